@@ -1,0 +1,75 @@
+// Package process starts child processes that cannot outlive this one.
+package process
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// ErrCannotPause is returned where the platform has no SIGSTOP.
+var ErrCannotPause = errors.New("this platform cannot pause a process")
+
+// A Process is a child together with its descendants.
+type Process struct {
+	cmd    *exec.Cmd
+	tether tether
+	done   chan struct{}
+	err    error
+	kill   sync.Once
+}
+
+// Start runs cmd in a process group of its own, out of Ctrl-C's reach. The group
+// is killed when this process ends, even by SIGKILL.
+//
+// cmd is waited for at once, so read its output through os.Pipe or a Writer,
+// not through StdoutPipe.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	isolate(cmd)
+	cmd.WaitDelay = time.Second // a grandchild may hold the output open
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	tether, err := tie(cmd.Process)
+	if err != nil {
+		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+	}
+	p := &Process{cmd: cmd, tether: tether, done: make(chan struct{})}
+	go func() {
+		p.err = cmd.Wait()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+// PID is the child's process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Done is closed when the child has exited.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Err waits for the child and tells how it ended.
+func (p *Process) Err() error {
+	<-p.done
+	return p.err
+}
+
+// Kill ends the child and its descendants and waits for it. Call it also after
+// the child has exited by itself.
+func (p *Process) Kill() {
+	p.kill.Do(p.tether.pull)
+	<-p.done
+}
+
+// Stop sends the child a signal, gives it time to exit, and kills what is left.
+func (p *Process) Stop(signal os.Signal, grace time.Duration) {
+	if p.cmd.Process.Signal(signal) == nil {
+		select {
+		case <-p.done:
+		case <-time.After(grace):
+		}
+	}
+	p.Kill()
+}

@@ -1,0 +1,3 @@
+package servers
+
+func etcdDriver() driver { return driver{} }

@@ -1,0 +1,124 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Options say where a run's servers come from.
+type Options struct {
+	// Given has the addresses of the user's own servers, as typed.
+	Given map[strategies.Server]string
+	TLSCA []byte
+	// Embedded asks for the stand-in even where Redis is installed.
+	Embedded bool
+}
+
+// CheckAddress refuses a malformed address without connecting to it.
+func CheckAddress(kind strategies.Server, address string) error {
+	return driverOf(kind).check(address)
+}
+
+// A Fleet holds a run's shared servers, each started when first asked for.
+type Fleet struct {
+	options Options
+	run     string
+
+	services map[strategies.Server]*slot
+}
+
+type slot struct {
+	once    sync.Once
+	service *Service
+	err     error
+}
+
+// NewFleet returns an empty Fleet. Close removes all that is named after run.
+func NewFleet(run string, options Options) *Fleet {
+	f := &Fleet{options: options, run: run, services: map[strategies.Server]*slot{}}
+	for _, kind := range Kinds {
+		f.services[kind] = &slot{}
+	}
+	return f
+}
+
+// Get returns the shared service of a kind. The error may be NotAtHand.
+func (f *Fleet) Get(ctx context.Context, kind strategies.Server) (*Service, error) {
+	s := f.services[kind]
+	s.once.Do(func() {
+		s.service, s.err = describe(ctx, kind, func() (*Service, error) {
+			if address := f.options.Given[kind]; address != "" {
+				return driverOf(kind).join(ctx, address, f.options)
+			}
+			return driverOf(kind).start(ctx, f.options)
+		})
+	})
+	return s.service, s.err
+}
+
+// Fragile starts a service for one trial to break. The caller closes it.
+func (f *Fleet) Fragile(ctx context.Context, kind strategies.Server, breakage Breakage) (*Service, error) {
+	if f.options.Given[kind] != "" {
+		return nil, NotAtHand(fmt.Sprintf("lockbench never kills or restarts your server; leave out --%s to use a private one", kind))
+	}
+	return describe(ctx, kind, func() (*Service, error) { return driverOf(kind).fragile(ctx, f.options, breakage) })
+}
+
+// sweepTimeout is generous: finding keys in a large database takes a full SCAN.
+const sweepTimeout = 5 * time.Minute
+
+// Close cleans up the user's servers and stops the private ones. No call of Get
+// may be under way.
+func (f *Fleet) Close() error {
+	errs := make([]error, len(Kinds))
+	var closing sync.WaitGroup
+	for i, kind := range Kinds {
+		if service := f.services[kind].service; service != nil {
+			closing.Go(func() {
+				defer service.Close()
+				if service.Info.Origin == results.OriginGuest {
+					errs[i] = f.sweep(service)
+				}
+			})
+		}
+	}
+	closing.Wait()
+	return errors.Join(errs...)
+}
+
+func (f *Fleet) sweep(service *Service) error {
+	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
+	defer cancel()
+	if err := service.Sweep(ctx, f.run); err != nil {
+		return fmt.Errorf("could not clean up --%s; remove what is named *%s* there: %w", service.Kind, f.run, err)
+	}
+	return nil
+}
+
+// describe opens a service and measures its median round trip.
+func describe(ctx context.Context, kind strategies.Server, open func() (*Service, error)) (*Service, error) {
+	service, err := open()
+	if err != nil {
+		return nil, err
+	}
+	service.Kind, service.Info.Kind = kind, string(kind)
+	trips := make([]time.Duration, 9)
+	for i := range trips {
+		start := time.Now()
+		if err := service.Ping(ctx); err != nil {
+			service.Close()
+			return nil, fmt.Errorf("%s stopped answering: %w", service.Info.Product, err)
+		}
+		trips[i] = time.Since(start)
+	}
+	slices.Sort(trips)
+	service.Info.RTTMs = results.Ms(trips[len(trips)/2])
+	return service, nil
+}

@@ -1,0 +1,3 @@
+package servers
+
+func mysqlDriver() driver { return driver{} }

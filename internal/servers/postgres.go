@@ -1,0 +1,3 @@
+package servers
+
+func postgresDriver() driver { return driver{} }

@@ -1,0 +1,55 @@
+package servers
+
+import (
+	"bytes"
+	"context"
+	"net/url"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+)
+
+func redisDriver() driver {
+	return driver{
+		check: func(address string) error {
+			_, err := redisconn.Normalize(address)
+			return err
+		},
+		join:    joinRedis,
+		start:   startRedis,
+		fragile: fragileRedis,
+		reroute: rerouteRedis,
+		chatter: isRedisChatter,
+	}
+}
+
+func startRedis(ctx context.Context, options Options) (*Service, error) {
+	program, installed := findRedis()
+	if options.Embedded || !installed {
+		return startEmbedded(ctx)
+	}
+	node, err := startRedisNode(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	return node.service(ctx)
+}
+
+func rerouteRedis(address string, via func(string) (string, error)) (string, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "redis" {
+		return "", NotAtHand("a proxy can stand only before a single Redis on plain TCP")
+	}
+	u.Host, err = via(u.Host)
+	return u.String(), err
+}
+
+// isRedisChatter recognises PING, its replies, and messages pushed to subscribers.
+func isRedisChatter(chunk []byte) bool {
+	head := bytes.ToLower(chunk[:min(len(chunk), 20)])
+	for _, prefix := range []string{"*1\r\n$4\r\nping", "+pong", "*2\r\n$4\r\npong", "*3\r\n$7\r\nmessage", ">"} {
+		if bytes.HasPrefix(head, []byte(prefix)) {
+			return true
+		}
+	}
+	return false
+}

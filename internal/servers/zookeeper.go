@@ -1,0 +1,3 @@
+package servers
+
+func zookeeperDriver() driver { return driver{} }

@@ -1,0 +1,149 @@
+// Package results is the saved form of a run. Every report is drawn from it
+// alone. docs/results.md specifies the JSON.
+package results
+
+import "time"
+
+// Format is the version of the saved format that this build writes.
+const Format = 1
+
+// The commands that make a run.
+const (
+	CommandRun      = "run"
+	CommandFaults   = "faults"
+	CommandCapacity = "capacity"
+)
+
+// A Run is everything that one command measured.
+type Run struct {
+	Format  int    `json:"format"`
+	Command string `json:"command"`
+	// Complete is false if the run was interrupted or could not finish.
+	Complete bool      `json:"complete"`
+	Started  time.Time `json:"started"`
+	Settings Settings  `json:"settings"`
+	Host     Host      `json:"host"`
+	// Warnings concern the run as a whole.
+	Warnings []string `json:"warnings"`
+	Results  []Result `json:"results"`
+}
+
+// Settings are the flags in effect, with defaults filled in and no secrets.
+type Settings struct {
+	Strategies []string  `json:"strategies"`
+	Faults     []string  `json:"faults"`
+	Clients    []int     `json:"clients"`
+	HoldMs     []float64 `json:"hold_ms"`
+	Rates      []float64 `json:"rates"`
+	Arrivals   string    `json:"arrivals"`
+	Procs      int       `json:"procs"`
+	// Remote is the number of workers that joined from elsewhere.
+	Remote int `json:"remote"`
+	// Stock is for each item; zero means that it never runs out, or is not known.
+	Stock      int64   `json:"stock"`
+	Items      int     `json:"items"`
+	Skew       float64 `json:"skew"`
+	Clicks     int     `json:"clicks"`
+	TTLMs      float64 `json:"ttl_ms"`
+	WaitMs     float64 `json:"wait_ms"`
+	RetryMinMs float64 `json:"retry_min_ms"`
+	RetryMaxMs float64 `json:"retry_max_ms"`
+	// Pool is zero where each server's default applies.
+	Pool       int     `json:"pool"`
+	Pipeline   bool    `json:"pipeline"`
+	RampMs     float64 `json:"ramp_ms"`
+	DurationMs float64 `json:"duration_ms"`
+	WarmupMs   float64 `json:"warmup_ms"`
+	Precheck   string  `json:"precheck"`
+	AddRTTMs   float64 `json:"add_rtt_ms"`
+	Store      string  `json:"store"`
+	Repeat     int     `json:"repeat"`
+	Seed       int64   `json:"seed"`
+	Trace      bool    `json:"trace"`
+	Require    string  `json:"require"`
+	// Search is "rate" or "clients" under capacity.
+	Search string `json:"search"`
+	// Again is the command line that repeats the run, quoted for a POSIX shell,
+	// with secrets replaced.
+	Again string `json:"again"`
+}
+
+// Host is the machine and the build that coordinated the run.
+type Host struct {
+	Name      string `json:"name"`
+	OS        string `json:"os"`
+	Arch      string `json:"arch"`
+	CPU       string `json:"cpu"`
+	CPUs      int    `json:"cpus"`
+	Go        string `json:"go"`
+	Lockbench string `json:"lockbench"`
+}
+
+// A Result is one strategy under one fault and one load: a row of the table.
+type Result struct {
+	Strategy string  `json:"strategy"`
+	Fault    string  `json:"fault"`
+	Clients  int     `json:"clients"`
+	HoldMs   float64 `json:"hold_ms"`
+	Rate     float64 `json:"rate"`
+	// Verdict is the worst of the trials', and empty when skipped.
+	Verdict Verdict `json:"verdict"`
+	// Skipped is the reason why there are no trials.
+	Skipped string `json:"skipped"`
+	// Embedded means that the speeds are the stand-in's, not Redis's.
+	Embedded bool `json:"embedded"`
+	// LockFree means that buyers spend the hold in parallel.
+	LockFree bool `json:"lock_free"`
+	// LeaseMs is the lease really granted; zero for a lock without one.
+	LeaseMs float64 `json:"lease_ms"`
+	// PipeMs is the measured round trip to an --exec adapter that does nothing.
+	PipeMs   float64   `json:"pipe_ms,omitempty"`
+	Servers  []Server  `json:"servers"`
+	Warnings []string  `json:"warnings"`
+	Summary  Summary   `json:"summary,omitzero"`
+	Capacity *Capacity `json:"capacity,omitempty"`
+	Trials   []Trial   `json:"trials"`
+}
+
+// Where a server came from.
+const (
+	OriginGuest    = "guest"
+	OriginPrivate  = "private"
+	OriginEmbedded = "embedded"
+)
+
+// A Server is one that a result used.
+type Server struct {
+	// Role is "lock" or "store".
+	Role string `json:"role"`
+	// Kind is the name of its flag; Product is, say, "Valkey" or "MariaDB".
+	Kind    string `json:"kind"`
+	Product string `json:"product"`
+	Version string `json:"version"`
+	Origin  string `json:"origin"`
+	// Address is set for a guest, without its password.
+	Address string `json:"address,omitempty"`
+	Nodes   int    `json:"nodes"`
+	// Durable tells whether a write is synced to disk before its reply; it is
+	// null where the server does not say. Durability has the settings behind it.
+	Durable    *bool   `json:"durable"`
+	Durability string  `json:"durability"`
+	RTTMs      float64 `json:"rtt_ms"`
+}
+
+// Capacity is the answer of a search. Zero is no capacity.
+type Capacity struct {
+	// Rate is set by a search for the rate, Clients by one for the clients.
+	Rate    *float64 `json:"rate,omitempty"`
+	Clients *int     `json:"clients,omitempty"`
+	// LimitedBy is the figure of a missed requirement, such as "p99", or one of
+	// "safety", "backlog", "generator" and "search limit".
+	LimitedBy string `json:"limited_by"`
+	// Detail says the same with the measured value.
+	Detail string `json:"detail"`
+	// CeilingPerSec is 1 / (hold + round trips) for one lock; zero without a lock.
+	CeilingPerSec float64 `json:"ceiling_per_sec"`
+}
+
+// Ms gives a duration in the format's unit.
+func Ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

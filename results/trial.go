@@ -1,0 +1,155 @@
+package results
+
+// A Trial is one sale. A pointer is null where the figure was not measured.
+type Trial struct {
+	Verdict Verdict `json:"verdict"`
+	// Evidence is one line on what led to any verdict but safe.
+	Evidence string `json:"evidence"`
+	// Seconds is a rush's time to its last answer, or the measured window.
+	Seconds  float64  `json:"seconds"`
+	Attempts int64    `json:"attempts"`
+	Outcomes Outcomes `json:"outcomes"`
+
+	Sold          int64  `json:"sold"`
+	StockLeft     *int64 `json:"stock_left"`
+	Oversold      *int64 `json:"oversold"`
+	LostUpdates   *int64 `json:"lost_updates"`
+	Duplicates    *int64 `json:"duplicates"`
+	Overlaps      *int64 `json:"overlaps"`
+	Unserved      int64  `json:"unserved"`
+	Undersold     *int64 `json:"undersold"`
+	FenceRefusals int64  `json:"fence_refusals"`
+
+	CommandsPerAttempt *float64 `json:"commands_per_attempt"`
+	SalesPerSec        float64  `json:"sales_per_sec"`
+	AnswersPerSec      float64  `json:"answers_per_sec"`
+	Fairness           *float64 `json:"fairness"`
+	// Latency has the histograms named by the Latency constants. All and Sold are
+	// always there, Wait and Hold wherever there is a lock.
+	Latency map[string]Histogram `json:"latency"`
+
+	// ServerCPU and WorkerCPU are in cores, over the sale.
+	ServerCPU *float64 `json:"server_cpu"`
+	WorkerCPU *float64 `json:"worker_cpu"`
+	// PoolWaitMs is the mean time that an attempt waited for pooled connections.
+	PoolWaitMs float64 `json:"pool_wait_ms"`
+	// GeneratorLimited means that lockbench, not the lock, set the pace.
+	GeneratorLimited bool `json:"generator_limited"`
+	// Backlog is the number of an open loop's arrivals that were unanswered when
+	// the window closed.
+	Backlog int64 `json:"backlog"`
+	// ResumedMs is the time from a fault's strike to the next sale.
+	ResumedMs *float64 `json:"resumed_ms,omitempty"`
+
+	// Step is set on the trials of a capacity search.
+	*Step
+
+	Intervals []Interval `json:"intervals"`
+	// StockCurve is the stock that buyers believed left, over all items, thinned
+	// to a few hundred points. It is empty when the stock is unlimited.
+	StockCurve []StockPoint `json:"stock_curve,omitempty"`
+	// Violations are the first few; Trace is the whole of a small run under --trace.
+	Violations []Violation `json:"violations,omitempty"`
+	Trace      []Event     `json:"trace,omitempty"`
+
+	// Errors counts the attempts' error texts, up to a bounded number of texts.
+	Errors   map[string]int64 `json:"errors,omitempty"`
+	Warnings []string         `json:"warnings"`
+	Workers  []Worker         `json:"workers"`
+}
+
+// The keys of Trial.Latency.
+const (
+	LatencyAll  = "all"  // every attempt, from its scheduled arrival to its answer
+	LatencySold = "sold" // the same, of those that bought
+	LatencyWait = "wait" // from the scheduled arrival to the grant
+	LatencyHold = "hold" // from the grant to the call of release
+	LatencyGap  = "gap"  // from one hold's end to the next one's start, while someone waited
+	LatencyWork = "work" // what --hold really took
+	LatencyLag  = "lag"  // from the scheduled arrival to the attempt's start
+)
+
+// Outcomes count what attempts were told.
+type Outcomes struct {
+	Sold    int64 `json:"sold"`
+	SoldOut int64 `json:"sold_out"`
+	Limit   int64 `json:"limit"`
+	GaveUp  int64 `json:"gave_up"`
+	Failed  int64 `json:"failed"`
+	Unknown int64 `json:"unknown"`
+}
+
+// A Step is one load that a capacity search tried.
+type Step struct {
+	Rate    float64 `json:"rate,omitempty"`
+	Clients int     `json:"clients,omitempty"`
+	Passed  bool    `json:"passed"`
+	// LimitedBy is as in Capacity, and empty if the step passed.
+	LimitedBy string `json:"limited_by,omitempty"`
+	// Confirming marks the longer trial that checks an answer.
+	Confirming bool `json:"confirming,omitempty"`
+}
+
+// An Interval holds the answers of one second, or of several in a long trial.
+// Together the intervals hold exactly the attempts of Latency["all"].
+type Interval struct {
+	// StartS counts from the start of the measured window.
+	StartS  float64   `json:"start_s"`
+	Seconds float64   `json:"seconds"`
+	Sales   int64     `json:"sales"`
+	Latency Histogram `json:"latency"`
+}
+
+// A StockPoint is the stock at one moment after the start.
+type StockPoint struct {
+	AtMs  float64 `json:"at_ms"`
+	Stock int64   `json:"stock"`
+}
+
+// A Violation is something that went wrong, with the steps around it.
+type Violation struct {
+	// Kind is "overlap", "lost_update" or "stuck".
+	Kind   string  `json:"kind"`
+	Item   int     `json:"item"`
+	AtMs   float64 `json:"at_ms"`
+	Text   string  `json:"text"`
+	Events []Event `json:"events"`
+}
+
+// An Event is one step of one buyer, or of the fault.
+type Event struct {
+	AtMs float64 `json:"at_ms"`
+	// Process numbers the worker from 1, and Buyer is a short name such as "A".
+	// Both are zero values for a fault's events.
+	Process int    `json:"process"`
+	Buyer   string `json:"buyer"`
+	// Step is one of the Event constants.
+	Step string `json:"step"`
+	// Result is a few words, such as "stock 97".
+	Result string `json:"result"`
+}
+
+// The values of Event.Step. A hold runs from EventAcquire to EventRelease.
+const (
+	EventArrive   = "arrive"
+	EventWait     = "wait"
+	EventAcquire  = "acquire"
+	EventRead     = "read"
+	EventWrite    = "write"
+	EventRefused  = "refused" // by the fence, or by an optimistic check
+	EventReenter  = "re-enter"
+	EventRelease  = "release"
+	EventReleased = "released"
+	EventAnswer   = "answer"
+	EventKilled   = "killed" // ends a hold too
+	EventFault    = "fault"
+)
+
+// A Worker is one process that ran buyers.
+type Worker struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	// ClockErrorMs bounds the error of a remote worker's measured clock offset.
+	ClockErrorMs float64 `json:"clock_error_ms,omitempty"`
+	PeakRSSBytes int64   `json:"peak_rss_bytes,omitempty"`
+}

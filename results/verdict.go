@@ -1,0 +1,22 @@
+package results
+
+import "slices"
+
+// A Verdict is what a trial showed.
+type Verdict string
+
+// The verdicts, worst first.
+const (
+	Unsafe       Verdict = "unsafe"
+	Stuck        Verdict = "stuck"
+	Inconclusive Verdict = "inconclusive"
+	Overlap      Verdict = "overlap"
+	Safe         Verdict = "safe"
+)
+
+var bestFirst = []Verdict{Safe, Overlap, Inconclusive, Stuck, Unsafe}
+
+// WorseThan orders verdicts. Every verdict is worse than none.
+func (v Verdict) WorseThan(other Verdict) bool {
+	return slices.Index(bestFirst, v) > slices.Index(bestFirst, other)
+}

@@ -1,0 +1,102 @@
+// Package workload is the sale: when buyers arrive, what a purchase is, and
+// what it asks of a store.
+package workload
+
+import (
+	"context"
+	"time"
+)
+
+// Outcome is what an attempt was told.
+type Outcome uint8
+
+// The outcomes. Failed is surely no order; Unknown is perhaps one.
+const (
+	Sold Outcome = iota
+	SoldOut
+	Limit
+	GaveUp
+	Failed
+	Unknown
+)
+
+func (o Outcome) String() string {
+	return [...]string{"sold", "sold_out", "limit", "gave_up", "failed", "unknown"}[o]
+}
+
+// A Seller tries to buy one unit. Many goroutines call it at once.
+type Seller interface {
+	// Sell returns the outcome and, beside it, whatever went wrong on the way.
+	// The context ends the wait, never a write.
+	Sell(ctx context.Context, attempt *Attempt) (Outcome, error)
+}
+
+// An Attempt is one buyer's try at one unit.
+type Attempt struct {
+	Order
+	// Buyer numbers the client, from 0, across all processes.
+	Buyer int
+	// Key names the item's lock.
+	Key string
+	// Wait is the longest wait for the lock.
+	Wait time.Duration
+	// Saw is told each step as it happens. It may be nil.
+	Saw func(step Step, value int64)
+	// At is nil unless a fault is aimed at this attempt. It blocks at each point
+	// for as long as the fault wants, and returns what to do there.
+	At func(Point) Action
+}
+
+// A Step is something that happened in an attempt. Its value is zero unless
+// stated.
+type Step uint8
+
+// The steps.
+const (
+	Arrived        Step = iota // value: the scheduled arrival, on the monotonic clock
+	Waiting                    // refused or queued
+	Acquired                   // value: the fence, or -1
+	Read                       // value: the stock
+	Worked                     // value: nanoseconds really spent
+	Wrote                      // value: the stock
+	FenceRefused               // value: the fence
+	Conflicted                 // an optimistic write lost
+	Reentered                  // the holder entered its own lock and left it
+	ReentryRefused             // the holder could not enter its own lock
+	Releasing                  // the hold has ended
+	Released                   // value: ReleasedOwn, ReleasedLost or ReleaseFailed
+	Answered                   // value: the Outcome
+)
+
+// The values of a Released step.
+const (
+	ReleasedOwn = iota
+	ReleasedLost
+	ReleaseFailed
+)
+
+// A Point is a place in the purchase where a fault can hold it.
+type Point uint8
+
+// The points.
+const (
+	AfterRead     Point = iota + 1 // between the read and the write
+	BeforeRelease                  // the hold has ended, and nothing of the release is sent
+)
+
+// An Action is what an attempt does when a fault lets it leave a point. After
+// any but GoOn it comes to the same point again.
+type Action uint8
+
+// The actions.
+const (
+	GoOn         Action = iota
+	Reenter             // try the same lock once as the same owner, and release that inner hold
+	ReleaseEarly        // release now, and write all the same
+)
+
+func (a *Attempt) saw(step Step, value int64) {
+	if a.Saw != nil {
+		a.Saw(step, value)
+	}
+}

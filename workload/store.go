@@ -1,0 +1,104 @@
+package workload
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+var (
+	// ErrFenceRefused means that the store turned a stale token away.
+	ErrFenceRefused = errors.New("the store refused the fencing token")
+	// ErrConflict means that an optimistic write found the stock changed.
+	ErrConflict = errors.New("the stock changed since it was read")
+	// ErrNotWritten marks the error of a write that surely had no effect. After
+	// any other error of a write there may be an order.
+	ErrNotWritten = errors.New("not written")
+)
+
+// An Order is one attempt's claim on one unit.
+type Order struct {
+	// ID is unique to the attempt. It is also the lock's owner.
+	ID   string
+	Item int
+	// Person, if above zero, may have one order only.
+	Person int
+	// Fence counts only when Fenced is set.
+	Fence  int64
+	Fenced bool
+}
+
+// A Reading is what a buyer learns before deciding to buy.
+type Reading struct {
+	Stock int64
+	// HasOrder tells whether Order.Person has bought already.
+	HasOrder bool
+}
+
+// Refusal is the outcome that this reading forces, if any.
+func (r Reading) Refusal() (Outcome, bool) {
+	switch {
+	case r.HasOrder:
+		return Limit, true
+	case r.Stock <= 0:
+		return SoldOut, true
+	}
+	return Sold, false
+}
+
+// A Store keeps stock and orders. Many goroutines call it at once. It never
+// sends a write twice, and limits each call by a timeout of its own.
+type Store interface {
+	// Read returns the item's stock. With a fence, it accepts only a token above
+	// the highest so far, and records it.
+	Read(ctx context.Context, order Order) (Reading, error)
+	// Write sets the stock and adds the order in one atomic step. It checks
+	// nothing but the fence, which must be the one recorded last.
+	Write(ctx context.Context, order Order, stock int64) error
+	// Take checks and sells in one atomic step: Sold, SoldOut or Limit.
+	Take(ctx context.Context, order Order) (Outcome, error)
+	// TakeIfUnchanged reads, and unless the reading is a refusal calls work and
+	// writes one less, or returns ErrConflict if another write came between. An
+	// error from before the write is marked with ErrNotWritten.
+	TakeIfUnchanged(ctx context.Context, order Order, work func(Reading)) (Outcome, error)
+	Close() error
+}
+
+// A Deducter sells without checking anything, for a buyer who was admitted
+// elsewhere.
+type Deducter interface {
+	Deduct(ctx context.Context, order Order) error
+}
+
+// A Ledger sets a store up before the sale and reads it afterwards.
+type Ledger interface {
+	// Fill gives every item its stock and no orders.
+	Fill(ctx context.Context) error
+	// Count returns one entry for each item. Missing stock is an error.
+	Count(ctx context.Context) ([]ItemCount, error)
+	// Remove deletes what Fill and the sale stored.
+	Remove(ctx context.Context) error
+	Close() error
+}
+
+// An ItemCount is what the store holds for one item.
+type ItemCount struct {
+	Stock, Orders int64
+	// Duplicates are orders beyond one for each person.
+	Duplicates int64
+}
+
+// StoreConfig is what a Store or a Ledger is opened with.
+type StoreConfig struct {
+	Address string
+	TLSCA   []byte
+	// Namespace starts the name of every key and table.
+	Namespace string
+	Items     int
+	Stock     int64
+	// Connections is the size of the pool. All of it is connected on opening.
+	Connections int
+	Pipeline    bool
+	Meter       *strategies.Meter
+}
