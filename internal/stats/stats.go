@@ -1,0 +1,53 @@
+// Package stats compares repeated trials without assuming a distribution.
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"golang.org/x/perf/benchmath"
+)
+
+// Median is the median of values, or zero if there are none.
+func Median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return summary(values).Center
+}
+
+// Interval is the median's 95% confidence interval, or nil with fewer than six values.
+func Interval(values []float64) *[2]float64 {
+	if len(values) == 0 {
+		return nil
+	}
+	s := summary(values)
+	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
+		return nil
+	}
+	return &[2]float64{s.Lo, s.Hi}
+}
+
+// P is the Mann-Whitney U test's chance of seeing samples this far apart if
+// they came from one distribution.
+func P(a, b []float64) float64 {
+	return benchmath.AssumeNothing.Compare(sample(a), sample(b)).P
+}
+
+// CanTell reports whether samples of n and m values could reach a P of alpha at
+// all. Where they cannot, "no difference" would be a foregone conclusion.
+func CanTell(n, m int, alpha float64) bool {
+	orderings := 1.0
+	for i := 1; i <= n; i++ {
+		orderings *= float64(m+i) / float64(i)
+	}
+	return 2/orderings <= alpha // the two orderings that keep the samples wholly apart
+}
+
+func summary(values []float64) benchmath.Summary {
+	return benchmath.AssumeNothing.Summary(sample(values), 0.95)
+}
+
+func sample(values []float64) *benchmath.Sample {
+	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts in place
+}

@@ -1,0 +1,177 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFileBytes is the size of the largest saved run that Read takes.
+const MaxFileBytes = 256 << 20
+
+const (
+	maxResults = 10_000
+	maxTrials  = 1_000_000
+	// maxInflatedBytes bounds the work that a file's histograms can ask for together.
+	maxInflatedBytes = MaxFileBytes
+)
+
+// Read reads and checks a saved run, in UTF-8 or, after a byte order mark,
+// UTF-16. Its errors read well after the file's name and a colon.
+func Read(r io.Reader) (*Run, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, MaxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > MaxFileBytes {
+		return nil, fmt.Errorf("larger than %d MiB, the limit for a saved run; split the sweep or lower --repeat", MaxFileBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOutline(text); err != nil {
+		return nil, err
+	}
+	var run Run
+	if err := json.Unmarshal(text, &run); err != nil {
+		return nil, explainJSON(err, text)
+	}
+	if err := run.check(); err != nil {
+		return nil, damaged(err)
+	}
+	return &run, nil
+}
+
+func notARun(why string) error {
+	return fmt.Errorf("not a saved run: %s; save one with lockbench --out FILE.json", why)
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("damaged: %w; use the file as lockbench saved it", cause)
+}
+
+// checkOutline tells other JSON and newer formats from damage, and counts the
+// results and trials before any memory is spent on them.
+func checkOutline(text []byte) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return notARun("it is empty")
+	}
+	var outline struct {
+		Format  int        `json:"format"`
+		Results []struct{} `json:"results"`
+	}
+	err := json.Unmarshal(text, &outline)
+	_, malformed := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case malformed:
+		return explainJSON(err, text)
+	case outline.Format > Format:
+		return fmt.Errorf("saved in format %d, and this lockbench reads up to format %d; use a newer lockbench", outline.Format, Format)
+	case outline.Format < 1:
+		return notARun(`it is JSON, but not an object with a "format" number`)
+	case err != nil:
+		return explainJSON(err, text)
+	case outline.Results == nil && !bytes.Contains(text, []byte(`"results"`)):
+		return notARun(`it has no "results"`)
+	case len(outline.Results) > maxResults:
+		return fmt.Errorf("holds %d results, and the limit is %d; split the sweep", len(outline.Results), maxResults)
+	}
+	var nested struct{ Results []struct{ Trials []struct{} } }
+	if err := json.Unmarshal(text, &nested); err != nil {
+		return explainJSON(err, text)
+	}
+	trials := 0
+	for _, r := range nested.Results {
+		trials += len(r.Trials)
+	}
+	if trials > maxTrials {
+		return fmt.Errorf("holds %d trials, and the limit is %d; lower --repeat", trials, maxTrials)
+	}
+	return nil
+}
+
+func explainJSON(err error, text []byte) error {
+	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return damaged(fmt.Errorf("line %d: %s cannot hold a JSON %.40s", line(wrong.Offset), wrong.Field, wrong.Value))
+	}
+	syntax, ok := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case !ok:
+		return damaged(err)
+	case bytes.IndexByte(text, 0) >= 0:
+		return notARun("it is binary, or UTF-16 without a byte order mark")
+	case !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
+		return notARun("it does not begin with a JSON object")
+	case errors.Is(json.NewDecoder(bytes.NewReader(text)).Decode(&struct{}{}), io.ErrUnexpectedEOF):
+		return fmt.Errorf("truncated: the JSON breaks off at line %d; copy or save the file again", line(syntax.Offset))
+	}
+	return damaged(fmt.Errorf("line %d: %w", line(syntax.Offset), err))
+}
+
+func (run *Run) check() error {
+	if !slices.Contains([]string{CommandRun, CommandFaults, CommandCapacity}, run.Command) {
+		return fmt.Errorf("unknown command %.40q", run.Command)
+	}
+	budget := int64(maxInflatedBytes)
+	for i, r := range run.Results {
+		if err := r.check(&budget); err != nil {
+			return fmt.Errorf("result %d (%.40q): %w", i+1, r.Strategy, err)
+		}
+	}
+	return nil
+}
+
+func (r Result) check(budget *int64) error {
+	for i, t := range r.Trials {
+		if err := t.check(budget); err != nil {
+			return fmt.Errorf("trial %d: %w", i+1, err)
+		}
+	}
+	switch worst := WorstTrial(r.Trials).Verdict; {
+	case r.Strategy == "":
+		return errors.New("it names no strategy")
+	case r.Verdict != "" && !slices.Contains(bestFirst, r.Verdict):
+		return fmt.Errorf("unknown verdict %.40q", r.Verdict)
+	case r.Verdict != "" && worst == "":
+		return fmt.Errorf("its verdict is %q, but it has no trials", r.Verdict)
+	case worst.WorseThan(r.Verdict):
+		return fmt.Errorf("its verdict is %q, but one of its trials is %q", r.Verdict, worst)
+	case worst != "" && r.Summary.Trials == 0:
+		return errors.New("it has trials, but no summary")
+	}
+	return nil
+}
+
+func (t Trial) check(budget *int64) error {
+	if !slices.Contains(bestFirst, t.Verdict) {
+		return fmt.Errorf("unknown verdict %.40q", t.Verdict)
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Latency)) {
+		if err := t.Latency[name].check(budget); err != nil {
+			return fmt.Errorf("histogram %.40q: %w", name, err)
+		}
+	}
+	for i, interval := range t.Intervals {
+		if err := interval.Latency.check(budget); err != nil {
+			return fmt.Errorf("histogram of interval %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (h Histogram) check(budget *int64) error {
+	_, inflated, err := h.unpack()
+	if *budget -= inflated; *budget < 0 {
+		return fmt.Errorf("the file's histograms inflate to more than %d MiB", maxInflatedBytes>>20)
+	}
+	return err
+}

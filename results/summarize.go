@@ -1,0 +1,225 @@
+package results
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/stats"
+)
+
+// rankingAlpha is stricter than the usual 0.05 because the best result is picked
+// after the fact, so among equals it is the luckiest.
+const rankingAlpha = 0.01
+
+// Summarize derives every result's Verdict, Summary and Warnings from its
+// trials, replacing what they held.
+func Summarize(run *Run) {
+	for i := range run.Results {
+		r := &run.Results[i]
+		described := r.SummaryTrials()
+		r.Verdict = WorstTrial(r.Trials).Verdict
+		r.Summary = summarize(described)
+		r.Warnings = distinctWarnings(described)
+	}
+	rank(run.Results)
+}
+
+// SummaryTrials are the trials that Summary describes: all of them, but under
+// capacity only the step that gave the answer or, with no answer, the worst of
+// those that failed.
+func (r Result) SummaryTrials() []Trial {
+	if !r.isSearch() {
+		return r.Trials
+	}
+	var passed, failed []Trial
+	for _, t := range r.Trials {
+		switch {
+		case t.Step == nil || !t.Passed:
+			failed = append(failed, t)
+		case r.Capacity == nil || t.load() == r.Capacity.load():
+			passed = append(passed, t)
+		}
+	}
+	if len(passed) > 0 {
+		return []Trial{slices.MaxFunc(passed, func(a, b Trial) int {
+			return cmp.Or(compareBool(a.Confirming, b.Confirming), cmp.Compare(a.load(), b.load()))
+		})}
+	}
+	if len(failed) == 0 {
+		failed = r.Trials
+	}
+	return []Trial{slices.MaxFunc(failed, func(a, b Trial) int {
+		return cmp.Or(compareVerdicts(a.Verdict, b.Verdict), cmp.Compare(b.load(), a.load()))
+	})}
+}
+
+// WorstTrial is the trial with the worst verdict and, among those, the most
+// damage. It is the zero Trial if there are none.
+func WorstTrial(trials []Trial) Trial {
+	if len(trials) == 0 {
+		return Trial{}
+	}
+	return slices.MaxFunc(trials, func(a, b Trial) int {
+		return cmp.Or(
+			compareVerdicts(a.Verdict, b.Verdict),
+			cmp.Compare(orZero(a.Oversold), orZero(b.Oversold)),
+			cmp.Compare(orZero(a.LostUpdates), orZero(b.LostUpdates)),
+			cmp.Compare(orZero(a.Duplicates), orZero(b.Duplicates)),
+			cmp.Compare(orZero(a.Overlaps), orZero(b.Overlaps)),
+			cmp.Compare(a.Unserved, b.Unserved),
+			cmp.Compare(b.Sold, a.Sold),
+		)
+	})
+}
+
+func summarize(trials []Trial) Summary {
+	if len(trials) == 0 {
+		return Summary{}
+	}
+	worst := WorstTrial(trials)
+	sales, p99 := salesPerSec(trials), latencies(trials, func(h Histogram) float64 { return h.P99Ms })
+	return Summary{
+		Trials:        len(trials),
+		Sold:          worst.Sold,
+		StockLeft:     worst.StockLeft,
+		Oversold:      highest(trials, func(t Trial) *int64 { return t.Oversold }),
+		LostUpdates:   highest(trials, func(t Trial) *int64 { return t.LostUpdates }),
+		Duplicates:    highest(trials, func(t Trial) *int64 { return t.Duplicates }),
+		Overlaps:      highest(trials, func(t Trial) *int64 { return t.Overlaps }),
+		Unserved:      *highest(trials, func(t Trial) *int64 { return new(t.Unserved) }),
+		Undersold:     highest(trials, func(t Trial) *int64 { return t.Undersold }),
+		FenceRefusals: *highest(trials, func(t Trial) *int64 { return new(t.FenceRefusals) }),
+
+		SalesPerSec:        stats.Median(sales),
+		AnswersPerSec:      *median(trials, func(t Trial) *float64 { return new(t.AnswersPerSec) }),
+		P50Ms:              stats.Median(latencies(trials, func(h Histogram) float64 { return h.P50Ms })),
+		P99Ms:              stats.Median(p99),
+		CommandsPerAttempt: median(trials, func(t Trial) *float64 { return t.CommandsPerAttempt }),
+		Fairness:           median(trials, func(t Trial) *float64 { return t.Fairness }),
+		SalesPerSecCI:      stats.Interval(sales),
+		P99MsCI:            stats.Interval(p99),
+	}
+}
+
+// rank compares each result with the fastest safe one under the same conditions.
+func rank(all []Result) {
+	type conditions struct {
+		fault      string
+		clients    int
+		hold, rate float64
+		embedded   bool // the stand-in's speeds say nothing about a real server's
+	}
+	groups := map[conditions][]*Result{}
+	for i := range all {
+		if r := &all[i]; len(r.Trials) > 0 && !r.isSearch() {
+			key := conditions{r.Fault, r.Clients, r.HoldMs, r.Rate, r.Embedded}
+			groups[key] = append(groups[key], r)
+		}
+	}
+	for _, group := range groups {
+		best := slices.MaxFunc(group, func(a, b *Result) int {
+			return cmp.Or(compareBool(a.Verdict == Safe, b.Verdict == Safe), cmp.Compare(a.Summary.SalesPerSec, b.Summary.SalesPerSec))
+		})
+		if best.Verdict != Safe || best.Summary.SalesPerSec <= 0 {
+			continue
+		}
+		for _, r := range group {
+			r.Summary.RatioToBest = new(r.Summary.SalesPerSec / best.Summary.SalesPerSec)
+			if r != best && stats.CanTell(len(r.Trials), len(best.Trials), rankingAlpha) {
+				r.Summary.Significant = new(stats.P(salesPerSec(r.Trials), salesPerSec(best.Trials)) <= rankingAlpha)
+			}
+		}
+	}
+}
+
+var measurement = regexp.MustCompile(`\b[0-9][0-9.,]*(ns|µs|ms|s)?`)
+
+// distinctWarnings keeps one of the warnings that differ only in their figures,
+// the worst trial's if it has one.
+func distinctWarnings(trials []Trial) []string {
+	warnings, seen := []string{}, map[string]bool{}
+	for _, t := range append([]Trial{WorstTrial(trials)}, trials...) {
+		earlier := len(warnings)
+		for _, w := range t.Warnings {
+			if !seen[measurement.ReplaceAllString(w, "")] && !slices.Contains(warnings, w) {
+				warnings = append(warnings, w)
+			}
+		}
+		for _, w := range warnings[earlier:] {
+			seen[measurement.ReplaceAllString(w, "")] = true
+		}
+	}
+	return warnings
+}
+
+func (r Result) isSearch() bool {
+	return slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Step != nil })
+}
+
+// load is what a search varies: the rate, or else the clients.
+func (s *Step) load() float64 {
+	if s == nil {
+		return 0
+	}
+	return cmp.Or(s.Rate, float64(s.Clients))
+}
+
+func (c *Capacity) load() float64 { return cmp.Or(orZero(c.Rate), float64(orZero(c.Clients))) }
+
+func salesPerSec(trials []Trial) []float64 {
+	return measured(trials, func(t Trial) *float64 { return new(t.SalesPerSec) })
+}
+
+// latencies leaves out the trials without an answer, whose zeros would flatter.
+func latencies(trials []Trial, of func(Histogram) float64) []float64 {
+	return measured(trials, func(t Trial) *float64 {
+		if h := t.Latency[LatencyAll]; h.Count > 0 {
+			return new(of(h))
+		}
+		return nil
+	})
+}
+
+func highest(trials []Trial, of func(Trial) *int64) *int64 {
+	if values := measured(trials, of); len(values) > 0 {
+		return new(slices.Max(values))
+	}
+	return nil
+}
+
+func median(trials []Trial, of func(Trial) *float64) *float64 {
+	if values := measured(trials, of); len(values) > 0 {
+		return new(stats.Median(values))
+	}
+	return nil
+}
+
+func measured[T any](trials []Trial, of func(Trial) *T) []T {
+	var values []T
+	for _, t := range trials {
+		if v := of(t); v != nil {
+			values = append(values, *v)
+		}
+	}
+	return values
+}
+
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+func compareVerdicts(a, b Verdict) int { return compareBool(a.WorseThan(b), b.WorseThan(a)) }
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
