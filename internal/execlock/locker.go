@@ -1,0 +1,188 @@
+package execlock
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+const (
+	pipeSamples = 101
+	// pipeBudget cuts the sampling short for an adapter that answers slowly.
+	pipeBudget = 500 * time.Millisecond
+	warmUpWait = 20 * time.Millisecond
+)
+
+// A Locker is one running adapter.
+type Locker struct {
+	adapter   *adapter
+	ttl       time.Duration
+	roundTrip time.Duration
+	// stall is how long a fault may keep a request from its server.
+	stall time.Duration
+	close func()
+
+	// busy has a channel for each owner with an open request, closed at its end.
+	busy sync.Map
+}
+
+func newLocker(a *adapter, ttl time.Duration) *Locker {
+	return &Locker{adapter: a, ttl: ttl, close: sync.OnceFunc(func() { close(a.closing) })}
+}
+
+// PipeRoundTrip is the median time of a request that needs no server: what
+// running the lock in another process adds to each acquire and release.
+func (l *Locker) PipeRoundTrip() time.Duration { return l.roundTrip }
+
+// Broken delivers once, when the adapter breaks the protocol or exits unasked.
+func (l *Locker) Broken() <-chan error { return l.adapter.broken }
+
+// Close closes the adapter's input, and kills it unless it exits at once.
+func (l *Locker) Close() error {
+	l.close()
+	<-l.adapter.gone
+	return nil
+}
+
+// Acquire implements [strategies.Locker]. The protocol cannot withdraw a request,
+// so a grant that comes after ctx has ended is released.
+func (l *Locker) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	endTurn, err := l.turn(ctx, req.Owner)
+	if err != nil {
+		return strategies.Hold{}, err
+	}
+	release := request{Op: "release", Key: req.Key, Owner: req.Owner}
+	answer := l.send(request{Op: "acquire", Key: req.Key, Owner: req.Owner, terms: &terms{millis(l.ttl), millis(req.Wait)}}, req.Wait)
+	r, err := l.await(ctx, answer)
+	if err != nil && errors.Is(err, ctx.Err()) {
+		go func() {
+			defer endTurn()
+			if late, _ := l.await(context.Background(), answer); late.ok {
+				_, _ = l.await(context.Background(), l.send(release, 0))
+			}
+		}()
+		return strategies.Hold{}, err
+	}
+	endTurn()
+	if err := l.verdict(r, err, "acquire", strategies.ErrNotAcquired); err != nil {
+		return strategies.Hold{}, err
+	}
+	return strategies.Hold{Fence: r.fence, Fenced: r.fenced, Release: func(ctx context.Context) error {
+		ctx = context.WithoutCancel(ctx)
+		endTurn, err := l.turn(ctx, req.Owner)
+		if err != nil {
+			return err
+		}
+		defer endTurn()
+		r, err := l.await(ctx, l.send(release, 0))
+		return l.verdict(r, err, "release", strategies.ErrNotHeld)
+	}}, nil
+}
+
+// turn waits until the owner has no open request.
+func (l *Locker) turn(ctx context.Context, owner string) (end func(), err error) {
+	mine := make(chan struct{})
+	for ctx.Err() == nil {
+		earlier, busy := l.busy.LoadOrStore(owner, mine)
+		if !busy {
+			return func() {
+				l.busy.Delete(owner)
+				close(mine)
+			}, nil
+		}
+		select {
+		case <-earlier.(chan struct{}):
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (l *Locker) send(req request, wait time.Duration) <-chan reply {
+	return l.adapter.send(req, wait+l.stall+l.adapter.limits.reply)
+}
+
+func (l *Locker) await(ctx context.Context, answer <-chan reply) (reply, error) {
+	select {
+	case r := <-answer:
+		return r, nil
+	case <-l.adapter.gone:
+		return reply{}, l.adapter.err
+	case <-ctx.Done():
+		return reply{}, ctx.Err()
+	}
+}
+
+func (l *Locker) verdict(r reply, err error, op string, refusal error) error {
+	switch {
+	case err != nil:
+		return err
+	case r.problem != "":
+		return fmt.Errorf("adapter %s could not %s: %s", l.adapter.name, op, l.adapter.mask.Quote(r.problem))
+	case !r.ok:
+		return refusal
+	}
+	return nil
+}
+
+// warm waits for the adapter, and takes it once through a grant, a wait and a
+// release, so that connecting and loading code are not timed.
+func (l *Locker) warm(ctx context.Context, namespace string) error {
+	select {
+	case <-l.adapter.ready:
+	case <-l.adapter.gone:
+		return l.adapter.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	id := strings.ToLower(rand.Text()[:12])
+	key := namespace + ":warmup:" + id
+	var holds []strategies.Hold
+	for _, owner := range []string{"warmup-" + id + "-a", "warmup-" + id + "-b"} {
+		hold, err := l.Acquire(ctx, strategies.Request{Key: key, Owner: owner, Wait: warmUpWait})
+		if err == nil {
+			holds = append(holds, hold)
+		} else if !errors.Is(err, strategies.ErrNotAcquired) {
+			return l.withStderr(err)
+		}
+	}
+	for _, hold := range holds {
+		// Under a short lease the hold is gone by now, and many locks call that an error.
+		_ = hold.Release(ctx)
+	}
+	err := l.timePipe(ctx, key, "warmup-"+id+"-")
+	l.stall = 2 * l.ttl
+	return err
+}
+
+func (l *Locker) withStderr(err error) error {
+	if closed(l.adapter.gone) {
+		return err
+	}
+	_ = l.Close() // so that all of its standard error has arrived
+	return fmt.Errorf("%w; %s", err, l.adapter.mask.Stderr(&l.adapter.stderr))
+}
+
+// timePipe releases for owners that hold nothing, which an adapter can refuse
+// without asking its server.
+func (l *Locker) timePipe(ctx context.Context, key, ownerPrefix string) error {
+	var samples []time.Duration
+	for begin := time.Now(); len(samples) == 0 || len(samples) < pipeSamples && time.Since(begin) < pipeBudget; {
+		start := time.Now()
+		if _, err := l.await(ctx, l.send(request{Op: "release", Key: key, Owner: ownerPrefix + strconv.Itoa(len(samples))}, 0)); err != nil {
+			return fmt.Errorf(`%w (it was asked to release for an owner that holds nothing, and should answer "ok": false)`, err)
+		}
+		samples = append(samples, time.Since(start))
+	}
+	slices.Sort(samples)
+	l.roundTrip = samples[len(samples)/2]
+	return nil
+}
