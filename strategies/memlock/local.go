@@ -1,0 +1,80 @@
+// Package memlock has the lock that needs no server, and works in one process only.
+package memlock
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Local is a mutex for each key, inside each process.
+func Local() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "local",
+		Summary: "a mutex inside each process",
+		Explanation: strategies.Explanation{
+			Mechanism: "Each process keeps one mutex for each item, like sync.Mutex or Java's synchronized. " +
+				"Waiters get it in the order in which they came. It has no lease and sends nothing to any server.",
+			Breaks:  "A second process. Each has a mutex of its own, so one buyer from every process is inside at once, with no fault at all.",
+			Instead: "A lock that all processes share, such as lua; or atomic, which needs none.",
+			Show:    "lockbench --strategy local --procs 4",
+		},
+		Open:        func(context.Context, strategies.Env) (strategies.Locker, error) { return &mutexes{}, nil },
+		Connections: func(strategies.Env) int { return 0 },
+	}
+}
+
+// A mutex is full while it is held. Unlike sync.Mutex, a wait for it can end.
+type mutex chan struct{}
+
+type mutexes struct{ byKey sync.Map }
+
+func (*mutexes) Lease() time.Duration { return 0 }
+
+func (l *mutexes) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	if err := ctx.Err(); err != nil {
+		return strategies.Hold{}, err
+	}
+	m := l.of(req.Key)
+	select {
+	case m <- struct{}{}:
+		return m.hold(), nil
+	default:
+	}
+	if req.Wait <= 0 {
+		return strategies.Hold{}, strategies.ErrNotAcquired
+	}
+	limit := time.NewTimer(req.Wait)
+	defer limit.Stop()
+	req.Waiting()
+	select {
+	case m <- struct{}{}:
+		return m.hold(), nil
+	case <-limit.C:
+		return strategies.Hold{}, strategies.ErrNotAcquired
+	case <-ctx.Done():
+		return strategies.Hold{}, ctx.Err()
+	}
+}
+
+func (l *mutexes) of(key string) mutex {
+	m, known := l.byKey.Load(key)
+	if !known {
+		m, _ = l.byKey.LoadOrStore(key, make(mutex, 1))
+	}
+	return m.(mutex)
+}
+
+func (m mutex) hold() strategies.Hold {
+	var once sync.Once
+	return strategies.Hold{Release: func(context.Context) error {
+		err := strategies.ErrNotHeld
+		once.Do(func() {
+			<-m
+			err = nil
+		})
+		return err
+	}}
+}

@@ -1,0 +1,53 @@
+package redislock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	bsm "github.com/bsm/redislock"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// BSM is the library github.com/bsm/redislock.
+func BSM() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "redislock",
+		Summary: "bsm/redislock, with a fresh token for each acquire",
+		Explanation: strategies.Explanation{
+			Mechanism: "The Go library bsm/redislock: the lock of lua, with a random token as the owner and a script for the acquire too. " +
+				"Each call of Obtain tries once, with --retry in between, because the library's own loop has no jitter " +
+				"and stops waiting after one lease unless it is given a deadline.",
+			Commands: []string{
+				"acquire: EVALSHA of: MSETNX key token and PEXPIRE key ttl; if taken, GETRANGE to compare tokens; until it is granted",
+				"release: EVALSHA of: if MGET key is token, DEL key",
+			},
+			Breaks:  outlivedLease + " With a fresh token, a holder cannot enter its own lock (nested). " + lostWithTheServer,
+			Instead: "watchdog for slow work; fenced when a stale holder must do no harm.",
+			Show:    "lockbench faults --strategy redislock --fault slow --trace",
+		},
+		Needs: strategies.Redis,
+		Open:  rehearsed(polling(tryBSM)),
+	}
+}
+
+func tryBSM(ctx context.Context, s session, req strategies.Request) (strategies.Hold, error) {
+	// Given no deadline, the library would abandon the command after one lease.
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	lock, err := bsm.Obtain(ctx, s.client, req.Key, s.Lease(), nil)
+	if errors.Is(err, bsm.ErrNotObtained) {
+		return strategies.Hold{}, nil
+	}
+	if err != nil {
+		return strategies.Hold{}, err
+	}
+	return holdUntil(func(ctx context.Context) (bool, error) {
+		err := lock.Release(ctx)
+		if errors.Is(err, bsm.ErrLockNotHeld) {
+			return false, nil
+		}
+		return true, err
+	}), nil
+}

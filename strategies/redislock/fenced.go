@@ -1,0 +1,49 @@
+package redislock
+
+import (
+	"context"
+	_ "embed" // for the script
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+var (
+	//go:embed fenced_acquire.lua
+	fencedAcquireSource string
+	fencedAcquire       = redis.NewScript(fencedAcquireSource)
+)
+
+// Fenced is [Lua] with a token that rises with every holder.
+func Fenced() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "fenced",
+		Summary: "lua with a rising token that the store checks",
+		Explanation: strategies.Explanation{
+			Mechanism: "The script that grants the lock also raises a counter, and the holder shows that token to the store. " +
+				"The store's read accepts only a token above the highest so far and records it; its write accepts only that same token. " +
+				"A holder that has been overtaken is refused, whatever it believes about its lease.",
+			Commands: []string{"acquire: EVALSHA of: if SET key owner NX PX ttl, INCR {key}:fence; until it answers a token", luaReleaseStep},
+			Breaks: "Two can still hold the lock at once (slow, pause, partition, failover, restart): the data stays right, and one purchase fails. " +
+				"Whatever does not check the token is unprotected. A server that loses the counter issues old tokens again, " +
+				"and the store refuses them until the count has caught up. A holder cannot enter its own lock (nested).",
+			Instead: "handoff adds renewal, re-entry and a queue. A store that can check a token can often do the whole purchase: see atomic.",
+			Show:    "lockbench faults --strategy lua,fenced --fault pause --trace",
+		},
+		Needs:  strategies.Redis,
+		Fenced: true,
+		Open:   polling(tryFenced, fencedAcquire, luaRelease),
+	}
+}
+
+func tryFenced(ctx context.Context, s session, req strategies.Request) (strategies.Hold, error) {
+	keys := []string{req.Key, tagged(req.Key) + ":fence"}
+	token, err := fencedAcquire.Run(ctx, s.client, keys, req.Owner, s.Lease().Milliseconds()).Int64()
+	if err != nil {
+		return strategies.Hold{}, unlessNil(err)
+	}
+	hold := s.hold(req, compareAndDelete)
+	hold.Fence, hold.Fenced = token, true
+	return hold, nil
+}

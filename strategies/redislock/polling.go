@@ -1,0 +1,94 @@
+// Package redislock has the Redis locks, from a bare SETNX to RedLock.
+//
+// None of them abandons a command in flight: it might have been granted, and
+// nobody would release it. None sends a command again after an error.
+package redislock
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// A session is one process's connection to a lock's only server.
+type session struct {
+	client redis.UniversalClient
+	env    strategies.Env
+}
+
+func connect(ctx context.Context, env strategies.Env, scripts ...*redis.Script) (session, error) {
+	client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0), scripts...)
+	return session{client, env}, err
+}
+
+func (s session) Close() error { return s.client.Close() }
+
+// Lease is the lease as Redis takes it: rounded up to whole milliseconds.
+func (s session) Lease() time.Duration { return wholeMilliseconds(s.env.TTL) }
+
+func wholeMilliseconds(d time.Duration) time.Duration {
+	return max(time.Millisecond, (d + time.Millisecond - 1).Truncate(time.Millisecond))
+}
+
+// A tryFunc asks for a lock once. A refusal is a Hold without a Release.
+type tryFunc func(ctx context.Context, s session, req strategies.Request) (strategies.Hold, error)
+
+// A poller is a lock that asks again and again.
+type poller struct {
+	session
+	try tryFunc
+}
+
+// polling makes the Open of a lock that differs from the others only in one try.
+func polling(try tryFunc, scripts ...*redis.Script) func(context.Context, strategies.Env) (strategies.Locker, error) {
+	return func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+		s, err := connect(ctx, env, scripts...)
+		if err != nil {
+			return nil, err
+		}
+		return poller{s, try}, nil
+	}
+}
+
+func (p poller) Acquire(ctx context.Context, req strategies.Request) (hold strategies.Hold, err error) {
+	uncancelled := context.WithoutCancel(ctx)
+	err = p.env.Retry.Poll(ctx, req, func() (bool, error) {
+		hold, err = p.try(uncancelled, p.session, req)
+		return hold.Release != nil, err
+	})
+	return hold, err
+}
+
+// holdUntil makes a Hold whose release runs even when its context has ended.
+// The release says whether the lock was still held.
+func holdUntil(release func(ctx context.Context) (bool, error)) strategies.Hold {
+	return strategies.Hold{Release: func(ctx context.Context) error {
+		held, err := release(context.WithoutCancel(ctx))
+		if err == nil && !held {
+			return strategies.ErrNotHeld
+		}
+		return err
+	}}
+}
+
+// unlessNil drops the error by which go-redis reports a nil reply.
+func unlessNil(err error) error {
+	if errors.Is(err, redis.Nil) {
+		return nil
+	}
+	return err
+}
+
+// tagged is the part of a name that puts it in key's Cluster slot.
+func tagged(key string) string {
+	if strings.Contains(key, "{") {
+		return key
+	}
+	return "{" + key + "}"
+}

@@ -1,0 +1,132 @@
+package redislock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-redsync/redsync/v4"
+	redsyncredis "github.com/go-redsync/redsync/v4/redis"
+	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Redlock is the library github.com/go-redsync/redsync on independent servers.
+func Redlock() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "redlock",
+		Summary: "redsync on five independent servers",
+		Explanation: strategies.Explanation{
+			Mechanism: "The Go library redsync asks every server at once, and holds the lock if a majority grants it before the lease is used up. " +
+				"Otherwise it gives back what it got and tries again after a pause (--retry). The lock outlives the loss of a minority of the servers.",
+			Commands: []string{
+				"acquire: SET key token NX with the ttl, to every server",
+				"without a majority: the release script, to every server; then acquire again",
+				"release: EVALSHA of: if GET key is token, DEL key; to every server",
+			},
+			Breaks: outlivedLease + " A server that comes back empty can complete a second majority (restart). " +
+				"A holder cannot enter its own lock (nested). Buyers that retry faster than the servers answer split the votes, and nobody wins.",
+			Instead: "fenced when a stale holder must do no harm; zookeeper or etcd for a lock that outlasts a server's restart.",
+			Show:    "lockbench faults --strategy redlock --fault failover,restart,pause",
+		},
+		Needs: strategies.Redlock,
+		Open:  rehearsed(openRedlock),
+	}
+}
+
+type redlock struct {
+	clients []redis.UniversalClient
+	mutexes *redsync.Redsync
+	options []redsync.Option
+	env     strategies.Env
+	splitVotes
+}
+
+func openRedlock(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+	lock := &redlock{env: env, splitVotes: splitVotes{wonInVain: map[string]map[int]bool{}}}
+	pools := make([]redsyncredis.Pool, len(env.Servers))
+	for node := range pools {
+		client, err := redisconn.Open(ctx, redisconn.ForLock(env, node))
+		if err != nil {
+			return nil, errors.Join(err, lock.Close())
+		}
+		lock.clients = append(lock.clients, client)
+		pools[node] = voter{goredis.NewPool(client), node}
+	}
+	lock.mutexes = redsync.New(pools...)
+	// The library gives the servers a twentieth of the lease to answer, which under
+	// a short lease is less than a busy host needs to run the client.
+	lease := lock.Lease()
+	timeout := max(lease/20, min(lease/3, time.Second))
+	lock.options = []redsync.Option{redsync.WithExpiry(lease), redsync.WithTimeoutFactor(float64(timeout) / float64(lease))}
+	return lock, nil
+}
+
+func (r *redlock) Lease() time.Duration { return wholeMilliseconds(r.env.TTL) }
+
+func (r *redlock) Close() (err error) {
+	for _, client := range r.clients {
+		err = errors.Join(err, client.Close())
+	}
+	return err
+}
+
+// minority is the most servers that a majority can do without.
+func (r *redlock) minority() int { return (len(r.clients) - 1) / 2 }
+
+func (r *redlock) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	mutex := r.mutexes.NewMutex(req.Key, r.options...)
+	var unanswered error
+	err := r.env.Retry.Poll(ctx, req, func() (bool, error) {
+		votes := make(ballot, len(r.clients))
+		if mutex.TryLockContext(context.WithValue(context.WithoutCancel(ctx), ballotKey{}, votes)) == nil {
+			r.won(req.Key)
+			return true, nil
+		}
+		r.lost(req.Key, votes, r.minority())
+		unanswered = nil
+		late, failed, cause := votes.missing()
+		if late+failed > r.minority() {
+			unanswered = fmt.Errorf("no majority of the %d servers answered: %w", len(r.clients), cause)
+		}
+		// A late vote is a lost vote in RedLock, and the library would try again.
+		if failed > r.minority() {
+			return false, unanswered
+		}
+		return false, nil
+	})
+	if errors.Is(err, strategies.ErrNotAcquired) && unanswered != nil {
+		err = unanswered
+	}
+	if err != nil {
+		return strategies.Hold{}, err
+	}
+	return holdUntil(func(ctx context.Context) (bool, error) {
+		released, err := mutex.UnlockContext(ctx)
+		if released || denials(err) > r.minority() {
+			return released, nil
+		}
+		return false, err
+	}), nil
+}
+
+// denials counts, in the error of an unlock, the servers that did not have the lock.
+func denials(err error) (n int) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			n += denials(part)
+		}
+		return n
+	}
+	if taken, ok := errors.AsType[*redsync.ErrTaken](err); ok {
+		return len(taken.Nodes)
+	}
+	if _, failed := errors.AsType[*redsync.RedisError](err); failed {
+		return 0
+	}
+	return 1
+}

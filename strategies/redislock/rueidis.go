@@ -1,0 +1,136 @@
+package redislock
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/redis/rueidis"
+	"github.com/redis/rueidis/rueidislock"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Rueidis is the library github.com/redis/rueidis/rueidislock.
+func Rueidis() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "rueidis",
+		Summary: "rueidislock: renewed, and woken by client-side caching's invalidations",
+		Explanation: strategies.Explanation{
+			Mechanism: "The Go library rueidislock, set up as its manual advises for one server. Every try also reads the key, so Redis tells the process " +
+				"when the key changes, and that wakes one of its waiters. The lease is renewed every half of --ttl. " +
+				"A process sends everything down one pipelined connection; --pool and --retry play no part.",
+			Commands: []string{
+				"on connecting: CLIENT TRACKING ON OPTOUT NOLOOP",
+				"acquire: EVALSHA of: SET key token NX PXAT deadline, GET key; again after an invalidation",
+				"while held, every ttl/2: EVALSHA of: if GET key is token, PEXPIREAT key deadline",
+				"release: EVALSHA of: if GET key is token, DEL key",
+			},
+			Breaks: "Whatever stops the renewals but not the write (pause, partition). A holder cannot enter its own lock (nested). " + lostWithTheServer +
+				" Under heavy contention a race in the library can leave waiters asleep on a free lock, and they have no timer to wake them.",
+			Instead: "watchdog, whose waiters also wake when the lease ends; fenced when a stale holder must do no harm.",
+			Show:    "lockbench faults --strategy rueidis --fault slow,pause",
+		},
+		Needs:          strategies.Redis,
+		NeedsRealRedis: true,
+		Renewed:        true,
+		Connections:    func(strategies.Env) int { return 1 },
+		Open:           rehearsed(openRueidis),
+	}
+}
+
+type rueidisLock struct {
+	locker rueidislock.Locker
+	lease  time.Duration
+}
+
+func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, error) {
+	option, err := rueidisOption(env)
+	if err != nil {
+		return nil, err
+	}
+	lease := wholeMilliseconds(env.TTL)
+	locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
+		ClientOption: option,
+		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
+			client, err := rueidis.NewClient(option)
+			return observedClient{client, env.Meter}, err
+		},
+		KeyValidity:    lease,
+		KeyMajority:    1,
+		NoLoopTracking: true,
+		// This is the timeout of a try. After the default, 20 ms, a try on a busy host
+		// fails on a free lock, and no invalidation follows to wake its caller.
+		TryNextAfter: redisconn.Timeout,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rueidisLock{locker, lease}, nil
+}
+
+func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
+	parsed, err := redisconn.Options(env.Servers[0], env.TLSCA)
+	if err != nil {
+		return rueidis.ClientOption{}, err
+	}
+	option := rueidis.ClientOption{
+		InitAddress:       []string{parsed.Addr},
+		Username:          parsed.Username,
+		Password:          parsed.Password,
+		SelectDB:          parsed.DB,
+		TLSConfig:         parsed.TLSConfig,
+		ForceSingleClient: true,
+		DisableRetry:      true,
+		ConnWriteTimeout:  redisconn.Timeout,
+		ClientSetInfo:     rueidis.DisableClientSetInfo,
+	}
+	if parsed.Network == "unix" {
+		option.DialCtxFn = func(ctx context.Context, path string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", path)
+		}
+	}
+	return option, nil
+}
+
+func (r rueidisLock) Lease() time.Duration { return r.lease }
+
+func (r rueidisLock) Close() error {
+	r.locker.Close()
+	return nil
+}
+
+func (r rueidisLock) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	if err := ctx.Err(); err != nil {
+		return strategies.Hold{}, err
+	}
+	take := r.locker.WithContext
+	if req.Wait <= 0 {
+		take = r.locker.TryWithContext
+	}
+	wait, cancel := context.WithTimeoutCause(ctx, req.Wait, errWaitOver)
+	defer cancel()
+	call := startRueidisCall(wait, req, r.lease)
+	held, release, err := take(call.life, req.Key)
+	if inTime := call.disarm(); err == nil && !inTime {
+		<-call.life.Done()
+		release()
+		err = errLateAnswer
+	}
+	if err != nil {
+		call.end(err) // the first cause stands
+		if err = context.Cause(call.life); errors.Is(err, rueidislock.ErrNotLocked) {
+			err = strategies.ErrNotAcquired
+		}
+		return strategies.Hold{}, err
+	}
+	return holdUntil(func(context.Context) (bool, error) {
+		defer call.end(nil)
+		stillHeld := held.Err() == nil
+		release()
+		return stillHeld, nil
+	}), nil
+}

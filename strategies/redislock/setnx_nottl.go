@@ -1,0 +1,47 @@
+package redislock
+
+import (
+	"context"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// SetNXNoTTL is SETNX without an expiry, released by DEL.
+func SetNXNoTTL() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "setnx-nottl",
+		Summary: "SETNX without expiry; DEL",
+		Explanation: strategies.Explanation{
+			Mechanism: "Whoever creates the key holds the lock, and deletes the key to release it. The others try again after a pause (--retry). " +
+				"The key never expires, so a holder keeps the lock however slow it is.",
+			Commands: []string{"acquire: SETNX key owner, until it answers 1", "release: DEL key"},
+			Breaks: "A holder that dies (crash), or that never hears that it won (lost-reply), leaves the key for good, and nobody buys again. " +
+				"A holder cannot enter its own lock (nested). " + lostWithTheServer,
+			Instead: "setnx adds an expiry, so that a dead holder's lock frees itself.",
+			Show:    "lockbench faults --strategy setnx-nottl --fault crash --trace",
+		},
+		Needs: strategies.Redis,
+		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+			s, err := connect(ctx, env)
+			if err != nil {
+				return nil, err
+			}
+			return leaseless{poller{s, trySetNXNoTTL}}, nil
+		},
+	}
+}
+
+const lostWithTheServer = "A server that loses the key (failover, restart) admits a second holder."
+
+type leaseless struct{ poller }
+
+func (leaseless) Lease() time.Duration { return 0 }
+
+func trySetNXNoTTL(ctx context.Context, s session, req strategies.Request) (strategies.Hold, error) {
+	// The SetNX helper of go-redis would send SET NX.
+	if won, err := s.client.Do(ctx, "setnx", req.Key, req.Owner).Bool(); !won {
+		return strategies.Hold{}, err
+	}
+	return s.hold(req, deleteBlindly), nil
+}

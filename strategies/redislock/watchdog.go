@@ -1,0 +1,79 @@
+package redislock
+
+import (
+	"context"
+	_ "embed" // for the script
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+var (
+	//go:embed watchdog_renew.lua
+	watchdogRenewSource string
+	watchdogRenew       = redis.NewScript(watchdogRenewSource)
+)
+
+// Watchdog is [PubSub] with a lease that is renewed while its process runs.
+func Watchdog() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "watchdog",
+		Summary: "pubsub, renewed every third of the lease; modelled on Redisson without a lease time",
+		Explanation: strategies.Explanation{
+			Mechanism: "Redisson's lock when it is given no lease time. It is pubsub, and the holder's process restarts the lease every third of --ttl " +
+				"until the release. Slow work keeps the lock, and a dead process still loses it. A holder is not told when a renewal finds the lock gone.",
+			Commands: append(pubSubSteps(), "while held, every ttl/3: EVALSHA of: if key has owner, PEXPIRE key ttl"),
+			Breaks: "Whatever stops the renewals but not the write: a frozen process (pause), or one cut off from the lock's server (partition). " +
+				lostWithTheServer,
+			Instead: "fenced or handoff, whose tokens let the store refuse a stale holder.",
+			Show:    "lockbench faults --strategy pubsub,watchdog --fault slow,pause",
+		},
+		Needs:       strategies.Redis,
+		Reentrant:   true,
+		Renewed:     true,
+		Connections: poolAndSubscription,
+		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+			lock, err := openNotified(ctx, env, watchdogRenew)
+			if err != nil {
+				return nil, err
+			}
+			return watched{lock}, nil
+		},
+	}
+}
+
+type watched struct{ *notified }
+
+func (w watched) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	hold, err := w.notified.Acquire(ctx, req)
+	if err != nil {
+		return hold, err
+	}
+	held, stopRenewing := context.WithCancel(context.Background())
+	go w.renew(req, held.Done())
+	return strategies.Hold{Release: func(ctx context.Context) error {
+		stopRenewing() // first, so that a release that fails still ends in expiry
+		return hold.Release(ctx)
+	}}, nil
+}
+
+func (w watched) renew(req strategies.Request, released <-chan struct{}) {
+	ticker := time.NewTicker(w.Lease() / 3)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-released:
+			return
+		case <-w.subscriber.closing:
+			return
+		case <-ticker.C:
+		}
+		// After an error the lease may still be running, so the next tick tries again.
+		held, err := watchdogRenew.Run(context.Background(), w.client, []string{req.Key}, req.Owner, w.Lease().Milliseconds()).Bool()
+		if err == nil && !held {
+			return
+		}
+	}
+}
