@@ -1,22 +1,92 @@
-// Package locktest is the conformance suite that every lock runs.
+// Package locktest is the conformance suite that every lock runs, lockbench's
+// and yours:
+//
+//	func TestMyLock(t *testing.T) {
+//		locktest.Run(t, mylock.Strategy(), locktest.Config{Servers: []string{locktest.Redis(t)}})
+//	}
+//
+// It checks the contract of [strategies.Locker] where nothing fails. What a lock
+// does under a fault is for `lockbench faults` to find out.
 package locktest
 
 import (
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/lockbench/lockbench/strategies"
 )
 
 // Config says where and how a lock is tested.
 type Config struct {
-	// Servers becomes Env.Servers.
+	// Servers becomes Env.Servers. What the lock leaves there is named after an
+	// Env.Namespace that starts with "lockbench_test_".
 	Servers []string
+	// TLSCA becomes Env.TLSCA.
+	TLSCA []byte
+	// Pipeline becomes Env.Pipeline.
+	Pipeline bool
 	// OneProcess is for a lock that excludes only the callers of one Locker.
 	OneProcess bool
 }
 
-// Run checks a strategy against the lock contract and against its own claims.
+// Run checks a strategy against the lock contract and against its own claims,
+// each check in a subtest. It takes a little over two of the shortest leases that
+// the server grants, has at most 24 requests open at once, and may run beside
+// parallel tests.
 func Run(t *testing.T, strategy strategies.Strategy, config Config) {
 	t.Helper()
-	t.Fatal("the suite has no checks")
+	s := suite{
+		strategy: strategy, config: config,
+		patience:    30 * time.Second,
+		shortLeases: []time.Duration{300 * time.Millisecond, 2 * time.Second, 8 * time.Second},
+	}
+	report := func(c check) {
+		if c.claimed == nil || c.claimed(strategy) {
+			t.Run(c.name, func(t *testing.T) {
+				if err := s.run(c); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+	var sleepers sync.WaitGroup
+	for _, c := range checks {
+		if c.timed {
+			sleepers.Go(func() { report(c) })
+		} else {
+			report(c)
+		}
+	}
+	sleepers.Wait()
+	report(leakCheck)
+}
+
+type suite struct {
+	strategy strategies.Strategy
+	config   Config
+	// patience is the limit on what should happen at once.
+	patience time.Duration
+	// shortLeases are those of a timed check's attempts.
+	shortLeases []time.Duration
+}
+
+// A check is one sentence of the contract.
+type check struct {
+	name string
+	run  func(*bench)
+	// claimed, if set, tells whether the check applies.
+	claimed func(strategies.Strategy) bool
+	// timed marks a check that a stall of the machine can fail. It is tried again
+	// with longer leases, and must pass once.
+	timed bool
+}
+
+func (s suite) run(c check) (err error) {
+	for _, lease := range s.shortLeases {
+		if err = s.attempt(c, lease); err == nil || !c.timed {
+			break
+		}
+	}
+	return err
 }
