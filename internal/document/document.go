@@ -1,0 +1,54 @@
+// Package document lays out paragraphs and tables for a terminal or as Markdown.
+// Whatever text it is given stays text in both.
+package document
+
+import "github.com/lockbench/lockbench/results"
+
+// Width is the number of columns that terminal output aims for.
+const Width = 100
+
+// A Block is a part of a document, set off from the next by an empty line.
+type Block interface {
+	terminal(colored bool) (string, error)
+	markdown() (string, error)
+}
+
+// A Paragraph is a few sentences. Each of its strings starts a new line.
+type Paragraph []string
+
+// A List is a title with items under it. It is left out if it has no items.
+type List struct {
+	Title string
+	Items []string
+}
+
+// A Drawing is lines whose columns must stay aligned.
+type Drawing []string
+
+// A Table has a title, which may be empty.
+type Table struct {
+	Title   string
+	Columns []Column
+	Rows    [][]Cell
+}
+
+// A Column holds numbers unless it is of Words, which are aligned left.
+type Column struct {
+	Heading string
+	Words   bool
+}
+
+// A Cell takes its colour from Verdict, if that is set.
+type Cell struct {
+	Text    string
+	Verdict results.Verdict
+}
+
+// Cells makes plain cells.
+func Cells(texts ...string) []Cell {
+	cells := make([]Cell, len(texts))
+	for i, text := range texts {
+		cells[i].Text = text
+	}
+	return cells
+}
