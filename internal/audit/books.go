@@ -1,0 +1,97 @@
+package audit
+
+import (
+	"fmt"
+
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/workload"
+)
+
+// Outside is what can be learnt of a service that keeps its own books.
+type Outside struct {
+	// StockKnown means that Setup.Stock is each item's stock at the start.
+	StockKnown bool
+	// These are over all items, from the user's commands; nil without them.
+	StockBefore, StockAfter, Orders *int64
+}
+
+// balance fills in what the store's books say, and describes any item whose
+// orders differ from what its buyers were told.
+func (a *Auditor) balance(trial *results.Trial, books []workload.ItemCount) (mismatch string) {
+	unserved := map[int32]int64{}
+	for _, w := range a.people {
+		if !w.bought {
+			unserved[w.item]++
+		}
+	}
+	var left, oversold, lost, duplicates, undersold int64
+	for id, count := range books {
+		trial.Sold += count.Orders
+		left += count.Stock
+		oversold += max(0, count.Orders-a.setup.Stock)
+		duplicates += count.Duplicates
+		undersold += max(0, min(unserved[int32(id)], count.Stock, a.setup.Stock-count.Orders))
+
+		// Kept apart, so that one item's surplus cannot cancel another's loss.
+		if fall := a.setup.Stock - count.Stock; fall > count.Orders {
+			mismatch = fmt.Sprintf("the stock fell by %d for %s", fall, plural(count.Orders, "order"))
+		} else {
+			lost += count.Orders - fall
+		}
+		var sold, perhaps int64
+		if it := a.items[int32(id)]; it != nil {
+			sold, perhaps = it.sold, it.perhapses
+		}
+		if count.Orders < sold || count.Orders > sold+perhaps {
+			mismatch = toldMismatch(count.Orders, sold)
+		}
+	}
+	trial.LostUpdates, trial.Duplicates = &lost, &duplicates
+	if !a.setup.Unlimited {
+		trial.StockLeft, trial.Oversold = &left, &oversold
+		if !a.setup.steady() {
+			trial.Undersold = &undersold
+		}
+	}
+	return mismatch
+}
+
+// balanceOutside is balance for a service. Blind, if set, says why an unsafe
+// service would have looked no different.
+func (a *Auditor) balanceOutside(trial *results.Trial, o Outside) (mismatch, blind string) {
+	told := trial.Outcomes.Sold
+	trial.Sold, trial.StockLeft = told, o.StockAfter
+	if o.Orders != nil {
+		trial.Sold = *o.Orders
+		if trial.Sold < told || trial.Sold > told+trial.Outcomes.Unknown {
+			mismatch = toldMismatch(trial.Sold, told)
+		}
+	}
+	if o.StockKnown {
+		var byItem int64
+		for _, it := range a.items {
+			byItem += max(0, it.sold-a.setup.Stock)
+		}
+		trial.Oversold = new(max(byItem, trial.Sold-a.setup.Stock*int64(a.setup.Items)))
+	} else if o.StockBefore != nil {
+		trial.Oversold = new(max(0, trial.Sold-*o.StockBefore))
+	}
+
+	switch {
+	case o.StockBefore != nil && o.StockAfter != nil:
+		fall := *o.StockBefore - *o.StockAfter
+		trial.LostUpdates = new(max(0, trial.Sold-fall))
+		if fall > trial.Sold+trial.Outcomes.Unknown {
+			mismatch = fmt.Sprintf("the stock fell by %d for %s", fall, plural(trial.Sold, "order"))
+		}
+	case !o.StockKnown:
+		blind = "there is nothing to judge the service by: give --stock or --count-stock"
+	case trial.Outcomes.SoldOut == 0:
+		blind = "no buyer was told sold out, so an oversell could not show: send more buyers than units, or give --count-stock"
+	}
+	return mismatch, blind
+}
+
+func toldMismatch(orders, told int64) string {
+	return fmt.Sprintf("%s stored, but %d were told that they had bought", plural(orders, "order"), told)
+}

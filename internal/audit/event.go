@@ -1,0 +1,89 @@
+// Package audit turns a sale's history and the store's books into figures and a
+// verdict. It is a pure function of those: it reads no clock, and it knows no
+// strategy and no fault by name.
+package audit
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// An Event is one entry of the history.
+type Event struct {
+	// At is on the coordinator's monotonic clock, in nanoseconds.
+	At    int64
+	Value int64
+	Buyer int32
+	Item  int32
+	// Worker numbers the process from 0, or is NoWorker.
+	Worker int32
+	Step   workload.Step
+}
+
+// NoWorker is the Worker of an event that a server or the fault caused.
+const NoWorker = -1
+
+// Steps that belong to no attempt.
+const (
+	// StallBegan and StallEnded enclose a time in which a worker did not run or a
+	// server did not answer. StallEnded's value is its length.
+	StallBegan workload.Step = 100 + iota
+	StallEnded
+	// Died ends a worker's history, at its last sign of life.
+	Died
+	// FaultBegan and FaultOver enclose the fault's script; Struck is its blow.
+	FaultBegan
+	Struck
+	FaultOver
+)
+
+// Setup is what the audit must know before the first event.
+type Setup struct {
+	// Start is the common start.
+	Start int64
+	// Duration is the measured window, which follows Warmup. A rush has none.
+	Warmup, Duration time.Duration
+	OpenLoop         bool
+	// Expected is about how long the trial can last. It sizes the intervals.
+	Expected time.Duration
+
+	// Buyers are numbered from 0. Those from Buyers up belong to the fault, and
+	// the first of them is its victim.
+	Buyers int
+	// Clicks consecutive buyers are one person.
+	Clicks int
+	Items  int
+	// Stock is each item's at the start. Unlimited means that it cannot run out.
+	Stock     int64
+	Unlimited bool
+
+	// Locked means that buyers take a lock.
+	Locked bool
+	// Lease is what stalls and holds are compared with; Expires says whether the
+	// lock really has one.
+	Lease   time.Duration
+	Expires bool
+	// StuckAfter is how long a wanted lock may stay unheld.
+	StuckAfter time.Duration
+	// ClockErrors bounds each worker's clock error. It is zero on one host.
+	ClockErrors []time.Duration
+
+	Fault bool
+	// PausesVictim means that the fault itself stalls worker 0.
+	PausesVictim bool
+	Trace        bool
+}
+
+// StuckAfter is the contract's bound: two leases and the longest retry pause.
+func StuckAfter(lease, longestPause time.Duration) time.Duration {
+	return max(2*lease+longestPause, 2*time.Second)
+}
+
+func (s Setup) steady() bool { return s.Duration > 0 }
+
+func (s Setup) windowStart() int64 { return s.Start + int64(s.Warmup) }
+
+func (s Setup) windowEnd() int64 { return s.windowStart() + int64(s.Duration) }
+
+func (s Setup) sinceStartMs(at int64) float64 { return float64(at-s.Start) / 1e6 }

@@ -1,0 +1,127 @@
+package audit
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// A rivalry is two holds that seemed to overlap when the later one began.
+// Whether they did is settled once both have ended, because with coarse or
+// separate clocks a hand-over can look like an overlap.
+type rivalry struct {
+	earlier, later *attempt
+	// culprit, if set, released a lock that was by then earlier's.
+	culprit *attempt
+}
+
+// maxRivals keeps the audit linear under a lock that admits everyone. One rival
+// is enough to count a hold.
+const maxRivals = 4
+
+func (a *Auditor) beginHold(at *attempt, now int64) {
+	it := at.item
+	at.acquired, at.held = now, true
+	a.figures.acquired(at, len(it.holders) == 0)
+	for _, holder := range it.holders[:min(len(it.holders), maxRivals)] {
+		r := rivalry{earlier: holder, later: at}
+		if stale := it.staleRelease; stale != nil && stale.ended <= holder.acquired && !a.outlived(holder, now) {
+			r.culprit = stale
+		}
+		holder.kept, at.kept = true, true
+		at.rivalries = append(at.rivalries, r)
+	}
+	it.staleRelease = nil
+	at.holderIndex = len(it.holders)
+	it.holders = append(it.holders, at)
+	a.fault.acquiredAfter = a.fault.acquiredAfter || a.fault.over != 0
+}
+
+func (a *Auditor) endHold(at *attempt, now int64) {
+	if !at.held {
+		return
+	}
+	it := at.item
+	at.held, at.ended, it.lastEnd = false, now, now
+	last := it.holders[len(it.holders)-1]
+	it.holders[at.holderIndex], last.holderIndex = last, at.holderIndex
+	it.holders = it.holders[:len(it.holders)-1]
+
+	for _, r := range at.rivalries {
+		if r.earlier.held {
+			r.earlier.rivalries = append(r.earlier.rivalries, r)
+		} else {
+			a.settle(r)
+		}
+	}
+	at.rivalries = nil
+
+	length := time.Duration(now - at.acquired)
+	if a.setup.Expires && length > a.setup.Lease && int(at.buyer) != a.setup.Buyers {
+		a.fault.overstayed = length
+	}
+	a.figures.held(at)
+	a.updateIdleness(it)
+}
+
+func (a *Auditor) settle(r rivalry) {
+	// Within one process the order of events is certain.
+	certain := r.earlier.worker == r.later.worker
+	margin := a.clockError(r.earlier) + a.clockError(r.later)
+	beyondDoubt := r.earlier.ended-r.later.acquired > margin && r.later.ended-r.earlier.acquired > margin
+	if r.later.counted || !certain && !beyondDoubt {
+		return
+	}
+	r.later.counted = true
+	a.overlaps++
+	a.record(violation{kind: overlapKind, at: r.later.acquired, first: r.earlier, second: r.later, culprit: r.culprit})
+}
+
+func (a *Auditor) clockError(at *attempt) int64 {
+	if int(at.worker) >= len(a.setup.ClockErrors) {
+		return 0
+	}
+	return int64(a.setup.ClockErrors[at.worker])
+}
+
+// outlived tells whether a hold's first lease had run out. The server starts the
+// lease a little before the holder hears of it.
+func (a *Auditor) outlived(at *attempt, now int64) bool {
+	return a.setup.Expires && time.Duration(now-at.acquired) > a.setup.Lease*9/10
+}
+
+func (a *Auditor) released(at *attempt, e Event) {
+	switch {
+	case e.Value == workload.ReleasedLost:
+		a.lostLeases++
+	case e.Value == workload.ReleasedOwn && len(at.item.holders) > 0 && a.outlived(at, e.At):
+		at.kept = true
+		at.item.staleRelease = at
+	}
+}
+
+type write struct {
+	stock int64
+	by    *attempt
+}
+
+// wrote looks for two writes of one value, which explain a lost update. The
+// count of lost updates comes from the store alone.
+func (a *Auditor) wrote(at *attempt, stock int64) {
+	if a.hasEnough(lostUpdateKind) || int(at.item.id) >= storiedItems {
+		return
+	}
+	it := at.item
+	for _, earlier := range it.writes {
+		if earlier.by != nil && earlier.stock == stock {
+			a.record(violation{kind: lostUpdateKind, at: a.now, first: earlier.by, second: at, stock: stock + 1})
+			break
+		}
+	}
+	at.kept = true
+	it.writes[it.nextWrite] = write{stock, at}
+	it.nextWrite = (it.nextWrite + 1) % len(it.writes)
+}
+
+// storiedItems bounds the memory spent on remembering writes.
+const storiedItems = 4096

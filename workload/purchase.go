@@ -1,0 +1,152 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// A Purchase is the one routine through which every lock sells: acquire, read,
+// work, write, release. Read and write are separate on purpose, so that only the
+// lock protects them.
+type Purchase struct {
+	// Locker is nil for no protection at all.
+	Locker strategies.Locker
+	Store  Store
+	// Hold is the work between the read and the write.
+	Hold time.Duration
+}
+
+// Sell makes one purchase attempt.
+func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
+	if p.Locker == nil {
+		return p.trade(context.WithoutCancel(ctx), a, nil)
+	}
+	request := strategies.Request{Key: a.Key, Owner: a.ID, Wait: a.Wait, OnWait: func() { a.saw(Waiting, 0) }}
+	hold, err := p.Locker.Acquire(ctx, request)
+	if errors.Is(err, strategies.ErrNotAcquired) || err != nil && ctx.Err() != nil {
+		return GaveUp, nil
+	}
+	if err != nil {
+		return Failed, fmt.Errorf("acquire: %w", err)
+	}
+	if hold.Release == nil {
+		return Failed, errors.New("acquire: the lock returned a Hold with no Release")
+	}
+	a.Fence, a.Fenced = hold.Fence, hold.Fenced
+	if hold.Fenced {
+		a.saw(Acquired, hold.Fence)
+	} else {
+		a.saw(Acquired, -1)
+	}
+
+	ctx = context.WithoutCancel(ctx)
+	outcome, err := p.trade(ctx, a, &hold)
+	return outcome, errors.Join(err, release(ctx, a, &hold))
+}
+
+func (p Purchase) trade(ctx context.Context, a *Attempt, hold *strategies.Hold) (Outcome, error) {
+	if a.Fenced && (a.Fence < 0 || a.Fence > strategies.MaxFence) {
+		return Failed, errors.New("the lock's fence is outside 0 to 2^53-1")
+	}
+	reading, err := p.Store.Read(ctx, a.Order)
+	if err != nil {
+		return storeFailure(a, Failed, "read", err)
+	}
+	a.saw(Read, reading.Stock)
+	if a.At != nil {
+		if err := p.undergoFault(ctx, a, hold); err != nil {
+			return Failed, err
+		}
+	}
+	if outcome, refused := reading.Refusal(); refused {
+		return outcome, nil
+	}
+	work(a, p.Hold)
+	if err := p.Store.Write(ctx, a.Order, reading.Stock-1); err != nil {
+		return storeFailure(a, Unknown, "write", err)
+	}
+	a.saw(Wrote, reading.Stock-1)
+	return Sold, nil
+}
+
+func (p Purchase) undergoFault(ctx context.Context, a *Attempt, hold *strategies.Hold) error {
+	for {
+		var err error
+		switch a.At(AfterRead) {
+		case GoOn:
+			return nil
+		case Reenter:
+			err = p.reenter(ctx, a)
+		case ReleaseEarly:
+			err = release(ctx, a, hold)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (p Purchase) reenter(ctx context.Context, a *Attempt) error {
+	inner, err := p.Locker.Acquire(ctx, strategies.Request{Key: a.Key, Owner: a.ID})
+	if errors.Is(err, strategies.ErrNotAcquired) {
+		a.saw(ReentryRefused, 0)
+		return nil
+	}
+	if err == nil {
+		a.saw(Reentered, 0)
+		err = inner.Release(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("re-entry: %w", err)
+	}
+	return nil
+}
+
+// release ends the hold, once.
+func release(ctx context.Context, a *Attempt, hold *strategies.Hold) error {
+	giveUp := hold.Release
+	if giveUp == nil {
+		return nil
+	}
+	hold.Release = nil
+	a.saw(Releasing, 0)
+	if a.At != nil {
+		a.At(BeforeRelease)
+	}
+	switch err := giveUp(ctx); {
+	case err == nil:
+		a.saw(Released, ReleasedOwn)
+	case errors.Is(err, strategies.ErrNotHeld):
+		a.saw(Released, ReleasedLost)
+	default:
+		a.saw(Released, ReleaseFailed)
+		return fmt.Errorf("release: %w", err)
+	}
+	return nil
+}
+
+func work(a *Attempt, hold time.Duration) {
+	if hold > 0 {
+		start := clock.Now()
+		clock.Work(hold)
+		a.saw(Worked, clock.Now()-start)
+	}
+}
+
+// storeFailure is the outcome of a store's error; doubtful applies unless the
+// store is sure that nothing was written.
+func storeFailure(a *Attempt, doubtful Outcome, doing string, err error) (Outcome, error) {
+	if errors.Is(err, ErrFenceRefused) {
+		a.saw(FenceRefused, a.Fence)
+		return Failed, nil
+	}
+	if errors.Is(err, ErrNotWritten) {
+		doubtful = Failed
+	}
+	return doubtful, fmt.Errorf("%s: %w", doing, err)
+}

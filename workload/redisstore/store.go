@@ -1,0 +1,183 @@
+// Package redisstore keeps the sale's stock and orders in Redis.
+//
+// An item has a stock key, and a hash that counts its orders in all and for each
+// person. Counting, not listing, keeps the server's memory flat in a long sale.
+package redisstore
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/workload"
+)
+
+var (
+	//go:embed read.lua
+	readSource string
+	//go:embed write.lua
+	writeSource string
+	//go:embed take.lua
+	takeSource string
+
+	readScript  = redis.NewScript(readSource)
+	writeScript = redis.NewScript(writeSource)
+	takeScript  = redis.NewScript(takeSource)
+
+	errStockGone = errors.New("the stock key is gone")
+)
+
+const allOrders = "all"
+
+// An item's keys share a hash tag, so that a script may use them on a Cluster.
+const (
+	stockKey = iota
+	ordersKey
+	fenceKey
+)
+
+func keysOf(namespace string, item int) []string {
+	prefix := namespace + ":{" + strconv.Itoa(item) + "}:"
+	return []string{prefix + "stock", prefix + "orders", prefix + "fence"}
+}
+
+// cachedItems is how many items, the most popular, have their keys built once.
+const cachedItems = 1024
+
+type store struct {
+	client    redis.UniversalClient
+	namespace string
+	cached    [][]string
+}
+
+// Open returns a connected store.
+func Open(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
+	client, err := connect(ctx, config, readScript, writeScript, takeScript)
+	if err != nil {
+		return nil, err
+	}
+	s := &store{client: client, namespace: config.Namespace}
+	for item := range min(config.Items, cachedItems) {
+		s.cached = append(s.cached, keysOf(s.namespace, item))
+	}
+	return s, nil
+}
+
+func connect(ctx context.Context, config workload.StoreConfig, scripts ...*redis.Script) (redis.UniversalClient, error) {
+	return redisconn.Open(ctx, redisconn.Config{
+		Address: config.Address, TLSCA: config.TLSCA, Connections: config.Connections, Pipeline: config.Pipeline, Meter: config.Meter,
+	}, scripts...)
+}
+
+func (s *store) Close() error { return s.client.Close() }
+
+func (s *store) keys(order workload.Order) []string {
+	if order.Item < len(s.cached) {
+		return s.cached[order.Item]
+	}
+	return keysOf(s.namespace, order.Item)
+}
+
+func (s *store) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
+	if !order.Fenced && order.Person == 0 {
+		return readStock(s.client.Get(ctx, s.keys(order)[stockKey]))
+	}
+	reply, err := readScript.Run(ctx, s.client, s.keys(order), person(order), fence(order)).Int64Slice()
+	if err != nil {
+		return workload.Reading{}, err
+	}
+	if len(reply) == 0 {
+		return workload.Reading{}, workload.ErrFenceRefused
+	}
+	return workload.Reading{Stock: reply[0], HasOrder: reply[1] == 1}, nil
+}
+
+func readStock(get *redis.StringCmd) (workload.Reading, error) {
+	stock, err := get.Int64()
+	if errors.Is(err, redis.Nil) {
+		err = errStockGone
+	}
+	return workload.Reading{Stock: stock}, err
+}
+
+func (s *store) Write(ctx context.Context, order workload.Order, stock int64) error {
+	written, err := writeScript.Run(ctx, s.client, s.keys(order), person(order), fence(order), stock).Bool()
+	if err == nil && !written {
+		return workload.ErrFenceRefused
+	}
+	return classify(err)
+}
+
+func (s *store) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
+	code, err := takeScript.Run(ctx, s.client, s.keys(order)[:fenceKey], person(order)).Int()
+	return [...]workload.Outcome{workload.Sold, workload.SoldOut, workload.Limit}[code], classify(err)
+}
+
+func (s *store) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
+	keys := s.keys(order)
+	var outcome workload.Outcome
+	sent := false
+	err := s.client.Watch(ctx, func(tx *redis.Tx) error {
+		reading, err := readStock(tx.Get(ctx, keys[stockKey]))
+		if err == nil && order.Person > 0 {
+			reading.HasOrder, err = tx.HExists(ctx, keys[ordersKey], person(order)).Result()
+		}
+		var refused bool
+		if outcome, refused = reading.Refusal(); refused || err != nil {
+			return err
+		}
+		work(reading)
+		sent = true
+		_, err = tx.TxPipelined(ctx, func(multi redis.Pipeliner) error {
+			multi.Set(ctx, keys[stockKey], reading.Stock-1, 0)
+			multi.HIncrBy(ctx, keys[ordersKey], allOrders, 1)
+			if order.Person > 0 {
+				multi.HIncrBy(ctx, keys[ordersKey], person(order), 1)
+			}
+			return nil
+		})
+		return err
+	}, keys[stockKey])
+	switch {
+	case errors.Is(err, redis.TxFailedErr):
+		return outcome, workload.ErrConflict
+	case err != nil && !sent:
+		return outcome, notWritten(err)
+	}
+	return outcome, classify(err)
+}
+
+// classify marks the errors after which a write surely did not happen: the
+// server refused it, or there was no connection to send it on.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	_, refused := errors.AsType[redis.Error](err)
+	if network, ok := errors.AsType[*net.OpError](err); refused || ok && network.Op == "dial" {
+		return notWritten(err)
+	}
+	return err
+}
+
+func notWritten(err error) error { return fmt.Errorf("%w: %w", workload.ErrNotWritten, err) }
+
+func person(order workload.Order) string {
+	if order.Person == 0 {
+		return ""
+	}
+	return strconv.Itoa(order.Person)
+}
+
+func fence(order workload.Order) string {
+	if !order.Fenced {
+		return ""
+	}
+	return strconv.FormatInt(order.Fence, 10)
+}
