@@ -1,0 +1,71 @@
+package handofflock
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Strategy describes the lock to lockbench, as "handoff".
+func Strategy() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "handoff",
+		Summary: "queued, renewed, reentrant and fenced; passed straight to the next waiter",
+		Explanation: strategies.Explanation{
+			Mechanism: "Processes queue in one Redis key, and the head has the lock. Its turn serves the buyers who were " +
+				"waiting in it at the grant, one after another with no round trip, each with a new fencing token. " +
+				"Then one script puts it at the back and wakes the next process alone. A heartbeat keeps a turn or a " +
+				"place, so all waiters of a dead process are gone within one lease.",
+			Commands: []string{
+				"SUBSCRIBE channel (once for each process)",
+				"EVALSHA queue wait: take the lock and a block of tokens, or a place in the queue",
+				"EVALSHA queue renew, or wait again: every third of the lease",
+				"EVALSHA queue leave, or wait for another turn: grants the next process and PUBLISHes to it",
+			},
+			Breaks: "A pause or partition longer than the lease, a failover or an empty restart still admits a second " +
+				"holder. The data stays right only because the store checks the token, on the read as well as the write.",
+			Instead: "atomic, where the whole change fits in one script or statement; etcd or zookeeper, where the lock " +
+				"must survive the loss of a server.",
+			Show: "lockbench faults --strategy handoff,watchdog --fault pause,crash",
+		},
+		Needs:     strategies.Redis,
+		Reentrant: true, Renewed: true, Fenced: true,
+		Open:        open,
+		Connections: func(env strategies.Env) int { return lockConfig(env).Connections + 1 },
+	}
+}
+
+// lockConfig asks for few connections: a lock has one request in flight at most.
+func lockConfig(env strategies.Env) redisconn.Config {
+	const spare = 1 // takes over from a connection that has timed out
+	return redisconn.Config{TLSCA: env.TLSCA, Connections: min(env.Connections(), max(1, env.Items)+spare), Pipeline: env.Pipeline, Meter: env.Meter}
+}
+
+func open(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+	config := lockConfig(env)
+	config.Address = env.Servers[0]
+	client, err := redisconn.Open(ctx, config, queueScript)
+	if err != nil {
+		return nil, err
+	}
+	locker, err := New(ctx, client, Options{Lease: env.TTL, ChannelPrefix: env.Namespace + ":"})
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	return benchLocker{locker}, nil
+}
+
+// A benchLocker is a Locker that owns its client, in the contract's shape.
+type benchLocker struct{ locker *Locker }
+
+func (b benchLocker) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	hold, err := b.locker.Acquire(ctx, req)
+	if err != nil {
+		return strategies.Hold{}, err
+	}
+	return strategies.Hold{Release: func(context.Context) error { return hold.Release() }, Fence: hold.fence, Fenced: true}, nil
+}
+
+func (b benchLocker) Close() error { return errors.Join(b.locker.Close(), b.locker.client.Close()) }
