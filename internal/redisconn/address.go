@@ -1,48 +1,159 @@
 package redisconn
 
 import (
-	"crypto/x509"
+	"cmp"
 	"errors"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
-
-	"github.com/redis/go-redis/v9"
 )
 
-var errAddress = errors.New("not a Redis address; write host:port, redis://user:password@host:port/db, rediss://... or unix:///path, with special characters in a password percent-encoded")
+// No error here quotes the address, which may hold a password.
+var (
+	errAddress  = errors.New("not a Redis address; write host:port, redis://user:password@host:port/db, rediss://... or unix:///path, with special characters in a password percent-encoded")
+	errSentinel = errors.New("a Sentinel address names its master; write redis+sentinel://user:password@host:port,host:port/master/db")
+	errCluster  = errors.New("a Redis Cluster has only database 0; leave the number out")
+)
 
-// Normalize turns an address as users spell it into a URL. Its errors never
-// quote the address, which may hold a password.
+const (
+	sentinelSuffix = "+sentinel"
+	// nodeParam lists hosts beyond the first, for which a URL has no room. Without
+	// Sentinel's scheme it marks a cluster, as in go-redis's own URLs.
+	nodeParam             = "addr"
+	sentinelUserParam     = "sentinel_username"
+	sentinelPasswordParam = "sentinel_password"
+)
+
+// Normalize turns an address as users spell it into a URL with one host. Its
+// errors never quote the address, which may hold a password.
 func Normalize(address string) (string, error) {
-	address = strings.TrimSpace(address)
-	if !strings.Contains(address, "://") {
-		address = "redis://" + address
+	scheme, rest, found := strings.Cut(strings.TrimSpace(address), "://")
+	if !found {
+		scheme, rest = "redis", scheme
 	}
-	u, err := url.Parse(address)
+	scheme = strings.NewReplacer("valkey", "redis", "-", "+").Replace(strings.ToLower(scheme))
+	rest, hosts := cutHosts(rest)
+	u, err := url.Parse(scheme + "://" + rest)
 	if err != nil {
 		return "", errAddress
 	}
-	if _, err := redis.ParseURL(u.String()); err != nil {
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
 		return "", errAddress
 	}
-	if u.Scheme != "unix" && u.Port() == "" {
-		u.Host = net.JoinHostPort(u.Hostname(), "6379")
+	if _, hasPassword := u.User.Password(); u.User != nil && !hasPassword {
+		u.User = url.UserPassword("", u.User.Username()) // as redis-cli reads it
+	}
+	if u.Scheme != "unix" {
+		// An @ after the host is the end of a password that was not encoded.
+		if strings.Contains(u.Path+u.Fragment, "@") {
+			return "", errAddress
+		}
+		adoptSentinelDialect(u, query)
+		if err := placeHosts(u, query, append(hosts, query[nodeParam]...)); err != nil {
+			return "", err
+		}
+	} else if len(hosts) > 0 {
+		return "", errAddress
+	}
+	if u.Fragment != "" {
+		return "", errAddress
+	}
+	u.RawQuery = query.Encode()
+	if _, err := Parse(u.String(), nil); err != nil {
+		return "", err
 	}
 	return u.String(), nil
 }
 
-// Options parses a normalized address.
-func Options(address string, tlsCA []byte) (*redis.Options, error) {
-	options, err := redis.ParseURL(address)
-	if err != nil {
-		return nil, errAddress
-	}
-	if options.TLSConfig != nil && len(tlsCA) > 0 {
-		options.TLSConfig.RootCAs = x509.NewCertPool()
-		if !options.TLSConfig.RootCAs.AppendCertsFromPEM(tlsCA) {
-			return nil, errors.New("--tls-ca holds no PEM certificate")
+// cutHosts takes out the list of hosts, which url.Parse would refuse.
+func cutHosts(rest string) (without string, hosts []string) {
+	end := strings.IndexAny(rest+"/", "/?#")
+	start := strings.LastIndex(rest[:end], "@") + 1
+	for host := range strings.SplitSeq(rest[start:end], ",") {
+		if host = strings.TrimSpace(host); host != "" {
+			hosts = append(hosts, host)
 		}
 	}
-	return options, nil
+	return rest[:start] + rest[end:], hosts
+}
+
+func placeHosts(u *url.URL, query url.Values, hosts []string) error {
+	if len(hosts) == 0 {
+		return errAddress
+	}
+	port := "6379"
+	if isSentinel(u) {
+		port = "26379"
+	}
+	for i, host := range hosts {
+		parsed, err := url.Parse("redis://" + host)
+		if err != nil || parsed.Host != host {
+			return errAddress
+		}
+		hosts[i] = net.JoinHostPort(cmp.Or(parsed.Hostname(), "localhost"), cmp.Or(parsed.Port(), port))
+	}
+	u.Host, query[nodeParam] = hosts[0], hosts[1:]
+	return nil
+}
+
+// adoptSentinelDialect rewrites the Sentinel URLs of go-redis and of Lettuce.
+func adoptSentinelDialect(u *url.URL, query url.Values) {
+	master := take(query, "master_name")
+	switch {
+	case master != "" && !isSentinel(u):
+		// In go-redis's form the credentials before the host are the sentinels'.
+		if password, ok := u.User.Password(); ok {
+			query.Set(sentinelUserParam, u.User.Username())
+			query.Set(sentinelPasswordParam, password)
+		}
+		u.Scheme, u.User = u.Scheme+sentinelSuffix, nil
+		if query.Has("password") {
+			u.User = url.UserPassword(take(query, "username"), take(query, "password"))
+		}
+	case isSentinel(u):
+		master, u.Fragment = cmp.Or(master, take(query, "sentinelMasterId"), u.Fragment), ""
+	}
+	if master != "" {
+		u.Path = "/" + master + u.Path
+	}
+}
+
+func isSentinel(u *url.URL) bool { return strings.HasSuffix(u.Scheme, sentinelSuffix) }
+
+func take(query url.Values, name string) string {
+	defer query.Del(name)
+	return query.Get(name)
+}
+
+// AsCluster marks a normalized address of one server as a node of a cluster.
+func AsCluster(address string) (string, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "", errAddress
+	}
+	if u.Scheme == "unix" {
+		return "", errors.New("it is a node of a Redis Cluster, whose nodes name one another by TCP address; give host:port")
+	}
+	query := u.Query()
+	query.Set(nodeParam, u.Host)
+	u.RawQuery = query.Encode()
+	return Normalize(u.String())
+}
+
+// Redact returns a normalized address without its passwords, for people to read.
+func Redact(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "an invalid address"
+	}
+	query := u.Query()
+	if query.Has(sentinelPasswordParam) {
+		query.Set(sentinelPasswordParam, "xxxxx")
+	}
+	u.Host = strings.Join(slices.Compact(append([]string{u.Host}, query[nodeParam]...)), ",")
+	query.Del(nodeParam)
+	u.RawQuery = query.Encode()
+	return u.Redacted()
 }

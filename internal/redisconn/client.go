@@ -5,6 +5,7 @@ package redisconn
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -20,14 +21,19 @@ const Timeout = 10 * time.Second
 // bufferSize is far below the default, which costs 64 KiB a connection.
 const bufferSize = 4096
 
+// ErrNoSlots is the error for a cluster that has not been set up.
+var ErrNoSlots = errors.New("no node of the cluster serves any slots")
+
 // Config describes a client.
 type Config struct {
 	// Address is a URL from Normalize.
-	Address     string
-	TLSCA       []byte
+	Address string
+	TLSCA   []byte
+	// Connections is the size of the pool, in a cluster for each master.
 	Connections int
-	Pipeline    bool
-	Meter       *strategies.Meter
+	// Pipeline sends the commands of concurrent callers together.
+	Pipeline bool
+	Meter    *strategies.Meter
 }
 
 // ForLock is the Config of a lock's client of one of its servers.
@@ -39,36 +45,90 @@ func ForLock(env strategies.Env, server int) Config {
 func Quiet() { logging.Disable() }
 
 // Open returns a client whose whole pool has shaken hands and whose server has
-// the scripts.
+// the scripts. In a cluster that holds for every master.
 func Open(ctx context.Context, config Config, scripts ...*redis.Script) (redis.UniversalClient, error) {
-	options, err := Options(config.Address, config.TLSCA)
+	target, err := Parse(config.Address, config.TLSCA)
 	if err != nil {
 		return nil, err
 	}
-	// A command whose reply is late may have run. Sent again, SET NX would refuse
-	// the caller its own lock, and a script would sell twice.
-	options.MaxRetries = -1
-	options.DialerRetries = 1
-	options.ContextTimeoutEnabled = true
-	options.ReadTimeout, options.WriteTimeout = Timeout, Timeout
-	options.PoolSize = max(1, config.Connections)
-	options.PoolTimeout = time.Hour // the callers' own limits apply
-	options.PipelinePoolSize = -1
-	options.ConnMaxIdleTime = -1
-	options.ReadBufferSize, options.WriteBufferSize = bufferSize, bufferSize
-	options.Protocol = 2
-	options.DisableIdentity = true
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-
-	client := redis.NewClient(options)
-	if err := warm(ctx, client, scripts); err != nil {
+	client := newClient(target, config)
+	masters, err := Masters(ctx, client)
+	for _, master := range masters {
+		if err == nil {
+			err = warm(ctx, master, scripts)
+		}
+		// In a cluster, WATCH passes no hooks but the master's own.
+		if config.Meter != nil {
+			master.AddHook(counter{config.Meter})
+			config.Meter.WatchPool(func() time.Duration { return time.Duration(master.PoolStats().WaitDurationNs) })
+		}
+	}
+	if err != nil {
 		return nil, errors.Join(err, client.Close())
 	}
-	if config.Meter != nil {
-		client.AddHook(counter{config.Meter})
-		config.Meter.WatchPool(func() time.Duration { return time.Duration(client.PoolStats().WaitDurationNs) })
+	if config.Pipeline {
+		return share(client, config.Connections), nil
 	}
 	return client, nil
+}
+
+func newClient(target Target, config Config) redis.UniversalClient {
+	server := target.Options
+	options := &redis.UniversalOptions{
+		Addrs: target.Nodes, MasterName: target.Master,
+		SentinelUsername: target.SentinelUsername, SentinelPassword: target.SentinelPassword,
+		Username: server.Username, Password: server.Password, DB: server.DB,
+		TLSConfig: server.TLSConfig, ClientName: server.ClientName, DialTimeout: server.DialTimeout,
+
+		// A command whose reply is late may have run. Sent again, SET NX would refuse
+		// the caller its own lock, and a script would sell twice. A cluster client
+		// resends under the name of redirects.
+		MaxRetries: -1, MaxRedirects: -1, DialerRetries: 1,
+		ContextTimeoutEnabled: true, ReadTimeout: Timeout, WriteTimeout: Timeout,
+
+		PoolSize:         max(1, config.Connections),
+		PoolTimeout:      time.Hour, // the callers' own limits apply
+		PipelinePoolSize: -1, ConnMaxIdleTime: -1,
+		ReadBufferSize: bufferSize, WriteBufferSize: bufferSize,
+
+		Protocol: 2, DisableIdentity: true,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	}
+	if config.Pipeline {
+		options.ReadBufferSize, options.WriteBufferSize = batchBufferSize, batchBufferSize
+	}
+	switch {
+	case target.Single():
+		single := options.Simple()
+		single.Network, single.Addr = server.Network, server.Addr
+		return redis.NewClient(single)
+	case target.Cluster():
+		cluster := options.Cluster()
+		cluster.DisableRoutingPolicies = true // they would fetch COMMAND during the sale
+		return redis.NewClusterClient(cluster)
+	}
+	return redis.NewFailoverClient(options.Failover())
+}
+
+// Masters returns a client of each master of a cluster, and otherwise of the one
+// server. They close with client, which is from Open, without Pipeline.
+func Masters(ctx context.Context, client redis.UniversalClient) ([]*redis.Client, error) {
+	cluster, ok := client.(*redis.ClusterClient)
+	if !ok {
+		return []*redis.Client{client.(*redis.Client)}, nil
+	}
+	var mu sync.Mutex
+	var masters []*redis.Client
+	err := cluster.ForEachMaster(ctx, func(_ context.Context, master *redis.Client) error {
+		mu.Lock()
+		defer mu.Unlock()
+		masters = append(masters, master)
+		return nil
+	})
+	if err == nil && len(masters) == 0 {
+		err = ErrNoSlots
+	}
+	return masters, err
 }
 
 // warm holds every connection at once: the handshake runs on first use.
@@ -95,7 +155,9 @@ func (counter) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (c counter) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		c.meter.Sent(1)
+		if cmd.Name() != "cluster" { // the client's own look at the topology
+			c.meter.Sent(1)
+		}
 		return next(ctx, cmd)
 	}
 }

@@ -36,11 +36,17 @@ func startRedis(ctx context.Context, options Options) (*Service, error) {
 
 func rerouteRedis(address string, via func(string) (string, error)) (string, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "redis" {
+	if err != nil || u.Scheme != "redis" || !isSingleRedis(address) {
 		return "", NotAtHand("a proxy can stand only before a single Redis on plain TCP")
 	}
 	u.Host, err = via(u.Host)
 	return u.String(), err
+}
+
+// isSingleRedis is false where the server tells its clients whom to connect to.
+func isSingleRedis(address string) bool {
+	target, err := redisconn.Parse(address, nil)
+	return err == nil && target.Single()
 }
 
 // isRedisChatter recognises PING, its replies, and messages pushed to subscribers.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -17,35 +16,75 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-func joinRedis(ctx context.Context, address string, options Options) (*Service, error) {
-	address, err := redisconn.Normalize(address)
+// A misfit is a server that answers but is not what its address says. Its text
+// has the remedy.
+type misfit string
+
+func (e misfit) Error() string { return string(e) }
+
+const errClusterNode = misfit("it is a node of a cluster")
+
+func joinRedis(ctx context.Context, typed string, options Options) (*Service, error) {
+	address, err := redisconn.Normalize(typed)
 	if err != nil {
 		return nil, err
 	}
-	u, err := url.Parse(address)
+	target, err := redisconn.Parse(address, options.TLSCA)
 	if err != nil {
 		return nil, err
 	}
+	shown := redisconn.Redact(address)
 	service, err := connectRedis(ctx, address, options.TLSCA)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use Redis at %s: %w; %s", u.Redacted(), err, redisRemedy(err))
+	if errors.Is(err, errClusterNode) {
+		if address, err = redisconn.AsCluster(address); err != nil {
+			return nil, fmt.Errorf("cannot use Redis at %s: %w", shown, err)
+		}
+		service, err = connectRedis(ctx, address, options.TLSCA)
 	}
-	service.Info.Origin, service.Info.Address = results.OriginGuest, u.Redacted()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use Redis at %s: %w", shown, explainRedis(err, target))
+	}
+	service.Info.Origin, service.Info.Address = results.OriginGuest, shown
 	return service, nil
 }
 
-func redisRemedy(err error) string {
+// explainRedis gives an error its remedy, on one line.
+func explainRedis(err error, target redisconn.Target) error {
+	if _, explained := errors.AsType[misfit](err); explained {
+		return err
+	}
+	// go-redis lists what each sentinel said, and calls them all unreachable.
+	var bySentinel interface{ Unwrap() []error }
+	fromSentinels := target.Master != "" && strings.Contains(err.Error(), "all sentinels")
+	for fromSentinels && errors.As(err, &bySentinel) {
+		err = bySentinel.Unwrap()[0]
+	}
 	var dial *net.OpError
 	var certificate *tls.CertificateVerificationError
+	remedy := "check the address, and whether it needs rediss:// for TLS"
 	switch {
+	case fromSentinels && errors.Is(err, redis.Nil):
+		return fmt.Errorf("the sentinels know no master named %q; `SENTINEL MASTERS` lists the names", target.Master)
+	case fromSentinels && (redis.IsAuthError(err) || redis.HasErrorPrefix(err, "AUTH")):
+		remedy = "give the sentinels' own credentials, if they have any, as ?sentinel_username=...&sentinel_password=..."
+	case fromSentinels && redis.HasErrorPrefix(err, "unknown command"):
+		return errors.New("it is not a sentinel; give the sentinels' addresses, or this one as redis://host:port")
+	case redis.HasErrorPrefix(err, "This instance has cluster support disabled"):
+		return errors.New("a list of addresses means a Redis Cluster, and this is none; give one address, or use --redlock for independent servers")
+	case errors.Is(err, redisconn.ErrNoSlots):
+		remedy = "finish setting it up with `redis-cli --cluster create`"
+	case redis.HasErrorPrefix(err, "SELECT is not allowed in cluster mode"):
+		remedy = "leave the database number out"
 	case redis.IsAuthError(err):
-		return "check the user and password in redis://user:password@host:port"
+		remedy = "check the user and password in redis://user:password@host:port"
+	case redis.IsPermissionError(err):
+		remedy = "allow that command in the user's ACL"
 	case errors.As(err, &certificate):
-		return "give its authority's certificate with --tls-ca, and use a host name that the certificate covers"
+		remedy = "give its authority's certificate with --tls-ca, and use a host name that the certificate covers"
 	case errors.As(err, &dial) && dial.Op == "dial":
-		return "start it or correct the address, or leave the flag out to use a private server"
+		remedy = "start it or correct the address, or leave the flag out to use a private server"
 	}
-	return "check the address, and whether it needs rediss:// for TLS"
+	return fmt.Errorf("%w; %s", err, remedy)
 }
 
 // connectRedis describes a running Redis. It needs no INFO, which ACLs count
@@ -55,19 +94,50 @@ func connectRedis(ctx context.Context, address string, tlsCA []byte) (*Service, 
 	if err != nil {
 		return nil, err
 	}
-	service := &Service{
-		Addresses: []string{address},
-		Info:      results.Server{Product: "Redis", Nodes: 1, Durability: "not told"},
-		Spare:     Unlimited,
-		Ping:      func(ctx context.Context) error { return client.Ping(ctx).Err() },
-		Sweep:     func(ctx context.Context, run string) error { return sweepRedis(ctx, client, run) },
-		Close:     func() { _ = client.Close() },
+	service, err := describeMasters(ctx, client)
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
 	}
-	if hello, err := client.Do(ctx, "HELLO", 2).Slice(); err == nil && len(hello) >= 4 {
-		service.Info.Version = fmt.Sprint(hello[3])
-		if hello[1] == "valkey" {
-			service.Info.Product = "Valkey"
-		}
+	service.Addresses = []string{address}
+	service.Close = func() { _ = client.Close() }
+	return service, nil
+}
+
+func describeMasters(ctx context.Context, client redis.UniversalClient) (*Service, error) {
+	masters, err := redisconn.Masters(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if _, cluster := client.(*redis.ClusterClient); !cluster {
+		return describeRedis(ctx, masters[0], false)
+	}
+	service, err := openGroup(len(masters), func(i int) (*Service, error) { return describeRedis(ctx, masters[i], true) })
+	if err == nil {
+		service.Info.Product += " Cluster"
+	}
+	return service, err
+}
+
+func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*Service, error) {
+	service := &Service{
+		Info:  results.Server{Product: "Redis", Nodes: 1, Durability: "not told"},
+		Spare: Unlimited,
+		Ping:  func(ctx context.Context) error { return client.Ping(ctx).Err() },
+		Sweep: func(ctx context.Context, run string) error { return sweepRedis(ctx, client, run) },
+		Close: func() {},
+	}
+	hello := redisHello(ctx, client)
+	switch {
+	case hello["mode"] == "cluster" && !inCluster:
+		return nil, errClusterNode
+	case hello["mode"] == "sentinel":
+		return nil, misfit("it is a sentinel; name its master, as in redis+sentinel://host:port/mymaster")
+	case hello["role"] == "replica":
+		return nil, misfit("it is a replica, which takes no writes; give the address of its primary")
+	}
+	service.Info.Version = hello["version"]
+	if hello["server"] == "valkey" {
+		service.Info.Product = "Valkey"
 	}
 	info, err := redisInfo(ctx, client, "default")
 	if err != nil {
@@ -82,6 +152,16 @@ func connectRedis(ctx context.Context, address string, tlsCA []byte) (*Service, 
 	}
 	describeRedisDurability(ctx, client, info["aof_enabled"], &service.Info)
 	return service, nil
+}
+
+// redisHello is empty for a server older than HELLO.
+func redisHello(ctx context.Context, client *redis.Client) map[string]string {
+	reply, _ := client.Do(ctx, "HELLO", 2).Slice()
+	fields := map[string]string{}
+	for i := 0; i+1 < len(reply); i += 2 {
+		fields[fmt.Sprint(reply[i])] = fmt.Sprint(reply[i+1])
+	}
+	return fields
 }
 
 func describeRedisDurability(ctx context.Context, client redis.UniversalClient, aofEnabled string, info *results.Server) {
