@@ -1,3 +1,61 @@
 package servers
 
-func postgresDriver() driver { return driver{} }
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/sqlconn"
+)
+
+func postgresDriver() driver {
+	return sqlKind{
+		name: "PostgreSQL", dialect: sqlconn.Postgres, schema: "current_schema()", quote: `"`,
+		install: installPostgres, inspect: inspectPostgres, remedy: postgresRemedy,
+	}.driver()
+}
+
+func postgresRemedy(err error) string {
+	switch sqlconn.PostgresCode(err) {
+	case "28P01":
+		return "check the user and password in postgres://user:password@host:port/database, PGPASSWORD or ~/.pgpass"
+	case "28000":
+		return "check the user, the sslmode and the server's pg_hba.conf"
+	case "3D000":
+		return "name a database that exists, as in postgres://user:password@host:port/database"
+	case "53300":
+		return "close some of its connections or raise its limit"
+	}
+	return "check the address and its sslmode"
+}
+
+// postgresFacts counts the sessions that take a slot. A user without privileges
+// sees the database and role of others' sessions, but not their type.
+const postgresFacts = `
+WITH sessions AS (SELECT datid, usesysid FROM pg_stat_activity WHERE datid IS NOT NULL AND usesysid IS NOT NULL)
+SELECT current_setting('server_version'), current_setting('fsync'), current_setting('synchronous_commit'),
+	current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
+		- coalesce(current_setting('reserved_connections', true)::int, 0) - (SELECT count(*) FROM sessions),
+	CASE WHEN NOT rolsuper AND rolconnlimit >= 0 THEN rolconnlimit - (SELECT count(*) FROM sessions WHERE usesysid = r.oid) END,
+	CASE WHEN NOT rolsuper AND datconnlimit >= 0 THEN datconnlimit - (SELECT count(*) FROM sessions WHERE datid = d.oid) END
+FROM pg_roles r, pg_database d WHERE rolname = session_user AND datname = current_database()`
+
+func inspectPostgres(ctx context.Context, session *sqlconn.Session, service *Service) error {
+	var version, fsync, commit string
+	var spare int
+	var ofRole, ofDatabase *int
+	if err := session.Row(ctx, postgresFacts).Scan(&version, &fsync, &commit, &spare, &ofRole, &ofDatabase); err != nil {
+		return err
+	}
+	service.Info.Version, _, _ = strings.Cut(version, " ")
+	service.Info.Durable = new(fsync == "on" && commit != "off")
+	service.Info.Durability = fmt.Sprintf("fsync=%s synchronous_commit=%s", fsync, commit)
+	service.limitTo(spare, "max_connections")
+	if ofRole != nil {
+		service.limitTo(*ofRole, "the role's CONNECTION LIMIT")
+	}
+	if ofDatabase != nil {
+		service.limitTo(*ofDatabase, "the database's CONNECTION LIMIT")
+	}
+	return nil
+}

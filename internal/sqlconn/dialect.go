@@ -1,0 +1,136 @@
+// Package sqlconn reads MySQL and PostgreSQL addresses and opens pools that are
+// fit for measuring: connected before the clock starts, first come first served,
+// and never sending a statement twice.
+package sqlconn
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Dialect is what differs between the kinds of SQL server.
+type Dialect struct {
+	// Normalize turns an address as users spell it into a URL that needs nothing
+	// from the environment. With haveCA, one that says nothing of TLS asks for a
+	// verified server. Its errors never quote the address.
+	Normalize func(address string, haveCA bool) (string, error)
+
+	connector func(address string, tlsCA []byte) (driver.Connector, error)
+	// setup runs on every new session, so that no figure or verdict depends on
+	// the server's default isolation.
+	setup []string
+	// tableOptions ends a CREATE TABLE.
+	tableOptions string
+	// numbered says that placeholders are $1, $2 and so on.
+	numbered bool
+}
+
+func (d Dialect) bind(query string) string {
+	if !d.numbered {
+		return query
+	}
+	parts := strings.Split(query, "?")
+	for n := 1; n < len(parts); n++ {
+		parts[n] = "$" + strconv.Itoa(n) + parts[n]
+	}
+	return strings.Join(parts, "")
+}
+
+// Redacted is a normalized address without its password and options, among
+// which there may be other secrets.
+func Redacted(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	rest, options, _ := strings.Cut(rest, "?")
+	account, place, _ := strings.Cut(rest, "@")
+	user, _, _ := strings.Cut(account, ":")
+	shown := scheme + "://" + user + "@" + place
+	query, _ := url.ParseQuery(options)
+	for _, socket := range []string{"socket", "host"} {
+		if query.Has(socket) {
+			shown += "?" + socket + "=" + query.Get(socket)
+		}
+	}
+	return shown
+}
+
+// ErrNoProxy is why an address cannot be rerouted.
+var ErrNoProxy = errors.New("a proxy can stand only before a single SQL server on TCP whose host name is not verified by TLS")
+
+// Reroute replaces the host and port of a normalized address.
+func Reroute(address string, via func(hostPort string) (string, error)) (string, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "", ErrNoProxy
+	}
+	query := u.Query()
+	if u.Port() == "" || strings.Contains(u.Host, ",") || query.Has("host") ||
+		query.Get("ssl-mode") == verifyIdentity || query.Get("sslmode") == "verify-full" {
+		return "", ErrNoProxy
+	}
+	u.Host, err = via(u.Host)
+	return u.String(), err
+}
+
+// PostgreSQL cuts names at 63 bytes, and derives those of indexes from the table's.
+var tableName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)
+
+// Table names one of a trial's tables. The name needs no quoting.
+func Table(namespace, suffix string) (string, error) {
+	name := namespace + "_" + suffix
+	if !tableName.MatchString(name) {
+		return "", fmt.Errorf("%q cannot name a table: use at most 63 lower-case letters, digits and underscores", name)
+	}
+	return name, nil
+}
+
+func account(user, password string) *url.Userinfo {
+	if password == "" {
+		return url.User(user)
+	}
+	return url.UserPassword(user, password)
+}
+
+// encodeQuery avoids "+" for a space, which libpq takes literally.
+func encodeQuery(query url.Values) string { return strings.ReplaceAll(query.Encode(), "+", "%20") }
+
+// databasePath leaves no bare @, which is taken for the end of a password.
+func databasePath(name string) string {
+	return "/" + strings.ReplaceAll(url.PathEscape(name), "@", "%40")
+}
+
+func validPort(port string) bool {
+	n, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && n > 0
+}
+
+func authorities(pem []byte) (*x509.CertPool, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, errors.New("--tls-ca holds no PEM certificate")
+	}
+	return roots, nil
+}
+
+// verifyChainOnly makes config check who signed the server's certificate but
+// not whom it names: MySQL's self-made certificates name no host.
+func verifyChainOnly(config *tls.Config) {
+	config.InsecureSkipVerify = true
+	config.VerifyPeerCertificate = nil
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
+		for _, certificate := range state.PeerCertificates[1:] {
+			options.Intermediates.AddCert(certificate)
+		}
+		if _, err := state.PeerCertificates[0].Verify(options); err != nil {
+			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,70 @@
+package sqlconn
+
+import (
+	"cmp"
+	"crypto/tls"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// MySQL is the dialect of MySQL and MariaDB.
+var MySQL = Dialect{
+	Normalize:    normalizeMySQL,
+	tableOptions: " ENGINE=InnoDB",
+	connector:    mysqlConnector,
+	setup:        []string{"SET autocommit = 1", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"},
+}
+
+// MySQLCode is the number of a server's error, or zero for any other.
+func MySQLCode(err error) int {
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return int(refusal.Number)
+	}
+	return 0
+}
+
+func mysqlConnector(address string, tlsCA []byte) (driver.Connector, error) {
+	config, err := mysqlConfig(address, tlsCA)
+	if err != nil {
+		return nil, err
+	}
+	config.InterpolateParams = true // or each statement is prepared first: three requests for one
+	config.CheckConnLiveness = true
+	config.ReadTimeout, config.WriteTimeout = 0, 0 // either would cut a wait for a lock short
+	config.Logger = &mysql.NopLogger{}
+	return mysql.NewConnector(config)
+}
+
+func mysqlTLS(host string, query url.Values, tlsCA []byte) (*tls.Config, error) {
+	config := &tls.Config{ServerName: host, InsecureSkipVerify: true}
+	var err error
+	if file := query.Get("ssl-ca"); file != "" {
+		if tlsCA, err = os.ReadFile(file); err != nil {
+			return nil, fmt.Errorf("cannot read ssl-ca: %w", err)
+		}
+	}
+	if len(tlsCA) > 0 {
+		if config.RootCAs, err = authorities(tlsCA); err != nil {
+			return nil, err
+		}
+	}
+	if file := query.Get("ssl-cert"); file != "" {
+		certificate, err := tls.LoadX509KeyPair(file, cmp.Or(query.Get("ssl-key"), file))
+		if err != nil {
+			return nil, fmt.Errorf("cannot read ssl-cert and ssl-key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	switch mode := query.Get("ssl-mode"); {
+	case mode == verifyIdentity:
+		config.InsecureSkipVerify = false
+	case mode == verifyCA, mode == required && config.RootCAs != nil:
+		verifyChainOnly(config)
+	}
+	return config, nil
+}

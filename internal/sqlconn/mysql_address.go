@@ -1,0 +1,168 @@
+package sqlconn
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"os/user"
+	"regexp"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+var (
+	errMySQLAddress = errors.New("not a MySQL address; write mysql://user:password@host:port/database, with special characters in a password percent-encoded, or user:password@tcp(host:port)/database")
+	errNoDatabase   = errors.New("the address names no database for lockbench's tables; write mysql://user:password@host:port/database, or user:password@unix(/path/to/socket)/database")
+	errSSLMode      = errors.New("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY, and tls must be false, preferred, skip-verify or true")
+)
+
+// The values of ssl-mode.
+const (
+	disabled       = "DISABLED"
+	preferred      = "PREFERRED"
+	required       = "REQUIRED"
+	verifyCA       = "VERIFY_CA"
+	verifyIdentity = "VERIFY_IDENTITY"
+)
+
+// sslModes has the spellings of the mysql client, of MariaDB's connectors and
+// of the Go driver.
+var sslModes = map[string]string{
+	"disabled": disabled, "disable": disabled, "false": disabled, "0": disabled,
+	"preferred": preferred,
+	"required":  required, "trust": required, "skip-verify": required,
+	"verify-ca":       verifyCA,
+	"verify-identity": verifyIdentity, "verify-full": verifyIdentity, "true": verifyIdentity, "1": verifyIdentity,
+}
+
+var (
+	mysqlScheme = regexp.MustCompile(`(?i)^(jdbc:)?(mysql|mariadb)(\+\w+)?://`)
+	otherScheme = regexp.MustCompile(`^[\w+]+://`)
+	// goDSN has the groups: account, network, place, database, options.
+	goDSN = regexp.MustCompile(`(?s)^(?:(.*)@)?(?:(tcp[46]?|unix)\(([^()]*)\)|tcp)?(?:/([^/?@]*))?(?:\?([^@]*))?$`)
+)
+
+func normalizeMySQL(address string, haveCA bool) (string, error) {
+	u, err := parseMySQL(strings.TrimSpace(address))
+	if err != nil {
+		return "", err
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	// An @ past the host is the rest of a password that held a slash.
+	if err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") || strings.Count(u.Path, "/") > 1 {
+		return "", errMySQLAddress
+	}
+	if len(u.Path) <= 1 {
+		return "", errNoDatabase
+	}
+	take := func(names ...string) (value string) {
+		for _, name := range names {
+			value = cmp.Or(value, query.Get(name))
+			query.Del(name)
+		}
+		return value
+	}
+
+	password, _ := u.User.Password()
+	u.User = account(cmp.Or(u.User.Username(), take("user"), loginName()), cmp.Or(password, take("password"), os.Getenv("MYSQL_PWD")))
+	take("user", "password")
+
+	port := cmp.Or(u.Port(), "3306")
+	if !validPort(port) || strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[") {
+		return "", errMySQLAddress
+	}
+	u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), port)
+	if socket := take("socket", "unix_socket", "socketPath"); socket != "" {
+		u.Host = "localhost"
+		query.Set("socket", socket)
+	}
+
+	if mode := take("ssl-mode", "ssl_mode", "sslMode", "sslmode", "tls"); mode != "" {
+		if mode = sslModes[strings.ReplaceAll(strings.ToLower(mode), "_", "-")]; mode == "" {
+			return "", errSSLMode
+		}
+		query.Set("ssl-mode", mode)
+	} else if query.Has("ssl-ca") || haveCA && !query.Has("socket") {
+		query.Set("ssl-mode", verifyCA) // as the mysql client does, given --ssl-ca
+	}
+
+	normal := url.URL{Scheme: "mysql", User: u.User, Host: u.Host, Path: u.Path, RawQuery: encodeQuery(query)}
+	normal.RawPath = databasePath(u.Path[1:])
+	if _, err := mysqlConfig(normal.String(), nil); err != nil {
+		return "", err
+	}
+	return normal.String(), nil
+}
+
+func parseMySQL(address string) (*url.URL, error) {
+	scheme := mysqlScheme.FindString(address)
+	rest := address[len(scheme):]
+	switch dsn := goDSN.FindStringSubmatch(rest); {
+	case scheme == "" && otherScheme.MatchString(rest):
+		return nil, errMySQLAddress
+	case scheme == "" && strings.HasPrefix(rest, "/") && (strings.Count(rest, "/") > 1 || strings.HasSuffix(rest, ".sock")):
+		return nil, errNoDatabase // a socket's path alone
+	case dsn != nil && (scheme == "" || dsn[2] != ""):
+		return fromGoDSN(dsn[1], dsn[2], dsn[3], dsn[4], dsn[5])
+	}
+	u, err := url.Parse("mysql://" + rest)
+	if err != nil {
+		return nil, errMySQLAddress
+	}
+	return u, nil
+}
+
+// fromGoDSN takes the password as it stands: a DSN does not encode it.
+func fromGoDSN(login, network, place, database, options string) (*url.URL, error) {
+	name, password, _ := strings.Cut(login, ":")
+	if network == "unix" {
+		place, options = "", options+"&socket="+url.QueryEscape(place)
+	}
+	u, err := url.Parse("mysql://" + place + "/" + database + "?" + options)
+	if err != nil {
+		return nil, errMySQLAddress
+	}
+	u.User = account(name, password)
+	return u, nil
+}
+
+func loginName() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return "root"
+}
+
+// mysqlConfig reads a normalized address.
+func mysqlConfig(address string, tlsCA []byte) (*mysql.Config, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, errMySQLAddress
+	}
+	query := u.Query()
+	secure, err := mysqlTLS(u.Hostname(), query, tlsCA)
+	if err != nil {
+		return nil, err
+	}
+	socket, mode := query.Get("socket"), query.Get("ssl-mode")
+	for _, own := range []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "strict"} {
+		query.Del(own)
+	}
+	// The driver does not decode a list of character sets.
+	config, err := mysql.ParseDSN("/?" + strings.ReplaceAll(query.Encode(), "%2C", ","))
+	if err != nil {
+		return nil, errors.New("the MySQL driver refuses an option after the ? of the address; correct it or leave it out")
+	}
+	config.User, config.Addr, config.DBName = u.User.Username(), u.Host, strings.TrimPrefix(u.Path, "/")
+	config.Passwd, _ = u.User.Password()
+	if socket != "" {
+		config.Net, config.Addr = "unix", socket
+	}
+	if mode != disabled && (mode != "" || socket == "") {
+		config.TLS, config.AllowFallbackToPlaintext = secure, mode == "" || mode == preferred
+	}
+	return config, nil
+}

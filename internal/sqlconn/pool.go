@@ -1,0 +1,148 @@
+package sqlconn
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Timeout is the longest wait for a connection to be made, or for the reply to
+// a statement that has nothing to wait for.
+const Timeout = 10 * time.Second
+
+// Config describes a pool.
+type Config struct {
+	Address     string
+	TLSCA       []byte
+	Connections int
+	Meter       *strategies.Meter
+	// Setup runs on every new session.
+	Setup []string
+}
+
+// A Pool lends sessions in the order in which they were asked for.
+// database/sql alone gives a freed connection to a random waiter.
+type Pool struct {
+	dialect Dialect
+	db      *sql.DB
+	turns   *semaphore.Weighted
+	meter   *strategies.Meter
+	waited  atomic.Int64
+}
+
+// Open returns a pool whose every connection is made.
+func (d Dialect) Open(ctx context.Context, config Config) (*Pool, error) {
+	address, err := d.Normalize(config.Address, false)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := d.connector(address, config.TLSCA)
+	if err != nil {
+		return nil, err
+	}
+	size := max(1, config.Connections)
+	p := &Pool{
+		dialect: d,
+		db:      sql.OpenDB(preparing{connector, slices.Concat(d.setup, config.Setup)}),
+		turns:   semaphore.NewWeighted(int64(size)),
+		meter:   config.Meter,
+	}
+	p.db.SetMaxIdleConns(size)
+	for range size {
+		session, err := p.Take(ctx)
+		if err != nil {
+			_ = p.Close()
+			return nil, err
+		}
+		defer session.Return()
+	}
+	p.meter.WatchPool(func() time.Duration { return time.Duration(p.waited.Load()) })
+	return p, nil
+}
+
+// Close disconnects. A session that is out is disconnected when it comes back.
+func (p *Pool) Close() error { return p.db.Close() }
+
+// Take waits its turn for a session.
+func (p *Pool) Take(ctx context.Context) (*Session, error) {
+	return p.TakeWithin(ctx, math.MaxInt64, func() {})
+}
+
+// ErrBusy means that every session stayed in use for the whole wait.
+var ErrBusy = errors.New("no pooled connection came free")
+
+// TakeWithin is Take with a limit on the wait for a turn. It calls queued if
+// there is such a wait.
+func (p *Pool) TakeWithin(ctx context.Context, limit time.Duration, queued func()) (*Session, error) {
+	if !p.turns.TryAcquire(1) {
+		start := time.Now()
+		queued()
+		limited, cancel := context.WithTimeout(ctx, limit)
+		err := p.turns.Acquire(limited, 1)
+		cancel()
+		p.waited.Add(int64(time.Since(start)))
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), ErrBusy)
+		}
+	}
+	// This replaces connections that the server has closed, before anything is sent.
+	conn, err := p.db.Conn(ctx)
+	if err != nil {
+		p.turns.Release(1)
+		return nil, err
+	}
+	return &Session{pool: p, conn: conn}, nil
+}
+
+// With lends a session to one function.
+func (p *Pool) With(ctx context.Context, use func(*Session) error) error {
+	session, err := p.Take(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Return()
+	return use(session)
+}
+
+// preparing is a connector that runs statements on each new connection.
+type preparing struct {
+	driver.Connector
+	statements []string
+}
+
+func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	conn, err := p.Connector.Connect(ctx)
+	if err != nil {
+		return nil, oneLine{err}
+	}
+	for _, statement := range p.statements {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
+			_ = conn.Close()
+			return nil, err
+		}
+	}
+	return conn, nil
+}
+
+// oneLine keeps the last of the lines on which pgx lists its tries.
+type oneLine struct{ error }
+
+func (e oneLine) Unwrap() error { return e.error }
+
+func (e oneLine) Error() string {
+	text := e.error.Error()
+	return strings.TrimSpace(text[strings.LastIndex(text, "\n")+1:])
+}

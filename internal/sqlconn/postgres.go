@@ -1,0 +1,75 @@
+package sqlconn
+
+import (
+	"context"
+	"crypto/tls"
+	"database/sql/driver"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// Postgres is the dialect of PostgreSQL.
+var Postgres = Dialect{
+	Normalize: normalizePostgres,
+	connector: postgresConnector,
+	setup:     []string{"SET default_transaction_isolation = 'read committed'"},
+	numbered:  true,
+}
+
+// PostgresCode is the SQLSTATE of a server's error, or empty for any other.
+func PostgresCode(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+func postgresConnector(address string, tlsCA []byte) (driver.Connector, error) {
+	config, err := postgresConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	if err := trust(&config.Config, tlsCA); err != nil {
+		return nil, err
+	}
+	// One request for each statement, with nothing to prepare on first use.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	return stdlib.GetConnector(*config, stdlib.OptionShouldPing(func(_ context.Context, idle stdlib.ShouldPingParams) bool {
+		conn := idle.Conn.PgConn().Conn()
+		if secure, ok := conn.(*tls.Conn); ok {
+			conn = secure.NetConn()
+		}
+		return mayBeClosed(conn, idle.IdleDuration)
+	})), nil
+}
+
+// trust makes --tls-ca act as sslrootcert does, wherever TLS is not optional.
+func trust(config *pgconn.Config, tlsCA []byte) error {
+	if len(tlsCA) == 0 {
+		return nil
+	}
+	roots, err := authorities(tlsCA)
+	if err != nil {
+		return err
+	}
+	attempts := []*tls.Config{config.TLSConfig}
+	for _, fallback := range config.Fallbacks {
+		attempts = append(attempts, fallback.TLSConfig)
+	}
+	if slices.Contains(attempts, nil) {
+		return nil
+	}
+	for _, attempt := range attempts {
+		if attempt.RootCAs == nil {
+			attempt.RootCAs = roots
+			if attempt.InsecureSkipVerify {
+				verifyChainOnly(attempt)
+			}
+		}
+	}
+	return nil
+}

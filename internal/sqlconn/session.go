@@ -1,0 +1,92 @@
+package sqlconn
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Session is one connection, out of its pool until Return. Unlike
+// sql.DB it never sends a statement again on another. Placeholders are "?".
+type Session struct {
+	pool *Pool
+	conn *sql.Conn
+}
+
+// Exec returns the number of rows that the statement changed.
+func (s *Session) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	s.pool.meter.Sent(1)
+	result, err := s.conn.ExecContext(ctx, s.pool.dialect.bind(statement), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Row asks for one row.
+func (s *Session) Row(ctx context.Context, query string, args ...any) *sql.Row {
+	s.pool.meter.Sent(1)
+	return s.conn.QueryRowContext(ctx, s.pool.dialect.bind(query), args...)
+}
+
+// Each scans every row into the same variables, and calls then after each.
+func (s *Session) Each(ctx context.Context, query string, into []any, then func()) error {
+	s.pool.meter.Sent(1)
+	rows, err := s.conn.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := rows.Scan(into...); err != nil {
+			return err
+		}
+		then()
+	}
+	return rows.Err()
+}
+
+// Create makes an empty table, in place of any of that name.
+func (s *Session) Create(ctx context.Context, table, columns string) error {
+	_, err := s.Exec(ctx, "DROP TABLE IF EXISTS "+table)
+	if err == nil {
+		_, err = s.Exec(ctx, "CREATE TABLE "+table+" ("+columns+")"+s.pool.dialect.tableOptions)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create the table %s: %w; use a database in which this user may create, change and drop tables", table, err)
+	}
+	return nil
+}
+
+// rowsPerInsert keeps a statement far below max_allowed_packet.
+const rowsPerInsert = 5000
+
+// Fill inserts n rows into one column of a table.
+func (s *Session) Fill(ctx context.Context, table, column string, n int, value func(row int) any) error {
+	for first := 0; first < n; first += rowsPerInsert {
+		values := make([]any, min(rowsPerInsert, n-first))
+		for i := range values {
+			values[i] = value(first + i)
+		}
+		places := strings.Join(slices.Repeat([]string{"(?)"}, len(values)), ",")
+		if _, err := s.Exec(ctx, "INSERT INTO "+table+" ("+column+") VALUES "+places, values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Return puts the session back. It must hold no lock and no open transaction.
+func (s *Session) Return() {
+	_ = s.conn.Close()
+	s.pool.turns.Release(1)
+}
+
+// Disconnect ends the session, and with it its locks and its transaction, which
+// sql.Conn.Close would hand to the next caller. Return must still follow.
+func (s *Session) Disconnect() {
+	_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
+}
