@@ -1,3 +1,45 @@
 package servers
 
-func etcdDriver() driver { return driver{} }
+import (
+	"context"
+
+	"github.com/lockbench/lockbench/internal/etcdconn"
+)
+
+func etcdDriver() driver {
+	return driver{
+		check: func(address string) error {
+			_, err := etcdconn.Parse(address)
+			return err
+		},
+		join: joinEtcd,
+		start: func(ctx context.Context, _ Options) (*Service, error) {
+			installed, err := findEtcd()
+			if err != nil {
+				return nil, err
+			}
+			return startSingle(ctx, installed)
+		},
+		fragile: func(ctx context.Context, _ Options, breakage Breakage) (*Service, error) {
+			installed, err := findEtcd()
+			if err != nil {
+				return nil, err
+			}
+			return startFragile(ctx, installed, breakage)
+		},
+		reroute: rerouteEtcd,
+		chatter: etcdconn.IsChatter,
+	}
+}
+
+func rerouteEtcd(address string, via func(string) (string, error)) (string, error) {
+	list, err := etcdconn.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	if list.Scheme != "http" {
+		return "", NotAtHand("a proxy can stand only before an etcd on plain http://")
+	}
+	list, err = list.Via(via)
+	return list.String(), err
+}

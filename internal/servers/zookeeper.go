@@ -1,3 +1,42 @@
 package servers
 
-func zookeeperDriver() driver { return driver{} }
+import (
+	"context"
+
+	"github.com/lockbench/lockbench/internal/zkconn"
+)
+
+func zookeeperDriver() driver {
+	return driver{
+		check: func(address string) error {
+			_, err := zkconn.Parse(address)
+			return err
+		},
+		join: joinZooKeeper,
+		start: func(ctx context.Context, _ Options) (*Service, error) {
+			installed, err := findZooKeeper()
+			if err != nil {
+				return nil, err
+			}
+			return startSingle(ctx, installed)
+		},
+		fragile: func(ctx context.Context, _ Options, breakage Breakage) (*Service, error) {
+			installed, err := findZooKeeper()
+			if err != nil {
+				return nil, err
+			}
+			return startFragile(ctx, installed, breakage)
+		},
+		reroute: rerouteZooKeeper,
+		chatter: zkconn.IsChatter,
+	}
+}
+
+func rerouteZooKeeper(address string, via func(string) (string, error)) (string, error) {
+	list, err := zkconn.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	list, err = list.Via(via)
+	return list.String(), err
+}

@@ -1,0 +1,114 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/lockbench/lockbench/internal/bounded"
+	"github.com/lockbench/lockbench/internal/etcdconn"
+	"github.com/lockbench/lockbench/internal/hostlist"
+	"github.com/lockbench/lockbench/results"
+)
+
+func joinEtcd(ctx context.Context, address string, options Options) (*Service, error) {
+	list, err := etcdconn.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	service, err := connectEtcd(ctx, list, options.TLSCA)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use etcd at %s: %w", list.Redacted(), err)
+	}
+	service.Info.Origin, service.Info.Address = results.OriginGuest, list.Redacted()
+	return service, nil
+}
+
+// connectEtcd describes a running etcd, which has no limit on connections.
+func connectEtcd(ctx context.Context, list hostlist.List, tlsCA []byte) (*Service, error) {
+	clients, err := reachAny(list.Hosts, func(host string) (*clientv3.Client, error) { return openEtcdMember(ctx, list.Only(host), tlsCA) })
+	if err != nil {
+		return nil, err
+	}
+	service := &Service{
+		Addresses: []string{list.String()},
+		Info:      results.Server{Product: "etcd", Nodes: len(list.Hosts), Durability: "not told; by default fsync on every commit"},
+		Spare:     Unlimited,
+		Ping: func(ctx context.Context) error {
+			return onEach(clients, func(client *clientv3.Client) error { return etcdconn.Ping(ctx, client) })
+		},
+		Sweep: func(ctx context.Context, run string) error { return sweepEtcd(ctx, list, tlsCA, run) },
+		Close: func() { _ = onEach(clients, (*clientv3.Client).Close) },
+	}
+	// A user with a narrow role may be denied either answer.
+	ctx, cancel := context.WithTimeout(ctx, bounded.Timeout)
+	defer cancel()
+	if status, err := etcdStatus(ctx, clients[0]); err == nil {
+		service.Info.Version = status.Version
+	}
+	if cluster, err := clients[0].MemberList(ctx); err == nil {
+		service.Info.Nodes = len(cluster.Members)
+	}
+	return service, nil
+}
+
+// openEtcdMember makes a read that needs both a quorum and the user's permission.
+func openEtcdMember(ctx context.Context, member hostlist.List, tlsCA []byte) (*clientv3.Client, error) {
+	client, err := etcdconn.Open(ctx, member, tlsCA)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, bounded.Timeout)
+	defer cancel()
+	if _, err = client.Get(ctx, "lockbench"); err == nil {
+		return client, nil
+	}
+	_ = client.Close()
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("it served no read in %s; check that most of its members are up", bounded.Timeout)
+	}
+	return nil, etcdconn.Explain(err)
+}
+
+// etcdStatus uses the client's connection; the client's own Status makes another.
+func etcdStatus(ctx context.Context, client *clientv3.Client) (*etcdserverpb.StatusResponse, error) {
+	return etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+}
+
+// sweepEtcd matches anywhere in the name, since a user's lock may add a prefix.
+// It connects afresh, to whichever host is still up.
+func sweepEtcd(ctx context.Context, list hostlist.List, tlsCA []byte, run string) error {
+	client, err := etcdconn.Open(ctx, list, tlsCA)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }()
+	if _, err := client.Delete(ctx, run, clientv3.WithPrefix()); err != nil {
+		return etcdconn.Explain(err)
+	}
+	for from := "\x00"; ; {
+		page, err := client.Get(ctx, from, clientv3.WithFromKey(), clientv3.WithKeysOnly(), clientv3.WithLimit(2000))
+		if errors.Is(err, rpctypes.ErrPermissionDenied) {
+			return nil // the user's role ends at the prefix
+		}
+		if err != nil {
+			return err
+		}
+		for _, entry := range page.Kvs {
+			key := string(entry.Key)
+			if from = key + "\x00"; strings.Contains(key, run) {
+				if _, err := client.Delete(ctx, key); err != nil {
+					return err
+				}
+			}
+		}
+		if !page.More {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/hostlist"
+)
+
+// An installedZooKeeper is run by java itself: zkServer.sh would open JMX ports
+// on every interface and write to the system's folders.
+type installedZooKeeper struct {
+	java      string
+	classPath []string
+}
+
+func findZooKeeper() (installedZooKeeper, error) {
+	classPath, found := findZooKeeperJars()
+	if !found {
+		return installedZooKeeper{}, NotAtHand("ZooKeeper is not installed: install it (apt install zookeeper, brew install zookeeper), set ZOOKEEPER_HOME to an unpacked release, or give --zookeeper host:port")
+	}
+	names := []string{"java"}
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		names = []string{filepath.Join(home, "bin", "java"), "java"}
+	}
+	java, found := findProgram(names)
+	if !found {
+		return installedZooKeeper{}, NotAtHand("ZooKeeper needs Java: put java on PATH or set JAVA_HOME, or give --zookeeper host:port")
+	}
+	return installedZooKeeper{java, classPath}, nil
+}
+
+func findZooKeeperJars() (classPath []string, found bool) {
+	var homes []string
+	if home := os.Getenv("ZOOKEEPER_HOME"); home != "" {
+		homes = append(homes, home)
+	}
+	if script, found := findProgram([]string{"zkServer.sh", "zkServer"}); found {
+		if script, err := filepath.EvalSymlinks(script); err == nil {
+			homes = append(homes, filepath.Dir(filepath.Dir(script)))
+		}
+	}
+	for _, home := range homes {
+		for _, folder := range []string{"lib", "libexec"} {
+			if jar, found := findProgram(nil, filepath.Join(home, folder, "zookeeper-[0-9]*.jar")); found {
+				folder, err := filepath.Abs(filepath.Dir(jar))
+				return []string{filepath.Join(folder, "*")}, err == nil
+			}
+		}
+	}
+	// Debian's jar names its own dependencies, but no logger.
+	jar, found := findProgram(nil, "/usr/share/java/zookeeper.jar")
+	return []string{jar, "/usr/share/java/slf4j-simple.jar"}, found
+}
+
+// A short tick lets sessions expire on time. The limits between members are
+// counted in ticks, and come to Debian's 20 s and 10 s.
+const zookeeperSettings = `tickTime=100
+initLimit=200
+syncLimit=100
+minSessionTimeout=1000
+maxSessionTimeout=86400000
+clientPortAddress=127.0.0.1
+admin.enableServer=false
+4lw.commands.whitelist=srvr,conf,cons
+`
+
+// Without this, the logger of Apache's releases prints every request.
+const zookeeperLogback = `<configuration>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%msg %ex{1}%n</pattern></encoder></appender>
+  <root level="ERROR"><appender-ref ref="out"/></root>
+</configuration>
+`
+
+func (z installedZooKeeper) command(members []*member, index int) (*exec.Cmd, error) {
+	m := members[index]
+	var settings strings.Builder
+	// A relative path needs no escaping, and its name tells this server from any other.
+	fmt.Fprintf(&settings, "%sclientPort=%d\ndataDir=../%s\n", zookeeperSettings, m.clientPort, filepath.Base(m.dir))
+	if len(members) > 1 {
+		for i, peer := range members {
+			fmt.Fprintf(&settings, "server.%d=%s:%d\n", i+1, loopback(peer.peerPort), peer.electionPort)
+		}
+	}
+	for name, text := range map[string]string{"zoo.cfg": settings.String(), "myid": strconv.Itoa(index + 1), "logback.xml": zookeeperLogback} {
+		if err := os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	cmd := exec.Command(z.java,
+		"-Xms32m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+		"-Djava.net.preferIPv4Stack=true", "-Dzookeeper.jmx.log4j.disable=true",
+		"-Dlogback.configurationFile=logback.xml", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+		"-cp", strings.Join(z.classPath, string(os.PathListSeparator)),
+		"org.apache.zookeeper.server.quorum.QuorumPeerMain", "./zoo.cfg")
+	cmd.Dir, cmd.Env = m.dir, environWithout("JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=")
+	return cmd, nil
+}
+
+func (installedZooKeeper) leads(ctx context.Context, m *member) (bool, error) {
+	mode := askZooKeeper(ctx, m.host(), "srvr").field("Mode:")
+	if mode == "" {
+		return false, errors.New("it is not serving requests")
+	}
+	if !strings.Contains(askZooKeeper(ctx, m.host(), "conf").field("dataDir="), filepath.Base(m.dir)) {
+		return false, errors.New("another server took its port")
+	}
+	return mode != "follower", nil
+}
+
+func (installedZooKeeper) connect(ctx context.Context, hosts []string) (*Service, error) {
+	service, err := connectZooKeeper(ctx, hostlist.List{Hosts: hosts})
+	if err == nil {
+		service.Info.Durability = "forceSync=yes"
+	}
+	return service, err
+}
