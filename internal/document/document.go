@@ -2,10 +2,18 @@
 // Whatever text it is given stays text in both.
 package document
 
-import "github.com/lockbench/lockbench/results"
+import (
+	"strings"
 
-// Width is the number of columns that terminal output aims for.
-const Width = 100
+	"github.com/lockbench/lockbench/results"
+)
+
+// Terminal output aims for Width columns, and takes up to MaxWidth where that
+// saves breaking a line or a table.
+const (
+	Width    = 100
+	MaxWidth = 110
+)
 
 // A Block is a part of a document, set off from the next by an empty line.
 type Block interface {
@@ -51,4 +59,24 @@ func Cells(texts ...string) []Cell {
 		cells[i].Text = text
 	}
 	return cells
+}
+
+// VerdictCell shouts the verdicts that mean harm, so they stand out without colour.
+func VerdictCell(verdict results.Verdict) Cell {
+	text := string(verdict)
+	if verdict.WorseThan(results.Inconclusive) {
+		text = strings.ToUpper(text)
+	}
+	return Cell{Text: text, Verdict: verdict}
+}
+
+// ResultCell is a result's verdict, or why it has none.
+func ResultCell(r results.Result) Cell {
+	switch {
+	case r.Skipped != "":
+		return Cell{Text: "skipped"}
+	case len(r.Trials) == 0:
+		return Cell{Text: "not run"}
+	}
+	return VerdictCell(r.Verdict)
 }

@@ -2,6 +2,7 @@ package document
 
 import (
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -61,12 +62,11 @@ func joinMapped(texts []string, change func(string) string) string {
 // wrap breaks text between words. A line may run a little over rather than
 // leave a word or two on the next.
 func wrap(text, indent, hanging string) string {
-	const slack = 8
 	text = display.Line(text)
 	if text == "" {
 		return ""
 	}
-	if len(indent)+utf8.RuneCountInString(text) <= Width+slack {
+	if len(indent)+utf8.RuneCountInString(text) <= MaxWidth {
 		return indent + text + "\n"
 	}
 	var b strings.Builder
@@ -123,13 +123,9 @@ func (t Table) fit() (headings []string, gap int) {
 		return headings, 2
 	}
 	for i, heading := range headings {
-		if hyphenated(heading) {
-			headings[i] = strings.Replace(heading, "-", "-\n", 1)
-		} else {
-			headings[i] = " \n" + heading
-		}
+		headings[i] = strings.Replace(heading, "-", "-\n", 1)
 	}
-	if t.width(headings, 2) <= Width+4 {
+	if t.width(headings, 2) <= MaxWidth {
 		return headings, 2
 	}
 	return headings, 1
@@ -144,11 +140,12 @@ func (t Table) terminal(colored bool) (string, error) {
 			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
 		})),
 		tablewriter.WithPadding(tw.Padding{Right: strings.Repeat(" ", gap), Overwrite: true}),
-		tablewriter.WithTrimLine(tw.Off),
 	)
-	lines := slices.Collect(strings.Lines(text))
-	return wrap(t.Title, "", "") + joinMapped(lines, func(line string) string { return strings.TrimRight(line, " \n") + "\n" }), err
+	return wrap(t.Title, "", "") + lastPadding.ReplaceAllString(text, "\n"), err
 }
+
+// lastPadding includes the reset that tablewriter puts after a coloured cell's padding.
+var lastPadding = regexp.MustCompile(" +(\x1b\\[0m)?\n")
 
 func (t Table) render(headings []string, spell func(Cell) string, options ...tablewriter.Option) (string, error) {
 	var alignment tw.CellAlignment

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/display"
+	"github.com/lockbench/lockbench/internal/document"
 	"github.com/lockbench/lockbench/internal/figure"
 	"github.com/lockbench/lockbench/results"
 )
@@ -42,7 +43,7 @@ func writeBenchstat(w io.Writer, run *results.Run) error {
 	for _, r := range run.Results {
 		name := "Sale/" + strings.Join(identity(r), "/")
 		if r.Verdict != results.Safe {
-			fmt.Fprintf(out, "# %s: %s\n", name, display.Line(strings.TrimSpace(resultCell(r).Text+" "+r.Skipped)))
+			fmt.Fprintf(out, "# %s: %s\n", name, display.Line(strings.TrimSpace(document.ResultCell(r).Text+" "+r.Skipped)))
 		}
 		// As a setting it is printed by benchstat, which also keeps such results
 		// out of the table of a real server's.
@@ -51,24 +52,27 @@ func writeBenchstat(w io.Writer, run *results.Run) error {
 			fmt.Fprintln(out, "note:"+map[bool]string{true: " " + embeddedNote}[embedded])
 		}
 		for _, t := range r.SummaryTrials() {
-			fmt.Fprintf(out, "Benchmark%s %d%s\n", name, max(t.Attempts, 1), benchValues(t, r.Capacity))
+			fmt.Fprintf(out, "Benchmark%s %d%s\n", name, max(t.Attempts, 1), benchValues(t, r))
 		}
 	}
 	return out.Flush()
 }
 
-func benchValues(t results.Trial, c *results.Capacity) string {
+func benchValues(t results.Trial, r results.Result) string {
 	var values string
-	if c != nil && (c.Rate != nil || c.Clients != nil) {
+	if c := r.Capacity; c != nil && (c.Rate != nil || c.Clients != nil) {
 		values = " " + csvNumber(c.Rate) + csvNumber(c.Clients) + " capacity"
 	}
 	for _, u := range benchUnits {
-		if v := u.figure.Of(t); v != nil {
-			if u.figure.Unit == figure.Milliseconds {
-				v = new(*v / 1000)
-			}
-			values += fmt.Sprintf(" %.9g %s", *v, u.unit)
+		v := u.figure.Of(t)
+		// A count that is zero throughout would only make benchstat warn about its mean.
+		if v == nil || u.figure.Unit == figure.Count && slices.Max(u.figure.Values(r.Trials)) == 0 {
+			continue
 		}
+		if u.figure.Unit == figure.Milliseconds {
+			v = new(*v / 1000)
+		}
+		values += fmt.Sprintf(" %.9g %s", *v, u.unit)
 	}
 	return values
 }

@@ -85,7 +85,7 @@ func stepCell(t results.Trial) document.Cell {
 	cell := document.Cell{Text: "passed", Verdict: results.Safe}
 	switch {
 	case !t.Passed && t.Verdict != results.Safe:
-		cell = verdictCell(t.Verdict)
+		cell = document.VerdictCell(t.Verdict)
 	case !t.Passed:
 		cell = document.Cell{Text: "failed: " + t.LimitedBy}
 	}

@@ -46,7 +46,7 @@ func keyColumns(dimensions []display.Dimension) []column {
 	return append(columns, textColumn("strategy", true, strategyOf))
 }
 
-var verdictColumn = column{document.Column{Heading: "verdict", Words: true}, resultCell}
+var verdictColumn = column{document.Column{Heading: "verdict", Words: true}, document.ResultCell}
 
 func tabulate(title string, rows []results.Result, columns ...[]column) document.Table {
 	all := slices.Concat(columns...)
@@ -67,7 +67,7 @@ func comparison(run *results.Run, dimensions []display.Dimension) []document.Blo
 	keys := append(keyColumns(dimensions), verdictColumn)
 	counts, speeds := countColumns(run), speedColumns(run)
 	blocks := []document.Block{tabulate("", rows, keys, counts, speeds)}
-	if blocks[0].(document.Table).Width() > document.Width+8 {
+	if blocks[0].(document.Table).Width() > document.MaxWidth {
 		blocks = []document.Block{tabulate("", rows, keys, counts), tabulate("", rows, keys, speeds)}
 	}
 	return append(blocks, statisticsLegend(run))

@@ -38,25 +38,6 @@ func compose(run *results.Run) []document.Block {
 	})
 }
 
-// verdictCell shouts the verdicts that mean harm, so they stand out without colour.
-func verdictCell(verdict results.Verdict) document.Cell {
-	text := string(verdict)
-	if verdict.WorseThan(results.Inconclusive) {
-		text = strings.ToUpper(text)
-	}
-	return document.Cell{Text: text, Verdict: verdict}
-}
-
-func resultCell(r results.Result) document.Cell {
-	switch {
-	case r.Skipped != "":
-		return document.Cell{Text: "skipped"}
-	case len(r.Trials) == 0:
-		return document.Cell{Text: "not run"}
-	}
-	return verdictCell(r.Verdict)
-}
-
 func orNull[T any](value *T, spell func(T) string) string {
 	if value == nil {
 		return null

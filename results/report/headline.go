@@ -14,7 +14,7 @@ import (
 // headline tells the sale and its servers, in one line where they fit.
 func headline(run *results.Run) document.Block {
 	parts := append([]string{strings.Join(sale(run), ", ")}, servers(run)...)
-	if line := strings.Join(parts, " | "); len(line) <= document.Width+8 {
+	if line := strings.Join(parts, " | "); len(line) <= document.MaxWidth {
 		return document.Paragraph{line}
 	}
 	if line := strings.Join(parts[1:], " | "); len(line) <= document.Width && line != "" {

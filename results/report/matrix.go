@@ -51,7 +51,7 @@ func matrixCell(r results.Result) document.Cell {
 	case r.Verdict == results.Inconclusive:
 		return document.Cell{Text: "?", Verdict: r.Verdict}
 	}
-	return resultCell(r)
+	return document.ResultCell(r)
 }
 
 // resumed is "never" if any trial ended stuck without another sale: a median

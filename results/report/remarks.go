@@ -19,7 +19,7 @@ func evidence(run *results.Run, dimensions []display.Dimension) document.List {
 		if r.Verdict == results.Safe {
 			continue
 		}
-		line := display.Label(r, dimensions) + ": " + verdictCell(r.Verdict).Text
+		line := display.Label(r, dimensions) + ": " + document.VerdictCell(r.Verdict).Text
 		if len(r.Trials) > 1 {
 			line += fmt.Sprintf(" in %d of %d trials", len(where(r.Trials, func(t results.Trial) bool { return t.Verdict == r.Verdict })), len(r.Trials))
 		}
@@ -149,7 +149,7 @@ func closing(run *results.Run) document.Paragraph {
 
 func faultsClosing(run *results.Run) document.Paragraph {
 	closing := document.Paragraph{`"safe" is evidence, not proof: it covers the faults shown, as they were injected.`}
-	broken := where(run.Results, func(r results.Result) bool { return r.Fault != "" && r.Verdict.WorseThan(results.Inconclusive) })
+	broken := where(run.Results, func(r results.Result) bool { return r.LeaseMs > 0 && r.Verdict.WorseThan(results.Inconclusive) })
 	if len(broken) > 0 && run.Command == results.CommandFaults && !run.Settings.Trace {
 		closing = append(closing, "Watch one break: lockbench faults"+selection(broken[:1])+" --fault "+broken[0].Fault+" --trace")
 	}

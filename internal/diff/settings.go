@@ -1,0 +1,81 @@
+package diff
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+// incidental settings choose which trials are run, not how one goes. Every other
+// setting must match, so one that is added later is compared from the start.
+var incidental = []string{"strategies", "faults", "repeat", "seed", "trace", "require", "again"}
+
+// settingChanges lists what makes two runs different experiments.
+func settingChanges(before, after *results.Run) []string {
+	var changes []string
+	note := func(name string, a, b any) {
+		if a, b := spellSetting(a), spellSetting(b); a != b {
+			changes = append(changes, fmt.Sprintf("%s was %s, is %s", name, a, b))
+		}
+	}
+	note("command", before.Command, after.Command)
+	a, b := reflect.ValueOf(before.Settings), reflect.ValueOf(after.Settings)
+	for field := range a.Type().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !slices.Contains(incidental, name) {
+			note(name, a.FieldByIndex(field.Index).Interface(), b.FieldByIndex(field.Index).Interface())
+		}
+	}
+	if before.Command == results.CommandCapacity { // there the requirement defines the answer
+		note("require", strings.ToLower(strings.ReplaceAll(before.Settings.Require, " ", "")), strings.ToLower(strings.ReplaceAll(after.Settings.Require, " ", "")))
+	}
+	return changes
+}
+
+func spellSetting(value any) string {
+	switch list := value.(type) {
+	case []int:
+		value = slices.Sorted(slices.Values(list))
+	case []float64:
+		value = slices.Sorted(slices.Values(list))
+	}
+	if text := strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ","); text != "" {
+		return text
+	}
+	return "unset"
+}
+
+// surroundings lists changes that may explain a difference, or be the very thing
+// under test, such as a new server version.
+func surroundings(before, after *results.Run) []string {
+	var changes []string
+	for _, part := range []struct {
+		name     string
+		describe func(*results.Run) string
+	}{
+		{"The machine", func(r *results.Run) string {
+			return fmt.Sprintf("%s/%s, %d CPUs, %s", r.Host.OS, r.Host.Arch, r.Host.CPUs, r.Host.CPU)
+		}},
+		{"The lockbench version", func(r *results.Run) string { return r.Host.Lockbench }},
+		{"The servers", describeServers},
+	} {
+		if a, b := part.describe(before), part.describe(after); a != b {
+			changes = append(changes, fmt.Sprintf("%s changed from %q to %q.", part.name, a, b))
+		}
+	}
+	return changes
+}
+
+func describeServers(run *results.Run) string {
+	var servers []string
+	for _, r := range run.Results {
+		for _, s := range r.Servers {
+			servers = append(servers, s.Product+" "+s.Version+" "+s.Origin)
+		}
+	}
+	slices.Sort(servers)
+	return strings.Join(slices.Compact(servers), ", ")
+}

@@ -1,0 +1,88 @@
+// Package runtest makes up saved runs for the tests of what reads them.
+package runtest
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+// Histogram holds n latencies, evenly spaced up to the slowest.
+func Histogram(n int, slowest time.Duration) results.Histogram {
+	recorder := results.NewRecorder()
+	for i := 1; i <= n; i++ {
+		recorder.Record(slowest * time.Duration(i) / time.Duration(n))
+	}
+	return recorder.Histogram()
+}
+
+// Trial is a safe rush of 500 buyers for 100 units. Its latencies reach 400 s
+// over the given speed, so a slower trial is slower in every figure.
+func Trial(salesPerSec float64, changes ...func(*results.Trial)) results.Trial {
+	slowest := time.Duration(400 * float64(time.Second) / salesPerSec)
+	zero := func() *int64 { return new(int64(0)) }
+	t := results.Trial{
+		Verdict: results.Safe, Seconds: slowest.Seconds(), Attempts: 500, Outcomes: results.Outcomes{Sold: 100, SoldOut: 400},
+		Sold: 100, StockLeft: zero(), Oversold: zero(), LostUpdates: zero(), Duplicates: zero(), Overlaps: zero(), Undersold: zero(),
+		CommandsPerAttempt: new(11.3), SalesPerSec: salesPerSec, AnswersPerSec: 500 / slowest.Seconds(),
+		Latency: map[string]results.Histogram{results.LatencyAll: Histogram(500, slowest), results.LatencySold: Histogram(100, slowest/4)},
+	}
+	for _, change := range changes {
+		change(&t)
+	}
+	return t
+}
+
+// Oversell makes a trial that of a sale with no lock.
+func Oversell(t *results.Trial) {
+	t.Verdict, t.Evidence = results.Unsafe, "500 orders for 100 units"
+	t.Sold, t.StockLeft, t.Oversold, t.LostUpdates, t.Overlaps = 500, new(int64(88)), new(int64(400)), new(int64(488)), nil
+}
+
+// Judged gives a trial another verdict.
+func Judged(verdict results.Verdict, evidence string) func(*results.Trial) {
+	return func(t *results.Trial) { t.Verdict, t.Evidence = verdict, evidence }
+}
+
+// Step makes a trial a step of a search for the rate, which passed unless limited.
+func Step(rate float64, limitedBy string, confirming bool) func(*results.Trial) {
+	return func(t *results.Trial) {
+		t.Step = &results.Step{Rate: rate, Passed: limitedBy == "", LimitedBy: limitedBy, Confirming: confirming}
+	}
+}
+
+// Trials has a safe trial for each speed.
+func Trials(salesPerSec ...float64) []results.Trial {
+	trials := make([]results.Trial, len(salesPerSec))
+	for i, speed := range salesPerSec {
+		trials[i] = Trial(speed)
+	}
+	return trials
+}
+
+// Result is a strategy's trials on a private Redis.
+func Result(strategy string, trials ...results.Trial) results.Result {
+	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Trials: trials, Servers: []results.Server{
+		{Role: "lock", Kind: "redis", Product: "Redis", Version: "7.0.15", Origin: results.OriginPrivate, Nodes: 1, Durable: new(false), RTTMs: 0.05},
+	}}
+}
+
+// Skipped is a result that could not be run.
+func Skipped(strategy, reason string) results.Result {
+	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Skipped: reason}
+}
+
+// Run is a complete, summarized run.
+func Run(all ...results.Result) *results.Run {
+	run := &results.Run{
+		Format: results.Format, Command: results.CommandRun, Complete: true, Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+		Settings: results.Settings{
+			Clients: []int{500}, HoldMs: []float64{1}, Procs: 4, Stock: 100, Items: 1, Clicks: 1, Repeat: 1,
+			TTLMs: 10_000, WaitMs: 30_000, RetryMinMs: 2, RetryMaxMs: 250, Arrivals: "poisson",
+		},
+		Host:    results.Host{OS: "linux", Arch: "amd64", CPU: "Test CPU", CPUs: 2},
+		Results: all,
+	}
+	results.Summarize(run)
+	return run
+}
