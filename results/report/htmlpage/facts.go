@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lockbench/lockbench/internal/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -50,22 +51,26 @@ func collect(rows []*results.Result, limit int, subject func(*results.Result) st
 	var out remarks
 	order, out.Note = firstOf(order, limit, "entries")
 	for _, text := range order {
-		out.Lines = append(out.Lines, pair{strings.Join(shortened(namesOf(concerns[text], subject), 8), "; "), clip(text, maxText)})
+		who := strings.Join(shortened(namesOf(concerns[text], subject), 8), "; ")
+		if len(rows) > 1 && len(concerns[text]) == len(rows) {
+			who = "every result"
+		}
+		out.Lines = append(out.Lines, pair{who, clip(text, maxText)})
 	}
 	return out
 }
 
 func (s *study) facts() facts {
 	f := facts{
-		Warnings: collect(s.rows, maxRemarks, s.title, warningsOf),
-		Errors:   collect(s.rows, maxRemarks, s.title, errorsOf),
+		Warnings: collect(s.measured, maxRemarks, s.title, func(r *results.Result) []string { return r.Warnings }),
+		Errors:   collect(s.measured, maxRemarks, s.title, errorsOf),
 		Servers:  s.servers(),
 		Settings: s.settings(),
 		Again:    s.Settings.Again,
 		Host: filled(
 			pair{"host", s.Host.Name},
 			pair{"system", joined("/", s.Host.OS, s.Host.Arch)},
-			pair{"processor", joined(", ", s.Host.CPU, when(s.Host.CPUs > 0, plural(s.Host.CPUs, "CPU")))},
+			pair{"processor", joined(", ", s.Host.CPU, when(s.Host.CPUs > 0, display.Count(s.Host.CPUs, "CPU")))},
 			pair{"lockbench", joined(", ", s.Host.Lockbench, s.Host.Go)}),
 	}
 	if len(f.Again) > maxCommand { // half a command would do something else
@@ -78,14 +83,6 @@ func (s *study) facts() facts {
 	}
 	f.Warnings = remarks{append(lines, f.Warnings.Lines...), joined(" ", note, f.Warnings.Note)}
 	return f
-}
-
-func warningsOf(r *results.Result) []string {
-	texts := slices.Clone(r.Warnings)
-	for i := range r.Trials {
-		texts = append(texts, r.Trials[i].Warnings...)
-	}
-	return texts
 }
 
 func errorsOf(r *results.Result) []string {
@@ -114,7 +111,7 @@ func (s *study) servers() remarks {
 	texts := map[string]string{}
 	for text, ms := range trips {
 		low, high := duration(slices.Min(ms)), duration(slices.Max(ms))
-		texts[text] = text + when(high != "0", ", round trip "+low+when(high != low, " to "+high))
+		texts[text] = text + when(slices.Max(ms) > 0, ", round trip "+low+when(high != low, " to "+high))
 	}
 	return collect(s.measured, maxServers, strategyOf, func(r *results.Result) (out []string) {
 		for _, server := range r.Servers {
@@ -136,7 +133,7 @@ func describeServer(server results.Server) string {
 	}
 	return joined(": ", server.Role, joined(", ",
 		joined(" ", cmp.Or(server.Product, server.Kind), server.Version),
-		when(server.Nodes > 1, plural(server.Nodes, "node")),
+		when(server.Nodes > 1, display.Count(server.Nodes, "node")),
 		joined(" at ", cmp.Or(origin, server.Origin), server.Address),
 		joined(" ", durable, when(server.Durability != "", "("+server.Durability+")"))))
 }
@@ -162,7 +159,7 @@ func spelt[T any](values []T, spell func(T) string) string {
 
 func (s *study) settings() []pair {
 	set := s.Settings
-	ifSet := func(ms float64) string { return when(ms != 0, duration(ms)) }
+	ifSet := func(ms float64) string { return when(ms != 0, setting(ms)) }
 	return filled(
 		pair{"strategies", spelt(set.Strategies, name)},
 		pair{"faults", spelt(set.Faults, name)},
@@ -170,15 +167,15 @@ func (s *study) settings() []pair {
 		pair{"requirement", set.Require},
 		pair{"buyers", spelt(set.Clients, count)},
 		pair{"processes", joined(", ", when(set.Procs > 0, count(set.Procs)), when(set.Remote > 0, count(set.Remote)+" joined from elsewhere"))},
-		pair{"arrivals a second", when(s.openLoop(), joined(", ", spelt(set.Rates, number), set.Arrivals))},
+		pair{"arrivals a second", when(s.openLoop(), joined(", ", spelt(set.Rates, exact), set.Arrivals))},
 		pair{"stock of each item", cmp.Or(when(set.Stock > 0, count(set.Stock)), "unlimited or not known")},
 		pair{"items", joined(", ", when(set.Items > 0, count(set.Items)), when(set.Skew != 0, "skew "+number(set.Skew)))},
 		pair{"clicks of each person", when(set.Clicks > 1, count(set.Clicks))},
-		pair{"hold", spelt(set.HoldMs, duration)},
+		pair{"hold", spelt(set.HoldMs, setting)},
 		pair{"lease asked for", ifSet(set.TTLMs)},
 		pair{"leases granted", when(slices.ContainsFunc(s.measured, func(r *results.Result) bool { return r.LeaseMs != 0 && r.LeaseMs != set.TTLMs }), s.leases())},
-		pair{"longest wait", duration(set.WaitMs)},
-		pair{"retry pause", duration(set.RetryMinMs) + when(set.RetryMaxMs != set.RetryMinMs, " to "+duration(set.RetryMaxMs))},
+		pair{"longest wait", setting(set.WaitMs)},
+		pair{"retry pause", setting(set.RetryMinMs) + when(set.RetryMaxMs != set.RetryMinMs, " to "+setting(set.RetryMaxMs))},
 		pair{"connection pool", cmp.Or(when(set.Pool > 0, count(set.Pool)), "default") + when(set.Pipeline, ", pipelined")},
 		pair{"ramp", ifSet(set.RampMs)},
 		pair{"duration", ifSet(set.DurationMs)},
@@ -212,12 +209,12 @@ func (s *study) subtitle() string {
 		return joined(" ", r.Servers[0].Product, r.Servers[0].Version)
 	}
 	return joined(" · ",
-		when(s.openLoop() && set.Search == "", spelt(set.Rates, number)+" arrivals a second"),
-		joined(" in ", buyers, when(set.Procs > 0, count(set.Procs)+" process"+when(set.Procs > 1, "es"))),
-		when(set.Stock > 0, plural(set.Stock, "unit")),
-		when(set.Items > 1, plural(set.Items, "item")),
-		when(len(set.HoldMs) > 0, "hold "+spelt(set.HoldMs, duration)),
-		when(set.DurationMs > 0, "for "+duration(set.DurationMs)),
+		when(s.openLoop() && set.Search == "", spelt(set.Rates, exact)+" arrivals a second"),
+		joined(" in ", buyers, when(set.Procs > 0, display.Count(set.Procs, "process"))),
+		when(set.Stock > 0, display.Count(set.Stock, "unit")),
+		when(set.Items > 1, display.Count(set.Items, "item")),
+		when(len(set.HoldMs) > 0, "hold "+spelt(set.HoldMs, setting)),
+		when(set.DurationMs > 0, "for "+setting(set.DurationMs)),
 		list(namesOf(s.measured, product), 5),
 		when(!s.Started.IsZero(), s.Started.UTC().Format("2\u00a0Jan\u00a02006, 15:04\u00a0UTC")))
 }

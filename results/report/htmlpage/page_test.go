@@ -1,24 +1,96 @@
 package htmlpage
 
 import (
+	"errors"
+	"fmt"
+	"html"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/lockbench/lockbench/results"
 )
 
-func render(t testing.TB, run *results.Run) string {
-	t.Helper()
-	var out strings.Builder
-	if err := Write(&out, run); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
+// words is what a reader sees of a page.
+func words(page string) string {
+	_, body, _ := strings.Cut(page, "<body>")
+	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))), " ")
 }
 
-func TestASkippedResultShowsItsReason(t *testing.T) {
-	page := render(t, &results.Run{Results: []results.Result{{Strategy: "etcd", Skipped: "etcd is not installed"}}})
-	if !strings.Contains(page, "etcd is not installed") {
-		t.Error("the reason is missing")
+func wantAll(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from %.900q", want, text)
+		}
+	}
+}
+
+func TestEachKindOfRunHasItsSections(t *testing.T) {
+	t.Parallel()
+	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)", "Stock left", "Throughput",
+		"the other strategies", "B reads stock 97", "lockbench --seed 7", "lock: Redis 7.0.15, started for this run, round trip 0.05ms")
+	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s", "required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
+	wantAll(t, words(render(t, search())), "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "ceiling is 870/s")
+	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process", "not applicable: there is no lock")
+}
+
+func TestMarkupInAnyTextStaysText(t *testing.T) {
+	t.Parallel()
+	page := render(t, awkward())
+	if strings.Count(page, "<script") != 1 || strings.Contains(page, "<img") || strings.Count(page, "<svg") != strings.Count(page, "</svg>") {
+		t.Error("text became markup")
+	}
+	if strings.ContainsAny(page, "\u202e\x00") {
+		t.Error("a control character reached the page")
+	}
+	wantAll(t, words(page), markup)
+}
+
+const fiveMB = 5_000_000
+
+func TestATenMinuteRunOfTwentyStrategiesStaysUnderFiveMB(t *testing.T) {
+	t.Parallel()
+	var all []results.Result
+	for i, strategy := range twentyNames() {
+		trial := steady(600, float64(300+40*i), histogram(float64(5+i), 2000))
+		all = append(all, result(strategy, trial, trial, broken(trial, 1)))
+	}
+	if size := len(render(t, runOf(results.CommandRun, all...))); size > fiveMB {
+		t.Errorf("the page has %d bytes", size)
+	}
+}
+
+func TestTenThousandResultsStayUnderFiveMBAndHideNoUnsafeOne(t *testing.T) {
+	t.Parallel()
+	run, safe, bad := runOf(results.CommandRun), result("", rush(100)), result("", broken(rush(100), 7))
+	for i := range 10_000 {
+		r := safe
+		if i >= 9_700 {
+			r = bad
+		}
+		r.Strategy, r.Clients, r.Verdict = fmt.Sprint("s", i%40), 1+i/40, r.Trials[0].Verdict
+		r.Warnings = []string{fmt.Sprint(strings.Repeat("<", 600), i)}
+		run.Results = append(run.Results, r)
+	}
+	page := render(t, run)
+	if len(page) > fiveMB {
+		t.Errorf("the page has %d bytes", len(page))
+	}
+	if got := strings.Count(page, `<td data-sort="5"><span class="badge unsafe">`); got != 300 {
+		t.Errorf("the table has %d of the 300 unsafe results", got)
+	}
+	wantAll(t, page, "Showing 1000 of 10000 results", "Showing 30 of 40 strategies", "Showing 200 of 300 findings")
+}
+
+type fullDisk struct{}
+
+var errFull = errors.New("no space left")
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
+
+func TestAFailedWriteIsReported(t *testing.T) {
+	if err := Write(fullDisk{}, &results.Run{}); !errors.Is(err, errFull) {
+		t.Errorf("got %v", err)
 	}
 }

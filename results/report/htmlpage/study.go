@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/display"
+	"github.com/lockbench/lockbench/internal/gate"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -19,6 +21,8 @@ type study struct {
 	// The settings that differ between results.
 	manyClients, manyHolds, manyRates bool
 	faults                            []string
+	// gate is nil without a requirement that this build understands.
+	gate *gate.Gate
 }
 
 // A scene is the conditions under which strategies can be compared.
@@ -77,9 +81,17 @@ func newStudy(run *results.Run) *study {
 	for i := range run.Results {
 		s.rows = append(s.rows, &run.Results[i])
 	}
+	if len(run.Settings.Require) <= maxText {
+		s.gate, _ = gate.Parse(run.Settings.Require) // the settings still show its text
+	}
 	s.measured = filter(s.rows, ran)
 	s.strategies = groupBy(s.rows, strategyOf)
-	s.faults = namesOf(s.rows, faultOf)
+	// An interrupted run may have no result for a fault that was asked for.
+	asked := slices.Clone(s.rows)
+	for _, fault := range run.Settings.Faults {
+		asked = append(asked, &results.Result{Fault: fault})
+	}
+	s.faults = namesOf(asked, faultOf)
 	s.scenes = groupBy(s.measured, sceneOf)
 	slices.SortStableFunc(s.scenes, func(x, y group[scene]) int {
 		a, b := x.key, y.key
@@ -102,9 +114,9 @@ func (s *study) describe(c scene) string {
 
 func (s *study) describeLoad(c scene) string {
 	return joined(", ",
-		when(s.manyRates && c.rate > 0, number(c.rate)+" arrivals a second"),
-		when(s.manyClients && c.clients > 0, plural(c.clients, "buyer")),
-		when(s.manyHolds && c.holdMs >= 0, "hold "+duration(c.holdMs)))
+		when(s.manyRates && c.rate > 0, exact(c.rate)+" arrivals a second"),
+		when(s.manyClients && c.clients > 0, display.Count(c.clients, "buyer")),
+		when(s.manyHolds && c.holdMs >= 0, "hold "+setting(c.holdMs)))
 }
 
 // title tells a result from the run's others.
@@ -117,19 +129,6 @@ func worstFirst(rows []*results.Result) []*results.Result {
 	return slices.SortedStableFunc(slices.Values(rows), func(a, b *results.Result) int {
 		return cmp.Compare(badgeOf(b).Rank, badgeOf(a).Rank)
 	})
-}
-
-// worstTrial is the first trial with the result's verdict that did the most harm.
-func worstTrial(r *results.Result) *results.Trial {
-	worst := &r.Trials[0]
-	for i := range r.Trials {
-		t := &r.Trials[i]
-		harm := cmp.Or(cmp.Compare(orZero(t.Oversold), orZero(worst.Oversold)), cmp.Compare(orZero(t.LostUpdates), orZero(worst.LostUpdates)))
-		if t.Verdict.WorseThan(worst.Verdict) || t.Verdict == worst.Verdict && harm > 0 {
-			worst = t
-		}
-	}
-	return worst
 }
 
 func orZero[T any](p *T) (value T) {

@@ -4,15 +4,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lockbench/lockbench/internal/figure"
 	"github.com/lockbench/lockbench/results"
 )
 
 const maxRows = 1000
 
 type table struct {
-	Columns []column
-	Rows    []row
-	Note    string
+	Columns    []column
+	Rows       []row
+	Lead, Note string
 }
 
 type column struct {
@@ -37,7 +38,7 @@ type cell struct {
 	Bad         bool
 }
 
-func figure(v float64, text string) cell {
+func sortable(v float64, text string) cell {
 	return cell{Text: text, Sort: strconv.FormatFloat(v, 'g', 8, 64)}
 }
 
@@ -45,7 +46,7 @@ func tally(n *int64, harmful bool) cell {
 	if n == nil {
 		return cell{Text: absent}
 	}
-	c := figure(float64(*n), count(*n))
+	c := sortable(float64(*n), count(*n))
 	c.Bad = harmful && *n != 0
 	return c
 }
@@ -54,11 +55,11 @@ func fraction(v *float64, decimals int) cell {
 	if v == nil {
 		return cell{Text: absent}
 	}
-	return figure(*v, strconv.FormatFloat(min(max(*v, -1e12), 1e12), 'f', decimals, 64))
+	return sortable(*v, strconv.FormatFloat(sane(*v), 'f', decimals, 64))
 }
 
 func estimate(v float64, interval *[2]float64, spell func(float64) string) cell {
-	c := figure(v, spell(v))
+	c := sortable(v, spell(v))
 	if interval != nil {
 		c.Small = spell(interval[0]) + "–" + spell(interval[1])
 	}
@@ -71,13 +72,13 @@ func (s *study) sceneColumns() []column {
 		columns = append(columns, column{"fault", "", func(r *results.Result) cell { return cell{Text: name(r.Fault)} }})
 	}
 	if s.manyRates {
-		columns = append(columns, column{"arrivals/s", "", func(r *results.Result) cell { return figure(r.Rate, number(r.Rate)) }})
+		columns = append(columns, column{"arrivals/s", "", func(r *results.Result) cell { return sortable(r.Rate, exact(r.Rate)) }})
 	}
 	if s.manyClients {
-		columns = append(columns, column{"buyers", "", func(r *results.Result) cell { return figure(float64(r.Clients), count(r.Clients)) }})
+		columns = append(columns, column{"buyers", "", func(r *results.Result) cell { return sortable(float64(r.Clients), count(r.Clients)) }})
 	}
 	if s.manyHolds {
-		columns = append(columns, column{"hold", "", func(r *results.Result) cell { return figure(r.HoldMs, duration(r.HoldMs)) }})
+		columns = append(columns, column{"hold", "", func(r *results.Result) cell { return sortable(r.HoldMs, setting(r.HoldMs)) }})
 	}
 	return columns
 }
@@ -94,6 +95,10 @@ func (s *study) figureColumns() []column {
 		{"duplicates", "orders beyond one for each person", func(r result) cell { return tally(r.Summary.Duplicates, true) }},
 		{"overlaps", "holds that began while another owner held the lock", func(r result) cell { return tally(r.Summary.Overlaps, true) }},
 		{"unserved", "attempts that gave up, failed or got no answer", func(r result) cell { return tally(&r.Summary.Unserved, true) }},
+		{"refused", "reads and writes that the store turned away for a stale fence", func(r result) cell {
+			return tally(nonZero(r.Summary.FenceRefusals), false)
+		}},
+		{"resumed", "the longest time from the fault to the next sale", resumed},
 		{"sales/s", "", func(r result) cell { return estimate(r.Summary.SalesPerSec, r.Summary.SalesPerSecCI, number) }},
 		{"vs best", "sales/s against the best safe result under the same load; ~ where the difference is not significant", ratioCell},
 		{"p50", "", func(r result) cell { return estimate(r.Summary.P50Ms, nil, duration) }},
@@ -102,17 +107,37 @@ func (s *study) figureColumns() []column {
 		{"fairness", "Jain's index of sales per buyer: 1 is even, near 0 means that most starve", func(r result) cell { return fraction(r.Summary.Fairness, 2) }},
 	}
 	return slices.DeleteFunc(all, func(c column) bool {
-		// Each result of a search or a fault trial has a load of its own, so a ratio would mislead.
-		if c.Name == "vs best" && (s.Command != results.CommandRun || len(s.strategies) < 2) {
+		// A fault trial mostly waits, so its speeds would mislead.
+		speed := slices.Contains([]string{"sales/s", "vs best", "p50", "p99", "cmds/buyer"}, c.Name)
+		if speed && s.Command == results.CommandFaults || c.Name == "vs best" && len(s.strategies) < 2 {
 			return true
 		}
 		return !slices.ContainsFunc(s.measured, func(r result) bool { return c.cell(r).Sort != "" })
 	})
 }
 
+func nonZero(n int64) *int64 {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}
+
+// resumed is the longest that selling stood still in any trial.
+func resumed(r *results.Result) cell {
+	times := figure.Named("resumed").Values(r.Trials)
+	if len(times) == 0 {
+		return cell{Text: absent}
+	}
+	return estimate(slices.Max(times), nil, duration)
+}
+
 func ratioCell(r *results.Result) cell {
 	c := fraction(r.Summary.RatioToBest, 2)
 	if c.Sort != "" {
+		if *r.Summary.RatioToBest < 0.1 {
+			c = fraction(r.Summary.RatioToBest, 3)
+		}
 		c.Text = when(r.Summary.Significant != nil && !*r.Summary.Significant, "~") + c.Text + "×"
 	}
 	return c
@@ -128,7 +153,7 @@ func capacityCell(r *results.Result) cell {
 	if r.Capacity == nil {
 		return cell{Text: absent}
 	}
-	c := figure(capacityOf(r), number(capacityOf(r))+when(r.Capacity.Rate != nil, "/s"))
+	c := sortable(capacityOf(r), number(capacityOf(r))+when(r.Capacity.Rate != nil, "/s"))
 	if capacityOf(r) == 0 {
 		c.Text = "none"
 	}
@@ -139,6 +164,12 @@ func capacityCell(r *results.Result) cell {
 func (s *study) table() table {
 	scene, figures := s.sceneColumns(), s.figureColumns()
 	t := table{Columns: slices.Concat([]column{{Name: "strategy"}}, scene, []column{{Name: "verdict"}}, figures)}
+	t.Lead = "Each row is one trial."
+	if s.Command == results.CommandCapacity {
+		t.Lead = "Each row describes the trial that gave the answer or, with no answer, the worst that failed."
+	} else if slices.ContainsFunc(s.measured, func(r *results.Result) bool { return len(r.Trials) > 1 }) {
+		t.Lead = "Counts are from the worst trial. Speeds are medians, with their 95% interval beneath where there were enough trials."
+	}
 	shown := s.rows
 	if len(shown) > maxRows {
 		shown, t.Note = firstOf(worstFirst(shown), maxRows, "results, worst verdicts first")

@@ -2,10 +2,14 @@ package htmlpage
 
 import (
 	"fmt"
+	"html/template"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+	"unicode/utf8"
+
+	"github.com/lockbench/lockbench/internal/display"
 )
 
 // The most characters shown of a name and of a message.
@@ -17,62 +21,49 @@ const (
 // absent stands for a figure that was not measured.
 const absent = "–"
 
-// clip keeps the first limit characters of s, on one line. Characters that
-// reorder text would garble the sentence around it, so they go too.
+// clip keeps the first limit characters of s, on one line.
 func clip(s string, limit int) string {
-	var out strings.Builder
-	for _, r := range s {
-		if limit--; limit < 0 {
-			return out.String() + "…"
-		}
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			r = ' '
-		}
-		out.WriteRune(r)
+	line := []rune(display.Line(s[:min(len(s), (limit+1)*utf8.UTFMax)]))
+	if len(line) > limit {
+		return string(line[:limit]) + "…"
 	}
-	return out.String()
+	return string(line)
 }
 
 func name(s string) string { return clip(s, maxName) }
 
-// count groups thousands with commas.
-func count[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
+// A strategy may be called "none", so sentences set names apart. The marks are
+// control characters, which clip lets no one else's text have.
+const openCode, closeCode = "\x01", "\x02"
+
+func code(s string) string { return openCode + name(s) + closeCode }
+
+func prose(sentence string) template.HTML {
+	return template.HTML(strings.NewReplacer(openCode, "<code>", closeCode, "</code>").Replace(template.HTMLEscapeString(sentence)))
 }
 
-// number gives three significant digits, and all of a whole part.
-func number(v float64) string {
-	size := math.Abs(v)
-	if size >= 99.95 && size < 1e12 {
-		return count(int64(math.Round(v)))
-	}
-	return strconv.FormatFloat(v, 'g', 3, 64)
+func plain(sentence string) string {
+	return strings.NewReplacer(openCode, "", closeCode, "").Replace(sentence)
 }
 
-// duration spells milliseconds in a unit that suits them.
-func duration(ms float64) string {
-	switch size := math.Abs(ms); {
-	case size == 0:
-		return "0"
-	case size < 0.1:
-		return number(ms*1000) + "\u00a0µs"
-	case size < 999.5:
-		return number(ms) + "\u00a0ms"
+// sane keeps a value within what can be drawn and labelled.
+func sane(v float64) float64 {
+	if math.IsNaN(v) || math.Abs(v) < 1e-6 {
+		return 0
 	}
-	return number(ms/1000) + "\u00a0s"
+	return min(max(v, -1e11), 1e11)
 }
 
-// plural counts a noun whose plural adds an s.
-func plural[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
+func count[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func number(v float64) string { return display.Number(sane(v)) }
+
+// duration spells a measured time, and setting one that was asked for.
+func duration(ms float64) string { return display.Ms(sane(ms)) }
+
+func setting(ms float64) string { return display.ExactMs(sane(ms)) }
+
+func exact(v float64) string { return display.Exact(sane(v)) }
 
 // shortened counts the words past the limit in place of naming them.
 func shortened(words []string, limit int) []string {
@@ -92,15 +83,12 @@ func list(words []string, limit int) string {
 	return strings.Join(words[:last], ", ") + " and " + words[last]
 }
 
-// joined leaves out the empty parts.
+func nonEmpty(parts ...string) []string {
+	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
+}
+
 func joined(separator string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, separator)
+	return strings.Join(nonEmpty(parts...), separator)
 }
 
 // when is the text if the condition holds, and otherwise empty.

@@ -1,0 +1,197 @@
+package htmlpage
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+// The runs here are made up, with the shapes that real ones have.
+
+func render(t testing.TB, run *results.Run) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Write(&out, run); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func histogram(typicalMs float64, n int) results.Histogram {
+	recorder, random := results.NewRecorder(), rand.New(rand.NewPCG(uint64(typicalMs), 1))
+	for range n {
+		recorder.Record(time.Duration(typicalMs * math.Exp(random.NormFloat64()/2) * float64(time.Millisecond)))
+	}
+	return recorder.Histogram()
+}
+
+// rush is a safe trial that sells 100 units at the given pace.
+func rush(salesPerSec float64) results.Trial {
+	ms := 100 / salesPerSec * 1000
+	all := histogram(ms, 200)
+	t := results.Trial{
+		Verdict: results.Safe, Seconds: ms / 1000, Attempts: 200, Sold: 100, SalesPerSec: salesPerSec,
+		StockLeft: new(int64(0)), Oversold: new(int64(0)), LostUpdates: new(int64(0)), Overlaps: new(int64(0)), CommandsPerAttempt: new(11.3),
+		Latency:   map[string]results.Histogram{results.LatencyAll: all, results.LatencySold: all},
+		Intervals: []results.Interval{{Seconds: ms / 1000, Sales: 100, Latency: all}},
+	}
+	for sold := 0.0; sold <= 100; sold += 2 {
+		t.StockCurve = append(t.StockCurve, results.StockPoint{AtMs: ms * math.Pow(sold/100, 1.3), Stock: 100 - int64(sold)})
+	}
+	return t
+}
+
+func step(ms float64, buyer, kind, result string) results.Event {
+	e := results.Event{AtMs: ms, Buyer: buyer, Step: kind, Result: result}
+	if buyer != "" {
+		e.Process = int(buyer[0]-'A') + 1
+	}
+	return e
+}
+
+func pausedHolder() results.Violation {
+	return results.Violation{Kind: "overlap", AtMs: 1003.4, Text: "B took the lock while A held it, and both read 97", Events: []results.Event{
+		step(2.1, "A", results.EventAcquire, ""), step(2.3, "A", results.EventRead, "stock 97"),
+		step(2.6, "", results.EventFault, "A's process is stopped, as by a long garbage collection"),
+		step(1003.4, "B", results.EventAcquire, ""), step(1003.6, "B", results.EventRead, "stock 97"),
+		step(1004.8, "B", results.EventWrite, "stock 96"), step(1004.9, "B", results.EventRelease, ""),
+		step(1005.5, "", results.EventFault, "A's process goes on"),
+		step(1006.1, "A", results.EventWrite, "stock 96"), step(1006.2, "A", results.EventRelease, ""),
+		step(1006.4, "A", results.EventReleased, "no longer its own"),
+	}}
+}
+
+func broken(t results.Trial, oversold int64) results.Trial {
+	t.Verdict, t.Evidence = results.Unsafe, "B came in while A held the lock; both read 97"
+	t.Sold, t.Oversold, t.LostUpdates, t.Overlaps = 100+oversold, &oversold, &oversold, new(int64(1))
+	t.Violations = []results.Violation{pausedHolder()}
+	return t
+}
+
+func result(strategy string, trials ...results.Trial) results.Result {
+	return results.Result{Strategy: strategy, Clients: 200, HoldMs: 1, LockFree: strategy == "atomic", Trials: trials, Servers: []results.Server{
+		{Role: "lock", Kind: "redis", Product: "Redis", Version: "7.0.15", Origin: results.OriginPrivate, Nodes: 1, RTTMs: 0.05},
+	}}
+}
+
+func runOf(command string, all ...results.Result) *results.Run {
+	run := &results.Run{Format: results.Format, Command: command, Complete: true, Results: all, Settings: results.Settings{
+		Clients: []int{200}, HoldMs: []float64{1}, Procs: 4, Stock: 100, Items: 1, TTLMs: 10_000, Again: "lockbench --seed 7",
+	}}
+	results.Summarize(run)
+	return run
+}
+
+func twentyNames() []string {
+	return strings.Fields(`none local setnx-nottl setnx get-then-del lua reentrant pubsub watchdog redlock
+		redislock rueidis fenced handoff atomic optimistic mysql-row mysql-getlock pg-advisory zookeeper`)
+}
+
+func comparison() *results.Run {
+	all := []results.Result{{Strategy: "etcd", Clients: 200, HoldMs: 1, Skipped: "etcd is not installed"}}
+	for i, strategy := range twentyNames() {
+		trial := rush(60 + float64(i*137%700))
+		switch strategy {
+		case "none", "local":
+			trial = broken(rush(41_000/float64(1+15*i)), 100)
+		case "atomic":
+			trial = rush(23_000)
+		}
+		all = append(all, result(strategy, trial))
+	}
+	return runOf(results.CommandRun, all...)
+}
+
+func clientSweep() *results.Run {
+	var all []results.Result
+	for i, strategy := range []string{"lua", "pubsub", "handoff"} {
+		for _, clients := range []int{1, 10, 100, 500} {
+			r := result(strategy, rush(900/(1+float64(clients*(3-i))/200)))
+			r.Clients = clients
+			all = append(all, r)
+		}
+	}
+	run := runOf(results.CommandRun, all...)
+	run.Settings.Clients, run.Settings.Require = []int{1, 10, 100, 500}, "safe,p99<1s,sales_per_sec>=300"
+	return run
+}
+
+func search() *results.Run {
+	var all []results.Result
+	for i, strategy := range []string{"lua", "pubsub", "handoff"} {
+		r, most := result(strategy), float64(400+i*200)
+		for _, rate := range []float64{50, 100, 200, most, most * 1.2, most * 2} {
+			t := steady(4, min(rate, most), histogram(2+40*math.Pow(rate/most, 6), 300))
+			t.Step = &results.Step{Rate: rate, Passed: rate <= most}
+			r.Trials = append(r.Trials, t)
+		}
+		r.Capacity = &results.Capacity{Rate: &most, LimitedBy: "p99", Detail: "p99 is 380ms, required < 200ms", CeilingPerSec: 870}
+		all = append(all, r)
+	}
+	run := runOf(results.CommandCapacity, all...)
+	run.Settings.Search, run.Settings.Require, run.Settings.Stock = "rate", "p99<200ms", 0
+	return run
+}
+
+// steady is a trial with unlimited stock and an uneven pace.
+func steady(seconds int, salesPerSec float64, latency results.Histogram) results.Trial {
+	t := results.Trial{Verdict: results.Safe, Seconds: float64(seconds), SalesPerSec: salesPerSec,
+		Latency: map[string]results.Histogram{results.LatencyAll: latency, results.LatencySold: latency}}
+	for i := range seconds {
+		t.Intervals = append(t.Intervals, results.Interval{StartS: float64(i), Seconds: 1, Sales: int64(salesPerSec * (1 + math.Sin(float64(i))/9)), Latency: latency})
+	}
+	return t
+}
+
+func faultMatrix() *results.Run {
+	var all []results.Result
+	safe := rush(100)
+	for i, strategy := range []string{"setnx-nottl", "get-then-del", "lua", "fenced", "atomic"} {
+		for j, fault := range strings.Fields("slow pause partition crash nested early-release late-release split-release lost-reply failover restart") {
+			t := safe
+			t.ResumedMs = new(float64(3 + 250*j))
+			switch {
+			case strategy == "fenced" && j < 3:
+				t.Verdict, t.Overlaps, t.Violations = results.Overlap, new(int64(1)), []results.Violation{pausedHolder()}
+			case i < 3 && fault == "nested":
+				t.Verdict, t.Evidence, t.ResumedMs = results.Stuck, "A could not enter its own lock", nil
+			case i == 0 && fault == "restart":
+				t.Verdict, t.Evidence = results.Inconclusive, "the fault never struck"
+			case i < 3 && (i+j)%3 == 0:
+				t = broken(t, 1)
+			}
+			r := result(strategy, t)
+			if r.Fault = fault; r.LockFree && j > 3 {
+				r.Trials, r.Skipped = nil, "not applicable: there is no lock"
+			}
+			all = append(all, r)
+		}
+	}
+	return runOf(results.CommandFaults, all...)
+}
+
+const markup = `<script>x=1</script><img src=x onerror="x=1"></text></svg>a|b=1+1`
+
+// awkward has markup, wide letters and an unbreakable word in every text.
+func awkward() *results.Run {
+	var all []results.Result
+	for i, text := range []string{markup, strings.Repeat("W", 900), strings.Repeat("分散ロック", 90), "\u202eright\x00\nleft\xff"} {
+		t := broken(rush(float64(100+i)), 5)
+		t.Evidence, t.Warnings, t.Errors = text, []string{text}, map[string]int64{text: 3}
+		t.Violations[0].Text = text
+		for j := range 60 {
+			t.Violations[0].Events = append(t.Violations[0].Events, results.Event{AtMs: 1004 + float64(j), Buyer: fmt.Sprint(text, j%9), Process: 256, Step: results.EventRead, Result: text})
+		}
+		r := result(text, t)
+		r.Fault, r.Servers[0].Product = text, text
+		all = append(all, r, result(text+"2", rush(50)), results.Result{Strategy: text, Skipped: text})
+	}
+	run := runOf(results.CommandRun, all...)
+	run.Warnings, run.Settings.Again, run.Settings.Require, run.Host.Name = []string{markup}, markup, markup, markup
+	return run
+}

@@ -1,0 +1,177 @@
+package htmlpage
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot/plotter"
+
+	"github.com/lockbench/lockbench/internal/gate"
+	"github.com/lockbench/lockbench/results"
+)
+
+// maxPanels bounds each section, and with maxPoints the size of the page.
+const maxPanels = 5
+
+// sections are the charts. A fault matrix has none: its trials mostly wait.
+func (s *study) sections() []section {
+	if s.Command == results.CommandFaults {
+		return nil
+	}
+	which := "Each line is the strategy's trial with the median p99."
+	if s.Command == results.CommandCapacity {
+		which = "Each line is the trial that gave the strategy's answer, so the loads differ."
+	}
+	return slices.DeleteFunc([]section{
+		s.loadSection(),
+		s.section(section{ID: "latency", Title: "Latency by percentile", Lead: "Lower is better, and the right end is the slowest attempt. " + which},
+			s.scenes, s.describe, s.latencyCharts),
+		s.section(section{ID: "time", Title: "The sale over time", Lead: which}, s.scenes, s.describe, timeCharts),
+	}, func(made section) bool { return len(made.Parts) == 0 })
+}
+
+// section draws the charts for as many of the scenes as fit.
+func (s *study) section(made section, scenes []group[scene], title func(scene) string, charts func([]*results.Result) []chart) section {
+	groups, strategyNote := s.charted()
+	scenes, sceneNote := firstOf(scenes, min(3, max(1, maxPanels/max(1, len(groups)))), "conditions, heaviest first")
+	made.Note = joined(" ", strategyNote, sceneNote)
+	for _, c := range scenes {
+		if panels := s.panels(c.rows, charts(c.rows)); len(panels) > 0 {
+			made.Parts = append(made.Parts, part{title(c.key), panels})
+		}
+	}
+	return made
+}
+
+// typical is the trial that stands for a result in the charts.
+func typical(r *results.Result) results.Trial {
+	trials := slices.SortedStableFunc(slices.Values(r.SummaryTrials()), func(a, b results.Trial) int {
+		return cmp.Compare(a.Latency[results.LatencyAll].P99Ms, b.Latency[results.LatencyAll].P99Ms)
+	})
+	return trials[len(trials)/2]
+}
+
+func (s *study) limits() []gate.Limit {
+	if s.gate == nil {
+		return nil
+	}
+	return s.gate.Limits()
+}
+
+func (s *study) latencyCharts([]*results.Result) []chart {
+	made := func(title, histogram, prefix string) chart {
+		c := chart{title: title, x: percentiles, y: logarithmic("latency", compactMs), curve: func(rows []*results.Result) curve {
+			return percentileCurve(typical(rows[0]).Latency[histogram])
+		}}
+		for _, l := range s.limits() {
+			digits, ours := strings.CutPrefix(l.Figure.Name, prefix)
+			if percent, err := strconv.ParseFloat(digits, 64); ours && err == nil && percent < 100 {
+				c.limits = append(c.limits, limit{l.Text, nines(percent), l.Value, l.Floor})
+			}
+		}
+		return c
+	}
+	return []chart{made("Every attempt, served or not", results.LatencyAll, "p"), made("Attempts that bought", results.LatencySold, "sold.p")}
+}
+
+func percentileCurve(h results.Histogram) curve {
+	whole, err := h.Decode()
+	if err != nil || h.Count <= 0 {
+		return curve{}
+	}
+	at := func(x float64) plotter.XY {
+		return plotter.XY{X: x, Y: results.PercentileMs(whole, 100-100*math.Pow(10, -x))}
+	}
+	// Past this point there is no further attempt.
+	end := plotter.XY{X: min(math.Log10(float64(max(h.Count, 2))), maxNines), Y: h.MaxMs}
+	var c curve
+	for _, p := range (plotter.XYs{{X: nines(50), Y: h.P50Ms}, {X: 1, Y: h.P90Ms}, {X: 2, Y: h.P99Ms}, {X: 3, Y: h.P999Ms}}) {
+		if p.X < end.X {
+			c.marks = append(c.marks, p)
+		}
+	}
+	c.marks = append(c.marks, end)
+	c.line = slices.Clone(c.marks)
+	for x := 0.005; x < end.X; x += 0.02 + x/6 {
+		c.line = append(c.line, at(x))
+	}
+	slices.SortStableFunc(c.line, byX)
+	return c
+}
+
+func byX(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) }
+
+// timeCharts falls back on the stock for the pace of a sale that is over within
+// a few of its one-second intervals.
+func timeCharts(rows []*results.Result) []chart {
+	var stocked, long bool
+	var rates []float64
+	for _, r := range rows[:min(len(rows), maxCharted)] {
+		t := typical(r)
+		stocked, long = stocked || len(t.StockCurve) > 0, long || len(t.Intervals) > 3
+		rates = append(rates, t.SalesPerSec)
+	}
+	clock := linear("time since the start", compactMs)
+	pace := func(label string) scale {
+		return roomy(label, compact, func([]float64) bool { return farApart(rates) })
+	}
+	made := func(title string, x, y scale, line func(results.Trial) plotter.XYs) chart {
+		return chart{title: title, x: x, y: y, curve: func(rows []*results.Result) curve {
+			points := line(typical(rows[0]))
+			return curve{line: points, marks: spaced(points, 5)}
+		}}
+	}
+	stock := made("Stock left, as buyers saw it", clock, linear("units", compact), stockLine)
+	if stocked && !long {
+		return []chart{stock, made("Throughput: the fall in that stock", clock, pace("units a second"), stockFall)}
+	}
+	sales := made("Throughput", clock, pace("sales a second"), perInterval(func(i results.Interval) (float64, bool) {
+		return float64(i.Sales) / i.Seconds, i.Seconds > 0
+	}))
+	if stocked {
+		return []chart{stock, sales}
+	}
+	return []chart{sales, made("p99 latency of each interval", clock, logarithmic("latency", compactMs), perInterval(func(i results.Interval) (float64, bool) {
+		return i.Latency.P99Ms, i.Latency.Count > 0
+	}))}
+}
+
+func stockLine(t results.Trial) plotter.XYs {
+	line := make(plotter.XYs, len(t.StockCurve))
+	for i, p := range t.StockCurve {
+		line[i] = plotter.XY{X: p.AtMs, Y: float64(p.Stock)}
+	}
+	return line
+}
+
+// stockFall is the stock's slope over each tenth of its curve.
+func stockFall(t results.Trial) plotter.XYs {
+	stock := stockLine(t)
+	if len(stock) == 0 {
+		return nil
+	}
+	var line plotter.XYs
+	from, least := stock[0], (stock[len(stock)-1].X-stock[0].X)/10
+	for i, p := range stock {
+		if ms := p.X - from.X; ms > 0 && (ms >= least || i == len(stock)-1) {
+			perSecond := max(0, from.Y-p.Y) / ms * 1000
+			line, from = append(line, plotter.XY{X: from.X, Y: perSecond}, plotter.XY{X: p.X, Y: perSecond}), p
+		}
+	}
+	return line
+}
+
+func perInterval(value func(results.Interval) (v float64, known bool)) func(results.Trial) plotter.XYs {
+	return func(t results.Trial) plotter.XYs {
+		var line plotter.XYs
+		for _, i := range t.Intervals {
+			if v, known := value(i); known {
+				line = append(line, plotter.XY{X: (i.StartS + i.Seconds/2) * 1000, Y: v})
+			}
+		}
+		return line
+	}
+}
