@@ -9,11 +9,13 @@ import (
 	"github.com/lockbench/lockbench/internal/sqlconn"
 )
 
-func mysqlDriver() driver {
+func mysqlDriver() driver { return mysqlKind().driver() }
+
+func mysqlKind() sqlKind {
 	return sqlKind{
 		name: "MySQL", dialect: sqlconn.MySQL, schema: "DATABASE()", quote: "`",
 		install: installMySQL, inspect: inspectMySQL, remedy: mysqlRemedy,
-	}.driver()
+	}
 }
 
 func mysqlRemedy(err error) string {

@@ -8,11 +8,13 @@ import (
 	"github.com/lockbench/lockbench/internal/sqlconn"
 )
 
-func postgresDriver() driver {
+func postgresDriver() driver { return postgresKind().driver() }
+
+func postgresKind() sqlKind {
 	return sqlKind{
 		name: "PostgreSQL", dialect: sqlconn.Postgres, schema: "current_schema()", quote: `"`,
 		install: installPostgres, inspect: inspectPostgres, remedy: postgresRemedy,
-	}.driver()
+	}
 }
 
 func postgresRemedy(err error) string {

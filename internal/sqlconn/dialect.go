@@ -105,6 +105,17 @@ func databasePath(name string) string {
 	return "/" + strings.ReplaceAll(url.PathEscape(name), "@", "%40")
 }
 
+// strayAt finds an @ in an option where none belongs: the sign of a password
+// whose own ? began the options, and whose pieces a server's error would quote.
+func strayAt(query string) bool {
+	for option := range strings.SplitSeq(query, "&") {
+		if name, _, _ := strings.Cut(option, "="); strings.Contains(option, "@") && name != "user" && !strings.HasSuffix(name, "password") {
+			return true
+		}
+	}
+	return false
+}
+
 func validPort(port string) bool {
 	n, err := strconv.ParseUint(port, 10, 16)
 	return err == nil && n > 0

@@ -52,7 +52,7 @@ func normalizeMySQL(address string, haveCA bool) (string, error) {
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	// An @ past the host is the rest of a password that held a slash.
-	if err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") || strings.Count(u.Path, "/") > 1 {
+	if err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") || strings.Count(u.Path, "/") > 1 || strayAt(u.RawQuery) {
 		return "", errMySQLAddress
 	}
 	if len(u.Path) <= 1 {
@@ -69,6 +69,8 @@ func normalizeMySQL(address string, haveCA bool) (string, error) {
 	password, _ := u.User.Password()
 	u.User = account(cmp.Or(u.User.Username(), take("user"), loginName()), cmp.Or(password, take("password"), os.Getenv("MYSQL_PWD")))
 	take("user", "password")
+	take("serverTimezone", "useUnicode", "characterEncoding", "allowPublicKeyRetrieval", "autoReconnect") // JDBC's own
+	useSSL := take("useSSL")
 
 	port := cmp.Or(u.Port(), "3306")
 	if !validPort(port) || strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[") {
@@ -80,13 +82,15 @@ func normalizeMySQL(address string, haveCA bool) (string, error) {
 		query.Set("socket", socket)
 	}
 
-	if mode := take("ssl-mode", "ssl_mode", "sslMode", "sslmode", "tls"); mode != "" {
+	mode := take("ssl-mode", "ssl_mode", "sslMode", "sslmode", "tls")
+	if mode == "" && useSSL != "false" && (query.Has("ssl-ca") || haveCA && !query.Has("socket")) {
+		mode = verifyCA // as the mysql client does, given --ssl-ca
+	}
+	if mode = cmp.Or(mode, map[string]string{"true": required, "false": disabled}[useSSL]); mode != "" {
 		if mode = sslModes[strings.ReplaceAll(strings.ToLower(mode), "_", "-")]; mode == "" {
 			return "", errSSLMode
 		}
 		query.Set("ssl-mode", mode)
-	} else if query.Has("ssl-ca") || haveCA && !query.Has("socket") {
-		query.Set("ssl-mode", verifyCA) // as the mysql client does, given --ssl-ca
 	}
 
 	normal := url.URL{Scheme: "mysql", User: u.User, Host: u.Host, Path: u.Path, RawQuery: encodeQuery(query)}

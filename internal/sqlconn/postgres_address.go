@@ -1,6 +1,7 @@
 package sqlconn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,7 +46,7 @@ func normalizePostgres(address string, haveCA bool) (string, error) {
 			options.Set("sslmode", "verify-full")
 		}
 	}
-	normal := url.URL{Scheme: "postgres", User: account(config.User, config.Password), Path: "/" + config.Database}
+	normal := url.URL{Scheme: "postgres", User: account(cmp.Or(config.User, loginName()), config.Password), Path: "/" + config.Database}
 	normal.RawPath = databasePath(config.Database)
 
 	var hosts, ports, places []string
@@ -97,7 +98,7 @@ func splitPostgres(address string) (string, url.Values, error) {
 	}
 	place, query, _ := strings.Cut(rest, "?")
 	options, err := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B"))
-	if err != nil || strings.Contains(place, "@") {
+	if err != nil || strings.Contains(place, "@") || strayAt(query) {
 		return "", nil, errPostgresAddress
 	}
 	return "postgres://" + login + rest, options, nil
