@@ -2,7 +2,6 @@ package report
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/lockbench/lockbench/internal/display"
 	"github.com/lockbench/lockbench/internal/document"
@@ -31,7 +30,7 @@ func compose(run *results.Run) []document.Block {
 	}
 	return slices.Concat(blocks, traces(run, dimensions), []document.Block{
 		evidence(run, dimensions),
-		skipped(run),
+		skipped(run, dimensions),
 		warnings(run, dimensions),
 		document.List{Title: "Notes", Items: notes(run)},
 		closing(run),
@@ -53,7 +52,13 @@ func ran(run *results.Run) []results.Result {
 }
 
 func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
+	var kept []T
+	for _, v := range all {
+		if keep(v) {
+			kept = append(kept, v)
+		}
+	}
+	return kept
 }
 
 func mapped[T, U any](all []T, change func(T) U) []U {
@@ -81,10 +86,4 @@ func grouped[T any, K comparable](all []T, key func(T) K) [][]T {
 
 func distinct(texts []string) []string {
 	return mapped(grouped(texts, func(s string) string { return s }), func(same []string) string { return same[0] })
-}
-
-func strategyOf(r results.Result) string { return r.Strategy }
-
-func strategyNames(all []results.Result) string {
-	return strings.Join(distinct(mapped(all, strategyOf)), ", ")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lockbench/lockbench/internal/display"
 	"github.com/lockbench/lockbench/internal/document"
@@ -86,30 +85,4 @@ func pivot(title string, run *results.Run, cell func(results.Result) document.Ce
 		}
 	}
 	return table
-}
-
-// cellNames lists results briefly: a strategy alone where all its results are
-// meant, and otherwise with the faults or loads that are.
-func cellNames(run *results.Run, some []results.Result) string {
-	dimensions := display.Dimensions(run.Results)
-	type row struct{ strategy, cells string }
-	rows := mapped(grouped(some, strategyOf), func(same []results.Result) row {
-		strategy := same[0].Strategy
-		peers := where(run.Results, func(r results.Result) bool {
-			return r.Strategy == strategy && (same[0].Skipped != "" || len(r.Trials) > 0)
-		})
-		if len(same) == len(peers) {
-			return row{strategy, ""}
-		}
-		separator := ", "
-		if len(dimensions) > 1 {
-			separator = "; "
-		}
-		return row{strategy, " (" + strings.Join(mapped(same, func(r results.Result) string {
-			return strings.Join(mapped(dimensions, func(d display.Dimension) string { return d.Phrase(r) }), ", ")
-		}), separator) + ")"}
-	})
-	return strings.Join(mapped(grouped(rows, func(r row) string { return r.cells }), func(same []row) string {
-		return strings.Join(mapped(same, func(r row) string { return r.strategy }), ", ") + same[0].cells
-	}), "; ")
 }

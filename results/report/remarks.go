@@ -31,10 +31,11 @@ func evidence(run *results.Run, dimensions []display.Dimension) document.List {
 	return list
 }
 
-func skipped(run *results.Run) document.List {
+func skipped(run *results.Run, dimensions []display.Dimension) document.List {
+	names := briefNames(run.Results, dimensions)
 	all := where(run.Results, func(r results.Result) bool { return r.Skipped != "" })
 	return document.List{Title: "Skipped", Items: mapped(grouped(all, func(r results.Result) string { return r.Skipped }),
-		func(same []results.Result) string { return cellNames(run, same) + ": " + same[0].Skipped })}
+		func(same []results.Result) string { return names(same) + ": " + same[0].Skipped })}
 }
 
 // warnings says each thing once, with the results that it concerns.
@@ -51,15 +52,12 @@ func warnings(run *results.Run, dimensions []display.Dimension) document.List {
 			}
 		}
 	}
+	names := briefNames(ran(run), dimensions)
 	list := document.List{Title: "Warnings", Items: distinct(run.Warnings)}
 	for _, same := range grouped(all, func(w warning) string { return w.text }) {
 		line := same[0].text
-		switch concerned := mapped(same, func(w warning) results.Result { return w.result }); {
-		case len(run.Results) == 1:
-		case len(concerned) == 1:
-			line = display.Label(concerned[0], dimensions) + ": " + line
-		default:
-			line = cellNames(run, concerned) + ": " + line
+		if len(run.Results) > 1 {
+			line = names(mapped(same, func(w warning) results.Result { return w.result })) + ": " + line
 		}
 		list.Items = append(list.Items, line)
 	}

@@ -2,13 +2,14 @@
 package report
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/lockbench/lockbench/internal/document"
 	"github.com/lockbench/lockbench/results"
@@ -89,9 +90,6 @@ func Write(w io.Writer, format Format, run *results.Run, options Options) error 
 	return unknownFormat(string(format))
 }
 
-// unescapedControls are those that encoding/json lets through.
-var unescapedControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
-
 func writeJSON(w io.Writer, run *results.Run) error {
 	text, err := json.MarshalIndent(struct {
 		*results.Run
@@ -100,9 +98,14 @@ func writeJSON(w io.Writer, run *results.Run) error {
 	if err != nil {
 		return err
 	}
-	text = unescapedControls.ReplaceAllFunc(text, func(control []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, []rune(string(control))[0])
-	})
-	_, err = w.Write(append(text, '\n'))
-	return err
+	out := bufio.NewWriter(w)
+	for _, r := range string(text) + "\n" {
+		// encoding/json lets these controls through, and a terminal would obey them.
+		if r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			fmt.Fprintf(out, `\u%04x`, r)
+		} else {
+			_, _ = out.WriteRune(r) // Flush reports any error
+		}
+	}
+	return out.Flush()
 }
