@@ -66,9 +66,11 @@ func replace(random *rand.Rand, v reflect.Value) {
 }
 
 func FuzzAnyRunGivesASoundPage(f *testing.F) {
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		f.Add(seed)
 	}
+	f.Add(uint64(107)) // a control character in the command
+	f.Add(uint64(540)) // a median that overflows
 	notFinite := regexp.MustCompile(`NaN|Inf|ZgotmplZ`)
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))

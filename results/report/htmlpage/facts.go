@@ -66,15 +66,12 @@ func (s *study) facts() facts {
 		Errors:   collect(s.measured, maxRemarks, s.title, errorsOf),
 		Servers:  s.servers(),
 		Settings: s.settings(),
-		Again:    s.Settings.Again,
+		Again:    command(s.Settings.Again),
 		Host: filled(
 			pair{"host", s.Host.Name},
 			pair{"system", joined("/", s.Host.OS, s.Host.Arch)},
 			pair{"processor", joined(", ", s.Host.CPU, when(s.Host.CPUs > 0, display.Count(s.Host.CPUs, "CPU")))},
 			pair{"lockbench", joined(", ", s.Host.Lockbench, s.Host.Go)}),
-	}
-	if len(f.Again) > maxCommand { // half a command would do something else
-		f.Again = "# The command is too long to show; it is settings.again in the run saved as JSON."
 	}
 	general, note := firstOf(s.Warnings, maxRemarks, "warnings about the whole run")
 	var lines []pair
@@ -83,6 +80,23 @@ func (s *study) facts() facts {
 	}
 	f.Warnings = remarks{append(lines, f.Warnings.Lines...), joined(" ", note, f.Warnings.Note)}
 	return f
+}
+
+// command is whole or absent, since half of one would do something else. It
+// keeps the line breaks and tabs of quoted arguments, and hides nothing.
+func command(line string) string {
+	if len(line) > maxCommand {
+		return "# The command is too long to show; it is settings.again in the run saved as JSON."
+	}
+	var out strings.Builder
+	for _, r := range line {
+		if r == '\n' || r == '\t' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(display.Line(string(r)))
+		}
+	}
+	return out.String()
 }
 
 func errorsOf(r *results.Result) []string {

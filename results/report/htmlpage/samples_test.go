@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +71,7 @@ func broken(t results.Trial, oversold int64) results.Trial {
 	t.Verdict, t.Evidence = results.Unsafe, "B came in while A held the lock; both read 97"
 	t.Sold, t.Oversold, t.LostUpdates, t.Overlaps = 100+oversold, &oversold, &oversold, new(int64(1))
 	t.Violations = []results.Violation{pausedHolder()}
+	t.StockCurve = append(slices.Clone(t.StockCurve), results.StockPoint{AtMs: 1100 * t.Seconds, Stock: -oversold})
 	return t
 }
 

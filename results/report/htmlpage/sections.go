@@ -29,7 +29,7 @@ func (s *study) sections() []section {
 		s.loadSection(),
 		s.section(section{ID: "latency", Title: "Latency by percentile", Lead: "Lower is better, and the right end is the slowest attempt. " + which},
 			s.scenes, s.describe, s.latencyCharts),
-		s.section(section{ID: "time", Title: "The sale over time", Lead: which}, s.scenes, s.describe, timeCharts),
+		s.section(section{ID: "time", Title: "The sale over time", Lead: which}, s.scenes, s.describe, s.timeCharts),
 	}, func(made section) bool { return len(made.Parts) == 0 })
 }
 
@@ -106,7 +106,7 @@ func byX(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) }
 
 // timeCharts falls back on the stock for the pace of a sale that is over within
 // a few of its one-second intervals.
-func timeCharts(rows []*results.Result) []chart {
+func (s *study) timeCharts(rows []*results.Result) []chart {
 	var stocked, long bool
 	var rates []float64
 	for _, r := range rows[:min(len(rows), maxCharted)] {
@@ -124,9 +124,12 @@ func timeCharts(rows []*results.Result) []chart {
 			return curve{line: points, marks: spaced(points, 5)}
 		}}
 	}
-	stock := made("Stock left, as buyers saw it", clock, linear("units", compact), stockLine)
+	stock := made("Stock left after each sale; below zero is oversold", clock, linear("units", compact), stockLine)
 	if stocked && !long {
-		return []chart{stock, made("Throughput: the fall in that stock", clock, pace("units a second"), stockFall)}
+		return []chart{stock, made("Throughput", clock, pace("sales a second"), stockFall)}
+	}
+	if s.Settings.WarmupMs > 0 {
+		clock = linear("time since the warm-up", compactMs)
 	}
 	sales := made("Throughput", clock, pace("sales a second"), perInterval(func(i results.Interval) (float64, bool) {
 		return float64(i.Sales) / i.Seconds, i.Seconds > 0

@@ -39,7 +39,7 @@ type cell struct {
 }
 
 func sortable(v float64, text string) cell {
-	return cell{Text: text, Sort: strconv.FormatFloat(v, 'g', 8, 64)}
+	return cell{Text: text, Sort: strconv.FormatFloat(sane(v), 'g', 8, 64)}
 }
 
 func tally(n *int64, harmful bool) cell {

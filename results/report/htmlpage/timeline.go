@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -124,7 +125,7 @@ func tell(e results.Event) string {
 		results.EventRead:     "reads",
 		results.EventWrite:    "writes",
 		results.EventRefused:  "is refused",
-		results.EventReenter:  "re-enters",
+		results.EventReenter:  "tries to re-enter",
 		results.EventRelease:  "lets go",
 		results.EventReleased: "has released",
 		results.EventAnswer:   "is told",
@@ -132,8 +133,13 @@ func tell(e results.Event) string {
 		results.EventFault:    "FAULT",
 	}[e.Step]
 	separator := ": "
-	if e.Step == results.EventRead || e.Step == results.EventWrite {
+	switch {
+	case e.Step == results.EventRead, e.Step == results.EventWrite:
 		separator = " "
+	case e.Step == results.EventAcquire:
+		e.Result = strings.TrimPrefix(strings.TrimPrefix(e.Result, "granted"), ", ")
+	case e.Step == results.EventReleased && e.Result == "done":
+		e.Result = ""
 	}
 	return joined(separator, joined(" ", clip(e.Buyer, 12), cmp.Or(verb, name(e.Step))), clip(e.Result, maxText))
 }
