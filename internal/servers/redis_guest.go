@@ -53,11 +53,9 @@ func explainRedis(err error, target redisconn.Target) error {
 	if _, explained := errors.AsType[misfit](err); explained {
 		return err
 	}
-	// go-redis lists what each sentinel said, and calls them all unreachable.
-	var bySentinel interface{ Unwrap() []error }
 	fromSentinels := target.Master != "" && strings.Contains(err.Error(), "all sentinels")
-	for fromSentinels && errors.As(err, &bySentinel) {
-		err = bySentinel.Unwrap()[0]
+	if fromSentinels {
+		err = mostTelling(err)
 	}
 	var dial *net.OpError
 	var certificate *tls.CertificateVerificationError
@@ -85,6 +83,19 @@ func explainRedis(err error, target redisconn.Target) error {
 		remedy = "start it or correct the address, or leave the flag out to use a private server"
 	}
 	return fmt.Errorf("%w; %s", err, remedy)
+}
+
+// mostTelling picks one from the errors of all sentinels, which go-redis calls
+// unreachable whatever they said: an answer, if any gave one.
+func mostTelling(err error) error {
+	if answer, ok := errors.AsType[redis.Error](err); ok {
+		return answer
+	}
+	var joined interface{ Unwrap() []error }
+	for errors.As(err, &joined) {
+		err = joined.Unwrap()[0]
+	}
+	return err
 }
 
 // connectRedis describes a running Redis. It needs no INFO, which ACLs count

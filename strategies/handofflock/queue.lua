@@ -1,7 +1,7 @@
 -- One lock's queue of processes. The head holds the lock. A request states what
 -- its process wants now, so sending it again is harmless.
 --
--- The value is "counter entry entry ...", and an entry is
+-- The value is "handoff:counter entry entry ...", and an entry is
 -- "channel ticket stamp deadline fence". The stamp is the sender's own clock and
 -- is only echoed. Deadlines are in microseconds of this server's clock.
 --
@@ -15,8 +15,8 @@ local function digits(n) return string.format('%.0f', n) end
 
 local time = redis.call('TIME')
 local now = tonumber(time[1]) * 1000000 + tonumber(time[2])
-local stored = redis.call('GET', KEYS[1]) or '0'
-local counter = tonumber(string.match(stored, '^%d+'))
+local stored = redis.call('GET', KEYS[1]) or 'handoff:0'
+local counter = tonumber(string.match(stored, '^handoff:(%d+)'))
 if not counter then return redis.error_reply('WRONGTYPE the key holds something other than a handoff lock') end
 
 local queue, mine, released = {}, nil, 0
@@ -53,14 +53,14 @@ end
 local head, news = queue[1], nil
 if head and head.fence == 0 then
   head.fence = math.max(counter + 1, now)
-  counter = head.fence + block - 1
+  counter = head.fence + (block - 1)
   if counter > 9007199254740991 then return redis.error_reply('ERR the fencing tokens of this lock are used up') end
   if head ~= mine or want == 'leave' then
     news = table.concat({digits(head.ticket), head.stamp, digits(head.fence), KEYS[1]}, ' ')
   end
 end
 
-local parts, needed, lapse, ahead = {digits(counter)}, counter, now + lease, true
+local parts, needed, lapse, ahead = {'handoff:' .. digits(counter)}, counter, now + lease, true
 for i, entry in ipairs(queue) do
   parts[i + 1] = table.concat({entry.channel, digits(entry.ticket), entry.stamp, digits(entry.deadline), digits(entry.fence)}, ' ')
   needed = math.max(needed, entry.deadline)

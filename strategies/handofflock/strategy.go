@@ -33,19 +33,19 @@ func Strategy() strategies.Strategy {
 		Needs:     strategies.Redis,
 		Reentrant: true, Renewed: true, Fenced: true,
 		Open:        open,
-		Connections: func(env strategies.Env) int { return lockConfig(env).Connections + 1 },
+		Connections: func(env strategies.Env) int { return poolSize(env) + 1 },
 	}
 }
 
-// lockConfig asks for few connections: a lock has one request in flight at most.
-func lockConfig(env strategies.Env) redisconn.Config {
+// poolSize is small with few items: each lock has one request in flight at most.
+func poolSize(env strategies.Env) int {
 	const spare = 1 // takes over from a connection that has timed out
-	return redisconn.Config{TLSCA: env.TLSCA, Connections: min(env.Connections(), max(1, env.Items)+spare), Pipeline: env.Pipeline, Meter: env.Meter}
+	return min(env.Connections(), max(1, env.Items)+spare)
 }
 
 func open(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-	config := lockConfig(env)
-	config.Address = env.Servers[0]
+	config := redisconn.ForLock(env, 0)
+	config.Connections = poolSize(env)
 	client, err := redisconn.Open(ctx, config, queueScript)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,180 @@
+package servers_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/strategies/handofflock"
+	"github.com/lockbench/lockbench/strategies/locktest"
+	"github.com/lockbench/lockbench/strategies/redislock"
+)
+
+func redisFleet(address string, ca []byte) *servers.Fleet {
+	return servers.NewFleet("lockbench_test", servers.Options{Given: map[strategies.Server]string{strategies.Redis: address}, TLSCA: ca})
+}
+
+func TestAConfinedGuestCanUseEveryKindOfRedis(t *testing.T) {
+	var running sync.WaitGroup // they mostly wait, and t.Parallel would run only one for each core
+	for name, start := range map[string]func(*testing.T) redisSetup{
+		"TLS": singleRedis, "socket": socketRedis, "Sentinel": sentinelRedis, "Cluster": clusterRedis,
+	} {
+		running.Go(func() { t.Run(name, func(t *testing.T) { visitRedis(t, start(t)) }) })
+	}
+	running.Wait()
+}
+
+func visitRedis(t *testing.T, setup redisSetup) {
+	fleet := redisFleet(setup.address, setup.ca)
+	service, err := fleet.Get(t.Context(), strategies.Redis)
+	redisMust(t, err)
+	config := redisconn.Config{Address: service.Addresses[0], TLSCA: setup.ca, Connections: 5}
+
+	t.Run("it is described without its passwords", func(t *testing.T) {
+		info := service.Info
+		if strings.Contains(fmt.Sprint(info), "s3cret") || info.Version == "" || info.Nodes != len(setup.masters) ||
+			strings.HasSuffix(info.Product, "Cluster") != (info.Nodes > 1) {
+			t.Errorf("described as %+v", info)
+		}
+	})
+	t.Run("no proxy pretends to stand before it", func(t *testing.T) {
+		_, err := service.Reroute(func(hostPort string) (string, error) { return hostPort, nil })
+		if _, refused := errors.AsType[servers.NotAtHand](err); !refused {
+			t.Errorf("got %v", err)
+		}
+	})
+	t.Run("every master is warm and has the scripts", func(t *testing.T) { checkRedisWarm(t, setup, config) })
+	for _, config.Pipeline = range []bool{false, true} {
+		t.Run(fmt.Sprint("nothing is resent, pipeline ", config.Pipeline), func(t *testing.T) { checkRedisSendsOnce(t, setup, config) })
+		t.Run(fmt.Sprint("each command is metered once, pipeline ", config.Pipeline), func(t *testing.T) { checkRedisMeter(t, config) })
+	}
+	var running sync.WaitGroup
+	for _, lock := range []strategies.Strategy{handofflock.Strategy(), redislock.Watchdog(), redislock.Fenced(), redislock.BSM()} {
+		running.Go(func() {
+			t.Run(lock.Name, func(t *testing.T) {
+				locktest.Run(t, lock, locktest.Config{Servers: service.Addresses, TLSCA: setup.ca, Pipeline: len(setup.masters) > 1})
+			})
+		})
+	}
+	running.Wait()
+	t.Run("the sweep removes the run's keys and no others", func(t *testing.T) { checkRedisSweep(t, setup, config, fleet) })
+}
+
+func openRedis(t *testing.T, config redisconn.Config, scripts ...*redis.Script) redis.UniversalClient {
+	t.Helper()
+	client, err := redisconn.Open(t.Context(), config, scripts...)
+	redisMust(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func checkRedisWarm(t *testing.T, setup redisSetup, config redisconn.Config) {
+	script := redis.NewScript("return 'warm'")
+	openRedis(t, config, script)
+	for _, master := range setup.masters {
+		if guests := strings.Count(master.ClientList(t.Context()).Val(), "user=guest"); guests < config.Connections {
+			t.Errorf("%d connections, want %d", guests, config.Connections)
+		}
+		redisMust(t, script.EvalSha(t.Context(), master, nil).Err())
+	}
+}
+
+// checkRedisSendsOnce cuts the connection under a command that the server is
+// known to have received.
+func checkRedisSendsOnce(t *testing.T, setup redisSetup, config redisconn.Config) {
+	client := openRedis(t, config)
+	ended := make(chan error, 1)
+	go func() { ended <- client.Do(t.Context(), "blpop", "lockbench_test_nothing", 9).Err() }()
+	redisMust(t, servers.AwaitRedis(t.Context(), func(ctx context.Context) error {
+		for _, master := range setup.masters {
+			for line := range strings.Lines(master.ClientList(ctx).Val()) {
+				if strings.Contains(line, "cmd=blpop") {
+					return master.ClientKillByFilter(ctx, "ID", strings.TrimPrefix(strings.Fields(line)[0], "id=")).Err()
+				}
+			}
+		}
+		return errors.New("BLPOP has not arrived")
+	}))
+	if err := <-ended; err == nil || errors.Is(err, redis.Nil) {
+		t.Errorf("got %v: the command was sent again and ran to its end", err)
+	}
+}
+
+func checkRedisMeter(t *testing.T, config redisconn.Config) {
+	config.Meter = new(strategies.Meter)
+	client, ctx, key := openRedis(t, config), t.Context(), "lockbench_test_metered"
+	redisMust(t, client.Set(ctx, key, 1, 0).Err())
+	redisMust(t, client.Watch(ctx, func(tx *redis.Tx) error {
+		_, err := tx.TxPipelined(ctx, func(multi redis.Pipeliner) error { return multi.Incr(ctx, key).Err() })
+		return err
+	}, key))
+	// SET, WATCH, MULTI, INCR and EXEC; go-redis may add an UNWATCH.
+	if sent, _ := config.Meter.Totals(); sent != 5 && sent != 6 {
+		t.Errorf("metered %d commands", sent)
+	}
+}
+
+func checkRedisSweep(t *testing.T, setup redisSetup, config redisconn.Config, fleet *servers.Fleet) {
+	const each = 50
+	client := openRedis(t, config)
+	for i := range each {
+		redisMust(t, client.Set(t.Context(), fmt.Sprint("wrapped:lockbench_test:", i), 1, 0).Err())
+		redisMust(t, client.Set(t.Context(), fmt.Sprint("lockbench_other:", i), 1, time.Hour).Err())
+	}
+	redisMust(t, fleet.Close())
+	var left []string
+	for _, master := range setup.masters {
+		left = append(left, master.Keys(t.Context(), "*").Val()...)
+	}
+	if len(left) != each || strings.Contains(fmt.Sprint(left), "lockbench_test") {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestARedisThatCannotBeUsedIsRefusedInOneLineWithItsRemedy(t *testing.T) {
+	t.Parallel()
+	_, tls := redisAuthority(t)
+	master := startSecureRedis(t, tls)
+	master.admitGuest(t)
+	replica := startPlainRedis(t)
+	replica.do(t, "REPLICAOF "+spaced(master.plain))
+	sentinel, locked := startPlainRedis(t, "--sentinel"), startPlainRedis(t, "--sentinel")
+	sentinel.do(t, "SENTINEL MONITOR shop "+spaced(master.plain)+" 1")
+	locked.do(t, "ACL SETUSER default >s3cret2")
+	bare := startPlainRedis(t, "--cluster-enabled", "yes", "--cluster-port", servers.SparePort(t))
+	nobody := "127.0.0.1:" + servers.SparePort(t)
+
+	for address, remedy := range map[string]string{
+		"redis://guest:s3cret-not@" + master.plain:     "check the user and password",
+		"redis://" + redisGuest + "@" + nobody:         "start it or correct the address",
+		"rediss://" + redisGuest + "@" + master.secure: "--tls-ca",
+		"redis://" + redisGuest + "@" + master.secure:  "rediss://",
+		replica.plain:                      "give the address of its primary",
+		sentinel.plain:                     "redis+sentinel://",
+		master.plain + "," + replica.plain: "use --redlock",
+		bare.plain:                         "--cluster create",
+		bare.plain + "/1":                  "leave the database number out",
+		"redis+sentinel://" + sentinel.plain + "/other": `no master named "other"`,
+		"redis+sentinel://" + master.plain + "/shop":    "it is not a sentinel",
+		"redis+sentinel://" + locked.plain + "/shop":    "sentinel_password=",
+
+		"redis+sentinel://" + locked.plain + "/shop?sentinel_password=s3cret-not":     "sentinel_password=...",
+		"redis+sentinel://guest:s3cret-not@" + sentinel.plain + "/shop":               "check the user and password",
+		"redis+sentinel://" + nobody + ",127.0.0.1:" + servers.SparePort(t) + "/shop": "start it or correct the address",
+		"redis+sentinel://" + nobody + "," + sentinel.plain + "/other":                `no master named "other"`,
+	} {
+		_, err := redisFleet(address, nil).Get(t.Context(), strategies.Redis)
+		if text := fmt.Sprint(err); !strings.Contains(text, remedy) || strings.Contains(text, "s3cret") || strings.Contains(text, "\n") {
+			t.Errorf("%s: got %q, want one line with %q", address, text, remedy)
+		}
+	}
+}
