@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -139,8 +140,10 @@ type outcome struct {
 func (a *actor) queue(ctx context.Context) <-chan outcome {
 	a.stage.Helper()
 	waiting, ended := make(chan struct{}), make(chan outcome, 1)
+	proceed := sync.OnceFunc(func() { close(waiting) })
 	go func() {
-		hold, err := a.Acquire(ctx, strategies.Request{Key: a.stage.key, Wait: time.Hour, OnWait: func() { close(waiting) }})
+		defer proceed() // after a stall, a short lease may be over already
+		hold, err := a.Acquire(ctx, strategies.Request{Key: a.stage.key, Wait: time.Hour, OnWait: proceed})
 		ended <- outcome{hold, err}
 	}()
 	receive(a.stage, waiting)

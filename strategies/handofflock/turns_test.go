@@ -55,6 +55,34 @@ func TestATurnEndsWithItsBlockOfTokens(t *testing.T) {
 	}
 }
 
+// Each buyer is back in line before the next one releases, so the shares do not
+// depend on the scheduler.
+func TestBuyersGetEqualSharesHoweverCrowdedTheirProcessIs(t *testing.T) {
+	const rounds = 5
+	s := newStage(t)
+	type buyer struct {
+		process *actor
+		waiter  <-chan outcome
+	}
+	hold := s.actor(longLease).take()
+	var buyers []buyer
+	for _, crowd := range []int{200, 1, 20} {
+		process := s.actor(longLease)
+		for range crowd {
+			buyers = append(buyers, buyer{process, process.queue(t.Context())})
+		}
+	}
+	s.must(hold.Release())
+	for range rounds {
+		for i, b := range buyers {
+			hold := s.granted(b.waiter)
+			s.eventually("every process is in the queue", func() bool { return s.entries() == 3 })
+			s.must(hold.Release())
+			buyers[i].waiter = b.process.queue(t.Context())
+		}
+	}
+}
+
 func TestACallerWhoTriesOnceLeavesNoEntry(t *testing.T) {
 	s := newStage(t)
 	s.actor(longLease).take()
