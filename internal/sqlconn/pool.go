@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -36,7 +34,7 @@ type Config struct {
 type Pool struct {
 	dialect Dialect
 	db      *sql.DB
-	turns   *semaphore.Weighted
+	turns   turns
 	meter   *strategies.Meter
 	waited  atomic.Int64
 }
@@ -55,7 +53,7 @@ func (d Dialect) Open(ctx context.Context, config Config) (*Pool, error) {
 	p := &Pool{
 		dialect: d,
 		db:      sql.OpenDB(preparing{connector, slices.Concat(d.setup, config.Setup)}),
-		turns:   semaphore.NewWeighted(int64(size)),
+		turns:   turns{free: size},
 		meter:   config.Meter,
 	}
 	p.db.SetMaxIdleConns(size)
@@ -85,11 +83,11 @@ var ErrBusy = errors.New("no pooled connection came free")
 // TakeWithin is Take with a limit on the wait for a turn. It calls queued if
 // there is such a wait.
 func (p *Pool) TakeWithin(ctx context.Context, limit time.Duration, queued func()) (*Session, error) {
-	if !p.turns.TryAcquire(1) {
+	if await := p.turns.join(); await != nil {
 		start := time.Now()
-		queued()
 		limited, cancel := context.WithTimeout(ctx, limit)
-		err := p.turns.Acquire(limited, 1)
+		queued()
+		err := await(limited)
 		cancel()
 		p.waited.Add(int64(time.Since(start)))
 		if err != nil {
@@ -99,7 +97,7 @@ func (p *Pool) TakeWithin(ctx context.Context, limit time.Duration, queued func(
 	// This replaces connections that the server has closed, before anything is sent.
 	conn, err := p.db.Conn(ctx)
 	if err != nil {
-		p.turns.Release(1)
+		p.turns.pass()
 		return nil, err
 	}
 	return &Session{pool: p, conn: conn}, nil

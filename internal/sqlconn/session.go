@@ -82,7 +82,7 @@ func (s *Session) Fill(ctx context.Context, table, column string, n int, value f
 // Return puts the session back. It must hold no lock and no open transaction.
 func (s *Session) Return() {
 	_ = s.conn.Close()
-	s.pool.turns.Release(1)
+	s.pool.turns.pass()
 }
 
 // Disconnect ends the session, and with it its locks and its transaction, which
