@@ -32,7 +32,7 @@ type bar struct {
 }
 
 func (s *study) glance() glance {
-	if len(s.faults) > 0 || len(s.scenes) == 0 {
+	if s.Command == results.CommandFaults || len(s.scenes) == 0 {
 		return glance{}
 	}
 	search := s.Command == results.CommandCapacity
