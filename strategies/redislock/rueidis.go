@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -47,7 +49,7 @@ type rueidisLock struct {
 	lease  time.Duration
 }
 
-func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, error) {
+func openRueidis(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 	option, err := rueidisOption(env)
 	if err != nil {
 		return nil, err
@@ -57,7 +59,14 @@ func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, erro
 		ClientOption: option,
 		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
 			client, err := rueidis.NewClient(option)
-			return observedClient{client, env.Meter}, err
+			if err != nil {
+				return nil, err
+			}
+			if err := checkNoLoop(ctx, client); err != nil {
+				client.Close()
+				return nil, err
+			}
+			return observedClient{client, env.Meter}, nil
 		},
 		KeyValidity:    lease,
 		KeyMajority:    1,
@@ -72,23 +81,46 @@ func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, erro
 	return rueidisLock{locker, lease}, nil
 }
 
+// checkNoLoop refuses a server that is too old for NoLoopTracking, by the library's
+// own account. Missed wake-ups there would be blamed on the lock.
+func checkNoLoop(ctx context.Context, client rueidis.Client) error {
+	hello, err := client.Do(ctx, client.B().Hello().Protover(3).Build()).AsMap()
+	if err != nil {
+		return err
+	}
+	field := hello["version"]
+	version, _ := field.ToString()
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err == nil && slices.Compare([]int{major, minor, patch}, []int{7, 0, 5}) < 0 {
+		return fmt.Errorf("rueidis needs Redis 7.0.5 or later, and this is %s; use a newer server or leave it out of --strategy", version)
+	}
+	return nil
+}
+
 func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
-	parsed, err := redisconn.Options(env.Servers[0], env.TLSCA)
+	target, err := redisconn.Parse(env.Servers[0], env.TLSCA)
 	if err != nil {
 		return rueidis.ClientOption{}, err
 	}
+	server := target.Options
 	option := rueidis.ClientOption{
-		InitAddress:       []string{parsed.Addr},
-		Username:          parsed.Username,
-		Password:          parsed.Password,
-		SelectDB:          parsed.DB,
-		TLSConfig:         parsed.TLSConfig,
-		ForceSingleClient: true,
+		InitAddress:       []string{server.Addr},
+		Username:          server.Username,
+		Password:          server.Password,
+		SelectDB:          server.DB,
+		TLSConfig:         server.TLSConfig,
+		ForceSingleClient: target.Single(),
 		DisableRetry:      true,
 		ConnWriteTimeout:  redisconn.Timeout,
 		ClientSetInfo:     rueidis.DisableClientSetInfo,
 	}
-	if parsed.Network == "unix" {
+	if !target.Single() {
+		option.InitAddress = target.Nodes
+		option.Sentinel = rueidis.SentinelOption{
+			MasterSet: target.Master, Username: target.SentinelUsername, Password: target.SentinelPassword, TLSConfig: server.TLSConfig,
+		}
+	}
+	if server.Network == "unix" {
 		option.DialCtxFn = func(ctx context.Context, path string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
 			return dialer.DialContext(ctx, "unix", path)
 		}
