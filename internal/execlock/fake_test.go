@@ -1,0 +1,123 @@
+package execlock
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+// The test binary is its own adapter.
+const fakeFlag = "-fake-adapter"
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == fakeFlag {
+		fake(os.Args[2])
+		os.Exit(0)
+	}
+	os.Exit(m.Run())
+}
+
+type fakeRequest struct {
+	ID             int64
+	Op, Key, Owner string
+	TTL            int64 `json:"ttl_ms"`
+	Wait           int64 `json:"wait_ms"`
+}
+
+func hang() { time.Sleep(10 * time.Minute) }
+
+// fake is a queued lock in memory. The mode, or a key that starts with "do:",
+// makes it misbehave.
+func fake(mode string) {
+	fmt.Fprintln(os.Stderr, "last words about", os.Getenv("LOCKBENCH_REDIS"))
+	end := "\n"
+	switch mode {
+	case "silent":
+		hang()
+	case "banner":
+		fmt.Println("Starting up")
+	case "dies":
+		os.Exit(7)
+	case "windows":
+		fmt.Print("\uFEFF")
+		end = "\r\n\r\n"
+	}
+	fmt.Print(readyLine + end)
+	answer := func(id int64, fields string) { fmt.Printf(`{"id": %d, %s}%s`, id, fields, end) }
+	holders, queues, waiting, fence := map[string]string{}, map[string][]fakeRequest{}, map[string]bool{}, 0
+	grant := func(r fakeRequest) {
+		holders[r.Key] = r.Owner
+		delete(waiting, r.Owner)
+		answer(r.ID, fmt.Sprintf(`"ok": true, "fence": %d`, fence))
+		fence++
+	}
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		var r fakeRequest
+		if json.Unmarshal(input.Bytes(), &r) != nil || waiting[r.Owner] {
+			os.Exit(9)
+		}
+		switch deed, special := strings.CutPrefix(r.Key, "do:"); {
+		case mode == "deaf":
+		case mode == "no-server":
+			answer(r.ID, `"error": "connection refused"`)
+		case special:
+			misbehave(deed, r, answer)
+		case r.Op == "acquire" && holders[r.Key] == "":
+			grant(r)
+		case r.Op == "acquire" && r.Wait < 1000:
+			answer(r.ID, `"ok": false`)
+		case r.Op == "acquire":
+			queues[r.Key], waiting[r.Owner] = append(queues[r.Key], r), true
+		case holders[r.Key] != r.Owner:
+			answer(r.ID, `"ok": false`)
+		default:
+			delete(holders, r.Key)
+			if queue := queues[r.Key]; len(queue) > 0 {
+				queues[r.Key] = queue[1:]
+				grant(queue[0])
+			}
+			answer(r.ID, `"ok": true`)
+		}
+	}
+	if mode == "clings" {
+		hang()
+	}
+}
+
+func misbehave(deed string, r fakeRequest, answer func(int64, string)) {
+	switch deed {
+	case "log":
+		fmt.Println("INFO using", os.Getenv("LOCKBENCH_REDIS"))
+	case "half":
+		fmt.Print(`{"id": 1, "o`)
+		fallthrough
+	case "never":
+		fmt.Fprintln(os.Stderr, "done")
+	case "half-and-exit":
+		fmt.Print(`{"id": 1, "o`)
+		os.Exit(0)
+	case "twice":
+		answer(r.ID, `"ok": false`)
+		answer(r.ID, `"ok": true`)
+	case "stranger":
+		answer(1_000_000, `"ok": true`)
+	case "endless":
+		for {
+			fmt.Print(strings.Repeat("x", 1024))
+		}
+	case "exit":
+		os.Exit(3)
+	case "close":
+		os.Stdout.Close()
+		hang()
+	case "stop-reading":
+		fmt.Fprintln(os.Stderr, "done")
+		hang()
+	case "echo":
+		answer(r.ID, fmt.Sprintf(`"error": "%d %d %s|%s"`, r.TTL, r.Wait, os.Getenv("LOCKBENCH_MYSQL"), os.Getenv("LOCKBENCH_ETCD")))
+	}
+}

@@ -1,0 +1,249 @@
+package execlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// patient outlasts any stall of a busy machine.
+var patient = patience{ready: time.Minute, reply: time.Minute, exit: 2 * time.Second}
+
+func openFake(t *testing.T, mode string, limits patience) (*Locker, error) {
+	t.Helper()
+	variables := map[string]string{"LOCKBENCH_MYSQL": "db", "GORACE": "atexit_sleep_ms=0"}
+	locker, err := strategy("mine", []string{os.Args[0], fakeFlag, mode}, variables, limits).Open(t.Context(),
+		strategies.Env{Servers: []string{"redis://:hunter2@127.0.0.1:1"}, Namespace: "lockbench_test", TTL: 1500 * time.Microsecond})
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(func() { _ = locker.(*Locker).Close() })
+	return locker.(*Locker), nil
+}
+
+func mustOpen(t *testing.T, mode string) *Locker {
+	t.Helper()
+	locker, err := openFake(t, mode, patient)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return locker
+}
+
+func mustAcquire(t *testing.T, locker *Locker, owner string) strategies.Hold {
+	t.Helper()
+	hold, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: owner, Wait: time.Minute})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hold
+}
+
+// awaitOpenRequest returns once a request is on its way to the adapter.
+func awaitOpenRequest(locker *Locker) {
+	for open := 0; open == 0; time.Sleep(time.Millisecond) {
+		locker.adapter.mu.Lock()
+		open = len(locker.adapter.open)
+		locker.adapter.mu.Unlock()
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("error %q lacks %q", err, part)
+		}
+	}
+	if text := err.Error(); strings.Contains(text, "hunter2") || strings.Contains(text, "\n") || len(text) > 600 || errors.Is(err, strategies.ErrNotAcquired) {
+		t.Fatalf("want one short line without the password, and no refusal: %q", text)
+	}
+}
+
+const lastWords = "its standard error ends: last words about redis://:***@127.0.0.1:1"
+
+func TestRepliesInAnyOrderReachTheirOwners(t *testing.T) {
+	for _, mode := range []string{"plain", "windows"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			locker := mustOpen(t, mode)
+			var inside, lastFence atomic.Int64
+			var buyers sync.WaitGroup
+			for buyer := range 200 {
+				buyers.Go(func() {
+					hold, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: fmt.Sprint("o\"\n", buyer), Wait: time.Minute})
+					if err != nil {
+						t.Error(err)
+						return
+					}
+					if inside.Add(1) != 1 || !hold.Fenced || lastFence.Swap(hold.Fence) >= hold.Fence {
+						t.Errorf("buyer %d got another's grant: %+v", buyer, hold)
+					}
+					inside.Add(-1)
+					if err := hold.Release(t.Context()); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			buyers.Wait()
+			if locker.PipeRoundTrip() <= 0 {
+				t.Error("the pipe was not timed")
+			}
+		})
+	}
+}
+
+func TestRefusalsBecomeTheContractsErrors(t *testing.T) {
+	t.Parallel()
+	locker := mustOpen(t, "plain")
+	hold := mustAcquire(t, locker, "a")
+	if _, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "b"}); !errors.Is(err, strategies.ErrNotAcquired) {
+		t.Errorf("a taken lock: %v", err)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if first, second := hold.Release(ended), hold.Release(ended); first != nil || !errors.Is(second, strategies.ErrNotHeld) {
+		t.Errorf("two releases: %v, %v", first, second)
+	}
+}
+
+func TestTheAdapterGetsRoundedUpTimesAndOnlyTheRunsServers(t *testing.T) {
+	t.Setenv("LOCKBENCH_ETCD", "the user's own")
+	_, err := mustOpen(t, "plain").Acquire(t.Context(), strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond})
+	wantError(t, err, "adapter mine could not acquire: `2 1 db|`")
+}
+
+func TestAGrantAfterCancellingIsReleased(t *testing.T) {
+	t.Parallel()
+	locker := mustOpen(t, "plain")
+	hold := mustAcquire(t, locker, "a")
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		awaitOpenRequest(locker)
+		cancel()
+	}()
+	if _, err := locker.Acquire(ctx, strategies.Request{Key: "k", Owner: "b", Wait: time.Hour}); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	// The fake exits if an owner has two requests open.
+	soon, stop := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer stop()
+	if _, err := locker.Acquire(soon, strategies.Request{Key: "k", Owner: "b"}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatal(err)
+	}
+	if err := hold.Release(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if next := mustAcquire(t, locker, "c"); next.Fence != hold.Fence+2 {
+		t.Errorf("fence %d after %d: the cancelled owner was not granted in between", next.Fence, hold.Fence)
+	}
+}
+
+func TestCloseEndsOpenAcquiresAndAnAdapterThatStays(t *testing.T) {
+	t.Parallel()
+	locker := mustOpen(t, "clings")
+	mustAcquire(t, locker, "a")
+	go func() {
+		awaitOpenRequest(locker)
+		_ = locker.Close()
+	}()
+	if _, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "b", Wait: time.Hour}); !errors.Is(err, errClosed) {
+		t.Error(err)
+	}
+	if locker.adapter.cmd.ProcessState == nil || len(locker.Broken()) != 0 {
+		t.Error("want the process ended, and nothing broken")
+	}
+}
+
+func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
+	t.Parallel()
+	for mode, c := range map[string]struct {
+		limits patience
+		want   []string
+	}{
+		"silent":    {patience{ready: time.Second, exit: patient.exit}, []string{"did not print " + readyLine + " within 1s"}},
+		"deaf":      {patience{ready: time.Minute, reply: tick, exit: patient.exit}, []string{"did not answer request 1 (acquire)", lastWords}},
+		"banner":    {patient, []string{"logs belong on standard error", "`Starting up`", lastWords}},
+		"dies":      {patient, []string{"exit status 7", lastWords}},
+		"no-server": {patient, []string{"could not acquire: `connection refused`", lastWords}},
+	} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			_, err := openFake(t, mode, c.limits)
+			wantError(t, err, c.want...)
+		})
+	}
+	_, err := Strategy("mine", []string{"no-such-program", "hunter2"}, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
+	wantError(t, err, "adapter mine cannot start", "no-such-program")
+}
+
+func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
+	t.Parallel()
+	for deed, want := range map[string]string{
+		"log":           "standard error): `INFO using redis://:***@127.0.0.1:1`",
+		"half":          "flush its output?) and left a line without its newline: `{\"id\": 1, \"o`",
+		"half-and-exit": "(exit status 0) and left a line without its newline",
+		"twice":         "twice",
+		"stranger":      "request 1000000, which was never sent",
+		"endless":       "a line of more than 64 KiB: `xxx",
+		"exit":          "exited before its input closed (exit status 3)",
+		"close":         "closed its standard output",
+		"never":         "did not answer request",
+		"stop-reading":  "did not answer request",
+	} {
+		t.Run(deed, func(t *testing.T) {
+			t.Parallel()
+			locker := mustOpen(t, "plain")
+			// More than a pipe holds, for the adapter that has stopped reading.
+			owner := "a"
+			if deed == "stop-reading" {
+				go func() { _, _ = locker.Acquire(t.Context(), strategies.Request{Key: "do:" + deed, Owner: "b"}) }()
+				awaitOpenRequest(locker)
+				owner = strings.Repeat("a", 1<<20)
+			}
+			if slices.Contains([]string{"half", "never", "stop-reading"}, deed) {
+				go expire(locker)
+			}
+			_, err := locker.Acquire(t.Context(), strategies.Request{Key: "do:" + deed, Owner: owner})
+			if deed != "twice" {
+				wantError(t, err, want, lastWords)
+			}
+			wantError(t, <-locker.Broken(), "adapter mine ", want, lastWords)
+			_, err = locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "later"})
+			wantError(t, err, want)
+			if locker.adapter.cmd.ProcessState == nil {
+				t.Error("the process was left running")
+			}
+		})
+	}
+}
+
+// expire moves the adapter's clock past every deadline, once the fake has done its deed.
+func expire(locker *Locker) {
+	for !strings.HasSuffix(locker.adapter.stderr.String(), "done") {
+		time.Sleep(time.Millisecond)
+	}
+	locker.adapter.mu.Lock()
+	defer locker.adapter.mu.Unlock()
+	locker.adapter.clock += time.Hour
+}
+
+func TestParseSplitsNameAndCommand(t *testing.T) {
+	name, command, err := Parse(` my-lock = java -Dx=y -jar "a b.jar"`)
+	if err != nil || name != "my-lock" || !slices.Equal(command, []string{"java", "-Dx=y", "-jar", "a b.jar"}) {
+		t.Errorf("got %q, %q, %v", name, command, err)
+	}
+	for _, value := range []string{"", "run hunter2", "=run hunter2", "a,b=run", "run --password=hunter2", "mine=", "mine=run 'hunter2"} {
+		_, _, err := Parse(value)
+		wantError(t, err, "--exec")
+	}
+}

@@ -1,0 +1,101 @@
+package execlock
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+func readAll(output io.Reader) (greetings int, replies []reply, err error) {
+	err = readOutput(output, func() { greetings++ }, func(r reply) error {
+		replies = append(replies, r)
+		return nil
+	})
+	return greetings, replies, err
+}
+
+var goodReplies = map[string]reply{
+	`{"id":1,"ok":true}`: {id: 1, ok: true},
+	`{"id":1,"ok":true,"fence":null,"error":null,"more":[]}`: {id: 1, ok: true},
+	`{"id":1,"ok":true,"error":""}`:                          {id: 1, ok: true},
+	`{"id":2,"ok":true,"fence":0}`:                           {id: 2, ok: true, fenced: true},
+	`{"id":2,"ok":true,"fence":9007199254740991}`:            {id: 2, ok: true, fence: strategies.MaxFence, fenced: true},
+	`{"id":3,"ok":false}`:                                    {id: 3},
+	`{"id":4,"ok":false,"error":"down"}`:                     {id: 4, problem: "down"},
+	`{"id":4,"error":""}`:                                    {id: 4, problem: "an error without a text"},
+}
+
+var badReplies = map[string]string{
+	`{"id":1,"ok":true,"fence":-1}`:               "fence",
+	`{"id":1,"ok":true,"fence":9007199254740992}`: "fence",
+	`{"id":1,"ok":true,"fence":1.5}`:              "fence",
+	`{"id":1,"ok":true,"fence":"7"}`:              "fence",
+	`{"id":"1","ok":true}`:                        "wrong type",
+	`{"id":1,"ok":1}`:                             "wrong type",
+	`{"ok":true}`:                                 `"id"`,
+	`{"id":1}`:                                    "neither",
+	`{"id":1,"ok":true,"error":"x"}`:              "both",
+	`{"id":1,"ok":true}{"id":2,"ok":true}`:        "other than the protocol",
+	`{"level":"info"}`:                            "other than the protocol",
+	`null`:                                        "other than the protocol",
+	`[1]`:                                         "other than the protocol",
+}
+
+func TestRepliesAreReadExactly(t *testing.T) {
+	for line, want := range goodReplies {
+		if got, err := parseReply([]byte(line)); err != nil || got != want {
+			t.Errorf("%s: got %+v, %v", line, got, err)
+		}
+	}
+	for line, want := range badReplies {
+		if _, err := parseReply([]byte(line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestOnlyReadyInProtocolOneBegins(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"ready":true}`: "did not begin", `{"ready":false,"protocol":1}`: "did not begin", `{"id":1,"ok":true}`: "did not begin",
+		`{"ready":true,"protocol":2}`: "another protocol",
+	} {
+		if greetings, _, err := readAll(strings.NewReader(line + "\n")); greetings != 0 || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func FuzzReadOutput(f *testing.F) {
+	for line := range goodReplies {
+		f.Add([]byte("\uFEFF" + readyLine + "\r\n\n" + line + "\n" + line))
+	}
+	for line := range badReplies {
+		f.Add([]byte(readyLine + "\n" + line + "\n"))
+	}
+	f.Fuzz(func(t *testing.T, output []byte) {
+		greetings, replies, err := readAll(bytes.NewReader(output))
+		_, again, errAgain := readAll(iotest.OneByteReader(bytes.NewReader(output)))
+		if !slices.Equal(replies, again) || (err == nil) != (errAgain == nil) {
+			t.Fatalf("the size of reads matters: %v, %v against %v, %v", replies, err, again, errAgain)
+		}
+		if greetings > 1 || len(replies) > 0 && (greetings == 0 || len(replies) >= bytes.Count(output, []byte("\n"))) {
+			t.Fatalf("%d greetings and %d replies", greetings, len(replies))
+		}
+		for _, r := range replies {
+			if r.fence < 0 || r.fence > strategies.MaxFence || r.ok && r.problem != "" {
+				t.Fatalf("accepted %+v", r)
+			}
+		}
+		for line := range bytes.Lines(output) {
+			if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); err == nil && len(line) > 0 && !json.Valid(line) {
+				t.Fatalf("passed over %q", line)
+			}
+		}
+	})
+}
