@@ -3,8 +3,8 @@ package redisconn
 import (
 	"cmp"
 	"errors"
-	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,6 +24,8 @@ const (
 	sentinelUserParam     = "sentinel_username"
 	sentinelPasswordParam = "sentinel_password"
 )
+
+var hostAndPort = regexp.MustCompile(`^(\[[[:xdigit:]:.]+]|[\w.-]*)(?::(\d{1,5}))?$`)
 
 // Normalize turns an address as users spell it into a URL with one host. Its
 // errors never quote the address, which may hold a password.
@@ -88,11 +90,11 @@ func placeHosts(u *url.URL, query url.Values, hosts []string) error {
 		port = "26379"
 	}
 	for i, host := range hosts {
-		parsed, err := url.Parse("redis://" + host)
-		if err != nil || parsed.Host != host {
+		parts := hostAndPort.FindStringSubmatch(host)
+		if parts == nil || host == "" {
 			return errAddress
 		}
-		hosts[i] = net.JoinHostPort(cmp.Or(parsed.Hostname(), "localhost"), cmp.Or(parsed.Port(), port))
+		hosts[i] = cmp.Or(parts[1], "localhost") + ":" + cmp.Or(parts[2], port)
 	}
 	u.Host, query[nodeParam] = hosts[0], hosts[1:]
 	return nil
