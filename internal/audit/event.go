@@ -33,6 +33,7 @@ const (
 	// Died ends a worker's history, at its last sign of life.
 	Died
 	// FaultBegan and FaultOver enclose the fault's script; Struck is its blow.
+	// FaultOver's value is when the crowd is let in.
 	FaultBegan
 	Struck
 	FaultOver
@@ -81,9 +82,5 @@ func StuckAfter(lease, longestPause time.Duration) time.Duration {
 }
 
 func (s Setup) steady() bool { return s.Duration > 0 }
-
-func (s Setup) windowStart() int64 { return s.Start + int64(s.Warmup) }
-
-func (s Setup) windowEnd() int64 { return s.windowStart() + int64(s.Duration) }
 
 func (s Setup) sinceStartMs(at int64) float64 { return float64(at-s.Start) / 1e6 }

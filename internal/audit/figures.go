@@ -16,6 +16,10 @@ const (
 // figures gathers the speeds. Only what falls after the warm-up counts.
 type figures struct {
 	setup Setup
+	// windowStart is when measuring begins. Unless hasPrelude is set nothing comes
+	// before it, whatever a remote worker's clock makes of the start.
+	windowStart int64
+	hasPrelude  bool
 
 	all, sold, wait, hold, gap, work, lag *results.Recorder
 
@@ -44,10 +48,19 @@ func newFigures(setup Setup) figures {
 		*r = results.NewRecorder()
 	}
 	f.intervalLength = max(time.Second, (setup.Expected/maxIntervals + time.Second - 1).Truncate(time.Second))
+	f.openAt(setup.Start)
+	f.hasPrelude = setup.Warmup > 0
+	if setup.Fault && setup.steady() {
+		f.windowStart, f.hasPrelude = Ended/2, true // until the fault is over
+	}
 	f.stockStride = 1
 	f.stockCurve = []results.StockPoint{{Stock: setup.Stock * int64(setup.Items)}}
 	return f
 }
+
+func (f *figures) openAt(start int64) { f.windowStart = start + int64(f.setup.Warmup) }
+
+func (f *figures) windowEnd() int64 { return f.windowStart + int64(f.setup.Duration) }
 
 // measured tells whether something that happens to an attempt now counts. An
 // open loop measures the arrivals of its window. A closed loop measures what
@@ -56,7 +69,7 @@ func (f *figures) measured(at *attempt, now int64) bool {
 	if f.setup.OpenLoop {
 		now = at.scheduled
 	}
-	return f.setup.Warmup == 0 || now >= f.setup.windowStart()
+	return !f.hasPrelude || now >= f.windowStart
 }
 
 func (f *figures) acquired(at *attempt, wasFree bool) {
@@ -94,7 +107,7 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome) {
 		f.lastSale = now
 		f.plotStock(now)
 	}
-	if f.setup.Warmup > 0 && now < f.setup.windowStart() {
+	if f.hasPrelude && now < f.windowStart {
 		return
 	}
 
@@ -102,7 +115,7 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome) {
 	if sold {
 		f.currentSales++
 	}
-	if !f.setup.steady() || now < f.setup.windowEnd() {
+	if !f.setup.steady() || now < f.windowEnd() {
 		f.countInWindow(at, sold)
 	} else if f.setup.OpenLoop {
 		f.backlog++
@@ -135,7 +148,7 @@ func (f *figures) intervalStart() time.Duration {
 }
 
 func (f *figures) closeIntervalsBefore(now int64) {
-	for time.Duration(now-f.setup.windowStart()) >= f.intervalStart()+f.intervalLength {
+	for time.Duration(now-f.windowStart) >= f.intervalStart()+f.intervalLength {
 		f.closeInterval(f.intervalLength)
 	}
 }
@@ -170,7 +183,7 @@ func (f *figures) plotStock(now int64) {
 // fill writes the speeds into a trial that ended at end.
 func (f *figures) fill(trial *results.Trial, end int64) {
 	if f.setup.steady() {
-		window := time.Duration(min(end, f.setup.windowEnd()) - f.setup.windowStart())
+		window := time.Duration(min(end, f.windowEnd()) - f.windowStart)
 		trial.Seconds = max(0, window.Seconds())
 		trial.SalesPerSec, trial.AnswersPerSec = perSecond(f.sales, window), perSecond(f.answers, window)
 	} else {
@@ -194,7 +207,7 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 	}
 
 	if f.current.Count() > 0 || f.currentSales > 0 {
-		f.closeInterval(max(time.Microsecond, time.Duration(f.lastAnswer-f.setup.windowStart())-f.intervalStart()))
+		f.closeInterval(max(time.Microsecond, time.Duration(f.lastAnswer-f.windowStart)-f.intervalStart()))
 	}
 	trial.Intervals = append([]results.Interval{}, f.intervals...)
 	if !f.setup.Unlimited {

@@ -52,6 +52,9 @@ func (a *Auditor) interruption(e Event) {
 		a.fault.struck = e.At
 	case FaultOver:
 		a.fault.over = e.At
+		if a.setup.steady() {
+			a.figures.openAt(e.Value)
+		}
 	case StallEnded:
 		began := max(e.At-e.Value, a.setup.Start)
 		planned := a.setup.PausesVictim && e.Worker == 0 && a.fault.struck != 0 && (a.fault.over == 0 || began < a.fault.over)

@@ -1,0 +1,94 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// The scripts of the faults that strike the holder itself.
+
+const queuedWaiters = 3
+
+// whileHolding halts a victim between its read and its write, runs strike, and
+// lets the victim go on.
+func (s *Stage) whileHolding(ctx context.Context, strike func(victim *buyer) error) error {
+	victim, err := s.haltVictim(ctx, workload.AfterRead)
+	if err != nil {
+		return err
+	}
+	if err := strike(victim); err != nil {
+		return err
+	}
+	return s.finish(ctx, victim)
+}
+
+func slow(ctx context.Context, s *Stage) error {
+	return s.whileHolding(ctx, func(*buyer) error {
+		s.Strike("the holder works on and on")
+		_, err := s.rivalsUntilAdmitted(ctx, 0)
+		return err
+	})
+}
+
+func pause(ctx context.Context, s *Stage) error {
+	return s.whileHolding(ctx, func(*buyer) error {
+		if err := s.queueWaiters(ctx); err != nil {
+			return err
+		}
+		if err := s.Pause(); err != nil {
+			return err
+		}
+		s.Strike("the holder's process is stopped (SIGSTOP)")
+		_, err := s.rivalsUntilAdmitted(ctx, 0)
+		s.Note("the holder's process runs again")
+		return errors.Join(err, s.Resume())
+	})
+}
+
+func crash(ctx context.Context, s *Stage) error {
+	if _, err := s.haltVictim(ctx, workload.AfterRead); err != nil {
+		return err
+	}
+	if err := s.queueWaiters(ctx); err != nil {
+		return err
+	}
+	s.Kill()
+	s.Strike("the holder's process is killed (SIGKILL)")
+	return nil
+}
+
+// queueWaiters puts buyers behind the holder, in its own process. A lock that
+// does not say when a buyer waits gets a fifth of the lease to queue them.
+func (s *Stage) queueWaiters(ctx context.Context) error {
+	var waiters []*buyer
+	for range queuedWaiters {
+		waiters = append(waiters, s.start(victimsWorker, s.Wait, 0))
+	}
+	return s.awaitAtMost(ctx, s.Lease/5, func() bool {
+		return !slices.ContainsFunc(waiters, func(b *buyer) bool { return !b.waited && !b.finished })
+	})
+}
+
+func nested(ctx context.Context, s *Stage) error {
+	return s.misstep(ctx, workload.Reenter, "the holder asks for its own lock again")
+}
+
+func earlyRelease(ctx context.Context, s *Stage) error {
+	return s.misstep(ctx, workload.ReleaseEarly, "the holder releases before its write")
+}
+
+// misstep has the holder take an action before its write, and then a rival try.
+func (s *Stage) misstep(ctx context.Context, action workload.Action, story string) error {
+	return s.whileHolding(ctx, func(victim *buyer) error {
+		s.Strike(story)
+		s.resume(victim, action)
+		if err := s.awaitHalt(ctx, victim); err != nil {
+			return err
+		}
+		_, err := s.rival(ctx, rivalsWorker, 0)
+		return err
+	})
+}

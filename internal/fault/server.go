@@ -1,0 +1,44 @@
+package fault
+
+import (
+	"context"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// The scripts of the faults that strike the lock's server.
+
+func failover(ctx context.Context, s *Stage) error { return s.breakServer(ctx, false) }
+
+func restart(ctx context.Context, s *Stage) error {
+	return s.breakServer(ctx, s.Server.Kind == strategies.Redlock)
+}
+
+// breakServer breaks the server under a holder. With bareMajority the holder is
+// first kept from all the nodes that it can do without, the last ones.
+func (s *Stage) breakServer(ctx context.Context, bareMajority bool) error {
+	if _, err := s.rehearse(ctx); err != nil {
+		return err
+	}
+	if bareMajority {
+		for _, link := range s.Links[len(s.Links)/2+1:] {
+			link.Close()
+		}
+		s.Note("the holder's process can reach only a bare majority of the nodes")
+	}
+	if s.Server.BeforeGrant != nil {
+		if err := s.Server.BeforeGrant(ctx); err != nil {
+			return err
+		}
+	}
+	return s.whileHolding(ctx, func(*buyer) error {
+		s.Strike("the lock's server goes down")
+		story, err := s.Break(ctx)
+		if err != nil {
+			return err
+		}
+		s.Note(story)
+		_, err = s.rival(ctx, rivalsWorker, 0)
+		return err
+	})
+}

@@ -1,0 +1,182 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/proxy"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/workload"
+)
+
+// The victim is always in the first worker, and rivals come from the second.
+const (
+	victimsWorker = 0
+	rivalsWorker  = 1
+)
+
+// MaxBuyers bounds the buyers that one script starts, and MaxAtOnce those at
+// work in one process.
+const (
+	MaxBuyers = 1000
+	MaxAtOnce = 1 + queuedWaiters
+)
+
+// patience bounds the wait for a step that should take no time.
+const patience = 30 * time.Second
+
+// A Stage is what a fault's script can see and do.
+type Stage struct {
+	Workers int
+	// FirstBuyer is the victim's number; the script's other buyers follow it.
+	FirstBuyer  int
+	Lease, Wait time.Duration
+
+	Send func(worker int, order wire.Order)
+	News <-chan wire.Progress
+	// Strike records the blow, and Note any other step, for the trial's story.
+	Strike, Note func(text string)
+
+	// Pause, Resume and Kill act on the victim's process.
+	Pause, Resume func() error
+	Kill          func()
+	// Links are the proxies between the victim's process and the lock's servers.
+	Links []*proxy.Proxy
+	// Server is the lock's. Break is its Break, with the watch on it suspended.
+	Server *servers.Service
+	Break  func(ctx context.Context) (string, error)
+
+	buyers []*buyer
+}
+
+// A buyer is the script's view of one of its buyers.
+type buyer struct {
+	number, worker           int
+	waited, halted, finished bool
+	admitted                 bool
+	outcome                  workload.Outcome
+	err                      string
+}
+
+// stopped tells whether the buyer can get no further by itself.
+func (b *buyer) stopped() bool { return b.halted || b.finished }
+
+func (s *Stage) start(worker int, wait time.Duration, haltAt workload.Point) *buyer {
+	b := &buyer{number: s.FirstBuyer + len(s.buyers), worker: worker}
+	s.buyers = append(s.buyers, b)
+	s.Send(worker, wire.Order{Kind: wire.Buy, Buyer: b.number, Wait: wait, Point: haltAt})
+	return b
+}
+
+var errTooSlow = errors.New("a buyer did not take its next step in time")
+
+// await follows the news until done holds. It also looks again on wake.
+func (s *Stage) await(ctx context.Context, limit time.Duration, wake <-chan struct{}, done func() bool) error {
+	timeout := time.After(limit)
+	for !done() {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-timeout:
+			return errTooSlow
+		case <-wake:
+		case news := <-s.News:
+			if i := news.Buyer - s.FirstBuyer; i >= 0 && i < len(s.buyers) {
+				s.buyers[i].hear(news)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *buyer) hear(news wire.Progress) {
+	switch news.Stage {
+	case wire.Waiting:
+		b.waited = true
+	case wire.Halted:
+		b.halted = true
+	case wire.Finished:
+		b.finished, b.admitted, b.outcome, b.err = true, news.Admitted, news.Outcome, news.Err
+	}
+}
+
+// haltVictim brings a fresh buyer to a point, on a lock that is free.
+func (s *Stage) haltVictim(ctx context.Context, point workload.Point) (*buyer, error) {
+	victim := s.start(victimsWorker, s.Wait, point)
+	return victim, s.awaitHalt(ctx, victim)
+}
+
+func (s *Stage) awaitHalt(ctx context.Context, b *buyer) error {
+	if err := s.await(ctx, patience+s.Wait, nil, b.stopped); err != nil || b.halted {
+		return err
+	}
+	return fmt.Errorf("the holder did not get as far as the fault (%s %s)", b.outcome, b.err)
+}
+
+func (s *Stage) resume(b *buyer, action workload.Action) {
+	b.halted = false
+	s.Send(b.worker, wire.Order{Kind: wire.Resume, Buyer: b.number, Action: action})
+}
+
+// finish lets a halted buyer go on to its answer.
+func (s *Stage) finish(ctx context.Context, b *buyer) error {
+	s.resume(b, workload.GoOn)
+	return s.await(ctx, patience+s.Wait, nil, func() bool { return b.finished })
+}
+
+// rival tries once, as a fresh buyer. One that meets an error has shown nothing,
+// so another follows it until one is admitted or refused.
+func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*buyer, error) {
+	for deadline := time.Now().Add(patience); ; {
+		b := s.start(worker, 0, haltAt)
+		if err := s.await(ctx, patience, nil, b.stopped); err != nil {
+			return nil, err
+		}
+		if b.halted || b.admitted || b.outcome == workload.GaveUp {
+			return b, nil
+		}
+		if time.Now().After(deadline) || len(s.buyers) >= MaxBuyers/2 {
+			return nil, fmt.Errorf("no rival got an answer from the lock (%s)", b.err)
+		}
+		if err := s.idle(ctx, 100*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// rivalsPerLease is how often rivals try while a holder is stalled.
+const rivalsPerLease = 6
+
+// rivalsUntilAdmitted sends rivals until one is admitted, and returns it; or
+// until two leases have passed, and returns nil.
+func (s *Stage) rivalsUntilAdmitted(ctx context.Context, haltAt workload.Point) (*buyer, error) {
+	for deadline := time.Now().Add(2 * s.Lease); ; {
+		last := time.Now().After(deadline)
+		b, err := s.rival(ctx, rivalsWorker, haltAt)
+		if err != nil || b.halted || b.admitted {
+			return b, err
+		}
+		if last {
+			s.Note("two leases have passed, and no rival got in")
+			return nil, nil
+		}
+		if err := s.idle(ctx, min(s.Lease/rivalsPerLease, time.Until(deadline))); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// awaitAtMost is await for something that need not happen.
+func (s *Stage) awaitAtMost(ctx context.Context, limit time.Duration, done func() bool) error {
+	if err := s.await(ctx, limit, nil, done); !errors.Is(err, errTooSlow) {
+		return err
+	}
+	return nil
+}
+
+func (s *Stage) idle(ctx context.Context, d time.Duration) error {
+	return s.awaitAtMost(ctx, d, func() bool { return false })
+}

@@ -1,0 +1,99 @@
+// Package wire is what a coordinator and a worker say to each other, over any
+// reader and writer. Both ends are the same build, so it has no versions.
+//
+// A trial is: Prepare, Ready; perhaps a fault's Rehearse, Buy and Resume; Open;
+// then Done, or Failed at any point. Batches flow from Ready to Done. After
+// Done the worker waits for the next Prepare.
+package wire
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// OrderKind says what an Order asks.
+type OrderKind int
+
+// The orders.
+const (
+	Prepare  OrderKind = iota + 1 // connect, as Plan says
+	Rehearse                      // take the lock, or release it if held, outside the sale
+	Buy                           // start one scripted Buyer, who waits up to Wait and halts at Point
+	Resume                        // let the halted Buyer take Action
+	Open                          // let the crowd in at At, on the worker's clock
+	Stop                          // end all waits; writes under way finish
+	Beat                          // nothing: the coordinator is alive
+)
+
+// An Order goes from the coordinator to a worker.
+type Order struct {
+	Kind   OrderKind
+	Plan   *Plan
+	At     int64
+	Buyer  int
+	Wait   time.Duration
+	Point  workload.Point
+	Action workload.Action
+}
+
+// A Report goes from a worker to the coordinator. One of its parts is set,
+// except that a batch of events may come with any.
+type Report struct {
+	// Events is a batch for DecodeEvents. No later event is before Watermark.
+	Events    []byte
+	Watermark int64
+
+	Ready    *Ready
+	Progress *Progress
+	Done     *Done
+	// Failed ends the worker's part in the trial.
+	Failed string
+}
+
+// Ready says that a worker is connected.
+type Ready struct {
+	Host string
+	PID  int
+	// Lease is the lease granted, and zero for a lock without one.
+	Lease time.Duration
+	// Pipe is the round trip to an adapter.
+	Pipe time.Duration
+}
+
+// Stage is how far a scripted buyer has come.
+type Stage int
+
+// The stages.
+const (
+	Waiting Stage = iota + 1
+	Halted
+	Finished
+)
+
+// Rehearser is the Buyer in the Progress that answers a Rehearse.
+const Rehearser = -1
+
+// Progress is news of a scripted buyer.
+type Progress struct {
+	Buyer int
+	Stage Stage
+	// Outcome, Admitted and Err are set when it has finished. Admitted means that
+	// it got the lock, or that there is none and it was answered.
+	Outcome  workload.Outcome
+	Admitted bool
+	Err      string
+}
+
+// Done says that every attempt has been answered.
+type Done struct {
+	LockCommands, StoreCommands int64
+	LockPoolWait, StorePoolWait time.Duration
+	// CPU is the processor time used in Elapsed, of which Threads could run at once
+	// on a host with Cores.
+	CPU, Elapsed   time.Duration
+	Threads, Cores int
+	PeakRSS        int64
+	Errors         map[string]int64
+	Warnings       []string
+}

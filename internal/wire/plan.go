@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+// The values of Sale.Precheck, beside the empty one.
+const (
+	PrecheckStore = "store"
+	PrecheckFlag  = "flag"
+)
+
+// A Sale is the load of one trial, as the flags describe it.
+type Sale struct {
+	Clients, Procs, Items, Clicks int
+	// Stock is zero where it must never run out.
+	Stock int64
+	Skew  float64
+
+	Hold, TTL, Wait        time.Duration
+	Retry                  strategies.Retry
+	Ramp, Duration, Warmup time.Duration
+	// Rate above zero opens the loop.
+	Rate         float64
+	EvenArrivals bool
+	Precheck     string
+
+	// Pool is zero for each server's default.
+	Pool     int
+	Pipeline bool
+	Seed     int64
+}
+
+// endlessStock outlasts any trial, and is exact in Lua's numbers.
+const endlessStock = 1_000_000_000_000
+
+// InitialStock is what each item is filled with.
+func (s Sale) InitialStock() int64 {
+	if s.Stock == 0 {
+		return endlessStock
+	}
+	return s.Stock
+}
+
+// PoolFor is the pool size for a kind of server.
+func (s Sale) PoolFor(kind strategies.Server) int {
+	switch {
+	case s.Pool > 0:
+		return s.Pool
+	case kind == strategies.MySQL || kind == strategies.Postgres:
+		return 10
+	}
+	return 64
+}
+
+// Drain is how long attempts may go on after a steady sale's window has closed.
+// Without it some would always be cut off, and "unserved=0" could never hold.
+const Drain = time.Second
+
+// A Plan is all that one worker needs for one trial.
+type Plan struct {
+	Sale
+	Namespace string
+	TLSCA     []byte
+
+	Strategy string
+	// Command and Environment define a strategy from --exec; Shop, one from --url.
+	Command     []string
+	Environment map[string]string
+	Shop        *httpshop.Config
+
+	LockKind     strategies.Server
+	LockServers  []string
+	StoreKind    strategies.Server
+	StoreAddress string
+
+	// The worker's buyers are First, First+Stride and so on, below Clients. Dealing
+	// them out in turn sends one person's clicks through different processes.
+	First, Stride int
+	// Scripted is how many of a fault's buyers may be at work here at once.
+	Scripted int
+}
+
+// Buyers is the number of this worker's buyers.
+func (p Plan) Buyers() int { return max(0, (p.Clients-p.First+p.Stride-1)/p.Stride) }
+
+// Env is the lock's view of the plan.
+func (p Plan) Env() strategies.Env {
+	return strategies.Env{
+		Servers: p.LockServers, TLSCA: p.TLSCA, Namespace: p.Namespace, Items: p.Items,
+		TTL: p.TTL, Retry: p.Retry, Pool: p.PoolFor(p.LockKind), Contenders: max(1, p.Buyers(), p.Scripted), Pipeline: p.Pipeline,
+	}
+}
+
+// Store is the store's view of the plan.
+func (p Plan) Store() workload.StoreConfig {
+	return workload.StoreConfig{
+		Address: p.StoreAddress, TLSCA: p.TLSCA, Namespace: p.Namespace, Items: p.Items, Stock: p.InitialStock(),
+		Connections: min(p.PoolFor(p.StoreKind), p.Env().Contenders), Pipeline: p.Pipeline,
+	}
+}
+
+// Tickets is the Redis store that admits buyers under `reserve`.
+func (p Plan) Tickets() workload.StoreConfig {
+	tickets := p.Store()
+	tickets.Address, tickets.Connections = p.LockServers[0], p.Env().Connections()
+	return tickets
+}

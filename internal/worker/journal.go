@@ -1,0 +1,107 @@
+package worker
+
+import (
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/workload"
+)
+
+const (
+	flushEvery = 25 * time.Millisecond
+	// A silence of stallAfter means that the process did not run: the pulse would
+	// have broken it.
+	pulseEvery = 10 * time.Millisecond
+	stallAfter = 5 * pulseEvery
+	// maxBatch makes buyers wait for a coordinator that has fallen behind.
+	maxBatch = 4 << 20
+)
+
+// A journal records a worker's events and sends them in batches. The clock is
+// read under its mutex, so events are in order and a watermark is a true promise.
+type journal struct {
+	conn *wire.Conn
+
+	mu      sync.Mutex
+	drained sync.Cond
+	batch   []byte
+	last    int64
+
+	flushing sync.Mutex
+	spare    []byte
+}
+
+func newJournal(conn *wire.Conn) *journal {
+	j := &journal{conn: conn, last: clock.Now()}
+	j.drained.L = &j.mu
+	return j
+}
+
+// record allocates nothing once the two buffers have grown.
+func (j *journal) record(buyer, item int, step workload.Step, value int64) {
+	j.mu.Lock()
+	for step == workload.Arrived && len(j.batch) > maxBatch {
+		j.drained.Wait()
+	}
+	now := j.tick()
+	j.batch = wire.AppendEvent(j.batch, audit.Event{At: now, Value: value, Buyer: int32(buyer), Item: int32(item), Step: step})
+	j.mu.Unlock()
+}
+
+// tick reads the clock, and notes a stall since the last reading.
+func (j *journal) tick() int64 {
+	now := clock.Now()
+	if silence := now - j.last; silence > int64(stallAfter) {
+		j.batch = wire.AppendEvent(j.batch, audit.Event{At: j.last, Step: audit.StallBegan})
+		j.batch = wire.AppendEvent(j.batch, audit.Event{At: now, Step: audit.StallEnded, Value: silence})
+	}
+	j.last = now
+	return now
+}
+
+func (j *journal) pulse() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.tick()
+}
+
+// flush sends what has been recorded, together with a report. If that fails the
+// coordinator is gone, which the reader of orders finds out too.
+func (j *journal) flush(report wire.Report) {
+	j.flushing.Lock()
+	defer j.flushing.Unlock()
+	j.mu.Lock()
+	report.Watermark = j.tick()
+	report.Events, j.batch = j.batch, j.spare[:0]
+	j.drained.Broadcast()
+	j.mu.Unlock()
+	_ = j.conn.Send(report)
+	j.spare = report.Events
+}
+
+// run pulses and flushes until the returned function is called.
+func (j *journal) run() (stop func()) {
+	stopped := make(chan struct{})
+	var running sync.WaitGroup
+	every := func(period time.Duration, do func()) {
+		ticker := time.NewTicker(period)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				do()
+			case <-stopped:
+				return
+			}
+		}
+	}
+	running.Go(func() { every(pulseEvery, j.pulse) })
+	running.Go(func() { every(flushEvery, func() { j.flush(wire.Report{}) }) })
+	return func() {
+		close(stopped)
+		running.Wait()
+	}
+}

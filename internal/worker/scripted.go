@@ -1,0 +1,80 @@
+package worker
+
+import (
+	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
+)
+
+// startScripted runs one of a fault's buyers, who reports each stage and halts
+// at the order's point until told to go on.
+func (t *trial) startScripted(order wire.Order) {
+	actions := make(chan workload.Action, 1)
+	t.halted[order.Buyer] = actions
+	report := func(p wire.Progress) {
+		p.Buyer = order.Buyer
+		t.journal.flush(wire.Report{Progress: &p})
+	}
+
+	b := t.newBuyer(order.Buyer)
+	b.attempt.Wait = order.Wait
+	if b.attempt.Person > 0 {
+		b.attempt.Person = order.Buyer + 1 // nobody else's
+	}
+	admitted := false
+	b.attempt.Saw = func(step workload.Step, value int64) {
+		b.record(step, value)
+		switch step {
+		case workload.Acquired:
+			admitted = true
+		case workload.Waiting:
+			report(wire.Progress{Stage: wire.Waiting})
+		}
+	}
+	armed := order.Point
+	b.attempt.At = func(point workload.Point) (action workload.Action) {
+		if point != armed {
+			return workload.GoOn
+		}
+		report(wire.Progress{Stage: wire.Halted})
+		select {
+		case action = <-actions:
+		case <-t.waits.Done():
+		}
+		if action == workload.GoOn {
+			armed = 0
+		}
+		return action
+	}
+
+	t.buyers.Go(func() {
+		outcome, err := b.buy(0, clock.Now())
+		finished := wire.Progress{Stage: wire.Finished, Outcome: outcome, Admitted: admitted || outcome < workload.GaveUp}
+		if err != nil {
+			finished.Err = err.Error()
+		}
+		report(finished)
+	})
+}
+
+// rehearse takes the lock, or gives it back, so that the coordinator can count
+// the requests of each. Nothing is recorded or metered.
+func (t *trial) rehearse() {
+	var err error
+	if hold := t.rehearsal; hold != nil {
+		t.rehearsal, err = nil, hold.Release(t.waits)
+	} else {
+		var hold strategies.Hold
+		request := strategies.Request{Key: t.env.Key(0), Owner: t.newOwner(), Wait: t.plan.Wait}
+		if hold, err = t.counter.locker.Acquire(t.waits, request); err == nil {
+			t.rehearsal = &hold
+		}
+	}
+	t.before = t.totals()
+	finished := wire.Progress{Buyer: wire.Rehearser, Stage: wire.Finished}
+	if err != nil {
+		finished.Err = err.Error()
+	}
+	t.journal.flush(wire.Report{Progress: &finished})
+}

@@ -1,0 +1,152 @@
+package worker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/internal/process"
+	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
+)
+
+var errCoordinatorGone = errors.New("the coordinator went away in mid-trial")
+
+// A trial is one worker's part of one sale.
+type trial struct {
+	plan    wire.Plan
+	env     strategies.Env
+	counter counter
+	journal *journal
+	errors  errorTally
+
+	// waits ends when buyers should stop waiting and go home.
+	waits     context.Context
+	stopWaits context.CancelFunc
+	buyers    sync.WaitGroup
+
+	ownerPrefix string
+	owners      atomic.Int64
+
+	halted    map[int]chan workload.Action
+	rehearsal *strategies.Hold
+
+	// The totals of connecting and rehearsing, which are no part of the sale.
+	before wire.Done
+	opened int64
+}
+
+func runTrial(ctx context.Context, conn *wire.Conn, orders <-chan wire.Order, plan wire.Plan, options Options) error {
+	if options.Allow != nil {
+		if err := options.Allow(plan); err != nil {
+			return err
+		}
+	}
+	t := &trial{plan: plan, env: plan.Env(), ownerPrefix: rand.Text()[:12] + "-", halted: map[int]chan workload.Action{}}
+	t.waits, t.stopWaits = context.WithCancel(ctx)
+	defer t.stopWaits()
+	if err := t.counter.open(ctx, plan, options.Catalog); err != nil {
+		t.counter.close()
+		return err
+	}
+	ready := wire.Ready{PID: os.Getpid(), Lease: t.counter.lease(plan)}
+	ready.Host, _ = os.Hostname()
+	var broken <-chan error
+	if pipe, ok := t.counter.locker.(adapter); ok {
+		ready.Pipe, broken = pipe.PipeRoundTrip(), pipe.Broken()
+	}
+	crowd := newCrowd(t)
+	t.before = t.totals()
+
+	t.journal = newJournal(conn)
+	t.journal.flush(wire.Report{Ready: &ready})
+	stopJournal := t.journal.run()
+	err := t.obey(ctx, orders, crowd, broken)
+	if err != nil {
+		stopJournal()
+		return err
+	}
+	done := t.summary()
+	t.counter.close()
+	stopJournal()
+	t.journal.flush(wire.Report{Done: &done})
+	return nil
+}
+
+// obey follows orders until every buyer has been answered.
+func (t *trial) obey(ctx context.Context, orders <-chan wire.Order, crowd *crowd, broken <-chan error) error {
+	finished := make(chan struct{})
+	finish := sync.OnceFunc(func() {
+		go func() {
+			t.buyers.Wait()
+			close(finished)
+		}()
+	})
+	for {
+		select {
+		case <-ctx.Done():
+			return errCoordinatorGone
+		case err := <-broken:
+			return err
+		case <-finished:
+			select {
+			case err := <-broken:
+				return err
+			default:
+				return nil
+			}
+		case order := <-orders:
+			switch order.Kind {
+			case wire.Rehearse:
+				t.rehearse()
+			case wire.Buy:
+				t.startScripted(order)
+			case wire.Resume:
+				t.halted[order.Buyer] <- order.Action
+			case wire.Open:
+				if t.waits.Err() == nil {
+					t.buyers.Go(func() { crowd.run(order.At) })
+					finish()
+				}
+			case wire.Stop:
+				t.stopWaits()
+				finish()
+			}
+		}
+	}
+}
+
+// markOpening starts the measuring of CPU, at the crowd's start.
+func (t *trial) markOpening() {
+	t.before.CPU, t.opened = process.OwnCPU(), clock.Now()
+}
+
+func (t *trial) totals() (d wire.Done) {
+	d.LockCommands, d.LockPoolWait = t.counter.lockMeter.Totals()
+	d.StoreCommands, d.StorePoolWait = t.counter.storeMeter.Totals()
+	return d
+}
+
+func (t *trial) summary() wire.Done {
+	d := t.totals()
+	d.LockCommands -= t.before.LockCommands
+	d.StoreCommands -= t.before.StoreCommands
+	d.LockPoolWait -= t.before.LockPoolWait
+	d.StorePoolWait -= t.before.StorePoolWait
+	if t.opened != 0 {
+		d.CPU, d.Elapsed = process.OwnCPU()-t.before.CPU, max(clock.Since(t.opened), time.Microsecond)
+	}
+	d.Threads, d.Cores, d.PeakRSS = runtime.GOMAXPROCS(0), runtime.NumCPU(), process.OwnPeakRSS()
+	d.Errors = t.errors.counts
+	if warner, ok := t.counter.locker.(strategies.Warner); ok {
+		d.Warnings = warner.Warnings()
+	}
+	return d
+}
