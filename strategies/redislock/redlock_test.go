@@ -99,7 +99,7 @@ func TestRedlock(t *testing.T) {
 	t.Run("it warns of split votes and not of a holder with a bare majority", func(t *testing.T) {
 		q := openQuorum(t, servers, forever)
 		refuse := func(arrangements ...string) {
-			for range 12 {
+			for range 3 {
 				for _, states := range arrangements {
 					q.arrange(states)
 					expectError(t, q.try(), strategies.ErrNotAcquired)

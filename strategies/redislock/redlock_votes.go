@@ -73,8 +73,9 @@ type splitVotes struct {
 	splits, wins int
 }
 
-// Splits dominate when there are splitsPerWin of them for each win, and for one more.
-const splitsPerWin = 10
+// Splits dominate when they outnumber wins by this margin. It is small because a
+// collapse is slow: one split can take a second. A healthy sale has far more wins.
+const splitMargin = 3
 
 func (s *splitVotes) won(key string) {
 	s.mu.Lock()
@@ -104,9 +105,9 @@ func (s *splitVotes) lost(key string, votes ballot, minority int) {
 func (s *splitVotes) Warnings() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.splits < splitsPerWin*(s.wins+1) {
+	if s.splits < s.wins+splitMargin {
 		return nil
 	}
-	return []string{"RedLock's tries ended in split votes far more often than in a lock: buyers retry faster than the servers answer, " +
+	return []string{"RedLock's tries ended in split votes more often than in a lock: buyers retry faster than the servers answer, " +
 		"so each wins a few servers and nobody a majority. Use a longer --retry, such as 50ms..2s, or fewer --clients."}
 }
