@@ -34,7 +34,9 @@ func (c *script) mark(step workload.Step, value int64) {
 	c.log.stamp(audit.Event{Step: step, Value: value, Worker: audit.NoWorker})
 }
 
-func (c *script) note(text string) { c.notes = append(c.notes, audit.Note{At: clock.Now(), Text: text}) }
+func (c *script) note(text string) {
+	c.notes = append(c.notes, audit.Note{At: clock.Now(), Text: text})
+}
 
 func (s *session) startScript(ctx context.Context, links []*proxy.Proxy) <-chan error {
 	c := &script{news: make(chan wire.Progress, fault.MaxBuyers)}

@@ -1,0 +1,66 @@
+package cli
+
+import "github.com/lockbench/lockbench/strategies"
+
+// The descriptions of the strategies that take no lock. Package workload sells for them.
+
+func none() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "none",
+		Summary: "no lock: read the stock, then write it",
+		Explanation: strategies.Explanation{
+			Mechanism: "Each buyer reads the stock, works, and writes what it read minus one. Nothing keeps two buyers apart.",
+			Commands:  []string{"GET stock", "SET stock, and add the order, in one step"},
+			Breaks:    "Any two buyers at once: both read the same number, both buy, and the stock falls by one.",
+			Instead:   "A distributed lock (lua), or no gap between the read and the write (atomic).",
+			Show:      "lockbench --strategy none --trace",
+		},
+	}
+}
+
+func atomic() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "atomic",
+		Summary: "no lock: check and sell in one script, or one conditional UPDATE",
+		Explanation: strategies.Explanation{
+			Mechanism: "The store checks the stock and takes a unit in one step, so there is no gap to protect. Every buyer spends --hold before that step, all in parallel.",
+			Commands:  []string{"Redis: EVALSHA of a script that checks, decrements and adds the order", "SQL: UPDATE ... WHERE stock > 0 and INSERT the order, in one transaction"},
+			Breaks:    "No fault that lockbench injects. It does not fit when the work between the read and the write needs the stock to stand still, or when the data is in several stores.",
+			Instead:   "In those cases a fenced lock (handoff).",
+			Show:      "lockbench --strategy lua,atomic --clients 500",
+		},
+	}
+}
+
+func optimistic() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "optimistic",
+		Summary: "no lock: write only if the stock has not changed, or try again",
+		Explanation: strategies.Explanation{
+			Mechanism: "Each buyer reads, works, and writes on the condition that nobody wrote in between. A loser pauses by --retry and starts again, spending --hold each time, until --wait runs out.",
+			Commands:  []string{"Redis: WATCH stock; GET stock; MULTI, SET, EXEC", "SQL: SELECT the stock and its version; UPDATE ... WHERE the version is the same"},
+			Breaks:    "Contention: of all who read the same stock one wins, and the others' work is wasted. The data stays right.",
+			Instead:   "On a hot item, atomic or a queued lock (handoff).",
+			Show:      "lockbench --strategy optimistic,atomic --clients 500",
+		},
+	}
+}
+
+func reserve() strategies.Strategy {
+	return strategies.Strategy{
+		Name:    "reserve",
+		Summary: "no lock: Redis admits one buyer for each unit, and only they write to SQL",
+		Needs:   strategies.Redis,
+		Explanation: strategies.Explanation{
+			Mechanism: "Redis holds a ticket for each unit. A buyer who gets one spends --hold and writes the order to the SQL store; everyone else is turned away without touching it. With --store redis it uses whichever SQL server is at hand.",
+			Commands:  []string{"Redis: EVALSHA of a script that takes a ticket", "SQL: UPDATE the stock and INSERT the order, unchecked, in one transaction"},
+			Breaks:    "A buyer who dies with a ticket leaves a unit unsold. If Redis loses recent writes it hands tickets out twice; lockbench does not inject that.",
+			Instead:   "Where the database can take the whole crowd, atomic.",
+			Show:      "lockbench --strategy reserve,atomic --store mysql --clients 500",
+		},
+	}
+}
+
+func service() strategies.Strategy {
+	return strategies.Strategy{Name: "http", Summary: "your own service, at --url"}
+}

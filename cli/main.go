@@ -1,0 +1,101 @@
+// Package cli is lockbench's command line. A program of your own gets every
+// command for its own locks by passing them to [Main].
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// The exit statuses.
+const (
+	exitRan         = 0
+	exitMissed      = 1
+	exitUsage       = 2
+	exitCouldNotRun = 3
+	exitInterrupted = 130
+)
+
+// An exitError is an error with its exit status. Any other is bad usage.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return e.err.Error() }
+func (e exitError) Unwrap() error { return e.err }
+
+func couldNotRun(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{exitCouldNotRun, err}
+}
+
+// Main runs the command line with the built-in strategies and any extra ones, and
+// exits. Workers are this same program, started again, so print nothing to
+// standard output before calling it.
+func Main(extra ...strategies.Strategy) {
+	redisconn.Quiet()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
+	err := execute(ctx, os.Args[1:], extra)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "lockbench:", oneLine(err.Error()))
+	}
+	os.Exit(statusOf(ctx, err))
+}
+
+func execute(ctx context.Context, arguments []string, extra []strategies.Strategy) error {
+	known, err := newCatalog(extra)
+	if err != nil {
+		return err
+	}
+	root := newRootCommand(known)
+	root.SetArgs(rejoinLists(arguments))
+	return root.ExecuteContext(ctx)
+}
+
+func statusOf(ctx context.Context, err error) int {
+	exit, known := errors.AsType[exitError](err)
+	switch {
+	case err == nil:
+		return exitRan
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case known:
+		return exit.status
+	}
+	return exitUsage
+}
+
+// rejoinLists mends a list that the shell split, as in --strategy none, lua.
+func rejoinLists(arguments []string) []string {
+	joined := []string{}
+	for _, argument := range arguments {
+		if last := len(joined) - 1; last >= 0 && strings.HasSuffix(joined[last], ",") && argument != "" && argument[0] != '-' {
+			joined[last] += argument
+		} else {
+			joined = append(joined, argument)
+		}
+	}
+	return joined
+}
+
+// oneLine also keeps a server's or an adapter's control characters off the terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' || r >= 0x7f && r < 0xa0 {
+			return ' '
+		}
+		return r
+	}, strings.ReplaceAll(strings.TrimSpace(text), "\n", "; "))
+}

@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"crypto/x509"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/campaign"
+	"github.com/lockbench/lockbench/internal/catalog"
+	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/gate"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/results/report"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// The limits of a run, beside campaign.MaxClients and campaign.MaxRate.
+const (
+	maxProcs   = 256
+	maxItems   = 1_000_000
+	maxRepeats = 1_000
+	maxResults = 10_000
+	maxStock   = 1_000_000_000
+
+	tracedClients    = 4
+	maxTracedClients = 50
+)
+
+// A request is a command line that has been read and checked.
+type request struct {
+	config   campaign.Config
+	settings results.Settings
+	format   report.Format
+	files    []outFile
+}
+
+func (f *saleFlags) request(known catalog.Catalog) (request, error) {
+	c := campaign.Config{
+		Command: f.command,
+		Sale:    f.sale(),
+		Clients: parse(f, "clients", listOf(wholeNumber(1, campaign.MaxClients))),
+		Holds:   parse(f, "hold", listOf(duration(0))),
+		Rates:   parse(f, "rate", listOf(number(0.001, campaign.MaxRate))),
+		Repeat:  max(1, parse(f, "repeat", wholeNumber(1, maxRepeats))),
+		Trace:   f.on("trace"),
+		AddRTT:  parse(f, "add-rtt", duration(0)),
+		Gate:    parse(f, "require", gate.Parse),
+		Search:  parse(f, "search", oneOf("search", searchKinds...)),
+		Store:   strategies.Server(parse(f, "store", oneOf("store", storeKinds...))),
+		Stores:  known.Stores,
+		Servers: f.servers(),
+		Shop:    f.shop(),
+		Crew:    localCrew(),
+	}
+	c.Strategies, c.StrategiesNamed = f.strategies(known)
+	c.Faults, c.FaultsNamed = f.faults()
+	r := request{format: parse(f, "format", report.ParseFormat)}
+	if f.err != nil {
+		return r, f.err
+	}
+	f.fitDefaults(&c)
+	f.refuseContradictions(c)
+	if f.err != nil {
+		return r, f.err
+	}
+	var err error
+	r.config, r.settings = c, f.settings(c)
+	r.files, err = outFiles(f.each("out"))
+	return r, err
+}
+
+func (f *saleFlags) sale() wire.Sale {
+	sale := wire.Sale{
+		Procs:        parse(f, "procs", wholeNumber(1, maxProcs)),
+		Stock:        int64(parse(f, "stock", wholeNumber(1, maxStock))),
+		Items:        parse(f, "items", wholeNumber(1, maxItems)),
+		Skew:         parse(f, "skew", number(0, 100)),
+		Clicks:       parse(f, "clicks", wholeNumber(1, campaign.MaxClients)),
+		TTL:          parse(f, "ttl", duration(time.Millisecond)).Truncate(time.Millisecond),
+		Wait:         parse(f, "wait", duration(0)),
+		Retry:        parse(f, "retry", retry),
+		Ramp:         parse(f, "ramp", duration(0)),
+		Duration:     parse(f, "duration", duration(time.Millisecond)),
+		Warmup:       parse(f, "warmup", duration(0)),
+		EvenArrivals: parse(f, "arrivals", oneOf("kind of arrivals", arrivalKinds...)) == "even",
+		Precheck:     strings.TrimSuffix(parse(f, "precheck", oneOf("precheck", precheckKinds...)), "off"),
+		Pool:         parse(f, "pool", wholeNumber(1, campaign.MaxClients)),
+		Pipeline:     f.on("pipeline"),
+		Seed:         int64(parse(f, "seed", wholeNumber(0, strategies.MaxFence))),
+	}
+	if !f.given("seed") {
+		sale.Seed = rand.Int64N(math.MaxInt32)
+	}
+	return sale
+}
+
+// fitDefaults settles the defaults that depend on other flags.
+func (f *saleFlags) fitDefaults(c *campaign.Config) {
+	if c.Search == campaign.SearchClients {
+		c.Sale.Duration, c.Sale.Warmup = 0, 0
+	}
+	if !f.given("stock") && (c.Sale.Duration > 0 || runsService(*c)) {
+		c.Sale.Stock = 0
+	}
+	if c.Trace && !f.given("clients") {
+		c.Clients = []int{max(tracedClients, c.Sale.Clicks)}
+	}
+}
+
+func runsService(c campaign.Config) bool {
+	return slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return e.Selling == catalog.Service })
+}
+
+func (f *saleFlags) refuseContradictions(c campaign.Config) {
+	steady, openLoop := c.Sale.Duration > 0, len(c.Rates) > 0 || c.Search == campaign.SearchRate
+	count := len(c.Strategies) * max(1, len(c.Faults)) * len(c.Clients) * len(c.Holds) * max(1, len(c.Rates))
+	f.refuse(count > maxResults, "these lists make %d results, and the limit is %d: shorten them", count, maxResults)
+
+	if c.Search != "" {
+		f.refuse(c.Gate == nil, "capacity needs --require, such as --require 'p99<500ms'")
+		f.refuse(!steady && (f.given("duration") || f.given("warmup")), "--search clients runs rushes, which have no --duration or --warmup: leave those out")
+		f.refuse(!steady && len(c.Clients) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
+	}
+	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
+	f.refuse(c.Sale.Warmup > 0 && !steady, "--warmup needs --duration: a rush has no warm-up")
+	f.refuse(f.given("arrivals") && !openLoop, "--arrivals needs --rate: only an open loop schedules arrivals")
+	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
+	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
+	f.refuse(c.Sale.Clicks > slices.Min(c.Clients), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
+	f.refuse(c.Sale.Skew > 0 && c.Sale.Items == 1, "--skew needs several items: give --items")
+	f.refuse(len(c.Faults) > 0 && c.Sale.Procs == 1, "a fault needs a rival in another process: raise --procs to 2 or more")
+	f.refuse(c.Trace && (steady || slices.Max(c.Clients) > maxTracedClients),
+		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
+	f.refuse(c.Gate != nil && c.Gate.Names("oversold") && c.Sale.Stock == 0 && !f.given("count-stock"),
+		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require lost_updates=0")
+	f.refuseForService(c)
+}
+
+func (f *saleFlags) strategies(known catalog.Catalog) (chosen []catalog.Entry, named bool) {
+	own := f.ownStrategies(&known)
+	names := parse(f, "strategy", listOf(oneOf("strategy", append(known.Names(), all)...)))
+	switch {
+	case slices.Contains(names, all):
+		return known.Entries, false
+	case names == nil && own == nil:
+		return slices.DeleteFunc(slices.Clone(known.Entries), func(e catalog.Entry) bool { return !e.Default }), false
+	case names == nil:
+		names = own
+	}
+	for _, name := range names {
+		entry, _ := known.Find(name)
+		chosen = append(chosen, entry)
+	}
+	return chosen, true
+}
+
+func faultNames() (names []string) {
+	for _, f := range fault.All() {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+func (f *saleFlags) faults() (chosen []*fault.Fault, named bool) {
+	names := parse(f, "fault", listOf(oneOf("fault", append(faultNames(), all, "none")...)))
+	if slices.Contains(names, all) {
+		return fault.All(), false
+	}
+	for _, name := range names {
+		if i := slices.Index(faultNames(), name); i >= 0 {
+			chosen = append(chosen, fault.All()[i])
+		}
+	}
+	f.refuse(f.command == results.CommandFaults && chosen == nil, "faults needs a fault: name one with --fault, or leave that out for all")
+	return chosen, true
+}
+
+func (f *saleFlags) servers() servers.Options {
+	options := servers.Options{Given: map[strategies.Server]string{}, Embedded: f.on("embedded"), TLSCA: parse(f, "tls-ca", readCA)}
+	for _, kind := range servers.Kinds {
+		name, address := string(kind), strings.TrimSpace(f.text(string(kind)))
+		replaced := options.Embedded && (kind == strategies.Redis || kind == strategies.Redlock)
+		f.refuse(replaced && f.given(name), "--embedded and --%s both say which Redis to use: leave one out", name)
+		f.refuse(f.given(name) && address == "", "--%s is empty: give an address, or leave it out to use a private server", name)
+		if !f.given(name) && !replaced {
+			name, address = name+" (from "+campaign.Variable(kind)+")", strings.TrimSpace(os.Getenv(campaign.Variable(kind)))
+		}
+		if address != "" {
+			options.Given[kind] = address
+			f.check(name, servers.CheckAddress(kind, address))
+		}
+	}
+	return options
+}
+
+func readCA(path string) ([]byte, error) {
+	pem, err := readText(path)
+	if err == nil && !x509.NewCertPool().AppendCertsFromPEM(pem) {
+		err = errors.New(path + " holds no PEM certificate; give the authority's certificate, which starts with BEGIN CERTIFICATE")
+	}
+	return pem, err
+}

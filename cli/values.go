@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Parsers of flags' values. Their errors follow the flag's name.
+
+// all stands for every strategy, or every fault.
+const all = "all"
+
+const longestDuration = 24 * time.Hour
+
+type parser[T any] func(text string) (T, error)
+
+func wholeNumber(lowest, highest int64) parser[int] {
+	return func(text string) (int, error) {
+		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+		if err != nil || n < lowest || n > highest {
+			return 0, fmt.Errorf("%q will not do; give a whole number from %d to %d", text, lowest, highest)
+		}
+		return int(n), nil
+	}
+}
+
+func number(lowest, highest float64) parser[float64] {
+	return func(text string) (float64, error) {
+		n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+		if err != nil || math.IsNaN(n) || n < lowest || n > highest {
+			return 0, fmt.Errorf("%q will not do; give a number from %s to %s", text, plain(lowest), plain(highest))
+		}
+		return n, nil
+	}
+}
+
+func plain(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+func duration(shortest time.Duration) parser[time.Duration] {
+	return func(text string) (time.Duration, error) {
+		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		if n, notBare := strconv.ParseFloat(text, 64); err != nil && notBare == nil && n > 0 {
+			return 0, fmt.Errorf("%q has no unit; write %[2]sms or %[2]ss", text, plain(n))
+		}
+		if err != nil || d < shortest || d > longestDuration {
+			return 0, fmt.Errorf("%q will not do; give a duration from %s to 24h, such as 250us, 10ms or 1.5s", text, shortest)
+		}
+		return d, nil
+	}
+}
+
+func retry(text string) (r strategies.Retry, err error) {
+	shortest, longest, ranged := strings.Cut(text, "..")
+	if !ranged {
+		longest = shortest
+	}
+	pause := duration(time.Microsecond)
+	if r.Min, err = pause(strings.TrimSpace(shortest)); err != nil {
+		return r, err
+	}
+	if r.Max, err = pause(strings.TrimSpace(longest)); err == nil && r.Max < r.Min {
+		err = fmt.Errorf("%q runs backwards; write %s..%s", text, r.Max, r.Min)
+	}
+	return r, err
+}
+
+// oneOf finds a name, in any letter case, and returns it as spelt in names.
+func oneOf(noun string, names ...string) parser[string] {
+	return func(text string) (string, error) {
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
+			return names[i], nil
+		}
+		choices := "choose from " + strings.Join(names, ", ")
+		if len(names) > 6 {
+			choices = "`lockbench list` names them all"
+		}
+		return "", fmt.Errorf("unknown %s %q%s; %s", noun, text, suggestion(text, names), choices)
+	}
+}
+
+// suggestion offers the nearest name, if any is near.
+func suggestion(text string, names []string) string {
+	text = strings.ToLower(text[:min(len(text), 64)])
+	best, least := "", len(text)/3+2
+	for _, name := range names {
+		distance := levenshtein.ComputeDistance(text, strings.ToLower(name))
+		if len(text) >= 3 && strings.HasPrefix(name, text) {
+			distance = min(distance, 2)
+		}
+		if distance < least {
+			best, least = name, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return " (did you mean " + best + "?)"
+}
+
+// thousands matches a number such as 50,000, which is no list of 50 and 0.
+var thousands = regexp.MustCompile(`(^|,)\d{1,3}(,\d{3})*,0\d\d`)
+
+// listOf reads values separated by commas, each once.
+func listOf[T comparable](parse parser[T]) parser[[]T] {
+	return func(text string) (values []T, _ error) {
+		if thousands.MatchString(text) {
+			return nil, fmt.Errorf("in %q a comma would start another value; write numbers without one, as in 50000", text)
+		}
+		seen := map[T]bool{}
+		for part := range strings.SplitSeq(text, ",") {
+			if part = strings.TrimSpace(part); part == "" {
+				continue
+			}
+			value, err := parse(part)
+			if err != nil {
+				return nil, err
+			}
+			if !seen[value] {
+				seen[value], values = true, append(values, value)
+			}
+		}
+		if len(values) == 0 {
+			return nil, errors.New("the list is empty; give at least one value")
+		}
+		return values, nil
+	}
+}

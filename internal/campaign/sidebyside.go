@@ -1,0 +1,72 @@
+package campaign
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// cellsPerCore is low enough that cells, which mostly wait, do not stall each other.
+const cellsPerCore = 4
+
+// runSideBySide runs the jobs of a fault matrix at once, as far as the cores and
+// the servers' connection limits allow.
+func (c *Campaign) runSideBySide(ctx context.Context, jobs []job) error {
+	budgets := map[strategies.Server]*semaphore.Weighted{}
+	var heavy []job
+	light := slices.DeleteFunc(jobs, func(j job) bool {
+		for service := range j.cell.trial.Connections() {
+			if budgets[service.Kind] == nil {
+				budgets[service.Kind] = semaphore.NewWeighted(int64(service.Spare))
+			}
+		}
+		if startsHeavyServers(j) {
+			heavy = append(heavy, j)
+		}
+		return startsHeavyServers(j)
+	})
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(min(cellsPerCore*runtime.GOMAXPROCS(0), 32))
+	for _, j := range light {
+		group.Go(func() error { return c.runWithin(groupCtx, budgets, j) })
+	}
+	err := group.Wait()
+	for _, j := range heavy {
+		if err == nil {
+			err = c.runJob(ctx, j)
+		}
+	}
+	return err
+}
+
+// startsHeavyServers picks out the jobs whose JVMs and databases would stall others.
+func startsHeavyServers(j job) bool {
+	t := j.cell.trial
+	return t.Fault.Target == fault.Server && t.Entry.Needs != strategies.Redis && t.Entry.Needs != strategies.Redlock ||
+		t.Entry.Command != nil
+}
+
+func (c *Campaign) runWithin(ctx context.Context, budgets map[strategies.Server]*semaphore.Weighted, j job) error {
+	needed := map[strategies.Server]int64{}
+	for service, n := range j.cell.trial.Connections() {
+		// Twice over, since a server is slow to notice that the last cell's are gone.
+		needed[service.Kind] = int64(min(2*n, service.Spare))
+	}
+	for _, kind := range servers.Kinds { // in one order, so that no two jobs wait for each other
+		if n := needed[kind]; n > 0 {
+			if err := budgets[kind].Acquire(ctx, n); err != nil {
+				return err
+			}
+			defer budgets[kind].Release(n)
+		}
+	}
+	return c.runJob(ctx, j)
+}

@@ -1,0 +1,91 @@
+// Package capacity finds the highest load that passes: it grows the load,
+// bisects, and confirms the answer by a longer trial.
+package capacity
+
+import (
+	"math"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+// A Limit is why a load did not pass. The zero Limit is a pass.
+type Limit struct {
+	By, Detail string
+	// Fatal means that no load can be said to pass.
+	Fatal bool
+}
+
+// A Probe tries one load, for longer when confirming.
+type Probe func(load float64, confirming bool) (Limit, error)
+
+// A Range bounds a search.
+type Range struct {
+	Start, Highest float64
+	// Whole keeps loads to integers.
+	Whole bool
+}
+
+const (
+	lowest = 1
+	// precision is the gap between a pass and a miss at which bisecting stops.
+	precision = 0.06
+)
+
+// Search returns the highest load that was confirmed, or zero, and the limit
+// that the nearest load above it met.
+func Search(r Range, probe Probe) (float64, Limit, error) {
+	limit := Limit{By: "search limit", Detail: "the highest load that lockbench can make passed"}
+	passed, missed := 0.0, math.Inf(1)
+	for load := r.round(r.Start); load > passed && load < missed && missed > passed*(1+precision); {
+		result, err := probe(load, false)
+		if err != nil || result.Fatal {
+			return 0, result, err
+		}
+		if result.By == "" {
+			passed = load
+		} else {
+			missed, limit = load, result
+		}
+		switch {
+		case math.IsInf(missed, 1):
+			load = r.round(2 * passed)
+		case passed == 0:
+			load = r.round(missed / 4)
+		default:
+			load = r.round(math.Sqrt(passed * missed))
+		}
+	}
+
+	// A short trial flatters a load near the limit, since a queue takes time to grow.
+	for cut := 0.1; passed >= lowest; cut = min(1.5*cut, 0.5) {
+		result, err := probe(passed, true)
+		if err != nil || result.Fatal {
+			return 0, result, err
+		}
+		if result.By == "" {
+			return passed, limit, nil
+		}
+		limit, passed = result, min(r.round(passed*(1-cut)), math.Ceil(passed)-1)
+	}
+	return 0, limit, nil
+}
+
+// round keeps three digits, within the range.
+func (r Range) round(load float64) float64 {
+	load = min(max(load, lowest), r.Highest)
+	if unit := math.Pow(10, math.Floor(math.Log10(load))-2); unit >= 1 {
+		return math.Round(load/unit) * unit
+	}
+	if r.Whole {
+		return math.Round(load)
+	}
+	return math.Round(load*10) / 10
+}
+
+// Ceiling is 1 / (hold + round trips), from a trial of one buyer who never waits.
+func Ceiling(alone results.Trial) float64 {
+	if cycle := alone.Latency[results.LatencySold].P50Ms; cycle > 0 {
+		return 1000 / cycle
+	}
+	return 0
+}
