@@ -135,8 +135,10 @@ func (s *Shop) Sell(ctx context.Context, attempt *workload.Attempt) (workload.Ou
 // assign picks the instance and the value of {buyer}.
 func (s *Shop) assign(attempt *workload.Attempt) (instance int, buyer int64) {
 	if attempt.Person > 0 {
-		// A person's clicks are neighbouring buyers.
-		return attempt.Buyer % len(s.instances), int64(attempt.Person)
+		// A person's clicks are neighbouring buyers. The shift keeps a process, which
+		// has every nth buyer, from calling one instance alone.
+		shift := int(uint32(attempt.Person) * 0x9e3779b1 >> 16)
+		return (attempt.Buyer + shift) % len(s.instances), int64(attempt.Person)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
