@@ -93,3 +93,6 @@ require (
 	google.golang.org/protobuf v1.36.11 // indirect
 	gopkg.in/tomb.v1 v1.0.0-20141024135613-dd632973f1e7 // indirect
 )
+
+// The Node example's libraries bring Go files of their own.
+ignore node_modules
