@@ -71,7 +71,7 @@ func explainRedis(err error, target redisconn.Target) error {
 		return errors.New("a list of addresses means a Redis Cluster, and this is none; give one address, or use --redlock for independent servers")
 	case errors.Is(err, redisconn.ErrNoSlots):
 		remedy = "finish setting it up with `redis-cli --cluster create`"
-	case redis.HasErrorPrefix(err, "SELECT is not allowed in cluster mode"):
+	case redis.HasErrorPrefix(err, "SELECT is not allowed"), redis.HasErrorPrefix(err, "DB index is out of range"):
 		remedy = "leave the database number out"
 	case redis.IsAuthError(err):
 		remedy = "check the user and password in redis://user:password@host:port"
