@@ -59,7 +59,7 @@ func connectZooKeeper(ctx context.Context, list hostlist.List) (*Service, error)
 		Sweep: func(ctx context.Context, run string) error { return sweepZooKeeper(ctx, list, run) },
 		Close: func() { _ = onEach(conns, func(conn *zkconn.Conn) error { conn.Close(); return nil }) },
 	}
-	if err := service.Ping(ctx); err != nil {
+	if err := checkZooKeeperRoot(ctx, conns[0]); err != nil {
 		service.Close()
 		return nil, err
 	}
@@ -75,8 +75,17 @@ var versionNumber = regexp.MustCompile(`^\d+(\.\d+)+`)
 
 func pingZooKeeper(ctx context.Context, conn *zkconn.Conn) error {
 	return bounded.Call(ctx, func() error {
-		exists, _, err := conn.Exists(conn.Root)
-		if err == nil && !exists {
+		_, _, err := conn.Exists(conn.Root)
+		return err
+	})
+}
+
+// checkZooKeeperRoot lists it, as the sweep will: some versions let anyone ask
+// whether a node exists.
+func checkZooKeeperRoot(ctx context.Context, conn *zkconn.Conn) error {
+	return bounded.Call(ctx, func() error {
+		_, _, err := conn.Children(conn.Root)
+		if errors.Is(err, zk.ErrNoNode) {
 			return fmt.Errorf("the chroot %s does not exist; create it, or leave it out of the address", conn.Root)
 		}
 		return conn.Explain(err)

@@ -1,0 +1,139 @@
+package servers
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/lockbench/lockbench/internal/etcdconn"
+	"github.com/lockbench/lockbench/internal/hostlist"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/strategies/etcdlock"
+)
+
+// etcdWithTLS also serves https, on the port that etcd has no other use for.
+type etcdWithTLS struct {
+	replicatedServer
+	certificate, key []byte
+}
+
+func withTLS(t *testing.T, server replicatedServer) etcdWithTLS {
+	lender := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return etcdWithTLS{server,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})}
+}
+
+func (e etcdWithTLS) command(members []*member, index int) (*exec.Cmd, error) {
+	m := members[index]
+	file := filepath.Join(m.dir, "tls.pem")
+	cmd, _ := e.replicatedServer.command(members, index)
+	cmd.Args = append(cmd.Args, "--cert-file", file, "--key-file", file, "--bcrypt-cost", "4",
+		"--listen-client-urls", "http://"+m.host()+",https://"+loopback(m.electionPort))
+	return cmd, os.WriteFile(file, append(e.key, e.certificate...), 0o600)
+}
+
+// requireLogin admits root to everything, and ann to the keys that start with lockbench.
+func requireLogin(ctx context.Context, client *clientv3.Client) error {
+	failure := func(_ any, err error) error { return err }
+	var errs []error
+	for _, name := range []string{"root", "ann"} {
+		errs = append(errs, failure(client.RoleAdd(ctx, name)), failure(client.UserAdd(ctx, name, "s3cret,@")), failure(client.UserGrantRole(ctx, name, name)))
+	}
+	return errors.Join(errors.Join(errs...),
+		failure(client.UserAdd(ctx, "bob", "s3cret")),
+		failure(client.RoleGrantPermission(ctx, "ann", "lockbench", clientv3.GetPrefixRangeEnd("lockbench"), clientv3.PermissionType(clientv3.PermReadWrite))),
+		failure(client.AuthEnable(ctx)))
+}
+
+func TestEtcdAsAGuest(t *testing.T) {
+	t.Parallel()
+	server := withTLS(t, installedReplicated(t, strategies.Etcd))
+	e, private := startTestEnsemble(t, server, 1)
+	plain, secure := e.members[0].host(), loopback(e.members[0].electionPort)
+	root, err := etcdconn.Open(t.Context(), hostlist.List{Scheme: "http", Hosts: []string{plain}, User: "root", Password: "s3cret,@"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = root.Close() }()
+	for _, key := range []string{"/locks/lockbench_mine_2", "lockbench_other", "shop"} {
+		if _, err := root.Put(t.Context(), key, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := requireLogin(t.Context(), root); err != nil {
+		t.Fatal(err)
+	}
+
+	for _, test := range []struct{ user, left string }{
+		{"ann", "[/locks/lockbench_mine_2 lockbench_other shop]"},
+		{"root", "[lockbench_other shop]"},
+	} {
+		t.Run("a run over TLS, with one host down, removes what it can see of its own keys as "+test.user, func(t *testing.T) {
+			guest, err := joinReplicated(t, strategies.Etcd, fmt.Sprintf("https://%s:s3cret%%2C@@%s,%s", test.user, unusedHost(t), secure), server.certificate)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if info := guest.Info; info.Origin != results.OriginGuest || strings.Contains(info.Address, "s3cret") || (test.user == "root" && info.Version != private.Info.Version) {
+				t.Errorf("it is described as %+v", info)
+			}
+			env := sessionLockEnv(guest)
+			env.TLSCA = server.certificate
+			if _, err := takeSessionLock(t, etcdlock.Strategy(), env); err != nil {
+				t.Fatal(err)
+			}
+			if err := errors.Join(guest.Ping(t.Context()), guest.Sweep(t.Context(), "lockbench_mine")); err != nil {
+				t.Fatal(err)
+			}
+			all, err := root.Get(t.Context(), "", clientv3.WithPrefix())
+			if err != nil {
+				t.Fatal(err)
+			}
+			var left []string
+			for _, entry := range all.Kvs {
+				left = append(left, string(entry.Key))
+			}
+			if fmt.Sprint(left) != test.left {
+				t.Errorf("%v are left, want %s", left, test.left)
+			}
+		})
+	}
+	t.Run("each refusal comes with its remedy", func(t *testing.T) {
+		for address, advice := range map[string]string{
+			plain:                          "check the user and password",
+			"ann:not-s3cret@" + plain:      "check the user and password",
+			"bob:s3cret@" + plain:          "readwrite on the prefix",
+			"https://ann:s3cret@" + secure: "--tls-ca",
+			"https://ann:s3cret@" + plain:  "http:// or https://",
+			"ann:s3cret@" + secure:         "http:// or https://",
+		} {
+			_, err := joinReplicated(t, strategies.Etcd, address, nil)
+			expectAdvice(t, err, advice)
+		}
+	})
+}
+
+func TestWithoutEtcdTheMessageSaysWhatToInstall(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := etcdDriver().start(t.Context(), Options{})
+	if !errors.As(err, new(NotAtHand)) {
+		t.Errorf("got %v", err)
+	}
+	expectAdvice(t, err, "etcd-server")
+}
