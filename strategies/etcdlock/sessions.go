@@ -163,6 +163,7 @@ func (p *sessions) close() error {
 	for s := range p.all {
 		leases = append(leases, s.Lease())
 	}
+	clear(p.all)
 	p.mu.Unlock()
 
 	revoking, ctx := errgroup.WithContext(context.Background())

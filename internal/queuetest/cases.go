@@ -1,0 +1,161 @@
+package queuetest
+
+import (
+	"context"
+	"io"
+	"maps"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// shortLease is soon over behind a cut, and lasts through a stall of the machine.
+const shortLease = 4 * time.Second
+
+// With returns the cases that every such lock passes, and a lock's own.
+func With(own map[string]func(Rig)) map[string]func(Rig) {
+	cases := map[string]func(Rig){
+		"waiters are served in order of arrival":                         arrivalOrder,
+		"those who give up leave the queue":                              givingUp,
+		"the shortest wait takes a free lock":                            shortestWait,
+		"closing frees the lock at once":                                 closing,
+		"the meter and a proxy count the same requests, amid heartbeats": counting,
+		"no lost reply leaves an orphan":                                 lostReplies,
+		"a waiter that fails after queueing blocks nobody behind it":     failedWaiter,
+		"a holder whose session expired is told so, and gets a new one":  expiredHolder,
+		"a waiter whose session expired queues again":                    expiredWaiter,
+		"cancelling ends an acquire while the server is down":            serverDown,
+	}
+	maps.Copy(cases, own)
+	return cases
+}
+
+func arrivalOrder(r Rig) {
+	lockers := []strategies.Locker{r.Open(LongLease), r.Open(LongLease)}
+	hold := r.Take(lockers[0])
+	var results []func() (strategies.Hold, error)
+	for i := range 6 {
+		results = append(results, r.Queue(r.Context(), lockers[i%2]))
+	}
+	r.Must(hold.Release(r.Context()))
+	for _, result := range results {
+		r.Finish(result) // one served out of turn would keep the lock from this one
+	}
+}
+
+func givingUp(r Rig) {
+	locker := r.Open(LongLease)
+	r.Take(locker)
+	for _, wait := range []time.Duration{0, time.Nanosecond, 50 * time.Millisecond} {
+		_, err := locker.Acquire(r.Context(), r.Request(wait))
+		r.Expect(err, strategies.ErrNotAcquired)
+		r.AwaitQueued(1)
+	}
+}
+
+func shortestWait(r Rig) {
+	_, err := r.Open(LongLease).Acquire(r.Context(), r.Request(time.Nanosecond))
+	r.Must(err)
+}
+
+func closing(r Rig) {
+	locker := r.Open(LongLease)
+	r.Take(locker)
+	r.Must(locker.(io.Closer).Close())
+	r.AwaitQueued(0)
+}
+
+func counting(r Rig) {
+	const lease = 12 * time.Second
+	r.Env.Meter = new(strategies.Meter)
+	locker, between := r.openBehindProxy(lease)
+	requests, replies := between.Requests.Count(), between.Replies.Count()
+	hold := r.Take(locker)
+	time.Sleep(lease * 2 / 5) // a heartbeat is due at a third
+	r.Must(hold.Release(r.Context()))
+	metered, _ := r.Env.Meter.Totals()
+	got := [3]int{int(metered), between.Requests.Count() - requests, between.Replies.Count() - replies}
+	if n := r.AcquireRequests + 1; got != [3]int{n, n, n} {
+		r.Errorf("metered, requests and replies are %v, want %d of each", got, n)
+	}
+}
+
+func lostReplies(r Rig) {
+	locker, between := r.openBehindProxy(LongLease)
+	for n := 1; n <= r.AcquireRequests+1; n++ {
+		dropped := make(chan struct{}, 1)
+		between.Replies.DropAt(n, func() { dropped <- struct{}{} })
+		if hold, err := locker.Acquire(r.Context(), r.Request(Patience)); err == nil {
+			r.AwaitQueued(1)
+			_ = hold.Release(r.Context()) // its reply may be the lost one
+		}
+		if len(dropped) == 0 {
+			r.Fatalf("reply %d was not dropped", n)
+		}
+		r.AwaitQueued(0)
+		r.Must(r.Take(locker).Release(r.Context()))
+	}
+}
+
+// failedWaiter breaks a waiter's connection just as it gives up, so that the
+// request that would have removed it is lost.
+func failedWaiter(r Rig) {
+	healthy := r.Open(LongLease)
+	failing, between := r.openBehindProxy(LongLease)
+	hold := r.Take(healthy)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	failed := r.Queue(ctx, failing)
+	behind := r.Queue(r.Context(), healthy)
+
+	dropped := make(chan struct{})
+	between.Requests.DropAt(1, func() { close(dropped) })
+	cancel()
+	<-dropped
+	_, err := failed()
+	r.Expect(err, context.Canceled)
+
+	r.Must(hold.Release(r.Context()))
+	r.Finish(behind)
+	r.AwaitQueued(0)
+}
+
+func expiredHolder(r Rig) {
+	locker, between := r.openBehindProxy(shortLease)
+	hold := r.Take(locker)
+	between.Requests.Shut()
+	rival := r.Take(r.Open(LongLease))
+	between.Requests.Open()
+	r.Expect(hold.Release(r.Context()), strategies.ErrNotHeld)
+	r.AwaitQueued(1)
+	r.Must(rival.Release(r.Context()))
+	r.Take(locker)
+}
+
+// expiredWaiter wakes a waiter with nobody ahead of its old place, while
+// someone who came later holds the lock.
+func expiredWaiter(r Rig) {
+	healthy := r.Open(LongLease)
+	locker, between := r.openBehindProxy(shortLease)
+	first := r.Take(healthy)
+	expired := r.Queue(r.Context(), locker)
+	between.Requests.Shut()
+	r.AwaitQueued(1)
+	r.Must(first.Release(r.Context()))
+	second := r.Take(healthy)
+	between.Requests.Open()
+	r.AwaitQueued(2)
+	r.Must(second.Release(r.Context()))
+	r.Finish(expired)
+}
+
+func serverDown(r Rig) {
+	locker, between := r.openBehindProxy(LongLease)
+	between.Close()
+	ctx, cancel := context.WithTimeout(r.Context(), 100*time.Millisecond)
+	defer cancel()
+	// A request sent before the client saw the connection go may fail by itself.
+	if _, err := locker.Acquire(ctx, r.Request(LongLease)); err == nil {
+		r.Error("the lock was granted without a server")
+	}
+}
