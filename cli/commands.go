@@ -43,6 +43,8 @@ missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
 			Example: `  lockbench capacity --strategy pubsub --hold 10ms --require 'p99<500ms'
   lockbench capacity --search clients --strategy handoff --precheck flag --require 'max<2s'`,
 		}),
+		newReportCommand(),
+		newDiffCommand(),
 		newListCommand(known),
 		newExplainCommand(known),
 		newWorkerCommand(known),

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockbench/lockbench/internal/diff"
+	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/results/report"
+)
+
+func newDiffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Compare two saved runs, or gate one on the other",
+		Long: `Compare two runs that --out FILE.json saved: verdicts, medians and whether a
+change is significant, which takes --repeat 4 or more in both.
+
+With --max-regress it is a gate. Exit status: 0 it passed; 1 a verdict got worse,
+or a figure got significantly worse than its bound allows; 2 it cannot tell,
+because the settings differ, trials are too few or a result is missing.`,
+		Example: `  lockbench diff old.json new.json
+  lockbench diff old.json new.json --max-regress 'p99=20%,sales_per_sec=10%'
+  lockbench diff old-faults.json new-faults.json --max-regress verdict`,
+		Args:              savedRuns(2, "two saved runs, as in: lockbench diff old.json new.json"),
+		ValidArgsFunction: completeSavedRun,
+	}
+	name := formatFlag(cmd, "print as `F`: table or markdown", "table", "markdown")
+	bounds := cmd.Flags().StringArray("max-regress", nil, "fail on a worse verdict or past these `BOUNDS`, such as 'p99=20%,sales_per_sec=10%'; 'verdict' sets none")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		format, _ := report.ParseFormat(*name) // its error lists formats that diff does not have
+		if format != report.Table && format != report.Markdown {
+			return fmt.Errorf("--format: diff cannot print %q; use table or markdown", *name)
+		}
+		return runDiff(paths[0], paths[1], *bounds, format)
+	}
+	return cmd
+}
+
+func runDiff(oldPath, newPath string, bounds []string, format report.Format) (err error) {
+	var limits *diff.Limits
+	if len(bounds) > 0 {
+		if limits, err = diff.ParseLimits(strings.Join(bounds, ",")); err != nil {
+			return fmt.Errorf("--max-regress: %w", err)
+		}
+	}
+	before, err := readRun(oldPath)
+	if err != nil {
+		return err
+	}
+	after, err := readRun(newPath)
+	if err != nil {
+		return err
+	}
+	d := diff.Compare(before, after, limits)
+	if format == report.Markdown {
+		err = document.WriteMarkdown(os.Stdout, d.Document())
+	} else {
+		err = document.WriteTerminal(os.Stdout, d.Document(), isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "")
+	}
+	switch {
+	case err != nil || limits == nil:
+		return couldNotRun(err)
+	case len(d.Regressions) > 0:
+		return exitError{exitMissed, firstOf("--max-regress was missed", d.Regressions)}
+	case len(d.Obstacles) > 0:
+		return firstOf("--max-regress cannot be judged", d.Obstacles)
+	}
+	return nil
+}
+
+func firstOf(what string, reasons []string) error {
+	text := what + ": " + reasons[0]
+	if len(reasons) > 1 {
+		text += fmt.Sprintf(" (and %d more)", len(reasons)-1)
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/lockbench/lockbench/internal/runtest"
+	"github.com/lockbench/lockbench/results/report"
+)
+
+func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for path, speeds := range map[string][]float64{
+		"old.json": {390, 400, 405, 410}, "same.json": {395, 399, 402, 412}, "slow.json": {260, 263, 270, 273}, "once.json": {400},
+	} {
+		if err := save([]outFile{{path, report.JSON}}, runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	for _, c := range []struct {
+		line   string
+		status int
+		says   string
+	}{
+		{"report old.json --out old.csv", exitRan, "sales/s"},
+		{"report old.json --format Benchstat", exitRan, "BenchmarkSale/strategy=lua"},
+		{"report old.csv", exitUsage, "old.csv: not a saved run"},
+		{"report missing.json", exitUsage, "cannot read missing.json"},
+		{"report .", exitUsage, "cannot read ."},
+		{"report", exitUsage, "takes one saved run"},
+		{"report old.json --format yaml", exitUsage, `unknown format "yaml"`},
+		{"diff old.json slow.json", exitRan, "-33.8%"},
+		{"diff old.json slow.json --format md", exitRan, "| lua "},
+		{"diff old.json same.json --max-regress p99=20%, sales_per_sec=10%", exitRan, "Passed"},
+		{"diff old.json slow.json --max-regress p99=20% --max-regress fairness=1%", exitMissed, "was missed: lua: p99 went from"},
+		{"diff old.json once.json --max-regress p99=20%", exitUsage, "cannot be judged: too few trials"},
+		{"diff old.json same.json --max-regress=", exitUsage, "no bound is given"},
+		{"diff old.json same.json --format csv", exitUsage, "use table or markdown"},
+		{"diff old.json", exitUsage, "takes two saved runs"},
+	} {
+		var err error
+		if os.Stdout, err = os.Create("stdout"); err != nil {
+			t.Fatal(err)
+		}
+		err = execute(t.Context(), strings.Fields(c.line), nil)
+		_ = os.Stdout.Close()
+		said, _ := os.ReadFile("stdout")
+		if err != nil {
+			said = []byte(err.Error())
+		}
+		if status := statusOf(t.Context(), err); status != c.status || !strings.Contains(string(said), c.says) {
+			t.Errorf("%s: exit %d with %q, want %d with %q", c.line, status, said, c.status, c.says)
+		}
+	}
+}
