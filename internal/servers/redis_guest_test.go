@@ -66,6 +66,12 @@ func visitRedis(t *testing.T, setup redisSetup) {
 		})
 	}
 	running.Wait()
+	t.Run("rueidis", func(t *testing.T) {
+		if strings.Contains(setup.address, "+sentinel") { // it confirms the master with ROLE, a dangerous command
+			redisMust(t, setup.masters[0].Do(t.Context(), "ACL", "SETUSER", "guest", "+role").Err())
+		}
+		locktest.Run(t, redislock.Rueidis(), locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
+	})
 	t.Run("the sweep removes the run's keys and no others", func(t *testing.T) { checkRedisSweep(t, setup, config, fleet) })
 }
 
