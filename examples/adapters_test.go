@@ -1,0 +1,148 @@
+//go:build interop
+
+package examples
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/execlock"
+	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies/redislock"
+)
+
+// The flags make a JVM start sooner, which is most of what these tests wait for.
+const java = "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar redisson/target/adapter.jar "
+
+var adapters = map[string]string{
+	"redisson":        java + "watchdog",
+	"redisson-lease":  java + "lease",
+	"redisson-fair":   java + "fair",
+	"redisson-fenced": java + "fenced",
+	"node-redlock":    "node node-redlock/dist/adapter.js",
+	"redis-py":        "redis-py/.venv/bin/python redis-py/adapter.py",
+}
+
+func adapter(t *testing.T, name string) strategies.Strategy {
+	t.Helper()
+	_, command, err := execlock.Parse(name + "=" + adapters[name])
+	must(t, err)
+	return execlock.Strategy(name, command, nil)
+}
+
+// The whole matrix takes minutes, so these are the cells that tell the locks apart.
+func TestFaultsTellTheLibrariesApart(t *testing.T) {
+	servertest.StartReal(t, strategies.Redis)
+	for _, c := range []struct {
+		fault string
+		want  map[string]string
+	}{
+		{"slow", map[string]string{"redisson": "safe", "watchdog": "safe", "redisson-lease": "unsafe", "pubsub": "unsafe", "node-redlock": "unsafe", "redis-py": "unsafe"}},
+		{"pause", map[string]string{"redisson": "unsafe", "watchdog": "unsafe", "redisson-fenced": "overlap"}},
+		{"nested", map[string]string{"redisson-fair": "safe", "redis-py": "stuck"}},
+	} {
+		t.Run(c.fault, func(t *testing.T) {
+			wantVerdicts(t, c.want, "faults", "--fault", c.fault, "--procs", "2")
+		})
+	}
+}
+
+func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
+	servertest.StartReal(t, strategies.Redis)
+	want := map[string]string{"redisson": "safe", "node-redlock": "safe", "redis-py": "safe", "lua": "safe", "watchdog": "safe"}
+	for _, result := range wantVerdicts(t, want, "--clients", "20", "--stock", "10", "--procs", "2").Results {
+		if trial := result.Trials[0]; trial.Sold != 10 || trial.Unserved != 0 {
+			t.Errorf("%s sold %d and left %d unserved", result.Strategy, trial.Sold, trial.Unserved)
+		}
+	}
+}
+
+func wantVerdicts(t *testing.T, want map[string]string, args ...string) results.Run {
+	t.Helper()
+	names := slices.Sorted(maps.Keys(want))
+	for _, name := range names {
+		if command, ok := adapters[name]; ok {
+			args = append(args, "--exec", name+"="+command)
+		}
+	}
+	run, _ := lockbench(t, append(args, "--strategy", strings.Join(names, ","))...)
+	got := map[string]string{}
+	for _, result := range run.Results {
+		got[result.Strategy] = string(result.Verdict)
+	}
+	if !maps.Equal(got, want) {
+		t.Fatalf("got  %v\nwant %v", got, want)
+	}
+	return run
+}
+
+func TestWatchdogAndRedissonExcludeAndWakeEachOther(t *testing.T) {
+	// Neither the lease nor the wait ends within the test, so only a message can wake a waiter.
+	env := strategies.Env{
+		Servers: servertest.StartReal(t, strategies.Redis).Addresses, Namespace: "lockbench_test", Items: 1,
+		TTL: time.Hour, Pool: 2, Contenders: 2,
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	server, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
+	must(t, err)
+	defer server.Close()
+	var lockers []strategies.Locker
+	for _, strategy := range []strategies.Strategy{redislock.Watchdog(), adapter(t, "redisson")} {
+		locker, err := strategy.Open(ctx, env)
+		must(t, err)
+		defer locker.(io.Closer).Close()
+		lockers = append(lockers, locker)
+	}
+
+	for i, names := range [][2]string{{"watchdog", "Redisson"}, {"Redisson", "watchdog"}} {
+		holder, waiter, key := lockers[i], lockers[1-i], env.Key(0)
+		hold, err := holder.Acquire(ctx, strategies.Request{Key: key, Owner: "holder"})
+		must(t, err)
+		if _, err := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: "rival"}); !errors.Is(err, strategies.ErrNotAcquired) {
+			t.Fatalf("%s held the lock, and %s got %v", names[0], names[1], err)
+		}
+
+		must(t, server.ConfigResetStat(ctx).Err())
+		woken := make(chan error, 1)
+		go func() {
+			hold, err := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: "waiter", Wait: time.Hour})
+			if err == nil {
+				err = hold.Release(ctx)
+			}
+			woken <- err
+		}()
+		awaitTwoRefusals(ctx, t, server)
+		must(t, hold.Release(ctx))
+		if err := <-woken; err != nil {
+			t.Fatalf("%s's release did not wake %s: %v", names[0], names[1], err)
+		}
+	}
+}
+
+// awaitTwoRefusals returns once a waiter has tried before and after subscribing,
+// and so sleeps. A refusal is the only reader of PTTL.
+func awaitTwoRefusals(ctx context.Context, t *testing.T, server redis.UniversalClient) {
+	t.Helper()
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		stats, err := server.Info(ctx, "commandstats").Result()
+		must(t, err)
+		if twoRefusals.MatchString(stats) {
+			return
+		}
+	}
+}
+
+var twoRefusals = regexp.MustCompile(`cmdstat_pttl:calls=([2-9]|\d\d)`)
