@@ -66,7 +66,10 @@ func (s *session) startScript(ctx context.Context, links []*proxy.Proxy) <-chan 
 		Links:  links,
 		Server: s.Lock,
 		Break: func(ctx context.Context) (story string, err error) {
-			s.watches[0].excuse(func() { story, err = s.Lock.Break(ctx) })
+			s.watches[0].excuse(func() error {
+				story, err = s.Lock.Break(ctx)
+				return err
+			})
 			return story, err
 		},
 	}

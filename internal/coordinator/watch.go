@@ -60,6 +60,8 @@ type watch struct {
 	// pinging is held to break the server on purpose, too.
 	pinging sync.Mutex
 	due     int64
+	// broken means that a planned outage did not end as planned.
+	broken bool
 }
 
 func (s *session) startWatches(ctx context.Context) <-chan error {
@@ -85,6 +87,10 @@ func (w *watch) ping(ctx context.Context) error {
 	answer := make(chan error, 1)
 	w.pinging.Lock()
 	defer w.pinging.Unlock()
+	if w.broken {
+		w.log.add(clock.Now())
+		return nil
+	}
 	ping := w.service.Ping
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lostAfter)
@@ -119,10 +125,10 @@ func (w *watch) ping(ctx context.Context) error {
 }
 
 // excuse runs something that takes the server down on purpose.
-func (w *watch) excuse(outage func()) {
+func (w *watch) excuse(outage func() error) {
 	w.pinging.Lock()
 	defer w.pinging.Unlock()
-	outage()
+	w.broken = outage() != nil
 	w.due = clock.Now() + int64(pingEvery)
 }
 

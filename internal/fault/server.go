@@ -2,6 +2,7 @@ package fault
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -35,7 +36,7 @@ func (s *Stage) breakServer(ctx context.Context, bareMajority bool) error {
 		s.Strike("the lock's server goes down")
 		story, err := s.Break(ctx)
 		if err != nil {
-			return err
+			return fmt.Errorf("the server did not come back as planned: %w", err)
 		}
 		s.Note(story)
 		_, err = s.rival(ctx, rivalsWorker, 0)
