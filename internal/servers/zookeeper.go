@@ -12,14 +12,8 @@ func zookeeperDriver() driver {
 			_, err := zkconn.Parse(address)
 			return err
 		},
-		join: joinZooKeeper,
-		start: func(ctx context.Context, _ Options) (*Service, error) {
-			installed, err := findZooKeeper()
-			if err != nil {
-				return nil, err
-			}
-			return startSingle(ctx, installed)
-		},
+		join:  joinZooKeeper,
+		start: startZooKeeper,
 		fragile: func(ctx context.Context, _ Options, breakage Breakage) (*Service, error) {
 			installed, err := findZooKeeper()
 			if err != nil {

@@ -9,9 +9,62 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/go-zookeeper/zk"
+
+	"github.com/lockbench/lockbench/internal/bounded"
 	"github.com/lockbench/lockbench/internal/hostlist"
+	"github.com/lockbench/lockbench/internal/zkconn"
 )
+
+func startZooKeeper(ctx context.Context, _ Options) (*Service, error) {
+	installed, err := findZooKeeper()
+	if err != nil {
+		return nil, err
+	}
+	service, err := startSingle(ctx, installed)
+	if err != nil {
+		return nil, err
+	}
+	if err := warmZooKeeper(ctx, service.Addresses); err != nil {
+		service.Close()
+		return nil, fmt.Errorf("ZooKeeper failed just after it started: %w", err)
+	}
+	return service, nil
+}
+
+// Together these pass the 200 calls after which a JVM compiles a method.
+const (
+	warmUpClients = 32
+	warmUpRounds  = 10
+)
+
+// warmZooKeeper sends the requests of a lock, or the first trial would measure
+// the JVM's interpreter.
+func warmZooKeeper(ctx context.Context, hosts []string) error {
+	conn, err := zkconn.Open(ctx, hostlist.List{Hosts: hosts}, time.Minute)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	round := func() error {
+		node, err := conn.Create("/warm-up-", nil, zk.FlagEphemeralSequential, conn.ACL)
+		if err != nil {
+			return err
+		}
+		_, _, listErr := conn.Children("/")
+		_, _, _, watchErr := conn.GetW(node)
+		_, _, existsErr := conn.Exists(node)
+		return errors.Join(listErr, watchErr, existsErr, conn.Delete(node, -1))
+	}
+	return onEach(make([]int, warmUpClients), func(int) (err error) {
+		for i := 0; i < warmUpRounds && err == nil; i++ {
+			err = bounded.Call(ctx, round)
+		}
+		return err
+	})
+}
 
 // An installedZooKeeper is run by java itself: zkServer.sh would open JMX ports
 // on every interface and write to the system's folders.
