@@ -98,8 +98,8 @@ var checks = map[string]func(*shop){
 		s.race(store, 40, func(i int) int { return 1 + i/8 }, map[workload.Outcome]int{workload.Sold: 5, workload.Limit: 35})
 		s.holds(workload.ItemCount{Orders: 5})
 	},
-	"an optimistic sale loses to any write in between, and holds no connection meanwhile": func(s *shop) {
-		store := s.fill(1, 2, 1)
+	"an optimistic sale loses to any write in between": func(s *shop) {
+		store := s.fill(1, 2, 2)
 		_, err := store.TakeIfUnchanged(s.Context(), workload.Order{}, func(seen workload.Reading) {
 			s.is(store.Write(s.Context(), workload.Order{}, seen.Stock), nil)
 		})

@@ -33,32 +33,32 @@ type row struct {
 }
 
 func (s store) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
-	seen, err := s.read(ctx, order)
+	session, err := s.pool.Take(ctx)
+	if err != nil {
+		return workload.Reading{}, err
+	}
+	defer session.Return()
+	seen, err := s.read(ctx, session, order)
 	return seen.Reading, err
 }
 
 // read opens no transaction, so it sees the latest commit and keeps no row lock.
-func (s store) read(ctx context.Context, order workload.Order) (seen row, err error) {
-	err = s.pool.With(ctx, func(session *sqlconn.Session) error {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		accepted := int64(1)
-		if order.Fenced {
-			// Once the token is recorded, every older holder's write is committed or doomed.
-			accepted, err = session.Exec(ctx, "UPDATE "+s.stock+" SET fence = ? WHERE item = ? AND fence < ?", order.Fence, order.Item, order.Fence)
-			if err != nil {
-				return err
-			}
-		}
-		if seen, err = s.look(ctx, session, order); err == nil && accepted == 0 {
-			return workload.ErrFenceRefused
-		}
-		return err
-	})
+func (s store) read(ctx context.Context, session *sqlconn.Session, order workload.Order) (row, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if !order.Fenced {
+		return s.look(ctx, session, order)
+	}
+	// Once the token is recorded, every older holder's write is committed or doomed.
+	accepted, err := session.Exec(ctx, "UPDATE "+s.stock+" SET fence = ? WHERE item = ? AND fence < ?", order.Fence, order.Item, order.Fence)
 	if err != nil {
 		return row{}, err
 	}
-	return seen, nil
+	seen, err := s.look(ctx, session, order)
+	if err == nil && accepted == 0 {
+		return row{}, workload.ErrFenceRefused
+	}
+	return seen, err
 }
 
 func (s store) look(ctx context.Context, session *sqlconn.Session, order workload.Order) (seen row, err error) {
@@ -119,8 +119,15 @@ func (s store) Take(ctx context.Context, order workload.Order) (workload.Outcome
 	return outcomeOf(err), err
 }
 
+// TakeIfUnchanged keeps its connection from the read to the write. A second wait
+// for the pool in between would make nearly every reading stale.
 func (s store) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
-	seen, err := s.read(ctx, order)
+	session, err := s.pool.Take(ctx)
+	if err != nil {
+		return workload.Failed, notWritten(err)
+	}
+	defer session.Return()
+	seen, err := s.read(ctx, session, order)
 	if err != nil {
 		return workload.Failed, notWritten(err)
 	}
@@ -128,7 +135,7 @@ func (s store) TakeIfUnchanged(ctx context.Context, order workload.Order, work f
 		return outcome, nil
 	}
 	work(seen.Reading)
-	err = s.sell(ctx, order, func(t transaction) error {
+	err = s.sellOn(ctx, session, order, func(t transaction) error {
 		return t.update(workload.ErrConflict, "?", " AND version = ?", seen.Stock-1, order.Item, seen.version)
 	})
 	return outcomeOf(err), err

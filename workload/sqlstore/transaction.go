@@ -26,18 +26,22 @@ func (t transaction) update(unmet error, units, condition string, args ...any) e
 	return err
 }
 
-// sell commits a change of stock together with the order. Until COMMIT is sent,
-// any failure surely leaves nothing; after that, none is sure to.
 func (s store) sell(ctx context.Context, order workload.Order, changeStock func(transaction) error) error {
 	session, err := s.pool.Take(ctx)
 	if err != nil {
 		return notWritten(err)
 	}
 	defer session.Return()
+	return s.sellOn(ctx, session, order, changeStock)
+}
+
+// sellOn commits a change of stock together with the order. Until COMMIT is
+// sent, any failure surely leaves nothing; after that, none is sure to.
+func (s store) sellOn(ctx context.Context, session *sqlconn.Session, order workload.Order, changeStock func(transaction) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 
-	_, err = session.Exec(ctx, "BEGIN")
+	_, err := session.Exec(ctx, "BEGIN")
 	if err == nil {
 		err = changeStock(transaction{ctx, session, s.stock})
 	}
