@@ -28,6 +28,8 @@ type Paragraph []string
 type List struct {
 	Title string
 	Items []string
+	// Unbroken keeps each item on one line however long, so that grep finds it whole.
+	Unbroken bool
 }
 
 // A Drawing is lines whose columns must stay aligned.

@@ -44,7 +44,12 @@ func (l List) terminal(bool) (string, error) {
 	if len(l.Items) == 0 {
 		return "", nil
 	}
-	return wrap(l.Title, "", "") + joinMapped(l.Items, func(item string) string { return wrap(item, "  ", "    ") }), nil
+	return wrap(l.Title, "", "") + joinMapped(l.Items, func(item string) string {
+		if l.Unbroken {
+			return "  " + display.Line(item) + "\n"
+		}
+		return wrap(item, "  ", "    ")
+	}), nil
 }
 
 func (d Drawing) terminal(bool) (string, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/display"
 	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/figure"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -67,18 +68,30 @@ func curve(label string, r results.Result, search string) document.Table {
 	slices.SortStableFunc(steps, func(a, b results.Trial) int { return cmp.Compare(load(a), load(b)) })
 	p99 := func(t results.Trial) float64 { return t.Latency[results.LatencyAll].P99Ms }
 	slowest := slices.Max(append(mapped(steps, p99), 0))
+	figures := curveFigures(steps)
 	return document.Table{
 		Title: label,
-		Columns: []document.Column{
-			{Heading: heading}, {Heading: "sales/s"}, {Heading: "unserved"}, {Heading: "p50"}, {Heading: "p99"},
-			{Heading: "p99 to scale", Words: true}, {Heading: "step", Words: true},
-		},
+		Columns: slices.Concat(
+			[]document.Column{{Heading: heading}},
+			mapped(figures, func(name string) document.Column { return document.Column{Heading: name} }),
+			[]document.Column{{Heading: "p99 to scale", Words: true}, {Heading: "step", Words: true}},
+		),
 		Rows: mapped(steps, func(t results.Trial) []document.Cell {
-			one := []results.Trial{t}
-			return append(document.Cells(display.Number(load(t)), display.Number(t.SalesPerSec), whole(t.Unserved),
-				spellMedian(one, "p50"), spellMedian(one, "p99"), bar(p99(t)/slowest, 24)), stepCell(t))
+			values := mapped(figures, func(name string) string { return spellMedian([]results.Trial{t}, name) })
+			return append(document.Cells(slices.Concat([]string{display.Number(load(t))}, values, []string{bar(p99(t)/slowest, 20)})...), stepCell(t))
 		}),
 	}
+}
+
+// curveFigures are the usual ones, and any other that made a step fail.
+func curveFigures(steps []results.Trial) []string {
+	names := []string{"sales/s", "unserved", "p50", "p99"}
+	for _, t := range steps {
+		if f, err := figure.Lookup(t.LimitedBy); err == nil && f.Name != "sales_per_sec" {
+			names = append(names, f.Name)
+		}
+	}
+	return distinct(names)
 }
 
 func stepCell(t results.Trial) document.Cell {

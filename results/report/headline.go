@@ -33,8 +33,8 @@ func sale(run *results.Run) []string {
 	}
 	add(s.Clicks > 1, "%d clicks each", s.Clicks)
 	add(s.RampMs > 0, "arriving over %s", display.ExactMs(s.RampMs))
-	add(s.DurationMs > 0 && s.WarmupMs == 0, "for %s", display.ExactMs(s.DurationMs))
-	add(s.DurationMs > 0 && s.WarmupMs > 0, "for %s after %s of warm-up", display.ExactMs(s.DurationMs), display.ExactMs(s.WarmupMs))
+	add(s.DurationMs > 0, "for %s", display.ExactMs(s.DurationMs))
+	add(s.WarmupMs > 0, "warm-up %s", display.ExactMs(s.WarmupMs))
 	add(s.Items > 1 && s.Stock > 0, "%d items of %s", s.Items, display.Count(s.Stock, "unit"))
 	add(s.Items > 1 && s.Stock == 0, "%d items", s.Items)
 	add(s.Items <= 1 && s.Stock > 0, "%s", display.Count(s.Stock, "unit"))

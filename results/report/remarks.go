@@ -14,7 +14,7 @@ import (
 
 // evidence has a line for every verdict but safe.
 func evidence(run *results.Run, dimensions []display.Dimension) document.List {
-	list := document.List{Title: "Evidence"}
+	list := document.List{Title: "Evidence", Unbroken: true}
 	for _, r := range ran(run) {
 		if r.Verdict == results.Safe {
 			continue
@@ -95,7 +95,7 @@ func notes(run *results.Run) []string {
 		if len(embedded) == len(measured) {
 			subject = "This was"
 		}
-		all = append(all, subject+" "+embeddedNote+". For those, use an installed redis-server or --redis.")
+		all = append(all, subject+" "+embeddedNote+". For real speeds, use an installed redis-server or --redis.")
 	}
 	if run.Command == results.CommandFaults {
 		return all // the rest concerns speeds, which the matrix does not compare
@@ -138,7 +138,7 @@ func closing(run *results.Run) document.Paragraph {
 	if len(safe) == 0 {
 		return document.Paragraph{caveat}
 	}
-	next := "Next: lockbench faults" + selection(safe)
+	next := "Next: lockbench faults" + selection(run, safe)
 	if len(caveat)+len(next) < document.Width {
 		return document.Paragraph{caveat + " " + next}
 	}
@@ -149,16 +149,19 @@ func faultsClosing(run *results.Run) document.Paragraph {
 	closing := document.Paragraph{`"safe" is evidence, not proof: it covers the faults shown, as they were injected.`}
 	broken := where(run.Results, func(r results.Result) bool { return r.LeaseMs > 0 && r.Verdict.WorseThan(results.Inconclusive) })
 	if len(broken) > 0 && run.Command == results.CommandFaults && !run.Settings.Trace {
-		closing = append(closing, "Watch one break: lockbench faults"+selection(broken[:1])+" --fault "+broken[0].Fault+" --trace")
+		closing = append(closing, "Watch one break: lockbench faults"+selection(run, broken[:1])+" --fault "+broken[0].Fault+" --trace")
 	}
 	return closing
 }
 
 // selection is the flags that pick the results' strategies again.
-func selection(all []results.Result) string {
+func selection(run *results.Run, all []results.Result) string {
 	flags := " --strategy " + strings.Join(distinct(mapped(all, strategyOf)), ",")
 	if len(flags) > document.Width*3/4 {
 		flags = " --strategy all"
+	}
+	if store := run.Settings.Store; store != "" && store != "redis" {
+		flags += " --store " + store
 	}
 	for _, name := range distinct(mapped(where(all, func(r results.Result) bool { return r.PipeMs > 0 }), strategyOf)) {
 		flags += " --exec " + name + "=COMMAND"

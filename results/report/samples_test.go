@@ -92,6 +92,7 @@ func faultsRun() *results.Run {
 
 func capacityRun() *results.Run {
 	pubsub := runtest.Result("pubsub", runtest.Trial(4000, runtest.Step(40, "", false)), runtest.Trial(400, runtest.Step(160, "p99", false)),
+		runtest.Trial(900, runtest.Step(120, "sold.p90", false)),
 		runtest.Trial(2000, runtest.Step(80, "", false)), runtest.Trial(1900, runtest.Step(80, "", true)))
 	pubsub.Capacity = &results.Capacity{Rate: new(80.0), LimitedBy: "p99", Detail: "at 160/s, p99 is 990ms", CeilingPerSec: 97.1}
 	none := runtest.Result("none", runtest.Trial(4000, runtest.Oversell, runtest.Step(40, "safety", false)))

@@ -49,6 +49,14 @@ func TestEachKindOfRunReadsAsExpectedAndFitsTheTerminal(t *testing.T) {
 	expect(t, "comparison.md", write(t, report.Markdown, comparisonRun()))
 }
 
+func TestEvidenceStaysOnOneLine(t *testing.T) {
+	long := strings.Repeat("A and B both read 97; ", 8) + "1 update lost"
+	table := write(t, report.Table, runtest.Run(runtest.Result("lua", runtest.Trial(400, runtest.Judged(results.Unsafe, long)))))
+	if !strings.Contains(table, "lua: UNSAFE, "+long+"\n") {
+		t.Error(table)
+	}
+}
+
 func TestDuplicatesAreShownOnlyUnderClicks(t *testing.T) {
 	run := runtest.Run(runtest.Result("local", runtest.Trial(400, func(t *results.Trial) { t.Duplicates = new(int64(77)) })))
 	if strings.Contains(write(t, report.Table, run), "duplicates") {
