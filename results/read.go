@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -76,7 +77,7 @@ func checkOutline(text []byte) error {
 	case outline.Format > Format:
 		return fmt.Errorf("saved in format %d, and this lockbench reads up to format %d; use a newer lockbench", outline.Format, Format)
 	case outline.Format < 1:
-		return notARun(`it is JSON, but not an object with a "format" number`)
+		return notARun(`it is JSON, but has no "format" written as a plain whole number, such as 1`)
 	case err != nil:
 		return explainJSON(err, text)
 	case outline.Results == nil && !bytes.Contains(text, []byte(`"results"`)):
@@ -102,6 +103,9 @@ func explainJSON(err error, text []byte) error {
 	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return damaged(fmt.Errorf("line %d: %s cannot hold a JSON %.40s", line(wrong.Offset), wrong.Field, wrong.Value))
+	}
+	if date, ok := errors.AsType[*time.ParseError](err); ok {
+		return damaged(fmt.Errorf("started is %.40q, not a time such as 2006-01-02T15:04:05Z", date.Value))
 	}
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
 	switch {

@@ -154,7 +154,7 @@ func (d *Diff) judgeBound(p pair, b bound) {
 	case c.before == nil || c.after == nil:
 		d.obstacle("%s was not measured for %s in both runs; leave it out of --max-regress", name, p.label)
 	case !c.tellable && p.after.Capacity != nil:
-		d.obstacle("a capacity search has one trial at its answer, too few to tell a change in %s; bound capacity instead", name)
+		d.obstacle("a capacity search has too few trials at its answer to tell a change in %s; bound capacity instead", name)
 	case !c.tellable:
 		d.obstacle("too few trials to tell a change from noise (%d old, %d new); run both with --repeat 4 or more", len(p.before.Trials), len(p.after.Trials))
 	case worse <= b.percent:
@@ -170,7 +170,7 @@ func (d *Diff) judgeBound(p pair, b bound) {
 type change struct {
 	before, after *float64
 	tellable      bool
-	// p is zero for a capacity, which its search has confirmed by a longer trial.
+	// p is zero for a capacity, which its search has already confirmed.
 	p float64
 }
 

@@ -103,7 +103,7 @@ func stepCell(t results.Trial) document.Cell {
 		cell = document.Cell{Text: "failed: " + t.LimitedBy}
 	}
 	if t.Confirming {
-		cell.Text += " (longer trial)"
+		cell.Text += " (confirming)"
 	}
 	return cell
 }
