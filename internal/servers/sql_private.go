@@ -91,7 +91,7 @@ func (n *sqlNode) own(service *Service) {
 
 func (k sqlKind) fragile(ctx context.Context, _ Options, breakage Breakage) (*Service, error) {
 	if breakage != Restart {
-		return nil, NotAtHand(k.name + " does not copy locks to replicas and has no failover of its own; restart shows what losing the server does")
+		return nil, NotAtHand("lockbench starts one " + k.name + " server, with no replica to promote; replicas get no locks, so restart shows what a failover does")
 	}
 	service, node, err := k.start(ctx)
 	if err != nil {
