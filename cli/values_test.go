@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+func TestValuesAreTakenAsPeopleTypeThem(t *testing.T) {
+	same := func(want any) func(any, error) {
+		return func(got any, err error) {
+			t.Helper()
+			if err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("got %v, %v; want %v", got, err, want)
+			}
+		}
+	}
+	same([]int{1, 10, 500})(listOf(wholeNumber(1, 1000))("1, 010,500, 10,"))
+	same(50000)(wholeNumber(1, 1e5)("50_000"))
+	same(1500 * time.Microsecond)(duration(0)("1.5 MS"))
+	same(time.Duration(0))(duration(0)("0"))
+	same(strategies.Retry{Min: 100 * time.Microsecond, Max: time.Second})(retry("100µs .. 1s"))
+	same(strategies.Retry{Min: time.Second, Max: time.Second})(retry("1s"))
+	same([]string{"lua", "none"})(listOf(oneOf("strategy", "none", "lua"))(" LUA , None"))
+	same([]string{"--strategy", "none,lua,atomic", "--trace"})(rejoinLists([]string{"--strategy", "none,", "lua,", "atomic", "--trace"}), nil)
+}
+
+func FuzzAcceptedValuesAreWithinTheirBounds(f *testing.F) {
+	for _, seed := range []string{"1,10,500", "2ms..250ms", "1e3", "NaN", "-1s", "50,000", "..", "9999999h"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if list, err := listOf(wholeNumber(1, 100))(text); err == nil && (slices.Min(list) < 1 || slices.Max(list) > 100) {
+			t.Errorf("whole numbers %v", list)
+		}
+		if n, err := number(1, 100)(text); err == nil && (n < 1 || n > 100 || math.IsNaN(n)) {
+			t.Errorf("number %v", n)
+		}
+		if r, err := retry(text); err == nil && (r.Min <= 0 || r.Max < r.Min || r.Max > longestDuration) {
+			t.Errorf("retry %v", r)
+		}
+	})
+}

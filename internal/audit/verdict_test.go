@@ -1,0 +1,173 @@
+package audit
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/workload"
+)
+
+func twoSales() (h history) {
+	h.hold(0, 1, 2, workload.Sold)
+	h.hold(1, 3, 4, workload.Sold)
+	return h
+}
+
+func TestVerdicts(t *testing.T) {
+	asFault := func(s *Setup) { s.Fault = true }
+	struck := func(h *history) {
+		h.add(0, 0, FaultBegan, 0)
+		h.add(0, 1.5, Struck, 0)
+		h.add(0, 2.5, FaultOver, ms(2.5))
+	}
+	for name, c := range map[string]struct {
+		setup    func(*Setup)
+		more     func(*history)
+		books    workload.ItemCount
+		want     results.Verdict
+		evidence string
+	}{
+		"all is well":             {books: rightBooks(2), want: results.Safe},
+		"an update is lost":       {books: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe, evidence: "1 update lost"},
+		"stock vanishes":          {books: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "fell by 3"},
+		"a person buys twice":     {books: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1}, want: results.Unsafe, evidence: "duplicate"},
+		"an order nobody knew of": {books: rightBooks(3), want: results.Unsafe, evidence: "2 were told"},
+		"a sale with no order":    {books: rightBooks(1), want: results.Unsafe, evidence: "2 were told"},
+		"oversold": {
+			setup: func(s *Setup) { s.Stock = 1 }, books: workload.ItemCount{Stock: -1, Orders: 2}, want: results.Unsafe, evidence: "1 unit oversold",
+		},
+		"an overlap that did no harm": {
+			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, books: rightBooks(2), want: results.Overlap, evidence: "B had held the lock",
+		},
+		"an unanswered write outranks a lost update": {
+			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, books: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Inconclusive,
+		},
+		"fences refused for no reason": {
+			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, books: rightBooks(2), want: results.Inconclusive, evidence: "fence",
+		},
+		"a holder refused by its own lock": {
+			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, books: rightBooks(2), want: results.Stuck,
+		},
+		"a fault that struck":       {setup: asFault, more: struck, books: rightBooks(2), want: results.Safe},
+		"a fault that never struck": {setup: asFault, books: rightBooks(2), want: results.Inconclusive, evidence: "never struck"},
+		"nobody got in after the fault": {
+			setup: asFault, more: func(h *history) { h.add(0, 0, FaultBegan, 0); h.add(0, 3.5, Struck, 0); h.add(0, 5, FaultOver, 0) },
+			books: rightBooks(2), want: results.Inconclusive, evidence: "nobody got the lock",
+		},
+		"a stall voids a fault trial": {
+			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, books: rightBooks(2), want: results.Inconclusive, evidence: "stalled",
+		},
+		"the fault's own pause does not": {
+			setup: func(s *Setup) { s.Fault, s.PausesVictim = true, true }, more: func(h *history) { struck(h); h.stall(0, 2, 2000) },
+			books: rightBooks(2), want: results.Safe,
+		},
+		"a second holder that outlasts its lease does": {
+			setup: asFault, more: func(h *history) { struck(h); h.hold(2, 5, 1100, workload.SoldOut) },
+			books: rightBooks(2), want: results.Inconclusive, evidence: "its own lease",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			setup, h := lockedSale(), twoSales()
+			if c.setup != nil {
+				c.setup(&setup)
+			}
+			if c.more != nil {
+				c.more(&h)
+			}
+			trial := h.audit(setup, c.books).Trial
+			if trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) {
+				t.Errorf("got %s (%s), want %s (%s)", trial.Verdict, trial.Evidence, c.want, c.evidence)
+			}
+			if again := h.audit(setup, c.books).Trial; !reflect.DeepEqual(trial, again) {
+				t.Error("the same history gave two results")
+			}
+		})
+	}
+}
+
+func TestNoSaleAndUnreadBooksAreNeverSafe(t *testing.T) {
+	var h history
+	h.hold(0, 1, 2, workload.SoldOut)
+	if got := h.audit(lockedSale(), rightBooks(0)).Trial.Verdict; got != results.Inconclusive {
+		t.Errorf("no sale: %s", got)
+	}
+	if got := twoSales().audit(lockedSale()).Trial.Verdict; got != results.Inconclusive {
+		t.Errorf("no books: %s", got)
+	}
+}
+
+func TestOneItemsSurplusDoesNotHideAnothersOversell(t *testing.T) {
+	setup := lockedSale()
+	setup.Items, setup.Stock = 2, 1
+	trial := twoSales().audit(setup, workload.ItemCount{Stock: 0, Orders: 2}, workload.ItemCount{Stock: 1}).Trial
+	if *trial.Oversold != 1 || *trial.LostUpdates != 1 {
+		t.Errorf("oversold %d, lost %d", *trial.Oversold, *trial.LostUpdates)
+	}
+}
+
+func TestUndersoldCountsPeopleNotClicks(t *testing.T) {
+	setup, h := lockedSale(), history{}
+	setup.Clicks = 2
+	h.hold(0, 1, 2, workload.Sold)
+	for buyer := 1; buyer < 6; buyer++ {
+		h.attempt(buyer, 1, 1.5, workload.GaveUp)
+	}
+	if trial := h.audit(setup, rightBooks(1)).Trial; trial.Unserved != 5 || *trial.Undersold != 2 {
+		t.Errorf("unserved %d, undersold %d", trial.Unserved, *trial.Undersold)
+	}
+}
+
+func TestStuck(t *testing.T) {
+	refusals := func(every float64) func(*history) {
+		return func(h *history) {
+			for at := 10.0; at < 5000; at += every {
+				h.attempt(2, at, at+1, workload.GaveUp)
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		more func(*history)
+		want bool
+	}{
+		"waiting on a free lock":       {func(h *history) { h.attempt(2, 10, 2100, workload.GaveUp) }, true},
+		"waiting, but not long enough": {func(h *history) { h.attempt(2, 10, 1900, workload.GaveUp) }, false},
+		"refused again and again":      {refusals(100), true},
+		"refused now and then":         {refusals(1500), false},
+		"waiting behind a holder":      {func(h *history) { h.hold(3, 5, 4000, workload.SoldOut); h.attempt(2, 10, 3000, workload.GaveUp) }, false},
+		"waiting through an outage":    {func(h *history) { h.stall(NoWorker, 100, 2500); h.attempt(2, 10, 3000, workload.GaveUp) }, false},
+		"waiting long after one":       {func(h *history) { h.stall(NoWorker, 100, 500); h.attempt(2, 10, 3000, workload.GaveUp) }, true},
+	} {
+		h := twoSales()
+		c.more(&h)
+		if got := h.audit(lockedSale(), rightBooks(2)).Trial; (got.Verdict == results.Stuck) != c.want {
+			t.Errorf("%s: got %s (%s)", name, got.Verdict, got.Evidence)
+		}
+	}
+}
+
+func TestAServiceIsSafeOnlyWhereAnOversellWouldHaveShown(t *testing.T) {
+	for name, c := range map[string]struct {
+		outside Outside
+		stock   int64
+		last    workload.Outcome
+		want    results.Verdict
+	}{
+		"sold out as it should":       {Outside{StockKnown: true}, 2, workload.SoldOut, results.Safe},
+		"sold too many":               {Outside{StockKnown: true}, 2, workload.Sold, results.Unsafe},
+		"too many, and one timed out": {Outside{StockKnown: true}, 1, workload.Unknown, results.Unsafe},
+		"never ran out":               {Outside{StockKnown: true}, 10, workload.Sold, results.Inconclusive},
+		"stock not known":             {Outside{}, 10, workload.SoldOut, results.Inconclusive},
+		"its own counts add up":       {Outside{StockBefore: new(int64(10)), StockAfter: new(int64(7))}, 10, workload.Sold, results.Safe},
+		"its own counts do not":       {Outside{StockBefore: new(int64(10)), StockAfter: new(int64(9))}, 10, workload.Sold, results.Unsafe},
+	} {
+		setup, h := Setup{Start: start, Buyers: 3, Items: 1, Stock: c.stock}, history{}
+		for buyer, outcome := range []workload.Outcome{workload.Sold, workload.Sold, c.last} {
+			h.attempt(buyer, 1, 2, outcome)
+		}
+		if got := h.observe(setup).Finish(Aftermath{Outside: &c.outside}).Trial; got.Verdict != c.want {
+			t.Errorf("%s: got %s (%s), want %s", name, got.Verdict, got.Evidence, c.want)
+		}
+	}
+}
