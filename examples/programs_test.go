@@ -50,12 +50,18 @@ func shopProgram(t *testing.T) string {
 	return filepath.Join(binaries, "shop")
 }
 
+func command(t *testing.T, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	cmd.Env = append(os.Environ(), beLockbench+"=1")
+	return cmd
+}
+
 // lockbench runs the command, and returns its result and all that it printed.
 func lockbench(t *testing.T, args ...string) (run results.Run, printed string) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), os.Args[0], append(args, "--format", "json")...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), beLockbench+"=1"), &stdout, &stderr
+	cmd := command(t, append(args, "--format", "json")...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("%v\n%s", err, &stderr)
 	}

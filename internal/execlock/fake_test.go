@@ -64,6 +64,8 @@ func fake(mode string) {
 		case mode == "deaf":
 		case mode == "no-server":
 			answer(r.ID, `"error": "connection refused"`)
+		case mode == "cold" && r.Wait == warmUpWait.Milliseconds():
+			answer(r.ID, `"error": "timed out while subscribing"`)
 		case special:
 			misbehave(deed, r, answer)
 		case r.Op == "acquire" && holders[r.Key] == "":

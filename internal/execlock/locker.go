@@ -18,7 +18,7 @@ const (
 	pipeSamples = 101
 	// pipeBudget cuts the sampling short for an adapter that answers slowly.
 	pipeBudget = 500 * time.Millisecond
-	warmUpWait = 20 * time.Millisecond
+	warmUpWait = 50 * time.Millisecond
 )
 
 // A Locker is one running adapter.
@@ -145,20 +145,22 @@ func (l *Locker) warm(ctx context.Context, namespace string) error {
 	}
 	id := strings.ToLower(rand.Text()[:12])
 	key := namespace + ":warmup:" + id
-	var holds []strategies.Hold
-	for _, owner := range []string{"warmup-" + id + "-a", "warmup-" + id + "-b"} {
-		hold, err := l.Acquire(ctx, strategies.Request{Key: key, Owner: owner, Wait: warmUpWait})
-		if err == nil {
-			holds = append(holds, hold)
-		} else if !errors.Is(err, strategies.ErrNotAcquired) {
-			return l.withStderr(err)
+	first, err := l.Acquire(ctx, strategies.Request{Key: key, Owner: "warmup-" + id + "-a"})
+	if err != nil && !errors.Is(err, strategies.ErrNotAcquired) {
+		return l.withStderr(err)
+	}
+	// From here an "error" shows nothing: a cold library may time out in so short a
+	// wait, and a short lease may be over by its release.
+	second, _ := l.Acquire(ctx, strategies.Request{Key: key, Owner: "warmup-" + id + "-b", Wait: warmUpWait})
+	for _, hold := range []strategies.Hold{first, second} {
+		if hold.Release != nil {
+			_ = hold.Release(ctx)
 		}
 	}
-	for _, hold := range holds {
-		// Under a short lease the hold is gone by now, and many locks call that an error.
-		_ = hold.Release(ctx)
+	if closed(l.adapter.gone) {
+		return l.adapter.err
 	}
-	err := l.timePipe(ctx, key, "warmup-"+id+"-")
+	err = l.timePipe(ctx, key, "warmup-"+id+"-")
 	l.stall = 2 * l.ttl
 	return err
 }

@@ -72,7 +72,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 const lastWords = "its standard error ends: last words about redis://:***@127.0.0.1:1"
 
 func TestRepliesInAnyOrderReachTheirOwners(t *testing.T) {
-	for _, mode := range []string{"plain", "windows"} {
+	for _, mode := range []string{"plain", "windows", "cold"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			locker := mustOpen(t, mode)

@@ -15,7 +15,7 @@ import (
 	"github.com/google/shlex"
 )
 
-const longestQuote = 120
+const longestQuote = 200
 
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)

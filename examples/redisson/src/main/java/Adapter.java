@@ -42,6 +42,7 @@ public final class Adapter {
       System.exit(2);
     }
     kind = args[0];
+    System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "warn");
     System.out.println("{\"ready\": true, \"protocol\": 1}");
     var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     try {
