@@ -48,6 +48,7 @@ missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
 		newListCommand(known),
 		newExplainCommand(known),
 		newWorkerCommand(known),
+		newKubeCommand(known),
 	)
 	root.SetFlagErrorFunc(explainFlagError)
 	return root
@@ -61,7 +62,7 @@ func newSaleCommand(command string, known catalog.Catalog, cmd *cobra.Command) *
 		if err != nil {
 			return err
 		}
-		return request.run(cmd.Context())
+		return request.runWithCrew(cmd.Context())
 	}
 	return cmd
 }

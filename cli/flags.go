@@ -48,6 +48,7 @@ func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *sal
 	f.defineOutput()
 	f.defineServers()
 	f.defineOwnLock()
+	f.defineRemote(cmd)
 	completions := map[string][]string{
 		"strategy": append(known.Names(), all), "fault": append(faultNames(), all),
 		"arrivals": arrivalKinds, "precheck": precheckKinds, "store": storeKinds, "search": searchKinds,

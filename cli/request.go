@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/internal/catalog"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/gate"
+	"github.com/lockbench/lockbench/internal/remote"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/wire"
 	"github.com/lockbench/lockbench/results"
@@ -39,6 +40,8 @@ type request struct {
 	settings results.Settings
 	format   report.Format
 	files    []outFile
+	// meeting is where settings.Remote workers join.
+	meeting remote.Options
 }
 
 func (f *saleFlags) request(known catalog.Catalog) (request, error) {
@@ -61,7 +64,8 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	}
 	c.Strategies, c.StrategiesNamed = f.strategies(known)
 	c.Faults, c.FaultsNamed = f.faults()
-	r := request{format: parse(f, "format", report.ParseFormat)}
+	joining, meeting := f.remoteWorkers(&c)
+	r := request{format: parse(f, "format", report.ParseFormat), meeting: meeting}
 	if f.err != nil {
 		return r, f.err
 	}
@@ -72,6 +76,7 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	}
 	var err error
 	r.config, r.settings = c, f.settings(c)
+	r.settings.Remote = joining
 	r.files, err = outFiles(f.each("out"))
 	return r, err
 }

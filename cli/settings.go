@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/campaign"
+	"github.com/lockbench/lockbench/internal/kube"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -81,7 +82,7 @@ func (f *saleFlags) publicValues(flag *pflag.Flag, shop httpshop.Config) (values
 		return nil
 	}
 	switch flag.Name {
-	case "out", "format", "seed":
+	case "out", "format", "seed", kube.SecretFlags:
 		return nil
 	case "url":
 		return shop.URLs

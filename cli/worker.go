@@ -1,12 +1,18 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/internal/catalog"
 	"github.com/lockbench/lockbench/internal/crew"
+	"github.com/lockbench/lockbench/internal/execlock"
+	"github.com/lockbench/lockbench/internal/remote"
 	"github.com/lockbench/lockbench/internal/wire"
 	"github.com/lockbench/lockbench/internal/worker"
 )
@@ -15,14 +21,26 @@ func localCrew() crew.Local { return crew.Local{Arguments: []string{"worker", "-
 
 func newWorkerCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:    "worker",
-		Hidden: true,
-		Args:   noArguments,
-		RunE: func(*cobra.Command, []string) error {
-			return couldNotRun(serveParent(known))
-		},
+		Use:   "worker --join ADDR",
+		Short: "Run buyers for a coordinator on another host",
+		Long: `Run buyers for a lockbench that was started with --listen and --remote, until its
+run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
+		Example: "  " + remote.TokenVariable + "=... lockbench worker --join coordinator:7700",
+		Args:    noArguments,
 	}
-	cmd.Flags().Bool("stdio", false, "serve the process that started this one")
+	f := &saleFlags{set: cmd.Flags()}
+	f.set.String("join", "", "`ADDR` of the coordinator, as host:port")
+	f.set.String("join-timeout", usualJoinTimeout, "how long `D` to keep trying to reach it")
+	f.set.StringArray("exec", nil, "let the coordinator run this adapter here: `NAME=COMMAND`, as it was given there. Repeatable")
+	f.set.Bool("stdio", false, "serve the process that started this one")
+	f.set.Lookup("stdio").Hidden = true
+	defineSecretFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if f.on("stdio") {
+			return couldNotRun(serveParent(known))
+		}
+		return f.join(cmd.Context())
+	}
 	return cmd
 }
 
@@ -30,4 +48,38 @@ func serveParent(known catalog.Catalog) error {
 	conn := wire.NewConn(os.Stdin, os.Stdout)
 	os.Stdout = os.Stderr // what a user's lock prints must not reach the coordinator
 	return worker.Serve(conn, worker.Options{Catalog: known})
+}
+
+func (f *saleFlags) join(ctx context.Context) error {
+	f.refuse(!f.given("join"), "worker needs --join ADDR: the host and port of the coordinator's --listen")
+	var allowed [][]string
+	for _, definition := range f.each("exec") {
+		_, command, err := execlock.Parse(definition)
+		f.check("exec", err)
+		allowed = append(allowed, command)
+	}
+	options := f.meeting("join", 1)
+	if f.err != nil {
+		return f.err
+	}
+	var err error
+	if options.Credentials, err = credentials(); err != nil {
+		return err
+	}
+	return couldNotRun(remote.Host{Options: options, Workers: localCrew(), Allow: allowOnly(allowed)}.Join(ctx))
+}
+
+// allowOnly keeps the token from being a way to run anything on a worker's host.
+func allowOnly(commands [][]string) func(wire.Plan) error {
+	return func(plan wire.Plan) error {
+		if plan.Command != nil && !slices.ContainsFunc(commands, func(command []string) bool { return slices.Equal(command, plan.Command) }) {
+			return fmt.Errorf("it may not run the command of --exec %s: start every worker with the coordinator's exact --exec", plan.Strategy)
+		}
+		for name := range plan.Environment {
+			if !strings.HasPrefix(name, "LOCKBENCH_") { // such as LD_PRELOAD
+				return fmt.Errorf("it may not set %s for an adapter", name)
+			}
+		}
+		return nil
+	}
 }

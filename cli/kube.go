@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockbench/lockbench/internal/campaign"
+	"github.com/lockbench/lockbench/internal/catalog"
+	"github.com/lockbench/lockbench/internal/kube"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+func newKubeCommand(known catalog.Catalog) *cobra.Command {
+	cmd := newManifestCommand(results.CommandRun, known, &cobra.Command{
+		Use:   "kube --workers N --image IMAGE",
+		Short: "Print Kubernetes manifests for a run with remote workers",
+		Long: `Print a Secret, a Service and two Jobs that make a run in Kubernetes. The output
+holds your servers' passwords: pipe it to kubectl, and do not commit it.`,
+		Example: `  lockbench kube --workers 8 --image IMAGE --redis redis:6379 --clients 4000 | kubectl apply -f -
+  kubectl logs --follow job/lockbench-coordinator`,
+	})
+	cmd.AddCommand(newManifestCommand(results.CommandCapacity, known, &cobra.Command{
+		Use:   "capacity --require EXPR --workers N --image IMAGE",
+		Short: "Print the manifests for a capacity search",
+	}))
+	return cmd
+}
+
+func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String("workers", "", "`N` worker pods that share the buyers")
+	cmd.Flags().String("image", "", "`IMAGE` that has lockbench on its PATH")
+	cmd.Flags().String("name", "lockbench", "`NAME` of the run, with which its objects' names begin")
+	cmd.Flags().String("cpu", "1", "`CORES` that each pod requests, as 2 or 500m")
+	f := defineFlags(cmd, command, known)
+	for _, name := range []string{"listen", "remote", "out", "procs", "fault", "add-rtt", "embedded"} {
+		if flag := f.set.Lookup(name); flag != nil {
+			flag.Hidden = true // known only to be refused with a reason
+		}
+	}
+	cmd.Args = noArguments
+	cmd.RunE = func(*cobra.Command, []string) error {
+		run, err := f.kubeRun(known)
+		if err != nil {
+			return err
+		}
+		return couldNotRun(run.Write(os.Stdout))
+	}
+	return cmd
+}
+
+func (f *saleFlags) kubeRun(known catalog.Catalog) (kube.Run, error) {
+	f.refuse(!f.given("workers") || !f.given("image"), "kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
+	f.refuse(f.given("listen") || f.given("remote"), "kube sets --listen and --remote itself: give only --workers")
+	f.refuse(f.given("out"), "--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
+	run := kube.Run{Name: parse(f, "name", kube.Name), Image: parse(f, "image", kube.Image), CPU: parse(f, "cpu", kube.CPU)}
+	r, err := f.request(known)
+	if err != nil {
+		return run, err
+	}
+	if err := checkReachable(r.config); err != nil {
+		return run, err
+	}
+	run.Workers, run.TLSCA, run.Coordinator.Variables = r.settings.Remote, r.config.Servers.TLSCA, map[string]string{}
+	for kind, address := range r.config.Servers.Given {
+		run.Coordinator.Variables[campaign.Variable(kind)] = address
+	}
+	if f.command != results.CommandRun {
+		run.Coordinator.Arguments = []string{f.command}
+	}
+	f.set.Visit(func(flag *pflag.Flag) {
+		f.handOn(flag, &run.Coordinator)
+		if flag.Name == "exec" || flag.Name == "join-timeout" {
+			f.handOn(flag, &run.Worker)
+		}
+	})
+	return run, nil
+}
+
+// handOn gives a flag to a pod: among its secrets, if a password may be in it.
+func (f *saleFlags) handOn(flag *pflag.Flag, pod *kube.Pod) {
+	switch flag.Name {
+	case "workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags:
+	case "exec", "url", "header":
+		for _, value := range f.each(flag.Name) {
+			pod.SecretFlags = append(pod.SecretFlags, [2]string{flag.Name, value})
+		}
+	case "body", "before", "count-orders", "count-stock":
+		pod.SecretFlags = append(pod.SecretFlags, [2]string{flag.Name, flag.Value.String()})
+	default:
+		if !slices.Contains(servers.Kinds, strategies.Server(flag.Name)) {
+			pod.Arguments = append(pod.Arguments, "--"+flag.Name+"="+flag.Value.String())
+		}
+	}
+}
+
+var loopback = regexp.MustCompile(`(?i)(^|[/@(=,\s])(localhost|127\.\d+\.\d+\.\d+|\[::1\])($|[:/),\s])|^unix:`)
+
+// checkReachable finds now what would otherwise fail only inside the cluster.
+func checkReachable(c campaign.Config) error {
+	for _, entry := range c.Strategies {
+		needs := []strategies.Server{c.Store}
+		if c.StrategiesNamed {
+			needs = append(needs, cmp.Or(entry.Needs, c.Store))
+		}
+		for _, kind := range needs {
+			if entry.Selling != catalog.Service && c.Servers.Given[kind] == "" {
+				return fmt.Errorf("kube starts no servers: give --%s, at an address that the pods can reach", kind)
+			}
+		}
+	}
+	for _, kind := range servers.Kinds {
+		if loopback.MatchString(c.Servers.Given[kind]) {
+			fmt.Fprintf(os.Stderr, "warning: in a pod, the address of --%s means that pod itself: give one that the pods can reach\n", kind)
+		}
+	}
+	return nil
+}
+
+// defineSecretFlags lets a pod read flags from its Secret, which keeps them off its
+// command line.
+func defineSecretFlags(cmd *cobra.Command) {
+	path := cmd.Flags().String(kube.SecretFlags, "", "JSON `FILE` of more flags")
+	cmd.Flags().Lookup(kube.SecretFlags).Hidden = true
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *path == "" {
+			return nil
+		}
+		text, err := readText(*path)
+		var flags [][2]string
+		if err == nil && json.Unmarshal(text, &flags) != nil {
+			err = errors.New("it is not a list of names and values, as lockbench kube writes")
+		}
+		for _, flag := range flags {
+			err = cmp.Or(err, cmd.Flags().Set(flag[0], flag[1]))
+		}
+		if err != nil {
+			return fmt.Errorf("--%s: %w", kube.SecretFlags, err)
+		}
+		return nil
+	}
+}
