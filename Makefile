@@ -1,0 +1,44 @@
+TAGS := interop,matrix,netns,kube
+
+# The race detector needs a C compiler; a machine with only Go tests without it.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+ARGS ?= --strategy lua --clients 500
+
+.PHONY: run build test test-matrix test-examples test-netns test-kube soak fuzz lint bench dist
+
+run:
+	go run ./cmd/lockbench $(ARGS)
+
+build:
+	go build -o bin/lockbench ./cmd/lockbench
+
+# The end-to-end tests run alone: a stalled machine voids a fault trial.
+test:
+	go test $(RACE) $$(go list ./... | grep -v /e2e$$)
+	go test $(RACE) ./e2e
+
+# Every cell of the fault matrix. RUNS=10 repeats each.
+RUNS ?= 1
+test-matrix:
+	LOCKBENCH_TEST_RUNS=$(RUNS) go test -count=1 -timeout 2h -tags matrix -run MatrixIs ./e2e
+
+test-examples:
+	$(MAKE) -C examples build lint test
+
+soak:
+	LOCKBENCH_SOAK=10m go test -count=1 -timeout 15m -v -run Survives ./strategies/handofflock
+
+fuzz:
+	grep -rH --include='*_test.go' '^func Fuzz' . | sed -E 's|/[^/]*:func (\w+).*| \1|' | \
+		while read -r package name; do go test -run '^$$' -fuzz "^$$name\$$" -fuzztime 20s "$$package" || exit; done
+
+# .ci/run pins the version of golangci-lint.
+lint:
+	go vet -tags $(TAGS) ./...
+	golangci-lint run --build-tags $(TAGS) ./...
+
+bench: build
+	go run ./internal/bench $(BENCH)
+
+dist:
+	scripts/dist.sh

@@ -1,0 +1,128 @@
+package e2e
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/strategies/memlock"
+	"github.com/lockbench/lockbench/strategies/redislock"
+)
+
+// flawed is a sound lock with something put before its Acquire.
+func flawed(name string, sound strategies.Strategy, spoil func(strategies.Locker) strategies.LockerFunc) strategies.Strategy {
+	return strategies.Strategy{Name: name, Needs: sound.Needs, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+		locker, err := sound.Open(ctx, env)
+		return spoil(locker), err
+	}}
+}
+
+var freeHold = strategies.Hold{Release: func(context.Context) error { return nil }}
+
+func flawedLocks() []strategies.Strategy {
+	return []strategies.Strategy{
+		flawed("once-in-200", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
+			var calls atomic.Int64
+			held := make(chan struct{})
+			return func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+				if calls.Add(1) == 200 {
+					<-held // the next holder's company
+					return freeHold, nil
+				}
+				hold, err := sound.Acquire(ctx, req)
+				select {
+				case held <- struct{}{}:
+				default:
+				}
+				return hold, err
+			}
+		}),
+		flawed("sleeps-on-a-free-lock", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
+			var calls atomic.Int64
+			return func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+				if calls.Add(1) == 3 {
+					<-ctx.Done()
+				}
+				return sound.Acquire(ctx, req)
+			}
+		}),
+		flawed("same-fence", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
+			return func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+				_, _ = io.WriteString(os.Stdout, "locks may print\n")
+				hold, err := sound.Acquire(ctx, req)
+				hold.Fence, hold.Fenced = 7, true
+				return hold, err
+			}
+		}),
+		{Name: "ignores-its-server", Needs: strategies.Redis, Open: memlock.Local().Open},
+		{Name: "check-then-delete", Needs: strategies.Redis, Open: openCheckThenDelete},
+	}
+}
+
+// openCheckThenDelete is a user's lock, which tells lockbench nothing of its steps.
+func openCheckThenDelete(_ context.Context, env strategies.Env) (strategies.Locker, error) {
+	options, err := redis.ParseURL(env.Servers[0])
+	client := redis.NewClient(options)
+	return strategies.LockerFunc(func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+		hold := strategies.Hold{Release: func(ctx context.Context) error {
+			if client.Get(ctx, req.Key).Val() != req.Owner {
+				return strategies.ErrNotHeld
+			}
+			return client.Del(ctx, req.Key).Err()
+		}}
+		return hold, env.Retry.Poll(ctx, req, func() (bool, error) { return client.SetNX(ctx, req.Key, req.Owner, env.TTL).Result() })
+	}), err
+}
+
+func sellFlawed(t *testing.T, words string) []results.Result {
+	t.Helper()
+	return prepare(t, words+" --format json").with(asLockbench + "=flawed").exits(0).json().Results
+}
+
+func TestALockThatAdmitsASecondHolderOnceIn200IsCaught(t *testing.T) {
+	trial := sellFlawed(t, "--strategy once-in-200 --clients 200 --procs 1 --stock 200 --hold 5ms")[0].Trials[0]
+	if *trial.Overlaps == 0 || trial.Verdict == results.Safe {
+		t.Errorf("%s with %d overlaps", trial.Verdict, *trial.Overlaps)
+	}
+}
+
+func TestAWaiterAsleepOnAFreeLockIsStuckAndEndsTheTrial(t *testing.T) {
+	t.Parallel()
+	r := sellFlawed(t, "--strategy sleeps-on-a-free-lock --clients 20 --ttl 1s --wait 1h")[0]
+	if expectVerdict(t, r, results.Stuck); r.Trials[0].Outcomes.GaveUp != 4 || r.Trials[0].Seconds < (2*time.Second).Seconds() {
+		t.Errorf("%+v after %v s", r.Trials[0].Outcomes, r.Trials[0].Seconds)
+	}
+}
+
+func TestFencesThatDoNotRiseAreInconclusive(t *testing.T) {
+	r := sellFlawed(t, "--strategy same-fence --clients 10")[0]
+	expectVerdict(t, r, results.Inconclusive)
+	expectText(t, r.Trials[0].Evidence, "do not rise")
+}
+
+func TestAFaultThatCannotReachALockIsNeverSafe(t *testing.T) {
+	t.Parallel()
+	needRedis(t)
+	for _, r := range sellFlawed(t, "faults --strategy ignores-its-server --fault partition,lost-reply,split-release,restart") {
+		if len(r.Trials) > 0 || !strings.Contains(r.Skipped, "sent nothing") {
+			t.Errorf("%s: %s, skipped %q", r.Fault, r.Verdict, r.Skipped)
+		}
+	}
+}
+
+func TestASplitReleaseIsFoundOnTheWire(t *testing.T) {
+	all := sellFlawed(t, "faults --strategy check-then-delete --fault late-release,split-release")
+	expectVerdict(t, all[0], results.Safe)
+	expectVerdict(t, all[1], results.Unsafe)
+	if all[0].Summary.CommandsPerAttempt != nil {
+		t.Error("an unmetered lock has a figure for its commands")
+	}
+}
