@@ -186,11 +186,14 @@ func (s *study) required() string { return openCode + clip(s.Settings.Require, m
 
 // absentees are the strategies that never ran.
 func (s *study) absentees() string {
-	var rows []*results.Result
-	for _, g := range s.strategies {
-		if !slices.ContainsFunc(g.rows, ran) {
-			rows = append(rows, g.rows[0])
-		}
+	rows := slices.Clone(s.rows)
+	for _, strategy := range s.Settings.Strategies { // an interrupted run may have no result for some
+		rows = append(rows, &results.Result{Strategy: strategy})
 	}
+	present := map[string]bool{}
+	for _, r := range s.measured {
+		present[r.Strategy] = true
+	}
+	rows = filter(rows, func(r *results.Result) bool { return !present[r.Strategy] })
 	return when(len(rows) > 0, "Not run, and so not compared: "+named(rows)+".")
 }

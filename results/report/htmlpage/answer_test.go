@@ -42,6 +42,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 	overlap.Verdict, void.Verdict = results.Overlap, results.Inconclusive
 	interrupted := runOf(faults, under("slow", "lua", slow))
 	interrupted.Complete, interrupted.Settings.Faults = false, []string{"slow", "pause"}
+	interrupted.Settings.Strategies = []string{"lua", "handoff"}
 
 	for _, c := range []struct {
 		name  string
@@ -68,11 +69,11 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"a fault is named", runOf(run, under("crash", "a", fast)), []string{"a was tested against crash, and no other fault."}},
 		{"a fault did not apply", runOf(faults, under("slow", "atomic", slow), r{Strategy: "atomic", Fault: "nested", Skipped: "no lock"}),
 			[]string{"atomic was safe wherever tested, but not tested against every fault", "nested did not run on it"}},
-		{"the run was interrupted", interrupted, []string{"not tested against every fault", "pause did not run", "The run is incomplete"}},
+		{"the run was interrupted", interrupted, []string{"not tested against every fault", "pause did not run", "The run is incomplete", "not compared: handoff"}},
 		{"a fence held", runOf(faults, under("slow", "fenced", overlap), under("slow", "lua", broken(slow, 1))), []string{"fenced kept the data right under slow.", "lua was unsafe"}},
 		{"one strategy failed a fault", runOf(faults, under("crash", "lua", slow), under("slow", "lua", broken(slow, 1))), []string{"lua was safe under 1 of the 2 faults"}},
 		{"the generator ended a search", runOf(capacity, found("a", 850, "generator")), []string{"a has a capacity of 850 arrivals a second.", "may be higher"}},
-		{"there is no capacity", runOf(capacity, found("a", 0, "safety")), []string{"No load was found", "Its limit: safety."}},
+		{"there is no capacity", runOf(capacity, found("a", 0, "safety")), []string{"No load was found", "What limited it: safety."}},
 		{"everything was skipped", runOf(run, r{Strategy: "etcd", Skipped: "absent"}), []string{"Nothing was measured.", "not compared: etcd"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

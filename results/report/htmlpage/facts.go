@@ -181,7 +181,7 @@ func (s *study) settings() []pair {
 		pair{"requirement", set.Require},
 		pair{"buyers", spelt(set.Clients, count)},
 		pair{"processes", joined(", ", when(set.Procs > 0, count(set.Procs)), when(set.Remote > 0, count(set.Remote)+" joined from elsewhere"))},
-		pair{"arrivals a second", when(s.openLoop(), joined(", ", spelt(set.Rates, exact), set.Arrivals))},
+		pair{"arrivals", when(s.openLoop(), joined(", ", when(set.Search == "", spelt(set.Rates, exact)+" a second"), set.Arrivals))},
 		pair{"stock of each item", cmp.Or(when(set.Stock > 0, count(set.Stock)), "unlimited or not known")},
 		pair{"items", joined(", ", when(set.Items > 0, count(set.Items)), when(set.Skew != 0, "skew "+number(set.Skew)))},
 		pair{"clicks of each person", when(set.Clicks > 1, count(set.Clicks))},
@@ -228,7 +228,7 @@ func (s *study) subtitle() string {
 		when(set.Stock > 0, display.Count(set.Stock, "unit")),
 		when(set.Items > 1, display.Count(set.Items, "item")),
 		when(len(set.HoldMs) > 0, "hold "+spelt(set.HoldMs, setting)),
-		when(set.DurationMs > 0, "for "+setting(set.DurationMs)),
+		when(set.DurationMs > 0 && set.Search == "", "for "+setting(set.DurationMs)),
 		list(namesOf(s.measured, product), 5),
 		when(!s.Started.IsZero(), s.Started.UTC().Format("2\u00a0Jan\u00a02006, 15:04\u00a0UTC")))
 }

@@ -42,12 +42,21 @@ func harm(sum results.Summary) string {
 		some(sum.Overlaps, "overlap"))
 }
 
-// stories are what a trial has to draw.
+// stories are what a trial has to draw. An overlap and the update that it lost
+// have the same steps, and share one.
 func stories(t results.Trial) []results.Violation {
-	if len(t.Trace) == 0 {
-		return t.Violations
+	var all []results.Violation
+	for _, v := range t.Violations {
+		if last := len(all) - 1; last >= 0 && len(all[last].Text) < maxText && slices.Equal(all[last].Events, v.Events) {
+			all[last].Text = joined("; ", all[last].Text, v.Text)
+		} else {
+			all = append(all, v)
+		}
 	}
-	return append(slices.Clone(t.Violations), results.Violation{Text: "The whole run, step by step", Events: t.Trace})
+	if len(t.Trace) > 0 {
+		all = append(all, results.Violation{Text: "The whole run, step by step", Events: t.Trace})
+	}
+	return all
 }
 
 func (s *study) findings() findings {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/lockbench/lockbench/internal/gate"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -21,7 +22,7 @@ func (s *study) sections() []section {
 	if s.Command == results.CommandFaults {
 		return nil
 	}
-	which := "Each line is the strategy's trial with the median p99."
+	which := when(s.Settings.Repeat > 1, "Each line is the strategy's trial with the median p99.")
 	if s.Command == results.CommandCapacity {
 		which = "Each line is the trial that gave the strategy's answer, so the loads differ."
 	}
@@ -85,8 +86,8 @@ func percentileCurve(h results.Histogram) curve {
 	at := func(x float64) plotter.XY {
 		return plotter.XY{X: x, Y: results.PercentileMs(whole, 100-100*math.Pow(10, -x))}
 	}
-	// Past this point there is no further attempt.
-	end := plotter.XY{X: min(math.Log10(float64(max(h.Count, 2))), maxNines), Y: h.MaxMs}
+	// Of 100 attempts the slowest lies beyond p99, so the line ends at p99.5.
+	end := plotter.XY{X: min(math.Log10(2*float64(h.Count)), maxNines), Y: h.MaxMs}
 	var c curve
 	for _, p := range (plotter.XYs{{X: nines(50), Y: h.P50Ms}, {X: 1, Y: h.P90Ms}, {X: 2, Y: h.P99Ms}, {X: 3, Y: h.P999Ms}}) {
 		if p.X < end.X {
@@ -104,17 +105,19 @@ func percentileCurve(h results.Histogram) curve {
 
 func byX(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) }
 
-// timeCharts falls back on the stock for the pace of a sale that is over within
-// a few of its one-second intervals.
+// timeCharts takes the pace of a rush from its stock, since a rush may be over
+// within the first of its one-second intervals.
 func (s *study) timeCharts(rows []*results.Result) []chart {
-	var stocked, long bool
-	var rates []float64
+	var ends, rates []float64
 	for _, r := range rows[:min(len(rows), maxCharted)] {
 		t := typical(r)
-		stocked, long = stocked || len(t.StockCurve) > 0, long || len(t.Intervals) > 3
 		rates = append(rates, t.SalesPerSec)
+		if n := len(t.StockCurve); n > 0 {
+			ends = append(ends, t.StockCurve[n-1].AtMs)
+		}
 	}
-	clock := linear("time since the start", compactMs)
+	stocked, rush := len(ends) > 0, s.Settings.DurationMs == 0
+	clock := roomy("time since the start", compactMs, func([]float64) bool { return rush && slowestDwarfs(ends) })
 	pace := func(label string) scale {
 		return roomy(label, compact, func([]float64) bool { return farApart(rates) })
 	}
@@ -125,7 +128,7 @@ func (s *study) timeCharts(rows []*results.Result) []chart {
 		}}
 	}
 	stock := made("Stock left after each sale; below zero is oversold", clock, linear("units", compact), stockLine)
-	if stocked && !long {
+	if stocked && rush {
 		return []chart{stock, made("Throughput", clock, pace("sales a second"), stockFall)}
 	}
 	if s.Settings.WarmupMs > 0 {
@@ -140,6 +143,11 @@ func (s *study) timeCharts(rows []*results.Result) []chart {
 	return []chart{sales, made("p99 latency of each interval", clock, logarithmic("latency", compactMs), perInterval(func(i results.Interval) (float64, bool) {
 		return i.Latency.P99Ms, i.Latency.Count > 0
 	}))}
+}
+
+// slowestDwarfs tells whether one long sale would crush most others into the axis.
+func slowestDwarfs(ends []float64) bool {
+	return len(ends) > 0 && slices.Max(ends) > 6*stats.Median(ends)
 }
 
 func stockLine(t results.Trial) plotter.XYs {
@@ -157,9 +165,10 @@ func stockFall(t results.Trial) plotter.XYs {
 		return nil
 	}
 	var line plotter.XYs
-	from, least := stock[0], (stock[len(stock)-1].X-stock[0].X)/10
+	from, last := stock[0], stock[len(stock)-1]
+	least := (last.X - from.X) / 10
 	for i, p := range stock {
-		if ms := p.X - from.X; ms > 0 && (ms >= least || i == len(stock)-1) {
+		if ms := p.X - from.X; ms > 0 && (ms >= least && last.X-p.X >= least/2 || i == len(stock)-1) {
 			perSecond := max(0, from.Y-p.Y) / ms * 1000
 			line, from = append(line, plotter.XY{X: from.X, Y: perSecond}, plotter.XY{X: p.X, Y: perSecond}), p
 		}
@@ -171,7 +180,8 @@ func perInterval(value func(results.Interval) (v float64, known bool)) func(resu
 	return func(t results.Trial) plotter.XYs {
 		var line plotter.XYs
 		for _, i := range t.Intervals {
-			if v, known := value(i); known {
+			// A sliver at the end of the window holds too few answers to mean anything.
+			if v, known := value(i); known && i.Seconds >= t.Intervals[0].Seconds/4 {
 				line = append(line, plotter.XY{X: (i.StartS + i.Seconds/2) * 1000, Y: v})
 			}
 		}

@@ -112,6 +112,9 @@ func (s *study) figureColumns() []column {
 		if speed && s.Command == results.CommandFaults || c.Name == "vs best" && len(s.strategies) < 2 {
 			return true
 		}
+		if c.Name == "duplicates" && s.Settings.Clicks <= 1 {
+			return !slices.ContainsFunc(s.measured, func(r result) bool { return c.cell(r).Bad })
+		}
 		return !slices.ContainsFunc(s.measured, func(r result) bool { return c.cell(r).Sort != "" })
 	})
 }

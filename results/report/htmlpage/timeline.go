@@ -214,6 +214,7 @@ func (s sheet) paint(c draw.Canvas) {
 		write(c, soft, draw.XCenter, s.x(lane), s.height-25, wrap("p"+strconv.Itoa(first.Process), s.laneWidth-2, 1)[0])
 		c.StrokeLine2(stroke(faint, 1), s.x(lane), s.y(-1), s.x(lane), 0)
 	}
+	s.joinReadsToWrites(c)
 	for _, h := range s.holds {
 		fillBox(c, blue, s.x(h.lane)-4, s.y(h.from), s.x(h.lane)+4, s.y(h.to))
 	}
@@ -226,6 +227,18 @@ func (s sheet) paint(c draw.Canvas) {
 		colour := s.mark(c, e, y)
 		for j, line := range row.lines {
 			write(c, colour, draw.XLeft, s.textLeft, y-vg.Length(j)*lineHeight, line)
+		}
+	}
+}
+
+// joinReadsToWrites shows the race where there is no hold to draw.
+func (s sheet) joinReadsToWrites(c draw.Canvas) {
+	readAt := map[string]int{}
+	for i, e := range s.events[:s.last] {
+		if read, ok := readAt[e.Buyer]; ok && e.Buyer != "" && e.Step == results.EventWrite && i >= s.first {
+			c.StrokeLine2(stroke(ink, 2), s.x(s.laneOf(e)), s.y(read), s.x(s.laneOf(e)), s.y(i))
+		} else if e.Step == results.EventRead {
+			readAt[e.Buyer] = i
 		}
 	}
 }

@@ -43,6 +43,15 @@ func TestALongTimelineKeepsTheViolationAndSaysWhatItLeftOut(t *testing.T) {
 	}
 }
 
+func TestViolationsWithTheSameStepsShareATimeline(t *testing.T) {
+	overlap, lost, other := pausedHolder(), pausedHolder(), pausedHolder()
+	overlap.Text, lost.Text, other.Events = "B came in", "both read 97", other.Events[1:]
+	got := stories(results.Trial{Violations: []results.Violation{overlap, lost, other}})
+	if len(got) != 2 || got[0].Text != "B came in; both read 97" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestThinningKeepsAStallOfOneSecondInTenMinutes(t *testing.T) {
 	line := make(plotter.XYs, 600)
 	for i := range line {
@@ -55,7 +64,7 @@ func TestThinningKeepsAStallOfOneSecondInTenMinutes(t *testing.T) {
 }
 
 func TestTheLatencyCurvePassesThroughTheTablesFigures(t *testing.T) {
-	h := histogram(40, 5000)
+	h := histogram(40, 100)
 	line := percentileCurve(h).line
 	if !slices.Contains(line, plotter.XY{X: 2, Y: h.P99Ms}) || line[len(line)-1].Y != h.MaxMs {
 		t.Errorf("p99 %v or the maximum %v is not on %v", h.P99Ms, h.MaxMs, line)

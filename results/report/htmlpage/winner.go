@@ -92,14 +92,15 @@ func (s *study) speedAnswer() answer {
 	load := s.describe(sceneOf(best))
 	a := answer{Headline: fmt.Sprintf("%s %s%s %s%s.", code(best.Strategy), claim, when(!search || !alone, ":"), s.score(best), when(load != "", " ("+load+")"))}
 	if search {
-		a.Details = []string{when(s.Settings.Require != "", "That is the highest load found to stay safe and meet "+s.required()+". ") + "Its limit: " + limitOf(best) + "."}
+		a.Details = []string{when(s.Settings.Require != "", "That is the highest load found to stay safe and meet "+s.required()+". ") + "What limited it: " + limitOf(best) + "."}
 		if by := best.Capacity.LimitedBy; by == "generator" || by == "search limit" {
 			a.Alerts = append(a.Alerts, "The "+by+" ended the search, not the strategy: its real capacity may be higher.")
 		}
 	} else if slices.ContainsFunc(best.Trials, func(t results.Trial) bool { return t.GeneratorLimited }) {
 		a.Caveats = append(a.Caveats, "lockbench itself, not "+code(best.Strategy)+", set the pace: it may be faster still.")
 	}
-	a.Details = append(a.Details, s.margin(ranked), s.lockFree(ranked), s.testedAgainst(best.Strategy))
+	margin := s.margin(ranked)
+	a.Details = append(a.Details, when(margin != tooFew, margin), s.lockFree(ranked), when(margin == tooFew, margin), s.testedAgainst(best.Strategy))
 	if n := best.Summary.Unserved; n > 0 {
 		a.Alerts = append(a.Alerts, code(best.Strategy)+" left "+display.Count(n, "attempt")+" unserved.")
 	}
@@ -115,7 +116,7 @@ func (s *study) noWinner(search, alone bool) answer {
 	case search && !slices.ContainsFunc(s.measured, func(r *results.Result) bool { return r.Capacity != nil }):
 		return answer{Headline: "The search ended without an answer."}
 	case search && alone:
-		return answer{Headline: "No load was found at which " + named(s.measured) + " is safe and meets the requirement.", Details: []string{"Its limit: " + limitOf(s.measured[0]) + "."}}
+		return answer{Headline: "No load was found at which " + named(s.measured) + " is safe and meets the requirement.", Details: []string{"What limited it: " + limitOf(s.measured[0]) + "."}}
 	case search:
 		return answer{Headline: "No load was found at which any strategy is safe and meets the requirement."}
 	case alone:
