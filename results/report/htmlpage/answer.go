@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockbench/lockbench/internal/display"
 	"github.com/lockbench/lockbench/results"
@@ -85,15 +86,16 @@ func (s *study) damage() string {
 			when(amount != "", ": "+when(len(unsafe) > 1, "at worst ")+amount+when(who != "", " ("+who+")"))+".")
 	}
 	for _, v := range []struct {
-		verdict   results.Verdict
-		one, many string
+		verdict results.Verdict
+		deed    string
 	}{
-		{results.Stuck, "got stuck.", "got stuck."},
-		{results.Overlap, "let two hold the lock at once, with no harm to the data.", "let two hold the lock at once, with no harm to the data."},
-		{results.Inconclusive, "had an inconclusive trial.", "had inconclusive trials."},
+		{results.Stuck, "got stuck"},
+		{results.Overlap, "let two hold the lock at once, with no harm to the data"},
+		{results.Inconclusive, "had at least one inconclusive trial"},
 	} {
 		if rows := withVerdict(s.measured, v.verdict); len(rows) > 0 {
-			sentences = append(sentences, agree(rows, v.one, v.many))
+			faults := strings.Join(shortened(namesOf(rows, faultOf), 3), ", ")
+			sentences = append(sentences, named(rows)+" "+v.deed+when(faults != "", " ("+faults+")")+".")
 		}
 	}
 	return joined(" ", sentences...)

@@ -54,7 +54,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"nor does one that was unsafe under another load", runOf(run, result("a", broken(fast, 1)), result("b", slow), with(result("a", fast), heavy), with(result("b", slow), heavy)),
 			[]string{"b was the only safe strategy throughout", "(500 buyers)", "1 oversold, 1 lost update (200 buyers)"}},
 		{"nor an overlapping or inconclusive one", runOf(run, result("a", overlap), result("b", void)),
-			[]string{"No strategy was shown to be safe.", "a let two hold", "b had an inconclusive trial"}},
+			[]string{"No strategy was shown to be safe.", "a let two hold", "b had at least one inconclusive trial"}},
 		{"a sweep has other leaders", runOf(run, result("a", fast), result("b", slow), with(result("a", slow), heavy), with(result("b", fast), heavy)),
 			[]string{"b was the fastest", "another safe strategy led: a (200 buyers)"}},
 		{"a lead is chance", runOf(run, repeated("a", 100), repeated("b", 101.5)), []string{"b was the fastest", "Its lead over a is not significant."}},

@@ -47,7 +47,12 @@ func TestMarkupInAnyTextStaysText(t *testing.T) {
 	wantAll(t, words(page), markup)
 }
 
-const fiveMB = 5_000_000
+func wantSmall(t *testing.T, page string) {
+	t.Helper()
+	if t.Logf("the page has %d bytes", len(page)); len(page) > 5_000_000 {
+		t.Error("that is over 5 MB")
+	}
+}
 
 func TestATenMinuteRunOfTwentyStrategiesStaysUnderFiveMB(t *testing.T) {
 	t.Parallel()
@@ -56,9 +61,9 @@ func TestATenMinuteRunOfTwentyStrategiesStaysUnderFiveMB(t *testing.T) {
 		trial := steady(600, float64(300+40*i), histogram(float64(5+i), 2000))
 		all = append(all, result(strategy, trial, trial, broken(trial, 1)))
 	}
-	if size := len(render(t, runOf(results.CommandRun, all...))); size > fiveMB {
-		t.Errorf("the page has %d bytes", size)
-	}
+	run := runOf(results.CommandRun, all...)
+	run.Settings.DurationMs, run.Settings.Stock = 600_000, 0
+	wantSmall(t, render(t, run))
 }
 
 func TestTenThousandResultsStayUnderFiveMBAndHideNoUnsafeOne(t *testing.T) {
@@ -74,9 +79,7 @@ func TestTenThousandResultsStayUnderFiveMBAndHideNoUnsafeOne(t *testing.T) {
 		run.Results = append(run.Results, r)
 	}
 	page := render(t, run)
-	if len(page) > fiveMB {
-		t.Errorf("the page has %d bytes", len(page))
-	}
+	wantSmall(t, page)
 	if got := strings.Count(page, `<td data-sort="5"><span class="badge unsafe">`); got != 300 {
 		t.Errorf("the table has %d of the 300 unsafe results", got)
 	}

@@ -94,10 +94,8 @@ func (s *study) figureColumns() []column {
 		{"lost", "lost updates: orders minus the fall in stock", func(r result) cell { return tally(r.Summary.LostUpdates, true) }},
 		{"duplicates", "orders beyond one for each person", func(r result) cell { return tally(r.Summary.Duplicates, true) }},
 		{"overlaps", "holds that began while another owner held the lock", func(r result) cell { return tally(r.Summary.Overlaps, true) }},
-		{"unserved", "attempts that gave up, failed or got no answer", func(r result) cell { return tally(&r.Summary.Unserved, true) }},
-		{"refused", "reads and writes that the store turned away for a stale fence", func(r result) cell {
-			return tally(nonZero(r.Summary.FenceRefusals), false)
-		}},
+		{"unserved", "attempts that gave up, failed or got no answer", func(r result) cell { return tally(&r.Summary.Unserved, r.Fault == "") }},
+		{"refused", "reads and writes that the store turned away for a stale fence", func(r result) cell { return tally(&r.Summary.FenceRefusals, false) }},
 		{"resumed", "the longest time from the fault to the next sale", resumed},
 		{"sales/s", "", func(r result) cell { return estimate(r.Summary.SalesPerSec, r.Summary.SalesPerSecCI, number) }},
 		{"vs best", "sales/s against the best safe result under the same load; ~ where the difference is not significant", ratioCell},
@@ -112,18 +110,12 @@ func (s *study) figureColumns() []column {
 		if speed && s.Command == results.CommandFaults || c.Name == "vs best" && len(s.strategies) < 2 {
 			return true
 		}
-		if c.Name == "duplicates" && s.Settings.Clicks <= 1 {
-			return !slices.ContainsFunc(s.measured, func(r result) bool { return c.cell(r).Bad })
-		}
-		return !slices.ContainsFunc(s.measured, func(r result) bool { return c.cell(r).Sort != "" })
+		rare := c.Name == "refused" || c.Name == "duplicates" && s.Settings.Clicks <= 1
+		return !slices.ContainsFunc(s.measured, func(r result) bool {
+			value := c.cell(r).Sort
+			return value != "" && (!rare || value != "0")
+		})
 	})
-}
-
-func nonZero(n int64) *int64 {
-	if n == 0 {
-		return nil
-	}
-	return &n
 }
 
 // resumed is the longest that selling stood still in any trial.
