@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -27,12 +28,9 @@ const (
 // Read reads and checks a saved run, in UTF-8 or, after a byte order mark,
 // UTF-16. Its errors read well after the file's name and a colon.
 func Read(r io.Reader) (*Run, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, MaxFileBytes+1))
+	raw, err := readWithinLimit(r)
 	if err != nil {
 		return nil, err
-	}
-	if len(raw) > MaxFileBytes {
-		return nil, fmt.Errorf("larger than %d MiB, the limit for a saved run; split the sweep or lower --repeat", MaxFileBytes>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
@@ -49,6 +47,20 @@ func Read(r io.Reader) (*Run, error) {
 		return nil, damaged(err)
 	}
 	return &run, nil
+}
+
+func readWithinLimit(r io.Reader) ([]byte, error) {
+	tooLarge := fmt.Errorf("larger than %d MiB, the limit for a saved run; split the sweep or lower --repeat", MaxFileBytes>>20)
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+			return nil, tooLarge
+		}
+	}
+	raw, err := io.ReadAll(io.LimitReader(r, MaxFileBytes+1))
+	if len(raw) > MaxFileBytes {
+		return nil, tooLarge
+	}
+	return raw, err
 }
 
 func notARun(why string) error {

@@ -6,6 +6,9 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -119,13 +122,15 @@ func TestABadFileIsRefusedInOneLineThatNamesTheCause(t *testing.T) {
 	}
 }
 
-type endless struct{}
-
-func (endless) Read(p []byte) (int, error) { return len(p), nil }
-
-func TestEndlessInputIsRefusedAtTheSizeLimit(t *testing.T) {
-	if _, err := results.Read(endless{}); err == nil || !strings.Contains(err.Error(), "256 MiB") {
-		t.Errorf("got %v", err)
+func TestAFilePastTheSizeLimitIsRefusedUnread(t *testing.T) {
+	file := must(os.Create(filepath.Join(t.TempDir(), "huge.json")))
+	defer file.Close()
+	if err := file.Truncate(results.MaxFileBytes + 1); err != nil {
+		t.Fatal(err)
+	}
+	_, err := results.Read(file)
+	if read := must(file.Seek(0, io.SeekCurrent)); err == nil || !strings.Contains(err.Error(), "256 MiB") || read > 0 {
+		t.Errorf("got %v after %d bytes", err, read)
 	}
 }
 

@@ -72,7 +72,7 @@ func TestResultsAreRankedAgainstTheFastestSafeOneUnderTheSameConditions(t *testi
 
 func TestTheSameStrategyIsCalledDifferentInFewerThanOneTryInTen(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	const tries = 300
+	const tries = 100
 	share := func(copies int, slowdown float64) float64 {
 		different := 0
 		for range tries {

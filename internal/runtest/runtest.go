@@ -2,18 +2,28 @@
 package runtest
 
 import (
+	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/results"
 )
 
+// histograms are remembered because encoding one is slow under the race detector.
+var histograms sync.Map
+
 // Histogram holds n latencies, evenly spaced up to the slowest.
 func Histogram(n int, slowest time.Duration) results.Histogram {
+	key := [2]int64{int64(n), int64(slowest)}
+	if known, ok := histograms.Load(key); ok {
+		return known.(results.Histogram)
+	}
 	recorder := results.NewRecorder()
 	for i := 1; i <= n; i++ {
 		recorder.Record(slowest * time.Duration(i) / time.Duration(n))
 	}
-	return recorder.Histogram()
+	h := recorder.Histogram()
+	histograms.Store(key, h)
+	return h
 }
 
 // Trial is a safe rush of 500 buyers for 100 units. Its latencies reach 400 s

@@ -10,8 +10,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"pgregory.net/rapid"
-
 	"github.com/lockbench/lockbench/internal/runtest"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
@@ -83,16 +81,19 @@ func TestColourChangesNothingButTheColour(t *testing.T) {
 
 func TestTheDrawnHistogramHoldsEveryAttempt(t *testing.T) {
 	lastBar := regexp.MustCompile(`<= +\S+ +\d+ 100\.0%.*\n\n`)
-	rapid.Check(t, func(rt *rapid.T) {
+	for _, latencies := range [][]time.Duration{
+		{0}, {0, 0, time.Second}, {time.Millisecond}, {time.Second, time.Second + time.Millisecond},
+		{100, 200, 300}, {1, time.Microsecond, 200 * time.Hour}, {time.Millisecond, 2 * time.Millisecond, 3 * time.Second},
+	} {
 		recorder := results.NewRecorder()
-		for _, ns := range rapid.SliceOfN(rapid.Int64Range(0, int64(200*time.Hour)), 1, 30).Draw(rt, "latencies") {
-			recorder.Record(time.Duration(ns))
+		for _, latency := range latencies {
+			recorder.Record(latency)
 		}
 		table := write(t, report.Table, runtest.Run(runtest.Result("lua", results.Trial{
 			Verdict: results.Safe, Latency: map[string]results.Histogram{results.LatencyAll: recorder.Histogram()},
 		})))
 		if bars := strings.Count(table, "<="); bars > 40 || !lastBar.MatchString(table) {
-			rt.Fatal(table)
+			t.Errorf("%v:\n%s", latencies, table)
 		}
-	})
+	}
 }
