@@ -66,16 +66,16 @@ func connect(ctx context.Context, config clientv3.Config) (*clientv3.Client, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, bounded.Timeout)
 	defer cancel()
-	if err := Ping(ctx, client); err != nil {
+	if err := greet(ctx, client); err != nil {
 		_ = client.Close()
 		return nil, explainUnreachable(status.Convert(err).Message())
 	}
 	return client, nil
 }
 
-// Ping is one round trip that needs no permission. Unlike the client's own
+// greet is one round trip that needs no permission. Unlike the client's own
 // calls it fails at once where there is no connection.
-func Ping(ctx context.Context, client *clientv3.Client) error {
+func greet(ctx context.Context, client *clientv3.Client) error {
 	_, err := grpc_health_v1.NewHealthClient(client.ActiveConnection()).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
 	if rpctypes.ErrorDesc(err) == "unknown service grpc.health.v1.Health" && status.Code(err) == codes.Unimplemented {
 		return nil // etcd's gRPC proxy answers so

@@ -40,7 +40,7 @@ func connectEtcd(ctx context.Context, list hostlist.List, tlsCA []byte) (*Servic
 		Info:      results.Server{Product: "etcd", Nodes: len(list.Hosts), Durability: "not told; by default fsync on every commit"},
 		Spare:     Unlimited,
 		Ping: func(ctx context.Context) error {
-			return onEach(clients, func(client *clientv3.Client) error { return etcdconn.Ping(ctx, client) })
+			return onEach(clients, func(client *clientv3.Client) error { return pingEtcd(ctx, client) })
 		},
 		Sweep: func(ctx context.Context, run string) error { return sweepEtcd(ctx, list, tlsCA, run) },
 		Close: func() { _ = onEach(clients, (*clientv3.Client).Close) },
@@ -57,7 +57,14 @@ func connectEtcd(ctx context.Context, list hostlist.List, tlsCA []byte) (*Servic
 	return service, nil
 }
 
-// openEtcdMember makes a read that needs both a quorum and the user's permission.
+// pingEtcd makes a read that needs a quorum and the user's permission. It waits
+// behind pending writes, so it shows the stall of a server that still answers
+// health checks. Unlike the client's Get it is never retried.
+func pingEtcd(ctx context.Context, client *clientv3.Client) error {
+	_, err := etcdserverpb.NewKVClient(client.ActiveConnection()).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("lockbench")})
+	return clientv3.ContextError(ctx, err)
+}
+
 func openEtcdMember(ctx context.Context, member hostlist.List, tlsCA []byte) (*clientv3.Client, error) {
 	client, err := etcdconn.Open(ctx, member, tlsCA)
 	if err != nil {
@@ -65,7 +72,7 @@ func openEtcdMember(ctx context.Context, member hostlist.List, tlsCA []byte) (*c
 	}
 	ctx, cancel := context.WithTimeout(ctx, bounded.Timeout)
 	defer cancel()
-	if _, err = client.Get(ctx, "lockbench"); err == nil {
+	if err = pingEtcd(ctx, client); err == nil {
 		return client, nil
 	}
 	_ = client.Close()
