@@ -7,12 +7,20 @@ import (
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/wire"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
 )
 
 func (s *session) load(findings audit.Findings, total wire.Done) load {
 	l := load{
-		length: total.Elapsed, busy: findings.Busy, lockWait: findings.LockWait, storePoolWait: total.StorePoolWait,
+		length: total.Elapsed, busy: findings.Busy, lockWait: findings.LockWait,
 		backlog: findings.Trial.Backlog, clients: s.Clients,
+	}
+	if s.Store != nil && s.Store.Kind == strategies.Redis {
+		l.storePoolWait = total.StorePoolWait
+	} else {
+		// A database's pool fills with waiters for a row's lock, and a service has
+		// locks of its own. More clients would only wait there too.
+		l.lockWait = l.busy
 	}
 	if s.usage.cores != nil {
 		l.serverCores = *s.usage.cores

@@ -27,7 +27,7 @@ func redlockDriver() driver {
 			if err != nil {
 				return nil, err
 			}
-			return openGroup(len(addresses), func(i int) (*Service, error) { return joinRedis(ctx, addresses[i], options) })
+			return openGroup(len(addresses), func(i int) (*Service, error) { return joinRedlockNode(ctx, addresses[i], options) })
 		},
 		start: func(ctx context.Context, options Options) (*Service, error) {
 			if options.Given[strategies.Redis] != "" {
@@ -39,6 +39,18 @@ func redlockDriver() driver {
 		reroute: rerouteRedis,
 		chatter: isRedisChatter,
 	}
+}
+
+func joinRedlockNode(ctx context.Context, address string, options Options) (*Service, error) {
+	node, err := joinRedis(ctx, address, options)
+	if err != nil {
+		return nil, err
+	}
+	if target, _ := redisconn.Parse(node.Addresses[0], options.TLSCA); target.Cluster() {
+		node.Close()
+		return nil, fmt.Errorf("%s is a node of a cluster; RedLock needs independent servers", redisconn.Redact(address))
+	}
+	return node, nil
 }
 
 const errRedlockNotGiven = NotAtHand("give its servers with --redlock: figures from loopback do not belong beside those from --redis")
