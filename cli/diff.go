@@ -60,7 +60,7 @@ func runDiff(oldPath, newPath string, bounds []string, format report.Format) (er
 	if format == report.Markdown {
 		err = document.WriteMarkdown(os.Stdout, d.Document())
 	} else {
-		err = document.WriteTerminal(os.Stdout, d.Document(), isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "")
+		err = document.WriteTerminal(os.Stdout, d.Document(), wantsColor())
 	}
 	switch {
 	case err != nil || limits == nil:

@@ -70,8 +70,10 @@ func save(files []outFile, run *results.Run) (errs error) {
 
 // show prints a run to standard output.
 func show(format report.Format, run *results.Run) error {
-	return report.Write(os.Stdout, format, run, report.Options{Color: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""})
+	return report.Write(os.Stdout, format, run, report.Options{Color: wantsColor()})
 }
+
+func wantsColor() bool { return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" }
 
 func isTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/workload"
@@ -114,7 +115,11 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	it := at.item
 	for _, earlier := range it.writes {
 		if earlier.by != nil && earlier.stock == stock {
-			a.record(violation{kind: lostUpdateKind, at: a.now, first: earlier.by, second: at, stock: stock + 1})
+			read := strconv.FormatInt(stock+1, 10)
+			if a.setup.Unlimited {
+				read = "the same stock"
+			}
+			a.record(violation{kind: lostUpdateKind, at: a.now, first: earlier.by, second: at, text: read})
 			break
 		}
 	}

@@ -28,8 +28,8 @@ type violation struct {
 	kind                   string
 	at                     int64
 	first, second, culprit *attempt
-	stock                  int64
-	text                   string
+	// text tells a stuck lock whole, and for a lost update what both read.
+	text string
 }
 
 func (a *Auditor) hasEnough(kind string) bool {
@@ -65,7 +65,7 @@ func (v violation) String() string {
 		if first.number > second.number {
 			first, second = second, first
 		}
-		return fmt.Sprintf("%s and %s both read %d", first.name(), second.name(), v.stock)
+		return fmt.Sprintf("%s and %s both read %s", first.name(), second.name(), v.text)
 	case v.culprit != nil:
 		return fmt.Sprintf("%s deleted %s's lock, and %s came in", v.culprit.name(), v.first.name(), v.second.name())
 	case v.kind == overlapKind:

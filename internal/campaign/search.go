@@ -3,6 +3,8 @@ package campaign
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/capacity"
@@ -126,6 +128,11 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	for ; times > 0 && limit.By == "" && err == nil; times-- {
 		t.Seed++
 		limit, err = c.step(ctx, cell, t, step)
+	}
+	if c.Search == SearchClients {
+		limit.Detail = fmt.Sprintf("with %.0f buyers, %s", load, limit.Detail)
+	} else {
+		limit.Detail = fmt.Sprintf("at %s a second, %s", strconv.FormatFloat(load, 'f', -1, 64), limit.Detail)
 	}
 	return limit, err
 }
