@@ -62,6 +62,8 @@ services:
   zookeeper:
     profiles: [zookeeper, all]
     image: zookeeper:3.9
+    environment:
+      ZOO_4LW_COMMANDS_WHITELIST: srvr,conf,cons
     ports: ["127.0.0.1:2181:2181"]
     healthcheck:
       <<: *patience

@@ -30,6 +30,6 @@ func TestTheOtherServersMatrixIsAsDocumented(t *testing.T) {
 		"mysql-getlock": "SSSSSUSSS-U",
 		"pg-advisory":   "SSSSSUSSS-U",
 		"zookeeper":     "SUUSKUSSSSS",
-		"etcd":          "SUUSKUSSSSS",
+		"etcd":          "SUUSUUSSSSS",
 	}.check(t, "")
 }

@@ -58,7 +58,7 @@ func (t Trial) CheckLimits() error {
 	}
 	for _, service := range t.services() {
 		if needed[service] > service.Spare {
-			return fmt.Errorf("%s needs %d connections to %s, which takes %d more (%s): lower --pool or --procs, or raise that limit",
+			return fmt.Errorf("%s needs %d connections to %s, which takes %d more (%s): lower --procs or --pool, or raise that limit",
 				t.Entry.Name, needed[service], service.Info.Product, service.Spare, service.SpareSetting)
 		}
 	}

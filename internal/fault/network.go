@@ -36,8 +36,13 @@ func (s *Stage) rehearse(ctx context.Context) (traffic, error) {
 			if err := s.rehearseCall(ctx); err != nil {
 				return t, err
 			}
-			for i, after := range s.counts(requests) {
-				least[i] = min(least[i], after-before[i])
+			now := s.counts(requests)
+			for i, after := range now {
+				sent := after - before[i]
+				if s.Server.Kind == strategies.Etcd {
+					sent = sum(now) - sum(before) // its client takes the endpoints in turn
+				}
+				least[i] = min(least[i], sent)
 			}
 		}
 	}
