@@ -18,8 +18,8 @@ import (
 	"github.com/lockbench/lockbench/internal/execlock"
 	"github.com/lockbench/lockbench/internal/redisconn"
 	"github.com/lockbench/lockbench/internal/servers/servertest"
-	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/redislock"
 )
 
