@@ -39,12 +39,15 @@ func (r refusal) Error() string { return string(r) }
 // run finished, and leaves no process behind.
 func (h Host) Join(ctx context.Context) error {
 	l, err := h.reach(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		defer l.fail(nil)
+		h.logf("joined the coordinator at %s", h.Address)
+		err = h.serve(l)
 	}
-	defer l.fail(nil)
-	h.logf("joined the coordinator at %s", h.Address)
-	return h.serve(l)
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
 }
 
 func (h Host) reach(ctx context.Context) (*link, error) {

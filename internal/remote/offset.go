@@ -3,6 +3,7 @@ package remote
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -29,6 +30,8 @@ type gauge struct {
 	known span
 	// at is when that held, by this host's clock; zero before the first probe.
 	at int64
+	// jumps counts the probes that drift cannot explain, as after a host was suspended.
+	jumps atomic.Int64
 }
 
 // observe takes in a probe that left at sent and was back at back, and that the
@@ -39,8 +42,9 @@ func (g *gauge) observe(sent, arrived, back int64) {
 	both := span{max(earlier.low, probe.low), min(earlier.high, probe.high)}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.at == 0 || both.low > both.high { // a clock has jumped, as when its host was suspended
+	if g.at == 0 || both.low > both.high {
 		both = probe
+		g.jumps.Add(1)
 	}
 	g.known, g.at = both, back
 }
@@ -60,13 +64,14 @@ func (g *gauge) during(from, until int64) span {
 type steadyClock struct {
 	gauge         *gauge
 	offset, bound int64
+	jumpsBefore   int64
 
 	mu    sync.Mutex
 	shift int64
 	// lastRead and lastTold are the latest watermark, before and after its shift.
 	lastRead, lastTold int64
 	opening            int64
-	// doubted means that the probes were once too slow to vouch for the bound.
+	// doubted means that the probes could not always vouch for the bound.
 	doubted bool
 	events  []audit.Event
 }
@@ -74,7 +79,10 @@ type steadyClock struct {
 func newSteadyClock(g *gauge, now int64) *steadyClock {
 	known := g.during(now, now)
 	half := known.high - known.middle()
-	return &steadyClock{gauge: g, offset: known.middle(), bound: half + half/2 + int64(slack), lastRead: now, lastTold: math.MinInt64}
+	return &steadyClock{
+		gauge: g, offset: known.middle(), bound: half + half/2 + int64(slack), jumpsBefore: g.jumps.Load(),
+		lastRead: now, lastTold: math.MinInt64,
+	}
 }
 
 // open turns the common start into a reading of this host's clock.
@@ -85,7 +93,7 @@ func (c *steadyClock) open(at int64) int64 {
 	return at + c.shift
 }
 
-const doubtWarning = "a worker's host or network was at times too busy for its clock to be followed within the stated error: a very brief overlap may not be real"
+const doubtWarning = "a worker's clock could not always be followed within its stated error, as its host or network stalled: a brief overlap may not be real; give the workers more processor time"
 
 // correct shifts a report's times. They stay in order, and after the opening.
 func (c *steadyClock) correct(report *wire.Report) (err error) {
@@ -123,5 +131,6 @@ func (c *steadyClock) steer(known span, matters bool) {
 		low, high = known.middle(), known.middle()
 		c.doubted = c.doubted || matters && c.opening != 0
 	}
+	c.doubted = c.doubted || c.gauge.jumps.Load() > c.jumpsBefore
 	c.shift = min(max(c.offset+c.shift, low), high) - c.offset
 }
