@@ -35,16 +35,24 @@ func slow(ctx context.Context, s *Stage) error {
 
 func pause(ctx context.Context, s *Stage) error {
 	return s.whileHolding(ctx, func(*buyer) error {
-		if err := s.queueWaiters(ctx); err != nil {
+		waiters, err := s.queueWaiters(ctx)
+		if err != nil {
 			return err
 		}
 		if err := s.Pause(); err != nil {
 			return err
 		}
 		s.Strike("the holder's process is stopped (SIGSTOP)")
-		_, err := s.rivalsUntilAdmitted(ctx, 0)
+		rival, err := s.rivalsUntilAdmitted(ctx, 0)
 		s.Note("the holder's process runs again")
-		return errors.Join(err, s.Resume())
+		if err = errors.Join(err, s.Resume()); err != nil || rival != nil {
+			return err
+		}
+		// A fair lock whose lease has run out turns rivals away for the sake of the
+		// frozen waiters. They get their turn, or it would pass for safe.
+		return s.awaitAtMost(ctx, s.Lease/2, func() bool {
+			return slices.ContainsFunc(waiters, func(b *buyer) bool { return b.admitted })
+		})
 	})
 }
 
@@ -52,7 +60,7 @@ func crash(ctx context.Context, s *Stage) error {
 	if _, err := s.haltVictim(ctx, workload.AfterRead); err != nil {
 		return err
 	}
-	if err := s.queueWaiters(ctx); err != nil {
+	if _, err := s.queueWaiters(ctx); err != nil {
 		return err
 	}
 	s.Kill()
@@ -62,12 +70,11 @@ func crash(ctx context.Context, s *Stage) error {
 
 // queueWaiters puts buyers behind the holder, in its own process. A lock that
 // does not say when a buyer waits gets a fifth of the lease to queue them.
-func (s *Stage) queueWaiters(ctx context.Context) error {
-	var waiters []*buyer
+func (s *Stage) queueWaiters(ctx context.Context) (waiters []*buyer, _ error) {
 	for range queuedWaiters {
 		waiters = append(waiters, s.start(victimsWorker, s.Wait, 0))
 	}
-	return s.awaitAtMost(ctx, s.Lease/5, func() bool {
+	return waiters, s.awaitAtMost(ctx, s.Lease/5, func() bool {
 		return !slices.ContainsFunc(waiters, func(b *buyer) bool { return !b.waited && !b.finished })
 	})
 }
