@@ -153,7 +153,7 @@ func TestChromiumShowsThePage(t *testing.T) {
 				}
 				savePicture(tab, t, name+"-"+view.name+".png", chromedp.FullScreenshot(100))
 			}
-			savePicture(tab, t, name+"-answer.png", chromedp.ScreenshotScale("#answer", 2))
+			savePicture(tab, t, name+"-answer.png", chromedp.ScreenshotScale(chromedp.CSS("#answer"), 2))
 		})
 	}
 	t.Run("headings sort by value and keep what was skipped last", func(t *testing.T) {
@@ -163,7 +163,7 @@ func TestChromiumShowsThePage(t *testing.T) {
 		for _, click := range []struct{ heading, want string }{
 			{"sales/s", "dcab"}, {"sales/s", "acdb"}, {"p99", "acdb"}, {"strategy", "abcd"}, {"verdict", "badc"},
 		} {
-			act(tab, t, chromedp.Click(fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1)))
+			act(tab, t, chromedp.Click(chromedp.CSS(fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1))))
 			if got := act(tab, t, chromedp.Evaluate[string](`[...document.querySelectorAll("#results tbody th")].map(th => th.textContent).join("")`)); got != click.want {
 				t.Errorf("after a click on %s the order is %s, want %s", click.heading, got, click.want)
 			}
