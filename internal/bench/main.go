@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/redisconn"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -32,6 +33,7 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
+	redisconn.Quiet()
 	var b bench
 	flag.StringVar(&b.binary, "binary", "bin/lockbench", "the lockbench to measure")
 	flag.IntVar(&b.rounds, "rounds", 7, "interleaved rounds")

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lockbench/lockbench/internal/usercommand"
 	"github.com/lockbench/lockbench/strategies"
@@ -26,7 +27,7 @@ type patience struct {
 
 var (
 	usualPatience = patience{ready: 30 * time.Second, reply: 30 * time.Second, exit: time.Second}
-	validName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,39}$`)
+	validName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 )
 
 // Parse reads the value of --exec. Its errors never quote the command, which may
@@ -34,7 +35,7 @@ var (
 func Parse(flagValue string) (name string, command []string, err error) {
 	name, text, found := strings.Cut(flagValue, "=")
 	name = strings.TrimSpace(name)
-	if !found || !validName.MatchString(name) {
+	if !found || !validName.MatchString(name) || utf8.RuneCountInString(name) > 40 {
 		return "", nil, errors.New("--exec takes NAME=COMMAND, as in --exec 'mine=python3 adapter.py'; NAME has up to 40 letters, digits, dots, hyphens and underscores")
 	}
 	if command, err = usercommand.Split(text); err != nil {

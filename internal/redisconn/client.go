@@ -54,6 +54,7 @@ func Open(ctx context.Context, config Config, scripts ...*redis.Script) (redis.U
 	client := newClient(target, config)
 	masters, err := Masters(ctx, client)
 	for _, master := range masters {
+		master.AddHook(sockets{})
 		if err == nil {
 			err = warm(ctx, master, scripts)
 		}
