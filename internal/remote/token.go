@@ -2,15 +2,15 @@ package remote
 
 import (
 	"crypto/ed25519"
-	"crypto/pbkdf2"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"math/big"
 	"strings"
 	"time"
+
+	"golang.org/x/crypto/argon2"
 )
 
 // TokenVariable is the environment variable that holds the shared secret.
@@ -19,8 +19,9 @@ const TokenVariable = "LOCKBENCH_TOKEN"
 const (
 	shortestToken = 16
 	// Whoever connects sees the public key, and can try guesses against it at home.
-	derivationRounds = 600_000
-	peerName         = "lockbench"
+	// These make each guess costly.
+	passes, memoryKiB = 2, 19 << 10
+	peerName          = "lockbench"
 )
 
 // Credentials prove to the other end that this one knows the token.
@@ -36,11 +37,7 @@ func NewCredentials(token string) (Credentials, error) {
 	case len(token) < shortestToken:
 		return Credentials{}, fmt.Errorf("%s has fewer than %d characters: %s", TokenVariable, shortestToken, remedy)
 	}
-	seed, err := pbkdf2.Key(sha256.New, token, []byte("lockbench remote workers"), derivationRounds, ed25519.SeedSize)
-	if err != nil {
-		return Credentials{}, err
-	}
-	key := ed25519.NewKeyFromSeed(seed)
+	key := ed25519.NewKeyFromSeed(argon2.IDKey([]byte(token), []byte("lockbench remote workers"), passes, memoryKiB, 1, ed25519.SeedSize))
 	// Ed25519 signs deterministically, so every host makes the same certificate.
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), DNSNames: []string{peerName},
