@@ -29,7 +29,7 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	request := strategies.Request{Key: a.Key, Owner: a.ID, Wait: a.Wait, OnWait: func() { a.saw(Waiting, 0) }}
 	hold, err := p.Locker.Acquire(ctx, request)
 	if errors.Is(err, strategies.ErrNotAcquired) || err != nil && ctx.Err() != nil {
-		return GaveUp, nil
+		return GaveUp, nil //nolint:nilerr // an outcome, not a failure
 	}
 	if err != nil {
 		return Failed, fmt.Errorf("acquire: %w", err)

@@ -97,7 +97,7 @@ func (s *session) afterScript(p *pace, err error) error {
 	if s.script.failure = err; err != nil {
 		s.script.mark(audit.FaultOver, clock.Now())
 		s.stop(p)
-		return nil
+		return nil //nolint:nilerr // it spoils the trial, not the run
 	}
 	start := s.startTime()
 	s.script.mark(audit.FaultOver, start)
