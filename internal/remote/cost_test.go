@@ -68,6 +68,7 @@ func BenchmarkCoordinator(b *testing.B) {
 		b.ReportMetric(float64((brief.cpu-one.cpu).Microseconds())/(many-1), "cpu-µs/join")
 		b.ReportMetric(float64((idle.cpu-brief.cpu).Microseconds())/many/idleSeconds, "cpu-µs/worker-second")
 		b.ReportMetric((idle.peakKiB-one.peakKiB)/(many-1), "KiB/worker")
-		b.ReportMetric(float64((busy.cpu-idle.cpu).Microseconds())/(busy.holds-idle.holds), "cpu-µs/hold")
+		// The idle cost is not taken off: it is mostly wake-ups, of which a busy run has fewer.
+		b.ReportMetric(float64((busy.cpu-brief.cpu).Microseconds())/(busy.holds-brief.holds), "cpu-µs/hold")
 	}
 }
