@@ -24,6 +24,14 @@ test-matrix:
 
 test-examples:
 	$(MAKE) -C examples build lint test
+	go test -count=1 -tags interop -run Java ./results/report
+
+# Both need root; test-kube also kube-apiserver, kube-controller-manager and kubectl.
+test-netns:
+	LOCKBENCH_TEST_RUNS=$(RUNS) go test -count=1 -tags netns -run 'FourHosts|Cable' ./internal/remote
+
+test-kube:
+	go test -count=1 -tags kube ./internal/kube
 
 soak:
 	LOCKBENCH_SOAK=10m go test -count=1 -timeout 15m -v -run Survives ./strategies/handofflock

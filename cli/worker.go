@@ -47,7 +47,7 @@ run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 func serveParent(known catalog.Catalog) error {
 	conn := wire.NewConn(os.Stdin, os.Stdout)
 	os.Stdout = os.Stderr // what a user's lock prints must not reach the coordinator
-	return worker.Serve(conn, worker.Options{Catalog: known})
+	return worker.Serve(conn, known)
 }
 
 func (f *saleFlags) join(ctx context.Context) error {

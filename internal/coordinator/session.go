@@ -77,7 +77,7 @@ func newSession(t Trial, plans []wire.Plan, members []*crew.Member) *session {
 	s.dismiss = sync.OnceFunc(func() {
 		close(s.closed)
 		for _, w := range s.workers {
-			talking.Go(func() { w.Dismiss(w.done != nil) })
+			talking.Go(w.Dismiss)
 		}
 		talking.Wait()
 	})

@@ -25,7 +25,6 @@ type Member struct {
 	ClockError time.Duration
 	// LastWords says what is known of why it went silent.
 	LastWords func() string
-	// Dismiss ends its part. Unless it has reported Done, that also ends any Send
-	// or Receive under way.
-	Dismiss func(done bool)
+	// Dismiss ends its part. That also ends any Send or Receive under way.
+	Dismiss func()
 }

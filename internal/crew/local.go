@@ -40,7 +40,7 @@ func (l Local) Hire(_ context.Context, n int) ([]*Member, error) {
 		member, err := start(cmd)
 		if err != nil {
 			for _, started := range members {
-				started.Dismiss(false)
+				started.Dismiss()
 			}
 			return nil, fmt.Errorf("starting a worker: %w", err)
 		}
@@ -80,7 +80,7 @@ func start(cmd *exec.Cmd) (*Member, error) {
 			}
 			return cmd.ProcessState.String()
 		},
-		Dismiss: func(bool) {
+		Dismiss: func() {
 			child.Kill()
 			_ = reports.Close()
 		},

@@ -170,7 +170,7 @@ func (c *Crew) Hire(ctx context.Context, n int) ([]*crew.Member, error) {
 	if err := hiring.Wait(); err != nil {
 		for _, member := range members {
 			if member != nil {
-				member.Dismiss(false)
+				member.Dismiss()
 			}
 		}
 		return nil, err

@@ -29,7 +29,7 @@ func (h Host) startRelay(l *link, steady *steadyClock) *relay {
 	r.running.Go(r.passReports)
 	r.running.Go(func() {
 		<-r.tunnel.life.Done()
-		r.worker.Dismiss(false)
+		r.worker.Dismiss()
 	})
 	return r
 }

@@ -84,7 +84,7 @@ func (s *seat) hire() (*crew.Member, error) {
 				return fmt.Sprintf("%s: %v", s.name, context.Cause(s.life))
 			}
 		},
-		Dismiss: func(bool) {
+		Dismiss: func() {
 			e.tunnel.close()
 			// The books are read next, so its buyers must have stopped. If the link
 			// fails here, the next Hire says so.

@@ -2,8 +2,7 @@
 // reader and writer. Both ends are the same build, so it has no versions.
 //
 // A trial is: Prepare, Ready; perhaps a fault's Rehearse, Buy and Resume; Open;
-// then Done, or Failed at any point. Batches flow from Ready to Done. After
-// Done the worker waits for the next Prepare.
+// then Done, or Failed at any point. Batches flow from Ready to Done.
 package wire
 
 import (
@@ -23,7 +22,6 @@ const (
 	Resume                        // let the halted Buyer take Action
 	Open                          // let the crowd in at At, on the worker's clock
 	Stop                          // end all waits; writes under way finish
-	Beat                          // nothing: the coordinator is alive
 )
 
 // An Order goes from the coordinator to a worker.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/catalog"
 	"github.com/lockbench/lockbench/internal/clock"
 	"github.com/lockbench/lockbench/internal/process"
 	"github.com/lockbench/lockbench/internal/wire"
@@ -43,16 +44,11 @@ type trial struct {
 	opened int64
 }
 
-func runTrial(ctx context.Context, conn *wire.Conn, orders <-chan wire.Order, plan wire.Plan, options Options) error {
-	if options.Allow != nil {
-		if err := options.Allow(plan); err != nil {
-			return err
-		}
-	}
+func runTrial(ctx context.Context, conn *wire.Conn, orders <-chan wire.Order, plan wire.Plan, known catalog.Catalog) error {
 	t := &trial{plan: plan, env: plan.Env(), ownerPrefix: rand.Text()[:12] + "-", halted: map[int]chan workload.Action{}}
 	t.waits, t.stopWaits = context.WithCancel(ctx)
 	defer t.stopWaits()
-	if err := t.counter.open(ctx, plan, options.Catalog); err != nil {
+	if err := t.counter.open(ctx, plan, known); err != nil {
 		t.counter.close()
 		return err
 	}

@@ -88,14 +88,16 @@ func (s *store) Read(ctx context.Context, order workload.Order) (workload.Readin
 	if !order.Fenced && order.Person == 0 {
 		return readStock(s.client.Get(ctx, s.keys(order)[stockKey]))
 	}
-	reply, err := readScript.Run(ctx, s.client, s.keys(order), person(order), fence(order)).Int64Slice()
-	if err != nil {
-		return workload.Reading{}, err
-	}
-	if len(reply) == 0 {
+	reply := readScript.Run(ctx, s.client, s.keys(order), person(order), fence(order))
+	if errors.Is(reply.Err(), redis.Nil) {
 		return workload.Reading{}, workload.ErrFenceRefused
 	}
-	return workload.Reading{Stock: reply[0], HasOrder: reply[1] == 1}, nil
+	list, hasOrder := reply.Val().([]any)
+	if hasOrder {
+		reply.SetVal(list[0])
+	}
+	stock, err := reply.Int64()
+	return workload.Reading{Stock: stock, HasOrder: hasOrder}, err
 }
 
 func readStock(get *redis.StringCmd) (workload.Reading, error) {

@@ -11,8 +11,8 @@ if tonumber(stock) <= 0 then
   return 1
 end
 redis.call('DECR', KEYS[1])
-redis.call('HINCRBY', KEYS[2], 'all', 1)
+redis.call('HINCRBY', KEYS[2], 'all', '1')
 if ARGV[1] ~= '' then
-  redis.call('HINCRBY', KEYS[2], ARGV[1], 1)
+  redis.call('HINCRBY', KEYS[2], ARGV[1], '1')
 end
 return 0
