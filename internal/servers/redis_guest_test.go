@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/redisconn"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/servers/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/handofflock"
 	"github.com/lockbench/lockbench/strategies/locktest"
@@ -70,7 +71,7 @@ func visitRedis(t *testing.T, setup redisSetup) {
 		if strings.Contains(setup.address, "+sentinel") { // it confirms the master with ROLE, a dangerous command
 			redisMust(t, setup.masters[0].Do(t.Context(), "ACL", "SETUSER", "guest", "+role").Err())
 		}
-		locktest.Run(t, redislock.Rueidis(), locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
+		locktest.Run(t, servertest.Nudged(redislock.Rueidis()), locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
 	})
 	t.Run("the sweep removes the run's keys and no others", func(t *testing.T) { checkRedisSweep(t, setup, config, fleet) })
 }

@@ -1,15 +1,11 @@
 package redislock_test
 
 import (
-	"context"
-	"errors"
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
@@ -62,35 +58,7 @@ func conform(t *testing.T, start func(testing.TB, strategies.Server) *servers.Se
 }
 
 func TestEveryLockKeepsTheContractOnRealRedis(t *testing.T) {
-	conform(t, servertest.StartReal, append(goRedisLocks(), redislock.Redlock(), nudged(redislock.Rueidis())))
-}
-
-// nudged makes waiters ask anew every second. The race in rueidislock that leaves
-// one asleep (docs/strategies.md) would otherwise fail a test now and then.
-func nudged(lock strategies.Strategy) strategies.Strategy {
-	open := lock.Open
-	lock.Open = func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-		locker, err := open(ctx, env)
-		if err != nil {
-			return nil, err
-		}
-		return nudger{locker, locker.(io.Closer)}, nil
-	}
-	return lock
-}
-
-type nudger struct {
-	strategies.Locker
-	io.Closer
-}
-
-func (n nudger) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
-	for left := req.Wait; ; left -= time.Second {
-		req.Wait = min(left, time.Second)
-		if hold, err := n.Locker.Acquire(ctx, req); left <= time.Second || !errors.Is(err, strategies.ErrNotAcquired) {
-			return hold, err
-		}
-	}
+	conform(t, servertest.StartReal, append(goRedisLocks(), redislock.Redlock(), servertest.Nudged(redislock.Rueidis())))
 }
 
 func TestEveryLockKeepsTheContractOnTheStandIn(t *testing.T) {
