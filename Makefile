@@ -2,9 +2,11 @@ TAGS := interop,matrix,netns,kube
 
 # The race detector needs a C compiler; a machine with only Go tests without it.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# vet is part of lint.
+TEST := go test -vet=off
 ARGS ?= --strategy lua --clients 500
 
-.PHONY: run build test test-matrix test-examples test-netns test-kube soak fuzz lint bench dist
+.PHONY: run build test test-matrix test-examples test-netns test-kube soak fuzz lint lint-examples bench dist
 
 run:
 	go run ./cmd/lockbench $(ARGS)
@@ -14,27 +16,27 @@ build:
 
 # The end-to-end tests run alone: a stalled machine voids a fault trial.
 test:
-	go test $(RACE) $$(go list ./... | grep -v /e2e$$)
-	go test $(RACE) ./e2e
+	$(TEST) $(RACE) -p 3 $$(go list ./... | grep -v /e2e$$)
+	$(TEST) $(RACE) -parallel 4 ./e2e
 
 # Every cell of the fault matrix. RUNS=10 repeats each.
 RUNS ?= 1
 test-matrix:
-	LOCKBENCH_TEST_RUNS=$(RUNS) go test -count=1 -timeout 2h -tags matrix -run MatrixIs ./e2e
+	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -timeout 2h -tags matrix -run MatrixIs ./e2e
 
 test-examples:
-	$(MAKE) -C examples build lint test
-	go test -count=1 -tags interop -run Java ./results/report
+	$(MAKE) -C examples build test
+	$(TEST) -count=1 -tags interop -run Java ./results/report
 
 # Both need root; test-kube also kube-apiserver, kube-controller-manager and kubectl.
 test-netns:
-	LOCKBENCH_TEST_RUNS=$(RUNS) go test -count=1 -tags netns -run 'FourHosts|Cable' ./internal/remote
+	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -tags netns -run 'FourHosts|Cable' ./internal/remote
 
 test-kube:
-	go test -count=1 -tags kube ./internal/kube
+	$(TEST) -count=1 -tags kube ./internal/kube
 
 soak:
-	LOCKBENCH_SOAK=10m go test -count=1 -timeout 15m -v -run Survives ./strategies/handofflock
+	LOCKBENCH_SOAK=10m $(TEST) -count=1 -timeout 15m -v -run Survives ./strategies/handofflock
 
 fuzz:
 	grep -rH --include='*_test.go' '^func Fuzz' . | sed -E 's|/[^/]*:func (\w+).*| \1|' | \
@@ -42,8 +44,10 @@ fuzz:
 
 # .ci/run pins the version of golangci-lint.
 lint:
-	go vet -tags $(TAGS) ./...
 	golangci-lint run --build-tags $(TAGS) ./...
+
+lint-examples:
+	$(MAKE) -C examples lint
 
 bench: build
 	go run ./internal/bench $(BENCH)
