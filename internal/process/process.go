@@ -28,6 +28,18 @@ type Process struct {
 // not through StdoutPipe.
 func Start(cmd *exec.Cmd) (*Process, error) {
 	isolate(cmd)
+	return start(cmd)
+}
+
+// StartServer is Start in a session of its own, as a daemon has. Linux shares the
+// processor out by session, so a server that stayed in this one would get no more
+// of it than each of the workers that wait for it.
+func StartServer(cmd *exec.Cmd) (*Process, error) {
+	detach(cmd)
+	return start(cmd)
+}
+
+func start(cmd *exec.Cmd) (*Process, error) {
 	cmd.WaitDelay = time.Second // a grandchild may hold the output open
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -19,11 +19,16 @@ func (p *Process) Pause() error { return syscall.Kill(-p.PID(), syscall.SIGSTOP)
 // Resume undoes Pause.
 func (p *Process) Resume() error { return syscall.Kill(-p.PID(), syscall.SIGCONT) }
 
-func isolate(cmd *exec.Cmd) {
+func isolate(cmd *exec.Cmd) { attributes(cmd).Setpgid = true }
+
+// A new session is also a new group.
+func detach(cmd *exec.Cmd) { attributes(cmd).Setsid = true }
+
+func attributes(cmd *exec.Cmd) *syscall.SysProcAttr {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	cmd.SysProcAttr.Setpgid = true
+	return cmd.SysProcAttr
 }
 
 // A lastWill is a shell that waits for its input to close, which the kernel does

@@ -22,6 +22,8 @@ func isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 }
 
+func detach(cmd *exec.Cmd) { isolate(cmd) }
+
 // A tether is a job object, whose processes end when its last handle closes.
 type tether struct{ job windows.Handle }
 

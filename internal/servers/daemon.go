@@ -65,7 +65,7 @@ func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 func launch(ctx context.Context, cmd *exec.Cmd, ready func(ctx context.Context, pid int) error) (*process.Process, error) {
 	var output process.Tail
 	cmd.Stdout, cmd.Stderr = &output, &output
-	server, err := process.Start(cmd)
+	server, err := process.StartServer(cmd)
 	if err != nil {
 		return nil, err
 	}
