@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -62,6 +63,21 @@ func flawedLocks() []strategies.Strategy {
 				return hold, err
 			}
 		}),
+		flawed("releases-in-the-background", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
+			var pending atomic.Pointer[func()]
+			return func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+				if finish := pending.Load(); finish != nil {
+					(*finish)()
+				}
+				hold, err := sound.Acquire(ctx, req)
+				return strategies.Hold{Release: func(context.Context) error {
+					finish := sync.OnceFunc(func() { _ = hold.Release(context.Background()) })
+					pending.Store(&finish)
+					time.AfterFunc(100*time.Millisecond, finish)
+					return nil
+				}}, err
+			}
+		}),
 		{Name: "ignores-its-server", Needs: strategies.Redis, Open: memlock.Local().Open},
 		{Name: "check-then-delete", Needs: strategies.Redis, Open: openCheckThenDelete},
 	}
@@ -116,6 +132,11 @@ func TestAFaultThatCannotReachALockIsNeverSafe(t *testing.T) {
 			t.Errorf("%s: %s, skipped %q", r.Fault, r.Verdict, r.Skipped)
 		}
 	}
+}
+
+func TestNoEarlierHoldSurvivesOnTheReplicaToTurnTheRivalAway(t *testing.T) {
+	needRedis(t)
+	expectVerdict(t, sellFlawed(t, "faults --strategy releases-in-the-background --fault failover --clients 4")[0], results.Unsafe)
 }
 
 func TestASplitReleaseIsFoundOnTheWire(t *testing.T) {

@@ -26,7 +26,7 @@ func All() []*Fault {
 		Summary: "the holder's whole process stops, as in a long GC pause",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between the holder's read and its write its process gets SIGSTOP, which stops any renewal too. Three waiters are queued in that process.",
-			Commands:  []string{"the holder acquires and reads", "SIGSTOP", "rivals try, until one is admitted or two leases pass", "SIGCONT; if no rival got in, the three waiters have half a lease to", "the holder writes and releases"},
+			Commands:  []string{"the holder acquires and reads", "SIGSTOP", "rivals try, until one is admitted or two leases pass", "SIGCONT; if no rival got in, the three waiters have half a lease to take the lock", "the holder writes and releases"},
 			Breaks:    "Every lock that expires, renewed or not: the holder wakes and writes as if nothing had happened.",
 			Instead:   "Have the store check a fence (fenced, handoff), or do without a lock (atomic).",
 			Show:      "lockbench faults --fault pause --strategy watchdog,fenced",

@@ -18,6 +18,13 @@ func restart(ctx context.Context, s *Stage) error {
 // breakServer breaks the server under a holder. With bareMajority the holder is
 // first kept from all the nodes that it can do without, the last ones.
 func (s *Stage) breakServer(ctx context.Context, bareMajority bool) error {
+	// Before the rehearsal: a replica that got one of its grants and not the
+	// release would turn the rival away, and the lock would pass for safe.
+	if s.Server.BeforeLocking != nil {
+		if err := s.Server.BeforeLocking(ctx); err != nil {
+			return err
+		}
+	}
 	if _, err := s.rehearse(ctx); err != nil {
 		return err
 	}
@@ -26,11 +33,6 @@ func (s *Stage) breakServer(ctx context.Context, bareMajority bool) error {
 			link.Close()
 		}
 		s.Note("the holder's process can reach only a bare majority of the nodes")
-	}
-	if s.Server.BeforeGrant != nil {
-		if err := s.Server.BeforeGrant(ctx); err != nil {
-			return err
-		}
 	}
 	return s.whileHolding(ctx, func(*buyer) error {
 		s.Strike("the lock's server goes down")

@@ -9,6 +9,7 @@ import (
 	"github.com/lockbench/lockbench/internal/proxy"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -130,10 +131,14 @@ func (s *Stage) finish(ctx context.Context, b *buyer) error {
 // rival tries once, as a fresh buyer. One that meets an error has shown nothing,
 // so another follows it until one is admitted or refused.
 func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*buyer, error) {
+	var failed *buyer
 	for deadline := time.Now().Add(patience); ; {
 		b := s.start(worker, 0, haltAt)
 		if err := s.await(ctx, patience, nil, b.stopped); err != nil {
 			return nil, err
+		}
+		if b.outcome == workload.GaveUp && failed != nil && s.onRedis() {
+			return nil, fmt.Errorf("a rival was refused, perhaps only because a failed try before it took the lock (%s)", failed.err)
 		}
 		if b.halted || b.admitted || b.outcome == workload.GaveUp {
 			return b, nil
@@ -144,7 +149,14 @@ func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*
 		if err := s.idle(ctx, 100*time.Millisecond); err != nil {
 			return nil, err
 		}
+		failed = b
 	}
+}
+
+// onRedis tells whether a grant outlives the connection that asked for it. The
+// other servers' locks go with their sessions, and tries do fail during an election.
+func (s *Stage) onRedis() bool {
+	return s.Server != nil && (s.Server.Kind == strategies.Redis || s.Server.Kind == strategies.Redlock)
 }
 
 // rivalsPerLease is how often rivals try while a holder is stalled.

@@ -110,10 +110,7 @@ func startReplicated(ctx context.Context, program string) (*Service, error) {
 		return nil, err
 	}
 	service.CPU, service.Info.Nodes = nil, 2
-	service.BeforeGrant = func(context.Context) error {
-		r.replication.Replies.Shut() // the replica lags from here on
-		return nil
-	}
+	service.BeforeLocking = r.startLag
 	service.Break = func(ctx context.Context) (string, error) {
 		if err := r.failOver(ctx); err != nil {
 			return "", err
@@ -166,6 +163,24 @@ func (r *replicated) start(ctx context.Context, program string) (err error) {
 	})
 }
 
+// startLag lets the replica receive all that has been written, and nothing more.
+func (r *replicated) startLag(ctx context.Context) error {
+	primary := r.primary.client()
+	defer func() { _ = primary.Close() }()
+	// WAIT covers the stream up to its own connection's last write.
+	var caughtUp *redis.Cmd
+	_, err := primary.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		pipe.Publish(ctx, primaryName, "")
+		caughtUp = pipe.Do(ctx, "WAIT", 1, (redisconn.Timeout / 2).Milliseconds())
+		return nil
+	})
+	if err == nil && caughtUp.Val() != int64(1) {
+		err = errors.New("the replica did not catch up")
+	}
+	r.replication.Replies.Shut()
+	return err
+}
+
 func (r *replicated) failOver(ctx context.Context) error {
 	r.primary.process.Kill()
 	err := r.withSentinel(func(sentinel *redis.SentinelClient) error {
@@ -185,8 +200,12 @@ func (r *replicated) withSentinel(do func(*redis.SentinelClient) error) error {
 	return errors.Join(do(sentinel), sentinel.Close())
 }
 
+func (n *redisNode) client() *redis.Client {
+	return redis.NewClient(&redis.Options{Addr: loopback(n.port), Protocol: 2, DisableIdentity: true, ReadTimeout: redisconn.Timeout})
+}
+
 func awaitRedisInfo(ctx context.Context, node *redisNode, field, want string) error {
-	client := redis.NewClient(&redis.Options{Addr: loopback(node.port), Protocol: 2, DisableIdentity: true, ReadTimeout: redisconn.Timeout})
+	client := node.client()
 	defer func() { _ = client.Close() }()
 	return await(ctx, func(ctx context.Context) error {
 		info, err := redisInfo(ctx, client, "replication")

@@ -32,8 +32,8 @@ type Service struct {
 	// Close disconnects, and stops and removes what was started.
 	Close func()
 
-	// BeforeGrant, if set, runs just before the hold that Break will interrupt.
-	BeforeGrant func(ctx context.Context) error
+	// BeforeLocking, if set, prepares for Break. It runs before the lock is first taken.
+	BeforeLocking func(ctx context.Context) error
 	// Break is set on a service from Fleet.Fragile. It kills or restarts a
 	// server, and returns once there is service again at the same Addresses and
 	// Ping works. It says what it did, as "the primary was killed".
