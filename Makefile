@@ -1,12 +1,10 @@
 TAGS := interop,matrix,netns,kube
 
-# The race detector needs a C compiler; a machine with only Go tests without it.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # vet is part of lint.
 TEST := go test -vet=off
 ARGS ?= --strategy lua --clients 500
 
-.PHONY: run build test test-matrix test-examples test-netns test-kube soak fuzz lint lint-examples bench dist
+.PHONY: run build test test-race test-matrix test-examples test-netns test-kube soak fuzz lint lint-examples bench dist
 
 run:
 	go run ./cmd/lockbench $(ARGS)
@@ -16,8 +14,12 @@ build:
 
 # The end-to-end tests run alone: a stalled machine voids a fault trial.
 test:
-	$(TEST) $(RACE) -p 3 $$(go list ./... | grep -v /e2e$$)
-	$(TEST) $(RACE) -parallel 4 ./e2e
+	$(TEST) -p 3 $$(go list ./... | grep -v /e2e$$)
+	$(TEST) -parallel 4 ./e2e
+
+# Apart from test, since it compiles every dependency a second time.
+test-race:
+	$(MAKE) test TEST='$(TEST) -race'
 
 # Every cell of the fault matrix. RUNS=10 repeats each.
 RUNS ?= 1
