@@ -51,6 +51,7 @@ func (b bench) generator() {
 		return func() float64 { return b.steady("--strategy atomic --clients 500 --hold 0 %s", flags).SalesPerSec }
 	}
 	b.compare("atomic / redis-benchmark -c 500", "0.95", atomic("--pool 125"), redisBenchmark(500, 1))
+	b.compare("atomic --procs 1 / redis-benchmark -c 500", "0.95", atomic("--procs 1 --pool 500"), redisBenchmark(500, 1))
 	b.compare("atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9", atomic("--pipeline"), redisBenchmark(4, 125))
 }
 

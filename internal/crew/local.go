@@ -28,10 +28,11 @@ func (l Local) Hire(_ context.Context, n int) ([]*Member, error) {
 		return nil, err
 	}
 	// Workers share the cores. With a thread for each core in each of them, the
-	// idle threads would spin on the time of the busy ones. The user's own
-	// GOMAXPROCS comes later in the list, and wins.
+	// idle threads would spin on the time of the busy ones. Their heaps are small,
+	// so collecting less often costs little. The user's own settings come later in
+	// the list, and win.
 	threads := (runtime.GOMAXPROCS(0) + n - 1) / n
-	environment := append([]string{"GOMAXPROCS=" + strconv.Itoa(threads)}, os.Environ()...)
+	environment := append([]string{"GOMAXPROCS=" + strconv.Itoa(threads), "GOGC=300"}, os.Environ()...)
 
 	members := make([]*Member, 0, n)
 	for range n {
