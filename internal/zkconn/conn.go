@@ -12,6 +12,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -98,6 +99,10 @@ func (c *Conn) awaitSession(ctx context.Context, established <-chan struct{}, ho
 
 func (c *Conn) dial(network, address string, timeout time.Duration) (net.Conn, error) {
 	conn, err := net.DialTimeout(network, address, timeout)
+	// A server at its limit accepts and resets, which can overtake the dial.
+	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		err = errNoSession
+	}
 	if err != nil {
 		c.failed(err)
 		return nil, err

@@ -2,9 +2,14 @@ package zkconn
 
 import (
 	"encoding/binary"
+	"errors"
+	"net"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/hostlist"
 )
 
 func TestAConnectStringIsNormalized(t *testing.T) {
@@ -50,4 +55,24 @@ func FuzzChatterNeverHidesTheRequestAfterIt(f *testing.F) {
 			t.Errorf("%x hides a request", chunk)
 		}
 	})
+}
+
+func TestAServerThatResetsEveryConnectionIsNamedAsAtItsLimit(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.(*net.TCPConn).SetLinger(0)
+			_ = conn.Close()
+		}
+	}()
+	// The reset lands during the dial, the handshake or its reply, by chance.
+	for range 50 {
+		if _, err := Open(t.Context(), hostlist.List{Hosts: []string{listener.Addr().String()}}, time.Hour); !errors.Is(err, errNoSession) {
+			t.Fatal(err)
+		}
+	}
 }
