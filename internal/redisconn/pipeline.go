@@ -14,8 +14,8 @@ import (
 
 const (
 	// lanes is how many batches are in flight at once. With one, the server
-	// would idle while its replies are handed out.
-	lanes = 4
+	// would idle while its replies are handed out; with more, it reads smaller ones.
+	lanes = 2
 	// maxBatch keeps a batch's replies within the socket's buffer while it is written.
 	maxBatch        = 512
 	batchBufferSize = 32 << 10
