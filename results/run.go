@@ -141,7 +141,7 @@ type Capacity struct {
 	LimitedBy string `json:"limited_by"`
 	// Detail says the same with the measured value.
 	Detail string `json:"detail"`
-	// CeilingPerSec is 1 / (hold + round trips) for one lock; zero without a lock.
+	// CeilingPerSec is 1 / (hold + round trips to the store) for one lock; zero without a lock.
 	CeilingPerSec float64 `json:"ceiling_per_sec"`
 }
 

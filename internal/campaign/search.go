@@ -61,6 +61,7 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 		if err != nil {
 			return err
 		}
+		found.CeilingPerSec = max(found.CeilingPerSec, capacity.Ceiling(crowded.Trial))
 		bounds.Start = crowded.SalesPerSec / 2
 		if crowded.Verdict == results.Unsafe {
 			limit = capacity.Safety(crowded.Trial)

@@ -82,10 +82,12 @@ func (r Range) round(load float64) float64 {
 	return math.Round(load*10) / 10
 }
 
-// Ceiling is 1 / (hold + round trips), from a trial of one buyer who never waits.
-func Ceiling(alone results.Trial) float64 {
-	if cycle := alone.Latency[results.LatencySold].P50Ms; cycle > 0 {
-		return 1000 / cycle
+// Ceiling is 1 / (hold + round trips to the store), by the time that the lock was
+// held. The lock's own round trips are left out: one that is passed on inside a
+// process makes none, and would sell above such a ceiling.
+func Ceiling(trial results.Trial) float64 {
+	if held := trial.Latency[results.LatencyHold].P50Ms; held > 0 {
+		return 1000 / held
 	}
 	return 0
 }

@@ -78,3 +78,10 @@ func TestWhatLimitsAStep(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCeilingCountsOnlyTheTimeThatTheLockIsHeld(t *testing.T) {
+	trial := results.Trial{Latency: map[string]results.Histogram{results.LatencyHold: {P50Ms: 1.25}, results.LatencySold: {P50Ms: 2}}}
+	if locked, lockFree := Ceiling(trial), Ceiling(results.Trial{}); locked != 800 || lockFree != 0 {
+		t.Errorf("got %v, and %v without a lock", locked, lockFree)
+	}
+}

@@ -39,7 +39,7 @@ func capacity(run *results.Run, dimensions []display.Dimension) []document.Block
 	})
 	var legend document.Paragraph
 	if slices.ContainsFunc(run.Results, func(r results.Result) bool { return r.Capacity != nil && r.Capacity.CeilingPerSec > 0 }) {
-		legend = document.Paragraph{"The lock ceiling is the most that one lock could sell: 1 / (hold + round trips)."}
+		legend = document.Paragraph{"The lock ceiling is the most that one lock could sell: 1 / (hold + round trips to the store)."}
 	}
 	return append(blocks, answers, legend, limits)
 }
