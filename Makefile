@@ -32,10 +32,10 @@ test-examples:
 
 # Both need root; test-kube also kube-apiserver, kube-controller-manager and kubectl.
 test-netns:
-	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -tags netns -run 'FourHosts|Cable' ./internal/remote
+	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -tags netns -run 'FourHosts|Cable' ./internal/worker/remote
 
 test-kube:
-	$(TEST) -count=1 -tags kube ./internal/kube
+	$(TEST) -count=1 -tags kube ./internal/worker/kube
 
 soak:
 	LOCKBENCH_SOAK=10m $(TEST) -count=1 -timeout 15m -v -run Survives ./strategies/handofflock
@@ -52,7 +52,7 @@ lint-examples:
 	$(MAKE) -C examples lint
 
 bench: build
-	go run ./internal/bench $(BENCH)
+	go run ./bench $(BENCH)
 
 dist:
 	scripts/dist.sh

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/internal/diff"
-	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/analysis/diff"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results/report"
 )
 

@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"github.com/lockbench/lockbench/internal/campaign"
-	"github.com/lockbench/lockbench/internal/catalog"
-	"github.com/lockbench/lockbench/internal/coordinator"
-	"github.com/lockbench/lockbench/internal/execlock"
-	"github.com/lockbench/lockbench/internal/usercommand"
+	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/sys/usercommand"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/execlock"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 

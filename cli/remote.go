@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/internal/campaign"
-	"github.com/lockbench/lockbench/internal/remote"
+	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/worker/remote"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/campaign"
+	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/klauspost/cpuid/v2"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/internal/campaign"
-	"github.com/lockbench/lockbench/internal/kube"
+	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/worker/kube"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"

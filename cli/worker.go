@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/internal/catalog"
-	"github.com/lockbench/lockbench/internal/crew"
-	"github.com/lockbench/lockbench/internal/execlock"
-	"github.com/lockbench/lockbench/internal/remote"
-	"github.com/lockbench/lockbench/internal/wire"
 	"github.com/lockbench/lockbench/internal/worker"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/internal/worker/remote"
+	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
 func localCrew() crew.Local { return crew.Local{Arguments: []string{"worker", "--stdio"}} }

@@ -15,9 +15,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/lockbench/lockbench/internal/execlock"
-	"github.com/lockbench/lockbench/internal/redisconn"
-	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
+	"github.com/lockbench/lockbench/internal/worker/execlock"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/redislock"

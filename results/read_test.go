@@ -17,7 +17,7 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/lockbench/lockbench/internal/runtest"
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 

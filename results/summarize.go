@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 )
 
 // rankingAlpha is stricter than the usual 0.05 because the best result is picked

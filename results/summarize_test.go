@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockbench/lockbench/internal/runtest"
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 

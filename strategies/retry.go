@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 // Retry is the one policy of every polling strategy: the pause starts at Min

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/strategies"
 )
 

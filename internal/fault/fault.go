@@ -6,9 +6,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/catalog"
-	"github.com/lockbench/lockbench/internal/process"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/strategies"
 )
 

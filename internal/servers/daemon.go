@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/process"
+	"github.com/lockbench/lockbench/internal/sys/process"
 )
 
 // startTimeout allows for a JVM or a database on a busy machine.

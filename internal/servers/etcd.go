@@ -3,7 +3,7 @@ package servers
 import (
 	"context"
 
-	"github.com/lockbench/lockbench/internal/etcdconn"
+	"github.com/lockbench/lockbench/internal/conn/etcdconn"
 )
 
 func etcdDriver() driver {

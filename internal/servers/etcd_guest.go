@@ -10,9 +10,9 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/lockbench/lockbench/internal/bounded"
-	"github.com/lockbench/lockbench/internal/etcdconn"
-	"github.com/lockbench/lockbench/internal/hostlist"
+	"github.com/lockbench/lockbench/internal/conn/bounded"
+	"github.com/lockbench/lockbench/internal/conn/etcdconn"
+	"github.com/lockbench/lockbench/internal/conn/hostlist"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 
-	"github.com/lockbench/lockbench/internal/etcdconn"
-	"github.com/lockbench/lockbench/internal/hostlist"
+	"github.com/lockbench/lockbench/internal/conn/etcdconn"
+	"github.com/lockbench/lockbench/internal/conn/hostlist"
 )
 
 // An installedEtcd runs with etcd's default timing, whose shortest lease is 2 s.

@@ -15,8 +15,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/lockbench/lockbench/internal/etcdconn"
-	"github.com/lockbench/lockbench/internal/hostlist"
+	"github.com/lockbench/lockbench/internal/conn/etcdconn"
+	"github.com/lockbench/lockbench/internal/conn/hostlist"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/etcdlock"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/sqlconn"
+	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
 func postgresDriver() driver { return postgresKind().driver() }

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/process"
+	"github.com/lockbench/lockbench/internal/sys/process"
 )
 
 const postgresMissing = NotAtHand("no PostgreSQL server is installed; install postgresql, or give --postgres")

@@ -5,7 +5,7 @@ import (
 	"context"
 	"net/url"
 
-	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
 )
 
 func redisDriver() driver {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/lockbench/lockbench/internal/proxy"
-	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/internal/conn/proxy"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/results"
 )
 

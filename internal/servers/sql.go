@@ -8,7 +8,7 @@ import (
 	"net"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/sqlconn"
+	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/results"
 )
 

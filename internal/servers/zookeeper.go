@@ -3,7 +3,7 @@ package servers
 import (
 	"context"
 
-	"github.com/lockbench/lockbench/internal/zkconn"
+	"github.com/lockbench/lockbench/internal/conn/zkconn"
 )
 
 func zookeeperDriver() driver {

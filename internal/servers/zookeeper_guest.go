@@ -15,9 +15,9 @@ import (
 	"github.com/go-zookeeper/zk"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lockbench/lockbench/internal/bounded"
-	"github.com/lockbench/lockbench/internal/hostlist"
-	"github.com/lockbench/lockbench/internal/zkconn"
+	"github.com/lockbench/lockbench/internal/conn/bounded"
+	"github.com/lockbench/lockbench/internal/conn/hostlist"
+	"github.com/lockbench/lockbench/internal/conn/zkconn"
 	"github.com/lockbench/lockbench/results"
 )
 

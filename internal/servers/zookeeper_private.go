@@ -13,9 +13,9 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/lockbench/lockbench/internal/bounded"
-	"github.com/lockbench/lockbench/internal/hostlist"
-	"github.com/lockbench/lockbench/internal/zkconn"
+	"github.com/lockbench/lockbench/internal/conn/bounded"
+	"github.com/lockbench/lockbench/internal/conn/hostlist"
+	"github.com/lockbench/lockbench/internal/conn/zkconn"
 )
 
 func startZooKeeper(ctx context.Context, _ Options) (*Service, error) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/lockbench/lockbench/internal/hostlist"
-	"github.com/lockbench/lockbench/internal/zkconn"
+	"github.com/lockbench/lockbench/internal/conn/hostlist"
+	"github.com/lockbench/lockbench/internal/conn/zkconn"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/zklock"

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
-	"github.com/lockbench/lockbench/internal/clock"
-	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
 

@@ -1,8 +1,8 @@
 package worker
 
 import (
-	"github.com/lockbench/lockbench/internal/clock"
-	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )

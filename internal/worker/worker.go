@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lockbench/lockbench/internal/catalog"
-	"github.com/lockbench/lockbench/internal/wire"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
 // Serve runs one trial, and returns when the coordinator hangs up. If that happens

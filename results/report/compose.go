@@ -3,8 +3,8 @@ package report
 import (
 	"slices"
 
-	"github.com/lockbench/lockbench/internal/display"
-	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 

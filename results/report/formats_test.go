@@ -13,7 +13,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/lockbench/lockbench/internal/runtest"
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/display"
-	"github.com/lockbench/lockbench/internal/document"
-	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
+	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockbench/lockbench/internal/display"
-	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 

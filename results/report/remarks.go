@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/display"
-	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report/htmlpage"
 )

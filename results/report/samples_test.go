@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/runtest"
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
 )

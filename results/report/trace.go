@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/lockbench/lockbench/internal/display"
-	"github.com/lockbench/lockbench/internal/document"
+	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -11,8 +11,8 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/client/v3/concurrency"
 
-	"github.com/lockbench/lockbench/internal/bounded"
-	"github.com/lockbench/lockbench/internal/etcdconn"
+	"github.com/lockbench/lockbench/internal/conn/bounded"
+	"github.com/lockbench/lockbench/internal/conn/etcdconn"
 	"github.com/lockbench/lockbench/strategies"
 )
 

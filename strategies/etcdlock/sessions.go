@@ -11,7 +11,7 @@ import (
 	"go.etcd.io/etcd/client/v3/concurrency"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lockbench/lockbench/internal/bounded"
+	"github.com/lockbench/lockbench/internal/conn/bounded"
 )
 
 // leasesAtOnce lets many grants or revocations share one sync to disk.

@@ -3,7 +3,7 @@ package handofflock_test
 import (
 	"testing"
 
-	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/handofflock"
 	"github.com/lockbench/lockbench/strategies/locktest"

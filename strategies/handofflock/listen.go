@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/lockbench/lockbench/internal/clock"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 const (

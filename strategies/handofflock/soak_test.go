@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/process"
-	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/redisstore"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lockbench/lockbench/internal/redisconn"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/strategies"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/sqlconn"
+	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
 // selectWithin limits a SELECT to the millisecond, which the servers' own lock

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/locktest"
 	"github.com/lockbench/lockbench/strategies/redislock"
@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m,
 		// It serves the whole process.
-		goleak.IgnoreAnyFunction("github.com/lockbench/lockbench/internal/clock.(*alarm).ring"),
+		goleak.IgnoreAnyFunction("github.com/lockbench/lockbench/internal/sys/clock.(*alarm).ring"),
 		// After a refused dial it sleeps a second before it sees that its client is closed.
 		goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"),
 	)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/lockbench/lockbench/internal/zkconn"
+	"github.com/lockbench/lockbench/internal/conn/zkconn"
 	"github.com/lockbench/lockbench/strategies"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/lockbench/lockbench/internal/bounded"
-	"github.com/lockbench/lockbench/internal/zkconn"
+	"github.com/lockbench/lockbench/internal/conn/bounded"
+	"github.com/lockbench/lockbench/internal/conn/zkconn"
 	"github.com/lockbench/lockbench/strategies"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/queuetest"
-	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/internal/testutil/queuetest"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/locktest"
 )

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/process"
-	"github.com/lockbench/lockbench/internal/usercommand"
+	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/lockbench/lockbench/internal/proxy"
-	"github.com/lockbench/lockbench/internal/servers/servertest"
+	"github.com/lockbench/lockbench/internal/conn/proxy"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/redisstore"

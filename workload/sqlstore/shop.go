@@ -6,7 +6,7 @@ package sqlstore
 import (
 	"context"
 
-	"github.com/lockbench/lockbench/internal/sqlconn"
+	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/workload"
 )
 

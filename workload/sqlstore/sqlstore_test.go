@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/internal/servers/servertest"
-	"github.com/lockbench/lockbench/internal/sqlconn"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/sqlstore"

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/lockbench/lockbench/internal/figure"
-	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
 

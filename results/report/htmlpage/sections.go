@@ -9,8 +9,8 @@ import (
 
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/lockbench/lockbench/internal/gate"
-	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockbench/lockbench/internal/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/results"
 )
 

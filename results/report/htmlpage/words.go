@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lockbench/lockbench/internal/display"
+	"github.com/lockbench/lockbench/internal/render/display"
 )
 
 // The most characters shown of a name and of a message.

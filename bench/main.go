@@ -1,0 +1,122 @@
+// Command bench measures lockbench against its peers, for docs/performance.md.
+// Run it from the repository's root, by `make bench`.
+//
+// A machine's speed drifts, so every figure is a median of ratios between runs
+// that follow each other.
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+type bench struct {
+	binary  string
+	rounds  int
+	length  time.Duration
+	redis   string
+	redlock string
+}
+
+func main() {
+	log.SetFlags(0)
+	redisconn.Quiet()
+	var b bench
+	flag.StringVar(&b.binary, "binary", "bin/lockbench", "the lockbench to measure")
+	flag.IntVar(&b.rounds, "rounds", 7, "interleaved rounds")
+	flag.DurationVar(&b.length, "length", 2*time.Second, "the measured window of each run")
+	flag.Parse()
+	if err := b.run(flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b bench) run(chosen []string) (err error) {
+	fleet := servers.NewFleet("lockbench_bench", servers.Options{})
+	defer func() { err = errors.Join(err, fleet.Close()) }()
+	redis, redisErr := fleet.Get(context.Background(), strategies.Redis)
+	redlock, redlockErr := fleet.Get(context.Background(), strategies.Redlock)
+	if err := errors.Join(redisErr, redlockErr); err != nil {
+		return err
+	}
+	if redis.Info.Origin == results.OriginEmbedded {
+		return errors.New("the benchmarks need redis-server and redis-benchmark")
+	}
+	b.redis, b.redlock = redis.Addresses[0], strings.Join(redlock.Addresses, ",")
+	fmt.Printf("%s %s; medians of %d interleaved rounds, with the lowest and highest\n", redis.Info.Product, redis.Info.Version, b.rounds)
+
+	for _, part := range []struct {
+		name string
+		run  func()
+	}{
+		{"generator", b.generator}, {"overhead", b.overhead}, {"ceiling", b.ceiling},
+		{"rivals", b.rivals}, {"timing", b.timing}, {"memory", b.memory},
+	} {
+		if len(chosen) == 0 || slices.Contains(chosen, part.name) {
+			fmt.Printf("\n%s\n", part.name)
+			part.run()
+		}
+	}
+	return nil
+}
+
+// must ends the benchmarks; their servers go with this process.
+func must[T any](value T, err error) T {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		log.Fatalf("%v: %s", err, exit.Stderr)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func (b bench) command(flags string) *exec.Cmd {
+	return exec.Command(b.binary, append(strings.Fields(flags), "--format", "json", "--redis", b.redis, "--redlock", b.redlock)...)
+}
+
+func firstTrial(output []byte) results.Trial {
+	return must(results.Read(bytes.NewReader(output))).Results[0].Trials[0]
+}
+
+func (b bench) steady(format string, args ...any) results.Trial {
+	flags := fmt.Sprintf(format, args...) + fmt.Sprintf(" --warmup 300ms --duration %s", b.length)
+	return firstTrial(must(b.command(flags).Output()))
+}
+
+// compare runs two things in turn, each going first every other round.
+func (b bench) compare(name, target string, ours, theirs func() float64) {
+	var mine, peers, ratios []float64
+	for round := range b.rounds {
+		var x, y float64
+		if round%2 == 0 {
+			x, y = ours(), theirs()
+		} else {
+			y, x = theirs(), ours()
+		}
+		mine, peers, ratios = append(mine, x), append(peers, y), append(ratios, x/y)
+	}
+	report(name, ratios, fmt.Sprintf("target %s; %.0f against %.0f a second", target, median(mine), median(peers)))
+}
+
+func report(name string, values []float64, remark string) {
+	fmt.Printf("  %-52s %8.3f (%.3f to %.3f)  %s\n", name, median(values), slices.Min(values), slices.Max(values), remark)
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

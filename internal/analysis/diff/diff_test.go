@@ -1,0 +1,140 @@
+package diff_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/lockbench/lockbench/internal/analysis/diff"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
+	"github.com/lockbench/lockbench/results"
+)
+
+func lua(speeds ...float64) results.Result {
+	return runtest.Result("lua", runtest.Trials(speeds...)...)
+}
+
+func baseline(changes ...func(*results.Run)) *results.Run {
+	run := runtest.Run(lua(390, 395, 400, 405, 410))
+	for _, change := range changes {
+		change(run)
+	}
+	results.Summarize(run)
+	return run
+}
+
+func search(rate float64) *results.Run {
+	r := runtest.Result("lua", runtest.Trial(400, runtest.Step(rate, "", true)))
+	r.Capacity = &results.Capacity{Rate: &rate}
+	run := runtest.Run(r)
+	run.Command = results.CommandCapacity
+	return run
+}
+
+func judged(verdict results.Verdict) func(*results.Run) {
+	return func(r *results.Run) { r.Results[0].Trials[2].Verdict = verdict }
+}
+
+func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
+	const usual = "p99=20%, Sales_per_sec = 10 %"
+	withPubsub := func(r *results.Run) { r.Results = append(r.Results, runtest.Result("pubsub", runtest.Trial(400))) }
+	for name, c := range map[string]struct {
+		before, after        *results.Run
+		limits               string
+		regression, obstacle string
+	}{
+		"the same":             {baseline(), runtest.Run(lua(392, 389, 401, 412, 399)), usual, "", ""},
+		"faster":               {baseline(), runtest.Run(lua(790, 795, 800, 805)), usual, "", ""},
+		"slower within bounds": {baseline(), runtest.Run(lua(370, 371, 372, 373, 374)), usual, "", ""},
+		"too noisy to tell":    {baseline(), runtest.Run(lua(200, 250, 300, 500, 600)), usual, "", ""},
+		"better verdict":       {baseline(judged(results.Unsafe)), baseline(), usual, "", ""},
+		"a new strategy":       {baseline(), baseline(withPubsub), usual, "", ""},
+		"another seed":         {baseline(), baseline(func(r *results.Run) { r.Settings.Seed, r.Settings.Repeat, r.Settings.Rates = 7, 9, []float64{} }), usual, "", ""},
+		"verdicts alone":       {runtest.Run(lua(400)), runtest.Run(lua(4)), "verdict", "", ""},
+		"same capacity":        {search(100), search(95), "capacity=10%", "", ""},
+
+		"half as slow again": {baseline(), runtest.Run(lua(260, 263, 266, 270, 273)), usual, "sales_per_sec went from 400 to 266 (-33.5%), past the bound of 10%", ""},
+		"longer tail":        {baseline(), runtest.Run(lua(260, 263, 266, 270, 273)), "p99=20%", "p99 went from 990ms to 1.49s", ""},
+		"worse verdict":      {baseline(), baseline(judged(results.Overlap)), usual, "lua was safe and is now overlap", ""},
+		"less capacity":      {search(100), search(80), "capacity=10%", "capacity went from 100 to 80", ""},
+
+		"too few trials": {runtest.Run(lua(400, 401, 402)), runtest.Run(lua(4, 5, 6)), usual, "", "too few trials"},
+		"other settings": {baseline(), baseline(func(r *results.Run) { r.Settings.HoldMs, r.Settings.Pipeline = []float64{1.5}, true }), usual, "",
+			"hold_ms was 1, is 1.5; pipeline was false, is true"},
+		"incomplete":        {baseline(), baseline(func(r *results.Run) { r.Complete = false }), usual, "", "the new run is incomplete"},
+		"vanished":          {baseline(withPubsub), baseline(), "verdict", "", "pubsub is missing from the new run"},
+		"skipped":           {baseline(), runtest.Run(runtest.Skipped("lua", "no server")), usual, "", "lua was skipped in the new run: no server"},
+		"nothing at all":    {runtest.Run(), runtest.Run(), usual, "", "no measured result in common"},
+		"inconclusive":      {baseline(judged(results.Unsafe)), baseline(judged(results.Inconclusive)), usual, "", "inconclusive trial"},
+		"the stand-in":      {baseline(), baseline(func(r *results.Run) { r.Results[0].Embedded = true }), usual, "", "embedded stand-in"},
+		"unmeasured":        {baseline(), baseline(), "fairness=5%", "", "fairness was not measured"},
+		"speed of a search": {search(100), search(100), usual, "", "bound capacity instead"},
+	} {
+		limits, err := diff.ParseLimits(c.limits)
+		if err != nil {
+			t.Fatal(err)
+		}
+		d := diff.Compare(c.before, c.after, limits)
+		if !mentions(d.Regressions, c.regression) || !mentions(d.Obstacles, c.obstacle) {
+			t.Errorf("%s: regressions %q, obstacles %q", name, d.Regressions, d.Obstacles)
+		}
+		if text := show(t, d); strings.Contains(text, "Passed") != (c.regression+c.obstacle == "") {
+			t.Errorf("%s reads:\n%s", name, text)
+		}
+	}
+}
+
+// mentions wants no lines at all for an empty text.
+func mentions(lines []string, text string) bool {
+	return (len(lines) == 0) == (text == "") && strings.Contains(strings.Join(lines, "\n"), text)
+}
+
+func show(t *testing.T, d *diff.Diff) string {
+	t.Helper()
+	var b strings.Builder
+	if err := document.WriteTerminal(&b, d.Document(), false); err != nil {
+		t.Fatal(err)
+	}
+	return b.String()
+}
+
+func TestRunsWithDifferentSettingsAreStillShownSideBySide(t *testing.T) {
+	after := runtest.Run(lua(190, 195, 200, 205, 210))
+	after.Settings.HoldMs, after.Results[0].HoldMs = []float64{2}, 2
+	text := strings.Join(strings.Fields(show(t, diff.Compare(baseline(), after, nil))), " ")
+	for _, want := range []string{"lua 400 200 -50.0% 0.008 5+5", "hold_ms was 1, is 2"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in %s", want, text)
+		}
+	}
+}
+
+var refused = map[string]string{
+	"": "no bound", "p99": "not FIGURE=PERCENT", "p99<=20%": "not FIGURE=PERCENT", "p99=20": `column 5 of "p99=20"`,
+	"p99=-5%": "not a percentage", "p99=20ms": "not a percentage", "speed=5%": "unknown figure", "p99=1%,all.p99=2%": "two bounds",
+}
+
+func TestBadLimitsAreRefusedAtTheirPlace(t *testing.T) {
+	for expr, want := range refused {
+		if _, err := diff.ParseLimits(expr); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", expr, err, want)
+		}
+	}
+}
+
+func FuzzLimitsAreRefusedInOneLineOrFindNoRegressionInTheSameRun(f *testing.F) {
+	f.Add("p99=20%,sold.p75=0.5%,verdict,capacity=0%")
+	for expr := range refused {
+		f.Add(expr)
+	}
+	run := baseline()
+	f.Fuzz(func(t *testing.T, expr string) {
+		limits, err := diff.ParseLimits(expr)
+		if err != nil && strings.ContainsAny(err.Error(), "\n\r\x1b") {
+			t.Fatalf("%q", err)
+		}
+		if found := diff.Compare(run, run, limits).Regressions; len(found) > 0 {
+			t.Fatal(found)
+		}
+	})
+}

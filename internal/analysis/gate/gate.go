@@ -1,0 +1,118 @@
+// Package gate judges results against the expression given to --require.
+package gate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
+	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A Gate is a set of requirements, all of which a result must meet.
+type Gate struct {
+	verdict results.Verdict
+	bounds  []bound
+}
+
+type bound struct {
+	figure figure.Figure
+	op     string
+	limit  float64
+}
+
+// A Miss is one requirement that a result did not meet.
+type Miss struct {
+	// Figure is the figure's name, such as "p99", or Verdict.
+	Figure string
+	// Text is one line with the measured value. It does not name the result.
+	Text string
+}
+
+// Verdict is the Figure of a miss that concerns the result as a whole: it has
+// another verdict, is inconclusive or was not run.
+const Verdict = "verdict"
+
+// Misses judges verdicts and counts in the worst of the result's trials and the
+// rest in their median. What is inconclusive or unmeasured is a miss.
+func (g *Gate) Misses(result results.Result) []Miss {
+	trials := result.Trials
+	if result.Skipped != "" {
+		return []Miss{{Verdict, "skipped, so nothing was measured: " + display.Line(result.Skipped)}}
+	}
+	if len(trials) == 0 {
+		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
+	}
+	var misses []Miss
+	void := slices.IndexFunc(trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
+	if worst := results.WorstTrial(trials); g.verdict != "" && worst.Verdict != g.verdict {
+		misses = append(misses, Miss{Verdict, fmt.Sprintf("the verdict is %s, required %s%s", worst.Verdict, g.verdict, evidence(worst))})
+	} else if void >= 0 {
+		misses = append(misses, Miss{Verdict, "a trial is inconclusive, which never passes" + evidence(trials[void])})
+	}
+	for _, b := range g.bounds {
+		if found := b.miss(trials); found != "" {
+			misses = append(misses, Miss{b.figure.Name, fmt.Sprintf("%s %s, required %s %s", b.figure.Name, found, b.op, b.exact(b.limit))})
+		}
+	}
+	return misses
+}
+
+// Names tells whether a requirement bounds the figure. A verdict such as "safe"
+// counts as a name too.
+func (g *Gate) Names(name string) bool {
+	f, err := figure.Lookup(name)
+	if err != nil {
+		return g.verdict != "" && (name == Verdict || name == string(g.verdict))
+	}
+	return slices.ContainsFunc(g.bounds, func(b bound) bool { return b.figure.Name == f.Name })
+}
+
+// NamesSpeed tells whether a requirement bounds a rate or a time.
+func (g *Gate) NamesSpeed() bool {
+	return slices.ContainsFunc(g.bounds, func(b bound) bool { return b.figure.IsSpeed() })
+}
+
+// miss says what was found in place of what the bound asks, or nothing if it holds.
+func (b bound) miss(trials []results.Trial) string {
+	values, among := b.figure.Values(trials), "the worst"
+	if len(values) < len(trials) {
+		return "was not measured"
+	}
+	if b.figure.Unit != figure.Count {
+		values, among = []float64{stats.Median(values)}, "the median"
+	}
+	values = slices.DeleteFunc(values, func(v float64) bool { return comparisons[b.op](v, b.limit) })
+	if len(values) == 0 {
+		return ""
+	}
+	furthest := slices.MaxFunc(values, func(x, y float64) int { return int(math.Abs(x-b.limit) - math.Abs(y-b.limit)) })
+	spelt := b.figure.Spell(furthest)
+	if furthest != b.limit && spelt == b.figure.Spell(b.limit) {
+		spelt = b.exact(furthest) // rounded, it would seem to meet the bound
+	}
+	if len(trials) > 1 {
+		return fmt.Sprintf("is %s in %s of %d trials", spelt, among, len(trials))
+	}
+	return "is " + spelt
+}
+
+func (b bound) exact(v float64) string {
+	switch b.figure.Unit {
+	case figure.Milliseconds:
+		return display.ExactMs(v)
+	case figure.Seconds:
+		return display.Exact(v) + "s"
+	}
+	return display.Exact(v)
+}
+
+func evidence(t results.Trial) string {
+	if t.Evidence == "" {
+		return ""
+	}
+	return ": " + display.Line(t.Evidence)
+}

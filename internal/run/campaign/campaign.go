@@ -1,0 +1,242 @@
+// Package campaign runs all the trials of one command: every strategy under every
+// fault and load, repeated, on servers that it finds and cleans up.
+package campaign
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Config is a checked command line.
+type Config struct {
+	Command    string
+	Strategies []catalog.Entry
+	// StrategiesNamed makes a missing server an error, not a skipped row.
+	StrategiesNamed bool
+	Faults          []*fault.Fault
+	FaultsNamed     bool
+
+	// Sale's Clients, Hold and Rate come from the lists.
+	Sale    wire.Sale
+	Clients []int
+	Holds   []time.Duration
+	Rates   []float64
+	Repeat  int
+	Trace   bool
+	AddRTT  time.Duration
+
+	// Gate is nil without --require. Search is "rate" or "clients" under capacity.
+	Gate   *gate.Gate
+	Search string
+
+	Store   strategies.Server
+	Stores  map[strategies.Server]catalog.Store
+	Servers servers.Options
+	Shop    *coordinator.Shop
+	Crew    crew.Crew
+}
+
+// A Watcher follows a campaign. Its methods are never called at once.
+type Watcher interface {
+	// Planned gives the number of trials, or of searches.
+	Planned(steps int)
+	// Tried tells of a trial of result. With counts set, one planned step is over.
+	Tried(result results.Result, trial *results.Trial, counts bool)
+}
+
+// A Campaign is one run.
+type Campaign struct {
+	Config
+	name   string
+	fleet  *servers.Fleet
+	trials atomic.Int64
+
+	mu      sync.Mutex
+	cells   []*cell
+	watcher Watcher
+}
+
+// New returns a campaign that has started nothing yet.
+func New(config Config) *Campaign {
+	name := "lockbench_" + strings.ToLower(rand.Text()[:10])
+	return &Campaign{Config: config, name: name, fleet: servers.NewFleet(name, config.Servers)}
+}
+
+// Run runs the trials until they are done, one cannot finish, or ctx ends.
+func (c *Campaign) Run(ctx context.Context, watcher Watcher) error {
+	c.watcher = watcher
+	if err := c.plan(ctx); err != nil {
+		return err
+	}
+	switch c.Command {
+	case results.CommandCapacity:
+		return c.searchAll(ctx)
+	case results.CommandFaults:
+		return c.runSideBySide(ctx, c.schedule())
+	}
+	for _, job := range c.schedule() {
+		if err := c.runJob(ctx, job); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close cleans up the user's servers and stops the private ones.
+func (c *Campaign) Close() error { return c.fleet.Close() }
+
+// Results are those that were skipped or have a trial. Call it from the Watcher,
+// or after Run.
+func (c *Campaign) Results() []results.Result {
+	all := []results.Result{}
+	for _, cell := range c.cells {
+		if cell.result.Skipped != "" || len(cell.result.Trials) > 0 {
+			all = append(all, cell.result)
+		}
+	}
+	return all
+}
+
+// Misses has a line for each way in which a result fails --require.
+func (c *Campaign) Misses() (lines []string) {
+	for _, cell := range c.cells {
+		result := cell.result
+		switch {
+		case c.Gate == nil, cell.meaningless && !c.FaultsNamed:
+		case result.Capacity == nil:
+			for _, miss := range c.Gate.Misses(result) {
+				lines = append(lines, c.Label(result)+": "+miss.Text)
+			}
+		case cell.answer == 0:
+			lines = append(lines, c.Label(result)+": no load passed: "+result.Capacity.Detail)
+		}
+	}
+	return lines
+}
+
+// Label names a result by its strategy, its fault and whatever is swept.
+func (c *Campaign) Label(r results.Result) string {
+	parts := []string{r.Strategy}
+	if r.Fault != "" {
+		parts = append(parts, r.Fault)
+	}
+	if len(c.Clients) > 1 {
+		parts = append(parts, fmt.Sprintf("clients %d", r.Clients))
+	}
+	if len(c.Holds) > 1 {
+		parts = append(parts, fmt.Sprintf("hold %gms", r.HoldMs))
+	}
+	if len(c.Rates) > 1 {
+		parts = append(parts, fmt.Sprintf("rate %g", r.Rate))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// A job is one trial of one cell.
+type job struct {
+	cell  *cell
+	round int
+}
+
+// schedule interleaves the repeats, and starts each round one cell further on, so
+// that neither drift nor going first favours a strategy.
+func (c *Campaign) schedule() (jobs []job) {
+	cells := c.runnable()
+	for round := range c.Repeat {
+		for i := range cells {
+			jobs = append(jobs, job{cells[(i+round)%len(cells)], round})
+		}
+	}
+	c.watcher.Planned(len(jobs))
+	return jobs
+}
+
+func (c *Campaign) runnable() (cells []*cell) {
+	for _, cell := range c.cells {
+		if cell.result.Skipped == "" {
+			cells = append(cells, cell)
+		}
+	}
+	return cells
+}
+
+// rerunsOfVoid is how often a fault trial that chance spoiled is run again.
+const rerunsOfVoid = 2
+
+func (c *Campaign) runJob(ctx context.Context, j job) error {
+	trial := j.cell.trial
+	trial.Seed += int64(j.round)
+	report, err := c.try(ctx, j.cell, trial)
+	for rerun := 0; err == nil && report.Void && rerun < rerunsOfVoid; rerun++ {
+		report, err = c.try(ctx, j.cell, trial)
+	}
+	if reason, skipped := errors.AsType[fault.NotApplicable](err); skipped {
+		c.skip(j.cell, string(reason))
+		return nil
+	}
+	return c.keep(ctx, j.cell, report, err, true)
+}
+
+// try runs one trial, on a lock server of its own if the fault breaks that.
+func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (coordinator.Report, error) {
+	trial.Namespace = fmt.Sprintf("%s_%d", c.name, c.trials.Add(1))
+	if trial.Fault != nil && trial.Fault.Target == fault.Server {
+		fragile, err := c.fleet.Fragile(ctx, trial.Entry.Needs, trial.Fault.Breakage)
+		if reason, absent := errors.AsType[servers.NotAtHand](err); absent {
+			err = fault.NotApplicable(reason)
+		}
+		if err != nil {
+			return coordinator.Report{}, err
+		}
+		defer fragile.Close()
+		trial.Lock = fragile
+		c.mu.Lock()
+		cell.result.Servers = describeServers(trial)
+		c.mu.Unlock()
+	}
+	return coordinator.Run(ctx, trial)
+}
+
+// keep adds a trial to its result, unless it was interrupted or never began.
+func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Report, err error, counts bool) error {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if report.Verdict != "" {
+		result := &cell.result
+		result.Skipped, result.LeaseMs, result.PipeMs = "", results.Ms(report.Lease), results.Ms(report.Pipe)
+		result.Trials = append(result.Trials, report.Trial)
+		c.watcher.Tried(*result, &report.Trial, counts)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Label(cell.result), err)
+	}
+	return nil
+}
+
+func (c *Campaign) skip(cell *cell, reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(cell.result.Trials) == 0 {
+		cell.result.Skipped = reason
+	}
+	c.watcher.Tried(cell.result, nil, true)
+}

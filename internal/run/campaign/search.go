@@ -1,0 +1,149 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/run/capacity"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/results"
+)
+
+// The values of Config.Search.
+const (
+	SearchRate    = "rate"
+	SearchClients = "clients"
+)
+
+// The highest loads, of a search and of the flags.
+const (
+	MaxClients = 100_000
+	MaxRate    = 1_000_000
+)
+
+// An answer is confirmed by a steady trial so many times as long, or by so many
+// more rushes.
+const (
+	confirmingLength = 4
+	confirmingRushes = 3
+)
+
+func (c *Campaign) searchAll(ctx context.Context) error {
+	cells := c.runnable()
+	c.watcher.Planned(len(cells))
+	for _, cell := range cells {
+		if err := c.search(ctx, cell); err != nil {
+			return err
+		}
+		c.watcher.Tried(cell.result, nil, true)
+	}
+	return nil
+}
+
+func (c *Campaign) search(ctx context.Context, cell *cell) error {
+	found := &results.Capacity{}
+	bounds := capacity.Range{Start: 50, Highest: MaxRate}
+	var limit capacity.Limit
+	if cell.trial.Entry.Selling == catalog.UnderLock {
+		alone, err := c.survey(ctx, cell, 1)
+		if err != nil {
+			return err
+		}
+		found.CeilingPerSec = capacity.Ceiling(alone.Trial)
+	}
+	if cell.trial.Shop == nil {
+		// A gentle load could pass the requirements before it ever broke the lock.
+		crowded, err := c.survey(ctx, cell, min(cell.trial.Clients, 200))
+		if err != nil {
+			return err
+		}
+		found.CeilingPerSec = max(found.CeilingPerSec, capacity.Ceiling(crowded.Trial))
+		bounds.Start = crowded.SalesPerSec / 2
+		if crowded.Verdict == results.Unsafe {
+			limit = capacity.Safety(crowded.Trial)
+			crowded.Step = &results.Step{Rate: crowded.AnswersPerSec, Clients: min(cell.trial.Clients, 200), LimitedBy: limit.By}
+			_ = c.keep(ctx, cell, crowded, nil, false) // fails only by passing an error on
+		}
+	}
+	if c.Search == SearchClients {
+		bounds = capacity.Range{Start: float64(cell.trial.Clients), Highest: MaxClients, Whole: true}
+	}
+
+	if !limit.Fatal {
+		var err error
+		cell.answer, limit, err = capacity.Search(bounds, func(load float64, confirming bool) (capacity.Limit, error) {
+			return c.probe(ctx, cell, load, confirming)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	found.LimitedBy, found.Detail = limit.By, limit.Detail
+	if c.Search == SearchClients {
+		found.Clients = new(int(cell.answer))
+	} else {
+		found.Rate = new(cell.answer)
+	}
+	cell.result.Capacity = found
+	return nil
+}
+
+// survey is a short closed loop that is no step of the search.
+func (c *Campaign) survey(ctx context.Context, cell *cell, clients int) (coordinator.Report, error) {
+	t := c.withClients(cell.trial, clients)
+	t.Stock, t.Clicks, t.Ramp, t.Warmup = 0, 1, 0, 0
+	t.Duration = max(500*time.Millisecond, 5*t.Hold)
+	report, err := c.try(ctx, cell, t)
+	if err != nil {
+		report.Step = &results.Step{Clients: clients, LimitedBy: "safety"}
+		err = c.keep(ctx, cell, report, err, false)
+	}
+	return report, err
+}
+
+func (c *Campaign) withClients(t coordinator.Trial, clients int) coordinator.Trial {
+	t.Clients, t.Procs = clients, min(c.Sale.Procs, clients)
+	return t
+}
+
+func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirming bool) (limit capacity.Limit, err error) {
+	t, step, times := cell.trial, results.Step{Confirming: confirming}, 1
+	if c.Search == SearchClients {
+		t, step.Clients = c.withClients(t, int(load)), int(load)
+		if err := t.CheckLimits(); err != nil {
+			return capacity.Limit{By: "generator", Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
+		}
+		if confirming {
+			times = confirmingRushes
+		}
+	} else {
+		t.Rate, step.Rate = load, load
+		if confirming {
+			t.Duration *= confirmingLength
+		}
+	}
+	for ; times > 0 && limit.By == "" && err == nil; times-- {
+		t.Seed++
+		limit, err = c.step(ctx, cell, t, step)
+	}
+	if c.Search == SearchClients {
+		limit.Detail = fmt.Sprintf("with %.0f buyers, %s", load, limit.Detail)
+	} else {
+		limit.Detail = fmt.Sprintf("at %s a second, %s", strconv.FormatFloat(load, 'f', -1, 64), limit.Detail)
+	}
+	return limit, err
+}
+
+func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step) (capacity.Limit, error) {
+	report, err := c.try(ctx, cell, t)
+	alone := cell.result
+	alone.Rate, alone.Verdict, alone.Trials = t.Rate, cmp.Or(report.Verdict, results.Inconclusive), []results.Trial{report.Trial}
+	limit := capacity.Judge(alone, c.Gate)
+	step.Passed, step.LimitedBy = limit.By == "", limit.By
+	report.Step = &step
+	return limit, c.keep(ctx, cell, report, err, false)
+}

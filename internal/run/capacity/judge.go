@@ -1,0 +1,46 @@
+package capacity
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/results"
+)
+
+// Judge tells whether a step passed. Beyond the user's requirements it must be
+// safe, serve everyone unless they say otherwise, and keep up with an open loop.
+func Judge(result results.Result, required *gate.Gate) Limit {
+	trial := result.Trials[0]
+	if trial.Verdict != results.Safe {
+		return Safety(trial)
+	}
+	limit := judgeLoad(result, required)
+	if limit.By != "" && trial.GeneratorLimited {
+		return Limit{By: "generator", Detail: limit.Detail + ", while lockbench itself was at its limit"}
+	}
+	return limit
+}
+
+// Safety is the limit of a trial that was not safe.
+func Safety(trial results.Trial) Limit {
+	return Limit{By: "safety", Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
+}
+
+func judgeLoad(result results.Result, required *gate.Gate) Limit {
+	trial := result.Trials[0]
+	if misses := required.Misses(result); len(misses) > 0 {
+		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
+	}
+	if result.Rate > 0 {
+		arrivals := float64(trial.Latency[results.LatencyAll].Count)
+		// A queue wanders even when it is stable, the more the longer it is watched.
+		if growth := arrivals - trial.AnswersPerSec*trial.Seconds; growth > 3+0.01*arrivals+math.Sqrt(arrivals)/2 {
+			return Limit{By: "backlog", Detail: fmt.Sprintf("the backlog grew by %.0f of %.0f arrivals", growth, arrivals)}
+		}
+	}
+	if trial.Unserved > 0 && !required.Names("unserved") {
+		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved, trial.Attempts)}
+	}
+	return Limit{}
+}

@@ -1,0 +1,83 @@
+package coordinator
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+func (s *session) load(findings audit.Findings, total wire.Done) load {
+	l := load{
+		length: total.Elapsed, busy: findings.Busy, lockWait: findings.LockWait,
+		backlog: findings.Trial.Backlog, clients: s.Clients,
+	}
+	if s.Store != nil && s.Store.Kind == strategies.Redis {
+		l.storePoolWait = total.StorePoolWait
+	} else {
+		// A database's pool fills with waiters for a row's lock, and a service has
+		// locks of its own. More clients would only wait there too.
+		l.lockWait = l.busy
+	}
+	if s.usage.cores != nil {
+		l.serverCores = *s.usage.cores
+		l.serverIsLocal = s.Store.Info.Origin != results.OriginGuest
+	}
+	byName := map[string]*hostLoad{}
+	for _, w := range s.workers {
+		host := byName[w.ready.Host]
+		if host == nil {
+			host = &hostLoad{cores: w.done.Cores}
+			byName[w.ready.Host] = host
+			l.hosts = append(l.hosts, host)
+		}
+		host.threads += w.done.Threads
+		host.used += float64(w.done.CPU) / float64(max(1, total.Elapsed))
+	}
+	return l
+}
+
+// load is what shows whether lockbench itself set the pace.
+type load struct {
+	length                        time.Duration
+	busy, lockWait, storePoolWait time.Duration
+	backlog                       int64
+	clients                       int
+	serverCores                   float64
+	serverIsLocal                 bool
+	hosts                         []*hostLoad
+}
+
+type hostLoad struct {
+	used           float64
+	cores, threads int
+}
+
+// saturated is the share of the cores from which runnable work queues for them.
+const saturated = 0.85
+
+// generatorLimit names the limit and its remedy, or is empty. A trial of under
+// half a second is one burst, which fills any processor.
+func generatorLimit(l load) string {
+	const prefix = "the generator, not the lock, was the limit: "
+	if l.length < 500*time.Millisecond {
+		return ""
+	}
+	for _, host := range l.hosts {
+		available := float64(min(host.cores, host.threads))
+		crowdedOut := l.serverIsLocal && host.used > l.serverCores && host.used+l.serverCores > saturated*float64(host.cores)
+		if host.used > saturated*available || crowdedOut {
+			return prefix + "its workers used all the processor time that they could get; use more cores and --procs, --pipeline, or --remote workers"
+		}
+	}
+	switch {
+	case l.storePoolWait > l.busy/2 && l.serverCores < saturated:
+		return prefix + "attempts spent most of their time waiting for a pooled connection to the store; raise --pool"
+	case l.backlog > int64(2*l.clients) && l.lockWait < l.busy/2 && l.serverCores < saturated:
+		return fmt.Sprintf("%sarrivals queued because all %d clients were at work; raise --clients", prefix, l.clients)
+	}
+	return ""
+}

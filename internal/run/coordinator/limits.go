@@ -1,0 +1,93 @@
+package coordinator
+
+import (
+	"fmt"
+
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
+)
+
+const (
+	// ownConnections are the coordinator's, for the ledger and for Prepare.
+	ownConnections = 2
+	// baseFiles covers standard streams, pollers, and the servers' pipes.
+	baseFiles      = 40
+	filesPerWorker = 6
+)
+
+// connections is how many one worker opens to each lock server and to the store.
+func (t Trial) connections(plan wire.Plan) (lock, store int) {
+	switch {
+	case t.Lock == nil:
+	case t.Entry.Connections != nil:
+		lock = t.Entry.Connections(plan.Env())
+	default:
+		lock = plan.Env().Connections()
+	}
+	if t.Shop != nil {
+		return 0, plan.Env().Contenders * len(t.Shop.URLs)
+	}
+	return lock, plan.Store().Connections
+}
+
+// Connections is how many the trial opens to each of its servers.
+func (t Trial) Connections() map[*servers.Service]int {
+	needed := map[*servers.Service]int{}
+	for _, plan := range t.plans() {
+		lock, store := t.connections(plan)
+		needed[t.Lock] += lock
+		needed[t.Store] += store
+	}
+	delete(needed, nil)
+	for service := range needed {
+		needed[service] += ownConnections
+	}
+	return needed
+}
+
+// CheckLimits refuses a trial that would run out of connections or descriptors.
+func (t Trial) CheckLimits() error {
+	needed := t.Connections()
+	if _, local := t.Crew.(crew.Local); local {
+		if err := t.checkFiles(needed); err != nil {
+			return err
+		}
+	}
+	for _, service := range t.services() {
+		if needed[service] > service.Spare {
+			return fmt.Errorf("%s needs %d connections to %s, which takes %d more (%s): lower --procs or --pool, or raise that limit",
+				t.Entry.Name, needed[service], service.Info.Product, service.Spare, service.SpareSetting)
+		}
+	}
+	return nil
+}
+
+func (t Trial) checkFiles(needed map[*servers.Service]int) error {
+	lock, store := t.connections(t.plans()[t.Procs-1])
+	if t.Lock != nil {
+		lock *= len(t.Lock.Addresses)
+	}
+	// The first worker may have one buyer more than the last.
+	most := baseFiles + lock + store + 1
+
+	own := baseFiles + filesPerWorker*t.Procs
+	for service, n := range needed {
+		if t.AddRTT > 0 {
+			own += 2 * n * len(service.Addresses)
+		}
+		switch service.Info.Origin {
+		case results.OriginEmbedded:
+			own += n * len(service.Addresses)
+		case results.OriginPrivate:
+			most = max(most, baseFiles+n)
+		}
+	}
+	if most = max(most, own); most > process.FileLimit() {
+		return fmt.Errorf("%s needs about %d open files in one process, and the limit is %d: raise it with ulimit -n, or lower --pool, --procs or --clients",
+			t.Entry.Name, most, process.FileLimit())
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package coordinator
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+)
+
+const (
+	pingEvery = 100 * time.Millisecond
+	// A ping that is slowPing later than its usual round trip shows a stall.
+	slowPing = 50 * time.Millisecond
+)
+
+// An eventLog is a stream of events that another goroutine writes.
+type eventLog struct {
+	mu        sync.Mutex
+	events    []audit.Event
+	watermark int64
+}
+
+func (l *eventLog) add(watermark int64, events ...audit.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.events, l.watermark = append(l.events, events...), watermark
+}
+
+func (l *eventLog) take() ([]audit.Event, int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	events := l.events
+	l.events = nil
+	return events, l.watermark
+}
+
+// stamp and takeUntilNow are for a log whose events are dated as they are added.
+func (l *eventLog) stamp(e audit.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e.At = clock.Now()
+	l.events = append(l.events, e)
+}
+
+func (l *eventLog) takeUntilNow() ([]audit.Event, int64) {
+	now := clock.Now()
+	events, _ := l.take()
+	return events, now
+}
+
+// A watch pings a server throughout the sale. The audit gets no further than its
+// last answer, so a frozen server is never mistaken for a stuck lock.
+type watch struct {
+	service *servers.Service
+	log     eventLog
+
+	// pinging is held to break the server on purpose, too.
+	pinging sync.Mutex
+	due     int64
+	// broken means that a planned outage did not end as planned.
+	broken bool
+}
+
+func (s *session) startWatches(ctx context.Context) <-chan error {
+	lost := make(chan error, len(s.services()))
+	for _, service := range s.services() {
+		w := &watch{service: service, due: clock.Now() + int64(pingEvery)}
+		s.watches = append(s.watches, w)
+		go func() {
+			for clock.Sleep(ctx, pingEvery) == nil {
+				if err := w.ping(ctx); err != nil && ctx.Err() == nil {
+					lost <- err
+					return
+				}
+			}
+		}()
+	}
+	return lost
+}
+
+func (w *watch) ping(ctx context.Context) error {
+	// A client that ignores its deadline must not hold up the verdict, and the end
+	// of one trial must not cancel a ping on a connection that others share.
+	answer := make(chan error, 1)
+	w.pinging.Lock()
+	defer w.pinging.Unlock()
+	if w.broken {
+		w.log.add(clock.Now())
+		return nil
+	}
+	ping := w.service.Ping
+	go func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lostAfter)
+		defer cancel()
+		answer <- ping(ctx)
+	}()
+	var err error
+	select {
+	case err = <-answer:
+	case <-time.After(lostAfter):
+		err = context.DeadlineExceeded
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err != nil {
+		return lostServer(w.service, err)
+	}
+
+	// Timed from when it was due, since the proxies and the stand-in stall with
+	// this process.
+	now := clock.Now()
+	usual := int64(w.service.Info.RTTMs * float64(time.Millisecond))
+	if late := now - w.due - usual; late > int64(slowPing) {
+		w.log.add(now,
+			audit.Event{At: w.due, Step: audit.StallBegan, Worker: audit.NoWorker},
+			audit.Event{At: now, Step: audit.StallEnded, Worker: audit.NoWorker, Value: late})
+	} else {
+		w.log.add(now)
+	}
+	w.due = now + int64(pingEvery)
+	return nil
+}
+
+// excuse runs something that takes the server down on purpose.
+func (w *watch) excuse(outage func() error) {
+	w.pinging.Lock()
+	defer w.pinging.Unlock()
+	w.broken = outage() != nil
+	w.due = clock.Now() + int64(pingEvery)
+}
+
+// confirmServers catches a server that died since its last ping.
+func (s *session) confirmServers(ctx context.Context) error {
+	for _, w := range s.watches {
+		if err := w.ping(ctx); err != nil {
+			s.serverLost = true
+			return err
+		}
+	}
+	return nil
+}

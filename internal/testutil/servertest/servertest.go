@@ -1,0 +1,66 @@
+// Package servertest gives tests real, private servers.
+package servertest
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Missing skips a test for want of something that is not installed. With
+// LOCKBENCH_TEST_NO_SKIP set, as in CI, it fails the test.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("LOCKBENCH_TEST_NO_SKIP") != "" {
+		t.Fatalf("missing: %s", what)
+	}
+	t.Skipf("missing: %s", what)
+}
+
+// Start runs a server until the test ends. Redis is the embedded stand-in where
+// none is installed; for any other kind the test is then skipped.
+func Start(t testing.TB, kind strategies.Server) *servers.Service {
+	t.Helper()
+	return start(t, kind, servers.Options{})
+}
+
+// StartReal is Start without the stand-in.
+func StartReal(t testing.TB, kind strategies.Server) *servers.Service {
+	t.Helper()
+	service := Start(t, kind)
+	if service.Info.Origin == results.OriginEmbedded {
+		Missing(t, "redis-server")
+	}
+	return service
+}
+
+// StartEmbedded runs the stand-in, as Redis or Redlock.
+func StartEmbedded(t testing.TB, kind strategies.Server) *servers.Service {
+	t.Helper()
+	return start(t, kind, servers.Options{Embedded: true})
+}
+
+func init() { redisconn.Quiet() }
+
+func start(t testing.TB, kind strategies.Server, options servers.Options) *servers.Service {
+	t.Helper()
+	fleet := servers.NewFleet("lockbench_test", options)
+	t.Cleanup(func() {
+		if err := fleet.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	service, err := fleet.Get(t.Context(), kind)
+	if absent, ok := errors.AsType[servers.NotAtHand](err); ok {
+		Missing(t, string(absent))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return service
+}

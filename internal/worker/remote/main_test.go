@@ -1,0 +1,60 @@
+package remote_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/lockbench/lockbench/internal/testutil/remotetest"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// If bellVariable is set, the deaf lock dials that address on each acquire.
+const bellVariable = "REMOTETEST_BELL"
+
+func TestMain(m *testing.M) {
+	// deaf never grants, and ignores cancellation: only killing its process ends it.
+	deaf := strategies.LockerFunc(func(context.Context, strategies.Request) (strategies.Hold, error) {
+		if bell := os.Getenv(bellVariable); bell != "" {
+			if conn, err := net.Dial("tcp", bell); err == nil {
+				_, _ = fmt.Fprintln(conn, os.Getpid())
+				_, _ = conn.Read(make([]byte, 1)) // keeps it open while this process lives
+			}
+		}
+		select {}
+	})
+	remotetest.Main(m, strategies.Strategy{Name: "deaf", Open: func(context.Context, strategies.Env) (strategies.Locker, error) { return deaf, nil }})
+}
+
+// coordinate starts a coordinator on loopback, with a Redis of its own.
+func coordinate(t testing.TB, workers int, arguments ...string) *remotetest.Process {
+	t.Helper()
+	redis := servertest.Start(t, strategies.Redis).Addresses[0]
+	arguments = append([]string{"--listen", "127.0.0.1:0", "--remote", strconv.Itoa(workers), "--redis", redis, "--format", "json"}, arguments...)
+	return remotetest.Start(t, remotetest.Command(arguments...))
+}
+
+// join starts a worker, with more variables.
+func join(t testing.TB, address string, variables ...string) *remotetest.Process {
+	t.Helper()
+	cmd := remotetest.Command("worker", "--join", address)
+	cmd.Env = append(cmd.Env, variables...)
+	return remotetest.Start(t, cmd)
+}
+
+func wantVerdicts(t testing.TB, run *results.Run, verdicts ...results.Verdict) {
+	t.Helper()
+	if len(run.Results) != len(verdicts) {
+		t.Fatalf("%d results, want %d", len(run.Results), len(verdicts))
+	}
+	for i, result := range run.Results {
+		if result.Verdict != verdicts[i] {
+			t.Errorf("%s is %s, want %s: %s", result.Strategy, result.Verdict, verdicts[i], result.Trials[0].Evidence)
+		}
+	}
+}

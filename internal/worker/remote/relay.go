@@ -1,0 +1,83 @@
+package remote
+
+import (
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+)
+
+// A relay stands between the coordinator and one trial's process.
+type relay struct {
+	tunnel  *tunnel
+	worker  *crew.Member
+	clock   *steadyClock
+	running sync.WaitGroup
+}
+
+// startRelay returns nil if no process starts, and tells the coordinator either way.
+func (h Host) startRelay(l *link, steady *steadyClock) *relay {
+	l.post(frame{Kind: begun, Offset: steady.offset, ClockError: time.Duration(steady.bound)})
+	workers, err := h.Workers.Hire(l.life, 1)
+	if err != nil {
+		l.post(frame{Kind: died, Text: err.Error()})
+		return nil
+	}
+	r := &relay{tunnel: l.newTunnel(), worker: workers[0], clock: steady}
+	r.running.Go(func() { r.passOrders(h.Allow) })
+	r.running.Go(r.passReports)
+	r.running.Go(func() {
+		<-r.tunnel.life.Done()
+		r.worker.Dismiss()
+	})
+	return r
+}
+
+// stop returns once the process is dead and the relay will send no more.
+func (r *relay) stop() {
+	if r != nil {
+		r.tunnel.close()
+		r.running.Wait()
+	}
+}
+
+func (r *relay) passOrders(allow func(wire.Plan) error) {
+	defer r.tunnel.close()
+	for {
+		var order wire.Order
+		if r.tunnel.Receive(&order) != nil {
+			return
+		}
+		if order.Plan != nil {
+			if err := allow(*order.Plan); err != nil {
+				_ = r.tunnel.Send(wire.Report{Failed: err.Error()})
+				return
+			}
+		}
+		if order.Kind == wire.Open {
+			order.At = r.clock.open(order.At)
+		}
+		_ = r.worker.Conn.Send(order) // passReports meets the same error
+	}
+}
+
+func (r *relay) passReports() {
+	for {
+		var report wire.Report
+		err := r.worker.Conn.Receive(&report)
+		if err == nil && report.Failed == "" {
+			err = r.clock.correct(&report)
+		}
+		if r.tunnel.life.Err() != nil {
+			return
+		}
+		if err != nil {
+			r.tunnel.link.post(frame{Kind: died, Text: r.worker.LastWords()})
+			return
+		}
+		if r.tunnel.Send(report) != nil || report.Done != nil || report.Failed != "" {
+			return
+		}
+	}
+}
