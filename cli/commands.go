@@ -62,7 +62,7 @@ func newSaleCommand(command string, known catalog.Catalog, cmd *cobra.Command) *
 		if err != nil {
 			return err
 		}
-		return request.runWithCrew(cmd.Context())
+		return request.runWithHosts(cmd.Context())
 	}
 	return cmd
 }

@@ -83,24 +83,24 @@ func hostPort(lowestPort int) parser[string] {
 	}
 }
 
-// runWithCrew is run, with the remote workers if there are any.
-func (r request) runWithCrew(ctx context.Context) (err error) {
+// runWithHosts is run, with the remote workers if there are any.
+func (r request) runWithHosts(ctx context.Context) (err error) {
 	if r.settings.Remote == 0 {
 		return r.run(ctx)
 	}
 	if r.meeting.Credentials, err = credentials(); err != nil {
 		return err
 	}
-	crew, err := remote.Listen(r.meeting, r.settings.Remote)
+	hosts, err := remote.Listen(r.meeting, r.settings.Remote)
 	if err != nil {
 		return couldNotRun(fmt.Errorf("--listen: %w; choose a free port on an address of this host", err))
 	}
-	r.config.Crew = crew
+	r.config.Launcher = hosts
 	err = r.run(ctx)
 	if statusOf(ctx, err) == exitMissed {
-		crew.Close(nil) // the workers did their part
+		hosts.Close(nil) // the workers did their part
 	} else {
-		crew.Close(err)
+		hosts.Close(err)
 	}
 	return err
 }

@@ -46,21 +46,21 @@ type request struct {
 
 func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	c := campaign.Config{
-		Command: f.command,
-		Sale:    f.sale(),
-		Clients: parse(f, "clients", listOf(wholeNumber(1, campaign.MaxClients))),
-		Holds:   parse(f, "hold", listOf(duration(0))),
-		Rates:   parse(f, "rate", listOf(number(0.001, campaign.MaxRate))),
-		Repeat:  max(1, parse(f, "repeat", wholeNumber(1, maxRepeats))),
-		Trace:   f.on("trace"),
-		AddRTT:  parse(f, "add-rtt", duration(0)),
-		Gate:    parse(f, "require", gate.Parse),
-		Search:  parse(f, "search", oneOf("search", searchKinds...)),
-		Store:   strategies.Server(parse(f, "store", oneOf("store", storeKinds...))),
-		Stores:  known.Stores,
-		Servers: f.servers(),
-		Shop:    f.shop(),
-		Crew:    localCrew(),
+		Command:  f.command,
+		Sale:     f.sale(),
+		Clients:  parse(f, "clients", listOf(wholeNumber(1, campaign.MaxClients))),
+		Holds:    parse(f, "hold", listOf(duration(0))),
+		Rates:    parse(f, "rate", listOf(number(0.001, campaign.MaxRate))),
+		Repeat:   max(1, parse(f, "repeat", wholeNumber(1, maxRepeats))),
+		Trace:    f.on("trace"),
+		AddRTT:   parse(f, "add-rtt", duration(0)),
+		Gate:     parse(f, "require", gate.Parse),
+		Search:   parse(f, "search", oneOf("search", searchKinds...)),
+		Store:    strategies.Server(parse(f, "store", oneOf("store", storeKinds...))),
+		Stores:   known.Stores,
+		Servers:  f.servers(),
+		Shop:     f.shop(),
+		Launcher: localWorkers(),
 	}
 	c.Strategies, c.StrategiesNamed = f.strategies(known)
 	c.Faults, c.FaultsNamed = f.faults()

@@ -11,13 +11,13 @@ import (
 
 	"github.com/lockbench/lockbench/internal/worker"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
-	"github.com/lockbench/lockbench/internal/worker/crew"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/remote"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
-func localCrew() crew.Local { return crew.Local{Arguments: []string{"worker", "--stdio"}} }
+func localWorkers() launch.Local { return launch.Local{Arguments: []string{"worker", "--stdio"}} }
 
 func newWorkerCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
@@ -66,7 +66,7 @@ func (f *saleFlags) join(ctx context.Context) error {
 	if options.Credentials, err = credentials(); err != nil {
 		return err
 	}
-	return couldNotRun(remote.Host{Options: options, Workers: localCrew(), Allow: allowOnly(allowed)}.Join(ctx))
+	return couldNotRun(remote.Host{Options: options, Workers: localWorkers(), Allow: allowOnly(allowed)}.Join(ctx))
 }
 
 // allowOnly keeps the token from being a way to run anything on a worker's host.

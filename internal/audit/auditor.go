@@ -54,14 +54,14 @@ type attempt struct {
 type item struct {
 	id int32
 	// open counts attempts under way, and waiting those that have no hold yet.
-	open, waiting   int
-	holders         []*attempt
-	lastEnd         int64
-	staleRelease    *attempt
-	writes          [4]write
-	nextWrite       int
-	idle            idleness
-	sold, perhapses int64
+	open, waiting int
+	holders       []*attempt
+	lastEnd       int64
+	staleRelease  *attempt
+	writes        [4]write
+	nextWrite     int
+	idle          idleness
+	sold, unknown int64
 }
 
 // A wish is what became of one person in a rush.
@@ -201,7 +201,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 			a.fault.resumed = now
 		}
 	case workload.Unknown:
-		at.item.perhapses++
+		at.item.unknown++
 	}
 	if !a.setup.steady() && int(at.buyer) < a.setup.Buyers && outcome != workload.SoldOut {
 		person := at.buyer / int32(max(1, a.setup.Clicks))

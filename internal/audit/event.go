@@ -1,4 +1,4 @@
-// Package audit turns a sale's history and the store's books into figures and a
+// Package audit turns a sale's history and the store's counts into figures and a
 // verdict. It is a pure function of those: it reads no clock, and it knows no
 // strategy and no fault by name.
 package audit

@@ -51,9 +51,9 @@ func (h history) observe(setup Setup) *Auditor {
 	return a
 }
 
-func (h history) audit(setup Setup, books ...workload.ItemCount) Findings {
+func (h history) audit(setup Setup, counts ...workload.ItemCount) Findings {
 	a := h.observe(setup)
-	return a.Finish(Aftermath{End: a.now, Books: books})
+	return a.Finish(Ending{End: a.now, Counts: counts})
 }
 
 // rightBooks are those of a sale of ten units that went well.

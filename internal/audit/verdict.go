@@ -10,12 +10,12 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// Aftermath is what is known once the history has ended.
-type Aftermath struct {
+// Ending is what is known once the history has ended.
+type Ending struct {
 	End int64
-	// Books has the store's count of each item. For a service Outside is set in
+	// Counts has the store's count of each item. For a service Outside is set in
 	// its place; neither is if the store could not be read.
-	Books   []workload.ItemCount
+	Counts  []workload.ItemCount
 	Outside *Outside
 	// Spoiled, if set, is why the trial shows nothing, such as a lost worker.
 	Spoiled string
@@ -40,7 +40,7 @@ type Findings struct {
 }
 
 // Finish gives the verdict. The Auditor is not used after it.
-func (a *Auditor) Finish(after Aftermath) Findings {
+func (a *Auditor) Finish(after Ending) Findings {
 	o := a.outcomes
 	trial := results.Trial{
 		Attempts: a.attempts,
@@ -62,8 +62,8 @@ func (a *Auditor) Finish(after Aftermath) Findings {
 	switch {
 	case after.Outside != nil:
 		mismatch, blind = a.balanceOutside(&trial, *after.Outside)
-	case after.Books != nil:
-		mismatch = a.balance(&trial, after.Books)
+	case after.Counts != nil:
+		mismatch = a.balance(&trial, after.Counts)
 	default:
 		after.Spoiled = cmp.Or(after.Spoiled, "the store was not read")
 	}
@@ -79,7 +79,7 @@ func (a *Auditor) Finish(after Aftermath) Findings {
 	return Findings{Trial: trial, Void: void != "", Busy: a.figures.busy, LockWait: a.figures.lockWait}
 }
 
-func (a *Auditor) judge(trial results.Trial, after Aftermath, mismatch, blind string) (results.Verdict, string) {
+func (a *Auditor) judge(trial results.Trial, after Ending, mismatch, blind string) (results.Verdict, string) {
 	// A sale that a service announced stands, whatever became of other requests.
 	announcedTooMany := after.Outside != nil && value(trial.Oversold) > 0
 	damage := describeDamage(trial, mismatch)
@@ -87,7 +87,7 @@ func (a *Auditor) judge(trial results.Trial, after Aftermath, mismatch, blind st
 	case after.Spoiled != "":
 		return results.Inconclusive, after.Spoiled
 	case a.unanswered > 0 && !announcedTooMany:
-		return results.Inconclusive, plural(a.unanswered, "write") + " got no clear answer, so the books may not be final"
+		return results.Inconclusive, plural(a.unanswered, "write") + " got no clear answer, so the counts may not be final"
 	case damage != "":
 		return results.Unsafe, sentence(a.story(overlapKind), a.story(lostUpdateKind), damage)
 	case a.stuck != "":

@@ -25,47 +25,47 @@ func TestVerdicts(t *testing.T) {
 	for name, c := range map[string]struct {
 		setup    func(*Setup)
 		more     func(*history)
-		books    workload.ItemCount
+		counts   workload.ItemCount
 		want     results.Verdict
 		evidence string
 	}{
-		"all is well":             {books: rightBooks(2), want: results.Safe},
-		"an update is lost":       {books: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe, evidence: "1 update lost"},
-		"stock vanishes":          {books: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "fell by 3"},
-		"a person buys twice":     {books: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1}, want: results.Unsafe, evidence: "duplicate"},
-		"an order nobody knew of": {books: rightBooks(3), want: results.Unsafe, evidence: "2 were told"},
-		"a sale with no order":    {books: rightBooks(1), want: results.Unsafe, evidence: "2 were told"},
+		"all is well":             {counts: rightBooks(2), want: results.Safe},
+		"an update is lost":       {counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe, evidence: "1 update lost"},
+		"stock vanishes":          {counts: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "fell by 3"},
+		"a person buys twice":     {counts: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1}, want: results.Unsafe, evidence: "duplicate"},
+		"an order nobody knew of": {counts: rightBooks(3), want: results.Unsafe, evidence: "2 were told"},
+		"a sale with no order":    {counts: rightBooks(1), want: results.Unsafe, evidence: "2 were told"},
 		"oversold": {
-			setup: func(s *Setup) { s.Stock = 1 }, books: workload.ItemCount{Stock: -1, Orders: 2}, want: results.Unsafe, evidence: "1 unit oversold",
+			setup: func(s *Setup) { s.Stock = 1 }, counts: workload.ItemCount{Stock: -1, Orders: 2}, want: results.Unsafe, evidence: "1 unit oversold",
 		},
 		"an overlap that did no harm": {
-			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, books: rightBooks(2), want: results.Overlap, evidence: "B had held the lock",
+			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, counts: rightBooks(2), want: results.Overlap, evidence: "B had held the lock",
 		},
 		"an unanswered write outranks a lost update": {
-			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, books: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Inconclusive,
+			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Inconclusive,
 		},
 		"fences refused for no reason": {
-			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, books: rightBooks(2), want: results.Inconclusive, evidence: "fence",
+			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightBooks(2), want: results.Inconclusive, evidence: "fence",
 		},
 		"a holder refused by its own lock": {
-			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, books: rightBooks(2), want: results.Stuck,
+			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, counts: rightBooks(2), want: results.Stuck,
 		},
-		"a fault that struck":       {setup: asFault, more: struck, books: rightBooks(2), want: results.Safe},
-		"a fault that never struck": {setup: asFault, books: rightBooks(2), want: results.Inconclusive, evidence: "never struck"},
+		"a fault that struck":       {setup: asFault, more: struck, counts: rightBooks(2), want: results.Safe},
+		"a fault that never struck": {setup: asFault, counts: rightBooks(2), want: results.Inconclusive, evidence: "never struck"},
 		"nobody got in after the fault": {
 			setup: asFault, more: func(h *history) { h.add(0, 0, FaultBegan, 0); h.add(0, 3.5, Struck, 0); h.add(0, 5, FaultOver, 0) },
-			books: rightBooks(2), want: results.Inconclusive, evidence: "nobody got the lock",
+			counts: rightBooks(2), want: results.Inconclusive, evidence: "nobody got the lock",
 		},
 		"a stall voids a fault trial": {
-			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, books: rightBooks(2), want: results.Inconclusive, evidence: "stalled",
+			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, counts: rightBooks(2), want: results.Inconclusive, evidence: "stalled",
 		},
 		"the fault's own pause does not": {
 			setup: func(s *Setup) { s.Fault, s.PausesVictim = true, true }, more: func(h *history) { struck(h); h.stall(0, 2, 2000) },
-			books: rightBooks(2), want: results.Safe,
+			counts: rightBooks(2), want: results.Safe,
 		},
 		"a second holder that outlasts its lease does": {
 			setup: asFault, more: func(h *history) { struck(h); h.hold(2, 5, 1100, workload.SoldOut) },
-			books: rightBooks(2), want: results.Inconclusive, evidence: "its own lease",
+			counts: rightBooks(2), want: results.Inconclusive, evidence: "its own lease",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,11 +76,11 @@ func TestVerdicts(t *testing.T) {
 			if c.more != nil {
 				c.more(&h)
 			}
-			trial := h.audit(setup, c.books).Trial
+			trial := h.audit(setup, c.counts).Trial
 			if trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) {
 				t.Errorf("got %s (%s), want %s (%s)", trial.Verdict, trial.Evidence, c.want, c.evidence)
 			}
-			if again := h.audit(setup, c.books).Trial; !reflect.DeepEqual(trial, again) {
+			if again := h.audit(setup, c.counts).Trial; !reflect.DeepEqual(trial, again) {
 				t.Error("the same history gave two results")
 			}
 		})
@@ -94,7 +94,7 @@ func TestNoSaleAndUnreadBooksAreNeverSafe(t *testing.T) {
 		t.Errorf("no sale: %s", got)
 	}
 	if got := twoSales().audit(lockedSale()).Trial.Verdict; got != results.Inconclusive {
-		t.Errorf("no books: %s", got)
+		t.Errorf("no counts: %s", got)
 	}
 }
 
@@ -166,7 +166,7 @@ func TestAServiceIsSafeOnlyWhereAnOversellWouldHaveShown(t *testing.T) {
 		for buyer, outcome := range []workload.Outcome{workload.Sold, workload.Sold, c.last} {
 			h.attempt(buyer, 1, 2, outcome)
 		}
-		if got := h.observe(setup).Finish(Aftermath{Outside: &c.outside}).Trial; got.Verdict != c.want {
+		if got := h.observe(setup).Finish(Ending{Outside: &c.outside}).Trial; got.Verdict != c.want {
 			t.Errorf("%s: got %s (%s), want %s", name, got.Verdict, got.Evidence, c.want)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Stage) rehearse(ctx context.Context) (traffic, error) {
 }
 
 func (s *Stage) rehearseCall(ctx context.Context) error {
-	s.Send(victimsWorker, wire.Order{Kind: wire.Rehearse})
+	s.Send(victimsWorker, wire.Instruction{Kind: wire.Rehearse})
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

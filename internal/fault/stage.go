@@ -36,7 +36,7 @@ type Stage struct {
 	FirstBuyer  int
 	Lease, Wait time.Duration
 
-	Send func(worker int, order wire.Order)
+	Send func(worker int, instruction wire.Instruction)
 	News <-chan wire.Progress
 	// Strike records the blow, and Note any other step, for the trial's story.
 	Strike, Note func(text string)
@@ -68,7 +68,7 @@ func (b *buyer) stopped() bool { return b.halted || b.finished }
 func (s *Stage) start(worker int, wait time.Duration, haltAt workload.Point) *buyer {
 	b := &buyer{number: s.FirstBuyer + len(s.buyers), worker: worker}
 	s.buyers = append(s.buyers, b)
-	s.Send(worker, wire.Order{Kind: wire.Buy, Buyer: b.number, Wait: wait, Point: haltAt})
+	s.Send(worker, wire.Instruction{Kind: wire.Buy, Buyer: b.number, Wait: wait, Point: haltAt})
 	return b
 }
 
@@ -119,7 +119,7 @@ func (s *Stage) awaitHalt(ctx context.Context, b *buyer) error {
 
 func (s *Stage) resume(b *buyer, action workload.Action) {
 	b.halted = false
-	s.Send(b.worker, wire.Order{Kind: wire.Resume, Buyer: b.number, Action: action})
+	s.Send(b.worker, wire.Instruction{Kind: wire.Resume, Buyer: b.number, Action: action})
 }
 
 // finish lets a halted buyer go on to its answer.

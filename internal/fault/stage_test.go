@@ -25,7 +25,7 @@ func TestARefusalThatAFailedTryMayHaveCausedShowsNothing(t *testing.T) {
 		"with no server":        {nil, []wire.Progress{failed, refused}, false},
 	} {
 		news := make(chan wire.Progress, 1)
-		stage := Stage{Server: c.server, News: news, Send: func(_ int, order wire.Order) {
+		stage := Stage{Server: c.server, News: news, Send: func(_ int, order wire.Instruction) {
 			answer := c.answers[order.Buyer]
 			answer.Buyer, answer.Stage = order.Buyer, wire.Finished
 			news <- answer

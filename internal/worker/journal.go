@@ -69,7 +69,7 @@ func (j *journal) pulse() {
 }
 
 // flush sends what has been recorded, together with a report. If that fails the
-// coordinator is gone, which the reader of orders finds out too.
+// coordinator is gone, which the reader of instructions finds out too.
 func (j *journal) flush(report wire.Report) {
 	j.flushing.Lock()
 	defer j.flushing.Unlock()

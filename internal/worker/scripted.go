@@ -8,19 +8,19 @@ import (
 )
 
 // startScripted runs one of a fault's buyers, who reports each stage and halts
-// at the order's point until told to go on.
-func (t *trial) startScripted(order wire.Order) {
+// at the instruction's point until told to go on.
+func (t *trial) startScripted(instruction wire.Instruction) {
 	actions := make(chan workload.Action, 1)
-	t.halted[order.Buyer] = actions
+	t.halted[instruction.Buyer] = actions
 	report := func(p wire.Progress) {
-		p.Buyer = order.Buyer
+		p.Buyer = instruction.Buyer
 		t.journal.flush(wire.Report{Progress: &p})
 	}
 
-	b := t.newBuyer(order.Buyer)
-	b.attempt.Wait = order.Wait
+	b := t.newBuyer(instruction.Buyer)
+	b.attempt.Wait = instruction.Wait
 	if b.attempt.Person > 0 {
-		b.attempt.Person = order.Buyer + 1 // nobody else's
+		b.attempt.Person = instruction.Buyer + 1 // nobody else's
 	}
 	admitted := false
 	b.attempt.Saw = func(step workload.Step, value int64) {
@@ -32,7 +32,7 @@ func (t *trial) startScripted(order wire.Order) {
 			report(wire.Progress{Stage: wire.Waiting})
 		}
 	}
-	armed := order.Point
+	armed := instruction.Point
 	b.attempt.At = func(point workload.Point) (action workload.Action) {
 		if point != armed {
 			return workload.GoOn

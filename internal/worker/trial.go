@@ -44,7 +44,7 @@ type trial struct {
 	opened int64
 }
 
-func runTrial(ctx context.Context, conn *wire.Conn, orders <-chan wire.Order, plan wire.Plan, known catalog.Catalog) error {
+func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Instruction, plan wire.Plan, known catalog.Catalog) error {
 	t := &trial{plan: plan, env: plan.Env(), ownerPrefix: rand.Text()[:12] + "-", halted: map[int]chan workload.Action{}}
 	t.waits, t.stopWaits = context.WithCancel(ctx)
 	defer t.stopWaits()
@@ -64,7 +64,7 @@ func runTrial(ctx context.Context, conn *wire.Conn, orders <-chan wire.Order, pl
 	t.journal = newJournal(conn)
 	t.journal.flush(wire.Report{Ready: &ready})
 	stopJournal := t.journal.run()
-	err := t.obey(ctx, orders, crowd, broken)
+	err := t.obey(ctx, instructions, crowd, broken)
 	if err != nil {
 		stopJournal()
 		return err
@@ -76,8 +76,8 @@ func runTrial(ctx context.Context, conn *wire.Conn, orders <-chan wire.Order, pl
 	return nil
 }
 
-// obey follows orders until every buyer has been answered.
-func (t *trial) obey(ctx context.Context, orders <-chan wire.Order, crowd *crowd, broken <-chan error) error {
+// obey follows instructions until every buyer has been answered.
+func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, crowd *crowd, broken <-chan error) error {
 	finished := make(chan struct{})
 	finish := sync.OnceFunc(func() {
 		go func() {
@@ -98,17 +98,17 @@ func (t *trial) obey(ctx context.Context, orders <-chan wire.Order, crowd *crowd
 			default:
 				return nil
 			}
-		case order := <-orders:
-			switch order.Kind {
+		case instruction := <-instructions:
+			switch instruction.Kind {
 			case wire.Rehearse:
 				t.rehearse()
 			case wire.Buy:
-				t.startScripted(order)
+				t.startScripted(instruction)
 			case wire.Resume:
-				t.halted[order.Buyer] <- order.Action
+				t.halted[instruction.Buyer] <- instruction.Action
 			case wire.Open:
 				if t.waits.Err() == nil {
-					t.buyers.Go(func() { crowd.run(order.At) })
+					t.buyers.Go(func() { crowd.run(instruction.At) })
 					finish()
 				}
 			case wire.Stop:

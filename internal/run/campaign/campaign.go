@@ -17,7 +17,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -45,11 +45,11 @@ type Config struct {
 	Gate   *gate.Gate
 	Search string
 
-	Store   strategies.Server
-	Stores  map[strategies.Server]catalog.Store
-	Servers servers.Options
-	Shop    *coordinator.Shop
-	Crew    crew.Crew
+	Store    strategies.Server
+	Stores   map[strategies.Server]catalog.Store
+	Servers  servers.Options
+	Shop     *coordinator.Shop
+	Launcher launch.Launcher
 }
 
 // A Watcher follows a campaign. Its methods are never called at once.

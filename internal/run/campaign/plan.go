@@ -12,7 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -73,7 +73,7 @@ func (c *Campaign) startServers(ctx context.Context) {
 func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, clients int, hold time.Duration, rate float64) *cell {
 	t := coordinator.Trial{
 		Sale: c.Sale, Entry: entry, Fault: f, Trace: c.Trace, AddRTT: c.AddRTT,
-		Stores: c.Stores, TLSCA: c.Servers.TLSCA, Crew: c.Crew,
+		Stores: c.Stores, TLSCA: c.Servers.TLSCA, Launcher: c.Launcher,
 	}
 	t.Clients, t.Hold, t.Rate = clients, hold, rate
 	result := results.Result{
@@ -138,7 +138,7 @@ func (c *Campaign) service(ctx context.Context, kind strategies.Server) (*server
 	if kind == strategies.NoServer {
 		return nil, nil
 	}
-	if _, local := c.Crew.(crew.Local); !local && c.Servers.Given[kind] == "" {
+	if _, local := c.Launcher.(launch.Local); !local && c.Servers.Given[kind] == "" {
 		return nil, servers.NotAtHand(fmt.Sprintf("remote workers cannot reach a private server; give --%s, at an address that they can reach", kind))
 	}
 	return c.fleet.Get(ctx, kind)

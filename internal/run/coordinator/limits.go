@@ -5,7 +5,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/process"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 )
@@ -51,7 +51,7 @@ func (t Trial) Connections() map[*servers.Service]int {
 // CheckLimits refuses a trial that would run out of connections or descriptors.
 func (t Trial) CheckLimits() error {
 	needed := t.Connections()
-	if _, local := t.Crew.(crew.Local); local {
+	if _, local := t.Launcher.(launch.Local); local {
 		if err := t.checkFiles(needed); err != nil {
 			return err
 		}

@@ -118,7 +118,7 @@ func (s *session) startTime() int64 {
 
 func (s *session) openAt(p *pace, start int64) {
 	for _, w := range s.workers {
-		w.send(wire.Order{Kind: wire.Open, At: start + w.Offset})
+		w.send(wire.Instruction{Kind: wire.Open, At: start + w.Offset})
 	}
 	p.waitsEnd = start + int64(s.expectedLength())
 }
@@ -137,7 +137,7 @@ func (s *session) stop(p *pace) {
 	p.stopped, p.waitsEnd, p.quiet = true, clock.Now(), 0
 	for _, w := range s.workers {
 		if !w.gone {
-			w.send(wire.Order{Kind: wire.Stop})
+			w.send(wire.Instruction{Kind: wire.Stop})
 		}
 	}
 }
@@ -216,8 +216,8 @@ func (s *session) closeHistory() {
 	s.merger.Drain(s.auditor.Observe)
 }
 
-func (s *session) aftermath() audit.Aftermath {
-	after := audit.Aftermath{End: s.end}
+func (s *session) ending() audit.Ending {
+	after := audit.Ending{End: s.end}
 	if s.script != nil {
 		after.Notes = s.script.notes
 		if s.script.failure != nil {

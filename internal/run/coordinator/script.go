@@ -44,7 +44,7 @@ func (s *session) startScript(ctx context.Context, links []*proxy.Proxy) <-chan 
 	victim := s.workers[0]
 	stage := &fault.Stage{
 		Workers: len(s.workers), FirstBuyer: s.Clients, Lease: cmp.Or(s.lease(), s.TTL), Wait: s.Wait,
-		Send: func(worker int, order wire.Order) { s.workers[worker].send(order) },
+		Send: func(worker int, instruction wire.Instruction) { s.workers[worker].send(instruction) },
 		News: c.news,
 		Note: c.note,
 		Strike: func(text string) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
@@ -43,7 +43,7 @@ type session struct {
 }
 
 type worker struct {
-	*crew.Member
+	*launch.Worker
 	index int
 	plan  wire.Plan
 	ready *wire.Ready
@@ -63,14 +63,14 @@ type delivery struct {
 	err    error
 }
 
-func newSession(t Trial, plans []wire.Plan, members []*crew.Member) *session {
+func newSession(t Trial, plans []wire.Plan, members []*launch.Worker) *session {
 	s := &session{
 		Trial: t, inbox: make(chan delivery, len(members)), closed: make(chan struct{}),
 		merger: audit.NewMerger(len(members) + len(t.services()) + 1),
 	}
 	var talking sync.WaitGroup
 	for i, member := range members {
-		w := &worker{Member: member, index: i, plan: plans[i]}
+		w := &worker{Worker: member, index: i, plan: plans[i]}
 		s.workers = append(s.workers, w)
 		talking.Go(func() { s.talkTo(w) })
 	}
@@ -86,7 +86,7 @@ func newSession(t Trial, plans []wire.Plan, members []*crew.Member) *session {
 
 // talkTo sends a worker its plan and delivers its reports, up to the last.
 func (s *session) talkTo(w *worker) {
-	w.send(wire.Order{Kind: wire.Prepare, Plan: &w.plan})
+	w.send(wire.Instruction{Kind: wire.Prepare, Plan: &w.plan})
 	for last := false; !last; {
 		d := delivery{from: w}
 		d.err = w.Conn.Receive(&d.report)
@@ -100,7 +100,7 @@ func (s *session) talkTo(w *worker) {
 }
 
 // send ignores errors: the worker's reader meets the same one.
-func (w *worker) send(order wire.Order) { _ = w.Conn.Send(order) }
+func (w *worker) send(instruction wire.Instruction) { _ = w.Conn.Send(instruction) }
 
 func (w *worker) String() string {
 	if w.ready == nil {
@@ -137,9 +137,9 @@ func (s *session) receive(d delivery) error {
 		s.bury(w)
 		return nil
 	case errors.Is(d.err, io.EOF):
-		return fmt.Errorf("%s was lost: %s", w, w.LastWords())
+		return fmt.Errorf("%s was lost: %s", w, w.ExitReason())
 	case d.err != nil:
-		return fmt.Errorf("%s was lost: %w; %s", w, d.err, w.LastWords())
+		return fmt.Errorf("%s was lost: %w; %s", w, d.err, w.ExitReason())
 	case report.Failed != "":
 		return fmt.Errorf("%s: %s", w, report.Failed)
 	}

@@ -45,7 +45,7 @@ func (s *Shop) open(ctx context.Context, sale wire.Sale) (books, error) {
 	return b, err
 }
 
-func (b *shopBooks) read(ctx context.Context, into *audit.Aftermath) (err error) {
+func (b *shopBooks) read(ctx context.Context, into *audit.Ending) (err error) {
 	if err := clock.Sleep(ctx, b.shop.Settle); err != nil {
 		return err
 	}

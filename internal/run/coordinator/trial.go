@@ -12,7 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -36,7 +36,7 @@ type Trial struct {
 	// Environment is passed to an --exec adapter.
 	Environment map[string]string
 
-	Crew crew.Crew
+	Launcher launch.Launcher
 }
 
 // A Report is what came of a trial.
@@ -52,7 +52,7 @@ type Report struct {
 func Run(ctx context.Context, t Trial) (Report, error) {
 	report, err := t.run(ctx)
 	if err != nil && report.Verdict == "" {
-		report.Trial = audit.New(audit.Setup{Unlimited: true}).Finish(audit.Aftermath{Spoiled: err.Error()}).Trial
+		report.Trial = audit.New(audit.Setup{Unlimited: true}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
 		report.Workers = []results.Worker{}
 	}
 	return report, err
@@ -71,7 +71,7 @@ func (t Trial) run(ctx context.Context) (report Report, err error) {
 	}
 	defer func() { books.close(err == nil) }()
 
-	members, err := t.Crew.Hire(ctx, len(plans))
+	members, err := t.Launcher.Launch(ctx, len(plans))
 	if err != nil {
 		return report, err
 	}
@@ -86,7 +86,7 @@ func (t Trial) run(ctx context.Context) (report Report, err error) {
 	}
 	s.dismiss()
 
-	after := s.aftermath()
+	after := s.ending()
 	if err == nil {
 		err = books.read(ctx, &after)
 	} else if !s.serverLost {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
@@ -25,7 +25,7 @@ const (
 type Host struct {
 	Options
 	// Workers starts each trial's process.
-	Workers crew.Crew
+	Workers launch.Launcher
 	// Allow can refuse a plan before any process sees it.
 	Allow func(wire.Plan) error
 }

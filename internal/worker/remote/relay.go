@@ -4,14 +4,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
 // A relay stands between the coordinator and one trial's process.
 type relay struct {
 	tunnel  *tunnel
-	worker  *crew.Member
+	worker  *launch.Worker
 	clock   *steadyClock
 	running sync.WaitGroup
 }
@@ -19,13 +19,13 @@ type relay struct {
 // startRelay returns nil if no process starts, and tells the coordinator either way.
 func (h Host) startRelay(l *link, steady *steadyClock) *relay {
 	l.post(frame{Kind: begun, Offset: steady.offset, ClockError: time.Duration(steady.bound)})
-	workers, err := h.Workers.Hire(l.life, 1)
+	workers, err := h.Workers.Launch(l.life, 1)
 	if err != nil {
 		l.post(frame{Kind: died, Text: err.Error()})
 		return nil
 	}
 	r := &relay{tunnel: l.newTunnel(), worker: workers[0], clock: steady}
-	r.running.Go(func() { r.passOrders(h.Allow) })
+	r.running.Go(func() { r.passInstructions(h.Allow) })
 	r.running.Go(r.passReports)
 	r.running.Go(func() {
 		<-r.tunnel.life.Done()
@@ -42,23 +42,23 @@ func (r *relay) stop() {
 	}
 }
 
-func (r *relay) passOrders(allow func(wire.Plan) error) {
+func (r *relay) passInstructions(allow func(wire.Plan) error) {
 	defer r.tunnel.close()
 	for {
-		var order wire.Order
-		if r.tunnel.Receive(&order) != nil {
+		var instruction wire.Instruction
+		if r.tunnel.Receive(&instruction) != nil {
 			return
 		}
-		if order.Plan != nil {
-			if err := allow(*order.Plan); err != nil {
+		if instruction.Plan != nil {
+			if err := allow(*instruction.Plan); err != nil {
 				_ = r.tunnel.Send(wire.Report{Failed: err.Error()})
 				return
 			}
 		}
-		if order.Kind == wire.Open {
-			order.At = r.clock.open(order.At)
+		if instruction.Kind == wire.Open {
+			instruction.At = r.clock.open(instruction.At)
 		}
-		_ = r.worker.Conn.Send(order) // passReports meets the same error
+		_ = r.worker.Conn.Send(instruction) // passReports meets the same error
 	}
 }
 
@@ -73,7 +73,7 @@ func (r *relay) passReports() {
 			return
 		}
 		if err != nil {
-			r.tunnel.link.post(frame{Kind: died, Text: r.worker.LastWords()})
+			r.tunnel.link.post(frame{Kind: died, Text: r.worker.ExitReason()})
 			return
 		}
 		if r.tunnel.Send(report) != nil || report.Done != nil || report.Failed != "" {

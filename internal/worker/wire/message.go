@@ -11,22 +11,22 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// OrderKind says what an Order asks.
-type OrderKind int
+// InstructionKind says what an Instruction asks.
+type InstructionKind int
 
-// The orders.
+// The instructions.
 const (
-	Prepare  OrderKind = iota + 1 // connect, as Plan says
-	Rehearse                      // take the lock, or release it if held, outside the sale
-	Buy                           // start one scripted Buyer, who waits up to Wait and halts at Point
-	Resume                        // let the halted Buyer take Action
-	Open                          // let the crowd in at At, on the worker's clock
-	Stop                          // end all waits; writes under way finish
+	Prepare  InstructionKind = iota + 1 // connect, as Plan says
+	Rehearse                            // take the lock, or release it if held, outside the sale
+	Buy                                 // start one scripted Buyer, who waits up to Wait and halts at Point
+	Resume                              // let the halted Buyer take Action
+	Open                                // let the crowd in at At, on the worker's clock
+	Stop                                // end all waits; writes under way finish
 )
 
-// An Order goes from the coordinator to a worker.
-type Order struct {
-	Kind   OrderKind
+// An Instruction goes from the coordinator to a worker.
+type Instruction struct {
+	Kind   InstructionKind
 	Plan   *Plan
 	At     int64
 	Buyer  int

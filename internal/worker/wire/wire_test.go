@@ -74,7 +74,7 @@ func FuzzWhateverDecodesCanBeAudited(f *testing.F) {
 			e.At = int64(i + 1) // the merger's part
 			a.Observe(e)
 		}
-		if trial := a.Finish(audit.Aftermath{}).Trial; trial.Attempts > int64(len(events)) {
+		if trial := a.Finish(audit.Ending{}).Trial; trial.Attempts > int64(len(events)) {
 			t.Errorf("%d attempts from %d events", trial.Attempts, len(events))
 		}
 	})

@@ -7,7 +7,7 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// Outside is what can be learnt of a service that keeps its own books.
+// Outside is what can be learnt of a service that keeps its own counts.
 type Outside struct {
 	// StockKnown means that Setup.Stock is each item's stock at the start.
 	StockKnown bool
@@ -15,9 +15,9 @@ type Outside struct {
 	StockBefore, StockAfter, Orders *int64
 }
 
-// balance fills in what the store's books say, and describes any item whose
+// balance fills in what the store's counts say, and describes any item whose
 // orders differ from what its buyers were told.
-func (a *Auditor) balance(trial *results.Trial, books []workload.ItemCount) (mismatch string) {
+func (a *Auditor) balance(trial *results.Trial, counts []workload.ItemCount) (mismatch string) {
 	unserved := map[int32]int64{}
 	for _, w := range a.people {
 		if !w.bought {
@@ -25,7 +25,7 @@ func (a *Auditor) balance(trial *results.Trial, books []workload.ItemCount) (mis
 		}
 	}
 	var left, oversold, lost, duplicates, undersold int64
-	for id, count := range books {
+	for id, count := range counts {
 		trial.Sold += count.Orders
 		left += count.Stock
 		oversold += max(0, count.Orders-a.setup.Stock)
@@ -40,7 +40,7 @@ func (a *Auditor) balance(trial *results.Trial, books []workload.ItemCount) (mis
 		}
 		var sold, perhaps int64
 		if it := a.items[int32(id)]; it != nil {
-			sold, perhaps = it.sold, it.perhapses
+			sold, perhaps = it.sold, it.unknown
 		}
 		if count.Orders < sold || count.Orders > sold+perhaps {
 			mismatch = toldMismatch(count.Orders, sold)

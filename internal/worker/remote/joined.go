@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 )
 
-// A seat is the coordinator's end of one host's link.
-type seat struct {
+// A joinedHost is the coordinator's end of one host's link.
+type joinedHost struct {
 	*link
 	name string
 	// greeted is closed once frames may be sent.
@@ -27,7 +27,7 @@ type engagement struct {
 }
 
 // listen handles the host's frames until the link ends.
-func (s *seat) listen() {
+func (s *joinedHost) listen() {
 	// A pong may wait behind reports that the audit has not reached; a beat does not.
 	go s.every(silence/10, func() { s.post(frame{Kind: beat}) })
 	for {
@@ -66,17 +66,17 @@ func (e *engagement) hear(f frame) (expected bool) {
 	}
 }
 
-// hire has the host measure its clock and start a worker.
-func (s *seat) hire() (*crew.Member, error) {
+// startWorker has the host measure its clock and start a worker.
+func (s *joinedHost) startWorker() (*launch.Worker, error) {
 	e := &engagement{tunnel: s.newTunnel(), begun: make(chan frame, 1), died: make(chan frame, 1), ended: make(chan frame, 1)}
 	s.current.Store(e)
 	measured, err := s.ask(begin, e.begun)
 	if err != nil {
 		return nil, err
 	}
-	return &crew.Member{
+	return &launch.Worker{
 		Conn: e.tunnel.Conn, Offset: measured.Offset, ClockError: measured.ClockError,
-		LastWords: func() string {
+		ExitReason: func() string {
 			select {
 			case last := <-e.died:
 				return last.Text
@@ -87,13 +87,13 @@ func (s *seat) hire() (*crew.Member, error) {
 		Dismiss: func() {
 			e.tunnel.close()
 			// The books are read next, so its buyers must have stopped. If the link
-			// fails here, the next Hire says so.
+			// fails here, the next Launch says so.
 			_, _ = s.ask(end, e.ended)
 		},
 	}, nil
 }
 
-func (s *seat) ask(question frameKind, answer <-chan frame) (frame, error) {
+func (s *joinedHost) ask(question frameKind, answer <-chan frame) (frame, error) {
 	s.post(frame{Kind: question})
 	select {
 	case f := <-answer:
@@ -106,7 +106,7 @@ func (s *seat) ask(question frameKind, answer <-chan frame) (frame, error) {
 }
 
 // lost is nil while the link lives.
-func (s *seat) lost() error {
+func (s *joinedHost) lost() error {
 	if cause := context.Cause(s.life); cause != nil {
 		return fmt.Errorf("%s was lost: %w", s.name, cause)
 	}

@@ -1,4 +1,4 @@
-package crew
+package launch
 
 import (
 	"context"
@@ -21,8 +21,8 @@ type Local struct {
 	Arguments []string
 }
 
-// Hire starts n workers.
-func (l Local) Hire(_ context.Context, n int) ([]*Member, error) {
+// Launch starts n workers.
+func (l Local) Launch(_ context.Context, n int) ([]*Worker, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -34,29 +34,29 @@ func (l Local) Hire(_ context.Context, n int) ([]*Member, error) {
 	threads := (runtime.GOMAXPROCS(0) + n - 1) / n
 	environment := append([]string{"GOMAXPROCS=" + strconv.Itoa(threads), "GOGC=300"}, os.Environ()...)
 
-	members := make([]*Member, 0, n)
+	workers := make([]*Worker, 0, n)
 	for range n {
 		cmd := exec.Command(binary, l.Arguments...)
 		cmd.Env = environment
-		member, err := start(cmd)
+		worker, err := start(cmd)
 		if err != nil {
-			for _, started := range members {
+			for _, started := range workers {
 				started.Dismiss()
 			}
 			return nil, fmt.Errorf("starting a worker: %w", err)
 		}
-		members = append(members, member)
+		workers = append(workers, worker)
 	}
-	return members, nil
+	return workers, nil
 }
 
-func start(cmd *exec.Cmd) (*Member, error) {
+func start(cmd *exec.Cmd) (*Worker, error) {
 	reports, reportsEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = reportsEnd.Close() }()
-	orders, err := cmd.StdinPipe()
+	instructions, err := cmd.StdinPipe()
 	var child *process.Process
 	var stderr process.Tail
 	if err == nil {
@@ -67,10 +67,10 @@ func start(cmd *exec.Cmd) (*Member, error) {
 		_ = reports.Close()
 		return nil, err
 	}
-	return &Member{
-		Conn:    wire.NewConn(reports, orders),
+	return &Worker{
+		Conn:    wire.NewConn(reports, instructions),
 		Process: child,
-		LastWords: func() string {
+		ExitReason: func() string {
 			select {
 			case <-child.Done():
 			case <-time.After(2 * time.Second):

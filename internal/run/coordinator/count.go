@@ -13,7 +13,7 @@ import (
 
 // books are a sale's stock and orders, as seen from outside the workers.
 type books interface {
-	read(ctx context.Context, into *audit.Aftermath) error
+	read(ctx context.Context, into *audit.Ending) error
 	// close removes the stock too if tidy is set. Otherwise a server may be lost,
 	// and that is left to the sweep at the end of the run.
 	close(tidy bool)
@@ -62,14 +62,14 @@ func (b *storeBooks) fill(ctx context.Context, store catalog.Store, config workl
 	return nil
 }
 
-func (b storeBooks) read(ctx context.Context, into *audit.Aftermath) error {
+func (b storeBooks) read(ctx context.Context, into *audit.Ending) error {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
 	counts, err := b[0].Count(ctx)
 	if err != nil {
 		return fmt.Errorf("could not read the store after the sale: %w", err)
 	}
-	into.Books = counts
+	into.Counts = counts
 	return nil
 }
 

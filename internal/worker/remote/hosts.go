@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
-	"github.com/lockbench/lockbench/internal/worker/crew"
+	"github.com/lockbench/lockbench/internal/worker/launch"
 )
 
 const (
@@ -24,8 +24,8 @@ const (
 	mostRefusalsTold = 20
 )
 
-// A Crew is the hosts that join a coordinator. It serves one trial at a time.
-type Crew struct {
+// Hosts are those that join a coordinator. They serve one trial at a time.
+type Hosts struct {
 	options  Options
 	size     int
 	listener net.Listener
@@ -35,21 +35,21 @@ type Crew struct {
 	running  sync.WaitGroup
 	refusals atomic.Int64
 
-	mu    sync.Mutex
-	seats []*seat
-	// complete is closed once every seat is taken. Until then a host that leaves
-	// frees its seat; from then on the seats never change.
+	mu     sync.Mutex
+	joined []*joinedHost
+	// complete is closed once all have joined. Until then a host that leaves
+	// makes room for another; from then on the list never changes.
 	complete chan struct{}
 	closing  bool
 }
 
 // Listen starts to admit hosts, until there are size of them.
-func Listen(options Options, size int) (*Crew, error) {
+func Listen(options Options, size int) (*Hosts, error) {
 	listener, err := net.Listen("tcp", options.Address)
 	if err != nil {
 		return nil, err
 	}
-	c := &Crew{options: options, size: size, listener: listener, deadline: time.Now().Add(options.JoinTimeout), complete: make(chan struct{})}
+	c := &Hosts{options: options, size: size, listener: listener, deadline: time.Now().Add(options.JoinTimeout), complete: make(chan struct{})}
 	c.life, c.hangUp = context.WithCancel(context.Background())
 	options.logf("listening on %s: waiting up to %s for %d to join", c.Address(), options.JoinTimeout, size)
 	c.running.Go(c.accept)
@@ -57,9 +57,9 @@ func Listen(options Options, size int) (*Crew, error) {
 }
 
 // Address has the port that was chosen for port 0.
-func (c *Crew) Address() string { return c.listener.Addr().String() }
+func (c *Hosts) Address() string { return c.listener.Addr().String() }
 
-func (c *Crew) accept() {
+func (c *Hosts) accept() {
 	unproven := make(chan struct{}, mostUnproven)
 	for {
 		socket, err := c.listener.Accept()
@@ -91,7 +91,7 @@ func (c *Crew) accept() {
 	}
 }
 
-func (c *Crew) admit(l *link) (*seat, error) {
+func (c *Hosts) admit(l *link) (*joinedHost, error) {
 	if err := l.handshake(); err != nil {
 		return nil, fmt.Errorf("it did not prove that it has this %s (%w)", TokenVariable, err)
 	}
@@ -99,7 +99,7 @@ func (c *Crew) admit(l *link) (*seat, error) {
 	if err := l.receive(&hello); err != nil {
 		return nil, err
 	}
-	s := &seat{link: l, name: fmt.Sprintf("%.64s at %s", hello.Host, l.socket.RemoteAddr()), greeted: make(chan struct{})}
+	s := &joinedHost{link: l, name: fmt.Sprintf("%.64s at %s", hello.Host, l.socket.RemoteAddr()), greeted: make(chan struct{})}
 	defer close(s.greeted)
 	if err := c.place(s, hello.Version); err != nil {
 		_ = l.send(greeting{Version: c.options.Version, Refusal: err.Error()})
@@ -109,7 +109,7 @@ func (c *Crew) admit(l *link) (*seat, error) {
 	return s, nil
 }
 
-func (c *Crew) place(s *seat, version string) error {
+func (c *Hosts) place(s *joinedHost, version string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -117,27 +117,27 @@ func (c *Crew) place(s *seat, version string) error {
 		return fmt.Errorf("the worker is lockbench %.80s and the coordinator is %s: run the same version on both", version, c.options.Version)
 	case c.closing:
 		return errors.New("the run is over")
-	case len(c.seats) == c.size:
+	case len(c.joined) == c.size:
 		return fmt.Errorf("the run already has the %d that --remote asks for", c.size)
 	}
-	c.seats = append(c.seats, s)
-	c.options.logf("joined %d/%d: %s", len(c.seats), c.size, s.name)
-	if len(c.seats) == c.size {
+	c.joined = append(c.joined, s)
+	c.options.logf("joined %d/%d: %s", len(c.joined), c.size, s.name)
+	if len(c.joined) == c.size {
 		close(c.complete)
 	}
 	return nil
 }
 
-func (c *Crew) vacate(s *seat) {
+func (c *Hosts) vacate(s *joinedHost) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.seats) < c.size && !c.closing {
-		c.seats = slices.DeleteFunc(c.seats, func(other *seat) bool { return other == s })
+	if len(c.joined) < c.size && !c.closing {
+		c.joined = slices.DeleteFunc(c.joined, func(other *joinedHost) bool { return other == s })
 		c.options.logf("%v; its place is free again", s.lost())
 	}
 }
 
-func (c *Crew) tellRefusal(from net.Addr, reason error) {
+func (c *Hosts) tellRefusal(from net.Addr, reason error) {
 	switch n := c.refusals.Add(1); {
 	case c.life.Err() != nil:
 	case n <= mostRefusalsTold:
@@ -147,27 +147,27 @@ func (c *Crew) tellRefusal(from net.Addr, reason error) {
 	}
 }
 
-// Hire waits for the whole crew, and starts a worker on each of its first n hosts.
-func (c *Crew) Hire(ctx context.Context, n int) ([]*crew.Member, error) {
+// Launch waits for all the hosts, and starts a worker on each of its first n hosts.
+func (c *Hosts) Launch(ctx context.Context, n int) ([]*launch.Worker, error) {
 	if err := c.await(ctx); err != nil {
 		return nil, err
 	}
-	for _, s := range c.seats {
+	for _, s := range c.joined {
 		if err := s.lost(); err != nil {
 			return nil, err
 		}
 	}
-	members := make([]*crew.Member, n)
-	var hiring errgroup.Group
-	hiring.SetLimit(hiredAtOnce)
-	for i, s := range c.seats[:n] {
-		hiring.Go(func() (err error) {
+	members := make([]*launch.Worker, n)
+	var launching errgroup.Group
+	launching.SetLimit(launchedAtOnce)
+	for i, s := range c.joined[:n] {
+		launching.Go(func() (err error) {
 			<-s.greeted
-			members[i], err = s.hire()
+			members[i], err = s.startWorker()
 			return err
 		})
 	}
-	if err := hiring.Wait(); err != nil {
+	if err := launching.Wait(); err != nil {
 		for _, member := range members {
 			if member != nil {
 				member.Dismiss()
@@ -178,10 +178,10 @@ func (c *Crew) Hire(ctx context.Context, n int) ([]*crew.Member, error) {
 	return members, nil
 }
 
-// hiredAtOnce is low so that probes do not queue here, which would widen the bounds.
-const hiredAtOnce = 8
+// launchedAtOnce is low so that probes do not queue here, which would widen the bounds.
+const launchedAtOnce = 8
 
-func (c *Crew) await(ctx context.Context) error {
+func (c *Hosts) await(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -190,15 +190,15 @@ func (c *Crew) await(ctx context.Context) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.seats) < c.size {
+	if len(c.joined) < c.size {
 		return fmt.Errorf("only %d of %d workers joined within %s: start each with `lockbench worker --join ADDR` and the same %s, or raise --join-timeout",
-			len(c.seats), c.size, c.options.JoinTimeout, TokenVariable)
+			len(c.joined), c.size, c.options.JoinTimeout, TokenVariable)
 	}
 	return nil
 }
 
 // Close sends the hosts home. They are told of failure, unless it is nil.
-func (c *Crew) Close(failure error) {
+func (c *Hosts) Close(failure error) {
 	_ = c.listener.Close()
 	c.mu.Lock()
 	c.closing = true
@@ -212,13 +212,13 @@ func (c *Crew) Close(failure error) {
 	// and could lose the farewell.
 	patience := time.AfterFunc(silence, c.hangUp)
 	defer patience.Stop()
-	for _, s := range c.seats {
+	for _, s := range c.joined {
 		c.running.Go(func() {
 			<-s.greeted
 			s.post(goodbye)
 		})
 	}
-	for _, s := range c.seats {
+	for _, s := range c.joined {
 		<-s.life.Done()
 	}
 	c.hangUp()

@@ -1,5 +1,5 @@
-// Package crew provides a trial's workers.
-package crew
+// Package launch provides a trial's workers.
+package launch
 
 import (
 	"context"
@@ -9,13 +9,13 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
-// A Crew hands out workers that are waiting for a plan.
-type Crew interface {
-	Hire(ctx context.Context, n int) ([]*Member, error)
+// A Launcher hands out workers that are waiting for a plan.
+type Launcher interface {
+	Launch(ctx context.Context, n int) ([]*Worker, error)
 }
 
-// A Member is one worker, for the length of one trial.
-type Member struct {
+// A Worker is one worker, for the length of one trial.
+type Worker struct {
 	Conn *wire.Conn
 	// Process is nil for a worker on another host.
 	Process *process.Process
@@ -23,8 +23,8 @@ type Member struct {
 	// for the whole trial.
 	Offset     int64
 	ClockError time.Duration
-	// LastWords says what is known of why it went silent.
-	LastWords func() string
+	// ExitReason says what is known of why it went silent.
+	ExitReason func() string
 	// Dismiss ends its part. That also ends any Send or Receive under way.
 	Dismiss func()
 }

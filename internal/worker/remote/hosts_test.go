@@ -12,8 +12,8 @@ import (
 
 var testCredentials = sync.OnceValues(func() (Credentials, error) { return NewCredentials("a secret for tests only") })
 
-// listening returns a crew of one, its log, and a host that would be admitted.
-func listening(t *testing.T) (*Crew, <-chan string, Host) {
+// listening returns room for one host, its log, and a host that would be admitted.
+func listening(t *testing.T) (*Hosts, <-chan string, Host) {
 	t.Helper()
 	credentials, err := testCredentials()
 	if err != nil {
@@ -21,14 +21,14 @@ func listening(t *testing.T) (*Crew, <-chan string, Host) {
 	}
 	log := make(chan string, 100)
 	options := Options{Address: "127.0.0.1:0", Credentials: credentials, Version: "v1", JoinTimeout: time.Minute, Log: func(line string) { log <- line }}
-	crew, err := Listen(options, 1)
+	hosts, err := Listen(options, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { crew.Close(nil) })
+	t.Cleanup(func() { hosts.Close(nil) })
 	<-log
-	options.Address, options.Log = crew.Address(), func(string) {}
-	return crew, log, Host{Options: options}
+	options.Address, options.Log = hosts.Address(), func(string) {}
+	return hosts, log, Host{Options: options}
 }
 
 func wantLine(t *testing.T, log <-chan string, want string) {
@@ -39,7 +39,7 @@ func wantLine(t *testing.T, log <-chan string, want string) {
 }
 
 func TestOnlyTheSameSecretAndVersionGetASeat(t *testing.T) {
-	crew, log, host := listening(t)
+	hosts, log, host := listening(t)
 
 	for _, c := range []struct {
 		change func(*tls.Config)
@@ -77,20 +77,20 @@ func TestOnlyTheSameSecretAndVersionGetASeat(t *testing.T) {
 	if err := host.Join(t.Context()); err == nil || !strings.Contains(err.Error(), "already has the 1") {
 		t.Errorf("one worker too many was told: %v", err)
 	}
-	crew.Close(nil)
+	hosts.Close(nil)
 	if err := <-served; err != nil {
 		t.Errorf("the admitted worker ended with: %v", err)
 	}
 }
 
 func TestAnOversizedMessageFromAJoinedHostLosesThatHost(t *testing.T) {
-	crew, _, host := listening(t)
+	hosts, _, host := listening(t)
 	l, err := host.knock(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, _ = l.secure.Write([]byte{0xff, 0xff, 0xff, 0xff})
-	if _, err := crew.Hire(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "over the limit") {
-		t.Errorf("hiring it gave: %v", err)
+	if _, err := hosts.Launch(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("launching it gave: %v", err)
 	}
 }
