@@ -12,6 +12,8 @@ const (
 	CommandRun      = "run"
 	CommandFaults   = "faults"
 	CommandCapacity = "capacity"
+	CommandCheck    = "check"
+	CommandPlan     = "plan"
 )
 
 // A Run is everything that one command measured.
@@ -26,9 +28,12 @@ type Run struct {
 	// Warnings concern the run as a whole.
 	Warnings []string `json:"warnings"`
 	Results  []Result `json:"results"`
+	// Experiments take the place of Results in a plan's run.
+	Experiments []Experiment `json:"experiments,omitempty"`
 }
 
-// Settings are the flags in effect, with defaults filled in and no secrets.
+// Settings are the flags in effect, with defaults filled in and no secrets. Where
+// Procs, Items, Pool or AddRTTMs is swept it has the first value, and each Result its own.
 type Settings struct {
 	Strategies []string  `json:"strategies"`
 	Faults     []string  `json:"faults"`
@@ -63,6 +68,12 @@ type Settings struct {
 	Require    string  `json:"require"`
 	// Search is "rate" or "clients" under capacity.
 	Search string `json:"search"`
+	// During is the schedule of strikes, or "random".
+	During string `json:"during,omitempty"`
+	// AddRTTByServerMs is set where --add-rtt names servers.
+	AddRTTByServerMs map[string]float64 `json:"add_rtt_by_server_ms,omitempty"`
+	// Instances is the number of a service's instances that lockbench started.
+	Instances int `json:"instances,omitempty"`
 	// Again is the command line that repeats the run, quoted for a POSIX shell,
 	// with secrets replaced.
 	Again string `json:"again"`
@@ -86,14 +97,27 @@ type Result struct {
 	Clients  int     `json:"clients"`
 	HoldMs   float64 `json:"hold_ms"`
 	Rate     float64 `json:"rate"`
+	// These can be swept too. Threads is zero without a cap, and Pool where each
+	// server's default applies.
+	Procs    int     `json:"procs"`
+	Items    int     `json:"items"`
+	Segments int     `json:"segments"`
+	Threads  int     `json:"threads"`
+	Pool     int     `json:"pool"`
+	AddRTTMs float64 `json:"add_rtt_ms"`
 	// Verdict is the worst of the trials', and empty when skipped.
 	Verdict Verdict `json:"verdict"`
 	// Skipped is the reason why there are no trials.
 	Skipped string `json:"skipped"`
+	// Inapplicable marks a skip that no server or flag would cure: the fault has
+	// nothing to strike in this strategy.
+	Inapplicable bool `json:"inapplicable,omitempty"`
 	// Embedded means that the speeds are the stand-in's, not Redis's.
 	Embedded bool `json:"embedded"`
 	// LockFree means that buyers spend the hold in parallel.
 	LockFree bool `json:"lock_free"`
+	// Fenced means that the store checked the lock's tokens.
+	Fenced bool `json:"fenced,omitempty"`
 	// LeaseMs is the lease really granted; zero for a lock without one.
 	LeaseMs float64 `json:"lease_ms"`
 	// PipeMs is the measured round trip to an --exec adapter that does nothing.
@@ -102,7 +126,13 @@ type Result struct {
 	Warnings []string  `json:"warnings"`
 	Summary  Summary   `json:"summary,omitzero"`
 	Capacity *Capacity `json:"capacity,omitempty"`
-	Trials   []Trial   `json:"trials"`
+	// Promises take the place of Trials under check.
+	Promises []Promise `json:"promises,omitempty"`
+	// Experiments is how many check ran on this lock.
+	Experiments int `json:"experiments,omitempty"`
+	// Shrunk is set when a random schedule of strikes ended unsafe or stuck.
+	Shrunk *Shrunk `json:"shrunk,omitempty"`
+	Trials []Trial `json:"trials"`
 }
 
 // Where a server came from.
@@ -137,11 +167,12 @@ type Capacity struct {
 	Rate    *float64 `json:"rate,omitempty"`
 	Clients *int     `json:"clients,omitempty"`
 	// LimitedBy is the figure of a missed requirement, such as "p99", or one of
-	// "safety", "backlog", "generator" and "search limit".
+	// "safety", "errors", "backlog", "generator" and "search limit".
 	LimitedBy string `json:"limited_by"`
 	// Detail says the same with the measured value.
 	Detail string `json:"detail"`
-	// CeilingPerSec is 1 / (hold + round trips to the store) for one lock; zero without a lock.
+	// CeilingPerSec is 1 / (hold + round trips to the store) for one lock, and for
+	// several what they can sell together, given the skew. It is zero without a lock.
 	CeilingPerSec float64 `json:"ceiling_per_sec"`
 }
 

@@ -10,11 +10,13 @@ type Trial struct {
 	Attempts int64    `json:"attempts"`
 	Outcomes Outcomes `json:"outcomes"`
 
-	Sold          int64  `json:"sold"`
-	StockLeft     *int64 `json:"stock_left"`
-	Oversold      *int64 `json:"oversold"`
-	LostUpdates   *int64 `json:"lost_updates"`
-	Duplicates    *int64 `json:"duplicates"`
+	Sold        int64  `json:"sold"`
+	StockLeft   *int64 `json:"stock_left"`
+	Oversold    *int64 `json:"oversold"`
+	LostUpdates *int64 `json:"lost_updates"`
+	Duplicates  *int64 `json:"duplicates"`
+	// LostOrders counts buyers who were told that they had bought, and have no order.
+	LostOrders    *int64 `json:"lost_orders"`
 	Overlaps      *int64 `json:"overlaps"`
 	Unserved      int64  `json:"unserved"`
 	Undersold     *int64 `json:"undersold"`
@@ -40,8 +42,18 @@ type Trial struct {
 	Backlog int64 `json:"backlog"`
 	// ResumedMs is the time from a fault's strike to the next sale.
 	ResumedMs *float64 `json:"resumed_ms,omitempty"`
+	// DrainMs is the time from the last answer to the last order, where orders are
+	// stored after the answer.
+	DrainMs *float64 `json:"drain_ms,omitempty"`
 
-	// Step is set on the trials of a capacity search.
+	// During is the schedule of this trial's strikes, as --during takes it. Struck
+	// has those that landed, and Course the sale around them.
+	During string   `json:"during,omitempty"`
+	Struck []Strike `json:"struck,omitempty"`
+	Course []Slice  `json:"course,omitempty"`
+
+	// Step is set on the trials of a capacity search, and nil on all others, where
+	// reading one of its fields panics. [Trial.SearchStep] is safe on any.
 	*Step
 
 	Intervals []Interval `json:"intervals"`
@@ -53,9 +65,27 @@ type Trial struct {
 	Trace      []Event     `json:"trace,omitempty"`
 
 	// Errors counts the attempts' error texts, up to a bounded number of texts.
-	Errors   map[string]int64 `json:"errors,omitempty"`
-	Warnings []string         `json:"warnings"`
-	Workers  []Worker         `json:"workers"`
+	Errors map[string]int64 `json:"errors,omitempty"`
+	// Unmatched are a service's replies that no pattern or status claimed.
+	Unmatched []Unmatched `json:"unmatched,omitempty"`
+	Warnings  []string    `json:"warnings"`
+	Workers   []Worker    `json:"workers"`
+}
+
+// SearchStep returns the trial's step of a capacity search, if it is one.
+func (t Trial) SearchStep() (step Step, ok bool) {
+	if t.Step == nil {
+		return Step{}, false
+	}
+	return *t.Step, true
+}
+
+// Unmatched is the replies of one HTTP status that meant nothing to lockbench.
+type Unmatched struct {
+	Status int   `json:"status"`
+	Count  int64 `json:"count"`
+	// Sample is the start of one body, with secrets masked.
+	Sample string `json:"sample"`
 }
 
 // The keys of Trial.Latency.

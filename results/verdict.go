@@ -5,8 +5,9 @@ import "slices"
 // A Verdict is what a trial showed.
 type Verdict string
 
-// The verdicts, worst first.
+// The verdicts, worst first. Broken is for check alone.
 const (
+	Broken       Verdict = "broken"
 	Unsafe       Verdict = "unsafe"
 	Stuck        Verdict = "stuck"
 	Inconclusive Verdict = "inconclusive"
@@ -14,7 +15,7 @@ const (
 	Safe         Verdict = "safe"
 )
 
-var bestFirst = []Verdict{Safe, Overlap, Inconclusive, Stuck, Unsafe}
+var bestFirst = []Verdict{Safe, Overlap, Inconclusive, Stuck, Unsafe, Broken}
 
 // WorseThan orders verdicts. Every verdict is worse than none.
 func (v Verdict) WorseThan(other Verdict) bool {

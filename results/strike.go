@@ -1,0 +1,37 @@
+package results
+
+// A Strike is one fault of --during, as it landed. Times count from the start of
+// the measured window.
+type Strike struct {
+	Kind  string  `json:"kind"`
+	AtMs  float64 `json:"at_ms"`
+	ForMs float64 `json:"for_ms"`
+	// NoSalesMs is the longest time without a sale that followed.
+	NoSalesMs float64 `json:"no_sales_ms"`
+	// RecoveredMs is the time from the strike until sales were back at nine tenths
+	// of their rate before it, and null if they never were.
+	RecoveredMs *float64 `json:"recovered_ms"`
+	// Text says what was struck.
+	Text string `json:"text,omitempty"`
+}
+
+// A Slice is a short stretch of a sale under strikes. A trial has at most a few
+// hundred, all of one length.
+type Slice struct {
+	StartMs  float64 `json:"start_ms"`
+	LengthMs float64 `json:"length_ms"`
+	Sales    int64   `json:"sales"`
+	// Errors counts the attempts that failed, gave up or got no clear answer.
+	Errors int64 `json:"errors"`
+	// P99Ms is of the attempts answered in it, and zero if there were none.
+	P99Ms float64 `json:"p99_ms"`
+}
+
+// Shrunk is the shortest schedule that showed the failure of a random one.
+type Shrunk struct {
+	During  string  `json:"during"`
+	Verdict Verdict `json:"verdict"`
+	// Showed is how many of its Reruns ended with that verdict.
+	Showed int `json:"showed"`
+	Reruns int `json:"reruns"`
+}
