@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/term"
@@ -20,8 +22,11 @@ import (
 
 // An outFile is one value of --out.
 type outFile struct {
+	// path is past any symbolic links, which a save must not replace.
 	path   string
 	format report.Format
+	// stream is set for a pipe or a device, which is written once, at the end.
+	stream *os.File
 }
 
 // outFiles refuses a file that cannot be written, and changes none.
@@ -31,12 +36,52 @@ func outFiles(paths []string) (files []outFile, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("--out: %w", err)
 		}
-		if err := checkWritable(path); err != nil {
+		file := outFile{path: path, format: format}
+		if info, missing := os.Stat(path); missing == nil && !info.Mode().IsRegular() {
+			file.stream, err = openStream(path)
+		} else {
+			file.path = followLinks(path)
+			err = checkWritable(file.path)
+		}
+		if errors.Is(err, syscall.ENXIO) {
+			return nil, fmt.Errorf("--out: %s is a pipe that nothing reads; start its reader first, or choose a file", path)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("--out: cannot write %s: %w; choose a file in a folder that exists and that you may write to", path, errors.Unwrap(err))
 		}
-		files = append(files, outFile{path, format})
+		files = append(files, file)
 	}
 	return files, nil
+}
+
+// openStream gives a pipe's reader a moment to start, where a plain open would wait for ever.
+func openStream(path string) (*os.File, error) {
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(10 * time.Millisecond) {
+		stream, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		if !errors.Is(err, syscall.ENXIO) || time.Now().After(deadline) {
+			return stream, err
+		}
+	}
+}
+
+// followLinks differs from filepath.EvalSymlinks in that the file need not exist yet.
+func followLinks(path string) string {
+	const mostLinks = 40 // of a loop, which opening the file then reports
+	for range mostLinks {
+		folder, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			path = filepath.Join(resolved, name)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + string(filepath.Separator) + target
+		}
+		path = target
+	}
+	return path
 }
 
 func checkWritable(path string) error {
@@ -53,13 +98,12 @@ func checkWritable(path string) error {
 	return os.Remove(probe.Name())
 }
 
-// save replaces each file in one step, so that a killed run leaves whole files.
 func save(files []outFile, run *results.Run) (errs error) {
 	for _, file := range files {
 		var content bytes.Buffer
 		err := report.Write(&content, file.format, run, report.Options{})
 		if err == nil {
-			err = maybe.WriteFile(file.path, content.Bytes(), 0o644)
+			err = file.write(content.Bytes())
 		}
 		if err != nil {
 			errs = errors.Join(errs, fmt.Errorf("could not save %s: %w", file.path, err))
@@ -68,9 +112,26 @@ func save(files []outFile, run *results.Run) (errs error) {
 	return errs
 }
 
+// stalledReader is how long a pipe's reader may hold up the clean-up.
+const stalledReader = 30 * time.Second
+
+// write replaces a file in one step, keeping its mode, so that a killed run leaves it whole.
+func (f outFile) write(content []byte) error {
+	if f.stream == nil {
+		return maybe.WriteFile(f.path, content, 0o644)
+	}
+	_ = f.stream.SetWriteDeadline(time.Now().Add(stalledReader)) // not every device has one
+	_, err := f.stream.Write(content)
+	return errors.Join(err, f.stream.Close())
+}
+
 // show prints a run to standard output.
 func show(format report.Format, run *results.Run) error {
-	return report.Write(os.Stdout, format, run, report.Options{Color: wantsColor()})
+	err := report.Write(os.Stdout, format, run, report.Options{Color: wantsColor()})
+	if errors.Is(err, syscall.EPIPE) {
+		return nil // its reader has seen enough, as head does
+	}
+	return err
 }
 
 func wantsColor() bool { return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" }

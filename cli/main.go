@@ -45,14 +45,30 @@ func couldNotRun(err error) error {
 // standard output before calling it.
 func Main(extra ...strategies.Strategy) {
 	redisconn.Quiet()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
+	ctx := untilInterrupted()
 	err := execute(ctx, os.Args[1:], extra)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "lockbench:", oneLine(err.Error()))
 	}
 	os.Exit(statusOf(ctx, err))
 }
+
+// untilInterrupted ends with Ctrl-C, a request to terminate or a closed terminal.
+func untilInterrupted() context.Context {
+	ctx := context.Background()
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		// Caught to the end: both the shell and the kernel send it.
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
+	return ctx
+}
+
+// surviveClosedPipes makes a write to a closed standard output or error fail, where
+// it would end the process before its clean-up. Unlike ignoring the signal, catching
+// it is not handed down to child processes.
+func surviveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 func execute(ctx context.Context, arguments []string, extra []strategies.Strategy) error {
 	known, err := newCatalog(extra)

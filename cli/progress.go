@@ -43,10 +43,21 @@ func (p *progress) Tried(result results.Result, trial *results.Trial, counts boo
 	p.afterTrial()
 }
 
+// Note tells of something that takes a while, or that the user should know now.
+func (p *progress) Note(text string) {
+	p.finish()
+	fmt.Fprintln(os.Stderr, oneLine(text))
+	if p.bar != nil {
+		_ = p.bar.RenderBlank()
+	}
+}
+
 func describeTrial(result results.Result, trial *results.Trial) string {
 	switch {
 	case trial == nil && result.Capacity != nil:
 		return ": searched"
+	case trial == nil && result.Skipped == "":
+		return ": checked"
 	case trial == nil:
 		return ": skipped"
 	case trial.Step == nil:

@@ -5,45 +5,56 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/results/report"
 )
 
-// run runs the request, and prints and saves whatever was finished.
-func (r request) run(ctx context.Context) error {
-	c := campaign.New(r.config)
-	run := &results.Run{
-		Format: results.Format, Command: r.config.Command, Started: time.Now().UTC().Truncate(time.Second),
-		Settings: r.settings, Host: thisHost(), Warnings: []string{},
-	}
-	update := func() {
-		run.Results = c.Results()
-		results.Summarize(run)
-	}
-	progress := &progress{label: c.Label, afterTrial: func() {
-		if len(r.files) > 0 {
-			update()
-			_ = save(r.files, run) // the last save reports a lasting failure
-		}
-	}}
+// A measurer does the work of one command.
+type measurer interface {
+	Run(context.Context, campaign.Watcher) error
+	// Results are what is finished. It is called from the Watcher, and after Run.
+	Results() []results.Result
+	Close() error
+}
 
-	err := c.Run(ctx, progress)
-	progress.finish()
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
+// A job is a command that measures, with its flags read and checked. It has started
+// nothing, so a plan can check all of its jobs before the first runs.
+type job struct {
+	command  string
+	settings results.Settings
+	format   report.Format
+	files    []outFile
+	start    func() measurer
+}
+
+func (r request) job() job {
+	return job{
+		command: r.config.Command, settings: r.settings, format: r.format, files: r.files,
+		start: func() measurer { return campaign.New(r.config) },
 	}
-	run.Complete = err == nil
-	if progress.begun {
-		update()
-		err = errors.Join(err, save(r.files, run), show(r.format, run))
+}
+
+func (r request) run(ctx context.Context) error { return r.job().run(ctx) }
+
+// run measures, prints and saves whatever was finished, and applies the gate.
+func (j job) run(ctx context.Context) error {
+	run := newRun(j.command, j.settings)
+	m := j.start()
+	err := measure(ctx, m, run, newSaver(j.files, run))
+	if run.Results != nil {
+		err = errors.Join(err, publish(run, j.files, j.format))
 	}
-	if err = errors.Join(err, c.Close()); err != nil {
+	if err = errors.Join(err, m.Close()); err != nil {
 		return couldNotRun(err)
 	}
-
-	misses := c.Misses()
+	var misses []string
+	if c, ok := m.(*campaign.Campaign); ok {
+		misses = c.Misses()
+	}
 	for _, miss := range misses {
 		fmt.Fprintln(os.Stderr, "missed:", oneLine(miss))
 	}
@@ -51,4 +62,49 @@ func (r request) run(ctx context.Context) error {
 		return exitError{exitMissed, errors.New("--require was missed")}
 	}
 	return nil
+}
+
+func newRun(command string, settings results.Settings) *results.Run {
+	return &results.Run{
+		Format: results.Format, Command: command, Started: time.Now().UTC().Truncate(time.Second),
+		Settings: settings, Host: thisHost(), Warnings: []string{},
+	}
+}
+
+// measure fills run in. Its Results stay nil if the work was refused before it began.
+func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) error {
+	surviveClosedPipes()
+	update := func() {
+		run.Results = append([]results.Result{}, m.Results()...)
+		results.Summarize(run)
+	}
+	progress := &progress{label: func(r results.Result) string { return r.Strategy }, afterTrial: func() { saver.checkpoint(update) }}
+	if c, ok := m.(*campaign.Campaign); ok {
+		progress.label = c.Label
+	}
+	err := m.Run(ctx, progress)
+	progress.finish()
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	run.Complete = err == nil
+	if progress.begun || run.Complete {
+		update()
+	}
+	return err
+}
+
+// publish saves a run that is over, and prints it.
+func publish(run *results.Run, files []outFile, format report.Format) (err error) {
+	if worthSaving(run) {
+		err = save(files, run)
+	}
+	return errors.Join(err, show(format, run))
+}
+
+// worthSaving keeps a run that failed before any trial from replacing a good file.
+func worthSaving(run *results.Run) bool {
+	return run.Complete ||
+		slices.ContainsFunc(run.Results, func(r results.Result) bool { return len(r.Trials) > 0 || r.Experiments > 0 }) ||
+		slices.ContainsFunc(run.Experiments, func(e results.Experiment) bool { return worthSaving(e.Run) })
 }

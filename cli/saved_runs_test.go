@@ -14,7 +14,7 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 	for path, speeds := range map[string][]float64{
 		"old.json": {390, 400, 405, 410}, "same.json": {395, 399, 402, 412}, "slow.json": {260, 263, 270, 273}, "once.json": {400},
 	} {
-		if err := save([]outFile{{path, report.JSON}}, runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...))); err != nil {
+		if err := save([]outFile{{path: path, format: report.JSON}}, runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...))); err != nil {
 			t.Fatal(err)
 		}
 	}
