@@ -48,6 +48,7 @@ func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *sal
 	f.defineOutput()
 	f.defineServers()
 	f.defineOwnLock()
+	f.defineService()
 	f.defineRemote(cmd)
 	completions := map[string][]string{
 		"strategy": append(known.Names(), all), "fault": append(faultNames(), all),
@@ -92,6 +93,8 @@ func (f *saleFlags) defineSale() {
 	f.set.String("retry", "2ms..250ms", "pause between tries, jittered: a fixed D, or doubling `MIN..MAX`")
 	f.set.String("items", "1", "`K` items, with a lock each")
 	f.set.String("skew", "0", "Zipf exponent `S` of the items' popularity; 0 is uniform")
+	f.set.String("segments", "1", "split each item's stock into `N` parts, with a lock each")
+	f.set.String("threads", "", "a process works on at most `N` purchases at once, and the rest queue (default: no cap)")
 	f.set.String("clicks", "1", "above 1: one unit per person, and `N` of the buyers are one person clicking at once")
 	f.set.String("precheck", "", "leave without the lock once the stock is gone, learnt from `store|flag`")
 	f.set.String("store", "redis", "where stock and orders are kept: `redis|mysql|postgres`")
@@ -143,17 +146,7 @@ func (f *saleFlags) defineServers() {
 }
 
 func (f *saleFlags) defineOwnLock() {
-	f.set.StringArray("exec", nil, "test your own lock through an adapter: `NAME=COMMAND`. Repeatable")
-	f.set.StringArray("url", nil, "test your own service at `URL`. Repeatable, once for each instance")
-	f.set.String("sold", "", "`REGEX` that the body of a sale's reply matches")
-	f.set.String("sold-out", "", "`REGEX` that the body of a refusal matches")
-	f.set.String("method", "", "HTTP `METHOD` (default: GET, or POST with --body)")
-	f.set.StringArray("header", nil, "request header, as `'Name: value'`. Repeatable")
-	f.set.String("body", "", "request body `TEXT`; {buyer} and {item} are filled in here, in --url and in --header")
-	f.set.String("before", "", "`CMD` that resets the service before each trial")
-	f.set.String("settle", "0", "time `D` for the service to settle before it is counted")
-	f.set.String("count-orders", "", "`CMD` that prints the service's number of orders")
-	f.set.String("count-stock", "", "`CMD` that prints the service's stock")
+	f.set.StringArray("exec", nil, "test your own lock through an adapter: `NAME[:SERVER]=COMMAND`, where the lock is on redis unless SERVER says. Repeatable")
 }
 
 func (f *saleFlags) given(name string) bool { return f.set.Changed(name) }

@@ -113,7 +113,7 @@ func checkReachable(c campaign.Config) error {
 			needs = append(needs, cmp.Or(entry.Needs, c.Store))
 		}
 		for _, kind := range needs {
-			if entry.Selling != catalog.Service && c.Servers.Given[kind] == "" {
+			if !entry.Service && c.Servers.Given[kind] == "" {
 				return fmt.Errorf("kube starts no servers: give --%s, at an address that the pods can reach", kind)
 			}
 		}

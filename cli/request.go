@@ -13,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/remote"
@@ -24,11 +25,12 @@ import (
 
 // The limits of a run, beside campaign.MaxClients and campaign.MaxRate.
 const (
-	maxProcs   = 256
-	maxItems   = 1_000_000
-	maxRepeats = 1_000
-	maxResults = 10_000
-	maxStock   = 1_000_000_000
+	maxProcs    = 256
+	maxItems    = 1_000_000
+	maxSegments = 10_000
+	maxRepeats  = 1_000
+	maxResults  = 10_000
+	maxStock    = 1_000_000_000
 
 	tracedClients    = 4
 	maxTracedClients = 50
@@ -57,12 +59,11 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 		Gate:     parse(f, "require", gate.Parse),
 		Search:   parse(f, "search", oneOf("search", searchKinds...)),
 		Store:    strategies.Server(parse(f, "store", oneOf("store", storeKinds...))),
-		Stores:   known.Stores,
 		Servers:  f.servers(),
 		Shop:     f.shop(),
 		Launcher: localWorkers(),
 	}
-	c.Strategies, c.StrategiesNamed = f.strategies(known)
+	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shop)
 	c.Faults, c.FaultsNamed = f.faults()
 	joining, meeting := f.remoteWorkers(&c)
 	r := request{format: parse(f, "format", report.ParseFormat), meeting: meeting}
@@ -86,6 +87,8 @@ func (f *saleFlags) sale() wire.Sale {
 		Procs:        parse(f, "procs", wholeNumber(1, maxProcs)),
 		Stock:        int64(parse(f, "stock", wholeNumber(1, maxStock))),
 		Items:        parse(f, "items", wholeNumber(1, maxItems)),
+		Segments:     parse(f, "segments", wholeNumber(1, maxSegments)),
+		Threads:      parse(f, "threads", wholeNumber(1, campaign.MaxClients)),
 		Skew:         parse(f, "skew", number(0, 100)),
 		Clicks:       parse(f, "clicks", wholeNumber(1, campaign.MaxClients)),
 		TTL:          parse(f, "ttl", duration(time.Millisecond)).Truncate(time.Millisecond),
@@ -120,7 +123,7 @@ func (f *saleFlags) fitDefaults(c *campaign.Config) {
 }
 
 func runsService(c campaign.Config) bool {
-	return slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return e.Selling == catalog.Service })
+	return slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return e.Service })
 }
 
 func (f *saleFlags) refuseContradictions(c campaign.Config) {
@@ -148,8 +151,8 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	f.refuseForService(c)
 }
 
-func (f *saleFlags) strategies(known catalog.Catalog) (chosen []catalog.Entry, named bool) {
-	own := f.ownStrategies(&known)
+func (f *saleFlags) strategies(known catalog.Catalog, shop *service.Shop) (chosen []catalog.Entry, named bool) {
+	own := f.ownStrategies(&known, shop)
 	names := parse(f, "strategy", listOf(oneOf("strategy", append(known.Names(), all)...)))
 	switch {
 	case slices.Contains(names, all):

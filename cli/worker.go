@@ -54,9 +54,9 @@ func (f *saleFlags) join(ctx context.Context) error {
 	f.refuse(!f.given("join"), "worker needs --join ADDR: the host and port of the coordinator's --listen")
 	var allowed [][]string
 	for _, definition := range f.each("exec") {
-		_, command, err := execlock.Parse(definition)
+		adapter, err := execlock.Parse(definition)
 		f.check("exec", err)
-		allowed = append(allowed, command)
+		allowed = append(allowed, adapter.Command)
 	}
 	options := f.meeting("join", 1)
 	if f.err != nil {

@@ -37,9 +37,9 @@ var adapters = map[string]string{
 
 func adapter(t *testing.T, name string) strategies.Strategy {
 	t.Helper()
-	_, command, err := execlock.Parse(name + "=" + adapters[name])
+	definition, err := execlock.Parse(name + "=" + adapters[name])
 	must(t, err)
-	return execlock.Strategy(name, command, nil)
+	return execlock.Strategy(definition, nil)
 }
 
 // The whole matrix takes minutes, so these are the cells that tell the locks apart.

@@ -31,6 +31,14 @@ type Seller interface {
 	Sell(ctx context.Context, attempt *Attempt) (Outcome, error)
 }
 
+// A Drainer is a [Seller] that stores orders after it has answered.
+type Drainer interface {
+	// Drain is called once this process's buyers are answered, and returns when
+	// no order is left to store. It tells how long ago this process stored its
+	// last, and a negative time if it stored none.
+	Drain(ctx context.Context) (sinceLastOrder time.Duration, err error)
+}
+
 // An Attempt is one buyer's try at one unit.
 type Attempt struct {
 	Order
@@ -40,6 +48,8 @@ type Attempt struct {
 	Key string
 	// Wait is the longest wait for the lock.
 	Wait time.Duration
+	// Scripted marks a fault's own buyer. All such must meet at one lock.
+	Scripted bool
 	// Saw is told each step as it happens. It may be nil.
 	Saw func(step Step, value int64)
 	// At is nil unless a fault is aimed at this attempt. It blocks at each point
@@ -66,6 +76,8 @@ const (
 	Releasing                  // the hold has ended
 	Released                   // value: ReleasedOwn, ReleasedLost or ReleaseFailed
 	Answered                   // value: the Outcome
+	Asking                     // value: the number of the lock that it now waits for, where that is not the item's
+	Named                      // value: the number, from 1, of the person whom it buys for at a service
 )
 
 // The values of a Released step.

@@ -12,6 +12,9 @@ var (
 	ErrFenceRefused = errors.New("the store refused the fencing token")
 	// ErrConflict means that an optimistic write found the stock changed.
 	ErrConflict = errors.New("the stock changed since it was read")
+	// ErrDataLost marks the error of a count that found some item Missing. The
+	// counts come with it.
+	ErrDataLost = errors.New("the store has lost data")
 	// ErrNotWritten marks the error of a write that surely had no effect. After
 	// any other error of a write there may be an order.
 	ErrNotWritten = errors.New("not written")
@@ -27,6 +30,10 @@ type Order struct {
 	// Fence counts only when Fenced is set.
 	Fence  int64
 	Fenced bool
+	// Lane, if set, asks the store to keep ID for a [Finder]. A lane's attempts
+	// follow one another, and none follows an unclear write, so it is enough to
+	// keep the last ID of each lane.
+	Lane string
 }
 
 // A Reading is what a buyer learns before deciding to buy.
@@ -82,11 +89,19 @@ type Ledger interface {
 	Close() error
 }
 
+// A Finder is a [Ledger] that can settle writes which got no answer.
+type Finder interface {
+	// Find tells of each order, by its ID and Item, whether it is stored.
+	Find(ctx context.Context, orders []Order) ([]bool, error)
+}
+
 // An ItemCount is what the store holds for one item.
 type ItemCount struct {
 	Stock, Orders int64
 	// Duplicates are orders beyond one for each person.
 	Duplicates int64
+	// Missing means that the store has lost the item's stock or its orders.
+	Missing bool
 }
 
 // StoreConfig is what a Store or a Ledger is opened with.

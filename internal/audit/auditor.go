@@ -25,6 +25,7 @@ type Auditor struct {
 	competed      bool
 	people        map[int32]wish // a rush's people who were not turned away
 
+	replies    replies
 	figures    figures
 	stalls     stalls
 	fault      faultRecord
@@ -40,6 +41,7 @@ type attempt struct {
 	number             int64
 	buyer, worker      int32
 	item               *item
+	person             int64
 	scheduled, started int64
 	// acquired and ended enclose the hold; ended is zero while it lasts.
 	acquired, ended int64
@@ -151,10 +153,12 @@ func (a *Auditor) arrive(e Event) {
 }
 
 func (a *Auditor) step(at *attempt, e Event) {
-	if e.Step != workload.Worked {
+	if e.Step != workload.Worked && e.Step != workload.Named && e.Step != workload.Asking {
 		at.remember(e)
 	}
 	switch e.Step {
+	case workload.Named:
+		at.person = e.Value
 	case workload.Acquired:
 		a.beginHold(at, e.At)
 		a.endWait(at, false)
@@ -207,6 +211,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 		person := at.buyer / int32(max(1, a.setup.Clicks))
 		a.people[person] = wish{at.item.id, a.people[person].bought || outcome == workload.Sold || outcome == workload.Limit}
 	}
+	a.replies.answered(at, outcome)
 	a.figures.answered(at, now, outcome)
 	if !at.kept {
 		a.spare = append(a.spare, at)

@@ -17,6 +17,12 @@ type Ending struct {
 	// its place; neither is if the store could not be read.
 	Counts  []workload.ItemCount
 	Outside *Outside
+	// Unclear are the writes that got no answer. Stored tells of each whether it
+	// has an order, and is nil where they could not be looked up.
+	Unclear []workload.Order
+	Stored  []bool
+	// LastAnswer is when the last attempt was answered.
+	LastAnswer int64
 	// Spoiled, if set, is why the trial shows nothing, such as a lost worker.
 	Spoiled string
 	// Notes tell what the fault did.

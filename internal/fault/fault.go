@@ -17,16 +17,16 @@ type NotApplicable string
 
 func (e NotApplicable) Error() string { return string(e) }
 
-// Target is what a fault needs in order to strike.
-type Target int
+// Reach is what a fault needs in order to strike.
+type Reach int
 
-// The targets, each needing more than the one before.
+// The reaches, each needing more than the one before.
 const (
-	AnyBuyer Target = iota // any seller, with or without a lock
-	Holder                 // a lock
-	Release                // a lock, best through a proxy
-	Network                // a lock through a proxy
-	Server                 // a lock through a proxy, on a server of its own
+	AnyBuyer Reach = iota // any seller, with or without a lock
+	Holder                // a lock
+	Release               // a lock, best through a proxy
+	Network               // a lock through a proxy
+	Server                // a lock through a proxy, on a server of its own
 )
 
 // A Fault is one value of --fault.
@@ -35,8 +35,8 @@ type Fault struct {
 	Summary     string
 	Explanation strategies.Explanation
 
-	Target Target
-	// Breakage applies when the target is Server.
+	Reach Reach
+	// Breakage applies when the reach is Server.
 	Breakage servers.Breakage
 	// Pauses and Kills say what it does to the victim's process.
 	Pauses, Kills bool
@@ -51,13 +51,13 @@ type Fault struct {
 // Check tells, without running anything, why the fault cannot strike a strategy.
 func (f *Fault) Check(entry catalog.Entry) error {
 	switch {
-	case entry.Selling == catalog.Service:
+	case entry.Service:
 		return NotApplicable("lockbench cannot reach inside a service")
 	case f.Pauses && !process.CanPause:
 		return NotApplicable(process.ErrCannotPause.Error())
-	case f.Target > AnyBuyer && entry.Selling != catalog.UnderLock:
+	case f.Reach > AnyBuyer && !entry.HasLocker():
 		return NotApplicable("there is no lock to strike")
-	case f.Target > Release && entry.Needs == strategies.NoServer:
+	case f.Reach > Release && entry.Needs == strategies.NoServer:
 		return NotApplicable("this lock has no server")
 	}
 	return nil

@@ -12,7 +12,7 @@ const longLease = 30 * time.Second
 // All lists the faults in the order of the matrix's columns.
 func All() []*Fault {
 	return []*Fault{{
-		Name: "slow", Target: AnyBuyer, Play: slow,
+		Name: "slow", Reach: AnyBuyer, Play: slow,
 		Summary: "the holder works for longer than its lease",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between its read and its write the holder keeps working, with its process running, as when a payment call hangs.",
@@ -22,7 +22,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault slow --strategy lua,watchdog",
 		},
 	}, {
-		Name: "pause", Target: AnyBuyer, Pauses: true, Play: pause,
+		Name: "pause", Reach: AnyBuyer, Pauses: true, Play: pause,
 		Summary: "the holder's whole process stops, as in a long GC pause",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between the holder's read and its write its process gets SIGSTOP, which stops any renewal too. Three waiters are queued in that process.",
@@ -32,7 +32,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault pause --strategy watchdog,fenced",
 		},
 	}, {
-		Name: "partition", Target: Network, Play: partition,
+		Name: "partition", Reach: Network, Play: partition,
 		Summary: "the holder loses the lock's server, but not the store",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between the holder's read and its write a proxy holds back all traffic between its process and the lock's server. No connection is closed.",
@@ -42,7 +42,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault partition --strategy watchdog,fenced",
 		},
 	}, {
-		Name: "crash", Target: AnyBuyer, Kills: true, Play: crash,
+		Name: "crash", Reach: AnyBuyer, Kills: true, Play: crash,
 		Summary: "the holder's process is killed",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between the holder's read and its write its process gets SIGKILL. Three waiters are queued in that process.",
@@ -52,7 +52,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault crash --strategy setnx-nottl,setnx",
 		},
 	}, {
-		Name: "nested", Target: Holder, MinLease: longLease, Play: nested,
+		Name: "nested", Reach: Holder, MinLease: longLease, Play: nested,
 		Summary: "the holder asks for its own lock again",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between its read and its write the holder tries the same lock once, as the same owner, as when one locked function calls another.",
@@ -62,7 +62,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault nested --strategy lua,reentrant",
 		},
 	}, {
-		Name: "early-release", Target: Holder, Play: earlyRelease,
+		Name: "early-release", Reach: Holder, Play: earlyRelease,
 		Summary: "the holder unlocks before its write is done",
 		Explanation: strategies.Explanation{
 			Mechanism: "The holder releases between its read and its write, as when an unlock inside a transaction runs before the commit.",
@@ -72,7 +72,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault early-release --strategy lua,fenced",
 		},
 	}, {
-		Name: "late-release", Target: Release, Play: lateRelease,
+		Name: "late-release", Reach: Release, Play: lateRelease,
 		Summary: "a release arrives after its lease has run out",
 		Explanation: strategies.Explanation{
 			Mechanism: "The holder finishes its purchase, and a proxy holds back the first request of its release.",
@@ -82,7 +82,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault late-release --strategy setnx,get-then-del",
 		},
 	}, {
-		Name: "split-release", Target: Network, Play: splitRelease,
+		Name: "split-release", Reach: Network, Play: splitRelease,
 		Summary: "a release stalls between its check and its delete",
 		Explanation: strategies.Explanation{
 			Mechanism: "A rehearsal counts the requests of a release. Then a proxy holds back the last request of the holder's.",
@@ -92,7 +92,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault split-release --strategy get-then-del,lua",
 		},
 	}, {
-		Name: "lost-reply", Target: Network, Play: lostReply,
+		Name: "lost-reply", Reach: Network, Play: lostReply,
 		Summary: "the lock is granted, and the reply never arrives",
 		Explanation: strategies.Explanation{
 			Mechanism: "A proxy discards the server's reply to an acquire and breaks that connection. Nothing is resent or cleaned up beyond what the lock's own code does.",
@@ -102,7 +102,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault lost-reply --strategy setnx-nottl,setnx",
 		},
 	}, {
-		Name: "failover", Target: Server, Breakage: servers.Failover, MinLease: longLease, Play: failover,
+		Name: "failover", Reach: Server, Breakage: servers.Failover, MinLease: longLease, Play: failover,
 		Summary: "the lock's server dies and another takes over",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between the holder's read and its write the lock's server is killed. For one Redis, Sentinel promotes a replica that had not received the lock. For redlock one node stays down. For ZooKeeper and etcd the leader of three dies.",
@@ -112,7 +112,7 @@ func All() []*Fault {
 			Show:      "lockbench faults --fault failover --strategy watchdog,redlock",
 		},
 	}, {
-		Name: "restart", Target: Server, Breakage: servers.Restart, MinLease: longLease, Play: restart,
+		Name: "restart", Reach: Server, Breakage: servers.Restart, MinLease: longLease, Play: restart,
 		Summary: "the lock's server restarts; Redis comes back empty",
 		Explanation: strategies.Explanation{
 			Mechanism: "Between the holder's read and its write the lock's server is killed and started again. For redlock the holder was kept from two nodes, and one of its three restarts.",

@@ -42,7 +42,7 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	select {
 	case <-t.waits.Done():
 	default:
-		outcome, err = t.counter.seller.Sell(t.waits, a)
+		outcome, err = t.opened.Seller.Sell(t.waits, a)
 	}
 	b.record(workload.Answered, int64(outcome))
 	if err != nil {

@@ -18,7 +18,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 	}
 
 	b := t.newBuyer(instruction.Buyer)
-	b.attempt.Wait = instruction.Wait
+	b.attempt.Wait, b.attempt.Scripted = instruction.Wait, true
 	if b.attempt.Person > 0 {
 		b.attempt.Person = instruction.Buyer + 1 // nobody else's
 	}
@@ -67,7 +67,7 @@ func (t *trial) rehearse() {
 	} else {
 		var hold strategies.Hold
 		request := strategies.Request{Key: t.env.Key(0), Owner: t.newOwner(), Wait: t.plan.Wait}
-		if hold, err = t.counter.locker.Acquire(t.waits, request); err == nil {
+		if hold, err = t.opened.Locker.Acquire(t.waits, request); err == nil {
 			t.rehearsal = &hold
 		}
 	}

@@ -14,17 +14,24 @@ import (
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
 var errCoordinatorGone = errors.New("the coordinator went away in mid-trial")
 
+// An adapter is a lock in another process.
+type adapter interface {
+	PipeRoundTrip() time.Duration
+	Broken() <-chan error
+}
+
 // A trial is one worker's part of one sale.
 type trial struct {
 	plan    wire.Plan
 	env     strategies.Env
-	counter counter
+	opened  *catalog.Opening
 	journal *journal
 	errors  errorTally
 
@@ -41,21 +48,24 @@ type trial struct {
 
 	// The totals of connecting and rehearsing, which are no part of the sale.
 	before wire.Done
-	opened int64
+	began  int64
 }
 
 func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Instruction, plan wire.Plan, known catalog.Catalog) error {
 	t := &trial{plan: plan, env: plan.Env(), ownerPrefix: rand.Text()[:12] + "-", halted: map[int]chan workload.Action{}}
 	t.waits, t.stopWaits = context.WithCancel(ctx)
 	defer t.stopWaits()
-	if err := t.counter.open(ctx, plan, known); err != nil {
-		t.counter.close()
+	entry, err := known.For(plan)
+	if err != nil {
 		return err
 	}
-	ready := wire.Ready{PID: os.Getpid(), Lease: t.counter.lease(plan)}
+	if t.opened, err = entry.Connect(ctx, plan); err != nil {
+		return err
+	}
+	ready := wire.Ready{PID: os.Getpid(), Lease: t.opened.Lease()}
 	ready.Host, _ = os.Hostname()
 	var broken <-chan error
-	if pipe, ok := t.counter.locker.(adapter); ok {
+	if pipe, ok := t.opened.Locker.(adapter); ok {
 		ready.Pipe, broken = pipe.PipeRoundTrip(), pipe.Broken()
 	}
 	crowd := newCrowd(t)
@@ -64,13 +74,13 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 	t.journal = newJournal(conn)
 	t.journal.flush(wire.Report{Ready: &ready})
 	stopJournal := t.journal.run()
-	err := t.obey(ctx, instructions, crowd, broken)
+	err = t.obey(ctx, instructions, crowd, broken)
 	if err != nil {
 		stopJournal()
 		return err
 	}
 	done := t.summary()
-	t.counter.close()
+	t.opened.Close()
 	stopJournal()
 	t.journal.flush(wire.Report{Done: &done})
 	return nil
@@ -121,12 +131,12 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 
 // markOpening starts the measuring of CPU, at the crowd's start.
 func (t *trial) markOpening() {
-	t.before.CPU, t.opened = process.OwnCPU(), clock.Now()
+	t.before.CPU, t.began = process.OwnCPU(), clock.Now()
 }
 
 func (t *trial) totals() (d wire.Done) {
-	d.LockCommands, d.LockPoolWait = t.counter.lockMeter.Totals()
-	d.StoreCommands, d.StorePoolWait = t.counter.storeMeter.Totals()
+	d.LockCommands, d.LockPoolWait = t.opened.LockMeter.Totals()
+	d.StoreCommands, d.StorePoolWait = t.opened.StoreMeter.Totals()
 	return d
 }
 
@@ -136,13 +146,16 @@ func (t *trial) summary() wire.Done {
 	d.StoreCommands -= t.before.StoreCommands
 	d.LockPoolWait -= t.before.LockPoolWait
 	d.StorePoolWait -= t.before.StorePoolWait
-	if t.opened != 0 {
-		d.CPU, d.Elapsed = process.OwnCPU()-t.before.CPU, max(clock.Since(t.opened), time.Microsecond)
+	if t.began != 0 {
+		d.CPU, d.Elapsed = process.OwnCPU()-t.before.CPU, max(clock.Since(t.began), time.Microsecond)
 	}
 	d.Threads, d.Cores, d.PeakRSS = runtime.GOMAXPROCS(0), runtime.NumCPU(), process.OwnPeakRSS()
 	d.Errors = t.errors.counts
-	if warner, ok := t.counter.locker.(strategies.Warner); ok {
+	if warner, ok := t.opened.Locker.(strategies.Warner); ok {
 		d.Warnings = warner.Warnings()
+	}
+	if service, ok := t.opened.Inner.(interface{ Unmatched() []results.Unmatched }); ok {
+		d.Unmatched = service.Unmatched()
 	}
 	return d
 }

@@ -25,6 +25,9 @@ type Proxy struct {
 	// Requests controls what clients send, and Replies what comes back.
 	Requests, Replies *Valve
 	inner             *toxiproxy.Proxy
+
+	mu   sync.Mutex
+	cuts int
 }
 
 var registerValve = sync.OnceFunc(func() { toxics.Register("valve", new(valveToxic)) })
@@ -54,6 +57,28 @@ func (p *Proxy) Address() string { return p.inner.Listen }
 func (p *Proxy) Redirect(upstream string) error {
 	return p.inner.Update(&toxiproxy.Proxy{Listen: p.inner.Listen, Upstream: upstream, Enabled: true})
 }
+
+// Cut holds all traffic back, both ways, until each Cut has had its Heal.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cuts++
+	p.Requests.Shut()
+	p.Replies.Shut()
+}
+
+// Heal undoes one Cut.
+func (p *Proxy) Heal() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cuts--; p.cuts == 0 {
+		p.Requests.Open()
+		p.Replies.Open()
+	}
+}
+
+// Reset breaks every connection, losing what they held, and returns their number.
+func (p *Proxy) Reset() int { return max(p.Requests.reset(), p.Replies.reset()) }
 
 // Close ends all connections and refuses new ones. It may be called again.
 func (p *Proxy) Close() {

@@ -19,6 +19,9 @@ type Valve struct {
 	passed int
 	shut   chan struct{} // non-nil while everything is held; closed on opening
 	trap   *trap
+	// broken is closed to end the connections, of which there are so many.
+	broken      chan struct{}
+	connections int
 }
 
 // A trap waits for one chunk.
@@ -29,7 +32,7 @@ type trap struct {
 }
 
 func newValve(options Options) *Valve {
-	return &Valve{delay: options.RoundTrip / 2, isChatter: options.IsChatter}
+	return &Valve{delay: options.RoundTrip / 2, isChatter: options.IsChatter, broken: make(chan struct{})}
 }
 
 // Count is the number of chunks, chatter aside, that have reached the valve.
@@ -71,6 +74,21 @@ func (v *Valve) arm(t *trap) {
 	v.trap = t
 }
 
+func (v *Valve) reset() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	close(v.broken)
+	v.broken = make(chan struct{})
+	return v.connections
+}
+
+func (v *Valve) connect(change int) (broken <-chan struct{}) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.connections += change
+	return v.broken
+}
+
 // admit decides a chunk's fate: it is dropped, or goes on once shut is nil or closed.
 func (v *Valve) admit(chunk []byte) (shut <-chan struct{}, drop bool) {
 	v.mu.Lock()
@@ -99,9 +117,14 @@ type valveToxic struct{ valve *Valve }
 func (*valveToxic) GetBufferSize() int { return 256 }
 
 func (t *valveToxic) Pipe(stub *toxics.ToxicStub) {
+	broken := t.valve.connect(1)
+	defer t.valve.connect(-1)
 	for {
 		select {
 		case <-stub.Interrupt:
+			return
+		case <-broken:
+			hangUp(stub)
 			return
 		case chunk := <-stub.Input:
 			if chunk == nil {
@@ -109,17 +132,25 @@ func (t *valveToxic) Pipe(stub *toxics.ToxicStub) {
 				return
 			}
 			shut, drop := t.valve.admit(chunk.Data)
-			if drop {
-				stub.Close()
-				for range stub.Input { //nolint:revive // what follows the lost reply is lost with it
+			if shut != nil && !drop {
+				select {
+				case <-shut:
+				case <-broken:
+					drop = true
 				}
-				return
 			}
-			if shut != nil {
-				<-shut
+			if drop {
+				hangUp(stub)
+				return
 			}
 			clock.Work(t.valve.delay - time.Since(chunk.Timestamp))
 			stub.Output <- chunk
 		}
+	}
+}
+
+func hangUp(stub *toxics.ToxicStub) {
+	stub.Close()
+	for range stub.Input { //nolint:revive // what follows a lost chunk is lost with it
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/launch"
@@ -46,9 +47,8 @@ type Config struct {
 	Search string
 
 	Store    strategies.Server
-	Stores   map[strategies.Server]catalog.Store
 	Servers  servers.Options
-	Shop     *coordinator.Shop
+	Shop     *service.Shop
 	Launcher launch.Launcher
 }
 
@@ -196,7 +196,7 @@ func (c *Campaign) runJob(ctx context.Context, j job) error {
 // try runs one trial, on a lock server of its own if the fault breaks that.
 func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (coordinator.Report, error) {
 	trial.Namespace = fmt.Sprintf("%s_%d", c.name, c.trials.Add(1))
-	if trial.Fault != nil && trial.Fault.Target == fault.Server {
+	if trial.Fault != nil && trial.Fault.Reach == fault.Server {
 		fragile, err := c.fleet.Fragile(ctx, trial.Entry.Needs, trial.Fault.Breakage)
 		if reason, absent := errors.AsType[servers.NotAtHand](err); absent {
 			err = fault.NotApplicable(reason)

@@ -62,7 +62,7 @@ func (c *Campaign) plan(ctx context.Context) error {
 func (c *Campaign) startServers(ctx context.Context) {
 	var starting sync.WaitGroup
 	for _, entry := range c.Strategies {
-		if entry.Selling != catalog.Service {
+		if !entry.Service {
 			starting.Go(func() { _, _ = c.storeFor(ctx, entry) })
 			starting.Go(func() { _, _ = c.service(ctx, entry.Needs) })
 		}
@@ -73,12 +73,12 @@ func (c *Campaign) startServers(ctx context.Context) {
 func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, clients int, hold time.Duration, rate float64) *cell {
 	t := coordinator.Trial{
 		Sale: c.Sale, Entry: entry, Fault: f, Trace: c.Trace, AddRTT: c.AddRTT,
-		Stores: c.Stores, TLSCA: c.Servers.TLSCA, Launcher: c.Launcher,
+		TLSCA: c.Servers.TLSCA, Launcher: c.Launcher,
 	}
 	t.Clients, t.Hold, t.Rate = clients, hold, rate
 	result := results.Result{
 		Strategy: entry.Name, Clients: clients, HoldMs: results.Ms(hold), Rate: rate,
-		LockFree: entry.Selling == catalog.Atomic || entry.Selling == catalog.Optimistic || entry.Selling == catalog.Reserve,
+		LockFree: entry.LockFree,
 		Servers:  []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
 	}
 	if f == nil {
@@ -98,7 +98,7 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) (err error) {
 			return nil //nolint:nilerr // a skipped row, not a failure
 		}
 	}
-	if t.Entry.Selling == catalog.Service {
+	if t.Entry.Service {
 		t.Shop = c.Shop
 		return t.CheckLimits()
 	}
@@ -144,10 +144,10 @@ func (c *Campaign) service(ctx context.Context, kind strategies.Server) (*server
 	return c.fleet.Get(ctx, kind)
 }
 
-// storeFor is the --store, except that reserve needs a SQL one. It then takes one
+// storeFor is the --store, except that some designs need a SQL one. It then takes one
 // that the user gave, or else a private one if Redis is private too.
 func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.Service, error) {
-	if entry.Selling != catalog.Reserve || c.Store != strategies.Redis {
+	if !entry.NeedsSQL || c.Store != strategies.Redis {
 		return c.service(ctx, c.Store)
 	}
 	kinds := []strategies.Server{strategies.MySQL, strategies.Postgres}
@@ -171,7 +171,6 @@ func (c *Campaign) environment(store *servers.Service) map[string]string {
 	for kind, address := range c.Servers.Given {
 		environment[Variable(kind)] = address
 	}
-	delete(environment, Variable(strategies.Redis))
 	return environment
 }
 

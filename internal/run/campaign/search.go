@@ -9,7 +9,6 @@ import (
 
 	"github.com/lockbench/lockbench/internal/run/capacity"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
-	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -48,7 +47,7 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	found := &results.Capacity{}
 	bounds := capacity.Range{Start: 50, Highest: MaxRate}
 	var limit capacity.Limit
-	if cell.trial.Entry.Selling == catalog.UnderLock {
+	if cell.trial.Entry.Holds {
 		alone, err := c.survey(ctx, cell, 1)
 		if err != nil {
 			return err

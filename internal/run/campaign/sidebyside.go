@@ -50,7 +50,7 @@ func (c *Campaign) runSideBySide(ctx context.Context, jobs []job) error {
 // startsHeavyServers picks out the jobs whose JVMs and databases would stall others.
 func startsHeavyServers(j job) bool {
 	t := j.cell.trial
-	return t.Fault.Target == fault.Server && t.Entry.Needs != strategies.Redis && t.Entry.Needs != strategies.Redlock ||
+	return t.Fault.Reach == fault.Server && t.Entry.Needs != strategies.Redis && t.Entry.Needs != strategies.Redlock ||
 		t.Entry.Command != nil
 }
 

@@ -37,7 +37,7 @@ func (t Trial) route(plans []wire.Plan) (*routes, error) {
 			}
 		}
 	}
-	if t.Fault == nil || t.Fault.Target < fault.Release || t.Lock == nil {
+	if t.Fault == nil || t.Fault.Reach < fault.Release || t.Lock == nil {
 		return r, nil
 	}
 
@@ -46,7 +46,7 @@ func (t Trial) route(plans []wire.Plan) (*routes, error) {
 	if reason, direct := errors.AsType[servers.NotAtHand](err); direct {
 		r.victim.Close()
 		r.victim.Proxies = nil
-		if t.Fault.Target == fault.Release {
+		if t.Fault.Reach == fault.Release {
 			return r, nil
 		}
 		return r, fault.NotApplicable(reason)

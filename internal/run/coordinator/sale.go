@@ -12,7 +12,6 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/clock"
-	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
@@ -178,7 +177,7 @@ func (s *session) setup(start int64) audit.Setup {
 	setup := audit.Setup{
 		Start: start, Warmup: s.Warmup, Duration: s.Duration, OpenLoop: s.Rate > 0, Expected: cmp.Or(s.Duration, s.Ramp),
 		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0,
-		Locked: s.Entry.Selling == catalog.UnderLock, Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
+		Locked: s.Entry.Holds, Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
 		Fault: s.Fault != nil, PausesVictim: s.Fault != nil && s.Fault.Pauses, Trace: s.Trace,
 	}
 	for _, w := range s.workers {

@@ -1,5 +1,5 @@
 // Package coordinator runs one trial: it fills the store, readies the workers,
-// starts them together, feeds their events to the audit, and reads the books.
+// starts them together, feeds their events to the audit, and counts the orders.
 package coordinator
 
 import (
@@ -10,12 +10,12 @@ import (
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/strategies"
 )
 
 // A Trial is one sale to run.
@@ -30,8 +30,7 @@ type Trial struct {
 	// Lock is nil for a strategy with no server of its own. For a service, Shop is
 	// set and Store is nil too.
 	Lock, Store *servers.Service
-	Shop        *Shop
-	Stores      map[strategies.Server]catalog.Store
+	Shop        *service.Shop
 	TLSCA       []byte
 	// Environment is passed to an --exec adapter.
 	Environment map[string]string
@@ -65,11 +64,11 @@ func (t Trial) run(ctx context.Context) (report Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	books, err := t.openBooks(ctx)
+	count, err := t.Entry.OpenCount(ctx, t.plan())
 	if err != nil {
 		return report, err
 	}
-	defer func() { books.close(err == nil) }()
+	defer func() { count.Close(err == nil) }()
 
 	members, err := t.Launcher.Launch(ctx, len(plans))
 	if err != nil {
@@ -88,9 +87,9 @@ func (t Trial) run(ctx context.Context) (report Report, err error) {
 
 	after := s.ending()
 	if err == nil {
-		err = books.read(ctx, &after)
+		err = count.Read(ctx, &after)
 	} else if !s.serverLost {
-		_ = books.read(ctx, &after) // only for the figures: the verdict is settled
+		_ = count.Read(ctx, &after) // only for the figures: the verdict is settled
 	}
 	if err != nil {
 		after.Spoiled = err.Error()
@@ -149,9 +148,9 @@ func (t Trial) services() []*servers.Service {
 	return all
 }
 
-func lostServer(service *servers.Service, err error) error {
+func lostServer(server *servers.Service, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s (%s) was lost: no answer for %s", service.Info.Product, service.Kind, lostAfter)
+		return fmt.Errorf("%s (%s) was lost: no answer for %s", server.Info.Product, server.Kind, lostAfter)
 	}
-	return fmt.Errorf("%s (%s) was lost: %w", service.Info.Product, service.Kind, err)
+	return fmt.Errorf("%s (%s) was lost: %w", server.Info.Product, server.Kind, err)
 }

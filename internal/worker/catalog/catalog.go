@@ -4,45 +4,71 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
-)
-
-// Selling is how a strategy sells a unit.
-type Selling int
-
-// The ways of selling. Only UnderLock uses Strategy.Open.
-const (
-	UnderLock Selling = iota
-	Unguarded
-	Atomic
-	Optimistic
-	Reserve
-	Service
 )
 
 // An Entry is one value of --strategy.
 type Entry struct {
 	strategies.Strategy
-	Selling Selling
+	Design
 	// Default marks the strategies of a bare run.
 	Default bool
 	// Command is the adapter of a strategy from --exec.
 	Command []string
 }
 
-// A Store is one value of --store.
-type Store struct {
-	Open       func(context.Context, workload.StoreConfig) (workload.Store, error)
-	OpenLedger func(context.Context, workload.StoreConfig) (workload.Ledger, error)
+// A Design is a way of selling a unit, with all that the rest of lockbench needs
+// to know of it.
+type Design struct {
+	// OpenSeller runs in each worker, and OpenCount in the coordinator before them.
+	OpenSeller func(context.Context, *Opening) (workload.Seller, error)
+	OpenCount  func(context.Context, wire.Plan) (Count, error)
+	// Refuse, if set, says before anything runs why a sale makes no sense, and what to do.
+	Refuse func(wire.Plan) error
+
+	// Holds means that buyers exclude each other, and tell the audit of each hold.
+	Holds bool
+	// LocksPerson means that the lock is the person's, not the item's.
+	LocksPerson bool
+	// LockFree means that buyers spend the hold in parallel.
+	LockFree bool
+	// NeedsSQL rules Redis out as the store.
+	NeedsSQL bool
+	// AdmitsInRedis means that the Redis that it needs keeps stock, not locks.
+	AdmitsInRedis bool
+	// Service means that the user's service sells, from a store of its own.
+	Service bool
+}
+
+// HasLocker tells whether faults can reach a lock behind the [strategies.Locker] contract.
+func (e Entry) HasLocker() bool { return e.Open != nil }
+
+// NamesLocks tells whether its attempts say which lock they wait for.
+func (e Entry) NamesLocks(sale wire.Sale) bool {
+	return e.Holds && (e.LocksPerson || sale.Segments > 1)
 }
 
 // A Catalog is the same in the coordinator and its workers, which are one binary.
-type Catalog struct {
-	Entries []Entry
-	Stores  map[strategies.Server]Store
+type Catalog struct{ Entries []Entry }
+
+// For returns the entry that a worker's plan asks for.
+func (c Catalog) For(plan wire.Plan) (Entry, error) {
+	entry, known := c.Find(plan.Strategy)
+	switch {
+	case plan.Shop != nil:
+		return Service(), nil
+	case plan.Command != nil:
+		return Adapter(execlock.Definition{Name: plan.Strategy, Server: plan.LockKind, Command: plan.Command}, plan.Environment), nil
+	case !known:
+		return entry, fmt.Errorf("this worker has no strategy %q: run the coordinator's binary", plan.Strategy)
+	}
+	return entry, nil
 }
 
 // Find returns the entry of a name.

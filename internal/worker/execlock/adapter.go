@@ -38,6 +38,7 @@ type adapter struct {
 	broken  chan error
 	gone    chan struct{} // closed when err is set and the process has ended
 	err     error
+	claims  Claims // set before ready is closed
 
 	mu     sync.Mutex
 	outbox bytes.Buffer
@@ -155,7 +156,10 @@ func (a *adapter) supervise() {
 		close(exited)
 	}()
 	go func() {
-		readErr = readOutput(a.output, func() { close(a.ready) }, a.deliver)
+		readErr = readOutput(a.output, func(claims Claims) {
+			a.claims = claims
+			close(a.ready)
+		}, a.deliver)
 		close(drained)
 	}()
 

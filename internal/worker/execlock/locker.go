@@ -42,6 +42,17 @@ func newLocker(a *adapter, ttl time.Duration) *Locker {
 // running the lock in another process adds to each acquire and release.
 func (l *Locker) PipeRoundTrip() time.Duration { return l.roundTrip }
 
+// Claims returns what the adapter says of its lock.
+func (l *Locker) Claims() Claims { return l.adapter.claims }
+
+// Lease implements [strategies.Leaser]: the lease claimed, or else the one asked for.
+func (l *Locker) Lease() time.Duration {
+	if ms := l.adapter.claims.LeaseMs; ms != nil {
+		return time.Duration(*ms) * time.Millisecond
+	}
+	return l.ttl
+}
+
 // Broken delivers once, when the adapter breaks the protocol or exits unasked.
 func (l *Locker) Broken() <-chan error { return l.adapter.broken }
 
@@ -161,7 +172,7 @@ func (l *Locker) warm(ctx context.Context, namespace string) error {
 		return l.adapter.err
 	}
 	err = l.timePipe(ctx, key, "warmup-"+id+"-")
-	l.stall = 2 * l.ttl
+	l.stall = 2 * max(l.ttl, l.Lease())
 	return err
 }
 

@@ -21,7 +21,7 @@ var patient = patience{ready: time.Minute, reply: time.Minute, exit: 2 * time.Se
 func openFake(t *testing.T, mode string, limits patience) (*Locker, error) {
 	t.Helper()
 	variables := map[string]string{"LOCKBENCH_MYSQL": "db", "GORACE": "atexit_sleep_ms=0"}
-	locker, err := strategy("mine", []string{os.Args[0], fakeFlag, mode}, variables, limits).Open(t.Context(),
+	locker, err := strategy(Definition{"mine", strategies.Redis, []string{os.Args[0], fakeFlag, mode}}, variables, limits).Open(t.Context(),
 		strategies.Env{Servers: []string{"redis://:hunter2@127.0.0.1:1"}, Namespace: "lockbench_test", TTL: 1500 * time.Microsecond})
 	if err != nil {
 		return nil, err
@@ -182,7 +182,7 @@ func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
 			wantError(t, err, c.want...)
 		})
 	}
-	_, err := Strategy("mine", []string{"no-such-program", "hunter2"}, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
+	_, err := Strategy(Definition{"mine", strategies.Redis, []string{"no-such-program", "hunter2"}}, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
 	wantError(t, err, "adapter mine cannot start", "no-such-program")
 }
 
@@ -238,12 +238,13 @@ func expire(locker *Locker) {
 }
 
 func TestParseSplitsNameAndCommand(t *testing.T) {
-	name, command, err := Parse(` my-lock = java -Dx=y -jar "a b.jar"`)
+	d, err := Parse(` my-lock = java -Dx=y -jar "a b.jar"`)
+	name, command := d.Name, d.Command
 	if err != nil || name != "my-lock" || !slices.Equal(command, []string{"java", "-Dx=y", "-jar", "a b.jar"}) {
 		t.Errorf("got %q, %q, %v", name, command, err)
 	}
 	for _, value := range []string{"", "run hunter2", "=run hunter2", "a,b=run", "run --password=hunter2", "mine=", "mine=run 'hunter2"} {
-		_, _, err := Parse(value)
+		_, err := Parse(value)
 		wantError(t, err, "--exec")
 	}
 }

@@ -54,7 +54,7 @@ func (v violation) Error() string { return v.cause }
 
 // readOutput reads the ready line and then replies, until the output ends (nil),
 // breaks the protocol (a violation), or answer returns an error.
-func readOutput(output io.Reader, ready func(), answer func(reply) error) error {
+func readOutput(output io.Reader, ready func(Claims), answer func(reply) error) error {
 	lines := bufio.NewReaderSize(output, longestLine)
 	for greeted := false; ; {
 		line, err := lines.ReadSlice('\n')
@@ -74,9 +74,10 @@ func readOutput(output io.Reader, ready func(), answer func(reply) error) error 
 				err = answer(r)
 			}
 		default:
-			if err = parseReady(line); err == nil {
+			var claims Claims
+			if claims, err = parseReady(line); err == nil {
 				greeted = true
-				ready()
+				ready(claims)
 			}
 		}
 		if err != nil {
@@ -92,17 +93,27 @@ func (unfinished) Error() string { return "left a line without its newline" }
 
 var errNotProtocol = errors.New("printed something other than the protocol on standard output (logs belong on standard error)")
 
-func parseReady(line []byte) error {
+// Claims are what an adapter's ready line says of its lock. Nil is no claim.
+type Claims struct {
+	// LeaseMs is zero for a lock that has no lease.
+	LeaseMs   *int64 `json:"lease_ms"`
+	Renewed   *bool  `json:"renewed"`
+	Reentrant *bool  `json:"reentrant"`
+}
+
+func parseReady(line []byte) (claims Claims, _ error) {
 	var fields struct{ Ready, Protocol json.RawMessage }
 	switch {
 	case json.Unmarshal(line, &fields) != nil:
-		return errNotProtocol
+		return claims, errNotProtocol
 	case string(fields.Ready) != "true" || fields.Protocol == nil:
-		return errors.New("did not begin with " + readyLine)
+		return claims, errors.New("did not begin with " + readyLine)
 	case string(fields.Protocol) != strconv.Itoa(protocolVersion):
-		return fmt.Errorf("speaks another protocol than %d", protocolVersion)
+		return claims, fmt.Errorf("speaks another protocol than %d", protocolVersion)
+	case json.Unmarshal(line, &claims) != nil, claims.LeaseMs != nil && (*claims.LeaseMs < 0 || *claims.LeaseMs > (24*time.Hour).Milliseconds()):
+		return claims, errors.New(`made a claim of the wrong type ("lease_ms" is an integer of up to a day, "renewed" and "reentrant" true or false)`)
 	}
-	return nil
+	return claims, nil
 }
 
 func parseReply(line []byte) (reply, error) {

@@ -13,7 +13,7 @@ import (
 )
 
 func readAll(output io.Reader) (greetings int, replies []reply, err error) {
-	err = readOutput(output, func() { greetings++ }, func(r reply) error {
+	err = readOutput(output, func(Claims) { greetings++ }, func(r reply) error {
 		replies = append(replies, r)
 		return nil
 	})

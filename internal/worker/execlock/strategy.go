@@ -30,28 +30,45 @@ var (
 	validName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 )
 
+// A Definition is one value of --exec.
+type Definition struct {
+	Name string
+	// Server is where the lock lives.
+	Server  strategies.Server
+	Command []string
+}
+
+var serverKinds = []strategies.Server{strategies.Redis, strategies.Redlock, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd}
+
 // Parse reads the value of --exec. Its errors never quote the command, which may
 // hold a password.
-func Parse(flagValue string) (name string, command []string, err error) {
-	name, text, found := strings.Cut(flagValue, "=")
-	name = strings.TrimSpace(name)
-	if !found || !validName.MatchString(name) || utf8.RuneCountInString(name) > 40 {
-		return "", nil, errors.New("--exec takes NAME=COMMAND, as in --exec 'mine=python3 adapter.py'; NAME has up to 40 letters, digits, dots, hyphens and underscores")
+func Parse(flagValue string) (d Definition, err error) {
+	head, text, found := strings.Cut(flagValue, "=")
+	name, server, placed := strings.Cut(head, ":")
+	d = Definition{Name: strings.TrimSpace(name), Server: strategies.Redis}
+	if !found || !validName.MatchString(d.Name) || utf8.RuneCountInString(d.Name) > 40 {
+		return Definition{}, errors.New("--exec takes NAME=COMMAND, as in --exec 'mine=python3 adapter.py'; NAME has up to 40 letters, digits, dots, hyphens and underscores")
 	}
-	if command, err = usercommand.Split(text); err != nil {
-		return "", nil, fmt.Errorf("--exec %s: %w", name, err)
+	if placed {
+		if d.Server = strategies.Server(strings.ToLower(strings.TrimSpace(server))); !slices.Contains(serverKinds, d.Server) {
+			return Definition{}, errors.New("in NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd")
+		}
 	}
-	return name, command, nil
+	if d.Command, err = usercommand.Split(text); err != nil {
+		return Definition{}, fmt.Errorf("--exec %s: %w", d.Name, err)
+	}
+	return d, nil
 }
 
 // Strategy describes the lock behind a command. Open starts the command in the
 // caller's process group, with this process's environment less its LOCKBENCH_
-// variables, plus the given ones and LOCKBENCH_REDIS. It returns a [*Locker].
-func Strategy(name string, command []string, environment map[string]string) strategies.Strategy {
-	return strategy(name, command, environment, usualPatience)
+// variables, plus the given ones and that of the lock's server. It returns a [*Locker].
+func Strategy(d Definition, environment map[string]string) strategies.Strategy {
+	return strategy(d, environment, usualPatience)
 }
 
-func strategy(name string, command []string, environment map[string]string, limits patience) strategies.Strategy {
+func strategy(d Definition, environment map[string]string, limits patience) strategies.Strategy {
+	name, command := d.Name, d.Command
 	return strategies.Strategy{
 		Name:    name,
 		Summary: "your own lock, from --exec",
@@ -59,11 +76,11 @@ func strategy(name string, command []string, environment map[string]string, limi
 			Mechanism: "Each worker runs the command given with --exec, and asks it to acquire and release in JSON lines.",
 			Breaks:    "That depends on the lock behind the command: `lockbench faults` measures it.",
 		},
-		Needs: strategies.Redis,
+		Needs: d.Server,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 			variables := map[string]string{}
 			maps.Copy(variables, environment)
-			variables["LOCKBENCH_REDIS"] = env.Servers[0]
+			variables["LOCKBENCH_"+strings.ToUpper(string(d.Server))] = strings.Join(env.Servers, ",")
 			mask := usercommand.NewMask(command, slices.Collect(maps.Values(variables))...)
 			adapter, err := start(name, command, environ(variables), mask, limits)
 			if err != nil {

@@ -8,6 +8,7 @@ package wire
 import (
 	"time"
 
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -94,4 +95,5 @@ type Done struct {
 	PeakRSS        int64
 	Errors         map[string]int64
 	Warnings       []string
+	Unmatched      []results.Unmatched
 }

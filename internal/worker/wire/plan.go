@@ -17,6 +17,8 @@ const (
 // A Sale is the load of one trial, as the flags describe it.
 type Sale struct {
 	Clients, Procs, Items, Clicks int
+	// Segments is at least 1. Threads is zero for no cap.
+	Segments, Threads int
 	// Stock is zero where it must never run out.
 	Stock int64
 	Skew  float64
@@ -88,11 +90,19 @@ type Plan struct {
 // Buyers is the number of this worker's buyers.
 func (p Plan) Buyers() int { return max(0, (p.Clients-p.First+p.Stride-1)/p.Stride) }
 
+// AtOnce is the most of them that are at work at once.
+func (p Plan) AtOnce() int {
+	if p.Threads > 0 {
+		return min(p.Threads, p.Buyers())
+	}
+	return p.Buyers()
+}
+
 // Env is the lock's view of the plan.
 func (p Plan) Env() strategies.Env {
 	return strategies.Env{
 		Servers: p.LockServers, TLSCA: p.TLSCA, Namespace: p.Namespace, Items: p.Items,
-		TTL: p.TTL, Retry: p.Retry, Pool: p.PoolFor(p.LockKind), Contenders: max(1, p.Buyers(), p.Scripted), Pipeline: p.Pipeline,
+		TTL: p.TTL, Retry: p.Retry, Pool: p.PoolFor(p.LockKind), Contenders: max(1, p.AtOnce(), p.Scripted), Pipeline: p.Pipeline,
 	}
 }
 

@@ -1,8 +1,66 @@
-package cli
+package catalog
 
-import "github.com/lockbench/lockbench/strategies"
+import (
+	"context"
 
-// The descriptions of the strategies that take no lock. Package workload sells for them.
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
+)
+
+// None is the entry that protects nothing.
+func None() Entry {
+	return onStore(none(), false, func(store workload.Store, plan wire.Plan) workload.Seller {
+		return workload.Purchase{Store: store, Hold: plan.Hold}
+	})
+}
+
+// Atomic is the entry that sells in one step of the store.
+func Atomic() Entry {
+	return onStore(atomic(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
+		return workload.Atomic{Store: store, Hold: plan.Hold}
+	})
+}
+
+// Optimistic is the entry that writes only if nobody else has.
+func Optimistic() Entry {
+	return onStore(optimistic(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
+		return workload.Optimistic{Store: store, Hold: plan.Hold, Retry: plan.Retry}
+	})
+}
+
+// onStore is the entry of a seller that needs the store alone.
+func onStore(about strategies.Strategy, lockFree bool, seller func(workload.Store, wire.Plan) workload.Seller) Entry {
+	return Entry{Strategy: about, Design: Design{
+		LockFree: lockFree, OpenCount: countStore,
+		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
+			store, err := o.OpenStore(ctx)
+			return seller(store, o.Plan), err
+		},
+	}}
+}
+
+// Reserve is the entry in which Redis admits the buyers.
+func Reserve() Entry {
+	return Entry{Strategy: reserve(), Design: Design{
+		LockFree: true, NeedsSQL: true, AdmitsInRedis: true,
+		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
+			store, err := o.OpenStore(ctx)
+			if err != nil {
+				return nil, err
+			}
+			tickets, err := o.openStore(ctx, strategies.Redis, o.Plan.Tickets(), &o.LockMeter)
+			return workload.Reserve{Tickets: tickets, Store: store.(workload.Deducter), Hold: o.Plan.Hold}, err
+		},
+		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
+			count, err := ledgers{}.fill(ctx, plan.StoreKind, plan.Store())
+			if err != nil {
+				return nil, err
+			}
+			return count.fill(ctx, strategies.Redis, plan.Tickets())
+		},
+	}}
+}
 
 func none() strategies.Strategy {
 	return strategies.Strategy{
@@ -59,8 +117,4 @@ func reserve() strategies.Strategy {
 			Show:      "lockbench --strategy reserve,atomic --store mysql --clients 500",
 		},
 	}
-}
-
-func service() strategies.Strategy {
-	return strategies.Strategy{Name: "http", Summary: "your own service, at --url"}
 }

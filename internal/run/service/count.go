@@ -1,4 +1,6 @@
-package coordinator
+// Package service tests the user's own service: what lockbench runs around it, and
+// how it is counted.
+package service
 
 import (
 	"context"
@@ -7,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
@@ -18,15 +21,22 @@ type Shop struct {
 	Settle                          time.Duration
 }
 
-type shopBooks struct {
+// Entry is the catalog's entry for the service.
+func (s *Shop) Entry() catalog.Entry {
+	entry := catalog.Service()
+	entry.OpenCount = s.open
+	return entry
+}
+
+type shopCount struct {
 	shop    *Shop
 	outside audit.Outside
 	// earlierOrders are those that no --before has cleared away.
 	earlierOrders int64
 }
 
-func (s *Shop) open(ctx context.Context, sale wire.Sale) (books, error) {
-	b := &shopBooks{shop: s, outside: audit.Outside{StockKnown: sale.Stock > 0}}
+func (s *Shop) open(ctx context.Context, sale wire.Plan) (catalog.Count, error) {
+	b := &shopCount{shop: s, outside: audit.Outside{StockKnown: sale.Stock > 0}}
 	if s.Before != nil {
 		if _, err := httpshop.RunHook(ctx, s.Before); err != nil {
 			return nil, fmt.Errorf("--before: %w", err)
@@ -45,7 +55,7 @@ func (s *Shop) open(ctx context.Context, sale wire.Sale) (books, error) {
 	return b, err
 }
 
-func (b *shopBooks) read(ctx context.Context, into *audit.Ending) (err error) {
+func (b *shopCount) Read(ctx context.Context, into *audit.Ending) (err error) {
 	if err := clock.Sleep(ctx, b.shop.Settle); err != nil {
 		return err
 	}
@@ -62,7 +72,7 @@ func (b *shopBooks) read(ctx context.Context, into *audit.Ending) (err error) {
 	return nil
 }
 
-func (*shopBooks) close(bool) {}
+func (*shopCount) Close(bool) {}
 
 // count is nil where the flag was not given.
 func count(ctx context.Context, flag string, command []string) (*int64, error) {

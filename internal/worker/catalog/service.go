@@ -1,0 +1,25 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+// Service is the entry of --url. Its count needs the user's commands, so the
+// coordinator's side adds that.
+func Service() Entry {
+	return Entry{
+		Strategy: strategies.Strategy{Name: "http", Summary: "your own service, at --url"},
+		Design: Design{Service: true, OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
+			shop, err := httpshop.Open(ctx, *o.Plan.Shop, o.Plan.Env().Contenders, &o.StoreMeter)
+			if err != nil {
+				return nil, err
+			}
+			o.Keep(shop)
+			return shop, nil
+		}},
+	}
+}
