@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -12,17 +13,18 @@ import (
 // ErrCannotPause is returned where the platform has no SIGSTOP.
 var ErrCannotPause = errors.New("this platform cannot pause a process")
 
-// A Process is a child together with its descendants.
+// A Process is a child together with its descendants, also those that have left
+// its process group or session, or have lost their parent.
 type Process struct {
 	cmd    *exec.Cmd
-	tether tether
+	tether *tether
 	done   chan struct{}
 	err    error
 	kill   sync.Once
 }
 
-// Start runs cmd in a process group of its own, out of Ctrl-C's reach. The group
-// is killed when this process ends, even by SIGKILL.
+// Start runs cmd in a process group of its own, out of Ctrl-C's reach. All that
+// it starts is killed when this process ends, even by SIGKILL.
 //
 // cmd is waited for at once, so read its output through os.Pipe or a Writer,
 // not through StdoutPipe.
@@ -41,18 +43,31 @@ func StartServer(cmd *exec.Cmd) (*Process, error) {
 
 func start(cmd *exec.Cmd) (*Process, error) {
 	cmd.WaitDelay = time.Second // a grandchild may hold the output open
-	if err := cmd.Start(); err != nil {
+	// The tether comes first, since this process may be killed at any moment.
+	tether, err := newTether(cmd)
+	if err != nil {
 		return nil, err
 	}
-	tether, err := tie(cmd.Process)
-	if err != nil {
-		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
-	}
 	p := &Process{cmd: cmd, tether: tether, done: make(chan struct{})}
+	started := make(chan error)
 	go func() {
-		p.err = cmd.Wait()
-		close(p.done)
+		defer close(p.done)
+		// Linux sends the parent-death signal when the thread that forked ends.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := cmd.Start(); err != nil {
+			started <- err
+		} else if err := tether.tie(cmd.Process); err != nil {
+			started <- errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+		} else {
+			close(started)
+			p.err = cmd.Wait()
+		}
 	}()
+	if err := <-started; err != nil {
+		tether.release()
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -68,10 +83,13 @@ func (p *Process) Err() error {
 	return p.err
 }
 
-// Kill ends the child and its descendants and waits for it. Call it also after
+// Kill ends the child and its descendants and waits for them. Call it also after
 // the child has exited by itself.
 func (p *Process) Kill() {
-	p.kill.Do(p.tether.pull)
+	p.kill.Do(func() {
+		p.killAll()
+		p.tether.release()
+	})
 	<-p.done
 }
 

@@ -27,27 +27,30 @@ func detach(cmd *exec.Cmd) { isolate(cmd) }
 // A tether is a job object, whose processes end when its last handle closes.
 type tether struct{ job windows.Handle }
 
-func tie(child *os.Process) (tether, error) {
+func newTether(*exec.Cmd) (*tether, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return tether{}, err
+		return nil, err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
-	if err != nil {
-		return tether{}, err
-	}
-	if handleErr := child.WithHandle(func(handle uintptr) {
-		err = windows.AssignProcessToJobObject(job, windows.Handle(handle))
-	}); handleErr != nil {
-		return tether{}, handleErr
-	}
-	return tether{job}, err
+	return &tether{job}, err
 }
 
-func (t tether) pull() { _ = windows.CloseHandle(t.job) }
+func (t *tether) tie(child *os.Process) (err error) {
+	if handleErr := child.WithHandle(func(handle uintptr) {
+		err = windows.AssignProcessToJobObject(t.job, windows.Handle(handle))
+	}); handleErr != nil {
+		return handleErr
+	}
+	return err
+}
+
+func (t *tether) release() { _ = windows.CloseHandle(t.job) }
+
+func (p *Process) killAll() { _ = windows.TerminateJobObject(p.tether.job, 1) }
 
 // After a forced kill the folder stays in the user's temporary directory.
 func removeOnDeath(string) (revoke func(), err error) { return func() {}, nil }

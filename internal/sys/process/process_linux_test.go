@@ -1,0 +1,220 @@
+package process
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// With this variable set, the test binary stands for lockbench.
+const ownerRole = "PROCESS_TEST_OWNER"
+
+func TestMain(m *testing.M) {
+	if role := os.Getenv(ownerRole); role != "" {
+		own(role, os.Args[1])
+	}
+	m.Run()
+}
+
+// own starts the script, pauses it once it has spoken, and waits to be killed. In
+// the role "hasty" it starts one after another.
+func own(role, script string) {
+	output, input, _ := os.Pipe()
+	for {
+		cmd := exec.Command("sh", "-c", script)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, input, os.Stderr
+		p, err := Start(cmd)
+		if err != nil {
+			panic(err)
+		}
+		if role == "hasty" {
+			fmt.Println(p.PID())
+			continue
+		}
+		line, _ := bufio.NewReader(output).ReadString('\n')
+		if role == "pausing" && p.Pause() != nil {
+			panic("not paused")
+		}
+		fmt.Print(line)
+		time.Sleep(time.Hour)
+	}
+}
+
+// The leaf prints its id, and lives on.
+const leaf = `sh -c 'echo $$; exec sleep 600'`
+
+// Each script begins when it has read a line.
+var wrappers = map[string]string{
+	"none":                          "read _; " + leaf,
+	"a group of its own":            "read _; timeout 600 " + leaf + "; true",
+	"a session of its own":          "read _; setsid -w " + leaf + "; true",
+	"an orphan":                     "read _; (setsid " + leaf + " &); sleep 600",
+	"an orphan whose command ended": "read _; setsid " + leaf + " &",
+	"an orphan with no environment": "read _; (env -i setsid " + leaf + " &); sleep 600",
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// speak starts cmd, and returns the id that it prints. gone waits until nobody has
+// its standard error open.
+func speak(t *testing.T, cmd *exec.Cmd, start func()) (pid int, gone func()) {
+	t.Helper()
+	var ends [3][2]*os.File
+	for i := range ends {
+		var err error
+		ends[i][0], ends[i][1], err = os.Pipe()
+		must(t, err)
+		t.Cleanup(func() { _, _ = ends[i][0].Close(), ends[i][1].Close() })
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = ends[0][0], ends[1][1], ends[2][1]
+	start()
+	must(t, ends[1][1].Close())
+	must(t, ends[2][1].Close())
+	_, err := fmt.Fprintln(ends[0][1])
+	must(t, err)
+	_, err = fmt.Fscan(ends[1][0], &pid)
+	must(t, err)
+	return pid, func() {
+		t.Helper()
+		must(t, ends[2][0].SetReadDeadline(time.Now().Add(time.Minute)))
+		if _, err := io.ReadAll(ends[2][0]); err != nil {
+			t.Fatalf("a process was left behind: %v", err)
+		}
+	}
+}
+
+func startScript(t *testing.T, script string) (p *Process, leaf int, gone func()) {
+	t.Helper()
+	cmd := exec.Command("sh", "-c", script)
+	leaf, gone = speak(t, cmd, func() {
+		var err error
+		p, err = Start(cmd)
+		must(t, err)
+		t.Cleanup(p.Kill)
+	})
+	return p, leaf, gone
+}
+
+func stateOf(pid int) byte {
+	if s, ok := readStat("/proc/" + strconv.Itoa(pid)); ok && !s.exited() {
+		return s.state
+	}
+	return 0
+}
+
+func TestSignalsReachBehindWrappersAndNoFurther(t *testing.T) {
+	for name, script := range wrappers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p, leaf, gone := startScript(t, script)
+			_, bystander, _ := startScript(t, script)
+			must(t, p.Pause())
+			if state := stateOf(leaf); state != 'T' && state != 'D' || stateOf(bystander) == 'T' {
+				t.Errorf("after Pause it is in state %c, and a bystander in %c", state, stateOf(bystander))
+			}
+			must(t, p.Resume())
+			if state := stateOf(leaf); state == 'T' || state == 0 {
+				t.Errorf("after Resume it is in state %c", state)
+			}
+			must(t, p.Pause())
+			p.Kill()
+			if stateOf(leaf) != 0 || stateOf(bystander) == 0 {
+				t.Errorf("after Kill it is in state %c, and a bystander in %c", stateOf(leaf), stateOf(bystander))
+			}
+			gone()
+		})
+	}
+}
+
+func TestKillKeepsUpWithAFamilyThatGrows(t *testing.T) {
+	p, _, gone := startScript(t, `setsid sh -c 'for i in $(seq 200); do (setsid sleep 600 &); [ $i = 5 ] && echo $$; done'`)
+	p.Kill()
+	gone()
+}
+
+func TestPausingWhatHasEndedIsAnError(t *testing.T) {
+	p, _, _ := startScript(t, "echo $$")
+	<-p.Done()
+	if err := p.Pause(); err == nil || !strings.Contains(err.Error(), "has ended") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func killOwner(t *testing.T, role, script string, signal syscall.Signal) {
+	t.Helper()
+	cmd := exec.Command(os.Args[0], script)
+	cmd.Env = append(os.Environ(), ownerRole+"="+role)
+	_, gone := speak(t, cmd, func() { must(t, cmd.Start()) })
+	must(t, cmd.Process.Signal(signal))
+	_ = cmd.Wait()
+	gone()
+}
+
+func TestNothingOutlivesItsOwner(t *testing.T) {
+	for name, script := range wrappers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// The script is let go before it is branded here, so it gives that a moment.
+			script := `until ! grep -q 'locks *unlimited' /proc/self/limits; do sleep 0.01; done; ` + script
+			killOwner(t, "waiting", script, syscall.SIGKILL)
+			killOwner(t, "pausing", script, syscall.SIGKILL)
+			killOwner(t, "pausing", script, syscall.SIGTERM)
+		})
+	}
+}
+
+func TestAnOwnerKilledWhileStartingLeavesNothing(t *testing.T) {
+	for range 20 {
+		killOwner(t, "hasty", "exec env -i sleep 600", syscall.SIGKILL)
+	}
+}
+
+func TestAMissingTemporaryFolderIsNamed(t *testing.T) {
+	missing := filepath.Join(t.TempDir(), "missing")
+	t.Setenv("TMPDIR", missing)
+	if _, _, err := TempDir(); err == nil || !strings.Contains(err.Error(), "TMPDIR") || !strings.Contains(err.Error(), missing) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFullTemporaryFolderIsNamed(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Symlink("/dev/full", filepath.Join(dir, ".room")))
+	if err := CheckRoom(dir); err == nil || !strings.Contains(err.Error(), "TMPDIR") || !strings.Contains(err.Error(), "no space left") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzAProcessMayHaveAnyName(f *testing.F) {
+	f.Add("a) S 1 (b\n")
+	f.Fuzz(func(t *testing.T, name string) {
+		parseStat(name)
+		got, ok := parseStat("7 (" + name + ") T 5 6 6 0 -1 0 0 0 0 0 0 0 0 0 20 0 3 0 99 0\n")
+		if want := (stat{member{pid: 7, parent: 5, group: 6, name: name, state: 'T'}, 3, 99}); !ok || got != want {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func BenchmarkStartAndKill(b *testing.B) {
+	for b.Loop() {
+		p, err := Start(exec.Command("sleep", "600"))
+		if err != nil {
+			b.Fatal(err)
+		}
+		p.Kill()
+	}
+}

@@ -1,0 +1,38 @@
+//go:build unix && !linux
+
+package process
+
+import (
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+// macOS's ps shows the environment after the command when given -E. The pattern
+// does not match the commands that hold it.
+const killMarked = `kill -s KILL $(ps -AEww -o pid= -o command= | awk "/_LOCKBENCH_$1[=]/ {print \$1}")`
+
+func dieWithParent(*exec.Cmd) {}
+
+func (*tether) brand() { /* the environment is the only place for the mark */ }
+
+// candidates lists the living processes.
+func (t *tether) candidates() ([]member, error) {
+	table, err := exec.Command("/bin/ps", "-AEww", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "state=", "-o", "command=").Output()
+	if err != nil {
+		return nil, fmt.Errorf("listing processes with ps: %w", err)
+	}
+	var found []member
+	for line := range strings.Lines(string(table)) {
+		var m member
+		var state string
+		if _, err := fmt.Sscan(line, &m.pid, &m.parent, &m.group, &state, &m.name); err == nil && state[0] != 'Z' {
+			m.state, m.marked = state[0], strings.Contains(line, "_LOCKBENCH_"+strconv.FormatUint(t.mark, 10)+"=")
+			found = append(found, m)
+		}
+	}
+	return found, nil
+}
+
+func (m member) stopped() bool { return m.state == 'T' }
