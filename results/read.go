@@ -43,7 +43,8 @@ func Read(r io.Reader) (*Run, error) {
 	if err := json.Unmarshal(text, &run); err != nil {
 		return nil, explainJSON(err, text)
 	}
-	if err := run.check(); err != nil {
+	budget := int64(maxInflatedBytes)
+	if err := run.admit(&budget); err != nil {
 		return nil, damaged(err)
 	}
 	return &run, nil
@@ -71,6 +72,8 @@ func damaged(cause error) error {
 	return fmt.Errorf("damaged: %w; use the file as lockbench saved it", cause)
 }
 
+type counted struct{ Results []struct{ Trials []struct{} } }
+
 // checkOutline tells other JSON and newer formats from damage, and counts the
 // results and trials before any memory is spent on them.
 func checkOutline(text []byte) error {
@@ -78,8 +81,9 @@ func checkOutline(text []byte) error {
 		return notARun("it is empty")
 	}
 	var outline struct {
-		Format  int        `json:"format"`
-		Results []struct{} `json:"results"`
+		Format int `json:"format"`
+		counted
+		Experiments []struct{ Run counted }
 	}
 	err := json.Unmarshal(text, &outline)
 	_, malformed := errors.AsType[*json.SyntaxError](err)
@@ -92,17 +96,17 @@ func checkOutline(text []byte) error {
 		return notARun(`it is JSON, but has no "format" written as a plain whole number, such as 1`)
 	case err != nil:
 		return explainJSON(err, text)
-	case outline.Results == nil && !bytes.Contains(text, []byte(`"results"`)):
+	case outline.Results == nil && outline.Experiments == nil && !bytes.Contains(text, []byte(`"results"`)):
 		return notARun(`it has no "results"`)
-	case len(outline.Results) > maxResults:
-		return fmt.Errorf("holds %d results, and the limit is %d; split the sweep", len(outline.Results), maxResults)
 	}
-	var nested struct{ Results []struct{ Trials []struct{} } }
-	if err := json.Unmarshal(text, &nested); err != nil {
-		return explainJSON(err, text)
+	for _, e := range outline.Experiments {
+		outline.Results = append(outline.Results, e.Run.Results...)
+	}
+	if n := max(len(outline.Results), len(outline.Experiments)); n > maxResults {
+		return fmt.Errorf("holds %d results, and the limit is %d; split the sweep", n, maxResults)
 	}
 	trials := 0
-	for _, r := range nested.Results {
+	for _, r := range outline.Results {
 		trials += len(r.Trials)
 	}
 	if trials > maxTrials {
@@ -133,15 +137,55 @@ func explainJSON(err error, text []byte) error {
 	return damaged(fmt.Errorf("line %d: %w", line(syntax.Offset), err))
 }
 
-func (run *Run) check() error {
-	if !slices.Contains([]string{CommandRun, CommandFaults, CommandCapacity}, run.Command) {
+// admit checks a run, and fills in what an earlier lockbench did not save.
+func (run *Run) admit(budget *int64) error {
+	if !slices.Contains([]string{CommandRun, CommandFaults, CommandCapacity, CommandCheck, CommandPlan}, run.Command) {
 		return fmt.Errorf("unknown command %.40q", run.Command)
 	}
-	budget := int64(maxInflatedBytes)
-	for i, r := range run.Results {
-		if err := r.check(&budget); err != nil {
+	for i := range run.Results {
+		r := &run.Results[i]
+		var err error
+		if run.Command == CommandCheck && len(r.Trials) == 0 {
+			err = r.checkPromises()
+		} else {
+			r.fillIn(run.Settings)
+			err = r.check(budget)
+		}
+		if err != nil {
 			return fmt.Errorf("result %d (%.40q): %w", i+1, r.Strategy, err)
 		}
+	}
+	for i, e := range run.Experiments {
+		var err error
+		switch {
+		case e.Run == nil: // the plan ended before it
+		case e.Run.Command == CommandPlan || len(e.Run.Experiments) > 0:
+			err = errors.New("it is a plan within a plan")
+		default:
+			err = e.Run.admit(budget)
+		}
+		if err != nil {
+			return fmt.Errorf("experiment %d (%.40q): %w", i+1, e.Name, err)
+		}
+	}
+	return nil
+}
+
+func (r Result) checkPromises() error {
+	for _, p := range r.Promises {
+		if _, known := verdictOfStatus[p.Status]; !known {
+			return fmt.Errorf("promise %.40q has the unknown status %.40q", p.Name, p.Status)
+		}
+	}
+	switch worst := r.worstPromise(); {
+	case r.Strategy == "":
+		return errors.New("it names no strategy")
+	case r.Verdict != "" && !slices.Contains(bestFirst, r.Verdict):
+		return fmt.Errorf("unknown verdict %.40q", r.Verdict)
+	case r.Verdict == Safe && len(r.Promises) == 0:
+		return errors.New(`its verdict is "safe", but it has no promises`)
+	case worst.WorseThan(r.Verdict):
+		return fmt.Errorf("its verdict is %q, but its promises make it %q", r.Verdict, worst)
 	}
 	return nil
 }

@@ -13,16 +13,37 @@ import (
 const rankingAlpha = 0.01
 
 // Summarize derives every result's Verdict, Summary and Warnings from its
-// trials, replacing what they held.
+// trials, replacing what they held. Under check, a Verdict only becomes as bad as
+// the promises.
 func Summarize(run *Run) {
+	for _, e := range run.Experiments {
+		if e.Run != nil {
+			Summarize(e.Run)
+		}
+	}
 	for i := range run.Results {
 		r := &run.Results[i]
+		if run.Command == CommandCheck && len(r.Trials) == 0 {
+			r.Verdict = slices.MaxFunc([]Verdict{r.Verdict, r.worstPromise()}, compareVerdicts)
+			continue
+		}
 		described := r.SummaryTrials()
 		r.Verdict = WorstTrial(r.Trials).Verdict
 		r.Summary = summarize(described)
 		r.Warnings = distinctWarnings(described)
 	}
 	rank(run.Results)
+}
+
+var verdictOfStatus = map[Status]Verdict{StatusKept: Safe, StatusBroken: Broken, StatusInconclusive: Inconclusive, StatusNotApplicable: ""}
+
+func (r Result) worstPromise() (worst Verdict) {
+	for _, p := range r.Promises {
+		if v := verdictOfStatus[p.Status]; v.WorseThan(worst) {
+			worst = v
+		}
+	}
+	return worst
 }
 
 // SummaryTrials are the trials that Summary describes: all of them, but under
@@ -66,6 +87,7 @@ func WorstTrial(trials []Trial) Trial {
 			cmp.Compare(orZero(a.Oversold), orZero(b.Oversold)),
 			cmp.Compare(orZero(a.LostUpdates), orZero(b.LostUpdates)),
 			cmp.Compare(orZero(a.Duplicates), orZero(b.Duplicates)),
+			cmp.Compare(orZero(a.LostOrders), orZero(b.LostOrders)),
 			cmp.Compare(orZero(a.Overlaps), orZero(b.Overlaps)),
 			cmp.Compare(a.Unserved, b.Unserved),
 			cmp.Compare(b.Sold, a.Sold),
@@ -86,6 +108,7 @@ func summarize(trials []Trial) Summary {
 		Oversold:      highest(trials, func(t Trial) *int64 { return t.Oversold }),
 		LostUpdates:   highest(trials, func(t Trial) *int64 { return t.LostUpdates }),
 		Duplicates:    highest(trials, func(t Trial) *int64 { return t.Duplicates }),
+		LostOrders:    highest(trials, func(t Trial) *int64 { return t.LostOrders }),
 		Overlaps:      highest(trials, func(t Trial) *int64 { return t.Overlaps }),
 		Unserved:      *highest(trials, func(t Trial) *int64 { return new(t.Unserved) }),
 		Undersold:     highest(trials, func(t Trial) *int64 { return t.Undersold }),
@@ -105,15 +128,15 @@ func summarize(trials []Trial) Summary {
 // rank compares each result with the fastest safe one under the same conditions.
 func rank(all []Result) {
 	type conditions struct {
-		fault      string
-		clients    int
-		hold, rate float64
-		embedded   bool // the stand-in's speeds say nothing about a real server's
+		fault                                          string
+		clients, procs, items, segments, threads, pool int
+		hold, rate, addRTT                             float64
+		embedded                                       bool // the stand-in's speeds say nothing about a real server's
 	}
 	groups := map[conditions][]*Result{}
 	for i := range all {
 		if r := &all[i]; len(r.Trials) > 0 && !r.isSearch() {
-			key := conditions{r.Fault, r.Clients, r.HoldMs, r.Rate, r.Embedded}
+			key := conditions{r.Fault, r.Clients, r.Procs, r.Items, r.Segments, r.Threads, r.Pool, r.HoldMs, r.Rate, r.AddRTTMs, r.Embedded}
 			groups[key] = append(groups[key], r)
 		}
 	}

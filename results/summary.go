@@ -9,6 +9,7 @@ type Summary struct {
 	Oversold      *int64 `json:"oversold"`
 	LostUpdates   *int64 `json:"lost_updates"`
 	Duplicates    *int64 `json:"duplicates"`
+	LostOrders    *int64 `json:"lost_orders"`
 	Overlaps      *int64 `json:"overlaps"`
 	Unserved      int64  `json:"unserved"`
 	Undersold     *int64 `json:"undersold"`

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
-	"github.com/lockbench/lockbench/internal/render/display"
 	"github.com/lockbench/lockbench/results"
 )
 

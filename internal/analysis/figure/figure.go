@@ -3,13 +3,15 @@
 package figure
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -34,15 +36,20 @@ type Figure struct {
 	Of func(results.Trial) *float64
 }
 
+// Never is the value of a time that did not come.
+var Never = math.Inf(1)
+
 // IsSpeed tells whether the figure depends on how fast the servers are.
 func (f Figure) IsSpeed() bool { return f.Unit >= PerSecond }
 
 // Spell gives a value with its unit, rounded for reading.
 func (f Figure) Spell(v float64) string {
-	switch f.Unit {
-	case Milliseconds:
+	switch {
+	case v == Never:
+		return "never"
+	case f.Unit == Milliseconds:
 		return display.Ms(v)
-	case Seconds:
+	case f.Unit == Seconds:
 		return display.Ms(v * 1000)
 	}
 	return display.Number(v)
@@ -67,6 +74,7 @@ var scalars = []Figure{
 	{"oversold", Count, false, func(t trial) *float64 { return count(t.Oversold) }},
 	{"lost_updates", Count, false, func(t trial) *float64 { return count(t.LostUpdates) }},
 	{"duplicates", Count, false, func(t trial) *float64 { return count(t.Duplicates) }},
+	{"lost_orders", Count, false, func(t trial) *float64 { return count(t.LostOrders) }},
 	{"overlaps", Count, false, func(t trial) *float64 { return count(t.Overlaps) }},
 	{"unserved", Count, false, func(t trial) *float64 { return count(&t.Unserved) }},
 	{"undersold", Count, false, func(t trial) *float64 { return count(t.Undersold) }},
@@ -88,6 +96,23 @@ var scalars = []Figure{
 	{"seconds", Seconds, false, func(t trial) *float64 { return new(t.Seconds) }},
 	{"pool_wait", Milliseconds, false, func(t trial) *float64 { return new(t.PoolWaitMs) }},
 	{"resumed", Milliseconds, false, func(t trial) *float64 { return t.ResumedMs }},
+	{"no_sales", Milliseconds, false, worstStrike(func(s results.Strike) float64 { return s.NoSalesMs })},
+	{"recovered", Milliseconds, false, worstStrike(Recovered)},
+	{"drain", Milliseconds, false, func(t trial) *float64 { return t.DrainMs }},
+}
+
+// Recovered is the time from a strike until sales were back, or Never.
+func Recovered(s results.Strike) float64 { return *cmp.Or(s.RecoveredMs, &Never) }
+
+func worstStrike(of func(results.Strike) float64) func(trial) *float64 {
+	return func(t trial) (worst *float64) {
+		for _, s := range t.Struck {
+			if v := of(s); worst == nil || v > *worst {
+				worst = &v
+			}
+		}
+		return worst
+	}
 }
 
 // headings are the table's names for figures.

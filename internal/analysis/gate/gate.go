@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
-	"github.com/lockbench/lockbench/internal/render/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -43,15 +43,19 @@ func (g *Gate) Misses(result results.Result) []Miss {
 	if result.Skipped != "" {
 		return []Miss{{Verdict, "skipped, so nothing was measured: " + display.Line(result.Skipped)}}
 	}
-	if len(trials) == 0 {
-		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
+	worst := results.WorstTrial(trials).Verdict
+	if len(trials) == 0 { // as under check
+		worst = result.Verdict
 	}
 	var misses []Miss
 	void := slices.IndexFunc(trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
-	if worst := results.WorstTrial(trials); g.verdict != "" && worst.Verdict != g.verdict {
-		misses = append(misses, Miss{Verdict, fmt.Sprintf("the verdict is %s, required %s%s", worst.Verdict, g.verdict, evidence(worst))})
-	} else if void >= 0 {
-		misses = append(misses, Miss{Verdict, "a trial is inconclusive, which never passes" + evidence(trials[void])})
+	switch result.Verdict = worst; {
+	case worst == "":
+		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
+	case g.verdict != "" && worst != g.verdict:
+		misses = append(misses, Miss{Verdict, withEvidence(fmt.Sprintf("the verdict is %s, required %s", worst, g.verdict), evidenceOf(&result))})
+	case void >= 0:
+		misses = append(misses, Miss{Verdict, withEvidence("a trial is inconclusive, which never passes", trials[void].Evidence)})
 	}
 	for _, b := range g.bounds {
 		if found := b.miss(trials); found != "" {
@@ -79,8 +83,11 @@ func (g *Gate) NamesSpeed() bool {
 // miss says what was found in place of what the bound asks, or nothing if it holds.
 func (b bound) miss(trials []results.Trial) string {
 	values, among := b.figure.Values(trials), "the worst"
-	if len(values) < len(trials) {
+	if len(values) < max(1, len(trials)) {
 		return "was not measured"
+	}
+	if slices.Contains(values, figure.Never) { // in whichever trial: a median would hide it
+		return "is never"
 	}
 	if b.figure.Unit != figure.Count {
 		values, among = []float64{stats.Median(values)}, "the median"
@@ -110,9 +117,9 @@ func (b bound) exact(v float64) string {
 	return display.Exact(v)
 }
 
-func evidence(t results.Trial) string {
-	if t.Evidence == "" {
-		return ""
+func withEvidence(text, evidence string) string {
+	if evidence == "" {
+		return text
 	}
-	return ": " + display.Line(t.Evidence)
+	return text + ": " + display.Line(evidence)
 }

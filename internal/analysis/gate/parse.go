@@ -28,7 +28,7 @@ var (
 	operatorSpellings = strings.NewReplacer("==", "=", "≤", "<=", "≥", ">=", "≠", "!=")
 	number            = regexp.MustCompile(`^([0-9]+\.?[0-9]*|\.[0-9]+)(e[0-9]+)?$`)
 	// Inconclusive is missing because it never passes.
-	requirable = []results.Verdict{results.Safe, results.Overlap, results.Stuck, results.Unsafe}
+	requirable = []results.Verdict{results.Safe, results.Overlap, results.Stuck, results.Unsafe, results.Broken}
 )
 
 // Parse reads requirements separated by commas, such as "safe,p99<50ms".

@@ -13,25 +13,21 @@ func Median(values []float64) float64 {
 	if len(values) == 0 {
 		return 0
 	}
-	return summary(values).Center
+	sorted := slices.Sorted(slices.Values(values))
+	return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2 // halved first, so that it cannot overflow
 }
 
 // Interval is the median's 95% confidence interval, or nil with fewer than six values.
 func Interval(values []float64) *[2]float64 {
-	if len(values) == 0 {
+	if len(values) < 6 {
 		return nil
 	}
-	s := summary(values)
+	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts in place
+	s := benchmath.AssumeNothing.Summary(sample, 0.95)
 	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
 		return nil
 	}
 	return &[2]float64{s.Lo, s.Hi}
-}
-
-// P is the Mann-Whitney U test's chance of seeing samples this far apart if
-// they came from one distribution.
-func P(a, b []float64) float64 {
-	return benchmath.AssumeNothing.Compare(sample(a), sample(b)).P
 }
 
 // CanTell reports whether samples of n and m values could reach a P of alpha at
@@ -42,12 +38,4 @@ func CanTell(n, m int, alpha float64) bool {
 		orderings *= float64(m+i) / float64(i)
 	}
 	return 2/orderings <= alpha // the two orderings that keep the samples wholly apart
-}
-
-func summary(values []float64) benchmath.Summary {
-	return benchmath.AssumeNothing.Summary(sample(values), 0.95)
-}
-
-func sample(values []float64) *benchmath.Sample {
-	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts in place
 }

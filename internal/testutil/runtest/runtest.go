@@ -72,14 +72,67 @@ func Trials(salesPerSec ...float64) []results.Trial {
 
 // Result is a strategy's trials on a private Redis.
 func Result(strategy string, trials ...results.Trial) results.Result {
-	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Trials: trials, Servers: []results.Server{
+	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Procs: 4, Items: 1, Segments: 1, Trials: trials, Servers: []results.Server{
 		{Role: "lock", Kind: "redis", Product: "Redis", Version: "7.0.15", Origin: results.OriginPrivate, Nodes: 1, Durable: new(false), RTTMs: 0.05},
 	}}
 }
 
 // Skipped is a result that could not be run.
 func Skipped(strategy, reason string) results.Result {
-	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Skipped: reason}
+	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Procs: 4, Items: 1, Segments: 1, Skipped: reason}
+}
+
+// Under is a strategy's result under a fault.
+func Under(fault string, r results.Result) results.Result {
+	r.Fault = fault
+	return r
+}
+
+// Inapplicable is a fault that has nothing to strike.
+func Inapplicable(strategy, fault string) results.Result {
+	r := Under(fault, Skipped(strategy, "there is no lock to strike"))
+	r.Inapplicable = true
+	return r
+}
+
+// Checked is a lock that check found to keep exclusion, and release as given. It
+// does not renew.
+func Checked(strategy string, release results.Status) results.Result {
+	r := Result(strategy)
+	r.Experiments, r.Promises = 212, []results.Promise{
+		{Name: "exclusion", Status: results.StatusKept, Experiments: 181},
+		{Name: "release", Status: release, Experiments: 31},
+		{Name: "renewal", Status: results.StatusNotApplicable, Reason: "it does not renew"},
+	}
+	if release == results.StatusInconclusive {
+		r.Promises[1].Reason = "the adapter died"
+	}
+	if release == results.StatusBroken {
+		r.Promises[1].Findings = []results.Finding{{
+			Experiment: "stale-release/same-process", Evidence: "A's lease ran out and B took the lock. A's release freed it, and C came in beside B.",
+			Again: "lockbench check --strategy " + strategy + " --experiment stale-release/same-process",
+			Events: []results.Event{
+				{AtMs: 1, Process: 1, Buyer: "A", Step: results.EventAcquire}, {AtMs: 600, Process: 1, Buyer: "B", Step: results.EventAcquire},
+				{AtMs: 601, Process: 1, Buyer: "A", Step: results.EventRelease}, {AtMs: 603, Process: 2, Buyer: "C", Step: results.EventAcquire},
+			},
+		}}
+	}
+	return r
+}
+
+// Of is a Run of another command, with a requirement unless that is empty.
+func Of(command, require string, all ...results.Result) *results.Run {
+	run := Run(all...)
+	run.Command, run.Settings.Require = command, require
+	results.Summarize(run)
+	return run
+}
+
+// Plan is a complete plan's run.
+func Plan(experiments ...results.Experiment) *results.Run {
+	run := Of(results.CommandPlan, "")
+	run.Experiments = experiments
+	return run
 }
 
 // Run is a complete, summarized run.

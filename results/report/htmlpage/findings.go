@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
-	"github.com/lockbench/lockbench/internal/render/display"
 	"github.com/lockbench/lockbench/results"
 )
 

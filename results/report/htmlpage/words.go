@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lockbench/lockbench/internal/render/display"
+	"github.com/lockbench/lockbench/internal/analysis/display"
 )
 
 // The most characters shown of a name and of a message.

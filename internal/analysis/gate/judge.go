@@ -1,0 +1,206 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/results"
+)
+
+// Judge holds a saved run to its --require, and a plan's run to each experiment's
+// require and expect. It gives a cell for each result, or under check for each
+// promise, whether or not anything was asked of it.
+func Judge(run *results.Run) Cells {
+	if run.Command != results.CommandPlan {
+		return judgeRun(run, nil)
+	}
+	var cells Cells
+	for _, e := range run.Experiments {
+		for _, c := range judgeRun(cmp.Or(e.Run, &results.Run{}), e.Expect) {
+			c.Experiment = e.Name
+			cells = append(cells, c)
+		}
+	}
+	if !run.Complete && !slices.ContainsFunc(cells, func(c Cell) bool { return c.Name == wholeRun }) {
+		cells = append(cells, unfinished())
+	}
+	return cells
+}
+
+const wholeRun = "the run"
+
+func unfinished() Cell {
+	return Cell{Name: wholeRun, Outcome: Missed, Reasons: []string{"it is incomplete, so results may be missing"}}
+}
+
+type judge struct {
+	run      *results.Run
+	required *Gate
+	expect   []results.Expectation
+	names    label.Labeller
+	// applied marks the expectations that found a result.
+	applied map[results.Expectation]bool
+}
+
+func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
+	j := judge{run: run, expect: expect, names: label.For(run.Results), applied: map[results.Expectation]bool{}}
+	if run.Settings.Require != "" {
+		var err error
+		if j.required, err = Parse(run.Settings.Require); err != nil {
+			cells = Cells{{Name: "--require", Outcome: Missed, Reasons: []string{err.Error()}}}
+		}
+	}
+	for i := range run.Results {
+		if r := &run.Results[i]; len(r.Promises) > 0 {
+			cells = append(cells, j.promises(r)...)
+		} else {
+			cells = append(cells, j.result(r, j.required))
+		}
+	}
+	for _, e := range expect {
+		if !j.applied[e] {
+			c := Cell{Strategy: e.Strategy, Under: e.Under, Name: under(display.Line(e.Strategy), e.Under), Found: "not run"}
+			c.expect(e.Verdict, "")
+			cells = append(cells, c)
+		}
+	}
+	if !run.Complete && (j.required != nil || len(expect) > 0) {
+		cells = append(cells, unfinished())
+	}
+	return cells
+}
+
+func under(name, what string) string {
+	if what == "" {
+		return name
+	}
+	return name + " (" + display.Line(what) + ")"
+}
+
+// expected is empty if the plan expects nothing there.
+func (j judge) expected(strategy, under string) string {
+	for _, e := range j.expect {
+		if e.Strategy == strategy && e.Under == under {
+			j.applied[e] = true
+			return e.Verdict
+		}
+	}
+	return ""
+}
+
+func (j judge) result(r *results.Result, required *Gate) Cell {
+	c := Cell{Strategy: r.Strategy, Under: r.Fault, Name: j.names.Name(r), Result: r, Found: cmp.Or(string(r.Verdict), "not run")}
+	if r.Skipped != "" {
+		c.Found = "skipped"
+	}
+	named := j.expected(r.Strategy, r.Fault)
+	expected := cmp.Or(named, j.expected(r.Strategy, ""))
+	if r.Skipped != "" && r.Inapplicable {
+		c.Found = string(results.StatusNotApplicable)
+		// A verdict that is expected of this very cell shows a mistaken plan.
+		if (named == "" || named == c.Found) && (required != nil || expected != "") {
+			c.Outcome, c.Reasons = NotApplicable, []string{display.Line(r.Skipped)}
+			return c
+		}
+	}
+	c.expect(expected, cmp.Or(r.Skipped, evidenceOf(r)))
+	if required == nil || c.Outcome == Missed && r.Verdict == "" {
+		return c
+	}
+	if expected != "" { // a known weak cell is the exception to "require: safe"
+		required = &Gate{bounds: required.bounds}
+	}
+	c.Outcome = max(c.Outcome, Passed)
+	switch {
+	case j.run.Command != results.CommandCapacity || len(r.Trials) == 0:
+		for _, miss := range required.Misses(*r) {
+			c.miss(miss.Text)
+		}
+	case r.Capacity == nil:
+		c.miss("the search did not finish")
+	case Capacity(r) == 0:
+		c.miss("no load passed: " + r.Capacity.Detail)
+	}
+	return c
+}
+
+// promises gives a cell for each, and one for the whole lock where they do not
+// say all that was asked.
+func (j judge) promises(r *results.Result) (cells Cells) {
+	whole := j.expected(r.Strategy, "")
+	onlySafe := j.required != nil && j.required.verdict == results.Safe && len(j.required.bounds) == 0
+	allKept := whole == string(results.Safe) || whole == "" && onlySafe
+	explained := r.Verdict == results.Safe
+	for _, p := range r.Promises {
+		c := Cell{Strategy: r.Strategy, Under: p.Name, Name: under(j.names.Name(r), p.Name), Result: r, Found: string(p.Status)}
+		kept, why := p.Status == results.StatusKept, reasonOf(p)
+		explained = explained || !kept && p.Status != results.StatusNotApplicable
+		switch expected := j.expected(r.Strategy, p.Name); {
+		case expected == string(results.Safe):
+			c.expect(string(results.StatusKept), why)
+		case expected != "":
+			c.expect(expected, why)
+		case !allKept:
+		case p.Status == results.StatusNotApplicable:
+			c.Outcome, c.Reasons = NotApplicable, []string{display.Line(why)}
+		case whole != "":
+			c.expect(string(results.StatusKept), why)
+		case kept:
+			c.Outcome = Passed
+		default:
+			c.miss(withEvidence("the promise is "+c.Found+", required safe", why))
+		}
+		cells = append(cells, c)
+	}
+	if allKept && !explained || !allKept && whole != "" || j.required != nil && !onlySafe {
+		cells = append(cells, j.result(r, j.required))
+	}
+	return cells
+}
+
+func reasonOf(p results.Promise) string {
+	if len(p.Findings) > 0 {
+		return p.Findings[0].Evidence
+	}
+	return p.Reason
+}
+
+// evidenceOf is one line on what led to a result's verdict.
+func evidenceOf(r *results.Result) string {
+	for _, p := range r.Promises {
+		if string(p.Status) == string(r.Verdict) {
+			return p.Name + ": " + reasonOf(p)
+		}
+	}
+	return results.WorstTrial(r.Trials).Evidence
+}
+
+// Capacity is the answer of a search, in arrivals a second or in buyers, and zero
+// without one.
+func Capacity(r *results.Result) float64 {
+	switch c := r.Capacity; {
+	case c != nil && c.Clients != nil:
+		return float64(*c.Clients)
+	case c != nil && c.Rate != nil:
+		return *c.Rate
+	}
+	return 0
+}
+
+func (c *Cell) expect(expected, why string) {
+	switch c.Expected = expected; expected {
+	case "":
+	case c.Found:
+		c.Outcome = Passed
+	default:
+		c.miss(withEvidence(fmt.Sprintf("expected %s, found %s", expected, strings.ReplaceAll(c.Found, "_", " ")), why))
+	}
+}
+
+func (c *Cell) miss(reason string) {
+	c.Outcome, c.Reasons = Missed, append(c.Reasons, display.Line(reason))
+}
