@@ -4,9 +4,7 @@ package httpshop
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,14 +27,31 @@ type Config struct {
 	// Headers are lines such as "Name: value".
 	Headers []string `json:"headers"`
 	Body    string   `json:"body"`
-	// Sold and SoldOut are regular expressions, sought in the reply's body.
+	// Columns names the values that [Shop.SellTo] is given. Each fills {its name},
+	// in any letter case, and the first also {buyer}. With any, a {name} that is
+	// none of them is a mistake.
+	Columns []string `json:"columns,omitempty"`
+
+	// Sold, SoldOut and Limit are regular expressions, sought in the reply's body.
 	Sold    string `json:"sold"`
 	SoldOut string `json:"sold_out"`
+	Limit   string `json:"limit,omitempty"`
+	// A reply must have one of these statuses, if any are given, as well as match
+	// the expression, if one is given.
+	SoldStatus    []int `json:"sold_status,omitempty"`
+	SoldOutStatus []int `json:"sold_out_status,omitempty"`
+	LimitStatus   []int `json:"limit_status,omitempty"`
+	// AnyReply is for a service whose replies do not tell what happened. Every 2xx
+	// reply is then reported as sold out, and the caller counts the orders.
+	AnyReply bool `json:"any_reply,omitempty"`
+
+	// TLSCA is the PEM of an authority to trust for https.
+	TLSCA []byte `json:"tls_ca,omitempty"`
 }
 
 // Check reports the first mistake, by its flag. It quotes no URL or header.
 func (c Config) Check() error {
-	_, err := c.compile()
+	_, _, err := c.compile()
 	return err
 }
 
@@ -61,7 +76,7 @@ func (c Config) Redacted() Config {
 }
 
 func redactURL(raw string) string {
-	u, err := parseURL(raw)
+	u, err := parseURL(credentials.ReplaceAllStringFunc(raw, strings.NewReplacer("{", "%7B", "}", "%7D").Replace))
 	if err != nil {
 		return masked
 	}
@@ -84,57 +99,34 @@ func redactURL(raw string) string {
 	return shown + "?" + strings.Join(pairs, "&")
 }
 
-// A template is a checked Config.
-type template struct {
-	urls          []string
-	method, body  string
-	header        http.Header
-	sold, soldOut *regexp.Regexp
+// compile returns the request for each URL, and the rules for their replies.
+func (c Config) compile() ([]*request, rules, error) {
+	if len(c.URLs) == 0 {
+		return nil, nil, errors.New("--url is missing: give the endpoint that buys one unit")
+	}
+	var requests []*request
+	for i, raw := range c.URLs {
+		r, err := c.newRequest(raw, "--url"+position(i, c.URLs))
+		if err != nil {
+			return nil, nil, err
+		}
+		requests = append(requests, r)
+	}
+	rules, err := c.rules()
+	return requests, rules, err
 }
 
-func (c Config) compile() (*template, error) {
-	t := &template{urls: c.URLs, method: strings.ToUpper(strings.TrimSpace(c.Method)), body: c.Body, header: http.Header{}}
-	if len(c.URLs) == 0 {
-		return nil, errors.New("--url is missing: give the endpoint that buys one unit")
+func (c Config) method() (string, error) {
+	method := strings.ToUpper(strings.TrimSpace(c.Method))
+	switch {
+	case method == "" && c.Body == "":
+		return http.MethodGet, nil
+	case method == "":
+		return http.MethodPost, nil
+	case !httpguts.ValidHeaderFieldName(method) || method == http.MethodHead:
+		return "", errors.New("--method must be an HTTP method whose reply has a body, such as GET or POST")
 	}
-	for i, raw := range c.URLs {
-		if _, err := parseURL(raw); err != nil {
-			return nil, fmt.Errorf("--url%s %w", position(i, c.URLs), err)
-		}
-	}
-	if t.method == "" {
-		t.method = http.MethodGet
-		if c.Body != "" {
-			t.method = http.MethodPost
-		}
-	}
-	if !httpguts.ValidHeaderFieldName(t.method) || t.method == http.MethodHead {
-		return nil, errors.New("--method must be an HTTP method whose reply has a body, such as GET or POST")
-	}
-	for i, line := range c.Headers {
-		name, value, err := parseHeader(line)
-		if err != nil {
-			return nil, fmt.Errorf("--header%s %w", position(i, c.Headers), err)
-		}
-		t.header.Add(name, value)
-	}
-	// Copied from a browser, this would have the patterns read compressed bytes.
-	t.header.Del("Accept-Encoding")
-	if c.Body != "" && t.header.Get("Content-Type") == "" {
-		t.header.Set("Content-Type", "application/x-www-form-urlencoded")
-		if json.Valid([]byte(filler(1, 1).Replace(c.Body))) {
-			t.header.Set("Content-Type", "application/json")
-		}
-	}
-	if c.Sold == "" {
-		return nil, errors.New("--url needs --sold: a regular expression that only the reply to a sale matches")
-	}
-	var err error
-	if t.sold, err = pattern("--sold", c.Sold); err != nil {
-		return nil, err
-	}
-	t.soldOut, err = pattern("--sold-out", c.SoldOut)
-	return t, err
+	return method, nil
 }
 
 func position(i int, list []string) string {
@@ -142,17 +134,6 @@ func position(i int, list []string) string {
 		return ""
 	}
 	return " number " + strconv.Itoa(i+1)
-}
-
-func pattern(flag, text string) (*regexp.Regexp, error) {
-	if text == "" {
-		return nil, nil
-	}
-	compiled, err := regexp.Compile(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; put a backslash before a character that is meant literally", flag, err)
-	}
-	return compiled, nil
 }
 
 func parseHeader(line string) (name, value string, err error) {
@@ -166,6 +147,8 @@ func parseHeader(line string) (name, value string, err error) {
 
 var (
 	hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	// net/url takes no {name} in a user or a password.
+	credentials = regexp.MustCompile(`^(\s*\w+://)?[^/?#]*@`)
 	// net/url escapes a path, but sends a query as it was typed.
 	unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>\\^` + "`" + `|]`)
 	errURL        = errors.New("is not an address such as http://host:8080/buy?user={buyer}; percent-encode special characters in a password")
@@ -191,35 +174,4 @@ func parseURL(raw string) (*url.URL, error) {
 
 func hostPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
-}
-
-// filler fills in digits alone, which are plain text in a URL, a header and any
-// kind of body.
-func filler(buyer int64, item int) *strings.Replacer {
-	b, i := strconv.FormatInt(buyer, 10), strconv.Itoa(item)
-	// A browser's address bar percent-encodes the braces.
-	return strings.NewReplacer("{buyer}", b, "{item}", i, "%7Bbuyer%7D", b, "%7Bitem%7D", i)
-}
-
-func (t *template) request(instance int, buyer int64, item int) (*http.Request, error) {
-	fill := filler(buyer, item)
-	u, err := parseURL(fill.Replace(t.urls[instance]))
-	if err != nil {
-		return nil, fmt.Errorf("--url %w", err)
-	}
-	req, err := http.NewRequest(t.method, u.String(), strings.NewReader(fill.Replace(t.body)))
-	if err != nil {
-		return nil, fmt.Errorf("--url %w", errURL)
-	}
-	for name, values := range t.header {
-		for _, value := range values {
-			req.Header.Add(name, fill.Replace(value))
-		}
-	}
-	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
-	if u.User != nil && req.Header.Get("Authorization") == "" {
-		password, _ := u.User.Password()
-		req.SetBasicAuth(u.User.Username(), password)
-	}
-	return req, nil
 }

@@ -49,24 +49,26 @@ func TestRedactedKeepsOnlyTheShape(t *testing.T) {
 }
 
 func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
-	f.Add("http://u:p@h:1/a b/{item}?q=é {buyer}", "X: {buyer}", "{buyer}")
-	f.Add("h/%7Bbuyer%7D?%zz", "host:x", "")
-	f.Fuzz(func(t *testing.T, url, header, body string) {
-		config := Config{URLs: []string{url}, Headers: []string{header}, Body: body, Sold: "ok"}
+	f.Add("http://u:{v}@h:1/a b/{item}/{v}?q=é {buyer}&v={v}", "X: {v}", `{"v": {v}, "w": "{v}"}`, "a\r\n\r\nGET / HTTP/1.1\"")
+	f.Add("h/%7Bbuyer%7D?%zz", "host:x", "", "")
+	f.Fuzz(func(t *testing.T, url, header, body, value string) {
+		config := Config{URLs: []string{url}, Headers: []string{header}, Body: body, Sold: "ok", Columns: []string{"id", "v"}}
 		_ = config.Redacted()
-		template, err := config.compile()
+		requests, _, err := config.compile()
 		if err != nil {
 			return
 		}
-		req, err := template.request(0, 7, 3)
-		if err != nil {
-			return
+		row := []string{"7", value}
+		_ = requests[0].sample([]byte(body), row, 3)
+		built := requests[0].build(nil, row, 3)
+		plain := requests[0].build(nil, []string{"7", "x"}, 3)
+		head, sent, _ := strings.Cut(string(built), "\r\n\r\n")
+		plainHead, _, _ := strings.Cut(string(plain), "\r\n\r\n")
+		if line, _, _ := strings.Cut(head, "\r\n"); strings.Count(line, " ") != 2 || strings.Count(head, "\n") != strings.Count(plainHead, "\n") {
+			t.Fatalf("the value changed the request's shape: %q", built)
 		}
-		if target := req.URL.RequestURI(); strings.ContainsAny(target, " \r\n") {
-			t.Fatalf("target %q", target)
-		}
-		if checked, _ := parseURL(url); hostPort(checked) != hostPort(req.URL) {
-			t.Fatalf("checked %s, built for %s", checked, req.URL)
+		if sent != "" && !strings.HasSuffix(head, fmt.Sprintf("\nContent-Length: %d", len(sent))) {
+			t.Fatalf("the length is wrong: %q", built)
 		}
 	})
 }

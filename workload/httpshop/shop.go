@@ -2,15 +2,19 @@ package httpshop
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"os"
+	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockbench/lockbench/internal/conn/httpconn"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -21,57 +25,71 @@ const (
 	connectTimeout = 10 * time.Second
 	// dialsAtOnce stays within the shortest usual listen queue.
 	dialsAtOnce = 4
-	longestBody = 1 << 20
-	// mostBuyers is the limit of --clients.
+	// mostBuyers keeps apart the numbers that Sell gives in different processes.
 	mostBuyers = 100_000
 )
 
 // A Shop is one process's client of the service. It is a [workload.Seller].
 type Shop struct {
-	template  *template
-	instances []*instance
+	instances []instance
+	rules     rules
+	columns   int
 	meter     *strategies.Meter
+	unmatched unmatched
 
 	mu       sync.Mutex
 	attempts map[int]int64 // by buyer
 	nextTurn int
 }
 
+type instance struct {
+	*httpconn.Pool
+	request *request
+}
+
 // Open connects to every instance, without sending a request. Connections is the
 // most requests that this process has open at once.
 func Open(ctx context.Context, config Config, connections int, meter *strategies.Meter) (*Shop, error) {
-	return open(ctx, config, connections, meter, &http.Transport{})
-}
-
-func open(ctx context.Context, config Config, connections int, meter *strategies.Meter, transport *http.Transport) (*Shop, error) {
-	template, err := config.compile()
+	requests, rules, err := config.compile()
 	if err != nil {
 		return nil, err
 	}
-	transport.Protocols = new(http.Protocols)
-	transport.Protocols.SetHTTP1(true)
-	transport.MaxResponseHeaderBytes = longestBody
-	shop := &Shop{template: template, meter: meter, attempts: map[int]int64{}}
+	shop := &Shop{rules: rules, columns: max(1, len(config.Columns)), meter: meter, attempts: map[int]int64{}}
+	shop.unmatched.byStatus = map[int]results.Unmatched{}
+	var roots *x509.CertPool
+	if len(config.TLSCA) > 0 {
+		// The authority may be meant for the servers alone, so the usual ones stay.
+		if roots, err = x509.SystemCertPool(); err != nil {
+			roots = x509.NewCertPool()
+		}
+		roots.AppendCertsFromPEM(config.TLSCA)
+	}
 	dials, ctx := errgroup.WithContext(ctx)
 	dials.SetLimit(dialsAtOnce)
-	for _, raw := range config.URLs {
-		u, _ := parseURL(raw) // compile has checked it
-		in := &instance{transport: transport, scheme: u.Scheme, address: hostPort(u)}
-		shop.instances = append(shop.instances, in)
-		for range (max(1, connections)-1)/len(config.URLs) + 1 {
+	for _, request := range requests {
+		pool := &httpconn.Pool{Address: hostPort(request.url)}
+		if request.url.Scheme == "https" {
+			pool.TLS = &tls.Config{ServerName: request.url.Hostname(), RootCAs: roots}
+		}
+		shop.instances = append(shop.instances, instance{pool, request})
+		for range (max(1, connections)-1)/len(requests) + 1 {
 			dials.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 				defer cancel()
-				conn, err := in.dial(ctx)
+				conn, err := pool.Dial(ctx)
 				if err == nil {
-					in.keep(conn)
+					pool.Return(conn)
 				}
 				return err
 			})
 		}
 	}
 	if err := dials.Wait(); err != nil {
-		return nil, errors.Join(fmt.Errorf("--url: %w; is the service running, and can it take this many connections?", err), shop.Close())
+		hint := "is the service running, and can it take this many connections?"
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+			hint = "give --tls-ca the authority that signed it"
+		}
+		return nil, errors.Join(fmt.Errorf("--url: %w; %s", err, hint), shop.Close())
 	}
 	return shop, nil
 }
@@ -79,7 +97,7 @@ func open(ctx context.Context, config Config, connections int, meter *strategies
 // Close closes the connections. One that is in use closes after its reply.
 func (s *Shop) Close() error {
 	for _, in := range s.instances {
-		in.close()
+		in.Close()
 	}
 	return nil
 }
@@ -88,46 +106,53 @@ func (s *Shop) Close() error {
 // that the attempt's Wait alone limits it.
 func (s *Shop) Sell(ctx context.Context, attempt *workload.Attempt) (workload.Outcome, error) {
 	index, buyer := s.assign(attempt)
-	in := s.instances[index]
-	req, err := s.template.request(index, buyer, attempt.Item)
-	if err != nil {
-		return workload.Failed, err
+	return s.SellTo(ctx, attempt, index, []string{strconv.FormatInt(buyer, 10)})
+}
+
+// SellTo is Sell where the caller picks the instance, by its place in URLs, and
+// the person: row has a value for each of Columns or, with none, for {buyer}.
+func (s *Shop) SellTo(ctx context.Context, attempt *workload.Attempt, instance int, row []string) (workload.Outcome, error) {
+	if len(row) != s.columns {
+		return workload.Failed, fmt.Errorf("a buyer has %d values for %d columns", len(row), s.columns)
 	}
+	in := s.instances[instance]
 	timeout := attempt.Wait
 	if timeout <= 0 {
 		timeout = defaultTimeout
 	}
-	deadline := time.Now().Add(timeout)
+	now := time.Now()
+	deadline := now.Add(timeout)
 
-	connecting, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	conn, err := in.take(connecting)
+	var err error
+	conn := in.Idle(now)
+	if conn == nil {
+		connecting, cancel := context.WithDeadline(ctx, deadline)
+		conn, err = in.Dial(connecting)
+		cancel()
+	}
+	if err == nil {
+		defer in.Return(conn)
+	}
 	if ctx.Err() != nil {
-		if err == nil {
-			conn.Release()
-			in.keep(conn)
-		}
 		return workload.GaveUp, nil
 	}
 	if err != nil {
 		return workload.Failed, err
 	}
 
-	sent, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	defer cancel()
+	exchange := httpconn.NewExchange()
+	defer exchange.Free()
+	exchange.Request, exchange.Last = in.request.build(exchange.Request, row, attempt.Item), in.request.closes
 	s.meter.Sent(1)
-	status, body, err := exchange(conn, req.WithContext(sent))
-	if err != nil {
-		_ = conn.Close()
-		if sent.Err() != nil {
-			return workload.Unknown, fmt.Errorf("%s did not answer within %v (--wait)", in.address, timeout)
-		}
-		return workload.Unknown, fmt.Errorf("%s gave no whole reply: %w", in.address, withoutPorts(err))
+	if err := conn.Do(exchange, deadline); errors.Is(err, os.ErrDeadlineExceeded) {
+		return workload.Unknown, fmt.Errorf("%s did not answer within %v (--wait)", in.Address, timeout)
+	} else if err != nil {
+		return workload.Unknown, fmt.Errorf("%s gave no whole reply: %w", in.Address, err)
 	}
-	in.keep(conn)
-	outcome, err := s.template.judge(status, body)
+	outcome, err := s.rules.judge(exchange.Status, exchange.Body)
 	if err != nil {
-		err = fmt.Errorf("%s answered %d %w", in.address, status, err)
+		s.unmatched.add(exchange.Status, func() string { return in.request.sample(exchange.Body, row, attempt.Item) })
+		err = fmt.Errorf("%s answered %d %w", in.Address, exchange.Status, err)
 	}
 	return outcome, err
 }
@@ -151,37 +176,4 @@ func (s *Shop) assign(attempt *workload.Attempt) (instance int, buyer int64) {
 	buyer = s.attempts[attempt.Buyer]*mostBuyers + int64(attempt.Buyer) + 1
 	s.attempts[attempt.Buyer]++
 	return instance, buyer
-}
-
-func exchange(conn *http.ClientConn, req *http.Request) (status int, body []byte, err error) {
-	response, err := conn.RoundTrip(req)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer response.Body.Close()
-	body, err = io.ReadAll(io.LimitReader(response.Body, longestBody+1))
-	if len(body) > longestBody {
-		err = fmt.Errorf("its body is longer than %d MiB", longestBody>>20)
-	}
-	return response.StatusCode, body, err
-}
-
-// judge never quotes the body: a service may echo the request's credentials.
-func (t *template) judge(status int, body []byte) (workload.Outcome, error) {
-	sold, soldOut := t.sold.Match(body), t.soldOut != nil && t.soldOut.Match(body)
-	switch {
-	case status >= http.StatusInternalServerError:
-		return workload.Unknown, errors.New("(a server error), so there may or may not be an order")
-	case sold && soldOut:
-		return workload.Unknown, errors.New("with a body that matches both --sold and --sold-out; narrow them, for example with ^ and $")
-	case soldOut:
-		return workload.SoldOut, nil
-	case sold && status < http.StatusBadRequest:
-		return workload.Sold, nil
-	case sold:
-		return workload.Unknown, errors.New("(a refusal) with a body that matches --sold; narrow that pattern")
-	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
-		return workload.Unknown, errors.New("(a redirect), which is not followed; give its target as --url")
-	}
-	return workload.Unknown, errors.New("with a body that matches neither --sold nor --sold-out; compare them with a real reply")
 }

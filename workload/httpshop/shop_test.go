@@ -2,6 +2,7 @@ package httpshop
 
 import (
 	"context"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn/httpconn"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -80,7 +82,7 @@ func TestOnlyAClearReplyIsASale(t *testing.T) {
 		"both":            {replying(200, "placed, gone"), workload.Unknown, "both"},
 		"neither":         {replying(200, "hunter2"), workload.Unknown, "neither"},
 		"redirect":        {replying(307, ""), workload.Unknown, "redirect"},
-		"huge":            {replying(200, "placed"+strings.Repeat(" ", longestBody)), workload.Unknown, "longer than"},
+		"huge":            {replying(200, "placed"+strings.Repeat(" ", httpconn.LongestReply)), workload.Unknown, "longer than"},
 		"cut short": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")
 			fmt.Fprint(w, "placed")
@@ -113,9 +115,7 @@ func TestARefusingServiceFails(t *testing.T) {
 	shop := openShop(t, Config{URLs: []string{s.URL}}, 1)
 	wantOutcome(t, shop, workload.Attempt{}, workload.Sold, "")
 	s.Close()
-	for shop.instances[0].idle[0].Err() == nil {
-		time.Sleep(time.Millisecond)
-	}
+	time.Sleep(2 * time.Millisecond) // a connection that was just used is not looked at
 	wantOutcome(t, shop, workload.Attempt{}, workload.Failed, "cannot connect")
 	if _, err := Open(t.Context(), Config{URLs: []string{s.URL + "?hunter2"}, Sold: "x"}, 9, nil); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "is the service running") {
 		t.Error(err)
@@ -217,10 +217,11 @@ func TestHTTPSNeedsATrustedCertificate(t *testing.T) {
 	s := httptest.NewTLSServer(replying(200, "placed"))
 	defer s.Close()
 	config := Config{URLs: []string{s.URL}, Sold: "placed"}
-	if _, err := Open(t.Context(), config, 1, nil); err == nil || !strings.Contains(err.Error(), "certificate") {
+	if _, err := Open(t.Context(), config, 1, nil); err == nil || !strings.Contains(err.Error(), "--tls-ca") {
 		t.Error(err)
 	}
-	shop, err := open(t.Context(), config, 1, nil, s.Client().Transport.(*http.Transport))
+	config.TLSCA = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
+	shop, err := Open(t.Context(), config, 1, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,78 @@
+//go:build unix
+
+package httpconn
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+)
+
+// direct is a socket's way to its descriptor, with the state of one ask.
+type direct struct {
+	raw            syscall.RawConn
+	step           func(fd uintptr) (done bool)
+	request, reply []byte
+	n              int
+	err            error
+}
+
+func newSocket(conn *net.TCPConn) (s *socket, err error) {
+	s = &socket{TCPConn: conn}
+	s.step = s.askStep // bound once, so that asking allocates nothing
+	s.raw, err = conn.SyscallConn()
+	return s, err
+}
+
+// ask writes a request and reads the start of its reply. It saves one system
+// call in three: the read that would find, right after the write, no reply yet.
+func (s *socket) ask(request, reply []byte) (int, error) {
+	s.request, s.reply = request, reply
+	err := s.raw.Read(s.step)
+	unsent := s.request
+	s.request, s.reply = nil, nil
+	switch {
+	case err != nil:
+		return 0, err
+	case len(unsent) > 0:
+		return writeThenRead(s.TCPConn, unsent, reply)
+	}
+	return readResult(s.n, s.err)
+}
+
+func (d *direct) askStep(fd uintptr) (done bool) {
+	if len(d.request) > 0 {
+		n, _ := syscall.Write(int(fd), d.request) // writing the rest meets any error again
+		d.request = d.request[max(0, n):]
+		return len(d.request) > 0
+	}
+	d.n, d.err = read(fd, d.reply)
+	return !errors.Is(d.err, syscall.EAGAIN)
+}
+
+func (s *socket) readNow(p []byte) (n int, err error) {
+	if closed := s.raw.Control(func(fd uintptr) { n, err = read(fd, p) }); closed != nil {
+		return 0, closed
+	}
+	if errors.Is(err, syscall.EAGAIN) {
+		return 0, os.ErrDeadlineExceeded
+	}
+	return readResult(n, err)
+}
+
+func read(fd uintptr, p []byte) (int, error) {
+	for {
+		if n, err := syscall.Read(int(fd), p); !errors.Is(err, syscall.EINTR) {
+			return n, err
+		}
+	}
+}
+
+func readResult(n int, err error) (int, error) {
+	if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return max(0, n), err
+}

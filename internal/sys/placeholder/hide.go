@@ -1,0 +1,106 @@
+package placeholder
+
+import (
+	"encoding/json"
+	"html"
+	"iter"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// fragment is the shortest part of a value that is hidden wherever it stands. A
+// shorter value is hidden only as a whole word.
+const fragment = 6
+
+var (
+	word = regexp.MustCompile(`[A-Za-z0-9]+`)
+	// A service may also show a credential that it made itself.
+	tokenLike = regexp.MustCompile(`[A-Za-z0-9_+=-]{24,}`)
+)
+
+// Hide replaces values by ***, also where text has them escaped, in another
+// letter case or cut short, as a service does that quotes a request. Its time
+// grows with the text plus the values, so these may be a whole file's.
+func Hide(text string, values iter.Seq[string]) string {
+	folded := foldASCII(text)
+	// Each fragment of the text, and each shorter stretch that cuts no word, by where it starts.
+	starts := map[string][]int{}
+	inWord := make([]bool, len(text)+1)
+	for _, at := range word.FindAllStringIndex(text, -1) {
+		for i := at[0] + 1; i < at[1]; i++ {
+			inWord[i] = true
+		}
+	}
+	for from := range len(text) {
+		for to := from + 1; to <= min(from+fragment, len(text)); to++ {
+			if to-from == fragment || !inWord[from] && !inWord[to] {
+				starts[folded[from:to]] = append(starts[folded[from:to]], from)
+			}
+		}
+	}
+
+	hidden := make([]bool, len(text))
+	hide := func(from, to int) {
+		for i := from; i < to; i++ {
+			hidden[i] = true
+		}
+	}
+	for value := range values {
+		for _, spelling := range spellings(value) {
+			spelling = foldASCII(spelling)
+			size := min(fragment, len(spelling))
+			for i := 0; i+size <= len(spelling); i++ {
+				for _, from := range starts[spelling[i:i+size]] {
+					hide(from, from+size)
+				}
+				delete(starts, spelling[i:i+size])
+			}
+		}
+	}
+	for _, at := range tokenLike.FindAllStringIndex(text, -1) {
+		if strings.ContainsAny(text[at[0]:at[1]], "0123456789") {
+			hide(at[0], at[1])
+		}
+	}
+	return starred(text, hidden)
+}
+
+func starred(text string, hidden []bool) string {
+	var out strings.Builder
+	hiding := false
+	for i := 0; i < len(text); {
+		_, size := utf8.DecodeRuneInString(text[i:])
+		hide := slices.Contains(hidden[i:i+size], true)
+		if !hide {
+			out.WriteString(text[i : i+size])
+		} else if !hiding {
+			out.WriteString("***")
+		}
+		hiding, i = hide, i+size
+	}
+	return out.String()
+}
+
+func spellings(value string) []string {
+	escaped := url.QueryEscape(value)
+	if escaped == value {
+		return []string{value}
+	}
+	quoted, _ := json.Marshal(value)
+	unescaped, _ := url.QueryUnescape(value)
+	return []string{value, escaped, strings.ReplaceAll(escaped, "+", "%20"), unescaped, string(quoted[1 : len(quoted)-1]), html.EscapeString(value)}
+}
+
+// foldASCII keeps every byte in its place, which strings.ToLower does not.
+func foldASCII(text string) string {
+	folded := []byte(text)
+	for i, b := range folded {
+		if 'A' <= b && b <= 'Z' {
+			folded[i] = b + 'a' - 'A'
+		}
+	}
+	return string(folded)
+}
