@@ -2,6 +2,7 @@ package execlock
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,9 +29,10 @@ type adapter struct {
 	mask   usercommand.Mask
 	limits patience
 	cmd    *exec.Cmd
-	input  io.WriteCloser
-	output *os.File
+	child  *process.Process
 	stderr process.Tail
+
+	input, output, log *os.File
 
 	ready   chan struct{} // closed by its first line
 	queued  chan struct{} // outbox has something
@@ -56,30 +58,43 @@ type openRequest struct {
 func start(name string, command, environment []string, mask usercommand.Mask, limits patience) (*adapter, error) {
 	a := &adapter{
 		name: name, mask: mask, limits: limits,
-		// Not process.Start: in the worker's own group, the adapter is paused and
-		// killed together with it.
 		cmd:   exec.Command(command[0], command[1:]...),
 		ready: make(chan struct{}), queued: make(chan struct{}, 1), closing: make(chan struct{}),
 		broken: make(chan error, 1), gone: make(chan struct{}),
 		open: map[int64]openRequest{},
 	}
-	output, childOutput, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer childOutput.Close()
-	a.output = output
-	a.cmd.Env, a.cmd.Stdout, a.cmd.Stderr, a.cmd.WaitDelay = environment, childOutput, &a.stderr, limits.exit
-	if a.input, err = a.cmd.StdinPipe(); err == nil {
-		err = a.cmd.Start()
-	}
-	if err != nil {
-		_ = output.Close()
+	a.cmd.Env = environment
+	if err := a.launch(); err != nil {
 		return nil, fmt.Errorf("adapter %s cannot start: %s", name, mask.Text(err.Error()))
 	}
 	go a.write()
 	go a.supervise()
 	return a, nil
+}
+
+// launch makes its own pipes, because those of exec.Cmd close when the first
+// process exits, and that may be a launcher such as setsid.
+func (a *adapter) launch() error {
+	stdin, input, inputErr := os.Pipe()
+	output, stdout, outputErr := os.Pipe()
+	log, stderr, logErr := os.Pipe()
+	defer closeAll(stdin, stdout, stderr)
+	a.input, a.output, a.log = input, output, log
+	a.cmd.Stdin, a.cmd.Stdout, a.cmd.Stderr = stdin, stdout, stderr
+	err := cmp.Or(inputErr, outputErr, logErr)
+	if err == nil {
+		a.child, err = process.Start(a.cmd)
+	}
+	if err != nil {
+		closeAll(input, output, log)
+	}
+	return err
+}
+
+func closeAll(pipes ...*os.File) {
+	for _, pipe := range pipes {
+		_ = pipe.Close() // it may be nil, or closed already
+	}
 }
 
 // send queues a request, and never blocks: an adapter may have stopped reading.
@@ -149,11 +164,11 @@ func (a *adapter) overdue() string {
 // supervise waits for the first reason to end the adapter, ends it, and only then
 // words the error, when all that the adapter printed has arrived.
 func (a *adapter) supervise() {
-	exited, drained := make(chan struct{}), make(chan struct{})
+	exited, drained, logged := a.child.Done(), make(chan struct{}), make(chan struct{})
 	var readErr error
 	go func() {
-		_ = a.cmd.Wait() // ProcessState has the answer
-		close(exited)
+		_, _ = io.Copy(&a.stderr, a.log)
+		close(logged)
 	}()
 	go func() {
 		readErr = readOutput(a.output, func(claims Claims) {
@@ -171,15 +186,15 @@ func (a *adapter) supervise() {
 			cause = "exited before its input closed (" + a.cmd.ProcessState.String() + ")"
 		}
 	}
-	// The closed input also tells a program behind a wrapper script to go.
 	_ = a.input.Close()
 	if asked {
+		a.ends(drained)
 		a.ends(exited)
 	}
-	_ = a.cmd.Process.Kill()
-	<-exited
+	a.child.Kill()
 	a.ends(drained)
-	_ = a.output.Close()
+	a.ends(logged)
+	closeAll(a.output, a.log)
 
 	a.err = errClosed
 	if !asked {
@@ -203,7 +218,10 @@ func (a *adapter) watch(exited, drained <-chan struct{}) (cause string) {
 		case <-a.closing:
 			return errClosed.Error()
 		case <-exited:
-			return ""
+			if !a.cmd.ProcessState.Success() {
+				return ""
+			}
+			exited = nil // a launcher leaves the output open in the program that it started
 		case <-drained:
 			return ""
 		}

@@ -15,7 +15,11 @@ const fakeFlag = "-fake-adapter"
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == fakeFlag {
-		fake(os.Args[2])
+		if len(os.Args) > 3 {
+			fileLock(os.Args[2], os.Args[3])
+		} else {
+			fake(os.Args[2])
+		}
 		os.Exit(0)
 	}
 	os.Exit(m.Run())
@@ -46,7 +50,11 @@ func fake(mode string) {
 		fmt.Print("\uFEFF")
 		end = "\r\n\r\n"
 	}
-	fmt.Print(readyLine + end)
+	if mode == "claims" {
+		fmt.Println(`{"ready": true, "protocol": 1, "lease_ms": 30000}`)
+	} else {
+		fmt.Print(readyLine + end)
+	}
 	answer := func(id int64, fields string) { fmt.Printf(`{"id": %d, %s}%s`, id, fields, end) }
 	holders, queues, waiting, fence := map[string]string{}, map[string][]fakeRequest{}, map[string]bool{}, 0
 	grant := func(r fakeRequest) {

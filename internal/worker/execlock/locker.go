@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -23,9 +23,10 @@ const (
 
 // A Locker is one running adapter.
 type Locker struct {
-	adapter   *adapter
-	ttl       time.Duration
-	roundTrip time.Duration
+	adapter    *adapter
+	ttl, lease time.Duration
+	roundTrip  time.Duration
+	warmUpKey  string
 	// stall is how long a fault may keep a request from its server.
 	stall time.Duration
 	close func()
@@ -35,7 +36,7 @@ type Locker struct {
 }
 
 func newLocker(a *adapter, ttl time.Duration) *Locker {
-	return &Locker{adapter: a, ttl: ttl, close: sync.OnceFunc(func() { close(a.closing) })}
+	return &Locker{adapter: a, ttl: ttl, lease: ttl, close: sync.OnceFunc(func() { close(a.closing) })}
 }
 
 // PipeRoundTrip is the median time of a request that needs no server: what
@@ -45,13 +46,25 @@ func (l *Locker) PipeRoundTrip() time.Duration { return l.roundTrip }
 // Claims returns what the adapter says of its lock.
 func (l *Locker) Claims() Claims { return l.adapter.claims }
 
-// Lease implements [strategies.Leaser]: the lease claimed, or else the one asked for.
+// Lease implements [strategies.Leaser]: the lease claimed, or else the one
+// measured, or else the one asked for.
 func (l *Locker) Lease() time.Duration {
 	if ms := l.adapter.claims.LeaseMs; ms != nil {
 		return time.Duration(*ms) * time.Millisecond
 	}
-	return l.ttl
+	return l.lease
 }
+
+// Process is the command with all that it started, for a fault to strike.
+func (l *Locker) Process() *process.Process { return l.adapter.child }
+
+// Ping returns nil once the adapter has answered a request that needs no server.
+func (l *Locker) Ping(ctx context.Context) error {
+	_, err := l.await(ctx, l.send(request{Op: "release", Key: l.warmUpKey, Owner: "warmup-" + randomID()}, 0))
+	return err
+}
+
+func randomID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // Broken delivers once, when the adapter breaks the protocol or exits unasked.
 func (l *Locker) Broken() <-chan error { return l.adapter.broken }
@@ -154,8 +167,9 @@ func (l *Locker) warm(ctx context.Context, namespace string) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	id := strings.ToLower(rand.Text()[:12])
+	id := randomID()
 	key := namespace + ":warmup:" + id
+	l.warmUpKey = key
 	first, err := l.Acquire(ctx, strategies.Request{Key: key, Owner: "warmup-" + id + "-a"})
 	if err != nil && !errors.Is(err, strategies.ErrNotAcquired) {
 		return l.withStderr(err)
@@ -171,7 +185,7 @@ func (l *Locker) warm(ctx context.Context, namespace string) error {
 	if closed(l.adapter.gone) {
 		return l.adapter.err
 	}
-	err = l.timePipe(ctx, key, "warmup-"+id+"-")
+	err = l.timePipe(ctx)
 	l.stall = 2 * max(l.ttl, l.Lease())
 	return err
 }
@@ -186,11 +200,11 @@ func (l *Locker) withStderr(err error) error {
 
 // timePipe releases for owners that hold nothing, which an adapter can refuse
 // without asking its server.
-func (l *Locker) timePipe(ctx context.Context, key, ownerPrefix string) error {
+func (l *Locker) timePipe(ctx context.Context) error {
 	var samples []time.Duration
 	for begin := time.Now(); len(samples) == 0 || len(samples) < pipeSamples && time.Since(begin) < pipeBudget; {
 		start := time.Now()
-		if _, err := l.await(ctx, l.send(request{Op: "release", Key: key, Owner: ownerPrefix + strconv.Itoa(len(samples))}, 0)); err != nil {
+		if err := l.Ping(ctx); err != nil {
 			return fmt.Errorf(`%w (it was asked to release for an owner that holds nothing, and should answer "ok": false)`, err)
 		}
 		samples = append(samples, time.Since(start))

@@ -18,16 +18,20 @@ import (
 // patient outlasts any stall of a busy machine.
 var patient = patience{ready: time.Minute, reply: time.Minute, exit: 2 * time.Second}
 
+func fakeDefinition(arguments ...string) Definition {
+	return Definition{Name: "mine", Server: strategies.Redis, Command: append([]string{os.Args[0], fakeFlag}, arguments...)}
+}
+
 func openFake(t *testing.T, mode string, limits patience) (*Locker, error) {
 	t.Helper()
 	variables := map[string]string{"LOCKBENCH_MYSQL": "db", "GORACE": "atexit_sleep_ms=0"}
-	locker, err := strategy(Definition{"mine", strategies.Redis, []string{os.Args[0], fakeFlag, mode}}, variables, limits).Open(t.Context(),
-		strategies.Env{Servers: []string{"redis://:hunter2@127.0.0.1:1"}, Namespace: "lockbench_test", TTL: 1500 * time.Microsecond})
+	locker, err := open(t.Context(), fakeDefinition(mode), variables,
+		strategies.Env{Servers: []string{"redis://:hunter2@127.0.0.1:1"}, Namespace: "lockbench_test", TTL: 1500 * time.Microsecond}, limits)
 	if err != nil {
 		return nil, err
 	}
-	t.Cleanup(func() { _ = locker.(*Locker).Close() })
-	return locker.(*Locker), nil
+	t.Cleanup(func() { _ = locker.Close() })
+	return locker, nil
 }
 
 func mustOpen(t *testing.T, mode string) *Locker {
@@ -182,7 +186,7 @@ func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
 			wantError(t, err, c.want...)
 		})
 	}
-	_, err := Strategy(Definition{"mine", strategies.Redis, []string{"no-such-program", "hunter2"}}, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
+	_, err := Strategy(Definition{Name: "mine", Command: []string{"no-such-program", "hunter2"}}, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
 	wantError(t, err, "adapter mine cannot start", "no-such-program")
 }
 
@@ -243,8 +247,53 @@ func TestParseSplitsNameAndCommand(t *testing.T) {
 	if err != nil || name != "my-lock" || !slices.Equal(command, []string{"java", "-Dx=y", "-jar", "a b.jar"}) {
 		t.Errorf("got %q, %q, %v", name, command, err)
 	}
-	for _, value := range []string{"", "run hunter2", "=run hunter2", "a,b=run", "run --password=hunter2", "mine=", "mine=run 'hunter2"} {
+	for _, value := range []string{"", "run hunter2", "=run hunter2", "a,b=run", "run --password=hunter2", "mine=", "mine=run 'hunter2", "mine:=run", "mine:hunter2=run", ":redis=run"} {
 		_, err := Parse(value)
 		wantError(t, err, "--exec")
+	}
+}
+
+func TestEachKindOfServerHasItsVariable(t *testing.T) {
+	for text, want := range map[string]string{
+		"mine": "REDIS", "mine:redlock": "REDLOCK", "mine: MySQL ": "MYSQL", "mine:postgres": "POSTGRES", "mine:ZooKeeper": "ZOOKEEPER", "mine:etcd": "ETCD",
+	} {
+		d, err := Parse(text + "=sh -c 'env | grep ^LOCKBENCH_ >&2; exit 1'")
+		if err == nil {
+			_, err = Start(t.Context(), d, strategies.Env{Servers: []string{"a:1", "b:2"}})
+		}
+		wantError(t, err, "ends: LOCKBENCH_"+want+"=a:1,b:2")
+	}
+}
+
+func TestAnAdapterWorksBehindALauncherThatExits(t *testing.T) {
+	t.Parallel()
+	d := fakeDefinition("plain")
+	d.Command = append([]string{"sh", "-c", `exec 3<&0; "$@" <&3 &`, "sh"}, d.Command...)
+	locker, err := Start(t.Context(), d, strategies.Env{TTL: time.Second})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer locker.Close()
+	<-locker.Process().Done()
+	mustAcquire(t, locker, "a")
+}
+
+func TestAClaimedLeaseOutranksAMeasuredOneAndThatTheOneAskedFor(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		mode     string
+		measured *time.Duration
+		want     time.Duration
+	}{{"plain", nil, time.Second}, {"plain", new(time.Duration(0)), 0}, {"claims", new(time.Hour), 30 * time.Second}} {
+		d := fakeDefinition(c.mode)
+		d.Lease = c.measured
+		locker, err := Start(t.Context(), d, strategies.Env{TTL: time.Second})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := locker.Lease(); got != c.want {
+			t.Errorf("%s: got %v, want %v", c.mode, got, c.want)
+		}
+		_ = locker.Close()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"time"
 
@@ -16,8 +17,9 @@ import (
 const (
 	protocolVersion = 1
 	// longestLine leaves room for a stack trace in "error".
-	longestLine = 64 << 10
-	readyLine   = `{"ready": true, "protocol": 1}`
+	longestLine  = 64 << 10
+	longestLease = 24 * time.Hour
+	readyLine    = `{"ready": true, "protocol": 1}`
 )
 
 type request struct {
@@ -110,8 +112,23 @@ func parseReady(line []byte) (claims Claims, _ error) {
 		return claims, errors.New("did not begin with " + readyLine)
 	case string(fields.Protocol) != strconv.Itoa(protocolVersion):
 		return claims, fmt.Errorf("speaks another protocol than %d", protocolVersion)
-	case json.Unmarshal(line, &claims) != nil, claims.LeaseMs != nil && (*claims.LeaseMs < 0 || *claims.LeaseMs > (24*time.Hour).Milliseconds()):
-		return claims, errors.New(`made a claim of the wrong type ("lease_ms" is an integer of up to a day, "renewed" and "reentrant" true or false)`)
+	}
+	return parseClaims(line)
+}
+
+func parseClaims(line []byte) (Claims, error) {
+	var fields struct {
+		// Seconds times 1000 are printed as 30000.0 by some languages.
+		LeaseMs            *float64 `json:"lease_ms"`
+		Renewed, Reentrant *bool
+	}
+	err := json.Unmarshal(line, &fields)
+	if ms := fields.LeaseMs; err != nil || ms != nil && (*ms < 0 || *ms > float64(longestLease.Milliseconds())) {
+		return Claims{}, errors.New(`made a claim of the wrong type ("lease_ms" is a number from 0 to a day, "renewed" and "reentrant" true or false)`)
+	}
+	claims := Claims{Renewed: fields.Renewed, Reentrant: fields.Reentrant}
+	if fields.LeaseMs != nil {
+		claims.LeaseMs = new(int64(math.Ceil(*fields.LeaseMs)))
 	}
 	return claims, nil
 }

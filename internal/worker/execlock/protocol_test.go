@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -71,6 +72,21 @@ func TestOnlyReadyInProtocolOneBegins(t *testing.T) {
 	}
 }
 
+func TestClaimsAreReadExactly(t *testing.T) {
+	for claims, want := range map[string]*Claims{
+		`"lease_ms": null, "fair": true`:                      {},
+		`"lease_ms": 0, "renewed": false`:                     {LeaseMs: new(int64(0)), Renewed: new(false)},
+		`"lease_ms": 3e4, "renewed": true, "reentrant": true`: {LeaseMs: new(int64(30000)), Renewed: new(true), Reentrant: new(true)},
+		`"lease_ms": 0.5`:                                     {LeaseMs: new(int64(1))},
+		`"lease_ms": -1`:                                      nil, `"lease_ms": "30s"`: nil, `"lease_ms": 1e18`: nil, `"renewed": 1`: nil,
+	} {
+		got, err := parseReady([]byte(`{"ready": true, "protocol": 1, ` + claims + "}"))
+		if (err != nil) != (want == nil) || want != nil && !reflect.DeepEqual(got, *want) {
+			t.Errorf("%s: got %+v, %v", claims, got, err)
+		}
+	}
+}
+
 func FuzzReadOutput(f *testing.F) {
 	for line := range goodReplies {
 		f.Add([]byte("\uFEFF" + readyLine + "\r\n\n" + line + "\n" + line))
@@ -78,6 +94,7 @@ func FuzzReadOutput(f *testing.F) {
 	for line := range badReplies {
 		f.Add([]byte(readyLine + "\n" + line + "\n"))
 	}
+	f.Add([]byte(`{"ready":true,"protocol":1,"lease_ms":1.5,"renewed":true}` + "\n"))
 	f.Fuzz(func(t *testing.T, output []byte) {
 		greetings, replies, err := readAll(bytes.NewReader(output))
 		_, again, errAgain := readAll(iotest.OneByteReader(bytes.NewReader(output)))

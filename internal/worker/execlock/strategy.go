@@ -36,6 +36,8 @@ type Definition struct {
 	// Server is where the lock lives.
 	Server  strategies.Server
 	Command []string
+	// Lease, if set, is what [MeasureLease] found. It stands where the adapter claims none.
+	Lease *time.Duration
 }
 
 var serverKinds = []strategies.Server{strategies.Redis, strategies.Redlock, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd}
@@ -51,7 +53,7 @@ func Parse(flagValue string) (d Definition, err error) {
 	}
 	if placed {
 		if d.Server = strategies.Server(strings.ToLower(strings.TrimSpace(server))); !slices.Contains(serverKinds, d.Server) {
-			return Definition{}, errors.New("in NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd")
+			return Definition{}, errors.New("in --exec NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd")
 		}
 	}
 	if d.Command, err = usercommand.Split(text); err != nil {
@@ -60,17 +62,11 @@ func Parse(flagValue string) (d Definition, err error) {
 	return d, nil
 }
 
-// Strategy describes the lock behind a command. Open starts the command in the
-// caller's process group, with this process's environment less its LOCKBENCH_
-// variables, plus the given ones and that of the lock's server. It returns a [*Locker].
+// Strategy describes the lock behind a command. Its Open is [Start], with more
+// variables for the command, and returns a [*Locker].
 func Strategy(d Definition, environment map[string]string) strategies.Strategy {
-	return strategy(d, environment, usualPatience)
-}
-
-func strategy(d Definition, environment map[string]string, limits patience) strategies.Strategy {
-	name, command := d.Name, d.Command
 	return strategies.Strategy{
-		Name:    name,
+		Name:    d.Name,
 		Summary: "your own lock, from --exec",
 		Explanation: strategies.Explanation{
 			Mechanism: "Each worker runs the command given with --exec, and asks it to acquire and release in JSON lines.",
@@ -78,21 +74,38 @@ func strategy(d Definition, environment map[string]string, limits patience) stra
 		},
 		Needs: d.Server,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-			variables := map[string]string{}
-			maps.Copy(variables, environment)
-			variables["LOCKBENCH_"+strings.ToUpper(string(d.Server))] = strings.Join(env.Servers, ",")
-			mask := usercommand.NewMask(command, slices.Collect(maps.Values(variables))...)
-			adapter, err := start(name, command, environ(variables), mask, limits)
+			locker, err := open(ctx, d, environment, env, usualPatience)
 			if err != nil {
 				return nil, err
-			}
-			locker := newLocker(adapter, env.TTL)
-			if err := locker.warm(ctx, env.Namespace); err != nil {
-				return nil, errors.Join(err, locker.Close())
 			}
 			return locker, nil
 		},
 	}
+}
+
+// Start runs the command and warms it up. The command gets this process's
+// environment less its LOCKBENCH_ variables, plus that of the lock's server.
+func Start(ctx context.Context, d Definition, env strategies.Env) (*Locker, error) {
+	return open(ctx, d, nil, env, usualPatience)
+}
+
+func open(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, limits patience) (*Locker, error) {
+	variables := map[string]string{}
+	maps.Copy(variables, environment)
+	variables["LOCKBENCH_"+strings.ToUpper(string(d.Server))] = strings.Join(env.Servers, ",")
+	mask := usercommand.NewMask(d.Command, slices.AppendSeq(slices.Clone(env.Servers), maps.Values(variables))...)
+	adapter, err := start(d.Name, d.Command, environ(variables), mask, limits)
+	if err != nil {
+		return nil, err
+	}
+	locker := newLocker(adapter, env.TTL)
+	if d.Lease != nil {
+		locker.lease = *d.Lease
+	}
+	if err := locker.warm(ctx, env.Namespace); err != nil {
+		return nil, errors.Join(err, locker.Close())
+	}
+	return locker, nil
 }
 
 // environ leaves out the user's own LOCKBENCH_ variables: an adapter that read
