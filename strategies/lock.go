@@ -45,6 +45,8 @@ type Request struct {
 	Owner string
 	// Wait is the longest wait. Zero means try once.
 	Wait time.Duration
+	// Seed, unless zero, decides the jitter of [Retry.Poll].
+	Seed uint64
 	// OnWait, if set, is called through [Request.Waiting].
 	OnWait func()
 }

@@ -17,13 +17,19 @@ type Retry struct {
 // Pause is the pause after the given number of refusals, counted from 1. It is
 // drawn from the upper half of the step, so that waiters drift apart and Max
 // stays a true bound.
-func (r Retry) Pause(refusals int) time.Duration {
+func (r Retry) Pause(refusals int) time.Duration { return r.pause(refusals, 0) }
+
+func (r Retry) pause(refusals int, seed uint64) time.Duration {
 	step := r.Min
 	for i := 1; i < refusals && step > 0 && step < r.Max; i++ {
 		step *= 2
 	}
 	step = min(step, max(r.Min, r.Max))
-	return step - rand.N(step/2+1)
+	draw := rand.Uint64()
+	if seed != 0 {
+		draw = rand.NewPCG(seed, uint64(refusals)*0x9e3779b97f4a7c15).Uint64()
+	}
+	return step - time.Duration(draw%uint64(step/2+1))
 }
 
 // Poll calls try until it reports success or an error, pausing in between. The
@@ -44,7 +50,7 @@ func (r Retry) Poll(ctx context.Context, req Request, try func() (bool, error)) 
 		if refusals == 1 {
 			req.Waiting()
 		}
-		if err := clock.Sleep(ctx, min(r.Pause(refusals), left)); err != nil {
+		if err := clock.Sleep(ctx, min(r.pause(refusals, req.Seed), left)); err != nil {
 			return err
 		}
 	}

@@ -19,6 +19,8 @@ type Entry struct {
 	Design
 	// Default marks the strategies of a bare run.
 	Default bool
+	// UsersOwn marks a lock that lockbench knows nothing of.
+	UsersOwn bool
 	// Command is the adapter of a strategy from --exec.
 	Command []string
 }
