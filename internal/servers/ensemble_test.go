@@ -19,13 +19,13 @@ import (
 )
 
 // installedReplicated skips like servertest.Missing, which this package cannot import.
-func installedReplicated(t *testing.T, kind strategies.Server) (server replicatedServer) {
+func installedReplicated(t *testing.T, kind strategies.Server) (server recipe) {
 	t.Helper()
 	var err error
 	if kind == strategies.Etcd {
-		server, err = findEtcd()
+		server, err = etcdRecipe()
 	} else {
-		server, err = findZooKeeper()
+		server, err = zookeeperRecipe()
 	}
 	if err != nil && os.Getenv("LOCKBENCH_TEST_NO_SKIP") != "" {
 		t.Fatalf("missing: %v", err)
@@ -36,15 +36,15 @@ func installedReplicated(t *testing.T, kind strategies.Server) (server replicate
 	return server
 }
 
-func startTestEnsemble(t *testing.T, server replicatedServer, size int) (*ensemble, *Service) {
+func startTestEnsemble(t *testing.T, server recipe, size int) (*deployment, *Service) {
 	t.Helper()
-	e := &ensemble{server: server}
-	service, err := e.start(t.Context(), size)
+	d, err := deploy(t.Context(), server, size)
 	if err != nil {
 		t.Fatal(err)
 	}
+	service := d.service([]Breakage{Failover, Restart}, d.undergo)
 	t.Cleanup(service.Close)
-	return e, service
+	return d, service
 }
 
 func sessionLockEnv(service *Service) strategies.Env {
@@ -65,7 +65,7 @@ func takeSessionLock(t *testing.T, strategy strategies.Strategy, env strategies.
 func TestALockOutlivesItsServersBreakage(t *testing.T) {
 	t.Parallel()
 	for _, strategy := range []strategies.Strategy{zklock.Strategy(), etcdlock.Strategy()} {
-		for size, strike := range map[int]func(*ensemble, context.Context) (string, error){1: (*ensemble).restart, 3: (*ensemble).killLeader} {
+		for size, breakages := range map[int][]Breakage{1: {Restart}, 3: {Failover, Failover, Restart}} {
 			t.Run(fmt.Sprintf("%s of %d", strategy.Name, size), func(t *testing.T) {
 				t.Parallel()
 				e, service := startTestEnsemble(t, installedReplicated(t, strategy.Needs), size)
@@ -77,23 +77,24 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				leader, err := e.awaitLeader(t.Context())
-				if err != nil {
-					t.Fatal(err)
-				}
-				struck := leader.process
-
-				if _, err := strike(e, t.Context()); err != nil {
-					t.Fatal(err)
-				}
-				if len(e.running()) != size/2+1 || leader.process == struck {
-					t.Errorf("%d are running, and the leader was spared: %v", len(e.running()), leader.process == struck)
-				}
-				if err := service.Ping(t.Context()); err != nil {
-					t.Errorf("Ping: %v", err)
-				}
-				if _, err := takeSessionLock(t, strategy, sessionLockEnv(service)); !errors.Is(err, strategies.ErrNotAcquired) {
-					t.Errorf("a rival got %v", err)
+				for _, breakage := range breakages {
+					leader, err := e.awaitLeader(t.Context())
+					if err != nil {
+						t.Fatal(err)
+					}
+					struck := leader.process
+					if _, err := service.Undergo(t.Context(), breakage); err != nil {
+						t.Fatal(err)
+					}
+					if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want || leader.process == struck {
+						t.Errorf("%d are running, and the leader was spared: %v", len(e.running()), leader.process == struck)
+					}
+					if err := service.Ping(t.Context()); err != nil {
+						t.Errorf("Ping: %v", err)
+					}
+					if _, err := takeSessionLock(t, strategy, sessionLockEnv(service)); !errors.Is(err, strategies.ErrNotAcquired) {
+						t.Errorf("a rival got %v", err)
+					}
 				}
 				if err := hold.Release(t.Context()); err != nil {
 					t.Errorf("Release: %v", err)
@@ -111,13 +112,13 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 }
 
 // expectLoopbackOnly reads the members' listening sockets from Linux's tables.
-func expectLoopbackOnly(t *testing.T, e *ensemble) {
+func expectLoopbackOnly(t *testing.T, e *deployment) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		return
 	}
 	const listening, localhost = "0A", "0100007F:"
-	for _, m := range e.members {
+	for _, m := range e.nodes {
 		proc := fmt.Sprintf("/proc/%d/", m.process.PID())
 		descriptors, _ := filepath.Glob(proc + "fd/*")
 		open := map[string]bool{}

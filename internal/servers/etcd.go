@@ -1,10 +1,6 @@
 package servers
 
-import (
-	"context"
-
-	"github.com/lockbench/lockbench/internal/conn/etcdconn"
-)
+import "github.com/lockbench/lockbench/internal/conn/etcdconn"
 
 func etcdDriver() driver {
 	return driver{
@@ -12,21 +8,8 @@ func etcdDriver() driver {
 			_, err := etcdconn.Parse(address)
 			return err
 		},
-		join: joinEtcd,
-		start: func(ctx context.Context, _ Options) (*Service, error) {
-			installed, err := findEtcd()
-			if err != nil {
-				return nil, err
-			}
-			return startSingle(ctx, installed)
-		},
-		fragile: func(ctx context.Context, _ Options, breakage Breakage) (*Service, error) {
-			installed, err := findEtcd()
-			if err != nil {
-				return nil, err
-			}
-			return startFragile(ctx, installed, breakage)
-		},
+		join:    joinEtcd,
+		start:   startEnsemble(etcdRecipe),
 		reroute: rerouteEtcd,
 		chatter: etcdconn.IsChatter,
 	}

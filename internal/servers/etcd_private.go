@@ -2,7 +2,6 @@ package servers
 
 import (
 	"context"
-	"errors"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -15,43 +14,52 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/hostlist"
 )
 
-// An installedEtcd runs with etcd's default timing, whose shortest lease is 2 s.
-type installedEtcd struct{ program string }
-
-func findEtcd() (installedEtcd, error) {
+// etcdRecipe keeps etcd's default timing, whose shortest lease is 2 s.
+func etcdRecipe() (recipe, error) {
 	program, found := findProgram([]string{"etcd"})
 	if !found {
-		return installedEtcd{}, NotAtHand("etcd is not installed: install it (apt install etcd-server, brew install etcd), or give --etcd host:port")
+		return recipe{}, NotAtHand("etcd is not installed: install it (apt install etcd-server, brew install etcd), or give --etcd host:port")
 	}
-	return installedEtcd{program}, nil
+	return recipe{
+		command: func(n *node) (*exec.Cmd, error) { return etcdCommand(program, n), nil },
+		serves:  etcdServes,
+		connect: func(ctx context.Context, nodes []*node) (*Service, error) {
+			service, err := connectEtcd(ctx, hostlist.List{Scheme: "http", Hosts: hostsOf(nodes)}, nil)
+			if err == nil {
+				service.Info.Durable, service.Info.Durability = new(true), "fsync on every commit"
+			}
+			return service, err
+		},
+	}, nil
 }
 
-func etcdName(m *member) string    { return filepath.Base(m.dir) }
-func etcdPeerURL(m *member) string { return "http://" + loopback(m.peerPort) }
+func etcdName(n *node) string    { return filepath.Base(n.dir) }
+func etcdPeerURL(n *node) string { return "http://" + loopback(n.peerPort) }
 
-func (e installedEtcd) command(members []*member, index int) (*exec.Cmd, error) {
-	cluster := make([]string, len(members))
-	for i, peer := range members {
+func etcdCommand(program string, n *node) *exec.Cmd {
+	cluster := make([]string, len(n.peers))
+	for i, peer := range n.peers {
 		cluster[i] = etcdName(peer) + "=" + etcdPeerURL(peer)
 	}
-	m := members[index]
-	cmd := exec.Command(e.program, "--name", etcdName(m), "--data-dir", m.dir,
-		"--listen-client-urls", "http://"+m.host(), "--advertise-client-urls", "http://"+m.host(),
-		"--listen-peer-urls", etcdPeerURL(m), "--initial-advertise-peer-urls", etcdPeerURL(m),
-		"--initial-cluster", strings.Join(cluster, ","), "--initial-cluster-token", etcdName(members[0]),
+	cmd := exec.Command(program, "--name", etcdName(n), "--data-dir", n.dir,
+		"--listen-client-urls", "http://"+n.host(), "--advertise-client-urls", "http://"+n.host(),
+		"--listen-peer-urls", etcdPeerURL(n), "--initial-advertise-peer-urls", etcdPeerURL(n),
+		"--initial-cluster", strings.Join(cluster, ","), "--initial-cluster-token", etcdName(n.peers[0]),
 		// Every lock and unlock is a revision, and a long run would fill the quota.
 		"--auto-compaction-mode", "periodic", "--auto-compaction-retention", "10m",
+		// Or a member that comes back would call an election of its own.
+		"--pre-vote",
 		"--logger", "zap", "--log-level", "error")
 	// etcd 3.4 runs on arm64 only when told to.
 	cmd.Env = append(environWithout("ETCD_"), "ETCD_UNSUPPORTED_ARCH="+runtime.GOARCH)
-	return cmd, nil
+	return cmd
 }
 
-func (installedEtcd) leads(ctx context.Context, m *member) (bool, error) {
+func etcdServes(ctx context.Context, n *node) (leads bool, _ error) {
 	// A request that went to a dead leader is never answered.
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	client, err := etcdconn.Open(ctx, hostlist.List{Scheme: "http", Hosts: []string{m.host()}}, nil)
+	client, err := etcdconn.Open(ctx, hostlist.List{Scheme: "http", Hosts: []string{n.host()}}, nil)
 	if err != nil {
 		return false, err
 	}
@@ -65,17 +73,9 @@ func (installedEtcd) leads(ctx context.Context, m *member) (bool, error) {
 		return false, err
 	}
 	for _, peer := range cluster.Members {
-		if peer.ID == status.Header.MemberId && peer.Name == etcdName(m) {
+		if peer.ID == status.Header.MemberId && peer.Name == etcdName(n) {
 			return status.Leader == peer.ID, nil
 		}
 	}
-	return false, errors.New("another server took its port")
-}
-
-func (installedEtcd) connect(ctx context.Context, hosts []string) (*Service, error) {
-	service, err := connectEtcd(ctx, hostlist.List{Scheme: "http", Hosts: hosts}, nil)
-	if err == nil {
-		service.Info.Durability = "fsync on every commit"
-	}
-	return service, err
+	return false, errPortTaken
 }

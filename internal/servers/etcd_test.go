@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,31 +21,23 @@ import (
 	"github.com/lockbench/lockbench/strategies/etcdlock"
 )
 
-// etcdWithTLS also serves https, on the port that etcd has no other use for.
-type etcdWithTLS struct {
-	replicatedServer
-	certificate, key []byte
-}
-
-func withTLS(t *testing.T, server replicatedServer) etcdWithTLS {
+// withTLS also serves https, on the port that etcd has no other use for.
+func withTLS(t *testing.T, plain recipe) (secure recipe, certificate []byte) {
 	lender := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return etcdWithTLS{server,
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})}
-}
-
-func (e etcdWithTLS) command(members []*member, index int) (*exec.Cmd, error) {
-	m := members[index]
-	file := filepath.Join(m.dir, "tls.pem")
-	cmd, _ := e.replicatedServer.command(members, index)
-	cmd.Args = append(cmd.Args, "--cert-file", file, "--key-file", file, "--bcrypt-cost", "4",
-		"--listen-client-urls", "http://"+m.host()+",https://"+loopback(m.electionPort))
-	return cmd, os.WriteFile(file, append(e.key, e.certificate...), 0o600)
+	secure, certificate = plain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})
+	secure.command = func(n *node) (*exec.Cmd, error) {
+		file := n.path("tls.pem")
+		cmd, _ := plain.command(n)
+		cmd.Args = append(cmd.Args, "--cert-file", file, "--key-file", file, "--bcrypt-cost", "4",
+			"--listen-client-urls", "http://"+n.host()+",https://"+loopback(n.electionPort))
+		return cmd, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), certificate...), 0o600)
+	}
+	return secure, certificate
 }
 
 // requireLogin admits root to everything, and ann to the keys that start with lockbench.
@@ -64,9 +55,9 @@ func requireLogin(ctx context.Context, client *clientv3.Client) error {
 
 func TestEtcdAsAGuest(t *testing.T) {
 	t.Parallel()
-	server := withTLS(t, installedReplicated(t, strategies.Etcd))
+	server, certificate := withTLS(t, installedReplicated(t, strategies.Etcd))
 	e, private := startTestEnsemble(t, server, 1)
-	plain, secure := e.members[0].host(), loopback(e.members[0].electionPort)
+	plain, secure := e.nodes[0].host(), loopback(e.nodes[0].electionPort)
 	root, err := etcdconn.Open(t.Context(), hostlist.List{Scheme: "http", Hosts: []string{plain}, User: "root", Password: "s3cret,@"}, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -86,7 +77,7 @@ func TestEtcdAsAGuest(t *testing.T) {
 		{"root", "[lockbench_other shop]"},
 	} {
 		t.Run("a run over TLS, with one host down, removes what it can see of its own keys as "+test.user, func(t *testing.T) {
-			guest, err := joinReplicated(t, strategies.Etcd, fmt.Sprintf("https://%s:s3cret%%2C@@%s,%s", test.user, unusedHost(t), secure), server.certificate)
+			guest, err := joinReplicated(t, strategies.Etcd, fmt.Sprintf("https://%s:s3cret%%2C@@%s,%s", test.user, unusedHost(t), secure), certificate)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -94,7 +85,7 @@ func TestEtcdAsAGuest(t *testing.T) {
 				t.Errorf("it is described as %+v", info)
 			}
 			env := sessionLockEnv(guest)
-			env.TLSCA = server.certificate
+			env.TLSCA = certificate
 			if _, err := takeSessionLock(t, etcdlock.Strategy(), env); err != nil {
 				t.Fatal(err)
 			}
@@ -131,7 +122,7 @@ func TestEtcdAsAGuest(t *testing.T) {
 
 func TestWithoutEtcdTheMessageSaysWhatToInstall(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := etcdDriver().start(t.Context(), Options{})
+	_, err := etcdDriver().start(t.Context(), Options{}, nil)
 	if !errors.As(err, new(NotAtHand)) {
 		t.Errorf("got %v", err)
 	}

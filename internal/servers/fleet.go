@@ -53,22 +53,42 @@ func NewFleet(run string, options Options) *Fleet {
 func (f *Fleet) Get(ctx context.Context, kind strategies.Server) (*Service, error) {
 	s := f.services[kind]
 	s.once.Do(func() {
-		s.service, s.err = describe(ctx, kind, func() (*Service, error) {
+		s.service, s.err = f.describe(ctx, kind, func() (*Service, error) {
 			if address := f.options.Given[kind]; address != "" {
 				return driverOf(kind).join(ctx, address, f.options)
 			}
-			return driverOf(kind).start(ctx, f.options)
+			return driverOf(kind).start(ctx, f.options, nil)
 		})
 	})
 	return s.service, s.err
 }
 
-// Fragile starts a service for one trial to break. The caller closes it.
-func (f *Fleet) Fragile(ctx context.Context, kind strategies.Server, breakage Breakage) (*Service, error) {
+// Breakable starts a service for one trial, which can undergo the breakages in any
+// order and any number of times. The caller closes it. The error may be
+// NoSuchBreakage or NotAtHand.
+func (f *Fleet) Breakable(ctx context.Context, kind strategies.Server, breakages ...Breakage) (*Service, error) {
+	for _, breakage := range breakages {
+		if reason, lacks := driverOf(kind).lacks[breakage]; lacks {
+			return nil, reason
+		}
+	}
 	if f.options.Given[kind] != "" {
 		return nil, NotAtHand(fmt.Sprintf("lockbench never kills or restarts your server; leave out --%s to use a private one", kind))
 	}
-	return describe(ctx, kind, func() (*Service, error) { return driverOf(kind).fragile(ctx, f.options, breakage) })
+	return f.describe(ctx, kind, func() (*Service, error) { return driverOf(kind).start(ctx, f.options, breakages) })
+}
+
+// Fragile is Breakable for one breakage.
+func (f *Fleet) Fragile(ctx context.Context, kind strategies.Server, breakage Breakage) (*Service, error) {
+	service, err := f.Breakable(ctx, kind, breakage)
+	if reason, lacks := errors.AsType[NoSuchBreakage](err); lacks {
+		return nil, NotAtHand(reason)
+	}
+	if err == nil {
+		service.BeforeLocking = service.FreezeReplica
+		service.Break = func(ctx context.Context) (string, error) { return service.Undergo(ctx, breakage) }
+	}
+	return service, err
 }
 
 // sweepTimeout is generous: finding keys in a large database takes a full SCAN.
@@ -103,12 +123,12 @@ func (f *Fleet) sweep(service *Service) error {
 }
 
 // describe opens a service and measures its median round trip.
-func describe(ctx context.Context, kind strategies.Server, open func() (*Service, error)) (*Service, error) {
+func (f *Fleet) describe(ctx context.Context, kind strategies.Server, open func() (*Service, error)) (*Service, error) {
 	service, err := open()
 	if err != nil {
 		return nil, err
 	}
-	service.Kind, service.Info.Kind = kind, string(kind)
+	service.Kind, service.Info.Kind, service.tlsCA = kind, string(kind), f.options.TLSCA
 	trips := make([]time.Duration, 9)
 	for i := range trips {
 		start := time.Now()

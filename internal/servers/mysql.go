@@ -14,7 +14,7 @@ func mysqlDriver() driver { return mysqlKind().driver() }
 func mysqlKind() sqlKind {
 	return sqlKind{
 		name: "MySQL", dialect: sqlconn.MySQL, schema: "DATABASE()", quote: "`",
-		install: installMySQL, inspect: inspectMySQL, remedy: mysqlRemedy,
+		recipe: mysqlRecipe, address: mysqlAddress, inspect: inspectMySQL, remedy: mysqlRemedy,
 	}
 }
 

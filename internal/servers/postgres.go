@@ -13,7 +13,7 @@ func postgresDriver() driver { return postgresKind().driver() }
 func postgresKind() sqlKind {
 	return sqlKind{
 		name: "PostgreSQL", dialect: sqlconn.Postgres, schema: "current_schema()", quote: `"`,
-		install: installPostgres, inspect: inspectPostgres, remedy: postgresRemedy,
+		recipe: postgresRecipe, address: postgresAddress, inspect: inspectPostgres, remedy: postgresRemedy,
 	}
 }
 

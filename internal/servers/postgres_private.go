@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -31,47 +30,54 @@ func findPostgres() (string, bool) {
 	return filepath.Dir(program), err == nil
 }
 
-func installPostgres(ctx context.Context, node *sqlNode) error {
+// postgresAddress has empty options, which keep the user's PGOPTIONS out.
+func postgresAddress(n *node, password string) string {
+	return "postgres://lockbench:" + password + "@" + n.host() + "/postgres?options=&sslmode=disable"
+}
+
+func postgresRecipe(_ context.Context, password string) (recipe, error) {
 	programs, installed := findPostgres()
 	if !installed {
-		return postgresMissing
+		return recipe{}, postgresMissing
 	}
-	data, passwordFile := node.path("data"), node.path("password")
-	if err := os.WriteFile(passwordFile, []byte(node.password), 0o600); err != nil {
-		return err
-	}
-	dropRoot, err := handToOrdinaryUser(passwordFile, node.dir)
-	if err != nil {
-		return err
-	}
-	command := func(program string, arguments ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(programs, program), append([]string{"-D", data}, arguments...)...)
-		cmd.Dir, cmd.Env = node.dir, append(os.Environ(), "LC_ALL=C")
+	command := func(n *node, program string, arguments ...string) *exec.Cmd {
+		cmd := exec.Command(filepath.Join(programs, program), append([]string{"-D", n.path("data")}, arguments...)...)
+		cmd.Dir, cmd.Env = n.dir, append(os.Environ(), "LC_ALL=C")
 		dropRoot(cmd)
 		return cmd
 	}
-	freeMemory, err := watchSharedMemory(filepath.Join(data, "postmaster.pid"), dropRoot)
+	return recipe{
+		install: func(ctx context.Context, n *node) error {
+			return installPostgres(ctx, n, password, command(n, "initdb", "--username=lockbench", "--pwfile="+n.path("password"),
+				"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"))
+		},
+		command: func(n *node) (*exec.Cmd, error) {
+			// mmap keeps in the data folder what would stay in /dev/shm after a kill.
+			return command(n, "postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(n.port), "-k", "", "-c", "dynamic_shared_memory_type=mmap"), nil
+		},
+		// Each backend leads a process group of its own. SIGQUIT has the server end
+		// them and wait; after a kill they see that it is gone, and exit.
+		shutDown:  func(server *process.Process) { server.Stop(syscall.SIGQUIT, 10*time.Second) },
+		lingering: "pre-existing shared memory block",
+	}, nil
+}
+
+func installPostgres(ctx context.Context, n *node, password string, initdb *exec.Cmd) error {
+	if err := os.WriteFile(n.path("password"), []byte(password), 0o600); err != nil {
+		return err
+	}
+	if err := handToOrdinaryUser(n.path("password"), n.dir); err != nil {
+		return err
+	}
+	freeMemory, err := watchSharedMemory(filepath.Join(n.path("data"), "postmaster.pid"))
 	if err != nil {
 		return err
 	}
-	node.cleanups = append(node.cleanups, freeMemory)
-
-	// The empty options keep the user's PGOPTIONS out.
-	node.address = "postgres://lockbench:" + node.password + "@" + loopback(node.port) + "/postgres?options=&sslmode=disable"
-	node.command = func() *exec.Cmd {
-		// mmap keeps in the data folder what would stay in /dev/shm after a kill.
-		return command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(node.port), "-k", "", "-c", "dynamic_shared_memory_type=mmap")
-	}
-	// Each backend leads a process group of its own. SIGQUIT has the server end
-	// them and wait; after a kill they see that it is gone, and exit.
-	node.shutDown = func(server *process.Process) { server.Stop(syscall.SIGQUIT, 10*time.Second) }
-	node.lingering = func(err error) bool { return strings.Contains(err.Error(), "pre-existing shared memory block") }
-
-	err = runInstaller(ctx, command("initdb", "--username=lockbench", "--pwfile="+passwordFile, "--auth=scram-sha-256",
-		"--encoding=UTF8", "--locale=C", "--no-sync"))
+	n.cleanups = append(n.cleanups, freeMemory)
+	err = runInstaller(ctx, initdb)
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 {
 		return NotAtHand(fmt.Sprintf("PostgreSQL does not run as root, and the user nobody cannot reach %s or %s; set TMPDIR to a folder that anyone can enter, run lockbench as an ordinary user, or give --postgres",
-			filepath.Dir(node.dir), programs))
+			filepath.Dir(n.dir), filepath.Dir(initdb.Path)))
 	}
 	return err
 }

@@ -11,19 +11,22 @@ import (
 // nobodyID is the user and group that own nothing.
 const nobodyID = 65534
 
-// handToOrdinaryUser, under root, gives files to the user nobody and returns
-// what makes a command run as that user: PostgreSQL refuses root.
-func handToOrdinaryUser(paths ...string) (func(*exec.Cmd), error) {
-	var credential *syscall.Credential
-	if os.Geteuid() == 0 {
-		credential = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
-		for _, path := range paths {
-			if err := os.Chown(path, nobodyID, nobodyID); err != nil {
-				return nil, err
-			}
+// handToOrdinaryUser, under root, gives files to the user nobody: PostgreSQL refuses root.
+func handToOrdinaryUser(paths ...string) (err error) {
+	for _, path := range paths {
+		if os.Geteuid() == 0 && err == nil {
+			err = os.Chown(path, nobodyID, nobodyID)
 		}
 	}
-	return func(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Credential: credential} }, nil
+	return err
+}
+
+// dropRoot, under root, makes a command run as that user.
+func dropRoot(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
+	if os.Geteuid() == 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
+	}
 }
 
 // freeSegment waits for its input to close. The seventh line of PostgreSQL's
@@ -32,7 +35,7 @@ const freeSegment = `read -r _; set -- $(sed -n 7p "$1"); [ -z "$2" ] || ipcrm -
 
 // watchSharedMemory removes the System V segment that a killed PostgreSQL leaves
 // in the kernel, when free is called or when this process dies.
-func watchSharedMemory(pidFile string, dropRoot func(*exec.Cmd)) (free func(), err error) {
+func watchSharedMemory(pidFile string) (free func(), err error) {
 	shell := exec.Command("/bin/sh", "-c", freeSegment, "lockbench-cleanup", pidFile)
 	shell.Dir, shell.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	dropRoot(shell)

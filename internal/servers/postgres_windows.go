@@ -2,7 +2,9 @@ package servers
 
 import "os/exec"
 
-func handToOrdinaryUser(...string) (func(*exec.Cmd), error) { return func(*exec.Cmd) {}, nil }
+func handToOrdinaryUser(...string) error { return nil }
+
+func dropRoot(*exec.Cmd) {}
 
 // Windows frees shared memory with its last process.
-func watchSharedMemory(string, func(*exec.Cmd)) (free func(), err error) { return func() {}, nil }
+func watchSharedMemory(string) (free func(), err error) { return func() {}, nil }

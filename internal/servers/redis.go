@@ -2,7 +2,6 @@ package servers
 
 import (
 	"bytes"
-	"context"
 	"net/url"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
@@ -16,22 +15,9 @@ func redisDriver() driver {
 		},
 		join:    joinRedis,
 		start:   startRedis,
-		fragile: fragileRedis,
 		reroute: rerouteRedis,
 		chatter: isRedisChatter,
 	}
-}
-
-func startRedis(ctx context.Context, options Options) (*Service, error) {
-	program, installed := findRedis()
-	if options.Embedded || !installed {
-		return startEmbedded(ctx)
-	}
-	node, err := startRedisNode(ctx, program)
-	if err != nil {
-		return nil, err
-	}
-	return node.service(ctx)
 }
 
 func rerouteRedis(address string, via func(string) (string, error)) (string, error) {

@@ -20,14 +20,22 @@ func startEmbedded(ctx context.Context) (*Service, error) {
 	stopped := make(chan struct{})
 	var expiring sync.WaitGroup
 	expiring.Go(func() { expireLeases(server, stopped) })
-	service, err := ownRedis(ctx, "redis://"+server.Addr(), results.OriginEmbedded, func() {
+	stop := func() {
 		close(stopped)
 		expiring.Wait()
 		server.Close()
-	})
+	}
+	service, err := connectRedis(ctx, "redis://"+server.Addr(), nil)
 	if err != nil {
+		stop()
 		return nil, err
 	}
+	disconnect := service.Close
+	service.Close = func() {
+		disconnect()
+		stop()
+	}
+	service.Info.Origin, service.gauges = results.OriginEmbedded, nil
 	// It claims to be a Redis version that it is not.
 	service.Info.Product, service.Info.Version = "miniredis", ""
 	service.Info.Durable, service.Info.Durability = new(false), "memory only"

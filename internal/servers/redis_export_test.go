@@ -9,16 +9,19 @@ import (
 // host:port, or false if none is installed.
 func StartRedisWith(t *testing.T, arguments ...string) (string, bool) {
 	t.Helper()
-	program, installed := findRedis()
-	if !installed {
+	program, err := realRedis(Options{})
+	if err != nil {
 		return "", false
 	}
-	node, err := startRedisNode(t.Context(), program, arguments...)
+	n, err := newNode(t.Context(), redisRecipe(program, arguments...))
+	if err == nil {
+		t.Cleanup(n.remove)
+		err = n.start(t.Context())
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(node.stop)
-	return loopback(node.port), true
+	return n.host(), true
 }
 
 // SparePort is a loopback port on which nothing listens.

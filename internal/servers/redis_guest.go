@@ -131,11 +131,12 @@ func describeMasters(ctx context.Context, client redis.UniversalClient) (*Servic
 
 func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*Service, error) {
 	service := &Service{
-		Info:  results.Server{Product: "Redis", Nodes: 1, Durability: "not told"},
-		Spare: Unlimited,
-		Ping:  func(ctx context.Context) error { return client.Ping(ctx).Err() },
-		Sweep: func(ctx context.Context, run string) error { return sweepRedis(ctx, client, run) },
-		Close: func() {},
+		Info:   results.Server{Product: "Redis", Nodes: 1, Durability: "not told"},
+		Spare:  Unlimited,
+		Ping:   func(ctx context.Context) error { return client.Ping(ctx).Err() },
+		Sweep:  func(ctx context.Context, run string) error { return sweepRedis(ctx, client, run) },
+		Close:  func() {},
+		gauges: []gauge{func(ctx context.Context) (reading, error) { return readRedis(ctx, client) }},
 	}
 	hello := redisHello(ctx, client)
 	switch {
@@ -189,13 +190,17 @@ func describeRedisDurability(ctx context.Context, client redis.UniversalClient, 
 
 func redisInfo(ctx context.Context, client redis.Cmdable, section string) (map[string]string, error) {
 	text, err := client.Info(ctx, section).Result()
+	return infoFields(text), err
+}
+
+func infoFields(text string) map[string]string {
 	fields := map[string]string{}
 	for line := range strings.Lines(text) {
 		if name, value, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
 			fields[name] = value
 		}
 	}
-	return fields, err
+	return fields
 }
 
 func redisCPU(ctx context.Context, client redis.Cmdable) (time.Duration, error) {

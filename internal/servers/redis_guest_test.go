@@ -37,7 +37,7 @@ func TestAConfinedGuestCanUseEveryKindOfRedis(t *testing.T) {
 func visitRedis(t *testing.T, setup redisSetup) {
 	fleet := redisFleet(setup.address, setup.ca)
 	service, err := fleet.Get(t.Context(), strategies.Redis)
-	redisMust(t, err)
+	must(t, err)
 	config := redisconn.Config{Address: service.Addresses[0], TLSCA: setup.ca, Connections: 5}
 
 	t.Run("it is described without its passwords", func(t *testing.T) {
@@ -69,7 +69,7 @@ func visitRedis(t *testing.T, setup redisSetup) {
 	running.Wait()
 	t.Run("rueidis", func(t *testing.T) {
 		if strings.Contains(setup.address, "+sentinel") { // it confirms the master with ROLE, a dangerous command
-			redisMust(t, setup.masters[0].Do(t.Context(), "ACL", "SETUSER", "guest", "+role").Err())
+			must(t, setup.masters[0].Do(t.Context(), "ACL", "SETUSER", "guest", "+role").Err())
 		}
 		locktest.Run(t, servertest.Nudged(redislock.Rueidis()), locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
 	})
@@ -79,7 +79,7 @@ func visitRedis(t *testing.T, setup redisSetup) {
 func openRedis(t *testing.T, config redisconn.Config, scripts ...*redis.Script) redis.UniversalClient {
 	t.Helper()
 	client, err := redisconn.Open(t.Context(), config, scripts...)
-	redisMust(t, err)
+	must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -91,7 +91,7 @@ func checkRedisWarm(t *testing.T, setup redisSetup, config redisconn.Config) {
 		if guests := strings.Count(master.ClientList(t.Context()).Val(), "user=guest"); guests < config.Connections {
 			t.Errorf("%d connections, want %d", guests, config.Connections)
 		}
-		redisMust(t, script.EvalSha(t.Context(), master, nil).Err())
+		must(t, script.EvalSha(t.Context(), master, nil).Err())
 	}
 }
 
@@ -101,7 +101,7 @@ func checkRedisSendsOnce(t *testing.T, setup redisSetup, config redisconn.Config
 	client := openRedis(t, config)
 	ended := make(chan error, 1)
 	go func() { ended <- client.Do(t.Context(), "blpop", "lockbench_test_nothing", 9).Err() }()
-	redisMust(t, servers.AwaitRedis(t.Context(), func(ctx context.Context) error {
+	must(t, servers.AwaitRedis(t.Context(), func(ctx context.Context) error {
 		for _, master := range setup.masters {
 			for line := range strings.Lines(master.ClientList(ctx).Val()) {
 				if strings.Contains(line, "cmd=blpop") {
@@ -119,8 +119,8 @@ func checkRedisSendsOnce(t *testing.T, setup redisSetup, config redisconn.Config
 func checkRedisMeter(t *testing.T, config redisconn.Config) {
 	config.Meter = new(strategies.Meter)
 	client, ctx, key := openRedis(t, config), t.Context(), "lockbench_test_metered"
-	redisMust(t, client.Set(ctx, key, 1, 0).Err())
-	redisMust(t, client.Watch(ctx, func(tx *redis.Tx) error {
+	must(t, client.Set(ctx, key, 1, 0).Err())
+	must(t, client.Watch(ctx, func(tx *redis.Tx) error {
 		_, err := tx.TxPipelined(ctx, func(multi redis.Pipeliner) error { return multi.Incr(ctx, key).Err() })
 		return err
 	}, key))
@@ -134,10 +134,10 @@ func checkRedisSweep(t *testing.T, setup redisSetup, config redisconn.Config, fl
 	const each = 50
 	client := openRedis(t, config)
 	for i := range each {
-		redisMust(t, client.Set(t.Context(), fmt.Sprint("wrapped:lockbench_test:", i), 1, 0).Err())
-		redisMust(t, client.Set(t.Context(), fmt.Sprint("lockbench_other:", i), 1, time.Hour).Err())
+		must(t, client.Set(t.Context(), fmt.Sprint("wrapped:lockbench_test:", i), 1, 0).Err())
+		must(t, client.Set(t.Context(), fmt.Sprint("lockbench_other:", i), 1, time.Hour).Err())
 	}
-	redisMust(t, fleet.Close())
+	must(t, fleet.Close())
 	var left []string
 	for _, master := range setup.masters {
 		left = append(left, master.Keys(t.Context(), "*").Val()...)

@@ -42,27 +42,20 @@ type redisProcess struct {
 func redisAuthority(t *testing.T) (ca []byte, arguments []string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	redisMust(t, err)
+	must(t, err)
 	template := &x509.Certificate{
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
 	}
 	template.Subject.CommonName = "lockbench test"
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	redisMust(t, err)
+	must(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	redisMust(t, err)
+	must(t, err)
 	ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 	file := filepath.Join(t.TempDir(), "server.pem")
-	redisMust(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), ca...), 0o600))
+	must(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), ca...), 0o600))
 	return ca, []string{"--tls-cert-file", file, "--tls-key-file", file, "--tls-ca-cert-file", file, "--tls-auth-clients", "no"}
-}
-
-func redisMust(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func startPlainRedis(t *testing.T, arguments ...string) redisProcess {
@@ -90,7 +83,7 @@ func (p redisProcess) do(t *testing.T, command string) {
 	for word := range strings.FieldsSeq(command) {
 		words = append(words, word)
 	}
-	redisMust(t, p.admin.Do(t.Context(), words...).Err())
+	must(t, p.admin.Do(t.Context(), words...).Err())
 }
 
 func (p redisProcess) admitGuest(t *testing.T) {
@@ -109,7 +102,7 @@ func singleRedis(t *testing.T) redisSetup {
 
 func socketRedis(t *testing.T) redisSetup {
 	dir, err := os.MkdirTemp("", "lockbench") // t.TempDir can be too long for a socket
-	redisMust(t, err)
+	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	socket := filepath.Join(dir, "redis.sock")
 	node := startPlainRedis(t, "--unixsocket", socket)
@@ -155,7 +148,7 @@ func clusterRedis(t *testing.T) redisSetup {
 
 func awaitRedisText(t *testing.T, want string, ask func(context.Context) *redis.StringCmd) {
 	t.Helper()
-	redisMust(t, servers.AwaitRedis(t.Context(), func(ctx context.Context) error {
+	must(t, servers.AwaitRedis(t.Context(), func(ctx context.Context) error {
 		text, err := ask(ctx).Result()
 		if err == nil && !strings.Contains(text, want) {
 			err = fmt.Errorf("no %s in %s", want, text)

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/strategies"
@@ -29,13 +28,7 @@ func redlockDriver() driver {
 			}
 			return openGroup(len(addresses), func(i int) (*Service, error) { return joinRedlockNode(ctx, addresses[i], options) })
 		},
-		start: func(ctx context.Context, options Options) (*Service, error) {
-			if options.Given[strategies.Redis] != "" {
-				return nil, errRedlockNotGiven
-			}
-			return openGroup(redlockNodes, func(int) (*Service, error) { return startRedis(ctx, options) })
-		},
-		fragile: fragileRedlock,
+		start:   startRedlock,
 		reroute: rerouteRedis,
 		chatter: isRedisChatter,
 	}
@@ -86,61 +79,35 @@ func splitRedlock(list string) ([]string, error) {
 	return addresses, nil
 }
 
-// openGroup opens n services side by side and makes them one.
-func openGroup(n int, open func(i int) (*Service, error)) (*Service, error) {
-	nodes := make([]*Service, n)
-	var opening errgroup.Group
-	for i := range nodes {
-		opening.Go(func() (err error) {
-			nodes[i], err = open(i)
-			return err
-		})
+// startRedlock runs independent servers. Under a failover they die in turn, and
+// under a restart it is always the first.
+func startRedlock(ctx context.Context, options Options, breakages []Breakage) (*Service, error) {
+	if len(breakages) == 0 && options.Given[strategies.Redis] != "" {
+		return nil, errRedlockNotGiven
 	}
-	err := opening.Wait()
-	each := func(do func(*Service) error) error {
-		var all errgroup.Group
-		for _, node := range nodes {
-			if node != nil {
-				all.Go(func() error { return do(node) })
-			}
-		}
-		return all.Wait()
+	program, err := realRedis(options)
+	if err != nil && len(breakages) == 0 {
+		return openGroup(redlockNodes, func(int) (*Service, error) { return startEmbedded(ctx) })
 	}
-	closeAll := func() { _ = each(func(node *Service) error { node.Close(); return nil }) }
 	if err != nil {
-		closeAll()
 		return nil, err
 	}
-
-	group := &Service{Info: nodes[0].Info, Spare: Unlimited, Close: closeAll}
-	group.Info.Nodes = n
-	group.Ping = func(ctx context.Context) error { return each(func(node *Service) error { return node.Ping(ctx) }) }
-	group.Sweep = func(ctx context.Context, run string) error {
-		return each(func(node *Service) error { return node.Sweep(ctx, run) })
+	d, err := deploy(ctx, redisRecipe(program), redlockNodes)
+	if err != nil {
+		return nil, err
 	}
-	group.CPU = func(ctx context.Context) (time.Duration, error) { return groupCPU(ctx, nodes) }
-	for i, node := range nodes {
-		group.Addresses = append(group.Addresses, node.Addresses...)
-		if i > 0 && node.Info.Address != "" {
-			group.Info.Address += "," + node.Info.Address
+	deaths := 0
+	return d.service(breakages, func(ctx context.Context, breakage Breakage) (string, error) {
+		if breakage == Restart {
+			story, err := restartRedis(ctx, d, d.nodes[0], nil)
+			return "of the five nodes, " + story, err
 		}
-		if node.Spare < group.Spare {
-			group.Spare, group.SpareSetting = node.Spare, node.SpareSetting
-		}
-	}
-	return group, nil
-}
-
-func groupCPU(ctx context.Context, nodes []*Service) (total time.Duration, _ error) {
-	for _, node := range nodes {
-		if node.CPU == nil {
-			return 0, errors.New("a server does not tell its CPU time")
-		}
-		used, err := node.CPU(ctx)
-		if err != nil {
-			return 0, err
-		}
-		total += used
-	}
-	return total, nil
+		// It will come back with its keys: back empty within a lease, it would
+		// undergo a restart that nobody asked for.
+		dying := d.nodes[deaths%redlockNodes]
+		deaths++
+		_ = withRedis(dying, func(client *redis.Client) error { return client.ShutdownSave(ctx).Err() }) // it hangs up
+		dying.kill()
+		return "of the five nodes, one server was killed and stays down", d.reconnect(ctx)
+	}), nil
 }

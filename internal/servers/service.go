@@ -4,8 +4,11 @@ package servers
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -21,6 +24,9 @@ type Service struct {
 	// Unlimited where it does not tell. SpareSetting names the limit.
 	Spare        int
 	SpareSetting string
+	// Pooler says that the address is a pooler that lends a server's session for
+	// one transaction at a time, so that no lock can be kept in a session.
+	Pooler bool
 
 	// Ping is one round trip to every server that is meant to be up, on
 	// connections kept for it. It must not retry: an error means a lost server.
@@ -32,18 +38,30 @@ type Service struct {
 	// Close disconnects, and stops and removes what was started.
 	Close func()
 
-	// BeforeLocking, if set, prepares for Break. It runs before the lock is first taken.
+	// Undergo is set on a service from Fleet.Breakable. It kills a server, and
+	// returns once there is service again at the same Addresses and Ping works. It
+	// says what it did, as "the primary was killed". Calls take turns.
+	Undergo func(ctx context.Context, breakage Breakage) (story string, err error)
+	// FreezeReplica, if set, lets the replica that the next failover promotes get
+	// all that has been written, and nothing more.
+	FreezeReplica func(ctx context.Context) error
+	// Persist, if set, takes the snapshot that later restarts load. Without it
+	// such a server comes back empty.
+	Persist func(ctx context.Context) error
+
+	// BeforeLocking and Break are FreezeReplica and Undergo of a service from Fleet.Fragile.
 	BeforeLocking func(ctx context.Context) error
-	// Break is set on a service from Fleet.Fragile. It kills or restarts a
-	// server, and returns once there is service again at the same Addresses and
-	// Ping works. It says what it did, as "the primary was killed".
-	Break func(ctx context.Context) (string, error)
+	Break         func(ctx context.Context) (string, error)
+
+	// gauges read each Redis server that has room to run out of.
+	gauges []gauge
+	tlsCA  []byte
 }
 
 // Unlimited is the Spare of a server that states no limit.
 const Unlimited = 1 << 30
 
-// A Breakage is what a fragile service is built to undergo.
+// A Breakage is what a breakable service is built to undergo.
 type Breakage int
 
 // The breakages.
@@ -52,11 +70,14 @@ const (
 	Restart
 )
 
-// NotAtHand is the error for a server that is neither given nor installed, or a
-// fault that it cannot undergo. Its text says what to install or which flag to give.
-type NotAtHand string
+// NotAtHand is the error for a lack of means.
+type NotAtHand = conn.NotAtHand
 
-func (e NotAtHand) Error() string { return string(e) }
+// NoSuchBreakage is the error for a breakage that a kind of server does not
+// have, whatever is installed or given.
+type NoSuchBreakage string
+
+func (e NoSuchBreakage) Error() string { return string(e) }
 
 // A driver is all that lockbench knows about one kind of server.
 type driver struct {
@@ -65,10 +86,10 @@ type driver struct {
 	check func(address string) error
 	// join connects to the user's server.
 	join func(ctx context.Context, address string, options Options) (*Service, error)
-	// start runs a private server, or returns NotAtHand.
-	start func(ctx context.Context, options Options) (*Service, error)
-	// fragile starts a private service that has Break, or returns NotAtHand.
-	fragile func(ctx context.Context, options Options, breakage Breakage) (*Service, error)
+	// start runs a private service that can undergo the breakages, or returns NotAtHand.
+	start starter
+	// lacks has the breakages that start is never asked for.
+	lacks map[Breakage]NoSuchBreakage
 	// reroute rewrites an address so that each host:port in it is replaced by what
 	// via returns, or returns NotAtHand if a TCP proxy cannot stand in between.
 	reroute func(address string, via func(hostPort string) (string, error)) (string, error)
@@ -76,6 +97,23 @@ type driver struct {
 	// only keep-alives or notifications, so that faults do not take it for a
 	// request or its reply.
 	chatter func(chunk []byte) bool
+}
+
+type starter func(ctx context.Context, options Options, breakages []Breakage) (*Service, error)
+
+// AdapterAddresses are the Addresses as any client library reads them.
+func (s *Service) AdapterAddresses(ctx context.Context) ([]string, error) {
+	addresses := slices.Clone(s.Addresses)
+	if s.Kind != strategies.Redis && s.Kind != strategies.Redlock {
+		return addresses, nil
+	}
+	for i, address := range addresses {
+		var err error
+		if addresses[i], err = redisconn.Ordinary(ctx, address, s.tlsCA); err != nil {
+			return nil, err
+		}
+	}
+	return addresses, nil
 }
 
 // Reroute returns the service's addresses as seen through proxies.

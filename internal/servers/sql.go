@@ -16,8 +16,10 @@ import (
 type sqlKind struct {
 	name    string
 	dialect sqlconn.Dialect
-	// install makes a private server's files, or returns NotAtHand.
-	install func(ctx context.Context, node *sqlNode) error
+	// recipe runs a private server with a password, or returns NotAtHand. It
+	// leaves serves and connect to be made from address.
+	recipe  func(ctx context.Context, password string) (recipe, error)
+	address func(n *node, password string) string
 	// inspect fills in the service's Info and Spare.
 	inspect func(ctx context.Context, session *sqlconn.Session, service *Service) error
 	// remedy knows the server's own refusals of a connection.
@@ -32,12 +34,11 @@ func (k sqlKind) driver() driver {
 			_, err := k.dialect.Normalize(address, false)
 			return err
 		},
-		join: k.join,
-		start: func(ctx context.Context, _ Options) (*Service, error) {
-			service, _, err := k.start(ctx)
-			return service, err
+		join:  k.join,
+		start: k.start,
+		lacks: map[Breakage]NoSuchBreakage{
+			Failover: NoSuchBreakage("lockbench starts one " + k.name + " server, with no replica to promote; replicas get no locks, so restart shows what a failover does"),
 		},
-		fragile: k.fragile,
 		reroute: func(address string, via func(string) (string, error)) (string, error) {
 			rerouted, err := sqlconn.Reroute(address, via)
 			if errors.Is(err, sqlconn.ErrNoProxy) {

@@ -15,27 +15,25 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 	if kind == strategies.Postgres {
 		k = postgresKind()
 	}
-	install := k.install
-	k.install = func(ctx context.Context, node *sqlNode) error {
-		if err := install(ctx, node); err != nil {
-			return err
-		}
-		dir = node.dir
-		certificateFile, keyFile := node.path("tls.crt"), node.path("tls.key")
-		err := errors.Join(os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600))
-		extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + node.path("sock")}
-		if kind == strategies.Postgres && err == nil {
-			extra = []string{"--ssl=on", "--ssl_cert_file=" + certificateFile, "--ssl_key_file=" + keyFile, "-k", dir}
-			_, err = handToOrdinaryUser(certificateFile, keyFile)
-		}
-		command := node.command
-		node.command = func() *exec.Cmd {
-			cmd := command()
+	plain := k.recipe
+	k.recipe = func(ctx context.Context, password string) (recipe, error) {
+		r, err := plain(ctx, password)
+		command := r.command
+		r.command = func(n *node) (*exec.Cmd, error) {
+			dir = n.dir
+			certificateFile, keyFile := n.path("tls.crt"), n.path("tls.key")
+			err := errors.Join(os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600))
+			extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + n.path("sock")}
+			if kind == strategies.Postgres && err == nil {
+				extra = []string{"--ssl=on", "--ssl_cert_file=" + certificateFile, "--ssl_key_file=" + keyFile, "-k", dir}
+				err = handToOrdinaryUser(certificateFile, keyFile)
+			}
+			cmd, _ := command(n)
 			cmd.Args = append(cmd.Args, extra...)
-			return cmd
+			return cmd, err
 		}
-		return err
+		return r, err
 	}
-	service, _, err := k.start(ctx)
+	service, err := k.start(ctx, Options{}, nil)
 	return service, dir, err
 }

@@ -180,8 +180,8 @@ func sqlCertificate(t *testing.T) (certificate, key []byte) {
 
 func TestSQLServersHaveNoFailover(t *testing.T) {
 	for _, host := range sqlHosts {
-		_, err := servers.NewFleet("lockbench_a1", servers.Options{}).Fragile(t.Context(), host.kind, servers.Failover)
-		if _, ok := errors.AsType[servers.NotAtHand](err); !ok {
+		_, err := servers.NewFleet("lockbench_a1", servers.Options{}).Breakable(t.Context(), host.kind, servers.Failover)
+		if _, ok := errors.AsType[servers.NoSuchBreakage](err); !ok {
 			t.Errorf("%s: got %v", host.kind, err)
 		}
 	}

@@ -1,10 +1,6 @@
 package servers
 
-import (
-	"context"
-
-	"github.com/lockbench/lockbench/internal/conn/zkconn"
-)
+import "github.com/lockbench/lockbench/internal/conn/zkconn"
 
 func zookeeperDriver() driver {
 	return driver{
@@ -12,15 +8,8 @@ func zookeeperDriver() driver {
 			_, err := zkconn.Parse(address)
 			return err
 		},
-		join:  joinZooKeeper,
-		start: startZooKeeper,
-		fragile: func(ctx context.Context, _ Options, breakage Breakage) (*Service, error) {
-			installed, err := findZooKeeper()
-			if err != nil {
-				return nil, err
-			}
-			return startFragile(ctx, installed, breakage)
-		},
+		join:    joinZooKeeper,
+		start:   startZooKeeper,
 		reroute: rerouteZooKeeper,
 		chatter: zkconn.IsChatter,
 	}

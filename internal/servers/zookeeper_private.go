@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,14 +19,10 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/zkconn"
 )
 
-func startZooKeeper(ctx context.Context, _ Options) (*Service, error) {
-	installed, err := findZooKeeper()
-	if err != nil {
-		return nil, err
-	}
-	service, err := startSingle(ctx, installed)
-	if err != nil {
-		return nil, err
+func startZooKeeper(ctx context.Context, options Options, breakages []Breakage) (*Service, error) {
+	service, err := startEnsemble(zookeeperRecipe)(ctx, options, breakages)
+	if err != nil || len(breakages) > 0 {
+		return service, err
 	}
 	if err := warmZooKeeper(ctx, service.Addresses); err != nil {
 		service.Close()
@@ -131,18 +128,17 @@ const zookeeperLogback = `<configuration>
 </configuration>
 `
 
-func (z installedZooKeeper) command(members []*member, index int) (*exec.Cmd, error) {
-	m := members[index]
+func (z installedZooKeeper) command(n *node) (*exec.Cmd, error) {
 	var settings strings.Builder
 	// A relative path needs no escaping, and its name tells this server from any other.
-	fmt.Fprintf(&settings, "%sclientPort=%d\ndataDir=../%s\n", zookeeperSettings, m.clientPort, filepath.Base(m.dir))
-	if len(members) > 1 {
-		for i, peer := range members {
+	fmt.Fprintf(&settings, "%sclientPort=%d\ndataDir=../%s\n", zookeeperSettings, n.port, filepath.Base(n.dir))
+	if len(n.peers) > 1 {
+		for i, peer := range n.peers {
 			fmt.Fprintf(&settings, "server.%d=%s:%d\n", i+1, loopback(peer.peerPort), peer.electionPort)
 		}
 	}
-	for name, text := range map[string]string{"zoo.cfg": settings.String(), "myid": strconv.Itoa(index + 1), "logback.xml": zookeeperLogback} {
-		if err := os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600); err != nil {
+	for name, text := range map[string]string{"zoo.cfg": settings.String(), "myid": strconv.Itoa(slices.Index(n.peers, n) + 1), "logback.xml": zookeeperLogback} {
+		if err := os.WriteFile(n.path(name), []byte(text), 0o600); err != nil {
 			return nil, err
 		}
 	}
@@ -152,25 +148,32 @@ func (z installedZooKeeper) command(members []*member, index int) (*exec.Cmd, er
 		"-Dlogback.configurationFile=logback.xml", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
 		"-cp", strings.Join(z.classPath, string(os.PathListSeparator)),
 		"org.apache.zookeeper.server.quorum.QuorumPeerMain", "./zoo.cfg")
-	cmd.Dir, cmd.Env = m.dir, environWithout("JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=")
+	cmd.Dir, cmd.Env = n.dir, environWithout("JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=")
 	return cmd, nil
 }
 
-func (installedZooKeeper) leads(ctx context.Context, m *member) (bool, error) {
-	mode := askZooKeeper(ctx, m.host(), "srvr").field("Mode:")
+func zookeeperServes(ctx context.Context, n *node) (leads bool, _ error) {
+	mode := askZooKeeper(ctx, n.host(), "srvr").field("Mode:")
 	if mode == "" {
 		return false, errors.New("it is not serving requests")
 	}
-	if !strings.Contains(askZooKeeper(ctx, m.host(), "conf").field("dataDir="), filepath.Base(m.dir)) {
-		return false, errors.New("another server took its port")
+	if !strings.Contains(askZooKeeper(ctx, n.host(), "conf").field("dataDir="), filepath.Base(n.dir)) {
+		return false, errPortTaken
 	}
 	return mode != "follower", nil
 }
 
-func (installedZooKeeper) connect(ctx context.Context, hosts []string) (*Service, error) {
-	service, err := connectZooKeeper(ctx, hostlist.List{Hosts: hosts})
-	if err == nil {
-		service.Info.Durability = "forceSync=yes"
-	}
-	return service, err
+func zookeeperRecipe() (recipe, error) {
+	installed, err := findZooKeeper()
+	return recipe{
+		command: installed.command,
+		serves:  zookeeperServes,
+		connect: func(ctx context.Context, nodes []*node) (*Service, error) {
+			service, err := connectZooKeeper(ctx, hostlist.List{Hosts: hostsOf(nodes)})
+			if err == nil {
+				service.Info.Durable, service.Info.Durability = new(true), "forceSync=yes"
+			}
+			return service, err
+		},
+	}, err
 }

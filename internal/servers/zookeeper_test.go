@@ -19,7 +19,7 @@ import (
 func TestZooKeeperAsAGuest(t *testing.T) {
 	t.Parallel()
 	e, private := startTestEnsemble(t, installedReplicated(t, strategies.ZooKeeper), 1)
-	host := e.members[0].host()
+	host := e.nodes[0].host()
 	owner, err := zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}, User: "ann", Password: "s3cret"}, time.Hour)
 	if err != nil {
 		t.Fatal(err)

@@ -45,6 +45,15 @@ func StartEmbedded(t testing.TB, kind strategies.Server) *servers.Service {
 	return start(t, kind, servers.Options{Embedded: true})
 }
 
+// StartBreakable runs a server that can undergo the breakages.
+func StartBreakable(t testing.TB, kind strategies.Server, breakages ...servers.Breakage) *servers.Service {
+	t.Helper()
+	service, err := servers.NewFleet("lockbench_test", servers.Options{}).Breakable(t.Context(), kind, breakages...)
+	Require(t, err)
+	t.Cleanup(service.Close)
+	return service
+}
+
 func init() { redisconn.Quiet() }
 
 func start(t testing.TB, kind strategies.Server, options servers.Options) *servers.Service {
@@ -56,11 +65,17 @@ func start(t testing.TB, kind strategies.Server, options servers.Options) *serve
 		}
 	})
 	service, err := fleet.Get(t.Context(), kind)
+	Require(t, err)
+	return service
+}
+
+// Require ends the test on the error of a server's start: as Missing, if that is the cause.
+func Require(t testing.TB, err error) {
+	t.Helper()
 	if absent, ok := errors.AsType[servers.NotAtHand](err); ok {
 		Missing(t, string(absent))
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return service
 }

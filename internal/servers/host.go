@@ -1,22 +1,18 @@
 package servers
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/lockbench/lockbench/internal/sys/process"
 )
-
-// startTimeout allows for a JVM or a database on a busy machine.
-const startTimeout = 90 * time.Second
 
 // findProgram returns the first of the names on PATH, or else the last match of
 // the first pattern that has one: distributions keep servers out of users' PATH.
@@ -61,46 +57,9 @@ func freePort() (int, error) {
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-// launch starts a server and returns once ready succeeds.
-func launch(ctx context.Context, cmd *exec.Cmd, ready func(ctx context.Context, pid int) error) (*process.Process, error) {
-	var output process.Tail
-	cmd.Stdout, cmd.Stderr = &output, &output
-	server, err := process.StartServer(cmd)
-	if err != nil {
-		return nil, err
-	}
-	alive, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		select {
-		case <-server.Done():
-			cancel()
-		case <-alive.Done():
-		}
-	}()
-	if err := await(alive, func(ctx context.Context) error { return ready(ctx, server.PID()) }); err != nil {
-		server.Kill()
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, fmt.Errorf("%s did not start (%w); its last output: %s", filepath.Base(cmd.Path), err, &output)
-	}
-	return server, nil
-}
-
-// await polls until check succeeds, and otherwise returns its last error.
-func await(ctx context.Context, check func(ctx context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	for pause := 2 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
-		err := check(ctx)
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
+// environWithout keeps the user's settings for their own server from a private one.
+func environWithout(prefixes ...string) []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+	})
 }

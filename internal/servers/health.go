@@ -1,0 +1,134 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+)
+
+// Health is what a user's Redis tells of the harm that a run may do to it, or
+// suffer from it. Of several servers it has the sum, or the worst.
+type Health struct {
+	// Evicted counts the keys, anybody's, that were evicted since the server started.
+	Evicted int64
+	// Short, if not empty, says that a run must stop for want of room.
+	Short string
+	// ClockAhead is the server's wall clock less this host's.
+	ClockAhead time.Duration
+	// Untold, if not empty, says that room and evictions cannot be watched.
+	Untold string
+}
+
+// A Need is what a trial may add to each server.
+type Need struct {
+	Keys int
+	// Bytes is what the keys' values may grow by.
+	Bytes       int64
+	Connections int
+}
+
+const (
+	megabyte = 1 << 20
+	// keyBytes has a long name, a small value, an expiry, and tables that have just doubled.
+	keyBytes = 200
+	// connectionBytes is a client's two buffers.
+	connectionBytes = 40 << 10
+)
+
+// A gauge reads one server.
+type gauge func(ctx context.Context) (reading, error)
+
+type reading struct {
+	told                 bool
+	used, limit, evicted int64
+	policy               string
+	clockAhead           time.Duration
+}
+
+// room is what a run may still take. The reserve lasts until the next reading,
+// and leaves the server's owner some.
+func (r reading) room() int64 {
+	return r.limit - r.used - min(max(r.limit/10, megabyte), 256*megabyte)
+}
+
+func (r reading) String() string {
+	harm := "evict keys that are not lockbench's"
+	if r.policy == "noeviction" {
+		harm = "refuse everyone's writes"
+	}
+	return fmt.Sprintf("Redis uses %.1f MB of its maxmemory of %.1f MB, at which it would %s (%s); make the sale smaller, raise maxmemory, or use another server",
+		float64(r.used)/megabyte, float64(r.limit)/megabyte, harm, r.policy)
+}
+
+// Health costs a round trip to each of a user's Redis servers, and nothing otherwise.
+func (s *Service) Health(ctx context.Context) (Health, error) {
+	var health Health
+	readings, err := s.read(ctx)
+	for _, r := range readings {
+		health.Evicted += r.evicted
+		if r.limit > 0 && r.room() < 0 {
+			health.Short = "room is running short: " + r.String()
+		}
+		if !r.told {
+			health.Untold = "Redis does not answer INFO, so a run can neither see whether it fits in maxmemory nor notice evictions; allow +info in the user's ACL"
+		}
+		if r.clockAhead.Abs() > health.ClockAhead.Abs() {
+			health.ClockAhead = r.clockAhead
+		}
+	}
+	return health, err
+}
+
+// Fits refuses a trial that may fill a server. In a cluster each master must have
+// room for all of it, since keys that share a hash tag go to one.
+func (s *Service) Fits(ctx context.Context, need Need) error {
+	bytes := int64(need.Keys)*keyBytes + need.Bytes + int64(need.Connections)*connectionBytes
+	readings, err := s.read(ctx)
+	for _, r := range readings {
+		if r.limit > 0 && bytes > r.room() {
+			return fmt.Errorf("the run may not fit: it can take %.1f MB, and %s", float64(bytes)/megabyte, r)
+		}
+	}
+	return err
+}
+
+func (s *Service) read(ctx context.Context) (readings []reading, err error) {
+	for _, read := range s.gauges {
+		r, err := read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		readings = append(readings, r)
+	}
+	return readings, nil
+}
+
+func readRedis(ctx context.Context, client *redis.Client) (reading, error) {
+	pipe := client.Pipeline()
+	memory, stats, now := pipe.Info(ctx, "memory"), pipe.Info(ctx, "stats"), pipe.Time(ctx)
+	asked := time.Now()
+	_, err := pipe.Exec(ctx)
+	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
+		return reading{}, err
+	}
+	info := infoFields(memory.Val() + stats.Val())
+	number := func(name string) int64 {
+		n, _ := strconv.ParseInt(info[name], 10, 64)
+		return n
+	}
+	r := reading{
+		told: info["used_memory"] != "", policy: cmp.Or(info["maxmemory_policy"], "its policy is not told"),
+		used: number("used_memory") - number("mem_not_counted_for_evict"), limit: number("maxmemory"), evicted: number("evicted_keys"),
+	}
+	if now.Err() == nil {
+		r.clockAhead = redisconn.ClockAhead(asked, now.Val())
+	}
+	return r, nil
+}
