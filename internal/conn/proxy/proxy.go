@@ -25,6 +25,7 @@ type Proxy struct {
 	// Requests controls what clients send, and Replies what comes back.
 	Requests, Replies *Valve
 	inner             *toxiproxy.Proxy
+	snares            snares
 
 	mu   sync.Mutex
 	cuts int
@@ -45,7 +46,7 @@ func Start(upstream string, options Options) (*Proxy, error) {
 		if err != nil {
 			return nil, err
 		}
-		toxic.Toxic.(*valveToxic).valve = valve
+		*toxic.Toxic.(*valveToxic) = valveToxic{valve, &p.snares, valve == p.Requests}
 	}
 	return p, p.inner.Start()
 }

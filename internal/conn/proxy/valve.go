@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/Shopify/toxiproxy/v2/stream"
 	"github.com/Shopify/toxiproxy/v2/toxics"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -111,7 +112,11 @@ func (v *Valve) admit(chunk []byte) (shut <-chan struct{}, drop bool) {
 
 // valveToxic runs a Valve inside toxiproxy, whose own toxics cannot aim at one
 // request, and delay in whole milliseconds.
-type valveToxic struct{ valve *Valve }
+type valveToxic struct {
+	valve           *Valve
+	snares          *snares
+	carriesRequests bool
+}
 
 // GetBufferSize lets chunks be delayed side by side, not one after another.
 func (*valveToxic) GetBufferSize() int { return 256 }
@@ -119,33 +124,46 @@ func (*valveToxic) GetBufferSize() int { return 256 }
 func (t *valveToxic) Pipe(stub *toxics.ToxicStub) {
 	broken := t.valve.connect(1)
 	defer t.valve.connect(-1)
+	conn := stub.State.(*connection)
+	var backlog []*stream.StreamChunk
 	for {
-		select {
-		case <-stub.Interrupt:
-			return
-		case <-broken:
-			hangUp(stub)
-			return
-		case chunk := <-stub.Input:
-			if chunk == nil {
-				stub.Close()
+		var chunk *stream.StreamChunk
+		if len(backlog) > 0 {
+			chunk, backlog = backlog[0], backlog[1:]
+		} else {
+			select {
+			case <-stub.Interrupt:
 				return
-			}
-			shut, drop := t.valve.admit(chunk.Data)
-			if shut != nil && !drop {
-				select {
-				case <-shut:
-				case <-broken:
-					drop = true
-				}
-			}
-			if drop {
+			case <-broken:
 				hangUp(stub)
 				return
+			case chunk = <-stub.Input:
 			}
-			clock.Work(t.valve.delay - time.Since(chunk.Timestamp))
-			stub.Output <- chunk
 		}
+		if chunk == nil {
+			t.ended(conn)
+			stub.Close()
+			return
+		}
+		shut, drop := t.valve.admit(chunk.Data)
+		if c := t.catch(conn, chunk); c != nil && !drop {
+			var read []*stream.StreamChunk
+			read, drop = t.spring(c, stub, broken)
+			backlog = append(backlog, read...)
+		}
+		if shut != nil && !drop {
+			select {
+			case <-shut:
+			case <-broken:
+				drop = true
+			}
+		}
+		if drop {
+			hangUp(stub)
+			return
+		}
+		clock.Work(t.valve.delay - time.Since(chunk.Timestamp))
+		stub.Output <- chunk
 	}
 }
 
