@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/check"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/results/report"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+func newCheckCommand(known catalog.Catalog) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Find the bugs in a lock's implementation",
+		Long: `Hold a lock to the promises that a correct one keeps:
+` + strings.Join(promise.Names(), ", ") + `.
+
+It plays small scenes on private servers, and then holds up, loses or refuses each
+of their requests in turn. A lock on Redis takes under a minute.`,
+		Example: `  lockbench check --strategy lua,setnx
+  lockbench check --exec 'mine=python3 adapter.py' --require safe --out check.html
+  lockbench check --strategy setnx --experiment stale-release/same-process`,
+		Args: noArguments,
+	}
+	read := defineCheck(cmd, known)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		j, err := read()
+		if err != nil {
+			return err
+		}
+		return j.run(cmd.Context())
+	}
+	cmd.AddCommand(newServeCommand(known))
+	return cmd
+}
+
+// defineCheck defines the flags, and returns the function that reads them.
+func defineCheck(cmd *cobra.Command, known catalog.Catalog) (read func() (job, error)) {
+	f := &saleFlags{command: results.CommandCheck, set: cmd.Flags()}
+	f.set.SortFlags = false
+	f.list("strategy", "", "locks to check: `a,b`, or all (default: the usual ones; see lockbench list)")
+	f.set.StringArray("exec", nil, "check your own lock through an adapter: `NAME[:SERVER]=COMMAND`. Repeatable")
+	f.list("promise", all, "promises to report on: `a,b`")
+	f.set.String("experiment", "", "run only the experiment of this `NAME`, as a finding gives it")
+	f.set.String("duration", "", "search each lock for `D`, with more random sequences")
+	f.set.String("seed", "", "seed `N` of the random sequences (default: 1, or random with --duration)")
+	f.defineOutput()
+	f.set.Lookup("require").Usage = "exit 1 unless every lock's verdict is `EXPR`, such as safe"
+	for name, values := range map[string][]string{"strategy": append(known.Names(), all), "promise": promise.Names()} {
+		_ = cmd.RegisterFlagCompletionFunc(name, completeList(values)) // fails only for an unknown flag
+	}
+	return func() (job, error) { return f.checkJob(known) }
+}
+
+func (f *saleFlags) checkJob(known catalog.Catalog) (job, error) {
+	c := check.Config{
+		Locks:      f.locks(known),
+		Promises:   promise.Names(),
+		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, check.CheckName(name) }),
+		Duration:   parse(f, "duration", duration(time.Millisecond)),
+		Seed:       int64(parse(f, "seed", wholeNumber(0, strategies.MaxFence))),
+		Again:      checkAgain,
+	}
+	if chosen := parse(f, "promise", listOf(oneOf("promise", append(promise.Names(), all)...))); !slices.Contains(chosen, all) {
+		c.Promises = slices.DeleteFunc(c.Promises, func(name string) bool { return !slices.Contains(chosen, name) })
+	}
+	if !f.given("seed") {
+		if c.Seed = 1; c.Duration > 0 {
+			c.Seed = rand.Int64N(math.MaxInt32)
+		}
+	}
+	f.refuse(c.Experiment != "" && c.Duration > 0, "--duration: it lengthens the search, and --experiment replaces the search: leave one out")
+	if parse(f, "require", gate.Parse) != nil {
+		f.refuse(strings.ContainsAny(f.text("require"), "<=>"), "--require: check measures no figures; require a verdict, as in --require safe")
+	}
+	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), settings: results.Settings{
+		Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Procs: 2, Items: 1, Repeat: 1,
+		Seed: c.Seed, DurationMs: results.Ms(c.Duration), Require: f.text("require"),
+	}}
+	if f.err != nil {
+		return j, f.err
+	}
+	var again campaign.Config
+	again.Sale.Seed = c.Seed
+	j.settings.Again = f.again(again)
+	for _, lock := range c.Locks {
+		j.settings.Strategies = append(j.settings.Strategies, lock.Name)
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return j, couldNotRun(err)
+	}
+	c.Serve = []string{binary, results.CommandCheck, "serve", "--"}
+	j.start = func() measurer { return checker{check.New(c)} }
+	j.files, err = outFiles(f.each("out"))
+	return j, err
+}
+
+// locks leaves out the strategies that have none, and refuses one that was named.
+func (f *saleFlags) locks(known catalog.Catalog) []catalog.Entry {
+	chosen, named := f.strategies(known, nil)
+	return slices.DeleteFunc(slices.Clone(chosen), func(e catalog.Entry) bool {
+		f.refuse(named && !e.HasLocker(), "--strategy: %s has no lock of its own to check; see lockbench faults for what breaks it", e.Name)
+		return !e.HasLocker()
+	})
+}
+
+// checkAgain leaves out an adapter's command, which may hold a password.
+func checkAgain(lock catalog.Entry, experiment string) string {
+	choice := "--strategy " + shellescape.Quote(lock.Name)
+	if lock.Command != nil {
+		name := lock.Name
+		if lock.Needs != strategies.Redis {
+			name += ":" + string(lock.Needs)
+		}
+		choice = "--exec " + shellescape.Quote(name+"=COMMAND")
+	}
+	return "lockbench check " + choice + " --experiment " + shellescape.Quote(experiment)
+}
+
+// A checker sends its remarks where the progress is shown.
+type checker struct{ *check.Check }
+
+func (c checker) Run(ctx context.Context, watcher campaign.Watcher) error {
+	c.Note = watcher.(interface{ Note(string) }).Note
+	return c.Check.Run(ctx, watcher)
+}
+
+// newServeCommand is what check runs as the processes of a built-in or Go lock.
+func newServeCommand(known catalog.Catalog) *cobra.Command {
+	return &cobra.Command{
+		Use: "serve LOCK NAMESPACE TTL", Hidden: true, Args: cobra.ExactArgs(3),
+		RunE: func(cmd *cobra.Command, arguments []string) error {
+			entry, _ := known.Find(arguments[0])
+			ttl, err := time.ParseDuration(arguments[2])
+			if !entry.HasLocker() {
+				err = errors.Join(err, fmt.Errorf("%q is no lock", arguments[0]))
+			}
+			if err != nil {
+				return err
+			}
+			replies := os.Stdout
+			os.Stdout = os.Stderr // what a user's lock prints must not be taken for a reply
+			return couldNotRun(check.Serve(cmd.Context(), entry.Strategy, arguments[1], ttl, os.Stdin, replies))
+		},
+	}
+}

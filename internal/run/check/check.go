@@ -1,0 +1,147 @@
+// Package check searches for the bugs in a lock's implementation: it plays small
+// scenes with real processes, strikes each of their requests in turn, and has
+// package promise judge what the owners were told.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// Config says what to check.
+type Config struct {
+	Locks []catalog.Entry
+	// Promises are those to report on.
+	Promises []string
+	// Experiment, if set, is the only one to run. [CheckName] accepts it.
+	Experiment string
+	Seed       int64
+	// Duration is how long each lock's search goes on with random sequences.
+	Duration time.Duration
+	// Serve is the command that calls [Serve] with the arguments that follow it.
+	Serve []string
+	// Again gives the command line that repeats an experiment.
+	Again func(lock catalog.Entry, experiment string) string
+	// Note tells the user how far the search is.
+	Note func(text string)
+}
+
+// CheckName refuses a name that is no experiment's.
+func CheckName(name string) error {
+	_, err := experimentNamed(name)
+	return err
+}
+
+// A Check is one run of the command.
+type Check struct {
+	Config
+	fleet   *servers.Fleet
+	results []results.Result
+}
+
+// New starts nothing yet. The servers are always private: a check restarts and empties them.
+func New(config Config) *Check {
+	return &Check{Config: config, fleet: servers.NewFleet("lockbench_check", servers.Options{})}
+}
+
+// Run checks one lock after another.
+func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
+	watcher.Planned(len(c.Locks))
+	for _, entry := range c.Locks {
+		result, err := c.checkLock(ctx, entry)
+		if err != nil {
+			return err
+		}
+		c.results = append(c.results, result)
+		var trial *results.Trial
+		if result.Skipped == "" {
+			trial = &results.Trial{Verdict: result.Verdict}
+		}
+		watcher.Tried(result, trial, true)
+	}
+	return nil
+}
+
+// Results are those of the locks that are done.
+func (c *Check) Results() []results.Result { return slices.Clone(c.results) }
+
+// Close stops the servers.
+func (c *Check) Close() error { return c.fleet.Close() }
+
+func (c *Check) checkLock(ctx context.Context, entry catalog.Entry) (results.Result, error) {
+	result := results.Result{
+		Strategy: entry.Name, Procs: 2, Items: 1, Segments: 1,
+		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
+	}
+	var server *servers.Service
+	if entry.Needs != strategies.NoServer {
+		var err error
+		if server, err = c.fleet.Get(ctx, entry.Needs); err == nil && server.Info.Origin == results.OriginEmbedded {
+			err = servers.NotAtHand("check needs a real Redis, which it can restart; install redis-server")
+		}
+		if reason, missing := errors.AsType[servers.NotAtHand](err); missing {
+			result.Skipped = reason.Error()
+			return result, nil
+		} else if err != nil {
+			return result, err
+		}
+		info := server.Info
+		info.Role = "lock"
+		result.Servers = append(result.Servers, info)
+	}
+	s := c.newSubject(entry, server, &progress{name: entry.Name, tell: c.Note, told: time.Now()}).check(ctx)
+	s.sumUp(&result)
+	return result, ctx.Err()
+}
+
+func (c *Check) newSubject(entry catalog.Entry, server *servers.Service, p *progress) *subject {
+	return &subject{Check: c, entry: entry, server: server, progress: p, starts: semaphore.NewWeighted(int64(2 * runtime.NumCPU()))}
+}
+
+func (c *Check) wanted(promise string) bool { return slices.Contains(c.Promises, promise) }
+
+const progressEvery = 5 * time.Second
+
+// progress counts a lock's experiments. More are planned as the search learns of them.
+type progress struct {
+	name string
+	tell func(string)
+
+	mu            sync.Mutex
+	done, planned int
+	told          time.Time
+}
+
+func (p *progress) plan(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.planned += n
+}
+
+func (p *progress) step() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.done++; time.Since(p.told) >= progressEvery {
+		p.told = time.Now()
+		p.tell(fmt.Sprintf("%s: %d of %d experiments so far", p.name, p.done, p.planned))
+	}
+}
+
+func (p *progress) note(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tell(p.name + ": " + text)
+}

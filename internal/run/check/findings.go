@@ -1,0 +1,180 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/audit/promise"
+)
+
+const (
+	repeats = 3
+	// mostWays bounds the findings under one rule: one bug can show in many experiments.
+	mostWays = 4
+	// mostCandidates is how many experiments of one way are repeated before it is let go.
+	mostCandidates = 3
+)
+
+// A finding is a violation, and the experiment that showed it.
+type finding struct {
+	promise.Violation
+	outcome
+}
+
+// way tells findings apart. Damage that outlasts an experiment is told by the kind
+// of fault that did it, and not by what the owners were doing at the time.
+func (f finding) way() string {
+	if f.At <= f.aftermath {
+		return f.experiment.way
+	}
+	way := "afterwards"
+	for _, fault := range f.history.Faults {
+		switch {
+		case fault.Effect == promise.Withheld && fault.End-fault.Begin > f.traits.Moment():
+			return "after a lost hold"
+		case fault.Effect != promise.Withheld && fault.Effect != promise.Stalled:
+			way = "after a failure"
+		}
+	}
+	return way
+}
+
+// explainedBy is the finding of a plain experiment of which v is only a consequence.
+func (s *subject) explainedBy(v promise.Violation) (finding, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range s.findings {
+		if f.plain && f.At <= f.aftermath && f.Rule.Explains(v.Rule) {
+			return f, true
+		}
+	}
+	return finding{}, false
+}
+
+func (s *subject) explained(v promise.Violation) bool {
+	_, found := s.explainedBy(v)
+	return found
+}
+
+// suspects groups what the outcomes show by way, each in the order of the experiments.
+func (s *subject) suspects(outcomes []outcome) (ways [][]finding) {
+	for _, o := range outcomes {
+		for _, v := range o.Violations {
+			f := finding{v, o}
+			same := func(other finding) bool {
+				return other.Rule == v.Rule && other.Promise == v.Promise && other.way() == f.way()
+			}
+			if s.explained(v) || !s.wanted(v.Promise) || slices.ContainsFunc(s.findings, same) {
+				continue
+			}
+			if i := slices.IndexFunc(ways, func(way []finding) bool { return same(way[0]) }); i >= 0 {
+				ways[i] = append(ways[i], f)
+			} else {
+				ways = append(ways, []finding{f})
+			}
+		}
+	}
+	return ways
+}
+
+// confirm repeats suspects, and keeps the first of each way that shows again.
+func (s *subject) confirm(ctx context.Context, ways [][]finding) {
+	var confirmed, unrepeated []finding
+	for round := 0; round < mostCandidates && len(ways) > 0; round++ {
+		var chosen, later [][]finding
+		var candidates []finding
+		for _, way := range ways {
+			switch {
+			case countLike(way[0], s.findings, confirmed) >= mostWays:
+			case countLike(way[0], s.findings, confirmed, candidates) >= mostWays:
+				later = append(later, way)
+			default:
+				chosen, candidates = append(chosen, way), append(candidates, way[0])
+			}
+		}
+		ways = nil
+		for i, shown := range s.repeat(ctx, candidates) {
+			if shown {
+				confirmed = append(confirmed, candidates[i])
+				continue
+			}
+			unrepeated = append(unrepeated, candidates[i])
+			if len(chosen[i]) > 1 {
+				ways = append(ways, chosen[i][1:])
+			}
+		}
+		ways = append(ways, later...)
+	}
+	s.keep(confirmed)
+	for _, f := range unrepeated {
+		if !f.Rule.Timed() && countLike(f, s.findings) == 0 && !s.explained(f.Violation) && !s.givenUp() {
+			s.warnings = append(s.warnings, fmt.Sprintf("%s was broken once in %s, and not in %d repeats, so it is no finding; search longer with --duration. %s",
+				f.Promise, f.name, repeats, f.Evidence))
+		}
+	}
+}
+
+func countLike(f finding, lists ...[]finding) (n int) {
+	for _, other := range slices.Concat(lists...) {
+		if other.Rule == f.Rule && other.Promise == f.Promise {
+			n++
+		}
+	}
+	return n
+}
+
+// keep adds findings, but not those that a plain one among them explains.
+func (s *subject) keep(confirmed []finding) {
+	root := func(f finding) bool { return f.plain && f.At <= f.aftermath }
+	for i, f := range confirmed {
+		explained := false
+		for j, other := range confirmed {
+			first := other.Rule != f.Rule || j < i || !root(f)
+			explained = explained || root(other) && other.Rule.Explains(f.Rule) && first && (other.name != f.name || other.Rule != f.Rule)
+		}
+		if !explained {
+			s.mu.Lock()
+			s.findings = append(s.findings, f)
+			s.mu.Unlock()
+		}
+	}
+}
+
+// repeat tells of each suspect whether it shows again: once, or twice if a slow
+// machine could be the cause.
+func (s *subject) repeat(ctx context.Context, suspects []finding) []bool {
+	var jobs []job
+	for _, f := range suspects {
+		if !slices.ContainsFunc(jobs, func(j job) bool { return j.name == f.name }) {
+			for i := range repeats {
+				jobs = append(jobs, job{f.experiment, i == 0 || i == 1 && !s.slow})
+			}
+		}
+	}
+	outcomes := s.runAll(ctx, jobs)
+	shown := make([]bool, len(suspects))
+	for i, f := range suspects {
+		needed := 1
+		if f.Rule.Timed() {
+			needed = 2
+		}
+		for _, o := range outcomes {
+			if _, again := o.shows(f.Violation); again && o.name == f.name {
+				needed--
+			}
+		}
+		shown[i] = needed <= 0
+	}
+	return shown
+}
+
+// shows finds a violation of the same promise and rule.
+func (o outcome) shows(like promise.Violation) (finding, bool) {
+	for _, v := range o.Violations {
+		if v.Promise == like.Promise && v.Rule == like.Rule {
+			return finding{v, o}, true
+		}
+	}
+	return finding{}, false
+}
