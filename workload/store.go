@@ -25,6 +25,8 @@ type Order struct {
 	// ID is unique to the attempt. It is also the lock's owner.
 	ID   string
 	Item int
+	// Segment is the part of the item's stock, from 0, that the unit comes from.
+	Segment int
 	// Person, if above zero, may have one order only.
 	Person int
 	// Fence counts only when Fenced is set.
@@ -78,11 +80,17 @@ type Deducter interface {
 	Deduct(ctx context.Context, order Order) error
 }
 
+// A Decrementer is a [Store] that can sell on the one condition that a unit is
+// left: Sold or SoldOut. It does not ask whether the person has an order.
+type Decrementer interface {
+	Decrement(ctx context.Context, order Order) (Outcome, error)
+}
+
 // A Ledger sets a store up before the sale and reads it afterwards.
 type Ledger interface {
 	// Fill gives every item its stock and no orders.
 	Fill(ctx context.Context) error
-	// Count returns one entry for each item. Missing stock is an error.
+	// Count returns one entry for each item. Missing stock is an error, [ErrDataLost].
 	Count(ctx context.Context) ([]ItemCount, error)
 	// Remove deletes what Fill and the sale stored.
 	Remove(ctx context.Context) error
@@ -112,6 +120,9 @@ type StoreConfig struct {
 	Namespace string
 	Items     int
 	Stock     int64
+	// Segments, above one, splits each item's Stock into so many parts. Each has
+	// its own fence. Orders and counts stay those of the whole item.
+	Segments int
 	// Connections is the size of the pool. All of it is connected on opening.
 	Connections int
 	Pipeline    bool

@@ -2,93 +2,155 @@ package redisstore
 
 import (
 	"context"
+	_ "embed"
 	"errors"
-	"strconv"
+	"slices"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/internal/ledgers"
 )
 
-const itemsPerPipeline = 1000
+const stocksPerPipeline = 1000
+
+// The script is sent whole, since a server that has restarted knows none.
+//
+//go:embed count.lua
+var countSource string
 
 type ledger struct {
-	client redis.UniversalClient
 	config workload.StoreConfig
+
+	mu     sync.Mutex
+	client redis.UniversalClient // nil after a failure
 }
 
-// OpenLedger returns the ledger of the store that the same config opens.
+// OpenLedger returns the ledger of the store that the same config opens. It is
+// also a [workload.Finder].
 func OpenLedger(ctx context.Context, config workload.StoreConfig) (workload.Ledger, error) {
 	client, err := connect(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return &ledger{client, config}, nil
+	return &ledger{config: config, client: client}, nil
 }
 
-func (l *ledger) Close() error { return l.client.Close() }
+func (l *ledger) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client == nil {
+		return nil
+	}
+	return l.client.Close()
+}
 
 func (l *ledger) Fill(ctx context.Context) error {
-	return l.eachItem(ctx, nil, func(pipe redis.Pipeliner, keys []string) {
-		pipe.Set(ctx, keys[stockKey], l.config.Stock, 0)
-	})
+	return l.eachItem(ctx, func(pipe redis.Pipeliner, item int) {
+		pipe.Unlink(ctx, l.allKeys(item)...)
+		pipe.HSet(ctx, keysOf(l.config.Namespace, item, 0)[ordersKey], filledField, 1)
+		for segment := range ledgers.Segments(l.config) {
+			pipe.Set(ctx, keysOf(l.config.Namespace, item, segment)[stockKey], ledgers.Share(l.config, segment), 0)
+		}
+	}, nil)
 }
 
 func (l *ledger) Remove(ctx context.Context) error {
-	return l.eachItem(ctx, nil, func(pipe redis.Pipeliner, keys []string) { pipe.Unlink(ctx, keys...) })
+	return l.eachItem(ctx, func(pipe redis.Pipeliner, item int) { pipe.Unlink(ctx, l.allKeys(item)...) }, nil)
+}
+
+func (l *ledger) allKeys(item int) (keys []string) {
+	for segment := range ledgers.Segments(l.config) {
+		keys = append(keys, keysOf(l.config.Namespace, item, segment)...)
+	}
+	return keys
 }
 
 func (l *ledger) Count(ctx context.Context) ([]workload.ItemCount, error) {
 	counts := make([]workload.ItemCount, 0, l.config.Items)
-	err := l.eachItem(ctx, func(replies []redis.Cmder) error {
-		for i := 0; i < len(replies); i += 2 {
-			count, err := countOf(replies[i].(*redis.StringCmd), replies[i+1].(*redis.MapStringStringCmd))
-			if err != nil {
-				return err
-			}
-			counts = append(counts, count)
+	err := l.eachItem(ctx, func(pipe redis.Pipeliner, item int) {
+		keys := []string{keysOf(l.config.Namespace, item, 0)[ordersKey]}
+		for segment := range ledgers.Segments(l.config) {
+			keys = append(keys, keysOf(l.config.Namespace, item, segment)[stockKey])
 		}
+		pipe.Eval(ctx, countSource, keys)
+	}, func(reply redis.Cmder) error {
+		numbers, err := reply.(*redis.Cmd).Int64Slice()
+		if err != nil {
+			return err
+		}
+		count := workload.ItemCount{Missing: numbers[0] == 0, Orders: numbers[1], Duplicates: numbers[2]}
+		for _, stock := range numbers[3:] {
+			count.Stock += stock
+		}
+		counts = append(counts, count)
 		return nil
-	}, func(pipe redis.Pipeliner, keys []string) {
-		pipe.Get(ctx, keys[stockKey])
-		pipe.HGetAll(ctx, keys[ordersKey])
 	})
-	return counts, err
+	if err != nil {
+		return nil, err
+	}
+	return counts, ledgers.Loss(counts)
 }
 
-func countOf(stock *redis.StringCmd, orders *redis.MapStringStringCmd) (workload.ItemCount, error) {
-	reading, err := readStock(stock)
-	count := workload.ItemCount{Stock: reading.Stock}
-	for field, text := range orders.Val() {
-		n, parseErr := strconv.ParseInt(text, 10, 64)
-		err = errors.Join(err, parseErr)
-		if field == allOrders {
-			count.Orders = n
-		} else {
-			count.Duplicates += n - 1
+// Find knows only the last order of each lane, and none without a lane.
+func (l *ledger) Find(ctx context.Context, orders []workload.Order) ([]bool, error) {
+	found := make([]bool, 0, len(orders))
+	for some := range slices.Chunk(orders, stocksPerPipeline) {
+		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
+			for _, order := range some {
+				pipe.HMGet(ctx, keysOf(l.config.Namespace, order.Item, 0)[ordersKey], laneField(order))
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i, reply := range replies {
+			found = append(found, reply.(*redis.SliceCmd).Val()[0] == some[i].ID)
 		}
 	}
-	return count, errors.Join(err, orders.Err())
+	return found, nil
 }
 
 // eachItem queues commands for every item, in pipelines of bounded size, and
-// passes each pipeline's replies to read, if that is set.
-func (l *ledger) eachItem(ctx context.Context, read func([]redis.Cmder) error, queue func(redis.Pipeliner, []string)) error {
-	for first := 0; first < l.config.Items; first += itemsPerPipeline {
-		pipe := l.client.Pipeline()
-		for item := first; item < min(first+itemsPerPipeline, l.config.Items); item++ {
-			queue(pipe, keysOf(l.config.Namespace, item))
-		}
-		replies, err := pipe.Exec(ctx)
-		if errors.Is(err, redis.Nil) {
-			return errStockGone
-		}
-		if err == nil && read != nil {
-			err = read(replies)
+// passes each reply to read, if that is set.
+func (l *ledger) eachItem(ctx context.Context, queue func(pipe redis.Pipeliner, item int), read func(redis.Cmder) error) error {
+	step := max(1, stocksPerPipeline/ledgers.Segments(l.config))
+	for first := 0; first < l.config.Items; first += step {
+		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
+			for item := first; item < min(first+step, l.config.Items); item++ {
+				queue(pipe, item)
+			}
+		})
+		for i := 0; i < len(replies) && read != nil && err == nil; i++ {
+			err = read(replies[i])
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// send runs a pipeline that is safe to repeat. After a failure it starts with a new
+// client, which finds out again who is master of what.
+func (l *ledger) send(ctx context.Context, queue func(redis.Pipeliner)) (replies []redis.Cmder, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err = ledgers.Persist(ctx, redisconn.MayPass, func() (err error) {
+		if l.client == nil {
+			if l.client, err = connect(ctx, l.config); err != nil {
+				return err
+			}
+		}
+		pipe := l.client.Pipeline()
+		queue(pipe)
+		if replies, err = pipe.Exec(ctx); err != nil && !errors.Is(err, redis.ErrClosed) {
+			_ = l.client.Close()
+			l.client = nil
+		}
+		return err
+	})
+	return replies, err
 }

@@ -1,7 +1,8 @@
 // Package redisstore keeps the sale's stock and orders in Redis.
 //
-// An item has a stock key, and a hash that counts its orders in all and for each
-// person. Counting, not listing, keeps the server's memory flat in a long sale.
+// An item has a stock key for each segment, and a hash that counts its orders in all
+// and for each person, and names the last order of each lane. Counting, not listing,
+// keeps the server's memory flat in a long sale.
 package redisstore
 
 import (
@@ -9,13 +10,13 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"net"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/internal/ledgers"
 )
 
 var (
@@ -33,7 +34,14 @@ var (
 	errStockGone = errors.New("the stock key is gone")
 )
 
-const allOrders = "all"
+// The fields of the orders' hash, beside the persons' numbers. Only Fill sets
+// filledField, so a hash without it was lost and made anew by a later order.
+const (
+	allField    = "all"
+	filledField = "filled"
+)
+
+func laneField(order workload.Order) string { return "lane:" + order.Lane }
 
 // An item's keys share a hash tag, so that a script may use them on a Cluster.
 const (
@@ -42,18 +50,23 @@ const (
 	fenceKey
 )
 
-func keysOf(namespace string, item int) []string {
-	prefix := namespace + ":{" + strconv.Itoa(item) + "}:"
-	return []string{prefix + "stock", prefix + "orders", prefix + "fence"}
+func keysOf(namespace string, item, segment int) []string {
+	prefix, suffix := namespace+":{"+strconv.Itoa(item)+"}:", ""
+	if segment > 0 {
+		suffix = ":" + strconv.Itoa(segment)
+	}
+	return []string{prefix + "stock" + suffix, prefix + "orders", prefix + "fence" + suffix}
 }
 
-// cachedItems is how many items, the most popular, have their keys built once.
-const cachedItems = 1024
+// cachedStocks is how many stocks, the most popular items', have their keys built once.
+const cachedStocks = 1024
 
 type store struct {
-	client    redis.UniversalClient
-	namespace string
-	cached    [][]string
+	client      redis.UniversalClient
+	namespace   string
+	segments    int
+	cached      [][]string
+	connections int
 }
 
 // Open returns a connected store.
@@ -62,9 +75,16 @@ func Open(ctx context.Context, config workload.StoreConfig) (workload.Store, err
 	if err != nil {
 		return nil, err
 	}
-	s := &store{client: client, namespace: config.Namespace}
-	for item := range min(config.Items, cachedItems) {
-		s.cached = append(s.cached, keysOf(s.namespace, item))
+	s := &store{client: client, namespace: config.Namespace, segments: ledgers.Segments(config)}
+	for n := range min(config.Items*s.segments, cachedStocks) {
+		s.cached = append(s.cached, keysOf(s.namespace, n/s.segments, n%s.segments))
+	}
+	if !config.Pipeline {
+		masters, err := redisconn.Masters(ctx, client)
+		if err != nil {
+			return nil, errors.Join(err, client.Close())
+		}
+		s.connections = max(1, config.Connections) * max(1, min(len(masters), config.Items))
 	}
 	return s, nil
 }
@@ -77,11 +97,14 @@ func connect(ctx context.Context, config workload.StoreConfig, scripts ...*redis
 
 func (s *store) Close() error { return s.client.Close() }
 
+// Connections is how many calls can be under way at once, or zero for any number.
+func (s *store) Connections() int { return s.connections }
+
 func (s *store) keys(order workload.Order) []string {
-	if order.Item < len(s.cached) {
-		return s.cached[order.Item]
+	if n := order.Item*s.segments + order.Segment; n < len(s.cached) {
+		return s.cached[n]
 	}
-	return keysOf(s.namespace, order.Item)
+	return keysOf(s.namespace, order.Item, order.Segment)
 }
 
 func (s *store) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
@@ -109,7 +132,7 @@ func readStock(get *redis.StringCmd) (workload.Reading, error) {
 }
 
 func (s *store) Write(ctx context.Context, order workload.Order, stock int64) error {
-	written, err := writeScript.Run(ctx, s.client, s.keys(order), person(order), fence(order), stock).Bool()
+	written, err := writeScript.Run(ctx, s.client, s.keys(order), withLane(order, person(order), fence(order), stock)...).Bool()
 	if err == nil && !written {
 		return workload.ErrFenceRefused
 	}
@@ -117,7 +140,16 @@ func (s *store) Write(ctx context.Context, order workload.Order, stock int64) er
 }
 
 func (s *store) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
-	code, err := takeScript.Run(ctx, s.client, s.keys(order)[:fenceKey], person(order)).Int()
+	return s.take(ctx, order, "")
+}
+
+// Decrement implements [workload.Decrementer].
+func (s *store) Decrement(ctx context.Context, order workload.Order) (workload.Outcome, error) {
+	return s.take(ctx, order, "unchecked")
+}
+
+func (s *store) take(ctx context.Context, order workload.Order, personCheck string) (workload.Outcome, error) {
+	code, err := takeScript.Run(ctx, s.client, s.keys(order)[:fenceKey], withLane(order, person(order), personCheck)...).Int()
 	return [...]workload.Outcome{workload.Sold, workload.SoldOut, workload.Limit}[code], classify(err)
 }
 
@@ -137,8 +169,11 @@ func (s *store) TakeIfUnchanged(ctx context.Context, order workload.Order, work 
 		work(reading)
 		sent = true
 		_, err = tx.TxPipelined(ctx, func(multi redis.Pipeliner) error {
-			multi.Set(ctx, keys[stockKey], reading.Stock-1, 0)
-			multi.HIncrBy(ctx, keys[ordersKey], allOrders, 1)
+			multi.SetXX(ctx, keys[stockKey], reading.Stock-1, 0)
+			multi.HIncrBy(ctx, keys[ordersKey], allField, 1)
+			if order.Lane != "" {
+				multi.HSet(ctx, keys[ordersKey], laneField(order), order.ID)
+			}
 			if order.Person > 0 {
 				multi.HIncrBy(ctx, keys[ordersKey], person(order), 1)
 			}
@@ -155,20 +190,23 @@ func (s *store) TakeIfUnchanged(ctx context.Context, order workload.Order, work 
 	return outcome, classify(err)
 }
 
-// classify marks the errors after which a write surely did not happen: the
-// server refused it, or there was no connection to send it on.
+// classify marks the errors after which a write surely did not happen.
 func classify(err error) error {
-	if err == nil {
-		return nil
-	}
-	_, refused := errors.AsType[redis.Error](err)
-	if network, ok := errors.AsType[*net.OpError](err); refused || ok && network.Op == "dial" {
+	if err != nil && redisconn.WroteNothing(err) {
 		return notWritten(err)
 	}
 	return err
 }
 
 func notWritten(err error) error { return fmt.Errorf("%w: %w", workload.ErrNotWritten, err) }
+
+// withLane adds what makes a script record the order's id, if it has a lane.
+func withLane(order workload.Order, args ...any) []any {
+	if order.Lane == "" {
+		return args
+	}
+	return append(args, laneField(order), order.ID)
+}
 
 func person(order workload.Order) string {
 	if order.Person == 0 {

@@ -1,6 +1,6 @@
 // Package sqlstore keeps stock and orders in MySQL, MariaDB or PostgreSQL: a row
-// for each item and a row for each order. No key or constraint guards either,
-// so that an oversell shows.
+// for each item, or each segment of it, and a row for each order. No key or
+// constraint guards either, so that an oversell shows.
 package sqlstore
 
 import (
@@ -12,31 +12,36 @@ import (
 
 // OpenMySQL opens the store on MySQL or MariaDB. It is also a [workload.Deducter].
 func OpenMySQL(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
-	return openStore(ctx, sqlconn.MySQL, config)
+	return openStore(ctx, mysql, config)
 }
 
 // OpenPostgres opens the store on PostgreSQL. It is also a [workload.Deducter].
 func OpenPostgres(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
-	return openStore(ctx, sqlconn.Postgres, config)
+	return openStore(ctx, postgres, config)
 }
 
 // OpenMySQLLedger opens the ledger of [OpenMySQL]'s store, on one connection.
+// It is also a [workload.Finder].
 func OpenMySQLLedger(ctx context.Context, config workload.StoreConfig) (workload.Ledger, error) {
-	return openLedger(ctx, sqlconn.MySQL, config, "BIGINT AUTO_INCREMENT")
+	return openLedger(ctx, mysql, config)
 }
 
 // OpenPostgresLedger opens the ledger of [OpenPostgres]'s store, on one connection.
+// It is also a [workload.Finder].
 func OpenPostgresLedger(ctx context.Context, config workload.StoreConfig) (workload.Ledger, error) {
-	return openLedger(ctx, sqlconn.Postgres, config, "BIGINT GENERATED ALWAYS AS IDENTITY")
+	return openLedger(ctx, postgres, config)
 }
 
-// A shop is the way to one trial's two tables.
+// A shop is the way to one trial's tables.
 type shop struct {
 	pool          *sqlconn.Pool
+	dialect       *dialect
+	config        workload.StoreConfig
 	stock, orders string
 }
 
-func openShop(ctx context.Context, dialect sqlconn.Dialect, config workload.StoreConfig) (s shop, err error) {
+func openShop(ctx context.Context, dialect *dialect, config workload.StoreConfig) (s shop, err error) {
+	s.dialect, s.config = dialect, config
 	if s.stock, err = sqlconn.Table(config.Namespace, "stock"); err != nil {
 		return s, err
 	}

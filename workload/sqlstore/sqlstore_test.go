@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -147,6 +148,47 @@ var checks = map[string]func(*shop){
 			}
 		}
 	},
+	"lost orders, a lost row and a lost table are each counted as missing": func(s *shop) {
+		store := s.fill(3, 2, 1)
+		s.is(store.Write(s.Context(), workload.Order{Item: 1}, 1), nil)
+		s.exec("DELETE FROM " + s.config.Namespace + "_orders")
+		s.exec("DELETE FROM " + s.config.Namespace + "_stock WHERE item = 2")
+		_, err := store.Take(s.Context(), workload.Order{Item: 2})
+		s.is(err, workload.ErrNotWritten)
+		s.holds(workload.ItemCount{Stock: 2}, workload.ItemCount{Stock: 1, Missing: true}, workload.ItemCount{Missing: true})
+		s.exec("DROP TABLE " + s.config.Namespace + "_orders")
+		s.holds(slices.Repeat([]workload.ItemCount{{Missing: true}}, 3)...)
+	},
+	"an order is found by its id and its item": func(s *shop) {
+		s.is(s.fill(2, 2, 1).Write(s.Context(), workload.Order{ID: "a", Item: 1}, 1), nil)
+		found, err := s.ledger.(workload.Finder).Find(s.Context(), []workload.Order{{ID: "a"}, {ID: "a", Item: 1}, {ID: "A", Item: 1}})
+		if !slices.Equal(found, []bool{false, true, false}) || err != nil {
+			s.Errorf("found %v, %v", found, err)
+		}
+	},
+	"a count whose connection breaks is taken again": func(s *shop) {
+		s.fill(1, 3, 1)
+		s.cutAfter("COALESCE")
+		ledger, err := s.openLedger(s.Context(), s.config)
+		s.is(err, nil)
+		defer func() { _ = ledger.Close() }()
+		s.ledger = ledger
+		s.holds(workload.ItemCount{Stock: 3})
+	},
+	"segments share out the stock, and share the orders": func(s *shop) {
+		s.fill(2, 5, 1)
+		s.config.Segments = 2
+		ledger, err := s.openLedger(s.Context(), s.config)
+		s.is(err, nil)
+		defer func() { _ = ledger.Close() }()
+		s.ledger = ledger
+		s.is(ledger.Fill(s.Context()), nil)
+		store := s.open(1)
+		s.is(store.Write(s.Context(), workload.Order{Item: 1, Person: 7}, 2), nil)
+		s.read(store, workload.Order{Item: 1, Segment: 1, Person: 7}, workload.Reading{Stock: 2, HasOrder: true})
+		s.is(store.Write(s.Context(), workload.Order{Item: 1, Segment: 1, Person: 7}, 1), nil)
+		s.holds(workload.ItemCount{Stock: 5}, workload.ItemCount{Stock: 3, Orders: 2, Duplicates: 1})
+	},
 	"an order that cannot be added undoes its change of stock": func(s *shop) {
 		store := s.fill(1, 3, 1)
 		s.exec("DROP TABLE " + s.config.Namespace + "_orders")
@@ -237,7 +279,11 @@ func (s *shop) read(store workload.Store, order workload.Order, want workload.Re
 
 func (s *shop) holds(want ...workload.ItemCount) {
 	s.Helper()
-	if got, err := s.ledger.Count(s.Context()); fmt.Sprint(got) != fmt.Sprint(want) || err != nil {
+	var wantErr error
+	if slices.ContainsFunc(want, func(count workload.ItemCount) bool { return count.Missing }) {
+		wantErr = workload.ErrDataLost
+	}
+	if got, err := s.ledger.Count(s.Context()); !slices.Equal(got, want) || !errors.Is(err, wantErr) {
 		s.Fatalf("the store holds %+v, %v; want %+v", got, err, want)
 	}
 }

@@ -6,25 +6,24 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"time"
+	"strconv"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// callTimeout starts once a call has its connection. It allows for a whole pool
-// of commits ahead of it on one row.
-const callTimeout = 30 * time.Second
-
 type store struct{ shop }
 
-func openStore(ctx context.Context, dialect sqlconn.Dialect, config workload.StoreConfig) (workload.Store, error) {
+func openStore(ctx context.Context, dialect *dialect, config workload.StoreConfig) (workload.Store, error) {
 	shop, err := openShop(ctx, dialect, config)
 	if err != nil {
 		return nil, err
 	}
 	return store{shop}, nil
 }
+
+// Connections is how many calls can be under way at once.
+func (s store) Connections() int { return max(1, s.config.Connections) }
 
 // A row is an item's stock as one buyer saw it.
 type row struct {
@@ -50,7 +49,7 @@ func (s store) read(ctx context.Context, session *sqlconn.Session, order workloa
 		return s.look(ctx, session, order)
 	}
 	// Once the token is recorded, every older holder's write is committed or doomed.
-	accepted, err := session.Exec(ctx, "UPDATE "+s.stock+" SET fence = ? WHERE item = ? AND fence < ?", order.Fence, order.Item, order.Fence)
+	accepted, err := session.Exec(ctx, "UPDATE "+s.stock+" SET fence = ?"+theRow+" AND fence < ?", order.Fence, order.Item, order.Segment, order.Fence)
 	if err != nil {
 		return row{}, err
 	}
@@ -61,12 +60,12 @@ func (s store) read(ctx context.Context, session *sqlconn.Session, order workloa
 	return seen, err
 }
 
-func (s store) look(ctx context.Context, session *sqlconn.Session, order workload.Order) (seen row, err error) {
-	hasOrder, args := "FALSE", []any{order.Item}
+func (s shop) look(ctx context.Context, session *sqlconn.Session, order workload.Order) (seen row, err error) {
+	hasOrder, args := "FALSE", []any{order.Item, order.Segment}
 	if order.Person > 0 {
-		hasOrder, args = "EXISTS (SELECT 1 FROM "+s.orders+" WHERE item = ? AND person = ?)", []any{order.Item, order.Person, order.Item}
+		hasOrder, args = "EXISTS (SELECT 1 FROM "+s.orders+" WHERE item = ? AND person = ?)", []any{order.Item, order.Person, order.Item, order.Segment}
 	}
-	err = session.Row(ctx, "SELECT units, version, "+hasOrder+" FROM "+s.stock+" WHERE item = ?", args...).
+	err = session.Row(ctx, "SELECT units, version, "+hasOrder+" FROM "+s.stock+theRow, args...).
 		Scan(&seen.Stock, &seen.version, &seen.HasOrder)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = s.missing(order)
@@ -74,49 +73,48 @@ func (s store) look(ctx context.Context, session *sqlconn.Session, order workloa
 	return seen, err
 }
 
-func (s store) missing(order workload.Order) error {
+func (s shop) missing(order workload.Order) error {
 	return fmt.Errorf("the stock of item %d is missing from %s", order.Item, s.stock)
 }
 
 func (s store) Write(ctx context.Context, order workload.Order, stock int64) error {
 	return s.sell(ctx, order, func(t transaction) error {
 		if order.Fenced {
-			return t.update(workload.ErrFenceRefused, "?", " AND fence = ?", stock, order.Item, order.Fence)
+			return t.update(order, decimal(stock), " AND fence = "+decimal(order.Fence), workload.ErrFenceRefused)
 		}
-		return t.update(s.missing(order), "?", "", stock, order.Item)
+		return t.update(order, decimal(stock), "", s.missing(order))
 	})
 }
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func (s store) Deduct(ctx context.Context, order workload.Order) error {
-	return s.sell(ctx, order, func(t transaction) error { return t.update(s.missing(order), "units - 1", "", order.Item) })
+	return s.sell(ctx, order, func(t transaction) error { return t.update(order, "units - 1", "", s.missing(order)) })
 }
 
-var (
-	errSoldOut = errors.New("sold out")
-	errLimit   = errors.New("this person has an order")
-)
-
 func (s store) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
-	err := s.sell(ctx, order, func(t transaction) error {
-		refusal := t.update(errSoldOut, "units - 1", " AND units > 0", order.Item)
-		if order.Person == 0 || refusal != nil && !errors.Is(refusal, errSoldOut) {
-			return refusal
+	return s.take(ctx, order, order.Person > 0)
+}
+
+// Decrement implements [workload.Decrementer].
+func (s store) Decrement(ctx context.Context, order workload.Order) (workload.Outcome, error) {
+	return s.take(ctx, order, false)
+}
+
+func (s store) take(ctx context.Context, order workload.Order, checkPerson bool) (workload.Outcome, error) {
+	return outcomeOf(s.sell(ctx, order, func(t transaction) error {
+		refused := t.update(order, "units - 1", " AND units > 0", errSoldOut)
+		if refused == nil && !checkPerson || refused != nil && !errors.Is(refused, errSoldOut) {
+			return refused
 		}
-		// The item's row is locked now, and a new statement sees every earlier
-		// order. A subquery of the UPDATE would see those from before its wait.
+		// A missing row is no sell-out. And with the row locked, a new statement sees
+		// every earlier order; a subquery of the UPDATE would see those from before its wait.
 		seen, err := s.look(t.ctx, t.session, order)
-		if seen.HasOrder {
+		if seen.HasOrder && checkPerson {
 			return errLimit
 		}
-		return cmp.Or(err, refusal)
-	})
-	switch {
-	case errors.Is(err, errSoldOut):
-		return workload.SoldOut, nil
-	case errors.Is(err, errLimit):
-		return workload.Limit, nil
-	}
-	return outcomeOf(err), err
+		return cmp.Or(err, refused)
+	}))
 }
 
 // TakeIfUnchanged keeps its connection from the read to the write. A second wait
@@ -135,18 +133,12 @@ func (s store) TakeIfUnchanged(ctx context.Context, order workload.Order, work f
 		return outcome, nil
 	}
 	work(seen.Reading)
-	err = s.sellOn(ctx, session, order, func(t transaction) error {
-		return t.update(workload.ErrConflict, "?", " AND version = ?", seen.Stock-1, order.Item, seen.version)
-	})
-	return outcomeOf(err), err
-}
-
-func outcomeOf(err error) workload.Outcome {
-	switch {
-	case err == nil:
-		return workload.Sold
-	case errors.Is(err, workload.ErrNotWritten):
-		return workload.Failed
-	}
-	return workload.Unknown
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer cancel()
+	return outcomeOf(transaction{s.shop, ctx, session}.run("BEGIN", func(t transaction) error {
+		if err := t.update(order, decimal(seen.Stock-1), " AND version = "+decimal(seen.version), workload.ErrConflict); err != nil {
+			return err
+		}
+		return t.insert(order)
+	}))
 }
