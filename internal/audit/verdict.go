@@ -23,6 +23,8 @@ type Ending struct {
 	Stored  []bool
 	// LastAnswer is when the last attempt was answered.
 	LastAnswer int64
+	// Told counts the answers.
+	Told results.Outcomes
 	// Spoiled, if set, is why the trial shows nothing, such as a lost worker.
 	Spoiled string
 	// Notes tell what the fault did.

@@ -74,6 +74,8 @@ type Plan struct {
 	Command     []string
 	Environment map[string]string
 	Shop        *httpshop.Config
+	// Board and BuyersTable are files that a service's local workers share.
+	Board, BuyersTable string
 
 	LockKind     strategies.Server
 	LockServers  []string
