@@ -43,6 +43,7 @@ missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
 			Example: `  lockbench capacity --strategy pubsub --hold 10ms --require 'p99<500ms'
   lockbench capacity --search clients --strategy handoff --precheck flag --require 'max<2s'`,
 		}),
+		newCheckCommand(known),
 		newReportCommand(),
 		newDiffCommand(),
 		newListCommand(known),
