@@ -39,6 +39,11 @@ func newCatalog(extra []strategies.Strategy) (catalog.Catalog, error) {
 			catalog.Atomic().ByDefault(),
 			catalog.Optimistic(),
 			catalog.Reserve(),
+			catalog.PerBuyer(),
+			catalog.ForUpdate(),
+			catalog.SkipLocked(),
+			catalog.Queue(),
+			catalog.Batched(),
 			catalog.Lock(mysqllock.Row()),
 			catalog.Lock(mysqllock.GetLock()),
 			catalog.Lock(pglock.Advisory()),
@@ -54,9 +59,16 @@ func newCatalog(extra []strategies.Strategy) (catalog.Catalog, error) {
 	return known, nil
 }
 
+// yielding are the names that users' own strategies had before the built-in ones.
+var yielding = []string{"per-buyer", "for-update", "skip-locked", "queue", "batched"}
+
 // addEntry adds a user's strategy.
 func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
 	name := entry.Name
+	entry.UsersOwn = true
+	known.Entries = slices.DeleteFunc(slices.Clone(known.Entries), func(e catalog.Entry) bool {
+		return !e.UsersOwn && slices.Contains(yielding, e.Name) && strings.EqualFold(e.Name, name)
+	})
 	switch {
 	case name == "" || name != strings.TrimSpace(name) || strings.Contains(name, ","):
 		return fmt.Errorf("%q cannot name a strategy: use a word with no comma", name)
@@ -67,6 +79,6 @@ func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
 	case entry.Needs != strategies.NoServer && !slices.Contains(servers.Kinds, entry.Needs):
 		return fmt.Errorf("strategy %s needs %q, which is no kind of server that lockbench knows", name, entry.Needs)
 	}
-	known.Entries = append(slices.Clip(known.Entries), entry)
+	known.Entries = append(known.Entries, entry)
 	return nil
 }

@@ -48,6 +48,8 @@ type Attempt struct {
 	Key string
 	// Wait is the longest wait for the lock.
 	Wait time.Duration
+	// Seed decides the jitter of its retries. Zero leaves that to chance.
+	Seed uint64
 	// Scripted marks a fault's own buyer. All such must meet at one lock.
 	Scripted bool
 	// Saw is told each step as it happens. It may be nil.
@@ -65,7 +67,7 @@ type Step uint8
 const (
 	Arrived        Step = iota // value: the scheduled arrival, on the monotonic clock
 	Waiting                    // refused or queued
-	Acquired                   // value: the fence, or -1
+	Acquired                   // value: the fence; -1 for none, -2 for one that is not marked Fenced
 	Read                       // value: the stock
 	Worked                     // value: nanoseconds really spent
 	Wrote                      // value: the stock

@@ -35,7 +35,7 @@ type Optimistic struct {
 // Sell makes one purchase attempt.
 func (s Optimistic) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	var outcome Outcome
-	err := s.Retry.Poll(ctx, strategies.Request{Wait: a.Wait}, func() (_ bool, err error) {
+	err := s.Retry.Poll(ctx, strategies.Request{Wait: a.Wait, Seed: a.Seed}, func() (_ bool, err error) {
 		outcome, err = s.Store.TakeIfUnchanged(context.WithoutCancel(ctx), a.Order, func(reading Reading) {
 			a.saw(Read, reading.Stock)
 			workUnlocked(a, s.Hold)

@@ -19,6 +19,9 @@ type Purchase struct {
 	Store  Store
 	// Hold is the work between the read and the write.
 	Hold time.Duration
+	// Decrementer, if set, takes the place of the write, for a lock that does not
+	// keep an item's buyers apart.
+	Decrementer Decrementer
 }
 
 // Sell makes one purchase attempt.
@@ -26,7 +29,7 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	if p.Locker == nil {
 		return p.trade(context.WithoutCancel(ctx), a, nil)
 	}
-	request := strategies.Request{Key: a.Key, Owner: a.ID, Wait: a.Wait, OnWait: func() { a.saw(Waiting, 0) }}
+	request := strategies.Request{Key: a.Key, Owner: a.ID, Wait: a.Wait, Seed: a.Seed, OnWait: func() { a.saw(Waiting, 0) }}
 	hold, err := p.Locker.Acquire(ctx, request)
 	if errors.Is(err, strategies.ErrNotAcquired) || err != nil && ctx.Err() != nil {
 		return GaveUp, nil //nolint:nilerr // an outcome, not a failure
@@ -38,9 +41,12 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 		return Failed, errors.New("acquire: the lock returned a Hold with no Release")
 	}
 	a.Fence, a.Fenced = hold.Fence, hold.Fenced
-	if hold.Fenced {
+	switch {
+	case hold.Fenced:
 		a.saw(Acquired, hold.Fence)
-	} else {
+	case hold.Fence != 0:
+		a.saw(Acquired, -2)
+	default:
 		a.saw(Acquired, -1)
 	}
 
@@ -67,6 +73,13 @@ func (p Purchase) trade(ctx context.Context, a *Attempt, hold *strategies.Hold) 
 		return outcome, nil
 	}
 	work(a, p.Hold)
+	if p.Decrementer != nil {
+		outcome, err := p.Decrementer.Decrement(ctx, a.Order)
+		if err != nil {
+			return storeFailure(a, Unknown, "write", err)
+		}
+		return outcome, nil
+	}
 	if err := p.Store.Write(ctx, a.Order, reading.Stock-1); err != nil {
 		return storeFailure(a, Unknown, "write", err)
 	}
@@ -144,6 +157,9 @@ func storeFailure(a *Attempt, doubtful Outcome, doing string, err error) (Outcom
 	if errors.Is(err, ErrFenceRefused) {
 		a.saw(FenceRefused, a.Fence)
 		return Failed, nil
+	}
+	if errors.Is(err, strategies.ErrNotAcquired) { // no turn at the store came in time
+		return GaveUp, nil
 	}
 	if errors.Is(err, ErrNotWritten) {
 		doubtful = Failed

@@ -20,8 +20,8 @@ type dialect struct {
 	// insertNew makes an INSERT leave out the rows that a unique key refuses.
 	insertNew func(insert string) string
 	// lockWithin returns how to begin a transaction and to select in it, so that
-	// the select waits for a row lock no longer than ms.
-	lockWithin func(ms int64, selection string) (begin, query string)
+	// the select waits for a row lock no longer than wait.
+	lockWithin func(wait time.Duration, selection string) (begin, query string)
 
 	// The server's codes of errors.
 	code                                      func(error) string
@@ -33,19 +33,26 @@ var mysql = &dialect{
 	serial:        "BIGINT AUTO_INCREMENT",
 	uniqueAttempt: "attempt(100)",
 	insertNew:     func(insert string) string { return strings.Replace(insert, "INSERT", "INSERT IGNORE", 1) },
-	// The lock timeouts know only whole seconds. MariaDB reads the first comment, MySQL the second.
-	lockWithin: func(ms int64, selection string) (string, string) {
-		return "BEGIN", fmt.Sprintf("/*M! SET STATEMENT max_statement_time = %d.%03d, innodb_lock_wait_timeout = 31536000 FOR */ SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s",
-			ms/1000, ms%1000, ms, selection)
-	},
+	lockWithin:    mysqlLockWithin,
 	code: func(err error) string {
 		if code := sqlconn.MySQLCode(err); code != 0 {
 			return strconv.Itoa(code)
 		}
 		return ""
 	},
-	noTable: []string{"1146"}, noSyntax: []string{"1064"}, lockTimeout: []string{"1205", "1969", "3024"},
+	noTable: []string{"1146"}, noSyntax: []string{"1064"}, lockTimeout: []string{"1205", "1969", "3024", "3572"},
 	unsettled: []string{"1040", "1053", "1927", "4031"},
+}
+
+// mysqlLockWithin limits the statement, since the lock timeouts know only whole
+// seconds. Each server runs the comments that it knows, and skips the others.
+func mysqlLockWithin(wait time.Duration, selection string) (begin, query string) {
+	if wait == 0 {
+		wait, selection = time.Second, selection+" /*!80001 NOWAIT */ /*M!100300 NOWAIT */"
+	}
+	ms := wholeMs(wait)
+	return "BEGIN", fmt.Sprintf("/*M! SET STATEMENT max_statement_time = %d.%03d, innodb_lock_wait_timeout = 31536000 FOR */ "+
+		"SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", ms/1000, ms%1000, ms, selection)
 }
 
 var postgres = &dialect{
@@ -53,8 +60,8 @@ var postgres = &dialect{
 	serial:        "BIGINT GENERATED ALWAYS AS IDENTITY",
 	uniqueAttempt: "attempt",
 	insertNew:     func(insert string) string { return insert + " ON CONFLICT DO NOTHING" },
-	lockWithin: func(ms int64, selection string) (string, string) {
-		return fmt.Sprintf("BEGIN; SET LOCAL lock_timeout = %d", min(ms, 1<<31-1)), "SELECT " + selection
+	lockWithin: func(wait time.Duration, selection string) (string, string) {
+		return fmt.Sprintf("BEGIN; SET LOCAL lock_timeout = %d", min(wholeMs(wait), 1<<31-1)), "SELECT " + selection
 	},
 	code:    sqlconn.PostgresCode,
 	noTable: []string{"42P01"}, noSyntax: []string{"42601"}, lockTimeout: []string{"55P03"},

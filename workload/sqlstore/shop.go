@@ -38,15 +38,16 @@ type shop struct {
 	dialect       *dialect
 	config        workload.StoreConfig
 	stock, orders string
+	// These are only for a sale by unit.
+	units, buyers string
 }
 
 func openShop(ctx context.Context, dialect *dialect, config workload.StoreConfig) (s shop, err error) {
 	s.dialect, s.config = dialect, config
-	if s.stock, err = sqlconn.Table(config.Namespace, "stock"); err != nil {
-		return s, err
-	}
-	if s.orders, err = sqlconn.Table(config.Namespace, "orders"); err != nil {
-		return s, err
+	for suffix, table := range map[string]*string{"stock": &s.stock, "orders": &s.orders, "units": &s.units, "buyers": &s.buyers} {
+		if *table, err = sqlconn.Table(config.Namespace, suffix); err != nil {
+			return s, err
+		}
 	}
 	s.pool, err = dialect.Open(ctx, sqlconn.Config{
 		Address: config.Address, TLSCA: config.TLSCA, Connections: config.Connections, Meter: config.Meter,

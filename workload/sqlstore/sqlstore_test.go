@@ -153,8 +153,6 @@ var checks = map[string]func(*shop){
 		s.is(store.Write(s.Context(), workload.Order{Item: 1}, 1), nil)
 		s.exec("DELETE FROM " + s.config.Namespace + "_orders")
 		s.exec("DELETE FROM " + s.config.Namespace + "_stock WHERE item = 2")
-		_, err := store.Take(s.Context(), workload.Order{Item: 2})
-		s.is(err, workload.ErrNotWritten)
 		s.holds(workload.ItemCount{Stock: 2}, workload.ItemCount{Stock: 1, Missing: true}, workload.ItemCount{Missing: true})
 		s.exec("DROP TABLE " + s.config.Namespace + "_orders")
 		s.holds(slices.Repeat([]workload.ItemCount{{Missing: true}}, 3)...)

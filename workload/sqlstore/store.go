@@ -89,7 +89,7 @@ func (s store) Write(ctx context.Context, order workload.Order, stock int64) err
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 func (s store) Deduct(ctx context.Context, order workload.Order) error {
-	return s.sell(ctx, order, func(t transaction) error { return t.update(order, "units - 1", "", s.missing(order)) })
+	return s.sell(ctx, order, func(t transaction) error { return t.deduct(1, order) })
 }
 
 func (s store) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
@@ -104,13 +104,13 @@ func (s store) Decrement(ctx context.Context, order workload.Order) (workload.Ou
 func (s store) take(ctx context.Context, order workload.Order, checkPerson bool) (workload.Outcome, error) {
 	return outcomeOf(s.sell(ctx, order, func(t transaction) error {
 		refused := t.update(order, "units - 1", " AND units > 0", errSoldOut)
-		if refused == nil && !checkPerson || refused != nil && !errors.Is(refused, errSoldOut) {
+		if !checkPerson || refused != nil && !errors.Is(refused, errSoldOut) {
 			return refused
 		}
-		// A missing row is no sell-out. And with the row locked, a new statement sees
-		// every earlier order; a subquery of the UPDATE would see those from before its wait.
+		// The item's row is locked now, and a new statement sees every earlier
+		// order. A subquery of the UPDATE would see those from before its wait.
 		seen, err := s.look(t.ctx, t.session, order)
-		if seen.HasOrder && checkPerson {
+		if seen.HasOrder {
 			return errLimit
 		}
 		return cmp.Or(err, refused)
@@ -133,9 +133,9 @@ func (s store) TakeIfUnchanged(ctx context.Context, order workload.Order, work f
 		return outcome, nil
 	}
 	work(seen.Reading)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	t, cancel := transaction{s.shop, ctx, session}.afresh()
 	defer cancel()
-	return outcomeOf(transaction{s.shop, ctx, session}.run("BEGIN", func(t transaction) error {
+	return outcomeOf(t.run("BEGIN", func(t transaction) error {
 		if err := t.update(order, decimal(seen.Stock-1), " AND version = "+decimal(seen.version), workload.ErrConflict); err != nil {
 			return err
 		}

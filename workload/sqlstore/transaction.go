@@ -71,9 +71,15 @@ func (s shop) transact(ctx context.Context, body func(transaction) error) error 
 		return notWritten(err)
 	}
 	defer session.Return()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	t, cancel := transaction{s, ctx, session}.afresh()
 	defer cancel()
-	return transaction{s, ctx, session}.run("BEGIN", body)
+	return t.run("BEGIN", body)
+}
+
+// afresh gives what follows the whole of callTimeout, and lets nothing else end it.
+func (t transaction) afresh() (_ transaction, cancel context.CancelFunc) {
+	t.ctx, cancel = context.WithTimeout(context.WithoutCancel(t.ctx), callTimeout)
+	return t, cancel
 }
 
 // run commits what body does. Until COMMIT is sent, any failure surely leaves
@@ -83,16 +89,15 @@ func (t transaction) run(begin string, body func(transaction) error) error {
 	if err == nil {
 		err = body(t)
 	}
-	// The body may have waited and worked for any time.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), callTimeout)
+	t, cancel := t.afresh() // the body may have waited and worked for any time
 	defer cancel()
 	if err != nil {
-		if _, err := t.session.Exec(ctx, "ROLLBACK"); err != nil {
+		if _, err := t.session.Exec(t.ctx, "ROLLBACK"); err != nil {
 			t.session.Disconnect()
 		}
 		return notWritten(err)
 	}
-	if _, err := t.session.Exec(ctx, "COMMIT"); err != nil {
+	if _, err := t.session.Exec(t.ctx, "COMMIT"); err != nil {
 		t.session.Disconnect()
 		return fmt.Errorf("the commit was not confirmed: %w", err)
 	}

@@ -46,11 +46,22 @@ func countStore(ctx context.Context, plan wire.Plan) (Count, error) {
 
 // fill adds a ledger. If that fails it closes them all.
 func (l ledgers) fill(ctx context.Context, kind strategies.Server, config workload.StoreConfig) (ledgers, error) {
+	return l.fillAs(ctx, kind, config, func(ledger workload.Ledger) workload.Ledger { return ledger })
+}
+
+// alone is the config for one connection.
+func alone(config workload.StoreConfig) workload.StoreConfig {
+	config.Connections, config.Pipeline = 1, false
+	return config
+}
+
+// fillAs is fill for a design that builds its own ledger on the store's.
+func (l ledgers) fillAs(ctx context.Context, kind strategies.Server, config workload.StoreConfig, own func(workload.Ledger) workload.Ledger) (ledgers, error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	config.Connections, config.Pipeline = 1, false
-	ledger, err := stores[kind].openLedger(ctx, config)
+	ledger, err := stores[kind].openLedger(ctx, alone(config))
 	if err == nil {
+		ledger = own(ledger)
 		l = append(l, ledger)
 		err = ledger.Fill(ctx)
 	}

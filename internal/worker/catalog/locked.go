@@ -13,21 +13,19 @@ import (
 // Lock is the entry that sells under a strategy's lock on the item.
 func Lock(strategy strategies.Strategy) Entry {
 	return Entry{Strategy: strategy, Design: Design{
-		Holds: true,
+		Holds: true, Refuse: refuseSegments,
 		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.OpenStore(ctx)
-			if err != nil {
-				return nil, err
-			}
-			locker, err := o.OpenLocker(ctx, strategy, o.Plan.Env())
-			return workload.Purchase{Locker: locker, Store: store, Hold: o.Plan.Hold}, err
+			return o.openSplit(ctx, func(store workload.Store) (workload.Seller, error) {
+				locker, err := o.OpenLocker(ctx, strategy, splitEnv(o.Plan))
+				return workload.Purchase{Locker: locker, Store: store, Hold: o.Plan.Hold}, err
+			})
 		},
 		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
-			count, err := countStore(ctx, plan)
+			count, err := countSplitStore(ctx, plan)
 			if err != nil || strategy.Prepare == nil {
 				return count, err
 			}
-			if err := strategy.Prepare(ctx, plan.Env()); err != nil {
+			if err := strategy.Prepare(ctx, splitEnv(plan)); err != nil {
 				count.Close(false)
 				return nil, fmt.Errorf("preparing %s: %w", strategy.Name, err)
 			}

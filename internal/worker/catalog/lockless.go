@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 
+	"github.com/lockbench/lockbench/internal/worker/catalog/sellers"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
@@ -17,7 +18,7 @@ func None() Entry {
 
 // Atomic is the entry that sells in one step of the store.
 func Atomic() Entry {
-	return onStore(atomic(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
+	return onStore(oneStep(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
 		return workload.Atomic{Store: store, Hold: plan.Hold}
 	})
 }
@@ -35,9 +36,16 @@ func onStore(about strategies.Strategy, lockFree bool, seller func(workload.Stor
 		LockFree: lockFree, OpenCount: countStore,
 		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
 			store, err := o.OpenStore(ctx)
-			return seller(store, o.Plan), err
+			if err != nil || !lockFree {
+				return seller(store, o.Plan), err
+			}
+			return inTurn(store, &o.StoreMeter, func(store workload.Store) workload.Seller { return seller(store, o.Plan) }), nil
 		},
 	}}
+}
+
+func inTurn(store workload.Store, meter *strategies.Meter, seller func(workload.Store) workload.Seller) workload.Seller {
+	return sellers.InTurn{Store: store, Turns: sellers.TurnsAt(store, meter), Seller: seller}
 }
 
 // Reserve is the entry in which Redis admits the buyers.
@@ -50,7 +58,13 @@ func Reserve() Entry {
 				return nil, err
 			}
 			tickets, err := o.openStore(ctx, strategies.Redis, o.Plan.Tickets(), &o.LockMeter)
-			return workload.Reserve{Tickets: tickets, Store: store.(workload.Deducter), Hold: o.Plan.Hold}, err
+			if err != nil {
+				return nil, err
+			}
+			// Only the wait for a ticket can end early: a buyer who left with one would strand its unit.
+			return inTurn(tickets, &o.LockMeter, func(tickets workload.Store) workload.Seller {
+				return workload.Reserve{Tickets: tickets, Store: store.(workload.Deducter), Hold: o.Plan.Hold}
+			}), nil
 		},
 		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
 			count, err := ledgers{}.fill(ctx, plan.StoreKind, plan.Store())
@@ -76,14 +90,14 @@ func none() strategies.Strategy {
 	}
 }
 
-func atomic() strategies.Strategy {
+func oneStep() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "atomic",
 		Summary: "no lock: check and sell in one script, or one conditional UPDATE",
 		Explanation: strategies.Explanation{
 			Mechanism: "The store checks the stock and takes a unit in one step, so there is no gap to protect. Every buyer spends --hold before that step, all in parallel.",
 			Commands:  []string{"Redis: EVALSHA of a script that checks, decrements and adds the order", "SQL: UPDATE ... WHERE stock > 0 and INSERT the order, in one transaction"},
-			Breaks:    "No fault that lockbench injects. It does not fit when the work between the read and the write needs the stock to stand still, or when the data is in several stores.",
+			Breaks:    "It is as safe as the store: a Redis failover that forgets the last sales sells those units again (--during store-failover). It does not fit when the work between the read and the write needs the stock to stand still, or when the data is in several stores.",
 			Instead:   "In those cases a fenced lock (handoff).",
 			Show:      "lockbench --strategy lua,atomic --clients 500",
 		},
@@ -112,7 +126,7 @@ func reserve() strategies.Strategy {
 		Explanation: strategies.Explanation{
 			Mechanism: "Redis holds a ticket for each unit. A buyer who gets one spends --hold and writes the order to the SQL store; everyone else is turned away without touching it. With --store redis it uses whichever SQL server is at hand.",
 			Commands:  []string{"Redis: EVALSHA of a script that takes a ticket", "SQL: UPDATE the stock and INSERT the order, unchecked, in one transaction"},
-			Breaks:    "A buyer who dies with a ticket leaves a unit unsold. If Redis loses recent writes it hands tickets out twice; lockbench does not inject that.",
+			Breaks:    "A buyer who dies with a ticket leaves a unit unsold. If Redis loses recent writes it hands tickets out twice.",
 			Instead:   "Where the database can take the whole crowd, atomic.",
 			Show:      "lockbench --strategy reserve,atomic --store mysql --clients 500",
 		},

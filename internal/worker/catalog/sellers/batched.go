@@ -1,0 +1,137 @@
+package sellers
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// maxBatch keeps one INSERT far below the servers' limits of size and parameters.
+const maxBatch = 1000
+
+// A BatchStore sells many orders of one item in one transaction.
+type BatchStore interface {
+	TakeMany(ctx context.Context, orders []workload.Order, scarce bool) ([]workload.Outcome, error)
+}
+
+// Batched has one write under way for each item. Whoever comes meanwhile is in the
+// next, so batches grow with the load and a lone buyer waits for nobody.
+type Batched struct {
+	Store BatchStore
+	Turns *Turns
+	Hold  time.Duration
+
+	mu    sync.Mutex
+	lines map[int]*line
+}
+
+// A line is the buyers of one item who are in no write yet.
+type line struct {
+	tickets []*ticket
+	writing bool
+	scarce  bool // someone was told sold out
+}
+
+type ticket struct {
+	order      workload.Order
+	sent, left bool // under the seller's mutex
+	answered   chan struct{}
+	outcome    workload.Outcome
+	err        error
+}
+
+// Sell makes one purchase attempt.
+func (s *Batched) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
+	halt(a)
+	work(a, s.Hold)
+	t, patience := s.join(a.Order), patienceOf(ctx, a)
+	select {
+	case <-t.answered:
+		return t.outcome, t.err
+	case <-patience.runsOut():
+	case <-patience.leave:
+	}
+	if s.leave(t) {
+		return workload.GaveUp, nil
+	}
+	<-t.answered
+	return t.outcome, t.err
+}
+
+func (s *Batched) join(order workload.Order) *ticket {
+	t := &ticket{order: order, answered: make(chan struct{})}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.lines[order.Item]
+	if l == nil {
+		if l = new(line); s.lines == nil {
+			s.lines = map[int]*line{}
+		}
+		s.lines[order.Item] = l
+	}
+	l.tickets = append(l.tickets, t)
+	if !l.writing {
+		l.writing = true
+		go s.serve(l)
+	}
+	return t
+}
+
+// leave fails once the order is in a write.
+func (s *Batched) leave(t *ticket) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.left = !t.sent
+	return t.left
+}
+
+func (s *Batched) serve(l *line) {
+	for more := true; more; {
+		// The batch stays open while it waits for a connection.
+		s.Turns.take(&patience{})
+		batch, scarce := s.cut(l)
+		if more = len(batch) > 0; more {
+			s.write(l, batch, scarce)
+		}
+		s.Turns.pass()
+	}
+}
+
+// cut takes the next batch off the line. An empty one ends the line's writer.
+func (s *Batched) cut(l *line) (batch []*ticket, scarce bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; len(l.tickets) > 0 && len(batch) < maxBatch; l.tickets = l.tickets[1:] {
+		if t := l.tickets[0]; !t.left {
+			t.sent, batch = true, append(batch, t)
+		}
+	}
+	if l.writing = len(batch) > 0; len(l.tickets) == 0 {
+		l.tickets = nil
+	}
+	return batch, l.scarce
+}
+
+func (s *Batched) write(l *line, batch []*ticket, scarce bool) {
+	orders := make([]workload.Order, len(batch))
+	for i, t := range batch {
+		orders[i] = t.order
+	}
+	outcomes, err := s.Store.TakeMany(context.Background(), orders, scarce)
+	for i, t := range batch {
+		if err == nil {
+			t.outcome = outcomes[i]
+		} else {
+			t.outcome, t.err = failure(err)
+		}
+		close(t.answered)
+	}
+	if err == nil && slices.Contains(outcomes, workload.SoldOut) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		l.scarce = true
+	}
+}

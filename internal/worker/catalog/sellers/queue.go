@@ -1,0 +1,145 @@
+package sellers
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
+)
+
+var (
+	//go:embed admit.lua
+	admitSource string
+	admitScript = redis.NewScript(admitSource)
+)
+
+const (
+	// abandonedAfter is when a consumer's unfinished entries go to another. If it was
+	// only slow, the second copy of each order is refused by the store.
+	abandonedAfter = time.Second
+	// idleWait is the longest that a consumer blocks, and so how soon it can stop.
+	idleWait = 50 * time.Millisecond
+	// stalledAfter is how long a drain waits for a stream that does not shrink.
+	stalledAfter = time.Minute
+)
+
+// A Queue answers a buyer once Redis has admitted the order, and runs one of the
+// consumers that store the orders.
+type Queue struct {
+	hold     time.Duration
+	client   redis.UniversalClient
+	keys     []string
+	turns    *Turns
+	consumer *consumer
+
+	stop    context.CancelFunc
+	stopped sync.WaitGroup
+}
+
+// OpenQueue connects to the Redis of env, which a [QueueLedger] has filled.
+func OpenQueue(ctx context.Context, env strategies.Env, store Deliverer, hold time.Duration) (*Queue, error) {
+	config := redisconn.ForLock(env, 0)
+	client, err := redisconn.Open(ctx, config, admitScript)
+	if err != nil {
+		return nil, err
+	}
+	q := &Queue{hold: hold, client: client, keys: queueKeys(env)}
+	if !config.Pipeline {
+		q.turns = NewTurns(config.Connections, env.Meter)
+	}
+	config.Connections, config.Pipeline = 1, false
+	own, err := redisconn.Open(ctx, config)
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	q.consumer = &consumer{client: own, stream: q.keys[streamKey], name: rand.Text(), store: store}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	q.stop = stop
+	q.stopped.Go(func() { q.consumer.run(running) })
+	return q, nil
+}
+
+// The keys share a hash tag, so that the script may use both on a Cluster.
+const (
+	stockKey = iota
+	streamKey
+)
+
+func queueKeys(env strategies.Env) []string {
+	return []string{env.Namespace + ":{queue}:stock", env.Namespace + ":{queue}:stream"}
+}
+
+// Sell makes one purchase attempt.
+func (q *Queue) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
+	halt(a)
+	work(a, q.hold)
+	if patience := patienceOf(ctx, a); !q.turns.take(&patience) {
+		return workload.GaveUp, nil
+	}
+	defer q.turns.pass()
+	code, err := admitScript.Run(context.WithoutCancel(ctx), q.client, q.keys, a.Item, a.Person, a.ID).Int()
+	switch {
+	case err == nil:
+		return [...]workload.Outcome{workload.Sold, workload.SoldOut, workload.Limit}[code], nil
+	case redisconn.WroteNothing(err):
+		return workload.Failed, fmt.Errorf("admit: %w", err)
+	}
+	return workload.Unknown, fmt.Errorf("admit: %w", err)
+}
+
+// Read is a [Reader] of the stock in Redis.
+func (q *Queue) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
+	stock, err := q.client.HGet(ctx, q.keys[stockKey], strconv.Itoa(order.Item)).Int64()
+	return workload.Reading{Stock: stock}, err
+}
+
+// Drain implements [workload.Drainer].
+func (q *Queue) Drain(ctx context.Context) (time.Duration, error) {
+	err := q.awaitEmpty(ctx)
+	q.stop()
+	q.stopped.Wait()
+	if err != nil {
+		return -1, errors.Join(err, q.consumer.failure)
+	}
+	if q.consumer.lastOrder == 0 {
+		return -1, nil
+	}
+	return clock.Since(q.consumer.lastOrder), nil
+}
+
+func (q *Queue) awaitEmpty(ctx context.Context) error {
+	previous, shrank := int64(0), time.Now()
+	for {
+		length, err := q.client.XLen(ctx, q.keys[streamKey]).Result()
+		switch {
+		case err == nil && length == 0:
+			return nil
+		case err != nil && time.Since(shrank) > redisconn.Timeout:
+			return fmt.Errorf("draining the queue: %w", err)
+		case err == nil && length != previous:
+			previous, shrank = length, time.Now()
+		case time.Since(shrank) > stalledAfter:
+			return fmt.Errorf("%d orders have stayed in the queue for %s", previous, stalledAfter)
+		}
+		if err := clock.Sleep(ctx, idleWait); err != nil {
+			return err
+		}
+	}
+}
+
+// Close stops the consumer where it is.
+func (q *Queue) Close() error {
+	q.stop()
+	return errors.Join(q.client.Close(), q.consumer.client.Close())
+}

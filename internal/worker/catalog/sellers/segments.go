@@ -1,0 +1,81 @@
+package sellers
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// Segmented sells from an item whose stock is split, with a lock for each segment.
+// A buyer starts at one segment and moves on to the next only when it is empty.
+//
+// That keeps a person to one order with no lock on the person. All of a person's
+// attempts take the same path and a segment never fills again, so two that could
+// both buy are at the same lock.
+type Segmented struct {
+	Seller   workload.Seller
+	Segments int
+	// Key names a lock by its number.
+	Key func(lock int) string
+
+	empty sync.Map // of the numbers of the locks whose segments were found so
+}
+
+// Sell makes one purchase attempt.
+func (s *Segmented) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
+	wait, key, start := a.Wait, a.Key, time.Now()
+	defer func() { a.Wait, a.Key, a.Segment = wait, key, 0 }()
+	var failures error
+	first := s.firstSegment(a)
+	for step := range s.Segments {
+		a.Segment = (first + step) % s.Segments
+		lock := a.Item*s.Segments + a.Segment
+		// Everyone takes one lock, as with one segment: sparing that is --precheck's part.
+		if _, empty := s.empty.Load(lock); empty && step > 0 {
+			continue
+		}
+		a.Key, a.Wait = s.Key(lock), max(0, wait-time.Since(start))
+		saw(a, workload.Asking, int64(lock))
+		outcome, err := s.Seller.Sell(ctx, a)
+		if failures = errors.Join(failures, err); outcome != workload.SoldOut {
+			return outcome, failures
+		}
+		s.empty.Store(lock, true)
+	}
+	return workload.SoldOut, failures
+}
+
+var spread = maphash.MakeSeed()
+
+func (s *Segmented) firstSegment(a *workload.Attempt) int {
+	switch {
+	case a.Scripted:
+		return 0
+	case a.Person > 0:
+		return a.Person % s.Segments
+	}
+	// Not by the buyer's number: each segment could fall to one process, where even a
+	// mutex would pass for safe.
+	return int(maphash.String(spread, a.ID) % uint64(s.Segments))
+}
+
+// ReadAny reads segments until it finds one with stock.
+func (s *Segmented) ReadAny(store workload.Store) Reader {
+	return func(ctx context.Context, order workload.Order) (workload.Reading, error) {
+		for order.Segment = range s.Segments {
+			lock := order.Item*s.Segments + order.Segment
+			if _, empty := s.empty.Load(lock); empty {
+				continue
+			}
+			if reading, err := store.Read(ctx, order); err != nil || reading.Stock > 0 {
+				return reading, err
+			}
+			s.empty.Store(lock, true)
+		}
+		return workload.Reading{}, nil
+	}
+}
