@@ -87,6 +87,10 @@ func etcdStatus(ctx context.Context, client *clientv3.Client) (*etcdserverpb.Sta
 	return etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
 }
 
+// etcdKeysSearched bounds the search for a prefixed name. Every page of a listing
+// walks the server's whole index, so a large keyspace is not paged through.
+const etcdKeysSearched = 10_000
+
 // sweepEtcd matches anywhere in the name, since a user's lock may add a prefix.
 // It connects afresh, to whichever host is still up.
 func sweepEtcd(ctx context.Context, list hostlist.List, tlsCA []byte, run string) error {
@@ -98,24 +102,19 @@ func sweepEtcd(ctx context.Context, list hostlist.List, tlsCA []byte, run string
 	if _, err := client.Delete(ctx, run, clientv3.WithPrefix()); err != nil {
 		return etcdconn.Explain(err)
 	}
-	for from := "\x00"; ; {
-		page, err := client.Get(ctx, from, clientv3.WithFromKey(), clientv3.WithKeysOnly(), clientv3.WithLimit(2000))
-		if errors.Is(err, rpctypes.ErrPermissionDenied) {
-			return nil // the user's role ends at the prefix
-		}
-		if err != nil {
-			return err
-		}
-		for _, entry := range page.Kvs {
-			key := string(entry.Key)
-			if from = key + "\x00"; strings.Contains(key, run) {
-				if _, err := client.Delete(ctx, key); err != nil {
-					return err
-				}
+	page, err := client.Get(ctx, "\x00", clientv3.WithFromKey(), clientv3.WithKeysOnly(), clientv3.WithLimit(etcdKeysSearched))
+	if errors.Is(err, rpctypes.ErrPermissionDenied) {
+		return nil // the user's role ends at the prefix
+	}
+	if err != nil {
+		return err
+	}
+	for _, entry := range page.Kvs {
+		if key := string(entry.Key); strings.Contains(key, run) {
+			if _, err := client.Delete(ctx, key); err != nil {
+				return err
 			}
 		}
-		if !page.More {
-			return nil
-		}
 	}
+	return nil
 }

@@ -10,9 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/lockbench/lockbench/internal/conn/etcdconn"
 	"github.com/lockbench/lockbench/internal/conn/hostlist"
@@ -105,6 +108,30 @@ func TestEtcdAsAGuest(t *testing.T) {
 			}
 		})
 	}
+	t.Run("watches do not log in again", func(t *testing.T) {
+		var logins atomic.Int64
+		count := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			if strings.HasSuffix(method, "/Authenticate") {
+				logins.Add(1)
+			}
+			return invoke(ctx, method, request, reply, conn, options...)
+		}
+		client, err := etcdconn.Open(t.Context(), hostlist.List{Scheme: "http", Hosts: []string{plain}, User: "ann", Password: "s3cret,@"}, nil, grpc.WithChainUnaryInterceptor(count))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = client.Close() }()
+		for i := range 10 {
+			// Its own metadata gives each a stream, as the pauses between waits for a lock do.
+			ctx := metadata.AppendToOutgoingContext(t.Context(), "watch", fmt.Sprint(i))
+			if first := <-client.Watch(ctx, "lockbench", clientv3.WithCreatedNotify()); !first.Created || first.Err() != nil {
+				t.Fatalf("got %+v", first)
+			}
+		}
+		if logins.Load() > 2 {
+			t.Errorf("%d logins", logins.Load())
+		}
+	})
 	t.Run("each refusal comes with its remedy", func(t *testing.T) {
 		for address, advice := range map[string]string{
 			plain:                          "check the user and password",

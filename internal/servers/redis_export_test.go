@@ -13,7 +13,12 @@ func StartRedisWith(t *testing.T, arguments ...string) (string, bool) {
 	if err != nil {
 		return "", false
 	}
-	n, err := newNode(t.Context(), redisRecipe(program, arguments...))
+	return startNode(t, redisRecipe(program, arguments...)), true
+}
+
+func startNode(t *testing.T, r recipe) string {
+	t.Helper()
+	n, err := newNode(t.Context(), r)
 	if err == nil {
 		t.Cleanup(n.remove)
 		err = n.start(t.Context())
@@ -21,7 +26,7 @@ func StartRedisWith(t *testing.T, arguments ...string) (string, bool) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return n.host(), true
+	return n.host()
 }
 
 // SparePort is a loopback port on which nothing listens.

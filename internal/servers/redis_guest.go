@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,7 +24,11 @@ type misfit string
 
 func (e misfit) Error() string { return string(e) }
 
-const errClusterNode = misfit("it is a node of a cluster")
+const (
+	errClusterNode = misfit("it is a node of a cluster")
+	errKeyProxy    = misfit("it answers PING but hangs up on HELLO, as twemproxy does; such a proxy passes on neither SCAN, without which a run cannot clean up, " +
+		"nor WATCH or SUBSCRIBE, so give the address of a Redis behind it")
+)
 
 func joinRedis(ctx context.Context, typed string, options Options) (*Service, error) {
 	address, err := redisconn.Normalize(typed)
@@ -40,6 +46,9 @@ func joinRedis(ctx context.Context, typed string, options Options) (*Service, er
 			return nil, fmt.Errorf("cannot use Redis at %s: %w", shown, err)
 		}
 		service, err = connectRedis(ctx, address, options.TLSCA)
+	}
+	if hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET); hungUp && target.AnswersPing(ctx) {
+		err = errKeyProxy
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use Redis at %s: %w", shown, explainRedis(err, target))
@@ -106,12 +115,29 @@ func connectRedis(ctx context.Context, address string, tlsCA []byte) (*Service, 
 		return nil, err
 	}
 	service, err := describeMasters(ctx, client)
+	if cluster, ok := client.(*redis.ClusterClient); ok && err == nil {
+		// The one node that the user gave may be the one that fails.
+		address, err = redisconn.AsCluster(address, clusterNodes(ctx, cluster)...)
+	}
 	if err != nil {
 		return nil, errors.Join(err, client.Close())
 	}
 	service.Addresses = []string{address}
+	service.Sweep = func(ctx context.Context, run string) error { return sweepRedis(ctx, client, run) }
 	service.Close = func() { _ = client.Close() }
 	return service, nil
+}
+
+func clusterNodes(ctx context.Context, cluster *redis.ClusterClient) (nodes []string) {
+	for _, slots := range cluster.ClusterSlots(ctx).Val() {
+		for _, node := range slots.Nodes {
+			// A node that does not know its own host name leaves it out.
+			if _, err := redisconn.Normalize(node.Addr); err == nil && !strings.HasPrefix(node.Addr, ":") {
+				nodes = append(nodes, node.Addr)
+			}
+		}
+	}
+	return nodes
 }
 
 func describeMasters(ctx context.Context, client redis.UniversalClient) (*Service, error) {
@@ -134,11 +160,14 @@ func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*
 		Info:   results.Server{Product: "Redis", Nodes: 1, Durability: "not told"},
 		Spare:  Unlimited,
 		Ping:   func(ctx context.Context) error { return client.Ping(ctx).Err() },
-		Sweep:  func(ctx context.Context, run string) error { return sweepRedis(ctx, client, run) },
 		Close:  func() {},
 		gauges: []gauge{func(ctx context.Context) (reading, error) { return readRedis(ctx, client) }},
 	}
-	hello := redisHello(ctx, client)
+	hello := redisconn.Hello(ctx, client)
+	info, err := redisInfo(ctx, client, "default")
+	if len(hello) == 0 {
+		hello = map[string]string{"mode": info["redis_mode"], "version": info["redis_version"], "role": strings.Replace(info["role"], "slave", "replica", 1)}
+	}
 	switch {
 	case hello["mode"] == "cluster" && !inCluster:
 		return nil, errClusterNode
@@ -151,7 +180,6 @@ func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*
 	if hello["server"] == "valkey" {
 		service.Info.Product = "Valkey"
 	}
-	info, err := redisInfo(ctx, client, "default")
 	if err != nil {
 		return service, nil //nolint:nilerr // a guest may be denied INFO
 	}
@@ -164,16 +192,6 @@ func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*
 	}
 	describeRedisDurability(ctx, client, info["aof_enabled"], &service.Info)
 	return service, nil
-}
-
-// redisHello is empty for a server older than HELLO.
-func redisHello(ctx context.Context, client *redis.Client) map[string]string {
-	reply, _ := client.Do(ctx, "HELLO", 2).Slice()
-	fields := map[string]string{}
-	for i := 0; i+1 < len(reply); i += 2 {
-		fields[fmt.Sprint(reply[i])] = fmt.Sprint(reply[i+1])
-	}
-	return fields
 }
 
 func describeRedisDurability(ctx context.Context, client redis.UniversalClient, aofEnabled string, info *results.Server) {
@@ -208,24 +226,4 @@ func redisCPU(ctx context.Context, client redis.Cmdable) (time.Duration, error) 
 	user, userErr := time.ParseDuration(info["used_cpu_user"] + "s")
 	system, systemErr := time.ParseDuration(info["used_cpu_sys"] + "s")
 	return user + system, errors.Join(err, userErr, systemErr)
-}
-
-// sweepRedis matches anywhere in the name, since libraries wrap a lock's name
-// in prefixes of their own.
-func sweepRedis(ctx context.Context, client redis.Cmdable, run string) error {
-	for cursor := uint64(0); ; {
-		keys, next, err := client.Scan(ctx, cursor, "*"+run+"*", 1000).Result()
-		if err != nil {
-			return err
-		}
-		if _, err := client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-			for _, key := range keys {
-				pipe.Unlink(ctx, key)
-			}
-			return nil
-		}); err != nil || next == 0 {
-			return err
-		}
-		cursor = next
-	}
 }

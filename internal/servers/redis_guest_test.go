@@ -2,6 +2,7 @@ package servers_test
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
@@ -53,6 +56,29 @@ func visitRedis(t *testing.T, setup redisSetup) {
 			t.Errorf("got %v", err)
 		}
 	})
+	t.Run("an adapter gets an address that a plain client reads", func(t *testing.T) {
+		addresses, err := service.AdapterAddresses(t.Context())
+		must(t, err)
+		options, err := redis.ParseURL(addresses[0])
+		must(t, err)
+		if options.TLSConfig != nil {
+			options.TLSConfig.RootCAs = x509.NewCertPool()
+			options.TLSConfig.RootCAs.AppendCertsFromPEM(setup.ca)
+		}
+		client := redis.NewClient(options)
+		defer func() { _ = client.Close() }()
+		if hello := redisconn.Hello(t.Context(), client); hello["role"] != "master" {
+			t.Errorf("%s is %v", addresses[0], hello)
+		}
+	})
+	t.Run("a connection that the server closed while idle is replaced", func(t *testing.T) {
+		client := openRedis(t, config)
+		for _, master := range setup.masters {
+			must(t, master.ClientKillByFilter(t.Context(), "USER", "guest").Err())
+		}
+		time.Sleep(2 * time.Millisecond) // a socket that has only just answered is not looked at
+		must(t, client.Exists(t.Context(), "lockbench_test_nothing").Err())
+	})
 	t.Run("every master is warm and has the scripts", func(t *testing.T) { checkRedisWarm(t, setup, config) })
 	for _, config.Pipeline = range []bool{false, true} {
 		t.Run(fmt.Sprint("nothing is resent, pipeline ", config.Pipeline), func(t *testing.T) { checkRedisSendsOnce(t, setup, config) })
@@ -73,6 +99,9 @@ func visitRedis(t *testing.T, setup redisSetup) {
 		}
 		locktest.Run(t, servertest.Nudged(redislock.Rueidis()), locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
 	})
+	if len(setup.masters) > 1 {
+		t.Run("keys that move are still read", func(t *testing.T) { moveRedisKeys(t, setup, config) })
+	}
 	t.Run("the sweep removes the run's keys and no others", func(t *testing.T) { checkRedisSweep(t, setup, config, fleet) })
 }
 
@@ -130,8 +159,31 @@ func checkRedisMeter(t *testing.T, config redisconn.Config) {
 	}
 }
 
+// moveRedisKeys leaves a key ahead of its slot, as a reshard under way does, and
+// another whose slot has followed it.
+func moveRedisKeys(t *testing.T, setup redisSetup, config redisconn.Config) {
+	config.Repeatable = true
+	client, ctx := openRedis(t, config), t.Context()
+	from, to := setup.masters[0], setup.masters[1]
+	fromID, toID := from.ClusterMyID(ctx).Val(), to.ClusterMyID(ctx).Val()
+	for key, finish := range map[string]bool{"lockbench_test_{b}": false, "lockbench_test_{f}": true} { // both of the first master
+		slot := from.ClusterKeySlot(ctx, key).Val()
+		must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", fromID).Err(), from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", toID).Err())
+		_, err := to.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+			return errors.Join(pipe.Do(ctx, "ASKING").Err(), pipe.Set(ctx, key, 1, 0).Err())
+		})
+		must(t, err)
+		if finish {
+			must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err(), from.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err())
+		}
+		_, err = client.Pipelined(ctx, func(pipe redis.Pipeliner) error { return pipe.Get(ctx, key).Err() })
+		must(t, err)
+	}
+}
+
 func checkRedisSweep(t *testing.T, setup redisSetup, config redisconn.Config, fleet *servers.Fleet) {
 	const each = 50
+	config.Repeatable = true
 	client := openRedis(t, config)
 	for i := range each {
 		must(t, client.Set(t.Context(), fmt.Sprint("wrapped:lockbench_test:", i), 1, 0).Err())
@@ -158,6 +210,13 @@ func TestARedisThatCannotBeUsedIsRefusedInOneLineWithItsRemedy(t *testing.T) {
 	sentinel.do(t, "SENTINEL MONITOR shop "+spaced(master.plain)+" 1")
 	locked.do(t, "ACL SETUSER default >s3cret2")
 	bare := startPlainRedis(t, "--cluster-enabled", "yes", "--cluster-port", servers.SparePort(t))
+	keyProxy := miniredis.RunT(t)
+	keyProxy.Server().SetPreHook(func(peer *server.Peer, command string, _ ...string) bool {
+		if command == "HELLO" {
+			peer.Close()
+		}
+		return command == "HELLO"
+	})
 	nobody := "127.0.0.1:" + servers.SparePort(t)
 
 	for address, remedy := range map[string]string{
@@ -165,6 +224,7 @@ func TestARedisThatCannotBeUsedIsRefusedInOneLineWithItsRemedy(t *testing.T) {
 		"redis://" + redisGuest + "@" + nobody:         "start it or correct the address",
 		"rediss://" + redisGuest + "@" + master.secure: "--tls-ca",
 		"redis://" + redisGuest + "@" + master.secure:  "rediss://",
+		keyProxy.Addr():                    "as twemproxy does",
 		replica.plain:                      "give the address of its primary",
 		sentinel.plain:                     "redis+sentinel://",
 		master.plain + "," + replica.plain: "use --redlock",
@@ -183,5 +243,68 @@ func TestARedisThatCannotBeUsedIsRefusedInOneLineWithItsRemedy(t *testing.T) {
 		if text := fmt.Sprint(err); !strings.Contains(text, remedy) || strings.Contains(text, "s3cret") || strings.Contains(text, "\n") {
 			t.Errorf("%s: got %q, want one line with %q", address, text, remedy)
 		}
+	}
+}
+
+func TestTheSweepFollowsAClusterWhoseGivenNodeHasDied(t *testing.T) {
+	t.Parallel()
+	ctx, bus := t.Context(), servers.SparePort(t)
+	master := startPlainRedis(t, "--cluster-enabled", "yes", "--cluster-port", bus)
+	replica := startPlainRedis(t, "--cluster-enabled", "yes", "--cluster-port", servers.SparePort(t))
+	master.do(t, "CLUSTER ADDSLOTSRANGE 0 16383")
+	replica.do(t, "CLUSTER MEET "+spaced(master.plain)+" "+bus)
+	id := master.admin.ClusterMyID(ctx).Val()
+	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error { return replica.admin.ClusterReplicate(ctx, id).Err() }))
+	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error { return master.admin.Set(ctx, "lockbench_test_stock", 1, 0).Err() }))
+	awaitRedisText(t, "keys=1", func(ctx context.Context) *redis.StringCmd { return replica.admin.Info(ctx, "keyspace") })
+	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error {
+		if slots := master.admin.ClusterSlots(ctx).Val(); len(slots) == 0 || len(slots[0].Nodes) < 2 {
+			return errors.New("the master does not list its replica")
+		}
+		return nil
+	}))
+	fleet := redisFleet(master.plain, nil)
+	service, err := fleet.Get(ctx, strategies.Redis)
+	must(t, err)
+
+	_ = master.admin.ShutdownNoSave(ctx) // it hangs up
+	replica.do(t, "CLUSTER FAILOVER TAKEOVER")
+	openRedis(t, redisconn.Config{Address: service.Addresses[0]}) // as the count of the orders does
+	must(t, fleet.Close())
+	if left := replica.admin.Keys(ctx, "*").Val(); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestARedisNearItsLimitRefusesARunAndTellsOfEvictions(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	cache := startPlainRedis(t, "--maxmemory", "4mb", "--maxmemory-policy", "allkeys-lru")
+	cache.admitGuest(t)
+	health := func(address string) (*servers.Service, servers.Health) {
+		fleet := redisFleet(address, nil)
+		t.Cleanup(func() { _ = fleet.Close() })
+		service, err := fleet.Get(ctx, strategies.Redis)
+		must(t, err)
+		health, err := service.Health(ctx)
+		must(t, err)
+		return service, health
+	}
+	service, before := health(cache.plain)
+	if before != (servers.Health{}) {
+		t.Errorf("an idle server is %+v", before)
+	}
+	must(t, service.Fits(ctx, servers.Need{Keys: 100, Connections: 8}))
+	if err := service.Fits(ctx, servers.Need{Keys: 100_000}); !strings.Contains(fmt.Sprint(err), "maxmemory of 4.0 MB, at which it would evict") {
+		t.Errorf("got %v", err)
+	}
+	for i := range 500 {
+		must(t, cache.admin.Set(ctx, fmt.Sprint(i), make([]byte, 10_000), 0).Err())
+	}
+	if _, full := health(cache.plain); full.Evicted == 0 || !strings.Contains(full.Short, "room is running short") {
+		t.Errorf("a full server is %+v", full)
+	}
+	if _, confined := health("redis://" + redisGuest + "@" + cache.plain); !strings.Contains(confined.Untold, "+info") {
+		t.Errorf("without INFO it is %+v", confined)
 	}
 }

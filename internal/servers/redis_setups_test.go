@@ -37,9 +37,9 @@ type redisProcess struct {
 	plain, secure string
 }
 
-// redisAuthority writes a self-signed certificate for 127.0.0.1, and returns it
-// with the arguments that make a server use it.
-func redisAuthority(t *testing.T) (ca []byte, arguments []string) {
+// redisAuthority writes a self-signed certificate for the names, or else for 127.0.0.1,
+// and returns it with the arguments that make a server use it.
+func redisAuthority(t *testing.T, names ...string) (ca []byte, arguments []string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
@@ -47,7 +47,10 @@ func redisAuthority(t *testing.T) (ca []byte, arguments []string) {
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
 	}
-	template.Subject.CommonName = "lockbench test"
+	template.Subject.CommonName = fmt.Sprint("lockbench test", names)
+	if len(names) > 0 {
+		template.IPAddresses, template.DNSNames = nil, names
+	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	must(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
@@ -110,16 +113,21 @@ func socketRedis(t *testing.T) redisSetup {
 	return redisSetup{"unix://" + redisGuest + "@" + socket, nil, []*redis.Client{node.admin}}
 }
 
-// sentinelRedis lists a sentinel that is down before one that is up.
+// sentinelRedis lists a sentinel that is down before one that is up. The master's
+// certificate does not cover the sentinels' name.
 func sentinelRedis(t *testing.T) redisSetup {
 	ca, tls := redisAuthority(t)
 	master := startSecureRedis(t, tls)
 	master.admitGuest(t)
-	sentinel := startSecureRedis(t, tls, "--tls-replication", "yes", "--sentinel")
+	sentinelCA, tls := redisAuthority(t, "localhost")
+	ca = append(ca, sentinelCA...)
+	trusted := filepath.Join(t.TempDir(), "ca.pem")
+	must(t, os.WriteFile(trusted, ca, 0o600))
+	sentinel := startSecureRedis(t, tls, "--tls-ca-cert-file", trusted, "--tls-replication", "yes", "--sentinel")
 	sentinel.do(t, "SENTINEL MONITOR shop "+spaced(master.secure)+" 1")
 	sentinel.do(t, "ACL SETUSER watcher on >s3cret2 allchannels +@all")
-	address := fmt.Sprintf("rediss+sentinel://%s@127.0.0.1:%s,%s/shop?sentinel_username=watcher&sentinel_password=s3cret2",
-		redisGuest, servers.SparePort(t), sentinel.secure)
+	address := fmt.Sprintf("rediss+sentinel://%s@localhost:%s,%s/shop?sentinel_username=watcher&sentinel_password=s3cret2",
+		redisGuest, servers.SparePort(t), strings.Replace(sentinel.secure, "127.0.0.1", "localhost", 1))
 	return redisSetup{address, ca, []*redis.Client{master.admin}}
 }
 

@@ -58,6 +58,10 @@ func (k sqlKind) join(ctx context.Context, address string, options Options) (*Se
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s at %s: %w; %s", k.name, sqlconn.Redacted(address), err, k.advise(err))
 	}
+	// A probe that fails, as in a session pool with one place, shows no sharing.
+	if service.Pooler, _ = k.dialect.SharesSessions(ctx, sqlconn.Config{Address: address, TLSCA: options.TLSCA}); service.Pooler {
+		service.Spare, service.SpareSetting = Unlimited, "" // the server's limits are not the pooler's
+	}
 	service.Info.Origin, service.Info.Address = results.OriginGuest, sqlconn.Redacted(address)
 	return service, nil
 }

@@ -3,8 +3,11 @@ package servers
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
 	"os"
 	"os/exec"
+	"testing"
 
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -23,7 +26,8 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 			dir = n.dir
 			certificateFile, keyFile := n.path("tls.crt"), n.path("tls.key")
 			err := errors.Join(os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600))
-			extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + n.path("sock")}
+			extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + n.path("sock"),
+				"--log-bin=binlog", "--server-id=1"}
 			if kind == strategies.Postgres && err == nil {
 				extra = []string{"--ssl=on", "--ssl_cert_file=" + certificateFile, "--ssl_key_file=" + keyFile, "-k", dir}
 				err = handToOrdinaryUser(certificateFile, keyFile)
@@ -36,4 +40,29 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 	}
 	service, err := k.start(ctx, Options{}, nil)
 	return service, dir, err
+}
+
+// StartPgBouncer runs one until the test ends and returns its host:port, or false
+// if none is installed.
+func StartPgBouncer(t *testing.T, databases string) (string, bool) {
+	t.Helper()
+	program, installed := findProgram([]string{"pgbouncer"}, "/usr/sbin/pgbouncer")
+	if !installed {
+		return "", false
+	}
+	return startNode(t, recipe{
+		command: func(n *node) (*exec.Cmd, error) {
+			settings := fmt.Appendf(nil, "[databases]\n%s\n[pgbouncer]\nlisten_addr=127.0.0.1\nlisten_port=%d\nunix_socket_dir=\nauth_type=any\n", databases, n.port)
+			cmd := exec.Command(program, n.path("ini"))
+			dropRoot(cmd)
+			return cmd, errors.Join(os.WriteFile(n.path("ini"), settings, 0o600), handToOrdinaryUser(n.dir, n.path("ini")))
+		},
+		serves: func(_ context.Context, n *node) (bool, error) {
+			conn, err := net.Dial("tcp", n.host())
+			if err != nil {
+				return false, err
+			}
+			return true, conn.Close()
+		},
+	}), true
 }

@@ -109,6 +109,11 @@ func (h sqlHost) test(t *testing.T) {
 		}
 		h.exec(t, fill(h.plain), "CREATE TABLE lockbench_a1_stock (n INT)", "DROP TABLE lockbenchxa1", "DROP TABLE lockbench_b2")
 	})
+	if h.kind == strategies.Postgres {
+		t.Run("through PgBouncer", func(t *testing.T) { h.testPooler(t, u) })
+	} else {
+		t.Run("a log of statements is named as the cause of a refused write", func(t *testing.T) { h.testStatementLog(t, private.Addresses[0]) })
+	}
 	t.Run("every form of address connects", func(t *testing.T) {
 		for _, address := range append(h.others, h.verified, h.plain) {
 			var tlsCA []byte

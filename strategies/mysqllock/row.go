@@ -60,6 +60,10 @@ func createLockTable(ctx context.Context, env strategies.Env) error {
 		if err := session.Create(ctx, table, "name VARBINARY(255) PRIMARY KEY"); err != nil {
 			return err
 		}
+		// Better refused here than in every attempt.
+		if _, err := session.Exec(ctx, "SELECT 1 FROM "+table+" FOR UPDATE NOWAIT"); err != nil {
+			return err
+		}
 		return session.Fill(ctx, table, "name", env.Items, func(item int) any { return env.Key(item) })
 	})
 }

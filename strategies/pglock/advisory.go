@@ -40,6 +40,9 @@ func Advisory() strategies.Strategy {
 		Needs:       strategies.Postgres,
 		Reentrant:   true,
 		Connections: sessionlock.Connections,
+		Prepare: func(ctx context.Context, env strategies.Env) error {
+			return sqlconn.Postgres.RequireOwnSessions(ctx, sqlconn.Config{Address: env.Servers[0], TLSCA: env.TLSCA})
+		},
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 			return sessionlock.Open(ctx, env, sessionlock.Primitive{
 				Dialect: sqlconn.Postgres,

@@ -1,6 +1,7 @@
 package redislock
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/redis/rueidis"
 	"github.com/redis/rueidis/rueidislock"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -40,6 +42,7 @@ func Rueidis() strategies.Strategy {
 		NeedsRealRedis: true,
 		Renewed:        true,
 		Connections:    func(strategies.Env) int { return 1 },
+		Prepare:        checkServerForRueidis,
 		Open:           rehearsed(openRueidis),
 	}
 }
@@ -62,10 +65,6 @@ func openRueidis(ctx context.Context, env strategies.Env) (strategies.Locker, er
 			if err != nil {
 				return nil, err
 			}
-			if err := checkNoLoop(ctx, client); err != nil {
-				client.Close()
-				return nil, err
-			}
 			return observedClient{client, env.Meter}, nil
 		},
 		KeyValidity:    lease,
@@ -81,20 +80,37 @@ func openRueidis(ctx context.Context, env strategies.Env) (strategies.Locker, er
 	return rueidisLock{locker, lease}, nil
 }
 
-// checkNoLoop refuses a server that is too old for NoLoopTracking, by the library's
-// own account. Missed wake-ups there would be blamed on the lock.
-func checkNoLoop(ctx context.Context, client rueidis.Client) error {
-	hello, err := client.Do(ctx, client.B().Hello().Protover(3).Build()).AsMap()
+// checkServerForRueidis refuses a server whose own traits would be blamed on the lock.
+func checkServerForRueidis(ctx context.Context, env strategies.Env) error {
+	client, err := redisconn.Open(ctx, redisconn.Config{Address: env.Servers[0], TLSCA: env.TLSCA})
 	if err != nil {
 		return err
 	}
-	field := hello["version"]
-	version, _ := field.ToString()
-	var major, minor, patch int
-	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err == nil && slices.Compare([]int{major, minor, patch}, []int{7, 0, 5}) < 0 {
-		return fmt.Errorf("rueidis needs Redis 7.0.5 or later, and this is %s; use a newer server or leave it out of --strategy", version)
+	defer func() { _ = client.Close() }()
+	masters, err := redisconn.Masters(ctx, client)
+	for _, master := range masters {
+		// Before this version NoLoopTracking misses wake-ups, by the library's own account.
+		version := cmp.Or(redisconn.Hello(ctx, master)["version"], "older than 6")
+		var major, minor, patch int
+		if _, _ = fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); slices.Compare([]int{major, minor, patch}, []int{7, 0, 5}) < 0 {
+			return conn.NotAtHand("rueidis needs Redis 7.0.5 or later, and this is " + version)
+		}
+		asked := time.Now()
+		told, untold := master.Time(ctx).Result()
+		if ahead := redisconn.ClockAhead(asked, told); untold == nil && ahead.Abs() > env.TTL/4 {
+			return clockError(ahead, env.TTL)
+		}
 	}
-	return nil
+	return err
+}
+
+func clockError(ahead, lease time.Duration) error {
+	side, effect := "ahead of", "early, and two could hold the lock at once"
+	if ahead < 0 {
+		side, effect = "behind", "late"
+	}
+	return conn.NotAtHand(fmt.Sprintf("the server's clock is %s %s this host's, and rueidis sets each expiry by its client's clock: a lease of %s would end that much too %s; set the clocks right, or raise --ttl",
+		ahead.Abs().Round(time.Millisecond), side, lease, effect))
 }
 
 func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
@@ -120,10 +136,8 @@ func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
 			MasterSet: target.Master, Username: target.SentinelUsername, Password: target.SentinelPassword, TLSConfig: server.TLSConfig,
 		}
 	}
-	if server.Network == "unix" {
-		option.DialCtxFn = func(ctx context.Context, path string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
-			return dialer.DialContext(ctx, "unix", path)
-		}
+	option.DialCtxFn = func(ctx context.Context, address string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
+		return target.Dial(ctx, server.Network, address)
 	}
 	return option, nil
 }

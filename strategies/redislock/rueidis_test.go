@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/alicebob/miniredis/v2/server"
 
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/redislock"
@@ -97,20 +99,29 @@ func TestRueidis(t *testing.T) {
 	})
 }
 
-func TestRueidisRefusesAServerTooOldForItsTracking(t *testing.T) {
+func TestRueidisIsSkippedOnAServerTooOldForItsTracking(t *testing.T) {
 	old := miniredis.RunT(t)
 	old.Server().SetPreHook(func(peer *server.Peer, command string, _ ...string) bool {
-		switch command {
-		case "HELLO":
-			peer.WriteRaw("%2\r\n+version\r\n+7.0.4\r\n+proto\r\n:3\r\n")
-		case "CLIENT":
-			peer.WriteOK()
-		default:
-			return false
+		if command == "HELLO" {
+			peer.WriteRaw("*2\r\n+version\r\n+7.0.4\r\n")
 		}
-		return true
+		return command == "HELLO"
 	})
-	if _, err := redislock.Rueidis().Open(t.Context(), newEnv("redis://"+old.Addr())); err == nil || !strings.Contains(err.Error(), "7.0.5 or later") {
+	err := redislock.Rueidis().Prepare(t.Context(), newEnv("redis://"+old.Addr()))
+	if !errors.As(err, new(servers.NotAtHand)) || !strings.Contains(err.Error(), "7.0.5 or later, and this is 7.0.4") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRueidisIsSkippedOnAServerWhoseClockIsOff(t *testing.T) {
+	for ahead, want := range map[time.Duration]string{time.Hour: "ahead of this host's", -time.Hour: "behind this host's", 0: "<nil>"} {
+		skewed := miniredis.RunT(t)
+		if ahead != 0 {
+			skewed.SetTime(time.Now().Add(ahead))
+		}
+		err := redislock.Rueidis().Prepare(t.Context(), newEnv("redis://"+skewed.Addr()))
+		if errors.As(err, new(servers.NotAtHand)) != (ahead != 0) || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s ahead: got %v", ahead, err)
+		}
 	}
 }

@@ -56,7 +56,10 @@ func Open(ctx context.Context, address hostlist.List, tlsCA []byte, options ...g
 	}
 	_ = client.Close()
 	config.Username, config.Password = address.User, address.Password
-	return connect(ctx, config)
+	if client, err = connect(ctx, config); err == nil {
+		client.Auth, client.Watcher = &lastLogin{Auth: client.Auth}, markingWatcher{client.Watcher}
+	}
+	return client, err
 }
 
 func connect(ctx context.Context, config clientv3.Config) (*clientv3.Client, error) {

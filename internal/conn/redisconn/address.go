@@ -129,8 +129,8 @@ func take(query url.Values, name string) string {
 	return query.Get(name)
 }
 
-// AsCluster marks a normalized address of one server as a node of a cluster.
-func AsCluster(address string) (string, error) {
+// AsCluster marks a normalized address as that of a cluster, and adds nodes to it.
+func AsCluster(address string, nodes ...string) (string, error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return "", errAddress
@@ -139,7 +139,11 @@ func AsCluster(address string) (string, error) {
 		return "", errors.New("it is a node of a Redis Cluster, whose nodes name one another by TCP address; give host:port")
 	}
 	query := u.Query()
-	query.Set(nodeParam, u.Host)
+	for _, node := range append([]string{u.Host}, nodes...) {
+		if !slices.Contains(query[nodeParam], node) {
+			query.Add(nodeParam, node)
+		}
+	}
 	u.RawQuery = query.Encode()
 	return Normalize(u.String())
 }

@@ -3,6 +3,8 @@ package redisconn
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"strconv"
@@ -44,14 +46,14 @@ func Ordinary(ctx context.Context, address string, tlsCA []byte) (string, error)
 
 func (t Target) serverBehind(ctx context.Context, node string) (string, error) {
 	if t.Cluster() {
-		conn, err := (&net.Dialer{Timeout: Timeout}).DialContext(ctx, "tcp", node)
+		conn, err := t.Dial(ctx, "tcp", node)
 		if err != nil {
 			return "", err
 		}
 		return node, conn.Close()
 	}
 	sentinel := redis.NewSentinelClient(&redis.Options{
-		Addr: node, Username: t.SentinelUsername, Password: t.SentinelPassword, TLSConfig: t.Options.TLSConfig,
+		Addr: node, Username: t.SentinelUsername, Password: t.SentinelPassword, Dialer: t.Dial,
 		Protocol: 2, DisableIdentity: true, DialerRetries: 1,
 	})
 	master, err := sentinel.GetMasterAddrByName(ctx, t.Master).Result()
@@ -59,4 +61,29 @@ func (t Target) serverBehind(ctx context.Context, node string) (string, error) {
 		return "", err
 	}
 	return net.JoinHostPort(master[0], master[1]), nil
+}
+
+// Hello is what a server says of itself. It is empty for one older than Redis 6.
+func Hello(ctx context.Context, client *redis.Client) map[string]string {
+	reply, _ := client.Do(ctx, "HELLO", 2).Slice()
+	fields := map[string]string{}
+	for i := 0; i+1 < len(reply); i += 2 {
+		fields[fmt.Sprint(reply[i])] = fmt.Sprint(reply[i+1])
+	}
+	return fields
+}
+
+// AnswersPing tells whether something that speaks Redis's protocol is there, without
+// the handshake.
+func (t Target) AnswersPing(ctx context.Context) bool {
+	conn, err := t.Dial(ctx, t.Options.Network, t.Options.Addr)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetDeadline(time.Now().Add(Timeout))
+	_, _ = io.WriteString(conn, "*1\r\n$4\r\nPING\r\n")
+	reply := make([]byte, 5)
+	_, _ = io.ReadFull(conn, reply)
+	return string(reply) == "+PONG" || string(reply) == "-NOAU"
 }

@@ -3,8 +3,11 @@
 package redisconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,7 +36,10 @@ type Config struct {
 	Connections int
 	// Pipeline sends the commands of concurrent callers together.
 	Pipeline bool
-	Meter    *strategies.Meter
+	// Repeatable is for commands that may run twice, and are not measured. They
+	// follow a cluster's redirects.
+	Repeatable bool
+	Meter      *strategies.Meter
 }
 
 // ForLock is the Config of a lock's client of one of its servers.
@@ -54,7 +60,6 @@ func Open(ctx context.Context, config Config, scripts ...*redis.Script) (redis.U
 	client := newClient(target, config)
 	masters, err := Masters(ctx, client)
 	for _, master := range masters {
-		master.AddHook(sockets{})
 		if err == nil {
 			err = warm(ctx, master, scripts)
 		}
@@ -80,6 +85,7 @@ func newClient(target Target, config Config) redis.UniversalClient {
 		SentinelUsername: target.SentinelUsername, SentinelPassword: target.SentinelPassword,
 		Username: server.Username, Password: server.Password, DB: server.DB,
 		TLSConfig: server.TLSConfig, ClientName: server.ClientName, DialTimeout: server.DialTimeout,
+		Dialer: target.dialForPool,
 
 		// A command whose reply is late may have run. Sent again, SET NX would refuse
 		// the caller its own lock, and a script would sell twice. A cluster client
@@ -97,6 +103,9 @@ func newClient(target Target, config Config) redis.UniversalClient {
 	}
 	if config.Pipeline {
 		options.ReadBufferSize, options.WriteBufferSize = batchBufferSize, batchBufferSize
+	}
+	if config.Repeatable {
+		options.MaxRedirects = 8
 	}
 	switch {
 	case target.Single():
@@ -119,17 +128,31 @@ func Masters(ctx context.Context, client redis.UniversalClient) ([]*redis.Client
 		return []*redis.Client{client.(*redis.Client)}, nil
 	}
 	var mu sync.Mutex
-	var masters []*redis.Client
-	err := cluster.ForEachMaster(ctx, func(_ context.Context, master *redis.Client) error {
+	living := map[string]*redis.Client{}
+	err := cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
+		id, err := master.ClusterMyID(ctx).Result()
 		mu.Lock()
 		defer mu.Unlock()
-		masters = append(masters, master)
-		return nil
+		if err == nil {
+			living[id] = master
+		} else if _, refused := errors.AsType[redis.Error](err); refused {
+			living[master.Options().Addr], err = master, nil // a proxy that poses as a cluster
+		}
+		return err
 	})
-	if err == nil && len(masters) == 0 {
-		err = ErrNoSlots
+	masters := slices.Collect(maps.Values(living))
+	if len(masters) == 0 {
+		return nil, cmp.Or(err, ErrNoSlots)
+	}
+	// A master that died and was replaced is still listed as one, without slots.
+	if err != nil && servesEverySlot(masters[0].ClusterSlots(ctx).Val(), living) {
+		err = nil
 	}
 	return masters, err
+}
+
+func servesEverySlot(slots []redis.ClusterSlot, masters map[string]*redis.Client) bool {
+	return len(slots) > 0 && !slices.ContainsFunc(slots, func(slot redis.ClusterSlot) bool { return masters[slot.Nodes[0].ID] == nil })
 }
 
 // warm holds every connection at once: the handshake runs on first use.

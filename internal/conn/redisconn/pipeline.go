@@ -23,6 +23,8 @@ const (
 
 // A shared client sends single commands in batches. Whatever needs a connection
 // to itself (WATCH, pub/sub, the caller's own pipelines) goes to the pool.
+// go-redis's own AutoPipeline takes a third more processor time for each command,
+// and ignores the callers' deadlines.
 //
 // The batcher cannot be a hook of the pool's client: go-redis runs hooks for
 // handshakes and inside WATCH too, which must stay on their connection. So it

@@ -1,7 +1,12 @@
 package redisconn
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"syscall"
@@ -17,13 +22,27 @@ import (
 // answered is spared that.
 const justAnswered = time.Millisecond
 
+const dialTimeout = 5 * time.Second
+
+// A socket can be peeked at under TLS too, where go-redis would not look, and so
+// would send a command down a connection that the server has closed as idle.
 type socket struct {
-	*net.TCPConn
+	net.Conn
+	raw      syscall.RawConn
 	lastRead atomic.Int64
 }
 
+func newSocket(conn net.Conn) (net.Conn, error) {
+	transport := conn
+	if secure, ok := conn.(*tls.Conn); ok {
+		transport = secure.NetConn()
+	}
+	raw, err := transport.(syscall.Conn).SyscallConn()
+	return &socket{Conn: conn, raw: raw}, err
+}
+
 func (s *socket) Read(p []byte) (int, error) {
-	n, err := s.TCPConn.Read(p)
+	n, err := s.Conn.Read(p)
 	s.lastRead.Store(clock.Now())
 	return n, err
 }
@@ -32,28 +51,44 @@ func (s *socket) SyscallConn() (syscall.RawConn, error) {
 	if clock.Since(s.lastRead.Load()) < justAnswered {
 		return noPeek{}, nil
 	}
-	return s.TCPConn.SyscallConn()
+	return s.raw, nil
 }
 
 type noPeek struct{ syscall.RawConn }
 
 func (noPeek) Read(func(uintptr) bool) error { return nil }
 
-// sockets is the hook that wraps plain TCP connections.
-type sockets struct{}
-
-func (sockets) DialHook(dial redis.DialHook) redis.DialHook {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if tcp, ok := conn.(*net.TCPConn); ok {
-			return &socket{TCPConn: tcp}, err
-		}
-		return conn, err
+// dialForPool reports a failure at the connection's first use. Told of it at once,
+// the pool would dial only once a second, and that second would be taken for the
+// lock's own time to recover.
+func (t Target) dialForPool(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := t.Dial(ctx, network, address)
+	if err != nil {
+		unconnected, other := net.Pipe()
+		return failedDial{unconnected, fmt.Errorf("%w", err)}, other.Close() // go-redis takes one wrapping off a handshake's error
 	}
+	return newSocket(conn)
 }
 
-func (sockets) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+type failedDial struct {
+	net.Conn
+	err error
+}
 
-func (sockets) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+func (f failedDial) Read([]byte) (int, error)         { return 0, f.err }
+func (f failedDial) Write([]byte) (int, error)        { return 0, f.err }
+func (f failedDial) SetReadDeadline(time.Time) error  { return nil }
+func (f failedDial) SetWriteDeadline(time.Time) error { return nil }
+
+// Dial connects to one of the target's servers or sentinels. Its certificate may
+// name that host or the address's first, which all of a service's nodes may share.
+func (t Target) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	options := redis.Options{DialTimeout: cmp.Or(t.Options.DialTimeout, dialTimeout), TLSConfig: t.Options.TLSConfig}
+	conn, err := redis.NewDialer(&options)(ctx, network, address)
+	if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed && !t.Single() {
+		options.TLSConfig = options.TLSConfig.Clone()
+		options.TLSConfig.ServerName = "" // the dialled host's
+		return redis.NewDialer(&options)(ctx, network, address)
+	}
+	return conn, err
 }

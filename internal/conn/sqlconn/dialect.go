@@ -4,6 +4,7 @@
 package sqlconn
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"database/sql/driver"
@@ -23,9 +24,14 @@ type Dialect struct {
 	Normalize func(address string, haveCA bool) (string, error)
 
 	connector func(address string, tlsCA []byte) (driver.Connector, error)
-	// setup runs on every new session, so that no figure or verdict depends on
-	// the server's default isolation.
-	setup []string
+	// setup gives what runs on every new session, and begin stands for BEGIN, so that
+	// no figure or verdict depends on the server's default isolation.
+	setup func(driver.Conn) []string
+	begin string
+	// sharesSessions, if set, is SharesSessions.
+	sharesSessions func(context.Context, driver.Connector) (bool, error)
+	// explain, if set, gives a statement's error its cause where the server does not.
+	explain func(statement string, err error) error
 	// tableOptions ends a CREATE TABLE.
 	tableOptions string
 	// numbered says that placeholders are $1, $2 and so on.

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/lockbench/lockbench/internal/conn"
 )
 
 // MySQL is the dialect of MySQL and MariaDB.
@@ -17,7 +20,23 @@ var MySQL = Dialect{
 	Normalize:    normalizeMySQL,
 	tableOptions: " ENGINE=InnoDB",
 	connector:    mysqlConnector,
-	setup:        []string{"SET autocommit = 1", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"},
+	setup: func(driver.Conn) []string {
+		return []string{"SET autocommit = 1", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"}
+	},
+	begin:   "BEGIN",
+	explain: explainMySQL,
+}
+
+func explainMySQL(statement string, err error) error {
+	const syntax, statementLog = 1064, 1665
+	switch code := MySQLCode(err); {
+	case code == statementLog:
+		return conn.NotAtHand("the server has binlog_format=STATEMENT, under which InnoDB refuses writes at READ COMMITTED, the level of every run; " +
+			"use MIXED or ROW, which ?binlog_format=ROW in the address sets for lockbench's sessions alone if the user may")
+	case code == syntax && (strings.Contains(statement, " NOWAIT") || strings.Contains(statement, " SKIP LOCKED")):
+		return conn.NotAtHand("the server does not know NOWAIT or SKIP LOCKED; both are in MySQL from 8.0 and in MariaDB from 10.6")
+	}
+	return err
 }
 
 // MySQLCode is the number of a server's error, or zero for any other.

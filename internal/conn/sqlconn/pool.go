@@ -7,7 +7,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"math"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,7 +24,7 @@ type Config struct {
 	TLSCA       []byte
 	Connections int
 	Meter       *strategies.Meter
-	// Setup runs on every new session.
+	// Setup runs on every new session. With it Open may fail with ErrSharedSessions.
 	Setup []string
 }
 
@@ -41,18 +40,19 @@ type Pool struct {
 
 // Open returns a pool whose every connection is made.
 func (d Dialect) Open(ctx context.Context, config Config) (*Pool, error) {
-	address, err := d.Normalize(config.Address, false)
-	if err != nil {
-		return nil, err
+	if len(config.Setup) > 0 {
+		if err := d.RequireOwnSessions(ctx, config); err != nil {
+			return nil, err
+		}
 	}
-	connector, err := d.connector(address, config.TLSCA)
+	connector, err := d.connectorOf(config)
 	if err != nil {
 		return nil, err
 	}
 	size := max(1, config.Connections)
 	p := &Pool{
 		dialect: d,
-		db:      sql.OpenDB(preparing{connector, slices.Concat(d.setup, config.Setup)}),
+		db:      sql.OpenDB(preparing{connector, d.setup, config.Setup}),
 		turns:   turns{free: size},
 		meter:   config.Meter,
 	}
@@ -67,6 +67,14 @@ func (d Dialect) Open(ctx context.Context, config Config) (*Pool, error) {
 	}
 	p.meter.WatchPool(func() time.Duration { return time.Duration(p.waited.Load()) })
 	return p, nil
+}
+
+func (d Dialect) connectorOf(config Config) (driver.Connector, error) {
+	address, err := d.Normalize(config.Address, false)
+	if err != nil {
+		return nil, err
+	}
+	return d.connector(address, config.TLSCA)
 }
 
 // Close disconnects. A session that is out is disconnected when it comes back.
@@ -116,6 +124,7 @@ func (p *Pool) With(ctx context.Context, use func(*Session) error) error {
 // preparing is a connector that runs statements on each new connection.
 type preparing struct {
 	driver.Connector
+	ofDialect  func(driver.Conn) []string
 	statements []string
 }
 
@@ -126,7 +135,7 @@ func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, oneLine{err}
 	}
-	for _, statement := range p.statements {
+	for _, statement := range append(p.ofDialect(conn), p.statements...) {
 		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
 			_ = conn.Close()
 			return nil, err

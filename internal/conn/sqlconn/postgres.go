@@ -14,10 +14,12 @@ import (
 
 // Postgres is the dialect of PostgreSQL.
 var Postgres = Dialect{
-	Normalize: normalizePostgres,
-	connector: postgresConnector,
-	setup:     []string{"SET default_transaction_isolation = 'read committed'"},
-	numbered:  true,
+	Normalize:      normalizePostgres,
+	connector:      postgresConnector,
+	setup:          postgresSetup,
+	begin:          "BEGIN ISOLATION LEVEL READ COMMITTED",
+	sharesSessions: postgresSharesSessions,
+	numbered:       true,
 }
 
 // PostgresCode is the SQLSTATE of a server's error, or empty for any other.

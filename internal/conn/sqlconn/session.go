@@ -19,8 +19,15 @@ type Session struct {
 // Exec returns the number of rows that the statement changed.
 func (s *Session) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
 	s.pool.meter.Sent(1)
-	result, err := s.conn.ExecContext(ctx, s.pool.dialect.bind(statement), args...)
+	dialect := &s.pool.dialect
+	if statement == "BEGIN" || strings.HasPrefix(statement, "BEGIN;") {
+		statement = dialect.begin + statement[len("BEGIN"):]
+	}
+	result, err := s.conn.ExecContext(ctx, dialect.bind(statement), args...)
 	if err != nil {
+		if dialect.explain != nil {
+			err = dialect.explain(statement, err)
+		}
 		return 0, err
 	}
 	return result.RowsAffected()
