@@ -12,7 +12,6 @@ import (
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/kube"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
@@ -22,15 +21,11 @@ func (f *saleFlags) again(c campaign.Config) string {
 	if f.command != results.CommandRun {
 		words = append(words, f.command)
 	}
-	var shop httpshop.Config
-	if c.Shop != nil {
-		shop = c.Shop.Redacted()
-	}
 	f.set.Visit(func(flag *pflag.Flag) {
 		if flag.Value.Type() == "bool" && f.on(flag.Name) {
 			words = append(words, "--"+flag.Name)
 		}
-		for _, value := range f.publicValues(flag, shop) {
+		for _, value := range publicValues(flag) {
 			words = append(words, "--"+flag.Name, shellescape.Quote(value))
 		}
 	})
@@ -44,27 +39,29 @@ func (f *saleFlags) again(c campaign.Config) string {
 	return strings.Join(append(words, "--seed", strconv.FormatInt(c.Sale.Seed, 10)), " ")
 }
 
-func (f *saleFlags) publicValues(flag *pflag.Flag, shop httpshop.Config) (values []string) {
-	if flag.Value.Type() == "bool" || slices.Contains(servers.Kinds, strategies.Server(flag.Name)) {
+func publicValues(flag *pflag.Flag) (values []string) {
+	if flag.Value.Type() == "bool" || isServerFlag(flag.Name) || slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name) {
 		return nil
 	}
-	switch flag.Name {
-	case "out", "format", "seed", kube.SecretFlags:
-		return nil
-	case "url":
-		return shop.URLs
-	case "header":
-		return shop.Headers
-	case "body":
-		return []string{shop.Body}
-	case "before", "count-orders", "count-stock":
-		return []string{"COMMAND"}
-	case "exec":
-		for _, definition := range f.each("exec") {
-			name, _, _ := strings.Cut(definition, "=")
-			values = append(values, name+"=COMMAND")
-		}
-		return values
+	for _, value := range valuesOf(flag) {
+		values = append(values, publicValue(flag.Name, value))
 	}
-	return []string{flag.Value.String()}
+	return values
+}
+
+func publicValue(flag, value string) string {
+	switch {
+	case flag == "url":
+		return httpshop.Config{URLs: []string{value}}.Redacted().URLs[0]
+	case flag == "header":
+		return httpshop.Config{Headers: []string{value}}.Redacted().Headers[0]
+	case flag == "body":
+		return httpshop.Config{Body: value}.Redacted().Body
+	case flag == "exec":
+		nameAndServer, _, _ := strings.Cut(value, "=")
+		return nameAndServer + "=COMMAND"
+	case slices.Contains(commandFlags, flag):
+		return "COMMAND"
+	}
+	return value
 }

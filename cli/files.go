@@ -99,6 +99,7 @@ func checkWritable(path string) error {
 }
 
 func save(files []outFile, run *results.Run) (errs error) {
+	run = masked(run)
 	for _, file := range files {
 		var content bytes.Buffer
 		err := report.Write(&content, file.format, run, report.Options{})
@@ -127,7 +128,7 @@ func (f outFile) write(content []byte) error {
 
 // show prints a run to standard output.
 func show(format report.Format, run *results.Run) error {
-	err := report.Write(os.Stdout, format, run, report.Options{Color: wantsColor()})
+	err := report.Write(os.Stdout, format, masked(run), report.Options{Color: wantsColor()})
 	if errors.Is(err, syscall.EPIPE) {
 		return nil // its reader has seen enough, as head does
 	}

@@ -75,7 +75,9 @@ func execute(ctx context.Context, arguments []string, extra []strategies.Strateg
 	if err != nil {
 		return err
 	}
+	learnSecrets(arguments, known)
 	root := newRootCommand(known)
+	guardFlags(root)
 	root.SetArgs(rejoinLists(arguments))
 	return root.ExecuteContext(ctx)
 }
@@ -106,12 +108,13 @@ func rejoinLists(arguments []string) []string {
 	return joined
 }
 
-// oneLine also keeps a server's or an adapter's control characters off the terminal.
+// oneLine is the way to standard error. It masks secrets, and keeps a server's or
+// an adapter's control characters off the terminal.
 func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r < ' ' || r >= 0x7f && r < 0xa0 {
 			return ' '
 		}
 		return r
-	}, strings.ReplaceAll(strings.TrimSpace(text), "\n", "; "))
+	}, strings.ReplaceAll(strings.TrimSpace(secrets.Text(text)), "\n", "; "))
 }

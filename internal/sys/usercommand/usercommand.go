@@ -3,16 +3,17 @@
 package usercommand
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/google/shlex"
+
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 const longestQuote = 200
@@ -20,10 +21,8 @@ const longestQuote = 200
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	operator   = regexp.MustCompile(`^(\|\|?|&&?|;|<|\d?>>?(&\d|/\S+)?)$`)
-	// Both user:password@host in a URL and a MySQL DSN.
-	userinfo = regexp.MustCompile(`(?:://[^\s:/@]*|^[^\s:/@]*|[\s="'][^\s:/@="']+):([^\s/]\S*)@`)
-	// An option that is named like a secret, or one of redis-cli's and mysql's.
-	secretOption = regexp.MustCompile(`(?i:(?:pass|pwd|secret|token|auth|api.?key)[\w.-]*(?:[=:\s]\s*(?:bearer |basic )?))["']?([^\s"'&]+)|\s(?:-a\s+|-p)([^\s"']+)`)
+	// As in MySQL's user:password@tcp(host).
+	dsnPassword = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`)
 )
 
 // Split divides a command into words as a shell would. Its errors never quote
@@ -48,36 +47,21 @@ func Split(command string) ([]string, error) {
 }
 
 // A Mask hides passwords in what a command printed.
-type Mask struct{ known *strings.Replacer }
+type Mask struct{ known *secret.Set }
 
 // NewMask learns the passwords in a command's words and in the addresses that
 // it was given.
 func NewMask(command []string, addresses ...string) Mask {
-	var secrets []string
-	for _, text := range slices.Concat(command, addresses) {
-		for _, match := range userinfo.FindAllStringSubmatch(text, -1) {
-			secrets = append(secrets, match[1])
-			if decoded, err := url.PathUnescape(match[1]); err == nil {
-				secrets = append(secrets, decoded)
-			}
-		}
+	known := new(secret.Set)
+	for _, text := range slices.Concat([]string{shellescape.QuoteCommand(command)}, command, addresses) {
+		known.Passwords(text)
 	}
-	for _, match := range secretOption.FindAllStringSubmatch(strings.Join(slices.Concat(command, addresses), " "), -1) {
-		secrets = append(secrets, match[1]+match[2])
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, "***")
-	}
-	return Mask{strings.NewReplacer(pairs...)}
+	return Mask{known}
 }
 
-// Text returns one printable line without the known passwords, or any in a URL.
+// Text returns one printable line without the known passwords, or any in an address.
 func (m Mask) Text(text string) string {
-	text = userinfo.ReplaceAllStringFunc(m.known.Replace(text), func(found string) string {
-		return found[:userinfo.FindStringSubmatchIndex(found)[2]] + "***@"
-	})
+	text = dsnPassword.ReplaceAllString(m.known.Foreign(text), "$1"+secret.Mask+"@")
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/secret"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// secrets are masked where text leaves: in oneLine for standard error, and in masked
+// for every report and file.
+var secrets secret.Set
+
+// commandFlags take a command, in which anything may be a password.
+var commandFlags = []string{"exec", "service", "before", "count-orders", "count-stock", "list-orders"}
+
+func isServerFlag(name string) bool { return slices.Contains(servers.Kinds, strategies.Server(name)) }
+
+// mayHoldSecrets tells the flags whose values are never shown as they were given.
+func mayHoldSecrets(flag string) bool {
+	return isServerFlag(flag) || slices.Contains(commandFlags, flag) || flag == "url" || flag == "header" || flag == "body"
+}
+
+// learnSecrets reads the arguments unparsed, since a mistyped command line is the one that gets quoted.
+func learnSecrets(arguments []string, known catalog.Catalog) {
+	secrets.Public(slices.Concat(known.Names(), faultNames(), []string{"lockbench", "localhost", "zookeeper", "PostgreSQL", string(results.Inconclusive)})...)
+	secrets.Environment(os.Environ())
+	for i, argument := range arguments {
+		name, value, joined := strings.Cut(argument, "=")
+		if !joined && i+1 < len(arguments) {
+			value = arguments[i+1]
+		}
+		secrets.Passwords(argument)
+		if strings.HasPrefix(name, "-") {
+			learnFlag(strings.TrimLeft(name, "-"), value)
+		}
+	}
+}
+
+func learnFlag(name, value string) {
+	switch name {
+	case "url":
+		secrets.URL(value)
+	case "header":
+		secrets.Header(value)
+	case "body":
+		secrets.Body(value)
+	case "redlock", "etcd":
+		for address := range strings.SplitSeq(value, ",") {
+			secrets.Passwords(address)
+		}
+		fallthrough
+	default:
+		secrets.Passwords(value)
+	}
+}
+
+// guardFlags has every command check its flags' values before it reads them.
+func guardFlags(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		guardFlags(sub)
+	}
+	run := cmd.RunE
+	if run == nil {
+		return
+	}
+	cmd.RunE = func(cmd *cobra.Command, arguments []string) (err error) {
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			for _, value := range valuesOf(flag) {
+				learnFlag(flag.Name, value) // a pod's come from a file
+				name, _, _ := strings.Cut(value, "=")
+				if name, dashed := strings.CutPrefix(name, "--"); dashed && cmd.Flags().Lookup(name) != nil {
+					err = fmt.Errorf("--%s needs a value, but --%s follows it; see %s --help", flag.Name, name, cmd.CommandPath())
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return run(cmd, arguments)
+	}
+}
+
+// valuesOf has several values for a flag that is repeatable.
+func valuesOf(flag *pflag.Flag) []string {
+	if repeated, ok := flag.Value.(pflag.SliceValue); ok {
+		return repeated.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
+
+// nameFields are the fields of a saved run that programs read, and no outside text enters.
+var nameFields = []string{
+	"Command", "Strategy", "Strategies", "Fault", "Faults", "Name", "Kind", "Role", "Origin", "Step", "Buyer", "Under", "Verdict",
+	"Experiment", "HDR", "Require", "Store", "Arrivals", "Precheck", "Search", "During", "LimitedBy",
+}
+
+// masked changes a run's texts before it is drawn, so no format's escaping can hide a
+// secret from the mask, and no secret can break a format.
+func masked(run *results.Run) *results.Run {
+	return secret.Masked(&secrets, run, func(field string) bool { return slices.Contains(nameFields, field) })
+}

@@ -1,0 +1,201 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"html"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const secretName = `(?i:pass|pwd|secret|token|auth|api.?key|cookie)[\w.-]*`
+
+var (
+	namedSecret = regexp.MustCompile(secretName)
+	// Both user:password@host in a URL and a MySQL DSN.
+	userinfo = regexp.MustCompile(`(?:://|^|[\s="'])([^\s:/@="']*):([^\s/]\S*)@`)
+	// The same of an address that stands alone, whose password may hold anything.
+	wholeUserinfo = regexp.MustCompile(`^(?:\S*?://)([^:/@]*):(.+)@`)
+	// Options that are named like a secret, and those of redis-cli, mysql and curl.
+	secretOptions = []*regexp.Regexp{
+		regexp.MustCompile(secretName + `["']?\s*(?:=|:\s|:")\s*(?i:bearer |basic )?(?:'([^']+)'|"([^"]+)"|([^\s"'&]+))`),
+		regexp.MustCompile(`(?:^|\s)--?[\w.-]*` + secretName + `\s+(?:'([^']+)'|"([^"]+)"|([^\s"'/.-][^\s"']*))`),
+		regexp.MustCompile(`(?:redis|valkey)-cli.*?\s-a\s+(?:'([^']+)'|"([^"]+)"|([^\s"']+))`),
+		regexp.MustCompile(`(?:mysql|mariadb).*?\s-p(?:'([^']+)'|"([^"]+)"|([^\s"']+))`),
+		regexp.MustCompile(`curl.*?\s(?:-u|--user)\s*["']?[^\s:]*:([^\s"']+)`),
+	}
+	secretVariable = regexp.MustCompile(`(?i)(^|_)(PG|REDISCLI_)?(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|API_?KEY|ACCESS_KEY|AUTH)$|_PWD$`)
+	placeholder    = regexp.MustCompile(`\{\w+\}|%7B\w+%7D`)
+	jsonMember     = regexp.MustCompile(`(?:"((?:[^"\\]|\\.)*)"\s*:\s*)?(?:"((?:[^"\\]|\\.)*)"|([\w.+-]+))`)
+	xmlElement     = regexp.MustCompile(`<([\w:-]+)[^<>]*>([^<>]+)<`)
+)
+
+// Public names longer words that lockbench prints, so that a password that happens to be
+// one counts as ordinary. Call it first.
+func (s *Set) Public(words ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.public == nil {
+		s.public = map[string]bool{}
+	}
+	for _, word := range words {
+		s.public[lowerASCII(word)] = true
+	}
+}
+
+func (s *Set) add(value string, e entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.known == nil {
+		s.known = map[entry]bool{}
+	}
+	for _, spelling := range spellings(strings.TrimSpace(value)) {
+		e.text = lowerASCII(spelling)
+		e.ordinary = figureOrWord.MatchString(spelling) || s.public[e.text]
+		if strings.TrimSpace(spelling) != "" && !alreadyShown.MatchString(spelling) && !s.known[e] {
+			s.known[e], s.entries = true, append(s.entries, e)
+		}
+	}
+}
+
+// spellings are the ways in which a value comes back in an error or a reply.
+func spellings(value string) (all []string) {
+	plain := []string{value}
+	for _, unescape := range []func(string) (string, error){url.PathUnescape, url.QueryUnescape} {
+		if decoded, err := unescape(value); err == nil && !slices.Contains(plain, decoded) {
+			plain = append(plain, decoded)
+		}
+	}
+	for _, text := range plain {
+		inGo := strconv.Quote(text)
+		inJSON, _ := json.Marshal(text) // a string always can be
+		all = append(all, text, url.QueryEscape(text), url.PathEscape(text), url.User(text).String(), html.EscapeString(text),
+			inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]))
+	}
+	return all
+}
+
+// Password learns a password or a token.
+func (s *Set) Password(value string) {
+	s.add(value, entry{shown: Mask, places: inQuotes | asPassword})
+	if strings.Contains(value, ",") { // a flag that takes a list quotes only a part
+		for part := range strings.SplitSeq(value, ",") {
+			s.add(part, entry{shown: Mask, places: inQuotes | asPassword})
+		}
+	}
+}
+
+// Variable learns the value of an environment variable, which is then shown as ${NAME}.
+func (s *Set) Variable(name, value string) {
+	s.add(value, entry{shown: "${" + name + "}", places: inQuotes | asPassword | inAddress})
+}
+
+// value learns a value of a query, a header or a body, around its placeholders.
+func (s *Set) value(name, value string) {
+	for _, part := range placeholder.Split(value, -1) {
+		if s.add(part, entry{shown: Mask, name: lowerASCII(name)}); part == value && namedSecret.MatchString(name) {
+			s.Password(part)
+		}
+	}
+}
+
+// Passwords learns those in an address or a command.
+func (s *Set) Passwords(text string) {
+	found := userinfo.FindAllStringSubmatch(text, -1)
+	for _, match := range append(found, wholeUserinfo.FindAllStringSubmatch(text, 1)...) {
+		s.Password(match[2])
+		user, _ := url.PathUnescape(match[1])
+		password, _ := url.PathUnescape(match[2])
+		s.Password(base64.StdEncoding.EncodeToString([]byte(user + ":" + password)))
+	}
+	for _, option := range secretOptions {
+		for _, match := range option.FindAllStringSubmatch(text, -1) {
+			s.Password(strings.Join(match[1:], ""))
+		}
+	}
+}
+
+// Environment learns from lines such as os.Environ gives: the values of variables that
+// are named like a secret, and the passwords of addresses.
+func (s *Set) Environment(lines []string) {
+	for _, line := range lines {
+		name, value, _ := strings.Cut(line, "=")
+		if secretVariable.MatchString(name) {
+			s.Password(value)
+		} else if strings.HasPrefix(name, "LOCKBENCH_") || strings.Contains(value, "://") {
+			s.Passwords(value)
+		}
+	}
+}
+
+// URL learns a service's credentials, and every value of its query.
+func (s *Set) URL(address string) {
+	s.Passwords(address)
+	if u, err := url.Parse(address); err == nil && u.User != nil {
+		if _, hasPassword := u.User.Password(); !hasPassword { // then the name is a token
+			s.Password(u.User.Username())
+			s.Password(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":")))
+		}
+	}
+	if i := strings.IndexAny(address, "?;"); i >= 0 {
+		s.pairs(address[i+1:])
+	}
+}
+
+func (s *Set) pairs(text string) {
+	for _, pair := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("?&;\n", r) }) {
+		name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
+		if strings.Trim(value, "=") == "" { // a bare token, perhaps padded
+			name, value = "", pair
+		}
+		s.value(name, value)
+	}
+}
+
+// Header learns the value of a line such as "Name: value".
+func (s *Set) Header(line string) {
+	name, value, found := strings.Cut(line, ":")
+	name, value = lowerASCII(strings.TrimSpace(name)), strings.TrimSpace(value)
+	if !found {
+		s.Password(line)
+	}
+	if name == "content-type" || name == "accept" {
+		return
+	}
+	s.value(name, value)
+	if strings.Contains(value, "=") {
+		s.pairs(value)
+	}
+	if _, token, found := strings.Cut(value, " "); found && namedSecret.MatchString(name) {
+		s.value(name, token)
+		if plain, err := base64.StdEncoding.DecodeString(token); err == nil {
+			_, password, _ := strings.Cut(string(plain), ":")
+			s.Password(password)
+		}
+	}
+}
+
+// Body learns the values of a request's body: JSON, XML, a form or plain text.
+func (s *Set) Body(body string) {
+	switch body = strings.TrimSpace(body); {
+	case strings.HasPrefix(body, "<"):
+		for _, match := range xmlElement.FindAllStringSubmatch(body, -1) {
+			s.value(match[1], match[2])
+		}
+	case strings.HasPrefix(body, "{") || strings.HasPrefix(body, "["):
+		for _, match := range jsonMember.FindAllStringSubmatch(placeholder.ReplaceAllString(body, `{0}`), -1) {
+			value := match[2] + match[3]
+			s.value(match[1], value)
+			if json.Unmarshal([]byte(`"`+value+`"`), &value) == nil {
+				s.value(match[1], value)
+			}
+		}
+	case strings.Contains(body, "="):
+		s.pairs(body)
+	default:
+		s.value("secret", body)
+	}
+}
