@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
@@ -51,15 +52,20 @@ func (j job) run(ctx context.Context) error {
 	if err = errors.Join(err, m.Close()); err != nil {
 		return couldNotRun(err)
 	}
-	var misses []string
-	if c, ok := m.(*campaign.Campaign); ok {
-		misses = c.Misses()
-	}
+	return applyGate(gate.Judge(run), "--require was missed")
+}
+
+// applyGate names each miss, and counts the cells aloud, since those that cannot apply pass.
+func applyGate(cells gate.Cells, missed string) error {
+	misses := cells.Misses()
 	for _, miss := range misses {
 		fmt.Fprintln(os.Stderr, "missed:", oneLine(miss))
 	}
+	if tally := cells.Tally(); tally != "" {
+		fmt.Fprintln(os.Stderr, "gate:", tally)
+	}
 	if len(misses) > 0 {
-		return exitError{exitMissed, errors.New("--require was missed")}
+		return exitError{exitMissed, errors.New(missed)}
 	}
 	return nil
 }
@@ -79,7 +85,7 @@ func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) er
 		results.Summarize(run)
 	}
 	progress := &progress{label: func(r results.Result) string { return r.Strategy }, afterTrial: func() { saver.checkpoint(update) }}
-	if c, ok := m.(*campaign.Campaign); ok {
+	if c, ok := m.(interface{ Label(results.Result) string }); ok { // it knows what is swept
 		progress.label = c.Label
 	}
 	err := m.Run(ctx, progress)
@@ -102,9 +108,10 @@ func publish(run *results.Run, files []outFile, format report.Format) (err error
 	return errors.Join(err, show(format, run))
 }
 
-// worthSaving keeps a run that failed before any trial from replacing a good file.
+// worthSaving keeps a run that failed before it measured anything from replacing a good file.
 func worthSaving(run *results.Run) bool {
+	tookPlace := func(t results.Trial) bool { return t.Attempts > 0 || t.Verdict != results.Inconclusive }
 	return run.Complete ||
-		slices.ContainsFunc(run.Results, func(r results.Result) bool { return len(r.Trials) > 0 || r.Experiments > 0 }) ||
-		slices.ContainsFunc(run.Experiments, func(e results.Experiment) bool { return worthSaving(e.Run) })
+		slices.ContainsFunc(run.Results, func(r results.Result) bool { return r.Experiments > 0 || slices.ContainsFunc(r.Trials, tookPlace) }) ||
+		slices.ContainsFunc(run.Experiments, func(e results.Experiment) bool { return e.Run != nil && worthSaving(e.Run) })
 }
