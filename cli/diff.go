@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -10,6 +12,8 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/diff"
 	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/internal/render/export"
+	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results/report"
 )
 
@@ -22,26 +26,43 @@ change is significant, which takes --repeat 4 or more in both.
 
 With --max-regress it is a gate. Exit status: 0 it passed; 1 a verdict got worse,
 or a figure got significantly worse than its bound allows; 2 it cannot tell,
-because the settings differ, trials are too few or a result is missing.`,
+because the settings differ, trials are too few or a result is missing or
+was skipped. A fault that has nothing to strike passes, and is counted.`,
 		Example: `  lockbench diff old.json new.json
   lockbench diff old.json new.json --max-regress 'p99=20%,sales_per_sec=10%'
   lockbench diff old-faults.json new-faults.json --max-regress verdict`,
 		Args:              savedRuns(2, "two saved runs, as in: lockbench diff old.json new.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print as `F`: table or markdown", "table", "markdown")
+	name := formatFlag(cmd, "print as `F`: table, markdown or junit", "table", "markdown", "junit")
+	out := cmd.Flags().StringArray("out", nil, "also save to `FILE`: .md or .xml. Repeatable")
 	bounds := cmd.Flags().StringArray("max-regress", nil, "fail on a worse verdict or past these `BOUNDS`, such as 'p99=20%,sales_per_sec=10%'; 'verdict' sets none")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		format, _ := report.ParseFormat(*name) // its error lists formats that diff does not have
-		if format != report.Table && format != report.Markdown {
-			return fmt.Errorf("--format: diff cannot print %q; use table or markdown", *name)
+		if diffWriters[format] == nil {
+			return fmt.Errorf("--format: diff cannot print %q; use table or markdown, or junit for a CI system", *name)
 		}
-		return runDiff(paths[0], paths[1], *bounds, format)
+		for _, path := range *out {
+			if format, _ := report.FormatOfFile(path); diffWriters[format] == nil {
+				return fmt.Errorf("--out: diff cannot save %q; end the name in .md or .xml", path)
+			}
+		}
+		files, err := outFiles(*out)
+		if err != nil {
+			return err
+		}
+		return runDiff(paths[0], paths[1], *bounds, format, files)
 	}
 	return cmd
 }
 
-func runDiff(oldPath, newPath string, bounds []string, format report.Format) (err error) {
+var diffWriters = map[report.Format]func(io.Writer, *diff.Diff) error{
+	report.Table:    func(w io.Writer, d *diff.Diff) error { return document.WriteTerminal(w, view.Diff(d), wantsColor()) },
+	report.Markdown: func(w io.Writer, d *diff.Diff) error { return document.WriteMarkdown(w, view.Diff(d)) },
+	report.JUnit:    func(w io.Writer, d *diff.Diff) error { return export.JUnitCells(w, "diff", d.Cells, d.Notes) },
+}
+
+func runDiff(oldPath, newPath string, bounds []string, format report.Format, files []outFile) (err error) {
 	var limits *diff.Limits
 	if len(bounds) > 0 {
 		if limits, err = diff.ParseLimits(strings.Join(bounds, ",")); err != nil {
@@ -57,11 +78,13 @@ func runDiff(oldPath, newPath string, bounds []string, format report.Format) (er
 		return err
 	}
 	d := diff.Compare(before, after, limits)
-	if format == report.Markdown {
-		err = document.WriteMarkdown(os.Stdout, d.Document())
-	} else {
-		err = document.WriteTerminal(os.Stdout, d.Document(), wantsColor())
+	for _, file := range files {
+		var content bytes.Buffer
+		if failure := errors.Join(diffWriters[file.format](&content, d), file.write(content.Bytes())); failure != nil {
+			err = errors.Join(err, fmt.Errorf("could not save %s: %w", file.path, failure))
+		}
 	}
+	err = errors.Join(err, diffWriters[format](os.Stdout, d))
 	switch {
 	case err != nil || limits == nil:
 		return couldNotRun(err)

@@ -23,8 +23,8 @@ func newReportCommand() *cobra.Command {
 		Args:              savedRuns(1, "one saved run, as in: lockbench report run.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print as `F`: table, json, csv, markdown, benchstat, hlog or html", "table", "json", "csv", "markdown", "benchstat", "hlog", "html")
-	paths := cmd.Flags().StringArray("out", nil, "also save to `FILE`: .json, .csv, .md, .html or .hlog. Repeatable")
+	name := formatFlag(cmd, "print as `F`: table, json, csv, markdown, benchstat, hlog, html or junit", "table", "json", "csv", "markdown", "benchstat", "hlog", "html", "junit")
+	paths := cmd.Flags().StringArray("out", nil, "also save to `FILE`: .json, .csv, .md, .html, .hlog or .xml. Repeatable")
 	cmd.RunE = func(_ *cobra.Command, arguments []string) error {
 		format, err := report.ParseFormat(*name)
 		if err != nil {

@@ -38,6 +38,9 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 		{"diff old.json once.json --max-regress p99=20%", exitUsage, "cannot be judged: too few trials"},
 		{"diff old.json same.json --max-regress=", exitUsage, "no bound is given"},
 		{"diff old.json same.json --format csv", exitUsage, "use table or markdown"},
+		{"diff old.json slow.json --max-regress p99=20% --out diff.xml", exitMissed, "was missed"},
+		{"diff old.json same.json --max-regress p99=20% --format junit", exitRan, `tests="1" failures="0"`},
+		{"diff old.json same.json --out old.json", exitUsage, "end the name in .md or .xml"},
 		{"diff old.json", exitUsage, "takes two saved runs"},
 	} {
 		var err error
@@ -53,5 +56,8 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 		if status := statusOf(t.Context(), err); status != c.status || !strings.Contains(string(said), c.says) {
 			t.Errorf("%s: exit %d with %q, want %d with %q", c.line, status, said, c.status, c.says)
 		}
+	}
+	if saved, err := os.ReadFile("diff.xml"); !strings.Contains(string(saved), `<failure message="lua: p99 went from`) {
+		t.Errorf("diff.xml is %s, %v", saved, err)
 	}
 }

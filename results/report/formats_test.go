@@ -18,7 +18,7 @@ import (
 	"github.com/lockbench/lockbench/results/report"
 )
 
-var textFormats = []report.Format{report.Table, report.JSON, report.CSV, report.Markdown, report.Benchstat, report.HLog}
+var textFormats = []report.Format{report.Table, report.JSON, report.CSV, report.Markdown, report.Benchstat, report.HLog, report.JUnit}
 
 func TestFormatsAreFoundInAnyLetterCase(t *testing.T) {
 	for name, want := range map[string]report.Format{"Table": report.Table, " JSON ": report.JSON, "md": report.Markdown, "benchstat": report.Benchstat} {
@@ -63,7 +63,7 @@ func TestEveryFormatSaysThatARunIsEmbeddedOrIncomplete(t *testing.T) {
 		run.Complete, run.Results[0].Embedded = false, true
 		for _, format := range textFormats {
 			text := strings.Join(strings.Fields(write(t, format, run)), " ")
-			if !strings.Contains(text, "speeds are not Redis's") || !strings.Contains(text, "incomplete") {
+			if !strings.Contains(text, "speeds are not Redis") || !strings.Contains(text, "incomplete") {
 				t.Errorf("%s as %s: %s", run.Command, format, text)
 			}
 		}
@@ -141,12 +141,15 @@ func TestFormulasStayTextInCSV(t *testing.T) {
 }
 
 func TestCSVHasARowForEachResultAndLeavesTheUnmeasuredEmpty(t *testing.T) {
-	rows := slices.Concat(readCSV(t, comparisonRun()), readCSV(t, repeatedRun()), readCSV(t, capacityRun()))
+	rows := slices.Concat(readCSV(t, comparisonRun()), readCSV(t, repeatedRun()), readCSV(t, capacityRun()), readCSV(t, runtest.StruckRun()), readCSV(t, runtest.PlanRun()))
 	for row, fields := range map[int]map[string]string{
 		0:  {"strategy": "none", "verdict": "unsafe", "oversold": "400", "overlaps": "", "sales_per_sec": "41000"},
 		5:  {"strategy": "zookeeper", "verdict": "", "sold": "", "skipped": "its server is not installed"},
 		7:  {"trials": "6", "sales_per_sec": "425", "sales_per_sec_ci_high": "450", "significant": "false"},
 		10: {"capacity_rate": "80", "limited_by": "p99", "sales_per_sec": "1900"},
+		12: {"procs": "4", "no_sales_ms": "1010", "recovered_ms": "never", "drain_ms": "", "lost_orders": "0", "gate": ""},
+		21: {"experiment": "what breaks the lock", "inapplicable": "true", "gate": "not_applicable"},
+		23: {"promises": "exclusion=kept release=broken renewal=not_applicable", "verdict": "broken", "gate": "missed"},
 	} {
 		for name, want := range fields {
 			if got, ok := rows[row][name]; !ok || got != want {
@@ -185,13 +188,13 @@ func TestTheRealBenchstatFindsTheMediansOfTheTable(t *testing.T) {
 }
 
 func FuzzWhateverCanBeReadCanBeWritten(f *testing.F) {
-	for _, sample := range []func() *results.Run{singleRun, traceRun, capacityRun, func() *results.Run { return runtest.Run() }} {
+	for _, sample := range []func() *results.Run{singleRun, traceRun, capacityRun, runtest.CheckRun, runtest.PlanRun, func() *results.Run { return runtest.Run() }} {
 		f.Add(strings.Join(strings.Fields(write(f, report.JSON, sample())), ""))
 	}
 	f.Add(`{"format":1,"command":"capacity","results":[{"strategy":"a","verdict":"safe","summary":{"trials":9,"p99_ms":1},"trials":[{"verdict":"safe"}]}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if run, err := results.Read(strings.NewReader(text)); err == nil {
-			for _, run.Command = range []string{results.CommandRun, results.CommandFaults, results.CommandCapacity} {
+			for _, run.Command = range []string{results.CommandRun, results.CommandFaults, results.CommandCapacity, results.CommandCheck, results.CommandPlan} {
 				for _, format := range textFormats {
 					write(t, format, run)
 				}

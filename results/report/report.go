@@ -2,18 +2,16 @@
 package report
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/internal/render/export"
+	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/results/report/htmlpage"
 )
 
 // A Format is a way to write a run. docs/results.md describes each.
@@ -28,13 +26,14 @@ const (
 	Benchstat Format = "benchstat"
 	HLog      Format = "hlog"
 	HTML      Format = "html"
+	JUnit     Format = "junit"
 )
 
 var (
-	formats    = []Format{Table, JSON, CSV, Markdown, Benchstat, HLog, HTML}
+	formats    = []Format{Table, JSON, CSV, Markdown, Benchstat, HLog, HTML, JUnit}
 	extensions = map[string]Format{
 		".json": JSON, ".csv": CSV, ".md": Markdown, ".markdown": Markdown,
-		".html": HTML, ".htm": HTML, ".hlog": HLog,
+		".html": HTML, ".htm": HTML, ".hlog": HLog, ".xml": JUnit,
 	}
 )
 
@@ -57,7 +56,7 @@ func ParseFormat(name string) (Format, error) {
 }
 
 func unknownFormat(name string) error {
-	return fmt.Errorf("unknown format %q; use table, json, csv, markdown, benchstat, hlog or html", name)
+	return fmt.Errorf("unknown format %q; use table, json, csv, markdown, benchstat, hlog, html or junit", name)
 }
 
 // FormatOfFile finds the format that a file's extension stands for.
@@ -65,7 +64,7 @@ func FormatOfFile(path string) (Format, error) {
 	if format, ok := extensions[strings.ToLower(filepath.Ext(path))]; ok {
 		return format, nil
 	}
-	return "", fmt.Errorf("cannot tell a format from the name %q; end it in .json, .csv, .md, .html or .hlog", path)
+	return "", fmt.Errorf("cannot tell a format from the name %q; end it in .json, .csv, .md, .html, .hlog or .xml", path)
 }
 
 // Write writes a run that came from results.Read or went through
@@ -73,39 +72,21 @@ func FormatOfFile(path string) (Format, error) {
 func Write(w io.Writer, format Format, run *results.Run, options Options) error {
 	switch format {
 	case Table:
-		return document.WriteTerminal(w, compose(run), options.Color)
+		return document.WriteTerminal(w, view.Text(run), options.Color)
 	case Markdown:
-		return document.WriteMarkdown(w, compose(run))
+		return document.WriteMarkdown(w, view.Text(run))
 	case JSON:
-		return writeJSON(w, run)
+		return export.JSON(w, run)
 	case CSV:
-		return writeCSV(w, run)
+		return export.CSV(w, run)
 	case Benchstat:
-		return writeBenchstat(w, run)
+		return export.Benchstat(w, run)
 	case HLog:
-		return writeHLog(w, run)
+		return export.HLog(w, run)
 	case HTML:
-		return htmlpage.Write(w, run)
+		return document.WriteHTML(w, view.Page(run))
+	case JUnit:
+		return export.JUnit(w, run)
 	}
 	return unknownFormat(string(format))
-}
-
-func writeJSON(w io.Writer, run *results.Run) error {
-	text, err := json.MarshalIndent(struct {
-		*results.Run
-		Notes []string `json:"notes,omitempty"`
-	}{run, notes(run)}, "", "  ")
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(w)
-	for _, r := range string(text) + "\n" {
-		// encoding/json lets these controls through, and a terminal would obey them.
-		if r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			fmt.Fprintf(out, `\u%04x`, r)
-		} else {
-			_, _ = out.WriteRune(r) // Flush reports any error
-		}
-	}
-	return out.Flush()
 }

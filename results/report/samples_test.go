@@ -22,6 +22,17 @@ func write(t testing.TB, format report.Format, run *results.Run) string {
 var samples = map[string]func() *results.Run{
 	"comparison": comparisonRun, "single": singleRun, "repeated": repeatedRun,
 	"sweep": sweepRun, "faults": faultsRun, "capacity": capacityRun, "trace": traceRun,
+	"check": runtest.CheckRun, "struck": runtest.StruckRun, "capacity-sweep": runtest.CapacitySweep, "plan": runtest.PlanRun, "service": serviceRun,
+}
+
+func serviceRun() *results.Run {
+	r := runtest.Result("http", runtest.Trial(400, runtest.Judged(results.Inconclusive, "nothing was sold"), func(t *results.Trial) {
+		t.Unmatched, t.DrainMs = []results.Unmatched{{Status: 401, Count: 200, Sample: "log in first"}, {Status: 502, Count: 1}}, new(1200.0)
+	}))
+	r.Servers = nil
+	run := runtest.Run(r)
+	run.Settings.Instances = 2
+	return run
 }
 
 func comparisonRun() *results.Run {
@@ -70,9 +81,12 @@ func faultsRun() *results.Run {
 	faults := strings.Fields("slow pause partition crash nested early-release late-release split-release lost-reply failover restart")
 	verdicts := map[byte]results.Verdict{'S': results.Safe, 'U': results.Unsafe, 'K': results.Stuck, 'O': results.Overlap, '?': results.Inconclusive}
 	var all []results.Result
-	for _, row := range [][2]string{{"setnx-nottl", "SSSKKUSS?UU"}, {"mysql-getlock", "OOOSSSSSS-O"}, {"atomic", "SS-S-------"}} {
+	for _, row := range [][2]string{{"setnx-nottl", "SSSKKUSS?UU"}, {"mysql-getlock", "OOOSSSSSS-x"}, {"atomic", "SS-S-------"}} {
 		for i, fault := range faults {
-			r := runtest.Skipped(row[0], "not applicable")
+			r := runtest.Inapplicable(row[0], fault)
+			if row[1][i] == 'x' {
+				r = runtest.Skipped(row[0], "its server is yours")
+			}
 			if verdict, ran := verdicts[row[1][i]]; ran {
 				r = runtest.Result(row[0], runtest.Trial(400, runtest.Judged(verdict, "B came in while A held the lock"), func(t *results.Trial) {
 					if verdict != results.Stuck {
@@ -81,7 +95,7 @@ func faultsRun() *results.Run {
 				}))
 				r.LeaseMs = 1000
 			}
-			r.Fault = fault
+			r.Fault, r.LockFree = fault, row[0] == "atomic"
 			all = append(all, r)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/diff"
 	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
@@ -38,6 +39,17 @@ func judged(verdict results.Verdict) func(*results.Run) {
 func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
 	const usual = "p99=20%, Sales_per_sec = 10 %"
 	withPubsub := func(r *results.Run) { r.Results = append(r.Results, runtest.Result("pubsub", runtest.Trial(400))) }
+	with := func(r results.Result) *results.Run { return runtest.Run(lua(400), r) }
+	absent, meaningless := runtest.Skipped("etcd", "not installed"), runtest.Inapplicable("atomic", "nested")
+	checked := func(status results.Status) *results.Run {
+		return runtest.Of(results.CommandCheck, "", runtest.Checked("mine", status))
+	}
+	plan := func(rush *results.Run) *results.Run {
+		return runtest.Plan(results.Experiment{Name: "rush", Run: rush}, results.Experiment{Name: "most", Run: search(100)}, results.Experiment{Name: "bugs", Run: checked(results.StatusKept)})
+	}
+	struck := func(recovered *float64) *results.Run {
+		return runtest.Run(runtest.Result("lua", runtest.Trial(400, runtest.Struck("pause", recovered))))
+	}
 	for name, c := range map[string]struct {
 		before, after        *results.Run
 		limits               string
@@ -53,12 +65,26 @@ func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
 		"verdicts alone":       {runtest.Run(lua(400)), runtest.Run(lua(4)), "verdict", "", ""},
 		"same capacity":        {search(100), search(95), "capacity=10%", "", ""},
 
-		"half as slow again": {baseline(), runtest.Run(lua(260, 263, 266, 270, 273)), usual, "sales_per_sec went from 400 to 266 (-33.5%), past the bound of 10%", ""},
-		"longer tail":        {baseline(), runtest.Run(lua(260, 263, 266, 270, 273)), "p99=20%", "p99 went from 990ms to 1.49s", ""},
-		"worse verdict":      {baseline(), baseline(judged(results.Overlap)), usual, "lua was safe and is now overlap", ""},
-		"less capacity":      {search(100), search(80), "capacity=10%", "capacity went from 100 to 80", ""},
+		"nothing to strike": {with(meaningless), with(meaningless), "verdict", "", ""},
+		"a known bug":       {checked(results.StatusBroken), checked(results.StatusBroken), "verdict", "", ""},
+		"the same plan":     {plan(baseline()), plan(baseline()), "p99=20%,capacity=5%", "", ""},
 
-		"too few trials": {runtest.Run(lua(400, 401, 402)), runtest.Run(lua(4, 5, 6)), usual, "", "too few trials"},
+		"halved, with ties":   {runtest.Run(lua(100, 100, 100, 100)), runtest.Run(lua(50, 50, 50, 50, 50, 50)), usual, "went from 100 to 50", ""},
+		"a new bug":           {checked(results.StatusKept), checked(results.StatusBroken), "verdict", "mine (release) was kept and is now broken: release: A's lease", ""},
+		"a slower experiment": {plan(baseline()), plan(runtest.Run(lua(260, 263, 266, 270))), usual, "rush: lua: p99 went", ""},
+		"no recovery":         {struck(new(1100.0)), struck(nil), "recovered=50%", "recovered went from 1.1s to never", ""},
+		"half as slow again":  {baseline(), runtest.Run(lua(260, 263, 266, 270, 273)), usual, "sales_per_sec went from 400 to 266 (-33.5%), past the bound of 10%", ""},
+		"longer tail":         {baseline(), runtest.Run(lua(260, 263, 266, 270, 273)), "p99=20%", "p99 went from 990ms to 1.49s", ""},
+		"worse verdict":       {baseline(), baseline(judged(results.Overlap)), usual, "lua was safe and is now overlap", ""},
+		"less capacity":       {search(100), search(80), "capacity=10%", "capacity went from 100 to 80", ""},
+
+		"skipped in both":    {with(absent), with(absent), "verdict", "", "etcd was skipped in the new run: not installed"},
+		"skipped before":     {with(absent), with(runtest.Result("etcd", runtest.Trial(4))), "verdict", "", "etcd was skipped in the old run"},
+		"promise untested":   {checked(results.StatusInconclusive), checked(results.StatusInconclusive), "verdict", "", "inconclusive"},
+		"experiment dropped": {plan(baseline()), runtest.Plan(results.Experiment{Name: "rush", Run: baseline()}), "verdict", "", "most: the experiment is missing"},
+		"bound on nothing":   {plan(baseline()), plan(baseline()), "fairness=5%", "", "no experiment measured fairness"},
+		"other segments":     {baseline(), baseline(func(r *results.Run) { r.Results[0].Segments = 8 }), usual, "", "segments was 1, is 8"},
+		"too few trials":     {runtest.Run(lua(400, 401, 402)), runtest.Run(lua(4, 5, 6)), usual, "", "too few trials"},
 		"other settings": {baseline(), baseline(func(r *results.Run) { r.Settings.HoldMs, r.Settings.Pipeline = []float64{1.5}, true }), usual, "",
 			"hold_ms was 1, is 1.5; pipeline was false, is true"},
 		"incomplete":        {baseline(), baseline(func(r *results.Run) { r.Complete = false }), usual, "", "the new run is incomplete"},
@@ -80,6 +106,8 @@ func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
 		}
 		if text := show(t, d); strings.Contains(text, "Passed") != (c.regression+c.obstacle == "") {
 			t.Errorf("%s reads:\n%s", name, text)
+		} else if name == "nothing to strike" && !strings.Contains(text, "1 passed, 1 not applicable") {
+			t.Errorf("what cannot apply is not counted in:\n%s", text)
 		}
 	}
 }
@@ -92,7 +120,7 @@ func mentions(lines []string, text string) bool {
 func show(t *testing.T, d *diff.Diff) string {
 	t.Helper()
 	var b strings.Builder
-	if err := document.WriteTerminal(&b, d.Document(), false); err != nil {
+	if err := document.WriteTerminal(&b, view.Diff(d), false); err != nil {
 		t.Fatal(err)
 	}
 	return b.String()

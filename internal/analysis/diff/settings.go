@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -22,10 +23,19 @@ func settingChanges(before, after *results.Run) []string {
 		}
 	}
 	note("command", before.Command, after.Command)
+	// The results have these, where the settings have only a sweep's first value or none.
+	compared := slices.Clone(incidental)
+	swept := label.For(before.Results, after.Results).Swept
+	for _, s := range []*label.Setting{label.Procs, label.Items, label.Segments, label.Threads, label.Pool, label.AddRTT} {
+		if (s == label.Segments || s == label.Threads || slices.Contains(swept, s)) && len(before.Results) > 0 && len(after.Results) > 0 {
+			note(s.Field, valuesOf(s, before), valuesOf(s, after))
+			compared = append(compared, s.Field)
+		}
+	}
 	a, b := reflect.ValueOf(before.Settings), reflect.ValueOf(after.Settings)
 	for field := range a.Type().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if !slices.Contains(incidental, name) {
+		if !slices.Contains(compared, name) {
 			note(name, a.FieldByIndex(field.Index).Interface(), b.FieldByIndex(field.Index).Interface())
 		}
 	}
@@ -33,6 +43,14 @@ func settingChanges(before, after *results.Run) []string {
 		note("require", strings.ToLower(strings.ReplaceAll(before.Settings.Require, " ", "")), strings.ToLower(strings.ReplaceAll(after.Settings.Require, " ", "")))
 	}
 	return changes
+}
+
+func valuesOf(s *label.Setting, run *results.Run) (values []float64) {
+	for i := range run.Results {
+		values = append(values, s.Of(&run.Results[i]))
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
 }
 
 func spellSetting(value any) string {

@@ -12,6 +12,9 @@ import (
 // Line makes text safe to print as one line of a terminal. Line breaks and tabs
 // become spaces; other control and direction characters become visible escapes.
 func Line(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var b strings.Builder
 	for _, r := range text {
 		switch {
@@ -26,9 +29,17 @@ func Line(text string) string {
 	return b.String()
 }
 
+// Sane keeps a value within what can be drawn and spelt, whatever a file holds.
+func Sane(v float64) float64 {
+	if math.IsNaN(v) || math.Abs(v) < 1e-6 {
+		return 0
+	}
+	return min(max(v, -1e11), 1e11)
+}
+
 // Number gives three significant digits, or a whole number from 100 up.
 func Number(v float64) string {
-	if v == 0 || math.Abs(v) >= 100 {
+	if v = Sane(v); v == 0 || math.Abs(v) >= 100 {
 		return strconv.FormatFloat(v, 'f', 0, 64)
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // just formatted, so it parses
@@ -48,7 +59,7 @@ func Ms(ms float64) string {
 
 // ExactMs spells a time that was set rather than measured, without rounding.
 func ExactMs(ms float64) string {
-	if ms >= 1000 && math.Mod(ms, 100) == 0 {
+	if ms = Sane(ms); ms >= 1000 && math.Mod(ms, 100) == 0 {
 		return Exact(ms/1000) + "s"
 	}
 	return Exact(ms) + "ms"
@@ -61,6 +72,8 @@ func Count[N int | int64](n N, noun string) string {
 		return "1 " + noun
 	case strings.HasSuffix(noun, "s"):
 		return fmt.Sprintf("%d %ses", n, noun)
+	case strings.HasSuffix(noun, "y"):
+		return fmt.Sprintf("%d %sies", n, noun[:len(noun)-1])
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }

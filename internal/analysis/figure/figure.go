@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -99,6 +100,28 @@ var scalars = []Figure{
 	{"no_sales", Milliseconds, false, worstStrike(func(s results.Strike) float64 { return s.NoSalesMs })},
 	{"recovered", Milliseconds, false, worstStrike(Recovered)},
 	{"drain", Milliseconds, false, func(t trial) *float64 { return t.DrainMs }},
+}
+
+// Backlog is how many of an open loop's arrivals the window's answers fell short
+// by, and whether that is more than chance: a queue wanders even when it is
+// stable, the more the longer it is watched.
+func Backlog(t results.Trial) (growth float64, grew bool) {
+	arrivals := float64(t.Latency[results.LatencyAll].Count)
+	growth = arrivals - t.AnswersPerSec*t.Seconds
+	return growth, growth > 3+0.01*arrivals+math.Sqrt(arrivals)/2
+}
+
+// Typical is the figure's median over the trials, and nil if none measured it. It
+// is Never if any trial's is, which a median would hide.
+func (f Figure) Typical(trials []results.Trial) *float64 {
+	switch values := f.Values(trials); {
+	case len(values) == 0:
+		return nil
+	case slices.Contains(values, Never):
+		return new(Never)
+	default:
+		return new(stats.Median(values))
+	}
 }
 
 // Recovered is the time from a strike until sales were back, or Never.

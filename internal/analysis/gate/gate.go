@@ -53,7 +53,7 @@ func (g *Gate) Misses(result results.Result) []Miss {
 	case worst == "":
 		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
 	case g.verdict != "" && worst != g.verdict:
-		misses = append(misses, Miss{Verdict, withEvidence(fmt.Sprintf("the verdict is %s, required %s", worst, g.verdict), evidenceOf(&result))})
+		misses = append(misses, Miss{Verdict, withEvidence(fmt.Sprintf("the verdict is %s, required %s", worst, g.verdict), Evidence(&result))})
 	case void >= 0:
 		misses = append(misses, Miss{Verdict, withEvidence("a trial is inconclusive, which never passes", trials[void].Evidence)})
 	}

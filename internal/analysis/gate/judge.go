@@ -107,7 +107,7 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 			return c
 		}
 	}
-	c.expect(expected, cmp.Or(r.Skipped, evidenceOf(r)))
+	c.expect(expected, cmp.Or(r.Skipped, Evidence(r)))
 	if required == nil || c.Outcome == Missed && r.Verdict == "" {
 		return c
 	}
@@ -169,8 +169,8 @@ func reasonOf(p results.Promise) string {
 	return p.Reason
 }
 
-// evidenceOf is one line on what led to a result's verdict.
-func evidenceOf(r *results.Result) string {
+// Evidence is one line on what led to a result's verdict.
+func Evidence(r *results.Result) string {
 	for _, p := range r.Promises {
 		if string(p.Status) == string(r.Verdict) {
 			return p.Name + ": " + reasonOf(p)

@@ -26,7 +26,7 @@ func (s *Setting) Value(r *results.Result) string { return s.Spell(s.Of(r)) }
 var (
 	Clients  = counted("clients", "buyer", func(r *results.Result) int { return r.Clients })
 	Hold     = timed("hold", "hold_ms", "hold ", func(r *results.Result) float64 { return r.HoldMs })
-	Rate     = &Setting{"rate", "rate", func(r *results.Result) float64 { return r.Rate }, display.Exact, func(v float64) string { return display.Exact(v) + "/s" }}
+	Rate     = &Setting{"rate", "rate", func(r *results.Result) float64 { return r.Rate }, exact, func(v float64) string { return exact(v) + "/s" }}
 	Procs    = counted("procs", "process", func(r *results.Result) int { return r.Procs })
 	Items    = counted("items", "item", func(r *results.Result) int { return r.Items })
 	Segments = counted("segments", "segment", func(r *results.Result) int { return r.Segments })
@@ -36,6 +36,8 @@ var (
 
 	Settings = []*Setting{Clients, Hold, Rate, Procs, Items, Segments, Threads, Pool, AddRTT}
 )
+
+func exact(v float64) string { return display.Exact(display.Sane(v)) }
 
 func counted(flag, noun string, of func(*results.Result) int) *Setting {
 	return &Setting{flag, flag, func(r *results.Result) float64 { return float64(of(r)) },

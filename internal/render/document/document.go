@@ -1,8 +1,9 @@
-// Package document lays out paragraphs and tables for a terminal or as Markdown.
-// Whatever text it is given stays text in both.
+// Package document draws blocks of text, tables and pictures for a terminal, as
+// Markdown or as a web page. Whatever text it is given stays text in all three.
 package document
 
 import (
+	"html/template"
 	"strings"
 
 	"github.com/lockbench/lockbench/results"
@@ -15,21 +16,70 @@ const (
 	MaxWidth = 110
 )
 
-// A Block is a part of a document, set off from the next by an empty line.
-type Block interface {
-	terminal(colored bool) (string, error)
-	markdown() (string, error)
+// Absent stands for a figure that was not measured, or a cell that does not apply.
+const Absent = "-"
+
+// A Block is a value of one of this file's types. Empty ones are left out, as are
+// those that a medium cannot draw: a page has no Drawing, and only a page has
+// Bars, Panels and Pairs.
+type Block any
+
+// A Section is blocks under a heading, which may be empty. ID is its anchor.
+type Section struct {
+	ID, Title string
+	Blocks    []Block
 }
 
 // A Paragraph is a few sentences. Each of its strings starts a new line.
 type Paragraph []string
 
-// A List is a title with items under it. It is left out if it has no items.
+// An Aside is a Paragraph that explains what is next to it.
+type Aside []string
+
+// An Answer is what a run showed. Alerts are reasons to doubt the whole of it. Its
+// sentences may hold Names, so others' text must have gone through display.Line.
+type Answer struct {
+	Headline        string
+	Details, Alerts []string
+}
+
+// The marks around a Name are control characters, which display.Line lets no
+// one else's text have.
+const openName, closeName = "\x01", "\x02"
+
+// Name sets a name apart in an Answer: a strategy may be called "none".
+func Name(line string) string { return openName + line + closeName }
+
+var plain = strings.NewReplacer(openName, "", closeName, "").Replace
+
+// A List is a title with items under it.
 type List struct {
 	Title string
-	Items []string
+	Items []Item
 	// Unbroken keeps each item on one line however long, so that grep finds it whole.
 	Unbroken bool
+}
+
+// An Item is a remark About something.
+type Item struct {
+	About, Text string
+	// Again is a command that repeats what it tells of.
+	Again string
+
+	// The rest is for a page, where Open shows the Figures without a click.
+	ID      string
+	Verdict results.Verdict
+	Figures []Figure
+	Open    bool
+}
+
+// Items makes plain items.
+func Items(texts ...string) []Item {
+	items := make([]Item, len(texts))
+	for i, text := range texts {
+		items[i].Text = text
+	}
+	return items
 }
 
 // A Drawing is lines whose columns must stay aligned.
@@ -40,18 +90,30 @@ type Table struct {
 	Title   string
 	Columns []Column
 	Rows    [][]Cell
+	// Keys is the number of columns that tell the rows apart.
+	Keys int
+	// Matrix marks a grid of verdicts.
+	Matrix bool
 }
 
 // A Column holds numbers unless it is of Words, which are aligned left.
 type Column struct {
-	Heading string
-	Words   bool
+	Heading, Meaning string
+	Words            bool
+	// Break is where a table that is too wide for the terminal is split in two.
+	Break bool
 }
 
 // A Cell takes its colour from Verdict, if that is set.
 type Cell struct {
 	Text    string
 	Verdict results.Verdict
+
+	// The rest is for a page: the number behind Text, a line beneath it, the ID
+	// of an item that explains it, and whether it shows harm.
+	Value         *float64
+	Beneath, Link string
+	Bad           bool
 }
 
 // Cells makes plain cells.
@@ -72,13 +134,56 @@ func VerdictCell(verdict results.Verdict) Cell {
 	return Cell{Text: text, Verdict: verdict}
 }
 
-// ResultCell is a result's verdict, or why it has none.
-func ResultCell(r results.Result) Cell {
-	switch {
-	case r.Skipped != "":
-		return Cell{Text: "skipped"}
-	case len(r.Trials) == 0:
-		return Cell{Text: "not run"}
-	}
-	return VerdictCell(r.Verdict)
+// A Legend says what the cells of a matrix mean.
+type Legend []Term
+
+// A Term is one line of a Legend.
+type Term struct {
+	Cell
+	Meaning string
 }
+
+// Bars are two measures of each strategy. They are HTML, not a picture, so that
+// names of any length wrap on a page of any width.
+type Bars struct {
+	Headings [2]string
+	Rows     []BarRow
+}
+
+// A BarRow is one strategy's.
+type BarRow struct {
+	Name    string
+	Verdict Cell
+	Bars    [2]Bar
+}
+
+// A Bar has a Share of the longest one's length.
+type Bar struct {
+	Text, Class string
+	Share       float64
+}
+
+// A Panel is charts with one legend.
+type Panel struct {
+	Legend  []Key
+	Figures []Figure
+}
+
+// A Key explains a mark of a chart.
+type Key struct {
+	Swatch  template.HTML
+	Name    string
+	Verdict results.Verdict
+}
+
+// A Figure is a picture.
+type Figure struct {
+	Caption, Note string
+	SVG           template.HTML
+}
+
+// Pairs are names with their values.
+type Pairs [][2]string
+
+// A Command is a command line to copy.
+type Command string

@@ -14,7 +14,21 @@ import (
 
 // WriteMarkdown writes GitHub's flavour of Markdown.
 func WriteMarkdown(w io.Writer, blocks []Block) error {
-	return write(w, blocks, Block.markdown)
+	return write(w, blocks, func(block Block) (string, error) {
+		switch b := block.(type) {
+		case heading:
+			return "## " + escape(string(b)) + "\n", nil
+		case Paragraph:
+			return b.markdown(), nil
+		case List:
+			return b.markdown(), nil
+		case Drawing:
+			return b.markdown(""), nil
+		case Table:
+			return b.markdown()
+		}
+		return "", nil
+	})
 }
 
 var (
@@ -32,24 +46,33 @@ func escape(text string) string {
 // escapeLine is for text that begins a line, where it could also open a list.
 func escapeLine(text string) string { return blockMarkup.ReplaceAllString(escape(text), `$1\$2`) }
 
-func (p Paragraph) markdown() (string, error) {
-	text := joinMapped(p, func(line string) string { return escapeLine(line) + "\n\n" })
-	return strings.TrimSuffix(text, "\n"), nil
-}
-
-func (l List) markdown() (string, error) {
-	if len(l.Items) == 0 {
-		return "", nil
+func (p Paragraph) markdown() string {
+	var lines []string
+	for _, line := range p {
+		if line != "" {
+			lines = append(lines, escapeLine(line)+"\n")
+		}
 	}
-	return title(l.Title) + joinMapped(l.Items, func(item string) string { return "- " + escapeLine(item) + "\n" }), nil
+	return strings.Join(lines, "\n")
 }
 
-func (d Drawing) markdown() (string, error) {
+func (l List) markdown() string {
+	var b strings.Builder
+	for _, item := range l.Items {
+		b.WriteString("- " + escapeLine(item.line()) + "\n")
+		if item.Again != "" {
+			b.WriteString(Drawing{item.Again}.markdown("  "))
+		}
+	}
+	return title(l.Title) + b.String()
+}
+
+func (d Drawing) markdown(indent string) string {
 	if len(d) == 0 {
-		return "", nil
+		return ""
 	}
 	// No line can close the fence, because a fence is indented by three spaces at most.
-	return "```\n" + joinMapped(d, func(line string) string { return "    " + strings.TrimRight(display.Line(line), " ") + "\n" }) + "```\n", nil
+	return indent + "```\n" + d.lines(indent+"    ") + indent + "```\n"
 }
 
 func (t Table) markdown() (string, error) {

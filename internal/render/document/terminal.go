@@ -1,29 +1,69 @@
 package document
 
 import (
+	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/fatih/color"
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
-
 	"github.com/lockbench/lockbench/internal/analysis/display"
-	"github.com/lockbench/lockbench/results"
 )
 
 // WriteTerminal writes plain text, with ANSI colours if asked.
 func WriteTerminal(w io.Writer, blocks []Block, colored bool) error {
-	return write(w, blocks, func(b Block) (string, error) { return b.terminal(colored) })
+	return write(w, blocks, func(block Block) (string, error) {
+		switch b := block.(type) {
+		case heading:
+			title := display.Line(string(b))
+			return title + "\n" + strings.Repeat("=", min(utf8.RuneCountInString(title), Width)) + "\n", nil
+		case Paragraph:
+			return joinMapped(b, func(line string) string { return wrap(line, "", "  ") }), nil
+		case List:
+			return b.terminal(), nil
+		case Drawing:
+			return b.lines(""), nil
+		case Table:
+			return b.terminal(colored)
+		}
+		return "", nil
+	})
+}
+
+type heading string
+
+// asText leaves the few kinds of block that the terminal and Markdown draw.
+func asText(blocks []Block) (flat []Block) {
+	for _, block := range blocks {
+		switch b := block.(type) {
+		case Section:
+			if b.Title != "" {
+				flat = append(flat, heading(b.Title))
+			}
+			flat = append(flat, asText(b.Blocks)...)
+		case Aside:
+			flat = append(flat, Paragraph(b))
+		case Answer:
+			// As one paragraph, so that no line begins with a strategy's name as a table's row does.
+			flat = append(flat, Paragraph{plain(strings.Join(slices.Concat([]string{"Answer:", b.Headline}, b.Alerts, b.Details), " "))})
+		case Legend:
+			var lines Drawing
+			for _, term := range b {
+				lines = append(lines, fmt.Sprintf("  %-8s %s", term.Text, term.Meaning))
+			}
+			flat = append(flat, lines)
+		default:
+			if !isEmpty(b) {
+				flat = append(flat, b)
+			}
+		}
+	}
+	return flat
 }
 
 func write(w io.Writer, blocks []Block, render func(Block) (string, error)) error {
 	var parts []string
-	for _, block := range blocks {
+	for _, block := range asText(blocks) {
 		text, err := render(block)
 		if err != nil {
 			return err
@@ -36,24 +76,30 @@ func write(w io.Writer, blocks []Block, render func(Block) (string, error)) erro
 	return err
 }
 
-func (p Paragraph) terminal(bool) (string, error) {
-	return joinMapped(p, func(line string) string { return wrap(line, "", "  ") }), nil
-}
+func (i Item) line() string { return display.Join(": ", i.About, i.Text) }
 
-func (l List) terminal(bool) (string, error) {
-	if len(l.Items) == 0 {
-		return "", nil
+func (l List) terminal() string {
+	var b strings.Builder
+	b.WriteString(wrap(l.Title, "", ""))
+	indent := "  "
+	if l.Title == "" {
+		indent = ""
 	}
-	return wrap(l.Title, "", "") + joinMapped(l.Items, func(item string) string {
+	for _, item := range l.Items {
 		if l.Unbroken {
-			return "  " + display.Line(item) + "\n"
+			b.WriteString(indent + display.Line(item.line()) + "\n")
+		} else {
+			b.WriteString(wrap(item.line(), indent, indent+"  "))
 		}
-		return wrap(item, "  ", "    ")
-	}), nil
+		if item.Again != "" {
+			b.WriteString(indent + "  Again: " + display.Line(item.Again) + "\n")
+		}
+	}
+	return b.String()
 }
 
-func (d Drawing) terminal(bool) (string, error) {
-	return joinMapped(d, func(line string) string { return strings.TrimRight(display.Line(line), " ") + "\n" }), nil
+func (d Drawing) lines(indent string) string {
+	return joinMapped(d, func(line string) string { return strings.TrimRight(indent+display.Line(line), " ") + "\n" })
 }
 
 func joinMapped(texts []string, change func(string) string) string {
@@ -74,6 +120,9 @@ func wrap(text, indent, hanging string) string {
 	if len(indent)+utf8.RuneCountInString(text) <= MaxWidth {
 		return indent + text + "\n"
 	}
+	if before, command, found := strings.Cut(text, ": lockbench --"); found { // whole, for copying
+		return wrap(before+":", indent, hanging) + hanging + "lockbench --" + command + "\n"
+	}
 	var b strings.Builder
 	b.WriteString(indent)
 	column := len(indent)
@@ -90,112 +139,4 @@ func wrap(text, indent, hanging string) string {
 		column += length
 	}
 	return b.String() + "\n"
-}
-
-// Width is the number of terminal columns that the table takes, with two spaces
-// between its columns.
-func (t Table) Width() int { return t.width(t.headings(), 2) }
-
-func (t Table) width(headings []string, gap int) int {
-	total := gap * (len(headings) - 1)
-	for i, heading := range headings {
-		widest := 0
-		for line := range strings.SplitSeq(heading, "\n") {
-			widest = max(widest, utf8.RuneCountInString(line))
-		}
-		for _, row := range t.Rows {
-			widest = max(widest, utf8.RuneCountInString(row[i].Text))
-		}
-		total += widest
-	}
-	return total
-}
-
-func (t Table) headings() []string {
-	headings := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		headings[i] = display.Line(c.Heading)
-	}
-	return headings
-}
-
-// fit makes a wide table with hyphens in its headings, as the fault matrix has,
-// narrower: first by breaking those headings, then by closing the gaps.
-func (t Table) fit() (headings []string, gap int) {
-	headings = t.headings()
-	hyphenated := func(heading string) bool { return strings.Contains(heading, "-") }
-	if t.width(headings, 2) <= Width || !slices.ContainsFunc(headings, hyphenated) {
-		return headings, 2
-	}
-	for i, heading := range headings {
-		headings[i] = strings.Replace(heading, "-", "-\n", 1)
-	}
-	if t.width(headings, 2) <= MaxWidth {
-		return headings, 2
-	}
-	return headings, 1
-}
-
-func (t Table) terminal(colored bool) (string, error) {
-	headings, gap := t.fit()
-	text, err := t.render(headings, func(c Cell) string { return paint(c, colored) },
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders:  tw.BorderNone,
-			Symbols:  tw.NewSymbols(tw.StyleNone),
-			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: strings.Repeat(" ", gap), Overwrite: true}),
-	)
-	return wrap(t.Title, "", "") + lastPadding.ReplaceAllString(text, "\n"), err
-}
-
-// lastPadding includes the reset that tablewriter puts after a coloured cell's padding.
-var lastPadding = regexp.MustCompile(" +(\x1b\\[0m)?\n")
-
-func (t Table) render(headings []string, spell func(Cell) string, options ...tablewriter.Option) (string, error) {
-	var alignment tw.CellAlignment
-	for _, c := range t.Columns {
-		side := tw.AlignRight
-		if c.Words {
-			side = tw.AlignLeft
-		}
-		alignment.PerColumn = append(alignment.PerColumn, side)
-	}
-	var b strings.Builder
-	table := tablewriter.NewTable(&b, append(options,
-		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithEastAsian(tw.Off),
-		tablewriter.WithHeaderAutoWrap(tw.WrapNone), tablewriter.WithRowAutoWrap(tw.WrapNone),
-		tablewriter.WithHeaderAlignmentConfig(alignment), tablewriter.WithRowAlignmentConfig(alignment),
-	)...)
-	table.Header(headings)
-	for _, row := range t.Rows {
-		texts := make([]string, len(row))
-		for i, c := range row {
-			texts[i] = spell(c)
-		}
-		if err := table.Append(texts); err != nil {
-			return "", err
-		}
-	}
-	err := table.Render()
-	return b.String(), err
-}
-
-var verdictColors = map[results.Verdict][]color.Attribute{
-	results.Safe:         {color.FgGreen},
-	results.Overlap:      {color.FgYellow},
-	results.Inconclusive: {color.FgCyan},
-	results.Stuck:        {color.FgMagenta, color.Bold},
-	results.Unsafe:       {color.FgRed, color.Bold},
-}
-
-func paint(c Cell, colored bool) string {
-	text := display.Line(c.Text)
-	attributes, ok := verdictColors[c.Verdict]
-	if !colored || !ok {
-		return text
-	}
-	brush := color.New(attributes...)
-	brush.EnableColor() // the caller has looked at the terminal and at NO_COLOR
-	return brush.Sprint(text)
 }

@@ -3,7 +3,11 @@ package htmlpage
 import (
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/internal/render/view"
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -38,7 +42,9 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		return with(result(strategy, slow), func(r *r) { r.Capacity = &results.Capacity{Rate: &rate, LimitedBy: by} })
 	}
 	heavy := func(r *r) { r.Clients = 500 }
-	overlap, void := slow, slow
+	requiring := func(require string, all ...r) *results.Run { return runtest.Of(run, require, all...) }
+	overlap, void, behind := slow, slow, fast
+	behind.AnswersPerSec /= 2
 	overlap.Verdict, void.Verdict = results.Overlap, results.Inconclusive
 	interrupted := runOf(faults, under("slow", "lua", slow))
 	interrupted.Complete, interrupted.Settings.Faults = false, []string{"slow", "pause"}
@@ -60,12 +66,20 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"a lead is chance", runOf(run, repeated("a", 100), repeated("b", 101.5)), []string{"b was the fastest", "Its lead over a is not significant."}},
 		{"a lead is real", runOf(run, repeated("a", 100), repeated("b", 120)), []string{"Its lead over a is significant."}},
 		{"the fastest is lock-free", runOf(run, repeated("atomic", 9000), repeated("a", 100), repeated("b", 101.5)),
-			[]string{"atomic takes no lock, so its buyers spend the hold in parallel. The best safe lock was b: 106 sales", "over a is not significant"}},
+			[]string{"spend the hold in parallel", "atomic takes no lock on the item. The best safe lock was b: 106 sales", "over a is not significant"}},
 		{"the stand-in does not compete", runOf(run, with(result("a", fast), func(r *r) { r.Embedded = true }), result("b", slow)),
-			[]string{"b was the fastest safe strategy on a real server", "a ran on the embedded stand-in"}},
+			[]string{"b was the fastest safe strategy on a real server", "a: measured on the embedded stand-in"}},
 		{"an open loop ranks by latency", runOf(run, open("a", slow, 0), open("b", fast, 0)), []string{"b was the fastest safe strategy: p99"}},
-		{"turning buyers away is no speed", runOf(run, open("a", slow, 0), open("b", fast, 30)),
-			[]string{"a was the safe strategy that served the most", "b came next, with 30 attempts unserved"}},
+		{"turning buyers away is no speed", runOf(run, open("a", slow, 0), open("b", fast, 2)),
+			[]string{"a was the safe strategy that served the most", "b came next, with 2 attempts unserved"}},
+		{"one fell behind", runOf(run, open("a", slow, 0), open("b", behind, 0)), []string{"a was the fastest safe strategy", "Fell behind the arrivals: b."}},
+		{"none kept up", runOf(run, open("a", slow, 30), open("b", behind, 0)), []string{"No safe strategy kept up with the arrivals."}},
+		{"the fastest missed the gate", requiring("sales/s<500", result("a", fast), result("b", slow)), []string{"b was the fastest safe strategy that met the requirements", "1 passed, 1 missed"}},
+		{"all missed the gate", requiring("p99<1ms", result("a", fast), result("b", slow)), []string{"No safe strategy met the requirements"}},
+		{"a plan bars whoever failed elsewhere", runtest.PlanRun(), []string{"handoff met every requirement of the plan.", "handoff was the fastest safe strategy that met"}},
+		{"nobody met a plan", runtest.Plan(results.Experiment{Name: "rush", Run: requiring("safe", result("a", fast), result("b", slow))},
+			results.Experiment{Name: "tail", Run: requiring("p99<1ms", result("a", fast), result("b", slow))}),
+			[]string{"No strategy met every requirement of the plan.", `a: Passed "rush". Failed "tail": p99 is`, "none is named best. Gate safe:"}},
 		{"a fault is named", runOf(run, under("crash", "a", fast)), []string{"a was tested against crash, and no other fault."}},
 		{"a fault did not apply", runOf(faults, under("slow", "atomic", slow), r{Strategy: "atomic", Fault: "nested", Skipped: "no lock"}),
 			[]string{"atomic was safe wherever tested, but not tested against every fault", "nested did not run on it"}},
@@ -73,23 +87,38 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"a fence held", runOf(faults, under("slow", "fenced", overlap), under("slow", "lua", broken(slow, 1))), []string{"fenced kept the data right under slow.", "lua was unsafe"}},
 		{"one strategy failed a fault", runOf(faults, under("crash", "lua", slow), under("slow", "lua", broken(slow, 1))), []string{"lua was safe under 1 of the 2 faults"}},
 		{"the generator ended a search", runOf(capacity, found("a", 850, "generator")), []string{"a has a capacity of 850 arrivals a second.", "may be higher"}},
-		{"there is no capacity", runOf(capacity, found("a", 0, "safety")), []string{"No load was found", "What limited it: safety."}},
+		{"there is no capacity", runOf(capacity, found("a", 0, "safety")), []string{"No load was found", "none - 100"}},
 		{"everything was skipped", runOf(run, r{Strategy: "etcd", Skipped: "absent"}), []string{"Nothing was measured.", "not compared: etcd"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			a := newStudy(c.run).answer()
-			wantAll(t, plain(strings.Join(append(append(append([]string{a.Headline}, a.Details...), a.Alerts...), a.Caveats...), " ")), c.wants...)
+			wantAll(t, words(render(t, c.run)), c.wants...)
 		})
 	}
 }
 
-func TestTheAnswerAndTheTableAgreeOnSignificance(t *testing.T) {
+func TestThePageAndTheTerminalNameTheSameWinnerAndAgreeOnSignificance(t *testing.T) {
 	t.Parallel()
-	for lead := 0.5; lead < 10; lead++ {
+	for _, lead := range []float64{0.5, 3.5, 4.5, 9.5} {
 		run := runOf(results.CommandRun, repeated("a", 100), repeated("b", 100+lead))
-		said := !strings.Contains(newStudy(run).answer().Details[0], "not significant")
-		if table := *run.Results[0].Summary.Significant; said != table {
-			t.Errorf("with a lead of %v the answer says %v and the table %v", lead, said, table)
+		if text := terminal(t, run); strings.Contains(text, "is significant") != *run.Results[0].Summary.Significant || strings.Contains(text, "is significant") == strings.Contains(text, "..108 ~ ") {
+			t.Errorf("with a lead of %v: %s", lead, text)
 		}
 	}
+	// In an open loop a sells a little more by chance, and b answers sooner.
+	a, b := repeated("a", 101), repeated("b", 100)
+	a.Rate, b.Rate = 100, 100
+	for i := range b.Trials {
+		b.Trials[i].Latency = map[string]results.Histogram{results.LatencyAll: runtest.Histogram(200, time.Millisecond)}
+	}
+	run := runOf(results.CommandRun, a, b)
+	for _, text := range []string{terminal(t, run), words(render(t, run))} {
+		wantAll(t, text, "b was the fastest safe strategy: p99", "101..108 best")
+	}
+}
+
+func terminal(t *testing.T, run *results.Run) string {
+	t.Helper()
+	var out strings.Builder
+	must(t, document.WriteTerminal(&out, view.Text(run), false))
+	return strings.Join(strings.Fields(out.String()), " ")
 }

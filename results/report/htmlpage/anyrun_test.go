@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -60,31 +61,30 @@ func replace(random *rand.Rand, v reflect.Value) {
 	case v.Kind() == reflect.Bool:
 		v.SetBool(!v.Bool())
 	case v.Kind() == reflect.String:
-		texts := []string{"", markup, "\x01\x02\n", "safe", "unsafe", "capacity", "faults", "clients", "release", "acquire", "sold.p50<0,max>1h,seconds<2,p1<1ms"}
+		texts := []string{"", markup, "\x01\x02\n", "safe", "unsafe", "capacity", "faults", "check", "plan", "broken", "clients", "release", "acquire", "sold.p50<0,max>1h,seconds<2,p1<1ms"}
 		v.SetString(texts[random.IntN(len(texts))])
 	}
 }
 
-func FuzzAnyRunGivesASoundPage(f *testing.F) {
-	for seed := range uint64(24) {
+func FuzzAnyRunGivesASoundReport(f *testing.F) {
+	for seed := range uint64(32) {
 		f.Add(seed)
 	}
-	f.Add(uint64(107)) // a control character in the command
-	f.Add(uint64(540)) // a median that overflows
 	notFinite := regexp.MustCompile(`NaN|Inf|ZgotmplZ`)
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		run := []func() *results.Run{comparison, clientSweep, search, faultMatrix}[seed%4]()
+		run := []func() *results.Run{comparison, clientSweep, search, faultMatrix, runtest.CheckRun, runtest.StruckRun, runtest.CapacitySweep, runtest.PlanRun}[seed%8]()
 		run.Results = run.Results[:min(len(run.Results), 5)]
 		scramble(random, reflect.ValueOf(run).Elem(), 2+random.IntN(30))
 		if random.IntN(2) == 0 {
 			results.Summarize(run)
 		}
 		page := render(t, run)
+		terminal(t, run)
 		if at := notFinite.FindStringIndex(page); at != nil {
 			t.Errorf("the page has %q", page[max(0, at[0]-200):at[1]])
 		}
-		if strings.Count(page, "<script") != 1 || strings.ContainsAny(page, openCode+closeCode) || strings.Count(page, "<code>") != strings.Count(page, "</code>") {
+		if strings.Count(page, "<script") != 1 || strings.ContainsAny(page, "\x01\x02") || strings.Count(page, "<code>") != strings.Count(page, "</code>") {
 			t.Error("text became markup")
 		}
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/results"
 )
@@ -114,7 +115,8 @@ func open(browser context.Context, t *testing.T, run *results.Run) context.Conte
 
 func runsToOpen(t *testing.T) map[string]*results.Run {
 	if *savedRuns == "" {
-		return map[string]*results.Run{"comparison": comparison(), "sweep": clientSweep(), "capacity": search(), "faults": faultMatrix(), "awkward": awkward()}
+		return map[string]*results.Run{"comparison": comparison(), "sweep": clientSweep(), "capacity": search(), "faults": faultMatrix(), "awkward": awkward(),
+			"check": runtest.CheckRun(), "struck": runtest.StruckRun(), "plan": runtest.PlanRun()}
 	}
 	runs := map[string]*results.Run{}
 	for path := range strings.SplitSeq(*savedRuns, ",") {
@@ -161,7 +163,7 @@ func TestChromiumShowsThePage(t *testing.T) {
 			result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))))
 		headings := act(tab, t, chromedp.Evaluate[[]string](`[...document.querySelectorAll("#results thead th")].map(th => th.textContent)`))
 		for _, click := range []struct{ heading, want string }{
-			{"sales/s", "dcab"}, {"sales/s", "acdb"}, {"p99", "acdb"}, {"strategy", "abcd"}, {"verdict", "badc"},
+			{"sales/s", "dcab"}, {"sales/s", "acdb"}, {"p99", "acdb"}, {"strategy", "abcd"}, {"verdict", "adcb"},
 		} {
 			act(tab, t, chromedp.Click(chromedp.CSS(fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1))))
 			if got := act(tab, t, chromedp.Evaluate[string](`[...document.querySelectorAll("#results tbody th")].map(th => th.textContent).join("")`)); got != click.want {

@@ -8,12 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 
 // words is what a reader sees of a page.
 func words(page string) string {
 	_, body, _ := strings.Cut(page, "<body>")
+	body = regexp.MustCompile(`</?(code|b)>`).ReplaceAllString(body, "")
 	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))), " ")
 }
 
@@ -29,10 +31,13 @@ func wantAll(t *testing.T, text string, wants ...string) {
 func TestEachKindOfRunHasItsSections(t *testing.T) {
 	t.Parallel()
 	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)", "Stock left", "Throughput",
-		"the other strategies", "B reads stock 97", "lockbench --seed 7", "lock: Redis 7.0.15, started for this run, round trip 0.05ms")
+		"the other strategies", "B reads stock 97", "lockbench --seed 7", "lock, Redis 7.0.15, private")
 	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s", "required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
-	wantAll(t, words(render(t, search())), "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "ceiling is 870/s")
-	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process", "not applicable: there is no lock")
+	wantAll(t, words(render(t, search())), "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "400/s 870/s")
+	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process", "there is no lock to strike", "--during store-failover@")
+	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke release.", "C takes the lock", "--experiment stale-release/same-process", "the adapter died")
+	wantAll(t, words(render(t, runtest.StruckRun())), "The sale under strikes", "Errors", "p99 latency of the answers", "a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
+	wantAll(t, words(render(t, runtest.CapacitySweep())), "Capacity against processes")
 }
 
 func TestMarkupInAnyTextStaysText(t *testing.T) {
@@ -80,10 +85,10 @@ func TestTenThousandResultsStayUnderFiveMBAndHideNoUnsafeOne(t *testing.T) {
 	}
 	page := render(t, run)
 	wantSmall(t, page)
-	if got := strings.Count(page, `<td data-sort="5"><span class="badge unsafe">`); got != 300 {
+	if got := strings.Count(page, `data-sort="5"><span class="badge unsafe">`); got != 300 {
 		t.Errorf("the table has %d of the 300 unsafe results", got)
 	}
-	wantAll(t, page, "Showing 1000 of 10000 results", "Showing 30 of 40 strategies", "Showing 200 of 300 findings")
+	wantAll(t, page, "Showing 1000 of 10000 results", "Showing 30 of 40 strategies", "Showing 200 of 300 entries")
 }
 
 type fullDisk struct{}

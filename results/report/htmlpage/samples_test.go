@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -36,7 +37,7 @@ func rush(salesPerSec float64) results.Trial {
 	ms := 100 / salesPerSec * 1000
 	all := histogram(ms, 200)
 	t := results.Trial{
-		Verdict: results.Safe, Seconds: ms / 1000, Attempts: 200, Sold: 100, SalesPerSec: salesPerSec,
+		Verdict: results.Safe, Seconds: ms / 1000, Attempts: 200, Sold: 100, SalesPerSec: salesPerSec, AnswersPerSec: 2 * salesPerSec,
 		StockLeft: new(int64(0)), Oversold: new(int64(0)), LostUpdates: new(int64(0)), Overlaps: new(int64(0)), CommandsPerAttempt: new(11.3),
 		Latency:   map[string]results.Histogram{results.LatencyAll: all, results.LatencySold: all},
 		Intervals: []results.Interval{{Seconds: ms / 1000, Sales: 100, Latency: all}},
@@ -47,30 +48,10 @@ func rush(salesPerSec float64) results.Trial {
 	return t
 }
 
-func step(ms float64, buyer, kind, result string) results.Event {
-	e := results.Event{AtMs: ms, Buyer: buyer, Step: kind, Result: result}
-	if buyer != "" {
-		e.Process = int(buyer[0]-'A') + 1
-	}
-	return e
-}
-
-func pausedHolder() results.Violation {
-	return results.Violation{Kind: "overlap", AtMs: 1003.4, Text: "B took the lock while A held it, and both read 97", Events: []results.Event{
-		step(2.1, "A", results.EventAcquire, ""), step(2.3, "A", results.EventRead, "stock 97"),
-		step(2.6, "", results.EventFault, "A's process is stopped, as by a long garbage collection"),
-		step(1003.4, "B", results.EventAcquire, ""), step(1003.6, "B", results.EventRead, "stock 97"),
-		step(1004.8, "B", results.EventWrite, "stock 96"), step(1004.9, "B", results.EventRelease, ""),
-		step(1005.5, "", results.EventFault, "A's process goes on"),
-		step(1006.1, "A", results.EventWrite, "stock 96"), step(1006.2, "A", results.EventRelease, ""),
-		step(1006.4, "A", results.EventReleased, "no longer its own"),
-	}}
-}
-
 func broken(t results.Trial, oversold int64) results.Trial {
 	t.Verdict, t.Evidence = results.Unsafe, "B came in while A held the lock; both read 97"
 	t.Sold, t.Oversold, t.LostUpdates, t.Overlaps = 100+oversold, &oversold, &oversold, new(int64(1))
-	t.Violations = []results.Violation{pausedHolder()}
+	t.Violations = []results.Violation{runtest.PausedHolder()}
 	t.StockCurve = append(slices.Clone(t.StockCurve), results.StockPoint{AtMs: 1100 * t.Seconds, Stock: -oversold})
 	return t
 }
@@ -159,7 +140,7 @@ func faultMatrix() *results.Run {
 			t.ResumedMs = new(float64(3 + 250*j))
 			switch {
 			case strategy == "fenced" && j < 3:
-				t.Verdict, t.Overlaps, t.Violations = results.Overlap, new(int64(1)), []results.Violation{pausedHolder()}
+				t.Verdict, t.Overlaps, t.Violations = results.Overlap, new(int64(1)), []results.Violation{runtest.PausedHolder()}
 			case i < 3 && fault == "nested":
 				t.Verdict, t.Evidence, t.ResumedMs = results.Stuck, "A could not enter its own lock", nil
 			case i == 0 && fault == "restart":
@@ -169,7 +150,7 @@ func faultMatrix() *results.Run {
 			}
 			r := result(strategy, t)
 			if r.Fault = fault; r.LockFree && j > 3 {
-				r.Trials, r.Skipped = nil, "not applicable: there is no lock"
+				r.Trials, r.Skipped, r.Inapplicable = nil, "there is no lock to strike", true
 			}
 			all = append(all, r)
 		}

@@ -18,7 +18,7 @@
       }
     });
   }
-  for (const box of document.querySelectorAll(".measure, .who, .legend li, dd, dt, figcaption, #matrix .scroll, #matrix td")) {
+  for (const box of document.querySelectorAll(".measure, .who, .legend li, dd, dt, figcaption, .matrix, .matrix td")) {
     if (box.scrollWidth > box.clientWidth + 1) problems.push(`spills: ${box.textContent}`);
   }
   if (document.scripts.length !== 1 || document.images.length) problems.push("text became markup");

@@ -1,0 +1,154 @@
+package document
+
+import (
+	"cmp"
+	_ "embed"
+	"html/template"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/results"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+	//go:embed sort.js
+	sortJS string
+)
+
+// What one block may add to a page.
+const (
+	maxRows    = 1000
+	MaxItems   = 200
+	maxCommand = 32 << 10
+)
+
+// WriteHTML writes one page that works offline. Where rows or items are left out
+// to bound its size, it says so.
+func WriteHTML(w io.Writer, blocks []Block) error {
+	// Parsed here and not at start-up, which every worker process would pay for.
+	layout, depth := template.New("page"), 0
+	_, err := layout.Funcs(template.FuncMap{
+		"prose": prose, "sign": sign, "rank": rank, "verdictCell": VerdictCell, "command": command, "sane": display.Sane,
+		"name":  func(text string) string { return display.Clip(text, display.MaxName) },
+		"text":  func(text string) string { return display.Clip(text, 2*display.MaxText) },
+		"depth": func() int { return depth },
+		// Each type of block has the template of its name.
+		"draw": func(blocks []Block) (template.HTML, error) {
+			var out strings.Builder
+			depth++
+			defer func() { depth-- }()
+			for _, block := range blocks {
+				for _, part := range bounded(block) {
+					if err := layout.ExecuteTemplate(&out, reflect.TypeOf(part).Name(), part); err != nil {
+						return "", err
+					}
+				}
+			}
+			return template.HTML(out.String()), nil
+		},
+	}).Parse(pageHTML)
+	if err != nil {
+		return err
+	}
+	return layout.Execute(w, map[string]any{"Title": pageTitle(blocks), "Style": template.CSS(pageCSS), "Script": template.JS(sortJS), "Blocks": blocks})
+}
+
+func pageTitle(blocks []Block) (title string) {
+	for _, block := range blocks {
+		switch b := block.(type) {
+		case Answer:
+			title = cmp.Or(title, plain(b.Headline))
+		case Section:
+			title = cmp.Or(title, pageTitle(b.Blocks))
+		}
+	}
+	return title
+}
+
+// bounded gives what is drawn of a block, and the note that owns up to the rest.
+func bounded(block Block) []Block {
+	var note string
+	switch b := block.(type) {
+	case nil, Drawing:
+		return nil
+	case Section:
+		if isEmpty(b) {
+			return nil
+		}
+	case Table:
+		if len(b.Rows) > maxRows {
+			b.Rows = slices.SortedStableFunc(slices.Values(b.Rows), func(x, y []Cell) int { return worstRank(y) - worstRank(x) })
+			b.Rows, note = display.FirstOf(b.Rows, maxRows, "results, worst verdicts first")
+		}
+		block = b
+	case List:
+		b.Items, note = display.FirstOf(b.Items, MaxItems, "entries")
+		block = b
+	}
+	return []Block{block, Aside{note}}
+}
+
+func isEmpty(block Block) bool {
+	switch b := block.(type) {
+	case Section:
+		return !slices.ContainsFunc(b.Blocks, func(b Block) bool { return !isEmpty(b) })
+	case List:
+		return len(b.Items) == 0
+	case Table:
+		return len(b.Rows) == 0
+	case Aside:
+		return strings.Join(b, "") == ""
+	}
+	return block == nil
+}
+
+// A page shows a verdict by word, sign and colour, so that any one is enough.
+var (
+	bestFirst = []results.Verdict{results.Safe, results.Overlap, results.Inconclusive, results.Stuck, results.Unsafe, results.Broken}
+	signs     = []string{"", "✓", "≈", "?", "■", "✕", "✕"}
+)
+
+func rank(v results.Verdict) int { return slices.Index(bestFirst, v) + 1 }
+
+func sign(c Cell) string {
+	if s := signs[rank(c.Verdict)]; s != c.Text {
+		return s
+	}
+	return ""
+}
+
+func worstRank(row []Cell) (worst int) {
+	for _, c := range row {
+		worst = max(worst, rank(c.Verdict))
+	}
+	return worst
+}
+
+func prose(sentence string) template.HTML {
+	return template.HTML(strings.NewReplacer(openName, "<code>", closeName, "</code>").Replace(template.HTMLEscapeString(sentence)))
+}
+
+// command is whole or absent, since half of one would do something else. It
+// keeps the line breaks and tabs of quoted arguments, and hides nothing.
+func command(text any) string {
+	line := reflect.ValueOf(text).String()
+	if len(line) > maxCommand {
+		return "# The command is too long to show; the run saved as JSON has it."
+	}
+	var out strings.Builder
+	for _, r := range line {
+		if r == '\n' || r == '\t' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(display.Line(string(r)))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,98 @@
+// Package export writes a saved run for other programs.
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/render/view"
+	"github.com/lockbench/lockbench/results"
+)
+
+// JSON writes the saved format.
+func JSON(w io.Writer, run *results.Run) error {
+	text, err := json.MarshalIndent(struct {
+		*results.Run
+		Notes []string `json:"notes,omitempty"`
+	}{run, view.Notes(run)}, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	// encoding/json lets these controls through, and a terminal would obey them.
+	isControl := func(r rune) bool { return r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+	for at := bytes.IndexFunc(text, isControl); at >= 0; at = bytes.IndexFunc(text, isControl) {
+		control, size := utf8.DecodeRune(text[at:])
+		fmt.Fprintf(out, `%s\u%04x`, text[:at], control)
+		text = text[at+size:]
+	}
+	_, _ = out.Write(append(text, '\n')) // Flush reports any error
+	return out.Flush()
+}
+
+// An entry is a result, wherever it stands in a run or a plan.
+type entry struct {
+	*results.Result
+	experiment string
+	run        *results.Run
+	swept      []*label.Setting
+}
+
+func entries(run *results.Run) (all []entry) {
+	for _, e := range append([]results.Experiment{{Run: run}}, run.Experiments...) {
+		if e.Run == nil {
+			continue
+		}
+		swept := label.For(e.Run.Results).Swept
+		for i := range e.Run.Results {
+			all = append(all, entry{&e.Run.Results[i], e.Name, e.Run, swept})
+		}
+	}
+	return all
+}
+
+var notInName = regexp.MustCompile(`[^\pL\pN._-]`)
+
+// identity names a result by key=value pairs with no spaces, commas or slashes.
+// Its first pairs do not depend on what else the run holds, so runs can be compared.
+func (e entry) identity() string {
+	var pairs []string
+	add := func(key, value string) {
+		if value != "" {
+			pairs = append(pairs, key+"="+notInName.ReplaceAllString(value, "_"))
+		}
+	}
+	add("experiment", e.experiment)
+	add("strategy", e.Strategy)
+	add("fault", e.Fault)
+	for _, s := range label.Settings {
+		if s == label.Clients || s == label.Hold || s == label.Rate && e.Rate > 0 || slices.Contains(e.swept, s) {
+			add(s.Flag, s.Value(e.Result))
+		}
+	}
+	return strings.Join(pairs, "/")
+}
+
+// remarks are the notes and the warnings about the run as a whole.
+func remarks(run *results.Run) []string {
+	all := slices.Concat(view.Notes(run), run.Warnings)
+	for _, e := range run.Experiments {
+		if e.Run != nil {
+			all = append(all, e.Run.Warnings...)
+		}
+	}
+	for i := range all {
+		all[i] = display.Line(all[i])
+	}
+	return all
+}

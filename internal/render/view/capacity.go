@@ -1,0 +1,104 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
+)
+
+// steps has a table of each search's loads.
+func (v *view) steps() []document.Block {
+	return mapped(v.measured, func(r *result) document.Block { return stepTable(v.names.Name(r), r, v.Settings.Search) })
+}
+
+func (v *view) limits() document.List {
+	list := document.List{Title: "What limited it"}
+	for _, r := range v.measured {
+		if detail := orZero(r.Capacity).Detail; detail != "" {
+			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: detail})
+		}
+	}
+	return list
+}
+
+func capacityCell(_ *view, r *result) document.Cell {
+	answer := gate.Capacity(r)
+	switch {
+	case r.Capacity == nil:
+		return document.Cell{Text: "unfinished"}
+	case answer <= 0:
+		return document.Cell{Text: "none", Value: &answer}
+	case r.Capacity.Clients != nil:
+		return document.Cell{Text: display.Count(*r.Capacity.Clients, "buyer"), Value: &answer}
+	}
+	return numberCell(&answer, perSecond)
+}
+
+// capacityDrawing is a terminal's chart of capacity over a sweep.
+func (v *view) capacityDrawing() document.Drawing {
+	if len(v.names.Swept) == 0 || len(v.measured) == 0 {
+		return nil
+	}
+	highest := slices.Max(mapped(v.measured, gate.Capacity))
+	width := slices.Max(mapped(v.measured, func(r *result) int { return len(name(v.names.Name(r))) }))
+	drawing := document.Drawing{"Capacity against " + display.List(mapped(v.names.Swept, func(s *label.Setting) string { return s.Flag }), 9)}
+	for _, r := range slices.Concat(grouped(v.measured, strategyOf)...) {
+		drawing = append(drawing, fmt.Sprintf("  %-*s %13s  %s", width, name(v.names.Name(r)), capacityCell(v, r).Text, bar(gate.Capacity(r)/highest, 40)))
+	}
+	return drawing
+}
+
+func stepTable(title string, r *result, search string) document.Table {
+	load := func(t results.Trial) float64 { return t.Rate }
+	heading := "arrivals/s"
+	if search == "clients" {
+		load, heading = func(t results.Trial) float64 { return float64(t.Clients) }, "buyers"
+	}
+	steps := where(r.Trials, func(t results.Trial) bool { return t.Step != nil })
+	slices.SortStableFunc(steps, func(a, b results.Trial) int { return cmp.Compare(load(a), load(b)) })
+	p99 := func(t results.Trial) float64 { return t.Latency[results.LatencyAll].P99Ms }
+	slowest := slices.Max(append(mapped(steps, p99), 0))
+	figures := stepFigures(steps)
+	return document.Table{
+		Title: title,
+		Columns: slices.Concat(
+			numbers(heading), numbers(figures...), []document.Column{words("p99 to scale"), words("step")},
+		),
+		Rows: mapped(steps, func(t results.Trial) []document.Cell {
+			values := mapped(figures, func(name string) string { return spellMedian([]results.Trial{t}, name) })
+			return append(document.Cells(slices.Concat([]string{display.Number(load(t))}, values, []string{bar(p99(t)/slowest, 20)})...), stepCell(t))
+		}),
+	}
+}
+
+// stepFigures are the usual ones, and any other that made a step fail.
+func stepFigures(steps []results.Trial) []string {
+	names := []string{"sales/s", "unserved", "p50", "p99"}
+	for _, t := range steps {
+		if f, err := figure.Lookup(t.LimitedBy); err == nil && f.Name != "sales_per_sec" {
+			names = append(names, f.Name)
+		}
+	}
+	return distinct(names)
+}
+
+func stepCell(t results.Trial) document.Cell {
+	cell := document.Cell{Text: "passed", Verdict: results.Safe}
+	switch {
+	case !t.Passed && t.Verdict != results.Safe:
+		cell = document.VerdictCell(t.Verdict)
+	case !t.Passed:
+		cell = document.Cell{Text: "failed: " + t.LimitedBy}
+	}
+	if t.Confirming {
+		cell.Text += " (confirming)"
+	}
+	return cell
+}

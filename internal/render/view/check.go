@@ -1,0 +1,99 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
+)
+
+var statusTerms = document.Legend{
+	term("kept", results.Safe, "no experiment broke the promise"),
+	term("BROKEN", results.Broken, "an experiment broke it"),
+	term("inconclusive", results.Inconclusive, "it could not be put to the test"),
+	term(document.Absent, "", "this lock does not make that promise"),
+	term("skipped", "", "it could not be run here, for the reason below"),
+}
+
+func statusCell(status results.Status) document.Cell {
+	switch status {
+	case results.StatusKept:
+		return document.Cell{Text: string(status), Verdict: results.Safe}
+	case results.StatusNotApplicable:
+		return absent
+	}
+	return document.VerdictCell(results.Verdict(status))
+}
+
+// promiseMatrix sets locks against promises.
+func (v *view) promiseMatrix() document.Table {
+	var promises []string
+	for _, r := range v.all {
+		promises = append(promises, mapped(r.Promises, func(p results.Promise) string { return p.Name })...)
+	}
+	if promises = distinct(promises); len(promises) == 0 {
+		promises = []string{"verdict"}
+	}
+	t := newMatrix("lock", mapped(v.all, v.names.Name), promises, func(row, column int) document.Cell {
+		r := v.all[row]
+		cell := absent
+		if i := slices.IndexFunc(r.Promises, func(p results.Promise) bool { return p.Name == promises[column] }); i >= 0 {
+			cell = statusCell(r.Promises[i].Status)
+		} else if len(r.Promises) == 0 {
+			cell = VerdictCell(r)
+		}
+		cell.Link = when(cell.Verdict.WorseThan(results.Safe), v.links[r])
+		return cell
+	})
+	t.Columns = append(t.Columns, numbers("experiments")...)
+	for i, r := range v.all {
+		t.Rows[i] = append(t.Rows[i], numberCell(new(float64(r.Experiments)), display.Exact))
+	}
+	return t
+}
+
+// brokenPromises has a finding for each way in which a lock broke one, and for
+// each reason that kept some from the test.
+func (v *view) brokenPromises(r *result) (all []finding) {
+	for _, p := range r.Promises {
+		for _, f := range p.Findings {
+			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: p.Name + ". " + f.Evidence, Again: f.Again, Verdict: results.Broken}}
+			if last := len(f.Events) - 1; last >= 0 {
+				found.stories = []results.Violation{{Text: f.Experiment, AtMs: f.Events[last].AtMs, Events: f.Events}}
+			}
+			all = append(all, found)
+		}
+	}
+	untested := where(r.Promises, func(p results.Promise) bool { return p.Status == results.StatusInconclusive })
+	for _, same := range grouped(untested, func(p results.Promise) string { return p.Reason }) {
+		names := strings.Join(mapped(same, func(p results.Promise) string { return p.Name }), ", ")
+		all = append(all, finding{result: r, Item: document.Item{
+			About: v.names.Name(r), Text: display.Join(": ", names+" inconclusive", same[0].Reason), Verdict: results.Inconclusive,
+		}})
+	}
+	return all
+}
+
+func (v *view) checkAnswer() document.Answer {
+	var claims []string
+	broken := withVerdict(v.measured, results.Broken)
+	for _, r := range broken[:min(len(broken), maxNamed)] {
+		promises := where(r.Promises, func(p results.Promise) bool { return p.Status == results.StatusBroken })
+		claims = append(claims, code(r.Strategy)+" broke "+listed(mapped(promises, func(p results.Promise) string { return p.Name }), 8)+".")
+	}
+	if len(broken) > 1 {
+		claims = slices.Insert(claims, 0, named(broken)+" broke promises.")
+	}
+	if void := withVerdict(v.measured, results.Inconclusive); len(void) > 0 {
+		claims = append(claims, "The check of "+named(void)+" is inconclusive.")
+	}
+	if sound := withVerdict(v.measured, results.Safe); len(sound) > 0 {
+		claims = append(claims, named(sound)+" kept every promise that was checked.")
+	}
+	if len(claims) == 0 {
+		return document.Answer{Headline: "No promise was checked."}
+	}
+	return document.Answer{Headline: claims[0], Details: claims[1:]}
+}

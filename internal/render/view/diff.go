@@ -1,0 +1,55 @@
+package view
+
+import (
+	"fmt"
+
+	"github.com/lockbench/lockbench/internal/analysis/diff"
+	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/render/document"
+)
+
+// Diff is the comparison of two runs: a table of verdicts, one for each figure,
+// and the judgement.
+func Diff(d *diff.Diff) (blocks []document.Block) {
+	hasMedians := false
+	for _, c := range d.Comparisons {
+		tables := []document.Block{verdictChanges(c.Pairs)}
+		for _, f := range c.Figures {
+			t := figureChanges(c.Pairs, f)
+			tables, hasMedians = append(tables, t), hasMedians || len(t.Rows) > 0 && f.Of != nil
+		}
+		blocks = append(blocks, document.Section{Title: c.Experiment, Blocks: tables})
+	}
+	return append(blocks,
+		document.Aside{when(hasMedians, "Medians. ~ no significant difference (p above 0.05); ? too few trials to tell, which takes --repeat 4.")},
+		document.List{Title: "Notes", Items: document.Items(d.Notes...)},
+		document.List{Title: "Cannot be judged", Items: document.Items(d.Obstacles...)},
+		document.List{Title: "Regressions", Items: document.Items(d.Regressions...)},
+		document.Paragraph{
+			when(d.Gated && d.Cells.Count(gate.Missed) == 0, "Passed: no verdict got worse, and nothing regressed significantly past its bound."),
+			when(d.Gated, "Gate: "+d.Cells.Tally()+"."),
+		})
+}
+
+func verdictChanges(pairs []*diff.Pair) document.Table {
+	return document.Table{Columns: mapped([]string{"verdict", "old", "new"}, words), Rows: mapped(pairs, func(p *diff.Pair) []document.Cell {
+		return []document.Cell{{Text: p.Name}, foundCell(p.Before.Found), foundCell(p.After.Found)}
+	})}
+}
+
+func figureChanges(pairs []*diff.Pair, f figure.Figure) document.Table {
+	t := document.Table{Columns: append([]document.Column{words(f.Name)}, numbers("old", "new", "change", "p", "trials")...)}
+	for _, p := range where(pairs, (*diff.Pair).BothRan) {
+		c := p.Change(f)
+		delta := when(!c.Tellable, "? ") + when(c.Tellable && !c.Significant(), "~ ") + c.Spell()
+		if c.Before == nil || c.After == nil {
+			delta = document.Absent
+		}
+		t.Rows = append(t.Rows, []document.Cell{
+			{Text: p.Name}, numberCell(c.Before, f.Spell), numberCell(c.After, f.Spell), {Text: delta},
+			numberCell(positive(c.P), decimals(3)), {Text: fmt.Sprintf("%d+%d", c.Trials[0], c.Trials[1])},
+		})
+	}
+	return t
+}

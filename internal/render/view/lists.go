@@ -1,0 +1,92 @@
+package view
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
+}
+
+func mapped[T, U any](all []T, change func(T) U) []U {
+	changed := make([]U, len(all))
+	for i, v := range all {
+		changed[i] = change(v)
+	}
+	return changed
+}
+
+func pointers[T any](all []T) []*T {
+	each := make([]*T, len(all))
+	for i := range all {
+		each[i] = &all[i]
+	}
+	return each
+}
+
+// grouped keeps groups and members in the order of their first appearance.
+func grouped[T any, K comparable](all []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, v := range all {
+		k := key(v)
+		if _, seen := index[k]; !seen {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], v)
+	}
+	return groups
+}
+
+func nonEmpty(texts ...string) []string { return where(texts, func(s string) bool { return s != "" }) }
+
+// distinct also leaves out what is empty.
+func distinct(texts []string) []string {
+	return mapped(grouped(nonEmpty(texts...), func(s string) string { return s }), func(same []string) string { return same[0] })
+}
+
+// when is the text if the condition holds, and otherwise empty.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+func whole[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func strategyOf(r *result) string { return r.Strategy }
+
+func faultOf(r *result) string { return r.Fault }
+
+func strategiesOf(rows []*result) []string { return distinct(mapped(rows, strategyOf)) }
+
+func faultsOf(rows []*result) []string { return distinct(mapped(rows, faultOf)) }
+
+func withVerdict(rows []*result, verdict results.Verdict) []*result {
+	return where(rows, func(r *result) bool { return r.Verdict == verdict })
+}
+
+func worseFirst(a, b results.Verdict) int {
+	switch {
+	case a.WorseThan(b):
+		return -1
+	case b.WorseThan(a):
+		return 1
+	}
+	return 0
+}
+
+func worstOf(rows []*result) *result {
+	return slices.MinFunc(rows, func(a, b *result) int { return worseFirst(a.Verdict, b.Verdict) })
+}

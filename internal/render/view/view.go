@@ -1,0 +1,138 @@
+// Package view decides what a report says of a saved run: its columns, labels,
+// winner and remarks. Text and Page arrange the same parts, for package document
+// to draw.
+package view
+
+import (
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A view is one run with its results sorted out.
+type view struct {
+	*results.Run
+	names label.Labeller
+	// all are the results, and measured those that have a verdict.
+	all, measured []*result
+	// faults are those that were asked for, whether or not they ran.
+	faults []string
+	// required is nil without a requirement that this build understands.
+	required *gate.Gate
+	cells    gate.Cells
+	// barred are the strategies that missed a gate of the plan, and cannot win.
+	barred map[string]bool
+	races  []*race
+	raceOf map[*result]*race
+	// anchor begins the ids of a page's parts, which differ between experiments.
+	anchor string
+	links  map[*result]string
+}
+
+type result = results.Result
+
+func newView(run *results.Run, cells gate.Cells, barred map[string]bool) *view {
+	v := &view{Run: run, names: label.For(run.Results), cells: cells, barred: barred, all: pointers(run.Results), links: map[*result]string{}}
+	v.measured = where(v.all, func(r *result) bool {
+		return r.Skipped == "" && r.Verdict != "" && (len(r.Trials) > 0 || run.Command == results.CommandCheck)
+	})
+	v.faults = distinct(append(mapped(v.all, faultOf), run.Settings.Faults...))
+	if len(run.Settings.Require) <= display.MaxText {
+		v.required, _ = gate.Parse(run.Settings.Require) // the gate's cells tell of an error
+	}
+	v.holdRaces()
+	return v
+}
+
+// Text is the report for a terminal or Markdown. Its answer comes late, where a
+// terminal leaves it in sight.
+func Text(run *results.Run) []document.Block {
+	if run.Command == results.CommandPlan {
+		return newPlan(run).text()
+	}
+	v := newView(run, gate.Judge(run), nil)
+	return append(v.text(), v.closing())
+}
+
+func (v *view) text() []document.Block {
+	blocks := []document.Block{v.headline()}
+	switch {
+	case len(v.all) == 0:
+		blocks = append(blocks, document.Paragraph{"No result was finished."})
+	case v.Command == results.CommandFaults:
+		matrix := v.faultMatrix()
+		blocks = append(blocks, matrix, legend(matrix, verdictTerms), v.resumedTable(matrix))
+	case v.Command == results.CommandCheck:
+		blocks = append(blocks, v.promiseMatrix())
+	case v.Command == results.CommandCapacity:
+		blocks = slices.Concat(blocks, v.steps(), []document.Block{v.table(), v.tableLegend(), v.capacityDrawing(), v.limits()})
+	default:
+		blocks = slices.Concat(blocks, []document.Block{v.table(), v.tableLegend()}, v.detail())
+	}
+	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.traces(), []document.Block{
+		v.evidence(), v.shrunk(), v.unmatched(), v.skipped(), v.warnings(), v.notes(),
+	})
+	if v.compares() {
+		blocks = append(blocks, v.answer(), v.tradeOffs())
+	}
+	return append(blocks, v.tally())
+}
+
+// Page is the report for HTML. It opens with the answer.
+func Page(run *results.Run) []document.Block {
+	if run.Command == results.CommandPlan {
+		return newPlan(run).page()
+	}
+	v := newView(run, gate.Judge(run), nil)
+	return append(v.page(true), v.section("setup", "How it was run", append(v.setup(), host(run.Host, run.Started))...))
+}
+
+func (v *view) page(pictures bool) []document.Block {
+	evidence := v.section("findings", "Evidence", append(v.illustratedEvidence(pictures), v.shrunk())...) // first, for the links to it
+	answer := v.answer()
+	answer.Details = nonEmpty(append(answer.Details, v.damage())...)
+	top := []document.Block{document.Aside(v.headline()), answer, v.tally()}
+	if v.Command == results.CommandCheck {
+		matrix := v.promiseMatrix()
+		top = append(top, v.section("matrix", "", matrix, legend(matrix, statusTerms)))
+	} else if len(v.faults) > 0 {
+		matrix := v.faultMatrix()
+		top = append(top, v.section("matrix", "", matrix, legend(matrix, verdictTerms), document.Aside{"Beneath each verdict, where there is room: " + v.resumedTitle() + "."}))
+	}
+	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.misses()}
+	if v.Command != results.CommandCheck {
+		blocks = append(blocks, v.section("results", "Results", append([]document.Block{v.table(), v.tableLegend(), v.limits()}, v.strikes()...)...))
+	}
+	if pictures {
+		blocks = append(blocks, v.charts()...)
+	}
+	return append(blocks, evidence, v.section("warnings", "Remarks", v.unmatched(), v.skipped(), v.warnings(), v.errors(), v.tradeOffs()))
+}
+
+func (v *view) section(id, title string, blocks ...document.Block) document.Section {
+	return document.Section{ID: v.anchor + id, Title: title, Blocks: blocks}
+}
+
+// compares tells whether the run sets the speeds of several strategies side by side.
+func (v *view) compares() bool { return comparesSpeeds(v.Run) && len(strategiesOf(v.measured)) > 1 }
+
+func comparesSpeeds(run *results.Run) bool {
+	return run.Command != results.CommandFaults && run.Command != results.CommandCheck
+}
+
+func (v *view) isSearch() bool { return v.Command == results.CommandCapacity }
+
+// VerdictCell is a result's verdict, or why it has none.
+func VerdictCell(r *results.Result) document.Cell {
+	switch {
+	case r.Skipped != "":
+		return document.Cell{Text: "skipped"}
+	case r.Verdict == "":
+		return document.Cell{Text: "not run"}
+	}
+	return document.VerdictCell(r.Verdict)
+}

@@ -1,0 +1,144 @@
+package view
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/stats"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
+)
+
+// alpha is stricter than the usual 0.05 because the best is picked after the
+// fact, so among equals it is the luckiest.
+const (
+	alpha        = 0.01
+	enoughTrials = "--repeat 5"
+)
+
+// A race is the results that ran under the same conditions.
+type race struct {
+	conditions string
+	rows       []*result
+	// ranked are those that can win it, best first.
+	ranked []*result
+}
+
+// holdRaces puts those without a fault first, and among them the heaviest load.
+func (v *view) holdRaces() {
+	tainted, missed := v.tainted(), map[*result]bool{}
+	for _, c := range v.cells {
+		missed[c.Result] = missed[c.Result] || c.Outcome == gate.Missed
+	}
+	v.raceOf = map[*result]*race{}
+	for _, rows := range grouped(where(v.measured, func(r *result) bool { return len(r.Trials) > 0 }), v.names.Conditions) {
+		c := &race{conditions: v.names.Conditions(rows[0]), rows: rows}
+		c.ranked = where(rows, func(r *result) bool {
+			if v.raceOf[r] = c; missed[r] || v.barred[r.Strategy] {
+				return false
+			}
+			if v.isSearch() { // a step beyond the answer may well be stuck or inconclusive
+				return gate.Capacity(r) > 0 && r.Verdict != results.Unsafe
+			}
+			return !tainted[r.Strategy] && keptUp(r)
+		})
+		// The stand-in's speeds do not compare with a real server's.
+		if onReal := where(c.ranked, func(r *result) bool { return !r.Embedded }); len(onReal) > 0 {
+			c.ranked = onReal
+		}
+		slices.SortStableFunc(c.ranked, v.betterFirst)
+		v.races = append(v.races, c)
+	}
+	slices.SortStableFunc(v.races, func(x, y *race) int {
+		a, b := x.rows[0], y.rows[0]
+		order := cmp.Or(cmp.Compare(min(len(a.Fault), 1), min(len(b.Fault), 1)), cmp.Compare(b.Rate, a.Rate))
+		for _, s := range v.names.Swept {
+			order = cmp.Or(order, cmp.Compare(s.Of(b), s.Of(a)))
+		}
+		return order
+	})
+}
+
+// tainted are the strategies that were anything but safe somewhere.
+func (v *view) tainted() map[string]bool {
+	tainted := map[string]bool{}
+	for _, r := range v.measured {
+		tainted[r.Strategy] = tainted[r.Strategy] || r.Verdict != results.Safe
+	}
+	return tainted
+}
+
+func (v *view) alwaysSafe() []*result {
+	tainted := v.tainted()
+	return where(v.measured, func(r *result) bool { return !tainted[r.Strategy] })
+}
+
+// keptUp tells whether most trials of an open loop answered buyers as fast as
+// they came. Turning them away is no answer, unless a fault was meant to.
+func keptUp(r *result) bool {
+	behind := where(r.Trials, func(t results.Trial) bool {
+		_, grew := figure.Backlog(t)
+		return grew || r.Fault == "" && len(t.Struck) == 0 && t.Unserved > t.Attempts/100
+	})
+	return r.Rate == 0 || 2*len(behind) < len(r.Trials)
+}
+
+// betterFirst ranks by capacity or by sales. In an open loop all who keep up
+// sell as fast as buyers arrive, so there it ranks by how the buyers fared.
+func (v *view) betterFirst(a, b *result) int {
+	switch {
+	case v.isSearch():
+		return cmp.Compare(gate.Capacity(b), gate.Capacity(a))
+	case a.Rate > 0:
+		return cmp.Or(cmp.Compare(a.Summary.Unserved, b.Summary.Unserved), cmp.Compare(a.Summary.P99Ms, b.Summary.P99Ms))
+	}
+	return cmp.Compare(b.Summary.SalesPerSec, a.Summary.SalesPerSec)
+}
+
+// decisive is the race under the heaviest load that anyone can win, or nil.
+func (v *view) decisive() *race {
+	if i := slices.IndexFunc(v.races, func(c *race) bool { return len(c.ranked) > 0 }); i >= 0 {
+		return v.races[i]
+	}
+	return nil
+}
+
+var salesFigure, p99Figure = figure.Named("sales_per_sec"), figure.Named("p99")
+
+// compare sets a result against the best, in the figure that ranks them. Its
+// significance is nil where there are too few trials to tell.
+func compare(r, best *result) (ratio float64, significant *bool) {
+	by := salesFigure
+	if best.Rate > 0 {
+		by = p99Figure
+	}
+	a, b := by.Values(r.Trials), by.Values(best.Trials)
+	if stats.CanTell(len(a), len(b), alpha) {
+		significant = new(stats.P(a, b) <= alpha)
+	}
+	return stats.Median(a) / stats.Median(b), significant
+}
+
+func (v *view) versusBest(r *result) document.Cell {
+	c := v.raceOf[r]
+	if c == nil || len(c.ranked) == 0 || c.ranked[0].Embedded != r.Embedded {
+		return absent
+	}
+	if r == c.ranked[0] {
+		return document.Cell{Text: "best", Value: new(1.0)}
+	}
+	ratio, significant := compare(r, c.ranked[0])
+	if !(ratio > 0 && ratio < math.Inf(1)) {
+		return absent
+	}
+	mark := when(significant == nil, "? ") + when(significant != nil && !*significant, "~ ")
+	return numberCell(&ratio, func(ratio float64) string {
+		if ratio < 0.1 {
+			return mark + decimals(3)(ratio) + "x"
+		}
+		return mark + decimals(2)(ratio) + "x"
+	})
+}

@@ -1,0 +1,51 @@
+package runtest
+
+import (
+	"github.com/lockbench/lockbench/results"
+)
+
+// CheckRun has a sound lock, a flawed one and one whose adapter died.
+func CheckRun() *results.Run {
+	return Of(results.CommandCheck, "safe", Checked("lua", results.StatusKept), Checked("mine", results.StatusBroken), Checked("theirs", results.StatusInconclusive))
+}
+
+// StruckRun is a sale under a pause, of a lock, a fenced lock and a queue.
+func StruckRun() *results.Run {
+	lua := Result("lua", Trial(400, Oversell, Struck("pause", nil)))
+	lua.Shrunk = &results.Shrunk{During: "pause@2s+1s", Verdict: results.Unsafe, Showed: 4, Reruns: 5}
+	handoff := Result("handoff", Trial(800, Struck("pause", new(1400.0))))
+	queue := Result("queue", Trial(2000, Struck("pause", new(1050.0)), func(t *results.Trial) { t.DrainMs = new(320.0) }))
+	handoff.Fenced, queue.LockFree = true, true
+	queue.Servers = append(queue.Servers, results.Server{Role: "store", Kind: "mysql", Product: "MariaDB", Origin: results.OriginPrivate, Durable: new(true)})
+	run := Run(lua, handoff, queue)
+	run.Settings.During, run.Settings.DurationMs, run.Settings.Stock = "pause@2s+1s", 6000, 0
+	return run
+}
+
+// CapacitySweep has searches of two strategies on 2, 4 and 8 processes.
+func CapacitySweep() *results.Run {
+	var all []results.Result
+	for _, procs := range []int{2, 4, 8} {
+		for i, strategy := range []string{"lua", "handoff"} {
+			rate := float64(400 + (2*i-1)*20*procs)
+			r := Result(strategy, Trial(4000, Step(rate, "", true)), Trial(400, Step(2*rate, "p99", false)))
+			r.Procs, r.Capacity = procs, &results.Capacity{Rate: &rate, LimitedBy: "p99", Detail: "p99 is 990ms", CeilingPerSec: 870}
+			all = append(all, r)
+		}
+	}
+	run := Of(results.CommandCapacity, "p99<200ms", all...)
+	run.Settings.Search = "rate"
+	return run
+}
+
+// PlanRun has a rush, faults and a check, in which only handoff misses nothing.
+func PlanRun() *results.Run {
+	unsafe := Trial(400, Oversell)
+	return Plan(
+		results.Experiment{Name: "opening rush", Run: Of(results.CommandRun, "safe,p99<1s",
+			Result("lua", Trial(900)), Result("handoff", Trial(800)), Result("mine", Trial(100)))},
+		results.Experiment{Name: "what breaks the lock", Run: Of(results.CommandFaults, "",
+			Under("slow", Result("lua", unsafe)), Under("pause", Result("lua", unsafe)), Under("slow", Result("handoff", Trial(400))), Inapplicable("handoff", "pause")),
+			Expect: []results.Expectation{{Strategy: "lua", Under: "slow", Verdict: "safe"}, {Strategy: "lua", Under: "pause", Verdict: "unsafe"}, {Strategy: "handoff", Verdict: "safe"}}},
+		results.Experiment{Name: "promises", Run: Of(results.CommandCheck, "safe", Checked("handoff", results.StatusKept), Checked("mine", results.StatusBroken))})
+}
