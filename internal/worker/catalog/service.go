@@ -3,9 +3,9 @@ package catalog
 import (
 	"context"
 
+	"github.com/lockbench/lockbench/internal/worker/shopper"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
-	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // Service is the entry of --url. Its count needs the user's commands, so the
@@ -14,12 +14,12 @@ func Service() Entry {
 	return Entry{
 		Strategy: strategies.Strategy{Name: "http", Summary: "your own service, at --url"},
 		Design: Design{Service: true, OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			shop, err := httpshop.Open(ctx, *o.Plan.Shop, o.Plan.Env().Contenders, &o.StoreMeter)
+			seller, err := shopper.Open(ctx, o.Plan, &o.StoreMeter)
 			if err != nil {
 				return nil, err
 			}
-			o.Keep(shop)
-			return shop, nil
+			o.Keep(seller)
+			return seller, nil
 		}},
 	}
 }

@@ -1,0 +1,161 @@
+// Package service tests the user's own service: what lockbench runs around it, how
+// it is struck, and how it is counted.
+package service
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/worker/buyers"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+// A Shop is the user's own service, with the commands that start it and look
+// inside it. Its trials run one after another.
+type Shop struct {
+	httpshop.Config
+	// Command, if set, starts one of Copies instances.
+	Command []string
+	Copies  int
+
+	Before, CountOrders, ListOrders, CountStock []string
+	Settle                                      time.Duration
+	// Remote means that the workers share no files with this process.
+	Remote bool
+
+	buyers       *buyers.File
+	folder       string
+	removeFolder func()
+	// kept are the instances of the last trial, which are warm.
+	kept *cluster
+}
+
+// Entry is the catalog's entry for the service. Its count is a [Site]'s.
+func (*Shop) Entry() catalog.Entry { return catalog.Service() }
+
+// Starts tells whether lockbench starts the instances.
+func (s *Shop) Starts() bool { return s.Command != nil }
+
+// Instances is the number of the service's instances.
+func (s *Shop) Instances() int {
+	if s.Starts() {
+		return s.Copies
+	}
+	return len(s.URLs)
+}
+
+// anyPort stands for a port that is not known yet.
+const anyPort = "65534"
+
+// Check reports the first mistake, by its flag.
+func (s *Shop) Check() error {
+	switch hasPort := slices.Contains(placeholder.Names(s.URLs...), "port"); {
+	case !s.Starts() && hasPort && s.buyers == nil:
+		return errors.New("--url has {port}, which only --service fills in: give the port's number")
+	case !s.Starts():
+	case !slices.Contains(placeholder.Names(s.Command...), "port"):
+		return errors.New("--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} ...")
+	case len(s.URLs) > 1 || !hasPort:
+		return errors.New("with --service give one --url, with {port} for each instance's port, as in http://127.0.0.1:{port}/buy")
+	}
+	config := s.Config
+	config.URLs = nil
+	for _, raw := range s.URLs {
+		config.URLs = append(config.URLs, placeholder.Replace(raw, func(name string) (string, bool) { return anyPort, s.fills(name) }))
+	}
+	return config.Check()
+}
+
+// Redacted is the request without anything that may be a credential.
+func (s *Shop) Redacted() httpshop.Config {
+	config := s.Config
+	if !s.Starts() {
+		return config.Redacted()
+	}
+	config.URLs = []string{strings.ReplaceAll(s.URLs[0], "{port}", anyPort)}
+	config = config.Redacted()
+	config.URLs[0] = strings.ReplaceAll(config.URLs[0], anyPort, "{port}")
+	return config
+}
+
+func (s *Shop) requestTexts() []string { return slices.Concat(s.URLs, s.Headers, []string{s.Body}) }
+
+// LoadBuyers reads the file of --buyers.
+func (s *Shop) LoadBuyers(path string) error {
+	names := slices.DeleteFunc(placeholder.Names(s.URLs...), s.fills)
+	names = append(names, placeholder.Names(slices.Concat(s.Headers, []string{s.Body})...)...)
+	names = slices.DeleteFunc(names, func(name string) bool { return placeholder.Same(name, "buyer") || name == "item" })
+	table, err := s.file(tableFile)
+	if err != nil {
+		return err
+	}
+	if s.buyers, err = buyers.Load(path, table, names); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	s.Columns = s.buyers.Columns
+	return nil
+}
+
+// CheckRows refuses a sale that is known to need more people than --buyers has.
+func (s *Shop) CheckRows(sale wire.Sale) error {
+	people := int64((sale.Clients + sale.Clicks - 1) / sale.Clicks)
+	if sale.Rate > 0 {
+		people = int64(math.Round(sale.Rate*sale.Warmup.Seconds()) + math.Round(sale.Rate*sale.Duration.Seconds()))
+	}
+	if s.buyers != nil && people > s.buyers.Rows() {
+		return fmt.Errorf("--buyers has %d rows, and this sale needs %d, one for each person: add rows, or lower the load", s.buyers.Rows(), people)
+	}
+	return nil
+}
+
+// The files that workers share.
+const (
+	tableFile = "buyers"
+	boardFile = "board"
+)
+
+func (s *Shop) file(name string) (path string, err error) {
+	if s.folder == "" {
+		s.folder, s.removeFolder, err = process.TempDir()
+	}
+	return filepath.Join(s.folder, name), err
+}
+
+// Close ends what is left of the run. It may be called again, and on nil.
+func (s *Shop) Close() {
+	if s == nil {
+		return
+	}
+	s.stopInstances()
+	if s.buyers != nil {
+		_ = s.buyers.Close()
+	}
+	if s.folder != "" {
+		s.removeFolder()
+		s.folder = ""
+	}
+}
+
+func (s *Shop) stopInstances() {
+	if s.kept != nil {
+		s.kept.stop()
+		s.kept = nil
+	}
+}
+
+// private takes the buyers' values out of what the user's programs printed.
+func (s *Shop) private(printed string) string {
+	if s.buyers == nil {
+		return printed
+	}
+	return placeholder.Hide(printed, s.buyers.Secrets())
+}

@@ -1,0 +1,160 @@
+package service
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/worker/board"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+// A Setting is what a trial gives the service.
+type Setting struct {
+	// Servers has one for each of [Shop.Servers].
+	Servers map[strategies.Server]*servers.Service
+	// AddRTT may be nil.
+	AddRTT func(strategies.Server) time.Duration
+	// Struck means that the trial has strikes.
+	Struck bool
+}
+
+func (s Setting) distance(kind strategies.Server) time.Duration {
+	if s.AddRTT == nil {
+		return 0
+	}
+	return s.AddRTT(kind)
+}
+
+// A Site is the service as it stands for one trial.
+type Site struct {
+	shop   *Shop
+	config httpshop.Config
+	// direct has the servers' addresses, with no proxy between.
+	direct values
+	// cluster is nil without --service, and board with remote workers.
+	cluster *cluster
+	board   *board.Board
+
+	lost      chan error
+	stopWatch func() bool
+
+	// watching counts the strikes that read the board, and closing ends them.
+	watching sync.WaitGroup
+	closing  chan struct{}
+
+	mu     sync.Mutex
+	struck map[*instance]bool
+	// strikes are those under way, and begun all so far.
+	strikes, begun int
+	stoppages      []audit.Stoppage
+	// stood is how long they have held up all sales.
+	stood time.Duration
+}
+
+// Open readies the service for a trial. Instances stay from one trial to the next,
+// so that a JVM is not measured cold each time, unless they are struck.
+func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
+	site := &Site{
+		shop: s, config: s.Config, direct: values{}, lost: make(chan error, 1),
+		closing: make(chan struct{}), struck: map[*instance]bool{},
+	}
+	for kind, server := range setting.Servers {
+		site.direct.add(kind, server.Addresses)
+	}
+	if s.kept != nil && !s.kept.suits(setting) {
+		s.stopInstances()
+	}
+	if s.Starts() && s.kept == nil {
+		if s.kept, err = s.startCluster(ctx, setting, site.direct); err != nil {
+			return nil, err
+		}
+	}
+	site.cluster = s.kept
+	site.config.URLs = site.urls()
+	if !s.Remote {
+		path, err := s.file(boardFile)
+		if err == nil {
+			site.board, err = board.Create(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		site.board.Watched.Store(setting.Struck)
+	}
+	if c := site.cluster; c != nil {
+		site.stopWatch = context.AfterFunc(c.health, func() { site.lost <- context.Cause(c.health) })
+	}
+	return site, nil
+}
+
+func (c *cluster) suits(next Setting) bool {
+	for kind := range next.Servers {
+		if c.setting.distance(kind) != next.distance(kind) {
+			return false
+		}
+	}
+	return !next.Struck && maps.Equal(c.setting.Servers, next.Servers)
+}
+
+func (s *Site) urls() (urls []string) {
+	if s.cluster == nil {
+		for _, raw := range s.shop.URLs {
+			urls = append(urls, placeholder.Replace(raw, s.direct.get))
+		}
+		return urls
+	}
+	for _, in := range s.cluster.instances {
+		urls = append(urls, placeholder.Replace(s.shop.URLs[0], s.at(in).get))
+	}
+	return urls
+}
+
+func (s *Site) at(in *instance) values {
+	own := maps.Clone(s.direct)
+	own["port"] = in.port
+	return own
+}
+
+// Equip points a worker's plan at the service.
+func (s *Site) Equip(plan *wire.Plan) {
+	plan.Shop = &s.config
+	if s.board != nil {
+		plan.Board = filepath.Join(s.shop.folder, boardFile)
+	}
+	if s.shop.buyers != nil {
+		plan.BuyersTable = filepath.Join(s.shop.folder, tableFile)
+	}
+}
+
+// Lost tells of an instance that exited unasked, with its last lines.
+func (s *Site) Lost() <-chan error { return s.lost }
+
+func (s *Site) health() error {
+	if s.cluster == nil {
+		return nil
+	}
+	return context.Cause(s.cluster.health)
+}
+
+// Close ends the trial. No Strike or End may be under way.
+func (s *Site) Close() {
+	close(s.closing)
+	s.watching.Wait()
+	if s.cluster != nil {
+		s.stopWatch()
+		if s.cluster.setting.Struck || s.health() != nil {
+			s.shop.stopInstances()
+		}
+	}
+	if s.board != nil {
+		_ = s.board.Close()
+	}
+}

@@ -1,0 +1,78 @@
+// Package board is memory that a service's coordinator shares with its local
+// workers. They draw buyers' numbers from it, and post how each instance is doing.
+package board
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+// MaxInstances limits --instances.
+const MaxInstances = 64
+
+// A Board is one process's view of the shared file.
+type Board struct {
+	*layout
+	mapped mmap.MMap
+}
+
+type layout struct {
+	// Numbered is the last number that a buyer was given.
+	Numbered atomic.Int64
+	// Watched asks workers to keep the rest up to date, and to route by it.
+	Watched atomic.Bool
+	// FirstAnswer is on the monotonic clock.
+	FirstAnswer atomic.Int64
+	Instances   [MaxInstances]Instance
+}
+
+// An Instance is the state of one instance of the service.
+type Instance struct {
+	// Open counts the requests under way, and Answered the clear replies so far.
+	Open, Answered atomic.Int64
+	// Down is set from a crash until a new instance listens.
+	Down atomic.Bool
+}
+
+// Create makes a blank board. Nobody may have the file open.
+func Create(path string) (*Board, error) {
+	if err := os.WriteFile(path, make([]byte, unsafe.Sizeof(layout{})), 0o600); err != nil {
+		return nil, err
+	}
+	return Open(path)
+}
+
+// Open maps a board that Create has made.
+func Open(path string) (*Board, error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	mapped, err := mmap.MapRegion(file, int(unsafe.Sizeof(layout{})), mmap.RDWR, 0, 0)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	return &Board{(*layout)(unsafe.Pointer(&mapped[0])), mapped}, nil
+}
+
+// Close ends all use of the Board.
+func (b *Board) Close() error { return b.mapped.Unmap() }
+
+// LeastBusy picks among n instances as a load balancer does, starting at first.
+// It is false if all are down.
+func (b *Board) LeastBusy(first, n int) (instance int, up bool) {
+	instance = first
+	var least int64
+	for i := range n {
+		candidate := (first + i) % n
+		in := &b.Instances[candidate]
+		if open := in.Open.Load(); !in.Down.Load() && (!up || open < least) {
+			instance, least, up = candidate, open, true
+		}
+	}
+	return instance, up
+}

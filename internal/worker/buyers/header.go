@@ -1,0 +1,178 @@
+package buyers
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
+)
+
+// sampledRows is how far the header is sought, and how many rows show the file's shape.
+const sampledRows = 50
+
+type header struct {
+	delimiter rune
+	lineEnd   byte
+	// line is the header's own, and length the bytes up to its end.
+	line, length int
+	// skip counts the columns before the first that has a name, such as pandas' index.
+	skip   int
+	names  []string
+	needed []bool
+}
+
+func newReader(text io.Reader, delimiter rune) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
+	return reader
+}
+
+// A sampledRow is one that is not empty, without its empty values at the end.
+type sampledRow struct {
+	values       []string
+	line, length int
+}
+
+func sample(start string, delimiter rune) (rows []sampledRow) {
+	reader := newReader(strings.NewReader(start), delimiter)
+	for len(rows) < sampledRows {
+		values, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if filled := trim(values); err == nil && filled > 0 { // a title may have any quotes
+			line, _ := reader.FieldPos(len(values) - 1)
+			rows = append(rows, sampledRow{values[:filled], line, int(reader.InputOffset())})
+		}
+	}
+	return rows
+}
+
+// usualWidth is the number of values that most rows have, and how many have it.
+func usualWidth(rows []sampledRow) (width, have int) {
+	counts := map[int]int{}
+	for _, row := range rows {
+		n := len(row.values)
+		if counts[n]++; counts[n] > have || counts[n] == have && n > width {
+			width, have = n, counts[n]
+		}
+	}
+	return width, have
+}
+
+// findHeader reads the start of a file. Its header is the first row with all the
+// names. Without any names it is the first that is as wide as most.
+func findHeader(start string, names []string) (header, error) {
+	h := header{lineEnd: '\n'}
+	switch {
+	case strings.HasPrefix(start, "PK\x03\x04") || strings.HasPrefix(start, "\x1f\x8b") || strings.Contains(start, "\x00"):
+		return h, errors.New("it is not UTF-8 text: unpack it, or save it from the spreadsheet as CSV UTF-8")
+	case !strings.Contains(start, "\n"):
+		h.lineEnd, start = '\r', strings.ReplaceAll(start, "\r", "\n")
+	}
+	var rows []sampledRow
+	best := -1
+	for _, delimiter := range ",;\t|" {
+		candidate := sample(start, delimiter)
+		width, score := usualWidth(candidate)
+		if width < 2 {
+			score = 0
+		}
+		if len(names) > 0 && slices.ContainsFunc(candidate, func(r sampledRow) bool { return r.lacks(names) == "" }) {
+			score += sampledRows
+		}
+		// Only the true delimiter is in the header as well as in the rows.
+		if at := widestAt(candidate, width); score > 0 && len(names) == 0 && !candidate[at].isData() {
+			score += sampledRows
+		}
+		if score > best {
+			best, rows, h.delimiter = score, candidate, delimiter
+		}
+	}
+	if len(rows) == 0 {
+		return h, errors.New("it is empty: it needs a header, and a row for each person")
+	}
+
+	width, _ := usualWidth(rows)
+	at := widestAt(rows, width)
+	if len(names) > 0 {
+		usual := rows[at]
+		if at = slices.IndexFunc(rows, func(r sampledRow) bool { return r.lacks(names) == "" }); at < 0 {
+			return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name", usual.lacks(names), usual.line)
+		}
+	} else if rows[at].isData() {
+		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token", rows[at].line)
+	} else {
+		at = pastTitles(rows, at)
+	}
+	h.line, h.length = rows[at].line, rows[at].length
+	h.skip = slices.IndexFunc(rows[at].values, func(name string) bool { return name != "" })
+	h.names = rows[at].values[h.skip:]
+	return h, h.markNeeded(names)
+}
+
+func widestAt(rows []sampledRow, width int) int {
+	return slices.IndexFunc(rows, func(r sampledRow) bool { return len(r.values) >= width })
+}
+
+// pastTitles passes over lines that are as wide as the header, as in a file of one
+// column. The header is then the last line before a gap ends or ids with digits begin.
+func pastTitles(rows []sampledRow, at int) int {
+	const mostTitles = 5
+	for i := at + 1; i < min(len(rows), at+1+mostTitles); i++ {
+		if strings.ContainsFunc(rows[i].first(), unicode.IsDigit) && !strings.Contains(rows[i].first(), " ") {
+			if !slices.ContainsFunc(rows[i:], func(r sampledRow) bool { return !strings.ContainsFunc(r.first(), unicode.IsDigit) }) {
+				return i - 1
+			}
+			break
+		}
+	}
+	for i := min(len(rows)-2, at+mostTitles); i > at; i-- {
+		if rows[i].line > rows[i-1].line+1 && rows[i+1].line == rows[i].line+1 && strings.Contains(rows[at].first(), " ") {
+			return i
+		}
+	}
+	return at
+}
+
+func (r sampledRow) first() string {
+	return r.values[slices.IndexFunc(r.values, func(value string) bool { return value != "" })]
+}
+
+// isData is true of a row that starts with a number or a mail address.
+func (r sampledRow) isData() bool {
+	return !strings.ContainsFunc(r.first(), unicode.IsLetter) && r.first() != "#" || strings.Contains(r.first(), "@")
+}
+
+// lacks returns a name that the row does not have, if there is one.
+func (r sampledRow) lacks(names []string) string {
+	for _, name := range names {
+		if !slices.ContainsFunc(r.values, func(column string) bool { return placeholder.Same(column, name) }) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (h *header) markNeeded(names []string) error {
+	h.needed = make([]bool, len(h.names))
+	h.needed[0] = true
+	for _, name := range slices.Concat(names, []string{"buyer", "item"}) {
+		found := name == "buyer"
+		for i, column := range h.names {
+			if !placeholder.Same(column, name) || i == 0 && name == "buyer" {
+				continue
+			}
+			if found {
+				return fmt.Errorf("two columns would fill {%s}: rename column %d", name, h.skip+i+1)
+			}
+			found, h.needed[i] = true, true
+		}
+	}
+	return nil
+}

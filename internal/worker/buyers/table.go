@@ -1,0 +1,101 @@
+// Package buyers reads the file of --buyers. The coordinator checks it once and
+// copies it into a table on disk, from which workers fetch a row for each attempt,
+// so that no process holds the rows in memory.
+package buyers
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"strings"
+)
+
+// A table's file has the rows, each with its values separated; then where each
+// row starts and where the last ends; and then the number of rows.
+const (
+	separator  = "\x00"
+	offsetSize = 4
+)
+
+// A Table has a row for each person. Many goroutines may read it at once.
+type Table struct {
+	file    *os.File
+	rows    int64
+	indexAt int64
+}
+
+// Open opens a table that Load has written.
+func Open(path string) (*Table, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	var rows [offsetSize]byte
+	end, err := file.Seek(-offsetSize, io.SeekEnd)
+	if err == nil {
+		_, err = file.ReadAt(rows[:], end)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	t := &Table{file: file, rows: int64(binary.LittleEndian.Uint32(rows[:]))}
+	t.indexAt = end - (t.rows+1)*offsetSize
+	return t, nil
+}
+
+// Close closes the table's file.
+func (t *Table) Close() error { return t.file.Close() }
+
+// Rows is the number of people.
+func (t *Table) Rows() int64 { return t.rows }
+
+// Row returns the values of a person, numbered from 1.
+func (t *Table) Row(person int64) ([]string, error) {
+	var bounds [2 * offsetSize]byte
+	if _, err := t.file.ReadAt(bounds[:], t.indexAt+(person-1)*offsetSize); err != nil {
+		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
+	}
+	from, to := binary.LittleEndian.Uint32(bounds[:]), binary.LittleEndian.Uint32(bounds[offsetSize:])
+	row := make([]byte, to-from)
+	if _, err := t.file.ReadAt(row, int64(from)); err != nil {
+		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
+	}
+	return strings.Split(string(row), separator), nil
+}
+
+// Secrets yields every value but the ids.
+func (t *Table) Secrets() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for person := range t.rows {
+			row, _ := t.Row(person + 1) // what cannot be read was never sent
+			for _, value := range row[min(1, len(row)):] {
+				if !yield(value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+type tableWriter struct {
+	out     *bufio.Writer // keeps the first error for finish
+	offsets []byte
+	size    int64
+}
+
+func (w *tableWriter) add(row []string) {
+	w.offsets = binary.LittleEndian.AppendUint32(w.offsets, uint32(w.size))
+	n, _ := w.out.WriteString(strings.Join(row, separator))
+	w.size += int64(n)
+}
+
+func (w *tableWriter) finish() error {
+	rows := len(w.offsets) / offsetSize
+	_, _ = w.out.Write(w.offsets)
+	_ = binary.Write(w.out, binary.LittleEndian, []uint32{uint32(w.size), uint32(rows)})
+	return w.out.Flush()
+}
