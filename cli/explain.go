@@ -36,7 +36,10 @@ func newListCommand(known catalog.Catalog) *cobra.Command {
 			for _, f := range fault.All() {
 				fmt.Fprintf(w, "  %s\t%s\n", f.Name, f.Summary)
 			}
-			fmt.Fprintln(w, "\nMore on any of them: lockbench explain NAME")
+			fmt.Fprintln(w, "\nMore on any of them: lockbench explain NAME\n\nStrikes, for --during KIND@AT[+LENGTH]")
+			for _, kind := range fault.Kinds {
+				fmt.Fprintf(w, "  %s@\t%s\n", kind.Name, kind.Summary)
+			}
 			return couldNotRun(w.Flush())
 		},
 	}

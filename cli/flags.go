@@ -85,16 +85,16 @@ func (f *saleFlags) byCommand(usual, faults string) string {
 func (f *saleFlags) defineSale() {
 	f.list("strategy", "", "strategies to run: `a,b`, or all (default: the usual ones; see lockbench list)")
 	f.list("clients", f.byCommand("200", "20"), "`N` buyers in all; under --rate, the most at work at once. A list sweeps")
-	f.set.String("procs", "4", "`P` worker processes that share the buyers")
+	f.list("procs", "4", "`P` worker processes that share the buyers. A list sweeps")
 	f.set.String("stock", f.byCommand("100", "10"), "`N` units of each item; endless by default with --duration")
 	f.list("hold", "1ms", "work of length `D` between reading and writing the stock. A list sweeps")
 	f.set.String("ttl", f.byCommand("10s", "1s"), "the lease `D`")
 	f.set.String("wait", "30s", "the longest wait `D` for the lock; 0 tries once")
 	f.set.String("retry", "2ms..250ms", "pause between tries, jittered: a fixed D, or doubling `MIN..MAX`")
-	f.set.String("items", "1", "`K` items, with a lock each")
+	f.list("items", "1", "`K` items, with a lock each. A list sweeps")
 	f.set.String("skew", "0", "Zipf exponent `S` of the items' popularity; 0 is uniform")
-	f.set.String("segments", "1", "split each item's stock into `N` parts, with a lock each")
-	f.set.String("threads", "", "a process works on at most `N` purchases at once, and the rest queue (default: no cap)")
+	f.list("segments", "1", "split each item's stock into `N` parts, with a lock each. A list sweeps")
+	f.list("threads", "", "a process works on at most `N` purchases at once, and the rest queue (default: no cap). A list sweeps")
 	f.set.String("clicks", "1", "above 1: one unit per person, and `N` of the buyers are one person clicking at once")
 	f.set.String("precheck", "", "leave without the lock once the stock is gone, learnt from `store|flag`")
 	f.set.String("store", "redis", "where stock and orders are kept: `redis|mysql|postgres`")
@@ -103,7 +103,10 @@ func (f *saleFlags) defineSale() {
 func (f *saleFlags) defineLoad() {
 	f.set.String("ramp", "0", "spread a rush's arrivals over `D`")
 	f.set.String("arrivals", "poisson", "how an open loop's buyers arrive: `poisson|even`")
-	f.set.String("seed", "", "seed `N` of arrivals and items (default: random)")
+	f.set.String("seed", "", "seed `N` of arrivals, items, retry pauses and random strikes (default: random)")
+	if f.command != results.CommandFaults {
+		f.list("during", "", "strike during the sale: `KIND@AT[+LENGTH],...`, or random (see lockbench list)")
+	}
 	if f.command == results.CommandCapacity {
 		f.set.String("search", campaign.SearchRate, "what to raise, `rate|clients`: arrivals a second, or buyers in one rush")
 		f.set.String("duration", "2s", "length `D` of each step of a search for the rate")
@@ -116,6 +119,7 @@ func (f *saleFlags) defineLoad() {
 	f.set.String("repeat", "1", "`N` trials of each result, interleaved; 6 or more give confidence intervals")
 	f.list("fault", f.byCommand("", all), "faults to inject: `a,b`, or all (see lockbench list)")
 	f.set.Bool("trace", false, "tell a small run step by step")
+	f.set.String("history", "", "save every event of each trial as CSV, in the folder `DIR`")
 }
 
 func (f *saleFlags) defineOutput() {
@@ -140,9 +144,9 @@ func (f *saleFlags) defineServers() {
 	}
 	f.set.String("tls-ca", "", "PEM `FILE` of the authority that signed your servers' certificates")
 	f.set.Bool("embedded", false, "use the embedded Redis stand-in even where a real one is installed")
-	f.set.String("pool", "", "`N` connections of each process to each server (default: Redis 64, SQL 10)")
+	f.list("pool", "", "`N` connections of each process to each server (default: Redis 64, SQL 10). A list sweeps")
 	f.set.Bool("pipeline", false, "a process's buyers share pipelined Redis connections")
-	f.set.String("add-rtt", "0", "extra round-trip time `D` to the servers")
+	f.list("add-rtt", "0", "extra round-trip time `D` to all servers, or to each as redis=500us,mysql=2ms. A list of bare ones sweeps")
 }
 
 func (f *saleFlags) defineOwnLock() {

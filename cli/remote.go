@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,10 +44,11 @@ func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
 		return 0, remote.Options{}
 	}
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
-	f.refuse(len(c.Faults) > 0, "faults strike only workers that lockbench starts itself: run them without --%s", flag)
-	f.refuse(c.AddRTT > 0, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
+	f.refuse(len(c.Faults) > 0 || f.given("during"), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
+	f.refuse(slices.ContainsFunc(c.AddRTTs, func(d time.Duration) bool { return d > 0 }) || c.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
 	f.refuse(c.Servers.Embedded, "remote workers cannot reach the embedded stand-in: give --redis in place of --embedded")
 	c.Sale.Procs = parse(f, flag, wholeNumber(1, maxProcs))
+	c.Procs = []int{c.Sale.Procs}
 	return c.Sale.Procs, f.meeting("listen", 0)
 }
 

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -50,12 +52,10 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	c := campaign.Config{
 		Command:  f.command,
 		Sale:     f.sale(),
-		Clients:  parse(f, "clients", listOf(wholeNumber(1, campaign.MaxClients))),
-		Holds:    parse(f, "hold", listOf(duration(0))),
-		Rates:    parse(f, "rate", listOf(number(0.001, campaign.MaxRate))),
+		During:   parse(f, "during", fault.ParseDuring),
+		History:  parse(f, "history", folder),
 		Repeat:   max(1, parse(f, "repeat", wholeNumber(1, maxRepeats))),
 		Trace:    f.on("trace"),
-		AddRTT:   parse(f, "add-rtt", duration(0)),
 		Gate:     parse(f, "require", gate.Parse),
 		Search:   parse(f, "search", oneOf("search", searchKinds...)),
 		Store:    strategies.Server(parse(f, "store", oneOf("store", storeKinds...))),
@@ -63,6 +63,7 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 		Shop:     f.shop(),
 		Launcher: localWorkers(),
 	}
+	f.sweep(&c)
 	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shop)
 	c.Faults, c.FaultsNamed = f.faults()
 	joining, meeting := f.remoteWorkers(&c)
@@ -84,11 +85,7 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 
 func (f *saleFlags) sale() wire.Sale {
 	sale := wire.Sale{
-		Procs:        parse(f, "procs", wholeNumber(1, maxProcs)),
 		Stock:        int64(parse(f, "stock", wholeNumber(1, maxStock))),
-		Items:        parse(f, "items", wholeNumber(1, maxItems)),
-		Segments:     parse(f, "segments", wholeNumber(1, maxSegments)),
-		Threads:      parse(f, "threads", wholeNumber(1, campaign.MaxClients)),
 		Skew:         parse(f, "skew", number(0, 100)),
 		Clicks:       parse(f, "clicks", wholeNumber(1, campaign.MaxClients)),
 		TTL:          parse(f, "ttl", duration(time.Millisecond)).Truncate(time.Millisecond),
@@ -99,7 +96,6 @@ func (f *saleFlags) sale() wire.Sale {
 		Warmup:       parse(f, "warmup", duration(0)),
 		EvenArrivals: parse(f, "arrivals", oneOf("kind of arrivals", arrivalKinds...)) == "even",
 		Precheck:     strings.TrimSuffix(parse(f, "precheck", oneOf("precheck", precheckKinds...)), "off"),
-		Pool:         parse(f, "pool", wholeNumber(1, campaign.MaxClients)),
 		Pipeline:     f.on("pipeline"),
 		Seed:         int64(parse(f, "seed", wholeNumber(0, strategies.MaxFence))),
 	}
@@ -117,6 +113,9 @@ func (f *saleFlags) fitDefaults(c *campaign.Config) {
 	if !f.given("stock") && (c.Sale.Duration > 0 || runsService(*c)) {
 		c.Sale.Stock = 0
 	}
+	if length := cmp.Or(c.Sale.Duration, c.Sale.Ramp); c.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
+		c.Sale.TTL = min(c.Sale.TTL, (length / (fault.LeasesToDrawIn + 1)).Truncate(time.Millisecond))
+	}
 	if c.Trace && !f.given("clients") {
 		c.Clients = []int{max(tracedClients, c.Sale.Clicks)}
 	}
@@ -128,8 +127,9 @@ func runsService(c campaign.Config) bool {
 
 func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	steady, openLoop := c.Sale.Duration > 0, len(c.Rates) > 0 || c.Search == campaign.SearchRate
-	count := len(c.Strategies) * max(1, len(c.Faults)) * len(c.Clients) * len(c.Holds) * max(1, len(c.Rates))
-	f.refuse(count > maxResults, "these lists make %d results, and the limit is %d: shorten them", count, maxResults)
+	count := len(c.Strategies) * max(1, len(c.Faults)) * c.Size(maxResults)
+	f.refuse(count > maxResults, "these lists make more results than the limit, which is %d: shorten them", maxResults)
+	f.refuseForStrikes(c)
 
 	if c.Search != "" {
 		f.refuse(c.Gate == nil, "capacity needs --require, such as --require 'p99<500ms'")
@@ -142,13 +142,41 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
 	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
 	f.refuse(c.Sale.Clicks > slices.Min(c.Clients), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
-	f.refuse(c.Sale.Skew > 0 && c.Sale.Items == 1, "--skew needs several items: give --items")
-	f.refuse(len(c.Faults) > 0 && c.Sale.Procs == 1, "a fault needs a rival in another process: raise --procs to 2 or more")
+	f.refuse(c.Sale.Skew > 0 && slices.Max(c.Items) == 1, "--skew needs several items: give --items")
+	f.refuse(len(c.Faults) > 0 && slices.Contains(c.Procs, 1), "a fault needs a rival in another process: raise --procs to 2 or more")
 	f.refuse(c.Trace && (steady || slices.Max(c.Clients) > maxTracedClients),
 		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
 	f.refuse(c.Gate != nil && c.Gate.Names("oversold") && c.Sale.Stock == 0 && !f.given("count-stock"),
 		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require lost_updates=0")
 	f.refuseForService(c)
+}
+
+func (f *saleFlags) refuseForStrikes(c campaign.Config) {
+	length := cmp.Or(c.Sale.Duration, c.Sale.Ramp)
+	if !f.given("during") {
+		for _, name := range []string{"no_sales", "recovered"} {
+			f.refuse(c.Gate != nil && c.Gate.Names(name), "--require names %s, which only a strike has: give --during", name)
+		}
+		return
+	}
+	f.refuse(len(c.Faults) > 0, "--fault strikes before the crowd comes, and --during while it buys: leave one out")
+	f.refuse(length == 0, "--during needs a sale that takes time: give --duration, or --ramp")
+	if runsService(c) {
+		f.refuse(c.During.Random != nil && !f.given("ttl"), "--during random draws its lengths by the lease, and a service's is unknown: give it as --ttl")
+		for _, strike := range c.During.Schedule {
+			f.refuse(strike.Kind.Leases > 0 && strike.Length == 0, "--during: %s needs a length, since the service's lease is unknown: write %[1]s+3s", strike)
+		}
+	}
+	f.check("during", c.During.Schedule.Fit(length, c.Sale.TTL))
+	f.refuse(c.During.Random != nil && length < fault.LeasesToDrawIn*c.Sale.TTL,
+		"--during random needs a sale of at least %d leases, or no pause could outlast one: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
+}
+
+func folder(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is no folder; make it first", path)
+	}
+	return path, nil
 }
 
 func (f *saleFlags) strategies(known catalog.Catalog, shop *service.Shop) (chosen []catalog.Entry, named bool) {

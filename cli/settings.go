@@ -20,8 +20,17 @@ func (f *saleFlags) settings(c campaign.Config) results.Settings {
 		TTLMs: results.Ms(sale.TTL), WaitMs: results.Ms(sale.Wait), RetryMinMs: results.Ms(sale.Retry.Min), RetryMaxMs: results.Ms(sale.Retry.Max),
 		Pool: sale.Pool, Pipeline: sale.Pipeline,
 		RampMs: results.Ms(sale.Ramp), DurationMs: results.Ms(sale.Duration), WarmupMs: results.Ms(sale.Warmup),
-		Precheck: sale.Precheck, AddRTTMs: results.Ms(c.AddRTT), Store: string(c.Store),
+		Precheck: sale.Precheck, AddRTTMs: results.Ms(sale.AddRTT), During: c.During.String(), Store: string(c.Store),
 		Repeat: c.Repeat, Seed: sale.Seed, Trace: c.Trace, Require: f.text("require"), Search: c.Search, Again: f.again(c),
+	}
+	if c.Shop != nil && c.Shop.Starts() {
+		s.Instances = c.Shop.Instances()
+	}
+	for server, roundTrip := range c.Distances {
+		if s.AddRTTByServerMs == nil {
+			s.AddRTTByServerMs = map[string]float64{}
+		}
+		s.AddRTTByServerMs[string(server)] = results.Ms(roundTrip)
 	}
 	if sale.EvenArrivals {
 		s.Arrivals = "even"

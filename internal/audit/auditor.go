@@ -1,7 +1,9 @@
 package audit
 
 import (
-	"time"
+	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/lockbench/lockbench/workload"
 )
@@ -12,36 +14,40 @@ type Auditor struct {
 	setup Setup
 	now   int64
 
-	open     []*attempt // by buyer
-	spare    []*attempt // answered, and referred to by nothing
+	open     map[int32]*attempt // by buyer
+	spare    []*attempt         // answered, and referred to by nothing
 	items    map[int32]*item
+	locks    map[int64]*lock // those that attempts name
+	people   map[int32]wish  // a rush's people with a click still unanswered
 	attempts int64
 	outcomes [workload.Unknown + 1]int64
+	unclear  []unclearWrite
 
-	overlaps      int64
-	fenceRefusals int64
-	lostLeases    int64
-	unanswered    int64 // Unknown outcomes of buyers that lived
-	competed      bool
-	people        map[int32]wish // a rush's people who were not turned away
+	competed bool
+	overlaps int64
+	signs    signs
 
-	replies    replies
-	figures    figures
-	stalls     stalls
-	fault      faultRecord
-	wanted     map[*item]struct{} // items with waiters and no holder
-	stuck      string
-	violations []violation
-	trace      []*attempt
-	victim     *attempt
+	replies      replies
+	figures      figures
+	course       *course // nil without strikes during the sale
+	stalls       stalls
+	fault        faultRecord
+	wanted       map[*lock]struct{} // locks with waiters and no holder
+	stuck        string
+	stuckWaiters int
+	violations   []violation
+	trace        []*attempt
+	victim       *attempt
 }
 
 // An attempt is one buyer's try, with the steps needed to tell its story.
 type attempt struct {
-	number             int64
-	buyer, worker      int32
-	item               *item
-	person             int64
+	number        int64
+	buyer, worker int32
+	item          *item
+	lock          *lock
+	// person is a service's, and order the number in the order's ID. Zero is none.
+	person, order      int64
 	scheduled, started int64
 	// acquired and ended enclose the hold; ended is zero while it lasts.
 	acquired, ended int64
@@ -55,48 +61,39 @@ type attempt struct {
 
 type item struct {
 	id int32
-	// open counts attempts under way, and waiting those that have no hold yet.
-	open, waiting int
-	holders       []*attempt
-	lastEnd       int64
-	staleRelease  *attempt
-	writes        [4]write
-	nextWrite     int
-	idle          idleness
-	sold, unknown int64
+	// open counts attempts under way, and unserved the people who wanted it in vain.
+	open                    int
+	sold, unknown, unserved int64
+	lock                    lock
 }
 
-// A wish is what became of one person in a rush.
+// A wish is what has become of one person's clicks.
 type wish struct {
-	item   int32
-	bought bool
-}
-
-type faultRecord struct {
-	struck, over  int64
-	resumed       int64
-	acquiredAfter bool
-	overstayed    time.Duration
+	answered       int
+	wanted, bought bool
 }
 
 // New returns an Auditor that has seen nothing.
 func New(setup Setup) *Auditor {
-	return &Auditor{
+	a := &Auditor{
 		setup:   setup,
 		now:     setup.Start,
+		open:    map[int32]*attempt{},
 		items:   map[int32]*item{},
+		locks:   map[int64]*lock{},
 		people:  map[int32]wish{},
-		wanted:  map[*item]struct{}{},
+		wanted:  map[*lock]struct{}{},
 		figures: newFigures(setup),
 	}
+	if setup.During {
+		a.course = newCourse(setup)
+	}
+	return a
 }
 
-// Answered is the number of attempts that have ended so far.
-func (a *Auditor) Answered() (n int64) {
-	for _, count := range a.outcomes {
-		n += count
-	}
-	return n
+// Progress is the number of attempts that have ended so far, and of those under way.
+func (a *Auditor) Progress() (answered int64, open int) {
+	return a.attempts - int64(len(a.open)), len(a.open)
 }
 
 // Observe takes the next event. Events come in order of time.
@@ -105,13 +102,13 @@ func (a *Auditor) Observe(e Event) {
 	switch e.Step {
 	case workload.Arrived:
 		a.arrive(e)
-	case StallBegan, StallEnded, FaultBegan, Struck, FaultOver:
+	case StallBegan, StallEnded, FaultBegan, FaultOver, Struck, StrikeOver:
 		a.interruption(e)
 	case Died:
 		a.bury(e)
 	default:
-		if int(e.Buyer) < len(a.open) && a.open[e.Buyer] != nil {
-			a.step(a.open[e.Buyer], e)
+		if at := a.open[e.Buyer]; at != nil {
+			a.step(at, e)
 		}
 	}
 }
@@ -119,7 +116,7 @@ func (a *Auditor) Observe(e Event) {
 func (a *Auditor) arrive(e Event) {
 	it := a.items[e.Item]
 	if it == nil {
-		it = &item{id: e.Item}
+		it = &item{id: e.Item, lock: lock{id: int64(e.Item)}}
 		a.items[e.Item] = it
 	}
 	var at *attempt
@@ -129,15 +126,13 @@ func (a *Auditor) arrive(e Event) {
 		at = &attempt{}
 	}
 	*at = attempt{
-		number: a.attempts, buyer: e.Buyer, worker: e.Worker, item: it,
+		number: a.attempts, buyer: e.Buyer, worker: e.Worker, item: it, lock: &it.lock,
 		scheduled: e.Value, started: e.At, steps: append(at.steps[:0], e),
-	}
-	for int(e.Buyer) >= len(a.open) {
-		a.open = append(a.open, nil)
 	}
 	a.open[e.Buyer] = at
 	a.attempts++
 	it.open++
+	it.lock.users++
 	a.competed = a.competed || it.open > 1
 	if a.setup.Trace && len(a.trace) < maxTracedAttempts {
 		at.kept = true
@@ -147,27 +142,36 @@ func (a *Auditor) arrive(e Event) {
 		at.kept = true
 		a.victim = at
 	}
-	if a.setup.Locked {
+	if a.setup.Locked && !a.setup.NamesLocks {
 		a.beginWait(at)
 	}
 }
 
 func (a *Auditor) step(at *attempt, e Event) {
-	if e.Step != workload.Worked && e.Step != workload.Named && e.Step != workload.Asking {
-		at.remember(e)
-	}
 	switch e.Step {
 	case workload.Named:
 		at.person = e.Value
-	case workload.Acquired:
-		a.beginHold(at, e.At)
-		a.endWait(at, false)
+		return
+	case Numbered:
+		at.order = e.Value
+		return
+	case workload.Asking:
+		a.ask(at, e.Value)
+		return
 	case workload.Worked:
 		a.figures.worked(at, e)
+		return
+	}
+	at.remember(e)
+	switch e.Step {
+	case workload.Acquired:
+		a.noteGrant(at, e)
+		a.beginHold(at, e.At)
+		a.endWait(at, false)
 	case workload.Wrote:
 		a.wrote(at, e.Value)
 	case workload.FenceRefused:
-		a.fenceRefusals++
+		a.signs.fenceRefusals++
 	case workload.ReentryRefused:
 		a.selfDeadlock(at)
 	case workload.Releasing:
@@ -175,17 +179,19 @@ func (a *Auditor) step(at *attempt, e Event) {
 	case workload.Released:
 		a.released(at, e)
 	case workload.Answered:
-		if workload.Outcome(e.Value) == workload.Unknown {
-			a.unanswered++
-		}
 		a.answer(at, e.At, workload.Outcome(e.Value))
 	}
 }
 
+// openAttempts lists those under way, in order of arrival.
+func (a *Auditor) openAttempts() []*attempt {
+	return slices.SortedFunc(maps.Values(a.open), func(x, y *attempt) int { return cmp.Compare(x.number, y.number) })
+}
+
 // bury closes a dead worker's open attempts: any of them may have an order.
 func (a *Auditor) bury(e Event) {
-	for _, at := range a.open {
-		if at != nil && at.worker == e.Worker {
+	for _, at := range a.openAttempts() {
+		if at.worker == e.Worker {
 			at.remember(e)
 			a.answer(at, e.At, workload.Unknown)
 		}
@@ -195,26 +201,46 @@ func (a *Auditor) bury(e Event) {
 func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	a.endHold(at, now)
 	a.endWait(at, outcome == workload.GaveUp)
-	a.open[at.buyer] = nil
+	a.leaveLock(at)
+	delete(a.open, at.buyer)
 	at.item.open--
 	a.outcomes[outcome]++
 	switch outcome {
 	case workload.Sold:
 		at.item.sold++
-		if a.fault.struck != 0 && a.fault.resumed == 0 {
-			a.fault.resumed = now
-		}
+		a.fault.sold(now)
 	case workload.Unknown:
-		at.item.unknown++
+		a.noteUnclear(at)
 	}
-	if !a.setup.steady() && int(at.buyer) < a.setup.Buyers && outcome != workload.SoldOut {
-		person := at.buyer / int32(max(1, a.setup.Clicks))
-		a.people[person] = wish{at.item.id, a.people[person].bought || outcome == workload.Sold || outcome == workload.Limit}
+	if !a.setup.steady() && int(at.buyer) < a.setup.Buyers {
+		a.noteWish(at, outcome)
 	}
+	a.noteAnswer(at, outcome)
 	a.replies.answered(at, outcome)
 	a.figures.answered(at, now, outcome)
+	if a.course != nil {
+		a.course.answered(at, now, outcome)
+	}
 	if !at.kept {
 		a.spare = append(a.spare, at)
+	}
+}
+
+// noteWish forgets a person once all of their clicks are answered.
+func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
+	clicks := max(1, a.setup.Clicks)
+	person := at.buyer / int32(clicks)
+	w := a.people[person]
+	w.answered++
+	w.wanted = w.wanted || outcome != workload.SoldOut
+	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
+	if w.answered < min(clicks, a.setup.Buyers-int(person)*clicks) {
+		a.people[person] = w
+		return
+	}
+	delete(a.people, person)
+	if w.wanted && !w.bought {
+		at.item.unserved++
 	}
 }
 

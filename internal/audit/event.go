@@ -32,11 +32,38 @@ const (
 	StallEnded
 	// Died ends a worker's history, at its last sign of life.
 	Died
-	// FaultBegan and FaultOver enclose the fault's script; Struck is its blow.
-	// FaultOver's value is when the crowd is let in.
+	// FaultBegan and FaultOver enclose a fault's script. FaultOver's value is when
+	// the crowd is let in.
 	FaultBegan
-	Struck
 	FaultOver
+	// Struck and StrikeOver enclose a strike, whose number is their Buyer. Struck's
+	// value is its Effects, and its Worker the one struck. A script's strike ends
+	// with the script.
+	Struck
+	StrikeOver
+	// Numbered gives an attempt the number in its order's ID.
+	Numbered
+)
+
+// StepName is the step's name in a saved history.
+func (e Event) StepName() string {
+	if e.Step >= StallBegan {
+		return [...]string{"stall_began", "stall_ended", "died", "fault_began", "fault_over", "struck", "strike_over", "numbered"}[e.Step-StallBegan]
+	}
+	return [...]string{
+		"arrived", "waiting", "acquired", "read", "worked", "wrote", "fence_refused", "conflicted",
+		"reentered", "reentry_refused", "releasing", "released", "answered", "asking", "named",
+	}[e.Step]
+}
+
+// Effects are what a strike may do that is not the lock's fault.
+type Effects int64
+
+// The effects.
+const (
+	StopsWorker Effects = 1 << iota
+	LosesLocks
+	LosesStock
 )
 
 // Setup is what the audit must know before the first event.
@@ -59,8 +86,10 @@ type Setup struct {
 	Stock     int64
 	Unlimited bool
 
-	// Locked means that buyers take a lock.
-	Locked bool
+	// Locked means that buyers take a lock: the item's, unless they name one.
+	Locked, NamesLocks bool
+	// Wait is the longest that a buyer waits for it, and LongestPause between tries.
+	Wait, LongestPause time.Duration
 	// Lease is what stalls and holds are compared with; Expires says whether the
 	// lock really has one.
 	Lease   time.Duration
@@ -70,10 +99,11 @@ type Setup struct {
 	// ClockErrors bounds each worker's clock error. It is zero on one host.
 	ClockErrors []time.Duration
 
+	// Fault means that a script runs before the crowd is let in.
 	Fault bool
-	// PausesVictim means that the fault itself stalls worker 0.
-	PausesVictim bool
-	Trace        bool
+	// During means that strikes land while the crowd is at work.
+	During bool
+	Trace  bool
 }
 
 // StuckAfter is the contract's bound: two leases and the longest retry pause.
@@ -82,5 +112,7 @@ func StuckAfter(lease, longestPause time.Duration) time.Duration {
 }
 
 func (s Setup) steady() bool { return s.Duration > 0 }
+
+func (s Setup) calm() bool { return !s.Fault && !s.During }
 
 func (s Setup) sinceStartMs(at int64) float64 { return float64(at-s.Start) / 1e6 }

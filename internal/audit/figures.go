@@ -43,7 +43,10 @@ type figures struct {
 }
 
 func newFigures(setup Setup) figures {
-	f := figures{setup: setup, salesByBuyer: make([]int64, setup.Buyers)}
+	f := figures{setup: setup}
+	if setup.steady() && !setup.OpenLoop {
+		f.salesByBuyer = make([]int64, setup.Buyers)
+	}
 	for _, r := range []**results.Recorder{&f.all, &f.sold, &f.wait, &f.hold, &f.gap, &f.work, &f.lag, &f.current} {
 		*r = results.NewRecorder()
 	}
@@ -77,8 +80,8 @@ func (f *figures) acquired(at *attempt, wasFree bool) {
 		return
 	}
 	f.wait.Record(time.Duration(at.acquired - at.scheduled))
-	if wasFree && at.started < at.item.lastEnd {
-		f.gap.Record(time.Duration(at.acquired - at.item.lastEnd))
+	if wasFree && at.started < at.lock.lastEnd {
+		f.gap.Record(time.Duration(at.acquired - at.lock.lastEnd))
 	}
 }
 

@@ -27,7 +27,7 @@ func TestARushIsTimedToItsLastSaleAndItsLastAnswer(t *testing.T) {
 		}
 		h.hold(buyer, float64(10*buyer+8), float64(10*buyer+10), outcome)
 	}
-	trial := h.audit(lockedSale(), rightBooks(10)).Trial
+	trial := h.audit(lockedSale(), rightCount(10)).Trial
 	near(t, "sales/s", trial.SalesPerSec, 100)
 	near(t, "seconds", trial.Seconds, 1)
 	near(t, "p50", trial.Latency["all"].P50Ms, 500)
@@ -66,7 +66,7 @@ func TestAnOpenLoopIsTimedFromTheScheduledArrival(t *testing.T) {
 	var h history
 	h.add(0, 1200, workload.Arrived, ms(100))
 	h.add(0, 1201, workload.Answered, int64(workload.Sold))
-	trial := h.audit(setup, rightBooks(1)).Trial
+	trial := h.audit(setup, rightCount(1)).Trial
 	near(t, "p50", trial.Latency["all"].P50Ms, 1101)
 	if trial.Backlog != 1 || trial.SalesPerSec != 0 {
 		t.Errorf("backlog %d, %v sales a second", trial.Backlog, trial.SalesPerSec)

@@ -56,7 +56,7 @@ func (h history) audit(setup Setup, counts ...workload.ItemCount) Findings {
 	return a.Finish(Ending{End: a.now, Counts: counts})
 }
 
-// rightBooks are those of a sale of ten units that went well.
-func rightBooks(orders int64) workload.ItemCount {
+// rightCount is that of a sale of ten units that went well.
+func rightCount(orders int64) workload.ItemCount {
 	return workload.ItemCount{Stock: 10 - orders, Orders: orders}
 }

@@ -1,11 +1,59 @@
 package audit
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/workload"
 )
+
+// A lock is an item's, a segment's or a person's.
+type lock struct {
+	id int64
+	// users counts the attempts that are at it, and waiting those without a hold yet.
+	users, waiting int
+	holders        []*attempt
+	lastEnd        int64
+	staleRelease   *attempt
+	writes         [4]write
+	nextWrite      int
+	idle           idleness
+	// fence is the highest token so far, and fencedAt when it was granted.
+	fence, fencedAt int64
+	// freed means that the last hold ended in a release that reported success.
+	freed bool
+}
+
+// ask moves an attempt to the lock that it names.
+func (a *Auditor) ask(at *attempt, id int64) {
+	a.endWait(at, false)
+	a.leaveLock(at)
+	if at.acquired != 0 && at.kept {
+		// Whatever refers to the attempt means its earlier hold.
+		next := *at
+		next.steps, next.counted = nil, false
+		if a.setup.Trace && slices.Contains(a.trace, at) {
+			a.trace = append(a.trace, &next)
+		}
+		at, a.open[at.buyer] = &next, &next
+	}
+	if a.locks[id] == nil {
+		a.locks[id] = &lock{id: id}
+	}
+	at.lock, at.acquired, at.ended = a.locks[id], 0, 0
+	at.lock.users++
+	a.beginWait(at)
+}
+
+// rememberedLocks bounds the named locks that are kept while nobody is at them.
+const rememberedLocks = 1 << 14
+
+func (a *Auditor) leaveLock(at *attempt) {
+	if at.lock.users--; at.lock.users == 0 && len(a.locks) > rememberedLocks && a.locks[at.lock.id] == at.lock {
+		delete(a.locks, at.lock.id)
+	}
+}
 
 // A rivalry is two holds that seemed to overlap when the later one began.
 // Whether they did is settled once both have ended, because with coarse or
@@ -21,7 +69,7 @@ type rivalry struct {
 const maxRivals = 4
 
 func (a *Auditor) beginHold(at *attempt, now int64) {
-	it := at.item
+	it := at.lock
 	at.acquired, at.held = now, true
 	a.figures.acquired(at, len(it.holders) == 0)
 	for _, holder := range it.holders[:min(len(it.holders), maxRivals)] {
@@ -35,14 +83,14 @@ func (a *Auditor) beginHold(at *attempt, now int64) {
 	it.staleRelease = nil
 	at.holderIndex = len(it.holders)
 	it.holders = append(it.holders, at)
-	a.fault.acquiredAfter = a.fault.acquiredAfter || a.fault.over != 0
+	a.fault.lastGrant, it.freed = now, false
 }
 
 func (a *Auditor) endHold(at *attempt, now int64) {
 	if !at.held {
 		return
 	}
-	it := at.item
+	it := at.lock
 	at.held, at.ended, it.lastEnd = false, now, now
 	last := it.holders[len(it.holders)-1]
 	it.holders[at.holderIndex], last.holderIndex = last, at.holderIndex
@@ -92,12 +140,18 @@ func (a *Auditor) outlived(at *attempt, now int64) bool {
 }
 
 func (a *Auditor) released(at *attempt, e Event) {
+	outlived := a.outlived(at, e.At)
 	switch {
+	case e.Value == workload.ReleasedLost && outlived:
+		a.signs.outlivedLeases++
 	case e.Value == workload.ReleasedLost:
-		a.lostLeases++
-	case e.Value == workload.ReleasedOwn && len(at.item.holders) > 0 && a.outlived(at, e.At):
+		a.signs.vanishedLeases++
+	case e.Value == workload.ReleasedOwn && len(at.lock.holders) > 0 && outlived:
 		at.kept = true
-		at.item.staleRelease = at
+		at.lock.staleRelease = at
+	}
+	if at.lock.lastEnd == at.ended && len(at.lock.holders) == 0 {
+		at.lock.freed = e.Value == workload.ReleasedOwn
 	}
 }
 
@@ -109,10 +163,10 @@ type write struct {
 // wrote looks for two writes of one value, which explain a lost update. The
 // count of lost updates comes from the store alone.
 func (a *Auditor) wrote(at *attempt, stock int64) {
-	if a.hasEnough(lostUpdateKind) || int(at.item.id) >= storiedItems {
+	if a.hasEnough(lostUpdateKind) || at.lock.id >= storiedLocks {
 		return
 	}
-	it := at.item
+	it := at.lock
 	for _, earlier := range it.writes {
 		if earlier.by != nil && earlier.stock == stock {
 			read := strconv.FormatInt(stock+1, 10)
@@ -128,5 +182,5 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	it.nextWrite = (it.nextWrite + 1) % len(it.writes)
 }
 
-// storiedItems bounds the memory spent on remembering writes.
-const storiedItems = 4096
+// storiedLocks bounds the memory spent on remembering writes.
+const storiedLocks = 4096

@@ -96,7 +96,7 @@ func TestAcrossHostsOnlyAnOverlapBeyondTheClockErrorCounts(t *testing.T) {
 		var h history
 		h.hold(0, 10, 20, workload.Sold)
 		h.hold(1, c.from, c.to, workload.SoldOut)
-		if got := *h.audit(setup, rightBooks(1)).Trial.Overlaps; got != c.want {
+		if got := *h.audit(setup, rightCount(1)).Trial.Overlaps; got != c.want {
 			t.Errorf("%s: %d overlaps, want %d", name, got, c.want)
 		}
 	}
@@ -105,10 +105,11 @@ func TestAcrossHostsOnlyAnOverlapBeyondTheClockErrorCounts(t *testing.T) {
 func TestAKilledHoldersHoldEndsAtItsLastSignOfLife(t *testing.T) {
 	var h history
 	h.add(0, 0, workload.Arrived, start)
+	h.add(0, 0, Numbered, 1)
 	h.add(0, 1, workload.Acquired, -1)
 	h.add(0, 5, Died, 0)
 	h.hold(1, 900, 901, workload.Sold)
-	trial := h.audit(lockedSale(), rightBooks(1)).Trial
+	trial := h.observe(lockedSale()).Finish(Ending{Counts: []workload.ItemCount{rightCount(1)}, Stored: []bool{false}}).Trial
 	if trial.Verdict != results.Safe || trial.Outcomes.Unknown != 1 || trial.Attempts != 2 {
 		t.Errorf("got %s (%s) with %+v", trial.Verdict, trial.Evidence, trial.Outcomes)
 	}
@@ -117,7 +118,10 @@ func TestAKilledHoldersHoldEndsAtItsLastSignOfLife(t *testing.T) {
 func TestTheMergerOrdersStreamsHoweverTheyAreBatched(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const streams = 3
-		m := NewMerger(streams)
+		var m Merger
+		for range streams {
+			m.Grow()
+		}
 		var clocks [streams]int64
 		var got []Event
 		observe := func(e Event) { got = append(got, e) }

@@ -21,13 +21,10 @@ type stream struct {
 // Ended is the watermark of a stream that has no more to say.
 const Ended = math.MaxInt64
 
-// NewMerger returns a Merger of n streams.
-func NewMerger(n int) *Merger {
-	m := &Merger{}
-	for range n {
-		m.streams = append(m.streams, &stream{watermark: math.MinInt64})
-	}
-	return m
+// Grow adds a stream, and returns its index.
+func (m *Merger) Grow() int {
+	m.streams = append(m.streams, &stream{watermark: math.MinInt64})
+	return len(m.streams) - 1
 }
 
 // Add appends to a stream. The watermark promises that none of its later events

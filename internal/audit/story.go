@@ -145,11 +145,14 @@ func (a *Auditor) describe(e Event) (step, result string) {
 	return results.EventKilled, "last sign of life"
 }
 
+// letters leaves out I, which would read as a pronoun.
+const letters = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
+
 // name letters attempts in order of arrival: A to Z, then AA.
 func (at *attempt) name() string {
 	name := ""
-	for n := at.number + 1; n > 0; n = (n - 1) / 26 {
-		name = string(rune('A'+(n-1)%26)) + name
+	for n, base := at.number+1, int64(len(letters)); n > 0; n = (n - 1) / base {
+		name = string(letters[(n-1)%base]) + name
 	}
 	return name
 }

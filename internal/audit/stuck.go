@@ -16,56 +16,8 @@ type idleness struct {
 	active      bool
 }
 
-// stalls keeps the running time: the time that was neither a stall nor the
-// fault's doing, and so counts towards stuck.
-type stalls struct {
-	open      int
-	openSince int64
-	total     int64
-	// longest is the longest stall that the fault did not cause.
-	longest       time.Duration
-	longestWorker int32
-}
-
-func (a *Auditor) runningTime() time.Duration {
-	now := a.now
-	if a.stalls.open > 0 {
-		now = a.stalls.openSince
-	}
-	return time.Duration(now - a.setup.Start - a.stalls.total)
-}
-
-func (a *Auditor) interruption(e Event) {
-	s := &a.stalls
-	switch e.Step {
-	case StallBegan, FaultBegan:
-		if s.open++; s.open == 1 {
-			s.openSince = a.now
-		}
-	case StallEnded, FaultOver:
-		if s.open--; s.open == 0 {
-			s.total += a.now - s.openSince
-		}
-	}
-	switch e.Step {
-	case Struck:
-		a.fault.struck = e.At
-	case FaultOver:
-		a.fault.over = e.At
-		if a.setup.steady() {
-			a.figures.openAt(e.Value)
-		}
-	case StallEnded:
-		began := max(e.At-e.Value, a.setup.Start)
-		planned := a.setup.PausesVictim && e.Worker == 0 && a.fault.struck != 0 && (a.fault.over == 0 || began < a.fault.over)
-		if length := time.Duration(e.At - began); !planned && length > s.longest {
-			s.longest, s.longestWorker = length, e.Worker
-		}
-	}
-}
-
 func (a *Auditor) beginWait(at *attempt) {
-	it, now := at.item, a.runningTime()
+	it, now := at.lock, a.runningTime()
 	at.waiting = true
 	if it.waiting++; it.waiting == 1 {
 		it.idle.waitedSince = now
@@ -81,7 +33,7 @@ func (a *Auditor) endWait(at *attempt, refused bool) {
 	if !at.waiting {
 		return
 	}
-	it, now := at.item, a.runningTime()
+	it, now := at.lock, a.runningTime()
 	if refused && it.idle.active {
 		it.idle.lastRefusal = now
 		a.checkIdle(it, it.idle.since)
@@ -93,7 +45,7 @@ func (a *Auditor) endWait(at *attempt, refused bool) {
 	a.updateIdleness(it)
 }
 
-func (a *Auditor) updateIdleness(it *item) {
+func (a *Auditor) updateIdleness(it *lock) {
 	switch {
 	case len(it.holders) > 0:
 		it.idle.active = false
@@ -112,7 +64,7 @@ func (a *Auditor) updateIdleness(it *item) {
 // the sale is stuck, which ends the trial.
 func (a *Auditor) Advance(now int64) bool {
 	a.now = max(a.now, now)
-	var longest *item
+	var longest *lock
 	for it := range a.wanted {
 		if longest == nil || it.idle.waitedSince < longest.idle.waitedSince ||
 			it.idle.waitedSince == longest.idle.waitedSince && it.id < longest.id {
@@ -125,15 +77,26 @@ func (a *Auditor) Advance(now int64) bool {
 	return a.stuck != ""
 }
 
-func (a *Auditor) checkIdle(it *item, since time.Duration) {
+// HalfStuck tells whether some lock is halfway to being called stuck.
+func (a *Auditor) HalfStuck() bool {
+	for it := range a.wanted {
+		if a.runningTime()-it.idle.since > a.setup.StuckAfter/2 {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	idle := a.runningTime() - since
 	if a.stuck != "" || idle < a.setup.StuckAfter {
 		return
 	}
 	a.stuck = fmt.Sprintf("nobody held the lock for %s, while %s waited or kept being refused", brief(idle), plural(int64(it.waiting), "buyer"))
 	v := violation{kind: stuckKind, at: a.now, text: a.stuck}
-	for _, at := range a.open {
-		if at != nil && at.item == it && at.waiting {
+	a.stuckWaiters = it.waiting
+	for _, at := range a.openAttempts() {
+		if at.lock == it && at.waiting {
 			at.kept = true
 			v.second = at
 			break

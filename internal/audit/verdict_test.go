@@ -29,43 +29,43 @@ func TestVerdicts(t *testing.T) {
 		want     results.Verdict
 		evidence string
 	}{
-		"all is well":             {counts: rightBooks(2), want: results.Safe},
+		"all is well":             {counts: rightCount(2), want: results.Safe},
 		"an update is lost":       {counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe, evidence: "1 update lost"},
 		"stock vanishes":          {counts: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "fell by 3"},
 		"a person buys twice":     {counts: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1}, want: results.Unsafe, evidence: "duplicate"},
-		"an order nobody knew of": {counts: rightBooks(3), want: results.Unsafe, evidence: "2 were told"},
-		"a sale with no order":    {counts: rightBooks(1), want: results.Unsafe, evidence: "2 were told"},
+		"an order nobody knew of": {counts: rightCount(3), want: results.Unsafe, evidence: "2 were told"},
+		"a sale with no order":    {counts: rightCount(1), want: results.Inconclusive, evidence: "the store lost data"},
 		"oversold": {
 			setup: func(s *Setup) { s.Stock = 1 }, counts: workload.ItemCount{Stock: -1, Orders: 2}, want: results.Unsafe, evidence: "1 unit oversold",
 		},
 		"an overlap that did no harm": {
-			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, counts: rightBooks(2), want: results.Overlap, evidence: "B had held the lock",
+			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, counts: rightCount(2), want: results.Overlap, evidence: "B had held the lock",
 		},
-		"an unanswered write outranks a lost update": {
-			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Inconclusive,
+		"a lost update outranks an unanswered write": {
+			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe,
 		},
 		"fences refused for no reason": {
-			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightBooks(2), want: results.Inconclusive, evidence: "fence",
+			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightCount(2), want: results.Inconclusive, evidence: "fence",
 		},
 		"a holder refused by its own lock": {
-			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, counts: rightBooks(2), want: results.Stuck,
+			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, counts: rightCount(2), want: results.Stuck,
 		},
-		"a fault that struck":       {setup: asFault, more: struck, counts: rightBooks(2), want: results.Safe},
-		"a fault that never struck": {setup: asFault, counts: rightBooks(2), want: results.Inconclusive, evidence: "never struck"},
+		"a fault that struck":       {setup: asFault, more: struck, counts: rightCount(2), want: results.Safe},
+		"a fault that never struck": {setup: asFault, counts: rightCount(2), want: results.Inconclusive, evidence: "never struck"},
 		"nobody got in after the fault": {
 			setup: asFault, more: func(h *history) { h.add(0, 0, FaultBegan, 0); h.add(0, 3.5, Struck, 0); h.add(0, 5, FaultOver, 0) },
-			counts: rightBooks(2), want: results.Inconclusive, evidence: "nobody got the lock",
+			counts: rightCount(2), want: results.Inconclusive, evidence: "nobody got the lock",
 		},
 		"a stall voids a fault trial": {
-			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, counts: rightBooks(2), want: results.Inconclusive, evidence: "stalled",
+			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, counts: rightCount(2), want: results.Inconclusive, evidence: "stalled",
 		},
 		"the fault's own pause does not": {
-			setup: func(s *Setup) { s.Fault, s.PausesVictim = true, true }, more: func(h *history) { struck(h); h.stall(0, 2, 2000) },
-			counts: rightBooks(2), want: results.Safe,
+			setup: asFault, more: func(h *history) { struck(h); h.add(0, 1.5, Struck, int64(StopsWorker)); h.stall(0, 2, 2000) },
+			counts: rightCount(2), want: results.Safe,
 		},
 		"a second holder that outlasts its lease does": {
 			setup: asFault, more: func(h *history) { struck(h); h.hold(2, 5, 1100, workload.SoldOut) },
-			counts: rightBooks(2), want: results.Inconclusive, evidence: "its own lease",
+			counts: rightCount(2), want: results.Inconclusive, evidence: "its own lease",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,10 +87,10 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestNoSaleAndUnreadBooksAreNeverSafe(t *testing.T) {
+func TestNoSaleAndAnUnreadStoreAreNeverSafe(t *testing.T) {
 	var h history
 	h.hold(0, 1, 2, workload.SoldOut)
-	if got := h.audit(lockedSale(), rightBooks(0)).Trial.Verdict; got != results.Inconclusive {
+	if got := h.audit(lockedSale(), rightCount(0)).Trial.Verdict; got != results.Inconclusive {
 		t.Errorf("no sale: %s", got)
 	}
 	if got := twoSales().audit(lockedSale()).Trial.Verdict; got != results.Inconclusive {
@@ -114,7 +114,7 @@ func TestUndersoldCountsPeopleNotClicks(t *testing.T) {
 	for buyer := 1; buyer < 6; buyer++ {
 		h.attempt(buyer, 1, 1.5, workload.GaveUp)
 	}
-	if trial := h.audit(setup, rightBooks(1)).Trial; trial.Unserved != 5 || *trial.Undersold != 2 {
+	if trial := h.audit(setup, rightCount(1)).Trial; trial.Unserved != 5 || *trial.Undersold != 2 {
 		t.Errorf("unserved %d, undersold %d", trial.Unserved, *trial.Undersold)
 	}
 }
@@ -141,7 +141,7 @@ func TestStuck(t *testing.T) {
 	} {
 		h := twoSales()
 		c.more(&h)
-		if got := h.audit(lockedSale(), rightBooks(2)).Trial; (got.Verdict == results.Stuck) != c.want {
+		if got := h.audit(lockedSale(), rightCount(2)).Trial; (got.Verdict == results.Stuck) != c.want {
 			t.Errorf("%s: got %s (%s)", name, got.Verdict, got.Evidence)
 		}
 	}

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/servers"
 )
 
-// A Process is a worker or a service's instance, with all that it started.
+// A Process is a worker or an owner, with all that it started.
 type Process interface {
 	Pause() error
 	Resume() error
@@ -19,6 +20,8 @@ type Process interface {
 // A Target is what an action strikes. Each action needs one of its parts.
 type Target struct {
 	Process Process
+	// Replace, if set, starts another in the place of a killed process.
+	Replace func() error
 	// Links are proxies before a server: one process's, or everyone's.
 	Links []*proxy.Proxy
 	// Break breaks a server, and returns once there is service again. It says what it did.
@@ -32,18 +35,29 @@ type Action struct {
 	Begin func(context.Context, Target) (story string, err error)
 	// End is nil for an action that is over once Begin has returned.
 	End func(Target) error
+	// Effects tell the audit what is not the lock's doing.
+	Effects audit.Effects
 }
 
 // The actions.
 var (
 	Pause = Action{
-		Begin: func(_ context.Context, t Target) (string, error) { return "", t.Process.Pause() },
-		End:   func(t Target) error { return t.Process.Resume() },
+		Effects: audit.StopsWorker,
+		Begin:   func(_ context.Context, t Target) (string, error) { return "", t.Process.Pause() },
+		End:     func(t Target) error { return t.Process.Resume() },
 	}
-	Kill = Action{Begin: func(_ context.Context, t Target) (string, error) {
-		t.Process.Kill()
-		return "", nil
-	}}
+	Kill = Action{
+		Begin: func(_ context.Context, t Target) (string, error) {
+			t.Process.Kill()
+			return "", nil
+		},
+		End: func(t Target) error {
+			if t.Replace == nil {
+				return nil
+			}
+			return t.Replace()
+		},
+	}
 	// Cut holds all traffic back: nothing is lost, and nobody is told.
 	Cut = Action{
 		Begin: func(_ context.Context, t Target) (string, error) {
@@ -75,7 +89,7 @@ var (
 )
 
 func breaking(breakage servers.Breakage) Action {
-	return Action{Begin: func(ctx context.Context, t Target) (string, error) {
+	return Action{Effects: audit.LosesLocks, Begin: func(ctx context.Context, t Target) (string, error) {
 		story, err := t.Break(ctx, breakage)
 		if err != nil {
 			return "", fmt.Errorf("the server did not come back as planned: %w", err)

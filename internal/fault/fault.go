@@ -1,9 +1,11 @@
-// Package fault breaks a lock on demand. Each fault is a script that waits on
-// events, not on luck. No script knows what should come of it: that is the audit's.
+// Package fault breaks a lock on demand. A fault is an action on a target: a script
+// strikes one holder before the crowd comes, and a schedule strikes during the sale.
+// Neither knows what should come of it: that is the audit's.
 package fault
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/servers"
@@ -12,10 +14,28 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// NotApplicable is the error of a fault that cannot reach a strategy.
+// NotApplicable is the error of a fault that has nothing to strike in a strategy.
 type NotApplicable string
 
 func (e NotApplicable) Error() string { return string(e) }
+
+// OutOfReach is the error of a fault that another server, flag or platform would let strike.
+type OutOfReach string
+
+func (e OutOfReach) Error() string { return string(e) }
+
+// Hopeless is the error of a script that the lock itself keeps from playing, so
+// that another try would fare no better.
+type Hopeless string
+
+func (e Hopeless) Error() string { return string(e) }
+
+// Skips tells whether an error is one of a fault that cannot strike at all.
+func Skips(err error) bool {
+	_, inapplicable := errors.AsType[NotApplicable](err)
+	_, unreached := errors.AsType[OutOfReach](err)
+	return inapplicable || unreached
+}
 
 // Reach is what a fault needs in order to strike.
 type Reach int
@@ -43,7 +63,7 @@ type Fault struct {
 	// MinLease keeps expiry from being the cause of what is seen.
 	MinLease time.Duration
 
-	// Play runs the script. Its error, unless NotApplicable, says why the trial
+	// Play runs the script. Its error, unless it [Skips], says why the trial
 	// shows nothing.
 	Play func(context.Context, *Stage) error
 }
@@ -53,12 +73,12 @@ func (f *Fault) Check(entry catalog.Entry) error {
 	switch {
 	case entry.Service:
 		return NotApplicable("lockbench cannot reach inside a service")
-	case f.Pauses && !process.CanPause:
-		return NotApplicable(process.ErrCannotPause.Error())
 	case f.Reach > AnyBuyer && !entry.HasLocker():
 		return NotApplicable("there is no lock to strike")
 	case f.Reach > Release && entry.Needs == strategies.NoServer:
 		return NotApplicable("this lock has no server")
+	case f.Pauses && !process.CanPause:
+		return OutOfReach(process.ErrCannotPause.Error())
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/lockbench/lockbench/workload"
@@ -27,7 +26,7 @@ func (s *Stage) whileHolding(ctx context.Context, strike func(victim *buyer) err
 
 func slow(ctx context.Context, s *Stage) error {
 	return s.whileHolding(ctx, func(*buyer) error {
-		s.Strike("the holder works on and on")
+		s.Struck("the holder works on and on", 0)
 		_, err := s.rivalsUntilAdmitted(ctx, 0)
 		return err
 	})
@@ -39,13 +38,12 @@ func pause(ctx context.Context, s *Stage) error {
 		if err != nil {
 			return err
 		}
-		if err := s.Pause(); err != nil {
+		var rival *buyer
+		err = s.strike(ctx, Pause, "the holder's process is stopped (SIGSTOP)", "the holder's process runs again", func() (err error) {
+			rival, err = s.rivalsUntilAdmitted(ctx, 0)
 			return err
-		}
-		s.Strike("the holder's process is stopped (SIGSTOP)")
-		rival, err := s.rivalsUntilAdmitted(ctx, 0)
-		s.Note("the holder's process runs again")
-		if err = errors.Join(err, s.Resume()); err != nil || rival != nil {
+		})
+		if err != nil || rival != nil {
 			return err
 		}
 		// A fair lock whose lease has run out turns rivals away for the sake of the
@@ -63,9 +61,7 @@ func crash(ctx context.Context, s *Stage) error {
 	if _, err := s.queueWaiters(ctx); err != nil {
 		return err
 	}
-	s.Kill()
-	s.Strike("the holder's process is killed (SIGKILL)")
-	return nil
+	return s.strike(ctx, Kill, "the holder's process is killed (SIGKILL)", "", func() error { return nil })
 }
 
 // queueWaiters puts buyers behind the holder, in its own process. A lock that
@@ -90,7 +86,7 @@ func earlyRelease(ctx context.Context, s *Stage) error {
 // misstep has the holder take an action before its write, and then a rival try.
 func (s *Stage) misstep(ctx context.Context, action workload.Action, story string) error {
 	return s.whileHolding(ctx, func(victim *buyer) error {
-		s.Strike(story)
+		s.Struck(story, 0)
 		s.resume(victim, action)
 		if err := s.awaitHalt(ctx, victim); err != nil {
 			return err

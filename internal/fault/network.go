@@ -47,23 +47,36 @@ func (s *Stage) rehearse(ctx context.Context) (traffic, error) {
 		}
 	}
 	if sum(t.acquire) == 0 {
-		return t, NotApplicable("this lock sent nothing to the server that lockbench gave it")
+		return t, OutOfReach("this lock sent nothing to the server that lockbench gave it" + nameTheServer)
 	}
 	return t, nil
 }
 
+const nameTheServer = "; say where it lives, as in --exec NAME:mysql=COMMAND, and take its address from the environment"
+
+// rehearsalWait is ample for a free lock, and far below the longest leases.
+const rehearsalWait = 5 * time.Second
+
 func (s *Stage) rehearseCall(ctx context.Context) error {
-	s.Send(victimsWorker, wire.Instruction{Kind: wire.Rehearse})
+	news, err := s.rehearseIn(ctx, victimsWorker, rehearsalWait)
+	switch {
+	case err != nil || news.Err == "":
+		return err
+	case news.Outcome == workload.GaveUp:
+		return Hopeless(fmt.Sprintf("with nobody else about, the lock stayed taken for %s: its release may free nothing; try lockbench check", rehearsalWait))
+	}
+	return fmt.Errorf("the lock failed with nobody else about: %s", news.Err)
+}
+
+func (s *Stage) rehearseIn(ctx context.Context, worker int, wait time.Duration) (wire.Progress, error) {
+	s.Send(worker, wire.Instruction{Kind: wire.Rehearse, Wait: wait})
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(patience + s.Wait):
-		return errTooSlow
+		return wire.Progress{}, ctx.Err()
+	case <-time.After(patience + wait):
+		return wire.Progress{}, errTooSlow
 	case news := <-s.News:
-		if news.Err != "" {
-			return fmt.Errorf("the lock failed with nobody else about: %s", news.Err)
-		}
-		return nil
+		return news, nil
 	}
 }
 
@@ -120,15 +133,10 @@ func partition(ctx context.Context, s *Stage) error {
 		return err
 	}
 	return s.whileHolding(ctx, func(*buyer) error {
-		for _, link := range s.Links {
-			link.Requests.Shut()
-			link.Replies.Shut()
-		}
-		s.Strike("the holder's process is cut off from the lock's server")
-		_, err := s.rivalsUntilAdmitted(ctx, 0)
-		s.heal()
-		s.Note("the network heals")
-		return err
+		return s.strike(ctx, Cut, "the holder's process is cut off from the lock's server", "the network heals", func() error {
+			_, err := s.rivalsUntilAdmitted(ctx, 0)
+			return err
+		})
 	})
 }
 
@@ -152,7 +160,7 @@ func lostReply(ctx context.Context, s *Stage) error {
 	if err := s.awaitTrip(ctx, lost, victim); err != nil {
 		return err
 	}
-	s.Strike("the server's reply to an acquire is lost")
+	s.Struck("the server's reply to an acquire is lost", 0)
 	// A library that tries again may now wait for its own lease to run out.
 	err = s.awaitAtMost(ctx, s.Lease/2, func() bool { return victim.finished || victim.waited })
 	s.heal()
@@ -174,7 +182,7 @@ func (s *Stage) stalledRelease(ctx context.Context, story string, which func(all
 	if err != nil {
 		return err
 	}
-	s.Strike(story)
+	s.Struck(story, 0)
 	second, err := s.rivalsUntilAdmitted(ctx, workload.AfterRead)
 	if err != nil {
 		return err
@@ -200,7 +208,7 @@ func (s *Stage) stallRelease(ctx context.Context, which func(all int) int) (*buy
 		return nil, err
 	}
 	if sum(sent.release) == 0 {
-		return nil, NotApplicable("this lock's release returns without having sent anything")
+		return nil, OutOfReach("this lock's release returns without having sent anything")
 	}
 	victim, err := s.haltVictim(ctx, workload.BeforeRelease)
 	if err != nil {

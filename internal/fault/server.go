@@ -3,25 +3,27 @@ package fault
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
 )
 
 // The scripts of the faults that strike the lock's server.
 
-func failover(ctx context.Context, s *Stage) error { return s.breakServer(ctx, false) }
+func failover(ctx context.Context, s *Stage) error { return s.breakServer(ctx, Failover, false) }
 
 func restart(ctx context.Context, s *Stage) error {
-	return s.breakServer(ctx, s.Server.Kind == strategies.Redlock)
+	return s.breakServer(ctx, Restart, s.Server.Kind == strategies.Redlock)
 }
 
 // breakServer breaks the server under a holder. With bareMajority the holder is
 // first kept from all the nodes that it can do without, the last ones.
-func (s *Stage) breakServer(ctx context.Context, bareMajority bool) error {
+func (s *Stage) breakServer(ctx context.Context, action Action, bareMajority bool) error {
 	// Before the rehearsal: a replica that got one of its grants and not the
 	// release would turn the rival away, and the lock would pass for safe.
-	if s.Server.BeforeLocking != nil {
-		if err := s.Server.BeforeLocking(ctx); err != nil {
+	if s.Server.FreezeReplica != nil {
+		if err := s.Server.FreezeReplica(ctx); err != nil {
 			return err
 		}
 	}
@@ -35,13 +37,24 @@ func (s *Stage) breakServer(ctx context.Context, bareMajority bool) error {
 		s.Note("the holder's process can reach only a bare majority of the nodes")
 	}
 	return s.whileHolding(ctx, func(*buyer) error {
-		s.Strike("the lock's server goes down")
-		story, err := s.Break(ctx)
-		if err != nil {
-			return fmt.Errorf("the server did not come back as planned: %w", err)
-		}
-		s.Note(story)
-		_, err = s.rival(ctx, rivalsWorker, 0)
-		return err
+		return s.strike(ctx, action, "the lock's server goes down", "", func() error {
+			_, err := s.rival(ctx, rivalsWorker, 0)
+			return err
+		})
 	})
 }
+
+// Whereabouts is no fault, but the test of whether a lock lives on the server that
+// it was given. The rival's process gets another, empty server of that kind, so only
+// a lock that is kept elsewhere can refuse it. Its error is then OutOfReach.
+var Whereabouts = &Fault{Reach: Holder, MinLease: longLease, Play: func(ctx context.Context, s *Stage) error {
+	news, err := s.rehearseIn(ctx, victimsWorker, rehearsalWait)
+	if err == nil && news.Err == "" {
+		news, err = s.rehearseIn(ctx, rivalsWorker, min(time.Second, s.Lease/3))
+		_, _ = s.rehearseIn(ctx, victimsWorker, 0) // the release, which spares the user's other server a stray lock
+		if err == nil && news.Outcome == workload.GaveUp {
+			return OutOfReach(fmt.Sprintf("this lock is not kept on the %s that lockbench gave it%s", s.Server.Kind, nameTheServer))
+		}
+	}
+	return Hopeless("there is no sale in this trial")
+}}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/conn/proxy"
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
@@ -38,19 +38,35 @@ type Stage struct {
 
 	Send func(worker int, instruction wire.Instruction)
 	News <-chan wire.Progress
-	// Strike records the blow, and Note any other step, for the trial's story.
-	Strike, Note func(text string)
+	// Struck records the blow, and Note any other step, for the trial's story.
+	Struck func(text string, effects audit.Effects)
+	Note   func(text string)
 
-	// Pause, Resume and Kill act on the victim's process.
-	Pause, Resume func() error
-	Kill          func()
-	// Links are the proxies between the victim's process and the lock's servers.
-	Links []*proxy.Proxy
-	// Server is the lock's. Break is its Break, with the watch on it suspended.
+	// Target is the victim's process, its links to the lock's servers, and those servers.
+	Target
 	Server *servers.Service
-	Break  func(ctx context.Context) (string, error)
 
 	buyers []*buyer
+}
+
+// strike does an action to the target, and ends it once meanwhile has returned.
+func (s *Stage) strike(ctx context.Context, action Action, story, ending string, meanwhile func() error) error {
+	s.Struck(story, action.Effects)
+	told, err := action.Begin(ctx, s.Target)
+	if err != nil {
+		return err
+	}
+	if told != "" {
+		s.Note(told)
+	}
+	err = meanwhile()
+	if ending != "" {
+		s.Note(ending)
+	}
+	if action.End != nil {
+		err = errors.Join(err, action.End(s.Target))
+	}
+	return err
 }
 
 // A buyer is the script's view of one of its buyers.
@@ -132,7 +148,12 @@ func (s *Stage) finish(ctx context.Context, b *buyer) error {
 // so another follows it until one is admitted or refused.
 func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*buyer, error) {
 	var failed *buyer
-	for deadline := time.Now().Add(patience); ; {
+	// Only a server that was broken needs long to answer again.
+	deadline := time.Now().Add(3 * time.Second)
+	if s.Break != nil {
+		deadline = time.Now().Add(patience)
+	}
+	for {
 		b := s.start(worker, 0, haltAt)
 		if err := s.await(ctx, patience, nil, b.stopped); err != nil {
 			return nil, err
@@ -144,7 +165,7 @@ func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*
 			return b, nil
 		}
 		if time.Now().After(deadline) || len(s.buyers) >= MaxBuyers/2 {
-			return nil, fmt.Errorf("no rival got an answer from the lock (%s)", b.err)
+			return nil, Hopeless(fmt.Sprintf("no rival got an answer from the lock (%s)", b.err))
 		}
 		if err := s.idle(ctx, 100*time.Millisecond); err != nil {
 			return nil, err

@@ -1,30 +1,48 @@
 package worker
 
 import (
+	"cmp"
+	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// A buyer makes attempts, one at a time.
+// A buyer makes attempts, one at a time. Under a cap on threads it stands for one
+// buyer after another.
 type buyer struct {
 	trial   *trial
 	attempt workload.Attempt
+	// stock is what its attempt has read, if it has.
+	stock int64
+	// round counts its attempts, where it is the same buyer in all.
+	round uint64
 }
 
 func (t *trial) newBuyer(number int) *buyer {
-	b := &buyer{trial: t, attempt: workload.Attempt{Buyer: number, Wait: t.plan.Wait}}
-	if t.plan.Clicks > 1 {
-		b.attempt.Person = number/t.plan.Clicks + 1
-	}
+	b := &buyer{trial: t, attempt: workload.Attempt{Wait: t.plan.Wait}}
+	b.become(number)
 	b.attempt.Saw = b.record
+	if t.plan.Aimed {
+		b.attempt.At = b.haltIfAimedAt
+	}
 	return b
 }
 
+func (b *buyer) become(number int) {
+	b.attempt.Buyer = number
+	if clicks := b.trial.plan.Clicks; clicks > 1 {
+		b.attempt.Person = number/clicks + 1
+	}
+}
+
 func (b *buyer) record(step workload.Step, value int64) {
+	if step == workload.Read {
+		b.stock = value
+	}
 	b.trial.journal.record(b.attempt.Buyer, b.attempt.Item, step, value)
 }
 
@@ -35,8 +53,15 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	if a.Key == "" || a.Item != item {
 		a.Item, a.Key = item, t.env.Key(item)
 	}
-	a.ID, a.Fence, a.Fenced = t.newOwner(), 0, false
+	number := t.attempts.Add(1)
+	b.stock, b.round = math.MaxInt64, b.round+1
+	a.ID, a.Fence, a.Fenced = t.plan.OrderID(number), 0, false
+	a.Seed = (uint64(t.plan.Seed)<<32^uint64(a.Buyer))*goldenRatio + b.round
 	b.record(workload.Arrived, scheduled)
+	if t.plan.KeepIDs {
+		a.Lane = cmp.Or(a.Lane, a.ID)
+		b.record(audit.Numbered, number)
+	}
 	outcome := workload.GaveUp
 	var err error
 	select {
@@ -45,16 +70,17 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 		outcome, err = t.opened.Seller.Sell(t.waits, a)
 	}
 	b.record(workload.Answered, int64(outcome))
+	if outcome == workload.Unknown {
+		a.Lane = ""
+	}
 	if err != nil {
 		t.errors.add(err)
 	}
 	return outcome, err
 }
 
-func (t *trial) newOwner() string {
-	var buffer [32]byte
-	return string(strconv.AppendInt(append(buffer[:0], t.ownerPrefix...), t.owners.Add(1), 10))
-}
+// goldenRatio spreads neighbouring seeds out, since PCG takes its seed as it comes.
+const goldenRatio = 0x9e3779b97f4a7c15
 
 const (
 	maxErrorTexts = 8

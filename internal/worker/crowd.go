@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -14,62 +15,94 @@ import (
 // A crowd is a worker's share of the ordinary buyers.
 type crowd struct {
 	*trial
-	members    []*buyer
+	// threads are as many as can be at work at once. The other buyers are only numbers.
+	threads    []*buyer
 	popularity workload.Popularity
 }
 
 func newCrowd(t *trial) *crowd {
 	c := &crowd{trial: t, popularity: workload.NewPopularity(t.plan.Items, t.plan.Skew)}
-	for number := t.plan.First; number < t.plan.Clients; number += t.plan.Stride {
-		c.members = append(c.members, t.newBuyer(number))
+	for i := range t.plan.AtOnce() {
+		c.threads = append(c.threads, t.newBuyer(c.number(i)))
 	}
 	return c
 }
 
+// number is that of the worker's nth buyer.
+func (c *crowd) number(nth int) int { return c.plan.First + nth*c.plan.Stride }
+
+func (c *crowd) capped() bool { return len(c.threads) < c.plan.Buyers() }
+
 // random is one of the seed's independent streams.
 func (c *crowd) random(stream int) *rand.Rand {
-	// Neighbouring streams are spread out, since PCG takes its seed as it comes.
-	return rand.New(rand.NewPCG(uint64(c.plan.Seed), uint64(stream+1)*0x9e3779b97f4a7c15))
+	return rand.New(rand.NewPCG(uint64(c.plan.Seed), uint64(stream+1)*goldenRatio))
 }
 
-func (c *crowd) run(start int64) {
-	if len(c.members) == 0 {
+// run leaves out the first arrivals, which a killed worker in this place has taken.
+func (c *crowd) run(start, skip int64) {
+	if len(c.threads) == 0 {
 		return
 	}
 	_ = clock.SleepUntil(c.waits, start) // if the sale is stopped, each buyer finds that out
 	c.markOpening()
 	if c.plan.Duration == 0 {
-		c.rush(start)
+		c.rush(start, int(skip))
 		return
 	}
 	length := c.plan.Warmup + c.plan.Duration
 	time.AfterFunc(length+wire.Drain-clock.Since(start), c.stopWaits)
-	if c.plan.Rate > 0 {
-		c.openLoop(start, length)
-	} else {
+	switch {
+	case c.plan.Rate > 0:
+		c.openLoop(start, length, skip)
+	case c.capped():
+		c.queuedLoop(start + int64(length))
+	default:
 		c.closedLoop(start + int64(length))
 	}
 }
 
 // rush sends every buyer once. One person's clicks share an instant and an item.
-func (c *crowd) rush(start int64) {
+func (c *crowd) rush(start int64, skip int) {
 	people := (c.plan.Clients + c.plan.Clicks - 1) / c.plan.Clicks
-	for _, b := range c.members {
-		person := b.attempt.Buyer / c.plan.Clicks
-		scheduled := start + int64(float64(c.plan.Ramp)*float64(person)/float64(people))
-		if c.plan.Ramp > 0 && clock.SleepUntil(c.waits, scheduled) != nil {
-			return
-		}
-		item := 0
+	// arrive waits for a buyer's time, and gives up if the sale is stopped before it.
+	arrive := func(nth int) (item int, scheduled int64, arrived bool) {
+		person := c.number(nth) / c.plan.Clicks
+		scheduled = start + int64(float64(c.plan.Ramp)*float64(person)/float64(people))
 		if c.plan.Items > 1 {
 			item = c.popularity.Pick(c.random(person))
 		}
-		c.buyers.Go(func() { _, _ = b.buy(item, scheduled) })
+		return item, scheduled, c.plan.Ramp == 0 || clock.SleepUntil(c.waits, scheduled) == nil
+	}
+	if !c.capped() {
+		for nth := skip; nth < len(c.threads); nth++ {
+			item, scheduled, arrived := arrive(nth)
+			if !arrived {
+				return
+			}
+			c.buyers.Go(func() { _, _ = c.threads[nth].buy(item, scheduled) })
+		}
+		return
+	}
+	var taken atomic.Int64
+	taken.Store(int64(skip))
+	buyers := int64(c.plan.Buyers())
+	for _, b := range c.threads {
+		c.buyers.Go(func() {
+			for n := taken.Add(1); n <= buyers; n = taken.Add(1) {
+				item, scheduled, arrived := arrive(int(n - 1))
+				if !arrived {
+					return
+				}
+				b.become(c.number(int(n - 1)))
+				b.round = 0
+				_, _ = b.buy(item, scheduled)
+			}
+		})
 	}
 }
 
 func (c *crowd) closedLoop(end int64) {
-	for _, b := range c.members {
+	for _, b := range c.threads {
 		random := c.random(b.attempt.Buyer)
 		c.buyers.Go(func() {
 			for now := clock.Now(); now < end && c.waits.Err() == nil; now = clock.Now() {
@@ -79,16 +112,45 @@ func (c *crowd) closedLoop(end int64) {
 	}
 }
 
-// openLoop hands each arrival to a free client. While none is free the schedule
+// queuedLoop is a closed loop whose buyers queue for a thread, which is in their latency.
+func (c *crowd) queuedLoop(end int64) {
+	type queued struct {
+		number int
+		since  int64
+	}
+	queue, now := make(chan queued, c.plan.Buyers()), clock.Now()
+	for nth := range cap(queue) {
+		queue <- queued{c.number(nth), now}
+	}
+	for _, b := range c.threads {
+		random := c.random(b.attempt.Buyer)
+		c.buyers.Go(func() {
+			for {
+				select {
+				case next := <-queue:
+					b.become(next.number)
+					_, _ = b.buy(c.popularity.Pick(random), next.since)
+					if now := clock.Now(); now < end && c.waits.Err() == nil {
+						queue <- queued{next.number, now}
+					}
+				default:
+					return
+				}
+			}
+		})
+	}
+}
+
+// openLoop hands each arrival to a free thread. While none is free the schedule
 // itself is the queue, so a backlog takes no memory and its wait is still timed.
-func (c *crowd) openLoop(start int64, length time.Duration) {
+func (c *crowd) openLoop(start int64, length time.Duration, skip int64) {
 	type arrival struct {
 		item int
 		at   int64
 	}
 	arrivals := make(chan arrival)
 	defer close(arrivals)
-	for _, b := range c.members {
+	for _, b := range c.threads {
 		c.buyers.Go(func() {
 			for a := range arrivals {
 				_, _ = b.buy(a.item, a.at)
@@ -97,11 +159,14 @@ func (c *crowd) openLoop(start int64, length time.Duration) {
 	}
 	random := c.random(c.plan.First)
 	for offset := range c.schedule(length, random) {
-		at := start + int64(offset)
-		if clock.SleepUntil(c.waits, at) != nil && at > clock.Now() {
+		next := arrival{c.popularity.Pick(random), start + int64(offset)}
+		if skip--; skip >= 0 {
+			continue
+		}
+		if clock.SleepUntil(c.waits, next.at) != nil && next.at > clock.Now() {
 			return // stopped early; what was due by then has been counted
 		}
-		arrivals <- arrival{c.popularity.Pick(random), at}
+		arrivals <- next
 	}
 }
 
@@ -115,7 +180,7 @@ func (c *crowd) schedule(length time.Duration, random *rand.Rand) iter.Seq[time.
 	clientsBefore := p.First*(p.Clients/p.Stride) + min(p.First, p.Clients%p.Stride)
 	share := func(of time.Duration) int64 {
 		perClient := p.Rate * of.Seconds() / float64(p.Clients)
-		return int64(math.Round(perClient*float64(clientsBefore+len(c.members))) - math.Round(perClient*float64(clientsBefore)))
+		return int64(math.Round(perClient*float64(clientsBefore+p.Buyers())) - math.Round(perClient*float64(clientsBefore)))
 	}
 	return func(yield func(time.Duration) bool) {
 		for at := range workload.PoissonArrivals(share(p.Warmup), p.Warmup, random) {

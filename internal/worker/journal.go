@@ -16,14 +16,17 @@ const (
 	// have broken it.
 	pulseEvery = 10 * time.Millisecond
 	stallAfter = 5 * pulseEvery
-	// maxBatch makes buyers wait for a coordinator that has fallen behind.
-	maxBatch = 4 << 20
+	// Buyers wait for a coordinator that has fallen behind: first the new ones, and
+	// then, with room left for notes of stalls, those under way.
+	fullForArrivals = 4 << 20
+	full            = wire.MaxBatch - 1<<20
 )
 
 // A journal records a worker's events and sends them in batches. The clock is
 // read under its mutex, so events are in order and a watermark is a true promise.
 type journal struct {
-	conn *wire.Conn
+	conn   *wire.Conn
+	mirror *wire.Mirror // nil unless a fault may kill this process
 
 	mu      sync.Mutex
 	drained sync.Cond
@@ -43,11 +46,14 @@ func newJournal(conn *wire.Conn) *journal {
 // record allocates nothing once the two buffers have grown.
 func (j *journal) record(buyer, item int, step workload.Step, value int64) {
 	j.mu.Lock()
-	for step == workload.Arrived && len(j.batch) > maxBatch {
+	for step == workload.Arrived && len(j.batch) > fullForArrivals || len(j.batch) > full {
 		j.drained.Wait()
 	}
 	now := j.tick()
 	j.batch = wire.AppendEvent(j.batch, audit.Event{At: now, Value: value, Buyer: int32(buyer), Item: int32(item), Step: step})
+	if j.mirror != nil {
+		j.mirror.Copy(j.batch)
+	}
 	j.mu.Unlock()
 }
 
@@ -75,6 +81,10 @@ func (j *journal) flush(report wire.Report) {
 	defer j.flushing.Unlock()
 	j.mu.Lock()
 	report.Watermark = j.tick()
+	if j.mirror != nil {
+		j.mirror.Copy(j.batch)
+		j.mirror.Turn()
+	}
 	report.Events, j.batch = j.batch, j.spare[:0]
 	j.drained.Broadcast()
 	j.mu.Unlock()

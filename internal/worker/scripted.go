@@ -1,6 +1,9 @@
 package worker
 
 import (
+	"errors"
+	"time"
+
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
@@ -19,7 +22,10 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 	b := t.newBuyer(instruction.Buyer)
 	b.attempt.Wait, b.attempt.Scripted = instruction.Wait, true
-	if b.attempt.Person > 0 {
+	switch {
+	case t.locksPerson:
+		b.attempt.Person = t.plan.Clients + 1 // or they would not meet at one lock
+	case b.attempt.Person > 0:
 		b.attempt.Person = instruction.Buyer + 1 // nobody else's
 	}
 	admitted := false
@@ -60,13 +66,13 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 // rehearse takes the lock, or gives it back, so that the coordinator can count
 // the requests of each. Nothing is recorded or metered.
-func (t *trial) rehearse() {
+func (t *trial) rehearse(wait time.Duration) {
 	var err error
 	if hold := t.rehearsal; hold != nil {
 		t.rehearsal, err = nil, hold.Release(t.waits)
 	} else {
 		var hold strategies.Hold
-		request := strategies.Request{Key: t.env.Key(0), Owner: t.newOwner(), Wait: t.plan.Wait}
+		request := strategies.Request{Key: t.env.Key(0), Owner: t.plan.OrderID(t.attempts.Add(1)), Wait: wait}
 		if hold, err = t.opened.Locker.Acquire(t.waits, request); err == nil {
 			t.rehearsal = &hold
 		}
@@ -74,7 +80,10 @@ func (t *trial) rehearse() {
 	t.before = t.totals()
 	finished := wire.Progress{Buyer: wire.Rehearser, Stage: wire.Finished}
 	if err != nil {
-		finished.Err = err.Error()
+		finished.Outcome, finished.Err = workload.Failed, err.Error()
+	}
+	if errors.Is(err, strategies.ErrNotAcquired) {
+		finished.Outcome = workload.GaveUp
 	}
 	t.journal.flush(wire.Report{Progress: &finished})
 }

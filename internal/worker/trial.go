@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"os"
 	"runtime"
@@ -40,11 +39,14 @@ type trial struct {
 	stopWaits context.CancelFunc
 	buyers    sync.WaitGroup
 
-	ownerPrefix string
-	owners      atomic.Int64
+	attempts atomic.Int64
 
-	halted    map[int]chan workload.Action
-	rehearsal *strategies.Hold
+	halted      map[int]chan workload.Action
+	rehearsal   *strategies.Hold
+	locksPerson bool
+	// aim is the one of aims that is still looking.
+	aims map[int]*aim
+	aim  atomic.Pointer[aim]
 
 	// The totals of connecting and rehearsing, which are no part of the sale.
 	before wire.Done
@@ -52,12 +54,18 @@ type trial struct {
 }
 
 func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Instruction, plan wire.Plan, known catalog.Catalog) error {
-	t := &trial{plan: plan, env: plan.Env(), ownerPrefix: rand.Text()[:12] + "-", halted: map[int]chan workload.Action{}}
+	t := &trial{plan: plan, env: plan.Env(), aims: map[int]*aim{}, halted: map[int]chan workload.Action{}}
 	t.waits, t.stopWaits = context.WithCancel(ctx)
 	defer t.stopWaits()
 	entry, err := known.For(plan)
 	if err != nil {
 		return err
+	}
+	t.journal, t.locksPerson = newJournal(conn), entry.LocksPerson
+	if plan.Mirror != "" {
+		if t.journal.mirror, err = wire.OpenMirror(plan.Mirror); err != nil {
+			return err
+		}
 	}
 	if t.opened, err = entry.Connect(ctx, plan); err != nil {
 		return err
@@ -71,15 +79,23 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 	crowd := newCrowd(t)
 	t.before = t.totals()
 
-	t.journal = newJournal(conn)
+	t.journal.last = clock.Now() // connecting was no stall
 	t.journal.flush(wire.Report{Ready: &ready})
-	stopJournal := t.journal.run()
-	err = t.obey(ctx, instructions, crowd, broken)
-	if err != nil {
-		stopJournal()
+	stopJournal := sync.OnceFunc(t.journal.run())
+	defer stopJournal()
+	if err := t.obey(ctx, instructions, crowd, broken); err != nil {
 		return err
 	}
 	done := t.summary()
+	if drainer, storesLater := t.opened.Inner.(workload.Drainer); storesLater {
+		var since time.Duration
+		if since, err = drainer.Drain(ctx); err != nil {
+			return err
+		}
+		if since >= 0 {
+			done.LastOrder = clock.Now() - int64(since)
+		}
+	}
 	t.opened.Close()
 	stopJournal()
 	t.journal.flush(wire.Report{Done: &done})
@@ -111,14 +127,18 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 		case instruction := <-instructions:
 			switch instruction.Kind {
 			case wire.Rehearse:
-				t.rehearse()
+				t.rehearse(instruction.Wait)
 			case wire.Buy:
 				t.startScripted(instruction)
 			case wire.Resume:
 				t.halted[instruction.Buyer] <- instruction.Action
+			case wire.Aim:
+				t.takeAim(instruction.Buyer)
+			case wire.Disarm:
+				t.disarm(instruction.Buyer)
 			case wire.Open:
 				if t.waits.Err() == nil {
-					t.buyers.Go(func() { crowd.run(instruction.At) })
+					t.buyers.Go(func() { crowd.run(instruction.At, instruction.Skip) })
 					finish()
 				}
 			case wire.Stop:

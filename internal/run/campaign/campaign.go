@@ -3,9 +3,9 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/run/service"
@@ -33,14 +34,17 @@ type Config struct {
 	Faults          []*fault.Fault
 	FaultsNamed     bool
 
-	// Sale's Clients, Hold and Rate come from the lists.
-	Sale    wire.Sale
-	Clients []int
-	Holds   []time.Duration
-	Rates   []float64
-	Repeat  int
-	Trace   bool
-	AddRTT  time.Duration
+	During fault.During
+
+	// Sale has the first value of each of the lists that are swept.
+	Sale wire.Sale
+	Sweep
+	Repeat int
+	Trace  bool
+	// Distances are those of --add-rtt that name a server.
+	Distances map[strategies.Server]time.Duration
+	// History, if set, is the folder for each trial's events.
+	History string
 
 	// Gate is nil without --require. Search is "rate" or "clients" under capacity.
 	Gate   *gate.Gate
@@ -58,6 +62,8 @@ type Watcher interface {
 	Planned(steps int)
 	// Tried tells of a trial of result. With counts set, one planned step is over.
 	Tried(result results.Result, trial *results.Trial, counts bool)
+	// Note tells of work that is no planned step.
+	Note(text string)
 }
 
 // A Campaign is one run.
@@ -67,9 +73,10 @@ type Campaign struct {
 	fleet  *servers.Fleet
 	trials atomic.Int64
 
-	mu      sync.Mutex
-	cells   []*cell
-	watcher Watcher
+	mu       sync.Mutex
+	cells    []*cell
+	watcher  Watcher
+	labeller label.Labeller
 }
 
 // New returns a campaign that has started nothing yet.
@@ -95,11 +102,14 @@ func (c *Campaign) Run(ctx context.Context, watcher Watcher) error {
 			return err
 		}
 	}
-	return nil
+	return c.shrinkAll(ctx)
 }
 
 // Close cleans up the user's servers and stops the private ones.
-func (c *Campaign) Close() error { return c.fleet.Close() }
+func (c *Campaign) Close() error {
+	c.Shop.Close()
+	return c.fleet.Close()
+}
 
 // Results are those that were skipped or have a trial. Call it from the Watcher,
 // or after Run.
@@ -113,39 +123,13 @@ func (c *Campaign) Results() []results.Result {
 	return all
 }
 
-// Misses has a line for each way in which a result fails --require.
-func (c *Campaign) Misses() (lines []string) {
-	for _, cell := range c.cells {
-		result := cell.result
-		switch {
-		case c.Gate == nil, cell.meaningless && !c.FaultsNamed:
-		case result.Capacity == nil:
-			for _, miss := range c.Gate.Misses(result) {
-				lines = append(lines, c.Label(result)+": "+miss.Text)
-			}
-		case cell.answer == 0:
-			lines = append(lines, c.Label(result)+": no load passed: "+result.Capacity.Detail)
-		}
-	}
-	return lines
-}
-
 // Label names a result by its strategy, its fault and whatever is swept.
-func (c *Campaign) Label(r results.Result) string {
-	parts := []string{r.Strategy}
-	if r.Fault != "" {
-		parts = append(parts, r.Fault)
-	}
-	if len(c.Clients) > 1 {
-		parts = append(parts, fmt.Sprintf("clients %d", r.Clients))
-	}
-	if len(c.Holds) > 1 {
-		parts = append(parts, fmt.Sprintf("hold %gms", r.HoldMs))
-	}
-	if len(c.Rates) > 1 {
-		parts = append(parts, fmt.Sprintf("rate %g", r.Rate))
-	}
-	return strings.Join(parts, ", ")
+func (c *Campaign) Label(r results.Result) string { return c.labeller.Name(&r) }
+
+func (c *Campaign) note(text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watcher.Note(text)
 }
 
 // A job is one trial of one cell.
@@ -182,36 +166,50 @@ const rerunsOfVoid = 2
 func (c *Campaign) runJob(ctx context.Context, j job) error {
 	trial := j.cell.trial
 	trial.Seed += int64(j.round)
+	trial.During = j.cell.schedule(trial)
 	report, err := c.try(ctx, j.cell, trial)
 	for rerun := 0; err == nil && report.Void && rerun < rerunsOfVoid; rerun++ {
 		report, err = c.try(ctx, j.cell, trial)
 	}
-	if reason, skipped := errors.AsType[fault.NotApplicable](err); skipped {
-		c.skip(j.cell, string(reason))
+	if coordinator.Skips(err) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if len(j.cell.result.Trials) == 0 {
+			j.cell.skip(err)
+		}
+		c.watcher.Tried(j.cell.result, nil, true)
 		return nil
 	}
 	return c.keep(ctx, j.cell, report, err, true)
 }
 
-// try runs one trial, on a lock server of its own if the fault breaks that.
-func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (coordinator.Report, error) {
-	trial.Namespace = fmt.Sprintf("%s_%d", c.name, c.trials.Add(1))
-	if trial.Fault != nil && trial.Fault.Reach == fault.Server {
-		fragile, err := c.fleet.Fragile(ctx, trial.Entry.Needs, trial.Fault.Breakage)
-		if reason, absent := errors.AsType[servers.NotAtHand](err); absent {
-			err = fault.NotApplicable(reason)
-		}
-		if err != nil {
-			return coordinator.Report{}, err
-		}
-		defer fragile.Close()
-		trial.Lock = fragile
+// try runs one trial, on servers of its own where a fault breaks them.
+func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
+	trial.Namespace = c.newNamespace()
+	own, err := c.giveBreakableServers(ctx, &trial)
+	for _, server := range own {
+		defer server.Close()
+	}
+	if err != nil {
+		return report, err
+	}
+	if len(own) > 0 {
 		c.mu.Lock()
 		cell.result.Servers = describeServers(trial)
 		c.mu.Unlock()
 	}
-	return coordinator.Run(ctx, trial)
+	if c.History == "" {
+		return coordinator.Run(ctx, trial)
+	}
+	finish, err := c.saveHistory(&trial)
+	if err != nil {
+		return report, err
+	}
+	report, err = coordinator.Run(ctx, trial)
+	return report, cmp.Or(err, finish())
 }
+
+func (c *Campaign) newNamespace() string { return fmt.Sprintf("%s_%d", c.name, c.trials.Add(1)) }
 
 // keep adds a trial to its result, unless it was interrupted or never began.
 func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Report, err error, counts bool) error {
@@ -223,6 +221,8 @@ func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Repo
 	if report.Verdict != "" {
 		result := &cell.result
 		result.Skipped, result.LeaseMs, result.PipeMs = "", results.Ms(report.Lease), results.Ms(report.Pipe)
+		result.Fenced = result.Fenced || report.Fenced
+		report.Warnings = append(report.Warnings, cell.remarks...)
 		result.Trials = append(result.Trials, report.Trial)
 		c.watcher.Tried(*result, &report.Trial, counts)
 	}
@@ -230,13 +230,4 @@ func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Repo
 		return fmt.Errorf("%s: %w", c.Label(cell.result), err)
 	}
 	return nil
-}
-
-func (c *Campaign) skip(cell *cell, reason string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(cell.result.Trials) == 0 {
-		cell.result.Skipped = reason
-	}
-	c.watcher.Tried(cell.result, nil, true)
 }

@@ -1,18 +1,20 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/launch"
+	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -21,40 +23,63 @@ import (
 type cell struct {
 	trial  coordinator.Trial
 	result results.Result
-	// meaningless marks a fault that could never strike this strategy.
-	meaningless bool
-	// answer is a capacity search's.
-	answer float64
+	// procs is as asked for: the trial has no more than it has buyers.
+	procs int
+	// during has those kinds of strike that can reach this strategy.
+	during fault.During
+	// remarks are warnings for each of its trials.
+	remarks []string
 }
+
+// skip gives the reason why the cell cannot be had.
+func (c *cell) skip(reason error) {
+	_, inapplicable := errors.AsType[fault.NotApplicable](reason)
+	_, noSuch := errors.AsType[servers.NoSuchBreakage](reason)
+	c.result.Skipped, c.result.Inapplicable = reason.Error(), inapplicable || noSuch
+}
+
+// A Refusal is the error of flags that make no sense together, where it takes the
+// servers to find that out.
+type Refusal struct{ error }
 
 // plan finds the servers and checks every cell, so that whatever would stop the
 // run is refused before the first sale.
 func (c *Campaign) plan(ctx context.Context) error {
 	c.startServers(ctx)
-	faults, rates := c.Faults, c.Rates
+	faults := c.Faults
 	if len(faults) == 0 {
 		faults = []*fault.Fault{nil}
 	}
-	if len(rates) == 0 {
-		rates = []float64{0}
+	type key struct {
+		sale     wire.Sale
+		strategy string
 	}
 	var cells []*cell
-	for _, clients := range c.Clients {
-		for _, hold := range c.Holds {
-			for _, rate := range rates {
-				for _, entry := range c.Strategies {
-					for _, f := range faults {
-						cell := c.newCell(entry, f, clients, hold, rate)
-						if err := c.equip(ctx, cell); err != nil {
-							return err
-						}
-						cells = append(cells, cell)
-					}
+	var planned []results.Result
+	seen := map[key]bool{}
+	for _, sale := range c.Sales() {
+		for _, entry := range c.Strategies {
+			sale := sale
+			if !entry.Splits() {
+				sale.Segments = 1
+			}
+			if seen[key{sale, entry.Name}] {
+				continue
+			}
+			seen[key{sale, entry.Name}] = true
+			for _, f := range faults {
+				cell := c.newCell(entry, f, sale)
+				if err := c.equip(ctx, cell); err != nil {
+					return err
 				}
+				cells, planned = append(cells, cell), append(planned, cell.result)
 			}
 		}
 	}
-	c.cells = cells
+	if err := c.examineUsersLocks(ctx, cells); err != nil {
+		return err
+	}
+	c.cells, c.labeller = cells, label.For(planned)
 	return nil
 }
 
@@ -70,59 +95,52 @@ func (c *Campaign) startServers(ctx context.Context) {
 	starting.Wait()
 }
 
-func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, clients int, hold time.Duration, rate float64) *cell {
-	t := coordinator.Trial{
-		Sale: c.Sale, Entry: entry, Fault: f, Trace: c.Trace, AddRTT: c.AddRTT,
-		TLSCA: c.Servers.TLSCA, Launcher: c.Launcher,
-	}
-	t.Clients, t.Hold, t.Rate = clients, hold, rate
+func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) *cell {
+	t := coordinator.Trial{Sale: sale, Entry: entry, Fault: f, Trace: c.Trace, Distances: c.Distances, TLSCA: c.Servers.TLSCA, Launcher: c.Launcher}
 	result := results.Result{
-		Strategy: entry.Name, Clients: clients, HoldMs: results.Ms(hold), Rate: rate,
-		LockFree: entry.LockFree,
-		Servers:  []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
+		Strategy: entry.Name, Clients: sale.Clients, HoldMs: results.Ms(sale.Hold), Rate: sale.Rate, LockFree: entry.LockFree,
+		Procs: sale.Procs, Items: sale.Items, Segments: sale.Segments, Threads: sale.Threads, Pool: sale.Pool, AddRTTMs: results.Ms(sale.AddRTT),
+		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
 	}
 	if f == nil {
-		t.Procs = min(t.Procs, clients)
+		t.Procs = min(t.Procs, t.Clients)
 	} else {
 		result.Fault, t.TTL = f.Name, max(t.TTL, f.MinLease)
 	}
-	return &cell{trial: t, result: result}
+	return &cell{trial: t, result: result, procs: sale.Procs}
 }
 
 // equip gives a cell its servers, or marks it as skipped.
-func (c *Campaign) equip(ctx context.Context, cell *cell) (err error) {
+func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 	t := &cell.trial
 	if t.Fault != nil {
 		if err := t.Fault.Check(t.Entry); err != nil {
-			cell.result.Skipped, cell.meaningless = err.Error(), !t.Fault.Pauses
+			cell.skip(err)
 			return nil //nolint:nilerr // a skipped row, not a failure
 		}
 	}
-	if t.Entry.Service {
-		t.Shop = c.Shop
-		return t.CheckLimits()
+	if !t.Entry.Service {
+		if _, err := c.service(ctx, c.Store); err != nil {
+			return fmt.Errorf("--store %s: %w", c.Store, err)
+		}
 	}
-	if _, err := c.service(ctx, c.Store); err != nil {
-		return fmt.Errorf("--store %s: %w", c.Store, err)
+	err := c.findServers(ctx, t)
+	if err == nil {
+		if err = t.CheckSense(); err != nil && !coordinator.Skips(err) {
+			err = Refusal{err}
+		}
 	}
-	if t.Store, err = c.storeFor(ctx, t.Entry); err == nil {
-		t.Lock, err = c.service(ctx, t.Entry.Needs)
-	}
-	if err == nil && t.Entry.NeedsRealRedis && t.Lock != nil && t.Lock.Info.Origin == results.OriginEmbedded {
-		err = servers.NotAtHand("the embedded stand-in cannot run it; install redis-server, or give --redis")
-	}
-	if reason, absent := errors.AsType[servers.NotAtHand](err); absent {
+	if _, senseless := errors.AsType[Refusal](err); senseless || coordinator.Skips(err) {
 		if c.StrategiesNamed {
 			return fmt.Errorf("%s cannot run: %w", t.Entry.Name, err)
 		}
-		cell.result.Skipped = string(reason)
+		cell.skip(err)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 
-	t.Environment = c.environment(t.Store)
 	cell.result.Servers = describeServers(*t)
 	for _, server := range cell.result.Servers {
 		cell.result.Embedded = cell.result.Embedded || server.Origin == results.OriginEmbedded
@@ -130,7 +148,35 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) (err error) {
 	if cell.result.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
 		return errors.New("the embedded stand-in's speeds are not Redis's, so no speed can be required of it: install redis-server, or give --redis")
 	}
-	return t.CheckLimits()
+	if err := c.aim(cell); err != nil || cell.result.Skipped != "" {
+		return err
+	}
+	return cmp.Or(t.CheckLimits(), t.CheckRoom(ctx))
+}
+
+func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err error) {
+	if t.Entry.Service {
+		t.Shop, t.Named = c.Shop, map[strategies.Server]*servers.Service{}
+		for _, kind := range c.Shop.Servers() {
+			if t.Named[kind], err = c.service(ctx, kind); err != nil {
+				return err
+			}
+			t.Lock = cmp.Or(t.Lock, t.Named[kind])
+		}
+		return nil
+	}
+	if t.Store, err = c.storeFor(ctx, t.Entry); err != nil {
+		return err
+	}
+	t.Environment = c.environment(t.Store)
+	switch t.Lock, err = c.service(ctx, t.Entry.Needs); {
+	case err != nil || t.Lock == nil:
+	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
+		err = servers.NotAtHand("the embedded stand-in cannot run it; install redis-server, or give --redis")
+	case t.Entry.UsersOwn && t.Lock.Pooler:
+		err = servers.NotAtHand("--postgres is a pooler in transaction mode, where a session's lock would stay behind in another client's session: give the server's own address")
+	}
+	return err
 }
 
 // service is nil for no server.
@@ -165,7 +211,7 @@ func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.
 	return nil, servers.NotAtHand("it needs a SQL store; install mariadb-server or postgresql, or give --mysql or --postgres")
 }
 
-// environment tells an adapter of the servers in use beside its Redis.
+// environment tells an adapter of the servers in use. Its lock's own is added later.
 func (c *Campaign) environment(store *servers.Service) map[string]string {
 	environment := map[string]string{Variable(store.Kind): store.Addresses[0]}
 	for kind, address := range c.Servers.Given {
@@ -177,12 +223,17 @@ func (c *Campaign) environment(store *servers.Service) map[string]string {
 // Variable is the environment variable that holds the address of a kind of server.
 func Variable(kind strategies.Server) string { return "LOCKBENCH_" + strings.ToUpper(string(kind)) }
 
-func describeServers(t coordinator.Trial) (all []results.Server) {
+func describeServers(t coordinator.Trial) []results.Server {
+	all := []results.Server{}
 	if t.Lock != nil {
 		all = append(all, t.Lock.Info)
 		all[0].Role = "lock"
 	}
-	store := t.Store.Info
-	store.Role = "store"
-	return append(all, store)
+	for _, server := range t.Services() {
+		if server == t.Store || server != t.Lock {
+			all = append(all, server.Info)
+			all[len(all)-1].Role = "store"
+		}
+	}
+	return all
 }

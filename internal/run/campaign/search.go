@@ -21,7 +21,9 @@ const (
 // The highest loads, of a search and of the flags.
 const (
 	MaxClients = 100_000
-	MaxRate    = 1_000_000
+	// MaxQueuedClients applies under a cap on threads.
+	MaxQueuedClients = 10_000_000
+	MaxRate          = 1_000_000
 )
 
 // An answer is confirmed by a steady trial so many times as long, or by so many
@@ -35,7 +37,10 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 	cells := c.runnable()
 	c.watcher.Planned(len(cells))
 	for _, cell := range cells {
-		if err := c.search(ctx, cell); err != nil {
+		if err := c.search(ctx, cell); coordinator.Skips(err) {
+			cell.result.Trials = []results.Trial{}
+			cell.skip(err)
+		} else if err != nil {
 			return err
 		}
 		c.watcher.Tried(cell.result, nil, true)
@@ -47,7 +52,8 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	found := &results.Capacity{}
 	bounds := capacity.Range{Start: 50, Highest: MaxRate}
 	var limit capacity.Limit
-	if cell.trial.Entry.Holds {
+	hasCeiling := cell.trial.Entry.Holds && !cell.trial.Entry.LocksPerson
+	if hasCeiling {
 		alone, err := c.survey(ctx, cell, 1)
 		if err != nil {
 			return err
@@ -60,7 +66,10 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 		if err != nil {
 			return err
 		}
-		found.CeilingPerSec = max(found.CeilingPerSec, capacity.Ceiling(crowded.Trial))
+		if hasCeiling {
+			t := cell.trial
+			found.CeilingPerSec = max(found.CeilingPerSec, capacity.Ceiling(crowded.Trial)) * capacity.Locks(t.Items, t.Segments, t.Skew)
+		}
 		bounds.Start = crowded.SalesPerSec / 2
 		if crowded.Verdict == results.Unsafe {
 			limit = capacity.Safety(crowded.Trial)
@@ -70,11 +79,15 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	}
 	if c.Search == SearchClients {
 		bounds = capacity.Range{Start: float64(cell.trial.Clients), Highest: MaxClients, Whole: true}
+		if cell.trial.Threads > 0 {
+			bounds.Highest = MaxQueuedClients
+		}
 	}
 
+	var answer float64
 	if !limit.Fatal {
 		var err error
-		cell.answer, limit, err = capacity.Search(bounds, func(load float64, confirming bool) (capacity.Limit, error) {
+		answer, limit, err = capacity.Search(bounds, func(load float64, confirming bool) (capacity.Limit, error) {
 			return c.probe(ctx, cell, load, confirming)
 		})
 		if err != nil {
@@ -83,9 +96,9 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	}
 	found.LimitedBy, found.Detail = limit.By, limit.Detail
 	if c.Search == SearchClients {
-		found.Clients = new(int(cell.answer))
+		found.Clients = new(int(answer))
 	} else {
-		found.Rate = new(cell.answer)
+		found.Rate = new(answer)
 	}
 	cell.result.Capacity = found
 	return nil
@@ -93,8 +106,8 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 
 // survey is a short closed loop that is no step of the search.
 func (c *Campaign) survey(ctx context.Context, cell *cell, clients int) (coordinator.Report, error) {
-	t := c.withClients(cell.trial, clients)
-	t.Stock, t.Clicks, t.Ramp, t.Warmup = 0, 1, 0, 0
+	t := cell.withClients(clients)
+	t.Stock, t.Clicks, t.Ramp, t.Warmup, t.During = 0, 1, 0, 0, nil
 	t.Duration = max(500*time.Millisecond, 5*t.Hold)
 	report, err := c.try(ctx, cell, t)
 	if err != nil {
@@ -104,15 +117,16 @@ func (c *Campaign) survey(ctx context.Context, cell *cell, clients int) (coordin
 	return report, err
 }
 
-func (c *Campaign) withClients(t coordinator.Trial, clients int) coordinator.Trial {
-	t.Clients, t.Procs = clients, min(c.Sale.Procs, clients)
+func (c *cell) withClients(clients int) coordinator.Trial {
+	t := c.trial
+	t.Clients, t.Procs = clients, min(c.procs, clients)
 	return t
 }
 
 func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirming bool) (limit capacity.Limit, err error) {
 	t, step, times := cell.trial, results.Step{Confirming: confirming}, 1
 	if c.Search == SearchClients {
-		t, step.Clients = c.withClients(t, int(load)), int(load)
+		t, step.Clients = cell.withClients(int(load)), int(load)
 		if err := t.CheckLimits(); err != nil {
 			return capacity.Limit{By: "generator", Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
 		}
@@ -127,6 +141,7 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	}
 	for ; times > 0 && limit.By == "" && err == nil; times-- {
 		t.Seed++
+		t.During = cell.schedule(t)
 		limit, err = c.step(ctx, cell, t, step)
 	}
 	if c.Search == SearchClients {

@@ -10,9 +10,11 @@ import (
 
 // Judge tells whether a step passed. Beyond the user's requirements it must be
 // safe, serve everyone unless they say otherwise, and keep up with an open loop.
+// Under strikes some go unserved at any load.
 func Judge(result results.Result, required *gate.Gate) Limit {
 	trial := result.Trials[0]
-	if trial.Verdict != results.Safe {
+	// A strike may well make two holders, and the user can still require "safe".
+	if survived := trial.Verdict == results.Overlap && trial.During != ""; trial.Verdict != results.Safe && !survived {
 		return Safety(trial)
 	}
 	limit := judgeLoad(result, required)
@@ -24,6 +26,9 @@ func Judge(result results.Result, required *gate.Gate) Limit {
 
 // Safety is the limit of a trial that was not safe.
 func Safety(trial results.Trial) Limit {
+	if errors := trial.Outcomes.Failed + trial.Outcomes.Unknown; trial.Verdict == results.Inconclusive && errors > 0 && trial.During == "" {
+		return Limit{By: "errors", Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors, trial.Attempts, trial.Evidence)}
+	}
 	return Limit{By: "safety", Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
 }
 
@@ -39,7 +44,7 @@ func judgeLoad(result results.Result, required *gate.Gate) Limit {
 			return Limit{By: "backlog", Detail: fmt.Sprintf("the backlog grew by %.0f of %.0f arrivals", growth, arrivals)}
 		}
 	}
-	if trial.Unserved > 0 && !required.Names("unserved") {
+	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {
 		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved, trial.Attempts)}
 	}
 	return Limit{}

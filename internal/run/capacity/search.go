@@ -91,3 +91,12 @@ func Ceiling(trial results.Trial) float64 {
 	}
 	return 0
 }
+
+// Locks is how many locks' worth a sale can keep busy. The most popular item's are the
+// first to be full, and they get that item's share of the buyers.
+func Locks(items, segments int, skew float64) (locks float64) {
+	for rank := 1; rank <= items; rank++ {
+		locks += math.Pow(float64(rank), -skew)
+	}
+	return locks * float64(segments)
+}

@@ -15,6 +15,9 @@ func (s *session) load(findings audit.Findings, total wire.Done) load {
 		length: total.Elapsed, busy: findings.Busy, lockWait: findings.LockWait,
 		backlog: findings.Trial.Backlog, clients: s.Clients,
 	}
+	if s.Threads > 0 && s.Threads*s.Procs <= s.Clients {
+		l.backlog = 0 // the cap is part of what is measured
+	}
 	if s.Store != nil && s.Store.Kind == strategies.Redis {
 		l.storePoolWait = total.StorePoolWait
 	} else {
@@ -24,7 +27,7 @@ func (s *session) load(findings audit.Findings, total wire.Done) load {
 	}
 	if s.usage.cores != nil {
 		l.serverCores = *s.usage.cores
-		l.serverIsLocal = s.Store.Info.Origin != results.OriginGuest
+		l.serverIsLocal = s.Services()[0].Info.Origin != results.OriginGuest
 	}
 	byName := map[string]*hostLoad{}
 	for _, w := range s.workers {

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/lockbench/lockbench/internal/servers"
@@ -21,14 +22,14 @@ const (
 // connections is how many one worker opens to each lock server and to the store.
 func (t Trial) connections(plan wire.Plan) (lock, store int) {
 	switch {
-	case t.Lock == nil:
+	case t.Lock == nil || t.Shop != nil:
 	case t.Entry.Connections != nil:
 		lock = t.Entry.Connections(plan.Env())
 	default:
 		lock = plan.Env().Connections()
 	}
 	if t.Shop != nil {
-		return 0, plan.Env().Contenders * len(t.Shop.URLs)
+		return 0, plan.Env().Contenders * t.Shop.Instances()
 	}
 	return lock, plan.Store().Connections
 }
@@ -56,10 +57,40 @@ func (t Trial) CheckLimits() error {
 			return err
 		}
 	}
-	for _, service := range t.services() {
+	for _, service := range t.Services() {
 		if needed[service] > service.Spare {
 			return fmt.Errorf("%s needs %d connections to %s, which takes %d more (%s): lower --procs or --pool, or raise that limit",
 				t.Entry.Name, needed[service], service.Info.Product, service.Spare, service.SpareSetting)
+		}
+	}
+	return nil
+}
+
+// CheckSense refuses a sale that the strategy cannot make.
+func (t Trial) CheckSense() error {
+	if t.Entry.Refuse == nil {
+		return nil
+	}
+	return t.Entry.Refuse(t.plan())
+}
+
+// CheckRoom refuses a trial that could make the user's server evict keys.
+func (t Trial) CheckRoom(ctx context.Context) error {
+	// An item has three keys in the store, and a lock up to as many. A person with an
+	// order, and a lane of orders' IDs, is a field.
+	const keysOfEach, bytesOfField = 3, 80
+	parts, connections := t.Items*t.Segments, t.Connections()
+	for _, server := range t.Services() {
+		need := servers.Need{Connections: connections[server]}
+		if server == t.Lock {
+			need.Keys += keysOfEach * parts
+		}
+		if t.keepsStock(server) {
+			need.Keys += keysOfEach * parts
+			need.Bytes = bytesOfField * min(int64(t.Clients), t.InitialStock()*int64(t.Items))
+		}
+		if err := server.Fits(ctx, need); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -75,7 +106,7 @@ func (t Trial) checkFiles(needed map[*servers.Service]int) error {
 
 	own := baseFiles + filesPerWorker*t.Procs
 	for service, n := range needed {
-		if t.AddRTT > 0 {
+		if t.distance(service.Kind) > 0 || service == t.Lock && t.linkedWorkers() > 1 {
 			own += 2 * n * len(service.Addresses)
 		}
 		switch service.Info.Origin {

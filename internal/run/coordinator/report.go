@@ -2,57 +2,33 @@ package coordinator
 
 import (
 	"cmp"
-	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
-	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// serverUsage measures the servers' CPU over the sale.
-type serverUsage struct {
-	since  int64
-	before time.Duration
-	known  bool
-	cores  *float64
-}
-
-func (u *serverUsage) begin(ctx context.Context, services []*servers.Service) {
-	u.before, u.known = serverCPU(ctx, services)
-	u.since = clock.Now()
-}
-
-func (u *serverUsage) finish(ctx context.Context, services []*servers.Service) {
-	if after, known := serverCPU(ctx, services); known && u.known && after >= u.before {
-		u.cores = new(float64(after-u.before) / float64(clock.Since(u.since)))
-	}
-}
-
-func serverCPU(ctx context.Context, services []*servers.Service) (total time.Duration, known bool) {
-	ctx, cancel := context.WithTimeout(ctx, lostAfter)
-	defer cancel()
-	for _, service := range services {
-		if service.CPU == nil {
-			return 0, false
-		}
-		used, err := service.CPU(ctx)
-		if err != nil {
-			return 0, false
-		}
-		total += used
-	}
-	return total, len(services) > 0
-}
-
 // report adds what the workers know of themselves to the audit's findings.
 func (s *session) report(findings audit.Findings) Report {
-	r := Report{Trial: findings.Trial, Void: findings.Void || s.script != nil && s.script.failure != nil, Lease: s.lease()}
+	r := Report{Trial: findings.Trial, Void: findings.Void, Fenced: findings.Fenced, Lease: s.lease()}
+	r.During = s.During.String()
+	if s.Fault != nil && s.faults.failure != nil {
+		_, hopeless := errors.AsType[fault.Hopeless](s.faults.failure)
+		r.Void = !hopeless && r.Verdict == results.Inconclusive
+	}
+	for _, w := range s.watches {
+		r.warn(w.before.Untold)
+		if ahead := w.before.ClockAhead; s.Entry.UsersOwn && w.service == s.Lock && ahead.Abs() > s.TTL/10 {
+			r.warn(fmt.Sprintf("the clock of the lock's server differs from this host's by %s: a lock that sets its expiry by the client's clock gets another lease than it asked for", ahead.Abs().Round(time.Second/10)))
+		}
+	}
 	var total wire.Done
 	var workerCores float64
 	complete := true
@@ -86,10 +62,10 @@ func (s *session) report(findings audit.Findings) Report {
 	if s.Fault != nil {
 		return r
 	}
-	if text := commonest(r.Errors); text != "" {
+	if text := commonest(r.Errors); text != "" && s.During == nil {
 		r.Warnings = append(r.Warnings, "attempts met errors, most often: "+text)
 	}
-	if complete {
+	if complete && s.During == nil {
 		if limit := generatorLimit(s.load(findings, total)); limit != "" {
 			r.GeneratorLimited = true
 			r.Warnings = append(r.Warnings, limit)
@@ -106,9 +82,21 @@ func (r *Report) addComplaints(done *wire.Done) {
 		r.Errors[text] += n
 	}
 	for _, warning := range done.Warnings {
-		if !slices.Contains(r.Warnings, warning) {
-			r.Warnings = append(r.Warnings, warning)
+		r.warn(warning)
+	}
+	for _, replies := range done.Unmatched {
+		i, known := slices.BinarySearchFunc(r.Unmatched, replies.Status, func(u results.Unmatched, status int) int { return u.Status - status })
+		if known {
+			r.Unmatched[i].Count += replies.Count
+		} else {
+			r.Unmatched = slices.Insert(r.Unmatched, i, replies)
 		}
+	}
+}
+
+func (r *Report) warn(warning string) {
+	if warning != "" && !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
 	}
 }
 

@@ -1,8 +1,9 @@
 package coordinator
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
@@ -10,47 +11,88 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
-// routes are a trial's proxies: everyone's for --add-rtt, and the victim's own.
-type routes struct{ delayed, victim proxy.Set }
+// routes are a trial's proxies: those that only add a distance, and for each worker
+// that a fault can cut off, its own to the lock's servers.
+type routes struct {
+	delayed []*proxy.Set
+	own     []*proxy.Set
+}
 
 func (r *routes) close() {
-	r.victim.Close()
-	r.delayed.Close()
+	for _, set := range slices.Concat(r.own, r.delayed) {
+		set.Close()
+	}
+}
+
+// links are a worker's own, if it has any.
+func (r *routes) links(place int) []*proxy.Proxy {
+	if place >= len(r.own) {
+		return nil
+	}
+	return r.own[place].Proxies
 }
 
 // route points the plans at the proxies that the trial needs.
-func (t Trial) route(plans []wire.Plan) (*routes, error) {
-	r := &routes{delayed: proxy.Set{Options: proxy.Options{RoundTrip: t.AddRTT}}}
-	if t.AddRTT > 0 {
-		for _, service := range t.services() {
-			addresses, err := service.Reroute(r.delayed.Via)
-			if err != nil {
-				return r, fmt.Errorf("--add-rtt: %w", err)
+func (s *session) route(ctx context.Context, plans []wire.Plan) error {
+	for _, server := range s.Services() {
+		addresses, err := s.reach(ctx, server)
+		if err != nil {
+			return err
+		}
+		for i := range plans {
+			if server == s.Lock {
+				plans[i].LockServers = addresses
 			}
-			for i := range plans {
-				if service == t.Lock {
-					plans[i].LockServers = addresses
-				}
-				if service == t.Store {
-					plans[i].StoreAddress = addresses[0]
-				}
+			if server == s.Store && s.distance(server.Kind) > 0 {
+				plans[i].StoreAddress = addresses[0]
 			}
 		}
 	}
-	if t.Fault == nil || t.Fault.Reach < fault.Release || t.Lock == nil {
-		return r, nil
+	if s.RivalsLock != nil {
+		plans[1].LockServers = s.RivalsLock.Addresses
 	}
 
-	r.victim.Options = proxy.Options{RoundTrip: t.AddRTT, IsChatter: t.Lock.IsChatter}
-	addresses, err := t.Lock.Reroute(r.victim.Via)
-	if reason, direct := errors.AsType[servers.NotAtHand](err); direct {
-		r.victim.Close()
-		r.victim.Proxies = nil
-		if t.Fault.Reach == fault.Release {
-			return r, nil
+	for i := range s.linkedWorkers() {
+		own := &proxy.Set{Options: proxy.Options{RoundTrip: s.distance(s.Lock.Kind), IsChatter: s.Lock.IsChatter}}
+		addresses, err := s.Lock.Reroute(own.Via)
+		if err != nil {
+			own.Close()
+			if Skips(err) && s.Fault != nil && s.Fault.Reach == fault.Release {
+				return nil
+			}
+			return err
 		}
-		return r, fault.NotApplicable(reason)
+		s.routes.own, plans[i].LockServers = append(s.routes.own, own), addresses
 	}
-	plans[0].LockServers = addresses
-	return r, err
+	return nil
+}
+
+// linkedWorkers is how many workers, the first ones, get proxies of their own.
+func (t Trial) linkedWorkers() int {
+	switch {
+	case t.Lock == nil || t.Shop != nil:
+		return 0
+	case t.During.Has((*fault.Kind).NeedsLinks):
+		return t.Procs
+	case t.Fault != nil && t.Fault.Reach >= fault.Release:
+		return 1
+	}
+	return 0
+}
+
+// reach returns the addresses at which workers find a server.
+func (s *session) reach(ctx context.Context, server *servers.Service) ([]string, error) {
+	if distance := s.distance(server.Kind); distance > 0 {
+		delayed := &proxy.Set{Options: proxy.Options{RoundTrip: distance}}
+		s.routes.delayed = append(s.routes.delayed, delayed)
+		addresses, err := server.Reroute(delayed.Via)
+		if err != nil {
+			return nil, errors.New("--add-rtt: " + err.Error()) // not wrapped: it is no reason to skip
+		}
+		return addresses, nil
+	}
+	if s.Entry.Command != nil {
+		return server.AdapterAddresses(ctx)
+	}
+	return server.Addresses, nil
 }

@@ -3,13 +3,11 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
-	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -34,53 +32,67 @@ type pace struct {
 }
 
 // sell runs the sale and feeds the audit its whole history.
-func (s *session) sell(ctx context.Context, links []*proxy.Proxy) error {
+func (s *session) sell(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var p pace
-	var scriptOver <-chan error
-	s.usage.begin(ctx, s.services())
-	start := clock.Now()
+	s.usage.begin(ctx, s.Services())
+	s.start = clock.Now()
 	if s.Fault == nil {
-		start = s.startTime()
-		s.openAt(&p, start)
-		s.merger.Add(s.scriptStream(), nil, audit.Ended)
+		s.start = s.startTime()
+		s.openAt(&p, s.start)
 	}
-	s.auditor = audit.New(s.setup(start))
+	s.auditor = audit.New(s.setup())
 	lost := s.startWatches(ctx)
-	if s.Fault != nil {
-		scriptOver = s.startScript(ctx, links)
+	if s.struck() {
+		s.startFaults(ctx)
 	}
 
-	err := s.follow(ctx, &p, lost, scriptOver)
+	err := s.follow(ctx, &p, lost)
 	s.end = clock.Now()
 	if err == nil {
 		err = s.confirmServers(ctx)
-		s.usage.finish(ctx, s.services())
+		s.usage.finish(ctx, s.Services())
 	}
 	cancel()
 	s.closeHistory()
 	return err
 }
 
-func (s *session) follow(ctx context.Context, p *pace, lost <-chan error, scriptOver <-chan error) error {
+func (s *session) follow(ctx context.Context, p *pace, lost <-chan error) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for slices.ContainsFunc(s.workers, func(w *worker) bool { return !w.gone }) {
+	var faultsOver, instanceLost <-chan error
+	if s.faults != nil {
+		faultsOver = s.faults.over
+	}
+	if s.site != nil {
+		instanceLost = s.site.Lost()
+	}
+	for faultsOver != nil && !p.stopped || slices.ContainsFunc(s.workers, func(w *worker) bool { return !w.gone }) {
 		var err error
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
 		case err = <-lost:
 			s.serverLost = true
+		case err = <-instanceLost:
 		case d := <-s.inbox:
 			err = s.receive(d)
-		case scriptErr := <-scriptOver:
-			err = s.afterScript(p, scriptErr)
+		case w := <-s.joining:
+			s.admit(w)
+			w.send(wire.Instruction{Kind: wire.Open, At: s.start, Skip: w.arrivals})
+			if p.stopped {
+				w.send(wire.Instruction{Kind: wire.Stop})
+			}
+		case failure := <-faultsOver:
+			faultsOver, err = nil, s.afterFaults(p, failure)
 		case <-ticker.C:
-			if s.auditor.Advance(min(s.drain(), clock.Now())) && p.waitsEnd != 0 {
+			stuck := s.auditor.Advance(min(s.drain(), clock.Now()))
+			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.workers)
+			if stuck && p.waitsEnd != 0 {
 				s.stop(p)
 			}
-			err = s.checkPulse(p)
+			err = s.checkPulse(p, faultsOver != nil)
 		}
 		if err != nil {
 			return err
@@ -89,22 +101,24 @@ func (s *session) follow(ctx context.Context, p *pace, lost <-chan error, script
 	return nil
 }
 
-func (s *session) afterScript(p *pace, err error) error {
-	if _, skipped := errors.AsType[fault.NotApplicable](err); skipped {
-		return err
+func (s *session) afterFaults(p *pace, failure error) error {
+	if fault.Skips(failure) {
+		return failure
 	}
-	if s.script.failure = err; err != nil {
-		s.script.mark(audit.FaultOver, clock.Now())
-		s.stop(p)
-		return nil //nolint:nilerr // it spoils the trial, not the run
+	if s.faults.failure = failure; failure != nil {
+		s.stop(p) // it spoils the trial, not the run
 	}
-	start := s.startTime()
-	s.script.mark(audit.FaultOver, start)
-	s.openAt(p, start)
+	if s.Fault != nil {
+		start := s.startTime()
+		s.faults.mark(audit.FaultOver, start)
+		if failure == nil {
+			s.openAt(p, start)
+		}
+	}
 	return nil
 }
 
-// startTime leaves the order time to reach every worker.
+// startTime leaves the instruction time to reach every worker.
 func (s *session) startTime() int64 {
 	lead := 10*time.Millisecond + time.Duration(len(s.workers))*500*time.Microsecond
 	for _, w := range s.workers {
@@ -142,7 +156,7 @@ func (s *session) stop(p *pace) {
 }
 
 // checkPulse bounds every way in which a sale could hang.
-func (s *session) checkPulse(p *pace) error {
+func (s *session) checkPulse(p *pace, striking bool) error {
 	for _, w := range s.workers {
 		if w.gone || w.paused.Load() {
 			continue
@@ -151,7 +165,7 @@ func (s *session) checkPulse(p *pace) error {
 			return fmt.Errorf("%s was lost: silent for %s", w, lostAfter)
 		}
 	}
-	if answered := s.auditor.Answered(); answered > p.answered || p.waitsEnd == 0 || clock.Now() < p.waitsEnd {
+	if answered, open := s.auditor.Progress(); answered > p.answered || open == 0 && !p.stopped || striking || p.waitsEnd == 0 || clock.Now() < p.waitsEnd {
 		p.answered, p.quiet = answered, 0
 		return nil
 	}
@@ -171,14 +185,15 @@ func (s *session) checkPulse(p *pace) error {
 	return nil
 }
 
-func (s *session) setup(start int64) audit.Setup {
+func (s *session) setup() audit.Setup {
 	// A lock that has no lease is given the time of one all the same.
 	lease := cmp.Or(s.lease(), s.TTL)
 	setup := audit.Setup{
-		Start: start, Warmup: s.Warmup, Duration: s.Duration, OpenLoop: s.Rate > 0, Expected: cmp.Or(s.Duration, s.Ramp),
+		Start: s.start, Warmup: s.Warmup, Duration: s.Duration, OpenLoop: s.Rate > 0, Expected: cmp.Or(s.Duration, s.Ramp),
 		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0,
-		Locked: s.Entry.Holds, Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
-		Fault: s.Fault != nil, PausesVictim: s.Fault != nil && s.Fault.Pauses, Trace: s.Trace,
+		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Wait: s.Wait, LongestPause: s.Retry.Max,
+		Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
+		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace,
 	}
 	for _, w := range s.workers {
 		setup.ClockErrors = append(setup.ClockErrors, w.ClockError)
@@ -186,41 +201,56 @@ func (s *session) setup(start int64) audit.Setup {
 	return setup
 }
 
-func (s *session) scriptStream() int { return len(s.workers) + len(s.services()) }
-
 // drain gives the audit all that is known to be in order, and returns up to when.
 func (s *session) drain() int64 {
-	for i, w := range s.watches {
+	for _, w := range s.watches {
 		events, watermark := w.log.take()
-		s.merger.Add(len(s.workers)+i, events, watermark)
+		s.merger.Add(w.stream, events, watermark)
 	}
-	if s.script != nil {
-		events, watermark := s.script.log.takeUntilNow()
-		s.merger.Add(s.scriptStream(), events, watermark)
+	if s.faults != nil {
+		events, watermark := s.faults.log.takeUntilNow()
+		s.merger.Add(s.faults.stream, events, watermark)
 	}
-	return s.merger.Drain(s.auditor.Observe)
+	if s.History == nil {
+		return s.merger.Drain(s.auditor.Observe)
+	}
+	return s.merger.Drain(func(e audit.Event) {
+		s.History(e)
+		s.auditor.Observe(e)
+	})
 }
 
 func (s *session) closeHistory() {
-	if s.script != nil {
-		s.script.running.Wait()
+	if s.faults != nil {
+		s.faults.running.Wait()
+		s.drain()
+		s.merger.Add(s.faults.stream, nil, audit.Ended)
 	}
 	for _, w := range s.workers {
 		s.bury(w)
 	}
 	s.drain()
-	for stream := len(s.workers); stream <= s.scriptStream(); stream++ {
-		s.merger.Add(stream, nil, audit.Ended)
+	for _, w := range s.watches {
+		s.merger.Add(w.stream, nil, audit.Ended)
 	}
-	s.merger.Drain(s.auditor.Observe)
+	s.drain()
 }
 
 func (s *session) ending() audit.Ending {
-	after := audit.Ending{End: s.end}
-	if s.script != nil {
-		after.Notes = s.script.notes
-		if s.script.failure != nil {
-			after.Spoiled = s.script.failure.Error()
+	after := s.auditor.Ending(s.end, func(worker int32, number int64) string { return s.workers[worker].plan.OrderID(number) })
+	after.WorkerCores = s.idle.cores
+	for _, w := range s.watches {
+		after.DataLost = cmp.Or(after.DataLost, w.evictions())
+	}
+	for _, w := range s.workers {
+		if w.done != nil && w.done.LastOrder != 0 {
+			after.LastOrder = max(after.LastOrder, w.done.LastOrder-w.Offset)
+		}
+	}
+	if s.faults != nil {
+		after.Notes, after.Strikes = s.faults.notes, s.faults.strikes
+		if s.faults.failure != nil {
+			after.Spoiled = s.faults.failure.Error()
 		}
 	}
 	return after

@@ -3,79 +3,88 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/lockbench/lockbench/internal/audit"
-	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// A script is a fault being played, in a goroutine of its own.
-type script struct {
+// faults are a trial's script or its strikes, played in goroutines of their own.
+type faults struct {
 	news    chan wire.Progress
 	log     eventLog
+	stream  int
 	running sync.WaitGroup
-	// notes are the script's own until it has ended.
-	notes   []audit.Note
+	// over delivers once, when all has been played.
+	over    chan error
 	failure error
+
+	mu    sync.Mutex
+	notes []audit.Note
+	// strikes are those planned during the sale.
+	strikes []audit.Strike
 }
 
-func (c *script) hear(progress wire.Progress) {
+func (f *faults) hear(news wire.Progress) {
 	select {
-	case c.news <- progress:
-	default: // the script is over, and nobody listens
+	case f.news <- news:
+	default: // the faults are over, and nobody listens
 	}
 }
 
-func (c *script) mark(step workload.Step, value int64) {
-	c.log.stamp(audit.Event{Step: step, Value: value, Worker: audit.NoWorker})
+func (f *faults) mark(step workload.Step, value int64) {
+	f.log.stamp(audit.Event{Step: step, Value: value, Worker: audit.NoWorker})
 }
 
-func (c *script) note(text string) {
-	c.notes = append(c.notes, audit.Note{At: clock.Now(), Text: text})
+func (f *faults) note(text string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.notes = append(f.notes, audit.Note{At: clock.Now(), Text: text})
 }
 
-func (s *session) startScript(ctx context.Context, links []*proxy.Proxy) <-chan error {
-	c := &script{news: make(chan wire.Progress, fault.MaxBuyers)}
-	s.script = c
-	victim := s.workers[0]
+func (s *session) startFaults(ctx context.Context) {
+	f := &faults{news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1), stream: s.merger.Grow()}
+	s.faults = f
+	if s.Fault == nil {
+		striker := s.newStriker()
+		f.running.Go(func() { f.over <- striker.play(ctx) })
+		return
+	}
+
+	workers := slices.Clone(s.workers)
 	stage := &fault.Stage{
-		Workers: len(s.workers), FirstBuyer: s.Clients, Lease: cmp.Or(s.lease(), s.TTL), Wait: s.Wait,
-		Send: func(worker int, instruction wire.Instruction) { s.workers[worker].send(instruction) },
-		News: c.news,
-		Note: c.note,
-		Strike: func(text string) {
-			c.mark(audit.Struck, 0)
-			c.note(text)
+		Workers: len(workers), FirstBuyer: s.Clients, Lease: cmp.Or(s.lease(), s.TTL), Wait: s.Wait,
+		Send: func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
+		News: f.news,
+		Note: f.note,
+		Struck: func(text string, effects audit.Effects) {
+			f.log.stamp(audit.Event{Step: audit.Struck, Value: int64(effects)})
+			f.note(text)
 		},
-		Pause: func() error {
-			victim.paused.Store(true)
-			return victim.Process.Pause()
-		},
-		Resume: func() error {
-			defer victim.paused.Store(false)
-			return victim.Process.Resume()
-		},
-		Kill: func() {
-			victim.doomed.Store(true)
-			victim.Process.Kill()
-		},
-		Links:  links,
+		Target: fault.Target{Process: workers[0], Links: s.routes.links(0), Break: s.breaker(s.Lock)},
 		Server: s.Lock,
-		Break: func(ctx context.Context) (story string, err error) {
-			s.watches[0].excuse(func() error {
-				story, err = s.Lock.Break(ctx)
-				return err
-			})
-			return story, err
-		},
 	}
+	f.mark(audit.FaultBegan, 0)
+	f.running.Go(func() { f.over <- s.Fault.Play(ctx, stage) })
+}
 
-	over := make(chan error, 1)
-	c.mark(audit.FaultBegan, 0)
-	c.running.Go(func() { over <- s.Fault.Play(ctx, stage) })
-	return over
+// breaker breaks a server while the watch on it looks away. It is nil for a server
+// that is not the trial's own.
+func (s *session) breaker(server *servers.Service) func(context.Context, servers.Breakage) (string, error) {
+	if server == nil || server.Undergo == nil {
+		return nil
+	}
+	w := s.watches[slices.Index(s.Services(), server)]
+	return func(ctx context.Context, breakage servers.Breakage) (story string, err error) {
+		w.excuse(func() error {
+			story, err = server.Undergo(ctx, breakage)
+			return err
+		})
+		return story, err
+	}
 }

@@ -2,17 +2,17 @@ package coordinator
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
-	"github.com/lockbench/lockbench/internal/worker/launch"
+	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/workload"
 )
 
 const (
@@ -22,152 +22,148 @@ const (
 	readyWithin = 2 * time.Minute
 )
 
-// A session is the conversation with a trial's workers. One goroutine owns it.
+// A session is one trial under way. One goroutine owns it.
 type session struct {
 	Trial
+	routes routes
+	site   *service.Site
+	// mirrors is the folder of the workers' unsent events, where one may be killed.
+	mirrors string
+
+	// workers has the first Procs in their places, and then those that replaced one.
 	workers []*worker
 	inbox   chan delivery
+	joining chan *worker
 	closed  chan struct{}
-	dismiss func()
+	talking sync.WaitGroup
 
-	// The merger has a stream for each worker, then each server, then the script.
-	merger  *audit.Merger
+	// The merger has a stream for each worker, each server, and the faults.
+	merger  audit.Merger
 	auditor *audit.Auditor
 	decoded []audit.Event
 
 	watches    []*watch
-	script     *script
+	faults     *faults
 	serverLost bool
 	usage      serverUsage
-	end        int64
+	idle       idleUsage
+	start, end int64
 }
 
-type worker struct {
-	*launch.Worker
-	index int
-	plan  wire.Plan
-	ready *wire.Ready
-	done  *wire.Done
-	// lastSign is its latest watermark, on the coordinator's clock.
-	lastSign int64
-	// silence counts the coordinator's own ticks, so that a coordinator that was
-	// itself suspended blames nobody.
-	silence        time.Duration
-	gone           bool
-	paused, doomed atomic.Bool
-}
-
-type delivery struct {
-	from   *worker
-	report wire.Report
-	err    error
-}
-
-func newSession(t Trial, plans []wire.Plan, members []*launch.Worker) *session {
-	s := &session{
-		Trial: t, inbox: make(chan delivery, len(members)), closed: make(chan struct{}),
-		merger: audit.NewMerger(len(members) + len(t.services()) + 1),
+// prepareWorkers waits until every worker is connected.
+func (s *session) prepareWorkers(ctx context.Context, plans []wire.Plan) error {
+	launched, err := s.Launcher.Launch(ctx, len(plans))
+	if err != nil {
+		return err
 	}
-	var talking sync.WaitGroup
-	for i, member := range members {
-		w := &worker{Worker: member, index: i, plan: plans[i]}
-		s.workers = append(s.workers, w)
-		talking.Go(func() { s.talkTo(w) })
+	ready := make([]*worker, len(plans))
+	connecting, ctx := errgroup.WithContext(ctx)
+	for place := range plans {
+		connecting.Go(func() (err error) {
+			ready[place], err = s.connect(ctx, launched[place], place, plans[place])
+			return err
+		})
 	}
-	s.dismiss = sync.OnceFunc(func() {
-		close(s.closed)
-		for _, w := range s.workers {
-			talking.Go(w.Dismiss)
-		}
-		talking.Wait()
-	})
-	return s
-}
-
-// talkTo sends a worker its plan and delivers its reports, up to the last.
-func (s *session) talkTo(w *worker) {
-	w.send(wire.Instruction{Kind: wire.Prepare, Plan: &w.plan})
-	for last := false; !last; {
-		d := delivery{from: w}
-		d.err = w.Conn.Receive(&d.report)
-		last = d.err != nil || d.report.Done != nil || d.report.Failed != ""
-		select {
-		case s.inbox <- d:
-		case <-s.closed:
-			return
+	err = connecting.Wait()
+	for _, w := range ready {
+		if w != nil {
+			w.index = len(s.workers)
+			s.admit(w)
 		}
 	}
+	return err
 }
 
-// send ignores errors: the worker's reader meets the same one.
-func (w *worker) send(instruction wire.Instruction) { _ = w.Conn.Send(instruction) }
-
-func (w *worker) String() string {
-	if w.ready == nil {
-		return fmt.Sprintf("worker %d", w.index+1)
-	}
-	return fmt.Sprintf("worker %d (pid %d on %s)", w.index+1, w.ready.PID, w.ready.Host)
-}
-
-// prepare waits until every worker is connected.
-func (s *session) prepare(ctx context.Context) error {
-	timeout := time.After(readyWithin)
-	for _, w := range s.workers {
-		for w.ready == nil {
+// admit gives a ready worker its place in the history, and delivers its reports up to the last.
+func (s *session) admit(w *worker) {
+	w.stream, s.workers = s.merger.Grow(), append(s.workers, w)
+	s.talking.Go(func() {
+		for last := false; !last; {
+			d := delivery{from: w}
+			d.err = w.Conn.Receive(&d.report)
+			last = d.err != nil || d.report.Done != nil || d.report.Failed != ""
 			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-timeout:
-				return fmt.Errorf("%s was not ready within %s", w, readyWithin)
-			case d := <-s.inbox:
-				d.report.Events = nil // only stalls, from before the start
-				if err := s.receive(d); err != nil {
-					return err
-				}
+			case s.inbox <- d:
+			case <-s.closed:
+				return
 			}
 		}
+	})
+}
+
+// dismiss ends every worker. It may be called again.
+func (s *session) dismiss() {
+	select {
+	case <-s.closed:
+		return
+	default:
 	}
-	return nil
+	close(s.closed)
+	for _, w := range s.workers {
+		s.talking.Go(w.Dismiss)
+	}
+	s.talking.Wait()
 }
 
 func (s *session) receive(d delivery) error {
 	w, report := d.from, d.report
 	switch {
-	case d.err != nil && w.doomed.Load():
-		s.bury(w)
+	case w.gone:
 		return nil
-	case errors.Is(d.err, io.EOF):
-		return fmt.Errorf("%s was lost: %s", w, w.ExitReason())
+	case d.err != nil && w.doomed.Load(), report.Failed != "" && w.doomed.Load():
+		return s.buryKilled(w)
 	case d.err != nil:
-		return fmt.Errorf("%s was lost: %w; %s", w, d.err, w.ExitReason())
+		return w.lost(d.err)
 	case report.Failed != "":
 		return fmt.Errorf("%s: %s", w, report.Failed)
 	}
-
-	var err error
-	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers), Items: int32(s.Items)}
-	if s.decoded, err = wire.DecodeEvents(s.decoded[:0], report.Events, source); err != nil {
-		return fmt.Errorf("%s sent %w", w, err)
+	if err := s.record(w, report.Events, report.Watermark-w.Offset); err != nil {
+		return err
 	}
-	w.silence, w.lastSign = 0, report.Watermark-w.Offset
-	s.merger.Add(w.index, s.decoded, w.lastSign)
 	switch {
-	case report.Ready != nil:
-		w.ready = report.Ready
-	case report.Progress != nil && s.script != nil:
-		s.script.hear(*report.Progress)
+	case report.Progress != nil && s.faults != nil:
+		s.faults.hear(*report.Progress)
 	case report.Done != nil:
 		w.done, w.gone = report.Done, true
-		s.merger.Add(w.index, nil, audit.Ended)
+		s.merger.Add(w.stream, nil, audit.Ended)
+		close(w.buried)
 	}
 	return nil
+}
+
+// record adds a batch of a worker's events to the history.
+func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
+	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers), Items: int32(s.Items)}
+	if s.decoded, err = wire.DecodeEvents(s.decoded[:0], batch, source); err != nil {
+		return fmt.Errorf("%s sent %w", w, err)
+	}
+	for _, e := range s.decoded {
+		watermark = max(watermark, e.At)
+		if e.Step == workload.Arrived {
+			w.arrivals++
+		}
+	}
+	w.silence, w.lastSign, w.received = 0, watermark, w.received+int64(len(batch))
+	s.merger.Add(w.stream, s.decoded, watermark)
+	return nil
+}
+
+// buryKilled first takes the events that the worker had no time to send.
+func (s *session) buryKilled(w *worker) error {
+	defer s.bury(w)
+	unsent, err := wire.Unsent(w.plan.Mirror, w.received)
+	if err != nil {
+		return fmt.Errorf("the last events of %s cannot be read: %w", w, err)
+	}
+	return s.record(w, unsent, w.lastSign)
 }
 
 // bury ends a worker's history at its last sign of life.
 func (s *session) bury(w *worker) {
 	if !w.gone {
 		w.gone = true
-		s.merger.Add(w.index, []audit.Event{{At: w.lastSign, Step: audit.Died, Worker: int32(w.index)}}, audit.Ended)
+		s.merger.Add(w.stream, []audit.Event{{At: w.lastSign, Step: audit.Died, Worker: int32(w.index)}}, audit.Ended)
+		close(w.buried)
 	}
 }
 

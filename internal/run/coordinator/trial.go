@@ -1,21 +1,24 @@
 // Package coordinator runs one trial: it fills the store, readies the workers,
-// starts them together, feeds their events to the audit, and counts the orders.
+// starts them together, strikes, feeds their events to the audit, and counts the orders.
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
 )
 
 // A Trial is one sale to run.
@@ -24,32 +27,41 @@ type Trial struct {
 	Entry     catalog.Entry
 	Namespace string
 	Fault     *fault.Fault
+	During    fault.Schedule
 	Trace     bool
-	AddRTT    time.Duration
+	// Distances take the place of AddRTT for the servers that they name.
+	Distances map[strategies.Server]time.Duration
 
-	// Lock is nil for a strategy with no server of its own. For a service, Shop is
-	// set and Store is nil too.
+	// Lock is nil for a strategy with no server of its own. For a service Shop is set,
+	// Named has the servers that its commands name, Lock is the first and Store is nil.
 	Lock, Store *servers.Service
 	Shop        *service.Shop
-	TLSCA       []byte
-	// Environment is passed to an --exec adapter.
+	Named       map[strategies.Server]*servers.Service
+	// RivalsLock, if set, takes the place of Lock for the second worker.
+	RivalsLock *servers.Service
+	TLSCA      []byte
+	// Environment is passed to an --exec adapter. Lease, if set, is its lease as measured.
 	Environment map[string]string
+	Lease       *time.Duration
 
 	Launcher launch.Launcher
+	// History, if set, is given every event in order.
+	History func(audit.Event)
 }
 
 // A Report is what came of a trial.
 type Report struct {
 	results.Trial
 	// Void means that chance spoiled a fault trial, which is worth running again.
-	Void        bool
-	Lease, Pipe time.Duration
+	Void, Fenced bool
+	Lease, Pipe  time.Duration
 }
 
-// Run runs a trial. With an error the Report is an inconclusive trial that gives
-// the reason, unless the error is fault.NotApplicable or ctx has ended.
+// Run runs a trial. With an error the Report is a trial that gives the reason,
+// unless the error [Skips] or ctx has ended.
 func Run(ctx context.Context, t Trial) (Report, error) {
-	report, err := t.run(ctx)
+	s := &session{Trial: t, inbox: make(chan delivery, t.Procs), joining: make(chan *worker), closed: make(chan struct{})}
+	report, err := s.run(ctx)
 	if err != nil && report.Verdict == "" {
 		report.Trial = audit.New(audit.Setup{Unlimited: true}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
 		report.Workers = []results.Worker{}
@@ -57,39 +69,59 @@ func Run(ctx context.Context, t Trial) (Report, error) {
 	return report, err
 }
 
-func (t Trial) run(ctx context.Context) (report Report, err error) {
-	plans := t.plans()
-	routes, err := t.route(plans)
-	defer routes.close()
+// Skips tells whether an error means that the trial cannot be had, and is no failure.
+func Skips(err error) bool {
+	_, absent := errors.AsType[servers.NotAtHand](err)
+	_, noSuch := errors.AsType[servers.NoSuchBreakage](err)
+	return absent || noSuch || fault.Skips(err)
+}
+
+func (s *session) run(ctx context.Context) (report Report, err error) {
+	plans := s.plans()
+	defer s.routes.close()
+	openCount := s.Entry.OpenCount
+	if s.Shop == nil {
+		err = s.route(ctx, plans)
+	} else if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.During != nil}); err == nil {
+		defer s.site.Close()
+		openCount = s.site.OpenCount
+		for i := range plans {
+			s.site.Equip(&plans[i])
+		}
+	}
 	if err != nil {
 		return report, err
 	}
-	count, err := t.Entry.OpenCount(ctx, t.plan())
+	if err := s.makeWatches(ctx); err != nil {
+		return report, err
+	}
+	count, err := openCount(ctx, s.plan())
 	if err != nil {
 		return report, err
 	}
 	defer func() { count.Close(err == nil) }()
+	if s.kills() && s.Shop == nil {
+		var remove func()
+		if s.mirrors, remove, err = process.TempDir(); err != nil {
+			return report, err
+		}
+		defer remove()
+	}
 
-	members, err := t.Launcher.Launch(ctx, len(plans))
-	if err != nil {
-		return report, err
-	}
-	s := newSession(t, plans, members)
 	defer s.dismiss()
-	if err := s.prepare(ctx); err != nil {
+	if err = errors.Join(s.prepareServers(ctx), s.prepareWorkers(ctx, plans)); err != nil {
 		return report, err
 	}
-	err = s.sell(ctx, routes.victim.Proxies)
-	if _, skipped := errors.AsType[fault.NotApplicable](err); skipped || ctx.Err() != nil {
+	err = s.sell(ctx)
+	if Skips(err) || ctx.Err() != nil {
 		return report, errors.Join(err, ctx.Err())
 	}
 	s.dismiss()
 
 	after := s.ending()
-	if err == nil {
-		err = count.Read(ctx, &after)
-	} else if !s.serverLost {
-		_ = count.Read(ctx, &after) // only for the figures: the verdict is settled
+	if !s.serverLost {
+		// After a failure too: what the store proves stands, whatever else went wrong.
+		err = cmp.Or(err, count.Read(ctx, &after))
 	}
 	if err != nil {
 		after.Spoiled = err.Error()
@@ -97,7 +129,45 @@ func (t Trial) run(ctx context.Context) (report Report, err error) {
 	return s.report(s.auditor.Finish(after)), err
 }
 
-// plans deals the buyers out. A process that the fault kills gets none.
+// prepareServers readies those that will be struck, now that the stock is in place.
+func (s *session) prepareServers(ctx context.Context) error {
+	if s.RivalsLock != nil && s.Entry.Prepare != nil {
+		env := s.plan().Env()
+		env.Servers = s.RivalsLock.Addresses
+		return s.Entry.Prepare(ctx, env)
+	}
+	for _, strike := range s.During {
+		if server := s.StruckBy(strike.Kind); server != nil && server.Persist != nil && s.keepsStock(server) && strike.Kind.Breakage == servers.Restart {
+			return server.Persist(ctx) // as its schedule of snapshots would have before the sale
+		}
+	}
+	return nil
+}
+
+// StruckBy is the server that a kind of strike breaks, or nil.
+func (t Trial) StruckBy(kind *fault.Kind) *servers.Service {
+	switch {
+	case kind.Aim == fault.AtLockServer,
+		kind.Aim == fault.AtStore && (t.Store == nil || t.Entry.AdmitsInRedis && kind.Breakage == servers.Failover):
+		return t.Lock
+	case kind.Aim == fault.AtStore:
+		return t.Store
+	}
+	return nil
+}
+
+func (t Trial) keepsStock(server *servers.Service) bool {
+	return server == t.Store || t.Entry.AdmitsInRedis || t.Shop != nil
+}
+
+func (t Trial) struck() bool { return t.Fault != nil || t.During != nil }
+
+func (t Trial) kills() bool {
+	return t.Fault != nil && t.Fault.Kills || t.During.Has((*fault.Kind).Kills)
+}
+
+// plans deals the buyers out. A process that a script kills gets none, and neither
+// do those that are only there for its rivals.
 func (t Trial) plans() []wire.Plan {
 	spared := 0
 	if t.Fault != nil && t.Fault.Kills {
@@ -106,7 +176,7 @@ func (t Trial) plans() []wire.Plan {
 	plans := make([]wire.Plan, t.Procs)
 	for i := range plans {
 		plans[i] = t.plan()
-		plans[i].First, plans[i].Stride = i-spared, t.Procs-spared
+		plans[i].First, plans[i].Stride = i-spared, min(t.Procs-spared, t.Clients)
 		if i < spared {
 			plans[i].First = t.Clients
 		}
@@ -117,7 +187,8 @@ func (t Trial) plans() []wire.Plan {
 func (t Trial) plan() wire.Plan {
 	plan := wire.Plan{
 		Sale: t.Sale, Namespace: t.Namespace, TLSCA: t.TLSCA, Stride: t.Clients,
-		Strategy: t.Entry.Name, Command: t.Entry.Command, LockKind: t.Entry.Needs,
+		Strategy: t.Entry.Name, Command: t.Entry.Command, Lease: t.Lease, LockKind: t.Entry.Needs,
+		Aimed: t.During != nil && t.Shop == nil, KeepIDs: t.struck() && t.Shop == nil,
 	}
 	if t.Entry.Command != nil {
 		plan.Environment = t.Environment
@@ -125,32 +196,34 @@ func (t Trial) plan() wire.Plan {
 	if t.Fault != nil {
 		plan.Scripted = fault.MaxAtOnce
 	}
+	if t.Shop != nil {
+		plan.Shop = &t.Shop.Config
+		return plan
+	}
 	if t.Lock != nil {
 		plan.LockServers = t.Lock.Addresses
 	}
-	if t.Shop != nil {
-		plan.Shop = &t.Shop.Config
-	} else {
-		plan.StoreKind, plan.StoreAddress = t.Store.Kind, t.Store.Addresses[0]
-	}
+	plan.StoreKind, plan.StoreAddress = t.Store.Kind, t.Store.Addresses[0]
 	return plan
 }
 
-// services lists the trial's servers, each once.
-func (t Trial) services() []*servers.Service {
-	var all []*servers.Service
-	if t.Lock != nil {
-		all = append(all, t.Lock)
+// Services lists the trial's servers, each once, the lock's first.
+func (t Trial) Services() (all []*servers.Service) {
+	candidates := []*servers.Service{t.Lock, t.Store}
+	for _, kind := range servers.Kinds {
+		candidates = append(candidates, t.Named[kind])
 	}
-	if t.Store != nil && t.Store != t.Lock {
-		all = append(all, t.Store)
+	for _, server := range candidates {
+		if server != nil && !slices.Contains(all, server) {
+			all = append(all, server)
+		}
 	}
 	return all
 }
 
-func lostServer(server *servers.Service, err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s (%s) was lost: no answer for %s", server.Info.Product, server.Kind, lostAfter)
+func (t Trial) distance(kind strategies.Server) time.Duration {
+	if own, named := t.Distances[kind]; named {
+		return own
 	}
-	return fmt.Errorf("%s (%s) was lost: %w", server.Info.Product, server.Kind, err)
+	return t.AddRTT
 }

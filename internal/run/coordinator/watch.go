@@ -1,8 +1,12 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -56,6 +60,10 @@ func (l *eventLog) takeUntilNow() ([]audit.Event, int64) {
 type watch struct {
 	service *servers.Service
 	log     eventLog
+	stream  int
+	// before is the server's health at the start, and evicted the keys that it has dropped since.
+	before  servers.Health
+	evicted atomic.Int64
 
 	// pinging is held to break the server on purpose, too.
 	pinging sync.Mutex
@@ -64,11 +72,21 @@ type watch struct {
 	broken bool
 }
 
+func (s *session) makeWatches(ctx context.Context) error {
+	for _, server := range s.Services() {
+		health, err := server.Health(ctx)
+		if err != nil {
+			return lostServer(server, err)
+		}
+		s.watches = append(s.watches, &watch{service: server, stream: s.merger.Grow(), before: health})
+	}
+	return nil
+}
+
 func (s *session) startWatches(ctx context.Context) <-chan error {
-	lost := make(chan error, len(s.services()))
-	for _, service := range s.services() {
-		w := &watch{service: service, due: clock.Now() + int64(pingEvery)}
-		s.watches = append(s.watches, w)
+	lost := make(chan error, len(s.watches))
+	for _, w := range s.watches {
+		w.due = clock.Now() + int64(pingEvery)
 		go func() {
 			for clock.Sleep(ctx, pingEvery) == nil {
 				if err := w.ping(ctx); err != nil && ctx.Err() == nil {
@@ -120,8 +138,38 @@ func (w *watch) ping(ctx context.Context) error {
 	} else {
 		w.log.add(now)
 	}
-	w.due = now + int64(pingEvery)
+	err = w.checkRoom(ctx)
+	w.due = clock.Now() + int64(pingEvery)
+	return err
+}
+
+// checkRoom ends the sale before it can cost the user any more of their keys.
+func (w *watch) checkRoom(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lostAfter)
+	defer cancel()
+	health, err := w.service.Health(ctx)
+	if err != nil {
+		return lostServer(w.service, err)
+	}
+	w.evicted.Store(max(w.evicted.Load(), health.Evicted-w.before.Evicted))
+	if trouble := cmp.Or(w.evictions(), health.Short); trouble != "" {
+		return errors.New("the sale was stopped: " + trouble)
+	}
 	return nil
+}
+
+func (w *watch) evictions() string {
+	if n := w.evicted.Load(); n > 0 {
+		return fmt.Sprintf("%s evicted %d keys during the trial, perhaps some of yours", w.service.Info.Product, n)
+	}
+	return ""
+}
+
+func lostServer(server *servers.Service, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%s (%s) was lost: no answer for %s", server.Info.Product, server.Kind, lostAfter)
+	}
+	return fmt.Errorf("%s (%s) was lost: %w", server.Info.Product, server.Kind, err)
 }
 
 // excuse runs something that takes the server down on purpose.

@@ -66,7 +66,7 @@ func (c Catalog) For(plan wire.Plan) (Entry, error) {
 	case plan.Shop != nil:
 		return Service(), nil
 	case plan.Command != nil:
-		return Adapter(execlock.Definition{Name: plan.Strategy, Server: plan.LockKind, Command: plan.Command}, plan.Environment), nil
+		return Adapter(execlock.Definition{Name: plan.Strategy, Server: plan.LockKind, Command: plan.Command, Lease: plan.Lease}, plan.Environment), nil
 	case !known:
 		return entry, fmt.Errorf("this worker has no strategy %q: run the coordinator's binary", plan.Strategy)
 	}

@@ -1,8 +1,8 @@
 // Package wire is what a coordinator and a worker say to each other, over any
 // reader and writer. Both ends are the same build, so it has no versions.
 //
-// A trial is: Prepare, Ready; perhaps a fault's Rehearse, Buy and Resume; Open;
-// then Done, or Failed at any point. Batches flow from Ready to Done.
+// A trial is: Prepare, Ready; perhaps a script's Rehearse, Buy and Resume; Open;
+// perhaps a strike's Aim and Disarm; then Done, or Failed at any point. Batches flow from Ready to Done.
 package wire
 
 import (
@@ -18,10 +18,12 @@ type InstructionKind int
 // The instructions.
 const (
 	Prepare  InstructionKind = iota + 1 // connect, as Plan says
-	Rehearse                            // take the lock, or release it if held, outside the sale
+	Rehearse                            // take the lock within Wait, or release it if held, outside the sale
 	Buy                                 // start one scripted Buyer, who waits up to Wait and halts at Point
 	Resume                              // let the halted Buyer take Action
-	Open                                // let the crowd in at At, on the worker's clock
+	Open                                // let the crowd in at At, on the worker's clock, but for the first Skip arrivals
+	Aim                                 // halt the next attempt between its read and its write, and report it as Buyer
+	Disarm                              // end that Aim, and let its attempt go on
 	Stop                                // end all waits; writes under way finish
 )
 
@@ -30,6 +32,7 @@ type Instruction struct {
 	Kind   InstructionKind
 	Plan   *Plan
 	At     int64
+	Skip   int64
 	Buyer  int
 	Wait   time.Duration
 	Point  workload.Point
@@ -94,6 +97,8 @@ type Done struct {
 	Threads, Cores int
 	PeakRSS        int64
 	Errors         map[string]int64
-	Warnings       []string
-	Unmatched      []results.Unmatched
+	// LastOrder is when it stored its last, for a seller that does so after answering.
+	LastOrder int64
+	Warnings  []string
+	Unmatched []results.Unmatched
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/strategies"
@@ -34,7 +35,9 @@ type Sale struct {
 	// Pool is zero for each server's default.
 	Pool     int
 	Pipeline bool
-	Seed     int64
+	// AddRTT is the distance to every server that has none of its own.
+	AddRTT time.Duration
+	Seed   int64
 }
 
 // endlessStock outlasts any trial, and is exact in Lua's numbers.
@@ -73,7 +76,9 @@ type Plan struct {
 	// Command and Environment define a strategy from --exec; Shop, one from --url.
 	Command     []string
 	Environment map[string]string
-	Shop        *httpshop.Config
+	// Lease, if set, is the adapter's as it was measured.
+	Lease *time.Duration
+	Shop  *httpshop.Config
 	// Board and BuyersTable are files that a service's local workers share.
 	Board, BuyersTable string
 
@@ -87,6 +92,21 @@ type Plan struct {
 	First, Stride int
 	// Scripted is how many of a fault's buyers may be at work here at once.
 	Scripted int
+	// Aimed means that a strike may look for a holder here.
+	Aimed bool
+
+	// IDPrefix starts the ID of each attempt. KeepIDs has the store keep them, so that
+	// a write with no answer can be looked up.
+	IDPrefix string
+	KeepIDs  bool
+	// Mirror, if set, is the file in which the worker's history outlives it.
+	Mirror string
+}
+
+// OrderID is the ID of the worker's attempt with that number.
+func (p Plan) OrderID(number int64) string {
+	var buffer [40]byte
+	return string(strconv.AppendInt(append(buffer[:0], p.IDPrefix...), number, 10))
 }
 
 // Buyers is the number of this worker's buyers.

@@ -1,0 +1,179 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+// stalls keeps the running time: the time that was neither a stall nor a fault's
+// doing, and so counts towards stuck.
+type stalls struct {
+	open      int
+	openSince int64
+	total     int64
+	// longest is the longest stall that no fault caused.
+	longest       time.Duration
+	longestWorker int32
+}
+
+func (s *stalls) begin(now int64) {
+	if s.open++; s.open == 1 {
+		s.openSince = now
+	}
+}
+
+func (s *stalls) end(now int64) {
+	if s.open--; s.open == 0 {
+		s.total += now - s.openSince
+	}
+}
+
+func (a *Auditor) runningTime() time.Duration {
+	now := a.now
+	if a.stalls.open > 0 {
+		now = a.stalls.openSince
+	}
+	return time.Duration(now - a.setup.Start - a.stalls.total)
+}
+
+// A strike is a fault's blow, as the history has it.
+type strike struct {
+	number, worker int32
+	effects        Effects
+	// ended is zero while it lasts.
+	began, ended int64
+	// soldOut means that no unit was left to sell when it landed.
+	soldOut bool
+}
+
+type faultRecord struct {
+	strikes []strike
+	// effects are those of all strikes so far.
+	effects Effects
+	// calmSince is when the last strike or script ended, and Ended while one lasts.
+	calmSince int64
+	// resumed is the first sale after the first strike.
+	resumed, lastGrant int64
+	overstayed         time.Duration
+}
+
+func (f *faultRecord) sold(now int64) {
+	if len(f.strikes) > 0 && f.resumed == 0 {
+		f.resumed = now
+	}
+}
+
+// endStrikes ends those that `which` picks.
+func (f *faultRecord) endStrikes(now int64, which func(strike) bool) {
+	f.calmSince = now
+	for i, s := range f.strikes {
+		if s.ended == 0 && which(s) {
+			f.strikes[i].ended = now
+		} else if s.ended == 0 {
+			f.calmSince = Ended
+		}
+	}
+}
+
+func (a *Auditor) interruption(e Event) {
+	switch e.Step {
+	case StallBegan:
+		a.stalls.begin(a.now)
+	case StallEnded:
+		a.stalls.end(a.now)
+		a.noteStall(e)
+	case FaultBegan:
+		a.stalls.begin(a.now)
+		a.fault.calmSince = Ended
+	case FaultOver:
+		a.stalls.end(a.now)
+		a.fault.endStrikes(e.At, func(strike) bool { return true })
+		if a.setup.steady() {
+			a.figures.openAt(e.Value)
+		}
+	case Struck:
+		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effects: Effects(e.Value), began: e.At, soldOut: a.soldOut()})
+		a.fault.effects, a.fault.calmSince = a.fault.effects|Effects(e.Value), Ended
+		if a.setup.During {
+			a.stalls.begin(a.now)
+		}
+	case StrikeOver:
+		a.stalls.end(a.now)
+		a.fault.endStrikes(e.At, func(s strike) bool { return s.number == e.Buyer })
+	}
+}
+
+func (a *Auditor) soldOut() bool {
+	return !a.setup.Unlimited && a.outcomes[workload.Sold] >= a.setup.Stock*int64(a.setup.Items)
+}
+
+func (a *Auditor) noteStall(e Event) {
+	began := max(e.At-e.Value, a.setup.Start)
+	planned := slices.ContainsFunc(a.fault.strikes, func(s strike) bool {
+		return s.effects&StopsWorker != 0 && s.worker == e.Worker && (s.ended == 0 || began < s.ended)
+	})
+	if length := time.Duration(e.At - began); !planned && length > a.stalls.longest {
+		a.stalls.longest, a.stalls.longestWorker = length, e.Worker
+	}
+}
+
+func (a *Auditor) longStall() string {
+	if a.stalls.longest <= a.setup.Lease/3 {
+		return ""
+	}
+	who := "a worker"
+	if a.stalls.longestWorker == NoWorker {
+		who = "a server"
+	}
+	return fmt.Sprintf("%s stalled for %s, over a third of the lease", who, brief(a.stalls.longest))
+}
+
+// voidedBy names what, other than the script, could have made a lease run out.
+func (a *Auditor) voidedBy() string {
+	switch {
+	case !a.setup.Fault || !a.setup.Expires:
+		return ""
+	case a.longStall() != "":
+		return a.longStall() + ", which was no part of the fault: use a quieter machine or a longer --ttl"
+	case a.fault.overstayed > 0:
+		return fmt.Sprintf("a second holder kept the lock for %s, beyond its own lease: use a longer --ttl", brief(a.fault.overstayed))
+	}
+	return ""
+}
+
+// lateBy is how far a strike may overrun the window: one that waits for a holder
+// lands a little after its time.
+const lateBy = 500 * time.Millisecond
+
+// untestedBy says why the faults could not have shown a violation.
+func (a *Auditor) untestedBy(planned int) string {
+	strikes := a.fault.strikes
+	switch {
+	case a.setup.Fault && len(strikes) == 0:
+		return "the fault never struck"
+	case a.setup.Fault && a.setup.Locked && a.fault.lastGrant < a.fault.calmSince:
+		return "nobody got the lock after the fault, and buyers left too soon to call it stuck: raise --wait"
+	case !a.setup.During:
+		return ""
+	case len(strikes) < planned:
+		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended", len(strikes), planned)
+	}
+	for _, s := range strikes {
+		at, followedFrom := brief(time.Duration(s.began-a.course.start)), s.ended
+		if s.ended > a.course.end {
+			followedFrom = s.began
+		}
+		switch {
+		case s.soldOut:
+			return fmt.Sprintf("the stock was gone before the strike at %s, so it could do no harm: raise --stock", at)
+		case s.ended == 0 || s.ended > a.course.end+int64(lateBy):
+			return fmt.Sprintf("the sale ended before the strike at %s was over: make the sale longer", at)
+		case a.setup.Locked && a.fault.lastGrant < followedFrom && !a.soldOut():
+			return fmt.Sprintf("nobody got the lock after the strike at %s, and the sale ended too soon to call it stuck: make the sale longer, or --ttl shorter", at)
+		}
+	}
+	return ""
+}

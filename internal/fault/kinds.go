@@ -1,0 +1,96 @@
+package fault
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// An Aim is what a kind of strike is aimed at.
+type Aim int
+
+// The aims.
+const (
+	AtHolder      Aim = iota // the process of the next holder
+	AtHoldersLink            // that process's links to the lock's server
+	AtLinks                  // everyone's links to it
+	AtLockServer
+	AtStore
+)
+
+// A Kind is one kind of strike in --during.
+type Kind struct {
+	Name, Summary string
+	Action        Action
+	Aim           Aim
+	// Story tells the blow, unless the action tells its own.
+	Story string
+	// Breakage applies when the aim is a server.
+	Breakage servers.Breakage
+
+	// Length is the default, or else so many Leases. With neither it takes no length.
+	Length time.Duration
+	Leases int
+	// Lags means that the length is how far behind the replica is.
+	Lags bool
+}
+
+// usualLag is how far behind a promoted replica is.
+const usualLag = 200 * time.Millisecond
+
+// Kinds lists the kinds of strike.
+var Kinds = []*Kind{{
+	Name: "pause", Action: Pause, Aim: AtHolder, Leases: 2,
+	Summary: "the next holder's process is stopped, by default for two leases",
+	Story:   "the holder's process was stopped",
+}, {
+	Name: "partition", Action: Cut, Aim: AtHoldersLink, Leases: 2,
+	Summary: "it is cut off from the lock's server, with the holder still at work",
+	Story:   "the holder's process was cut off from the lock's server",
+}, {
+	Name: "crash", Action: Kill, Aim: AtHolder, Length: time.Second,
+	Summary: "it is killed, and after 1s a new one takes its place",
+	Story:   "the holder's process was killed",
+}, {
+	Name: "reset", Action: Reset, Aim: AtLinks,
+	Summary: "every connection to the lock's server is broken",
+	Story:   "every connection to the lock's server was broken",
+}, {
+	Name: "outage", Action: Cut, Aim: AtLinks, Length: time.Second,
+	Summary: "the lock's server answers nobody, by default for 1s",
+	Story:   "the lock's server answered nobody",
+}, {
+	Name: "failover", Action: Failover, Aim: AtLockServer, Breakage: servers.Failover,
+	Summary: "the lock's server dies and another takes over",
+}, {
+	Name: "restart", Action: Restart, Aim: AtLockServer, Breakage: servers.Restart,
+	Summary: "the lock's server is killed and started again",
+}, {
+	Name: "store-failover", Action: Failover, Aim: AtStore, Breakage: servers.Failover, Length: usualLag, Lags: true,
+	Summary: "the Redis that keeps the stock dies, and a replica that is 200ms behind is promoted",
+}, {
+	Name: "store-restart", Action: Restart, Aim: AtStore, Breakage: servers.Restart,
+	Summary: "the server that keeps the stock is killed, and started again with what it had on disk",
+}}
+
+// NeedsLinks tells whether a proxy must stand before the lock's server.
+func (k *Kind) NeedsLinks() bool { return k.Aim == AtHoldersLink || k.Aim == AtLinks }
+
+// Kills tells whether a worker dies of it.
+func (k *Kind) Kills() bool { return k.Aim == AtHolder && k.Action.Effects&audit.StopsWorker == 0 }
+
+// Check tells, without running anything, why the kind cannot strike a strategy.
+func (k *Kind) Check(entry catalog.Entry) error {
+	switch {
+	case k.Action.Effects&audit.StopsWorker != 0 && !process.CanPause:
+		return OutOfReach(process.ErrCannotPause.Error())
+	case k.Aim == AtHolder || k.Aim == AtStore || entry.Service:
+	case entry.Needs == strategies.NoServer:
+		return NotApplicable(k.Name + " strikes the lock's server, and this strategy has none")
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package fault
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// LeasesToDrawIn is how many leases a sale must last for a drawn pause to outlast
+// one, with calm before and after it.
+const LeasesToDrawIn = 3
+
+// Draw returns the schedule of a seed: two to four strikes, which may overlap. The
+// sale's first tenth gives the usual rate, and its end the time to recover.
+func Draw(kinds []*Kind, seed int64, sale, lease time.Duration) (s Schedule) {
+	random := rand.New(rand.NewPCG(uint64(seed)*0x9e3779b97f4a7c15, 0x5eed))
+	between := func(low, high time.Duration) time.Duration {
+		return (low + time.Duration(random.Float64()*float64(high-low))).Round(10 * time.Millisecond)
+	}
+	first, last := sale/10, max(sale*7/10-lease/2, sale/10+lease*5/4)
+	for range 2 + random.IntN(3) {
+		strike := Strike{Kind: kinds[random.IntN(len(kinds))]}
+		switch {
+		case strike.Kind.Leases > 0 && random.IntN(4) > 0:
+			strike.Length = between(lease*5/4, min(2*lease, last-first))
+		case strike.Kind.Leases > 0 || strike.Kind.Length > 0 && !strike.Kind.Lags:
+			strike.Length = max(10*time.Millisecond, between(lease/10, lease))
+		}
+		strike.At = between(first, max(first, min(last-strike.Length, sale/2)))
+		s = append(s, strike)
+	}
+	s.sort()
+	return s
+}
+
+// Shrink returns the fewest of the strikes that still show a failure: one alone if
+// that will do, and otherwise those of which none can be left out.
+func (s Schedule) Shrink(shows func(Schedule) (bool, error)) (Schedule, error) {
+	for i := 0; len(s) > 1 && i < len(s); i++ {
+		if alone, err := shows(s[i : i+1]); alone || err != nil {
+			return s[i : i+1], err
+		}
+	}
+	for i := 0; len(s) > 2 && i < len(s); {
+		without := slices.Delete(slices.Clone(s), i, i+1)
+		switch still, err := shows(without); {
+		case err != nil:
+			return s, err
+		case still:
+			s = without
+		default:
+			i++
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,182 @@
+package fault
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Strike is one fault during a sale. At counts from the start of the measured
+// window. Length is zero for the kind's default.
+type Strike struct {
+	Kind       *Kind
+	At, Length time.Duration
+}
+
+func (s Strike) String() string {
+	if s.Length == 0 {
+		return s.Kind.Name + "@" + s.At.String()
+	}
+	return s.Kind.Name + "@" + s.At.String() + "+" + s.Length.String()
+}
+
+// Lasts is how long the strike goes on. It is zero for one that takes as long as it takes.
+func (s Strike) Lasts(lease time.Duration) time.Duration {
+	if s.Kind.Lags {
+		return 0
+	}
+	return cmp.Or(s.Length, s.Kind.Length, time.Duration(s.Kind.Leases)*lease)
+}
+
+// Lag is how long before a failover the replica stops following.
+func (s Strike) Lag() time.Duration {
+	if s.Kind.Lags && s.Length > 0 {
+		return s.Length
+	}
+	return usualLag
+}
+
+// A Schedule is the strikes of one trial, in order of time.
+type Schedule []Strike
+
+// String is the schedule as --during takes it.
+func (s Schedule) String() string {
+	parts := make([]string, len(s))
+	for i, strike := range s {
+		parts[i] = strike.String()
+	}
+	return strings.Join(parts, ",")
+}
+
+// Has tells whether any strike is of such a kind.
+func (s Schedule) Has(such func(*Kind) bool) bool {
+	return slices.ContainsFunc(s, func(strike Strike) bool { return such(strike.Kind) })
+}
+
+// Fit refuses a schedule that falls outside a sale of that length.
+func (s Schedule) Fit(sale, lease time.Duration) error {
+	for _, strike := range s {
+		switch lasts := strike.Lasts(lease); {
+		case strike.At >= sale:
+			return fmt.Errorf("%s falls outside the sale, which lasts %s: strike earlier, or make the sale longer", strike, sale)
+		case strike.At+lasts > sale && strike.Length == 0 && strike.Kind.Leases > 0:
+			return fmt.Errorf("%s lasts two leases, %s, and the sale ends after %s: lower --ttl, give it a +LENGTH, or make the sale longer", strike, lasts, sale)
+		case strike.At+lasts > sale:
+			return fmt.Errorf("%s lasts until %s, and the sale ends after %s: shorten it, or make the sale longer", strike, strike.At+lasts, sale)
+		}
+	}
+	return nil
+}
+
+// During is the value of --during: a schedule, or the kinds to draw one from.
+type During struct {
+	Schedule Schedule
+	Random   []*Kind
+	// Named means that the user chose the kinds.
+	Named bool
+}
+
+func (d During) String() string {
+	if d.Random == nil {
+		return d.Schedule.String()
+	}
+	if !d.Named {
+		return random
+	}
+	return random + ":" + kindNames(d.Random, ",")
+}
+
+// Kinds lists those that may strike.
+func (d During) Kinds() []*Kind {
+	kinds := slices.Clone(d.Random)
+	for _, strike := range d.Schedule {
+		kinds = append(kinds, strike.Kind)
+	}
+	return kinds
+}
+
+const (
+	random     = "random"
+	maxStrikes = 100
+	longest    = 24 * time.Hour
+)
+
+// ParseDuring reads KIND@AT[+LENGTH],... or random[:KIND,...]. Its errors name the place.
+func ParseDuring(text string) (d During, _ error) {
+	text = strings.ToLower(strings.Join(strings.Fields(strings.Trim(text, "' ")), ""))
+	if text == random {
+		// The store's own failures break every design, and would hide all else.
+		return During{Random: slices.DeleteFunc(slices.Clone(Kinds), func(k *Kind) bool { return k.Aim == AtStore })}, nil
+	}
+	text, drawn := strings.CutPrefix(text, random+":")
+	parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' })
+	switch {
+	case len(parts) == 0:
+		return d, errors.New("there is no strike; write KIND@AT[+LENGTH], as in pause@2s+3s,failover@8s, or random")
+	case len(parts) > maxStrikes:
+		return d, fmt.Errorf("there are %d strikes, and the limit is %d", len(parts), maxStrikes)
+	}
+	for i, part := range parts {
+		var strike Strike
+		var err error
+		if drawn {
+			strike.Kind, err = findKind(part)
+			d.Random = append(d.Random, strike.Kind)
+		} else {
+			strike, err = parseStrike(part)
+			d.Schedule = append(d.Schedule, strike)
+		}
+		if err != nil {
+			return During{}, fmt.Errorf("strike %d, %.40q: %w", i+1, part, err)
+		}
+	}
+	d.Named = true
+	d.Schedule.sort()
+	return d, nil
+}
+
+func (s Schedule) sort() {
+	slices.SortStableFunc(s, func(x, y Strike) int { return cmp.Compare(x.At, y.At) })
+}
+
+func findKind(name string) (*Kind, error) {
+	if i := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Name == strings.ReplaceAll(name, "_", "-") }); i >= 0 {
+		return Kinds[i], nil
+	}
+	return nil, errors.New("unknown kind; choose from " + kindNames(Kinds, ", ") + ", or give random alone")
+}
+
+func kindNames(kinds []*Kind, separator string) string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = kind.Name
+	}
+	return strings.Join(names, separator)
+}
+
+func parseStrike(text string) (s Strike, err error) {
+	name, times, timed := strings.Cut(text, "@")
+	if s.Kind, err = findKind(name); err != nil {
+		return s, err
+	}
+	if !timed {
+		return s, fmt.Errorf("it has no time; write %s@2s", s.Kind.Name)
+	}
+	at, length, lasts := strings.Cut(times, "+")
+	if s.At, err = time.ParseDuration(at); err != nil || s.At < 0 || s.At > longest {
+		return s, errors.New("after @ comes a time with its unit, such as 2s or 1500ms")
+	}
+	if !lasts {
+		return s, nil
+	}
+	if s.Kind.Length == 0 && s.Kind.Leases == 0 {
+		return s, fmt.Errorf("%s takes as long as it takes; leave the length out", s.Kind.Name)
+	}
+	if s.Length, err = time.ParseDuration(length); err != nil || s.Length < time.Millisecond || s.Length > longest {
+		return s, errors.New("after + comes a length of at least 1ms, with its unit, such as 3s")
+	}
+	return s, nil
+}

@@ -1,0 +1,117 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// An examination is what must be found out about a user's lock before a fault can
+// be trusted to strike it.
+type examination struct {
+	// elsewhere, if set, says that the lock is not kept on the server that it was given.
+	elsewhere error
+	located   bool
+	lease     *execlock.Lease
+}
+
+func (c *Campaign) examineUsersLocks(ctx context.Context, cells []*cell) error {
+	known := map[string]*examination{}
+	for _, cell := range cells {
+		t := &cell.trial
+		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil || cell.result.Skipped != "" {
+			continue
+		}
+		if known[t.Entry.Name] == nil {
+			known[t.Entry.Name] = &examination{}
+		}
+		if err := cmp.Or(c.locate(ctx, cell, known[t.Entry.Name]), ctx.Err()); err != nil {
+			return err
+		}
+		if err := c.learnLease(ctx, cell, known[t.Entry.Name]); err != nil {
+			return fmt.Errorf("%s: %w", t.Entry.Name, err)
+		}
+	}
+	return nil
+}
+
+// locate keeps faults and distances from a server that does not keep the lock.
+func (c *Campaign) locate(ctx context.Context, cell *cell, e *examination) error {
+	t := cell.trial
+	_, distant := t.Distances[t.Lock.Kind]
+	distant = distant || t.AddRTT > 0
+	struck := slices.ContainsFunc(cell.during.Kinds(), func(k *fault.Kind) bool { return k.Aim != fault.AtHolder && k.Aim != fault.AtStore })
+	if !distant && !struck && (t.Fault == nil || t.Fault.Reach < fault.Release) {
+		return nil
+	}
+	if !e.located {
+		e.elsewhere, e.located = c.whereabouts(ctx, t), true
+	}
+	switch {
+	case e.elsewhere == nil:
+	case distant || struck:
+		return Refusal{fmt.Errorf("%s: %w", t.Entry.Name, e.elsewhere)}
+	default:
+		cell.skip(e.elsewhere)
+	}
+	return nil
+}
+
+// whereabouts is nil unless the lock is shown to live elsewhere. Without a second
+// server to show that, it rests on the rehearsal, which sees whether anything is sent.
+func (c *Campaign) whereabouts(ctx context.Context, t coordinator.Trial) error {
+	spare := servers.NewFleet(c.name, servers.Options{Embedded: c.Servers.Embedded})
+	defer func() { _ = spare.Close() }() // fails only for a guest
+	t.RivalsLock, _ = spare.Get(ctx, t.Lock.Kind)
+	if t.RivalsLock == nil {
+		return nil
+	}
+	t.Fault, t.During, t.TTL, t.Namespace = fault.Whereabouts, nil, fault.Whereabouts.MinLease, c.newNamespace()
+	t.Clients, t.Procs, t.Clicks, t.AddRTT, t.Distances = 2, 2, 1, 0, nil
+	if _, err := coordinator.Run(ctx, t); fault.Skips(err) {
+		return err
+	}
+	return nil // any other trouble will show in the trials themselves
+}
+
+// learnLease times an adapter's lease, which need not be the one that it is asked for.
+func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) error {
+	t := &cell.trial
+	if t.Entry.Command == nil || cell.result.Skipped != "" || t.Fault == nil && t.During == nil {
+		return nil
+	}
+	if e.lease == nil {
+		addresses, err := t.Lock.AdapterAddresses(ctx)
+		if err != nil {
+			return err
+		}
+		lease, err := execlock.MeasureLease(ctx, execlock.Definition{Name: t.Entry.Name, Server: t.Entry.Needs, Command: t.Entry.Command}, t.Environment,
+			strategies.Env{Servers: addresses, Namespace: c.newNamespace(), TTL: min(c.Sale.TTL, time.Second)}, c.note)
+		if err != nil {
+			return err
+		}
+		e.lease = &lease
+	}
+	t.Lease = new(e.lease.At(t.TTL))
+	if remark := e.lease.Remark(); remark != "" {
+		cell.remarks = append(cell.remarks, remark)
+	}
+	if t.Fault != nil && *t.Lease > t.TTL {
+		// Buyers must outwait a dead holder's lease, or nothing can be said.
+		t.Wait = max(t.Wait, audit.StuckAfter(*t.Lease, t.Retry.Max)+time.Second)
+	}
+	t.During = cell.schedule(*t)
+	if err := t.During.Fit(cmp.Or(t.Duration, t.Ramp), cmp.Or(*t.Lease, t.TTL)); err != nil {
+		return Refusal{fmt.Errorf("--during: with its lease of %s, %w", *t.Lease, err)}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// aim settles which kinds of strike can reach a cell. A random schedule does without
+// those that cannot; any other is skipped, or refused where that is the user's doing.
+func (c *Campaign) aim(cell *cell) error {
+	cell.during = c.During
+	cell.during.Random = nil
+	for _, kind := range c.During.Kinds() {
+		err := c.reaches(cell.trial, kind)
+		_, inapplicable := errors.AsType[fault.NotApplicable](err)
+		switch {
+		case err == nil && c.During.Random != nil:
+			cell.during.Random = append(cell.during.Random, kind)
+		case err == nil, c.During.Random != nil && (!c.During.Named || inapplicable):
+		case inapplicable && len(c.Strategies) > 1:
+			cell.skip(err)
+			return nil
+		default:
+			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind.Name, cell.trial.Entry.Name, err)}
+		}
+	}
+	if c.During.Random != nil && cell.during.Random == nil {
+		cell.skip(fault.NotApplicable("none of these kinds has anything to strike in this strategy"))
+	}
+	cell.trial.During = cell.schedule(cell.trial)
+	return nil
+}
+
+func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
+	if err := kind.Check(t.Entry); err != nil {
+		return err
+	}
+	if t.Shop != nil && kind.Aim != fault.AtHolder && !t.Shop.Reaches() {
+		return errors.New("--service names no server, such as {redis}")
+	}
+	if kind.NeedsLinks() {
+		_, err := t.Lock.Reroute(func(hostPort string) (string, error) { return hostPort, nil })
+		return err
+	}
+	switch server := t.StruckBy(kind); {
+	case server == nil:
+		return nil
+	case kind.Breakage == servers.Failover && (server.Kind == strategies.MySQL || server.Kind == strategies.Postgres):
+		return fault.NotApplicable(fmt.Sprintf("lockbench has no failover of %s; try a restart", server.Kind))
+	case server.Info.Origin == results.OriginGuest:
+		return fmt.Errorf("lockbench never kills or restarts your server; leave out --%s to use a private one", server.Kind)
+	case server.Info.Origin == results.OriginEmbedded:
+		return errors.New("the embedded stand-in is no process that could die; install redis-server, and leave out --embedded")
+	}
+	return nil
+}
+
+// schedule is a trial's own, drawn from its seed if it is random.
+func (c *cell) schedule(t coordinator.Trial) fault.Schedule {
+	if c.during.Random == nil {
+		return c.during.Schedule
+	}
+	lease := t.TTL
+	if t.Lease != nil {
+		lease = cmp.Or(*t.Lease, lease)
+	}
+	return fault.Draw(c.during.Random, t.Seed, cmp.Or(t.Duration, t.Ramp), lease)
+}
+
+// giveBreakableServers puts servers of the trial's own in the place of those that it
+// breaks. A lock and a store that shared a server then have one each.
+func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Trial) (own []*servers.Service, _ error) {
+	var ofLock, ofStore []servers.Breakage
+	if t.Fault != nil && t.Fault.Reach == fault.Server {
+		ofLock = append(ofLock, t.Fault.Breakage)
+	}
+	for _, strike := range t.During {
+		switch server := t.StruckBy(strike.Kind); {
+		case server == nil:
+		case server == t.Store && strike.Kind.Aim == fault.AtStore:
+			ofStore = append(ofStore, strike.Kind.Breakage)
+		default:
+			ofLock = append(ofLock, strike.Kind.Breakage)
+		}
+	}
+	replace := func(server **servers.Service, breakages []servers.Breakage) (err error) {
+		if len(breakages) > 0 {
+			if *server, err = c.fleet.Breakable(ctx, (*server).Kind, breakages...); err == nil {
+				own = append(own, *server)
+			}
+		}
+		return err
+	}
+	if err := replace(&t.Lock, ofLock); err != nil {
+		return own, err
+	}
+	if t.Shop != nil && t.Lock != nil {
+		t.Named = maps.Clone(t.Named)
+		t.Named[t.Lock.Kind] = t.Lock
+	}
+	err := replace(&t.Store, ofStore)
+	return own, err
+}
+
+const (
+	// triesOfCandidate is how often a shorter schedule is tried before it is ruled out.
+	triesOfCandidate = 2
+	rerunsOfShrunk   = 5
+)
+
+// shrinkAll finds, for each result that a random schedule broke, the fewest strikes that do.
+func (c *Campaign) shrinkAll(ctx context.Context) error {
+	for _, cell := range c.cells {
+		failed := func(verdict results.Verdict) int {
+			return slices.IndexFunc(cell.result.Trials, func(t results.Trial) bool { return t.Verdict == verdict })
+		}
+		round := failed(results.Unsafe)
+		if round < 0 {
+			round = failed(results.Stuck)
+		}
+		if cell.during.Random != nil && round >= 0 {
+			if err := c.shrink(ctx, cell, round); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
+	t, verdict := cell.trial, cell.result.Trials[round].Verdict
+	t.Seed += int64(round)
+	shows := func(schedule fault.Schedule) (bool, error) {
+		c.note(fmt.Sprintf("%s: shrinking, with %s", c.Label(cell.result), schedule))
+		t.During = schedule
+		report, err := c.try(ctx, cell, t)
+		return report.Verdict == verdict, err
+	}
+	shortest, err := cell.schedule(t).Shrink(func(candidate fault.Schedule) (shown bool, err error) {
+		for try := 0; try < triesOfCandidate && !shown && err == nil; try++ {
+			shown, err = shows(candidate)
+		}
+		return shown, err
+	})
+	shrunk := &results.Shrunk{During: shortest.String(), Verdict: verdict}
+	for ; err == nil && shrunk.Reruns < rerunsOfShrunk; shrunk.Reruns++ {
+		var shown bool
+		if shown, err = shows(shortest); shown {
+			shrunk.Showed++
+		}
+	}
+	if err == nil {
+		cell.result.Shrunk = shrunk
+	}
+	return err
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package process
+
+import "time"
+
+// CPU is zero, since only Linux tells another process's.
+func (p *Process) CPU() time.Duration { return 0 }
