@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/run/plan"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/results/report"
+)
+
+func newPlanCommand(known catalog.Catalog) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "Run the experiments of a YAML file, with one report and one gate",
+		Long: `Run the experiments of a YAML file. Its keys are the names of flags, and any flag of
+lockbench, faults, check or capacity that is given here overrides the file.
+
+  defaults: {hold: 5ms, strategy: [watchdog, fenced]}
+  experiments:
+    - name: opening rush
+      clients: 1000
+      redis: ${STAGING_REDIS}
+      require: safe,p99<2s
+    - name: a paused holder
+      command: faults
+      fault: pause
+      expect: {watchdog: unsafe, fenced: overlap}
+
+Exit status: 0 it passed; 1 a require or an expect was missed; 2 a mistake in the file,
+and nothing ran; 3 an experiment could not run or finish; 130 interrupted.`,
+		Example: `  lockbench plan sale.yaml --dry-run
+  lockbench plan sale.yaml --out report.html --out junit.xml
+  lockbench plan sale.yaml --only 'opening rush' --clients 200`,
+		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
+		Args: func(_ *cobra.Command, arguments []string) error {
+			if len(arguments) != 1 {
+				return errors.New("plan takes one file, as in: lockbench plan sale.yaml; put a name of several words in quotes")
+			}
+			return nil
+		},
+	}
+	cmd.Flags().SortFlags = false
+	only := cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`. Repeatable")
+	dryRun := cmd.Flags().Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
+	reader := newPlanReader(cmd, known)
+	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {
+		p, err := reader.read(arguments[0], *only)
+		if err != nil {
+			return err
+		}
+		if *dryRun {
+			return couldNotRun(p.print())
+		}
+		p.again = reader.again(arguments[0], *only)
+		return p.run(cmd.Context())
+	}
+	return cmd
+}
+
+// A checkedPlan is ready to run.
+type checkedPlan struct {
+	experiments []experiment
+	format      report.Format
+	files       []outFile
+	again       string
+}
+
+// An experiment is a job with a name, and what is expected of it.
+type experiment struct {
+	job
+	name   string
+	expect []results.Expectation
+	// line is its command line, with ${NAME} for each variable.
+	line    string
+	results int
+}
+
+func (p checkedPlan) print() error {
+	var blocks []string
+	for _, e := range p.experiments {
+		blocks = append(blocks, "# "+oneLine(e.name)+"\n"+e.line+"\n")
+	}
+	_, err := fmt.Print(strings.Join(blocks, "\n"))
+	return err
+}
+
+// run goes on past an experiment that could not run, since the others still answer their questions.
+func (p checkedPlan) run(ctx context.Context) (err error) {
+	whole := newRun(results.CommandPlan, results.Settings{
+		Strategies: []string{}, Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Again: p.again,
+	})
+	whole.Results = []results.Result{}
+	for _, e := range p.experiments {
+		whole.Experiments = append(whole.Experiments, results.Experiment{Name: e.name, Expect: e.expect})
+		for _, name := range e.settings.Strategies {
+			if !slices.Contains(whole.Settings.Strategies, name) {
+				whole.Settings.Strategies = append(whole.Settings.Strategies, name)
+			}
+		}
+	}
+	saver := newSaver(p.files, whole)
+	complete := true
+	for i, e := range p.experiments {
+		if ctx.Err() != nil {
+			complete, err = false, cmp.Or(err, errors.New("interrupted"))
+			break
+		}
+		fmt.Fprintf(os.Stderr, "experiment %d of %d: %s\n", i+1, len(p.experiments), oneLine(e.name))
+		run := newRun(e.command, e.settings)
+		whole.Experiments[i].Run = run
+		if failure := e.runInto(ctx, run, saver); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", e.name, failure))
+		}
+		complete = complete && run.Complete
+	}
+	whole.Complete = complete
+	if err = errors.Join(err, publish(whole, p.files, p.format)); err != nil {
+		return couldNotRun(err)
+	}
+	cells := gate.Judge(whole)
+	defer suggestExpectations(whole, cells)
+	return applyGate(cells, "the plan's gate was missed")
+}
+
+func (e experiment) runInto(ctx context.Context, run *results.Run, saver *saver) error {
+	m := e.start()
+	err := measure(ctx, m, run, saver)
+	if run.Results == nil {
+		run.Results = []results.Result{}
+	}
+	if err != nil {
+		run.Warnings = append(run.Warnings, "it could not finish: "+oneLine(err.Error()))
+	}
+	saver.checkpoint(func() {})
+	if worthSaving(run) {
+		err = errors.Join(err, save(e.files, run))
+	}
+	return errors.Join(err, m.Close())
+}
+
+func suggestExpectations(whole *results.Run, cells gate.Cells) {
+	for _, e := range whole.Experiments {
+		own := slices.DeleteFunc(slices.Clone(cells), func(c gate.Cell) bool { return c.Experiment != e.Name })
+		if block := plan.ExpectBlock(own); block != "" {
+			fmt.Fprintf(os.Stderr, "\nIf these verdicts are right, this block matches %s:\n%s\n", shellescape.Quote(oneLine(e.Name)), block)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The limits of a plan with its aliases written out.
+const (
+	maxValues  = 100_000
+	maxBytes   = 4 << 20
+	maxNesting = 32
+)
+
+// decode gives the root of the file's one document.
+func decode(text []byte) (root *yaml.Node, _ error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("the plan is empty; list its experiments under experiments, each starting with - name:")
+		case errors.Is(err, io.EOF):
+			return root, new(size).add(root, 0)
+		case err != nil:
+			return nil, explainSyntax(err, string(text))
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, Errorf(document.Line, "a second document starts here; a plan is one, so take the --- out")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)'`)
+	tabbed        = regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`)
+)
+
+func explainSyntax(err error, text string) error {
+	match := syntaxError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return err
+	}
+	line, _ := strconv.Atoi(match[1])
+	lineAt := func(offset int) int { return 1 + strings.Count(text[:max(offset, 0)], "\n") }
+	problem := match[2]
+	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil {
+		return Errorf(lineAt(strings.Index(text, "*"+anchor[1])), "no anchor goes with this alias; put a value that starts with * in quotes")
+	}
+	if tab := tabbed.FindStringIndex(text); tab != nil && (strings.Contains(problem, "tab") || strings.Contains(problem, "any token")) {
+		return Errorf(lineAt(tab[0]), "YAML allows no tab in indentation; use spaces")
+	}
+	if strings.Contains(problem, "UTF-") || strings.Contains(problem, "control characters") {
+		return fmt.Errorf("this is no YAML text: %s; save it as UTF-8", problem)
+	}
+	if strings.HasPrefix(problem, "did not find expected") && line > 0 && !strings.HasSuffix(problem, "':'") {
+		line++ // the library counts the lines of its parser's errors from 0
+	}
+	return Errorf(max(line, 1), "not YAML, here or just below: %s; check the indentation, and put in quotes a value that has \": \", or has ${NAME} or {buyer} inside [...] or {...}", problem)
+}
+
+// size is what a document comes to with its aliases written out.
+type size struct{ values, bytes int }
+
+func (s *size) add(node *yaml.Node, depth int) error {
+	s.values, s.bytes = s.values+1, s.bytes+len(node.Value)
+	switch {
+	case s.values > maxValues || s.bytes > maxBytes:
+		return Errorf(node.Line, "with its aliases written out, the plan is over the limit of %d values or %d MiB", maxValues, maxBytes>>20)
+	case depth > maxNesting:
+		return Errorf(node.Line, "this is nested over the limit of %d deep, or an alias holds itself", maxNesting)
+	case node.Alias != nil:
+		return s.add(node.Alias, depth+1)
+	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"): // YAML would drop that word
+		return Errorf(node.Line, "put a value that starts with ! in quotes")
+	}
+	for _, child := range node.Content {
+		if err := s.add(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A pair is a key of a mapping, and its value with any alias resolved.
+type pair struct {
+	key      string
+	line     int
+	value    *yaml.Node
+	inBraces bool
+}
+
+// pairsOf lists a mapping's own keys, and then those that << brings in. Null is an empty mapping.
+func pairsOf(node *yaml.Node, wanted string) (pairs []pair, _ error) {
+	if node.Kind != yaml.MappingNode && !isNull(node) {
+		return nil, Errorf(node.Line, "%s", wanted)
+	}
+	lines := map[string]int{}
+	var merged []*yaml.Node
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := node.Content[i], resolve(node.Content[i+1])
+		name, err := textOf(resolve(key), key.Line, wanted)
+		if err != nil {
+			return nil, err
+		}
+		if first, doubled := lines[fold(name)]; doubled {
+			return nil, Errorf(key.Line, "%s is given twice, here and on line %d; keep one, with a list for several values", name, first)
+		}
+		switch lines[fold(name)] = key.Line; {
+		case key.Tag != "!!merge":
+			pairs = append(pairs, pair{name, key.Line, value, node.Style&yaml.FlowStyle != 0})
+		case value.Kind == yaml.SequenceNode:
+			merged = value.Content
+		default:
+			merged = []*yaml.Node{value}
+		}
+	}
+	for _, source := range merged {
+		more, err := pairsOf(resolve(source), "<< takes the alias of a mapping")
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range more {
+			if _, overridden := lines[fold(p.key)]; !overridden {
+				lines[fold(p.key)], pairs = p.line, append(pairs, p)
+			}
+		}
+	}
+	return pairs, nil
+}
+
+// textOf takes a value as it was typed, so that off, 1e3 and 010 are for their flag to read.
+func textOf(node *yaml.Node, line int, wanted string) (string, error) {
+	if node.Kind != yaml.ScalarNode || isNull(node) {
+		return "", Errorf(line, "%s", wanted)
+	}
+	return strings.TrimSpace(node.Value), nil
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Alias != nil {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
