@@ -23,7 +23,7 @@ func TestOnARealServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = admin.Close() }()
-	subject := queuetest.Subject{
+	subject := servertest.Subject{
 		Strategy: Strategy(), Service: service, AcquireRequests: 1,
 		Queued: func(ctx context.Context, env strategies.Env) (int, error) {
 			keys, err := admin.Get(ctx, env.Key(0)+"/", clientv3.WithPrefix())
@@ -33,18 +33,18 @@ func TestOnARealServer(t *testing.T) {
 			return len(keys.Kvs), nil
 		},
 	}
-	subject.Run(t, queuetest.With(map[string]func(queuetest.Rig){
-		"it keeps the contract": func(r queuetest.Rig) {
+	subject.Run(t, queuetest.With(map[string]func(servertest.Rig){
+		"it keeps the contract": func(r servertest.Rig) {
 			locktest.Run(r.T, r.Strategy, locktest.Config{Servers: r.Env.Servers})
 		},
 		"the lease is what the server granted":                                 grantedLease,
-		"two mutexes on one session both succeed, so no two owners share one":  func(r queuetest.Rig) { sharedSession(r, admin) },
-		"sessions are made before the sale, and replaced once they have ended": func(r queuetest.Rig) { endedSessions(r, admin) },
+		"two mutexes on one session both succeed, so no two owners share one":  func(r servertest.Rig) { sharedSession(r, admin) },
+		"sessions are made before the sale, and replaced once they have ended": func(r servertest.Rig) { endedSessions(r, admin) },
 		"a holder is admitted again, and its inner release frees the lock":     uncountedReentry,
 	}))
 }
 
-func grantedLease(r queuetest.Rig) {
+func grantedLease(r servertest.Rig) {
 	for asked, want := range map[time.Duration]time.Duration{time.Millisecond: 2 * time.Second, 2500 * time.Millisecond: 3 * time.Second} {
 		if got := r.Open(asked).(strategies.Leaser).Lease(); got != want {
 			r.Errorf("asked for %v and got %v, want %v", asked, got, want)
@@ -52,7 +52,7 @@ func grantedLease(r queuetest.Rig) {
 	}
 }
 
-func sharedSession(r queuetest.Rig, admin *clientv3.Client) {
+func sharedSession(r servertest.Rig, admin *clientv3.Client) {
 	shared, err := concurrency.NewSession(admin)
 	r.Must(err)
 	for range 2 {
@@ -61,15 +61,15 @@ func sharedSession(r queuetest.Rig, admin *clientv3.Client) {
 	r.Must(shared.Close())
 
 	// It was told of one contender, and meets two.
-	locker := r.Open(queuetest.LongLease)
+	locker := r.Open(servertest.LongLease)
 	r.Take(locker)
 	_, err = locker.Acquire(r.Context(), r.Request(0))
 	r.Expect(err, strategies.ErrNotAcquired)
 }
 
-func endedSessions(r queuetest.Rig, admin *clientv3.Client) {
+func endedSessions(r servertest.Rig, admin *clientv3.Client) {
 	r.Env.Contenders = 3
-	opened := r.Open(queuetest.LongLease)
+	opened := r.Open(servertest.LongLease)
 	idle := opened.(locker).sessions.idle
 	if len(idle) != r.Env.Contenders {
 		r.Fatalf("%d sessions await %d contenders", len(idle), r.Env.Contenders)
@@ -85,11 +85,11 @@ func endedSessions(r queuetest.Rig, admin *clientv3.Client) {
 	}
 }
 
-func uncountedReentry(r queuetest.Rig) {
+func uncountedReentry(r servertest.Rig) {
 	if r.Strategy.Reentrant {
 		r.Error("it claims to be reentrant")
 	}
-	locker, req := r.Open(queuetest.LongLease), r.Request(0)
+	locker, req := r.Open(servertest.LongLease), r.Request(0)
 	outer, err := locker.Acquire(r.Context(), req)
 	r.Must(err)
 	inner, err := locker.Acquire(r.Context(), req)

@@ -15,24 +15,24 @@ import (
 
 func TestOnARealServer(t *testing.T) {
 	service := servertest.Start(t, strategies.ZooKeeper)
-	admin, err := connect(t.Context(), strategies.Env{Servers: service.Addresses, TTL: queuetest.LongLease})
+	admin, err := connect(t.Context(), strategies.Env{Servers: service.Addresses, TTL: servertest.LongLease})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer admin.conn.Close()
 	queueOf := func(env strategies.Env) string { return "/" + env.Namespace + "/" + env.Key(0) }
-	subject := queuetest.Subject{
+	subject := servertest.Subject{
 		Strategy: Strategy(), Service: service, AcquireRequests: 2,
 		Queued: func(_ context.Context, env strategies.Env) (int, error) {
 			names, _, err := admin.conn.Children(queueOf(env))
 			return len(names), err
 		},
 	}
-	subject.Run(t, queuetest.With(map[string]func(queuetest.Rig){
-		"it keeps the contract": func(r queuetest.Rig) {
+	subject.Run(t, queuetest.With(map[string]func(servertest.Rig){
+		"it keeps the contract": func(r servertest.Rig) {
 			locktest.Run(r.T, r.Strategy, locktest.Config{Servers: r.Env.Servers})
 		},
-		"the lease is the session timeout that the server granted": func(r queuetest.Rig) {
+		"the lease is the session timeout that the server granted": func(r servertest.Rig) {
 			for asked, want := range map[time.Duration]time.Duration{time.Millisecond: time.Second, time.Minute: time.Minute, 1000 * time.Hour: 24 * time.Hour} {
 				locker := r.Open(asked)
 				if got := locker.(strategies.Leaser).Lease(); got != want {
@@ -41,23 +41,23 @@ func TestOnARealServer(t *testing.T) {
 				r.Must(locker.(io.Closer).Close())
 			}
 		},
-		"a holder that asks again is refused, and keeps its lock": func(r queuetest.Rig) {
-			locker, req := r.Open(queuetest.LongLease), r.Request(0)
+		"a holder that asks again is refused, and keeps its lock": func(r servertest.Rig) {
+			locker, req := r.Open(servertest.LongLease), r.Request(0)
 			hold, err := locker.Acquire(r.Context(), req)
 			r.Must(err)
 			_, err = locker.Acquire(r.Context(), req)
 			r.Expect(err, strategies.ErrNotAcquired)
 			r.Must(hold.Release(r.Context()))
 		},
-		"a lock that was not prepared is made by its first contender": func(r queuetest.Rig) {
+		"a lock that was not prepared is made by its first contender": func(r servertest.Rig) {
 			r.Env.Namespace += "_unprepared"
 			req := r.Request(0)
 			req.Key += "/with a slash"
-			_, err := r.Open(queuetest.LongLease).Acquire(r.Context(), req)
+			_, err := r.Open(servertest.LongLease).Acquire(r.Context(), req)
 			r.Must(err)
 		},
-		"a waiter whose node is gone does not take an empty queue for its turn": func(r queuetest.Rig) {
-			locker := r.Open(queuetest.LongLease)
+		"a waiter whose node is gone does not take an empty queue for its turn": func(r servertest.Rig) {
+			locker := r.Open(servertest.LongLease)
 			hold := r.Take(locker)
 			waiter := r.Queue(r.Context(), locker)
 			names, _, err := admin.conn.Children(queueOf(r.Env))

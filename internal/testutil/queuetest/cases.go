@@ -1,3 +1,5 @@
+// Package queuetest tests locks whose contenders queue on the server under a
+// session, where the network fails: the cases that locktest leaves out.
 package queuetest
 
 import (
@@ -6,6 +8,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -13,8 +16,8 @@ import (
 const shortLease = 4 * time.Second
 
 // With returns the cases that every such lock passes, and a lock's own.
-func With(own map[string]func(Rig)) map[string]func(Rig) {
-	cases := map[string]func(Rig){
+func With(own map[string]func(servertest.Rig)) map[string]func(servertest.Rig) {
+	cases := map[string]func(servertest.Rig){
 		"waiters are served in order of arrival":                         arrivalOrder,
 		"those who give up leave the queue":                              givingUp,
 		"the shortest wait takes a free lock":                            shortestWait,
@@ -30,8 +33,8 @@ func With(own map[string]func(Rig)) map[string]func(Rig) {
 	return cases
 }
 
-func arrivalOrder(r Rig) {
-	lockers := []strategies.Locker{r.Open(LongLease), r.Open(LongLease)}
+func arrivalOrder(r servertest.Rig) {
+	lockers := []strategies.Locker{r.Open(servertest.LongLease), r.Open(servertest.LongLease)}
 	hold := r.Take(lockers[0])
 	var results []func() (strategies.Hold, error)
 	for i := range 6 {
@@ -43,32 +46,31 @@ func arrivalOrder(r Rig) {
 	}
 }
 
-func givingUp(r Rig) {
-	locker := r.Open(LongLease)
+func givingUp(r servertest.Rig) {
+	locker := r.Open(servertest.LongLease)
 	r.Take(locker)
 	for _, wait := range []time.Duration{0, time.Nanosecond, 50 * time.Millisecond} {
-		_, err := locker.Acquire(r.Context(), r.Request(wait))
-		r.Expect(err, strategies.ErrNotAcquired)
+		r.Refused(locker, wait)
 		r.AwaitQueued(1)
 	}
 }
 
-func shortestWait(r Rig) {
-	_, err := r.Open(LongLease).Acquire(r.Context(), r.Request(time.Nanosecond))
+func shortestWait(r servertest.Rig) {
+	_, err := r.Open(servertest.LongLease).Acquire(r.Context(), r.Request(time.Nanosecond))
 	r.Must(err)
 }
 
-func closing(r Rig) {
-	locker := r.Open(LongLease)
+func closing(r servertest.Rig) {
+	locker := r.Open(servertest.LongLease)
 	r.Take(locker)
 	r.Must(locker.(io.Closer).Close())
 	r.AwaitQueued(0)
 }
 
-func counting(r Rig) {
+func counting(r servertest.Rig) {
 	const lease = 12 * time.Second
 	r.Env.Meter = new(strategies.Meter)
-	locker, between := r.openBehindProxy(lease)
+	locker, between := r.OpenBehindProxy(lease)
 	requests, replies := between.Requests.Count(), between.Replies.Count()
 	hold := r.Take(locker)
 	time.Sleep(lease * 2 / 5) // a heartbeat is due at a third
@@ -80,12 +82,12 @@ func counting(r Rig) {
 	}
 }
 
-func lostReplies(r Rig) {
-	locker, between := r.openBehindProxy(LongLease)
+func lostReplies(r servertest.Rig) {
+	locker, between := r.OpenBehindProxy(servertest.LongLease)
 	for n := 1; n <= r.AcquireRequests+1; n++ {
 		dropped := make(chan struct{}, 1)
 		between.Replies.DropAt(n, func() { dropped <- struct{}{} })
-		if hold, err := locker.Acquire(r.Context(), r.Request(Patience)); err == nil {
+		if hold, err := locker.Acquire(r.Context(), r.Request(servertest.Patience)); err == nil {
 			r.AwaitQueued(1)
 			_ = hold.Release(r.Context()) // its reply may be the lost one
 		}
@@ -99,9 +101,9 @@ func lostReplies(r Rig) {
 
 // failedWaiter breaks a waiter's connection just as it gives up, so that the
 // request that would have removed it is lost.
-func failedWaiter(r Rig) {
-	healthy := r.Open(LongLease)
-	failing, between := r.openBehindProxy(LongLease)
+func failedWaiter(r servertest.Rig) {
+	healthy := r.Open(servertest.LongLease)
+	failing, between := r.OpenBehindProxy(servertest.LongLease)
 	hold := r.Take(healthy)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -120,11 +122,11 @@ func failedWaiter(r Rig) {
 	r.AwaitQueued(0)
 }
 
-func expiredHolder(r Rig) {
-	locker, between := r.openBehindProxy(shortLease)
+func expiredHolder(r servertest.Rig) {
+	locker, between := r.OpenBehindProxy(shortLease)
 	hold := r.Take(locker)
 	between.Requests.Shut()
-	rival := r.Take(r.Open(LongLease))
+	rival := r.Take(r.Open(servertest.LongLease))
 	between.Requests.Open()
 	r.Expect(hold.Release(r.Context()), strategies.ErrNotHeld)
 	r.AwaitQueued(1)
@@ -134,9 +136,9 @@ func expiredHolder(r Rig) {
 
 // expiredWaiter wakes a waiter with nobody ahead of its old place, while
 // someone who came later holds the lock.
-func expiredWaiter(r Rig) {
-	healthy := r.Open(LongLease)
-	locker, between := r.openBehindProxy(shortLease)
+func expiredWaiter(r servertest.Rig) {
+	healthy := r.Open(servertest.LongLease)
+	locker, between := r.OpenBehindProxy(shortLease)
 	first := r.Take(healthy)
 	expired := r.Queue(r.Context(), locker)
 	between.Requests.Shut()
@@ -149,13 +151,13 @@ func expiredWaiter(r Rig) {
 	r.Finish(expired)
 }
 
-func serverDown(r Rig) {
-	locker, between := r.openBehindProxy(LongLease)
+func serverDown(r servertest.Rig) {
+	locker, between := r.OpenBehindProxy(servertest.LongLease)
 	between.Close()
 	ctx, cancel := context.WithTimeout(r.Context(), 100*time.Millisecond)
 	defer cancel()
 	// A request sent before the client saw the connection go may fail by itself.
-	if _, err := locker.Acquire(ctx, r.Request(LongLease)); err == nil {
+	if _, err := locker.Acquire(ctx, r.Request(servertest.LongLease)); err == nil {
 		r.Error("the lock was granted without a server")
 	}
 }

@@ -1,6 +1,4 @@
-// Package queuetest tests locks whose contenders queue on the server under a
-// session, where the network fails: the cases that locktest leaves out.
-package queuetest
+package servertest
 
 import (
 	"context"
@@ -27,7 +25,7 @@ const (
 type Subject struct {
 	Strategy strategies.Strategy
 	Service  *servers.Service
-	// Queued counts the holders and waiters of the first item that the server knows.
+	// Queued counts the contenders for the first item that the server shows.
 	Queued func(ctx context.Context, env strategies.Env) (int, error)
 	// AcquireRequests is how many requests take a free lock. Release takes one.
 	AcquireRequests int
@@ -45,14 +43,15 @@ type Rig struct {
 func (s Subject) Run(t *testing.T, tests map[string]func(Rig)) {
 	finished := make(chan bool)
 	for name, test := range tests {
-		go func() { finished <- t.Run(name, func(t *testing.T) { test(s.rig(t)) }) }()
+		go func() { finished <- t.Run(name, func(t *testing.T) { test(s.Rig(t)) }) }()
 	}
 	for range tests {
 		<-finished
 	}
 }
 
-func (s Subject) rig(t *testing.T) Rig {
+// Rig prepares the lock in a new namespace.
+func (s Subject) Rig(t *testing.T) Rig {
 	r := Rig{t, s, strategies.Env{
 		Servers: s.Service.Addresses, Namespace: "lockbench_test_" + strings.ToLower(rand.Text()),
 		Items: 1, Contenders: 1, TTL: LongLease,
@@ -87,7 +86,8 @@ func (r Rig) Open(lease time.Duration) strategies.Locker {
 	return locker
 }
 
-func (r Rig) openBehindProxy(lease time.Duration) (strategies.Locker, *proxy.Proxy) {
+// OpenBehindProxy is Open for a process whose network can be made to fail.
+func (r Rig) OpenBehindProxy(lease time.Duration) (strategies.Locker, *proxy.Proxy) {
 	r.Helper()
 	set := proxy.Set{Options: proxy.Options{IsChatter: r.Service.IsChatter}}
 	r.Cleanup(set.Close)
@@ -108,6 +108,13 @@ func (r Rig) Take(locker strategies.Locker) strategies.Hold {
 	hold, err := locker.Acquire(r.Context(), r.Request(Patience))
 	r.Must(err)
 	return hold
+}
+
+// Refused expects a new owner to ask in vain.
+func (r Rig) Refused(locker strategies.Locker, wait time.Duration) {
+	r.Helper()
+	_, err := locker.Acquire(r.Context(), r.Request(wait))
+	r.Expect(err, strategies.ErrNotAcquired)
 }
 
 // Queue returns once a new owner waits, and result then waits for what it gets.
@@ -141,7 +148,7 @@ func (r Rig) Finish(result func() (strategies.Hold, error)) {
 	r.Must(hold.Release(r.Context()))
 }
 
-// AwaitQueued waits until the server knows of n holders and waiters.
+// AwaitQueued waits until the server shows n contenders.
 func (r Rig) AwaitQueued(n int) {
 	r.Helper()
 	for deadline := time.Now().Add(Patience); ; time.Sleep(10 * time.Millisecond) {
