@@ -71,7 +71,7 @@ services:
 
   etcd:
     profiles: [etcd, all]
-    image: ${ETCD_IMAGE:-bitnamilegacy/etcd:3.5}
+    image: ${ETCD_IMAGE:-gcr.io/etcd-development/etcd:v3.6.0}
     entrypoint: [etcd, --data-dir=/tmp/etcd, "--listen-client-urls=http://0.0.0.0:2379", "--advertise-client-urls=http://127.0.0.1:2379"]
     command: []
     ports: ["127.0.0.1:2379:2379"]

@@ -27,6 +27,7 @@ func newKubeCommand(known catalog.Catalog) *cobra.Command {
 		Long: `Print a Secret, a Service and two Jobs that make a run in Kubernetes. The output
 holds your servers' passwords: pipe it to kubectl, and do not commit it.`,
 		Example: `  lockbench kube --workers 8 --image IMAGE --redis redis:6379 --clients 4000 | kubectl apply -f -
+  until kubectl get pods -l job-name=lockbench-coordinator --field-selector status.phase!=Pending -o name | grep -q .; do sleep 1; done
   kubectl logs --follow job/lockbench-coordinator`,
 	})
 	cmd.AddCommand(newManifestCommand(results.CommandCapacity, known, &cobra.Command{
