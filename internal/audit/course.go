@@ -112,22 +112,31 @@ func (c *course) silence(from, until, end int64) (longest int64) {
 	return longest
 }
 
-// recovery is the first sale from which sales go on at nearly the usual rate. The
-// short look keeps a burst that follows a silence from counting before it comes.
-func (c *course) recovery(from, until, end int64, usual float64) (at int64, recovered bool) {
-	for _, s := range c.between(from+c.step, end) {
-		// What a later strike does is its own.
-		horizon := min(s.first+int64(recoveredFor), end)
-		if until-s.first >= int64(shortestSlice) {
-			horizon = min(horizon, until)
+// recovery is the first sale from which sales go on at nearly the usual rate, with
+// no more silence that the strike can have caused.
+func (c *course) recovery(s strike, until, end int64, usual float64) (at int64, recovered bool) {
+	for _, step := range c.between(s.began+c.step, end) {
+		horizon := min(step.first+int64(recoveredFor), end)
+		if until-step.first >= int64(shortestSlice) {
+			horizon = min(horizon, until) // what a later strike does is its own
 		}
-		if s.sales > 0 && horizon-s.first >= int64(shortestSlice) &&
-			c.rate(s.first, s.first+int64(shortestSlice)) >= recoveredShare*usual && c.rate(s.first, horizon) >= recoveredShare*usual &&
-			float64(c.silence(s.first, s.first+int64(shortestSlice), horizon)) < max(float64(shortestSlice), 10/usual) {
-			return s.first, true
+		if step.sales > 0 && c.keepsUp(step.first, horizon, usual) &&
+			float64(c.silence(step.first, min(max(horizon, s.ended), end), max(horizon, min(s.ended, end)))) < max(float64(2*shortestSlice), 10/usual) {
+			return step.first, true
 		}
 	}
 	return 0, false
+}
+
+// keepsUp looks at every stretch from the start, so that the burst which clears a
+// backlog does not count before it comes.
+func (c *course) keepsUp(from, to int64, usual float64) bool {
+	for at := from + int64(shortestSlice); at <= to; at += int64(shortestSlice) {
+		if c.rate(from, at) < recoveredShare*usual {
+			return false
+		}
+	}
+	return to-from >= int64(shortestSlice)
 }
 
 // fill writes the course of a sale that ended at end, and what its strikes cost.
@@ -156,7 +165,7 @@ func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end
 			ForMs:     results.Ms(cmp.Or(told[s.number].Length, time.Duration(cmp.Or(s.ended, end)-s.began))),
 			NoSalesMs: results.Ms(time.Duration(c.silence(s.began, until, end))),
 		}
-		if at, recovered := c.recovery(s.began, until, end, usual); recovered {
+		if at, recovered := c.recovery(s, until, end, usual); recovered {
 			struck.RecoveredMs = new(results.Ms(time.Duration(at - s.began)))
 		}
 		trial.Struck = append(trial.Struck, struck)
