@@ -19,12 +19,13 @@ func newRootCommand(known catalog.Catalog) *cobra.Command {
 		Long: `lockbench sends buyers in separate processes at a flash sale, under each lock
 strategy, and reports throughput, latency and how much was oversold.
 
-Exit status: 0 it ran (an oversell is a finding, not an error); 1 --require was
+Exit status: 0 it ran (an oversell is a finding, not an error); 1 a gate was
 missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
 		Example: `  lockbench                                   compare the usual strategies
   lockbench --strategy lua --clients 500      one strategy, with its histogram
   lockbench --strategy lua,handoff --duration 5s --repeat 6 --out report.html
   lockbench --strategy pubsub --rate 300 --duration 10s --require 'safe,p99<50ms'
+  lockbench --strategy lua,handoff --rate 300 --duration 6s --ttl 1s --during pause@2s
   lockbench --redis redis://user:password@host:6379/0`,
 		Version:       version(),
 		SilenceUsage:  true,
@@ -44,6 +45,7 @@ missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
   lockbench capacity --search clients --strategy handoff --precheck flag --require 'max<2s'`,
 		}),
 		newCheckCommand(known),
+		newPlanCommand(known),
 		newReportCommand(),
 		newDiffCommand(),
 		newListCommand(known),
@@ -51,6 +53,7 @@ missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
 		newWorkerCommand(known),
 		newKubeCommand(known),
 	)
+	showFlagsInGroups(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	return root
 }

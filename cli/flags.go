@@ -43,17 +43,18 @@ func (l *listValue) Set(text string) error {
 func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *saleFlags {
 	f := &saleFlags{command: command, set: cmd.Flags()}
 	f.set.SortFlags = false
-	f.defineSale()
-	f.defineLoad()
-	f.defineOutput()
-	f.defineServers()
-	f.defineOwnLock()
-	f.defineService()
-	f.defineRemote(cmd)
+	f.group("The sale", f.defineSale)
+	f.group("The load", f.defineLoad)
+	f.group("Faults", f.defineFaults)
+	f.group("Results", f.defineOutput)
+	f.group("Servers", f.defineServers)
+	f.group("Your own lock", f.defineOwnLock)
+	f.group("Your own service", f.defineService)
+	f.group("Workers on other hosts", func() { f.defineRemote(cmd) })
 	completions := map[string][]string{
 		"strategy": append(known.Names(), all), "fault": append(faultNames(), all),
 		"arrivals": arrivalKinds, "precheck": precheckKinds, "store": storeKinds, "search": searchKinds,
-		"format": {"table", "json", "csv", "markdown", "benchstat"},
+		"format": {"table", "json", "csv", "markdown", "junit", "benchstat"},
 	}
 	for name, values := range completions {
 		if f.set.Lookup(name) != nil {
@@ -104,9 +105,6 @@ func (f *saleFlags) defineLoad() {
 	f.set.String("ramp", "0", "spread a rush's arrivals over `D`")
 	f.set.String("arrivals", "poisson", "how an open loop's buyers arrive: `poisson|even`")
 	f.set.String("seed", "", "seed `N` of arrivals, items, retry pauses and random strikes (default: random)")
-	if f.command != results.CommandFaults {
-		f.list("during", "", "strike during the sale: `KIND@AT[+LENGTH],...`, or random (see lockbench list)")
-	}
 	if f.command == results.CommandCapacity {
 		f.set.String("search", campaign.SearchRate, "what to raise, `rate|clients`: arrivals a second, or buyers in one rush")
 		f.set.String("duration", "2s", "length `D` of each step of a search for the rate")
@@ -117,15 +115,25 @@ func (f *saleFlags) defineLoad() {
 	f.set.String("warmup", "", "unmeasured time `D` before a steady sale")
 	f.list("rate", "", "open loop: `R` buyers a second arrive, served or not. A list sweeps")
 	f.set.String("repeat", "1", "`N` trials of each result, interleaved; 6 or more give confidence intervals")
-	f.list("fault", f.byCommand("", all), "faults to inject: `a,b`, or all (see lockbench list)")
-	f.set.Bool("trace", false, "tell a small run step by step")
-	f.set.String("history", "", "save every event of each trial as CSV, in the folder `DIR`")
+}
+
+func (f *saleFlags) defineFaults() {
+	if f.command != results.CommandCapacity {
+		f.list("fault", f.byCommand("", all), "faults to inject before the crowd comes: `a,b`, or all (see lockbench list)")
+	}
+	if f.command != results.CommandFaults {
+		f.list("during", "", "strike during the sale: `KIND@AT[+LENGTH],...`, or random (see lockbench list)")
+	}
 }
 
 func (f *saleFlags) defineOutput() {
 	f.set.String("require", "", "exit 1 unless every result meets `EXPR`, such as 'safe,unserved=0,p99<50ms'")
-	f.set.String("format", "table", "print as `F`: table, json, csv, markdown or benchstat")
-	f.set.StringArray("out", nil, "also save to `FILE`: .json, .csv, .md, .html or .hlog. Repeatable")
+	f.set.String("format", "table", "print as `F`: table, json, csv, markdown, junit or benchstat")
+	f.set.StringArray("out", nil, "also save to `FILE`: .json, .csv, .md, .html, .xml (JUnit) or .hlog. Repeatable")
+	if f.command != results.CommandCapacity {
+		f.set.Bool("trace", false, "tell a small run step by step")
+		f.set.String("history", "", "save every event of each trial as CSV, in the folder `DIR`")
+	}
 }
 
 func (f *saleFlags) defineServers() {

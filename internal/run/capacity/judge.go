@@ -2,8 +2,8 @@ package capacity
 
 import (
 	"fmt"
-	"math"
 
+	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/results"
 )
@@ -37,12 +37,8 @@ func judgeLoad(result results.Result, required *gate.Gate) Limit {
 	if misses := required.Misses(result); len(misses) > 0 {
 		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
 	}
-	if result.Rate > 0 {
-		arrivals := float64(trial.Latency[results.LatencyAll].Count)
-		// A queue wanders even when it is stable, the more the longer it is watched.
-		if growth := arrivals - trial.AnswersPerSec*trial.Seconds; growth > 3+0.01*arrivals+math.Sqrt(arrivals)/2 {
-			return Limit{By: "backlog", Detail: fmt.Sprintf("the backlog grew by %.0f of %.0f arrivals", growth, arrivals)}
-		}
+	if growth, grew := figure.Backlog(trial); grew && result.Rate > 0 {
+		return Limit{By: "backlog", Detail: fmt.Sprintf("the backlog grew by %.0f of %d arrivals", growth, trial.Latency[results.LatencyAll].Count)}
 	}
 	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {
 		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved, trial.Attempts)}
