@@ -78,19 +78,6 @@ func (f *Fleet) Breakable(ctx context.Context, kind strategies.Server, breakages
 	return f.describe(ctx, kind, func() (*Service, error) { return driverOf(kind).start(ctx, f.options, breakages) })
 }
 
-// Fragile is Breakable for one breakage.
-func (f *Fleet) Fragile(ctx context.Context, kind strategies.Server, breakage Breakage) (*Service, error) {
-	service, err := f.Breakable(ctx, kind, breakage)
-	if reason, lacks := errors.AsType[NoSuchBreakage](err); lacks {
-		return nil, NotAtHand(reason)
-	}
-	if err == nil {
-		service.BeforeLocking = service.FreezeReplica
-		service.Break = func(ctx context.Context) (string, error) { return service.Undergo(ctx, breakage) }
-	}
-	return service, err
-}
-
 // sweepTimeout is generous: finding keys in a large database takes a full SCAN.
 const sweepTimeout = 5 * time.Minute
 

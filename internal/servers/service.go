@@ -49,10 +49,6 @@ type Service struct {
 	// such a server comes back empty.
 	Persist func(ctx context.Context) error
 
-	// BeforeLocking and Break are FreezeReplica and Undergo of a service from Fleet.Fragile.
-	BeforeLocking func(ctx context.Context) error
-	Break         func(ctx context.Context) (string, error)
-
 	// gauges read each Redis server that has room to run out of.
 	gauges []gauge
 	tlsCA  []byte
