@@ -1,13 +1,14 @@
 package results
 
 import (
-	"compress/zlib"
+	"bytes"
+	"compress/flate"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"sync"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
@@ -62,17 +63,23 @@ func (h Histogram) unpack() (*hdrhistogram.PackedHistogram, int64, error) {
 // maxExactCount is the highest count that survives arithmetic in float64.
 const maxExactCount = 1 << 53
 
+// inflaters are kept because making one costs several times what reading a header does.
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
 func readHDRHeader(encoded string) (header hdrHeader, err error) {
-	raw := base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))
-	const cookieAndLength = 8
-	if _, err := io.CopyN(io.Discard, raw, cookieAndLength); err != nil {
-		return header, err
-	}
-	inflated, err := zlib.NewReader(raw)
+	raw, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
 		return header, err
 	}
-	defer inflated.Close()
-	err = binary.Read(inflated, binary.BigEndian, &header)
+	const cookieLengthAndZlibHeader = 10
+	inflater := inflaters.Get().(interface {
+		io.Reader
+		flate.Resetter
+	})
+	defer inflaters.Put(inflater)
+	if err := inflater.Reset(bytes.NewReader(raw[min(cookieLengthAndZlibHeader, len(raw)):]), nil); err != nil {
+		return header, err
+	}
+	err = binary.Read(inflater, binary.BigEndian, &header)
 	return header, err
 }

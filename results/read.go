@@ -221,6 +221,9 @@ func (t Trial) check(budget *int64) error {
 		}
 	}
 	for i, interval := range t.Intervals {
+		if interval.Latency == t.Latency[LatencyAll] { // as in any trial under a second
+			continue
+		}
 		if err := interval.Latency.check(budget); err != nil {
 			return fmt.Errorf("histogram of interval %d: %w", i+1, err)
 		}

@@ -159,7 +159,7 @@ func TestChromiumShowsThePage(t *testing.T) {
 		})
 	}
 	t.Run("headings sort by value and keep what was skipped last", func(t *testing.T) {
-		tab := open(browser, t, runOf(results.CommandRun, results.Result{Strategy: "b", Skipped: "absent"},
+		tab := open(browser, t, runOf(results.CommandRun, results.Result{Strategy: "b", Clients: 200, HoldMs: 1, Skipped: "absent"},
 			result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))))
 		headings := act(tab, t, chromedp.Evaluate[[]string](`[...document.querySelectorAll("#results thead th")].map(th => th.textContent)`))
 		for _, click := range []struct{ heading, want string }{
