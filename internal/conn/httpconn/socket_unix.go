@@ -44,7 +44,7 @@ func (s *socket) ask(request, reply []byte) (int, error) {
 
 func (d *direct) askStep(fd uintptr) (done bool) {
 	if len(d.request) > 0 {
-		n, _ := syscall.Write(int(fd), d.request) // writing the rest meets any error again
+		n, _ := writeOnce(fd, d.request) // writing the rest meets any error again
 		d.request = d.request[max(0, n):]
 		return len(d.request) > 0
 	}
@@ -64,7 +64,7 @@ func (s *socket) readNow(p []byte) (n int, err error) {
 
 func read(fd uintptr, p []byte) (int, error) {
 	for {
-		if n, err := syscall.Read(int(fd), p); !errors.Is(err, syscall.EINTR) {
+		if n, err := readOnce(fd, p); !errors.Is(err, syscall.EINTR) {
 			return n, err
 		}
 	}
