@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/process"
+)
+
+// The benchmark of --url. It needs nginx, wrk and vegeta.
+
+const (
+	httpConnections = 500
+	nginxConfig     = `daemon off; master_process off; pid nginx.pid; error_log stderr;
+events { worker_connections 4096; }
+http {
+	access_log off; keepalive_requests 1000000000;
+	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+	server { listen %s backlog=4096; location / { return 200 "order placed\n"; } }
+}`
+)
+
+// A generator sends requests to a URL for b.length, and returns their rate, their
+// number, and the CPU of all its processes.
+type generator func(url string) (rate, requests float64, cpu time.Duration)
+
+func (b bench) http() {
+	url, stop := startNginx()
+	defer stop()
+	names := []string{"lockbench", "wrk", "vegeta"}
+	generators := map[string]generator{"lockbench": b.ownURL, "wrk": b.wrk, "vegeta": b.vegeta}
+	rates, costs := map[string][]float64{}, map[string][]float64{}
+	for round := range b.rounds {
+		for i := range names {
+			name := names[(i+round)%len(names)]
+			rate, requests, cpu := generators[name](url)
+			rates[name], costs[name] = append(rates[name], rate), append(costs[name], cpu.Seconds()*1e6/requests)
+		}
+	}
+	for _, name := range names {
+		report(name+": us of CPU for each request", costs[name], fmt.Sprintf("%.0f a second", median(rates[name])))
+	}
+	for i, target := range []string{"0.75", "above 1"} {
+		var ratios []float64
+		for round, rate := range rates[names[i+1]] {
+			ratios = append(ratios, rates["lockbench"][round]/rate)
+		}
+		report(fmt.Sprintf("--url / %s, %d connections to nginx", names[i+1], httpConnections), ratios, "target "+target)
+	}
+}
+
+func startNginx() (url string, stop func()) {
+	dir, remove, err := process.TempDir()
+	must(dir, err)
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	address := listener.Addr().String()
+	must(address, listener.Close())
+	config := filepath.Join(dir, "nginx.conf")
+	must(config, os.WriteFile(config, fmt.Appendf(nil, nginxConfig, address), 0o600))
+	cmd := exec.Command("nginx", "-p", dir, "-c", config, "-e", "stderr")
+	cmd.Stderr = os.Stderr
+	nginx := must(process.StartServer(cmd))
+	for {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			must(address, conn.Close())
+			return "http://" + address + "/buy", func() { nginx.Kill(); remove() }
+		}
+		select {
+		case <-nginx.Done():
+			log.Fatal("nginx exited")
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// cpuOf includes the children that the command waited for.
+func cpuOf(cmd *exec.Cmd) time.Duration {
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+}
+
+func (b bench) ownURL(url string) (rate, requests float64, cpu time.Duration) {
+	cmd := b.command(fmt.Sprintf("--url %s?buyer={buyer} --sold placed --clients %d --duration %s", url, httpConnections, b.length))
+	trial := firstTrial(must(cmd.Output()))
+	if trial.Unserved > 0 {
+		log.Fatalf("lockbench met errors: %v", trial.Errors)
+	}
+	return trial.SalesPerSec, float64(trial.Attempts), cpuOf(cmd)
+}
+
+var wrkTotals = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.]+)`)
+
+// wrk runs with one thread and with two, and the faster counts.
+func (b bench) wrk(url string) (rate, requests float64, cpu time.Duration) {
+	for _, threads := range []string{"1", "2"} {
+		cmd := exec.Command("wrk", "-t", threads, "-c", strconv.Itoa(httpConnections), "-d", fmt.Sprintf("%.0fs", max(1, b.length.Seconds())), url+"?buyer=1")
+		output := string(must(cmd.Output()))
+		totals := wrkTotals.FindStringSubmatch(output)
+		if totals == nil || strings.Contains(output, "Non-2xx") {
+			log.Fatalf("wrk printed: %s", output)
+		}
+		if r := must(strconv.ParseFloat(totals[2], 64)); r > rate {
+			rate, requests, cpu = r, must(strconv.ParseFloat(totals[1], 64)), cpuOf(cmd)
+		}
+	}
+	return rate, requests, cpu
+}
+
+// vegeta is charged for its attack alone, not for its report.
+func (b bench) vegeta(url string) (rate, requests float64, cpu time.Duration) {
+	dir, remove, err := process.TempDir()
+	saved := filepath.Join(must(dir, err), "results")
+	defer remove()
+	workers := strconv.Itoa(httpConnections)
+	attack := exec.Command("vegeta", "attack", "-rate", "0", "-workers", workers, "-max-workers", workers, "-duration", b.length.String(), "-output", saved)
+	attack.Stdin = strings.NewReader("GET " + url + "?buyer=1\n")
+	must(attack.Output())
+	var totals struct{ Requests, Throughput float64 }
+	must(saved, json.NewDecoder(bytes.NewReader(must(exec.Command("vegeta", "report", "-type", "json", saved).Output()))).Decode(&totals))
+	return totals.Throughput, totals.Requests, cpuOf(attack)
+}
