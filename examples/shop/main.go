@@ -1,5 +1,5 @@
 // Shop is a service with the classic deductStock endpoint: read the stock, work,
-// write it back. Run two instances on one Redis and aim lockbench --url at both.
+// write it back. docs/services.md runs it as two instances on one Redis.
 package main
 
 import (
@@ -28,12 +28,14 @@ func processMutex() lock {
 	}
 }
 
-func redisLock(client *redis.Client) lock {
+func redisLock(client *redis.Client, lease time.Duration) lock {
 	locks, local := redislock.New(client), processMutex()
 	return func(ctx context.Context) (func(), error) {
 		// One request of each instance polls Redis, and the others queue behind it.
 		leave, _ := local(ctx)
-		held, err := locks.Obtain(ctx, "shop:lock", 10*time.Second, &redislock.Options{RetryStrategy: redislock.LinearBackoff(2 * time.Millisecond)})
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+		held, err := locks.Obtain(ctx, "shop:lock", lease, &redislock.Options{RetryStrategy: redislock.LinearBackoff(2 * time.Millisecond)})
 		if err != nil {
 			leave()
 			return nil, err
@@ -79,11 +81,12 @@ func main() {
 	listen := flag.String("listen", "127.0.0.1:8081", "address to serve on")
 	address := flag.String("redis", "127.0.0.1:6379", "Redis server with shop:stock and shop:orders")
 	kind := flag.String("lock", "mutex", "mutex or redis")
+	lease := flag.Duration("lease", 10*time.Second, "lease of the Redis lock")
 	work := flag.Duration("work", time.Millisecond, "time between reading and writing the stock")
 	flag.Parse()
 
 	client := redis.NewClient(&redis.Options{Addr: *address, MaxRetries: -1})
-	s := shop{redis: client, work: *work, lock: map[string]lock{"mutex": processMutex(), "redis": redisLock(client)}[*kind]}
+	s := shop{redis: client, work: *work, lock: map[string]lock{"mutex": processMutex(), "redis": redisLock(client, *lease)}[*kind]}
 	if s.lock == nil {
 		log.Fatal("-lock is mutex or redis")
 	}

@@ -1,0 +1,42 @@
+package shop;
+
+import java.time.Duration;
+import org.redisson.Redisson;
+import org.redisson.api.RedissonClient;
+import org.redisson.client.codec.StringCodec;
+import org.redisson.config.Config;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+
+/** A flash sale's service, with a choice of the three locks that people try in turn. */
+@SpringBootApplication
+@EnableConfigurationProperties(Shop.Settings.class)
+public class Shop {
+  @ConfigurationProperties("shop")
+  record Settings(String redis, String lock, Duration lease, Duration work) {}
+
+  public static void main(String[] args) {
+    SpringApplication.run(Shop.class, args);
+  }
+
+  @Bean(destroyMethod = "shutdown")
+  RedissonClient redis(Settings settings) {
+    Config config = new Config().setCodec(StringCodec.INSTANCE);
+    // A write that is sent again would be a second order.
+    config.useSingleServer().setAddress(settings.redis()).setRetryAttempts(0);
+    return Redisson.create(config);
+  }
+
+  @Bean
+  StockLock stockLock(Settings settings, RedissonClient redis) {
+    return switch (settings.lock()) {
+      case "synchronized" -> new StockLock.Synchronized();
+      case "setnx" -> new StockLock.SetNx(redis, settings.lease());
+      case "redisson" -> new StockLock.Redisson(redis, settings.lease());
+      default -> throw new IllegalArgumentException("shop.lock is synchronized, setnx or redisson");
+    };
+  }
+}
