@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/lockbench/lockbench/results"
 )
@@ -23,8 +22,6 @@ type Outside struct {
 
 	// Unread means that the counting failed, and Moving that the counts never stood still.
 	Unread, Moving bool
-	// LastOrder is when the orders were last seen to change, or zero if they never were.
-	LastOrder int64
 	// RowsUsedUp is the number of rows of a buyers file that ran out, or zero.
 	RowsUsedUp int64
 	Stoppages  []Stoppage
@@ -46,7 +43,7 @@ type serviceAudit struct {
 func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict results.Verdict, evidence string, warnings []string) {
 	s := serviceAudit{Auditor: a, Outside: *after.Outside, trial: trial, told: trial.Outcomes}
 	s.census = a.replies.census(s.Listed)
-	s.countOrders(after.LastAnswer)
+	s.countOrders()
 	s.countStock()
 	stoppageDoubt, warnings := judgeStoppages(s.Stoppages)
 	if damage := s.damage(after.Spoiled == ""); damage != "" {
@@ -58,7 +55,7 @@ func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict resu
 	return results.Safe, "", warnings
 }
 
-func (s *serviceAudit) countOrders(lastAnswer int64) {
+func (s *serviceAudit) countOrders() {
 	t := s.trial
 	t.Sold, s.counted = s.told.Sold, s.Listed != nil || s.Orders != nil
 	switch {
@@ -70,9 +67,6 @@ func (s *serviceAudit) countOrders(lastAnswer int64) {
 	}
 	if s.Listed == nil && s.setup.Clicks > 1 {
 		t.Duplicates = new(max(s.replies.duplicates, t.Sold-s.census.people))
-	}
-	if s.LastOrder != 0 {
-		t.DrainMs = new(results.Ms(time.Duration(s.LastOrder - lastAnswer)))
 	}
 	if s.Silent {
 		// Which of the answers were sales is not known, only how many.

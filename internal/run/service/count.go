@@ -142,7 +142,7 @@ func (c *count) drain(ctx context.Context, sale *audit.Ending) (reading, error) 
 		if !next.equal(last) {
 			changed = clock.Now()
 			if next.orders != last.orders || len(next.listed) != len(last.listed) {
-				c.outside.LastOrder = changed
+				sale.LastOrder = changed
 			}
 		}
 		last = next

@@ -45,7 +45,7 @@ func sample(start string, delimiter rune) (rows []sampledRow) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if filled := trim(values); err == nil && filled > 0 { // a title may have any quotes
+		if filled := trim(values); err == nil && filled > 0 && !isFence(values) { // a title may have any quotes
 			line, _ := reader.FieldPos(len(values) - 1)
 			rows = append(rows, sampledRow{values[:filled], line, int(reader.InputOffset())})
 		}
@@ -121,16 +121,12 @@ func widestAt(rows []sampledRow, width int) int {
 }
 
 // pastTitles passes over lines that are as wide as the header, as in a file of one
-// column. The header is then the last line before a gap ends or ids with digits begin.
+// column. The header is then the last line before the data, or the first after a gap.
 func pastTitles(rows []sampledRow, at int) int {
 	const mostTitles = 5
-	for i := at + 1; i < min(len(rows), at+1+mostTitles); i++ {
-		if strings.ContainsFunc(rows[i].first(), unicode.IsDigit) && !strings.Contains(rows[i].first(), " ") {
-			if !slices.ContainsFunc(rows[i:], func(r sampledRow) bool { return !strings.ContainsFunc(r.first(), unicode.IsDigit) }) {
-				return i - 1
-			}
-			break
-		}
+	if i := slices.IndexFunc(rows, sampledRow.isData); i > at && i <= at+mostTitles &&
+		!slices.ContainsFunc(rows[i:], func(r sampledRow) bool { return !r.isData() }) {
+		return i - 1
 	}
 	for i := min(len(rows)-2, at+mostTitles); i > at; i-- {
 		if rows[i].line > rows[i-1].line+1 && rows[i+1].line == rows[i].line+1 && strings.Contains(rows[at].first(), " ") {

@@ -124,11 +124,12 @@ var rounded = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
 // check returns a person's values, or nil for a row that is nobody's.
 func (h header) check(row []string) ([]string, error) {
 	filled := trim(row)
-	if filled == 0 {
+	if filled == 0 || isFence(row) {
 		return nil, nil
 	}
-	if filled > h.skip+len(h.names) || len(row) < h.skip+len(h.names) && h.needed[len(h.names)-1] {
-		return nil, fmt.Errorf("has %d values, and the header has %d: remove a line that is no person's, and quote a value that has %q in it", filled, h.skip+len(h.names), h.delimiter)
+	// Some programs leave out empty values at a row's end, but a lone value is a note.
+	if short := len(row) < h.skip+len(h.names); filled > h.skip+len(h.names) || short && (len(row) == 1 || h.needed[len(h.names)-1]) {
+		return nil, fmt.Errorf("does not fit the header, with values for %d of its %d columns: remove a line that is no person's, and quote a value that has %q in it", filled, h.skip+len(h.names), h.delimiter)
 	}
 	for len(row) < h.skip+len(h.names) {
 		row = append(row, "")
@@ -145,12 +146,17 @@ func (h header) check(row []string) ([]string, error) {
 			return nil, fmt.Errorf("has no value in column %d, which the request needs", h.skip+i+1)
 		case strings.Contains(value, "E+") && rounded.MatchString(value):
 			return nil, fmt.Errorf("has a number in column %d that a spreadsheet has rounded, as in 1.23E+17: export that column as text", h.skip+i+1)
+		case i == 0 && strings.HasSuffix(value, ".0") && strings.Trim(value[:len(value)-2], "0123456789") == "":
+			return nil, errors.New("has an id that ends in .0, as if it were a fraction: export that column as whole numbers")
 		case i == 0 && strings.ContainsFunc(value, unicode.IsControl):
 			return nil, errors.New("has a line break or another control character in its id: is a quote left open?")
 		}
 	}
 	return row, nil
 }
+
+// isFence is true of the lines around text that was copied from Markdown.
+func isFence(row []string) bool { return len(row) == 1 && strings.HasPrefix(row[0], "```") }
 
 // trim takes the space off each value, and counts them up to the last that is not empty.
 func trim(row []string) (filled int) {

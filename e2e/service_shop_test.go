@@ -1,0 +1,118 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// With this as its first argument, the test binary prints the page at a URL.
+const asFetch = "e2e-fetch"
+
+func init() {
+	if len(os.Args) != 3 || os.Args[1] != asFetch {
+		return
+	}
+	response, err := http.Get(os.Args[2])
+	if err != nil {
+		panic(err)
+	}
+	_, _ = io.Copy(os.Stdout, response.Body)
+	_ = response.Body.Close()
+	os.Exit(0)
+}
+
+// A testShop sells one unit to a person, with the traits of real services.
+type testShop struct {
+	units int
+	// twice forgets who has bought, later stores orders a second after their
+	// replies, and sameReply answers "end" to all.
+	twice, later, sameReply, login bool
+	// loses is a buyer whose order is never stored, and hangsUpOn one who gets no reply.
+	loses, hangsUpOn string
+	idleTimeout      time.Duration
+	secure           bool
+
+	*httptest.Server
+	mu                    sync.Mutex
+	asked, buyers, orders []string
+}
+
+func (s *testShop) open(t *testing.T) *testShop {
+	s.Server = httptest.NewUnstartedServer(s)
+	s.Config.IdleTimeout, s.Config.ReadHeaderTimeout = s.idleTimeout, s.idleTimeout
+	if s.secure {
+		s.StartTLS()
+	} else {
+		s.Start()
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+// flags aims lockbench at the shop, with the counting commands that are named.
+func (s *testShop) flags(counts ...string) []string {
+	self, _ := os.Executable()
+	flags := []string{"--procs", "2", "--url", s.URL + "/buy?user={buyer}"}
+	if !s.sameReply {
+		flags = append(flags, "--sold", "bought", "--sold-out", "sold out", "--limit", "one each")
+	}
+	for _, name := range counts {
+		flags = append(flags, "--"+name, shellescape.QuoteCommand([]string{self, asFetch, s.URL + "/" + name}))
+	}
+	return flags
+}
+
+func (s *testShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch user := r.FormValue("user"); {
+	case r.URL.Path == "/count-orders":
+		fmt.Fprintln(w, len(s.orders))
+	case r.URL.Path == "/count-stock":
+		fmt.Fprintln(w, s.units-len(s.buyers))
+	case r.URL.Path == "/list-orders":
+		fmt.Fprintln(w, strings.Join(s.orders, "\r\n"))
+	case s.login && r.Header.Get("Authorization") != "Bearer hunter2-"+user:
+		http.Error(w, "log in first, not with "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+	default:
+		reply := s.buy(user)
+		if user == s.hangsUpOn {
+			panic(http.ErrAbortHandler)
+		}
+		if s.sameReply {
+			reply = "end"
+		}
+		fmt.Fprintln(w, reply)
+	}
+}
+
+func (s *testShop) buy(user string) (reply string) {
+	s.asked = append(s.asked, user)
+	switch {
+	case len(s.buyers) >= s.units:
+		return "sold out"
+	case !s.twice && slices.Contains(s.buyers, user):
+		return "one each"
+	}
+	s.buyers = append(s.buyers, user)
+	if s.later {
+		time.AfterFunc(time.Second, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.orders = append(s.orders, user)
+		})
+	} else if user != s.loses {
+		s.orders = append(s.orders, user)
+	}
+	return "bought"
+}
