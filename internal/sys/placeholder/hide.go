@@ -28,6 +28,8 @@ func Hide(text string, values iter.Seq[string]) string {
 	folded := foldASCII(text)
 	// Each fragment of the text, and each shorter stretch that cuts no word, by where it starts.
 	starts := map[string][]int{}
+	// Nearly all fragments of the values are ruled out here, which is faster than a map.
+	possible := make([]bool, 1<<16)
 	inWord := make([]bool, len(text)+1)
 	for _, at := range word.FindAllStringIndex(text, -1) {
 		for i := at[0] + 1; i < at[1]; i++ {
@@ -38,6 +40,7 @@ func Hide(text string, values iter.Seq[string]) string {
 		for to := from + 1; to <= min(from+fragment, len(text)); to++ {
 			if to-from == fragment || !inWord[from] && !inWord[to] {
 				starts[folded[from:to]] = append(starts[folded[from:to]], from)
+				possible[sketch(folded[from:to])] = true
 			}
 		}
 	}
@@ -53,10 +56,12 @@ func Hide(text string, values iter.Seq[string]) string {
 			spelling = foldASCII(spelling)
 			size := min(fragment, len(spelling))
 			for i := 0; i+size <= len(spelling); i++ {
-				for _, from := range starts[spelling[i:i+size]] {
-					hide(from, from+size)
+				if part := spelling[i : i+size]; size > 0 && possible[sketch(part)] {
+					for _, from := range starts[part] {
+						hide(from, from+size)
+					}
+					delete(starts, part)
 				}
-				delete(starts, spelling[i:i+size])
 			}
 		}
 	}
@@ -66,6 +71,10 @@ func Hide(text string, values iter.Seq[string]) string {
 		}
 	}
 	return starred(text, hidden)
+}
+
+func sketch(part string) uint16 {
+	return uint16(part[0])<<9 ^ uint16(part[len(part)/2])<<5 ^ uint16(part[len(part)-1])
 }
 
 func starred(text string, hidden []bool) string {

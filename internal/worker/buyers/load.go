@@ -139,7 +139,7 @@ func (h header) check(row []string) ([]string, error) {
 	}
 	for i, value := range row {
 		switch {
-		case strings.Contains(value, separator) || h.needed[i] && !utf8.ValidString(value):
+		case strings.Contains(value, separator) || strings.IndexByte(value, rowEnd) >= 0 || h.needed[i] && !utf8.ValidString(value):
 			return nil, errors.New("is not UTF-8: save the file as CSV UTF-8")
 		case !h.needed[i]:
 		case value == "":

@@ -14,10 +14,11 @@ import (
 	"strings"
 )
 
-// A table's file has the rows, each with its values separated; then where each
+// A table's file has the rows, each with its values separated and an end; then where each
 // row starts and where the last ends; and then the number of rows.
 const (
 	separator  = "\x00"
+	rowEnd     = '\x01'
 	offsetSize = 4
 )
 
@@ -60,7 +61,7 @@ func (t *Table) Row(person int64) ([]string, error) {
 		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
 	}
 	from, to := binary.LittleEndian.Uint32(bounds[:]), binary.LittleEndian.Uint32(bounds[offsetSize:])
-	row := make([]byte, to-from)
+	row := make([]byte, to-from-1)
 	if _, err := t.file.ReadAt(row, int64(from)); err != nil {
 		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
 	}
@@ -70,9 +71,9 @@ func (t *Table) Row(person int64) ([]string, error) {
 // Secrets yields every value but the ids.
 func (t *Table) Secrets() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for person := range t.rows {
-			row, _ := t.Row(person + 1) // what cannot be read was never sent
-			for _, value := range row[min(1, len(row)):] {
+		rows := bufio.NewReaderSize(io.NewSectionReader(t.file, 0, t.indexAt), 2*longestRow)
+		for row, err := rows.ReadString(rowEnd); err == nil; row, err = rows.ReadString(rowEnd) {
+			for _, value := range strings.Split(row[:len(row)-1], separator)[1:] {
 				if !yield(value) {
 					return
 				}
@@ -90,7 +91,8 @@ type tableWriter struct {
 func (w *tableWriter) add(row []string) {
 	w.offsets = binary.LittleEndian.AppendUint32(w.offsets, uint32(w.size))
 	n, _ := w.out.WriteString(strings.Join(row, separator))
-	w.size += int64(n)
+	_ = w.out.WriteByte(rowEnd)
+	w.size += int64(n) + 1
 }
 
 func (w *tableWriter) finish() error {

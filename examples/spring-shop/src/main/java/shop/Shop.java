@@ -5,6 +5,7 @@ import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.codec.StringCodec;
 import org.redisson.config.Config;
+import org.redisson.config.ConstantDelay;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -25,8 +26,13 @@ public class Shop {
   @Bean(destroyMethod = "shutdown")
   RedissonClient redis(Settings settings) {
     Config config = new Config().setCodec(StringCodec.INSTANCE);
-    // A write that is sent again would be a second order.
-    config.useSingleServer().setAddress(settings.redis()).setRetryAttempts(0);
+    // A write that is sent again would be a second order, so there is one patient try.
+    config
+        .useSingleServer()
+        .setAddress(settings.redis())
+        .setRetryAttempts(0)
+        .setRetryDelay(new ConstantDelay(Duration.ofSeconds(30)))
+        .setTimeout(30_000);
     return Redisson.create(config);
   }
 
