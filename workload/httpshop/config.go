@@ -76,6 +76,10 @@ func (c Config) Redacted() Config {
 }
 
 func redactURL(raw string) string {
+	const unfilled, standIn = ":{port}", ":65534"
+	if strings.Contains(raw, unfilled) {
+		return strings.ReplaceAll(redactURL(strings.ReplaceAll(raw, unfilled, standIn)), standIn, unfilled)
+	}
 	u, err := parseURL(credentials.ReplaceAllStringFunc(raw, strings.NewReplacer("{", "%7B", "}", "%7D").Replace))
 	if err != nil {
 		return masked

@@ -35,12 +35,12 @@ func TestCheckNamesTheFlagAndNoSecret(t *testing.T) {
 
 func TestRedactedKeepsOnlyTheShape(t *testing.T) {
 	config := Config{
-		URLs:    []string{"https://hunter2:hunter2@h:1/buy/{item};s=hunter2?key=hunter2&hunter2&hunter2==#hunter2", "h/buy", "::hunter2"},
+		URLs:    []string{"https://hunter2:hunter2@h:1/buy/{item};s=hunter2?key=hunter2&hunter2&hunter2==#hunter2", "h/buy", "::hunter2", "{buyer}:{pin}@h:{port}/"},
 		Headers: []string{"Cookie: hunter2", "Bearer hunter2"}, Body: "hunter2", Method: "PUT", Sold: "a", SoldOut: "b",
 	}
 	before := fmt.Sprint(config)
 	want := Config{
-		URLs:    []string{"https://***@h:1/buy/{item}?key=***&***&***", "http://h/buy", "***"},
+		URLs:    []string{"https://***@h:1/buy/{item}?key=***&***&***", "http://h/buy", "***", "http://***@h:{port}/"},
 		Headers: []string{"Cookie: ***", "***"}, Body: "***", Method: "PUT", Sold: "a", SoldOut: "b",
 	}
 	if got := config.Redacted(); !reflect.DeepEqual(got, want) || fmt.Sprint(config) != before {

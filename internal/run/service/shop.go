@@ -8,7 +8,6 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
@@ -73,18 +72,6 @@ func (s *Shop) Check() error {
 		config.URLs = append(config.URLs, placeholder.Replace(raw, func(name string) (string, bool) { return anyPort, s.fills(name) }))
 	}
 	return config.Check()
-}
-
-// Redacted is the request without anything that may be a credential.
-func (s *Shop) Redacted() httpshop.Config {
-	config := s.Config
-	if !s.Starts() {
-		return config.Redacted()
-	}
-	config.URLs = []string{strings.ReplaceAll(s.URLs[0], "{port}", anyPort)}
-	config = config.Redacted()
-	config.URLs[0] = strings.ReplaceAll(config.URLs[0], anyPort, "{port}")
-	return config
 }
 
 func (s *Shop) requestTexts() []string { return slices.Concat(s.URLs, s.Headers, []string{s.Body}) }
