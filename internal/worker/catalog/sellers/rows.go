@@ -63,9 +63,10 @@ var errRowsRanOut = errors.New("the rows that stood for an endless stock ran out
 // Sell makes one purchase attempt.
 func (s SkipLocked) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
 	var outcome workload.Outcome
+	var err error
 	patience, latest := patienceOf(ctx, a), &s.Latest[a.Item]
 	request := strategies.Request{Wait: a.Wait, Seed: a.Seed, OnWait: func() { saw(a, workload.Waiting, 0) }}
-	err := s.Retry.Poll(ctx, request, func() (_ bool, err error) {
+	left := s.Retry.Poll(ctx, request, func() (bool, error) {
 		if !s.Turns.take(&patience) {
 			return false, strategies.ErrNotAcquired
 		}
@@ -75,12 +76,11 @@ func (s SkipLocked) Sell(ctx context.Context, a *workload.Attempt) (workload.Out
 			halt(a)
 			work(a, s.Hold)
 		})
-		if errors.Is(err, workload.ErrConflict) {
-			return false, nil
-		}
-		return true, err
+		return !errors.Is(err, workload.ErrConflict), nil
 	})
 	switch {
+	case left != nil:
+		return workload.GaveUp, nil //nolint:nilerr // an outcome, not a failure
 	case err != nil:
 		return failure(err)
 	case s.Endless && outcome == workload.SoldOut:

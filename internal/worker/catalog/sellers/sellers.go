@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
-	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -36,10 +35,7 @@ func work(a *workload.Attempt, hold time.Duration) {
 
 // failure is what a write's error means to its buyer.
 func failure(err error) (workload.Outcome, error) {
-	switch {
-	case errors.Is(err, strategies.ErrNotAcquired), errors.Is(err, context.Canceled):
-		return workload.GaveUp, nil
-	case errors.Is(err, workload.ErrNotWritten):
+	if errors.Is(err, workload.ErrNotWritten) {
 		return workload.Failed, fmt.Errorf("write: %w", err)
 	}
 	return workload.Unknown, fmt.Errorf("write: %w", err)
