@@ -14,6 +14,8 @@ const (
 	mostWays = 4
 	// mostCandidates is how many experiments of one way are repeated before it is let go.
 	mostCandidates = 3
+	// plainest is the first of all experiments.
+	plainest = "contention/other-process"
 )
 
 // A finding is a violation, and the experiment that showed it.
@@ -25,7 +27,10 @@ type finding struct {
 // way tells findings apart. Damage that outlasts an experiment is told by the kind
 // of fault that did it, and not by what the owners were doing at the time.
 func (f finding) way() string {
-	if f.At <= f.aftermath {
+	switch {
+	case f.plain:
+		return "plain"
+	case f.At <= f.aftermath:
 		return f.experiment.way
 	}
 	way := "afterwards"
@@ -45,7 +50,7 @@ func (s *subject) explainedBy(v promise.Violation) (finding, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.findings {
-		if f.plain && f.At <= f.aftermath && f.Rule.Explains(v.Rule) {
+		if f.plain && f.Rule.Explains(v.Rule) {
 			return f, true
 		}
 	}
@@ -75,7 +80,30 @@ func (s *subject) suspects(outcomes []outcome) (ways [][]finding) {
 			}
 		}
 	}
+	// An experiment that is about the bug tells it better than another's aftermath.
+	for _, way := range ways {
+		slices.SortStableFunc(way, func(a, b finding) int { return a.lateness() - b.lateness() })
+	}
 	return ways
+}
+
+func (f finding) lateness() int {
+	if f.At > f.aftermath {
+		return 1
+	}
+	return 0
+}
+
+// unusable is the finding of a lock that lets everyone in or nobody, if there is one.
+// No fault can show anything in it.
+func (s *subject) unusable() (finding, bool) {
+	i := slices.IndexFunc(s.findings, func(f finding) bool {
+		return f.name == plainest && f.lateness() == 0 && (f.Rule == promise.GrantedTwice || f.Rule == promise.NotFreed)
+	})
+	if i < 0 {
+		return finding{}, false
+	}
+	return s.findings[i], true
 }
 
 // confirm repeats suspects, and keeps the first of each way that shows again.
@@ -126,17 +154,11 @@ func countLike(f finding, lists ...[]finding) (n int) {
 
 // keep adds findings, but not those that a plain one among them explains.
 func (s *subject) keep(confirmed []finding) {
-	root := func(f finding) bool { return f.plain && f.At <= f.aftermath }
-	for i, f := range confirmed {
-		explained := false
-		for j, other := range confirmed {
-			first := other.Rule != f.Rule || j < i || !root(f)
-			explained = explained || root(other) && other.Rule.Explains(f.Rule) && first && (other.name != f.name || other.Rule != f.Rule)
-		}
-		if !explained {
-			s.mu.Lock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range confirmed {
+		if !slices.ContainsFunc(confirmed, func(other finding) bool { return other.plain && other.Rule != f.Rule && other.Rule.Explains(f.Rule) }) {
 			s.findings = append(s.findings, f)
-			s.mu.Unlock()
 		}
 	}
 }

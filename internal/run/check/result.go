@@ -88,10 +88,14 @@ func (s *subject) doubt(p results.Promise) string {
 	if len(s.outcomes) == 0 {
 		return "the experiment does not apply to this lock, or the request that it strikes was never sent"
 	}
+	const masked = "it cannot be told while %s is broken; mend that first"
+	if cause, found := s.unusable(); found {
+		return fmt.Sprintf(masked, cause.Promise)
+	}
 	for _, o := range s.outcomes {
 		for _, v := range o.Violations {
 			if cause, found := s.explainedBy(v); found && v.Promise == p.Name {
-				return fmt.Sprintf("it cannot be told while %s is broken; mend that first", cause.Promise)
+				return fmt.Sprintf(masked, cause.Promise)
 			}
 		}
 	}

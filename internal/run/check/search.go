@@ -123,6 +123,9 @@ func (s *subject) search(ctx context.Context) {
 		first = append(first, p.rehearsal())
 	}
 	rehearsed := s.examine(ctx, first...)
+	if _, found := s.unusable(); found {
+		return
+	}
 	for _, p := range points {
 		if i := slices.IndexFunc(rehearsed, func(o outcome) bool { return o.name == p.rehearsal().name }); i >= 0 {
 			rest = append(rest, p.strikes(worthStriking(rehearsed[i].requests))...)
@@ -141,6 +144,7 @@ func (s *subject) examine(ctx context.Context, experiments ...experiment) []outc
 	experiments = slices.DeleteFunc(experiments, func(e experiment) bool { return !s.applies(e) })
 	outcomes := s.runAll(ctx, jobsOf(experiments))
 	s.outcomes = append(s.outcomes, outcomes...)
-	s.confirm(ctx, s.suspects(outcomes))
+	s.confirm(ctx, s.suspects(slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return !o.plain })))
+	s.confirm(ctx, s.suspects(slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.plain })))
 	return outcomes
 }
