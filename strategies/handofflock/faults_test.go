@@ -1,6 +1,7 @@
 package handofflock
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
@@ -190,5 +191,25 @@ func TestTokensRiseAheadOfTheClockAndStopAtTheLimit(t *testing.T) {
 	}
 	if _, err := a.Acquire(t.Context(), strategies.Request{Key: s.key, Wait: time.Hour}); err == nil || !strings.Contains(err.Error(), "used up") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWaiterIsToldWhatTheServerRefuses(t *testing.T) {
+	for refusal, command := range map[string][]any{
+		"ACL":        {"ACL", "SETUSER", "default", "-time"},
+		"OOM":        {"CONFIG", "SET", "maxmemory", "1"},
+		"NOREPLICAS": {"CONFIG", "SET", "min-replicas-to-write", "1"},
+	} {
+		t.Run(refusal, func(t *testing.T) {
+			s := newStage(t)
+			waiter := s.actor(shortLease)
+			s.must(s.admin.Do(t.Context(), command...).Err())
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
+			_, err := waiter.Acquire(ctx, strategies.Request{Key: s.key, Wait: longLease})
+			if !isReply(err) {
+				t.Errorf("got %v, want the server's error", err)
+			}
+		})
 	}
 }

@@ -42,8 +42,9 @@ type line struct {
 	due      time.Duration // of the next request
 	timer    *time.Timer
 	// failures counts the requests that failed in a row, the last with err.
-	failures int
-	err      error
+	failures     int
+	failingSince time.Duration
+	err          error
 }
 
 // A turn is the time for which a process is at the head of the queue. It always

@@ -5,6 +5,7 @@ import (
 	_ "embed" // for the script
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -132,11 +133,13 @@ func (l *line) answered(req request, answer reply) {
 }
 
 func (l *line) failed(req request, err error) {
-	l.failures++
+	if l.failures++; l.failures == 1 {
+		l.failingSince = l.locker.now()
+	}
 	l.err = fmt.Errorf("handoff: lock %s: %w", l.key, err)
 	l.due = l.locker.now() + min(pause(l.failures), l.locker.heartbeat())
 	switch {
-	case l.locker.closed || isPermanent(err):
+	case l.locker.closed || isPermanent(err) || isReply(err) && l.locker.now()-l.failingSince > l.locker.lease:
 		l.dismissAll(l.err)
 		req.tellLeavers(l.err)
 	case l.failures >= maxFailures:
@@ -156,8 +159,17 @@ func (r request) tellLeavers(err error) {
 
 func pause(failures int) time.Duration { return min(firstPause<<min(failures, 10), maxPause) }
 
-// isPermanent tells the errors that no amount of waiting cures.
+// isPermanent tells the errors that waiting does not cure: all that the server
+// answers, such as an ACL's refusal inside the script, but those of a passing state.
 func isPermanent(err error) bool {
-	return errors.Is(err, redis.ErrClosed) || redis.IsAuthError(err) || redis.IsPermissionError(err) ||
-		redis.HasErrorPrefix(err, "WRONGTYPE") || redis.HasErrorPrefix(err, "the fencing tokens")
+	passing := slices.ContainsFunc(passingStates, func(state string) bool { return redis.HasErrorPrefix(err, state) })
+	return errors.Is(err, redis.ErrClosed) || isReply(err) && !passing
+}
+
+// passingStates are those of a restart, a failover, a resharding or a busy server.
+var passingStates = []string{"LOADING", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MOVED", "ASK", "NOREPLICAS", "BUSY", "max number of clients"}
+
+func isReply(err error) bool {
+	_, answered := errors.AsType[redis.Error](err)
+	return answered
 }

@@ -104,12 +104,12 @@ func (b *bench) open(lease time.Duration, contenders int) (locker strategies.Loc
 }
 
 // pair opens two processes, or one for a lock that knows no more.
-func (b *bench) pair(firstLease, secondLease time.Duration) (first, second strategies.Locker) {
-	first = b.open(firstLease, 2)
+func (b *bench) pair(firstLease, secondLease time.Duration, contenders int) (first, second strategies.Locker) {
+	first = b.open(firstLease, contenders)
 	if b.config.OneProcess {
 		return first, first
 	}
-	return first, b.open(secondLease, 2)
+	return first, b.open(secondLease, contenders)
 }
 
 func (b *bench) closeAll() {

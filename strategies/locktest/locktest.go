@@ -5,8 +5,9 @@
 //		locktest.Run(t, mylock.Strategy(), locktest.Config{Servers: []string{locktest.Redis(t)}})
 //	}
 //
-// It checks the contract of [strategies.Locker] where nothing fails. What a lock
-// does under a fault is for `lockbench faults` to find out.
+// It checks the contract of [strategies.Locker] where nothing fails: contexts, errors
+// and goroutines, and the plainest scenes of `lockbench check`, under the same judge.
+// What a lock does when a request fails is for that command to find out.
 package locktest
 
 import (
@@ -80,11 +81,13 @@ type check struct {
 	// timed marks a check that a stall of the machine can fail. It is tried again
 	// with longer leases, and must pass once.
 	timed bool
+	// judged marks one that does not sleep, but is tried again likewise, with more slack.
+	judged bool
 }
 
 func (s suite) run(c check) (err error) {
 	for _, lease := range s.shortLeases {
-		if err = s.attempt(c, lease); err == nil || !c.timed {
+		if err = s.attempt(c, lease); err == nil || !c.timed && !c.judged {
 			break
 		}
 	}

@@ -209,6 +209,9 @@ const spelt = "steps/"
 func experimentNamed(name string) (experiment, error) {
 	if text, found := strings.CutPrefix(name, spelt); found {
 		steps, err := script.Parse(text)
+		if err == nil && len(steps) == 0 {
+			err = fmt.Errorf("%s needs steps after it, as in %[1]stake:A,probe:X", spelt)
+		}
 		for _, step := range steps {
 			if step.Verb != "snare" && step.Verb != "refuse" {
 				continue

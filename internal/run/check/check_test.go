@@ -1,0 +1,161 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+const asAdapter = "-serve"
+
+// The test binary is also the processes of the locks that it checks.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 5 || os.Args[1] != asAdapter {
+		os.Exit(m.Run())
+	}
+	redisconn.Quiet()
+	ttl, _ := time.ParseDuration(os.Args[4])
+	if err := Serve(context.Background(), lockWith(os.Args[2]), os.Args[3], ttl, os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+type unwatched struct{}
+
+func (unwatched) Planned(int)                                {}
+func (unwatched) Note(string)                                {}
+func (unwatched) Tried(results.Result, *results.Trial, bool) {}
+
+func checked(t *testing.T, lock catalog.Entry, experiment string) results.Result {
+	t.Helper()
+	c := New(Config{
+		Locks: []catalog.Entry{lock}, Promises: promise.Names(), Experiment: experiment, Seed: 1,
+		Serve: []string{os.Args[0], asAdapter}, Note: func(string) {},
+		Again: func(_ catalog.Entry, experiment string) string { return experiment },
+	})
+	defer c.Close()
+	if err := c.Run(t.Context(), unwatched{}); err != nil {
+		t.Fatal(err)
+	}
+	result := c.Results()[0]
+	if result.Skipped != "" {
+		servertest.Missing(t, result.Skipped)
+	}
+	return result
+}
+
+func expectBroken(t *testing.T, f flaw, experiment string) {
+	result := checked(t, catalog.Lock(lockWith(f.name)), experiment)
+	p := result.Promises[slices.Index(promise.Names(), f.promise)]
+	if p.Status != results.StatusBroken || result.Verdict != results.Broken {
+		t.Errorf("%s is %s (%s), and the verdict %s", f.promise, p.Status, p.Reason, result.Verdict)
+	}
+	for _, p := range result.Promises {
+		for _, finding := range p.Findings {
+			t.Logf("%s, in %s: %s", p.Name, finding.Experiment, finding.Evidence)
+			if len(finding.Events) == 0 || CheckName(finding.Experiment) != nil {
+				t.Errorf("the finding in %s has no timeline, or cannot be repeated", finding.Experiment)
+			}
+		}
+	}
+}
+
+// together runs subtests at once, however few the cores: they mostly wait.
+func together[T any](t *testing.T, cases []T, name func(T) string, test func(*testing.T, T)) {
+	t.Parallel()
+	done := make(chan struct{})
+	for _, c := range cases {
+		go func() {
+			defer func() { done <- struct{}{} }()
+			t.Run(name(c), func(t *testing.T) { test(t, c) })
+		}()
+	}
+	for range cases {
+		<-done
+	}
+}
+
+func TestEachPromiseIsBrokenByAFlawedLock(t *testing.T) {
+	shown := slices.DeleteFunc(slices.Clone(flaws), func(f flaw) bool { return f.shownBy == "" })
+	if len(shown) != len(promise.Names()) {
+		t.Fatalf("%d flaws for %d promises", len(shown), len(promise.Names()))
+	}
+	together(t, append(shown, flaw{name: "sound"}), func(f flaw) string { return f.name }, func(t *testing.T, f flaw) {
+		if f.promise != "" {
+			expectBroken(t, f, f.shownBy)
+		} else if result := checked(t, catalog.Lock(lockWith(f.name)), "release/request-1/reply-lost"); result.Verdict == results.Broken || result.Experiments != 1 {
+			t.Errorf("got %+v", result)
+		}
+	})
+}
+
+func TestAnAdapterThatMisbehavesIsInconclusive(t *testing.T) {
+	const serve = `echo '{"ready":true,"protocol":1}'; while read -r line; do id=${line#*:}; id=${id%%,*}
+case $line in *warmup*) ;; *) MISBEHAVE;; esac; echo "{\"id\":$id,\"ok\":true}"; done`
+	cases := [][2]string{{"exit 7", "exit status 7"}, {"echo connecting", "other than the protocol"}}
+	together(t, cases, func(c [2]string) string { return c[0] }, func(t *testing.T, c [2]string) {
+		command := []string{"sh", "-c", strings.Replace(serve, "MISBEHAVE", c[0], 1)}
+		expectInconclusive(t, command, c[1])
+	})
+}
+
+func expectInconclusive(t *testing.T, command []string, cause string) {
+	result := checked(t, catalog.Adapter(execlock.Definition{Name: "mine", Server: strategies.Redis, Command: command}, nil), "")
+	for _, p := range result.Promises {
+		if p.Status != results.StatusInconclusive || !strings.Contains(p.Reason, cause) || result.Verdict != results.Inconclusive {
+			t.Errorf("%s is %s (%s), want inconclusive with %q", p.Name, p.Status, p.Reason, cause)
+		}
+	}
+}
+
+func TestEveryExperimentIsFoundByItsName(t *testing.T) {
+	seen := map[string]bool{}
+	for _, e := range everyExperiment() {
+		if seen[e.name] {
+			t.Errorf("two experiments are named %s", e.name)
+		}
+		seen[e.name] = true
+	}
+	for name, known := range map[string]bool{
+		plainest: true, "release/request-2/reply-lost": true, sequence([]string{"take:A", "snare:1:held free:A"}).name: true,
+		"release": false, "steps/": false, "steps/take:Q": false, "steps/snare:1:eaten,take:A": false, "steps/refuse:1:held": false, "steps/sleep:1h": false,
+	} {
+		if err := CheckName(name); (err == nil) != known {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func FuzzExperimentNames(f *testing.F) {
+	f.Add("steps/take:A,snare:2:held,ask:X:0.5,refuse:1:oom")
+	f.Add("steps/snare,refuse:1,sleep:NaN")
+	f.Fuzz(func(t *testing.T, name string) {
+		if e, err := experimentNamed(name); err == nil && len(e.steps) == 0 {
+			t.Errorf("%q was accepted, and has no steps", name)
+		}
+	})
+}
+
+func FuzzRefusalsAnswerEveryCommand(f *testing.F) {
+	f.Add([]byte("*2\r\n$3\r\nget\r\n$1\r\nk\r\n*1\r\n$4\r\nexec\r\n"))
+	f.Add([]byte("*2\r\n$3\r\nget\r\n$9\r\nk\r\n"))
+	f.Add([]byte("*1\r\n$9223372036854775807\r\n"))
+	f.Fuzz(func(t *testing.T, request []byte) {
+		if rewritten := refusing("OOM")(request); rewritten != nil && len(redisCommands(rewritten)) != len(redisCommands(request)) {
+			t.Errorf("%q became %q", request, rewritten)
+		}
+	})
+}

@@ -1,0 +1,143 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// A flaw is one bug in an otherwise sound lock, after the public report that is named.
+type flaw struct {
+	name, promise string
+	// shownBy, if set, is an experiment that shows it by itself.
+	shownBy string
+}
+
+var flaws = []flaw{
+	{"runs-unlocked-after-its-wait", promise.Exclusion, "wait-runs-out"},                  // appstrate/appstrate#1417
+	{"expires-in-a-second-command", promise.Lease, "acquire/request-2/broken"},            // redis/redis-py#554
+	{"drops-fractions-of-a-second", promise.Lease, ""},                                    // kent8192/reinhardt-web#736
+	{"prolongs-when-refused", promise.Lease, ""},                                          // jplana/python-etcd#228
+	{"releases-whoever-holds", promise.Release, "stale-release/other-process"},            // the Redis manual's warning
+	{"counts-from-its-first-try", promise.Renewal, "long-wait"},                           // mike-marcacci/node-redlock#296
+	{"renews-after-a-failed-release", promise.Renewal, ""},                                // redisson/redisson#6144
+	{"stops-renewing-on-an-error-reply", promise.Renewal, ""},                             // redisson/redisson#3334
+	{"repairs-a-released-lock", promise.Waiting, "giving-up/request-2/held"},              // oaeproject/Hilary#793
+	{"never-gives-up", promise.Waiting, ""},                                               // samcook/RedLock.net#114
+	{"stays-locked-after-a-failed-release", promise.Recovery, "release/request-1/broken"}, // spring-projects/spring-integration#2660
+	{"keeps-no-count", promise.Reentry, "reentry"},                                        // etcd's mutex
+	{"lets-its-counter-expire", promise.Fence, "idle-spell"},                              // Azure-Samples/cosmos-db-design-patterns#91
+}
+
+const (
+	// ARGV: owner, lease in ms, flaw.
+	acquireScript = `
+local holder = redis.call('hget', KEYS[1], 'owner')
+if holder and holder ~= ARGV[1] then
+  if ARGV[3] == 'prolongs-when-refused' then redis.call('pexpire', KEYS[1], ARGV[2]) end
+  return 0
+end
+redis.call('hset', KEYS[1], 'owner', ARGV[1])
+redis.call('hincrby', KEYS[1], 'count', 1)
+if ARGV[3] ~= 'expires-in-a-second-command' then redis.call('pexpire', KEYS[1], ARGV[2]) end
+if not holder then redis.call('incr', KEYS[2]) end
+if ARGV[3] == 'lets-its-counter-expire' then redis.call('pexpire', KEYS[2], 2 * ARGV[2]) end
+return tonumber(redis.call('get', KEYS[2]) or 1)`
+	releaseScript = `
+if redis.call('hget', KEYS[1], 'owner') ~= ARGV[1] and ARGV[3] ~= 'releases-whoever-holds' then return 0 end
+if redis.call('hincrby', KEYS[1], 'count', -1) <= 0 or ARGV[3] == 'keeps-no-count' then redis.call('del', KEYS[1]) end
+return 1`
+	renewScript  = `return redis.call('hget', KEYS[1], 'owner') == ARGV[1] and redis.call('pexpire', KEYS[1], ARGV[2]) or 0`
+	repairScript = `
+if redis.call('pttl', KEYS[1]) < 0 then
+  redis.call('hset', KEYS[1], 'owner', 'nobody')
+  redis.call('pexpire', KEYS[1], ARGV[2])
+end
+return 0`
+)
+
+// A testLock is reentrant, fenced and renewed, and claims none of it.
+type testLock struct {
+	flaw   string
+	client redis.UniversalClient
+	env    strategies.Env
+	stuck  sync.Map
+}
+
+func lockWith(flaw string) strategies.Strategy {
+	return strategies.Strategy{Name: flaw, Needs: strategies.Redis, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+		client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
+		if flaw == "drops-fractions-of-a-second" {
+			env.TTL = max(time.Millisecond, env.TTL.Truncate(time.Second))
+		}
+		return &testLock{flaw: flaw, client: client, env: env}, err
+	}}
+}
+
+func (l *testLock) run(script string, req strategies.Request) (int64, error) {
+	return l.client.Eval(context.Background(), script, []string{req.Key, req.Key + ":fence"}, req.Owner, l.env.TTL.Milliseconds(), l.flaw).Int64()
+}
+
+func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	began := time.Now()
+	if l.flaw == "never-gives-up" && req.Wait > 100*time.Millisecond {
+		req.Wait = time.Hour
+	}
+	var fence int64
+	err := l.env.Retry.Poll(ctx, req, func() (granted bool, err error) {
+		if _, stuck := l.stuck.Load(req.Key); stuck {
+			return false, nil
+		}
+		if fence, err = l.run(acquireScript, req); fence == 0 && err == nil && l.flaw == "repairs-a-released-lock" {
+			_, err = l.run(repairScript, req)
+		}
+		if fence > 0 && l.flaw == "expires-in-a-second-command" {
+			_, err = l.run(renewScript, req)
+		}
+		return fence > 0, err
+	})
+	if errors.Is(err, strategies.ErrNotAcquired) && req.Wait > 0 && l.flaw == "runs-unlocked-after-its-wait" {
+		return strategies.Hold{Release: func(context.Context) error { return nil }}, nil
+	} else if err != nil {
+		return strategies.Hold{}, err
+	}
+	held, stop := context.WithCancel(context.Background())
+	if l.flaw == "counts-from-its-first-try" && time.Since(began) > l.env.TTL {
+		stop()
+	}
+	go l.renew(held, req)
+	return strategies.Hold{Fence: fence, Fenced: true, Release: func(context.Context) error {
+		released, err := l.run(releaseScript, req)
+		if err == nil || l.flaw != "renews-after-a-failed-release" {
+			stop()
+		}
+		if err != nil && l.flaw == "stays-locked-after-a-failed-release" {
+			l.stuck.Store(req.Key, true)
+		}
+		if err == nil && released == 0 {
+			return strategies.ErrNotHeld
+		}
+		return err
+	}}, nil
+}
+
+func (l *testLock) renew(held context.Context, req strategies.Request) {
+	for ticks := time.Tick(l.env.TTL / 4); ; {
+		select {
+		case <-held.Done():
+			return
+		case <-ticks:
+		}
+		renewed, err := l.run(renewScript, req)
+		if _, reply := errors.AsType[redis.Error](err); reply && l.flaw == "stops-renewing-on-an-error-reply" || err == nil && renewed == 0 {
+			return
+		}
+	}
+}
