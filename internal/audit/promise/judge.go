@@ -173,7 +173,9 @@ func (j *judge) judgeErrors() {
 }
 
 func (j *judge) contended(c Call) bool {
-	return slices.ContainsFunc(j.lockOf(c.Key).claims(c), func(t claim) bool { return t.from <= c.Answered && t.until+j.Slack >= c.Sent })
+	return slices.ContainsFunc(j.lockOf(c.Key).claims(c), func(t claim) bool {
+		return t.hold != nil && t.from <= c.Answered && t.until+j.Slack >= c.Sent
+	})
 }
 
 func span(d time.Duration) string {

@@ -18,7 +18,7 @@ func recorded(text string) (h History) {
 	for line := range strings.SplitSeq(text, ";") {
 		f := append(strings.Fields(line), "", "")
 		from, to := ms(f[0]), ms(f[1])
-		h.End = max(h.End, to)
+		h.End = max(h.End, to+time.Millisecond)
 		if process, err := strconv.Atoi(f[2]); err == nil {
 			effect := slices.Index([]string{"withheld", "refused", "disconnected", "forgotten", "killed", "stalled"}, strings.Replace(f[3], "cut", "withheld", 1))
 			h.Faults = append(h.Faults, Fault{Effect: Effect(effect), Process: process, Begin: from, End: to, Total: f[3] == "cut", HungUp: ms(f[4])})
@@ -117,7 +117,7 @@ func TestTheJudge(t *testing.T) {
 }
 
 func TestAPromiseIsTestedOnlyWhereItCouldHaveBeenBroken(t *testing.T) {
-	traits := Traits{Lease: time.Second, Renewed: true}
+	traits := Traits{Lease: time.Second, Slack: time.Second / 3, Renewed: true}
 	tested := Judge(recorded("0 1 A take yes; 2 3 X take no"), traits).Tested
 	for _, name := range Names() {
 		if tested[name] != (name == Exclusion) {

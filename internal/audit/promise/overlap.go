@@ -74,6 +74,8 @@ func (l *lock) blameOverlap(first, second *hold) {
 	switch {
 	case first.innerRelease < at:
 		l.report(FreedByInner, at, fmt.Sprintf("%s entered the lock twice and released it once. %s.", first.Owner, cameIn), append(lapsed, Reentry)...)
+	case lapsed == nil && l.failedDuring(first.Call):
+		l.report(GrantedOnFault, at, fmt.Sprintf("%s was granted the lock all the same, and %s.", first.Owner, cameIn), Exclusion)
 	case stale != nil:
 		l.report(FreedAnother, at, fmt.Sprintf("%s's hold was over, and %s had the lock. After %s's release, %s.", stale.Owner, first.Owner, stale.Owner, cameIn),
 			append(lapsed, Release)...)
@@ -99,6 +101,10 @@ func (j *judge) struck(c Call) bool {
 		}
 		return f.Effect != Stalled && f.touches(c.Process, c.Sent, c.Answered)
 	})
+}
+
+func (j *judge) failedDuring(c Call) bool {
+	return slices.ContainsFunc(j.Faults, func(f Fault) bool { return f.breaks() && f.touches(c.Process, c.Sent, c.Answered) })
 }
 
 // staleHold is another hold whose release may have reached the server during h.

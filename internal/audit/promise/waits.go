@@ -2,6 +2,7 @@ package promise
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -24,6 +25,10 @@ func (l *lock) judgeWaits() {
 		// A client may also skip a pause that would end past its wait.
 		if c.Outcome == No && took < c.Wait*3/4-2*l.Handover-l.Slack/4 && l.delay(c.Process, c.Sent, c.Answered) < c.Wait/4 {
 			l.report(GaveUpEarly, c.Answered, fmt.Sprintf("%s asked with a wait of %s, and gave up after %s.", c.Owner, span(c.Wait), span(took)), blame...)
+		}
+		// A waiter cannot be blamed for a lock that its release did not free.
+		if slices.ContainsFunc(l.Violations, func(v Violation) bool { return v.Rule == NotFreed }) {
+			continue
 		}
 		for _, v := range l.vacancies(c) {
 			from := max(v.from, c.Sent)
