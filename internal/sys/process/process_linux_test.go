@@ -2,6 +2,7 @@ package process
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -18,7 +19,10 @@ import (
 const ownerRole = "PROCESS_TEST_OWNER"
 
 func TestMain(m *testing.M) {
-	if role := os.Getenv(ownerRole); role != "" {
+	if role := os.Getenv(ownerRole); role == "weighed" {
+		fmt.Println(OwnPeakRSS())
+		os.Exit(0)
+	} else if role != "" {
 		own(role, os.Args[1])
 	}
 	m.Run()
@@ -179,6 +183,16 @@ func TestNothingOutlivesItsOwner(t *testing.T) {
 func TestAnOwnerKilledWhileStartingLeavesNothing(t *testing.T) {
 	for range 20 {
 		killOwner(t, "hasty", "exec env -i sleep 600", syscall.SIGKILL)
+	}
+}
+
+func TestPeakMemoryIsNotTheParents(t *testing.T) {
+	ballast := bytes.Repeat([]byte{1}, 128<<20)
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = append(os.Environ(), ownerRole+"=weighed")
+	peak, _ := speak(t, cmd, func() { must(t, cmd.Run()) })
+	if peak < 1<<20 || peak >= len(ballast) || OwnPeakRSS() < int64(len(ballast)) {
+		t.Errorf("the child had %d bytes, and its parent %d", peak, OwnPeakRSS())
 	}
 }
 

@@ -3,7 +3,10 @@
 package process
 
 import (
+	"fmt"
+	"os"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -21,6 +24,13 @@ func OwnCPU() time.Duration {
 
 // OwnPeakRSS is the most memory that this process has had resident, in bytes.
 func OwnPeakRSS() int64 {
+	// Linux's rusage starts from the parent's peak.
+	status, _ := os.ReadFile("/proc/self/status")
+	if _, line, found := strings.Cut(string(status), "\nVmHWM:"); found {
+		var kib int64
+		_, _ = fmt.Sscan(line, &kib)
+		return kib * 1024
+	}
 	peak := int64(ownUsage().Maxrss) //nolint:unconvert // 32 bits on some platforms
 	if runtime.GOOS == "darwin" {
 		return peak
