@@ -1,27 +1,29 @@
-# Needs a JDK 17 with Maven, Node 20.19 or later, Python 3.10 or later, redis-server
-# and golangci-lint. Each example installs its libraries in its own folder; Maven
+# Needs a JDK 17 with Maven, Node 20.19 or later, Python 3.10 or later, redis-server,
+# zookeeper and golangci-lint. Each example installs its libraries in its own folder; Maven
 # keeps them in its usual repository.
 
-.PHONY: build redisson node-redlock redis-py go lint test clean
+.PHONY: build redisson node-redlock redis-py kazoo python-linters go lint test survey clean
 
-build: redisson node-redlock redis-py go
+build: redisson node-redlock redis-py kazoo go
 
 redisson: redisson/target/adapter.jar
 node-redlock: node-redlock/dist/adapter.js
 redis-py: redis-py/.venv/installed
+kazoo: kazoo/.venv/installed
+python-linters: redis-py/.venv/linters-installed
 
 go:
 	go build -o ../bin/shop ./shop
 	cd golock && go build -o ../../bin/golock .
 
 # The compiler is also the linter: -Xlint:all -Werror.
-redisson/target/adapter.jar: redisson/pom.xml redisson/src/main/java/Adapter.java
+redisson/target/adapter.jar: redisson/pom.xml $(wildcard redisson/src/main/java/*)
 	cd redisson && mvn --batch-mode --quiet compile assembly:single
 
 node-redlock/node_modules/.package-lock.json: node-redlock/package-lock.json
 	cd node-redlock && npm ci --no-audit --no-fund
 
-node-redlock/dist/adapter.js: node-redlock/node_modules/.package-lock.json node-redlock/adapter.ts node-redlock/tsconfig.json
+node-redlock/dist/adapter.js: node-redlock/node_modules/.package-lock.json $(wildcard node-redlock/*.ts) node-redlock/tsconfig.json
 	cd node-redlock && npm run --silent build
 
 PIP = redis-py/.venv/bin/pip install --quiet --disable-pip-version-check
@@ -31,18 +33,32 @@ redis-py/.venv/installed: redis-py/requirements.txt
 	$(PIP) -r $<
 	touch $@
 
+# The .pth file lets it import protocol.py.
+kazoo/.venv/installed: kazoo/requirements.txt
+	python3 -m venv kazoo/.venv
+	kazoo/.venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	echo ../../../../../redis-py >"$$(echo kazoo/.venv/lib/*/site-packages)/protocol.pth"
+	touch $@
+
 redis-py/.venv/linters-installed: redis-py/requirements-lint.txt redis-py/.venv/installed
 	$(PIP) -r $<
 	touch $@
 
-lint: redisson node-redlock redis-py/.venv/linters-installed
+lint: redisson node-redlock python-linters
 	cd node-redlock && npm run --silent lint
-	cd redis-py && .venv/bin/ruff check . && .venv/bin/ruff format --check . && .venv/bin/mypy adapter.py
+	redis-py/.venv/bin/ruff check . && redis-py/.venv/bin/ruff format --check .
+	redis-py/.venv/bin/mypy redis-py/adapter.py && redis-py/.venv/bin/mypy kazoo/adapter.py
 	cd golock && golangci-lint run --allow-parallel-runners
 
-test: redisson node-redlock redis-py
+test: redisson node-redlock redis-py kazoo
 	go test -vet=off -count=1 -tags interop .
 	cd golock && go test -vet=off -count=1 .
 
+# Outside CI: see survey/Makefile.
+survey:
+	go build -o ../bin/lockbench ../cmd/lockbench
+	$(MAKE) -C survey lint all
+
 clean:
-	rm -rf redisson/target node-redlock/node_modules node-redlock/dist redis-py/.venv
+	$(MAKE) -C survey clean
+	rm -rf redisson/target node-redlock/node_modules node-redlock/dist redis-py/.venv kazoo/.venv

@@ -27,13 +27,18 @@ import (
 const java = "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar redisson/target/adapter.jar "
 
 var adapters = map[string]string{
-	"redisson":        java + "watchdog",
-	"redisson-lease":  java + "lease",
-	"redisson-fair":   java + "fair",
-	"redisson-fenced": java + "fenced",
-	"node-redlock":    "node node-redlock/dist/adapter.js",
-	"redis-py":        "redis-py/.venv/bin/python redis-py/adapter.py",
+	"redisson":         java + "watchdog",
+	"redisson-lease":   java + "lease",
+	"redisson-fair":    java + "fair",
+	"redisson-fenced":  java + "fenced",
+	"redisson-redlock": java + "redlock",
+	"kazoo":            "kazoo/.venv/bin/python kazoo/adapter.py",
+	"node-redlock":     "node node-redlock/dist/adapter.js",
+	"redis-py":         "redis-py/.venv/bin/python redis-py/adapter.py",
 }
+
+// lockServers has the adapters whose lock is not on one Redis.
+var lockServers = map[string]string{"redisson-redlock": ":redlock", "kazoo": ":zookeeper"}
 
 func adapter(t *testing.T, name string) strategies.Strategy {
 	t.Helper()
@@ -59,6 +64,23 @@ func TestFaultsTellTheLibrariesApart(t *testing.T) {
 	}
 }
 
+func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
+	servertest.StartReal(t, strategies.Redis)
+	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2")
+	wantVerdicts(t, map[string]string{"redisson-redlock": "unsafe"}, "faults", "--fault", "partition", "--procs", "2")
+}
+
+// Its session of 4 s outlasts the two leases of --ttl for which a rival would ask.
+func TestKazooIsJudgedByItsOwnLease(t *testing.T) {
+	servertest.StartReal(t, strategies.ZooKeeper)
+	run, _ := lockbench(t, "faults", "--fault", "partition,crash", "--procs", "2", "--exec", "kazoo:zookeeper="+adapters["kazoo"])
+	for i, want := range []results.Verdict{results.Unsafe, results.Safe} {
+		if got := run.Results[i]; got.Verdict != want || got.LeaseMs != 4000 {
+			t.Errorf("%s: %s with a lease of %v ms, want %s", got.Fault, got.Verdict, got.LeaseMs, want)
+		}
+	}
+}
+
 func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
 	servertest.StartReal(t, strategies.Redis)
 	want := map[string]string{"redisson": "safe", "node-redlock": "safe", "redis-py": "safe", "lua": "safe", "watchdog": "safe"}
@@ -74,7 +96,7 @@ func wantVerdicts(t *testing.T, want map[string]string, args ...string) results.
 	names := slices.Sorted(maps.Keys(want))
 	for _, name := range names {
 		if command, ok := adapters[name]; ok {
-			args = append(args, "--exec", name+"="+command)
+			args = append(args, "--exec", name+lockServers[name]+"="+command)
 		}
 	}
 	run, _ := lockbench(t, append(args, "--strategy", strings.Join(names, ","))...)

@@ -1,0 +1,125 @@
+// Command survey puts Go's lock libraries behind lockbench --exec. The built-in
+// strategies wrap them to avoid their pitfalls; here each is used as its manual shows.
+package main
+
+import (
+	"context"
+	"errors"
+	"log"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/bsm/redislock"
+	"github.com/go-redsync/redsync/v4"
+	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/rueidis"
+	"github.com/redis/rueidis/rueidislock"
+)
+
+func main() {
+	library := strings.Join(os.Args[1:], " ")
+	connect, known := map[string]func(time.Duration) (acquire, error){
+		"redsync": withRedsync, "redislock": withRedislock, "rueidislock": withRueidislock,
+	}[library]
+	if !known {
+		log.Fatal("give one argument: redsync, redislock or rueidislock")
+	}
+	if err := serve(message{"renewed": library == "rueidislock", "reentrant": false}, connect); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func withRedsync(time.Duration) (acquire, error) {
+	options, err := redis.ParseURL(os.Getenv("LOCKBENCH_REDIS"))
+	if err != nil {
+		return nil, err
+	}
+	locks := redsync.New(goredis.NewPool(redis.NewClient(options)))
+	refused := func(err error) bool {
+		_, taken := errors.AsType[*redsync.ErrTaken](err)
+		return taken || errors.Is(err, redsync.ErrFailed) || errors.Is(err, redsync.ErrLockAlreadyExpired)
+	}
+	return func(key string, ttl, wait time.Duration) (release, error) {
+		mutex := locks.NewMutex(key, redsync.WithExpiry(ttl), redsync.WithTries(math.MaxInt))
+		ctx, cancel := context.WithTimeout(context.Background(), wait)
+		defer cancel()
+		var err error
+		if wait > 0 {
+			err = mutex.LockContext(ctx)
+		} else {
+			err = mutex.TryLock()
+		}
+		if err != nil {
+			return nil, unless(refused(err), err)
+		}
+		return func() (bool, error) {
+			held, err := mutex.Unlock()
+			return held, unless(refused(err), err)
+		}, nil
+	}, nil
+}
+
+func withRedislock(time.Duration) (acquire, error) {
+	options, err := redis.ParseURL(os.Getenv("LOCKBENCH_REDIS"))
+	if err != nil {
+		return nil, err
+	}
+	locks := redislock.New(redis.NewClient(options))
+	return func(key string, ttl, wait time.Duration) (release, error) {
+		ctx, retry := context.Background(), redislock.NoRetry()
+		if wait > 0 {
+			var cancel func()
+			ctx, cancel = context.WithTimeout(ctx, wait)
+			defer cancel()
+			retry = redislock.LinearBackoff(100 * time.Millisecond)
+		}
+		lock, err := locks.Obtain(ctx, key, ttl, &redislock.Options{RetryStrategy: retry})
+		if err != nil {
+			return nil, unless(errors.Is(err, redislock.ErrNotObtained) || ctx.Err() != nil, err)
+		}
+		return func() (bool, error) {
+			err := lock.Release(context.Background())
+			return err == nil, unless(errors.Is(err, redislock.ErrLockNotHeld), err)
+		}, nil
+	}, nil
+}
+
+func withRueidislock(ttl time.Duration) (acquire, error) {
+	option, err := rueidis.ParseURL(os.Getenv("LOCKBENCH_REDIS"))
+	if err != nil {
+		return nil, err
+	}
+	locks, err := rueidislock.NewLocker(rueidislock.LockerOption{
+		ClientOption: option, KeyValidity: ttl, KeyMajority: 1, NoLoopTracking: true,
+		TryNextAfter: ttl / 2, // the timeout of a try; a busy host misses the default, 20 ms
+	})
+	return func(key string, _, wait time.Duration) (release, error) {
+		// The context is also the hold's life, so it must not have a deadline.
+		ctx, cancel := context.WithCancel(context.Background())
+		take := locks.TryWithContext
+		if wait > 0 {
+			take = locks.WithContext
+			defer time.AfterFunc(wait, cancel).Stop()
+		}
+		held, free, err := take(ctx, key)
+		if err != nil {
+			defer cancel()
+			return nil, unless(errors.Is(err, rueidislock.ErrNotLocked) || ctx.Err() != nil, err)
+		}
+		return func() (bool, error) {
+			defer cancel()
+			defer free()
+			return held.Err() == nil, nil
+		}, nil
+	}, err
+}
+
+func unless(refused bool, err error) error {
+	if refused {
+		return nil
+	}
+	return err
+}

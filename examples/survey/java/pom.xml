@@ -1,0 +1,64 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Only fetches libraries, one profile at a time, so that each gets its own dependencies. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>lockbench.examples</groupId>
+  <artifactId>survey</artifactId>
+  <version>1</version>
+
+  <dependencies>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.13.2</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>2.0.17</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>2.0.17</version>
+    </dependency>
+  </dependencies>
+
+  <profiles>
+    <profile>
+      <id>Spring</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.integration</groupId>
+          <artifactId>spring-integration-redis</artifactId>
+          <version>${library}</version>
+        </dependency>
+        <dependency>
+          <groupId>io.lettuce</groupId>
+          <artifactId>lettuce-core</artifactId>
+          <version>7.9.0.RELEASE</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>Curator</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.curator</groupId>
+          <artifactId>curator-recipes</artifactId>
+          <version>${library}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>Redisson</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.redisson</groupId>
+          <artifactId>redisson</artifactId>
+          <version>${library}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+</project>
