@@ -1,13 +1,32 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results/report"
 )
+
+// lockbench runs a command that starts no workers, and gives what it printed.
+func lockbench(t *testing.T, arguments ...string) (printed string, _ error) {
+	t.Helper()
+	file, err := os.CreateTemp(t.TempDir(), "stdout")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func(stdout *os.File) { os.Stdout, secrets = stdout, secret.Set{} }(os.Stdout)
+	os.Stdout = file
+	if err = execute(t.Context(), arguments, nil); err != nil {
+		err = exitError{statusOf(t.Context(), err), errors.New(oneLine(err.Error()))}
+	}
+	_ = file.Close()
+	content, _ := os.ReadFile(file.Name())
+	return string(content), err
+}
 
 func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -18,7 +37,6 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 	for _, c := range []struct {
 		line   string
 		status int
@@ -43,17 +61,11 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 		{"diff old.json same.json --out old.json", exitUsage, "end the name in .md or .xml"},
 		{"diff old.json", exitUsage, "takes two saved runs"},
 	} {
-		var err error
-		if os.Stdout, err = os.Create("stdout"); err != nil {
-			t.Fatal(err)
-		}
-		err = execute(t.Context(), strings.Fields(c.line), nil)
-		_ = os.Stdout.Close()
-		said, _ := os.ReadFile("stdout")
+		said, err := lockbench(t, strings.Fields(c.line)...)
 		if err != nil {
-			said = []byte(err.Error())
+			said = err.Error()
 		}
-		if status := statusOf(t.Context(), err); status != c.status || !strings.Contains(string(said), c.says) {
+		if status := statusOf(t.Context(), err); status != c.status || !strings.Contains(said, c.says) {
 			t.Errorf("%s: exit %d with %q, want %d with %q", c.line, status, said, c.status, c.says)
 		}
 	}
