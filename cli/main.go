@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -34,8 +35,8 @@ func (e exitError) Error() string { return e.err.Error() }
 func (e exitError) Unwrap() error { return e.err }
 
 func couldNotRun(err error) error {
-	if err == nil {
-		return nil
+	if _, senseless := errors.AsType[campaign.Refusal](err); err == nil || senseless {
+		return err
 	}
 	return exitError{exitCouldNotRun, err}
 }

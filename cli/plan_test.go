@@ -53,7 +53,7 @@ lockbench check --strategy watchdog --require safe
 
 func TestTheCommandLineOverridesAPlanAndPicksFromIt(t *testing.T) {
 	got, err := dryRun(t, cleanPlan, "--only", "A  Rush", "--strategy", "lua", "--pipeline=false", "--clients", "5")
-	if want := "# a rush\nlockbench --hold 5ms --require 'safe,p99<2s' --add-rtt 1ms --strategy lua --clients 5 --pipeline=false\n"; got != want {
+	if want := "# a rush\nlockbench --hold 5ms --require 'safe,p99<2s' --add-rtt 1ms --strategy lua --pipeline=false --clients 5\n"; got != want {
 		t.Errorf("%v\n%s", err, got)
 	}
 	for flags, want := range map[string]string{

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -78,9 +79,39 @@ func flawedLocks() []strategies.Strategy {
 				}}, err
 			}
 		}),
+		flawed("throws", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
+			var calls atomic.Int64
+			return func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+				if calls.Add(1) > 1 {
+					return strategies.Hold{}, errors.New("unexpected keyword argument")
+				}
+				return sound.Acquire(ctx, req)
+			}
+		}),
+		flawed("never-unlocks", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
+			return func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+				_, err := sound.Acquire(ctx, req)
+				return freeHold, err
+			}
+		}),
+		{Name: "lives-elsewhere", Needs: strategies.Redis, Open: openElsewhere},
 		{Name: "ignores-its-server", Needs: strategies.Redis, Open: memlock.Local().Open},
 		{Name: "check-then-delete", Needs: strategies.Redis, Open: openCheckThenDelete},
 	}
+}
+
+const otherServer = "E2E_OTHER_SERVER"
+
+// openElsewhere keeps its lock on a server of its own, and only pings the one it is given.
+func openElsewhere(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+	options, parseErr := redis.ParseURL(env.Servers[0])
+	given := redis.NewClient(options)
+	env.Servers = []string{os.Getenv(otherServer)}
+	sound, err := redislock.Lua().Open(ctx, env)
+	return strategies.LockerFunc(func(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+		given.Ping(ctx)
+		return sound.Acquire(ctx, req)
+	}), errors.Join(parseErr, err)
 }
 
 // openCheckThenDelete is a user's lock, which tells lockbench nothing of its steps.
@@ -122,6 +153,37 @@ func TestFencesThatDoNotRiseAreInconclusive(t *testing.T) {
 	r := sellFlawed(t, "--strategy same-fence --clients 10")[0]
 	expectVerdict(t, r, results.Inconclusive)
 	expectText(t, r.Trials[0].Evidence, "do not rise")
+	expectVerdict(t, sellFlawed(t, "faults --strategy same-fence --fault slow")[0], results.Inconclusive)
+}
+
+func TestALockThatMostlyThrowsIsInconclusive(t *testing.T) {
+	r := sellFlawed(t, "--strategy throws --clients 20 --procs 1")[0]
+	expectVerdict(t, r, results.Inconclusive)
+	expectText(t, r.Trials[0].Evidence, "19 of 20 attempts ended in an error")
+}
+
+func TestAReleaseThatFreesNothingIsNamedAndKeepsNobodyWaitingForMinutes(t *testing.T) {
+	t.Parallel()
+	needRedis(t)
+	warnings := strings.Join(sellFlawed(t, "--strategy never-unlocks --clients 4 --ttl 1s")[0].Warnings, "\n")
+	if expectText(t, warnings, "frees nothing"); strings.Contains(warnings, "raise --ttl") {
+		t.Error(warnings)
+	}
+	r := sellFlawed(t, "faults --strategy never-unlocks --fault failover")[0]
+	expectVerdict(t, r, results.Inconclusive)
+	expectText(t, r.Trials[0].Evidence, "may free nothing")
+}
+
+func TestAServerThatDoesNotKeepTheLockIsNotStruck(t *testing.T) {
+	t.Parallel()
+	_, hostPort := usersRedis(t)
+	environment := []string{asLockbench + "=flawed", otherServer + "=redis://" + hostPort}
+	for _, r := range prepare(t, "faults --strategy lives-elsewhere --fault failover,restart,lost-reply --format json").with(environment...).exits(0).json().Results {
+		if len(r.Trials) > 0 || r.Inapplicable || !strings.Contains(r.Skipped, "not kept on the redis") {
+			t.Errorf("%s: %s, skipped %q", r.Fault, r.Verdict, r.Skipped)
+		}
+	}
+	expectRefusal(t, prepare(t, "--strategy lives-elsewhere --add-rtt 1ms").with(environment...), 2, "not kept on the redis")
 }
 
 func TestAFaultThatCannotReachALockIsNeverSafe(t *testing.T) {

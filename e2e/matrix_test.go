@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,18 +12,39 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-var faultOrder = strings.Fields("slow pause partition crash nested early-release late-release split-release lost-reply failover restart")
+// documentedMatrix reads the table of docs/faults.md: a strategy has a letter for
+// each fault, Safe, Unsafe, stucK, Overlap, or - where it does not apply.
+func documentedMatrix(t *testing.T) predictions {
+	page, err := os.ReadFile("../docs/faults.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "\n| | slow ")
+	table, _, _ = strings.Cut("slow "+table, "\n\n")
+	rows := strings.Split(strings.NewReplacer("|", " ", "`", "", ",", "").Replace(table), "\n")
+	faults, matrix := strings.Fields(rows[0]), predictions{}
+	for _, row := range rows[2:] {
+		cells := strings.Fields(row)
+		names := len(cells) - len(faults)
+		for _, name := range cells[:names] {
+			matrix[name] = map[string]byte{}
+			for i, fault := range faults {
+				matrix[name][fault] = cells[names+i][0]
+			}
+		}
+	}
+	return matrix
+}
 
-// A row has a letter for each fault: Safe, Unsafe, stucK, Overlap, or - for skipped.
-type predictions map[string]string
+type predictions map[string]map[string]byte
 
 func (p predictions) check(t *testing.T, more string) {
 	names := strings.Join(slices.Sorted(maps.Keys(p)), ",")
 	verdicts := map[byte]results.Verdict{'S': results.Safe, 'U': results.Unsafe, 'K': results.Stuck, 'O': results.Overlap}
 	for _, r := range sell(t, "faults --strategy "+names+" --repeat "+runs()+" "+more).Results {
-		switch letter := p[r.Strategy][slices.Index(faultOrder, r.Fault)]; {
+		switch letter := p[r.Strategy][r.Fault]; {
 		case letter == '-':
-			if r.Skipped == "" {
+			if r.Skipped == "" || !r.Inapplicable && more == "" {
 				t.Errorf("%s %s: %s, want it skipped", r.Strategy, r.Fault, r.Verdict)
 			}
 		case r.Strategy == "rueidis" && r.Verdict == results.Stuck && letter == 'S':
@@ -39,7 +61,9 @@ func TestTheLadderTracesWhatWentWrong(t *testing.T) {
 }
 
 func TestServerFaultsAreSkippedOnTheStandIn(t *testing.T) {
-	predictions{"lua": "UUUSKUSSS--"}.check(t, "--embedded")
+	lua := documentedMatrix(t)["lua"]
+	lua["failover"], lua["restart"] = '-', '-'
+	predictions{"lua": lua}.check(t, "--embedded")
 }
 
 func TestAFaultWorksOnASteadyRun(t *testing.T) {

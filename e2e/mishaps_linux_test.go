@@ -56,7 +56,12 @@ func (c *command) leavesNothing(started []int) {
 }
 
 func awaitASale(t *testing.T, admin *redis.Client, pattern string) {
-	eventually(t, "something is sold", func() bool { return len(admin.Keys(t.Context(), pattern).Val()) > 0 })
+	eventually(t, "something is sold", func() bool {
+		return slices.ContainsFunc(admin.Keys(t.Context(), pattern).Val(), func(orders string) bool {
+			sold, _ := admin.HGet(t.Context(), orders, "all").Int()
+			return sold > 0
+		})
+	})
 }
 
 func serverPID(t *testing.T, admin *redis.Client) int {
@@ -88,14 +93,19 @@ func TestNothingOutlivesARunThatEndsInTheMiddleOfAPause(t *testing.T) {
 	t.Parallel()
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
 		c := prepare(t, "faults --strategy redlock --fault pause --ttl 1m").start()
-		var started []int
-		eventually(t, "a worker is stopped", func() bool {
-			started = descendants(c.Process.Pid)
-			return slices.ContainsFunc(started, func(pid int) bool { return state(pid) == 'T' })
-		})
-		_ = c.Process.Signal(signal)
-		c.exits(status).leavesNothing(started)
+		c.endsWhileAWorkerIsStopped(signal, status)
 	}
+}
+
+func (c *command) endsWhileAWorkerIsStopped(signal syscall.Signal, status int) {
+	c.t.Helper()
+	var started []int
+	eventually(c.t, "a worker is stopped", func() bool {
+		started = descendants(c.Process.Pid)
+		return slices.ContainsFunc(started, func(pid int) bool { return state(pid) == 'T' })
+	})
+	_ = c.Process.Signal(signal)
+	c.exits(status).leavesNothing(started)
 }
 
 func TestALostWorkerOrServerIsInconclusive(t *testing.T) {
@@ -138,5 +148,33 @@ func TestAFrozenServerShowsInAnOpenLoopsPercentiles(t *testing.T) {
 	// Timed from their real start, only eight would have waited at all.
 	if all := trial.Latency["all"]; all.Count != 800 || trial.Attempts != 800 || all.P90Ms < 570 {
 		t.Errorf("%d attempts, %+v", trial.Attempts, all)
+	}
+}
+
+func TestAStoreThatIsFlushedIsNotBlamedOnTheLock(t *testing.T) {
+	t.Parallel()
+	admin, hostPort := usersRedis(t)
+	c := prepare(t, "--strategy lua --clients 8 --duration 3s --format json --redis "+hostPort).start()
+	awaitASale(t, admin, "*orders")
+	admin.FlushAll(t.Context())
+	r := c.exits(0).json().Results[0]
+	expectVerdict(t, r, results.Inconclusive)
+	expectText(t, r.Trials[0].Evidence, "not the lock's doing")
+}
+
+func TestARunNeitherCausesEvictionsNorHidesThem(t *testing.T) {
+	t.Parallel()
+	admin, hostPort := usersRedis(t)
+	admin.Do(t.Context(), "CONFIG", "SET", "maxmemory", "8mb", "maxmemory-policy", "allkeys-lru")
+	expectRefusal(t, prepare(t, "--strategy lua --items 100000 --redis "+hostPort), 3, "maxmemory")
+
+	c := prepare(t, "--strategy lua --clients 4 --duration 1h --format json --redis "+hostPort).start()
+	awaitASale(t, admin, "*orders")
+	admin.Eval(t.Context(), "for i = 1, 200 do redis.call('set', 'users-own-' .. i, string.rep('x', 100000)) end", nil)
+	admin.Set(t.Context(), "one more", "", 0)
+	r := c.exits(3).json().Results[0]
+	expectVerdict(t, r, results.Inconclusive)
+	if expectText(t, r.Trials[0].Evidence, "evicted"); strings.Contains(strings.Join(r.Warnings, ""), "--ttl") {
+		t.Errorf("%q", r.Warnings)
 	}
 }

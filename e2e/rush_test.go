@@ -153,3 +153,25 @@ func TestAddedRoundTripIsInEveryRequest(t *testing.T) {
 		t.Errorf("four requests took %v ms", p50)
 	}
 }
+
+func TestADistanceReachesOnlyTheServerThatItNames(t *testing.T) {
+	needRedis(t)
+	// Read and write; the lock's five servers are near.
+	hold := sell(t, "--strategy redlock --clients 1 --hold 0 --add-rtt redis=300ms").Results[0].Trials[0].Latency
+	if hold["hold"].P50Ms < 600 || hold["wait"].P50Ms >= hold["hold"].P50Ms/2 {
+		t.Errorf("waited %v ms, held for %v", hold["wait"].P50Ms, hold["hold"].P50Ms)
+	}
+}
+
+func TestBuyersQueueForAThreadAndThatIsInTheirLatency(t *testing.T) {
+	all := sell(t, "--strategy atomic --clients 20 --procs 1,2 --threads 2 --hold 20ms").Results
+	for i, r := range all {
+		if expectVerdict(t, r, results.Safe); r.Procs != i+1 || r.Threads != 2 || r.Summary.Sold != 20 || r.Trials[0].Latency["all"].MaxMs < float64(200/r.Procs) {
+			t.Errorf("%d processes of %d threads sold %d within %v ms", r.Procs, r.Threads, r.Summary.Sold, r.Trials[0].Latency["all"].MaxMs)
+		}
+	}
+	r := sell(t, "--strategy atomic --pipeline --threads 50 --clients 100001 --hold 0").Results[0]
+	if len(all) != 2 || r.Trials[0].Outcomes != (results.Outcomes{Sold: 100, SoldOut: 99901}) {
+		t.Errorf("%d results; %+v", len(all), r.Trials[0].Outcomes)
+	}
+}

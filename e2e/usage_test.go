@@ -22,35 +22,41 @@ func TestBadUsageIsRefusedInOneLine(t *testing.T) {
 		sweep = append(sweep, fmt.Sprint(n))
 	}
 	for words, want := range map[string]string{
-		"--strategy luaa":                       "did you mean lua?",
-		"--fault paws":                          "did you mean pause?",
-		"--client 5":                            "did you mean --clients?",
-		"fault":                                 "did you mean faults?",
-		"explain redlok":                        "did you mean redlock?",
-		"--clients 0":                           "from 1 to 100000",
-		"--clients 50,000":                      "write numbers without one",
-		"--procs 257":                           "from 1 to 256",
-		"--stock -1":                            "--stock",
-		"--items 1000001":                       "from 1 to 1000000",
-		"--repeat 1001":                         "from 1 to 1000",
-		"--clients " + strings.Join(sweep, ","): "the limit is 10000",
-		"--hold 5":                              "no unit; write 5ms",
-		"--retry 1s..1ms":                       "backwards",
-		"--rate NaN --duration 1s":              "--rate",
-		"--rate 10":                             "needs --duration",
-		"--ramp 1s --duration 1s":               "leave one out",
-		"faults --procs 1":                      "another process",
-		"capacity":                              "needs --require",
-		"--require safe,p99<":                   "p99<",
-		"--duration 1s --require oversold=0":    "give --stock",
-		"--out no/such/folder.json":             "cannot write",
-		"--out run.txt":                         ".json",
-		"--embedded --redis 127.0.0.1:1":        "leave one out",
-		"--redis http://u:s3cret@127.0.0.1:1":   "--redis",
-		"redis://u:s3cret@127.0.0.1:1":          "needs its flag",
-		"--redlock 127.0.0.1:1,127.0.0.1:1":     "twice",
-		"--sold yes":                            "--url",
-		"--exec lua=true":                       "taken",
+		"--strategy luaa":                         "did you mean lua?",
+		"--fault paws":                            "did you mean pause?",
+		"--client 5":                              "did you mean --clients?",
+		"fault":                                   "did you mean faults?",
+		"explain redlok":                          "did you mean redlock?",
+		"--clients 0":                             "--clients",
+		"--clients 50,000":                        "write numbers without one",
+		"--procs 257":                             "from 1 to 256",
+		"--stock -1":                              "--stock",
+		"--items 1000001":                         "from 1 to 1000000",
+		"--repeat 1001":                           "from 1 to 1000",
+		"--clients " + strings.Join(sweep, ","):   "the limit, which is 10000",
+		"--hold 5":                                "no unit; write 5ms",
+		"--retry 1s..1ms":                         "backwards",
+		"--rate NaN --duration 1s":                "--rate",
+		"--rate 10":                               "needs --duration",
+		"--ramp 1s --duration 1s":                 "leave one out",
+		"faults --procs 1":                        "another process",
+		"capacity":                                "needs --require",
+		"--require safe,p99<":                     "p99<",
+		"--duration 1s --require oversold=0":      "give --stock",
+		"--out no/such/folder.json":               "cannot write",
+		"--out run.txt":                           ".json",
+		"--embedded --redis 127.0.0.1:1":          "leave one out",
+		"--redis http://u:s3cret@127.0.0.1:1":     "--redis",
+		"redis://u:s3cret@127.0.0.1:1":            "needs its flag",
+		"--redlock 127.0.0.1:1,127.0.0.1:1":       "twice",
+		"--sold yes":                              "--url",
+		"--during pause@1s":                       "--duration",
+		"--duration 2s --during reset@1s,paws@1s": `strike 2, "paws@1s"`,
+		"--duration 2s --during reset@3s":         "outside the sale",
+		"--segments 101":                          "--segments",
+		"--clients 200000":                        "--threads",
+		"--add-rtt reddis=1ms":                    "did you mean redis?",
+		"--exec lua=true":                         "taken",
 	} {
 		t.Run(words[:min(len(words), 40)], func(t *testing.T) { expectRefusal(t, prepare(t, words), 2, want) })
 	}
@@ -83,7 +89,7 @@ func TestEveryListedNameIsExplainedAndCompleted(t *testing.T) {
 			expectText(t, prepare(t, "explain "+strings.ToUpper(name)).exits(0).stdout.String(), "How it works", "What to use instead", "  lockbench ")
 		}
 	}
-	if names != 22+11 {
+	if names != 27+11 {
 		t.Errorf("%d names", names)
 	}
 	expectText(t, prepare(t, "__complete --strategy none,wa").exits(0).stdout.String(), "none,watchdog")

@@ -126,12 +126,12 @@ func (a *Auditor) judge(trial results.Trial, after Ending, b balance, void strin
 		return results.Unsafe, sentence(a.story(overlapKind), a.story(lostUpdateKind), damage)
 	case after.Spoiled != "":
 		return results.Inconclusive, after.Spoiled
-	case b.unsettled > 0:
-		return results.Inconclusive, plural(b.unsettled, "write") + " got no clear answer, so the count may not be final"
 	case a.stuck != "" && a.overloaded(after):
 		return results.Inconclusive, fmt.Sprintf("%s; their tries kept %.1f cores busy, so the generator may be the cause: lower --clients, cap --threads or add workers", a.stuck, after.WorkerCores)
 	case a.stuck != "":
 		return results.Stuck, a.stuck
+	case b.unsettled > 0:
+		return results.Inconclusive, plural(b.unsettled, "write") + " got no clear answer, so the count may not be final"
 	}
 	if doubt := cmp.Or(a.fencesInDoubt(), a.mostlyErrors()); doubt != "" {
 		return results.Inconclusive, doubt

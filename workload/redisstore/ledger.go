@@ -96,21 +96,39 @@ func (l *ledger) Count(ctx context.Context) ([]workload.ItemCount, error) {
 
 // Find knows only the last order of each lane, and none without a lane.
 func (l *ledger) Find(ctx context.Context, orders []workload.Order) ([]bool, error) {
-	found := make([]bool, 0, len(orders))
-	for some := range slices.Chunk(orders, stocksPerPipeline) {
-		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
-			for _, order := range some {
-				pipe.HMGet(ctx, keysOf(l.config.Namespace, order.Item, 0)[ordersKey], laneField(order))
+	lastOfLanes := map[int]map[string]bool{}
+	found := make([]bool, len(orders))
+	for i, order := range orders {
+		if lastOfLanes[order.Item] == nil {
+			ids, err := l.lastOfLanes(ctx, order.Item)
+			if err != nil {
+				return nil, err
 			}
+			lastOfLanes[order.Item] = ids
+		}
+		found[i] = lastOfLanes[order.Item][order.ID]
+	}
+	return found, nil
+}
+
+func (l *ledger) lastOfLanes(ctx context.Context, item int) (map[string]bool, error) {
+	ids := map[string]bool{}
+	for cursor := uint64(0); ; {
+		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
+			pipe.HScan(ctx, keysOf(l.config.Namespace, item, 0)[ordersKey], cursor, laneField(workload.Order{Lane: "*"}), 1000)
 		})
 		if err != nil {
 			return nil, err
 		}
-		for i, reply := range replies {
-			found = append(found, reply.(*redis.SliceCmd).Val()[0] == some[i].ID)
+		var fields []string
+		fields, cursor = replies[0].(*redis.ScanCmd).Val()
+		for field := range slices.Chunk(fields, 2) {
+			ids[field[1]] = true
+		}
+		if cursor == 0 {
+			return ids, nil
 		}
 	}
-	return found, nil
 }
 
 // eachItem queues commands for every item, in pipelines of bounded size, and

@@ -60,7 +60,7 @@ func TestEverySaleRecordsTheLastOrderOfItsLane(t *testing.T) {
 			if err := sell(s, made); err != nil {
 				t.Fatal(err)
 			}
-			found := s.find(made, workload.Order{ID: "next", Lane: "7"}, workload.Order{ID: name, Lane: "7", Item: 1})
+			found := s.find(workload.Order{ID: name}, workload.Order{ID: "next"}, workload.Order{ID: name, Item: 1})
 			if !slices.Equal(found, []bool{true, false, false}) {
 				t.Errorf("%s: found %v", name, found)
 			}

@@ -131,7 +131,8 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 		}
 	}
 	if _, senseless := errors.AsType[Refusal](err); senseless || coordinator.Skips(err) {
-		if c.StrategiesNamed {
+		// More segments than units make no sense for any lock.
+		if c.StrategiesNamed || senseless && int64(t.Segments) > t.InitialStock() {
 			return fmt.Errorf("%s cannot run: %w", t.Entry.Name, err)
 		}
 		cell.skip(err)

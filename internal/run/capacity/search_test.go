@@ -85,3 +85,10 @@ func TestTheCeilingCountsOnlyTheTimeThatTheLockIsHeld(t *testing.T) {
 		t.Errorf("got %v, and %v without a lock", locked, lockFree)
 	}
 }
+
+func TestTheCeilingIsThatOfAllLocksGivenTheSkew(t *testing.T) {
+	// At a skew of 1 the first of two items has two thirds of the buyers.
+	if even, skewed := Locks(3, 4, 0), Locks(2, 1, 1); even != 12 || skewed != 1.5 {
+		t.Errorf("%v and %v locks", even, skewed)
+	}
+}

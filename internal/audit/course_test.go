@@ -1,0 +1,101 @@
+package audit
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/workload"
+)
+
+func struckSale() Setup {
+	return Setup{Start: start, Buyers: 4, Items: 1, Stock: 1e6, Unlimited: true, Duration: 6 * time.Second, Expected: 6 * time.Second, Lease: time.Second, During: true}
+}
+
+// sales adds one every so many milliseconds, and returns their number.
+func (h *history) sales(from, to, every float64) (n int64) {
+	for at := from; at < to; at += every {
+		h.attempt(0, at, at+1, workload.Sold)
+		n++
+	}
+	return n
+}
+
+func (h *history) strike(number int, from, to float64, effects Effects) {
+	h.add(number, from, Struck, int64(effects))
+	h.add(number, to, StrikeOver, 0)
+}
+
+func (h history) auditStruck(planned int, orders int64) results.Trial {
+	return h.observe(struckSale()).Finish(Ending{
+		End: ms(6000), Counts: []workload.ItemCount{{Stock: 1e6 - orders, Orders: orders}}, Strikes: make([]Strike, planned),
+	}).Trial
+}
+
+func TestWhatAStrikeCost(t *testing.T) {
+	const never = -1
+	for name, c := range map[string]struct {
+		after                [][3]float64 // from, to, every
+		noSales, recoveredMs float64
+	}{
+		"back at once":             {[][3]float64{{3000, 6000, 5}}, 1001, 1001},
+		"at half speed for a time": {[][3]float64{{3000, 4000, 20}, {4000, 6000, 5}}, 1001, 2001},
+		"a last gasp":              {[][3]float64{{2000, 2300, 5}, {3300, 6000, 5}}, 1005, 1301},
+		"never the same again":     {[][3]float64{{3000, 6000, 10}}, 1001, never},
+		"never a sale again":       {nil, 4000, never},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var h history
+			orders := h.sales(0, 2000, 5)
+			h.strike(0, 2000, 3000, 0)
+			for _, stretch := range c.after {
+				orders += h.sales(stretch[0], stretch[1], stretch[2])
+			}
+			trial := h.auditStruck(1, orders)
+			struck := trial.Struck[0]
+			near(t, "no_sales_ms", struck.NoSalesMs, c.noSales)
+			if struck.AtMs != 2000 || struck.ForMs != 1000 || len(trial.Course) != 60 || (struck.RecoveredMs == nil) != (c.recoveredMs == never) {
+				t.Fatalf("%+v, in %d slices", struck, len(trial.Course))
+			}
+			if struck.RecoveredMs != nil {
+				near(t, "recovered_ms", *struck.RecoveredMs, c.recoveredMs)
+			}
+		})
+	}
+}
+
+func TestALaterStrikesSilenceIsItsOwn(t *testing.T) {
+	var h history
+	orders := h.sales(0, 1000, 5) + h.sales(1200, 2000, 5) + h.sales(4000, 6000, 5)
+	h.strike(0, 1000, 1200, 0)
+	h.strike(1, 1995, 4000, 0)
+	struck := h.auditStruck(2, orders).Struck
+	near(t, "the first", struck[0].NoSalesMs, 201)
+	near(t, "its recovery", *struck[0].RecoveredMs, 201)
+	near(t, "the second", struck[1].NoSalesMs, 2005)
+}
+
+func TestVerdictsOfAStruckSale(t *testing.T) {
+	for name, c := range map[string]struct {
+		effects  Effects
+		planned  int
+		lost     int64
+		want     results.Verdict
+		evidence string
+	}{
+		"no harm":                     {0, 1, 0, results.Safe, ""},
+		"a strike that never landed":  {0, 2, 0, results.Inconclusive, "only 1 of the 2 strikes landed"},
+		"a struck store forgets":      {LosesStock, 1, 7, results.Unsafe, "the store lost what it had confirmed"},
+		"though a strike is missing":  {LosesStock, 2, 7, results.Unsafe, "7 orders lost"},
+		"a store forgets on its own":  {LosesLocks, 1, 7, results.Inconclusive, "not the lock's doing"},
+		"a struck store that is firm": {LosesStock, 1, 0, results.Safe, ""},
+	} {
+		var h history
+		orders := h.sales(0, 6000, 10)
+		h.strike(0, 2000, 2100, c.effects)
+		if trial := h.auditStruck(c.planned, orders-c.lost); trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || *trial.LostOrders != c.lost {
+			t.Errorf("%s: %s, %d lost: %s", name, trial.Verdict, *trial.LostOrders, trial.Evidence)
+		}
+	}
+}
