@@ -1,10 +1,10 @@
-TAGS := interop,matrix,netns,kube
+TAGS := interop,matrix,netns,kube,long,release,spring
 
 # vet is part of lint.
 TEST := go test -vet=off
 ARGS ?= --strategy lua --clients 500
 
-.PHONY: run build test test-race test-matrix test-examples test-netns test-kube soak fuzz lint lint-examples bench dist
+.PHONY: run build test test-race test-matrix test-release test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench dist
 
 run:
 	go run ./cmd/lockbench $(ARGS)
@@ -26,6 +26,13 @@ RUNS ?= 1
 test-matrix:
 	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -timeout 2h -tags matrix -run MatrixIs ./e2e
 
+# The exported Go names against the release, which the git history must reach.
+test-release:
+	$(TEST) -count=1 -tags release -run ReleasedGoNames ./cli
+
+test-spring:
+	$(MAKE) -C examples/spring-shop test
+
 test-examples:
 	$(MAKE) -C examples build test
 	$(TEST) -count=1 -tags interop -run Java ./results/report
@@ -36,6 +43,14 @@ test-netns:
 
 test-kube:
 	$(TEST) -count=1 -tags kube ./internal/worker/kube
+
+# What must hold in hundreds of trials, and whole searches of check.
+LONG = $(shell git grep -l '^//go:build long')
+test-long:
+	$(TEST) -count=1 -timeout 2h -p 1 -tags long -run "$$(sed -n 's/^func \(Test\w*\).*/\1/p' $(LONG) | paste -sd '|')" $(addprefix ./,$(sort $(dir $(LONG))))
+
+survey:
+	$(MAKE) -C examples survey
 
 soak:
 	LOCKBENCH_SOAK=10m $(TEST) -count=1 -timeout 15m -v -run Survives ./strategies/handofflock

@@ -11,9 +11,7 @@ import (
 // The benchmarks of the designs of a sale.
 
 func (b bench) designs() {
-	sales := func(flags string) func() float64 {
-		return func() float64 { return b.steady("--clients 500 --strategy %s", flags).SalesPerSec }
-	}
+	sales := func(flags string) func() sample { return b.sales("--clients 500 --strategy %s", flags) }
 	b.compare("handoff --segments 8 / one segment; hold 10ms", "6", sales("handoff --hold 10ms --segments 8"), sales("handoff --hold 10ms"))
 	b.compare("per-buyer / watchdog; hold 10ms", "10", sales("per-buyer --hold 10ms"), sales("watchdog --hold 10ms"))
 

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/lockbench/lockbench/results"
 )
@@ -11,10 +10,9 @@ import (
 // The benchmarks of the handoff lock.
 
 func (b bench) ceiling() {
-	for hold, target := range map[time.Duration]string{0: "0.7", time.Millisecond: "0.9"} {
-		b.compare(fmt.Sprintf("handoff, 500 buyers / none, one buyer; hold %s", hold), target,
-			func() float64 { return b.steady("--strategy handoff --clients 500 --hold %s", hold).SalesPerSec },
-			func() float64 { return b.steady("--strategy none --clients 1 --hold %s", hold).SalesPerSec })
+	for _, c := range []struct{ hold, target string }{{"0", "0.75"}, {"1ms", "0.9"}} {
+		b.compare("handoff, 500 buyers / none, one buyer; hold "+c.hold, c.target,
+			b.sales("--strategy handoff --clients 500 --hold %s", c.hold), b.sales("--strategy none --clients 1 --hold %s", c.hold))
 	}
 }
 

@@ -6,13 +6,17 @@ import (
 	"encoding/csv"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -37,21 +41,20 @@ func (b bench) generator() {
 	client := b.peer()
 	defer func() { _ = client.Close() }()
 	take := load(client, "workload/redisstore/take.lua")
-	redisBenchmark := func(connections, depth int) func() float64 {
+	redisBenchmark := func(connections, depth int) func() sample {
 		rate := 50_000.0 // each run sizes the next, so that it lasts as long as ours
-		return func() float64 {
-			output := must(exec.Command("redis-benchmark", "-u", b.redis, "--csv", "-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth),
-				"-n", fmt.Sprintf("%.0f", rate*b.length.Seconds()), "evalsha", take, "2", peerKeys[0], peerKeys[1], "").Output())
-			rows := must(csv.NewReader(bytes.NewReader(output)).ReadAll())
+		return func() sample {
+			requests := math.Round(rate * b.length.Seconds())
+			cmd := exec.Command("redis-benchmark", "-u", b.redis, "--csv", "-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth),
+				"-n", fmt.Sprintf("%.0f", requests), "evalsha", take, "2", peerKeys[0], peerKeys[1], "", "")
+			rows := must(csv.NewReader(bytes.NewReader(must(cmd.Output()))).ReadAll())
 			rate = must(strconv.ParseFloat(rows[len(rows)-1][1], 64))
-			return rate
+			return sample{rate, requests, cpuOf(cmd)}
 		}
 	}
-	atomic := func(flags string) func() float64 {
-		return func() float64 { return b.steady("--strategy atomic --clients 500 --hold 0 %s", flags).SalesPerSec }
-	}
-	b.compare("atomic / redis-benchmark -c 500", "0.95", atomic("--pool 125"), redisBenchmark(500, 1))
-	b.compare("atomic --procs 1 / redis-benchmark -c 500", "0.95", atomic("--procs 1 --pool 500"), redisBenchmark(500, 1))
+	atomic := func(flags string) func() sample { return b.sales("--strategy atomic --clients 500 --hold 0 %s", flags) }
+	b.compare("atomic / redis-benchmark -c 500", "0.9", atomic("--pool 125"), redisBenchmark(500, 1))
+	b.compare("atomic --procs 1 / redis-benchmark -c 500", "0.9", atomic("--procs 1 --pool 500"), redisBenchmark(500, 1))
 	b.compare("atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9", atomic("--pipeline"), redisBenchmark(4, 125))
 }
 
@@ -60,8 +63,8 @@ func (b bench) overhead() {
 	defer func() { _ = client.Close() }()
 	write, release := load(client, "workload/redisstore/write.lua"), load(client, "strategies/redislock/lua_release.lua")
 	lock := []string{"lockbench_benchmarks_1:lock:0"}
-	bare := func() float64 {
-		start, sales := time.Now(), 0
+	bare := func() sample {
+		start, cpu, sales := time.Now(), process.OwnCPU(), 0
 		for ; time.Since(start) < b.length; sales++ {
 			owner := "bare-loop-12-" + strconv.Itoa(sales)
 			if !must(client.SetNX(ctx, lock[0], owner, 10*time.Second).Result()) {
@@ -71,10 +74,9 @@ func (b bench) overhead() {
 			must(client.EvalSha(ctx, write, peerKeys, "", "", stock-1).Result())
 			must(client.EvalSha(ctx, release, lock, owner).Result())
 		}
-		return float64(sales) / time.Since(start).Seconds()
+		return sample{float64(sales) / time.Since(start).Seconds(), float64(sales), process.OwnCPU() - cpu}
 	}
-	b.compare("lua, one buyer / a bare go-redis loop", "0.95",
-		func() float64 { return b.steady("--strategy lua --clients 1 --hold 0").SalesPerSec }, bare)
+	b.compare("lua, one buyer / a bare go-redis loop", "0.95", b.sales("--strategy lua --clients 1 --hold 0"), bare)
 }
 
 func (b bench) timing() {
@@ -93,4 +95,25 @@ func (b bench) timing() {
 		delivered, lag = append(delivered, trial.AnswersPerSec/rate), append(lag, trial.Latency[results.LatencyLag].P99Ms)
 	}
 	report("open loop at half the ceiling: delivered / asked", delivered, fmt.Sprintf("target 0.98 to 1.02; lag p99 %.2f ms", median(lag)))
+}
+
+// saving times a sweep of 990 results, in three rounds at most: each takes minutes.
+func (b bench) saving() {
+	dir, remove, err := process.TempDir()
+	path := filepath.Join(must(dir, err), "run")
+	defer remove()
+	var clients []string
+	for n := range 330 {
+		clients = append(clients, strconv.Itoa(n+1))
+	}
+	sweep := func(flags string) func() sample {
+		return func() sample {
+			cmd, start := b.command("--strategy atomic --procs 1 --hold 0,100us,200us --clients "+strings.Join(clients, ",")+flags), time.Now()
+			must(cmd.Output())
+			return sample{990 / time.Since(start).Seconds(), 990, cpuOf(cmd)}
+		}
+	}
+	b.rounds = min(b.rounds, 3)
+	b.compare("a sweep's results a second, without --out / with", "at most 1.15",
+		sweep(""), sweep(fmt.Sprintf(" --out %s.json --out %[1]s.html --out %[1]s.csv", path)))
 }

@@ -30,33 +30,12 @@ http {
 }`
 )
 
-// A generator sends requests to a URL for b.length, and returns their rate, their
-// number, and the CPU of all its processes.
-type generator func(url string) (rate, requests float64, cpu time.Duration)
-
 func (b bench) http() {
 	url, stop := startNginx()
 	defer stop()
-	names := []string{"lockbench", "wrk", "vegeta"}
-	generators := map[string]generator{"lockbench": b.ownURL, "wrk": b.wrk, "vegeta": b.vegeta}
-	rates, costs := map[string][]float64{}, map[string][]float64{}
-	for round := range b.rounds {
-		for i := range names {
-			name := names[(i+round)%len(names)]
-			rate, requests, cpu := generators[name](url)
-			rates[name], costs[name] = append(rates[name], rate), append(costs[name], cpu.Seconds()*1e6/requests)
-		}
-	}
-	for _, name := range names {
-		report(name+": us of CPU for each request", costs[name], fmt.Sprintf("%.0f a second", median(rates[name])))
-	}
-	for i, target := range []string{"0.75", "above 1"} {
-		var ratios []float64
-		for round, rate := range rates[names[i+1]] {
-			ratios = append(ratios, rates["lockbench"][round]/rate)
-		}
-		report(fmt.Sprintf("--url / %s, %d connections to nginx", names[i+1], httpConnections), ratios, "target "+target)
-	}
+	ours := b.sales("--url %s?buyer={buyer} --sold placed --clients %d", url, httpConnections)
+	b.compare("--url / wrk, on nginx", "0.75", ours, func() sample { return b.wrk(url) })
+	b.compare("--url / vegeta, on nginx", "above 1", ours, func() sample { return b.vegeta(url) })
 }
 
 func startNginx() (url string, stop func()) {
@@ -83,24 +62,10 @@ func startNginx() (url string, stop func()) {
 	}
 }
 
-// cpuOf includes the children that the command waited for.
-func cpuOf(cmd *exec.Cmd) time.Duration {
-	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-}
-
-func (b bench) ownURL(url string) (rate, requests float64, cpu time.Duration) {
-	cmd := b.command(fmt.Sprintf("--url %s?buyer={buyer} --sold placed --clients %d --duration %s", url, httpConnections, b.length))
-	trial := firstTrial(must(cmd.Output()))
-	if trial.Unserved > 0 {
-		log.Fatalf("lockbench met errors: %v", trial.Errors)
-	}
-	return trial.SalesPerSec, float64(trial.Attempts), cpuOf(cmd)
-}
-
 var wrkTotals = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.]+)`)
 
 // wrk runs with one thread and with two, and the faster counts.
-func (b bench) wrk(url string) (rate, requests float64, cpu time.Duration) {
+func (b bench) wrk(url string) (best sample) {
 	for _, threads := range []string{"1", "2"} {
 		cmd := exec.Command("wrk", "-t", threads, "-c", strconv.Itoa(httpConnections), "-d", fmt.Sprintf("%.0fs", max(1, b.length.Seconds())), url+"?buyer=1")
 		output := string(must(cmd.Output()))
@@ -108,15 +73,15 @@ func (b bench) wrk(url string) (rate, requests float64, cpu time.Duration) {
 		if totals == nil || strings.Contains(output, "Non-2xx") {
 			log.Fatalf("wrk printed: %s", output)
 		}
-		if r := must(strconv.ParseFloat(totals[2], 64)); r > rate {
-			rate, requests, cpu = r, must(strconv.ParseFloat(totals[1], 64)), cpuOf(cmd)
+		if rate := must(strconv.ParseFloat(totals[2], 64)); rate > best.rate {
+			best = sample{rate, must(strconv.ParseFloat(totals[1], 64)), cpuOf(cmd)}
 		}
 	}
-	return rate, requests, cpu
+	return best
 }
 
 // vegeta is charged for its attack alone, not for its report.
-func (b bench) vegeta(url string) (rate, requests float64, cpu time.Duration) {
+func (b bench) vegeta(url string) sample {
 	dir, remove, err := process.TempDir()
 	saved := filepath.Join(must(dir, err), "results")
 	defer remove()
@@ -126,5 +91,5 @@ func (b bench) vegeta(url string) (rate, requests float64, cpu time.Duration) {
 	must(attack.Output())
 	var totals struct{ Requests, Throughput float64 }
 	must(saved, json.NewDecoder(bytes.NewReader(must(exec.Command("vegeta", "report", "-type", "json", saved).Output()))).Decode(&totals))
-	return totals.Throughput, totals.Requests, cpuOf(attack)
+	return sample{totals.Throughput, totals.Requests, cpuOf(attack)}
 }

@@ -62,8 +62,8 @@ func (b bench) run(chosen []string) (err error) {
 		name string
 		run  func()
 	}{
-		{"generator", b.generator}, {"overhead", b.overhead}, {"ceiling", b.ceiling},
-		{"rivals", b.rivals}, {"timing", b.timing}, {"memory", b.memory},
+		{"generator", b.generator}, {"http", b.http}, {"overhead", b.overhead}, {"ceiling", b.ceiling}, {"rivals", b.rivals},
+		{"designs", b.designs}, {"timing", b.timing}, {"memory", b.memory}, {"million", b.million}, {"saving", b.saving},
 	} {
 		if len(chosen) == 0 || slices.Contains(chosen, part.name) {
 			fmt.Printf("\n%s\n", part.name)
@@ -93,23 +93,51 @@ func firstTrial(output []byte) results.Trial {
 }
 
 func (b bench) steady(format string, args ...any) results.Trial {
-	flags := fmt.Sprintf(format, args...) + fmt.Sprintf(" --warmup 300ms --duration %s", b.length)
-	return firstTrial(must(b.command(flags).Output()))
+	trial, _ := b.steadyWithCPU(fmt.Sprintf(format, args...))
+	return trial
+}
+
+func (b bench) steadyWithCPU(flags string) (results.Trial, time.Duration) {
+	cmd := b.command(fmt.Sprintf("%s --warmup 300ms --duration %s", flags, b.length))
+	return firstTrial(must(cmd.Output())), cpuOf(cmd)
+}
+
+// cpuOf includes the children that the command waited for.
+func cpuOf(cmd *exec.Cmd) time.Duration {
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+}
+
+// A sample is one run of a generator. Its CPU is that of all its processes, from
+// start to exit, and none of the server's.
+type sample struct {
+	rate, requests float64
+	cpu            time.Duration
+}
+
+func (b bench) sales(format string, args ...any) func() sample {
+	return func() sample {
+		trial, cpu := b.steadyWithCPU(fmt.Sprintf(format, args...))
+		if trial.Outcomes.Failed+trial.Outcomes.Unknown > 0 {
+			log.Fatalf("lockbench met errors: %v", trial.Errors)
+		}
+		return sample{trial.SalesPerSec, float64(trial.Attempts), cpu}
+	}
 }
 
 // compare runs two things in turn, each going first every other round.
-func (b bench) compare(name, target string, ours, theirs func() float64) {
-	var mine, peers, ratios []float64
+func (b bench) compare(name, target string, ours, theirs func() sample) {
+	var rates, costs [2][]float64
+	var ratios []float64
 	for round := range b.rounds {
-		var x, y float64
-		if round%2 == 0 {
-			x, y = ours(), theirs()
-		} else {
-			y, x = theirs(), ours()
+		for i := range 2 {
+			side := (i + round) % 2
+			s := []func() sample{ours, theirs}[side]()
+			rates[side], costs[side] = append(rates[side], s.rate), append(costs[side], s.cpu.Seconds()*1e6/s.requests)
 		}
-		mine, peers, ratios = append(mine, x), append(peers, y), append(ratios, x/y)
+		ratios = append(ratios, rates[0][round]/rates[1][round])
 	}
-	report(name, ratios, fmt.Sprintf("target %s; %.0f against %.0f a second", target, median(mine), median(peers)))
+	report(name, ratios, fmt.Sprintf("target %s; %.0f against %.0f a second; %.1f against %.1f us of CPU each",
+		target, median(rates[0]), median(rates[1]), median(costs[0]), median(costs[1])))
 }
 
 func report(name string, values []float64, remark string) {

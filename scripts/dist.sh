@@ -22,6 +22,7 @@ for target; do
 	echo "dist: $name" >&2
 	mkdir "$work/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go -C "$work/source" build -buildvcs=true -trimpath -ldflags=-s -o "$work/$name/" ./cmd/lockbench
+	(cd "$work/source" && CGO_ENABLED=0 GOOS=$os GOARCH=$arch scripts/notices.sh) >"$work/$name/THIRD_PARTY_NOTICES.txt"
 	git -C "$work/source" ls-files 'README*' 'LICENSE*' docs | tar -C "$work/source" -cf - -T - | tar -C "$work/$name" -xf -
 	if [ "$os" = windows ]; then
 		(cd "$work" && zip -qr "dist/$name.zip" "$name")
