@@ -153,7 +153,7 @@ var points = []point{
 	{script.Scene{Name: "wait", Leases: script.Roomy, Steps: "take:X *ask:A:3 free:X await:A probe:Z free:A vacant:X"}, mostFates},
 	{script.Scene{Name: "wake-up", Leases: script.Roomy, Steps: "take:X ask:A:3 visit:B:3 *free:X await:A probe:Z free:A settle vacant:X"}, mostFates},
 	{script.Scene{Name: "passing-on", Leases: script.Roomy, Steps: "take:A visit:Z:3 visit:B:3 *free:A settle vacant:X"}, "held reply-held broken reply-lost death"},
-	{script.Scene{Name: "entering-again", When: script.Reentrant, Steps: "take:A *take:A probe:X free:A probe:X free:A vacant:X"}, "broken reply-lost readonly"},
+	{script.Scene{Name: "entering-again", When: script.Reentrant, Steps: "take:A *take:A probe:X free:A probe:X free:A vacant:X"}, "stale broken reply-lost readonly"},
 	{script.Scene{Name: "inner-release", When: script.Reentrant, Steps: "take:A take:A *free:A probe:X outlast:X free:A vacant:X"}, "broken reply-lost readonly"},
 	{script.Scene{Name: "slow-refusal", Leases: patient, Steps: "take:Z *take:A probe:Z"}, timingOut},
 	{script.Scene{Name: "slow-release", Leases: patient, Steps: "take:A *free:A"}, timingOut},

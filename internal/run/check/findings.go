@@ -137,7 +137,7 @@ func (s *subject) confirm(ctx context.Context, ways [][]finding) {
 	s.keep(confirmed)
 	for _, f := range unrepeated {
 		if !f.Rule.Timed() && countLike(f, s.findings) == 0 && !s.explained(f.Violation) && !s.givenUp() {
-			s.warnings = append(s.warnings, fmt.Sprintf("%s was broken once in %s, and not in %d repeats, so it is no finding; search longer with --duration. %s",
+			s.warn(fmt.Sprintf("%s was broken once in %s, and not in %d repeats, so it is no finding; search longer with --duration. %s",
 				f.Promise, f.name, repeats, f.Evidence))
 		}
 	}
@@ -170,7 +170,7 @@ func (s *subject) repeat(ctx context.Context, suspects []finding) []bool {
 	for _, f := range suspects {
 		if !slices.ContainsFunc(jobs, func(j job) bool { return j.name == f.name }) {
 			for i := range repeats {
-				jobs = append(jobs, job{f.experiment, i == 0 || i == 1 && !s.slow})
+				jobs = append(jobs, job{experiment: f.experiment, fresh: i == 0 || i == 1 && !s.slow, repeat: true})
 			}
 		}
 	}

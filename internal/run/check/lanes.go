@@ -2,9 +2,13 @@ package check
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/worker/execlock"
 )
 
 // attempts is how often an experiment is tried that the machine stalled, or whose request never came.
@@ -15,6 +19,8 @@ type job struct {
 	experiment
 	// fresh asks for processes that have served no other.
 	fresh bool
+	// repeat is run even after the search has been given up: a proven violation stays.
+	repeat bool
 }
 
 func jobsOf(experiments []experiment) (jobs []job) {
@@ -61,7 +67,7 @@ func (s *subject) runAll(ctx context.Context, jobs []job) []outcome {
 				}
 			}
 		}
-		if len(waiting[best]) == 0 || s.givenUp() {
+		if len(waiting[best]) == 0 || ctx.Err() != nil || s.givenUp() && !jobs[waiting[best][0]].repeat {
 			return 0, false
 		}
 		i := waiting[best][0]
@@ -128,6 +134,10 @@ func (s *subject) runIn(ctx context.Context, lane **rig, j job) (o outcome) {
 	}
 	if ctx.Err() != nil {
 		o.err = ctx.Err()
+	} else if needs.ttl%time.Second != 0 && errors.Is(o.err, execlock.ErrAnswered) {
+		// To refuse a lease outright misleads nobody.
+		s.warn(fmt.Sprintf("it takes no lease of %v, so %s was left out: %v", needs.ttl, j.name, o.err))
+		return outcome{}
 	}
 	s.noteTrouble(o)
 	return o

@@ -36,9 +36,9 @@ type subject struct {
 	lanes []*rig
 
 	outcomes []outcome
-	warnings []string
 
 	mu       sync.Mutex
+	warnings []string
 	findings []finding
 	// troubles are the experiments that could not be run to their end.
 	troubles []outcome
@@ -53,6 +53,12 @@ func (s *subject) noteTrouble(o outcome) {
 		defer s.mu.Unlock()
 		s.troubles = append(s.troubles, o)
 	}
+}
+
+func (s *subject) warn(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.warnings = append(s.warnings, text)
 }
 
 // givenUp ends the search of an adapter that fails often, or without any fault.

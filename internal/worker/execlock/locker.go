@@ -16,10 +16,11 @@ import (
 
 const (
 	pipeSamples = 101
-	// pipeBudget cuts the sampling short for an adapter that answers slowly.
-	pipeBudget = 500 * time.Millisecond
-	warmUpWait = 50 * time.Millisecond
+	warmUpWait  = 50 * time.Millisecond
 )
+
+// ErrAnswered is in the error of a request that the adapter answered with "error".
+var ErrAnswered = errors.New("could not")
 
 // A Locker is one running adapter.
 type Locker struct {
@@ -150,7 +151,7 @@ func (l *Locker) verdict(r reply, err error, op string, refusal error) error {
 	case err != nil:
 		return err
 	case r.problem != "":
-		return fmt.Errorf("adapter %s could not %s: %s", l.adapter.name, op, l.adapter.mask.Quote(r.problem))
+		return fmt.Errorf("adapter %s %w %s: %s", l.adapter.name, ErrAnswered, op, l.adapter.mask.Quote(r.problem))
 	case !r.ok:
 		return refusal
 	}
@@ -202,7 +203,7 @@ func (l *Locker) withStderr(err error) error {
 // without asking its server.
 func (l *Locker) timePipe(ctx context.Context) error {
 	var samples []time.Duration
-	for begin := time.Now(); len(samples) == 0 || len(samples) < pipeSamples && time.Since(begin) < pipeBudget; {
+	for begin := time.Now(); len(samples) == 0 || len(samples) < pipeSamples && time.Since(begin) < l.adapter.limits.pipe; {
 		start := time.Now()
 		if err := l.Ping(ctx); err != nil {
 			return fmt.Errorf(`%w (it was asked to release for an owner that holds nothing, and should answer "ok": false)`, err)

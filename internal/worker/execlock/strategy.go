@@ -23,10 +23,12 @@ type patience struct {
 	// ready is for its first line, reply for an answer beyond the request's own
 	// wait, and exit for ending once its input or output has closed.
 	ready, reply, exit time.Duration
+	// pipe cuts the timing of the pipe short for an adapter that answers slowly.
+	pipe time.Duration
 }
 
 var (
-	usualPatience = patience{ready: 30 * time.Second, reply: 30 * time.Second, exit: time.Second}
+	usualPatience = patience{ready: 30 * time.Second, reply: 30 * time.Second, exit: time.Second, pipe: 500 * time.Millisecond}
 	validName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 )
 
@@ -86,7 +88,9 @@ func Strategy(d Definition, environment map[string]string) strategies.Strategy {
 // Start runs the command and warms it up. The command gets this process's
 // environment less its LOCKBENCH_ variables, plus that of the lock's server.
 func Start(ctx context.Context, d Definition, env strategies.Env) (*Locker, error) {
-	return open(ctx, d, nil, env, usualPatience)
+	limits := usualPatience
+	limits.pipe = 0 // a check starts a hundred processes, and reports no speed
+	return open(ctx, d, nil, env, limits)
 }
 
 func open(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, limits patience) (*Locker, error) {
