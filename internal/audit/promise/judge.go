@@ -17,6 +17,17 @@ type judge struct {
 // Judge reports the violations that a history proves. Wherever the order or the
 // time of something is in doubt, the doubt counts for the lock.
 func Judge(history History, traits Traits) Judgement {
+	judgement := judgeAll(history, traits)
+	stalled := func(f Fault) bool { return f.Effect == Stalled }
+	if slices.ContainsFunc(history.Faults, stalled) {
+		long := slices.ContainsFunc(history.Faults, func(f Fault) bool { return stalled(f) && f.End-f.Begin > traits.Moment() })
+		history.Faults = slices.DeleteFunc(slices.Clone(history.Faults), stalled)
+		judgement.Stalled = long || len(judgeAll(history, traits).Violations) > len(judgement.Violations)
+	}
+	return judgement
+}
+
+func judgeAll(history History, traits Traits) Judgement {
 	j := &judge{Traits: traits, History: history, Judgement: Judgement{Tested: map[string]bool{}}}
 	j.Faults = slices.Concat(j.Faults, j.staleConnections())
 	slices.SortStableFunc(j.Faults, func(a, b Fault) int { return cmp.Compare(a.Begin, b.Begin) })

@@ -88,6 +88,7 @@ func TestTheJudge(t *testing.T) {
 		{"a waiter fails", leased, held + "2 5 X wait:600 failed", "waiting"},
 		{"a waiter's request fails", leased, held + "2 5 X wait:600 failed; 3 3 2 refused", ""},
 		{"a waiter oversleeps", renewed, held + "2 1000 X wait:3000 yes; 100 101 A free yes", "waiting"},
+		{"a waiter is behind a release that fails", leased, held + "2 1000 X wait:3000 yes; 100 101 A free failed", "release"},
 		{"a waiter sleeps through an expiry", leased, held + "2 1900 X wait:3000 yes", ""},
 		{"an acquire that was held up leaves the lock taken", leased, "0 100 A wait:100 no; 1 160 1 withheld 100; 600 601 X take no; 700 701 Y take no", "waiting"},
 		{"a client's own timeout leaves it taken", leased, "0 100 A wait:100 no; 1 160 1 withheld 50; 600 601 X take no; 700 701 Y take no", ""},
@@ -122,6 +123,15 @@ func TestAPromiseIsTestedOnlyWhereItCouldHaveBeenBroken(t *testing.T) {
 	for _, name := range Names() {
 		if tested[name] != (name == Exclusion) {
 			t.Errorf("%s: tested is %v", name, tested[name])
+		}
+	}
+}
+
+func TestStallsThatExcuseAViolationLeaveADoubt(t *testing.T) {
+	const stalls = "0 1 A take yes; 2 3 A free yes; 5 200 0 stalled; 200 390 0 stalled; 400 401 X take no; "
+	for end, doubt := range map[string]bool{"500 501 Y take no": true, "500 501 Y take yes": false} {
+		if j := Judge(recorded(stalls+end), Traits{Lease: time.Second, Slack: time.Second / 3}); j.Stalled != doubt || j.Violations != nil {
+			t.Errorf("%s: got %+v", end, j)
 		}
 	}
 }

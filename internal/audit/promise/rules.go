@@ -62,4 +62,7 @@ type Judgement struct {
 	Violations []Violation
 	// Tested has the promises that the history could have shown to be broken.
 	Tested map[string]bool
+	// Stalled means that the machine may have hidden a violation: it stood still for
+	// long, or its stalls are all that excuses one.
+	Stalled bool
 }

@@ -32,7 +32,12 @@ func (l *lock) judgeWaits() {
 		}
 		for _, v := range l.vacancies(c) {
 			from := max(v.from, c.Sent)
-			if v.until-from > l.allowance(c, v)+l.delay(0, from, v.until) {
+			switch last := v.after.hold; {
+			case v.until-from <= l.allowance(c, v)+l.delay(0, from, v.until):
+			case last != nil && !v.after.expires && l.releaseError(last) != "":
+				l.report(NotFreed, v.until, fmt.Sprintf("%s released the lock%s. %s waited on for %s.", last.Owner, l.releaseError(last), c.Owner, span(v.until-from)),
+					l.withRecovery(last.Process, last.releasing, Release)...)
+			default:
 				l.report(Overslept, v.until, fmt.Sprintf("%s waited on for %s %s; this lock usually takes %s.",
 					c.Owner, span(v.until-from), v.cause(), span(l.Handover)), blame...)
 			}

@@ -134,7 +134,7 @@ func (p *play) snare(snare, step script.Step) {
 				letGo()
 				// The others had too little of the moment, or it was none.
 				amend(func(noted *promise.Fault) {
-					p.outcome.stalled = p.outcome.stalled || f.family == heldAMoment && noted.End-began > p.outcome.traits.Moment()
+					p.overran = p.overran || f.family == heldAMoment && noted.End-began > p.outcome.traits.Moment()
 				})
 				p.perform(script.Must(f.then))
 			}:

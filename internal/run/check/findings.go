@@ -181,12 +181,19 @@ func (s *subject) repeat(ctx context.Context, suspects []finding) []bool {
 		if f.Rule.Timed() {
 			needed = 2
 		}
+		cleared := 0
 		for _, o := range outcomes {
-			if _, again := o.shows(f.Violation); again && o.name == f.name {
+			switch _, again := o.shows(f.Violation); {
+			case o.name != f.name:
+			case again:
 				needed--
+			case !o.Stalled && !o.missed:
+				cleared++
 			}
 		}
-		shown[i] = needed <= 0
+		if shown[i] = needed <= 0; !shown[i] && cleared < repeats-1 {
+			s.unsettled = append(s.unsettled, f)
+		}
 	}
 	return shown
 }

@@ -128,7 +128,7 @@ func (s *subject) runIn(ctx context.Context, lane **rig, j job) (o outcome) {
 			*lane = nil
 		}
 		// A poll may well not come again, so it is looked for only twice.
-		if o.err != nil || o.Violations != nil || attempt == attempts || !o.stalled && (!o.missed || attempt > 1) {
+		if o.err != nil || o.Violations != nil || attempt == attempts || !o.Stalled && (!o.missed || attempt > 1) {
 			break
 		}
 	}

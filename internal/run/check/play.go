@@ -26,8 +26,6 @@ type outcome struct {
 	requests []string
 	// missed means that the request to be struck never came.
 	missed bool
-	// stalled means that the machine may have hidden a violation.
-	stalled bool
 	// err is why it shows nothing.
 	err error
 }
@@ -42,6 +40,8 @@ type play struct {
 	lasting []func()
 	// spoilt means that a process may be busy with a call that nobody awaits.
 	spoilt bool
+	// overran means that what was to be held up for a moment was held for longer.
+	overran bool
 
 	mu sync.Mutex
 	// shaken is when the last fault ended from which the processes must recover.
@@ -79,9 +79,7 @@ func (r *rig) run(ctx context.Context, e experiment) (o outcome, fit bool) {
 		return o, false
 	}
 	o.Judgement = promise.Judge(o.history, o.traits)
-	o.stalled = o.stalled || slices.ContainsFunc(o.history.Faults, func(f promise.Fault) bool {
-		return f.Effect == promise.Stalled && f.End-f.Begin > o.traits.Moment()
-	})
+	o.Stalled = o.Stalled || p.overran
 	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && !r.explained(v) })
 	return o, open < 0 && !p.spoilt && !damaged && (r.entry.Command != nil || r.keysUsed < keysPerRig*3/4)
 }

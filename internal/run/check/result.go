@@ -99,8 +99,13 @@ func (s *subject) doubt(p results.Promise) string {
 			}
 		}
 	}
+	for _, f := range s.unsettled {
+		if f.Promise == p.Name {
+			return fmt.Sprintf("it seemed broken in %s, and %d repeats did not settle it; run it again when the machine is less busy. %s", f.name, repeats, f.Evidence)
+		}
+	}
 	for _, o := range s.outcomes {
-		if o.stalled && o.way != spelt && o.Violations == nil {
+		if o.Stalled && o.way != spelt && o.Violations == nil {
 			return fmt.Sprintf("the machine stalled in all %d attempts at %s; run it again when the machine is less busy", attempts, o.name)
 		}
 	}

@@ -36,6 +36,8 @@ type subject struct {
 	lanes []*rig
 
 	outcomes []outcome
+	// unsettled are the suspects that their repeats neither confirmed nor cleared.
+	unsettled []finding
 
 	mu       sync.Mutex
 	warnings []string
