@@ -87,6 +87,8 @@ type Fault struct {
 	Begin, End time.Duration
 	// Total is set where every request is withheld, not just one.
 	Total bool
+	// Idle is set where the one connection that broke may not have been in use.
+	Idle bool
 	// HungUp, unless zero, is when the client closed the connection of a withheld request.
 	HungUp time.Duration
 	// Story is a clause, such as "process 1 was paused".

@@ -76,7 +76,7 @@ func (j *judge) background(at time.Duration) string {
 // it comes: a client learns that an idle connection is broken by using it.
 func (j *judge) staleConnections() (found []Fault) {
 	for _, f := range j.Faults {
-		if f.Effect != Disconnected && f.Effect != Forgotten {
+		if f.Effect != Disconnected && f.Effect != Forgotten && !f.Idle {
 			continue
 		}
 		var excused []int

@@ -20,8 +20,8 @@ func recorded(text string) (h History) {
 		from, to := ms(f[0]), ms(f[1])
 		h.End = max(h.End, to+time.Millisecond)
 		if process, err := strconv.Atoi(f[2]); err == nil {
-			effect := slices.Index([]string{"withheld", "refused", "disconnected", "forgotten", "killed", "stalled"}, strings.Replace(f[3], "cut", "withheld", 1))
-			h.Faults = append(h.Faults, Fault{Effect: Effect(effect), Process: process, Begin: from, End: to, Total: f[3] == "cut", HungUp: ms(f[4])})
+			effect := slices.Index([]string{"withheld", "refused", "disconnected", "forgotten", "killed", "stalled"}, strings.NewReplacer("cut", "withheld", "reset", "refused").Replace(f[3]))
+			h.Faults = append(h.Faults, Fault{Effect: Effect(effect), Process: process, Begin: from, End: to, Total: f[3] == "cut", Idle: f[3] == "reset", HungUp: ms(f[4])})
 			continue
 		}
 		c := Call{
@@ -94,6 +94,7 @@ func TestTheJudge(t *testing.T) {
 		{"a client's own timeout leaves it taken", leased, "0 100 A wait:100 no; 1 160 1 withheld 50; 600 601 X take no; 700 701 Y take no", ""},
 
 		{"an idle connection was broken", leased, "0 1 1 disconnected; 5000 5001 A take failed; 5002 5003 B take yes", ""},
+		{"the only connection was broken", leased, "0 1 1 reset; 5000 5001 A take failed; 5002 5003 B take yes", ""},
 		{"it never connects again", leased, "0 1 1 disconnected; 5000 5001 A take failed; 5002 5003 B take failed", "recovery"},
 
 		{"an inner release", leased, held + "2 3 A take yes; 4 5 A free yes; 6 7 X take no; 8 9 A free yes; 10 11 X take yes", ""},

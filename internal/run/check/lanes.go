@@ -103,9 +103,9 @@ func (s *subject) runAll(ctx context.Context, jobs []job) []outcome {
 	return outcomes
 }
 
-// weight lets the experiments that wait for a client's timeout go first.
+// weight lets the experiments that take longest go first.
 func (e experiment) weight() int {
-	if e.uses("bear") {
+	if e.uses("bear") || len(e.steps) > 100 {
 		return 1
 	}
 	return 0

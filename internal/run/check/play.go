@@ -140,7 +140,7 @@ func (p *play) strikeProcess(step script.Step) error {
 	links := p.processes[n-1].links.Proxies
 	target := fault.Target{Process: p.processes[n-1].Process(), Links: links}
 	act := func(action fault.Action, effect promise.Effect, story string) error {
-		_, end := p.begin(promise.Fault{Effect: effect, Process: n, Total: true, Story: fmt.Sprintf(story, n)})
+		_, end := p.begin(promise.Fault{Effect: effect, Process: n, Total: true, Idle: step.Verb == "reset", Story: fmt.Sprintf(story, n)})
 		_, err := action.Begin(p.ctx, target)
 		if action.End == nil || err != nil {
 			end()

@@ -54,6 +54,7 @@ func Calm() []Scene {
 
 		{Name: "handover", Plain: true, Leases: Roomy, Steps: "take:X ask:A:2 free:X await:A probe:X free:A vacant:X"},
 		{Name: "handover/same-process", Leases: Roomy, Steps: "take:B ask:A:2 free:B await:A probe:X free:A vacant:X"},
+		{Name: "handover/often", Leases: Roomy, Steps: strings.Repeat("take:X visit:A:2 free:X settle ", 32) + "vacant:X"},
 		{Name: "queue", Leases: Roomy, Steps: "take:X visit:A:2 visit:Y:2 visit:B:2 visit:Z:2 visit:C:2 free:X settle vacant:X"},
 		{Name: "queue/one-process", Leases: Roomy, Steps: "take:X visit:A:2 visit:B:2 visit:C:2 free:X settle vacant:X"},
 		{Name: "queue/first-gives-up", Leases: Roomy, Steps: "take:X ask:A:0.15 visit:Y:2 await:A sleep:100ms free:X settle vacant:X"},
