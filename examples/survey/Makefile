@@ -8,7 +8,7 @@ LOCKBENCH ?= ../../bin/lockbench
 JAVA = java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 PROTOCOL = ../redisson/src/main/java/Protocol.java
 
-CURRENT = redsync redislock rueidislock redisson redisson-fair redisson-fenced spring-spin spring-pubsub curator \
+CURRENT = redsync bsm-redislock rueidislock redisson redisson-fair redisson-fenced spring-spin spring-pubsub curator \
 	redis-py python-redis-lock cashews pottery kazoo redlock sesamecare-redlock redis-semaphore
 PAIRS = redisson-3.12.0 redisson-3.12.1 redis-semaphore-5.3.0 redis-semaphore-5.3.1 \
 	python-redis-lock-3.3.1 python-redis-lock-3.4.0 cashews-7.4.3 cashews-7.4.4 etcd3-tenacity-8.2.2 etcd3-tenacity-6.3.1
@@ -25,8 +25,8 @@ check = mkdir -p target/results && $(LOCKBENCH) check --exec '$(@:check-%=%)$(2:
 python = env PYTHONPATH=../redis-py:$< python3 python/$(1)_adapter.py
 java = $(JAVA) -cp $<:$</* $(1)
 
-check-redsync check-redislock check-rueidislock: check-%: target/go
-	$(call check,$< $*)
+check-redsync check-bsm-redislock check-rueidislock: check-%: target/go
+	$(call check,$< $(*:bsm-%=%))
 check-redisson: example-redisson
 	$(call check,$(JAVA) -jar ../redisson/target/adapter.jar watchdog)
 check-redisson-fair check-redisson-fenced: check-redisson-%: example-redisson

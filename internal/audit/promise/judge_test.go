@@ -76,6 +76,7 @@ func TestTheJudge(t *testing.T) {
 
 		{"a hold is not renewed", renewed, held + "1100 1101 X take yes", "renewal"},
 		{"one broken connection ends renewal", renewed, held + "330 331 1 refused; 1100 1101 X take yes", "renewal"},
+		{"a failed renewal gives the lock up", renewed, held + "200 201 X take no; 330 331 1 refused; 500 501 Y take yes", "renewal"},
 		{"two broken connections", renewed, held + "330 331 1 refused; 660 661 1 refused; 1100 1101 X take yes", ""},
 		{"requests are withheld", renewed, held + "300 700 1 withheld; 1100 1101 X take yes", ""},
 		{"the machine stalls under a holder", renewed, held + "300 1000 0 stalled; 1100 1101 X take yes", ""},

@@ -81,7 +81,7 @@ func (l *lock) blameOverlap(first, second *hold) {
 			append(lapsed, Release)...)
 	case disturbed && l.struck(second.Call):
 		l.report(GrantedOnFault, at, fmt.Sprintf("%s held the lock, and %s.", first.Owner, cameIn), Exclusion)
-	case lapsed != nil:
+	case lapsed != nil || l.Renewed && l.failedDuring(Call{Process: first.Process, Sent: first.Answered, Answered: at}):
 		l.report(NotRenewed, at, fmt.Sprintf("%s had held the lock for %s, with a lease of %s that should have been renewed, when %s.",
 			first.Owner, span(age), span(l.Lease), cameIn), Renewal)
 	case refused != nil:

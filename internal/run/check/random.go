@@ -15,6 +15,8 @@ const (
 	movesInASequence = 9
 	// spareTime is how far into a search a round of sequences still fits in its minute.
 	spareTime = 36 * time.Second
+	// shrinkTime is how long past the end of a search shrinking may still go on.
+	shrinkTime = 30 * time.Second
 )
 
 // moves are what random sequences are made of. O stands for any owner, V for one in
@@ -65,17 +67,17 @@ func (s *subject) roam(ctx context.Context, began time.Time) {
 			for _, v := range o.Violations {
 				if f := (finding{v, o}); s.wanted(v.Promise) && !s.explained(v) && countLike(f, s.findings) == 0 && s.repeat(ctx, []finding{f})[0] {
 					s.progress.note(fmt.Sprintf("a random sequence breaks %s; shrinking it", v.Promise))
-					s.keep([]finding{s.shrink(ctx, f, drawn[i])})
+					s.keep([]finding{s.shrink(ctx, f, drawn[i], max(s.Duration, spareTime)+shrinkTime-time.Since(began))})
 				}
 			}
 		}
 	}
 }
 
-// shrink leaves out moves for as long as the violation stays.
-func (s *subject) shrink(ctx context.Context, f finding, moves []string) finding {
+// shrink leaves out moves for as long as the violation stays, and time is left.
+func (s *subject) shrink(ctx context.Context, f finding, moves []string, left time.Duration) finding {
 	shortest := f
-	for shrunk := true; shrunk && len(moves) > 1; {
+	for shrunk, began := true, time.Now(); shrunk && len(moves) > 1 && time.Since(began) < left; {
 		var shorter [][]string
 		for size := len(moves) / 2; size > 0; size /= 2 {
 			for from := 0; from+size <= len(moves); from += size {

@@ -82,6 +82,12 @@ func (s *Stage) Dead(process int) bool {
 	return s.dead[process-1]
 }
 
+func (s *Stage) disturbed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.history.Faults) > 0
+}
+
 // History ends the experiment.
 func (s *Stage) History() promise.History {
 	stalls := s.stalls.stop(s.began)

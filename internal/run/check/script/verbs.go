@@ -86,7 +86,8 @@ func (s *Stage) await(o *owner) bool { return s.Wait(o.idle, time.Until(o.due)+s
 // ask starts an acquire: a re-entry if the seat's owner holds, and otherwise a new owner's.
 func (s *Stage) ask(seat string, wait time.Duration) *owner {
 	o := s.owners[seat]
-	if o != nil && !isClosed(o.idle) {
+	// A lock that is not reentrant would grant a lost hold's owner a second one, which nothing promises to keep apart.
+	if o != nil && (!isClosed(o.idle) || len(o.holds) > 0 && !s.traits.Reentrant && s.disturbed()) {
 		return o
 	}
 	if o == nil || len(o.holds) == 0 {
