@@ -158,7 +158,10 @@ func (l *lock) claimOf(h *hold, later []*hold) claim {
 	if excused {
 		c.until, c.expires = max(end, until)+l.longestLease(), true
 	}
-	if lapse := max(h.touched, until) + l.longestLease(); !l.Renewed && !l.Leaseless && lapse < c.until {
+	lapse := max(h.touched, until) + l.longestLease()
+	// After a failure the server may count one entry more, and take the last release for an inner one.
+	miscounted := excused && l.Reentrant && h.releasing < lapse
+	if !l.Renewed && !l.Leaseless && !miscounted && lapse < c.until {
 		c.until, c.expires = lapse, true
 	}
 	// Whoever is granted the lock next shows that this hold is over.

@@ -100,6 +100,7 @@ func TestTheJudge(t *testing.T) {
 
 		{"an inner release", leased, held + "2 3 A take yes; 4 5 A free yes; 6 7 X take no; 8 9 A free yes; 10 11 X take yes", ""},
 		{"an inner release frees", leased, held + "2 3 A take yes; 4 5 A free yes; 6 7 X take yes", "reentry"},
+		{"an inner release fails", leased, held + "2 3 A take yes; 4 6 A free failed; 5 5 1 refused; 600 601 A free yes; 1400 1401 X take no; 1500 1501 Y take no", ""},
 		{"re-entry is refused", leased, held + "2 3 A take no", "reentry"},
 
 		{"tokens rise", leased, "0 1 A take yes 1; 2 3 A free yes; 4 5 X take yes 2", ""},
