@@ -35,12 +35,14 @@ func TestTheCIPlanFailsWhenTheOwnerCheckIsTakenOut(t *testing.T) {
 
 	root := t.TempDir()
 	folder := filepath.Join(root, "examples", "redis-py")
-	libraries, err := filepath.Abs("redis-py/.venv")
-	must(t, err)
 	source, err := os.ReadFile("redis-py/adapter.py")
 	must(t, err)
 	must(t, os.MkdirAll(folder, 0o755))
-	must(t, os.Symlink(libraries, filepath.Join(folder, ".venv")))
+	for _, name := range []string{".venv", "protocol.py"} {
+		original, err := filepath.Abs(filepath.Join("redis-py", name))
+		must(t, err)
+		must(t, os.Symlink(original, filepath.Join(folder, name)))
+	}
 	must(t, os.WriteFile(filepath.Join(folder, "adapter.py"), bytes.ReplaceAll(source, []byte("lock.release()"), []byte("client.delete(lock.name)")), 0o644))
 	_, status, stderr := runPlan(t, root, "gate-my-lock.yaml")
 	if status != 1 || !strings.Contains(stderr, "missed: known limits: mine (late-release)") || !strings.Contains(stderr, "missed: promises: mine (release)") {
