@@ -50,7 +50,7 @@ func Calm() []Scene {
 		{Name: "wait-runs-out/fraction", Leases: Roomy, Steps: "take:X ask:A:0.63 await:A probe:A free:X vacant:X"},
 		{Name: "wait-runs-out/after-leases", When: lasting, Steps: "take:X ask:A:2 await:A free:X vacant:X"},
 		{Name: "wait-runs-out/often", Leases: Roomy, Steps: "take:X " + strings.Repeat("ask:A:20ms await:A ", 20) + "free:X vacant:X"},
-		{Name: "long-wait", Steps: "take:X ask:A:5 bear:A:2.2 free:X await:A probe:X sleep:0.25 probe:X free:A vacant:X"},
+		{Name: "long-wait", Steps: "take:X ask:A:5 bear:A:2.2 free:X await:A probe:X sleep:0.25 probe:X outlast:X free:A vacant:X"},
 
 		{Name: "handover", Plain: true, Leases: Roomy, Steps: "take:X ask:A:2 free:X await:A probe:X free:A vacant:X"},
 		{Name: "handover/same-process", Leases: Roomy, Steps: "take:B ask:A:2 free:B await:A probe:X free:A vacant:X"},
