@@ -72,7 +72,7 @@ func (f *saleFlags) checkJob(known catalog.Catalog) (job, error) {
 	c := check.Config{
 		Locks:      f.locks(known),
 		Promises:   promise.Names(),
-		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, check.CheckName(name) }),
+		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, check.ValidateName(name) }),
 		Duration:   parse(f, "duration", duration(time.Millisecond)),
 		Seed:       int64(parse(f, "seed", wholeNumber(0, strategies.MaxFence))),
 		Again:      checkAgain,

@@ -76,7 +76,7 @@ func TestAMistakeInAPlanIsBadUsageWithItsLine(t *testing.T) {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	for text, want := range map[string]string{
-		start + "cleints: 5":                             `line 4: unknown key "cleints" (did you mean clients?)`,
+		start + "clientz: 5":                             `line 4: unknown key "clientz" (did you mean clients?)`,
 		start + "Strategy: none":                         "line 4: Strategy is given twice, here and on line 3",
 		start + "clients: {a: 1}":                        "line 4: clients takes a value or a list",
 		start + "clients: many":                          `line 4: in the experiment "a": --clients: "many" will not do`,

@@ -28,9 +28,10 @@ func TestNoRandomScheduleThatSparesTheStoreBreaksHandoff(t *testing.T) {
 		t.Run(seed, func(t *testing.T) {
 			t.Parallel()
 			for _, trial := range sell(t, busySale+"--strategy handoff --duration 5s --during random --repeat 50 --seed "+seed).Results[0].Trials {
-				if trial.Verdict == results.Unsafe || trial.Verdict == results.Stuck {
+				switch trial.Verdict {
+				case results.Unsafe, results.Stuck:
 					t.Errorf("%s: %s: %s", trial.During, trial.Verdict, trial.Evidence)
-				} else if trial.Verdict == results.Inconclusive {
+				case results.Inconclusive:
 					t.Logf("%s: inconclusive: %s", trial.During, trial.Evidence)
 				}
 			}

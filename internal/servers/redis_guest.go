@@ -129,7 +129,7 @@ func connectRedis(ctx context.Context, address string, tlsCA []byte) (*Service, 
 }
 
 func clusterNodes(ctx context.Context, cluster *redis.ClusterClient) (nodes []string) {
-	for _, slots := range cluster.ClusterSlots(ctx).Val() {
+	for _, slots := range cluster.ClusterSlots(ctx).Val() { //nolint:staticcheck // its successor needs Redis 7
 		for _, node := range slots.Nodes {
 			// A node that does not know its own host name leaves it out.
 			if _, err := redisconn.Normalize(node.Addr); err == nil && !strings.HasPrefix(node.Addr, ":") {

@@ -258,7 +258,7 @@ func TestTheSweepFollowsAClusterWhoseGivenNodeHasDied(t *testing.T) {
 	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error { return master.admin.Set(ctx, "lockbench_test_stock", 1, 0).Err() }))
 	awaitRedisText(t, "keys=1", func(ctx context.Context) *redis.StringCmd { return replica.admin.Info(ctx, "keyspace") })
 	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error {
-		if slots := master.admin.ClusterSlots(ctx).Val(); len(slots) == 0 || len(slots[0].Nodes) < 2 {
+		if slots := master.admin.ClusterSlots(ctx).Val(); len(slots) == 0 || len(slots[0].Nodes) < 2 { //nolint:staticcheck // its successor needs Redis 7
 			return errors.New("the master does not list its replica")
 		}
 		return nil

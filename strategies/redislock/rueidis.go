@@ -52,7 +52,7 @@ type rueidisLock struct {
 	lease  time.Duration
 }
 
-func openRueidis(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, error) {
 	option, err := rueidisOption(env)
 	if err != nil {
 		return nil, err

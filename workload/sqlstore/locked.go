@@ -17,7 +17,7 @@ func (s store) TakeLocked(ctx context.Context, order workload.Order, wait time.D
 	start := time.Now()
 	session, err := s.pool.TakeWithin(ctx, wait, func() { saw(workload.Waiting, 0) })
 	if errors.Is(err, sqlconn.ErrBusy) || err != nil && ctx.Err() != nil {
-		return workload.GaveUp, nil //nolint:nilerr // an outcome, not a failure
+		return workload.GaveUp, nil // an outcome, not a failure
 	}
 	if err != nil {
 		return outcomeOf(notWritten(err))

@@ -113,7 +113,7 @@ func (c *Conn) Do(e *Exchange, deadline time.Time) error {
 	}
 	// Bytes beyond the reply would be taken for the next buyer's.
 	c.spent = e.Last || e.response.ConnectionClose() || e.failure != nil || e.Status < 200 || reader.Buffered()+e.reader.Buffered() > 0
-	return nil
+	return nil //nolint:nilerr // the reply was whole before the connection failed
 }
 
 var errTooLong = fmt.Errorf("it is longer than %d MiB", LongestReply>>20)

@@ -145,7 +145,7 @@ func Masters(ctx context.Context, client redis.UniversalClient) ([]*redis.Client
 		return nil, cmp.Or(err, ErrNoSlots)
 	}
 	// A master that died and was replaced is still listed as one, without slots.
-	if err != nil && servesEverySlot(masters[0].ClusterSlots(ctx).Val(), living) {
+	if err != nil && servesEverySlot(masters[0].ClusterSlots(ctx).Val(), living) { //nolint:staticcheck // its successor needs Redis 7
 		err = nil
 	}
 	return masters, err

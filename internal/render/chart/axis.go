@@ -154,7 +154,7 @@ func Nines(percent float64) float64 { return -math.Log10(1 - percent/100) }
 const MaxNines = 6
 
 // Percentiles takes values in nines.
-func Percentiles(values []float64) axis {
+var Percentiles Scale = func(values []float64) axis {
 	_, high := span(values)
 	top := min(max(high*1.03, 2), MaxNines)
 	a := axis{label: "percentile", place: func(v float64) float64 { return min(v/top, 1) }}

@@ -116,7 +116,7 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 	if t.Fault != nil {
 		if err := t.Fault.Check(t.Entry); err != nil {
 			cell.skip(err)
-			return nil //nolint:nilerr // a skipped row, not a failure
+			return nil // a skipped row, not a failure
 		}
 	}
 	if !t.Entry.Service {

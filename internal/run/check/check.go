@@ -26,7 +26,7 @@ type Config struct {
 	Locks []catalog.Entry
 	// Promises are those to report on.
 	Promises []string
-	// Experiment, if set, is the only one to run. [CheckName] accepts it.
+	// Experiment, if set, is the only one to run. [ValidateName] accepts it.
 	Experiment string
 	Seed       int64
 	// Duration is how long each lock's search goes on with random sequences.
@@ -39,8 +39,8 @@ type Config struct {
 	Note func(text string)
 }
 
-// CheckName refuses a name that is no experiment's.
-func CheckName(name string) error {
+// ValidateName refuses a name that is no experiment's.
+func ValidateName(name string) error {
 	_, err := experimentNamed(name)
 	return err
 }

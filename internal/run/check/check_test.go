@@ -66,7 +66,7 @@ func expectBroken(t *testing.T, f flaw, experiment string) {
 	for _, p := range result.Promises {
 		for _, finding := range p.Findings {
 			t.Logf("%s, in %s: %s", p.Name, finding.Experiment, finding.Evidence)
-			if len(finding.Events) == 0 || CheckName(finding.Experiment) != nil {
+			if len(finding.Events) == 0 || ValidateName(finding.Experiment) != nil {
 				t.Errorf("the finding in %s has no timeline, or cannot be repeated", finding.Experiment)
 			}
 		}
@@ -133,7 +133,7 @@ func TestEveryExperimentIsFoundByItsName(t *testing.T) {
 		plainest: true, "release/request-2/reply-lost": true, sequence([]string{"take:A", "snare:1:held free:A"}).name: true,
 		"release": false, "steps/": false, "steps/take:Q": false, "steps/snare:1:eaten,take:A": false, "steps/refuse:1:held": false, "steps/sleep:1h": false,
 	} {
-		if err := CheckName(name); (err == nil) != known {
+		if err := ValidateName(name); (err == nil) != known {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

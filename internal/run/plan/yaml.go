@@ -26,7 +26,7 @@ func decode(text []byte) (root *yaml.Node, _ error) {
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("the plan is empty; list its experiments under experiments, each starting with - name:")
+			return nil, errors.New("the plan is empty; list its experiments under experiments, each starting with \"- name:\"")
 		case errors.Is(err, io.EOF):
 			return root, new(size).add(root, 0)
 		case err != nil:

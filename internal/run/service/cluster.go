@@ -20,13 +20,14 @@ type cluster struct {
 	setting   Setting
 	// health ends, with the cause, when an instance exits unasked.
 	health context.Context
+	lost   context.CancelCauseFunc
 }
 
 var hostBeforePort = regexp.MustCompile(`(?:\[([^\]]+)\]|([\w.-]+)):(?:\{|%7[Bb])port`)
 
 func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values) (*cluster, error) {
-	health, lost := context.WithCancelCause(context.Background())
-	c := &cluster{setting: setting, health: health}
+	c := &cluster{setting: setting}
+	c.health, c.lost = context.WithCancelCause(context.Background())
 	host := "127.0.0.1"
 	if match := hostBeforePort.FindStringSubmatch(s.URLs[0]); match != nil {
 		host = match[1] + match[2]
@@ -34,7 +35,7 @@ func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values)
 	var reserved []net.Listener
 	var err error
 	for number := 1; number <= s.Copies && err == nil; number++ {
-		in := &instance{number: number, host: host, private: s.private, lost: lost}
+		in := &instance{number: number, host: host, private: s.private, lost: c.lost}
 		c.instances = append(c.instances, in)
 		var listener net.Listener
 		if listener, err = reservePort(); err == nil {

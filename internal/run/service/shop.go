@@ -62,7 +62,7 @@ func (s *Shop) Check() error {
 		return errors.New("--url has {port}, which only --service fills in: give the port's number")
 	case !s.Starts():
 	case !slices.Contains(placeholder.Names(s.Command...), "port"):
-		return errors.New("--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} ...")
+		return errors.New("--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} COMMAND")
 	case len(s.URLs) > 1 || !hasPort:
 		return errors.New("with --service give one --url, with {port} for each instance's port, as in http://127.0.0.1:{port}/buy")
 	}

@@ -114,7 +114,7 @@ func refuseUnits(plan wire.Plan) error {
 	config.Namespace = "lockbench_absent"
 	ledger, err := stores[plan.StoreKind].openLedger(ctx, config)
 	if err != nil {
-		return nil //nolint:nilerr // the trial meets and reports it
+		return nil // the trial meets and reports it
 	}
 	defer func() { _ = ledger.Close() }()
 	if !ledger.(unitLedger).KnowsSkipLocked(ctx) {
