@@ -43,7 +43,7 @@ def serve(acquire: Acquire, **claims: int | bool) -> NoReturn:
     def answer(request: Request) -> None:
         try:
             say({"id": request["id"], "ok": perform(request)})
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - whatever the lock throws is its answer
             say({"id": request["id"], "error": f"{type(error).__name__}: {error}"})
 
     say({"ready": True, "protocol": 1, **claims})
