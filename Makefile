@@ -47,6 +47,7 @@ test-kube:
 # What must hold in hundreds of trials, and whole searches of check.
 LONG = $(shell git grep -l '^//go:build long')
 test-long:
+	$(MAKE) -C examples redis-py
 	$(TEST) -count=1 -timeout 2h -p 1 -tags long -run "$$(sed -n 's/^func \(Test\w*\).*/\1/p' $(LONG) | paste -sd '|')" $(addprefix ./,$(sort $(dir $(LONG))))
 
 survey:

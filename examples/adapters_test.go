@@ -66,7 +66,8 @@ func TestFaultsTellTheLibrariesApart(t *testing.T) {
 
 func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
 	servertest.StartReal(t, strategies.Redis)
-	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2")
+	// Few buyers, since Redisson waits seconds for the dead node in every call.
+	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2", "--clients", "2")
 	wantVerdicts(t, map[string]string{"redisson-redlock": "unsafe"}, "faults", "--fault", "partition", "--procs", "2")
 }
 
