@@ -9,7 +9,7 @@ JAVA = java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 PROTOCOL = ../redisson/src/main/java/Protocol.java
 
 CURRENT = redsync bsm-redislock rueidislock redisson redisson-fair redisson-fenced spring-spin spring-pubsub curator \
-	redis-py python-redis-lock cashews pottery kazoo redlock sesamecare-redlock redis-semaphore
+	redis-py python-redis-lock cashews pottery kazoo node-redlock sesamecare-redlock redis-semaphore
 PAIRS = redisson-3.12.0 redisson-3.12.1 redis-semaphore-5.3.0 redis-semaphore-5.3.1 \
 	python-redis-lock-3.3.1 python-redis-lock-3.4.0 cashews-7.4.3 cashews-7.4.4 etcd3-tenacity-8.2.2 etcd3-tenacity-6.3.1
 
@@ -43,7 +43,7 @@ check-python-redis-lock check-cashews check-pottery: check-%: target/python/curr
 	$(call check,$(call python,$(subst -,_,$*)))
 check-kazoo: example-kazoo
 	$(call check,../kazoo/.venv/bin/python ../kazoo/adapter.py,zookeeper)
-check-redlock: example-node-redlock
+check-node-redlock: example-node-redlock
 	$(call check,node ../node-redlock/dist/adapter.js)
 check-sesamecare-redlock check-redis-semaphore: check-%: node/dist
 	$(call check,node $</survey/node/$*.js)
