@@ -95,6 +95,7 @@ func TestBuyersLogInFromAFile(t *testing.T) {
 	expectVerdict(t, sell(t, "--clients 20 --stock 10", login(file, "list-orders")...).Results[0], results.Safe)
 	expectText(t, prepare(t, "--clients 21", login(file)...).exits(2).stderr.String(), "20 rows", "needs 21")
 	expectText(t, prepare(t, "--clients 20 --body {mail}", login(file)...).exits(2).stderr.String(), "{mail}")
+	expectText(t, prepare(t, "--clients 20", append(login(file), "--header", "X-Auth: Bearer {tokn}")...).exits(2).stderr.String(), "{tokn}")
 
 	c := prepare(t, "--clients 20 --out run.json --out run.html --out run.md", login(buyersFile(t, 20, "swordfish"))...).exits(0)
 	expectText(t, c.stdout.String(), "401", "log in first")

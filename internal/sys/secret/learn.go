@@ -113,7 +113,10 @@ func (s *Set) Passwords(text string) {
 	}
 	for _, option := range secretOptions {
 		for _, match := range option.FindAllStringSubmatch(text, -1) {
-			s.Password(strings.Join(match[1:], ""))
+			// A placeholder stands for a secret, and messages must be able to name it.
+			if value := strings.Join(match[1:], ""); placeholder.FindString(value) != value {
+				s.Password(value)
+			}
 		}
 	}
 }
