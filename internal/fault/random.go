@@ -30,7 +30,24 @@ func Draw(kinds []*Kind, seed int64, sale, lease time.Duration) (s Schedule) {
 		s = append(s, strike)
 	}
 	s.sort()
-	return s
+	return s.landing(sale-lease/4, lease)
+}
+
+// landing leaves out the strikes that might not be over by the end: one at a holder
+// waits for a holder, and after each strike there may be none for a lease.
+func (s Schedule) landing(end, lease time.Duration) (kept Schedule) {
+	var heldAgain time.Duration
+	for _, strike := range s {
+		lands := strike.At
+		if strike.Kind.Aim == AtHolder || strike.Kind.Aim == AtHoldersLink {
+			lands = max(lands, heldAgain)
+		}
+		if lands+strike.Lasts(lease) <= end {
+			kept = append(kept, strike)
+			heldAgain = max(heldAgain, lands+lease)
+		}
+	}
+	return kept
 }
 
 // Shrink returns the fewest of the strikes that still show a failure: one alone if

@@ -67,6 +67,18 @@ func TestADrawnScheduleFollowsItsSeedAndFitsTheSale(t *testing.T) {
 	}
 }
 
+func TestAStrikeIsNotDrawnWhereTheSaleMayEndBeforeItFindsAHolder(t *testing.T) {
+	const drawn = "crash@1s+100ms,crash@1.1s+100ms,crash@1.2s+100ms,reset@1.3s"
+	for end, want := range map[time.Duration]string{
+		3100 * time.Millisecond: drawn,
+		3 * time.Second:         "crash@1s+100ms,crash@1.1s+100ms,reset@1.3s",
+	} {
+		if got := schedule(t, drawn).landing(end, time.Second); got.String() != want {
+			t.Errorf("by %s: %s, want %s", end, got, want)
+		}
+	}
+}
+
 func TestShrinkingKeepsOnlyTheStrikesThatAreNeeded(t *testing.T) {
 	for _, needed := range []string{"crash@2s", "reset@1s,outage@4s"} {
 		shortest, _ := schedule(t, "reset@1s,crash@2s,pause@3s,outage@4s").Shrink(func(candidate Schedule) (bool, error) {
