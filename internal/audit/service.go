@@ -152,7 +152,7 @@ func (s *serviceAudit) doubt() string {
 	case t.Sold == 0 && s.told.Unknown > 0:
 		return "nothing was sold, and " + plural(s.told.Unknown, "request") + " got no clear answer"
 	case t.Sold == 0:
-		return "nothing was sold"
+		return "nothing was sold: if the service has sold out already, give --before a command that resets it"
 	case early != "":
 		return early
 	case s.RowsUsedUp > 0:
