@@ -64,6 +64,7 @@ func (l *lock) blameOverlap(first, second *hold) {
 		where = "the same process"
 	}
 	cameIn := fmt.Sprintf("%s, in %s, came in beside it", second.Owner, where)
+	cutShort := fmt.Sprintf("%s had held the lock for only %s of a lease of %s when %s.", first.Owner, span(age), span(l.Lease), cameIn)
 	// A renewal that has stopped shows only when the last lease is over.
 	var lapsed []string
 	if l.Renewed && at-first.start > l.Lease*2/3 {
@@ -81,13 +82,15 @@ func (l *lock) blameOverlap(first, second *hold) {
 			append(lapsed, Release)...)
 	case disturbed && l.struck(second.Call):
 		l.report(GrantedOnFault, at, fmt.Sprintf("%s held the lock, and %s.", first.Owner, cameIn), Exclusion)
+	case lapsed != nil && at-first.start < l.shortestLease():
+		l.report(CutShort, at, cutShort, Lease, Renewal)
 	case lapsed != nil || l.Renewed && l.failedDuring(Call{Process: first.Process, Sent: first.Answered, Answered: at}):
 		l.report(NotRenewed, at, fmt.Sprintf("%s had held the lock for %s, with a lease of %s that should have been renewed, when %s.",
 			first.Owner, span(age), span(l.Lease), cameIn), Renewal)
 	case refused != nil:
 		l.report(FreedByRefused, at, fmt.Sprintf("%s held the lock. %s asked for it in vain, and then %s.", first.Owner, refused.Owner, cameIn), Release)
 	case !l.Leaseless && (second.Sent-first.Answered > l.Lease/3 || first.Answered-first.Sent > l.Lease/2):
-		l.report(CutShort, at, fmt.Sprintf("%s had held the lock for only %s of a lease of %s when %s.", first.Owner, span(age), span(l.Lease), cameIn), Lease)
+		l.report(CutShort, at, cutShort, Lease)
 	default:
 		l.report(GrantedTwice, at, fmt.Sprintf("%s held the lock, and %s.", first.Owner, cameIn), Exclusion)
 	}

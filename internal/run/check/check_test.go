@@ -90,8 +90,10 @@ func together[T any](t *testing.T, cases []T, name func(T) string, test func(*te
 
 func TestEachPromiseIsBrokenByAFlawedLock(t *testing.T) {
 	shown := slices.DeleteFunc(slices.Clone(flaws), func(f flaw) bool { return f.shownBy == "" })
-	if len(shown) != len(promise.Names()) {
-		t.Fatalf("%d flaws for %d promises", len(shown), len(promise.Names()))
+	for _, name := range promise.Names() {
+		if !slices.ContainsFunc(shown, func(f flaw) bool { return f.promise == name }) {
+			t.Fatalf("no flaw shows %s", name)
+		}
 	}
 	together(t, append(shown, flaw{name: "sound"}), func(f flaw) string { return f.name }, func(t *testing.T, f flaw) {
 		if f.promise != "" {

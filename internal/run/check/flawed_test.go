@@ -23,7 +23,7 @@ type flaw struct {
 var flaws = []flaw{
 	{"runs-unlocked-after-its-wait", promise.Exclusion, "wait-runs-out"},                  // appstrate/appstrate#1417
 	{"expires-in-a-second-command", promise.Lease, "acquire/request-2/dies"},              // redis/redis-py#554
-	{"drops-fractions-of-a-second", promise.Lease, ""},                                    // kent8192/reinhardt-web#736
+	{"drops-fractions-of-a-second", promise.Lease, "fraction/under"},                      // kent8192/reinhardt-web#736
 	{"prolongs-when-refused", promise.Lease, ""},                                          // jplana/python-etcd#228
 	{"releases-whoever-holds", promise.Release, "stale-release/other-process"},            // the Redis manual's warning
 	{"counts-from-its-first-try", promise.Renewal, "long-wait"},                           // mike-marcacci/node-redlock#296
