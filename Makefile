@@ -13,13 +13,14 @@ build:
 	go build -o bin/lockbench ./cmd/lockbench
 
 # The end-to-end tests run alone: a stalled machine voids a fault trial.
+PACKAGES = 3
 test:
-	$(TEST) -p 3 $$(go list ./... | grep -v /e2e$$)
+	$(TEST) -p $(PACKAGES) $$(go list ./... | grep -v /e2e$$)
 	$(TEST) -parallel 4 ./e2e
 
 # Apart from test, since it compiles every dependency a second time.
 test-race:
-	$(MAKE) test TEST='$(TEST) -race'
+	$(MAKE) test TEST='$(TEST) -race' PACKAGES=1
 
 # Every cell of the fault matrix. RUNS=10 repeats each.
 RUNS ?= 1

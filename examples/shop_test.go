@@ -127,7 +127,7 @@ func TestStrikesReachTheShopsInstances(t *testing.T) {
 	} {
 		all.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				shop := shopProgram(t) + " -listen 127.0.0.1:{port} -redis {redis_host}:{redis_port} -work 40ms " + c.shop
+				shop := shopProgram(t) + " -listen 127.0.0.1:{port} -redis {redis_host}:{redis_port} -work 100ms " + c.shop
 				run, _ := lockbench(t, append(started(t, shop, "1000"), "--clients", "8", "--duration", "5s", "--during", c.during)...)
 				trial := run.Results[0].Trials[0]
 				if trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || len(trial.Struck) != strings.Count(c.during, "@") {

@@ -125,9 +125,9 @@ func TestARefusingServiceFails(t *testing.T) {
 // An http.Client would send each of these again.
 func TestARequestThatLosesItsKeptConnectionIsNotSentAgain(t *testing.T) {
 	for _, config := range []Config{{}, {Method: "post", Headers: []string{"Idempotency-Key: {buyer}"}}} {
-		var s *service
-		s = serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			if s.requests.Load() == 2 {
+		var seen atomic.Int64
+		s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			if seen.Add(1) == 2 {
 				panic(http.ErrAbortHandler)
 			}
 			fmt.Fprint(w, "placed")

@@ -20,11 +20,23 @@ func Judge(history History, traits Traits) Judgement {
 	judgement := judgeAll(history, traits)
 	stalled := func(f Fault) bool { return f.Effect == Stalled }
 	if slices.ContainsFunc(history.Faults, stalled) {
-		long := slices.ContainsFunc(history.Faults, func(f Fault) bool { return stalled(f) && f.End-f.Begin > traits.Moment() })
+		long := slices.ContainsFunc(history.Faults, func(f Fault) bool {
+			// A request is held up so that the others can move, which they cannot in a stall.
+			return stalled(f) && f.End-f.Begin > traits.Moment() || f.Effect == Withheld && history.stalledDuring(f) > max((f.End-f.Begin)/2, traits.Lease/10)
+		})
 		history.Faults = slices.DeleteFunc(slices.Clone(history.Faults), stalled)
 		judgement.Stalled = long || len(judgeAll(history, traits).Violations) > len(judgement.Violations)
 	}
 	return judgement
+}
+
+func (h History) stalledDuring(f Fault) (total time.Duration) {
+	for _, stall := range h.Faults {
+		if stall.Effect == Stalled {
+			total += max(0, min(stall.End, f.End)-max(stall.Begin, f.Begin))
+		}
+	}
+	return total
 }
 
 func judgeAll(history History, traits Traits) Judgement {

@@ -138,3 +138,12 @@ func TestStallsThatExcuseAViolationLeaveADoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestAHoldUpThatTheMachineSleptThroughLeavesADoubt(t *testing.T) {
+	const heldUp = "0 260 A take yes; 5 255 1 withheld; 270 271 A free yes; "
+	for stalls, doubt := range map[string]bool{"10 90 0 stalled; 100 190 0 stalled": true, "10 90 0 stalled; 250 340 0 stalled": false} {
+		if j := Judge(recorded(heldUp+stalls), Traits{Lease: time.Second, Slack: time.Second / 3}); j.Stalled != doubt {
+			t.Errorf("%s: got %+v", stalls, j)
+		}
+	}
+}

@@ -63,6 +63,6 @@ type Judgement struct {
 	// Tested has the promises that the history could have shown to be broken.
 	Tested map[string]bool
 	// Stalled means that the machine may have hidden a violation: it stood still for
-	// long, or its stalls are all that excuses one.
+	// long or for most of a hold-up, or its stalls are all that excuses one.
 	Stalled bool
 }

@@ -78,8 +78,8 @@ func rough() []script.Scene {
 		{Name: "dead-waiters/nobody-behind", Steps: "take:X ask:A:6 ask:B:6 kill:1 free:X vacant:X"},
 		{Name: "dead-successor", Steps: "take:X sleep:0.4 free:X claim:A:1 kill:1 vacant:X"},
 		{Name: "dead-successor/of-a-lost-hold", When: leased, Steps: "take:X cut:2 claim:A:2 heal sleep:0.2 kill:1 vacant:Y"},
-		{Name: "fraction/over", Plain: true, Leases: 1.4, When: leased, Steps: "take:L sleep:0.85 probe:K free:L take:A kill:1 vacant:X"},
-		{Name: "fraction/under", Leases: 0.7, When: leased, Steps: "take:L sleep:0.8 probe:K free:L take:A kill:1 vacant:X"},
+		{Name: "fraction/over", Plain: true, Leases: 1.4, When: leased, Steps: "take:L sleep:0.74 probe:K sleep:0.11 probe:K free:L take:A kill:1 vacant:X"},
+		{Name: "fraction/under", Leases: 0.7, When: leased, Steps: "take:L sleep:0.4 probe:K sleep:0.4 probe:K free:L take:A kill:1 vacant:X"},
 		// The rival is out of the way whenever the lock changes hands, so it waits for several leases.
 		{Name: "long-wait/behind-several", Steps: "take:X ask:A:5 sleep:0.4 " + strings.Repeat("cut:1 free:X take:X heal bear:A:0.6 ", 3) + "free:X await:A probe:Z sleep:0.25 probe:Z free:A"},
 
