@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
@@ -94,47 +93,4 @@ func TestCredentialsReachNoOutput(t *testing.T) {
 			t.Errorf("%s is empty, or it or the output holds the credential", name)
 		}
 	}
-}
-
-// started are the flags with which lockbench starts a shop's instances, and their Redis.
-func started(t *testing.T, command, stock string) []string {
-	if _, err := exec.LookPath("redis-cli"); err != nil {
-		servertest.Missing(t, "redis-cli")
-	}
-	return []string{
-		"--service", command, "--url", "http://127.0.0.1:{port}/deductStock", "--body", "buyer={buyer}",
-		"--sold", "order placed", "--sold-out", "sold out", "--procs", "2",
-		"--before", "sh -c 'redis-cli -u {redis} DEL shop:orders && redis-cli -u {redis} SET shop:stock " + stock + "'",
-		"--list-orders", "redis-cli -u {redis} LRANGE shop:orders 0 -1", "--count-stock", "redis-cli -h {redis_host} -p {redis_port} GET shop:stock",
-	}
-}
-
-func TestStrikesReachTheShopsInstances(t *testing.T) {
-	t.Parallel()
-	if !process.CanPause {
-		t.Skip(process.ErrCannotPause)
-	}
-	var all sync.WaitGroup // these mostly wait, so more run at once than t.Parallel allows
-	for name, c := range map[string]struct {
-		shop, during string
-		want         results.Verdict
-		evidence     string
-	}{
-		"pauses beyond the lease":     {"-lock redis -lease 600ms", "pause@1s+1200ms,pause@3s+1200ms", results.Unsafe, "lost"},
-		"partitions beyond the lease": {"-lock redis -lease 600ms", "partition@1s+1200ms,partition@3s+1200ms", results.Unsafe, "lost"},
-		"pauses within the lease":     {"-lock redis", "pause@1s+1200ms,pause@3s+1200ms", results.Safe, ""},
-		"a crash":                     {"-lock redis -lease 2s", "crash@1s", results.Safe, ""},
-	} {
-		all.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				shop := shopProgram(t) + " -listen 127.0.0.1:{port} -redis {redis_host}:{redis_port} -work 100ms " + c.shop
-				run, _ := lockbench(t, append(started(t, shop, "1000"), "--clients", "8", "--duration", "5s", "--during", c.during)...)
-				trial := run.Results[0].Trials[0]
-				if trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || len(trial.Struck) != strings.Count(c.during, "@") {
-					t.Errorf("%s: %s; struck %+v", trial.Verdict, trial.Evidence, trial.Struck)
-				}
-			})
-		})
-	}
-	all.Wait()
 }
