@@ -110,12 +110,14 @@ func findZooKeeperJars() (classPath []string, found bool) {
 }
 
 // A short tick lets sessions expire on time. The limits between members are
-// counted in ticks, and come to Debian's 20 s and 10 s.
+// counted in ticks, and come to Debian's 20 s and 10 s. Every client comes from one
+// address, and a check has more of them than the default of 60.
 const zookeeperSettings = `tickTime=100
 initLimit=200
 syncLimit=100
 minSessionTimeout=1000
 maxSessionTimeout=86400000
+maxClientCnxns=200
 clientPortAddress=127.0.0.1
 admin.enableServer=false
 4lw.commands.whitelist=srvr,conf,cons

@@ -58,12 +58,12 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 		_, err = joinReplicated(t, strategies.ZooKeeper, "ann:s3cret@"+host+"/absent", nil)
 		expectAdvice(t, err, "the chroot /absent does not exist")
 	})
-	t.Run("the limit of 60 connections is told, and named when it is met", func(t *testing.T) {
-		if private.Spare < 50 || private.Spare > 59 || private.SpareSetting != "maxClientCnxns" {
+	t.Run("the limit on connections is told, and named when it is met", func(t *testing.T) {
+		if private.Spare < 190 || private.Spare > 199 || private.SpareSetting != "maxClientCnxns" {
 			t.Errorf("%d are spare under %q", private.Spare, private.SpareSetting)
 		}
 		var refusal error
-		for i := 0; i < 70 && refusal == nil; i++ {
+		for i := 0; i < 210 && refusal == nil; i++ {
 			var conn *zkconn.Conn
 			if conn, refusal = zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}}, time.Hour); refusal == nil {
 				defer conn.Close()
