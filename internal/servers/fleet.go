@@ -19,6 +19,8 @@ type Options struct {
 	TLSCA []byte
 	// Embedded asks for the stand-in even where Redis is installed.
 	Embedded bool
+	// SQLConnections, unless zero, replaces the default limit of a private SQL server.
+	SQLConnections int
 }
 
 // CheckAddress refuses a malformed address without connecting to it.

@@ -3,6 +3,8 @@ package servers
 import (
 	"context"
 	"crypto/rand"
+	"os/exec"
+	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
@@ -11,11 +13,20 @@ import (
 // start gives the server a password because whoever logs in to one can read and
 // write files as its user, and because a login then proves that the port is
 // still its own.
-func (k sqlKind) start(ctx context.Context, _ Options, breakages []Breakage) (*Service, error) {
+func (k sqlKind) start(ctx context.Context, options Options, breakages []Breakage) (*Service, error) {
 	password := rand.Text()
 	r, err := k.recipe(ctx, password)
 	if err != nil {
 		return nil, err
+	}
+	if command := r.command; options.SQLConnections > 0 {
+		r.command = func(n *node) (*exec.Cmd, error) {
+			cmd, err := command(n)
+			if err == nil { // both products spell it so
+				cmd.Args = append(cmd.Args, "--max-connections="+strconv.Itoa(options.SQLConnections))
+			}
+			return cmd, err
+		}
 	}
 	r.serves = func(ctx context.Context, n *node) (bool, error) {
 		pool, err := k.dialect.Open(ctx, sqlconn.Config{Address: k.address(n, password)})

@@ -19,6 +19,8 @@ const (
 	// a lock whose processes are slow to start.
 	mostLanes, fewestLanes = 28, 12
 	slowStart              = 1500 * time.Millisecond
+	// sqlConnections leaves each lane's two processes a pool of 20.
+	sqlConnections = mostLanes*2*20 + 50
 	// longestLease is how long an unclaimed lease is waited for. A minute is a common default.
 	longestLease = 62 * time.Second
 )
