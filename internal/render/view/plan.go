@@ -88,10 +88,11 @@ func isWeak(c gate.Cell) bool { return results.Verdict(c.Found).WorseThan(result
 // outcomeCell sums up one strategy's cells of one experiment.
 func outcomeCell(cells gate.Cells) document.Cell {
 	ran := where(mapped(cells, func(c gate.Cell) *result { return c.Result }), func(r *result) bool { return r != nil && !r.Inapplicable })
+	ungatedWeakness := slices.ContainsFunc(cells, func(c gate.Cell) bool { return c.Outcome == gate.Ungated && isWeak(c) })
 	switch {
 	case cells.Count(gate.Missed) > 0:
 		return planTerms[2].Cell
-	case slices.ContainsFunc(cells, func(c gate.Cell) bool { return c.Outcome == gate.Ungated && isWeak(c) }), cells.Count(gate.Passed) == 0 && len(ran) > 0:
+	case len(ran) > 0 && (ungatedWeakness || cells.Count(gate.Passed) == 0):
 		return VerdictCell(worstOf(ran))
 	case slices.ContainsFunc(cells, func(c gate.Cell) bool { return c.Expected != "" && isWeak(c) }):
 		return planTerms[1].Cell
