@@ -25,7 +25,8 @@ const MaxFence = 1<<53 - 1
 type Locker interface {
 	// Acquire takes the lock. It returns ErrNotAcquired when req.Wait runs out
 	// and the context's error when ctx ends first. The context limits the wait
-	// alone: a hold outlives it.
+	// alone: a hold outlives it. A cancelled wait must leave nothing behind that
+	// keeps others out.
 	Acquire(ctx context.Context, req Request) (Hold, error)
 }
 
@@ -43,6 +44,8 @@ type Request struct {
 	// Owner is unique to an attempt, across processes. The same Owner asking
 	// again is a re-entry.
 	Owner string
+	// Shared asks a read-write lock for a reader's hold. Other locks ignore it.
+	Shared bool
 	// Wait is the longest wait. Zero means try once.
 	Wait time.Duration
 	// Seed, unless zero, decides the jitter of [Retry.Poll].

@@ -40,6 +40,13 @@ type Strategy struct {
 	// depends on them.
 	Reentrant, Renewed, Fenced bool
 
+	// Permits, if set, makes the lock a semaphore, and returns how many owners
+	// may hold it at once. That may be Env.Permits or a number of its own.
+	Permits func(env Env) int
+	// Shared makes it a read-write lock, which heeds Request.Shared. A lock
+	// cannot have both Permits and Shared.
+	Shared bool
+
 	// Prepare, if set, runs once before each trial, in one process: the place
 	// to create a table.
 	Prepare func(ctx context.Context, env Env) error
@@ -77,6 +84,8 @@ type Env struct {
 	Items int
 	// TTL is the lease asked for.
 	TTL time.Duration
+	// Permits is how many holders a semaphore is asked to admit.
+	Permits int
 	// Retry is the pause between tries, for locks that poll.
 	Retry Retry
 	// Pool limits this process's pooled connections to each server.

@@ -63,7 +63,7 @@ func (s *subject) newRig(ctx context.Context, needs setup) (_ *rig, err error) {
 
 func environment(namespace string, ttl time.Duration) strategies.Env {
 	return strategies.Env{
-		Namespace: namespace, Items: keysPerRig, TTL: ttl, Pool: 6, Contenders: 6,
+		Namespace: namespace, Items: keysPerRig, TTL: ttl, Permits: 3, Pool: 6, Contenders: 6,
 		Retry: strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
 	}
 }

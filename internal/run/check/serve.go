@@ -28,7 +28,7 @@ func Serve(ctx context.Context, lock strategies.Strategy, namespace string, ttl 
 		return err
 	}
 	a := &adapter{locker: locker, env: env, output: json.NewEncoder(output), holds: map[string][]strategies.Hold{}}
-	a.say(readyLine(lock, locker))
+	a.say(readyLine(lock, locker, env))
 	for requests := json.NewDecoder(input); ; {
 		var r request
 		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
@@ -36,17 +36,28 @@ func Serve(ctx context.Context, lock strategies.Strategy, namespace string, ttl 
 		} else if err != nil {
 			return err
 		}
-		go func() { a.say(a.answer(ctx, r)) }()
+		// A request can be cancelled from the moment that it is read.
+		ctx, cancel := context.WithCancel(ctx)
+		a.cancels.Store(r.ID, cancel)
+		go func() {
+			a.say(a.answer(ctx, r))
+			a.cancels.Delete(r.ID)
+			cancel()
+		}()
 	}
 }
 
 // readyLine claims only what the lock claims. The rest is found out by trying.
-func readyLine(lock strategies.Strategy, locker strategies.Locker) map[string]any {
-	line := map[string]any{"ready": true, "protocol": 1}
+func readyLine(lock strategies.Strategy, locker strategies.Locker, env strategies.Env) map[string]any {
+	// The contract has every Locker end its wait when its context ends.
+	line := map[string]any{"ready": true, "protocol": 1, "cancel": true}
+	if lock.Permits != nil {
+		line["permits"] = lock.Permits(env)
+	}
 	if leaser, tells := locker.(strategies.Leaser); tells {
 		line["lease_ms"] = leaser.Lease().Milliseconds()
 	}
-	for name, claimed := range map[string]bool{"renewed": lock.Renewed, "reentrant": lock.Reentrant} {
+	for name, claimed := range map[string]bool{"renewed": lock.Renewed, "reentrant": lock.Reentrant, "shared": lock.Shared} {
 		if claimed {
 			line[name] = true
 		}
@@ -55,14 +66,16 @@ func readyLine(lock strategies.Strategy, locker strategies.Locker) map[string]an
 }
 
 type request struct {
-	ID             int64
-	Op, Key, Owner string
-	WaitMs         int64 `json:"wait_ms"`
+	ID, Acquire          int64
+	Op, Key, Owner, Mode string
+	WaitMs               int64 `json:"wait_ms"`
 }
 
 type adapter struct {
 	locker strategies.Locker
 	env    strategies.Env
+	// cancels has the context.CancelFunc of each open request, by its ID.
+	cancels sync.Map
 
 	mu     sync.Mutex
 	output *json.Encoder
@@ -78,12 +91,17 @@ func (a *adapter) say(line map[string]any) {
 func (a *adapter) answer(ctx context.Context, r request) map[string]any {
 	reply := map[string]any{"id": r.ID}
 	var err error
-	if r.Op == "release" {
+	switch r.Op {
+	case "release":
 		err = a.release(ctx, r.Owner)
-	} else {
+	case "cancel":
+		if cancel, open := a.cancels.Load(r.Acquire); open {
+			cancel.(context.CancelFunc)()
+		}
+	default:
 		err = a.acquire(ctx, r, reply)
 	}
-	if err == nil || errors.Is(err, strategies.ErrNotAcquired) || errors.Is(err, strategies.ErrNotHeld) {
+	if err == nil || errors.Is(err, strategies.ErrNotAcquired) || errors.Is(err, strategies.ErrNotHeld) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		reply["ok"] = err == nil
 	} else {
 		reply["error"] = err.Error()
@@ -95,7 +113,7 @@ func (a *adapter) acquire(ctx context.Context, r request, reply map[string]any) 
 	if strings.Contains(r.Key, ":warmup:") {
 		r.Key = a.env.Key(a.env.Items - 1) // a lock may know only the keys that it has prepared
 	}
-	hold, err := a.locker.Acquire(ctx, strategies.Request{Key: r.Key, Owner: r.Owner, Wait: time.Duration(r.WaitMs) * time.Millisecond})
+	hold, err := a.locker.Acquire(ctx, strategies.Request{Key: r.Key, Owner: r.Owner, Shared: r.Mode == "shared", Wait: time.Duration(r.WaitMs) * time.Millisecond})
 	if err != nil {
 		return err
 	}

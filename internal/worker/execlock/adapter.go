@@ -97,8 +97,14 @@ func closeAll(pipes ...*os.File) {
 	}
 }
 
+// A sent request gets one answer.
+type sent struct {
+	id     int64
+	answer <-chan reply
+}
+
 // send queues a request, and never blocks: an adapter may have stopped reading.
-func (a *adapter) send(req request, allowed time.Duration) <-chan reply {
+func (a *adapter) send(req request, allowed time.Duration) sent {
 	answer := make(chan reply, 1)
 	a.mu.Lock()
 	a.lastID++
@@ -110,7 +116,7 @@ func (a *adapter) send(req request, allowed time.Duration) <-chan reply {
 	case a.queued <- struct{}{}:
 	default:
 	}
-	return answer
+	return sent{req.ID, answer}
 }
 
 func (a *adapter) write() {

@@ -67,7 +67,7 @@ type leaseLimits struct{ stopped, dead time.Duration }
 var usualLeaseLimits = leaseLimits{stopped: 62 * time.Second, dead: 3 * time.Second}
 
 // MeasureLease returns the lease that the adapter claims, or else times it, for up to
-// 65 s: one process takes a lock and is stopped, which also stops its renewals, and
+// 65 s: one process fills a lock and is stopped, which also stops its renewals, and
 // another keeps asking. progress, if not nil, gets a line about once a second. The
 // lock's key begins with env.Namespace, and the caller removes what is left of it.
 func MeasureLease(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, progress func(line string)) (Lease, error) {
@@ -114,11 +114,13 @@ type leaseTrial struct {
 
 func (t *leaseTrial) run(ctx context.Context, limits leaseLimits) (Lease, error) {
 	t.asked = time.Now()
-	_, err := t.holder.Acquire(ctx, strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
-	if errors.Is(err, strategies.ErrNotAcquired) {
-		return Lease{}, errors.New("it refused a lock that nobody held")
-	} else if err != nil {
-		return Lease{}, err
+	for range t.holder.Claims().Model.Capacity() {
+		_, err := t.holder.Acquire(ctx, strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
+		if errors.Is(err, strategies.ErrNotAcquired) {
+			return Lease{}, errors.New("it refused a lock that was free")
+		} else if err != nil {
+			return Lease{}, err
+		}
 	}
 	if !process.CanPause {
 		t.holder.Process().Kill()

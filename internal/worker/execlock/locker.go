@@ -77,27 +77,68 @@ func (l *Locker) Close() error {
 	return nil
 }
 
-// Acquire implements [strategies.Locker]. The protocol cannot withdraw a request,
-// so a grant that comes after ctx has ended is released.
+// Acquire implements [strategies.Locker]. When ctx ends, the request is cancelled if the
+// adapter claims "cancel". Either way, a grant that comes after that is released.
 func (l *Locker) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	return l.AcquireOrCancel(ctx, req, nil)
+}
+
+// AcquireOrCancel is Acquire for a caller that wants to see what a cancel does. Closing
+// cancel sends the cancel request, and the call still returns the adapter's own answer to
+// the acquire. If that is a grant, the caller releases it.
+func (l *Locker) AcquireOrCancel(ctx context.Context, req strategies.Request, cancel <-chan struct{}) (strategies.Hold, error) {
 	endTurn, err := l.turn(ctx, req.Owner)
 	if err != nil {
 		return strategies.Hold{}, err
 	}
-	release := request{Op: "release", Key: req.Key, Owner: req.Owner}
-	answer := l.send(request{Op: "acquire", Key: req.Key, Owner: req.Owner, terms: &terms{millis(l.ttl), millis(req.Wait)}}, req.Wait)
-	r, err := l.await(ctx, answer)
-	if err != nil && errors.Is(err, ctx.Err()) {
-		go func() {
-			defer endTurn()
-			if late, _ := l.await(context.Background(), answer); late.ok {
-				_, _ = l.await(context.Background(), l.send(release, 0))
-			}
-		}()
-		return strategies.Hold{}, err
+	acquire := l.send(request{Op: "acquire", Key: req.Key, Owner: req.Owner, terms: &terms{millis(l.ttl), millis(req.Wait), l.mode(req)}}, req.Wait)
+	// The owner's turn lasts until the cancel is answered, so that it cannot hit a later request.
+	awaitCancel := func() {}
+	sendCancel := sync.OnceFunc(func() {
+		if l.adapter.claims.Cancel {
+			cancelling := l.send(request{Op: "cancel", Key: req.Key, Owner: req.Owner, Acquire: acquire.id}, req.Wait)
+			awaitCancel = func() { _, _ = l.await(context.Background(), cancelling) }
+		}
+	})
+	for {
+		select {
+		case <-cancel:
+			sendCancel()
+			cancel = nil
+		case r := <-acquire.answer:
+			awaitCancel()
+			endTurn()
+			return l.hold(req, r)
+		case <-l.adapter.gone:
+			endTurn()
+			return strategies.Hold{}, l.adapter.err
+		case <-ctx.Done():
+			sendCancel()
+			go func() {
+				defer endTurn()
+				late, _ := l.await(context.Background(), acquire)
+				if awaitCancel(); late.ok {
+					_ = l.release(context.Background(), req)
+				}
+			}()
+			return strategies.Hold{}, ctx.Err()
+		}
 	}
-	endTurn()
-	if err := l.verdict(r, err, "acquire", strategies.ErrNotAcquired); err != nil {
+}
+
+func (l *Locker) mode(req strategies.Request) string {
+	switch {
+	case !l.adapter.claims.Model.ReadWrite:
+		return ""
+	case req.Shared:
+		return "shared"
+	}
+	return "exclusive"
+}
+
+// hold turns the answer to an acquire into its result.
+func (l *Locker) hold(req strategies.Request, r reply) (strategies.Hold, error) {
+	if err := l.verdict(r, "acquire", strategies.ErrNotAcquired); err != nil {
 		return strategies.Hold{}, err
 	}
 	return strategies.Hold{Fence: r.fence, Fenced: r.fenced, Release: func(ctx context.Context) error {
@@ -107,9 +148,16 @@ func (l *Locker) Acquire(ctx context.Context, req strategies.Request) (strategie
 			return err
 		}
 		defer endTurn()
-		r, err := l.await(ctx, l.send(release, 0))
-		return l.verdict(r, err, "release", strategies.ErrNotHeld)
+		return l.release(ctx, req)
 	}}, nil
+}
+
+func (l *Locker) release(ctx context.Context, req strategies.Request) error {
+	r, err := l.await(ctx, l.send(request{Op: "release", Key: req.Key, Owner: req.Owner}, 0))
+	if err != nil {
+		return err
+	}
+	return l.verdict(r, "release", strategies.ErrNotHeld)
 }
 
 // turn waits until the owner has no open request.
@@ -131,13 +179,13 @@ func (l *Locker) turn(ctx context.Context, owner string) (end func(), err error)
 	return nil, ctx.Err()
 }
 
-func (l *Locker) send(req request, wait time.Duration) <-chan reply {
+func (l *Locker) send(req request, wait time.Duration) sent {
 	return l.adapter.send(req, wait+l.stall+l.adapter.limits.reply)
 }
 
-func (l *Locker) await(ctx context.Context, answer <-chan reply) (reply, error) {
+func (l *Locker) await(ctx context.Context, req sent) (reply, error) {
 	select {
-	case r := <-answer:
+	case r := <-req.answer:
 		return r, nil
 	case <-l.adapter.gone:
 		return reply{}, l.adapter.err
@@ -146,10 +194,8 @@ func (l *Locker) await(ctx context.Context, answer <-chan reply) (reply, error) 
 	}
 }
 
-func (l *Locker) verdict(r reply, err error, op string, refusal error) error {
+func (l *Locker) verdict(r reply, op string, refusal error) error {
 	switch {
-	case err != nil:
-		return err
 	case r.problem != "":
 		return fmt.Errorf("adapter %s %w %s: %s", l.adapter.name, ErrAnswered, op, l.adapter.mask.Quote(r.problem))
 	case !r.ok:

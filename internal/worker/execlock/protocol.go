@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strconv"
 	"time"
 
@@ -17,9 +16,8 @@ import (
 const (
 	protocolVersion = 1
 	// longestLine leaves room for a stack trace in "error".
-	longestLine  = 64 << 10
-	longestLease = 24 * time.Hour
-	readyLine    = `{"ready": true, "protocol": 1}`
+	longestLine = 64 << 10
+	readyLine   = `{"ready": true, "protocol": 1}`
 )
 
 type request struct {
@@ -28,12 +26,16 @@ type request struct {
 	Key   string `json:"key"`
 	Owner string `json:"owner"`
 	*terms
+	// Acquire is the ID of the request that a cancel is for.
+	Acquire int64 `json:"acquire,omitempty"`
 }
 
 // terms are what an acquire has beyond a release.
 type terms struct {
 	TTLMs  int64 `json:"ttl_ms"`
 	WaitMs int64 `json:"wait_ms"`
+	// Mode is sent only to a lock that claims "shared".
+	Mode string `json:"mode,omitempty"`
 }
 
 // millis rounds up, since zero means "no lease" or "no wait".
@@ -95,14 +97,6 @@ func (unfinished) Error() string { return "left a line without its newline" }
 
 var errNotProtocol = errors.New("printed something other than the protocol on standard output (logs belong on standard error)")
 
-// Claims are what an adapter's ready line says of its lock. Nil is no claim.
-type Claims struct {
-	// LeaseMs is zero for a lock that has no lease.
-	LeaseMs   *int64 `json:"lease_ms"`
-	Renewed   *bool  `json:"renewed"`
-	Reentrant *bool  `json:"reentrant"`
-}
-
 func parseReady(line []byte) (claims Claims, _ error) {
 	var fields struct{ Ready, Protocol json.RawMessage }
 	switch {
@@ -114,23 +108,6 @@ func parseReady(line []byte) (claims Claims, _ error) {
 		return claims, fmt.Errorf("speaks another protocol than %d", protocolVersion)
 	}
 	return parseClaims(line)
-}
-
-func parseClaims(line []byte) (Claims, error) {
-	var fields struct {
-		// Seconds times 1000 are printed as 30000.0 by some languages.
-		LeaseMs            *float64 `json:"lease_ms"`
-		Renewed, Reentrant *bool
-	}
-	err := json.Unmarshal(line, &fields)
-	if ms := fields.LeaseMs; err != nil || ms != nil && (*ms < 0 || *ms > float64(longestLease.Milliseconds())) {
-		return Claims{}, errors.New(`made a claim of the wrong type ("lease_ms" is a number from 0 to a day, "renewed" and "reentrant" true or false)`)
-	}
-	claims := Claims{Renewed: fields.Renewed, Reentrant: fields.Reentrant}
-	if fields.LeaseMs != nil {
-		claims.LeaseMs = new(int64(math.Ceil(*fields.LeaseMs)))
-	}
-	return claims, nil
 }
 
 func parseReply(line []byte) (reply, error) {

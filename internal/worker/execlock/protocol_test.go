@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -74,7 +75,10 @@ func TestOnlyReadyInProtocolOneBegins(t *testing.T) {
 
 func TestClaimsAreReadExactly(t *testing.T) {
 	for claims, want := range map[string]*Claims{
-		`"lease_ms": null, "fair": true`:                      {},
+		`"lease_ms": null, "fair": true`:  {unknown: []string{"fair"}},
+		`"permits": 3.0, "cancel": true`:  {Model: lockmodel.Model{Permits: 3}, Cancel: true},
+		`"shared": true, "permits": null`: {Model: lockmodel.Model{ReadWrite: true}},
+		`"permits": 0`:                    nil, `"permits": 2.5`: nil, `"permits": "3"`: nil, `"permits": 3, "shared": true`: nil, `"cancel": 1`: nil,
 		`"lease_ms": 0, "renewed": false`:                     {LeaseMs: new(int64(0)), Renewed: new(false)},
 		`"lease_ms": 3e4, "renewed": true, "reentrant": true`: {LeaseMs: new(int64(30000)), Renewed: new(true), Reentrant: new(true)},
 		`"lease_ms": 0.5`:                                     {LeaseMs: new(int64(1))},
