@@ -21,6 +21,8 @@ type Trial struct {
 	Unserved      int64  `json:"unserved"`
 	Undersold     *int64 `json:"undersold"`
 	FenceRefusals int64  `json:"fence_refusals"`
+	// ByItem splits the counts of a sale of several items. See [NotableItems].
+	ByItem []ItemCount `json:"by_item,omitempty"`
 
 	CommandsPerAttempt *float64 `json:"commands_per_attempt"`
 	SalesPerSec        float64  `json:"sales_per_sec"`
