@@ -13,6 +13,8 @@ type Strike struct {
 	RecoveredMs *float64 `json:"recovered_ms"`
 	// Text says what was struck.
 	Text string `json:"text,omitempty"`
+	// Server is the product's name, where a server or the way to it was struck.
+	Server string `json:"server,omitempty"`
 }
 
 // A Slice is a short stretch of a sale under strikes. A trial has at most a few

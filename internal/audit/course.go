@@ -161,7 +161,7 @@ func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end
 			until = min(end, strikes[i].began)
 		}
 		struck := results.Strike{
-			Kind: told[s.number].Kind, Text: told[s.number].Text, AtMs: results.Ms(time.Duration(s.began - c.start)),
+			Kind: told[s.number].Kind, Text: told[s.number].Story, Server: told[s.number].Server, AtMs: results.Ms(time.Duration(s.began - c.start)),
 			ForMs:     results.Ms(cmp.Or(told[s.number].Length, time.Duration(cmp.Or(s.ended, end)-s.began))),
 			NoSalesMs: results.Ms(time.Duration(c.silence(s.began, until, end))),
 		}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,14 +23,18 @@ func (h *history) sales(from, to, every float64) (n int64) {
 	return n
 }
 
-func (h *history) strike(number int, from, to float64, effects Effects) {
-	h.add(number, from, Struck, int64(effects))
+func (h *history) strike(number int, from, to float64, effect Effect) {
+	h.add(number, from, Struck, int64(effect))
 	h.add(number, to, StrikeOver, 0)
 }
 
 func (h history) auditStruck(planned int, orders int64) results.Trial {
+	return h.auditStrikes(make([]Strike, planned), orders)
+}
+
+func (h history) auditStrikes(planned []Strike, orders int64) results.Trial {
 	return h.observe(struckSale()).Finish(Ending{
-		End: ms(6000), Counts: []workload.ItemCount{{Stock: 1e6 - orders, Orders: orders}}, Strikes: make([]Strike, planned),
+		End: ms(6000), Counts: []workload.ItemCount{{Stock: 1e6 - orders, Orders: orders}}, Strikes: planned, Planned: len(planned),
 	}).Trial
 }
 
@@ -77,24 +82,25 @@ func TestALaterStrikesSilenceIsItsOwn(t *testing.T) {
 }
 
 func TestVerdictsOfAStruckSale(t *testing.T) {
+	store := Strike{Effect: Forgotten, Server: "Redis", KeepsStock: true}
 	for name, c := range map[string]struct {
-		effects  Effects
+		struck   Strike
 		planned  int
 		lost     int64
 		want     results.Verdict
 		evidence string
 	}{
-		"no harm":                     {0, 1, 0, results.Safe, ""},
-		"a strike that never landed":  {0, 2, 0, results.Inconclusive, "only 1 of the 2 strikes landed"},
-		"a struck store forgets":      {LosesStock, 1, 7, results.Unsafe, "the store lost what it had confirmed"},
-		"though a strike is missing":  {LosesStock, 2, 7, results.Unsafe, "7 orders lost"},
-		"a store forgets on its own":  {LosesLocks, 1, 7, results.Inconclusive, "not the lock's doing"},
-		"a struck store that is firm": {LosesStock, 1, 0, results.Safe, ""},
+		"no harm":                     {Strike{}, 1, 0, results.Safe, ""},
+		"a strike that never landed":  {Strike{}, 2, 0, results.Inconclusive, "only 1 of the 2 strikes landed"},
+		"a struck store forgets":      {store, 1, 7, results.Unsafe, "Redis lost what it had confirmed"},
+		"though a strike is missing":  {store, 2, 7, results.Unsafe, "7 orders lost"},
+		"a store forgets on its own":  {Strike{Effect: Forgotten}, 1, 7, results.Inconclusive, "not the lock's doing"},
+		"a struck store that is firm": {store, 1, 0, results.Safe, ""},
 	} {
 		var h history
 		orders := h.sales(0, 6000, 10)
-		h.strike(0, 2000, 2100, c.effects)
-		if trial := h.auditStruck(c.planned, orders-c.lost); trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || *trial.LostOrders != c.lost {
+		h.strike(0, 2000, 2100, c.struck.Effect)
+		if trial := h.auditStrikes(slices.Repeat([]Strike{c.struck}, c.planned), orders-c.lost); trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || *trial.LostOrders != c.lost {
 			t.Errorf("%s: %s, %d lost: %s", name, trial.Verdict, *trial.LostOrders, trial.Evidence)
 		}
 	}

@@ -37,7 +37,7 @@ const (
 	FaultBegan
 	FaultOver
 	// Struck and StrikeOver enclose a strike, whose number is their Buyer. Struck's
-	// value is its Effects, and its Worker the one struck. A script's strike ends
+	// value is its Effect, and its Worker the one struck. A script's strike ends
 	// with the script.
 	Struck
 	StrikeOver
@@ -56,15 +56,10 @@ func (e Event) StepName() string {
 	}[e.Step]
 }
 
-// Effects are what a strike may do that is not the lock's fault.
-type Effects int64
-
-// The effects.
-const (
-	StopsWorker Effects = 1 << iota
-	LosesLocks
-	LosesStock
-)
+// StallEvents are the two events of a stall.
+func StallEvents(from, to int64, worker int32) []Event {
+	return []Event{{At: from, Step: StallBegan, Worker: worker}, {At: to, Step: StallEnded, Worker: worker, Value: to - from}}
+}
 
 // Setup is what the audit must know before the first event.
 type Setup struct {

@@ -69,7 +69,7 @@ func (a *Auditor) noteAnswer(at *attempt, outcome workload.Outcome) {
 		s.cutOff++
 	}
 	// Broken connections are found one by one, long after the strike that broke them.
-	if !a.untouched(at) || a.fault.effects&LosesLocks != 0 || a.setup.During && len(a.fault.strikes) > 0 {
+	if !a.untouched(at) || a.fault.serverStruck || a.setup.During && len(a.fault.strikes) > 0 {
 		return
 	}
 	switch failed := outcome == workload.Failed || outcome == workload.Unknown; {
@@ -93,7 +93,7 @@ func (a *Auditor) fencesInDoubt() string {
 	case a.setup.calm() && a.overlaps == 0:
 		return refused + " with no overlap and no fault: the lock's tokens do not rise for every holder"
 	case 2*s.fallenTokens <= s.tokens:
-	case a.fault.effects&LosesLocks == 0:
+	case !a.fault.serverStruck:
 		return refused + ", of holders that no fault had touched: the lock's tokens do not rise for every holder"
 	case a.overlaps == 0:
 		return refused + " of new holders: since its server was struck, the lock's tokens do not rise above the earlier ones"

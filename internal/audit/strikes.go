@@ -39,10 +39,10 @@ func (a *Auditor) runningTime() time.Duration {
 	return time.Duration(now - a.setup.Start - a.stalls.total)
 }
 
-// A strike is a fault's blow, as the history has it.
+// A strike is what the events have shown of the [Strike] with that number.
 type strike struct {
 	number, worker int32
-	effects        Effects
+	effect         Effect
 	// ended is zero while it lasts.
 	began, ended int64
 	// soldOut means that no unit was left to sell when it landed.
@@ -51,8 +51,8 @@ type strike struct {
 
 type faultRecord struct {
 	strikes []strike
-	// effects are those of all strikes so far.
-	effects Effects
+	// serverStruck means that a server may have lost its locks.
+	serverStruck bool
 	// calmSince is when the last strike or script ended, and Ended while one lasts.
 	calmSince int64
 	// resumed is the first sale after the first strike.
@@ -95,14 +95,16 @@ func (a *Auditor) interruption(e Event) {
 			a.figures.openAt(e.Value)
 		}
 	case Struck:
-		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effects: Effects(e.Value), began: e.At, soldOut: a.soldOut()})
-		a.fault.effects, a.fault.calmSince = a.fault.effects|Effects(e.Value), Ended
+		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value), began: e.At, soldOut: a.soldOut()})
+		a.fault.serverStruck, a.fault.calmSince = a.fault.serverStruck || Effect(e.Value) == Forgotten, Ended
 		if a.setup.During {
 			a.stalls.begin(a.now)
 		}
 	case StrikeOver:
-		a.stalls.end(a.now)
-		a.fault.endStrikes(e.At, func(s strike) bool { return s.number == e.Buyer })
+		if a.setup.During {
+			a.stalls.end(a.now)
+			a.fault.endStrikes(e.At, func(s strike) bool { return s.number == e.Buyer })
+		}
 	}
 }
 
@@ -113,7 +115,7 @@ func (a *Auditor) soldOut() bool {
 func (a *Auditor) noteStall(e Event) {
 	began := max(e.At-e.Value, a.setup.Start)
 	planned := slices.ContainsFunc(a.fault.strikes, func(s strike) bool {
-		return s.effects&StopsWorker != 0 && s.worker == e.Worker && (s.ended == 0 || began < s.ended)
+		return s.effect == Paused && s.worker == e.Worker && (s.ended == 0 || began < s.ended)
 	})
 	if length := time.Duration(e.At - began); !planned && length > a.stalls.longest {
 		a.stalls.longest, a.stalls.longestWorker = length, e.Worker

@@ -33,9 +33,11 @@ type Ending struct {
 	// WorkerCores is what the workers used while a wanted lock stayed unheld.
 	WorkerCores float64
 
-	// Notes tell what the faults did. Strikes are those planned during the sale, by number.
+	// Notes tell what the faults did. Strikes are those that landed, by number, and
+	// Planned is how many should have during the sale.
 	Notes   []Note
 	Strikes []Strike
+	Planned int
 }
 
 // A Note is one line of a fault's story.
@@ -44,11 +46,14 @@ type Note struct {
 	Text string
 }
 
-// A Strike is what the result says of one, beside what the history shows.
-type Strike struct {
-	Kind, Text string
-	// Length is zero for one that lasts as long as it takes.
-	Length time.Duration
+// struckStore names a server that keeps stock and was struck, if there is one.
+func (e Ending) struckStore() string {
+	for _, s := range e.Strikes {
+		if s.KeepsStock {
+			return s.Server
+		}
+	}
+	return ""
 }
 
 // Findings are a trial's result, and what its coordinator needs beside it.
@@ -96,7 +101,7 @@ func (a *Auditor) Finish(after Ending) Findings {
 		}
 		trial.Verdict, trial.Evidence = a.judge(trial, after, b, void)
 	}
-	if doubt := a.untestedBy(len(after.Strikes)); doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
+	if doubt := a.untestedBy(after.Planned); doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
 		trial.Verdict, trial.Evidence = results.Inconclusive, doubt
 	}
 	trial.Warnings = append(a.warnings(trial, after), more...)
@@ -108,20 +113,21 @@ func (a *Auditor) Finish(after Ending) Findings {
 }
 
 func (a *Auditor) judge(trial results.Trial, after Ending, b balance, void string) (results.Verdict, string) {
-	storeStruck := a.fault.effects&LosesStock != 0
+	store := after.struckStore()
+	storeStruck := store != ""
 	if after.Spoiled != "" && !storeStruck {
 		b.untold, trial.LostOrders = "", nil // the history may lack its end, and a queue its last orders
 	}
 	damage := describeDamage(trial, cmp.Or(b.unexplained, b.untold))
 	switch {
 	case storeStruck && (value(trial.LostOrders) > 0 || b.missing):
-		return results.Unsafe, sentence("the store lost what it had confirmed when it was struck", damage)
+		return results.Unsafe, sentence(store+" lost what it had confirmed when it was struck", damage)
 	case after.DataLost != "":
 		return results.Inconclusive, sentence(after.DataLost+", which is not the lock's doing: use a server that is not flushed, and has room", damage)
 	case void != "":
 		return results.Inconclusive, void
 	case damage != "" && storeStruck && a.overlaps == 0:
-		return results.Unsafe, sentence("the store was struck, and may have forgotten writes", damage)
+		return results.Unsafe, sentence(store+" was struck, and may have forgotten writes", damage)
 	case damage != "":
 		return results.Unsafe, sentence(a.story(overlapKind), a.story(lostUpdateKind), damage)
 	case after.Spoiled != "":

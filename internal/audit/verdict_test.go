@@ -60,7 +60,7 @@ func TestVerdicts(t *testing.T) {
 			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, counts: rightCount(2), want: results.Inconclusive, evidence: "stalled",
 		},
 		"the fault's own pause does not": {
-			setup: asFault, more: func(h *history) { struck(h); h.add(0, 1.5, Struck, int64(StopsWorker)); h.stall(0, 2, 2000) },
+			setup: asFault, more: func(h *history) { struck(h); h.add(0, 1.5, Struck, int64(Paused)); h.stall(0, 2, 2000) },
 			counts: rightCount(2), want: results.Safe,
 		},
 		"a second holder that outlasts its lease does": {

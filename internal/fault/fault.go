@@ -1,6 +1,8 @@
-// Package fault breaks a lock on demand. A fault is an action on a target: a script
-// strikes one holder before the crowd comes, and a schedule strikes during the sale.
-// Neither knows what should come of it: that is the audit's.
+// Package fault breaks a lock on demand. A fault is an action on a target, with a
+// trigger: a time, a point in a purchase, or a request. One [Engine] injects them all,
+// and records what struck. A script strikes one holder before the crowd comes, a schedule
+// strikes during the sale, and check strikes in its experiments. None of them knows what
+// should come of it: that is for the audit to say.
 package fault
 
 import (
@@ -65,7 +67,7 @@ type Fault struct {
 
 	// Play runs the script. Its error, unless it [Skips], says why the trial
 	// shows nothing.
-	Play func(context.Context, *Stage) error
+	Play func(context.Context, *Script) error
 }
 
 // Check tells, without running anything, why the fault cannot strike a strategy.

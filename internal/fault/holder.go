@@ -13,7 +13,7 @@ const queuedWaiters = 3
 
 // whileHolding halts a victim between its read and its write, runs strike, and
 // lets the victim go on.
-func (s *Stage) whileHolding(ctx context.Context, strike func(victim *buyer) error) error {
+func (s *Script) whileHolding(ctx context.Context, strike func(victim *buyer) error) error {
 	victim, err := s.haltVictim(ctx, workload.AfterRead)
 	if err != nil {
 		return err
@@ -24,15 +24,16 @@ func (s *Stage) whileHolding(ctx context.Context, strike func(victim *buyer) err
 	return s.finish(ctx, victim)
 }
 
-func slow(ctx context.Context, s *Stage) error {
+func slow(ctx context.Context, s *Script) error {
 	return s.whileHolding(ctx, func(*buyer) error {
-		s.Struck("the holder works on and on", 0)
-		_, err := s.rivalsUntilAdmitted(ctx, 0)
-		return err
+		return s.strike(ctx, Mark, "the holder works on and on", "", func() error {
+			_, err := s.rivalsUntilAdmitted(ctx, 0)
+			return err
+		})
 	})
 }
 
-func pause(ctx context.Context, s *Stage) error {
+func pause(ctx context.Context, s *Script) error {
 	return s.whileHolding(ctx, func(*buyer) error {
 		waiters, err := s.queueWaiters(ctx)
 		if err != nil {
@@ -54,7 +55,7 @@ func pause(ctx context.Context, s *Stage) error {
 	})
 }
 
-func crash(ctx context.Context, s *Stage) error {
+func crash(ctx context.Context, s *Script) error {
 	if _, err := s.haltVictim(ctx, workload.AfterRead); err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func crash(ctx context.Context, s *Stage) error {
 
 // queueWaiters puts buyers behind the holder, in its own process. A lock that
 // does not say when a buyer waits gets a fifth of the lease to queue them.
-func (s *Stage) queueWaiters(ctx context.Context) (waiters []*buyer, _ error) {
+func (s *Script) queueWaiters(ctx context.Context) (waiters []*buyer, _ error) {
 	for range queuedWaiters {
 		waiters = append(waiters, s.start(victimsWorker, s.Wait, 0))
 	}
@@ -75,23 +76,24 @@ func (s *Stage) queueWaiters(ctx context.Context) (waiters []*buyer, _ error) {
 	})
 }
 
-func nested(ctx context.Context, s *Stage) error {
+func nested(ctx context.Context, s *Script) error {
 	return s.misstep(ctx, workload.Reenter, "the holder asks for its own lock again")
 }
 
-func earlyRelease(ctx context.Context, s *Stage) error {
+func earlyRelease(ctx context.Context, s *Script) error {
 	return s.misstep(ctx, workload.ReleaseEarly, "the holder releases before its write")
 }
 
 // misstep has the holder take an action before its write, and then a rival try.
-func (s *Stage) misstep(ctx context.Context, action workload.Action, story string) error {
+func (s *Script) misstep(ctx context.Context, action workload.Action, story string) error {
 	return s.whileHolding(ctx, func(victim *buyer) error {
-		s.Struck(story, 0)
-		s.resume(victim, action)
-		if err := s.awaitHalt(ctx, victim); err != nil {
+		return s.strike(ctx, Mark, story, "", func() error {
+			s.resume(victim, action)
+			if err := s.awaitHalt(ctx, victim); err != nil {
+				return err
+			}
+			_, err := s.rival(ctx, rivalsWorker, 0)
 			return err
-		}
-		_, err := s.rival(ctx, rivalsWorker, 0)
-		return err
+		})
 	})
 }

@@ -27,7 +27,7 @@ type Kind struct {
 	Name, Summary string
 	Action        Action
 	Aim           Aim
-	// Story tells the blow, unless the action tells its own.
+	// Story is that of its [Injection].
 	Story string
 	// Breakage applies when the aim is a server.
 	Breakage servers.Breakage
@@ -46,23 +46,23 @@ const usualLag = 200 * time.Millisecond
 var Kinds = []*Kind{{
 	Name: "pause", Action: Pause, Aim: AtHolder, Leases: 2,
 	Summary: "the next holder's process is stopped, by default for two leases",
-	Story:   "the holder's process was stopped",
+	Story:   "{process} was paused",
 }, {
 	Name: "partition", Action: Cut, Aim: AtHoldersLink, Leases: 2,
 	Summary: "it is cut off from the lock's server, with the holder still at work",
-	Story:   "the holder's process was cut off from the lock's server",
+	Story:   "{process} was cut off from {server}",
 }, {
 	Name: "crash", Action: Kill, Aim: AtHolder, Length: time.Second,
 	Summary: "it is killed, and after 1s a new one takes its place",
-	Story:   "the holder's process was killed",
+	Story:   "{process} was killed",
 }, {
 	Name: "reset", Action: Reset, Aim: AtLinks,
 	Summary: "every connection to the lock's server is broken",
-	Story:   "every connection to the lock's server was broken",
+	Story:   "every connection to {server} was broken",
 }, {
 	Name: "outage", Action: Cut, Aim: AtLinks, Length: time.Second,
 	Summary: "the lock's server answers nobody, by default for 1s",
-	Story:   "the lock's server answered nobody",
+	Story:   "{server} answered nobody",
 }, {
 	Name: "failover", Action: Failover, Aim: AtLockServer, Breakage: servers.Failover,
 	Summary: "the lock's server dies and another takes over",
@@ -81,12 +81,12 @@ var Kinds = []*Kind{{
 func (k *Kind) NeedsLinks() bool { return k.Aim == AtHoldersLink || k.Aim == AtLinks }
 
 // Kills tells whether a worker dies of it.
-func (k *Kind) Kills() bool { return k.Aim == AtHolder && k.Action.Effects&audit.StopsWorker == 0 }
+func (k *Kind) Kills() bool { return k.Action.Effect == audit.Killed }
 
 // Check tells, without running anything, why the kind cannot strike a strategy.
 func (k *Kind) Check(entry catalog.Entry) error {
 	switch {
-	case k.Action.Effects&audit.StopsWorker != 0 && !process.CanPause:
+	case k.Action.Effect == audit.Paused && !process.CanPause:
 		return OutOfReach(process.ErrCannotPause.Error())
 	case k.Aim == AtHolder || k.Aim == AtStore || entry.Service:
 	case entry.Needs == strategies.NoServer:

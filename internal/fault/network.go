@@ -25,7 +25,7 @@ type traffic struct{ acquire, release []int }
 // count is the call's own.
 const rehearsals = 3
 
-func (s *Stage) rehearse(ctx context.Context) (traffic, error) {
+func (s *Script) rehearse(ctx context.Context) (traffic, error) {
 	var t traffic
 	for range s.Links {
 		t.acquire, t.release = append(t.acquire, math.MaxInt), append(t.release, math.MaxInt)
@@ -57,7 +57,7 @@ const nameTheServer = "; say where it lives, as in --exec NAME:mysql=COMMAND, an
 // rehearsalWait is ample for a free lock, and far below the longest leases.
 const rehearsalWait = 5 * time.Second
 
-func (s *Stage) rehearseCall(ctx context.Context) error {
+func (s *Script) rehearseCall(ctx context.Context) error {
 	news, err := s.rehearseIn(ctx, victimsWorker, rehearsalWait)
 	switch {
 	case err != nil || news.Err == "":
@@ -68,7 +68,7 @@ func (s *Stage) rehearseCall(ctx context.Context) error {
 	return fmt.Errorf("the lock failed with nobody else about: %s", news.Err)
 }
 
-func (s *Stage) rehearseIn(ctx context.Context, worker int, wait time.Duration) (wire.Progress, error) {
+func (s *Script) rehearseIn(ctx context.Context, worker int, wait time.Duration) (wire.Progress, error) {
 	s.Send(worker, wire.Instruction{Kind: wire.Rehearse, Wait: wait})
 	select {
 	case <-ctx.Done():
@@ -83,7 +83,7 @@ func (s *Stage) rehearseIn(ctx context.Context, worker int, wait time.Duration) 
 func requests(link *proxy.Proxy) *proxy.Valve { return link.Requests }
 func replies(link *proxy.Proxy) *proxy.Valve  { return link.Replies }
 
-func (s *Stage) counts(valve func(*proxy.Proxy) *proxy.Valve) []int {
+func (s *Script) counts(valve func(*proxy.Proxy) *proxy.Valve) []int {
 	counts := make([]int, len(s.Links))
 	for i, link := range s.Links {
 		counts[i] = valve(link).Count()
@@ -98,7 +98,7 @@ func sum(counts []int) (total int) {
 	return total
 }
 
-func (s *Stage) heal() {
+func (s *Script) heal() {
 	for _, link := range s.Links {
 		link.Requests.Open()
 		link.Replies.Open()
@@ -120,7 +120,7 @@ func (t *tripwire) trip() {
 }
 
 // awaitTrip fails if the victim's call ended without the trap having sprung.
-func (s *Stage) awaitTrip(ctx context.Context, t *tripwire, victim *buyer) error {
+func (s *Script) awaitTrip(ctx context.Context, t *tripwire, victim *buyer) error {
 	err := s.await(ctx, patience, t.wake, func() bool { return t.tripped.Load() || victim.finished })
 	if err == nil && !t.tripped.Load() {
 		err = errors.New("the fault never struck: the request that it waited for was not sent")
@@ -128,7 +128,7 @@ func (s *Stage) awaitTrip(ctx context.Context, t *tripwire, victim *buyer) error
 	return err
 }
 
-func partition(ctx context.Context, s *Stage) error {
+func partition(ctx context.Context, s *Script) error {
 	if _, err := s.rehearse(ctx); err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func partition(ctx context.Context, s *Stage) error {
 	})
 }
 
-func lostReply(ctx context.Context, s *Stage) error {
+func lostReply(ctx context.Context, s *Script) error {
 	sent, err := s.rehearse(ctx)
 	if err != nil {
 		return err
@@ -160,29 +160,29 @@ func lostReply(ctx context.Context, s *Stage) error {
 	if err := s.awaitTrip(ctx, lost, victim); err != nil {
 		return err
 	}
-	s.Struck("the server's reply to an acquire is lost", 0)
+	_, _ = s.Inject(ctx, Injection{Target: s.Target, Story: "the server's reply to an acquire is lost"})
 	// A library that tries again may now wait for its own lease to run out.
 	err = s.awaitAtMost(ctx, s.Lease/2, func() bool { return victim.finished || victim.waited })
 	s.heal()
 	return err
 }
 
-func lateRelease(ctx context.Context, s *Stage) error {
+func lateRelease(ctx context.Context, s *Script) error {
 	return s.stalledRelease(ctx, "the holder's release is held up", func(int) int { return 1 })
 }
 
-func splitRelease(ctx context.Context, s *Stage) error {
+func splitRelease(ctx context.Context, s *Script) error {
 	return s.stalledRelease(ctx, "the last command of the holder's release is held up", func(all int) int { return all })
 }
 
 // stalledRelease holds back one of a release's requests, which `which` picks
 // given their number, until someone else holds the lock.
-func (s *Stage) stalledRelease(ctx context.Context, story string, which func(all int) int) error {
+func (s *Script) stalledRelease(ctx context.Context, story string, which func(all int) int) error {
 	victim, err := s.stallRelease(ctx, which)
 	if err != nil {
 		return err
 	}
-	s.Struck(story, 0)
+	_, _ = s.Inject(ctx, Injection{Target: s.Target, Story: story})
 	second, err := s.rivalsUntilAdmitted(ctx, workload.AfterRead)
 	if err != nil {
 		return err
@@ -199,7 +199,7 @@ func (s *Stage) stalledRelease(ctx context.Context, story string, which func(all
 
 // stallRelease returns a victim that is stalled inside its release. With no link
 // to hold a request in, it is stalled just before the first.
-func (s *Stage) stallRelease(ctx context.Context, which func(all int) int) (*buyer, error) {
+func (s *Script) stallRelease(ctx context.Context, which func(all int) int) (*buyer, error) {
 	if len(s.Links) == 0 {
 		return s.haltVictim(ctx, workload.BeforeRelease)
 	}
@@ -224,7 +224,7 @@ func (s *Stage) stallRelease(ctx context.Context, which func(all int) int) (*buy
 	return victim, s.awaitTrip(ctx, stalled, victim)
 }
 
-func (s *Stage) completeRelease(ctx context.Context, victim *buyer) error {
+func (s *Script) completeRelease(ctx context.Context, victim *buyer) error {
 	if victim.halted {
 		return s.finish(ctx, victim)
 	}

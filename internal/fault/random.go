@@ -19,7 +19,7 @@ func Draw(kinds []*Kind, seed int64, sale, lease time.Duration) (s Schedule) {
 	}
 	first, last := sale/10, max(sale*7/10-lease/2, sale/10+lease*5/4)
 	for range 2 + random.IntN(3) {
-		strike := Strike{Kind: kinds[random.IntN(len(kinds))]}
+		strike := Scheduled{Kind: kinds[random.IntN(len(kinds))]}
 		switch {
 		case strike.Kind.Leases > 0 && random.IntN(4) > 0:
 			strike.Length = between(lease*5/4, min(2*lease, last-first))

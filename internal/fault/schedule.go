@@ -9,14 +9,14 @@ import (
 	"time"
 )
 
-// A Strike is one fault during a sale. At counts from the start of the measured
+// Scheduled is one strike that is planned during a sale. At counts from the start of the measured
 // window. Length is zero for the kind's default.
-type Strike struct {
+type Scheduled struct {
 	Kind       *Kind
 	At, Length time.Duration
 }
 
-func (s Strike) String() string {
+func (s Scheduled) String() string {
 	if s.Length == 0 {
 		return s.Kind.Name + "@" + s.At.String()
 	}
@@ -24,7 +24,7 @@ func (s Strike) String() string {
 }
 
 // Lasts is how long the strike goes on. It is zero for one that takes as long as it takes.
-func (s Strike) Lasts(lease time.Duration) time.Duration {
+func (s Scheduled) Lasts(lease time.Duration) time.Duration {
 	if s.Kind.Lags {
 		return 0
 	}
@@ -32,7 +32,7 @@ func (s Strike) Lasts(lease time.Duration) time.Duration {
 }
 
 // Lag is how long before a failover the replica stops following.
-func (s Strike) Lag() time.Duration {
+func (s Scheduled) Lag() time.Duration {
 	if s.Kind.Lags && s.Length > 0 {
 		return s.Length
 	}
@@ -40,7 +40,7 @@ func (s Strike) Lag() time.Duration {
 }
 
 // A Schedule is the strikes of one trial, in order of time.
-type Schedule []Strike
+type Schedule []Scheduled
 
 // String is the schedule as --during takes it.
 func (s Schedule) String() string {
@@ -53,7 +53,7 @@ func (s Schedule) String() string {
 
 // Has tells whether any strike is of such a kind.
 func (s Schedule) Has(such func(*Kind) bool) bool {
-	return slices.ContainsFunc(s, func(strike Strike) bool { return such(strike.Kind) })
+	return slices.ContainsFunc(s, func(strike Scheduled) bool { return such(strike.Kind) })
 }
 
 // Fit refuses a schedule that falls outside a sale of that length.
@@ -120,7 +120,7 @@ func ParseDuring(text string) (d During, _ error) {
 		return d, fmt.Errorf("there are %d strikes, and the limit is %d", len(parts), maxStrikes)
 	}
 	for i, part := range parts {
-		var strike Strike
+		var strike Scheduled
 		var err error
 		if drawn {
 			strike.Kind, err = findKind(part)
@@ -139,7 +139,7 @@ func ParseDuring(text string) (d During, _ error) {
 }
 
 func (s Schedule) sort() {
-	slices.SortStableFunc(s, func(x, y Strike) int { return cmp.Compare(x.At, y.At) })
+	slices.SortStableFunc(s, func(x, y Scheduled) int { return cmp.Compare(x.At, y.At) })
 }
 
 func findKind(name string) (*Kind, error) {
@@ -157,7 +157,7 @@ func kindNames(kinds []*Kind, separator string) string {
 	return strings.Join(names, separator)
 }
 
-func parseStrike(text string) (s Strike, err error) {
+func parseStrike(text string) (s Scheduled, err error) {
 	name, times, timed := strings.Cut(text, "@")
 	if s.Kind, err = findKind(name); err != nil {
 		return s, err

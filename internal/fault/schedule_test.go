@@ -82,7 +82,7 @@ func TestAStrikeIsNotDrawnWhereTheSaleMayEndBeforeItFindsAHolder(t *testing.T) {
 func TestShrinkingKeepsOnlyTheStrikesThatAreNeeded(t *testing.T) {
 	for _, needed := range []string{"crash@2s", "reset@1s,outage@4s"} {
 		shortest, _ := schedule(t, "reset@1s,crash@2s,pause@3s,outage@4s").Shrink(func(candidate Schedule) (bool, error) {
-			return !slices.ContainsFunc(schedule(t, needed), func(s Strike) bool { return !slices.Contains(candidate, s) }), nil
+			return !slices.ContainsFunc(schedule(t, needed), func(s Scheduled) bool { return !slices.Contains(candidate, s) }), nil
 		})
 		if shortest.String() != needed {
 			t.Errorf("%s, want %s", shortest, needed)

@@ -11,15 +11,15 @@ import (
 
 // The scripts of the faults that strike the lock's server.
 
-func failover(ctx context.Context, s *Stage) error { return s.breakServer(ctx, Failover, false) }
+func failover(ctx context.Context, s *Script) error { return s.breakServer(ctx, Failover, false) }
 
-func restart(ctx context.Context, s *Stage) error {
+func restart(ctx context.Context, s *Script) error {
 	return s.breakServer(ctx, Restart, s.Server.Kind == strategies.Redlock)
 }
 
 // breakServer breaks the server under a holder. With bareMajority the holder is
 // first kept from all the nodes that it can do without, the last ones.
-func (s *Stage) breakServer(ctx context.Context, action Action, bareMajority bool) error {
+func (s *Script) breakServer(ctx context.Context, action Action, bareMajority bool) error {
 	// Before the rehearsal: a replica that got one of its grants and not the
 	// release would turn the rival away, and the lock would pass for safe.
 	if s.Server.FreezeReplica != nil {
@@ -47,7 +47,7 @@ func (s *Stage) breakServer(ctx context.Context, action Action, bareMajority boo
 // Whereabouts is no fault, but the test of whether a lock lives on the server that
 // it was given. The rival's process gets another, empty server of that kind, so only
 // a lock that is kept elsewhere can refuse it. Its error is then OutOfReach.
-var Whereabouts = &Fault{Reach: Holder, MinLease: longLease, Play: func(ctx context.Context, s *Stage) error {
+var Whereabouts = &Fault{Reach: Holder, MinLease: longLease, Play: func(ctx context.Context, s *Script) error {
 	news, err := s.rehearseIn(ctx, victimsWorker, rehearsalWait)
 	if err == nil && news.Err == "" {
 		news, err = s.rehearseIn(ctx, rivalsWorker, min(time.Second, s.Lease/3))

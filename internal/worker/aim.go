@@ -28,7 +28,7 @@ func (t *trial) disarm(number int) {
 func (b *buyer) haltIfAimedAt(point workload.Point) workload.Action {
 	t := b.trial
 	if a := t.aim.Load(); a != nil && point == workload.AfterRead && b.stock > 0 && t.aim.CompareAndSwap(a, nil) {
-		t.journal.flush(wire.Report{Progress: &wire.Progress{Buyer: a.number, Stage: wire.Halted}})
+		t.journal.flush(wire.Report{Progress: &wire.Progress{Buyer: a.number, State: wire.Halted}})
 		<-a.over
 	}
 	return workload.GoOn

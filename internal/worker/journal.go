@@ -12,10 +12,6 @@ import (
 
 const (
 	flushEvery = 25 * time.Millisecond
-	// A silence of stallAfter means that the process did not run: the pulse would
-	// have broken it.
-	pulseEvery = 10 * time.Millisecond
-	stallAfter = 5 * pulseEvery
 	// Buyers wait for a coordinator that has fallen behind: first the new ones, and
 	// then, with room left for notes of stalls, those under way.
 	fullForArrivals = 4 << 20
@@ -60,9 +56,10 @@ func (j *journal) record(buyer, item int, step workload.Step, value int64) {
 // tick reads the clock, and notes a stall since the last reading.
 func (j *journal) tick() int64 {
 	now := clock.Now()
-	if silence := now - j.last; silence > int64(stallAfter) {
-		j.batch = wire.AppendEvent(j.batch, audit.Event{At: j.last, Step: audit.StallBegan})
-		j.batch = wire.AppendEvent(j.batch, audit.Event{At: now, Step: audit.StallEnded, Value: silence})
+	if stall, stalled := clock.Stalled(j.last, now); stalled {
+		for _, e := range audit.StallEvents(stall.From, stall.To, 0) {
+			j.batch = wire.AppendEvent(j.batch, e)
+		}
 	}
 	j.last = now
 	return now
@@ -108,7 +105,7 @@ func (j *journal) run() (stop func()) {
 			}
 		}
 	}
-	running.Go(func() { every(pulseEvery, j.pulse) })
+	running.Go(func() { every(clock.PulseEvery, j.pulse) })
 	running.Go(func() { every(flushEvery, func() { j.flush(wire.Report{}) }) })
 	return func() {
 		close(stopped)

@@ -35,7 +35,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 		case workload.Acquired:
 			admitted = true
 		case workload.Waiting:
-			report(wire.Progress{Stage: wire.Waiting})
+			report(wire.Progress{State: wire.Waiting})
 		}
 	}
 	armed := instruction.Point
@@ -43,7 +43,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 		if point != armed {
 			return workload.GoOn
 		}
-		report(wire.Progress{Stage: wire.Halted})
+		report(wire.Progress{State: wire.Halted})
 		select {
 		case action = <-actions:
 		case <-t.waits.Done():
@@ -56,7 +56,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 	t.buyers.Go(func() {
 		outcome, err := b.buy(0, clock.Now())
-		finished := wire.Progress{Stage: wire.Finished, Outcome: outcome, Admitted: admitted || outcome < workload.GaveUp}
+		finished := wire.Progress{State: wire.Finished, Outcome: outcome, Admitted: admitted || outcome < workload.GaveUp}
 		if err != nil {
 			finished.Err = err.Error()
 		}
@@ -78,7 +78,7 @@ func (t *trial) rehearse(wait time.Duration) {
 		}
 	}
 	t.before = t.totals()
-	finished := wire.Progress{Buyer: wire.Rehearser, Stage: wire.Finished}
+	finished := wire.Progress{Buyer: wire.Rehearser, State: wire.Finished}
 	if err != nil {
 		finished.Outcome, finished.Err = workload.Failed, err.Error()
 	}

@@ -248,7 +248,7 @@ func (s *session) ending() audit.Ending {
 		}
 	}
 	if s.faults != nil {
-		after.Notes, after.Strikes = s.faults.notes, s.faults.strikes
+		after.Notes, after.Strikes, after.Planned = s.faults.engine.Notes(), s.faults.engine.Strikes(), len(s.During)
 		if s.faults.failure != nil {
 			after.Spoiled = s.faults.failure.Error()
 		}

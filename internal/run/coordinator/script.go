@@ -9,13 +9,13 @@ import (
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
 
 // faults are a trial's script or its strikes, played in goroutines of their own.
 type faults struct {
+	engine  *fault.Engine
 	news    chan wire.Progress
 	log     eventLog
 	stream  int
@@ -23,11 +23,6 @@ type faults struct {
 	// over delivers once, when all has been played.
 	over    chan error
 	failure error
-
-	mu    sync.Mutex
-	notes []audit.Note
-	// strikes are those planned during the sale.
-	strikes []audit.Strike
 }
 
 func (f *faults) hear(news wire.Progress) {
@@ -41,15 +36,9 @@ func (f *faults) mark(step workload.Step, value int64) {
 	f.log.stamp(audit.Event{Step: step, Value: value, Worker: audit.NoWorker})
 }
 
-func (f *faults) note(text string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.notes = append(f.notes, audit.Note{At: clock.Now(), Text: text})
-}
-
 func (s *session) startFaults(ctx context.Context) {
-	f := &faults{news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1), stream: s.merger.Grow()}
-	s.faults = f
+	f := &faults{engine: fault.NewEngine(), news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1), stream: s.merger.Grow()}
+	f.engine.Stamp, s.faults = f.log.stamp, f
 	if s.Fault == nil {
 		striker := s.newStriker()
 		f.running.Go(func() { f.over <- striker.play(ctx) })
@@ -57,20 +46,22 @@ func (s *session) startFaults(ctx context.Context) {
 	}
 
 	workers := slices.Clone(s.workers)
-	stage := &fault.Stage{
-		Workers: len(workers), FirstBuyer: s.Clients, Lease: cmp.Or(s.lease(), s.TTL), Wait: s.Wait,
-		Send: func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
-		News: f.news,
-		Note: f.note,
-		Struck: func(text string, effects audit.Effects) {
-			f.log.stamp(audit.Event{Step: audit.Struck, Value: int64(effects)})
-			f.note(text)
-		},
-		Target: fault.Target{Process: workers[0], Links: s.routes.links(0), Break: s.breaker(s.Lock)},
+	script := &fault.Script{
+		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: cmp.Or(s.lease(), s.TTL), Wait: s.Wait,
+		Send:   func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
+		News:   f.news,
+		Target: fault.Target{Process: workers[0], Number: 1, Links: s.routes.links(0), Break: s.breaker(s.Lock), Server: product(s.Lock)},
 		Server: s.Lock,
 	}
 	f.mark(audit.FaultBegan, 0)
-	f.running.Go(func() { f.over <- s.Fault.Play(ctx, stage) })
+	f.running.Go(func() { f.over <- s.Fault.Play(ctx, script) })
+}
+
+func product(server *servers.Service) string {
+	if server == nil {
+		return ""
+	}
+	return server.Info.Product
 }
 
 // breaker breaks a server while the watch on it looks away. It is nil for a server

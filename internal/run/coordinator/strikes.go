@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -40,13 +39,6 @@ func (s *session) newStriker() *striker {
 	k := &striker{session: s, lease: cmp.Or(s.lease(), s.TTL), places: slices.Clone(s.workers), launched: len(s.workers)}
 	k.opens = s.start + int64(s.Warmup)
 	k.closes = k.opens + int64(cmp.Or(s.Duration, s.Ramp))
-	for _, strike := range s.During {
-		told := audit.Strike{Kind: strike.Kind.Name, Length: strike.Lasts(k.lease)}
-		if strike.Kind.Lags {
-			told.Length = strike.Lag()
-		}
-		s.faults.strikes = append(s.faults.strikes, told)
-	}
 	return k
 }
 
@@ -55,9 +47,9 @@ var errNoHolder = errors.New("no holder was found")
 
 func (k *striker) play(ctx context.Context) error {
 	var strikes errgroup.Group
-	for number, strike := range k.During {
+	for _, strike := range k.During {
 		strikes.Go(func() error {
-			if err := k.strike(ctx, number, strike); err != nil && !errors.Is(err, errNoHolder) {
+			if err := k.strike(ctx, strike); err != nil && !errors.Is(err, errNoHolder) {
 				return fmt.Errorf("%s did not land as planned: %w", strike, err)
 			}
 			return nil
@@ -66,122 +58,63 @@ func (k *striker) play(ctx context.Context) error {
 	return strikes.Wait()
 }
 
-// A blow is a strike under way.
-type blow struct {
-	began int64
-	end   func() error
-}
-
-func (k *striker) strike(ctx context.Context, number int, strike fault.Strike) error {
-	at, server := k.opens+int64(strike.At), k.StruckBy(strike.Kind)
-	if server != nil && server.FreezeReplica != nil && strike.Kind.Breakage == servers.Failover {
-		if err := cmp.Or(clock.SleepUntil(ctx, at-int64(strike.Lag())), server.FreezeReplica(ctx)); err != nil {
-			return err
-		}
+func (k *striker) strike(ctx context.Context, strike fault.Scheduled) error {
+	kind, lasts := strike.Kind, strike.Lasts(k.lease)
+	in := fault.Injection{Action: kind.Action, Target: k.target(kind), Trigger: k.trigger(strike), Story: kind.Story, Kind: kind.Name, Length: lasts}
+	if kind.Lags {
+		in.Length = strike.Lag()
 	}
-	if err := clock.SleepUntil(ctx, at); err != nil {
-		return err
-	}
-
-	struck := false
-	mark := func(effects audit.Effects, worker int) {
-		struck = true
-		k.faults.log.stamp(audit.Event{Step: audit.Struck, Buyer: int32(number), Value: int64(effects), Worker: int32(worker)})
-	}
-	tell := func(text string) {
-		k.faults.strikes[number].Text = text
-		k.faults.note(text)
-	}
-	defer func() {
-		if struck {
-			k.faults.log.stamp(audit.Event{Step: audit.StrikeOver, Buyer: int32(number), Worker: audit.NoWorker})
-		}
-	}()
-
-	land := k.strikeServer
-	if strike.Kind.Aim <= fault.AtHoldersLink {
-		land = k.strikeWorker
-		if k.site != nil {
-			land = k.strikeInstance
-		}
-	}
-	b, err := land(ctx, strike, mark, tell)
+	active, err := k.faults.engine.Inject(ctx, in)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(clock.SleepUntil(ctx, b.began+int64(strike.Lasts(k.lease))), b.end())
+	return cmp.Or(clock.SleepUntil(ctx, active.Began+int64(lasts)), active.End())
 }
 
-func begin(ctx context.Context, kind *fault.Kind, target fault.Target, tell func(string)) (blow, error) {
-	b := blow{began: clock.Now(), end: func() error { return nil }}
-	story, err := kind.Action.Begin(ctx, target)
-	if err == nil {
-		tell(cmp.Or(story, kind.Story))
+// target is the server that a kind strikes, or everyone's way to the lock's server.
+// A strike at a holder narrows it down when it has found one.
+func (k *striker) target(kind *fault.Kind) (target fault.Target) {
+	if server := k.StruckBy(kind); server != nil {
+		return fault.Target{Break: k.breaker(server), Server: product(server), KeepsStock: k.keepsStock(server)}
 	}
-	if kind.Action.End != nil {
-		b.end = func() error { return kind.Action.End(target) }
+	if !kind.NeedsLinks() {
+		return target
 	}
-	return b, err
-}
-
-func (k *striker) strikeServer(ctx context.Context, strike fault.Strike, mark func(audit.Effects, int), tell func(string)) (blow, error) {
-	server, effects := k.StruckBy(strike.Kind), strike.Kind.Action.Effects
-	target := fault.Target{Break: k.breaker(server)}
+	target.Server = product(k.Lock)
 	for place := range k.Procs {
 		target.Links = append(target.Links, k.routes.links(place)...)
 	}
-	if server != nil && k.keepsStock(server) {
-		effects |= audit.LosesStock
-	}
-	over := func() {}
 	if k.site != nil {
-		over = k.site.Disturb()
 		target.Links = k.site.Links()
 	}
-	mark(effects, audit.NoWorker)
-	b, err := begin(ctx, strike.Kind, target, tell)
-	if err != nil {
-		over()
-	}
-	return blow{b.began, func() error {
-		defer over()
-		return b.end()
-	}}, err
+	return target
 }
 
-func (k *striker) strikeInstance(ctx context.Context, strike fault.Strike, mark func(audit.Effects, int), tell func(string)) (blow, error) {
-	b, err := k.site.Strike(ctx, strike.Kind.Name, strike.Lasts(k.lease))
-	if err != nil {
-		return blow{}, err
+func (k *striker) trigger(strike fault.Scheduled) fault.Trigger {
+	var triggers []fault.Trigger
+	at, server := k.opens+int64(strike.At), k.StruckBy(strike.Kind)
+	if server != nil && server.FreezeReplica != nil && strike.Kind.Breakage == servers.Failover {
+		freeze := func(ctx context.Context, _ *fault.Target) error { return server.FreezeReplica(ctx) }
+		triggers = append(triggers, fault.At(at-int64(strike.Lag())), freeze)
 	}
-	mark(strike.Kind.Action.Effects, audit.NoWorker)
-	tell(b.Text)
-	return blow{b.At, func() error { return b.End(ctx) }}, nil
+	triggers = append(triggers, fault.At(at))
+	if k.site != nil {
+		triggers = append(triggers, k.site.Disturb)
+	}
+	switch atHolder := strike.Kind.Aim <= fault.AtHoldersLink; {
+	case atHolder && k.site != nil:
+		triggers = append(triggers, k.site.AtHolder(strike.Kind, strike.Lasts(k.lease)))
+	case atHolder:
+		triggers = append(triggers, k.atHolder)
+	}
+	return fault.InTurn(triggers...)
 }
 
-// strikeWorker keeps the holder between its read and its write for as long as the
-// strike lasts. One that is only cut off would otherwise be done at once.
-func (k *striker) strikeWorker(ctx context.Context, strike fault.Strike, mark func(audit.Effects, int), tell func(string)) (blow, error) {
+// atHolder waits for the next buyer to be between its read and its write, and keeps it
+// there while the strike lasts. One that is only cut off would otherwise be done at once.
+func (k *striker) atHolder(ctx context.Context, target *fault.Target) error {
 	k.aiming.Lock()
 	defer k.aiming.Unlock()
-	w, letGo, err := k.haltHolder(ctx)
-	if err != nil {
-		return blow{}, err
-	}
-	mark(strike.Kind.Action.Effects, w.index)
-	target := fault.Target{Process: w, Links: k.routes.links(w.place), Replace: func() error { return k.replace(ctx, w) }}
-	b, err := begin(ctx, strike.Kind, target, tell)
-	if err != nil {
-		letGo()
-	}
-	return blow{b.began, func() error {
-		defer letGo()
-		return b.end()
-	}}, err
-}
-
-// haltHolder returns the worker whose buyer is the next between its read and its write.
-func (k *striker) haltHolder(ctx context.Context) (holder *worker, letGo func(), _ error) {
 	aims := map[int]*worker{}
 	defer func() {
 		for number, w := range aims {
@@ -203,16 +136,22 @@ func (k *striker) haltHolder(ctx context.Context) (holder *worker, letGo func(),
 		k.mu.Unlock()
 		select {
 		case <-ctx.Done():
-			return nil, nil, ctx.Err()
+			return ctx.Err()
 		case <-lookAgain.C:
 		case news := <-k.faults.news:
 			if w := aims[news.Buyer]; w != nil {
 				delete(aims, news.Buyer)
-				return w, func() { w.send(wire.Instruction{Kind: wire.Disarm, Buyer: news.Buyer}) }, nil
+				target.Process, target.Number, target.Name = w, w.index+1, "the holder's process"
+				target.Links, target.Replace = k.routes.links(w.place), func() error { return k.replace(ctx, w) }
+				target.Defer(func() error {
+					w.send(wire.Instruction{Kind: wire.Disarm, Buyer: news.Buyer})
+					return nil
+				})
+				return nil
 			}
 		}
 	}
-	return nil, nil, errNoHolder
+	return errNoHolder
 }
 
 // replace starts a worker in a dead one's place. As a supervisor would, it tries

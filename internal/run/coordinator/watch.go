@@ -14,11 +14,7 @@ import (
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
-const (
-	pingEvery = 100 * time.Millisecond
-	// A ping that is slowPing later than its usual round trip shows a stall.
-	slowPing = 50 * time.Millisecond
-)
+const pingEvery = 100 * time.Millisecond
 
 // An eventLog is a stream of events that another goroutine writes.
 type eventLog struct {
@@ -131,10 +127,8 @@ func (w *watch) ping(ctx context.Context) error {
 	// this process.
 	now := clock.Now()
 	usual := int64(w.service.Info.RTTMs * float64(time.Millisecond))
-	if late := now - w.due - usual; late > int64(slowPing) {
-		w.log.add(now,
-			audit.Event{At: w.due, Step: audit.StallBegan, Worker: audit.NoWorker},
-			audit.Event{At: now, Step: audit.StallEnded, Worker: audit.NoWorker, Value: late})
+	if stall, stalled := clock.Stalled(w.due+usual, now); stalled {
+		w.log.add(now, audit.StallEvents(stall.From, stall.To, audit.NoWorker)...)
 	} else {
 		w.log.add(now)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -14,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/worker/board"
 )
 
 // Nobody tells which instance holds the service's lock. But while the holder is
@@ -26,59 +26,51 @@ const (
 	lookEvery  = 2 * time.Millisecond
 )
 
-// A Blow is a strike that has landed on an instance.
-type Blow struct {
-	// At is on the monotonic clock.
-	At   int64
-	Text string
-	// End lets the instance go on, or starts a new one and waits until it listens.
-	End func(context.Context) error
+// AtHolder is the trigger of a strike at the instance that seems to hold the lock. It
+// finds that instance by stopping it, and keeps it stopped until the strike is over.
+func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
+	return func(ctx context.Context, target *fault.Target) error {
+		probe := fault.Pause
+		switch {
+		case kind.NeedsLinks() && !s.shop.Reaches():
+			return errors.New("--service names no server to be cut off from")
+		case kind.NeedsLinks():
+			probe = fault.Cut
+		case !process.CanPause:
+			probe = fault.Action{Begin: func(context.Context, fault.Target) (string, error) { return "", nil }}
+		}
+		held, err := s.aim(ctx, probe, length)
+		if err != nil {
+			return err
+		}
+		in := held.instance
+		target.Process, target.Name, target.Links, target.HeldSince = held, in.String(), in.firstLinks(), held.at
+		target.Replace = func() error {
+			err := in.start(ctx, listenWithin)
+			held.posted.Down.Store(err != nil)
+			return err
+		}
+		target.Defer(func() error {
+			defer s.release(in)
+			if kind.Kills() {
+				return nil
+			}
+			held.stopWatching()
+			s.note(kind.Name, held)
+			return probe.End(held.target)
+		})
+		return nil
+	}
 }
 
-// Strike pauses, cuts off or kills an instance: kind is pause, partition or crash.
-func (s *Site) Strike(ctx context.Context, kind string, length time.Duration) (Blow, error) {
-	action := fault.Pause
-	switch {
-	case kind == "partition" && !s.shop.Reaches():
-		return Blow{}, errors.New("--service names no server to be cut off from")
-	case kind == "partition":
-		action = fault.Cut
-	case kind == "crash" && !process.CanPause:
-		action = fault.Action{Begin: func(context.Context, fault.Target) (string, error) { return "", nil }}
-	}
-	over := s.Disturb()
-	held, err := s.aim(ctx, action, length)
-	if err != nil {
-		over()
-		return Blow{}, err
-	}
-	blow := Blow{At: held.at, Text: held.instance.String()}
-	if kind == "crash" {
-		held.stopWatching()
-		posted := &s.board.Instances[held.instance.number-1]
-		posted.Down.Store(true)
-		held.instance.kill()
-		blow.Text += " was killed"
-		blow.End = func(ctx context.Context) error {
-			defer over()
-			if err := held.instance.start(ctx, listenWithin); err != nil {
-				return err
-			}
-			posted.Down.Store(false)
-			s.release(held.instance)
-			return nil
-		}
-		return blow, nil
-	}
-	blow.Text += map[string]string{"pause": " was paused", "partition": " was cut off"}[kind]
-	blow.End = func(context.Context) error {
-		defer over()
-		held.stopWatching()
-		s.note(kind, held)
-		defer s.release(held.instance)
-		return action.End(held.target)
-	}
-	return blow, nil
+// Pause and Resume are left to the trigger, which must stop watching before the instance runs again.
+func (*stoppage) Pause() error  { return nil }
+func (*stoppage) Resume() error { return nil }
+
+func (s *stoppage) Kill() {
+	s.stopWatching()
+	s.posted.Down.Store(true)
+	s.instance.kill()
 }
 
 // Links are every instance's to the first server that --service names.
@@ -96,23 +88,26 @@ func (in *instance) firstLinks() []*proxy.Proxy {
 	return in.links[0].Proxies
 }
 
-// Disturb notes that a strike is under way, until over is called. Silence at such
-// a time says nothing of who holds the lock.
-func (s *Site) Disturb() (over func()) {
+// Disturb is a trigger that only notes that a strike is under way. Silence at such a
+// time says nothing of who holds the lock.
+func (s *Site) Disturb(_ context.Context, target *fault.Target) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.strikes++
 	s.begun++
-	return sync.OnceFunc(func() {
+	target.Defer(func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.strikes--
+		return nil
 	})
+	return nil
 }
 
 // A stoppage is one instance held still, and what the others do meanwhile.
 type stoppage struct {
 	instance *instance
+	posted   *board.Instance
 	target   fault.Target
 	at       int64
 	// alone means that no other strike was under way at first, and begun is Site's then.
@@ -195,7 +190,7 @@ func (s *Site) claimNow(last *instance) *stoppage {
 	in := busy[rand.IntN(len(busy))]
 	s.struck[in] = true
 	held := &stoppage{
-		instance: in, target: fault.Target{Process: in.running(), Links: in.firstLinks()},
+		instance: in, posted: &s.board.Instances[in.number-1], target: fault.Target{Process: in.running(), Links: in.firstLinks()},
 		alone: s.strikes == 1, begun: s.begun, answered: make(chan struct{}),
 	}
 	if first := s.board.FirstAnswer.Load(); answers > 2 && first != 0 {

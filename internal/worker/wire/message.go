@@ -63,12 +63,12 @@ type Ready struct {
 	Pipe time.Duration
 }
 
-// Stage is how far a scripted buyer has come.
-type Stage int
+// A BuyerState is how far a scripted buyer has come.
+type BuyerState int
 
-// The stages.
+// The states.
 const (
-	Waiting Stage = iota + 1
+	Waiting BuyerState = iota + 1
 	Halted
 	Finished
 )
@@ -79,7 +79,7 @@ const Rehearser = -1
 // Progress is news of a scripted buyer.
 type Progress struct {
 	Buyer int
-	Stage Stage
+	State BuyerState
 	// Outcome, Admitted and Err are set when it has finished. Admitted means that
 	// it got the lock, or that there is none and it was answered.
 	Outcome  workload.Outcome

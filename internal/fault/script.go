@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
@@ -29,8 +28,8 @@ const (
 // patience bounds the wait for a step that should take no time.
 const patience = 30 * time.Second
 
-// A Stage is what a fault's script can see and do.
-type Stage struct {
+// A Script is a fault's script as it is played: what it can see and do.
+type Script struct {
 	Workers int
 	// FirstBuyer is the victim's number; the script's other buyers follow it.
 	FirstBuyer  int
@@ -38,9 +37,7 @@ type Stage struct {
 
 	Send func(worker int, instruction wire.Instruction)
 	News <-chan wire.Progress
-	// Struck records the blow, and Note any other step, for the trial's story.
-	Struck func(text string, effects audit.Effects)
-	Note   func(text string)
+	*Engine
 
 	// Target is the victim's process, its links to the lock's servers, and those servers.
 	Target
@@ -50,23 +47,16 @@ type Stage struct {
 }
 
 // strike does an action to the target, and ends it once meanwhile has returned.
-func (s *Stage) strike(ctx context.Context, action Action, story, ending string, meanwhile func() error) error {
-	s.Struck(story, action.Effects)
-	told, err := action.Begin(ctx, s.Target)
+func (s *Script) strike(ctx context.Context, action Action, story, ending string, meanwhile func() error) error {
+	active, err := s.Inject(ctx, Injection{Action: action, Target: s.Target, Story: story})
 	if err != nil {
 		return err
-	}
-	if told != "" {
-		s.Note(told)
 	}
 	err = meanwhile()
 	if ending != "" {
 		s.Note(ending)
 	}
-	if action.End != nil {
-		err = errors.Join(err, action.End(s.Target))
-	}
-	return err
+	return errors.Join(err, active.End())
 }
 
 // A buyer is the script's view of one of its buyers.
@@ -81,7 +71,7 @@ type buyer struct {
 // stopped tells whether the buyer can get no further by itself.
 func (b *buyer) stopped() bool { return b.halted || b.finished }
 
-func (s *Stage) start(worker int, wait time.Duration, haltAt workload.Point) *buyer {
+func (s *Script) start(worker int, wait time.Duration, haltAt workload.Point) *buyer {
 	b := &buyer{number: s.FirstBuyer + len(s.buyers), worker: worker}
 	s.buyers = append(s.buyers, b)
 	s.Send(worker, wire.Instruction{Kind: wire.Buy, Buyer: b.number, Wait: wait, Point: haltAt})
@@ -91,7 +81,7 @@ func (s *Stage) start(worker int, wait time.Duration, haltAt workload.Point) *bu
 var errTooSlow = errors.New("a buyer did not take its next step in time")
 
 // await follows the news until done holds. It also looks again on wake.
-func (s *Stage) await(ctx context.Context, limit time.Duration, wake <-chan struct{}, done func() bool) error {
+func (s *Script) await(ctx context.Context, limit time.Duration, wake <-chan struct{}, done func() bool) error {
 	timeout := time.After(limit)
 	for !done() {
 		select {
@@ -110,7 +100,7 @@ func (s *Stage) await(ctx context.Context, limit time.Duration, wake <-chan stru
 }
 
 func (b *buyer) hear(news wire.Progress) {
-	switch news.Stage {
+	switch news.State {
 	case wire.Waiting:
 		b.waited = true
 	case wire.Halted:
@@ -121,32 +111,32 @@ func (b *buyer) hear(news wire.Progress) {
 }
 
 // haltVictim brings a fresh buyer to a point, on a lock that is free.
-func (s *Stage) haltVictim(ctx context.Context, point workload.Point) (*buyer, error) {
+func (s *Script) haltVictim(ctx context.Context, point workload.Point) (*buyer, error) {
 	victim := s.start(victimsWorker, s.Wait, point)
 	return victim, s.awaitHalt(ctx, victim)
 }
 
-func (s *Stage) awaitHalt(ctx context.Context, b *buyer) error {
+func (s *Script) awaitHalt(ctx context.Context, b *buyer) error {
 	if err := s.await(ctx, patience+s.Wait, nil, b.stopped); err != nil || b.halted {
 		return err
 	}
 	return fmt.Errorf("the holder did not get as far as the fault (%s %s)", b.outcome, b.err)
 }
 
-func (s *Stage) resume(b *buyer, action workload.Action) {
+func (s *Script) resume(b *buyer, action workload.Action) {
 	b.halted = false
 	s.Send(b.worker, wire.Instruction{Kind: wire.Resume, Buyer: b.number, Action: action})
 }
 
 // finish lets a halted buyer go on to its answer.
-func (s *Stage) finish(ctx context.Context, b *buyer) error {
+func (s *Script) finish(ctx context.Context, b *buyer) error {
 	s.resume(b, workload.GoOn)
 	return s.await(ctx, patience+s.Wait, nil, func() bool { return b.finished })
 }
 
 // rival tries once, as a fresh buyer. One that meets an error has shown nothing,
 // so another follows it until one is admitted or refused.
-func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*buyer, error) {
+func (s *Script) rival(ctx context.Context, worker int, haltAt workload.Point) (*buyer, error) {
 	var failed *buyer
 	// Only a server that was broken needs long to answer again.
 	deadline := time.Now().Add(3 * time.Second)
@@ -176,7 +166,7 @@ func (s *Stage) rival(ctx context.Context, worker int, haltAt workload.Point) (*
 
 // onRedis tells whether a grant outlives the connection that asked for it. The
 // other servers' locks go with their sessions, and tries do fail during an election.
-func (s *Stage) onRedis() bool {
+func (s *Script) onRedis() bool {
 	return s.Server != nil && (s.Server.Kind == strategies.Redis || s.Server.Kind == strategies.Redlock)
 }
 
@@ -185,7 +175,7 @@ const rivalsPerLease = 6
 
 // rivalsUntilAdmitted sends rivals until one is admitted, and returns it; or
 // until two leases have passed, and returns nil.
-func (s *Stage) rivalsUntilAdmitted(ctx context.Context, haltAt workload.Point) (*buyer, error) {
+func (s *Script) rivalsUntilAdmitted(ctx context.Context, haltAt workload.Point) (*buyer, error) {
 	for deadline := time.Now().Add(2 * s.Lease); ; {
 		last := time.Now().After(deadline)
 		b, err := s.rival(ctx, rivalsWorker, haltAt)
@@ -203,13 +193,13 @@ func (s *Stage) rivalsUntilAdmitted(ctx context.Context, haltAt workload.Point) 
 }
 
 // awaitAtMost is await for something that need not happen.
-func (s *Stage) awaitAtMost(ctx context.Context, limit time.Duration, done func() bool) error {
+func (s *Script) awaitAtMost(ctx context.Context, limit time.Duration, done func() bool) error {
 	if err := s.await(ctx, limit, nil, done); !errors.Is(err, errTooSlow) {
 		return err
 	}
 	return nil
 }
 
-func (s *Stage) idle(ctx context.Context, d time.Duration) error {
+func (s *Script) idle(ctx context.Context, d time.Duration) error {
 	return s.awaitAtMost(ctx, d, func() bool { return false })
 }

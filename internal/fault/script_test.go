@@ -25,12 +25,12 @@ func TestARefusalThatAFailedTryMayHaveCausedShowsNothing(t *testing.T) {
 		"with no server":        {nil, []wire.Progress{failed, refused}, false},
 	} {
 		news := make(chan wire.Progress, 1)
-		stage := Stage{Server: c.server, News: news, Send: func(_ int, order wire.Instruction) {
+		script := Script{Server: c.server, News: news, Send: func(_ int, order wire.Instruction) {
 			answer := c.answers[order.Buyer]
-			answer.Buyer, answer.Stage = order.Buyer, wire.Finished
+			answer.Buyer, answer.State = order.Buyer, wire.Finished
 			news <- answer
 		}}
-		if _, err := stage.rival(t.Context(), rivalsWorker, 0); (err != nil) != c.void {
+		if _, err := script.rival(t.Context(), rivalsWorker, 0); (err != nil) != c.void {
 			t.Errorf("%s: error %v", name, err)
 		}
 	}
