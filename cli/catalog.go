@@ -35,6 +35,8 @@ func newCatalog(extra []strategies.Strategy) (catalog.Catalog, error) {
 			catalog.Lock(redislock.BSM()),
 			catalog.Lock(redislock.Rueidis()),
 			catalog.Lock(redislock.Fenced()),
+			catalog.Lock(redislock.Semaphore()),
+			catalog.Lock(redislock.RWLock()),
 			catalog.Lock(handofflock.Strategy()).ByDefault(),
 			catalog.Atomic().ByDefault(),
 			catalog.Optimistic(),
@@ -60,7 +62,7 @@ func newCatalog(extra []strategies.Strategy) (catalog.Catalog, error) {
 }
 
 // yielding are the names that users' own strategies had before the built-in ones.
-var yielding = []string{"per-buyer", "for-update", "skip-locked", "queue", "batched"}
+var yielding = []string{"per-buyer", "for-update", "skip-locked", "queue", "batched", "semaphore", "rwlock"}
 
 // addEntry adds a user's strategy.
 func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
@@ -76,6 +78,8 @@ func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
 		return fmt.Errorf("the strategy name %q is taken: choose another", name)
 	case !entry.Service && !entry.HasLocker():
 		return errors.New("strategy " + name + " has no Open")
+	case entry.Permits != nil && entry.Shared:
+		return errors.New("strategy " + name + " has both Permits and Shared, but a lock is either a semaphore or a read-write lock")
 	case entry.Needs != strategies.NoServer && !slices.Contains(servers.Kinds, entry.Needs):
 		return fmt.Errorf("strategy %s needs %q, which is no kind of server that lockbench knows", name, entry.Needs)
 	}

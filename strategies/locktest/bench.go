@@ -35,7 +35,7 @@ func (s suite) attempt(c check, shortLease time.Duration) error {
 	b := &bench{suite: s, shortLease: shortLease, env: strategies.Env{
 		Servers: s.config.Servers, TLSCA: s.config.TLSCA, Pipeline: s.config.Pipeline,
 		Namespace: "lockbench_test_" + strings.ToLower(rand.Text()[:10]),
-		Items:     2, TTL: longLease, Pool: 2, Contenders: 2,
+		Items:     2, TTL: longLease, Permits: 3, Pool: 2, Contenders: 2,
 		Retry: strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
 	}}
 	b.key = b.env.Key(0)
@@ -45,10 +45,24 @@ func (s suite) attempt(c check, shortLease time.Duration) error {
 		if s.strategy.Prepare != nil {
 			b.must("Prepare", 0, func() error { return s.strategy.Prepare(b.ctx, b.env) })
 		}
+		b.leaveOnePermit()
 		c.run(b)
 	})
 	<-b.start(b.closeAll)
 	return context.Cause(b.ctx)
+}
+
+// leaveOnePermit takes all of a semaphore's other permits, so that the checks of a mutex apply to it.
+func (b *bench) leaveOnePermit() {
+	if b.strategy.Permits == nil {
+		return
+	}
+	bystander := b.open(longLease, 2)
+	for item := range b.env.Items {
+		for range b.strategy.Permits(b.env) - 1 {
+			b.take(b.ctx, bystander, strategies.Request{Key: b.env.Key(item), Owner: rand.Text()}, "a free permit")
+		}
+	}
 }
 
 // start runs a part of a check on a goroutine that failf may end.

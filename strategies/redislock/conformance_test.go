@@ -34,7 +34,7 @@ func goRedisLocks() []strategies.Strategy {
 }
 
 func allLocks() []strategies.Strategy {
-	return append(goRedisLocks(), redislock.Redlock(), redislock.Rueidis())
+	return append(goRedisLocks(), redislock.Redlock(), redislock.Rueidis(), redislock.Semaphore(), redislock.RWLock())
 }
 
 // sideBySide runs a subtest for each lock, all at once: they mostly wait, and
@@ -58,11 +58,11 @@ func conform(t *testing.T, start func(testing.TB, strategies.Server) *servers.Se
 }
 
 func TestEveryLockKeepsTheContractOnRealRedis(t *testing.T) {
-	conform(t, servertest.StartReal, append(goRedisLocks(), redislock.Redlock(), servertest.Nudged(redislock.Rueidis())))
+	conform(t, servertest.StartReal, append(goRedisLocks(), redislock.Redlock(), redislock.Semaphore(), redislock.RWLock(), servertest.Nudged(redislock.Rueidis())))
 }
 
 func TestEveryLockKeepsTheContractOnTheStandIn(t *testing.T) {
-	conform(t, servertest.StartEmbedded, append(goRedisLocks(), redislock.Redlock()))
+	conform(t, servertest.StartEmbedded, append(goRedisLocks(), redislock.Redlock(), redislock.Semaphore(), redislock.RWLock()))
 }
 
 func TestEveryLockExplainsItself(t *testing.T) {

@@ -2,7 +2,6 @@ package redislock
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -48,38 +47,25 @@ func pubSubSteps() []string {
 	}
 }
 
-func poolAndSubscription(env strategies.Env) int { return env.Connections() + 1 }
-
 func channelOf(key string) string { return "redisson_lock__channel:" + tagged(key) }
 
 // notified is a reentrant lock whose waiters listen for releases.
-type notified struct {
-	session
-	subscriber *subscriber
-}
+type notified struct{ listening }
 
 func openNotified(ctx context.Context, env strategies.Env, scripts ...*redis.Script) (*notified, error) {
-	s, err := connect(ctx, env, append(scripts, reentrantAcquire, reentrantRelease)...)
-	if err != nil {
-		return nil, err
-	}
-	subscriber, err := openSubscriber(ctx, s.client, env.Meter)
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return &notified{s, subscriber}, nil
+	l, err := listen(ctx, env, append(scripts, reentrantAcquire, reentrantRelease)...)
+	return &notified{l}, err
 }
-
-func (n *notified) Close() error { return errors.Join(n.subscriber.Close(), n.session.Close()) }
 
 func (n *notified) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
 	if err := ctx.Err(); err != nil {
 		return strategies.Hold{}, err
 	}
 	deadline := time.Now().Add(req.Wait)
-	granted, _, err := n.enter(context.WithoutCancel(ctx), req)
+	try := func() (bool, time.Duration, error) { return n.enter(context.WithoutCancel(ctx), req) }
+	granted, _, err := try()
 	if !granted && err == nil {
-		err = n.wait(ctx, req, deadline)
+		err = n.wait(ctx, req, deadline, channelOf(req.Key), try)
 	}
 	if err != nil {
 		return strategies.Hold{}, err
@@ -87,65 +73,4 @@ func (n *notified) Acquire(ctx context.Context, req strategies.Request) (strateg
 	return holdUntil(func(ctx context.Context) (bool, error) {
 		return n.leave(ctx, req.Owner, req.Key, channelOf(req.Key))
 	}), nil
-}
-
-// wait returns nil once the lock is granted.
-func (n *notified) wait(ctx context.Context, req strategies.Request, deadline time.Time) error {
-	if time.Until(deadline) <= 0 {
-		return strategies.ErrNotAcquired
-	}
-	ctx, cancel := context.WithDeadlineCause(ctx, deadline, errWaitOver)
-	defer cancel()
-
-	releases := n.subscriber.join(channelOf(req.Key))
-	defer n.subscriber.leave(releases)
-	select {
-	case <-releases.settled:
-		if releases.err != nil {
-			return releases.err
-		}
-	case <-ctx.Done():
-		return whyOver(ctx)
-	}
-
-	// The first pass sees a release that came before the subscription was live.
-	for first, woken := true, false; ; first = false {
-		granted, leaseLeft, err := n.enter(context.WithoutCancel(ctx), req)
-		if err != nil && woken {
-			releases.wakeOne() // or the release would be lost to this process's other waiters
-		}
-		if granted || err != nil {
-			return err
-		}
-		if ctx.Err() != nil {
-			return whyOver(ctx)
-		}
-		if first {
-			req.Waiting()
-		}
-		var expired <-chan time.Time
-		if leaseLeft >= 0 {
-			// Redis keeps a key through the last millisecond of its lease.
-			expired = time.After(leaseLeft + time.Millisecond)
-		}
-		select {
-		case <-releases.wakeUps:
-			woken = true
-		case <-expired:
-			woken = false
-		case <-ctx.Done():
-			return whyOver(ctx)
-		}
-	}
-}
-
-// errWaitOver is the cause of a context that ended because Request.Wait ran out.
-var errWaitOver = errors.New("the wait is over")
-
-// whyOver is the error of an Acquire whose waiting context has ended.
-func whyOver(ctx context.Context) error {
-	if errors.Is(context.Cause(ctx), errWaitOver) {
-		return strategies.ErrNotAcquired
-	}
-	return ctx.Err()
 }
