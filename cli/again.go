@@ -8,6 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/pflag"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/kube"
@@ -40,7 +41,7 @@ func (f *saleFlags) again(c campaign.Config) string {
 }
 
 func publicValues(flag *pflag.Flag) (values []string) {
-	if flag.Value.Type() == "bool" || isServerFlag(flag.Name) || slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name) {
+	if flag.Value.Type() == "bool" || syntaxOf(flag.Name) == setting.Address || slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name) {
 		return nil
 	}
 	for _, value := range valuesOf(flag) {
@@ -50,18 +51,19 @@ func publicValues(flag *pflag.Flag) (values []string) {
 }
 
 func publicValue(flag, value string) string {
-	switch {
-	case flag == "url":
+	switch syntaxOf(flag) {
+	case setting.URL:
 		return httpshop.Config{URLs: []string{value}}.Redacted().URLs[0]
-	case flag == "header":
+	case setting.Header:
 		return httpshop.Config{Headers: []string{value}}.Redacted().Headers[0]
-	case flag == "body":
+	case setting.Body:
 		return httpshop.Config{Body: value}.Redacted().Body
-	case flag == "exec":
+	case setting.NamedCommand:
 		nameAndServer, _, _ := strings.Cut(value, "=")
 		return nameAndServer + "=COMMAND"
-	case slices.Contains(commandFlags, flag):
+	case setting.Command:
 		return "COMMAND"
+	default:
+		return value
 	}
-	return value
 }

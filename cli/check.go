@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/check"
@@ -52,19 +53,7 @@ of their requests in turn. A lock on Redis takes under a minute.`,
 
 // defineCheck defines the flags, and returns the function that reads them.
 func defineCheck(cmd *cobra.Command, known catalog.Catalog) (read func() (job, error)) {
-	f := &saleFlags{command: results.CommandCheck, set: cmd.Flags()}
-	f.set.SortFlags = false
-	f.list("strategy", "", "locks to check: `a,b`, or all (default: the usual ones; see lockbench list)")
-	f.set.StringArray("exec", nil, "check your own lock through an adapter: `NAME[:SERVER]=COMMAND`. Repeatable")
-	f.list("promise", all, "promises to report on: `a,b`")
-	f.set.String("experiment", "", "run only the experiment of this `NAME`, as a finding gives it")
-	f.set.String("duration", "", "search each lock for `D`, with more random sequences")
-	f.set.String("seed", "", "seed `N` of the random sequences (default: 1, or random with --duration)")
-	f.defineOutput()
-	f.set.Lookup("require").Usage = "exit 1 unless every lock's verdict is `EXPR`, such as safe"
-	for name, values := range map[string][]string{"strategy": append(known.Names(), all), "promise": promise.Names()} {
-		_ = cmd.RegisterFlagCompletionFunc(name, completeList(values)) // fails only for an unknown flag
-	}
+	f := defineFlags(cmd, results.CommandCheck, known)
 	return func() (job, error) { return f.checkJob(known) }
 }
 
@@ -73,11 +62,11 @@ func (f *saleFlags) checkJob(known catalog.Catalog) (job, error) {
 		Locks:      f.locks(known),
 		Promises:   promise.Names(),
 		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, check.ValidateName(name) }),
-		Duration:   parse(f, "duration", duration(time.Millisecond)),
-		Seed:       int64(parse(f, "seed", wholeNumber(0, strategies.MaxFence))),
+		Duration:   parse(f, "duration", setting.Duration(time.Millisecond)),
+		Seed:       int64(parse(f, "seed", setting.WholeNumber(0, strategies.MaxFence))),
 		Again:      checkAgain,
 	}
-	if chosen := parse(f, "promise", listOf(oneOf("promise", append(promise.Names(), all)...))); !slices.Contains(chosen, all) {
+	if chosen := parse(f, "promise", setting.ListOf(setting.OneOf("promise", append(promise.Names(), all)...))); !slices.Contains(chosen, all) {
 		c.Promises = slices.DeleteFunc(c.Promises, func(name string) bool { return !slices.Contains(chosen, name) })
 	}
 	if !f.given("seed") {

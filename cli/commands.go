@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
@@ -80,7 +82,7 @@ func noArguments(cmd *cobra.Command, arguments []string) error {
 		for _, sub := range cmd.Commands() {
 			commands = append(commands, sub.Name())
 		}
-		return fmt.Errorf("unexpected %q%s; settings need their flag, as in --strategy lua (see --help)", word, suggestion(word, commands))
+		return fmt.Errorf("unexpected %q%s; settings need their flag, as in --strategy lua (see --help)", word, setting.Suggestion(word, commands))
 	}
 	return errors.New("unexpected argument; an address needs its flag, as in --redis host:port (see --help)")
 }
@@ -95,7 +97,21 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 			name, _, _ = strings.Cut(short, "=")
 			err = errors.New("unknown flag: -" + name) // without its value, which may hold a password
 		}
-		hint = suggestion("--"+name, names)
+		if users := commandsUsing(setting.Named(name)); users != "" && unknown.GetSpecifiedShortnames() == "" {
+			return fmt.Errorf("%s does not use --%s, which is a flag of %s: leave it out", cmd.CommandPath(), name, users)
+		}
+		hint = setting.Suggestion("--"+name, names)
 	}
 	return fmt.Errorf("%w%s; see %s --help", err, hint, cmd.CommandPath())
+}
+
+// commandsUsing is such as "lockbench and lockbench faults".
+func commandsUsing(s *setting.Setting) string {
+	var users []string
+	for _, command := range planCommands {
+		if s.Use&jobsOf[command] != 0 {
+			users = append(users, strings.TrimSuffix("lockbench "+command, " "+results.CommandRun))
+		}
+	}
+	return display.List(users, len(users))
 }

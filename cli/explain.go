@@ -12,6 +12,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/strategies"
@@ -57,7 +58,7 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 			if len(arguments) != 1 {
 				return errors.New("explain takes one name, as in `lockbench explain lua`; `lockbench list` names them all")
 			}
-			name, err := oneOf("strategy or fault", names...)(strings.TrimSpace(arguments[0]))
+			name, err := setting.OneOf("strategy or fault", names...)(strings.TrimSpace(arguments[0]))
 			if err != nil {
 				return err
 			}

@@ -6,19 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 )
-
-const groupAnnotation = "group"
-
-// group gives the flags that define adds a heading in --help.
-func (f *saleFlags) group(heading string, define func()) {
-	define()
-	f.set.VisitAll(func(flag *pflag.Flag) {
-		if flag.Annotations[groupAnnotation] == nil {
-			_ = f.set.SetAnnotation(flag.Name, groupAnnotation, []string{heading}) // the flag exists
-		}
-	})
-}
 
 func showFlagsInGroups(root *cobra.Command) {
 	cobra.AddTemplateFunc("groupedFlags", groupedFlags)
@@ -29,7 +19,7 @@ func groupedFlags(all *pflag.FlagSet) string {
 	var headings []string
 	groups := map[string]*pflag.FlagSet{}
 	all.VisitAll(func(flag *pflag.Flag) {
-		heading := cmp.Or(first(flag.Annotations[groupAnnotation]), "Flags")
+		heading := cmp.Or(setting.Named(flag.Name).Topic, &setting.Topic{Title: "Flags"}).Title
 		if groups[heading] == nil && !flag.Hidden {
 			headings, groups[heading] = append(headings, heading), &pflag.FlagSet{}
 		}

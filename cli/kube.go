@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
@@ -79,27 +80,23 @@ func (f *saleFlags) kubeRun(known catalog.Catalog) (kube.Run, error) {
 		run.Coordinator.Arguments = []string{f.command}
 	}
 	f.set.Visit(func(flag *pflag.Flag) {
-		f.handOn(flag, &run.Coordinator)
+		handOn(flag, &run.Coordinator)
 		if flag.Name == "exec" || flag.Name == "join-timeout" {
-			f.handOn(flag, &run.Worker)
+			handOn(flag, &run.Worker)
 		}
 	})
 	return run, nil
 }
 
 // handOn gives a flag to a pod: among its secrets, if a password may be in it.
-func (f *saleFlags) handOn(flag *pflag.Flag, pod *kube.Pod) {
-	switch flag.Name {
-	case "workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags:
-	case "exec", "url", "header":
-		for _, value := range f.each(flag.Name) {
-			pod.SecretFlags = append(pod.SecretFlags, [2]string{flag.Name, value})
-		}
-	case "body", "before", "count-orders", "count-stock":
-		pod.SecretFlags = append(pod.SecretFlags, [2]string{flag.Name, flag.Value.String()})
+func handOn(flag *pflag.Flag, pod *kube.Pod) {
+	switch syntax := syntaxOf(flag.Name); {
+	case syntax == setting.Address || slices.Contains([]string{"workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags}, flag.Name):
+	case syntax == setting.Plain:
+		pod.Arguments = append(pod.Arguments, "--"+flag.Name+"="+flag.Value.String())
 	default:
-		if !slices.Contains(servers.Kinds, strategies.Server(flag.Name)) {
-			pod.Arguments = append(pod.Arguments, "--"+flag.Name+"="+flag.Value.String())
+		for _, value := range valuesOf(flag) {
+			pod.SecretFlags = append(pod.SecretFlags, [2]string{flag.Name, value})
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
@@ -45,7 +45,7 @@ type planReader struct {
 
 // newPlanReader lets cmd take the flags of every command that a plan can run.
 func newPlanReader(cmd *cobra.Command, known catalog.Catalog) planReader {
-	r := planReader{known: known, vocabulary: plan.Vocabulary{Suggest: suggestion}, given: cmd.Flags()}
+	r := planReader{known: known, vocabulary: plan.Vocabulary{Suggest: setting.Suggestion}, given: cmd.Flags()}
 	for _, command := range planCommands {
 		flags, _ := defineJob(command, known)
 		flags.VisitAll(func(flag *pflag.Flag) {
@@ -152,7 +152,7 @@ func chooseExperiments(all []plan.Experiment, only []string) (map[string]bool, e
 		}
 		for _, name := range wanted {
 			if find(name) < 0 {
-				return nil, fmt.Errorf("--only: no experiment is named %q%s; --dry-run lists them", name, suggestion(name, names))
+				return nil, fmt.Errorf("--only: no experiment is named %q%s; --dry-run lists them", name, setting.Suggestion(name, names))
 			}
 			chosen[names[find(name)]] = true
 		}
@@ -162,7 +162,8 @@ func chooseExperiments(all []plan.Experiment, only []string) (map[string]bool, e
 
 func (r planReader) output(defaults []plan.Setting) (format report.Format, files []outFile, _ error) {
 	f := &saleFlags{set: pflag.NewFlagSet("", pflag.ContinueOnError)}
-	f.defineOutput()
+	f.define(setting.Named("format"))
+	f.define(setting.Named("out"))
 	settings := slices.DeleteFunc(layer(defaults, r.overrides()), func(s plan.Setting) bool { return !isOutputFlag(s.Key) })
 	if err := apply(f.set, settings); err != nil {
 		return format, nil, err
@@ -220,7 +221,7 @@ func commandOf(settings []plan.Setting) (string, error) {
 	if !found {
 		return results.CommandRun, nil
 	}
-	command, err := oneOf("command", planCommands...)(strings.Join(s.Values, ","))
+	command, err := setting.OneOf("command", planCommands...)(strings.Join(s.Values, ","))
 	if err != nil {
 		return "", plan.Error{Line: s.Line, Err: err}
 	}
@@ -230,7 +231,7 @@ func commandOf(settings []plan.Setting) (string, error) {
 func scopeOf(j job, flags *pflag.FlagSet) plan.Scope {
 	scope := plan.Scope{Command: j.command, Strategies: j.settings.Strategies, Under: j.settings.Faults}
 	if j.command == results.CommandCheck {
-		scope.Under, _ = listOf(oneOf("promise", promise.Names()...))(flags.Lookup("promise").Value.String())
+		scope.Under, _ = setting.ListOf(setting.OneOf("promise", promise.Names()...))(flags.Lookup("promise").Value.String())
 		if scope.Under == nil { // all
 			scope.Under = promise.Names()
 		}
@@ -241,7 +242,7 @@ func scopeOf(j job, flags *pflag.FlagSet) plan.Scope {
 // countResults multiplies the lists that sweep.
 func countResults(s results.Settings, flags *pflag.FlagSet) int {
 	count := len(s.Strategies) * max(1, len(s.Faults))
-	for _, swept := range label.Settings {
+	for _, swept := range setting.Swept {
 		if flag := flags.Lookup(swept.Flag); flag != nil && !strings.Contains(flag.Value.String(), "=") {
 			count *= 1 + strings.Count(flag.Value.String(), ",")
 		}

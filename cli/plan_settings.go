@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/pflag"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/sys/secret"
@@ -75,9 +76,8 @@ func without(list []string, unwanted func(string) bool) (kept []string) {
 func apply(flags *pflag.FlagSet, settings []plan.Setting) error {
 	for _, s := range settings {
 		flag := flags.Lookup(s.Key)
-		_, repeatable := flag.Value.(pflag.SliceValue)
-		kind, _ := pflag.UnquoteUsage(flag)
-		if s.Listed && !repeatable && slices.Contains([]string{"", "CMD", "REGEX", "TEXT", "FILE", "METHOD"}, kind) {
+		t := setting.Named(s.Key).Type
+		if s.Listed && (t.Form == setting.Switch || t.Form == setting.Single && t.Syntax != setting.Address) {
 			return plan.Errorf(s.Line, "%s takes one value, not a list; put text that starts with [ in quotes", s.Key)
 		}
 		for _, value := range occurrences(flag, s) {
@@ -120,25 +120,11 @@ func truth(word string) string {
 	return word
 }
 
-func syntaxOf(flag string) plan.Syntax {
-	switch {
-	case flag == "exec":
-		return plan.NamedCommand
-	case slices.Contains(commandFlags, flag):
-		return plan.Command
-	case flag == "url" || isServerFlag(flag):
-		return plan.Address
-	case flag == "body":
-		return plan.Body
-	}
-	return plan.Plain
-}
-
 // environmentFor learns as secrets the variables that a flag reads, unless it takes a
 // figure or a name, which the report is about.
 func environmentFor(flag string) plan.Lookup {
 	return func(name string) (string, bool) {
-		if mayHoldSecrets(flag) {
+		if syntaxOf(flag) != setting.Plain {
 			learnVariable(name)
 		}
 		return os.LookupEnv(name)

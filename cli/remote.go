@@ -6,29 +6,14 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/worker/remote"
-	"github.com/lockbench/lockbench/results"
 )
-
-const usualJoinTimeout = "5m"
-
-func (f *saleFlags) defineRemote(cmd *cobra.Command) {
-	f.set.String("listen", "", "`ADDR` at which --remote workers join, as :7700; needs "+remote.TokenVariable)
-	f.set.String("remote", "", "wait for `N` workers to join (see lockbench worker), in place of starting --procs")
-	f.set.String("join-timeout", usualJoinTimeout, "how long `D` to wait for all of them")
-	for _, name := range []string{"listen", "remote", "join-timeout"} {
-		f.set.Lookup(name).Hidden = f.command == results.CommandFaults // known there only to be refused with a reason
-	}
-	defineSecretFlags(cmd)
-}
 
 // remoteWorkers returns how many will join, and where. It is zero for a local run.
 func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
@@ -45,10 +30,10 @@ func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
 	}
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
 	f.refuse(len(c.Faults) > 0 || f.given("during"), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
-	f.refuse(slices.ContainsFunc(c.AddRTTs, func(d time.Duration) bool { return d > 0 }) || c.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
+	f.refuse(c.Sweep.Max("add-rtt") > 0 || c.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
 	f.refuse(c.Servers.Embedded, "remote workers cannot reach the embedded stand-in: give --redis in place of --embedded")
-	c.Sale.Procs = parse(f, flag, wholeNumber(1, maxProcs))
-	c.Procs = []int{c.Sale.Procs}
+	c.Sale.Procs = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
+	c.Sweep["procs"] = []any{c.Sale.Procs}
 	return c.Sale.Procs, f.meeting("listen", 0)
 }
 
@@ -56,7 +41,7 @@ func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
 func (f *saleFlags) meeting(addressFlag string, lowestPort int) remote.Options {
 	return remote.Options{
 		Address:     parse(f, addressFlag, hostPort(lowestPort)),
-		JoinTimeout: parse(f, "join-timeout", duration(time.Millisecond)),
+		JoinTimeout: parse(f, "join-timeout", setting.Duration(time.Millisecond)),
 		Version:     moduleVersion(),
 		Log: func(line string) {
 			if line = oneLine(line); isTerminal(os.Stderr) {
@@ -72,7 +57,7 @@ func credentials() (remote.Credentials, error) {
 }
 
 // hostPort does not quote what it refuses, which may be a server's address with its password.
-func hostPort(lowestPort int) parser[string] {
+func hostPort(lowestPort int) setting.Parser[string] {
 	return func(text string) (string, error) {
 		if _, err := strconv.Atoi(text); err == nil {
 			text = ":" + text

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -13,26 +12,21 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/remote"
-	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// The limits of a run, beside campaign.MaxClients and campaign.MaxRate.
+// The limits of a run, beside those of each setting.
 const (
-	maxProcs    = 256
-	maxItems    = 1_000_000
-	maxSegments = 10_000
-	maxRepeats  = 1_000
-	maxResults  = 10_000
-	maxStock    = 1_000_000_000
+	maxResults = 10_000
 
 	tracedClients    = 4
 	maxTracedClients = 50
@@ -49,23 +43,14 @@ type request struct {
 }
 
 func (f *saleFlags) request(known catalog.Catalog) (request, error) {
-	c := campaign.Config{
-		Command:  f.command,
-		Sale:     f.sale(),
-		During:   parse(f, "during", fault.ParseDuring),
-		History:  parse(f, "history", folder),
-		Repeat:   max(1, parse(f, "repeat", wholeNumber(1, maxRepeats))),
-		Trace:    f.on("trace"),
-		Gate:     parse(f, "require", gate.Parse),
-		Search:   parse(f, "search", oneOf("search", searchKinds...)),
-		Store:    strategies.Server(parse(f, "store", oneOf("store", storeKinds...))),
-		Servers:  f.servers(),
-		Shop:     f.shop(),
-		Launcher: localWorkers(),
-	}
-	f.sweep(&c)
+	c := f.config()
+	c.During, c.Gate = parse(f, "during", fault.ParseDuring), parse(f, "require", gate.Parse)
+	c.Sale.EvenArrivals = f.arrivals() == "even"
+	f.readServers(&c.Servers)
 	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shop)
 	c.Faults, c.FaultsNamed = f.faults()
+	f.refuseUnused(c.Strategies)
+	f.checkShop(c.Shop)
 	joining, meeting := f.remoteWorkers(&c)
 	r := request{format: parse(f, "format", report.ParseFormat), meeting: meeting}
 	if f.err != nil {
@@ -83,30 +68,16 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	return r, err
 }
 
-func (f *saleFlags) sale() wire.Sale {
-	sale := wire.Sale{
-		Stock:        int64(parse(f, "stock", wholeNumber(1, maxStock))),
-		Skew:         parse(f, "skew", number(0, 100)),
-		Clicks:       parse(f, "clicks", wholeNumber(1, campaign.MaxClients)),
-		TTL:          parse(f, "ttl", duration(time.Millisecond)).Truncate(time.Millisecond),
-		Wait:         parse(f, "wait", duration(0)),
-		Retry:        parse(f, "retry", retry),
-		Ramp:         parse(f, "ramp", duration(0)),
-		Duration:     parse(f, "duration", duration(time.Millisecond)),
-		Warmup:       parse(f, "warmup", duration(0)),
-		EvenArrivals: parse(f, "arrivals", oneOf("kind of arrivals", arrivalKinds...)) == "even",
-		Precheck:     strings.TrimSuffix(parse(f, "precheck", oneOf("precheck", precheckKinds...)), "off"),
-		Pipeline:     f.on("pipeline"),
-		Seed:         int64(parse(f, "seed", wholeNumber(0, strategies.MaxFence))),
-	}
-	if !f.given("seed") {
-		sale.Seed = rand.Int64N(math.MaxInt32)
-	}
-	return sale
+func (f *saleFlags) arrivals() string {
+	return parse(f, "arrivals", setting.OneOf("kind of arrivals", setting.Named("arrivals").Type.Choices...))
 }
 
 // fitDefaults settles the defaults that depend on other flags.
 func (f *saleFlags) fitDefaults(c *campaign.Config) {
+	c.Sale.TTL, c.Sale.Precheck = c.Sale.TTL.Truncate(time.Millisecond), strings.TrimSuffix(c.Sale.Precheck, "off")
+	if !f.given("seed") {
+		c.Sale.Seed = rand.Int64N(math.MaxInt32)
+	}
 	if c.Search == campaign.SearchClients {
 		c.Sale.Duration, c.Sale.Warmup = 0, 0
 	}
@@ -117,7 +88,7 @@ func (f *saleFlags) fitDefaults(c *campaign.Config) {
 		c.Sale.TTL = min(c.Sale.TTL, (length / (fault.LeasesToDrawIn + 1)).Truncate(time.Millisecond))
 	}
 	if c.Trace && !f.given("clients") {
-		c.Clients = []int{max(tracedClients, c.Sale.Clicks)}
+		c.Sweep["clients"] = []any{max(tracedClients, c.Sale.Clicks)}
 	}
 }
 
@@ -126,25 +97,24 @@ func runsService(c campaign.Config) bool {
 }
 
 func (f *saleFlags) refuseContradictions(c campaign.Config) {
-	steady, openLoop := c.Sale.Duration > 0, len(c.Rates) > 0 || c.Search == campaign.SearchRate
-	count := len(c.Strategies) * max(1, len(c.Faults)) * c.Size(maxResults)
-	f.refuse(count > maxResults, "these lists make more results than the limit, which is %d: shorten them", maxResults)
+	steady, openLoop := c.Sale.Duration > 0, c.Sale.Rate > 0 || c.Search == campaign.SearchRate
+	f.refuseOversized(c)
 	f.refuseForStrikes(c)
 
 	if c.Search != "" {
 		f.refuse(c.Gate == nil, "capacity needs --require, such as --require 'p99<500ms'")
 		f.refuse(!steady && (f.given("duration") || f.given("warmup")), "--search clients runs rushes, which have no --duration or --warmup: leave those out")
-		f.refuse(!steady && len(c.Clients) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
+		f.refuse(!steady && len(c.Sweep["clients"]) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}
 	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
 	f.refuse(c.Sale.Warmup > 0 && !steady, "--warmup needs --duration: a rush has no warm-up")
 	f.refuse(f.given("arrivals") && !openLoop, "--arrivals needs --rate: only an open loop schedules arrivals")
 	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
 	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
-	f.refuse(c.Sale.Clicks > slices.Min(c.Clients), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
-	f.refuse(c.Sale.Skew > 0 && slices.Max(c.Items) == 1, "--skew needs several items: give --items")
-	f.refuse(len(c.Faults) > 0 && slices.Contains(c.Procs, 1), "a fault needs a rival in another process: raise --procs to 2 or more")
-	f.refuse(c.Trace && (steady || slices.Max(c.Clients) > maxTracedClients),
+	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
+	f.refuse(c.Sale.Skew > 0 && c.Sweep.Max("items") == 1, "--skew needs several items: give --items")
+	f.refuse(len(c.Faults) > 0 && c.Sweep.Min("procs") == 1, "a fault needs a rival in another process: raise --procs to 2 or more")
+	f.refuse(c.Trace && (steady || c.Sweep.Max("clients") > maxTracedClients),
 		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
 	f.refuse(c.Gate != nil && c.Gate.Names("oversold") && c.Sale.Stock == 0 && !f.given("count-stock"),
 		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require lost_updates=0")
@@ -172,16 +142,9 @@ func (f *saleFlags) refuseForStrikes(c campaign.Config) {
 		"--during random needs a sale of at least %d leases, or no pause could outlast one: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
 }
 
-func folder(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is no folder; make it first", path)
-	}
-	return path, nil
-}
-
 func (f *saleFlags) strategies(known catalog.Catalog, shop *service.Shop) (chosen []catalog.Entry, named bool) {
 	own := f.ownStrategies(&known, shop)
-	names := parse(f, "strategy", listOf(oneOf("strategy", append(known.Names(), all)...)))
+	names := parse(f, "strategy", setting.ListOf(setting.OneOf("strategy", append(known.Names(), all)...)))
 	switch {
 	case slices.Contains(names, all):
 		return known.Entries, false
@@ -205,7 +168,7 @@ func faultNames() (names []string) {
 }
 
 func (f *saleFlags) faults() (chosen []*fault.Fault, named bool) {
-	names := parse(f, "fault", listOf(oneOf("fault", append(faultNames(), all, "none")...)))
+	names := parse(f, "fault", setting.ListOf(setting.OneOf("fault", append(faultNames(), all, "none")...)))
 	if slices.Contains(names, all) {
 		return fault.All(), false
 	}
@@ -218,8 +181,8 @@ func (f *saleFlags) faults() (chosen []*fault.Fault, named bool) {
 	return chosen, true
 }
 
-func (f *saleFlags) servers() servers.Options {
-	options := servers.Options{Given: map[strategies.Server]string{}, Embedded: f.on("embedded"), TLSCA: parse(f, "tls-ca", readCA)}
+func (f *saleFlags) readServers(options *servers.Options) {
+	options.Given, options.TLSCA = map[strategies.Server]string{}, parse(f, "tls-ca", readCA)
 	for _, kind := range servers.Kinds {
 		name, address := string(kind), strings.TrimSpace(f.text(string(kind)))
 		replaced := options.Embedded && (kind == strategies.Redis || kind == strategies.Redlock)
@@ -233,7 +196,6 @@ func (f *saleFlags) servers() servers.Options {
 			f.check(name, servers.CheckAddress(kind, address))
 		}
 	}
-	return options
 }
 
 func readCA(path string) ([]byte, error) {

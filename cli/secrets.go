@@ -9,26 +9,17 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/strategies"
 )
 
 // secrets are masked where text leaves: in oneLine for standard error, and in masked
 // for every report and file.
 var secrets secret.Set
 
-// commandFlags take a command, in which anything may be a password.
-var commandFlags = []string{"exec", "service", "before", "count-orders", "count-stock", "list-orders"}
-
-func isServerFlag(name string) bool { return slices.Contains(servers.Kinds, strategies.Server(name)) }
-
-// mayHoldSecrets tells the flags whose values are never shown as they were given.
-func mayHoldSecrets(flag string) bool {
-	return isServerFlag(flag) || slices.Contains(commandFlags, flag) || flag == "url" || flag == "header" || flag == "body"
-}
+func syntaxOf(flag string) setting.Syntax { return setting.Named(flag).Type.Syntax }
 
 // learnSecrets reads the arguments unparsed, since a mistyped command line is the one that gets quoted.
 func learnSecrets(arguments []string, known catalog.Catalog) {
@@ -47,14 +38,14 @@ func learnSecrets(arguments []string, known catalog.Catalog) {
 }
 
 func learnFlag(name, value string) {
-	switch name {
-	case "url":
+	switch syntaxOf(name) {
+	case setting.URL:
 		secrets.URL(value)
-	case "header":
+	case setting.Header:
 		secrets.Header(value)
-	case "body":
+	case setting.Body:
 		secrets.Body(value)
-	case "redlock", "etcd":
+	case setting.Address:
 		for address := range strings.SplitSeq(value, ",") {
 			secrets.Passwords(address)
 		}

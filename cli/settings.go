@@ -7,24 +7,26 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/results"
 )
 
 // settings is what a saved run says of its command line.
 func (f *saleFlags) settings(c campaign.Config) results.Settings {
-	sale := c.Sale
 	s := results.Settings{
-		Faults: []string{}, Clients: c.Clients, Rates: append([]float64{}, c.Rates...), Arrivals: "poisson",
-		Procs: sale.Procs, Stock: sale.Stock, Items: sale.Items, Skew: sale.Skew, Clicks: sale.Clicks,
-		TTLMs: results.Ms(sale.TTL), WaitMs: results.Ms(sale.Wait), RetryMinMs: results.Ms(sale.Retry.Min), RetryMaxMs: results.Ms(sale.Retry.Max),
-		Pool: sale.Pool, Pipeline: sale.Pipeline,
-		RampMs: results.Ms(sale.Ramp), DurationMs: results.Ms(sale.Duration), WarmupMs: results.Ms(sale.Warmup),
-		Precheck: sale.Precheck, AddRTTMs: results.Ms(sale.AddRTT), During: c.During.String(), Store: string(c.Store),
-		Repeat: c.Repeat, Seed: sale.Seed, Trace: c.Trace, Require: f.text("require"), Search: c.Search, Again: f.again(c),
+		Faults: []string{}, Arrivals: f.arrivals(), RetryMinMs: results.Ms(c.Sale.Retry.Min), RetryMaxMs: results.Ms(c.Sale.Retry.Max),
+		During: c.During.String(), Require: f.text("require"), Again: f.again(c),
 	}
-	if c.Shop != nil && c.Shop.Starts() {
-		s.Instances = c.Shop.Instances()
+	for _, described := range setting.All {
+		if described.Label != "" {
+			setting.Save(&s, described.SettingsField(), c.Sweep[described.Flag]...)
+		} else if value := described.Stored(&c); value != nil {
+			setting.Save(&s, described.SettingsField(), value)
+		}
+	}
+	if !f.given("service") {
+		s.Instances = 0
 	}
 	for server, roundTrip := range c.Distances {
 		if s.AddRTTByServerMs == nil {
@@ -32,20 +34,14 @@ func (f *saleFlags) settings(c campaign.Config) results.Settings {
 		}
 		s.AddRTTByServerMs[string(server)] = results.Ms(roundTrip)
 	}
-	if sale.EvenArrivals {
-		s.Arrivals = "even"
-	}
 	if len(c.Faults) == 0 && c.Search != campaign.SearchClients {
-		s.Procs = min(s.Procs, slices.Max(c.Clients))
+		s.Procs = min(s.Procs, slices.Max(s.Clients))
 	}
 	for _, entry := range c.Strategies {
 		s.Strategies = append(s.Strategies, entry.Name)
 	}
 	for _, fault := range c.Faults {
 		s.Faults = append(s.Faults, fault.Name)
-	}
-	for _, hold := range c.Holds {
-		s.HoldMs = append(s.HoldMs, results.Ms(hold))
 	}
 	return s
 }

@@ -1,72 +1,51 @@
 package cli
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// sweep reads the flags that take lists.
-func (f *saleFlags) sweep(c *campaign.Config) {
-	counts := func(name string, highest int64) []int { return parse(f, name, listOf(wholeNumber(1, highest))) }
-	c.Sweep = campaign.Sweep{
-		Clients: counts("clients", campaign.MaxQueuedClients), Procs: counts("procs", maxProcs), Items: counts("items", maxItems),
-		Segments: counts("segments", maxSegments), Threads: counts("threads", campaign.MaxClients), Pools: counts("pool", campaign.MaxClients),
-		Holds: parse(f, "hold", listOf(duration(0))), Rates: parse(f, "rate", listOf(number(0.001, campaign.MaxRate))),
-	}
-	for _, d := range parse(f, "add-rtt", listOf(distanceTo)) {
-		_, doubled := c.Distances[d.server]
-		f.refuse(doubled, "--add-rtt gives %s two distances; only bare ones sweep, as in --add-rtt 0,1ms,2ms", d.server)
-		switch {
-		case d.server == strategies.NoServer:
-			c.AddRTTs = append(c.AddRTTs, d.roundTrip)
-		case c.Distances == nil:
-			c.Distances = map[strategies.Server]time.Duration{d.server: d.roundTrip}
-		default:
-			c.Distances[d.server] = d.roundTrip
-		}
-	}
-	if f.err != nil {
-		return
-	}
-	s := &c.Sale
-	s.Procs, s.Items, s.Segments, s.Threads, s.Pool, s.AddRTT = first(c.Procs), first(c.Items), first(c.Segments), first(c.Threads), first(c.Pools), first(c.AddRTTs)
-
-	clients := slices.Max(c.Clients)
-	f.refuse(clients > campaign.MaxClients && c.Threads == nil, "--clients: above %d, give --threads too, as in --threads 200: each buyer at work takes memory", campaign.MaxClients)
-	f.refuse(c.Threads != nil && min(clients, slices.Max(append(c.Threads, 0))*slices.Max(c.Procs)) > campaign.MaxClients,
-		"--threads times --procs puts more than %d buyers to work at once: lower one", campaign.MaxClients)
-	f.refuse(slices.Max(c.Items)*slices.Max(c.Segments) > maxItems, "--items times --segments is over the limit of %d locks: lower one", maxItems)
+// refuseOversized applies the limits that bind several lists together.
+func (f *saleFlags) refuseOversized(c campaign.Config) {
+	count := len(c.Strategies) * max(1, len(c.Faults)) * c.Sweep.Size(maxResults)
+	clients, threads := c.Sweep.Max("clients"), c.Sweep.Max("threads")
+	f.refuse(clients > setting.MaxClients && threads == 0, "--clients: above %d, give --threads too, as in --threads 200: each buyer at work takes memory", setting.MaxClients)
+	f.refuse(min(clients, threads*c.Sweep.Max("procs")) > setting.MaxClients,
+		"--threads times --procs puts more than %d buyers to work at once: lower one", setting.MaxClients)
+	f.refuse(c.Sweep.Max("items")*c.Sweep.Max("segments") > setting.MaxItems, "--items times --segments is over the limit of %d locks: lower one", setting.MaxItems)
+	f.refuse(count > maxResults, "these lists make more results than the limit, which is %d: shorten them", maxResults)
 }
 
-func first[T any](values []T) (value T) {
-	if len(values) > 0 {
-		value = values[0]
+// takeDistances reads the values of --add-rtt that name a server, and returns the bare ones.
+func (f *saleFlags) takeDistances(c *campaign.Config) string {
+	var kinds, bare []string
+	for _, kind := range servers.Kinds {
+		kinds = append(kinds, string(kind))
 	}
-	return value
-}
-
-// A distance is one value of --add-rtt. Without a server it is for all.
-type distance struct {
-	server    strategies.Server
-	roundTrip time.Duration
-}
-
-func distanceTo(text string) (d distance, err error) {
-	if name, rest, named := strings.Cut(text, "="); named {
-		var kinds []string
-		for _, kind := range servers.Kinds {
-			kinds = append(kinds, string(kind))
+	for value := range strings.SplitSeq(f.text("add-rtt"), ",") {
+		name, text, named := strings.Cut(value, "=")
+		if !named {
+			bare = append(bare, value)
+			continue
 		}
-		if name, err = oneOf("server", kinds...)(strings.TrimSpace(name)); err != nil {
-			return d, err
+		name, err := setting.OneOf("server", kinds...)(strings.TrimSpace(name))
+		roundTrip, badTime := setting.Duration(0)(strings.TrimSpace(text))
+		f.check("add-rtt", cmp.Or(err, badTime))
+		earlier, doubled := c.Distances[strategies.Server(name)]
+		f.refuse(doubled && earlier != roundTrip, "--add-rtt gives %s two distances; only bare ones sweep, as in --add-rtt 0,1ms,2ms", name)
+		if c.Distances == nil {
+			c.Distances = map[strategies.Server]time.Duration{}
 		}
-		d.server, text = strategies.Server(name), strings.TrimSpace(rest)
+		c.Distances[strategies.Server(name)] = roundTrip
 	}
-	d.roundTrip, err = duration(0)(text)
-	return d, err
+	if c.Distances != nil && strings.TrimSpace(strings.Join(bare, "")) == "" {
+		return "0"
+	}
+	return strings.Join(bare, ",")
 }

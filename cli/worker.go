@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/worker"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
@@ -30,7 +31,7 @@ run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 	}
 	f := &saleFlags{set: cmd.Flags()}
 	f.set.String("join", "", "`ADDR` of the coordinator, as host:port")
-	f.set.String("join-timeout", usualJoinTimeout, "how long `D` to keep trying to reach it")
+	f.set.String("join-timeout", setting.Named("join-timeout").Default, "the longest `TIME` to keep trying to reach the coordinator")
 	f.set.StringArray("exec", nil, "let the coordinator run this adapter here: `NAME=COMMAND`, as it was given there. Repeatable")
 	f.set.Bool("stdio", false, "serve the process that started this one")
 	f.set.Lookup("stdio").Hidden = true

@@ -2,9 +2,12 @@ package results
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
 )
 
@@ -127,16 +130,22 @@ func summarize(trials []Trial) Summary {
 
 // rank compares each result with the fastest safe one under the same conditions.
 func rank(all []Result) {
-	type conditions struct {
-		fault                                          string
-		clients, procs, items, segments, threads, pool int
-		hold, rate, addRTT                             float64
-		embedded                                       bool // the stand-in's speeds say nothing about a real server's
+	conditions := make([]string, len(all))
+	for _, s := range setting.Swept {
+		values := make([]float64, len(all))
+		for i := range all {
+			values[i] = *jsonfield.Number(&all[i], s.Field())
+		}
+		if s.Varies(values) {
+			for i, value := range values {
+				conditions[i] += s.Spell(value) + " "
+			}
+		}
 	}
-	groups := map[conditions][]*Result{}
+	groups := map[string][]*Result{}
 	for i := range all {
 		if r := &all[i]; len(r.Trials) > 0 && !r.isSearch() {
-			key := conditions{r.Fault, r.Clients, r.Procs, r.Items, r.Segments, r.Threads, r.Pool, r.HoldMs, r.Rate, r.AddRTTMs, r.Embedded}
+			key := fmt.Sprint(conditions[i], r.Fault, r.Embedded) // the embedded Redis's speeds say nothing about a real server's
 			groups[key] = append(groups[key], r)
 		}
 	}

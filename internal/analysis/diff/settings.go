@@ -6,15 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/results"
 )
 
-// incidental settings choose which trials are run, not how one goes. Every other
-// setting must match, so one that is added later is compared from the start.
-var incidental = []string{"strategies", "faults", "repeat", "seed", "trace", "require", "again"}
-
-// settingChanges lists what makes two runs different experiments.
+// settingChanges lists what makes two runs different experiments. Every setting that is not
+// incidental must match, so one that is added later is compared from the start.
 func settingChanges(before, after *results.Run) []string {
 	var changes []string
 	note := func(name string, a, b any) {
@@ -23,13 +22,19 @@ func settingChanges(before, after *results.Run) []string {
 		}
 	}
 	note("command", before.Command, after.Command)
-	// The results have these, where the settings have only a sweep's first value or none.
-	compared := slices.Clone(incidental)
+	compared := []string{"again"}
 	swept := label.For(before.Results, after.Results).Swept
-	for _, s := range []*label.Setting{label.Procs, label.Items, label.Segments, label.Threads, label.Pool, label.AddRTT} {
-		if (s == label.Segments || s == label.Threads || slices.Contains(swept, s)) && len(before.Results) > 0 && len(after.Results) > 0 {
-			note(s.Field, valuesOf(s, before), valuesOf(s, after))
-			compared = append(compared, s.Field)
+	for _, s := range setting.All {
+		// Only the results have a sweep whole, unless the settings keep a list of it.
+		saved := jsonfield.Find(&before.Settings, s.SettingsField())
+		inResults := s.Label != "" && (!saved.IsValid() || saved.Kind() != reflect.Slice && slices.Contains(swept, label.Named(s.Flag))) && len(before.Results) > 0 && len(after.Results) > 0
+		if inResults {
+			if a, b := valuesOf(s, before), valuesOf(s, after); a != nil && b != nil {
+				note(s.Field(), a, b)
+			}
+		}
+		if inResults || s.Incidental {
+			compared = append(compared, s.SettingsField())
 		}
 	}
 	a, b := reflect.ValueOf(before.Settings), reflect.ValueOf(after.Settings)
@@ -45,9 +50,11 @@ func settingChanges(before, after *results.Run) []string {
 	return changes
 }
 
-func valuesOf(s *label.Setting, run *results.Run) (values []float64) {
+func valuesOf(s *setting.Setting, run *results.Run) (values []float64) {
 	for i := range run.Results {
-		values = append(values, s.Of(&run.Results[i]))
+		if s.UsedBy(run.Results[i].Strategy) {
+			values = append(values, label.Named(s.Flag).Of(&run.Results[i]))
+		}
 	}
 	slices.Sort(values)
 	return slices.Compact(values)

@@ -7,46 +7,36 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/results"
 )
 
 // A Setting is a number in which the results of one run can differ.
-type Setting struct {
-	// Flag is its flag's name, and Field its name in the saved format.
-	Flag, Field string
-	Of          func(*results.Result) float64
-	// Spell gives a value bare, and Phrase in a sentence.
-	Spell, Phrase func(float64) string
-}
+type Setting struct{ *setting.Setting }
+
+// Of is the result's value.
+func (s *Setting) Of(r *results.Result) float64 { return *jsonfield.Number(r, s.Field()) }
 
 // Value is the result's value, spelt bare.
 func (s *Setting) Value(r *results.Result) string { return s.Spell(s.Of(r)) }
 
-// The settings that can be swept.
-var (
-	Clients  = counted("clients", "buyer", func(r *results.Result) int { return r.Clients })
-	Hold     = timed("hold", "hold_ms", "hold ", func(r *results.Result) float64 { return r.HoldMs })
-	Rate     = &Setting{"rate", "rate", func(r *results.Result) float64 { return r.Rate }, exact, func(v float64) string { return exact(v) + "/s" }}
-	Procs    = counted("procs", "process", func(r *results.Result) int { return r.Procs })
-	Items    = counted("items", "item", func(r *results.Result) int { return r.Items })
-	Segments = counted("segments", "segment", func(r *results.Result) int { return r.Segments })
-	Threads  = counted("threads", "thread", func(r *results.Result) int { return r.Threads })
-	Pool     = counted("pool", "connection", func(r *results.Result) int { return r.Pool })
-	AddRTT   = timed("add-rtt", "add_rtt_ms", "RTT +", func(r *results.Result) float64 { return r.AddRTTMs })
+// Settings are all that can be swept.
+var Settings = func() (all []*Setting) {
+	for _, s := range setting.Swept {
+		all = append(all, &Setting{s})
+	}
+	return all
+}()
 
-	Settings = []*Setting{Clients, Hold, Rate, Procs, Items, Segments, Threads, Pool, AddRTT}
+// The settings that reports treat specially.
+var (
+	Clients, Hold, Rate, Procs       = Named("clients"), Named("hold"), Named("rate"), Named("procs")
+	Items, Segments, Threads, AddRTT = Named("items"), Named("segments"), Named("threads"), Named("add-rtt")
 )
 
-func exact(v float64) string { return display.Exact(display.Sane(v)) }
-
-func counted(flag, noun string, of func(*results.Result) int) *Setting {
-	return &Setting{flag, flag, func(r *results.Result) float64 { return float64(of(r)) },
-		display.Exact, func(v float64) string { return display.Count(int64(v), noun) }}
-}
-
-func timed(flag, field, prefix string, of func(*results.Result) float64) *Setting {
-	return &Setting{flag, field, of, display.ExactMs, func(ms float64) string { return prefix + display.ExactMs(ms) }}
-}
+// Named returns the swept setting of a flag.
+func Named(flag string) *Setting { return Settings[slices.Index(setting.Swept, setting.Named(flag))] }
 
 // A Labeller knows what varies in a run. The zero Labeller names only strategies.
 type Labeller struct {
@@ -71,18 +61,15 @@ func For(runs ...[]results.Result) Labeller {
 }
 
 func (s *Setting) variesIn(all []results.Result) bool {
-	highest := 0.0
+	var values []float64
 	for i := range all {
-		highest = max(highest, s.Of(&all[i]))
+		values = append(values, s.Of(&all[i]))
 	}
-	for i := range all {
-		r := &all[i]
-		// A few buyers need fewer processes than were asked for, which is no sweep.
-		if s.Of(r) != highest && (s != Procs || r.Procs != r.Clients) {
-			return true
-		}
+	if s == Procs && len(all) > 0 { // a few buyers need fewer processes than were asked for, which is no sweep
+		highest := slices.Max(values)
+		return slices.ContainsFunc(all, func(r results.Result) bool { return float64(r.Procs) != highest && r.Procs != r.Clients })
 	}
-	return false
+	return s.Varies(values)
 }
 
 // Name is such as "lua" or "lua (10 buyers, pause)".
@@ -98,7 +85,9 @@ func (l Labeller) Name(r *results.Result) string {
 func (l Labeller) Conditions(r *results.Result) string {
 	var phrases []string
 	for _, s := range l.Swept {
-		phrases = append(phrases, s.Phrase(s.Of(r)))
+		if s.UsedBy(r.Strategy) {
+			phrases = append(phrases, s.Phrase(s.Of(r)))
+		}
 	}
 	if l.Faults {
 		phrases = append(phrases, display.Line(cmp.Or(r.Fault, "no fault")))

@@ -59,7 +59,7 @@ func axisName(s *label.Setting) string {
 }
 
 func axisOf(s *label.Setting) chart.Scale {
-	if strings.HasSuffix(s.Field, "_ms") {
+	if strings.HasSuffix(s.Field(), "_ms") {
 		return chart.Roomy(axisName(s), chart.CompactMs, chart.FarApart)
 	}
 	return chart.Roomy(axisName(s), chart.Compact, chart.FarApart)

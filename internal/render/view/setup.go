@@ -28,7 +28,7 @@ func (v *view) setup() []document.Block {
 func (v *view) settings() (pairs document.Pairs) {
 	swept := map[string]string{}
 	for _, s := range v.names.Swept {
-		swept[s.Field] = strings.Join(display.Shortened(distinct(mapped(v.all, s.Value)), 24), ", ")
+		swept[s.Field()] = strings.Join(display.Shortened(distinct(mapped(v.all, s.Value)), 24), ", ")
 	}
 	for field, value := range reflect.ValueOf(v.Settings).Fields() {
 		saved, _, _ := strings.Cut(field.Tag.Get("json"), ",")

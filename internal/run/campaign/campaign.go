@@ -37,8 +37,8 @@ type Config struct {
 	During fault.During
 
 	// Sale has the first value of each of the lists that are swept.
-	Sale wire.Sale
-	Sweep
+	Sale   wire.Sale
+	Sweep  Sweep
 	Repeat int
 	Trace  bool
 	// Distances are those of --add-rtt that name a server.

@@ -57,9 +57,9 @@ func (c *Campaign) plan(ctx context.Context) error {
 	var cells []*cell
 	var planned []results.Result
 	seen := map[key]bool{}
-	for _, sale := range c.Sales() {
+	for _, sale := range c.sales() {
 		for _, entry := range c.Strategies {
-			sale := sale
+			sale := saleFor(entry.Name, sale)
 			if !entry.Splits() {
 				sale.Segments = 1
 			}
@@ -97,11 +97,8 @@ func (c *Campaign) startServers(ctx context.Context) {
 
 func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) *cell {
 	t := coordinator.Trial{Sale: sale, Entry: entry, Fault: f, Trace: c.Trace, Distances: c.Distances, TLSCA: c.Servers.TLSCA, Launcher: c.Launcher}
-	result := results.Result{
-		Strategy: entry.Name, Clients: sale.Clients, HoldMs: results.Ms(sale.Hold), Rate: sale.Rate, LockFree: entry.LockFree,
-		Procs: sale.Procs, Items: sale.Items, Segments: sale.Segments, Threads: sale.Threads, Pool: sale.Pool, AddRTTMs: results.Ms(sale.AddRTT),
-		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
-	}
+	result := results.Result{Strategy: entry.Name, LockFree: entry.LockFree, Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{}}
+	saveSwept(&result, sale)
 	if f == nil {
 		t.Procs = min(t.Procs, t.Clients)
 	} else {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/capacity"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/results"
@@ -16,14 +17,6 @@ import (
 const (
 	SearchRate    = "rate"
 	SearchClients = "clients"
-)
-
-// The highest loads, of a search and of the flags.
-const (
-	MaxClients = 100_000
-	// MaxQueuedClients applies under a cap on threads.
-	MaxQueuedClients = 10_000_000
-	MaxRate          = 1_000_000
 )
 
 // An answer is confirmed by a steady trial so many times as long, or by so many
@@ -50,7 +43,7 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 
 func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	found := &results.Capacity{}
-	bounds := capacity.Range{Start: 50, Highest: MaxRate}
+	bounds := capacity.Range{Start: 50, Highest: setting.MaxRate}
 	var limit capacity.Limit
 	hasCeiling := cell.trial.Entry.Holds && !cell.trial.Entry.LocksPerson
 	if hasCeiling {
@@ -78,9 +71,9 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 		}
 	}
 	if c.Search == SearchClients {
-		bounds = capacity.Range{Start: float64(cell.trial.Clients), Highest: MaxClients, Whole: true}
+		bounds = capacity.Range{Start: float64(cell.trial.Clients), Highest: setting.MaxClients, Whole: true}
 		if cell.trial.Threads > 0 {
-			bounds.Highest = MaxQueuedClients
+			bounds.Highest = setting.MaxQueuedClients
 		}
 	}
 

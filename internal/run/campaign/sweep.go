@@ -1,50 +1,71 @@
 package campaign
 
 import (
-	"time"
+	"reflect"
+	"slices"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
 )
 
-// A Sweep has the values of each flag that takes a list. An empty list leaves the sale's own.
-type Sweep struct {
-	Clients, Procs, Items, Segments, Threads, Pools []int
-	Holds, AddRTTs                                  []time.Duration
-	Rates                                           []float64
-}
+// A Sweep has, by flag, the values of each setting that sweeps. One that it lacks keeps the sale's own.
+type Sweep map[string][]any
 
 // Size is the number of combinations, up to one more than the limit.
 func (s Sweep) Size(limit int) int {
 	size := 1
-	for _, n := range []int{len(s.Clients), len(s.Procs), len(s.Items), len(s.Segments), len(s.Threads), len(s.Pools), len(s.Holds), len(s.AddRTTs), len(s.Rates)} {
-		size = min(size*max(1, n), limit+1)
+	for _, values := range s {
+		size = min(size*max(1, len(values)), limit+1)
 	}
 	return size
 }
 
-// Sales lists every combination.
-func (c Config) Sales() []wire.Sale {
-	sales := []wire.Sale{c.Sale}
-	sales = vary(sales, c.Clients, func(s *wire.Sale) *int { return &s.Clients })
-	sales = vary(sales, c.Holds, func(s *wire.Sale) *time.Duration { return &s.Hold })
-	sales = vary(sales, c.Rates, func(s *wire.Sale) *float64 { return &s.Rate })
-	sales = vary(sales, c.Procs, func(s *wire.Sale) *int { return &s.Procs })
-	sales = vary(sales, c.Items, func(s *wire.Sale) *int { return &s.Items })
-	sales = vary(sales, c.Segments, func(s *wire.Sale) *int { return &s.Segments })
-	sales = vary(sales, c.Threads, func(s *wire.Sale) *int { return &s.Threads })
-	sales = vary(sales, c.Pools, func(s *wire.Sale) *int { return &s.Pool })
-	return vary(sales, c.AddRTTs, func(s *wire.Sale) *time.Duration { return &s.AddRTT })
+// Max is a flag's highest value, or zero if it has none.
+func (s Sweep) Max(flag string) float64 { return slices.Max(append(s.numbers(flag), 0)) }
+
+// Min is a flag's lowest value, or zero if it has none.
+func (s Sweep) Min(flag string) float64 { return slices.Min(append(s.numbers(flag), s.Max(flag))) }
+
+func (s Sweep) numbers(flag string) (numbers []float64) {
+	for _, value := range s[flag] {
+		numbers = append(numbers, reflect.ValueOf(value).Convert(reflect.TypeFor[float64]()).Float())
+	}
+	return numbers
 }
 
-func vary[T any](sales []wire.Sale, values []T, field func(*wire.Sale) *T) (varied []wire.Sale) {
-	if len(values) == 0 {
-		return sales
-	}
-	for _, sale := range sales {
-		for _, value := range values {
-			*field(&sale) = value
-			varied = append(varied, sale)
+// sales lists every combination.
+func (c Config) sales() []wire.Sale {
+	sales := []wire.Sale{c.Sale}
+	for _, s := range setting.Swept {
+		var varied []wire.Sale
+		for _, c.Sale = range sales {
+			for _, value := range c.Sweep[s.Flag] {
+				s.Store(&c, value)
+				varied = append(varied, c.Sale)
+			}
+		}
+		if varied != nil {
+			sales = varied
 		}
 	}
-	return varied
+	return sales
+}
+
+// saleFor clears the settings that mean nothing to a strategy, so that it runs once for all their values.
+func saleFor(strategy string, sale wire.Sale) wire.Sale {
+	c := Config{Sale: sale}
+	for _, s := range setting.Swept {
+		if !s.UsedBy(strategy) {
+			s.Store(&c, 0)
+		}
+	}
+	return c.Sale
+}
+
+// saveSwept notes in a result what its sale has for each setting that sweeps.
+func saveSwept(result *results.Result, sale wire.Sale) {
+	for _, s := range setting.Swept {
+		setting.Save(result, s.Field(), s.Stored(&Config{Sale: sale}))
+	}
 }

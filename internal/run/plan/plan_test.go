@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
@@ -14,17 +15,17 @@ func TestAVariableStaysTextWhereItLands(t *testing.T) {
 	environment := map[string]string{"PW": `a b/"@&`, "ENCODED": "a%2Fb\n", "HOST": "db:1", "RUN": "python3 a.py"}
 	lookup := func(name string) (string, bool) { value, set := environment[name]; return value, set }
 	for _, c := range []struct {
-		syntax         Syntax
+		syntax         setting.Syntax
 		template, want string
 	}{
-		{Plain, "X: ${PW} $HOME $${PW}", `X: a b/"@& $HOME ${PW}`},
-		{Address, "redis://u:${PW}@${HOST}/0", "redis://u:a%20b%2F%22%40%26@db:1/0"},
-		{Address, "redis://:${ENCODED}@db", "redis://:a%2Fb@db"},
-		{Address, "http://${HOST}/buy?to=a@b&key=${PW}", "http://db:1/buy?to=a@b&key=a%20b%2F%22%40%26"},
-		{Address, "u:${PW}@tcp(db)/x", `u:a b/"@&@tcp(db)/x`},
-		{Body, `{"a\"": "${PW}"}`, `{"a\"": "a b/\"@\u0026"}`},
-		{Body, "user={buyer}&key=${PW}", "user={buyer}&key=a%20b%2F%22%40%26"},
-		{NamedCommand, "x:mysql=${RUN} --pw ${PW}", `x:mysql=python3 a.py --pw 'a b/"@&'`},
+		{setting.Plain, "X: ${PW} $HOME $${PW}", `X: a b/"@& $HOME ${PW}`},
+		{setting.Address, "redis://u:${PW}@${HOST}/0", "redis://u:a%20b%2F%22%40%26@db:1/0"},
+		{setting.Address, "redis://:${ENCODED}@db", "redis://:a%2Fb@db"},
+		{setting.Address, "http://${HOST}/buy?to=a@b&key=${PW}", "http://db:1/buy?to=a@b&key=a%20b%2F%22%40%26"},
+		{setting.Address, "u:${PW}@tcp(db)/x", `u:a b/"@&@tcp(db)/x`},
+		{setting.Body, `{"a\"": "${PW}"}`, `{"a\"": "a b/\"@\u0026"}`},
+		{setting.Body, "user={buyer}&key=${PW}", "user={buyer}&key=a%20b%2F%22%40%26"},
+		{setting.NamedCommand, "x:mysql=${RUN} --pw ${PW}", `x:mysql=python3 a.py --pw 'a b/"@&'`},
 	} {
 		if got, err := Expand(c.template, c.syntax, lookup); got != c.want {
 			t.Errorf("%s gave %s, %v; want %s", c.template, got, err, c.want)
@@ -64,10 +65,10 @@ func FuzzAVariableIsOneWordOfACommand(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value, template string) {
 		value = string([]rune(value)) + "."
 		lookup := func(string) (string, bool) { return value, true }
-		for syntax := range NamedCommand + 1 {
+		for syntax := range setting.NamedCommand + 1 {
 			_, _ = Expand(template, syntax, lookup)
 		}
-		command, _ := Expand("run ${X} last", Command, lookup)
+		command, _ := Expand("run ${X} last", setting.Command, lookup)
 		if words, err := usercommand.Split(command); len(value) < maxValueBytes && !slices.Equal(words, []string{"run", value, "last"}) {
 			t.Errorf("%q became %q, %v", value, words, err)
 		}

@@ -9,21 +9,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
-)
-
-// A Syntax is what a setting's value is written in. A variable's value stays text in it:
-// a password with a slash does not end an address, nor one with a space a word.
-type Syntax int
-
-// The syntaxes.
-const (
-	Plain Syntax = iota
-	Address
-	Body
-	Command
-	// NamedCommand is NAME=COMMAND.
-	NamedCommand
 )
 
 // A Lookup gives a variable's value, as os.LookupEnv does.
@@ -39,10 +26,11 @@ var (
 	unescaped   = regexp.MustCompile(`\\.|"`)
 )
 
-// Expand fills in each ${NAME}. $${ stands for ${ itself.
-func Expand(template string, syntax Syntax, lookup Lookup) (string, error) {
-	if syntax >= Command && reference.MatchString(template) {
-		return expandCommand(template, syntax == NamedCommand, lookup)
+// Expand fills in each ${NAME}. $${ stands for ${ itself. A variable's value stays text:
+// a password with a slash does not end an address, nor one with a space a word.
+func Expand(template string, syntax setting.Syntax, lookup Lookup) (string, error) {
+	if (syntax == setting.Command || syntax == setting.NamedCommand) && reference.MatchString(template) {
+		return expandCommand(template, syntax == setting.NamedCommand, lookup)
 	}
 	var out strings.Builder
 	done := 0
@@ -71,19 +59,20 @@ func Expand(template string, syntax Syntax, lookup Lookup) (string, error) {
 
 const maxValueBytes = 64 << 10
 
-func escape(value string, syntax Syntax, before, after string) string {
+func escape(value string, syntax setting.Syntax, before, after string) string {
+	isAddress := syntax == setting.Address || syntax == setting.URL
 	isJSON := strings.HasPrefix(before, "{") || strings.HasPrefix(before, "[")
 	switch {
-	case syntax == Body && isJSON:
+	case syntax == setting.Body && isJSON:
 		if insideString(before) {
 			quoted, _ := json.Marshal(value) // a string always can be
 			return string(quoted[1 : len(quoted)-1])
 		}
-	case syntax == Address && beforeUserinfo.MatchString(before) && strings.Contains(after, "@") && !strings.Contains(strings.Split(after, "@")[0], "/"):
+	case isAddress && beforeUserinfo.MatchString(before) && strings.Contains(after, "@") && !strings.Contains(strings.Split(after, "@")[0], "/"):
 		if !strings.HasSuffix(before, "://") || !strings.HasPrefix(after, "@") { // else it is user:password
 			return percentEncode(value)
 		}
-	case (syntax == Address && strings.Contains(before, "?") || syntax == Body && !strings.HasPrefix(before, "<")) && beforeValue.MatchString(before):
+	case (isAddress && strings.Contains(before, "?") || syntax == setting.Body && !strings.HasPrefix(before, "<")) && beforeValue.MatchString(before):
 		return percentEncode(value)
 	}
 	return value
@@ -119,14 +108,14 @@ func expandCommand(template string, named bool, lookup Lookup) (string, error) {
 		return "", err
 	}
 	for i, word := range words {
-		if words[i], err = Expand(word, Plain, lookup); err != nil {
+		if words[i], err = Expand(word, setting.Plain, lookup); err != nil {
 			return "", err
 		}
 		if i > 0 || reference.FindString(word) != word {
 			words[i] = shellescape.Quote(words[i])
 		}
 	}
-	name, err = Expand(name, Plain, lookup)
+	name, err = Expand(name, setting.Plain, lookup)
 	return name + strings.Join(words, " "), err
 }
 

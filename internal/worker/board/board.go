@@ -9,10 +9,9 @@ import (
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
-)
 
-// MaxInstances limits --instances.
-const MaxInstances = 64
+	"github.com/lockbench/lockbench/internal/analysis/setting"
+)
 
 // A Board is one process's view of the shared file.
 type Board struct {
@@ -27,7 +26,7 @@ type layout struct {
 	Watched atomic.Bool
 	// FirstAnswer is on the monotonic clock.
 	FirstAnswer atomic.Int64
-	Instances   [MaxInstances]Instance
+	Instances   [setting.MaxInstances]Instance
 }
 
 // An Instance is the state of one instance of the service.

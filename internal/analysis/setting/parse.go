@@ -1,9 +1,10 @@
-package cli
+package setting
 
 import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,16 +16,13 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// Parsers of flags' values. Their errors follow the flag's name.
-
-// all stands for every strategy, or every fault.
-const all = "all"
-
 const longestDuration = 24 * time.Hour
 
-type parser[T any] func(text string) (T, error)
+// A Parser reads one value. Its error is written to follow the name of a flag.
+type Parser[T any] func(text string) (T, error)
 
-func wholeNumber(lowest, highest int64) parser[int] {
+// WholeNumber reads one within these bounds.
+func WholeNumber(lowest, highest int64) Parser[int] {
 	return func(text string) (int, error) {
 		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
 		if err != nil || n < lowest || n > highest {
@@ -34,7 +32,7 @@ func wholeNumber(lowest, highest int64) parser[int] {
 	}
 }
 
-func number(lowest, highest float64) parser[float64] {
+func number(lowest, highest float64) Parser[float64] {
 	return func(text string) (float64, error) {
 		n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		if err != nil || math.IsNaN(n) || n < lowest || n > highest {
@@ -44,9 +42,27 @@ func number(lowest, highest float64) parser[float64] {
 	}
 }
 
+// share insists on the sign, since 1 could mean 1% or all.
+func share(text string) (float64, error) {
+	digits, signed := strings.CutSuffix(text, "%")
+	percent, err := number(0, 100)(strings.TrimSpace(digits))
+	if err != nil || !signed && percent != 0 {
+		return 0, fmt.Errorf("%q is not a percentage from 0%% to 100%%; write it with its sign, as in 20%%", text)
+	}
+	return percent / 100, nil
+}
+
+func folder(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is no folder; make it first", path)
+	}
+	return path, nil
+}
+
 func plain(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
-func duration(shortest time.Duration) parser[time.Duration] {
+// Duration reads one of up to a day.
+func Duration(shortest time.Duration) Parser[time.Duration] {
 	return func(text string) (time.Duration, error) {
 		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 		if n, notBare := strconv.ParseFloat(text, 64); err != nil && notBare == nil && n > 0 {
@@ -64,7 +80,7 @@ func retry(text string) (r strategies.Retry, err error) {
 	if !ranged {
 		longest = shortest
 	}
-	pause := duration(time.Microsecond)
+	pause := Duration(time.Microsecond)
 	if r.Min, err = pause(strings.TrimSpace(shortest)); err != nil {
 		return r, err
 	}
@@ -74,8 +90,8 @@ func retry(text string) (r strategies.Retry, err error) {
 	return r, err
 }
 
-// oneOf finds a name, in any letter case, and returns it as spelt in names.
-func oneOf(noun string, names ...string) parser[string] {
+// OneOf finds a name, in any letter case, and returns it as spelt in names.
+func OneOf(noun string, names ...string) Parser[string] {
 	return func(text string) (string, error) {
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
 			return names[i], nil
@@ -84,12 +100,12 @@ func oneOf(noun string, names ...string) parser[string] {
 		if len(names) > 6 {
 			choices = "`lockbench list` names them all"
 		}
-		return "", fmt.Errorf("unknown %s %q%s; %s", noun, text, suggestion(text, names), choices)
+		return "", fmt.Errorf("unknown %s %q%s; %s", noun, text, Suggestion(text, names), choices)
 	}
 }
 
-// suggestion offers the nearest name, if any is near.
-func suggestion(text string, names []string) string {
+// Suggestion offers the nearest name, if any is near.
+func Suggestion(text string, names []string) string {
 	text = strings.ToLower(text[:min(len(text), 64)])
 	best, least := "", len(text)/3+2
 	for _, name := range names {
@@ -110,8 +126,8 @@ func suggestion(text string, names []string) string {
 // thousands matches a number such as 50,000, which is no list of 50 and 0.
 var thousands = regexp.MustCompile(`(^|,)\d{1,3}(,\d{3})*,0\d\d`)
 
-// listOf reads values separated by commas, each once.
-func listOf[T comparable](parse parser[T]) parser[[]T] {
+// ListOf reads values separated by commas, each once.
+func ListOf[T comparable](parse Parser[T]) Parser[[]T] {
 	return func(text string) (values []T, _ error) {
 		if thousands.MatchString(text) {
 			return nil, fmt.Errorf("in %q a comma would start another value; write numbers without one, as in 50000", text)

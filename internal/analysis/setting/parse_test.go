@@ -1,4 +1,4 @@
-package cli
+package setting
 
 import (
 	"math"
@@ -19,14 +19,14 @@ func TestValuesAreTakenAsPeopleTypeThem(t *testing.T) {
 			}
 		}
 	}
-	same([]int{1, 10, 500})(listOf(wholeNumber(1, 1000))("1, 010,500, 10,"))
-	same(50000)(wholeNumber(1, 1e5)("50_000"))
-	same(1500 * time.Microsecond)(duration(0)("1.5 MS"))
-	same(time.Duration(0))(duration(0)("0"))
+	same([]int{1, 10, 500})(ListOf(WholeNumber(1, 1000))("1, 010,500, 10,"))
+	same(50000)(WholeNumber(1, 1e5)("50_000"))
+	same(1500 * time.Microsecond)(Duration(0)("1.5 MS"))
+	same(0.125)(share("12.5 %"))
+	same(time.Duration(0))(Duration(0)("0"))
 	same(strategies.Retry{Min: 100 * time.Microsecond, Max: time.Second})(retry("100µs .. 1s"))
 	same(strategies.Retry{Min: time.Second, Max: time.Second})(retry("1s"))
-	same([]string{"lua", "none"})(listOf(oneOf("strategy", "none", "lua"))(" LUA , None"))
-	same([]string{"--strategy", "none,lua,atomic", "--trace"})(rejoinLists([]string{"--strategy", "none,", "lua,", "atomic", "--trace"}), nil)
+	same([]string{"lua", "none"})(ListOf(OneOf("strategy", "none", "lua"))(" LUA , None"))
 }
 
 func FuzzAcceptedValuesAreWithinTheirBounds(f *testing.F) {
@@ -34,7 +34,7 @@ func FuzzAcceptedValuesAreWithinTheirBounds(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if list, err := listOf(wholeNumber(1, 100))(text); err == nil && (slices.Min(list) < 1 || slices.Max(list) > 100) {
+		if list, err := ListOf(WholeNumber(1, 100))(text); err == nil && (slices.Min(list) < 1 || slices.Max(list) > 100) {
 			t.Errorf("whole numbers %v", list)
 		}
 		if n, err := number(1, 100)(text); err == nil && (n < 1 || n > 100 || math.IsNaN(n)) {

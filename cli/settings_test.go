@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A description names its fields as text, which the compiler cannot check.
+func TestEverySettingHasTheFieldsThatItNames(t *testing.T) {
+	for _, s := range setting.All {
+		config := campaign.Config{Shop: new(service.Shop)}
+		if s.Use == 0 || s.Help == "" || s != setting.Named(s.Flag) {
+			t.Errorf("--%s needs a Use, a Help and a name of its own", s.Flag)
+		}
+		if s.Into != "" && s.Stored(&config) == nil {
+			t.Errorf("--%s: campaign.Config has no field %s", s.Flag, s.Into)
+		}
+		if s.Label != "" && (!strings.HasPrefix(s.Into, "Sale.") || s.Type.Form != setting.List || !jsonfield.Find(results.Result{}, s.Field()).IsValid()) {
+			t.Errorf("--%s sweeps, so it needs a list, a field in wire.Sale, and %s in results.Result", s.Flag, s.Field())
+		}
+		if s.Type.Syntax != setting.Plain && jsonfield.Find(results.Settings{}, s.SettingsField()).IsValid() {
+			t.Errorf("--%s may hold a password, and must not be saved", s.Flag)
+		}
+		for _, sample := range append([]string{"200", "5", "5s", "5%", "true", "."}, s.Type.Choices...) {
+			if values, err := s.Type.Values([]string{sample}); err == nil {
+				s.Store(&config, values...) // panics if the field has another type
+			}
+		}
+	}
+}
+
+func TestFlagsReachTheSavedSettings(t *testing.T) {
+	known, _ := newCatalog(nil)
+	flags, read := defineJob(results.CommandRun, known)
+	err := flags.Parse(rejoinLists(strings.Fields("--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms --pipeline --precheck off --seed 9 --require safe --require unserved=0")))
+	j, err2 := read()
+	j.settings.Again = ""
+	want := results.Settings{
+		Strategies: []string{"lua", "none"}, Faults: []string{}, Clients: []int{2, 3}, HoldMs: []float64{1, 0.5}, Rates: []float64{}, Arrivals: "poisson",
+		Procs: 3, Stock: 100, Items: 1, Clicks: 1, TTLMs: 10000, WaitMs: 30000, RetryMinMs: 2, RetryMaxMs: 250, Pool: 7, Pipeline: true,
+		Store: "redis", Repeat: 1, Seed: 9, Require: "safe,unserved=0", AddRTTByServerMs: map[string]float64{"redis": 1},
+	}
+	if err != nil || err2 != nil || !reflect.DeepEqual(j.settings, want) {
+		t.Errorf("%v, %v\n got %+v\nwant %+v", err, err2, j.settings, want)
+	}
+}
+
+func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
+	const shop = " --url http://127.0.0.1:1/ --sold ok"
+	for line, want := range map[string]string{
+		"check --trace":        "lockbench check does not use --trace, which is a flag of lockbench and lockbench faults",
+		"check --history .":    "does not use --history",
+		"--sold ok":            "--sold describes a service",
+		"--hold 1ms" + shop:    "--hold has no effect on a service",
+		"--instances 3" + shop: "--instances needs --service",
+	} {
+		if _, err := lockbench(t, strings.Fields(line)...); statusOf(t.Context(), err) != exitUsage || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v, want %s", line, err, want)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+// Package jsonfield finds a struct's field by its name in the saved format. It lets a
+// setting or a figure be described by that name alone.
+package jsonfield
+
+import (
+	"reflect"
+	"strings"
+	"sync"
+)
+
+// indexes has each struct type's fields by name, since a large report looks up millions.
+var indexes sync.Map
+
+// Find returns the field of a struct, or of a pointer to one, at a path such as
+// "outcomes.sold". The field is invalid if there is none.
+func Find(record any, path string) reflect.Value {
+	field := reflect.ValueOf(record)
+	for name := range strings.SplitSeq(path, ".") {
+		field = reflect.Indirect(field)
+		index, found := indexOf(field.Type())[name]
+		if !found {
+			return reflect.Value{}
+		}
+		field = field.Field(index)
+	}
+	return field
+}
+
+// Number is the value of a numeric field. It is nil if the field is null, or there is none.
+func Number(record any, path string) *float64 {
+	switch field := reflect.Indirect(Find(record, path)); {
+	case !field.IsValid():
+		return nil
+	case field.CanInt():
+		return new(float64(field.Int()))
+	default:
+		return new(field.Float())
+	}
+}
+
+func indexOf(record reflect.Type) map[string]int {
+	if known, found := indexes.Load(record); found {
+		return known.(map[string]int)
+	}
+	index := map[string]int{}
+	for field := range record.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		index[name] = field.Index[0]
+	}
+	indexes.Store(record, index)
+	return index
+}

@@ -1,0 +1,157 @@
+package setting
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// The limits of a run.
+const (
+	MaxClients = 100_000
+	// MaxQueuedClients applies under a cap on threads.
+	MaxQueuedClients = 10_000_000
+	MaxRate          = 1_000_000
+	MaxProcs         = 256
+	MaxItems         = 1_000_000
+)
+
+// All are the settings, in the order of the help and of a result's label.
+var All = slices.Concat(
+	under(TopicSale, sale), under(TopicLoad, load), under(TopicFaults, faults), under(TopicCheck, check), under(TopicResults, output),
+	under(TopicServers, servers), under(TopicService, service), under(TopicRemote, remote),
+)
+
+func under(topic *Topic, settings []*Setting) []*Setting {
+	for _, s := range settings {
+		s.Topic = topic
+	}
+	return settings
+}
+
+// purchases are the jobs in which buyers buy: every sale, and the check of a service.
+const purchases = Sales | Check&Service
+
+var sale = []*Setting{
+	{Flag: "strategy", Type: list(text), Use: Sales | Check&Locks, Common: true, SavedAs: "strategies", Incidental: true,
+		Help: "the `NAMES` of the strategies to run, or all (default: the usual ones; see lockbench list)"},
+	{Flag: "exec", Type: repeated(Type{Syntax: NamedCommand}), Use: Everywhere & Locks, Common: true,
+		Help: "test your own lock through an adapter, given as `NAME=COMMAND`, or as NAME:SERVER=COMMAND if the lock is not on Redis"},
+	{Flag: "clients", Type: list(count(1, MaxQueuedClients)), Default: "200", Except: map[Use]Variant{Faults: {Default: "20"}},
+		Use: Sales, Common: true, Into: "Sale.Clients", Label: "buyer",
+		Help: "the number `N` of buyers; with --rate, the most that are served at once"},
+	{Flag: "stock", Type: count(1, 1_000_000_000), Default: "100", Except: map[Use]Variant{Faults: {Default: "10"}},
+		Use: purchases, Common: true, Into: "Sale.Stock",
+		Help: "start with `N` units of each item; with --duration the stock is endless unless you give this"},
+	{Flag: "hold", Type: list(duration(0)), Default: "1ms", Use: Sales & Locks, Common: true, Into: "Sale.Hold", Label: "hold %s",
+		Help: "the `TIME` that a purchase works between reading the stock and writing it"},
+	{Flag: "ttl", Type: duration(time.Millisecond), Default: "10s", Except: map[Use]Variant{Faults: {Default: "1s"}}, Use: Sales, Into: "Sale.TTL",
+		Help: "the lease: a lock expires after this `TIME` unless it is renewed"},
+	{Flag: "wait", Type: duration(0), Default: "30s", Use: purchases, Into: "Sale.Wait",
+		Help: "the timeout: a buyer gives up after waiting this `TIME` for the lock or the service; 0 tries once"},
+	{Flag: "retry", Type: parsed(retry, bare), Default: "2ms..250ms", Use: purchases, Into: "Sale.Retry",
+		Help: "the pause between two tries, with jitter: a fixed time, or `MIN..MAX` for one that doubles"},
+	{Flag: "skew", Type: decimal(0, 100), Default: "0", Use: Sales, Into: "Sale.Skew",
+		Help: "make some items more popular, with the Zipf exponent `S`; at 0 all are equally popular"},
+	{Flag: "clicks", Type: count(1, MaxClients), Default: "1", Use: purchases, Into: "Sale.Clicks",
+		Help: "each person clicks `N` times at once; above 1, a person may have only one unit"},
+	{Flag: "precheck", Type: choice("precheck", "store", "flag", "off"), Use: Sales & Locks, Into: "Sale.Precheck",
+		Help: "skip the lock once the stock is gone; `HOW` a buyer learns of that is store (it reads the stock) or flag (its process remembers)"},
+	{Flag: "store", Type: choice("store", "redis", "mysql", "postgres"), Default: "redis", Use: Sales, Common: true, Into: "Store",
+		Help: "the `SERVER` that keeps the stock and the orders: redis, mysql or postgres"},
+}
+
+var load = []*Setting{
+	{Flag: "duration", Type: duration(time.Millisecond), Use: Sales | Check&Locks, Common: true, Into: "Sale.Duration",
+		Help: "run a steady sale for this `TIME`, in place of one rush of buyers",
+		Except: map[Use]Variant{
+			Capacity: {"2s", "the `TIME` that each step of a search for the rate takes"},
+			Check:    {Help: "search each lock for this `TIME`, with more random sequences"},
+		}},
+	{Flag: "rate", Type: list(decimal(0.001, MaxRate)), Use: Run | Faults, Common: true, Into: "Sale.Rate", SavedAs: "rates", Label: "%s/s",
+		Help: "`N` buyers arrive each second, whether or not earlier ones were served (an open loop)"},
+	{Flag: "warmup", Type: duration(0), Except: map[Use]Variant{Capacity: {Default: "500ms"}}, Use: Sales, Into: "Sale.Warmup",
+		Help: "run for this `TIME` before measuring begins"},
+	{Flag: "ramp", Type: duration(0), Default: "0", Use: Sales, Into: "Sale.Ramp",
+		Help: "spread the arrivals of a rush over this `TIME`"},
+	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even"), Default: "poisson", Use: Sales,
+		Help: "`HOW` the buyers of an open loop arrive: poisson (at random) or even"},
+	{Flag: "procs", Type: list(count(1, MaxProcs)), Default: "4", Use: Sales, Into: "Sale.Procs", Label: "process",
+		Help: "share the buyers among `N` worker processes"},
+	{Flag: "items", Type: list(count(1, MaxItems)), Default: "1", Use: Sales, Into: "Sale.Items", Label: "item",
+		Help: "sell `N` different items, each with a lock of its own"},
+	{Flag: "segments", Type: list(count(1, 10_000)), Default: "1", Use: Sales & Locks, Into: "Sale.Segments", Label: "segment",
+		Help: "split each item's stock into `N` parts, each with a lock of its own"},
+	{Flag: "threads", Type: list(count(1, MaxClients)), Use: Sales, Into: "Sale.Threads", Label: "thread",
+		Help: "each process works on at most `N` purchases at once, and the others queue (default: no limit)"},
+	{Flag: "repeat", Type: count(1, 1000), Default: "1", Use: Run | Faults, Common: true, Into: "Repeat", Incidental: true,
+		Help: "measure each result `N` times; 6 or more give confidence intervals"},
+	{Flag: "search", Type: choice("search", "rate", "clients"), Except: map[Use]Variant{Capacity: {Default: "rate"}}, Use: Capacity, Common: true, Into: "Search",
+		Help: "`WHAT` the search raises: rate (arrivals a second) or clients (buyers in one rush)"},
+	{Flag: "seed", Type: count(0, strategies.MaxFence), Use: Sales | Check&Locks, Into: "Sale.Seed", Incidental: true,
+		Help:   "the seed `N` for arrivals, items, retry pauses and random strikes (default: random)",
+		Except: map[Use]Variant{Check: {Help: "the seed `N` for the random sequences (default: 1, or random with --duration)"}}},
+}
+
+var faults = []*Setting{
+	{Flag: "fault", Type: list(text), Except: map[Use]Variant{Faults: {Default: "all"}}, Use: Run | Faults, Common: true, SavedAs: "faults", Incidental: true,
+		Help: "the `NAMES` of faults to inject before the other buyers come, or all (see lockbench list)"},
+	{Flag: "during", Type: list(text), Use: Run | Capacity, Common: true,
+		Help: "inject failures during the sale, each as `KIND@AT` or KIND@AT+LENGTH, or give random (see lockbench list)"},
+}
+
+var check = []*Setting{
+	{Flag: "promise", Type: list(text), Default: "all", Use: Check, Common: true,
+		Help: "the `NAMES` of the promises to check"},
+	{Flag: "experiment", Type: text, Use: Check, Common: true,
+		Help: "run only the experiment of this `NAME`, which a finding gives you"},
+}
+
+var output = []*Setting{
+	{Flag: "require", Type: list(text), Use: Everywhere, Common: true, Incidental: true,
+		Help:   "exit with status 1 unless every result meets these `TERMS`, such as 'safe,p99<50ms'",
+		Except: map[Use]Variant{Check: {Help: "exit with status 1 unless every verdict is this `VERDICT`, such as safe"}}},
+	{Flag: "out", Type: repeated(text), Use: Everywhere, Common: true,
+		Help: "also save the report to this `FILE`: .json, .csv, .md, .html, .xml (JUnit) or .hlog"},
+	{Flag: "format", Type: Type{Choices: []string{"table", "json", "csv", "markdown", "junit", "benchstat"}}, Default: "table", Use: Everywhere,
+		Help: "print the report in this `FORMAT`: table, json, csv, markdown, junit or benchstat"},
+	{Flag: "trace", Type: onOrOff, Use: Run | Faults, Into: "Trace", Incidental: true,
+		Help: "show what each buyer of a small rush did, step by step"},
+	{Flag: "history", Type: parsed(folder, bare), Use: Run | Faults, Into: "History",
+		Help: "save every event of each trial as CSV, in this `FOLDER`"},
+}
+
+var servers = []*Setting{
+	{Flag: "redis", Type: address, Use: Sales, Common: true,
+		Help: "use your own Redis at this `ADDRESS`: host:port, redis://, rediss:// or unix:// (or set LOCKBENCH_REDIS)"},
+	{Flag: "redlock", Type: list(address), Use: Sales,
+		Help: "the `ADDRESSES` of your own independent Redis servers for redlock (or set LOCKBENCH_REDLOCK)"},
+	{Flag: "mysql", Type: address, Use: Sales,
+		Help: "use your own MySQL or MariaDB at this `ADDRESS`: a URL or a DSN (or set LOCKBENCH_MYSQL)"},
+	{Flag: "postgres", Type: address, Use: Sales,
+		Help: "use your own PostgreSQL at this `ADDRESS`: a URL or key=value pairs (or set LOCKBENCH_POSTGRES)"},
+	{Flag: "zookeeper", Type: address, Use: Sales,
+		Help: "use your own ZooKeeper at this `ADDRESS`: host:port,host:port/chroot (or set LOCKBENCH_ZOOKEEPER)"},
+	{Flag: "etcd", Type: address, Use: Sales,
+		Help: "the `ADDRESSES` of your own etcd's members (or set LOCKBENCH_ETCD)"},
+	{Flag: "tls-ca", Type: text, Use: purchases,
+		Help: "the PEM `FILE` of the authority that signed your servers' certificates"},
+	{Flag: "embedded", Type: onOrOff, Use: Sales, Into: "Servers.Embedded",
+		Help: "use the embedded Redis (miniredis) even if a real one is installed"},
+	{Flag: "pool", Type: list(count(1, MaxClients)), Use: Sales, Into: "Sale.Pool", Label: "connection",
+		Help: "each process opens up to `N` connections to each server (default: 64 to Redis, 10 to SQL)"},
+	{Flag: "pipeline", Type: onOrOff, Use: Sales & Locks, Into: "Sale.Pipeline",
+		Help: "let the buyers of a process share pipelined Redis connections"},
+	{Flag: "add-rtt", Type: list(duration(0)), Default: "0", Use: Sales, Into: "Sale.AddRTT", Label: "RTT +%s",
+		Help: "add this `TIME` to every round trip to a server, or give each its own, as in redis=500us,mysql=2ms"},
+}
+
+var remote = []*Setting{
+	{Flag: "listen", Type: text, Use: Sales,
+		Help: "the `ADDRESS` at which remote workers join, such as :7700; set LOCKBENCH_TOKEN too"},
+	{Flag: "remote", Type: count(1, MaxProcs), Use: Sales,
+		Help: "wait for `N` workers to join (see lockbench worker --help), in place of starting them here"},
+	{Flag: "join-timeout", Type: duration(time.Millisecond), Default: "5m", Use: Sales,
+		Help: "the longest `TIME` to wait for all remote workers to join"},
+}

@@ -1,0 +1,105 @@
+// Package setting describes each setting of a run once, in list.go. Its flag and help,
+// its key in a plan, its sweep, its saved field, its label and its place in a diff all
+// follow from that description.
+package setting
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Use is a set of jobs. A job is one command on one kind of subject: on locks and
+// built-in designs, or on the user's own service. Narrow a set with &, as in Sales & Service.
+type Use uint8
+
+// The commands, and the kinds of subject.
+const (
+	Run Use = 0b11 << (2 * iota)
+	Faults
+	Capacity
+	Check
+
+	Sales      = Run | Faults | Capacity
+	Everywhere = Sales | Check
+
+	Locks   Use = 0b01010101
+	Service Use = 0b10101010
+)
+
+// A Setting is one thing that the user can choose about a run.
+type Setting struct {
+	// Flag is the name of the flag, and of the key in a plan.
+	Flag string
+	Type Type
+	// Default is written as the user would type it.
+	Default string
+	// Help is a plain phrase. The word in backquotes stands for the value.
+	Help  string
+	Topic *Topic
+	// Common puts it in the command's own --help, and not only in its topic.
+	Common bool
+	// Except has the defaults and the help that differ in some commands.
+	Except map[Use]Variant
+
+	// Use has the jobs that use it. Any other job refuses it.
+	Use Use
+	// Needs has the flags of which one must be given too, or this one would have no effect.
+	Needs []string
+	// Strategies, if set, are the only ones that use it. It is zero in the others' results.
+	Strategies []string
+
+	// Into is the path of its field in campaign.Config, such as "Sale.Threads". It is
+	// empty for a setting that the command line reads itself.
+	Into string
+	// SavedAs is its name in results.Settings, where that differs from [Setting.Field].
+	SavedAs string
+	// Label, if set, makes a list of values sweep. It is the noun for what is counted, as
+	// in "4 threads", or a format such as "hold %s".
+	Label string
+	// Incidental means that it chooses which trials run, and not how one goes. Two runs
+	// that differ in it can still be compared.
+	Incidental bool
+}
+
+// A Variant replaces those parts of a setting that it has.
+type Variant struct{ Default, Help string }
+
+// In gives the default and the help that apply in a command.
+func (s *Setting) In(command Use) Variant {
+	for use, v := range s.Except {
+		if use&command != 0 {
+			return Variant{cmp.Or(v.Default, s.Default), cmp.Or(v.Help, s.Help)}
+		}
+	}
+	return Variant{s.Default, s.Help}
+}
+
+// UsedBy tells whether the setting means anything to a strategy.
+func (s *Setting) UsedBy(strategy string) bool {
+	return s.Strategies == nil || slices.Contains(s.Strategies, strategy)
+}
+
+// Named returns the setting of a flag. Any other flag gets a plain one that no job uses.
+func Named(flag string) *Setting {
+	if i := slices.IndexFunc(All, func(s *Setting) bool { return s.Flag == flag }); i >= 0 {
+		return All[i]
+	}
+	return &Setting{Flag: flag}
+}
+
+// A Topic is a page of `lockbench help`.
+type Topic struct{ Name, Title string }
+
+// The topics.
+var (
+	TopicSale    = &Topic{"sale", "The sale: buyers, stock and locks"}
+	TopicLoad    = &Topic{"load", "The load: how buyers arrive, and for how long"}
+	TopicFaults  = &Topic{"failures", "Failures to inject"}
+	TopicResults = &Topic{"output", "Output files and gates for CI"}
+	TopicServers = &Topic{"servers", "Servers and connections"}
+	TopicService = &Topic{"service", "Testing your own service"}
+	TopicRemote  = &Topic{"remote", "Workers on other hosts"}
+	TopicCheck   = &Topic{"experiments", "The experiments of check"}
+
+	Topics = []*Topic{TopicSale, TopicLoad, TopicFaults, TopicCheck, TopicResults, TopicServers, TopicService, TopicRemote}
+)
