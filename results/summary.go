@@ -10,6 +10,7 @@ type Summary struct {
 	LostUpdates   *int64 `json:"lost_updates"`
 	Duplicates    *int64 `json:"duplicates"`
 	LostOrders    *int64 `json:"lost_orders"`
+	Leaked        *int64 `json:"leaked"`
 	Overlaps      *int64 `json:"overlaps"`
 	Unserved      int64  `json:"unserved"`
 	Undersold     *int64 `json:"undersold"`

@@ -5,6 +5,8 @@ type Trial struct {
 	Verdict Verdict `json:"verdict"`
 	// Evidence is one line on what led to any verdict but safe.
 	Evidence string `json:"evidence"`
+	// Uncontested marks a trial that is inconclusive only because too few buyers competed.
+	Uncontested bool `json:"uncontested,omitempty"`
 	// Seconds is a rush's time to its last answer, or the measured window.
 	Seconds  float64  `json:"seconds"`
 	Attempts int64    `json:"attempts"`
@@ -16,7 +18,9 @@ type Trial struct {
 	LostUpdates *int64 `json:"lost_updates"`
 	Duplicates  *int64 `json:"duplicates"`
 	// LostOrders counts buyers who were told that they had bought, and have no order.
-	LostOrders    *int64 `json:"lost_orders"`
+	LostOrders *int64 `json:"lost_orders"`
+	// Leaked counts the units that left the stock with no order.
+	Leaked        *int64 `json:"leaked"`
 	Overlaps      *int64 `json:"overlaps"`
 	Unserved      int64  `json:"unserved"`
 	Undersold     *int64 `json:"undersold"`
@@ -47,6 +51,8 @@ type Trial struct {
 	// DrainMs is the time from the last answer to the last order, where orders are
 	// stored after the answer.
 	DrainMs *float64 `json:"drain_ms,omitempty"`
+	// CountsWatchedMs is how long a service's counts were watched after the sale.
+	CountsWatchedMs *float64 `json:"counts_watched_ms,omitempty"`
 
 	// During is the schedule of this trial's strikes, as --during takes it. Struck
 	// has those that landed, and Course the sale around them.
@@ -62,6 +68,8 @@ type Trial struct {
 	// StockCurve is the stock that buyers believed left, over all items, thinned
 	// to a few hundred points. It is empty when the stock is unlimited.
 	StockCurve []StockPoint `json:"stock_curve,omitempty"`
+	// Culprits are the first few buyers behind an unsafe service's violations.
+	Culprits []Culprit `json:"culprits,omitempty"`
 	// Violations are the first few; Trace is the whole of a small run under --trace.
 	Violations []Violation `json:"violations,omitempty"`
 	Trace      []Event     `json:"trace,omitempty"`

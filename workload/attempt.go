@@ -10,7 +10,8 @@ import (
 // Outcome is what an attempt was told.
 type Outcome uint8
 
-// The outcomes. Failed is surely no order; Unknown is perhaps one.
+// The outcomes. Failed is surely no order; Unknown is perhaps one. Looked is that
+// of an attempt that only read the stock.
 const (
 	Sold Outcome = iota
 	SoldOut
@@ -18,11 +19,15 @@ const (
 	GaveUp
 	Failed
 	Unknown
+	Looked
 )
 
 func (o Outcome) String() string {
-	return [...]string{"sold", "sold_out", "limit", "gave_up", "failed", "unknown"}[o]
+	return [...]string{"sold", "sold_out", "limit", "gave_up", "failed", "unknown", "looked"}[o]
 }
+
+// IsAnswer tells whether the buyer learnt what they came for, good news or bad.
+func (o Outcome) IsAnswer() bool { return o < GaveUp || o == Looked }
 
 // A Seller tries to buy one unit. Many goroutines call it at once.
 type Seller interface {
@@ -80,6 +85,10 @@ const (
 	Answered                   // value: the Outcome
 	Asking                     // value: the number of the lock that it now waits for, where that is not the item's
 	Named                      // value: the number, from 1, of the person whom it buys for at a service
+	Routed                     // value: the service's instance, from 1, that it asks; the first unless this says otherwise
+	Cancelled                  // an order was given back, perhaps after its attempt; value: the person, negated if the service did not confirm it
+	Untimed                    // it ended before the request that a rush times, so it has no latency
+	Retried                    // it repeats an attempt that got no answer; value: the number of the retry, from 1
 )
 
 // The values of a Released step.

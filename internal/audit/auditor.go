@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -20,14 +22,14 @@ type Auditor struct {
 	locks    map[int64]*lock // those that attempts name
 	people   map[int32]wish  // a rush's people with a click still unanswered
 	attempts int64
-	outcomes [workload.Unknown + 1]int64
+	outcomes [workload.Looked + 1]int64
 	unclear  []unclearWrite
 
-	competed bool
+	contest  contest
 	overlaps int64
 	signs    signs
 
-	replies      replies
+	replies      tally.Replies
 	figures      figures
 	course       *course // nil without strikes during the sale
 	stalls       stalls
@@ -47,7 +49,12 @@ type attempt struct {
 	item          *item
 	lock          *lock
 	// person is a service's, and order the number in the order's ID. Zero is none.
-	person, order      int64
+	person, order int64
+	// instance is a service's, from 1.
+	instance int
+	// hadCompany means that another attempt for its item was under way when it arrived.
+	hadCompany         bool
+	untimed            bool
 	scheduled, started int64
 	// acquired and ended enclose the hold; ended is zero while it lasts.
 	acquired, ended int64
@@ -64,7 +71,9 @@ type item struct {
 	// open counts attempts under way, and unserved the people who wanted it in vain.
 	open                    int
 	sold, unknown, unserved int64
-	lock                    lock
+	// latest is the number of the last attempt to arrive, and lastAnswer when one last ended.
+	latest, lastAnswer int64
+	lock               lock
 }
 
 // A wish is what has become of one person's clicks.
@@ -84,6 +93,7 @@ func New(setup Setup) *Auditor {
 		people:  map[int32]wish{},
 		wanted:  map[*lock]struct{}{},
 		figures: newFigures(setup),
+		replies: tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
 	}
 	if setup.During {
 		a.course = newCourse(setup)
@@ -106,6 +116,8 @@ func (a *Auditor) Observe(e Event) {
 		a.interruption(e)
 	case Died:
 		a.bury(e)
+	case workload.Cancelled:
+		a.replies.Cancel(max(e.Value, -e.Value), e.Item, e.Value > 0)
 	default:
 		if at := a.open[e.Buyer]; at != nil {
 			a.step(at, e)
@@ -126,14 +138,14 @@ func (a *Auditor) arrive(e Event) {
 		at = &attempt{}
 	}
 	*at = attempt{
-		number: a.attempts, buyer: e.Buyer, worker: e.Worker, item: it, lock: &it.lock,
+		number: a.attempts, buyer: e.Buyer, worker: e.Worker, item: it, lock: &it.lock, instance: 1,
 		scheduled: e.Value, started: e.At, steps: append(at.steps[:0], e),
 	}
 	a.open[e.Buyer] = at
 	a.attempts++
+	a.contest.arrived(at)
 	it.open++
 	it.lock.users++
-	a.competed = a.competed || it.open > 1
 	if a.setup.Trace && len(a.trace) < maxTracedAttempts {
 		at.kept = true
 		a.trace = append(a.trace, at)
@@ -151,6 +163,12 @@ func (a *Auditor) step(at *attempt, e Event) {
 	switch e.Step {
 	case workload.Named:
 		at.person = e.Value
+		return
+	case workload.Routed:
+		at.instance = int(e.Value)
+		return
+	case workload.Untimed:
+		at.untimed = true
 		return
 	case Numbered:
 		at.order = e.Value
@@ -216,7 +234,13 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 		a.noteWish(at, outcome)
 	}
 	a.noteAnswer(at, outcome)
-	a.replies.answered(at, outcome)
+	a.contest.answered(at, now, outcome)
+	if a.setup.Service {
+		a.replies.Add(tally.Reply{
+			Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance,
+			Sent: time.Duration(at.started - a.setup.Start), At: time.Duration(now - a.setup.Start),
+		})
+	}
 	a.figures.answered(at, now, outcome)
 	if a.course != nil {
 		a.course.answered(at, now, outcome)
@@ -232,7 +256,7 @@ func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
 	person := at.buyer / int32(clicks)
 	w := a.people[person]
 	w.answered++
-	w.wanted = w.wanted || outcome != workload.SoldOut
+	w.wanted = w.wanted || outcome != workload.SoldOut && outcome != workload.Looked
 	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
 	if w.answered < min(clicks, a.setup.Buyers-int(person)*clicks) {
 		a.people[person] = w

@@ -55,7 +55,7 @@ func (c *course) answered(at *attempt, now int64, outcome workload.Outcome) {
 	}
 	c.closeSlicesBefore(now)
 	c.latency.Record(time.Duration(now - at.scheduled))
-	if outcome >= workload.GaveUp {
+	if !outcome.IsAnswer() {
 		c.current.Errors++
 	}
 	if outcome != workload.Sold {

@@ -33,6 +33,7 @@ func (h history) auditStruck(planned int, orders int64) results.Trial {
 }
 
 func (h history) auditStrikes(planned []Strike, orders int64) results.Trial {
+	h.attempt(1, 0, 2, workload.GaveUp) // so that the sale is contested
 	return h.observe(struckSale()).Finish(Ending{
 		End: ms(6000), Counts: []workload.ItemCount{{Stock: 1e6 - orders, Orders: orders}}, Strikes: planned, Planned: len(planned),
 	}).Trial

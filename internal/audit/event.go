@@ -53,6 +53,7 @@ func (e Event) StepName() string {
 	return [...]string{
 		"arrived", "waiting", "acquired", "read", "worked", "wrote", "fence_refused", "conflicted",
 		"reentered", "reentry_refused", "releasing", "released", "answered", "asking", "named",
+		"routed", "cancelled", "untimed", "retried",
 	}[e.Step]
 }
 
@@ -80,6 +81,15 @@ type Setup struct {
 	// Stock is each item's at the start. Unlimited means that it cannot run out.
 	Stock     int64
 	Unlimited bool
+	// GuardedWrite means that buyers are admitted in one place, and the store then
+	// refuses any order beyond its own stock.
+	GuardedWrite bool
+	// Retries is how often a person who got no answer asks again.
+	Retries int
+
+	// Service means that the user's own service sells. It is Silent if its replies do not
+	// tell what happened. ListsOrders and AsksPending say which commands it has.
+	Service, Silent, ListsOrders, AsksPending bool
 
 	// Locked means that buyers take a lock: the item's, unless they name one.
 	Locked, NamesLocks bool

@@ -123,7 +123,7 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome) {
 	} else if f.setup.OpenLoop {
 		f.backlog++
 	}
-	if f.measured(at, now) {
+	if f.measured(at, now) && !at.untimed {
 		latency := time.Duration(now - at.scheduled)
 		f.all.Record(latency)
 		f.current.Record(latency)

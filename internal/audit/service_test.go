@@ -1,92 +1,143 @@
 package audit
 
 import (
+	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// serviceSale audits a rush with an attempt for each letter of told, one a second:
-// s is sold, o sold out, l limit, u unknown and f failed.
-func serviceSale(told string, clicks int, stock int64, outside Outside) results.Trial {
-	const second = int64(time.Second)
+// A serviceSale is a rush with an attempt for each letter of told, answered one a
+// second: s is sold, o sold out, l limit, u unknown and f failed.
+type serviceSale struct {
+	told   string
+	stock  tally.Stock
+	orders tally.Orders
+	// vary changes the setup before the sale, and amend the ending after it.
+	vary  func(*Setup)
+	amend func(*Ending)
+}
+
+func (c serviceSale) audit(more ...Event) results.Trial {
 	outcomes := map[rune]workload.Outcome{'s': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed}
-	a := New(Setup{Start: second, Buyers: len(told), Clicks: clicks, Items: 1, Stock: stock})
-	for buyer, letter := range told {
-		at := int64(buyer+1) * second
-		a.Observe(Event{At: at, Buyer: int32(buyer), Step: workload.Arrived, Value: at})
-		a.Observe(Event{At: at, Buyer: int32(buyer), Step: workload.Named, Value: int64(buyer/clicks + 1)})
-		a.Observe(Event{At: at + 1, Buyer: int32(buyer), Step: workload.Answered, Value: int64(outcomes[letter])})
+	setup := Setup{Start: start, Service: true, Buyers: len(c.told), Clicks: 1, Items: 1, Unlimited: true}
+	if c.vary != nil {
+		c.vary(&setup)
 	}
-	outside.StockKnown = stock > 0
-	return a.Finish(Ending{Outside: &outside}).Trial
+	h := history(more)
+	for buyer, letter := range c.told {
+		at := float64(1000 * buyer)
+		h.add(buyer, at, workload.Arrived, start)
+		h.add(buyer, at, workload.Named, int64(buyer/setup.Clicks+1))
+		h.add(buyer, at, workload.Routed, int64(buyer%2+1))
+		h.add(buyer, at+1, workload.Answered, int64(outcomes[letter]))
+	}
+	a := h.observe(setup)
+	after := a.Ending(a.now, nil)
+	after.Outside = &Outside{
+		Counts:  tally.Counts{Balance: tally.Reconcile(c.stock, c.orders, after.Replies), Watched: 3 * time.Second},
+		BuyerID: func(person int64) string { return "u" + strconv.FormatInt(person, 10) },
+	}
+	if c.amend != nil {
+		c.amend(&after)
+	}
+	return a.Finish(after).Trial
 }
 
-func counted(orders, before, after int64) Outside {
-	return Outside{Orders: &orders, StockBefore: &before, StockAfter: &after}
-}
+func units(before int64, left ...int64) tally.Stock { return tally.Stock{Units: &before, Left: left} }
 
-func listed(left int64, people ...int64) Outside {
-	return Outside{Listed: people, StockBefore: new(int64(9)), StockAfter: &left}
-}
+func counted(orders int64) tally.Orders { return tally.Orders{Count: &orders} }
+
+func listed(people ...int64) tally.Orders { return tally.Orders{Buyers: people} }
+
+func steady(s *Setup) { s.Duration = time.Minute }
+
+func silent(s *Setup) { s.Silent = true }
 
 func TestAServicesVerdictIsEarned(t *testing.T) {
-	silent := func(o Outside) Outside { o.Silent = true; return o }
-	moving := func(o Outside) Outside { o.Moving = true; return o }
-	stopped := func(all ...Stoppage) Outside { o := counted(2, 9, 7); o.Stoppages = all; return o }
+	clicks := func(s *Setup) { s.Clicks = 2 }
+	silentClicks := func(s *Setup) { s.Silent, s.Clicks = true, 2 }
+	moving := func(e *Ending) { e.Outside.Doubt = "still changing" }
+	unmatched := func(n int64) func(*Ending) { return func(e *Ending) { e.Unmatched = n } }
+	stopped := func(all ...Stoppage) serviceSale {
+		return serviceSale{"ss", units(9, 7), counted(2), steady, func(e *Ending) { e.Outside.Stoppages = all }}
+	}
 	holder := Stoppage{Kind: "pause", Length: 2 * time.Second, Pace: 50 * time.Millisecond, Waited: 1900 * time.Millisecond, Alone: true}
 	missed, passedOn, accompanied := holder, holder, holder
 	missed.Waited, missed.OthersAnswered = 20*time.Millisecond, true
 	passedOn.Waited, passedOn.OthersAnswered = time.Second, true
 	accompanied.Alone = false
 	const safe, unsafe, unsure = results.Safe, results.Unsafe, results.Inconclusive
+	type sale = serviceSale
+	var none tally.Orders
 	for name, c := range map[string]struct {
-		told     string
-		clicks   int
-		stock    int64
-		outside  Outside
+		serviceSale
 		want     results.Verdict
 		evidence string
 	}{
-		"one each":                   {"slsloo", 2, 2, Outside{}, safe, ""},
-		"told sold twice":            {"ssoo", 2, 2, Outside{}, unsafe, "1 duplicate"},
-		"listed twice":               {"su", 2, 0, listed(7, 1, 1), unsafe, "1 duplicate"},
-		"sold out too soon":          {"sso", 1, 9, Outside{}, unsure, "only 2 of 9"},
-		"sold out with stock left":   {"sso", 1, 0, counted(2, 9, 7), unsure, "only 2 of 9"},
-		"sold out, then sold":        {"soso", 1, 2, Outside{}, unsure, "came after"},
-		"an order is missing":        {"ss", 1, 0, counted(1, 9, 8), unsafe, "1 order lost"},
-		"missing, but arriving":      {"ss", 1, 0, moving(counted(1, 9, 7)), unsure, "still changing"},
-		"oversold, and arriving":     {"ss", 1, 0, moving(counted(2, 1, 0)), unsafe, "oversold"},
-		"unknown":                    {"su", 1, 0, counted(1, 9, 8), unsure, "--list-orders"},
-		"unknown, and a lost update": {"ssu", 1, 0, counted(2, 9, 8), unsafe, "1 update lost"},
-		"unknown is settled":         {"suu", 1, 0, listed(7, 1, 3), safe, ""},
-		"unknown hides no loss":      {"su", 1, 0, listed(8, 2), unsafe, "1 order lost"},
-		"refused, yet listed":        {"slu", 1, 0, listed(7, 1, 2), unsafe, "refused"},
-		"other ids are listed":       {"ss", 1, 0, listed(7, 1001, 1002), unsure, "no other id"},
-		"mostly errors":              {"sff", 1, 0, counted(1, 9, 8), unsure, "only errors"},
-		"silent":                     {"ooo", 1, 0, silent(counted(2, 2, 0)), safe, ""},
-		"silent and oversold":        {"ooo", 1, 0, silent(counted(3, 2, 0)), unsafe, "oversold"},
-		"silent, never ran out":      {"ooo", 1, 9, silent(Outside{Orders: new(int64(3))}), unsure, "could not show"},
-		"silent, more than people":   {"oooo", 2, 0, silent(counted(3, 9, 6)), unsafe, "1 duplicate"},
-		"silent clicks":              {"oooooo", 2, 0, silent(counted(2, 2, 0)), unsure, "--list-orders"},
-		"a holder kept its lock":     {"ss", 1, 0, stopped(missed, holder), safe, ""},
-		"no holder was seen":         {"ss", 1, 0, stopped(missed, accompanied), unsure, "known to have hit a holder"},
-		"the lock passed on":         {"ss", 1, 0, stopped(holder, passedOn), unsure, "passed on"},
+		"one each":                   {sale{"slsloo", units(2), none, clicks, nil}, safe, ""},
+		"told sold twice":            {sale{"ssoo", units(2), none, clicks, nil}, unsafe, "1 duplicate"},
+		"told twice, with one order": {sale{"ssoo", units(1, 0), listed(1), clicks, nil}, safe, ""},
+		"sold too many":              {sale{"sssu", units(2), none, nil, nil}, unsafe, "1 unit oversold"},
+		"the stock is not known":     {sale{"sso", tally.Stock{}, none, nil, nil}, unsure, "give --stock"},
+		"never ran out":              {sale{"ss", units(9, 7), counted(2), nil, nil}, unsure, "last unit"},
+		"just enough for all":        {sale{"ss", units(2, 0), counted(2), nil, nil}, unsure, "last unit"},
+		"a steady sale need not":     {sale{"ss", units(9, 7), counted(2), steady, nil}, safe, ""},
+		"but must be counted":        {sale{"ss", units(9), counted(2), steady, nil}, unsure, "give --count-stock"},
+		"sold out too soon":          {sale{"sso", units(9, 7), counted(2), nil, nil}, unsure, "only 2 of 9"},
+		"sold out, then sold":        {sale{"soso", units(2), none, nil, nil}, unsure, "came after"},
+		"newcomers told of a limit":  {sale{"sll", units(9, 8), listed(1), steady, nil}, unsure, "2 of 3 buyers were told that they already have"},
+		"an order is missing":        {sale{"ss", units(9, 8), counted(1), nil, nil}, unsafe, "1 order lost"},
+		"missing, but arriving":      {sale{"ss", units(9, 7), counted(1), nil, moving}, unsure, "still changing"},
+		"oversold, and arriving":     {sale{"ss", units(1, 0), counted(2), nil, moving}, unsafe, "1 unit oversold; when the counting stopped"},
+		"unknown":                    {sale{"suo", units(1, 0), counted(1), nil, nil}, unsure, "--list-orders"},
+		"unknown is settled":         {sale{"suuo", units(2, 0), listed(1, 3), nil, nil}, safe, ""},
+		"unknown excuses no leak":    {sale{"su", units(9, 7), listed(1), nil, nil}, unsafe, "1 unit leaked"},
+		"a tenth match nothing":      {sale{"suoooooooo", units(1, 0), listed(1), nil, unmatched(1)}, safe, ""},
+		"more match nothing":         {sale{"suooooooo", units(1, 0), listed(1), nil, unmatched(1)}, unsure, "1 of 9 replies matched none"},
+		"other ids are listed":       {sale{"ss", units(9, 7), listed(1001, 1002), nil, nil}, unsure, "no other id"},
+		"mostly errors":              {sale{"sff", units(9, 8), counted(1), nil, nil}, unsure, "only errors"},
+		"silent":                     {sale{"ooo", units(2, 0), counted(2), silent, nil}, safe, ""},
+		"silent and oversold":        {sale{"ooo", units(2, 0), counted(3), silent, nil}, unsafe, "oversold"},
+		"silent, with units left":    {sale{"ooo", units(2, 1), counted(1), silent, nil}, unsure, "2 of 3 buyers were answered and have no order"},
+		"silent, never ran out":      {sale{"ooo", units(9), counted(3), silent, nil}, unsure, "last unit"},
+		"silent clicks":              {sale{"oooooo", units(2, 0), counted(2), silentClicks, nil}, unsure, "--list-orders"},
+		"a holder kept its lock":     {stopped(missed, holder), safe, ""},
+		"no holder was seen":         {stopped(missed, accompanied), unsure, "known to have hit a holder"},
+		"the lock passed on":         {stopped(holder, passedOn), unsure, "passed on"},
 	} {
-		if got := serviceSale(c.told, c.clicks, c.stock, c.outside); got.Verdict != c.want || !strings.Contains(got.Evidence, c.evidence) {
+		if got := c.audit(); got.Verdict != c.want || !strings.Contains(got.Evidence, c.evidence) || got.Uncontested != (c.evidence == "last unit") {
 			t.Errorf("%s: got %s (%s)", name, got.Verdict, got.Evidence)
 		}
 	}
 }
 
 func TestASilentServiceHasAsManySalesAsOrders(t *testing.T) {
-	o := counted(1, 1, 0)
-	o.Silent = true
-	got := serviceSale("oooo", 1, 0, o)
+	got := serviceSale{told: "oooo", stock: units(1, 0), orders: counted(1), vary: silent}.audit()
 	if got.Outcomes != (results.Outcomes{Sold: 1, SoldOut: 3}) || got.SalesPerSec != got.AnswersPerSec/4 {
 		t.Errorf("%+v, %v of %v a second", got.Outcomes, got.SalesPerSec, got.AnswersPerSec)
+	}
+}
+
+func TestACulpritLeadsToTheServicesLog(t *testing.T) {
+	var crash history
+	crash.add(0, 1021, Struck, int64(Killed))
+	crash.add(0, 1500, StrikeOver, 0)
+	got := serviceSale{
+		told: "sss", stock: units(9, 7), orders: listed(1, 3),
+		vary:  func(s *Setup) { s.During, s.Duration, s.Expected = true, 3*time.Second, 3*time.Second },
+		amend: func(e *Ending) { e.Strikes, e.Planned = []Strike{{Kind: "crash"}}, 1 },
+	}.audit(crash...)
+	want := []results.Culprit{{
+		Buyer: "u2", Kind: "lost_order", Instance: 2, AtMs: 1001, Strike: "crash",
+		Text: "buyer u2 was told sold by instance 2 at 1s, 20ms before the crash, and has no order",
+	}}
+	if !reflect.DeepEqual(got.Culprits, want) || *got.CountsWatchedMs != 3000 {
+		t.Errorf("got %+v", got.Culprits)
 	}
 }

@@ -115,7 +115,6 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 			warnings = append(warnings, fmt.Sprintf(format, args...))
 		}
 	}
-	warn(!a.competed && a.attempts > 0, "no two attempts competed for an item, so the verdict says little: raise --clients, --rate or --hold")
 	warn(trial.Latency[results.LatencyAll].Clamped > 0, "some latencies are beyond the histogram's range and count as %s", results.MaxLatency)
 	warn(s.ignoredTokens, "the lock gave a Hold.Fence without setting Hold.Fenced, so the store did not check it: set Fenced")
 	warn(!a.setup.Fault && a.longStall() != "", "%s: the figures include it, and a lease may have run out because of it", a.longStall())

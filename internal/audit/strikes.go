@@ -109,6 +109,9 @@ func (a *Auditor) interruption(e Event) {
 }
 
 func (a *Auditor) soldOut() bool {
+	if a.setup.Service && !a.setup.Silent && a.setup.Items == 1 {
+		return a.outcomes[workload.SoldOut] > 0 // its stock may be unknown, and its Sold replies repeated
+	}
 	return !a.setup.Unlimited && a.outcomes[workload.Sold] >= a.setup.Stock*int64(a.setup.Items)
 }
 
@@ -172,10 +175,27 @@ func (a *Auditor) untestedBy(planned int) string {
 		case s.soldOut:
 			return fmt.Sprintf("the stock was gone before the strike at %s, so it could do no harm: raise --stock", at)
 		case s.ended == 0 || s.ended > a.course.end+int64(lateBy):
-			return fmt.Sprintf("the sale ended before the strike at %s was over: make the sale longer", at)
+			return a.tooShortFor(s)
 		case a.setup.Locked && a.fault.lastGrant < followedFrom && !a.soldOut():
 			return fmt.Sprintf("nobody got the lock after the strike at %s, and the sale ended too soon to call it stuck: make the sale longer, or --ttl shorter", at)
 		}
 	}
 	return ""
+}
+
+// tooShortFor says how long a sale must be to outlast a strike, and see what follows it.
+func (a *Auditor) tooShortFor(s strike) string {
+	at, flag := brief(time.Duration(s.began-a.course.start)), "--ramp"
+	if a.setup.steady() {
+		flag = "--duration"
+	}
+	if s.ended == 0 {
+		return fmt.Sprintf("the sale ended before the strike at %s was over: raise %s", at, flag)
+	}
+	what := fmt.Sprintf("the strike at %s was over", at)
+	if s.effect == Killed {
+		what = fmt.Sprintf("the process that was killed at %s had started again", at)
+	}
+	enough := (time.Duration(s.ended-a.course.start) + 3*time.Second).Truncate(time.Second)
+	return fmt.Sprintf("the sale ended before %s, which took %s: give %s %s or more", what, brief(time.Duration(s.ended-s.began)), flag, enough)
 }

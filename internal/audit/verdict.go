@@ -3,18 +3,19 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
 
 // Ending is what is known once the history has ended.
 type Ending struct {
-	End, LastAnswer int64
-	// Told counts the answers.
-	Told results.Outcomes
+	End int64
+	// Replies are a service's, and Unmatched counts those that no pattern or status claimed.
+	Replies   *tally.Replies
+	Unmatched int64
 	// Counts has the store's count of each item. For a service Outside is set in
 	// its place; neither is if the store could not be read.
 	Counts  []workload.ItemCount
@@ -59,7 +60,7 @@ func (e Ending) struckStore() string {
 // Findings are a trial's result, and what its coordinator needs beside it.
 type Findings struct {
 	Trial results.Trial
-	// Void means that chance spoiled a fault trial, which is worth running again.
+	// Void means that chance spoiled the trial, which is worth running again.
 	Void bool
 	// Fenced means that the lock gave tokens.
 	Fenced bool
@@ -94,39 +95,44 @@ func (a *Auditor) Finish(after Ending) Findings {
 	case after.Counts == nil:
 		trial.Verdict, trial.Evidence = results.Inconclusive, cmp.Or(after.Spoiled, "the store was not read")
 	default:
-		b := a.balance(&trial, after)
-		if b.missing || value(trial.LostOrders) > 0 && after.LastOrder == 0 && after.Spoiled == "" {
-			// An order is written before its buyer is told, so only the store can lose it.
-			after.DataLost = cmp.Or(after.DataLost, "the store lost data")
-		}
-		trial.Verdict, trial.Evidence = a.judge(trial, after, b, void)
+		trial.Verdict, trial.Evidence = a.judgeStore(&trial, after, void)
 	}
 	if doubt := a.untestedBy(after.Planned); doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
 		trial.Verdict, trial.Evidence = results.Inconclusive, doubt
+	}
+	if doubt := cmp.Or(a.lastUnitUncontested(after.Outside), a.uncontested()); doubt != "" && trial.Verdict == results.Safe {
+		trial.Verdict, trial.Evidence, trial.Uncontested = results.Inconclusive, doubt, true
 	}
 	trial.Warnings = append(a.warnings(trial, after), more...)
 	trial.Violations = a.tellViolations(after.Notes)
 	if a.setup.Trace {
 		trial.Trace = a.tell(a.trace, after.Notes)
 	}
-	return Findings{Trial: trial, Void: void != "", Fenced: a.signs.fenced, Busy: a.figures.busy, LockWait: a.figures.lockWait}
+	again := void != "" || trial.Uncontested && a.missedByChance()
+	return Findings{Trial: trial, Void: again, Fenced: a.signs.fenced, Busy: a.figures.busy, LockWait: a.figures.lockWait}
 }
 
-func (a *Auditor) judge(trial results.Trial, after Ending, b balance, void string) (results.Verdict, string) {
-	store := after.struckStore()
-	storeStruck := store != ""
-	if after.Spoiled != "" && !storeStruck {
-		b.untold, trial.LostOrders = "", nil // the history may lack its end, and a queue its last orders
+// judgeStore fills in the counts of a store that lockbench filled itself, and gives the verdict.
+func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (results.Verdict, string) {
+	books, store := a.reconcileStore(trial, after), after.struckStore()
+	// Unless a queue or a condition stands between them, an order is written before its
+	// buyer is told, and only the store can lose it.
+	if books.missing || books.LostOrders > 0 && after.LastOrder == 0 && !a.setup.GuardedWrite && after.Spoiled == "" {
+		after.DataLost = cmp.Or(after.DataLost, "the store lost data")
 	}
-	damage := describeDamage(trial, cmp.Or(b.unexplained, b.untold))
+	if after.Spoiled != "" && store == "" {
+		// The history may lack its end, and a queue its last orders.
+		books.Unconfirmed, books.LostOrders, trial.LostOrders = 0, 0, nil
+	}
+	damage := books.Describe()
 	switch {
-	case storeStruck && (value(trial.LostOrders) > 0 || b.missing):
+	case store != "" && (books.LostOrders > 0 || books.missing):
 		return results.Unsafe, sentence(store+" lost what it had confirmed when it was struck", damage)
 	case after.DataLost != "":
-		return results.Inconclusive, sentence(after.DataLost+", which is not the lock's doing: use a server that is not flushed, and has room", damage)
+		return results.Inconclusive, sentence(after.DataLost+", which is not the lock's doing: use a server that nobody flushes and that has enough memory", damage)
 	case void != "":
 		return results.Inconclusive, void
-	case damage != "" && storeStruck && a.overlaps == 0:
+	case damage != "" && store != "" && a.overlaps == 0:
 		return results.Unsafe, sentence(store+" was struck, and may have forgotten writes", damage)
 	case damage != "":
 		return results.Unsafe, sentence(a.story(overlapKind), a.story(lostUpdateKind), damage)
@@ -136,15 +142,15 @@ func (a *Auditor) judge(trial results.Trial, after Ending, b balance, void strin
 		return results.Inconclusive, fmt.Sprintf("%s; their tries kept %.1f cores busy, so the generator may be the cause: lower --clients, cap --threads or add workers", a.stuck, after.WorkerCores)
 	case a.stuck != "":
 		return results.Stuck, a.stuck
-	case b.unsettled > 0:
-		return results.Inconclusive, plural(b.unsettled, "write") + " got no clear answer, so the count may not be final"
+	case books.unsettled > 0:
+		return results.Inconclusive, plural(books.unsettled, "write") + " got no clear answer and could not be looked up, so the counts may not be final"
 	}
 	if doubt := cmp.Or(a.fencesInDoubt(), a.mostlyErrors()); doubt != "" {
 		return results.Inconclusive, doubt
 	}
 	switch refusals := a.signs.fenceRefusals; {
 	case trial.Sold == 0:
-		return results.Inconclusive, "nothing was sold"
+		return results.Inconclusive, "nothing was sold, so no violation could have shown"
 	case a.overlaps > 0 && refusals > 0:
 		return results.Overlap, sentence(a.story(overlapKind), "the store refused "+plural(refusals, "stale fence")+", so the data is right")
 	case a.overlaps > 0:
@@ -157,26 +163,6 @@ func (a *Auditor) judge(trial results.Trial, after Ending, b balance, void strin
 // idly for a lock that stays taken.
 func (a *Auditor) overloaded(after Ending) bool {
 	return a.stuckWaiters >= 100 && after.WorkerCores >= 0.3
-}
-
-func describeDamage(trial results.Trial, mismatch string) string {
-	var parts []string
-	if n := value(trial.Oversold); n > 0 {
-		parts = append(parts, plural(n, "unit")+" oversold")
-	}
-	if n := value(trial.LostUpdates); n > 0 {
-		parts = append(parts, plural(n, "update")+" lost")
-	}
-	if n := value(trial.Duplicates); n > 0 {
-		parts = append(parts, plural(n, "duplicate order"))
-	}
-	if n := value(trial.LostOrders); n > 0 {
-		parts = append(parts, plural(n, "order")+" lost of buyers who were told that they had bought")
-	}
-	if mismatch != "" {
-		parts = append(parts, mismatch)
-	}
-	return strings.Join(parts, ", ")
 }
 
 func value(n *int64) int64 {

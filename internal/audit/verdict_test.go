@@ -31,9 +31,9 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"all is well":             {counts: rightCount(2), want: results.Safe},
 		"an update is lost":       {counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe, evidence: "1 update lost"},
-		"stock vanishes":          {counts: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "fell by 3"},
+		"stock vanishes":          {counts: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "1 unit leaked"},
 		"a person buys twice":     {counts: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1}, want: results.Unsafe, evidence: "duplicate"},
-		"an order nobody knew of": {counts: rightCount(3), want: results.Unsafe, evidence: "2 were told"},
+		"an order nobody knew of": {counts: rightCount(3), want: results.Unsafe, evidence: "1 order stored though"},
 		"a sale with no order":    {counts: rightCount(1), want: results.Inconclusive, evidence: "the store lost data"},
 		"oversold": {
 			setup: func(s *Setup) { s.Stock = 1 }, counts: workload.ItemCount{Stock: -1, Orders: 2}, want: results.Unsafe, evidence: "1 unit oversold",
@@ -147,27 +147,36 @@ func TestStuck(t *testing.T) {
 	}
 }
 
-func TestAServiceIsSafeOnlyWhereAnOversellWouldHaveShown(t *testing.T) {
+func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
+	type attempt struct {
+		due, from, to float64
+		outcome       workload.Outcome
+	}
 	for name, c := range map[string]struct {
-		outside Outside
-		stock   int64
-		last    workload.Outcome
-		want    results.Verdict
+		attempts           []attempt
+		uncontested, again bool
 	}{
-		"sold out as it should":       {Outside{StockKnown: true}, 2, workload.SoldOut, results.Safe},
-		"sold too many":               {Outside{StockKnown: true}, 2, workload.Sold, results.Unsafe},
-		"too many, and one timed out": {Outside{StockKnown: true}, 1, workload.Unknown, results.Unsafe},
-		"never ran out":               {Outside{StockKnown: true}, 10, workload.Sold, results.Inconclusive},
-		"stock not known":             {Outside{}, 10, workload.SoldOut, results.Inconclusive},
-		"its own counts add up":       {Outside{StockBefore: new(int64(10)), StockAfter: new(int64(7))}, 10, workload.Sold, results.Safe},
-		"its own counts do not":       {Outside{StockBefore: new(int64(10)), StockAfter: new(int64(9))}, 10, workload.Sold, results.Unsafe},
+		"one after another":       {[]attempt{{0, 0, 1, workload.Sold}, {2, 2, 3, workload.Sold}}, true, false},
+		"only the refused met":    {[]attempt{{0, 0, 1, workload.Sold}, {2, 2, 3, workload.Sold}, {4, 4, 6, workload.SoldOut}, {5, 5, 7, workload.SoldOut}}, true, true},
+		"a rush missed by chance": {[]attempt{{0, 0, 1, workload.Sold}, {0, 2, 3, workload.Sold}}, true, true},
+		"one came during another": {[]attempt{{0, 0, 3, workload.Sold}, {1, 1, 2, workload.GaveUp}, {4, 4, 5, workload.Sold}}, false, false},
 	} {
-		setup, h := Setup{Start: start, Buyers: 3, Items: 1, Stock: c.stock}, history{}
-		for buyer, outcome := range []workload.Outcome{workload.Sold, workload.Sold, c.last} {
-			h.attempt(buyer, 1, 2, outcome)
+		var h history
+		for buyer, at := range c.attempts {
+			h.add(buyer, at.from, workload.Arrived, ms(at.due))
+			h.add(buyer, at.to, workload.Answered, int64(at.outcome))
 		}
-		if got := h.observe(setup).Finish(Ending{Outside: &c.outside}).Trial; got.Verdict != c.want {
-			t.Errorf("%s: got %s (%s), want %s", name, got.Verdict, got.Evidence, c.want)
+		got := h.audit(Setup{Start: start, Buyers: 9, Items: 1, Stock: 10}, rightCount(2))
+		if (got.Trial.Verdict == results.Inconclusive) != c.uncontested || got.Trial.Uncontested != c.uncontested || got.Void != c.again {
+			t.Errorf("%s: got %s (%s), void %v", name, got.Trial.Verdict, got.Trial.Evidence, got.Void)
 		}
+	}
+}
+
+func TestAPromiseThatAGuardedWriteRefusedIsALostOrder(t *testing.T) {
+	setup := lockedSale()
+	setup.Stock, setup.GuardedWrite = 1, true
+	if got := twoSales().audit(setup, workload.ItemCount{Orders: 1}).Trial; got.Verdict != results.Unsafe || *got.Oversold != 0 || *got.LostOrders != 1 {
+		t.Errorf("got %s (%s)", got.Verdict, got.Evidence)
 	}
 }

@@ -13,6 +13,11 @@ import (
 // Under strikes some go unserved at any load.
 func Judge(result results.Result, required *gate.Gate) Limit {
 	trial := result.Trials[0]
+	if trial.Uncontested {
+		// The load was too light to show a race, which is a reason to try a heavier one.
+		trial.Verdict, result.Verdict = results.Safe, results.Safe
+		result.Trials = []results.Trial{trial}
+	}
 	// A strike may well make two holders, and the user can still require "safe".
 	if survived := trial.Verdict == results.Overlap && trial.During != ""; trial.Verdict != results.Safe && !survived {
 		return Safety(trial)

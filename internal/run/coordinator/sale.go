@@ -195,6 +195,9 @@ func (s *session) setup() audit.Setup {
 		Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
 		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace,
 	}
+	if shop := s.Shop; shop != nil {
+		setup.Service, setup.Silent, setup.ListsOrders, setup.AsksPending = true, shop.AnyReply, shop.ListOrders != nil, shop.CountPending != nil
+	}
 	for _, w := range s.workers {
 		setup.ClockErrors = append(setup.ClockErrors, w.ClockError)
 	}
@@ -243,8 +246,12 @@ func (s *session) ending() audit.Ending {
 		after.DataLost = cmp.Or(after.DataLost, w.evictions())
 	}
 	for _, w := range s.workers {
-		if w.done != nil && w.done.LastOrder != 0 {
-			after.LastOrder = max(after.LastOrder, w.done.LastOrder-w.Offset)
+		done := cmp.Or(w.done, &wire.Done{})
+		if done.LastOrder != 0 {
+			after.LastOrder = max(after.LastOrder, done.LastOrder-w.Offset)
+		}
+		for _, replies := range done.Unmatched {
+			after.Unmatched += replies.Count
 		}
 	}
 	if s.faults != nil {

@@ -47,14 +47,19 @@ type Trial struct {
 	Launcher launch.Launcher
 	// History, if set, is given every event in order.
 	History func(audit.Event)
+	// Progress, if set, is told what a long wait is for.
+	Progress func(text string)
 }
 
 // A Report is what came of a trial.
 type Report struct {
 	results.Trial
-	// Void means that chance spoiled a fault trial, which is worth running again.
+	// Void means that chance spoiled the trial, which is worth running again.
 	Void, Fenced bool
 	Lease, Pipe  time.Duration
+	// OrderPause is the longest that a service's counts stood still after the sale,
+	// and then changed again.
+	OrderPause time.Duration
 }
 
 // Run runs a trial. With an error the Report is a trial that gives the reason,
@@ -82,7 +87,7 @@ func (s *session) run(ctx context.Context) (report Report, err error) {
 	openCount := s.Entry.OpenCount
 	if s.Shop == nil {
 		err = s.route(ctx, plans)
-	} else if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.During != nil}); err == nil {
+	} else if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.During != nil, Progress: s.Progress}); err == nil {
 		defer s.site.Close()
 		openCount = s.site.OpenCount
 		for i := range plans {
@@ -126,7 +131,11 @@ func (s *session) run(ctx context.Context) (report Report, err error) {
 	if err != nil {
 		after.Spoiled = err.Error()
 	}
-	return s.report(s.auditor.Finish(after)), err
+	report = s.report(s.auditor.Finish(after))
+	if after.Outside != nil {
+		report.OrderPause = after.Outside.LongestPause
+	}
+	return report, err
 }
 
 // prepareServers readies those that will be struck, now that the stock is in place.

@@ -46,18 +46,18 @@ func countLines(output string) map[string]int {
 }
 
 // listPeople returns the person of each of the sale's orders, sorted.
-func (c *count) listPeople(ctx context.Context, command []string) ([]int64, error) {
+func (c *Counter) listPeople(ctx context.Context, command []string) ([]int64, error) {
 	lines, err := listOrders(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	people, forms := []int64{}, c.shop.idForms()
+	people, forms := []int64{}, c.site.shop.idForms()
 	var stranger string
 	for line, orders := range lines {
 		if orders -= c.earlierListed[line]; orders <= 0 {
 			continue
 		}
-		person := c.shop.person(line, forms)
+		person := c.site.shop.person(line, forms)
 		if person == 0 && (stranger == "" || line < stranger) {
 			stranger = line
 		}

@@ -13,11 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
-	"github.com/lockbench/lockbench/internal/worker/wire"
-	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
@@ -65,8 +64,9 @@ func TestAnInstanceThatNeverListensIsEndedAndQuoted(t *testing.T) {
 	}
 }
 
-// counting counts a shop whose orders the script prints. $n is the number of its earlier calls.
-func counting(t *testing.T, shop *Shop, script string, told int64, p patience) (audit.Ending, error) {
+// counting counts a shop whose orders the script prints, after the people were told
+// sold. $n is the number of the script's earlier calls.
+func counting(t *testing.T, shop *Shop, script string, people ...int64) (tally.Counts, error) {
 	calls := filepath.Join(t.TempDir(), "calls")
 	command := []string{"sh", "-c", `n=$(cat "$0" 2>/dev/null || echo 0); echo $((n+1)) > "$0"; ` + script, calls}
 	if shop.ListOrders != nil {
@@ -80,43 +80,33 @@ func counting(t *testing.T, shop *Shop, script string, told int64, p patience) (
 		t.Fatal(err)
 	}
 	defer site.Close()
-	opened, err := site.OpenCount(t.Context(), wire.Plan{Sale: wire.Sale{Clients: 1, Clicks: 1}})
+	counter, err := site.Reset(t.Context(), 0, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	opened.(*count).patience = p
-	ending := audit.Ending{Told: results.Outcomes{Sold: told}}
-	err = opened.Read(t.Context(), &ending)
-	return ending, err
+	var replies tally.Replies
+	for _, person := range people {
+		replies.Add(tally.Reply{Person: person, Outcome: workload.Sold})
+	}
+	return counter.Final(t.Context(), &replies, Patience{Every: time.Millisecond, Still: 50 * time.Millisecond, Disagreeing: time.Minute, Longest: time.Minute})
 }
 
-func TestOrdersAreCountedUntilTheyStandStill(t *testing.T) {
-	quick := patience{time.Millisecond, 50 * time.Millisecond, time.Minute}
-	for name, c := range map[string]struct {
-		script         string
-		patience       patience
-		orders         int64
-		drains, moving bool
-	}{
-		"all there at once":    {`echo $((n > 0 ? 12 + n : 10))`, quick, 3, false, false},
-		"arriving, and beyond": {`echo $((n < 4 ? n : 4))`, quick, 4, true, false},
-		"never arriving":       {`echo 0`, quick, 0, false, false},
-		"never still":          {`echo $n`, patience{time.Millisecond, time.Minute, 0}, 2, true, true},
-	} {
-		got, err := counting(t, &Shop{}, c.script, 3, c.patience)
-		if o := got.Outside; err != nil || *o.Orders != c.orders || (got.LastOrder != 0) != c.drains || o.Moving != c.moving {
-			t.Errorf("%s: %d orders, %+v, %v", name, *o.Orders, o, err)
+func TestOnlyTheSalesOwnOrdersAreCountedAndLateOnesAreAwaited(t *testing.T) {
+	for script, late := range map[string]bool{`echo $((n > 0 ? 13 : 10))`: false, `echo $((n < 3 ? n : 3))`: true} {
+		got, err := counting(t, &Shop{}, script, 1, 2, 3)
+		if err != nil || got.Orders != 3 || got.Doubt != "" || (got.LastChange != 0) != late || got.Watched < 50*time.Millisecond {
+			t.Errorf("%s: %+v, %v", script, got, err)
 		}
 	}
 }
 
 func TestAListOfOrdersIsReadAsToolsPrintIt(t *testing.T) {
-	list := func(output string) (audit.Ending, error) {
+	list := func(output string) (tally.Counts, error) {
 		shop := &Shop{ListOrders: []string{}, Config: httpshop.Config{Body: "mail=u{buyer}@shop.test"}}
-		return counting(t, shop, `echo earlier; [ $n = 0 ] || printf '`+output+`'`, 4, usualPatience)
+		return counting(t, shop, `echo earlier; [ $n = 0 ] || printf '`+output+`'`, 3, 5, 12)
 	}
-	if got, err := list(`12\r\n\n 3 \n1) "3"\nu5@shop.test`); err != nil || !reflect.DeepEqual(got.Outside.Listed, []int64{3, 3, 5, 12}) {
-		t.Errorf("got %+v, %v", got.Outside, err)
+	if got, err := list(`12\r\n\n 3 \n1) "3"\nu5@shop.test`); err != nil || got.Describe() != "1 duplicate order" || got.Strangers != 0 || got.Culprits[0].Person != 3 {
+		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := list(`user_id\n1\n`); err == nil || !strings.Contains(err.Error(), "`user_id`, which is no {buyer}") {
 		t.Error(err)

@@ -26,8 +26,8 @@ type Shop struct {
 	Command []string
 	Copies  int
 
-	Before, CountOrders, ListOrders, CountStock []string
-	Settle                                      time.Duration
+	Before, CountOrders, ListOrders, CountStock, CountPending []string
+	Settle                                                    time.Duration
 	// Remote means that the workers share no files with this process.
 	Remote bool
 

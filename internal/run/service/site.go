@@ -24,6 +24,8 @@ type Setting struct {
 	AddRTT func(strategies.Server) time.Duration
 	// Struck means that the trial has strikes.
 	Struck bool
+	// Progress, if set, is told what a long wait for the counts is waiting for.
+	Progress func(text string)
 }
 
 func (s Setting) distance(kind strategies.Server) time.Duration {
@@ -37,6 +39,8 @@ func (s Setting) distance(kind strategies.Server) time.Duration {
 type Site struct {
 	shop   *Shop
 	config httpshop.Config
+	// progress may be nil.
+	progress func(text string)
 	// direct has the servers' addresses, with no proxy between.
 	direct values
 	// cluster is nil without --service, and board with remote workers.
@@ -63,7 +67,7 @@ type Site struct {
 // so that a JVM is not measured cold each time, unless they are struck.
 func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 	site := &Site{
-		shop: s, config: s.Config, direct: values{}, lost: make(chan error, 1),
+		shop: s, config: s.Config, progress: setting.Progress, direct: values{}, lost: make(chan error, 1),
 		closing: make(chan struct{}), struck: map[*instance]bool{},
 	}
 	for kind, server := range setting.Servers {

@@ -2,8 +2,8 @@ package audit
 
 import (
 	"cmp"
-	"fmt"
 
+	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -26,7 +26,7 @@ func (a *Auditor) noteUnclear(at *attempt) {
 
 // Ending begins the ending of a history, with what the count needs to know of it.
 func (a *Auditor) Ending(end int64, orderID func(worker int32, number int64) string) Ending {
-	after := Ending{End: end, LastAnswer: a.figures.lastAnswer, Told: a.told()}
+	after := Ending{End: end, Replies: &a.replies}
 	for _, write := range a.unclear {
 		after.Unclear = append(after.Unclear, workload.Order{ID: orderID(write.worker, write.number), Item: int(write.item)})
 	}
@@ -41,19 +41,18 @@ func (a *Auditor) told() results.Outcomes {
 	}
 }
 
-// A balance is how the store's count differs from what buyers were told.
-type balance struct {
+// storeBooks is the balance of a store that lockbench filled itself, over all items.
+type storeBooks struct {
+	tally.Balance
 	// unsettled counts the writes that may or may not have an order.
 	unsettled int64
 	// missing means that the stock or the orders of some item are gone.
 	missing bool
-	// unexplained describes stock that fell without an order, and untold orders that
-	// no buyer can have made.
-	unexplained, untold string
 }
 
-// balance fills in what the store's counts say.
-func (a *Auditor) balance(trial *results.Trial, after Ending) (b balance) {
+// reconcileStore fills in what the store's counts say. Each item is reconciled by
+// itself, so that one item's surplus cannot cancel another's loss.
+func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books storeBooks) {
 	found, settled := map[int32]int64{}, map[int32]int64{}
 	for i, stored := range after.Stored {
 		settled[a.unclear[i].item]++
@@ -61,42 +60,36 @@ func (a *Auditor) balance(trial *results.Trial, after Ending) (b balance) {
 			found[a.unclear[i].item]++
 		}
 	}
-	var left, oversold, lostUpdates, lostOrders, duplicates, undersold int64
+	var left, undersold int64
+	var byItem []results.ItemCount
 	for id, count := range after.Counts {
 		it := cmp.Or(a.items[int32(id)], &item{})
-		promised, unsettled := it.sold+found[int32(id)], it.unknown-settled[int32(id)]
-		b.unsettled += unsettled
-		b.missing = b.missing || count.Missing
-		trial.Sold += count.Orders
+		replies := tally.Replies{Sold: it.sold + found[int32(id)], Unknown: it.unknown - settled[int32(id)]}
+		stock := tally.Stock{Units: &a.setup.Stock, Guarded: a.setup.GuardedWrite}
+		if !count.Missing {
+			stock.Left = []int64{count.Stock}
+		}
+		balance := tally.Reconcile(stock, tally.Orders{Count: &count.Orders, Duplicates: count.Duplicates}, &replies)
+		books.Add(balance)
+		books.unsettled += replies.Unknown
+		books.missing = books.missing || count.Missing
 		left += count.Stock
-		// A unit that was promised counts, though the store has forgotten it.
-		oversold += max(0, max(count.Orders, promised)-a.setup.Stock)
-		lostOrders += max(0, promised-count.Orders)
-		duplicates += count.Duplicates
 		undersold += max(0, min(it.unserved, count.Stock, a.setup.Stock-count.Orders))
 
-		// Kept apart, so that one item's surplus cannot cancel another's loss.
-		switch fall := a.setup.Stock - count.Stock; {
-		case count.Missing:
-		case fall > count.Orders:
-			b.unexplained = fmt.Sprintf("the stock fell by %d for %s", fall, plural(count.Orders, "order"))
-		default:
-			lostUpdates += count.Orders - fall
+		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates, LostOrders: balance.LostOrders}
+		if !a.setup.Unlimited {
+			saved.StockLeft, saved.Oversold = new(count.Stock), new(balance.Oversold)
 		}
-		if count.Orders > promised+unsettled {
-			b.untold = toldMismatch(count.Orders, it.sold)
-		}
+		byItem = append(byItem, saved)
 	}
-	trial.LostUpdates, trial.LostOrders, trial.Duplicates = &lostUpdates, &lostOrders, &duplicates
+	trial.Sold, trial.ByItem = books.Orders, results.NotableItems(byItem)
+	trial.LostUpdates, trial.Leaked = new(books.LostUpdates), new(books.Leaked)
+	trial.LostOrders, trial.Duplicates = new(books.LostOrders), new(books.Duplicates)
 	if !a.setup.Unlimited {
-		trial.StockLeft, trial.Oversold = &left, &oversold
+		trial.StockLeft, trial.Oversold = &left, new(books.Oversold)
 		if !a.setup.steady() {
 			trial.Undersold = &undersold
 		}
 	}
-	return b
-}
-
-func toldMismatch(orders, told int64) string {
-	return fmt.Sprintf("%s stored, but %d were told that they had bought", plural(orders, "order"), told)
+	return books
 }

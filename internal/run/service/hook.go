@@ -1,4 +1,4 @@
-package httpshop
+package service
 
 import (
 	"context"
@@ -17,18 +17,18 @@ const longestOutput = 64 << 10
 // A count may come as redis-cli shows it on a terminal, or as a JSON string.
 var countPattern = regexp.MustCompile(`^(?:\(integer\) )?"?([+-]?\d+)"?$`)
 
-// RunHook runs a command without a shell, for a minute at most, and returns the
+// runHook runs a command without a shell, for a minute at most, and returns the
 // start of its standard output. Whatever the command started ends with it. Errors
 // name the program, and none of its arguments.
-func RunHook(ctx context.Context, command []string) (output string, err error) {
+func runHook(ctx context.Context, command []string) (output string, err error) {
 	printed, err := hook.Run(ctx, command, longestOutput)
 	return string(printed), err
 }
 
-// Count runs a command that prints one integer. It may be negative, as the stock
+// readCount runs a command that prints one integer. It may be negative, as the stock
 // of a shop that has oversold.
-func Count(ctx context.Context, command []string) (int64, error) {
-	output, err := RunHook(ctx, command)
+func readCount(ctx context.Context, command []string) (int64, error) {
+	output, err := runHook(ctx, command)
 	if err != nil {
 		return 0, err
 	}

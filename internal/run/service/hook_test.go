@@ -1,6 +1,6 @@
 //go:build unix
 
-package httpshop
+package service
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 
 func TestCountReadsWhatToolsPrint(t *testing.T) {
 	for output, want := range map[string]int64{"5": 5, " 12 \r\n\n": 12, "\uFEFF0\n": 0, "(integer) 7\n": 7, `"-3"`: -3, "010": 10} {
-		if got, err := Count(t.Context(), []string{"printf", "%s", output}); got != want || err != nil {
+		if got, err := readCount(t.Context(), []string{"printf", "%s", output}); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", output, got, err)
 		}
 	}
@@ -20,18 +20,18 @@ func TestCountReadsWhatToolsPrint(t *testing.T) {
 
 func TestCountNeverGuesses(t *testing.T) {
 	for _, output := range []string{"", "count(*)\n5\n", "1 2", "1.5", "1,000", "ERR 7", "99999999999999999999"} {
-		if got, err := Count(t.Context(), []string{"printf", "%s", output}); err == nil || !strings.Contains(err.Error(), "one integer") || strings.Contains(err.Error(), "\n") {
+		if got, err := readCount(t.Context(), []string{"printf", "%s", output}); err == nil || !strings.Contains(err.Error(), "one integer") || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %d, %v", output, got, err)
 		}
 	}
 }
 
 func TestAFailingHookIsQuotedWithoutItsPassword(t *testing.T) {
-	_, err := Count(t.Context(), []string{"sh", "-c", `echo 5; echo "denied: $0" >&2; exit 4`, "--password=hunter2"})
+	_, err := readCount(t.Context(), []string{"sh", "-c", `echo 5; echo "denied: $0" >&2; exit 4`, "--password=hunter2"})
 	if want := "sh failed: exit status 4; its standard error ends: denied: --password=***"; err == nil || err.Error() != want {
 		t.Error(err)
 	}
-	if _, err := RunHook(t.Context(), []string{"no-such-program"}); err == nil || !strings.Contains(err.Error(), "no-such-program") {
+	if _, err := runHook(t.Context(), []string{"no-such-program"}); err == nil || !strings.Contains(err.Error(), "no-such-program") {
 		t.Error(err)
 	}
 }
@@ -39,7 +39,7 @@ func TestAFailingHookIsQuotedWithoutItsPassword(t *testing.T) {
 func TestAnEndlessHookIsEnded(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if _, err := RunHook(ctx, []string{"yes"}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := runHook(ctx, []string{"yes"}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Error(err)
 	}
 }

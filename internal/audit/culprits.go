@@ -1,0 +1,74 @@
+package audit
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/results"
+)
+
+// nearStrike is how far from a reply a strike may be, and still be named beside it.
+const nearStrike = 5 * time.Second
+
+// tellCulprits puts a service's culprits into words. Unless the counts are final,
+// it keeps only those whom no late write could clear.
+func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []results.Culprit) {
+	for _, c := range o.Culprits {
+		if !final && c.Kind != results.CulpritOversold && c.Kind != results.CulpritDuplicate {
+			continue
+		}
+		saved := results.Culprit{Buyer: o.BuyerID(c.Person), Kind: c.Kind, Instance: c.Instance}
+		saved.Text = "buyer " + saved.Buyer + " " + c.Told
+		if c.Instance > 0 {
+			saved.AtMs = results.Ms(c.At - a.setup.Warmup)
+			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, display.Ms(saved.AtMs))
+			if number, when := a.strikeNear(c.At); when != "" {
+				saved.Strike = strikes[number].Kind
+				saved.Text += fmt.Sprintf(", %s the %s", when, saved.Strike)
+			}
+		} else {
+			saved.Text += " the service"
+		}
+		saved.Text += consequence(c)
+		told = append(told, saved)
+	}
+	return told
+}
+
+// strikeNear finds the strike that is nearest to a time, and says how they relate.
+func (a *Auditor) strikeNear(sinceStart time.Duration) (number int32, when string) {
+	at, nearest := a.setup.Start+int64(sinceStart), nearStrike
+	for _, s := range a.fault.strikes {
+		gap, relation := time.Duration(s.began-at), "before"
+		if gap < 0 {
+			gap, relation = -gap, "after the start of"
+		}
+		distance := gap
+		if at > s.began && s.ended != 0 {
+			distance = time.Duration(max(0, at-s.ended))
+		}
+		if distance < nearest {
+			number, nearest, when = s.number, distance, display.Ms(results.Ms(gap))+" "+relation
+		}
+	}
+	return number, when
+}
+
+func consequence(c tally.Culprit) string {
+	switch c.Kind {
+	case results.CulpritOversold:
+		return ", and bought after the last unit was gone"
+	case results.CulpritLostOrder:
+		return ", and has no order"
+	case results.CulpritLeaked:
+		return ", and may have taken a unit without leaving an order"
+	case results.CulpritUncancelled:
+		return ", then cancelled, and still has an order"
+	}
+	if c.Orders == 0 {
+		return ""
+	}
+	return ", and has " + plural(c.Orders, "order")
+}

@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/results"
+)
+
+// Outside is what can be learnt of a service that keeps its own counts.
+type Outside struct {
+	tally.Counts
+	// BuyerID gives what filled {buyer} for a person.
+	BuyerID func(person int64) string
+	// RowsUsedUp is the number of rows of a buyers file that ran out, or zero.
+	RowsUsedUp int64
+	Stoppages  []Stoppage
+}
+
+// A serviceJudge gives the verdict on a service.
+type serviceJudge struct {
+	Outside
+	setup Setup
+	trial *results.Trial
+	// unmatched counts the replies that no pattern or status claimed.
+	unmatched int64
+}
+
+// judgeService fills in a service's counts, and gives its verdict.
+func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict results.Verdict, evidence string, warnings []string) {
+	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched}
+	// If the sale broke off, its history may lack the end. A list with strangers in
+	// it may have other ids than those of {buyer}.
+	final := after.Spoiled == "" && s.Doubt == "" && s.Strangers == 0
+	s.fillCounts(final || s.Irreparable)
+	stoppageDoubt, warnings := judgeStoppages(s.Stoppages)
+	switch {
+	case final && !s.Agrees():
+		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, true)
+		return results.Unsafe, s.Describe() + s.howLongWaited(), warnings
+	case s.Irreparable:
+		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, false)
+		return results.Unsafe, s.DescribeEarly(), warnings
+	}
+	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.unexplained(), s.blindness(), stoppageDoubt); doubt != "" {
+		return results.Inconclusive, doubt, warnings
+	}
+	return results.Safe, "", warnings
+}
+
+// fillCounts leaves out what late writes could mend, unless mendable is set.
+func (s *serviceJudge) fillCounts(mendable bool) {
+	t := s.trial
+	t.Sold = s.Orders
+	if s.Watched > 0 {
+		t.CountsWatchedMs = new(results.Ms(s.Watched))
+	}
+	if s.Stock.Units != nil {
+		t.Oversold = &s.Oversold
+	}
+	if s.Listed || s.setup.Clicks > 1 || s.setup.Retries > 0 {
+		t.Duplicates = &s.Duplicates
+	}
+	if s.Counted && mendable && !s.setup.Silent {
+		t.LostOrders = &s.LostOrders
+	}
+	if len(s.Stock.Left) > 0 {
+		t.StockLeft = &s.Stock.Left[0]
+		if mendable {
+			t.LostUpdates, t.Leaked = &s.LostUpdates, &s.Leaked
+		}
+	}
+	if answers := t.Outcomes.SoldOut; s.setup.Silent {
+		// Which of the answers were sales is not known, only how many.
+		t.Outcomes.Sold = max(0, min(t.Sold, answers))
+		t.Outcomes.SoldOut -= t.Outcomes.Sold
+		t.SalesPerSec = t.AnswersPerSec * float64(t.Outcomes.Sold) / float64(max(1, answers))
+		t.StockCurve = nil
+	}
+}
+
+func (s *serviceJudge) howLongWaited() string {
+	if s.Irreparable || s.setup.AsksPending {
+		return ""
+	}
+	return fmt.Sprintf("; the counts were watched for %v, so if the service writes even later than that, give --settle or --count-pending", brief(s.Watched))
+}
+
+// unreadable says why the replies or the list cannot be taken at their word.
+func (s *serviceJudge) unreadable() string {
+	t, unknown := s.trial, s.trial.Outcomes.Unknown
+	switch {
+	case s.Strangers > 0:
+		return "--list-orders lists " + plural(s.Strangers, "order") + " of buyers who sent no request in this sale: it must print each order's {buyer}, and no other id"
+	case !s.setup.Silent && 10*s.unmatched > t.Attempts:
+		return fmt.Sprintf("%d of %d replies matched none of the patterns and statuses, so it is not known what those buyers were told. "+
+			"Compare --sold, --sold-out and --limit with the samples of these replies, or fix the errors that they show", s.unmatched, t.Attempts)
+	case unknown > 0 && !s.Listed && t.Sold > 0:
+		return plural(unknown, "request") + " got no clear answer, so a lost order could hide in the counts: give --list-orders, or match every reply with a pattern or a status"
+	case t.Sold == 0 && unknown > 0:
+		return "nothing was sold, and " + plural(unknown, "request") + " got no clear answer: see the errors for the cause"
+	case t.Sold == 0 && t.Outcomes.Sold == 0:
+		return "nothing was sold: if the service had sold out already, give --before a command that resets it"
+	case s.RowsUsedUp > 0:
+		return fmt.Sprintf("the %d rows of --buyers ran out before the end of the sale: add rows, or set the pace with --rate", s.RowsUsedUp)
+	}
+	return ""
+}
+
+// unexplained describes buyers who went without an order while units were left.
+func (s *serviceJudge) unexplained() string {
+	if early := s.SoldOutEarly(); early != "" {
+		return early + ". Either --stock or --sold-out is wrong, or the service turns buyers away while it has units"
+	}
+	switch {
+	case s.RanOut:
+	case s.TurnedAway > 0 && s.setup.Silent:
+		return fmt.Sprintf("%d of %d buyers were answered and have no order, though the stock has not run out. "+
+			"Their requests may still be in a queue, or lost: give --count-pending or --settle, or patterns that tell the replies apart", s.TurnedAway, s.People)
+	case s.TurnedAway > 0:
+		return fmt.Sprintf("%d of %d buyers were told that they already have an order, but have none from this sale, and the stock has not run out. "+
+			"Either --limit matches other replies too, --before does not make the service forget earlier buyers, or the service turns new buyers away", s.TurnedAway, s.People)
+	case 2*s.Unanswered > s.People && !s.setup.During:
+		return fmt.Sprintf("%d of %d buyers met only errors, so the service was hardly tested: fix the cause of the errors first", s.Unanswered, s.People)
+	}
+	return ""
+}
+
+// blindness says why an unsafe service would have looked no different.
+func (s *serviceJudge) blindness() string {
+	switch {
+	case s.setup.Silent && !s.Listed && (s.setup.Clicks > 1 || s.setup.Retries > 0) && s.Orders < s.People:
+		return "neither the replies nor a count of the orders can show that a person bought twice: give --list-orders"
+	case s.Stock.Units == nil:
+		return "the stock is not known, so an oversell could not have shown: give --stock or --count-stock"
+	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut():
+		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, or send more buyers than there are units"
+	}
+	return ""
+}
+
+// mustRunOut tells whether the sale is all about its last unit.
+func (s Setup) mustRunOut() bool { return !s.steady() && !s.During }
+
+// lastUnitUncontested says why a rush against a service proves too little, if it does.
+func (a *Auditor) lastUnitUncontested(o *Outside) string {
+	if o == nil || o.Stock.Units == nil || o.Contested || !a.setup.mustRunOut() {
+		return ""
+	}
+	return fmt.Sprintf("nobody competed for the last unit, so an oversell could not have shown: %s bought %d of %s. Send more buyers than there are units",
+		plural(o.People, "buyer"), o.Orders, plural(*o.Stock.Units, "unit"))
+}

@@ -1,0 +1,161 @@
+package tally
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+// A Culprit is a person whose order is wrong, with the reply that says most about it.
+type Culprit struct {
+	Person int64
+	// Kind is one of the Culprit constants of package results.
+	Kind string
+	// Told is the reply in words, such as "was told sold by". Who gave it follows.
+	Told string
+	// Orders is the number of the person's orders, where they are listed.
+	Orders int64
+	// Instance and At are zero where the reply was not kept.
+	Instance int
+	At       time.Duration
+}
+
+// MaxCulprits is the most that a balance names.
+const MaxCulprits = 20
+
+// A census is what comes of going through the named people one by one.
+type census struct {
+	asked, promised, mayHaveOrder, unanswered, turnedAway int64
+	// These count orders, and are zero without a list.
+	duplicates, lost, refused, uncancelled, strangers int64
+	// suspects has the first people of each kind of culprit, and buyers has all who
+	// have both an order and a receipt.
+	suspects map[string][]Culprit
+	buyers   []int64
+}
+
+func (r *Replies) census(listed []int64) census {
+	c := census{suspects: map[string][]Culprit{}}
+	isListed := listed != nil
+	for i, h := range r.heard {
+		person, orders := int64(i), int64(0)
+		for ; len(listed) > 0 && listed[0] == person; listed = listed[1:] {
+			orders++
+		}
+		if h == 0 {
+			c.strangers += orders
+			continue
+		}
+		c.asked++
+		if h.mustHaveOrder() {
+			c.promised++
+		}
+		if h.mayHaveOrder() {
+			c.mayHaveOrder++
+		}
+		if (orders > 0 || h.mustHaveOrder()) && i < len(r.receipts) {
+			c.buyers = append(c.buyers, person)
+		}
+		if kind := c.count(h, orders, isListed); kind != "" && len(c.suspects[kind]) < MaxCulprits {
+			c.suspects[kind] = append(c.suspects[kind], r.culprit(person, kind, orders))
+		}
+	}
+	c.strangers += int64(len(listed))
+	return c
+}
+
+// count adds one person, and returns the kind of culprit that they may be.
+func (c *census) count(h heard, orders int64, isListed bool) (kind string) {
+	switch {
+	case orders > 1 || !isListed && h.any(soldAgain):
+		c.duplicates += max(0, orders-1)
+		return results.CulpritDuplicate
+	case orders == 0 && isListed && h.mustHaveOrder():
+		c.lost++
+		return results.CulpritLostOrder
+	case orders > 0 && !h.mayHaveOrder() && h.any(cancelled):
+		c.uncancelled++
+		return results.CulpritUncancelled
+	case orders > 0 && !h.mayHaveOrder():
+		c.refused++
+		return results.CulpritUnconfirmed
+	case orders > 0 || h.mustHaveOrder():
+		return ""
+	case h.any(sold | soldOut):
+	case h.any(accepted | limit):
+		c.turnedAway++
+	default:
+		c.unanswered++
+	}
+	if h.any(unknown | cancelled | perhapsCancelled) {
+		return results.CulpritLeaked
+	}
+	return ""
+}
+
+func (r *Replies) culprit(person int64, kind string, orders int64) Culprit {
+	c := Culprit{Person: person, Kind: kind, Told: r.heard[person].words(), Orders: orders}
+	if person < int64(len(r.receipts)) {
+		c.Instance, c.At = int(r.receipts[person].instance), r.receipts[person].at
+	}
+	return c
+}
+
+func (h heard) words() string {
+	switch {
+	case h.any(soldAgain):
+		return "was told sold a second time by"
+	case h.any(sold):
+		return "was told sold by"
+	case h.any(unknown):
+		return "got no clear answer from"
+	case h.any(accepted):
+		return "was answered by"
+	case h.any(soldOut | limit):
+		return "was refused by"
+	}
+	return "could not place an order with"
+}
+
+// blame keeps the suspects of the faults that were found. The kinds take turns, so
+// that the first few culprits show each of them.
+func (b *Balance) blame(people census) (culprits []Culprit) {
+	if people.asked == 0 {
+		return nil
+	}
+	people.suspects[results.CulpritOversold] = b.lastBuyers(people.buyers)
+	faults := b.faults()
+	for turn := range MaxCulprits {
+		for _, f := range faults {
+			if suspects := people.suspects[f.culprit]; f.count > 0 && turn < len(suspects) {
+				culprits = append(culprits, suspects[turn])
+			}
+		}
+	}
+	return culprits[:min(len(culprits), MaxCulprits)]
+}
+
+// lastBuyers are the first people who bought after their item's units were gone.
+func (b *Balance) lastBuyers(buyers []int64) (late []Culprit) {
+	if b.Oversold == 0 {
+		return nil
+	}
+	r := b.replies
+	slices.SortStableFunc(buyers, func(x, y int64) int { return cmp.Compare(r.receipts[x].at, r.receipts[y].at) })
+	units, taken := b.Stock.PerItem, map[int32]int64{}
+	if units == 0 {
+		units = *b.Stock.Units
+	}
+	for _, person := range buyers {
+		var item int32
+		if b.Stock.PerItem > 0 {
+			item = r.receipts[person].item
+		}
+		if taken[item]++; taken[item] > units && len(late) < MaxCulprits {
+			late = append(late, r.culprit(person, results.CulpritOversold, 0))
+		}
+	}
+	return late
+}

@@ -1,0 +1,146 @@
+// Package tally answers one question for every sale and every check: do the stock,
+// the orders and the replies add up? [Reconcile] is a pure function of those three.
+package tally
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Stock is what is known of the units, of one item or of a whole service.
+type Stock struct {
+	// Units is the stock at the start, or nil. PerItem is set where each of several
+	// items started with that many.
+	Units   *int64
+	PerItem int64
+	// Left is the stock afterwards, once for each place that keeps it. It needs Units.
+	Left []int64
+	// Guarded means that the store refuses an order once the stock is gone. A
+	// promise beyond the stock is then a lost order, and no oversold unit.
+	Guarded bool
+}
+
+// Orders are those that stand after the sale.
+type Orders struct {
+	// Count is nil where the orders were not counted.
+	Count *int64
+	// Buyers has the person of each order, sorted, or is nil. It outranks Count.
+	Buyers []int64
+	// Duplicates are those that the store itself has found.
+	Duplicates int64
+}
+
+// A Balance is how the three differ. Its faults are certain only once the counts are final.
+type Balance struct {
+	Stock Stock
+	// Orders is their number. Unless they were Counted, or even Listed, it is the
+	// number that fits the stock and the replies best.
+	Orders          int64
+	Counted, Listed bool
+
+	// Oversold counts the orders, or the promises of one, beyond the stock.
+	Oversold int64
+	// Duplicates are orders beyond one for each person.
+	Duplicates int64
+	// LostOrders counts the people who were told sold, and have no order.
+	LostOrders int64
+	// Unconfirmed counts the orders that no reply accounts for, such as a refused
+	// person's. Uncancelled counts those that stand after a confirmed cancel.
+	Unconfirmed, Uncancelled int64
+	// LostUpdates are orders for which the stock did not fall, and Leaked are units
+	// that left it with no order. Each is that of the worst place in Stock.Left.
+	LostUpdates, Leaked int64
+
+	// People counts those who sent a request. Of the people with no order, Unanswered
+	// met only errors, and TurnedAway were answered without being told sold out.
+	People, Unanswered, TurnedAway int64
+	// Strangers counts the listed orders of people who sent no request.
+	Strangers int64
+	// RanOut means that no unit is left, as far as that is known. Contested means
+	// that somebody wanted a unit when none was left.
+	RanOut, Contested bool
+
+	// Culprits are the first few people behind the faults, of each kind in turn.
+	Culprits []Culprit
+
+	// Irreparable means that there is a fault which no late write can mend.
+	Irreparable bool
+
+	replies *Replies
+}
+
+// Reconcile sets the stock, the orders and the replies against each other.
+func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
+	b := Balance{Stock: stock, Counted: orders.Count != nil || orders.Buyers != nil, Listed: orders.Buyers != nil, replies: replies}
+	people := replies.census(orders.Buyers)
+	b.People, b.Unanswered, b.TurnedAway, b.Strangers = people.asked, people.unanswered, people.turnedAway, people.strangers
+
+	// The replies allow for any number of orders from promised to possible.
+	promised := replies.Sold + people.promised
+	possible := replies.Sold + replies.Unknown + replies.mayOrder - replies.cancels
+	possibleBuyers := replies.Sold + replies.Unknown + people.mayHaveOrder
+
+	switch {
+	case b.Listed:
+		b.Orders = int64(len(orders.Buyers))
+		b.Duplicates, b.LostOrders, b.Unconfirmed, b.Uncancelled = people.duplicates, people.lost, people.refused, people.uncancelled
+	case b.byRepliesAlone():
+		// Nothing can contradict the replies, so each Sold is taken for an order.
+		b.Duplicates = max(0, replies.repeated-replies.cancels)
+		b.Orders = promised + b.Duplicates
+	default:
+		if b.Counted {
+			b.Orders = *orders.Count
+		} else {
+			b.Orders = max(promised, min(*stock.Units-stock.Left[0], possible))
+		}
+		b.LostOrders = max(0, promised-b.Orders)
+		b.Duplicates = orders.Duplicates + max(0, min(b.Orders, possible)-possibleBuyers)
+		b.Unconfirmed = max(0, b.Orders-possible)
+		if replies.Silent {
+			b.TurnedAway = max(0, b.TurnedAway-b.Orders)
+		}
+	}
+	b.weighStock(promised)
+	switch {
+	case b.byRepliesAlone(), b.Counted && !replies.anyCancel: // a cancel on its way can still take an order back
+		b.Irreparable = b.Oversold+b.Duplicates > 0
+	case stock.Units != nil:
+		b.Irreparable = promised > *stock.Units
+	}
+	b.Culprits = b.blame(people)
+	return b
+}
+
+func (b *Balance) byRepliesAlone() bool { return !b.Counted && len(b.Stock.Left) == 0 }
+
+func (b *Balance) weighStock(promised int64) {
+	stock := b.Stock
+	for _, item := range b.replies.items {
+		b.Contested = b.Contested || item.soldOut
+		if stock.PerItem > 0 && !stock.Guarded {
+			// Kept apart, so that one item's surplus cannot cancel another's oversell.
+			b.Oversold += max(0, item.promised-stock.PerItem)
+		}
+	}
+	if stock.Units == nil {
+		return
+	}
+	units := *stock.Units
+	b.Oversold = max(b.Oversold, b.Orders-units)
+	if !stock.Guarded {
+		// A unit that was promised counts, though the store has forgotten it.
+		b.Oversold = max(b.Oversold, promised-units)
+	}
+	for _, left := range stock.Left {
+		fall := units - left
+		b.LostUpdates, b.Leaked = max(b.LostUpdates, b.Orders-fall), max(b.Leaked, fall-b.Orders)
+	}
+	b.RanOut = b.Orders >= units || len(stock.Left) > 0 && slices.Max(stock.Left) <= 0
+	b.Contested = b.Contested || b.RanOut && b.People > units
+}
+
+// Agrees tells whether the stock, the orders and the replies add up.
+func (b *Balance) Agrees() bool {
+	return cmp.Or(b.Oversold, b.Duplicates, b.LostOrders, b.Unconfirmed, b.Uncancelled, b.LostUpdates, b.Leaked) == 0
+}

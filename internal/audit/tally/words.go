@@ -1,0 +1,113 @@
+package tally
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A fault is one way in which the counts can fail to add up.
+type fault struct {
+	count int64
+	// noun is what is counted, and rest follows it in the sentence.
+	noun, rest string
+	// culprit is the kind of the people behind it, if there are any.
+	culprit string
+}
+
+// irreparableFaults are the first of faults.
+const irreparableFaults = 2
+
+func (b *Balance) faults() []fault {
+	return []fault{
+		{b.Oversold, "unit", " oversold", results.CulpritOversold},
+		{b.Duplicates, "duplicate order", "", results.CulpritDuplicate},
+		{b.LostUpdates, "update", " lost", ""},
+		{b.Leaked, "unit", " leaked", results.CulpritLeaked},
+		{b.LostOrders, "order", " lost after the buyer was told sold", results.CulpritLostOrder},
+		{b.Unconfirmed, "order", " stored though the buyer was refused or had an order already", results.CulpritUnconfirmed},
+		{b.Uncancelled, "order", " still standing after a confirmed cancel", results.CulpritUncancelled},
+	}
+}
+
+func describe(faults []fault) string {
+	var parts []string
+	for _, f := range faults {
+		if f.count > 0 {
+			parts = append(parts, display.Count(f.count, f.noun)+f.rest)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Add sums the orders and the faults of several items. The sum can only be described.
+func (b *Balance) Add(item Balance) {
+	b.Orders += item.Orders
+	b.Oversold += item.Oversold
+	b.Duplicates += item.Duplicates
+	b.LostUpdates += item.LostUpdates
+	b.Leaked += item.Leaked
+	b.LostOrders += item.LostOrders
+	b.Unconfirmed += item.Unconfirmed
+	b.Uncancelled += item.Uncancelled
+}
+
+// Describe lists the faults, such as "3 units oversold, 1 duplicate order". It is
+// empty if the counts add up.
+func (b *Balance) Describe() string { return describe(b.faults()) + b.explanation() }
+
+// DescribeEarly is Describe for counts that may not be final. It sets apart the
+// faults that late writes could still mend.
+func (b *Balance) DescribeEarly() string {
+	faults := b.faults()
+	text := describe(faults[:irreparableFaults])
+	if rest := describe(faults[irreparableFaults:]); rest != "" {
+		text += "; when the counting stopped, and unless a late write has mended it since, also " + rest
+	}
+	return text + b.explanation()
+}
+
+// explanation gives the counts behind the faults.
+func (b *Balance) explanation() string {
+	if b.byRepliesAlone() && b.Duplicates > 0 {
+		return " (by the replies alone: if the service repeats its answer to a repeated request, give --list-orders to show that)"
+	}
+	if b.LostUpdates+b.Leaked == 0 || len(b.Stock.Left) == 0 {
+		return ""
+	}
+	var falls []string
+	for i, left := range b.Stock.Left {
+		fall := fmt.Sprint("by ", *b.Stock.Units-left)
+		if len(b.Stock.Left) > 1 {
+			fall += fmt.Sprint(" in --count-stock number ", i+1)
+		}
+		falls = append(falls, fall)
+	}
+	return fmt.Sprintf(" (the stock fell %s for %s)", display.List(falls, len(falls)), display.Count(b.Orders, "order"))
+}
+
+// SoldOutEarly describes buyers who were told sold out while there should have been
+// units. Then the stock was not what it was taken for, or units were held back.
+func (b *Balance) SoldOutEarly() string {
+	r, stock := b.replies, b.Stock
+	if stock.Units == nil || r.anyCancel { // a cancel brings a unit back after others were refused
+		return ""
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.items)) {
+		switch item := r.items[id]; {
+		case !item.soldOut:
+		case stock.PerItem > 0 && item.promised+item.unknown < stock.PerItem:
+			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id, item.promised, stock.PerItem)
+		case stock.PerItem == 0 && len(r.items) == 1 && b.Orders < *stock.Units:
+			return fmt.Sprintf("buyers were told sold out, but only %d of %d units were sold", b.Orders, *stock.Units)
+		}
+	}
+	if r.soldAfterSoldOut > 0 {
+		return display.Count(r.soldAfterSoldOut, "unit") + " went to buyers who came after others had been told sold out"
+	}
+	return ""
+}

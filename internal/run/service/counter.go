@@ -1,0 +1,145 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/sys/usercommand"
+)
+
+// A Counter reads the service's counts with the user's commands, for one sale or
+// one experiment.
+type Counter struct {
+	site  *Site
+	stock tally.Stock
+	// What the service had before the sale is not the sale's.
+	earlierOrders int64
+	earlierListed map[string]int
+}
+
+// Reset runs --before, and returns a Counter that counts from then on. Stock is what
+// each item should have, or zero if that is not known.
+func (s *Site) Reset(ctx context.Context, stock int64, items int) (*Counter, error) {
+	before := s.shop.Before
+	if stock > 0 {
+		before = values{"stock": strconv.FormatInt(stock, 10)}.fill(before)
+	}
+	if _, err := run(ctx, s, "--before", before, runHook); err != nil {
+		return nil, err
+	}
+	return s.Counter(ctx, stock, items)
+}
+
+// Counter is Reset without --before: it takes the service as it stands.
+func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter, err error) {
+	c, shop := &Counter{site: s}, s.shop
+	if stock > 0 {
+		c.stock.Units = new(stock * int64(items))
+		if items > 1 {
+			c.stock.PerItem = stock
+		}
+	}
+	// After a reset there may be no counter to print.
+	if c.earlierOrders, err = run(ctx, s, "--count-orders", shop.CountOrders, readCount); err != nil && shop.Before == nil {
+		return nil, err
+	}
+	if c.earlierListed, err = run(ctx, s, "--list-orders", shop.ListOrders, listOrders); err != nil && shop.Before == nil {
+		return nil, err
+	}
+	places, err := c.readStock(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case places == nil:
+	case slices.Min(places) != slices.Max(places):
+		return nil, fmt.Errorf("the --count-stock commands disagree before the sale: they print %v. Give --before a command that resets the stock in every place", places)
+	case stock > 0 && places[0] != *c.stock.Units:
+		return nil, fmt.Errorf("--count-stock prints %d before the sale, but by --stock it should be %d: reset the service with --before, or correct --stock", places[0], *c.stock.Units)
+	default:
+		c.stock.Units = &places[0]
+	}
+	return c, nil
+}
+
+// Units is the stock that the service had at the start, over all items, or nil.
+func (c *Counter) Units() *int64 { return c.stock.Units }
+
+// run gives the zero value for a command that was not given.
+func run[T any](ctx context.Context, s *Site, flag string, command []string, read func(context.Context, []string) (T, error)) (value T, err error) {
+	if command == nil {
+		return value, nil
+	}
+	own := s.direct
+	if s.cluster != nil {
+		in, err := s.cluster.anyRunning(ctx)
+		if err != nil {
+			return value, err
+		}
+		own = s.at(in)
+	}
+	if value, err = read(ctx, own.fill(command)); err == nil || ctx.Err() != nil {
+		return value, err
+	}
+	if lost := s.health(); lost != nil {
+		return value, lost
+	}
+	return value, fmt.Errorf("%s: %s", flag, s.shop.private(usercommand.NewMask(nil, own.addresses()...).Text(err.Error())))
+}
+
+// A reading is what the commands print at one time. Each figure is zero without its command.
+type reading struct {
+	orders, pending int64
+	listed, stock   []int64
+}
+
+func (r reading) equal(other reading) bool {
+	return r.orders == other.orders && r.pending == other.pending && slices.Equal(r.listed, other.listed) && slices.Equal(r.stock, other.stock)
+}
+
+// read asks for the pending work last, so that two readings enclose it with counts.
+func (c *Counter) read(ctx context.Context) (r reading, err error) {
+	shop := c.site.shop
+	var ordersErr, listErr, stockErr error
+	r.orders, ordersErr = run(ctx, c.site, "--count-orders", shop.CountOrders, readCount)
+	r.orders -= c.earlierOrders
+	r.listed, listErr = run(ctx, c.site, "--list-orders", shop.ListOrders, c.listPeople)
+	r.stock, stockErr = c.readStock(ctx)
+	r.pending, err = run(ctx, c.site, "--count-pending", shop.CountPending, readCount)
+	return r, errors.Join(ordersErr, listErr, stockErr, err)
+}
+
+func (c *Counter) readStock(ctx context.Context) (places []int64, err error) {
+	for _, command := range c.site.shop.stockCommands() {
+		units, err := run(ctx, c.site, "--count-stock", command, readCount)
+		if err != nil {
+			return nil, err
+		}
+		places = append(places, units)
+	}
+	return places, nil
+}
+
+func (s *Shop) stockCommands() [][]string {
+	if s.CountStock == nil {
+		return nil
+	}
+	return [][]string{s.CountStock}
+}
+
+func (c *Counter) reconcile(r reading, replies *tally.Replies) tally.Balance {
+	stock, orders := c.stock, tally.Orders{Buyers: r.listed}
+	stock.Left = r.stock
+	if c.site.shop.CountOrders != nil {
+		orders.Count = &r.orders
+	}
+	return tally.Reconcile(stock, orders, replies)
+}
+
+// byReplies is the balance where there are no counts.
+func (c *Counter) byReplies(replies *tally.Replies) tally.Balance {
+	return tally.Reconcile(c.stock, tally.Orders{}, replies)
+}
