@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
@@ -30,10 +31,10 @@ func Summarize(run *Run) {
 			r.Verdict = slices.MaxFunc([]Verdict{r.Verdict, r.worstPromise()}, compareVerdicts)
 			continue
 		}
-		described := r.SummaryTrials()
+		summed := r.SummaryTrials()
 		r.Verdict = WorstTrial(r.Trials).Verdict
-		r.Summary = summarize(described)
-		r.Warnings = distinctWarnings(described)
+		r.Summary = summarize(summed)
+		r.Warnings = distinctWarnings(summed)
 	}
 	rank(run.Results)
 }
@@ -85,16 +86,13 @@ func WorstTrial(trials []Trial) Trial {
 		return Trial{}
 	}
 	return slices.MaxFunc(trials, func(a, b Trial) int {
-		return cmp.Or(
-			compareVerdicts(a.Verdict, b.Verdict),
-			cmp.Compare(orZero(a.Oversold), orZero(b.Oversold)),
-			cmp.Compare(orZero(a.LostUpdates), orZero(b.LostUpdates)),
-			cmp.Compare(orZero(a.Duplicates), orZero(b.Duplicates)),
-			cmp.Compare(orZero(a.LostOrders), orZero(b.LostOrders)),
-			cmp.Compare(orZero(a.Overlaps), orZero(b.Overlaps)),
-			cmp.Compare(a.Unserved, b.Unserved),
-			cmp.Compare(b.Sold, a.Sold),
-		)
+		order := compareVerdicts(a.Verdict, b.Verdict)
+		for _, f := range described.Figures {
+			if order == 0 && f.Harm != "" {
+				order = cmp.Compare(orZero(jsonfield.Number(&a, f.Field())), orZero(jsonfield.Number(&b, f.Field())))
+			}
+		}
+		return cmp.Or(order, cmp.Compare(a.Unserved, b.Unserved), cmp.Compare(b.Sold, a.Sold))
 	})
 }
 
@@ -102,30 +100,23 @@ func summarize(trials []Trial) Summary {
 	if len(trials) == 0 {
 		return Summary{}
 	}
-	worst := WorstTrial(trials)
-	sales, p99 := salesPerSec(trials), latencies(trials, func(h Histogram) float64 { return h.P99Ms })
-	return Summary{
-		Trials:        len(trials),
-		Sold:          worst.Sold,
-		StockLeft:     worst.StockLeft,
-		Oversold:      highest(trials, func(t Trial) *int64 { return t.Oversold }),
-		LostUpdates:   highest(trials, func(t Trial) *int64 { return t.LostUpdates }),
-		Duplicates:    highest(trials, func(t Trial) *int64 { return t.Duplicates }),
-		LostOrders:    highest(trials, func(t Trial) *int64 { return t.LostOrders }),
-		Overlaps:      highest(trials, func(t Trial) *int64 { return t.Overlaps }),
-		Unserved:      *highest(trials, func(t Trial) *int64 { return new(t.Unserved) }),
-		Undersold:     highest(trials, func(t Trial) *int64 { return t.Undersold }),
-		FenceRefusals: *highest(trials, func(t Trial) *int64 { return new(t.FenceRefusals) }),
-
-		SalesPerSec:        stats.Median(sales),
-		AnswersPerSec:      *median(trials, func(t Trial) *float64 { return new(t.AnswersPerSec) }),
-		P50Ms:              stats.Median(latencies(trials, func(h Histogram) float64 { return h.P50Ms })),
-		P99Ms:              stats.Median(p99),
-		CommandsPerAttempt: median(trials, func(t Trial) *float64 { return t.CommandsPerAttempt }),
-		Fairness:           median(trials, func(t Trial) *float64 { return t.Fairness }),
-		SalesPerSecCI:      stats.Interval(sales),
-		P99MsCI:            stats.Interval(p99),
+	p99 := latencies(trials, func(h Histogram) float64 { return h.P99Ms })
+	s := Summary{
+		Trials: len(trials), P50Ms: stats.Median(latencies(trials, func(h Histogram) float64 { return h.P50Ms })), P99Ms: stats.Median(p99),
+		SalesPerSecCI: stats.Interval(salesPerSec(trials)), P99MsCI: stats.Interval(p99),
 	}
+	for _, f := range described.Figures {
+		switch values := measured(trials, func(t Trial) *float64 { return jsonfield.Number(&t, f.Field()) }); {
+		case values == nil:
+		case f.Unit == described.Count:
+			jsonfield.SetNumber(&s, f.Field(), slices.Max(values))
+		default:
+			jsonfield.SetNumber(&s, f.Field(), stats.Median(values))
+		}
+	}
+	worst := WorstTrial(trials)
+	s.Sold, s.StockLeft = worst.Sold, worst.StockLeft // from one trial, so that they add up
+	return s
 }
 
 // rank compares each result with the fastest safe one under the same conditions.
@@ -211,20 +202,6 @@ func latencies(trials []Trial, of func(Histogram) float64) []float64 {
 		}
 		return nil
 	})
-}
-
-func highest(trials []Trial, of func(Trial) *int64) *int64 {
-	if values := measured(trials, of); len(values) > 0 {
-		return new(slices.Max(values))
-	}
-	return nil
-}
-
-func median(trials []Trial, of func(Trial) *float64) *float64 {
-	if values := measured(trials, of); len(values) > 0 {
-		return new(stats.Median(values))
-	}
-	return nil
 }
 
 func measured[T any](trials []Trial, of func(Trial) *T) []T {

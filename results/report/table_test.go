@@ -57,12 +57,15 @@ func TestEvidenceStaysOnOneLine(t *testing.T) {
 	}
 }
 
-func TestDuplicatesAreShownOnlyUnderClicks(t *testing.T) {
-	run := runtest.Run(runtest.Result("local", runtest.Trial(400, func(t *results.Trial) { t.Duplicates = new(int64(77)) })))
+func TestDuplicatesAreShownUnderClicksOrWhenThereAreAny(t *testing.T) {
+	run := runtest.Run(runtest.Result("local", runtest.Trial(400)))
 	if strings.Contains(write(t, report.Table, run), "duplicates") {
 		t.Error("a run with one click each has a duplicates column")
 	}
-	run.Settings.Clicks = 4
+	if run.Settings.Clicks = 4; !strings.Contains(write(t, report.Table, run), "duplicates") {
+		t.Error("a run with several clicks each has no duplicates column")
+	}
+	run = runtest.Run(runtest.Result("local", runtest.Trial(400, func(t *results.Trial) { t.Duplicates = new(int64(77)) })))
 	if table := write(t, report.Table, run); !regexp.MustCompile(`duplicates.*\n.* 77 `).MatchString(table) {
 		t.Errorf("no duplicates in:\n%s", table)
 	}

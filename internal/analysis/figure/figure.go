@@ -12,27 +12,21 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
 
 // A Unit is what a figure's values are.
-type Unit int
+type Unit = described.Unit
 
-// A Count is judged in the worst trial, the others in the median.
-const (
-	Count Unit = iota
-	Ratio
-	PerSecond
-	Milliseconds
-	Seconds
-)
+// The units.
+const Count, Ratio, PerSecond, Milliseconds, Seconds = described.Count, described.Ratio, described.PerSecond, described.Milliseconds, described.Seconds
 
-// A Figure is one number of a trial.
+// A Figure is one number of a trial, with the way to read it.
 type Figure struct {
-	Name           string
-	Unit           Unit
-	HigherIsBetter bool
+	described.Figure
 	// Of is nil where the trial did not measure it.
 	Of func(results.Trial) *float64
 }
@@ -69,37 +63,33 @@ func (f Figure) Values(trials []results.Trial) []float64 {
 
 type trial = results.Trial
 
-var scalars = []Figure{
-	{"sold", Count, true, func(t trial) *float64 { return count(&t.Sold) }},
-	{"stock_left", Count, false, func(t trial) *float64 { return count(t.StockLeft) }},
-	{"oversold", Count, false, func(t trial) *float64 { return count(t.Oversold) }},
-	{"lost_updates", Count, false, func(t trial) *float64 { return count(t.LostUpdates) }},
-	{"duplicates", Count, false, func(t trial) *float64 { return count(t.Duplicates) }},
-	{"lost_orders", Count, false, func(t trial) *float64 { return count(t.LostOrders) }},
-	{"overlaps", Count, false, func(t trial) *float64 { return count(t.Overlaps) }},
-	{"unserved", Count, false, func(t trial) *float64 { return count(&t.Unserved) }},
-	{"undersold", Count, false, func(t trial) *float64 { return count(t.Undersold) }},
-	{"fence_refusals", Count, false, func(t trial) *float64 { return count(&t.FenceRefusals) }},
-	{"attempts", Count, true, func(t trial) *float64 { return count(&t.Attempts) }},
-	{"outcomes.sold", Count, true, func(t trial) *float64 { return count(&t.Outcomes.Sold) }},
-	{"sold_out", Count, false, func(t trial) *float64 { return count(&t.Outcomes.SoldOut) }},
-	{"limit", Count, false, func(t trial) *float64 { return count(&t.Outcomes.Limit) }},
-	{"gave_up", Count, false, func(t trial) *float64 { return count(&t.Outcomes.GaveUp) }},
-	{"failed", Count, false, func(t trial) *float64 { return count(&t.Outcomes.Failed) }},
-	{"unknown", Count, false, func(t trial) *float64 { return count(&t.Outcomes.Unknown) }},
-	{"backlog", Count, false, func(t trial) *float64 { return count(&t.Backlog) }},
-	{"sales_per_sec", PerSecond, true, func(t trial) *float64 { return new(t.SalesPerSec) }},
-	{"answers_per_sec", PerSecond, true, func(t trial) *float64 { return new(t.AnswersPerSec) }},
-	{"commands_per_attempt", Ratio, false, func(t trial) *float64 { return t.CommandsPerAttempt }},
-	{"fairness", Ratio, true, func(t trial) *float64 { return t.Fairness }},
-	{"server_cpu", Ratio, false, func(t trial) *float64 { return t.ServerCPU }},
-	{"worker_cpu", Ratio, false, func(t trial) *float64 { return t.WorkerCPU }},
-	{"seconds", Seconds, false, func(t trial) *float64 { return new(t.Seconds) }},
-	{"pool_wait", Milliseconds, false, func(t trial) *float64 { return new(t.PoolWaitMs) }},
-	{"resumed", Milliseconds, false, func(t trial) *float64 { return t.ResumedMs }},
-	{"no_sales", Milliseconds, false, worstStrike(func(s results.Strike) float64 { return s.NoSalesMs })},
-	{"recovered", Milliseconds, false, worstStrike(Recovered)},
-	{"drain", Milliseconds, false, func(t trial) *float64 { return t.DrainMs }},
+// ofStrikes reads the figures that each strike has, and the trial has not.
+var ofStrikes = map[string]func(trial) *float64{
+	"no_sales":  worstStrike(func(s results.Strike) float64 { return s.NoSalesMs }),
+	"recovered": worstStrike(Recovered),
+}
+
+// All are the figures but the percentiles.
+var All = func() (all []Figure) {
+	for _, d := range described.Figures {
+		of, field := ofStrikes[d.Name], d.Field()
+		if of == nil {
+			of = func(t trial) *float64 { return jsonfield.Number(&t, field) }
+		}
+		all = append(all, Figure{d, of})
+	}
+	return all
+}()
+
+// In is the figure as a result's row gives it, and nil if it was not measured.
+func (f Figure) In(r *results.Result) *float64 {
+	if jsonfield.Find(&r.Summary, f.Field()).IsValid() && slices.Contains(described.Figures, f.Figure) {
+		return jsonfield.Number(&r.Summary, f.Field())
+	}
+	if values := f.Values(r.SummaryTrials()); f.Unit == Count && values != nil {
+		return new(slices.Max(values))
+	}
+	return f.Typical(r.SummaryTrials())
 }
 
 // Backlog is how many of an open loop's arrivals the window's answers fell short
@@ -138,34 +128,18 @@ func worstStrike(of func(results.Strike) float64) func(trial) *float64 {
 	}
 }
 
-// headings are the table's names for figures.
-var headings = map[string]string{
-	"left": "stock_left", "lost": "lost_updates", "sales/s": "sales_per_sec",
-	"answers/s": "answers_per_sec", "cmds/buyer": "commands_per_attempt",
-}
-
 // Histograms are the keys of Trial.Latency, in the order in which they are shown.
 var Histograms = []string{
 	results.LatencyAll, results.LatencySold, results.LatencyWait, results.LatencyHold,
 	results.LatencyGap, results.LatencyWork, results.LatencyLag,
 }
 
-func count(n *int64) *float64 {
-	if n == nil {
-		return nil
-	}
-	return new(float64(*n))
-}
-
 // Lookup finds a figure by its name in the saved format or in the table, in any
 // letter case.
 func Lookup(name string) (Figure, error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	if full, ok := headings[key]; ok {
-		key = full
-	}
-	for _, f := range scalars {
-		if key == f.Name || f.Unit == Milliseconds && key == f.Name+"_ms" || f.Unit == Count && key == "outcomes."+f.Name && isOutcome(f.Name) {
+	for _, f := range All {
+		if key == f.Name || key == f.Field() || key == f.Heading && key != "" {
 			return f, nil
 		}
 	}
@@ -184,14 +158,10 @@ func Named(name string) Figure {
 	return f
 }
 
-func isOutcome(name string) bool {
-	return slices.Contains([]string{"sold_out", "limit", "gave_up", "failed", "unknown"}, name)
-}
-
 // examples prefers the names that begin as the mistaken one does.
 func examples(key string) string {
 	var near []string
-	for _, f := range scalars {
+	for _, f := range All {
 		if len(key) >= 3 && strings.HasPrefix(f.Name, key[:3]) {
 			near = append(near, f.Name)
 		}
@@ -223,7 +193,7 @@ func percentile(key string) (Figure, bool) {
 		name = histogram + "." + name
 	}
 	of := func(t trial) *float64 { return percentileOf(t.Latency[histogram], percent) }
-	return Figure{Name: name, Unit: Milliseconds, Of: of}, slices.Contains(Histograms, histogram)
+	return Figure{described.Figure{Name: name, Unit: Milliseconds}, of}, slices.Contains(Histograms, histogram)
 }
 
 func percentileOf(h results.Histogram, percent float64) *float64 {

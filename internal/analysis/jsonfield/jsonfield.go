@@ -38,6 +38,17 @@ func Number(record any, path string) *float64 {
 	}
 }
 
+// SetNumber sets a numeric field, or a pointer to one, if the record has it.
+func SetNumber(record any, path string, value float64) {
+	field := Find(record, path)
+	if field.Kind() == reflect.Pointer {
+		field.Set(reflect.New(field.Type().Elem()))
+	}
+	if field = reflect.Indirect(field); field.IsValid() {
+		field.Set(reflect.ValueOf(value).Convert(field.Type()))
+	}
+}
+
 func indexOf(record reflect.Type) map[string]int {
 	if known, found := indexes.Load(record); found {
 		return known.(map[string]int)

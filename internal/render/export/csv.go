@@ -9,7 +9,9 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results"
 )
@@ -39,22 +41,11 @@ func CSV(w io.Writer, run *results.Run) error {
 
 var outcomeNames = map[gate.Outcome]string{gate.NotApplicable: "not_applicable", gate.Passed: "passed", gate.Missed: "missed"}
 
-// csvRow gains columns only at its end, since scripts count them.
+// csvRow gains columns only at its end, since scripts count them. The released ones keep
+// their places, and every other swept setting and shown figure follows them.
 func csvRow(e entry, outcome gate.Outcome) []csvField {
 	r, run := e.Result, e.run
-	s, trials := r.Summary, r.SummaryTrials()
-	figures := []csvField{
-		{"sold", csvNumber(&s.Sold)}, {"stock_left", csvNumber(s.StockLeft)}, {"oversold", csvNumber(s.Oversold)},
-		{"lost_updates", csvNumber(s.LostUpdates)}, {"duplicates", csvNumber(s.Duplicates)}, {"overlaps", csvNumber(s.Overlaps)},
-		{"unserved", csvNumber(&s.Unserved)}, {"undersold", csvNumber(s.Undersold)}, {"fence_refusals", csvNumber(&s.FenceRefusals)},
-		{"sales_per_sec", csvNumber(&s.SalesPerSec)}, {"answers_per_sec", csvNumber(&s.AnswersPerSec)},
-	}
-	figures = append(figures, csvMedians(trials, "p50_ms", "p90_ms", "p99_ms", "p999_ms", "max_ms", "resumed_ms", "commands_per_attempt", "fairness")...)
-	if len(trials) == 0 {
-		for i := range figures {
-			figures[i].value = ""
-		}
-	}
+	s := r.Summary
 	var c results.Capacity
 	if r.Capacity != nil {
 		c = *r.Capacity
@@ -69,11 +60,13 @@ func csvRow(e entry, outcome gate.Outcome) []csvField {
 		promises = append(promises, p.Name+"="+string(p.Status))
 	}
 	warnings := slices.Concat(run.Warnings, slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return slices.Contains(run.Warnings, w) }))
-	return slices.Concat([]csvField{
+	row := slices.Concat([]csvField{
 		{"strategy", csvText(r.Strategy)}, {"fault", csvText(r.Fault)},
 		{"clients", csvNumber(&r.Clients)}, {"hold_ms", csvNumber(&r.HoldMs)}, {"rate", csvNumber(&r.Rate)},
 		{"verdict", csvText(string(r.Verdict))}, {"trials", strconv.Itoa(len(r.Trials))},
-	}, figures, csvInterval("sales_per_sec", s.SalesPerSecCI), csvInterval("p99_ms", s.P99MsCI), []csvField{
+	}, csvFigures(r, "sold", "stock_left", "oversold", "lost_updates", "duplicates", "overlaps", "unserved", "undersold", "fence_refusals",
+		"sales_per_sec", "answers_per_sec", "p50_ms", "p90_ms", "p99_ms", "p999_ms", "max_ms", "resumed_ms", "commands_per_attempt", "fairness",
+	), csvInterval("sales_per_sec", s.SalesPerSecCI), csvInterval("p99_ms", s.P99MsCI), []csvField{
 		{"ratio_to_best", csvNumber(s.RatioToBest)}, {"significant", significant},
 		{"capacity_rate", csvNumber(c.Rate)}, {"capacity_clients", csvNumber(c.Clients)}, {"limited_by", csvText(c.LimitedBy)},
 		{"embedded", strconv.FormatBool(r.Embedded)}, {"complete", strconv.FormatBool(run.Complete)},
@@ -82,18 +75,33 @@ func csvRow(e entry, outcome gate.Outcome) []csvField {
 		{"notes", csvText(strings.Join(view.Notes(&alone), " | "))},
 		{"procs", csvNumber(&r.Procs)}, {"items", csvNumber(&r.Items)}, {"segments", csvNumber(&r.Segments)},
 		{"threads", csvNumber(&r.Threads)}, {"pool", csvNumber(&r.Pool)}, {"add_rtt_ms", csvNumber(&r.AddRTTMs)},
-		{"inapplicable", strconv.FormatBool(r.Inapplicable)}, {"lost_orders", csvNumber(s.LostOrders)},
-	}, csvMedians(trials, "no_sales_ms", "recovered_ms", "drain_ms"), []csvField{
+		{"inapplicable", strconv.FormatBool(r.Inapplicable)},
+	}, csvFigures(r, "lost_orders", "no_sales_ms", "recovered_ms", "drain_ms"), []csvField{
 		{"promises", csvText(strings.Join(promises, " "))}, {"experiment", csvText(e.experiment)}, {"gate", outcomeNames[outcome]},
 	})
+	var later []csvField
+	for _, swept := range label.Settings {
+		later = append(later, csvField{swept.Field(), csvNumber(new(swept.Of(r)))})
+	}
+	for _, f := range figure.All {
+		if f.Shown != described.NoColumn {
+			later = append(later, csvFigures(r, strings.TrimPrefix(f.Field(), "outcomes."))...)
+		}
+	}
+	return append(row, slices.DeleteFunc(later, func(f csvField) bool {
+		return slices.ContainsFunc(row, func(placed csvField) bool { return placed.name == f.name })
+	})...)
 }
 
-func csvMedians(trials []results.Trial, names ...string) (fields []csvField) {
+func csvFigures(r *results.Result, names ...string) (fields []csvField) {
 	for _, name := range names {
-		median := figure.Named(name).Typical(trials)
-		if fields = append(fields, csvField{name, csvNumber(median)}); median != nil && *median == figure.Never {
-			fields[len(fields)-1].value = "never"
+		field := csvField{name: name}
+		if value := figure.Named(name).In(r); value != nil && *value == figure.Never {
+			field.value = "never"
+		} else if len(r.Trials) > 0 {
+			field.value = csvNumber(value)
 		}
+		fields = append(fields, field)
 	}
 	return fields
 }
