@@ -51,7 +51,7 @@ func etcdCommand(program string, n *node) *exec.Cmd {
 		"--pre-vote",
 		"--logger", "zap", "--log-level", "error")
 	// etcd 3.4 runs on arm64 only when told to.
-	cmd.Env = append(environWithout("ETCD_"), "ETCD_UNSUPPORTED_ARCH="+runtime.GOARCH)
+	cmd.Env = serverEnvironment("ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH)
 	return cmd
 }
 

@@ -45,7 +45,7 @@ func mysqlRecipe(ctx context.Context, password string) (recipe, error) {
 		if os.Geteuid() == 0 {
 			cmd.Args = append(cmd.Args, "--user=root")
 		}
-		cmd.Dir, cmd.Env = n.dir, append(os.Environ(), "TMPDIR="+n.dir)
+		cmd.Dir, cmd.Env = n.dir, serverEnvironment(plainLocale, "TMPDIR="+n.dir)
 		return cmd
 	}
 	return recipe{
@@ -59,7 +59,7 @@ func mysqlRecipe(ctx context.Context, password string) (recipe, error) {
 			// The script splits paths at spaces, and given --user it would change the
 			// owner of files of the installation.
 			installer := exec.Command(script, "--no-defaults", "--datadir=./data", "--skip-test-db", "--skip-name-resolve", "--auth-root-authentication-method=socket")
-			installer.Dir, installer.Env = n.dir, append(os.Environ(), "TMPDIR=.")
+			installer.Dir, installer.Env = n.dir, serverEnvironment(plainLocale, "TMPDIR=.")
 			return runInstaller(ctx, installer)
 		},
 		command: func(n *node) (*exec.Cmd, error) {

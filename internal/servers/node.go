@@ -122,8 +122,11 @@ func (n *node) launch(ctx context.Context) error {
 		n.process = server
 		return nil
 	}
-	if alive.Err() != nil {
+	select {
+	case <-server.Done():
 		err = errors.New("it exited")
+	default:
+		err = fmt.Errorf("it was running, but lockbench could not use it: %w", err)
 	}
 	server.Kill()
 	if errors.Is(ctx.Err(), context.Canceled) {
@@ -195,18 +198,24 @@ func runInstaller(ctx context.Context, cmd *exec.Cmd) error {
 	return nil
 }
 
-// await polls until check succeeds, and otherwise returns its last error.
-func await(ctx context.Context, check func(ctx context.Context) error) error {
+// await polls until check succeeds. Otherwise it returns the last error that was the
+// check's own, since the final check is usually cut short by the timeout.
+func await(ctx context.Context, check func(ctx context.Context) error) (last error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+	deadline, _ := ctx.Deadline()
 	for pause := 2 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
 		err := check(ctx)
 		if err == nil {
 			return nil
 		}
+		// A socket can see the deadline pass before the context does.
+		if last == nil || ctx.Err() == nil && time.Now().Before(deadline) {
+			last = err
+		}
 		select {
 		case <-ctx.Done():
-			return err
+			return last
 		case <-time.After(pause):
 		}
 	}

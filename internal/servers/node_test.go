@@ -6,7 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 )
 
 func TestAServerThatExitsWhileStartingIsNotWaitedFor(t *testing.T) {
@@ -22,6 +25,51 @@ func TestAServerThatExitsWhileStartingIsNotWaitedFor(t *testing.T) {
 	}
 	defer n.remove()
 	expectAdvice(t, n.start(t.Context()), "did not start (it exited); its last output: "+t.Name())
+}
+
+func TestAStartThatTimesOutReportsTheLastRealError(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	checks := 0
+	n, err := newNode(t.Context(), recipe{
+		command: func(*node) (*exec.Cmd, error) {
+			cmd := exec.Command("sort") // which every system has, and which waits for its input
+			_, err := cmd.StdinPipe()
+			return cmd, err
+		},
+		serves: func(ctx context.Context, _ *node) (bool, error) {
+			if checks++; checks == 1 {
+				return false, errors.New("the password is wrong")
+			}
+			<-ctx.Done()
+			return false, ctx.Err()
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer n.remove()
+	expectAdvice(t, n.start(ctx), "it was running, but lockbench could not use it: the password is wrong")
+}
+
+func TestPostgresOnMacOSIsDurableOnlyWithWriteThrough(t *testing.T) {
+	const mac, linux = "PostgreSQL 17.2 on aarch64-apple-darwin23.6.0", "PostgreSQL 17.2 on x86_64-pc-linux-gnu"
+	for disk, want := range map[postgresDisk]bool{
+		{"on", "on", "open_datasync", mac}:       false,
+		{"on", "on", "fsync_writethrough", mac}:  true,
+		{"on", "off", "fsync_writethrough", mac}: false,
+		{"on", "on", "fdatasync", linux}:         true,
+	} {
+		if durable, settings := disk.durability(); durable != want || strings.Contains(settings, disk.method) != (disk.build == mac) {
+			t.Errorf("%v: durable is %v, with %q", disk, durable, settings)
+		}
+	}
+	for system, want := range map[string]bool{"darwin": true, "linux": false} {
+		if arguments := postgresArguments(1, system); slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
+			t.Errorf("on %s the arguments are %q", system, arguments)
+		}
+	}
 }
 
 func TestAMissingTemporaryFolderIsNamed(t *testing.T) {

@@ -8,7 +8,25 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-func postgresDriver() driver { return postgresKind().driver() }
+func postgresDriver() driver {
+	d := postgresKind().driver()
+	join := d.join
+	d.join = func(ctx context.Context, address string, options Options) (*Service, error) {
+		done := postgresClients.useGiven()
+		service, err := join(ctx, address, options)
+		if err != nil {
+			done()
+			return nil, err
+		}
+		disconnect := service.Close
+		service.Close = func() {
+			disconnect()
+			done()
+		}
+		return service, nil
+	}
+	return d
+}
 
 func postgresKind() sqlKind {
 	return sqlKind{
@@ -36,6 +54,7 @@ func postgresRemedy(err error) string {
 const postgresFacts = `
 WITH sessions AS (SELECT datid, usesysid FROM pg_stat_activity WHERE datid IS NOT NULL AND usesysid IS NOT NULL)
 SELECT current_setting('server_version'), current_setting('fsync'), current_setting('synchronous_commit'),
+	current_setting('wal_sync_method'), version(),
 	current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
 		- coalesce(current_setting('reserved_connections', true)::int, 0) - (SELECT count(*) FROM sessions),
 	CASE WHEN NOT rolsuper AND rolconnlimit >= 0 THEN rolconnlimit - (SELECT count(*) FROM sessions WHERE usesysid = r.oid) END,
@@ -43,15 +62,16 @@ SELECT current_setting('server_version'), current_setting('fsync'), current_sett
 FROM pg_roles r, pg_database d WHERE rolname = session_user AND datname = current_database()`
 
 func inspectPostgres(ctx context.Context, session *sqlconn.Session, service *Service) error {
-	var version, fsync, commit string
+	var version string
+	var disk postgresDisk
 	var spare int
 	var ofRole, ofDatabase *int
-	if err := session.Row(ctx, postgresFacts).Scan(&version, &fsync, &commit, &spare, &ofRole, &ofDatabase); err != nil {
+	if err := session.Row(ctx, postgresFacts).Scan(&version, &disk.fsync, &disk.commit, &disk.method, &disk.build, &spare, &ofRole, &ofDatabase); err != nil {
 		return err
 	}
 	service.Info.Version, _, _ = strings.Cut(version, " ")
-	service.Info.Durable = new(fsync == "on" && commit != "off")
-	service.Info.Durability = fmt.Sprintf("fsync=%s synchronous_commit=%s", fsync, commit)
+	durable, settings := disk.durability()
+	service.Info.Durable, service.Info.Durability = &durable, settings
 	service.limitTo(spare, "max_connections")
 	if ofRole != nil {
 		service.limitTo(*ofRole, "the role's CONNECTION LIMIT")
@@ -60,4 +80,18 @@ func inspectPostgres(ctx context.Context, session *sqlconn.Session, service *Ser
 		service.limitTo(*ofDatabase, "the database's CONNECTION LIMIT")
 	}
 	return nil
+}
+
+// macOSDurableSync is the only wal_sync_method that makes macOS flush the drive's cache.
+const macOSDurableSync = "fsync_writethrough"
+
+// A postgresDisk has the settings that decide whether a commit survives a loss of power.
+type postgresDisk struct{ fsync, commit, method, build string }
+
+func (d postgresDisk) durability() (durable bool, settings string) {
+	durable, settings = d.fsync == "on" && d.commit != "off", fmt.Sprintf("fsync=%s synchronous_commit=%s", d.fsync, d.commit)
+	if strings.Contains(d.build, "darwin") {
+		return durable && d.method == macOSDurableSync, settings + " wal_sync_method=" + d.method
+	}
+	return durable, settings
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,9 +31,8 @@ func findPostgres() (string, bool) {
 	return filepath.Dir(program), err == nil
 }
 
-// postgresAddress has empty options, which keep the user's PGOPTIONS out.
 func postgresAddress(n *node, password string) string {
-	return "postgres://lockbench:" + password + "@" + n.host() + "/postgres?options=&sslmode=disable"
+	return "postgres://lockbench:" + password + "@" + n.host() + "/postgres?sslmode=disable"
 }
 
 func postgresRecipe(_ context.Context, password string) (recipe, error) {
@@ -42,7 +42,7 @@ func postgresRecipe(_ context.Context, password string) (recipe, error) {
 	}
 	command := func(n *node, program string, arguments ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(programs, program), append([]string{"-D", n.path("data")}, arguments...)...)
-		cmd.Dir, cmd.Env = n.dir, append(os.Environ(), "LC_ALL=C")
+		cmd.Dir, cmd.Env = n.dir, serverEnvironment(plainLocale)
 		dropRoot(cmd)
 		return cmd
 	}
@@ -52,8 +52,7 @@ func postgresRecipe(_ context.Context, password string) (recipe, error) {
 				"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"))
 		},
 		command: func(n *node) (*exec.Cmd, error) {
-			// mmap keeps in the data folder what would stay in /dev/shm after a kill.
-			return command(n, "postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(n.port), "-k", "", "-c", "dynamic_shared_memory_type=mmap"), nil
+			return command(n, "postgres", postgresArguments(n.port, runtime.GOOS)...), nil
 		},
 		// Each backend leads a process group of its own. SIGQUIT has the server end
 		// them and wait; after a kill they see that it is gone, and exit.
@@ -62,7 +61,17 @@ func postgresRecipe(_ context.Context, password string) (recipe, error) {
 	}, nil
 }
 
+func postgresArguments(port int, system string) []string {
+	// mmap keeps in the data folder what would stay in /dev/shm after a kill.
+	arguments := []string{"-h", "127.0.0.1", "-p", strconv.Itoa(port), "-k", "", "-c", "dynamic_shared_memory_type=mmap"}
+	if system == "darwin" {
+		arguments = append(arguments, "-c", "wal_sync_method="+macOSDurableSync)
+	}
+	return arguments
+}
+
 func installPostgres(ctx context.Context, n *node, password string, initdb *exec.Cmd) error {
+	n.cleanups = append(n.cleanups, postgresClients.usePrivate())
 	if err := os.WriteFile(n.path("password"), []byte(password), 0o600); err != nil {
 		return err
 	}

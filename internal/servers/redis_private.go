@@ -36,7 +36,7 @@ func redisRecipe(program string, arguments ...string) recipe {
 			// Sentinel insists on a file that it can rewrite.
 			cmd := exec.Command(program, n.path("redis.conf"), "--bind", "127.0.0.1", "--port", strconv.Itoa(n.port), "--dir", n.dir,
 				"--save", "", "--appendonly", "no", "--maxclients", "100000", "--tcp-backlog", "4096", "--repl-diskless-sync", "no")
-			cmd.Args = append(cmd.Args, arguments...)
+			cmd.Args, cmd.Env = append(cmd.Args, arguments...), serverEnvironment(plainLocale)
 			return cmd, os.WriteFile(n.path("redis.conf"), nil, 0o600)
 		},
 		serves: func(ctx context.Context, n *node) (bool, error) {

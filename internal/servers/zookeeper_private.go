@@ -75,9 +75,10 @@ func findZooKeeper() (installedZooKeeper, error) {
 	if !found {
 		return installedZooKeeper{}, NotAtHand("ZooKeeper is not installed: install it (apt install zookeeper, brew install zookeeper), set ZOOKEEPER_HOME to an unpacked release, or give --zookeeper host:port")
 	}
-	names := []string{"java"}
+	// Homebrew keeps its Java off the PATH, where macOS has a java that only asks for one.
+	names := []string{"/opt/homebrew/opt/openjdk/bin/java", "/usr/local/opt/openjdk/bin/java", "java"}
 	if home := os.Getenv("JAVA_HOME"); home != "" {
-		names = []string{filepath.Join(home, "bin", "java"), "java"}
+		names = slices.Insert(names, 0, filepath.Join(home, "bin", "java"))
 	}
 	java, found := findProgram(names)
 	if !found {
@@ -97,7 +98,7 @@ func findZooKeeperJars() (classPath []string, found bool) {
 		}
 	}
 	for _, home := range homes {
-		for _, folder := range []string{"lib", "libexec"} {
+		for _, folder := range []string{"lib", "libexec/lib", "libexec"} { // Apache's layout, and Homebrew's two
 			if jar, found := findProgram(nil, filepath.Join(home, folder, "zookeeper-[0-9]*.jar")); found {
 				folder, err := filepath.Abs(filepath.Dir(jar))
 				return []string{filepath.Join(folder, "*")}, err == nil
@@ -150,7 +151,7 @@ func (z installedZooKeeper) command(n *node) (*exec.Cmd, error) {
 		"-Dlogback.configurationFile=logback.xml", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
 		"-cp", strings.Join(z.classPath, string(os.PathListSeparator)),
 		"org.apache.zookeeper.server.quorum.QuorumPeerMain", "./zoo.cfg")
-	cmd.Dir, cmd.Env = n.dir, environWithout("JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=")
+	cmd.Dir, cmd.Env = n.dir, serverEnvironment()
 	return cmd, nil
 }
 

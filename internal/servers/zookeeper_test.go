@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -89,4 +90,22 @@ func TestZooKeeperHomeComesBeforeTheSystemsJar(t *testing.T) {
 	t.Setenv("JAVA_HOME", "")
 	_, err := findZooKeeper()
 	expectAdvice(t, err, "needs Java")
+}
+
+func TestHomebrewsZooKeeperIsFoundFromItsScript(t *testing.T) {
+	keg, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"bin/zkServer", "libexec/lib/zookeeper-3.9.3.jar"} {
+		path := filepath.Join(keg, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o700)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("ZOOKEEPER_HOME", "")
+	t.Setenv("PATH", filepath.Join(keg, "bin"))
+	if classPath, _ := findZooKeeperJars(); !slices.Equal(classPath, []string{filepath.Join(keg, "libexec", "lib", "*")}) {
+		t.Errorf("the class path is %q", classPath)
+	}
 }

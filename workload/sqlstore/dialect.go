@@ -19,8 +19,8 @@ type dialect struct {
 	uniqueAttempt string
 	// insertNew makes an INSERT leave out the rows that a unique key refuses.
 	insertNew func(insert string) string
-	// lockWithin returns how to begin a transaction and to select in it, so that
-	// the select waits for a row lock no longer than wait.
+	// lockWithin returns how to begin a transaction and to lock the selected row in it,
+	// so that the select waits for the row for as long as wait and no longer.
 	lockWithin func(wait time.Duration, selection string) (begin, query string)
 
 	// The server's codes of errors.
@@ -47,12 +47,12 @@ var mysql = &dialect{
 // mysqlLockWithin limits the statement, since the lock timeouts know only whole
 // seconds. Each server runs the comments that it knows, and skips the others.
 func mysqlLockWithin(wait time.Duration, selection string) (begin, query string) {
+	selection += " FOR UPDATE"
 	if wait == 0 {
 		wait, selection = time.Second, selection+" /*!80001 NOWAIT */ /*M!100300 NOWAIT */"
 	}
 	ms := wholeMs(wait)
-	return "BEGIN", fmt.Sprintf("/*M! SET STATEMENT max_statement_time = %d.%03d, innodb_lock_wait_timeout = 31536000 FOR */ "+
-		"SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", ms/1000, ms%1000, ms, selection)
+	return "BEGIN", fmt.Sprintf("/*M! SET STATEMENT max_statement_time = %d.%03d FOR */ SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", ms/1000, ms%1000, ms, selection)
 }
 
 var postgres = &dialect{
@@ -60,12 +60,21 @@ var postgres = &dialect{
 	serial:        "BIGINT GENERATED ALWAYS AS IDENTITY",
 	uniqueAttempt: "attempt",
 	insertNew:     func(insert string) string { return insert + " ON CONFLICT DO NOTHING" },
-	lockWithin: func(wait time.Duration, selection string) (string, string) {
-		return fmt.Sprintf("BEGIN; SET LOCAL lock_timeout = %d", min(wholeMs(wait), 1<<31-1)), "SELECT " + selection
-	},
-	code:    sqlconn.PostgresCode,
-	noTable: []string{"42P01"}, noSyntax: []string{"42601"}, lockTimeout: []string{"55P03"},
+	lockWithin:    postgresLockWithin,
+	code:          sqlconn.PostgresCode,
+	noTable:       []string{"42P01"}, noSyntax: []string{"42601"}, lockTimeout: []string{"55P03", "57014"},
 	unsettled: []string{"53300", "57P01", "57P02", "57P03", "57P05"},
+}
+
+// postgresLockWithin limits the statement, since lock_timeout starts again each time the
+// row changes hands. The select lifts the limit for the rest of the transaction, which
+// does not stop its own timer.
+func postgresLockWithin(wait time.Duration, selection string) (begin, query string) {
+	if wait == 0 {
+		return "BEGIN", "SELECT " + selection + " FOR UPDATE NOWAIT"
+	}
+	return fmt.Sprintf("BEGIN; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = %d", min(wholeMs(wait), 1<<31-1)),
+		"SELECT " + selection + " AND set_config('statement_timeout', '0', true) IS NOT NULL FOR UPDATE"
 }
 
 func (d *dialect) is(err error, codes []string) bool { return slices.Contains(codes, d.code(err)) }

@@ -25,7 +25,7 @@ func (s store) TakeLocked(ctx context.Context, order workload.Order, wait time.D
 	defer session.Return()
 
 	left := max(0, wait-time.Since(start))
-	begin, lock := s.dialect.lockWithin(left, "units FROM "+s.stock+theRow+" FOR UPDATE")
+	begin, lock := s.dialect.lockWithin(left, "units FROM "+s.stock+theRow)
 	var reading workload.Reading
 	held := false
 	t, cancel := transaction{s.shop, ctx, session}.afresh()

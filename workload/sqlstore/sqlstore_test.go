@@ -50,6 +50,9 @@ func TestSQLStores(t *testing.T) {
 }
 
 var checks = map[string]func(*shop){
+	"the wait for a row covers every holder ahead":        theWaitCoversEveryHolderAhead,
+	"the server's own lock timeout does not end the wait": theServersOwnLockTimeoutDoesNotEndTheWait,
+	"the wait does not limit the write":                   theWaitDoesNotLimitTheWrite,
 	"unguarded writes oversell and duplicate": func(s *shop) {
 		store := s.fill(2, 1, 1)
 		order := workload.Order{ID: "it's the same ? \\", Item: 1, Person: 7}

@@ -21,7 +21,9 @@ var MySQL = Dialect{
 	tableOptions: " ENGINE=InnoDB",
 	connector:    mysqlConnector,
 	setup: func(driver.Conn) []string {
-		return []string{"SET autocommit = 1", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"}
+		// InnoDB's own limit, 50 s by default, would cut a longer --wait short, and
+		// Oracle's MySQL does not let one statement raise it.
+		return []string{"SET autocommit = 1, innodb_lock_wait_timeout = 31536000", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"}
 	},
 	begin:   "BEGIN",
 	explain: explainMySQL,
