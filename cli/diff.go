@@ -57,7 +57,7 @@ was skipped. A fault that has nothing to strike passes, and is counted.`,
 }
 
 var diffWriters = map[report.Format]func(io.Writer, *diff.Diff) error{
-	report.Table:    func(w io.Writer, d *diff.Diff) error { return document.WriteTerminal(w, view.Diff(d), wantsColor()) },
+	report.Table:    func(w io.Writer, d *diff.Diff) error { return document.WriteTerminal(w, view.Diff(d), screen()) },
 	report.Markdown: func(w io.Writer, d *diff.Diff) error { return document.WriteMarkdown(w, view.Diff(d)) },
 	report.JUnit:    func(w io.Writer, d *diff.Diff) error { return export.JUnitCells(w, "diff", d.Cells, d.Notes) },
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
 )
@@ -128,14 +130,21 @@ func (f outFile) write(content []byte) error {
 
 // show prints a run to standard output.
 func show(format report.Format, run *results.Run) error {
-	err := report.Write(os.Stdout, format, masked(run), report.Options{Color: wantsColor()})
+	err := report.Write(os.Stdout, format, masked(run), report.Options(screen()))
 	if errors.Is(err, syscall.EPIPE) {
 		return nil // its reader has seen enough, as head does
 	}
 	return err
 }
 
-func wantsColor() bool { return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" }
+// screen describes standard output. COLUMNS gives a width also to a pipe, such as a pager's.
+func screen() document.Terminal {
+	width, err := strconv.Atoi(os.Getenv("COLUMNS"))
+	if err != nil || width <= 0 {
+		width, _, _ = term.GetSize(int(os.Stdout.Fd())) // zero where it is no terminal
+	}
+	return document.Terminal{Color: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "", Width: max(width, 0)}
+}
 
 func isTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"

@@ -24,7 +24,7 @@ experiments:
     strategy: [none, atomic]
 `
 	c := preparePlan(t, plan+"    expect: {none: safe, atomic: safe}\n", "").exits(1)
-	expectText(t, c.stderr.String(), "missed: a rush: none: expected safe, found unsafe", "1 passed, 1 missed")
+	expectText(t, c.stderr.String(), "missed: a rush: none: the plan expects safe, but the result is unsafe", "1 passed, 1 missed")
 	if run := c.saved("run.json"); run.Command != "plan" || len(run.Experiments[0].Run.Results) != 2 {
 		t.Errorf("%+v", run)
 	}

@@ -63,7 +63,7 @@ func TestEveryFormatSaysThatARunIsEmbeddedOrIncomplete(t *testing.T) {
 		run.Complete, run.Results[0].Embedded = false, true
 		for _, format := range textFormats {
 			text := strings.Join(strings.Fields(write(t, format, run)), " ")
-			if !strings.Contains(text, "speeds are not Redis") || !strings.Contains(text, "incomplete") {
+			if !strings.Contains(text, "timings are not those of a real server") || !strings.Contains(text, "incomplete") {
 				t.Errorf("%s as %s: %s", run.Command, format, text)
 			}
 		}
@@ -179,7 +179,7 @@ func TestTheRealBenchstatFindsTheMediansOfTheTable(t *testing.T) {
 	for _, want := range []string{
 		`,sales/s,CI\nSale/strategy=lua/clients=500/hold=1ms,425,6%`,
 		`,p99-sec,CI\nSale/strategy=lua/clients=500/hold=1ms,0\.932\d*,`,
-		`note: .*speeds are not Redis's"\n.*\n.*\nSale/strategy=my_lock_2/clients=500/hold=1ms,102.5,`,
+		`note: .*timings are not those of a real server"\n.*\n.*\nSale/strategy=my_lock_2/clients=500/hold=1ms,102.5,`,
 	} {
 		if !regexp.MustCompile(want).Match(output) {
 			t.Errorf("no %s in:\n%s", want, output)

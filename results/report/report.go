@@ -41,6 +41,9 @@ var (
 type Options struct {
 	// Color adds ANSI colours to the Table format.
 	Color bool
+	// Width is the number of columns that the Table format must fit. Zero is for a
+	// pipe or a file, where a line of evidence stays whole and a table takes up to 110.
+	Width int
 }
 
 // ParseFormat finds a format by its name or its extension, in any letter case.
@@ -72,7 +75,7 @@ func FormatOfFile(path string) (Format, error) {
 func Write(w io.Writer, format Format, run *results.Run, options Options) error {
 	switch format {
 	case Table:
-		return document.WriteTerminal(w, view.Text(run), options.Color)
+		return document.WriteTerminal(w, view.Text(run), document.Terminal(options))
 	case Markdown:
 		return document.WriteMarkdown(w, view.Text(run))
 	case JSON:

@@ -23,6 +23,7 @@ var samples = map[string]func() *results.Run{
 	"comparison": comparisonRun, "single": singleRun, "repeated": repeatedRun,
 	"sweep": sweepRun, "faults": faultsRun, "capacity": capacityRun, "trace": traceRun,
 	"check": runtest.CheckRun, "struck": runtest.StruckRun, "capacity-sweep": runtest.CapacitySweep, "plan": runtest.PlanRun, "service": serviceRun,
+	"items": itemsRun, "sale": runtest.WholeSale,
 }
 
 func serviceRun() *results.Run {
@@ -32,6 +33,25 @@ func serviceRun() *results.Run {
 	r.Servers = nil
 	run := runtest.Run(r)
 	run.Settings.Instances = 2
+	return run
+}
+
+// itemsRun has 30 items, of which one is oversold while the least wanted have units left.
+func itemsRun() *results.Run {
+	r := runtest.Result("none", runtest.Trial(400, runtest.Judged(results.Unsafe, "39 units oversold"), func(t *results.Trial) {
+		items := make([]results.ItemCount, 30)
+		t.Sold = 0
+		for i := range items {
+			sold := int64(100 - 2*i)
+			items[i] = results.ItemCount{Item: i, Sold: sold, StockLeft: new(100 - sold), Oversold: new(int64(0))}
+			t.Sold, *t.StockLeft = t.Sold+sold, *t.StockLeft+100-sold
+		}
+		items[0].Sold, items[0].Oversold, items[0].LostUpdates = 139, new(int64(39)), 39
+		t.Sold, t.Oversold, t.LostUpdates, t.ByItem = t.Sold+39, new(int64(39)), new(int64(39)), results.NotableItems(items)
+	}))
+	r.Items = 30
+	run := runtest.Run(r)
+	run.Settings.Items, run.Settings.Skew = 30, 1.1
 	return run
 }
 

@@ -106,14 +106,16 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 		d.say(&d.Notes, "", note)
 	}
 	if slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.Before.Embedded || p.After.Embedded }) {
-		d.say(&d.Notes, "", "Measured on the embedded stand-in: verdicts hold, but speeds are not Redis's.")
+		d.say(&d.Notes, "", "A run used an embedded Redis (miniredis). Its verdicts are valid, but its timings are not those of a real server.")
 	}
 	if changes := settingChanges(before, after); len(changes) > 0 {
 		d.obstacle(d.wholeRun(experiment), "the settings differ (%s); run both with the same flags", strings.Join(changes, "; "))
 		return
 	}
 	d.requireComplete(experiment, before, after)
-	if !slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.BothRan() || p.Before.Inapplicable && p.After.Inapplicable }) {
+	if !slices.ContainsFunc(c.Pairs, func(p *Pair) bool {
+		return p.BothRan() || gate.DoesNotApply(p.Before.Result) && gate.DoesNotApply(p.After.Result)
+	}) {
 		d.obstacle(d.wholeRun(experiment), "the runs have no measured result in common; run both with the same --strategy and --fault")
 	}
 	for _, p := range c.Pairs {
@@ -163,11 +165,11 @@ func (d *Diff) obstacle(c *gate.Cell, format string, args ...any) {
 func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 	before, after := p.Before, p.After
 	switch {
-	case before.Verdict == "" && (after.Inapplicable || before.Inapplicable && after.Strategy == ""):
+	case before.Verdict == "" && (gate.DoesNotApply(after.Result) || gate.DoesNotApply(before.Result) && after.Strategy == ""):
 		c.Outcome, c.Reasons = gate.NotApplicable, []string{display.Line(cmp.Or(after.Skipped, before.Skipped))}
 	case after.Skipped != "":
 		d.obstacle(c, "%s was skipped in the new run: %s", p.Name, after.Skipped)
-	case before.Skipped != "" && !before.Inapplicable && after.Verdict != "":
+	case before.Skipped != "" && !gate.DoesNotApply(before.Result) && after.Verdict != "":
 		d.obstacle(c, "%s was skipped in the old run; save a new baseline", p.Name)
 	case before.Verdict == "":
 		c.Outcome = gate.Ungated
@@ -179,7 +181,7 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 	case before.isInconclusive() || after.isInconclusive():
 		d.obstacle(c, "%s has an inconclusive trial, which shows nothing; run it again", p.Name)
 	case before.Embedded != after.Embedded && len(bounds) > 0:
-		d.obstacle(c, "one run used the embedded stand-in and the other a real server; use the same for both")
+		d.obstacle(c, "one run used the embedded Redis and the other a real server; use the same for both")
 	default:
 		for _, experiment := range p.newFindings() {
 			d.say(&d.Notes, c.Experiment, p.Name+" was already broken, and is now also broken in "+experiment+".")

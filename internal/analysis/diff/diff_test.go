@@ -120,7 +120,7 @@ func mentions(lines []string, text string) bool {
 func show(t *testing.T, d *diff.Diff) string {
 	t.Helper()
 	var b strings.Builder
-	if err := document.WriteTerminal(&b, view.Diff(d), false); err != nil {
+	if err := document.WriteTerminal(&b, view.Diff(d), document.Terminal{}); err != nil {
 		t.Fatal(err)
 	}
 	return b.String()

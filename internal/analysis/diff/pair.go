@@ -78,7 +78,7 @@ func sidesOf(r *results.Result) (sides []Side) {
 	switch {
 	case len(sides) > 0:
 		return sides
-	case r.Inapplicable:
+	case gate.DoesNotApply(r):
 		return []Side{{r, string(results.StatusNotApplicable)}}
 	case r.Skipped != "":
 		return []Side{{r, "skipped"}}

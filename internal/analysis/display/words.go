@@ -50,5 +50,5 @@ func FirstOf[T any](all []T, limit int, what string) ([]T, string) {
 	if len(all) <= limit {
 		return all, ""
 	}
-	return all[:limit], fmt.Sprintf("Showing %d of %d %s; the run saved as JSON has them all.", limit, len(all), what)
+	return all[:limit], fmt.Sprintf("Showing %d of %d %s. The run saved as JSON has them all.", limit, len(all), what)
 }

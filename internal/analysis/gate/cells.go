@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -14,7 +15,7 @@ type Outcome int
 // The outcomes. Only Missed fails a gate.
 const (
 	Ungated       Outcome = iota // nothing was asked of it
-	NotApplicable                // no server or flag would let it run
+	NotApplicable                // the strategy has no part that the fault could strike
 	Passed
 	Missed
 )
@@ -31,8 +32,27 @@ type Cell struct {
 	// Expected is a plan's verdict or status, if any. Found is the run's, or one of
 	// "skipped", "not_applicable" and "not run".
 	Expected, Found string
+	// Evidence says what led to a verdict or status that is not the best.
+	Evidence string
+	// Unfinished marks what an error or an interrupt kept from running.
+	Unfinished bool
 	// Result is nil where there is none to judge.
 	Result *results.Result
+}
+
+// Untested tells whether the cell could have had a verdict, and has none.
+func (c Cell) Untested() bool { return c.Found == foundSkipped || c.Found == foundNotRun }
+
+const foundSkipped, foundNotRun = "skipped", "not run"
+
+// lockbenchCouldNot has the reasons with which earlier releases saved a result as
+// inapplicable, though the strategy did have the part that was to be struck.
+var lockbenchCouldNot = []string{"lockbench has no failover of", "with no replica to promote", "lockbench cannot reach inside a service"}
+
+// DoesNotApply tells whether a result was skipped because the strategy has no part that
+// the fault could strike. Any other skip means "not tested", which is never a pass.
+func DoesNotApply(r *results.Result) bool {
+	return r.Skipped != "" && r.Inapplicable && !slices.ContainsFunc(lockbenchCouldNot, func(reason string) bool { return strings.Contains(r.Skipped, reason) })
 }
 
 // Title names the cell within a whole plan.
@@ -75,7 +95,11 @@ func (cells Cells) Tally() string {
 	}
 	parts := []string{fmt.Sprintf("%d passed", cells.Count(Passed))}
 	if n := cells.Count(Missed); n > 0 {
-		parts = append(parts, fmt.Sprintf("%d missed", n))
+		missed := fmt.Sprintf("%d missed", n)
+		if untested := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return c.Outcome != Missed || !c.Untested() }); len(untested) > 0 {
+			missed += fmt.Sprintf(" (%d not tested)", len(untested))
+		}
+		parts = append(parts, missed)
 	}
 	if n := cells.Count(NotApplicable); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d not applicable", n))

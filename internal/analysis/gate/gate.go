@@ -41,7 +41,7 @@ const Verdict = "verdict"
 func (g *Gate) Misses(result results.Result) []Miss {
 	trials := result.Trials
 	if result.Skipped != "" {
-		return []Miss{{Verdict, "skipped, so nothing was measured: " + display.Line(result.Skipped)}}
+		return []Miss{{Verdict, "it was skipped, and so not tested: " + display.Line(result.Skipped)}}
 	}
 	worst := results.WorstTrial(trials).Verdict
 	if len(trials) == 0 { // as under check
@@ -53,17 +53,19 @@ func (g *Gate) Misses(result results.Result) []Miss {
 	case worst == "":
 		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
 	case g.verdict != "" && worst != g.verdict:
-		misses = append(misses, Miss{Verdict, withEvidence(fmt.Sprintf("the verdict is %s, required %s", worst, g.verdict), Evidence(&result))})
+		misses = append(misses, Miss{Verdict, withEvidence(fmt.Sprintf("the verdict is %s, but must be %s", worst, g.verdict), Evidence(&result))})
 	case void >= 0:
-		misses = append(misses, Miss{Verdict, withEvidence("a trial is inconclusive, which never passes", trials[void].Evidence)})
+		misses = append(misses, Miss{Verdict, withEvidence("a trial is inconclusive, and that never passes", trials[void].Evidence)})
 	}
 	for _, b := range g.bounds {
 		if found := b.miss(trials); found != "" {
-			misses = append(misses, Miss{b.figure.Name, fmt.Sprintf("%s %s, required %s %s", b.figure.Name, found, b.op, b.exact(b.limit))})
+			misses = append(misses, Miss{b.figure.Name, fmt.Sprintf("%s %s, but must be %s%s", b.figure.Name, found, comparisonWords[b.op], b.exact(b.limit))})
 		}
 	}
 	return misses
 }
+
+var comparisonWords = map[string]string{"<": "below ", "<=": "at most ", ">": "above ", ">=": "at least ", "=": "", "!=": "other than "}
 
 // Names tells whether a requirement bounds the figure. A verdict such as "safe"
 // counts as a name too.

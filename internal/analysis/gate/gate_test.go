@@ -48,18 +48,18 @@ func TestAMissGivesTheMeasuredValue(t *testing.T) {
 		trials []results.Trial
 		want   gate.Miss
 	}{
-		{"p99<50ms", []results.Trial{plain}, gate.Miss{Figure: "p99", Text: "p99 is 990ms, required < 50ms"}},
-		{"sold.p99<0.1s", []results.Trial{plain}, gate.Miss{Figure: "sold.p99", Text: "sold.p99 is 248ms, required < 100ms"}},
-		{"sales_per_sec>=500", runtest.Trials(499.9), gate.Miss{Figure: "sales_per_sec", Text: "sales_per_sec is 499.9, required >= 500"}},
-		{"sales_per_sec>=500", runtest.Trials(9000, 400, 300), gate.Miss{Figure: "sales_per_sec", Text: "sales_per_sec is 400 in the median of 3 trials, required >= 500"}},
-		{"unserved=0", []results.Trial{plain, unserved(2), unserved(9), plain, plain}, gate.Miss{Figure: "unserved", Text: "unserved is 9 in the worst of 5 trials, required = 0"}},
-		{"safe", []results.Trial{plain, unsafe, plain}, gate.Miss{Figure: "verdict", Text: "the verdict is unsafe, required safe: 500 orders for 100 units"}},
-		{"safe", []results.Trial{runtest.Trial(400, runtest.Judged(results.Overlap, ""))}, gate.Miss{Figure: "verdict", Text: "the verdict is overlap, required safe"}},
-		{"p99<1h", []results.Trial{plain, void}, gate.Miss{Figure: "verdict", Text: "a trial is inconclusive, which never passes: no sale"}},
-		{"unsafe", []results.Trial{unsafe, void}, gate.Miss{Figure: "verdict", Text: "a trial is inconclusive, which never passes: no sale"}},
-		{"overlaps=0", []results.Trial{plain, unsafe}, gate.Miss{Figure: "overlaps", Text: "overlaps was not measured, required = 0"}},
-		{"fairness<2", []results.Trial{plain}, gate.Miss{Figure: "fairness", Text: "fairness was not measured, required < 2"}},
-		{"wait.p99<1h", []results.Trial{plain}, gate.Miss{Figure: "wait.p99", Text: "wait.p99 was not measured, required < 3600s"}},
+		{"p99<50ms", []results.Trial{plain}, gate.Miss{Figure: "p99", Text: "p99 is 990ms, but must be below 50ms"}},
+		{"sold.p99<0.1s", []results.Trial{plain}, gate.Miss{Figure: "sold.p99", Text: "sold.p99 is 248ms, but must be below 100ms"}},
+		{"sales_per_sec>=500", runtest.Trials(499.9), gate.Miss{Figure: "sales_per_sec", Text: "sales_per_sec is 499.9, but must be at least 500"}},
+		{"sales_per_sec>=500", runtest.Trials(9000, 400, 300), gate.Miss{Figure: "sales_per_sec", Text: "sales_per_sec is 400 in the median of 3 trials, but must be at least 500"}},
+		{"unserved=0", []results.Trial{plain, unserved(2), unserved(9), plain, plain}, gate.Miss{Figure: "unserved", Text: "unserved is 9 in the worst of 5 trials, but must be 0"}},
+		{"safe", []results.Trial{plain, unsafe, plain}, gate.Miss{Figure: "verdict", Text: "the verdict is unsafe, but must be safe: 500 orders for 100 units"}},
+		{"safe", []results.Trial{runtest.Trial(400, runtest.Judged(results.Overlap, ""))}, gate.Miss{Figure: "verdict", Text: "the verdict is overlap, but must be safe"}},
+		{"p99<1h", []results.Trial{plain, void}, gate.Miss{Figure: "verdict", Text: "a trial is inconclusive, and that never passes: no sale"}},
+		{"unsafe", []results.Trial{unsafe, void}, gate.Miss{Figure: "verdict", Text: "a trial is inconclusive, and that never passes: no sale"}},
+		{"overlaps=0", []results.Trial{plain, unsafe}, gate.Miss{Figure: "overlaps", Text: "overlaps was not measured, but must be 0"}},
+		{"fairness<2", []results.Trial{plain}, gate.Miss{Figure: "fairness", Text: "fairness was not measured, but must be below 2"}},
+		{"wait.p99<1h", []results.Trial{plain}, gate.Miss{Figure: "wait.p99", Text: "wait.p99 was not measured, but must be below 3600s"}},
 		{"oversold=0", nil, gate.Miss{Figure: "verdict", Text: "no trial finished, so nothing was measured"}},
 	} {
 		if got := parse(t, c.expr).Misses(runtest.Result("lua", c.trials...)); !slices.Equal(got, []gate.Miss{c.want}) {

@@ -20,21 +20,23 @@ func Judge(run *results.Run) Cells {
 	}
 	var cells Cells
 	for _, e := range run.Experiments {
-		for _, c := range judgeRun(cmp.Or(e.Run, &results.Run{}), e.Expect) {
-			c.Experiment = e.Name
+		for _, c := range judgeRun(cmp.Or(e.Run, &results.Run{Warnings: []string{"the plan ended before this experiment began"}}), e.Expect) {
+			if c.Experiment = e.Name; c.Unfinished {
+				c.Outcome = Missed // the plan as a whole is a gate
+			}
 			cells = append(cells, c)
 		}
 	}
-	if !run.Complete && !slices.ContainsFunc(cells, func(c Cell) bool { return c.Name == wholeRun }) {
-		cells = append(cells, unfinished())
+	if !run.Complete && !slices.ContainsFunc(cells, func(c Cell) bool { return c.Unfinished }) {
+		cells = append(cells, unfinished(run, Missed))
 	}
 	return cells
 }
 
-const wholeRun = "the run"
-
-func unfinished() Cell {
-	return Cell{Name: wholeRun, Outcome: Missed, Reasons: []string{"it is incomplete, so results may be missing"}}
+// unfinished is the cell of an incomplete run, whose warnings have the cause.
+func unfinished(run *results.Run, outcome Outcome) Cell {
+	reason := withEvidence("it is incomplete, so results may be missing", strings.Join(run.Warnings, "; "))
+	return Cell{Name: "the run", Outcome: outcome, Unfinished: true, Reasons: []string{reason}}
 }
 
 type judge struct {
@@ -63,13 +65,17 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 	}
 	for _, e := range expect {
 		if !j.applied[e] {
-			c := Cell{Strategy: e.Strategy, Under: e.Under, Name: under(display.Line(e.Strategy), e.Under), Found: "not run"}
+			c := Cell{Strategy: e.Strategy, Under: e.Under, Name: under(display.Line(e.Strategy), e.Under), Found: foundNotRun, Unfinished: !run.Complete}
 			c.expect(e.Verdict, "")
 			cells = append(cells, c)
 		}
 	}
-	if !run.Complete && (j.required != nil || len(expect) > 0) {
-		cells = append(cells, unfinished())
+	switch {
+	case run.Complete:
+	case j.required != nil || len(expect) > 0:
+		cells = append(cells, unfinished(run, Missed))
+	default:
+		cells = append(cells, unfinished(run, Ungated))
 	}
 	return cells
 }
@@ -93,13 +99,14 @@ func (j judge) expected(strategy, under string) string {
 }
 
 func (j judge) result(r *results.Result, required *Gate) Cell {
-	c := Cell{Strategy: r.Strategy, Under: r.Fault, Name: j.names.Name(r), Result: r, Found: cmp.Or(string(r.Verdict), "not run")}
+	c := Cell{Strategy: r.Strategy, Under: r.Fault, Name: j.names.Name(r), Result: r, Found: cmp.Or(string(r.Verdict), foundNotRun)}
+	c.Evidence = display.Line(cmp.Or(r.Skipped, Evidence(r)))
 	if r.Skipped != "" {
-		c.Found = "skipped"
+		c.Found = foundSkipped
 	}
 	named := j.expected(r.Strategy, r.Fault)
 	expected := cmp.Or(named, j.expected(r.Strategy, ""))
-	if r.Skipped != "" && r.Inapplicable {
+	if DoesNotApply(r) {
 		c.Found = string(results.StatusNotApplicable)
 		// A verdict that is expected of this very cell shows a mistaken plan.
 		if (named == "" || named == c.Found) && (required != nil || expected != "") {
@@ -107,7 +114,7 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 			return c
 		}
 	}
-	c.expect(expected, cmp.Or(r.Skipped, Evidence(r)))
+	c.expect(expected, c.Evidence)
 	if required == nil || c.Outcome == Missed && r.Verdict == "" {
 		return c
 	}
@@ -123,7 +130,7 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 	case r.Capacity == nil:
 		c.miss("the search did not finish")
 	case Capacity(r) == 0:
-		c.miss("no load passed: " + r.Capacity.Detail)
+		c.miss("no load met the requirements: " + r.Capacity.Detail)
 	}
 	return c
 }
@@ -138,6 +145,7 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 	for _, p := range r.Promises {
 		c := Cell{Strategy: r.Strategy, Under: p.Name, Name: under(j.names.Name(r), p.Name), Result: r, Found: string(p.Status)}
 		kept, why := p.Status == results.StatusKept, reasonOf(p)
+		c.Evidence = display.Line(why)
 		explained = explained || !kept && p.Status != results.StatusNotApplicable
 		switch expected := j.expected(r.Strategy, p.Name); {
 		case expected == string(results.Safe):
@@ -152,7 +160,7 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 		case kept:
 			c.Outcome = Passed
 		default:
-			c.miss(withEvidence("the promise is "+c.Found+", required safe", why))
+			c.miss(withEvidence("the promise is "+c.Found+", but must be kept", why))
 		}
 		cells = append(cells, c)
 	}
@@ -197,7 +205,7 @@ func (c *Cell) expect(expected, why string) {
 	case c.Found:
 		c.Outcome = Passed
 	default:
-		c.miss(withEvidence(fmt.Sprintf("expected %s, found %s", expected, strings.ReplaceAll(c.Found, "_", " ")), why))
+		c.miss(withEvidence(fmt.Sprintf("the plan expects %s, but the result is %s", expected, strings.ReplaceAll(c.Found, "_", " ")), why))
 	}
 }
 

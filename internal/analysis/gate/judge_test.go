@@ -26,6 +26,8 @@ func TestAWholeRunIsJudgedCellByCell(t *testing.T) {
 		r.Capacity = &results.Capacity{Rate: &rate, Detail: "too slow"}
 		return r
 	}
+	noFailover := runtest.Inapplicable("atomic", "")
+	noFailover.Skipped = "lockbench has no failover of mysql; try a restart" // as a release saved it
 	cut := of(run, "safe", slow)
 	cut.Complete = false
 
@@ -35,25 +37,26 @@ func TestAWholeRunIsJudgedCellByCell(t *testing.T) {
 	}{
 		"no gate":               {of(faults, "", pause, nested), "", ""},
 		"nothing to strike":     {of(faults, "safe", slow, nested), "1 passed, 1 not applicable", ""},
-		"no means":              {of(run, "safe", absent), "0 passed, 1 missed", "etcd: skipped, so nothing was measured: not installed"},
+		"no means":              {of(run, "safe", absent), "0 passed, 1 missed (1 not tested)", "etcd: it was skipped, and so not tested: not installed"},
+		"no failover to try":    {of(run, "safe", noFailover), "0 passed, 1 missed (1 not tested)", "lockbench has no failover"},
 		"unsafe":                {of(faults, "safe", slow, pause), "1 passed, 1 missed", "lua (pause): the verdict is unsafe"},
 		"incomplete":            {cut, "1 passed, 1 missed", "the run: it is incomplete"},
 		"an unreadable gate":    {of(run, "fast", slow), "0 passed, 1 missed", "not a requirement"},
 		"a capacity":            {of(capacity, "p99<1ms", found(40)), "1 passed", ""},
-		"no capacity":           {of(capacity, "p99<1ms", found(0)), "0 passed, 1 missed", "lua: no load passed: too slow"},
+		"no capacity":           {of(capacity, "p99<1ms", found(0)), "0 passed, 1 missed", "lua: no load met the requirements: too slow"},
 		"promises kept":         {of(check, "safe", sound), "2 passed, 1 not applicable", ""},
-		"a promise broken":      {of(check, "safe", flawed), "1 passed, 1 missed, 1 not applicable", "mine (release): the promise is broken, required safe: A's lease"},
+		"a promise broken":      {of(check, "safe", flawed), "1 passed, 1 missed, 1 not applicable", "mine (release): the promise is broken, but must be kept: A's lease"},
 		"a promise untested":    {of(check, "safe", void), "1 passed, 1 missed, 1 not applicable", "the adapter died"},
-		"a bug is still caught": {of(check, "broken", flawed, sound), "1 passed, 1 missed", "lua: the verdict is safe, required broken"},
+		"a bug is still caught": {of(check, "broken", flawed, sound), "1 passed, 1 missed", "lua: the verdict is safe, but must be broken"},
 		"a figure of a check":   {of(check, "safe,oversold=0", sound), "0 passed, 1 missed", "oversold was not measured"},
 		"a known weak cell":     {plan(of(faults, "safe", slow, pause), expect("lua", "pause", "unsafe")), "2 passed", ""},
-		"better than expected":  {plan(of(faults, "", slow, pause), expect("lua", "", "unsafe")), "1 passed, 1 missed", "x: lua (slow): expected unsafe, found safe"},
+		"better than expected":  {plan(of(faults, "", slow, pause), expect("lua", "", "unsafe")), "1 passed, 1 missed", "x: lua (slow): the plan expects unsafe, but the result is safe"},
 		"safe where it applies": {plan(of(faults, "", slow, nested), expect("lua", "", "safe")), "1 passed, 1 not applicable", ""},
-		"expected of a skip":    {plan(of(faults, "", nested), expect("lua", "nested", "safe")), "0 passed, 1 missed", "expected safe, found not applicable"},
-		"expected of nothing":   {plan(of(faults, "", slow), expect("lua", "crash", "safe")), "0 passed, 1 missed", "lua (crash): expected safe, found not run"},
+		"expected of a skip":    {plan(of(faults, "", nested), expect("lua", "nested", "safe")), "0 passed, 1 missed", "the plan expects safe, but the result is not applicable"},
+		"expected of nothing":   {plan(of(faults, "", slow), expect("lua", "crash", "safe")), "0 passed, 1 missed (1 not tested)", "lua (crash): the plan expects safe, but the result is not run"},
 		"a known bug":           {plan(of(check, "safe", flawed), expect("mine", "release", "broken")), "2 passed, 1 not applicable", ""},
-		"a lock expected safe":  {plan(of(check, "", flawed), expect("mine", "", "safe")), "1 passed, 1 missed, 1 not applicable", "mine (release): expected kept, found broken"},
-		"expected broken":       {plan(of(check, "", sound), expect("lua", "", "broken")), "0 passed, 1 missed", "lua: expected broken, found safe"},
+		"a lock expected safe":  {plan(of(check, "", flawed), expect("mine", "", "safe")), "1 passed, 1 missed, 1 not applicable", "mine (release): the plan expects kept, but the result is broken"},
+		"expected broken":       {plan(of(check, "", sound), expect("lua", "", "broken")), "0 passed, 1 missed", "lua: the plan expects broken, but the result is safe"},
 	} {
 		cells := gate.Judge(c.run)
 		if misses := strings.Join(cells.Misses(), "\n"); cells.Tally() != c.tally || !strings.Contains(misses, c.miss) || (misses == "") != (c.miss == "") {

@@ -1,11 +1,11 @@
 package chart
 
 import (
+	"fmt"
 	"html"
 	"html/template"
 	"image/color"
 	"strings"
-	"unicode"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -47,13 +47,36 @@ const (
 	tint     tone = 0xfcede2
 )
 
+// A measuringCanvas notes the width with which each text was laid out.
+type measuringCanvas struct {
+	*vgsvg.Canvas
+	widths []vg.Length
+}
+
+func (c *measuringCanvas) FillString(face font.Face, at vg.Point, s string) {
+	c.widths = append(c.widths, face.Width(s))
+	c.Canvas.FillString(face, at, s)
+}
+
+// svg holds each text to its measured width, so that the reader's font, which may be
+// wider, is neither clipped nor runs into a neighbour.
+func (c *measuringCanvas) svg() string {
+	var drawn, held strings.Builder
+	_, _ = c.WriteTo(&drawn) // writes to memory only
+	rest := drawn.String()
+	for _, width := range c.widths {
+		before, after, _ := strings.Cut(rest, "<text ")
+		fmt.Fprintf(&held, `%s<text textLength="%.1f" lengthAdjust="spacingAndGlyphs" `, before, width.Points())
+		rest = after
+	}
+	return held.String() + rest
+}
+
 // picture gives what paint draws as inline SVG. The library escapes all text.
 func picture(width, height vg.Length, label string, paint func(draw.Canvas)) template.HTML {
-	canvas := vgsvg.New(width, height)
+	canvas := &measuringCanvas{Canvas: vgsvg.New(width, height)}
 	paint(draw.New(canvas))
-	var out strings.Builder
-	_, _ = canvas.WriteTo(&out) // writes to memory only
-	_, svg, _ := strings.Cut(out.String(), "<svg ")
+	_, svg, _ := strings.Cut(canvas.svg(), "<svg ")
 	role := `aria-hidden="true" `
 	if label != "" {
 		role = `role="img" aria-label="` + html.EscapeString(label) + `" `
@@ -70,16 +93,7 @@ func lettering(colour tone) text.Style {
 	}
 }
 
-// widthOf errs on the wide side for letters that the browser takes from another font.
-func widthOf(s string) vg.Length {
-	width := lettering(ink).Width(s)
-	for _, r := range s {
-		if r > unicode.MaxLatin1 && r != '…' {
-			width += fontSize * 0.6
-		}
-	}
-	return width
-}
+func widthOf(s string) vg.Length { return lettering(ink).Width(s) }
 
 // fitting counts the leading characters that fit in the room.
 func fitting(letters []rune, room vg.Length) int {

@@ -9,11 +9,13 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// Terminal output aims for Width columns, and takes up to MaxWidth where that
-// saves breaking a line or a table.
 const (
-	Width    = 100
-	MaxWidth = 110
+	// Width is the longest line of prose, on a screen that is wide enough.
+	Width = 100
+	// pipeWidth is the room where the output goes to no screen.
+	pipeWidth = 110
+	// DrawingWidth is the room that a Drawing has. It fits the usual terminal.
+	DrawingWidth = 80
 )
 
 // Absent stands for a figure that was not measured, or a cell that does not apply.
@@ -36,6 +38,10 @@ type Paragraph []string
 // An Aside is a Paragraph that explains what is next to it.
 type Aside []string
 
+// A Hint is an Aside that tells how to read a table or a chart. A document gives
+// each of its strings only once.
+type Hint []string
+
 // An Answer is what a run showed. Alerts are reasons to doubt the whole of it. Its
 // sentences may hold Names, so others' text must have gone through display.Line.
 type Answer struct {
@@ -56,7 +62,7 @@ var plain = strings.NewReplacer(openName, "", closeName, "").Replace
 type List struct {
 	Title string
 	Items []Item
-	// Unbroken keeps each item on one line however long, so that grep finds it whole.
+	// Unbroken keeps each item on one line in a pipe or a file, so that grep finds it whole.
 	Unbroken bool
 }
 
@@ -82,7 +88,7 @@ func Items(texts ...string) []Item {
 	return items
 }
 
-// A Drawing is lines whose columns must stay aligned.
+// A Drawing is lines whose columns must stay aligned, and so are never wrapped.
 type Drawing []string
 
 // A Table has a title, which may be empty.
@@ -90,7 +96,8 @@ type Table struct {
 	Title   string
 	Columns []Column
 	Rows    [][]Cell
-	// Keys is the number of columns that tell the rows apart.
+	// Keys is the number of columns that tell the rows apart, and at least one.
+	// A table that is too wide is split, and each part repeats them.
 	Keys int
 	// Matrix marks a grid of verdicts.
 	Matrix bool
@@ -100,7 +107,7 @@ type Table struct {
 type Column struct {
 	Heading, Meaning string
 	Words            bool
-	// Break is where a table that is too wide for the terminal is split in two.
+	// Break is where a table that is too wide is best split.
 	Break bool
 }
 

@@ -34,6 +34,7 @@ const (
 func WriteHTML(w io.Writer, blocks []Block) error {
 	// Parsed here and not at start-up, which every worker process would pay for.
 	layout, depth := template.New("page"), 0
+	blocks = explainOnce(blocks)
 	_, err := layout.Funcs(template.FuncMap{
 		"prose": prose, "sign": sign, "rank": rank, "verdictCell": VerdictCell, "command": command, "sane": display.Sane,
 		"name":  func(text string) string { return display.Clip(text, display.MaxName) },
@@ -87,13 +88,36 @@ func bounded(block Block) []Block {
 			b.Rows = slices.SortedStableFunc(slices.Values(b.Rows), func(x, y []Cell) int { return worstRank(y) - worstRank(x) })
 			b.Rows, note = display.FirstOf(b.Rows, maxRows, "results, worst verdicts first")
 		}
-		block = b
+		var parts []Block
+		for _, part := range b.split(fitsPage) {
+			parts = append(parts, part)
+		}
+		return append(parts, Aside{note})
 	case List:
 		b.Items, note = display.FirstOf(b.Items, MaxItems, "entries")
 		block = b
 	}
 	return []Block{block, Aside{note}}
 }
+
+// pageWidth is how many characters of a table fit in a window of 1280 pixels, also
+// in a font as wide as DejaVu Sans.
+const pageWidth = 124
+
+// fitsPage tells whether a desktop shows all of a table's columns. A matrix shrinks its cells.
+func fitsPage(t Table) bool {
+	natural, least := t.columnWidths(t.headings())
+	for i := range least {
+		least[i] = min(least[i], narrowestProse) // a page breaks even a long word
+	}
+	if len(least) > 0 {
+		least[0] = min(natural[0], widestRowHeading)
+	}
+	return t.Matrix || totalWidth(least, columnGap) <= pageWidth
+}
+
+// widestRowHeading is as in page.css.
+const widestRowHeading = 30
 
 func isEmpty(block Block) bool {
 	switch b := block.(type) {
@@ -105,6 +129,10 @@ func isEmpty(block Block) bool {
 		return len(b.Rows) == 0
 	case Aside:
 		return strings.Join(b, "") == ""
+	case Paragraph:
+		return strings.Join(b, "") == ""
+	case Legend:
+		return len(b) == 0
 	}
 	return block == nil
 }

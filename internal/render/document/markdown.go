@@ -22,6 +22,8 @@ func WriteMarkdown(w io.Writer, blocks []Block) error {
 			return b.markdown(), nil
 		case List:
 			return b.markdown(), nil
+		case Legend:
+			return b.markdown(), nil
 		case Drawing:
 			return b.markdown(""), nil
 		case Table:
@@ -67,6 +69,14 @@ func (l List) markdown() string {
 	return title(l.Title) + b.String()
 }
 
+func (l Legend) markdown() string {
+	var list List
+	for _, term := range l {
+		list.Items = append(list.Items, Item{About: term.Text, Text: term.Meaning})
+	}
+	return list.markdown()
+}
+
 func (d Drawing) markdown(indent string) string {
 	if len(d) == 0 {
 		return ""
@@ -80,7 +90,7 @@ func (t Table) markdown() (string, error) {
 	for i, heading := range headings {
 		headings[i] = escape(heading)
 	}
-	text, err := t.render(headings, func(c Cell) string {
+	text, err := t.render(headings, func(_ int, c Cell) string {
 		if c.Verdict.WorseThan(results.Safe) {
 			return "**" + escape(c.Text) + "**"
 		}

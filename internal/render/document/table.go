@@ -2,9 +2,7 @@ package document
 
 import (
 	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/fatih/color"
 	"github.com/olekukonko/tablewriter"
@@ -15,21 +13,6 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-func (t Table) width(headings []string, gap int) int {
-	total := gap * (len(headings) - 1)
-	for i, heading := range headings {
-		widest := 0
-		for line := range strings.SplitSeq(heading, "\n") {
-			widest = max(widest, utf8.RuneCountInString(line))
-		}
-		for _, row := range t.Rows {
-			widest = max(widest, utf8.RuneCountInString(row[i].Text))
-		}
-		total += widest
-	}
-	return total
-}
-
 func (t Table) headings() []string {
 	headings := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
@@ -38,60 +21,33 @@ func (t Table) headings() []string {
 	return headings
 }
 
-// fit makes a wide table with hyphens in its headings, as the fault matrix has,
-// narrower: first by breaking those headings, then by closing the gaps.
-func (t Table) fit() (headings []string, gap int) {
-	headings = t.headings()
-	hyphenated := func(heading string) bool { return strings.Contains(heading, "-") }
-	if t.width(headings, 2) <= Width || !slices.ContainsFunc(headings, hyphenated) {
-		return headings, 2
-	}
-	for i, heading := range headings {
-		headings[i] = strings.Replace(heading, "-", "-\n", 1)
-	}
-	if t.width(headings, 2) <= MaxWidth {
-		return headings, 2
-	}
-	return headings, 1
-}
-
-// part is the table with its keys and the columns from one index up to another.
-func (t Table) part(from, to int) Table {
-	part := Table{Columns: slices.Concat(t.Columns[:t.Keys], t.Columns[from:to])}
-	for _, row := range t.Rows {
-		part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
-	}
-	return part
-}
-
-func (t Table) terminal(colored bool) (string, error) {
-	split := slices.IndexFunc(t.Columns[min(t.Keys+1, len(t.Columns)):], func(c Column) bool { return c.Break })
-	if split >= 0 && t.width(t.headings(), 2) > MaxWidth {
-		left, right := t.part(t.Keys, t.Keys+1+split), t.part(t.Keys+1+split, len(t.Columns))
-		left.Title, right.Keys = t.Title, t.Keys
-		first, err := left.terminal(colored)
+func (t Table) terminal(screen Terminal) (string, error) {
+	var parts []string
+	for _, part := range t.split(func(part Table) bool { _, fits := part.layOut(screen.room()); return fits }) {
+		l, _ := part.layOut(screen.room())
+		text, err := part.render(l.headings, func(column int, c Cell) string {
+			lines := breakLines(display.Line(c.Text), l.widths[column], l.widths[column])
+			return paint(strings.Join(lines, "\n"), c.Verdict, screen.Color)
+		},
+			tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
+				Borders:  tw.BorderNone,
+				Symbols:  tw.NewSymbols(tw.StyleNone),
+				Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
+			})),
+			tablewriter.WithPadding(tw.Padding{Right: strings.Repeat(" ", l.gap), Overwrite: true}),
+		)
 		if err != nil {
 			return "", err
 		}
-		second, err := right.terminal(colored)
-		return first + "\n" + second, err
+		parts = append(parts, screen.wrap(part.Title, "", "")+lastPadding.ReplaceAllString(text, "\n"))
 	}
-	headings, gap := t.fit()
-	text, err := t.render(headings, func(c Cell) string { return paint(c, colored) },
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders:  tw.BorderNone,
-			Symbols:  tw.NewSymbols(tw.StyleNone),
-			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: strings.Repeat(" ", gap), Overwrite: true}),
-	)
-	return wrap(t.Title, "", "") + lastPadding.ReplaceAllString(text, "\n"), err
+	return strings.Join(parts, "\n"), nil
 }
 
 // lastPadding includes the reset that tablewriter puts after a coloured cell's padding.
 var lastPadding = regexp.MustCompile(" +(\x1b\\[0m)?\n")
 
-func (t Table) render(headings []string, spell func(Cell) string, options ...tablewriter.Option) (string, error) {
+func (t Table) render(headings []string, spell func(column int, c Cell) string, options ...tablewriter.Option) (string, error) {
 	var alignment tw.CellAlignment
 	for _, c := range t.Columns {
 		side := tw.AlignRight
@@ -110,7 +66,7 @@ func (t Table) render(headings []string, spell func(Cell) string, options ...tab
 	for _, row := range t.Rows {
 		texts := make([]string, len(row))
 		for i, c := range row {
-			texts[i] = spell(c)
+			texts[i] = spell(i, c)
 		}
 		if err := table.Append(texts); err != nil {
 			return "", err
@@ -129,9 +85,8 @@ var verdictColors = map[results.Verdict][]color.Attribute{
 	results.Broken:       {color.FgRed, color.Bold},
 }
 
-func paint(c Cell, colored bool) string {
-	text := display.Line(c.Text)
-	attributes, ok := verdictColors[c.Verdict]
+func paint(text string, verdict results.Verdict, colored bool) string {
+	attributes, ok := verdictColors[verdict]
 	if !colored || !ok {
 		return text
 	}

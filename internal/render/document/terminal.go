@@ -1,30 +1,44 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 )
 
-// WriteTerminal writes plain text, with ANSI colours if asked.
-func WriteTerminal(w io.Writer, blocks []Block, colored bool) error {
+// A Terminal is where plain text goes.
+type Terminal struct {
+	// Color adds ANSI colours.
+	Color bool
+	// Width is the screen's number of columns, and zero for a pipe or a file.
+	Width int
+}
+
+// room is the longest line of a table. No layout would suit a narrower screen.
+func (t Terminal) room() int { return max(cmp.Or(t.Width, pipeWidth), 2*narrowestProse) }
+
+// WriteTerminal writes plain text that fits the screen.
+func WriteTerminal(w io.Writer, blocks []Block, screen Terminal) error {
 	return write(w, blocks, func(block Block) (string, error) {
 		switch b := block.(type) {
 		case heading:
-			title := display.Line(string(b))
-			return title + "\n" + strings.Repeat("=", min(utf8.RuneCountInString(title), Width)) + "\n", nil
+			title := screen.wrap(string(b), "", "")
+			return title + strings.Repeat("=", widestOf(strings.Split(title, "\n"))) + "\n", nil
 		case Paragraph:
-			return joinMapped(b, func(line string) string { return wrap(line, "", "  ") }), nil
+			return joinMapped(b, func(line string) string { return screen.wrap(line, "", "  ") }), nil
 		case List:
-			return b.terminal(), nil
+			return b.terminal(screen), nil
+		case Legend:
+			return b.terminal(screen), nil
 		case Drawing:
 			return b.lines(""), nil
 		case Table:
-			return b.terminal(colored)
+			return b.terminal(screen)
 		}
 		return "", nil
 	})
@@ -44,14 +58,12 @@ func asText(blocks []Block) (flat []Block) {
 		case Aside:
 			flat = append(flat, Paragraph(b))
 		case Answer:
-			// As one paragraph, so that no line begins with a strategy's name as a table's row does.
-			flat = append(flat, Paragraph{plain(strings.Join(slices.Concat([]string{"Answer:", b.Headline}, b.Alerts, b.Details), " "))})
-		case Legend:
-			var lines Drawing
-			for _, term := range b {
-				lines = append(lines, fmt.Sprintf("  %-8s %s", term.Text, term.Meaning))
+			// The details are indented, so that no line begins with a strategy's name as a table's row does.
+			details := slices.Concat(b.Alerts, b.Details)
+			for i := range details {
+				details[i] = plain(details[i])
 			}
-			flat = append(flat, lines)
+			flat = append(flat, List{Title: "Answer: " + plain(b.Headline), Items: Items(details...)})
 		default:
 			if !isEmpty(b) {
 				flat = append(flat, b)
@@ -63,7 +75,7 @@ func asText(blocks []Block) (flat []Block) {
 
 func write(w io.Writer, blocks []Block, render func(Block) (string, error)) error {
 	var parts []string
-	for _, block := range asText(blocks) {
+	for _, block := range asText(explainOnce(blocks)) {
 		text, err := render(block)
 		if err != nil {
 			return err
@@ -78,18 +90,31 @@ func write(w io.Writer, blocks []Block, render func(Block) (string, error)) erro
 
 func (i Item) line() string { return display.Join(": ", i.About, i.Text) }
 
-func (l List) terminal() string {
+func (l Legend) terminal(screen Terminal) string {
 	var b strings.Builder
-	b.WriteString(wrap(l.Title, "", ""))
+	widest := 0
+	for _, term := range l {
+		widest = max(widest, widthOf(term.Text))
+	}
+	for _, term := range l {
+		indent := fmt.Sprintf("  %-*s  ", widest, term.Text)
+		b.WriteString(screen.wrap(term.Meaning, indent, strings.Repeat(" ", len(indent))))
+	}
+	return b.String()
+}
+
+func (l List) terminal(screen Terminal) string {
+	var b strings.Builder
+	b.WriteString(screen.wrap(l.Title, "", "    "))
 	indent := "  "
 	if l.Title == "" {
 		indent = ""
 	}
 	for _, item := range l.Items {
-		if l.Unbroken {
+		if l.Unbroken && screen.Width == 0 {
 			b.WriteString(indent + display.Line(item.line()) + "\n")
 		} else {
-			b.WriteString(wrap(item.line(), indent, indent+"  "))
+			b.WriteString(screen.wrap(item.line(), indent, indent+"  "))
 		}
 		if item.Again != "" {
 			b.WriteString(indent + "  Again: " + display.Line(item.Again) + "\n")
@@ -110,33 +135,22 @@ func joinMapped(texts []string, change func(string) string) string {
 	return b.String()
 }
 
-// wrap breaks text between words. A line may run a little over rather than
-// leave a word or two on the next.
-func wrap(text, indent, hanging string) string {
+// wrap breaks text between words. Where there is room, a line may run a little over
+// rather than leave a word or two on the next.
+func (t Terminal) wrap(text, indent, hanging string) string {
 	text = display.Line(text)
 	if text == "" {
 		return ""
 	}
-	if len(indent)+utf8.RuneCountInString(text) <= MaxWidth {
+	if len(indent)+widthOf(text) <= min(t.room(), pipeWidth) {
 		return indent + text + "\n"
 	}
-	if before, command, found := strings.Cut(text, ": lockbench --"); found { // whole, for copying
-		return wrap(before+":", indent, hanging) + hanging + "lockbench --" + command + "\n"
+	if at := closingCommand.FindStringIndex(text); at != nil { // whole, for copying
+		return t.wrap(text[:at[0]+1], indent, hanging) + hanging + text[at[0]+2:] + "\n"
 	}
-	var b strings.Builder
-	b.WriteString(indent)
-	column := len(indent)
-	for i, word := range strings.Fields(text) {
-		length := utf8.RuneCountInString(word)
-		if i > 0 && column+1+length > Width {
-			b.WriteString("\n" + hanging)
-			column = len(hanging)
-		} else if i > 0 {
-			b.WriteByte(' ')
-			column++
-		}
-		b.WriteString(word)
-		column += length
-	}
-	return b.String() + "\n"
+	room := min(t.room(), Width)
+	return indent + strings.Join(breakLines(text, room-len(indent), room-len(hanging)), "\n"+hanging) + "\n"
 }
+
+// closingCommand finds the command with which a sentence ends.
+var closingCommand = regexp.MustCompile(`: lockbench ([a-z]+ )?--`)

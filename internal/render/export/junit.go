@@ -5,10 +5,12 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -28,6 +30,7 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
 	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
 	Skipped *junitMessage `xml:"skipped"`
 }
 
@@ -38,17 +41,32 @@ type junitMessage struct {
 
 // JUnit writes the cells of a run's gate.
 func JUnit(w io.Writer, run *results.Run) error {
-	return JUnitCells(w, run.Command, gate.Judge(run), remarks(run))
+	output := map[string][]string{"": slices.Concat(view.Notes(run), run.Warnings)}
+	for _, e := range run.Experiments {
+		if e.Run != nil {
+			output[e.Name] = e.Run.Warnings
+		}
+	}
+	return writeJUnit(w, run.Command, gate.Judge(run), output)
 }
 
-// JUnitCells writes a test case for each cell, in a suite for each experiment. A
-// cell that nothing was asked of is skipped: green would say more than is known.
+// JUnitCells writes the cells of another gate, with notes on all of them.
 func JUnitCells(w io.Writer, command string, cells gate.Cells, notes []string) error {
+	return writeJUnit(w, command, cells, map[string][]string{"": notes})
+}
+
+// writeJUnit writes a test case for each cell, in a suite for each experiment. A cell
+// that nothing was asked of is skipped: green would say more than is known. Output has
+// the remarks on each experiment, and under "" those on the whole.
+func writeJUnit(w io.Writer, command string, cells gate.Cells, output map[string][]string) error {
 	root := &junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: "lockbench"}
 	suites := map[string]*junitSuite{}
 	suiteOf := func(experiment string) *junitSuite {
 		if suites[experiment] == nil {
 			suites[experiment] = &junitSuite{Name: display.Line(cmp.Or(experiment, "lockbench "+command))}
+			for _, remark := range output[experiment] {
+				suites[experiment].Output += display.Line(remark) + "\n"
+			}
 			root.Suites = append(root.Suites, suites[experiment])
 		}
 		return suites[experiment]
@@ -56,16 +74,20 @@ func JUnitCells(w io.Writer, command string, cells gate.Cells, notes []string) e
 	for _, c := range cells {
 		suite := suiteOf(c.Experiment)
 		test, reasons := junitCase{Name: c.Name, Class: suite.Name}, strings.Join(c.Reasons, "; ")
-		switch c.Outcome {
-		case gate.Missed:
+		switch {
+		case c.Unfinished:
+			test.Error = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
+			suite.Errors++
+			root.Errors++
+		case c.Outcome == gate.Missed:
 			test.Failure = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
 			suite.Failures++
 			root.Failures++
-		case gate.NotApplicable:
+		case c.Outcome == gate.NotApplicable:
 			test.Skipped = &junitMessage{Message: display.Join(": ", "not applicable", reasons)}
-		case gate.Ungated:
-			test.Skipped = &junitMessage{Message: display.Join("; found: ", "nothing was required of it", display.Line(c.Found))}
-		case gate.Passed:
+		case c.Outcome == gate.Ungated:
+			found := display.Join(": ", display.Line(c.Found), c.Evidence)
+			test.Skipped = &junitMessage{Message: display.Join("; the result is ", "nothing was required of it", found)}
 		}
 		if test.Skipped != nil {
 			suite.Skipped++
@@ -75,10 +97,9 @@ func JUnitCells(w io.Writer, command string, cells gate.Cells, notes []string) e
 		suite.Tests++
 		root.Tests++
 	}
-	if len(root.Suites) == 0 {
+	if len(root.Suites) == 0 || len(output[""]) > 0 {
 		suiteOf("")
 	}
-	root.Suites[0].Output = strings.Join(notes, "\n")
 	text, err := xml.MarshalIndent(root, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)

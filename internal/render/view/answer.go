@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
@@ -25,12 +24,14 @@ func listed(names []string, limit int) string { return display.List(mapped(names
 
 func named(rows []*result) string { return display.List(mapped(strategiesOf(rows), code), maxNamed) }
 
-func namedWas(rows []*result) string {
-	if len(strategiesOf(rows)) == 1 {
-		return named(rows) + " was"
+func was(names []string) string {
+	if len(names) == 1 {
+		return "was"
 	}
-	return named(rows) + " were"
+	return "were"
 }
+
+func namedWas(rows []*result) string { return named(rows) + " " + was(strategiesOf(rows)) }
 
 func inBrackets(text string) string { return when(text != "", " ("+quoted(text)+")") }
 
@@ -46,42 +47,48 @@ func (v *view) answer() (a document.Answer) {
 	default:
 		a = v.speedAnswer()
 	}
-	ran := strategiesOf(v.measured)
-	// An interrupted run may have no result for some.
-	absentees := distinct(slices.Concat(ran, mapped(v.all, strategyOf), v.Settings.Strategies))[len(ran):]
-	a.Details = nonEmpty(append(a.Details, when(len(absentees) > 0, "Not run, and so not compared: "+display.List(mapped(absentees, code), maxNamed)+"."))...)
+	a.Details = nonEmpty(append(a.Details, v.absentees()...)...)
 	a.Alerts = nonEmpty(append(a.Alerts, when(!v.Complete, "The run is incomplete, so trials may be missing."),
-		when(slices.ContainsFunc(v.measured, func(r *result) bool { return r.Embedded }) && v.compares(), "The speeds on the embedded stand-in are not Redis's."))...)
+		when(slices.ContainsFunc(v.measured, func(r *result) bool { return r.Embedded }) && v.compares(), "The timings of the embedded Redis are not those of a real server."))...)
 	return a
 }
 
-// damage says what was not safe, and by how much.
-func (v *view) damage() string {
-	var sentences []string
-	if unsafe := withVerdict(v.measured, results.Unsafe); len(unsafe) > 0 {
-		worst := slices.MaxFunc(unsafe, func(a, b *result) int {
-			return cmp.Or(cmp.Compare(orZero(a.Summary.Oversold), orZero(b.Summary.Oversold)), cmp.Compare(orZero(a.Summary.LostUpdates), orZero(b.Summary.LostUpdates)))
-		})
-		some := func(n *int64, noun string) string { return when(orZero(n) != 0, display.Count(orZero(n), noun)) }
-		s := worst.Summary
-		amount := cmp.Or(display.Join(", ", when(orZero(s.Oversold) != 0, whole(orZero(s.Oversold))+" oversold"),
-			some(s.LostUpdates, "lost update"), some(s.Duplicates, "duplicate order"), some(s.LostOrders, "lost order")), quoted(gate.Evidence(worst)))
-		sentences = append(sentences, namedWas(unsafe)+" unsafe"+when(amount != "", ": "+when(len(unsafe) > 1, "at worst ")+amount+
-			inBrackets(display.Join(", ", when(len(strategiesOf(unsafe)) > 1, worst.Strategy), v.names.Conditions(worst))))+".")
+// absentees names the strategies without any verdict. An interrupted run may not even have a result for them.
+func (v *view) absentees() []string {
+	ran := strategiesOf(v.measured)
+	var untested, unaffected []string
+	for _, strategy := range distinct(slices.Concat(ran, mapped(v.all, strategyOf), v.Settings.Strategies))[len(ran):] {
+		if own := where(v.all, func(r *result) bool { return r.Strategy == strategy }); len(own) > 0 && len(where(own, gate.DoesNotApply)) == len(own) {
+			unaffected = append(unaffected, code(strategy))
+		} else {
+			untested = append(untested, code(strategy))
+		}
 	}
-	for _, other := range []struct {
+	return []string{
+		when(len(untested) > 0, "Nothing is known of "+display.List(untested, maxNamed)+", which "+was(untested)+" not tested."),
+		when(len(unaffected) > 0, "This failure does not apply to "+display.List(unaffected, maxNamed)+"."),
+	}
+}
+
+// damage names the strategies that were not safe, with a sentence for each verdict.
+func (v *view) damage() (sentences []string) {
+	if v.Command == results.CommandCheck || !v.compares() && len(v.all) == 1 {
+		return nil // the headline has said it
+	}
+	for _, kind := range []struct {
 		verdict results.Verdict
 		deed    string
 	}{
+		{results.Unsafe, "had at least one unsafe trial"},
 		{results.Stuck, "got stuck"},
-		{results.Overlap, "let two hold the lock at once, with no harm to the data"},
+		{results.Overlap, "let two buyers hold the lock at once, with no harm to the data"},
 		{results.Inconclusive, "had at least one inconclusive trial"},
 	} {
-		if rows := withVerdict(v.measured, other.verdict); len(rows) > 0 && v.Command != results.CommandCheck {
-			sentences = append(sentences, named(rows)+" "+other.deed+inBrackets(strings.Join(display.Shortened(faultsOf(rows), 3), ", "))+".")
+		if rows := withVerdict(v.measured, kind.verdict); len(rows) > 0 {
+			sentences = append(sentences, named(rows)+" "+kind.deed+".")
 		}
 	}
-	return strings.Join(sentences, " ")
+	return sentences
 }
 
 // testedAgainst names the faults that a strategy met, and the run's others.
@@ -90,8 +97,12 @@ func (v *view) testedAgainst(strategy string) string {
 	if len(met) == 0 {
 		return when(len(faultsOf(v.measured)) > 0, code(strategy)+" was tested against no fault.")
 	}
-	unmet := distinct(slices.Concat(met, v.faults))[len(met):]
-	return fmt.Sprintf("%s was tested against %s, and no other fault%s.", code(strategy), listed(met, 16), when(len(unmet) > 0, ": "+listed(unmet, 16)+" did not run on it"))
+	spared := faultsOf(where(v.all, func(r *result) bool { return r.Strategy == strategy && gate.DoesNotApply(r) }))
+	known := distinct(slices.Concat(met, spared))
+	untested := distinct(slices.Concat(known, v.faults))[len(known):]
+	return fmt.Sprintf("%s was tested against %s, and no other fault.", code(strategy), listed(met, 16)) +
+		when(len(untested) > 0, " It was not tested against "+listed(untested, 16)+".") +
+		when(len(spared) > 0, " It has no part that "+listed(spared, 16)+" could strike.")
 }
 
 func (v *view) faultAnswer() document.Answer {
@@ -113,7 +124,7 @@ func (v *view) faultAnswer() document.Answer {
 	if len(v.faults) <= 2 {
 		all = cmp.Or(listed(v.faults, 2), "no fault")
 	}
-	none := "No strategy was shown safe under " + all + "."
+	none := "No strategy was shown to be safe under " + all + "."
 	if ran := len(faultsOf(v.measured)); len(strategiesOf(v.measured)) == 1 {
 		failed := faultsOf(where(v.measured, func(r *result) bool { return r.Verdict != results.Safe }))
 		none = fmt.Sprintf("%s was safe under %d of the %s that ran.", named(v.measured), ran-len(failed), display.Count(ran, "fault"))
@@ -121,7 +132,7 @@ func (v *view) faultAnswer() document.Answer {
 	claims := nonEmpty(
 		when(len(safe) > 0, namedWas(safe)+" safe under "+all+"."),
 		when(len(unharmed) > 0, named(unharmed)+" kept the data right under "+all+"."),
-		when(len(partly) > 0, namedWas(partly)+" safe wherever tested, but not tested against every fault."),
+		when(len(partly) > 0, namedWas(partly)+" safe under the faults that could be tried, which were not all of them."),
 		when(len(safe)+len(unharmed)+len(partly) == 0, none))
 	return document.Answer{Headline: claims[0], Details: append(claims[1:], gaps...)}
 }

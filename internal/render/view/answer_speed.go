@@ -19,61 +19,84 @@ func (v *view) capacityUnit() string {
 	return "arrivals a second"
 }
 
-// score is a result's claim to its place.
+// score is the figures by which a result is ranked.
 func (v *view) score(r *result) string {
-	p99 := "p99 " + display.Ms(r.Summary.P99Ms)
+	p99 := "a p99 latency of " + display.Ms(r.Summary.P99Ms)
 	switch {
 	case v.isSearch():
 		return display.Number(gate.Capacity(r)) + " " + v.capacityUnit()
-	case r.Rate > 0:
-		return p99 + when(!slices.Contains(v.names.Swept, label.Rate), " at "+label.Rate.Value(r)+" arrivals a second")
+	case v.isPaced(r):
+		return p99 + when(r.Rate > 0 && !slices.Contains(v.names.Swept, label.Rate), " at "+label.Rate.Value(r)+" arrivals a second")
 	}
-	return display.Number(r.Summary.SalesPerSec) + " sales a second, " + p99
+	return display.Number(r.Summary.SalesPerSec) + " sales a second and " + p99
 }
 
 func (v *view) speedAnswer() document.Answer {
-	c, alone := v.decisive(), !v.compares()
+	c := v.decisive()
 	if c == nil {
-		return v.noWinner(alone)
+		return v.noWinner()
 	}
-	best, safe := c.ranked[0], v.alwaysSafe()
+	leaders := v.leaders(c.ranked)
+	a := document.Answer{Headline: v.winnerHeadline(c)}
+	if len(leaders) > 1 {
+		a.Headline = "There is no clear winner" + inBrackets(c.conditions) + ": the figures cannot tell " + named(leaders) + " apart."
+		a.Details = mapped(leaders[:min(len(leaders), maxNamed)], func(r *result) string { return code(r.Strategy) + " was safe, with " + v.score(r) + "." })
+	}
+	a.Details = append(a.Details,
+		when(v.isPaced(leaders[0]) && len(c.ranked) > 1, "The arrivals set the rate of sales, so the strategies are compared by latency."),
+		v.margin(c.ranked), v.bestLock(c.ranked))
+	for _, r := range leaders[:min(len(leaders), maxNamed)] {
+		a.Alerts = append(a.Alerts, v.doubts(r)...)
+		a.Details = append(a.Details, v.testedAgainst(r.Strategy))
+	}
+	a.Details = append(a.Details, v.fellBehind(), v.otherWinners(leaders))
+	return a
+}
+
+// winnerHeadline says among which strategies the first of a race is the best.
+func (v *view) winnerHeadline(c *race) string {
+	best, safe, alone := c.ranked[0], v.alwaysSafe(), !v.compares()
 	claim := "was the fastest safe strategy"
 	switch rivals := where(safe, func(r *result) bool { return v.raceOf[r] == c }); {
 	case v.isSearch() && alone:
-		claim = "has a capacity of"
+		return code(best.Strategy) + " has a capacity of " + v.score(best) + inBrackets(c.conditions) + "."
 	case v.isSearch():
 		claim = "had the highest capacity" + when(len(v.barred) > 0, " of those that met the plan's requirements")
 	case alone:
 		claim = "was safe"
 	case len(strategiesOf(safe)) == 1:
-		claim = "was the only safe strategy" + when(len(v.races) > 1, " throughout")
+		claim = "was the only safe strategy" + when(len(v.races) > 1, " throughout") + when(len(v.measured) < len(v.all), " of those that ran")
 	case !best.Embedded && slices.ContainsFunc(v.measured, func(r *result) bool { return r.Embedded }):
 		claim += " on a real server"
-	case best.Rate > 0 && slices.ContainsFunc(c.ranked, func(r *result) bool { return r.Summary.P99Ms < best.Summary.P99Ms }):
+	case v.isPaced(best) && slices.ContainsFunc(c.ranked, func(r *result) bool { return r.Summary.P99Ms < best.Summary.P99Ms }):
 		claim = "was the safe strategy that served the most buyers"
 	case len(where(rivals, keptUp)) > len(c.ranked):
-		claim += " that met the requirements"
+		if len(c.ranked) == 1 {
+			claim = "was the only safe strategy"
+		}
+		claim += " that met the " + when(len(v.barred) > 0, "plan's ") + "requirements"
 	}
-	a := document.Answer{Headline: code(best.Strategy) + " " + claim + when(!v.isSearch() || !alone, ":") + " " + v.score(best) + inBrackets(c.conditions) + "."}
-	if by := orZero(best.Capacity).LimitedBy; by == "generator" || by == "search limit" {
-		a.Alerts = append(a.Alerts, "The "+by+" ended the search, not the strategy: its real capacity may be higher.")
-	} else if !v.isSearch() && slices.ContainsFunc(best.Trials, func(t results.Trial) bool { return t.GeneratorLimited }) {
-		a.Details = append(a.Details, "lockbench itself, not "+code(best.Strategy)+", set the pace: it may be faster still.")
-	}
-	if n := best.Summary.Unserved; n > 0 {
-		a.Alerts = append(a.Alerts, code(best.Strategy)+" left "+display.Count(n, "attempt")+" unserved.")
-	}
-	if fairness := best.Summary.Fairness; fairness != nil && *fairness < 0.5 {
-		a.Details = append(a.Details, code(best.Strategy)+" is unfair (index "+display.Number(*fairness)+"): a few buyers made most of the purchases.")
-	}
-	margin := v.margin(c.ranked)
-	a.Details = append([]string{when(margin != tooFew, margin), v.bestLock(c.ranked), when(margin == tooFew, margin)},
-		append(a.Details, v.fellBehind(), v.otherWinners(best), v.testedAgainst(best.Strategy))...)
-	return a
+	return code(best.Strategy) + " " + claim + ", with " + v.score(best) + inBrackets(c.conditions) + "."
 }
 
-func (v *view) noWinner(alone bool) document.Answer {
-	safe, a := v.alwaysSafe(), document.Answer{Details: []string{v.fellBehind()}}
+// doubts are what a leader's score leaves out.
+func (v *view) doubts(r *result) []string {
+	who, fairness := code(r.Strategy), r.Summary.Fairness
+	return []string{
+		when(searchCutShort(r), "The search of "+who+" ended at lockbench's own limit, so its real capacity may be higher."),
+		when(!v.isSearch() && slices.ContainsFunc(r.Trials, func(t results.Trial) bool { return t.GeneratorLimited }),
+			"lockbench could not send requests any faster, so "+who+" may be faster than it was here."),
+		when(r.Summary.Unserved > 0, who+" left "+display.Count(r.Summary.Unserved, "attempt")+" unserved."),
+		when(fairness != nil && *fairness < 0.5, who+" is unfair: a few buyers made most of the purchases (fairness "+decimals(2)(orZero(fairness))+")."),
+	}
+}
+
+func (v *view) noWinner() document.Answer {
+	safe, alone, a := v.alwaysSafe(), !v.compares(), document.Answer{Details: []string{v.fellBehind()}}
+	requirements := "the requirements"
+	if len(v.barred) > 0 {
+		requirements = "all of the plan's requirements"
+	}
 	switch {
 	case v.isSearch() && !slices.ContainsFunc(v.measured, func(r *result) bool { return r.Capacity != nil }):
 		a.Headline = "The search ended without an answer."
@@ -83,9 +106,9 @@ func (v *view) noWinner(alone bool) document.Answer {
 		a.Headline = cmp.Or(when(alone, named(safe)+" was safe, but did not keep up"), "No safe strategy kept up") + " with the arrivals."
 		a.Details = nil
 	case len(safe) > 0 || v.isSearch():
-		a.Headline = cmp.Or(when(alone, named(v.measured)+" did not meet the requirements."), "No safe strategy met the requirements, so none is named best.")
+		a.Headline = cmp.Or(when(alone, named(v.measured)+" did not meet "+requirements+"."), "No safe strategy met "+requirements+", so there is no winner.")
 	case alone:
-		a.Headline = "The verdict on " + named(v.measured) + " is " + name(VerdictCell(worstOf(v.measured)).Text) + when(len(v.races) > 1, " at worst") + "."
+		a.Headline = "The " + when(len(v.races) > 1, "worst ") + "verdict on " + named(v.measured) + " is " + name(VerdictCell(worstOf(v.measured)).Text) + "."
 	default:
 		a.Headline = "No strategy was shown to be safe" + when(len(v.races) > 1, " throughout") + "."
 	}
@@ -94,50 +117,61 @@ func (v *view) noWinner(alone bool) document.Answer {
 
 func (v *view) fellBehind() string {
 	behind := where(v.alwaysSafe(), func(r *result) bool { return !v.isSearch() && !keptUp(r) })
-	return when(len(behind) > 0, "Fell behind the arrivals: "+quoted(v.briefNames(v.measured)(behind))+".")
+	return when(len(behind) > 0, "These did not keep up with the arrivals: "+quoted(v.briefNames(v.measured)(behind))+".")
 }
 
-var tooFew = "There were too few trials to tell which differences in speed are significant; that takes " + code(enoughTrials) + "."
-
-// margin says how far the first of the ranked results can be trusted to be ahead.
+// margin says why the first of the ranked results is the winner, or why it is not.
 func (v *view) margin(ranked []*result) string {
 	if len(ranked) < 2 {
 		return ""
 	}
-	best, next := ranked[0], ranked[1]
-	if v.isSearch() {
-		return code(next.Strategy) + " reached " + display.Number(gate.Capacity(next)) + "; each figure is one search, so a small difference may be chance."
+	best, leaders := ranked[0], v.leaders(ranked)
+	rival := ranked[1]
+	if len(leaders) > 1 {
+		rival = leaders[1]
 	}
-	if best.Rate > 0 && next.Summary.Unserved > best.Summary.Unserved {
-		return code(next.Strategy) + " came next, with " + display.Count(next.Summary.Unserved, "attempt") + " unserved."
+	_, significant := v.compare(rival, best)
+	next := code(rival.Strategy) + " came next, with " + v.score(rival) + "."
+	switch tied := len(leaders) > 1; {
+	case v.isSearch() && tied:
+		return when(!searchCutShort(rival), "Each capacity comes from one search, so a difference this small may be chance.")
+	case v.isSearch():
+		return next
+	case tied && significant == nil:
+		return "With so few trials, a difference this small may be chance. Use " + code(enoughTrials) + " to tell."
+	case tied:
+		return "The difference between them is not statistically significant."
+	case v.servedFewer(rival, unservedShare(best)):
+		return code(rival.Strategy) + " came next, with " + display.Count(rival.Summary.Unserved, "attempt") + " unserved."
+	case significant == nil:
+		return next + " The lead is wide, but there were too few trials for a test of significance; that takes " + code(enoughTrials) + "."
 	}
-	if _, significant := compare(next, best); significant == nil {
-		return tooFew
-	}
-	level := where(ranked[1:min(len(ranked), maxBars)], func(r *result) bool {
-		_, significant := compare(r, best)
-		return !orZero(significant)
-	})
-	if len(level) > 0 {
-		return "Its lead over " + named(level) + " is not significant."
-	}
-	return "Its lead over " + code(next.Strategy) + " is significant."
+	return next + " The lead is statistically significant."
 }
 
 // bestLock keeps a winner without a lock from being read as the fastest lock.
 func (v *view) bestLock(ranked []*result) string {
 	locks := where(ranked, func(r *result) bool { return !r.LockFree })
-	if !ranked[0].LockFree || len(locks) == 0 {
+	if len(locks) == 0 || slices.Contains(v.leaders(ranked), locks[0]) {
 		return ""
 	}
-	margin := v.margin(locks)
-	return display.Join(" ", fmt.Sprintf("%s takes no lock on the item. The best safe lock was %s: %s.", code(ranked[0].Strategy), code(locks[0].Strategy), v.score(locks[0])),
-		when(margin != tooFew, margin))
+	lockFree := code(ranked[0].Strategy) + " takes no lock on the item."
+	switch leaders := v.leaders(locks); {
+	case len(locks) == 1: // the only one is not the best of anything
+		return lockFree
+	case len(leaders) > 1:
+		return fmt.Sprintf("%s Among the safe locks, the figures cannot tell %s apart.", lockFree, named(leaders))
+	case locks[0] == ranked[1]: // its score has just been given
+		return fmt.Sprintf("%s The fastest safe lock was %s.", lockFree, code(locks[0].Strategy))
+	}
+	return fmt.Sprintf("%s The fastest safe lock was %s, with %s.", lockFree, code(locks[0].Strategy), v.score(locks[0]))
 }
 
-// otherWinners owns up to the loads of a sweep under which another strategy led.
-func (v *view) otherWinners(best *result) string {
-	others := where(v.races, func(c *race) bool { return len(c.ranked) > 0 && c.ranked[0].Strategy != best.Strategy })
+// otherWinners owns up to the loads of a sweep under which another strategy clearly led.
+func (v *view) otherWinners(winners []*result) string {
+	others := where(v.races, func(c *race) bool {
+		return len(c.ranked) > 0 && !slices.ContainsFunc(v.leaders(c.ranked), func(r *result) bool { return slices.Contains(strategiesOf(winners), r.Strategy) })
+	})
 	return when(len(others) > 0, "Under other conditions another safe strategy led: "+
-		display.List(mapped(others, func(c *race) string { return code(c.ranked[0].Strategy) + inBrackets(c.conditions) }), 3)+".")
+		display.List(mapped(others, func(c *race) string { return named(v.leaders(c.ranked)) + inBrackets(c.conditions) }), 3)+".")
 }

@@ -21,7 +21,7 @@ func (v *view) bars() []document.Block {
 	}
 	c := cmp.Or(v.decisive(), v.races[0])
 	others := where(c.rows, func(r *result) bool { return !slices.Contains(c.ranked, r) })
-	slices.SortStableFunc(others, func(a, b *result) int { return cmp.Or(worseFirst(b.Verdict, a.Verdict), v.betterFirst(a, b)) })
+	slices.SortStableFunc(others, func(a, b *result) int { return cmp.Or(worseFirst(b.Verdict, a.Verdict), v.fasterFirst(a, b)) })
 	rows, note := display.FirstOf(slices.Concat(c.ranked, others), maxBars, "strategies")
 	drawn, score := document.Bars{Headings: [2]string{"Sales a second", "p99 latency"}}, func(r *result) float64 { return r.Summary.SalesPerSec }
 	if v.isSearch() {
@@ -38,9 +38,9 @@ func (v *view) bars() []document.Block {
 	has := func(class string) bool {
 		return slices.ContainsFunc(first, func(b document.Bar) bool { return b.Share > 0 && strings.HasPrefix(b.Class, class) })
 	}
-	return []document.Block{drawn, document.Aside{display.Join(" ", when(c.conditions != "", "With "+c.conditions+"."),
-		when(has("parallel"), "Pale bars take no lock on the item."), when(has("suspect"), "Striped bars were not safe."),
-		when(cut, "A torn bar runs off the scale."), note)}}
+	return []document.Block{drawn, document.Aside{display.Join(" ", when(c.conditions != "", "The bars show the results with "+c.conditions+"."), note)}, document.Hint{display.Join(" ",
+		when(has("parallel"), "A pale bar is a strategy that takes no lock on the item."), when(has("suspect"), "A striped bar is a strategy that was not safe."),
+		when(cut, "A torn bar is longer than the scale."))}}
 }
 
 // barsOf may cut the longest short: beside a sale without a lock, every lock's bar

@@ -19,7 +19,7 @@ func (v *view) steps() []document.Block {
 }
 
 func (v *view) limits() document.List {
-	list := document.List{Title: "What limited it"}
+	list := document.List{Title: "What limited the capacity"}
 	for _, r := range v.measured {
 		if detail := orZero(r.Capacity).Detail; detail != "" {
 			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: detail})
@@ -50,7 +50,7 @@ func (v *view) capacityDrawing() document.Drawing {
 	width := slices.Max(mapped(v.measured, func(r *result) int { return len(name(v.names.Name(r))) }))
 	drawing := document.Drawing{"Capacity against " + display.List(mapped(v.names.Swept, func(s *label.Setting) string { return s.Flag }), 9)}
 	for _, r := range slices.Concat(grouped(v.measured, strategyOf)...) {
-		drawing = append(drawing, fmt.Sprintf("  %-*s %13s  %s", width, name(v.names.Name(r)), capacityCell(v, r).Text, bar(gate.Capacity(r)/highest, 40)))
+		drawing = append(drawing, fmt.Sprintf("  %-*s %13s  %s", width, name(v.names.Name(r)), capacityCell(v, r).Text, bar(gate.Capacity(r)/highest, max(10, document.DrawingWidth-width-20))))
 	}
 	return drawing
 }
@@ -67,13 +67,13 @@ func stepTable(title string, r *result, search string) document.Table {
 	slowest := slices.Max(append(mapped(steps, p99), 0))
 	figures := stepFigures(steps)
 	return document.Table{
-		Title: title,
+		Title: "Loads that were tried: " + title,
 		Columns: slices.Concat(
-			numbers(heading), numbers(figures...), []document.Column{words("p99 to scale"), words("step")},
+			numbers(heading), numbers(figures...), []document.Column{words("p99 to scale"), words("result")},
 		),
 		Rows: mapped(steps, func(t results.Trial) []document.Cell {
 			values := mapped(figures, func(name string) string { return spellMedian([]results.Trial{t}, name) })
-			return append(document.Cells(slices.Concat([]string{display.Number(load(t))}, values, []string{bar(p99(t)/slowest, 20)})...), stepCell(t))
+			return append(document.Cells(slices.Concat([]string{display.Number(load(t))}, values, []string{bar(p99(t)/slowest, 12)})...), stepCell(t))
 		}),
 	}
 }

@@ -32,7 +32,7 @@ func (v *view) sweepSections() (sections []document.Block) {
 		if along == label.Rate || along == label.Clients {
 			title = "Load against latency"
 		}
-		return []document.Block{v.chartSection("load", title, "Each marker is one result: the median of its trials.", v.racesAlong(along),
+		return []document.Block{v.chartSection("load", title, "Each marker is the median of one result's trials.", v.racesAlong(along),
 			func([]*result) []chart.Chart { return v.loadCharts(along) })}
 	}
 	if along != nil {
@@ -43,7 +43,7 @@ func (v *view) sweepSections() (sections []document.Block) {
 	if v.Settings.Search == "clients" {
 		searched = label.Clients
 	}
-	return append(sections, v.chartSection("load", "Load against latency", "Each marker is one load that the search tried. A thin upright line is a strategy's capacity.",
+	return append(sections, v.chartSection("load", "Load against latency", "Each marker is one load that the search tried. A thin vertical line is a strategy's capacity.",
 		v.races, func([]*result) []chart.Chart { return v.loadCharts(searched) }))
 }
 

@@ -25,14 +25,14 @@ func (v *view) charts() []document.Block {
 	}
 	which := when(v.isRepeated(), "Each line is the strategy's trial with the median p99.")
 	if v.isSearch() {
-		which = "Each line is the trial that gave the strategy's answer, so the loads differ."
+		which = "Each line shows a strategy at its own capacity, so the loads differ."
 	}
 	overTime := v.chartSection("time", "The sale over time", which, v.races, v.timeCharts)
 	if len(v.struck()) > 0 {
 		overTime = v.chartSection("time", "The sale under strikes", when(v.isRepeated(), "Each line is the strategy's worst trial."), v.races, courseCharts)
 	}
 	return append(v.sweepSections(), overTime,
-		v.chartSection("latency", "Latency by percentile", "Lower is better, and the right end is the slowest attempt. "+which, v.races, v.latencyCharts))
+		v.chartSection("latency", "Latency by percentile", "Lower is better. The right end of a line is the slowest attempt. "+which, v.races, v.latencyCharts))
 }
 
 // chartSection draws the charts for as many of the races as fit.
@@ -40,7 +40,7 @@ func (v *view) chartSection(id, title, lead string, races []*race, charts func([
 	strategies, strategyNote := display.FirstOf(strategiesOf(v.measured), chart.MaxLines, "strategies")
 	groups := chart.Split(strategies) // the same throughout the page
 	races, raceNote := display.FirstOf(races, min(3, max(1, maxPanels/max(1, len(groups)))), "conditions, heaviest first")
-	blocks := []document.Block{document.Aside{lead}}
+	blocks := []document.Block{document.Hint{lead}}
 	for _, c := range races {
 		own := map[string][]*result{}
 		for _, r := range c.rows {
@@ -136,7 +136,7 @@ func (v *view) timeCharts(rows []*result) []chart.Chart {
 			return chart.Curve{Line: points, Marks: chart.Spaced(points, 5)}
 		}}
 	}
-	stock := made("Stock left after each sale; below zero is oversold", clock, chart.Linear("units", chart.Compact), stockLine)
+	stock := made("Stock left after each sale (below zero means oversold)", clock, chart.Linear("units", chart.Compact), stockLine)
 	if stocked && rush {
 		return []chart.Chart{stock, made("Throughput", clock, pace("sales a second"), stockFall)}
 	}

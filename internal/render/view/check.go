@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,11 +11,11 @@ import (
 )
 
 var statusTerms = document.Legend{
-	term("kept", results.Safe, "no experiment broke the promise"),
-	term("BROKEN", results.Broken, "an experiment broke it"),
-	term("inconclusive", results.Inconclusive, "it could not be put to the test"),
-	term(document.Absent, "", "this lock does not make that promise"),
-	term("skipped", "", "it could not be run here, for the reason below"),
+	term("kept", results.Safe, "No experiment broke the promise."),
+	term("BROKEN", results.Broken, "An experiment broke the promise."),
+	term("inconclusive", results.Inconclusive, "The promise could not be tested."),
+	term(document.Absent, "", "The promise does not apply."),
+	term("skipped", "", "It was not tested, for the reason that is given below."),
 }
 
 func statusCell(status results.Status) document.Cell {
@@ -36,7 +37,7 @@ func (v *view) promiseMatrix() document.Table {
 	if promises = distinct(promises); len(promises) == 0 {
 		promises = []string{"verdict"}
 	}
-	t := newMatrix("lock", mapped(v.all, v.names.Name), promises, func(row, column int) document.Cell {
+	t := newMatrix(cmp.Or(when(v.isService(), "service"), "lock"), mapped(v.all, v.names.Name), promises, func(row, column int) document.Cell {
 		r := v.all[row]
 		cell := absent
 		if i := slices.IndexFunc(r.Promises, func(p results.Promise) bool { return p.Name == promises[column] }); i >= 0 {
@@ -44,7 +45,7 @@ func (v *view) promiseMatrix() document.Table {
 		} else if len(r.Promises) == 0 {
 			cell = VerdictCell(r)
 		}
-		cell.Link = when(cell.Verdict.WorseThan(results.Safe), v.links[r])
+		cell.Link = when(cell.Verdict.WorseThan(results.Safe), v.explanation(r))
 		return cell
 	})
 	t.Columns = append(t.Columns, numbers("experiments")...)
@@ -59,7 +60,7 @@ func (v *view) promiseMatrix() document.Table {
 func (v *view) brokenPromises(r *result) (all []finding) {
 	for _, p := range r.Promises {
 		for _, f := range p.Findings {
-			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: p.Name + ". " + f.Evidence, Again: f.Again, Verdict: results.Broken}}
+			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: p.Name + " is BROKEN. " + f.Evidence, Again: f.Again, Verdict: results.Broken}}
 			if last := len(f.Events) - 1; last >= 0 {
 				found.stories = []results.Violation{{Text: f.Experiment, AtMs: f.Events[last].AtMs, Events: f.Events}}
 			}
@@ -70,7 +71,7 @@ func (v *view) brokenPromises(r *result) (all []finding) {
 	for _, same := range grouped(untested, func(p results.Promise) string { return p.Reason }) {
 		names := strings.Join(mapped(same, func(p results.Promise) string { return p.Name }), ", ")
 		all = append(all, finding{result: r, Item: document.Item{
-			About: v.names.Name(r), Text: display.Join(": ", names+" inconclusive", same[0].Reason), Verdict: results.Inconclusive,
+			About: v.names.Name(r), Text: display.Join(": ", names+" could not be tested, and so "+when(len(same) == 1, "is")+when(len(same) > 1, "are")+" inconclusive", same[0].Reason), Verdict: results.Inconclusive,
 		}})
 	}
 	return all
@@ -81,7 +82,7 @@ func (v *view) checkAnswer() document.Answer {
 	broken := withVerdict(v.measured, results.Broken)
 	for _, r := range broken[:min(len(broken), maxNamed)] {
 		promises := where(r.Promises, func(p results.Promise) bool { return p.Status == results.StatusBroken })
-		claims = append(claims, code(r.Strategy)+" broke "+listed(mapped(promises, func(p results.Promise) string { return p.Name }), 8)+".")
+		claims = append(claims, code(r.Strategy)+" broke the promise"+when(len(promises) > 1, "s")+" of "+listed(mapped(promises, func(p results.Promise) string { return p.Name }), 8)+".")
 	}
 	if len(broken) > 1 {
 		claims = slices.Insert(claims, 0, named(broken)+" broke promises.")

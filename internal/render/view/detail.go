@@ -25,22 +25,22 @@ func (v *view) detail() []document.Block {
 	if len(r.Trials) > 1 {
 		title += fmt.Sprintf(", all %d trials together", len(r.Trials))
 	}
-	return []document.Block{drawHistogram(title, r.Trials), percentiles(r.Trials), costs(r)}
+	return []document.Block{drawHistogram(title, r.Trials), percentiles(r.Trials), outcomes(r), resources(r)}
 }
 
 var histogramMeanings = map[string]string{
-	results.LatencyAll:  "every attempt, arrival to answer",
-	results.LatencySold: "those that bought",
-	results.LatencyWait: "arrival to the lock's grant",
-	results.LatencyHold: "grant to release",
-	results.LatencyGap:  "lock idle while someone waited",
+	results.LatencyAll:  "from arrival to answer",
+	results.LatencySold: "the same, if it bought",
+	results.LatencyWait: "from arrival to acquire",
+	results.LatencyHold: "from acquire to release",
+	results.LatencyGap:  "lock idle, buyers waiting",
 	results.LatencyWork: "what --hold really took",
-	results.LatencyLag:  "arrival to the attempt's start",
+	results.LatencyLag:  "from arrival to start",
 }
 
 func percentiles(trials []results.Trial) document.Table {
 	ranks := []string{"p50", "p90", "p99", "p99.9", "max"}
-	table := document.Table{Columns: slices.Concat([]document.Column{words("latency")}, numbers("count"), numbers(ranks...), []document.Column{words("of")})}
+	table := document.Table{Title: when(len(trials) > 1, "Percentiles, each the median of the trials"), Columns: slices.Concat([]document.Column{words("latency")}, numbers("count"), numbers(ranks...), []document.Column{words("meaning")})}
 	for _, name := range figure.Histograms {
 		counts := mapped(trials, func(t results.Trial) float64 { return float64(t.Latency[name].Count) })
 		if slices.Max(counts) == 0 {
@@ -60,33 +60,43 @@ func spellMedian(trials []results.Trial, name string) string {
 	return numberCell(f.Typical(trials), f.Spell).Text
 }
 
-func costs(r *result) document.Paragraph {
-	o := results.WorstTrial(r.Trials).Outcomes
+// outcomes tells of one trial, the worst, so that its counts, length and rate agree.
+func outcomes(r *result) document.Paragraph {
+	worst := results.WorstTrial(r.Trials)
+	o := worst.Outcomes
 	var told []string
 	for i, n := range []int64{o.Sold, o.SoldOut, o.Limit, o.GaveUp, o.Failed, o.Unknown} {
 		if n > 0 {
 			told = append(told, whole(n)+" "+[]string{"sold", "sold out", "over the limit", "gave up", "failed", "unknown"}[i])
 		}
 	}
-	outcomes := fmt.Sprintf("Answers: %s in %s (%s/s).", strings.Join(told, ", "), spellMedian(r.Trials, "seconds"), display.Number(r.Summary.AnswersPerSec))
-	if left := r.Summary.Undersold; left != nil && *left > 0 {
-		outcomes += fmt.Sprintf(" Unserved buyers could have had %s.", display.Count(*left, "more unit"))
-	}
-	cores := func(name string) string { return numberCell(figure.Named(name).Typical(r.Trials), decimals(2)).Text }
-	cpu := fmt.Sprintf("CPU in cores: server %s, workers %s. Mean wait for a pooled connection: %s.",
-		cores("server_cpu"), cores("worker_cpu"), spellMedian(r.Trials, "pool_wait"))
-	if r.Fault != "" {
-		return document.Paragraph{outcomes, cpu, "From the fault to the next sale: " + resumed(r) + "."}
-	}
-	return document.Paragraph{outcomes, cpu}
+	return document.Paragraph{display.Join(" ",
+		fmt.Sprintf("Answers%s: %s. They took %s, at %s a second.", when(len(r.Trials) > 1, " in the worst trial"),
+			strings.Join(told, ", "), display.Ms(1000*worst.Seconds), display.Number(worst.AnswersPerSec)),
+		when(orZero(worst.Undersold) > 0, "Unserved buyers could have bought "+display.Count(orZero(worst.Undersold), "more unit")+"."),
+		when(r.Fault != "", "Time from the fault to the next sale: "+resumed(r)+"."))}
 }
+
+func resources(r *result) document.Paragraph {
+	cores := func(name, user string) string {
+		used := figure.Named(name).Typical(r.Trials)
+		return when(used != nil, user+" used "+decimals(2)(orZero(used))+" CPU cores.")
+	}
+	wait := orZero(figure.Named("pool_wait").Typical(r.Trials))
+	text := display.Join(" ", cores("server_cpu", "The server"), cores("worker_cpu", "lockbench's workers"),
+		when(wait >= 0.001, "An attempt waited "+display.Ms(wait)+" on average for a pooled connection."))
+	return document.Paragraph{text + when(text != "" && len(r.Trials) > 1, " These are medians of the trials.")}
+}
+
+// histogramBar is the room that the figures before a bar leave it.
+const histogramBar = document.DrawingWidth - len("  <= 1234567 12345678 100.0%  ") - 2
 
 func drawHistogram(title string, trials []results.Trial) document.Drawing {
 	all, _ := results.Histogram{}.Decode() // the zero Histogram always decodes
 	for _, t := range trials {
 		h, err := t.Latency[results.LatencyAll].Decode()
 		if err != nil {
-			return document.Drawing{title + " cannot be drawn: " + err.Error()}
+			return document.Drawing{"The latencies cannot be drawn: " + err.Error()}
 		}
 		all.Merge(h)
 	}
@@ -105,7 +115,7 @@ func drawHistogram(title string, trials []results.Trial) document.Drawing {
 	for i, count := range counts {
 		if below += count; below > 0 && (count > 0 || below < all.TotalCount()) {
 			share := math.Floor(1000*float64(below)/float64(all.TotalCount())) / 10 // 100% only when it is all
-			drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edges[i]), count, share, bar(float64(count)/float64(slices.Max(counts)), 60)))
+			drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edges[i]), count, share, bar(float64(count)/float64(slices.Max(counts)), histogramBar)))
 		}
 	}
 	return drawing

@@ -33,10 +33,9 @@ func (v *view) findings(traced bool) (all []finding) {
 		if len(r.Trials) == 0 {
 			all = append(all, v.brokenPromises(r)...)
 		} else if r.Verdict != results.Safe || traced && len(worst.Trace) > 0 {
-			alike := len(where(r.Trials, func(t results.Trial) bool { return t.Verdict == r.Verdict }))
 			all = append(all, finding{result: r, Item: document.Item{
 				About: v.names.Name(r), Verdict: r.Verdict,
-				Text: when(len(r.Trials) > 1, fmt.Sprintf("in %d of %d trials", alike, len(r.Trials))+when(worst.Evidence != "", ", ")) + worst.Evidence,
+				Text: when(len(r.Trials) > 1, fmt.Sprintf("in %d of %d trials", trialsLikeTheWorst(r), len(r.Trials))+when(worst.Evidence != "", ", ")) + worst.Evidence,
 			}, shade: orZero(worst.Overlaps) > 0})
 		}
 	}
@@ -54,20 +53,24 @@ func (v *view) evidence() document.List {
 	return list
 }
 
-const timelineKey = "Open a line for its timeline. Each buyer has a lane, with its process (p1, p2) above, and time runs downwards, a step to a row. " +
-	"A blue bar is a hold of the lock, shading is two holds at once, R and W are the read and the write of the stock, and a dashed line is the fault."
+const timelineKey = "Click a line to open its timeline. Each buyer has a lane, with its process (p1, p2) above it. Time runs downwards, one step to a row. " +
+	"A blue bar means that the buyer holds the lock, and shading means that two hold it at once. R and W are the read and the write of the stock. A dashed line is the fault."
 
-// illustratedEvidence is the evidence, worst first, with as many timelines as fit.
+// illustratedEvidence has the findings with more to show than the table of failures
+// does, worst first, with as many timelines as fit.
 func (v *view) illustratedEvidence(pictures bool) []document.Block {
 	all := v.findings(true)
+	for i, f := range all {
+		if f.stories == nil {
+			all[i].stories = stories(results.WorstTrial(f.result.Trials))
+		}
+	}
+	all = where(all, func(f finding) bool { return len(f.stories) > 0 || f.Again != "" || f.Verdict == results.Overlap })
 	slices.SortStableFunc(all, func(a, b finding) int { return worseFirst(a.Verdict, b.Verdict) })
 	shown, saved := pointers(all[:min(len(all), document.MaxItems)]), 0
 	for i, f := range shown {
 		f.ID = v.anchor + "finding-" + whole(i+1)
 		v.links[f.result] = cmp.Or(v.links[f.result], f.ID)
-		if f.stories == nil {
-			f.stories = stories(results.WorstTrial(f.result.Trials))
-		}
 		saved += len(f.stories)
 	}
 	// Every finding gets its first timeline before any gets a second.
@@ -85,9 +88,9 @@ func (v *view) illustratedEvidence(pictures bool) []document.Block {
 		}
 	}
 	return []document.Block{
-		document.Aside{when(drawn > 0, timelineKey)},
+		document.Hint{when(drawn > 0, timelineKey)},
 		document.List{Items: mapped(all, func(f finding) document.Item { return f.Item }), Unbroken: true},
-		document.Aside{when(drawn < saved, fmt.Sprintf("%d of the worst trials' %d timelines are drawn; the run saved as JSON has them all.", drawn, saved))},
+		document.Aside{when(drawn < saved, fmt.Sprintf("Showing %d of the %d timelines of the worst trials. The run saved as JSON has them all.", drawn, saved))},
 	}
 }
 

@@ -17,14 +17,14 @@ func term(text string, verdict results.Verdict, meaning string) document.Term {
 }
 
 var verdictTerms = document.Legend{
-	term("safe", results.Safe, "nothing went wrong in this trial"),
-	term("overlap", results.Overlap, "two held the lock at once, and the data is right all the same"),
-	term("?", results.Inconclusive, "inconclusive: the trial shows nothing"),
-	term("STUCK", results.Stuck, "buyers were kept from a lock that nobody held, or a holder from its own"),
-	term("UNSAFE", results.Unsafe, "units were oversold, updates lost or orders wrong"),
-	term(document.Absent, "", "not applicable: the fault has nothing to strike"),
-	term("skipped", "", "it could not be run here, for the reason below"),
-	term("not run", "", "the run ended first"),
+	term("safe", results.Safe, "Nothing went wrong in this trial."),
+	term("overlap", results.Overlap, "Two buyers held the lock at once, but the data is still right."),
+	term("?", results.Inconclusive, "The trial is inconclusive: it shows neither safety nor harm."),
+	term("STUCK", results.Stuck, "Buyers could not get a lock that nobody held, or a holder could not re-enter its own."),
+	term("UNSAFE", results.Unsafe, "Units were oversold, updates were lost, or orders are wrong."),
+	term(document.Absent, "", "The fault does not apply: the strategy has no part that it could strike."),
+	term("skipped", "", "It was not tested, for the reason that is given below."),
+	term("not run", "", "It was not tested, because the run ended first."),
 }
 
 // legend keeps the terms that a matrix uses.
@@ -63,12 +63,12 @@ func (v *view) faultMatrix() document.Table {
 				r = worstOf(found)
 			}
 			cell := VerdictCell(r)
-			if r.Inapplicable && r.Skipped != "" {
+			if cell == doesNotApply {
 				cell = absent
 			} else if cell.Verdict == results.Inconclusive {
 				cell.Text = "?"
 			}
-			cell.Beneath, cell.Link = resumed(r), v.links[r]
+			cell.Beneath, cell.Link = resumed(r), v.explanation(r)
 			return cell
 		})
 }
@@ -82,9 +82,7 @@ func resumed(r *result) string {
 	return spellMedian(r.Trials, "resumed")
 }
 
-func (v *view) resumedTitle() string {
-	return "Time from the fault to the next sale" + when(v.leases() != "", " (lease "+v.leases()+")")
-}
+func (v *view) leaseNote() string { return when(v.leases() != "", ", with a lease of "+v.leases()) }
 
 func (v *view) leases() string {
 	return span(where(mapped(v.all, func(r *result) float64 { return r.LeaseMs }), func(ms float64) bool { return ms > 0 }), display.ExactMs)
@@ -92,7 +90,7 @@ func (v *view) leases() string {
 
 // resumedTable has what a page shows beneath each verdict.
 func (v *view) resumedTable(matrix document.Table) document.Table {
-	matrix.Title = v.resumedTitle()
+	matrix.Title = "Time from the fault to the next sale" + v.leaseNote()
 	matrix.Rows = mapped(matrix.Rows, func(row []document.Cell) []document.Cell {
 		return document.Cells(mapped(row, func(c document.Cell) string { return cmp.Or(c.Beneath, c.Text) })...)
 	})

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,75 +11,78 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// EmbeddedNote is said of results on the stand-in.
-const EmbeddedNote = "measured on the embedded stand-in: verdicts hold, but speeds are not Redis's"
+// EmbeddedNote is said of results on miniredis.
+const EmbeddedNote = "ran on an embedded Redis (miniredis). Its verdicts are valid, but its timings are not those of a real server"
 
-const parallelNote = "no lock on the item, so buyers spend the hold in parallel; under a lock they take turns."
+const parallelNote = "There is no lock on the item, so buyers do their work in parallel and the stock may run out meanwhile."
 
 // Notes are what a reader must know to compare the figures fairly. Every format
-// carries them.
+// carries them. A plan's are about all of its experiments together.
 func Notes(run *results.Run) []string {
-	all := []string{when(!run.Complete, "This run is incomplete: it was interrupted or could not finish, and only finished trials are shown.")}
-	for _, e := range run.Experiments {
-		if e.Run != nil {
-			all = append(all, Notes(e.Run)...)
+	var measured, timed []*result
+	for _, part := range append([]results.Experiment{{Run: run}}, run.Experiments...) {
+		if part.Run == nil {
+			continue
+		}
+		own := where(pointers(part.Run.Results), func(r *result) bool { return r.Verdict != "" })
+		if measured = append(measured, own...); comparesSpeeds(part.Run) {
+			timed = append(timed, own...)
 		}
 	}
-	measured := where(pointers(run.Results), func(r *result) bool { return r.Verdict != "" })
-	about := func(concerns func(*result) bool, note string) string {
-		names := strategiesOf(where(measured, concerns))
-		return when(len(names) > 0, strings.Join(names, ", ")+": "+note)
+	all := []string{when(!run.Complete, "This run is incomplete, because it was interrupted or could not finish. Only finished trials are shown.")}
+	if embedded := where(measured, func(r *result) bool { return r.Embedded }); len(embedded) > 0 {
+		who := cmp.Or(when(len(embedded) == len(measured), "This"), display.List(strategiesOf(embedded), len(embedded)))
+		all = append(all, who+" "+EmbeddedNote+". For real timings, install redis-server or give --redis.")
 	}
-	const remedy = ". For real speeds, use an installed redis-server or --redis."
-	if len(measured) > 0 && !slices.ContainsFunc(measured, func(r *result) bool { return !r.Embedded }) {
-		all = append(all, "This was "+EmbeddedNote+remedy)
-	} else {
-		all = append(all, about(func(r *result) bool { return r.Embedded }, EmbeddedNote+remedy))
+	storeStruck := strategiesOf(where(measured, func(r *result) bool { return slices.ContainsFunc(strikesOf(r), isAtStore) }))
+	for _, same := range grouped(where(measured, func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) }), storeOf) {
+		all = append(all, fmt.Sprintf("%s: The store kept the data right, but no fault struck the store itself. To test that, run: lockbench%s --duration 6s --during store-failover@3s",
+			strings.Join(strategiesOf(same), ", "), selection(same)))
 	}
-	for _, same := range grouped(where(measured, trustsTheStore), storeStrike) {
-		all = append(all, fmt.Sprintf("%s: the result under faults trusts the store, which did not fail. To test that: lockbench%s --duration 6s --during %s@3s",
-			strings.Join(strategiesOf(same), ", "), selection(run, same), storeStrike(same[0])))
+	if names := strategiesOf(where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 })); len(names) > 0 {
+		all = append(all, strings.Join(names, ", ")+": "+parallelNote)
 	}
-	if !comparesSpeeds(run) {
-		return distinct(all)
+	if durable, volatile := withDurability(timed, true), withDurability(timed, false); durable != "" && volatile != "" {
+		all = append(all, fmt.Sprintf("A write is on disk before the reply on %s, but not on %s. Keep that in mind when you compare speeds.", durable, volatile))
 	}
-	all = append(all, about(func(r *result) bool { return r.LockFree && r.HoldMs > 0 }, parallelNote))
-	if durable, volatile := withDurability(measured, true), withDurability(measured, false); durable != "" && volatile != "" {
-		all = append(all, fmt.Sprintf("Durable and volatile servers are mixed, so speeds are not like for like. Writes reach the disk before the reply on %s, but not on %s.", durable, volatile))
-	}
-	for _, same := range grouped(where(measured, func(r *result) bool { return r.PipeMs > 0 }), strategyOf) {
-		all = append(all, fmt.Sprintf("%s: every acquire and release also crosses the --exec pipe, measured at %s a round trip.", same[0].Strategy, display.Ms(same[0].PipeMs)))
+	for _, same := range grouped(where(timed, func(r *result) bool { return r.PipeMs > 0 }), strategyOf) {
+		all = append(all, fmt.Sprintf("%s: Every acquire and release also goes through the pipe to the --exec adapter, which adds %s.", same[0].Strategy, display.Ms(same[0].PipeMs)))
 	}
 	return distinct(all)
 }
 
-// notes leaves out what a comparison says among its trade-offs.
 func (v *view) notes() document.List {
-	return document.List{Title: "Notes", Items: document.Items(where(Notes(v.Run), func(note string) bool {
-		return !strings.HasSuffix(note, parallelNote) || !v.compares()
+	if v.experiment != "" {
+		return document.List{}
+	}
+	return noteList(v.Run, v.compares())
+}
+
+// noteList leaves out what a comparison says among its trade-offs.
+func noteList(run *results.Run, compares bool) document.List {
+	return document.List{Title: "Notes", Items: document.Items(where(Notes(run), func(note string) bool {
+		return !compares || !strings.HasSuffix(note, parallelNote)
 	})...)}
 }
+
+func isAtStore(s results.Strike) bool { return strings.HasPrefix(s.Kind, "store-") }
 
 func strikesOf(r *result) []results.Strike {
 	return slices.Concat(mapped(r.Trials, func(t results.Trial) []results.Strike { return t.Struck })...)
 }
 
-// trustsTheStore tells whether the data stayed right under faults because the
-// store, which they spared, had the last word.
+// trustsTheStore tells whether the data stayed right under faults because the store
+// had the last word.
 func trustsTheStore(r *result) bool {
-	if !r.LockFree && !r.Fenced || r.Verdict.WorseThan(results.Overlap) {
-		return false
-	}
-	strikes := strikesOf(r)
-	return (r.Fault != "" || len(strikes) > 0) && !slices.ContainsFunc(strikes, func(s results.Strike) bool { return strings.HasPrefix(s.Kind, "store-") })
+	return (r.LockFree || r.Fenced) && !r.Verdict.WorseThan(results.Overlap) && (r.Fault != "" || len(strikesOf(r)) > 0)
 }
 
-// storeStrike is the one that tests a result's store: only Redis has a replica.
-func storeStrike(r *result) string {
-	if slices.ContainsFunc(r.Servers, func(s results.Server) bool { return s.Role == "store" && s.Kind != "redis" }) {
-		return "store-restart"
+// storeOf is the --store that a result ran with, and empty for the default.
+func storeOf(r *result) string {
+	if i := slices.IndexFunc(r.Servers, func(s results.Server) bool { return s.Role == "store" && s.Kind != "redis" }); i >= 0 {
+		return r.Servers[i].Kind
 	}
-	return "store-failover"
+	return ""
 }
 
 func withDurability(rows []*result, durable bool) string {
@@ -95,35 +99,34 @@ func withDurability(rows []*result, durable bool) string {
 func (v *view) closing() document.Paragraph {
 	safe := withVerdict(v.measured, results.Safe)
 	switch {
-	case len(safe) == 0:
+	case len(safe) == 0 || v.experiment != "":
 		return nil
 	case v.Command == results.CommandCheck:
-		return document.Paragraph{`"kept" is evidence, not proof: it covers the experiments that ran.`}
+		return document.Paragraph{`"kept" is evidence, not proof. It covers only the experiments that ran.`}
 	case v.names.Faults || len(v.struck()) > 0:
-		closing := document.Paragraph{`"safe" is evidence, not proof: it covers the faults shown, as they were injected.`}
+		closing := document.Paragraph{`"safe" is evidence, not proof. It covers only the faults that were injected here.`}
 		broken := where(v.measured, func(r *result) bool { return r.LeaseMs > 0 && r.Verdict.WorseThan(results.Inconclusive) })
 		if len(broken) > 0 && v.Command == results.CommandFaults && !v.Settings.Trace {
-			closing = append(closing, "Watch one break: lockbench faults"+selection(v.Run, broken[:1])+" --fault "+broken[0].Fault+" --trace")
+			closing = append(closing, "To watch one failure step by step, run: lockbench faults"+selection(broken[:1])+" --fault "+broken[0].Fault+" --trace")
 		}
 		return closing
 	}
-	const caveat = `No fault was injected, so "safe" covers this run only.`
 	safe = where(safe, func(r *result) bool { return r.Strategy != httpStrategy })
-	next := when(len(safe) > 0, "Next: lockbench faults"+selection(v.Run, safe))
-	if len(caveat)+len(next) < document.Width {
-		return document.Paragraph{display.Join(" ", caveat, next)}
+	return document.Paragraph{
+		`No fault was injected, so "safe" covers only a sale in which nothing fails.`,
+		when(len(safe) > 0, "To inject faults, run: lockbench faults"+selection(safe)),
 	}
-	return document.Paragraph{caveat, next}
 }
 
 // selection is the flags that pick the results' strategies again.
-func selection(run *results.Run, rows []*result) string {
+func selection(rows []*result) string {
 	flags := " --strategy " + strings.Join(strategiesOf(rows), ",")
 	if len(flags) > document.Width*3/4 {
 		flags = " --strategy all"
 	}
-	if store := run.Settings.Store; store != "" && store != "redis" {
-		flags += " --store " + store
+	// Some designs take a SQL store whatever --store says.
+	if stores := grouped(rows, storeOf); len(stores) == 1 && storeOf(rows[0]) != "" {
+		flags += " --store " + storeOf(rows[0])
 	}
 	for _, name := range strategiesOf(where(rows, func(r *result) bool { return r.PipeMs > 0 })) {
 		flags += " --exec " + name + "=COMMAND"

@@ -18,157 +18,191 @@ const maxIllustrated = 12
 // A plan is the view of a plan's run.
 type plan struct {
 	*results.Run
-	cells gate.Cells
-	// byStrategy has each strategy's cells, and views each experiment's run.
-	byStrategy [][]gate.Cell
-	views      []*view
+	cells      gate.Cells
+	strategies []string
+	// views has each experiment's run.
+	views []*view
+	// together has the results of all experiments, for what is said once of the whole plan.
+	together *view
 }
 
 func newPlan(run *results.Run) *plan {
-	p := &plan{Run: run, cells: gate.Judge(run)}
-	p.byStrategy = grouped(where(p.cells, func(c gate.Cell) bool { return c.Strategy != "" }), func(c gate.Cell) string { return c.Strategy })
+	p := &plan{Run: run, cells: gate.Judge(run), together: &view{Run: &results.Run{Command: results.CommandRun}}}
+	p.strategies = distinct(mapped(p.cells, func(c gate.Cell) string { return c.Strategy }))
 	barred, own := map[string]bool{}, map[string]gate.Cells{}
 	for _, c := range p.cells {
-		if own[c.Experiment] = append(own[c.Experiment], c); c.Outcome == gate.Missed && c.Strategy != "" {
+		if own[c.Experiment] = append(own[c.Experiment], c); isMissed(c) && c.Strategy != "" {
 			barred[c.Strategy] = true
 		}
 	}
 	for i, e := range run.Experiments {
 		v := newView(cmp.Or(e.Run, &results.Run{}), own[e.Name], barred)
-		v.anchor = fmt.Sprintf("experiment-%d-", i+1)
+		v.experiment, v.anchor = e.Name, fmt.Sprintf("experiment-%d-", i+1)
 		p.views = append(p.views, v)
+		p.together.all, p.together.measured = append(p.together.all, v.all...), append(p.together.measured, v.measured...)
 	}
 	return p
 }
 
 func (p *plan) text() []document.Block {
-	blocks := append(p.summary(), document.List{Title: "Warnings", Items: document.Items(p.Warnings...)})
-	for i, v := range p.views {
-		blocks = append(blocks, document.Section{Title: p.Experiments[i].Name, Blocks: v.text()})
+	blocks := []document.Block{p.opening(), p.answer()}
+	for _, part := range p.findings() {
+		blocks = append(blocks, part)
 	}
-	return append(blocks, document.Paragraph{when(p.cells.Tally() != "", "The whole plan: "+p.cells.Tally()+".")})
+	remarks := p.remarks() // first, since it takes the warnings that experiments share
+	for _, v := range p.views {
+		blocks = append(blocks, document.Section{Title: "Experiment: " + v.experiment, Blocks: append([]document.Block{p.introduce(v)}, v.text()...)})
+	}
+	return append(blocks, remarks, document.Paragraph{when(p.cells.Tally() != "", "The whole plan: "+p.cells.Tally()+".")})
 }
 
 func (p *plan) page() []document.Block {
-	blocks := []document.Block{
-		document.Section{ID: "answer", Blocks: p.summary()},
-		document.List{Title: "Warnings", Items: document.Items(p.Warnings...)},
-		document.Aside{when(len(p.views) > maxIllustrated, fmt.Sprintf("Only the first %d experiments have charts and timelines.", maxIllustrated))},
+	blocks := []document.Block{document.Section{ID: "answer", Blocks: []document.Block{p.opening(), p.answer()}}}
+	for _, part := range p.findings() {
+		blocks = append(blocks, part)
 	}
+	blocks = append(blocks, p.remarks(),
+		document.Aside{when(len(p.views) > maxIllustrated, fmt.Sprintf("Only the first %d experiments have charts and timelines.", maxIllustrated))})
 	for i, v := range p.views {
-		parts := append(v.page(i < maxIllustrated), v.section("setup", "How it was run", v.setup()...))
-		blocks = append(blocks, v.section("top", p.Experiments[i].Name, parts...))
+		parts := append(v.page(p.introduce(v), i < maxIllustrated), v.section("setup", "How to run it alone", document.Command(v.Settings.Again)))
+		blocks = append(blocks, v.section("top", "Experiment: "+v.experiment, parts...))
 	}
-	return append(blocks, document.Section{ID: "setup", Title: "The plan", Blocks: []document.Block{document.Command(p.Settings.Again), host(p.Host, p.Started)}})
+	return append(blocks, document.Section{ID: "setup", Title: "How the plan was run", Blocks: []document.Block{
+		document.Command(p.Settings.Again), p.together.durability(), host(p.Host, p.Started),
+	}})
 }
 
-var planTerms = document.Legend{
-	term("passed", results.Safe, "it met what the experiment requires and expects"),
-	term("expected", results.Overlap, "it passed with a weakness that the plan expects"),
-	term("MISSED", results.Unsafe, "it did not meet that"),
-	term(document.Absent, "", "it was not in the experiment, or nothing there applies to it"),
+// mainSale is the experiment whose scenario stands for the plan's: its first sale.
+func (p *plan) mainSale() *view {
+	if i := slices.IndexFunc(p.views, func(v *view) bool { return v.Command == results.CommandRun }); i >= 0 {
+		return p.views[i]
+	}
+	return nil
 }
 
-// summary opens the report: the answer, then each strategy against each experiment.
-func (p *plan) summary() []document.Block {
-	strategies := mapped(p.byStrategy, func(cells []gate.Cell) string { return cells[0].Strategy })
-	matrix := newMatrix("experiment", mapped(p.Experiments, func(e results.Experiment) string { return e.Name }), strategies, func(row, column int) document.Cell {
-		cell := outcomeCell(where(p.views[row].cells, func(c gate.Cell) bool { return c.Strategy == strategies[column] }))
-		if !p.views[row].Complete && cell == absent {
-			cell.Text = "not run"
+func (p *plan) opening() document.Paragraph {
+	subject := fmt.Sprintf("This plan puts %s through %s.", cmp.Or(listed(p.strategies, 12), "nothing"), display.Count(len(p.views), "experiment"))
+	if sale := p.mainSale(); sale != nil {
+		subject += " The scenario of " + quotedNames(sale.experiment) + " is this: " + strings.Join(sale.scenario(), " ")
+	}
+	return document.Paragraph{subject, p.together.serversUsed()}
+}
+
+// introduce tells of an experiment only what the plan's opening has not.
+func (p *plan) introduce(v *view) document.Paragraph {
+	if v.Command == "" {
+		return nil
+	}
+	own := v.scenario()
+	if sale := p.mainSale(); sale != nil {
+		told := sale.scenario()
+		if more := where(own, func(s string) bool { return !slices.Contains(told, s) }); len(own)-len(more) == len(told) {
+			own = append([]string{"The scenario is the one at the top."}, more...)
 		}
+	}
+	return document.Paragraph{strings.Join(own, " ")}
+}
+
+func quotedNames(experiments ...string) string {
+	return display.List(mapped(experiments, func(e string) string { return `"` + name(e) + `"` }), maxNamed)
+}
+
+// findings follow the answer, in the order in which a reviewer asks for them.
+func (p *plan) findings() []document.Section {
+	matrix := p.matrix()
+	return where([]document.Section{
+		{ID: "costs", Title: "What each failure costs", Blocks: p.costs()},
+		{ID: "matrix", Title: "Each strategy in each experiment", Blocks: []document.Block{matrix, legend(matrix, planTerms), p.misses()}},
+	}, func(s document.Section) bool { return len(s.Blocks) > 0 })
+}
+
+// remarks says once what would otherwise stand under several experiments.
+func (p *plan) remarks() document.Section {
+	type warning struct {
+		document.Item
+		in *view
+	}
+	var all []warning
+	for _, v := range p.views {
+		all = append(all, mapped(v.warnings().Items, func(item document.Item) warning { return warning{item, v} })...)
+	}
+	shared := document.List{Title: "Warnings", Items: document.Items(p.Warnings...)}
+	for _, same := range grouped(all, func(w warning) string { return w.Text }) {
+		if len(same) == 1 {
+			continue
+		}
+		for _, w := range same {
+			w.in.toldByPlan = append(w.in.toldByPlan, w.Text)
+		}
+		about := mapped(grouped(same, func(w warning) string { return w.About }), func(alike []warning) string {
+			return display.Join(" ", alike[0].About, "in "+quotedNames(mapped(alike, func(w warning) string { return w.in.experiment })...))
+		})
+		shared.Items = append(shared.Items, document.Item{About: strings.Join(about, "; "), Text: same[0].Text})
+	}
+	var tradeOffs document.List
+	if slices.ContainsFunc(p.views, (*view).compares) {
+		tradeOffs = p.together.tradeOffs()
+	}
+	return document.Section{ID: "notes", Title: "Notes on the whole plan", Blocks: []document.Block{
+		shared, noteList(p.Run, len(tradeOffs.Items) > 0), tradeOffs,
+		document.Paragraph{when(len(p.together.measured) > 0, `A pass is evidence, not proof. It covers only the experiments that ran.`)},
+	}}
+}
+
+var (
+	passedTerm   = term("passed", results.Safe, "It met what the experiment requires and expects.")
+	expectedTerm = term("expected", results.Overlap, "It was not safe, and the plan expects that.")
+	missedTerm   = term("MISSED", results.Unsafe, "It did not meet what the experiment requires or expects.")
+	untestedTerm = term("not tested", results.Inconclusive, "The experiment could not be run on it. That is never a pass.")
+	leftOutTerm  = term("left out", "", "The plan does not put it through this experiment.")
+	planTerms    = document.Legend{passedTerm, expectedTerm, missedTerm, untestedTerm, leftOutTerm,
+		term(document.Absent, "", "The experiment does not apply to it: it has no part that this failure could strike.")}
+)
+
+func (p *plan) matrix() document.Table {
+	return newMatrix("experiment", mapped(p.views, func(v *view) string { return v.experiment }), p.strategies, func(row, column int) document.Cell {
+		cell := p.outcome(p.views[row], p.strategies[column])
 		cell.Link = when(cell.Verdict != "", p.views[row].anchor+"top")
 		return cell
 	})
-	return []document.Block{p.answer(), document.List{Items: mapped(p.byStrategy, record)}, matrix, legend(matrix, planTerms), p.surprises()}
 }
 
-func isWeak(c gate.Cell) bool { return results.Verdict(c.Found).WorseThan(results.Overlap) }
+func (v *view) cellsOf(strategy string) gate.Cells {
+	return where(v.cells, func(c gate.Cell) bool { return c.Strategy == strategy })
+}
 
-// outcomeCell sums up one strategy's cells of one experiment.
-func outcomeCell(cells gate.Cells) document.Cell {
-	ran := where(mapped(cells, func(c gate.Cell) *result { return c.Result }), func(r *result) bool { return r != nil && !r.Inapplicable })
-	ungatedWeakness := slices.ContainsFunc(cells, func(c gate.Cell) bool { return c.Outcome == gate.Ungated && isWeak(c) })
+// outcome sums up how one strategy did in one experiment.
+func (p *plan) outcome(v *view, strategy string) document.Cell {
+	cells := v.cellsOf(strategy)
+	has := func(test func(gate.Cell) bool) bool { return slices.ContainsFunc(cells, test) }
+	ran := where(mapped(cells, func(c gate.Cell) *result { return c.Result }), func(r *result) bool { return r != nil && r.Verdict != "" })
 	switch {
-	case cells.Count(gate.Missed) > 0:
-		return planTerms[2].Cell
-	case len(ran) > 0 && (ungatedWeakness || cells.Count(gate.Passed) == 0):
+	case has(func(c gate.Cell) bool { return isMissed(c) && !c.Untested() }):
+		return missedTerm.Cell
+	case has(func(c gate.Cell) bool { return c.Outcome == gate.Ungated && isWeak(c) }):
 		return VerdictCell(worstOf(ran))
-	case slices.ContainsFunc(cells, func(c gate.Cell) bool { return c.Expected != "" && isWeak(c) }):
-		return planTerms[1].Cell
+	case has(gate.Cell.Untested), len(cells) == 0 && !v.Complete:
+		return untestedTerm.Cell
+	case len(cells) == 0 && (v.Command != results.CommandCheck || !p.takesNoLock(strategy)):
+		return leftOutTerm.Cell
+	case has(func(c gate.Cell) bool { return c.Expected != "" && isWeak(c) }):
+		return expectedTerm.Cell
 	case cells.Count(gate.Passed) > 0:
-		return planTerms[0].Cell
+		return passedTerm.Cell
+	case len(ran) > 0:
+		return VerdictCell(worstOf(ran))
 	}
 	return absent
 }
 
-// record says which experiments a strategy passed, and what it failed on.
-func record(cells []gate.Cell) document.Item {
-	var passed, others []string
-	for _, same := range grouped(cells, func(c gate.Cell) string { return c.Experiment }) {
-		experiment := `"` + name(same[0].Experiment) + `"`
-		if missed := where(same, func(c gate.Cell) bool { return c.Outcome == gate.Missed }); len(missed) > 0 {
-			first := missed[0]
-			others = append(others, "Failed "+experiment+strings.TrimPrefix(first.Name, display.Line(first.Strategy))+": "+
-				strings.TrimSuffix(display.Clip(strings.Join(first.Reasons, "; "), display.MaxText/2), ".")+when(len(missed) > 1, fmt.Sprintf(" (and %d more)", len(missed)-1))+".")
-			continue
-		}
-		if gate.Cells(same).Count(gate.Passed) > 0 {
-			passed = append(passed, experiment)
-		}
-		for _, weak := range grouped(where(same, isWeak), func(c gate.Cell) [2]string { return [2]string{c.Found, c.Expected} }) {
-			under := distinct(mapped(weak, func(c gate.Cell) string { return c.Under }))
-			others = append(others, "In "+experiment+" it was "+weak[0].Found+inBrackets(listed(under, 11))+when(weak[0].Expected != "", ", as expected")+".")
-		}
-	}
-	text := display.Join(" ", when(len(passed) > 0, "Passed "+display.List(passed, 12)+"."), strings.Join(others, " "))
-	return document.Item{About: cells[0].Strategy, Text: cmp.Or(text, "Nothing was required of it.")}
+func (p *plan) takesNoLock(strategy string) bool {
+	return slices.ContainsFunc(p.together.all, func(r *result) bool { return r.Strategy == strategy && r.LockFree })
 }
 
-func (p *plan) answer() document.Answer {
-	gated := func(cells []gate.Cell) int {
-		return len(grouped(where(cells, func(c gate.Cell) bool { return c.Outcome != gate.Ungated }), func(c gate.Cell) string { return c.Experiment }))
-	}
-	var everywhere, partly []string
-	all := gated(p.cells)
-	for _, cells := range p.byStrategy {
-		switch {
-		case gate.Cells(cells).Count(gate.Missed) > 0 || gate.Cells(cells).Count(gate.Passed) == 0:
-		case gated(cells) == all:
-			everywhere = append(everywhere, code(cells[0].Strategy))
-		default:
-			partly = append(partly, code(cells[0].Strategy))
-		}
-	}
-	claims := nonEmpty(
-		when(len(everywhere) > 0, display.List(everywhere, 2*maxNamed)+" met every requirement of the plan."),
-		when(len(partly) > 0, display.List(partly, 2*maxNamed)+" met the requirements wherever tested, but took no part in some experiments."))
-	switch {
-	case !p.Complete:
-		claims = []string{"The plan is incomplete: it was interrupted or could not finish, so it has no answer."}
-	case all == 0:
-		claims = []string{"The plan requires and expects nothing, so these are only its verdicts."}
-	case len(claims) == 0:
-		claims = []string{"No strategy met every requirement of the plan."}
-	}
-	return document.Answer{Headline: claims[0], Details: nonEmpty(append(claims[1:], when(all > 0, "Cells: "+p.cells.Tally()+"."))...)}
-}
-
-// surprises has what differed from the plan's expectations.
-func (p *plan) surprises() document.Table {
-	t := document.Table{Title: "What differed from the expectations", Columns: mapped([]string{"experiment", "cell", "expected", "found"}, words)}
-	for _, c := range p.cells {
-		if c.Expected != "" && c.Expected != c.Found {
-			t.Rows = append(t.Rows, append(document.Cells(c.Experiment, c.Name), foundCell(c.Expected), foundCell(c.Found)))
-		}
+func (p *plan) misses() document.Table {
+	t := document.Table{Title: "What was missed", Columns: mapped([]string{"experiment", "strategy", "verdict", "why"}, words), Keys: 2}
+	for _, c := range where(p.cells, isMissed) {
+		t.Rows = append(t.Rows, append(document.Cells(cmp.Or(c.Experiment, document.Absent)), failureRow(c)...))
 	}
 	return t
-}
-
-// foundCell takes a verdict, a promise's status, or why there is neither.
-func foundCell(word string) document.Cell {
-	if word == string(results.StatusKept) || results.Verdict(word).WorseThan("") {
-		return statusCell(results.Status(word))
-	}
-	return document.Cell{Text: cmp.Or(strings.ReplaceAll(word, "_", " "), document.Absent)}
 }

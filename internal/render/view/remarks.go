@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
@@ -28,7 +29,7 @@ func (v *view) briefNames(all []*result) func([]*result) string {
 	type name struct{ strategy, conditions string }
 	return func(some []*result) string {
 		names := mapped(grouped(some, strategyOf), func(same []*result) name {
-			if len(same) >= totals[same[0].Strategy] {
+			if len(same) >= totals[same[0].Strategy] || v.names.Conditions(same[0]) == "" {
 				return name{same[0].Strategy, ""}
 			}
 			return name{same[0].Strategy, " (" + strings.Join(display.Shortened(mapped(same, v.names.Conditions), 12), separator) + ")"}
@@ -58,7 +59,11 @@ func (v *view) remarks(title string, rows []*result, texts func(*result) []strin
 }
 
 func (v *view) skipped() document.List {
-	return v.remarks("Skipped", v.all, func(r *result) []string { return []string{r.Skipped} })
+	return v.remarks("Skipped, and so not tested", v.all, func(r *result) []string { return []string{when(!gate.DoesNotApply(r), r.Skipped)} })
+}
+
+func (v *view) inapplicable() document.List {
+	return v.remarks("Not applicable", v.all, func(r *result) []string { return []string{when(gate.DoesNotApply(r), r.Skipped)} })
 }
 
 func (v *view) warnings() document.List {
@@ -66,6 +71,7 @@ func (v *view) warnings() document.List {
 		return where(append(slices.Clone(r.Warnings), commonestError(r)), func(text string) bool { return !slices.Contains(v.Warnings, text) })
 	})
 	list.Items = append(document.Items(distinct(v.Warnings)...), list.Items...)
+	list.Items = where(list.Items, func(item document.Item) bool { return !slices.Contains(v.toldByPlan, item.Text) })
 	return list
 }
 
@@ -77,7 +83,7 @@ func commonestError(r *result) string {
 	}
 	text := slices.MaxFunc(slices.Sorted(maps.Keys(worst.Errors)), func(a, b string) int { return cmp.Compare(worst.Errors[a], worst.Errors[b]) })
 	told := slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, text) })
-	return when(!told, fmt.Sprintf("the commonest error, in %s: %s", display.Count(worst.Errors[text], "attempt"), text))
+	return when(!told, fmt.Sprintf("the most common error ended %s: %s", display.Count(worst.Errors[text], "attempt"), text))
 }
 
 func (v *view) errors() document.List {
@@ -106,11 +112,15 @@ func (v *view) unmatched() document.List {
 	})
 }
 
-// tradeOffs are what each design of a comparison gives up, as far as the run shows it.
-func (v *view) tradeOffs() document.List {
-	if !v.compares() {
+func (v *view) ownTradeOffs() document.List {
+	if v.experiment != "" || !v.compares() {
 		return document.List{}
 	}
+	return v.tradeOffs()
+}
+
+// tradeOffs are what each design of a comparison gives up, as far as the run shows it.
+func (v *view) tradeOffs() document.List {
 	drain, longest := figure.Named("drain"), map[string]float64{}
 	for _, r := range v.measured {
 		for _, ms := range drain.Values(r.SummaryTrials()) {
@@ -120,19 +130,19 @@ func (v *view) tradeOffs() document.List {
 	return v.remarks("What each design gives up", v.measured, func(r *result) []string {
 		ms, drains := longest[r.Strategy]
 		facts := []string{
-			when(drains, "a buyer is told before the order is stored; the last order came up to "+display.Ms(ms)+" after the last answer."),
+			when(drains, "Buyers are answered before their orders are stored."+when(ms > 0, " The last order was stored up to "+display.Ms(ms)+" after the last answer.")),
 			when(r.LockFree && r.HoldMs > 0, parallelNote),
-			when(!r.LockFree && r.Segments > 1, "each segment has a lock of its own, so buyers of one item spend the hold in parallel."),
+			when(!r.LockFree && r.Segments > 1, "Each segment has its own lock, so several buyers of one item can work at the same time."),
 		}
 		for _, s := range r.Servers {
-			loss := "a crash can forget who holds the lock."
+			loss := "after a crash it may forget who holds the lock."
 			if s.Role == "store" || r.LockFree && r.LeaseMs == 0 {
-				loss = "a crash can lose orders that buyers were told of."
+				loss = "a crash can lose orders that were already confirmed."
 			}
 			facts = append(facts, when(s.Durable != nil && !*s.Durable, s.Product+" replies before a write is on disk, so "+loss))
 		}
 		if len(nonEmpty(facts...)) == 0 {
-			return []string{cmp.Or(when(!r.LockFree && r.Verdict == results.Safe, "buyers of one item take turns, so the hold bounds the rate."), "nothing else that this run measured.")}
+			return []string{when(!r.LockFree && r.Verdict == results.Safe, "Buyers of one item take turns, so the work of a purchase limits the throughput.")}
 		}
 		return facts
 	})
@@ -140,9 +150,9 @@ func (v *view) tradeOffs() document.List {
 
 // tally counts the gate's cells aloud, those that cannot apply among them.
 func (v *view) tally() document.Paragraph {
-	return document.Paragraph{when(v.cells.Tally() != "", "Gate"+when(v.Settings.Require != "", " "+v.Settings.Require)+": "+v.cells.Tally()+".")}
-}
-
-func (v *view) misses() document.List {
-	return document.List{Title: "Missed", Items: document.Items(v.cells.Misses()...)}
+	what := "Requirements" + inBrackets(v.Settings.Require)
+	if v.Settings.Require == "" {
+		what = "Expectations"
+	}
+	return document.Paragraph{when(v.cells.Tally() != "", what+": "+v.cells.Tally()+".")}
 }

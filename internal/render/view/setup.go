@@ -14,14 +14,18 @@ import (
 
 // setup is what a reader of a page needs to judge the figures and repeat the run.
 func (v *view) setup() []document.Block {
-	servers := v.remarks("Servers", v.measured, func(r *result) []string {
+	return []document.Block{document.Command(v.Settings.Again), v.settings(), v.durability()}
+}
+
+// durability says of each server whether it has a write on disk before it replies.
+func (v *view) durability() document.List {
+	return v.remarks("Servers", v.measured, func(r *result) []string {
 		return mapped(r.Servers, func(s results.Server) string {
-			s.RTTMs = 0 // it differs a little between results, and the headline has the median
-			durable := when(s.Durable != nil, "writes "+when(!orZero(s.Durable), "not ")+"synced to disk")
-			return display.Join(", ", s.Role, describeServer([]results.Server{s}), display.Join(" ", durable, when(s.Durability != "", "("+s.Durability+")")))
+			s.RTTMs = 0 // it differs a little between results, and the opening has the median
+			durable := when(s.Durable != nil, " It "+cmp.Or(when(orZero(s.Durable), "syncs"), "does not sync")+" a write to disk before it replies"+inBrackets(s.Durability)+".")
+			return "The " + s.Role + " is on " + describeServer([]results.Server{s}) + "." + durable
 		})
 	})
-	return []document.Block{document.Command(v.Settings.Again), v.settings(), servers}
 }
 
 // settings lists those that are set, by their saved names, so that a new one shows by itself.

@@ -16,7 +16,8 @@ import (
 
 const (
 	maxCourses    = 24
-	courseColumns = 80
+	courseMargin  = 10
+	courseColumns = document.DrawingWidth - courseMargin - 1
 	courseRows    = 3
 )
 
@@ -42,8 +43,9 @@ func (v *view) struck() []*result {
 // strikes has a row for each strike that landed.
 func (v *view) strikes() []document.Block {
 	t := document.Table{
-		Title:   "Strikes" + when(v.isRepeated(), " of the worst trial"),
-		Columns: slices.Concat(keyColumns(v.names), []document.Column{words("strike")}, numbers("at", "for", "no_sales", "recovered"), []document.Column{words("what was struck")}),
+		Title:   "Strikes" + when(v.isRepeated(), ", in the trial with the worst verdict and the slowest recovery"),
+		Columns: slices.Concat(keyColumns(v.names), []document.Column{words("strike")}, numbers("at", "for", "no_sales", "recovered"), []document.Column{words("what happened")}),
+		Keys:    len(keyColumns(v.names)) + 1,
 	}
 	for _, r := range v.struck() {
 		for _, s := range struckTrial(r).Struck {
@@ -57,7 +59,7 @@ func (v *view) strikes() []document.Block {
 
 // shrunk gives the shortest schedules that showed the failures of random ones.
 func (v *view) shrunk() document.List {
-	list := document.List{Title: "Shortest schedule", Unbroken: true}
+	list := document.List{Title: "The fewest strikes that still caused the failure", Unbroken: true}
 	for _, r := range v.all {
 		if s := r.Shrunk; s != nil {
 			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: fmt.Sprintf("--during %s was %s in %d of %s",
@@ -99,15 +101,19 @@ func drawCourse(title string, t results.Trial) document.Drawing {
 		scale := when(row == courseRows-1, display.Number(peak)) + when(row == 0, "0")
 		drawing = append(drawing, fmt.Sprintf("%8s |%s", scale, string(line)))
 	}
-	const margin = 10
 	start, end := display.Ms(first.StartMs), display.Ms(last.StartMs+last.LengthMs)
-	drawing = append(drawing, fmt.Sprintf("%*s%s%*s", margin, "", start, max(0, len(rates)-len(start)), end))
+	drawing = append(drawing, fmt.Sprintf("%*s%s%*s", courseMargin, "", start, max(0, len(rates)-len(start)), end))
 	columnAt := func(ms float64) int {
 		return int(min(max(display.Sane((ms-first.StartMs)/first.LengthMs*float64(repeated)/float64(merged)), 0), float64(len(rates)-1)))
 	}
 	for _, s := range t.Struck {
 		from := columnAt(s.AtMs)
-		drawing = append(drawing, fmt.Sprintf("%*s^%s %s", margin+from, "", strings.Repeat("-", max(0, columnAt(s.AtMs+s.ForMs)-from)), s.Kind))
+		mark := "^" + strings.Repeat("-", max(0, columnAt(s.AtMs+s.ForMs)-from))
+		line := fmt.Sprintf("%*s%s %s", courseMargin+from, "", mark, s.Kind)
+		if len(line) >= document.DrawingWidth {
+			line = fmt.Sprintf("%*s %s", courseMargin+from-1, s.Kind, mark)
+		}
+		drawing = append(drawing, line)
 	}
 	return drawing
 }

@@ -13,7 +13,7 @@ import (
 func (v *view) table() document.Table {
 	var t document.Table
 	if v.isSearch() {
-		t.Title = "Highest load that meets " + v.Settings.Require
+		t.Title = "The highest load that meets " + v.Settings.Require
 	}
 	t.Columns = append(keyColumns(v.names), words("verdict"))
 	t.Keys = len(t.Columns)
@@ -64,25 +64,26 @@ func (v *view) isRepeated() bool {
 
 func (v *view) isRanked() bool { return v.isRepeated() && v.compares() }
 
-func (v *view) tableLegend() document.Aside {
+func (v *view) tableLegend() document.Hint {
 	has := func(test func(*result) bool) bool { return slices.ContainsFunc(v.measured, test) }
 	if v.isSearch() {
-		return document.Aside{when(has(func(r *result) bool { return orZero(r.Capacity).CeilingPerSec > 0 }),
-			"The lock ceiling is the most that one lock could sell: 1 / (hold + round trips to the store)."+
-				when(has(func(r *result) bool { return r.Items > 1 || r.Segments > 1 }), " With several locks it is that of all together, given the skew."))}
+		return document.Hint{when(has(func(r *result) bool { return orZero(r.Capacity).CeilingPerSec > 0 }),
+			"The lock ceiling is the most that one lock could sell in a second, since each buyer holds it for the work and the round trips to the store."+
+				when(has(func(r *result) bool { return r.Items > 1 || r.Segments > 1 }), " With several locks, it is what they could sell together, given the skew."))}
 	}
 	if !v.isRepeated() {
 		return nil
 	}
-	legend := document.Aside{"Counts are from the worst trial, speeds from the median." +
+	legend := document.Hint{"Counts are from the worst trial. Speeds are the median of the trials." +
 		when(v.Command == results.CommandRun && !has(func(r *result) bool { return r.Summary.SalesPerSecCI != nil }), " Confidence intervals need --repeat 6.")}
 	if v.isRanked() {
-		meaning := "sales/s over the fastest safe strategy's"
-		if has(func(r *result) bool { return r.Rate > 0 }) {
-			meaning = "p99 over that of the best safe strategy that kept up"
+		meaning := "sales/s by the highest of any safe strategy"
+		if has(v.isPaced) {
+			meaning = "p99 by that of the best safe strategy that kept up"
 		}
-		legend = append(legend, `"vs best" is `+meaning+"; ~ no significant difference"+
-			when(has(func(r *result) bool { return v.versusBest(r).Text[0] == '?' }), "; ? too few trials to tell, which takes "+enoughTrials)+".")
+		marks := func(mark byte) bool { return has(func(r *result) bool { return v.versusBest(r).Text[0] == mark }) }
+		legend = append(legend, `"vs best" divides `+meaning+"."+when(marks('~'), " A ~ means that the difference is not significant.")+
+			when(marks('?'), " A ? means that there are too few trials to tell; use "+enoughTrials+"."))
 	}
 	return legend
 }

@@ -26,7 +26,7 @@ func (v *view) traces() []document.Block {
 					{Heading: "time"}, {Heading: "process"}, {Heading: "buyer", Words: true},
 					{Heading: "step", Words: true}, {Heading: "result", Words: true},
 				},
-				Rows: mapped(t.Trace, eventRow),
+				Rows: mapped(t.Trace, eventRow), Keys: 3,
 			}, document.List{Title: "What went wrong", Items: mapped(t.Violations, func(v results.Violation) document.Item {
 				return document.Item{About: eventTime(v.AtMs), Text: v.Text}
 			})})

@@ -28,6 +28,10 @@ type view struct {
 	barred map[string]bool
 	races  []*race
 	raceOf map[*result]*race
+	// experiment is the run's name within a plan. The plan tells the notes and the
+	// warnings that its experiments share.
+	experiment string
+	toldByPlan []string
 	// anchor begins the ids of a page's parts, which differ between experiments.
 	anchor string
 	links  map[*result]string
@@ -55,14 +59,13 @@ func Text(run *results.Run) []document.Block {
 		return newPlan(run).text()
 	}
 	v := newView(run, gate.Judge(run), nil)
-	return append(v.text(), v.closing())
+	return slices.Concat([]document.Block{v.opening()}, v.text(), []document.Block{v.closing()})
 }
 
-func (v *view) text() []document.Block {
-	blocks := []document.Block{v.headline()}
+func (v *view) text() (blocks []document.Block) {
 	switch {
 	case len(v.all) == 0:
-		blocks = append(blocks, document.Paragraph{"No result was finished."})
+		blocks = append(blocks, document.Paragraph{"No trial was finished."})
 	case v.Command == results.CommandFaults:
 		matrix := v.faultMatrix()
 		blocks = append(blocks, matrix, legend(matrix, verdictTerms), v.resumedTable(matrix))
@@ -71,46 +74,46 @@ func (v *view) text() []document.Block {
 	case v.Command == results.CommandCapacity:
 		blocks = slices.Concat(blocks, v.steps(), []document.Block{v.table(), v.tableLegend(), v.capacityDrawing(), v.limits()})
 	default:
-		blocks = slices.Concat(blocks, []document.Block{v.table(), v.tableLegend()}, v.detail())
+		blocks = slices.Concat(blocks, []document.Block{v.table(), v.tableLegend()}, v.byItem(), v.detail())
 	}
 	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.traces(), []document.Block{
-		v.evidence(), v.shrunk(), v.unmatched(), v.skipped(), v.warnings(), v.notes(),
+		v.evidence(), v.shrunk(), v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.notes(),
 	})
 	if v.compares() {
-		blocks = append(blocks, v.answer(), v.tradeOffs())
+		blocks = append(blocks, v.answer(), v.ownTradeOffs())
 	}
 	return append(blocks, v.tally())
 }
 
-// Page is the report for HTML. It opens with the answer.
+// Page is the report for HTML. It opens with the scenario and the answer.
 func Page(run *results.Run) []document.Block {
 	if run.Command == results.CommandPlan {
 		return newPlan(run).page()
 	}
 	v := newView(run, gate.Judge(run), nil)
-	return append(v.page(true), v.section("setup", "How it was run", append(v.setup(), host(run.Host, run.Started))...))
+	return append(v.page(v.opening(), true), v.section("setup", "How it was run", append(v.setup(), host(run.Host, run.Started))...))
 }
 
-func (v *view) page(pictures bool) []document.Block {
+func (v *view) page(opening document.Paragraph, pictures bool) []document.Block {
 	evidence := v.section("findings", "Evidence", append(v.illustratedEvidence(pictures), v.shrunk())...) // first, for the links to it
 	answer := v.answer()
-	answer.Details = nonEmpty(append(answer.Details, v.damage())...)
-	top := []document.Block{document.Aside(v.headline()), answer, v.tally()}
+	answer.Details = append(answer.Details, v.damage()...)
+	top := []document.Block{opening, answer, v.tally()}
 	if v.Command == results.CommandCheck {
 		matrix := v.promiseMatrix()
 		top = append(top, v.section("matrix", "", matrix, legend(matrix, statusTerms)))
 	} else if len(v.faults) > 0 {
 		matrix := v.faultMatrix()
-		top = append(top, v.section("matrix", "", matrix, legend(matrix, verdictTerms), document.Aside{"Beneath each verdict, where there is room: " + v.resumedTitle() + "."}))
+		top = append(top, v.section("matrix", "", matrix, legend(matrix, verdictTerms), document.Hint{"Beneath each verdict, where there is room, is the time from the fault to the next sale" + v.leaseNote() + "."}))
 	}
-	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.misses()}
+	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.section(failuresID, "What went wrong", v.failures())}
 	if v.Command != results.CommandCheck {
-		blocks = append(blocks, v.section("results", "Results", append([]document.Block{v.table(), v.tableLegend(), v.limits()}, v.strikes()...)...))
+		blocks = append(blocks, v.section("results", "Results", slices.Concat([]document.Block{v.table(), v.tableLegend(), v.limits()}, v.byItem(), v.strikes())...))
 	}
 	if pictures {
 		blocks = append(blocks, v.charts()...)
 	}
-	return append(blocks, evidence, v.section("warnings", "Remarks", v.unmatched(), v.skipped(), v.warnings(), v.errors(), v.tradeOffs()))
+	return append(blocks, evidence, v.section("warnings", "Remarks", v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.errors(), v.ownTradeOffs()))
 }
 
 func (v *view) section(id, title string, blocks ...document.Block) document.Section {
@@ -126,9 +129,13 @@ func comparesSpeeds(run *results.Run) bool {
 
 func (v *view) isSearch() bool { return v.Command == results.CommandCapacity }
 
+var doesNotApply = document.Cell{Text: "n/a"}
+
 // VerdictCell is a result's verdict, or why it has none.
 func VerdictCell(r *results.Result) document.Cell {
 	switch {
+	case gate.DoesNotApply(r):
+		return doesNotApply
 	case r.Skipped != "":
 		return document.Cell{Text: "skipped"}
 	case r.Verdict == "":

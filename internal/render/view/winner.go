@@ -19,6 +19,16 @@ const (
 	enoughTrials = "--repeat 5"
 )
 
+// Without enough trials for a test of significance, only a lead as wide as these names
+// a winner. One sale's throughput wanders by a tenth or two, and its p99 far more.
+const (
+	clearRateFactor    = 1.25
+	clearLatencyFactor = 2
+	clearLatencyMs     = 1
+	// clearUnservedShare is of all attempts. Below it, the p99 tells how buyers fared.
+	clearUnservedShare = 0.01
+)
+
 // A race is the results that ran under the same conditions.
 type race struct {
 	conditions string
@@ -49,7 +59,7 @@ func (v *view) holdRaces() {
 		if onReal := where(c.ranked, func(r *result) bool { return !r.Embedded }); len(onReal) > 0 {
 			c.ranked = onReal
 		}
-		slices.SortStableFunc(c.ranked, v.betterFirst)
+		v.rank(c.ranked)
 		v.races = append(v.races, c)
 	}
 	slices.SortStableFunc(v.races, func(x, y *race) int {
@@ -86,16 +96,79 @@ func keptUp(r *result) bool {
 	return r.Rate == 0 || 2*len(behind) < len(r.Trials)
 }
 
-// betterFirst ranks by capacity or by sales. In an open loop all who keep up
-// sell as fast as buyers arrive, so there it ranks by how the buyers fared.
-func (v *view) betterFirst(a, b *result) int {
+// isPaced tells whether the arrivals set a sale's rate. All who keep up then sell
+// equally fast, and differ only in how their buyers fare.
+func (v *view) isPaced(r *result) bool { return !v.isSearch() && (r.Rate > 0 || v.Settings.RampMs > 0) }
+
+func unservedShare(r *result) (highest float64) {
+	for _, t := range r.Trials {
+		highest = max(highest, float64(t.Unserved)/float64(max(t.Attempts, 1)))
+	}
+	return highest
+}
+
+// servedFewer tells whether a paced sale left clearly more than this share unserved.
+// Turning buyers away is quick, and must not count as low latency.
+func (v *view) servedFewer(r *result, share float64) bool {
+	return v.isPaced(r) && unservedShare(r) >= max(share+clearUnservedShare, share*clearRateFactor)
+}
+
+// rank sorts results that ran under the same conditions, best first.
+func (v *view) rank(rows []*result) {
+	least := slices.Min(append(mapped(rows, unservedShare), 1))
+	neglect := func(r *result) float64 {
+		if v.servedFewer(r, least) {
+			return unservedShare(r)
+		}
+		return 0
+	}
+	slices.SortStableFunc(rows, func(a, b *result) int { return cmp.Or(cmp.Compare(neglect(a), neglect(b)), v.fasterFirst(a, b)) })
+}
+
+func (v *view) fasterFirst(a, b *result) int {
 	switch {
 	case v.isSearch():
 		return cmp.Compare(gate.Capacity(b), gate.Capacity(a))
-	case a.Rate > 0:
-		return cmp.Or(cmp.Compare(a.Summary.Unserved, b.Summary.Unserved), cmp.Compare(a.Summary.P99Ms, b.Summary.P99Ms))
+	case v.isPaced(a):
+		return cmp.Compare(a.Summary.P99Ms, b.Summary.P99Ms)
 	}
 	return cmp.Compare(b.Summary.SalesPerSec, a.Summary.SalesPerSec)
+}
+
+// leaders are the first of the ranked results, and those that it did not clearly beat.
+func (v *view) leaders(ranked []*result) []*result {
+	return where(ranked, func(r *result) bool { return r == ranked[0] || !v.beats(ranked[0], r) })
+}
+
+// beats tells whether a result is ahead of another by more than chance would explain.
+func (v *view) beats(best, r *result) bool {
+	switch {
+	case v.isSearch():
+		return gate.Capacity(best) >= clearRateFactor*gate.Capacity(r) && !searchCutShort(r)
+	case v.servedFewer(r, unservedShare(best)):
+		return true
+	case v.fasterFirst(best, r) >= 0:
+		return false
+	}
+	if _, significant := v.compare(r, best); significant != nil {
+		return *significant
+	}
+	if v.isPaced(best) {
+		return r.Summary.P99Ms >= max(clearLatencyFactor*best.Summary.P99Ms, best.Summary.P99Ms+clearLatencyMs) && allBelow(p99Figure, best, r)
+	}
+	return best.Summary.SalesPerSec >= clearRateFactor*r.Summary.SalesPerSec && allBelow(salesFigure, r, best)
+}
+
+// allBelow tells whether a figure is lower in every trial of one result than in any of another.
+func allBelow(f figure.Figure, low, high *result) bool {
+	lows, highs := f.Values(low.Trials), f.Values(high.Trials)
+	return len(lows) > 0 && len(highs) > 0 && slices.Max(lows) < slices.Min(highs)
+}
+
+// searchCutShort tells whether lockbench gave out before the strategy did.
+func searchCutShort(r *result) bool {
+	by := orZero(r.Capacity).LimitedBy
+	return by == "generator" || by == "search limit"
 }
 
 // decisive is the race under the heaviest load that anyone can win, or nil.
@@ -110,9 +183,9 @@ var salesFigure, p99Figure = figure.Named("sales_per_sec"), figure.Named("p99")
 
 // compare sets a result against the best, in the figure that ranks them. Its
 // significance is nil where there are too few trials to tell.
-func compare(r, best *result) (ratio float64, significant *bool) {
+func (v *view) compare(r, best *result) (ratio float64, significant *bool) {
 	by := salesFigure
-	if best.Rate > 0 {
+	if v.isPaced(best) {
 		by = p99Figure
 	}
 	a, b := by.Values(r.Trials), by.Values(best.Trials)
@@ -127,10 +200,10 @@ func (v *view) versusBest(r *result) document.Cell {
 	if c == nil || len(c.ranked) == 0 || c.ranked[0].Embedded != r.Embedded {
 		return absent
 	}
-	if r == c.ranked[0] {
+	if r == c.ranked[0] && len(v.leaders(c.ranked)) == 1 {
 		return document.Cell{Text: "best", Value: new(1.0)}
 	}
-	ratio, significant := compare(r, c.ranked[0])
+	ratio, significant := v.compare(r, c.ranked[0])
 	if !(ratio > 0 && ratio < math.Inf(1)) {
 		return absent
 	}

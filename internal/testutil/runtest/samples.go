@@ -49,3 +49,27 @@ func PlanRun() *results.Run {
 			Expect: []results.Expectation{{Strategy: "lua", Under: "slow", Verdict: "safe"}, {Strategy: "lua", Under: "pause", Verdict: "unsafe"}, {Strategy: "handoff", Verdict: "safe"}}},
 		results.Experiment{Name: "promises", Run: Of(results.CommandCheck, "safe", Checked("handoff", results.StatusKept), Checked("mine", results.StatusBroken))})
 }
+
+// WholeSale is a plan of a ramp, alone and under two failovers. Every design keeps up,
+// and atomic answers far sooner than handoff. One failover could not be tried on batched.
+func WholeSale() *results.Run {
+	paced := func(strategy string, speed float64, changes ...func(*results.Trial)) results.Result {
+		r := Result(strategy, Trial(speed, append(changes, func(t *results.Trial) { t.SalesPerSec, t.Warnings = 79, []string{"the machine was busy"} })...))
+		r.LockFree = strategy != "handoff"
+		return r
+	}
+	sale := func(name, require, during string, all ...results.Result) results.Experiment {
+		run := Of(results.CommandRun, require, all...)
+		run.Settings.RampMs, run.Settings.During = 6000, during
+		return results.Experiment{Name: name, Run: run}
+	}
+	failover, storeFailover := Struck("failover", new(1400.0)), Struck("store-failover", new(2100.0))
+	losesOrders := func(t *results.Trial) {
+		t.Verdict, t.Evidence, t.LostOrders = results.Unsafe, "12 orders lost", new(int64(12))
+	}
+	return Plan(
+		sale("no failure", "safe", "", paced("handoff", 400), paced("atomic", 2400), paced("batched", 9000)),
+		sale("Redis fails over", "safe", "failover@2s", paced("handoff", 400, failover), Inapplicable("atomic", ""), Inapplicable("batched", "")),
+		sale("MySQL fails over", "", "store-failover@2s", paced("handoff", 400, storeFailover, losesOrders), paced("atomic", 2400, storeFailover, losesOrders),
+			Skipped("batched", "its server is yours")))
+}

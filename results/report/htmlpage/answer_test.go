@@ -1,6 +1,7 @@
 package htmlpage
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -43,6 +44,24 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 	}
 	heavy := func(r *r) { r.Clients = 500 }
 	requiring := func(require string, all ...r) *results.Run { return runtest.Of(run, require, all...) }
+	ramp := func(all ...r) *results.Run {
+		made := runOf(run, all...)
+		made.Settings.RampMs = 10_000
+		return made
+	}
+	paced := func(strategy string, trial results.Trial, salesPerSec float64) r {
+		trial.SalesPerSec = salesPerSec
+		return result(strategy, trial)
+	}
+	// An earlier release saved a failover that it could not do as inapplicable.
+	noFailover := r{Strategy: "atomic", Skipped: "lockbench has no failover of mysql; try a restart", Inapplicable: true}
+	plan := func(runs ...*results.Run) *results.Run {
+		made := runtest.Plan()
+		for i, one := range runs {
+			made.Experiments = append(made.Experiments, results.Experiment{Name: fmt.Sprint("no. ", i+1), Run: one})
+		}
+		return made
+	}
 	overlap, void, behind := slow, slow, fast
 	behind.AnswersPerSec /= 2
 	overlap.Verdict, void.Verdict = results.Overlap, results.Inconclusive
@@ -56,39 +75,54 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		wants []string
 	}{
 		{"an unsafe strategy never wins", runOf(run, result("none", broken(fast, 400)), result("lua", slow), result("pubsub", rush(200))),
-			[]string{"pubsub was the fastest safe strategy: 200 sales", "too few trials", "none was unsafe: 400 oversold, 400 lost updates.", "No fault was injected"}},
+			[]string{"pubsub was the fastest safe strategy, with 200 sales", "too few trials", "none had at least one unsafe trial.", "No fault was injected"}},
 		{"nor does one that was unsafe under another load", runOf(run, result("a", broken(fast, 1)), result("b", slow), with(result("a", fast), heavy), with(result("b", slow), heavy)),
-			[]string{"b was the only safe strategy throughout", "(500 buyers)", "1 oversold, 1 lost update (200 buyers)"}},
+			[]string{"b was the only safe strategy throughout", "(500 buyers)", "a (200 buyers) ✕ UNSAFE B came in"}},
 		{"nor an overlapping or inconclusive one", runOf(run, result("a", overlap), result("b", void)),
-			[]string{"No strategy was shown to be safe.", "a let two hold", "b had at least one inconclusive trial"}},
+			[]string{"No strategy was shown to be safe.", "a let two buyers hold", "b had at least one inconclusive trial"}},
 		{"a sweep has other leaders", runOf(run, result("a", fast), result("b", slow), with(result("a", slow), heavy), with(result("b", fast), heavy)),
 			[]string{"b was the fastest", "another safe strategy led: a (200 buyers)"}},
-		{"a lead is chance", runOf(run, repeated("a", 100), repeated("b", 101.5)), []string{"b was the fastest", "Its lead over a is not significant."}},
-		{"a lead is real", runOf(run, repeated("a", 100), repeated("b", 120)), []string{"Its lead over a is significant."}},
+		{"a lead is chance", runOf(run, repeated("a", 100), repeated("b", 101.5)), []string{"There is no clear winner: the figures cannot tell b and a apart.", "not statistically significant."}},
+		{"a lead is real", runOf(run, repeated("a", 100), repeated("b", 120)), []string{"b was the fastest", "The lead is statistically significant."}},
+		{"one trial cannot tell a small lead", runOf(run, result("handoff", rush(120)), result("b", slow)), []string{"no clear winner", "Use --repeat 5"}},
+		{"nor can trials whose ranges overlap", runOf(run, result("a", fast, fast, slow), result("b", rush(200), rush(200), rush(200))), []string{"no clear winner"}},
 		{"the fastest is lock-free", runOf(run, repeated("atomic", 9000), repeated("a", 100), repeated("b", 101.5)),
-			[]string{"spend the hold in parallel", "atomic takes no lock on the item. The best safe lock was b: 106 sales", "over a is not significant"}},
-		{"the stand-in does not compete", runOf(run, with(result("a", fast), func(r *r) { r.Embedded = true }), result("b", slow)),
-			[]string{"b was the fastest safe strategy on a real server", "a: measured on the embedded stand-in"}},
-		{"an open loop ranks by latency", runOf(run, open("a", slow, 0), open("b", fast, 0)), []string{"b was the fastest safe strategy: p99"}},
+			[]string{"do their work in parallel", "atomic takes no lock on the item. Among the safe locks, the figures cannot tell b and a apart."}},
+		{"the embedded Redis does not compete", runOf(run, with(result("a", fast), func(r *r) { r.Embedded = true }), result("b", slow)),
+			[]string{"b was the fastest safe strategy on a real server", "a ran on an embedded Redis"}},
+		{"an open loop ranks by latency", runOf(run, open("a", slow, 0), open("b", fast, 0)), []string{"b was the fastest safe strategy, with a p99"}},
+		{"so does a ramp", ramp(paced("handoff", slow, 79), paced("b", fast, 78)), []string{"b was the fastest safe strategy, with a p99", "compared by latency"}},
+		{"a ramp's latencies are alike", ramp(paced("handoff", rush(150), 79), paced("b", slow, 78)), []string{"no clear winner"}},
 		{"turning buyers away is no speed", runOf(run, open("a", slow, 0), open("b", fast, 2)),
 			[]string{"a was the safe strategy that served the most", "b came next, with 2 attempts unserved"}},
-		{"one fell behind", runOf(run, open("a", slow, 0), open("b", behind, 0)), []string{"a was the fastest safe strategy", "Fell behind the arrivals: b."}},
+		{"one buyer more is chance", runOf(run, open("a", slow, 0), open("b", fast, 1)), []string{"b was the fastest", "b left 1 attempt unserved"}},
+		{"one fell behind", runOf(run, open("a", slow, 0), open("b", behind, 0)), []string{"a was the fastest safe strategy", "did not keep up with the arrivals: b."}},
 		{"none kept up", runOf(run, open("a", slow, 30), open("b", behind, 0)), []string{"No safe strategy kept up with the arrivals."}},
-		{"the fastest missed the gate", requiring("sales/s<500", result("a", fast), result("b", slow)), []string{"b was the fastest safe strategy that met the requirements", "1 passed, 1 missed"}},
+		{"the fastest missed the gate", requiring("sales/s<500", result("a", fast), result("b", slow)), []string{"b was the only safe strategy that met the requirements", "1 passed, 1 missed"}},
 		{"all missed the gate", requiring("p99<1ms", result("a", fast), result("b", slow)), []string{"No safe strategy met the requirements"}},
-		{"a plan bars whoever failed elsewhere", runtest.PlanRun(), []string{"handoff met every requirement of the plan.", "handoff was the fastest safe strategy that met"}},
-		{"nobody met a plan", runtest.Plan(results.Experiment{Name: "rush", Run: requiring("safe", result("a", fast), result("b", slow))},
-			results.Experiment{Name: "tail", Run: requiring("p99<1ms", result("a", fast), result("b", slow))}),
-			[]string{"No strategy met every requirement of the plan.", `a: Passed "rush". Failed "tail": p99 is`, "none is named best. Gate safe:"}},
+		{"a plan bars whoever failed elsewhere", runtest.PlanRun(), []string{"The design to choose is handoff.", "handoff was the only safe strategy that met the plan's"}},
+		{"nobody met a plan", plan(requiring("safe", result("a", fast), result("b", slow)), requiring("p99<1ms", result("a", fast), result("b", slow))),
+			[]string{"No strategy met every requirement of the plan.", `Each of a and b missed the requirements of "no. 2".`, "so there is no winner. Requirements (safe):"}},
+		{"not tested is no pass", plan(requiring("safe", result("atomic", fast)), requiring("safe", noFailover)),
+			[]string{"No strategy was shown to meet every requirement", `atomic was not tested in "no. 2".`, "1 missed (1 not tested)"}},
+		{"not even where nothing was required", runtest.WholeSale(),
+			[]string{"The design to choose is atomic.", "handoff and atomic met every requirement", `batched was not tested in "MySQL fails over".`, `atomic was not shown to be safe in "MySQL fails over"`}},
+		{"a plan's designs are alike", plan(requiring("safe", result("handoff", rush(110)), result("b", slow))), []string{"The figures cannot decide between handoff and b"}},
+		{"a plan's designs each lead once", plan(requiring("safe", result("a", fast), result("b", slow)), requiring("safe", result("a", slow), result("b", fast))), []string{"no single design to choose"}},
+		{"a plan chooses nothing unsafe", plan(requiring("p99<9s", result("none", broken(fast, 1)), result("b", slow))), []string{"The design to choose is b."}},
+		{"a check leaves out what has no lock", plan(requiring("safe", result("handoff", slow), result("atomic", fast)), runtest.Of(results.CommandCheck, "safe", runtest.Checked("handoff", results.StatusKept))),
+			[]string{"The design to choose is atomic."}},
 		{"a fault is named", runOf(run, under("crash", "a", fast)), []string{"a was tested against crash, and no other fault."}},
-		{"a fault did not apply", runOf(faults, under("slow", "atomic", slow), r{Strategy: "atomic", Fault: "nested", Skipped: "no lock"}),
-			[]string{"atomic was safe wherever tested, but not tested against every fault", "nested did not run on it"}},
-		{"the run was interrupted", interrupted, []string{"not tested against every fault", "pause did not run", "The run is incomplete", "not compared: handoff"}},
-		{"a fence held", runOf(faults, under("slow", "fenced", overlap), under("slow", "lua", broken(slow, 1))), []string{"fenced kept the data right under slow.", "lua was unsafe"}},
+		{"a fault did not apply", runOf(faults, under("slow", "atomic", slow), r{Strategy: "atomic", Fault: "nested", Skipped: "no lock", Inapplicable: true}),
+			[]string{"atomic was safe under the faults that could be tried", "It has no part that nested could strike."}},
+		{"the run was interrupted", interrupted, []string{"It was not tested against pause.", "The run is incomplete", "handoff, which was not tested"}},
+		{"a fence held", runOf(faults, under("slow", "fenced", overlap), under("slow", "lua", broken(slow, 1))), []string{"fenced kept the data right under slow.", "lua had at least one unsafe"}},
 		{"one strategy failed a fault", runOf(faults, under("crash", "lua", slow), under("slow", "lua", broken(slow, 1))), []string{"lua was safe under 1 of the 2 faults"}},
 		{"the generator ended a search", runOf(capacity, found("a", 850, "generator")), []string{"a has a capacity of 850 arrivals a second.", "may be higher"}},
+		{"capacities are alike", runOf(capacity, found("a", 850, "p99"), found("b", 800, "p99")), []string{"no clear winner", "one search"}},
+		{"the lower capacity is only lockbench's", runOf(capacity, found("a", 850, "p99"), found("b", 400, "generator")), []string{"no clear winner", "may be higher"}},
 		{"there is no capacity", runOf(capacity, found("a", 0, "safety")), []string{"No load was found", "none - 100"}},
-		{"everything was skipped", runOf(run, r{Strategy: "etcd", Skipped: "absent"}), []string{"Nothing was measured.", "not compared: etcd"}},
+		{"everything was skipped", runOf(run, r{Strategy: "etcd", Skipped: "absent"}), []string{"Nothing was measured.", "etcd, which was not tested"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			wantAll(t, words(render(t, c.run)), c.wants...)
@@ -100,7 +134,7 @@ func TestThePageAndTheTerminalNameTheSameWinnerAndAgreeOnSignificance(t *testing
 	t.Parallel()
 	for _, lead := range []float64{0.5, 3.5, 4.5, 9.5} {
 		run := runOf(results.CommandRun, repeated("a", 100), repeated("b", 100+lead))
-		if text := terminal(t, run); strings.Contains(text, "is significant") != *run.Results[0].Summary.Significant || strings.Contains(text, "is significant") == strings.Contains(text, "..108 ~ ") {
+		if text := terminal(t, run); strings.Contains(text, "b was the fastest") != *run.Results[0].Summary.Significant || strings.Contains(text, "b was the fastest") == strings.Contains(text, "..108 ~ ") {
 			t.Errorf("with a lead of %v: %s", lead, text)
 		}
 	}
@@ -112,13 +146,13 @@ func TestThePageAndTheTerminalNameTheSameWinnerAndAgreeOnSignificance(t *testing
 	}
 	run := runOf(results.CommandRun, a, b)
 	for _, text := range []string{terminal(t, run), words(render(t, run))} {
-		wantAll(t, text, "b was the fastest safe strategy: p99", "101..108 best")
+		wantAll(t, text, "b was the fastest safe strategy, with a p99", "101..108 best")
 	}
 }
 
 func terminal(t *testing.T, run *results.Run) string {
 	t.Helper()
 	var out strings.Builder
-	must(t, document.WriteTerminal(&out, view.Text(run), false))
+	must(t, document.WriteTerminal(&out, view.Text(run), document.Terminal{Width: 80}))
 	return strings.Join(strings.Fields(out.String()), " ")
 }

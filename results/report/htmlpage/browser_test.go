@@ -116,7 +116,7 @@ func open(browser context.Context, t *testing.T, run *results.Run) context.Conte
 func runsToOpen(t *testing.T) map[string]*results.Run {
 	if *savedRuns == "" {
 		return map[string]*results.Run{"comparison": comparison(), "sweep": clientSweep(), "capacity": search(), "faults": faultMatrix(), "awkward": awkward(),
-			"check": runtest.CheckRun(), "struck": runtest.StruckRun(), "plan": runtest.PlanRun()}
+			"check": runtest.CheckRun(), "struck": runtest.StruckRun(), "plan": runtest.PlanRun(), "sale": runtest.WholeSale(), "wide": manyColumns()}
 	}
 	runs := map[string]*results.Run{}
 	for path := range strings.SplitSeq(*savedRuns, ",") {
@@ -146,7 +146,7 @@ func TestChromiumShowsThePage(t *testing.T) {
 			for _, view := range []struct {
 				name, media string
 				width       int64
-			}{{"narrow", "screen", 360}, {"print", "print", 688}, {"wide", "screen", 1120}} {
+			}{{"narrow", "screen", 360}, {"print", "print", 688}, {"wide", "screen", 1265 /* 1280 less a scroll bar */}} {
 				act(tab, t, chromedp.EmulateViewport(view.width, 800))
 				_, err := chromedp.Call(tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: view.media})
 				must(t, err)
@@ -156,6 +156,12 @@ func TestChromiumShowsThePage(t *testing.T) {
 				savePicture(tab, t, name+"-"+view.name+".png", chromedp.FullScreenshot(100))
 			}
 			savePicture(tab, t, name+"-answer.png", chromedp.ScreenshotScale(chromedp.CSS("#answer"), 2))
+
+			// The reader may lack the font that the labels were measured in, and have a wider one.
+			act(tab, t, chromedp.Evaluate[int](`document.styleSheets[0].insertRule("body svg text { font-family: monospace !important }")`))
+			for _, problem := range act(tab, t, chromedp.Evaluate[[]string](layoutProblems)) {
+				t.Errorf("in another font: %.200s", problem)
+			}
 		})
 	}
 	t.Run("headings sort by value and keep what was skipped last", func(t *testing.T) {

@@ -31,13 +31,40 @@ func wantAll(t *testing.T, text string, wants ...string) {
 func TestEachKindOfRunHasItsSections(t *testing.T) {
 	t.Parallel()
 	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)", "Stock left", "Throughput",
-		"the other strategies", "B reads stock 97", "lockbench --seed 7", "lock, Redis 7.0.15, private")
+		"the other strategies", "B reads stock 97", "lockbench --seed 7", "The lock is on Redis 7.0.15 (started by lockbench)")
 	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s", "required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
 	wantAll(t, words(render(t, search())), "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "400/s 870/s")
 	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process", "there is no lock to strike", "--during store-failover@")
-	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke release.", "C takes the lock", "--experiment stale-release/same-process", "the adapter died")
+	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke the promise of release.", "C takes the lock", "--experiment stale-release/same-process", "the adapter died")
 	wantAll(t, words(render(t, runtest.StruckRun())), "The sale under strikes", "Errors", "p99 latency of the answers", "a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
 	wantAll(t, words(render(t, runtest.CapacitySweep())), "Capacity against processes")
+}
+
+func TestAPageOpensWithItsScenario(t *testing.T) {
+	t.Parallel()
+	for want, run := range map[string]*results.Run{"200 buyers in 4 processes arrive": comparison(), "lockbench checked": runtest.CheckRun(), "This plan puts": runtest.PlanRun()} {
+		if page := words(render(t, run)); !strings.HasPrefix(page, "lockbench "+want) {
+			t.Errorf("the page begins %.200q", page)
+		}
+	}
+}
+
+func TestAPlanTellsItsPartsInOrderAndEachNoteOnce(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{words(render(t, runtest.WholeSale())), terminal(t, runtest.WholeSale())} {
+		rest := text
+		for _, part := range []string{"arrive over 6s", "The design to choose", "What each failure costs", "UNSAFE 12", "Experiment: no failure"} {
+			var found bool
+			if _, rest, found = strings.Cut(rest, part); !found {
+				t.Errorf("%q is missing or out of order in %s", part, text)
+			}
+		}
+		for _, note := range []string{"arrive over 6s", "the machine was busy", "do their work in parallel", "may forget who holds the lock", "evidence, not proof", "orders in the store afterwards", "Lower is better"} {
+			if n := strings.Count(text, note); n > 1 {
+				t.Errorf("%q is said %d times", note, n)
+			}
+		}
+	}
 }
 
 func TestMarkupInAnyTextStaysText(t *testing.T) {
@@ -85,7 +112,8 @@ func TestTenThousandResultsStayUnderFiveMBAndHideNoUnsafeOne(t *testing.T) {
 	}
 	page := render(t, run)
 	wantSmall(t, page)
-	if got := strings.Count(page, `data-sort="5"><span class="badge unsafe">`); got != 300 {
+	_, table, _ := strings.Cut(page, `id="results"`)
+	if got := strings.Count(table, `data-sort="5"><span class="badge unsafe">`); got != 300 {
 		t.Errorf("the table has %d of the 300 unsafe results", got)
 	}
 	wantAll(t, page, "Showing 1000 of 10000 results", "Showing 30 of 40 strategies", "Showing 200 of 300 entries")

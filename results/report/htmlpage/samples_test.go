@@ -104,6 +104,20 @@ func clientSweep() *results.Run {
 	return run
 }
 
+// manyColumns sweeps several settings under strikes, with repeats.
+func manyColumns() *results.Run {
+	run := runtest.StruckRun()
+	for i := range run.Results {
+		r := &run.Results[i]
+		r.Clients, r.HoldMs, r.Procs, r.Threads, r.Pool = 10_000*(i+1), float64(i+1), i+1, 100*(i+1), 10*(i+1)
+		r.Trials[0].FenceRefusals, r.Trials[0].Fairness = 12, new(0.9)
+		r.Trials = slices.Repeat(r.Trials, 6)
+	}
+	run.Settings.Stock, run.Settings.Clicks = 100, 2
+	results.Summarize(run)
+	return run
+}
+
 func search() *results.Run {
 	var all []results.Result
 	for i, strategy := range []string{"lua", "pubsub", "handoff"} {

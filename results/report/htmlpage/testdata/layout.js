@@ -21,6 +21,9 @@
   for (const box of document.querySelectorAll(".measure, .who, .legend li, dd, dt, figcaption, .matrix, .matrix td")) {
     if (box.scrollWidth > box.clientWidth + 1) problems.push(`spills: ${box.textContent}`);
   }
+  for (const box of page.clientWidth > 1200 ? document.querySelectorAll(".scroll") : []) {
+    if (box.scrollWidth > box.clientWidth + 1) problems.push(`a desktop hides columns of: ${box.querySelector("thead").innerText}`);
+  }
   if (document.scripts.length !== 1 || document.images.length) problems.push("text became markup");
   closed.forEach(details => details.open = false);
   return problems;
