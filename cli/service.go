@@ -18,6 +18,7 @@ func (f *saleFlags) checkShop(shop *service.Shop) {
 	shop.AnyReply = !slices.ContainsFunc(replyFlags, f.given) && (shop.CountOrders != nil || shop.ListOrders != nil)
 	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
 	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
+	f.refuse(shop.CountPending != nil && !shop.Counted(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
 	if err := shop.Check(); f.err == nil && !f.given("buyers") {
 		f.err = err
 	}

@@ -37,14 +37,22 @@ type testShop struct {
 	// twice forgets who has bought, later stores orders a second after their
 	// replies, and sameReply answers "end" to all.
 	twice, later, sameReply, login bool
-	// loses is a buyer whose order is never stored, and hangsUpOn one who gets no reply.
-	loses, hangsUpOn string
-	idleTimeout      time.Duration
-	secure           bool
+	// idempotent tells a repeated request the same good news, and staleCache keeps a
+	// second stock that misses the first sale.
+	idempotent, staleCache bool
+	// Each of these names a buyer: whose order is never stored, who gets no reply, whose
+	// order is stored again later, who gets an error and no order for the unit that
+	// they took, and who is told that they have an order already.
+	loses, hangsUpOn, redelivers, leaks, turnsAway string
+	// work is how long a request takes, after it has had its effect.
+	work        time.Duration
+	idleTimeout time.Duration
+	secure      bool
 
 	*httptest.Server
 	mu                    sync.Mutex
 	asked, buyers, orders []string
+	pending               int
 }
 
 func (s *testShop) open(t *testing.T) *testShop {
@@ -67,18 +75,26 @@ func (s *testShop) flags(counts ...string) []string {
 		flags = append(flags, "--sold", "bought", "--sold-out", "sold out", "--limit", "one each")
 	}
 	for _, name := range counts {
-		flags = append(flags, "--"+name, shellescape.QuoteCommand([]string{self, asFetch, s.URL + "/" + name}))
+		flag, _, _ := strings.Cut(name, "/")
+		flags = append(flags, "--"+flag, shellescape.QuoteCommand([]string{self, asFetch, s.URL + "/" + name}))
 	}
 	return flags
 }
 
 func (s *testShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/buy" {
+		defer time.Sleep(s.work)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch user := r.FormValue("user"); {
 	case r.URL.Path == "/count-orders":
 		fmt.Fprintln(w, len(s.orders))
-	case r.URL.Path == "/count-stock":
+	case r.URL.Path == "/count-pending":
+		fmt.Fprintln(w, s.pending)
+	case r.URL.Path == "/count-stock/cache" && s.staleCache:
+		fmt.Fprintln(w, s.units-max(0, len(s.buyers)-1))
+	case strings.HasPrefix(r.URL.Path, "/count-stock"):
 		fmt.Fprintln(w, s.units-len(s.buyers))
 	case r.URL.Path == "/list-orders":
 		fmt.Fprintln(w, strings.Join(s.orders, "\r\n"))
@@ -99,20 +115,33 @@ func (s *testShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *testShop) buy(user string) (reply string) {
 	s.asked = append(s.asked, user)
 	switch {
+	case s.idempotent && slices.Contains(s.buyers, user):
+		return "bought"
 	case len(s.buyers) >= s.units:
 		return "sold out"
-	case !s.twice && slices.Contains(s.buyers, user):
+	case !s.twice && slices.Contains(s.buyers, user), user == s.turnsAway:
 		return "one each"
 	}
 	s.buyers = append(s.buyers, user)
-	if s.later {
-		time.AfterFunc(time.Second, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.orders = append(s.orders, user)
-		})
-	} else if user != s.loses {
+	switch {
+	case user == s.leaks:
+		return "an error"
+	case s.later:
+		s.storeLater(user)
+	case user != s.loses:
 		s.orders = append(s.orders, user)
 	}
+	if user == s.redelivers {
+		s.storeLater(user)
+	}
 	return "bought"
+}
+
+func (s *testShop) storeLater(user string) {
+	s.pending++
+	time.AfterFunc(time.Second, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.orders, s.pending = append(s.orders, user), s.pending-1
+	})
 }

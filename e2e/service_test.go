@@ -17,7 +17,7 @@ import (
 
 func TestAServiceIsJudgedByItsRepliesAndItsOrders(t *testing.T) {
 	t.Parallel()
-	const counts, list = "count-orders count-stock", "list-orders count-stock"
+	const counts, list, pending = "count-orders count-stock", "list-orders count-stock", " count-pending"
 	var all sync.WaitGroup // these mostly wait, so more run at once than t.Parallel allows
 	for name, c := range map[string]struct {
 		shop         *testShop
@@ -25,24 +25,35 @@ func TestAServiceIsJudgedByItsRepliesAndItsOrders(t *testing.T) {
 		want         results.Verdict
 		evidence     string
 	}{
-		"sound":             {&testShop{units: 20}, counts, "--clients 40 --clicks 4", results.Safe, ""},
+		"sound":             {&testShop{units: 5}, counts, "--clients 40 --clicks 4", results.Safe, ""},
+		"never runs out":    {&testShop{units: 20}, counts + pending, "--clients 40 --clicks 4 --stock 20", results.Inconclusive, "nobody competed for the last unit"},
 		"twice, by replies": {&testShop{units: 99, twice: true}, "", "--clients 40 --clicks 4 --stock 99", results.Unsafe, "30 duplicate orders"},
 		"twice, by list":    {&testShop{units: 99, twice: true, sameReply: true}, list, "--clients 40 --clicks 4", results.Unsafe, "30 duplicate orders"},
+		"idempotent":        {&testShop{units: 5, idempotent: true}, list + pending, "--clients 40 --clicks 4", results.Safe, ""},
 		"later":             {&testShop{units: 20, later: true}, counts, "--clients 40", results.Safe, ""},
+		"later, and asked":  {&testShop{units: 20, later: true}, counts + pending, "--clients 40", results.Safe, ""},
+		"stored again":      {&testShop{units: 99, redelivers: "7"}, list, "--clients 40", results.Unsafe, "1 duplicate order"},
 		"same reply":        {&testShop{units: 20, sameReply: true}, counts, "--clients 40", results.Safe, ""},
-		"an order is lost":  {&testShop{units: 99, loses: "7"}, list, "--clients 40", results.Unsafe, "1 order lost"},
-		"a reply is lost":   {&testShop{units: 99, hangsUpOn: "7"}, list, "--clients 40", results.Safe, ""},
+		"an order is lost":  {&testShop{units: 99, loses: "7"}, list + pending, "--clients 40", results.Unsafe, "1 order lost"},
+		"a unit leaks":      {&testShop{units: 99, leaks: "7"}, list + pending, "--clients 40", results.Unsafe, "1 unit leaked"},
+		"a stale cache":     {&testShop{units: 20, staleCache: true}, list + pending + " count-stock/cache", "--clients 40", results.Unsafe, "by 19 in --count-stock number 2"},
+		"turned away":       {&testShop{units: 99, turnsAway: "7"}, list + pending, "--clients 40", results.Inconclusive, "1 of 40 buyers were told that they already have"},
+		"no reply matches":  {&testShop{units: 20}, list + pending, "--clients 40 --sold-out gone", results.Inconclusive, "20 of 40 replies matched none"},
+		"a reply is lost":   {&testShop{units: 39, hangsUpOn: "7"}, list + pending, "--clients 40", results.Safe, ""},
 		"less than --stock": {&testShop{units: 10}, "", "--clients 40 --stock 100", results.Inconclusive, "only 10 of 100 units"},
-		"idle close":        {&testShop{units: 999, idleTimeout: time.Second}, list, "--clients 50 --rate 100 --duration 3s", results.Safe, ""},
+		"idle close":        {&testShop{units: 999, idleTimeout: time.Second, work: 10 * time.Millisecond}, list + pending, "--clients 50 --rate 100 --duration 3s", results.Safe, ""},
 	} {
 		all.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				result := sell(t, c.load, c.shop.open(t).flags(strings.Fields(c.counts)...)...).Results[0]
+				result := sell(t, "", append(c.shop.open(t).flags(strings.Fields(c.counts)...), strings.Fields(c.load)...)...).Results[0]
 				expectVerdict(t, result, c.want)
 				trial := result.Trials[0]
 				expectText(t, trial.Evidence, c.evidence)
-				if trial.DrainMs != nil && !c.shop.later {
+				if trial.DrainMs != nil && !c.shop.later && c.shop.redelivers == "" {
 					t.Errorf("drain_ms is %v, though no order came late", *trial.DrainMs)
+				}
+				if culprit := c.shop.loses + c.shop.redelivers + c.shop.leaks; culprit != "" && !slices.ContainsFunc(trial.Culprits, func(c results.Culprit) bool { return c.Buyer == culprit }) {
+					t.Errorf("buyer %s is not among the culprits: %+v", culprit, trial.Culprits)
 				}
 				c.shop.mu.Lock()
 				defer c.shop.mu.Unlock()

@@ -41,6 +41,8 @@ var service = []*Setting{
 		Help: "a `COMMAND` that prints the number of orders"},
 	{Flag: "list-orders", Type: command, Use: Service, Into: "Shop.ListOrders",
 		Help: "a `COMMAND` that prints the buyer of each order, one on each line"},
-	{Flag: "count-stock", Type: command, Use: Service, Into: "Shop.CountStock",
-		Help: "a `COMMAND` that prints the number of units left"},
+	{Flag: "count-stock", Type: repeated(command), Use: Service, Into: "Shop.CountStock",
+		Help: "a `COMMAND` that prints the number of units left; give one for each place that keeps the stock"},
+	{Flag: "count-pending", Type: command, Use: Service, Into: "Shop.CountPending",
+		Help: "a `COMMAND` that prints how much accepted work is unfinished, such as a queue's length; the counts are final at 0"},
 }

@@ -160,7 +160,7 @@ func (c *Campaign) runnable() (cells []*cell) {
 	return cells
 }
 
-// rerunsOfVoid is how often a fault trial that chance spoiled is run again.
+// rerunsOfVoid is how often a trial that chance spoiled is run again.
 const rerunsOfVoid = 2
 
 func (c *Campaign) runJob(ctx context.Context, j job) error {
@@ -185,7 +185,7 @@ func (c *Campaign) runJob(ctx context.Context, j job) error {
 
 // try runs one trial, on servers of its own where a fault breaks them.
 func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
-	trial.Namespace = c.newNamespace()
+	trial.Namespace, trial.Progress = c.newNamespace(), c.note
 	own, err := c.giveBreakableServers(ctx, &trial)
 	for _, server := range own {
 		defer server.Close()

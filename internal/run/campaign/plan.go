@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/fault"
@@ -29,6 +30,8 @@ type cell struct {
 	during fault.During
 	// remarks are warnings for each of its trials.
 	remarks []string
+	// orderDelay, once a search has measured it, is how late orders are stored under a light load.
+	orderDelay *time.Duration
 }
 
 // skip gives the reason why the cell cannot be had.

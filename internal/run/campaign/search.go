@@ -150,7 +150,31 @@ func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, st
 	alone := cell.result
 	alone.Rate, alone.Verdict, alone.Trials = t.Rate, cmp.Or(report.Verdict, results.Inconclusive), []results.Trial{report.Trial}
 	limit := capacity.Judge(alone, c.Gate)
+	if limit.By == "" && err == nil && t.Rate > 0 {
+		limit, err = c.orderBacklog(ctx, cell, report)
+	}
 	step.Passed, step.LimitedBy = limit.By == "", limit.By
 	report.Step = &step
 	return limit, c.keep(ctx, cell, report, err, false)
+}
+
+// lightRate is a load at which no orders queue.
+const lightRate = 5
+
+// orderBacklog judges a step whose orders are stored after the answers. If they
+// came late, it first finds out how late they come under a light load.
+func (c *Campaign) orderBacklog(ctx context.Context, cell *cell, step coordinator.Report) (capacity.Limit, error) {
+	if capacity.OrderBacklog(step.Trial, step.OrderPause).By == "" {
+		return capacity.Limit{}, nil
+	}
+	if cell.orderDelay == nil {
+		t := cell.trial
+		t.Rate, t.EvenArrivals, t.Duration, t.Warmup, t.During = lightRate, true, time.Second, 0, nil
+		light, err := c.try(ctx, cell, t)
+		if err != nil {
+			return capacity.Limit{By: "errors", Detail: err.Error()}, err
+		}
+		cell.orderDelay = new(time.Duration(*cmp.Or(light.DrainMs, new(0.0)) * float64(time.Millisecond)))
+	}
+	return capacity.OrderBacklog(step.Trial, max(step.OrderPause, *cell.orderDelay)), nil
 }

@@ -113,7 +113,7 @@ func (c *Counter) read(ctx context.Context) (r reading, err error) {
 }
 
 func (c *Counter) readStock(ctx context.Context) (places []int64, err error) {
-	for _, command := range c.site.shop.stockCommands() {
+	for _, command := range c.site.shop.CountStock {
 		units, err := run(ctx, c.site, "--count-stock", command, readCount)
 		if err != nil {
 			return nil, err
@@ -121,13 +121,6 @@ func (c *Counter) readStock(ctx context.Context) (places []int64, err error) {
 		places = append(places, units)
 	}
 	return places, nil
-}
-
-func (s *Shop) stockCommands() [][]string {
-	if s.CountStock == nil {
-		return nil
-	}
-	return [][]string{s.CountStock}
 }
 
 func (c *Counter) reconcile(r reading, replies *tally.Replies) tally.Balance {

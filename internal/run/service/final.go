@@ -34,7 +34,7 @@ const progressEvery = 5 * time.Second
 // If they do not become final, the result says why.
 func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Patience) (counts tally.Counts, err error) {
 	shop, start := c.site.shop, clock.Now()
-	if shop.CountOrders == nil && shop.ListOrders == nil && shop.CountStock == nil {
+	if !shop.Counted() {
 		return tally.Counts{Balance: c.byReplies(replies)}, nil
 	}
 	if err := clock.Sleep(ctx, shop.Settle); err != nil {

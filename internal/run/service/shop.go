@@ -26,8 +26,10 @@ type Shop struct {
 	Command []string
 	Copies  int
 
-	Before, CountOrders, ListOrders, CountStock, CountPending []string
-	Settle                                                    time.Duration
+	Before, CountOrders, ListOrders, CountPending []string
+	// CountStock has a command for each place that keeps the stock.
+	CountStock [][]string
+	Settle     time.Duration
 	// Remote means that the workers share no files with this process.
 	Remote bool
 
@@ -43,6 +45,11 @@ func (*Shop) Entry() catalog.Entry { return catalog.Service() }
 
 // Starts tells whether lockbench starts the instances.
 func (s *Shop) Starts() bool { return s.Command != nil }
+
+// Counted tells whether any command looks inside the service.
+func (s *Shop) Counted() bool {
+	return s.CountOrders != nil || s.ListOrders != nil || s.CountStock != nil
+}
 
 // Instances is the number of the service's instances.
 func (s *Shop) Instances() int {

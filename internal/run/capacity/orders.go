@@ -1,0 +1,27 @@
+package capacity
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A queue of orders wanders even when it is stable, the more the longer it is watched.
+// Its last order may be late by this much, and by this share of the sale's length.
+const (
+	orderJitter      = 100 * time.Millisecond
+	orderJitterShare = 0.02
+)
+
+// OrderBacklog fails a steady sale whose orders fell ever further behind its answers.
+// That shows in a last order which comes later than the delay that orders have at
+// any load, such as that of a job which runs once a second.
+func OrderBacklog(trial results.Trial, usualDelay time.Duration) Limit {
+	if trial.DrainMs == nil || *trial.DrainMs <= results.Ms(usualDelay+orderJitter)+orderJitterShare*1000*trial.Seconds {
+		return Limit{}
+	}
+	return Limit{By: "backlog", Detail: fmt.Sprintf(
+		"the orders were stored more slowly than they were taken: the last one came %s after the last answer", display.Ms(*trial.DrainMs))}
+}

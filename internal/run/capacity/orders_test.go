@@ -1,0 +1,34 @@
+package capacity
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/results"
+)
+
+func TestOrdersThatFallBehindFailAStepAndLateOnesDoNot(t *testing.T) {
+	for _, c := range []struct {
+		drainMs float64
+		usual   time.Duration
+		want    string
+	}{{250, 0, ""}, {300, 0, "backlog"}, {5100, 5 * time.Second, ""}, {6000, 5 * time.Second, "backlog"}} {
+		if got := OrderBacklog(results.Trial{Seconds: 8, DrainMs: &c.drainMs}, c.usual); got.By != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestASearchGoesOnPastAStepInWhichNobodyCompeted(t *testing.T) {
+	required, err := gate.Parse("safe")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for uncontested, want := range map[bool]string{true: "", false: "safety"} {
+		step := results.Result{Verdict: results.Inconclusive, Trials: []results.Trial{{Verdict: results.Inconclusive, Uncontested: uncontested}}}
+		if got := Judge(step, required); got.By != want {
+			t.Errorf("uncontested %v: got %+v", uncontested, got)
+		}
+	}
+}
