@@ -92,7 +92,7 @@ func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
 		"skipped":           {baseline(), runtest.Run(runtest.Skipped("lua", "no server")), usual, "", "lua was skipped in the new run: no server"},
 		"nothing at all":    {runtest.Run(), runtest.Run(), usual, "", "no measured result in common"},
 		"inconclusive":      {baseline(judged(results.Unsafe)), baseline(judged(results.Inconclusive)), usual, "", "inconclusive trial"},
-		"the stand-in":      {baseline(), baseline(func(r *results.Run) { r.Results[0].Embedded = true }), usual, "", "embedded stand-in"},
+		"embedded Redis":    {baseline(), baseline(func(r *results.Run) { r.Results[0].Embedded = true }), usual, "", "embedded Redis"},
 		"unmeasured":        {baseline(), baseline(), "fairness=5%", "", "fairness was not measured"},
 		"speed of a search": {search(100), search(100), usual, "", "bound capacity instead"},
 	} {

@@ -116,7 +116,10 @@ func (t Table) split(fits func(Table) bool) (parts []Table) {
 
 // part is the table with its keys and the columns from one index up to another.
 func (t Table) part(from, to int) Table {
-	part := Table{Columns: slices.Concat(t.Columns[:t.Keys], t.Columns[from:to]), Keys: t.Keys, Matrix: t.Matrix}
+	if from == t.Keys && to == len(t.Columns) {
+		return t
+	}
+	part := Table{Columns: slices.Concat(t.Columns[:t.Keys], t.Columns[from:to]), Keys: t.Keys}
 	for _, row := range t.Rows {
 		part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
 	}
