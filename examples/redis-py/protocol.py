@@ -20,6 +20,7 @@ class Request(TypedDict):
     owner: str
     ttl_ms: int  # acquire only
     wait_ms: int  # acquire only
+    acquire: int  # cancel only
 
 
 def serve(acquire: Acquire, **claims: int | bool) -> NoReturn:

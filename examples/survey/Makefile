@@ -8,8 +8,9 @@ LOCKBENCH ?= ../../bin/lockbench
 JAVA = java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 PROTOCOL = ../redisson/src/main/java/Protocol.java
 
-CURRENT = redsync bsm-redislock rueidislock redisson redisson-fair redisson-fenced spring-spin spring-pubsub curator \
-	redis-py python-redis-lock cashews pottery kazoo node-redlock sesamecare-redlock redis-semaphore
+CURRENT = redsync bsm-redislock rueidislock redisson redisson-fair redisson-fenced redisson-semaphore redisson-read-write \
+	spring-spin spring-pubsub curator-mutex curator-semaphore curator-read-write \
+	redis-py redis-py-asyncio python-redis-lock cashews pottery kazoo node-redlock sesamecare-redlock redis-semaphore
 PAIRS = redisson-3.12.0 redisson-3.12.1 redis-semaphore-5.3.0 redis-semaphore-5.3.1 \
 	python-redis-lock-3.3.1 python-redis-lock-3.4.0 cashews-7.4.3 cashews-7.4.4 etcd3-tenacity-8.2.2 etcd3-tenacity-6.3.1
 
@@ -29,17 +30,17 @@ check-redsync check-bsm-redislock check-rueidislock: check-%: target/go
 	$(call check,$< $(*:bsm-%=%))
 check-redisson: example-redisson
 	$(call check,$(JAVA) -jar ../redisson/target/adapter.jar watchdog)
-check-redisson-fair check-redisson-fenced: check-redisson-%: example-redisson
+check-redisson-fair check-redisson-fenced check-redisson-semaphore check-redisson-read-write: check-redisson-%: example-redisson
 	$(call check,$(JAVA) -jar ../redisson/target/adapter.jar $*)
 check-spring-spin: target/java/Spring-7.2.1
 	$(call check,$(call java,SpringAdapter SPIN_LOCK))
 check-spring-pubsub: target/java/Spring-7.2.1
 	$(call check,$(call java,SpringAdapter PUB_SUB_LOCK))
-check-curator: target/java/Curator-5.9.0
-	$(call check,$(call java,CuratorAdapter),zookeeper)
+check-curator-mutex check-curator-semaphore check-curator-read-write: check-curator-%: target/java/Curator-5.9.0
+	$(call check,$(call java,CuratorAdapter $*),zookeeper)
 check-redis-py: example-redis-py
 	$(call check,../redis-py/.venv/bin/python ../redis-py/adapter.py)
-check-python-redis-lock check-cashews check-pottery: check-%: target/python/current
+check-redis-py-asyncio check-python-redis-lock check-cashews check-pottery: check-%: target/python/current
 	$(call check,$(call python,$(subst -,_,$*)))
 check-kazoo: example-kazoo
 	$(call check,../kazoo/.venv/bin/python ../kazoo/adapter.py,zookeeper)

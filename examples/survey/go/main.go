@@ -42,18 +42,18 @@ func withRedsync(time.Duration) (acquire, error) {
 		_, taken := errors.AsType[*redsync.ErrTaken](err)
 		return taken || errors.Is(err, redsync.ErrFailed) || errors.Is(err, redsync.ErrLockAlreadyExpired)
 	}
-	return func(key string, ttl, wait time.Duration) (release, error) {
+	return func(ctx context.Context, key string, ttl, wait time.Duration) (release, error) {
 		mutex := locks.NewMutex(key, redsync.WithExpiry(ttl), redsync.WithTries(math.MaxInt))
-		ctx, cancel := context.WithTimeout(context.Background(), wait)
-		defer cancel()
 		var err error
 		if wait > 0 {
-			err = mutex.LockContext(ctx)
+			waiting, cancel := context.WithTimeout(ctx, wait)
+			defer cancel()
+			err = mutex.LockContext(waiting)
 		} else {
-			err = mutex.TryLock()
+			err = mutex.TryLockContext(ctx)
 		}
 		if err != nil {
-			return nil, unless(refused(err), err)
+			return nil, unless(refused(err) || ctx.Err() != nil, err)
 		}
 		return func() (bool, error) {
 			held, err := mutex.Unlock()
@@ -68,8 +68,8 @@ func withRedislock(time.Duration) (acquire, error) {
 		return nil, err
 	}
 	locks := redislock.New(redis.NewClient(options))
-	return func(key string, ttl, wait time.Duration) (release, error) {
-		ctx, retry := context.Background(), redislock.NoRetry()
+	return func(ctx context.Context, key string, ttl, wait time.Duration) (release, error) {
+		retry := redislock.NoRetry()
 		if wait > 0 {
 			var cancel func()
 			ctx, cancel = context.WithTimeout(ctx, wait)
@@ -96,15 +96,19 @@ func withRueidislock(ttl time.Duration) (acquire, error) {
 		ClientOption: option, KeyValidity: ttl, KeyMajority: 1, NoLoopTracking: true,
 		TryNextAfter: ttl / 2, // the timeout of a try; a busy host misses the default, 20 ms
 	})
-	return func(key string, _, wait time.Duration) (release, error) {
+	return func(ctx context.Context, key string, _, wait time.Duration) (release, error) {
 		// The context is also the hold's life, so it must not have a deadline.
-		ctx, cancel := context.WithCancel(context.Background())
+		ctx, cancel := context.WithCancel(ctx)
 		take := locks.TryWithContext
 		if wait > 0 {
 			take = locks.WithContext
 			defer time.AfterFunc(wait, cancel).Stop()
 		}
 		held, free, err := take(ctx, key)
+		if err == nil && ctx.Err() != nil { // the end of the wait has ended the hold too
+			free()
+			err = ctx.Err()
+		}
 		if err != nil {
 			defer cancel()
 			return nil, unless(errors.Is(err, rueidislock.ErrNotLocked) || ctx.Err() != nil, err)

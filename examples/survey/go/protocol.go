@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"os"
 	"sync"
@@ -11,11 +12,12 @@ import (
 // A release frees a hold, and tells whether it still was one.
 type release func() (bool, error)
 
-// An acquire returns nil for a wait that ran out.
-type acquire func(key string, ttl, wait time.Duration) (release, error)
+// An acquire returns nil for a wait that ran out, or that ended with ctx. After a grant
+// ctx stays alive until the release, since some locks tie the hold to it.
+type acquire func(ctx context.Context, key string, ttl, wait time.Duration) (release, error)
 
 type request struct {
-	ID             int64
+	ID, Acquire    int64
 	Op, Key, Owner string
 	TTL            time.Duration `json:"ttl_ms"`
 	Wait           time.Duration `json:"wait_ms"`
@@ -33,7 +35,7 @@ func serve(claims message, connect func(ttl time.Duration) (acquire, error)) err
 		defer speaking.Unlock()
 		_ = output.Encode(m) // the input ends too if lockbench has gone
 	}
-	claims["ready"], claims["protocol"] = true, 1
+	claims["ready"], claims["protocol"], claims["cancel"] = true, 1, true
 	say(claims)
 
 	var locks holds
@@ -47,8 +49,12 @@ func serve(claims message, connect func(ttl time.Duration) (acquire, error)) err
 		if err != nil {
 			return err
 		}
+		ctx, cancel := context.WithCancel(context.Background())
+		if r.Op == "acquire" {
+			locks.cancels.Store(r.ID, cancel) // before the next line is read, which may cancel it
+		}
 		go func() {
-			if ok, err := locks.perform(r); err != nil {
+			if ok, err := locks.perform(ctx, cancel, r); err != nil {
 				say(message{"id": r.ID, "error": err.Error()})
 			} else {
 				say(message{"id": r.ID, "ok": ok})
@@ -59,21 +65,36 @@ func serve(claims message, connect func(ttl time.Duration) (acquire, error)) err
 }
 
 type holds struct {
-	acquire  acquire
-	releases sync.Map
+	acquire acquire
+	// cancels are those of the open acquires, by ID; releases those of the holds, by key and owner.
+	cancels, releases sync.Map
 }
 
-func (h *holds) perform(r request) (bool, error) {
+func (h *holds) perform(ctx context.Context, cancel context.CancelFunc, r request) (bool, error) {
 	hold := [2]string{r.Key, r.Owner}
-	if r.Op == "release" {
-		if free, held := h.releases.LoadAndDelete(hold); held {
-			return free.(release)()
+	if r.Op == "acquire" {
+		free, err := h.acquire(ctx, r.Key, r.TTL*time.Millisecond, r.Wait*time.Millisecond)
+		h.cancels.Delete(r.ID)
+		if free == nil {
+			cancel()
+			return false, err
 		}
-		return false, nil
+		h.releases.Store(hold, release(func() (bool, error) {
+			defer cancel()
+			return free()
+		}))
+		return true, nil
 	}
-	free, err := h.acquire(r.Key, r.TTL*time.Millisecond, r.Wait*time.Millisecond)
-	if free != nil {
-		h.releases.Store(hold, free)
+	defer cancel()
+	if r.Op == "cancel" {
+		cancelAcquire, open := h.cancels.Load(r.Acquire)
+		if open {
+			cancelAcquire.(context.CancelFunc)()
+		}
+		return open, nil
 	}
-	return free != nil, err
+	if free, held := h.releases.LoadAndDelete(hold); held {
+		return free.(release)()
+	}
+	return false, nil
 }

@@ -15,7 +15,7 @@ public final class RedissonAdapter {
       config.setCodec(StringCodec.INSTANCE); // the default of 3.12 does not load on Java 17
       config.useSingleServer().setAddress(System.getenv("LOCKBENCH_REDIS"));
       var redisson = Redisson.create(config);
-      return (key, ttl, wait) -> {
+      return (key, ttl, wait, shared) -> {
         var lock = redisson.getLock(key);
         return Protocol.Hold.when(lock.tryLock(wait, MILLISECONDS), lock::unlock);
       };

@@ -12,7 +12,7 @@ public final class SpringAdapter {
   private SpringAdapter() {}
 
   public static void main(String[] args) {
-    Protocol.serve(Map.of("reentrant", true, "renewed", true), expireAfter -> {
+    Protocol.serve(Map.of("reentrant", true, "renewed", true, "cancel", true), expireAfter -> {
       var connections = new LettuceConnectionFactory(
           LettuceConnectionFactory.createRedisConfiguration(System.getenv("LOCKBENCH_REDIS")));
       connections.start();
@@ -21,7 +21,7 @@ public final class SpringAdapter {
       var registry = new RedisLockRegistry(connections, "locks", expireAfter);
       registry.setRedisLockType(RedisLockRegistry.RedisLockType.valueOf(args[0]));
       registry.setRenewalTaskScheduler(scheduler);
-      return (key, ttl, wait) -> {
+      return (key, ttl, wait, shared) -> {
         Lock lock = registry.obtain(key);
         return Protocol.Hold.when(lock.tryLock(wait, MILLISECONDS), () -> unlock(lock));
       };

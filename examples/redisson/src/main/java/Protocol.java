@@ -18,8 +18,8 @@ final class Protocol {
   }
 
   interface Locks {
-    /** Returns null for a wait that ran out. */
-    Hold acquire(String key, long ttlMillis, long waitMillis) throws Exception;
+    /** Returns null for a wait that ran out. A cancel interrupts the calling thread. */
+    Hold acquire(String key, long ttlMillis, long waitMillis, boolean shared) throws Exception;
   }
 
   interface Release {
@@ -33,12 +33,42 @@ final class Protocol {
     }
   }
 
-  private record Request(long id, String op, String key, String owner, long ttl_ms, long wait_ms) {}
+  private record Request(
+      long id, String op, String key, String owner, long ttl_ms, long wait_ms, String mode, long acquire) {}
 
   /** A Java lock belongs to a thread, so an owner keeps one thread until it holds nothing. */
   private static final class Owner {
     final ExecutorService thread = Executors.newSingleThreadExecutor();
     final Map<String, Deque<Hold>> holds = new HashMap<>();
+    private long cancelled;
+    private long running;
+    private Thread acquiring;
+
+    /** The cancel may come before its acquire has started, or after it has ended. */
+    synchronized void cancel(long id) {
+      cancelled = id;
+      if (running == id) {
+        acquiring.interrupt();
+      }
+    }
+
+    Hold acquire(Request request) throws Exception {
+      synchronized (this) {
+        if (cancelled == request.id()) {
+          return null;
+        }
+        running = request.id();
+        acquiring = Thread.currentThread();
+      }
+      try {
+        return locks.acquire(request.key(), request.ttl_ms(), request.wait_ms(), "shared".equals(request.mode()));
+      } finally {
+        synchronized (this) {
+          running = 0;
+          Thread.interrupted(); // or a late interrupt would strike the release
+        }
+      }
+    }
   }
 
   private static final Gson JSON = new Gson();
@@ -74,6 +104,9 @@ final class Protocol {
     Owner owner = OWNERS.get(request.owner());
     if (owner == null) {
       System.out.println(JSON.toJson(Map.of("id", request.id(), "ok", false)));
+    } else if (request.op().equals("cancel")) {
+      owner.cancel(request.acquire());
+      System.out.println(JSON.toJson(Map.of("id", request.id(), "ok", true)));
     } else {
       owner.thread.execute(() -> System.out.println(JSON.toJson(answer(request, owner))));
     }
@@ -90,22 +123,29 @@ final class Protocol {
         }
         reply.put("ok", hold != null);
       } else {
-        Hold hold = locks.acquire(request.key(), request.ttl_ms(), request.wait_ms());
+        Hold hold = owner.acquire(request);
         if (hold != null) {
           holds.addLast(hold);
           reply.put("fence", holds.getFirst().fence()); // on re-entry the holder keeps its first
         }
         reply.put("ok", hold != null);
       }
-    } catch (IllegalMonitorStateException e) {
-      reply.put("ok", false);
     } catch (Exception e) {
-      reply.put("error", e.toString());
+      if (e instanceof IllegalMonitorStateException || interrupted(e)) {
+        reply.put("ok", false);
+      } else {
+        reply.put("error", e.toString());
+      }
     }
     owner.holds.values().removeIf(Deque::isEmpty);
     if (owner.holds.isEmpty()) {
       OWNERS.remove(request.owner()).thread.shutdown();
     }
     return reply;
+  }
+
+  /** Libraries often wrap the InterruptedException in one of their own. */
+  private static boolean interrupted(Throwable e) {
+    return e != null && (e instanceof InterruptedException || interrupted(e.getCause()));
   }
 }
