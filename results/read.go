@@ -215,6 +215,11 @@ func (t Trial) check(budget *int64) error {
 	if !slices.Contains(bestFirst, t.Verdict) {
 		return fmt.Errorf("unknown verdict %.40q", t.Verdict)
 	}
+	for _, step := range t.Steps {
+		if err := step.Latency.check(budget); err != nil {
+			return fmt.Errorf("step %q: %w", step.Name, err)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.Latency)) {
 		if err := t.Latency[name].check(budget); err != nil {
 			return fmt.Errorf("histogram %.40q: %w", name, err)

@@ -73,6 +73,9 @@ type Trial struct {
 	// Violations are the first few; Trace is the whole of a small run under --trace.
 	Violations []Violation `json:"violations,omitempty"`
 	Trace      []Event     `json:"trace,omitempty"`
+	// Steps has a row for each step of a flow. Exchanges are a service's requests and replies under --trace.
+	Steps     []FlowStep `json:"steps,omitempty"`
+	Exchanges []Exchange `json:"exchanges,omitempty"`
 
 	// Errors counts the attempts' error texts, up to a bounded number of texts.
 	Errors map[string]int64 `json:"errors,omitempty"`
@@ -92,8 +95,10 @@ func (t Trial) SearchStep() (step Step, ok bool) {
 
 // Unmatched is the replies of one HTTP status that meant nothing to lockbench.
 type Unmatched struct {
-	Status int   `json:"status"`
-	Count  int64 `json:"count"`
+	// Step is the name of a flow's step.
+	Step   string `json:"step,omitempty"`
+	Status int    `json:"status"`
+	Count  int64  `json:"count"`
 	// Sample is the start of one body, with secrets masked.
 	Sample string `json:"sample"`
 }

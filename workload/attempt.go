@@ -62,6 +62,8 @@ type Attempt struct {
 	// At is nil unless a fault is aimed at this attempt. It blocks at each point
 	// for as long as the fault wants, and returns what to do there.
 	At func(Point) Action
+	// Then, if Sell sets it, is what the buyer does after the answer, such as cancelling the order.
+	Then func() error
 }
 
 // A Step is something that happened in an attempt. Its value is zero unless

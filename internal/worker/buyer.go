@@ -76,6 +76,12 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	if err != nil {
 		t.errors.add(err)
 	}
+	if then := a.Then; then != nil {
+		a.Then = nil
+		if err := then(); err != nil {
+			t.errors.add(err)
+		}
+	}
 	return outcome, err
 }
 

@@ -23,13 +23,18 @@ type crowd struct {
 func newCrowd(t *trial) *crowd {
 	c := &crowd{trial: t, popularity: workload.NewPopularity(t.plan.Items, t.plan.Skew)}
 	for i := range t.plan.AtOnce() {
-		c.threads = append(c.threads, t.newBuyer(c.number(i)))
+		c.threads = append(c.threads, t.newBuyer(c.plan.Number(i)))
 	}
 	return c
 }
 
-// number is that of the worker's nth buyer.
-func (c *crowd) number(nth int) int { return c.plan.First + nth*c.plan.Stride }
+// itemOf is what a person in a rush wants, with every click.
+func (c *crowd) itemOf(person int) int {
+	if c.plan.Items <= 1 {
+		return 0
+	}
+	return c.popularity.Pick(c.random(person))
+}
 
 func (c *crowd) capped() bool { return len(c.threads) < c.plan.Buyers() }
 
@@ -44,7 +49,7 @@ func (c *crowd) run(start, skip int64) {
 		return
 	}
 	_ = clock.SleepUntil(c.waits, start) // if the sale is stopped, each buyer finds that out
-	c.markOpening()
+	c.markOpening(start)
 	if c.plan.Duration == 0 {
 		c.rush(start, int(skip))
 		return
@@ -66,12 +71,9 @@ func (c *crowd) rush(start int64, skip int) {
 	people := (c.plan.Clients + c.plan.Clicks - 1) / c.plan.Clicks
 	// arrive waits for a buyer's time, and gives up if the sale is stopped before it.
 	arrive := func(nth int) (item int, scheduled int64, arrived bool) {
-		person := c.number(nth) / c.plan.Clicks
+		person := c.plan.Number(nth) / c.plan.Clicks
 		scheduled = start + int64(float64(c.plan.Ramp)*float64(person)/float64(people))
-		if c.plan.Items > 1 {
-			item = c.popularity.Pick(c.random(person))
-		}
-		return item, scheduled, c.plan.Ramp == 0 || clock.SleepUntil(c.waits, scheduled) == nil
+		return c.itemOf(person), scheduled, c.plan.Ramp == 0 || clock.SleepUntil(c.waits, scheduled) == nil
 	}
 	if !c.capped() {
 		for nth := skip; nth < len(c.threads); nth++ {
@@ -93,7 +95,7 @@ func (c *crowd) rush(start int64, skip int) {
 				if !arrived {
 					return
 				}
-				b.become(c.number(int(n - 1)))
+				b.become(c.plan.Number(int(n - 1)))
 				b.round = 0
 				_, _ = b.buy(item, scheduled)
 			}
@@ -120,7 +122,7 @@ func (c *crowd) queuedLoop(end int64) {
 	}
 	queue, now := make(chan queued, c.plan.Buyers()), clock.Now()
 	for nth := range cap(queue) {
-		queue <- queued{c.number(nth), now}
+		queue <- queued{c.plan.Number(nth), now}
 	}
 	for _, b := range c.threads {
 		random := c.random(b.attempt.Buyer)
@@ -141,7 +143,7 @@ func (c *crowd) queuedLoop(end int64) {
 	}
 }
 
-// openLoop hands each arrival to a free thread. While none is free the schedule
+// openLoop hands each arrival to a free thread, or starts another. While none is left the schedule
 // itself is the queue, so a backlog takes no memory and its wait is still timed.
 func (c *crowd) openLoop(start int64, length time.Duration, skip int64) {
 	type arrival struct {
@@ -150,13 +152,7 @@ func (c *crowd) openLoop(start int64, length time.Duration, skip int64) {
 	}
 	arrivals := make(chan arrival)
 	defer close(arrivals)
-	for _, b := range c.threads {
-		c.buyers.Go(func() {
-			for a := range arrivals {
-				_, _ = b.buy(a.item, a.at)
-			}
-		})
-	}
+	unstarted := c.threads
 	random := c.random(c.plan.First)
 	for offset := range c.schedule(length, random) {
 		next := arrival{c.popularity.Pick(random), start + int64(offset)}
@@ -166,7 +162,23 @@ func (c *crowd) openLoop(start int64, length time.Duration, skip int64) {
 		if clock.SleepUntil(c.waits, next.at) != nil && next.at > clock.Now() {
 			return // stopped early; what was due by then has been counted
 		}
-		arrivals <- next
+		select {
+		case arrivals <- next:
+			continue
+		default:
+		}
+		if len(unstarted) == 0 {
+			c.queued.Add(1)
+			arrivals <- next
+			continue
+		}
+		b := unstarted[0]
+		unstarted = unstarted[1:]
+		c.buyers.Go(func() {
+			for a, more := next, true; more; a, more = <-arrivals {
+				_, _ = b.buy(a.item, a.at)
+			}
+		})
 	}
 }
 

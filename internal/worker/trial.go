@@ -12,8 +12,8 @@ import (
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/shopper"
 	"github.com/lockbench/lockbench/internal/worker/wire"
-	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -39,7 +39,9 @@ type trial struct {
 	stopWaits context.CancelFunc
 	buyers    sync.WaitGroup
 
-	attempts atomic.Int64
+	attempts, queued atomic.Int64
+	// shopper is nil unless the buyers go to a service.
+	shopper *shopper.Seller
 
 	halted      map[int]chan workload.Action
 	rehearsal   *strategies.Hold
@@ -77,6 +79,15 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 		ready.Pipe, broken = pipe.PipeRoundTrip(), pipe.Broken()
 	}
 	crowd := newCrowd(t)
+	if t.shopper, _ = t.opened.Inner.(*shopper.Seller); t.shopper != nil {
+		_ = conn.Send(wire.Report{Prepared: new(t.shopper.Prepare(ctx, crowd.itemOf))}) // a failure ends ctx
+		select {
+		case <-instructions: // Connect
+			t.shopper.Connect(ctx)
+		case <-ctx.Done():
+			return errCoordinatorGone
+		}
+	}
 	t.before = t.totals()
 
 	t.journal.last = clock.Now() // connecting was no stall
@@ -150,7 +161,10 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 }
 
 // markOpening starts the measuring of CPU, at the crowd's start.
-func (t *trial) markOpening() {
+func (t *trial) markOpening(start int64) {
+	if t.shopper != nil {
+		t.shopper.OpenAt(start)
+	}
 	t.before.CPU, t.began = process.OwnCPU(), clock.Now()
 }
 
@@ -174,8 +188,8 @@ func (t *trial) summary() wire.Done {
 	if warner, ok := t.opened.Locker.(strategies.Warner); ok {
 		d.Warnings = warner.Warnings()
 	}
-	if service, ok := t.opened.Inner.(interface{ Unmatched() []results.Unmatched }); ok {
-		d.Unmatched = service.Unmatched()
+	if d.Queued = t.queued.Load(); t.shopper != nil {
+		t.shopper.Summarize(&d)
 	}
 	return d
 }

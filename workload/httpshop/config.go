@@ -17,17 +17,20 @@ import (
 
 const masked = "***"
 
-// Config describes the purchase request and its replies. In URLs, Headers and
-// Body, {buyer} and {item} are replaced by decimal numbers.
+// Config describes the purchase and its replies. In URLs, Headers and Body, {buyer}
+// and {item} are replaced by decimal numbers.
 type Config struct {
-	// URLs has one endpoint for each instance of the service.
+	// URLs has one endpoint for each instance of the service, or under a Flow its base address.
 	URLs []string `json:"urls"`
+	// Flow, if set, takes the place of Method, Body, the patterns and the statuses.
+	// Headers then go with every step.
+	Flow *Flow `json:"-"`
 	// Method is GET when empty, or POST if there is a Body.
 	Method string `json:"method"`
 	// Headers are lines such as "Name: value".
 	Headers []string `json:"headers"`
 	Body    string   `json:"body"`
-	// Columns names the values that [Shop.SellTo] is given. Each fills {its name},
+	// Columns names the values that [Shop.NewVisit] is given. Each fills {its name},
 	// in any letter case, and the first also {buyer}. With any, a {name} that is
 	// none of them is a mistake.
 	Columns []string `json:"columns,omitempty"`
@@ -41,6 +44,9 @@ type Config struct {
 	SoldStatus    []int `json:"sold_status,omitempty"`
 	SoldOutStatus []int `json:"sold_out_status,omitempty"`
 	LimitStatus   []int `json:"limit_status,omitempty"`
+	// Again and AgainStatus recognise a reply after which the request is sent again.
+	Again       string `json:"again,omitempty"`
+	AgainStatus []int  `json:"again_status,omitempty"`
 	// AnyReply is for a service whose replies do not tell what happened. Every 2xx
 	// reply is then reported as sold out, and the caller counts the orders.
 	AnyReply bool `json:"any_reply,omitempty"`
@@ -49,16 +55,16 @@ type Config struct {
 	TLSCA []byte `json:"tls_ca,omitempty"`
 }
 
-// Check reports the first mistake, by its flag. It quotes no URL or header.
+// Check reports the first mistake, by its flag or its line. It quotes no URL or header.
 func (c Config) Check() error {
-	_, _, err := c.compile()
+	_, err := c.compile()
 	return err
 }
 
 // Redacted is the Config without anything that may be a credential.
 func (c Config) Redacted() Config {
 	out := c
-	out.URLs, out.Headers = nil, nil
+	out.URLs, out.Headers, out.Flow = nil, nil, nil
 	for _, raw := range c.URLs {
 		out.URLs = append(out.URLs, redactURL(raw))
 	}
@@ -88,47 +94,35 @@ func redactURL(raw string) string {
 	if u.User != nil {
 		shown += masked + "@"
 	}
-	path, _, _ := strings.Cut(u.Path, ";") // as in ;jsessionid=
-	shown += u.Host + path
-	if u.RawQuery == "" {
-		return shown
+	return shown + u.Host + redactTarget(u.Path+"?"+u.RawQuery)
+}
+
+// redactTarget keeps a request's path, and the names in its query.
+func redactTarget(target string) string {
+	path, query, _ := strings.Cut(target, "?")
+	path, _, _ = strings.Cut(path, ";") // as in ;jsessionid=
+	if query == "" {
+		return path
 	}
-	pairs := strings.Split(u.RawQuery, "&")
+	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
 		pairs[i] = masked
 		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
 			pairs[i] = name + "=" + masked
 		}
 	}
-	return shown + "?" + strings.Join(pairs, "&")
+	return path + "?" + strings.Join(pairs, "&")
 }
 
-// compile returns the request for each URL, and the rules for their replies.
-func (c Config) compile() ([]*request, rules, error) {
-	if len(c.URLs) == 0 {
-		return nil, nil, errors.New("--url is missing: give the endpoint that buys one unit")
-	}
-	var requests []*request
-	for i, raw := range c.URLs {
-		r, err := c.newRequest(raw, "--url"+position(i, c.URLs))
-		if err != nil {
-			return nil, nil, err
-		}
-		requests = append(requests, r)
-	}
-	rules, err := c.rules()
-	return requests, rules, err
-}
-
-func (c Config) method() (string, error) {
-	method := strings.ToUpper(strings.TrimSpace(c.Method))
+func (s Step) method() (string, error) {
+	method := strings.ToUpper(strings.TrimSpace(s.Method))
 	switch {
-	case method == "" && c.Body == "":
+	case method == "" && s.Body == "":
 		return http.MethodGet, nil
 	case method == "":
 		return http.MethodPost, nil
 	case !httpguts.ValidHeaderFieldName(method) || method == http.MethodHead:
-		return "", errors.New("--method must be an HTTP method whose reply has a body, such as GET or POST")
+		return "", errors.New("must be an HTTP method whose reply has a body, such as GET or POST")
 	}
 	return method, nil
 }
@@ -176,6 +170,8 @@ func parseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-func hostPort(u *url.URL) string {
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+func port(u *url.URL) string {
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 }
+
+func hostPort(u *url.URL) string { return net.JoinHostPort(u.Hostname(), port(u)) }

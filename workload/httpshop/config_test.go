@@ -54,14 +54,14 @@ func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
 	f.Fuzz(func(t *testing.T, url, header, body, value string) {
 		config := Config{URLs: []string{url}, Headers: []string{header}, Body: body, Sold: "ok", Columns: []string{"id", "v"}}
 		_ = config.Redacted()
-		requests, _, err := config.compile()
+		shop, err := Open(config, Options{})
 		if err != nil {
 			return
 		}
-		row := []string{"7", value}
-		_ = requests[0].sample([]byte(body), row, 3)
-		built := requests[0].build(nil, row, 3)
-		plain := requests[0].build(nil, []string{"7", "x"}, 3)
+		request := shop.purchase[0].requests[0]
+		_ = excerpt(body, []string{value}, longestSample)
+		built := request.build(nil, shop.NewVisit([]string{"7", value}, 3), hop{})
+		plain := request.build(nil, shop.NewVisit([]string{"7", "x"}, 3), hop{})
 		head, sent, _ := strings.Cut(string(built), "\r\n\r\n")
 		plainHead, _, _ := strings.Cut(string(plain), "\r\n\r\n")
 		if line, _, _ := strings.Cut(head, "\r\n"); strings.Count(line, " ") != 2 || strings.Count(head, "\n") != strings.Count(plainHead, "\n") {

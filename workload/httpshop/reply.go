@@ -2,56 +2,120 @@ package httpshop
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/lockbench/lockbench/internal/conn/httpconn"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// A rule recognises the replies of one outcome.
-type rule struct {
-	outcome  workload.Outcome
-	flag     string
-	statuses []int
-	inBody   func([]byte) bool
+// A reply is the latest of a step.
+type reply struct {
+	*httpconn.Exchange
+	// sent is the body in UTF-8. read is what a person would read in it: JSON's escapes
+	// are undone, and the final line break is gone. Both are set by decode.
+	sent, read     []byte
+	earlierHeaders map[string]string
 }
 
-// rules are those that the user gave. With none, any 2xx reply is an answer.
-type rules []rule
+var jsonEscape = regexp.MustCompile(`\\[\\/]|(?:\\u[0-9A-Fa-f]{4})+`)
 
-func (c Config) rules() (rules, error) {
-	var all rules
-	for _, given := range []struct {
-		rule
-		pattern string
-	}{
-		{rule{outcome: workload.Sold, flag: "--sold", statuses: c.SoldStatus}, c.Sold},
-		{rule{outcome: workload.SoldOut, flag: "--sold-out", statuses: c.SoldOutStatus}, c.SoldOut},
-		{rule{outcome: workload.Limit, flag: "--limit", statuses: c.LimitStatus}, c.Limit},
+func (r *reply) decode() (err error) {
+	r.sent, err = r.Text()
+	r.read = bytes.TrimRight(r.sent, "\r\n")
+	if bytes.Contains(r.read, []byte(`\u`)) || bytes.Contains(r.read, []byte(`\/`)) {
+		r.read = jsonEscape.ReplaceAllFunc(r.read, func(escaped []byte) []byte {
+			var plain string
+			if escaped[1] == '\\' || json.Unmarshal(slices.Concat([]byte(`"`), escaped, []byte(`"`)), &plain) != nil {
+				return escaped
+			}
+			return []byte(plain)
+		})
+	}
+	return err
+}
+
+// bodyFor gives a pattern that spells out an escape, or a final line break, the body that has them.
+func (r *reply) bodyFor(pattern string) []byte {
+	if spellsOut(pattern) {
+		return r.sent
+	}
+	return r.read
+}
+
+func spellsOut(pattern string) bool {
+	return strings.Contains(pattern, `\\u`) || strings.Contains(pattern, `\\/`) || strings.HasSuffix(strings.TrimSuffix(pattern, "$"), `\n`)
+}
+
+// A rule recognises the replies of one meaning.
+type rule struct {
+	Match
+	// name is its flag, or its key in a flow.
+	name    string
+	outcome workload.Outcome
+	// again means that it gives no outcome, and that the request is sent again.
+	again  bool
+	asSent bool
+	inBody func([]byte) bool
+}
+
+func (r *rule) fits(reply *reply) bool {
+	// A server error means what the user says only where its status is named, or where it says to ask again.
+	if !slices.Contains(r.Statuses, reply.Status) && (len(r.Statuses) > 0 || reply.Status >= http.StatusInternalServerError && !r.again) {
+		return false
+	}
+	if r.asSent {
+		return r.inBody(reply.sent)
+	}
+	return r.inBody(reply.read)
+}
+
+// A judge tells what the replies to one step mean.
+type judge struct {
+	rules  []*rule
+	expect *rule
+	// last means that the purchase has no further step. With anyReply, its reply need tell no outcome.
+	last, anyReply    bool
+	inFlow, needsBody bool
+}
+
+func (c Config) newJudge(s Step, last bool) (judge, error) {
+	j := judge{last: last, inFlow: c.Flow != nil}
+	steps, _ := c.steps()
+	j.anyReply = c.AnyReply && !slices.ContainsFunc(steps, Step.tells)
+	for _, r := range []*rule{
+		{Match: s.Sold, name: "sold", outcome: workload.Sold},
+		{Match: s.SoldOut, name: "sold-out", outcome: workload.SoldOut},
+		{Match: s.Limit, name: "limit", outcome: workload.Limit},
+		{Match: s.Again, name: "again", again: true},
+		{Match: s.Expect, name: "expect"},
 	} {
-		if given.pattern == "" && len(given.statuses) == 0 {
+		if !r.given() {
 			continue
 		}
-		if slices.ContainsFunc(given.statuses, func(status int) bool { return status < 200 || status > 599 }) {
-			return nil, fmt.Errorf("%s-status takes HTTP statuses from 200 to 599", given.flag)
+		if slices.ContainsFunc(r.Statuses, func(status int) bool { return status < 200 || status > 599 }) {
+			return j, c.blame(s, r.name+"-status", errors.New("takes HTTP statuses from 200 to 599"))
 		}
 		var err error
-		if given.inBody, err = matcher(given.pattern); err != nil {
-			return nil, fmt.Errorf("%s: %w; put a backslash before a character that is meant literally", given.flag, err)
+		if r.inBody, err = matcher(r.Pattern); err != nil {
+			return j, c.blame(s, r.name, fmt.Errorf(": %w; put a backslash before a character that is meant literally", err))
 		}
-		all = append(all, given.rule)
+		r.asSent, j.needsBody = spellsOut(r.Pattern), j.needsBody || r.Pattern != ""
+		if r.name == "expect" {
+			j.expect = r
+		} else {
+			j.rules = append(j.rules, r)
+		}
+		if !j.inFlow {
+			r.name = "--" + r.name
+		}
 	}
-	if c.AnyReply && all == nil {
-		return nil, nil
-	}
-	if all == nil || all[0].outcome != workload.Sold {
-		return nil, errors.New("--url needs --sold, a regular expression that only the reply to a sale matches, or --sold-status. " +
-			"If the replies do not tell, give no pattern or status at all, and --count-orders or --list-orders")
-	}
-	return all, nil
+	return j, nil
 }
 
 func matcher(pattern string) (func([]byte) bool, error) {
@@ -65,45 +129,86 @@ func matcher(pattern string) (func([]byte) bool, error) {
 	return compiled.Match, nil
 }
 
+// follows tells whether a reply is a redirect to follow. One whose status the step names is its answer.
+func (j *judge) follows(status int) bool {
+	names := func(r *rule) bool { return r != nil && slices.Contains(r.Statuses, status) }
+	return j.inFlow && status/100 == 3 && status != http.StatusNotModified && !names(j.expect) && !slices.ContainsFunc(j.rules, names)
+}
+
 var (
-	errServer   = errors.New("(a server error), so there may or may not be an order")
-	errRedirect = errors.New("(a redirect), which is not followed; give its target as --url")
-	errLogin    = errors.New("(not logged in, or not allowed); give the login in --header, and each person's own in --buyers")
-	errRefusal  = errors.New("(a refusal) with a body that matches --sold; narrow that pattern")
-	errNot2xx   = errors.New("(a refusal), and with no pattern or status only a 2xx reply is an answer")
-	errNoMatch  = errors.New("with a reply that matches neither --sold nor --sold-out nor --limit; compare them with a real reply")
+	errServer     = errors.New("(a server error)")
+	errRedirect   = errors.New("(a redirect), which is not followed; give its target as --url, or write a --flow, which follows redirects")
+	errElsewhere  = errors.New("(a redirect that leaves the service), which is never followed")
+	errLogin      = errors.New("(not logged in, or not allowed); give the login in --header, each person's own in --buyers, or log in with a --flow")
+	errDenied     = errors.New("(not logged in, or not allowed)")
+	errRefused    = errors.New("(a refusal)")
+	errNot2xx     = errors.New("(a refusal), and with no pattern or status only a 2xx reply is an answer")
+	errNoMatch    = errors.New("with a reply that matches neither --sold nor --sold-out nor --limit; compare them with a real reply")
+	errNoOutcome  = errors.New("with a reply that matches neither sold nor sold-out nor limit, and the flow has no further step")
+	errUnexpected = errors.New("with a reply that does not match expect")
 )
 
-// judge never quotes the body: a service may echo the request's credentials.
-func (all rules) judge(status int, body []byte) (workload.Outcome, error) {
-	var found *rule
-	for i := range all {
-		r := &all[i]
-		// A server error means what the user says only where its status is named.
-		fits := slices.Contains(r.statuses, status) || len(r.statuses) == 0 && status < http.StatusInternalServerError
-		if !fits || !r.inBody(body) {
-			continue
-		}
-		if found != nil {
-			return workload.Unknown, fmt.Errorf("with a reply that matches both %s and %s; narrow them, for example with ^ and $", found.flag, r.flag)
-		}
-		found = r
+// anyAnswer is the rule of a service whose replies do not tell.
+var anyAnswer = &rule{outcome: workload.SoldOut}
+
+// meaning gives the rule that a reply meets, or nil if the flow goes on. Its errors
+// never quote the body: a service may echo the request's credentials.
+func (j *judge) meaning(reply *reply) (*rule, error) {
+	found, err := j.match(reply)
+	if found != nil || err != nil {
+		return found, err
+	}
+	status := reply.Status
+	acceptable := status < http.StatusBadRequest
+	if j.expect != nil {
+		acceptable = j.expect.fits(reply)
 	}
 	switch {
-	case found != nil && found.outcome == workload.Sold && len(found.statuses) == 0 && status >= http.StatusBadRequest:
-		return workload.Unknown, errRefusal
-	case found != nil:
-		return found.outcome, nil
-	case status >= http.StatusInternalServerError:
-		return workload.Unknown, errServer
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return workload.Unknown, errLogin
-	case status/100 == 3:
-		return workload.Unknown, errRedirect
-	case all != nil:
-		return workload.Unknown, errNoMatch
-	case status/100 == 2:
-		return workload.SoldOut, nil
+	case acceptable && !j.last:
+		return nil, nil
+	case acceptable && j.anyReply && (status/100 == 2 || j.expect != nil):
+		return anyAnswer, nil
 	}
-	return workload.Unknown, errNot2xx
+	return nil, j.complaint(status, acceptable)
+}
+
+func (j *judge) match(reply *reply) (found *rule, _ error) {
+	for _, r := range j.rules {
+		switch {
+		case !r.fits(reply):
+		case found == nil, r.again && r.Pattern != "" && found.Pattern == "": // such as a 200 that says "pending"
+			found = r
+		default:
+			return nil, fmt.Errorf("with a reply that matches both %s and %s; narrow them, for example with ^ and $", found.name, r.name)
+		}
+	}
+	if found != nil && !found.again && found.outcome == workload.Sold && len(found.Statuses) == 0 && reply.Status >= http.StatusBadRequest {
+		return nil, fmt.Errorf("(a refusal) with a body that matches %s; narrow that pattern", found.name)
+	}
+	return found, nil
+}
+
+func (j *judge) complaint(status int, acceptable bool) error {
+	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
+	switch {
+	case status >= http.StatusInternalServerError:
+		return errServer
+	case !j.inFlow && denied:
+		return errLogin
+	case !j.inFlow && status/100 == 3:
+		return errRedirect
+	case !j.inFlow && j.anyReply:
+		return errNot2xx
+	case !j.inFlow:
+		return errNoMatch
+	case denied:
+		return errDenied
+	case j.follows(status):
+		return errElsewhere
+	case acceptable:
+		return errNoOutcome
+	case j.expect != nil:
+		return errUnexpected
+	}
+	return errRefused
 }

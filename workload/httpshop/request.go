@@ -1,6 +1,7 @@
 package httpshop
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -10,113 +11,226 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/net/http/httpguts"
 )
 
-// A request is the purchase for one URL, as it goes on the wire.
+// A request is one step for one instance, as it goes on the wire.
 type request struct {
 	url *url.URL
-	// head lacks the lines that depend on the whole of login and of body.
-	head, login, body text
-	hasLength         bool
+	// host is what the Host header says.
+	host, method string
+	// lines are the headers that are the same after a redirect, and need no more than filling in.
+	target, lines, contentType, cookie, login, body text
+	// link, if set, is a captured address that takes the place of target.
+	link      text
+	hasLength bool
 	// closes means that the user asked for a connection for each request.
 	closes bool
 	// secrets are the parts that a reply must not be quoted with.
 	secrets []text
+	// written is the headers that the user gave, and the body.
+	written text
 }
 
-func (c Config) newRequest(raw, flag string) (*request, error) {
+func (c Config) newRequest(s Step, instance int, known *scope) (*request, error) {
 	r := &request{}
-	marked, err := c.marked(raw)
-	if err == nil {
-		r.url, err = parseURL(marked)
-	}
-	if err == nil && mark.MatchString(r.url.Host) {
-		err = errURL
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", flag, err)
-	}
-	method, err := c.method()
-	if err != nil {
+	if err := c.address(r, s, instance, known); err != nil {
 		return nil, err
 	}
-	header, err := c.header()
-	if err != nil {
-		return nil, err
+	var err error
+	if r.method, err = s.method(); err != nil {
+		return nil, c.blame(s, "method", err)
 	}
-	body, err := c.marked(c.Body)
+	fill := func(typed string) (string, error) {
+		if c.Flow != nil && indexOf(known.names, "port") < 0 {
+			typed = strings.ReplaceAll(typed, "{port}", port(r.url))
+		}
+		return known.marked(typed)
+	}
+	header, err := parseHeaders(c.Headers, fill)
 	if err != nil {
-		return nil, fmt.Errorf("--body %w", err)
+		return nil, fmt.Errorf("--header%w", err)
+	}
+	own, err := parseHeaders(s.Headers, fill)
+	if err != nil {
+		return nil, c.blame(s, "header", errors.New(strings.TrimSpace(err.Error())))
+	}
+	maps.Copy(header, own)
+	body, err := fill(s.Body)
+	if err != nil {
+		return nil, c.blame(s, "body", err)
 	}
 	for _, secret := range secretsOf(r.url, header, body) {
-		r.secrets = append(r.secrets, c.cut(secret, always(asItIs)))
+		r.secrets = append(r.secrets, known.cut(secret, always(asItIs)))
 	}
+	r.written = known.cut(strings.ReplaceAll(headerLines(header), "\r\n", " | ")+body, always(asItIs))
+	r.host, err = httpguts.PunycodeHostPort(cmp.Or(header.Get("Host"), r.url.Host))
+	if err != nil || !httpguts.ValidHostHeader(r.host) {
+		return nil, errors.New("the host in --url, or in --header 'Host: ...', is not a host's name")
+	}
+	r.assemble(header, body, known)
+	return r, nil
+}
 
+// address sets the request's url, and its target or its link.
+func (c Config) address(r *request, s Step, instance int, known *scope) error {
+	base, err := known.marked(c.URLs[instance])
+	if err == nil {
+		r.url, err = parseURL(base)
+	}
+	switch {
+	case err != nil:
+	case mark.MatchString(r.url.Host):
+		err = errURL
+	case c.Flow != nil && strings.ContainsAny(base, "?#"):
+		err = errors.New("is only the base address when there is a --flow, as in http://host:8080; put the query in the steps")
+	}
+	if err != nil {
+		return fmt.Errorf("--url%s %w", position(instance, c.URLs), err)
+	}
+	if c.Flow != nil {
+		path, err := known.marked(s.URL)
+		switch {
+		case err != nil:
+			return c.blame(s, "url", err)
+		case hasScheme.MatchString(path) || strings.HasPrefix(path, "//"):
+			return c.blame(s, "url", errors.New("must be a path, such as /cart, because --url gives the service's address"))
+		case path != "" && mark.FindString(path) == path:
+			r.link = known.cut(path, always(asItIs))
+		}
+		if r.url, err = parseURL(strings.TrimRight(base, "/ ") + "/" + strings.TrimPrefix(path, "/")); err != nil {
+			return c.blame(s, "url", errors.New("is not a path such as /cart?user={buyer}; write a % that is meant literally as %25"))
+		}
+	}
+	r.target = known.cut(r.url.RequestURI(), always(inURL))
+	return nil
+}
+
+// parseHeaders words its errors to follow the flag's name.
+func parseHeaders(lines []string, fill func(string) (string, error)) (http.Header, error) {
+	header := http.Header{}
+	for i, line := range lines {
+		name, value, err := parseHeader(line)
+		if err == nil {
+			value, err = fill(value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s %w", position(i, lines), err)
+		}
+		header.Add(name, value)
+	}
+	return header, nil
+}
+
+func (r *request) assemble(header http.Header, body string, known *scope) {
 	if body != "" && header.Get("Content-Type") == "" {
 		header.Set("Content-Type", "application/x-www-form-urlencoded")
 		if isJSON(body) {
 			header.Set("Content-Type", "application/json")
 		}
 	}
-	r.body = c.cut(body, bodyEscape(header.Get("Content-Type"), body))
-	r.hasLength = body != "" || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch
+	r.body = known.cut(body, bodyEscape(header.Get("Content-Type"), body))
+	r.hasLength = body != "" || r.method == http.MethodPost || r.method == http.MethodPut || r.method == http.MethodPatch
 	r.closes = httpguts.HeaderValuesContainsToken(header["Connection"], "close")
 	if user := r.url.User; user != nil && header.Get("Authorization") == "" {
 		password, _ := user.Password()
-		r.login = c.cut(user.Username()+":"+password, always(asItIs))
+		r.login = known.cut(user.Username()+":"+password, always(asItIs))
 	}
-	host, err := httpguts.PunycodeHostPort(cmp.Or(header.Get("Host"), r.url.Host))
-	if err != nil || !httpguts.ValidHostHeader(host) {
-		return nil, errors.New("the host in --url, or in --header 'Host: ...', is not a host's name")
+	r.contentType = known.cut(headerLines(http.Header{"Content-Type": header["Content-Type"]}), always(inHeader))
+	if typed := strings.Join(header["Cookie"], "; "); mark.FindString(typed) == typed && typed != "" {
+		r.cookie = known.cut(typed, always(inHeader)) // one value holds all the cookies
+	} else if typed != "" {
+		r.cookie = known.cut(typed, always(inCookie))
 	}
-	header.Del("Host")
-	lines := "Host: " + host + "\r\n"
+	// Copied from a browser, the last two would describe another request than this one.
+	for _, name := range []string{"Host", "Content-Type", "Cookie", "Content-Length", "Transfer-Encoding"} {
+		header.Del(name)
+	}
+	header.Set("Accept-Encoding", "gzip")
+	if header["User-Agent"] == nil {
+		header.Set("User-Agent", "lockbench")
+	}
+	r.lines = known.cut(" HTTP/1.1\r\nHost: "+r.host+"\r\n"+headerLines(header), always(inHeader))
+}
+
+func headerLines(header http.Header) (lines string) {
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		for _, value := range header[name] {
 			lines += name + ": " + value + "\r\n"
 		}
 	}
-	r.head = append(c.cut(method+" "+r.url.RequestURI()+" HTTP/1.1\r\n", always(inURL)), c.cut(lines, always(inHeader))...)
-	return r, nil
+	return lines
 }
 
-func (c Config) header() (http.Header, error) {
-	header := http.Header{}
-	for i, line := range c.Headers {
-		name, value, err := parseHeader(line)
-		if err == nil {
-			value, err = c.marked(value)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--header%s %w", position(i, c.Headers), err)
-		}
-		header.Add(name, value)
-	}
-	// Copied from a browser, these would describe another request than this one.
-	header.Del("Content-Length")
-	header.Del("Transfer-Encoding")
-	header.Set("Accept-Encoding", "gzip")
-	if header["User-Agent"] == nil {
-		header.Set("User-Agent", "lockbench")
-	}
-	return header, nil
+// A hop is where a redirect or a captured link has led. Its zero value is the step's own request.
+type hop struct {
+	target string
+	// plain means a GET with no body.
+	plain bool
 }
 
-// build appends the request of one person for one item.
-func (r *request) build(out []byte, row []string, item int) []byte {
-	out = r.head.fill(out, row, item)
+// build appends one visit's request.
+func (r *request) build(out []byte, v *Visit, to hop) []byte {
+	method := r.method
+	if to.plain {
+		method = http.MethodGet
+	}
+	out = append(append(out, method...), ' ')
+	targetAt := len(out)
+	if out = append(out, to.target...); to.target == "" {
+		out = r.target.fill(out, v.values, v.item)
+	}
+	target := out[targetAt:]
+	out = r.lines.fill(out, v.values, v.item)
+	if r.cookie != nil || v.cookies.any() {
+		out = v.cookies.appendHeader(out, pathOf(target), string(r.cookie.fill(nil, v.values, v.item)))
+	}
 	if r.login != nil {
 		out = append(out, "Authorization: Basic "...)
-		out = append(base64.StdEncoding.AppendEncode(out, r.login.fill(nil, row, item)), "\r\n"...)
+		out = append(base64.StdEncoding.AppendEncode(out, r.login.fill(nil, v.values, v.item)), "\r\n"...)
 	}
-	if !r.hasLength {
+	if !to.plain {
+		out = r.contentType.fill(out, v.values, v.item)
+	}
+	if !r.hasLength || to.plain {
 		return append(out, "\r\n"...)
 	}
 	bodyAt := len(out)
-	out = r.body.fill(out, row, item)
+	out = r.body.fill(out, v.values, v.item)
 	var room [48]byte
 	length := strconv.AppendInt(append(room[:0], "Content-Length: "...), int64(len(out)-bodyAt), 10)
 	return slices.Insert(out, bodyAt, append(length, "\r\n\r\n"...)...)
+}
+
+// targetOf reads the path and the query back from a built request.
+func targetOf(built []byte) []byte {
+	_, rest, _ := bytes.Cut(built, []byte(" "))
+	target, _, _ := bytes.Cut(rest, []byte(" "))
+	return target
+}
+
+func pathOf(target []byte) string {
+	path, _, _ := bytes.Cut(target, []byte("?"))
+	return string(path)
+}
+
+// resolve gives the target to which a link leads from another. It is false unless that is on the
+// request's own instance, or has the name by which the Host header or another --url calls the service.
+func (r *request) resolve(from, link string, hosts []string) (target string, inService bool) {
+	base, err := url.Parse(r.url.Scheme + "://" + r.url.Host + from)
+	if err != nil {
+		return "", false
+	}
+	to, err := base.Parse(strings.TrimSpace(link))
+	if err != nil || to.Scheme != "http" && to.Scheme != "https" {
+		return "", false
+	}
+	same := func(host string) bool { return strings.EqualFold(host, hostPort(to)) }
+	if !slices.ContainsFunc(hosts, same) && !strings.EqualFold(to.Host, r.host) {
+		return "", false
+	}
+	to.RawQuery = unsafeInQuery.ReplaceAllStringFunc(to.RawQuery, url.PathEscape)
+	return to.RequestURI(), true
 }

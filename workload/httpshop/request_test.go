@@ -35,7 +35,7 @@ func TestAValueIsEscapedForWhereItLands(t *testing.T) {
 			s := serve(t, func(_ http.ResponseWriter, r *http.Request) { decoded.V = ""; seen <- c.read(r) })
 			c.config.URLs = []string{strings.Replace(append(c.config.URLs, "HOST")[0], "HOST", s.Listener.Addr().String(), 1)}
 			c.config.Columns = []string{"id", "THE VALUE"}
-			_, _ = openShop(t, c.config, 1).SellTo(t.Context(), &workload.Attempt{}, 0, []string{"007", awkward})
+			openShop(t, c.config).NewVisit([]string{"007", awkward}, 0).Buy(t.Context(), 0)
 			if got := <-seen; got != awkward {
 				t.Errorf("arrived as %q", got)
 			}
@@ -60,6 +60,7 @@ func TestPatternAndStatusMustBothMatch(t *testing.T) {
 		want   workload.Outcome
 	}{
 		{byStatus, 201, "", workload.Sold},
+		{Config{SoldStatus: []int{201}}, 201, strings.Repeat("a", 2<<20), workload.Sold},
 		{byStatus, 303, "", workload.Sold},
 		{byStatus, 200, "gone", workload.Unknown},
 		{byStatus, 409, "gone", workload.SoldOut},
@@ -70,13 +71,15 @@ func TestPatternAndStatusMustBothMatch(t *testing.T) {
 		{silent, 204, "", workload.SoldOut},
 		{silent, 404, "", workload.Unknown},
 	} {
-		rules, err := c.config.rules()
+		c.config.URLs = []string{serve(t, replying(c.status, c.body)).URL}
+		shop, err := Open(c.config, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := rules.judge(c.status, []byte(c.body)); got != c.want || (err != nil) != (got == workload.Unknown) {
-			t.Errorf("%d %q: got %v, %v", c.status, c.body, got, err)
+		if got := shop.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0); got.Outcome != c.want || (got.Err != nil) != (c.want == workload.Unknown) {
+			t.Errorf("%d %q: got %+v", c.status, c.body, got)
 		}
+		_ = shop.Close()
 	}
 }
 
@@ -95,9 +98,9 @@ func TestAnEchoedRequestIsShownWithoutItsSecrets(t *testing.T) {
 		shop := openShop(t, Config{
 			URLs:    []string{"me:hunter2@" + s.Listener.Addr().String() + "?u={buyer}&key=hunter%2F3"},
 			Headers: []string{"Token: {token}"}, Body: "pin=9876", Columns: []string{"id", "token", "mail"},
-		}, 1)
+		})
 		for range 3 {
-			_, _ = shop.SellTo(t.Context(), &workload.Attempt{}, 0, []string{"u42", "swordfish-tail", "ann@mail.test"})
+			shop.NewVisit([]string{"u42", "swordfish-tail", "ann@mail.test"}, 0).Buy(t.Context(), 0)
 		}
 		got := shop.Unmatched()
 		if len(got) != 1 || got[0].Status != 401 || got[0].Count != 3 {

@@ -6,56 +6,71 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
-	"sync"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
-	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
-	"github.com/lockbench/lockbench/workload"
 )
 
 const (
-	// defaultTimeout limits a request when the attempt has no wait.
+	// defaultTimeout limits a request when there is no wait.
 	defaultTimeout = 30 * time.Second
-	connectTimeout = 10 * time.Second
+	reachWithin    = 10 * time.Second
+	// connectWithin allows for one repeated SYN. After that the service's listen queue counts as full.
+	connectWithin = 2500 * time.Millisecond
 	// dialsAtOnce stays within the shortest usual listen queue.
 	dialsAtOnce = 4
-	// mostBuyers keeps apart the numbers that Sell gives in different processes.
-	mostBuyers = 100_000
 )
 
-// A Shop is one process's client of the service. It is a [workload.Seller].
+// Options say how buyers behave, whatever they send.
+type Options struct {
+	// Wait limits each request, and how long a step is asked again. Zero means 30 s.
+	Wait time.Duration
+	// Retry gives the pauses before a step is asked again.
+	Retry strategies.Retry
+	// Meter counts the requests. It may be nil.
+	Meter *strategies.Meter
+	// Samples gives every [Result] its Sample, and Trace keeps the requests for [Shop.Exchanges].
+	Samples, Trace bool
+}
+
+// A Shop is one process's client of the service. Many goroutines may use it at once.
 type Shop struct {
-	instances []instance
-	rules     rules
-	columns   int
-	meter     *strategies.Meter
-	unmatched unmatched
+	*program
+	options Options
+	pools   []*httpconn.Pool
+	// hosts has each instance's host and port.
+	hosts []string
+	// keepsCookies is false where each visit sends one request, and so could send none back.
+	keepsCookies bool
+	// untaken counts the requests that Connect has opened connections for.
+	untaken atomic.Int64
+	tally   tally
+	trace   trace
 
-	mu       sync.Mutex
-	attempts map[int]int64 // by buyer
-	nextTurn int
+	// life ends with Close.
+	life context.Context
+	end  context.CancelFunc
 }
 
-type instance struct {
-	*httpconn.Pool
-	request *request
-}
-
-// Open connects to every instance, without sending a request. Connections is the
-// most requests that this process has open at once.
-func Open(ctx context.Context, config Config, connections int, meter *strategies.Meter) (*Shop, error) {
-	requests, rules, err := config.compile()
+// Open makes no connection yet.
+func Open(config Config, options Options) (*Shop, error) {
+	compiled, err := config.compile()
 	if err != nil {
 		return nil, err
 	}
-	shop := &Shop{rules: rules, columns: max(1, len(config.Columns)), meter: meter, attempts: map[int]int64{}}
-	shop.unmatched.byStatus = map[int]results.Unmatched{}
+	if options.Wait <= 0 {
+		options.Wait = defaultTimeout
+	}
+	s := &Shop{program: compiled, options: options, keepsCookies: config.Flow != nil || config.Again != "" || len(config.AgainStatus) > 0}
+	s.life, s.end = context.WithCancel(context.Background())
+	if config.Flow != nil {
+		s.tally.addRows(compiled.all())
+	}
 	var roots *x509.CertPool
 	if len(config.TLSCA) > 0 {
 		// The authority may be meant for the servers alone, so the usual ones stay.
@@ -64,116 +79,88 @@ func Open(ctx context.Context, config Config, connections int, meter *strategies
 		}
 		roots.AppendCertsFromPEM(config.TLSCA)
 	}
-	dials, ctx := errgroup.WithContext(ctx)
-	dials.SetLimit(dialsAtOnce)
-	for _, request := range requests {
-		pool := &httpconn.Pool{Address: hostPort(request.url)}
-		if request.url.Scheme == "https" {
-			pool.TLS = &tls.Config{ServerName: request.url.Hostname(), RootCAs: roots}
+	for _, r := range compiled.purchase[0].requests {
+		pool := &httpconn.Pool{Address: hostPort(r.url)}
+		if r.url.Scheme == "https" {
+			pool.TLS = &tls.Config{ServerName: r.url.Hostname(), RootCAs: roots, NextProtos: []string{"http/1.1"}}
 		}
-		shop.instances = append(shop.instances, instance{pool, request})
-		for range (max(1, connections)-1)/len(requests) + 1 {
-			dials.Go(func() error {
-				ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-				defer cancel()
-				conn, err := pool.Dial(ctx)
-				if err == nil {
-					pool.Return(conn)
-				}
-				return err
-			})
-		}
+		s.pools, s.hosts = append(s.pools, pool), append(s.hosts, pool.Address)
 	}
-	if err := dials.Wait(); err != nil {
-		hint := "is the service running, and can it take this many connections?"
-		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
-			hint = "give --tls-ca the authority that signed it"
-		}
-		return nil, errors.Join(fmt.Errorf("--url: %w; %s", err, hint), shop.Close())
-	}
-	return shop, nil
+	return s, nil
 }
 
-// Close closes the connections. One that is in use closes after its reply.
-func (s *Shop) Close() error {
-	for _, in := range s.instances {
-		in.Close()
+// Reach makes sure that every instance takes a connection. It sends no request, and keeps no connection.
+func (s *Shop) Reach(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, reachWithin)
+	defer cancel()
+	for _, pool := range s.pools {
+		conn, err := pool.Dial(ctx)
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+			return fmt.Errorf("--url: %w; give --tls-ca the authority that signed it", err)
+		} else if errors.Is(err, httpconn.ErrHTTP2) {
+			return fmt.Errorf("--url: %w", err)
+		} else if err != nil {
+			return fmt.Errorf("--url: %w; is the service running?", err)
+		}
+		conn.Close()
 	}
 	return nil
 }
 
-// Sell sends one request, once. The context counts only until it is sent; after
-// that the attempt's Wait alone limits it.
-func (s *Shop) Sell(ctx context.Context, attempt *workload.Attempt) (workload.Outcome, error) {
-	index, buyer := s.assign(attempt)
-	return s.SellTo(ctx, attempt, index, []string{strconv.FormatInt(buyer, 10)})
+// Connect opens connections for requests that are about to be sent at one instant, so that
+// they need not queue to connect. It must not be used for requests that come later: some
+// servers give each connection a worker, which does nothing else until the request arrives.
+// It stops at the first failure, and leaves the other requests to connect for themselves.
+func (s *Shop) Connect(ctx context.Context, requests int) {
+	s.untaken.Store(int64(requests))
+	dials, ctx := errgroup.WithContext(ctx)
+	dials.SetLimit(dialsAtOnce)
+	for i := 0; (i < requests || i%len(s.pools) != 0) && ctx.Err() == nil; i++ {
+		pool := s.pools[i%len(s.pools)]
+		dials.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, connectWithin)
+			defer cancel()
+			conn, err := pool.Dial(ctx)
+			if err == nil {
+				pool.Return(conn, time.Now())
+			}
+			return err
+		})
+	}
+	_ = dials.Wait() // a request that cannot connect either will say why
 }
 
-// SellTo is Sell where the caller picks the instance, by its place in URLs, and
-// the person: row has a value for each of Columns or, with none, for {buyer}.
-func (s *Shop) SellTo(ctx context.Context, attempt *workload.Attempt, instance int, row []string) (workload.Outcome, error) {
-	if len(row) != s.columns {
-		return workload.Failed, fmt.Errorf("a buyer has %d values for %d columns", len(row), s.columns)
+// connection gives one that is idle, or else a new one.
+func (s *Shop) connection(ctx context.Context, instance int, now time.Time) (*httpconn.Conn, error) {
+	conn := s.pools[instance].Idle(now)
+	if s.untaken.Load() > 0 && s.untaken.Add(-1) == 0 {
+		for _, pool := range s.pools {
+			pool.CloseUnused()
+		}
 	}
-	in := s.instances[instance]
-	timeout := attempt.Wait
-	if timeout <= 0 {
-		timeout = defaultTimeout
+	if conn != nil {
+		return conn, nil
 	}
-	now := time.Now()
-	deadline := now.Add(timeout)
-
-	var err error
-	conn := in.Idle(now)
-	if conn == nil {
-		connecting, cancel := context.WithDeadline(ctx, deadline)
-		conn, err = in.Dial(connecting)
-		cancel()
-	}
-	if err == nil {
-		defer in.Return(conn)
-	}
-	if ctx.Err() != nil {
-		return workload.GaveUp, nil
-	}
-	if err != nil {
-		return workload.Failed, err
-	}
-
-	exchange := httpconn.NewExchange()
-	defer exchange.Free()
-	exchange.Request, exchange.Last = in.request.build(exchange.Request, row, attempt.Item), in.request.closes
-	s.meter.Sent(1)
-	if err := conn.Do(exchange, deadline); errors.Is(err, os.ErrDeadlineExceeded) {
-		return workload.Unknown, fmt.Errorf("%s did not answer within %v (--wait)", in.Address, timeout)
-	} else if err != nil {
-		return workload.Unknown, fmt.Errorf("%s gave no whole reply: %w", in.Address, err)
-	}
-	outcome, err := s.rules.judge(exchange.Status, exchange.Body)
-	if err != nil {
-		s.unmatched.add(exchange.Status, func() string { return in.request.sample(exchange.Body, row, attempt.Item) })
-		err = fmt.Errorf("%s answered %d %w", in.Address, exchange.Status, err)
-	}
-	return outcome, err
+	ctx, cancel := context.WithDeadline(ctx, now.Add(s.options.Wait))
+	defer cancel()
+	return s.pools[instance].Dial(ctx)
 }
 
-// assign picks the instance and the value of {buyer}.
-func (s *Shop) assign(attempt *workload.Attempt) (instance int, buyer int64) {
-	if attempt.Person > 0 {
-		// A person's clicks are neighbouring buyers. The shift keeps a process, which
-		// has every nth buyer, from calling one instance alone.
-		shift := int(uint32(attempt.Person) * 0x9e3779b1 >> 16)
-		return (attempt.Buyer + shift) % len(s.instances), int64(attempt.Person)
+// Leave closes one idle connection to an instance, as a buyer does who will not come back.
+func (s *Shop) Leave(instance int) { s.pools[instance].CloseIdle(1) }
+
+// Disconnect closes the idle connections, so that they occupy none of the service's workers.
+func (s *Shop) Disconnect() {
+	for _, pool := range s.pools {
+		pool.CloseIdle(math.MaxInt)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.attempts) == 0 {
-		// Processes with one buyer each must not all begin at the same instance.
-		s.nextTurn = attempt.Buyer
+}
+
+// Close closes the connections. A step that is under way ends with its next reply.
+func (s *Shop) Close() error {
+	s.end()
+	for _, pool := range s.pools {
+		pool.Close()
 	}
-	instance = s.nextTurn % len(s.instances)
-	s.nextTurn++
-	buyer = s.attempts[attempt.Buyer]*mostBuyers + int64(attempt.Buyer) + 1
-	s.attempts[attempt.Buyer]++
-	return instance, buyer
+	return nil
 }

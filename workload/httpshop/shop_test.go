@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -48,10 +47,10 @@ func replying(status int, body string) http.HandlerFunc {
 	}
 }
 
-func openShop(t *testing.T, config Config, connections int) *Shop {
+func openShop(t *testing.T, config Config) *Shop {
 	t.Helper()
 	config.Sold, config.SoldOut = "placed", "gone"
-	shop, err := Open(t.Context(), config, connections, &strategies.Meter{})
+	shop, err := Open(config, Options{Meter: &strategies.Meter{}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,9 +58,10 @@ func openShop(t *testing.T, config Config, connections int) *Shop {
 	return shop
 }
 
-func wantOutcome(t *testing.T, shop *Shop, attempt workload.Attempt, want workload.Outcome, wantErr string) {
+func wantOutcome(t *testing.T, shop *Shop, want workload.Outcome, wantErr string) {
 	t.Helper()
-	got, err := shop.Sell(t.Context(), &attempt)
+	result := shop.NewVisit([]string{"42"}, 3).Buy(t.Context(), 0)
+	got, err := result.Outcome, result.Err
 	if got != want || (err == nil) != (wantErr == "") || err != nil && (!strings.Contains(err.Error(), wantErr) || strings.Contains(err.Error(), "hunter2")) {
 		t.Errorf("got %v, %v; want %v, %q", got, err, want, wantErr)
 	}
@@ -90,11 +90,11 @@ func TestOnlyAClearReplyIsASale(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, c.handler)
-			shop := openShop(t, Config{URLs: []string{s.URL + "?key=hunter2"}}, 1)
+			shop := openShop(t, Config{URLs: []string{s.URL + "?key=hunter2"}})
 			for range 2 {
-				wantOutcome(t, shop, workload.Attempt{}, c.want, c.err)
+				wantOutcome(t, shop, c.want, c.err)
 			}
-			if sent, _ := shop.meter.Totals(); s.requests.Load() != 2 || sent != 2 {
+			if sent, _ := shop.options.Meter.Totals(); s.requests.Load() != 2 || sent != 2 {
 				t.Errorf("2 attempts: %d requests arrived, %d were counted", s.requests.Load(), sent)
 			}
 		})
@@ -107,17 +107,19 @@ func TestAHangingServiceIsUnknown(t *testing.T) {
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	})
-	wantOutcome(t, openShop(t, Config{URLs: []string{s.URL}}, 1), workload.Attempt{Wait: 100 * time.Millisecond}, workload.Unknown, "within 100ms")
+	shop := openShop(t, Config{URLs: []string{s.URL}})
+	shop.options.Wait = 100 * time.Millisecond
+	wantOutcome(t, shop, workload.Unknown, "within 100ms")
 }
 
 func TestARefusingServiceFails(t *testing.T) {
 	s := serve(t, replying(200, "placed"))
-	shop := openShop(t, Config{URLs: []string{s.URL}}, 1)
-	wantOutcome(t, shop, workload.Attempt{}, workload.Sold, "")
+	shop := openShop(t, Config{URLs: []string{s.URL}})
+	wantOutcome(t, shop, workload.Sold, "")
 	s.Close()
 	time.Sleep(2 * time.Millisecond) // a connection that was just used is not looked at
-	wantOutcome(t, shop, workload.Attempt{}, workload.Failed, "cannot connect")
-	if _, err := Open(t.Context(), Config{URLs: []string{s.URL + "?hunter2"}, Sold: "x"}, 9, nil); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "is the service running") {
+	wantOutcome(t, shop, workload.Failed, "cannot connect")
+	if err := openShop(t, Config{URLs: []string{s.URL + "?hunter2"}}).Reach(t.Context()); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "is the service running") {
 		t.Error(err)
 	}
 }
@@ -133,12 +135,13 @@ func TestARequestThatLosesItsKeptConnectionIsNotSentAgain(t *testing.T) {
 			fmt.Fprint(w, "placed")
 		})
 		config.URLs = []string{s.URL}
-		shop := openShop(t, config, 1)
-		wantOutcome(t, shop, workload.Attempt{}, workload.Sold, "")
-		wantOutcome(t, shop, workload.Attempt{}, workload.Unknown, "no whole reply")
-		wantOutcome(t, shop, workload.Attempt{}, workload.Sold, "")
-		if s.requests.Load() != 3 {
-			t.Errorf("%d requests for 3 attempts", s.requests.Load())
+		shop := openShop(t, config)
+		wantOutcome(t, shop, workload.Sold, "")
+		time.Sleep(110 * time.Millisecond) // after which the connection counts as kept
+		wantOutcome(t, shop, workload.Unknown, "no whole reply")
+		wantOutcome(t, shop, workload.Sold, "")
+		if s.requests.Load() != 3 || s.connections.Load() != 2 {
+			t.Errorf("%d requests on %d connections for 3 attempts", s.requests.Load(), s.connections.Load())
 		}
 	}
 }
@@ -149,13 +152,13 @@ func TestCancellingStopsOnlyWhatIsNotSent(t *testing.T) {
 		cancel()
 		fmt.Fprint(w, "placed")
 	})
-	shop := openShop(t, Config{URLs: []string{s.URL}}, 1)
+	shop := openShop(t, Config{URLs: []string{s.URL}})
 	for _, want := range []workload.Outcome{workload.Sold, workload.GaveUp} {
-		if got, err := shop.Sell(ctx, &workload.Attempt{}); got != want || err != nil || s.requests.Load() != 1 {
-			t.Errorf("got %v, %v after %d requests; want %v", got, err, s.requests.Load(), want)
+		if got := shop.NewVisit([]string{"1"}, 0).Buy(ctx, 0); got.Outcome != want || got.Err != nil || s.requests.Load() != 1 {
+			t.Errorf("got %+v after %d requests; want %v", got, s.requests.Load(), want)
 		}
 	}
-	wantOutcome(t, shop, workload.Attempt{}, workload.Sold, "")
+	wantOutcome(t, shop, workload.Sold, "")
 }
 
 func TestTheRequestArrivesAsItWasTyped(t *testing.T) {
@@ -170,46 +173,31 @@ func TestTheRequestArrivesAsItWasTyped(t *testing.T) {
 		URLs:    []string{" me:p%40ss@" + s.Listener.Addr().String() + "/a b/{item}?u={buyer}&q=é %26 {x}"},
 		Headers: []string{"x-user:{buyer} $1 %s", "X-User: 2", "Host: shop.test"},
 		Body:    `{"user": {buyer}, "note": "$(x) {other}"}`,
-	}, 1)
-	wantOutcome(t, shop, workload.Attempt{Order: workload.Order{Item: 3, Person: 42}}, workload.Sold, "")
+	})
+	wantOutcome(t, shop, workload.Sold, "")
 	want := `POST shop.test /a b/3 map[q:[é & {x}] u:[42]] [42 $1 %s 2] application/json me p@ss {"user": 42, "note": "$(x) {other}"}` + "\n"
 	if got := <-seen; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 }
 
-func TestBuyersAreDistinctAndSpreadOverConnectionsMadeBeforehand(t *testing.T) {
-	for _, each := range []int{1, 4} {
-		var buyers sync.Map
-		handler := func(w http.ResponseWriter, r *http.Request) {
-			if _, again := buyers.LoadOrStore(r.URL.RawQuery, true); !again {
-				fmt.Fprint(w, "placed")
-			}
-		}
-		a, b := serve(t, handler), serve(t, handler)
-		const processes, rounds = 2, 3
-		for process := range processes {
-			shop := openShop(t, Config{URLs: []string{a.URL + "?{buyer}", b.URL + "?{buyer}"}}, each)
-			for i := range each * rounds {
-				wantOutcome(t, shop, workload.Attempt{Buyer: process + i%each*processes}, workload.Sold, "")
-			}
-		}
-		for _, s := range []*service{a, b} {
-			if got := s.requests.Load(); got != int64(each*rounds) || s.connections.Load() > int64(max(2, each)) {
-				t.Errorf("%d buyers in each process: an instance got %d requests over %d connections", each, got, s.connections.Load())
-			}
+func TestConnectionsMadeBeforehandAreUsedOrClosed(t *testing.T) {
+	closed := make(chan struct{}, 10)
+	busy := serve(t, replying(200, "placed"))
+	spare := httptest.NewUnstartedServer(nil)
+	spare.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			closed <- struct{}{}
 		}
 	}
-}
-
-func TestAPersonsClicksReachDifferentInstances(t *testing.T) {
-	a, b := serve(t, replying(200, "placed")), serve(t, replying(200, "placed"))
-	shop := openShop(t, Config{URLs: []string{a.URL, b.URL}}, 2)
-	for buyer := range 2 {
-		wantOutcome(t, shop, workload.Attempt{Order: workload.Order{Person: 1}, Buyer: buyer}, workload.Sold, "")
-	}
-	if a.requests.Load() != 1 || b.requests.Load() != 1 {
-		t.Errorf("got %d and %d", a.requests.Load(), b.requests.Load())
+	spare.Start()
+	defer spare.Close()
+	shop := openShop(t, Config{URLs: []string{busy.URL, spare.URL}})
+	shop.Connect(t.Context(), 1)
+	wantOutcome(t, shop, workload.Sold, "")
+	<-closed
+	if got := busy.connections.Load(); got != 1 {
+		t.Errorf("one request took %d connections", got)
 	}
 }
 
@@ -217,14 +205,34 @@ func TestHTTPSNeedsATrustedCertificate(t *testing.T) {
 	s := httptest.NewTLSServer(replying(200, "placed"))
 	defer s.Close()
 	config := Config{URLs: []string{s.URL}, Sold: "placed"}
-	if _, err := Open(t.Context(), config, 1, nil); err == nil || !strings.Contains(err.Error(), "--tls-ca") {
+	if err := openShop(t, config).Reach(t.Context()); err == nil || !strings.Contains(err.Error(), "--tls-ca") {
 		t.Error(err)
 	}
 	config.TLSCA = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
-	shop, err := Open(t.Context(), config, 1, nil)
-	if err != nil {
-		t.Fatal(err)
+	wantOutcome(t, openShop(t, config), workload.Sold, "")
+}
+
+func TestPatternsMatchWhatAPersonWouldRead(t *testing.T) {
+	for name, c := range map[string]struct{ pattern, contentType, body string }{
+		"GBK":                {"^下单成功$", "text/plain; charset=GBK", "\xcf\xc2\xb5\xa5\xb3\xc9\xb9\xa6"},
+		"a charset in HTML":  {"下单成功", "text/html", `<meta charset="gbk">` + "\xcf\xc2\xb5\xa5\xb3\xc9\xb9\xa6"},
+		"Latin-1":            {"réservé", "text/plain;charset=ISO-8859-1", "r\xe9serv\xe9"},
+		"undeclared UTF-8":   {"réservé", "text/html", strings.Repeat(" ", 2000) + "réservé"},
+		"JSON's escapes":     {`"下单 🎉 a/b \\.0041"`, "application/json", `{"m": "\u4e0b\u5355 \ud83c\udf89 a\/b \u005cu0041"}`},
+		"escapes spelt out":  {`\\u4e0b`, "application/json", `"\u4e0b"`},
+		"a final line break": {"^1$", "text/plain", "1\r\n"},
+	} {
+		s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", c.contentType)
+			fmt.Fprint(w, c.body)
+		})
+		shop, err := Open(Config{URLs: []string{s.URL}, Sold: c.pattern}, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := shop.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0); got.Outcome != workload.Sold {
+			t.Errorf("%s: %+v", name, got)
+		}
+		_ = shop.Close()
 	}
-	defer shop.Close()
-	wantOutcome(t, shop, workload.Attempt{}, workload.Sold, "")
 }

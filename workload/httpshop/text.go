@@ -20,22 +20,22 @@ type text []piece
 // A piece is fixed text and then, if it has an escape, one value.
 type piece struct {
 	fixed  string
-	column int
+	slot   int
 	escape func(string) string
 }
 
-// itemColumn stands for {item}, which is no column.
-const itemColumn = -1
+// itemSlot stands for {item}, which is not among a visit's values.
+const itemSlot = -1
 
-func (t text) fill(out []byte, row []string, item int) []byte {
+func (t text) fill(out []byte, values []string, item int) []byte {
 	for _, p := range t {
 		out = append(out, p.fixed...)
 		switch {
 		case p.escape == nil:
-		case p.column == itemColumn:
+		case p.slot == itemSlot:
 			out = strconv.AppendInt(out, int64(item), 10)
 		default:
-			out = append(out, p.escape(row[p.column])...)
+			out = append(out, p.escape(values[p.slot])...)
 		}
 	}
 	return out
@@ -47,37 +47,73 @@ const markFormat = "lockbenchcolumn%dend"
 
 var mark = regexp.MustCompile(`lockbenchcolumn(\d+)end`)
 
-// marked replaces the placeholders by marks.
-func (c Config) marked(typed string) (marked string, err error) {
+// A scope is the names that a step can use: the columns, and what the steps before it capture.
+type scope struct {
+	names              []string
+	columns            int
+	hasColumns, inFlow bool
+}
+
+func indexOf(names []string, name string) int {
+	return slices.IndexFunc(names, func(known string) bool { return placeholder.Same(known, name) })
+}
+
+// marked replaces the placeholders by marks. In a single request without --buyers, other braces are text.
+func (s *scope) marked(typed string) (marked string, err error) {
+	strict := s.hasColumns || s.inFlow
 	marked = placeholder.Replace(typed, func(name string) (string, bool) {
-		column := slices.IndexFunc(c.Columns, func(column string) bool { return placeholder.Same(column, name) })
+		slot := indexOf(s.names, name)
 		switch {
-		case column >= 0:
-		case name == "buyer" || c.Columns != nil && placeholder.Same(name, "buyer"):
-			column = 0
+		case slot >= 0 && strict:
+		case name == "buyer" || strict && placeholder.Same(name, "buyer"):
+			slot = 0
 		case name == "item":
-			column = itemColumn
-		default:
-			if c.Columns != nil {
-				err = fmt.Errorf("has {%s}, and --buyers has no such column", name)
-			}
+			slot = itemSlot
+		case !strict || selectsFields(typed, name):
 			return "", false
+		case s.inFlow:
+			err = fmt.Errorf("has {%s}, which no earlier step captures and no column of --buyers gives; if the braces are meant as text, put a space after the first", name)
+		default:
+			err = fmt.Errorf("has {%s}, and --buyers has no such column", name)
 		}
-		return fmt.Sprintf(markFormat, column-itemColumn), true
+		return fmt.Sprintf(markFormat, slot-itemSlot), true
 	})
 	return marked, err
 }
 
+var graphQL = regexp.MustCompile(`"query"\s*:`)
+
+// selectsFields recognises GraphQL's own braces, as in addItem(id: 1) {code}.
+func selectsFields(text, name string) bool {
+	return graphQL.MatchString(text) && regexp.MustCompile(`[\w)]\s*\{`+regexp.QuoteMeta(name)+`\}`).MatchString(text)
+}
+
 // cut divides marked text. escapeAfter picks each value's escape by what precedes it.
-func (c Config) cut(marked string, escapeAfter func(before string) func(string) string) (t text) {
+func (s *scope) cut(marked string, escapeAfter func(before string) func(string) string) (t text) {
 	from := 0
 	for _, at := range mark.FindAllStringSubmatchIndex(marked, -1) {
-		if n, err := strconv.Atoi(marked[at[2]:at[3]]); err == nil && n <= max(1, len(c.Columns)) {
-			t = append(t, piece{marked[from:at[0]], n + itemColumn, escapeAfter(marked[:at[0]])})
+		if n, err := strconv.Atoi(marked[at[2]:at[3]]); err == nil && n <= len(s.names) {
+			t = append(t, piece{marked[from:at[0]], n + itemSlot, escapeAfter(marked[:at[0]])})
 			from = at[1]
 		}
 	}
 	return append(t, piece{fixed: marked[from:]})
+}
+
+// named is the text with each value's {name} in its place.
+func (t text) named(names []string) string {
+	var out strings.Builder
+	for _, p := range t {
+		out.WriteString(p.fixed)
+		switch {
+		case p.escape == nil:
+		case p.slot == itemSlot:
+			out.WriteString("{item}")
+		default:
+			out.WriteString("{" + names[p.slot] + "}")
+		}
+	}
+	return out.String()
 }
 
 func always(escape func(string) string) func(string) func(string) string {
@@ -98,6 +134,9 @@ func inHeader(value string) string {
 		return r
 	}, value)
 }
+
+// inCookie also keeps a value from starting another cookie.
+func inCookie(value string) string { return strings.ReplaceAll(inHeader(value), ";", "%3B") }
 
 func inJSONString(value string) string {
 	quoted, _ := json.Marshal(value) // a string cannot fail

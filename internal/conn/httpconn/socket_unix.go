@@ -26,20 +26,18 @@ func newSocket(conn *net.TCPConn) (s *socket, err error) {
 	return s, err
 }
 
-// ask writes a request and reads the start of its reply. It saves one system
-// call in three: the read that would find, right after the write, no reply yet.
-func (s *socket) ask(request, reply []byte) (int, error) {
+// ask writes as much of a request as the socket takes at once and, if that is all of it,
+// reads the start of the reply. It saves one system call in three: the read that would
+// find, right after the write, no reply yet.
+func (s *socket) ask(request, reply []byte) (unsent []byte, n int, err error) {
 	s.request, s.reply = request, reply
-	err := s.raw.Read(s.step)
-	unsent := s.request
-	s.request, s.reply = nil, nil
-	switch {
-	case err != nil:
-		return 0, err
-	case len(unsent) > 0:
-		return writeThenRead(s.TCPConn, unsent, reply)
+	err = s.raw.Read(s.step)
+	unsent, s.request, s.reply = s.request, nil, nil
+	if err != nil || len(unsent) > 0 {
+		return unsent, 0, err
 	}
-	return readResult(s.n, s.err)
+	n, err = readResult(s.n, s.err)
+	return nil, n, err
 }
 
 func (d *direct) askStep(fd uintptr) (done bool) {

@@ -9,9 +9,7 @@ type direct struct{}
 
 func newSocket(conn *net.TCPConn) (*socket, error) { return &socket{TCPConn: conn}, nil }
 
-func (s *socket) ask(request, reply []byte) (int, error) {
-	return writeThenRead(s.TCPConn, request, reply)
-}
+func (s *socket) ask(request, _ []byte) (unsent []byte, n int, err error) { return request, 0, nil }
 
 // readNow has to wait a moment: a read whose deadline has passed is not tried.
 func (s *socket) readNow(p []byte) (int, error) {

@@ -102,12 +102,13 @@ func (v *view) errors() document.List {
 func (v *view) unmatched() document.List {
 	return v.remarks("Replies that matched no pattern or status", v.measured, func(r *result) []string {
 		all := slices.Concat(mapped(r.Trials, func(t results.Trial) []results.Unmatched { return t.Unmatched })...)
-		return mapped(grouped(all, func(u results.Unmatched) int { return u.Status }), func(same []results.Unmatched) string {
+		return mapped(grouped(all, func(u results.Unmatched) string { return fmt.Sprint(u.Status, u.Step) }), func(same []results.Unmatched) string {
 			var n int64
 			for _, u := range same {
 				n += u.Count
 			}
-			return fmt.Sprintf("%s with status %d%s", display.Count(n, "reply"), same[0].Status, when(same[0].Sample != "", ", such as: "+same[0].Sample))
+			return fmt.Sprintf("%s with status %d%s%s", display.Count(n, "reply"), same[0].Status,
+				when(same[0].Step != "", " to the step '"+same[0].Step+"'"), when(same[0].Sample != "", ", such as: "+same[0].Sample))
 		})
 	})
 }

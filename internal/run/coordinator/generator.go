@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -41,6 +42,33 @@ func (s *session) load(findings audit.Findings, total wire.Done) load {
 		host.used += float64(w.done.CPU) / float64(max(1, total.Elapsed))
 	}
 	return l
+}
+
+// portsToOneAddress is a little less than the system's usual range of ports for outgoing connections.
+func portsToOneAddress() int {
+	if runtime.GOOS == "linux" {
+		return 25_000
+	}
+	return 15_000
+}
+
+// connectionLimit says how lockbench held back a service's buyers, or is empty.
+func (s *session) connectionLimit(total wire.Done, attempts int64) string {
+	const prefix = "lockbench, not the service, was the limit: "
+	const moreHosts = "run --remote workers on more hosts"
+	plan := s.workers[0].plan
+	switch {
+	case s.Shop == nil:
+	case total.OutOfSockets:
+		return prefix + "it ran out of ports or open files for its connections; raise ulimit -n, or " + moreHosts
+	case s.Threads > 0 && s.Threads <= plan.AtOnce(): // the cap is part of what is measured
+	case total.Queued*100 > attempts:
+		return fmt.Sprintf("%s%d arrivals had to wait, because %d requests were open already, and that wait is in their latency; raise --clients", prefix, total.Queued, s.Clients)
+	case s.Rate == 0 && plan.AtOnce() < plan.Buyers():
+		return fmt.Sprintf("%sone host has ports for about %d connections to each instance, so the other buyers waited their turn, and that wait is in their latency; %s",
+			prefix, portsToOneAddress(), moreHosts)
+	}
+	return ""
 }
 
 // load is what shows whether lockbench itself set the pace.

@@ -42,9 +42,13 @@ func (s *session) report(findings audit.Findings) Report {
 		total.LockPoolWait += done.LockPoolWait
 		total.StorePoolWait += done.StorePoolWait
 		total.CPU += done.CPU
+		total.Queued += done.Queued
+		total.OutOfSockets = total.OutOfSockets || done.OutOfSockets
+		r.Steps, r.Exchanges = results.AddSteps(r.Steps, done.Steps), append(r.Exchanges, done.Exchanges...)
 		total.Elapsed = max(total.Elapsed, done.Elapsed)
 		r.addComplaints(done)
 	}
+	r.blameStep()
 	if total.Elapsed > 0 {
 		workerCores = float64(total.CPU) / float64(total.Elapsed)
 		r.WorkerCPU = &workerCores
@@ -66,7 +70,7 @@ func (s *session) report(findings audit.Findings) Report {
 		r.Warnings = append(r.Warnings, "attempts met errors, most often: "+text)
 	}
 	if complete && s.During == nil {
-		if limit := generatorLimit(s.load(findings, total)); limit != "" {
+		if limit := cmp.Or(s.connectionLimit(total, r.Attempts), generatorLimit(s.load(findings, total))); limit != "" {
 			r.GeneratorLimited = true
 			r.Warnings = append(r.Warnings, limit)
 		}
@@ -85,7 +89,9 @@ func (r *Report) addComplaints(done *wire.Done) {
 		r.warn(warning)
 	}
 	for _, replies := range done.Unmatched {
-		i, known := slices.BinarySearchFunc(r.Unmatched, replies.Status, func(u results.Unmatched, status int) int { return u.Status - status })
+		i, known := slices.BinarySearchFunc(r.Unmatched, replies, func(a, b results.Unmatched) int {
+			return cmp.Or(a.Status-b.Status, cmp.Compare(a.Step, b.Step))
+		})
 		if known {
 			r.Unmatched[i].Count += replies.Count
 		} else {

@@ -172,7 +172,8 @@ func (s *session) checkPulse(p *pace, striking bool) error {
 	p.quiet += tick
 	limit := hungAfter + s.Hold
 	if s.Shop != nil {
-		limit += s.Wait // a request is never cancelled, and this is its timeout
+		// A request is never cancelled. Each step may be asked again for one --wait, and then take another.
+		limit += 2 * time.Duration(s.Shop.Length()) * cmp.Or(s.Wait, hungAfter)
 	}
 	switch {
 	case p.stopped && p.quiet > stoppedWithin+s.Hold:

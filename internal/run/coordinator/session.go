@@ -26,7 +26,9 @@ const (
 type session struct {
 	Trial
 	routes routes
-	site   *service.Site
+	// site and barrier are nil unless the buyers go to a service.
+	site    *service.Site
+	barrier *barrier
 	// mirrors is the folder of the workers' unsent events, where one may be killed.
 	mirrors string
 
@@ -55,6 +57,9 @@ func (s *session) prepareWorkers(ctx context.Context, plans []wire.Plan) error {
 	launched, err := s.Launcher.Launch(ctx, len(plans))
 	if err != nil {
 		return err
+	}
+	if s.Shop != nil {
+		s.barrier = newBarrier(len(plans))
 	}
 	ready := make([]*worker, len(plans))
 	connecting, ctx := errgroup.WithContext(ctx)

@@ -70,6 +70,9 @@ func Run(ctx context.Context, t Trial) (Report, error) {
 	if err != nil && report.Verdict == "" {
 		report.Trial = audit.New(audit.Setup{Unlimited: true}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
 		report.Workers = []results.Worker{}
+		if failure, ok := errors.AsType[nobodyPrepared](err); ok {
+			report.Steps, report.Exchanges = failure.Steps, failure.Exchanges
+		}
 	}
 	return report, err
 }
@@ -206,7 +209,10 @@ func (t Trial) plan() wire.Plan {
 		plan.Scripted = fault.MaxAtOnce
 	}
 	if t.Shop != nil {
-		plan.Shop = &t.Shop.Config
+		plan.Shop, plan.Trace = &t.Shop.Config, t.Trace
+		if _, local := t.Launcher.(launch.Local); local {
+			plan.Sockets = max(1, portsToOneAddress()*t.Shop.Instances()/t.Procs)
+		}
 		return plan
 	}
 	if t.Lock != nil {

@@ -88,24 +88,37 @@ func (s *session) connect(ctx context.Context, launched *launch.Worker, place in
 			return nil, err
 		}
 	}
+	instruction := wire.Instruction{Kind: wire.Prepare, Plan: &w.plan}
+	if s.barrier != nil {
+		if err := s.barrier.pass(ctx, w); err != nil {
+			w.Dismiss()
+			return nil, err
+		}
+		instruction = wire.Instruction{Kind: wire.Connect}
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, readyWithin, fmt.Errorf("%s was not ready within %s", w, readyWithin))
 	defer cancel()
-	stillWaiting := context.AfterFunc(ctx, w.Dismiss)
-	w.send(wire.Instruction{Kind: wire.Prepare, Plan: &w.plan})
-	var report wire.Report
-	err := w.Conn.Receive(&report)
-	switch {
-	case !stillWaiting():
-		err = context.Cause(ctx)
-	case err != nil:
-		err = w.lost(err)
-	case report.Ready == nil:
-		err = fmt.Errorf("%s: %s", w, report.Failed)
-	}
+	report, err := w.ask(ctx, instruction)
 	if err != nil {
 		w.Dismiss()
 		return nil, err
 	}
 	w.ready, w.received = report.Ready, int64(len(report.Events))
 	return w, nil
+}
+
+// ask gives an instruction to a worker that is not ready yet, and waits for its answer.
+func (w *worker) ask(ctx context.Context, instruction wire.Instruction) (report wire.Report, err error) {
+	stillWaiting := context.AfterFunc(ctx, w.Dismiss)
+	w.send(instruction)
+	err = w.Conn.Receive(&report)
+	switch {
+	case !stillWaiting():
+		err = context.Cause(ctx)
+	case err != nil:
+		err = w.lost(err)
+	case report.Ready == nil && report.Prepared == nil:
+		err = fmt.Errorf("%s: %s", w, report.Failed)
+	}
+	return report, err
 }

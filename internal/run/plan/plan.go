@@ -1,5 +1,5 @@
-// Package plan reads the file of lockbench plan. It knows the file's shape, and leaves
-// the meaning of each setting to the flag of that name.
+// Package plan reads the YAML files that users write: plans, and the flows of --flow. It
+// knows each file's shape, and leaves the meaning of each setting to the flag of that name.
 package plan
 
 import (
@@ -44,6 +44,8 @@ type Setting struct {
 	Values []string
 	// Listed tells [a] from a.
 	Listed bool
+	// Flow is set where the key flow has the flow itself, and not a file's name.
+	Flow *yaml.Node
 }
 
 // An Expectation is one verdict of an expect block, as it was written.
@@ -83,7 +85,7 @@ type Vocabulary struct {
 
 // Parse reads a plan. Each setting's Key is one of the flags, or KeyCommand.
 func Parse(text []byte, v Vocabulary) (Plan, error) {
-	root, err := decode(text)
+	root, err := decode(text, "plan", `list its experiments under experiments, each starting with "- name:"`)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -191,12 +193,11 @@ func (v Vocabulary) setting(p pair) (Setting, error) {
 	if isNull(p.value) && p.value.Value != "" {
 		return s, nil
 	}
-	items := []*yaml.Node{p.value}
-	if p.value.Kind == yaml.SequenceNode {
-		items = p.value.Content
+	if s.Key == keyFlow && s.Listed {
+		return Setting{Key: s.Key, Line: s.Line, Values: []string{"FLOW"}, Flow: p.value}, nil
 	}
-	for _, item := range items {
-		values, err := s.valuesOf(resolve(item))
+	for _, item := range itemsOf(p.value) {
+		values, err := s.valuesOf(item)
 		if err != nil {
 			return s, err
 		}

@@ -12,28 +12,28 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The limits of a plan with its aliases written out.
+// The limits of a file with its aliases written out.
 const (
 	maxValues  = 100_000
 	maxBytes   = 4 << 20
 	maxNesting = 32
 )
 
-// decode gives the root of the file's one document.
-func decode(text []byte) (root *yaml.Node, _ error) {
+// decode gives the root of the file's one document. Its messages call that a kind, and tell how to fill an empty one.
+func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("the plan is empty; list its experiments under experiments, each starting with \"- name:\"")
+			return nil, fmt.Errorf("the %s is empty; %s", kind, toFill)
 		case errors.Is(err, io.EOF):
 			return root, new(size).add(root, 0)
 		case err != nil:
 			return nil, explainSyntax(err, string(text))
 		case isNull(document.Content[0]):
 		case root != nil:
-			return nil, Errorf(document.Line, "a second document starts here; a plan is one, so take the --- out")
+			return nil, Errorf(document.Line, "a second document starts here; a %s is one, so take the --- out", kind)
 		default:
 			root = document.Content[0]
 		}
@@ -76,7 +76,7 @@ func (s *size) add(node *yaml.Node, depth int) error {
 	s.values, s.bytes = s.values+1, s.bytes+len(node.Value)
 	switch {
 	case s.values > maxValues || s.bytes > maxBytes:
-		return Errorf(node.Line, "with its aliases written out, the plan is over the limit of %d values or %d MiB", maxValues, maxBytes>>20)
+		return Errorf(node.Line, "with its aliases written out, the file is over the limit of %d values or %d MiB", maxValues, maxBytes>>20)
 	case depth > maxNesting:
 		return Errorf(node.Line, "this is nested over the limit of %d deep, or an alias holds itself", maxNesting)
 	case node.Alias != nil:

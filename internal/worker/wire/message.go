@@ -3,6 +3,7 @@
 //
 // A trial is: Prepare, Ready; perhaps a script's Rehearse, Buy and Resume; Open;
 // perhaps a strike's Aim and Disarm; then Done, or Failed at any point. Batches flow from Ready to Done.
+// Against a service, Prepared and Connect come between Prepare and Ready.
 package wire
 
 import (
@@ -18,6 +19,7 @@ type InstructionKind int
 // The instructions.
 const (
 	Prepare  InstructionKind = iota + 1 // connect, as Plan says
+	Connect                             // open the connections to the service, now that all workers have prepared their people
 	Rehearse                            // take the lock within Wait, or release it if held, outside the sale
 	Buy                                 // start one scripted Buyer, who waits up to Wait and halts at Point
 	Resume                              // let the halted Buyer take Action
@@ -46,11 +48,20 @@ type Report struct {
 	Events    []byte
 	Watermark int64
 
+	Prepared *Prepared
 	Ready    *Ready
 	Progress *Progress
 	Done     *Done
 	// Failed ends the worker's part in the trial.
 	Failed string
+}
+
+// Prepared says that a worker's people have been through a flow's steps before the one that races.
+type Prepared struct {
+	People, Failed int
+	Steps          []results.FlowStep
+	// Exchanges are set under --trace if all have failed, since there may then be no Done.
+	Exchanges []results.Exchange
 }
 
 // Ready says that a worker is connected.
@@ -101,4 +112,10 @@ type Done struct {
 	LastOrder int64
 	Warnings  []string
 	Unmatched []results.Unmatched
+	Steps     []results.FlowStep
+	Exchanges []results.Exchange
+	// Queued counts an open loop's arrivals that found every one of the worker's clients at work.
+	Queued int64
+	// OutOfSockets means that a request could not connect, for lack of a port or a file descriptor.
+	OutOfSockets bool
 }

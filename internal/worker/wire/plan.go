@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -31,6 +32,8 @@ type Sale struct {
 	Rate         float64
 	EvenArrivals bool
 	Precheck     string
+	// Cancel is the share of a flow's successful buyers who give their order back.
+	Cancel float64
 
 	// Pool is zero for each server's default.
 	Pool     int
@@ -81,15 +84,19 @@ type Plan struct {
 	Shop  *httpshop.Config
 	// Board and BuyersTable are files that a service's local workers share.
 	Board, BuyersTable string
+	// Trace has a service's client keep its requests and their replies.
+	Trace bool
 
 	LockKind     strategies.Server
 	LockServers  []string
 	StoreKind    strategies.Server
 	StoreAddress string
 
-	// The worker's buyers are First, First+Stride and so on, below Clients. Dealing
-	// them out in turn sends one person's clicks through different processes.
+	// The buyers below Clients are dealt out in turn to Stride workers, and this one has the place
+	// First. That sends one person's clicks through different processes, except in a flow.
 	First, Stride int
+	// Sockets, if set, is the most connections that it can have open at once.
+	Sockets int
 	// Scripted is how many of a fault's buyers may be at work here at once.
 	Scripted int
 	// Aimed means that a strike may look for a holder here.
@@ -109,15 +116,35 @@ func (p Plan) OrderID(number int64) string {
 	return string(strconv.AppendInt(append(buffer[:0], p.IDPrefix...), number, 10))
 }
 
+// dealtTogether is how many neighbouring buyers go to one worker. In a flow a person's clicks share their cookies.
+func (p Plan) dealtTogether() int {
+	if p.Shop != nil && p.Shop.Flow != nil {
+		return max(1, p.Clicks)
+	}
+	return 1
+}
+
+// Number is that of the worker's nth buyer, from 0.
+func (p Plan) Number(nth int) int {
+	size := p.dealtTogether()
+	return (p.First+nth/size*p.Stride)*size + nth%size
+}
+
 // Buyers is the number of this worker's buyers.
-func (p Plan) Buyers() int { return max(0, (p.Clients-p.First+p.Stride-1)/p.Stride) }
+func (p Plan) Buyers() int {
+	size := p.dealtTogether()
+	whole := p.Clients / size
+	buyers := max(0, (whole-p.First+p.Stride-1)/p.Stride) * size
+	if whole%p.Stride == p.First {
+		buyers += p.Clients % size
+	}
+	return buyers
+}
 
 // AtOnce is the most of them that are at work at once.
 func (p Plan) AtOnce() int {
-	if p.Threads > 0 {
-		return min(p.Threads, p.Buyers())
-	}
-	return p.Buyers()
+	buyers := p.Buyers()
+	return min(buyers, cmp.Or(p.Threads, buyers), cmp.Or(p.Sockets, buyers))
 }
 
 // Env is the lock's view of the plan.

@@ -1,0 +1,72 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A barrier holds a service's workers until all have done the steps before the one that
+// races. Only then may they connect: an idle connection can occupy one of the service's workers.
+type barrier struct {
+	mu      sync.Mutex
+	missing int
+	total   wire.Prepared
+	all     chan struct{}
+}
+
+func newBarrier(workers int) *barrier { return &barrier{missing: workers, all: make(chan struct{})} }
+
+// pass has a worker prepare its people. That has no time limit beyond each request's own.
+func (b *barrier) pass(ctx context.Context, w *worker) error {
+	report, err := w.ask(ctx, wire.Instruction{Kind: wire.Prepare, Plan: &w.plan})
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	b.total.People += report.Prepared.People
+	b.total.Failed += report.Prepared.Failed
+	b.total.Steps = results.AddSteps(b.total.Steps, report.Prepared.Steps)
+	b.total.Exchanges = append(b.total.Exchanges, report.Prepared.Exchanges...)
+	if b.missing--; b.missing == 0 {
+		close(b.all)
+	}
+	b.mu.Unlock()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-b.all:
+	}
+	if b.total.People > 0 && b.total.Failed == b.total.People {
+		return nobodyPrepared{b.total}
+	}
+	return nil
+}
+
+// nobodyPrepared is the error of a flow that broke off for every person before the sale.
+type nobodyPrepared struct{ wire.Prepared }
+
+func (n nobodyPrepared) Error() string {
+	worst := slices.MaxFunc(n.Steps, func(a, b results.FlowStep) int { return int(a.Errors - b.Errors) })
+	return "no buyer got as far as the sale: " + describeFailure(worst)
+}
+
+func describeFailure(step results.FlowStep) string {
+	if step.Sample == "" {
+		return step.Error
+	}
+	return fmt.Sprintf("%s. The reply began: %s", step.Error, step.Sample)
+}
+
+// blameStep names the step that no buyer got past, since that explains whatever else is in doubt.
+// The cancels that were asked for did not happen either if one of their steps always failed.
+func (r *Report) blameStep() {
+	i := slices.IndexFunc(r.Steps, func(step results.FlowStep) bool { return step.Count > 0 && step.Errors == step.Count })
+	if i >= 0 && r.Verdict != results.Unsafe {
+		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+describeFailure(r.Steps[i])
+	}
+}

@@ -1,0 +1,150 @@
+package shopper
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+const (
+	// preparedAtOnce keeps logging in from being a rush of its own.
+	preparedAtOnce = 16
+	// hopelessAfter is how many people in a worker get no reply at all, while nobody gets through,
+	// before the others stop trying. Each of them might wait for the whole --wait.
+	hopelessAfter = 2 * preparedAtOnce
+)
+
+// A person is what the clicks of one person in a rush share.
+type person struct {
+	// visit has been through the steps before the one that races, unless early has ended it there.
+	visit  *httpshop.Visit
+	early  httpshop.Result
+	clicks int
+
+	mu       sync.Mutex
+	answered int
+	bought   *order
+}
+
+type order struct {
+	visit    *httpshop.Visit
+	person   int64
+	instance int
+}
+
+// Prepare takes a rush's people through the steps before the one that races. itemOf takes a person's number from 0.
+func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prepared wire.Prepared) {
+	plan := &s.plan
+	if plan.Duration > 0 || !plan.Shop.Prepares() && plan.Cancel == 0 {
+		return prepared
+	}
+	s.people = map[int64]*person{}
+	var preparing errgroup.Group
+	preparing.SetLimit(preparedAtOnce)
+	var luck luck
+	for nth := range plan.Buyers() {
+		buyer := plan.Number(nth)
+		number := int64(buyer/max(1, plan.Clicks)) + 1
+		p := s.people[number]
+		if p == nil {
+			p = &person{}
+			s.people[number] = p
+			if plan.Shop.Prepares() {
+				preparing.Go(func() error {
+					s.prepare(ctx, p, order{person: number, instance: s.instanceOf(buyer)}, itemOf(int(number-1)), &luck)
+					return nil
+				})
+			}
+		}
+		p.clicks++
+	}
+	_ = preparing.Wait() // each person has their own error
+	s.shop.Disconnect()
+	for _, p := range s.people {
+		if prepared.People++; p.early.Err != nil {
+			prepared.Failed++
+		}
+	}
+	prepared.Steps = s.shop.Steps()
+	if prepared.Failed == prepared.People {
+		prepared.Exchanges = s.shop.Exchanges()
+	}
+	return prepared
+}
+
+// luck is how the preparation has gone so far.
+type luck struct {
+	through, unanswered atomic.Int64
+	last                atomic.Pointer[httpshop.Result]
+}
+
+func (s *Seller) prepare(ctx context.Context, p *person, of order, item int, luck *luck) {
+	if luck.through.Load() == 0 && luck.unanswered.Load() >= hopelessAfter {
+		p.early = *luck.last.Load()
+		return
+	}
+	visit, err := s.visit(nil, of.person, item)
+	if err != nil {
+		p.early = httpshop.Result{Ended: true, Outcome: workload.Failed, Err: err}
+		return
+	}
+	p.visit, p.early = visit, visit.Prepare(ctx, of.instance)
+	p.visit = p.visit.Clone() // which is smaller: it has no cookie jar yet
+	switch {
+	case p.early.Err == nil:
+		luck.through.Add(1)
+	case p.early.Status == 0:
+		luck.last.Store(&p.early)
+		luck.unanswered.Add(1)
+	}
+}
+
+func (s *Seller) clicksEndedEarly() (clicks int) {
+	for _, p := range s.people {
+		if p.early.Ended {
+			clicks += p.clicks
+		}
+	}
+	return clicks
+}
+
+// perhapsCancel returns what follows a click's answer. A person cancels only after their last
+// click, or a later one could buy again, and look like a second order.
+func (s *Seller) perhapsCancel(ctx context.Context, attempt *workload.Attempt, p *person, click order, sold bool) func() error {
+	if p == nil {
+		p = &person{clicks: 1}
+	}
+	return func() error {
+		p.mu.Lock()
+		if p.answered++; sold && p.bought == nil {
+			p.bought = &click
+		}
+		last, bought := p.answered == p.clicks, p.bought
+		p.mu.Unlock()
+		if !last || bought == nil || !s.nextCancels() {
+			return nil
+		}
+		result := bought.visit.Cancel(ctx, bought.instance)
+		switch {
+		case !result.Ended:
+			attempt.Saw(workload.Cancelled, bought.person)
+		case result.Outcome == workload.Unknown:
+			attempt.Saw(workload.Cancelled, -bought.person)
+		}
+		return result.Err
+	}
+}
+
+// nextCancels picks an exact share of the customers, evenly spread. Each worker starts at another
+// point between two picks, so that their remainders add up.
+func (s *Seller) nextCancels() bool {
+	n, start := float64(s.customers.Add(1)), (float64(s.plan.First)+0.5)/float64(s.plan.Stride)
+	return math.Floor(start+n*s.plan.Cancel) > math.Floor(start+(n-1)*s.plan.Cancel)
+}

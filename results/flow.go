@@ -1,0 +1,68 @@
+package results
+
+import "slices"
+
+// A FlowStep is one step of a flow, over all the buyers of a trial.
+type FlowStep struct {
+	Name string `json:"name"`
+	// Together marks the step that races, and Cancel those that give an order back.
+	Together bool `json:"together,omitempty"`
+	Cancel   bool `json:"cancel,omitempty"`
+	// Count is how often the step ran, and Errors how often the flow broke off in it.
+	// Requests also counts its redirects, and each time that it was asked again.
+	Count    int64 `json:"count"`
+	Requests int64 `json:"requests"`
+	Errors   int64 `json:"errors"`
+	// Latency runs from the step's first request to its last reply.
+	Latency Histogram `json:"latency"`
+	// Error is one of the errors, and Sample the start of its reply, with secrets masked.
+	Error  string `json:"error,omitempty"`
+	Sample string `json:"sample,omitempty"`
+}
+
+// An Exchange is one request to a service and its reply, as --trace shows them. Secrets are masked.
+type Exchange struct {
+	Buyer string `json:"buyer"`
+	// Instance is numbered from 1.
+	Instance int    `json:"instance"`
+	Step     string `json:"step,omitempty"`
+	Request  string `json:"request"`
+	// Cookies names those that went with the request.
+	Cookies []string `json:"cookies,omitempty"`
+	// Status is zero if there was no reply.
+	Status   int      `json:"status"`
+	Reply    string   `json:"reply"`
+	TookMs   float64  `json:"took_ms"`
+	Captured []string `json:"captured,omitempty"`
+	// Result says what the buyer did next, or the outcome.
+	Result string `json:"result"`
+}
+
+// AddSteps sums the rows of one flow from two workers or two trials. It changes neither.
+func AddSteps(some, more []FlowStep) []FlowStep {
+	total := slices.Clone(some)
+	for i, row := range more {
+		if i == len(total) {
+			return append(total, more[i:]...)
+		}
+		sum := &total[i]
+		sum.Count, sum.Requests, sum.Errors = sum.Count+row.Count, sum.Requests+row.Requests, sum.Errors+row.Errors
+		sum.Latency = sum.Latency.plus(row.Latency)
+		if sum.Error == "" {
+			sum.Error, sum.Sample = row.Error, row.Sample
+		}
+	}
+	return total
+}
+
+// plus leaves out a histogram that cannot be decoded. Read refuses a run that has one.
+func (h Histogram) plus(other Histogram) Histogram {
+	sum := NewRecorder()
+	for _, part := range []Histogram{h, other} {
+		if values, err := part.Decode(); err == nil {
+			sum.hdr.Merge(values)
+			sum.clamped += part.Clamped
+		}
+	}
+	return sum.Histogram()
+}

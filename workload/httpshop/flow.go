@@ -1,0 +1,223 @@
+package httpshop
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
+)
+
+// A Flow is the requests through which each buyer goes.
+type Flow struct {
+	// File is named in messages. It is empty for a flow that stands in a plan.
+	File string
+	// Cancel has the steps that give an order back.
+	Steps, Cancel []Step
+}
+
+// A Step is one request of a Flow, and what its reply means.
+type Step struct {
+	// URL is a path below each instance's address, or one captured {name} that holds a link.
+	Name, URL, Method string
+	Headers           []string
+	Body              string
+	Captures          []Capture
+
+	Sold, SoldOut, Limit, Again, Expect Match
+	// Together marks the step that races.
+	Together bool
+
+	// Lines has the line of each key in the file, and under "" that of the step.
+	Lines map[string]int
+}
+
+// A Match recognises replies. Where it has both a pattern and statuses, both must fit.
+type Match struct {
+	Pattern  string
+	Statuses []int
+}
+
+func (m Match) given() bool { return m.Pattern != "" || len(m.Statuses) > 0 }
+
+// A Capture takes a value from a reply. Source is json, regex, header or cookie, and
+// Query is accordingly a path, an expression or a name.
+type Capture struct {
+	Name, Source, Query string
+	Line                int
+}
+
+// Tells reports whether any reply of the flow tells a buyer's outcome.
+func (f *Flow) Tells() bool { return slices.ContainsFunc(f.Steps, Step.tells) }
+
+func (s Step) tells() bool { return s.Sold.given() || s.SoldOut.given() || s.Limit.given() }
+
+// steps gives a single request as a flow of one step.
+func (c Config) steps() (steps, cancel []Step) {
+	if c.Flow != nil {
+		return c.Flow.Steps, c.Flow.Cancel
+	}
+	return []Step{{
+		Method: c.Method, Body: c.Body, Again: Match{c.Again, c.AgainStatus},
+		Sold: Match{c.Sold, c.SoldStatus}, SoldOut: Match{c.SoldOut, c.SoldOutStatus}, Limit: Match{c.Limit, c.LimitStatus},
+	}}, nil
+}
+
+// Cancels reports whether there are steps that give an order back.
+func (c Config) Cancels() bool { return c.Flow != nil && len(c.Flow.Cancel) > 0 }
+
+// Prepares reports whether any step comes before the one that races.
+func (c Config) Prepares() bool { return c.Flow != nil && racingStep(c.Flow.Steps) > 0 }
+
+func racingStep(steps []Step) int {
+	return max(0, slices.IndexFunc(steps, func(s Step) bool { return s.Together }))
+}
+
+// Length is the number of steps, with those that cancel.
+func (c Config) Length() int { return len(slices.Concat(c.steps())) }
+
+// Texts lists the parts of the requests, but for URLs, in which a {name} may stand.
+func (c Config) Texts() []string {
+	texts := slices.Clone(c.Headers)
+	for _, s := range slices.Concat(c.steps()) {
+		texts = append(append(texts, s.URL, s.Body), s.Headers...)
+	}
+	return texts
+}
+
+// NeededColumns lists the names in Texts that only a file of buyers can fill.
+func (c Config) NeededColumns() (names []string) {
+	own := []string{"buyer"}
+	for _, s := range slices.Concat(c.steps()) {
+		for _, capture := range s.Captures {
+			own = append(own, capture.Name)
+		}
+	}
+	for _, text := range c.Texts() {
+		for _, name := range placeholder.Names(text) {
+			if indexOf(own, name) < 0 && name != "item" && (name != "port" || c.Flow == nil) && !selectsFields(text, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// A step is a Step that is ready to be sent.
+type step struct {
+	name string
+	// requests has one for each instance.
+	requests []*request
+	judge
+	captures []capture
+}
+
+// A program is a Config that is ready to be sent.
+type program struct {
+	// before are the steps ahead of the one that races, which is the first of purchase.
+	before, purchase, cancel []*step
+	// names has one for each value of a visit: the columns, and then the captures.
+	names   []string
+	columns int
+}
+
+func (p *program) all() []*step { return slices.Concat(p.before, p.purchase, p.cancel) }
+
+func (c Config) compile() (*program, error) {
+	if len(c.URLs) == 0 {
+		return nil, errors.New("--url is missing: give the endpoint that buys one unit")
+	}
+	written, cancel := c.steps()
+	if err := c.checkShape(written, cancel); err != nil {
+		return nil, err
+	}
+	known := &scope{names: slices.Clone(c.Columns), hasColumns: c.Columns != nil, inFlow: c.Flow != nil}
+	if c.Columns == nil {
+		known.names = []string{"buyer"}
+	}
+	known.columns = len(known.names)
+	var steps []*step
+	for i, s := range slices.Concat(written, cancel) {
+		compiled, err := c.compileStep(s, known, i == len(written)-1)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, compiled)
+	}
+	race := racingStep(written)
+	return &program{steps[:race], steps[race:len(written)], steps[len(written):], known.names, known.columns}, nil
+}
+
+func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error) {
+	compiled := &step{name: s.Name}
+	for i := range c.URLs {
+		r, err := c.newRequest(s, i, known)
+		if err != nil {
+			return nil, err
+		}
+		compiled.requests = append(compiled.requests, r)
+	}
+	if compiled.judge, err = c.newJudge(s, last); err != nil {
+		return nil, err
+	}
+	for _, written := range s.Captures {
+		capture, err := newCapture(written, known)
+		if err != nil {
+			return nil, c.Flow.mistake(written.Line, fmt.Errorf("the capture %s %w", written.Name, err))
+		}
+		compiled.captures = append(compiled.captures, capture)
+		compiled.needsBody = compiled.needsBody || capture.inBody
+	}
+	return compiled, nil
+}
+
+// checkShape finds the mistakes that lie between steps.
+func (c Config) checkShape(steps, cancel []Step) error {
+	race := racingStep(steps)
+	for i, s := range steps {
+		switch {
+		case s.Together && i != race:
+			return c.blame(s, "together", fmt.Errorf("is on the step %q already, and only one step can race", steps[race].Name))
+		case s.Sold.given() && i < race:
+			return c.blame(s, "sold", errors.New("comes before the step with together, so the sale would be over before the race; move together up"))
+		}
+	}
+	for _, s := range cancel {
+		if s.tells() || s.Together {
+			return c.Flow.mistake(s.Lines[""], errors.New("a step under cancel takes no sold, sold-out, limit or together; use expect for the reply that confirms it"))
+		}
+	}
+	const otherwise = "If the replies do not tell, give no pattern or status at all, and --count-orders or --list-orders"
+	switch {
+	case slices.ContainsFunc(steps, func(s Step) bool { return s.Sold.given() }), c.AnyReply && !slices.ContainsFunc(steps, Step.tells):
+		return nil
+	case c.Flow == nil:
+		return errors.New("--url needs --sold, a regular expression that only the reply to a sale matches, or --sold-status. " + otherwise)
+	}
+	return c.Flow.mistake(steps[len(steps)-1].Lines[""], errors.New("no step has sold, a regular expression that only the reply to a sale matches, or sold-status. "+otherwise))
+}
+
+// blame puts the flag, or the file's line and key, before what is wrong with it.
+func (c Config) blame(s Step, key string, err error) error {
+	said := err.Error()
+	if !strings.HasPrefix(said, ":") {
+		said = " " + said
+	}
+	if c.Flow == nil {
+		return errors.New("--" + key + said)
+	}
+	return c.Flow.mistake(cmp.Or(s.Lines[key], s.Lines[key+"-status"], s.Lines[""]), errors.New(key+said))
+}
+
+// A Mistake is on a line of a flow.
+type Mistake struct {
+	File string
+	Line int
+	Err  error
+}
+
+func (m Mistake) Error() string { return fmt.Sprintf("%s: line %d: %v", m.File, m.Line, m.Err) }
+
+func (f *Flow) mistake(line int, err error) error { return Mistake{f.File, line, err} }

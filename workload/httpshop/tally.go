@@ -1,0 +1,112 @@
+package httpshop
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/results"
+)
+
+// A tally counts what became of each step, and the replies that meant nothing.
+type tally struct {
+	// rows is empty for a single request, whose figures are the trial's own.
+	rows map[*step]*stepRow
+
+	mu        sync.Mutex
+	from      time.Time
+	unmatched map[unmatchedKey]results.Unmatched
+}
+
+type stepRow struct {
+	results.FlowStep
+	latency *results.Recorder
+	sampled bool
+}
+
+type unmatchedKey struct {
+	step   string
+	status int
+}
+
+func (t *tally) addRows(steps []*step) {
+	t.rows = map[*step]*stepRow{}
+	for _, s := range steps {
+		t.rows[s] = &stepRow{FlowStep: results.FlowStep{Name: s.name}, latency: results.NewRecorder()}
+	}
+}
+
+// MeasureFrom leaves the steps that begin before a time out of [Shop.Steps].
+func (s *Shop) MeasureFrom(from time.Time) {
+	s.tally.mu.Lock()
+	defer s.tally.mu.Unlock()
+	s.tally.from = from
+}
+
+func (t *tally) count(s *step, began, ended time.Time, requests int64, err error) {
+	row := t.rows[s]
+	if row == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if began.Before(t.from) {
+		return
+	}
+	row.Count++
+	row.Requests += requests
+	row.latency.Record(ended.Sub(began))
+	if err != nil {
+		if row.Errors++; row.Error == "" {
+			row.Error = err.Error()
+		}
+	}
+}
+
+// keepSample takes a sample only of a step's first error, since masking is slow.
+func (t *tally) keepSample(s *step, sample func() string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if row := t.rows[s]; row != nil && row.Error == "" && !row.sampled {
+		row.Sample, row.sampled = sample(), true
+	}
+}
+
+func (t *tally) unmatch(s *step, status int, sample func() string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := unmatchedKey{s.name, status}
+	seen, again := t.unmatched[key]
+	if !again {
+		seen = results.Unmatched{Step: s.name, Status: status, Sample: sample()}
+	}
+	if seen.Count++; t.unmatched == nil {
+		t.unmatched = map[unmatchedKey]results.Unmatched{}
+	}
+	t.unmatched[key] = seen
+}
+
+// Unmatched lists, by step and status, the whole replies that broke a purchase off. The
+// samples hold none of the requests' secrets, and of a row only its first value.
+func (s *Shop) Unmatched() []results.Unmatched {
+	s.tally.mu.Lock()
+	defer s.tally.mu.Unlock()
+	return slices.SortedFunc(maps.Values(s.tally.unmatched), func(a, b results.Unmatched) int {
+		return cmp.Or(a.Status-b.Status, cmp.Compare(a.Step, b.Step))
+	})
+}
+
+// Steps has a row for each step of a flow, in its order.
+func (s *Shop) Steps() (steps []results.FlowStep) {
+	s.tally.mu.Lock()
+	defer s.tally.mu.Unlock()
+	for _, step := range s.all() {
+		if row := s.tally.rows[step]; row != nil {
+			row.Latency, row.Together, row.Cancel = row.latency.Histogram(), step == s.purchase[0], slices.Contains(s.cancel, step)
+			steps = append(steps, row.FlowStep)
+		}
+	}
+	return steps
+}

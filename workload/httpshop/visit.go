@@ -1,0 +1,263 @@
+package httpshop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/conn/httpconn"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/workload"
+)
+
+const mostRedirects = 10
+
+// A Visit is one person at the shop, with their cookies and captured values. It makes
+// one request at a time; a second click is a [Visit.Clone].
+type Visit struct {
+	shop    *Shop
+	values  []string
+	item    int
+	cookies cookies
+	// uncaptured is what the reply that sold lacked. Only a cancel can miss it.
+	uncaptured error
+}
+
+// A Result is what came of some steps.
+type Result struct {
+	// Ended means that a step gave an Outcome, or broke off with Err. After Buy it is always set.
+	Ended   bool
+	Outcome workload.Outcome
+	// Step is the name of the last step that ran, and Status that of its reply, or zero without one.
+	Step   string
+	Status int
+	// Sample is the start of that reply, with secrets masked. See [Options].
+	Sample string
+	Err    error
+}
+
+// NewVisit takes a value for each of the Config's Columns or, with none, for {buyer}. It keeps row.
+func (s *Shop) NewVisit(row []string, item int) *Visit {
+	if len(row) != len(s.names) {
+		row = append(make([]string, 0, len(s.names)), row...)[:len(s.names)]
+	}
+	return &Visit{shop: s, values: row, item: item}
+}
+
+// Clone is the same person in another tab. It only reads v.
+func (v *Visit) Clone() *Visit {
+	return &Visit{shop: v.shop, values: slices.Clone(v.values), item: v.item, cookies: v.cookies.clone(), uncaptured: v.uncaptured}
+}
+
+// Prepare runs the steps before the one that races, at an instance that is given by its
+// place in URLs. If it breaks off, the outcome is Failed.
+func (v *Visit) Prepare(ctx context.Context, instance int) Result {
+	return (&walk{Visit: v, ctx: ctx, instance: instance}).through(v.shop.before)
+}
+
+// Buy runs the step that races, and those after it. The context counts only until the
+// first request is sent. From then on there may be an order, so the steps go on to their end.
+func (v *Visit) Buy(ctx context.Context, instance int) Result {
+	return (&walk{Visit: v, ctx: ctx, instance: instance, writes: true}).through(v.shop.purchase)
+}
+
+// Cancel gives back what Buy has bought, and has done so unless the Result has Ended.
+// The outcome is then Unknown if the order may be gone.
+func (v *Visit) Cancel(ctx context.Context, instance int) Result {
+	if v.uncaptured != nil {
+		return Result{Ended: true, Outcome: workload.Failed, Err: fmt.Errorf("an order could not be cancelled: %w", v.uncaptured)}
+	}
+	return (&walk{Visit: v, ctx: ctx, instance: instance, writes: true, cancels: true}).through(v.shop.cancel)
+}
+
+// A walk is a visit's way through some steps, at one instance.
+type walk struct {
+	*Visit
+	ctx      context.Context
+	instance int
+	// writes means that its steps change the orders, and wrote that one of them has been sent.
+	writes, wrote, cancels bool
+	// now is the time of the latest reply, and requests counts those of the current step.
+	now      time.Time
+	requests int64
+	reply    reply
+	// traced is the latest request, under Options.Trace.
+	traced *traced
+}
+
+func (w *walk) through(steps []*step) (result Result) {
+	if len(steps) == 0 {
+		return result
+	}
+	w.reply.Exchange, w.now = httpconn.NewExchange(), time.Now()
+	defer w.reply.Free()
+	for _, s := range steps {
+		began := w.now
+		w.requests, w.reply.earlierHeaders = 0, nil
+		result = w.step(s)
+		if result.Ended && result.Outcome == workload.GaveUp {
+			break
+		}
+		w.shop.tally.count(s, began, w.now, w.requests, result.Err)
+		if result.Ended {
+			break
+		}
+	}
+	return result
+}
+
+// step sends a step's request, and again for as long as its replies ask for that.
+func (w *walk) step(s *step) Result {
+	options, began := &w.shop.options, w.now
+	to, err := w.firstHop(s)
+	for tries := 1; err == nil; tries++ {
+		if to, err = w.fetch(s, to); err != nil {
+			break
+		}
+		found, mistake := s.meaning(&w.reply)
+		if found == nil || !found.again {
+			return w.conclude(s, found, mistake)
+		}
+		w.note(s, "asks again")
+		left := options.Wait - w.now.Sub(began)
+		if left <= 0 {
+			result := w.brokenOff(s, fmt.Errorf("%s still answered with a reply that matches %s after %v (--wait)", w.address(), found.name, options.Wait))
+			result.Status, result.Sample = w.reply.Status, w.sampleIfWanted()
+			return result
+		}
+		err = clock.Sleep(w.ctx, min(options.Retry.Pause(tries), left))
+		w.now = time.Now()
+	}
+	if w.ctx.Err() != nil && !w.wrote {
+		return Result{Ended: true, Outcome: workload.GaveUp, Step: s.name}
+	}
+	w.noteFailure(s, err)
+	return w.brokenOff(s, err)
+}
+
+func (w *walk) firstHop(s *step) (hop, error) {
+	r := s.requests[w.instance]
+	if r.link == nil {
+		return hop{}, nil
+	}
+	target, inService := r.resolve("/", string(r.link.fill(nil, w.values, w.item)), w.shop.hosts)
+	if !inService {
+		return hop{}, errors.New("its url is a captured link that leaves the service, which is never followed")
+	}
+	return hop{target: target}, nil
+}
+
+// conclude takes a step's last reply. found is nil if it gave no outcome.
+func (w *walk) conclude(s *step, found *rule, mistake error) Result {
+	// Also after a mistake, since a sample masks what was captured.
+	uncaptured := w.capture(s, &w.reply)
+	result := Result{Step: s.name}
+	switch {
+	case found != nil:
+		result.Ended, result.Outcome = true, found.outcome
+		if uncaptured != nil && found.outcome == workload.Sold {
+			w.uncaptured = w.inStep(s, fmt.Errorf("%s answered %w", w.address(), uncaptured))
+		}
+	case mistake == nil:
+		mistake = uncaptured
+	}
+	if mistake != nil {
+		result = w.brokenOff(s, fmt.Errorf("%s answered %d %w", w.address(), w.reply.Status, mistake))
+		if !w.cancels {
+			w.shop.tally.unmatch(s, w.reply.Status, w.sample)
+		}
+		w.shop.tally.keepSample(s, w.sample)
+	}
+	result.Status, result.Sample = w.reply.Status, w.sampleIfWanted()
+	w.noteResult(s, result, mistake)
+	return result
+}
+
+func (w *walk) brokenOff(s *step, err error) Result {
+	result := Result{Ended: true, Outcome: workload.Failed, Step: s.name, Err: w.inStep(s, err)}
+	if w.wrote {
+		result.Outcome = workload.Unknown
+	}
+	return result
+}
+
+func (*walk) inStep(s *step, err error) error {
+	if s.name == "" {
+		return err
+	}
+	return fmt.Errorf("in the step '%s', %w", s.name, err)
+}
+
+func (w *walk) address() string { return w.shop.hosts[w.instance] }
+
+// fetch sends a request and follows its redirects. It returns the last hop, which is the one
+// to ask again: a browser that reloads a page does not repeat the POST that led there.
+func (w *walk) fetch(s *step, to hop) (hop, error) {
+	r := s.requests[w.instance]
+	for range mostRedirects + 1 {
+		if err := w.exchange(s, to); err != nil {
+			return to, err
+		}
+		status := w.reply.Status
+		if !s.follows(status) {
+			return to, w.decode(s)
+		}
+		location, found := w.reply.Header("Location")
+		target, inService := r.resolve(string(targetOf(w.reply.Request)), location, w.shop.hosts)
+		if !found || !inService {
+			return to, w.decode(s)
+		}
+		w.reply.noteHeaders(s)
+		w.note(s, "follows the redirect")
+		to = hop{target, to.plain || status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect}
+	}
+	return to, fmt.Errorf("%s redirected more than %d times", w.address(), mostRedirects)
+}
+
+func (w *walk) decode(s *step) error {
+	if !s.needsBody {
+		return nil
+	}
+	if err := w.reply.decode(); err != nil {
+		return fmt.Errorf("%s gave no whole reply: %w", w.address(), err)
+	}
+	return nil
+}
+
+// exchange sends one request, once.
+func (w *walk) exchange(s *step, to hop) error {
+	shop, r, e, began := w.shop, s.requests[w.instance], w.reply.Exchange, w.now
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	e.Request, e.Last, e.NeedsBody = r.build(e.Request[:0], w.Visit, to), r.closes, s.needsBody
+	w.noteRequest(r, to)
+	conn, err := shop.connection(w.ctx, w.instance, began)
+	if err != nil {
+		w.now = time.Now()
+		return err
+	}
+	if w.writes {
+		w.wrote, w.ctx = true, shop.life
+	}
+	w.requests++
+	shop.options.Meter.Sent(1)
+	err = conn.Do(e, began, began.Add(shop.options.Wait))
+	w.now = time.Now()
+	shop.pools[w.instance].Return(conn, w.now)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%s did not answer within %v (--wait)", w.address(), shop.options.Wait)
+	case err != nil:
+		return fmt.Errorf("%s gave no whole reply: %w", w.address(), err)
+	case shop.keepsCookies:
+		for _, line := range e.SetCookies() {
+			w.cookies.receive(string(line), pathOf(targetOf(e.Request)))
+		}
+	}
+	return nil
+}
