@@ -101,6 +101,8 @@ type Table struct {
 	Keys int
 	// Matrix marks a grid of verdicts.
 	Matrix bool
+
+	isLastPart bool
 }
 
 // A Column holds numbers unless it is of Words, which are aligned left.

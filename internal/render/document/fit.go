@@ -66,7 +66,8 @@ type layout struct {
 }
 
 // layOut makes a table fit the room, if it can: by wrapping its columns of words,
-// by breaking its headings after a hyphen, and for a matrix by closing the gaps.
+// by breaking its headings after a hyphen, and where that saves a split that
+// would read badly, by closing the gaps.
 func (t Table) layOut(room int) (l layout, fits bool) {
 	l = layout{headings: t.headings(), gap: columnGap}
 	natural, least := t.columnWidths(l.headings)
@@ -76,7 +77,7 @@ func (t Table) layOut(room int) (l layout, fits bool) {
 		}
 		natural, least = t.columnWidths(l.headings)
 	}
-	if t.Matrix && totalWidth(least, l.gap) > room {
+	if (t.Matrix || t.isLastPart) && totalWidth(least, l.gap) > room {
 		l.gap = 1
 	}
 	for l.widths = natural; totalWidth(l.widths, l.gap) > room; {
@@ -111,7 +112,7 @@ func (t Table) split(fits func(Table) bool) (parts []Table) {
 		parts = append(parts, t.part(from, to))
 	}
 	parts[0].Title = t.Title
-	return parts
+	return slices.DeleteFunc(parts, func(part Table) bool { return len(part.Rows) == 0 })
 }
 
 // part is the table with its keys and the columns from one index up to another.
@@ -119,9 +120,12 @@ func (t Table) part(from, to int) Table {
 	if from == t.Keys && to == len(t.Columns) {
 		return t
 	}
-	part := Table{Columns: slices.Concat(t.Columns[:t.Keys], t.Columns[from:to]), Keys: t.Keys}
+	part := Table{Columns: slices.Concat(t.Columns[:t.Keys], t.Columns[from:to]), Keys: t.Keys, isLastPart: to == len(t.Columns)}
 	for _, row := range t.Rows {
-		part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
+		// The first part has named the rows without figures.
+		if from == t.Keys || t.Matrix || slices.ContainsFunc(row[from:to], func(c Cell) bool { return c.Text != Absent }) {
+			part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
+		}
 	}
 	return part
 }

@@ -24,8 +24,8 @@ func listed(names []string, limit int) string { return display.List(mapped(names
 
 func named(rows []*result) string { return display.List(mapped(strategiesOf(rows), code), maxNamed) }
 
-func was(names []string) string {
-	if len(names) == 1 {
+func was[T any](subjects []T) string {
+	if len(subjects) == 1 {
 		return "was"
 	}
 	return "were"

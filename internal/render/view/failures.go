@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
@@ -45,9 +46,12 @@ func trialsLikeTheWorst(r *result) int {
 	return len(where(r.Trials, func(t results.Trial) bool { return t.Verdict == r.Verdict }))
 }
 
-// sentence ends a message with a full stop. Its first letter stays as it is, since
-// the first word may be a name such as p99.
+// sentence makes a message stand alone. It capitalises only common words, since any
+// other may be a name such as p99 or lua.
 func sentence(message string) string {
+	if first, _, _ := strings.Cut(message, " "); slices.Contains([]string{"a", "an", "the", "it", "its", "no", "buyer", "buyers", "lock"}, first) {
+		message = strings.ToUpper(message[:1]) + message[1:]
+	}
 	return when(message != "", strings.TrimSuffix(message, ".")+".")
 }
 

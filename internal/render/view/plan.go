@@ -143,7 +143,7 @@ func (p *plan) remarks() document.Section {
 	if slices.ContainsFunc(p.views, (*view).compares) {
 		tradeOffs = p.together.tradeOffs()
 	}
-	return document.Section{ID: "notes", Title: "Notes on the whole plan", Blocks: []document.Block{
+	return document.Section{ID: "notes", Title: "About the whole plan", Blocks: []document.Block{
 		shared, noteList(p.Run, len(tradeOffs.Items) > 0), tradeOffs,
 		document.Paragraph{when(len(p.together.measured) > 0, `A pass is evidence, not proof. It covers only the experiments that ran.`)},
 	}}

@@ -50,16 +50,13 @@ func (r record) metEverything() bool {
 	return r.passed && len(r.missed)+len(r.untested)+len(r.leftOut) == 0
 }
 
-// shortfall says what keeps a strategy from having met every requirement.
-func (r record) shortfall() string {
-	if r.metEverything() {
-		return ""
-	}
-	reasons := nonEmpty(
+// shortfall says what keeps a strategy, or several with the same record, from having
+// met every requirement.
+func (r record) shortfall(was string) string {
+	return display.Join(", and ",
 		when(len(r.missed) > 0, "missed the requirements of "+quotedNames(r.missed...)),
-		when(len(r.untested) > 0, "was not tested in "+quotedNames(r.untested...)),
-		when(len(r.leftOut) > 0, "was left out of "+quotedNames(r.leftOut...)))
-	return when(len(reasons) > 0, display.Join(", and ", reasons...)+".")
+		when(len(r.untested) > 0, was+" not tested in "+quotedNames(r.untested...)),
+		when(len(r.leftOut) > 0, was+" left out of "+quotedNames(r.leftOut...)))
 }
 
 func namesOf(records []record) string {
@@ -85,8 +82,9 @@ func (p *plan) answer() document.Answer {
 	case slices.ContainsFunc(records, func(r record) bool { return len(r.missed) == 0 }):
 		a.Headline = "No strategy was shown to meet every requirement of the plan."
 	}
-	for _, same := range grouped(records, record.shortfall) {
-		a.Details = append(a.Details, when(same[0].shortfall() != "", when(len(same) > 1, "Each of ")+namesOf(same)+" "+same[0].shortfall()))
+	for _, same := range grouped(records, func(r record) string { return r.shortfall("") }) {
+		shortfall := same[0].shortfall(was(same))
+		a.Details = append(a.Details, when(shortfall != "", namesOf(same)+" "+shortfall+"."))
 	}
 	a.Details, a.Alerts = nonEmpty(a.Details...), nonEmpty(a.Alerts...)
 	return a

@@ -1,43 +1,23 @@
 package view
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
 )
 
-// A cost is a figure that tells what a failure did to a sale.
-type cost struct {
-	heading, figure, meaning string
-	// always shows its column even where every value is zero.
-	always bool
-}
-
-var costsOfFailure = []cost{
-	{"lost orders", "lost_orders", "buyers who were told that they had bought, and have no order", true},
-	{"oversold", "oversold", "units sold beyond the stock", true},
-	{"lost updates", "lost_updates", "orders that did not lower the stock", false},
-	{"duplicates", "duplicates", "orders beyond one for each person", false},
-	{"unserved", "unserved", "attempts that gave up, failed or got no answer", true},
-	{"no sales", "no_sales", "the longest time without a sale after the failure", true},
-	{"recovered", "recovered", "the time from the failure until buyers were answered as before", true},
-}
-
-// of takes a count from the worst trial, and a time from the median.
-func (c cost) of(r *result) document.Cell {
-	f := figure.Named(c.figure)
-	if values := f.Values(r.SummaryTrials()); f.Unit == figure.Count && len(values) > 0 {
-		cell := numberCell(new(slices.Max(values)), f.Spell)
-		cell.Bad = *cell.Value != 0
-		return cell
-	}
-	return numberCell(f.Typical(r.SummaryTrials()), f.Spell)
-}
+// mainCosts have a column in the table of costs whenever they were measured. Any other
+// harm has one only if it happened.
+var mainCosts = []string{"oversold", "lost_orders", "unserved", "goodput_per_sec", "no_sales", "recovered"}
 
 // costs has a row for each strategy in each sale that was struck.
 func (p *plan) costs() []document.Block {
-	t := document.Table{Columns: mapped([]string{"experiment", "strategy", "verdict"}, words), Keys: 2}
+	t := document.Table{Columns: mapped([]string{"experiment", "strategy", "failure", "verdict"}, words), Keys: 2}
 	var rows []*result
 	for _, v := range where(p.views, func(v *view) bool { return v.Settings.During != "" }) {
 		for _, r := range v.all {
@@ -45,16 +25,21 @@ func (p *plan) costs() []document.Block {
 			if r.Verdict == "" && verdict != doesNotApply {
 				verdict = untestedTerm.Cell
 			}
-			rows, t.Rows = append(rows, r), append(t.Rows, append(document.Cells(v.experiment, v.names.Name(r)), verdict))
+			// The same strike may reach MySQL in one design, and Redis in another.
+			struck := distinct(mapped(strikesOf(r), func(s results.Strike) string {
+				return display.Join(" ", s.Server, strings.TrimPrefix(s.Kind, "store-"))
+			}))
+			row := document.Cells(v.experiment, v.names.Name(r), cmp.Or(listed(struck, 3), document.Absent))
+			rows, t.Rows = append(rows, r), append(t.Rows, append(row, verdict))
 		}
 	}
 	if len(rows) == 0 {
 		return nil
 	}
-	for _, c := range costsOfFailure {
-		cells := mapped(rows, c.of)
-		if slices.ContainsFunc(cells, func(cell document.Cell) bool { return cell.Value != nil && (c.always || *cell.Value != 0) }) {
-			t.Columns = append(t.Columns, document.Column{Heading: c.heading, Meaning: c.meaning, Break: c.figure == "unserved"})
+	for _, f := range figure.All {
+		cells := mapped(rows, func(r *result) document.Cell { return p.together.cell(r, figureCell(f)) })
+		if slices.ContainsFunc(cells, func(c document.Cell) bool { return c.Bad || c.Value != nil && slices.Contains(mainCosts, f.Name) }) {
+			t.Columns = append(t.Columns, heading(cmp.Or(f.Heading, f.Name), f.Meaning))
 			for i, cell := range cells {
 				t.Rows[i] = append(t.Rows[i], cell)
 			}

@@ -24,15 +24,19 @@ func (v *view) table() document.Table {
 	for _, r := range slices.Concat(grouped(v.all, v.names.Conditions)...) {
 		row := append(keyCells(v.names, r), VerdictCell(r))
 		for _, c := range shown {
-			if len(r.Trials) == 0 {
-				row = append(row, absent)
-			} else {
-				row = append(row, c.cell(v, r))
-			}
+			row = append(row, v.cell(r, c.cell))
 		}
 		t.Rows = append(t.Rows, row)
 	}
 	return t
+}
+
+// cell is absent for a result that did not run, whose zeros were never measured.
+func (v *view) cell(r *result, of cellOf) document.Cell {
+	if len(r.Trials) == 0 {
+		return absent
+	}
+	return of(v, r)
 }
 
 func words(heading string) document.Column { return document.Column{Heading: heading, Words: true} }

@@ -102,7 +102,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"all missed the gate", requiring("p99<1ms", result("a", fast), result("b", slow)), []string{"No safe strategy met the requirements"}},
 		{"a plan bars whoever failed elsewhere", runtest.PlanRun(), []string{"The design to choose is handoff.", "handoff was the only safe strategy that met the plan's"}},
 		{"nobody met a plan", plan(requiring("safe", result("a", fast), result("b", slow)), requiring("p99<1ms", result("a", fast), result("b", slow))),
-			[]string{"No strategy met every requirement of the plan.", `Each of a and b missed the requirements of "no. 2".`, "so there is no winner. Requirements (safe):"}},
+			[]string{"No strategy met every requirement of the plan.", `a and b missed the requirements of "no. 2".`, "so there is no winner. Requirements (safe):"}},
 		{"not tested is no pass", plan(requiring("safe", result("atomic", fast)), requiring("safe", noFailover)),
 			[]string{"No strategy was shown to meet every requirement", `atomic was not tested in "no. 2".`, "1 missed (1 not tested)"}},
 		{"not even where nothing was required", runtest.WholeSale(),
