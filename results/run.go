@@ -70,6 +70,12 @@ type Settings struct {
 	Search string `json:"search"`
 	// During is the schedule of strikes, or "random".
 	During string `json:"during,omitempty"`
+	// Surge is how many times as fast buyers arrive in a surge, and zero without one.
+	Surge float64 `json:"surge,omitempty"`
+	// PatienceMs is how long a buyer waits for an answer, and zero for ever. Retries is
+	// how often one who got none asks again.
+	PatienceMs float64 `json:"patience_ms,omitempty"`
+	Retries    int     `json:"retries,omitempty"`
 	// AddRTTByServerMs is set where --add-rtt names servers.
 	AddRTTByServerMs map[string]float64 `json:"add_rtt_by_server_ms,omitempty"`
 	// Instances is the number of a service's instances that lockbench started.

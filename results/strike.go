@@ -8,22 +8,27 @@ type Strike struct {
 	ForMs float64 `json:"for_ms"`
 	// NoSalesMs is the longest time without a sale that followed.
 	NoSalesMs float64 `json:"no_sales_ms"`
-	// RecoveredMs is the time from the strike until sales were back at nine tenths
-	// of their rate before it, and null if they never were.
-	RecoveredMs *float64 `json:"recovered_ms"`
+	// RecoveredMs is the time from the strike until nine in ten buyers were answered
+	// again. It is null if they never were, and WhyNotRecovered then gives the reason.
+	RecoveredMs     *float64 `json:"recovered_ms"`
+	WhyNotRecovered string   `json:"why_not_recovered,omitempty"`
 	// Text says what was struck.
 	Text string `json:"text,omitempty"`
 	// Server is the product's name, where a server or the way to it was struck.
 	Server string `json:"server,omitempty"`
 }
 
-// A Slice is a short stretch of a sale under strikes. A trial has at most a few
+// A Slice is a short stretch of a sale under strikes or with impatient buyers. A trial has at most a few
 // hundred, all of one length.
 type Slice struct {
 	StartMs  float64 `json:"start_ms"`
 	LengthMs float64 `json:"length_ms"`
 	Sales    int64   `json:"sales"`
-	// Errors counts the attempts that failed, gave up or got no clear answer.
+	// Offered counts the attempts that were due in it, retries included, and Served
+	// the answers that reached a buyer who was still waiting.
+	Offered int64 `json:"offered,omitempty"`
+	Served  int64 `json:"served,omitempty"`
+	// Errors counts the attempts that failed, gave up or got no clear answer in time.
 	Errors int64 `json:"errors"`
 	// P99Ms is of the attempts answered in it, and zero if there were none.
 	P99Ms float64 `json:"p99_ms"`

@@ -86,7 +86,7 @@ func WorstTrial(trials []Trial) Trial {
 		return Trial{}
 	}
 	return slices.MaxFunc(trials, func(a, b Trial) int {
-		order := compareVerdicts(a.Verdict, b.Verdict)
+		order := cmp.Or(compareBool(b.tooLight(), a.tooLight()), compareVerdicts(a.Verdict, b.Verdict))
 		for _, f := range described.Figures {
 			if order == 0 && f.Harm != "" {
 				order = cmp.Compare(orZero(jsonfield.Number(&a, f.Field())), orZero(jsonfield.Number(&b, f.Field())))
@@ -95,6 +95,9 @@ func WorstTrial(trials []Trial) Trial {
 		return cmp.Or(order, cmp.Compare(a.Unserved, b.Unserved), cmp.Compare(b.Sold, a.Sold))
 	})
 }
+
+// tooLight marks a step that a search went past, and that says nothing beside the others.
+func (t Trial) tooLight() bool { return t.Step != nil && t.Uncontested }
 
 func summarize(trials []Trial) Summary {
 	if len(trials) == 0 {

@@ -38,6 +38,42 @@ func PoissonArrivals(count int64, end time.Duration, random *rand.Rand) iter.Seq
 	}
 }
 
+// SpikeArrival is when a buyer of a spike arrives, as a share of its length, given the
+// share of the buyers who come earlier. Half arrive in the first tenth, and the
+// rest ever more thinly.
+func SpikeArrival(earlier float64) float64 { return math.Pow(earlier, math.Log2(10)) }
+
+// A Surge is a stretch of a steady sale in which buyers arrive Factor times as fast.
+type Surge struct {
+	At, Length time.Duration
+	Factor     float64
+}
+
+// Surges are in order of time, and do not overlap. Their arrivals are drawn at the usual
+// rate over a stretched time, and then compressed, which keeps them even or random.
+type Surges []Surge
+
+// Stretch is how long the usual rate would take to bring the arrivals of a sale of that length.
+func (all Surges) Stretch(length time.Duration) time.Duration {
+	for _, s := range all {
+		length += s.extra()
+	}
+	return length
+}
+
+// Compress gives the real time of an arrival that was drawn over the stretched time.
+func (all Surges) Compress(at time.Duration) time.Duration {
+	for _, s := range all {
+		if at < s.At+s.Length+s.extra() {
+			return min(at, s.At+time.Duration(float64(at-s.At)/s.Factor))
+		}
+		at -= s.extra()
+	}
+	return at
+}
+
+func (s Surge) extra() time.Duration { return time.Duration((s.Factor - 1) * float64(s.Length)) }
+
 // Popularity says how often each item is wanted.
 type Popularity struct {
 	items      int

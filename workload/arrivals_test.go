@@ -55,3 +55,25 @@ func TestPopularityFollowsZipfForAnyExponent(t *testing.T) {
 		}
 	}
 }
+
+func TestHalfOfASpikeArrivesInItsFirstTenthAndTheRestEverMoreThinly(t *testing.T) {
+	if got := SpikeArrival(0.5); math.Abs(got-0.1) > 1e-9 || SpikeArrival(0) != 0 || SpikeArrival(1) != 1 {
+		t.Errorf("the middle buyer arrives at %v", got)
+	}
+	for n := 1.0; n < 100; n++ {
+		if before, at, after := SpikeArrival((n-1)/100), SpikeArrival(n/100), SpikeArrival((n+1)/100); after-at <= at-before {
+			t.Fatalf("the gaps shrink at buyer %v", n)
+		}
+	}
+}
+
+func TestASurgeMultipliesTheArrivalsForItsLength(t *testing.T) {
+	surges := Surges{{At: time.Second, Length: time.Second, Factor: 4}, {At: 3 * time.Second, Length: 2 * time.Second, Factor: 1.5}}
+	var bySecond [6]int
+	for at := range EvenArrivals(100, 0.5, surges.Stretch(6*time.Second)) {
+		bySecond[surges.Compress(at)/time.Second]++
+	}
+	if bySecond != [...]int{100, 400, 100, 150, 150, 100} {
+		t.Errorf("got %v", bySecond)
+	}
+}

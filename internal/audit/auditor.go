@@ -22,8 +22,10 @@ type Auditor struct {
 	locks    map[int64]*lock // those that attempts name
 	people   map[int32]wish  // a rush's people with a click still unanswered
 	attempts int64
-	outcomes [workload.Looked + 1]int64
-	unclear  []unclearWrite
+	// abandoned counts the answers that came after their buyers had stopped waiting.
+	retries, abandoned int64
+	outcomes           [workload.Looked + 1]int64
+	unclear            []unclearWrite
 
 	contest  contest
 	overlaps int64
@@ -31,7 +33,7 @@ type Auditor struct {
 
 	replies      tally.Replies
 	figures      figures
-	course       *course // nil without strikes during the sale
+	course       *course // nil unless a sale that takes time has strikes or impatient buyers
 	stalls       stalls
 	fault        faultRecord
 	wanted       map[*lock]struct{} // locks with waiters and no holder
@@ -46,8 +48,11 @@ type Auditor struct {
 type attempt struct {
 	number        int64
 	buyer, worker int32
-	item          *item
-	lock          *lock
+	// client is its buyer or, for a retry, the buyer of the first attempt.
+	client int32
+	retry  bool
+	item   *item
+	lock   *lock
 	// person is a service's, and order the number in the order's ID. Zero is none.
 	person, order int64
 	// instance is a service's, from 1.
@@ -80,6 +85,8 @@ type item struct {
 type wish struct {
 	answered       int
 	wanted, bought bool
+	// counted means that the person is among their item's unserved.
+	counted bool
 }
 
 // New returns an Auditor that has seen nothing.
@@ -95,7 +102,7 @@ func New(setup Setup) *Auditor {
 		figures: newFigures(setup),
 		replies: tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
 	}
-	if setup.During {
+	if setup.During || setup.impatient() && setup.Expected > 0 {
 		a.course = newCourse(setup)
 	}
 	return a
@@ -138,7 +145,7 @@ func (a *Auditor) arrive(e Event) {
 		at = &attempt{}
 	}
 	*at = attempt{
-		number: a.attempts, buyer: e.Buyer, worker: e.Worker, item: it, lock: &it.lock, instance: 1,
+		number: a.attempts, buyer: e.Buyer, client: e.Buyer, worker: e.Worker, item: it, lock: &it.lock, instance: 1,
 		scheduled: e.Value, started: e.At, steps: append(at.steps[:0], e),
 	}
 	a.open[e.Buyer] = at
@@ -166,6 +173,10 @@ func (a *Auditor) step(at *attempt, e Event) {
 		return
 	case workload.Routed:
 		at.instance = int(e.Value)
+		return
+	case workload.Retried:
+		at.retry, at.client = true, int32(e.Value)
+		a.retries++
 		return
 	case workload.Untimed:
 		at.untimed = true
@@ -230,7 +241,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	case workload.Unknown:
 		a.noteUnclear(at)
 	}
-	if !a.setup.steady() && int(at.buyer) < a.setup.Buyers {
+	if !a.setup.steady() && int(at.client) < a.setup.Buyers {
 		a.noteWish(at, outcome)
 	}
 	a.noteAnswer(at, outcome)
@@ -241,30 +252,39 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 			Sent: time.Duration(at.started - a.setup.Start), At: time.Duration(now - a.setup.Start),
 		})
 	}
-	a.figures.answered(at, now, outcome)
+	served := outcome.IsAnswer()
+	if served && a.setup.Patience > 0 && time.Duration(now-at.scheduled) > a.setup.Patience {
+		served = false
+		a.abandoned++
+	}
+	a.figures.answered(at, now, outcome, served)
 	if a.course != nil {
-		a.course.answered(at, now, outcome)
+		a.course.answered(at, now, outcome, served)
 	}
 	if !at.kept {
 		a.spare = append(a.spare, at)
 	}
 }
 
-// noteWish forgets a person once all of their clicks are answered.
+// noteWish forgets a person once all of their clicks are answered, unless a retry may follow.
 func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
 	clicks := max(1, a.setup.Clicks)
-	person := at.buyer / int32(clicks)
+	person := at.client / int32(clicks)
 	w := a.people[person]
-	w.answered++
+	if !at.retry {
+		w.answered++
+	}
 	w.wanted = w.wanted || outcome != workload.SoldOut && outcome != workload.Looked
 	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
-	if w.answered < min(clicks, a.setup.Buyers-int(person)*clicks) {
-		a.people[person] = w
-		return
+	complete := w.answered >= min(clicks, a.setup.Buyers-int(person)*clicks)
+	if w.counted {
+		at.item.unserved--
 	}
-	delete(a.people, person)
-	if w.wanted && !w.bought {
+	if w.counted = complete && w.wanted && !w.bought; w.counted {
 		at.item.unserved++
+	}
+	if a.people[person] = w; complete && a.setup.Retries == 0 {
+		delete(a.people, person)
 	}
 }
 

@@ -10,63 +10,72 @@ import (
 )
 
 const (
-	// Sales are counted in steps, of which there are at most so many.
+	// Events are counted in steps, of which there are at most so many.
 	shortestStep   = 10 * time.Millisecond
 	maxCourseSteps = 60_000
 	shortestSlice  = 100 * time.Millisecond
 	maxSlices      = 300
-	// recoveredShare of the earlier rate must be back, for recoveredFor.
-	recoveredShare = 0.9
-	recoveredFor   = time.Second
 )
 
 // A course is a sale over time, for telling what each strike cost.
 type course struct {
 	// start and end enclose the measured window.
 	start, end int64
+	// scheduled means that buyers arrive whether or not earlier ones were answered.
+	scheduled, impatient bool
 
-	step  int64
-	steps []step
+	// These are counted when they end: sales, the answers that reached a waiting
+	// buyer, and all attempts.
+	sales, served, finished series
+	// These are counted when they were due: first attempts, those of them that went
+	// unserved, and retries.
+	arrivals, unserved, retries series
 
 	sliceLength time.Duration
 	slices      []results.Slice
 	current     results.Slice
 	latency     *results.Recorder
-}
-
-// A step has its first and last sale, so that silences are timed exactly.
-type step struct {
-	sales       int
-	first, last int64
+	// offered counts the attempts that were due in each slice. A queued one is heard of much later.
+	offered [maxSlices + 1]int64
 }
 
 func newCourse(setup Setup) *course {
 	start := setup.Start + int64(setup.Warmup)
+	empty := series{start: start, step: int64(max(shortestStep, setup.Expected/maxCourseSteps))}
 	return &course{
 		start: start, end: start + int64(setup.Expected), latency: results.NewRecorder(),
-		step:        int64(max(shortestStep, setup.Expected/maxCourseSteps)),
+		scheduled: setup.OpenLoop || !setup.steady(), impatient: setup.Patience > 0,
+		sales: empty, served: empty, finished: empty, arrivals: empty, unserved: empty, retries: empty,
 		sliceLength: max(shortestSlice, (setup.Expected/maxSlices + shortestSlice - 1).Truncate(shortestSlice)),
 	}
 }
 
-func (c *course) answered(at *attempt, now int64, outcome workload.Outcome) {
+// answered takes an attempt's end. It was served if its buyer got an answer in time.
+func (c *course) answered(at *attempt, now int64, outcome workload.Outcome, served bool) {
+	if due := at.scheduled; due >= c.start && due < c.end {
+		c.offered[min(maxSlices, time.Duration(due-c.start)/c.sliceLength)]++
+		if at.retry {
+			c.retries.add(due)
+		} else if c.arrivals.add(due); !served {
+			c.unserved.add(due)
+		}
+	}
 	if now < c.start || now >= c.end {
 		return
 	}
 	c.closeSlicesBefore(now)
 	c.latency.Record(time.Duration(now - at.scheduled))
-	if !outcome.IsAnswer() {
+	c.finished.add(now)
+	if served {
+		c.current.Served++
+		c.served.add(now)
+	} else {
 		c.current.Errors++
 	}
-	if outcome != workload.Sold {
-		return
+	if outcome == workload.Sold {
+		c.current.Sales++
+		c.sales.add(now)
 	}
-	c.current.Sales++
-	for int64(len(c.steps)) <= (now-c.start)/c.step {
-		c.steps = append(c.steps, step{})
-	}
-	s := &c.steps[(now-c.start)/c.step]
-	s.sales, s.first, s.last = s.sales+1, cmp.Or(s.first, now), now
 }
 
 func (c *course) closeSlicesBefore(now int64) {
@@ -80,93 +89,33 @@ func (c *course) closeSlicesBefore(now int64) {
 	}
 }
 
-// between returns the steps from the one that has `from` up to the one that has `to`.
-func (c *course) between(from, to int64) []step {
-	index := func(at int64) int64 { return min(max(0, (at-c.start)/c.step), int64(len(c.steps))) }
-	return c.steps[index(from):max(index(from), index(to))]
-}
-
-// rate is in sales a nanosecond.
-func (c *course) rate(from, to int64) float64 {
-	sales := 0
-	for _, s := range c.between(from, to) {
-		sales += s.sales
-	}
-	return float64(sales) / float64(max(1, (to-c.start)/c.step-(from-c.start)/c.step)*c.step)
-}
-
-// silence is the longest time without a sale that starts between two times.
-func (c *course) silence(from, until, end int64) (longest int64) {
-	last := from
-	for _, s := range c.between(from, end+c.step) {
-		if last >= until {
-			return longest
-		}
-		if s.last > last {
-			longest, last = max(longest, s.first-last), s.last
-		}
-	}
-	if last < until {
-		longest = max(longest, end-last)
-	}
-	return longest
-}
-
-// recovery is the first sale from which sales go on at nearly the usual rate, with
-// no more silence that the strike can have caused.
-func (c *course) recovery(s strike, until, end int64, usual float64) (at int64, recovered bool) {
-	for _, step := range c.between(s.began+c.step, end) {
-		horizon := min(step.first+int64(recoveredFor), end)
-		if until-step.first >= int64(shortestSlice) {
-			horizon = min(horizon, until) // what a later strike does is its own
-		}
-		if step.sales > 0 && c.keepsUp(step.first, horizon, usual) &&
-			float64(c.silence(step.first, min(max(horizon, s.ended), end), max(horizon, min(s.ended, end)))) < max(float64(2*shortestSlice), 10/usual) {
-			return step.first, true
-		}
-	}
-	return 0, false
-}
-
-// keepsUp looks at every stretch from the start, so that the burst which clears a
-// backlog does not count before it comes.
-func (c *course) keepsUp(from, to int64, usual float64) bool {
-	for at := from + int64(shortestSlice); at <= to; at += int64(shortestSlice) {
-		if c.rate(from, at) < recoveredShare*usual {
-			return false
-		}
-	}
-	return to-from >= int64(shortestSlice)
-}
-
 // fill writes the course of a sale that ended at end, and what its strikes cost.
 func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end int64, soldOut bool) {
 	end = min(end, c.end)
 	c.closeSlicesBefore(end)
+	for i := range c.slices {
+		c.slices[i].Offered = c.offered[min(maxSlices, i)]
+	}
 	trial.Course = c.slices
-	if len(strikes) == 0 {
-		return
-	}
-	if soldOut && len(c.steps) > 0 {
-		end = c.steps[len(c.steps)-1].last // the silence after the last unit is no strike's doing
-	}
-	// The rate before a later strike may still bear the marks of an earlier one.
-	usual := c.rate(c.start, strikes[0].began)
-	if strikes[0].began-c.start < int64(shortestSlice) || usual == 0 {
-		usual = c.rate(c.start, end)
+	lastSale := end
+	if n := len(c.sales.steps); soldOut && n > 0 {
+		lastSale = c.sales.steps[n-1].last // the silence after the last unit is no strike's doing
 	}
 	for _, s := range strikes {
-		until := end
+		// The time before a later strike may still bear the marks of an earlier one.
+		after := aftermath{course: c, strike: s, calmUntil: strikes[0].began, until: end, saleEnd: end}
 		if i := slices.IndexFunc(strikes, func(later strike) bool { return s.ended != 0 && later.began > s.ended }); i >= 0 {
-			until = min(end, strikes[i].began)
+			after.until = min(end, strikes[i].began)
 		}
 		struck := results.Strike{
 			Kind: told[s.number].Kind, Text: told[s.number].Story, Server: told[s.number].Server, AtMs: results.Ms(time.Duration(s.began - c.start)),
 			ForMs:     results.Ms(cmp.Or(told[s.number].Length, time.Duration(cmp.Or(s.ended, end)-s.began))),
-			NoSalesMs: results.Ms(time.Duration(c.silence(s.began, until, end))),
+			NoSalesMs: results.Ms(time.Duration(c.sales.silence(s.began, min(after.until, lastSale), lastSale))),
 		}
-		if at, recovered := c.recovery(s, until, end, usual); recovered {
+		if at, recovered := after.recovery(); recovered {
 			struck.RecoveredMs = new(results.Ms(time.Duration(at - s.began)))
+		} else {
+			struck.WhyNotRecovered = after.whyNot()
 		}
 		trial.Struck = append(trial.Struck, struck)
 	}

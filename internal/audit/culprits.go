@@ -59,7 +59,7 @@ func (a *Auditor) strikeNear(sinceStart time.Duration) (number int32, when strin
 func consequence(c tally.Culprit) string {
 	switch c.Kind {
 	case results.CulpritOversold:
-		return ", and bought after the last unit was gone"
+		return ", when earlier buyers had already got every unit"
 	case results.CulpritLostOrder:
 		return ", and has no order"
 	case results.CulpritLeaked:

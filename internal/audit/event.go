@@ -84,8 +84,10 @@ type Setup struct {
 	// GuardedWrite means that buyers are admitted in one place, and the store then
 	// refuses any order beyond its own stock.
 	GuardedWrite bool
-	// Retries is how often a person who got no answer asks again.
-	Retries int
+	// Patience, unless zero, is how long a buyer waits for an answer. Retries is how
+	// often one who got none asks again.
+	Patience time.Duration
+	Retries  int
 
 	// Service means that the user's own service sells. It is Silent if its replies do not
 	// tell what happened. ListsOrders and AsksPending say which commands it has.
@@ -117,6 +119,8 @@ func StuckAfter(lease, longestPause time.Duration) time.Duration {
 }
 
 func (s Setup) steady() bool { return s.Duration > 0 }
+
+func (s Setup) impatient() bool { return s.Patience > 0 || s.Retries > 0 }
 
 func (s Setup) calm() bool { return !s.Fault && !s.During }
 

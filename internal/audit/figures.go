@@ -23,10 +23,10 @@ type figures struct {
 
 	all, sold, wait, hold, gap, work, lag *results.Recorder
 
-	sales, answers       int64 // inside the window
-	lastSale, lastAnswer int64
-	salesByBuyer         []int64
-	backlog              int64
+	sales, answers, served int64 // inside the window
+	lastSale, lastAnswer   int64
+	salesByBuyer           []int64
+	backlog                int64
 	// busy is the time that attempts took from their real start, and lockWait the
 	// part of it spent waiting for the lock.
 	busy, lockWait time.Duration
@@ -44,7 +44,7 @@ type figures struct {
 
 func newFigures(setup Setup) figures {
 	f := figures{setup: setup}
-	if setup.steady() && !setup.OpenLoop {
+	if setup.steady() && !setup.OpenLoop && !setup.impatient() {
 		f.salesByBuyer = make([]int64, setup.Buyers)
 	}
 	for _, r := range []**results.Recorder{&f.all, &f.sold, &f.wait, &f.hold, &f.gap, &f.work, &f.lag, &f.current} {
@@ -97,7 +97,7 @@ func (f *figures) worked(at *attempt, e Event) {
 	}
 }
 
-func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome) {
+func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, served bool) {
 	sold := outcome == workload.Sold
 	f.lastAnswer = now
 	f.busy += time.Duration(now - at.started)
@@ -119,7 +119,7 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome) {
 		f.currentSales++
 	}
 	if !f.setup.steady() || now < f.windowEnd() {
-		f.countInWindow(at, sold)
+		f.countInWindow(at, sold, served)
 	} else if f.setup.OpenLoop {
 		f.backlog++
 	}
@@ -136,8 +136,11 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome) {
 	}
 }
 
-func (f *figures) countInWindow(at *attempt, sold bool) {
+func (f *figures) countInWindow(at *attempt, sold, served bool) {
 	f.answers++
+	if served {
+		f.served++
+	}
 	if sold {
 		f.sales++
 		if int(at.buyer) < len(f.salesByBuyer) {
@@ -194,7 +197,7 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 		trial.SalesPerSec = perSecond(f.sales, time.Duration(f.lastSale-f.setup.Start))
 		trial.AnswersPerSec = perSecond(f.answers, time.Duration(f.lastAnswer-f.setup.Start))
 	}
-	if f.setup.steady() && !f.setup.OpenLoop && f.sales > 0 {
+	if f.salesByBuyer != nil && f.sales > 0 {
 		trial.Fairness = new(jain(f.salesByBuyer))
 	}
 	trial.Backlog = f.backlog

@@ -140,7 +140,11 @@ func (a *Auditor) causeOfIdling(trial results.Trial) string {
 
 func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string {
 	o := trial.Outcomes
-	text := fmt.Sprintf("%d of %d attempts went unserved (%d gave up, %d failed, %d unknown)", trial.Unserved, trial.Attempts, o.GaveUp, o.Failed, o.Unknown)
+	text := fmt.Sprintf("%d of %d attempts went unserved (%d gave up, %d failed, %d unknown", trial.Unserved, trial.Attempts, o.GaveUp, o.Failed, o.Unknown)
+	if a.abandoned > 0 {
+		text += fmt.Sprintf(", %d answered after --patience", a.abandoned)
+	}
+	text += ")"
 	if n := value(trial.Undersold); n > 0 {
 		text += ", leaving " + plural(n, "unit") + " unsold"
 	}

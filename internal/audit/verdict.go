@@ -72,7 +72,7 @@ type Findings struct {
 // Finish gives the verdict. The Auditor is not used after it.
 func (a *Auditor) Finish(after Ending) Findings {
 	o := a.told()
-	trial := results.Trial{Attempts: a.attempts, Outcomes: o, Unserved: o.GaveUp + o.Failed + o.Unknown, FenceRefusals: a.signs.fenceRefusals}
+	trial := results.Trial{Attempts: a.attempts, Outcomes: o, Unserved: o.GaveUp + o.Failed + o.Unknown + a.abandoned, FenceRefusals: a.signs.fenceRefusals}
 	a.figures.fill(&trial, after.End)
 	if a.course != nil {
 		a.course.fill(&trial, a.fault.strikes, after.Strikes, after.End, a.soldOut())

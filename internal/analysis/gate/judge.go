@@ -131,6 +131,8 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		c.miss("the search did not finish")
 	case Capacity(r) == 0:
 		c.miss("no load met the requirements: " + r.Capacity.Detail)
+	case results.WorstTrial(r.Trials).Uncontested:
+		c.miss("no load that was tried could show whether it is safe: " + c.Evidence)
 	}
 	return c
 }

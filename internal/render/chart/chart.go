@@ -32,11 +32,14 @@ type Chart struct {
 	// Curve takes one strategy's results.
 	Curve  func(rows []*results.Result) Curve
 	Limits []Limit
+	// Beside is the legend's name for the curves' second lines, if they have any.
+	Beside string
 }
 
 // A Curve is one strategy's part of a chart.
 type Curve struct {
-	Line []Point
+	// Beside is drawn pale and wide, behind Line.
+	Line, Beside []Point
 	// Marks are where the markers go, and Missed the steps that a search rejected.
 	Marks, Missed []Point
 	// Answer is a search's capacity.
@@ -132,7 +135,7 @@ func (c Chart) fit(order []string, own map[string][]*results.Result) fitted {
 		made := c.Curve(own[strategy])
 		made.Line, made.Marks, made.Missed = thinned(made.Line), Spaced(made.Marks, maxMarkers), Spaced(made.Missed, maxMarkers)
 		f.curves[strategy] = made
-		for _, p := range slices.Concat(made.Line, made.Marks, made.Missed) {
+		for _, p := range slices.Concat(made.Line, made.Beside, made.Marks, made.Missed) {
 			xs, ys = append(xs, display.Sane(p.X)), append(ys, display.Sane(p.Y))
 		}
 	}
@@ -152,6 +155,9 @@ func (f fitted) keys() []document.Key {
 	for _, l := range f.Limits {
 		sample := swatch(func(c draw.Canvas) { l.shade(c, 0, c.Max.X, c.Center().Y) })
 		keys = append(keys, document.Key{Swatch: sample, Name: "required: " + display.Clip(l.Text, display.MaxName)})
+	}
+	if f.Beside != "" {
+		keys = append(keys, document.Key{Swatch: pen{line: pale(soft)}.swatch(), Name: f.Beside})
 	}
 	if slices.ContainsFunc(f.order, func(n string) bool { return len(f.curves[n].Missed) > 0 }) {
 		keys = append(keys, document.Key{Swatch: swatch(func(c draw.Canvas) { cross(c, c.Center()) }), Name: "a load that did not pass"})

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"html/template"
+	"image/color"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -52,6 +53,13 @@ func (f fitted) shadeLimits(c draw.Canvas) {
 	}
 }
 
+// pale is a wide, translucent line of a colour.
+func pale(of color.Color) draw.LineStyle {
+	paler := color.NRGBAModel.Convert(of).(color.NRGBA)
+	paler.A = 70
+	return draw.LineStyle{Color: paler, Width: 4}
+}
+
 func (f fitted) paint(c draw.Canvas, coloured []string) {
 	place := func(p Point) vg.Point { return f.place(c, p) }
 	trace := func(style draw.LineStyle, points []Point) {
@@ -74,6 +82,7 @@ func (f fitted) paint(c draw.Canvas, coloured []string) {
 			c.StrokeLine2(stroke(faint, 0.8), from, c.Min.Y, from, y)
 			c.StrokeLine2(draw.LineStyle{Color: p.line.Color, Width: strikeHeight}, from, y+2, max(to, from+3), y+2)
 		}
+		trace(pale(p.line.Color), made.Beside)
 		trace(p.line, made.Line)
 		for _, point := range made.Marks {
 			c.DrawGlyphNoClip(p.marker, place(point))

@@ -29,7 +29,7 @@ func (v *view) charts() []document.Block {
 	}
 	overTime := v.chartSection("time", "The sale over time", which, v.races, v.timeCharts)
 	if len(v.struck()) > 0 {
-		overTime = v.chartSection("time", "The sale under strikes", when(v.isRepeated(), "Each line is the strategy's worst trial."), v.races, courseCharts)
+		overTime = v.chartSection("time", "The sale "+cmp.Or(when(v.Settings.During != "", "under strikes"), "over time"), when(v.isRepeated(), "Each line is the strategy's worst trial."), v.races, v.courseCharts)
 	}
 	return append(v.sweepSections(), overTime,
 		v.chartSection("latency", "Latency by percentile", "Lower is better. The right end of a line is the slowest attempt. "+which, v.races, v.latencyCharts))

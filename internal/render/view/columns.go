@@ -51,7 +51,8 @@ func columnsOf(in []string, unit figure.Unit) (all []column) {
 	conditions := map[described.Shown]func(*view, column) bool{
 		described.Always: always, described.IfMeasured: ifMeasured, described.IfNotZero: ifNotZero,
 		described.IfStockEnds: func(v *view, _ column) bool { return v.Settings.Stock > 0 || v.Settings.DurationMs == 0 },
-		described.IfClicks:    func(v *view, _ column) bool { return v.Settings.Clicks > 1 },
+		described.IfClicks:    func(v *view, _ column) bool { return v.Settings.Clicks > 1 || v.Settings.Retries > 0 },
+		described.IfImpatient: func(v *view, _ column) bool { return v.isImpatient() },
 		described.IfStruck:    func(v *view, c column) bool { return v.Settings.During != "" && ifMeasured(v, c) },
 	}
 	for _, f := range figure.All {

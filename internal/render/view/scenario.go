@@ -35,6 +35,8 @@ func (v *view) scenario() []string {
 		when(s.Instances > 0, "The service runs as "+display.Count(s.Instances, "instance")+"."),
 		when(threads != "", "Each process has "+threads+" threads."),
 		when(s.Clicks > 1, "Each person clicks "+whole(s.Clicks)+" times."),
+		when(s.PatienceMs > 0, "A buyer stops waiting after "+display.ExactMs(s.PatienceMs)+"."),
+		when(s.Retries > 0, "A buyer who gets no answer asks again, up to "+display.Count(s.Retries, "time")+"."),
 		when(segments != "", "The stock is split into "+segments+" segments."),
 		when(builtIn && len(s.HoldMs) > 0, "A purchase takes "+span(s.HoldMs, display.ExactMs)+" of work."),
 		when(locks && s.WaitMs > 0, "Buyers who poll for a lock pause "+span([]float64{s.RetryMinMs, s.RetryMaxMs}, display.ExactMs)+" between tries."),
@@ -45,6 +47,7 @@ func (v *view) scenario() []string {
 		when(len(s.AddRTTByServerMs) > 0, "Round trips take longer: "+byServer(s.AddRTTByServerMs)+"."),
 		when(s.WarmupMs > 0, "A warm-up of "+display.ExactMs(s.WarmupMs)+" is not measured."),
 		when(s.During != "", "The sale is struck by "+s.During+when(strings.HasPrefix(s.During, "random"), " failures")+"."),
+		when(s.Surge > 0, "In a surge, "+display.Number(s.Surge)+" times as many buyers arrive."),
 		when(v.Command == results.CommandFaults, "One fault strikes each sale."),
 		when(s.Repeat > 1, "Each sale is run "+whole(s.Repeat)+" times."))
 }

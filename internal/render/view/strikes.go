@@ -54,7 +54,7 @@ func (v *view) strikes() []document.Block {
 				numberCell(new(figure.Recovered(s)), figure.Named("recovered").Spell), document.Cell{Text: s.Text}))
 		}
 	}
-	return []document.Block{t}
+	return []document.Block{t, v.whyNotRecovered()}
 }
 
 // shrunk gives the shortest schedules that showed the failures of random ones.
@@ -73,34 +73,54 @@ func (v *view) shrunk() document.List {
 func (v *view) courseDrawings() (blocks []document.Block) {
 	struck, note := display.FirstOf(v.struck(), maxCourses, "sales over time")
 	for _, r := range struck {
+		bands := []band{{"Sales a second over time: " + v.names.Name(r), func(s results.Slice) int64 { return s.Sales }}}
+		if v.showsGoodput() {
+			bands = []band{{"Offered load, in requests a second: " + v.names.Name(r), offered}, {"Goodput, in answers a second that reached a waiting buyer", served}}
+		}
 		if t := struckTrial(r); len(t.Course) > 0 {
-			blocks = append(blocks, drawCourse("Sales a second over time: "+v.names.Name(r), t))
+			blocks = append(blocks, drawCourse(t, bands...))
 		}
 	}
 	return append(blocks, document.Aside{note})
 }
 
-func drawCourse(title string, t results.Trial) document.Drawing {
+func rateOf(some []results.Slice, count func(results.Slice) int64) float64 {
+	var n, ms float64
+	for _, s := range some {
+		n, ms = n+float64(count(s)), ms+s.LengthMs
+	}
+	return max(0, display.Sane(1000*n/ms))
+}
+
+// A band is one measure in the drawing of a course.
+type band struct {
+	title string
+	count func(results.Slice) int64
+}
+
+// drawCourse draws its bands one below the other, on the same scale.
+func drawCourse(t results.Trial, bands ...band) (drawing document.Drawing) {
 	// A column is a few slices, or a slice several columns.
 	merged, repeated := (len(t.Course)+courseColumns-1)/courseColumns, max(1, courseColumns/len(t.Course))
-	var rates []float64
-	for some := range slices.Chunk(t.Course, merged) {
-		var sales, ms float64
-		for _, s := range some {
-			sales, ms = sales+float64(s.Sales), ms+s.LengthMs
+	allRates := mapped(bands, func(b band) (rates []float64) {
+		for some := range slices.Chunk(t.Course, merged) {
+			rates = append(rates, slices.Repeat([]float64{rateOf(some, b.count)}, repeated)...)
 		}
-		rates = append(rates, slices.Repeat([]float64{max(0, display.Sane(1000*sales/ms))}, repeated)...)
+		return rates
+	})
+	peak, eighths := slices.Max(slices.Concat(allRates...)), []rune(" ▁▂▃▄▅▆▇█")
+	for i, rates := range allRates {
+		drawing = append(drawing, bands[i].title)
+		for row := courseRows - 1; row >= 0; row-- {
+			line := mapped(rates, func(rate float64) rune {
+				height := int(math.Ceil(display.Sane(8 * courseRows * rate / peak))) // so that only zero is blank
+				return eighths[min(max(height-8*row, 0), 8)]
+			})
+			scale := when(row == courseRows-1, display.Number(peak)) + when(row == 0, "0")
+			drawing = append(drawing, fmt.Sprintf("%8s |%s", scale, string(line)))
+		}
 	}
-	peak, first, last := slices.Max(rates), t.Course[0], t.Course[len(t.Course)-1]
-	drawing, eighths := document.Drawing{title}, []rune(" ▁▂▃▄▅▆▇█")
-	for row := courseRows - 1; row >= 0; row-- {
-		line := mapped(rates, func(rate float64) rune {
-			height := int(math.Ceil(display.Sane(8 * courseRows * rate / peak))) // so that only no sale at all is blank
-			return eighths[min(max(height-8*row, 0), 8)]
-		})
-		scale := when(row == courseRows-1, display.Number(peak)) + when(row == 0, "0")
-		drawing = append(drawing, fmt.Sprintf("%8s |%s", scale, string(line)))
-	}
+	rates, first, last := allRates[0], t.Course[0], t.Course[len(t.Course)-1]
 	start, end := display.Ms(first.StartMs), display.Ms(last.StartMs+last.LengthMs)
 	drawing = append(drawing, fmt.Sprintf("%*s%s%*s", courseMargin, "", start, max(0, len(rates)-len(start)), end))
 	columnAt := func(ms float64) int {
@@ -119,7 +139,10 @@ func drawCourse(title string, t results.Trial) document.Drawing {
 }
 
 // courseCharts show a sale under strikes on a page.
-func courseCharts([]*result) []chart.Chart {
+func (v *view) courseCharts([]*result) (charts []chart.Chart) {
+	if v.showsGoodput() {
+		charts = append(charts, goodputChart())
+	}
 	clock := chart.Linear("time", chart.CompactMs)
 	made := func(title string, y chart.Scale, value func(results.Slice) (float64, bool)) chart.Chart {
 		return chart.Chart{Title: title, X: clock, Y: y, Curve: func(rows []*result) chart.Curve {
@@ -134,9 +157,9 @@ func courseCharts([]*result) []chart.Chart {
 			return c
 		}}
 	}
-	return []chart.Chart{
+	return append(charts,
 		made("Sales", chart.Linear("sales a second", chart.Compact), func(s results.Slice) (float64, bool) { return 1000 * float64(s.Sales) / s.LengthMs, true }),
 		made("p99 latency of the answers", chart.Logarithmic("latency", chart.CompactMs), func(s results.Slice) (float64, bool) { return s.P99Ms, s.P99Ms > 0 }),
 		made("Errors", chart.Linear("unserved attempts a second", chart.Compact), func(s results.Slice) (float64, bool) { return 1000 * float64(s.Errors) / s.LengthMs, true }),
-	}
+	)
 }

@@ -77,7 +77,7 @@ func (v *view) text() (blocks []document.Block) {
 		blocks = slices.Concat(blocks, []document.Block{v.table(), v.tableLegend()}, v.byItem(), v.detail())
 	}
 	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.traces(), []document.Block{
-		v.evidence(), v.shrunk(), v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.notes(),
+		v.evidence(), v.culprits(), v.counting(), v.shrunk(), v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.notes(),
 	})
 	if v.compares() {
 		blocks = append(blocks, v.answer(), v.ownTradeOffs())
@@ -95,7 +95,7 @@ func Page(run *results.Run) []document.Block {
 }
 
 func (v *view) page(opening document.Paragraph, pictures bool) []document.Block {
-	evidence := v.section("findings", "Evidence", append(v.illustratedEvidence(pictures), v.shrunk())...) // first, for the links to it
+	evidence := v.section("findings", "Evidence", append(v.illustratedEvidence(pictures), v.culprits(), v.shrunk())...) // first, for the links to it
 	answer := v.answer()
 	answer.Details = append(answer.Details, v.damage()...)
 	top := []document.Block{opening, answer, v.tally()}
@@ -108,7 +108,7 @@ func (v *view) page(opening document.Paragraph, pictures bool) []document.Block 
 	}
 	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.section(failuresID, "What went wrong", v.failures())}
 	if v.Command != results.CommandCheck {
-		blocks = append(blocks, v.section("results", "Results", slices.Concat([]document.Block{v.table(), v.tableLegend(), v.limits()}, v.byItem(), v.strikes())...))
+		blocks = append(blocks, v.section("results", "Results", slices.Concat([]document.Block{v.table(), v.tableLegend(), v.counting(), v.limits()}, v.byItem(), v.strikes())...))
 	}
 	if pictures {
 		blocks = append(blocks, v.charts()...)

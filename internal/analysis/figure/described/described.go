@@ -31,6 +31,7 @@ const (
 	IfStockEnds
 	IfClicks
 	IfStruck
+	IfImpatient
 )
 
 // A Figure is one number of a trial.
@@ -67,9 +68,10 @@ var Figures = []Figure{
 	{Name: "lost_updates", Harm: "lost update", Shown: Always, Heading: "lost", Meaning: "lost updates: orders minus the fall in stock"},
 	{Name: "duplicates", Harm: "duplicate order", Shown: IfClicks, Meaning: "orders beyond one for each person"},
 	{Name: "lost_orders", Harm: "lost order", Shown: IfStruck, Meaning: "buyers who were told that they had bought, and have no order"},
+	{Name: "leaked", Harm: "leaked unit", Shown: IfNotZero, Meaning: "units that left the stock with no order"},
 	{Name: "overlaps", Harm: "overlap", Shown: Always, Meaning: "holds that began while another owner held the lock"},
 	{Name: "fence_refusals", Shown: IfNotZero, Heading: "fenced", Meaning: "reads and writes that the store turned away for a stale fence"},
-	{Name: "unserved", Shown: Always, Meaning: "attempts that gave up, failed or got no answer"},
+	{Name: "unserved", Shown: Always, Meaning: "attempts that gave up, failed or got no answer in time"},
 	{Name: "undersold"},
 	{Name: "attempts", HigherIsBetter: true},
 	{Name: "outcomes.sold", HigherIsBetter: true},
@@ -91,6 +93,6 @@ var Figures = []Figure{
 	{Name: "pool_wait", Unit: Milliseconds},
 	{Name: "resumed", Unit: Milliseconds},
 	{Name: "no_sales", Unit: Milliseconds, Shown: IfMeasured, Meaning: "the longest time without a sale after a strike"},
-	{Name: "recovered", Unit: Milliseconds, Shown: IfMeasured, Meaning: "the longest time from a strike until sales were back at nine tenths"},
+	{Name: "recovered", Unit: Milliseconds, Shown: IfMeasured, Meaning: "the longest time from a strike until nine in ten buyers were answered again"},
 	{Name: "drain", Unit: Milliseconds, Shown: IfMeasured, Meaning: "from the last answer to the last order"},
 }
