@@ -56,10 +56,10 @@ func (s Optimistic) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 }
 
 // Reserve hands out one ticket for each unit, and lets only ticket holders
-// write to the store.
+// write to the store. The store has the last word, since Tickets can forget.
 type Reserve struct {
 	Tickets Store
-	Store   Deducter
+	Store   Decrementer
 	Hold    time.Duration
 }
 
@@ -74,10 +74,10 @@ func (s Reserve) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 		return outcome, nil
 	}
 	workUnlocked(a, s.Hold)
-	if err := s.Store.Deduct(ctx, a.Order); err != nil {
+	if outcome, err = s.Store.Decrement(ctx, a.Order); err != nil {
 		return storeFailure(a, Unknown, "write", err)
 	}
-	return Sold, nil
+	return outcome, nil
 }
 
 // workUnlocked is where a fault strikes a seller that has no lock.

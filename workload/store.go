@@ -74,12 +74,6 @@ type Store interface {
 	Close() error
 }
 
-// A Deducter sells without checking anything, for a buyer who was admitted
-// elsewhere.
-type Deducter interface {
-	Deduct(ctx context.Context, order Order) error
-}
-
 // A Decrementer is a [Store] that can sell on the one condition that a unit is
 // left: Sold or SoldOut. It does not ask whether the person has an order.
 type Decrementer interface {

@@ -64,14 +64,14 @@ var Kinds = []*Kind{{
 	Summary: "the lock's server answers nobody, by default for 1s",
 	Story:   "{server} answered nobody",
 }, {
-	Name: "failover", Action: Failover, Aim: AtLockServer, Breakage: servers.Failover,
-	Summary: "the lock's server dies and another takes over",
+	Name: "failover", Action: Failover, Aim: AtLockServer, Breakage: servers.Failover, Lags: true,
+	Summary: "the lock's server, or the Redis of reserve and queue, dies and another takes over",
 }, {
 	Name: "restart", Action: Restart, Aim: AtLockServer, Breakage: servers.Restart,
 	Summary: "the lock's server is killed and started again",
 }, {
-	Name: "store-failover", Action: Failover, Aim: AtStore, Breakage: servers.Failover, Length: usualLag, Lags: true,
-	Summary: "the Redis that keeps the stock dies, and a replica that is 200ms behind is promoted",
+	Name: "store-failover", Action: Failover, Aim: AtStore, Breakage: servers.Failover, Lags: true,
+	Summary: "the server that keeps the stock dies, and a replica that is +LAG (200ms) behind is promoted; with +0s a SQL replica has every commit",
 }, {
 	Name: "store-restart", Action: Restart, Aim: AtStore, Breakage: servers.Restart,
 	Summary: "the server that keeps the stock is killed, and started again with what it had on disk",

@@ -105,9 +105,9 @@ func All() []*Fault {
 		Name: "failover", Reach: Server, Breakage: servers.Failover, MinLease: longLease, Play: failover,
 		Summary: "the lock's server dies and another takes over",
 		Explanation: strategies.Explanation{
-			Mechanism: "Between the holder's read and its write the lock's server is killed. For one Redis, Sentinel promotes a replica that had not received the lock. For redlock one node stays down. For ZooKeeper and etcd the leader of three dies.",
+			Mechanism: "Between the holder's read and its write the lock's server is killed. For one Redis, Sentinel promotes a replica that had not received the lock. For MySQL and PostgreSQL a replica is promoted, and locks are never replicated. For redlock one node stays down. For ZooKeeper and etcd the leader of three dies.",
 			Commands:  []string{"the holder acquires and reads", "the server is killed", "once there is service, a rival tries", "the holder writes and releases"},
-			Breaks:    "Every lock on one Redis: replication is asynchronous.",
+			Breaks:    "Every lock on one Redis, whose replication is asynchronous, and every lock that lives in a SQL session.",
 			Instead:   "Ask a majority (redlock, zookeeper, etcd), or have the store check a fence (fenced).",
 			Show:      "lockbench faults --fault failover --strategy watchdog,redlock",
 		},

@@ -14,10 +14,12 @@ import (
 type Scheduled struct {
 	Kind       *Kind
 	At, Length time.Duration
+	// NoLag is a failover's +0s: the replica confirms every commit.
+	NoLag bool
 }
 
 func (s Scheduled) String() string {
-	if s.Length == 0 {
+	if s.Length == 0 && !s.NoLag {
 		return s.Kind.Name + "@" + s.At.String()
 	}
 	return s.Kind.Name + "@" + s.At.String() + "+" + s.Length.String()
@@ -33,7 +35,7 @@ func (s Scheduled) Lasts(lease time.Duration) time.Duration {
 
 // Lag is how long before a failover the replica stops following.
 func (s Scheduled) Lag() time.Duration {
-	if s.Kind.Lags && s.Length > 0 {
+	if s.Length > 0 || s.NoLag {
 		return s.Length
 	}
 	return usualLag
@@ -172,7 +174,11 @@ func parseStrike(text string) (s Scheduled, err error) {
 	if !lasts {
 		return s, nil
 	}
-	if s.Kind.Length == 0 && s.Kind.Leases == 0 {
+	if s.Kind.Lags && (length == "0" || length == "0s" || length == "0ms") {
+		s.NoLag = true
+		return s, nil
+	}
+	if s.Kind.Length == 0 && s.Kind.Leases == 0 && !s.Kind.Lags {
 		return s, fmt.Errorf("%s takes as long as it takes; leave the length out", s.Kind.Name)
 	}
 	if s.Length, err = time.ParseDuration(length); err != nil || s.Length < time.Millisecond || s.Length > longest {

@@ -26,6 +26,14 @@ func TestAScheduleIsReadAsPeopleTypeIt(t *testing.T) {
 	}
 }
 
+func TestAFailoversLagMayBeZero(t *testing.T) {
+	for text, want := range map[string]time.Duration{"store-failover@1s": usualLag, "store-failover@1s+0s": 0, "store-failover@1s+0": 0, "failover@1s+1s": time.Second} {
+		if s := schedule(t, text); s[0].Lag() != want || !slices.Equal(s, schedule(t, s.String())) {
+			t.Errorf("%s is read as %s, with a lag of %s", text, s, s[0].Lag())
+		}
+	}
+}
+
 func TestABadScheduleIsRefusedAtItsPlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                               "no strike",

@@ -97,25 +97,53 @@ func TestADeadRedlockNodeComesBackWithItsLocksBeforeTheNextDies(t *testing.T) {
 	}
 }
 
-func TestAKilledSQLServerKeepsEveryCommitAndItsPoolsReconnect(t *testing.T) {
+// The pool must reconnect by itself each time.
+func TestASQLServerForgetsWhatEachBreakageShouldAndNoMore(t *testing.T) {
 	t.Parallel()
 	for _, host := range sqlHosts {
 		t.Run(string(host.kind), func(t *testing.T) {
 			t.Parallel()
 			ctx := t.Context()
-			service := servertest.StartBreakable(t, host.kind, servers.Restart)
+			service := servertest.StartBreakable(t, host.kind, servers.Restart, servers.Failover)
 			pool, err := host.dialect.Open(ctx, sqlconn.Config{Address: service.Addresses[0], Connections: 2})
 			must(t, err)
 			defer func() { _ = pool.Close() }()
-			must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Create(ctx, "orders", "n INT") }))
-			for want := 1; want <= 2; want++ {
-				must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Fill(ctx, "orders", "n", 1, func(int) any { return 1 }) }))
-				undergo(t, service, servers.Restart)
-				var got int
-				must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Row(ctx, "SELECT COUNT(*) FROM orders").Scan(&got) }))
-				if got != want {
-					t.Fatalf("%d rows are left of %d", got, want)
-				}
+			write := func() error {
+				return pool.With(ctx, func(s *sqlconn.Session) error { return s.Fill(ctx, "orders", "n", 1, func(int) any { return 1 }) })
+			}
+			count := func() (rows int64) {
+				t.Helper()
+				must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Row(ctx, "SELECT COUNT(*) FROM orders").Scan(&rows) }))
+				return rows
+			}
+			must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Create(ctx, "orders", "n INT") }), service.ConfirmCommits(ctx), write())
+			undergo(t, service, servers.Restart)
+			if rows := count(); rows != 1 {
+				t.Fatalf("a restart left %d rows of 1", rows)
+			}
+
+			must(t, write(), service.FreezeReplica(ctx), write(), write())
+			undergo(t, service, servers.Failover)
+			if rows := count(); rows != 2 {
+				t.Fatalf("the frozen replica has %d rows, and had received 2", rows)
+			}
+
+			// The next replica confirms every commit again, so one that it cannot get is never confirmed.
+			must(t, write(), service.ConfirmCommits(ctx), write())
+			servers.CutReplicaOff(service)
+			unconfirmed := make(chan error)
+			go func() { unconfirmed <- write() }()
+			select {
+			case err := <-unconfirmed:
+				t.Fatalf("a commit did not wait for the replica: %v", err)
+			case <-time.After(300 * time.Millisecond):
+			}
+			undergo(t, service, servers.Failover)
+			if err := <-unconfirmed; err == nil {
+				t.Error("a commit that the replica never got was confirmed")
+			}
+			if rows := count(); rows != 4 {
+				t.Fatalf("the synchronous replica has %d rows of 4", rows)
 			}
 		})
 	}

@@ -7,6 +7,9 @@ var Kinds = []strategies.Server{
 	strategies.Redis, strategies.Redlock, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd,
 }
 
+// IsSQL tells whether a kind of server is a SQL database.
+func IsSQL(kind strategies.Server) bool { return kind == strategies.MySQL || kind == strategies.Postgres }
+
 func driverOf(kind strategies.Server) driver {
 	switch kind {
 	case strategies.Redis:

@@ -66,14 +66,8 @@ func (f *Fleet) Get(ctx context.Context, kind strategies.Server) (*Service, erro
 }
 
 // Breakable starts a service for one trial, which can undergo the breakages in any
-// order and any number of times. The caller closes it. The error may be
-// NoSuchBreakage or NotAtHand.
+// order and any number of times. The caller closes it. The error may be NotAtHand.
 func (f *Fleet) Breakable(ctx context.Context, kind strategies.Server, breakages ...Breakage) (*Service, error) {
-	for _, breakage := range breakages {
-		if reason, lacks := driverOf(kind).lacks[breakage]; lacks {
-			return nil, reason
-		}
-	}
 	if f.options.Given[kind] != "" {
 		return nil, NotAtHand(fmt.Sprintf("lockbench never kills or restarts your server; leave out --%s to use a private one", kind))
 	}

@@ -14,7 +14,7 @@ func mysqlDriver() driver { return mysqlKind().driver() }
 func mysqlKind() sqlKind {
 	return sqlKind{
 		name: "MySQL", dialect: sqlconn.MySQL, schema: "DATABASE()", quote: "`",
-		recipe: mysqlRecipe, address: mysqlAddress, inspect: inspectMySQL, remedy: mysqlRemedy,
+		find: findMySQL, address: mysqlAddress, inspect: inspectMySQL, remedy: mysqlRemedy,
 	}
 }
 

@@ -7,66 +7,94 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 )
 
 const mysqlMissing = NotAtHand("no MySQL or MariaDB server is installed; install mariadb-server or mysql-server, or give --mysql")
 
-// mysqlAccount runs at every start, so each statement can be repeated.
-const mysqlAccount = `CREATE DATABASE IF NOT EXISTS lockbench;
+// mysqlAccount runs at every start of every node, so each statement can be repeated, and
+// none is for a replica to follow.
+const mysqlAccount = `SET sql_log_bin = 0;
+CREATE DATABASE IF NOT EXISTS lockbench;
 CREATE USER IF NOT EXISTS lockbench@'127.0.0.1' IDENTIFIED BY '%s';
 GRANT ALL ON *.* TO lockbench@'127.0.0.1' WITH GRANT OPTION;
 `
 
 // mysqlAddress turns TLS off: where the server offers it unasked, it would slow this one lock alone.
-func mysqlAddress(n *node, password string) string {
-	return "mysql://lockbench:" + password + "@" + n.host() + "/lockbench?ssl-mode=DISABLED"
+func mysqlAddress(hostPort, password string) string {
+	return "mysql://lockbench:" + password + "@" + hostPort + "/lockbench?ssl-mode=DISABLED"
 }
 
-func mysqlRecipe(ctx context.Context, password string) (recipe, error) {
+// An installedMySQL is Oracle's MySQL, or MariaDB if it has an installer script.
+type installedMySQL struct {
+	program, installer string
+	// usesOlderWords means that it says master and slave, and not source and replica.
+	usesOlderWords bool
+}
+
+func (m installedMySQL) isMariaDB() bool { return m.installer != "" }
+
+// beforeMySQL8026 matches the --version of a MySQL that has not renamed its replication.
+var beforeMySQL8026 = regexp.MustCompile(`Ver (5\.|8\.0\.(1?\d|2[0-5])\b)`)
+
+func findMySQL(ctx context.Context) (installedSQL, error) {
 	// MariaDB also answers to mysqld, so that name first lets PATH choose between the two.
 	program, installed := findProgram([]string{"mysqld", "mariadbd"},
 		"/usr/sbin/mariadbd", "/usr/sbin/mysqld", "/usr/libexec/mariadbd", "/usr/libexec/mysqld",
 		"/usr/local/mysql/bin/mysqld", "/opt/homebrew/opt/mariadb*/bin/mariadbd", "/opt/homebrew/opt/mysql*/bin/mysqld")
 	if !installed {
-		return recipe{}, mysqlMissing
+		return nil, mysqlMissing
 	}
 	version, err := exec.CommandContext(ctx, program, "--no-defaults", "--version").Output()
 	if err != nil {
-		return recipe{}, fmt.Errorf("%s --version: %w", program, err)
+		return nil, fmt.Errorf("%s --version: %w", program, err)
 	}
-	isMariaDB := bytes.Contains(version, []byte("MariaDB"))
+	if !bytes.Contains(version, []byte("MariaDB")) {
+		return installedMySQL{program: program, usesOlderWords: beforeMySQL8026.Match(version)}, nil
+	}
 	script, installed := findMariaDBInstaller(program)
-	if isMariaDB && !installed {
-		return recipe{}, NotAtHand("mariadb-install-db is missing; install mariadb-server, or give --mysql")
+	if !installed {
+		return nil, NotAtHand("mariadb-install-db is missing; install mariadb-server, or give --mysql")
 	}
-	server := func(n *node, arguments ...string) *exec.Cmd {
-		cmd := exec.Command(program, append([]string{"--no-defaults", "--datadir=" + n.path("data")}, arguments...)...)
-		if os.Geteuid() == 0 {
-			cmd.Args = append(cmd.Args, "--user=root")
-		}
-		cmd.Dir, cmd.Env = n.dir, serverEnvironment(plainLocale, "TMPDIR="+n.dir)
-		return cmd
+	return installedMySQL{program: program, installer: script, usesOlderWords: true}, nil
+}
+
+func (m installedMySQL) command(n *node, arguments ...string) *exec.Cmd {
+	cmd := exec.Command(m.program, append([]string{"--no-defaults", "--datadir=" + n.path("data")}, arguments...)...)
+	if os.Geteuid() == 0 {
+		cmd.Args = append(cmd.Args, "--user=root")
 	}
+	cmd.Dir, cmd.Env = n.dir, serverEnvironment(plainLocale, "TMPDIR="+n.dir)
+	return cmd
+}
+
+func (m installedMySQL) replication(login sqlLogin) sqlReplication { return mysqlReplication{m, login} }
+
+func (m installedMySQL) recipe(password string, replicated bool) recipe {
 	return recipe{
 		install: func(ctx context.Context, n *node) error {
 			if err := os.WriteFile(n.path("account.sql"), fmt.Appendf(nil, mysqlAccount, password), 0o600); err != nil {
 				return err
 			}
-			if !isMariaDB {
-				return runInstaller(ctx, server(n, "--initialize"))
+			if !m.isMariaDB() {
+				return runInstaller(ctx, m.command(n, "--initialize"))
 			}
 			// The script splits paths at spaces, and given --user it would change the
 			// owner of files of the installation.
-			installer := exec.Command(script, "--no-defaults", "--datadir=./data", "--skip-test-db", "--skip-name-resolve", "--auth-root-authentication-method=socket")
+			installer := exec.Command(m.installer, "--no-defaults", "--datadir=./data", "--skip-test-db", "--skip-name-resolve", "--auth-root-authentication-method=socket")
 			installer.Dir, installer.Env = n.dir, serverEnvironment(plainLocale, "TMPDIR=.")
 			return runInstaller(ctx, installer)
 		},
 		command: func(n *node) (*exec.Cmd, error) {
-			return server(n, "--bind-address=127.0.0.1", "--port="+strconv.Itoa(n.port), "--socket=", "--skip-name-resolve",
-				"--pid-file="+n.path("pid"), "--init-file="+n.path("account.sql"), "--loose-mysqlx=OFF"), nil
+			cmd := m.command(n, "--bind-address=127.0.0.1", "--port="+strconv.Itoa(n.port), "--socket=", "--skip-name-resolve",
+				"--pid-file="+n.path("pid"), "--init-file="+n.path("account.sql"), "--loose-mysqlx=OFF")
+			if replicated {
+				cmd.Args = append(cmd.Args, m.replicationArguments(n)...)
+			}
+			return cmd, nil
 		},
-	}, nil
+	}
 }
 
 func findMariaDBInstaller(server string) (string, bool) {

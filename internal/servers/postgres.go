@@ -31,7 +31,7 @@ func postgresDriver() driver {
 func postgresKind() sqlKind {
 	return sqlKind{
 		name: "PostgreSQL", dialect: sqlconn.Postgres, schema: "current_schema()", quote: `"`,
-		recipe: postgresRecipe, address: postgresAddress, inspect: inspectPostgres, remedy: postgresRemedy,
+		find: findPostgres, address: postgresAddress, inspect: inspectPostgres, remedy: postgresRemedy,
 	}
 }
 

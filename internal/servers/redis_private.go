@@ -69,14 +69,18 @@ func startRedis(ctx context.Context, options Options, breakages []Breakage) (*Se
 	var snapshot []byte
 	var replicated *replicated
 	if slices.Contains(breakages, Failover) {
-		if replicated, err = replicate(ctx, d, program); err != nil {
+		if replicated, err = replicateRedis(ctx, d, program); err != nil {
 			d.close()
 			return nil, err
 		}
 	}
 	service := d.service(breakages, func(ctx context.Context, breakage Breakage) (string, error) {
 		if breakage == Failover {
-			return replicated.failOver(ctx)
+			story := "the primary was killed, and Sentinel promoted its replica"
+			if replicated.frozen {
+				story = "the primary was killed, and Sentinel promoted a replica that had not received the last writes"
+			}
+			return story, replicated.failOver(ctx)
 		}
 		if replicated != nil {
 			replicated.dropReplica()
@@ -84,8 +88,7 @@ func startRedis(ctx context.Context, options Options, breakages []Breakage) (*Se
 		return restartRedis(ctx, d, d.nodes[0], snapshot)
 	})
 	if replicated != nil {
-		service.Addresses, service.Info.Nodes = []string{"redis://" + replicated.front.Address()}, 2
-		service.FreezeReplica = d.inTurn(replicated.freeze)
+		replicated.publish(service, "redis://"+replicated.front.Address())
 	}
 	if len(breakages) > 0 {
 		service.Persist = d.inTurn(func(ctx context.Context) error {

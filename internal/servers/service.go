@@ -45,6 +45,9 @@ type Service struct {
 	// FreezeReplica, if set, lets the replica that the next failover promotes get
 	// all that has been written, and nothing more.
 	FreezeReplica func(ctx context.Context) error
+	// ConfirmCommits, if set, makes each commit wait until the replica has it, so that a
+	// failover loses none. FreezeReplica suspends that until the next failover.
+	ConfirmCommits func(ctx context.Context) error
 	// Persist, if set, takes the snapshot that later restarts load. Without it
 	// such a server comes back empty.
 	Persist func(ctx context.Context) error
@@ -52,6 +55,8 @@ type Service struct {
 	// gauges read each Redis server that has room to run out of.
 	gauges []gauge
 	tlsCA  []byte
+	// replicated is set where a replica stands by.
+	replicated *replicated
 }
 
 // Unlimited is the Spare of a server that states no limit.
@@ -69,12 +74,6 @@ const (
 // NotAtHand is the error for a lack of means.
 type NotAtHand = conn.NotAtHand
 
-// NoSuchBreakage is the error for a breakage that a kind of server does not
-// have, whatever is installed or given.
-type NoSuchBreakage string
-
-func (e NoSuchBreakage) Error() string { return string(e) }
-
 // A driver is all that lockbench knows about one kind of server.
 type driver struct {
 	// check refuses a malformed address without connecting. Like every error
@@ -84,8 +83,6 @@ type driver struct {
 	join func(ctx context.Context, address string, options Options) (*Service, error)
 	// start runs a private service that can undergo the breakages, or returns NotAtHand.
 	start starter
-	// lacks has the breakages that start is never asked for.
-	lacks map[Breakage]NoSuchBreakage
 	// reroute rewrites an address so that each host:port in it is replaced by what
 	// via returns, or returns NotAtHand if a TCP proxy cannot stand in between.
 	reroute func(address string, via func(hostPort string) (string, error)) (string, error)

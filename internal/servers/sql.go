@@ -16,10 +16,9 @@ import (
 type sqlKind struct {
 	name    string
 	dialect sqlconn.Dialect
-	// recipe runs a private server with a password, or returns NotAtHand. It
-	// leaves serves and connect to be made from address.
-	recipe  func(ctx context.Context, password string) (recipe, error)
-	address func(n *node, password string) string
+	// find returns NotAtHand if the server is not installed.
+	find    func(ctx context.Context) (installedSQL, error)
+	address func(hostPort, password string) string
 	// inspect fills in the service's Info and Spare.
 	inspect func(ctx context.Context, session *sqlconn.Session, service *Service) error
 	// remedy knows the server's own refusals of a connection.
@@ -36,9 +35,6 @@ func (k sqlKind) driver() driver {
 		},
 		join:  k.join,
 		start: k.start,
-		lacks: map[Breakage]NoSuchBreakage{
-			Failover: NoSuchBreakage("lockbench starts one " + k.name + " server, with no replica to promote; replicas get no locks, so restart shows what a failover does"),
-		},
 		reroute: func(address string, via func(string) (string, error)) (string, error) {
 			rerouted, err := sqlconn.Reroute(address, via)
 			if errors.Is(err, sqlconn.ErrNoProxy) {

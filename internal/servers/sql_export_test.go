@@ -18,28 +18,44 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 	if kind == strategies.Postgres {
 		k = postgresKind()
 	}
-	plain := k.recipe
-	k.recipe = func(ctx context.Context, password string) (recipe, error) {
-		r, err := plain(ctx, password)
-		command := r.command
-		r.command = func(n *node) (*exec.Cmd, error) {
-			dir = n.dir
-			certificateFile, keyFile := n.path("tls.crt"), n.path("tls.key")
-			err := errors.Join(os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600))
-			extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + n.path("sock"),
-				"--log-bin=binlog", "--server-id=1"}
-			if kind == strategies.Postgres && err == nil {
-				extra = []string{"--ssl=on", "--ssl_cert_file=" + certificateFile, "--ssl_key_file=" + keyFile, "-k", dir}
-				err = handToOrdinaryUser(certificateFile, keyFile)
+	installed, err := k.find(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	k.find = func(context.Context) (installedSQL, error) {
+		return changedSQL{installed, func(r recipe) recipe {
+			command := r.command
+			r.command = func(n *node) (*exec.Cmd, error) {
+				dir = n.dir
+				certificateFile, keyFile := n.path("tls.crt"), n.path("tls.key")
+				err := errors.Join(os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600))
+				extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + n.path("sock"),
+					"--log-bin=binlog", "--server-id=1"}
+				if kind == strategies.Postgres && err == nil {
+					extra = []string{"--ssl=on", "--ssl_cert_file=" + certificateFile, "--ssl_key_file=" + keyFile, "-k", dir}
+					err = handToOrdinaryUser(certificateFile, keyFile)
+				}
+				cmd, _ := command(n)
+				cmd.Args = append(cmd.Args, extra...)
+				return cmd, err
 			}
-			cmd, _ := command(n)
-			cmd.Args = append(cmd.Args, extra...)
-			return cmd, err
-		}
-		return r, err
+			return r
+		}}, nil
 	}
 	service, err := k.start(ctx, Options{}, nil)
 	return service, dir, err
+}
+
+// CutReplicaOff stops replication without the primary being told.
+func CutReplicaOff(service *Service) { service.replicated.link.Cut() }
+
+type changedSQL struct {
+	installedSQL
+	change func(recipe) recipe
+}
+
+func (c changedSQL) recipe(password string, replicated bool) recipe {
+	return c.change(c.installedSQL.recipe(password, replicated))
 }
 
 // StartPgBouncer runs one until the test ends and returns its host:port, or false

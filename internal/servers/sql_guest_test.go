@@ -182,12 +182,3 @@ func sqlCertificate(t *testing.T) (certificate, key []byte) {
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 }
-
-func TestSQLServersHaveNoFailover(t *testing.T) {
-	for _, host := range sqlHosts {
-		_, err := servers.NewFleet("lockbench_a1", servers.Options{}).Breakable(t.Context(), host.kind, servers.Failover)
-		if _, ok := errors.AsType[servers.NoSuchBreakage](err); !ok {
-			t.Errorf("%s: got %v", host.kind, err)
-		}
-	}
-}

@@ -24,8 +24,7 @@ func (s store) TakeMany(ctx context.Context, orders []workload.Order, scarce boo
 			if err := t.insert(orders...); err != nil {
 				return err
 			}
-			n := decimal(int64(len(orders)))
-			return t.updateFor(len(orders), orders[0], "units - "+n, " AND units >= "+n, errSoldOut)
+			return t.deduct(len(orders), orders[0])
 		})
 		if !errors.Is(err, errSoldOut) {
 			return outcomes, err
@@ -47,11 +46,8 @@ func (s store) TakeMany(ctx context.Context, orders []workload.Order, scarce boo
 // ration locks the item's row, sets the outcome of each order that must be refused,
 // and returns the others.
 func (t transaction) ration(orders []workload.Order, outcomes []workload.Outcome) (served []workload.Order, err error) {
-	var stock, person int64
-	err = t.session.Row(t.ctx, "SELECT units FROM "+t.stock+theRow+" FOR UPDATE", orders[0].Item, orders[0].Segment).Scan(&stock)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = t.missing(orders[0])
-	}
+	var person int64
+	stock, err := t.lockStock(orders[0])
 	var persons []string
 	for _, order := range orders {
 		if order.Person > 0 {
@@ -76,31 +72,65 @@ func (t transaction) ration(orders []workload.Order, outcomes []workload.Outcome
 	return served, nil
 }
 
-func (t transaction) deduct(orders int, order workload.Order) error {
-	return t.updateFor(orders, order, "units - "+decimal(int64(orders)), "", t.missing(order))
+func (t transaction) lockStock(order workload.Order) (stock int64, err error) {
+	err = t.session.Row(t.ctx, "SELECT units FROM "+t.stock+theRow+" FOR UPDATE", order.Item, order.Segment).Scan(&stock)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = t.missing(order)
+	}
+	return stock, err
 }
 
-// Deliver stores orders that were admitted elsewhere, leaving out those that it has
-// already. So it may be repeated, if the tables are from OncePerOrder.
+// deduct takes a unit for each of so many orders of one item, or fails with errSoldOut.
+func (t transaction) deduct(orders int, order workload.Order) error {
+	n := decimal(int64(orders))
+	return t.updateFor(orders, order, "units - "+n, " AND units >= "+n, errSoldOut)
+}
+
+// Deliver stores orders that were admitted elsewhere, as far as the stock reaches, and drops
+// the rest. It leaves out those that it has already, so it may be repeated if the tables
+// are from OncePerOrder.
 func (s store) Deliver(ctx context.Context, orders []workload.Order) (added int, err error) {
 	byItem := map[int][]workload.Order{}
 	for _, order := range orders {
 		byItem[order.Item] = append(byItem[order.Item], order)
 	}
-	err = s.transact(ctx, func(t transaction) error {
-		for _, item := range slices.Sorted(maps.Keys(byItem)) { // one order of locking, against deadlocks
-			statement, args := t.insertion(byItem[item])
-			n, err := t.session.Exec(t.ctx, t.dialect.insertNew(statement), args...)
-			if err == nil && n > 0 {
-				err = t.deduct(int(n), byItem[item][0])
+	for _, storeItem := range []func(transaction, []workload.Order) (int, error){transaction.storeAll, transaction.storeWhatFits} {
+		added = 0
+		err = s.transact(ctx, func(t transaction) error {
+			for _, item := range slices.Sorted(maps.Keys(byItem)) { // one order of locking, against deadlocks
+				n, err := storeItem(t, byItem[item])
+				if err != nil {
+					return err
+				}
+				added += n
 			}
-			if err != nil {
-				return err
-			}
-			added += int(n)
+			return nil
+		})
+		if !errors.Is(err, errSoldOut) {
+			break
 		}
-		return nil
-	})
+	}
+	return added, err
+}
+
+func (t transaction) storeAll(orders []workload.Order) (added int, _ error) {
+	statement, args := t.insertion(orders)
+	n, err := t.session.Exec(t.ctx, t.dialect.insertNew(statement), args...)
+	if err != nil || n == 0 {
+		return 0, err
+	}
+	return int(n), t.deduct(int(n), orders[0])
+}
+
+// storeWhatFits goes round again for the units of orders that turn out to be stored already.
+func (t transaction) storeWhatFits(orders []workload.Order) (added int, _ error) {
+	stock, err := t.lockStock(orders[0])
+	for err == nil && len(orders) > 0 && int64(added) < stock {
+		fitting := int(min(int64(len(orders)), stock-int64(added)))
+		var n int
+		n, err = t.storeAll(orders[:fitting])
+		added, orders = added+n, orders[fitting:]
+	}
 	return added, err
 }
 

@@ -10,12 +10,12 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// OpenMySQL opens the store on MySQL or MariaDB. It is also a [workload.Deducter].
+// OpenMySQL opens the store on MySQL or MariaDB. It is also a [workload.Decrementer].
 func OpenMySQL(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
 	return openStore(ctx, mysql, config)
 }
 
-// OpenPostgres opens the store on PostgreSQL. It is also a [workload.Deducter].
+// OpenPostgres opens the store on PostgreSQL. It is also a [workload.Decrementer].
 func OpenPostgres(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
 	return openStore(ctx, postgres, config)
 }

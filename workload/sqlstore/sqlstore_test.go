@@ -117,12 +117,18 @@ var checks = map[string]func(*shop){
 		}
 		s.holds(workload.ItemCount{Orders: 3})
 	},
-	"a deduction checks nothing": func(s *shop) {
-		store := s.fill(1, 1, 1)
-		for range 2 {
-			s.is(store.(workload.Deducter).Deduct(s.Context(), workload.Order{Person: 1}), nil)
+	"a delivery stores each order once, and none beyond the stock": func(s *shop) {
+		store := s.fill(2, 3, 1).(interface {
+			Deliver(context.Context, []workload.Order) (int, error)
+		})
+		s.is(s.ledger.(interface{ OncePerOrder() workload.Ledger }).OncePerOrder().Fill(s.Context()), nil)
+		orders := []workload.Order{{ID: "a"}, {ID: "b"}, {ID: "other", Item: 1}, {ID: "c"}, {ID: "d"}}
+		for i, batch := range [][]workload.Order{orders[:2], orders, orders} {
+			if added, err := store.Deliver(s.Context(), batch); added != []int{2, 2, 0}[i] || err != nil {
+				s.Errorf("delivery %d added %d: %v", i, added, err)
+			}
 		}
-		s.holds(workload.ItemCount{Stock: -1, Orders: 2, Duplicates: 1})
+		s.holds(workload.ItemCount{Orders: 3}, workload.ItemCount{Stock: 2, Orders: 1})
 	},
 	"many items keep a huge stock exactly, and every statement is metered": func(s *shop) {
 		const items, stock = 10_001, 1 << 50

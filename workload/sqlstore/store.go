@@ -88,10 +88,6 @@ func (s store) Write(ctx context.Context, order workload.Order, stock int64) err
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
-func (s store) Deduct(ctx context.Context, order workload.Order) error {
-	return s.sell(ctx, order, func(t transaction) error { return t.deduct(1, order) })
-}
-
 func (s store) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
 	return s.take(ctx, order, order.Person > 0)
 }

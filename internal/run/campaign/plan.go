@@ -37,8 +37,7 @@ type cell struct {
 // skip gives the reason why the cell cannot be had.
 func (c *cell) skip(reason error) {
 	_, inapplicable := errors.AsType[fault.NotApplicable](reason)
-	_, noSuch := errors.AsType[servers.NoSuchBreakage](reason)
-	c.result.Skipped, c.result.Inapplicable = reason.Error(), inapplicable || noSuch
+	c.result.Skipped, c.result.Inapplicable = reason.Error(), inapplicable
 }
 
 // A Refusal is the error of flags that make no sense together, where it takes the

@@ -34,6 +34,11 @@ func (c *Campaign) aim(cell *cell) error {
 			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind.Name, cell.trial.Entry.Name, err)}
 		}
 	}
+	for _, strike := range c.During.Schedule {
+		if err := checkLag(strike, cell.trial.StruckBy(strike.Kind)); err != nil {
+			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", strike, cell.trial.Entry.Name, err)}
+		}
+	}
 	if c.During.Random != nil && cell.during.Random == nil {
 		cell.skip(fault.NotApplicable("none of these kinds has anything to strike in this strategy"))
 	}
@@ -55,12 +60,23 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 	switch server := t.StruckBy(kind); {
 	case server == nil:
 		return nil
-	case kind.Breakage == servers.Failover && (server.Kind == strategies.MySQL || server.Kind == strategies.Postgres):
-		return fault.NotApplicable(fmt.Sprintf("lockbench has no failover of %s; try a restart", server.Kind))
 	case server.Info.Origin == results.OriginGuest:
 		return fmt.Errorf("lockbench never kills or restarts your server; leave out --%s to use a private one", server.Kind)
 	case server.Info.Origin == results.OriginEmbedded:
 		return errors.New("the embedded stand-in is no process that could die; install redis-server, and leave out --embedded")
+	}
+	return nil
+}
+
+// checkLag refuses a failover's lag that the server's replication cannot have.
+func checkLag(strike fault.Scheduled, server *servers.Service) error {
+	switch {
+	case !strike.Kind.Lags || strike.Length == 0 && !strike.NoLag, servers.IsSQL(server.Kind):
+		return nil
+	case server.Kind != strategies.Redis:
+		return fmt.Errorf("%s has no replica that lags; leave out the +LAG", server.Kind)
+	case strike.NoLag:
+		return errors.New("a Redis primary never waits for its replica; give a lag such as +200ms, or use --store mysql or --store postgres")
 	}
 	return nil
 }
@@ -79,7 +95,7 @@ func (c *cell) schedule(t coordinator.Trial) fault.Schedule {
 
 // giveBreakableServers puts servers of the trial's own in the place of those that it
 // breaks. A lock and a store that shared a server then have one each.
-func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Trial) (own []*servers.Service, _ error) {
+func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Trial) (own []*servers.Service, err error) {
 	var ofLock, ofStore []servers.Breakage
 	if t.Fault != nil && t.Fault.Reach == fault.Server {
 		ofLock = append(ofLock, t.Fault.Breakage)
@@ -87,28 +103,34 @@ func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Tria
 	for _, strike := range t.During {
 		switch server := t.StruckBy(strike.Kind); {
 		case server == nil:
-		case server == t.Store && strike.Kind.Aim == fault.AtStore:
+		case strike.Kind.Aim == fault.AtStore && (t.Shop == nil || server != t.Lock):
 			ofStore = append(ofStore, strike.Kind.Breakage)
 		default:
 			ofLock = append(ofLock, strike.Kind.Breakage)
 		}
 	}
-	replace := func(server **servers.Service, breakages []servers.Breakage) (err error) {
-		if len(breakages) > 0 {
-			if *server, err = c.fleet.Breakable(ctx, (*server).Kind, breakages...); err == nil {
-				own = append(own, *server)
-			}
+	replace := func(server *servers.Service, breakages []servers.Breakage) (*servers.Service, error) {
+		if len(breakages) == 0 {
+			return server, nil
 		}
-		return err
+		breakable, err := c.fleet.Breakable(ctx, server.Kind, breakages...)
+		if err != nil {
+			return server, err
+		}
+		own = append(own, breakable)
+		if t.Shop != nil {
+			t.Named = maps.Clone(t.Named)
+			t.Named[server.Kind] = breakable
+		}
+		return breakable, nil
 	}
-	if err := replace(&t.Lock, ofLock); err != nil {
+	if t.Lock, err = replace(t.Lock, ofLock); err != nil {
 		return own, err
 	}
-	if t.Shop != nil && t.Lock != nil {
-		t.Named = maps.Clone(t.Named)
-		t.Named[t.Lock.Kind] = t.Lock
+	store, err := replace(t.StockKeeper(), ofStore)
+	if t.Shop == nil {
+		t.Store = store
 	}
-	err := replace(&t.Store, ofStore)
 	return own, err
 }
 

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/fault"
-	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
@@ -61,7 +60,7 @@ func (k *striker) play(ctx context.Context) error {
 func (k *striker) strike(ctx context.Context, strike fault.Scheduled) error {
 	kind, lasts := strike.Kind, strike.Lasts(k.lease)
 	in := fault.Injection{Action: kind.Action, Target: k.target(kind), Trigger: k.trigger(strike), Story: kind.Story, Kind: kind.Name, Length: lasts}
-	if kind.Lags {
+	if kind.Lags && k.StruckBy(kind).FreezeReplica != nil {
 		in.Length = strike.Lag()
 	}
 	active, err := k.faults.engine.Inject(ctx, in)
@@ -93,9 +92,14 @@ func (k *striker) target(kind *fault.Kind) (target fault.Target) {
 func (k *striker) trigger(strike fault.Scheduled) fault.Trigger {
 	var triggers []fault.Trigger
 	at, server := k.opens+int64(strike.At), k.StruckBy(strike.Kind)
-	if server != nil && server.FreezeReplica != nil && strike.Kind.Breakage == servers.Failover {
-		freeze := func(ctx context.Context, _ *fault.Target) error { return server.FreezeReplica(ctx) }
-		triggers = append(triggers, fault.At(at-int64(strike.Lag())), freeze)
+	if lag := strike.Lag(); strike.Kind.Lags && server.FreezeReplica != nil && lag > 0 {
+		// The lag counts from the freeze, which may have had to wait for a new replica.
+		triggers = append(triggers, fault.At(at-int64(lag)), func(ctx context.Context, _ *fault.Target) error {
+			if err := server.FreezeReplica(ctx); err != nil {
+				return err
+			}
+			return clock.Sleep(ctx, lag)
+		})
 	}
 	triggers = append(triggers, fault.At(at))
 	if k.site != nil {

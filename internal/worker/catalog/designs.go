@@ -105,9 +105,9 @@ func Queue() Entry {
 				"goes to another after a second, and a unique key keeps an order from counting twice. drain_ms is the time from the last answer to the last order." + anySQL,
 			Commands: []string{
 				"buyer: EVALSHA of a script that checks, decrements and does XADD",
-				"consumer: XREADGROUP, or XPENDING and XCLAIM", "consumer: INSERT the orders that are new and UPDATE the stock, in one transaction", "consumer: XACK and XDEL",
+				"consumer: XREADGROUP, or XPENDING and XCLAIM", "consumer: INSERT the orders that are new and UPDATE the stock WHERE stock >= n, in one transaction", "consumer: XACK and XDEL",
 			},
-			Breaks:  "A buyer is told sold before the order is stored. If Redis loses recent writes, those orders are lost and their units are sold again.",
+			Breaks:  "A buyer is told sold before the order is stored. If Redis loses recent writes, it admits more buyers than there are units. The database refuses the surplus, so those buyers were told sold and get no order.",
 			Instead: "Where a buyer who is told must have an order, batched or reserve.",
 			Show:    "lockbench --strategy queue,batched,atomic --store mysql --clients 2000 --stock 1000",
 		},

@@ -63,7 +63,7 @@ func Reserve() Entry {
 			}
 			// Only the wait for a ticket can end early: a buyer who left with one would strand its unit.
 			return inTurn(tickets, &o.LockMeter, func(tickets workload.Store) workload.Seller {
-				return workload.Reserve{Tickets: tickets, Store: store.(workload.Deducter), Hold: o.Plan.Hold}
+				return workload.Reserve{Tickets: tickets, Store: store.(workload.Decrementer), Hold: o.Plan.Hold}
 			}), nil
 		},
 		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
@@ -125,8 +125,8 @@ func reserve() strategies.Strategy {
 		Needs:   strategies.Redis,
 		Explanation: strategies.Explanation{
 			Mechanism: "Redis holds a ticket for each unit. A buyer who gets one spends --hold and writes the order to the SQL store; everyone else is turned away without touching it. With --store redis it uses whichever SQL server is at hand.",
-			Commands:  []string{"Redis: EVALSHA of a script that takes a ticket", "SQL: UPDATE the stock and INSERT the order, unchecked, in one transaction"},
-			Breaks:    "A buyer who dies with a ticket leaves a unit unsold. If Redis loses recent writes it hands tickets out twice.",
+			Commands:  []string{"Redis: EVALSHA of a script that takes a ticket", "SQL: UPDATE the stock WHERE stock > 0 and INSERT the order, in one transaction"},
+			Breaks:    "A buyer who dies with a ticket leaves a unit unsold. If Redis loses recent writes it hands tickets out twice: the database then refuses the surplus, but one person can get a second order. If the database loses recent commits, confirmed orders are lost.",
 			Instead:   "Where the database can take the whole crowd, atomic.",
 			Show:      "lockbench --strategy reserve,atomic --store mysql --clients 500",
 		},
