@@ -191,7 +191,7 @@ func (s *session) setup() audit.Setup {
 	lease := cmp.Or(s.lease(), s.TTL)
 	setup := audit.Setup{
 		Start: s.start, Warmup: s.Warmup, Duration: s.Duration, OpenLoop: s.Rate > 0, Expected: cmp.Or(s.Duration, s.Ramp),
-		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0,
+		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0, GuardedWrite: s.Entry.AdmitsInRedis,
 		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Wait: s.Wait, LongestPause: s.Retry.Max,
 		Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
 		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace,

@@ -80,8 +80,7 @@ func Run(ctx context.Context, t Trial) (Report, error) {
 // Skips tells whether an error means that the trial cannot be had, and is no failure.
 func Skips(err error) bool {
 	_, absent := errors.AsType[servers.NotAtHand](err)
-	_, noSuch := errors.AsType[servers.NoSuchBreakage](err)
-	return absent || noSuch || fault.Skips(err)
+	return absent || fault.Skips(err)
 }
 
 func (s *session) run(ctx context.Context) (report Report, err error) {
@@ -149,8 +148,15 @@ func (s *session) prepareServers(ctx context.Context) error {
 		return s.Entry.Prepare(ctx, env)
 	}
 	for _, strike := range s.During {
-		if server := s.StruckBy(strike.Kind); server != nil && server.Persist != nil && s.keepsStock(server) && strike.Kind.Breakage == servers.Restart {
-			return server.Persist(ctx) // as its schedule of snapshots would have before the sale
+		var err error
+		switch server := s.StruckBy(strike.Kind); {
+		case strike.NoLag:
+			err = server.ConfirmCommits(ctx)
+		case server != nil && server.Persist != nil && s.keepsStock(server) && strike.Kind.Breakage == servers.Restart:
+			err = server.Persist(ctx) // as its schedule of snapshots would have before the sale
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -158,14 +164,26 @@ func (s *session) prepareServers(ctx context.Context) error {
 
 // StruckBy is the server that a kind of strike breaks, or nil.
 func (t Trial) StruckBy(kind *fault.Kind) *servers.Service {
-	switch {
-	case kind.Aim == fault.AtLockServer,
-		kind.Aim == fault.AtStore && (t.Store == nil || t.Entry.AdmitsInRedis && kind.Breakage == servers.Failover):
+	switch kind.Aim {
+	case fault.AtLockServer:
 		return t.Lock
-	case kind.Aim == fault.AtStore:
+	case fault.AtStore:
+		return t.StockKeeper()
+	default:
+		return nil
+	}
+}
+
+// StockKeeper is the store. A service's is the first SQL server that it names, or else its first server.
+func (t Trial) StockKeeper() *servers.Service {
+	if t.Shop == nil {
 		return t.Store
 	}
-	return nil
+	named := t.Shop.Servers()
+	if i := slices.IndexFunc(named, servers.IsSQL); i >= 0 {
+		return t.Named[named[i]]
+	}
+	return t.Lock
 }
 
 func (t Trial) keepsStock(server *servers.Service) bool {
