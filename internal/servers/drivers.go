@@ -8,7 +8,9 @@ var Kinds = []strategies.Server{
 }
 
 // IsSQL tells whether a kind of server is a SQL database.
-func IsSQL(kind strategies.Server) bool { return kind == strategies.MySQL || kind == strategies.Postgres }
+func IsSQL(kind strategies.Server) bool {
+	return kind == strategies.MySQL || kind == strategies.Postgres
+}
 
 func driverOf(kind strategies.Server) driver {
 	switch kind {
