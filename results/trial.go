@@ -25,13 +25,19 @@ type Trial struct {
 	Unserved      int64  `json:"unserved"`
 	Undersold     *int64 `json:"undersold"`
 	FenceRefusals int64  `json:"fence_refusals"`
+	// Abandoned counts the unserved attempts whose answer came after the buyer had
+	// stopped waiting. Retries counts the attempts that repeated an unserved one.
+	Abandoned int64 `json:"abandoned,omitempty"`
+	Retries   int64 `json:"retries,omitempty"`
 	// ByItem splits the counts of a sale of several items. See [NotableItems].
 	ByItem []ItemCount `json:"by_item,omitempty"`
 
 	CommandsPerAttempt *float64 `json:"commands_per_attempt"`
 	SalesPerSec        float64  `json:"sales_per_sec"`
 	AnswersPerSec      float64  `json:"answers_per_sec"`
-	Fairness           *float64 `json:"fairness"`
+	// GoodputPerSec counts only the answers that reached a buyer who was still waiting.
+	GoodputPerSec *float64 `json:"goodput_per_sec"`
+	Fairness      *float64 `json:"fairness"`
 	// Latency has the histograms named by the Latency constants. All and Sold are
 	// always there, Wait and Hold wherever there is a lock.
 	Latency map[string]Histogram `json:"latency"`

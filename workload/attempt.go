@@ -90,7 +90,7 @@ const (
 	Routed                     // value: the service's instance, from 1, that it asks; the first unless this says otherwise
 	Cancelled                  // an order was given back, perhaps after its attempt; value: the person, negated if the service did not confirm it
 	Untimed                    // it ended before the request that a rush times, so it has no latency
-	Retried                    // it repeats an attempt that got no answer; value: the number of the retry, from 1
+	Retried                    // it repeats an attempt that got no answer; value: the buyer of the first attempt
 )
 
 // The values of a Released step.

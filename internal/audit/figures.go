@@ -197,6 +197,7 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 		trial.SalesPerSec = perSecond(f.sales, time.Duration(f.lastSale-f.setup.Start))
 		trial.AnswersPerSec = perSecond(f.answers, time.Duration(f.lastAnswer-f.setup.Start))
 	}
+	trial.GoodputPerSec = new(trial.AnswersPerSec * float64(f.served) / float64(max(1, f.answers)))
 	if f.salesByBuyer != nil && f.sales > 0 {
 		trial.Fairness = new(jain(f.salesByBuyer))
 	}

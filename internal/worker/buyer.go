@@ -20,6 +20,12 @@ type buyer struct {
 	stock int64
 	// round counts its attempts, where it is the same buyer in all.
 	round uint64
+	// number names its attempt in the history. That is the attempt's Buyer, unless the same
+	// buyer may have another attempt open: it is then spareNumber, which is this thread's alone.
+	number, spareNumber int
+	// retrying marks an attempt that repeats one of the same buyer. answered, if set, hears of its outcome.
+	retrying bool
+	answered func(workload.Outcome)
 }
 
 func (t *trial) newBuyer(number int) *buyer {
@@ -33,7 +39,7 @@ func (t *trial) newBuyer(number int) *buyer {
 }
 
 func (b *buyer) become(number int) {
-	b.attempt.Buyer = number
+	b.attempt.Buyer, b.number = number, number
 	if clicks := b.trial.plan.Clicks; clicks > 1 {
 		b.attempt.Person = number/clicks + 1
 	}
@@ -43,7 +49,7 @@ func (b *buyer) record(step workload.Step, value int64) {
 	if step == workload.Read {
 		b.stock = value
 	}
-	b.trial.journal.record(b.attempt.Buyer, b.attempt.Item, step, value)
+	b.trial.journal.record(b.number, b.attempt.Item, step, value)
 }
 
 // buy makes one attempt, timed from scheduled. After the sale has ended the
@@ -56,8 +62,11 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	number := t.attempts.Add(1)
 	b.stock, b.round = math.MaxInt64, b.round+1
 	a.ID, a.Fence, a.Fenced = t.plan.OrderID(number), 0, false
-	a.Seed = (uint64(t.plan.Seed)<<32^uint64(a.Buyer))*goldenRatio + b.round
+	a.Seed = (uint64(t.plan.Seed)<<32^uint64(b.number))*goldenRatio + b.round
 	b.record(workload.Arrived, scheduled)
+	if b.retrying {
+		b.record(workload.Retried, int64(a.Buyer))
+	}
 	if t.plan.KeepIDs {
 		a.Lane = cmp.Or(a.Lane, a.ID)
 		b.record(audit.Numbered, number)
@@ -70,6 +79,9 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 		outcome, err = t.opened.Seller.Sell(t.waits, a)
 	}
 	b.record(workload.Answered, int64(outcome))
+	if b.answered != nil {
+		b.answered(outcome)
+	}
 	if outcome == workload.Unknown {
 		a.Lane = ""
 	}

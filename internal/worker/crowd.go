@@ -50,15 +50,17 @@ func (c *crowd) run(start, skip int64) {
 	}
 	_ = clock.SleepUntil(c.waits, start) // if the sale is stopped, each buyer finds that out
 	c.markOpening(start)
-	if c.plan.Duration == 0 {
-		c.rush(start, int(skip))
-		return
-	}
 	length := c.plan.Warmup + c.plan.Duration
-	time.AfterFunc(length+wire.Drain-clock.Since(start), c.stopWaits)
+	if c.plan.Duration > 0 {
+		time.AfterFunc(length+wire.Drain-clock.Since(start), c.stopWaits)
+	}
 	switch {
+	case c.plan.Impatient():
+		c.runImpatient(start, skip)
+	case c.plan.Duration == 0:
+		c.rush(start, int(skip))
 	case c.plan.Rate > 0:
-		c.openLoop(start, length, skip)
+		c.openLoop(start, skip)
 	case c.capped():
 		c.queuedLoop(start + int64(length))
 	default:
@@ -66,14 +68,29 @@ func (c *crowd) run(start, skip int64) {
 	}
 }
 
-// rush sends every buyer once. One person's clicks share an instant and an item.
+// An arrival is a buyer who wants an item at a time. In an open loop, the buyer is whichever thread is free.
+type arrival struct {
+	buyer, item int
+	due         int64
+}
+
+// inRush is the arrival of the worker's nth buyer. One person's clicks share an instant and an item.
+func (c *crowd) inRush(start int64, nth int) arrival {
+	p := &c.plan
+	buyer, people := p.Number(nth), (p.Clients+p.Clicks-1)/p.Clicks
+	share := float64(buyer/p.Clicks) / float64(people)
+	if p.Spike {
+		share = workload.SpikeArrival(share)
+	}
+	return arrival{buyer, c.itemOf(buyer / p.Clicks), start + int64(share*float64(p.Ramp))}
+}
+
+// rush sends every buyer once.
 func (c *crowd) rush(start int64, skip int) {
-	people := (c.plan.Clients + c.plan.Clicks - 1) / c.plan.Clicks
 	// arrive waits for a buyer's time, and gives up if the sale is stopped before it.
 	arrive := func(nth int) (item int, scheduled int64, arrived bool) {
-		person := c.plan.Number(nth) / c.plan.Clicks
-		scheduled = start + int64(float64(c.plan.Ramp)*float64(person)/float64(people))
-		return c.itemOf(person), scheduled, c.plan.Ramp == 0 || clock.SleepUntil(c.waits, scheduled) == nil
+		a := c.inRush(start, nth)
+		return a.item, a.due, c.plan.Ramp == 0 || clock.SleepUntil(c.waits, a.due) == nil
 	}
 	if !c.capped() {
 		for nth := skip; nth < len(c.threads); nth++ {
@@ -145,21 +162,12 @@ func (c *crowd) queuedLoop(end int64) {
 
 // openLoop hands each arrival to a free thread, or starts another. While none is left the schedule
 // itself is the queue, so a backlog takes no memory and its wait is still timed.
-func (c *crowd) openLoop(start int64, length time.Duration, skip int64) {
-	type arrival struct {
-		item int
-		at   int64
-	}
+func (c *crowd) openLoop(start, skip int64) {
 	arrivals := make(chan arrival)
 	defer close(arrivals)
 	unstarted := c.threads
-	random := c.random(c.plan.First)
-	for offset := range c.schedule(length, random) {
-		next := arrival{c.popularity.Pick(random), start + int64(offset)}
-		if skip--; skip >= 0 {
-			continue
-		}
-		if clock.SleepUntil(c.waits, next.at) != nil && next.at > clock.Now() {
+	for next := range c.openArrivals(start, skip) {
+		if clock.SleepUntil(c.waits, next.due) != nil && next.due > clock.Now() {
 			return // stopped early; what was due by then has been counted
 		}
 		select {
@@ -176,18 +184,32 @@ func (c *crowd) openLoop(start int64, length time.Duration, skip int64) {
 		unstarted = unstarted[1:]
 		c.buyers.Go(func() {
 			for a, more := next, true; more; a, more = <-arrivals {
-				_, _ = b.buy(a.item, a.at)
+				_, _ = b.buy(a.item, a.due)
 			}
 		})
 	}
 }
 
-// schedule is this worker's arrivals. Even ones are dealt out in turn; Poisson
+// openArrivals are those of the schedule, with its surges in place, after the first few.
+func (c *crowd) openArrivals(start, skip int64) iter.Seq[arrival] {
+	p, random := &c.plan, c.random(c.plan.First)
+	return func(yield func(arrival) bool) {
+		for offset := range c.schedule(p.Surges.Stretch(p.Duration), random) {
+			next := arrival{p.First, c.popularity.Pick(random), start + int64(p.Warmup+p.Surges.Compress(offset-p.Warmup))}
+			if skip--; skip < 0 && !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+// schedule is this worker's arrivals, in the warm-up and a window of that length.
+// Even ones are dealt out in turn; Poisson
 // ones are shared like the clients, so that the shares add up exactly.
 func (c *crowd) schedule(length time.Duration, random *rand.Rand) iter.Seq[time.Duration] {
 	p := c.plan
 	if p.EvenArrivals {
-		return workload.EvenArrivals(p.Rate/float64(p.Stride), float64(p.First)/float64(p.Stride), length)
+		return workload.EvenArrivals(p.Rate/float64(p.Stride), float64(p.First)/float64(p.Stride), p.Warmup+length)
 	}
 	clientsBefore := p.First*(p.Clients/p.Stride) + min(p.First, p.Clients%p.Stride)
 	share := func(of time.Duration) int64 {
@@ -200,7 +222,7 @@ func (c *crowd) schedule(length time.Duration, random *rand.Rand) iter.Seq[time.
 				return
 			}
 		}
-		for at := range workload.PoissonArrivals(share(p.Duration), p.Duration, random) {
+		for at := range workload.PoissonArrivals(share(length), length, random) {
 			if !yield(p.Warmup + at) {
 				return
 			}

@@ -28,8 +28,8 @@ type Seller struct {
 	// people are a rush's, by number, where anything lasts beyond one click.
 	people map[int64]*person
 
-	turns, customers atomic.Int64
-	outOfSockets     atomic.Bool
+	turns, numbered, customers atomic.Int64
+	outOfSockets               atomic.Bool
 }
 
 // Open makes sure that the service of a plan can be reached.
@@ -165,21 +165,24 @@ func (s *Seller) noteResult(result httpshop.Result, instance int) {
 	}
 }
 
-// assign numbers the person from 1. In a steady sale each attempt is a new one.
+// assign numbers the person from 1. In a steady sale each attempt is a new one, unless it says who it is.
 func (s *Seller) assign(attempt *workload.Attempt) (person int64, instance int) {
 	p, instances := &s.plan, len(s.plan.Shop.URLs)
-	switch {
-	case p.Duration == 0:
+	if p.Duration == 0 {
 		return int64(attempt.Buyer/max(1, p.Clicks)) + 1, s.instanceOf(attempt.Buyer)
-	case attempt.Person > 0:
-		return int64(attempt.Person), int((s.turns.Load() + int64(attempt.Person)) % int64(instances))
 	}
-	turn := s.turns.Add(1) - 1
-	instance = int((turn + int64(p.First)) % int64(instances))
+	if person = int64(attempt.Person); person == 0 {
+		person = s.NextPerson()
+	}
+	return person, int((s.turns.Add(1) - 1 + int64(p.First)) % int64(instances))
+}
+
+// NextPerson numbers a new person of a steady sale, from 1.
+func (s *Seller) NextPerson() int64 {
 	if s.board == nil { // a remote worker
-		return turn*int64(p.Stride) + int64(p.First) + 1, instance
+		return (s.numbered.Add(1)-1)*int64(s.plan.Stride) + int64(s.plan.First) + 1
 	}
-	return s.board.Numbered.Add(1), instance
+	return s.board.Numbered.Add(1)
 }
 
 // instanceOf spreads a rush's buyers, and one person's clicks, over the instances.

@@ -31,7 +31,14 @@ type Sale struct {
 	// Rate above zero opens the loop.
 	Rate         float64
 	EvenArrivals bool
-	Precheck     string
+	// Spike crowds a ramp's arrivals at its start. Surge is the factor of each surge.
+	Spike bool
+	Surge float64
+	// Patience, unless zero, is how long a buyer waits for an answer. Retries is how
+	// often one who got none asks again.
+	Patience time.Duration
+	Retries  int
+	Precheck string
 	// Cancel is the share of a flow's successful buyers who give their order back.
 	Cancel float64
 
@@ -54,6 +61,9 @@ func (s Sale) InitialStock() int64 {
 	return s.Stock
 }
 
+// Impatient tells whether buyers stop waiting, or ask again.
+func (s Sale) Impatient() bool { return s.Patience > 0 || s.Retries > 0 }
+
 // PoolFor is the pool size for a kind of server.
 func (s Sale) PoolFor(kind strategies.Server) int {
 	switch {
@@ -74,6 +84,8 @@ type Plan struct {
 	Sale
 	Namespace string
 	TLSCA     []byte
+	// Surges count from the end of the warm-up.
+	Surges workload.Surges
 
 	Strategy string
 	// Command and Environment define a strategy from --exec; Shop, one from --url.

@@ -72,6 +72,8 @@ var Figures = []Figure{
 	{Name: "overlaps", Harm: "overlap", Shown: Always, Meaning: "holds that began while another owner held the lock"},
 	{Name: "fence_refusals", Shown: IfNotZero, Heading: "fenced", Meaning: "reads and writes that the store turned away for a stale fence"},
 	{Name: "unserved", Shown: Always, Meaning: "attempts that gave up, failed or got no answer in time"},
+	{Name: "abandoned", Shown: IfNotZero, Meaning: "unserved attempts whose answer came after the buyer had stopped waiting"},
+	{Name: "retries", Shown: IfNotZero, Meaning: "attempts that repeated one which got no answer"},
 	{Name: "undersold"},
 	{Name: "attempts", HigherIsBetter: true},
 	{Name: "outcomes.sold", HigherIsBetter: true},
@@ -84,6 +86,7 @@ var Figures = []Figure{
 
 	{Name: "sales_per_sec", Unit: PerSecond, HigherIsBetter: true, Heading: "sales/s"}, // the table places it, with its confidence interval
 	{Name: "answers_per_sec", Unit: PerSecond, HigherIsBetter: true, Heading: "answers/s"},
+	{Name: "goodput", SavedAs: "goodput_per_sec", Unit: PerSecond, HigherIsBetter: true, Shown: IfImpatient, Meaning: "answers a second that reached a buyer who was still waiting"},
 
 	{Name: "fairness", Unit: Ratio, HigherIsBetter: true, Shown: IfMeasured, Meaning: "Jain's index of sales per buyer: 1 is even, near 0 means that most starve"},
 	{Name: "commands_per_attempt", Unit: Ratio, Shown: Always, Heading: "cmds/buyer", Meaning: "requests sent to lock and store for each attempt"},

@@ -1,0 +1,223 @@
+package worker
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"iter"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/workload"
+)
+
+// An impatientCrowd is one whose buyers stop waiting, or ask again. A request that its
+// buyer has left keeps its place in the queue and is served all the same, as in a real
+// server. That wasted work is how retries turn a short overload into a long one.
+//
+// Requests start in the order in which they were due. While no thread is free nothing
+// is taken from the agenda, so even a long backlog takes little memory.
+type impatientCrowd struct {
+	*crowd
+	// end is when the last request may be due.
+	end int64
+	// nextArrival gives the buyers whose times are known in advance. comeBack is set in a
+	// closed loop, and gives the arrival that follows a buyer's last request.
+	nextArrival func() (arrival, bool)
+	comeBack    func(buyer int, now int64) arrival
+	people      int
+
+	idle    chan *buyer
+	started int
+
+	mu     sync.Mutex
+	agenda agenda
+	// waiting counts the requests that have started, and whose buyers still wait.
+	waiting int
+	wake    context.CancelFunc
+}
+
+// A request is one attempt of a person.
+type request struct {
+	arrival
+	// person is zero until the first attempt starts, and retries counts the attempts before this one.
+	person, retries int
+	// scheduled means that it came from nextArrival.
+	scheduled bool
+	// sent means that it has started, and settled that its buyer no longer waits for it.
+	sent, settled bool
+	// next is its place in the agenda: when it is due or, once sent, when patience runs out.
+	next int64
+}
+
+// mostOpenPerBuyer bounds the abandoned requests that go on where --threads does not.
+const mostOpenPerBuyer = 64
+
+func (c *crowd) runImpatient(start, skip int64) {
+	p := c.plan
+	q := &impatientCrowd{crowd: c, end: start + int64(p.Warmup+p.Duration), people: int(skip), wake: func() {}}
+	threads := cmp.Or(p.Threads, mostOpenPerBuyer*p.Buyers())
+	var arrivals iter.Seq[arrival]
+	switch {
+	case p.Duration == 0:
+		q.end, arrivals = math.MaxInt64, c.everyBuyer(int(skip), func(nth int) arrival { return c.inRush(start, nth) })
+	case p.Rate > 0:
+		threads, arrivals = p.AtOnce(), c.openArrivals(start, skip)
+	default:
+		random, now := c.random(p.First), clock.Now()
+		q.comeBack = func(buyer int, now int64) arrival { return arrival{buyer, c.popularity.Pick(random), now} }
+		arrivals = c.everyBuyer(0, func(nth int) arrival { return q.comeBack(p.Number(nth), now) })
+	}
+	q.idle = make(chan *buyer, min(threads, cmp.Or(p.Sockets, threads)))
+	var stop func()
+	q.nextArrival, stop = iter.Pull(arrivals)
+	defer stop()
+	q.scheduleNext()
+	for r := q.take(); r != nil; r = q.take() {
+		q.start(r)
+	}
+}
+
+func (c *crowd) everyBuyer(first int, arrive func(nth int) arrival) iter.Seq[arrival] {
+	return func(yield func(arrival) bool) {
+		for nth := first; nth < c.plan.Buyers(); nth++ {
+			if !yield(arrive(nth)) {
+				return
+			}
+		}
+	}
+}
+
+func (q *impatientCrowd) scheduleNext() {
+	if a, more := q.nextArrival(); more {
+		heap.Push(&q.agenda, &request{arrival: a, scheduled: true, next: a.due})
+	}
+}
+
+// take waits for the next request to be due. It returns nil when no more will be.
+func (q *impatientCrowd) take() *request {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.agenda) > 0 || q.waiting > 0 {
+		until := clock.Now() + int64(time.Hour)
+		if len(q.agenda) > 0 {
+			r := q.agenda[0]
+			if until = r.next; r.settled || r.next <= clock.Now() {
+				heap.Pop(&q.agenda)
+				if !r.sent {
+					q.send(r)
+					return r
+				}
+				q.settle(r, r.next, false)
+				continue
+			}
+		}
+		if q.waits.Err() != nil {
+			return nil // stopped; what was due by then has been counted
+		}
+		var asleep context.Context
+		asleep, q.wake = context.WithCancel(q.waits)
+		q.mu.Unlock()
+		_ = clock.SleepUntil(asleep, until)
+		q.mu.Lock()
+		q.wake()
+	}
+	return nil
+}
+
+func (q *impatientCrowd) send(r *request) {
+	if r.scheduled {
+		q.scheduleNext()
+	}
+	if r.person == 0 {
+		r.person = q.personOf(r.buyer)
+	}
+	r.sent = true
+	q.waiting++
+	if q.plan.Patience > 0 {
+		r.next = r.due + int64(q.plan.Patience)
+		heap.Push(&q.agenda, r)
+	}
+}
+
+// personOf is zero where nobody can ask twice, which spares the design a look for an earlier order.
+func (q *impatientCrowd) personOf(buyer int) int {
+	switch p := &q.plan; {
+	case p.Retries == 0 && p.Clicks <= 1:
+		return 0
+	case p.Duration == 0:
+		return buyer/p.Clicks + 1
+	case q.shopper != nil:
+		return int(q.shopper.NextPerson())
+	}
+	q.people++
+	return q.plan.Number(q.people-1) + 1
+}
+
+// settle ends a buyer's wait for a request, and plans what the buyer does next.
+func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
+	if r.settled {
+		return
+	}
+	r.settled = true
+	q.waiting--
+	switch {
+	case now >= q.end || q.plan.Duration == 0 && q.waits.Err() != nil:
+	case !answered && r.retries < q.plan.Retries:
+		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, retries: r.retries + 1, next: now})
+	case q.comeBack != nil && q.waits.Err() == nil:
+		heap.Push(&q.agenda, &request{arrival: q.comeBack(r.buyer, now), next: now})
+	}
+}
+
+func (q *impatientCrowd) start(r *request) {
+	b := q.thread()
+	b.attempt.Buyer, b.attempt.Person, b.retrying = r.buyer, r.person, r.retries > 0
+	b.number = b.spareNumber
+	if q.plan.Duration == 0 && !b.retrying {
+		b.number = r.buyer
+	}
+	b.answered = func(outcome workload.Outcome) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		// Of a late answer the buyer hears nothing: the agenda settles it, at the time when they left.
+		if now := clock.Now(); q.plan.Patience == 0 || now <= r.due+int64(q.plan.Patience) {
+			q.settle(r, now, outcome.IsAnswer())
+			q.wake()
+		}
+	}
+	q.buyers.Go(func() {
+		_, _ = b.buy(r.item, r.due)
+		q.idle <- b
+	})
+}
+
+// thread waits until one is free.
+func (q *impatientCrowd) thread() *buyer {
+	if len(q.idle) == 0 {
+		if q.started < cap(q.idle) {
+			b := q.newBuyer(0)
+			b.spareNumber = q.plan.Clients + q.plan.Number(q.started)
+			q.started++
+			return b
+		}
+		q.queued.Add(1)
+	}
+	return <-q.idle
+}
+
+// An agenda is a heap of requests, the earliest first.
+type agenda []*request
+
+func (a agenda) Len() int           { return len(a) }
+func (a agenda) Less(i, j int) bool { return a[i].next < a[j].next }
+func (a agenda) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(r any)        { *a = append(*a, r.(*request)) }
+
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}
