@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/worker/remote"
 )
@@ -29,7 +30,7 @@ func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
 		return 0, remote.Options{}
 	}
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
-	f.refuse(len(c.Faults) > 0 || f.given("during"), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
+	f.refuse(len(c.Faults) > 0 || c.During.Has((*fault.Kind).Breaks), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
 	f.refuse(c.Sweep.Max("add-rtt") > 0 || c.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
 	f.refuse(c.Servers.Embedded, "remote workers cannot reach the embedded stand-in: give --redis in place of --embedded")
 	c.Sale.Procs = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))

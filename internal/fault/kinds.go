@@ -20,6 +20,7 @@ const (
 	AtLinks                  // everyone's links to it
 	AtLockServer
 	AtStore
+	AtBuyers // nothing breaks: more buyers come
 )
 
 // A Kind is one kind of strike in --during.
@@ -75,7 +76,17 @@ var Kinds = []*Kind{{
 }, {
 	Name: "store-restart", Action: Restart, Aim: AtStore, Breakage: servers.Restart,
 	Summary: "the server that keeps the stock is killed, and started again with what it had on disk",
+}, {
+	Name: "surge", Action: Mark, Aim: AtBuyers, Length: 2 * time.Second,
+	Summary: "buyers arrive --surge times as fast, by default for 2s",
+	Story:   "more buyers arrived",
 }}
+
+// IsSurge tells whether the kind only brings more buyers.
+func (k *Kind) IsSurge() bool { return k.Aim == AtBuyers }
+
+// Breaks tells whether the kind makes a process, a connection or a server fail.
+func (k *Kind) Breaks() bool { return !k.IsSurge() }
 
 // NeedsLinks tells whether a proxy must stand before the lock's server.
 func (k *Kind) NeedsLinks() bool { return k.Aim == AtHoldersLink || k.Aim == AtLinks }
@@ -88,7 +99,7 @@ func (k *Kind) Check(entry catalog.Entry) error {
 	switch {
 	case k.Action.Effect == audit.Paused && !process.CanPause:
 		return OutOfReach(process.ErrCannotPause.Error())
-	case k.Aim == AtHolder || k.Aim == AtStore || entry.Service:
+	case k.Aim == AtHolder || k.Aim == AtStore || k.IsSurge() || entry.Service:
 	case entry.Needs == strategies.NoServer:
 		return NotApplicable(k.Name + " strikes the lock's server, and this strategy has none")
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lockbench/lockbench/workload"
 )
 
 // Scheduled is one strike that is planned during a sale. At counts from the start of the measured
@@ -58,6 +60,17 @@ func (s Schedule) Has(such func(*Kind) bool) bool {
 	return slices.ContainsFunc(s, func(strike Scheduled) bool { return such(strike.Kind) })
 }
 
+// Surges are the stretches in which buyers arrive factor times as fast. Those that overlap count as one.
+func (s Schedule) Surges(factor float64) (surges workload.Surges) {
+	var over time.Duration
+	for _, strike := range s {
+		if from, to := max(strike.At, over), strike.At+strike.Lasts(0); strike.Kind.IsSurge() && to > from {
+			surges, over = append(surges, workload.Surge{At: from, Length: to - from, Factor: factor}), to
+		}
+	}
+	return surges
+}
+
 // Fit refuses a schedule that falls outside a sale of that length.
 func (s Schedule) Fit(sale, lease time.Duration) error {
 	for _, strike := range s {
@@ -91,6 +104,9 @@ func (d During) String() string {
 	return random + ":" + kindNames(d.Random, ",")
 }
 
+// Has tells whether any kind that may strike is such.
+func (d During) Has(such func(*Kind) bool) bool { return slices.ContainsFunc(d.Kinds(), such) }
+
 // Kinds lists those that may strike.
 func (d During) Kinds() []*Kind {
 	kinds := slices.Clone(d.Random)
@@ -110,8 +126,8 @@ const (
 func ParseDuring(text string) (d During, _ error) {
 	text = strings.ToLower(strings.Join(strings.Fields(strings.Trim(text, "' ")), ""))
 	if text == random {
-		// The store's own failures break every design, and would hide all else.
-		return During{Random: slices.DeleteFunc(slices.Clone(Kinds), func(k *Kind) bool { return k.Aim == AtStore })}, nil
+		// The store's own failures break every design, and would hide all else. A surge needs an open loop.
+		return During{Random: slices.DeleteFunc(slices.Clone(Kinds), func(k *Kind) bool { return k.Aim == AtStore || k.IsSurge() })}, nil
 	}
 	text, drawn := strings.CutPrefix(text, random+":")
 	parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' })

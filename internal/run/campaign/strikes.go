@@ -50,7 +50,7 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 	if err := kind.Check(t.Entry); err != nil {
 		return err
 	}
-	if t.Shop != nil && kind.Aim != fault.AtHolder && !t.Shop.Reaches() {
+	if t.Shop != nil && kind.Aim != fault.AtHolder && kind.Breaks() && !t.Shop.Reaches() {
 		return errors.New("--service names no server, such as {redis}")
 	}
 	if kind.NeedsLinks() {

@@ -66,10 +66,10 @@ func (s *session) report(findings audit.Findings) Report {
 	if s.Fault != nil {
 		return r
 	}
-	if text := commonest(r.Errors); text != "" && s.During == nil {
+	if text := commonest(r.Errors); text != "" && !s.breaksDuring() {
 		r.Warnings = append(r.Warnings, "attempts met errors, most often: "+text)
 	}
-	if complete && s.During == nil {
+	if complete && !s.breaksDuring() {
 		if limit := cmp.Or(s.connectionLimit(total, r.Attempts), generatorLimit(s.load(findings, total))); limit != "" {
 			r.GeneratorLimited = true
 			r.Warnings = append(r.Warnings, limit)

@@ -194,7 +194,7 @@ func (s *session) setup() audit.Setup {
 		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0, GuardedWrite: s.Entry.AdmitsInRedis,
 		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Wait: s.Wait, LongestPause: s.Retry.Max,
 		Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
-		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace,
+		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace, Patience: s.Patience, Retries: s.Retries,
 	}
 	if shop := s.Shop; shop != nil {
 		setup.Service, setup.Silent, setup.ListsOrders, setup.AsksPending = true, shop.AnyReply, shop.ListOrders != nil, shop.CountPending != nil

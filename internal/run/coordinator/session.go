@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -139,13 +140,19 @@ func (s *session) receive(d delivery) error {
 // record adds a batch of a worker's events to the history.
 func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
 	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers), Items: int32(s.Items)}
+	if s.Impatient() {
+		source.Buyers = math.MaxInt32 // a buyer's further attempts have numbers of their own
+	}
 	if s.decoded, err = wire.DecodeEvents(s.decoded[:0], batch, source); err != nil {
 		return fmt.Errorf("%s sent %w", w, err)
 	}
 	for _, e := range s.decoded {
 		watermark = max(watermark, e.At)
-		if e.Step == workload.Arrived {
+		switch e.Step {
+		case workload.Arrived:
 			w.arrivals++
+		case workload.Retried:
+			w.arrivals-- // it was no arrival of the schedule
 		}
 	}
 	w.silence, w.lastSign, w.received = 0, watermark, w.received+int64(len(batch))

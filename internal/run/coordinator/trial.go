@@ -89,7 +89,7 @@ func (s *session) run(ctx context.Context) (report Report, err error) {
 	openCount := s.Entry.OpenCount
 	if s.Shop == nil {
 		err = s.route(ctx, plans)
-	} else if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.During != nil, Progress: s.Progress}); err == nil {
+	} else if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.breaksDuring(), Progress: s.Progress}); err == nil {
 		defer s.site.Close()
 		openCount = s.site.OpenCount
 		for i := range plans {
@@ -192,6 +192,8 @@ func (t Trial) keepsStock(server *servers.Service) bool {
 
 func (t Trial) struck() bool { return t.Fault != nil || t.During != nil }
 
+func (t Trial) breaksDuring() bool { return t.During.Has((*fault.Kind).Breaks) }
+
 func (t Trial) kills() bool {
 	return t.Fault != nil && t.Fault.Kills || t.During.Has((*fault.Kind).Kills)
 }
@@ -218,7 +220,7 @@ func (t Trial) plan() wire.Plan {
 	plan := wire.Plan{
 		Sale: t.Sale, Namespace: t.Namespace, TLSCA: t.TLSCA, Stride: t.Clients,
 		Strategy: t.Entry.Name, Command: t.Entry.Command, Lease: t.Lease, LockKind: t.Entry.Needs,
-		Aimed: t.During != nil && t.Shop == nil, KeepIDs: t.struck() && t.Shop == nil,
+		Aimed: t.breaksDuring() && t.Shop == nil, KeepIDs: t.struck() && t.Shop == nil, Surges: t.During.Surges(t.Surge),
 	}
 	if t.Entry.Command != nil {
 		plan.Environment = t.Environment
