@@ -30,6 +30,8 @@ type Target struct {
 	Replace func() error
 	// Links are proxies before a server: one process's, or everyone's.
 	Links []*proxy.Proxy
+	// Catch has a request or a reply in hand.
+	Catch *proxy.Catch
 	// Break breaks a server, and returns once there is service again. It says what it did.
 	Break func(context.Context, servers.Breakage) (string, error)
 	// Server is the product's name. KeepsStock means that stock can be lost with it.

@@ -101,7 +101,11 @@ func (e *Engine) Inject(ctx context.Context, in Injection) (*Active, error) {
 			err = action.End(target)
 		}
 		err = errors.Join(err, target.letGo())
-		a.Amend(func(s *audit.Strike) { s.End = e.Now() })
+		a.Amend(func(s *audit.Strike) {
+			if s.End = e.Now(); target.Catch != nil && target.Catch.HungUpAt() != 0 {
+				s.HungUp = time.Duration(target.Catch.HungUpAt() - e.origin)
+			}
+		})
 		e.stamp(audit.StrikeOver, number, action, target)
 		return err
 	})

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
@@ -18,35 +18,30 @@ import (
 // server. They aim at single requests on the wire, so they need no help from the
 // lock, and cannot be misled by it.
 
-// traffic is how many requests one uncontended call sends through each link.
-type traffic struct{ acquire, release []int }
+// traffic is how many requests one uncontended call sends through a link.
+type traffic struct{ acquire, release int }
 
 // The first rehearsal may load scripts, and any may meet a renewal; the least
 // count is the call's own.
 const rehearsals = 3
 
 func (s *Script) rehearse(ctx context.Context) (traffic, error) {
-	var t traffic
-	for range s.Links {
-		t.acquire, t.release = append(t.acquire, math.MaxInt), append(t.release, math.MaxInt)
-	}
+	t := traffic{math.MaxInt, math.MaxInt}
 	for range rehearsals {
-		for _, least := range [][]int{t.acquire, t.release} {
-			before := s.counts(requests)
-			if err := s.rehearseCall(ctx); err != nil {
+		for _, least := range []*int{&t.acquire, &t.release} {
+			recording := proxy.Record(s.Links)
+			err := s.rehearseCall(ctx)
+			sent := make([]int, len(s.Links))
+			for _, request := range recording.Stop() {
+				sent[request.Link]++
+			}
+			if err != nil {
 				return t, err
 			}
-			now := s.counts(requests)
-			for i, after := range now {
-				sent := after - before[i]
-				if s.Server.Kind == strategies.Etcd {
-					sent = sum(now) - sum(before) // its client takes the endpoints in turn
-				}
-				least[i] = min(least[i], sent)
-			}
+			*least = min(*least, s.perLink(sent))
 		}
 	}
-	if sum(t.acquire) == 0 {
+	if t.acquire == 0 {
 		return t, OutOfReach("this lock sent nothing to the server that lockbench gave it" + nameTheServer)
 	}
 	return t, nil
@@ -80,52 +75,28 @@ func (s *Script) rehearseIn(ctx context.Context, worker int, wait time.Duration)
 	}
 }
 
-func requests(link *proxy.Proxy) *proxy.Valve { return link.Requests }
-func replies(link *proxy.Proxy) *proxy.Valve  { return link.Replies }
-
-func (s *Script) counts(valve func(*proxy.Proxy) *proxy.Valve) []int {
-	counts := make([]int, len(s.Links))
-	for i, link := range s.Links {
-		counts[i] = valve(link).Count()
+// perLink is how many of a call's requests pass a link that the call uses.
+func (s *Script) perLink(sent []int) (n int) {
+	if s.Server.Kind != strategies.Etcd {
+		return slices.Max(sent)
 	}
-	return counts
+	for _, count := range sent { // its client takes the endpoints in turn
+		n += count
+	}
+	return n
 }
 
-func sum(counts []int) (total int) {
-	for _, n := range counts {
-		total += n
+// atRequest is the trigger of a request that the victim is about to send. It fails if the
+// victim's call ends without it.
+func (s *Script) atRequest(catch *proxy.Catch, victim *buyer) Trigger {
+	return func(ctx context.Context, target *Target) error {
+		err := s.await(ctx, patience, catch.Caught(), func() bool { return catch.CaughtAt() != 0 || victim.finished })
+		if err == nil && catch.CaughtAt() == 0 {
+			err = errors.New("the fault never struck: the request that it waited for was not sent")
+		}
+		target.Catch = catch
+		return err
 	}
-	return total
-}
-
-func (s *Script) heal() {
-	for _, link := range s.Links {
-		link.Requests.Open()
-		link.Replies.Open()
-	}
-}
-
-// A tripwire hears from valves, which call it from their own goroutines.
-type tripwire struct {
-	tripped atomic.Bool
-	wake    chan struct{}
-}
-
-func newTripwire() *tripwire { return &tripwire{wake: make(chan struct{})} }
-
-func (t *tripwire) trip() {
-	if !t.tripped.Swap(true) {
-		close(t.wake)
-	}
-}
-
-// awaitTrip fails if the victim's call ended without the trap having sprung.
-func (s *Script) awaitTrip(ctx context.Context, t *tripwire, victim *buyer) error {
-	err := s.await(ctx, patience, t.wake, func() bool { return t.tripped.Load() || victim.finished })
-	if err == nil && !t.tripped.Load() {
-		err = errors.New("the fault never struck: the request that it waited for was not sent")
-	}
-	return err
 }
 
 func partition(ctx context.Context, s *Script) error {
@@ -145,26 +116,19 @@ func lostReply(ctx context.Context, s *Script) error {
 	if err != nil {
 		return err
 	}
-	lost := newTripwire()
-	for i, link := range s.Links {
-		// In SQL the grant follows BEGIN or SET; elsewhere it is the first request.
-		grant := 1
-		if s.Server.Kind == strategies.MySQL || s.Server.Kind == strategies.Postgres {
-			grant = sent.acquire[i]
-		}
-		if sent.acquire[i] > 0 {
-			link.Replies.DropAt(grant, lost.trip)
-		}
+	// In SQL the grant follows BEGIN or SET; elsewhere it is the first request.
+	aim := proxy.Aim{AtReply: true}
+	if s.Server.Kind == strategies.MySQL || s.Server.Kind == strategies.Postgres {
+		aim.Skip = sent.acquire - 1
 	}
+	catch := proxy.Arm(s.Links, aim)
+	defer catch.Disarm()
 	victim := s.start(victimsWorker, s.Wait, 0)
-	if err := s.awaitTrip(ctx, lost, victim); err != nil {
+	if _, err := s.Inject(ctx, Injection{Action: Drop, Target: s.Target, Trigger: s.atRequest(catch, victim), Story: "the server's reply to an acquire is lost"}); err != nil {
 		return err
 	}
-	_, _ = s.Inject(ctx, Injection{Target: s.Target, Story: "the server's reply to an acquire is lost"})
 	// A library that tries again may now wait for its own lease to run out.
-	err = s.awaitAtMost(ctx, s.Lease/2, func() bool { return victim.finished || victim.waited })
-	s.heal()
-	return err
+	return s.awaitAtMost(ctx, s.Lease/2, func() bool { return victim.finished || victim.waited })
 }
 
 func lateRelease(ctx context.Context, s *Script) error {
@@ -175,20 +139,40 @@ func splitRelease(ctx context.Context, s *Script) error {
 	return s.stalledRelease(ctx, "the last command of the holder's release is held up", func(all int) int { return all })
 }
 
-// stalledRelease holds back one of a release's requests, which `which` picks
-// given their number, until someone else holds the lock.
-func (s *Script) stalledRelease(ctx context.Context, story string, which func(all int) int) error {
-	victim, err := s.stallRelease(ctx, which)
+// stalledRelease holds back one of a release's requests, which `which` picks given their
+// number, until someone else holds the lock. With no link to hold a request in, the
+// victim is stalled just before its release.
+func (s *Script) stalledRelease(ctx context.Context, story string, which func(all int) int) (err error) {
+	var sent traffic
+	if len(s.Links) > 0 {
+		if sent, err = s.rehearse(ctx); err != nil {
+			return err
+		} else if sent.release == 0 {
+			return OutOfReach("this lock's release returns without having sent anything")
+		}
+	}
+	victim, err := s.haltVictim(ctx, workload.BeforeRelease)
 	if err != nil {
 		return err
 	}
-	_, _ = s.Inject(ctx, Injection{Target: s.Target, Story: story})
+	stall := Injection{Action: Mark, Target: s.Target, Story: story}
+	// Every request from there on is held, or the client's own retry would get through.
+	catch := proxy.Arm(s.Links, proxy.Aim{Skip: which(sent.release) - 1, Every: true})
+	defer catch.Disarm()
+	if len(s.Links) > 0 {
+		stall.Action, stall.Trigger = Delay, s.atRequest(catch, victim)
+		s.resume(victim, workload.GoOn)
+	}
+	stalled, err := s.Inject(ctx, stall)
+	if err != nil {
+		return err
+	}
 	second, err := s.rivalsUntilAdmitted(ctx, workload.AfterRead)
 	if err != nil {
 		return err
 	}
 	s.Note("the stale release goes on")
-	if err := s.completeRelease(ctx, victim); err != nil {
+	if err := errors.Join(stalled.End(), s.completeRelease(ctx, victim, catch)); err != nil {
 		return err
 	}
 	if _, err := s.rival(ctx, (rivalsWorker+1)%s.Workers, 0); err != nil || second == nil || !second.halted {
@@ -197,47 +181,18 @@ func (s *Script) stalledRelease(ctx context.Context, story string, which func(al
 	return s.finish(ctx, second)
 }
 
-// stallRelease returns a victim that is stalled inside its release. With no link
-// to hold a request in, it is stalled just before the first.
-func (s *Script) stallRelease(ctx context.Context, which func(all int) int) (*buyer, error) {
-	if len(s.Links) == 0 {
-		return s.haltVictim(ctx, workload.BeforeRelease)
-	}
-	sent, err := s.rehearse(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if sum(sent.release) == 0 {
-		return nil, OutOfReach("this lock's release returns without having sent anything")
-	}
-	victim, err := s.haltVictim(ctx, workload.BeforeRelease)
-	if err != nil {
-		return nil, err
-	}
-	stalled := newTripwire()
-	for i, link := range s.Links {
-		if sent.release[i] > 0 {
-			link.Requests.ShutAt(which(sent.release[i]), stalled.trip)
-		}
-	}
-	s.resume(victim, workload.GoOn)
-	return victim, s.awaitTrip(ctx, stalled, victim)
-}
-
-func (s *Script) completeRelease(ctx context.Context, victim *buyer) error {
-	if victim.halted {
+func (s *Script) completeRelease(ctx context.Context, victim *buyer, catch *proxy.Catch) error {
+	switch {
+	case victim.halted:
 		return s.finish(ctx, victim)
-	}
-	repliesBefore, gaveUp := sum(s.counts(replies)), victim.finished
-	s.heal()
-	if !gaveUp {
+	case !victim.finished:
 		return s.await(ctx, patience, nil, func() bool { return victim.finished })
 	}
-	// The client has timed out, so only the server's reply shows that it ran.
-	for deadline := time.Now().Add(s.Lease / 4); sum(s.counts(replies)) == repliesBefore && time.Now().Before(deadline); {
-		if err := s.idle(ctx, time.Millisecond); err != nil {
-			return err
-		}
+	// The client has timed out, so only the server's reply shows that the release ran.
+	select {
+	case <-catch.Answered():
+	case <-time.After(s.Lease / 4):
+	case <-ctx.Done():
 	}
-	return nil
+	return ctx.Err()
 }

@@ -11,7 +11,6 @@ func etcdDriver() driver {
 		join:    joinEtcd,
 		start:   startEnsemble(etcdRecipe),
 		reroute: rerouteEtcd,
-		chatter: etcdconn.IsChatter,
 	}
 }
 

@@ -11,7 +11,6 @@ func zookeeperDriver() driver {
 		join:    joinZooKeeper,
 		start:   startZooKeeper,
 		reroute: rerouteZooKeeper,
-		chatter: zkconn.IsChatter,
 	}
 }
 

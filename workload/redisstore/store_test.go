@@ -30,7 +30,7 @@ func open(t *testing.T) shop {
 	server := servertest.Start(t, strategies.Redis)
 	config := workload.StoreConfig{Address: server.Addresses[0], Namespace: "lockbench_t", Items: 1, Stock: 10, Connections: 2}
 	s := shop{t: t, ledger: must(redisstore.OpenLedger(t.Context(), config))}
-	var links proxy.Set
+	links := proxy.Set{Options: proxy.Options{Protocol: strategies.Redis}}
 	config.Address = must(server.Reroute(links.Via))[0]
 	s.Store, s.link = must(redisstore.Open(t.Context(), config)), links.Proxies[0]
 	t.Cleanup(func() {
@@ -98,7 +98,7 @@ func TestAnOptimisticWriteLosesToOneInBetween(t *testing.T) {
 
 func TestASaleWhoseReplyIsLostIsUnknownAndIsNotMadeTwice(t *testing.T) {
 	s := open(t)
-	s.link.Replies.DropAt(1, func() {})
+	proxy.Arm([]*proxy.Proxy{s.link}, proxy.Aim{AtReply: true}).Drop()
 	if outcome, err := (workload.Atomic{Store: s}).Sell(t.Context(), &workload.Attempt{}); outcome != workload.Unknown || err == nil {
 		t.Errorf("got %s, %v", outcome, err)
 	}

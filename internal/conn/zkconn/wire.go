@@ -6,25 +6,8 @@ import (
 	"time"
 )
 
-// A packet is its length and then, after the handshake, a request id. These ids
-// are reserved.
-const (
-	notificationID = -1
-	pingID         = -2
-)
-
-// IsChatter tells whether a chunk of traffic, in either direction, holds only
-// pings, their replies and watch notifications.
-func IsChatter(chunk []byte) bool {
-	for len(chunk) >= 8 {
-		size, id := uint64(binary.BigEndian.Uint32(chunk))+4, int32(binary.BigEndian.Uint32(chunk[4:]))
-		if (id != pingID && id != notificationID) || size < 8 || size > uint64(len(chunk)) {
-			return false
-		}
-		chunk = chunk[size:]
-	}
-	return len(chunk) == 0
-}
+// pingID follows the length of a packet that only keeps the session alive.
+const pingID = -2
 
 // The reply to the handshake starts with its length, the protocol's version and
 // the session timeout in milliseconds, which the library keeps to itself.
@@ -55,7 +38,7 @@ func (t *tap) Read(p []byte) (int, error) {
 
 // Write gets one whole packet at a time.
 func (t *tap) Write(p []byte) (int, error) {
-	if !IsChatter(p) {
+	if len(p) < 8 || int32(binary.BigEndian.Uint32(p[4:])) != pingID {
 		t.owner.meter.Load().Sent(1)
 	}
 	return t.Conn.Write(p)

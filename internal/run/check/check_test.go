@@ -150,14 +150,3 @@ func FuzzExperimentNames(f *testing.F) {
 		}
 	})
 }
-
-func FuzzRefusalsAnswerEveryCommand(f *testing.F) {
-	f.Add([]byte("*2\r\n$3\r\nget\r\n$1\r\nk\r\n*1\r\n$4\r\nexec\r\n"))
-	f.Add([]byte("*2\r\n$3\r\nget\r\n$9\r\nk\r\n"))
-	f.Add([]byte("*1\r\n$9223372036854775807\r\n"))
-	f.Fuzz(func(t *testing.T, request []byte) {
-		if rewritten := refusing("OOM")(request); rewritten != nil && len(redisCommands(rewritten)) != len(redisCommands(request)) {
-			t.Errorf("%q became %q", request, rewritten)
-		}
-	})
-}

@@ -3,13 +3,13 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/run/check/script"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 // A fate is what befalls one request of process 1.
@@ -93,60 +93,58 @@ func (p *play) snare(snare, step script.Step) {
 		return
 	}
 	links := p.processes[0].links.Proxies
-	defer lay(links, nil)
 	f, known := fateNamed(snare.Arguments[1])
 	if !known {
 		p.count(links, step)
 		return
 	}
-	sprung, over, hold := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	var amend func(func(*promise.Fault))
-	var end func()
-	letGo := sync.OnceFunc(func() {
-		end()
-		close(hold)
-	})
-	var first sync.Once
-	s := &proxy.Snare{Skip: snare.Number() - 1, AtReply: f.atReply, Break: f.breaking}
-	if message := redisErrors[f.name]; message != "" {
-		s.Rewrite = refusing(message)
-	}
-	if f.meanwhile != "" {
-		s.Hold = hold
-	}
-	s.HungUp = func() {
-		<-sprung
-		amend(func(f *promise.Fault) { f.HungUp = p.Now() })
-	}
-	s.Sprung = func(request []byte) {
-		first.Do(func() {
-			noted := promise.Fault{Effect: promise.Withheld, Process: 1, Story: "a request of process 1" + p.naming(request) + " " + f.story}
-			if f.family == failing {
-				noted.Effect = promise.Refused
-			}
-			amend, end = p.begin(noted)
-			began := p.Now()
-			time.AfterFunc(f.longest(p.outcome.traits), letGo)
-			select {
-			case p.Interrupts <- func() {
-				defer close(over)
-				p.perform(script.Must(f.meanwhile))
-				letGo()
-				// The others had too little of the moment, or it was none.
-				amend(func(noted *promise.Fault) {
-					p.overran = p.overran || f.family == heldAMoment && noted.End-began > p.outcome.traits.Moment()
-				})
-				p.perform(script.Must(f.then))
-			}:
-			default:
-			}
-			close(sprung)
-		})
-		if s.Hold == nil {
-			end() // once for each server that the request went to
+	refusal := redisErrors[f.name]
+	catch := proxy.Arm(links, proxy.Aim{Skip: snare.Number() - 1, AtReply: f.atReply, Match: func(r proxy.Request) bool { return refusal == "" || r.Refusable }})
+	defer catch.Disarm()
+	sprung, over, left := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	defer close(left)
+	go func() {
+		select {
+		case <-catch.Caught():
+		case <-left:
+			return
 		}
-	}
-	lay(links, s)
+		defer close(sprung)
+		noted := promise.Fault{Effect: promise.Withheld, Process: 1, Story: "a request of process 1" + p.naming(catch.Request()) + " " + f.story}
+		if f.family == failing {
+			noted.Effect = promise.Refused
+		}
+		amend, end := p.begin(noted)
+		began := p.Now()
+		letGo := sync.OnceFunc(func() {
+			if at := catch.HungUpAt(); at != 0 {
+				amend(func(f *promise.Fault) { f.HungUp = p.Now() - clock.Since(at) })
+			}
+			switch end(); {
+			case refusal != "":
+				catch.Refuse(refusal)
+			case f.breaking:
+				catch.Drop()
+			}
+			catch.Pass()
+		})
+		if time.AfterFunc(f.longest(p.outcome.traits), letGo); f.meanwhile == "" {
+			letGo()
+		}
+		select {
+		case p.Interrupts <- func() {
+			defer close(over)
+			p.perform(script.Must(f.meanwhile))
+			letGo()
+			// The others had too little of the moment, or it was none.
+			amend(func(noted *promise.Fault) {
+				p.overran = p.overran || f.family == heldAMoment && noted.End-began > p.outcome.traits.Moment()
+			})
+			p.perform(script.Must(f.then))
+		}:
+		default:
+		}
+	}()
 	p.Do(step)
 	if p.Wait(sprung, springTime) {
 		p.Wait(over, springTime)
@@ -157,19 +155,13 @@ func (p *play) snare(snare, step script.Step) {
 
 // count notes the requests of a step, on the link that has the most.
 func (p *play) count(links []*proxy.Proxy, step script.Step) {
-	var mu sync.Mutex
-	seen := make([][]string, len(links))
-	for i, link := range links {
-		link.Lay(&proxy.Snare{Every: true, Sprung: func(request []byte) {
-			mu.Lock()
-			defer mu.Unlock()
-			seen[i] = append(seen[i], p.naming(request))
-		}})
-	}
+	recording := proxy.Record(links)
 	p.Do(step)
 	p.Wait(nil, springTime/3)
-	mu.Lock()
-	defer mu.Unlock()
+	seen := make([][]string, len(links))
+	for _, request := range recording.Stop() {
+		seen[request.Link] = append(seen[request.Link], p.naming(request))
+	}
 	for _, requests := range seen {
 		if len(requests) > len(p.outcome.requests) {
 			p.outcome.requests = slices.Clone(requests)
@@ -178,9 +170,9 @@ func (p *play) count(links []*proxy.Proxy, step script.Step) {
 }
 
 // naming is for the reader of a finding. The judge makes nothing of it.
-func (p *play) naming(request []byte) string {
-	if names := redisCommands(request); p.onRedis() && names != nil {
-		return fmt.Sprintf(" (%.40s)", strings.Join(names, ", "))
+func (p *play) naming(request proxy.Request) string {
+	if p.onRedis() {
+		return fmt.Sprintf(" (%s)", request.Verb)
 	}
 	return ""
 }

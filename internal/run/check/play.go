@@ -167,10 +167,10 @@ func (p *play) strikeProcess(step script.Step) error {
 		}
 		_ = act(fault.Reset, effect, "the connections of process %d were broken") // a lock may keep none open
 	case "sever":
-		p.snareAll(links, &proxy.Snare{Break: true}, promise.Fault{Process: n, Story: fmt.Sprintf("each request of process %d had its connection broken", n)})
+		p.snareAll(links, "", promise.Fault{Process: n, Story: fmt.Sprintf("each request of process %d had its connection broken", n)})
 	case "refuse":
 		message := redisErrors[step.Arguments[1]]
-		p.snareAll(links, &proxy.Snare{Rewrite: refusing(message)}, promise.Fault{Process: n, Story: fmt.Sprintf("each request of process %d was answered %q", n, message)})
+		p.snareAll(links, message, promise.Fault{Process: n, Story: fmt.Sprintf("each request of process %d was answered %q", n, message)})
 	case "lapse":
 		steps := "sleep:1.15"
 		if t := p.outcome.traits; t.Leaseless {
@@ -183,20 +183,18 @@ func (p *play) strikeProcess(step script.Step) error {
 	return nil
 }
 
-func (p *play) snareAll(links []*proxy.Proxy, snare *proxy.Snare, f promise.Fault) {
-	snare.Every, f.Effect = true, promise.Disconnected
+func (p *play) snareAll(links []*proxy.Proxy, refusal string, f promise.Fault) {
+	f.Effect = promise.Disconnected
 	_, end := p.begin(f)
-	lay(links, snare)
+	catch := proxy.Arm(links, proxy.Aim{Every: true})
+	if refusal != "" {
+		catch.Refuse(refusal)
+	}
+	catch.Drop()
 	p.lasting = append(p.lasting, func() {
-		lay(links, nil)
+		catch.Disarm()
 		end()
 	})
-}
-
-func lay(links []*proxy.Proxy, snare *proxy.Snare) {
-	for _, link := range links {
-		link.Lay(snare)
-	}
 }
 
 func (p *play) strikeServer(verb string) error {

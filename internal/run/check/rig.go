@@ -92,7 +92,7 @@ func (r *rig) start(ctx context.Context) (_ *lockProcess, err error) {
 	defer r.starts.Release(1)
 	p, env := &lockProcess{}, r.env
 	if r.service != nil {
-		p.links.Options.IsChatter = func(chunk []byte) bool { return r.service.IsChatter(chunk) || r.onRedis() && isHandshake(chunk) }
+		p.links.Options.Protocol = r.service.Kind
 		env.Servers, err = r.service.Reroute(p.links.Via)
 	}
 	if err == nil {

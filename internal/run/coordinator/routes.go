@@ -53,7 +53,10 @@ func (s *session) route(ctx context.Context, plans []wire.Plan) error {
 	}
 
 	for i := range s.linkedWorkers() {
-		own := &proxy.Set{Options: proxy.Options{RoundTrip: s.distance(s.Lock.Kind), IsChatter: s.Lock.IsChatter}}
+		own := &proxy.Set{Options: proxy.Options{RoundTrip: s.distance(s.Lock.Kind)}}
+		if s.Fault != nil { // only scripts aim at single requests
+			own.Options.Protocol = s.Lock.Kind
+		}
 		addresses, err := s.Lock.Reroute(own.Via)
 		if err != nil {
 			own.Close()

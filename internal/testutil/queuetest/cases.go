@@ -8,6 +8,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -71,27 +72,27 @@ func counting(r servertest.Rig) {
 	const lease = 12 * time.Second
 	r.Env.Meter = new(strategies.Meter)
 	locker, between := r.OpenBehindProxy(lease)
-	requests, replies := between.Requests.Count(), between.Replies.Count()
+	recording := proxy.Record([]*proxy.Proxy{between})
 	hold := r.Take(locker)
 	time.Sleep(lease * 2 / 5) // a heartbeat is due at a third
 	r.Must(hold.Release(r.Context()))
 	metered, _ := r.Env.Meter.Totals()
-	got := [3]int{int(metered), between.Requests.Count() - requests, between.Replies.Count() - replies}
-	if n := r.AcquireRequests + 1; got != [3]int{n, n, n} {
-		r.Errorf("metered, requests and replies are %v, want %d of each", got, n)
+	got := [2]int{int(metered), len(recording.Stop())}
+	if n := r.AcquireRequests + 1; got != [2]int{n, n} {
+		r.Errorf("the metered and the recorded requests are %v, want %d of each", got, n)
 	}
 }
 
 func lostReplies(r servertest.Rig) {
 	locker, between := r.OpenBehindProxy(servertest.LongLease)
 	for n := 1; n <= r.AcquireRequests+1; n++ {
-		dropped := make(chan struct{}, 1)
-		between.Replies.DropAt(n, func() { dropped <- struct{}{} })
+		reply := proxy.Arm([]*proxy.Proxy{between}, proxy.Aim{Skip: n - 1, AtReply: true})
+		reply.Drop()
 		if hold, err := locker.Acquire(r.Context(), r.Request(servertest.Patience)); err == nil {
 			r.AwaitQueued(1)
 			_ = hold.Release(r.Context()) // its reply may be the lost one
 		}
-		if len(dropped) == 0 {
+		if reply.Disarm(); reply.CaughtAt() == 0 {
 			r.Fatalf("reply %d was not dropped", n)
 		}
 		r.AwaitQueued(0)
@@ -110,10 +111,10 @@ func failedWaiter(r servertest.Rig) {
 	failed := r.Queue(ctx, failing)
 	behind := r.Queue(r.Context(), healthy)
 
-	dropped := make(chan struct{})
-	between.Requests.DropAt(1, func() { close(dropped) })
+	request := proxy.Arm([]*proxy.Proxy{between}, proxy.Aim{})
+	request.Drop()
 	cancel()
-	<-dropped
+	<-request.Caught()
 	_, err := failed()
 	r.Expect(err, context.Canceled)
 
@@ -125,9 +126,9 @@ func failedWaiter(r servertest.Rig) {
 func expiredHolder(r servertest.Rig) {
 	locker, between := r.OpenBehindProxy(shortLease)
 	hold := r.Take(locker)
-	between.Requests.Shut()
+	between.Cut()
 	rival := r.Take(r.Open(servertest.LongLease))
-	between.Requests.Open()
+	between.Heal()
 	r.Expect(hold.Release(r.Context()), strategies.ErrNotHeld)
 	r.AwaitQueued(1)
 	r.Must(rival.Release(r.Context()))
@@ -141,11 +142,11 @@ func expiredWaiter(r servertest.Rig) {
 	locker, between := r.OpenBehindProxy(shortLease)
 	first := r.Take(healthy)
 	expired := r.Queue(r.Context(), locker)
-	between.Requests.Shut()
+	between.Cut()
 	r.AwaitQueued(1)
 	r.Must(first.Release(r.Context()))
 	second := r.Take(healthy)
-	between.Requests.Open()
+	between.Heal()
 	r.AwaitQueued(2)
 	r.Must(second.Release(r.Context()))
 	r.Finish(expired)

@@ -89,7 +89,7 @@ func (r Rig) Open(lease time.Duration) strategies.Locker {
 // OpenBehindProxy is Open for a process whose network can be made to fail.
 func (r Rig) OpenBehindProxy(lease time.Duration) (strategies.Locker, *proxy.Proxy) {
 	r.Helper()
-	set := proxy.Set{Options: proxy.Options{IsChatter: r.Service.IsChatter}}
+	set := proxy.Set{Options: proxy.Options{Protocol: r.Service.Kind}}
 	r.Cleanup(set.Close)
 	var err error
 	r.Env.Servers, err = r.Service.Reroute(set.Via)

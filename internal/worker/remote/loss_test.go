@@ -139,8 +139,7 @@ func coordinatorIsKilled(t *testing.T) {
 
 func networkIsCut(t *testing.T) {
 	s := midSale(t)
-	s.network.Requests.Shut()
-	s.network.Replies.Shut()
+	s.network.Cut()
 	s.worker.Exits(3).Says("is gone: it was silent for 10s")
 	s.endsInconclusive("was lost: .*silent for 10s")
 }

@@ -1,0 +1,127 @@
+// Package protocol finds where each server's requests and replies begin and end in the
+// bytes of a connection, and describes a request without its values.
+package protocol
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// A Statement describes a request. It never holds the request's values.
+type Statement struct {
+	// Verb is the command or the first keyword, such as SET or COMMIT. Object is the
+	// table or the start of the key, if there is one.
+	Verb, Object string
+	// Shape is the whole request, with ? in place of each value.
+	Shape string
+	// KeyWords are the words of Redis keys that Shape still shows. One request alone
+	// cannot tell whether such a word is a name like "stock" or a value like "alice".
+	KeyWords []string
+	// Refusable means that [Refusal] can answer it with an error.
+	Refusable bool
+	// Unreadable, if set, says why nothing else is known, such as "encrypted".
+	Unreadable string
+}
+
+// A Message is a piece of one direction's traffic. In order, the messages are all of it.
+type Message struct {
+	Data []byte
+	// Turn is the same for a request and its reply. It is zero for all other traffic:
+	// handshakes, pings, preparing a statement, and what the server sends unasked.
+	Turn int64
+	Statement
+}
+
+// A dialect follows one connection. Given the unread bytes of a direction, it returns
+// the first message, or one with no Data if that message is not complete yet.
+type dialect interface {
+	request(unread []byte) (Message, error)
+	reply(unread []byte) (Message, error)
+}
+
+// unreadable is the error of a dialect that cannot follow its connection any further.
+type unreadable string
+
+func (u unreadable) Error() string { return string(u) }
+
+const (
+	errEncrypted  unreadable = "encrypted"
+	errCompressed unreadable = "compressed"
+	errUnknown    unreadable = "in a protocol that lockbench does not know"
+	errTooLarge   unreadable = "carrying a message of over 16 MiB"
+
+	largestMessage = 16 << 20
+	// anyTurn pairs whatever is sent on an unreadable connection with whatever comes back.
+	anyTurn = -1
+)
+
+// A Conn follows both directions of one connection. Where it cannot read them, it takes
+// each chunk from the network for one request or reply, as it is on a quiet connection.
+type Conn struct {
+	mu                sync.Mutex
+	dialect           dialect
+	failure           error
+	started           bool
+	requests, replies []byte
+}
+
+// Follow starts at the beginning of a connection to that kind of server.
+func Follow(server strategies.Server) *Conn {
+	switch server {
+	case strategies.Redis, strategies.Redlock:
+		return &Conn{dialect: &redis{}}
+	case strategies.MySQL:
+		return &Conn{dialect: &mysql{prepared: map[uint32]Statement{}}}
+	case strategies.Postgres:
+		return &Conn{dialect: &postgres{prepared: map[string]Statement{}, portals: map[string]Statement{}}}
+	case strategies.ZooKeeper:
+		return &Conn{dialect: &zookeeper{}}
+	case strategies.Etcd:
+		return &Conn{dialect: &etcd{}}
+	}
+	return &Conn{failure: errUnknown}
+}
+
+var tlsHandshake = []byte{0x16, 0x03}
+
+// Requests takes the next bytes from the client, and returns the messages that they complete.
+func (c *Conn) Requests(chunk []byte) []Message {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.started && bytes.HasPrefix(chunk, tlsHandshake) {
+		c.failure = errEncrypted
+	}
+	c.started = true
+	return c.split(&c.requests, chunk, dialect.request)
+}
+
+// Replies is Requests for the bytes from the server.
+func (c *Conn) Replies(chunk []byte) []Message {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.started = true
+	return c.split(&c.replies, chunk, dialect.reply)
+}
+
+func (c *Conn) split(unread *[]byte, chunk []byte, next func(dialect, []byte) (Message, error)) (messages []Message) {
+	*unread = append(*unread, chunk...)
+	for len(*unread) > 0 {
+		var m Message
+		if c.failure == nil {
+			m, c.failure = next(c.dialect, *unread)
+		}
+		if c.failure == nil && len(m.Data) == 0 {
+			if len(*unread) <= largestMessage {
+				break
+			}
+			c.failure = errTooLarge
+		}
+		if c.failure != nil {
+			m = Message{Data: *unread, Turn: anyTurn, Statement: Statement{Unreadable: c.failure.Error()}}
+		}
+		messages, *unread = append(messages, m), (*unread)[len(m.Data):]
+	}
+	return messages
+}
