@@ -53,7 +53,7 @@ func TestAPlanTellsItsPartsInOrderAndEachNoteOnce(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{words(render(t, runtest.WholeSale())), terminal(t, runtest.WholeSale())} {
 		rest := text
-		for _, part := range []string{"arrive over 6s", "The design to choose", "What each failure costs", "UNSAFE 12", "Experiment: no failure"} {
+		for _, part := range []string{"arrive over 6s", "The design to choose", "What each failure costs", "UNSAFE 0 12", "Experiment: no failure"} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, part); !found {
 				t.Errorf("%q is missing or out of order in %s", part, text)
