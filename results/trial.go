@@ -118,6 +118,9 @@ const (
 	LatencyGap  = "gap"  // from one hold's end to the next one's start, while someone waited
 	LatencyWork = "work" // what --hold really took
 	LatencyLag  = "lag"  // from the scheduled arrival to the attempt's start
+	// With --readers, these two split LatencyAll into the attempts that only read and those that meant to buy.
+	LatencyReaders = "readers"
+	LatencyWriters = "writers"
 )
 
 // Outcomes count what attempts were told.
@@ -128,6 +131,8 @@ type Outcomes struct {
 	GaveUp  int64 `json:"gave_up"`
 	Failed  int64 `json:"failed"`
 	Unknown int64 `json:"unknown"`
+	// Looked counts the readers who read the stock.
+	Looked int64 `json:"looked,omitempty"`
 }
 
 // A Step is one load that a capacity search tried.

@@ -57,6 +57,9 @@ type Attempt struct {
 	Seed uint64
 	// Scripted marks a fault's own buyer. All such must meet at one lock.
 	Scripted bool
+	// MorePermits is how many of a semaphore's permits it takes beside its own. A
+	// fault's holder takes them all, because only a full lock must refuse a rival.
+	MorePermits int
 	// Saw is told each step as it happens. It may be nil.
 	Saw func(step Step, value int64)
 	// At is nil unless a fault is aimed at this attempt. It blocks at each point
@@ -91,6 +94,8 @@ const (
 	Cancelled                  // an order was given back, perhaps after its attempt; value: the person, negated if the service did not confirm it
 	Untimed                    // it ended before the request that a rush times, so it has no latency
 	Retried                    // it repeats an attempt that got no answer; value: the buyer of the first attempt
+	Looking                    // comes just before the arrival of an attempt that only reads the stock
+	Filled                     // value: how many permits of a semaphore its coming hold has beside its own
 )
 
 // The values of a Released step.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -22,6 +23,8 @@ type Purchase struct {
 	// Decrementer, if set, takes the place of the write, for a lock that does not
 	// keep an item's buyers apart.
 	Decrementer Decrementer
+	// Semaphore means that holders work side by side, so their fences are not checked.
+	Semaphore bool
 }
 
 // Sell makes one purchase attempt.
@@ -29,7 +32,7 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	if p.Locker == nil {
 		return p.trade(context.WithoutCancel(ctx), a, nil)
 	}
-	request := strategies.Request{Key: a.Key, Owner: a.ID, Wait: a.Wait, Seed: a.Seed, OnWait: func() { a.saw(Waiting, 0) }}
+	request := strategies.Request{Key: a.Key, Owner: a.ID, Shared: a.Reads, Wait: a.Wait, Seed: a.Seed, OnWait: func() { a.saw(Waiting, 0) }}
 	hold, err := p.Locker.Acquire(ctx, request)
 	if errors.Is(err, strategies.ErrNotAcquired) || err != nil && ctx.Err() != nil {
 		return GaveUp, nil //nolint:nilerr // an outcome, not a failure
@@ -39,6 +42,15 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	}
 	if hold.Release == nil {
 		return Failed, errors.New("acquire: the lock returned a Hold with no Release")
+	}
+	if a.MorePermits > 0 {
+		if hold, err = p.fill(ctx, a, hold); err != nil {
+			return Failed, fmt.Errorf("taking the semaphore's other permits: %w", err)
+		}
+		a.saw(Filled, int64(a.MorePermits))
+	}
+	if p.Semaphore || a.Reads {
+		hold.Fence, hold.Fenced = 0, false // the store would refuse all but the latest of several rightful holders
 	}
 	a.Fence, a.Fenced = hold.Fence, hold.Fenced
 	switch {
@@ -55,6 +67,28 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	return outcome, errors.Join(err, release(ctx, a, &hold))
 }
 
+// fillWait is for the permits of an earlier holder, whose leases end one after another.
+const fillWait = 5 * time.Second
+
+// fill adds the attempt's other permits to its hold. After an error it holds none.
+func (p Purchase) fill(ctx context.Context, a *Attempt, first strategies.Hold) (strategies.Hold, error) {
+	holds := []strategies.Hold{first}
+	all := strategies.Hold{Release: func(ctx context.Context) (err error) {
+		for _, hold := range holds {
+			err = errors.Join(err, hold.Release(ctx))
+		}
+		return err
+	}}
+	for i := range a.MorePermits {
+		hold, err := p.Locker.Acquire(ctx, strategies.Request{Key: a.Key, Owner: a.ID + "-" + strconv.Itoa(i), Wait: fillWait})
+		if err != nil {
+			return strategies.Hold{}, errors.Join(err, all.Release(ctx))
+		}
+		holds = append(holds, hold)
+	}
+	return all, nil
+}
+
 func (p Purchase) trade(ctx context.Context, a *Attempt, hold *strategies.Hold) (Outcome, error) {
 	if a.Fenced && (a.Fence < 0 || a.Fence > strategies.MaxFence) {
 		return Failed, errors.New("the lock's fence is outside 0 to 2^53-1")
@@ -64,6 +98,10 @@ func (p Purchase) trade(ctx context.Context, a *Attempt, hold *strategies.Hold) 
 		return storeFailure(a, Failed, "read", err)
 	}
 	a.saw(Read, reading.Stock)
+	if a.Reads {
+		work(a, p.Hold)
+		return Looked, nil
+	}
 	if a.At != nil {
 		if err := p.undergoFault(ctx, a, hold); err != nil {
 			return Failed, err

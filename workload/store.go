@@ -29,6 +29,8 @@ type Order struct {
 	Segment int
 	// Person, if above zero, may have one order only.
 	Person int
+	// Reads marks an attempt that only reads the stock, and buys nothing.
+	Reads bool
 	// Fence counts only when Fenced is set.
 	Fence  int64
 	Fenced bool

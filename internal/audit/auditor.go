@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -21,6 +22,7 @@ type Auditor struct {
 	items    map[int32]*item
 	locks    map[int64]*lock // those that attempts name
 	people   map[int32]wish  // a rush's people with a click still unanswered
+	looking  map[int32]bool  // buyers whose next attempt only reads
 	attempts int64
 	// abandoned counts the answers that came after their buyers had stopped waiting.
 	retries, abandoned int64
@@ -39,6 +41,7 @@ type Auditor struct {
 	wanted       map[*lock]struct{} // locks with waiters and no holder
 	stuck        string
 	stuckWaiters int
+	stuckLock    int64
 	violations   []violation
 	trace        []*attempt
 	victim       *attempt
@@ -65,15 +68,20 @@ type attempt struct {
 	acquired, ended int64
 	held, waiting   bool
 	holderIndex     int
-	rivalries       []rivalry
-	counted         bool // as an overlap
-	kept            bool // something may refer to it after its answer
-	steps           []Event
+	// reads marks a reader. morePermits are those that it has of a semaphore beside its own.
+	reads       bool
+	morePermits int
+	rivalries   []rivalry
+	// beside counts the earlier holders that it surely found there, while that is too few for an overlap.
+	beside  lockmodel.Holders
+	counted bool // as an overlap
+	kept    bool // something may refer to it after its answer
+	steps   []Event
 }
 
 type item struct {
 	id int32
-	// open counts attempts under way, and unserved the people who wanted it in vain.
+	// open counts the attempts to buy that are under way, and unserved the people who wanted it in vain.
 	open                    int
 	sold, unknown, unserved int64
 	// latest is the number of the last attempt to arrive, and lastAnswer when one last ended.
@@ -98,6 +106,7 @@ func New(setup Setup) *Auditor {
 		items:   map[int32]*item{},
 		locks:   map[int64]*lock{},
 		people:  map[int32]wish{},
+		looking: map[int32]bool{},
 		wanted:  map[*lock]struct{}{},
 		figures: newFigures(setup),
 		replies: tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
@@ -123,6 +132,8 @@ func (a *Auditor) Observe(e Event) {
 		a.interruption(e)
 	case Died:
 		a.bury(e)
+	case workload.Looking:
+		a.looking[e.Buyer] = true
 	case workload.Cancelled:
 		a.replies.Cancel(max(e.Value, -e.Value), e.Item, e.Value > 0)
 	default:
@@ -150,8 +161,12 @@ func (a *Auditor) arrive(e Event) {
 	}
 	a.open[e.Buyer] = at
 	a.attempts++
-	a.contest.arrived(at)
-	it.open++
+	if at.reads = a.looking[e.Buyer]; at.reads {
+		delete(a.looking, e.Buyer)
+	} else {
+		a.contest.arrived(at)
+		it.open++
+	}
 	it.lock.users++
 	if a.setup.Trace && len(a.trace) < maxTracedAttempts {
 		at.kept = true
@@ -183,6 +198,9 @@ func (a *Auditor) step(at *attempt, e Event) {
 		return
 	case Numbered:
 		at.order = e.Value
+		return
+	case workload.Filled:
+		at.morePermits = int(e.Value)
 		return
 	case workload.Asking:
 		a.ask(at, e.Value)
@@ -217,12 +235,16 @@ func (a *Auditor) openAttempts() []*attempt {
 	return slices.SortedFunc(maps.Values(a.open), func(x, y *attempt) int { return cmp.Compare(x.number, y.number) })
 }
 
-// bury closes a dead worker's open attempts: any of them may have an order.
+// bury closes a dead worker's open attempts: any but a reader may have an order.
 func (a *Auditor) bury(e Event) {
 	for _, at := range a.openAttempts() {
 		if at.worker == e.Worker {
 			at.remember(e)
-			a.answer(at, e.At, workload.Unknown)
+			if at.reads {
+				a.answer(at, e.At, workload.Failed)
+			} else {
+				a.answer(at, e.At, workload.Unknown)
+			}
 		}
 	}
 }
@@ -232,7 +254,6 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	a.endWait(at, outcome == workload.GaveUp)
 	a.leaveLock(at)
 	delete(a.open, at.buyer)
-	at.item.open--
 	a.outcomes[outcome]++
 	switch outcome {
 	case workload.Sold:
@@ -245,7 +266,10 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 		a.noteWish(at, outcome)
 	}
 	a.noteAnswer(at, outcome)
-	a.contest.answered(at, now, outcome)
+	if !at.reads {
+		at.item.open--
+		a.contest.answered(at, now, outcome)
+	}
 	if a.setup.Service {
 		a.replies.Add(tally.Reply{
 			Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance,
@@ -274,7 +298,7 @@ func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
 	if !at.retry {
 		w.answered++
 	}
-	w.wanted = w.wanted || outcome != workload.SoldOut && outcome != workload.Looked
+	w.wanted = w.wanted || outcome != workload.SoldOut && !at.reads
 	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
 	complete := w.answered >= min(clicks, a.setup.Buyers-int(person)*clicks)
 	if w.counted {

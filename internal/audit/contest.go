@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/lockbench/lockbench/workload"
@@ -15,6 +16,8 @@ type contest struct {
 	// dueTogether means that an attempt was due before an earlier one had ended. If
 	// they never met all the same, the machine happened to run them one by one.
 	dueTogether bool
+	// mostAtOneLock is the most attempts that held or wanted one lock at once.
+	mostAtOneLock int
 }
 
 func (c *contest) arrived(at *attempt) {
@@ -37,7 +40,12 @@ func (a *Auditor) uncontested() string {
 	case a.setup.Fault: // its script decides who meets whom
 	case a.setup.Service && !a.contest.dueTogether:
 		return "no two attempts competed: each was answered before the next arrived" + remedy
+	case a.setup.Model.Permits > 1 && a.contest.mostAtOneLock <= a.setup.Model.Permits:
+		return fmt.Sprintf("the semaphore has %d permits and no more than %d attempts wanted one at once, so it never had to refuse anyone. Raise --clients, --rate or --hold",
+			a.setup.Model.Permits, a.contest.mostAtOneLock)
 	case a.setup.Service || a.contest.met:
+	case a.setup.Readers:
+		return "no two attempts to buy competed for an item, so no race could have shown. Raise --clients, or lower --readers"
 	case a.contest.dueTogether:
 		return "no two attempts competed for an item: they ran one after another, so no race could have shown. Raise --clients, --hold or --threads"
 	default:

@@ -6,6 +6,7 @@ package audit
 import (
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -54,6 +55,7 @@ func (e Event) StepName() string {
 		"arrived", "waiting", "acquired", "read", "worked", "wrote", "fence_refused", "conflicted",
 		"reentered", "reentry_refused", "releasing", "released", "answered", "asking", "named",
 		"routed", "cancelled", "untimed", "retried",
+		"looking", "filled",
 	}[e.Step]
 }
 
@@ -95,6 +97,9 @@ type Setup struct {
 
 	// Locked means that buyers take a lock: the item's, unless they name one.
 	Locked, NamesLocks bool
+	// Model says who may hold it together. Readers means that some attempts only read the stock.
+	Model   lockmodel.Model
+	Readers bool
 	// Wait is the longest that a buyer waits for it, and LongestPause between tries.
 	Wait, LongestPause time.Duration
 	// Lease is what stalls and holds are compared with; Expires says whether the

@@ -21,7 +21,7 @@ type figures struct {
 	windowStart int64
 	hasPrelude  bool
 
-	all, sold, wait, hold, gap, work, lag *results.Recorder
+	all, sold, wait, hold, gap, work, lag, readers, writers *results.Recorder
 
 	sales, answers, served int64 // inside the window
 	lastSale, lastAnswer   int64
@@ -47,7 +47,7 @@ func newFigures(setup Setup) figures {
 	if setup.steady() && !setup.OpenLoop && !setup.impatient() {
 		f.salesByBuyer = make([]int64, setup.Buyers)
 	}
-	for _, r := range []**results.Recorder{&f.all, &f.sold, &f.wait, &f.hold, &f.gap, &f.work, &f.lag, &f.current} {
+	for _, r := range []**results.Recorder{&f.all, &f.sold, &f.wait, &f.hold, &f.gap, &f.work, &f.lag, &f.readers, &f.writers, &f.current} {
 		*r = results.NewRecorder()
 	}
 	f.intervalLength = max(time.Second, (setup.Expected/maxIntervals + time.Second - 1).Truncate(time.Second))
@@ -130,6 +130,11 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, ser
 		if sold {
 			f.sold.Record(latency)
 		}
+		if at.reads {
+			f.readers.Record(latency)
+		} else if f.setup.Readers {
+			f.writers.Record(latency)
+		}
 		if f.setup.OpenLoop || !f.setup.steady() {
 			f.lag.Record(time.Duration(at.started - at.scheduled))
 		}
@@ -207,7 +212,9 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 	if f.setup.Locked {
 		trial.Latency[results.LatencyWait], trial.Latency[results.LatencyHold] = f.wait.Histogram(), f.hold.Histogram()
 	}
-	for name, r := range map[string]*results.Recorder{results.LatencyGap: f.gap, results.LatencyWork: f.work, results.LatencyLag: f.lag} {
+	for name, r := range map[string]*results.Recorder{
+		results.LatencyGap: f.gap, results.LatencyWork: f.work, results.LatencyLag: f.lag, results.LatencyReaders: f.readers, results.LatencyWriters: f.writers,
+	} {
 		if r.Count() > 0 {
 			trial.Latency[name] = r.Histogram()
 		}

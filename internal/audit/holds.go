@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -14,6 +16,7 @@ type lock struct {
 	// users counts the attempts that are at it, and waiting those without a hold yet.
 	users, waiting int
 	holders        []*attempt
+	held           lockmodel.Holders
 	lastEnd        int64
 	staleRelease   *attempt
 	writes         [4]write
@@ -55,7 +58,7 @@ func (a *Auditor) leaveLock(at *attempt) {
 	}
 }
 
-// A rivalry is two holds that seemed to overlap when the later one began.
+// A rivalry is two holds that seemed to overlap when the later one began, among more holders than the lock allows.
 // Whether they did is settled once both have ended, because with coarse or
 // separate clocks a hand-over can look like an overlap.
 type rivalry struct {
@@ -65,20 +68,26 @@ type rivalry struct {
 }
 
 // maxRivals keeps the audit linear under a lock that admits everyone. One rival
-// is enough to count a hold.
+// beyond what the lock allows is enough to count a hold.
 const maxRivals = 4
+
+// joins adds an attempt's hold to others, and leaves takes it away.
+func (at *attempt) joins(h lockmodel.Holders) lockmodel.Holders {
+	h.Exclusive += at.morePermits
+	return h.With(at.reads)
+}
+
+func (at *attempt) leaves(h lockmodel.Holders) lockmodel.Holders {
+	own := at.joins(lockmodel.Holders{})
+	return lockmodel.Holders{Exclusive: h.Exclusive - own.Exclusive, Shared: h.Shared - own.Shared}
+}
 
 func (a *Auditor) beginHold(at *attempt, now int64) {
 	it := at.lock
-	at.acquired, at.held = now, true
+	at.acquired, at.held, at.beside = now, true, lockmodel.Holders{}
 	a.figures.acquired(at, len(it.holders) == 0)
-	for _, holder := range it.holders[:min(len(it.holders), maxRivals)] {
-		r := rivalry{earlier: holder, later: at}
-		if stale := it.staleRelease; stale != nil && stale.ended <= holder.acquired && !a.outlived(holder, now) {
-			r.culprit = stale
-		}
-		holder.kept, at.kept = true, true
-		at.rivalries = append(at.rivalries, r)
+	if it.held = at.joins(it.held); !a.setup.Model.Allows(it.held) {
+		a.noteRivals(at)
 	}
 	it.staleRelease = nil
 	at.holderIndex = len(it.holders)
@@ -86,12 +95,30 @@ func (a *Auditor) beginHold(at *attempt, now int64) {
 	a.fault.lastGrant, it.freed = now, false
 }
 
+func (a *Auditor) noteRivals(at *attempt) {
+	it, model := at.lock, a.setup.Model
+	for _, holder := range it.holders {
+		if len(at.rivalries) == model.Capacity()-1+maxRivals {
+			return
+		}
+		if model.ReadWrite && holder.reads && at.reads {
+			continue
+		}
+		r := rivalry{earlier: holder, later: at}
+		if stale := it.staleRelease; stale != nil && stale.ended <= holder.acquired && !a.outlived(holder, at.acquired) {
+			r.culprit = stale
+		}
+		holder.kept, at.kept = true, true
+		at.rivalries = append(at.rivalries, r)
+	}
+}
+
 func (a *Auditor) endHold(at *attempt, now int64) {
 	if !at.held {
 		return
 	}
 	it := at.lock
-	at.held, at.ended, it.lastEnd = false, now, now
+	at.held, at.ended, it.lastEnd, it.held = false, now, now, at.leaves(it.held)
 	last := it.holders[len(it.holders)-1]
 	it.holders[at.holderIndex], last.holderIndex = last, at.holderIndex
 	it.holders = it.holders[:len(it.holders)-1]
@@ -117,13 +144,36 @@ func (a *Auditor) settle(r rivalry) {
 	// Within one process the order of events is certain.
 	certain := r.earlier.worker == r.later.worker
 	margin := a.clockError(r.earlier) + a.clockError(r.later)
+	model := a.setup.Model
+	if model.Capacity() > 1 && len(a.setup.ClockErrors) > 0 {
+		// The earlier holders must also have overlapped each other, whichever clocks they have.
+		margin = 2 * int64(slices.Max(a.setup.ClockErrors))
+		certain = certain && margin == 0
+	}
 	beyondDoubt := r.earlier.ended-r.later.acquired > margin && r.later.ended-r.earlier.acquired > margin
 	if r.later.counted || !certain && !beyondDoubt {
 		return
 	}
+	r.later.beside = r.earlier.joins(r.later.beside)
+	if model.Allows(r.later.joins(r.later.beside)) {
+		return
+	}
 	r.later.counted = true
 	a.overlaps++
-	a.record(violation{kind: overlapKind, at: r.later.acquired, first: r.earlier, second: r.later, culprit: r.culprit})
+	a.record(violation{kind: overlapKind, at: r.later.acquired, first: r.earlier, second: r.later, culprit: r.culprit, text: r.rule(model)})
+}
+
+// rule completes the story of an overlap, where the lock allows some holders to be together.
+func (r rivalry) rule(model lockmodel.Model) string {
+	switch {
+	case model.Permits > 1:
+		return fmt.Sprintf(", though all %d permits were taken", model.Permits)
+	case model.ReadWrite && r.earlier.reads:
+		return " to write, though " + r.earlier.name() + " was still reading"
+	case model.ReadWrite && r.later.reads:
+		return " to read, though " + r.earlier.name() + " was still writing"
+	}
+	return ""
 }
 
 func (a *Auditor) clockError(at *attempt) int64 {

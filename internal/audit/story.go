@@ -28,7 +28,7 @@ type violation struct {
 	kind                   string
 	at                     int64
 	first, second, culprit *attempt
-	// text tells a stuck lock whole, and for a lost update what both read.
+	// text tells a stuck lock whole, for a lost update what both read, and for an overlap what the lock allows.
 	text string
 }
 
@@ -67,9 +67,9 @@ func (v violation) String() string {
 		}
 		return fmt.Sprintf("%s and %s both read %s", first.name(), second.name(), v.text)
 	case v.culprit != nil:
-		return fmt.Sprintf("%s deleted %s's lock, and %s came in", v.culprit.name(), v.first.name(), v.second.name())
+		return fmt.Sprintf("%s deleted %s's lock, and %s came in%s", v.culprit.name(), v.first.name(), v.second.name(), v.text)
 	case v.kind == overlapKind:
-		return fmt.Sprintf("%s had held the lock for %s when %s came in", v.first.name(), brief(time.Duration(v.at-v.first.acquired)), v.second.name())
+		return fmt.Sprintf("%s had held the lock for %s when %s came in%s", v.first.name(), brief(time.Duration(v.at-v.first.acquired)), v.second.name(), v.text)
 	}
 	return v.text
 }

@@ -3,6 +3,8 @@ package audit
 import (
 	"fmt"
 	"time"
+
+	"github.com/lockbench/lockbench/results"
 )
 
 // idleness is a stretch in which a lock was wanted and nobody held it, in
@@ -18,7 +20,7 @@ type idleness struct {
 
 func (a *Auditor) beginWait(at *attempt) {
 	it, now := at.lock, a.runningTime()
-	at.waiting = true
+	at.waiting, a.contest.mostAtOneLock = true, max(a.contest.mostAtOneLock, it.users)
 	if it.waiting++; it.waiting == 1 {
 		it.idle.waitedSince = now
 		// Two refusals far apart are not a lock that keeps refusing.
@@ -87,6 +89,24 @@ func (a *Auditor) HalfStuck() bool {
 	return false
 }
 
+// StuckInDoubt tells whether the buyers of a stuck sale, who used that many cores while
+// nobody held the lock, may only have been too busy to take it. It names the lock.
+func (a *Auditor) StuckInDoubt(workerCores float64) (lock int, inDoubt bool) {
+	return int(a.stuckLock), a.stuckWaiters >= 100 && workerCores >= 0.3
+}
+
+// judgeStuck gives the verdict of a sale that got stuck.
+func (a *Auditor) judgeStuck(after Ending) (results.Verdict, string) {
+	switch _, inDoubt := a.StuckInDoubt(after.WorkerCores); {
+	case after.RefusedAlone:
+		return results.Stuck, sentence(a.stuck, "after they had all left, one lone acquire was refused too")
+	case inDoubt:
+		return results.Inconclusive, fmt.Sprintf("%s; their tries kept %.1f cores busy, and the lock was not found taken after they had left, "+
+			"so the load generator may be the cause: lower --clients, cap --threads or add workers", a.stuck, after.WorkerCores)
+	}
+	return results.Stuck, a.stuck
+}
+
 func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	idle := a.runningTime() - since
 	if a.stuck != "" || idle < a.setup.StuckAfter {
@@ -94,7 +114,7 @@ func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	}
 	a.stuck = fmt.Sprintf("nobody held the lock for %s, while %s waited or kept being refused", brief(idle), plural(int64(it.waiting), "buyer"))
 	v := violation{kind: stuckKind, at: a.now, text: a.stuck}
-	a.stuckWaiters = it.waiting
+	a.stuckWaiters, a.stuckLock = it.waiting, it.id
 	for _, at := range a.openAttempts() {
 		if at.lock == it && at.waiting {
 			at.kept = true

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/tally"
@@ -33,6 +32,8 @@ type Ending struct {
 	DataLost string
 	// WorkerCores is what the workers used while a wanted lock stayed unheld.
 	WorkerCores float64
+	// RefusedAlone means that a stuck lock also refused one lone acquire after the sale.
+	RefusedAlone bool
 
 	// Notes tell what the faults did. Strikes are those that landed, by number, and
 	// Planned is how many should have during the sale.
@@ -139,10 +140,8 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 		return results.Unsafe, sentence(a.story(overlapKind), a.story(lostUpdateKind), damage)
 	case after.Spoiled != "":
 		return results.Inconclusive, after.Spoiled
-	case a.stuck != "" && a.overloaded(after):
-		return results.Inconclusive, fmt.Sprintf("%s; their tries kept %.1f cores busy, so the generator may be the cause: lower --clients, cap --threads or add workers", a.stuck, after.WorkerCores)
 	case a.stuck != "":
-		return results.Stuck, a.stuck
+		return a.judgeStuck(after)
 	case books.unsettled > 0:
 		return results.Inconclusive, plural(books.unsettled, "write") + " got no clear answer and could not be looked up, so the counts may not be final"
 	}
@@ -154,16 +153,12 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 		return results.Inconclusive, "nothing was sold, so no violation could have shown"
 	case a.overlaps > 0 && refusals > 0:
 		return results.Overlap, sentence(a.story(overlapKind), "the store refused "+plural(refusals, "stale fence")+", so the data is right")
+	case a.overlaps > 0 && a.setup.Model.Permits > 0:
+		return results.Overlap, sentence(a.story(overlapKind), "the store's conditional decrement kept the stock right")
 	case a.overlaps > 0:
 		return results.Overlap, sentence(a.story(overlapKind), "the data is right, though nothing protected it")
 	}
 	return results.Safe, ""
-}
-
-// overloaded tells a crowd that is too busy to take a lock from one that waits
-// idly for a lock that stays taken.
-func (a *Auditor) overloaded(after Ending) bool {
-	return a.stuckWaiters >= 100 && after.WorkerCores >= 0.3
 }
 
 func value(n *int64) int64 {

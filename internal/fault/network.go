@@ -53,7 +53,7 @@ const nameTheServer = "; say where it lives, as in --exec NAME:mysql=COMMAND, an
 const rehearsalWait = 5 * time.Second
 
 func (s *Script) rehearseCall(ctx context.Context) error {
-	news, err := s.rehearseIn(ctx, victimsWorker, rehearsalWait)
+	news, err := s.rehearseIn(ctx, victimsWorker, wire.Instruction{Wait: rehearsalWait})
 	switch {
 	case err != nil || news.Err == "":
 		return err
@@ -63,12 +63,13 @@ func (s *Script) rehearseCall(ctx context.Context) error {
 	return fmt.Errorf("the lock failed with nobody else about: %s", news.Err)
 }
 
-func (s *Script) rehearseIn(ctx context.Context, worker int, wait time.Duration) (wire.Progress, error) {
-	s.Send(worker, wire.Instruction{Kind: wire.Rehearse, Wait: wait})
+func (s *Script) rehearseIn(ctx context.Context, worker int, call wire.Instruction) (wire.Progress, error) {
+	call.Kind = wire.Rehearse
+	s.Send(worker, call)
 	select {
 	case <-ctx.Done():
 		return wire.Progress{}, ctx.Err()
-	case <-time.After(patience + wait):
+	case <-time.After(patience + call.Wait):
 		return wire.Progress{}, errTooSlow
 	case news := <-s.News:
 		return news, nil

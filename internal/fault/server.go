@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -48,10 +49,10 @@ func (s *Script) breakServer(ctx context.Context, action Action, bareMajority bo
 // it was given. The rival's process gets another, empty server of that kind, so only
 // a lock that is kept elsewhere can refuse it. Its error is then OutOfReach.
 var Whereabouts = &Fault{Reach: Holder, MinLease: longLease, Play: func(ctx context.Context, s *Script) error {
-	news, err := s.rehearseIn(ctx, victimsWorker, rehearsalWait)
+	news, err := s.rehearseIn(ctx, victimsWorker, wire.Instruction{Wait: rehearsalWait, Fill: true})
 	if err == nil && news.Err == "" {
-		news, err = s.rehearseIn(ctx, rivalsWorker, min(time.Second, s.Lease/3))
-		_, _ = s.rehearseIn(ctx, victimsWorker, 0) // the release, which spares the user's other server a stray lock
+		news, err = s.rehearseIn(ctx, rivalsWorker, wire.Instruction{Wait: min(time.Second, s.Lease/3)})
+		_, _ = s.rehearseIn(ctx, victimsWorker, wire.Instruction{}) // the release, which spares the user's other server a stray lock
 		if err == nil && news.Outcome == workload.GaveUp {
 			return OutOfReach(fmt.Sprintf("this lock is not kept on the %s that lockbench gave it%s", s.Server.Kind, nameTheServer))
 		}

@@ -63,6 +63,14 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	b.stock, b.round = math.MaxInt64, b.round+1
 	a.ID, a.Fence, a.Fenced = t.plan.OrderID(number), 0, false
 	a.Seed = (uint64(t.plan.Seed)<<32^uint64(b.number))*goldenRatio + b.round
+	if !a.Scripted && b.answered == nil { // an impatient crowd draws its own readers
+		a.Reads = t.drawReader()
+	}
+	seller := t.opened.Seller
+	if a.Reads {
+		seller = t.opened.Reader
+		b.record(workload.Looking, 0)
+	}
 	b.record(workload.Arrived, scheduled)
 	if b.retrying {
 		b.record(workload.Retried, int64(a.Buyer))
@@ -76,7 +84,7 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	select {
 	case <-t.waits.Done():
 	default:
-		outcome, err = t.opened.Seller.Sell(t.waits, a)
+		outcome, err = seller.Sell(t.waits, a)
 	}
 	b.record(workload.Answered, int64(outcome))
 	if b.answered != nil {
@@ -95,6 +103,16 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 		}
 	}
 	return outcome, err
+}
+
+// drawReader tells whether the next attempt only reads the stock. Multiples of the golden
+// ratio fall so evenly that even a small rush has nearly the share that was asked for.
+func (t *trial) drawReader() bool {
+	if t.plan.Readers == 0 {
+		return false
+	}
+	draw := (t.draws.Add(1) + uint64(t.plan.First)<<32 + uint64(t.plan.Seed)) * goldenRatio
+	return float64(draw>>11) < t.plan.Readers*(1<<53)
 }
 
 // goldenRatio spreads neighbouring seeds out, since PCG takes its seed as it comes.

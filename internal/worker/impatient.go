@@ -44,6 +44,8 @@ type request struct {
 	arrival
 	// person is zero until the first attempt starts, and retries counts the attempts before this one.
 	person, retries int
+	// reads marks a reader, who stays one when asking again.
+	reads bool
 	// scheduled means that it came from nextArrival.
 	scheduled bool
 	// sent means that it has started, and settled that its buyer no longer waits for it.
@@ -134,6 +136,9 @@ func (q *impatientCrowd) send(r *request) {
 	if r.person == 0 {
 		r.person = q.personOf(r.buyer)
 	}
+	if r.retries == 0 {
+		r.reads = q.drawReader()
+	}
 	r.sent = true
 	q.waiting++
 	if q.plan.Patience > 0 {
@@ -166,7 +171,7 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 	switch {
 	case now >= q.end || q.plan.Duration == 0 && q.waits.Err() != nil:
 	case !answered && r.retries < q.plan.Retries:
-		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, retries: r.retries + 1, next: now})
+		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads, retries: r.retries + 1, next: now})
 	case q.comeBack != nil && q.waits.Err() == nil:
 		heap.Push(&q.agenda, &request{arrival: q.comeBack(r.buyer, now), next: now})
 	}
@@ -175,7 +180,7 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 func (q *impatientCrowd) start(r *request) {
 	b := q.thread()
 	b.attempt.Buyer, b.attempt.Person, b.retrying = r.buyer, r.person, r.retries > 0
-	b.number = b.spareNumber
+	b.number, b.attempt.Reads = b.spareNumber, r.reads
 	if q.plan.Duration == 0 && !b.retrying {
 		b.number = r.buyer
 	}

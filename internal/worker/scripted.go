@@ -2,7 +2,6 @@ package worker
 
 import (
 	"errors"
-	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -22,6 +21,9 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 	b := t.newBuyer(instruction.Buyer)
 	b.attempt.Wait, b.attempt.Scripted = instruction.Wait, true
+	if instruction.Point != 0 {
+		b.attempt.MorePermits = t.opened.Model.Capacity() - 1
+	}
 	switch {
 	case t.locksPerson:
 		b.attempt.Person = t.plan.Clients + 1 // or they would not meet at one lock
@@ -66,15 +68,23 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 // rehearse takes the lock, or gives it back, so that the coordinator can count
 // the requests of each. Nothing is recorded or metered.
-func (t *trial) rehearse(wait time.Duration) {
+func (t *trial) rehearse(instruction wire.Instruction) {
 	var err error
-	if hold := t.rehearsal; hold != nil {
-		t.rehearsal, err = nil, hold.Release(t.waits)
-	} else {
+	wanted := 1
+	if instruction.Fill {
+		wanted = t.opened.Model.Capacity()
+	}
+	if t.rehearsal != nil {
+		for _, hold := range t.rehearsal {
+			err = errors.Join(err, hold.Release(t.waits))
+		}
+		t.rehearsal, wanted = nil, 0
+	}
+	for err == nil && len(t.rehearsal) < wanted {
 		var hold strategies.Hold
-		request := strategies.Request{Key: t.env.Key(0), Owner: t.plan.OrderID(t.attempts.Add(1)), Wait: wait}
+		request := strategies.Request{Key: t.env.Key(0), Owner: t.plan.OrderID(t.attempts.Add(1)), Wait: instruction.Wait}
 		if hold, err = t.opened.Locker.Acquire(t.waits, request); err == nil {
-			t.rehearsal = &hold
+			t.rehearsal = append(t.rehearsal, hold)
 		}
 	}
 	t.before = t.totals()

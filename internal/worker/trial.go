@@ -24,6 +24,7 @@ var errCoordinatorGone = errors.New("the coordinator went away in mid-trial")
 type adapter interface {
 	PipeRoundTrip() time.Duration
 	Broken() <-chan error
+	AwaitIdle()
 }
 
 // A trial is one worker's part of one sale.
@@ -40,11 +41,12 @@ type trial struct {
 	buyers    sync.WaitGroup
 
 	attempts, queued atomic.Int64
+	draws            atomic.Uint64
 	// shopper is nil unless the buyers go to a service.
 	shopper *shopper.Seller
 
 	halted      map[int]chan workload.Action
-	rehearsal   *strategies.Hold
+	rehearsal   []strategies.Hold
 	locksPerson bool
 	// aim is the one of aims that is still looking.
 	aims map[int]*aim
@@ -72,7 +74,7 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 	if t.opened, err = entry.Connect(ctx, plan); err != nil {
 		return err
 	}
-	ready := wire.Ready{PID: os.Getpid(), Lease: t.opened.Lease()}
+	ready := wire.Ready{PID: os.Getpid(), Lease: t.opened.Lease(), Model: t.opened.Model}
 	ready.Host, _ = os.Hostname()
 	var broken <-chan error
 	if pipe, ok := t.opened.Locker.(adapter); ok {
@@ -122,13 +124,14 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 			close(finished)
 		}()
 	})
+	leave := finished
 	for {
 		select {
 		case <-ctx.Done():
 			return errCoordinatorGone
 		case err := <-broken:
 			return err
-		case <-finished:
+		case <-leave:
 			select {
 			case err := <-broken:
 				return err
@@ -138,7 +141,7 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 		case instruction := <-instructions:
 			switch instruction.Kind {
 			case wire.Rehearse:
-				t.rehearse(instruction.Wait)
+				t.rehearse(instruction)
 			case wire.Buy:
 				t.startScripted(instruction)
 			case wire.Resume:
@@ -152,9 +155,17 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 					t.buyers.Go(func() { crowd.run(instruction.At, instruction.Skip) })
 					finish()
 				}
+			case wire.Withdraw:
+				t.stopWaits()
+				finish()
+				leave = nil
+				go t.reportWithdrawn(finished)
+			case wire.TryAlone:
+				go t.tryAlone(ctx, instruction)
 			case wire.Stop:
 				t.stopWaits()
 				finish()
+				leave = finished
 			}
 		}
 	}

@@ -69,6 +69,9 @@ func (t transaction) trade(order workload.Order, reading workload.Reading, work 
 		reading.HasOrder = seen.HasOrder
 	}
 	work(reading)
+	if order.Reads {
+		return refusal(workload.Looked)
+	}
 	if outcome, refused := reading.Refusal(); refused {
 		return refusal(outcome)
 	}

@@ -17,7 +17,7 @@ import (
 
 // report adds what the workers know of themselves to the audit's findings.
 func (s *session) report(findings audit.Findings) Report {
-	r := Report{Trial: findings.Trial, Void: findings.Void, Fenced: findings.Fenced, Lease: s.lease()}
+	r := Report{Trial: findings.Trial, Void: findings.Void, Fenced: findings.Fenced, Lease: s.lease(), Permits: s.model().Permits}
 	r.During = s.During.String()
 	if s.Fault != nil && s.faults.failure != nil {
 		_, hopeless := errors.AsType[fault.Hopeless](s.faults.failure)

@@ -89,10 +89,10 @@ func (s *session) follow(ctx context.Context, p *pace, lost <-chan error) error 
 		case <-ticker.C:
 			stuck := s.auditor.Advance(min(s.drain(), clock.Now()))
 			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.workers)
-			if stuck && p.waitsEnd != 0 {
+			if stuck && p.waitsEnd != 0 && s.confirmStuck() {
 				s.stop(p)
 			}
-			err = s.checkPulse(p, faultsOver != nil)
+			err = s.checkPulse(p, faultsOver != nil || s.alone.deadline != 0 && !p.stopped)
 		}
 		if err != nil {
 			return err
@@ -192,7 +192,7 @@ func (s *session) setup() audit.Setup {
 	setup := audit.Setup{
 		Start: s.start, Warmup: s.Warmup, Duration: s.Duration, OpenLoop: s.Rate > 0, Expected: cmp.Or(s.Duration, s.Ramp),
 		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0, GuardedWrite: s.Entry.AdmitsInRedis,
-		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Wait: s.Wait, LongestPause: s.Retry.Max,
+		Locked: s.Entry.Holds, Model: s.model(), Readers: s.Readers > 0, NamesLocks: s.Entry.NamesLocks(s.Sale), Wait: s.Wait, LongestPause: s.Retry.Max,
 		Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
 		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace, Patience: s.Patience, Retries: s.Retries,
 	}
@@ -242,7 +242,7 @@ func (s *session) closeHistory() {
 
 func (s *session) ending() audit.Ending {
 	after := s.auditor.Ending(s.end, func(worker int32, number int64) string { return s.workers[worker].plan.OrderID(number) })
-	after.WorkerCores = s.idle.cores
+	after.WorkerCores, after.RefusedAlone = s.idle.cores, s.alone.refused != nil && *s.alone.refused
 	for _, w := range s.watches {
 		after.DataLost = cmp.Or(after.DataLost, w.evictions())
 	}

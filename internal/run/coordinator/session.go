@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -50,6 +51,7 @@ type session struct {
 	serverLost bool
 	usage      serverUsage
 	idle       idleUsage
+	alone      loneAcquire
 	start, end int64
 }
 
@@ -129,6 +131,10 @@ func (s *session) receive(d delivery) error {
 	switch {
 	case report.Progress != nil && s.faults != nil:
 		s.faults.hear(*report.Progress)
+	case report.Withdrawn:
+		w.withdrawn = true
+	case report.RefusedAlone != nil:
+		s.alone.refused = report.RefusedAlone
 	case report.Done != nil:
 		w.done, w.gone = report.Done, true
 		s.merger.Add(w.stream, nil, audit.Ended)
@@ -178,6 +184,9 @@ func (s *session) bury(w *worker) {
 		close(w.buried)
 	}
 }
+
+// model says who may hold the lock together. Every worker runs the same lock.
+func (s *session) model() lockmodel.Model { return s.workers[0].ready.Model }
 
 // lease is the longest granted, and zero for a lock without one.
 func (s *session) lease() (lease time.Duration) {

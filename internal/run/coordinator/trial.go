@@ -57,6 +57,8 @@ type Report struct {
 	// Void means that chance spoiled the trial, which is worth running again.
 	Void, Fenced bool
 	Lease, Pipe  time.Duration
+	// Permits is the number that a semaphore really has.
+	Permits int
 	// OrderPause is the longest that a service's counts stood still after the sale,
 	// and then changed again.
 	OrderPause time.Duration

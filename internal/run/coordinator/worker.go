@@ -28,10 +28,11 @@ type worker struct {
 	received, arrivals int64
 	// silence counts the coordinator's own ticks, so that a coordinator that was
 	// itself suspended blames nobody.
-	silence        time.Duration
-	gone           bool
-	buried         chan struct{}
-	paused, doomed atomic.Bool
+	silence                time.Duration
+	gone                   bool
+	withdrawing, withdrawn bool
+	buried                 chan struct{}
+	paused, doomed         atomic.Bool
 }
 
 type delivery struct {

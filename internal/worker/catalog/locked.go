@@ -17,7 +17,11 @@ func Lock(strategy strategies.Strategy) Entry {
 		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
 			return o.openSplit(ctx, func(store workload.Store) (workload.Seller, error) {
 				locker, err := o.OpenLocker(ctx, strategy, splitEnv(o.Plan))
-				return workload.Purchase{Locker: locker, Store: store, Hold: o.Plan.Hold}, err
+				purchase := workload.Purchase{Locker: locker, Store: store, Hold: o.Plan.Hold}
+				if o.Model.Permits > 0 {
+					purchase.Semaphore, purchase.Decrementer = true, store.(workload.Decrementer)
+				}
+				return purchase, err
 			})
 		},
 		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {

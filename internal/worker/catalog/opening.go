@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
+	"github.com/lockbench/lockbench/internal/worker/execlock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
@@ -16,8 +18,11 @@ type Opening struct {
 	Plan wire.Plan
 	// Seller takes the attempts. Inner is the design's own, without the precheck.
 	Seller, Inner workload.Seller
-	// Locker is nil for a design without one.
+	// Reader takes the attempts that only read the stock.
+	Reader workload.Seller
+	// Locker is nil for a design without one. Model says who may hold it together.
 	Locker                strategies.Locker
+	Model                 lockmodel.Model
 	LockMeter, StoreMeter strategies.Meter
 
 	store   workload.Store
@@ -31,6 +36,9 @@ func (e Entry) Connect(ctx context.Context, plan wire.Plan) (*Opening, error) {
 	if o.Inner, err = e.OpenSeller(ctx, o); err != nil {
 		o.Close()
 		return nil, err
+	}
+	if o.Reader = o.Inner; !e.Holds {
+		o.Reader = workload.Purchase{Store: o.store, Hold: plan.Hold}
 	}
 	switch {
 	case plan.Precheck == "" || e.Service:
@@ -76,7 +84,12 @@ func (o *Opening) OpenLocker(ctx context.Context, strategy strategies.Strategy, 
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", strategy.Name, err)
 	}
-	o.Locker = locker
+	o.Locker, o.Model = locker, lockmodel.Model{ReadWrite: strategy.Shared}
+	if adapter, ok := locker.(*execlock.Locker); ok {
+		o.Model = adapter.Claims().Model
+	} else if strategy.Permits != nil {
+		o.Model.Permits = max(1, strategy.Permits(env))
+	}
 	if closer, ok := locker.(io.Closer); ok {
 		o.Keep(closer)
 	}

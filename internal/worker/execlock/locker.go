@@ -179,6 +179,13 @@ func (l *Locker) turn(ctx context.Context, owner string) (end func(), err error)
 	return nil, ctx.Err()
 }
 
+// AwaitIdle returns once the acquires that callers have abandoned are over too.
+func (l *Locker) AwaitIdle() {
+	for _, turn := range l.busy.Range {
+		<-turn.(chan struct{})
+	}
+}
+
 func (l *Locker) send(req request, wait time.Duration) sent {
 	return l.adapter.send(req, wait+l.stall+l.adapter.limits.reply)
 }

@@ -9,6 +9,7 @@ package wire
 import (
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -26,6 +27,8 @@ const (
 	Open                                // let the crowd in at At, on the worker's clock, but for the first Skip arrivals
 	Aim                                 // halt the next attempt between its read and its write, and report it as Buyer
 	Disarm                              // end that Aim, and let its attempt go on
+	Withdraw                            // end all waits, but stay until Stop; report Withdrawn once no request is open
+	TryAlone                            // ask for Lock within Wait, outside the sale, and report RefusedAlone
 	Stop                                // end all waits; writes under way finish
 )
 
@@ -39,6 +42,10 @@ type Instruction struct {
 	Wait   time.Duration
 	Point  workload.Point
 	Action workload.Action
+	// Fill has a Rehearse take all of a semaphore's permits.
+	Fill bool
+	// Lock is a lock's number, as in strategies.Env.Key.
+	Lock int
 }
 
 // A Report goes from a worker to the coordinator. One of its parts is set,
@@ -52,6 +59,9 @@ type Report struct {
 	Ready    *Ready
 	Progress *Progress
 	Done     *Done
+	// Withdrawn answers Withdraw, and RefusedAlone answers TryAlone.
+	Withdrawn    bool
+	RefusedAlone *bool
 	// Failed ends the worker's part in the trial.
 	Failed string
 }
@@ -70,6 +80,8 @@ type Ready struct {
 	PID  int
 	// Lease is the lease granted, and zero for a lock without one.
 	Lease time.Duration
+	// Model says who may hold the lock together.
+	Model lockmodel.Model
 	// Pipe is the round trip to an adapter.
 	Pipe time.Duration
 }

@@ -21,6 +21,10 @@ type Sale struct {
 	Clients, Procs, Items, Clicks int
 	// Segments is at least 1. Threads is zero for no cap.
 	Segments, Threads int
+	// Permits is what a semaphore is asked to admit, and zero for other strategies.
+	Permits int
+	// Readers is the share of the attempts that only read the stock.
+	Readers float64
 	// Stock is zero where it must never run out.
 	Stock int64
 	Skew  float64
@@ -163,7 +167,7 @@ func (p Plan) AtOnce() int {
 func (p Plan) Env() strategies.Env {
 	return strategies.Env{
 		Servers: p.LockServers, TLSCA: p.TLSCA, Namespace: p.Namespace, Items: p.Items,
-		TTL: p.TTL, Retry: p.Retry, Pool: p.PoolFor(p.LockKind), Contenders: max(1, p.AtOnce(), p.Scripted), Pipeline: p.Pipeline,
+		TTL: p.TTL, Permits: p.Permits, Retry: p.Retry, Pool: p.PoolFor(p.LockKind), Contenders: max(1, p.AtOnce(), p.Scripted), Pipeline: p.Pipeline,
 	}
 }
 

@@ -28,8 +28,10 @@ func (s ForUpdate) Sell(ctx context.Context, a *workload.Attempt) (workload.Outc
 	steps := func(step workload.Step, value int64) { saw(a, step, value) }
 	outcome, err := s.Store.TakeLocked(ctx, a.Order, a.Wait, steps, func(reading workload.Reading) {
 		saw(a, workload.Read, reading.Stock)
-		halt(a)
-		if _, refused := reading.Refusal(); !refused {
+		if !a.Reads {
+			halt(a)
+		}
+		if _, refused := reading.Refusal(); !refused || a.Reads {
 			work(a, s.Hold)
 		}
 	})
