@@ -64,6 +64,7 @@ func (f *saleFlags) kubeRun(known catalog.Catalog) (kube.Run, error) {
 	f.refuse(!f.given("workers") || !f.given("image"), "kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
 	f.refuse(f.given("listen") || f.given("remote"), "kube sets --listen and --remote itself: give only --workers")
 	f.refuse(f.given("out"), "--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
+	f.refuse(f.given("flow"), "kube cannot carry the file of --flow into a pod: run the coordinator yourself, with --listen and --remote")
 	run := kube.Run{Name: parse(f, "name", kube.Name), Image: parse(f, "image", kube.Image), CPU: parse(f, "cpu", kube.CPU)}
 	r, err := f.request(known)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/kube"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
+	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 var planCommands = []string{results.CommandRun, results.CommandFaults, results.CommandCheck, results.CommandCapacity}
@@ -266,6 +267,9 @@ func blame(err error, settings []plan.Setting) (plan.Setting, bool) {
 
 // locate gives a flag's error the line that it stems from.
 func locate(err error, written plan.Experiment, settings []plan.Setting) error {
+	if mistake, ok := errors.AsType[httpshop.Mistake](err); ok && mistake.File == "" {
+		return plan.Errorf(mistake.Line, "in the experiment %q: %w", written.Name, mistake.Err)
+	}
 	s, found := blame(err, settings)
 	switch _, own := settingOf(written.Settings, s.Key); {
 	case !found:

@@ -80,6 +80,13 @@ func apply(flags *pflag.FlagSet, settings []plan.Setting) error {
 		if s.Listed && (t.Form == setting.Switch || t.Form == setting.Single && t.Syntax != setting.Address) {
 			return plan.Errorf(s.Line, "%s takes one value, not a list; put text that starts with [ in quotes", s.Key)
 		}
+		if s.Flow != nil {
+			flow, err := flowReader().Read(s.Flow)
+			if err != nil {
+				return err
+			}
+			flag.Value = inlineFlow{flag.Value, flow}
+		}
 		for _, value := range occurrences(flag, s) {
 			if s.Line > 0 {
 				var err error

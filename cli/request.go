@@ -81,14 +81,20 @@ func (f *saleFlags) fitDefaults(c *campaign.Config) {
 	if c.Search == campaign.SearchClients {
 		c.Sale.Duration, c.Sale.Warmup = 0, 0
 	}
-	if !f.given("stock") && (c.Sale.Duration > 0 || runsService(*c)) {
+	if !f.given("stock") && c.Sale.Duration > 0 {
 		c.Sale.Stock = 0
+	}
+	if runsService(*c) {
+		f.fitDefaultsForService(c)
 	}
 	if length := cmp.Or(c.Sale.Duration, c.Sale.Ramp); c.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
 		c.Sale.TTL = min(c.Sale.TTL, (length / (fault.LeasesToDrawIn + 1)).Truncate(time.Millisecond))
 	}
 	if c.Trace && !f.given("clients") {
 		c.Sweep["clients"] = []any{max(tracedClients, c.Sale.Clicks)}
+		if f.given("flow") {
+			c.Sweep["clients"] = []any{c.Sale.Clicks} // one person
+		}
 	}
 }
 

@@ -4,8 +4,11 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/run/service"
 )
+
+const maxPrepared = 1_000_000
 
 var replyFlags = []string{"sold", "sold-out", "limit", "sold-status", "sold-out-status", "limit-status"}
 
@@ -15,12 +18,24 @@ func (f *saleFlags) checkShop(shop *service.Shop) {
 		return
 	}
 	shop.Remote = f.given("remote") || f.given("workers")
-	shop.AnyReply = !slices.ContainsFunc(replyFlags, f.given) && (shop.CountOrders != nil || shop.ListOrders != nil)
+	shop.Flow = f.flow()
+	tells := slices.ContainsFunc(replyFlags, f.given) || shop.Flow != nil && shop.Flow.Tells()
+	shop.AnyReply = !tells && (shop.CountOrders != nil || shop.ListOrders != nil)
 	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
 	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
 	f.refuse(shop.CountPending != nil && !shop.Counted(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
 	if err := shop.Check(); f.err == nil && !f.given("buyers") {
 		f.err = err
+	}
+}
+
+// fitDefaultsForService settles the stock, which is otherwise unknown, and the size of an open loop.
+func (f *saleFlags) fitDefaultsForService(c *campaign.Config) {
+	if !f.given("stock") && !c.Shop.SetsStock() {
+		c.Sale.Stock = 0
+	}
+	if openLoop := c.Sale.Rate > 0 || c.Search == campaign.SearchRate; openLoop && !f.given("clients") && len(c.Strategies) == 1 {
+		c.Sweep["clients"] = []any{coordinator.MostOpenRequests(int(c.Sweep.Min("procs")), c.Shop.Instances())}
 	}
 }
 
@@ -57,5 +72,10 @@ func (f *saleFlags) refuseForService(c campaign.Config) {
 		"capacity passes only loads that are safe, and a service that does not sell out shows that only through --count-stock: give it")
 	f.refuse(c.Search == campaign.SearchClients && c.Shop.CountStock == nil && c.Sale.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
+	f.refuse(c.Sale.Warmup > 0 && c.Sale.Duration == 0 && c.Shop.Before == nil, "a warm-up before a rush uses up the stock: give --before a command that resets the service")
+	f.refuse(c.Sale.Cancel > 0 && !c.Shop.Cancels(), "--cancel needs the steps that give an order back: list them in the flow, under cancel")
+	f.refuse(c.Sale.Cancel > 0 && c.Shop.AnyReply, "--cancel needs to know who has bought: give a step of the flow a sold pattern")
+	f.refuse(c.Shop.Prepares() && c.Sale.Duration == 0 && c.Sweep.Max("clients") > maxPrepared,
+		"at most %d buyers can wait for the step with together, each with their own cookies: lower --clients", maxPrepared)
 	f.loadBuyers(c)
 }

@@ -10,10 +10,10 @@ import (
 
 // traces tell each traced trial step by step, and then what went wrong in it.
 func (v *view) traces() []document.Block {
-	var blocks []document.Block
+	blocks := append(v.flowSteps(), v.exchanges()...)
 	for _, r := range v.all {
 		for i, t := range r.Trials {
-			if len(t.Trace) == 0 {
+			if len(t.Trace) == 0 || len(t.Exchanges) > 0 {
 				continue
 			}
 			title := "Step by step: " + v.names.Name(r)

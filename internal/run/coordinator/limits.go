@@ -19,6 +19,13 @@ const (
 	filesPerWorker = 6
 )
 
+// MostOpenRequests is how many an open loop may have open at a service, unless the user says.
+// It is what one host's ports and each worker's files allow.
+func MostOpenRequests(procs, instances int) int {
+	const most = 15_000
+	return min(most, procs*max(1, (process.FileLimit()-2*baseFiles)/instances))
+}
+
 // connections is how many one worker opens to each lock server and to the store.
 func (t Trial) connections(plan wire.Plan) (lock, store int) {
 	switch {

@@ -31,7 +31,7 @@ func (s *Shop) fills(name string) bool {
 // Servers lists the servers that the commands and --url name. Those of --service
 // come first, in its order.
 func (s *Shop) Servers() []strategies.Server {
-	return named(slices.Concat(s.Command, s.URLs, s.Before, s.CountOrders, s.ListOrders, slices.Concat(s.CountStock...), s.CountPending))
+	return named(slices.Concat(s.Command, s.URLs, s.Setup, s.Before, s.CountOrders, s.ListOrders, slices.Concat(s.CountStock...), s.CountPending))
 }
 
 // Reaches tells whether --service names a server, which strikes can then reach.

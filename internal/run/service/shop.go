@@ -7,14 +7,19 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/buyers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
@@ -25,6 +30,8 @@ type Shop struct {
 	// Command, if set, starts one of Copies instances.
 	Command []string
 	Copies  int
+	// Setup, if set, readies the servers before any instance starts.
+	Setup []string
 
 	Before, CountOrders, ListOrders, CountPending []string
 	// CountStock has a command for each place that keeps the stock.
@@ -38,6 +45,8 @@ type Shop struct {
 	removeFolder func()
 	// kept are the instances of the last trial, which are warm.
 	kept *cluster
+	// setUpOn has the servers on which Setup last ran, and is nil until it has.
+	setUpOn map[strategies.Server]*servers.Service
 }
 
 // Entry is the catalog's entry for the service. Its count is a [Site]'s.
@@ -50,6 +59,9 @@ func (s *Shop) Starts() bool { return s.Command != nil }
 func (s *Shop) Counted() bool {
 	return s.CountOrders != nil || s.ListOrders != nil || s.CountStock != nil
 }
+
+// SetsStock tells whether --before takes the stock from lockbench.
+func (s *Shop) SetsStock() bool { return slices.Contains(placeholder.Names(s.Before...), "stock") }
 
 // Instances is the number of the service's instances.
 func (s *Shop) Instances() int {
@@ -67,6 +79,8 @@ func (s *Shop) Check() error {
 	switch hasPort := slices.Contains(placeholder.Names(s.URLs...), "port"); {
 	case !s.Starts() && hasPort && s.buyers == nil:
 		return errors.New("--url has {port}, which only --service fills in: give the port's number")
+	case slices.Contains(placeholder.Names(s.Setup...), "port"):
+		return errors.New("--setup runs before any instance starts, so it has no {port}: use --before for a request to the service")
 	case !s.Starts():
 	case !slices.Contains(placeholder.Names(s.Command...), "port"):
 		return errors.New("--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} COMMAND")
@@ -81,13 +95,13 @@ func (s *Shop) Check() error {
 	return config.Check()
 }
 
-func (s *Shop) requestTexts() []string { return slices.Concat(s.URLs, s.Headers, []string{s.Body}) }
+func (s *Shop) requestTexts() []string { return slices.Concat(s.URLs, s.Texts()) }
 
 // LoadBuyers reads the file of --buyers.
 func (s *Shop) LoadBuyers(path string) error {
 	names := slices.DeleteFunc(placeholder.Names(s.URLs...), s.fills)
-	names = append(names, placeholder.Names(slices.Concat(s.Headers, []string{s.Body})...)...)
 	names = slices.DeleteFunc(names, func(name string) bool { return placeholder.Same(name, "buyer") || name == "item" })
+	names = append(names, s.NeededColumns()...)
 	table, err := s.file(tableFile)
 	if err != nil {
 		return err
@@ -148,8 +162,21 @@ func (s *Shop) stopInstances() {
 
 // private takes the buyers' values out of what the user's programs printed.
 func (s *Shop) private(printed string) string {
+	if s.Flow != nil {
+		printed = sessionLike.ReplaceAllStringFunc(printed, hideIfMixed)
+	}
 	if s.buyers == nil {
 		return printed
 	}
 	return placeholder.Hide(printed, s.buyers.Secrets())
+}
+
+// sessionLike may be a cookie or a captured value in a log. Only the workers know which they are.
+var sessionLike = regexp.MustCompile(`[\w+-]{8,}=*`)
+
+func hideIfMixed(word string) string {
+	if strings.ContainsAny(word, "0123456789") && strings.ContainsFunc(word, unicode.IsLetter) {
+		return "***"
+	}
+	return word
 }

@@ -76,6 +76,9 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 	if s.kept != nil && !s.kept.suits(setting) {
 		s.stopInstances()
 	}
+	if err := s.setUp(ctx, setting, site.direct); err != nil {
+		return nil, err
+	}
 	if s.Starts() && s.kept == nil {
 		if s.kept, err = s.startCluster(ctx, setting, site.direct); err != nil {
 			return nil, err
@@ -135,6 +138,14 @@ func (s *Site) Equip(plan *wire.Plan) {
 	}
 	if s.shop.buyers != nil {
 		plan.BuyersTable = filepath.Join(s.shop.folder, tableFile)
+	}
+}
+
+// Forget clears what the workers of a warm-up have posted.
+func (s *Site) Forget() {
+	if s.board != nil {
+		s.board.Numbered.Store(0)
+		s.board.FirstAnswer.Store(0)
 	}
 }
 

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/run/plan"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+// An inlineFlow is the value of --flow where a plan has the flow itself.
+type inlineFlow struct {
+	pflag.Value
+	flow *httpshop.Flow
+}
+
+func flowReader() plan.FlowReader {
+	return plan.FlowReader{Suggest: setting.Suggestion, Lookup: environmentFor("body")}
+}
+
+// flow is nil without --flow.
+func (f *saleFlags) flow() *httpshop.Flow {
+	if !f.given("flow") {
+		return nil
+	}
+	for _, name := range slices.Concat([]string{"method", "body", "again", "again-status"}, replyFlags) {
+		f.refuse(f.given(name), "--%s describes a single request, and --flow has several: write it as the key %[1]s of a step", name)
+	}
+	var flow *httpshop.Flow
+	if inline, ok := f.set.Lookup("flow").Value.(inlineFlow); ok {
+		flow = inline.flow
+	} else if flow = parse(f, "flow", readFlow); flow == nil {
+		return nil
+	}
+	for _, step := range slices.Concat(flow.Steps, flow.Cancel) {
+		learnFlag("url", step.URL)
+		learnFlag("body", step.Body)
+		for _, line := range step.Headers {
+			learnFlag("header", line)
+		}
+	}
+	return flow
+}
+
+func readFlow(path string) (*httpshop.Flow, error) {
+	text, err := readText(path)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot read %s: %w; name a YAML file that lists the steps", path, unreadable.Err)
+	} else if err != nil {
+		return nil, err
+	}
+	flow, err := flowReader().Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	flow.File = path
+	return flow, nil
+}
