@@ -35,7 +35,7 @@ var (
 func Parse(expr string) (*Gate, error) {
 	terms := figure.Terms(expr)
 	if len(terms) == 0 {
-		return nil, errors.New("no requirement is given; write some, such as " + example)
+		return nil, errors.New("no requirement is given; write one or more, as in " + example)
 	}
 	g := &Gate{}
 	for _, term := range terms {
@@ -82,16 +82,16 @@ func (g *Gate) addVerdict(word figure.Span) error {
 	verdict := results.Verdict(strings.ToLower(word.Text))
 	if slices.Contains(requirable, verdict) {
 		if g.verdict != "" && g.verdict != verdict {
-			return word.Errorf("no result is both %s and %s; keep one", g.verdict, verdict)
+			return word.Errorf("a result cannot be both %s and %s; require only one verdict", g.verdict, verdict)
 		}
 		g.verdict = verdict
 		return nil
 	}
 	if _, err := figure.Lookup(word.Text); err == nil {
-		return word.Errorf("%q needs a comparison, as in %s; quote the expression, or the shell takes < and >", word.Text, example)
+		return word.Errorf("%q needs a comparison, as in %s; quote the expression, because the shell treats < and > as redirections", word.Text, example)
 	}
 	if word.Text[0] >= '0' && word.Text[0] <= '9' {
-		return word.Errorf("%q stands alone after a comma; write numbers as 1500 or 1.5", word.Text)
+		return word.Errorf("the comma before %q starts a new requirement; write numbers as 1500 or 1.5, without commas", word.Text)
 	}
 	return word.Errorf("%q is not a requirement; write a verdict or a comparison, as in %s", word.Text, example)
 }
@@ -110,7 +110,7 @@ func parseValue(value figure.Span, f figure.Figure, namedMs bool) (float64, erro
 		return v, nil
 	}
 	if f.Unit != figure.Milliseconds && f.Unit != figure.Seconds {
-		return 0, value.Errorf("%s takes a plain number from 0 up, not %q", f.Name, value.Text)
+		return 0, value.Errorf("%s takes a plain number of 0 or more, not %q", f.Name, value.Text)
 	}
 	if digits, unit, spaced := strings.Cut(text, " "); spaced && number.MatchString(digits) && !strings.ContainsAny(unit, "0123456789") {
 		text = digits + strings.TrimSpace(unit)

@@ -128,7 +128,7 @@ func tell(e results.Event) string {
 		results.EventWrite:    "writes",
 		results.EventRefused:  "is refused",
 		results.EventReenter:  "tries to re-enter",
-		results.EventRelease:  "lets go",
+		results.EventRelease:  "releases",
 		results.EventReleased: "has released",
 		results.EventAnswer:   "is told",
 		results.EventKilled:   "is killed",
