@@ -11,9 +11,9 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/worker/kube"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // again is the command that repeats the run, without anything that may be secret.
@@ -53,11 +53,11 @@ func publicValues(flag *pflag.Flag) (values []string) {
 func publicValue(flag, value string) string {
 	switch syntaxOf(flag) {
 	case setting.URL:
-		return httpshop.Config{URLs: []string{value}}.Redacted().URLs[0]
+		return secret.ShownURL(value)
 	case setting.Header:
-		return httpshop.Config{Headers: []string{value}}.Redacted().Headers[0]
+		return secret.ShownHeader(value)
 	case setting.Body:
-		return httpshop.Config{Body: value}.Redacted().Body
+		return secret.Mask
 	case setting.NamedCommand:
 		nameAndServer, _, _ := strings.Cut(value, "=")
 		return nameAndServer + "=COMMAND"

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,6 +78,9 @@ func noArguments(cmd *cobra.Command, arguments []string) error {
 	if len(arguments) == 0 {
 		return nil
 	}
+	if err := splitSecret(cmd.Flags()); err != nil {
+		return err
+	}
 	if word := arguments[0]; !strings.ContainsAny(word, "@:=") { // those may hold a password
 		var commands []string
 		for _, sub := range cmd.Commands() {
@@ -95,6 +99,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		name := unknown.GetSpecifiedName()
 		if short := unknown.GetSpecifiedShortnames(); short != "" {
 			name, _, _ = strings.Cut(short, "=")
+			if split := splitSecret(cmd.Flags()); split != nil && !slices.Contains(names, "--"+name) { // as in --before mysql -pPASSWORD
+				return split
+			}
 			err = errors.New("unknown flag: -" + name) // without its value, which may hold a password
 		}
 		if users := commandsUsing(setting.Named(name)); users != "" && unknown.GetSpecifiedShortnames() == "" {

@@ -34,6 +34,16 @@ func learnSecrets(arguments []string, known catalog.Catalog) {
 		if strings.HasPrefix(name, "-") {
 			learnFlag(strings.TrimLeft(name, "-"), value)
 		}
+		// The shell splits an unquoted Authorization: Bearer TOKEN.
+		if syntaxOf(strings.TrimLeft(name, "-")) == setting.Header && strings.HasSuffix(value, ":") {
+			for _, rest := range arguments[i+1:] {
+				if flag, _, _ := strings.Cut(strings.TrimLeft(rest, "-"), "="); strings.HasPrefix(rest, "--") && setting.Named(flag).Use != 0 {
+					break
+				} else if rest != value {
+					secrets.Password(rest)
+				}
+			}
+		}
 	}
 }
 
@@ -99,4 +109,19 @@ var nameFields = []string{
 // secret from the mask, and no secret can break a format.
 func masked(run *results.Run) *results.Run {
 	return secret.Masked(&secrets, run, func(field string) bool { return slices.Contains(nameFields, field) })
+}
+
+// splitSecret is the error for a stray word that may be the rest of a secret's value, and nil
+// if no flag with such a value was given. It does not quote the word.
+func splitSecret(flags *pflag.FlagSet) error {
+	var suspects []string
+	flags.Visit(func(flag *pflag.Flag) {
+		if syntaxOf(flag.Name) != setting.Plain {
+			suspects = append(suspects, "--"+flag.Name)
+		}
+	})
+	if suspects == nil {
+		return nil
+	}
+	return fmt.Errorf("one argument belongs to no flag (it is not shown, since it may be a password); if the value of %s has spaces, put it in quotes", strings.Join(suspects, " or "))
 }

@@ -66,3 +66,15 @@ func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRestOfAnUnquotedValueIsNotShown(t *testing.T) {
+	for _, line := range []string{
+		"--header Cookie: hunter", "--header Authorization: Bearer hunter2", "--header X-Key: --hunter2", "--body token hunter",
+		"--before reset -phunter", "check --exec mine=run hunter", "--redis host=db hunter", "plan --header Cookie: hunter2",
+	} {
+		_, err := lockbench(t, strings.Fields(line)...)
+		if statusOf(t.Context(), err) != exitUsage || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}

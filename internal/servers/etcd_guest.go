@@ -13,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/etcdconn"
 	"github.com/lockbench/lockbench/internal/conn/hostlist"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -23,9 +24,9 @@ func joinEtcd(ctx context.Context, address string, options Options) (*Service, e
 	}
 	service, err := connectEtcd(ctx, list, options.TLSCA)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use etcd at %s: %w", list.Redacted(), err)
+		return nil, fmt.Errorf("cannot use etcd at %s: %w", secret.ShownAddress(list.String()), err)
 	}
-	service.Info.Origin, service.Info.Address = results.OriginGuest, list.Redacted()
+	service.Info.Origin, service.Info.Address = results.OriginGuest, secret.ShownAddress(list.String())
 	return service, nil
 }
 

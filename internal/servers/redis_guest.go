@@ -15,6 +15,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -39,7 +40,7 @@ func joinRedis(ctx context.Context, typed string, options Options) (*Service, er
 	if err != nil {
 		return nil, err
 	}
-	shown := redisconn.Redact(address)
+	shown := secret.ShownAddress(address)
 	service, err := connectRedis(ctx, address, options.TLSCA)
 	if errors.Is(err, errClusterNode) {
 		if address, err = redisconn.AsCluster(address); err != nil {

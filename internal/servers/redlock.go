@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -41,7 +42,7 @@ func joinRedlockNode(ctx context.Context, address string, options Options) (*Ser
 	}
 	if target, _ := redisconn.Parse(node.Addresses[0], options.TLSCA); target.Cluster() {
 		node.Close()
-		return nil, fmt.Errorf("%s is a node of a cluster; RedLock needs independent servers", redisconn.Redact(address))
+		return nil, fmt.Errorf("%s is a node of a cluster; RedLock needs independent servers", secret.ShownAddress(address))
 	}
 	return node, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -52,13 +53,13 @@ func (k sqlKind) join(ctx context.Context, address string, options Options) (*Se
 	}
 	service, err := k.connect(ctx, address, options.TLSCA)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s at %s: %w; %s", k.name, sqlconn.Redacted(address), err, k.advise(err))
+		return nil, fmt.Errorf("cannot use %s at %s: %w; %s", k.name, secret.ShownAddress(address), err, k.advise(err))
 	}
 	// A probe that fails, as in a session pool with one place, shows no sharing.
 	if service.Pooler, _ = k.dialect.SharesSessions(ctx, sqlconn.Config{Address: address, TLSCA: options.TLSCA}); service.Pooler {
 		service.Spare, service.SpareSetting = Unlimited, "" // the server's limits are not the pooler's
 	}
-	service.Info.Origin, service.Info.Address = results.OriginGuest, sqlconn.Redacted(address)
+	service.Info.Origin, service.Info.Address = results.OriginGuest, secret.ShownAddress(address)
 	return service, nil
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/hostlist"
 	"github.com/lockbench/lockbench/internal/conn/zkconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -31,9 +32,9 @@ func joinZooKeeper(ctx context.Context, address string, _ Options) (*Service, er
 		err = fmt.Errorf("%w; start it or correct the address, or leave the flag out to use a private server", err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use ZooKeeper at %s: %w", list.Redacted(), err)
+		return nil, fmt.Errorf("cannot use ZooKeeper at %s: %w", secret.ShownAddress(list.String()), err)
 	}
-	service.Info.Origin, service.Info.Address = results.OriginGuest, list.Redacted()
+	service.Info.Origin, service.Info.Address = results.OriginGuest, secret.ShownAddress(list.String())
 	return service, nil
 }
 

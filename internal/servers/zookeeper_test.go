@@ -37,7 +37,7 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if info := guest.Info; info.Origin != results.OriginGuest || info.Version != private.Info.Version || info.Durable != nil || info.Address[:10] != "ann:xxxxx@" {
+		if info := guest.Info; info.Origin != results.OriginGuest || info.Version != private.Info.Version || info.Durable != nil || info.Address[:8] != "ann:***@" {
 			t.Errorf("it is described as %+v", info)
 		}
 		if _, err := takeSessionLock(t, zklock.Strategy(), sessionLockEnv(guest)); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/etcdconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -61,13 +62,13 @@ func open(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 	var traffic counter
 	client, err := etcdconn.Open(ctx, address, env.TLSCA, traffic.dialOptions()...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use etcd at %s: %w", address.Redacted(), err)
+		return nil, fmt.Errorf("cannot use etcd at %s: %w", secret.ShownAddress(address.String()), err)
 	}
 	observe(client)
 	l := locker{newSessions(client, env.TTL)}
 	if err := l.sessions.fill(ctx, max(1, env.Contenders)); err != nil {
 		_ = l.Close()
-		return nil, fmt.Errorf("etcd at %s granted no lease: %w", address.Redacted(), etcdconn.Explain(err))
+		return nil, fmt.Errorf("etcd at %s granted no lease: %w", secret.ShownAddress(address.String()), etcdconn.Explain(err))
 	}
 	traffic.meter.Store(env.Meter)
 	return l, nil

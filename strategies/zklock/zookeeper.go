@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/zkconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -73,7 +74,7 @@ func connect(ctx context.Context, env strategies.Env) (*locker, error) {
 	}
 	conn, err := zkconn.Open(ctx, address, env.TTL)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use ZooKeeper at %s: %w", address.Redacted(), err)
+		return nil, fmt.Errorf("cannot use ZooKeeper at %s: %w", secret.ShownAddress(address.String()), err)
 	}
 	return &locker{conn: conn, home: path.Join(conn.Root, env.Namespace)}, nil
 }

@@ -97,15 +97,10 @@ func (l *List) add(next List) error {
 }
 
 // String spells the list as the servers' own clients take it, password included.
-func (l List) String() string { return l.spell(url.UserPassword(l.User, l.Password)) }
-
-// Redacted is String without the password.
-func (l List) Redacted() string { return l.spell(url.UserPassword(l.User, "xxxxx")) }
-
-func (l List) spell(credentials *url.Userinfo) string {
+func (l List) String() string {
 	entries := slices.Clone(l.Hosts)
 	if l.User != "" {
-		entries[0] = strings.ReplaceAll(credentials.String(), ",", "%2C") + "@" + entries[0]
+		entries[0] = strings.ReplaceAll(url.UserPassword(l.User, l.Password).String(), ",", "%2C") + "@" + entries[0]
 	}
 	if l.Scheme != "" {
 		for i := range entries {

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 func TestAListIsReadAsPeopleTypeIt(t *testing.T) {
@@ -66,7 +68,7 @@ func FuzzAnyEncodedPasswordIsKeptAndRedacted(f *testing.F) {
 	f.Add("p@ss,w/o:r#d? %")
 	f.Fuzz(func(t *testing.T, password string) {
 		list, err := Parse("ann:"+url.PathEscape("x"+password)+"@a:1,b:2", "9")
-		if err != nil || list.Password != "x"+password || list.Redacted() != "ann:xxxxx@a:1,b:2" {
+		if err != nil || list.Password != "x"+password || secret.ShownAddress(list.String()) != "ann:***@a:1,b:2" {
 			t.Errorf("%q gave %#v, %v", password, list, err)
 		}
 	})

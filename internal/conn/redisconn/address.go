@@ -147,19 +147,3 @@ func AsCluster(address string, nodes ...string) (string, error) {
 	u.RawQuery = query.Encode()
 	return Normalize(u.String())
 }
-
-// Redact returns a normalized address without its passwords, for people to read.
-func Redact(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "an invalid address"
-	}
-	query := u.Query()
-	if query.Has(sentinelPasswordParam) {
-		query.Set(sentinelPasswordParam, "xxxxx")
-	}
-	u.Host = strings.Join(slices.Compact(append([]string{u.Host}, query[nodeParam]...)), ",")
-	query.Del(nodeParam)
-	u.RawQuery = query.Encode()
-	return u.Redacted()
-}

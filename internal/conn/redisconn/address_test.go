@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 var spellings = map[string]string{
@@ -34,7 +35,7 @@ func TestAddressesAreTakenAsTheirUsualClientsSpellThem(t *testing.T) {
 		if got != want || err != nil {
 			t.Errorf("%q became %q, %v; want %q", typed, got, err, want)
 		}
-		if shown := redisconn.Redact(got); strings.Contains(shown, "s3cret") {
+		if shown := secret.ShownAddress(got); strings.Contains(shown, "s3cret") {
 			t.Errorf("%q is shown as %q", typed, shown)
 		}
 	}
@@ -60,14 +61,6 @@ func TestABadAddressIsRefusedWithItsCauseAndWithoutItsPassword(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q became %q, %v; want an error with %q", typed, got, err, cause)
 		}
-	}
-}
-
-func TestAShownAddressListsEveryHost(t *testing.T) {
-	address, err := redisconn.Normalize("redis+sentinel://app:one@a,b:2/m/3?sentinel_password=two")
-	want := "redis+sentinel://app:xxxxx@a:26379,b:2/m/3?sentinel_password=xxxxx"
-	if got := redisconn.Redact(address); got != want || err != nil {
-		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 func clearEnvironment(t testing.TB) {
@@ -158,8 +160,8 @@ func fuzzNormalize(f *testing.F, dialect Dialect, seeds map[string]string) {
 		if again, err := dialect.Normalize(normal, false); again != normal || err != nil {
 			t.Fatalf("%q became %q and then %q, %v", typed, normal, again, err)
 		}
-		if login, _, _ := strings.Cut(Redacted(normal), "@"); strings.Count(login, ":") != 1 {
-			t.Fatalf("%q is shown as %q", typed, Redacted(normal))
+		if login, _, _ := strings.Cut(secret.ShownAddress(normal), "@"); strings.Count(strings.TrimSuffix(login, ":"+secret.Mask), ":") != 1 {
+			t.Fatalf("%q is shown as %q", typed, secret.ShownAddress(normal))
 		}
 	})
 }

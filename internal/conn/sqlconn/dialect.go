@@ -49,23 +49,6 @@ func (d Dialect) bind(query string) string {
 	return strings.Join(parts, "")
 }
 
-// Redacted is a normalized address without its password and options, among
-// which there may be other secrets.
-func Redacted(address string) string {
-	scheme, rest, _ := strings.Cut(address, "://")
-	rest, options, _ := strings.Cut(rest, "?")
-	account, place, _ := strings.Cut(rest, "@")
-	user, _, _ := strings.Cut(account, ":")
-	shown := scheme + "://" + user + "@" + place
-	query, _ := url.ParseQuery(options)
-	for _, socket := range []string{"socket", "host"} {
-		if query.Has(socket) {
-			shown += "?" + socket + "=" + query.Get(socket)
-		}
-	}
-	return shown
-}
-
 // ErrNoProxy is why an address cannot be rerouted.
 var ErrNoProxy = errors.New("a proxy can stand only before a single SQL server on TCP whose host name is not verified by TLS")
 

@@ -17,22 +17,17 @@ const longestOutput = 64 << 10
 // A count may come as redis-cli shows it on a terminal, or as a JSON string.
 var countPattern = regexp.MustCompile(`^(?:\(integer\) )?"?([+-]?\d+)"?$`)
 
-// runHook runs a command without a shell, for a minute at most, and returns the
-// start of its standard output. Whatever the command started ends with it. Errors
-// name the program, and none of its arguments.
-func runHook(ctx context.Context, command []string) (output string, err error) {
-	printed, err := hook.Run(ctx, command, longestOutput)
-	return string(printed), err
-}
+// runHook runs a command for its effect, and discards what it prints.
+func runHook(ctx context.Context, command []string) ([]byte, error) { return hook.Run(ctx, command, 0) }
 
 // readCount runs a command that prints one integer. It may be negative, as the stock
 // of a shop that has oversold.
 func readCount(ctx context.Context, command []string) (int64, error) {
-	output, err := runHook(ctx, command)
+	raw, err := hook.Run(ctx, command, longestOutput)
 	if err != nil {
 		return 0, err
 	}
-	output = strings.TrimSpace(strings.TrimPrefix(output, "\uFEFF"))
+	output := strings.TrimSpace(strings.TrimPrefix(string(raw), "\uFEFF"))
 	if match := countPattern.FindStringSubmatch(output); match != nil {
 		if n, err := strconv.ParseInt(match[1], 10, 64); err == nil {
 			return n, nil

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,12 +16,9 @@ const longestList = 256 << 20
 
 // listOrders runs --list-orders, and counts each buyer's lines.
 func listOrders(ctx context.Context, command []string) (map[string]int, error) {
-	output, err := hook.Run(ctx, command, longestList+1)
+	output, err := hook.Run(ctx, command, longestList)
 	if err != nil {
 		return nil, err
-	}
-	if len(output) > longestList {
-		return nil, errors.New("it printed more than 256 MiB, which is the limit")
 	}
 	return countLines(string(output)), nil
 }

@@ -15,16 +15,19 @@ import (
 
 const timeout = time.Minute
 
-// Run runs a command without a shell, for a minute at most, and returns up to most
-// bytes of its standard output. Whatever the command started ends with it. Errors
-// name the program, and none of its arguments.
+// Run runs a command without a shell, for a minute at most, and returns its standard
+// output. More than most bytes of that end the command at once; with a most of zero the
+// output is discarded. Whatever the command started ends with it. Errors name the program,
+// and none of its arguments.
 func Run(ctx context.Context, command []string, most int) (output []byte, err error) {
 	if len(command) == 0 {
 		return nil, errors.New("the command is empty")
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it took more than %v", timeout))
 	defer cancel()
-	stdout := head{most: most}
+	ctx, overflow := context.WithCancelCause(ctx)
+	defer overflow(nil)
+	stdout := limited{most: most, overflow: overflow}
 	var stderr process.Tail
 	mask := usercommand.NewMask(command)
 	cmd := exec.Command(command[0], command[1:]...)
@@ -37,9 +40,11 @@ func Run(ctx context.Context, command []string, most int) (output []byte, err er
 	case <-child.Done():
 		err = child.Err()
 	case <-ctx.Done():
-		err = context.Cause(ctx)
 	}
 	child.Kill()
+	if cause := context.Cause(ctx); cause != nil { // also if the command then ended by itself
+		err = cause
+	}
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = errors.New("it left a process running; start services with --service, or outside lockbench")
 	}
@@ -49,13 +54,22 @@ func Run(ctx context.Context, command []string, most int) (output []byte, err er
 	return stdout.kept, nil
 }
 
-// head is a Writer that keeps the start of what it is given.
-type head struct {
-	kept []byte
-	most int
+// limited is a Writer that keeps up to most bytes, and reports any more.
+type limited struct {
+	kept     []byte
+	most     int
+	overflow func(error)
 }
 
-func (h *head) Write(p []byte) (int, error) {
-	h.kept = append(h.kept, p[:min(len(p), h.most-len(h.kept))]...)
+func (l *limited) Write(p []byte) (int, error) {
+	if len(l.kept)+len(p) <= l.most {
+		l.kept = append(l.kept, p...)
+	} else if l.most > 0 {
+		size, unit := l.most>>10, "KiB"
+		if size >= 1<<10 {
+			size, unit = size>>10, "MiB"
+		}
+		l.overflow(fmt.Errorf("it printed more than %d %s, which is the limit", size, unit))
+	}
 	return len(p), nil
 }

@@ -1,5 +1,4 @@
-// Package placeholder finds the {names} in what users type, and hides the values
-// that filled them from what comes back.
+// Package placeholder finds the {names} in what users type.
 package placeholder
 
 import (

@@ -52,9 +52,10 @@ func (s *Set) add(value string, e entry) {
 	if s.known == nil {
 		s.known = map[entry]bool{}
 	}
+	ordinary := e.ordinary
 	for _, spelling := range spellings(strings.TrimSpace(value)) {
 		e.text = lowerASCII(spelling)
-		e.ordinary = figureOrWord.MatchString(spelling) || s.public[e.text]
+		e.ordinary = ordinary || figureOrWord.MatchString(spelling) || s.public[e.text]
 		if strings.TrimSpace(spelling) != "" && !alreadyShown.MatchString(spelling) && !s.known[e] {
 			s.known[e], s.entries = true, append(s.entries, e)
 		}
@@ -63,6 +64,9 @@ func (s *Set) add(value string, e entry) {
 
 // spellings are the ways in which a value comes back in an error or a reply.
 func spellings(value string) (all []string) {
+	if url.QueryEscape(value) == value { // as nearly all of a file's values are
+		return []string{value}
+	}
 	plain := []string{value}
 	for _, unescape := range []func(string) (string, error){url.PathUnescape, url.QueryUnescape} {
 		if decoded, err := unescape(value); err == nil && !slices.Contains(plain, decoded) {
@@ -72,7 +76,7 @@ func spellings(value string) (all []string) {
 	for _, text := range plain {
 		inGo := strconv.Quote(text)
 		inJSON, _ := json.Marshal(text) // a string always can be
-		all = append(all, text, url.QueryEscape(text), url.PathEscape(text), url.User(text).String(), html.EscapeString(text),
+		all = append(all, text, url.QueryEscape(text), url.PathEscape(text), strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), url.User(text).String(), html.EscapeString(text),
 			inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]))
 	}
 	return all

@@ -1,4 +1,6 @@
-// Package secret learns what must not be printed or saved, and masks it in text.
+// Package secret is the one place that hides secrets. A [Set] learns them from what the
+// user typed, and masks them in any text. [Hide] masks a request's values in its reply.
+// The Shown functions give an address or a header without its secrets.
 //
 // A secret that could be a figure or a word of lockbench's own, such as 100 or
 // "safe", is masked only where it stands as a secret. Masking it everywhere would
@@ -29,8 +31,9 @@ type entry struct {
 	text, shown string
 	// ordinary text is masked only after its name, or in its places.
 	ordinary bool
-	name     string
-	places   place
+	// name comes before it, and next after it.
+	name, next string
+	places     place
 }
 
 type place int
@@ -40,6 +43,8 @@ const (
 	inQuotes place = 1 << iota
 	asPassword
 	inAddress
+	// echoed is beside its neighbours in a command.
+	echoed
 )
 
 // shortestPart is the least of a secret that is masked when the rest was cut off.
@@ -49,6 +54,7 @@ var (
 	figureOrWord = regexp.MustCompile(`^(?s:.{1,4}|-?\d{1,7}(\.\d{1,3})?(ns|us|µs|ms|s|m|h|%)?|[A-Za-z][a-z]{0,7})$`)
 	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
 	urlPassword  = regexp.MustCompile(`://[^\s:/@]*:([^\s/]\S*)@`)
+	dsnPassword  = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`) // as in MySQL's user:password@tcp(host)
 	alreadyShown = regexp.MustCompile(`^(x{5}|\*{3}|\$\{\w+\})$`)
 	passwordNext = regexp.MustCompile(`(?:` + secretName + `[\\"']*[=:]\s*|(?:auth|bearer|basic|-a) |-p)[\\"']*$`)
 )
@@ -57,7 +63,9 @@ var (
 func (s *Set) Text(text string) string { return s.mask(text, false) }
 
 // Foreign is Text for what another program printed, where any word may be a secret.
-func (s *Set) Foreign(text string) string { return s.mask(text, true) }
+func (s *Set) Foreign(text string) string {
+	return dsnPassword.ReplaceAllString(s.mask(text, true), "$1"+Mask+"@")
+}
 
 type span struct {
 	start, end int
@@ -124,7 +132,7 @@ func (e entry) findInPlace(spans []span, text string, foreign bool) []span {
 		}
 		whole := before == "" || !isWordByte(before[len(before)-1])
 		if e.places&asPassword != 0 && (passwordNext.MatchString(before) || strings.HasSuffix(before, ":") && strings.HasPrefix(after, "@")) ||
-			whole && (foreign || e.named(before) ||
+			whole && (foreign && (e.places&echoed == 0 || e.besideNeighbour(before, after)) || e.named(before) ||
 				slices.ContainsFunc(quotes, func(q []int) bool { return q[0] < start && end < q[1] }) ||
 				e.places&inAddress != 0 && partOfAddress(before, after)) {
 			spans = append(spans, span{start, end, e.shown})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -94,4 +95,52 @@ func FuzzNoPasswordSurvives(f *testing.F) {
 			t.Errorf("%q shows in %q", password, got)
 		}
 	})
+}
+
+func TestAValueIsHiddenInEverySpelling(t *testing.T) {
+	secrets := slices.Values([]string{"open sesame/42", "17", "", "密码"})
+	for text, want := range map[string]string{
+		"bad open sesame/42!":                 "bad ***!",
+		"bad open+sesame%2f42":                "bad ***",
+		"bad OPEN SES...":                     "bad ***...",
+		"17 of 170, 密码":                       "*** of 170, ***",
+		"try 3f2a9c0d1b4e5f60718293a4b5c6d7e": "try ***",
+		"log in first":                        "log in first",
+	} {
+		if got := Hide(text, secrets); got != want {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}
+
+func FuzzNoLongValueSurvives(f *testing.F) {
+	f.Add("token=", "hunter2", "&x")
+	f.Fuzz(func(t *testing.T, before, value, after string) {
+		got := Hide(before+value+after, slices.Values([]string{value}))
+		if len(value) >= fragment && !strings.Contains(value, "*") && strings.Contains(got, value) {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestWhatIsShownKeepsOnlyItsShape(t *testing.T) {
+	for _, c := range []struct {
+		show        func(string) string
+		given, want string
+	}{
+		{ShownURL, "https://hunter2:hunter2@h:1/buy/{item};s=hunter2?key=hunter2&hunter2&hunter2==#hunter2", "https://***@h:1/buy/{item}?key=***&***&***"},
+		{ShownURL, "{buyer}:{pin}@h:{port}/", "***@h:{port}/"},
+		{ShownURL, "http://[::1]:80/buy", "http://[::1]:80/buy"},
+		{ShownURL, "::hunter2", "***"},
+		{ShownURL, "http://me:12/hunter2@h/", "***"},
+		{ShownHeader, "Cookie: hunter2", "Cookie: ***"},
+		{ShownHeader, "Bearer hunter2:x", "***"},
+		{ShownAddress, "redis+sentinel://app:one@a:1/m/3?addr=b%3A2&sentinel_password=two", "redis+sentinel://app:***@a:1/m/3?addr=b:2"},
+		{ShownAddress, "postgres://app@/shop?host=%2Frun&sslpassword=hunter2", "postgres://app@/shop?host=/run"},
+		{ShownAddress, "ann:hunter%2C2@a:1,b:2/root", "ann:***@a:1,b:2/root"},
+	} {
+		if got := c.show(c.given); got != c.want {
+			t.Errorf("%s is shown as %s, want %s", c.given, got, c.want)
+		}
+	}
 }

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/google/shlex"
 
 	"github.com/lockbench/lockbench/internal/sys/secret"
@@ -21,8 +19,6 @@ const longestQuote = 200
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	operator   = regexp.MustCompile(`^(\|\|?|&&?|;|<|\d?>>?(&\d|/\S+)?)$`)
-	// As in MySQL's user:password@tcp(host).
-	dsnPassword = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`)
 )
 
 // Split divides a command into words as a shell would. Its errors never quote
@@ -53,7 +49,8 @@ type Mask struct{ known *secret.Set }
 // it was given.
 func NewMask(command []string, addresses ...string) Mask {
 	known := new(secret.Set)
-	for _, text := range slices.Concat([]string{shellescape.QuoteCommand(command)}, command, addresses) {
+	known.Command(command)
+	for _, text := range addresses {
 		known.Passwords(text)
 	}
 	return Mask{known}
@@ -61,13 +58,12 @@ func NewMask(command []string, addresses ...string) Mask {
 
 // Text returns one printable line without the known passwords, or any in an address.
 func (m Mask) Text(text string) string {
-	text = dsnPassword.ReplaceAllString(m.known.Foreign(text), "$1"+secret.Mask+"@")
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, text)
+	}, m.known.Foreign(text))
 }
 
 // Quote is the start of Text, in quotes.

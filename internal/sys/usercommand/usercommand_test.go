@@ -45,6 +45,12 @@ func TestMaskHidesPasswords(t *testing.T) {
 		{command: []string{"redis-cli", "-a", "hunter2", "-p", "6379"}, text: "hunter2 6379", want: "*** 6379"},
 		{command: []string{"mysql", "-phunter2"}, text: "hunter2", want: "***"},
 		{command: []string{"curl", "-H", "Authorization: Bearer hunter2"}, text: "hunter2", want: "***"},
+		{command: []string{"./reset.sh", "shop", "Tr0ub4dor"}, text: "wrong: Tr0ub4dor", want: "wrong: ***"},
+		{command: []string{"./reset.sh", "admin", "swordfis"}, text: "+ reset.sh admin swordfis", want: "+ reset.sh *** ***"},
+		{command: []string{"reset", "-w", "two words"}, text: "['reset', '-w', 'two words']", want: "['reset', '-w', '***']"},
+		{command: []string{"env", "KEY=opensesame", "reset"}, text: "got opensesame", want: "got ***"},
+		{command: []string{"sh", "-xc", "python3 reset.py hunter2 && exit 1"}, text: "+ python3 reset.py hunter2", want: "+ python3 reset.py ***"},
+		{command: []string{"mysql", "-P", "3306", "shop", "-e", "truncate stock_left"}, text: "3306: no table shop.stock_left", want: "3306: no table shop.stock_left"},
 		{text: "http://db:80/a at 12:30\x1b[0m", want: "http://db:80/a at 12:30 [0m"},
 	} {
 		if got := NewMask(c.command, c.addresses...).Text(c.text); got != c.want {

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v2"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/lockbench/lockbench/internal/worker/remote"
 )
@@ -67,6 +67,8 @@ func (r Run) Write(w io.Writer) error {
 
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
 	for _, manifest := range []object{r.secret(secrets), r.service(), r.coordinatorJob(coordinator), r.workersJob(worker)} {
 		if err := encoder.Encode(manifest); err != nil {
 			return err

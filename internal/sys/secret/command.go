@@ -1,0 +1,60 @@
+package secret
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+var (
+	// harmless words are what an error must be able to name: an option, a placeholder,
+	// a port, a host, a file or an address. An address's password is learnt on its own.
+	harmless = regexp.MustCompile(`^(-\w|--?[a-z][a-z.-]*|\{\w+\}|-?\d{1,5}|(localhost|[\d.]+)(:\d+)?|[\w./~-]*\.[a-z]{1,4}|[.~]{0,2}/[\w./-]*|[\w+:]+://.*)$`)
+	// plainWord is a word of a script or a statement that is unlikely to be a password.
+	plainWord   = regexp.MustCompile(`^(.{0,5}|[A-Z]?[a-z]+([_-][a-z]+)?[.:!]?|[A-Z_]+|\$\{?\w+\}?)$`)
+	optionName  = regexp.MustCompile(`^[\w.-]+=`)
+	scriptWords = regexp.MustCompile(`[^\s;|&<>()'"=,]+`)
+)
+
+// Command learns a command's arguments. Any of them may be a password, and a program that
+// fails often prints them. An ordinary word is masked only beside its neighbours, where it
+// is an echo and no part of the program's own message.
+func (s *Set) Command(words []string) {
+	s.Passwords(shellescape.QuoteCommand(words))
+	for i, word := range words {
+		if s.Passwords(word); i == 0 {
+			continue
+		}
+		name := optionName.FindString(word)
+		value := word[len(name):]
+		if strings.Trim(value, "=") == "" { // a padded token
+			name, value = "", word
+		}
+		if harmless.MatchString(value) {
+			continue
+		}
+		e := entry{shown: Mask, places: echoed | asPassword, name: lowerASCII(filepath.Base(words[i-1]))}
+		if name != "" {
+			e.name = lowerASCII(strings.TrimSuffix(name, "="))
+		} else if i+1 < len(words) {
+			e.next = lowerASCII(words[i+1])
+		}
+		if e.ordinary = strings.ContainsAny(value, " \n"); e.ordinary { // a script or a statement
+			for n, part := range scriptWords.FindAllString(value, -1) {
+				if n > 0 && !plainWord.MatchString(part) && !harmless.MatchString(part) {
+					s.add(part, entry{shown: Mask})
+				}
+			}
+		}
+		s.add(value, e)
+	}
+}
+
+// besideNeighbour tells whether the text around a word is that of its command, with or without quotes.
+func (e entry) besideNeighbour(before, after string) bool {
+	const between = ` "',=\`
+	before, after = strings.TrimRight(before, between), strings.TrimLeft(after, between)
+	return e.name != "" && strings.HasSuffix(before, e.name) || e.next != "" && strings.HasPrefix(after, e.next)
+}

@@ -1,0 +1,60 @@
+package secret
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// These functions show what the user gave with its secrets left out, so they need not learn any.
+
+var (
+	// The passwords of a normalized address are percent-encoded.
+	normalPassword = regexp.MustCompile(`^((?:[\w+]+://)?[^:/@]*):[^/@]*@`)
+	urlParts       = regexp.MustCompile(`(?s)^(\w+://)?(.*@)?([\w.{}-]+(?::(?:\d+|\{\w+\}))?|\[[\w:.%]+\](?::[\w{}]+)?)(/[^?;#]*)?(?:[;][^?#]*)?(?:\?([^#]*))?(?:#.*)?$`)
+	headerName     = regexp.MustCompile(`^\s*([\w-]+)\s*:`)
+)
+
+// ShownAddress is a server's normalized address without its password, and with only those
+// options that say where the server is.
+func ShownAddress(address string) string {
+	place, options, _ := strings.Cut(address, "?")
+	query, _ := url.ParseQuery(options)
+	var kept []string
+	for _, name := range []string{"socket", "host", "addr", "db"} {
+		for _, value := range query[name] {
+			kept = append(kept, name+"="+value)
+		}
+	}
+	return strings.TrimSuffix(normalPassword.ReplaceAllString(place, "$1:"+Mask+"@")+"?"+strings.Join(kept, "&"), "?")
+}
+
+// ShownURL is a service's URL without its credentials and the values of its query.
+func ShownURL(address string) string {
+	parts := urlParts.FindStringSubmatch(strings.TrimSpace(address))
+	// An @ after a slash or a question mark may end a password, or be part of a value.
+	if parts == nil || strings.ContainsAny(parts[2], "/?#") {
+		return Mask
+	}
+	shown := parts[1]
+	if parts[2] != "" {
+		shown += Mask + "@"
+	}
+	var pairs []string
+	for pair := range strings.FieldsFuncSeq(parts[5], func(r rune) bool { return r == '&' }) {
+		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
+			pairs = append(pairs, name+"="+Mask)
+		} else {
+			pairs = append(pairs, Mask)
+		}
+	}
+	return strings.TrimSuffix(shown+parts[3]+parts[4]+"?"+strings.Join(pairs, "&"), "?")
+}
+
+// ShownHeader is a line such as "Name: value" without the value.
+func ShownHeader(line string) string {
+	if name := headerName.FindStringSubmatch(line); name != nil {
+		return name[1] + ": " + Mask
+	}
+	return Mask
+}
