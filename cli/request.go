@@ -45,7 +45,6 @@ type request struct {
 func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	c := f.config()
 	c.During, c.Gate = parse(f, "during", fault.ParseDuring), parse(f, "require", gate.Parse)
-	c.Sale.EvenArrivals = f.arrivals() == "even"
 	f.readServers(&c.Servers)
 	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shop)
 	c.Faults, c.FaultsNamed = f.faults()
@@ -57,6 +56,7 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 		return r, f.err
 	}
 	f.fitDefaults(&c)
+	f.readArrivals(&c)
 	f.refuseContradictions(c)
 	if f.err != nil {
 		return r, f.err
@@ -114,7 +114,6 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	}
 	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
 	f.refuse(c.Sale.Warmup > 0 && !steady, "--warmup needs --duration: a rush has no warm-up")
-	f.refuse(f.given("arrivals") && !openLoop, "--arrivals needs --rate: only an open loop schedules arrivals")
 	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
 	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
 	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)

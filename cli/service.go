@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/run/service"
@@ -64,7 +65,7 @@ func (f *saleFlags) refuseForService(c campaign.Config) {
 	alone := len(c.Strategies) == 1
 	f.refuse(alone && len(c.Faults) > 0, "no fault can reach inside a service: strike its instances with --service and --during, or test its lock through --exec")
 	f.refuse(alone && f.given("add-rtt") && !c.Shop.Reaches(), "--add-rtt has no effect on a service, unless --service names a server such as {redis}: leave it out")
-	f.refuse(f.given("during") && !c.Shop.Starts(), "--during strikes only instances that lockbench starts: give --service")
+	f.refuse(c.During.Has((*fault.Kind).Breaks) && !c.Shop.Starts(), "--during strikes only instances that lockbench starts: give --service")
 	f.refuse(!alone && c.Sale.Stock == 0 && c.Sale.Duration == 0, "to compare a service with other strategies, give the --stock that it has")
 	several := c.Search != "" || c.Repeat*c.Sweep.Size(maxResults) > 1
 	f.refuse(several && c.Sale.Stock > 0 && c.Shop.Before == nil, "every trial needs the --stock to be there again: give --before a command that resets the service")

@@ -75,8 +75,12 @@ var load = []*Setting{
 		Help: "run for this `TIME` before measuring begins; before a rush, this is only for a service"},
 	{Flag: "ramp", Type: duration(0), Default: "0", Use: Sales, Into: "Sale.Ramp",
 		Help: "spread the arrivals of a rush over this `TIME`"},
-	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even"), Default: "poisson", Use: Sales,
-		Help: "`HOW` the buyers of an open loop arrive: poisson (at random) or even"},
+	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even", "spike"), Default: "poisson", Use: Sales,
+		Help: "`HOW` the buyers arrive: with --rate, poisson (at random) or even; with --ramp, even (the default there) or spike (half of them in its first tenth)"},
+	{Flag: "patience", Type: duration(time.Millisecond), Use: Run | Capacity, Into: "Sale.Patience",
+		Help: "a buyer stops waiting for the answer after this `TIME`, while the purchase goes on (default: never)"},
+	{Flag: "retries", Type: count(0, 20), Default: "0", Use: Run | Capacity, Into: "Sale.Retries",
+		Help: "a buyer who got no answer in time, or an error, asks again as the same person, up to `N` times"},
 	{Flag: "procs", Type: list(count(1, MaxProcs)), Default: "4", Use: Sales, Into: "Sale.Procs", Label: "process",
 		Help: "share the buyers among `N` worker processes"},
 	{Flag: "items", Type: list(count(1, MaxItems)), Default: "1", Use: Sales, Into: "Sale.Items", Label: "item",
@@ -99,6 +103,8 @@ var faults = []*Setting{
 		Help: "the `NAMES` of faults to inject before the other buyers come, or all (see lockbench list)"},
 	{Flag: "during", Type: list(text), Use: Run | Capacity, Common: true,
 		Help: "inject failures during the sale, each as `KIND@AT` or KIND@AT+LENGTH, or give random (see lockbench list)"},
+	{Flag: "surge", Type: decimal(1, 1000), Default: "5", Use: Run | Capacity, Into: "Sale.Surge",
+		Help: "during a surge, as in --during surge@3s+2s, buyers arrive `F` times as fast"},
 }
 
 var check = []*Setting{
