@@ -68,6 +68,8 @@ type Settings struct {
 	Require    string  `json:"require"`
 	// Search is "rate" or "clients" under capacity.
 	Search string `json:"search"`
+	// Target is the rate of capacity --target. Procs and Instances are then zero.
+	Target float64 `json:"target,omitempty"`
 	// During is the schedule of strikes, or "random".
 	During string `json:"during,omitempty"`
 	// Surge is how many times as fast buyers arrive in a surge, and zero without one.
@@ -180,6 +182,8 @@ type Capacity struct {
 	// CeilingPerSec is 1 / (hold + round trips to the store) for one lock, and for
 	// several what they can sell together, given the skew. It is zero without a lock.
 	CeilingPerSec float64 `json:"ceiling_per_sec"`
+	// Target takes the place of Rate under --target.
+	Target *Target `json:"target,omitempty"`
 }
 
 // Ms gives a duration in the format's unit.

@@ -142,6 +142,10 @@ type Step struct {
 	Passed  bool    `json:"passed"`
 	// LimitedBy is as in Capacity, and empty if the step passed.
 	LimitedBy string `json:"limited_by,omitempty"`
+	// Procs is the number of instances under --target. Segments is set where the step
+	// had more of them than its result, to see whether that would help.
+	Procs    int `json:"procs,omitempty"`
+	Segments int `json:"segments,omitempty"`
 	// Confirming marks the longer trial that checks an answer.
 	Confirming bool `json:"confirming,omitempty"`
 }
