@@ -6,6 +6,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -66,6 +67,12 @@ func describeTrial(result results.Result, trial *results.Trial) string {
 	load := fmt.Sprintf(" at %.6g a second", trial.Rate)
 	if trial.Rate == 0 {
 		load = fmt.Sprintf(" with %d buyers", trial.Clients)
+	}
+	if trial.Procs > 0 {
+		load += " with " + display.Count(trial.Procs, "instance")
+	}
+	if trial.Segments > 0 {
+		load += " and " + display.Count(trial.Segments, "segment")
 	}
 	if trial.Passed {
 		return load + ": passed"

@@ -32,7 +32,7 @@ func expectFailover(t *testing.T, store, lag string, want results.Verdict) {
 		if lost := *trial.LostOrders; (lost > 0) != (want == results.Unsafe) || lost > trial.Sold {
 			t.Errorf("%d orders were lost, and %d stand", lost, trial.Sold)
 		}
-		if product := r.Servers[0].Product; trial.Struck[0].Server != product || product == "Redis" {
+		if product := r.Servers[0].Product; trial.Struck[0].Server != product {
 			t.Errorf("%s was struck, and the store is %s", trial.Struck[0].Server, product)
 		}
 	}

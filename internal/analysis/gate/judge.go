@@ -129,6 +129,8 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		}
 	case r.Capacity == nil:
 		c.miss("the search did not finish")
+	case Capacity(r) == 0 && r.Capacity.Target != nil:
+		c.miss("no number of instances met the requirements: " + r.Capacity.Detail)
 	case Capacity(r) == 0:
 		c.miss("no load met the requirements: " + r.Capacity.Detail)
 	case results.WorstTrial(r.Trials).Uncontested:
@@ -190,9 +192,11 @@ func Evidence(r *results.Result) string {
 }
 
 // Capacity is the answer of a search, in arrivals a second or in buyers, and zero
-// without one.
+// without one. With a target it is the rate for each of the instances that it takes.
 func Capacity(r *results.Result) float64 {
 	switch c := r.Capacity; {
+	case c != nil && c.Target != nil && c.Target.Procs > 0:
+		return c.Target.Rate / float64(c.Target.Procs)
 	case c != nil && c.Clients != nil:
 		return float64(*c.Clients)
 	case c != nil && c.Rate != nil:

@@ -44,6 +44,8 @@ func (v *view) answer() (a document.Answer) {
 		a = v.checkAnswer()
 	case v.Command == results.CommandFaults:
 		a = v.faultAnswer()
+	case v.hasTarget():
+		a = v.targetAnswer()
 	default:
 		a = v.speedAnswer()
 	}

@@ -16,13 +16,15 @@ func (v *view) capacityUnit() string {
 	if v.Settings.Search == "clients" {
 		return "buyers in one rush"
 	}
-	return "arrivals a second"
+	return "arrivals a second" + when(v.hasTarget(), " for each instance")
 }
 
 // score is the figures by which a result is ranked.
 func (v *view) score(r *result) string {
 	p99 := "a p99 latency of " + display.Ms(r.Summary.P99Ms)
 	switch {
+	case orZero(targetOf(r)).Reachable:
+		return instances(targetOf(r).Procs) + " for " + buyersASecond(targetOf(r).Rate)
 	case v.isSearch():
 		return display.Number(gate.Capacity(r)) + " " + v.capacityUnit()
 	case v.isPaced(r):

@@ -16,6 +16,9 @@ const maxBars = 30
 
 // bars are the picture under a page's answer: two for each strategy.
 func (v *view) bars() []document.Block {
+	if v.hasTarget() {
+		return []document.Block{v.targetTable()}
+	}
 	if !v.compares() || len(v.races) == 0 {
 		return nil
 	}

@@ -15,11 +15,11 @@ import (
 
 // steps has a table of each search's loads.
 func (v *view) steps() []document.Block {
-	return mapped(v.measured, func(r *result) document.Block { return stepTable(v.names.Name(r), r, v.Settings.Search) })
+	return mapped(v.measured, func(r *result) document.Block { return v.stepTable(r) })
 }
 
 func (v *view) limits() document.List {
-	list := document.List{Title: "What limited the capacity"}
+	list := document.List{Title: cmp.Or(when(v.hasTarget(), "What fell short"), "What limited the capacity")}
 	for _, r := range v.measured {
 		if detail := orZero(r.Capacity).Detail; detail != "" {
 			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: detail})
@@ -35,6 +35,8 @@ func capacityCell(_ *view, r *result) document.Cell {
 		return document.Cell{Text: "unfinished"}
 	case answer <= 0:
 		return document.Cell{Text: "none", Value: &answer}
+	case r.Capacity.Target != nil:
+		return document.Cell{Text: instances(r.Capacity.Target.Procs), Value: &answer}
 	case r.Capacity.Clients != nil:
 		return document.Cell{Text: display.Count(*r.Capacity.Clients, "buyer"), Value: &answer}
 	}
@@ -55,25 +57,42 @@ func (v *view) capacityDrawing() document.Drawing {
 	return drawing
 }
 
-func stepTable(title string, r *result, search string) document.Table {
-	load := func(t results.Trial) float64 { return t.Rate }
-	heading := "arrivals/s"
-	if search == "clients" {
-		load, heading = func(t results.Trial) float64 { return float64(t.Clients) }, "buyers"
+// A stepKey is one of the things that a search varies.
+type stepKey struct {
+	heading string
+	of      func(results.Trial) float64
+}
+
+func (v *view) stepKeys(r *result) []stepKey {
+	rate := stepKey{"arrivals/s", func(t results.Trial) float64 { return t.Rate }}
+	count := stepKey{"instances", func(t results.Trial) float64 { return float64(t.Procs) }}
+	switch {
+	case v.Settings.Search == "clients":
+		return []stepKey{{"buyers", func(t results.Trial) float64 { return float64(t.Clients) }}}
+	case !v.hasTarget():
+		return []stepKey{rate}
+	case slices.ContainsFunc(r.Trials, func(t results.Trial) bool { return orZero(t.Step).Segments > 0 }):
+		return []stepKey{{"segments", func(t results.Trial) float64 { return float64(cmp.Or(t.Segments, r.Segments)) }}, count, rate}
 	}
+	return []stepKey{count, rate}
+}
+
+func (v *view) stepTable(r *result) document.Table {
+	keys := v.stepKeys(r)
+	load := func(t results.Trial) []float64 { return mapped(keys, func(k stepKey) float64 { return k.of(t) }) }
 	steps := where(r.Trials, func(t results.Trial) bool { return t.Step != nil })
-	slices.SortStableFunc(steps, func(a, b results.Trial) int { return cmp.Compare(load(a), load(b)) })
+	slices.SortStableFunc(steps, func(a, b results.Trial) int { return slices.Compare(load(a), load(b)) })
 	p99 := func(t results.Trial) float64 { return t.Latency[results.LatencyAll].P99Ms }
 	slowest := slices.Max(append(mapped(steps, p99), 0))
 	figures := stepFigures(steps)
 	return document.Table{
-		Title: "Loads that were tried: " + title,
+		Title: "Loads that were tried: " + v.names.Name(r),
 		Columns: slices.Concat(
-			numbers(heading), numbers(figures...), []document.Column{words("p99 to scale"), words("result")},
+			numbers(mapped(keys, func(k stepKey) string { return k.heading })...), numbers(figures...), []document.Column{words("p99 to scale"), words("result")},
 		),
 		Rows: mapped(steps, func(t results.Trial) []document.Cell {
 			values := mapped(figures, func(name string) string { return spellMedian([]results.Trial{t}, name) })
-			return append(document.Cells(slices.Concat([]string{display.Number(load(t))}, values, []string{bar(p99(t)/slowest, 12)})...), stepCell(t))
+			return append(document.Cells(slices.Concat(mapped(load(t), display.Number), values, []string{bar(p99(t)/slowest, 12)})...), stepCell(t))
 		}),
 	}
 }

@@ -39,6 +39,10 @@ func (v *view) sweepSections() (sections []document.Block) {
 		sections = append(sections, v.chartSection("capacity", "Capacity against "+axisName(along), "Each marker is one search.", v.racesAlong(along),
 			func([]*result) []chart.Chart { return []chart.Chart{v.capacityChart(along)} }))
 	}
+	if v.hasTarget() {
+		return append(sections, v.chartSection("load", "Instances against latency", "Each marker is one number of instances that was tried at the full load. A thin vertical line is the number that a strategy needs.",
+			v.races, func([]*result) []chart.Chart { return v.loadCharts(label.Procs) }))
+	}
 	searched := label.Rate
 	if v.Settings.Search == "clients" {
 		searched = label.Clients
@@ -109,13 +113,16 @@ func (v *view) loadCharts(along *label.Setting) []chart.Chart {
 func loadCurve(rows []*result, along *label.Setting, f figure.Figure) chart.Curve {
 	var c chart.Curve
 	for _, r := range rows {
-		c.Answer = gate.Capacity(r)
+		target := targetOf(r)
+		if c.Answer = gate.Capacity(r); target != nil {
+			c.Answer = float64(target.Procs)
+		}
 		var repeats []results.Trial
 		for _, t := range r.Trials {
 			if t.Step == nil {
 				repeats = append(repeats, t)
-			} else if v := f.Of(t); v != nil {
-				c.Marks = append(c.Marks, chart.Point{X: cmp.Or(t.Rate, float64(t.Clients)), Y: *v})
+			} else if v := f.Of(t); v != nil && (target == nil || t.Rate == target.Rate && t.Segments == 0) {
+				c.Marks = append(c.Marks, chart.Point{X: cmp.Or(float64(t.Procs), t.Rate, float64(t.Clients)), Y: *v})
 				if !t.Passed {
 					c.Missed = append(c.Missed, c.Marks[len(c.Marks)-1])
 				}

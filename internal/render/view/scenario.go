@@ -74,6 +74,8 @@ func (v *view) load() string {
 	manner := map[string]string{"poisson": " at random", "uniform": " evenly", "constant": " evenly", "spike": " in a spike"}[s.Arrivals]
 	inFlight := when(clients != "" && clients != "0", ", at most "+clients+" at once")
 	switch {
+	case v.hasTarget():
+		return buyersASecond(s.Target) + " arrive" + manner + ", and each number of instances is tried for " + length + "."
 	case v.isSearch() && s.Search == "clients":
 		return "Ever more buyers" + where + " rush at once."
 	case v.isSearch():

@@ -71,16 +71,21 @@ func (v *view) text() (blocks []document.Block) {
 		blocks = append(blocks, matrix, legend(matrix, verdictTerms), v.resumedTable(matrix))
 	case v.Command == results.CommandCheck:
 		blocks = append(blocks, v.promiseMatrix())
+	case v.hasTarget():
+		blocks = slices.Concat(blocks, v.steps(), v.resultTables(), []document.Block{v.limits(), v.targetTable()})
 	case v.Command == results.CommandCapacity:
-		blocks = slices.Concat(blocks, v.steps(), []document.Block{v.table(), v.tableLegend(), v.capacityDrawing(), v.limits()})
+		blocks = slices.Concat(blocks, v.steps(), v.resultTables(), []document.Block{v.capacityDrawing(), v.limits()})
 	default:
-		blocks = slices.Concat(blocks, []document.Block{v.table(), v.tableLegend()}, v.byItem(), v.detail())
+		blocks = slices.Concat(blocks, v.resultTables(), v.byItem(), v.detail())
 	}
 	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.traces(), []document.Block{
 		v.evidence(), v.culprits(), v.counting(), v.shrunk(), v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.notes(),
 	})
+	if v.compares() || v.hasTarget() {
+		blocks = append(blocks, v.answer())
+	}
 	if v.compares() {
-		blocks = append(blocks, v.answer(), v.ownTradeOffs())
+		blocks = append(blocks, v.ownTradeOffs())
 	}
 	return append(blocks, v.tally())
 }
@@ -108,7 +113,7 @@ func (v *view) page(opening document.Paragraph, pictures bool) []document.Block 
 	}
 	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.section(failuresID, "What went wrong", v.failures())}
 	if v.Command != results.CommandCheck {
-		blocks = append(blocks, v.section("results", "Results", slices.Concat([]document.Block{v.table(), v.tableLegend(), v.counting(), v.limits()}, v.byItem(), v.strikes())...))
+		blocks = append(blocks, v.section("results", "Results", slices.Concat(v.resultTables(), []document.Block{v.counting(), v.limits()}, v.byItem(), v.strikes())...))
 	}
 	if pictures {
 		blocks = append(blocks, v.charts()...)

@@ -49,6 +49,8 @@ type Config struct {
 	// Gate is nil without --require. Search is "rate" or "clients" under capacity.
 	Gate   *gate.Gate
 	Search string
+	// Target, unless zero, is the rate for which capacity finds the instances.
+	Target float64
 
 	Store    strategies.Server
 	Servers  servers.Options

@@ -29,8 +29,12 @@ const (
 func (c *Campaign) searchAll(ctx context.Context) error {
 	cells := c.runnable()
 	c.watcher.Planned(len(cells))
+	search := c.search
+	if c.Target > 0 {
+		search = c.size
+	}
 	for _, cell := range cells {
-		if err := c.search(ctx, cell); coordinator.Skips(err) {
+		if err := search(ctx, cell); coordinator.Skips(err) {
 			cell.result.Trials = []results.Trial{}
 			cell.skip(err)
 		} else if err != nil {
@@ -47,7 +51,7 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	var limit capacity.Limit
 	hasCeiling := cell.trial.Entry.Holds && !cell.trial.Entry.LocksPerson
 	if hasCeiling {
-		alone, err := c.survey(ctx, cell, 1)
+		alone, err := c.survey(ctx, cell, cell.briefly(1))
 		if err != nil {
 			return err
 		}
@@ -55,7 +59,7 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	}
 	if cell.trial.Shop == nil {
 		// A gentle load could pass the requirements before it ever broke the lock.
-		crowded, err := c.survey(ctx, cell, min(cell.trial.Clients, 200))
+		crowded, err := c.survey(ctx, cell, cell.briefly(min(cell.trial.Clients, 200)))
 		if err != nil {
 			return err
 		}
@@ -97,14 +101,21 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	return nil
 }
 
-// survey is a short closed loop that is no step of the search.
-func (c *Campaign) survey(ctx context.Context, cell *cell, clients int) (coordinator.Report, error) {
-	t := cell.withClients(clients)
-	t.Stock, t.Clicks, t.Ramp, t.Warmup, t.During = 0, 1, 0, 0, nil
-	t.Duration = max(500*time.Millisecond, 5*t.Hold)
+func (c *cell) briefly(clients int) coordinator.Trial {
+	t := c.withClients(clients)
+	t.Warmup, t.Duration = 0, max(500*time.Millisecond, 5*t.Hold)
+	return t
+}
+
+// survey runs a trial as a closed loop that is no step of the search.
+func (c *Campaign) survey(ctx context.Context, cell *cell, t coordinator.Trial) (coordinator.Report, error) {
+	t.Clicks, t.Ramp, t.During = 1, 0, nil
+	if t.Shop == nil {
+		t.Stock = 0
+	}
 	report, err := c.try(ctx, cell, t)
 	if err != nil {
-		report.Step = &results.Step{Clients: clients, LimitedBy: "safety"}
+		report.Step = &results.Step{Clients: t.Clients, LimitedBy: capacity.BySafety}
 		err = c.keep(ctx, cell, report, err, false)
 	}
 	return report, err
@@ -121,7 +132,7 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	if c.Search == SearchClients {
 		t, step.Clients = cell.withClients(int(load)), int(load)
 		if err := t.CheckLimits(); err != nil {
-			return capacity.Limit{By: "generator", Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
+			return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
 		}
 		if confirming {
 			times = confirmingRushes
@@ -135,7 +146,7 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	for ; times > 0 && limit.By == "" && err == nil; times-- {
 		t.Seed++
 		t.During = cell.schedule(t)
-		limit, err = c.step(ctx, cell, t, step)
+		limit, err = c.step(ctx, cell, t, step, func(trial results.Trial) bool { return trial.GeneratorLimited })
 	}
 	if c.Search == SearchClients {
 		limit.Detail = fmt.Sprintf("with %.0f buyers, %s", load, limit.Detail)
@@ -145,8 +156,10 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	return limit, err
 }
 
-func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step) (capacity.Limit, error) {
+// step tries and judges one load. atOwnLimit tells whether lockbench set its pace.
+func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step, atOwnLimit func(results.Trial) bool) (capacity.Limit, error) {
 	report, err := c.try(ctx, cell, t)
+	report.GeneratorLimited = atOwnLimit(report.Trial)
 	alone := cell.result
 	alone.Rate, alone.Verdict, alone.Trials = t.Rate, cmp.Or(report.Verdict, results.Inconclusive), []results.Trial{report.Trial}
 	limit := capacity.Judge(alone, c.Gate)
@@ -172,7 +185,7 @@ func (c *Campaign) orderBacklog(ctx context.Context, cell *cell, step coordinato
 		t.Rate, t.EvenArrivals, t.Duration, t.Warmup, t.During = lightRate, true, time.Second, 0, nil
 		light, err := c.try(ctx, cell, t)
 		if err != nil {
-			return capacity.Limit{By: "errors", Detail: err.Error()}, err
+			return capacity.Limit{By: capacity.ByErrors, Detail: err.Error()}, err
 		}
 		cell.orderDelay = new(time.Duration(*cmp.Or(light.DrainMs, new(0.0)) * float64(time.Millisecond)))
 	}

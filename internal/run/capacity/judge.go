@@ -1,11 +1,19 @@
 package capacity
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/results"
+)
+
+// The limits that are no figure of a requirement, and that a search treats apart.
+const (
+	BySafety    = "safety"
+	ByErrors    = "errors"
+	ByGenerator = "generator"
 )
 
 // Judge tells whether a step passed. Beyond the user's requirements it must be
@@ -24,7 +32,7 @@ func Judge(result results.Result, required *gate.Gate) Limit {
 	}
 	limit := judgeLoad(result, required)
 	if limit.By != "" && trial.GeneratorLimited {
-		return Limit{By: "generator", Detail: limit.Detail + ", while lockbench itself was at its limit"}
+		return Limit{By: ByGenerator, Detail: limit.Detail + ", while lockbench itself was at its limit"}
 	}
 	return limit
 }
@@ -32,13 +40,14 @@ func Judge(result results.Result, required *gate.Gate) Limit {
 // Safety is the limit of a trial that was not safe.
 func Safety(trial results.Trial) Limit {
 	if errors := trial.Outcomes.Failed + trial.Outcomes.Unknown; trial.Verdict == results.Inconclusive && errors > 0 && trial.During == "" {
-		return Limit{By: "errors", Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors, trial.Attempts, trial.Evidence)}
+		return Limit{By: ByErrors, Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors, trial.Attempts, trial.Evidence)}
 	}
-	return Limit{By: "safety", Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
+	return Limit{By: BySafety, Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
 }
 
 func judgeLoad(result results.Result, required *gate.Gate) Limit {
 	trial := result.Trials[0]
+	required = cmp.Or(required, new(gate.Gate))
 	if misses := required.Misses(result); len(misses) > 0 {
 		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
 	}

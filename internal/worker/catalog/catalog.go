@@ -40,6 +40,10 @@ type Design struct {
 	LocksPerson bool
 	// LockFree means that buyers spend the hold in parallel.
 	LockFree bool
+	// RetriesConflicts means that only one of the buyers who work at once can write.
+	RetriesConflicts bool
+	// SparesRow means that a purchase needs no turn of its own at the item's row in SQL.
+	SparesRow bool
 	// NeedsSQL rules Redis out as the store.
 	NeedsSQL bool
 	// AdmitsInRedis means that the Redis that it needs keeps stock, not locks.

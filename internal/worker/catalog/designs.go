@@ -83,7 +83,7 @@ func Batched() Entry {
 			Show:    "lockbench --strategy atomic,batched --store mysql --clients 500 --hold 0 --duration 3s",
 		},
 	}, Design: Design{
-		LockFree: true, NeedsSQL: true, OpenCount: countStore,
+		LockFree: true, NeedsSQL: true, SparesRow: true, OpenCount: countStore,
 		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
 			store, err := o.OpenStore(ctx)
 			if err != nil {
@@ -114,7 +114,7 @@ func Queue() Entry {
 		Needs: strategies.Redis, NeedsRealRedis: true,
 		Connections: func(env strategies.Env) int { return env.Connections() + 1 },
 	}, Design: Design{
-		LockFree: true, NeedsSQL: true, AdmitsInRedis: true,
+		LockFree: true, NeedsSQL: true, SparesRow: true, AdmitsInRedis: true,
 		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
 			store, err := o.openStore(ctx, o.Plan.StoreKind, alone(o.Plan.Store()), &o.StoreMeter)
 			if err != nil {

@@ -25,9 +25,11 @@ func Atomic() Entry {
 
 // Optimistic is the entry that writes only if nobody else has.
 func Optimistic() Entry {
-	return onStore(optimistic(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
+	entry := onStore(optimistic(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
 		return workload.Optimistic{Store: store, Hold: plan.Hold, Retry: plan.Retry}
 	})
+	entry.RetriesConflicts = true
+	return entry
 }
 
 // onStore is the entry of a seller that needs the store alone.

@@ -31,7 +31,7 @@ func SkipLocked() Entry {
 			Show:    "lockbench --strategy for-update,skip-locked --hold 5ms",
 		},
 	}, Design: Design{
-		LockFree: true, NeedsSQL: true, Refuse: refuseUnits,
+		LockFree: true, NeedsSQL: true, SparesRow: true, Refuse: refuseUnits,
 		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
 			store, err := o.OpenStore(ctx)
 			if err != nil {

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// target compares what capacity --target predicts with what is then measured. The
+// prediction comes from closed loops with one buyer, one connection or one lock, and with
+// no cap on threads, so it has seen none of these settings.
+func (b bench) target() {
+	fleet := servers.NewFleet("lockbench_bench", servers.Options{})
+	defer func() { _ = fleet.Close() }()
+	mysql := " --store mysql --mysql " + must(fleet.Get(context.Background(), strategies.MySQL)).Addresses[0]
+	b.rounds = min(b.rounds, 3) // each takes a whole search
+	for _, c := range []struct {
+		flags, store string
+		instances    int
+	}{
+		{"handoff --hold 10ms --segments 4", "", 3},
+		{"pubsub --hold 20ms --items 5 --skew 1", "", 3},
+		{"atomic --add-rtt 3ms --items 3", mysql, 6},
+		{"for-update --hold 10ms --segments 3", mysql, 6},
+		{"skip-locked --hold 20ms --pool 4", mysql, 3},
+		{"atomic --add-rtt 5ms --pool 3", "", 5},
+		{"atomic --hold 50ms --threads 10", "", 6},
+		{"per-buyer --hold 20ms --threads 8", "", 3},
+	} {
+		var ratios, predictions, rates []float64
+		var limit string
+		for range b.rounds {
+			sized := must(results.Read(bytes.NewReader(must(b.command("capacity --target 20 --strategy " + c.flags + c.store).Output()))))
+			predicted := sized.Results[0].Capacity.Target.Ceilings.With(c.instances)
+			measured := b.steady("--strategy %s --procs %d --clients 120%s", c.flags, c.instances, c.store).AnswersPerSec
+			ratios, predictions, rates = append(ratios, predicted.PerSec/measured), append(predictions, predicted.PerSec), append(rates, measured)
+			limit = predicted.Limit
+		}
+		report(fmt.Sprintf("%s --procs %d", c.flags, c.instances), ratios,
+			fmt.Sprintf("predicted / measured, target 0.85 to 1.15; %s; %.0f against %.0f a second", limit, median(predictions), median(rates)))
+	}
+}

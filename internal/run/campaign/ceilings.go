@@ -1,0 +1,215 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/run/capacity"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
+)
+
+// The closed loops that give --target its ceilings. Each keeps one resource busy on its
+// own, so the rate that it reaches is one over the time that a purchase needs of it.
+
+const (
+	// mostProcs and mostServiceInstances are the most that are started side by side.
+	mostProcs            = 64
+	mostServiceInstances = 8
+	// crowd keeps a lock or a row busy, and mostClients bounds every closed loop.
+	crowd       = 32
+	mostClients = 256
+
+	sameServers = "The servers in production are as fast, and as far away, as those that were measured."
+)
+
+func (s *sizer) modelDesign(ctx context.Context) error {
+	alone, err := s.measurePurchase(ctx)
+	if err != nil {
+		return err
+	}
+	contended, err := s.measureContention(ctx)
+	if err != nil {
+		return err
+	}
+	pooled, err := s.measurePool(ctx, alone)
+	if err != nil {
+		return err
+	}
+	s.addCeiling(results.LimitThreads, float64(s.cell.trial.Threads)/s.purchase.Seconds(), true)
+	s.addProcessorCeilings(alone, contended, pooled)
+
+	s.model.MostInstances, s.model.TooMany = mostProcs, fmt.Sprintf("lockbench starts at most %d processes for --target", mostProcs)
+	for procs := 2; procs <= mostProcs; procs++ {
+		if err := s.trialOf(capacity.Layout{Instances: procs, Segments: s.model.Segments, Rate: s.Target}).CheckLimits(); err != nil {
+			s.model.MostInstances, s.model.TooMany = procs-1, fmt.Sprintf("with %d instances, %v", procs, err)
+			break
+		}
+	}
+	s.model.Assumptions = append(s.model.Assumptions, sameServers, "The servers accept the connections of every instance.",
+		"Each instance has one processor core, and does no more work for a purchase than lockbench's worker does.")
+	return nil
+}
+
+// measureContention sends a crowd in several processes at one item. That also shows an
+// unsafe design, which one instance under a gentle load might not.
+func (s *sizer) measureContention(ctx context.Context) (results.Trial, error) {
+	t, limit := s.cell.trial, ""
+	items := capacity.Locks(t.Items, t.Segments, t.Skew)
+	switch entry := t.Entry; {
+	case entry.Splits() && entry.HasLocker():
+		limit = results.LimitLock
+	case entry.Splits(), entry.RetriesConflicts:
+		limit = results.LimitRow
+	case servers.IsSQL(t.Store.Kind) && !entry.SparesRow:
+		limit, t.Hold = results.LimitRow, 0 // the work is done before the row is locked
+	default:
+		t.Hold = 0
+	}
+	t.Items, t.Segments, t.Skew = 1, 1, 0
+	trial, err := s.closedLoop(ctx, t, max(2, t.Procs), max(crowd, 4*t.Permits))
+	if limit != "" {
+		s.addCeiling(limit, items*trial.AnswersPerSec, false)
+	}
+	return trial, err
+}
+
+// measurePool keeps one connection busy, over so many items that nobody waits for a lock.
+func (s *sizer) measurePool(ctx context.Context, alone results.Trial) (results.Trial, error) {
+	t := s.cell.trial
+	size := t.PoolFor(t.Store.Kind)
+	if t.Lock != nil {
+		size = min(size, t.PoolFor(t.Lock.Kind))
+	}
+	if t.Entry.AdmitsInRedis && t.Entry.SparesRow { // its buyers never wait for the database
+		size = t.PoolFor(strategies.Redis)
+	}
+	t.Pool, t.Segments = 1, 1
+	if t.Items, t.Skew = mostClients, 0; t.Entry.SparesRow {
+		t.Items = 1
+	}
+	// A connection is in use for at least the part of a purchase that is not the work.
+	inUse := max(median(alone, results.LatencyAll)-median(alone, results.LatencyWork), time.Microsecond)
+	t.Procs, t.Clients = 1, min(2+2*int(s.purchase/inUse), mostClients/4)
+	if t.Pipeline && !servers.IsSQL(t.Store.Kind) || t.CheckLimits() != nil {
+		return alone, nil //nolint:nilerr // there is no pool, or too many connections beside it
+	}
+	trial, err := s.closedLoop(ctx, t, 1, t.Clients)
+	perConnection := trial.AnswersPerSec
+	if perConnection > 0.8*float64(t.Clients)/s.purchase.Seconds() { // too few clients to keep it busy
+		perConnection = max(perConnection, 1/inUse.Seconds())
+	}
+	s.addCeiling(results.LimitPool, float64(size)*perConnection, true)
+	return trial, err
+}
+
+// addProcessorCeilings takes the least processor time that a purchase cost in any loop,
+// since an idle process spends some too.
+func (s *sizer) addProcessorCeilings(loops ...results.Trial) {
+	t := s.cell.trial
+	perCore := func(cores func(results.Trial) float64) (most float64) {
+		for _, trial := range loops {
+			most = max(most, trial.AnswersPerSec/cores(trial))
+		}
+		return most
+	}
+	s.addCeiling(results.LimitCPU, perCore(func(trial results.Trial) float64 { return orZero(trial.WorkerCPU) }), true)
+	s.model.MachinePerSec = float64(runtime.NumCPU()) * perCore(func(trial results.Trial) float64 { return localCores(t, trial) })
+	s.addServerCeiling(t, perCore(func(trial results.Trial) float64 { return orZero(trial.ServerCPU) }))
+}
+
+// addServerCeiling gives each Redis node one core, which is all that it can use.
+func (s *sizer) addServerCeiling(t coordinator.Trial, perCore float64) {
+	cores := 0
+	for _, server := range t.Services() {
+		if server.Kind == strategies.Redis || server.Kind == strategies.Redlock {
+			cores += server.Info.Nodes
+		} else {
+			cores += runtime.NumCPU()
+		}
+	}
+	assumption := "The servers have " + display.Count(cores, "processor core") + " to themselves."
+	if cores == 0 || math.IsInf(perCore, 1) {
+		assumption = "The servers have processor time to spare, which lockbench could not measure."
+	}
+	s.addCeiling(results.LimitServer, float64(cores)*perCore, false)
+	s.model.Assumptions = append(s.model.Assumptions, assumption)
+}
+
+// modelService can only look from outside: at what one instance serves when it is
+// crowded, and at whether several serve as many times that.
+func (s *sizer) modelService(ctx context.Context) error {
+	t := s.cell.trial
+	s.model.MostInstances, s.model.TooMany = len(t.Shop.URLs), "--url names only "+display.Count(len(t.Shop.URLs), "instance")
+	if t.Shop.Starts() {
+		s.model.MostInstances, s.model.TooMany = mostServiceInstances, fmt.Sprintf("lockbench starts at most %d instances for --target", mostServiceInstances)
+	}
+	one, err := s.measureOneInstance(ctx)
+	if err != nil {
+		return err
+	}
+	most := one
+	if instances := min(int(math.Ceil(s.Target/one))+1, s.model.MostInstances); one < s.Target && instances > 1 {
+		defer t.Shop.Resize(instances)()
+		several, err := s.closedLoop(ctx, t, t.Procs, s.serviceCrowd())
+		if err != nil {
+			return err
+		}
+		// Short of this share of what they could serve apart, the instances wait for each other.
+		const scales = 0.75
+		offered := float64(s.serviceCrowd()) / s.purchase.Seconds()
+		if most = several.AnswersPerSec; most < scales*min(float64(instances)*one, offered, s.model.MachinePerSec) {
+			s.addCeiling(sharedByInstances(t), max(most, one), false)
+		}
+	}
+	s.model.Assumptions = append(s.model.Assumptions, sameServers,
+		"Each instance gets a machine of its own, and its even share of the buyers.",
+		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+display.Number(max(most, one))+" buyers a second.")
+	return nil
+}
+
+// serviceCrowd is enough clients for twice the target.
+func (s *sizer) serviceCrowd() int {
+	return min(4+int(2*s.Target*s.purchase.Seconds()), 4*mostClients)
+}
+
+func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error) {
+	t := s.cell.trial
+	defer t.Shop.Resize(1)()
+	if _, err := s.measurePurchase(ctx); err != nil {
+		return 0, err
+	}
+	before, clients := t.Shop.CPU(), min(s.serviceCrowd(), mostClients)
+	crowded, err := s.closedLoop(ctx, t, t.Procs, clients)
+	if err != nil {
+		return 0, err
+	}
+	perSec = crowded.AnswersPerSec
+	instanceCores := (t.Shop.CPU() - before).Seconds() / float64(max(1, crowded.Attempts)) * perSec
+	s.model.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded))
+	switch {
+	case instanceCores > fullProcessors:
+		s.addCeiling(results.LimitCPU, perSec, true)
+	case instanceCores > 0 && perSec > fullProcessors*s.model.MachinePerSec: // lockbench took what the instance could have used
+		s.addCeiling(results.LimitCPU, perSec/instanceCores, true)
+	default:
+		s.addCeiling(results.LimitThreads, perSec, true)
+	}
+	s.addServerCeiling(t, perSec/orZero(crowded.ServerCPU))
+	return perSec, nil
+}
+
+// sharedByInstances is a guess from the servers that the service names.
+func sharedByInstances(t coordinator.Trial) string {
+	if named := t.Shop.Servers(); len(named) > 0 && !slices.ContainsFunc(named, func(kind strategies.Server) bool { return !servers.IsSQL(kind) }) {
+		return results.LimitRow
+	}
+	return results.LimitLock
+}

@@ -1,0 +1,159 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/run/capacity"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A sizer answers --target for one cell.
+type sizer struct {
+	*Campaign
+	cell  *cell
+	model capacity.Model
+	// purchase is how long one takes with nobody else about.
+	purchase time.Duration
+	// trials counts those so far, each of which gets a seed of its own.
+	trials int64
+}
+
+// A failedSurvey ends the sizing: no number of instances mends it.
+type failedSurvey struct{ limit capacity.Limit }
+
+func (f failedSurvey) Error() string { return f.limit.Detail }
+
+func (c *Campaign) size(ctx context.Context, cell *cell) error {
+	s := &sizer{Campaign: c, cell: cell, model: capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}}
+	c.note(c.Label(cell.result) + ": measuring service times")
+	measure := s.modelDesign
+	if cell.trial.Shop != nil {
+		measure = s.modelService
+	}
+	err := measure(ctx)
+	var target results.Target
+	var limit capacity.Limit
+	if failed, ok := errors.AsType[failedSurvey](err); ok {
+		limit, err = failed.limit, nil
+		target = results.Target{Rate: c.Target, Segments: s.model.Segments, Limit: limit.By, Measured: true, Ceilings: results.Ceilings{}}
+	} else if err == nil {
+		target, limit, err = capacity.Size(c.Target, s.model, func(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
+			return s.tryLayout(ctx, layout, confirming)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	cell.result.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
+	if shared := target.Ceilings.Lowest(false); s.model.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
+		cell.result.Capacity.CeilingPerSec = shared.PerSec
+	}
+	return nil
+}
+
+// trialOf has so many clients that only the instances' own threads can run out.
+func (s *sizer) trialOf(layout capacity.Layout) coordinator.Trial {
+	t := s.cell.trial
+	t.Rate, t.Segments = layout.Rate, layout.Segments
+	if t.Shop != nil {
+		return t
+	}
+	const burst = 4 // times the usual number of purchases under way
+	t.Procs = layout.Instances
+	t.Clients = min(max(t.Clients, t.Procs, int(burst*layout.Rate*s.purchase.Seconds())), setting.MaxClients)
+	t.Clients = (t.Clients + t.Procs - 1) / t.Procs * t.Procs // each gets the same share of the arrivals
+	if t.Threads > 0 {
+		t.Clients = t.Procs * t.Threads
+	}
+	return t
+}
+
+func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirming bool) (capacity.Limit, error) {
+	t := s.trialOf(layout)
+	if t.Shop != nil {
+		defer t.Shop.Resize(layout.Instances)()
+	}
+	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
+		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
+	}
+	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
+	with := display.Count(layout.Instances, "instance")
+	if layout.Segments != s.model.Segments {
+		step.Segments, with = layout.Segments, with+" and "+display.Count(layout.Segments, "segment")
+	}
+	if confirming {
+		t.Duration *= confirmingLength
+	}
+	s.trials++
+	t.Seed += s.trials
+	t.During = s.cell.schedule(t)
+	limit, err := s.step(ctx, s.cell, t, step, func(trial results.Trial) bool {
+		if t.Shop != nil {
+			return trial.GeneratorLimited || layout.Rate > fullProcessors*s.model.MachinePerSec
+		}
+		return localCores(t, trial) > fullProcessors*float64(runtime.NumCPU()) // a full pool is the instance's own limit
+	})
+	limit.Detail = fmt.Sprintf("with %s at %s a second, %s", with, display.Number(layout.Rate), limit.Detail)
+	return limit, err
+}
+
+// fullProcessors is the share of this machine's cores from which work queues for them.
+const fullProcessors = 0.85
+
+// localCores is what a trial's workers and private servers used of this machine.
+func localCores(t coordinator.Trial, trial results.Trial) float64 {
+	cores := orZero(trial.WorkerCPU)
+	if services := t.Services(); len(services) > 0 && services[0].Info.Origin != results.OriginGuest {
+		cores += orZero(trial.ServerCPU)
+	}
+	return cores
+}
+
+func orZero(value *float64) float64 { return *cmp.Or(value, new(0.0)) }
+
+// closedLoop measures how much so many clients can buy.
+func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clients int) (results.Trial, error) {
+	t.Procs, t.Clients, t.Threads = min(procs, clients), clients, 0
+	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
+	report, err := s.survey(ctx, s.cell, t)
+	if err == nil && (report.Verdict == results.Unsafe || report.Verdict == results.Stuck || report.AnswersPerSec == 0) {
+		limit := capacity.Safety(report.Trial)
+		report.Step = &results.Step{Rate: report.AnswersPerSec, Clients: clients, Procs: t.Procs, LimitedBy: limit.By}
+		if t.Shop != nil {
+			report.Step.Procs = t.Shop.Instances()
+		}
+		err = cmp.Or(s.keep(ctx, s.cell, report, nil, false), error(failedSurvey{limit}))
+	}
+	return report.Trial, err
+}
+
+// measurePurchase times one buyer alone.
+func (s *sizer) measurePurchase(ctx context.Context) (results.Trial, error) {
+	alone, err := s.closedLoop(ctx, s.cell.trial, 1, 1)
+	// The rate includes the slow purchases, but a few purchases give only a rough one.
+	const enoughToCount = 100
+	if s.purchase = median(alone, results.LatencyAll); alone.Latency[results.LatencyAll].Count >= enoughToCount {
+		s.purchase = time.Duration(float64(time.Second) / alone.AnswersPerSec)
+	}
+	return alone, err
+}
+
+func median(trial results.Trial, latency string) time.Duration {
+	return time.Duration(trial.Latency[latency].P50Ms * float64(time.Millisecond))
+}
+
+// addCeiling leaves out one that could not be measured.
+func (s *sizer) addCeiling(limit string, perSec float64, perInstance bool) {
+	if perSec > 0 && !math.IsInf(perSec, 1) {
+		s.model.Ceilings = append(s.model.Ceilings, results.Ceiling{Limit: limit, PerSec: perSec, PerInstance: perInstance})
+	}
+}

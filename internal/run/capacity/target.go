@@ -1,0 +1,198 @@
+package capacity
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A Model is what short closed loops have shown of a design or a service.
+type Model struct {
+	Ceilings results.Ceilings
+	// Assumptions are sentences on what the ceilings take for granted.
+	Assumptions []string
+	// Segments is the sale's own number. With Splits, a trial can have more.
+	Segments int
+	Splits   bool
+
+	// MachinePerSec is the rate at which this machine's processors would be full.
+	MachinePerSec float64
+	// MostInstances can run here, and TooMany is a clause on why no more can.
+	MostInstances int
+	TooMany       string
+}
+
+// A Layout is one steady sale to try.
+type Layout struct {
+	Instances, Segments int
+	Rate                float64
+}
+
+// A Try runs a sale, for longer when confirming. Its limit is ByGenerator where this
+// machine could not make the load.
+type Try func(layout Layout, confirming bool) (Limit, error)
+
+// Shares of a ceiling.
+const (
+	// full is where queues begin to grow steeply. A prediction stays below it.
+	full = 0.8
+	// busy is where a shared resource can be the cause of a missed requirement.
+	busy = 0.5
+	// idle is where more instances can no longer shorten any queue.
+	idle = 0.25
+)
+
+// hopelessLoad is the multiple of MachinePerSec from which a load is not even tried.
+const hopelessLoad = 3
+
+type sizing struct {
+	Model
+	rate   float64
+	try    Try
+	shared results.Ceiling
+	// tooFew is the highest number of instances that missed at the full rate.
+	tooFew int
+}
+
+// Size finds what it takes to serve a rate. The model says where to look, and trials
+// decide. The Limit is why one instance fewer, or any number of them, is not enough.
+func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
+	s := &sizing{Model: model, rate: rate, try: try, shared: model.Ceilings.Lowest(false)}
+	target := results.Target{Rate: rate, Segments: s.Segments, Ceilings: s.Ceilings, Measured: true}
+	instances, miss, err := s.measure()
+	if err == nil && instances == 0 && miss.By == ByGenerator {
+		target.Measured = false
+		target.Assumptions = append([]string{"The load was not measured in full, because " + miss.Detail + "."}, s.Assumptions...)
+		instances, miss, err = s.predict(&target)
+	}
+	target.Procs, target.Reachable, target.Limit = instances, instances > 0, miss.By
+	switch {
+	case err != nil, miss.By == BySafety, miss.By == ByErrors && instances == 0:
+	case instances == 1:
+		target.Limit = s.Ceilings.With(1).Limit
+	case instances > 1:
+		target.Limit = s.Ceilings.Lowest(true).Limit
+	default:
+		err = s.blameShared(&target)
+	}
+	return target, miss, err
+}
+
+// instancesAt is how many instances the rate would keep busy to that share.
+func (s *sizing) instancesAt(share float64) int {
+	return max(1, int(math.Ceil(s.rate/(share*s.Ceilings.Lowest(true).PerSec))))
+}
+
+func (s *sizing) atFullRate(instances, segments int, confirming bool) (Limit, error) {
+	switch {
+	case s.rate > hopelessLoad*s.MachinePerSec:
+		return Limit{By: ByGenerator, Detail: "this machine's processors can make only about " + display.Number(s.MachinePerSec) + " purchases a second"}, nil
+	case instances > s.MostInstances:
+		return Limit{By: ByGenerator, Detail: s.TooMany}, nil
+	}
+	return s.try(Layout{instances, segments, s.rate}, confirming)
+}
+
+func (s *sizing) measure() (int, Limit, error) {
+	// Two at least, so that no answer rests on one trial that chance may have spoiled.
+	counts := countRange{start: s.instancesAt(1), most: max(2, s.instancesAt(idle))}
+	if s.rate > s.shared.PerSec {
+		counts.start = min(s.instancesAt(busy), s.MostInstances)
+		counts.most = counts.start
+	} else if s.instancesAt(busy) <= s.MostInstances {
+		counts.most = min(counts.most, s.MostInstances)
+	}
+	return counts.fewest(func(instances int, confirming bool) (Limit, error) {
+		limit, err := s.atFullRate(instances, s.Segments, confirming)
+		if limit.By != "" && limit.By != ByGenerator {
+			s.tooFew = max(s.tooFew, instances)
+		}
+		return limit, err
+	})
+}
+
+// predict takes the number of instances from the ceilings. Those say nothing of latency,
+// so one instance must also meet the requirements at its share of the rate.
+func (s *sizing) predict(target *results.Target) (int, Limit, error) {
+	margin := fmt.Sprintf("No ceiling is planned to be more than %.0f%% full", 100*full)
+	if s.rate > full*s.shared.PerSec {
+		target.Assumptions = append(target.Assumptions, margin+".")
+		return 0, Limit{By: s.shared.Limit, Detail: "all instances together can serve about " + display.Number(s.shared.PerSec) + " buyers a second"}, nil
+	}
+	target.Assumptions = append(target.Assumptions, margin+", and the requirements were tested on one instance at its share of the load.")
+	start := max(s.instancesAt(full), s.tooFew+1)
+	return countRange{tooFew: start - 1, start: start, most: 4 * start}.fewest(func(instances int, confirming bool) (Limit, error) {
+		limit, err := s.try(Layout{1, s.Segments, s.rate / float64(instances)}, confirming)
+		if limit.By == ByGenerator {
+			limit.By = results.LimitCPU // a smaller share may fit
+		}
+		return limit, err
+	})
+}
+
+// blameShared names what all instances share as the limit, if it is busy or if more
+// segments prove to help, and finds how many segments it takes.
+func (s *sizing) blameShared(target *results.Target) (err error) {
+	isBusy := s.rate >= busy*s.shared.PerSec
+	if isBusy {
+		target.Limit = s.shared.Limit
+	}
+	segmentsAt := func(share float64) int {
+		return max(s.Segments+1, int(math.Ceil(float64(s.Segments)*s.rate/(share*s.shared.PerSec))))
+	}
+	segments, miss := 0, Limit{By: ByGenerator}
+	if s.Splits && target.Measured {
+		counts := countRange{tooFew: s.Segments, start: segmentsAt(1), most: segmentsAt(idle)}
+		segments, miss, err = counts.fewest(func(segments int, confirming bool) (Limit, error) {
+			return s.atFullRate(max(2, s.instancesAt(busy)), segments, confirming)
+		})
+	}
+	switch {
+	case segments > 0:
+		target.Limit, target.Segments = s.shared.Limit, segments
+	case isBusy && miss.By == ByGenerator && (s.Splits && s.shared.Limit != results.LimitServer || s.shared.Limit == results.LimitLock):
+		target.Segments = segmentsAt(full)
+		target.Assumptions = append(target.Assumptions, "The number of segments was not tried. It assumes that buyers spread evenly over segments that do not slow each other.")
+	}
+	return err
+}
+
+// A countRange bounds a search for the fewest of something. Zero is always too few.
+type countRange struct{ tooFew, start, most int }
+
+// fewest returns the lowest count that was confirmed, and the limit that the nearest count
+// below it met. Without such a count it returns zero and the last limit.
+func (r countRange) fewest(probe func(count int, confirming bool) (Limit, error)) (int, Limit, error) {
+	var miss Limit
+	// climb goes up in growing steps until a count passes. Large counts need not be exact.
+	climb := func(count int, confirming bool) (int, error) {
+		for step := max(1, int(precision*float64(count))); ; count, step = min(count+step, r.most), 2*step {
+			limit, err := probe(count, confirming)
+			if err == nil && limit.By == "" {
+				return count, nil
+			}
+			if miss, r.tooFew = limit, count; err != nil || limit.Fatal || limit.By == ByGenerator || count >= r.most {
+				return 0, err
+			}
+		}
+	}
+	enough, err := climb(r.start, false)
+	// The start is usually right, so its neighbour is tried before the range is halved.
+	for count := enough - 1; err == nil && count > r.tooFew; count = (r.tooFew + enough) / 2 {
+		var limit Limit
+		if limit, err = probe(count, false); limit.Fatal {
+			return 0, limit, err
+		} else if limit.By == "" {
+			enough = count
+		} else {
+			miss, r.tooFew = limit, count
+		}
+	}
+	if enough > 0 && err == nil {
+		r.most = max(r.most, enough+1)
+		enough, err = climb(enough, true)
+	}
+	return enough, miss, err
+}
