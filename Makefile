@@ -1,10 +1,10 @@
-TAGS := interop,matrix,netns,kube,long,release,spring
+TAGS := interop,matrix,netns,kube,long,release,spring,versions
 
 # vet is part of lint.
 TEST := go test -vet=off
 ARGS ?= --strategy lua --clients 500
 
-.PHONY: run build test test-race test-matrix test-release test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench dist
+.PHONY: run build test test-race test-matrix test-release test-servers test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench dist
 
 run:
 	go run ./cmd/lockbench $(ARGS)
@@ -30,6 +30,10 @@ test-matrix:
 # The exported Go names against the release, which the git history must reach.
 test-release:
 	$(TEST) -count=1 -tags release -run ReleasedGoNames ./cli
+
+# Newer servers than Debian's, from conda-forge. SERVERS=postgresql=17 picks others.
+test-servers:
+	scripts/test-servers.sh $(SERVERS)
 
 test-spring:
 	$(MAKE) -C examples/spring-shop test
