@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	release = "99b81b4"
+	release = "60c2279"
 	module  = "github.com/lockbench/lockbench"
 )
 
@@ -35,10 +36,17 @@ func TestTheReleasedGoNamesKeepTheirMeaning(t *testing.T) {
 		t.Fatalf("found only %v in the release", before.Packages)
 	}
 	for _, change := range apidiff.ModuleChanges(before, publicPackages(t, "..")).Changes {
-		if !change.Compatible {
-			t.Error(change.Message)
+		if name := changedName(change.Message); !change.Compatible && !changelogNames(t, name) {
+			t.Errorf("%s; if users gain by that, name `%s` in CHANGELOG.md, with what to use in its place", change.Message, name)
 		}
 	}
+}
+
+// changedName turns apidiff's "./workload/httpshop.(*Shop).Sell: removed" into "httpshop.Shop.Sell".
+func changedName(message string) string {
+	name, _, _ := strings.Cut(message, ": ")
+	name, _, _ = strings.Cut(name, ",")
+	return strings.NewReplacer("(", "", ")", "", "*", "").Replace(path.Base(name))
 }
 
 // publicPackages has the compiler's own view of what another module can import.

@@ -30,7 +30,9 @@ func TestTheReleasedCommandsKeepTheirFlagsAndDefaults(t *testing.T) {
 			released := strings.Join(words[1:], " ")
 			flag := cmd.Flags().Lookup(name)
 			if flag == nil {
-				t.Errorf("%s has lost --%s", cmd.CommandPath(), name)
+				if lost := cmd.CommandPath() + " --" + name; !changelogNames(t, lost) {
+					t.Errorf("`%s` is gone, and CHANGELOG.md does not say so", lost)
+				}
 			} else if now := strings.TrimSuffix(strings.TrimSuffix(flag.DefValue, "[]"), "false"); now != released {
 				t.Errorf("%s --%s was %q by default, and is %q", cmd.CommandPath(), name, released, now)
 			}
@@ -40,6 +42,17 @@ func TestTheReleasedCommandsKeepTheirFlagsAndDefaults(t *testing.T) {
 			}
 		}
 	}
+}
+
+// changelogNames tells whether the changes since the release name something, in backquotes.
+func changelogNames(t *testing.T, name string) bool {
+	changelog, err := os.ReadFile("../CHANGELOG.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, unreleased, _ := strings.Cut(string(changelog), "\n## Unreleased")
+	unreleased, _, _ = strings.Cut(unreleased, "\n## ")
+	return strings.Contains(unreleased, "`"+name+"`")
 }
 
 func TestTheDefaultStrategiesAndFaultsAreTheReleasedOnes(t *testing.T) {
@@ -56,10 +69,11 @@ func TestTheDefaultStrategiesAndFaultsAreTheReleasedOnes(t *testing.T) {
 	}
 }
 
+// The files in results/testdata/format1 are real runs, and are never rewritten.
 func TestTheReleasesSavedRunsOpenWhole(t *testing.T) {
 	paths, _ := filepath.Glob("../results/testdata/format1/*.json")
-	if len(paths) == 0 {
-		t.Fatal("no saved runs")
+	if len(paths) < 7 {
+		t.Fatal("saved runs are missing:", paths)
 	}
 	for _, path := range paths {
 		for _, format := range []string{"table", "markdown", "csv", "benchstat", "hlog", "html", "junit"} {

@@ -1,10 +1,6 @@
 package results_test
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,23 +9,6 @@ import (
 
 	"github.com/lockbench/lockbench/results"
 )
-
-// The files in testdata/format1 are real runs, and are never rewritten.
-func TestRunsSavedInFormat1OpenWhole(t *testing.T) {
-	for _, command := range []string{results.CommandRun, results.CommandFaults, results.CommandCapacity} {
-		text := must(os.ReadFile(filepath.Join("testdata", "format1", command+".json")))
-		run, err := results.Read(bytes.NewReader(text))
-		if err != nil {
-			t.Fatal(command, err)
-		}
-		var before, after map[string]any
-		if err := errors.Join(json.Unmarshal(text, &before), json.Unmarshal(must(json.Marshal(run)), &after)); err != nil {
-			t.Fatal(err)
-		}
-		delete(before, "notes") // derived when a run is written
-		checkKept(t, command, before, after)
-	}
-}
 
 func TestResultsSavedWithoutTheirSettingsGetThemFromTheRun(t *testing.T) {
 	run := must(results.Read(strings.NewReader(`{"format": 1, "command": "faults",
@@ -45,34 +24,6 @@ func TestResultsSavedWithoutTheirSettingsGetThemFromTheRun(t *testing.T) {
 	for i, want := range []bool{false, true, true, true, false} {
 		if r := run.Results[i]; r.Inapplicable != want {
 			t.Errorf("%q is inapplicable: %v", r.Skipped, r.Inapplicable)
-		}
-	}
-}
-
-// checkKept allows for the fields that later versions add.
-func checkKept(t *testing.T, path string, before, after any) {
-	t.Helper()
-	switch before := before.(type) {
-	case map[string]any:
-		fields, _ := after.(map[string]any)
-		for name, value := range before {
-			kept, found := fields[name]
-			if !found {
-				t.Fatalf("%s.%s is lost", path, name)
-			}
-			checkKept(t, path+"."+name, value, kept)
-		}
-	case []any:
-		items, _ := after.([]any)
-		if len(items) != len(before) {
-			t.Fatalf("%s had %d items, and has %d", path, len(before), len(items))
-		}
-		for i, item := range before {
-			checkKept(t, fmt.Sprintf("%s[%d]", path, i), item, items[i])
-		}
-	default:
-		if before != after {
-			t.Fatalf("%s was %v, and is %v", path, before, after)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/results/report"
 )
 
 // words is what a reader sees of a page.
@@ -126,7 +127,7 @@ var errFull = errors.New("no space left")
 func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 
 func TestAFailedWriteIsReported(t *testing.T) {
-	if err := Write(fullDisk{}, &results.Run{}); !errors.Is(err, errFull) {
+	if err := report.Write(fullDisk{}, report.HTML, &results.Run{}, report.Options{}); !errors.Is(err, errFull) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,3 +1,4 @@
+// Package htmlpage tests the HTML page, also in a real browser.
 package htmlpage
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/results/report"
 )
 
 // The runs here are made up, with the shapes that real ones have.
@@ -18,7 +20,7 @@ import (
 func render(t testing.TB, run *results.Run) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Write(&out, run); err != nil {
+	if err := report.Write(&out, report.HTML, run, report.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
