@@ -19,33 +19,30 @@ func newRootCommand(known catalog.Catalog) *cobra.Command {
 	root := newSaleCommand(results.CommandRun, known, &cobra.Command{
 		Use:   "lockbench",
 		Short: "Load-test distributed locks with a flash sale",
-		Long: `lockbench sends buyers in separate processes at a flash sale, under each lock
-strategy, and reports throughput, latency and how much was oversold.
-
-Exit status: 0 it ran (an oversell is a finding, not an error); 1 a gate was
-missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
-		Example: `  lockbench                                   compare the usual strategies
-  lockbench --strategy lua --clients 500      one strategy, with its histogram
-  lockbench --strategy lua,handoff --duration 5s --repeat 6 --out report.html
-  lockbench --strategy pubsub --rate 300 --duration 10s --require 'safe,p99<50ms'
-  lockbench --strategy lua,handoff --rate 300 --duration 6s --ttl 1s --during pause@2s
-  lockbench --redis redis://user:password@host:6379/0`,
+		Long: `lockbench load-tests distributed locks and checkout services with a flash sale.
+It reports throughput and latency, and whether anything was oversold.`,
+		Example: `  lockbench                                 # compare the usual locks
+  lockbench --strategy lua --clients 500    # one lock, in detail
+  lockbench --strategy lua,handoff --duration 5s --out report.html
+  lockbench --url 'localhost:8080/buy?user={buyer}' --sold OK --stock 100`,
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	})
+	cobra.EnableCommandSorting = false // the main jobs come first
 	root.AddCommand(
 		newSaleCommand(results.CommandFaults, known, &cobra.Command{
 			Use:   "faults",
-			Short: "Run every chosen strategy against every chosen fault",
+			Short: "Show what each lock does when a holder pauses or a server fails",
 			Example: `  lockbench faults
   lockbench faults --strategy watchdog,fenced --fault pause --trace`,
 		}),
 		newSaleCommand(results.CommandCapacity, known, &cobra.Command{
-			Use:   "capacity --require EXPR",
+			Use:   "capacity",
 			Short: "Find the highest load that stays safe and meets a requirement",
 			Example: `  lockbench capacity --strategy pubsub --hold 10ms --require 'p99<500ms'
-  lockbench capacity --search clients --strategy handoff --precheck flag --require 'max<2s'`,
+  lockbench capacity --search clients --strategy handoff --require 'max<2s'
+  lockbench capacity --strategy atomic --threads 10 --hold 50ms --target 900`,
 		}),
 		newCheckCommand(known),
 		newPlanCommand(known),
@@ -56,7 +53,7 @@ missed; 2 bad usage; 3 it could not run or finish; 130 interrupted.`,
 		newWorkerCommand(known),
 		newKubeCommand(known),
 	)
-	showFlagsInGroups(root)
+	addHelp(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	return root
 }
@@ -86,7 +83,7 @@ func noArguments(cmd *cobra.Command, arguments []string) error {
 		for _, sub := range cmd.Commands() {
 			commands = append(commands, sub.Name())
 		}
-		return fmt.Errorf("unexpected %q%s; settings need their flag, as in --strategy lua (see --help)", word, setting.Suggestion(word, commands))
+		return fmt.Errorf("unexpected argument %q%s; a value needs its flag before it, as in --strategy lua (see --help)", word, setting.Suggestion(word, commands))
 	}
 	return errors.New("unexpected argument; an address needs its flag, as in --redis host:port (see --help)")
 }

@@ -20,23 +20,23 @@ import (
 func newDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
-		Short: "Compare two saved runs, or gate one on the other",
-		Long: `Compare two runs that --out FILE.json saved: verdicts, medians and whether a
-change is significant, which takes --repeat 4 or more in both.
+		Short: "Compare two saved runs, and fail if the newer one is worse",
+		Long: `Compare two runs that you saved with --out FILE.json. The report shows their
+verdicts and medians. To tell a real change from chance, make both runs with
+--repeat 4 or more.
 
-With --max-regress it is a gate. Exit status: 0 it passed; 1 a verdict got worse,
-or a figure got significantly worse than its bound allows; 2 it cannot tell,
-because the settings differ, trials are too few or a result is missing or
-was skipped. A fault that has nothing to strike passes, and is counted.`,
+With --max-regress this is a gate for CI. The exit status is 0 if it passed, and
+1 if a verdict or a figure got worse. It is 2 if lockbench cannot tell: the
+settings differ, there are too few trials, or a result is missing.`,
 		Example: `  lockbench diff old.json new.json
   lockbench diff old.json new.json --max-regress 'p99=20%,sales_per_sec=10%'
   lockbench diff old-faults.json new-faults.json --max-regress verdict`,
 		Args:              savedRuns(2, "two saved runs, as in: lockbench diff old.json new.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print as `F`: table, markdown or junit", "table", "markdown", "junit")
-	out := cmd.Flags().StringArray("out", nil, "also save to `FILE`: .md or .xml. Repeatable")
-	bounds := cmd.Flags().StringArray("max-regress", nil, "fail on a worse verdict or past these `BOUNDS`, such as 'p99=20%,sales_per_sec=10%'; 'verdict' sets none")
+	name := formatFlag(cmd, "print the comparison in this `FORMAT`: table, markdown or junit", "table", "markdown", "junit")
+	out := cmd.Flags().StringArray("out", nil, "also save the comparison to this `FILE`: .md or .xml (JUnit); may be repeated")
+	bounds := cmd.Flags().StringArray("max-regress", nil, "exit with status 1 if a verdict got worse, or a figure got worse by more than these `BOUNDS`, such as 'p99=20%'; give 'verdict' to compare only verdicts")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		format, _ := report.ParseFormat(*name) // its error lists formats that diff does not have
 		if diffWriters[format] == nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
@@ -21,27 +20,31 @@ import (
 func newListCommand(known catalog.Catalog) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
-		Short: "List the strategies and the faults",
+		Short: "List the strategies, the faults and the strikes",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-			fmt.Fprintln(w, "Strategies (* runs by default)")
+			var usual, others, faults, strikes [][2]string
 			for _, entry := range known.Entries {
-				mark := " "
-				if entry.Default {
-					mark = "*"
+				if row := [2]string{entry.Name, entry.Summary}; entry.Default {
+					usual = append(usual, row)
+				} else {
+					others = append(others, row)
 				}
-				fmt.Fprintf(w, "%s %s\t%s\n", mark, entry.Name, entry.Summary)
 			}
-			fmt.Fprintln(w, "\nFaults")
 			for _, f := range fault.All() {
-				fmt.Fprintf(w, "  %s\t%s\n", f.Name, f.Summary)
+				faults = append(faults, [2]string{f.Name, f.Summary})
 			}
-			fmt.Fprintln(w, "\nMore on any of them: lockbench explain NAME\n\nStrikes, for --during KIND@AT[+LENGTH]")
 			for _, kind := range fault.Kinds {
-				fmt.Fprintf(w, "  %s@\t%s\n", kind.Name, kind.Summary)
+				strikes = append(strikes, [2]string{kind.Name + "@", kind.Summary})
 			}
-			return couldNotRun(w.Flush())
+			var out strings.Builder
+			out.WriteString("To learn more about a strategy or a fault, run: lockbench explain NAME\n")
+			writeSection(&out, "Strategies that run by default:", usual)
+			writeSection(&out, "Other strategies, for --strategy:", others)
+			writeSection(&out, "Faults, for --fault. Each happens before the other buyers come:", faults)
+			writeSection(&out, "Strikes, for --during KIND@AT[+LENGTH]. Each happens during the sale:", strikes)
+			_, err := io.WriteString(cmd.OutOrStdout(), out.String())
+			return couldNotRun(err)
 		},
 	}
 }
@@ -50,7 +53,7 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 	names := append(known.Names(), faultNames()...)
 	return &cobra.Command{
 		Use:       "explain NAME",
-		Short:     "Say how a strategy or a fault works, what breaks, and what to use instead",
+		Short:     "Explain how a strategy or a fault works, and what breaks",
 		Example:   "  lockbench explain watchdog\n  lockbench explain pause",
 		ValidArgs: names,
 		Args:      cobra.ArbitraryArgs,
@@ -76,16 +79,20 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 }
 
 func explain(w io.Writer, name, summary string, e strategies.Explanation, commandsTitle, breaksTitle string) {
-	fmt.Fprintf(w, "%s: %s\n", name, summary)
+	fmt.Fprintln(w, wordwrap.WrapString(name+": "+summary, helpWidth))
 	section := func(title, text string) {
 		if text != "" {
 			fmt.Fprintf(w, "\n%s\n  %s\n", title, strings.ReplaceAll(text, "\n", "\n  "))
 		}
 	}
-	const width = 96
+	const width = helpWidth - 2
+	var commands []string
+	for _, command := range e.Commands { // the indent shows where one goes on
+		commands = append(commands, strings.ReplaceAll(wordwrap.WrapString(command, width-4), "\n", "\n    "))
+	}
 	section("How it works", wordwrap.WrapString(e.Mechanism, width))
-	section(commandsTitle, wordwrap.WrapString(strings.Join(e.Commands, "\n"), width))
+	section(commandsTitle, strings.Join(commands, "\n"))
 	section(breaksTitle, wordwrap.WrapString(e.Breaks, width))
 	section("What to use instead", wordwrap.WrapString(e.Instead, width))
-	section("See it", e.Show)
+	section("To see it for yourself", e.Show)
 }

@@ -16,15 +16,15 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report FILE",
 		Short: "Show a saved run again, in any format",
-		Long:  "Show a run that --out FILE.json saved, with no server. A FILE of - is standard input.",
+		Long:  "Show a run that you saved with --out FILE.json. This needs no server.\nGive - as the FILE to read standard input.",
 		Example: `  lockbench report run.json
   lockbench report run.json --format markdown
   lockbench report run.json --out report.html --out run.csv`,
 		Args:              savedRuns(1, "one saved run, as in: lockbench report run.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print as `F`: table, json, csv, markdown, benchstat, hlog, html or junit", "table", "json", "csv", "markdown", "benchstat", "hlog", "html", "junit")
-	paths := cmd.Flags().StringArray("out", nil, "also save to `FILE`: .json, .csv, .md, .html, .hlog or .xml. Repeatable")
+	name := formatFlag(cmd, "print the report in this `FORMAT`: table, json, csv, markdown, benchstat, hlog, html or junit", "table", "json", "csv", "markdown", "benchstat", "hlog", "html", "junit")
+	paths := cmd.Flags().StringArray("out", nil, "also save the report to this `FILE`: .json, .csv, .md, .html, .hlog or .xml (JUnit); may be repeated")
 	cmd.RunE = func(_ *cobra.Command, arguments []string) error {
 		format, err := report.ParseFormat(*name)
 		if err != nil {

@@ -15,8 +15,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-const masked = "***"
-
 // Config describes the purchase and its replies. In URLs, Headers and Body, {buyer}
 // and {item} are replaced by decimal numbers.
 type Config struct {
@@ -61,59 +59,6 @@ func (c Config) Check() error {
 	return err
 }
 
-// Redacted is the Config without anything that may be a credential.
-func (c Config) Redacted() Config {
-	out := c
-	out.URLs, out.Headers, out.Flow = nil, nil, nil
-	for _, raw := range c.URLs {
-		out.URLs = append(out.URLs, redactURL(raw))
-	}
-	for _, line := range c.Headers {
-		shown := masked
-		if name, _, err := parseHeader(line); err == nil {
-			shown = name + ": " + masked
-		}
-		out.Headers = append(out.Headers, shown)
-	}
-	if c.Body != "" {
-		out.Body = masked
-	}
-	return out
-}
-
-func redactURL(raw string) string {
-	const unfilled, standIn = ":{port}", ":65534"
-	if strings.Contains(raw, unfilled) {
-		return strings.ReplaceAll(redactURL(strings.ReplaceAll(raw, unfilled, standIn)), standIn, unfilled)
-	}
-	u, err := parseURL(credentials.ReplaceAllStringFunc(raw, strings.NewReplacer("{", "%7B", "}", "%7D").Replace))
-	if err != nil {
-		return masked
-	}
-	shown := u.Scheme + "://"
-	if u.User != nil {
-		shown += masked + "@"
-	}
-	return shown + u.Host + redactTarget(u.Path+"?"+u.RawQuery)
-}
-
-// redactTarget keeps a request's path, and the names in its query.
-func redactTarget(target string) string {
-	path, query, _ := strings.Cut(target, "?")
-	path, _, _ = strings.Cut(path, ";") // as in ;jsessionid=
-	if query == "" {
-		return path
-	}
-	pairs := strings.Split(query, "&")
-	for i, pair := range pairs {
-		pairs[i] = masked
-		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
-			pairs[i] = name + "=" + masked
-		}
-	}
-	return path + "?" + strings.Join(pairs, "&")
-}
-
 func (s Step) method() (string, error) {
 	method := strings.ToUpper(strings.TrimSpace(s.Method))
 	switch {
@@ -145,8 +90,6 @@ func parseHeader(line string) (name, value string, err error) {
 
 var (
 	hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
-	// net/url takes no {name} in a user or a password.
-	credentials = regexp.MustCompile(`^(\s*\w+://)?[^/?#]*@`)
 	// net/url escapes a path, but sends a query as it was typed.
 	unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>\\^` + "`" + `|]`)
 	errURL        = errors.New("is not an address such as http://host:8080/buy?user={buyer}; percent-encode special characters in a password")

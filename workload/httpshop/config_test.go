@@ -2,7 +2,6 @@ package httpshop
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 )
@@ -33,27 +32,11 @@ func TestCheckNamesTheFlagAndNoSecret(t *testing.T) {
 	}
 }
 
-func TestRedactedKeepsOnlyTheShape(t *testing.T) {
-	config := Config{
-		URLs:    []string{"https://hunter2:hunter2@h:1/buy/{item};s=hunter2?key=hunter2&hunter2&hunter2==#hunter2", "h/buy", "::hunter2", "{buyer}:{pin}@h:{port}/"},
-		Headers: []string{"Cookie: hunter2", "Bearer hunter2"}, Body: "hunter2", Method: "PUT", Sold: "a", SoldOut: "b",
-	}
-	before := fmt.Sprint(config)
-	want := Config{
-		URLs:    []string{"https://***@h:1/buy/{item}?key=***&***&***", "http://h/buy", "***", "http://***@h:{port}/"},
-		Headers: []string{"Cookie: ***", "***"}, Body: "***", Method: "PUT", Sold: "a", SoldOut: "b",
-	}
-	if got := config.Redacted(); !reflect.DeepEqual(got, want) || fmt.Sprint(config) != before {
-		t.Errorf("got %+v, and the original is %+v", got, config)
-	}
-}
-
 func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
 	f.Add("http://u:{v}@h:1/a b/{item}/{v}?q=é {buyer}&v={v}", "X: {v}", `{"v": {v}, "w": "{v}"}`, "a\r\n\r\nGET / HTTP/1.1\"")
 	f.Add("h/%7Bbuyer%7D?%zz", "host:x", "", "")
 	f.Fuzz(func(t *testing.T, url, header, body, value string) {
 		config := Config{URLs: []string{url}, Headers: []string{header}, Body: body, Sold: "ok", Columns: []string{"id", "v"}}
-		_ = config.Redacted()
 		shop, err := Open(config, Options{})
 		if err != nil {
 			return

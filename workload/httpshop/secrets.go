@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 const (
@@ -26,7 +26,7 @@ var bodyValue = regexp.MustCompile(`=([^&]+)|[:\[,]\s*"((?:[^"\\]|\\.)+)"(?:\s*[
 
 var graphQLValue = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b\d+\b`)
 
-// secretsOf lists what Redacted leaves out.
+// secretsOf lists the values in a request, any of which may be a credential.
 func secretsOf(u *url.URL, header http.Header, body string) (secrets []string) {
 	password, _ := u.User.Password()
 	_, parameters, _ := strings.Cut(u.Path, ";")
@@ -70,8 +70,8 @@ func (w *walk) secrets() []string {
 	}
 	for _, s := range w.shop.all() {
 		r := s.requests[w.instance]
-		for _, secret := range r.secrets {
-			secrets = append(secrets, string(secret.fill(nil, w.values, w.item)))
+		for _, template := range r.secrets {
+			secrets = append(secrets, string(template.fill(nil, w.values, w.item)))
 		}
 		if r.login != nil {
 			secrets = append(secrets, base64.StdEncoding.EncodeToString(r.login.fill(nil, w.values, w.item)))
@@ -83,7 +83,7 @@ func (w *walk) secrets() []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == w.values[0] })
+	return slices.DeleteFunc(secrets, func(value string) bool { return value == w.values[0] })
 }
 
 // replyText is the start of the reply, not yet masked.
@@ -117,7 +117,7 @@ func (w *walk) sampleIfWanted() string {
 
 // excerpt is the start of a text, on one line and without the secrets.
 func excerpt(text string, secrets []string, longest int) string {
-	shown := placeholder.Hide(strings.ToValidUTF8(text[:min(len(text), sampledBytes)], "?"), slices.Values(secrets))
+	shown := secret.Hide(strings.ToValidUTF8(text[:min(len(text), sampledBytes)], "?"), slices.Values(secrets))
 	words := strings.FieldsFunc(shown, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
 	runes := []rune(strings.Join(words, " "))
 	if len(runes) > longest {
@@ -125,3 +125,7 @@ func excerpt(text string, secrets []string, longest int) string {
 	}
 	return string(runes)
 }
+
+const masked = secret.Mask
+
+var redactTarget = secret.ShownTarget

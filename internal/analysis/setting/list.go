@@ -37,13 +37,13 @@ var sale = []*Setting{
 	{Flag: "strategy", Type: list(text), Use: Sales | Check&Locks, Common: true, SavedAs: "strategies", Incidental: true,
 		Help: "the `NAMES` of the strategies to run, or all (default: the usual ones; see lockbench list)"},
 	{Flag: "exec", Type: repeated(Type{Syntax: NamedCommand}), Use: Everywhere & Locks, Common: true,
-		Help: "test your own lock through an adapter, given as `NAME=COMMAND`, or as NAME:SERVER=COMMAND if the lock is not on Redis"},
+		Help: "test your own lock through an adapter: `NAME=COMMAND`, or NAME:SERVER=COMMAND if it is not on Redis"},
 	{Flag: "clients", Type: list(count(1, MaxQueuedClients)), Default: "200", Except: map[Use]Variant{Faults: {Default: "20"}},
 		Use: Sales, Common: true, Into: "Sale.Clients", Label: "buyer",
-		Help: "the number `N` of buyers; with --rate, the most that are served at once, which for a service is by default as many as it takes"},
+		Help: "send `N` buyers; with --rate, at most N are served at once (for a service, as many as it takes)"},
 	{Flag: "stock", Type: count(1, 1_000_000_000), Default: "100", Except: map[Use]Variant{Faults: {Default: "10"}},
 		Use: purchases, Common: true, Into: "Sale.Stock",
-		Help: "start with `N` units of each item; with --duration the stock is endless unless you give this"},
+		Help: "start with `N` units of each item; with --duration they are endless unless you give this"},
 	{Flag: "hold", Type: list(duration(0)), Default: "1ms", Use: Sales & Locks, Common: true, Into: "Sale.Hold", Label: "hold %s",
 		Help: "the `TIME` that a purchase works between reading the stock and writing it"},
 	{Flag: "ttl", Type: duration(time.Millisecond), Default: "10s", Except: map[Use]Variant{Faults: {Default: "1s"}}, Use: Sales, Into: "Sale.TTL",
@@ -58,7 +58,7 @@ var sale = []*Setting{
 		Help: "each person clicks `N` times at once; above 1, a person may have only one unit"},
 	{Flag: "precheck", Type: choice("precheck", "store", "flag", "off"), Use: Sales & Locks, Into: "Sale.Precheck",
 		Help: "skip the lock once the stock is gone; `HOW` a buyer learns of that is store (it reads the stock) or flag (its process remembers)"},
-	{Flag: "store", Type: choice("store", "redis", "mysql", "postgres"), Default: "redis", Use: Sales, Common: true, Into: "Store",
+	{Flag: "store", Type: choice("store", "redis", "mysql", "postgres"), Default: "redis", Use: Sales, Into: "Store",
 		Help: "the `SERVER` that keeps the stock and the orders: redis, mysql or postgres"},
 }
 
@@ -89,9 +89,9 @@ var load = []*Setting{
 		Help: "split each item's stock into `N` parts, each with a lock of its own"},
 	{Flag: "threads", Type: list(count(1, MaxClients)), Use: Sales, Into: "Sale.Threads", Label: "thread",
 		Help: "each process works on at most `N` purchases at once, and the others queue (default: no limit)"},
-	{Flag: "repeat", Type: count(1, 1000), Default: "1", Use: Run | Faults, Common: true, Into: "Repeat", Incidental: true,
+	{Flag: "repeat", Type: count(1, 1000), Default: "1", Use: Run | Faults, Into: "Repeat", Incidental: true,
 		Help: "measure each result `N` times; 6 or more give confidence intervals"},
-	{Flag: "search", Type: choice("search", "rate", "clients"), Except: map[Use]Variant{Capacity: {Default: "rate"}}, Use: Capacity, Common: true, Into: "Search",
+	{Flag: "search", Type: choice("search", "rate", "clients"), Except: map[Use]Variant{Capacity: {Default: "rate"}}, Use: Capacity, Into: "Search",
 		Help: "`WHAT` the search raises: rate (arrivals a second) or clients (buyers in one rush)"},
 	{Flag: "seed", Type: count(0, strategies.MaxFence), Use: Sales | Check&Locks, Into: "Sale.Seed", Incidental: true,
 		Help:   "the seed `N` for arrivals, items, retry pauses and random strikes (default: random)",
@@ -99,7 +99,7 @@ var load = []*Setting{
 }
 
 var faults = []*Setting{
-	{Flag: "fault", Type: list(text), Except: map[Use]Variant{Faults: {Default: "all"}}, Use: Run | Faults, Common: true, SavedAs: "faults", Incidental: true,
+	{Flag: "fault", Type: list(text), Except: map[Use]Variant{Faults: {Default: "all"}}, Use: Run | Faults, SavedAs: "faults", Incidental: true,
 		Help: "the `NAMES` of faults to inject before the other buyers come, or all (see lockbench list)"},
 	{Flag: "during", Type: list(text), Use: Run | Capacity, Common: true,
 		Help: "inject failures during the sale, each as `KIND@AT` or KIND@AT+LENGTH, or give random (see lockbench list)"},
@@ -108,9 +108,9 @@ var faults = []*Setting{
 }
 
 var check = []*Setting{
-	{Flag: "promise", Type: list(text), Default: "all", Use: Check, Common: true,
+	{Flag: "promise", Type: list(text), Default: "all", Use: Check,
 		Help: "the `NAMES` of the promises to check"},
-	{Flag: "experiment", Type: text, Use: Check, Common: true,
+	{Flag: "experiment", Type: text, Use: Check,
 		Help: "run only the experiment of this `NAME`, which a finding gives you"},
 }
 

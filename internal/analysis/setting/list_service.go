@@ -6,7 +6,7 @@ const MaxInstances = 64
 var service = []*Setting{
 	{Flag: "url", Type: repeated(Type{Syntax: URL}), Use: Service, Common: true, Into: "Shop.URLs",
 		Help: "test your own service, which sells at this `URL`; give one for each instance"},
-	{Flag: "service", Type: command, Use: Service, Common: true, Into: "Shop.Command",
+	{Flag: "service", Type: command, Use: Service, Into: "Shop.Command",
 		Help: "the `COMMAND` that runs one instance on {port}; lockbench also starts the servers that it names, such as {redis}"},
 	{Flag: "instances", Type: count(1, MaxInstances), Default: "2", Use: Service, Needs: []string{"service"}, Into: "Shop.Copies",
 		Help: "start `N` instances of --service"},

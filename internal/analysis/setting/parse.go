@@ -26,7 +26,7 @@ func WholeNumber(lowest, highest int64) Parser[int] {
 	return func(text string) (int, error) {
 		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
 		if err != nil || n < lowest || n > highest {
-			return 0, fmt.Errorf("%q will not do; give a whole number from %d to %d", text, lowest, highest)
+			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, lowest, highest)
 		}
 		return int(n), nil
 	}
@@ -36,7 +36,7 @@ func number(lowest, highest float64) Parser[float64] {
 	return func(text string) (float64, error) {
 		n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		if err != nil || math.IsNaN(n) || n < lowest || n > highest {
-			return 0, fmt.Errorf("%q will not do; give a number from %s to %s", text, plain(lowest), plain(highest))
+			return 0, fmt.Errorf("%q is not a number from %s to %s", text, plain(lowest), plain(highest))
 		}
 		return n, nil
 	}
@@ -54,7 +54,7 @@ func share(text string) (float64, error) {
 
 func folder(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is no folder; make it first", path)
+		return "", fmt.Errorf("%s is not a folder; create it first", path)
 	}
 	return path, nil
 }
@@ -69,7 +69,7 @@ func Duration(shortest time.Duration) Parser[time.Duration] {
 			return 0, fmt.Errorf("%q has no unit; write %[2]sms or %[2]ss", text, plain(n))
 		}
 		if err != nil || d < shortest || d > longestDuration {
-			return 0, fmt.Errorf("%q will not do; give a duration from %s to 24h, such as 250us, 10ms or 1.5s", text, shortest)
+			return 0, fmt.Errorf("%q is not a duration from %s to 24h, such as 250us, 10ms or 1.5s", text, shortest)
 		}
 		return d, nil
 	}
@@ -85,7 +85,7 @@ func retry(text string) (r strategies.Retry, err error) {
 		return r, err
 	}
 	if r.Max, err = pause(strings.TrimSpace(longest)); err == nil && r.Max < r.Min {
-		err = fmt.Errorf("%q runs backwards; write %s..%s", text, r.Max, r.Min)
+		err = fmt.Errorf("%q has the longer pause first; write %s..%s", text, r.Max, r.Min)
 	}
 	return r, err
 }
@@ -104,14 +104,18 @@ func OneOf(noun string, names ...string) Parser[string] {
 	}
 }
 
-// Suggestion offers the nearest name, if any is near.
+// Suggestion offers the name that means the same, or else the nearest one if any is near.
 func Suggestion(text string, names []string) string {
-	text = strings.ToLower(text[:min(len(text), 64)])
+	text = strings.TrimLeft(strings.ToLower(text[:min(len(text), 64)]), "-")
 	best, least := "", len(text)/3+2
 	for _, name := range names {
-		distance := levenshtein.ComputeDistance(text, strings.ToLower(name))
-		if len(text) >= 3 && strings.HasPrefix(name, text) {
+		bare := strings.TrimLeft(strings.ToLower(name), "-")
+		distance := levenshtein.ComputeDistance(text, bare)
+		if len(text) >= 3 && strings.HasPrefix(bare, text) {
 			distance = min(distance, 2)
+		}
+		if slices.Contains(synonyms[bare], text) {
+			distance = 0
 		}
 		if distance < least {
 			best, least = name, distance

@@ -36,7 +36,7 @@ type Setting struct {
 	// Help is a plain phrase. The word in backquotes stands for the value.
 	Help  string
 	Topic *Topic
-	// Common puts it in the command's own --help, and not only in its topic.
+	// Common puts it in lockbench --help, which has room for about a dozen.
 	Common bool
 	// Except has the defaults and the help that differ in some commands.
 	Except map[Use]Variant
@@ -86,20 +86,3 @@ func Named(flag string) *Setting {
 	}
 	return &Setting{Flag: flag}
 }
-
-// A Topic is a page of `lockbench help`.
-type Topic struct{ Name, Title string }
-
-// The topics.
-var (
-	TopicSale    = &Topic{"sale", "The sale: buyers, stock and locks"}
-	TopicLoad    = &Topic{"load", "The load: how buyers arrive, and for how long"}
-	TopicFaults  = &Topic{"failures", "Failures to inject"}
-	TopicResults = &Topic{"output", "Output files and gates for CI"}
-	TopicServers = &Topic{"servers", "Servers and connections"}
-	TopicService = &Topic{"service", "Testing your own service"}
-	TopicRemote  = &Topic{"remote", "Workers on other hosts"}
-	TopicCheck   = &Topic{"experiments", "The experiments of check"}
-
-	Topics = []*Topic{TopicSale, TopicLoad, TopicFaults, TopicCheck, TopicResults, TopicServers, TopicService, TopicRemote}
-)

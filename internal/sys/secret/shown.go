@@ -11,7 +11,7 @@ import (
 var (
 	// The passwords of a normalized address are percent-encoded.
 	normalPassword = regexp.MustCompile(`^((?:[\w+]+://)?[^:/@]*):[^/@]*@`)
-	urlParts       = regexp.MustCompile(`(?s)^(\w+://)?(.*@)?([\w.{}-]+(?::(?:\d+|\{\w+\}))?|\[[\w:.%]+\](?::[\w{}]+)?)(/[^?;#]*)?(?:[;][^?#]*)?(?:\?([^#]*))?(?:#.*)?$`)
+	urlParts       = regexp.MustCompile(`(?s)^(\w+://)?(.*@)?([\w.{}-]+(?::(?:\d+|\{\w+\}))?|\[[\w:.%]+\](?::[\w{}]+)?)([/?;][^#]*)?(?:#.*)?$`)
 	headerName     = regexp.MustCompile(`^\s*([\w-]+)\s*:`)
 )
 
@@ -40,15 +40,22 @@ func ShownURL(address string) string {
 	if parts[2] != "" {
 		shown += Mask + "@"
 	}
+	return shown + parts[3] + ShownTarget(parts[4])
+}
+
+// ShownTarget is a request's path, and the names in its query.
+func ShownTarget(target string) string {
+	path, query, _ := strings.Cut(target, "?")
+	path, _, _ = strings.Cut(path, ";") // as in ;jsessionid=
 	var pairs []string
-	for pair := range strings.FieldsFuncSeq(parts[5], func(r rune) bool { return r == '&' }) {
+	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
 			pairs = append(pairs, name+"="+Mask)
 		} else {
 			pairs = append(pairs, Mask)
 		}
 	}
-	return strings.TrimSuffix(shown+parts[3]+parts[4]+"?"+strings.Join(pairs, "&"), "?")
+	return strings.TrimSuffix(path+"?"+strings.Join(pairs, "&"), "?")
 }
 
 // ShownHeader is a line such as "Name: value" without the value.

@@ -30,7 +30,7 @@ func CPU(text string) (string, error) {
 
 func checked(text string, valid bool, wanted string) (string, error) {
 	if !valid {
-		return "", fmt.Errorf("%q will not do; give %s", text, wanted)
+		return "", fmt.Errorf("%q is not valid here; give %s", text, wanted)
 	}
 	return text, nil
 }
