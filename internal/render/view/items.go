@@ -23,15 +23,19 @@ func (v *view) byItem() []document.Block {
 	if len(rows) == 0 {
 		return nil
 	}
-	return append(mapped(rows, func(r *result) document.Block { return itemTable(v.names.Name(r), r) }),
+	return append(mapped(rows, func(r *result) document.Block { return v.itemTable(r) }),
 		document.Hint{"Each item has its own stock, so one item can be oversold while another has units left."}, document.Aside{note})
 }
 
 // itemTable has a row for the items that it leaves out, so that each column adds up.
-func itemTable(name string, r *result) document.Table {
+func (v *view) itemTable(r *result) document.Table {
 	worst := results.WorstTrial(r.Trials)
-	shown := worst.ByItem[:min(len(worst.ByItem), maxItemRows)]
-	table := document.Table{Title: "By item: " + name + when(len(r.Trials) > 1, ", in its worst trial"), Columns: []document.Column{words("item")}}
+	shown := worst.ByItem
+	if len(v.all) > 1 { // a comparison has room only for what went wrong
+		shown = where(shown, results.ItemCount.Wrong)
+	}
+	shown = shown[:min(len(shown), maxItemRows)]
+	table := document.Table{Title: "By item: " + v.names.Name(r) + when(len(r.Trials) > 1, ", in its worst trial"), Columns: []document.Column{words("item")}}
 	names := mapped(shown, func(c results.ItemCount) string { return whole(c.Item) })
 	others := r.Items - len(shown)
 	for _, name := range append(names, nonEmpty(when(others > 0, display.Count(others, "other")), "all")...) {

@@ -100,11 +100,11 @@ type band struct {
 
 // drawCourse draws its bands one below the other, on the same scale.
 func drawCourse(t results.Trial, bands ...band) (drawing document.Drawing) {
-	// A column is a few slices, or a slice several columns.
-	merged, repeated := (len(t.Course)+courseColumns-1)/courseColumns, max(1, courseColumns/len(t.Course))
 	allRates := mapped(bands, func(b band) (rates []float64) {
-		for some := range slices.Chunk(t.Course, merged) {
-			rates = append(rates, slices.Repeat([]float64{rateOf(some, b.count)}, repeated)...)
+		for column := range courseColumns {
+			// A column is a few slices, or a slice several columns.
+			from, to := column*len(t.Course)/courseColumns, (column+1)*len(t.Course)/courseColumns
+			rates = append(rates, rateOf(t.Course[from:max(to, from+1)], b.count))
 		}
 		return rates
 	})
@@ -120,11 +120,12 @@ func drawCourse(t results.Trial, bands ...band) (drawing document.Drawing) {
 			drawing = append(drawing, fmt.Sprintf("%8s |%s", scale, string(line)))
 		}
 	}
-	rates, first, last := allRates[0], t.Course[0], t.Course[len(t.Course)-1]
+	first, last := t.Course[0], t.Course[len(t.Course)-1]
 	start, end := display.Ms(first.StartMs), display.Ms(last.StartMs+last.LengthMs)
-	drawing = append(drawing, fmt.Sprintf("%*s%s%*s", courseMargin, "", start, max(0, len(rates)-len(start)), end))
+	drawing = append(drawing, fmt.Sprintf("%*s%s%*s", courseMargin, "", start, max(0, courseColumns-len(start)), end))
 	columnAt := func(ms float64) int {
-		return int(min(max(display.Sane((ms-first.StartMs)/first.LengthMs*float64(repeated)/float64(merged)), 0), float64(len(rates)-1)))
+		share := display.Sane((ms - first.StartMs) / (first.LengthMs * float64(len(t.Course))))
+		return int(min(max(share*courseColumns, 0), courseColumns-1))
 	}
 	for _, s := range t.Struck {
 		from := columnAt(s.AtMs)
