@@ -14,10 +14,10 @@ func Strategy() strategies.Strategy {
 		Name:    "handoff",
 		Summary: "queued, renewed, reentrant and fenced; passed straight to the next waiter",
 		Explanation: strategies.Explanation{
-			Mechanism: "Processes queue in one Redis key, and the head has the lock. Its turn serves the buyers who were " +
-				"waiting in it at the grant, one after another with no round trip, each with a new fencing token. " +
-				"Then one script puts it at the back and wakes the next process alone. A heartbeat keeps a turn or a " +
-				"place, so all waiters of a dead process are gone within one lease.",
+			Mechanism: "Processes queue in one Redis key, and the first process has the lock. During its turn it serves the buyers who were waiting in it when " +
+				"the turn began. They follow one another with no round trip to Redis, each with a new fencing token. Then one script moves the process " +
+				"to the back of the queue and wakes only the next one. A process keeps its turn or its place by heartbeats, so a dead process and all " +
+				"its waiters are gone within one lease.",
 			Commands: []string{
 				"SUBSCRIBE channel (once for each process)",
 				"EVALSHA queue wait: take the lock and a block of tokens, or a place in the queue",
@@ -26,9 +26,8 @@ func Strategy() strategies.Strategy {
 			},
 			Breaks: "A pause or partition longer than the lease, a failover or an empty restart still admits a second " +
 				"holder. The data stays right only because the store checks the token, on the read as well as the write.",
-			Instead: "atomic, where the whole change fits in one script or statement; etcd or zookeeper, where the lock " +
-				"must survive the loss of a server.",
-			Show: "lockbench faults --strategy handoff,watchdog --fault pause,crash",
+			Instead: "Use atomic if the whole change fits in one script or statement. Use etcd or zookeeper if the lock must survive the loss of a server.",
+			Show:    "lockbench faults --strategy handoff,watchdog --fault pause,crash",
 		},
 		Needs:     strategies.Redis,
 		Reentrant: true, Renewed: true, Fenced: true,

@@ -12,12 +12,12 @@ func GetThenDel() strategies.Strategy {
 		Name:    "get-then-del",
 		Summary: "SET NX PX; GET, compare, then DEL",
 		Explanation: strategies.Explanation{
-			Mechanism: "Like setnx, but release first reads the key, and deletes it only if it names the caller. " +
-				"The check and the delete are two commands.",
+			Mechanism: "This lock is acquired like setnx. The release first reads the key, and deletes it only if it still names the caller. The check and the " +
+				"delete are two separate commands.",
 			Commands: []string{setNXStep, "release: GET key", "release: DEL key, if GET answered owner"},
 			Breaks: "The lease can run out between GET and DEL, and then the DEL removes the next holder's lock (split-release). " +
 				outlivedLease + " " + lostWithTheServer,
-			Instead: "lua compares and deletes in one step.",
+			Instead: "Use lua, which compares and deletes in one step.",
 			Show:    "lockbench faults --strategy get-then-del --fault split-release --trace",
 		},
 		Needs: strategies.Redis,

@@ -21,12 +21,12 @@ func Lua() strategies.Strategy {
 		Name:    "lua",
 		Summary: "SET NX PX; compare and delete in one script",
 		Explanation: strategies.Explanation{
-			Mechanism: "The single-server lock of the Redis manual. The key holds its owner's name and expires after --ttl; " +
-				"the others try again after a pause (--retry). A script compares and deletes in one step, so nobody releases another's lock.",
+			Mechanism: "This is the single-server lock of the Redis manual. The key holds its owner's name and expires after --ttl. The other buyers try again " +
+				"after a pause (--retry). A script compares and deletes in one step, so nobody can release another owner's lock.",
 			Commands: []string{setNXStep, luaReleaseStep},
 			Breaks:   outlivedLease + " A holder cannot enter its own lock (nested). " + lostWithTheServer,
-			Instead: "reentrant for nested calls, watchdog for slow work, fenced when a stale holder must do no harm; " +
-				"atomic if the whole purchase fits in one script.",
+			Instead: "Use reentrant for nested calls, watchdog for slow work, and fenced if a holder whose lease has expired must do no harm. If the whole " +
+				"purchase fits in one script, use atomic.",
 			Show: "lockbench faults --strategy lua --fault slow --trace",
 		},
 		Needs: strategies.Redis,

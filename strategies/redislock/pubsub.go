@@ -16,12 +16,13 @@ func PubSub() strategies.Strategy {
 		Name:    "pubsub",
 		Summary: "reentrant, woken by a message on release; modelled on Redisson with a lease time",
 		Explanation: strategies.Explanation{
-			Mechanism: "Redisson's lock when it is given a lease time. A refused buyer subscribes to the lock's channel, tries again " +
-				"in case the release came in between, and sleeps. A process has one subscription for each lock, and each message wakes one of its waiters. " +
-				"An expiry publishes nothing, so no sleep lasts longer than the holder's lease. --retry plays no part, and newcomers can overtake waiters.",
+			Mechanism: "This is how Redisson's lock works when it is given a lease time. A buyer who is refused subscribes to the lock's channel, tries again " +
+				"in case the release came in between, and then sleeps. A process has one subscription for each lock, and each message wakes one of its " +
+				"waiters. An expiry publishes nothing, so a waiter also wakes when the holder's lease ends. --retry has no effect, and newcomers can " +
+				"overtake waiters.",
 			Commands: pubSubSteps(),
 			Breaks:   outlivedLease + " " + lostWithTheServer,
-			Instead:  "watchdog renews the lease while the holder works; fenced makes a stale holder harmless.",
+			Instead:  "Use watchdog to renew the lease while the holder works, or fenced to make a holder whose lease has expired harmless.",
 			Show:     "lockbench --strategy reentrant,pubsub --clients 500",
 		},
 		Needs:       strategies.Redis,

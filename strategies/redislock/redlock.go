@@ -21,8 +21,8 @@ func Redlock() strategies.Strategy {
 		Name:    "redlock",
 		Summary: "redsync on five independent servers",
 		Explanation: strategies.Explanation{
-			Mechanism: "The Go library redsync asks every server at once, and holds the lock if a majority grants it before the lease is used up. " +
-				"Otherwise it gives back what it got and tries again after a pause (--retry). The lock outlives the loss of a minority of the servers.",
+			Mechanism: "The Go library redsync asks every server at once, and holds the lock if a majority grants it before the lease is used up. Otherwise it " +
+				"releases what it got, and tries again after a pause (--retry). The lock survives the loss of a minority of the servers.",
 			Commands: []string{
 				"acquire: SET key token NX with the ttl, to every server",
 				"without a majority: the release script, to every server; then acquire again",
@@ -30,7 +30,7 @@ func Redlock() strategies.Strategy {
 			},
 			Breaks: outlivedLease + " A server that comes back empty can complete a second majority (restart). " +
 				"A holder cannot enter its own lock (nested). Buyers that retry faster than the servers answer split the votes, and nobody wins.",
-			Instead: "fenced when a stale holder must do no harm; zookeeper or etcd for a lock that outlasts a server's restart.",
+			Instead: "Use fenced if a holder whose lease has expired must do no harm. Use zookeeper or etcd if the lock must survive a server's restart.",
 			Show:    "lockbench faults --strategy redlock --fault failover,restart,pause",
 		},
 		Needs: strategies.Redlock,

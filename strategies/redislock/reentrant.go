@@ -32,7 +32,7 @@ func Reentrant() strategies.Strategy {
 			Commands: []string{enterStep + "; until it is granted", leaveStep},
 			Breaks: outlivedLease + " " + lostWithTheServer +
 				" Polling loads the server, and leaves the lock idle while every waiter is in its pause.",
-			Instead: "pubsub wakes a waiter when the lock is released; watchdog also renews the lease.",
+			Instead: "Use pubsub, which wakes a waiter when the lock is released, or watchdog, which also renews the lease.",
 			Show:    "lockbench faults --strategy lua,reentrant --fault nested --trace",
 		},
 		Needs:     strategies.Redis,

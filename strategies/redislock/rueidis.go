@@ -24,18 +24,20 @@ func Rueidis() strategies.Strategy {
 		Name:    "rueidis",
 		Summary: "rueidislock: renewed, and woken by client-side caching's invalidations",
 		Explanation: strategies.Explanation{
-			Mechanism: "The Go library rueidislock, set up as its manual advises for one server. Every try also reads the key, so Redis tells the process " +
-				"when the key changes, and that wakes one of its waiters. The lease is renewed every half of --ttl. " +
-				"A process sends everything down one pipelined connection; --pool and --retry play no part.",
+			Mechanism: "This is the Go library rueidislock, set up as its manual advises for one server. Every try also reads the key, so Redis tells the " +
+				"process when the key changes, and that wakes one of its waiters. The lease is renewed every half of --ttl. A process sends everything " +
+				"down one pipelined connection, so --pool and --retry have no effect.",
 			Commands: []string{
 				"on connecting: CLIENT TRACKING ON OPTOUT NOLOOP",
 				"acquire: EVALSHA of: SET key token NX PXAT deadline, GET key; again after an invalidation",
 				"while held, every ttl/2: EVALSHA of: if GET key is token, PEXPIREAT key deadline",
 				"release: EVALSHA of: if GET key is token, DEL key",
 			},
-			Breaks: "Whatever stops the renewals but not the write (pause, partition). A holder cannot enter its own lock (nested). " + lostWithTheServer +
-				" Under heavy contention a race in the library can leave waiters asleep on a free lock, and they have no timer to wake them.",
-			Instead: "watchdog, whose waiters also wake when the lease ends; fenced when a stale holder must do no harm.",
+			Breaks: "The lease expires if the holder's process is frozen (pause) or cut off from Redis (partition). A holder cannot enter its own lock " +
+				"(nested). " +
+				lostWithTheServer +
+				" Under heavy contention, a race in the library can leave waiters asleep on a free lock, and they have no timer to wake them.",
+			Instead: "Use watchdog, whose waiters also wake when the lease ends. Use fenced if a holder whose lease has expired must do no harm.",
 			Show:    "lockbench faults --strategy rueidis --fault slow,pause",
 		},
 		Needs:          strategies.Redis,

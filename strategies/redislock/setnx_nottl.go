@@ -13,12 +13,13 @@ func SetNXNoTTL() strategies.Strategy {
 		Name:    "setnx-nottl",
 		Summary: "SETNX without expiry; DEL",
 		Explanation: strategies.Explanation{
-			Mechanism: "Whoever creates the key holds the lock, and deletes the key to release it. The others try again after a pause (--retry). " +
+			Mechanism: "The buyer who creates the key holds the lock, and deletes the key to release it. The other buyers try again after a pause (--retry). " +
 				"The key never expires, so a holder keeps the lock however slow it is.",
 			Commands: []string{"acquire: SETNX key owner, until it answers 1", "release: DEL key"},
-			Breaks: "A holder that dies (crash), or that never hears that it won (lost-reply), leaves the key for good, and nobody buys again. " +
-				"A holder cannot enter its own lock (nested). " + lostWithTheServer,
-			Instead: "setnx adds an expiry, so that a dead holder's lock frees itself.",
+			Breaks: "If a holder dies (crash), or never hears that it got the lock (lost-reply), the key stays for ever and nobody buys again. A holder " +
+				"cannot enter its own lock (nested). " +
+				lostWithTheServer,
+			Instead: "Use setnx, which adds an expiry, so that a dead holder's lock frees itself.",
 			Show:    "lockbench faults --strategy setnx-nottl --fault crash --trace",
 		},
 		Needs: strategies.Redis,
@@ -32,7 +33,7 @@ func SetNXNoTTL() strategies.Strategy {
 	}
 }
 
-const lostWithTheServer = "A server that loses the key (failover, restart) admits a second holder."
+const lostWithTheServer = "If Redis loses the key (failover, restart), a second buyer acquires the lock while the first still works."
 
 type leaseless struct{ poller }
 

@@ -22,12 +22,14 @@ func Watchdog() strategies.Strategy {
 		Name:    "watchdog",
 		Summary: "pubsub, renewed every third of the lease; modelled on Redisson without a lease time",
 		Explanation: strategies.Explanation{
-			Mechanism: "Redisson's lock when it is given no lease time. It is pubsub, and the holder's process restarts the lease every third of --ttl " +
-				"until the release. Slow work keeps the lock, and a dead process still loses it. A holder is not told when a renewal finds the lock gone.",
+			Mechanism: "This is how Redisson's lock works when it is given no lease time. It is the pubsub lock, and the holder's process renews the lease " +
+				"every third of --ttl until the release. A slow holder therefore keeps the lock, and a dead process still loses it. A holder is not told" +
+				" when a renewal finds the lock gone.",
 			Commands: append(pubSubSteps(), "while held, every ttl/3: EVALSHA of: if key has owner, PEXPIRE key ttl"),
-			Breaks: "Whatever stops the renewals but not the write: a frozen process (pause), or one cut off from the lock's server (partition). " +
+			Breaks: "The lease expires if the holder's process is frozen (pause) or cut off from Redis (partition). The holder then writes beside the next " +
+				"one. " +
 				lostWithTheServer,
-			Instead: "fenced or handoff, whose tokens let the store refuse a stale holder.",
+			Instead: "Use fenced or handoff. Their fencing tokens let the store refuse a holder whose lease has expired.",
 			Show:    "lockbench faults --strategy pubsub,watchdog --fault slow,pause",
 		},
 		Needs:       strategies.Redis,
