@@ -14,6 +14,8 @@ func (b bench) designs() {
 	sales := func(flags string) func() sample { return b.sales("--clients 500 --strategy %s", flags) }
 	b.compare("handoff --segments 8 / one segment; hold 10ms", "6", sales("handoff --hold 10ms --segments 8"), sales("handoff --hold 10ms"))
 	b.compare("per-buyer / watchdog; hold 10ms", "10", sales("per-buyer --hold 10ms"), sales("watchdog --hold 10ms"))
+	b.compare("semaphore --permits 16 / one permit; hold 10ms", "12", sales("semaphore --hold 10ms --permits 16"), sales("semaphore --hold 10ms --permits 1"))
+	b.compare("rwlock / watchdog; 90% readers, hold 10ms", "none", sales("rwlock --hold 10ms --readers 90%"), sales("watchdog --hold 10ms --readers 90%"))
 
 	fleet := servers.NewFleet("lockbench_bench", servers.Options{})
 	defer func() { _ = fleet.Close() }()

@@ -30,7 +30,7 @@ func flawed(name string, sound strategies.Strategy, spoil func(strategies.Locker
 var freeHold = strategies.Hold{Release: func(context.Context) error { return nil }}
 
 func flawedLocks() []strategies.Strategy {
-	return []strategies.Strategy{
+	return append(flawedSharing(), []strategies.Strategy{
 		flawed("once-in-200", redislock.Lua(), func(sound strategies.Locker) strategies.LockerFunc {
 			var calls atomic.Int64
 			held := make(chan struct{})
@@ -97,7 +97,7 @@ func flawedLocks() []strategies.Strategy {
 		{Name: "lives-elsewhere", Needs: strategies.Redis, Open: openElsewhere},
 		{Name: "ignores-its-server", Needs: strategies.Redis, Open: memlock.Local().Open},
 		{Name: "check-then-delete", Needs: strategies.Redis, Open: openCheckThenDelete},
-	}
+	}...)
 }
 
 const otherServer = "E2E_OTHER_SERVER"

@@ -74,6 +74,8 @@ type Settings struct {
 	During string `json:"during,omitempty"`
 	// Surge is how many times as fast buyers arrive in a surge, and zero without one.
 	Surge float64 `json:"surge,omitempty"`
+	// Readers is the share of the attempts that only read the stock.
+	Readers float64 `json:"readers,omitempty"`
 	// PatienceMs is how long a buyer waits for an answer, and zero for ever. Retries is
 	// how often one who got none asks again.
 	PatienceMs float64 `json:"patience_ms,omitempty"`
@@ -113,6 +115,8 @@ type Result struct {
 	Threads  int     `json:"threads"`
 	Pool     int     `json:"pool"`
 	AddRTTMs float64 `json:"add_rtt_ms"`
+	// Permits is how many holders a semaphore admits, and zero for other strategies.
+	Permits int `json:"permits,omitempty"`
 	// Verdict is the worst of the trials', and empty when skipped.
 	Verdict Verdict `json:"verdict"`
 	// Skipped is the reason why there are no trials.

@@ -130,7 +130,7 @@ func worstStrike(of func(results.Strike) float64) func(trial) *float64 {
 
 // Histograms are the keys of Trial.Latency, in the order in which they are shown.
 var Histograms = []string{
-	results.LatencyAll, results.LatencySold, results.LatencyWait, results.LatencyHold,
+	results.LatencyAll, results.LatencySold, results.LatencyReaders, results.LatencyWriters, results.LatencyWait, results.LatencyHold,
 	results.LatencyGap, results.LatencyWork, results.LatencyLag,
 }
 

@@ -29,13 +29,15 @@ func (v *view) detail() []document.Block {
 }
 
 var histogramMeanings = map[string]string{
-	results.LatencyAll:  "from arrival to answer",
-	results.LatencySold: "the same, if it bought",
-	results.LatencyWait: "from arrival to acquire",
-	results.LatencyHold: "from acquire to release",
-	results.LatencyGap:  "lock idle, buyers waiting",
-	results.LatencyWork: "what --hold really took",
-	results.LatencyLag:  "from arrival to start",
+	results.LatencyAll:     "from arrival to answer",
+	results.LatencySold:    "the same, if it bought",
+	results.LatencyReaders: "the same, if it only read",
+	results.LatencyWriters: "the same, if it meant to buy",
+	results.LatencyWait:    "from arrival to acquire",
+	results.LatencyHold:    "from acquire to release",
+	results.LatencyGap:     "lock idle, buyers waiting",
+	results.LatencyWork:    "what --hold really took",
+	results.LatencyLag:     "from arrival to start",
 }
 
 func percentiles(trials []results.Trial) document.Table {
@@ -65,9 +67,9 @@ func outcomes(r *result) document.Paragraph {
 	worst := results.WorstTrial(r.Trials)
 	o := worst.Outcomes
 	var told []string
-	for i, n := range []int64{o.Sold, o.SoldOut, o.Limit, o.GaveUp, o.Failed, o.Unknown} {
+	for i, n := range []int64{o.Sold, o.SoldOut, o.Limit, o.GaveUp, o.Failed, o.Unknown, o.Looked} {
 		if n > 0 {
-			told = append(told, whole(n)+" "+[]string{"sold", "sold out", "over the limit", "gave up", "failed", "unknown"}[i])
+			told = append(told, whole(n)+" "+[]string{"sold", "sold out", "over the limit", "gave up", "failed", "unknown", "looked"}[i])
 		}
 	}
 	return document.Paragraph{display.Join(" ",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
@@ -31,12 +32,15 @@ func (v *view) scenario() []string {
 	builtIn := !v.isService()
 	locks := builtIn && slices.ContainsFunc(v.all, func(r *result) bool { return !r.LockFree })
 	segments, threads, rtt := v.swept(label.Segments, 0, 1), v.swept(label.Threads, 0, 0), v.swept(label.AddRTT, s.AddRTTMs, 0)
+	permits := slices.DeleteFunc(mapped(v.all, func(r *result) int { return r.Permits }), func(n int) bool { return n == 0 })
 	return nonEmpty(v.load(), v.stock(),
 		when(s.Instances > 0, "The service runs as "+display.Count(s.Instances, "instance")+"."),
 		when(threads != "", "Each process has "+threads+" threads."),
 		when(s.Clicks > 1, "Each person clicks "+whole(s.Clicks)+" times."),
 		when(s.PatienceMs > 0, "A buyer stops waiting after "+display.ExactMs(s.PatienceMs)+"."),
 		when(s.Retries > 0, "A buyer who gets no answer asks again, up to "+display.Count(s.Retries, "time")+"."),
+		when(s.Readers > 0, setting.Named("readers").Spell(s.Readers)+" of the attempts only read the stock."),
+		when(len(permits) > 0, "A semaphore has "+span(permits, whole)+" permit"+when(slices.Max(append(permits, 0)) > 1, "s")+"."),
 		when(segments != "", "The stock is split into "+segments+" segments."),
 		when(builtIn && len(s.HoldMs) > 0, "A purchase takes "+span(s.HoldMs, display.ExactMs)+" of work."),
 		when(locks && s.WaitMs > 0, "Buyers who poll for a lock pause "+span([]float64{s.RetryMinMs, s.RetryMaxMs}, display.ExactMs)+" between tries."),

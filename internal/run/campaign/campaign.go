@@ -223,6 +223,7 @@ func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Repo
 	if report.Verdict != "" {
 		result := &cell.result
 		result.Skipped, result.LeaseMs, result.PipeMs = "", results.Ms(report.Lease), results.Ms(report.Pipe)
+		result.Permits = cmp.Or(report.Permits, result.Permits)
 		result.Fenced = result.Fenced || report.Fenced
 		report.Warnings = append(report.Warnings, cell.remarks...)
 		result.Trials = append(result.Trials, report.Trial)

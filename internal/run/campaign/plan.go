@@ -61,10 +61,7 @@ func (c *Campaign) plan(ctx context.Context) error {
 	seen := map[key]bool{}
 	for _, sale := range c.sales() {
 		for _, entry := range c.Strategies {
-			sale := saleFor(entry.Name, sale)
-			if !entry.Splits() {
-				sale.Segments = 1
-			}
+			sale := saleFor(entry, sale)
 			if seen[key{sale, entry.Name}] {
 				continue
 			}

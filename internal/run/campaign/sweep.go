@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 )
@@ -53,14 +54,14 @@ func (c Config) sales() []wire.Sale {
 }
 
 // saleFor clears the settings that mean nothing to a strategy, so that it runs once for all their values.
-func saleFor(strategy string, sale wire.Sale) wire.Sale {
-	c := Config{Sale: sale}
-	for _, s := range setting.Swept {
-		if !s.UsedBy(strategy) {
-			s.Store(&c, 0)
-		}
+func saleFor(entry catalog.Entry, sale wire.Sale) wire.Sale {
+	if !entry.Splits() {
+		sale.Segments = 1
 	}
-	return c.Sale
+	if entry.Permits == nil {
+		sale.Permits = 0
+	}
+	return sale
 }
 
 // saveSwept notes in a result what its sale has for each setting that sweeps.

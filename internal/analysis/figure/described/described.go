@@ -63,6 +63,7 @@ func (f Figure) Field() string {
 // worse is the one with more of the first harm in which they differ.
 var Figures = []Figure{
 	{Name: "sold", HigherIsBetter: true, Shown: Always, Meaning: "orders in the store afterwards"},
+	{Name: "looked", SavedAs: "outcomes.looked", HigherIsBetter: true, Shown: IfNotZero, Meaning: "attempts that only read the stock (--readers)"},
 	{Name: "stock_left", Shown: IfStockEnds, Heading: "left", Meaning: "stock in the store afterwards"},
 	{Name: "oversold", Harm: "oversold unit", Shown: IfStockEnds, Meaning: "orders beyond the stock"},
 	{Name: "lost_updates", Harm: "lost update", Shown: Always, Heading: "lost", Meaning: "lost updates: orders minus the fall in stock"},
