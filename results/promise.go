@@ -32,3 +32,14 @@ type Finding struct {
 	// Events are its timeline. Their Buyer is the owner.
 	Events []Event `json:"events,omitempty"`
 }
+
+// VerdictOf is broken if any promise is, else inconclusive if any is, and else safe.
+func VerdictOf(promises []Promise) Verdict {
+	verdict := Safe
+	for _, p := range promises {
+		if v := Verdict(p.Status); v.WorseThan(verdict) {
+			verdict = v
+		}
+	}
+	return verdict
+}

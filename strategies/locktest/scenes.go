@@ -3,10 +3,12 @@ package locktest
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
-	"github.com/lockbench/lockbench/internal/run/check/script"
+	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -17,7 +19,7 @@ const sceneContenders = 6
 func scenes(names ...string) func(*bench) {
 	return func(b *bench) {
 		first, second := b.pair(longLease, longLease, sceneContenders)
-		for _, scene := range script.Calm() {
+		for _, scene := range script.Faultless() {
 			if slices.Contains(names, scene.Name) {
 				b.play(scene.Steps, promise.Traits{Lease: longLease, Leaseless: true}, first, second)
 			}
@@ -42,18 +44,21 @@ func renewal(b *bench) {
 
 // play has the judge of `lockbench check` look at a script, and adds what only a Go lock promises.
 func (b *bench) play(steps string, traits promise.Traits, first, second strategies.Locker) {
-	traits.Reentrant, traits.Slack = b.strategy.Reentrant, b.shortLease
+	traits.Reentrant, traits.ExtraSlack = b.strategy.Reentrant, b.shortLease
 	limit := b.patience
 	if traits.Lease < longLease {
 		limit += 3 * traits.Lease
 	}
 	ctx, cancel := context.WithTimeout(b.ctx, limit)
 	defer cancel()
-	stage := script.New(ctx, traits, [2]strategies.Locker{first, second}, [2]string{b.env.Key(0), b.env.Key(1)})
-	stage.Play(script.Must(steps + " settle"))
-	history := stage.History()
+	player := script.NewPlayer(ctx, traits, [2]strategies.Locker{first, second}, [2]string{b.env.Key(0), b.env.Key(1)}, noFaults{time.Now()})
+	for _, step := range script.Must(steps) {
+		player.Do(step)
+	}
+	player.Finish()
+	history := player.History()
 	for _, v := range promise.Judge(history, traits).Violations {
-		b.failf("%s: %s", v.Promise, v.Evidence)
+		b.failf("%s: %s", strings.Join(v.Promises, ", "), v.Evidence)
 	}
 	b.checkAnswers(history)
 	if ctx.Err() != nil {
@@ -61,18 +66,24 @@ func (b *bench) play(steps string, traits promise.Traits, first, second strategi
 	}
 }
 
+// noFaults are those of a scene that only has a clock.
+type noFaults struct{ began time.Time }
+
+func (n noFaults) Now() time.Duration    { return time.Since(n.began) }
+func (noFaults) Strikes() []audit.Strike { return nil }
+
 func (b *bench) checkAnswers(history promise.History) {
 	fences := map[string]int64{}
 	for _, c := range history.Calls {
 		first, reentry := fences[c.Owner]
 		switch {
-		case c.Outcome == promise.Unanswered:
+		case c.Answer == promise.Unanswered:
 			b.failf("a call of %s with a Wait of %v had not returned after %v", c.Owner, c.Wait, history.End-c.Sent)
-		case c.Release && c.Outcome != promise.Yes:
+		case c.Release && c.Answer != promise.Yes:
 			b.failf("Release of a hold that was not lost failed: %s", c.Error)
-		case c.Outcome == promise.Failed:
+		case c.Answer == promise.Failed:
 			b.failf("Acquire returned %q, not ErrNotAcquired", c.Error)
-		case c.Release || c.Outcome == promise.No:
+		case c.Release || c.Answer == promise.No:
 		case b.strategy.Fenced && !c.Fenced:
 			b.failf("the strategy claims to be fenced, but a Hold had no fence")
 		case c.Fence < 0 || c.Fence > strategies.MaxFence:

@@ -1,11 +1,18 @@
-// Package promise judges whether a lock kept its promises. It sees only what
-// owners were told and when, and when each fault began and ended; it knows
-// nothing of any lock's keys or commands. docs/check.md states the promises.
+// Package promise judges whether a lock kept its promises. It sees only what owners
+// were told and when, and when each fault began and ended; it knows nothing of any
+// lock's keys or commands. docs/check.md states the promises.
+//
+// The judge has three steps, each a pure function of the history. The safety step
+// (safety.go) looks for holds that cannot all have stood. The liveness step (liveness.go)
+// looks for owners who were kept out for no reason. The explanation step (explain.go)
+// names the promises that each symptom breaks, and never adds or drops a symptom.
 package promise
 
 import (
-	"math"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 )
 
 // The promises.
@@ -25,23 +32,24 @@ func Names() []string {
 	return []string{Exclusion, Lease, Release, Renewal, Waiting, Recovery, Reentry, Fence}
 }
 
-// Never is the time of what did not happen. Sums with it do not overflow.
-const Never = time.Duration(math.MaxInt64 / 4)
+const never = audit.Never
 
 // A History is one experiment. Its times count from the experiment's start.
 type History struct {
 	// Calls are in the order in which they were sent.
-	Calls  []Call
-	Faults []Fault
-	End    time.Duration
+	Calls   []Call
+	Strikes []audit.Strike
+	// Requests are the times at which process 1 sent a request to its server, in order.
+	Requests []time.Duration
+	End      time.Duration
 }
 
-// An Outcome is what a call was answered.
-type Outcome int
+// An Answer is what a call was told.
+type Answer int
 
-// The outcomes. No is a wait that ran out, or a release of a lock that was lost.
+// The answers. No is a wait that ran out or was cancelled, or a release of a lock that was lost.
 const (
-	Unanswered Outcome = iota
+	Unanswered Answer = iota
 	Yes
 	No
 	Failed
@@ -53,81 +61,44 @@ type Call struct {
 	Process int
 	Key     string
 	Release bool
-	Wait    time.Duration
-	// Answered is Never for a call that stayed open.
+	// Shared marks a reader of a read-write lock.
+	Shared bool
+	// Filler marks an owner that only keeps one of a semaphore's permits taken.
+	Filler bool
+	Wait   time.Duration
+	// Answered is [audit.Never] for a call that stayed open.
 	Sent, Answered time.Duration
-	Outcome        Outcome
-	Error          string
-	Fence          int64
-	Fenced         bool
+	// Cancelled, unless zero, is when the owner cancelled its acquire.
+	Cancelled time.Duration
+	Answer    Answer
+	Error     string
+	Fence     int64
+	Fenced    bool
 }
 
-// An Effect is what a fault does to a process's requests.
-type Effect int
+// Granted tells whether the call is an acquire that got the lock.
+func (c Call) Granted() bool { return !c.Release && c.Answer == Yes }
 
-// The effects.
-const (
-	// Withheld requests, or their replies, arrive when the fault ends.
-	Withheld Effect = iota
-	// Refused requests fail: with an error, or with the one connection that breaks.
-	Refused
-	// Disconnected is the loss of several connections, some of which may be idle.
-	Disconnected
-	// Forgotten is Disconnected, and the server also loses its locks.
-	Forgotten
-	Killed
-	// Stalled is the machine's own doing.
-	Stalled
-)
-
-// A Fault is something that happened to one process, or with Process 0 to all.
-type Fault struct {
-	Effect     Effect
-	Process    int
-	Begin, End time.Duration
-	// Total is set where every request is withheld, not just one.
-	Total bool
-	// Idle is set where the one connection that broke may not have been in use.
-	Idle bool
-	// HungUp, unless zero, is when the client closed the connection of a withheld request.
-	HungUp time.Duration
-	// Story is a clause, such as "process 1 was paused".
-	Story string
+// waited is for how long the owner was willing to wait.
+func (c Call) waited() time.Duration {
+	if c.Cancelled > 0 {
+		return min(c.Wait, c.Cancelled-c.Sent)
+	}
+	return c.Wait
 }
 
 // Traits are what is claimed or known of a lock.
 type Traits struct {
+	Model lockmodel.Model
 	// Lease is also the yardstick of time for a lock that has none.
 	Lease time.Duration
 	// Leaseless holds last until they are released or their connection ends.
-	Leaseless          bool
-	Renewed, Reentrant bool
+	Leaseless                       bool
+	Renewed, Reentrant, Cancellable bool
 	// Handover is how long a waiter usually takes to get a freed lock.
 	Handover time.Duration
-	// Slack is allowed on all that should happen at once, and Sweep on top of it
-	// for a server that looks for expired leases only now and then.
-	Slack, Sweep time.Duration
+	// Sweep is how late a server may notice that a lease has expired.
+	Sweep time.Duration
+	// ExtraSlack is allowed on top of the usual, on all that should happen at once.
+	ExtraSlack time.Duration
 }
-
-// Moment is the longest that a request can be held up without excusing anything.
-func (t Traits) Moment() time.Duration { return t.Lease / 3 }
-
-// longestLease lets a lock round its lease up to whole seconds, never down.
-func (t Traits) longestLease() time.Duration { return wholeSeconds(t.Lease) + t.Sweep }
-
-// shortestLease leaves room for the drift that locks subtract.
-func (t Traits) shortestLease() time.Duration { return t.Lease - t.Lease/20 }
-
-func wholeSeconds(d time.Duration) time.Duration {
-	return (d + time.Second - 1).Truncate(time.Second)
-}
-
-func (f Fault) touches(process int, from, to time.Duration) bool {
-	return (f.Process == 0 || f.Process == process) && f.Begin <= to && f.End >= from
-}
-
-func (f Fault) breaks() bool {
-	return f.Effect == Refused || f.Effect == Disconnected || f.Effect == Forgotten
-}
-
-func (c Call) granted() bool { return !c.Release && c.Outcome == Yes }

@@ -4,171 +4,151 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 )
 
 // A lock is the part of a history that concerns one key.
 type lock struct {
-	*judge
-	calls []Call
-	// holds are in the order of their grants.
-	holds []*hold
-	// horizon is when the history stops making sense.
-	horizon time.Duration
+	faults
+	history History
+	// end is when the history ends, or stops making sense.
+	end time.Duration
+	// calls and acquires are in the order in which they were sent, and holds in that of their grants.
+	calls, acquires []*call
+	holds           []*hold
+}
+
+// A call is excused if one of its requests may have failed or timed out. Such a request may or
+// may not have had its effect, at any time up to excusedUntil.
+type call struct {
+	Call
+	excused      bool
+	excusedUntil time.Duration
 }
 
 // A hold runs from an outermost grant to its release.
 type hold struct {
-	Call
+	*call
 	depth int
 	// touched is the last answer that may have restarted the lease.
 	touched time.Duration
-	// innerRelease, releasing and released are Never for what did not happen.
+	// innerRelease, releasing and released are never for what did not happen.
 	innerRelease, releasing, released time.Duration
-	// start is the earliest from which its lease may count, and sure the time until
-	// which nobody else may be granted.
-	start, sure time.Duration
+	releaseError                      string
+	// leaseStart is the earliest from which its lease may count. sureUntil is the earliest at
+	// which it may have ended: it surely stood from its grant until then.
+	leaseStart, sureUntil time.Duration
+	// beside are the holds that surely stood when it was granted.
+	beside []*hold
 }
 
-func (j *judge) lockOf(key string) *lock {
-	l := &lock{judge: j, horizon: Never}
-	open := map[string]*hold{}
-	for _, c := range j.Calls {
-		if c.Key != key {
-			continue
+func (l limits) locksOf(history History) (locks []*lock) {
+	f, byKey := l.faultsOf(history), map[string]*lock{}
+	for _, c := range history.Calls {
+		k := byKey[c.Key]
+		if k == nil {
+			k = &lock{faults: f, history: history, end: history.End}
+			byKey[c.Key], locks = k, append(locks, k)
 		}
-		l.calls = append(l.calls, c)
+		k.calls = append(k.calls, k.excused(c))
+	}
+	for _, k := range locks {
+		k.acquires = filter(k.calls, func(c *call) bool { return !c.Release })
+		k.findHolds()
+	}
+	return locks
+}
+
+func (k *lock) excused(recorded Call) *call {
+	c, ownHangUp := &call{Call: recorded}, never
+	if c.Cancelled > 0 && c.Answer == Failed {
+		c.Answer = No // many languages cancel by raising an error
+	}
+	if c.Wait > 0 && c.Answer == No {
+		ownHangUp = c.Sent + times(1-k.allow.OwnHangUp, c.waited())
+	}
+	c.excusedUntil, c.excused = k.excuse(c.Process, c.Sent, c.Answered, ownHangUp)
+	return c
+}
+
+func (k *lock) findHolds() {
+	open := map[string]*hold{}
+	for _, c := range k.calls {
 		switch h := open[c.Owner]; {
-		case h == nil && c.granted():
-			open[c.Owner] = &hold{Call: c, depth: 1, touched: c.Answered, innerRelease: Never, releasing: Never, released: Never}
-			l.holds = append(l.holds, open[c.Owner])
+		case h == nil && c.Granted():
+			open[c.Owner] = &hold{call: c, depth: 1, touched: c.Answered, innerRelease: never, releasing: never, released: never}
+			k.holds = append(k.holds, open[c.Owner])
 		case h == nil:
 		case !c.Release:
 			h.touched = c.Answered
-			if c.granted() {
+			if c.Granted() {
 				h.depth++
 			}
 		case h.depth > 1:
 			h.depth, h.touched, h.innerRelease = h.depth-1, c.Answered, min(h.innerRelease, c.Sent)
 		default:
-			h.releasing, h.released = c.Sent, c.Answered
+			h.releasing, h.released, h.releaseError = c.Sent, c.Answered, c.Error
 			delete(open, c.Owner)
 		}
 	}
-	slices.SortStableFunc(l.holds, func(a, b *hold) int { return cmp.Compare(a.Answered, b.Answered) })
-	for i, h := range l.holds {
-		h.start = l.leaseStart(h, l.holds[:i])
-		h.sure = l.sureUntil(h)
+	slices.SortStableFunc(k.holds, func(a, b *hold) int { return cmp.Compare(a.Answered, b.Answered) })
+	for i, h := range k.holds {
+		h.beside = standing(k.holds[:i], h.Answered)
+		h.leaseStart = k.leaseStart(h, k.holds[:i])
+		h.sureUntil = k.earliestEnd(h)
 	}
-	return l
 }
 
-// leaseStart allows for a lease that counts from an earlier request of the process:
-// one that kept a place in a queue, got the lock for a neighbour, or lost its reply.
-func (l *lock) leaseStart(h *hold, earlier []*hold) time.Duration {
+// standing are those of the holds that surely stood at a time.
+func standing(holds []*hold, at time.Duration) []*hold {
+	return filter(holds, func(h *hold) bool { return h.Answered <= at && at < h.sureUntil })
+}
+
+func holders(holds []*hold) (count lockmodel.Holders) {
+	for _, h := range holds {
+		count = count.With(h.Shared)
+	}
+	return count
+}
+
+func (k *lock) admits(holds []*hold, shared bool) bool { return k.Model.Admits(holders(holds), shared) }
+
+// leaseStart allows for a lease that counts from an earlier request of the process: one that
+// got the lock for a neighbour, kept a place in a queue, or lost its reply.
+func (k *lock) leaseStart(h *hold, earlier []*hold) time.Duration {
+	before := last(earlier, func(e *hold) bool { return h.Sent < e.releasing && e.releasing < h.Answered })
+	if before != nil && before.Process == h.Process {
+		return min(h.Sent, before.leaseStart)
+	}
 	start := h.Sent
-	if len(earlier) > 0 {
-		last := earlier[len(earlier)-1]
-		if last.Process == h.Process && last.releasing > h.Sent && last.releasing < h.Answered {
-			return min(start, last.start)
-		}
-		if _, excused := l.excuseOf(h.Call); !excused {
-			start = max(start, min(last.sure, h.Answered)-l.Lease/2)
+	rivals := filter(earlier, func(e *hold) bool { return !h.excused && e.sureUntil > h.Sent })
+	for _, e := range rivals {
+		if full := min(e.sureUntil, h.Answered); !k.admits(standing(rivals, full-1), h.Shared) {
+			start = max(start, full-k.leases(k.allow.QueuedLease))
 		}
 	}
-	for _, c := range l.calls {
-		if c.Process == h.Process && !c.Release && !c.granted() && c.Sent < h.Sent && c.Answered+l.Lease > h.Sent {
-			if _, excused := l.excuseOf(c); excused {
-				start = min(start, c.Sent)
-			}
+	for _, c := range k.acquires {
+		if c.excused && c.Process == h.Process && !c.Granted() && c.Sent < h.Sent && c.Answered+k.Lease > h.Sent {
+			start = min(start, c.Sent)
 		}
 	}
 	return start
 }
 
-func (l *lock) sureUntil(h *hold) time.Duration {
-	sure := min(h.releasing, l.death(h.Process), l.End)
-	if !l.Renewed && !l.Leaseless {
-		sure = min(sure, h.start+l.shortestLease())
+// earliestEnd is the first moment at which a sound lock may have ended a hold.
+func (k *lock) earliestEnd(h *hold) time.Duration {
+	end := min(h.releasing, k.death(h.Process), k.end, k.first(h.Process, h.leaseStart, isForgetting))
+	switch {
+	case k.Leaseless:
+		return min(end, k.first(h.Process, h.leaseStart, func(s audit.Strike) bool { return k.disrupts(s) || s.HungUp != 0 }))
+	case k.Renewed:
+		return min(end, k.starved(h.Process, h.leaseStart, false), k.starved(h.Process, h.leaseStart, true))
 	}
-	var last *Fault
-	for _, f := range l.Faults {
-		if !f.touches(h.Process, h.start-l.Lease, Never) {
-			continue
-		}
-		during := f.End >= h.start
-		lost := false
-		switch {
-		case f.Effect == Forgotten:
-			lost = during
-		case l.Leaseless:
-			lost = during && (f.breaks() || f.Effect == Withheld && l.severe(f))
-		case l.Renewed && f.Effect == Stalled:
-			lost = during && l.delay(h.Process, f.End-l.Lease, f.End) > l.Moment()
-		case l.Renewed:
-			again := last != nil && f.Begin-last.End < l.Lease
-			lost = during && (f.Effect == Disconnected || f.End-f.Begin > l.Moment() || again)
-			last = &f
-		}
-		if lost {
-			sure = min(sure, f.Begin)
-		}
-	}
-	return sure
+	return min(end, h.leaseStart+k.shortestLease())
 }
 
-// timely tells whether a grant surely came while its lease ran.
-func (l *lock) timely(h *hold) bool {
-	_, excused := l.excuseOf(h.Call)
-	return !excused || h.sure > h.Answered
-}
-
-// A claim is a time in which the lock may rightly be taken.
-type claim struct {
-	from, until time.Duration
-	// expires is set where it ends with a lease, and nobody is told.
-	expires bool
-	call    Call
-	hold    *hold
-}
-
-// claims are those that may stand in the way of a call.
-func (l *lock) claims(of Call) (claims []claim) {
-	for i, h := range l.holds {
-		if h.Call != of {
-			claims = append(claims, l.claimOf(h, l.holds[i+1:]))
-		}
-	}
-	for _, c := range l.calls {
-		if c.Release || c == of {
-			continue
-		}
-		// Even one that was granted: a request that was sent twice may land again later.
-		if until, excused := l.excuseOf(c); excused {
-			end := max(min(c.Answered, l.death(c.Process)), until)
-			claims = append(claims, claim{from: c.Sent, until: end + l.longestLease(), expires: true, call: c})
-		}
-	}
-	return claims
-}
-
-func (l *lock) claimOf(h *hold, later []*hold) claim {
-	c := claim{from: h.Answered, until: h.released, call: h.Call, hold: h}
-	end := min(h.released, l.death(h.Process))
-	until, excused := l.excuse(h.Process, h.Sent, end)
-	if excused {
-		c.until, c.expires = max(end, until)+l.longestLease(), true
-	}
-	lapse := max(h.touched, until) + l.longestLease()
-	// After a failure the server may count one entry more, and take the last release for an inner one.
-	miscounted := excused && l.Reentrant && h.releasing < lapse
-	if !l.Renewed && !l.Leaseless && !miscounted && lapse < c.until {
-		c.until, c.expires = lapse, true
-	}
-	// Whoever is granted the lock next shows that this hold is over.
-	for _, next := range later {
-		if next.start > h.Answered && next.Answered > h.touched && l.timely(next) && next.Answered < c.until {
-			c.until = next.Answered
-		}
-	}
-	return c
-}
+// timely tells whether a hold surely stood when its owner heard of the grant. A grant that
+// was held up may have come and gone before that.
+func (h *hold) timely() bool { return !h.excused || h.sureUntil > h.Answered }

@@ -8,61 +8,58 @@ import (
 // A Rule is one way of breaking a promise.
 type Rule string
 
-// The rules.
+// The rules of safety.
 const (
 	GrantedTwice    Rule = "granted twice"
 	GrantedOnFault  Rule = "granted on a failure"
 	CutShort        Rule = "lease cut short"
-	DeadHolder      Rule = "dead holder blocks"
-	NotFreed        Rule = "not freed"
-	FreedAnother    Rule = "stale release"
+	FreedAnother    Rule = "freed by another's release"
 	FreedByRefused  Rule = "freed by a failed acquire"
-	Prolonged       Rule = "prolonged"
-	NotRenewed      Rule = "not renewed"
-	Retaken         Rule = "taken again"
-	GaveUpEarly     Rule = "gave up early"
-	EndedLate       Rule = "ended late"
-	Erred           Rule = "failed"
-	Overslept       Rule = "overslept"
-	LeftBehind      Rule = "left behind"
 	FreedByInner    Rule = "freed by an inner release"
-	ReentryRefused  Rule = "re-entry refused"
+	NotRenewed      Rule = "not renewed"
 	FenceDidNotRise Rule = "fence did not rise"
 )
 
-// Explains tells whether a lock that breaks r in the plainest of uses must also
-// seem to break other, so that seeing other says nothing new.
-func (r Rule) Explains(other Rule) bool {
-	return r == other || slices.Contains(map[Rule][]Rule{
-		GrantedTwice: {GrantedOnFault, CutShort, FreedAnother, FreedByRefused, NotRenewed, FreedByInner, FenceDidNotRise},
-		CutShort:     {FreedAnother, FreedByRefused, NotRenewed, FreedByInner, GrantedOnFault},
-		NotRenewed:   {FreedAnother, FreedByRefused},
-		NotFreed:     {Retaken, LeftBehind, Overslept, Prolonged},
-		DeadHolder:   {Prolonged, LeftBehind},
-		Erred:        {GaveUpEarly},
-	}[r], other)
+// The rules of liveness.
+const (
+	DeadHolder     Rule = "dead holder blocks"
+	Prolonged      Rule = "prolonged"
+	NotFreed       Rule = "not freed"
+	Retaken        Rule = "taken again"
+	LeftBehind     Rule = "left behind"
+	NotAdmitted    Rule = "not admitted"
+	ReentryRefused Rule = "re-entry refused"
+	GaveUpEarly    Rule = "gave up early"
+	EndedLate      Rule = "ended late"
+	Erred          Rule = "failed"
+	Overslept      Rule = "overslept"
+	Spins          Rule = "spins"
+)
+
+// consequences lists what a lock must also seem to break if it breaks a rule in the plainest of uses.
+var consequences = map[Rule][]Rule{
+	GrantedTwice: {GrantedOnFault, CutShort, FreedAnother, FreedByRefused, NotRenewed, FreedByInner, FenceDidNotRise},
+	CutShort:     {FreedAnother, FreedByRefused, NotRenewed, FreedByInner, GrantedOnFault},
+	NotRenewed:   {FreedAnother, FreedByRefused},
+	NotFreed:     {Retaken, LeftBehind, Overslept, Prolonged},
+	NotAdmitted:  {NotFreed, Retaken, LeftBehind, Overslept, Prolonged, DeadHolder},
+	DeadHolder:   {Prolonged, LeftBehind},
+	Erred:        {GaveUpEarly},
 }
 
-// Timed tells whether a slow machine could also be the cause.
-func (r Rule) Timed() bool {
-	return !slices.Contains([]Rule{GrantedTwice, GrantedOnFault, CutShort, FreedAnother, FreedByRefused, FreedByInner, FenceDidNotRise}, r)
-}
+// Explains tells whether seeing other says nothing new of a lock that breaks r in the plainest of uses.
+func (r Rule) Explains(other Rule) bool { return r == other || slices.Contains(consequences[r], other) }
 
-// A Violation is one promise, broken.
+// A Violation is one symptom, with the promises that it breaks and its story.
 type Violation struct {
-	Promise  string
 	Rule     Rule
+	Promises []string
 	At       time.Duration
 	Evidence string
 }
 
-// A Judgement is what one history shows.
-type Judgement struct {
-	// Violations are in the order of time.
-	Violations []Violation
-	// Tested has the promises that the history could have shown to be broken.
-	Tested map[string]bool
-	// Stalled means that the machine may have hidden a violation: it stood still for
-	// long or for most of a hold-up, or its stalls are all that excuses one.
-	Stalled bool
+// Timed tells whether a slow machine could also be the cause.
+func (v Violation) Timed() bool {
+	certain := slices.Contains(v.Promises, Exclusion) && !slices.Contains(v.Promises, Renewal)
+	return !certain && v.Rule != FenceDidNotRise && v.Rule != Spins
 }

@@ -60,7 +60,15 @@ func (v *view) promiseMatrix() document.Table {
 func (v *view) brokenPromises(r *result) (all []finding) {
 	for _, p := range r.Promises {
 		for _, f := range p.Findings {
-			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: p.Name + " is BROKEN. " + f.Evidence, Again: f.Again, Verdict: results.Broken}}
+			// One finding can break several promises, and is told once.
+			broken := mapped(where(r.Promises, func(other results.Promise) bool {
+				return slices.ContainsFunc(other.Findings, func(g results.Finding) bool { return g.Experiment == f.Experiment && g.Evidence == f.Evidence })
+			}), func(other results.Promise) string { return other.Name })
+			if broken[0] != p.Name {
+				continue
+			}
+			text := listed(broken, len(broken)) + when(len(broken) == 1, " is") + when(len(broken) > 1, " are") + " BROKEN. " + f.Evidence
+			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: text, Again: f.Again, Verdict: results.Broken}}
 			if last := len(f.Events) - 1; last >= 0 {
 				found.stories = []results.Violation{{Text: f.Experiment, AtMs: f.Events[last].AtMs, Events: f.Events}}
 			}

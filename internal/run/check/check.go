@@ -61,11 +61,14 @@ func New(config Config) *Check {
 func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	watcher.Planned(len(c.Locks))
 	for _, entry := range c.Locks {
-		result, err := c.checkLock(ctx, entry)
+		result, err := c.Lock(ctx, entry)
+		// An interrupted check keeps what it has found.
+		if err == nil || result.Experiments > 0 {
+			c.results = append(c.results, result)
+		}
 		if err != nil {
 			return err
 		}
-		c.results = append(c.results, result)
 		var trial *results.Trial
 		if result.Skipped == "" {
 			trial = &results.Trial{Verdict: result.Verdict}
@@ -75,13 +78,14 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	return nil
 }
 
-// Results are those of the locks that are done.
+// Results are those of the locks that are done, and of one that was interrupted.
 func (c *Check) Results() []results.Result { return slices.Clone(c.results) }
 
 // Close stops the servers.
 func (c *Check) Close() error { return c.fleet.Close() }
 
-func (c *Check) checkLock(ctx context.Context, entry catalog.Entry) (results.Result, error) {
+// Lock checks one lock. If ctx ends first, it returns what it has found so far, and the context's error.
+func (c *Check) Lock(ctx context.Context, entry catalog.Entry) (results.Result, error) {
 	result := results.Result{
 		Strategy: entry.Name, Procs: 2, Items: 1, Segments: 1,
 		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
@@ -103,15 +107,15 @@ func (c *Check) checkLock(ctx context.Context, entry catalog.Entry) (results.Res
 		result.Servers = append(result.Servers, info)
 	}
 	s := c.newSubject(entry, server, &progress{name: entry.Name, tell: c.Note, told: time.Now()}).check(ctx)
-	s.sumUp(&result)
+	s.sumUp(&result, ctx.Err() != nil)
 	return result, ctx.Err()
 }
 
 func (c *Check) newSubject(entry catalog.Entry, server *servers.Service, p *progress) *subject {
-	return &subject{Check: c, entry: entry, server: server, progress: p, starts: semaphore.NewWeighted(int64(2 * runtime.NumCPU()))}
+	return &subject{Check: c, entry: entry, server: server, progress: p, rehearsed: map[string][]string{}, starts: semaphore.NewWeighted(int64(2 * runtime.NumCPU()))}
 }
 
-func (c *Check) wanted(promise string) bool { return slices.Contains(c.Promises, promise) }
+func (c *Check) wanted(name string) bool { return slices.Contains(c.Promises, name) }
 
 const progressEvery = 5 * time.Second
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
@@ -33,24 +34,22 @@ func TestMain(m *testing.M) {
 	}
 }
 
-type unwatched struct{}
-
-func (unwatched) Planned(int)                                {}
-func (unwatched) Note(string)                                {}
-func (unwatched) Tried(results.Result, *results.Trial, bool) {}
-
-func checked(t *testing.T, lock catalog.Entry, experiment string) results.Result {
-	t.Helper()
+func newCheck(t *testing.T, experiment string) *Check {
 	c := New(Config{
-		Locks: []catalog.Entry{lock}, Promises: promise.Names(), Experiment: experiment, Seed: 1,
+		Promises: promise.Names(), Experiment: experiment, Seed: 1,
 		Serve: []string{os.Args[0], asAdapter}, Note: func(string) {},
 		Again: func(_ catalog.Entry, experiment string) string { return experiment },
 	})
-	defer c.Close()
-	if err := c.Run(t.Context(), unwatched{}); err != nil {
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func checked(t *testing.T, lock catalog.Entry, experiment string) results.Result {
+	t.Helper()
+	result, err := newCheck(t, experiment).Lock(t.Context(), lock)
+	if err != nil {
 		t.Fatal(err)
 	}
-	result := c.Results()[0]
 	if result.Skipped != "" {
 		servertest.Missing(t, result.Skipped)
 	}
@@ -112,6 +111,36 @@ case $line in *warmup*) ;; *) MISBEHAVE;; esac; echo "{\"id\":$id,\"ok\":true}";
 		command := []string{"sh", "-c", strings.Replace(serve, "MISBEHAVE", c[0], 1)}
 		expectInconclusive(t, command, c[1])
 	})
+}
+
+func TestAnAdapterThatDiesOnceCostsOnlyAnAttempt(t *testing.T) {
+	t.Parallel()
+	// The first process to be asked for owner C, whom only the experiment has, exits.
+	const once = `while read -r line; do case $line in *-C\"*) mkdir "$1/died" && kill 0;; esac; echo "$line"; done | "$0" -serve sound lockbench_once 1s`
+	dir := t.TempDir()
+	lock := execlock.Definition{Name: "mine", Server: strategies.Redis, Command: []string{"sh", "-c", once, os.Args[0], dir}}
+	p := checked(t, catalog.Adapter(lock, nil), "steps/take:C,probe:X").Promises[0]
+	if _, err := os.Stat(dir + "/died"); err != nil || p.Status != results.StatusKept && !strings.Contains(p.Reason, "stalled") {
+		t.Errorf("%s is %s (%s); died: %v", p.Name, p.Status, p.Reason, err)
+	}
+}
+
+func TestTheSimplestExperimentTellsAFinding(t *testing.T) {
+	found := func(name string, rule promise.Rule, faults int) finding {
+		f := finding{Violation: promise.Violation{Rule: rule, Promises: []string{promise.Release}}}
+		f.name, f.theme, f.history.Strikes = name, name, slices.Repeat([]audit.Strike{{Effect: audit.Refused}}, faults)
+		return f
+	}
+	var names []string
+	for _, f := range distinct([]finding{
+		found("two faults", promise.NotFreed, 2), found("one fault", promise.NotFreed, 1),
+		found("needless fault", promise.FreedAnother, 1), found("no fault", promise.FreedAnother, 0),
+	}, mostAlike) {
+		names = append(names, f.name)
+	}
+	if want := []string{"no fault", "one fault", "two faults"}; !slices.Equal(names, want) {
+		t.Errorf("got %q, want %q", names, want)
+	}
 }
 
 func expectInconclusive(t *testing.T, command []string, cause string) {

@@ -1,26 +1,30 @@
 package check
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
-	"github.com/lockbench/lockbench/internal/run/check/script"
-	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/worker/script"
 )
 
-// A fate is what befalls one request of process 1.
+// A fate is what happens to one request of process 1.
 type fate struct {
 	name string
 	// family groups the fates that show the same bugs.
 	family string
-	// story completes "its request ...".
-	story             string
-	atReply, breaking bool
-	// meanwhile is played while the catch is held, and then once it has gone on.
+	// story has a place for the request.
+	story   string
+	action  fault.Action
+	atReply bool
+	// meanwhile is played while the request is held, and then once it has gone on.
 	meanwhile, then string
 }
 
@@ -31,37 +35,59 @@ const (
 	failing     = "failure"
 	dying       = "death"
 	timingOut   = "timeout"
+	cancelling  = "cancel"
 )
-
-// rehearsal is the fate of requests that are only counted.
-const rehearsal = "counted"
 
 const (
-	// A moment outlasts the short wait of a scene.
-	othersMove = "drop probe:Y sleep:160ms"
-	overtake   = "free:X take:Y"
-	leasePass  = "free:X sleep:1.15 claim:Y:0.6"
-	// Whatever was held has its effect, and then someone tries the overtaker's lock.
-	lookAgain = "sleep:0.2 probe:Z free:Y"
+	// rehearsal is the fate of requests that are only counted.
+	rehearsal = "counted"
+	// forANeighbour ends the name of a fate in which the other owner is in process 1 too.
+	forANeighbour = "-for-a-neighbour"
 	// clientTimeout outlasts the usual timeouts of a reply: 3 s in Redisson and 5 s in go-redis.
 	clientTimeout = 5500 * time.Millisecond
+	// requestPatience is how long after its step a request is still waited for.
+	requestPatience = 400 * time.Millisecond
 )
 
-var fates = []fate{
-	{name: "held", family: heldAMoment, story: "was held up for a moment", meanwhile: othersMove},
-	{name: "reply-held", family: heldAMoment, story: "had its reply held up for a moment", atReply: true, meanwhile: othersMove},
-	{name: "overtaken", family: heldAMoment, story: "was held up for a moment", meanwhile: overtake, then: "sleep:150ms probe:Z free:Y"},
-	{name: "stale", family: heldALease, story: "was held up for over a lease", meanwhile: leasePass, then: lookAgain},
-	{name: "stale-for-a-neighbour", family: heldALease, story: "was held up for over a lease", meanwhile: "free:X sleep:1.15 claim:C:0.6", then: "await:C sleep:0.2 probe:Z free:C"},
-	{name: "reply-late", family: heldALease, story: "had its reply held up for over a lease", atReply: true, meanwhile: leasePass, then: lookAgain},
-	{name: "broken", family: failing, story: "was lost with its connection", breaking: true},
-	{name: "reply-lost", family: failing, story: "was served, but the reply was lost with its connection", atReply: true, breaking: true},
-	{name: "reply-lost-late", family: failing, story: "was served, but the reply was lost with its connection a moment later", atReply: true, breaking: true, meanwhile: overtake, then: lookAgain},
-	{name: "readonly", family: failing, story: "was answered READONLY"},
-	{name: "oom", family: failing, story: "was answered OOM"},
-	{name: "loading", family: failing, story: "was answered LOADING"},
-	{name: "dies", family: dying, story: "was its last", meanwhile: "kill:1"},
-	{name: "unanswered", family: timingOut, story: "had its reply held up for seconds", atReply: true, meanwhile: overtake + " bear:A:" + clientTimeout.String(), then: "sleep:200ms probe:Z free:Y"},
+var fates = allFates()
+
+// allFates has each fate in which Y acts a second time, with the neighbour C in Y's place.
+func allFates() []fate {
+	const (
+		// Its sleep outlasts the short wait of a scene.
+		comesAndGoes = "drop probe:Y sleep:160ms"
+		overtakes    = "free:X take:Y"
+		leasePasses  = "free:X sleep:1.15 claim:Y:0.6"
+		// Whatever was held has its effect. Y's hold must survive that, and Y's release must still work.
+		lookAgain = "await:Y sleep:150ms probe:Z free:Y"
+		late      = "%s was held up for a moment"
+		replyLate = "the reply to " + late
+	)
+	all := []fate{
+		{"held", heldAMoment, late, fault.Delay, false, comesAndGoes, ""},
+		{"reply-held", heldAMoment, replyLate, fault.Delay, true, comesAndGoes, ""},
+		{"overtaken", heldAMoment, late, fault.Delay, false, overtakes, lookAgain},
+		{"reply-overtaken", heldAMoment, replyLate, fault.Delay, true, overtakes, lookAgain},
+		{"stale", heldALease, "%s was held up for more than a lease", fault.Delay, false, leasePasses, lookAgain},
+		{"reply-late", heldALease, "the reply to %s was held up for more than a lease", fault.Delay, true, leasePasses, lookAgain},
+		{"reply-lost-late", failing, "the server ran %s, but the connection broke a moment later, before the reply", fault.DelayThenDrop, true, overtakes, lookAgain},
+	}
+	neighbour := strings.NewReplacer("free:Y", "outlast-if-renewed:Z free:C", ":Y", ":C")
+	for _, f := range all {
+		f.name, f.meanwhile, f.then = f.name+forANeighbour, neighbour.Replace(f.meanwhile), neighbour.Replace(f.then)
+		all = append(all, f)
+	}
+	for _, name := range []string{"readonly", "oom", "loading"} {
+		all = append(all, fate{name, failing, "%s was answered with the error " + strings.ToUpper(name), fault.Refuse(redisErrors[name]), false, "", ""})
+	}
+	return append(all,
+		fate{"broken", failing, "%s was lost when its connection broke", fault.Drop, false, "", ""},
+		fate{"reply-lost", failing, "the server ran %s, but the connection broke before the reply", fault.Drop, true, "", ""},
+		fate{"dies", dying, "%s never reached the server", fault.Delay, false, "kill:1", ""},
+		fate{"unanswered", timingOut, "the reply to %s was held up for seconds", fault.Delay, true, overtakes + " bear:A:" + clientTimeout.String(), lookAgain},
+		fate{"cancelled", cancelling, late, fault.Delay, false, "cancel:A sleep:100ms", ""},
+		fate{"reply-cancelled", cancelling, replyLate, fault.Delay, true, "cancel:A sleep:100ms", ""},
+	)
 }
 
 func fateNamed(name string) (fate, bool) {
@@ -72,7 +98,7 @@ func fateNamed(name string) (fate, bool) {
 	return fates[i], true
 }
 
-// longest is when a catch goes on, even if the others are stuck behind it.
+// longest is when a request goes on, even if the others are stuck behind it.
 func (f fate) longest(t promise.Traits) time.Duration {
 	switch f.family {
 	case heldALease:
@@ -83,96 +109,64 @@ func (f fate) longest(t promise.Traits) time.Duration {
 	return t.Lease / 4
 }
 
-// springTime is how long after its step a request is still waited for.
-const springTime = 400 * time.Millisecond
-
 // snare plays a step, and strikes one of the requests that process 1 sends for it.
 func (p *play) snare(snare, step script.Step) {
-	if p.Dead(1) {
-		p.Do(step)
-		return
-	}
-	links := p.processes[0].links.Proxies
 	f, known := fateNamed(snare.Arguments[1])
-	if !known {
-		p.count(links, step)
+	if !known || p.Dead(1) {
+		p.count(step)
 		return
 	}
-	refusal := redisErrors[f.name]
-	catch := proxy.Arm(links, proxy.Aim{Skip: snare.Number() - 1, AtReply: f.atReply, Match: func(r proxy.Request) bool { return refusal == "" || r.Refusable }})
+	aim := proxy.Aim{Skip: snare.Number() - 1, AtReply: f.atReply}
+	if redisErrors[f.name] != "" {
+		aim.Match = refusable
+	}
+	catch, target, over := proxy.Arm(p.pair[0].links.Proxies, aim), p.target(1), make(chan struct{})
 	defer catch.Disarm()
-	sprung, over, left := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	defer close(left)
+	ctx, stop := context.WithCancel(p.ctx)
+	defer stop()
 	go func() {
-		select {
-		case <-catch.Caught():
-		case <-left:
+		struck, err := p.engine.Inject(ctx, fault.Injection{Action: f.action, Target: target, Trigger: fault.AtRequest(catch)})
+		if err != nil {
 			return
 		}
-		defer close(sprung)
-		noted := promise.Fault{Effect: promise.Withheld, Process: 1, Story: "a request of process 1" + p.naming(catch.Request()) + " " + f.story}
-		if f.family == failing {
-			noted.Effect = promise.Refused
+		request := "the " + cmp.Or(catch.Request().Verb, "next") + " request of process 1"
+		struck.Amend(func(s *audit.Strike) { s.Story = fmt.Sprintf(f.story, request) })
+		letGo := func() {
+			struck.Amend(func(s *audit.Strike) { s.HungUp = max(0, time.Duration(catch.HungUpAt()-p.origin)) })
+			_ = struck.End() // letting a request go cannot fail
 		}
-		amend, end := p.begin(noted)
-		began := p.Now()
-		letGo := sync.OnceFunc(func() {
-			if at := catch.HungUpAt(); at != 0 {
-				amend(func(f *promise.Fault) { f.HungUp = p.Now() - clock.Since(at) })
-			}
-			switch end(); {
-			case refusal != "":
-				catch.Refuse(refusal)
-			case f.breaking:
-				catch.Drop()
-			}
-			catch.Pass()
-		})
-		if time.AfterFunc(f.longest(p.outcome.traits), letGo); f.meanwhile == "" {
-			letGo()
-		}
+		time.AfterFunc(f.longest(p.outcome.traits), letGo)
 		select {
+		case <-ctx.Done():
+			letGo()
 		case p.Interrupts <- func() {
 			defer close(over)
 			p.perform(script.Must(f.meanwhile))
 			letGo()
-			// The others had too little of the moment, or it was none.
-			amend(func(noted *promise.Fault) {
-				p.overran = p.overran || f.family == heldAMoment && noted.End-began > p.outcome.traits.Moment()
+			struck.Amend(func(s *audit.Strike) {
+				p.overran = p.overran || (f.family == heldAMoment || f.family == cancelling) && p.outcome.traits.Disrupts(*s)
 			})
 			p.perform(script.Must(f.then))
 		}:
-		default:
 		}
 	}()
 	p.Do(step)
-	if p.Wait(sprung, springTime) {
-		p.Wait(over, springTime)
-	} else {
+	if p.Wait(catch.Caught(), requestPatience) {
+		p.Wait(over, clientTimeout)
+	} else if p.outcome.moves == nil { // a random sequence aims at no request in particular
 		p.outcome.missed = true
 	}
 }
 
 // count notes the requests of a step, on the link that has the most.
-func (p *play) count(links []*proxy.Proxy, step script.Step) {
-	recording := proxy.Record(links)
+func (p *play) count(step script.Step) {
+	before := len(p.sent.Requests())
 	p.Do(step)
-	p.Wait(nil, springTime/3)
-	seen := make([][]string, len(links))
-	for _, request := range recording.Stop() {
-		seen[request.Link] = append(seen[request.Link], p.naming(request))
-	}
-	for _, requests := range seen {
-		if len(requests) > len(p.outcome.requests) {
-			p.outcome.requests = slices.Clone(requests)
+	p.Wait(nil, requestPatience/3)
+	seen := map[int][]string{}
+	for _, request := range p.sent.Requests()[before:] {
+		if seen[request.Link] = append(seen[request.Link], request.Verb); len(seen[request.Link]) > len(p.outcome.requests) {
+			p.outcome.requests = seen[request.Link]
 		}
 	}
-}
-
-// naming is for the reader of a finding. The judge makes nothing of it.
-func (p *play) naming(request proxy.Request) string {
-	if p.onRedis() {
-		return fmt.Sprintf(" (%s)", request.Verb)
-	}
-	return ""
 }

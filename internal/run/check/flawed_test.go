@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// A flaw is one bug in an otherwise sound lock, after the public report that is named.
+// A flaw is one bug in an otherwise sound lock, after the public report that is named, if one is.
 type flaw struct {
 	name, promise string
 	// shownBy, if set, is an experiment that shows it by itself.
@@ -34,6 +35,22 @@ var flaws = []flaw{
 	{"stays-locked-after-a-failed-release", promise.Recovery, "release/request-1/broken"}, // spring-projects/spring-integration#2660
 	{"keeps-no-count", promise.Reentry, "reentry"},                                        // etcd's mutex
 	{"lets-its-counter-expire", promise.Fence, "idle-spell"},                              // Azure-Samples/cosmos-db-design-patterns#91
+
+	{"doubles-its-lease", promise.Lease, ""},
+	{"renews-whoever-holds", promise.Lease, "lost-hold/forgotten/successor-dies"},
+	{"runs-unlocked-after-six-seconds", promise.Exclusion, ""},
+	{"forgets-its-neighbours-hold", promise.Release, "release/request-1/reply-overtaken-for-a-neighbour"},
+	{"renews-nothing-after-giving-up", promise.Renewal, ""},
+	{"polls-without-a-pause", promise.Waiting, ""},
+	{"abandons-a-cancelled-grant", promise.Waiting, "cancel-at-once/request-1/reply-cancelled"},
+
+	{"semaphore-counts-and-then-adds", promise.Exclusion, "acquire/request-2/overtaken"},
+	{"semaphore-expires-as-a-whole", promise.Lease, "permits/holder-dies/others-come-and-go"},
+	{"semaphore-releases-the-oldest", promise.Release, ""},
+	{"rwlock-counts-and-then-adds", promise.Exclusion, ""},
+	{"rwlock-expires-as-a-whole", promise.Lease, ""},
+	{"rwlock-releases-the-oldest", promise.Release, "readers/second-leaves"},
+	{"rwlock-admits-one-reader", promise.Waiting, ""},
 }
 
 const (
@@ -54,7 +71,7 @@ return tonumber(redis.call('get', KEYS[2]) or 1)`
 if redis.call('hget', KEYS[1], 'owner') ~= ARGV[1] and ARGV[3] ~= 'releases-whoever-holds' then return 0 end
 if redis.call('hincrby', KEYS[1], 'count', -1) <= 0 or ARGV[3] == 'keeps-no-count' then redis.call('del', KEYS[1]) end
 return 1`
-	renewScript  = `return redis.call('hget', KEYS[1], 'owner') == ARGV[1] and redis.call('pexpire', KEYS[1], ARGV[2]) or 0`
+	renewScript  = `return (redis.call('hget', KEYS[1], 'owner') == ARGV[1] or ARGV[3] == 'renews-whoever-holds') and redis.call('pexpire', KEYS[1], ARGV[2]) or 0`
 	repairScript = `
 if redis.call('pttl', KEYS[1]) < 0 then
   redis.call('hset', KEYS[1], 'owner', 'nobody')
@@ -68,14 +85,22 @@ type testLock struct {
 	flaw   string
 	client redis.UniversalClient
 	env    strategies.Env
-	stuck  sync.Map
+	// stuck has the keys that a flaw has spoilt in this process, and latest each key's last owner in it.
+	stuck, latest sync.Map
 }
 
 func lockWith(flaw string) strategies.Strategy {
+	if kind, rest, _ := strings.Cut(flaw, "-"); kind == "semaphore" || kind == "rwlock" {
+		return sharedLockWith(kind, rest)
+	}
 	return strategies.Strategy{Name: flaw, Needs: strategies.Redis, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
 		if flaw == "drops-fractions-of-a-second" {
 			env.TTL = max(time.Millisecond, env.TTL.Truncate(time.Second))
+		} else if flaw == "doubles-its-lease" {
+			env.TTL *= 2
+		} else if flaw == "polls-without-a-pause" {
+			env.Retry = strategies.Retry{}
 		}
 		return &testLock{flaw: flaw, client: client, env: env}, err
 	}}
@@ -92,7 +117,7 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 	}
 	var fence int64
 	err := l.env.Retry.Poll(ctx, req, func() (granted bool, err error) {
-		if _, stuck := l.stuck.Load(req.Key); stuck {
+		if _, stuck := l.stuck.Load(req.Key); stuck && l.flaw == "stays-locked-after-a-failed-release" {
 			return false, nil
 		}
 		if fence, err = l.run(acquireScript, req); fence == 0 && err == nil && l.flaw == "repairs-a-released-lock" {
@@ -101,20 +126,34 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 		if fence > 0 && l.flaw == "expires-in-a-second-command" {
 			_, err = l.run(renewScript, req)
 		}
-		return fence > 0, err
+		return fence > 0 || l.flaw == "runs-unlocked-after-six-seconds" && time.Since(began) > 6*time.Second, err
 	})
+	if _, reply := errors.AsType[redis.Error](err); reply && l.flaw == "hangs-after-an-error" {
+		select {}
+	}
+	if l.flaw == "abandons-a-cancelled-grant" && ctx.Err() != nil {
+		return strategies.Hold{}, ctx.Err()
+	}
 	if errors.Is(err, strategies.ErrNotAcquired) && req.Wait > 0 && l.flaw == "runs-unlocked-after-its-wait" {
 		return strategies.Hold{Release: func(context.Context) error { return nil }}, nil
 	} else if err != nil {
 		return strategies.Hold{}, err
 	}
 	held, stop := context.WithCancel(context.Background())
-	if l.flaw == "counts-from-its-first-try" && time.Since(began) > l.env.TTL {
+	if _, stuck := l.stuck.Load(req.Key); stuck || l.flaw == "counts-from-its-first-try" && time.Since(began) > l.env.TTL {
 		stop()
 	}
+	l.latest.Store(req.Key, req.Owner)
 	go l.renew(held, req)
 	return strategies.Hold{Fence: fence, Fenced: true, Release: func(context.Context) error {
+		if _, known := l.latest.Load(req.Key); !known {
+			stop()
+			return strategies.ErrNotHeld
+		}
 		released, err := l.run(releaseScript, req)
+		if l.flaw == "forgets-its-neighbours-hold" && released == 1 && l.client.HGet(context.Background(), req.Key, "owner").Val() != req.Owner {
+			l.latest.Delete(req.Key)
+		}
 		if err == nil || l.flaw != "renews-after-a-failed-release" {
 			stop()
 		}
@@ -129,14 +168,23 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 }
 
 func (l *testLock) renew(held context.Context, req strategies.Request) {
-	for ticks := time.Tick(l.env.TTL / 4); ; {
+	for ticks, failures := time.Tick(l.env.TTL/4), 0; ; {
 		select {
 		case <-held.Done():
 			return
 		case <-ticks:
 		}
 		renewed, err := l.run(renewScript, req)
-		if _, reply := errors.AsType[redis.Error](err); reply && l.flaw == "stops-renewing-on-an-error-reply" || err == nil && renewed == 0 {
+		_, reply := errors.AsType[redis.Error](err)
+		if reply {
+			failures++
+		}
+		if failures == 3 && l.flaw == "renews-nothing-after-giving-up" {
+			l.stuck.Store(req.Key, true) // only a release clears this
+			context.AfterFunc(held, func() { l.stuck.Delete(req.Key) })
+			return
+		}
+		if reply && l.flaw == "stops-renewing-on-an-error-reply" || err == nil && renewed == 0 {
 			return
 		}
 	}

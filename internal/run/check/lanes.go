@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,24 +12,8 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/execlock"
 )
 
-// attempts is how often an experiment is tried that the machine stalled, or whose request never came.
-const attempts = 4
-
-// A job is an experiment that waits for a lane.
-type job struct {
-	experiment
-	// fresh asks for processes that have served no other.
-	fresh bool
-	// repeat is run even after the search has been given up: a proven violation stays.
-	repeat bool
-}
-
-func jobsOf(experiments []experiment) (jobs []job) {
-	for _, e := range experiments {
-		jobs = append(jobs, job{experiment: e})
-	}
-	return jobs
-}
+// attempts is how often in a row an experiment is tried while the machine stalls it.
+const attempts = 3
 
 func (s *subject) setupOf(e experiment) setup {
 	leases := e.leases
@@ -38,116 +23,88 @@ func (s *subject) setupOf(e experiment) setup {
 	return setup{time.Duration(leases * float64(s.usualTTL())).Round(time.Millisecond), e.strikesServer()}
 }
 
-// runAll runs jobs side by side, one in each lane, and returns their outcomes in order.
-// A lane keeps its rig for as long as there is work for it, since a process may take
-// seconds to start.
-func (s *subject) runAll(ctx context.Context, jobs []job) []outcome {
-	outcomes := make([]outcome, len(jobs))
-	waiting := map[setup][]int{}
-	for i, j := range jobs {
-		waiting[s.setupOf(j.experiment)] = append(waiting[s.setupOf(j.experiment)], i)
-	}
-	for _, queue := range waiting {
-		slices.SortStableFunc(queue, func(a, b int) int { return jobs[b].weight() - jobs[a].weight() })
-	}
-	var mu sync.Mutex
-	working := map[setup]int{}
-	// next prefers the lane's own setup, and then the one with the most work for each lane.
-	next := func(r *rig, onlyOwn bool) (int, bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		var best setup
-		if r != nil && len(waiting[r.setup]) > 0 {
-			best = r.setup
-		} else if !onlyOwn {
-			share := func(of setup) float64 { return float64(len(waiting[of])) / (float64(working[of]) + 0.01) }
-			for candidate := range waiting {
-				if share(candidate) > share(best) {
-					best = candidate
-				}
-			}
+// runAll runs the experiments that apply side by side, and calls done with each outcome, from
+// any goroutine. Each setup gets lanes in proportion to its work, so that all end together and
+// no process has to be started again for another lease.
+func (s *subject) runAll(ctx context.Context, experiments []experiment, done func(outcome)) {
+	experiments = slices.DeleteFunc(slices.Clone(experiments), func(e experiment) bool { return !s.applies(e) })
+	s.progress.plan(len(experiments))
+	slices.SortStableFunc(experiments, func(a, b experiment) int { return cmp.Compare(s.urgency(b), s.urgency(a)) })
+	queues, work, total := map[setup]chan experiment{}, map[setup]time.Duration{}, time.Duration(0)
+	for _, e := range experiments {
+		needs, length := s.setupOf(e), e.length(s.traits)
+		if queues[needs] == nil {
+			queues[needs] = make(chan experiment, len(experiments))
 		}
-		if len(waiting[best]) == 0 || ctx.Err() != nil || s.givenUp() && !jobs[waiting[best][0]].repeat {
-			return 0, false
-		}
-		i := waiting[best][0]
-		waiting[best] = waiting[best][1:]
-		working[best]++
-		return i, true
+		queues[needs] <- e
+		work[needs], total = work[needs]+length, total+length
 	}
-	s.progress.plan(len(jobs))
+	// A lane is worth its process only if it has work for longer than that takes to start.
+	workPerLane := max(total/time.Duration(s.lanes), 3*s.startTime)
 	var running sync.WaitGroup
-	busy := make([]bool, len(s.lanes))
-	for _, onlyOwn := range []bool{true, false} {
-		for lane := range s.lanes {
-			if busy[lane] {
-				continue
-			}
-			i, found := next(s.lanes[lane], onlyOwn)
-			busy[lane] = found
-			if !found {
-				continue
-			}
+	for needs, queue := range queues {
+		close(queue)
+		for range min(len(queue), int(work[needs]/workPerLane)+1) {
 			running.Go(func() {
-				for ; found; i, found = next(s.lanes[lane], false) {
-					outcomes[i] = s.runIn(ctx, &s.lanes[lane], jobs[i])
-					mu.Lock()
-					working[s.setupOf(jobs[i].experiment)]--
-					mu.Unlock()
+				for e := range queue {
+					// A repeat is run even after the search has been given up: a proven violation stays.
+					if e.repeat || !s.givenUp() {
+						s.runUntilValid(ctx, e, done)
+					}
 					s.progress.step()
 				}
 			})
 		}
 	}
 	running.Wait()
+}
+
+// outcomesOf is runAll for a caller that needs all outcomes at once, in no particular order.
+func (s *subject) outcomesOf(ctx context.Context, experiments []experiment) (outcomes []outcome) {
+	var mu sync.Mutex
+	s.runAll(ctx, experiments, func(o outcome) {
+		mu.Lock()
+		defer mu.Unlock()
+		outcomes = append(outcomes, o)
+	})
 	return outcomes
 }
 
-// weight lets the experiments that take longest go first.
-func (e experiment) weight() int {
-	if e.uses("bear") || len(e.steps) > 100 {
-		return 1
+// urgency lets the plain experiments go first, since what they find explains much of the rest,
+// and then the longest. Those that kill a process go last, when it is no longer needed.
+func (s *subject) urgency(e experiment) time.Duration {
+	length := e.length(s.traits)
+	switch {
+	case e.plain:
+		return time.Hour + length
+	case e.uses("kill"):
+		return length - time.Hour
 	}
-	return 0
+	return length
 }
 
-func (s *subject) runIn(ctx context.Context, lane **rig, j job) (o outcome) {
-	needs := s.setupOf(j.experiment)
-	for attempt := 1; ; attempt++ {
-		if r := *lane; r == nil || r.setup != needs || j.fresh && r.keysUsed > 0 {
-			r.close()
-			var err error
-			if *lane, err = s.newRig(ctx, needs); err != nil {
-				o = outcome{experiment: j.experiment, err: err}
-				break
-			}
+// runUntilValid tries an experiment again if it went wrong. What goes wrong once costs nothing but time.
+func (s *subject) runUntilValid(ctx context.Context, e experiment, done func(outcome)) {
+	var o outcome
+	// A process that hung or died gets a second chance, and so does a poll that did not come again.
+	for attempt, mishaps := 1, 0; ctx.Err() == nil; attempt++ {
+		if o = s.run(ctx, e); o.err != nil || o.hung != "" || o.missed {
+			mishaps++
+		} else if !o.Stalled {
+			break
 		}
-		var fit bool
-		if o, fit = (*lane).run(ctx, j.experiment); !fit {
-			(*lane).close()
-			*lane = nil
-		}
-		// A poll may well not come again, so it is looked for only twice.
-		if o.err != nil || o.Violations != nil || attempt == attempts || !o.Stalled && (!o.missed || attempt > 1) {
+		if o.Violations != nil || attempt >= attempts && o.err == nil || mishaps == 2 {
 			break
 		}
 	}
-	if ctx.Err() != nil {
-		o.err = ctx.Err()
-	} else if needs.ttl%time.Second != 0 && errors.Is(o.err, execlock.ErrAnswered) {
+	switch ttl := s.setupOf(e).ttl; {
+	case ctx.Err() != nil:
+	case ttl%time.Second != 0 && errors.Is(o.err, execlock.ErrAnswered):
 		// To refuse a lease outright misleads nobody.
-		s.warn(fmt.Sprintf("it takes no lease of %v, so %s was left out: %v", needs.ttl, j.name, o.err))
-		return outcome{}
+		s.warn(fmt.Sprintf("The lock does not accept a lease of %v, so the experiment %s was left out: %v", ttl, e.name, o.err))
+	case o.err != nil:
+		s.noteTrouble(o)
+	default:
+		done(o)
 	}
-	s.noteTrouble(o)
-	return o
-}
-
-func (s *subject) closeLanes() {
-	var closing sync.WaitGroup
-	for i, r := range s.lanes {
-		closing.Go(r.close)
-		s.lanes[i] = nil
-	}
-	closing.Wait()
 }

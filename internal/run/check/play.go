@@ -1,16 +1,20 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
-	"github.com/lockbench/lockbench/internal/run/check/script"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -22,10 +26,12 @@ type outcome struct {
 	history promise.History
 	// aftermath is when the experiment's own steps were over.
 	aftermath time.Duration
-	// requests are those that a rehearsal saw.
+	// requests are the verbs of those that a rehearsal saw.
 	requests []string
 	// missed means that the request to be struck never came.
 	missed bool
+	// hung tells of a call that never returned after a fault.
+	hung string
 	// err is why it shows nothing.
 	err error
 }
@@ -33,55 +39,116 @@ type outcome struct {
 // A play is an experiment under way.
 type play struct {
 	*rig
-	*script.Stage
-	outcome *outcome
+	*script.Player
 	ctx     context.Context
-	// lasting ends each fault that is still at work.
-	lasting []func()
+	outcome *outcome
+	pair    [2]*lockProcess
+	engine  *fault.Engine
+	// origin is the reading of the clock at which the history began.
+	origin int64
+	// sent records the requests of process 1.
+	sent *proxy.Recording
 	// spoilt means that a process may be busy with a call that nobody awaits.
 	spoilt bool
 	// overran means that what was to be held up for a moment was held for longer.
 	overran bool
-
-	mu sync.Mutex
-	// shaken is when the last fault ended from which the processes must recover.
-	shaken time.Duration
 }
 
-// run plays an experiment, and tells whether the rig is fit for another.
-func (r *rig) run(ctx context.Context, e experiment) (o outcome, fit bool) {
+// run plays an experiment once, and has it judged.
+func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 	o.experiment = e
-	if o.err = r.staff(ctx); o.err != nil {
-		return o, false
+	r, err := s.rigFor(ctx, s.setupOf(e))
+	if err != nil {
+		return outcome{experiment: e, err: err}
 	}
-	o.traits = r.traitsOf(r.processes[0].Locker, r.ttl)
-	lockers := [2]strategies.Locker{r.processes[0], r.processes[1]}
-	p := &play{rig: r, outcome: &o, ctx: ctx, Stage: script.New(ctx, o.traits, lockers, [2]string{r.nextKey(), r.nextKey()})}
-	p.perform(e.steps)
+	p := &play{rig: r, ctx: ctx, outcome: &o}
+	p.pair = [2]*lockProcess{r.borrow(ctx, false, e.fresh), r.borrow(ctx, !e.repeat && !e.strikes(2), e.fresh)}
+	started := make(chan error)
+	go func() { started <- p.pair[1].start() }()
+	if o.err = cmp.Or(p.pair[0].start(), <-started); o.err == nil {
+		p.playAndJudge()
+	}
+	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && !s.explained(v) })
+	for i, process := range p.pair {
+		r.giveBack(process, o.err == nil && o.hung == "" && !p.spoilt && !damaged && !p.Dead(i+1))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.busy = r.busy && o.err != nil // its server may be down
+	return o
+}
+
+func (p *play) playAndJudge() {
+	o := p.outcome
+	o.traits, p.engine, p.origin = p.traitsOf(p.pair[0].Locker, p.ttl), fault.NewEngine(), clock.Now()
+	p.Player = script.NewPlayer(p.ctx, o.traits, [2]strategies.Locker{p.pair[0], p.pair[1]}, [2]string{p.nextKey(), p.nextKey()}, p.engine)
+	p.sent = proxy.Record(p.pair[0].links.Proxies)
+	stopWatching := p.engine.WatchStalls()
+	p.perform(o.steps)
 	p.heal()
 	o.aftermath = p.Now()
-	p.perform(script.Must("settle"))
-	if !e.bare {
-		p.perform(script.Must("vacant:X"))
-		if !p.Dead(1) && !p.Dead(2) {
-			p.perform(aftermath(e))
+	p.perform(script.Must(p.ending()))
+	p.Finish()
+	stopWatching()
+	o.history = p.History()
+	for _, request := range p.sent.Stop() {
+		if request.Link == 0 {
+			o.history.Requests = append(o.history.Requests, time.Duration(request.At-p.origin))
 		}
 	}
-	o.history = p.History()
-	if o.err == nil {
-		o.err = r.trouble(ctx)
+	for i, process := range p.pair {
+		if o.err == nil && !p.Dead(i+1) {
+			o.err = p.trouble(p.ctx, process)
+		}
 	}
-	open := slices.IndexFunc(o.history.Calls, func(c promise.Call) bool { return c.Outcome == promise.Unanswered && !p.Dead(c.Process) })
-	if o.err == nil && open >= 0 && !slices.ContainsFunc(o.history.Faults, func(f promise.Fault) bool { return f.Effect != promise.Stalled }) {
-		o.err = fmt.Errorf("adapter %s hangs: it never answered %s's request, though nothing was broken", r.entry.Name, o.history.Calls[open].Owner)
+	if p.noteHang(); o.err == nil && !o.unjudged {
+		o.Judgement = promise.Judge(o.history, o.traits)
+		o.Stalled = o.Stalled || p.overran
 	}
-	if o.err != nil {
-		return o, false
+	o.history.Requests = nil // a lock that spins sends a great many
+}
+
+// ending shows what an experiment has left in the lock. Then it makes ordinary use of the
+// same processes and key, because bugs hide in what a process remembers.
+func (p *play) ending() string {
+	const ordinaryUse = " recover claim:A:0.5 probe:X outlast:X ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A free:B vacant:Z"
+	switch o := p.outcome; {
+	case o.unjudged || o.leases == script.VeryLongLease:
+		return ""
+	case p.Dead(2):
+		return "probe:C settle vacant:C"
+	case p.Dead(1):
+		return "probe:Z settle vacant:Z"
+	case o.leases > 1:
+		return "settle room:1 vacant:Z" + strings.Replace(ordinaryUse, "outlast:X", "", 1)
 	}
-	o.Judgement = promise.Judge(o.history, o.traits)
-	o.Stalled = o.Stalled || p.overran
-	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && !r.explained(v) })
-	return o, open < 0 && !p.spoilt && !damaged && (r.entry.Command != nil || r.keysUsed < keysPerRig*3/4)
+	return "probe:Z settle room:1 vacant:Z" + ordinaryUse
+}
+
+// noteHang looks for a call that never returned. Without a fault, that is the adapter's failure.
+func (p *play) noteHang() {
+	o := p.outcome
+	i := slices.IndexFunc(o.history.Calls, func(c promise.Call) bool { return c.Answer == promise.Unanswered && !p.Dead(c.Process) })
+	if i < 0 || o.err != nil {
+		return
+	}
+	c := o.history.Calls[i]
+	call := fmt.Sprintf("%s's %s had not returned after %v", c.Owner, map[bool]string{false: "acquire", true: "release"}[c.Release], (o.history.End - c.Sent).Round(time.Second))
+	if o.faultsBefore(audit.Never) == 0 {
+		o.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.entry.Name, call)
+	} else {
+		o.hung = call + ", though the fault was long over. The lock's client seems to have no timeout for its requests, so give it one"
+	}
+}
+
+// faultsBefore counts those that were injected, not the machine's stalls.
+func (o outcome) faultsBefore(at time.Duration) (n int) {
+	for _, s := range o.history.Strikes {
+		if s.Effect != audit.Stalled && s.Begin <= at {
+			n++
+		}
+	}
+	return n
 }
 
 func (p *play) perform(steps []script.Step) {
@@ -96,146 +163,19 @@ func (p *play) perform(steps []script.Step) {
 	}
 }
 
-// begin notes a fault, and returns the function that notes its end.
-func (p *play) begin(f promise.Fault) (amend func(func(*promise.Fault)), end func()) {
-	amend = p.Note(f)
-	return amend, func() {
-		amend(func(f *promise.Fault) {
-			f.End = p.Now()
-			if f.Effect != promise.Withheld || f.End-f.Begin > p.outcome.traits.Moment() {
-				p.mu.Lock()
-				defer p.mu.Unlock()
-				p.shaken = f.End
-			}
-		})
-	}
-}
-
-func (p *play) heal() {
-	for _, end := range p.lasting {
-		end()
-	}
-	p.lasting = nil
-}
-
-func (p *play) strike(step script.Step) error {
-	switch step.Verb {
-	case "heal":
-		p.heal()
-	case "recover":
-		p.recover()
-	case "restart", "forget", "forget-scripts":
-		return p.strikeServer(step.Verb)
-	case "snare": // with no step after it
-	default:
-		if !p.Dead(step.Number()) {
-			return p.strikeProcess(step)
-		}
-	}
-	return nil
-}
-
-func (p *play) strikeProcess(step script.Step) error {
-	n := step.Number()
-	links := p.processes[n-1].links.Proxies
-	target := fault.Target{Process: p.processes[n-1].Process(), Links: links}
-	act := func(action fault.Action, effect promise.Effect, story string) error {
-		_, end := p.begin(promise.Fault{Effect: effect, Process: n, Total: true, Idle: step.Verb == "reset", Story: fmt.Sprintf(story, n)})
-		_, err := action.Begin(p.ctx, target)
-		if action.End == nil || err != nil {
-			end()
-			return err
-		}
-		p.lasting = append(p.lasting, func() {
-			_ = action.End(target) // fails only for a process that is dead
-			end()
-		})
-		return nil
-	}
-	switch step.Verb {
-	case "cut":
-		return act(fault.Cut, promise.Withheld, "process %d was cut off from the server")
-	case "pause":
-		return act(fault.Pause, promise.Withheld, "process %d was paused")
-	case "kill":
-		defer p.dismiss(n - 1)
-		return act(fault.Kill, promise.Killed, "process %d was killed")
-	case "reset":
-		effect := promise.Refused
-		if slices.ContainsFunc(links, func(link *proxy.Proxy) bool { return link.Connections() > 1 }) {
-			effect = promise.Disconnected
-		}
-		_ = act(fault.Reset, effect, "the connections of process %d were broken") // a lock may keep none open
-	case "sever":
-		p.snareAll(links, "", promise.Fault{Process: n, Story: fmt.Sprintf("each request of process %d had its connection broken", n)})
-	case "refuse":
-		message := redisErrors[step.Arguments[1]]
-		p.snareAll(links, message, promise.Fault{Process: n, Story: fmt.Sprintf("each request of process %d was answered %q", n, message)})
-	case "lapse":
-		steps := "sleep:1.15"
-		if t := p.outcome.traits; t.Leaseless {
-			steps = fmt.Sprintf("reset:%d sleep:100ms", n)
-		} else if t.Renewed {
-			steps = fmt.Sprintf("cut:%d sleep:1.2 sleep:%v heal", n, t.Sweep)
-		}
-		p.perform(script.Must(steps))
-	}
-	return nil
-}
-
-func (p *play) snareAll(links []*proxy.Proxy, refusal string, f promise.Fault) {
-	f.Effect = promise.Disconnected
-	_, end := p.begin(f)
-	catch := proxy.Arm(links, proxy.Aim{Every: true})
-	if refusal != "" {
-		catch.Refuse(refusal)
-	}
-	catch.Drop()
-	p.lasting = append(p.lasting, func() {
-		catch.Disarm()
-		end()
-	})
-}
-
-func (p *play) strikeServer(verb string) error {
-	f := promise.Fault{Effect: promise.Forgotten, Story: "the server forgot all its keys"}
-	strike := func() error { return p.tellRedis(p.ctx, "FLUSHALL") }
-	switch verb {
-	case "forget-scripts":
-		f = promise.Fault{Effect: promise.Refused, Story: "the server forgot its scripts"}
-		strike = func() error { return p.tellRedis(p.ctx, "SCRIPT", "FLUSH") }
-	case "restart":
-		if f.Story = "the server was killed and restarted"; !p.onRedis() {
-			f.Effect = promise.Disconnected
-		}
-		strike = func() error {
-			_, err := fault.Restart.Begin(p.ctx, fault.Target{Break: p.service.Undergo})
-			return err
-		}
-	}
-	_, end := p.begin(f)
-	defer end()
-	return strike()
-}
-
 // recover keeps both processes in use, on a key that is not judged, for the lease
 // that they have to recover in. A client finds a broken connection only by using it.
 func (p *play) recover() {
-	p.mu.Lock()
-	shaken := p.shaken
-	p.mu.Unlock()
-	if shaken == 0 {
-		return
-	}
-	t := p.outcome.traits
-	key, until := p.nextKey(), max(shaken+t.Lease+t.Slack/4, p.Now()+t.Slack/4)
-	var using sync.WaitGroup
-	for i, process := range p.processes {
-		if process == nil {
-			continue
+	t, key, until := p.outcome.traits, p.nextKey(), time.Duration(0)
+	for _, s := range p.Strikes() {
+		if t.Disrupts(s) {
+			until = max(until, min(s.End, p.Now())+t.Lease+t.Slack()/4, p.Now()+t.Slack()/4)
 		}
+	}
+	var using sync.WaitGroup
+	for i, process := range p.pair {
 		using.Go(func() {
-			for n := 0; p.Now() < until && p.ctx.Err() == nil; n++ {
+			for n := 0; p.Now() < until && p.ctx.Err() == nil && !p.Dead(i+1); n++ {
 				if hold, err := process.Acquire(p.ctx, strategies.Request{Key: key, Owner: fmt.Sprintf("%s-%d-%d", key, i, n)}); err == nil {
 					_ = hold.Release(p.ctx) // it may fail: the process is still recovering
 				}
@@ -248,5 +188,5 @@ func (p *play) recover() {
 		using.Wait()
 		close(done)
 	}()
-	p.spoilt = !p.Wait(done, until-p.Now()+2*t.Lease) || p.spoilt
+	p.spoilt = !p.Wait(done, max(0, until-p.Now())+2*t.Lease) || p.spoilt
 }

@@ -2,21 +2,20 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/run/check/script"
+	"github.com/lockbench/lockbench/internal/worker/script"
 )
 
 const (
 	movesInASequence = 9
-	// spareTime is how far into a search a round of sequences still fits in its minute.
-	spareTime = 36 * time.Second
-	// shrinkTime is how long past the end of a search shrinking may still go on.
-	shrinkTime = 30 * time.Second
+	// firstSequences is how many every search has, without --duration.
+	firstSequences = 28
+	// shrinkTime is how long a sequence may be shrunk for.
+	shrinkTime = 20 * time.Second
 )
 
 // moves are what random sequences are made of. O stands for any owner, V for one in
@@ -28,75 +27,62 @@ var moves = []string{
 	"drop vacant:O", "lapse:P", "reset:P", "pause:P sleep:0.15 heal", "pause:P sleep:1.3 heal",
 	"sever:P sleep:0.5 heal", "refuse:P:readonly sleep:0.5 heal", "recover",
 	"snare:N:F take:V", "snare:N:F take:V", "snare:N:F ask:V:2.5", "take:V snare:N:F free:V", "take:V snare:N:F sleep:0.7",
+	"ask:O:2.5 cancel:O", "read:O take:O", "read:O take:O", "read:O ask:O:0.6", "room:N",
 }
 
-func (s *subject) drawMove(random *rand.Rand) string {
+// randomSequences returns the function that draws the next ones.
+func (s *subject) randomSequences() func(n int) []experiment {
+	random := rand.New(rand.NewPCG(uint64(s.Seed), 0))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	for {
-		f := fates[random.IntN(len(fates))]
-		move := strings.NewReplacer(
-			"O", pick("A", "A", "B", "X", "X", "Y", "K", "L"), "V", pick("A", "B"), "P", pick("1", "1", "2"),
-			"N", pick("1", "1", "2", "3"), "F", f.name,
-		).Replace(pick(moves...))
-		if f.family != dying && f.family != timingOut && s.applies(sequence([]string{move})) {
-			return move
+	return func(n int) (all []experiment) {
+		for drawn := []string{}; len(all) < n; {
+			f := fates[random.IntN(len(fates))]
+			move := strings.NewReplacer(
+				"O", pick("A", "A", "B", "X", "X", "Y", "K", "L"), "V", pick("A", "B"), "P", pick("1", "1", "2"),
+				"N", pick("1", "1", "2", "3"), "F", f.name,
+			).Replace(pick(moves...))
+			if f.family != dying && f.family != timingOut && s.applies(sequence([]string{move})) {
+				drawn = append(drawn, move)
+			}
+			if len(drawn) == movesInASequence {
+				all, drawn = append(all, sequence(drawn)), nil
+			}
 		}
+		return all
 	}
 }
 
 func sequence(moves []string) experiment {
 	text := strings.Join(strings.Fields(strings.Join(moves, " ")), ",")
-	return experiment{name: spelt + text, steps: script.Must(text), leases: 1, way: spelt}
+	return experiment{name: spelt + text, steps: script.Must(text), leases: 1, theme: spelt, moves: moves}
 }
 
-// roam runs rounds of random sequences: one if there is time left, or for Duration.
-func (s *subject) roam(ctx context.Context, began time.Time) {
-	random := rand.New(rand.NewPCG(uint64(s.Seed), 0))
-	for round := 0; !s.givenUp() && (time.Since(began) < s.Duration || round == 0 && time.Since(began) < spareTime); round++ {
-		drawn := make([][]string, len(s.lanes))
-		var jobs []job
-		for i := range drawn {
-			for range movesInASequence {
-				drawn[i] = append(drawn[i], s.drawMove(random))
-			}
-			jobs = append(jobs, job{experiment: sequence(drawn[i])})
-		}
-		for i, o := range s.runAll(ctx, jobs) {
-			o.missed = false // it aimed at no request in particular
-			s.outcomes = append(s.outcomes, o)
-			for _, v := range o.Violations {
-				if f := (finding{v, o}); s.wanted(v.Promise) && !s.explained(v) && countLike(f, s.findings) == 0 && s.repeat(ctx, []finding{f})[0] {
-					s.progress.note(fmt.Sprintf("a random sequence breaks %s; shrinking it", v.Promise))
-					s.keep([]finding{s.shrink(ctx, f, drawn[i], max(s.Duration, spareTime)+shrinkTime-time.Since(began))})
-				}
-			}
+// shrinkFindings adds a shorter finding for each that only a whole random sequence has shown.
+func (s *subject) shrinkFindings(ctx context.Context) {
+	for _, f := range distinct(s.findings, mostAlike) {
+		if len(f.moves) == movesInASequence && !slices.Contains(s.shrunk, f.name) {
+			s.progress.note("a random sequence breaks " + strings.Join(f.Promises, " and ") + ". Looking for a shorter one that does too.")
+			shorter, _ := s.repeat(ctx, []finding{s.shrink(ctx, f)})
+			s.findings, s.shrunk = append(s.findings, shorter...), append(s.shrunk, f.name)
 		}
 	}
 }
 
 // shrink leaves out moves for as long as the violation stays, and time is left.
-func (s *subject) shrink(ctx context.Context, f finding, moves []string, left time.Duration) finding {
-	shortest := f
-	for shrunk, began := true, time.Now(); shrunk && len(moves) > 1 && time.Since(began) < left; {
-		var shorter [][]string
-		for size := len(moves) / 2; size > 0; size /= 2 {
-			for from := 0; from+size <= len(moves); from += size {
-				shorter = append(shorter, slices.Concat(moves[:from], moves[from+size:]))
+func (s *subject) shrink(ctx context.Context, f finding) finding {
+	for before, began := "", time.Now(); f.name != before && time.Since(began) < shrinkTime; {
+		var shorter []experiment
+		for size := len(f.moves) / 2; size > 0; size /= 2 {
+			for from := 0; from+size <= len(f.moves); from += size {
+				shorter = append(shorter, sequence(slices.Concat(f.moves[:from], f.moves[from+size:])))
 			}
 		}
-		var jobs []job
-		for _, candidate := range shorter {
-			jobs = append(jobs, job{experiment: sequence(candidate)})
-		}
-		shrunk = false
-		for i, o := range s.runAll(ctx, jobs) {
-			if again, shown := o.shows(f.Violation); shown && !shrunk {
-				shortest, moves, shrunk = again, shorter[i], true
+		before = f.name
+		for _, o := range s.outcomesOf(ctx, shorter) {
+			if v, shown := o.Find(f.Rule); shown && len(o.moves) < len(f.moves) {
+				f = finding{Violation: v, outcome: o}
 			}
 		}
-	}
-	if shortest.name != f.name && s.repeat(ctx, []finding{shortest})[0] {
-		return shortest
 	}
 	return f
 }

@@ -1,32 +1,26 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// sumUp fills in what the search found.
-func (s *subject) sumUp(result *results.Result) {
-	s.outcomes = slices.DeleteFunc(s.outcomes, func(o outcome) bool { return o.name == "" || o.err != nil || o.missed })
-	result.Experiments, result.Fenced, result.Verdict = len(s.outcomes), s.fenced(), results.Safe
+// sumUp fills in what the search found, also if it was interrupted.
+func (s *subject) sumUp(result *results.Result, interrupted bool) {
+	result.Experiments, result.Fenced = len(s.outcomes), s.fenced()
 	result.Warnings = append(result.Warnings, s.warnings...)
 	if !s.traits.Leaseless {
 		result.LeaseMs = results.Ms(s.traits.Lease)
 	}
+	s.findings = distinct(s.findings, mostAlike)
 	for _, name := range s.Promises {
-		p := s.promise(name)
-		result.Promises = append(result.Promises, p)
-		verdict := map[results.Status]results.Verdict{results.StatusBroken: results.Broken, results.StatusInconclusive: results.Inconclusive}[p.Status]
-		if verdict.WorseThan(result.Verdict) {
-			result.Verdict = verdict
-		}
+		result.Promises = append(result.Promises, s.promise(name, interrupted))
 	}
+	result.Verdict = results.VerdictOf(result.Promises)
 }
 
 func (s *subject) fenced() bool {
@@ -35,7 +29,7 @@ func (s *subject) fenced() bool {
 	})
 }
 
-func (s *subject) promise(name string) results.Promise {
+func (s *subject) promise(name string, interrupted bool) results.Promise {
 	p := results.Promise{Name: name, Status: results.StatusKept, Findings: []results.Finding{}}
 	for _, o := range s.outcomes {
 		if o.Tested[name] {
@@ -43,13 +37,13 @@ func (s *subject) promise(name string) results.Promise {
 		}
 	}
 	for _, f := range s.findings {
-		if f.Promise == name {
+		if slices.Contains(f.Promises, name) {
 			p.Findings = append(p.Findings, results.Finding{
 				Experiment: f.name, Evidence: f.Evidence, Again: s.Again(s.entry, f.name), Events: timeline(f),
 			})
 		}
 	}
-	switch inapplicable, doubt := s.inapplicable(name), s.doubt(p); {
+	switch inapplicable, doubt := s.inapplicable(name), s.doubt(p, interrupted); {
 	case len(p.Findings) > 0:
 		p.Status = results.StatusBroken
 	case inapplicable != "" && len(s.outcomes) > 0:
@@ -57,7 +51,7 @@ func (s *subject) promise(name string) results.Promise {
 	case doubt != "":
 		p.Status, p.Reason = results.StatusInconclusive, doubt
 	case p.Experiments == 0:
-		p.Status, p.Reason = results.StatusNotApplicable, "this experiment does not put it to the test"
+		p.Status, p.Reason = results.StatusNotApplicable, "this experiment does not test it"
 	}
 	return p
 }
@@ -65,133 +59,60 @@ func (s *subject) promise(name string) results.Promise {
 func (s *subject) inapplicable(name string) string {
 	switch {
 	case name == promise.Renewal && !s.traits.Renewed:
-		return "it does not renew a lease"
+		return "the lock does not renew its lease"
 	case name == promise.Reentry && !s.traits.Reentrant:
-		return "it does not let its owner in again"
+		return "the lock does not let its holder acquire it again"
 	case name == promise.Fence && !s.fenced():
-		return "it gives no tokens"
+		return "the lock gives no fencing tokens"
 	case name == promise.Recovery && s.entry.Needs == strategies.NoServer:
-		return "it has no server"
+		return "the lock has no server"
 	}
 	return ""
 }
 
 // doubt says why a promise that was not seen broken cannot be called kept.
-func (s *subject) doubt(p results.Promise) string {
-	if len(s.troubles) > 0 {
-		first := s.troubles[0]
-		if first.name == "" || strings.HasPrefix(first.name, "trying/") {
-			return first.err.Error()
+func (s *subject) doubt(p results.Promise, interrupted bool) string {
+	const masked = "it cannot be judged while %s is broken, so fix that first"
+	concerns := func(v promise.Violation) bool { return slices.Contains(v.Promises, p.Name) }
+	for _, f := range s.findings {
+		if f.unusable() || slices.ContainsFunc(s.outcomes, func(o outcome) bool {
+			return slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return concerns(v) && f.explains(v) })
+		}) {
+			return fmt.Sprintf(masked, f.Promises[len(f.Promises)-1])
 		}
-		return fmt.Sprintf("in %s: %v", first.name, first.err)
 	}
-	if len(s.outcomes) == 0 {
-		return "the experiment does not apply to this lock, or the request that it strikes was never sent"
-	}
-	const masked = "it cannot be told while %s is broken; mend that first"
-	if cause, found := s.unusable(); found {
-		return fmt.Sprintf(masked, cause.Promise)
-	}
-	for _, o := range s.outcomes {
-		for _, v := range o.Violations {
-			if cause, found := s.explainedBy(v); found && v.Promise == p.Name {
-				return fmt.Sprintf(masked, cause.Promise)
+	if interrupted {
+		for _, f := range s.suspects(1) {
+			if concerns(f.Violation) {
+				return fmt.Sprintf("it seemed broken in the experiment %s, but the check was interrupted before it could repeat that. %s", f.name, f.Evidence)
 			}
 		}
+		return "the check was interrupted before all its experiments had run"
 	}
-	for _, f := range s.unsettled {
-		if f.Promise == p.Name {
-			return fmt.Sprintf("it seemed broken in %s, and %d repeats did not settle it; run it again when the machine is less busy. %s", f.name, repeats, f.Evidence)
+	if len(s.troubles) > 0 {
+		o := s.troubles[0]
+		if o.name == "" || o.unjudged {
+			return o.err.Error()
+		}
+		return fmt.Sprintf("the experiment %s failed twice: %v", o.name, o.err)
+	}
+	for _, f := range s.dismissed {
+		if f.unsettled && concerns(f.Violation) {
+			return fmt.Sprintf("it seemed broken in the experiment %s, and %d repeats did not settle that. Run the check again on a machine that is less busy, or for longer with --duration. %s", f.name, repeats, f.Evidence)
 		}
 	}
 	for _, o := range s.outcomes {
-		if o.Stalled && o.way != spelt && o.Violations == nil {
-			return fmt.Sprintf("the machine stalled in all %d attempts at %s; run it again when the machine is less busy", attempts, o.name)
+		if o.hung != "" && (p.Name == promise.Recovery || p.Name == promise.Waiting && s.entry.Needs == strategies.NoServer) {
+			return fmt.Sprintf("in the experiment %s, %s", o.name, o.hung)
+		} else if o.doubtful() {
+			return fmt.Sprintf("the machine stalled in every attempt at the experiment %s. Run the check again when the machine is less busy", o.name)
 		}
 	}
-	if p.Experiments == 0 && s.Experiment == "" {
-		return "no experiment got far enough to put it to the test"
+	switch {
+	case len(s.outcomes) == 0:
+		return "the experiment does not apply to this lock, or the lock never sent the request that it strikes"
+	case p.Experiments == 0 && s.Experiment == "":
+		return "no experiment got far enough to test it"
 	}
 	return ""
-}
-
-// longestTimeline is how many events before a violation are kept.
-const longestTimeline = 60
-
-// timeline tells a finding's history up to the violation, and how the holds of that moment ended.
-func timeline(f finding) (events []results.Event) {
-	calls := f.history.Calls
-	depth := map[string]int{}
-	for i, c := range calls {
-		if c.Sent > f.At && (!c.Release || depth[c.Owner] == 0) || c.Answered < f.At && amidRefusals(calls, i) {
-			continue
-		}
-		add := func(step, result string) {
-			at := c.Answered
-			if step == results.EventWait || step == results.EventRelease {
-				at = c.Sent
-			}
-			if c.Key != calls[0].Key {
-				result = strings.TrimSuffix("another key; "+result, "; ")
-			}
-			if at != promise.Never {
-				events = append(events, results.Event{AtMs: results.Ms(at), Process: c.Process, Buyer: c.Owner, Step: step, Result: result})
-			}
-		}
-		if c.Wait > 0 {
-			add(results.EventWait, "for up to "+c.Wait.String())
-		}
-		answer := map[promise.Outcome]string{promise.No: "refused", promise.Failed: "failed: " + c.Error}[c.Outcome]
-		switch {
-		case c.Release:
-			if depth[c.Owner]--; depth[c.Owner] > 0 {
-				add("inner release", answer)
-			} else {
-				add(results.EventRelease, "")
-				add(results.EventReleased, strings.Replace(answer, "refused", "no longer held", 1))
-			}
-		case c.Outcome != promise.Yes:
-			add(results.EventAnswer, answer)
-		case depth[c.Owner] > 0:
-			depth[c.Owner]++
-			add(results.EventReenter, "")
-		default:
-			if depth[c.Owner]++; c.Fenced {
-				answer = fmt.Sprint("token ", c.Fence)
-			}
-			add(results.EventAcquire, answer)
-		}
-	}
-	events = append(events, faultEvents(f, depth)...)
-	slices.SortStableFunc(events, func(a, b results.Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
-	return events[max(0, len(events)-longestTimeline):]
-}
-
-// amidRefusals is true of a refused try between two others.
-func amidRefusals(calls []promise.Call, i int) bool {
-	return i > 0 && i+1 < len(calls) && !slices.ContainsFunc(calls[i-1:i+2], func(c promise.Call) bool {
-		return c.Release || c.Wait > 0 || c.Outcome != promise.No
-	})
-}
-
-func faultEvents(f finding, depth map[string]int) (events []results.Event) {
-	for _, fault := range f.history.Faults {
-		if fault.Story == "" || fault.Begin > f.At {
-			continue
-		}
-		events = append(events, results.Event{AtMs: results.Ms(fault.Begin), Step: results.EventFault, Result: fault.Story})
-		if fault.Effect != promise.Killed {
-			if fault.End-fault.Begin > f.traits.Slack/4 && fault.End < f.At {
-				events = append(events, results.Event{AtMs: results.Ms(fault.End), Step: results.EventFault, Result: "that is over"})
-			}
-			continue
-		}
-		for _, c := range f.history.Calls {
-			if c.Process == fault.Process && depth[c.Owner] > 0 {
-				depth[c.Owner] = 0
-				events = append(events, results.Event{AtMs: results.Ms(fault.Begin), Process: c.Process, Buyer: c.Owner, Step: results.EventKilled})
-			}
-		}
-	}
-	return events
 }

@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
@@ -15,8 +17,12 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// keysPerRig bounds what a lock's Prepare has to make. Each experiment takes a few.
-const keysPerRig = 120
+const (
+	// keysPerRig bounds what a lock's Prepare has to make. A long search uses them again.
+	keysPerRig = 4096
+	// ownersPerProcess is the most calls that one experiment has open in one process.
+	ownersPerProcess = 6
+)
 
 // A setup is what an experiment needs of its rig.
 type setup struct {
@@ -25,142 +31,174 @@ type setup struct {
 	ownServer bool
 }
 
-// A rig is two processes of a lock, which serve one experiment after another.
+// A rig is a namespace on a server, and the processes of the lock that use it. Experiments
+// borrow those processes, because one may take seconds to start.
 type rig struct {
 	*subject
 	setup
-	service   *servers.Service
-	env       strategies.Env
-	processes [2]*lockProcess
-	keysUsed  int
+	open     func() error
+	service  *servers.Service
+	env      strategies.Env
+	keysUsed atomic.Int64
+
+	// The subject's mutex guards these.
+	busy      bool
+	processes []*lockProcess
 }
 
 // A lockProcess is an adapter, with its own proxy before each server.
 type lockProcess struct {
 	*execlock.Locker
 	links proxy.Set
+	start func() error
+	// users counts the experiments that have borrowed it. If shared is set, more may join them.
+	users           int
+	shared, retired bool
 }
 
-func (s *subject) newRig(ctx context.Context, needs setup) (_ *rig, err error) {
-	r := &rig{subject: s, setup: needs, service: s.server}
-	if needs.ownServer {
-		if r.service, err = s.fleet.Breakable(ctx, s.entry.Needs, servers.Restart); err != nil {
-			return nil, err
+// rigFor returns a rig that is open. One with a server of its own is the caller's until it clears busy.
+func (s *subject) rigFor(ctx context.Context, needs setup) (*rig, error) {
+	s.mu.Lock()
+	i := slices.IndexFunc(s.rigs, func(r *rig) bool { return r.setup == needs && !r.busy })
+	if i < 0 {
+		r := &rig{subject: s, setup: needs, service: s.server}
+		r.open = sync.OnceValue(func() error { return r.prepare(ctx) })
+		i, s.rigs = len(s.rigs), append(s.rigs, r)
+	}
+	r := s.rigs[i]
+	r.busy = needs.ownServer
+	s.mu.Unlock()
+	return r, r.open()
+}
+
+func (r *rig) prepare(ctx context.Context) (err error) {
+	if r.ownServer {
+		if r.service, err = r.fleet.Breakable(ctx, r.entry.Needs, servers.Restart); err != nil {
+			return err
 		}
 	}
-	r.env = environment("lockbench_check_"+strings.ToLower(rand.Text()[:10]), needs.ttl)
+	r.env = environment(r.entry.Needs, "lockbench_check_"+strings.ToLower(rand.Text()[:10]), r.ttl)
 	if r.service != nil {
 		r.env.Servers = r.service.Addresses
 	}
-	if s.entry.Prepare != nil {
-		if err := s.entry.Prepare(ctx, r.env); err != nil {
-			r.close()
-			return nil, err
-		}
+	if r.entry.Prepare == nil {
+		return nil
 	}
-	return r, nil
+	return r.entry.Prepare(ctx, r.env)
 }
 
-func environment(namespace string, ttl time.Duration) strategies.Env {
+func environment(server strategies.Server, namespace string, ttl time.Duration) strategies.Env {
 	return strategies.Env{
-		Namespace: namespace, Items: keysPerRig, TTL: ttl, Permits: 3, Pool: 6, Contenders: 6,
+		Namespace: namespace, Items: keysPerRig, TTL: ttl, Permits: 3, Pool: ownersPerProcess, Contenders: ownersPerProcess * sharers(server),
 		Retry: strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
 	}
 }
 
-// staff starts the processes that are missing.
-func (r *rig) staff(ctx context.Context) error {
-	var errs [2]error
-	var starting sync.WaitGroup
-	for i, p := range r.processes {
-		if p == nil {
-			starting.Go(func() { r.processes[i], errs[i] = r.start(ctx) })
-		}
+// sharers is how many experiments may share a process that none of them strikes. Locks on
+// the other servers tie up a connection or a session for each owner, and could run out.
+func sharers(server strategies.Server) int {
+	if slices.Contains([]strategies.Server{strategies.Redis, strategies.Redlock, strategies.ZooKeeper}, server) {
+		return 4
 	}
-	starting.Wait()
-	if errs[0] != nil {
-		return errs[0]
-	}
-	return errs[1]
+	return 1
 }
 
-func (r *rig) start(ctx context.Context) (_ *lockProcess, err error) {
+// borrow returns a process, which the caller starts and gives back.
+func (r *rig) borrow(ctx context.Context, shared, fresh bool) *lockProcess {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(r.processes, func(p *lockProcess) bool {
+		return shared && p.shared && !p.retired && p.users > 0 && p.users < sharers(r.entry.Needs)
+	})
+	if i < 0 {
+		i = slices.IndexFunc(r.processes, func(p *lockProcess) bool { return p.users == 0 })
+	}
+	if i < 0 || fresh {
+		p := &lockProcess{retired: fresh}
+		p.start = sync.OnceValue(func() error { return r.start(ctx, p) })
+		i, r.processes = len(r.processes), append(r.processes, p)
+	}
+	p := r.processes[i]
+	p.users, p.shared = p.users+1, shared
+	return p
+}
+
+// giveBack ends a process that is not fit for another experiment, once nobody uses it.
+func (r *rig) giveBack(p *lockProcess, fit bool) {
+	r.mu.Lock()
+	p.users, p.retired = p.users-1, p.retired || !fit
+	over := p.retired && p.users == 0
+	r.processes = slices.DeleteFunc(r.processes, func(other *lockProcess) bool { return over && other == p })
+	r.mu.Unlock()
+	if over {
+		p.end()
+	}
+}
+
+func (r *rig) start(ctx context.Context, p *lockProcess) (err error) {
 	// Many JVMs that start at once would starve each other, and the experiments under way.
 	if err := r.starts.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return err
 	}
 	defer r.starts.Release(1)
-	p, env := &lockProcess{}, r.env
+	env := r.env
 	if r.service != nil {
-		p.links.Options.Protocol = r.service.Kind
-		env.Servers, err = r.service.Reroute(p.links.Via)
+		p.links.Options.Protocol = r.entry.Needs
+		if env.Servers, err = r.service.Reroute(p.links.Via); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		p.Locker, err = execlock.Start(ctx, r.definition(env), env)
-	}
-	if err != nil {
-		p.links.Close()
-		return nil, err
-	}
-	return p, nil
+	p.Locker, err = execlock.Start(ctx, r.definition(), env)
+	return err
 }
 
-func (s *subject) definition(env strategies.Env) execlock.Definition {
-	d := execlock.Definition{Name: s.entry.Name, Server: s.entry.Needs, Command: s.entry.Command}
-	if d.Command == nil {
-		d.Command = append(s.Serve[:len(s.Serve):len(s.Serve)], s.entry.Name, env.Namespace, env.TTL.String())
+func (p *lockProcess) end() {
+	if p.Locker != nil {
+		p.Process().Kill()
+		_ = p.Close() // it only waits
 	}
-	if s.ownLease > 0 {
-		d.Lease = &s.ownLease
+	p.links.Close()
+}
+
+func (r *rig) definition() execlock.Definition {
+	d := execlock.Definition{Name: r.entry.Name, Server: r.entry.Needs, Command: r.entry.Command}
+	if d.Command == nil {
+		d.Command = slices.Concat(r.Serve, []string{r.entry.Name, r.env.Namespace, r.ttl.String()})
+	}
+	if r.ownLease > 0 {
+		d.Lease = &r.ownLease
 	}
 	return d
 }
 
-func (s *subject) onRedis() bool {
-	return s.entry.Needs == strategies.Redis || s.entry.Needs == strategies.Redlock
-}
-
-func (r *rig) nextKey() string {
-	r.keysUsed++
-	return r.env.Key(r.keysUsed - 1)
-}
+// nextKey leaves the last key to the processes' warm-up.
+func (r *rig) nextKey() string { return r.env.Key(int(r.keysUsed.Add(1) % (keysPerRig - 1))) }
 
 // pingPatience is for a request that needs no server.
 const pingPatience = 10 * time.Second
 
 // trouble tells of a process that has died, broken the protocol or stopped answering.
-func (r *rig) trouble(ctx context.Context) error {
+func (r *rig) trouble(ctx context.Context, p *lockProcess) error {
 	ctx, cancel := context.WithTimeout(ctx, pingPatience)
 	defer cancel()
-	for _, p := range r.processes {
-		if p == nil {
-			continue
-		}
-		if err := p.Ping(ctx); errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("adapter %s hangs: for %v it did not answer even a request that needs no server", r.entry.Name, pingPatience)
-		} else if err != nil {
-			return err
-		}
+	err := p.Ping(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("adapter %s hangs: for %v it did not answer even a request that needs no server", r.entry.Name, pingPatience)
 	}
-	return nil
+	return err
 }
 
-func (r *rig) dismiss(i int) {
-	if p := r.processes[i]; p != nil {
-		p.Process().Kill()
-		_ = p.Close() // it only waits
-		p.links.Close()
-		r.processes[i] = nil
+// closeRigs may be called once no experiment is under way.
+func (s *subject) closeRigs() {
+	var closing sync.WaitGroup
+	for _, r := range s.rigs {
+		for _, p := range r.processes {
+			closing.Go(p.end)
+		}
+		if r.ownServer && r.service != nil {
+			closing.Go(r.service.Close)
+		}
 	}
-}
-
-func (r *rig) close() {
-	if r == nil {
-		return
-	}
-	r.dismiss(0)
-	r.dismiss(1)
-	if r.ownServer {
-		r.service.Close()
-	}
+	closing.Wait()
+	s.rigs = nil
 }

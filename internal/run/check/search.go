@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -31,18 +30,21 @@ type subject struct {
 	traits promise.Traits
 	// fixedLease means that asking for another lease makes no difference.
 	fixedLease bool
-	// slow means that its processes take long to start.
-	slow  bool
-	lanes []*rig
-
-	outcomes []outcome
-	// unsettled are the suspects that their repeats neither confirmed nor cleared.
-	unsettled []finding
+	// startTime is how long its first process took to start, and lanes how many experiments run at once.
+	startTime time.Duration
+	lanes     int
+	// rehearsed has the requests that each rehearsal saw.
+	rehearsed map[string][]string
+	// shrunk names the random sequences that have been shrunk.
+	shrunk []string
 
 	mu       sync.Mutex
+	rigs     []*rig
 	warnings []string
-	findings []finding
-	// troubles are the experiments that could not be run to their end.
+	outcomes []outcome
+	// findings showed again when they were repeated, and dismissed ones did not.
+	findings, dismissed []finding
+	// troubles are the experiments that could not be run to their end, twice.
 	troubles []outcome
 }
 
@@ -50,10 +52,16 @@ type subject struct {
 const mostTroubles = 12
 
 func (s *subject) noteTrouble(o outcome) {
-	if o.err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.troubles = append(s.troubles, o)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.troubles = append(s.troubles, o)
+}
+
+func (s *subject) noteOutcome(o outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.outcomes = slices.DeleteFunc(s.outcomes, func(old outcome) bool { return old.name == o.name }); !o.missed || o.Violations != nil {
+		s.outcomes = append(s.outcomes, o)
 	}
 }
 
@@ -63,20 +71,19 @@ func (s *subject) warn(text string) {
 	s.warnings = append(s.warnings, text)
 }
 
-// givenUp ends the search of an adapter that fails often, or without any fault.
+// givenUp ends the search of a lock that is unusable, or whose adapter fails often or without any fault.
 func (s *subject) givenUp() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.troubles) >= mostTroubles || slices.ContainsFunc(s.troubles, func(o outcome) bool {
-		return errors.Is(o.err, context.Canceled) ||
-			!o.strikesServer() && !o.uses("snare", "cut", "pause", "reset", "sever", "refuse", "lapse")
+	return slices.ContainsFunc(s.findings, finding.unusable) || len(s.troubles) >= mostTroubles || slices.ContainsFunc(s.troubles, func(o outcome) bool {
+		return o.unjudged || !o.strikesServer() && !o.uses("snare") && !o.uses(processFaults...)
 	})
 }
 
 // check returns the subject that has the answer: a new one, if this one turns out
 // to have a lease of its own. Timing that can take a minute, so the search goes on meanwhile.
 func (s *subject) check(ctx context.Context) *subject {
-	defer s.closeLanes()
+	defer s.closeRigs()
 	if err := s.readClaims(ctx); err != nil {
 		s.noteTrouble(outcome{err: err})
 		return s
@@ -85,7 +92,7 @@ func (s *subject) check(ctx context.Context) *subject {
 		s.search(ctx)
 		return s
 	}
-	s.progress.note(`a dead holder's lock outlived its lease; timing it, for up to a minute (a "lease_ms" in the ready line saves this)`)
+	s.progress.note(`a dead holder's lock outlived its lease, so the real lease is being timed, for up to a minute. A "lease_ms" in the ready line saves this wait.`)
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
 	timed := make(chan time.Duration)
@@ -101,10 +108,10 @@ func (s *subject) check(ctx context.Context) *subject {
 	if lease == 0 {
 		return s
 	}
-	s.closeLanes()
+	s.closeRigs()
 	again := s.newSubject(s.entry, s.server, s.progress)
 	again.ownLease = lease
-	again.warnings = []string{fmt.Sprintf(`its lease is %v whatever ttl_ms says, so it was held to that; claim "lease_ms" in the ready line to save timing it`, lease)}
+	again.warn(fmt.Sprintf(`The lock's lease is %v whatever ttl_ms says, so it was checked against that lease. Claim "lease_ms" in the ready line to save timing it.`, lease))
 	return again.check(ctx)
 }
 
@@ -112,47 +119,66 @@ func (s *subject) search(ctx context.Context) {
 	began := time.Now()
 	if s.Experiment != "" {
 		e, _ := experimentNamed(s.Experiment) // it was checked with the flags
-		s.examine(ctx, e)
+		s.examine(ctx, []experiment{e})
 		return
 	}
 	if s.traits.Lease > 4*s.usualTTL() {
-		s.progress.note(fmt.Sprintf("with a lease of %v this takes about %v; a lock that uses ttl_ms is checked in a minute", s.traits.Lease, 80*s.traits.Lease))
+		s.progress.note(fmt.Sprintf("with a lease of %v this takes about %v. A lock that uses ttl_ms is checked much faster.", s.traits.Lease, 30*s.traits.Lease))
 	}
-	// The plainest experiments come first, since what they find explains much of the rest.
-	var first, rest []experiment
-	for _, e := range scenes() {
-		if e.plain {
-			first = append(first, e)
-		} else {
-			rest = append(rest, e)
-		}
+	all, sent := scenes(), false
+	for _, p := range points() {
+		requests := s.rehearsed[p.rehearsal().name]
+		all, sent = append(all, p.strikes(worthStriking(requests))...), sent || requests != nil
 	}
-	for _, p := range points {
-		first = append(first, p.rehearsal())
-	}
-	rehearsed := s.examine(ctx, first...)
-	if _, found := s.unusable(); found {
-		return
-	}
-	for _, p := range points {
-		if i := slices.IndexFunc(rehearsed, func(o outcome) bool { return o.name == p.rehearsal().name }); i >= 0 {
-			rest = append(rest, p.strikes(worthStriking(rehearsed[i].requests))...)
-		}
-	}
-	if s.entry.Needs != strategies.NoServer && !s.givenUp() && !slices.ContainsFunc(rehearsed, func(o outcome) bool { return o.requests != nil }) {
-		s.noteTrouble(outcome{err: fmt.Errorf("it sent nothing to the %s that lockbench gave it, so no fault can reach it; "+
+	if s.entry.Needs != strategies.NoServer && !sent && !s.givenUp() && ctx.Err() == nil {
+		s.noteTrouble(outcome{err: fmt.Errorf("the lock sent nothing to the %s that lockbench gave it, so no fault can reach it; "+
 			"connect to the address in the environment, and name the server with --exec NAME:SERVER=COMMAND", s.entry.Needs)})
 	}
-	s.examine(ctx, rest...)
-	s.roam(ctx, began)
+	draw := s.randomSequences()
+	if s.startTime < slowStart || s.entry.Command == nil {
+		all = append(all, draw(firstSequences)...)
+	}
+	s.examine(ctx, all)
+	for time.Since(began) < s.Duration && !s.givenUp() && ctx.Err() == nil {
+		s.examine(ctx, draw(s.lanes))
+	}
 }
 
-// examine runs those experiments that apply, and confirms what they find.
-func (s *subject) examine(ctx context.Context, experiments ...experiment) []outcome {
-	experiments = slices.DeleteFunc(experiments, func(e experiment) bool { return !s.applies(e) })
-	outcomes := s.runAll(ctx, jobsOf(experiments))
-	s.outcomes = append(s.outcomes, outcomes...)
-	s.confirm(ctx, s.suspects(slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return !o.plain })))
-	s.confirm(ctx, s.suspects(slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.plain })))
-	return outcomes
+// examine runs experiments, and confirms what they find. It confirms the first symptom of each
+// kind at once, so that an interrupted check has its findings.
+func (s *subject) examine(ctx context.Context, experiments []experiment) {
+	suspicious := make(chan struct{}, 1)
+	var confirming sync.WaitGroup
+	confirming.Go(func() {
+		for range suspicious {
+			s.confirm(ctx, 1)
+		}
+	})
+	note := func(o outcome) {
+		if s.noteOutcome(o); o.Violations != nil {
+			select {
+			case suspicious <- struct{}{}:
+			default:
+			}
+		}
+	}
+	s.runAll(ctx, experiments, note)
+	// The search's own load is gone now, so those that the machine stalled have a better chance,
+	// unless they are so many that they would be the same load again.
+	var stalled []experiment
+	for _, o := range s.outcomes {
+		if o.doubtful() {
+			stalled = append(stalled, o.experiment)
+		}
+	}
+	if len(stalled) <= s.lanes {
+		s.runAll(ctx, stalled, note)
+	}
+	close(suspicious)
+	confirming.Wait()
+	s.confirm(ctx, mostAlike)
+	s.shrinkFindings(ctx)
 }
+
+// doubtful tells whether a stall may have hidden what the experiment was there to show.
+func (o outcome) doubtful() bool { return o.Stalled && o.moves == nil && o.Violations == nil }

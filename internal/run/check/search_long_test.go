@@ -3,9 +3,13 @@
 package check
 
 import (
+	"context"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
@@ -17,9 +21,45 @@ func TestTheSearchFindsEveryFlaw(t *testing.T) {
 }
 
 func TestTheSearchPassesTheLockWithoutAFlaw(t *testing.T) {
-	for _, p := range checked(t, catalog.Lock(lockWith("sound")), "").Promises {
-		if p.Status != results.StatusKept || p.Experiments == 0 {
-			t.Errorf("%s is %s after %d experiments: %s %+v", p.Name, p.Status, p.Experiments, p.Reason, p.Findings)
+	for lock, promises := range map[string]int{"sound": 8, "semaphore-sound": 5, "rwlock-sound": 5} {
+		t.Run(lock, func(t *testing.T) {
+			result := checked(t, catalog.Lock(lockWith(lock)), "")
+			kept := slices.DeleteFunc(slices.Clone(result.Promises), func(p results.Promise) bool { return p.Status != results.StatusKept || p.Experiments == 0 })
+			if result.Verdict != results.Safe || len(kept) != promises {
+				t.Errorf("%s, with %d promises kept: %+v", result.Verdict, len(kept), result.Promises)
+			}
+		})
+	}
+}
+
+func TestAnInterruptedCheckKeepsItsFindings(t *testing.T) {
+	c := newCheck(t, "")
+	lock := catalog.Lock(lockWith("keeps-no-count"))
+	server, err := c.fleet.Get(t.Context(), lock.Needs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, interrupt := context.WithCancel(t.Context())
+	s := c.newSubject(lock, server, &progress{tell: c.Note})
+	go func() {
+		defer interrupt()
+		for ctx.Err() == nil && !s.explained(promise.Violation{Rule: promise.FreedByInner}) {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}()
+	var result results.Result
+	s.check(ctx).sumUp(&result, true)
+	for _, p := range result.Promises {
+		if p.Name == promise.Reentry && p.Status != results.StatusBroken || p.Name == promise.Waiting && !strings.Contains(p.Reason, "interrupted") {
+			t.Errorf("%s is %s: %s", p.Name, p.Status, p.Reason)
+		}
+	}
+}
+
+func TestAClientWithoutATimeoutLeavesOnlyRecoveryInDoubt(t *testing.T) {
+	for _, p := range checked(t, catalog.Lock(lockWith("hangs-after-an-error")), "steps/take:X,probe:A,refuse:1:oom,probe:A").Promises {
+		if p.Name == promise.Exclusion && p.Status != results.StatusKept || p.Name == promise.Recovery && !strings.Contains(p.Reason, "no timeout") {
+			t.Errorf("%s is %s: %s", p.Name, p.Status, p.Reason)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 // Serve is an adapter for a Go lock, so that every lock is checked in the same way:
 // in processes that can be paused and killed. It returns when its input ends.
 func Serve(ctx context.Context, lock strategies.Strategy, namespace string, ttl time.Duration, input io.Reader, output io.Writer) error {
-	env := environment(namespace, ttl)
+	env := environment(lock.Needs, namespace, ttl)
 	if lock.Needs != strategies.NoServer {
 		list := os.Getenv("LOCKBENCH_" + strings.ToUpper(string(lock.Needs)))
 		if env.Servers = []string{list}; lock.Needs == strategies.Redlock {
@@ -110,7 +110,7 @@ func (a *adapter) answer(ctx context.Context, r request) map[string]any {
 }
 
 func (a *adapter) acquire(ctx context.Context, r request, reply map[string]any) error {
-	if strings.Contains(r.Key, ":warmup:") {
+	if !strings.Contains(r.Key, ":lock:") {
 		r.Key = a.env.Key(a.env.Items - 1) // a lock may know only the keys that it has prepared
 	}
 	hold, err := a.locker.Acquire(ctx, strategies.Request{Key: r.Key, Owner: r.Owner, Shared: r.Mode == "shared", Wait: time.Duration(r.WaitMs) * time.Millisecond})

@@ -9,20 +9,21 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
-	"github.com/lockbench/lockbench/internal/run/check/script"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
 )
 
 const (
-	// Experiments mostly wait, so there are many more lanes than cores; fewer for
-	// a lock whose processes are slow to start.
-	mostLanes, fewestLanes = 28, 12
-	slowStart              = 1500 * time.Millisecond
-	// sqlConnections leaves each lane's two processes a pool of 20.
-	sqlConnections = mostLanes*2*20 + 50
-	// longestLease is how long an unclaimed lease is waited for. A minute is a common default.
-	longestLease = 62 * time.Second
+	// Experiments mostly wait, so there are many more lanes than cores. A process that is slow to
+	// start tends to be large too, so a lock gets as many as start within startBudget.
+	mostLanes, fewestLanes = 96, 32
+	startBudget            = 16 * time.Second
+	slowStart              = time.Second
+	// sqlConnections leaves a pool of 20 to both processes of each lane, and to those that are idle.
+	sqlConnections = 3 * fewestLanes * 20
+	// mostPermits bounds the permits that each experiment has to keep taken.
+	mostPermits = 100
 )
 
 // usualTTL is short, but leaves a client the time that it needs to connect again.
@@ -42,70 +43,81 @@ func (s *subject) traitsOf(process *execlock.Locker, ttl time.Duration) promise.
 	if t.Lease = process.Lease(); t.Lease == 0 {
 		t.Lease, t.Leaseless = ttl, true
 	}
-	t.Slack = 250*time.Millisecond + min(t.Lease, 5*time.Second)/10
 	if s.entry.Needs == strategies.Etcd {
 		t.Sweep = 600 * time.Millisecond
 	}
 	return t
 }
 
-func trial(name, steps string) experiment {
-	return experiment{name: name, steps: script.Must(steps), leases: 1, bare: true}
+func (s *subject) onSQL() bool {
+	return s.entry.Needs == strategies.MySQL || s.entry.Needs == strategies.Postgres
 }
 
-// readClaims starts the first processes.
+// readClaims starts the first process, and sizes the search by how long that took.
 func (s *subject) readClaims(ctx context.Context) error {
-	r, err := s.newRig(ctx, setup{ttl: s.usualTTL()})
+	r, err := s.rigFor(ctx, setup{ttl: s.usualTTL()})
 	if err != nil {
 		return err
 	}
-	began := time.Now()
-	if err := r.staff(ctx); err != nil {
-		r.close()
+	began, p := time.Now(), r.borrow(ctx, false, false)
+	defer r.giveBack(p, true)
+	if err := p.start(); err != nil {
 		return err
 	}
-	s.slow = time.Since(began) > slowStart && s.entry.Command != nil
-	if s.lanes = make([]*rig, mostLanes); s.slow {
-		s.lanes = s.lanes[:fewestLanes]
+	s.startTime, s.claims, s.warnings = time.Since(began), p.Claims(), append(s.warnings, p.Warnings()...)
+	permits := s.claims.Model.Permits
+	if permits > mostPermits {
+		return fmt.Errorf("the semaphore claims %d permits, and check can fill at most %d; give it fewer permits for the check", permits, mostPermits)
 	}
-	s.lanes[0], s.claims, s.traits = r, r.processes[0].Claims(), promise.Traits{}
-	s.traits = s.traitsOf(r.processes[0].Locker, r.ttl)
+	// Five servers to a request, or many permits to a lock, cost processor time.
+	load := max(1, len(r.env.Servers)/2, permits/4)
+	if s.lanes = max(fewestLanes, min(mostLanes/load, int(startBudget/s.startTime))); s.onSQL() {
+		s.lanes = fewestLanes
+	}
+	// A semaphore that grants its holder's second acquire may only have handed out a second permit.
+	s.traits = promise.Traits{Model: s.claims.Model, Cancellable: s.claims.Cancel, Reentrant: claimed(s.claims.Reentrant, permits == 0)}
+	s.traits = s.traitsOf(p.Locker, r.ttl)
 	s.fixedLease = s.ownLease > 0 || s.entry.Command != nil && s.claims.LeaseMs != nil && !s.traits.Leaseless
 	return nil
 }
 
-// discover finds out by trying what the lock does not claim. It tells whether a
-// dead holder's lock outlived the lease that was asked for.
+// trying is the prefix of the experiments that find out what a lock does not claim.
+const trying = "trying/"
+
+// discover finds out by trying what the lock does not claim, and which requests it sends. It
+// tells whether a dead holder's lock outlived the lease that was asked for.
 func (s *subject) discover(ctx context.Context) (outlived bool) {
+	var trials []experiment
+	try := func(name string, leases float64, steps string) {
+		trials = append(trials, experiment{name: trying + name, steps: script.Must(steps), leases: leases, unjudged: true})
+	}
 	// Nobody asks before the lease is over: a flawed refusal might prolong it.
 	silence := fmt.Sprintf("sleep:1.2 sleep:%v", s.traits.Sweep)
-	trials := []experiment{
-		trial("trying/death", "take:A kill:1 "+silence+" watch:X:1"),
-		trial("trying/death-at-once", "take:A kill:1 sleep:0.4 probe:X"),
-		trial("trying/reentry", "take:A take:A"),
-		trial("trying/renewal", "take:A "+silence+" watch:X:0.6"),
-		trial("trying/renewal-again", "take:A free:A take:A "+silence+" watch:X:0.6"),
-	}
-	onSQL := s.entry.Needs == strategies.MySQL || s.entry.Needs == strategies.Postgres
-	if !onSQL {
-		trials[1].steps = nil
+	try("death", 1, "take:A kill:1 "+silence+" watch:X:1")
+	try("reentry", 1, "take:A take:A")
+	try("renewal", 1, "take:A "+silence+" watch:X:0.6")
+	try("renewal", 1, "take:A free:A take:A "+silence+" watch:X:0.6")
+	if s.onSQL() {
+		try("death-at-once", 1, "take:A kill:1 sleep:0.4 probe:X")
 	}
 	for _, pause := range []string{"0ms", "70ms", "190ms", "330ms"} {
-		e := trial("trying/handover", strings.ReplaceAll("take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X", "P", pause))
-		e.leases = script.Roomy
-		trials = append(trials, e)
+		try("handover", script.LongLease, strings.ReplaceAll("take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X", "P", pause))
 	}
-	o := s.runAll(ctx, jobsOf(trials))
-	if slices.ContainsFunc(o, func(o outcome) bool { return o.err != nil || o.name == "" }) {
-		return false
+	for _, p := range points() {
+		if s.Experiment == "" {
+			trials = append(trials, p.rehearsal())
+		}
 	}
-	dead := keptOut(o[0].history)
-	t := &s.traits
-	t.Leaseless = t.Leaseless || onSQL && s.claims.LeaseMs == nil && keptOut(o[1].history) == 0
-	t.Reentrant = claimed(s.claims.Reentrant, len(o[2].history.Calls) > 1 && !o[2].history.Calls[1].Release && o[2].history.Calls[1].Outcome == promise.Yes)
-	alive := max(keptOut(o[3].history), keptOut(o[4].history))
+	histories := map[string][]promise.History{}
+	for _, o := range s.outcomesOf(ctx, trials) {
+		name := strings.TrimPrefix(o.name, trying)
+		histories[name], s.rehearsed[o.name] = append(histories[name], o.history), o.requests
+	}
+	t, dead, alive := &s.traits, keptOut(histories["death"]), keptOut(histories["renewal"])
+	t.Leaseless = t.Leaseless || s.onSQL() && s.claims.LeaseMs == nil && keptOut(histories["death-at-once"]) == 0
+	t.Reentrant = claimed(s.claims.Reentrant, slices.ContainsFunc(histories["reentry"], enteredTwice))
 	t.Renewed = !t.Leaseless && claimed(s.claims.Renewed, alive > 0 && (dead == 0 || alive > dead+t.Lease/4))
-	t.Handover = usualHandover(o[5:])
+	t.Handover = usualHandover(histories["handover"])
 	return dead > 0 && s.claims.LeaseMs == nil && s.ownLease == 0
 }
 
@@ -116,35 +128,38 @@ func claimed(claim *bool, found bool) bool {
 	return found
 }
 
-// keptOut is for how long after its last grant process 1 surely kept process 2 out.
-func keptOut(h promise.History) (longest time.Duration) {
-	var granted time.Duration
-	for _, c := range h.Calls {
-		switch {
-		case c.Release:
-		case c.Process == 1:
-			granted = c.Answered
-		case c.Outcome == promise.Yes:
-			return longest
-		default:
-			longest = c.Sent - granted
+func enteredTwice(h promise.History) bool {
+	return len(slices.DeleteFunc(slices.Clone(h.Calls), func(c promise.Call) bool { return c.Owner != "A" || !c.Granted() })) == 2
+}
+
+// keptOut is the longest that process 1 surely kept process 2 out after its last grant.
+func keptOut(histories []promise.History) (longest time.Duration) {
+	for _, h := range histories {
+		var granted time.Duration
+		for _, c := range h.Calls {
+			if c.Release || c.Filler {
+				continue
+			} else if c.Process == 1 {
+				granted = c.Answered
+			} else if c.Granted() {
+				break
+			} else {
+				longest = max(longest, c.Sent-granted)
+			}
 		}
 	}
 	return longest
 }
 
 // usualHandover is the upper quartile of the times from a release to the waiter's grant.
-func usualHandover(outcomes []outcome) time.Duration {
-	var times []time.Duration
-	for _, o := range outcomes {
-		for i, c := range o.history.Calls {
-			if next := o.history.Calls[i+1:]; c.Wait > 0 && c.Outcome == promise.Yes && len(next) > 0 && next[0].Release && next[0].Sent < c.Answered {
+func usualHandover(histories []promise.History) time.Duration {
+	times := []time.Duration{0}
+	for _, h := range histories {
+		for i, c := range h.Calls {
+			if next := h.Calls[i+1:]; c.Wait > 0 && c.Granted() && len(next) > 0 && next[0].Release && next[0].Sent < c.Answered {
 				times = append(times, c.Answered-next[0].Sent)
 			}
 		}
-	}
-	if times == nil {
-		return 0
 	}
 	slices.Sort(times)
 	return times[(len(times)-1)*3/4]
@@ -153,24 +168,19 @@ func usualHandover(outcomes []outcome) time.Duration {
 // timeOwnLease returns the lease of a lock that ignores the one asked for, and otherwise
 // zero. A lease that grows with the one asked for is not the lock's own, but wrong.
 func (s *subject) timeOwnLease(ctx context.Context) time.Duration {
-	var found [2]time.Duration
+	var found [2]execlock.Lease
 	var timing sync.WaitGroup
 	for i := range found {
 		timing.Go(func() {
-			r, err := s.newRig(ctx, setup{ttl: s.usualTTL() * time.Duration(i+1)})
-			if err != nil {
-				return
-			}
-			defer r.close()
-			o, _ := r.run(ctx, trial("trying/own-lease", fmt.Sprintf("take:A kill:1 claim:X:%v claim:X:%[1]v", longestLease/2)))
-			if last := slices.IndexFunc(o.history.Calls, func(c promise.Call) bool { return c.Process == 2 && c.Outcome == promise.Yes }); last > 0 {
-				found[i] = o.history.Calls[last].Answered - o.history.Calls[0].Sent
+			r := &rig{subject: s, setup: setup{ttl: s.usualTTL() * time.Duration(i+1)}, service: s.server}
+			if r.prepare(ctx) == nil {
+				found[i], _ = execlock.MeasureLease(ctx, r.definition(), nil, r.env, nil) // if it fails, the search shows why
 			}
 		})
 	}
 	timing.Wait()
-	if shorter := min(found[0], found[1]); (found[0] - found[1]).Abs() < s.usualTTL()/2 {
-		return shorter.Truncate(100 * time.Millisecond)
+	if (found[0].Length - found[1].Length).Abs() < s.usualTTL()/2 {
+		return min(found[0].Length, found[1].Length)
 	}
 	return 0
 }

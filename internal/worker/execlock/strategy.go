@@ -90,7 +90,11 @@ func Strategy(d Definition, environment map[string]string) strategies.Strategy {
 func Start(ctx context.Context, d Definition, env strategies.Env) (*Locker, error) {
 	limits := usualPatience
 	limits.pipe = 0 // a check starts a hundred processes, and reports no speed
-	return open(ctx, d, nil, env, limits)
+	locker, err := open(ctx, d, nil, env, limits)
+	if err == nil {
+		locker.stall = time.Hour // a check keeps its own watch on calls that hang
+	}
+	return locker, err
 }
 
 func open(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, limits patience) (*Locker, error) {

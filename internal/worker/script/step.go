@@ -25,12 +25,13 @@ const (
 	aWord    = 'w'
 )
 
-// grammar gives each verb's arguments. docs/check.md says what the verbs do.
+// grammar gives each verb's arguments. docs/check-reference.md says what the verbs do.
 var grammar = map[string]string{
 	"take": "o", "ask": "ot", "visit": "ot", "await": "o", "bear": "ot", "claim": "ot", "free": "o", "leave": "o",
 	"probe": "o", "watch": "ot", "vacant": "o", "outlast": "o", "sleep": "t", "settle": "", "drop": "",
+	"outlast-if-renewed": "o", "cancel": "o", "read": "o", "room": "n",
 
-	// A Stage leaves these to whoever can break things.
+	// A Player leaves these to whoever can break things.
 	"cut": "p", "pause": "p", "kill": "p", "reset": "p", "sever": "p", "refuse": "pw", "lapse": "p", "heal": "", "recover": "",
 	"restart": "", "forget": "", "forget-scripts": "", "snare": "nw",
 }
@@ -52,7 +53,7 @@ const (
 func Parse(text string) ([]Step, error) {
 	words := strings.Fields(strings.ReplaceAll(text, ",", " "))
 	if len(words) > maxSteps {
-		return nil, fmt.Errorf("%d steps are more than the %d allowed", len(words), maxSteps)
+		return nil, fmt.Errorf("the experiment has %d steps, and at most %d are allowed", len(words), maxSteps)
 	}
 	steps := make([]Step, len(words))
 	for i, word := range words {
@@ -64,7 +65,7 @@ func Parse(text string) ([]Step, error) {
 			known = fits(kinds[n], parts[n+1])
 		}
 		if !known {
-			return nil, fmt.Errorf("%q is no step", word)
+			return nil, fmt.Errorf("%q is not a step that check knows; docs/check-reference.md lists them", word)
 		}
 	}
 	return steps, nil
@@ -100,14 +101,14 @@ func fits(kind byte, argument string) bool {
 
 func (s Step) String() string { return strings.Join(append([]string{s.Verb}, s.Arguments...), ":") }
 
-// Number is the first argument of a step that names a process or a request.
+// Number is the first argument of a step that names a process, a request or a number of permits.
 func (s Step) Number() int {
 	n, _ := strconv.Atoi(s.Arguments[0]) // Parse has checked it
 	return n
 }
 
-// time is the last argument.
-func (s Step) time(lease time.Duration) time.Duration {
+// Time is the last argument of a step that takes a time.
+func (s Step) Time(lease time.Duration) time.Duration {
 	argument := s.Arguments[len(s.Arguments)-1]
 	if leases, err := strconv.ParseFloat(argument, 64); err == nil {
 		return time.Duration(leases * float64(lease)).Round(time.Millisecond)
