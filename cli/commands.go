@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,11 +21,14 @@ func newRootCommand(known catalog.Catalog) *cobra.Command {
 		Use:   "lockbench",
 		Short: "Load-test distributed locks with a flash sale",
 		Long: `lockbench load-tests distributed locks and checkout services with a flash sale.
-It reports throughput and latency, and whether anything was oversold.`,
+It reports throughput and latency, and whether anything was oversold.
+
+The exit status is 0 if it ran, even if it found an oversell; 1 if --require was
+missed; 2 for a mistake in the flags; 3 if it could not run; 130 if interrupted.`,
 		Example: `  lockbench                                 # compare the usual locks
   lockbench --strategy lua --clients 500    # one lock, in detail
   lockbench --strategy lua,handoff --duration 5s --out report.html
-  lockbench --url 'localhost:8080/buy?user={buyer}' --sold OK --stock 100`,
+  lockbench --url 'localhost/buy?u={buyer}' --sold OK --sold-out NO --stock 100`,
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -66,6 +70,7 @@ func newSaleCommand(command string, known catalog.Catalog, cmd *cobra.Command) *
 		if err != nil {
 			return err
 		}
+		warn(slices.Sorted(maps.Values(flags.ineffective(request.config)))...)
 		return request.runWithHosts(cmd.Context())
 	}
 	return cmd

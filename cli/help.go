@@ -50,7 +50,7 @@ func addHelp(root *cobra.Command) {
 			return
 		}
 		writeSection(w, "Common flags:", flagRows(cmd.Flags(), func(s *setting.Setting) bool { return s.Common }))
-		fmt.Fprintf(w, "\nThe other flags are in: lockbench help %s\n", strings.Join(names, "|"))
+		fmt.Fprintf(w, "\nFor the other flags, run lockbench help TOPIC, with one of these topics:\n  %s\n", strings.Join(names, ", "))
 	})
 }
 

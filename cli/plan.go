@@ -23,8 +23,8 @@ func newPlanCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Run the experiments of a YAML file, with one report and one gate",
-		Long: `Run the experiments of a YAML file. Its keys are the names of flags, and any flag of
-lockbench, faults, check or capacity that is given here overrides the file.
+		Long: `Run the experiments of a YAML file. Its keys are the names of flags. You can
+also give those flags here, and they then override the file.
 
   defaults: {hold: 5ms, strategy: [watchdog, fenced]}
   experiments:
@@ -37,8 +37,9 @@ lockbench, faults, check or capacity that is given here overrides the file.
       fault: pause
       expect: {watchdog: unsafe, fenced: overlap}
 
-Exit status: 0 it passed; 1 a require or an expect was missed; 2 a mistake in the file,
-and nothing ran; 3 an experiment could not run or finish; 130 interrupted.`,
+The exit status is 0 if the plan passed, and 1 if a require or an expect was
+missed. It is 2 for a mistake in the file, in which case nothing runs, and 3 if
+an experiment could not run or finish.`,
 		Example: `  lockbench plan sale.yaml --dry-run
   lockbench plan sale.yaml --out report.html --out junit.xml
   lockbench plan sale.yaml --only 'opening rush' --clients 200`,
@@ -51,7 +52,7 @@ and nothing ran; 3 an experiment could not run or finish; 130 interrupted.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	only := cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`. Repeatable")
+	only := cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")
 	dryRun := cmd.Flags().Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
 	reader := newPlanReader(cmd, known)
 	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
-	"os"
+	"io"
+	"sync"
+	"time"
 
 	"github.com/schollz/progressbar/v3"
 
@@ -10,47 +12,114 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// progress shows a bar on a terminal, and otherwise a line for each trial.
+const (
+	// barUnits are the parts of one step, so that the bar can move within it.
+	barUnits = 100
+	// redrawEvery is rare enough to take no time from a trial.
+	redrawEvery = 500 * time.Millisecond
+	// longestSilence is how long a log waits for a sign of life.
+	longestSilence = 15 * time.Second
+)
+
+// progress shows a bar on a terminal, and otherwise a line for each trial. Both tell the
+// time while a step goes on.
 type progress struct {
 	label      func(results.Result) string
 	afterTrial func()
+	out        io.Writer
+	// expected is how long a step takes, or zero if that is not known.
+	expected time.Duration
 
+	mu          sync.Mutex
 	begun       bool
 	done, steps int
 	bar         *progressbar.ProgressBar
+	// stepBegan and lastLine are when the present step began, and when a line was last written.
+	stepBegan, lastLine time.Time
+}
+
+// start keeps the progress moving until stop is called.
+func (p *progress) start(terminal bool) (stop func()) {
+	p.stepBegan, p.lastLine = time.Now(), time.Now()
+	if terminal {
+		p.bar = progressbar.NewOptions(barUnits, progressbar.OptionSetWriter(p.out), progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	ticker, quit := time.NewTicker(redrawEvery), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				p.tick()
+			case <-quit:
+				return
+			}
+		}
+	}()
+	return func() {
+		ticker.Stop()
+		quit <- struct{}{}
+		p.clear()
+	}
+}
+
+func (p *progress) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	elapsed := time.Since(p.stepBegan)
+	status := fmt.Sprintf("getting ready, %v so far", elapsed.Truncate(time.Second))
+	if p.begun {
+		status = fmt.Sprintf("running %d of %d, %v so far", min(p.done+1, p.steps), p.steps, elapsed.Truncate(time.Second))
+	}
+	if p.bar == nil {
+		if time.Since(p.lastLine) >= longestSilence {
+			p.println(status)
+		}
+		return
+	}
+	units := p.done * barUnits
+	if p.begun && p.expected > 0 {
+		units += int(min(barUnits-1, barUnits*elapsed/p.expected))
+	}
+	p.bar.Describe(status)
+	_ = p.bar.Set(min(barUnits-1, units/max(1, p.steps))) // a full bar would stop drawing
+}
+
+func (p *progress) println(line string) {
+	p.clear()
+	fmt.Fprintln(p.out, line)
+	p.lastLine = time.Now()
+}
+
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
 }
 
 func (p *progress) Planned(steps int) {
-	p.begun, p.steps = true, steps
-	if isTerminal(os.Stderr) && steps > 0 {
-		p.bar = progressbar.NewOptions(steps,
-			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("selling"), progressbar.OptionSetWidth(20),
-			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
-	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.begun, p.steps, p.stepBegan = true, steps, time.Now()
 }
 
 func (p *progress) Tried(result results.Result, trial *results.Trial, counts bool) {
-	line := oneLine(p.label(result) + describeTrial(result, trial))
-	position := p.done + 1
+	defer p.afterTrial()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar == nil || !counts { // the bar cannot show the steps of a search
+		p.println(fmt.Sprintf("[%d/%d] %s", p.done+1, p.steps, oneLine(p.label(result)+describeTrial(result, trial))))
+	}
 	if counts {
-		p.done++
+		p.done, p.stepBegan = p.done+1, time.Now()
 	}
-	if p.bar == nil {
-		fmt.Fprintf(os.Stderr, "[%d/%d] %s\n", position, p.steps, line)
-	} else {
-		p.bar.Describe(fmt.Sprintf("%-42.42s", line))
-		_ = p.bar.Set(p.done)
-	}
-	p.afterTrial()
 }
 
 // Note tells of something that takes a while, or that the user should know now.
 func (p *progress) Note(text string) {
-	p.finish()
-	fmt.Fprintln(os.Stderr, oneLine(text))
-	if p.bar != nil {
-		_ = p.bar.RenderBlank()
-	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.println(oneLine(text))
 }
 
 func describeTrial(result results.Result, trial *results.Trial) string {
@@ -78,10 +147,4 @@ func describeTrial(result results.Result, trial *results.Trial) string {
 		return load + ": passed"
 	}
 	return load + ": missed (" + trial.LimitedBy + ")"
-}
-
-func (p *progress) finish() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
-	}
 }

@@ -32,7 +32,7 @@ func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
 	f.refuse(len(c.Faults) > 0 || c.During.Has((*fault.Kind).Breaks), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
 	f.refuse(c.Sweep.Max("add-rtt") > 0 || c.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
-	f.refuse(c.Servers.Embedded, "remote workers cannot reach the embedded stand-in: give --redis in place of --embedded")
+	f.refuse(c.Servers.Embedded, "remote workers cannot reach the embedded Redis: give --redis in place of --embedded")
 	c.Sale.Procs = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
 	c.Sweep["procs"] = []any{c.Sale.Procs}
 	return c.Sale.Procs, f.meeting("listen", 0)

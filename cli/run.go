@@ -84,12 +84,16 @@ func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) er
 		run.Results = append([]results.Result{}, m.Results()...)
 		results.Summarize(run)
 	}
-	progress := &progress{label: func(r results.Result) string { return r.Strategy }, afterTrial: func() { saver.checkpoint(update) }}
+	progress := &progress{out: os.Stderr, label: func(r results.Result) string { return r.Strategy }, afterTrial: func() { saver.checkpoint(update) }}
 	if c, ok := m.(interface{ Label(results.Result) string }); ok { // it knows what is swept
 		progress.label = c.Label
 	}
+	if s := run.Settings; run.Command != results.CommandCapacity { // a search has as many steps as it takes
+		progress.expected = time.Duration((s.WarmupMs + s.DurationMs + s.RampMs) * float64(time.Millisecond))
+	}
+	stop := progress.start(isTerminal(os.Stderr))
 	err := m.Run(ctx, progress)
-	progress.finish()
+	stop()
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}

@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
@@ -75,6 +79,24 @@ func TestTheRestOfAnUnquotedValueIsNotShown(t *testing.T) {
 		_, err := lockbench(t, strings.Fields(line)...)
 		if statusOf(t.Context(), err) != exitUsage || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestAFlagThatNoChosenStrategyUsesGivesAWarning(t *testing.T) {
+	known, _ := newCatalog(nil)
+	for line, want := range map[string]string{
+		"--strategy atomic --ttl 1s --segments 2":                                                   "segments ttl",
+		"--strategy atomic,lua --ttl 1s --segments 2 --redis db:1":                                  "",
+		"--strategy lua --mysql mysql://u@db/shop --etcd db:1":                                      "etcd mysql",
+		"--strategy queue --mysql mysql://u@db/shop":                                                "",
+		"--url http://127.0.0.1:1/ --sold ok --store mysql --pool 2 --retry 1s --ttl 1s --embedded": "embedded pool retry store ttl",
+	} {
+		f := defineFlags(new(cobra.Command), results.CommandRun, known)
+		err := f.set.Parse(strings.Fields(line))
+		r, err2 := f.request(known)
+		if got := strings.Join(slices.Sorted(maps.Keys(f.ineffective(r.config))), " "); got != want || err != nil || err2 != nil {
+			t.Errorf("%s: warned of %q, want %q; %v, %v", line, got, want, err, err2)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 func (f *saleFlags) refuseOversized(c campaign.Config) {
 	count := len(c.Strategies) * max(1, len(c.Faults)) * c.Sweep.Size(maxResults)
 	clients, threads := c.Sweep.Max("clients"), c.Sweep.Max("threads")
-	f.refuse(clients > setting.MaxClients && threads == 0, "--clients: above %d, give --threads too, as in --threads 200: each buyer at work takes memory", setting.MaxClients)
+	f.refuse(clients > setting.MaxClients && threads == 0, "--clients above %d needs --threads too, as in --threads 200, because each buyer that is being served takes memory", setting.MaxClients)
 	f.refuse(min(clients, threads*c.Sweep.Max("procs")) > setting.MaxClients,
 		"--threads times --procs puts more than %d buyers to work at once: lower one", setting.MaxClients)
 	f.refuse(c.Sweep.Max("items")*c.Sweep.Max("segments") > setting.MaxItems, "--items times --segments is over the limit of %d locks: lower one", setting.MaxItems)
@@ -38,7 +38,7 @@ func (f *saleFlags) takeDistances(c *campaign.Config) string {
 		roundTrip, badTime := setting.Duration(0)(strings.TrimSpace(text))
 		f.check("add-rtt", cmp.Or(err, badTime))
 		earlier, doubled := c.Distances[strategies.Server(name)]
-		f.refuse(doubled && earlier != roundTrip, "--add-rtt gives %s two distances; only bare ones sweep, as in --add-rtt 0,1ms,2ms", name)
+		f.refuse(doubled && earlier != roundTrip, "--add-rtt gives %s two different times; a list can sweep only times that name no server, as in --add-rtt 0,1ms,2ms", name)
 		if c.Distances == nil {
 			c.Distances = map[strategies.Server]time.Duration{}
 		}

@@ -24,15 +24,15 @@ func newWorkerCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker --join ADDR",
 		Short: "Run buyers for a coordinator on another host",
-		Long: `Run buyers for a lockbench that was started with --listen and --remote, until its
-run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
+		Long: `Run buyers for a lockbench that was started with --listen and --remote, until
+its run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 		Example: "  " + remote.TokenVariable + "=... lockbench worker --join coordinator:7700",
 		Args:    noArguments,
 	}
 	f := &saleFlags{set: cmd.Flags()}
-	f.set.String("join", "", "`ADDR` of the coordinator, as host:port")
+	f.set.String("join", "", "the `ADDRESS` of the coordinator, as host:port")
 	f.set.String("join-timeout", setting.Named("join-timeout").Default, "the longest `TIME` to keep trying to reach the coordinator")
-	f.set.StringArray("exec", nil, "let the coordinator run this adapter here: `NAME=COMMAND`, as it was given there. Repeatable")
+	f.set.StringArray("exec", nil, "allow the coordinator to run this adapter here: the same `NAME=COMMAND` that it was given; may be repeated")
 	f.set.Bool("stdio", false, "serve the process that started this one")
 	f.set.Lookup("stdio").Hidden = true
 	defineSecretFlags(cmd)

@@ -16,6 +16,7 @@ import (
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/process"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/worker/buyers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -168,7 +169,7 @@ func (s *Shop) private(printed string) string {
 	if s.buyers == nil {
 		return printed
 	}
-	return placeholder.Hide(printed, s.buyers.Secrets())
+	return secret.Hide(printed, s.buyers.Secrets())
 }
 
 // sessionLike may be a cookie or a captured value in a log. Only the workers know which they are.

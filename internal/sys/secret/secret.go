@@ -86,7 +86,8 @@ func (s *Set) mask(text string, foreign bool) string {
 	s.mu.RUnlock()
 	if strings.Contains(text, "@") {
 		for _, at := range urlPassword.FindAllStringSubmatchIndex(text, -1) {
-			if !alreadyShown.MatchString(text[at[2]:at[3]]) {
+			// Messages show the form of an address with the word itself. As a real password it would have been learnt.
+			if password := text[at[2]:at[3]]; password != "password" && !alreadyShown.MatchString(password) {
 				spans = append(spans, span{at[2], at[3], Mask})
 			}
 		}

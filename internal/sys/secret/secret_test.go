@@ -35,6 +35,8 @@ func TestSecretsAreMaskedInEverySpelling(t *testing.T) {
 		{func(s *Set, v string) { s.Environment([]string{v, "PWD=/home/me"}) }, "PGPASSWORD=hunter2", "hunter2 in /home/me", "*** in /home/me"},
 		{func(s *Set, v string) { s.Variable("PORT", v) }, "6379", "db:6379 sold 6379", "db:${PORT} sold 6379"},
 		{func(s *Set, v string) { s.Variable("PW", v); s.Password(v) }, "hunter2", "redis://:hunter2@db", "redis://:${PW}@db"},
+		{(*Set).Passwords, "", "write mysql://user:password@host", "write mysql://user:password@host"},
+		{(*Set).Passwords, "mysql://u:password@db", "mysql://u:password@db", "mysql://u:***@db"},
 		{(*Set).Passwords, "", "redis://u:unlearnt@db and redis://u:xxxxx@db", "redis://u:***@db and redis://u:xxxxx@db"},
 	} {
 		var s Set
