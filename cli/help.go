@@ -31,7 +31,7 @@ func addHelp(root *cobra.Command) {
 			writeTopic(w, setting.Topics[i])
 			return
 		}
-		fmt.Fprintln(w, cmp.Or(cmd.Long, cmd.Short+"."))
+		fmt.Fprintln(w, wordwrap.WrapString(cmp.Or(cmd.Long, cmd.Short+"."), helpWidth))
 		if cmd != root {
 			fmt.Fprintf(w, "\nUsage:\n  %s\n", cmd.UseLine())
 		}

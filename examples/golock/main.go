@@ -8,7 +8,7 @@ import (
 
 var mine = strategies.Strategy{
 	Name:    "mine",
-	Summary: "SET NX PX; compare and delete in one script",
+	Summary: "acquires with SET NX PX, and releases with a script that checks the owner",
 	Needs:   strategies.Redis,
 	Open:    open,
 }

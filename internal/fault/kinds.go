@@ -50,11 +50,11 @@ var Kinds = []*Kind{{
 	Story:   "{process} was paused",
 }, {
 	Name: "partition", Action: Cut, Aim: AtHoldersLink, Leases: 2,
-	Summary: "it is cut off from the lock's server, with the holder still at work",
+	Summary: "the next holder's process is cut off from the lock's server, and goes on working",
 	Story:   "{process} was cut off from {server}",
 }, {
 	Name: "crash", Action: Kill, Aim: AtHolder, Length: time.Second,
-	Summary: "it is killed, and after 1s a new one takes its place",
+	Summary: "the next holder's process is killed, and a new one starts after 1s",
 	Story:   "{process} was killed",
 }, {
 	Name: "reset", Action: Reset, Aim: AtLinks,

@@ -12,7 +12,7 @@ import (
 func Strategy() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "handoff",
-		Summary: "queued, renewed, reentrant and fenced; passed straight to the next waiter",
+		Summary: "a queued, renewed, reentrant and fenced lock that passes straight to the next waiter",
 		Explanation: strategies.Explanation{
 			Mechanism: "Processes queue in one Redis key, and the first process has the lock. During its turn it serves the buyers who were waiting in it when " +
 				"the turn began. They follow one another with no round trip to Redis, each with a new fencing token. Then one script moves the process " +

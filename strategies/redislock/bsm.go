@@ -14,7 +14,7 @@ import (
 func BSM() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "redislock",
-		Summary: "bsm/redislock, with a fresh token for each acquire",
+		Summary: "the library bsm/redislock, with a new token for each acquire",
 		Explanation: strategies.Explanation{
 			Mechanism: "The Go library bsm/redislock works like lua, but it uses a random token as the owner, and a script for the acquire too. Each call of " +
 				"Obtain tries once here, and buyers pause by --retry in between. The library's own retry loop is not used, because it has no jitter and " +

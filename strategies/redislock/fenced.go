@@ -19,7 +19,7 @@ var (
 func Fenced() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "fenced",
-		Summary: "lua with a rising token that the store checks",
+		Summary: "the lua lock with a fencing token, which the store checks",
 		Explanation: strategies.Explanation{
 			Mechanism: "The script that grants the lock also increments a counter, and the holder sends that number, its fencing token, to the store. The store" +
 				" accepts a read only with a token above the highest so far, and records it. It accepts a write only with that same token. So a holder " +

@@ -10,7 +10,7 @@ import (
 func GetThenDel() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "get-then-del",
-		Summary: "SET NX PX; GET, compare, then DEL",
+		Summary: "acquires with SET NX PX, and releases in two steps: a GET to check the owner, then a DEL",
 		Explanation: strategies.Explanation{
 			Mechanism: "This lock is acquired like setnx. The release first reads the key, and deletes it only if it still names the caller. The check and the " +
 				"delete are two separate commands.",

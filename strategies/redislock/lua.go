@@ -19,7 +19,7 @@ var (
 func Lua() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "lua",
-		Summary: "SET NX PX; compare and delete in one script",
+		Summary: "acquires with SET NX PX, and releases with a script that checks the owner",
 		Explanation: strategies.Explanation{
 			Mechanism: "This is the single-server lock of the Redis manual. The key holds its owner's name and expires after --ttl. The other buyers try again " +
 				"after a pause (--retry). A script compares and deletes in one step, so nobody can release another owner's lock.",

@@ -14,7 +14,7 @@ import (
 func PubSub() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "pubsub",
-		Summary: "reentrant, woken by a message on release; modelled on Redisson with a lease time",
+		Summary: "a reentrant lock whose release wakes the waiters, like Redisson with a lease time",
 		Explanation: strategies.Explanation{
 			Mechanism: "This is how Redisson's lock works when it is given a lease time. A buyer who is refused subscribes to the lock's channel, tries again " +
 				"in case the release came in between, and then sleeps. A process has one subscription for each lock, and each message wakes one of its " +

@@ -19,7 +19,7 @@ import (
 func Redlock() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "redlock",
-		Summary: "redsync on five independent servers",
+		Summary: "the RedLock algorithm (redsync) on five independent Redis servers",
 		Explanation: strategies.Explanation{
 			Mechanism: "The Go library redsync asks every server at once, and holds the lock if a majority grants it before the lease is used up. Otherwise it " +
 				"releases what it got, and tries again after a pause (--retry). The lock survives the loss of a minority of the servers.",

@@ -25,7 +25,7 @@ var (
 func Reentrant() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "reentrant",
-		Summary: "a hash of owner to count, in scripts; polls",
+		Summary: "a lock that its owner can acquire again; waiters poll",
 		Explanation: strategies.Explanation{
 			Mechanism: "The key is a hash that counts how often its owner has entered. The owner may acquire again, which restarts the lease, " +
 				"and the lock is free once every entry has been released. The others try again after a pause (--retry).",

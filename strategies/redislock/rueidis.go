@@ -22,7 +22,7 @@ import (
 func Rueidis() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "rueidis",
-		Summary: "rueidislock: renewed, and woken by client-side caching's invalidations",
+		Summary: "the library rueidislock, which renews its lease and wakes waiters through client-side caching",
 		Explanation: strategies.Explanation{
 			Mechanism: "This is the Go library rueidislock, set up as its manual advises for one server. Every try also reads the key, so Redis tells the " +
 				"process when the key changes, and that wakes one of its waiters. The lease is renewed every half of --ttl. A process sends everything " +

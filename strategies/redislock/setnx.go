@@ -10,7 +10,7 @@ import (
 func SetNX() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "setnx",
-		Summary: "SET NX PX; DEL, whoever holds it",
+		Summary: "acquires with SET NX PX, and releases with a DEL that does not check the owner",
 		Explanation: strategies.Explanation{
 			Mechanism: "One command creates the key together with its expiry (--ttl), so a dead holder's lock frees itself. The other buyers try again after a " +
 				"pause (--retry). The release deletes the key without checking who holds it.",

@@ -11,7 +11,7 @@ import (
 func SetNXNoTTL() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "setnx-nottl",
-		Summary: "SETNX without expiry; DEL",
+		Summary: "acquires with SETNX and no expiry, and releases with DEL",
 		Explanation: strategies.Explanation{
 			Mechanism: "The buyer who creates the key holds the lock, and deletes the key to release it. The other buyers try again after a pause (--retry). " +
 				"The key never expires, so a holder keeps the lock however slow it is.",

@@ -20,7 +20,7 @@ var (
 func Watchdog() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "watchdog",
-		Summary: "pubsub, renewed every third of the lease; modelled on Redisson without a lease time",
+		Summary: "the pubsub lock with a lease that is renewed, like Redisson without a lease time",
 		Explanation: strategies.Explanation{
 			Mechanism: "This is how Redisson's lock works when it is given no lease time. It is the pubsub lock, and the holder's process renews the lease " +
 				"every third of --ttl until the release. A slow holder therefore keeps the lock, and a dead process still loses it. A holder is not told" +

@@ -22,7 +22,7 @@ import (
 func Strategy() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "zookeeper",
-		Summary: "ephemeral sequential nodes, each watching the one before",
+		Summary: "ZooKeeper's lock recipe: each waiter has an ephemeral node, and watches the one before it",
 		Explanation: strategies.Explanation{
 			Mechanism: "Each contender creates a numbered node under the lock's own, and the lowest number holds the lock. " +
 				"A waiter watches only the node before its own, so a release wakes one waiter, in order of arrival. " +

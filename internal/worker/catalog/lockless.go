@@ -81,7 +81,7 @@ func Reserve() Entry {
 func none() strategies.Strategy {
 	return strategies.Strategy{
 		Name:    "none",
-		Summary: "no lock: read the stock, then write it",
+		Summary: "no lock at all: a buyer reads the stock and then writes it",
 		Explanation: strategies.Explanation{
 			Mechanism: "Each buyer reads the stock, works, and writes what it read minus one. Nothing keeps two buyers apart.",
 			Commands:  []string{"GET stock", "SET stock, and add the order, in one step"},
