@@ -20,6 +20,14 @@ type FlowStep struct {
 	Sample string `json:"sample,omitempty"`
 }
 
+// Failure words the step's error, with its sample.
+func (s FlowStep) Failure() string {
+	if s.Sample == "" {
+		return s.Error
+	}
+	return s.Error + ". The reply began: " + s.Sample
+}
+
 // An Exchange is one request to a service and its reply, as --trace shows them. Secrets are masked.
 type Exchange struct {
 	Buyer string `json:"buyer"`

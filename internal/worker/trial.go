@@ -86,6 +86,7 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 		select {
 		case <-instructions: // Connect
 			t.shopper.Connect(ctx)
+			broken = t.shopper.Broken()
 		case <-ctx.Done():
 			return errCoordinatorGone
 		}

@@ -68,6 +68,10 @@ func (w *walk) secrets() []string {
 	for _, cookie := range w.cookies.received {
 		secrets = append(secrets, strings.Trim(cookie.Value, `"`))
 	}
+	location, _ := w.reply.Header("Location") // the body of a redirect repeats it
+	if to, err := url.Parse(location); err == nil && location != "" {
+		secrets = append(secrets, secretsOf(to, nil, "")...)
+	}
 	for _, s := range w.shop.all() {
 		r := s.requests[w.instance]
 		for _, template := range r.secrets {

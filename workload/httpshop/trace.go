@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// mostTraced bounds a process's trace, and mostTracedInStep that of a step that is asked again and again.
+	// mostTraced bounds a process's trace, and mostTracedInStep that of a step whose replies keep changing.
 	mostTraced       = 2000
 	mostTracedInStep = 12
 	longestTraced    = 300
@@ -32,6 +32,8 @@ type traced struct {
 	began time.Time
 	// hop is the target to which a redirect or a link led, and rest is what follows it in Request.
 	hop, rest string
+	// repeats counts the equal exchanges that followed it.
+	repeats int
 }
 
 func (w *walk) noteRequest(r *request, to hop) {
@@ -71,7 +73,11 @@ func (w *walk) asWritten(r *request, part text) string {
 
 // note traces a reply after which the step goes on.
 func (w *walk) note(s *step, next string) {
-	if w.traced != nil && w.requests < mostTracedInStep {
+	switch t, last := w.traced, w.lastTraced; {
+	case t == nil:
+	case last != nil && last.Step == s.name && last.hop == t.hop && last.Status == w.reply.Status && last.Reply == w.replyText():
+		last.repeats++
+	case w.requests < mostTracedInStep:
 		w.noteReply(s, next)
 	}
 	w.traced = nil
@@ -109,6 +115,7 @@ func (w *walk) noteFailure(s *step, err error) {
 
 func (w *walk) keep(s *step, next string) {
 	t, trace := w.traced, &w.shop.trace
+	w.lastTraced = t
 	t.Step, t.Result, t.TookMs, w.traced = s.name, next, results.Ms(w.now.Sub(t.began)), nil
 	trace.mu.Lock()
 	defer trace.mu.Unlock()
@@ -132,6 +139,9 @@ func (s *Shop) Exchanges() (all []results.Exchange) {
 		e := t.Exchange
 		if t.hop != "" {
 			e.Request += excerpt(redactTarget(t.hop), secrets, longestTraced)
+		}
+		if t.repeats > 0 {
+			e.Result += fmt.Sprintf(" (%d such replies in a row)", t.repeats+1)
 		}
 		e.Request, e.Reply = e.Request+t.rest, excerpt(e.Reply, secrets, longestTraced)
 		all = append(all, e)

@@ -85,8 +85,8 @@ type walk struct {
 	now      time.Time
 	requests int64
 	reply    reply
-	// traced is the latest request, under Options.Trace.
-	traced *traced
+	// Under Options.Trace, traced is the request under way, and lastTraced the last one that was kept.
+	traced, lastTraced *traced
 }
 
 func (w *walk) through(steps []*step) (result Result) {

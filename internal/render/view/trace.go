@@ -10,7 +10,7 @@ import (
 
 // traces tell each traced trial step by step, and then what went wrong in it.
 func (v *view) traces() []document.Block {
-	blocks := append(v.flowSteps(), v.exchanges()...)
+	var blocks []document.Block
 	for _, r := range v.all {
 		for i, t := range r.Trials {
 			if len(t.Trace) == 0 || len(t.Exchanges) > 0 {

@@ -78,7 +78,7 @@ func (v *view) text() (blocks []document.Block) {
 	default:
 		blocks = slices.Concat(blocks, v.resultTables(), v.byItem(), v.detail())
 	}
-	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.traces(), []document.Block{
+	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.flowSteps(), v.exchanges(), v.traces(), []document.Block{
 		v.evidence(), v.culprits(), v.counting(), v.shrunk(), v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.notes(),
 	})
 	if v.compares() || v.hasTarget() {
@@ -113,7 +113,7 @@ func (v *view) page(opening document.Paragraph, pictures bool) []document.Block 
 	}
 	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.section(failuresID, "What went wrong", v.failures())}
 	if v.Command != results.CommandCheck {
-		blocks = append(blocks, v.section("results", "Results", slices.Concat(v.resultTables(), []document.Block{v.counting(), v.limits()}, v.byItem(), v.strikes())...))
+		blocks = append(blocks, v.section("results", "Results", slices.Concat(v.resultTables(), []document.Block{v.counting(), v.limits()}, v.byItem(), v.flowSteps(), v.strikes(), v.exchanges())...))
 	}
 	if pictures {
 		blocks = append(blocks, v.charts()...)

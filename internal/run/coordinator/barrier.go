@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -52,14 +51,7 @@ type nobodyPrepared struct{ wire.Prepared }
 
 func (n nobodyPrepared) Error() string {
 	worst := slices.MaxFunc(n.Steps, func(a, b results.FlowStep) int { return int(a.Errors - b.Errors) })
-	return "no buyer got as far as the sale: " + describeFailure(worst)
-}
-
-func describeFailure(step results.FlowStep) string {
-	if step.Sample == "" {
-		return step.Error
-	}
-	return fmt.Sprintf("%s. The reply began: %s", step.Error, step.Sample)
+	return "no buyer got as far as the sale: " + worst.Failure()
 }
 
 // blameStep names the step that no buyer got past, since that explains whatever else is in doubt.
@@ -67,6 +59,6 @@ func describeFailure(step results.FlowStep) string {
 func (r *Report) blameStep() {
 	i := slices.IndexFunc(r.Steps, func(step results.FlowStep) bool { return step.Count > 0 && step.Errors == step.Count })
 	if i >= 0 && r.Verdict != results.Unsafe {
-		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+describeFailure(r.Steps[i])
+		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+r.Steps[i].Failure()
 	}
 }

@@ -67,8 +67,7 @@ type Report struct {
 // Run runs a trial. With an error the Report is a trial that gives the reason,
 // unless the error [Skips] or ctx has ended.
 func Run(ctx context.Context, t Trial) (Report, error) {
-	s := &session{Trial: t, inbox: make(chan delivery, t.Procs), joining: make(chan *worker), closed: make(chan struct{})}
-	report, err := s.run(ctx)
+	report, err := newSession(t).run(ctx)
 	if err != nil && report.Verdict == "" {
 		report.Trial = audit.New(audit.Setup{Unlimited: true}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
 		report.Workers = []results.Worker{}
@@ -85,14 +84,31 @@ func Skips(err error) bool {
 	return absent || fault.Skips(err)
 }
 
+func newSession(t Trial) *session {
+	return &session{Trial: t, inbox: make(chan delivery, t.Procs), joining: make(chan *worker), closed: make(chan struct{})}
+}
+
 func (s *session) run(ctx context.Context) (report Report, err error) {
+	if s.Shop == nil {
+		return s.runSale(ctx)
+	}
+	if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.breaksDuring(), Progress: s.Progress}); err != nil {
+		return report, err
+	}
+	defer s.site.Close()
+	if s.Duration == 0 && s.Warmup > 0 {
+		return s.rushAfterWarmUp(ctx)
+	}
+	return s.runSale(ctx)
+}
+
+func (s *session) runSale(ctx context.Context) (report Report, err error) {
 	plans := s.plans()
 	defer s.routes.close()
 	openCount := s.Entry.OpenCount
 	if s.Shop == nil {
 		err = s.route(ctx, plans)
-	} else if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.breaksDuring(), Progress: s.Progress}); err == nil {
-		defer s.site.Close()
+	} else {
 		openCount = s.site.OpenCount
 		for i := range plans {
 			s.site.Equip(&plans[i])

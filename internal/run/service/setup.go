@@ -3,13 +3,18 @@ package service
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/hook"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 	"github.com/lockbench/lockbench/strategies"
 )
+
+// setupWithin allows for a framework's migrations.
+const setupWithin = 10 * time.Minute
 
 // setUp runs --setup once. A trial that breaks a server gets a new and empty one, so it runs
 // again if it names that server.
@@ -21,12 +26,10 @@ func (s *Shop) setUp(ctx context.Context, setting Setting, direct values) error 
 	if setting.Progress != nil {
 		setting.Progress("running --setup")
 	}
-	if _, err := hook.Run(ctx, direct.fill(s.Setup), 0); err != nil {
+	if _, err := hook.RunWithin(ctx, setupWithin, direct.fill(s.Setup), 0); err != nil {
 		return fmt.Errorf("--setup: %s", s.private(usercommand.NewMask(nil, direct.addresses()...).Text(err.Error())))
 	}
 	s.setUpOn = map[strategies.Server]*servers.Service{}
-	for kind, server := range setting.Servers {
-		s.setUpOn[kind] = server
-	}
+	maps.Copy(s.setUpOn, setting.Servers)
 	return nil
 }

@@ -13,13 +13,16 @@ import (
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
-const timeout = time.Minute
-
 // Run runs a command without a shell, for a minute at most, and returns its standard
 // output. More than most bytes of that end the command at once; with a most of zero the
 // output is discarded. Whatever the command started ends with it. Errors name the program,
 // and none of its arguments.
 func Run(ctx context.Context, command []string, most int) (output []byte, err error) {
+	return RunWithin(ctx, time.Minute, command, most)
+}
+
+// RunWithin is Run with another time limit.
+func RunWithin(ctx context.Context, timeout time.Duration, command []string, most int) (output []byte, err error) {
 	if len(command) == 0 {
 		return nil, errors.New("the command is empty")
 	}

@@ -2,13 +2,16 @@ package shopper
 
 import (
 	"context"
+	"errors"
 	"math"
+	"net/http"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
@@ -16,8 +19,8 @@ import (
 const (
 	// preparedAtOnce keeps logging in from being a rush of its own.
 	preparedAtOnce = 16
-	// hopelessAfter is how many people in a worker get no reply at all, while nobody gets through,
-	// before the others stop trying. Each of them might wait for the whole --wait.
+	// hopelessAfter is how many of a worker's people fail, while nobody gets through, before it stops
+	// trying. Before a rush that only concerns those with no reply, who each wait for the whole --wait.
 	hopelessAfter = 2 * preparedAtOnce
 )
 
@@ -48,7 +51,6 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 	s.people = map[int64]*person{}
 	var preparing errgroup.Group
 	preparing.SetLimit(preparedAtOnce)
-	var luck luck
 	for nth := range plan.Buyers() {
 		buyer := plan.Number(nth)
 		number := int64(buyer/max(1, plan.Clicks)) + 1
@@ -58,7 +60,7 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 			s.people[number] = p
 			if plan.Shop.Prepares() {
 				preparing.Go(func() error {
-					s.prepare(ctx, p, order{person: number, instance: s.instanceOf(buyer)}, itemOf(int(number-1)), &luck)
+					s.prepare(ctx, p, order{person: number, instance: s.instanceOf(buyer)}, itemOf(int(number-1)))
 					return nil
 				})
 			}
@@ -81,11 +83,12 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 
 // luck is how the preparation has gone so far.
 type luck struct {
-	through, unanswered atomic.Int64
-	last                atomic.Pointer[httpshop.Result]
+	through, unanswered, refused atomic.Int64
+	last                         atomic.Pointer[httpshop.Result]
 }
 
-func (s *Seller) prepare(ctx context.Context, p *person, of order, item int, luck *luck) {
+func (s *Seller) prepare(ctx context.Context, p *person, of order, item int) {
+	luck := &s.luck
 	if luck.through.Load() == 0 && luck.unanswered.Load() >= hopelessAfter {
 		p.early = *luck.last.Load()
 		return
@@ -105,6 +108,32 @@ func (s *Seller) prepare(ctx context.Context, p *person, of order, item int, luc
 		luck.unanswered.Add(1)
 	}
 }
+
+// wholeFlow is an attempt of a steady sale, which has no barrier. It goes on when the sale
+// ends, because a cart that was left behind may hold a unit, which would count as leaked.
+func (s *Seller) wholeFlow(ctx context.Context, visit *httpshop.Visit, instance int) httpshop.Result {
+	ctx = context.WithoutCancel(ctx)
+	result := visit.Prepare(ctx, instance)
+	switch busy := result.Status == 0 || result.Status == http.StatusTooManyRequests || result.Status >= http.StatusInternalServerError; {
+	case result.Err == nil && s.luck.through.Load() == 0:
+		s.luck.through.Add(1)
+	case result.Err != nil && !busy && s.luck.refused.Add(1) == hopelessAfter && s.luck.through.Load() == 0:
+		failure := results.FlowStep{Error: result.Err.Error()}
+		for _, replies := range s.shop.Unmatched() {
+			if replies.Step == result.Step && replies.Status == result.Status {
+				failure.Sample = replies.Sample
+			}
+		}
+		s.broken <- errors.New("no buyer got as far as the sale: " + failure.Failure())
+	}
+	if result.Ended {
+		return result
+	}
+	return visit.Buy(ctx, instance)
+}
+
+// Broken tells of a steady sale whose flow fails for everybody before the step that races.
+func (s *Seller) Broken() <-chan error { return s.broken }
 
 func (s *Seller) clicksEndedEarly() (clicks int) {
 	for _, p := range s.people {

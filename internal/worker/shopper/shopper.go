@@ -30,11 +30,13 @@ type Seller struct {
 
 	turns, numbered, customers atomic.Int64
 	outOfSockets               atomic.Bool
+	luck                       luck
+	broken                     chan error
 }
 
 // Open makes sure that the service of a plan can be reached.
 func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Seller, err error) {
-	s := &Seller{plan: plan}
+	s := &Seller{plan: plan, broken: make(chan error, 1)}
 	if plan.BuyersTable != "" {
 		s.table, err = buyers.Open(plan.BuyersTable)
 	}
@@ -118,11 +120,10 @@ func (s *Seller) Sell(ctx context.Context, attempt *workload.Attempt) (workload.
 		attempt.Saw(workload.Routed, int64(instance)+1)
 	}
 	var result httpshop.Result
-	if !prepared {
-		result = visit.Prepare(ctx, instance)
-	}
-	if !result.Ended {
+	if prepared || !s.plan.Shop.Prepares() {
 		result = visit.Buy(ctx, instance)
+	} else {
+		result = s.wholeFlow(ctx, visit, instance)
 	}
 	s.noteResult(result, instance)
 	if s.plan.Cancel > 0 {

@@ -1,0 +1,34 @@
+package wire
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+func TestEachBuyerGoesToOneWorkerAndInAFlowWithTheirOtherClicks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := Plan{Sale: Sale{Clients: rapid.IntRange(1, 40).Draw(t, "clients"), Clicks: rapid.IntRange(1, 5).Draw(t, "clicks")}, Stride: rapid.IntRange(1, 6).Draw(t, "workers")}
+		if rapid.Bool().Draw(t, "flow") {
+			p.Shop = &httpshop.Config{Flow: &httpshop.Flow{}}
+		}
+		workerOf := map[int]int{}
+		for p.First = 0; p.First < p.Stride; p.First++ {
+			for nth := range p.Buyers() {
+				buyer := p.Number(nth)
+				if _, twice := workerOf[buyer]; twice || buyer >= p.Clients {
+					t.Fatalf("worker %d has buyer %d", p.First, buyer)
+				}
+				workerOf[buyer] = p.First
+				if first, dealt := workerOf[buyer-buyer%p.Clicks]; p.Shop != nil && (!dealt || first != p.First) {
+					t.Fatalf("buyer %d is apart from that person's first click", buyer)
+				}
+			}
+		}
+		if len(workerOf) != p.Clients {
+			t.Fatalf("%d buyers were dealt", len(workerOf))
+		}
+	})
+}
