@@ -22,23 +22,29 @@ import (
 const (
 	httpConnections = 500
 	nginxConfig     = `daemon off; master_process off; pid nginx.pid; error_log stderr;
-events { worker_connections 4096; }
+events { worker_connections 18000; }
 http {
 	access_log off; keepalive_requests 1000000000;
 	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-	server { listen %s backlog=4096; location / { return 200 "order placed\n"; } }
+	server {
+		listen %s backlog=4096;
+		location / { return 200 "order placed\n"; }
+		location = /login { add_header Set-Cookie "session=5f2b9c0e7d41a836; Path=/; HttpOnly"; return 200 "welcome\n"; }
+		location = /cart { return 200 '{"data": {"cart": {"id": "c0ffee1234567890", "lines": 1}}}'; }
+	}
 }`
 )
 
 func (b bench) http() {
-	url, stop := startNginx()
+	base, stop := startNginx()
 	defer stop()
+	url := base + "/buy"
 	ours := b.sales("--url %s?buyer={buyer} --sold placed --clients %d", url, httpConnections)
 	b.compare("--url / wrk, on nginx", "0.75", ours, func() sample { return b.wrk(url) })
 	b.compare("--url / vegeta, on nginx", "above 1", ours, func() sample { return b.vegeta(url) })
 }
 
-func startNginx() (url string, stop func()) {
+func startNginx() (base string, stop func()) {
 	dir, remove, err := process.TempDir()
 	must(dir, err)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -46,13 +52,13 @@ func startNginx() (url string, stop func()) {
 	must(address, listener.Close())
 	config := filepath.Join(dir, "nginx.conf")
 	must(config, os.WriteFile(config, fmt.Appendf(nil, nginxConfig, address), 0o600))
-	cmd := exec.Command("nginx", "-p", dir, "-c", config, "-e", "stderr")
+	cmd := exec.Command("sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec nginx -p "$0" -c "$1" -e stderr`, dir, config)
 	cmd.Stderr = os.Stderr
 	nginx := must(process.StartServer(cmd))
 	for {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			must(address, conn.Close())
-			return "http://" + address + "/buy", func() { nginx.Kill(); remove() }
+			return "http://" + address, func() { nginx.Kill(); remove() }
 		}
 		select {
 		case <-nginx.Done():

@@ -62,7 +62,7 @@ func (b bench) run(chosen []string) (err error) {
 		name string
 		run  func()
 	}{
-		{"generator", b.generator}, {"http", b.http}, {"overhead", b.overhead}, {"ceiling", b.ceiling}, {"rivals", b.rivals},
+		{"generator", b.generator}, {"http", b.http}, {"flow", b.flow}, {"overhead", b.overhead}, {"ceiling", b.ceiling}, {"rivals", b.rivals},
 		{"designs", b.designs}, {"timing", b.timing}, {"memory", b.memory}, {"million", b.million}, {"saving", b.saving},
 	} {
 		if len(chosen) == 0 || slices.Contains(chosen, part.name) {

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/lockbench/lockbench/internal/sys/process"
+)
+
+// The benchmarks of --flow, against the locations of nginxConfig.
+
+const (
+	flowSteps = 4
+	flowFile  = `steps:
+  - {name: log in, url: /login, body: 'user={buyer}'}
+  - {name: fill the cart, url: /cart, body: {item: 1}, capture: {cart: {json: data.cart.id}}}
+  - {name: check out, url: '/checkout?cart={cart}', method: POST, together: true}
+  - {name: get the result, url: '/result?cart={cart}', sold: placed}
+`
+)
+
+func (b bench) flow() {
+	base, stop := startNginx()
+	defer stop()
+	dir, remove, err := process.TempDir()
+	path := filepath.Join(must(dir, err), "flow.yaml")
+	defer remove()
+	must(path, os.WriteFile(path, []byte(flowFile), 0o600))
+	flags := fmt.Sprintf("--url %s --flow %s", base, path)
+
+	purchases := b.sales("%s --clients %d", flags, httpConnections)
+	requests := func() sample {
+		s := purchases()
+		return sample{s.rate * flowSteps, s.requests * flowSteps, s.cpu}
+	}
+	b.compare("requests of a flow of four steps / of --url alone", "0.7", requests, b.sales("--url %s/buy?buyer={buyer} --sold placed --clients %d", base, httpConnections))
+
+	// One nginx process may have too few files for a connection to each buyer, so they share 16,000.
+	trial, peak := b.peak(flags + " --clients 50000 --threads 4000")
+	if trial.Outcomes.Sold != trial.Attempts {
+		log.Fatalf("lockbench met errors: %v", trial.Errors)
+	}
+	report("50,000 buyers at the barrier: MiB", []float64{peak}, fmt.Sprintf("target 1024; all served in %.1f s", trial.Seconds))
+	_, short := b.peak(flags + " --duration 3s")
+	_, long := b.peak(flags + " --duration 30s")
+	report("a flow for ten times as long: peak memory", []float64{long / short}, fmt.Sprintf("target 1.5; %.0f against %.0f MiB", long, short))
+}
