@@ -84,6 +84,8 @@ type Settings struct {
 	AddRTTByServerMs map[string]float64 `json:"add_rtt_by_server_ms,omitempty"`
 	// Instances is the number of a service's instances that lockbench started.
 	Instances int `json:"instances,omitempty"`
+	// Cancel is the share of a flow's successful buyers who gave their order back.
+	Cancel float64 `json:"cancel,omitempty"`
 	// Again is the command line that repeats the run, quoted for a POSIX shell,
 	// with secrets replaced.
 	Again string `json:"again"`
