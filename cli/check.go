@@ -13,12 +13,14 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/check"
+	"github.com/lockbench/lockbench/internal/run/servicecheck"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
@@ -28,15 +30,24 @@ import (
 func newCheckCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Find the bugs in a lock's implementation",
+		Short: "Find the bugs in a lock, or force the races in your service",
 		Long: `Hold a lock to the promises that a correct one keeps:
 ` + strings.Join(promise.Names(), ", ") + `.
 
 It plays small scenes on private servers, and then holds up, loses or refuses each
-of their requests in turn. A lock on Redis takes under a minute.`,
+of their requests in turn. A lock on Redis takes under a minute.
+
+With --service, it checks your own service for these promises instead:
+` + strings.Join(servicecheck.Promises(), ", ") + `.
+
+It records the requests that one purchase sends to Redis, MySQL and PostgreSQL, and
+holds each of them back in turn while a second purchase runs.`,
 		Example: `  lockbench check --strategy lua,setnx
   lockbench check --exec 'mine=python3 adapter.py' --require safe --out check.html
-  lockbench check --strategy setnx --experiment stale-release/same-process`,
+  lockbench check --strategy setnx --experiment stale-release/same-process
+  lockbench check --service './shop {port} {redis} {mysql}' --url 'http://127.0.0.1:{port}/buy?user={buyer}' \
+    --sold bought --sold-out 'sold out' --limit 'one each' --before './reset {mysql} {stock}' \
+    --list-orders './orders {mysql}' --count-stock './stock {mysql}'`,
 		Args: noArguments,
 	}
 	read := defineCheck(cmd, known)
@@ -58,47 +69,64 @@ func defineCheck(cmd *cobra.Command, known catalog.Catalog) (read func() (job, e
 }
 
 func (f *saleFlags) checkJob(known catalog.Catalog) (job, error) {
+	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), settings: results.Settings{
+		Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Procs: 2, Items: 1, Repeat: 1, Require: f.text("require"),
+	}}
+	if parse(f, "require", gate.Parse) != nil {
+		f.refuse(strings.ContainsAny(f.text("require"), "<=>"), "--require: check measures no figures; require a verdict, as in --require safe")
+	}
+	if f.err == nil {
+		j.files, f.err = outFiles(f.each("out"))
+	}
+	if checksService(f.given) {
+		f.checkOfService(&j)
+	} else {
+		f.checkOfLocks(&j, known)
+	}
+	return j, f.err
+}
+
+// promises are those of the check's subject that --promise chooses, in their usual order.
+func (f *saleFlags) promises() []string {
+	names := promise.Names()
+	if checksService(f.given) {
+		names = servicecheck.Promises()
+	}
+	chosen := parse(f, "promise", setting.ListOf(setting.OneOf("promise", append(slices.Clone(names), all)...)))
+	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(chosen, name) && !slices.Contains(chosen, all) })
+}
+
+// checkOfLocks completes the job of a check whose subjects are locks.
+func (f *saleFlags) checkOfLocks(j *job, known catalog.Catalog) {
 	c := check.Config{
 		Locks:      f.locks(known),
-		Promises:   promise.Names(),
+		Promises:   f.promises(),
 		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, check.ValidateName(name) }),
 		Duration:   parse(f, "duration", setting.Duration(time.Millisecond)),
 		Seed:       int64(parse(f, "seed", setting.WholeNumber(0, strategies.MaxFence))),
 		Again:      checkAgain,
 	}
-	if chosen := parse(f, "promise", setting.ListOf(setting.OneOf("promise", append(promise.Names(), all)...))); !slices.Contains(chosen, all) {
-		c.Promises = slices.DeleteFunc(c.Promises, func(name string) bool { return !slices.Contains(chosen, name) })
-	}
+	f.set.Visit(func(flag *pflag.Flag) {
+		f.refuse(unusedByCheck(flag.Name, false), "--%s is for the check of a service, and has no effect on that of a lock: leave it out, or give --service and --url", flag.Name)
+	})
 	if !f.given("seed") {
 		if c.Seed = 1; c.Duration > 0 {
 			c.Seed = rand.Int64N(math.MaxInt32)
 		}
 	}
 	f.refuse(c.Experiment != "" && c.Duration > 0, "--duration: it lengthens the search, and --experiment replaces the search: leave one out")
-	if parse(f, "require", gate.Parse) != nil {
-		f.refuse(strings.ContainsAny(f.text("require"), "<=>"), "--require: check measures no figures; require a verdict, as in --require safe")
-	}
-	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), settings: results.Settings{
-		Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Procs: 2, Items: 1, Repeat: 1,
-		Seed: c.Seed, DurationMs: results.Ms(c.Duration), Require: f.text("require"),
-	}}
-	if f.err != nil {
-		return j, f.err
-	}
 	var again campaign.Config
 	again.Sale.Seed = c.Seed
-	j.settings.Again = f.again(again)
+	j.settings.Again, j.settings.Seed, j.settings.DurationMs = f.again(again), c.Seed, results.Ms(c.Duration)
 	for _, lock := range c.Locks {
 		j.settings.Strategies = append(j.settings.Strategies, lock.Name)
 	}
 	binary, err := os.Executable()
-	if err != nil {
-		return j, couldNotRun(err)
+	if f.err == nil {
+		f.err = couldNotRun(err)
 	}
 	c.Serve = []string{binary, results.CommandCheck, "serve", "--"}
 	j.start = func() measurer { return checker{check.New(c)} }
-	j.files, err = outFiles(f.each("out"))
-	return j, err
 }
 
 // locks leaves out the strategies that have none, and refuses one that was named.

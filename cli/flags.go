@@ -12,6 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/internal/run/servicecheck"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
@@ -24,7 +25,7 @@ var jobsOf = map[string]setting.Use{
 	results.CommandRun:      setting.Run,
 	results.CommandFaults:   setting.Faults,
 	results.CommandCapacity: setting.Capacity,
-	results.CommandCheck:    setting.Check & setting.Locks,
+	results.CommandCheck:    setting.Check,
 }
 
 // saleFlags are the flags of a command that measures. Values are kept as typed
@@ -57,7 +58,7 @@ func (l *listValue) Set(text string) error {
 func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *saleFlags {
 	f := &saleFlags{command: command, set: cmd.Flags()}
 	f.set.SortFlags = false
-	names := map[string][]string{"strategy": append(known.Names(), all), "fault": append(faultNames(), all), "promise": promise.Names()}
+	names := map[string][]string{"strategy": append(known.Names(), all), "fault": append(faultNames(), all), "promise": slices.Concat(promise.Names(), servicecheck.Promises())}
 	for _, s := range setting.All {
 		if s.Use&jobsOf[command] == 0 {
 			continue

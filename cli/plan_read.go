@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
-	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/kube"
@@ -197,6 +196,9 @@ func (r planReader) experiment(written plan.Experiment, defaults, overrides []pl
 	}
 	settings := layer(r.fitDefaults(shared(defaults), command, layer(defaults, written.Settings, overrides)), written.Settings, shared(overrides))
 	settings = slices.DeleteFunc(settings, func(s plan.Setting) bool { return flags.Lookup(s.Key) == nil })
+	if command == results.CommandCheck {
+		settings = fitToSubject(settings, written.Settings)
+	}
 	if err := apply(flags, settings); err != nil {
 		return e, nil, err
 	}
@@ -232,10 +234,7 @@ func commandOf(settings []plan.Setting) (string, error) {
 func scopeOf(j job, flags *pflag.FlagSet) plan.Scope {
 	scope := plan.Scope{Command: j.command, Strategies: j.settings.Strategies, Under: j.settings.Faults}
 	if j.command == results.CommandCheck {
-		scope.Under, _ = setting.ListOf(setting.OneOf("promise", promise.Names()...))(flags.Lookup("promise").Value.String())
-		if scope.Under == nil { // all
-			scope.Under = promise.Names()
-		}
+		scope.Under = (&saleFlags{set: flags}).promises()
 	}
 	return scope
 }

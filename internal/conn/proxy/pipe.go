@@ -131,8 +131,8 @@ func (p *pipe) forward(chunk *stream.StreamChunk) bool {
 func (p *pipe) admitRequest(m *protocol.Message) bool {
 	var awaited awaitedReply
 	// Every catch sees every request, so that recordings are whole.
+	r := Request{Statement: m.Statement, At: clock.Now(), Connection: p.number}
 	for _, c := range p.proxy.armed() {
-		r := Request{Statement: m.Statement, At: clock.Now(), Connection: p.number}
 		if c.takes(p.proxy, &r) && awaited.catch == nil {
 			awaited = awaitedReply{catch: c, request: r}
 		}

@@ -69,6 +69,8 @@ type List struct {
 // An Item is a remark About something.
 type Item struct {
 	About, Text string
+	// Sides show how it came about.
+	Sides Sides
 	// Again is a command that repeats what it tells of.
 	Again string
 

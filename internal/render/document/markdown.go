@@ -62,6 +62,7 @@ func (l List) markdown() string {
 	var b strings.Builder
 	for _, item := range l.Items {
 		b.WriteString("- " + escapeLine(item.line()) + "\n")
+		b.WriteString(item.Sides.drawing(widestSides).markdown("  "))
 		if item.Again != "" {
 			b.WriteString(Drawing{item.Again}.markdown("  "))
 		}

@@ -116,6 +116,7 @@ func (l List) terminal(screen Terminal) string {
 		} else {
 			b.WriteString(screen.wrap(item.line(), indent, indent+"  "))
 		}
+		b.WriteString(item.Sides.drawing(min(screen.room(), widestSides) - len(indent) - 2).lines(indent + "  "))
 		if item.Again != "" {
 			b.WriteString(indent + "  Again: " + display.Line(item.Again) + "\n")
 		}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"regexp"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,8 @@ type cluster struct {
 	// health ends, with the cause, when an instance exits unasked.
 	health context.Context
 	lost   context.CancelCauseFunc
+	// exit takes their place in a cluster that is Tapped.
+	exit atomic.Pointer[error]
 }
 
 var hostBeforePort = regexp.MustCompile(`(?:\[([^\]]+)\]|([\w.-]+)):(?:\{|%7[Bb])port`)
@@ -28,6 +31,9 @@ var hostBeforePort = regexp.MustCompile(`(?:\[([^\]]+)\]|([\w.-]+)):(?:\{|%7[Bb]
 func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values) (*cluster, error) {
 	c := &cluster{setting: setting}
 	c.health, c.lost = context.WithCancelCause(context.Background())
+	if setting.Tapped {
+		c.lost = func(cause error) { c.exit.Store(&cause) }
+	}
 	host := "127.0.0.1"
 	if match := hostBeforePort.FindStringSubmatch(s.URLs[0]); match != nil {
 		host = match[1] + match[2]
@@ -62,18 +68,21 @@ func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values)
 }
 
 // connect gives an instance its command. A proxy costs time, so one stands
-// before a server only where a strike or a distance needs it.
+// before a server only where a strike, a distance or a check needs it.
 func (s *Shop) connect(in *instance, setting Setting, own values) error {
 	for i, kind := range named(s.Command) {
 		server, distance := setting.Servers[kind], setting.distance(kind)
-		if distance == 0 && (!setting.Struck || i > 0) {
+		if distance == 0 && !setting.Tapped && (!setting.Struck || i > 0) {
 			continue
 		}
 		set := &proxy.Set{Options: proxy.Options{RoundTrip: distance}}
+		if setting.Tapped {
+			set.Options.Protocol = kind
+		}
 		in.links = append(in.links, set)
 		addresses, err := server.Reroute(set.Via)
 		if err != nil {
-			return fmt.Errorf("--service, {%s}: %w", kind, err)
+			return NoProxy{fmt.Errorf("--service, {%s}: %w", kind, err)}
 		}
 		own.add(kind, addresses)
 	}

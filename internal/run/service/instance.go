@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -39,9 +40,8 @@ type instance struct {
 	private func(string) string
 	lost    func(error)
 
-	mu sync.Mutex
 	// process is nil unless it listens, and is meant to.
-	process *process.Process
+	process atomic.Pointer[process.Process]
 }
 
 func (in *instance) String() string { return "instance " + strconv.Itoa(in.number) }
@@ -76,10 +76,10 @@ func (in *instance) start(ctx context.Context, within time.Duration) error {
 			return ctx.Err()
 		}
 	}
-	in.swap(child)
+	in.process.Store(child)
 	go func() {
 		<-child.Done()
-		if in.running() == child {
+		if in.process.CompareAndSwap(child, nil) {
 			in.lost(failure("exited by itself (" + exitOf(child) + ")"))
 		}
 	}()
@@ -101,27 +101,27 @@ func (in *instance) listens(ctx context.Context) bool {
 	return err == nil
 }
 
-func (in *instance) running() *process.Process {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.process
+func (in *instance) running() *process.Process { return in.process.Load() }
+
+// Pause and Resume do nothing to an instance that has exited.
+func (in *instance) Pause() error  { return in.signal((*process.Process).Pause) }
+func (in *instance) Resume() error { return in.signal((*process.Process).Resume) }
+
+func (in *instance) signal(send func(*process.Process) error) error {
+	if child := in.running(); child != nil {
+		return send(child)
+	}
+	return nil
 }
 
-func (in *instance) swap(next *process.Process) (previous *process.Process) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	previous, in.process = in.process, next
-	return previous
-}
-
-func (in *instance) kill() {
-	if child := in.swap(nil); child != nil {
+func (in *instance) Kill() {
+	if child := in.process.Swap(nil); child != nil {
 		child.Kill()
 	}
 }
 
 func (in *instance) stop() {
-	if child := in.swap(nil); child != nil {
+	if child := in.process.Swap(nil); child != nil {
 		child.Stop(syscall.SIGTERM, stopGrace)
 	}
 	for _, set := range in.links {

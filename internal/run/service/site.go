@@ -24,6 +24,9 @@ type Setting struct {
 	AddRTT func(strategies.Server) time.Duration
 	// Struck means that the trial has strikes.
 	Struck bool
+	// Tapped puts a proxy that follows the protocol before every server that --service names.
+	// An instance may then exit by itself, and [Site.Revive] starts it again.
+	Tapped bool
 	// Progress, if set, is told what a long wait for the counts is waiting for.
 	Progress func(text string)
 }

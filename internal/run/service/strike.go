@@ -70,7 +70,7 @@ func (*stoppage) Resume() error { return nil }
 func (s *stoppage) Kill() {
 	s.stopWatching()
 	s.posted.Down.Store(true)
-	s.instance.kill()
+	s.instance.Kill()
 }
 
 // Links are every instance's to the first server that --service names.
@@ -190,7 +190,7 @@ func (s *Site) claimNow(last *instance) *stoppage {
 	in := busy[rand.IntN(len(busy))]
 	s.struck[in] = true
 	held := &stoppage{
-		instance: in, posted: &s.board.Instances[in.number-1], target: fault.Target{Process: in.running(), Links: in.firstLinks()},
+		instance: in, posted: &s.board.Instances[in.number-1], target: fault.Target{Process: in, Links: in.firstLinks()},
 		alone: s.strikes == 1, begun: s.begun, answered: make(chan struct{}),
 	}
 	if first := s.board.FirstAnswer.Load(); answers > 2 && first != 0 {

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/run/plan"
+	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/internal/run/servicecheck"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
+)
+
+// checkOfService completes the job of a check whose subject is a service.
+func (f *saleFlags) checkOfService(j *job) {
+	f.refuse(!f.given("service"), "check must stand between the service and its servers, so lockbench has to start the service: give --service")
+	f.refuse(!f.given("url"), "--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'")
+	f.refuse(!f.given("before"), "check resets the service before each experiment: give --before a command that does so, best one that sets the stock to {stock}")
+	c := f.config()
+	f.refuseUnused([]catalog.Entry{catalog.Service()})
+	f.readServers(&c.Servers)
+	if f.checkShop(c.Shop); f.err != nil {
+		return
+	}
+	if !f.given("stock") {
+		c.Sale.Stock = 0
+	}
+	// A service is checked without chance, so there is no seed to repeat.
+	j.settings.Again = strings.TrimSuffix(f.again(c), " --seed 0")
+	j.settings.Strategies, j.settings.Instances = []string{c.Shop.Entry().Name}, c.Shop.Copies
+	config := servicecheck.Config{
+		Shop: c.Shop, Servers: c.Servers, Stock: c.Sale.Stock, Wait: c.Sale.Wait, Retry: c.Sale.Retry,
+		OneEach: c.Shop.Limits() || c.Sale.Clicks > 1, Patience: service.UsualPatience, Promises: f.promises(),
+		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, servicecheck.ValidateName(name) }),
+	}
+	config.Again = func(experiment string) string {
+		return strings.Replace(j.settings.Again, " --experiment "+shellescape.Quote(config.Experiment), "", 1) + " --experiment " + experiment
+	}
+	j.start = func() measurer { return servicecheck.New(config) }
+	c.Sale.Clicks, c.Sweep = 1, nil // how many people it needs shows only later
+	f.loadBuyers(c)
+}
+
+// checksService tells the subject of a check from its flags.
+func checksService(given func(flag string) bool) bool {
+	return slices.ContainsFunc([]string{"url", "service"}, given)
+}
+
+// fitToSubject leaves out of a plan's check what the plan shares for the other kind of subject.
+// Where the shared settings name both a service and locks, the experiment's own decide, or else
+// the locks are checked.
+func fitToSubject(settings, own []plan.Setting) []plan.Setting {
+	has := func(settings []plan.Setting) func(string) bool {
+		return func(key string) bool {
+			s, _ := settingOf(settings, key)
+			return len(s.Values) > 0
+		}
+	}
+	ofService := checksService(has(own)) || checksService(has(settings)) && !has(settings)("strategy") && !has(settings)("exec")
+	return slices.DeleteFunc(settings, func(s plan.Setting) bool { return !has(own)(s.Key) && unusedByCheck(s.Key, ofService) })
+}
+
+// unusedByCheck tells whether a setting means nothing to a check of that subject.
+func unusedByCheck(flag string, ofService bool) bool {
+	subject := setting.Locks
+	if ofService {
+		subject = setting.Service
+	}
+	return setting.Named(flag).Use&setting.Check&subject == 0
+}
