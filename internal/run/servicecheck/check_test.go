@@ -1,0 +1,166 @@
+package servicecheck
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/internal/testutil/racyshop"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+func TestMain(m *testing.M) {
+	racyshop.Main()
+	os.Exit(m.Run())
+}
+
+type quiet struct{}
+
+func (quiet) Planned(int)                                {}
+func (quiet) Tried(results.Result, *results.Trial, bool) {}
+func (quiet) Note(string)                                {}
+
+const base = "http://127.0.0.1:{port}"
+
+func get(path string) []string { return []string{os.Args[0], racyshop.Get, base + path} }
+
+// A trial is a check of one of the test's shops.
+type trial struct {
+	design, servers string
+	// only is a promise or an experiment.
+	only   string
+	change func(*testing.T, *Config)
+	// want has each promise that is not kept, with the experiment that breaks it or the start of its reason.
+	want map[string]string
+	// shows is part of a finding as it is saved.
+	shows string
+}
+
+func (tr trial) run(t *testing.T) {
+	t.Parallel()
+	shop := &service.Shop{
+		Config:  httpshop.Config{URLs: []string{base + "/buy?user={buyer}"}, Sold: racyshop.Bought, SoldOut: racyshop.SoldOut, Limit: racyshop.OneEach},
+		Command: append([]string{os.Args[0], racyshop.Serve, tr.design, "{port}"}, strings.Fields(tr.servers)...), Copies: 2,
+		Before: get("/reset?stock={stock}"), ListOrders: get("/orders"), CountStock: [][]string{get("/stock")},
+	}
+	config := Config{
+		Shop: shop, Wait: time.Minute, OneEach: true, Promises: Promises(), Again: func(experiment string) string { return experiment },
+		Patience: service.Patience{Every: 20 * time.Millisecond, Still: 300 * time.Millisecond, Disagreeing: 2 * time.Second, Longest: time.Minute},
+	}
+	if strings.Contains(tr.only, "/") {
+		config.Experiment = tr.only
+	} else if tr.only != "" {
+		config.Promises = strings.Split(tr.only, ",")
+	}
+	if tr.change != nil {
+		tr.change(t, &config)
+	}
+	check := New(config)
+	defer check.Close()
+	servertest.Require(t, check.Run(t.Context(), quiet{}))
+	result := check.Results()[0]
+	if slices.ContainsFunc(result.Servers, func(s results.Server) bool { return s.Origin == results.OriginEmbedded }) {
+		servertest.Missing(t, "redis-server")
+	}
+	saved, _ := json.Marshal(result.Promises)
+	for _, p := range result.Promises {
+		got := p.Reason
+		if len(p.Findings) > 0 {
+			got = p.Findings[0].Experiment
+		}
+		want := tr.want[p.Name]
+		if p.Status != results.StatusNotApplicable && (want == "") != (p.Status == results.StatusKept) || !strings.HasPrefix(got, want) {
+			t.Errorf("%s is %s (%s), want %s\n%s", p.Name, p.Status, got, cmp.Or(want, "kept"), saved)
+		}
+	}
+	if !strings.Contains(string(saved), tr.shows) || strings.Contains(string(saved), "zoe") {
+		t.Errorf("the result should show %s, and nobody's name:\n%s", tr.shows, saved)
+	}
+}
+
+func withNames(t *testing.T, c *Config) {
+	path, rows := filepath.Join(t.TempDir(), "buyers.csv"), "name\n"
+	for letter := 'a'; letter <= 'h'; letter++ {
+		rows += fmt.Sprintf("zoe%c\n", letter)
+	}
+	if err := cmp.Or(os.WriteFile(path, []byte(rows), 0o600), c.Shop.LoadBuyers(path)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func withCancel(_ *testing.T, c *Config) {
+	c.Shop.Config = httpshop.Config{URLs: []string{base}, Flow: &httpshop.Flow{
+		Steps:  []httpshop.Step{{Name: "buy", URL: "/buy?user={buyer}", Sold: httpshop.Match{Pattern: racyshop.Bought}, SoldOut: httpshop.Match{Pattern: racyshop.SoldOut}}},
+		Cancel: []httpshop.Step{{Name: "cancel", URL: "/cancel?user={buyer}"}},
+	}}
+	c.OneEach = false
+}
+
+// flawed are checked here at the experiment that breaks them, and by the long test in a whole search.
+var flawed = map[string]trial{
+	"a lock that is released before the commit": {
+		design: racyshop.UnlocksBeforeCommit, servers: "{redis} {mysql}", want: map[string]string{oneEach: "double-click/mysql-commit"},
+		shows: `{"side":1,"server":"redis","text":"EVAL (GET, DEL) lock:?"},{"side":1,"server":"mysql","text":"COMMIT","mark":"held back here"},{"side":2,"server":"redis","text":"SET lock:? EX NX"}`,
+	},
+	"a serialization failure": {
+		design: racyshop.FailsToSerialize, servers: "{postgres}", want: map[string]string{replies: "last-unit/postgres-select-orders"}, shows: "could not serialize",
+	},
+	"a check and then an act": {
+		design: racyshop.ChecksThenActs, servers: "{redis}", change: withNames, want: map[string]string{oneEach: "double-click/redis-eval-stock"}, shows: "INCR visits:?",
+	},
+	"a cancel that counts twice": {
+		design: racyshop.CancelsTwice, servers: "{redis}", change: withCancel, want: map[string]string{stock: "cancel/redis-eval-orders"}, shows: "The stock went from 3 to 4, but there is no order.",
+	},
+	"a consumer that acknowledges too early": {
+		design: racyshop.AcksEarly, servers: "{redis}", want: map[string]string{crash: "crash/redis-lrem-working/reply-lost"}, shows: "but there is no order",
+	},
+	"a consumer that stores an order twice": {
+		design: racyshop.StoresTwice, servers: "{redis}", want: map[string]string{crash: "crash/redis-eval-orders/reply-lost"}, shows: "ordered once and has 2 orders",
+	},
+}
+
+func TestEachFlawShowsInTheExperimentOfItsName(t *testing.T) {
+	t.Parallel()
+	for name, tr := range flawed {
+		for _, experiment := range tr.want {
+			tr.only = experiment
+		}
+		t.Run(name, tr.run)
+	}
+}
+
+func everyPromise(reason string) map[string]string {
+	return map[string]string{stock: reason, oneEach: reason, replies: reason, crash: reason}
+}
+
+func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
+	t.Parallel()
+	for name, tr := range map[string]trial{
+		"a whole search": {design: racyshop.Sound, servers: "{redis}"},
+		"a consumer that dies before it acknowledges": {design: racyshop.Queue, servers: "{redis}", only: "crash/redis-lrem-working"},
+		"a stock that is bought down, and not counted": {design: racyshop.Sound, servers: "{redis}", only: "last-unit/redis-eval-stock", change: func(_ *testing.T, c *Config) {
+			c.Shop.Before, c.Stock, c.Shop.CountStock = get("/reset?stock=6"), 6, nil
+		}},
+		"a request that never comes": {design: racyshop.Sound, servers: "{redis}", only: "two-buyers/mysql-commit", want: map[string]string{
+			stock: "the request that two-buyers/mysql-commit holds back never came", replies: "the request that",
+		}},
+		"a server that lockbench does not know of": {design: racyshop.Sound, want: everyPromise("the purchase sent no request to a server that lockbench can see"), change: func(t *testing.T, c *Config) {
+			c.Shop.Command = append(c.Shop.Command, servertest.Start(t, "redis").Addresses[0])
+		}},
+		"a connection that is compressed": {design: racyshop.Sound, servers: "{mysql}?compress=true", only: stock, want: everyPromise("the service's connection to {mysql} is compressed")},
+		"a purchase that fails": {design: racyshop.Sound, servers: "{redis}", want: everyPromise("a purchase with nobody else about did not succeed"), change: func(_ *testing.T, c *Config) {
+			c.Shop.Sold = "paid"
+		}},
+	} {
+		t.Run(name, tr.run)
+	}
+}
