@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"bytes"
 	"net/url"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
@@ -16,7 +15,6 @@ func redisDriver() driver {
 		join:    joinRedis,
 		start:   startRedis,
 		reroute: rerouteRedis,
-		chatter: isRedisChatter,
 	}
 }
 
@@ -33,15 +31,4 @@ func rerouteRedis(address string, via func(string) (string, error)) (string, err
 func isSingleRedis(address string) bool {
 	target, err := redisconn.Parse(address, nil)
 	return err == nil && target.Single()
-}
-
-// isRedisChatter recognises PING, its replies, and messages pushed to subscribers.
-func isRedisChatter(chunk []byte) bool {
-	head := bytes.ToLower(chunk[:min(len(chunk), 20)])
-	for _, prefix := range []string{"*1\r\n$4\r\nping", "+pong", "*2\r\n$4\r\npong", "*3\r\n$7\r\nmessage", ">"} {
-		if bytes.HasPrefix(head, []byte(prefix)) {
-			return true
-		}
-	}
-	return false
 }

@@ -31,7 +31,6 @@ func redlockDriver() driver {
 		},
 		start:   startRedlock,
 		reroute: rerouteRedis,
-		chatter: isRedisChatter,
 	}
 }
 

@@ -86,10 +86,6 @@ type driver struct {
 	// reroute rewrites an address so that each host:port in it is replaced by what
 	// via returns, or returns NotAtHand if a TCP proxy cannot stand in between.
 	reroute func(address string, via func(hostPort string) (string, error)) (string, error)
-	// chatter, if set, recognises a chunk of traffic, in either direction, that is
-	// only keep-alives or notifications, so that faults do not take it for a
-	// request or its reply.
-	chatter func(chunk []byte) bool
 }
 
 type starter func(ctx context.Context, options Options, breakages []Breakage) (*Service, error)
@@ -119,11 +115,4 @@ func (s *Service) Reroute(via func(hostPort string) (string, error)) ([]string, 
 		}
 	}
 	return rerouted, nil
-}
-
-// IsChatter tells whether a chunk of the service's traffic is neither a request
-// nor a reply.
-func (s *Service) IsChatter(chunk []byte) bool {
-	chatter := driverOf(s.Kind).chatter
-	return chatter != nil && chatter(chunk)
 }
