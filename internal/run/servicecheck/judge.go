@@ -1,6 +1,7 @@
 package servicecheck
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,6 +40,20 @@ func (p *play) judge(ctx context.Context) error {
 		p.violations = nil
 	}
 	return nil
+}
+
+// evidenceAgainst is empty if the play did not break the promise. Where something is certain,
+// it leaves out the rest, for which nobody has waited.
+func (p *play) evidenceAgainst(promise string) string {
+	var certain, other string
+	for _, v := range p.violations {
+		if v.promise == promise && v.certain {
+			certain = display.Join(" ", certain, v.evidence)
+		} else if v.promise == promise {
+			other = display.Join(" ", other, v.evidence)
+		}
+	}
+	return cmp.Or(certain, other)
 }
 
 // mayMend tells whether waiting for late writes could change what is found.

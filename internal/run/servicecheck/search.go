@@ -213,9 +213,8 @@ func (s *search) confirm(ctx context.Context, e experiment, seen violation) erro
 		} else if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(p.violations, func(v violation) bool { return v.promise == seen.promise }); i >= 0 {
-			finding := p.finding(p.violations[i])
-			s.found[seen.promise].Findings = append(s.found[seen.promise].Findings, finding)
+		if evidence := p.evidenceAgainst(seen.promise); evidence != "" {
+			s.found[seen.promise].Findings = append(s.found[seen.promise].Findings, p.finding(evidence))
 			s.note(fmt.Sprintf("%s is broken in %s", seen.promise, e))
 			return nil
 		}

@@ -12,8 +12,8 @@ import (
 )
 
 // finding tells a violation with both buyers' statements, in the order in which they were sent.
-func (p *play) finding(v violation) results.Finding {
-	f := results.Finding{Experiment: p.String(), Evidence: display.Join(" ", v.evidence, p.cause()), Again: p.Again(p.String())}
+func (p *play) finding(evidence string) results.Finding {
+	f := results.Finding{Experiment: p.String(), Evidence: display.Join(" ", evidence, p.cause()), Again: p.Again(p.String())}
 	for side, c := range p.calls {
 		f.Sides = append(f.Sides, fmt.Sprintf("%s, instance %d", p.sides[side], c.instance+1))
 	}

@@ -3,6 +3,7 @@
 package racyshop
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -40,13 +41,14 @@ func Main() {
 		log.Fatal(serve(args[1], args[2], args[3:]))
 	case len(args) == 2 && args[0] == Get:
 		reply, err := http.Get(args[1])
-		if err == nil {
-			_, err = io.Copy(os.Stdout, reply.Body)
-			_ = reply.Body.Close()
+		if err != nil {
+			log.Fatal(err)
 		}
-		if err != nil || reply.StatusCode != http.StatusOK {
-			log.Fatal("the request failed: ", err)
+		body, err := io.ReadAll(reply.Body)
+		if err = cmp.Or(err, reply.Body.Close()); err != nil || reply.StatusCode != http.StatusOK {
+			log.Fatalf("the request failed: %v %s", err, body)
 		}
+		fmt.Printf("%s", body)
 		os.Exit(0)
 	}
 }
