@@ -156,7 +156,7 @@ func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 		"a server that lockbench does not know of": {design: racyshop.Sound, want: everyPromise("the purchase sent no request to a server that lockbench can see"), change: func(t *testing.T, c *Config) {
 			c.Shop.Command = append(c.Shop.Command, servertest.Start(t, "redis").Addresses[0])
 		}},
-		"a connection that is compressed": {design: racyshop.Sound, servers: "{mysql}?compress=true", only: stock, want: everyPromise("the service's connection to {mysql} is compressed")},
+		"a connection that is compressed": {design: racyshop.Compresses, servers: "{mysql}", only: stock, want: everyPromise("the service's connection to {mysql} is compressed")},
 		"a purchase that fails": {design: racyshop.Sound, servers: "{redis}", want: everyPromise("a purchase with nobody else about did not succeed"), change: func(_ *testing.T, c *Config) {
 			c.Shop.Sold = "paid"
 		}},

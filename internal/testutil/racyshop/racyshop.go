@@ -68,7 +68,7 @@ func serve(design, port string, servers []string) (err error) {
 		case "redis":
 			cache = redis.NewClient(&redis.Options{Addr: u.Host, MaxRetries: -1})
 		case "mysql":
-			db, err = sql.Open("mysql", fmt.Sprintf("%s@tcp(%s)%s?%s", u.User, u.Host, u.Path, u.RawQuery))
+			db, err = sql.Open("mysql", fmt.Sprintf("%s@tcp(%s)%s?compress=%t", u.User, u.Host, u.Path, design == Compresses))
 		default:
 			db, err = sql.Open("pgx", address)
 		}

@@ -18,6 +18,8 @@ const (
 	Sound = "sound"
 	// Long is Sound with more to read, which makes 15 requests where there is a Redis.
 	Long = "long"
+	// Compresses is Sound on a MySQL connection that a proxy cannot read.
+	Compresses = "compresses"
 	// UnlocksBeforeCommit releases its Redis lock inside the transaction.
 	UnlocksBeforeCommit = "unlocks-before-commit"
 	// TakesNoLock reads the stock, and writes back one less.

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/lockbench/lockbench/internal/testutil/racyshop"
+	"github.com/lockbench/lockbench/results"
+)
+
+// This program is also the shop that is checked.
+func init() { racyshop.Main() }
+
+// checkService times every race of a sound purchase of 15 requests. The time includes the start of
+// MariaDB and of the instances, so it is a little more than the target is about.
+func (b bench) checkService() {
+	const base = "http://127.0.0.1:{port}"
+	self := must(os.Executable())
+	get := func(path string) string { return shellescape.QuoteCommand([]string{self, racyshop.Get, base + path}) }
+	var seconds []float64
+	var result results.Result
+	for range min(b.rounds, 3) {
+		cmd, start := b.command("check --promise stock,one-each,replies --require safe"), time.Now()
+		cmd.Args = append(cmd.Args, "--service", shellescape.QuoteCommand([]string{self, racyshop.Serve, racyshop.Long, "{port}", "{redis}", "{mysql}"}),
+			"--url", base+"/buy?user={buyer}", "--sold", racyshop.Bought, "--sold-out", racyshop.SoldOut, "--limit", racyshop.OneEach,
+			"--before", get("/reset?stock={stock}"), "--list-orders", get("/orders"), "--count-stock", get("/stock"))
+		result = must(results.Read(bytes.NewReader(must(cmd.Output())))).Results[0]
+		seconds = append(seconds, time.Since(start).Seconds())
+	}
+	// Each of three scenes holds each request, and none, on the other instance and on the same one.
+	if want := 3 * (15 + 1) * 2; result.Experiments != want {
+		log.Fatalf("check ran %d experiments, and not %d", result.Experiments, want)
+	}
+	report("check of a purchase of 15 requests, in seconds", seconds, fmt.Sprintf("target at most 60; %d experiments", result.Experiments))
+}
