@@ -31,6 +31,9 @@ type Finding struct {
 	Again string `json:"again,omitempty"`
 	// Events are its timeline. Their Buyer is the owner.
 	Events []Event `json:"events,omitempty"`
+	// Sides names the buyers of a finding about a service, and Statements is what was sent for them.
+	Sides      []string    `json:"sides,omitempty"`
+	Statements []Statement `json:"statements,omitempty"`
 }
 
 // VerdictOf is broken if any promise is, else inconclusive if any is, and else safe.

@@ -68,7 +68,7 @@ func (v *view) brokenPromises(r *result) (all []finding) {
 				continue
 			}
 			text := listed(broken, len(broken)) + when(len(broken) == 1, " is") + when(len(broken) > 1, " are") + " BROKEN. " + f.Evidence
-			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: text, Again: f.Again, Verdict: results.Broken}}
+			found := finding{result: r, shade: true, Item: document.Item{About: v.names.Name(r), Text: text, Sides: statements(f), Again: f.Again, Verdict: results.Broken}}
 			if last := len(f.Events) - 1; last >= 0 {
 				found.stories = []results.Violation{{Text: f.Experiment, AtMs: f.Events[last].AtMs, Events: f.Events}}
 			}
