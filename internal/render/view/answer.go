@@ -72,11 +72,12 @@ func (v *view) absentees() []string {
 	}
 }
 
-// damage names the strategies that were not safe, with a sentence for each verdict.
+// damage names the strategies that were not safe, each under its worst verdict.
 func (v *view) damage() (sentences []string) {
 	if v.Command == results.CommandCheck || !v.compares() && len(v.all) == 1 {
 		return nil // the headline has said it
 	}
+	worst := mapped(grouped(v.measured, strategyOf), worstOf)
 	for _, kind := range []struct {
 		verdict results.Verdict
 		deed    string
@@ -86,7 +87,7 @@ func (v *view) damage() (sentences []string) {
 		{results.Overlap, "let two buyers hold the lock at once, with no harm to the data"},
 		{results.Inconclusive, "had at least one inconclusive trial"},
 	} {
-		if rows := withVerdict(v.measured, kind.verdict); len(rows) > 0 {
+		if rows := withVerdict(worst, kind.verdict); len(rows) > 0 {
 			sentences = append(sentences, named(rows)+" "+kind.deed+".")
 		}
 	}
@@ -99,27 +100,37 @@ func (v *view) testedAgainst(strategy string) string {
 	if len(met) == 0 {
 		return when(len(faultsOf(v.measured)) > 0, code(strategy)+" was tested against no fault.")
 	}
-	spared := faultsOf(where(v.all, func(r *result) bool { return r.Strategy == strategy && gate.DoesNotApply(r) }))
-	known := distinct(slices.Concat(met, spared))
-	untested := distinct(slices.Concat(known, v.faults))[len(known):]
+	spared, untested := v.sparedFaults(strategy), v.untestedFaults(strategy)
 	return fmt.Sprintf("%s was tested against %s, and no other fault.", code(strategy), listed(met, 16)) +
 		when(len(untested) > 0, " It was not tested against "+listed(untested, 16)+".") +
 		when(len(spared) > 0, " It has no part that "+listed(spared, 16)+" could strike.")
 }
 
+// sparedFaults are those that do not apply to a strategy.
+func (v *view) sparedFaults(strategy string) []string {
+	return faultsOf(where(v.all, func(r *result) bool { return r.Strategy == strategy && gate.DoesNotApply(r) }))
+}
+
+func (v *view) untestedFaults(strategy string) []string {
+	known := append(faultsOf(where(v.measured, func(r *result) bool { return r.Strategy == strategy })), v.sparedFaults(strategy)...)
+	return where(v.faults, func(fault string) bool { return !slices.Contains(known, fault) })
+}
+
+// faultAnswer ranks no strategy above another for having more parts that a fault can strike.
 func (v *view) faultAnswer() document.Answer {
-	var safe, partly, unharmed []*result
+	var sound, partly []*result
 	var gaps []string
 	for _, rows := range grouped(v.measured, strategyOf) {
-		switch worst, metAll := worstOf(rows).Verdict, len(faultsOf(rows)) == len(v.faults); {
-		case worst == results.Safe && metAll:
-			safe = append(safe, rows...)
-		case worst == results.Overlap && metAll: // the verdict of a fence that did its work
-			unharmed = append(unharmed, rows...)
-		case worst == results.Safe:
-			if partly = append(partly, rows...); len(gaps) < maxNamed {
-				gaps = append(gaps, v.testedAgainst(rows[0].Strategy))
-			}
+		if worstOf(rows).Verdict.WorseThan(results.Overlap) { // an overlap is a fence that did its work
+			continue
+		}
+		if len(v.untestedFaults(rows[0].Strategy)) > 0 {
+			partly = append(partly, rows...)
+		} else {
+			sound = append(sound, rows...)
+		}
+		if len(faultsOf(rows)) < len(v.faults) && len(gaps) < maxNamed {
+			gaps = append(gaps, v.testedAgainst(rows[0].Strategy))
 		}
 	}
 	all := "all " + display.Count(len(v.faults), "fault")
@@ -131,10 +142,19 @@ func (v *view) faultAnswer() document.Answer {
 		failed := faultsOf(where(v.measured, func(r *result) bool { return r.Verdict != results.Safe }))
 		none = fmt.Sprintf("%s was safe under %d of the %s that ran.", named(v.measured), ran-len(failed), display.Count(ran, "fault"))
 	}
+	if slices.ContainsFunc(grouped(sound, strategyOf), func(rows []*result) bool { return len(faultsOf(rows)) < len(v.faults) }) {
+		all = "every fault that applies"
+	}
 	claims := nonEmpty(
-		when(len(safe) > 0, namedWas(safe)+" safe under "+all+"."),
-		when(len(unharmed) > 0, named(unharmed)+" kept the data right under "+all+"."),
-		when(len(partly) > 0, namedWas(partly)+" safe under the faults that could be tried, which were not all of them."),
-		when(len(safe)+len(unharmed)+len(partly) == 0, none))
+		when(len(sound) > 0, heldUp(sound)+" under "+all+"."),
+		when(len(partly) > 0, heldUp(partly)+" so far, but some faults were not tested."),
+		when(len(sound)+len(partly) == 0, none))
 	return document.Answer{Headline: claims[0], Details: append(claims[1:], gaps...)}
+}
+
+func heldUp(rows []*result) string {
+	if len(withVerdict(rows, results.Safe)) == len(rows) {
+		return namedWas(rows) + " safe"
+	}
+	return named(rows) + " kept the data right"
 }

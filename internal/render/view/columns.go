@@ -37,8 +37,8 @@ var columns = slices.Concat([]column{
 	{heading("95% CI", ""), inRun, ifMeasured, interval(display.Number, func(s *results.Summary) *[2]float64 { return s.SalesPerSecCI })},
 	{heading("vs best", ""), inRun, func(v *view, _ column) bool { return v.isRanked() }, (*view).versusBest},
 }, columnsOf(inSpeeds, figure.PerSecond), []column{
-	{heading("p50", ""), inSpeeds, always, measure(display.Ms, func(r *result) *float64 { return positive(r.Summary.P50Ms) })},
-	{heading("p99", "latency that 99% of all attempts kept within, served or not"), inSpeeds, always, measure(display.Ms, func(r *result) *float64 { return positive(r.Summary.P99Ms) })},
+	{heading("p50", "half of all attempts ended within this time"), inSpeeds, always, measure(display.Ms, func(r *result) *float64 { return positive(r.Summary.P50Ms) })},
+	{heading("p99", "99% of all attempts ended within this time, whether or not they were served"), inSpeeds, always, measure(display.Ms, func(r *result) *float64 { return positive(r.Summary.P99Ms) })},
 	{heading("95% CI", ""), inRun, ifMeasured, interval(display.Ms, func(s *results.Summary) *[2]float64 { return s.P99MsCI })},
 	{heading("readers p99", "the p99 of the attempts that only read the stock"), inSpeeds, ifMeasured, figureCell(figure.Named("readers.p99"))},
 	{heading("writers p99", "the p99 of the attempts that meant to buy"), inSpeeds, ifMeasured, figureCell(figure.Named("writers.p99"))},

@@ -111,9 +111,18 @@ func quotedNames(experiments ...string) string {
 func (p *plan) findings() []document.Section {
 	matrix := p.matrix()
 	return where([]document.Section{
+		{ID: "instances", Title: "How many instances it takes", Blocks: p.instances()},
 		{ID: "costs", Title: "What each failure costs", Blocks: p.costs()},
 		{ID: "matrix", Title: "Each strategy in each experiment", Blocks: []document.Block{matrix, legend(matrix, planTerms), p.misses()}},
 	}, func(s document.Section) bool { return len(s.Blocks) > 0 })
+}
+
+// instances has the answer of each search for a target.
+func (p *plan) instances() (blocks []document.Block) {
+	for _, v := range where(p.views, (*view).hasTarget) {
+		blocks = append(blocks, document.Section{Blocks: []document.Block{v.targetAnswer(), v.targetTable()}})
+	}
+	return blocks
 }
 
 // remarks says once what would otherwise stand under several experiments.

@@ -128,6 +128,12 @@ func (p *plan) choose(met, sound []record) document.Answer {
 	default:
 		a.Headline = "The figures cannot decide between " + namesOf(chosen) + ", so choose the one that is simplest for you."
 	}
+	for _, v := range where(p.views, (*view).hasTarget) {
+		own := where(v.measured, func(r *result) bool {
+			return slices.ContainsFunc(chosen, func(c record) bool { return c.strategy == r.Strategy })
+		})
+		a.Details = append(a.Details, mapped(own[:min(len(own), maxNamed)], v.targetSentence)...)
+	}
 	a.Alerts = mapped(chosen, record.weakness)
 	return a
 }

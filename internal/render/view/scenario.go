@@ -50,9 +50,8 @@ func (v *view) scenario() []string {
 		when(rtt != "", "Each round trip to a server takes "+rtt+" longer."),
 		when(len(s.AddRTTByServerMs) > 0, "Round trips take longer: "+byServer(s.AddRTTByServerMs)+"."),
 		when(s.WarmupMs > 0, "A warm-up of "+display.ExactMs(s.WarmupMs)+" is not measured."),
-		when(s.During != "", "The sale is struck by "+s.During+when(strings.HasPrefix(s.During, "random"), " failures")+"."),
+		when(s.During != "", "lockbench disturbs the sale with --during "+s.During+"."),
 		when(s.Surge > 0, "In a surge, "+display.Number(s.Surge)+" times as many buyers arrive."),
-		when(v.Command == results.CommandFaults, "One fault strikes each sale."),
 		when(s.Repeat > 1, "Each sale is run "+whole(s.Repeat)+" times."))
 }
 
