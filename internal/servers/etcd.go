@@ -20,7 +20,7 @@ func rerouteEtcd(address string, via func(string) (string, error)) (string, erro
 		return "", err
 	}
 	if list.Scheme != "http" {
-		return "", NotAtHand("a proxy can stand only before an etcd on plain http://")
+		return "", NotAtHand("network faults and --add-rtt go through a TCP proxy, so they work only with an etcd on plain http://")
 	}
 	list, err = list.Via(via)
 	return list.String(), err

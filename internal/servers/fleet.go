@@ -17,7 +17,7 @@ type Options struct {
 	// Given has the addresses of the user's own servers, as typed.
 	Given map[strategies.Server]string
 	TLSCA []byte
-	// Embedded asks for the stand-in even where Redis is installed.
+	// Embedded asks for the embedded Redis even where a real one is installed.
 	Embedded bool
 	// SQLConnections, unless zero, replaces the default limit of a private SQL server.
 	SQLConnections int
@@ -100,7 +100,7 @@ func (f *Fleet) sweep(service *Service) error {
 	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
 	defer cancel()
 	if err := service.Sweep(ctx, f.run); err != nil {
-		return fmt.Errorf("could not clean up --%s; remove what is named *%s* there: %w", service.Kind, f.run, err)
+		return fmt.Errorf("could not clean up --%s; remove the keys or tables there that have %s in their names: %w", service.Kind, f.run, err)
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func (r reading) String() string {
 	if r.policy == "noeviction" {
 		harm = "refuse everyone's writes"
 	}
-	return fmt.Sprintf("Redis uses %.1f MB of its maxmemory of %.1f MB, at which it would %s (%s); make the sale smaller, raise maxmemory, or use another server",
+	return fmt.Sprintf("Redis uses %.1f MB of its maxmemory of %.1f MB, and when that is full it will %s (%s); make the sale smaller, raise maxmemory, or use another server",
 		float64(r.used)/megabyte, float64(r.limit)/megabyte, harm, r.policy)
 }
 
@@ -74,10 +74,10 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 	for _, r := range readings {
 		health.Evicted += r.evicted
 		if r.limit > 0 && r.room() < 0 {
-			health.Short = "room is running short: " + r.String()
+			health.Short = "the server is running out of memory: " + r.String()
 		}
 		if !r.told {
-			health.Untold = "Redis does not answer INFO, so a run can neither see whether it fits in maxmemory nor notice evictions; allow +info in the user's ACL"
+			health.Untold = "Redis does not answer INFO, so lockbench cannot check that the run fits in maxmemory, or notice evictions; allow +info in the user's ACL"
 		}
 		if r.clockAhead.Abs() > health.ClockAhead.Abs() {
 			health.ClockAhead = r.clockAhead
@@ -93,7 +93,7 @@ func (s *Service) Fits(ctx context.Context, need Need) error {
 	readings, err := s.read(ctx)
 	for _, r := range readings {
 		if r.limit > 0 && bytes > r.room() {
-			return fmt.Errorf("the run may not fit: it can take %.1f MB, and %s", float64(bytes)/megabyte, r)
+			return fmt.Errorf("the run may not fit in memory: it can need %.1f MB, and %s", float64(bytes)/megabyte, r)
 		}
 	}
 	return err
@@ -124,7 +124,7 @@ func readRedis(ctx context.Context, client *redis.Client) (reading, error) {
 		return n
 	}
 	r := reading{
-		told: info["used_memory"] != "", policy: cmp.Or(info["maxmemory_policy"], "its policy is not told"),
+		told: info["used_memory"] != "", policy: cmp.Or(info["maxmemory_policy"], "its policy is unknown"),
 		used: number("used_memory") - number("mem_not_counted_for_evict"), limit: number("maxmemory"), evicted: number("evicted_keys"),
 	}
 	if now.Err() == nil {

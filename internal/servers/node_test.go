@@ -72,6 +72,14 @@ func TestPostgresOnMacOSIsDurableOnlyWithWriteThrough(t *testing.T) {
 	}
 }
 
+func TestMySQLsOlderWordsAreUsedUpTo8025(t *testing.T) {
+	for version, want := range map[string]bool{"5.7.20": true, "8.0.4-rc": true, "8.0.25": true, "8.0.26": false, "8.0.40-0ubuntu0": false, "8.4.2": false, "9.6.0": false} {
+		if got := beforeMySQL8026.MatchString("/usr/sbin/mysqld  Ver " + version + " for Linux on x86_64"); got != want {
+			t.Errorf("%s: %v", version, got)
+		}
+	}
+}
+
 func TestAMissingTemporaryFolderIsNamed(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
 	_, err := newNode(t.Context(), recipe{})

@@ -42,7 +42,7 @@ func startEmbedded(ctx context.Context) (*Service, error) {
 	return service, nil
 }
 
-// expireLeases moves the stand-in's time, which otherwise stands still. Its own
+// expireLeases moves the embedded server's time, which otherwise stands still. Its own
 // ClockTTL would let keys expire in the middle of a script.
 func expireLeases(server *miniredis.Miniredis, stopped <-chan struct{}) {
 	pause := expiryTick

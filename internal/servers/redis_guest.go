@@ -27,8 +27,8 @@ func (e misfit) Error() string { return string(e) }
 
 const (
 	errClusterNode = misfit("it is a node of a cluster")
-	errKeyProxy    = misfit("it answers PING but hangs up on HELLO, as twemproxy does; such a proxy passes on neither SCAN, without which a run cannot clean up, " +
-		"nor WATCH or SUBSCRIBE, so give the address of a Redis behind it")
+	errKeyProxy    = misfit("it answers PING but hangs up on HELLO, as twemproxy does; such a proxy does not pass on SCAN, WATCH or SUBSCRIBE, " +
+		"which lockbench needs, so give the address of a Redis behind it")
 )
 
 func joinRedis(ctx context.Context, typed string, options Options) (*Service, error) {
@@ -78,7 +78,7 @@ func explainRedis(err error, target redisconn.Target) error {
 	case fromSentinels && redis.HasErrorPrefix(err, "unknown command"):
 		return errors.New("it is not a sentinel; give the sentinels' addresses, or this one as redis://host:port")
 	case redis.HasErrorPrefix(err, "This instance has cluster support disabled"):
-		return errors.New("a list of addresses means a Redis Cluster, and this is none; give one address, or use --redlock for independent servers")
+		return errors.New("a list of addresses means a Redis Cluster, but this server is not in one; give one address, or use --redlock for independent servers")
 	case errors.Is(err, redisconn.ErrNoSlots):
 		remedy = "finish setting it up with `redis-cli --cluster create`"
 	case redis.HasErrorPrefix(err, "SELECT is not allowed"), redis.HasErrorPrefix(err, "DB index is out of range"):

@@ -301,7 +301,7 @@ func TestARedisNearItsLimitRefusesARunAndTellsOfEvictions(t *testing.T) {
 	for i := range 500 {
 		must(t, cache.admin.Set(ctx, fmt.Sprint(i), make([]byte, 10_000), 0).Err())
 	}
-	if _, full := health(cache.plain); full.Evicted == 0 || !strings.Contains(full.Short, "room is running short") {
+	if _, full := health(cache.plain); full.Evicted == 0 || !strings.Contains(full.Short, "running out of memory") {
 		t.Errorf("a full server is %+v", full)
 	}
 	if _, confined := health("redis://" + redisGuest + "@" + cache.plain); !strings.Contains(confined.Untold, "+info") {

@@ -15,16 +15,17 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 )
 
-const errStandInUnbreakable = NotAtHand("the embedded stand-in is no process that could die; install redis-server, and leave out --embedded")
+// ErrEmbeddedUnbreakable refuses to kill the embedded Redis.
+const ErrEmbeddedUnbreakable = NotAtHand("the embedded Redis runs inside lockbench, so it cannot be killed; install redis-server, and leave out --embedded")
 
 // snapshotFile is what a Redis saves, and loads when it starts.
 const snapshotFile = "dump.rdb"
 
-// realRedis finds the program, unless the stand-in is to be used.
+// realRedis finds the program, unless the embedded Redis is to be used.
 func realRedis(options Options) (string, error) {
 	program, installed := findProgram([]string{"redis-server", "valkey-server"})
 	if options.Embedded || !installed {
-		return "", errStandInUnbreakable
+		return "", ErrEmbeddedUnbreakable
 	}
 	return program, nil
 }

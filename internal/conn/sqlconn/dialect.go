@@ -50,7 +50,7 @@ func (d Dialect) bind(query string) string {
 }
 
 // ErrNoProxy is why an address cannot be rerouted.
-var ErrNoProxy = errors.New("a proxy can stand only before a single SQL server on TCP whose host name is not verified by TLS")
+var ErrNoProxy = errors.New("network faults and --add-rtt go through a TCP proxy, so they do not work with a Unix socket, with several hosts, or with TLS that checks the host name")
 
 // Reroute replaces the host and port of a normalized address.
 func Reroute(address string, via func(hostPort string) (string, error)) (string, error) {

@@ -33,8 +33,8 @@ func explainMySQL(statement string, err error) error {
 	const syntax, statementLog = 1064, 1665
 	switch code := MySQLCode(err); {
 	case code == statementLog:
-		return conn.NotAtHand("the server has binlog_format=STATEMENT, under which InnoDB refuses writes at READ COMMITTED, the level of every run; " +
-			"use MIXED or ROW, which ?binlog_format=ROW in the address sets for lockbench's sessions alone if the user may")
+		return conn.NotAtHand("the server has binlog_format=STATEMENT, so InnoDB refuses writes at READ COMMITTED, which lockbench uses; " +
+			"set it to MIXED or ROW, or, as a privileged user, add ?binlog_format=ROW to the address")
 	case code == syntax && (strings.Contains(statement, " NOWAIT") || strings.Contains(statement, " SKIP LOCKED")):
 		return conn.NotAtHand("the server does not know NOWAIT or SKIP LOCKED; both are in MySQL from 8.0 and in MariaDB from 10.6")
 	}

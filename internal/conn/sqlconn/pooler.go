@@ -13,8 +13,8 @@ import (
 
 // ErrSharedSessions refuses what would outlast a transaction on a session that
 // then goes to somebody else.
-const ErrSharedSessions = conn.NotAtHand("the address is a pooler in transaction mode, as PgBouncer can be: it would leave a session's lock and settings " +
-	"with other clients; give the server's own address, or that of a pool in session mode")
+const ErrSharedSessions = conn.NotAtHand("the address is a pooler in transaction mode, such as PgBouncer, which would hand a session and its lock " +
+	"to other clients; give the server's own address, or the address of a pool in session mode")
 
 // SharesSessions tells whether an address is a pooler that lends the server's
 // sessions for one transaction at a time. It changes nothing to find out.

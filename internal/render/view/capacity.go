@@ -85,16 +85,23 @@ func (v *view) stepTable(r *result) document.Table {
 	p99 := func(t results.Trial) float64 { return t.Latency[results.LatencyAll].P99Ms }
 	slowest := slices.Max(append(mapped(steps, p99), 0))
 	figures := stepFigures(steps)
-	return document.Table{
-		Title: "Loads that were tried: " + v.names.Name(r),
-		Columns: slices.Concat(
-			numbers(mapped(keys, func(k stepKey) string { return k.heading })...), numbers(figures...), []document.Column{words("p99 to scale"), words("result")},
-		),
-		Rows: mapped(steps, func(t results.Trial) []document.Cell {
-			values := mapped(figures, func(name string) string { return spellMedian([]results.Trial{t}, name) })
-			return append(document.Cells(slices.Concat(mapped(load(t), display.Number), values, []string{bar(p99(t)/slowest, 12)})...), stepCell(t))
-		}),
+	table := document.Table{
+		Title: "Loads that were tried: " + v.names.Name(r), Keys: len(keys),
+		Columns: slices.Concat(numbers(mapped(keys, func(k stepKey) string { return k.heading })...), numbers(figures...)),
 	}
+	drawn := len(keys) == 1 // more keys leave no room
+	if drawn {
+		table.Columns = append(table.Columns, words("p99 to scale"))
+	}
+	table.Columns = append(table.Columns, words("result"))
+	for _, t := range steps {
+		cells := append(mapped(load(t), display.Number), mapped(figures, func(name string) string { return spellMedian([]results.Trial{t}, name) })...)
+		if drawn {
+			cells = append(cells, bar(p99(t)/slowest, 12))
+		}
+		table.Rows = append(table.Rows, append(document.Cells(cells...), stepCell(t)))
+	}
+	return table
 }
 
 // stepFigures are the usual ones, and any other that made a step fail.

@@ -92,8 +92,20 @@ func (v *view) targetAnswer() (a document.Answer) {
 			a.Details = append(a.Details, display.Join(" ", append([]string{v.targetSentence(r)}, v.targetReasons(r)...)...))
 		}
 	}
-	a.Details = append(a.Details, more)
+	a.Details, a.Alerts = append(a.Details, more), mapped(rows, starved)
 	return a
+}
+
+// starved warns of a measured answer that rests on a step whose buyers were not run on time.
+func starved(r *result) string {
+	const lateShare, lateMs = 0.1, 2
+	for _, t := range r.Trials {
+		if work := t.Latency[results.LatencyWork]; orZero(targetOf(r)).Measured && !orZero(t.Step).Passed && work.P90Ms > r.HoldMs*(1+lateShare)+lateMs {
+			return "This machine was short of processor time: for a tenth of the buyers of " + code(r.Strategy) + ", the " + display.ExactMs(r.HoldMs) +
+				" of work took " + display.Ms(work.P90Ms) + " or more. A quieter machine may find that less is needed."
+		}
+	}
+	return ""
 }
 
 func (v *view) targetTable() document.Table {

@@ -63,7 +63,7 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 	case server.Info.Origin == results.OriginGuest:
 		return fmt.Errorf("lockbench never kills or restarts your server; leave out --%s to use a private one", server.Kind)
 	case server.Info.Origin == results.OriginEmbedded:
-		return errors.New("the embedded stand-in is no process that could die; install redis-server, and leave out --embedded")
+		return servers.ErrEmbeddedUnbreakable
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ const (
 // Search returns the highest load that was confirmed, or zero, and the limit
 // that the nearest load above it met.
 func Search(r Range, probe Probe) (float64, Limit, error) {
-	limit := Limit{By: "search limit", Detail: "the highest load that lockbench can make passed"}
+	limit := Limit{By: "search limit", Detail: "every load passed, up to the highest that lockbench can make"}
 	passed, missed := 0.0, math.Inf(1)
 	for load := r.round(r.Start); load > passed && load < missed && missed > passed*(1+precision); {
 		result, err := probe(load, false)
