@@ -41,11 +41,12 @@ func layer(layers ...[]plan.Setting) (settings []plan.Setting) {
 func (r planReader) fitDefaults(defaults []plan.Setting, command string, all []plan.Setting) (fitted []plan.Setting) {
 	search, _ := settingOf(all, "search")
 	rushes := command == results.CommandCapacity && strings.EqualFold(strings.Join(search.Values, ""), campaign.SearchClients)
+	_, sizes := settingOf(all, "target")
 	usual, _ := commandOf(layer(defaults))
 	checks := command == results.CommandCheck && usual != command
 	for _, s := range defaults {
 		switch {
-		case (checks || rushes) && (s.Key == "duration" || s.Key == "warmup"):
+		case (checks || rushes) && (s.Key == "duration" || s.Key == "warmup"), sizes && command == results.CommandCapacity && slices.Contains(foundByTarget, s.Key):
 			continue
 		case checks && s.Key == "require":
 			s.Values = without(s.Values, func(term string) bool { return strings.ContainsAny(term, "<=>") })

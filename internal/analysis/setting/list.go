@@ -93,6 +93,8 @@ var load = []*Setting{
 		Help: "measure each result `N` times; 6 or more give confidence intervals"},
 	{Flag: "search", Type: choice("search", "rate", "clients"), Except: map[Use]Variant{Capacity: {Default: "rate"}}, Use: Capacity, Into: "Search",
 		Help: "`WHAT` the search raises: rate (arrivals a second) or clients (buyers in one rush)"},
+	{Flag: "target", Type: decimal(1, MaxRate), Use: Capacity, Common: true, Into: "Target",
+		Help: "find how many instances it takes to serve `RATE` buyers a second, in place of the highest load"},
 	{Flag: "seed", Type: count(0, strategies.MaxFence), Use: Sales | Check&Locks, Into: "Sale.Seed", Incidental: true,
 		Help:   "the seed `N` for arrivals, items, retry pauses and random strikes (default: random)",
 		Except: map[Use]Variant{Check: {Help: "the seed `N` for the random sequences (default: 1, or random with --duration)"}}},
