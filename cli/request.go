@@ -108,7 +108,8 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	f.refuseForStrikes(c)
 
 	if c.Search != "" {
-		f.refuse(c.Gate == nil, "capacity needs --require, such as --require 'p99<500ms'")
+		f.refuse(c.Gate == nil && c.Target == 0, "capacity needs --require, such as --require 'p99<500ms', or --target")
+		f.refuseForTarget(c)
 		f.refuse(!steady && (f.given("duration") || f.given("warmup")), "--search clients runs rushes, which have no --duration or --warmup: leave those out")
 		f.refuse(!steady && len(c.Sweep["clients"]) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}

@@ -37,6 +37,9 @@ func (f *saleFlags) settings(c campaign.Config) results.Settings {
 	if len(c.Faults) == 0 && c.Search != campaign.SearchClients {
 		s.Procs = min(s.Procs, slices.Max(s.Clients))
 	}
+	if c.Target > 0 {
+		s.Procs, s.Instances = 0, 0
+	}
 	for _, entry := range c.Strategies {
 		s.Strategies = append(s.Strategies, entry.Name)
 	}

@@ -73,7 +73,7 @@ func TestWhatCannotRunIsRefusedBeforeTheSale(t *testing.T) {
 	}
 	_ = listener.Close()
 	expectRefusal(t, prepare(t, "--redis redis://:s3cret@"+listener.Addr().String()), 3, "refused", "correct the address")
-	expectRefusal(t, prepare(t, "--embedded --require p99<1s"), 3, "stand-in")
+	expectRefusal(t, prepare(t, "--embedded --require p99<1s"), 3, "embedded Redis")
 
 	if shell, err := exec.LookPath("sh"); err == nil {
 		c := prepare(t, "--strategy lua --embedded --clients 500")

@@ -143,7 +143,7 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 		cell.result.Embedded = cell.result.Embedded || server.Origin == results.OriginEmbedded
 	}
 	if cell.result.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
-		return errors.New("the embedded stand-in's speeds are not Redis's, so no speed can be required of it: install redis-server, or give --redis")
+		return errors.New("the timings of the embedded Redis are not those of a real server, so no speed can be required of it: install redis-server, or give --redis")
 	}
 	if err := c.aim(cell); err != nil || cell.result.Skipped != "" {
 		return err
@@ -169,7 +169,7 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 	switch t.Lock, err = c.service(ctx, t.Entry.Needs); {
 	case err != nil || t.Lock == nil:
 	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
-		err = servers.NotAtHand("the embedded stand-in cannot run it; install redis-server, or give --redis")
+		err = servers.NotAtHand("the embedded Redis cannot run it; install redis-server, or give --redis")
 	case t.Entry.UsersOwn && t.Lock.Pooler:
 		err = servers.NotAtHand("--postgres is a pooler in transaction mode, where a session's lock would stay behind in another client's session: give the server's own address")
 	}
