@@ -57,7 +57,7 @@ func (p predictions) check(t *testing.T, more string) {
 
 func TestTheLadderTracesWhatWentWrong(t *testing.T) {
 	c := prepare(t, "faults --strategy setnx --fault late-release --trace").exits(0)
-	expectText(t, c.stdout.String(), "A deleted ", "both read 9", "acquire", "held up")
+	expectText(t, c.stdout.String(), "A's late release deleted ", "both read a stock of 9", "acquire", "held up")
 }
 
 func TestServerFaultsAreSkippedOnTheStandIn(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,16 @@ func init() {
 	_, _ = io.Copy(os.Stdout, response.Body)
 	_ = response.Body.Close()
 	os.Exit(0)
+}
+
+// fetch is a command that prints the page at a URL. Counts are read many times, and
+// curl starts much faster than the test binary does.
+func fetch(url string) string {
+	if curl, err := exec.LookPath("curl"); err == nil {
+		return shellescape.QuoteCommand([]string{curl, "-q", "--silent", "--noproxy", "*", url})
+	}
+	self, _ := os.Executable()
+	return shellescape.QuoteCommand([]string{self, asFetch, url})
 }
 
 // A testShop sells one unit to a person, with the traits of real services.
@@ -69,14 +80,13 @@ func (s *testShop) open(t *testing.T) *testShop {
 
 // flags aims lockbench at the shop, with the counting commands that are named.
 func (s *testShop) flags(counts ...string) []string {
-	self, _ := os.Executable()
 	flags := []string{"--procs", "2", "--url", s.URL + "/buy?user={buyer}"}
 	if !s.sameReply {
 		flags = append(flags, "--sold", "bought", "--sold-out", "sold out", "--limit", "one each")
 	}
 	for _, name := range counts {
 		flag, _, _ := strings.Cut(name, "/")
-		flags = append(flags, "--"+flag, shellescape.QuoteCommand([]string{self, asFetch, s.URL + "/" + name}))
+		flags = append(flags, "--"+flag, fetch(s.URL+"/"+name))
 	}
 	return flags
 }

@@ -32,7 +32,7 @@ func openShop(t *testing.T, lock, stock string) []string {
 	flags := []string{
 		"--method", "POST", "--sold", "order placed", "--sold-out", "sold out", "--stock", stock, "--procs", "2",
 		"--before", redisCLI + ` EVAL "redis.call('DEL', 'shop:orders') redis.call('SET', 'shop:stock', ` + stock + `)" 0`,
-		"--count-orders", redisCLI + " LLEN shop:orders", "--count-stock", redisCLI + " GET shop:stock",
+		"--count-orders", redisCLI + " LLEN shop:orders", "--count-stock", redisCLI + " GET shop:stock", "--count-pending", "echo 0",
 	}
 	for range 2 {
 		output, input := io.Pipe()
@@ -61,7 +61,7 @@ func TestTheShopIsSafeWithARedisLock(t *testing.T) {
 	for name, load := range map[string][]string{
 		"rush":     {"--clients", "60"},
 		"steady":   {"--clients", "8", "--duration", "500ms"},
-		"capacity": {"capacity", "--search", "clients", "--clients", "4", "--require", "safe,sold<=2"},
+		"capacity": {"capacity", "--search", "clients", "--clients", "21", "--require", "safe,attempts<=21"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, _ := lockbench(t, slices.Concat(load, flags)...)

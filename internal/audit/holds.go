@@ -219,7 +219,7 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	it := at.lock
 	for _, earlier := range it.writes {
 		if earlier.by != nil && earlier.stock == stock {
-			read := strconv.FormatInt(stock+1, 10)
+			read := "a stock of " + strconv.FormatInt(stock+1, 10)
 			if a.setup.Unlimited {
 				read = "the same stock"
 			}

@@ -75,3 +75,13 @@ func TestASaleThatEndedBeforeARestartSaysHowLongItMustBe(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASaleThatOnlyFailedAfterAStrikeIsNotSafe(t *testing.T) {
+	var h history
+	orders := h.sales(0, 2000, 10)
+	h.strike(0, 2000, 2100, Disconnected)
+	h.attempt(2, 3000, 3001, workload.Failed)
+	if got := h.auditStruck(1, orders); got.Verdict != results.Inconclusive || !strings.Contains(got.Evidence, "every attempt after the strike") {
+		t.Errorf("%s: %s", got.Verdict, got.Evidence)
+	}
+}

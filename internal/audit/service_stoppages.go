@@ -42,13 +42,13 @@ func judgeStoppages(all []Stoppage) (doubt string, warnings []string) {
 	}
 	what := all[0].Kind
 	if unseen := len(all) - kept - passedOn; unseen > 0 && unseen < len(all) {
-		warnings = append(warnings, fmt.Sprintf("%d of %d pauses and partitions cannot be known to have hit a holder of the lock", unseen, len(all)))
+		warnings = append(warnings, fmt.Sprintf("%d of the %d pauses and partitions may have missed the instance that held the lock, so the verdict rests on the others", unseen, len(all)))
 	}
 	switch {
 	case passedOn > 0:
-		doubt = "the lock seems to have passed on while its holder was stopped. No harm showed, but the holder cannot be known to have been between its read and its write: strike more often, or test the lock through --exec"
+		doubt = "the lock seems to have passed on to another instance while its holder was stopped. No harm showed, but that may be luck, since the holder may have finished its write already. Strike more often, or test the lock through --exec"
 	case kept == 0:
-		doubt = fmt.Sprintf("no %s can be known to have hit a holder of the lock, as none kept the other instances from answering: keep two or more instances busy, with stock to sell, or test the lock through --exec", what)
+		doubt = fmt.Sprintf("no %s is known to have hit a holder of the lock, because the other instances were never held up. Keep two or more instances busy, with stock to sell, or test the lock through --exec", what)
 	}
 	return doubt, warnings
 }

@@ -85,6 +85,7 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 		"told twice, with one order": {sale{"ssoo", units(1, 0), listed(1), clicks, nil}, safe, ""},
 		"sold too many":              {sale{"sssu", units(2), none, nil, nil}, unsafe, "1 unit oversold"},
 		"the stock is not known":     {sale{"sso", tally.Stock{}, none, nil, nil}, unsure, "give --stock"},
+		"only the total is known":    {sale{"sso", units(9, 7), counted(2), func(s *Setup) { s.Items = 3 }, nil}, unsure, "only the total"},
 		"never ran out":              {sale{"ss", units(9, 7), counted(2), nil, nil}, unsure, "last unit"},
 		"just enough for all":        {sale{"ss", units(2, 0), counted(2), nil, nil}, unsure, "last unit"},
 		"a steady sale need not":     {sale{"ss", units(9, 7), counted(2), steady, nil}, safe, ""},

@@ -110,7 +110,7 @@ func (s *serviceJudge) unreadable() string {
 
 // unexplained describes buyers who went without an order while units were left.
 func (s *serviceJudge) unexplained() string {
-	if early := s.SoldOutEarly(); early != "" {
+	if early := s.SoldOutEarly(s.setup.Items); early != "" {
 		return early + ". Either --stock or --sold-out is wrong, or the service turns buyers away while it has units"
 	}
 	switch {
@@ -134,6 +134,9 @@ func (s *serviceJudge) blindness() string {
 		return "neither the replies nor a count of the orders can show that a person bought twice: give --list-orders"
 	case s.Stock.Units == nil:
 		return "the stock is not known, so an oversell could not have shown: give --stock or --count-stock"
+	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) && (s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
+		return "only the total over all items is known, so one item's oversell could hide behind another's unsold units: " +
+			"give each item the same stock and name it in --stock, and give --list-orders if the replies do not tell who bought"
 	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut():
 		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, or send more buyers than there are units"
 	}

@@ -16,6 +16,8 @@ type signs struct {
 	answers, errors int64
 	// cutOff counts those that gave up before their wait had run out.
 	cutOff int64
+	// lastAnswer is when an attempt last ended in anything but an error.
+	lastAnswer int64
 
 	// A release found its lock gone: after its lease, or within it.
 	outlivedLeases, vanishedLeases int64
@@ -68,6 +70,9 @@ func (a *Auditor) noteAnswer(at *attempt, outcome workload.Outcome) {
 	if outcome == workload.GaveUp && time.Duration(a.now-at.started) < a.setup.Wait*9/10 {
 		s.cutOff++
 	}
+	if outcome.IsAnswer() {
+		s.lastAnswer = a.now
+	}
 	// Broken connections are found one by one, long after the strike that broke them.
 	if !a.untouched(at) || a.fault.serverStruck || a.setup.During && len(a.fault.strikes) > 0 {
 		return
@@ -87,23 +92,23 @@ func (at *attempt) refusedByFence() bool {
 // fencesInDoubt says why the lock's tokens leave the verdict open.
 func (a *Auditor) fencesInDoubt() string {
 	s := a.signs
-	refused := "the store refused " + plural(s.fenceRefusals, "fence")
+	refused := "the store refused " + plural(s.fenceRefusals, "fencing token")
 	switch {
 	case s.fenceRefusals == 0:
 	case a.setup.calm() && a.overlaps == 0:
-		return refused + " with no overlap and no fault: the lock's tokens do not rise for every holder"
+		return refused + ", though there was no fault and no two owners held the lock at once. The lock must give each new holder a higher token than the last"
 	case 2*s.fallenTokens <= s.tokens:
 	case !a.fault.serverStruck:
-		return refused + ", of holders that no fault had touched: the lock's tokens do not rise for every holder"
+		return refused + " of holders that the fault had not touched. The lock must give each new holder a higher token than the last"
 	case a.overlaps == 0:
-		return refused + " of new holders: since its server was struck, the lock's tokens do not rise above the earlier ones"
+		return refused + " of new holders. Since the lock's server was struck, its tokens have been lower than those that it gave out before"
 	}
 	return ""
 }
 
 func (a *Auditor) mostlyErrors() string {
 	if s := a.signs; s.errors > s.answers {
-		return fmt.Sprintf("%d of %d attempts ended in an error that no fault caused, so a violation had little chance to show: mend its cause first", s.errors, s.errors+s.answers)
+		return fmt.Sprintf("%d of %d attempts ended in an error that no fault caused, so a violation had little chance to show. Fix the cause of the errors first", s.errors, s.errors+s.answers)
 	}
 	return ""
 }
@@ -115,27 +120,27 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 			warnings = append(warnings, fmt.Sprintf(format, args...))
 		}
 	}
-	warn(trial.Latency[results.LatencyAll].Clamped > 0, "some latencies are beyond the histogram's range and count as %s", results.MaxLatency)
-	warn(s.ignoredTokens, "the lock gave a Hold.Fence without setting Hold.Fenced, so the store did not check it: set Fenced")
-	warn(!a.setup.Fault && a.longStall() != "", "%s: the figures include it, and a lease may have run out because of it", a.longStall())
+	warn(trial.Latency[results.LatencyAll].Clamped > 0, "some latencies were longer than the histogram can hold, and are counted as %s", results.MaxLatency)
+	warn(s.ignoredTokens, "the lock returned a fencing token in Hold.Fence, but Hold.Fenced was false, so the store did not check the token: set Fenced to true")
+	warn(!a.setup.Fault && a.longStall() != "", "%s. The figures include that stall, and a lease may have run out because of it", a.longStall())
 	if !a.setup.calm() {
 		return warnings // refused rivals and lost leases are the faults' doing
 	}
 	// A lease that is left to run out keeps everyone waiting; a lost wake-up, only the last.
 	neverFreed := s.lateHandOvers > 1 && 2*s.lateHandOvers > s.handOvers && s.longestHandOver < a.setup.Lease*3/2
-	warn(neverFreed, "after %d of %d releases the next grant came only when the lease ran out: the release reports success and frees nothing, or wakes nobody", s.lateHandOvers, s.handOvers)
-	warn(!neverFreed && s.lateHandOvers > 0, "after %s the lock went unclaimed for up to %s while buyers waited: %s", plural(s.lateHandOvers, "release"), brief(s.longestHandOver), a.causeOfIdling(trial))
+	warn(neverFreed, "after %d of %d releases, the next buyer got the lock only when the lease ran out. Either the release reports success and frees nothing, or it wakes no waiter", s.lateHandOvers, s.handOvers)
+	warn(!neverFreed && s.lateHandOvers > 0, "after %s, the lock stayed free for up to %s although buyers were waiting for it: %s", plural(s.lateHandOvers, "release"), brief(s.longestHandOver), a.causeOfIdling(trial))
 	warn(trial.Unserved > 0, "%s", a.describeUnserved(trial, neverFreed))
-	warn(s.outlivedLeases > 0, "%s found the lock already lost: holds outlast the lease, so raise --ttl or renew it", plural(s.outlivedLeases, "release"))
-	warn(s.vanishedLeases > 0 && after.DataLost == "", "%s found the lock gone well within its lease: the server dropped it, its clock runs ahead of the lock's, or another owner freed it", plural(s.vanishedLeases, "release"))
+	warn(s.outlivedLeases > 0, "%s found that the lock had expired already. The holds last longer than the lease, so raise --ttl or use a lock that renews its lease", plural(s.outlivedLeases, "release"))
+	warn(s.vanishedLeases > 0 && after.DataLost == "", "%s found the lock gone, well within its lease. Either the server dropped the lock, the server's clock is ahead of the client's, or another owner released it", plural(s.vanishedLeases, "release"))
 	return warnings
 }
 
 func (a *Auditor) causeOfIdling(trial results.Trial) string {
 	if trial.Outcomes.Failed > 0 {
-		return "an acquire that failed may have left it taken"
+		return "an acquire that failed may have taken the lock all the same"
 	}
-	return "a waiter missed its wake-up, or tries kept colliding"
+	return "a waiter missed its wake-up, or the waiters' tries kept colliding"
 }
 
 func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string {
@@ -152,7 +157,7 @@ func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string 
 	case o.GaveUp == 0 || a.stuck != "" || neverFreed:
 		return text
 	case a.setup.steady() && 2*a.signs.cutOff > o.GaveUp:
-		return text + ": the sale ended while they waited, and latency counts them only until then; lower the load"
+		return text + ". The sale ended while they were waiting, so their true latency is higher than shown. Lower the load"
 	}
-	return text + ": latency counts them only until they left; lower the load or raise --wait"
+	return text + ". Their latency counts only until they gave up, so the true latency is higher than shown. Lower the load, or raise --wait"
 }

@@ -67,9 +67,9 @@ func (v violation) String() string {
 		}
 		return fmt.Sprintf("%s and %s both read %s", first.name(), second.name(), v.text)
 	case v.culprit != nil:
-		return fmt.Sprintf("%s deleted %s's lock, and %s came in%s", v.culprit.name(), v.first.name(), v.second.name(), v.text)
+		return fmt.Sprintf("%s's late release deleted %s's lock, so %s acquired the lock while %[2]s still held it%[4]s", v.culprit.name(), v.first.name(), v.second.name(), v.text)
 	case v.kind == overlapKind:
-		return fmt.Sprintf("%s had held the lock for %s when %s came in%s", v.first.name(), brief(time.Duration(v.at-v.first.acquired)), v.second.name(), v.text)
+		return fmt.Sprintf("%s had held the lock for %s when %s also acquired it%s", v.first.name(), brief(time.Duration(v.at-v.first.acquired)), v.second.name(), v.text)
 	}
 	return v.text
 }

@@ -133,7 +133,7 @@ func (a *Auditor) longStall() string {
 	if a.stalls.longestWorker == NoWorker {
 		who = "a server"
 	}
-	return fmt.Sprintf("%s stalled for %s, over a third of the lease", who, brief(a.stalls.longest))
+	return fmt.Sprintf("%s stalled for %s, which is more than a third of the lease", who, brief(a.stalls.longest))
 }
 
 // voidedBy names what, other than the script, could have made a lease run out.
@@ -142,9 +142,9 @@ func (a *Auditor) voidedBy() string {
 	case !a.setup.Fault || !a.setup.Expires:
 		return ""
 	case a.longStall() != "":
-		return a.longStall() + ", which was no part of the fault: use a quieter machine or a longer --ttl"
+		return a.longStall() + ". That stall was not part of the fault, so use a quieter machine or a longer --ttl"
 	case a.fault.overstayed > 0:
-		return fmt.Sprintf("a second holder kept the lock for %s, beyond its own lease: use a longer --ttl", brief(a.fault.overstayed))
+		return fmt.Sprintf("a second holder kept the lock for %s, which is longer than its own lease and was not part of the fault. Use a longer --ttl", brief(a.fault.overstayed))
 	}
 	return ""
 }
@@ -158,13 +158,13 @@ func (a *Auditor) untestedBy(planned int) string {
 	strikes := a.fault.strikes
 	switch {
 	case a.setup.Fault && len(strikes) == 0:
-		return "the fault never struck"
+		return "the fault never struck, so nothing was tested"
 	case a.setup.Fault && a.setup.Locked && a.fault.lastGrant < a.fault.calmSince:
-		return "nobody got the lock after the fault, and buyers left too soon to call it stuck: raise --wait"
+		return "nobody got the lock after the fault, and the buyers gave up too soon to tell whether it is stuck. Raise --wait"
 	case !a.setup.During:
 		return ""
 	case len(strikes) < planned:
-		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended", len(strikes), planned)
+		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended. A strike at a holder needs a purchase to be under way, so raise the load or --stock, or strike earlier", len(strikes), planned)
 	}
 	for _, s := range strikes {
 		at, followedFrom := brief(time.Duration(s.began-a.course.start)), s.ended
@@ -173,11 +173,13 @@ func (a *Auditor) untestedBy(planned int) string {
 		}
 		switch {
 		case s.soldOut:
-			return fmt.Sprintf("the stock was gone before the strike at %s, so it could do no harm: raise --stock", at)
+			return fmt.Sprintf("the stock was gone before the strike at %s, so the strike could do no harm. Raise the stock, or strike earlier", at)
 		case s.ended == 0 || s.ended > a.course.end+int64(lateBy):
 			return a.tooShortFor(s)
 		case a.setup.Locked && a.fault.lastGrant < followedFrom && !a.soldOut():
-			return fmt.Sprintf("nobody got the lock after the strike at %s, and the sale ended too soon to call it stuck: make the sale longer, or --ttl shorter", at)
+			return fmt.Sprintf("nobody got the lock after the strike at %s, and the sale ended too soon to tell whether it is stuck. Make the sale longer, or --ttl shorter", at)
+		case a.signs.lastAnswer < followedFrom:
+			return fmt.Sprintf("every attempt after the strike at %s ended in an error, so the harm that it may have done could not show. Make the sale longer, or find out why nothing recovered", at)
 		}
 	}
 	return ""

@@ -95,7 +95,7 @@ func (a *Auditor) Finish(after Ending) Findings {
 	case after.Outside != nil:
 		trial.Verdict, trial.Evidence, more = a.judgeService(&trial, after)
 	case after.Counts == nil:
-		trial.Verdict, trial.Evidence = results.Inconclusive, cmp.Or(after.Spoiled, "the store was not read")
+		trial.Verdict, trial.Evidence = results.Inconclusive, cmp.Or(after.Spoiled, "the store could not be read after the sale")
 	default:
 		trial.Verdict, trial.Evidence = a.judgeStore(&trial, after, void)
 	}
@@ -152,7 +152,7 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	case trial.Sold == 0:
 		return results.Inconclusive, "nothing was sold, so no violation could have shown"
 	case a.overlaps > 0 && refusals > 0:
-		return results.Overlap, sentence(a.story(overlapKind), "the store refused "+plural(refusals, "stale fence")+", so the data is right")
+		return results.Overlap, sentence(a.story(overlapKind), "the store refused "+plural(refusals, "stale fencing token")+", so the data is right")
 	case a.overlaps > 0 && a.setup.Model.Permits > 0:
 		return results.Overlap, sentence(a.story(overlapKind), "the store's conditional decrement kept the stock right")
 	case a.overlaps > 0:

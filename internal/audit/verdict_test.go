@@ -45,7 +45,7 @@ func TestVerdicts(t *testing.T) {
 			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe,
 		},
 		"fences refused for no reason": {
-			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightCount(2), want: results.Inconclusive, evidence: "fence",
+			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightCount(2), want: results.Inconclusive, evidence: "fencing token",
 		},
 		"a holder refused by its own lock": {
 			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, counts: rightCount(2), want: results.Stuck,

@@ -34,10 +34,12 @@ type census struct {
 	// have both an order and a receipt.
 	suspects map[string][]Culprit
 	buyers   []int64
+	// listedByItem counts the listed orders of those who have a receipt.
+	listedByItem map[int32]int64
 }
 
 func (r *Replies) census(listed []int64) census {
-	c := census{suspects: map[string][]Culprit{}}
+	c := census{suspects: map[string][]Culprit{}, listedByItem: map[int32]int64{}}
 	isListed := listed != nil
 	for i, h := range r.heard {
 		person, orders := int64(i), int64(0)
@@ -57,6 +59,7 @@ func (r *Replies) census(listed []int64) census {
 		}
 		if (orders > 0 || h.mustHaveOrder()) && i < len(r.receipts) {
 			c.buyers = append(c.buyers, person)
+			c.listedByItem[r.receipts[i].item] += orders
 		}
 		if kind := c.count(h, orders, isListed); kind != "" && len(c.suspects[kind]) < MaxCulprits {
 			c.suspects[kind] = append(c.suspects[kind], r.culprit(person, kind, orders))

@@ -101,7 +101,7 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 			b.TurnedAway = max(0, b.TurnedAway-b.Orders)
 		}
 	}
-	b.weighStock(promised)
+	b.weighStock(promised, people.listedByItem)
 	switch {
 	case b.byRepliesAlone(), b.Counted && !replies.anyCancel: // a cancel on its way can still take an order back
 		b.Irreparable = b.Oversold+b.Duplicates > 0
@@ -114,13 +114,13 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 
 func (b *Balance) byRepliesAlone() bool { return !b.Counted && len(b.Stock.Left) == 0 }
 
-func (b *Balance) weighStock(promised int64) {
+func (b *Balance) weighStock(promised int64, listedByItem map[int32]int64) {
 	stock := b.Stock
-	for _, item := range b.replies.items {
+	for id, item := range b.replies.items {
 		b.Contested = b.Contested || item.soldOut
 		if stock.PerItem > 0 && !stock.Guarded {
 			// Kept apart, so that one item's surplus cannot cancel another's oversell.
-			b.Oversold += max(0, item.promised-stock.PerItem)
+			b.Oversold += max(0, max(item.promised, listedByItem[id])-stock.PerItem)
 		}
 	}
 	if stock.Units == nil {

@@ -99,13 +99,15 @@ func TestASilentServiceMayHaveAnOrderForEachPerson(t *testing.T) {
 }
 
 func TestOneItemsSurplusHidesNoOversell(t *testing.T) {
-	var r Replies
-	for person, item := range []int32{0, 1, 1, 1} {
-		r.Add(Reply{Person: int64(person + 1), Item: item, Outcome: workload.Sold, At: time.Duration(person)})
-	}
-	b := Reconcile(Stock{Units: new(int64(4)), PerItem: 2}, count(4), &r)
-	if b.Oversold != 1 || len(b.Culprits) != 1 || b.Culprits[0].Person != 4 {
-		t.Errorf("got %+v", b)
+	for outcome, orders := range map[workload.Outcome]Orders{workload.Sold: count(4), workload.Unknown: list(1, 2, 3, 4)} {
+		var r Replies
+		for person, item := range []int32{0, 1, 1, 1} {
+			r.Add(Reply{Person: int64(person + 1), Item: item, Outcome: outcome, At: time.Duration(person)})
+		}
+		b := Reconcile(Stock{Units: new(int64(4)), PerItem: 2}, orders, &r)
+		if b.Oversold != 1 || len(b.Culprits) != 1 || b.Culprits[0].Person != 4 {
+			t.Errorf("%s: got %+v", outcome, b)
+		}
 	}
 }
 

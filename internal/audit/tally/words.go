@@ -92,7 +92,7 @@ func (b *Balance) explanation() string {
 
 // SoldOutEarly describes buyers who were told sold out while there should have been
 // units. Then the stock was not what it was taken for, or units were held back.
-func (b *Balance) SoldOutEarly() string {
+func (b *Balance) SoldOutEarly(items int) string {
 	r, stock := b.replies, b.Stock
 	if stock.Units == nil || r.anyCancel { // a cancel brings a unit back after others were refused
 		return ""
@@ -102,7 +102,7 @@ func (b *Balance) SoldOutEarly() string {
 		case !item.soldOut:
 		case stock.PerItem > 0 && item.promised+item.unknown < stock.PerItem:
 			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id, item.promised, stock.PerItem)
-		case stock.PerItem == 0 && len(r.items) == 1 && b.Orders < *stock.Units:
+		case items == 1 && b.Orders < *stock.Units:
 			return fmt.Sprintf("buyers were told sold out, but only %d of %d units were sold", b.Orders, *stock.Units)
 		}
 	}

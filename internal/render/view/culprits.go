@@ -29,9 +29,10 @@ func (v *view) culprits() document.List {
 // counting tells how far a service's counts were put to the test.
 func (v *view) counting() document.Aside {
 	var watched []float64
-	uncontested := false
+	uncontested, uncounted := false, false
 	for _, r := range v.measured {
 		for _, t := range r.SummaryTrials() {
+			uncounted = uncounted || r.Strategy == httpStrategy && t.Verdict == results.Safe && t.CountsWatchedMs == nil && t.LostOrders == nil && t.StockLeft == nil
 			if t.CountsWatchedMs != nil {
 				watched = append(watched, *t.CountsWatchedMs)
 				uncontested = uncontested || t.Verdict == results.Safe && t.Outcomes.SoldOut == 0 && orZero(t.StockLeft) > 0
@@ -40,5 +41,6 @@ func (v *view) counting() document.Aside {
 	}
 	return document.Aside{display.Join(" ",
 		when(len(watched) > 0, "The service's counts were watched for "+span(watched, display.Ms)+" after the sale."),
+		when(uncounted, "Only the service's replies were checked, and not its orders or its stock. To check those, give --list-orders and --count-stock."),
 		when(uncontested, "The stock did not run out, so the last unit was not contested. To test that, run a rush with more buyers than units."))}
 }
