@@ -25,8 +25,11 @@ func (v *view) opening() document.Paragraph {
 // scenario tells what was tried, in a sentence for each thing that was set.
 func (v *view) scenario() []string {
 	s := v.Settings
+	if v.Command == results.CommandCheck && v.isService() {
+		return []string{"lockbench forced two purchases of the service to race, by holding back one of its requests at a time."}
+	}
 	if v.Command == results.CommandCheck {
-		return []string{fmt.Sprintf("lockbench checked the promises of %s, with seed %d.", v.checked(), s.Seed)}
+		return []string{fmt.Sprintf("lockbench checked the promises of %s, with seed %d.", display.Count(len(v.all), "lock"), s.Seed)}
 	}
 	// A user's service has its own hold and retries.
 	builtIn := !v.isService()
@@ -35,6 +38,7 @@ func (v *view) scenario() []string {
 	permits := slices.DeleteFunc(mapped(v.all, func(r *result) int { return r.Permits }), func(n int) bool { return n == 0 })
 	return nonEmpty(v.load(), v.stock(),
 		when(s.Instances > 0, "The service runs as "+display.Count(s.Instances, "instance")+"."),
+		v.flow(), when(s.Cancel > 0, display.Number(100*s.Cancel)+"% of those who bought cancel their order."),
 		when(threads != "", "Each process has "+threads+" threads."),
 		when(s.Clicks > 1, "Each person clicks "+whole(s.Clicks)+" times."),
 		when(s.PatienceMs > 0, "A buyer stops waiting after "+display.ExactMs(s.PatienceMs)+"."),
@@ -57,13 +61,6 @@ func (v *view) scenario() []string {
 
 func (v *view) isService() bool { return slices.Equal(strategiesOf(v.all), []string{httpStrategy}) }
 
-func (v *view) checked() string {
-	if v.isService() {
-		return "the service"
-	}
-	return display.Count(len(v.all), "lock")
-}
-
 // load tells how many buyers come, and how.
 func (v *view) load() string {
 	s := v.Settings
@@ -77,6 +74,8 @@ func (v *view) load() string {
 	manner := map[string]string{"poisson": " at random", "uniform": " evenly", "constant": " evenly", "spike": " in a spike"}[s.Arrivals]
 	inFlight := when(clients != "" && clients != "0", ", at most "+clients+" at once")
 	switch {
+	case v.Command == results.CommandFaults:
+		return "Each fault strikes a small sale of its own, with " + buyers + "."
 	case v.hasTarget():
 		return buyersASecond(s.Target) + " arrive" + manner + ", and each number of instances is tried for " + length + "."
 	case v.isSearch() && s.Search == "clients":
@@ -91,6 +90,16 @@ func (v *view) load() string {
 		return buyers + " arrive" + when(one, "s") + when(s.Arrivals == "spike", manner) + " over " + display.ExactMs(s.RampMs) + "."
 	}
 	return buyers + " arrive" + when(one, "s") + when(!one, " all at once") + "."
+}
+
+// flow names the steps of a purchase that takes several requests.
+func (v *view) flow() string {
+	for _, r := range v.measured {
+		if steps := where(results.WorstTrial(r.Trials).Steps, func(s results.FlowStep) bool { return !s.Cancel }); len(steps) > 1 {
+			return "A purchase has these steps: " + listed(mapped(steps, func(s results.FlowStep) string { return s.Name }), 8) + "."
+		}
+	}
+	return ""
 }
 
 func (v *view) stock() string {
