@@ -52,8 +52,8 @@ func settingChanges(before, after *results.Run) []string {
 
 func valuesOf(s *setting.Setting, run *results.Run) (values []float64) {
 	for i := range run.Results {
-		if s.UsedBy(run.Results[i].Strategy) {
-			values = append(values, label.Named(s.Flag).Of(&run.Results[i]))
+		if value := label.Named(s.Flag).Of(&run.Results[i]); s.Applies(value) {
+			values = append(values, value)
 		}
 	}
 	slices.Sort(values)

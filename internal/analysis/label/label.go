@@ -85,7 +85,7 @@ func (l Labeller) Name(r *results.Result) string {
 func (l Labeller) Conditions(r *results.Result) string {
 	var phrases []string
 	for _, s := range l.Swept {
-		if s.UsedBy(r.Strategy) {
+		if s.Applies(s.Of(r)) {
 			phrases = append(phrases, s.Phrase(s.Of(r)))
 		}
 	}

@@ -105,8 +105,6 @@ func (s *Setting) Phrase(value float64) string {
 // Varies tells whether the results' values of a swept setting differ. The zeros of the
 // strategies that do not use it are no difference.
 func (s *Setting) Varies(values []float64) bool {
-	if s.Strategies != nil {
-		values = slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return v == 0 })
-	}
+	values = slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return !s.Applies(v) })
 	return len(values) > 0 && slices.Min(values) != slices.Max(values)
 }

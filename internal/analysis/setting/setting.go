@@ -45,8 +45,8 @@ type Setting struct {
 	Use Use
 	// Needs has the flags of which one must be given too, or this one would have no effect.
 	Needs []string
-	// Strategies, if set, are the only ones that use it. It is zero in the others' results.
-	Strategies []string
+	// OnlySome means that only some strategies use it. It is zero in the others' results.
+	OnlySome bool
 
 	// Into is the path of its field in campaign.Config, such as "Sale.Threads". It is
 	// empty for a setting that the command line reads itself.
@@ -74,10 +74,8 @@ func (s *Setting) In(command Use) Variant {
 	return Variant{s.Default, s.Help}
 }
 
-// UsedBy tells whether the setting means anything to a strategy.
-func (s *Setting) UsedBy(strategy string) bool {
-	return s.Strategies == nil || slices.Contains(s.Strategies, strategy)
-}
+// Applies tells whether the setting meant anything to a result that has this value for it.
+func (s *Setting) Applies(value float64) bool { return !s.OnlySome || value != 0 }
 
 // Named returns the setting of a flag. Any other flag gets a plain one that no job uses.
 func Named(flag string) *Setting {
