@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/results"
 )
@@ -23,7 +22,7 @@ func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []
 		saved.Text = "buyer " + saved.Buyer + " " + c.Told
 		if c.Instance > 0 {
 			saved.AtMs = results.Ms(c.At - a.setup.Warmup)
-			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, display.Ms(saved.AtMs))
+			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, brief(c.At-a.setup.Warmup))
 			if number, when := a.strikeNear(c.At); when != "" {
 				saved.Strike = strikes[number].Kind
 				saved.Text += fmt.Sprintf(", %s the %s", when, saved.Strike)
@@ -50,7 +49,7 @@ func (a *Auditor) strikeNear(sinceStart time.Duration) (number int32, when strin
 			distance = time.Duration(max(0, at-s.ended))
 		}
 		if distance < nearest {
-			number, nearest, when = s.number, distance, display.Ms(results.Ms(gap))+" "+relation
+			number, nearest, when = s.number, distance, fmt.Sprint(brief(gap), " ", relation)
 		}
 	}
 	return number, when

@@ -3,8 +3,6 @@ package audit
 import (
 	"fmt"
 	"time"
-
-	"github.com/lockbench/lockbench/internal/analysis/display"
 )
 
 // A sale has recovered once recoveredShare of its buyers are served, for recoveredFor.
@@ -92,20 +90,19 @@ func (a aftermath) whyNot() string {
 	if a.impatient {
 		answered = "answered in time"
 	}
-	number := display.Number
 	switch {
 	case a.scheduled && a.calmUntil-a.start >= int64(shortestSlice) && !a.servesArrivals(a.start, a.start+(a.calmUntil-a.start)/2):
-		return fmt.Sprintf("it was overloaded even before the strike, when %s buyers a second arrived and %s were %s",
-			number(a.arrivals.perSecond(a.start, a.calmUntil)), number(a.served.perSecond(a.start, a.calmUntil)), answered)
+		return fmt.Sprintf("it was overloaded even before the strike, when %.0f buyers a second arrived and %.0f were %s",
+			a.arrivals.perSecond(a.start, a.calmUntil), a.served.perSecond(a.start, a.calmUntil), answered)
 	case a.impatient && retries > (1-recoveredShare)*arrivals && arrivals+retries > finished/recoveredShare:
-		return fmt.Sprintf("retries kept it overloaded: at the end of the sale, %s new buyers and %s retries arrived each second, but only %s requests a second were finished, "+
-			"so the queue kept growing and the work went to buyers who had stopped waiting", number(arrivals), number(retries), number(finished))
+		return fmt.Sprintf("retries kept it overloaded: at the end of the sale, %.0f new buyers and %.0f retries arrived each second, but only %.0f requests a second were finished, "+
+			"so the queue kept growing and the work went to buyers who had stopped waiting", arrivals, retries, finished)
 	case !a.scheduled:
-		return fmt.Sprintf("only %s buyers a second were %s at the end of the sale, against %s before the strike", number(served), answered, number(a.usual()))
+		return fmt.Sprintf("only %.0f buyers a second were %s at the end of the sale, against %.0f before the strike", served, answered, a.usual())
 	case finished > arrivals+retries && a.impatient:
-		return fmt.Sprintf("it was still working off its backlog when the sale ended, with %s requests a second finished and %s arriving, so a longer sale may show it recover",
-			number(finished), number(arrivals+retries))
+		return fmt.Sprintf("it was still working off its backlog when the sale ended, with %.0f requests a second finished and %.0f arriving, so a longer sale may show it recover",
+			finished, arrivals+retries)
 	}
-	return fmt.Sprintf("it did not keep up: %s%% of the buyers who came after the strike went unserved, and at the end of the sale %s a second arrived and %s were %s",
-		number(100*a.unserved.count(a.ended, a.saleEnd)/max(1, a.arrivals.count(a.ended, a.saleEnd))), number(arrivals), number(served), answered)
+	return fmt.Sprintf("it did not keep up: %.0f%% of the buyers who came after the strike went unserved, and at the end of the sale %.0f a second arrived and %.0f were %s",
+		100*a.unserved.count(a.ended, a.saleEnd)/max(1, a.arrivals.count(a.ended, a.saleEnd)), arrivals, served, answered)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -38,7 +37,7 @@ func describe(faults []fault) string {
 	var parts []string
 	for _, f := range faults {
 		if f.count > 0 {
-			parts = append(parts, display.Count(f.count, f.noun)+f.rest)
+			parts = append(parts, Plural(f.count, f.noun)+f.rest)
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -87,7 +86,7 @@ func (b *Balance) explanation() string {
 		}
 		falls = append(falls, fall)
 	}
-	return fmt.Sprintf(" (the stock fell %s for %s)", display.List(falls, len(falls)), display.Count(b.Orders, "order"))
+	return fmt.Sprintf(" (the stock fell %s for %s)", strings.Join(falls, " and "), Plural(b.Orders, "order"))
 }
 
 // SoldOutEarly describes buyers who were told sold out while there should have been
@@ -107,7 +106,15 @@ func (b *Balance) SoldOutEarly(items int) string {
 		}
 	}
 	if r.soldAfterSoldOut > 0 {
-		return display.Count(r.soldAfterSoldOut, "unit") + " went to buyers who came after others had been told sold out"
+		return Plural(r.soldAfterSoldOut, "unit") + " went to buyers who came after others had been told sold out"
 	}
 	return ""
+}
+
+// Plural gives a count with its noun, such as "1 order" or "2 orders".
+func Plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

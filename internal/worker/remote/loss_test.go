@@ -149,8 +149,8 @@ func trialIsStuck(t *testing.T) {
 	s.buyerEnds()
 	run := s.coordinator.Exits(0).Run()
 	s.worker.Exits(0)
-	wantVerdicts(t, run, results.Stuck, results.Safe)
-	if pid := run.Results[1].Trials[0].Workers[0].PID; pid == s.buyerPID {
-		t.Errorf("the next trial ran in the stuck process %d", pid)
+	wantVerdicts(t, run, results.Stuck, results.Inconclusive) // one buyer competes with nobody
+	if next := run.Results[1].Trials[0]; next.Sold != 1 || next.Workers[0].PID == s.buyerPID {
+		t.Errorf("the next trial sold %d, in process %d; the stuck one was %d", next.Sold, next.Workers[0].PID, s.buyerPID)
 	}
 }

@@ -35,7 +35,7 @@ func TestRemoteWorkersGiveOneResultWhateverElseKnocks(t *testing.T) {
 	for _, worker := range workers {
 		worker.Exits(0) // a missed gate is no failure of theirs
 	}
-	wantVerdicts(t, run, results.Safe, results.Unsafe, results.Safe, results.Safe)
+	wantVerdicts(t, run, results.Safe, results.Unsafe, results.Inconclusive, results.Inconclusive) // one buyer competes with nobody
 	if s := run.Settings; s.Remote != 2 || !run.Complete || strings.Contains(coordinator.Stdout()+coordinator.Stderr(), remotetest.Token) {
 		t.Errorf("remote %d, complete %t, or the token was printed", s.Remote, run.Complete)
 	}
