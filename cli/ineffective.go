@@ -39,6 +39,8 @@ func (f *saleFlags) affects(s *setting.Setting, e catalog.Entry, c campaign.Conf
 		return !e.Service || slices.ContainsFunc([]string{"again", "again-status", "flow", "retries"}, f.given)
 	case "segments":
 		return e.Splits()
+	case "permits":
+		return e.Permits != nil
 	case "store", "pool":
 		return !e.Service
 	case "embedded":

@@ -118,8 +118,6 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
 	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
 	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
-	f.refuse(f.given("permits") && !slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return e.Permits != nil }),
-		`--permits has no effect on these strategies: add --strategy semaphore. An adapter states its own number, as "permits" in its ready line`)
 	f.refuse(c.Sale.Readers == 1, "--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
 	f.refuse(c.Sale.Skew > 0 && c.Sweep.Max("items") == 1, "--skew needs several items: give --items")
 	f.refuse(len(c.Faults) > 0 && c.Sweep.Min("procs") == 1, "a fault needs a rival in another process: raise --procs to 2 or more")

@@ -45,7 +45,7 @@ func TestPermitsSweepOnlyTheSemaphore(t *testing.T) {
 	if len(run.Results) != 3 || permits["semaphore"] != 5 || permits["lua"] != 0 {
 		t.Errorf("%d results, with these permits in all: %v", len(run.Results), permits)
 	}
-	expectText(t, prepare(t, "--strategy lua --permits 4").exits(2).stderr.String(), "--permits has no effect")
+	expectText(t, prepare(t, "--strategy lua --permits 4 --clients 4 --procs 1").exits(0).stderr.String(), "--permits has no effect")
 }
 
 func TestReadersLookAndBuyNothing(t *testing.T) {

@@ -18,7 +18,7 @@ func term(text string, verdict results.Verdict, meaning string) document.Term {
 
 var verdictTerms = document.Legend{
 	term("safe", results.Safe, "Nothing went wrong in this trial."),
-	term("overlap", results.Overlap, "Two buyers held the lock at once, but the data is still right."),
+	term("overlap", results.Overlap, "More buyers held the lock at once than it allows, but the data is still right."),
 	term("?", results.Inconclusive, "The trial is inconclusive: it shows neither safety nor harm."),
 	term("STUCK", results.Stuck, "Buyers could not get a lock that nobody held, or a holder could not re-enter its own."),
 	term("UNSAFE", results.Unsafe, "Units were oversold, updates were lost, or orders are wrong."),

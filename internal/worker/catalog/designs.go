@@ -23,7 +23,8 @@ func PerBuyer() Entry {
 			"acquire the person's lock, as watchdog does", "read the stock, and whether the person has an order",
 			"Redis: EVALSHA of a script that decrements if a unit is left, and adds the order", "SQL: UPDATE ... WHERE stock > 0 and INSERT the order, in one transaction", "release",
 		},
-		Breaks:  "Whatever breaks watchdog gives one person two orders. The stock is never oversold, but a buyer may spend --hold and then find it gone.",
+		Breaks: "Any fault that breaks watchdog can give one person two orders. The stock is never oversold, but a buyer may spend --hold and then find " +
+			"it gone.",
 		Instead: "Have the store refuse a person's second order, by a unique key or in the same step (atomic).",
 		Show:    "lockbench --strategy watchdog,per-buyer --hold 10ms --clicks 4",
 	}
@@ -50,9 +51,10 @@ func ForUpdate() Entry {
 			Mechanism: "The lock and the write are one transaction, so a holder who loses the lock loses the write too. There is no lease. " +
 				"The holder and each waiter keep a connection; the rest queue for one in their process." + anySQL,
 			Commands: []string{"BEGIN", "SELECT the stock FOR UPDATE, for at most what is left of --wait", "UPDATE the stock and INSERT the order", "COMMIT"},
-			Breaks:   "Throughput: one buyer at a time, for --hold, three round trips and a commit. A frozen holder stalls everyone for as long as its connection lives.",
-			Instead:  "Split the row (--segments), lock one unit (skip-locked), or do the work before the write (atomic, batched).",
-			Show:     "lockbench --strategy for-update,skip-locked --hold 5ms",
+			Breaks: "It is slow, because it serves one buyer at a time, for --hold, three round trips and a commit. A frozen holder stalls everyone for as " +
+				"long as its connection lives.",
+			Instead: "Split the row (--segments), lock one unit (skip-locked), or do the work before the write (atomic, batched).",
+			Show:    "lockbench --strategy for-update,skip-locked --hold 5ms",
 		},
 	}, Design: Design{
 		Holds: true, NeedsSQL: true, OpenCount: countSplitStore, Refuse: refuseSegments,
@@ -78,7 +80,8 @@ func Batched() Entry {
 				"BEGIN; INSERT the n orders; UPDATE the stock by n WHERE stock >= n; COMMIT",
 				"if the stock is short, or with --clicks: BEGIN; SELECT the stock FOR UPDATE, and who has an order; UPDATE and INSERT for those served; COMMIT",
 			},
-			Breaks:  "As with atomic, the work cannot count on the stock. One failed commit fails the whole batch. With few buyers to an item in each process there is nothing to merge.",
+			Breaks: "As with atomic, the stock may be gone by the time the work is done. One failed commit fails the whole batch. If each process has few " +
+				"buyers for an item, there is nothing to merge.",
 			Instead: "At a low load, or over many items, atomic is as fast and simpler.",
 			Show:    "lockbench --strategy atomic,batched --store mysql --clients 500 --hold 0 --duration 3s",
 		},
@@ -108,7 +111,7 @@ func Queue() Entry {
 				"consumer: XREADGROUP, or XPENDING and XCLAIM", "consumer: INSERT the orders that are new and UPDATE the stock WHERE stock >= n, in one transaction", "consumer: XACK and XDEL",
 			},
 			Breaks:  "A buyer is told sold before the order is stored. If Redis loses recent writes, it admits more buyers than there are units. The database refuses the surplus, so those buyers were told sold and get no order.",
-			Instead: "Where a buyer who is told must have an order, batched or reserve.",
+			Instead: "If every buyer who is told sold must get an order, use batched or reserve.",
 			Show:    "lockbench --strategy queue,batched,atomic --store mysql --clients 2000 --stock 1000",
 		},
 		Needs: strategies.Redis, NeedsRealRedis: true,

@@ -20,14 +20,17 @@ func SkipLocked() Entry {
 		Name:    "skip-locked",
 		Summary: "a row for each unit, claimed with FOR UPDATE SKIP LOCKED",
 		Explanation: strategies.Explanation{
-			Mechanism: "Each buyer locks a unit that nobody else has, so buyers spend --hold in parallel, each on a connection. One who finds none free is not told sold out " +
-				"while others have claimed some, since a rollback would free one: that buyer pauses by --retry and looks again. A unique key keeps a person to one order." + anySQL,
+			Mechanism: "Each buyer locks the row of a unit that nobody else has, so buyers spend --hold in parallel, each on a connection. A buyer who finds no" +
+				" free unit is not told sold out while others have claimed some, because a rollback would free one. That buyer pauses by --retry and " +
+				"looks again. A unique key limits each person to one order." +
+				anySQL,
 			Commands: []string{
 				"BEGIN", "SELECT a unit LIMIT 1 FOR UPDATE SKIP LOCKED; if there is none, SELECT without a lock whether any exists",
 				"with --clicks: INSERT the person, unless there already", "DELETE the unit and INSERT the order", "COMMIT",
 			},
-			Breaks:  "It sells no more at once than there are connections (--pool), and a large stock is as many rows. It needs MySQL 8, MariaDB 10.6 or PostgreSQL.",
-			Instead: "Where the work need not be sure of its unit, atomic or batched.",
+			Breaks: "No more buyers can work at once than there are connections (--pool), and a large stock needs a row for every unit. It needs MySQL 8, " +
+				"MariaDB 10.6 or PostgreSQL.",
+			Instead: "If the work can be done before a unit is secured, use atomic or batched.",
 			Show:    "lockbench --strategy for-update,skip-locked --hold 5ms",
 		},
 	}, Design: Design{
