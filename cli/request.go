@@ -114,7 +114,7 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 		f.refuse(!steady && len(c.Sweep["clients"]) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}
 	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
-	f.refuse(c.Sale.Warmup > 0 && !steady, "--warmup needs --duration: a rush has no warm-up")
+	f.refuse(c.Sale.Warmup > 0 && !steady && (len(c.Strategies) > 1 || !runsService(c)), "--warmup needs --duration: only a rush against a service has a warm-up")
 	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
 	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
 	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)

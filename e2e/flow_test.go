@@ -22,14 +22,15 @@ func TestAFlowIsJudgedLikeASingleRequest(t *testing.T) {
 		people   int
 		evidence string
 	}{
-		"sound":          {&checkoutShop{}, rush, results.Safe, 40, ""},
-		"two clicks":     {&checkoutShop{}, rush + " --clicks 2", results.Safe, 20, ""},
-		"cancels":        {&checkoutShop{}, rush + " --clicks 2 --cancel 50%", results.Safe, 20, ""},
-		"checks early":   {&checkoutShop{checksEarly: true}, rush, results.Unsafe, 40, "30 units oversold"},
-		"keeps the unit": {&checkoutShop{keepsUnit: true}, rush + " --cancel 20%", results.Unsafe, 40, "leaked"},
-		"cannot cancel":  {&checkoutShop{refuses: "/cancel"}, rush + " --cancel 50%", results.Inconclusive, 40, "'give back'"},
-		"cannot poll":    {&checkoutShop{refuses: "/result"}, rush, results.Inconclusive, 40, "failed for every buyer who reached it: in the step 'poll'"},
-		"a steady sale":  {&checkoutShop{}, "--rate 200 --duration 500ms --cancel 10%", results.Safe, 0, ""},
+		"sound":           {&checkoutShop{}, rush, results.Safe, 40, ""},
+		"two clicks":      {&checkoutShop{}, rush + " --clicks 2", results.Safe, 20, ""},
+		"cancels":         {&checkoutShop{}, rush + " --clicks 2 --cancel 50%", results.Safe, 20, ""},
+		"checks early":    {&checkoutShop{checksEarly: true}, rush, results.Unsafe, 40, "30 units oversold"},
+		"keeps the unit":  {&checkoutShop{keepsUnit: true}, rush + " --cancel 20%", results.Unsafe, 40, "leaked"},
+		"cannot cancel":   {&checkoutShop{refuses: "/cancel"}, rush + " --cancel 50%", results.Inconclusive, 40, "'give back'"},
+		"cannot poll":     {&checkoutShop{refuses: "/result"}, rush, results.Inconclusive, 40, "failed for every buyer who reached it: in the step 'poll'"},
+		"after a warm-up": {&checkoutShop{}, rush + " --warmup 200ms", results.Safe, 0, ""},
+		"a steady sale":   {&checkoutShop{}, "--rate 200 --duration 500ms --cancel 10%", results.Safe, 0, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -79,6 +79,7 @@ var flowMistakes = map[string]string{
 	"  - url: http://other.test/?hunter2":                "line 4: url must be a path",
 	"  - {name: step 1, url: /}":                         "line 4: the step on line 2 is named",
 	"cancel:\n  - {url: /, sold: a}":                     "line 5: a step under cancel takes no sold",
+	"    limit:\u00a0a\n    again: b":                    "line 4: this line has a no-break space",
 	"cancels: []":                                        `line 4: unknown key "cancels"`,
 	"\t- url: /":                                         "line 4: YAML allows no tab",
 	strings.Repeat("  - url: /\n", MaxSteps):             "line 53: the flow has more than 50 steps",

@@ -43,6 +43,7 @@ func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
 var (
 	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)'`)
+	pastedSpace   = regexp.MustCompile(`(?m)^[ -]*(?:[\w-]+:)?\x{a0}`)
 	tabbed        = regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`)
 )
 
@@ -59,6 +60,9 @@ func explainSyntax(err error, text string) error {
 	}
 	if tab := tabbed.FindStringIndex(text); tab != nil && (strings.Contains(problem, "tab") || strings.Contains(problem, "any token")) {
 		return Errorf(lineAt(tab[0]), "YAML allows no tab in indentation; use spaces")
+	}
+	if space := pastedSpace.FindStringIndex(text); space != nil {
+		return Errorf(lineAt(space[1]-1), "this line has a no-break space, as text copied from a web page does; type an ordinary one")
 	}
 	if strings.Contains(problem, "UTF-") || strings.Contains(problem, "control characters") {
 		return fmt.Errorf("this is no YAML text: %s; save it as UTF-8", problem)
