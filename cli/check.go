@@ -31,11 +31,12 @@ func newCheckCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Find the bugs in a lock, or force the races in your service",
-		Long: `Hold a lock to the promises that a correct one keeps:
+		Long: `Check whether a lock keeps the promises that a correct lock keeps:
 ` + strings.Join(promise.Names(), ", ") + `.
 
-It plays small scenes on private servers, and then holds up, loses or refuses each
-of their requests in turn. A lock on Redis takes under a minute.
+It runs the lock in real processes against private servers. It delays, drops or refuses
+each of the lock's requests in turn, and pauses and kills the processes. A lock on Redis
+takes about half a minute.
 
 With --service, it checks your own service for these promises instead:
 ` + strings.Join(servicecheck.Promises(), ", ") + `.

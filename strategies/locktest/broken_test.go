@@ -128,23 +128,23 @@ func TestTheSuiteCatchesALockThat(t *testing.T) {
 		// hangs marks a flaw that shows only when the suite's patience runs out.
 		hangs bool
 	}{
-		{"knows one process", "refused in every process", "in another process, came in", false},
-		{"admits those who would wait", "one at a time", "came in beside it", false},
+		{"knows one process", "refused in every process", "in different processes", false},
+		{"admits those who would wait", "one at a time", "still held it", false},
 		{"has its own errors", "refused in every process", "not ErrNotAcquired", false},
 		{"has its own errors", "cancelling ends", "not the context's error", false},
-		{"has one lock for all keys", "independent", "a lock that nobody had taken", true},
+		{"has one lock for all keys", "independent", "though it had room", true},
 		{"caps the wait at the lease", "until its limit", "gave up after", false},
-		{"takes no wait for no limit", "until its limit", "had no answer", true},
+		{"takes no wait for no limit", "until its limit", "had not returned", true},
 		{"ignores cancelling", "cancelling ends", "had not returned", true},
 		{"abandons a grant", "leave the lock free", "after all contenders had left", true},
 		{"ends a hold with its context", "outlives its context", "once the holder's context", false},
 		{"skips a release whose context has ended", "release works", "whose context had ended", true},
 		{"is not reentrant", "enter again", "asked for it again", false},
-		{"does not count entries", "enter again", "released it once", false},
+		{"does not count entries", "enter again", "released it only once", false},
 		{"raises the fence on re-entry", "enter again", "changed the fence", false},
-		{"is not renewed", "renewed", "should have been renewed", false},
+		{"is not renewed", "renewed", "was not renewed", false},
 		{"has no fence", "one at a time", "had no fence", false},
-		{"repeats its fence", "one at a time", "later, with token 0", false},
+		{"repeats its fence", "one at a time", "which is not higher", false},
 		{"leaks a goroutine", "no goroutine", "broken_test.go", true},
 	} {
 		running.Go(func() {

@@ -151,7 +151,7 @@ func (k *lock) explainRefusal(s symptom) Violation {
 		}
 		return broke(LeftBehind, Waiting, "An acquire by %s %s without the lock, but left something behind. The lock should then have been free. %s.", who(loser), how, still(s.free.from))
 	case released == nil:
-		return broke(NotAdmitted, Waiting, "%s was refused the lock, though %s had room for it.", who(c), k.Model).also(k.recovered(c.Process, c.Sent), Recovery)
+		return broke(NotAdmitted, Waiting, "%s was refused the lock, though it had room for another holder.", who(c)).also(k.recovered(c.Process, c.Sent), Recovery)
 	}
 	return k.notFreed(released, still(released.released)).
 		also(k.Renewed && (until.Sent-released.released > k.longestLease()+k.slack() || k.first(0, 0, isForgetting) < s.at || k.struck(1, 0, released.Sent)), Renewal).
@@ -186,7 +186,7 @@ func (k *lock) explainCall(s symptom) Violation {
 	case s.kind == waitedThoughFree:
 		return k.explainOversleeping(s)
 	case s.kind == spun:
-		sent := len(filter(k.history.Requests, func(at time.Duration) bool { return c.Sent < at && at < s.at }))
+		sent := len(filter(k.history.Requests, func(r Request) bool { return c.Sent < r.At && r.At < s.at }))
 		return broke(Spins, Waiting, "While %s waited for the lock, it asked the server again and again without a pause: %d requests in %s.", who(c), sent, took)
 	case s.kind == gaveUpEarly:
 		return broke(GaveUpEarly, Waiting, "%s, but gave up after %s.", asked, took)

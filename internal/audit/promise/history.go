@@ -39,9 +39,15 @@ type History struct {
 	// Calls are in the order in which they were sent.
 	Calls   []Call
 	Strikes []audit.Strike
-	// Requests are the times at which process 1 sent a request to its server, in order.
-	Requests []time.Duration
+	// Requests are those that process 1 sent to its server, in order.
+	Requests []Request
 	End      time.Duration
+}
+
+// A Request has the same Shape as those that differ from it only in their values.
+type Request struct {
+	At    time.Duration
+	Shape string
 }
 
 // An Answer is what a call was told.

@@ -28,7 +28,7 @@ var effects = map[string]audit.Effect{
 }
 
 // recorded reads a history. A line is a call, "FROM TO OWNER take|read|wait:MS|cancel:AT|free yes|no|failed|open [TOKEN]",
-// a fault, "FROM TO PROCESS EFFECT [HUNG-UP]", or "FROM GAP requests COUNT". Times are in ms; owners before X are in process 1.
+// a fault, "FROM TO PROCESS EFFECT [HUNG-UP]", or "FROM GAP requests COUNT [SHAPE]". Times are in ms; owners before X are in process 1.
 func recorded(text string) (h History) {
 	ms := func(text string) time.Duration {
 		d, _ := time.ParseDuration(text + "ms")
@@ -43,7 +43,7 @@ func recorded(text string) (h History) {
 			continue
 		} else if f[2] == "requests" {
 			for i := range ms(f[3]) / time.Millisecond {
-				h.Requests = append(h.Requests, from+i*to)
+				h.Requests = append(h.Requests, Request{from + i*to, f[4]})
 			}
 			continue
 		}
@@ -149,6 +149,8 @@ func TestTheJudge(t *testing.T) {
 		{"a token repeats", leased, "0 1 A take yes 7; 2 3 A free yes; 4 5 X take yes 7", "fence"},
 		{"tokens start again with the server", leased, "0 1 A take yes 7; 2 3 A free yes; 4 50 0 forgotten; 2000 2001 X take yes 1", ""},
 
+		{"one try takes many requests", renewed, "0 1 X take yes; 2 602 A wait:600 no; 110 2 requests 40; 200 0.2 requests 4 get; 201 0.2 requests 4 set", ""},
+		{"two waiters poll at once", renewed, "0 1 X take yes; 2 602 A wait:600 no; 3 603 B wait:600 no; 200 0.5 requests 40", ""},
 		{"a cancelled wait ends early", renewed, held + "2 160 X cancel:150 failed", ""},
 		{"a cancelled wait goes on", renewed, held + "2 3002 X cancel:150 no", "waiting"},
 		{"a cancelled wait takes the lock later", renewed, held + "2 160 X cancel:150 no; 170 171 A free yes; 600 601 Y take no; 700 701 Z take no", "waiting"},

@@ -107,15 +107,18 @@ func (k *lock) overslept(c *call, edges []edge) (symptoms []symptom) {
 // A busy machine makes gaps longer and never shorter, so it can hide a spin but not cause one.
 func (k *lock) spins(c *call) bool {
 	others := filter(k.history.Calls, func(other Call) bool { return other.Process == c.Process && other.Sent != c.Sent })
-	run, previous := 0, time.Duration(0)
-	for _, at := range k.history.Requests {
-		if c.Process != 1 || at < c.Sent+k.allow.SpinAtFirst || at > c.Answered {
-			continue
+	repeats, previous := map[string]int{}, time.Duration(0)
+	sent := filter(k.history.Requests, func(r Request) bool { return c.Sent+k.allow.SpinAtFirst <= r.At && r.At <= c.Answered })
+	if c.Process != 1 || len(sent) < k.allow.SpinRequests {
+		return false
+	}
+	for _, r := range sent {
+		if r.At-previous >= k.allow.SpinGap || slices.ContainsFunc(others, func(other Call) bool { return other.Sent <= r.At && r.At <= other.Answered }) {
+			clear(repeats)
 		}
-		if run++; at-previous >= k.allow.SpinGap || slices.ContainsFunc(others, func(other Call) bool { return other.Sent <= at && at <= other.Answered }) {
-			run = 1
-		}
-		if previous = at; run == k.allow.SpinRequests {
+		previous = r.At
+		// One try may ask for each of a semaphore's permits in turn.
+		if repeats[r.Shape]++; repeats[r.Shape] == k.allow.SpinRepeats+k.Model.Permits {
 			return true
 		}
 	}

@@ -44,6 +44,7 @@ var consequences = map[Rule][]Rule{
 	NotFreed:     {Retaken, LeftBehind, Overslept, Prolonged},
 	NotAdmitted:  {NotFreed, Retaken, LeftBehind, Overslept, Prolonged, DeadHolder},
 	DeadHolder:   {Prolonged, LeftBehind},
+	LeftBehind:   {Overslept},
 	Erred:        {GaveUpEarly},
 }
 

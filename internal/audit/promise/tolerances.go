@@ -43,11 +43,12 @@ type tolerances struct {
 	// because the wait is over. Earlier than that, its own timeout has struck.
 	OwnHangUp float64
 
-	// A waiter spins if SpinRequests of its requests follow each other with gaps under SpinGap,
-	// which is just below the shortest sleep of most languages. One try may take several
-	// requests, and a lock may spin for SpinAtFirst before it starts to pause.
-	SpinGap, SpinAtFirst time.Duration
-	SpinRequests         int
+	// A waiter spins if it sends a request SpinRepeats times, with no gap of SpinGap in between.
+	// That is just below the shortest sleep of most languages. The count is low because a busy
+	// machine interrupts a spinner often. A lock may spin for SpinAtFirst before it starts to pause.
+	// Fewer than SpinRequests in a whole wait are no spin, since waking up can take a quick few.
+	SpinGap, SpinAtFirst      time.Duration
+	SpinRepeats, SpinRequests int
 
 	// StalledHoldUp is the share of a request's hold-up that the machine may sleep through.
 	// After more than that, the other owners had no time to act.
@@ -61,7 +62,7 @@ var usual = tolerances{
 	Drift: 0.05, Rounding: time.Second, QueuedLease: 0.5, Moment: 1.0 / 3, FailedRenewal: 0.25, Recovery: 1,
 	Slack: 250 * time.Millisecond, SlackShare: 0.1, MostSlackShare: 500 * time.Millisecond,
 	RefusalsInARow: 2, Handovers: 2, HandoversASecond: 2, SleepPastExpiry: 1, Overrun: 2, EarlyEnd: 0.25, OwnHangUp: 0.1,
-	SpinGap: 900 * time.Microsecond, SpinAtFirst: 100 * time.Millisecond, SpinRequests: 16,
+	SpinGap: 900 * time.Microsecond, SpinAtFirst: 100 * time.Millisecond, SpinRepeats: 5, SpinRequests: 30,
 	StalledHoldUp: 0.5, RenewalDue: 2.0 / 3, MidLease: 1.0 / 3,
 }
 

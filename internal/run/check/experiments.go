@@ -102,7 +102,7 @@ func (s *subject) onRedis() bool {
 
 // scenes are the experiments that need no rehearsal, for locks of every kind.
 func scenes() (all []experiment) {
-	single := slices.Concat(script.Faultless(), faulty(), lostHolds())
+	single := slices.Concat(loneWaiters, script.Faultless(), faulty(), lostHolds())
 	for i, scene := range slices.Concat(single, sharedScenes) {
 		for _, v := range variants(scene, i >= len(single)) {
 			all = append(all, fromScene(v, scene.Name))

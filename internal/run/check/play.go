@@ -48,7 +48,7 @@ type play struct {
 	origin int64
 	// sent records the requests of process 1.
 	sent *proxy.Recording
-	// spoilt means that a process may be busy with a call that nobody awaits.
+	// spoilt means that a process may be busy with a call that nobody awaits, or with a lock that it cannot let go.
 	spoilt bool
 	// overran means that what was to be held up for a moment was held for longer.
 	overran bool
@@ -87,13 +87,15 @@ func (p *play) playAndJudge() {
 	p.perform(o.steps)
 	p.heal()
 	o.aftermath = p.Now()
-	p.perform(script.Must(p.ending()))
+	if !o.unjudged && o.leases != script.VeryLongLease && o.theme != loneWaiter {
+		p.end()
+	}
 	p.Finish()
 	stopWatching()
 	o.history = p.History()
 	for _, request := range p.sent.Stop() {
 		if request.Link == 0 {
-			o.history.Requests = append(o.history.Requests, time.Duration(request.At-p.origin))
+			o.history.Requests = append(o.history.Requests, promise.Request{At: time.Duration(request.At - p.origin), Shape: request.Shape})
 		}
 	}
 	for i, process := range p.pair {
@@ -108,21 +110,24 @@ func (p *play) playAndJudge() {
 	o.history.Requests = nil // a lock that spins sends a great many
 }
 
-// ending shows what an experiment has left in the lock. Then it makes ordinary use of the
+// end shows what an experiment has left in the lock. Then it makes ordinary use of the
 // same processes and key, because bugs hide in what a process remembers.
-func (p *play) ending() string {
-	const ordinaryUse = " recover claim:A:0.5 probe:X outlast:X ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A free:B vacant:Z"
-	switch o := p.outcome; {
-	case o.unjudged || o.leases == script.VeryLongLease:
-		return ""
-	case p.Dead(2):
-		return "probe:C settle vacant:C"
-	case p.Dead(1):
-		return "probe:Z settle vacant:Z"
-	case o.leases > 1:
-		return "settle room:1 vacant:Z" + strings.Replace(ordinaryUse, "outlast:X", "", 1)
+func (p *play) end() {
+	ordinaryUse := "recover claim:A:0.5 probe:X outlast:X ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A free:B vacant:Z"
+	if p.outcome.leases > 1 {
+		ordinaryUse = strings.Replace(ordinaryUse, "outlast:X", "", 1)
 	}
-	return "probe:Z settle room:1 vacant:Z" + ordinaryUse
+	if p.Dead(2) {
+		p.perform(script.Must("probe:C settle room:1 vacant:C"))
+		return
+	}
+	p.perform(script.Must("probe:Z settle room:1 vacant:Z"))
+	// A lock that stays taken has no more to show, and would keep every step waiting.
+	if calls := p.History().Calls; len(calls) > 0 && !calls[len(calls)-1].Release && calls[len(calls)-1].Answer == promise.No {
+		p.spoilt = true
+	} else if !p.Dead(1) {
+		p.perform(script.Must(ordinaryUse))
+	}
 }
 
 // noteHang looks for a call that never returned. Without a fault, that is the adapter's failure.

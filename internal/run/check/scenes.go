@@ -65,6 +65,15 @@ func faulty() []script.Scene {
 	return append(scenes, script.Scene{Name: "refusals/often", Steps: "refuse:1:readonly " + strings.Repeat("probe:A ", 20) + "heal"})
 }
 
+// loneWaiters show whether a waiter spins. They run before all others, and have no ending, because
+// many spinners at once would slow each other down until none looked like one.
+var loneWaiters = []script.Scene{
+	{Name: loneWaiter, Plain: true, Steps: "take:X ask:A:700ms await:A"},
+	{Name: loneWaiter + "/behind-a-neighbour", Steps: "take:B ask:A:700ms await:A"},
+}
+
+const loneWaiter = "lone-waiter"
+
 // lostHolds pairs each way in which A can lose its hold with each thing that the next holder can do.
 // A's process does not know of the loss until its fault is healed, and may never find out.
 func lostHolds() (scenes []script.Scene) {

@@ -138,7 +138,8 @@ func (s *subject) search(ctx context.Context) {
 	if s.startTime < slowStart || s.entry.Command == nil {
 		all = append(all, draw(firstSequences)...)
 	}
-	s.examine(ctx, all)
+	s.examine(ctx, slices.DeleteFunc(slices.Clone(all), func(e experiment) bool { return e.theme != loneWaiter }))
+	s.examine(ctx, slices.DeleteFunc(all, func(e experiment) bool { return e.theme == loneWaiter }))
 	for time.Since(began) < s.Duration && !s.givenUp() && ctx.Err() == nil {
 		s.examine(ctx, draw(s.lanes))
 	}
