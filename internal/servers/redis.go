@@ -21,7 +21,7 @@ func redisDriver() driver {
 func rerouteRedis(address string, via func(string) (string, error)) (string, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "redis" || !isSingleRedis(address) {
-		return "", NotAtHand("a proxy can stand only before a single Redis on plain TCP")
+		return "", NotAtHand("network faults and --add-rtt go through a TCP proxy, so they do not work with TLS, a Unix socket, Sentinel or Cluster")
 	}
 	u.Host, err = via(u.Host)
 	return u.String(), err

@@ -46,7 +46,7 @@ func joinRedlockNode(ctx context.Context, address string, options Options) (*Ser
 	return node, nil
 }
 
-const errRedlockNotGiven = NotAtHand("give its servers with --redlock: figures from loopback do not belong beside those from --redis")
+const errRedlockNotGiven = NotAtHand("give its servers with --redlock, since private ones on loopback cannot be compared with the server of --redis")
 
 func splitRedlock(list string) ([]string, error) {
 	var addresses []string

@@ -1,5 +1,5 @@
 // Package servers provides the servers of a run: the user's own as a guest,
-// private ones started from installed programs, or the embedded Redis stand-in.
+// private ones started from installed programs, or the embedded Redis.
 package servers
 
 import (
