@@ -107,19 +107,19 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 			err = errors.New("unknown flag: -" + name) // without its value, which may hold a password
 		}
 		if users := commandsUsing(setting.Named(name)); users != "" && unknown.GetSpecifiedShortnames() == "" {
-			return fmt.Errorf("%s does not use --%s, which is a flag of %s: leave it out", cmd.CommandPath(), name, users)
+			return fmt.Errorf("--%s is not a flag of `%s`; it works only with %s", name, cmd.CommandPath(), users)
 		}
 		hint = setting.Suggestion("--"+name, names)
 	}
 	return fmt.Errorf("%w%s; see %s --help", err, hint, cmd.CommandPath())
 }
 
-// commandsUsing is such as "lockbench and lockbench faults".
+// commandsUsing is such as "`lockbench` and `lockbench faults`".
 func commandsUsing(s *setting.Setting) string {
 	var users []string
 	for _, command := range planCommands {
 		if s.Use&jobsOf[command] != 0 {
-			users = append(users, strings.TrimSuffix("lockbench "+command, " "+results.CommandRun))
+			users = append(users, "`"+strings.TrimSuffix("lockbench "+command, " "+results.CommandRun)+"`")
 		}
 	}
 	return display.List(users, len(users))

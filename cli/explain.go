@@ -61,7 +61,17 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 			if len(arguments) != 1 {
 				return errors.New("explain takes one name, as in `lockbench explain lua`; `lockbench list` names them all")
 			}
-			name, err := setting.OneOf("strategy or fault", names...)(strings.TrimSpace(arguments[0]))
+			typed := strings.TrimSpace(arguments[0])
+			name, err := setting.OneOf("strategy or fault", names...)(typed)
+			for _, kind := range fault.Kinds {
+				if before, _, _ := strings.Cut(typed, "@"); err != nil && strings.EqualFold(before, kind.Name) {
+					explain(cmd.OutOrStdout(), kind.Name+"@", kind.Summary, strategies.Explanation{
+						Mechanism: "This is a strike: it happens at the time that you give, in the middle of a sale. The report says what it cost, and how long the sale took to recover.",
+						Show:      "lockbench --strategy lua --rate 100 --duration 8s --ttl 1s --during " + kind.Name + "@2s",
+					}, "", "")
+					return nil
+				}
+			}
 			if err != nil {
 				return err
 			}

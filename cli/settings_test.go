@@ -59,8 +59,8 @@ func TestFlagsReachTheSavedSettings(t *testing.T) {
 func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
 	const shop = " --url http://127.0.0.1:1/ --sold ok"
 	for line, want := range map[string]string{
-		"check --trace":        "lockbench check does not use --trace, which is a flag of lockbench and lockbench faults",
-		"check --history .":    "does not use --history",
+		"check --trace":        "--trace is not a flag of `lockbench check`; it works only with `lockbench` and `lockbench faults`",
+		"check --history .":    "--history is not a flag of",
 		"--sold ok":            "--sold describes a service",
 		"--hold 1ms" + shop:    "--hold has no effect on a service",
 		"--instances 3" + shop: "--instances needs --service",

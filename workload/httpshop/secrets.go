@@ -129,7 +129,3 @@ func excerpt(text string, secrets []string, longest int) string {
 	}
 	return string(runes)
 }
-
-const masked = secret.Mask
-
-var redactTarget = secret.ShownTarget

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -59,8 +60,8 @@ func (w *walk) noteRequest(r *request, to hop) {
 // asWritten shows part of a request with the names of its secret values, and without the values that were typed.
 func (w *walk) asWritten(r *request, part text) string {
 	var typed []string
-	for _, secret := range r.secrets {
-		for _, p := range secret {
+	for _, value := range r.secrets {
+		for _, p := range value {
 			typed = append(typed, strings.Trim(p.fixed, " \t\r\n=;,:&"))
 		}
 	}
@@ -96,7 +97,7 @@ func (w *walk) noteResult(s *step, result Result, mistake error) {
 	}
 	for _, c := range s.captures {
 		if value := w.values[c.slot]; value != "" {
-			w.traced.Captured = append(w.traced.Captured, fmt.Sprintf("%s = %s (length %d)", c.Name, masked, len(value)))
+			w.traced.Captured = append(w.traced.Captured, fmt.Sprintf("%s = %s (length %d)", c.Name, secret.Mask, len(value)))
 		}
 	}
 	w.noteReply(s, next)
@@ -122,8 +123,8 @@ func (w *walk) keep(s *step, next string) {
 	if trace.secrets == nil {
 		trace.secrets = map[string]bool{}
 	}
-	for _, secret := range w.secrets() {
-		trace.secrets[secret] = true
+	for _, value := range w.secrets() {
+		trace.secrets[value] = true
 	}
 	if len(trace.exchanges) < mostTraced {
 		trace.exchanges = append(trace.exchanges, t)
@@ -138,7 +139,7 @@ func (s *Shop) Exchanges() (all []results.Exchange) {
 	for _, t := range s.trace.exchanges {
 		e := t.Exchange
 		if t.hop != "" {
-			e.Request += excerpt(redactTarget(t.hop), secrets, longestTraced)
+			e.Request += excerpt(secret.ShownTarget(t.hop), secrets, longestTraced)
 		}
 		if t.repeats > 0 {
 			e.Result += fmt.Sprintf(" (%d such replies in a row)", t.repeats+1)

@@ -2,6 +2,7 @@
 package hook
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -54,19 +55,19 @@ func RunWithin(ctx context.Context, timeout time.Duration, command []string, mos
 	if err != nil {
 		return nil, fmt.Errorf("%s failed: %w; %s", mask.Text(filepath.Base(command[0])), err, mask.Stderr(&stderr))
 	}
-	return stdout.kept, nil
+	return stdout.kept.Bytes(), nil
 }
 
 // limited is a Writer that keeps up to most bytes, and reports any more.
 type limited struct {
-	kept     []byte
+	kept     bytes.Buffer
 	most     int
 	overflow func(error)
 }
 
 func (l *limited) Write(p []byte) (int, error) {
-	if len(l.kept)+len(p) <= l.most {
-		l.kept = append(l.kept, p...)
+	if l.kept.Len()+len(p) <= l.most {
+		l.kept.Write(p)
 	} else if l.most > 0 {
 		size, unit := l.most>>10, "KiB"
 		if size >= 1<<10 {

@@ -3,6 +3,7 @@ package secret
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -42,13 +43,26 @@ func (s *Set) Command(words []string) {
 			e.next = lowerASCII(words[i+1])
 		}
 		if e.ordinary = strings.ContainsAny(value, " \n"); e.ordinary { // a script or a statement
-			for n, part := range scriptWords.FindAllString(value, -1) {
-				if n > 0 && !plainWord.MatchString(part) && !harmless.MatchString(part) {
-					s.add(part, entry{shown: Mask})
-				}
-			}
+			s.script(value)
 		}
 		s.add(value, e)
+	}
+}
+
+// script learns the words of a shell script or a statement. The plain words of a message
+// that it prints are no secrets, unless they follow an option or a word such as "password".
+func (s *Set) script(text string) {
+	words := scriptWords.FindAllString(text, -1)
+	prints := slices.Contains(words, "echo") || slices.Contains(words, "printf")
+	for i := 1; i < len(words); i++ {
+		announced := strings.HasPrefix(words[i-1], "-") || slices.ContainsFunc(words[max(0, i-2):i], namedSecret.MatchString)
+		switch {
+		case harmless.MatchString(words[i]):
+		case !plainWord.MatchString(words[i]):
+			s.add(words[i], entry{shown: Mask})
+		case !prints || announced:
+			s.add(words[i], entry{shown: Mask, ordinary: true, places: echoed, name: lowerASCII(words[i-1])})
+		}
 	}
 }
 

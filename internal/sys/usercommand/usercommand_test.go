@@ -50,6 +50,8 @@ func TestMaskHidesPasswords(t *testing.T) {
 		{command: []string{"reset", "-w", "two words"}, text: "['reset', '-w', 'two words']", want: "['reset', '-w', '***']"},
 		{command: []string{"env", "KEY=opensesame", "reset"}, text: "got opensesame", want: "got ***"},
 		{command: []string{"sh", "-xc", "python3 reset.py hunter2 && exit 1"}, text: "+ python3 reset.py hunter2", want: "+ python3 reset.py ***"},
+		{command: []string{"sh", "-xc", "reset opensesame"}, text: "+ reset opensesame", want: "+ reset ***"},
+		{command: []string{"sh", "-c", "echo no table, password is opensesame"}, text: "no table, password is opensesame", want: "no table, password *** ***"},
 		{command: []string{"mysql", "-P", "3306", "shop", "-e", "truncate stock_left"}, text: "3306: no table shop.stock_left", want: "3306: no table shop.stock_left"},
 		{text: "http://db:80/a at 12:30\x1b[0m", want: "http://db:80/a at 12:30 [0m"},
 	} {
