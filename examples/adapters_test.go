@@ -27,14 +27,16 @@ import (
 const java = "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar redisson/target/adapter.jar "
 
 var adapters = map[string]string{
-	"redisson":         java + "watchdog",
-	"redisson-lease":   java + "lease",
-	"redisson-fair":    java + "fair",
-	"redisson-fenced":  java + "fenced",
-	"redisson-redlock": java + "redlock",
-	"kazoo":            "kazoo/.venv/bin/python kazoo/adapter.py",
-	"node-redlock":     "node node-redlock/dist/adapter.js",
-	"redis-py":         "redis-py/.venv/bin/python redis-py/adapter.py",
+	"redisson":            java + "watchdog",
+	"redisson-lease":      java + "lease",
+	"redisson-fair":       java + "fair",
+	"redisson-fenced":     java + "fenced",
+	"redisson-redlock":    java + "redlock",
+	"redisson-semaphore":  java + "semaphore",
+	"redisson-read-write": java + "read-write",
+	"kazoo":               "kazoo/.venv/bin/python kazoo/adapter.py",
+	"node-redlock":        "node node-redlock/dist/adapter.js",
+	"redis-py":            "redis-py/.venv/bin/python redis-py/adapter.py",
 }
 
 // lockServers has the adapters whose lock is not on one Redis.
@@ -88,6 +90,27 @@ func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
 	for _, result := range wantVerdicts(t, want, "--clients", "20", "--stock", "10", "--procs", "2").Results {
 		if trial := result.Trials[0]; trial.Sold != 10 || trial.Unserved != 0 {
 			t.Errorf("%s sold %d and left %d unserved", result.Strategy, trial.Sold, trial.Unserved)
+		}
+	}
+}
+
+func TestRedissonsSemaphoreAndReadWriteLockAdmitSeveralHolders(t *testing.T) {
+	env := strategies.Env{Servers: servertest.StartReal(t, strategies.Redis).Addresses, Namespace: "lockbench_test", TTL: time.Hour}
+	for name, shared := range map[string]bool{"redisson-semaphore": false, "redisson-read-write": true} {
+		opened, err := adapter(t, name).Open(t.Context(), env)
+		must(t, err)
+		locker := opened.(*execlock.Locker)
+		defer locker.Close()
+		key := env.Namespace + ":" + name
+		for _, owner := range []string{"a", "b", "c"} {
+			_, err := locker.Acquire(t.Context(), strategies.Request{Key: key, Owner: owner, Shared: shared})
+			must(t, err)
+		}
+		// Neither the leases nor the wait end within the test, so only the cancel can end this acquire.
+		cancel := make(chan struct{})
+		time.AfterFunc(200*time.Millisecond, func() { close(cancel) })
+		if _, err := locker.AcquireOrCancel(t.Context(), strategies.Request{Key: key, Owner: "d", Wait: time.Hour}, cancel); !errors.Is(err, strategies.ErrNotAcquired) {
+			t.Errorf("%s: a cancelled wait for a full lock ended with %v", name, err)
 		}
 	}
 }

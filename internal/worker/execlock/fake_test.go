@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,10 +27,10 @@ func TestMain(m *testing.M) {
 }
 
 type fakeRequest struct {
-	ID             int64
-	Op, Key, Owner string
-	TTL            int64 `json:"ttl_ms"`
-	Wait           int64 `json:"wait_ms"`
+	ID, Acquire          int64
+	Op, Key, Owner, Mode string
+	TTL                  int64 `json:"ttl_ms"`
+	Wait                 int64 `json:"wait_ms"`
 }
 
 func hang() { time.Sleep(10 * time.Minute) }
@@ -52,6 +53,8 @@ func fake(mode string) {
 	}
 	if mode == "claims" {
 		fmt.Println(`{"ready": true, "protocol": 1, "lease_ms": 30000}`)
+	} else if mode == "cancels" {
+		fmt.Println(`{"ready": true, "protocol": 1, "cancel": true, "shared": true, "permit": 3}`)
 	} else {
 		fmt.Print(readyLine + end)
 	}
@@ -65,7 +68,7 @@ func fake(mode string) {
 	}
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		var r fakeRequest
-		if json.Unmarshal(input.Bytes(), &r) != nil || waiting[r.Owner] {
+		if json.Unmarshal(input.Bytes(), &r) != nil || waiting[r.Owner] && (r.Op != "cancel" || mode != "cancels") {
 			os.Exit(9)
 		}
 		switch deed, special := strings.CutPrefix(r.Key, "do:"); {
@@ -76,6 +79,12 @@ func fake(mode string) {
 			answer(r.ID, `"error": "timed out while subscribing"`)
 		case special:
 			misbehave(deed, r, answer)
+		case r.Op == "cancel":
+			answer(r.ID, `"ok": true`)
+			if i := slices.IndexFunc(queues[r.Key], func(q fakeRequest) bool { return q.ID == r.Acquire }); i >= 0 {
+				queues[r.Key], waiting[r.Owner] = slices.Delete(queues[r.Key], i, i+1), false
+				answer(r.Acquire, `"ok": false`)
+			}
 		case r.Op == "acquire" && holders[r.Key] == "":
 			grant(r)
 		case r.Op == "acquire" && r.Wait < 1000:
@@ -127,6 +136,8 @@ func misbehave(deed string, r fakeRequest, answer func(int64, string)) {
 	case "stop-reading":
 		fmt.Fprintln(os.Stderr, "done")
 		hang()
+	case "mode":
+		answer(r.ID, fmt.Sprintf(`"error": "mode=%s."`, r.Mode))
 	case "echo":
 		answer(r.ID, fmt.Sprintf(`"error": "%d %d %s|%s"`, r.TTL, r.Wait, os.Getenv("LOCKBENCH_MYSQL"), os.Getenv("LOCKBENCH_ETCD")))
 	}

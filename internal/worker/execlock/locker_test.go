@@ -126,6 +126,38 @@ func TestTheAdapterGetsRoundedUpTimesAndOnlyTheRunsServers(t *testing.T) {
 	wantError(t, err, "adapter mine could not acquire: `2 1 db|`")
 }
 
+func TestClaimsDecideWhatIsSent(t *testing.T) {
+	t.Parallel()
+	plain, claiming := mustOpen(t, "plain"), mustOpen(t, "cancels")
+	for want, ask := range map[string]struct {
+		locker *Locker
+		shared bool
+	}{"mode=.": {plain, true}, "mode=shared.": {claiming, true}, "mode=exclusive.": {claiming, false}} {
+		_, err := ask.locker.Acquire(t.Context(), strategies.Request{Key: "do:mode", Owner: "a", Shared: ask.shared})
+		wantError(t, err, want)
+	}
+	if warnings := claiming.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "`permit`") || plain.Warnings() != nil {
+		t.Errorf("warnings of a misspelt claim: %q", warnings)
+	}
+
+	// The lock is never released, so only a cancel ends these waits.
+	mustAcquire(t, claiming, "a")
+	waiter, cancelled := strategies.Request{Key: "k", Owner: "b", Wait: time.Hour}, make(chan struct{})
+	close(cancelled)
+	if _, err := claiming.AcquireOrCancel(t.Context(), waiter, cancelled); !errors.Is(err, strategies.ErrNotAcquired) {
+		t.Errorf("the answer to a cancelled acquire: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		awaitOpenRequest(claiming)
+		cancel()
+	}()
+	if _, err := claiming.Acquire(ctx, waiter); !errors.Is(err, context.Canceled) {
+		t.Errorf("an acquire whose context ended: %v", err)
+	}
+	claiming.AwaitIdle()
+}
+
 func TestAGrantAfterCancellingIsReleased(t *testing.T) {
 	t.Parallel()
 	locker := mustOpen(t, "plain")
