@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/cli"
+	"github.com/lockbench/lockbench/internal/testutil/racyshop"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/results"
 )
@@ -21,6 +22,7 @@ const asLockbench = "E2E_AS_LOCKBENCH"
 
 // The test binary is also lockbench, and so also its workers.
 func TestMain(m *testing.M) {
+	racyshop.Main()
 	switch os.Getenv(asLockbench) {
 	case "plain":
 		cli.Main()

@@ -46,7 +46,7 @@ func Compare(before, after *results.Run, limits *Limits) *Diff {
 	}
 	for i := range d.Cells {
 		if !d.Gated {
-			d.Cells[i].Outcome = gate.Ungated
+			d.Cells[i].Decision = gate.Ungated
 		}
 	}
 	return d
@@ -119,7 +119,7 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 		d.obstacle(d.wholeRun(experiment), "the runs have no measured result in common; run both with the same --strategy and --fault")
 	}
 	for _, p := range c.Pairs {
-		d.Cells = append(d.Cells, gate.Cell{Experiment: experiment, Strategy: cmp.Or(p.After.Strategy, p.Before.Strategy), Name: p.Name, Found: p.After.Found, Outcome: gate.Passed})
+		d.Cells = append(d.Cells, gate.Cell{Experiment: experiment, Strategy: cmp.Or(p.After.Strategy, p.Before.Strategy), Name: p.Name, Found: p.After.Found, Decision: gate.Passed})
 		d.judge(&d.Cells[len(d.Cells)-1], p, bounds)
 	}
 }
@@ -155,7 +155,7 @@ func (d *Diff) say(lines *[]string, experiment, text string) {
 
 func (d *Diff) miss(lines *[]string, c *gate.Cell, text string) {
 	d.say(lines, c.Experiment, text)
-	c.Outcome, c.Reasons = gate.Missed, append(c.Reasons, display.Line(text))
+	c.Decision, c.Reasons = gate.Missed, append(c.Reasons, display.Line(text))
 }
 
 func (d *Diff) obstacle(c *gate.Cell, format string, args ...any) {
@@ -166,13 +166,13 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 	before, after := p.Before, p.After
 	switch {
 	case before.Verdict == "" && (gate.DoesNotApply(after.Result) || gate.DoesNotApply(before.Result) && after.Strategy == ""):
-		c.Outcome, c.Reasons = gate.NotApplicable, []string{display.Line(cmp.Or(after.Skipped, before.Skipped))}
+		c.Decision, c.Reasons = gate.NotApplicable, []string{display.Line(cmp.Or(after.Skipped, before.Skipped))}
 	case after.Skipped != "":
 		d.obstacle(c, "%s was skipped in the new run: %s", p.Name, after.Skipped)
 	case before.Skipped != "" && !gate.DoesNotApply(before.Result) && after.Verdict != "":
 		d.obstacle(c, "%s was skipped in the old run; save a new baseline", p.Name)
 	case before.Verdict == "":
-		c.Outcome = gate.Ungated
+		c.Decision = gate.Ungated
 		d.say(&d.Notes, c.Experiment, p.Name+" was not measured in the old run, so it is not judged.")
 	case after.Verdict == "":
 		d.obstacle(c, "%s is missing from the new run; run it too, or save a new baseline", p.Name)

@@ -9,13 +9,13 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// An Outcome is what a gate made of a cell.
-type Outcome int
+// A Decision is what a gate made of a cell.
+type Decision int
 
 // The outcomes. Only Missed fails a gate.
 const (
-	Ungated       Outcome = iota // nothing was asked of it
-	NotApplicable                // the strategy has no part that the fault could strike
+	Ungated       Decision = iota // nothing was asked of it
+	NotApplicable                 // the strategy has no part that the fault could strike
 	Passed
 	Missed
 )
@@ -25,8 +25,8 @@ type Cell struct {
 	// Experiment is empty outside a plan, and Under is a fault or a promise.
 	Experiment, Strategy, Under string
 	// Name tells it from the experiment's other cells.
-	Name    string
-	Outcome Outcome
+	Name     string
+	Decision Decision
 	// Reasons say why it was missed or does not apply, a line each.
 	Reasons []string
 	// Expected is a plan's verdict or status, if any. Found is the run's, or one of
@@ -69,7 +69,7 @@ type Cells []Cell
 // Misses has a line for each way in which the gate was missed.
 func (cells Cells) Misses() (lines []string) {
 	for _, c := range cells {
-		if c.Outcome == Missed {
+		if c.Decision == Missed {
 			for _, reason := range c.Reasons {
 				lines = append(lines, c.Title()+": "+reason)
 			}
@@ -78,10 +78,10 @@ func (cells Cells) Misses() (lines []string) {
 	return lines
 }
 
-// Count is the number of cells with the outcome.
-func (cells Cells) Count(outcome Outcome) (n int) {
+// Count is the number of cells with the decision.
+func (cells Cells) Count(decision Decision) (n int) {
 	for _, c := range cells {
-		if c.Outcome == outcome {
+		if c.Decision == decision {
 			n++
 		}
 	}
@@ -96,7 +96,7 @@ func (cells Cells) Tally() string {
 	parts := []string{fmt.Sprintf("%d passed", cells.Count(Passed))}
 	if n := cells.Count(Missed); n > 0 {
 		missed := fmt.Sprintf("%d missed", n)
-		if untested := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return c.Outcome != Missed || !c.Untested() }); len(untested) > 0 {
+		if untested := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return c.Decision != Missed || !c.Untested() }); len(untested) > 0 {
 			missed += fmt.Sprintf(" (%d not tested)", len(untested))
 		}
 		parts = append(parts, missed)

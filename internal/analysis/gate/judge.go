@@ -22,7 +22,7 @@ func Judge(run *results.Run) Cells {
 	for _, e := range run.Experiments {
 		for _, c := range judgeRun(cmp.Or(e.Run, &results.Run{Warnings: []string{"the plan ended before this experiment began"}}), e.Expect) {
 			if c.Experiment = e.Name; c.Unfinished {
-				c.Outcome = Missed // the plan as a whole is a gate
+				c.Decision = Missed // the plan as a whole is a gate
 			}
 			cells = append(cells, c)
 		}
@@ -34,9 +34,9 @@ func Judge(run *results.Run) Cells {
 }
 
 // unfinished is the cell of an incomplete run, whose warnings have the cause.
-func unfinished(run *results.Run, outcome Outcome) Cell {
+func unfinished(run *results.Run, decision Decision) Cell {
 	reason := withEvidence("it is incomplete, so results may be missing", strings.Join(run.Warnings, "; "))
-	return Cell{Name: "the run", Outcome: outcome, Unfinished: true, Reasons: []string{reason}}
+	return Cell{Name: "the run", Decision: decision, Unfinished: true, Reasons: []string{reason}}
 }
 
 type judge struct {
@@ -53,7 +53,7 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 	if run.Settings.Require != "" {
 		var err error
 		if j.required, err = Parse(run.Settings.Require); err != nil {
-			cells = Cells{{Name: "--require", Outcome: Missed, Reasons: []string{err.Error()}}}
+			cells = Cells{{Name: "--require", Decision: Missed, Reasons: []string{err.Error()}}}
 		}
 	}
 	for i := range run.Results {
@@ -110,18 +110,18 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		c.Found = string(results.StatusNotApplicable)
 		// A verdict that is expected of this very cell shows a mistaken plan.
 		if (named == "" || named == c.Found) && (required != nil || expected != "") {
-			c.Outcome, c.Reasons = NotApplicable, []string{display.Line(r.Skipped)}
+			c.Decision, c.Reasons = NotApplicable, []string{display.Line(r.Skipped)}
 			return c
 		}
 	}
 	c.expect(expected, c.Evidence)
-	if required == nil || c.Outcome == Missed && r.Verdict == "" {
+	if required == nil || c.Decision == Missed && r.Verdict == "" {
 		return c
 	}
 	if expected != "" { // a known weak cell is the exception to "require: safe"
 		required = &Gate{bounds: required.bounds}
 	}
-	c.Outcome = max(c.Outcome, Passed)
+	c.Decision = max(c.Decision, Passed)
 	switch {
 	case j.run.Command != results.CommandCapacity || len(r.Trials) == 0:
 		for _, miss := range required.Misses(*r) {
@@ -158,11 +158,11 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 			c.expect(expected, why)
 		case !allKept:
 		case p.Status == results.StatusNotApplicable:
-			c.Outcome, c.Reasons = NotApplicable, []string{display.Line(why)}
+			c.Decision, c.Reasons = NotApplicable, []string{display.Line(why)}
 		case whole != "":
 			c.expect(string(results.StatusKept), why)
 		case kept:
-			c.Outcome = Passed
+			c.Decision = Passed
 		default:
 			c.miss(withEvidence("the promise is "+c.Found+", but must be kept", why))
 		}
@@ -209,12 +209,12 @@ func (c *Cell) expect(expected, why string) {
 	switch c.Expected = expected; expected {
 	case "":
 	case c.Found:
-		c.Outcome = Passed
+		c.Decision = Passed
 	default:
 		c.miss(withEvidence(fmt.Sprintf("the plan expects %s, but the result is %s", expected, strings.ReplaceAll(c.Found, "_", " ")), why))
 	}
 }
 
 func (c *Cell) miss(reason string) {
-	c.Outcome, c.Reasons = Missed, append(c.Reasons, display.Line(reason))
+	c.Decision, c.Reasons = Missed, append(c.Reasons, display.Line(reason))
 }

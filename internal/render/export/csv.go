@@ -20,9 +20,9 @@ type csvField struct{ name, value string }
 
 // CSV writes a row for each result.
 func CSV(w io.Writer, run *results.Run) error {
-	outcomes := map[*results.Result]gate.Outcome{}
+	decisions := map[*results.Result]gate.Decision{}
 	for _, c := range gate.Judge(run) {
-		outcomes[c.Result] = max(outcomes[c.Result], c.Outcome)
+		decisions[c.Result] = max(outcomes[c.Result], c.Decision)
 	}
 	var header []string
 	for _, f := range csvRow(entry{Result: &results.Result{}, run: run}, gate.Ungated) {
@@ -31,7 +31,7 @@ func CSV(w io.Writer, run *results.Run) error {
 	records := [][]string{header}
 	for _, e := range entries(run) {
 		var record []string
-		for _, f := range csvRow(e, outcomes[e.Result]) {
+		for _, f := range csvRow(e, decisions[e.Result]) {
 			record = append(record, f.value)
 		}
 		records = append(records, record)
@@ -39,11 +39,11 @@ func CSV(w io.Writer, run *results.Run) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-var outcomeNames = map[gate.Outcome]string{gate.NotApplicable: "not_applicable", gate.Passed: "passed", gate.Missed: "missed"}
+var decisionNames = map[gate.Decision]string{gate.NotApplicable: "not_applicable", gate.Passed: "passed", gate.Missed: "missed"}
 
 // csvRow gains columns only at its end, since scripts count them. The released ones keep
 // their places, and every other swept setting and shown figure follows them.
-func csvRow(e entry, outcome gate.Outcome) []csvField {
+func csvRow(e entry, decision gate.Decision) []csvField {
 	r, run := e.Result, e.run
 	s := r.Summary
 	var c results.Capacity
@@ -77,7 +77,7 @@ func csvRow(e entry, outcome gate.Outcome) []csvField {
 		{"threads", csvNumber(&r.Threads)}, {"pool", csvNumber(&r.Pool)}, {"add_rtt_ms", csvNumber(&r.AddRTTMs)},
 		{"inapplicable", strconv.FormatBool(r.Inapplicable)},
 	}, csvFigures(r, "lost_orders", "no_sales_ms", "recovered_ms", "drain_ms"), []csvField{
-		{"promises", csvText(strings.Join(promises, " "))}, {"experiment", csvText(e.experiment)}, {"gate", outcomeNames[outcome]},
+		{"promises", csvText(strings.Join(promises, " "))}, {"experiment", csvText(e.experiment)}, {"gate", decisionNames[decision]},
 	})
 	var later []csvField
 	for _, swept := range label.Settings {

@@ -79,13 +79,13 @@ func writeJUnit(w io.Writer, command string, cells gate.Cells, output map[string
 			test.Error = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
 			suite.Errors++
 			root.Errors++
-		case c.Outcome == gate.Missed:
+		case c.Decision == gate.Missed:
 			test.Failure = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
 			suite.Failures++
 			root.Failures++
-		case c.Outcome == gate.NotApplicable:
+		case c.Decision == gate.NotApplicable:
 			test.Skipped = &junitMessage{Message: display.Join(": ", "not applicable", reasons)}
-		case c.Outcome == gate.Ungated:
+		case c.Decision == gate.Ungated:
 			found := display.Join(": ", display.Line(c.Found), c.Evidence)
 			test.Skipped = &junitMessage{Message: display.Join("; the result is ", "nothing was required of it", found)}
 		}

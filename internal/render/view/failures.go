@@ -14,7 +14,7 @@ import (
 // isWeak tells whether a cell's verdict leaves the data wrong, or in doubt.
 func isWeak(c gate.Cell) bool { return results.Verdict(c.Found).WorseThan(results.Overlap) }
 
-func isMissed(c gate.Cell) bool { return c.Outcome == gate.Missed }
+func isMissed(c gate.Cell) bool { return c.Decision == gate.Missed }
 
 // failures has a row for each result that was not safe or missed a requirement.
 func (v *view) failures() document.Table {

@@ -188,7 +188,7 @@ func (p *plan) outcome(v *view, strategy string) document.Cell {
 	switch {
 	case has(func(c gate.Cell) bool { return isMissed(c) && !c.Untested() }):
 		return missedTerm.Cell
-	case has(func(c gate.Cell) bool { return c.Outcome == gate.Ungated && isWeak(c) }):
+	case has(func(c gate.Cell) bool { return c.Decision == gate.Ungated && isWeak(c) }):
 		return VerdictCell(worstOf(ran))
 	case has(gate.Cell.Untested), len(cells) == 0 && !v.Complete:
 		return untestedTerm.Cell

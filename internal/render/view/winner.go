@@ -41,7 +41,7 @@ type race struct {
 func (v *view) holdRaces() {
 	tainted, missed := v.tainted(), map[*result]bool{}
 	for _, c := range v.cells {
-		missed[c.Result] = missed[c.Result] || c.Outcome == gate.Missed
+		missed[c.Result] = missed[c.Result] || c.Decision == gate.Missed
 	}
 	v.raceOf = map[*result]*race{}
 	for _, rows := range grouped(where(v.measured, func(r *result) bool { return len(r.Trials) > 0 }), v.names.Conditions) {

@@ -67,7 +67,7 @@ func (v Vocabulary) Resolve(e Expectation, scope Scope) (resolved results.Expect
 func ExpectBlock(cells gate.Cells) string {
 	differs := func(c gate.Cell) bool {
 		sound := c.Found == string(results.Safe) || c.Found == string(results.StatusKept)
-		return c.Outcome == gate.Missed && c.Strategy != "" && c.Found != c.Expected && (c.Expected != "" || c.Under != "" && !sound)
+		return c.Decision == gate.Missed && c.Strategy != "" && c.Found != c.Expected && (c.Expected != "" || c.Under != "" && !sound)
 	}
 	if !slices.ContainsFunc(cells, differs) {
 		return ""

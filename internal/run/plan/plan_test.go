@@ -35,17 +35,17 @@ func TestAVariableStaysTextWhereItLands(t *testing.T) {
 
 func TestTheSuggestedBlockCanBePasted(t *testing.T) {
 	block := ExpectBlock(gate.Cells{
-		{Strategy: "null", Under: "slow", Outcome: gate.Passed, Expected: "unsafe", Found: "unsafe"},
-		{Strategy: "null", Under: "crash", Outcome: gate.Passed, Found: "safe"},
-		{Strategy: "null", Under: "pause", Outcome: gate.Missed, Found: "unsafe"},
-		{Strategy: "null", Under: "restart", Outcome: gate.Missed, Found: "skipped"},
-		{Strategy: "lua", Outcome: gate.Missed, Expected: "unsafe", Found: "safe"},
+		{Strategy: "null", Under: "slow", Decision: gate.Passed, Expected: "unsafe", Found: "unsafe"},
+		{Strategy: "null", Under: "crash", Decision: gate.Passed, Found: "safe"},
+		{Strategy: "null", Under: "pause", Decision: gate.Missed, Found: "unsafe"},
+		{Strategy: "null", Under: "restart", Decision: gate.Missed, Found: "skipped"},
+		{Strategy: "lua", Decision: gate.Missed, Expected: "unsafe", Found: "safe"},
 	})
 	p, err := Parse([]byte("experiments:\n  - name: a\n"+block), vocabulary)
 	if want := []Expectation{{"null", "slow", "unsafe", 5}, {"null", "pause", "unsafe", 6}, {"lua", "", "safe", 8}}; err != nil || !slices.Equal(p.Experiments[0].Expect, want) {
 		t.Errorf("%v, %v of\n%s", p, err, block)
 	}
-	if block := ExpectBlock(gate.Cells{{Strategy: "lua", Under: "slow", Outcome: gate.Missed, Expected: "safe", Found: "safe"}}); block != "" {
+	if block := ExpectBlock(gate.Cells{{Strategy: "lua", Under: "slow", Decision: gate.Missed, Expected: "safe", Found: "safe"}}); block != "" {
 		t.Errorf("for a missed figure:\n%s", block)
 	}
 }

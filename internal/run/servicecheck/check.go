@@ -121,27 +121,28 @@ func (s *search) openAndRun(ctx context.Context, setting service.Setting) (err e
 }
 
 func (s *search) sumUp(result *results.Result) {
-	result.Experiments, result.Verdict, result.Warnings = s.played, results.Safe, append(result.Warnings, s.warnings...)
+	result.Experiments, result.Warnings = s.played, append(result.Warnings, s.warnings...)
 	for _, name := range s.Promises {
 		p := *s.found[name]
-		verdict := results.Safe
 		switch reason := s.inapplicable(name); {
 		case len(p.Findings) > 0:
-			p.Status, p.Reason, verdict = results.StatusBroken, "", results.Broken
+			p.Status, p.Reason = results.StatusBroken, ""
 		case reason != "":
 			p.Status, p.Reason, p.Experiments = results.StatusNotApplicable, reason, 0
 		case p.Reason != "" || p.Experiments == 0:
-			p.Status, p.Reason, verdict = results.StatusInconclusive, cmp.Or(p.Reason, "no experiment put it to the test"), results.Inconclusive
+			p.Status, p.Reason = results.StatusInconclusive, cmp.Or(p.Reason, "no experiment put it to the test")
 		default:
 			p.Status = results.StatusKept
 		}
-		if result.Promises = append(result.Promises, p); verdict.WorseThan(result.Verdict) {
-			result.Verdict = verdict
+		result.Promises = append(result.Promises, p)
+	}
+	// A gate must not pass when nothing was tested.
+	if !slices.ContainsFunc(s.Promises, s.wanted) {
+		for i := range result.Promises {
+			result.Promises[i].Status = results.StatusInconclusive
 		}
 	}
-	if !slices.ContainsFunc(result.Promises, func(p results.Promise) bool { return p.Status != results.StatusNotApplicable }) {
-		result.Verdict = results.Inconclusive // a gate must not pass when nothing was tested
-	}
+	result.Verdict = results.VerdictOf(result.Promises)
 }
 
 func (s *search) inapplicable(promise string) string {
