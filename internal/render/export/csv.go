@@ -22,7 +22,7 @@ type csvField struct{ name, value string }
 func CSV(w io.Writer, run *results.Run) error {
 	decisions := map[*results.Result]gate.Decision{}
 	for _, c := range gate.Judge(run) {
-		decisions[c.Result] = max(outcomes[c.Result], c.Decision)
+		decisions[c.Result] = max(decisions[c.Result], c.Decision)
 	}
 	var header []string
 	for _, f := range csvRow(entry{Result: &results.Result{}, run: run}, gate.Ungated) {

@@ -89,7 +89,7 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 		result.Servers[len(result.Servers)-1].Role = "store"
 	}
 	s := newSearch(c.Config, watcher.Note)
-	err := s.openAndRun(ctx, setting)
+	err := s.openAndRun(ctx, setting, func() { watcher.Planned(1) })
 	if err != nil && s.played == 0 {
 		return err
 	}
@@ -98,20 +98,21 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	}
 	s.sumUp(&result)
 	c.results = append(c.results, result)
-	watcher.Planned(1)
 	watcher.Tried(result, &results.Trial{Verdict: result.Verdict}, true)
 	return err
 }
 
-func (s *search) openAndRun(ctx context.Context, setting service.Setting) (err error) {
+func (s *search) openAndRun(ctx context.Context, setting service.Setting, started func()) (err error) {
 	s.site, err = s.Shop.Open(ctx, setting)
 	if reason, unproxied := errors.AsType[service.NoProxy](err); unproxied {
+		started()
 		s.doubt(fmt.Sprintf("lockbench cannot see the service's requests (%v). Give it a server without TLS, Sentinel or Cluster, or leave the address out to use a private one", reason), s.Promises...)
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer s.site.Close()
+	started()
 	if s.client, err = s.site.Client(httpshop.Options{Wait: s.Wait, Retry: s.Retry, Samples: true}, s.Servers.TLSCA); err != nil {
 		return err
 	}

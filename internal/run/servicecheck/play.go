@@ -31,8 +31,8 @@ type play struct {
 	firstBuyer, secondBuyer buyer
 
 	// earlier has the requests before a pause in the recording, in which the counts were read.
-	recording *proxy.Recording
-	earlier   []proxy.Request
+	recording *tape
+	earlier   []*request
 	// calls are the first buyer's, and then the others.
 	calls []*call
 	// held is the request that was caught. It was let go at releasedAt.
@@ -40,6 +40,9 @@ type play struct {
 	releasedAt int64
 	// hungUp means that the service gave up on that request while it was held.
 	hungUp bool
+	// strayed means that the first buyer was answered all the same, so the request may have
+	// been a background job's that looks like the purchase's.
+	strayed bool
 
 	balance    tally.Balance
 	violations []violation
@@ -81,7 +84,7 @@ func (s *search) play(ctx context.Context, e experiment) (*play, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.recording = proxy.Record(s.traffic.links)
+	p.recording = s.traffic.record()
 	defer p.recording.Stop()
 	switch {
 	case e.point == nil:
@@ -167,6 +170,7 @@ func (p *play) race(ctx context.Context) error {
 	second := p.callSecond(ctx)
 	overran := p.awaitSecond(ctx, second)
 	p.releasedAt, p.hungUp = clock.Now(), catch.HungUpAt() != 0
+	p.strayed = !p.point.background && p.calls[0].answered()
 	err = hold.End()
 	p.await(ctx, p.calls[0])
 	if p.await(ctx, second); overran > stalledAfter {
@@ -195,8 +199,8 @@ func (p *play) awaitSecond(ctx context.Context, second *call) (overran time.Dura
 
 func (p *play) progressSince(reading int64) (progress int) {
 	seen := map[string]int{}
-	for _, r := range p.traffic.read(p.recording.Requests()) {
-		if r.At > reading && p.traffic.matters(r) {
+	for _, r := range p.recording.soFar() {
+		if r.At > reading && r.matters {
 			if seen[r.key]++; seen[r.key] == 1 || p.script.has(r.key, seen[r.key]) {
 				progress++
 			}
@@ -250,7 +254,7 @@ func (p *play) crash(ctx context.Context) error {
 	}
 
 	// A person who got no answer asks again, which must not give them a second order.
-	p.earlier, p.recording = p.recording.Stop(), proxy.Record(p.traffic.links)
+	p.earlier, p.recording = p.recording.soFar(), p.traffic.record()
 	defer p.recording.Stop()
 	if p.OneEach && result.Err != nil {
 		p.await(ctx, p.call(ctx, p.secondBuyer, buying))

@@ -63,12 +63,17 @@ func (s *search) warmUp(ctx context.Context) error {
 	} else if counts.LastChange != 0 {
 		s.allowFor(time.Duration(counts.LastChange - last.answeredAt))
 	}
+	for _, v := range (&play{sale: sale, experiment: experiment{scene: twoBuyers}}).miscounts(&counts.Balance) {
+		s.proven[v.promise] = counts.Doubt == "" // or every rehearsal would wait for it to be mended
+	}
 	if _, err := s.site.Reset(ctx, sale.stockAtReset, 1); err != nil {
 		return err
 	}
 	idle := proxy.Record(s.traffic.links)
 	err = clock.Sleep(ctx, idleFor)
-	s.traffic.learnNoise(idle.Stop())
+	if polls := s.traffic.learnNoise(idle.Stop()); polls > 0 {
+		s.pollsEvery = min(idleFor, idleFor*time.Duration(s.Shop.Copies)/time.Duration(polls))
+	}
 	return err
 }
 
@@ -97,7 +102,7 @@ func (s *search) rehearse(ctx context.Context, first action) (*script, error) {
 			s.doubt(fmt.Sprintf("the service's connection to {%s} is %s, so lockbench cannot see its requests. Turn that off for this test, for example with sslmode=disable or useSSL=false",
 				requests[i].tap.Server, requests[i].Unreadable), s.Promises...)
 		}
-		runs = append(runs, slices.DeleteFunc(requests, func(r *request) bool { return !s.traffic.matters(r) }))
+		runs = append(runs, slices.DeleteFunc(requests, func(r *request) bool { return !r.matters }))
 	}
 	learnt := &script{points: commonPoints(runs)}
 	if len(learnt.points) == 0 {
@@ -113,7 +118,7 @@ func (s *search) record(ctx context.Context, first action) (*call, []proxy.Reque
 		return nil, nil, err
 	}
 	p.changePeople()
-	p.recording = proxy.Record(s.traffic.links)
+	p.recording = s.traffic.record()
 	defer p.recording.Stop()
 	c := p.start(ctx, p.firstBuyer, first)
 	if result := p.await(ctx, c); c.cancels && result.Ended {
@@ -121,7 +126,7 @@ func (s *search) record(ctx context.Context, first action) (*call, []proxy.Reque
 	} else if !c.cancels && !s.bought(result) {
 		return nil, nil, s.notSold(result)
 	}
-	p.awaitQuiet(ctx, max(trailing, s.settling))
+	p.awaitQuiet(ctx, max(trailing+s.pollsEvery, s.settling)) // a consumer may find its work only by polling
 	recording := p.recording.Stop()
 	counts, err := p.count(ctx, p.mayMend)
 	if err == nil && counts.LastChange != 0 && clock.Since(c.answeredAt) < s.Patience.Disagreeing {
@@ -151,7 +156,7 @@ func (s *search) time(learnt *script, calls []*call, runs [][]*request) {
 	}
 	middle := func(all []time.Duration) time.Duration { return slices.Sorted(slices.Values(all))[len(all)/2] }
 	learnt.longestGap, learnt.length = middle(gaps), middle(lengths)
-	if slices.Max(lags) > 0 {
-		s.allowFor(max(0, middle(lags)))
+	if lag := slices.Max(lags); lag > 0 {
+		s.allowFor(lag)
 	}
 }

@@ -31,8 +31,10 @@ type search struct {
 
 	// What has been learnt of the service. settling is the time that it needs after a reply
 	// to finish its work, and zero if it has none left then.
-	scripts       map[action]*script
-	settling      time.Duration
+	scripts  map[action]*script
+	settling time.Duration
+	// pollsEvery is the longest time between the polls of the idle service, or zero.
+	pollsEvery    time.Duration
 	usual         map[usualReply]bool
 	peopleSkipped int64
 
@@ -197,7 +199,7 @@ func (s *search) test(ctx context.Context, e experiment) error {
 
 func (s *search) attempt(ctx context.Context, e experiment) (p *play, err error) {
 	for range attempts {
-		if p, err = s.play(ctx, e); err == nil || ctx.Err() != nil {
+		if p, err = s.play(ctx, e); err == nil && (!p.strayed || p.violations != nil) || ctx.Err() != nil {
 			break
 		}
 	}

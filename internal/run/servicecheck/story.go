@@ -62,13 +62,13 @@ func (p *play) mark() string {
 func (p *play) requestLines() (lines []line) {
 	// begun has each connection's BEGIN, which is shown only if a purchase's statement follows.
 	begun, marked := map[int64]*request{}, false
-	for _, r := range p.traffic.read(slices.Concat(p.earlier, p.recording.Stop())) {
+	for _, r := range slices.Concat(p.earlier, p.recording.soFar()) {
 		if r.Verb == "BEGIN" || r.Verb == "START" {
 			begun[r.Connection] = r
 		} else if r.endsTransaction() {
 			delete(begun, r.Connection)
 		}
-		if !p.traffic.matters(r) {
+		if !r.matters {
 			continue
 		}
 		s := results.Statement{Side: p.sideOf(r), Server: string(r.tap.Server), Text: abbreviate(r.Shape)}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +41,8 @@ type request struct {
 	// ends, for a commit or a rollback, is the last write of its transaction, or else the
 	// last read. It tells a purchase's commit from a background job's.
 	ends *request
+	// matters means that it is neither plumbing nor noise, and so one to hold back.
+	matters bool
 }
 
 var (
@@ -64,11 +67,6 @@ func (r *request) isPlumbing() bool {
 	return r.Unreadable == "" && blocking.MatchString(r.Verb)
 }
 
-// matters tells whether a request is one to hold back.
-func (t *traffic) matters(r *request) bool {
-	return r.Unreadable == "" && !r.isPlumbing() && !t.noise[r.key]
-}
-
 // reader returns a function that is given the requests of one recording, in order.
 func (t *traffic) reader() func(proxy.Request) *request {
 	open := map[int64]*request{} // by connection
@@ -84,6 +82,7 @@ func (t *traffic) reader() func(proxy.Request) *request {
 		case !r.isPlumbing() && (last == nil || last.Verb == "SELECT" || r.Verb != "SELECT"):
 			open[r.Connection] = r
 		}
+		r.matters = r.Unreadable == "" && !r.isPlumbing() && !t.noise[r.key]
 		return r
 	}
 }
@@ -96,9 +95,26 @@ func (t *traffic) read(recording []proxy.Request) (all []*request) {
 	return all
 }
 
+// A tape is a recording that is read as it grows.
+type tape struct {
+	*proxy.Recording
+	read     func(proxy.Request) *request
+	requests []*request
+}
+
+func (t *traffic) record() *tape { return &tape{Recording: proxy.Record(t.links), read: t.reader()} }
+
+func (t *tape) soFar() []*request {
+	for _, sent := range t.Requests()[len(t.requests):] {
+		t.requests = append(t.requests, t.read(sent))
+	}
+	return t.requests
+}
+
 // learnNoise takes what the service sent while nobody was buying. What came only once may be
 // the tail of earlier work; if it is a slow heartbeat, the rehearsals will not agree on it.
-func (t *traffic) learnNoise(idle []proxy.Request) {
+// It returns how often the rarest request came.
+func (t *traffic) learnNoise(idle []proxy.Request) (rarest int) {
 	words, keys := map[string]int{}, map[string]int{}
 	for _, r := range idle {
 		for _, word := range r.KeyWords {
@@ -110,6 +126,10 @@ func (t *traffic) learnNoise(idle []proxy.Request) {
 		keys[r.key]++
 		t.noise[r.key] = keys[r.key] > 1
 	}
+	if len(keys) == 0 {
+		return 0
+	}
+	return slices.Min(slices.Collect(maps.Values(keys)))
 }
 
 // learnNames takes recordings of different people who did the same.

@@ -42,7 +42,7 @@ func TestNoiseAndColdStartsChangeNoName(t *testing.T) {
 		for _, rehearsal := range rehearsals {
 			var run []*request
 			for _, r := range traffic.read(sent(rehearsal)) {
-				if traffic.matters(r) {
+				if r.matters {
 					run = append(run, r)
 				}
 			}
