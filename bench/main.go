@@ -64,6 +64,7 @@ func (b bench) run(chosen []string) (err error) {
 	}{
 		{"generator", b.generator}, {"http", b.http}, {"flow", b.flow}, {"overhead", b.overhead}, {"ceiling", b.ceiling}, {"rivals", b.rivals},
 		{"designs", b.designs}, {"timing", b.timing}, {"memory", b.memory}, {"million", b.million}, {"saving", b.saving},
+		{"check-service", b.checkService},
 		{"check", b.check},
 	} {
 		if len(chosen) == 0 || slices.Contains(chosen, part.name) {
