@@ -63,7 +63,7 @@ func (b bench) run(chosen []string) (err error) {
 		run  func()
 	}{
 		{"generator", b.generator}, {"http", b.http}, {"flow", b.flow}, {"overhead", b.overhead}, {"ceiling", b.ceiling}, {"rivals", b.rivals},
-		{"designs", b.designs}, {"timing", b.timing}, {"memory", b.memory}, {"million", b.million}, {"saving", b.saving},
+		{"designs", b.designs}, {"target", b.target}, {"timing", b.timing}, {"memory", b.memory}, {"million", b.million}, {"saving", b.saving},
 		{"check-service", b.checkService},
 		{"check", b.check},
 	} {

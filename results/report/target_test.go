@@ -32,11 +32,7 @@ func targetRun() *results.Run {
 
 func TestATargetsReportSaysWhatItTakesAndWhatIsOnlyPredicted(t *testing.T) {
 	run := targetRun()
-	var out strings.Builder
-	if err := report.Write(&out, report.Table, run, report.Options{}); err != nil {
-		t.Fatal(err)
-	}
-	text := strings.Join(strings.Fields(out.String()), " ")
+	text := strings.Join(strings.Fields(write(t, report.Table, run)), " ")
 	for _, want := range []string{
 		"Answer: atomic needs 5 instances to serve 900 buyers a second. With fewer instances it runs out of threads.",
 		"batched is predicted to need 9 instances", "batched: Each instance has one core.",
@@ -44,8 +40,11 @@ func TestATargetsReportSaysWhatItTakesAndWhatIsOnlyPredicted(t *testing.T) {
 		"2 passed, 1 missed",
 	} {
 		if !strings.Contains(text, want) {
-			t.Errorf("no %q in:\n%s", want, &out)
+			t.Errorf("no %q in:\n%s", want, text)
 		}
+	}
+	if rows := strings.Split(write(t, report.CSV, run), "\n"); !strings.Contains(rows[0], "target_rate,target_procs") || !strings.Contains(rows[3], ",900,5,1,true") {
+		t.Errorf("the CSV is %q", rows)
 	}
 	if trials := run.Results[0].SummaryTrials(); trials[0].Passed {
 		t.Error("handoff is summed up by a trial with more segments than it has")

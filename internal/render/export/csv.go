@@ -79,7 +79,7 @@ func csvRow(e entry, decision gate.Decision) []csvField {
 	}, csvFigures(r, "lost_orders", "no_sales_ms", "recovered_ms", "drain_ms"), []csvField{
 		{"promises", csvText(strings.Join(promises, " "))}, {"experiment", csvText(e.experiment)}, {"gate", decisionNames[decision]},
 	})
-	var later []csvField
+	later := csvTarget(c.Target)
 	for _, swept := range label.Settings {
 		later = append(later, csvField{swept.Field(), csvNumber(new(swept.Of(r)))})
 	}
@@ -91,6 +91,17 @@ func csvRow(e entry, decision gate.Decision) []csvField {
 	return append(row, slices.DeleteFunc(later, func(f csvField) bool {
 		return slices.ContainsFunc(row, func(placed csvField) bool { return placed.name == f.name })
 	})...)
+}
+
+// csvTarget is empty without --target.
+func csvTarget(t *results.Target) []csvField {
+	fields := []csvField{{name: "target_rate"}, {name: "target_procs"}, {name: "target_segments"}, {name: "target_measured"}}
+	if t != nil {
+		for i, value := range []string{csvNumber(&t.Rate), csvNumber(&t.Procs), csvNumber(&t.Segments), strconv.FormatBool(t.Measured)} {
+			fields[i].value = value
+		}
+	}
+	return fields
 }
 
 func csvFigures(r *results.Result, names ...string) (fields []csvField) {
