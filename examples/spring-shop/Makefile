@@ -1,4 +1,4 @@
-# Needs a JDK 17 with Maven, and for the test redis-server and redis-cli.
+# Needs a JDK 17 with Maven. The test also needs redis-server, redis-cli, curl, and MariaDB or MySQL.
 
 .PHONY: test clean
 

@@ -1,5 +1,7 @@
 package shop;
 
+import com.zaxxer.hikari.HikariDataSource;
+import java.net.URI;
 import java.time.Duration;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
@@ -8,16 +10,23 @@ import org.redisson.config.Config;
 import org.redisson.config.ConstantDelay;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.context.annotation.Bean;
+import org.springframework.scheduling.annotation.EnableScheduling;
 
-/** A flash sale's service, with a choice of the three locks that people try in turn. */
-@SpringBootApplication
+/**
+ * A flash sale's service in three designs: {@link StockController} keeps the stock in Redis under a
+ * lock, {@link QueueController} adds a login and a queue, and {@link OrderController} uses MySQL.
+ */
+@SpringBootApplication(exclude = DataSourceAutoConfiguration.class)
+@EnableScheduling
 @EnableConfigurationProperties(Shop.Settings.class)
 public class Shop {
   @ConfigurationProperties("shop")
-  record Settings(String redis, String lock, Duration lease, Duration work) {}
+  record Settings(String redis, URI mysql, String lock, Duration lease, Duration work) {}
 
   public static void main(String[] args) {
     SpringApplication.run(Shop.class, args);
@@ -34,6 +43,18 @@ public class Shop {
         .setRetryDelay(new ConstantDelay(Duration.ofSeconds(30)))
         .setTimeout(30_000);
     return Redisson.create(config);
+  }
+
+  @Bean
+  @ConditionalOnProperty("shop.mysql")
+  HikariDataSource mysql(Settings settings) {
+    URI url = settings.mysql();
+    String[] login = url.getUserInfo().split(":", 2);
+    HikariDataSource pool = new HikariDataSource();
+    pool.setJdbcUrl("jdbc:mariadb://" + url.getHost() + ":" + url.getPort() + url.getPath());
+    pool.setUsername(login[0]);
+    pool.setPassword(login.length > 1 ? login[1] : "");
+    return pool;
   }
 
   @Bean

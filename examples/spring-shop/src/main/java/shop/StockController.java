@@ -10,8 +10,8 @@ import org.springframework.web.bind.annotation.RestController;
 /** The classic endpoint: read the stock, work, and write it back with an order. */
 @RestController
 class StockController {
-  private static final String STOCK = "shop:stock";
-  private static final String ORDERS = "shop:orders";
+  static final String STOCK = "shop:stock";
+  static final String ORDERS = "shop:orders";
   private static final String WRITE =
       "redis.call('SET', KEYS[1], ARGV[1]) redis.call('RPUSH', KEYS[2], ARGV[2]) return 1";
 
