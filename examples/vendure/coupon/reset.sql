@@ -1,0 +1,2 @@
+TRUNCATE "order", session CASCADE;
+UPDATE promotion SET "usageLimit" = :stock;

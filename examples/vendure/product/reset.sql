@@ -1,0 +1,2 @@
+TRUNCATE "order", session CASCADE;
+UPDATE stock_level SET "stockOnHand" = :stock, "stockAllocated" = 0;

@@ -1,0 +1,1 @@
+SELECT "stockOnHand" - "stockAllocated" FROM stock_level;
