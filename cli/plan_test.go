@@ -132,7 +132,7 @@ func TestADryRunShowsVariablesByName(t *testing.T) {
 }
 
 func TestTheExamplePlansAreValid(t *testing.T) {
-	for name, experiments := range map[string]int{"choose-a-design.yaml": 4, "gate-my-lock.yaml": 3} {
+	for name, experiments := range map[string]int{"choose-a-design.yaml": 4, "gate-my-lock.yaml": 3, "whole-sale.yaml": 5} {
 		if got, err := lockbench(t, "plan", "../examples/plans/"+name, "--dry-run"); strings.Count(got, "\nlockbench ") != experiments {
 			t.Errorf("%s: %v\n%s", name, err, got)
 		}

@@ -2,7 +2,14 @@
 
 package examples
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lockbench/lockbench/results"
+)
 
 func TestTheWholeCIPlanNamesTheBrokenPromise(t *testing.T) {
 	gatePlanNeedsTheOwnerCheck(t, "promises: mine (release)")
@@ -10,4 +17,30 @@ func TestTheWholeCIPlanNamesTheBrokenPromise(t *testing.T) {
 
 func TestTheWholeDesignPlanRuns(t *testing.T) {
 	designPlanTellsTheDesignsApart(t)
+}
+
+// Whether a design is fast enough depends on the machine, so the exit status may be 0 or 1.
+func TestTheWholeSalePlanAnswersItsThreeQuestions(t *testing.T) {
+	root := t.TempDir()
+	run, _, stderr := runPlan(t, root, "whole-sale.yaml", "--strategy", "atomic,queue", "--out", "sale.html")
+	if !run.Complete {
+		t.Fatal(stderr)
+	}
+	page, err := os.ReadFile(filepath.Join(root, "sale.html"))
+	must(t, err)
+	_, rest, _ := strings.Cut(string(page), "<body>")
+	for _, part := range []string{"20 items", "<h1>", "How many instances it takes", "What each failure costs", "Experiment: opening spike"} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is missing from the page, or out of order", part)
+		}
+	}
+	want := map[string]results.Verdict{"MySQL fails over": results.Safe, "MySQL replica lags": results.Unsafe}
+	for _, e := range run.Experiments {
+		for _, r := range e.Run.Results {
+			if verdict, known := want[e.Name]; known && r.Verdict != verdict {
+				t.Errorf("%s: %s is %s, want %s", e.Name, r.Strategy, r.Verdict, verdict)
+			}
+		}
+	}
 }

@@ -32,22 +32,22 @@ func (v *view) sweepSections() (sections []document.Block) {
 		if along == label.Rate || along == label.Clients {
 			title = "Load against latency"
 		}
-		return []document.Block{v.chartSection("load", title, "Each marker is the median of one result's trials.", v.racesAlong(along),
+		return []document.Block{v.chartSection("load", title, document.Hint{"Each marker is the median of one result's trials."}, v.racesAlong(along),
 			func([]*result) []chart.Chart { return v.loadCharts(along) })}
 	}
 	if along != nil {
-		sections = append(sections, v.chartSection("capacity", "Capacity against "+axisName(along), "Each marker is one search.", v.racesAlong(along),
+		sections = append(sections, v.chartSection("capacity", "Capacity against "+axisName(along), document.Hint{"Each marker is one search."}, v.racesAlong(along),
 			func([]*result) []chart.Chart { return []chart.Chart{v.capacityChart(along)} }))
 	}
 	if v.hasTarget() {
-		return append(sections, v.chartSection("load", "Instances against latency", "Each marker is one number of instances that was tried at the full load. A thin vertical line is the number that a strategy needs.",
+		return append(sections, v.chartSection("load", "Instances against latency", document.Hint{"Each marker is one number of instances that was tried at the full load. A thin vertical line is the number that a strategy needs."},
 			v.races, func([]*result) []chart.Chart { return v.loadCharts(label.Procs) }))
 	}
 	searched := label.Rate
 	if v.Settings.Search == "clients" {
 		searched = label.Clients
 	}
-	return append(sections, v.chartSection("load", "Load against latency", "Each marker is one load that the search tried. A thin vertical line is a strategy's capacity.",
+	return append(sections, v.chartSection("load", "Load against latency", document.Hint{"Each marker is one load that the search tried. A thin vertical line is a strategy's capacity."},
 		v.races, func([]*result) []chart.Chart { return v.loadCharts(searched) }))
 }
 

@@ -27,20 +27,20 @@ func (v *view) charts() []document.Block {
 	if v.isSearch() {
 		which = "Each line shows a strategy at its own capacity, so the loads differ."
 	}
-	overTime := v.chartSection("time", "The sale over time", which, v.races, v.timeCharts)
+	overTime := v.chartSection("time", "The sale over time", document.Hint{which}, v.races, v.timeCharts)
 	if len(v.struck()) > 0 {
-		overTime = v.chartSection("time", "The sale "+cmp.Or(when(v.Settings.During != "", "under strikes"), "over time"), when(v.isRepeated(), "Each line is the strategy's worst trial."), v.races, v.courseCharts)
+		overTime = v.chartSection("time", "The sale "+cmp.Or(when(v.Settings.During != "", "under strikes"), "over time"), document.Hint{when(v.isRepeated(), "Each line is the strategy's worst trial.")}, v.races, v.courseCharts)
 	}
 	return append(v.sweepSections(), overTime,
-		v.chartSection("latency", "Latency by percentile", "Lower is better. The right end of a line is the slowest attempt. "+which, v.races, v.latencyCharts))
+		v.chartSection("latency", "Latency by percentile", document.Hint{"Lower is better. The right end of a line is the slowest attempt.", which}, v.races, v.latencyCharts))
 }
 
 // chartSection draws the charts for as many of the races as fit.
-func (v *view) chartSection(id, title, lead string, races []*race, charts func([]*result) []chart.Chart) document.Block {
+func (v *view) chartSection(id, title string, lead document.Hint, races []*race, charts func([]*result) []chart.Chart) document.Block {
 	strategies, strategyNote := display.FirstOf(strategiesOf(v.measured), chart.MaxLines, "strategies")
 	groups := chart.Split(strategies) // the same throughout the page
 	races, raceNote := display.FirstOf(races, min(3, max(1, maxPanels/max(1, len(groups)))), "conditions, heaviest first")
-	blocks := []document.Block{document.Hint{lead}}
+	blocks := []document.Block{lead}
 	for _, c := range races {
 		own := map[string][]*result{}
 		for _, r := range c.rows {

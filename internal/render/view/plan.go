@@ -120,7 +120,7 @@ func (p *plan) findings() []document.Section {
 // instances has the answer of each search for a target.
 func (p *plan) instances() (blocks []document.Block) {
 	for _, v := range where(p.views, (*view).hasTarget) {
-		blocks = append(blocks, document.Section{Blocks: []document.Block{v.targetAnswer(), v.targetTable()}})
+		blocks = append(blocks, document.Section{Blocks: []document.Block{v.answer(), v.targetTable()}})
 	}
 	return blocks
 }

@@ -14,8 +14,8 @@ type record struct {
 	strategy                  string
 	passed                    bool
 	missed, untested, leftOut []string
-	// weak are those in which it was unsafe, stuck or inconclusive, whatever was required.
-	weak []string
+	// weak has a cell for each in which it was unsafe, stuck or inconclusive, whatever was required.
+	weak []gate.Cell
 	// unsafeUnstruck means that it went wrong even without a failure.
 	unsafeUnstruck bool
 }
@@ -34,8 +34,8 @@ func (p *plan) record(strategy string) record {
 			r.leftOut = append(r.leftOut, v.experiment)
 		}
 		// A search ends beyond its answer, where a step may well be stuck or inconclusive.
-		if slices.ContainsFunc(cells, func(c gate.Cell) bool { return isWeak(c) && (!v.isSearch() || c.Found == string(results.Unsafe)) }) {
-			r.weak = append(r.weak, v.experiment)
+		if weak := where(cells, func(c gate.Cell) bool { return isWeak(c) && (!v.isSearch() || c.Found == string(results.Unsafe)) }); len(weak) > 0 {
+			r.weak = append(r.weak, slices.MinFunc(weak, func(a, b gate.Cell) int { return worseFirst(results.Verdict(a.Found), results.Verdict(b.Found)) }))
 			r.unsafeUnstruck = r.unsafeUnstruck || !v.injectsFailures()
 		}
 	}
@@ -91,7 +91,10 @@ func (p *plan) answer() document.Answer {
 }
 
 func (r record) weakness() string {
-	return when(len(r.weak) > 0, code(r.strategy)+" was not shown to be safe in "+quotedNames(r.weak...)+". The plan allows that.")
+	verdicts := mapped(grouped(r.weak, func(c gate.Cell) string { return c.Found }), func(same []gate.Cell) string {
+		return same[0].Found + " in " + quotedNames(mapped(same, func(c gate.Cell) string { return c.Experiment })...)
+	})
+	return when(len(verdicts) > 0, code(r.strategy)+" was "+display.List(verdicts, len(verdicts))+", where the plan does not require it to be safe.")
 }
 
 // choose takes, of the strategies that met every requirement, those that failures

@@ -137,8 +137,11 @@ func (v *view) tradeOffs() document.List {
 		}
 		for _, s := range r.Servers {
 			loss := "after a crash it may forget who holds the lock."
-			if s.Role == "store" || r.LockFree && r.LeaseMs == 0 {
+			switch {
+			case s.Role == "store" || drains:
 				loss = "a crash can lose orders that were already confirmed."
+			case r.LockFree && r.LeaseMs == 0:
+				loss = "after a crash it may admit buyers for whom the store has no unit left."
 			}
 			facts = append(facts, when(s.Durable != nil && !*s.Durable, s.Product+" replies before a write is on disk, so "+loss))
 		}

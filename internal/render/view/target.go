@@ -85,11 +85,21 @@ func (v *view) targetAnswer() (a document.Answer) {
 	rows := slices.Clone(v.measured)
 	slices.SortStableFunc(rows, v.fasterFirst)
 	rows, more := display.FirstOf(rows, 2*maxNamed, "results")
+	level := where(rows, func(r *result) bool {
+		t, first := orZero(targetOf(r)), orZero(targetOf(rows[0]))
+		return t.Reachable && t.Procs == first.Procs && t.Measured == first.Measured && v.names.Conditions(r) == v.names.Conditions(rows[0])
+	})
 	for i, r := range rows {
-		if i == 0 {
+		switch reasons := display.Join(" ", v.targetReasons(r)...); {
+		case len(level) > 1 && slices.Contains(level, r): // none of them is ahead, so none stands first
+			t := targetOf(r)
+			a.Headline = named(level) + inBrackets(v.names.Conditions(r)) + cmp.Or(when(t.Measured, " each need "), " are each predicted to need ") +
+				instances(t.Procs) + " to serve " + buyersASecond(t.Rate) + "."
+			a.Details = append(a.Details, when(reasons != "", code(r.Strategy)+": "+reasons))
+		case i == 0:
 			a.Headline, a.Details = v.targetSentence(r), v.targetReasons(r)
-		} else {
-			a.Details = append(a.Details, display.Join(" ", append([]string{v.targetSentence(r)}, v.targetReasons(r)...)...))
+		default:
+			a.Details = append(a.Details, display.Join(" ", v.targetSentence(r), reasons))
 		}
 	}
 	a.Details, a.Alerts = append(a.Details, more), mapped(rows, starved)

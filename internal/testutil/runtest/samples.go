@@ -50,8 +50,9 @@ func PlanRun() *results.Run {
 		results.Experiment{Name: "promises", Run: Of(results.CommandCheck, "safe", Checked("handoff", results.StatusKept), Checked("mine", results.StatusBroken))})
 }
 
-// WholeSale is a plan of a ramp, alone and under two failovers. Every design keeps up,
-// and atomic answers far sooner than handoff. One failover could not be tried on batched.
+// WholeSale is a plan of a ramp, alone and under two failovers, and of the instances
+// that it needs. Every design keeps up, and atomic answers far sooner than handoff.
+// One failover could not be tried on batched.
 func WholeSale() *results.Run {
 	paced := func(strategy string, speed float64, changes ...func(*results.Trial)) results.Result {
 		r := Result(strategy, Trial(speed, append(changes, func(t *results.Trial) { t.SalesPerSec, t.Warnings = 79, []string{"the machine was busy"} })...))
@@ -67,8 +68,17 @@ func WholeSale() *results.Run {
 	losesOrders := func(t *results.Trial) {
 		t.Verdict, t.Evidence, t.LostOrders = results.Unsafe, "12 orders lost", new(int64(12))
 	}
+	sized := func(strategy string, target results.Target) results.Result {
+		r := paced(strategy, 2400, Step(target.Rate, "", true))
+		r.Trials[0].Procs, r.Capacity = target.Procs, &results.Capacity{Target: &target}
+		return r
+	}
+	threads := results.Target{Rate: 500, Reachable: true, Procs: 3, Segments: 1, Limit: results.LimitThreads, Measured: true}
+	peak := Of(results.CommandCapacity, "", sized("handoff", threads), sized("atomic", threads), sized("batched", threads))
+	peak.Settings.Target, peak.Settings.DurationMs = 500, 2000
 	return Plan(
 		sale("no failure", "safe", "", paced("handoff", 400), paced("atomic", 2400), paced("batched", 9000)),
+		results.Experiment{Name: "the peak", Run: peak},
 		sale("Redis fails over", "safe", "failover@2s", paced("handoff", 400, failover), Inapplicable("atomic", ""), Inapplicable("batched", "")),
 		sale("MySQL fails over", "", "store-failover@2s", paced("handoff", 400, storeFailover, losesOrders), paced("atomic", 2400, storeFailover, losesOrders),
 			Skipped("batched", "its server is yours")))

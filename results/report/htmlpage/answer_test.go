@@ -106,7 +106,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"not tested is no pass", plan(requiring("safe", result("atomic", fast)), requiring("safe", noFailover)),
 			[]string{"No strategy was shown to meet every requirement", `atomic was not tested in "no. 2".`, "1 missed (1 not tested)"}},
 		{"not even where nothing was required", runtest.WholeSale(),
-			[]string{"The design to choose is atomic.", "handoff and atomic met every requirement", `batched was not tested in "MySQL fails over".`, `atomic was not shown to be safe in "MySQL fails over"`}},
+			[]string{"The design to choose is atomic.", "handoff and atomic met every requirement", `batched was not tested in "MySQL fails over".`, `atomic was unsafe in "MySQL fails over"`}},
 		{"a plan's designs are alike", plan(requiring("safe", result("handoff", rush(110)), result("b", slow))), []string{"The figures cannot decide between handoff and b"}},
 		{"a plan's designs each lead once", plan(requiring("safe", result("a", fast), result("b", slow)), requiring("safe", result("a", slow), result("b", fast))), []string{"no single design to choose"}},
 		{"a plan chooses nothing unsafe", plan(requiring("p99<9s", result("none", broken(fast, 1)), result("b", slow))), []string{"The design to choose is b."}},

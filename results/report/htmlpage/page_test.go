@@ -54,7 +54,7 @@ func TestAPlanTellsItsPartsInOrderAndEachNoteOnce(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{words(render(t, runtest.WholeSale())), terminal(t, runtest.WholeSale())} {
 		rest := text
-		for _, part := range []string{"arrive over 6s", "The design to choose", "What each failure costs", "UNSAFE 0 12", "Experiment: no failure"} {
+		for _, part := range []string{"arrive over 6s", "The design to choose", "atomic needs 3 instances", "How many instances it takes", "handoff, atomic and batched each need 3", "What each failure costs", "UNSAFE 0 12", "Experiment: no failure"} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, part); !found {
 				t.Errorf("%q is missing or out of order in %s", part, text)
