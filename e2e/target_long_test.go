@@ -30,24 +30,30 @@ func TestATargetOfADesign(t *testing.T) {
 }
 
 // With this as its first argument, the test binary is an instance with two threads, each
-// of which takes 50 ms. A third argument is a folder that all instances take as their lock.
+// of which takes 50 ms. It adds a byte to the file of its third argument for each sale. A
+// fourth is a folder that all instances take as their lock.
 const asInstance = "e2e-instance"
 
 func init() {
-	if len(os.Args) < 3 || os.Args[1] != asInstance {
+	if len(os.Args) < 4 || os.Args[1] != asInstance {
 		return
+	}
+	sales, err := os.OpenFile(os.Args[3], os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		panic(err)
 	}
 	threads := make(chan struct{}, 2)
 	panic(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		threads <- struct{}{}
 		defer func() { <-threads }()
-		if len(os.Args) > 3 {
-			for os.Mkdir(os.Args[3], 0o700) != nil {
+		if len(os.Args) > 4 {
+			for os.Mkdir(os.Args[4], 0o700) != nil {
 				time.Sleep(time.Millisecond)
 			}
-			defer func() { _ = os.Remove(os.Args[3]) }()
+			defer func() { _ = os.Remove(os.Args[4]) }()
 		}
 		time.Sleep(50 * time.Millisecond)
+		fmt.Fprint(sales, ".")
 		fmt.Fprint(w, "bought")
 	})))
 }
@@ -55,8 +61,13 @@ func init() {
 func TestATargetOfAService(t *testing.T) {
 	self, _ := os.Executable()
 	size := func(target string, lock ...string) results.Result {
+		sales := filepath.Join(t.TempDir(), "sales")
+		if err := os.WriteFile(sales, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
 		return sell(t, "capacity --url http://127.0.0.1:{port}/buy --sold bought --arrivals even --target "+target,
-			"--service", shellescape.QuoteCommand(append([]string{self, asInstance, "{port}"}, lock...))).Results[0]
+			"--service", shellescape.QuoteCommand(append([]string{self, asInstance, "{port}", sales}, lock...)), "--count-pending", "echo 0",
+			"--count-stock", shellescape.QuoteCommand([]string{"sh", "-c", `echo $((1000000 - $(wc -c < "$0")))`, sales})).Results[0]
 	}
 	if got := expectTarget(t, size("100"), true, results.LimitThreads); got.Procs != 3 || !got.Measured {
 		t.Errorf("with threads alone: %+v", got)
