@@ -81,9 +81,6 @@ func (a aftermath) servesArrivals(from, to int64) bool {
 func (a aftermath) whyNot() string {
 	const lastSeconds = 2 * time.Second
 	from := max(a.ended, a.saleEnd-int64(lastSeconds))
-	if a.ended == 0 || a.saleEnd-from < int64(recoveredFor)/2 {
-		return "the sale ended too soon after it; a longer sale may show it recover"
-	}
 	rate := func(s *series) float64 { return s.perSecond(from, a.saleEnd) }
 	arrivals, retries, finished, served := rate(&a.arrivals), rate(&a.retries), rate(&a.finished), rate(&a.served)
 	answered := "answered"
@@ -94,6 +91,8 @@ func (a aftermath) whyNot() string {
 	case a.scheduled && a.calmUntil-a.start >= int64(shortestSlice) && !a.servesArrivals(a.start, a.start+(a.calmUntil-a.start)/2):
 		return fmt.Sprintf("it was overloaded even before the strike, when %.0f buyers a second arrived and %.0f were %s",
 			a.arrivals.perSecond(a.start, a.calmUntil), a.served.perSecond(a.start, a.calmUntil), answered)
+	case a.ended == 0 || a.saleEnd-from < int64(recoveredFor)/2:
+		return "the sale ended too soon after it; a longer sale may show it recover"
 	case a.impatient && retries > (1-recoveredShare)*arrivals && arrivals+retries > finished/recoveredShare:
 		return fmt.Sprintf("retries kept it overloaded: at the end of the sale, %.0f new buyers and %.0f retries arrived each second, but only %.0f requests a second were finished, "+
 			"so the queue kept growing and the work went to buyers who had stopped waiting", arrivals, retries, finished)
