@@ -57,7 +57,16 @@ func (c *cookies) latest(name string) (value string, found bool) {
 	return "", false
 }
 
-func (c *cookies) forPath(path string) []*http.Cookie {
+// conditional tells whether a cookie goes only with some requests. A plain session cookie does not.
+func (c cookie) conditional() bool { return c.Path != "/" || c.MaxAge != 0 || !c.Expires.IsZero() }
+
+func (c *cookies) forPath(path string) (all []*http.Cookie) {
+	if c.jar == nil && !slices.ContainsFunc(c.received, cookie.conditional) {
+		for _, cookie := range c.received {
+			all = append(all, cookie.Cookie)
+		}
+		return all
+	}
 	if c.jar == nil {
 		c.jar, _ = cookiejar.New(nil) // it never fails
 		for _, cookie := range c.received {

@@ -22,6 +22,8 @@ const (
 	reachWithin    = 10 * time.Second
 	// connectWithin allows for one repeated SYN. After that the service's listen queue counts as full.
 	connectWithin = 2500 * time.Millisecond
+	// allConnectedWithin ends the opening of very many connections, before the first ones have been idle too long.
+	allConnectedWithin = 30 * time.Second
 	// dialsAtOnce stays within the shortest usual listen queue.
 	dialsAtOnce = 4
 )
@@ -113,6 +115,8 @@ func (s *Shop) Reach(ctx context.Context) error {
 // It stops at the first failure, and leaves the other requests to connect for themselves.
 func (s *Shop) Connect(ctx context.Context, requests int) {
 	s.untaken.Store(int64(requests))
+	ctx, cancel := context.WithTimeout(ctx, allConnectedWithin)
+	defer cancel()
 	dials, ctx := errgroup.WithContext(ctx)
 	dials.SetLimit(dialsAtOnce)
 	for i := 0; (i < requests || i%len(s.pools) != 0) && ctx.Err() == nil; i++ {

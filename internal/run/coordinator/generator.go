@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -44,14 +43,6 @@ func (s *session) load(findings audit.Findings, total wire.Done) load {
 	return l
 }
 
-// portsToOneAddress is a little less than the system's usual range of ports for outgoing connections.
-func portsToOneAddress() int {
-	if runtime.GOOS == "linux" {
-		return 25_000
-	}
-	return 15_000
-}
-
 // connectionLimit says how lockbench held back a service's buyers, or is empty.
 func (s *session) connectionLimit(total wire.Done, attempts int64) string {
 	const prefix = "lockbench, not the service, was the limit: "
@@ -65,8 +56,8 @@ func (s *session) connectionLimit(total wire.Done, attempts int64) string {
 	case total.Queued*100 > attempts:
 		return fmt.Sprintf("%s%d arrivals had to wait, because %d requests were open already, and that wait is in their latency; raise --clients", prefix, total.Queued, s.Clients)
 	case s.Rate == 0 && plan.AtOnce() < plan.Buyers():
-		return fmt.Sprintf("%sone host has ports for about %d connections to each instance, so the other buyers waited their turn, and that wait is in their latency; %s",
-			prefix, portsToOneAddress(), moreHosts)
+		return fmt.Sprintf("%sone host has too few ports for a connection to each buyer, so all but %d waited their turn, and that wait is in their latency; %s",
+			prefix, plan.Sockets*s.Procs, moreHosts)
 	}
 	return ""
 }

@@ -1,8 +1,10 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/process"
@@ -19,11 +21,26 @@ const (
 	filesPerWorker = 6
 )
 
+// ampleConnections to one address can be opened quickly. Beyond half of its ports, Linux searches long for each.
+const ampleConnections = 14_000
+
+// sockets limits each worker's connections to a service, if this host has too few ports for them all.
+func (t Trial) sockets() int {
+	ports := 16_000
+	if runtime.GOOS == "linux" {
+		ports = 28_000
+	}
+	_, local := t.Launcher.(launch.Local)
+	if !local || min(t.Clients, cmp.Or(t.Threads*t.Procs, t.Clients)) <= ports*t.Shop.Instances() {
+		return 0
+	}
+	return ampleConnections * t.Shop.Instances() / t.Procs
+}
+
 // MostOpenRequests is how many an open loop may have open at a service, unless the user says.
 // It is what one host's ports and each worker's files allow.
 func MostOpenRequests(procs, instances int) int {
-	const most = 15_000
-	return min(most, procs*max(1, (process.FileLimit()-2*baseFiles)/instances))
+	return min(ampleConnections, procs*max(1, (process.FileLimit()-2*baseFiles)/instances))
 }
 
 // connections is how many one worker opens to each lock server and to the store.

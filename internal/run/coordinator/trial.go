@@ -247,10 +247,7 @@ func (t Trial) plan() wire.Plan {
 		plan.Scripted = fault.MaxAtOnce
 	}
 	if t.Shop != nil {
-		plan.Shop, plan.Trace = &t.Shop.Config, t.Trace
-		if _, local := t.Launcher.(launch.Local); local {
-			plan.Sockets = max(1, portsToOneAddress()*t.Shop.Instances()/t.Procs)
-		}
+		plan.Shop, plan.Trace, plan.Sockets = &t.Shop.Config, t.Trace, t.sockets()
 		return plan
 	}
 	if t.Lock != nil {
