@@ -76,8 +76,7 @@ func openRow(ctx context.Context, env strategies.Env) (strategies.Locker, error)
 	lockRow := fmt.Sprintf("1 FROM %s WHERE name = ? FOR UPDATE", table)
 	return sessionlock.Open(ctx, env, sessionlock.Primitive{
 		Dialect: sqlconn.MySQL,
-		// InnoDB's own limit, 50 s by default, would cut a longer --wait short.
-		Setup:   []string{"SET autocommit = 0, innodb_lock_wait_timeout = 31536000"},
+		Setup:   []string{"SET autocommit = 0"},
 		Name:    func(key string) any { return key },
 		Try:     "SELECT " + lockRow + " NOWAIT",
 		Wait:    func(limit time.Duration) string { return selectWithin(limit, lockRow) },
