@@ -25,7 +25,7 @@ type figures struct {
 
 	sales, answers, served int64 // inside the window
 	lastSale, lastAnswer   int64
-	salesByBuyer           []int64
+	turnsByBuyer           []int64
 	backlog                int64
 	// busy is the time that attempts took from their real start, and lockWait the
 	// part of it spent waiting for the lock.
@@ -45,7 +45,7 @@ type figures struct {
 func newFigures(setup Setup) figures {
 	f := figures{setup: setup}
 	if setup.steady() && !setup.OpenLoop && !setup.impatient() {
-		f.salesByBuyer = make([]int64, setup.Buyers)
+		f.turnsByBuyer = make([]int64, setup.Buyers)
 	}
 	for _, r := range []**results.Recorder{&f.all, &f.sold, &f.wait, &f.hold, &f.gap, &f.work, &f.lag, &f.readers, &f.writers, &f.current} {
 		*r = results.NewRecorder()
@@ -148,9 +148,10 @@ func (f *figures) countInWindow(at *attempt, sold, served bool) {
 	}
 	if sold {
 		f.sales++
-		if int(at.buyer) < len(f.salesByBuyer) {
-			f.salesByBuyer[at.buyer]++
-		}
+	}
+	// Chance decides who reads and who buys, so a read counts as a turn too.
+	if (sold || at.reads && served) && int(at.buyer) < len(f.turnsByBuyer) {
+		f.turnsByBuyer[at.buyer]++
 	}
 }
 
@@ -203,8 +204,8 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 		trial.AnswersPerSec = perSecond(f.answers, time.Duration(f.lastAnswer-f.setup.Start))
 	}
 	trial.GoodputPerSec = new(trial.AnswersPerSec * float64(f.served) / float64(max(1, f.answers)))
-	if f.salesByBuyer != nil && f.sales > 0 {
-		trial.Fairness = new(jain(f.salesByBuyer))
+	if f.turnsByBuyer != nil && f.sales > 0 {
+		trial.Fairness = new(jain(f.turnsByBuyer))
 	}
 	trial.Backlog = f.backlog
 

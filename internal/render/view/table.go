@@ -55,7 +55,12 @@ func keyColumns(names label.Labeller) []document.Column {
 }
 
 func keyCells(names label.Labeller, r *result) []document.Cell {
-	keys := mapped(names.Swept, func(s *label.Setting) document.Cell { return numberCell(new(s.Of(r)), s.Spell) })
+	keys := mapped(names.Swept, func(s *label.Setting) document.Cell {
+		if !s.Applies(s.Of(r)) {
+			return absent
+		}
+		return numberCell(new(s.Of(r)), s.Spell)
+	})
 	if names.Faults {
 		keys = append(keys, document.Cell{Text: cmp.Or(r.Fault, "no fault")})
 	}

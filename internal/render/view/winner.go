@@ -44,8 +44,15 @@ func (v *view) holdRaces() {
 		missed[c.Result] = missed[c.Result] || c.Decision == gate.Missed
 	}
 	v.raceOf = map[*result]*race{}
-	for _, rows := range grouped(where(v.measured, func(r *result) bool { return len(r.Trials) > 0 }), v.names.Conditions) {
-		c := &race{conditions: v.names.Conditions(rows[0]), rows: rows}
+	// In a sweep of permits, a strategy that has none competes with the largest semaphore.
+	mostPermits := slices.Max(append(mapped(v.measured, func(r *result) int { return r.Permits }), 0))
+	conditions := func(r *result) string {
+		rival := *r
+		rival.Permits = cmp.Or(r.Permits, mostPermits)
+		return v.names.Conditions(&rival)
+	}
+	for _, rows := range grouped(where(v.measured, func(r *result) bool { return len(r.Trials) > 0 }), conditions) {
+		c := &race{conditions: conditions(rows[0]), rows: rows}
 		c.ranked = where(rows, func(r *result) bool {
 			if v.raceOf[r] = c; missed[r] || v.barred[r.Strategy] {
 				return false
