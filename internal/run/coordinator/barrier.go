@@ -2,7 +2,9 @@ package coordinator
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -50,8 +52,13 @@ func (b *barrier) pass(ctx context.Context, w *worker) error {
 type nobodyPrepared struct{ wire.Prepared }
 
 func (n nobodyPrepared) Error() string {
-	worst := slices.MaxFunc(n.Steps, func(a, b results.FlowStep) int { return int(a.Errors - b.Errors) })
-	return "no buyer got as far as the sale: " + worst.Failure()
+	var failures []string
+	for _, step := range n.Steps {
+		if step.Errors > 0 {
+			failures = append(failures, fmt.Sprintf("for %d of %d buyers, %s", step.Errors, n.People, step.Failure()))
+		}
+	}
+	return "no buyer got as far as the sale: " + strings.Join(failures, "; and ")
 }
 
 // blameStep names the step that no buyer got past, since that explains whatever else is in doubt.
