@@ -27,8 +27,7 @@ func (s *Site) OpenCount(ctx context.Context, plan wire.Plan) (catalog.Count, er
 func (c saleCount) Read(ctx context.Context, into *audit.Ending) error {
 	counts, err := c.counter.Final(ctx, into.Replies, UsualPatience)
 	if err != nil {
-		// What the replies alone prove still stands.
-		counts.Balance, counts.Doubt = c.counter.byReplies(into.Replies), "the service could not be counted"
+		counts.Balance, counts.Doubt = c.counter.unread(into.Replies), "the service could not be counted"
 	}
 	into.LastOrder = counts.LastChange
 	into.Outside = &audit.Outside{Counts: counts, BuyerID: c.shop.buyerID}

@@ -137,3 +137,10 @@ func (c *Counter) reconcile(r reading, replies *tally.Replies) tally.Balance {
 func (c *Counter) byReplies(replies *tally.Replies) tally.Balance {
 	return tally.Reconcile(c.stock, tally.Orders{}, replies)
 }
+
+// unread is what the replies prove though the counts could not be read. A person who
+// was told sold twice proves nothing, since the counts might have shown one order.
+func (c *Counter) unread(replies *tally.Replies) tally.Balance {
+	told := c.byReplies(replies)
+	return tally.Reconcile(c.stock, tally.Orders{Count: new(told.Orders - told.Duplicates)}, replies)
+}

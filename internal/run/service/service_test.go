@@ -113,6 +113,19 @@ func TestAListOfOrdersIsReadAsToolsPrintIt(t *testing.T) {
 	}
 }
 
+func TestCountsThatCannotBeReadLeaveOnlyWhatTheRepliesProve(t *testing.T) {
+	var replies tally.Replies
+	for _, person := range []int64{1, 1, 2} {
+		replies.Add(tally.Reply{Person: person, Outcome: workload.Sold})
+	}
+	for units, want := range map[int64]string{2: "", 1: "1 unit oversold"} {
+		counter := Counter{stock: tally.Stock{Units: &units}}
+		if got := counter.unread(&replies); got.Describe() != want || got.Irreparable != (want != "") {
+			t.Errorf("%d units: %q", units, got.Describe())
+		}
+	}
+}
+
 func FuzzAListNamesNoPersonBelowOne(f *testing.F) {
 	f.Add("\ufeff1\r\n2) \"-3\"\n", "u{buyer}")
 	f.Fuzz(func(t *testing.T, output, body string) {
