@@ -57,7 +57,7 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 
 func TestACheckSaysWhatItLacksAndWhatItCannotUse(t *testing.T) {
 	t.Parallel()
-	const url = "check --url http://127.0.0.1:{port}/buy "
+	const url = "check --url http://127.0.0.1:{port}/buy --sold bought "
 	for words, want := range map[string]string{
 		url:                        "give --service",
 		url + "--service {port}":   "give --before",
