@@ -69,7 +69,7 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 	}
 	target.Procs, target.Reachable, target.Limit = instances, instances > 0, miss.By
 	switch {
-	case err != nil, miss.By == BySafety, miss.By == ByErrors && instances == 0:
+	case err != nil, instances == 0 && (miss.By == BySafety || miss.By == ByErrors):
 	case instances == 1:
 		target.Limit = s.Ceilings.With(1).Limit
 	case instances > 1:
