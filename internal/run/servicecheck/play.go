@@ -262,7 +262,7 @@ func (p *play) crash(ctx context.Context) error {
 	}
 	p.recording.Stop()
 	// The next experiment needs the service back, with no lock left by the dead instance.
-	for began := clock.Now(); clock.Since(began) < p.Wait; p.buyers-- {
+	for began := clock.Now(); clock.Since(began) < p.Wait; {
 		if result, err = p.buyAlone(ctx); err != nil || result.Err == nil || clock.Sleep(ctx, trailing) != nil {
 			break
 		}

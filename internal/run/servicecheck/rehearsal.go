@@ -86,7 +86,8 @@ func (s *search) allowFor(lag time.Duration) {
 func (s *search) rehearse(ctx context.Context, first action) (*script, error) {
 	var calls []*call
 	var recordings [][]proxy.Request
-	for range rehearsals {
+	for i := range rehearsals {
+		s.peopleSkipped = int64(i)
 		c, recording, err := s.record(ctx, first)
 		if err != nil {
 			return nil, err
@@ -117,7 +118,6 @@ func (s *search) record(ctx context.Context, first action) (*call, []proxy.Reque
 	if err != nil {
 		return nil, nil, err
 	}
-	p.changePeople()
 	p.recording = s.traffic.record()
 	defer p.recording.Stop()
 	c := p.start(ctx, p.firstBuyer, first)

@@ -50,6 +50,8 @@ var (
 	// holding the next request. A consumer's blocking read is sent before there is a purchase.
 	plumbing = regexp.MustCompile(`(?i)^(BEGIN|START|SET|SHOW|USE|SAVEPOINT|RELEASE|RESET|DISCARD|DEALLOCATE|CLOSE|SELECT @@\S+|SELECT (version|database|current_schema)\(\))( |$)`)
 	blocking = regexp.MustCompile(`^(B[LR]POP|BL?MOVE|BLMPOP|BZ|XREAD|SCRIPT|UNWATCH|DISCARD)`)
+	// tableless is how pools test a connection, now and then: SELECT 1 + 1, or SELECT 1 FROM DUAL.
+	tableless = regexp.MustCompile(`(?i)^(SELECT|DO) [? +]+(AS \w+ ?)?(FROM DUAL)?$`)
 	// digits may number a shard, or a name that a library made up.
 	digits = regexp.MustCompile(`\d+`)
 )
@@ -62,7 +64,7 @@ func (r *request) endsTransaction() bool {
 
 func (r *request) isPlumbing() bool {
 	if r.isSQL() {
-		return plumbing.MatchString(r.Shape) || r.endsTransaction() && r.ends == nil
+		return plumbing.MatchString(r.Shape) || tableless.MatchString(r.Shape) || r.endsTransaction() && r.ends == nil
 	}
 	return r.Unreadable == "" && blocking.MatchString(r.Verb)
 }

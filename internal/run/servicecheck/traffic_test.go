@@ -33,6 +33,7 @@ func TestNoiseAndColdStartsChangeNoName(t *testing.T) {
 		"a frequent job":     {job + "," + purchase, take + "," + job + "," + store, purchase + "," + job},
 		"a cold start":       {"2 SELECT settings, 2 COMMIT," + purchase, purchase, purchase},
 		"a slow heartbeat":   {purchase, purchase, take + ", 8 UPDATE nodes, 8 COMMIT," + store},
+		"a pool that tests":  {"1 SELECT ? FROM DUAL," + purchase, "1 SELECT ? FROM DUAL," + purchase, "1 SELECT ? FROM DUAL," + purchase},
 		"another shard":      {purchase, strings.ReplaceAll(purchase, "_7", "_12"), purchase},
 		"a job that is like": {purchase, purchase, "7 SELECT stock," + purchase},
 	} {
