@@ -149,8 +149,9 @@ func TestTheJudge(t *testing.T) {
 		{"a token repeats", leased, "0 1 A take yes 7; 2 3 A free yes; 4 5 X take yes 7", "fence"},
 		{"tokens start again with the server", leased, "0 1 A take yes 7; 2 3 A free yes; 4 50 0 forgotten; 2000 2001 X take yes 1", ""},
 
-		{"one try takes many requests", renewed, "0 1 X take yes; 2 602 A wait:600 no; 110 2 requests 40; 200 0.2 requests 4 get; 201 0.2 requests 4 set", ""},
-		{"two waiters poll at once", renewed, "0 1 X take yes; 2 602 A wait:600 no; 3 603 B wait:600 no; 200 0.5 requests 40", ""},
+		{"one try takes many requests", renewed, "0 1 X take yes; 2 602 A wait:600 no; 110 2 requests 40; 200 0.2 requests 4 get; 201 0.2 requests 4 set; 400 0.2 requests 4 get; 401 0.2 requests 4 set", ""},
+		{"the last pause is rounded down to zero", renewed, "0 1 X take yes; 2 602 A wait:600 no; 110 10 requests 40; 601 0.1 requests 9", ""},
+		{"two waiters poll at once", renewed, "0 1 X take yes; 2 602 A wait:600 no; 3 603 B wait:600 no; 200 0.5 requests 400", ""},
 		{"a cancelled wait ends early", renewed, held + "2 160 X cancel:150 failed", ""},
 		{"a cancelled wait goes on", renewed, held + "2 3002 X cancel:150 no", "waiting"},
 		{"a cancelled wait takes the lock later", renewed, held + "2 160 X cancel:150 no; 170 171 A free yes; 600 601 Y take no; 700 701 Z take no", "waiting"},

@@ -107,8 +107,8 @@ func (k *lock) overslept(c *call, edges []edge) (symptoms []symptom) {
 // A busy machine makes gaps longer and never shorter, so it can hide a spin but not cause one.
 func (k *lock) spins(c *call) bool {
 	others := filter(k.history.Calls, func(other Call) bool { return other.Process == c.Process && other.Sent != c.Sent })
-	repeats, previous := map[string]int{}, time.Duration(0)
-	sent := filter(k.history.Requests, func(r Request) bool { return c.Sent+k.allow.SpinAtFirst <= r.At && r.At <= c.Answered })
+	repeats, previous, firstBurst := map[string]int{}, time.Duration(0), never
+	sent := filter(k.history.Requests, func(r Request) bool { return c.Sent+k.allow.BriefSpin <= r.At && r.At <= c.Answered })
 	if c.Process != 1 || len(sent) < k.allow.SpinRequests {
 		return false
 	}
@@ -118,7 +118,10 @@ func (k *lock) spins(c *call) bool {
 		}
 		previous = r.At
 		// One try may ask for each of a semaphore's permits in turn.
-		if repeats[r.Shape]++; repeats[r.Shape] == k.allow.SpinRepeats+k.Model.Permits {
+		if repeats[r.Shape]++; repeats[r.Shape] < k.allow.SpinRepeats+k.Model.Permits {
+			continue
+		}
+		if firstBurst = min(firstBurst, r.At); r.At-firstBurst >= k.allow.BriefSpin {
 			return true
 		}
 	}

@@ -45,9 +45,10 @@ type tolerances struct {
 
 	// A waiter spins if it sends a request SpinRepeats times, with no gap of SpinGap in between.
 	// That is just below the shortest sleep of most languages. The count is low because a busy
-	// machine interrupts a spinner often. A lock may spin for SpinAtFirst before it starts to pause.
+	// machine interrupts a spinner often. A lock may spin for a BriefSpin before it starts to pause,
+	// and for one more later, as when a pause is rounded down to zero at the end of its wait.
 	// Fewer than SpinRequests in a whole wait are no spin, since waking up can take a quick few.
-	SpinGap, SpinAtFirst      time.Duration
+	SpinGap, BriefSpin        time.Duration
 	SpinRepeats, SpinRequests int
 
 	// StalledHoldUp is the share of a request's hold-up that the machine may sleep through.
@@ -62,7 +63,7 @@ var usual = tolerances{
 	Drift: 0.05, Rounding: time.Second, QueuedLease: 0.5, Moment: 1.0 / 3, FailedRenewal: 0.25, Recovery: 1,
 	Slack: 250 * time.Millisecond, SlackShare: 0.1, MostSlackShare: 500 * time.Millisecond,
 	RefusalsInARow: 2, Handovers: 2, HandoversASecond: 2, SleepPastExpiry: 1, Overrun: 2, EarlyEnd: 0.25, OwnHangUp: 0.1,
-	SpinGap: 900 * time.Microsecond, SpinAtFirst: 100 * time.Millisecond, SpinRepeats: 5, SpinRequests: 30,
+	SpinGap: 900 * time.Microsecond, BriefSpin: 100 * time.Millisecond, SpinRepeats: 5, SpinRequests: 30,
 	StalledHoldUp: 0.5, RenewalDue: 2.0 / 3, MidLease: 1.0 / 3,
 }
 

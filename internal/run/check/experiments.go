@@ -145,7 +145,7 @@ func (p point) strikes(requests int) (all []experiment) {
 			}
 			e := p.with(request, f.name)
 			e.theme += "/" + f.family
-			if e.leases == script.LongLease && f.family != heldAMoment {
+			if e.leases == script.LongLease && !f.brief() {
 				e.leases = 1 // these wait for leases to pass
 			}
 			all = append(all, e)

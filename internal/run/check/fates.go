@@ -98,6 +98,9 @@ func fateNamed(name string) (fate, bool) {
 	return fates[i], true
 }
 
+// brief fates hold a request up for no more than a moment.
+func (f fate) brief() bool { return f.family == heldAMoment || f.family == cancelling }
+
 // longest is when a request goes on, even if the others are stuck behind it.
 func (f fate) longest(t promise.Traits) time.Duration {
 	switch f.family {
@@ -144,7 +147,7 @@ func (p *play) snare(snare, step script.Step) {
 			p.perform(script.Must(f.meanwhile))
 			letGo()
 			struck.Amend(func(s *audit.Strike) {
-				p.overran = p.overran || (f.family == heldAMoment || f.family == cancelling) && p.outcome.traits.Disrupts(*s)
+				p.overran = p.overran || f.brief() && p.outcome.traits.Disrupts(*s)
 			})
 			p.perform(script.Must(f.then))
 		}:

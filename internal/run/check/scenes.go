@@ -135,8 +135,8 @@ var singleHolderPoints = []point{
 	{script.Scene{Name: "slow-release", Leases: script.VeryLongLease, Steps: "take:A *free:A"}, timingOut},
 	{script.Scene{Name: "slow-inner-release", Leases: script.VeryLongLease, When: script.Reentrant, Steps: "take:A take:A *free:A probe:X"}, timingOut},
 
-	{script.Scene{Name: "cancel-at-once", When: cancellable, Steps: "*ask:A:3 await:A free:A vacant:X"}, cancelling},
-	{script.Scene{Name: "cancel-in-line", When: cancellable, Steps: "take:X *ask:A:3 cancel:A await:A probe:Z free:X sleep:100ms free:A vacant:X"}, cancelling},
-	{script.Scene{Name: "cancel-at-the-wake-up", When: cancellable, Steps: "take:X ask:A:3 visit:Y:3 *free:X await:A free:A settle vacant:X"}, cancelling},
-	{script.Scene{Name: "cancelling", When: cancellable, Steps: "take:X ask:A:3 *cancel:A await:A probe:Z free:X sleep:100ms free:A vacant:X"}, "held reply-held overtaken-for-a-neighbour broken readonly death"},
+	{script.Scene{Name: "cancel-at-once", Leases: script.LongLease, When: cancellable, Steps: "*ask:A:3 await:A free:A vacant:X"}, cancelling},
+	{script.Scene{Name: "cancel-in-line", Leases: script.LongLease, When: cancellable, Steps: "take:X *ask:A:3 cancel:A await:A probe:Z free:X sleep:100ms free:A vacant:X"}, cancelling},
+	{script.Scene{Name: "cancel-at-the-wake-up", Leases: script.LongLease, When: cancellable, Steps: "take:X ask:A:3 visit:Y:3 *free:X await:A free:A settle vacant:X"}, cancelling},
+	{script.Scene{Name: "cancelling", Leases: script.LongLease, When: cancellable, Steps: "take:X ask:A:3 *cancel:A await:A probe:Z free:X sleep:100ms free:A vacant:X"}, "held reply-held overtaken-for-a-neighbour broken readonly death"},
 }
