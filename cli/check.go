@@ -34,20 +34,22 @@ func newCheckCommand(known catalog.Catalog) *cobra.Command {
 		Long: `Check whether a lock keeps the promises that a correct lock keeps:
 ` + strings.Join(promise.Names(), ", ") + `.
 
-It runs the lock in real processes against private servers. It delays, drops or refuses
-each of the lock's requests in turn, and pauses and kills the processes. A lock on Redis
-takes about half a minute.
+It runs the lock in real processes against private servers. It delays, drops or
+refuses each of the lock's requests in turn, and pauses and kills the processes.
+A lock on Redis takes about half a minute.
 
 With --service, it checks your own service for these promises instead:
 ` + strings.Join(servicecheck.Promises(), ", ") + `.
 
-It records the requests that one purchase sends to Redis, MySQL and PostgreSQL, and
-holds each of them back in turn while a second purchase runs.`,
+It records the requests that one purchase sends to Redis, MySQL and PostgreSQL,
+and holds each of them back in turn while a second purchase runs.`,
 		Example: `  lockbench check --strategy lua,setnx
   lockbench check --exec 'mine=python3 adapter.py' --require safe --out check.html
   lockbench check --strategy setnx --experiment stale-release/same-process
-  lockbench check --service './shop {port} {redis} {mysql}' --url 'http://127.0.0.1:{port}/buy?user={buyer}' \
-    --sold bought --sold-out 'sold out' --limit 'one each' --before './reset {mysql} {stock}' \
+  lockbench check --service './shop {port} {redis} {mysql}' \
+    --url 'http://127.0.0.1:{port}/buy?user={buyer}' \
+    --sold bought --sold-out 'sold out' --limit 'one each' \
+    --before './reset {mysql} {stock}' \
     --list-orders './orders {mysql}' --count-stock './stock {mysql}'`,
 		Args: noArguments,
 	}

@@ -70,7 +70,7 @@ func newSaleCommand(command string, known catalog.Catalog, cmd *cobra.Command) *
 		if err != nil {
 			return err
 		}
-		warn(slices.Sorted(maps.Values(flags.ineffective(request.config)))...)
+		warn(slices.Sorted(maps.Values(request.ineffective))...)
 		return request.runWithHosts(cmd.Context())
 	}
 	return cmd

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -44,7 +45,7 @@ func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Comman
 	cmd.Flags().String("name", "lockbench", "the `NAME` with which the names of the run's objects begin")
 	cmd.Flags().String("cpu", "1", "the `CORES` that each pod requests, such as 2 or 500m")
 	f := defineFlags(cmd, command, known)
-	for _, name := range []string{"listen", "remote", "out", "procs", "fault", "add-rtt", "embedded"} {
+	for _, name := range []string{"listen", "remote", "out", "history", "procs", "fault", "add-rtt", "embedded"} {
 		if flag := f.set.Lookup(name); flag != nil {
 			flag.Hidden = true // known only to be refused with a reason
 		}
@@ -63,6 +64,7 @@ func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Comman
 func (f *saleFlags) kubeRun(known catalog.Catalog) (kube.Run, error) {
 	f.refuse(!f.given("workers") || !f.given("image"), "kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
 	f.refuse(f.given("listen") || f.given("remote"), "kube sets --listen and --remote itself: give only --workers")
+	f.refuse(f.given("history"), "--history would save inside a pod that then ends: leave it out")
 	f.refuse(f.given("out"), "--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
 	f.refuse(f.given("flow"), "kube cannot carry the file of --flow into a pod: run the coordinator yourself, with --listen and --remote")
 	run := kube.Run{Name: parse(f, "name", kube.Name), Image: parse(f, "image", kube.Image), CPU: parse(f, "cpu", kube.CPU)}
@@ -70,6 +72,7 @@ func (f *saleFlags) kubeRun(known catalog.Catalog) (kube.Run, error) {
 	if err != nil {
 		return run, err
 	}
+	warn(slices.Sorted(maps.Values(r.ineffective))...)
 	if err := checkReachable(r.config); err != nil {
 		return run, err
 	}

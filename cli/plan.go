@@ -60,6 +60,7 @@ an experiment could not run or finish.`,
 		if err != nil {
 			return err
 		}
+		warn(p.warnings...)
 		if *dryRun {
 			return couldNotRun(p.print())
 		}
@@ -75,6 +76,7 @@ type checkedPlan struct {
 	format      report.Format
 	files       []outFile
 	again       string
+	warnings    []string
 }
 
 // An experiment is a job with a name, and what is expected of it.

@@ -111,16 +111,24 @@ func (r planReader) check(file plan.Plan, only []string) (p checkedPlan, _ error
 		return p, err
 	}
 	unused := slices.DeleteFunc(r.overrides(), func(s plan.Setting) bool { return isOutputFlag(s.Key) })
+	// idle are the defaults that have had no effect on any experiment so far.
+	idle := slices.DeleteFunc(layer(file.Defaults), func(s plan.Setting) bool { return isOutputFlag(s.Key) || s.Key == plan.KeyCommand })
 	total := 0
 	for _, written := range file.Experiments {
 		e, flags, err := r.experiment(written, file.Defaults, r.overrides())
+		idle = slices.DeleteFunc(idle, func(s plan.Setting) bool { return err != nil || flags.Changed(s.Key) && e.ineffective[s.Key] == "" })
 		if !chosen[written.Name] {
 			if err != nil { // the overrides were not meant for it
 				_, _, err = r.experiment(written, file.Defaults, nil)
 			}
 		} else if err == nil {
 			p.experiments = append(p.experiments, e)
-			unused = slices.DeleteFunc(unused, func(s plan.Setting) bool { return flags.Lookup(s.Key) != nil })
+			unused = slices.DeleteFunc(unused, func(s plan.Setting) bool { return flags.Changed(s.Key) })
+			for _, s := range layer(written.Settings, r.overrides()) {
+				if warning := e.ineffective[s.Key]; warning != "" {
+					p.warnings = append(p.warnings, fmt.Sprintf("in the experiment %q, %s", e.name, warning))
+				}
+			}
 			if total += e.results; total > maxResults {
 				err = plan.Errorf(written.Line, "with this experiment the plan has over %d results, which is the limit: shorten its lists", maxResults)
 			}
@@ -131,6 +139,9 @@ func (r planReader) check(file plan.Plan, only []string) (p checkedPlan, _ error
 	}
 	if len(unused) > 0 {
 		return p, fmt.Errorf("--%s is no flag of the commands that these experiments run: leave it out", unused[0].Key)
+	}
+	for _, s := range idle {
+		p.warnings = append(p.warnings, fmt.Sprintf("line %d: the default %s has no effect on any experiment", s.Line, s.Key))
 	}
 	p.format, p.files, err = r.output(file.Defaults)
 	return p, err

@@ -64,8 +64,9 @@ func publicPackages(t *testing.T, root string) *apidiff.Module {
 	}
 	reader := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
 	m := &apidiff.Module{Path: module}
-	for path := range compiled {
-		if strings.HasPrefix(path, module+"/") && !strings.Contains(path+"/", "/internal/") {
+	for path, file := range compiled {
+		// A folder that has only tests has no file.
+		if file != "" && strings.HasPrefix(path, module+"/") && !strings.Contains(path+"/", "/internal/") {
 			pkg, err := reader.Import(path)
 			if err != nil {
 				t.Fatal(err)

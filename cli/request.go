@@ -39,7 +39,8 @@ type request struct {
 	format   report.Format
 	files    []outFile
 	// meeting is where settings.Remote workers join.
-	meeting remote.Options
+	meeting     remote.Options
+	ineffective map[string]string
 }
 
 func (f *saleFlags) request(known catalog.Catalog) (request, error) {
@@ -62,7 +63,7 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 		return r, f.err
 	}
 	var err error
-	r.config, r.settings = c, f.settings(c)
+	r.config, r.settings, r.ineffective = c, f.settings(c), f.ineffective(c)
 	r.settings.Remote = joining
 	r.files, err = outFiles(f.each("out"))
 	return r, err
@@ -115,12 +116,12 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 	}
 	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
 	f.refuse(c.Sale.Warmup > 0 && !steady && (len(c.Strategies) > 1 || !runsService(c)), "--warmup needs --duration: only a rush against a service has a warm-up")
-	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp spreads a rush, and --duration replaces the rush: leave one out")
-	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, and --duration replaces the rush: leave one out")
+	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
+	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
 	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
 	f.refuse(c.Sale.Readers == 1, "--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
 	f.refuse(c.Sale.Skew > 0 && c.Sweep.Max("items") == 1, "--skew needs several items: give --items")
-	f.refuse(len(c.Faults) > 0 && c.Sweep.Min("procs") == 1, "a fault needs a rival in another process: raise --procs to 2 or more")
+	f.refuse(len(c.Faults) > 0 && c.Sweep.Min("procs") == 1, "a fault needs a competing buyer in another process: raise --procs to 2 or more")
 	f.refuse(c.Trace && (steady || c.Sweep.Max("clients") > maxTracedClients),
 		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
 	f.refuse(c.Gate != nil && c.Gate.Names("oversold") && c.Sale.Stock == 0 && !f.given("count-stock"),
@@ -132,21 +133,21 @@ func (f *saleFlags) refuseForStrikes(c campaign.Config) {
 	length := cmp.Or(c.Sale.Duration, c.Sale.Ramp)
 	if !f.given("during") {
 		for _, name := range []string{"no_sales", "recovered"} {
-			f.refuse(c.Gate != nil && c.Gate.Names(name), "--require names %s, which only a strike has: give --during", name)
+			f.refuse(c.Gate != nil && c.Gate.Names(name), "--require names %s, which is measured only after a failure during the sale: give --during", name)
 		}
 		return
 	}
-	f.refuse(len(c.Faults) > 0, "--fault strikes before the crowd comes, and --during while it buys: leave one out")
+	f.refuse(len(c.Faults) > 0, "--fault happens before the other buyers come, and --during in the middle of the sale, so they cannot be combined: leave one out")
 	f.refuse(length == 0, "--during needs a sale that takes time: give --duration, or --ramp")
 	if runsService(c) {
-		f.refuse(c.During.Random != nil && !f.given("ttl"), "--during random draws its lengths by the lease, and a service's is unknown: give it as --ttl")
+		f.refuse(c.During.Random != nil && !f.given("ttl"), "--during random chooses the length of each strike from the lease, and lockbench does not know your service's lease: give it as --ttl")
 		for _, strike := range c.During.Schedule {
 			f.refuse(strike.Kind.Leases > 0 && strike.Length == 0, "--during: %s needs a length, since the service's lease is unknown: write %[1]s+3s", strike)
 		}
 	}
 	f.check("during", c.During.Schedule.Fit(length, c.Sale.TTL))
 	f.refuse(c.During.Random != nil && length < fault.LeasesToDrawIn*c.Sale.TTL,
-		"--during random needs a sale of at least %d leases, or no pause could outlast one: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
+		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
 }
 
 func (f *saleFlags) strategies(known catalog.Catalog, shop *service.Shop) (chosen []catalog.Entry, named bool) {

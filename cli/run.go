@@ -30,11 +30,13 @@ type job struct {
 	format   report.Format
 	files    []outFile
 	start    func() measurer
+	// ineffective has a warning for each given flag that has no effect.
+	ineffective map[string]string
 }
 
 func (r request) job() job {
 	return job{
-		command: r.config.Command, settings: r.settings, format: r.format, files: r.files,
+		command: r.config.Command, settings: r.settings, format: r.format, files: r.files, ineffective: r.ineffective,
 		start: func() measurer { return campaign.New(r.config) },
 	}
 }

@@ -68,9 +68,9 @@ func (f *saleFlags) refuseForService(c campaign.Config) {
 	f.refuse(c.During.Has((*fault.Kind).Breaks) && !c.Shop.Starts(), "--during strikes only instances that lockbench starts: give --service")
 	f.refuse(!alone && c.Sale.Stock == 0 && c.Sale.Duration == 0, "to compare a service with other strategies, give the --stock that it has")
 	several := c.Search != "" || c.Repeat*c.Sweep.Size(maxResults) > 1
-	f.refuse(several && c.Sale.Stock > 0 && c.Shop.Before == nil, "every trial needs the --stock to be there again: give --before a command that resets the service")
+	f.refuse(several && c.Sale.Stock > 0 && c.Shop.Before == nil, "this run has several trials, and each needs the full --stock: give --before a command that resets the service")
 	f.refuse(c.Search == campaign.SearchRate && c.Shop.CountStock == nil,
-		"capacity passes only loads that are safe, and a service that does not sell out shows that only through --count-stock: give it")
+		"capacity must check that each load is safe, and for that it needs the service's stock: give --count-stock")
 	f.refuse(c.Search == campaign.SearchClients && c.Shop.CountStock == nil && c.Sale.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
 	f.refuse(c.Sale.Warmup > 0 && c.Sale.Duration == 0 && c.Shop.Before == nil, "a warm-up before a rush uses up the stock: give --before a command that resets the service")

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -95,8 +98,22 @@ func TestAFlagThatNoChosenStrategyUsesGivesAWarning(t *testing.T) {
 		f := defineFlags(new(cobra.Command), results.CommandRun, known)
 		err := f.set.Parse(strings.Fields(line))
 		r, err2 := f.request(known)
-		if got := strings.Join(slices.Sorted(maps.Keys(f.ineffective(r.config))), " "); got != want || err != nil || err2 != nil {
+		if got := strings.Join(slices.Sorted(maps.Keys(r.ineffective)), " "); got != want || err != nil || err2 != nil {
 			t.Errorf("%s: warned of %q, want %q; %v, %v", line, got, want, err, err2)
 		}
+	}
+}
+
+func TestAPlanWarnsOfKeysThatHaveNoEffect(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "plan.yaml")
+	err := os.WriteFile(path, []byte(`defaults: {strategy: atomic, ttl: 1s, promise: lease, segments: 2}
+experiments:
+  - {name: a, permits: 2}
+  - {name: b, strategy: lua}`), 0o600)
+	known, _ := newCatalog(nil)
+	p, err2 := newPlanReader(new(cobra.Command), known).read(path, nil)
+	const want = `[in the experiment "a", --permits has no effect on atomic line 1: the default promise has no effect on any experiment]`
+	if got := fmt.Sprint(p.warnings); got != want || err != nil || err2 != nil {
+		t.Error(got, err, err2)
 	}
 }

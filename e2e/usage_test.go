@@ -35,7 +35,7 @@ func TestBadUsageIsRefusedInOneLine(t *testing.T) {
 		"--repeat 1001":                           "from 1 to 1000",
 		"--clients " + strings.Join(sweep, ","):   "the limit, which is 10000",
 		"--hold 5":                                "no unit; write 5ms",
-		"--retry 1s..1ms":                         "backwards",
+		"--retry 1s..1ms":                         "longer pause first",
 		"--rate NaN --duration 1s":                "--rate",
 		"--rate 10":                               "needs --duration",
 		"--ramp 1s --duration 1s":                 "leave one out",
@@ -93,7 +93,7 @@ func TestEveryListedNameIsExplainedAndCompleted(t *testing.T) {
 			expectText(t, prepare(t, "explain "+strings.ToUpper(name)).exits(0).stdout.String(), "How it works", "What to use instead", "  lockbench ")
 		}
 	}
-	if names != 27+11 {
+	if names != 29+11 {
 		t.Errorf("%d names", names)
 	}
 	expectText(t, prepare(t, "__complete --strategy none,wa").exits(0).stdout.String(), "none,watchdog")

@@ -26,8 +26,9 @@ func openShop(t *testing.T, lock, stock string) []string {
 		servertest.Missing(t, "redis-cli")
 	}
 	address := servertest.StartReal(t, strategies.Redis).Addresses[0]
-	options, err := redisconn.Options(address, nil)
+	target, err := redisconn.Parse(address, nil)
 	must(t, err)
+	options := target.Options
 	redisCLI := "redis-cli -u " + address
 	flags := []string{
 		"--method", "POST", "--sold", "order placed", "--sold-out", "sold out", "--stock", stock, "--procs", "2",

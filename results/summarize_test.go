@@ -127,12 +127,3 @@ func TestASearchIsSummarizedByTheStepThatGaveItsAnswer(t *testing.T) {
 		}
 	}
 }
-
-func TestTheStepOfAnyTrialCanBeRead(t *testing.T) {
-	if _, ok := runtest.Trial(100).SearchStep(); ok {
-		t.Error("a trial outside a search has a step")
-	}
-	if step, ok := runtest.Trial(100, runtest.Step(80, "", true)).SearchStep(); !ok || step.Rate != 80 {
-		t.Errorf("%+v", step)
-	}
-}

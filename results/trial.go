@@ -67,7 +67,7 @@ type Trial struct {
 	Course []Slice  `json:"course,omitempty"`
 
 	// Step is set on the trials of a capacity search, and nil on all others, where
-	// reading one of its fields panics. [Trial.SearchStep] is safe on any.
+	// reading one of its fields panics.
 	*Step
 
 	Intervals []Interval `json:"intervals"`
@@ -89,14 +89,6 @@ type Trial struct {
 	Unmatched []Unmatched `json:"unmatched,omitempty"`
 	Warnings  []string    `json:"warnings"`
 	Workers   []Worker    `json:"workers"`
-}
-
-// SearchStep returns the trial's step of a capacity search, if it is one.
-func (t Trial) SearchStep() (step Step, ok bool) {
-	if t.Step == nil {
-		return Step{}, false
-	}
-	return *t.Step, true
 }
 
 // Unmatched is the replies of one HTTP status that meant nothing to lockbench.

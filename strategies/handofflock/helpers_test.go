@@ -49,8 +49,9 @@ func (s *stage) must(err error) {
 }
 
 func (s *stage) connect(dialer func(context.Context, string, string) (net.Conn, error)) *redis.Client {
-	options, err := redisconn.Options(s.address, nil)
+	target, err := redisconn.Parse(s.address, nil)
 	s.must(err)
+	options := target.Options
 	options.Dialer, options.MaxRetries, options.Protocol = dialer, -1, 2
 	client := redis.NewClient(options)
 	s.Cleanup(func() { _ = client.Close() })

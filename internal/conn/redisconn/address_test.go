@@ -64,9 +64,9 @@ func TestABadAddressIsRefusedWithItsCauseAndWithoutItsPassword(t *testing.T) {
 	}
 }
 
-func TestAClientOfOneServerIsRefusedSentinelAndCluster(t *testing.T) {
+func TestSentinelAndClusterAreNotOneServer(t *testing.T) {
 	for _, address := range []string{"redis+sentinel://a:26379/m", "redis://a:1?addr=a:1"} {
-		if _, err := redisconn.Options(address, nil); err == nil {
+		if target, err := redisconn.Parse(address, nil); err != nil || target.Single() {
 			t.Errorf("%s was taken for one server", address)
 		}
 	}

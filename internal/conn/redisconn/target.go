@@ -63,12 +63,3 @@ func Parse(address string, tlsCA []byte) (Target, error) {
 	}
 	return target, nil
 }
-
-// Options parses the normalized address of one server.
-func Options(address string, tlsCA []byte) (*redis.Options, error) {
-	target, err := Parse(address, tlsCA)
-	if err == nil && !target.Single() {
-		return nil, errors.New("this client needs the address of one Redis server, not of Sentinel or a cluster")
-	}
-	return target.Options, err
-}

@@ -16,7 +16,7 @@ func (v *view) flowSteps() (blocks []document.Block) {
 			continue
 		}
 		title, trials := "The steps of the flow"+when(len(v.all) > 1, ": "+v.names.Name(r)), r.Trials
-		if step, searched := trials[len(trials)-1].SearchStep(); searched {
+		if step := trials[len(trials)-1].Step; step != nil {
 			trials = trials[len(trials)-1:]
 			title += ", at the last load tried (" + when(step.Rate > 0, display.Number(step.Rate)+" a second") + when(step.Rate == 0, display.Count(step.Clients, "buyer")) + ")"
 		} else if len(trials) > 1 {
