@@ -13,6 +13,7 @@ func TestAWholeSearchBreaksOnlyThePromisesThatAShopDoesNotKeep(t *testing.T) {
 	all := map[string]trial{
 		"sound on MySQL and Redis": {design: racyshop.Sound, servers: "{redis} {mysql}"},
 		"sound on PostgreSQL":      {design: racyshop.Sound, servers: "{postgres}"},
+		"sound on Redis":           {design: racyshop.Sound, servers: "{redis}"},
 		"a sound queue":            {design: racyshop.Queue, servers: "{redis}"},
 		"a sound cancel":           {design: racyshop.Sound, servers: "{redis}", change: withCancel},
 		"two commits":              {design: racyshop.TwoCommits, servers: "{postgres}", only: crash, want: map[string]string{crash: "crash/postgres-commit-after-update-stock/reply-lost"}},
@@ -21,7 +22,5 @@ func TestAWholeSearchBreaksOnlyThePromisesThatAShopDoesNotKeep(t *testing.T) {
 		}},
 	}
 	maps.Copy(all, flawed)
-	for name, tr := range all {
-		t.Run(name, tr.run)
-	}
+	runAll(t, all)
 }

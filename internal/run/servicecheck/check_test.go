@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -45,8 +46,17 @@ type trial struct {
 	shows string
 }
 
-func (tr trial) run(t *testing.T) {
+// runAll is not held to -parallel, because a check mostly waits.
+func runAll(t *testing.T, trials map[string]trial) {
 	t.Parallel()
+	var running sync.WaitGroup
+	for name, tr := range trials {
+		running.Go(func() { t.Run(name, tr.run) })
+	}
+	running.Wait()
+}
+
+func (tr trial) run(t *testing.T) {
 	shop := &service.Shop{
 		Config:  httpshop.Config{URLs: []string{base + "/buy?user={buyer}"}, Sold: racyshop.Bought, SoldOut: racyshop.SoldOut, Limit: racyshop.OneEach},
 		Command: append([]string{os.Args[0], racyshop.Serve, tr.design, "{port}"}, strings.Fields(tr.servers)...), Copies: 2,
@@ -129,13 +139,14 @@ var flawed = map[string]trial{
 }
 
 func TestEachFlawShowsInTheExperimentOfItsName(t *testing.T) {
-	t.Parallel()
+	trials := map[string]trial{}
 	for name, tr := range flawed {
 		for _, experiment := range tr.want {
 			tr.only = experiment
 		}
-		t.Run(name, tr.run)
+		trials[name] = tr
 	}
+	runAll(t, trials)
 }
 
 func everyPromise(reason string) map[string]string {
@@ -143,9 +154,8 @@ func everyPromise(reason string) map[string]string {
 }
 
 func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
-	t.Parallel()
-	for name, tr := range map[string]trial{
-		"a whole search": {design: racyshop.Sound, servers: "{redis}"},
+	runAll(t, map[string]trial{
+		"every race": {design: racyshop.Sound, servers: "{redis}", only: oneEach},
 		"a consumer that dies before it acknowledges": {design: racyshop.Queue, servers: "{redis}", only: "crash/redis-lrem-working"},
 		"a stock that is bought down, and not counted": {design: racyshop.Sound, servers: "{redis}", only: "last-unit/redis-eval-stock", change: func(_ *testing.T, c *Config) {
 			c.Shop.Before, c.Stock, c.Shop.CountStock = get("/reset?stock=6"), 6, nil
@@ -160,7 +170,5 @@ func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 		"a purchase that fails": {design: racyshop.Sound, servers: "{redis}", want: everyPromise("a purchase with nobody else about did not succeed"), change: func(_ *testing.T, c *Config) {
 			c.Shop.Sold = "paid"
 		}},
-	} {
-		t.Run(name, tr.run)
-	}
+	})
 }
