@@ -47,8 +47,9 @@ and holds each of them back in turn while a second purchase runs.`,
   lockbench check --exec 'mine=python3 adapter.py' --require safe --out check.html
   lockbench check --strategy setnx --experiment stale-release/same-process
   lockbench check --service './shop {port} {redis} {mysql}' \
-    --url 'http://127.0.0.1:{port}/buy?user={buyer}' --sold bought \
-    --sold-out 'sold out' --before './reset {mysql} {stock}' \
+    --url 'http://127.0.0.1:{port}/buy?user={buyer}' \
+    --sold bought --sold-out 'sold out' --limit 'one each' \
+    --before './reset {mysql} {stock}' \
     --list-orders './orders {mysql}' --count-stock './stock {mysql}'`,
 		Args: noArguments,
 	}
