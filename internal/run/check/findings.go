@@ -71,7 +71,9 @@ func distinct(all []finding, most int) (kept []finding) {
 		return cmp.Or(slices.Compare(a.complexity(), b.complexity()), cmp.Compare(a.name, b.name))
 	})
 	for _, f := range all {
-		alike, news := 0, !slices.ContainsFunc(all, func(other finding) bool { return other.Rule != f.Rule && other.explains(f.Violation) })
+		alike, news := 0, !slices.ContainsFunc(all, func(other finding) bool {
+			return other.explains(f.Violation) && (other.Rule != f.Rule || !f.plain)
+		})
 		for _, simpler := range kept {
 			if simpler.Rule != f.Rule || slices.ContainsFunc(f.Promises, func(name string) bool { return !slices.Contains(simpler.Promises, name) }) {
 				continue

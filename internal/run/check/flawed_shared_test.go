@@ -40,7 +40,8 @@ return 1`
 func sharedLockWith(kind, flaw string) strategies.Strategy {
 	lock, capacity := strategies.Strategy{Name: kind + "-" + flaw, Needs: strategies.Redis, Shared: kind == "rwlock"}, 1
 	if !lock.Shared {
-		capacity, lock.Permits = 4, func(strategies.Env) int { return capacity }
+		capacity = 4
+		lock.Permits = func(strategies.Env) int { return capacity }
 	}
 	lock.Open = func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
