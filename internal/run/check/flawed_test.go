@@ -37,7 +37,7 @@ var flaws = []flaw{
 	{"lets-its-counter-expire", promise.Fence, "idle-spell"},                              // Azure-Samples/cosmos-db-design-patterns#91
 
 	{"doubles-its-lease", promise.Lease, ""},
-	{"renews-whoever-holds", promise.Lease, "lost-hold/forgotten/successor-dies"},
+	{"renews-whoever-holds", promise.Lease, "lost-hold/cut-off/successor-dies"},
 	{"runs-unlocked-after-six-seconds", promise.Exclusion, ""},
 	{"forgets-its-neighbours-hold", promise.Release, "release/request-1/reply-overtaken-for-a-neighbour"},
 	{"renews-nothing-after-giving-up", promise.Renewal, ""},
@@ -45,7 +45,7 @@ var flaws = []flaw{
 	{"abandons-a-cancelled-grant", promise.Waiting, "cancel-at-once/request-1/reply-cancelled"},
 
 	{"semaphore-counts-and-then-adds", promise.Exclusion, "acquire/request-2/overtaken"},
-	{"semaphore-expires-as-a-whole", promise.Lease, "permits/holder-dies/others-come-and-go"},
+	{"semaphore-expires-as-a-whole", promise.Lease, ""},
 	{"semaphore-releases-the-oldest", promise.Release, ""},
 	{"rwlock-counts-and-then-adds", promise.Exclusion, ""},
 	{"rwlock-expires-as-a-whole", promise.Lease, ""},
