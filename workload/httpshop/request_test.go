@@ -27,6 +27,12 @@ func TestAValueIsEscapedForWhereItLands(t *testing.T) {
 		"form":        {Config{Body: "u={buyer}&v={the_value}"}, func(r *http.Request) string { return r.PostFormValue("v") }},
 		"JSON string": {Config{Body: `{"q": "\"", "v": "{the_value}"}`}, fromJSON},
 		"JSON value":  {Config{Body: `{"u": {buyer}, "v": {the_value}}`}, fromJSON},
+		"GraphQL string": {Config{Body: `{"query": "mutation { buy(v: \"{the_value}\") }"}`}, func(r *http.Request) string {
+			var body struct{ Query string }
+			_ = json.NewDecoder(r.Body).Decode(&body)
+			_ = json.Unmarshal([]byte(strings.TrimSuffix(strings.TrimPrefix(body.Query, "mutation { buy(v: "), ") }")), &decoded.V)
+			return decoded.V
+		}},
 		"XML": {Config{Body: `<a><V>{the_value}</V></a>`, Headers: []string{"Content-Type: text/xml"}},
 			func(r *http.Request) string { _ = xml.NewDecoder(r.Body).Decode(&decoded); return decoded.V }},
 	} {

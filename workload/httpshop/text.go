@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
 
@@ -153,8 +155,20 @@ func asJSONValue(value string) string {
 	return `"` + inJSONString(value) + `"`
 }
 
+// inGraphQLQuery finds what a query's JSON string has so far.
+var inGraphQLQuery = regexp.MustCompile(`"query"\s*:\s*("(?:[^"\\]|\\.)*\{(?:[^"\\]|\\.)*)$`)
+
 func inJSON(before string) func(string) string {
-	quoted := false
+	switch query := inGraphQLQuery.FindStringSubmatch(before); {
+	case query != nil && endsInString(gjson.Parse(query[1]+`"`).Str): // GraphQL's strings have JSON's escapes
+		return func(value string) string { return inJSONString(inJSONString(value)) }
+	case endsInString(before):
+		return inJSONString
+	}
+	return asJSONValue
+}
+
+func endsInString(before string) (quoted bool) {
 	for i := 0; i < len(before); i++ {
 		switch before[i] {
 		case '\\':
@@ -163,10 +177,7 @@ func inJSON(before string) func(string) string {
 			quoted = !quoted
 		}
 	}
-	if quoted {
-		return inJSONString
-	}
-	return asJSONValue
+	return quoted
 }
 
 func isJSON(marked string) bool { return json.Valid([]byte(mark.ReplaceAllString(marked, "1"))) }

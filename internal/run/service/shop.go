@@ -3,6 +3,7 @@
 package service
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -108,10 +109,22 @@ func (s *Shop) LoadBuyers(path string) error {
 		return err
 	}
 	if s.buyers, err = buyers.Load(path, table, names); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return cmp.Or(s.mistakeInFlow(path, table), fmt.Errorf("%s: %w", path, err))
 	}
 	s.Columns = s.buyers.Columns
 	return nil
+}
+
+// mistakeInFlow gives the line of a {name} that is no column, since that may be a misspelt capture.
+func (s *Shop) mistakeInFlow(path, table string) error {
+	if s.Flow == nil {
+		return nil
+	}
+	if s.buyers, _ = buyers.Load(path, table, nil); s.buyers == nil {
+		return nil
+	}
+	s.Columns = s.buyers.Columns
+	return s.Check()
 }
 
 // CheckRows refuses a sale that is known to need more people than --buyers has.
