@@ -62,6 +62,7 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	if f.err != nil {
 		return r, f.err
 	}
+	f.outnumberTheStock(c)
 	var err error
 	r.config, r.settings, r.ineffective = c, f.settings(c), f.ineffective(c)
 	r.settings.Remote = joining
@@ -96,6 +97,18 @@ func (f *saleFlags) fitDefaults(c *campaign.Config) {
 		if f.given("flow") {
 			c.Sweep["clients"] = []any{c.Sale.Clicks} // one person
 		}
+	}
+}
+
+// outnumberTheStock makes the default clients of a service's rush count people, where counting
+// clicks would leave nobody to compete for the last unit. It needs the rows of --buyers.
+func (f *saleFlags) outnumberTheStock(c campaign.Config) {
+	if !runsService(c) || f.given("clients") || c.Trace || c.Search != "" || c.Sale.Clicks < 2 {
+		return
+	}
+	clients, units := int(c.Sweep.Max("clients")), int(c.Sale.Stock)*int(c.Sweep.Max("items"))
+	if people := c.Shop.AtMostPeople(clients); clients <= units*c.Sale.Clicks && people > units {
+		c.Sweep["clients"] = []any{people * c.Sale.Clicks}
 	}
 }
 

@@ -127,6 +127,14 @@ func (s *Shop) mistakeInFlow(path, table string) error {
 	return s.Check()
 }
 
+// AtMostPeople lowers a number of people to the rows of --buyers.
+func (s *Shop) AtMostPeople(people int) int {
+	if s.buyers == nil {
+		return people
+	}
+	return min(people, int(s.buyers.Rows()))
+}
+
 // CheckRows refuses a sale that is known to need more people than --buyers has.
 func (s *Shop) CheckRows(sale wire.Sale) error {
 	people := int64((sale.Clients + sale.Clicks - 1) / sale.Clicks)
