@@ -22,7 +22,13 @@ import (
 type Unit = described.Unit
 
 // The units.
-const Count, Ratio, PerSecond, Milliseconds, Seconds = described.Count, described.Ratio, described.PerSecond, described.Milliseconds, described.Seconds
+const (
+	Count        = described.Count
+	Ratio        = described.Ratio
+	PerSecond    = described.PerSecond
+	Milliseconds = described.Milliseconds
+	Seconds      = described.Seconds
+)
 
 // A Figure is one number of a trial, with the way to read it.
 type Figure struct {

@@ -31,8 +31,14 @@ var Settings = func() (all []*Setting) {
 
 // The settings that reports treat specially.
 var (
-	Clients, Hold, Rate, Procs       = Named("clients"), Named("hold"), Named("rate"), Named("procs")
-	Items, Segments, Threads, AddRTT = Named("items"), Named("segments"), Named("threads"), Named("add-rtt")
+	Clients  = Named("clients")
+	Hold     = Named("hold")
+	Rate     = Named("rate")
+	Procs    = Named("procs")
+	Items    = Named("items")
+	Segments = Named("segments")
+	Threads  = Named("threads")
+	AddRTT   = Named("add-rtt")
 )
 
 // Named returns the swept setting of a flag.

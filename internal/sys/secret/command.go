@@ -13,8 +13,8 @@ var (
 	// harmless words are what an error must be able to name: an option, a placeholder,
 	// a port, a host, a file or an address. An address's password is learnt on its own.
 	harmless = regexp.MustCompile(`^(-\w|--?[a-z][a-z.-]*|\{\w+\}|-?\d{1,5}|(localhost|[\d.]+)(:\d+)?|[\w./~-]*\.[a-z]{1,4}|[.~]{0,2}/[\w./-]*|[\w+:]+://.*)$`)
-	// plainWord is a word of a script or a statement that is unlikely to be a password.
-	plainWord   = regexp.MustCompile(`^(.{0,5}|[A-Z]?[a-z]+([_-][a-z]+)?[.:!]?|[A-Z_]+|\$\{?\w+\}?)$`)
+	// plainWord is a word or a simple pattern of a script that is unlikely to be a password.
+	plainWord   = regexp.MustCompile(`^\^?(.{0,5}|[A-Z]?[a-z]+([_-][a-z]+)?[.:!]?|[A-Z_]+|\$\{?\w+\}?)[$*]?$`)
 	optionName  = regexp.MustCompile(`^[\w.-]+=`)
 	scriptWords = regexp.MustCompile(`[^\s;|&<>()'"=,]+`)
 )
