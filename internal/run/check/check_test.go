@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -72,13 +73,14 @@ func expectBroken(t *testing.T, f flaw, experiment string) {
 	}
 }
 
-// together runs subtests at once, however few the cores: they mostly wait.
+// together runs several subtests at once, however few the cores: they mostly wait.
 func together[T any](t *testing.T, cases []T, name func(T) string, test func(*testing.T, T)) {
 	t.Parallel()
-	done := make(chan struct{})
+	done, turns := make(chan struct{}), make(chan struct{}, 8) // more would starve each other's processes
 	for _, c := range cases {
 		go func() {
-			defer func() { done <- struct{}{} }()
+			turns <- struct{}{}
+			defer func() { done <- <-turns }()
 			t.Run(name(c), func(t *testing.T) { test(t, c) })
 		}()
 	}
@@ -122,6 +124,23 @@ func TestAnAdapterThatDiesOnceCostsOnlyAnAttempt(t *testing.T) {
 	p := checked(t, catalog.Adapter(lock, nil), "steps/take:C,probe:X").Promises[0]
 	if _, err := os.Stat(dir + "/died"); err != nil || p.Status != results.StatusKept && !strings.Contains(p.Reason, "stalled") {
 		t.Errorf("%s is %s (%s); died: %v", p.Name, p.Status, p.Reason, err)
+	}
+}
+
+func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
+	t.Parallel()
+	// From its first experiment on, a process is as slow as on an overloaded machine.
+	const slow = `while read -r line; do case $line in *-Y\"*) pause=0.1;; esac; sleep ${pause:-0}; echo "$line"; done | "$0" -serve sound lockbench_slow 1s`
+	lock := execlock.Definition{Name: "mine", Server: strategies.Redis, Command: []string{"sh", "-c", slow, os.Args[0]}}
+	c := newCheck(t, "")
+	s := c.newSubject(catalog.Adapter(lock, nil), servertest.Start(t, strategies.Redis), &progress{tell: c.Note})
+	defer s.closeRigs()
+	if err := s.readClaims(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.quickestPing(time.Millisecond)
+	if o := s.run(t.Context(), experiment{steps: script.Must("take:Y sleep:0.6 free:Y"), leases: 1, theme: loneWaiter}); o.err != nil || !o.doubtful() {
+		t.Errorf("got %+v (%v)", o.Judgement, o.err)
 	}
 }
 

@@ -83,7 +83,7 @@ func (p *play) playAndJudge() {
 	o.traits, p.engine, p.origin = p.traitsOf(p.pair[0].Locker, p.ttl), fault.NewEngine(), clock.Now()
 	p.Player = script.NewPlayer(p.ctx, o.traits, [2]strategies.Locker{p.pair[0], p.pair[1]}, [2]string{p.nextKey(), p.nextKey()}, p.engine)
 	p.sent = proxy.Record(p.pair[0].links.Proxies)
-	stopWatching := p.engine.WatchStalls()
+	stopWatching, stopPacing := p.engine.WatchStalls(), p.watchPace()
 	p.perform(o.steps)
 	p.heal()
 	o.aftermath = p.Now()
@@ -92,6 +92,7 @@ func (p *play) playAndJudge() {
 	}
 	p.Finish()
 	stopWatching()
+	tooSlow := stopPacing()
 	o.history = p.History()
 	for _, request := range p.sent.Stop() {
 		if request.Link == 0 {
@@ -105,7 +106,7 @@ func (p *play) playAndJudge() {
 	}
 	if p.noteHang(); o.err == nil && !o.unjudged {
 		o.Judgement = promise.Judge(o.history, o.traits)
-		o.Stalled = o.Stalled || p.overran
+		o.Stalled = o.Stalled || p.overran || tooSlow
 	}
 	o.history.Requests = nil // a lock that spins sends a great many
 }

@@ -105,7 +105,7 @@ func (s *subject) doubt(p results.Promise, interrupted bool) string {
 		if o.hung != "" && (p.Name == promise.Recovery || p.Name == promise.Waiting && s.entry.Needs == strategies.NoServer) {
 			return fmt.Sprintf("in the experiment %s, %s", o.name, o.hung)
 		} else if o.doubtful() {
-			return fmt.Sprintf("the machine stalled in every attempt at the experiment %s. Run the check again when the machine is less busy", o.name)
+			return fmt.Sprintf("the machine stalled or was too slow in every attempt at the experiment %s. Run the check again when the machine is less busy", o.name)
 		}
 	}
 	switch {

@@ -39,6 +39,7 @@ type subject struct {
 	shrunk []string
 
 	mu       sync.Mutex
+	quickest time.Duration
 	rigs     []*rig
 	warnings []string
 	outcomes []outcome
