@@ -21,7 +21,7 @@ func init() { racyshop.Main() }
 func (b bench) checkService() {
 	const base = "http://127.0.0.1:{port}"
 	self := must(os.Executable())
-	get := func(path string) string { return shellescape.QuoteCommand([]string{self, racyshop.Get, base + path}) }
+	get := func(path string) string { return "curl -fsS " + base + path }
 	var seconds []float64
 	var result results.Result
 	for range min(b.rounds, 3) {

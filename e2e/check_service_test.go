@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/lockbench/lockbench/internal/testutil/racyshop"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 )
 
 // The plan's shared settings are for sales too, and a check takes those that it can use.
@@ -18,9 +20,9 @@ defaults:
   sold: bought
   sold-out: sold out
   limit: one each
-  before: SELF racyshop-get http://127.0.0.1:{port}/reset?stock={stock}
-  list-orders: SELF racyshop-get http://127.0.0.1:{port}/orders
-  count-stock: SELF racyshop-get http://127.0.0.1:{port}/stock
+  before: curl -fsS http://127.0.0.1:{port}/reset?stock={stock}
+  list-orders: curl -fsS http://127.0.0.1:{port}/orders
+  count-stock: curl -fsS http://127.0.0.1:{port}/stock
   count-pending: echo 0
   seed: 7
 experiments:
@@ -34,6 +36,9 @@ experiments:
 
 func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("curl"); err != nil {
+		servertest.Missing(t, "curl")
+	}
 	c := prepare(t, "plan plan.yaml --out run.json --out run.html --out run.md --out run.xml").with("SHOP_TOKEN=s3cret-token")
 	plan := strings.NewReplacer("SELF", c.Path, "DESIGN", racyshop.ChecksThenActs).Replace(checkOfAService)
 	if err := os.WriteFile(filepath.Join(c.Dir, "plan.yaml"), []byte(plan), 0o600); err != nil {

@@ -7,7 +7,17 @@ import (
 	"testing"
 
 	"github.com/lockbench/lockbench/internal/testutil/racyshop"
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
+	"github.com/lockbench/lockbench/workload/httpshop"
 )
+
+func withCancel(_ *testing.T, c *Config) {
+	c.Shop.Config = httpshop.Config{URLs: []string{base}, Flow: &httpshop.Flow{
+		Steps:  []httpshop.Step{{Name: "buy", URL: "/buy?user={buyer}", Sold: httpshop.Match{Pattern: racyshop.Bought}, SoldOut: httpshop.Match{Pattern: racyshop.SoldOut}}},
+		Cancel: []httpshop.Step{{Name: "cancel", URL: "/cancel?user={buyer}"}},
+	}}
+	c.OneEach = false
+}
 
 func TestAWholeSearchBreaksOnlyThePromisesThatAShopDoesNotKeep(t *testing.T) {
 	all := map[string]trial{
@@ -20,6 +30,20 @@ func TestAWholeSearchBreaksOnlyThePromisesThatAShopDoesNotKeep(t *testing.T) {
 		"no lock": {design: racyshop.TakesNoLock, servers: "{postgres}", want: map[string]string{
 			stock: "last-unit/postgres-select-orders", oneEach: "double-click/postgres-update-stock",
 		}},
+		"a serialization failure": {
+			design: racyshop.FailsToSerialize, servers: "{postgres}", want: map[string]string{replies: "last-unit/postgres-select-orders"}, shows: "could not serialize",
+		},
+		"a connection that is compressed": {design: racyshop.Compresses, servers: "{mysql}", only: stock, want: everyPromise("the service's connection to {mysql} is compressed")},
+		"a server that lockbench does not know of": {design: racyshop.Sound, want: everyPromise("the purchase sent no request to a server that lockbench can see"), change: func(t *testing.T, c *Config) {
+			c.Shop.Command = append(c.Shop.Command, servertest.Start(t, "redis").Addresses[0])
+		}},
+		"a consumer that dies before it acknowledges": {design: racyshop.Queue, servers: "{redis}", only: "crash/redis-lrem-working"},
+		"a stock that is bought down, and not counted": {design: racyshop.Sound, servers: "{redis}", only: "last-unit/redis-eval-stock", change: func(_ *testing.T, c *Config) {
+			c.Shop.Before, c.Stock, c.Shop.CountStock = get("/reset?stock=6"), 6, nil
+		}},
+		"a cancel that counts twice": {
+			design: racyshop.CancelsTwice, servers: "{redis}", change: withCancel, want: map[string]string{stock: "cancel/redis-eval-orders"}, shows: "The stock went from 3 to 4, but there is no order.",
+		},
 	}
 	maps.Copy(all, flawed)
 	runAll(t, all)

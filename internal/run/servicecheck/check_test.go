@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func (quiet) Note(string)                                {}
 
 const base = "http://127.0.0.1:{port}"
 
-func get(path string) []string { return []string{os.Args[0], racyshop.Get, base + path} }
+func get(path string) []string { return []string{"curl", "-fsS", base + path} }
 
 // A trial is a check of one of the test's shops.
 type trial struct {
@@ -57,6 +58,9 @@ func runAll(t *testing.T, trials map[string]trial) {
 }
 
 func (tr trial) run(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		servertest.Missing(t, "curl")
+	}
 	shop := &service.Shop{
 		Config:  httpshop.Config{URLs: []string{base + "/buy?user={buyer}"}, Sold: racyshop.Bought, SoldOut: racyshop.SoldOut, Limit: racyshop.OneEach},
 		Command: append([]string{os.Args[0], racyshop.Serve, tr.design, "{port}"}, strings.Fields(tr.servers)...), Copies: 2,
@@ -107,28 +111,14 @@ func withNames(t *testing.T, c *Config) {
 	}
 }
 
-func withCancel(_ *testing.T, c *Config) {
-	c.Shop.Config = httpshop.Config{URLs: []string{base}, Flow: &httpshop.Flow{
-		Steps:  []httpshop.Step{{Name: "buy", URL: "/buy?user={buyer}", Sold: httpshop.Match{Pattern: racyshop.Bought}, SoldOut: httpshop.Match{Pattern: racyshop.SoldOut}}},
-		Cancel: []httpshop.Step{{Name: "cancel", URL: "/cancel?user={buyer}"}},
-	}}
-	c.OneEach = false
-}
-
 // flawed are checked here at the experiment that breaks them, and by the long test in a whole search.
 var flawed = map[string]trial{
 	"a lock that is released before the commit": {
 		design: racyshop.UnlocksBeforeCommit, servers: "{redis} {mysql}", want: map[string]string{oneEach: "double-click/mysql-commit"},
 		shows: `{"side":1,"server":"redis","text":"EVAL (GET, DEL) lock:?"},{"side":1,"server":"mysql","text":"COMMIT","mark":"held back here"},{"side":2,"server":"redis","text":"SET lock:? EX NX"}`,
 	},
-	"a serialization failure": {
-		design: racyshop.FailsToSerialize, servers: "{postgres}", want: map[string]string{replies: "last-unit/postgres-select-orders"}, shows: "could not serialize",
-	},
 	"a check and then an act": {
 		design: racyshop.ChecksThenActs, servers: "{redis}", change: withNames, want: map[string]string{oneEach: "double-click/redis-eval-stock"}, shows: "INCR visits:?",
-	},
-	"a cancel that counts twice": {
-		design: racyshop.CancelsTwice, servers: "{redis}", change: withCancel, want: map[string]string{stock: "cancel/redis-eval-orders"}, shows: "The stock went from 3 to 4, but there is no order.",
 	},
 	"a consumer that acknowledges too early": {
 		design: racyshop.AcksEarly, servers: "{redis}", want: map[string]string{crash: "crash/redis-lrem-working/reply-lost"}, shows: "but there is no order",
@@ -156,17 +146,9 @@ func everyPromise(reason string) map[string]string {
 func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 	runAll(t, map[string]trial{
 		"every race": {design: racyshop.Sound, servers: "{redis}", only: oneEach},
-		"a consumer that dies before it acknowledges": {design: racyshop.Queue, servers: "{redis}", only: "crash/redis-lrem-working"},
-		"a stock that is bought down, and not counted": {design: racyshop.Sound, servers: "{redis}", only: "last-unit/redis-eval-stock", change: func(_ *testing.T, c *Config) {
-			c.Shop.Before, c.Stock, c.Shop.CountStock = get("/reset?stock=6"), 6, nil
-		}},
 		"a request that never comes": {design: racyshop.Sound, servers: "{redis}", only: "two-buyers/mysql-commit", want: map[string]string{
 			stock: "the request that two-buyers/mysql-commit holds back never came", replies: "the request that",
 		}},
-		"a server that lockbench does not know of": {design: racyshop.Sound, want: everyPromise("the purchase sent no request to a server that lockbench can see"), change: func(t *testing.T, c *Config) {
-			c.Shop.Command = append(c.Shop.Command, servertest.Start(t, "redis").Addresses[0])
-		}},
-		"a connection that is compressed": {design: racyshop.Compresses, servers: "{mysql}", only: stock, want: everyPromise("the service's connection to {mysql} is compressed")},
 		"a purchase that fails": {design: racyshop.Sound, servers: "{redis}", want: everyPromise("a purchase with nobody else about did not succeed"), change: func(_ *testing.T, c *Config) {
 			c.Shop.Sold = "paid"
 		}},

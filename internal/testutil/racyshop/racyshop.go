@@ -3,11 +3,9 @@
 package racyshop
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
-	"io"
 	"log"
 	"net/http"
 	"net/url"
@@ -20,11 +18,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// The first arguments that make a program that calls Main into a shop, or into its client.
-const (
-	Serve = "racyshop"
-	Get   = "racyshop-get"
-)
+// Serve is the first argument that makes a program that calls Main into a shop.
+const Serve = "racyshop"
 
 // The replies to /buy?user=NAME.
 const (
@@ -33,23 +28,11 @@ const (
 	OneEach = "one each"
 )
 
-// Main returns at once unless the program was run as `racyshop DESIGN PORT SERVER...` or as
-// `racyshop-get URL`. The designs are named in sql.go and redis.go.
+// Main returns at once unless the program was run as `racyshop DESIGN PORT SERVER...`. The
+// designs are named in sql.go and redis.go.
 func Main() {
-	switch args := os.Args[1:]; {
-	case len(args) > 3 && args[0] == Serve:
+	if args := os.Args[1:]; len(args) > 3 && args[0] == Serve {
 		log.Fatal(serve(args[1], args[2], args[3:]))
-	case len(args) == 2 && args[0] == Get:
-		reply, err := http.Get(args[1])
-		if err != nil {
-			log.Fatal(err)
-		}
-		body, err := io.ReadAll(reply.Body)
-		if err = cmp.Or(err, reply.Body.Close()); err != nil || reply.StatusCode != http.StatusOK {
-			log.Fatalf("the request failed: %v %s", err, body)
-		}
-		fmt.Printf("%s", body)
-		os.Exit(0)
 	}
 }
 
@@ -81,7 +64,7 @@ func serve(design, port string, servers []string) (err error) {
 		s = newRedisShop(design, port, cache)
 	}
 	go func() {
-		for range time.Tick(40 * time.Millisecond) {
+		for range time.Tick(100 * time.Millisecond) {
 			s.poll(context.Background())
 		}
 	}()
