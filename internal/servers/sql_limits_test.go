@@ -54,7 +54,7 @@ func (h sqlHost) testPooler(t *testing.T, server *url.URL) {
 
 func (h sqlHost) testStatementLog(t *testing.T, address string) {
 	env := strategies.Env{Servers: []string{address + "&binlog_format=STATEMENT"}, Namespace: "lockbench_a1", Items: 1}
-	if err := mysqllock.Row().Prepare(t.Context(), env); !errors.As(err, new(servers.NotAtHand)) || !strings.Contains(err.Error(), "use MIXED or ROW") {
+	if err := mysqllock.Row().Prepare(t.Context(), env); !errors.As(err, new(servers.NotAtHand)) || !strings.Contains(err.Error(), "set it to MIXED or ROW") {
 		t.Errorf("got %v", err)
 	}
 	env.Servers[0] = address + "&binlog_format=ROW"
