@@ -142,9 +142,6 @@ func (e experiment) runInto(ctx context.Context, run *results.Run, saver *saver)
 	if run.Results == nil {
 		run.Results = []results.Result{}
 	}
-	if err != nil {
-		run.Warnings = append(run.Warnings, "it could not finish: "+oneLine(err.Error()))
-	}
 	saver.checkpoint(func() {})
 	if worthSaving(run) {
 		err = errors.Join(err, save(e.files, run))

@@ -99,7 +99,9 @@ func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) er
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	run.Complete = err == nil
+	if run.Complete = err == nil; !run.Complete {
+		run.Warnings = append(run.Warnings, "it could not finish: "+oneLine(err.Error()))
+	}
 	if progress.begun || run.Complete {
 		update()
 	}

@@ -74,7 +74,7 @@ type Fault struct {
 func (f *Fault) Check(entry catalog.Entry) error {
 	switch {
 	case entry.Service:
-		return NotApplicable("lockbench cannot reach inside a service")
+		return OutOfReach("lockbench cannot reach inside a service")
 	case f.Reach > AnyBuyer && !entry.HasLocker():
 		return NotApplicable("there is no lock to strike")
 	case f.Reach > Release && entry.Needs == strategies.NoServer:

@@ -59,7 +59,7 @@ func asText(blocks []Block) (flat []Block) {
 			flat = append(flat, Paragraph(b))
 		case Answer:
 			// The details are indented, so that no line begins with a strategy's name as a table's row does.
-			details := slices.Concat(b.Alerts, b.Details)
+			details := slices.Concat(b.Details, b.Alerts)
 			for i := range details {
 				details[i] = plain(details[i])
 			}

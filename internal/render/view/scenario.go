@@ -43,7 +43,7 @@ func (v *view) scenario() []string {
 		when(s.Clicks > 1, "Each person clicks "+whole(s.Clicks)+" times."),
 		when(s.PatienceMs > 0, "A buyer stops waiting after "+display.ExactMs(s.PatienceMs)+"."),
 		when(s.Retries > 0, "A buyer who gets no answer asks again, up to "+display.Count(s.Retries, "time")+"."),
-		when(s.Readers > 0, setting.Named("readers").Spell(s.Readers)+" of the attempts only read the stock."),
+		when(s.Readers > 0, setting.Named("readers").Spell(display.Sane(s.Readers))+" of the attempts only read the stock."),
 		when(len(permits) > 0, "A semaphore has "+span(permits, whole)+" permit"+when(slices.Max(append(permits, 0)) > 1, "s")+"."),
 		when(segments != "", "The stock is split into "+segments+" segments."),
 		when(builtIn && len(s.HoldMs) > 0, "A purchase takes "+span(s.HoldMs, display.ExactMs)+" of work."),

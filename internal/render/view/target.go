@@ -89,6 +89,9 @@ func (v *view) targetAnswer() (a document.Answer) {
 		t, first := orZero(targetOf(r)), orZero(targetOf(rows[0]))
 		return t.Reachable && t.Procs == first.Procs && t.Measured == first.Measured && v.names.Conditions(r) == v.names.Conditions(rows[0])
 	})
+	if len(rows) > 1 && !slices.ContainsFunc(v.measured, func(r *result) bool { return targetOf(r) == nil || targetOf(r).Reachable }) {
+		a.Headline = "No strategy can serve " + buyersASecond(v.Settings.Target) + ", however many instances it has."
+	}
 	for i, r := range rows {
 		switch reasons := display.Join(" ", v.targetReasons(r)...); {
 		case len(level) > 1 && slices.Contains(level, r): // none of them is ahead, so none stands first
@@ -96,26 +99,26 @@ func (v *view) targetAnswer() (a document.Answer) {
 			a.Headline = named(level) + inBrackets(v.names.Conditions(r)) + cmp.Or(when(t.Measured, " each need "), " are each predicted to need ") +
 				instances(t.Procs) + " to serve " + buyersASecond(t.Rate) + "."
 			a.Details = append(a.Details, when(reasons != "", code(r.Strategy)+": "+reasons))
-		case i == 0:
+		case i == 0 && a.Headline == "":
 			a.Headline, a.Details = v.targetSentence(r), v.targetReasons(r)
 		default:
 			a.Details = append(a.Details, display.Join(" ", v.targetSentence(r), reasons))
 		}
 	}
-	a.Details, a.Alerts = append(a.Details, more), mapped(rows, starved)
+	a.Details, a.Alerts = append(a.Details, more), []string{busyMachine(rows)}
 	return a
 }
 
-// starved warns of a measured answer that rests on a step whose buyers were not run on time.
-func starved(r *result) string {
+// busyMachine warns of measured answers that rest on a step whose buyers were not run on time.
+func busyMachine(rows []*result) string {
 	const lateShare, lateMs = 0.1, 2
-	for _, t := range r.Trials {
-		if work := t.Latency[results.LatencyWork]; orZero(targetOf(r)).Measured && !orZero(t.Step).Passed && work.P90Ms > r.HoldMs*(1+lateShare)+lateMs {
-			return "This machine was short of processor time: for a tenth of the buyers of " + code(r.Strategy) + ", the " + display.ExactMs(r.HoldMs) +
-				" of work took " + display.Ms(work.P90Ms) + " or more. A quieter machine may find that less is needed."
-		}
-	}
-	return ""
+	late := where(rows, func(r *result) bool {
+		return orZero(targetOf(r)).Measured && slices.ContainsFunc(r.Trials, func(t results.Trial) bool {
+			return !orZero(t.Step).Passed && t.Latency[results.LatencyWork].P90Ms > r.HoldMs*(1+lateShare)+lateMs
+		})
+	})
+	return when(len(late) > 0, "This machine was short of processor time while it measured "+named(late)+
+		", so the work often took longer than --hold. A quieter machine may find that less is needed.")
 }
 
 func (v *view) targetTable() document.Table {

@@ -72,7 +72,10 @@ func (v *view) text() (blocks []document.Block) {
 	case v.Command == results.CommandCheck:
 		blocks = append(blocks, v.promiseMatrix())
 	case v.hasTarget():
-		blocks = slices.Concat(blocks, v.steps(), v.resultTables(), []document.Block{v.limits(), v.targetTable()})
+		blocks = slices.Concat(blocks, v.steps(), v.resultTables(), []document.Block{v.limits()})
+		if !v.isAnsweredByPlan() {
+			blocks = append(blocks, v.targetTable())
+		}
 	case v.Command == results.CommandCapacity:
 		blocks = slices.Concat(blocks, v.steps(), v.resultTables(), []document.Block{v.capacityDrawing(), v.limits()})
 	default:
@@ -81,13 +84,10 @@ func (v *view) text() (blocks []document.Block) {
 	blocks = slices.Concat(blocks, v.courseDrawings(), v.strikes(), v.flowSteps(), v.exchanges(), v.traces(), []document.Block{
 		v.evidence(), v.culprits(), v.counting(), v.shrunk(), v.unmatched(), v.skipped(), v.inapplicable(), v.warnings(), v.notes(),
 	})
-	if v.compares() || v.hasTarget() {
+	if (v.compares() || v.hasTarget()) && !v.isAnsweredByPlan() {
 		blocks = append(blocks, v.answer())
 	}
-	if v.compares() {
-		blocks = append(blocks, v.ownTradeOffs())
-	}
-	return append(blocks, v.tally())
+	return append(blocks, v.ownTradeOffs(), v.tally())
 }
 
 // Page is the report for HTML. It opens with the scenario and the answer.
@@ -103,7 +103,10 @@ func (v *view) page(opening document.Paragraph, pictures bool) []document.Block 
 	evidence := v.section("findings", "Evidence", append(v.illustratedEvidence(pictures), v.culprits(), v.shrunk())...) // first, for the links to it
 	answer := v.answer()
 	answer.Details = append(answer.Details, v.damage()...)
-	top := []document.Block{opening, answer, v.tally()}
+	top := append([]document.Block{opening, answer, v.tally()}, v.bars()...)
+	if v.isAnsweredByPlan() {
+		top = []document.Block{opening, v.tally()}
+	}
 	if v.Command == results.CommandCheck {
 		matrix := v.promiseMatrix()
 		top = append(top, v.section("matrix", "", matrix, legend(matrix, statusTerms)))
@@ -111,7 +114,7 @@ func (v *view) page(opening document.Paragraph, pictures bool) []document.Block 
 		matrix := v.faultMatrix()
 		top = append(top, v.section("matrix", "", matrix, legend(matrix, verdictTerms), document.Hint{"Beneath each verdict, where there is room, is the time from the fault to the next sale" + v.leaseNote() + "."}))
 	}
-	blocks := []document.Block{v.section("answer", "", append(top, v.bars()...)...), v.notes(), document.Aside(v.closing()), v.section(failuresID, "What went wrong", v.failures())}
+	blocks := []document.Block{v.section("answer", "", top...), v.notes(), document.Aside(v.closing()), v.section(failuresID, "What went wrong", v.failures())}
 	if v.Command != results.CommandCheck {
 		blocks = append(blocks, v.section("results", "Results", slices.Concat(v.resultTables(), []document.Block{v.counting(), v.limits()}, v.byItem(), v.flowSteps(), v.strikes(), v.exchanges())...))
 	}
@@ -124,6 +127,9 @@ func (v *view) page(opening document.Paragraph, pictures bool) []document.Block 
 func (v *view) section(id, title string, blocks ...document.Block) document.Section {
 	return document.Section{ID: v.anchor + id, Title: title, Blocks: blocks}
 }
+
+// isAnsweredByPlan tells whether a plan's report has this experiment's answer at its top.
+func (v *view) isAnsweredByPlan() bool { return v.experiment != "" && v.hasTarget() }
 
 // compares tells whether the run sets the speeds of several strategies side by side.
 func (v *view) compares() bool { return comparesSpeeds(v.Run) && len(strategiesOf(v.measured)) > 1 }
