@@ -2,7 +2,7 @@
 # zookeeper and golangci-lint. Each example installs its libraries in its own folder; Maven
 # keeps them in its usual repository.
 
-.PHONY: build redisson node-redlock redis-py kazoo python-linters go lint test survey clean
+.PHONY: build redisson node-redlock redis-py kazoo python-linters go lint test survey survey-shops clean
 
 build: redisson node-redlock redis-py kazoo go
 
@@ -48,6 +48,7 @@ lint: redisson node-redlock python-linters
 	cd node-redlock && npm run --silent lint
 	redis-py/.venv/bin/ruff check . && redis-py/.venv/bin/ruff format --check .
 	redis-py/.venv/bin/mypy redis-py/adapter.py && redis-py/.venv/bin/mypy kazoo/adapter.py
+	redis-py/.venv/bin/mypy --config-file oscar/mypy.ini oscar
 	cd golock && golangci-lint run --allow-parallel-runners
 
 test: redisson node-redlock redis-py kazoo
@@ -58,7 +59,14 @@ test: redisson node-redlock redis-py kazoo
 survey:
 	go build -o ../bin/lockbench ../cmd/lockbench
 	$(MAKE) -C survey lint all
+	$(MAKE) survey-shops
+
+survey-shops:
+	$(MAKE) -C oscar survey
+	$(MAKE) -C vendure lint survey
+	$(MAKE) -C vendure survey ALLOCATE=before-payment
+	for version in 3.6.1 3.6.3 ''; do $(MAKE) -C vendure survey SALE=coupon VERSION=$$version || exit; done
 
 clean:
-	$(MAKE) -C survey clean
+	for folder in survey oscar vendure; do $(MAKE) -C $$folder clean; done
 	rm -rf redisson/target node-redlock/node_modules node-redlock/dist redis-py/.venv kazoo/.venv
