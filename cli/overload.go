@@ -15,7 +15,7 @@ func (f *saleFlags) readArrivals(c *campaign.Config) {
 		sale.Surge = 0
 	}
 	f.refuse(sale.Spike && sale.Ramp == 0, "--arrivals spike needs --ramp: say how long the buyers of the rush keep arriving. For more buyers during a steady sale, use --during surge@AT+LENGTH")
-	f.refuse(f.given("arrivals") && !openLoop && !sale.Spike && !(sale.EvenArrivals && sale.Ramp > 0),
+	f.refuse(f.given("arrivals") && !openLoop && !sale.Spike && (!sale.EvenArrivals || sale.Ramp == 0),
 		"--arrivals %s needs --rate: only an open loop has such arrivals", f.arrivals())
 	f.refuse(f.given("surge") && !surges, "--surge says how large a surge is: say when it comes too, as in --during surge@3s+2s")
 	f.refuse(surges && !openLoop, "a surge multiplies the arrivals of an open loop: give --rate and --duration. For a rush, use --ramp with --arrivals spike")

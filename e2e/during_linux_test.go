@@ -58,7 +58,7 @@ func TestARedisFailoverLosesOrdersThatAtomicHadConfirmed(t *testing.T) {
 	needRedis(t)
 	r := sell(t, "--strategy atomic --rate 500 --duration 2s --during store-failover@1s+500ms --repeat "+runs()).Results[0]
 	expectVerdict(t, r, results.Unsafe)
-	if expectText(t, r.Trials[0].Evidence, "the store lost"); *r.Trials[0].LostOrders == 0 {
+	if expectText(t, r.Trials[0].Evidence, "Redis lost what it had confirmed"); *r.Trials[0].LostOrders == 0 {
 		t.Error("no order was lost")
 	}
 }

@@ -152,7 +152,7 @@ func TestAWaiterAsleepOnAFreeLockIsStuckAndEndsTheTrial(t *testing.T) {
 func TestFencesThatDoNotRiseAreInconclusive(t *testing.T) {
 	r := sellFlawed(t, "--strategy same-fence --clients 10")[0]
 	expectVerdict(t, r, results.Inconclusive)
-	expectText(t, r.Trials[0].Evidence, "do not rise")
+	expectText(t, r.Trials[0].Evidence, "a higher token than the last")
 	expectVerdict(t, sellFlawed(t, "faults --strategy same-fence --fault slow")[0], results.Inconclusive)
 }
 

@@ -19,6 +19,7 @@ var updateManual = flag.Bool("update-manual", false, "write what the manual's ex
 var (
 	shownCommand = regexp.MustCompile("(?s)```console\n\\$ lockbench((?:[^\n]*\\\\\n)*[^\n]*)\n(.*?)```")
 	verdictRow   = regexp.MustCompile(`(?m)^[a-z][a-z-]*( +(safe|UNSAFE|STUCK|overlap|kept|BROKEN))+`)
+	leftOut      = regexp.MustCompile(`(?m)^\.\.\.$`)
 	measured     = regexp.MustCompile(`\S*\d\S*`)
 )
 
@@ -59,20 +60,24 @@ func opening(paragraph string) string {
 	return strings.Join(words[:min(2, len(words))], " ")
 }
 
-// excerpt has the paragraphs of the output that a page shows, and the openings of those that
-// the output lacks. A page leaves the others out, and then ends its example with "...".
+// excerpt has the paragraphs of the output that a page shows, with "..." for those that it leaves
+// out, and the openings of those that the output lacks.
 func excerpt(output, shown string) (text string, missing []string) {
-	printed := strings.Split(strings.TrimRight(output, "\n"), "\n\n")
-	rest, kept := printed, []string{}
-	for paragraph := range strings.SplitSeq(strings.TrimSuffix(shown, "...\n"), "\n\n") {
+	rest := strings.Split(strings.TrimRight(output, "\n"), "\n\n")
+	for paragraph := range strings.SplitSeq(strings.Trim(leftOut.ReplaceAllString(shown, ""), "\n"), "\n\n") {
 		i := slices.IndexFunc(rest, func(p string) bool { return opening(p) == opening(paragraph) })
-		if i < 0 {
+		switch {
+		case i < 0:
 			missing = append(missing, opening(paragraph))
 			continue
+		case i > 0:
+			text += "...\n"
+		case text != "":
+			text += "\n"
 		}
-		kept, rest = append(kept, rest[i]), rest[i+1:]
+		text, rest = text+rest[i]+"\n", rest[i+1:]
 	}
-	if text = strings.Join(kept, "\n\n") + "\n"; len(kept) < len(printed) {
+	if len(rest) > 0 {
 		text += "...\n"
 	}
 	return text, missing
@@ -110,6 +115,35 @@ func expectExamples(t *testing.T, path string) {
 func TestTheManualShowsWhatItsQuickExamplesPrint(t *testing.T) {
 	expectExamples(t, "../README.md")
 	expectExamples(t, "../docs/tour.md")
+}
+
+// Each block runs in a folder of its own, so that a command finds the files of those before it.
+func TestTheManualsQuickCommandsRun(t *testing.T) {
+	needRedis(t)
+	shellBlock := regexp.MustCompile("(?s)```sh\n(.*?)```")
+	command := regexp.MustCompile(`(?m)^lockbench ((?:.*\\\n)*.*)`)
+	// The others take long, or need a server, a service or a file of the reader's.
+	notQuick := regexp.MustCompile(`^(capacity|faults|plan|diff|kube|worker|report)|--(duration|repeat|store|require|url|redis|exec|listen)|LOCKBENCH_`)
+	for _, path := range manualPages() {
+		for _, block := range shellBlock.FindAllStringSubmatch(readPage(t, path), -1) {
+			var lines []string
+			for _, found := range command.FindAllStringSubmatch(block[1], -1) {
+				lines = append(lines, found[1])
+			}
+			if len(lines) == 0 || slices.ContainsFunc(append(lines, block[1]), notQuick.MatchString) {
+				continue
+			}
+			t.Run(filepath.Base(path), func(t *testing.T) {
+				t.Parallel()
+				folder := t.TempDir()
+				for _, line := range lines {
+					c := prepareAsTyped(t, line)
+					c.Dir = folder
+					c.exits(0)
+				}
+			})
+		}
+	}
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {

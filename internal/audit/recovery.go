@@ -79,8 +79,8 @@ func (a aftermath) servesArrivals(from, to int64) bool {
 
 // whyNot explains a sale that never recovered, by its last seconds.
 func (a aftermath) whyNot() string {
-	const lastSeconds = 2 * time.Second
-	from := max(a.ended, a.saleEnd-int64(lastSeconds))
+	const ending = 2 * time.Second
+	from := max(a.ended, a.saleEnd-int64(ending))
 	rate := func(s *series) float64 { return s.perSecond(from, a.saleEnd) }
 	arrivals, retries, finished, served := rate(&a.arrivals), rate(&a.retries), rate(&a.finished), rate(&a.served)
 	answered := "answered"

@@ -95,7 +95,7 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 		"newcomers told of a limit":  {sale{"sll", units(9, 8), listed(1), steady, nil}, unsure, "2 of 3 buyers were told that they already have"},
 		"an order is missing":        {sale{"ss", units(9, 8), counted(1), nil, nil}, unsafe, "1 order lost"},
 		"missing, but arriving":      {sale{"ss", units(9, 7), counted(1), nil, moving}, unsure, "still changing"},
-		"oversold, and arriving":     {sale{"ss", units(1, 0), counted(2), nil, moving}, unsafe, "1 unit oversold; when the counting stopped"},
+		"oversold, and arriving":     {sale{"ss", units(1, 0), counted(2), nil, moving}, unsafe, "1 unit oversold; also "},
 		"unknown":                    {sale{"suo", units(1, 0), counted(1), nil, nil}, unsure, "--list-orders"},
 		"unknown is settled":         {sale{"suuo", units(2, 0), listed(1, 3), nil, nil}, safe, ""},
 		"unknown excuses no leak":    {sale{"su", units(9, 7), listed(1), nil, nil}, unsafe, "1 unit leaked"},

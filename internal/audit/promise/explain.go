@@ -115,7 +115,7 @@ func (k *lock) failedAcquire(h *hold, intruder *call) *call {
 func (k *lock) explainRefusal(s symptom) Violation {
 	c := s.call
 	suspected := func(other *call, ended time.Duration) bool {
-		return ended < c.Sent && !(other.Shared && c.Shared) && k.displaced(other, min(other.Answered, ended)) > s.at
+		return ended < c.Sent && (!other.Shared || !c.Shared) && k.displaced(other, min(other.Answered, ended)) > s.at
 	}
 	ended := func(h *hold) bool { return suspected(h.call, min(h.released, k.death(h.Process))) }
 	dead := last(k.holds, func(h *hold) bool { return ended(h) && k.death(h.Process) < h.released })

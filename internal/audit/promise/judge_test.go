@@ -58,9 +58,10 @@ func recorded(text string) (h History) {
 		if c.Owner >= "X" {
 			c.Process = 2
 		}
-		if c.Answer == Unanswered {
+		switch c.Answer {
+		case Unanswered:
 			c.Answered = never
-		} else if c.Answer == Failed {
+		case Failed:
 			c.Error = "no connection"
 		}
 		h.Calls = append(h.Calls, c)

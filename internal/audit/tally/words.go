@@ -65,7 +65,7 @@ func (b *Balance) DescribeEarly() string {
 	faults := b.faults()
 	text := describe(faults[:irreparableFaults])
 	if rest := describe(faults[irreparableFaults:]); rest != "" {
-		text += "; when the counting stopped, and unless a late write has mended it since, also " + rest
+		text += "; also " + rest + ", unless the service writes late"
 	}
 	return text + b.explanation()
 }

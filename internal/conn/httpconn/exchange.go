@@ -116,7 +116,7 @@ func (c *Conn) Do(e *Exchange, now, deadline time.Time) error {
 	}
 	// Bytes beyond the reply would be taken for the next buyer's.
 	c.answered, c.spent = true, e.Last || e.response.Header.ConnectionClose() || e.failure != nil || e.Status < 200 || e.reader.Buffered() > 0
-	return nil
+	return nil //nolint:nilerr // the reply was whole before the connection failed
 }
 
 // readHead leaves to net/http what the faster parser refuses, such as a head that is

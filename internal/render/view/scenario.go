@@ -26,7 +26,7 @@ func (v *view) opening() document.Paragraph {
 func (v *view) scenario() []string {
 	s := v.Settings
 	if v.Command == results.CommandCheck && v.isService() {
-		return []string{"lockbench forced two purchases of the service to race, by holding back one of its requests at a time."}
+		return []string{"lockbench checked the promises of the service, by disturbing one request of a purchase at a time."}
 	}
 	if v.Command == results.CommandCheck {
 		return []string{fmt.Sprintf("lockbench checked the promises of %s, with seed %d.", display.Count(len(v.all), "lock"), s.Seed)}

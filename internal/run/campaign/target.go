@@ -83,7 +83,7 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 		defer t.Shop.Resize(layout.Instances)()
 	}
 	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
-		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
+		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil
 	}
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
 	with := display.Count(layout.Instances, "instance")
@@ -129,7 +129,7 @@ func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clie
 		limit := capacity.Safety(report.Trial)
 		report.Step = &results.Step{Rate: report.AnswersPerSec, Clients: clients, Procs: t.Procs, LimitedBy: limit.By}
 		if t.Shop != nil {
-			report.Step.Procs = t.Shop.Instances()
+			report.Procs = t.Shop.Instances()
 		}
 		err = cmp.Or(s.keep(ctx, s.cell, report, nil, false), error(failedSurvey{limit}))
 	}

@@ -95,11 +95,12 @@ func lockWith(flaw string) strategies.Strategy {
 	}
 	return strategies.Strategy{Name: flaw, Needs: strategies.Redis, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
-		if flaw == "drops-fractions-of-a-second" {
+		switch flaw {
+		case "drops-fractions-of-a-second":
 			env.TTL = max(time.Millisecond, env.TTL.Truncate(time.Second))
-		} else if flaw == "doubles-its-lease" {
+		case "doubles-its-lease":
 			env.TTL *= 2
-		} else if flaw == "polls-without-a-pause" {
+		case "polls-without-a-pause":
 			env.Retry = strategies.Retry{}
 		}
 		return &testLock{flaw: flaw, client: client, env: env}, err

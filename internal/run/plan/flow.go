@@ -226,7 +226,7 @@ func statusesOf(p pair) (statuses []int, _ error) {
 			return nil, Errorf(p.line, "%s", wanted)
 		}
 		for _, status := range listed {
-			statuses = append(statuses, int(status))
+			statuses = append(statuses, status)
 		}
 	}
 	if statuses == nil {

@@ -116,7 +116,7 @@ func (s *search) openAndRun(ctx context.Context, setting service.Setting, starte
 	if s.client, err = s.site.Client(httpshop.Options{Wait: s.Wait, Retry: s.Retry, Samples: true}, s.Servers.TLSCA); err != nil {
 		return err
 	}
-	defer s.client.Close() //nolint:errcheck // it cannot fail
+	defer s.client.Close()
 	s.traffic = newTraffic(s.site.Taps())
 	return s.run(ctx)
 }

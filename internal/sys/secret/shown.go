@@ -12,7 +12,9 @@ var (
 	// The passwords of a normalized address are percent-encoded.
 	normalPassword = regexp.MustCompile(`^((?:[\w+]+://)?[^:/@]*):[^/@]*@`)
 	urlParts       = regexp.MustCompile(`(?s)^(\w+://)?(.*@)?([\w.{}-]+(?::(?:\d+|\{\w+\}))?|\[[\w:.%]+\](?::[\w{}]+)?)([/?;][^#]*)?(?:#.*)?$`)
-	headerName     = regexp.MustCompile(`^\s*([\w-]+)\s*:`)
+	// lonePlaceholder stands for a value, and is none. Any other name in braces may be a password.
+	lonePlaceholder = regexp.MustCompile(`^\{(buyer|item)\}$`)
+	headerName      = regexp.MustCompile(`^\s*([\w-]+)\s*:`)
 )
 
 // ShownAddress is a server's normalized address without its password, and with only those
@@ -49,10 +51,13 @@ func ShownTarget(target string) string {
 	path, _, _ = strings.Cut(path, ";") // as in ;jsessionid=
 	var pairs []string
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
-			pairs = append(pairs, name+"="+Mask)
-		} else {
+		switch name, value, _ := strings.Cut(pair, "="); {
+		case strings.Trim(value, "=") == "":
 			pairs = append(pairs, Mask)
+		case lonePlaceholder.MatchString(value):
+			pairs = append(pairs, pair)
+		default:
+			pairs = append(pairs, name+"="+Mask)
 		}
 	}
 	return strings.TrimSuffix(path+"?"+strings.Join(pairs, "&"), "?")

@@ -66,7 +66,7 @@ func (t *transaction) run(statement string, values ...any) (column []string) {
 	if t.err = err; err != nil {
 		return nil
 	}
-	defer rows.Close() //nolint:errcheck // Err has told
+	defer rows.Close()
 	for rows.Next() {
 		column = append(column, "")
 		t.err = cmp.Or(t.err, rows.Scan(&column[len(column)-1]))

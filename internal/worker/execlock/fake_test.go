@@ -51,11 +51,12 @@ func fake(mode string) {
 		fmt.Print("\uFEFF")
 		end = "\r\n\r\n"
 	}
-	if mode == "claims" {
+	switch mode {
+	case "claims":
 		fmt.Println(`{"ready": true, "protocol": 1, "lease_ms": 30000}`)
-	} else if mode == "cancels" {
+	case "cancels":
 		fmt.Println(`{"ready": true, "protocol": 1, "cancel": true, "shared": true, "permit": 3}`)
-	} else {
+	default:
 		fmt.Print(readyLine + end)
 	}
 	answer := func(id int64, fields string) { fmt.Printf(`{"id": %d, %s}%s`, id, fields, end) }
