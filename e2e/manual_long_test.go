@@ -1,0 +1,9 @@
+//go:build long && unix
+
+package e2e
+
+import "testing"
+
+func TestTheManualShowsWhatItsComparisonOfDesignsPrints(t *testing.T) {
+	expectExamples(t, "../docs/choosing.md")
+}
