@@ -140,7 +140,7 @@ func (p *progress) step() {
 	defer p.mu.Unlock()
 	if p.done++; time.Since(p.told) >= progressEvery {
 		p.told = time.Now()
-		p.tell(fmt.Sprintf("%s: %d of %d experiments so far", p.name, p.done, p.planned))
+		p.tell(fmt.Sprintf("%s: %d of %d experiments and repeats so far", p.name, p.done, p.planned))
 	}
 }
 

@@ -25,6 +25,8 @@ type finding struct {
 	outcome
 	// unsettled means that its repeats neither confirmed nor cleared it.
 	unsettled bool
+	// byChance means that some of its repeats did not show it.
+	byChance bool
 }
 
 // cause tells findings apart. Damage that outlasts an experiment is told by the kind
@@ -55,8 +57,11 @@ func (f finding) unusable() bool {
 	return f.name == plainest && f.At <= f.aftermath && slices.Contains([]promise.Rule{promise.GrantedTwice, promise.NotFreed, promise.NotAdmitted}, f.Rule)
 }
 
-// explains tells whether v is only a consequence of a bug that shows in the plainest of uses.
-func (f finding) explains(v promise.Violation) bool { return f.plain && f.Rule.Explains(v.Rule) }
+// explains tells whether v is only a consequence of a bug that always shows in the plainest of
+// uses. What shows there by chance is a race, whose cause a forced experiment tells better.
+func (f finding) explains(v promise.Violation) bool {
+	return f.plain && !f.byChance && f.Rule.Explains(v.Rule)
+}
 
 func (s *subject) explained(v promise.Violation) bool {
 	s.mu.Lock()
@@ -145,6 +150,7 @@ func (s *subject) repeat(ctx context.Context, suspects []finding) (confirmed, di
 			}
 		}
 		if shown > 1 || shown == 1 && !f.Timed() {
+			f.byChance = cleared > 0
 			confirmed = append(confirmed, f)
 		} else {
 			// What no slow machine can cause did happen, however rare it is.
