@@ -119,7 +119,7 @@ func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
 	case !b.Agrees():
 		return w.Disagreeing, fmt.Sprintf("they do not add up yet, and late writes could mend that"+until+"; --count-pending shortens this wait", w.Disagreeing)
 	case !w.silent || b.TurnedAway == 0:
-		return w.Still, fmt.Sprintf("they add up"+until, w.Still)
+		return w.Still, fmt.Sprintf("they add up"+until, w.Still.Round(time.Second))
 	case b.RanOut:
 		// A job that stores orders in batches may have another batch to come.
 		still = max(w.Still, 2*w.longestPause)

@@ -149,6 +149,11 @@ func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 		"a request that never comes": {design: racyshop.Sound, servers: "{redis}", only: "two-buyers/mysql-commit", want: map[string]string{
 			stock: "the request that two-buyers/mysql-commit holds back never came", replies: "the request that",
 		}},
+		"a slow heartbeat is no request of the purchase": {
+			design: racyshop.BeatsSlowly, servers: "{redis}", only: "two-buyers/redis-incr-beats", change: func(_ *testing.T, c *Config) { c.Shop.Copies = 1 },
+			want:  map[string]string{stock: "the request that", replies: "the request that"},
+			shows: "two-buyers/redis-incr-visits/same-instance and two-buyers/redis-eval-stock/same-instance\"",
+		},
 		"a purchase that fails": {design: racyshop.Sound, servers: "{redis}", want: everyPromise("a purchase with nobody else about did not succeed"), change: func(_ *testing.T, c *Config) {
 			c.Shop.Sold = "paid"
 		}},

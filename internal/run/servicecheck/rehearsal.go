@@ -15,6 +15,8 @@ const (
 	rehearsals = 3
 	// idleFor is long enough to see twice whatever the service polls every second on two instances.
 	idleFor = 1500 * time.Millisecond
+	// longestIdle bounds the wait for a slow heartbeat.
+	longestIdle = 10 * time.Second
 	// trailing is how long after a reply, and after each other, requests still belong to the purchase.
 	trailing = 250 * time.Millisecond
 	// lookEvery is how often a recording is looked at while something is awaited.
@@ -25,8 +27,8 @@ const (
 type script struct {
 	points []point
 	// longestGap is the longest time between two of its requests, and length that from its
-	// start to its last request or its reply.
-	longestGap, length time.Duration
+	// start to its last request or its reply. lag is how long after the reply its last request came.
+	longestGap, length, lag time.Duration
 }
 
 // has tells whether the action sends a request that often. A nil script has none.
@@ -86,6 +88,7 @@ func (s *search) allowFor(lag time.Duration) {
 func (s *search) rehearse(ctx context.Context, first action) (*script, error) {
 	var calls []*call
 	var recordings [][]proxy.Request
+	began := clock.Now()
 	for i := range rehearsals {
 		s.peopleSkipped = int64(i)
 		c, recording, err := s.record(ctx, first)
@@ -96,6 +99,20 @@ func (s *search) rehearse(ctx context.Context, first action) (*script, error) {
 	}
 	s.peopleSkipped = 0
 	s.traffic.learnNames(recordings)
+	learnt := s.scriptOf(calls, recordings)
+	if err := s.dropHeartbeats(ctx, learnt.points, min(clock.Since(began), longestIdle)); err != nil {
+		return nil, err
+	}
+	if learnt = s.scriptOf(calls, recordings); len(learnt.points) == 0 {
+		return nil, untested("the purchase sent no request to a server that lockbench can see. --service must pass {redis}, {mysql} or {postgres} to the service, and the service must use that address")
+	}
+	if learnt.lag > 0 {
+		s.allowFor(learnt.lag)
+	}
+	return learnt, nil
+}
+
+func (s *search) scriptOf(calls []*call, recordings [][]proxy.Request) *script {
 	var runs [][]*request
 	for _, recording := range recordings {
 		requests := s.traffic.read(recording)
@@ -106,11 +123,25 @@ func (s *search) rehearse(ctx context.Context, first action) (*script, error) {
 		runs = append(runs, slices.DeleteFunc(requests, func(r *request) bool { return !r.matters }))
 	}
 	learnt := &script{points: commonPoints(runs)}
-	if len(learnt.points) == 0 {
-		return nil, untested("the purchase sent no request to a server that lockbench can see. --service must pass {redis}, {mysql} or {postgres} to the service, and the service must use that address")
+	learnt.time(calls, runs)
+	return learnt
+}
+
+// dropHeartbeats tells a consumer's work from a slow heartbeat that happened to follow every
+// rehearsal. The heartbeat also comes while nobody is buying, if one listens for as long.
+func (s *search) dropHeartbeats(ctx context.Context, points []point, listen time.Duration) error {
+	suspects := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return !p.background || s.listenedFor[p.key] })
+	if len(suspects) == 0 {
+		return nil
 	}
-	s.time(learnt, calls, runs)
-	return learnt, nil
+	idle := s.traffic.record()
+	defer idle.Stop()
+	err := clock.Sleep(ctx, listen)
+	for _, p := range suspects {
+		s.listenedFor[p.key] = true
+		s.traffic.noise[p.key] = slices.ContainsFunc(idle.soFar(), func(r *request) bool { return r.key == p.key })
+	}
+	return err
 }
 
 func (s *search) record(ctx context.Context, first action) (*call, []proxy.Request, error) {
@@ -140,23 +171,20 @@ func (s *search) record(ctx context.Context, first action) (*call, []proxy.Reque
 }
 
 // time takes the middle figures of the rehearsals, which one stall of the machine cannot move.
-func (s *search) time(learnt *script, calls []*call, runs [][]*request) {
+func (s *script) time(calls []*call, runs [][]*request) {
 	var gaps, lengths, lags []time.Duration
 	for i, c := range calls {
 		var gap time.Duration
 		last, seen := c.sentAt, map[string]int{}
 		for _, r := range runs[i] {
 			seen[r.key]++
-			if n := slices.IndexFunc(learnt.points, func(p point) bool { return p.key == r.key && p.occurrence == seen[r.key] }); n >= 0 {
+			if n := slices.IndexFunc(s.points, func(p point) bool { return p.key == r.key && p.occurrence == seen[r.key] }); n >= 0 {
 				gap, last = max(gap, time.Duration(r.At-last)), r.At
-				learnt.points[n].background = learnt.points[n].background || r.At > c.answeredAt
+				s.points[n].background = s.points[n].background || r.At > c.answeredAt
 			}
 		}
 		gaps, lengths, lags = append(gaps, gap), append(lengths, time.Duration(max(last, c.answeredAt)-c.sentAt)), append(lags, time.Duration(last-c.answeredAt))
 	}
 	middle := func(all []time.Duration) time.Duration { return slices.Sorted(slices.Values(all))[len(all)/2] }
-	learnt.longestGap, learnt.length = middle(gaps), middle(lengths)
-	if lag := slices.Max(lags); lag > 0 {
-		s.allowFor(lag)
-	}
+	s.longestGap, s.length, s.lag = middle(gaps), middle(lengths), slices.Max(lags)
 }

@@ -34,7 +34,9 @@ type search struct {
 	scripts  map[action]*script
 	settling time.Duration
 	// pollsEvery is the longest time between the polls of the idle service, or zero.
-	pollsEvery    time.Duration
+	pollsEvery time.Duration
+	// listenedFor has the keys of the background requests that are known to be work or noise.
+	listenedFor   map[string]bool
 	usual         map[usualReply]bool
 	peopleSkipped int64
 
@@ -49,7 +51,8 @@ type search struct {
 func newSearch(config Config, note func(string)) *search {
 	s := &search{
 		Config: config, note: note, noted: time.Now(),
-		scripts: map[action]*script{}, usual: map[usualReply]bool{}, found: map[string]*results.Promise{}, proven: map[string]bool{},
+		scripts: map[action]*script{}, listenedFor: map[string]bool{},
+		usual: map[usualReply]bool{}, found: map[string]*results.Promise{}, proven: map[string]bool{},
 	}
 	for _, name := range Promises() {
 		s.found[name] = &results.Promise{Name: name, Findings: []results.Finding{}}

@@ -13,6 +13,8 @@ import (
 const (
 	// ChecksThenActs asks whether the person has ordered, and then sells.
 	ChecksThenActs = "checks-then-acts"
+	// BeatsSlowly is Sound, with a heartbeat that does not come twice in a short idle spell.
+	BeatsSlowly = "beats-slowly"
 	// CancelsTwice gives the unit back, whether or not it was the one to remove the order.
 	CancelsTwice = "cancels-twice"
 	// Queue answers at once. A consumer on either instance stores the order, at most once, and
@@ -48,6 +50,13 @@ func newRedisShop(design, port string, client *redis.Client) *redisShop {
 	if design == Queue || design == AcksEarly || design == StoresTwice {
 		s.sellsTo = "queue"
 		go s.consume(context.Background(), "working:"+port)
+	}
+	if design == BeatsSlowly {
+		go func() {
+			for range time.Tick(1600 * time.Millisecond) {
+				s.Incr(context.Background(), "beats")
+			}
+		}()
 	}
 	return s
 }
