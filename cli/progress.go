@@ -146,5 +146,5 @@ func describeTrial(result results.Result, trial *results.Trial) string {
 	if trial.Passed {
 		return load + ": passed"
 	}
-	return load + ": missed (" + trial.LimitedBy + ")"
+	return load + ": failed (" + trial.LimitedBy + ")"
 }

@@ -146,9 +146,9 @@ func (v *view) margin(ranked []*result) string {
 	case v.servedFewer(rival, unservedShare(best)):
 		return code(rival.Strategy) + " came next, with " + display.Count(rival.Summary.Unserved, "attempt") + " unserved."
 	case significant == nil:
-		return next + " The lead is wide, but there were too few trials for a test of significance; that takes " + code(enoughTrials) + "."
+		return next + " The gap between the two is wide, but there were too few trials for a test of significance; that takes " + code(enoughTrials) + "."
 	}
-	return next + " The lead is statistically significant."
+	return next + " The gap between the two is statistically significant."
 }
 
 // bestLock keeps a winner without a lock from being read as the fastest lock.

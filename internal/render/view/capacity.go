@@ -91,7 +91,7 @@ func (v *view) stepTable(r *result) document.Table {
 	}
 	drawn := len(keys) == 1 // more keys leave no room
 	if drawn {
-		table.Columns = append(table.Columns, words("p99 to scale"))
+		table.Columns = append(table.Columns, words("p99 as a bar"))
 	}
 	table.Columns = append(table.Columns, words("result"))
 	for _, t := range steps {

@@ -74,7 +74,7 @@ func (v *view) targetReasons(r *result) []string {
 		return []string{"More instances did not help: " + quoted(r.Capacity.Detail) + "."}
 	case t.Segments > max(1, r.Segments):
 		return []string{ceiling, "It would take " + display.Count(t.Segments, "segment") + ", which are parts of each item's stock with a lock of their own." +
-			when(!v.isService(), " Run again with "+code("--segments "+whole(t.Segments))+" to see how many instances those need.")}
+			when(!v.isService(), " Run again with "+code("--segments "+whole(t.Segments))+" to find the fewest instances that those need.")}
 	default:
 		return []string{ceiling, remedy}
 	}

@@ -52,7 +52,7 @@ func judgeLoad(result results.Result, required *gate.Gate) Limit {
 		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
 	}
 	if growth, grew := figure.Backlog(trial); grew && result.Rate > 0 {
-		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: %d buyers arrived, and the answers fell %.0f behind", trial.Latency[results.LatencyAll].Count, growth)}
+		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
 	}
 	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {
 		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved, trial.Attempts)}

@@ -83,7 +83,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"a sweep has other leaders", runOf(run, result("a", fast), result("b", slow), with(result("a", slow), heavy), with(result("b", fast), heavy)),
 			[]string{"b was the fastest", "another safe strategy led: a (200 buyers)"}},
 		{"a lead is chance", runOf(run, repeated("a", 100), repeated("b", 101.5)), []string{"There is no clear winner: the figures cannot tell b and a apart.", "not statistically significant."}},
-		{"a lead is real", runOf(run, repeated("a", 100), repeated("b", 120)), []string{"b was the fastest", "The lead is statistically significant."}},
+		{"a lead is real", runOf(run, repeated("a", 100), repeated("b", 120)), []string{"b was the fastest", "The gap between the two is statistically significant."}},
 		{"one trial cannot tell a small lead", runOf(run, result("handoff", rush(120)), result("b", slow)), []string{"no clear winner", "Use --repeat 5"}},
 		{"nor can trials whose ranges overlap", runOf(run, result("a", fast, fast, slow), result("b", rush(200), rush(200), rush(200))), []string{"no clear winner"}},
 		{"the fastest is lock-free", runOf(run, repeated("atomic", 9000), repeated("a", 100), repeated("b", 101.5)),
