@@ -52,7 +52,10 @@ func (s Sides) drawing(width int) (d Drawing) {
 			start, l.Text = "", "("+l.Text+")"
 		}
 		for _, text := range breakLines(display.Line(l.Text), room, room) {
-			d, start = append(d, margin+start+text), strings.Repeat(" ", len(start))
+			// A name that is too long for its column moves left, so that the screen does not cut it.
+			line := margin + start + text
+			excess := min(max(0, widthOf(line)-width), len(line)-len(strings.TrimLeft(line, " ")))
+			d, start = append(d, line[excess:]), strings.Repeat(" ", len(start))
 		}
 		if l.Mark != "" {
 			d[len(d)-1] += "   <- " + l.Mark
