@@ -65,7 +65,7 @@ survey-shops:
 	$(MAKE) -C oscar survey
 	$(MAKE) -C vendure lint survey
 	$(MAKE) -C vendure survey ALLOCATE=before-payment
-	for version in 3.6.1 3.6.3 ''; do $(MAKE) -C vendure survey SALE=coupon VERSION=$$version || exit; done
+	for version in 3.6.1 3.6.3; do $(MAKE) -C vendure survey SALE=coupon VERSION=$$version || exit; done
 
 clean:
 	for folder in survey oscar vendure; do $(MAKE) -C $$folder clean; done
