@@ -1,6 +1,7 @@
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.net.URI;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.stream.Stream;
@@ -11,6 +12,7 @@ import org.redisson.api.RPermitExpirableSemaphore;
 import org.redisson.api.RReadWriteLock;
 import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
+import org.redisson.config.EqualJitterDelay;
 
 /** Redisson's locks for lockbench --exec. The argument is the kind of lock. */
 public final class Adapter {
@@ -96,7 +98,12 @@ public final class Adapter {
       String[] login = url.getUserInfo().split(":", 2);
       config.setUsername(login[0].isEmpty() ? null : login[0]).setPassword(login[login.length - 1]);
     }
+    // Redisson's timeout of 3 s and its pause of 1 to 2 s before a retry suit its lease of 30 s.
+    // A short lease needs shorter ones, or a single failed renewal would outlast it.
+    Duration pause = Duration.ofMillis(Math.min(1000, watchdogMillis / 30 + 1));
     config.useSingleServer()
+        .setTimeout((int) Math.min(3000, watchdogMillis / 3))
+        .setRetryDelay(new EqualJitterDelay(pause, pause.multipliedBy(2)))
         .setAddress(url.getScheme() + "://" + url.getHost() + ":" + url.getPort())
         .setDatabase(url.getPath().length() > 1 ? Integer.parseInt(url.getPath().substring(1)) : 0);
     return Redisson.create(config);
