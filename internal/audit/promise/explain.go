@@ -60,6 +60,10 @@ func (k *lock) explainOverlap(s symptom) Violation {
 		return broke(FreedByInner, Reentry, "%s acquired the lock twice and released it only once. %s", victim.Owner, together).also(overdue, Renewal)
 	case failedGrant != nil && !overdue:
 		return broke(GrantedOnFault, Exclusion, "%s was told that it had the lock all the same. %s", failedGrant.Owner, together)
+	case released != nil && overdue && age >= k.shortestLease():
+		// A lease that ran out and one that was deleted look the same to the next owner.
+		return broke(FreedAnother, Release, "%s That was %s after %s acquired it. Either its lease of %s was not renewed, or the release of %s ended its hold.",
+			together, span(s.at-victim.Answered), victim.Owner, span(k.Lease), who(released.call)).also(true, Renewal)
 	case released != nil && (!k.admits([]*hold{released}, victim.Shared) || released.sureUntil < released.releasing):
 		return broke(FreedAnother, Release, "The hold of %s was over, and %s held the lock. Then %s's late release freed %s's hold. %s",
 			who(released.call), who(victim.call), released.Owner, victim.Owner, together).also(overdue, Renewal)

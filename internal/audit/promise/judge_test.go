@@ -203,3 +203,11 @@ func TestAFindingSaysWhoDidWhatInWhichProcess(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestALeaseThatMayHaveRunOutIsNotBlamedOnAReleaseAlone(t *testing.T) {
+	history := recorded(held + "3 1199 1 withheld; 1300 1301 B take yes; 1400 1401 A free no; 2500 2501 C take yes")
+	const want = "Either its lease of 1 s was not renewed, or the release of A (process 1) ended its hold."
+	if got := Judge(history, renewed).Violations; len(got) != 1 || !strings.HasSuffix(got[0].Evidence, want) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -79,7 +79,7 @@ func (p *play) strikeProcess(step script.Step) (err error) {
 		return nil // a lock may keep no connection open
 	case "sever":
 		target.Catch = proxy.Arm(target.Links, proxy.Aim{Every: true})
-		inject(fault.Throughout(fault.Drop), "the connection of each request of {process} was broken")
+		inject(fault.Throughout(fault.Drop), "{process} could not reach the server, because every connection broke")
 	case "refuse":
 		message := redisErrors[step.Arguments[1]]
 		target.Catch = proxy.Arm(target.Links, proxy.Aim{Every: true, Match: refusable})
