@@ -72,13 +72,25 @@ func (k *lock) explainOverlap(s symptom) Violation {
 	case intruder.excused && k.struck(intruder.Process, intruder.Sent, intruder.Answered):
 		return broke(GrantedOnFault, Exclusion, "%s", together)
 	case overdue && age >= k.shortestLease() || k.Renewed && k.broke(victim.Process, victim.Answered, s.at):
-		return broke(NotRenewed, Renewal, "%s That was %s after %s acquired it, so its lease of %s was not renewed.", together, span(s.at-victim.Answered), victim.Owner, span(k.Lease))
+		return broke(NotRenewed, Renewal, "%s %s", together, k.notRenewed(victim, s.at))
 	case refused != nil && !overdue:
 		return broke(FreedByRefused, Release, "An acquire by %s ended without the lock, but it freed %s's hold. %s", who(refused), victim.Owner, together)
 	case !k.Leaseless && max(intruder.Sent-victim.Answered, victim.Answered-victim.Sent) > k.leases(k.allow.MidLease) || overdue:
 		return broke(CutShort, Lease, "%s %s had held it for only %s of a lease of %s.", together, victim.Owner, span(s.at-victim.Answered), span(k.Lease)).also(overdue, Renewal)
 	}
 	return broke(GrantedTwice, Exclusion, "%s", together)
+}
+
+// notRenewed is the sentence that says how a renewed hold was lost.
+func (k *lock) notRenewed(h *hold, at time.Duration) string {
+	held := fmt.Sprintf("That was %s after %s acquired it", span(at-h.Answered), h.Owner)
+	switch {
+	case at-h.Answered >= k.shortestLease():
+		return fmt.Sprintf("%s, so its lease of %s was not renewed.", held, span(k.Lease))
+	case at-h.leaseStart >= k.shortestLease():
+		return fmt.Sprintf("%s. Its lease of %s began before the reply arrived, and was not renewed.", held, span(k.Lease))
+	}
+	return fmt.Sprintf("%s, which is less than its lease of %s. So the lock gave up the hold after the failure.", held, span(k.Lease))
 }
 
 // together is the sentence that says who held the lock at once.
@@ -119,7 +131,11 @@ func (k *lock) failedAcquire(h *hold, intruder *call) *call {
 func (k *lock) explainRefusal(s symptom) Violation {
 	c := s.call
 	suspected := func(other *call, ended time.Duration) bool {
-		return ended < c.Sent && (!other.Shared || !c.Shared) && k.displaced(other, min(other.Answered, ended)) > s.at
+		landed := min(other.Answered, ended)
+		if !other.Granted() && other.excusedUntil < c.Sent {
+			landed = max(landed, other.excusedUntil) // its request may arrive after it has timed out
+		}
+		return ended < c.Sent && (!other.Shared || !c.Shared) && k.displaced(other, landed) > s.at
 	}
 	ended := func(h *hold) bool { return suspected(h.call, min(h.released, k.death(h.Process))) }
 	dead := last(k.holds, func(h *hold) bool { return ended(h) && k.death(h.Process) < h.released })

@@ -211,3 +211,16 @@ func TestALeaseThatMayHaveRunOutIsNotBlamedOnAReleaseAlone(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAFindingsCauseFitsItsTimes(t *testing.T) {
+	for history, want := range map[string]string{
+		held + "1200 1201 X take yes":                  "1.2 s after A acquired it, so its lease of 1 s was not renewed.",
+		"0 250 A take yes; 1050 1051 X take yes":       "Its lease of 1 s began before the reply arrived, and was not renewed.",
+		held + "500 501 1 refused; 560 561 X take yes": "So the lock gave up the hold after the failure.",
+		"0 300 A take failed; 1 1500 1 withheld 299; 400 401 X take yes; 1600 1601 X free yes; 4000 4001 Y take no; 4500 4501 Z take no": "An acquire by A (process 1) ended without the lock, but left something behind.",
+	} {
+		if got := Judge(recorded(history), renewed).Violations; len(got) != 1 || !strings.Contains(got[0].Evidence, want) {
+			t.Errorf("%s: got %+v", history, got)
+		}
+	}
+}
