@@ -162,7 +162,7 @@ func (k *lock) explainRefusal(s symptom) Violation {
 		}
 		return v
 	case k.Renewed && lost != nil && released != nil && lost.releasing > released.Answered:
-		return broke(Retaken, Renewal, "%s lost the lock to %s, who then released it. %s, as if %s's renewal had taken it again.",
+		return broke(Retaken, Renewal, "%s lost the lock to %s, who then released it. %s, as if %s's renewal were keeping it taken.",
 			who(lost.call), who(released.call), still(released.released), lost.Owner)
 	case loser != nil:
 		how := "ended"

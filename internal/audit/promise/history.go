@@ -101,6 +101,9 @@ type Traits struct {
 	// Leaseless holds last until they are released or their connection ends.
 	Leaseless                       bool
 	Renewed, Reentrant, Cancellable bool
+	// LocalMutex means that a process refuses its other owners by itself until a holder releases,
+	// even if the server has long forgotten that hold.
+	LocalMutex bool
 	// Handover is how long a waiter usually takes to get a freed lock.
 	Handover time.Duration
 	// Sweep is how late a server may notice that a lease has expired.

@@ -15,7 +15,9 @@ type obstacle struct {
 	expires bool
 	// queued marks a writer that only waits. A lock may keep new readers out for it.
 	queued bool
-	call   *call
+	// local marks one that stands only in the way of its own process.
+	local bool
+	call  *call
 	// hold is nil for what a call may have left, which can keep everyone out.
 	hold *hold
 }
@@ -31,7 +33,11 @@ type edge struct {
 func (k *lock) obstacles() (edges []edge) {
 	add := func(o obstacle) { edges = append(edges, edge{o.from, 1, &o}, edge{max(o.from, o.until), -1, &o}) }
 	for _, h := range k.holds {
-		add(k.obstacleOf(h))
+		o := k.obstacleOf(h)
+		add(o)
+		if end := min(h.released, k.death(h.Process)); k.LocalMutex && end > o.until {
+			add(obstacle{from: o.until, until: end, local: true, call: h.call, hold: h})
+		}
 	}
 	// A queue may give each dead waiter its turn.
 	dead := filter(k.acquires, func(c *call) bool { return c.Wait > 0 && c.Answered > k.death(c.Process) })
@@ -93,7 +99,7 @@ func (k *lock) vacancies(c *call, edges []edge) (found []vacancy) {
 			break
 		}
 		switch {
-		case e.call == c, e.queued && !c.Shared:
+		case e.call == c, e.queued && !c.Shared, e.local && e.call.Process != c.Process:
 			continue
 		case e.hold == nil:
 			inTheWay.Exclusive += e.change * k.Model.Capacity()

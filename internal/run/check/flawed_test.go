@@ -38,6 +38,7 @@ var flaws = []flaw{
 
 	{"doubles-its-lease", promise.Lease, ""},
 	{"renews-whoever-holds", promise.Lease, "lost-hold/cut-off/successor-dies"},
+	{"local-renews-whoever-holds", promise.Renewal, "lost-hold/successor-cannot-release"},
 	{"runs-unlocked-after-six-seconds", promise.Exclusion, ""},
 	{"forgets-its-neighbours-hold", promise.Release, "release/request-1/reply-overtaken-for-a-neighbour"},
 	{"renews-nothing-after-giving-up", promise.Renewal, ""},
@@ -92,6 +93,8 @@ type testLock struct {
 func lockWith(flaw string) strategies.Strategy {
 	if kind, rest, _ := strings.Cut(flaw, "-"); kind == "semaphore" || kind == "rwlock" {
 		return sharedLockWith(kind, rest)
+	} else if kind == "local" {
+		return behindLocalMutex(flaw, lockWith(rest))
 	}
 	return strategies.Strategy{Name: flaw, Needs: strategies.Redis, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))

@@ -108,7 +108,9 @@ func (p *play) playAndJudge() {
 		o.Judgement = promise.Judge(o.history, o.traits)
 		o.Stalled = o.Stalled || p.overran || tooSlow
 	}
-	o.history.Requests = nil // a lock that spins sends a great many
+	if !o.unjudged {
+		o.history.Requests = nil // a lock that spins sends a great many
+	}
 }
 
 // end shows what an experiment has left in the lock. Then it makes ordinary use of the

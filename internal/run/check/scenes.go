@@ -38,6 +38,8 @@ func faulty() []script.Scene {
 		{Name: "lost-hold/never-released", Steps: "take:A lapse:1 recover claim:B:1 outlast:X free:B vacant:X"},
 		{Name: "lost-hold/second-key", Steps: "take:K lapse:1 claim:A:1 outlast:X free:K outlast:X free:A"},
 		{Name: "lost-hold/successor-stays", When: script.Renewed, Steps: "take:A cut:1 claim:X:2 heal outlast:Z free:X vacant:X sleep:0.9 vacant:X free:A"},
+		// A's local mutex would refuse whoever looked from process 1 for the end of a dead successor's lease.
+		{Name: "lost-hold/successor-cannot-release", When: renewedBehindAMutex, Steps: "take:A cut:1 claim:X:2 heal sleep:0.4 sever:2 free:X heal vacant:Y"},
 		{Name: "failed-release/successor-dies", When: leased, Steps: "take:A refuse:1:readonly free:A heal claim:X:2 kill:2 vacant:C"},
 		{Name: "paused-waiter", Steps: "take:X ask:A:6 pause:1 free:X sleep:1.2 claim:Y:1 heal sleep:0.2 probe:Z free:Y await:A free:A"},
 		{Name: "paused-holder/briefly", Steps: "take:A sleep:0.25 pause:1 sleep:0.15 heal outlast:X free:A vacant:X"},
@@ -114,6 +116,8 @@ const (
 	// mostFates has one of Redis's errors stand for all.
 	mostFates = "moment overtaken-for-a-neighbour stale reply-late broken reply-lost readonly death"
 )
+
+func renewedBehindAMutex(t promise.Traits) bool { return t.Renewed && t.LocalMutex }
 
 func cancellable(t promise.Traits) bool { return t.Cancellable }
 

@@ -21,7 +21,7 @@ func TestTheSearchFindsEveryFlaw(t *testing.T) {
 }
 
 func TestTheSearchPassesTheLockWithoutAFlaw(t *testing.T) {
-	for lock, promises := range map[string]int{"sound": 8, "semaphore-sound": 5, "rwlock-sound": 5} {
+	for lock, promises := range map[string]int{"sound": 8, "local-sound": 7, "semaphore-sound": 5, "rwlock-sound": 5} {
 		t.Run(lock, func(t *testing.T) {
 			result := checked(t, catalog.Lock(lockWith(lock)), "")
 			kept := slices.DeleteFunc(slices.Clone(result.Promises), func(p results.Promise) bool { return p.Status != results.StatusKept || p.Experiments == 0 })

@@ -95,6 +95,7 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 	silence := fmt.Sprintf("sleep:1.2 sleep:%v", s.traits.Sweep)
 	try("death", 1, "take:A kill:1 "+silence+" watch:X:1")
 	try("reentry", 1, "take:A take:A")
+	try("neighbour", 1, "take:B take:A take:C")
 	try("renewal", 1, "take:A "+silence+" watch:X:0.6")
 	try("renewal", 1, "take:A free:A take:A "+silence+" watch:X:0.6")
 	if s.onSQL() {
@@ -117,6 +118,7 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 	t.Leaseless = t.Leaseless || s.onSQL() && s.claims.LeaseMs == nil && keptOut(histories["death-at-once"]) == 0
 	t.Reentrant = claimed(s.claims.Reentrant, slices.ContainsFunc(histories["reentry"], enteredTwice))
 	t.Renewed = !t.Leaseless && claimed(s.claims.Renewed, alive > 0 && (dead == 0 || alive > dead+t.Lease/4))
+	t.LocalMutex = slices.ContainsFunc(histories["neighbour"], refusedWithoutAsking)
 	t.Handover = usualHandover(histories["handover"])
 	return dead > 0 && s.claims.LeaseMs == nil && s.ownLease == 0
 }
@@ -130,6 +132,14 @@ func claimed(claim *bool, found bool) bool {
 
 func enteredTwice(h promise.History) bool {
 	return len(slices.DeleteFunc(slices.Clone(h.Calls), func(c promise.Call) bool { return c.Owner != "A" || !c.Granted() })) == 2
+}
+
+// refusedWithoutAsking tells whether process 1 refused an owner without a request to the server.
+func refusedWithoutAsking(h promise.History) bool {
+	return slices.ContainsFunc(h.Calls, func(c promise.Call) bool {
+		asked := func(r promise.Request) bool { return c.Sent <= r.At && r.At <= c.Answered }
+		return c.Process == 1 && !c.Release && c.Answer == promise.No && !slices.ContainsFunc(h.Requests, asked)
+	})
 }
 
 // keptOut is the longest that process 1 surely kept process 2 out after its last grant.
