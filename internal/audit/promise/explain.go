@@ -1,6 +1,7 @@
 package promise
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -140,9 +141,15 @@ func (k *lock) explainRefusal(s symptom) Violation {
 	ended := func(h *hold) bool { return suspected(h.call, min(h.released, k.death(h.Process))) }
 	dead := last(k.holds, func(h *hold) bool { return ended(h) && k.death(h.Process) < h.released })
 	released := last(k.holds, func(h *hold) bool { return ended(h) && !h.Filler })
-	loser := last(k.acquires, func(other *call) bool {
-		return !other.Granted() && suspected(other, min(other.Answered, k.death(other.Process))) && (other.Wait > 0 || k.struck(other.Process, other.Sent, other.Answered))
+	losers := filter(k.acquires, func(other *call) bool {
+		return !other.Granted() && suspected(other, min(other.Answered, k.death(other.Process)))
 	})
+	// An acquire that met a fault or was cancelled is likelier to leave something than one that only waited.
+	loser := cmp.Or(
+		last(losers, func(other *call) bool {
+			return other.Cancelled > 0 || k.struck(other.Process, other.Sent, other.Answered)
+		}),
+		last(losers, func(other *call) bool { return other.Wait > 0 }))
 	// lost is a hold whose place was taken before its owner let go, in a process that lives on.
 	lost := last(k.holds, func(h *hold) bool {
 		return !h.Filler && k.death(h.Process) > s.at && k.displaced(h.call, h.Answered) < min(h.releasing, s.at)

@@ -156,6 +156,9 @@ func TestTheJudge(t *testing.T) {
 		{"a cancelled wait ends early", renewed, held + "2 160 X cancel:150 failed", ""},
 		{"a cancelled wait goes on", renewed, held + "2 3002 X cancel:150 no", "waiting"},
 		{"a cancelled wait takes the lock later", renewed, held + "2 160 X cancel:150 no; 170 171 A free yes; 600 601 Y take no; 700 701 Z take no", "waiting"},
+		{"a process dies before it cleans up", renewed, "0 1 X take yes; 2 160 A cancel:150 no; 165 165 1 killed; 170 171 X free yes; 600 601 Y take no; 700 701 Z take no", ""},
+		{"what it left outlives its lease", renewed, "0 1 X take yes; 2 160 A cancel:150 no; 165 165 1 killed; 170 171 X free yes; 1700 1701 Y take no; 1800 1801 Z take no", "waiting"},
+		{"a process dies long after a cancel", renewed, "0 1 X take yes; 2 160 A cancel:150 no; 600 600 1 killed; 610 611 X free yes; 1100 1101 Y take no; 1200 1201 Z take no", "waiting"},
 		{"a dead waiter gets its turn", renewed, "0 1 X take yes; 2 0 A wait:6000 open; 3 0 B wait:6000 open; 10 10 1 killed; 11 12 X free yes; 1900 1901 Y take no; 2000 2001 Z take no", ""},
 
 		{"two permits are held", semaphore, held + "2 3 X take yes; 4 5 Y take no; 6 7 Z take no", ""},

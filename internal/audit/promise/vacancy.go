@@ -53,6 +53,12 @@ func (k *lock) obstacles() (edges []edge) {
 		} else if k.Model.ReadWrite && !c.Shared && c.Wait > 0 {
 			add(obstacle{from: c.Sent, until: end, queued: true, call: c})
 		}
+		// A call may answer first and clean up in the background, where a fault can still hit it.
+		if !c.excused && (c.Release || !c.Granted()) && c.Answer != Unanswered {
+			if until, struck := k.excuse(c.Process, c.Answered, c.Answered+k.slack(), 0); struck {
+				add(obstacle{from: c.Answered, until: until + k.longestLease(), expires: true, call: c})
+			}
+		}
 	}
 	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
 	return edges

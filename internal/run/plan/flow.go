@@ -225,9 +225,7 @@ func statusesOf(p pair) (statuses []int, _ error) {
 		if err != nil {
 			return nil, Errorf(p.line, "%s", wanted)
 		}
-		for _, status := range listed {
-			statuses = append(statuses, status)
-		}
+		statuses = append(statuses, listed...)
 	}
 	if statuses == nil {
 		return nil, Errorf(p.line, "%s", wanted)
