@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
@@ -25,6 +26,8 @@ type Visit struct {
 	cookies cookies
 	// uncaptured is what the reply that sold lacked. Only a cancel can miss it.
 	uncaptured error
+	// buying is kept here to spare each purchase an allocation.
+	buying walk
 }
 
 // A Result is what came of some steps.
@@ -40,13 +43,19 @@ type Result struct {
 	Err    error
 }
 
-// NewVisit takes a value for each of the Config's Columns or, with none, for {buyer}. It keeps row.
+// NewVisit takes a value for each of the Config's Columns or, with none, for {buyer}.
 func (s *Shop) NewVisit(row []string, item int) *Visit {
-	if len(row) != len(s.names) {
-		row = append(make([]string, 0, len(s.names)), row...)[:len(s.names)]
-	}
-	return &Visit{shop: s, values: row, item: item}
+	v := freedVisits.Get().(*Visit)
+	values := slices.Grow(v.values[:0], len(s.names))[:len(s.names)]
+	clear(values[copy(values, row):])
+	*v = Visit{shop: s, values: values, item: item}
+	return v
 }
+
+var freedVisits = sync.Pool{New: func() any { return new(Visit) }}
+
+// Free lets a later visit reuse the memory of one that is over. It is optional.
+func (v *Visit) Free() { freedVisits.Put(v) }
 
 // Clone is the same person in another tab. It only reads v.
 func (v *Visit) Clone() *Visit {
@@ -62,7 +71,8 @@ func (v *Visit) Prepare(ctx context.Context, instance int) Result {
 // Buy runs the step that races, and those after it. The context counts only until the
 // first request is sent. From then on there may be an order, so the steps go on to their end.
 func (v *Visit) Buy(ctx context.Context, instance int) Result {
-	return (&walk{Visit: v, ctx: ctx, instance: instance, writes: true}).through(v.shop.purchase)
+	v.buying = walk{Visit: v, ctx: ctx, instance: instance, writes: true}
+	return v.buying.through(v.shop.purchase)
 }
 
 // Cancel gives back what Buy has bought, and has done so unless the Result has Ended.

@@ -16,6 +16,8 @@ type Conn struct {
 	// stream is the socket, or TLS over it.
 	stream    net.Conn
 	idleSince time.Time
+	// lookAgain is the socket's read deadline while that is the one that ask set, and otherwise zero.
+	lookAgain time.Time
 	// answered means that it has carried a whole reply, and spent that it can carry no more.
 	answered, spent bool
 	// hungUp means that the server closed it in place of replying.
@@ -30,20 +32,18 @@ const lookAgainAfter = 200 * time.Millisecond
 // deadline on the socket than the one given.
 func (c *Conn) ask(request, reply []byte, now, deadline time.Time) (int, error) {
 	if c.stream != c.socket || deadline.Sub(now) < lookAgainAfter {
-		if err := c.socket.SetDeadline(deadline); err != nil {
+		return c.writeThenRead(request, reply, deadline)
+	}
+	// A busy connection keeps its deadline for many requests, because moving one is slow.
+	if c.lookAgain.Sub(now) < lookAgainAfter/2 {
+		c.lookAgain = now.Add(lookAgainAfter)
+		if err := c.socket.SetReadDeadline(c.lookAgain); err != nil {
 			return 0, err
 		}
-		return writeThenRead(c.stream, request, reply)
-	}
-	if err := c.socket.SetReadDeadline(now.Add(lookAgainAfter)); err != nil {
-		return 0, err
 	}
 	unsent, n, err := c.socket.ask(request, reply)
 	if len(unsent) > 0 {
-		if err := c.socket.SetDeadline(deadline); err != nil {
-			return 0, err
-		}
-		return writeThenRead(c.stream, unsent, reply)
+		return c.writeThenRead(unsent, reply, deadline)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return c.read(reply, deadline)
@@ -52,17 +52,22 @@ func (c *Conn) ask(request, reply []byte, now, deadline time.Time) (int, error) 
 }
 
 func (c *Conn) read(reply []byte, deadline time.Time) (int, error) {
+	c.lookAgain = time.Time{}
 	if err := c.socket.SetReadDeadline(deadline); err != nil {
 		return 0, err
 	}
 	return c.stream.Read(reply)
 }
 
-func writeThenRead(conn net.Conn, request, reply []byte) (int, error) {
-	if _, err := conn.Write(request); err != nil {
+func (c *Conn) writeThenRead(request, reply []byte, deadline time.Time) (int, error) {
+	c.lookAgain = time.Time{}
+	if err := c.socket.SetDeadline(deadline); err != nil {
 		return 0, err
 	}
-	return conn.Read(reply)
+	if _, err := c.stream.Write(request); err != nil {
+		return 0, err
+	}
+	return c.stream.Read(reply)
 }
 
 // open looks, without waiting, whether an idle connection has stayed silent.
