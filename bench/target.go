@@ -36,7 +36,9 @@ func (b bench) target() {
 		for range b.rounds {
 			sized := must(results.Read(bytes.NewReader(must(b.command("capacity --target 20 --strategy " + c.flags + c.store).Output()))))
 			predicted := sized.Results[0].Capacity.Target.Ceilings.With(c.instances)
-			measured := b.steady("--strategy %s --procs %d --clients 120%s", c.flags, c.instances, c.store).AnswersPerSec
+			// Under skew, the other items sell too fast until the buyers have piled up at the most popular one.
+			sale := fmt.Sprintf("--strategy %s --procs %d --clients 120 --warmup 8s --duration 6s%s", c.flags, c.instances, c.store)
+			measured := firstTrial(must(b.command(sale).Output())).AnswersPerSec
 			ratios, predictions, rates = append(ratios, predicted.PerSec/measured), append(predictions, predicted.PerSec), append(rates, measured)
 			limit = predicted.Limit
 		}
