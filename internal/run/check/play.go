@@ -66,6 +66,7 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 	started := make(chan error)
 	go func() { started <- p.pair[1].start() }()
 	if o.err = cmp.Or(p.pair[0].start(), <-started); o.err == nil {
+		p.warmUpWaiting()
 		p.playAndJudge()
 	}
 	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && !s.explained(v) })
@@ -76,6 +77,29 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 	defer s.mu.Unlock()
 	r.busy = r.busy && o.err != nil // its server may be down
 	return o
+}
+
+// warmUpWaiting has each process wait for the other once. Behind a local mutex, a process's own
+// warm-up never waits at the server, and a first subscription can take a cold JVM a second.
+func (p *play) warmUpWaiting() {
+	if !p.traits.LocalMutex {
+		return
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, pingPatience)
+	defer cancel()
+	for i, waiter := range p.pair {
+		waiter.contended.Do(func() {
+			key := p.nextKey()
+			// An error shows nothing here, because a cold library may time out.
+			first, _ := p.pair[1-i].Acquire(ctx, strategies.Request{Key: key, Owner: key + "-holder"})
+			second, _ := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: key + "-waiter", Wait: 50 * time.Millisecond})
+			for _, hold := range []strategies.Hold{first, second} {
+				if hold.Release != nil {
+					_ = hold.Release(ctx)
+				}
+			}
+		})
+	}
 }
 
 func (p *play) playAndJudge() {

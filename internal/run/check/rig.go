@@ -54,6 +54,8 @@ type lockProcess struct {
 	// users counts the experiments that have borrowed it. If shared is set, more may join them.
 	users           int
 	shared, retired bool
+	// contended is done once it has waited for a lock that another process held.
+	contended sync.Once
 }
 
 // rigFor returns a rig that is open. One with a server of its own is the caller's until it clears busy.

@@ -128,6 +128,8 @@ func (s *Seller) Sell(ctx context.Context, attempt *workload.Attempt) (workload.
 	s.noteResult(result, instance)
 	if s.plan.Cancel > 0 {
 		attempt.Then = s.perhapsCancel(ctx, attempt, p, order{visit, number, instance}, result.Outcome == workload.Sold)
+	} else {
+		visit.Free()
 	}
 	return result.Outcome, result.Err
 }
