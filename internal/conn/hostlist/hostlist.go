@@ -54,7 +54,7 @@ func parseEntry(entry, defaultPort string) (List, error) {
 	}
 	u, err := url.Parse(entry)
 	// An @ after the host means that part of a password was taken for the host.
-	if err != nil || strings.ContainsAny(entry, "?#") || strings.ContainsAny(u.Path, "@,") || !isHost(u) {
+	if err != nil || strings.ContainsAny(entry, "?#") || strings.ContainsAny(u.Path, "@,") || strings.Contains(u.Path, "://") || !isHost(u) {
 		return List{}, errMalformed
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
