@@ -37,7 +37,7 @@ func Normalize(address string) (string, error) {
 	scheme = strings.NewReplacer("valkey", "redis", "-", "+").Replace(strings.ToLower(scheme))
 	rest, hosts := cutHosts(rest)
 	u, err := url.Parse(scheme + "://" + rest)
-	if err != nil {
+	if err != nil || u.Scheme != scheme {
 		return "", errAddress
 	}
 	query, err := url.ParseQuery(u.RawQuery)

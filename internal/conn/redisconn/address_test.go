@@ -44,6 +44,7 @@ func TestAddressesAreTakenAsTheirUsualClientsSpellThem(t *testing.T) {
 func TestABadAddressIsRefusedWithItsCauseAndWithoutItsPassword(t *testing.T) {
 	for typed, cause := range map[string]string{
 		"":                                   "not a Redis address",
+		"redis:0://0":                        "not a Redis address",
 		"redis://":                           "not a Redis address",
 		"http://:s3cret@cache":               "not a Redis address",
 		"redis://:s3cret@cache:port":         "not a Redis address",
