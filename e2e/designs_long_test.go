@@ -72,7 +72,8 @@ func TestEachDesignsSafeguardIsMissedWhenItIsTakenOut(t *testing.T) {
 	noStockCheck := buildMutant(t,
 		mutation{"workload/sqlstore/store.go", " AND units > 0", ""},
 		mutation{sellers + "admit.lua", "tonumber(stock) <= 0", "false"},
-		mutation{"workload/sqlstore/locked.go", `+" FOR UPDATE"`, ""},
+		mutation{"workload/sqlstore/dialect.go", `selection += " FOR UPDATE"`, ""},
+		mutation{"workload/sqlstore/dialect.go", "IS NOT NULL FOR UPDATE", "IS NOT NULL"},
 		mutation{"workload/sqlstore/units.go", `" FOR UPDATE SKIP LOCKED"`, `""`},
 		mutation{"workload/sqlstore/many.go", `" AND units >= "+n`, `""`},
 	)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -21,7 +22,7 @@ func buildMutant(t *testing.T, mutations ...mutation) string {
 	replace := map[string]string{}
 	for _, m := range mutations {
 		path, _ := filepath.Abs(filepath.Join("..", m.file))
-		source, err := os.ReadFile(path)
+		source, err := os.ReadFile(cmp.Or(replace[path], path))
 		if err != nil || !strings.Contains(string(source), m.sound) {
 			t.Fatalf("%s has no %q: %v", m.file, m.sound, err)
 		}

@@ -48,7 +48,7 @@ lint: redisson node-redlock python-linters
 	cd node-redlock && npm run --silent lint
 	redis-py/.venv/bin/ruff check . && redis-py/.venv/bin/ruff format --check .
 	redis-py/.venv/bin/mypy redis-py/adapter.py && redis-py/.venv/bin/mypy kazoo/adapter.py
-	redis-py/.venv/bin/mypy --config-file oscar/mypy.ini oscar
+	cd oscar && ../redis-py/.venv/bin/mypy *.py
 	cd golock && golangci-lint run --allow-parallel-runners
 
 test: redisson node-redlock redis-py kazoo

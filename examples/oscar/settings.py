@@ -3,7 +3,7 @@
 import os
 
 import oscar
-from oscar.defaults import *  # noqa: F403
+from oscar.defaults import *
 from psycopg.conninfo import conninfo_to_dict
 
 SECRET_KEY = "only for a load test on this machine"
