@@ -102,7 +102,8 @@ func TestAServicesSQLServerFailsOver(t *testing.T) {
 				t.Parallel()
 				// The service names Redis first, which is not where it keeps its orders.
 				r := sellOnSQL(t, "--url http://127.0.0.1:{port}/buy?user={buyer} --sold bought --stock 100000 --rate 100 --duration 8s --during store-failover@1s+"+lag,
-					"--service", "env CACHE={redis} "+shop("{port}"), "--setup", shop("create"), "--list-orders", shop("list"), "--count-pending", "echo 0").Results[0]
+					"--service", "env CACHE={redis} "+shop("{port}"), "--setup", shop("create"), "--list-orders", shop("list"), "--count-pending", "echo 0",
+					"--count-stock", `sh -c 'echo $((100000 - $("$@" | wc -l)))' sh `+shop("list")).Results[0]
 				if expectVerdict(t, r, want); (*r.Trials[0].LostOrders > 0) != (want == results.Unsafe) || r.Trials[0].Struck[0].Server == "Redis" {
 					t.Errorf("%d orders were lost when %s was struck", *r.Trials[0].LostOrders, r.Trials[0].Struck[0].Server)
 				}
