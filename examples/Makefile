@@ -64,7 +64,6 @@ survey:
 survey-shops:
 	$(MAKE) -C oscar survey
 	$(MAKE) -C vendure lint survey
-	$(MAKE) -C vendure survey ALLOCATE=before-payment
 	for version in 3.6.1 3.6.3; do $(MAKE) -C vendure survey SALE=coupon VERSION=$$version || exit; done
 
 clean:
