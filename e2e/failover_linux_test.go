@@ -26,7 +26,7 @@ func sellOnSQL(t *testing.T, words string, more ...string) *results.Run {
 
 func expectFailover(t *testing.T, store, lag string, want results.Verdict) {
 	t.Helper()
-	r := sellOnSQL(t, "--strategy atomic --rate 100 --procs 2 --hold 20ms --duration 3s --store "+store+" --during store-failover@700ms+"+lag+" --repeat "+runs()).Results[0]
+	r := sellOnSQL(t, "--strategy atomic --rate 100 --procs 2 --hold 20ms --duration 7s --store "+store+" --during store-failover@700ms+"+lag+" --repeat "+runs()).Results[0]
 	expectVerdict(t, r, want)
 	for _, trial := range r.Trials {
 		if lost := *trial.LostOrders; (lost > 0) != (want == results.Unsafe) || lost > trial.Sold {

@@ -42,7 +42,8 @@ func TestNoIdleConnectionHoldsUpAServerWithOneWorker(t *testing.T) {
 
 func TestAnOpenLoopTakesAsManyConnectionsAsItNeedsOrSaysThatItWasTheLimit(t *testing.T) {
 	t.Parallel()
-	for load, needed := range map[string]int64{"": 300, "--clients 10": 10} {
+	for load, needed := range map[string]int64{"--rate 400 --duration 2s": 300, "--rate 20000 --duration 20ms --clients 10": 10} {
+		capped := needed == 10
 		var open atomic.Int64
 		enough := make(chan struct{})
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -56,10 +57,10 @@ func TestAnOpenLoopTakesAsManyConnectionsAsItNeedsOrSaysThatItWasTheLimit(t *tes
 			}
 		}))
 		t.Cleanup(server.Close)
-		trial := sell(t, load+" --rate 20000 --duration 20ms --arrivals even --procs 1 --sold bought --url "+server.URL).Results[0].Trials[0]
-		if len(trial.Errors) > 0 || trial.GeneratorLimited != (load != "") {
+		trial := sell(t, load+" --arrivals even --procs 1 --sold bought --url "+server.URL).Results[0].Trials[0]
+		if len(trial.Errors) > 0 || trial.GeneratorLimited != capped {
 			t.Errorf("%q: limited %t, %v, %v", load, trial.GeneratorLimited, trial.Errors, trial.Warnings)
-		} else if load != "" {
+		} else if capped {
 			expectText(t, fmt.Sprint(trial.Warnings), "lockbench, not the service, was the limit", "raise --clients")
 		}
 	}
