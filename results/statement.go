@@ -3,7 +3,7 @@ package results
 // A Statement is one line of a finding about a service: a request that the service sent to a
 // server, without its values, or a remark such as the buyer's answer.
 type Statement struct {
-	// Side is 1 for the first buyer, and 2 for the second.
+	// Side counts from 1 into the finding's sides.
 	Side int `json:"side"`
 	// Server is empty for a remark.
 	Server string `json:"server,omitempty"`
@@ -12,4 +12,6 @@ type Statement struct {
 	Times int `json:"times,omitempty"`
 	// Mark says what lockbench did to this request.
 	Mark string `json:"mark,omitempty"`
+	// Folded means that it plays no part in the finding.
+	Folded bool `json:"folded,omitempty"`
 }
