@@ -2,7 +2,6 @@ package servers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
@@ -90,5 +89,6 @@ func (r *replicated) failOver(ctx context.Context) error {
 	}
 	r.nodes[0], r.replica = r.replica, r.primary()
 	defer r.dropReplica()
-	return errors.Join(r.front.Redirect(r.primary().host()), r.reconnect(ctx))
+	r.front.Redirect(r.primary().host())
+	return r.reconnect(ctx)
 }

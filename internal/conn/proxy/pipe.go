@@ -1,33 +1,32 @@
 package proxy
 
 import (
+	"bytes"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/Shopify/toxiproxy/v2/stream"
-	"github.com/Shopify/toxiproxy/v2/toxics"
 
 	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
-// A toxic carries one direction of a proxy's connections. toxiproxy's own toxics cannot
-// aim at one request, and delay in whole milliseconds.
-type toxic struct {
-	proxy           *Proxy
-	carriesRequests bool
-}
-
 // A connection is what its two directions share.
 type connection struct {
-	number   int64
-	protocol *protocol.Conn
-	broken   <-chan struct{}
+	proxy          *Proxy
+	client, server net.Conn
+	number         int64
+	protocol       *protocol.Conn
+	broken         <-chan struct{}
 	// held is the catch that one of the directions is holding.
 	held atomic.Pointer[Catch]
 	// awaited has an awaitedReply for the turn of each request that was caught.
 	awaited sync.Map
+}
+
+func (c *connection) close() {
+	_ = c.client.Close()
+	_ = c.server.Close()
 }
 
 type awaitedReply struct {
@@ -37,70 +36,69 @@ type awaitedReply struct {
 	instead []byte
 }
 
-var connectionsSoFar atomic.Int64
-
-// NewState gives both directions of a connection the same state. toxiproxy does not tell
-// a toxic its connection, but starts the two directions of each in turn, requests first.
-func (t *toxic) NewState() any {
-	p := t.proxy
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if t.carriesRequests {
-		p.accepted = &connection{number: connectionsSoFar.Add(1), protocol: protocol.Follow(p.options.Protocol), broken: p.broken}
-	}
-	return p.accepted
+// A chunk is what one read brought.
+type chunk struct {
+	data    []byte
+	arrived time.Time
 }
-
-// GetBufferSize lets chunks be delayed side by side, not one after another.
-func (*toxic) GetBufferSize() int { return 256 }
 
 // A pipe is one direction of one connection.
 type pipe struct {
-	*toxic
 	*connection
-	stub *toxics.ToxicStub
+	carriesRequests bool
+	input           <-chan *chunk
+	output          net.Conn
 	// backlog was read while a catch was held. It ends in nil if the input has ended.
-	backlog []*stream.StreamChunk
+	backlog []*chunk
 	// passing is the part of the chunk in hand that may go on.
-	passing stream.StreamChunk
+	passing chunk
 }
 
-func (t *toxic) Pipe(stub *toxics.ToxicStub) {
-	if t.carriesRequests {
-		t.proxy.connections.Add(1)
-		defer t.proxy.connections.Add(-1)
-	}
-	p := &pipe{toxic: t, connection: stub.State.(*connection), stub: stub}
+// carry forwards one direction until it ends or breaks. It then closes the receiver, which ends
+// the other direction once that has delivered what it had already read.
+func (c *connection) carry(from, to net.Conn) {
+	// Reading ahead lets chunks be delayed side by side, not one after another.
+	input := make(chan *chunk, 256)
+	go read(from, input)
+	p := &pipe{connection: c, carriesRequests: from == c.client, input: input, output: to}
 	for {
-		var chunk *stream.StreamChunk
-		if len(p.backlog) > 0 {
-			chunk, p.backlog = p.backlog[0], p.backlog[1:]
-		} else {
-			select {
-			case <-stub.Interrupt:
-				return
-			case <-p.broken:
-				p.hangUp()
-				return
-			case chunk = <-stub.Input:
-			}
+		next := p.next()
+		if next == nil || !p.forward(next) {
+			break
 		}
-		if chunk == nil {
-			p.inputEnded()
-			stub.Close()
-			return
-		}
-		if !p.forward(chunk) {
-			p.hangUp()
-			return
-		}
+	}
+	_ = to.Close()
+	for range input { //nolint:revive // what follows a lost chunk is lost with it
 	}
 }
 
-func (p *pipe) hangUp() {
-	p.stub.Close()
-	for range p.stub.Input { //nolint:revive // what follows a lost chunk is lost with it
+func read(from net.Conn, chunks chan<- *chunk) {
+	defer close(chunks)
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		chunks <- &chunk{data: bytes.Clone(buffer[:n]), arrived: time.Now()}
 	}
+}
+
+// next returns nil if the input has ended, or the connection is broken.
+func (p *pipe) next() (next *chunk) {
+	if len(p.backlog) > 0 {
+		next, p.backlog = p.backlog[0], p.backlog[1:]
+	} else {
+		select {
+		case <-p.broken:
+			return nil
+		case next = <-p.input:
+		}
+	}
+	if next == nil {
+		p.inputEnded()
+	}
+	return next
 }
 
 func (p *pipe) inputEnded() {
@@ -110,20 +108,20 @@ func (p *pipe) inputEnded() {
 }
 
 // forward returns false, as all that it calls do, if the connection is to break.
-func (p *pipe) forward(chunk *stream.StreamChunk) bool {
+func (p *pipe) forward(next *chunk) bool {
 	if p.proxy.options.Protocol == "" {
-		return p.send(chunk)
+		return p.send(*next)
 	}
 	split, admit := p.protocol.Replies, p.admitReply
 	if p.carriesRequests {
 		split, admit = p.protocol.Requests, p.admitRequest
 	}
-	p.passing.Timestamp = chunk.Timestamp
-	for _, m := range split(chunk.Data) {
+	p.passing.arrived = next.arrived
+	for _, m := range split(next.data) {
 		if m.Turn != 0 && !admit(&m) {
 			return false
 		}
-		p.passing.Data = append(p.passing.Data, m.Data...)
+		p.passing.data = append(p.passing.data, m.Data...)
 	}
 	return p.flush()
 }
@@ -176,7 +174,7 @@ func (p *pipe) hold(awaited awaitedReply) bool {
 	defer p.held.Store(nil)
 	c.caught.happen(func() { c.first = awaited.request })
 	for {
-		input := p.stub.Input
+		input := p.input
 		if len(p.backlog) > 0 && p.backlog[len(p.backlog)-1] == nil {
 			input = nil
 			p.inputEnded()
@@ -193,12 +191,12 @@ func (p *pipe) hold(awaited awaitedReply) bool {
 }
 
 func (p *pipe) flush() bool {
-	chunk := p.passing
-	p.passing.Data = nil
-	return len(chunk.Data) == 0 || p.send(&chunk)
+	passing := p.passing
+	p.passing.data = nil
+	return len(passing.data) == 0 || p.send(passing)
 }
 
-func (p *pipe) send(chunk *stream.StreamChunk) bool {
+func (p *pipe) send(c chunk) bool {
 	if healed := p.proxy.whenHealed(); healed != nil {
 		select {
 		case <-healed:
@@ -206,7 +204,8 @@ func (p *pipe) send(chunk *stream.StreamChunk) bool {
 			return false
 		}
 	}
-	clock.Work(p.proxy.options.RoundTrip/2 - time.Since(chunk.Timestamp))
-	p.stub.Output <- chunk
+	clock.Work(p.proxy.options.RoundTrip/2 - time.Since(c.arrived))
+	// If the receiver has gone, the other direction finds that out, and ends this one.
+	_, _ = p.output.Write(c.data)
 	return true
 }

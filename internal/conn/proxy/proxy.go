@@ -1,17 +1,14 @@
-// Package proxy stands between clients and a server, on toxiproxy, to delay, cut or
+// Package proxy stands between clients and a server, to delay, cut or
 // record their traffic, and to catch a single request or its reply.
 package proxy
 
 import (
-	"strings"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/Shopify/toxiproxy/v2/toxics"
-	"github.com/rs/zerolog"
-
+	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -26,43 +23,94 @@ type Options struct {
 
 // A Proxy listens on loopback and forwards to one server.
 type Proxy struct {
-	options     Options
-	inner       *toxiproxy.Proxy
-	connections atomic.Int32
+	options  Options
+	listener net.Listener
 
-	mu sync.Mutex
-	// healed is nil unless there are cuts, and is closed when the last of them ends.
-	cuts   int
-	healed chan struct{}
+	mu       sync.Mutex
+	upstream string
+	open     map[*connection]bool
 	// broken is closed to end the connections that are open.
-	broken   chan struct{}
-	accepted *connection
-	catches  []*Catch
+	broken chan struct{}
+	cuts   int
+	// healed is nil unless there are cuts, and is closed when the last of them ends.
+	healed  chan struct{}
+	catches []*Catch
 }
-
-var registerToxic = sync.OnceFunc(func() { toxics.Register("lockbench", new(toxic)) })
 
 // Start opens a proxy before the server at host:port.
 func Start(upstream string, options Options) (*Proxy, error) {
-	registerToxic()
-	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	p := &Proxy{options: options, broken: make(chan struct{}), inner: toxiproxy.NewProxy(server, "lockbench", "127.0.0.1:0", upstream)}
-	for _, stream := range []string{"upstream", "downstream"} {
-		added, err := p.inner.Toxics.AddToxicJson(strings.NewReader(`{"type":"lockbench","stream":"` + stream + `"}`))
-		if err != nil {
-			return nil, err
-		}
-		*added.Toxic.(*toxic) = toxic{proxy: p, carriesRequests: stream == "upstream"}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
 	}
-	return p, p.inner.Start()
+	p := &Proxy{
+		options:  options,
+		listener: listener,
+		upstream: upstream,
+		open:     map[*connection]bool{},
+		broken:   make(chan struct{}),
+	}
+	go p.serve()
+	return p, nil
+}
+
+// serve connects clients in turn, so that they reach the server in the order that they came.
+func (p *Proxy) serve() {
+	defer p.Close() // also ends a connection that was being made while the proxy closed
+	for {
+		client, err := p.listener.Accept()
+		if err != nil {
+			return
+		}
+		p.connect(client)
+	}
+}
+
+var connectionsSoFar atomic.Int64
+
+func (p *Proxy) connect(client net.Conn) {
+	p.mu.Lock()
+	upstream := p.upstream
+	p.mu.Unlock()
+	server, err := net.Dial("tcp", upstream)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := &connection{
+		proxy:    p,
+		client:   client,
+		server:   server,
+		number:   connectionsSoFar.Add(1),
+		protocol: protocol.Follow(p.options.Protocol),
+		broken:   p.broken,
+	}
+	if upstream != p.upstream { // redirected meanwhile
+		c.close()
+		return
+	}
+	p.open[c] = true
+	go c.carry(server, client)
+	go func() {
+		c.carry(client, server)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.open, c)
+	}()
 }
 
 // Address is the host:port that clients connect to.
-func (p *Proxy) Address() string { return p.inner.Listen }
+func (p *Proxy) Address() string { return p.listener.Addr().String() }
 
 // Redirect closes all connections, and sends new ones to another server.
-func (p *Proxy) Redirect(upstream string) error {
-	return p.inner.Update(&toxiproxy.Proxy{Listen: p.inner.Listen, Upstream: upstream, Enabled: true})
+func (p *Proxy) Redirect(upstream string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.upstream = upstream
+	p.breakAll()
 }
 
 // Cut holds all traffic back, both ways, until each Cut has had its Heal. As in a cut
@@ -70,7 +118,8 @@ func (p *Proxy) Redirect(upstream string) error {
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.cuts++; p.cuts == 1 {
+	p.cuts++
+	if p.cuts == 1 {
 		p.healed = make(chan struct{})
 	}
 }
@@ -79,7 +128,8 @@ func (p *Proxy) Cut() {
 func (p *Proxy) Heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.cuts--; p.cuts == 0 {
+	p.cuts--
+	if p.cuts == 0 {
 		close(p.healed)
 		p.healed = nil
 	}
@@ -98,21 +148,33 @@ func (p *Proxy) armed() []*Catch {
 }
 
 // Connections is how many are open.
-func (p *Proxy) Connections() int { return int(p.connections.Load()) }
+func (p *Proxy) Connections() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.open)
+}
 
 // Reset breaks every connection, losing what they held, and returns their number.
 func (p *Proxy) Reset() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	open := p.Connections()
+	open := len(p.open)
+	p.breakAll()
+	return open
+}
+
+func (p *Proxy) breakAll() {
 	close(p.broken)
 	p.broken = make(chan struct{})
-	return open
+	for c := range p.open {
+		c.close()
+	}
+	clear(p.open)
 }
 
 // Close ends all connections and refuses new ones. It may be called again.
 func (p *Proxy) Close() {
-	p.inner.Stop()
+	_ = p.listener.Close()
 	p.Reset()
 }
 
