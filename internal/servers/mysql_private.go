@@ -21,7 +21,7 @@ CREATE USER IF NOT EXISTS lockbench@'127.0.0.1' IDENTIFIED BY '%s';
 GRANT ALL ON *.* TO lockbench@'127.0.0.1' WITH GRANT OPTION;
 `
 
-// mysqlAddress turns TLS off: where the server offers it unasked, it would slow this one lock alone.
+// mysqlAddress turns TLS off for the clients that would otherwise insist on it.
 func mysqlAddress(hostPort, password string) string {
 	return "mysql://lockbench:" + password + "@" + hostPort + "/lockbench?ssl-mode=DISABLED"
 }
@@ -61,7 +61,11 @@ func findMySQL(ctx context.Context) (installedSQL, error) {
 }
 
 func (m installedMySQL) command(n *node, arguments ...string) *exec.Cmd {
-	cmd := exec.Command(m.program, append([]string{"--no-defaults", "--datadir=" + n.path("data")}, arguments...)...)
+	// Drivers use TLS wherever it is offered, and check cannot read it. MySQL offers it if it has made
+	// itself a certificate, and MariaDB from 11.4 unless told not to.
+	cmd := exec.Command(m.program, "--no-defaults", "--datadir="+n.path("data"),
+		"--loose-auto-generate-certs=OFF", "--loose-skip-ssl")
+	cmd.Args = append(cmd.Args, arguments...)
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--user=root")
 	}

@@ -37,6 +37,7 @@ func (k sqlKind) start(ctx context.Context, options Options, breakages []Breakag
 			return cmd, err
 		}
 	}
+	// This login also fills MySQL's cache of passwords. Without that and without TLS, many drivers cannot log in.
 	r.serves = func(ctx context.Context, n *node) (bool, error) {
 		return true, login.with(ctx, n, func(*sqlconn.Session) error { return nil })
 	}
