@@ -6,13 +6,8 @@ package check
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/servers"
@@ -106,46 +101,7 @@ func (c *Check) Lock(ctx context.Context, entry catalog.Entry) (results.Result, 
 		info.Role = "lock"
 		result.Servers = append(result.Servers, info)
 	}
-	s := c.newSubject(entry, server, &progress{name: entry.Name, tell: c.Note, told: time.Now()}).check(ctx)
+	s := c.newSubject(entry, server).check(ctx)
 	s.sumUp(&result, ctx.Err() != nil)
 	return result, ctx.Err()
-}
-
-func (c *Check) newSubject(entry catalog.Entry, server *servers.Service, p *progress) *subject {
-	return &subject{Check: c, entry: entry, server: server, progress: p, rehearsed: map[string][]string{}, starts: semaphore.NewWeighted(int64(2 * runtime.NumCPU()))}
-}
-
-func (c *Check) wanted(name string) bool { return slices.Contains(c.Promises, name) }
-
-const progressEvery = 5 * time.Second
-
-// progress counts a lock's experiments. More are planned as the search learns of them.
-type progress struct {
-	name string
-	tell func(string)
-
-	mu            sync.Mutex
-	done, planned int
-	told          time.Time
-}
-
-func (p *progress) plan(n int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.planned += n
-}
-
-func (p *progress) step() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.done++; time.Since(p.told) >= progressEvery {
-		p.told = time.Now()
-		p.tell(fmt.Sprintf("%s: %d of %d experiments and repeats so far", p.name, p.done, p.planned))
-	}
-}
-
-func (p *progress) note(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.tell(p.name + ": " + text)
 }

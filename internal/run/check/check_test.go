@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
@@ -133,7 +132,7 @@ func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 	const slow = `while read -r line; do case $line in *-Y\"*) pause=0.1;; esac; sleep ${pause:-0}; echo "$line"; done | "$0" -serve sound lockbench_slow 1s`
 	lock := execlock.Definition{Name: "mine", Server: strategies.Redis, Command: []string{"sh", "-c", slow, os.Args[0]}}
 	c := newCheck(t, "")
-	s := c.newSubject(catalog.Adapter(lock, nil), servertest.Start(t, strategies.Redis), &progress{tell: c.Note})
+	s := c.newSubject(catalog.Adapter(lock, nil), servertest.Start(t, strategies.Redis))
 	defer s.closeRigs()
 	if err := s.readClaims(t.Context()); err != nil {
 		t.Fatal(err)
@@ -141,24 +140,6 @@ func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 	s.quickestPing(time.Millisecond)
 	if o := s.run(t.Context(), experiment{steps: script.Must("take:Y sleep:0.6 free:Y"), leases: 1, theme: loneWaiter}); o.err != nil || !o.doubtful() {
 		t.Errorf("got %+v (%v)", o.Judgement, o.err)
-	}
-}
-
-func TestTheSimplestExperimentTellsAFinding(t *testing.T) {
-	found := func(name string, rule promise.Rule, faults int) finding {
-		f := finding{Violation: promise.Violation{Rule: rule, Promises: []string{promise.Release}}}
-		f.name, f.theme, f.history.Strikes = name, name, slices.Repeat([]audit.Strike{{Effect: audit.Refused}}, faults)
-		return f
-	}
-	var names []string
-	for _, f := range distinct([]finding{
-		found("two faults", promise.NotFreed, 2), found("one fault", promise.NotFreed, 1),
-		found("needless fault", promise.FreedAnother, 1), found("no fault", promise.FreedAnother, 0),
-	}, mostAlike) {
-		names = append(names, f.name)
-	}
-	if want := []string{"no fault", "one fault", "two faults"}; !slices.Equal(names, want) {
-		t.Errorf("got %q, want %q", names, want)
 	}
 }
 

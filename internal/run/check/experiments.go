@@ -31,6 +31,11 @@ type experiment struct {
 	repeat, fresh bool
 }
 
+func (e experiment) String() string { return e.name }
+
+// Promises are all of them, because any experiment can break any promise.
+func (experiment) Promises() []string { return promise.Names() }
+
 func fromScene(scene script.Scene, theme string) experiment {
 	theme, _, _ = strings.Cut(theme, "/")
 	return experiment{name: scene.Name, steps: script.Must(scene.Steps), leases: cmp.Or(scene.Leases, 1), theme: theme, plain: scene.Plain, when: scene.When}
@@ -55,6 +60,11 @@ func (e experiment) uses(verbs ...string) bool {
 func (e experiment) strikesServer() bool { return e.uses("restart", "forget", "forget-scripts") }
 
 var processFaults = []string{"cut", "pause", "kill", "reset", "sever", "refuse", "lapse"}
+
+// harmless experiments give an adapter no cause to fail.
+func (e experiment) harmless() bool {
+	return e.unjudged || !e.strikesServer() && !e.uses("snare") && !e.uses(processFaults...)
+}
 
 func (e experiment) strikes(process int) bool {
 	return slices.ContainsFunc(e.steps, func(s script.Step) bool { return slices.Contains(processFaults, s.Verb) && s.Number() == process })

@@ -2,161 +2,121 @@ package check
 
 import (
 	"cmp"
-	"context"
 	"slices"
+	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/run/search"
 )
 
+// One bug can show in hundreds of experiments. This file chooses the few findings that tell it best.
+
 const (
-	repeats = 3
-	// mostAlike bounds the findings with one symptom: one bug can show in many experiments.
+	// mostAlike bounds the findings that break one rule.
 	mostAlike = 4
-	// mostDismissals is how many experiments of one theme are repeated in vain before it is let go.
-	mostDismissals = 3
 	// plainest is the first of all experiments.
 	plainest = "contention/other-process"
 )
 
-// A finding is a violation, and the experiment that showed it.
-type finding struct {
-	promise.Violation
-	outcome
-	// unsettled means that its repeats neither confirmed nor cleared it.
-	unsettled bool
-	// byChance means that some of its repeats did not show it.
-	byChance bool
+// A finding has the rule that was broken as its Key, and its likely cause as its Theme.
+type finding = search.Finding[outcome]
+
+func brokenAt(f finding) time.Duration {
+	v, _ := f.Run.Find(promise.Rule(f.Key))
+	return v.At
 }
+
+func faultsBehind(f finding) int { return f.Run.faultsBefore(brokenAt(f)) }
 
 // cause tells findings apart. Damage that outlasts an experiment is told by the kind
 // of fault that did it, and not by what the owners were doing at the time.
-func (f finding) cause() string {
-	if f.At <= f.aftermath {
-		return f.theme
+func (o outcome) cause(v promise.Violation) string {
+	if v.At <= o.aftermath {
+		return o.theme
 	}
 	cause := "afterwards"
-	for _, s := range f.history.Strikes {
-		if s.Effect.Delays() && f.traits.Disrupts(s) {
+	for _, s := range o.history.Strikes {
+		if s.Effect.Delays() && o.traits.Disrupts(s) {
 			return "after a lost hold"
-		} else if s.Effect.Breaks() || s.Effect == audit.Killed {
+		}
+		if s.Effect.Breaks() || s.Effect == audit.Killed {
 			cause = "after a failure"
 		}
 	}
 	return cause
 }
 
-// complexity orders findings, so that each is told by the simplest experiment that shows it.
-func (f finding) complexity() []int {
-	one := func(b bool) int { return map[bool]int{true: 1}[b] }
-	return []int{one(!f.plain), one(f.moves != nil), f.faultsBefore(f.At), one(f.At > f.aftermath), len(f.steps)}
-}
-
-// unusable is true of a lock that lets everyone in or nobody. No fault can show anything in it.
-func (f finding) unusable() bool {
-	return f.name == plainest && f.At <= f.aftermath && slices.Contains([]promise.Rule{promise.GrantedTwice, promise.NotFreed, promise.NotAdmitted}, f.Rule)
-}
-
-// explains tells whether v is only a consequence of a bug that always shows in the plainest of
-// uses. What shows there by chance is a race, whose cause a forced experiment tells better.
-func (f finding) explains(v promise.Violation) bool {
-	return f.plain && !f.byChance && f.Rule.Explains(v.Rule)
-}
-
-func (s *subject) explained(v promise.Violation) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.findings, func(f finding) bool { return f.explains(v) })
-}
-
-// distinct keeps the simplest findings, and drops those that say nothing new.
-func distinct(all []finding, most int) (kept []finding) {
-	all = slices.Clone(all)
-	slices.SortStableFunc(all, func(a, b finding) int {
-		return cmp.Or(slices.Compare(a.complexity(), b.complexity()), cmp.Compare(a.name, b.name))
-	})
+// sift keeps the simplest findings, and drops those that say nothing new.
+func sift(all []finding) (kept []finding) {
+	slices.SortStableFunc(all, simplerFirst)
 	for _, f := range all {
-		alike, news := 0, !slices.ContainsFunc(all, func(other finding) bool {
-			return other.explains(f.Violation) && (other.Rule != f.Rule || !f.plain)
-		})
-		for _, simpler := range kept {
-			if simpler.Rule != f.Rule || slices.ContainsFunc(f.Promises, func(name string) bool { return !slices.Contains(simpler.Promises, name) }) {
-				continue
-			}
-			// If a symptom shows with no fault, a fault that comes before it has nothing to do with it.
-			needless := simpler.faultsBefore(simpler.At) == 0 && f.faultsBefore(f.At) > 0
-			alike, news = alike+1, news && !simpler.plain && !needless && f.moves == nil && simpler.cause() != f.cause()
-		}
-		if news && alike < most {
+		if !followsFromAnother(f, all) && addsTo(kept, f) {
 			kept = append(kept, f)
 		}
 	}
 	return kept
 }
 
-// suspects are the violations that would be findings if they showed again.
-func (s *subject) suspects(most int) []finding {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	same := func(f finding) func(finding) bool {
-		return func(other finding) bool { return other.name == f.name && other.Rule == f.Rule }
-	}
-	all := slices.Clone(s.findings)
-	for _, o := range s.outcomes {
-		for _, v := range o.Violations {
-			f := finding{Violation: v, outcome: o}
-			inVain := slices.DeleteFunc(slices.Clone(s.dismissed), func(other finding) bool { return other.Rule != v.Rule || other.cause() != f.cause() })
-			if slices.ContainsFunc(v.Promises, s.wanted) && len(inVain) < mostDismissals && !slices.ContainsFunc(slices.Concat(inVain, s.findings), same(f)) {
-				all = append(all, f)
-			}
-		}
-	}
-	return slices.DeleteFunc(distinct(all, most), func(f finding) bool { return slices.ContainsFunc(s.findings, same(f)) })
+func simplerFirst(a, b finding) int {
+	return cmp.Or(
+		trueFirst(a.Run.plain, b.Run.plain),
+		trueFirst(a.Run.moves == nil, b.Run.moves == nil),
+		faultsBehind(a)-faultsBehind(b),
+		trueFirst(brokenAt(a) <= a.Run.aftermath, brokenAt(b) <= b.Run.aftermath),
+		len(a.Run.steps)-len(b.Run.steps),
+		cmp.Compare(a.Experiment, b.Experiment),
+	)
 }
 
-// confirm repeats suspects until none is left, for at most so many findings with one symptom.
-func (s *subject) confirm(ctx context.Context, most int) {
-	for suspects := s.suspects(most); len(suspects) > 0 && ctx.Err() == nil; suspects = s.suspects(most) {
-		confirmed, dismissed := s.repeat(ctx, suspects)
-		s.mu.Lock()
-		if s.findings = append(s.findings, confirmed...); ctx.Err() == nil {
-			s.dismissed = append(s.dismissed, dismissed...)
-		}
-		s.mu.Unlock()
-	}
+func trueFirst(a, b bool) int {
+	rank := map[bool]int{false: 1}
+	return rank[a] - rank[b]
 }
 
-// repeat confirms the suspects that show again: once, or twice if a slow machine could be the cause.
-func (s *subject) repeat(ctx context.Context, suspects []finding) (confirmed, dismissed []finding) {
-	var again []experiment
-	for _, f := range suspects {
-		if e := f.experiment; !slices.ContainsFunc(again, func(other experiment) bool { return other.name == e.name }) {
-			for i := range repeats {
-				e.repeat, e.fresh = true, i == 0 || i == 1 && s.startTime < slowStart
-				again = append(again, e)
-			}
+// explains tells whether breaking a rule is only a consequence of a bug that always shows in the plainest
+// of uses. What shows there by chance is a race, whose cause a forced experiment tells better.
+func explains(f finding, rule promise.Rule) bool {
+	return f.Run.plain && !f.ByChance && promise.Rule(f.Key).Explains(rule)
+}
+
+func followsFromAnother(f finding, all []finding) bool {
+	return slices.ContainsFunc(all, func(other finding) bool {
+		equals := f.Run.plain && f.Key == other.Key
+		return !equals && explains(other, promise.Rule(f.Key))
+	})
+}
+
+// addsTo tells whether f says something that the simpler findings do not.
+func addsTo(simpler []finding, f finding) bool {
+	alike := 0
+	for _, other := range simpler {
+		if other.Key != f.Key || without(f.Promises, other.Promises) != nil {
+			continue
+		}
+		// If a symptom shows with no fault, a fault that comes before it has nothing to do with it.
+		needlessFault := faultsBehind(other) == 0 && faultsBehind(f) > 0
+		random := f.Run.moves != nil
+		if other.Run.plain || other.Theme == f.Theme || needlessFault || random {
+			return false
+		}
+		alike++
+	}
+	return alike < mostAlike
+}
+
+// unusable is true of a lock that lets everyone in or nobody. No fault can show anything in it.
+func unusable(f finding) bool {
+	rule := promise.Rule(f.Key)
+	basic := rule == promise.GrantedTwice || rule == promise.NotFreed || rule == promise.NotAdmitted
+	return basic && f.Experiment == plainest && brokenAt(f) <= f.Run.aftermath
+}
+
+func without(all, unwanted []string) (rest []string) {
+	for _, name := range all {
+		if !slices.Contains(unwanted, name) {
+			rest = append(rest, name)
 		}
 	}
-	outcomes := s.outcomesOf(ctx, again)
-	for _, f := range suspects {
-		shown, cleared := 0, 0
-		for _, o := range outcomes {
-			switch _, found := o.Find(f.Rule); {
-			case o.name != f.name:
-			case found:
-				shown++
-			case !o.Stalled && !o.missed:
-				cleared++
-			}
-		}
-		if shown > 1 || shown == 1 && !f.Timed() {
-			f.byChance = cleared > 0
-			confirmed = append(confirmed, f)
-		} else {
-			// What no slow machine can cause did happen, however rare it is.
-			f.unsettled = cleared < repeats-1 || !f.Timed()
-			dismissed = append(dismissed, f)
-		}
-	}
-	return confirmed, dismissed
+	return rest
 }

@@ -32,6 +32,8 @@ type outcome struct {
 	missed bool
 	// hung tells of a call that never returned after a fault.
 	hung string
+	// leftOut tells why the lock could not undergo the experiment.
+	leftOut string
 	// err is why it shows nothing.
 	err error
 }
@@ -69,7 +71,7 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 		p.warmUpWaiting()
 		p.playAndJudge()
 	}
-	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && !s.explained(v) })
+	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && s.masked(v) == "" })
 	for i, process := range p.pair {
 		r.giveBack(process, o.err == nil && o.hung == "" && !p.spoilt && !damaged && !p.Dead(i+1))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/worker/script"
 )
 
@@ -59,30 +60,35 @@ func sequence(moves []string) experiment {
 
 // shrinkFindings adds a shorter finding for each that only a whole random sequence has shown.
 func (s *subject) shrinkFindings(ctx context.Context) {
-	for _, f := range distinct(s.findings, mostAlike) {
-		if len(f.moves) == movesInASequence && !slices.Contains(s.shrunk, f.name) {
-			s.progress.note("a random sequence breaks " + strings.Join(f.Promises, " and ") + ". Looking for a shorter one that does too.")
-			shorter, _ := s.repeat(ctx, []finding{s.shrink(ctx, f)})
-			s.findings, s.shrunk = append(s.findings, shorter...), append(s.shrunk, f.name)
+	for _, f := range s.search.Findings() {
+		if len(f.Run.moves) != movesInASequence || slices.Contains(s.shrunk, f.Experiment) {
+			continue
 		}
+		s.shrunk = append(s.shrunk, f.Experiment)
+		s.note("a random sequence breaks " + strings.Join(f.Promises, " and ") +
+			". Looking for a shorter one that does too.")
+		_ = s.search.Run(ctx, []experiment{sequence(s.shrink(ctx, f.Run.moves, promise.Rule(f.Key)))})
 	}
 }
 
-// shrink leaves out moves for as long as the violation stays, and time is left.
-func (s *subject) shrink(ctx context.Context, f finding) finding {
-	for before, began := "", time.Now(); f.name != before && time.Since(began) < shrinkTime; {
+// shrink leaves out moves for as long as the rule is still broken, and time is left.
+func (s *subject) shrink(ctx context.Context, moves []string, rule promise.Rule) []string {
+	for began := time.Now(); time.Since(began) < shrinkTime; {
 		var shorter []experiment
-		for size := len(f.moves) / 2; size > 0; size /= 2 {
-			for from := 0; from+size <= len(f.moves); from += size {
-				shorter = append(shorter, sequence(slices.Concat(f.moves[:from], f.moves[from+size:])))
+		for size := len(moves) / 2; size > 0; size /= 2 {
+			for from := 0; from+size <= len(moves); from += size {
+				shorter = append(shorter, sequence(slices.Concat(moves[:from], moves[from+size:])))
 			}
 		}
-		before = f.name
-		for _, o := range s.outcomesOf(ctx, shorter) {
-			if v, shown := o.Find(f.Rule); shown && len(o.moves) < len(f.moves) {
-				f = finding{Violation: v, outcome: o}
+		before := len(moves)
+		for _, o := range s.search.Try(ctx, shorter) {
+			if _, shown := o.Find(rule); shown && len(o.moves) < len(moves) {
+				moves = o.moves
 			}
+		}
+		if len(moves) == before {
+			break
 		}
 	}
-	return f
+	return moves
 }

@@ -5,114 +5,109 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
 
+// judge puts an outcome in the terms of the search.
+func (s *subject) judge(o outcome) (j search.Judgement) {
+	j.Missed = o.missed && o.Violations == nil
+	for _, name := range promise.Names() {
+		if !o.Tested[name] {
+			j.Untested = append(j.Untested, name)
+		}
+	}
+	for _, v := range o.Violations {
+		j.Violations = append(j.Violations, search.Violation{
+			Promises: v.Promises, Key: string(v.Rule), Evidence: v.Evidence, Timed: v.Timed(), Theme: o.cause(v),
+		})
+	}
+	switch {
+	case o.hung != "" && !o.doubtful():
+		j.Doubt = fmt.Sprintf("in the experiment %s, %s", o.name, o.hung)
+		j.Doubted = []string{promise.Recovery}
+		if s.entry.Needs == strategies.NoServer {
+			j.Doubted = []string{promise.Waiting}
+		}
+	case o.Stalled:
+		j.Doubt = "the machine stalled or was too slow in every attempt at the experiment " + o.name +
+			". Run the check again when the machine is less busy"
+		if o.doubtful() {
+			j.Doubted = promise.Names()
+		}
+	}
+	return j
+}
+
+// doubtful tells whether a stall may have hidden what the experiment was there to show.
+func (o outcome) doubtful() bool { return o.Stalled && o.moves == nil && o.Violations == nil }
+
+func (s *subject) tell(f finding) results.Finding {
+	return results.Finding{
+		Experiment: f.Experiment, Evidence: f.Evidence, Again: s.Again(s.entry, f.Experiment),
+		Events: f.Run.timeline(brokenAt(f)),
+	}
+}
+
 // sumUp fills in what the search found, also if it was interrupted.
 func (s *subject) sumUp(result *results.Result, interrupted bool) {
-	result.Experiments, result.Fenced = len(s.outcomes), s.fenced()
 	result.Warnings = append(result.Warnings, s.warnings...)
 	if !s.traits.Leaseless {
 		result.LeaseMs = results.Ms(s.traits.Lease)
 	}
-	s.findings = distinct(s.findings, mostAlike)
-	for _, name := range s.Promises {
-		result.Promises = append(result.Promises, s.promise(name, interrupted))
-	}
-	result.Verdict = results.VerdictOf(result.Promises)
-}
-
-func (s *subject) fenced() bool {
-	return slices.ContainsFunc(s.outcomes, func(o outcome) bool {
-		return slices.ContainsFunc(o.history.Calls, func(c promise.Call) bool { return c.Fenced })
-	})
-}
-
-func (s *subject) promise(name string, interrupted bool) results.Promise {
-	p := results.Promise{Name: name, Status: results.StatusKept, Findings: []results.Finding{}}
-	for _, o := range s.outcomes {
-		if o.Tested[name] {
-			p.Experiments++
+	played := false
+	for _, o := range s.search.Runs() {
+		played = played || !o.missed || o.Violations != nil
+		if slices.ContainsFunc(o.history.Calls, func(c promise.Call) bool { return c.Fenced }) {
+			result.Fenced = true
+		}
+		if o.leftOut != "" {
+			result.Warnings = append(result.Warnings, o.leftOut)
+		}
+		for _, v := range o.Violations {
+			s.search.Doubt(s.masked(v), v.Promises...)
 		}
 	}
-	for _, f := range s.findings {
-		if slices.Contains(f.Promises, name) {
-			p.Findings = append(p.Findings, results.Finding{
-				Experiment: f.name, Evidence: f.Evidence, Again: s.Again(s.entry, f.name), Events: timeline(f),
-			})
-		}
+	s.search.Doubt(s.reasonToGiveUp(), s.Promises...)
+	var inapplicable map[string]string
+	if played {
+		inapplicable = s.inapplicable(result.Fenced)
+	} else if !interrupted {
+		const reason = "the experiment does not apply to this lock, or the lock never sent the request that it strikes"
+		s.search.Doubt(reason, s.Promises...)
 	}
-	switch inapplicable, doubt := s.inapplicable(name), s.doubt(p, interrupted); {
-	case len(p.Findings) > 0:
-		p.Status = results.StatusBroken
-	case inapplicable != "" && len(s.outcomes) > 0:
-		p.Status, p.Reason, p.Experiments = results.StatusNotApplicable, inapplicable, 0
-	case doubt != "":
-		p.Status, p.Reason = results.StatusInconclusive, doubt
-	case p.Experiments == 0:
-		p.Status, p.Reason = results.StatusNotApplicable, "this experiment does not test it"
-	}
-	return p
+	s.search.SumUp(result, interrupted, func(name string) string { return inapplicable[name] })
 }
 
-func (s *subject) inapplicable(name string) string {
-	switch {
-	case name == promise.Renewal && !s.traits.Renewed:
-		return "the lock does not renew its lease"
-	case name == promise.Reentry && !s.traits.Reentrant:
-		return "the lock does not let its holder acquire it again"
-	case name == promise.Fence && !s.fenced():
-		return "the lock gives no fencing tokens"
-	case name == promise.Recovery && s.entry.Needs == strategies.NoServer:
-		return "the lock has no server"
+// masked gives the reason why a violation says nothing new, if a simpler finding explains it.
+func (s *subject) masked(v promise.Violation) string {
+	for _, f := range s.search.Findings() {
+		if explains(f, v.Rule) {
+			return "it cannot be judged " + whileBroken(f)
+		}
 	}
 	return ""
 }
 
-// doubt says why a promise that was not seen broken cannot be called kept.
-func (s *subject) doubt(p results.Promise, interrupted bool) string {
-	const masked = "it cannot be judged while %s is broken, so fix that first"
-	concerns := func(v promise.Violation) bool { return slices.Contains(v.Promises, p.Name) }
-	for _, f := range s.findings {
-		if f.unusable() || slices.ContainsFunc(s.outcomes, func(o outcome) bool {
-			return slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return concerns(v) && f.explains(v) })
-		}) {
-			return fmt.Sprintf(masked, f.Promises[len(f.Promises)-1])
-		}
+func whileBroken(f finding) string {
+	return fmt.Sprintf("while %s is broken, so fix that first", f.Promises[len(f.Promises)-1])
+}
+
+// inapplicable has the reason for each promise that the lock does not make.
+func (s *subject) inapplicable(fenced bool) map[string]string {
+	reasons := map[string]string{}
+	if !s.traits.Renewed {
+		reasons[promise.Renewal] = "the lock does not renew its lease"
 	}
-	if interrupted {
-		for _, f := range s.suspects(1) {
-			if concerns(f.Violation) {
-				return fmt.Sprintf("it seemed broken in the experiment %s, but the check was interrupted before it could repeat that. %s", f.name, f.Evidence)
-			}
-		}
-		return "the check was interrupted before all its experiments had run"
+	if !s.traits.Reentrant {
+		reasons[promise.Reentry] = "the lock does not let its holder acquire it again"
 	}
-	if len(s.troubles) > 0 {
-		o := s.troubles[0]
-		if o.name == "" || o.unjudged {
-			return o.err.Error()
-		}
-		return fmt.Sprintf("the experiment %s failed twice: %v", o.name, o.err)
+	if !fenced {
+		reasons[promise.Fence] = "the lock gives no fencing tokens"
 	}
-	for _, f := range s.dismissed {
-		if f.unsettled && concerns(f.Violation) {
-			return fmt.Sprintf("it seemed broken in the experiment %s, and %d repeats did not settle that. Run the check again on a machine that is less busy, or for longer with --duration. %s", f.name, repeats, f.Evidence)
-		}
+	if s.entry.Needs == strategies.NoServer {
+		reasons[promise.Recovery] = "the lock has no server"
 	}
-	for _, o := range s.outcomes {
-		if o.hung != "" && (p.Name == promise.Recovery || p.Name == promise.Waiting && s.entry.Needs == strategies.NoServer) {
-			return fmt.Sprintf("in the experiment %s, %s", o.name, o.hung)
-		} else if o.doubtful() {
-			return fmt.Sprintf("the machine stalled or was too slow in every attempt at the experiment %s. Run the check again when the machine is less busy", o.name)
-		}
-	}
-	switch {
-	case len(s.outcomes) == 0:
-		return "the experiment does not apply to this lock, or the lock never sent the request that it strikes"
-	case p.Experiments == 0 && s.Experiment == "":
-		return "no experiment got far enough to test it"
-	}
-	return ""
+	return reasons
 }

@@ -2,7 +2,9 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
@@ -22,7 +25,8 @@ type subject struct {
 	entry    catalog.Entry
 	server   *servers.Service
 	starts   *semaphore.Weighted
-	progress *progress
+	search   *search.Search[experiment, outcome]
+	warnings []string
 	// ownLease is a lease that was neither asked for nor claimed, but timed.
 	ownLease time.Duration
 
@@ -41,44 +45,44 @@ type subject struct {
 	mu       sync.Mutex
 	quickest time.Duration
 	rigs     []*rig
-	warnings []string
-	outcomes []outcome
-	// findings showed again when they were repeated, and dismissed ones did not.
-	findings, dismissed []finding
-	// troubles are the experiments that could not be run to their end, twice.
-	troubles []outcome
 }
 
-// mostTroubles is after how many failures of an adapter under faults the search ends.
-const mostTroubles = 12
-
-func (s *subject) noteTrouble(o outcome) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.troubles = append(s.troubles, o)
-}
-
-func (s *subject) noteOutcome(o outcome) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.outcomes = slices.DeleteFunc(s.outcomes, func(old outcome) bool { return old.name == o.name }); !o.missed || o.Violations != nil {
-		s.outcomes = append(s.outcomes, o)
+func (c *Check) newSubject(entry catalog.Entry, server *servers.Service) *subject {
+	s := &subject{
+		Check: c, entry: entry, server: server,
+		rehearsed: map[string][]string{}, starts: semaphore.NewWeighted(int64(2 * runtime.NumCPU())),
 	}
-}
-
-func (s *subject) warn(text string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.warnings = append(s.warnings, text)
-}
-
-// givenUp ends the search of a lock that is unusable, or whose adapter fails often or without any fault.
-func (s *subject) givenUp() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.findings, finding.unusable) || len(s.troubles) >= mostTroubles || slices.ContainsFunc(s.troubles, func(o outcome) bool {
-		return o.unjudged || !o.strikesServer() && !o.uses("snare") && !o.uses(processFaults...)
+	s.search = search.New(search.Config[experiment, outcome]{
+		Promises: c.Promises,
+		Partial:  c.Experiment != "",
+		Play:     s.play,
+		Judge:    s.judge,
+		Tell:     s.tell,
+		Note:     s.note,
+		Skip:     func(experiment) string { return s.reasonToGiveUp() },
+		Spread:   s.spread,
+		Sift:     sift,
 	})
+	return s
+}
+
+func (s *subject) note(text string) { s.Note(s.entry.Name + ": " + text) }
+
+// mostFailures is after how many failures of an adapter under faults the search ends.
+const mostFailures = 12
+
+// reasonToGiveUp ends the search of a lock that is unusable, or whose adapter fails often or without any fault.
+func (s *subject) reasonToGiveUp() string {
+	for _, f := range s.search.Findings() {
+		if unusable(f) {
+			return "nothing else can be judged " + whileBroken(f)
+		}
+	}
+	failed := s.search.Failed()
+	if len(failed) >= mostFailures || slices.ContainsFunc(failed, experiment.harmless) {
+		return "the lock's processes keep failing"
+	}
+	return ""
 }
 
 // check returns the subject that has the answer: a new one, if this one turns out
@@ -86,37 +90,37 @@ func (s *subject) givenUp() bool {
 func (s *subject) check(ctx context.Context) *subject {
 	defer s.closeRigs()
 	if err := s.readClaims(ctx); err != nil {
-		s.noteTrouble(outcome{err: err})
+		s.search.Doubt(err.Error(), s.Promises...)
 		return s
 	}
 	if !s.discover(ctx) {
-		s.search(ctx)
+		s.examineAll(ctx)
 		return s
 	}
-	s.progress.note(`a dead holder's lock outlived its lease, so the real lease is being timed, for up to a minute. A "lease_ms" in the ready line saves this wait.`)
+	s.note("a dead holder's lock outlived its lease, so the real lease is being timed, for up to a minute. " +
+		`A "lease_ms" in the ready line saves this wait.`)
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
-	timed := make(chan time.Duration)
-	go func() {
-		lease := s.timeOwnLease(ctx)
-		if lease > 0 {
+	again := s.newSubject(s.entry, s.server)
+	var timing sync.WaitGroup
+	timing.Go(func() {
+		again.ownLease = s.timeOwnLease(ctx)
+		if again.ownLease > 0 {
 			stop()
 		}
-		timed <- lease
-	}()
-	s.search(searching)
-	lease := <-timed
-	if lease == 0 {
+	})
+	s.examineAll(searching)
+	timing.Wait()
+	if again.ownLease == 0 {
 		return s
 	}
 	s.closeRigs()
-	again := s.newSubject(s.entry, s.server, s.progress)
-	again.ownLease = lease
-	again.warn(fmt.Sprintf(`The lock's lease is %v whatever ttl_ms says, so it was checked against that lease. Claim "lease_ms" in the ready line to save timing it.`, lease))
+	again.warnings = []string{fmt.Sprintf("The lock's lease is %v whatever ttl_ms says, so it was checked against "+
+		`that lease. Claim "lease_ms" in the ready line to save timing it.`, again.ownLease)}
 	return again.check(ctx)
 }
 
-func (s *subject) search(ctx context.Context) {
+func (s *subject) examineAll(ctx context.Context) {
 	began := time.Now()
 	if s.Experiment != "" {
 		e, _ := experimentNamed(s.Experiment) // it was checked with the flags
@@ -124,63 +128,69 @@ func (s *subject) search(ctx context.Context) {
 		return
 	}
 	if s.traits.Lease > 4*s.usualTTL() {
-		s.progress.note(fmt.Sprintf("with a lease of %v this takes about %v. A lock that uses ttl_ms is checked much faster.", s.traits.Lease, 30*s.traits.Lease))
+		s.note(fmt.Sprintf("with a lease of %v this takes about %v. A lock that uses ttl_ms is checked much faster.",
+			s.traits.Lease, 30*s.traits.Lease))
 	}
-	all, sent := scenes(), false
+	var strikes []experiment
 	for _, p := range points() {
-		requests := s.rehearsed[p.rehearsal().name]
-		all, sent = append(all, p.strikes(worthStriking(requests))...), sent || requests != nil
+		strikes = append(strikes, p.strikes(worthStriking(s.rehearsed[p.rehearsal().name]))...)
 	}
-	if s.entry.Needs != strategies.NoServer && !sent && !s.givenUp() && ctx.Err() == nil {
-		s.noteTrouble(outcome{err: fmt.Errorf("the lock sent nothing to the %s that lockbench gave it, so no fault can reach it; "+
-			"connect to the address in the environment, and name the server with --exec NAME:SERVER=COMMAND", s.entry.Needs)})
+	if s.entry.Needs != strategies.NoServer && strikes == nil && ctx.Err() == nil {
+		s.search.Doubt(fmt.Sprintf("the lock sent nothing to the %s that lockbench gave it, so no fault can reach it; "+
+			"connect to the address in the environment, and name the server with --exec NAME:SERVER=COMMAND",
+			s.entry.Needs), s.Promises...)
+		return
 	}
+	all := append(scenes(), strikes...)
 	draw := s.randomSequences()
 	if s.startTime < slowStart || s.entry.Command == nil {
 		all = append(all, draw(firstSequences)...)
 	}
 	s.examine(ctx, slices.DeleteFunc(slices.Clone(all), func(e experiment) bool { return e.theme != loneWaiter }))
 	s.examine(ctx, slices.DeleteFunc(all, func(e experiment) bool { return e.theme == loneWaiter }))
-	for time.Since(began) < s.Duration && !s.givenUp() && ctx.Err() == nil {
+	for time.Since(began) < s.Duration && s.reasonToGiveUp() == "" && ctx.Err() == nil {
 		s.examine(ctx, draw(s.lanes))
 	}
 }
 
-// examine runs experiments, and confirms what they find. It confirms the first symptom of each
-// kind at once, so that an interrupted check has its findings.
+// examine runs those of the experiments that apply. Only the context can end the search, so its error is not needed.
 func (s *subject) examine(ctx context.Context, experiments []experiment) {
-	suspicious := make(chan struct{}, 1)
-	var confirming sync.WaitGroup
-	confirming.Go(func() {
-		for range suspicious {
-			s.confirm(ctx, 1)
-		}
-	})
-	note := func(o outcome) {
-		if s.noteOutcome(o); o.Violations != nil {
-			select {
-			case suspicious <- struct{}{}:
-			default:
-			}
-		}
-	}
-	s.runAll(ctx, experiments, note)
+	_ = s.search.Run(ctx, s.applicable(experiments))
 	// The search's own load is gone now, so those that the machine stalled have a better chance,
 	// unless they are so many that they would be the same load again.
 	var stalled []experiment
-	for _, o := range s.outcomes {
+	for _, o := range s.search.Runs() {
 		if o.doubtful() {
 			stalled = append(stalled, o.experiment)
 		}
 	}
 	if len(stalled) <= s.lanes {
-		s.runAll(ctx, stalled, note)
+		_ = s.search.Run(ctx, stalled)
 	}
-	close(suspicious)
-	confirming.Wait()
-	s.confirm(ctx, mostAlike)
 	s.shrinkFindings(ctx)
 }
 
-// doubtful tells whether a stall may have hidden what the experiment was there to show.
-func (o outcome) doubtful() bool { return o.Stalled && o.moves == nil && o.Violations == nil }
+func (s *subject) applicable(experiments []experiment) []experiment {
+	return slices.DeleteFunc(experiments, func(e experiment) bool { return !s.applies(e) })
+}
+
+// play runs an experiment for the search.
+func (s *subject) play(ctx context.Context, e experiment, repeat int) (outcome, error) {
+	e.repeat = repeat > 0
+	e.fresh = repeat == 1 || repeat == 2 && s.startTime < slowStart
+	o := s.run(ctx, e)
+	ttl := s.setupOf(e).ttl
+	switch {
+	case o.err == nil:
+	case ttl%time.Second != 0 && errors.Is(o.err, execlock.ErrAnswered):
+		// To refuse a lease outright misleads nobody.
+		o.missed = true
+		o.leftOut = fmt.Sprintf("The lock does not accept a lease of %v, so the experiment %s was left out: %v",
+			ttl, e, o.err)
+	case e.unjudged:
+		return o, search.Untested(o.err.Error())
+	default:
+		return o, search.Untested(fmt.Sprintf("the experiment %s failed twice: %v", e, o.err))
+	}
+	return o, nil
+}

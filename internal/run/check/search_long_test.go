@@ -40,10 +40,10 @@ func TestAnInterruptedCheckKeepsItsFindings(t *testing.T) {
 		t.Fatal(err)
 	}
 	ctx, interrupt := context.WithCancel(t.Context())
-	s := c.newSubject(lock, server, &progress{tell: c.Note})
+	s := c.newSubject(lock, server)
 	go func() {
 		defer interrupt()
-		for ctx.Err() == nil && !s.explained(promise.Violation{Rule: promise.FreedByInner}) {
+		for ctx.Err() == nil && !s.search.Found(string(promise.FreedByInner)) {
 			time.Sleep(10 * time.Millisecond)
 		}
 	}()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/promise"
@@ -15,11 +16,11 @@ import (
 const longestTimeline = 60
 
 // timeline tells a finding's history up to the violation, and how the holds of that moment ended.
-func timeline(f finding) (events []results.Event) {
-	calls := f.history.Calls
+func (o outcome) timeline(until time.Duration) (events []results.Event) {
+	calls := o.history.Calls
 	depth := map[string]int{}
 	for i, c := range calls {
-		if c.Sent > f.At && (!c.Release || depth[c.Owner] == 0) || c.Answered < f.At && amidRefusals(calls, i) {
+		if c.Sent > until && (!c.Release || depth[c.Owner] == 0) || c.Answered < until && amidRefusals(calls, i) {
 			continue
 		}
 		add := func(step, result string) {
@@ -64,7 +65,7 @@ func timeline(f finding) (events []results.Event) {
 			add(results.EventAcquire, answer)
 		}
 	}
-	events = append(events, faultEvents(f, depth)...)
+	events = append(events, o.faultEvents(until, depth)...)
 	slices.SortStableFunc(events, func(a, b results.Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
 	return events[max(0, len(events)-longestTimeline):]
 }
@@ -76,19 +77,19 @@ func amidRefusals(calls []promise.Call, i int) bool {
 	})
 }
 
-func faultEvents(f finding, depth map[string]int) (events []results.Event) {
-	for _, fault := range f.history.Strikes {
-		if fault.Story == "" || fault.Begin > f.At {
+func (o outcome) faultEvents(until time.Duration, depth map[string]int) (events []results.Event) {
+	for _, fault := range o.history.Strikes {
+		if fault.Story == "" || fault.Begin > until {
 			continue
 		}
 		events = append(events, results.Event{AtMs: results.Ms(fault.Begin), Step: results.EventFault, Result: fault.Story})
 		if fault.Effect != audit.Killed {
-			if fault.End-fault.Begin > f.traits.Slack()/4 && fault.End < f.At {
+			if fault.End-fault.Begin > o.traits.Slack()/4 && fault.End < until {
 				events = append(events, results.Event{AtMs: results.Ms(fault.End), Step: results.EventFault, Result: "that fault is over"})
 			}
 			continue
 		}
-		for _, c := range f.history.Calls {
+		for _, c := range o.history.Calls {
 			if c.Process == fault.Process && depth[c.Owner] > 0 {
 				depth[c.Owner] = 0
 				events = append(events, results.Event{AtMs: results.Ms(fault.Begin), Process: c.Process, Buyer: c.Owner, Step: results.EventKilled})

@@ -110,7 +110,7 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 		}
 	}
 	histories := map[string][]promise.History{}
-	for _, o := range s.outcomesOf(ctx, trials) {
+	for _, o := range s.search.Try(ctx, s.applicable(trials)) {
 		name := strings.TrimPrefix(o.name, trying)
 		histories[name], s.rehearsed[o.name] = append(histories[name], o.history), o.requests
 	}
