@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"slices"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
@@ -20,7 +20,7 @@ type inlineFlow struct {
 }
 
 func flowReader() plan.FlowReader {
-	return plan.FlowReader{Suggest: setting.Suggestion, Lookup: environmentFor("body")}
+	return plan.FlowReader{Lookup: environmentFor("body")}
 }
 
 // flow is nil without --flow.
@@ -37,12 +37,15 @@ func (f *saleFlags) flow() *httpshop.Flow {
 	} else if flow = parse(f, "flow", readFlow); flow == nil {
 		return nil
 	}
-	for _, step := range slices.Concat(flow.Steps, flow.Cancel) {
+	for _, step := range flow.AllSteps() {
 		learnFlag("url", step.URL)
 		learnFlag("body", step.Body)
 		for _, line := range step.Headers {
 			learnFlag("header", line)
 		}
+	}
+	for _, operation := range flow.Operations {
+		learnFlag("before", shellescape.QuoteCommand(operation.Run))
 	}
 	return flow
 }

@@ -38,21 +38,21 @@ func defineJob(command string, known catalog.Catalog) (*pflag.FlagSet, func() (j
 
 // A planReader turns a file and the command line's overrides into jobs.
 type planReader struct {
-	known      catalog.Catalog
-	vocabulary plan.Vocabulary
-	given      *pflag.FlagSet
+	known catalog.Catalog
+	keys  []string
+	given *pflag.FlagSet
 }
 
 // newPlanReader lets cmd take the flags of every command that a plan can run.
 func newPlanReader(cmd *cobra.Command, known catalog.Catalog) planReader {
-	r := planReader{known: known, vocabulary: plan.Vocabulary{Suggest: setting.Suggestion}, given: cmd.Flags()}
+	r := planReader{known: known, given: cmd.Flags()}
 	for _, command := range planCommands {
 		flags, _ := defineJob(command, known)
 		flags.VisitAll(func(flag *pflag.Flag) {
 			if flag.Name != kube.SecretFlags && r.given.Lookup(flag.Name) == nil {
 				flag.Hidden = !isOutputFlag(flag.Name)
 				r.given.AddFlag(flag)
-				r.vocabulary.Flags = append(r.vocabulary.Flags, flag.Name)
+				r.keys = append(r.keys, flag.Name)
 			}
 		})
 	}
@@ -65,7 +65,7 @@ func isOutputFlag(name string) bool { return name == "format" || name == "out" }
 // overrides are settings on line 0.
 func (r planReader) overrides() (settings []plan.Setting) {
 	r.given.Visit(func(flag *pflag.Flag) {
-		if slices.Contains(r.vocabulary.Flags, flag.Name) {
+		if slices.Contains(r.keys, flag.Name) {
 			settings = append(settings, plan.Setting{Key: flag.Name, Values: valuesOf(flag)})
 		}
 	})
@@ -92,7 +92,7 @@ func (r planReader) read(path string, only []string) (checkedPlan, error) {
 	} else if err != nil {
 		return checkedPlan{}, err
 	}
-	file, err := plan.Parse(text, r.vocabulary)
+	file, err := plan.Parse(text, r.keys)
 	if err != nil {
 		return checkedPlan{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -221,7 +221,7 @@ func (r planReader) experiment(written plan.Experiment, defaults, overrides []pl
 	}
 	e.name, e.line, e.results = written.Name, commandLine(command, flags, settings), countResults(e.settings, flags)
 	for _, expected := range written.Expect {
-		resolved, err := r.vocabulary.Resolve(expected, scopeOf(e.job, flags))
+		resolved, err := plan.Resolve(expected, scopeOf(e.job, flags))
 		if err != nil {
 			return e, nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/results"
 )
 
 const maxPrepared = 1_000_000
@@ -21,7 +22,7 @@ func (f *saleFlags) checkShop(shop *service.Shop) {
 	shop.Remote = f.given("remote") || f.given("workers")
 	shop.Flow = f.flow()
 	tells := slices.ContainsFunc(replyFlags, f.given) || shop.Flow != nil && shop.Flow.Tells()
-	shop.AnyReply = !tells && (shop.CountOrders != nil || shop.ListOrders != nil)
+	shop.AnyReply = !tells && (shop.CountOrders != nil || shop.ListOrders != nil || f.command == results.CommandCheck)
 	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
 	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
 	f.refuse(shop.CountPending != nil && !shop.Counted(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")

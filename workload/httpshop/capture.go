@@ -26,12 +26,14 @@ type capture struct {
 // jsonPathIndex is [0] or ['name'], as JSONPath and JavaScript write what gjson writes after a dot.
 var jsonPathIndex = regexp.MustCompile(`\[['"]?([\w-]+)['"]?\]`)
 
+var errNoName = errors.New("needs a name of letters, digits and _ that starts with a letter")
+
 // newCapture also adds the name to the scope. Its errors follow that name.
 func newCapture(written Capture, known *scope) (capture, error) {
 	c := capture{Capture: written, slot: indexOf(known.names, written.Name)}
 	switch {
-	case !slices.Equal(placeholder.Names("{"+c.Name+"}"), []string{c.Name}):
-		return c, errors.New("needs a name of letters, digits and _ that starts with a letter")
+	case !placeholder.IsName(c.Name):
+		return c, errNoName
 	case c.slot >= 0 && c.slot < known.columns || indexOf([]string{"buyer", "item"}, c.Name) >= 0:
 		return c, errors.New("has a name that lockbench or a column of --buyers fills already; choose another")
 	case c.slot < 0:

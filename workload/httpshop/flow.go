@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
@@ -14,8 +15,12 @@ import (
 type Flow struct {
 	// File is named in messages. It is empty for a flow that stands in a plan.
 	File string
-	// Cancel has the steps that give an order back.
-	Steps, Cancel []Step
+	// Steps are the purchase.
+	Steps      []Step
+	Operations []Operation
+	Stubs      []Stub
+	Invariants []Invariant
+	Ignore     []Ignored
 }
 
 // A Step is one request of a Flow, and what its reply means.
@@ -29,10 +34,16 @@ type Step struct {
 	Sold, SoldOut, Limit, Again, Expect Match
 	// Together marks the step that races.
 	Together bool
+	// Pause comes before the step. Leave, from 0 to 1, is the share of buyers who walk away after it.
+	Pause Pause
+	Leave float64
 
 	// Lines has the line of each key in the file, and under "" that of the step.
 	Lines map[string]int
 }
+
+// A Pause is a buyer's time to think, which is spread evenly between its bounds.
+type Pause struct{ Min, Max time.Duration }
 
 // A Match recognises replies. Where it has both a pattern and statuses, both must fit.
 type Match struct {
@@ -54,35 +65,62 @@ func (f *Flow) Tells() bool { return slices.ContainsFunc(f.Steps, Step.tells) }
 
 func (s Step) tells() bool { return s.Sold.given() || s.SoldOut.given() || s.Limit.given() }
 
-// steps gives a single request as a flow of one step.
-func (c Config) steps() (steps, cancel []Step) {
+// flow gives a single request as a flow of one step.
+func (c Config) flow() *Flow {
 	if c.Flow != nil {
-		return c.Flow.Steps, c.Flow.Cancel
+		return c.Flow
 	}
-	return []Step{{
-		Method: c.Method, Body: c.Body, Again: Match{c.Again, c.AgainStatus},
-		Sold: Match{c.Sold, c.SoldStatus}, SoldOut: Match{c.SoldOut, c.SoldOutStatus}, Limit: Match{c.Limit, c.LimitStatus},
-	}}, nil
+	return &Flow{Steps: []Step{{
+		Method:  c.Method,
+		Body:    c.Body,
+		Sold:    Match{c.Sold, c.SoldStatus},
+		SoldOut: Match{c.SoldOut, c.SoldOutStatus},
+		Limit:   Match{c.Limit, c.LimitStatus},
+		Again:   Match{c.Again, c.AgainStatus},
+	}}}
+}
+
+// AllSteps lists the steps of the purchase, and then those of the operations.
+func (f *Flow) AllSteps() []Step {
+	steps := slices.Clone(f.Steps)
+	for _, o := range f.Operations {
+		steps = append(steps, o.Steps...)
+	}
+	return steps
 }
 
 // Cancels reports whether there are steps that give an order back.
-func (c Config) Cancels() bool { return c.Flow != nil && len(c.Flow.Cancel) > 0 }
+func (c Config) Cancels() bool { return slices.ContainsFunc(c.flow().Operations, c.flow().givesBack) }
 
 // Prepares reports whether any step comes before the one that races.
-func (c Config) Prepares() bool { return c.Flow != nil && racingStep(c.Flow.Steps) > 0 }
+func (c Config) Prepares() bool { return c.Flow != nil && c.RacingStep() > 0 }
 
-func racingStep(steps []Step) int {
-	return max(0, slices.IndexFunc(steps, func(s Step) bool { return s.Together }))
+// RacingStep is the place of the step with Together, or else of the first.
+func (c Config) RacingStep() int {
+	return max(0, slices.IndexFunc(c.flow().Steps, func(s Step) bool { return s.Together }))
 }
 
-// Length is the number of steps, with those that cancel.
-func (c Config) Length() int { return len(slices.Concat(c.steps())) }
+// StepNames lists the steps of the purchase. A single request is one step, with an empty name.
+func (c Config) StepNames() (names []string) {
+	for _, s := range c.flow().Steps {
+		names = append(names, s.Name)
+	}
+	return names
+}
 
-// Texts lists the parts of the requests, but for URLs, in which a {name} may stand.
+// Length is the number of steps, with those of the operations.
+func (c Config) Length() int { return len(c.flow().AllSteps()) }
+
+// Texts lists the parts of the requests and commands, but for URLs, in which a {name} may stand.
 func (c Config) Texts() []string {
 	texts := slices.Clone(c.Headers)
-	for _, s := range slices.Concat(c.steps()) {
+	for _, s := range c.flow().AllSteps() {
 		texts = append(append(texts, s.URL, s.Body), s.Headers...)
+	}
+	for _, o := range c.flow().Operations {
+		for _, name := range c.Flow.outsideNames(o.Run) {
+			texts = append(texts, "{"+name+"}")
+		}
 	}
 	return texts
 }
@@ -90,7 +128,7 @@ func (c Config) Texts() []string {
 // NeededColumns lists the names in Texts that only a file of buyers can fill.
 func (c Config) NeededColumns() (names []string) {
 	own := []string{"buyer"}
-	for _, s := range slices.Concat(c.steps()) {
+	for _, s := range c.flow().AllSteps() {
 		for _, capture := range s.Captures {
 			own = append(own, capture.Name)
 		}
@@ -108,6 +146,9 @@ func (c Config) NeededColumns() (names []string) {
 // A step is a Step that is ready to be sent.
 type step struct {
 	name string
+	// writes means that it may change the orders: it races, comes later, or is an operation's.
+	writes bool
+	pause  Pause
 	// requests has one for each instance.
 	requests []*request
 	judge
@@ -116,21 +157,22 @@ type step struct {
 
 // A program is a Config that is ready to be sent.
 type program struct {
-	// before are the steps ahead of the one that races, which is the first of purchase.
-	before, purchase, cancel []*step
+	purchase []*step
+	// race is the place in purchase of the step that races.
+	race       int
+	operations map[string][]*step
+	// all has the steps of both, in the order of the flow.
+	all []*step
 	// names has one for each value of a visit: the columns, and then the captures.
 	names   []string
 	columns int
 }
 
-func (p *program) all() []*step { return slices.Concat(p.before, p.purchase, p.cancel) }
-
 func (c Config) compile() (*program, error) {
 	if len(c.URLs) == 0 {
 		return nil, errors.New("--url is missing: give the endpoint that buys one unit")
 	}
-	written, cancel := c.steps()
-	if err := c.checkShape(written, cancel); err != nil {
+	if err := c.checkShape(); err != nil {
 		return nil, err
 	}
 	known := &scope{names: slices.Clone(c.Columns), hasColumns: c.Columns != nil, inFlow: c.Flow != nil}
@@ -138,20 +180,43 @@ func (c Config) compile() (*program, error) {
 		known.names = []string{"buyer"}
 	}
 	known.columns = len(known.names)
-	var steps []*step
-	for i, s := range slices.Concat(written, cancel) {
-		compiled, err := c.compileStep(s, known, i == len(written)-1)
+	flow := c.flow()
+	p := &program{race: c.RacingStep(), operations: map[string][]*step{}, columns: known.columns}
+	var knownAfter []int
+	for i, s := range flow.Steps {
+		compiled, err := c.compileStep(s, known, i == len(flow.Steps)-1)
 		if err != nil {
 			return nil, err
 		}
-		steps = append(steps, compiled)
+		compiled.writes = i >= p.race
+		p.purchase = append(p.purchase, compiled)
+		knownAfter = append(knownAfter, len(known.names))
 	}
-	race := racingStep(written)
-	return &program{steps[:race], steps[race:len(written)], steps[len(written):], known.names, known.columns}, nil
+	p.all = slices.Clone(p.purchase)
+	for i, o := range flow.Operations {
+		own := known
+		if len(o.After) > 0 {
+			own = known.upTo(knownAfter[slices.Min(o.After)])
+		}
+		if err := flow.checkOperation(i, own); err != nil {
+			return nil, err
+		}
+		for _, s := range o.Steps {
+			compiled, err := c.compileStep(s, own, false)
+			if err != nil {
+				return nil, err
+			}
+			p.operations[o.Name] = append(p.operations[o.Name], compiled)
+			p.all = append(p.all, compiled)
+		}
+		known.names = append(known.names, own.names[len(known.names):]...)
+	}
+	p.names = known.names
+	return p, flow.checkStubs(known.names)
 }
 
 func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error) {
-	compiled := &step{name: s.Name}
+	compiled := &step{name: s.Name, writes: true, pause: s.Pause}
 	for i := range c.URLs {
 		r, err := c.newRequest(s, i, known)
 		if err != nil {
@@ -174,19 +239,15 @@ func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error
 }
 
 // checkShape finds the mistakes that lie between steps.
-func (c Config) checkShape(steps, cancel []Step) error {
-	race := racingStep(steps)
+func (c Config) checkShape() error {
+	steps := c.flow().Steps
+	race := c.RacingStep()
 	for i, s := range steps {
 		switch {
 		case s.Together && i != race:
 			return c.blame(s, "together", fmt.Errorf("is on the step %q already, and only one step can race", steps[race].Name))
 		case s.Sold.given() && i < race:
 			return c.blame(s, "sold", errors.New("comes before the step with together, so the sale would be over before the race; move together up"))
-		}
-	}
-	for _, s := range cancel {
-		if s.tells() || s.Together {
-			return c.Flow.mistake(s.Lines[""], errors.New("a step under cancel takes no sold, sold-out, limit or together; use expect for the reply that confirms it"))
 		}
 	}
 	const otherwise = "If the replies do not tell, give no pattern or status at all, and --count-orders or --list-orders"

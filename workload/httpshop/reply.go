@@ -86,8 +86,7 @@ type judge struct {
 
 func (c Config) newJudge(s Step, last bool) (judge, error) {
 	j := judge{last: last, inFlow: c.Flow != nil}
-	steps, _ := c.steps()
-	j.anyReply = c.AnyReply && !slices.ContainsFunc(steps, Step.tells)
+	j.anyReply = c.AnyReply && !c.flow().Tells()
 	for _, r := range []*rule{
 		{Match: s.Sold, name: "sold", outcome: workload.Sold},
 		{Match: s.SoldOut, name: "sold-out", outcome: workload.SoldOut},

@@ -72,7 +72,7 @@ func (w *walk) secrets() []string {
 	if to, err := url.Parse(location); err == nil && location != "" {
 		secrets = append(secrets, secretsOf(to, nil, "")...)
 	}
-	for _, s := range w.shop.all() {
+	for _, s := range w.shop.all {
 		r := s.requests[w.instance]
 		for _, template := range r.secrets {
 			secrets = append(secrets, string(template.fill(nil, w.values, w.item)))

@@ -38,6 +38,8 @@ type Options struct {
 	Meter *strategies.Meter
 	// Samples gives every [Result] its Sample, and Trace keeps the requests for [Shop.Exchanges].
 	Samples, Trace bool
+	// Pauses has buyers think before the steps that have a Pause.
+	Pauses bool
 }
 
 // A Shop is one process's client of the service. Many goroutines may use it at once.
@@ -71,7 +73,7 @@ func Open(config Config, options Options) (*Shop, error) {
 	s := &Shop{program: compiled, options: options, keepsCookies: config.Flow != nil || config.Again != "" || len(config.AgainStatus) > 0}
 	s.life, s.end = context.WithCancel(context.Background())
 	if config.Flow != nil {
-		s.tally.addRows(compiled.all())
+		s.tally.addRows(compiled.all)
 	}
 	var roots *x509.CertPool
 	if len(config.TLSCA) > 0 {

@@ -102,9 +102,9 @@ func (s *Shop) Unmatched() []results.Unmatched {
 func (s *Shop) Steps() (steps []results.FlowStep) {
 	s.tally.mu.Lock()
 	defer s.tally.mu.Unlock()
-	for _, step := range s.all() {
+	for _, step := range s.all {
 		if row := s.tally.rows[step]; row != nil {
-			row.Latency, row.Together, row.Cancel = row.latency.Histogram(), step == s.purchase[0], slices.Contains(s.cancel, step)
+			row.Latency, row.Together, row.Cancel = row.latency.Histogram(), step == s.purchase[s.race], slices.Contains(s.operations[CancelName], step)
 			steps = append(steps, row.FlowStep)
 		}
 	}

@@ -73,14 +73,26 @@ func (s *scope) marked(typed string) (marked string, err error) {
 			slot = itemSlot
 		case !strict || selectsFields(typed, name):
 			return "", false
-		case s.inFlow:
-			err = fmt.Errorf("has {%s}, which no earlier step captures and no column of --buyers gives; if the braces are meant as text, put a space after the first", name)
 		default:
-			err = fmt.Errorf("has {%s}, and --buyers has no such column", name)
+			err = s.unknown(name)
 		}
 		return fmt.Sprintf(markFormat, slot-itemSlot), true
 	})
 	return marked, err
+}
+
+func (s *scope) unknown(name string) error {
+	if !s.inFlow {
+		return fmt.Errorf("has {%s}, and --buyers has no such column", name)
+	}
+	return fmt.Errorf("has {%s}, which no earlier step captures and no column of --buyers gives; "+
+		"if the braces are meant as text, put a space after the first", name)
+}
+
+// upTo is the scope of an operation, which knows only the first names. The others keep their slots.
+func (s scope) upTo(names int) *scope {
+	s.names = slices.Concat(s.names[:names], slices.Repeat([]string{"?"}, len(s.names)-names))
+	return &s
 }
 
 var graphQL = regexp.MustCompile(`"query"\s*:`)

@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
 	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -20,14 +24,26 @@ const mostRedirects = 10
 // A Visit is one person at the shop, with their cookies and captured values. It makes
 // one request at a time; a second click is a [Visit.Clone].
 type Visit struct {
+	// Watch, if set, is called before each HTTP request, and what it returns once that request is over.
+	// The time for which it blocks does not count against Options.Wait. A clone has none.
+	Watch func(step string) (done func(Reply))
+
 	shop    *Shop
 	values  []string
 	item    int
 	cookies cookies
-	// uncaptured is what the reply that sold lacked. Only a cancel can miss it.
+	// uncaptured is what the reply that sold lacked. Only an operation can miss it.
 	uncaptured error
-	// buying is kept here to spare each purchase an allocation.
-	buying walk
+	// walk is kept here to spare each purchase an allocation.
+	walk walk
+}
+
+// A Reply is what one HTTP request got.
+type Reply struct {
+	// Status is zero without a whole answer.
+	Status int
+	// Meaning is sold, sold-out, limit, again, or empty.
+	Meaning string
 }
 
 // A Result is what came of some steps.
@@ -65,23 +81,48 @@ func (v *Visit) Clone() *Visit {
 // Prepare runs the steps before the one that races, at an instance that is given by its
 // place in URLs. If it breaks off, the outcome is Failed.
 func (v *Visit) Prepare(ctx context.Context, instance int) Result {
-	return (&walk{Visit: v, ctx: ctx, instance: instance}).through(v.shop.before)
+	return v.Steps(ctx, instance, 0, v.shop.race)
 }
 
 // Buy runs the step that races, and those after it. The context counts only until the
 // first request is sent. From then on there may be an order, so the steps go on to their end.
 func (v *Visit) Buy(ctx context.Context, instance int) Result {
-	v.buying = walk{Visit: v, ctx: ctx, instance: instance, writes: true}
-	return v.buying.through(v.shop.purchase)
+	return v.Steps(ctx, instance, v.shop.race, len(v.shop.purchase))
 }
 
-// Cancel gives back what Buy has bought, and has done so unless the Result has Ended.
-// The outcome is then Unknown if the order may be gone.
-func (v *Visit) Cancel(ctx context.Context, instance int) Result {
+// Steps runs the purchase's steps from one place up to, but not including, another.
+func (v *Visit) Steps(ctx context.Context, instance, from, to int) Result {
+	v.walk = walk{Visit: v, ctx: ctx, instance: instance, wrote: from > v.shop.race}
+	return v.walk.through(v.shop.purchase[from:to])
+}
+
+// Operate runs the steps of an operation. It went through unless the Result has Ended.
+// The outcome of one that broke off is Unknown if it may have had an effect.
+func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 	if v.uncaptured != nil {
-		return Result{Ended: true, Outcome: workload.Failed, Err: fmt.Errorf("an order could not be cancelled: %w", v.uncaptured)}
+		err := fmt.Errorf("%q could not run: %w", name, v.uncaptured)
+		return Result{Ended: true, Outcome: workload.Failed, Err: err}
 	}
-	return (&walk{Visit: v, ctx: ctx, instance: instance, writes: true, cancels: true}).through(v.shop.cancel)
+	v.walk = walk{Visit: v, ctx: ctx, instance: instance, operates: true}
+	return v.walk.through(v.shop.operations[name])
+}
+
+// Cancel gives back what Buy has bought.
+func (v *Visit) Cancel(ctx context.Context, instance int) Result {
+	return v.Operate(ctx, instance, CancelName)
+}
+
+// Fill puts the visit's values into the words of a command, and leaves any other {name}.
+func (v *Visit) Fill(words []string) []string {
+	return placeholder.Command(words, func(name string) (string, bool) {
+		switch slot := indexOf(v.shop.names, name); {
+		case slot >= 0:
+			return v.values[slot], true
+		case name == "item":
+			return strconv.Itoa(v.item), true
+		}
+		return v.values[0], placeholder.Same(name, "buyer")
+	})
 }
 
 // A walk is a visit's way through some steps, at one instance.
@@ -89,8 +130,11 @@ type walk struct {
 	*Visit
 	ctx      context.Context
 	instance int
-	// writes means that its steps change the orders, and wrote that one of them has been sent.
-	writes, wrote, cancels bool
+	// wrote means that a step which writes has been sent.
+	wrote, operates bool
+	// done is what Watch returned for the request under way, and watched how long it has blocked in this step.
+	done    func(Reply)
+	watched time.Duration
 	// now is the time of the latest reply, and requests counts those of the current step.
 	now      time.Time
 	requests int64
@@ -106,8 +150,14 @@ func (w *walk) through(steps []*step) (result Result) {
 	w.reply.Exchange, w.now = httpconn.NewExchange(), time.Now()
 	defer w.reply.Free()
 	for _, s := range steps {
+		if w.shop.options.Pauses && s.pause.Max > 0 {
+			_ = clock.Sleep(w.ctx, s.pause.Min+rand.N(s.pause.Max-s.pause.Min+1)) // the step gives up
+			w.now = time.Now()
+		}
 		began := w.now
-		w.requests, w.reply.earlierHeaders = 0, nil
+		w.requests = 0
+		w.watched = 0
+		w.reply.earlierHeaders = nil
 		result = w.step(s)
 		if result.Ended && result.Outcome == workload.GaveUp {
 			break
@@ -126,14 +176,16 @@ func (w *walk) step(s *step) Result {
 	to, err := w.firstHop(s)
 	for tries := 1; err == nil; tries++ {
 		if to, err = w.fetch(s, to); err != nil {
+			w.tellWatch(0, nil)
 			break
 		}
 		found, mistake := s.meaning(&w.reply)
+		w.tellWatch(w.reply.Status, found)
 		if found == nil || !found.again {
 			return w.conclude(s, found, mistake)
 		}
 		w.note(s, "asks again")
-		left := options.Wait - w.now.Sub(began)
+		left := options.Wait + w.watched - w.now.Sub(began)
 		if left <= 0 {
 			result := w.brokenOff(s, fmt.Errorf("%s still answered with a reply that matches %s after %v (--wait)", w.address(), found.name, options.Wait))
 			result.Status, result.Sample = w.reply.Status, w.sampleIfWanted()
@@ -147,6 +199,18 @@ func (w *walk) step(s *step) Result {
 	}
 	w.noteFailure(s, err)
 	return w.brokenOff(s, err)
+}
+
+func (w *walk) tellWatch(status int, found *rule) {
+	if w.done == nil {
+		return
+	}
+	reply := Reply{Status: status}
+	if found != nil {
+		reply.Meaning = strings.TrimPrefix(found.name, "--")
+	}
+	w.done(reply)
+	w.done = nil
 }
 
 func (w *walk) firstHop(s *step) (hop, error) {
@@ -177,7 +241,7 @@ func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 	}
 	if mistake != nil {
 		result = w.brokenOff(s, fmt.Errorf("%s answered %d %w", w.address(), w.reply.Status, mistake))
-		if !w.cancels {
+		if !w.operates {
 			w.shop.tally.unmatch(s, w.reply.Status, w.sample)
 		}
 		w.shop.tally.keepSample(s, w.sample)
@@ -221,6 +285,7 @@ func (w *walk) fetch(s *step, to hop) (hop, error) {
 		if !found || !inService {
 			return to, w.decode(s)
 		}
+		w.tellWatch(status, nil)
 		w.reply.noteHeaders(s)
 		w.note(s, "follows the redirect")
 		to = hop{target, to.plain || status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect}
@@ -240,6 +305,12 @@ func (w *walk) decode(s *step) error {
 
 // exchange sends one request, once.
 func (w *walk) exchange(s *step, to hop) error {
+	if w.Watch != nil {
+		w.done = w.Watch(s.name)
+		blocked := time.Since(w.now)
+		w.watched += blocked
+		w.now = w.now.Add(blocked)
+	}
 	shop, r, e, began := w.shop, s.requests[w.instance], w.reply.Exchange, w.now
 	if err := w.ctx.Err(); err != nil {
 		return err
@@ -251,7 +322,7 @@ func (w *walk) exchange(s *step, to hop) error {
 		w.now = time.Now()
 		return err
 	}
-	if w.writes {
+	if s.writes {
 		w.wrote, w.ctx = true, shop.life
 	}
 	w.requests++

@@ -50,7 +50,7 @@ var sale = []*Setting{
 		Help: "the lease: a lock expires after this `TIME` unless it is renewed"},
 	{Flag: "wait", Type: duration(0), Default: "30s", Use: purchases, Into: "Sale.Wait",
 		Help: "the timeout: a buyer gives up after waiting this `TIME` for the lock or the service; 0 tries once"},
-	{Flag: "retry", Type: parsed(retry, bare), Default: "2ms..250ms", Use: purchases, Into: "Sale.Retry",
+	{Flag: "retry", Type: parsed(Span(time.Microsecond), bare), Default: "2ms..250ms", Use: purchases, Into: "Sale.Retry",
 		Help: "the pause between two tries, with jitter: a fixed time, or `MIN..MAX` for one that doubles"},
 	{Flag: "skew", Type: decimal(0, 100), Default: "0", Use: Sales, Into: "Sale.Skew",
 		Help: "make some items more popular, with the Zipf exponent `S`; at 0 all are equally popular"},

@@ -42,8 +42,8 @@ func number(lowest, highest float64) Parser[float64] {
 	}
 }
 
-// share insists on the sign, since 1 could mean 1% or all.
-func share(text string) (float64, error) {
+// Share reads a percentage, as a number from 0 to 1. It insists on the sign, since 1 could mean 1% or all.
+func Share(text string) (float64, error) {
 	digits, signed := strings.CutSuffix(text, "%")
 	percent, err := number(0, 100)(strings.TrimSpace(digits))
 	if err != nil || !signed && percent != 0 {
@@ -75,19 +75,22 @@ func Duration(shortest time.Duration) Parser[time.Duration] {
 	}
 }
 
-func retry(text string) (r strategies.Retry, err error) {
-	shortest, longest, ranged := strings.Cut(text, "..")
-	if !ranged {
-		longest = shortest
-	}
-	pause := Duration(time.Microsecond)
-	if r.Min, err = pause(strings.TrimSpace(shortest)); err != nil {
+// Span reads a duration, or a range such as 1s..5s.
+func Span(shortest time.Duration) Parser[strategies.Retry] {
+	return func(text string) (r strategies.Retry, err error) {
+		from, to, ranged := strings.Cut(text, "..")
+		if !ranged {
+			to = from
+		}
+		if r.Min, err = Duration(shortest)(strings.TrimSpace(from)); err != nil {
+			return r, err
+		}
+		r.Max, err = Duration(shortest)(strings.TrimSpace(to))
+		if err == nil && r.Max < r.Min {
+			err = fmt.Errorf("%q has the longer pause first; write %s..%s", text, r.Max, r.Min)
+		}
 		return r, err
 	}
-	if r.Max, err = pause(strings.TrimSpace(longest)); err == nil && r.Max < r.Min {
-		err = fmt.Errorf("%q has the longer pause first; write %s..%s", text, r.Max, r.Min)
-	}
-	return r, err
 }
 
 // OneOf finds a name, in any letter case, and returns it as spelt in names.

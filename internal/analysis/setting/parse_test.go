@@ -22,10 +22,10 @@ func TestValuesAreTakenAsPeopleTypeThem(t *testing.T) {
 	same([]int{1, 10, 500})(ListOf(WholeNumber(1, 1000))("1, 010,500, 10,"))
 	same(50000)(WholeNumber(1, 1e5)("50_000"))
 	same(1500 * time.Microsecond)(Duration(0)("1.5 MS"))
-	same(0.125)(share("12.5 %"))
+	same(0.125)(Share("12.5 %"))
 	same(time.Duration(0))(Duration(0)("0"))
-	same(strategies.Retry{Min: 100 * time.Microsecond, Max: time.Second})(retry("100µs .. 1s"))
-	same(strategies.Retry{Min: time.Second, Max: time.Second})(retry("1s"))
+	same(strategies.Retry{Min: 100 * time.Microsecond, Max: time.Second})(Span(time.Microsecond)("100µs .. 1s"))
+	same(strategies.Retry{Min: time.Second, Max: time.Second})(Span(time.Microsecond)("1s"))
 	same([]string{"lua", "none"})(ListOf(OneOf("strategy", "none", "lua"))(" LUA , None"))
 }
 
@@ -40,7 +40,7 @@ func FuzzAcceptedValuesAreWithinTheirBounds(f *testing.F) {
 		if n, err := number(1, 100)(text); err == nil && (n < 1 || n > 100 || math.IsNaN(n)) {
 			t.Errorf("number %v", n)
 		}
-		if r, err := retry(text); err == nil && (r.Min <= 0 || r.Max < r.Min || r.Max > longestDuration) {
+		if r, err := Span(time.Microsecond)(text); err == nil && (r.Min <= 0 || r.Max < r.Min || r.Max > longestDuration) {
 			t.Errorf("retry %v", r)
 		}
 	})

@@ -77,7 +77,7 @@ func choice(noun string, names ...string) Type {
 var (
 	text       = Type{}
 	onOrOff    = Type{Form: Switch, parse: func(text string) (any, error) { return text == "true", nil }}
-	percentage = parsed(share, fraction)
+	percentage = parsed(Share, fraction)
 	statuses   = list(count(200, 599))
 	command    = Type{Syntax: Command, parse: parsed(usercommand.Split, bare).parse}
 	address    = Type{Syntax: Address}

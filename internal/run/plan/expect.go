@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -26,7 +27,7 @@ type Scope struct {
 }
 
 // Resolve spells an expectation as results do, or refuses one for something that does not run.
-func (v Vocabulary) Resolve(e Expectation, scope Scope) (resolved results.Expectation, err error) {
+func Resolve(e Expectation, scope Scope) (resolved results.Expectation, err error) {
 	find := func(noun, word string, names []string) string {
 		i := slices.Index(names, word)
 		if i < 0 {
@@ -37,11 +38,11 @@ func (v Vocabulary) Resolve(e Expectation, scope Scope) (resolved results.Expect
 			return names[i]
 		case err != nil:
 		case noun == "verdict":
-			err = Errorf(e.Line, "expect: %q is no verdict here%s; choose from %s", word, v.Suggest(word, names), strings.Join(names, ", "))
+			err = Errorf(e.Line, "expect: %q is no verdict here%s; choose from %s", word, setting.Suggestion(word, names), strings.Join(names, ", "))
 		case len(names) == 0:
 			err = Errorf(e.Line, "expect: this experiment runs no %s, so not %q; give the strategy one verdict, as in %s: safe", noun, word, e.Strategy)
 		default:
-			err = Errorf(e.Line, "expect: this experiment does not run the %s %q%s; it runs %s", noun, word, v.Suggest(word, names), strings.Join(names, ", "))
+			err = Errorf(e.Line, "expect: this experiment does not run the %s %q%s; it runs %s", noun, word, setting.Suggestion(word, names), strings.Join(names, ", "))
 		}
 		return ""
 	}

@@ -16,67 +16,53 @@ import (
 var formHeader = regexp.MustCompile(`(?i)^content-type\s*:.*urlencoded`)
 
 // body gives text as it is, and YAML as JSON, or as a form where a header asks for one.
-func (r FlowReader) body(p pair, headers []string) (string, error) {
+func (r *FlowReader) body(p pair, headers []string) string {
 	_, isPlaceholder := placeholderIn(p.value)
 	switch {
 	case isNull(p.value):
-		return "", nil
+		return ""
 	case p.value.Kind == yaml.ScalarNode || isPlaceholder:
-		return r.text(p, p.value, setting.Body)
+		return r.filled(p, setting.Body)
 	case slices.ContainsFunc(headers, formHeader.MatchString):
 		return r.form(p)
 	}
-	return r.json(p, p.value)
+	return r.json(p)
 }
 
 var keepBraces = strings.NewReplacer("%7B", "{", "%7D", "}", "+", "%20")
 
-func (r FlowReader) form(p pair) (string, error) {
-	fields, err := pairsOf(p.value, "the body of a form takes names, each with one value")
-	var pairs []string
-	for _, field := range fields {
-		value, err := r.text(pair{key: "a field of a form", line: field.line}, field.value, setting.Plain)
-		if err != nil {
-			return "", err
-		}
-		pairs = append(pairs, keepBraces.Replace(url.QueryEscape(field.key)+"="+url.QueryEscape(value)))
+func (r *FlowReader) form(p pair) string {
+	var fields []string
+	for _, field := range r.pairs(p.value, "the body of a form takes names, each with one value") {
+		fields = append(fields, url.QueryEscape(field.key)+"="+url.QueryEscape(r.filled(field, setting.Plain)))
 	}
-	return strings.Join(pairs, "&"), err
+	return keepBraces.Replace(strings.Join(fields, "&"))
 }
 
 // json keeps the keys in their order and numbers as they were typed, which decoding to Go's types would not.
-func (r FlowReader) json(p pair, node *yaml.Node) (string, error) {
+func (r *FlowReader) json(p pair) string {
+	node := p.value
 	if text, found := placeholderIn(node); found {
-		return text, nil
+		return text
 	}
 	var parts []string
 	switch {
 	case node.Kind == yaml.SequenceNode:
-		for _, item := range itemsOf(node) {
-			part, err := r.json(p, item)
-			if err != nil {
-				return "", err
-			}
-			parts = append(parts, part)
+		for _, item := range p.items() {
+			parts = append(parts, r.json(item))
 		}
-		return "[" + strings.Join(parts, ",") + "]", nil
+		return "[" + strings.Join(parts, ",") + "]"
 	case node.Kind == yaml.MappingNode:
-		members, err := pairsOf(node, "the keys of a body are plain text")
-		for _, member := range members {
-			part, err := r.json(p, member.value)
-			if err != nil {
-				return "", err
-			}
-			parts = append(parts, quoteJSON(member.key)+":"+part)
+		for _, member := range r.pairs(node, "the keys of a body are plain text") {
+			parts = append(parts, quoteJSON(member.key)+":"+r.json(member))
 		}
-		return "{" + strings.Join(parts, ",") + "}", err
+		return "{" + strings.Join(parts, ",") + "}"
 	case isNull(node):
-		return "null", nil
+		return "null"
 	case node.Tag != "!!str" && json.Valid([]byte(strings.ToLower(node.Value))):
-		return strings.ToLower(node.Value), nil
+		return strings.ToLower(node.Value)
 	}
-	text, err := r.expand(pair{key: p.key, line: node.Line}, node.Value, setting.Plain)
-	return quoteJSON(text), err
+	return quoteJSON(r.expand(p, node.Value, setting.Plain))
 }
 
 func quoteJSON(text string) string {

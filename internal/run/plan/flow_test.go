@@ -6,14 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // readFlow checks a flow as the command line does.
 func readFlow(text string) (*httpshop.Flow, error) {
 	lookup := func(name string) (string, bool) { return `a"b&c`, name == "PASSWORD" }
-	flow, err := FlowReader{Suggest: setting.Suggestion, Lookup: lookup}.Parse([]byte(text))
+	flow, err := FlowReader{Lookup: lookup}.Parse([]byte(text))
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +47,7 @@ func TestAFlowReadsTheSameHoweverItWasSaved(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		login, cart, buy := flow.Steps[0], flow.Steps[1], flow.Steps[2]
-		got := fmt.Sprintln(login.Name, login.Body, cart.Name, cart.Headers[1], cart.Body, buy.URL, buy.Together, buy.Again.Statuses, buy.Sold.Pattern, flow.Cancel[0].URL)
+		got := fmt.Sprintln(login.Name, login.Body, cart.Name, cart.Headers[1], cart.Body, buy.URL, buy.Together, buy.Again.Statuses, buy.Sold.Pattern, flow.Operations[0].Steps[0].URL)
 		want := `log in {"user":{buyer},"mail":"u{buyer}@shop.test","password":"a\"b&c","zip":"00100","price":1.50,"tags":[true,null,"no"]} ` +
 			"step 2 X-Token: {token} a%20b={token}%20%26%20co /buy?key=a%22b%26c true [429 502 503] 1 {token}\n"
 		if got != want {
@@ -102,6 +101,10 @@ func TestAMistakeInAFlowNamesItsLine(t *testing.T) {
 
 func FuzzAFlowIsReadOrRefusedWithALineOfItsOwn(f *testing.F) {
 	f.Add(wholeFlow)
+	f.Add(wholeService)
+	for rest := range serviceMistakes {
+		f.Add(twoSteps + rest)
+	}
 	for rest := range flowMistakes {
 		f.Add(firstStep + rest)
 	}
@@ -110,8 +113,8 @@ func FuzzAFlowIsReadOrRefusedWithALineOfItsOwn(f *testing.F) {
 		if mistake, ok := errors.AsType[httpshop.Mistake](err); ok && (mistake.Line < 1 || mistake.Line > len(text)) {
 			t.Errorf("no such line: %v", err)
 		}
-		if err == nil && (len(flow.Steps) == 0 || len(flow.Steps)+len(flow.Cancel) > MaxSteps) {
-			t.Errorf("%d steps and %d that cancel", len(flow.Steps), len(flow.Cancel))
+		if err == nil && (len(flow.Steps) == 0 || len(flow.AllSteps()) > MaxSteps) {
+			t.Errorf("%d steps, and %d in all", len(flow.Steps), len(flow.AllSteps()))
 		}
 	})
 }

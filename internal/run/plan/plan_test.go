@@ -9,7 +9,7 @@ import (
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
-var vocabulary = Vocabulary{Flags: []string{"hold", "header", "exec"}, Suggest: func(string, []string) string { return "" }}
+var flags = []string{"hold", "header", "exec"}
 
 func TestAVariableStaysTextWhereItLands(t *testing.T) {
 	environment := map[string]string{"PW": `a b/"@&`, "ENCODED": "a%2Fb\n", "HOST": "db:1", "RUN": "python3 a.py"}
@@ -41,7 +41,7 @@ func TestTheSuggestedBlockCanBePasted(t *testing.T) {
 		{Strategy: "null", Under: "restart", Decision: gate.Missed, Found: "skipped"},
 		{Strategy: "lua", Decision: gate.Missed, Expected: "unsafe", Found: "safe"},
 	})
-	p, err := Parse([]byte("experiments:\n  - name: a\n"+block), vocabulary)
+	p, err := Parse([]byte("experiments:\n  - name: a\n"+block), flags)
 	if want := []Expectation{{"null", "slow", "unsafe", 5}, {"null", "pause", "unsafe", 6}, {"lua", "", "safe", 8}}; err != nil || !slices.Equal(p.Experiments[0].Expect, want) {
 		t.Errorf("%v, %v of\n%s", p, err, block)
 	}
@@ -53,7 +53,7 @@ func TestTheSuggestedBlockCanBePasted(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("x-a: &a {hold: [1, 2]}\ndefaults: {<<: [*a], header: {A: b}}\nexperiments:\n- {name: a, exec: ~, expect: {lua: {slow: safe}, b: c}}\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := Parse([]byte(text), vocabulary)
+		p, err := Parse([]byte(text), flags)
 		if err == nil && (len(p.Experiments) == 0 || slices.ContainsFunc(p.Experiments, func(e Experiment) bool { return e.Name == "" || e.Line < 1 })) {
 			t.Errorf("accepted %+v", p)
 		}

@@ -77,7 +77,8 @@ func explainSyntax(err error, text string) error {
 type size struct{ values, bytes int }
 
 func (s *size) add(node *yaml.Node, depth int) error {
-	s.values, s.bytes = s.values+1, s.bytes+len(node.Value)
+	s.values++
+	s.bytes += len(node.Value)
 	switch {
 	case s.values > maxValues || s.bytes > maxBytes:
 		return Errorf(node.Line, "with its aliases written out, the file is over the limit of %d values or %d MiB", maxValues, maxBytes>>20)
@@ -95,67 +96,3 @@ func (s *size) add(node *yaml.Node, depth int) error {
 	}
 	return nil
 }
-
-// A pair is a key of a mapping, and its value with any alias resolved.
-type pair struct {
-	key      string
-	line     int
-	value    *yaml.Node
-	inBraces bool
-}
-
-// pairsOf lists a mapping's own keys, and then those that << brings in. Null is an empty mapping.
-func pairsOf(node *yaml.Node, wanted string) (pairs []pair, _ error) {
-	if node.Kind != yaml.MappingNode && !isNull(node) {
-		return nil, Errorf(node.Line, "%s", wanted)
-	}
-	lines := map[string]int{}
-	var merged []*yaml.Node
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key, value := node.Content[i], resolve(node.Content[i+1])
-		name, err := textOf(resolve(key), key.Line, wanted)
-		if err != nil {
-			return nil, err
-		}
-		if first, doubled := lines[fold(name)]; doubled {
-			return nil, Errorf(key.Line, "%s is given twice, here and on line %d; keep one, with a list for several values", name, first)
-		}
-		switch lines[fold(name)] = key.Line; {
-		case key.Tag != "!!merge":
-			pairs = append(pairs, pair{name, key.Line, value, node.Style&yaml.FlowStyle != 0})
-		case value.Kind == yaml.SequenceNode:
-			merged = value.Content
-		default:
-			merged = []*yaml.Node{value}
-		}
-	}
-	for _, source := range merged {
-		more, err := pairsOf(resolve(source), "<< takes the alias of a mapping")
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range more {
-			if _, overridden := lines[fold(p.key)]; !overridden {
-				lines[fold(p.key)], pairs = p.line, append(pairs, p)
-			}
-		}
-	}
-	return pairs, nil
-}
-
-// textOf takes a value as it was typed, so that off, 1e3 and 010 are for their flag to read.
-func textOf(node *yaml.Node, line int, wanted string) (string, error) {
-	if node.Kind != yaml.ScalarNode || isNull(node) {
-		return "", Errorf(line, "%s", wanted)
-	}
-	return strings.TrimSpace(node.Value), nil
-}
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Alias != nil {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

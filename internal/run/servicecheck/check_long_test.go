@@ -13,8 +13,10 @@ import (
 
 func withCancel(_ *testing.T, c *Config) {
 	c.Shop.Config = httpshop.Config{URLs: []string{base}, Flow: &httpshop.Flow{
-		Steps:  []httpshop.Step{{Name: "buy", URL: "/buy?user={buyer}", Sold: httpshop.Match{Pattern: racyshop.Bought}, SoldOut: httpshop.Match{Pattern: racyshop.SoldOut}}},
-		Cancel: []httpshop.Step{{Name: "cancel", URL: "/cancel?user={buyer}"}},
+		Steps: []httpshop.Step{{Name: "buy", URL: "/buy?user={buyer}", Sold: httpshop.Match{Pattern: racyshop.Bought}, SoldOut: httpshop.Match{Pattern: racyshop.SoldOut}}},
+		Operations: []httpshop.Operation{
+			{Name: httpshop.CancelName, After: []int{0}, Steps: []httpshop.Step{{Name: "cancel", URL: "/cancel?user={buyer}"}}},
+		},
 	}}
 	c.OneEach = false
 }

@@ -21,6 +21,21 @@ func Replace(text string, value func(name string) (string, bool)) string {
 	})
 }
 
+// Command fills in each word of a command, but for a ${NAME}, which a script under sh -c fills in by itself.
+func Command(words []string, value func(name string) (string, bool)) (filled []string) {
+	for _, word := range words {
+		texts := strings.Split(word, "${")
+		for i, text := range texts {
+			texts[i] = Replace(text, value)
+		}
+		filled = append(filled, strings.Join(texts, "${"))
+	}
+	return filled
+}
+
+// IsName tells whether a name in braces would be a placeholder.
+func IsName(name string) bool { return pattern.FindString("{"+name+"}") == "{"+name+"}" }
+
 // Names lists the placeholders in the order of their appearance.
 func Names(texts ...string) (names []string) {
 	for _, text := range texts {

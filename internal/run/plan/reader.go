@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/lockbench/lockbench/internal/analysis/setting"
+)
+
+const namedTwice = "the %s on line %d is named %q too; give each its own name"
+
+// A pair is a key of a mapping, and its value with any alias resolved. The value is nil if the key is left out.
+type pair struct {
+	key      string
+	line     int
+	value    *yaml.Node
+	inBraces bool
+}
+
+// items takes one value as a list of one, and gives each item the list's key.
+func (p pair) items() (items []pair) {
+	switch {
+	case isNull(p.value):
+		return nil
+	case p.value.Kind != yaml.SequenceNode:
+		return []pair{p}
+	}
+	for _, item := range p.value.Content {
+		items = append(items, pair{key: p.key, line: item.Line, value: resolve(item)})
+	}
+	return items
+}
+
+// A reader keeps the first mistake that it finds, and reads on with empty values.
+type reader struct{ err error }
+
+func (r *reader) fail(line int, format string, args ...any) {
+	if r.err == nil {
+		r.err = Errorf(line, format, args...)
+	}
+}
+
+func (r *reader) require(holds bool, line int, format string, args ...any) {
+	if !holds {
+		r.fail(line, format, args...)
+	}
+}
+
+// blame notes what is wrong with a key's value, if anything is.
+func (r *reader) blame(p pair, err error) { r.require(err == nil, p.line, "%s: %w", p.key, err) }
+
+// pairs lists a mapping's own keys, and then those that << brings in. Null is an empty mapping.
+func (r *reader) pairs(node *yaml.Node, wanted string) (pairs []pair) {
+	if isNull(node) {
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		r.fail(node.Line, "%s", wanted)
+		return nil
+	}
+	lines := map[string]int{}
+	var merged []pair
+	for both := range slices.Chunk(node.Content, 2) {
+		key := resolve(both[0])
+		p := pair{strings.TrimSpace(key.Value), both[0].Line, resolve(both[1]), node.Style&yaml.FlowStyle != 0}
+		r.require(p.key != "", p.line, "%s", wanted)
+		first := lines[fold(p.key)]
+		r.require(first == 0, p.line, "%s is given twice, here and on line %d; keep one, with a list for several values",
+			p.key, first)
+		lines[fold(p.key)] = p.line
+		if key.Tag == "!!merge" {
+			merged = p.items()
+		} else {
+			pairs = append(pairs, p)
+		}
+	}
+	for _, source := range merged {
+		for _, p := range r.pairs(source.value, "<< takes the alias of a mapping") {
+			if lines[fold(p.key)] == 0 {
+				lines[fold(p.key)] = p.line
+				pairs = append(pairs, p)
+			}
+		}
+	}
+	return pairs
+}
+
+// fields reads a mapping that may have only the known keys, and any that start with x-, as a place for anchors.
+func (r *reader) fields(node *yaml.Node, what string, known ...string) map[string]pair {
+	has := what + " has the keys " + strings.Join(known, ", ")
+	fields := map[string]pair{}
+	for _, p := range r.pairs(node, has) {
+		if key := spelt(p.key, known); key != "" {
+			p.key = key
+			fields[key] = p
+		} else if !strings.HasPrefix(p.key, "x-") {
+			r.fail(p.line, "unknown key %q%s; %s", p.key, setting.Suggestion(p.key, known), has)
+		}
+	}
+	return fields
+}
+
+// spelt finds a key among the known ones, however it is cased and divided.
+func spelt(key string, known []string) string {
+	for _, name := range known {
+		if Same(name, key) {
+			return name
+		}
+	}
+	return ""
+}
+
+// only reads a mapping with one key.
+func (r *reader) only(p pair, wanted string) pair {
+	pairs := r.pairs(p.value, p.key+" "+wanted)
+	if len(pairs) != 1 {
+		r.fail(p.line, "%s %s", p.key, wanted)
+		return pair{}
+	}
+	return pairs[0]
+}
+
+func (r *reader) list(p pair, howTo string) []pair {
+	r.require(isNull(p.value) || p.value.Kind == yaml.SequenceNode, p.line, "%s takes a list; %s", p.key, howTo)
+	return p.items()
+}
+
+// text takes a value as it was typed, so that off, 1e3 and 010 are for their flag to read.
+func (r *reader) text(p pair, wanted string) string {
+	if p.value == nil {
+		return ""
+	}
+	r.require(p.value.Kind == yaml.ScalarNode && !isNull(p.value), p.line, "%s %s", p.key, wanted)
+	return strings.TrimSpace(p.value.Value)
+}
+
+func (r *reader) name(p pair) string {
+	return strings.Join(strings.Fields(r.text(p, "takes a few words")), " ")
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Alias != nil {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool {
+	return node == nil || node.Kind == yaml.ScalarNode && node.Tag == "!!null"
+}

@@ -1,0 +1,92 @@
+package httpshop
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lockbench/lockbench/workload"
+)
+
+func openTickets(t *testing.T, options Options) *Shop {
+	t.Helper()
+	var payments atomic.Int64
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/hold/1":
+			fmt.Fprint(w, `{"seat": "row 7"}`)
+		case "/hold/2":
+			fmt.Fprint(w, "gone")
+		case "/pay":
+			http.Redirect(w, r, "/payment", http.StatusSeeOther)
+		case "/payment":
+			fmt.Fprint(w, []string{"pending", "placed"}[min(payments.Add(1)-1, 1)])
+		case "/refund/row 7":
+			fmt.Fprint(w, "refunded")
+		default:
+			http.Error(w, "too late", http.StatusConflict)
+		}
+	})
+	shop, err := Open(Config{URLs: []string{s.URL}, Flow: &Flow{
+		Steps: []Step{
+			{
+				Name: "hold", URL: "/hold/{buyer}", SoldOut: Match{Pattern: "gone"},
+				Captures: []Capture{{Name: "seat", Source: "json", Query: "seat"}},
+			},
+			{Name: "pay", URL: "/pay", Sold: sells, Again: Match{Pattern: "pending"}, Pause: Pause{time.Hour, time.Hour}},
+		},
+		Operations: []Operation{
+			{Name: "refund", After: []int{1}, Steps: []Step{{Name: "refund", URL: "/refund/{seat}"}}},
+			{Name: "edit", After: []int{0}, Steps: []Step{{Name: "edit", URL: "/edit"}}},
+		},
+	}}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = shop.Close() })
+	return shop
+}
+
+func TestAPurchaseStopsAtAnyPointForAnOperation(t *testing.T) {
+	shop := openTickets(t, Options{Samples: true})
+	visit := shop.NewVisit([]string{"1"}, 0)
+	if got := visit.Steps(t.Context(), 0, 0, 1); got.Ended {
+		t.Fatalf("hold: %+v", got)
+	}
+	words := visit.Fill([]string{"{seat}", "u{buyer}", "{postgres}", "${seat}"})
+	if !slices.Equal(words, []string{"row 7", "u1", "{postgres}", "${seat}"}) {
+		t.Errorf("command: %q", words)
+	}
+	if got := visit.Operate(t.Context(), 0, "edit"); !got.Ended || got.Status != 409 || got.Sample != "too late" {
+		t.Errorf("edit: %+v", got)
+	}
+	if got := visit.Steps(t.Context(), 0, 1, 2); got.Outcome != workload.Sold {
+		t.Errorf("pay: %+v", got)
+	}
+	if got := visit.Operate(t.Context(), 0, "refund"); got.Ended || got.Sample != "refunded" {
+		t.Errorf("refund: %+v", got)
+	}
+	if got := shop.NewVisit([]string{"2"}, 0).Buy(t.Context(), 0); got.Outcome != workload.SoldOut || got.Err != nil {
+		t.Errorf("a late buyer: %+v", got)
+	}
+}
+
+func TestAWatchSeesEveryRequestAndItsTimeIsNotTheServices(t *testing.T) {
+	const wait = 500 * time.Millisecond
+	visit := openTickets(t, Options{Wait: wait}).NewVisit([]string{"1"}, 0)
+	var seen []string
+	visit.Watch = func(step string) func(Reply) {
+		if len(seen) == 2 {
+			time.Sleep(wait + time.Millisecond)
+		}
+		return func(reply Reply) { seen = append(seen, fmt.Sprint(step, reply)) }
+	}
+	got := visit.Buy(t.Context(), 0)
+	want := []string{"hold{200 }", "pay{303 }", "pay{200 again}", "pay{200 sold}"}
+	if got.Outcome != workload.Sold || !slices.Equal(seen, want) {
+		t.Errorf("%+v after %q", got, seen)
+	}
+}
