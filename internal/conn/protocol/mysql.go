@@ -87,9 +87,11 @@ func (my *mysql) request(unread []byte) (Message, error) {
 		my.lastPrepared = describeSQL(string(text), mysqlPiece)
 		due.prepares = new(my.lastPrepared)
 	case comExecute, comBulkExecute:
-		if m.Statement = my.prepared[id]; id == lastPreparedID {
-			m.Statement = my.lastPrepared
+		prepared := my.prepared[id]
+		if id == lastPreparedID {
+			prepared = my.lastPrepared
 		}
+		m.Statement = prepared.orUnknown().with(text[min(4, len(text)):])
 	}
 	if !m.isPing() {
 		my.turns++
@@ -146,7 +148,8 @@ func skipAttributes(query []byte) []byte {
 		return int(min(binary.LittleEndian.Uint64(digits[:]), largestMessage))
 	}
 	count := number()
-	if number(); count == 0 { // the number of sets, which is always 1
+	number() // of sets, which is always 1
+	if count == 0 {
 		return query
 	}
 	nulls := take((count + 7) / 8)
@@ -157,13 +160,14 @@ func skipAttributes(query []byte) []byte {
 		take(number()) // the name
 	}
 	for i, kind := range types {
-		if size, fixed := fixedSizes[kind]; nulls[i/8]&(1<<(i%8)) != 0 {
+		if nulls[i/8]&(1<<(i%8)) != 0 {
 			continue
-		} else if fixed {
-			take(size)
-		} else {
-			take(number())
 		}
+		size, fixed := fixedSizes[kind]
+		if !fixed {
+			size = number()
+		}
+		take(size)
 	}
 	return query
 }

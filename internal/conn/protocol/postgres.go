@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strings"
 
@@ -15,6 +16,8 @@ type postgres struct {
 	askedToEncrypt    bool
 	syncs, ready      int64
 	prepared, portals map[string]Statement
+	// inBlock means that BEGIN has opened a transaction, and executed that a statement awaits its Sync.
+	inBlock, executed bool
 }
 
 const (
@@ -31,7 +34,9 @@ func pgMessage(unread []byte, before int) (size int, _ error) {
 	length := binary.BigEndian.Uint32(unread[before:])
 	if length < 4 || length > 1<<30 {
 		return 0, errUnknown
-	} else if size = before + int(length); size > len(unread) {
+	}
+	size = before + int(length)
+	if size > len(unread) {
 		return 0, nil
 	}
 	return size, nil
@@ -85,18 +90,28 @@ func (p *postgres) follow(kind byte, body []byte) (runs Statement, err error) {
 	case 'B':
 		var bind pgproto3.Bind
 		err = bind.Decode(body)
-		p.portals[bind.DestinationPortal] = p.prepared[bind.PreparedStatement]
+		values := bytes.Join(bind.Parameters, []byte{0})
+		p.portals[bind.DestinationPortal] = p.prepared[bind.PreparedStatement].orUnknown().with(values)
 	case 'E':
 		var execute pgproto3.Execute
 		err = execute.Decode(body)
 		runs = p.portals[execute.Portal]
 		delete(p.portals, execute.Portal) // executing it again only fetches more rows
+		p.executed = p.executed || !runs.isPing()
 	case 'C':
 		var closing pgproto3.Close
-		if err = closing.Decode(body); closing.ObjectType == 'S' {
+		err = closing.Decode(body)
+		if closing.ObjectType == 'S' {
 			delete(p.prepared, closing.Name)
 		}
-	case 'S', 'F':
+	case 'F':
+		runs = Statement{}.orUnknown()
+		p.syncs++
+	case 'S':
+		if p.executed && !p.inBlock {
+			runs = Statement{Verb: "SYNC", Shape: "Sync (which commits)", Sync: true}
+		}
+		p.executed = false
 		p.syncs++
 	}
 	return runs, err
@@ -104,7 +119,8 @@ func (p *postgres) follow(kind byte, body []byte) (runs Statement, err error) {
 
 func (p *postgres) reply(unread []byte) (Message, error) {
 	if p.askedToEncrypt {
-		if p.askedToEncrypt = false; unread[0] != 'N' {
+		p.askedToEncrypt = false
+		if unread[0] != 'N' {
 			return Message{}, errEncrypted
 		}
 		return Message{Data: unread[:1]}, nil
@@ -113,8 +129,10 @@ func (p *postgres) reply(unread []byte) (Message, error) {
 	m := Message{Data: unread[:size]}
 	// Notices, notifications and changed settings can come at any time.
 	if size > 0 && strings.IndexByte("NAS", unread[0]) < 0 {
-		if m.Turn = p.ready; unread[0] == 'Z' {
+		m.Turn = p.ready
+		if unread[0] == 'Z' {
 			p.ready++
+			p.inBlock = unread[size-1] != 'I'
 		}
 	}
 	return m, err

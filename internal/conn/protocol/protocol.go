@@ -4,12 +4,13 @@ package protocol
 
 import (
 	"bytes"
+	"hash/crc32"
 	"sync"
 
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// A Statement describes a request. It never holds the request's values.
+// A Statement describes a request. Only Keys may hold values.
 type Statement struct {
 	// Verb is the command or the first keyword, such as SET or COMMIT. Object is the
 	// table or the start of the key, if there is one.
@@ -19,6 +20,12 @@ type Statement struct {
 	// KeyWords are the words of Redis keys that Shape still shows. One request alone
 	// cannot tell whether such a word is a name like "stock" or a value like "alice".
 	KeyWords []string
+	// Keys are a Redis command's keys as they were sent. They must not be shown.
+	Keys []string
+	// Digest is the same for two requests of one shape if their values are the same.
+	Digest uint32
+	// Sync marks PostgreSQL's message of that name where it commits the statements before it.
+	Sync bool
 	// Refusable means that [Refusal] can answer it with an error.
 	Refusable bool
 	// Unreadable, if set, says why nothing else is known, such as "encrypted".
@@ -80,8 +87,16 @@ func Follow(server strategies.Server) *Conn {
 		return &Conn{dialect: &zookeeper{}}
 	case strategies.Etcd:
 		return &Conn{dialect: &etcd{}}
+	case HTTP:
+		return &Conn{dialect: &http1{}}
 	}
 	return &Conn{failure: errUnknown}
+}
+
+// with adds values that were sent apart from the statement.
+func (s Statement) with(values []byte) Statement {
+	s.Digest = crc32.Update(s.Digest, crc32.IEEETable, values)
+	return s
 }
 
 var tlsHandshake = []byte{0x16, 0x03}

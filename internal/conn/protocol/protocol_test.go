@@ -90,7 +90,15 @@ var conversations = map[string]struct {
 		pg(&pgproto3.Parse{Name: "s", Query: "UPDATE t SET a = $1"}, &pgproto3.Describe{ObjectType: 'S', Name: "s"}, &pgproto3.Sync{}, &pgproto3.Query{String: "-- ping"},
 			&pgproto3.Bind{PreparedStatement: "s", Parameters: [][]byte{[]byte("s3cret")}}, &pgproto3.Execute{}, &pgproto3.Sync{}, &pgproto3.Query{String: "COMMIT;"}),
 		pg(ready, ready, &pgproto3.NotificationResponse{}, ready, ready),
-	), "UPDATE t SET a = ? | COMMIT | reply 1 | reply 2"},
+	), "UPDATE t SET a = ? | Sync (which commits) | COMMIT | reply 1 | reply 3"},
+	"postgres within a transaction": {strategies.Postgres, append(pgLogin[:4:4],
+		pg(&pgproto3.Query{String: "BEGIN"}), pg(&pgproto3.ReadyForQuery{TxStatus: 'T'}),
+		pg(&pgproto3.Bind{PreparedStatement: "prepared in SQL"}, &pgproto3.Execute{}, &pgproto3.Sync{}),
+	), "BEGIN | reply 1 | EXECUTE ?"},
+	"a stub": {HTTP, []string{
+		"POST /v1/charges/ch_17/capture?key=s3cret HTTP/1.1\r\n\r\nGET /a HTTP/1.1\r\n", "HTTP/1.1 200 OK\r\n\r\n",
+		"GET /orders/7 HTTP/1.1\r\n\r\n",
+	}, "POST /v1/charges/?/capture | reply 1 | GET /orders/?"},
 	"postgres in TLS": {strategies.Postgres, []string{pgLogin[0], "S", "\x16\x03\x01"}, "encrypted"},
 	"zookeeper":       {strategies.ZooKeeper, []string{zk(5, 0), zk(5, 0), zk(-2, 11) + zk(1, 2), zk(-1, 0) + zk(-2, 0) + zk(1, 0)}, "delete | reply 1"},
 }
@@ -143,6 +151,13 @@ func TestShapesHoldNoValues(t *testing.T) {
 		{mysql("/* trace='1' */ SELECT o1_0.id FROM shop.orders o1_0 WHERE n IN (1.5e3, .5, 3) AND m = 'open"), "SELECT o1_0.id FROM shop.orders o1_0 WHERE n IN (?) AND m = ?", "orders"},
 		{mysql("SELECT GET_LOCK('user:alice', 10)"), "SELECT GET_LOCK(?)", "GET_LOCK"},
 		{postgres(`UPDATE "public"."stock" SET a = 'c:\', b = E'x\'y', c = $t$it's $$ $t$, d = $12::int -- alice`), "UPDATE public.stock SET a = ?, b = ?, c = ?, d = ?::int", "stock"},
+		{postgres("SELECT a/* x /* y */ s3cret */FROM t /* open /* s3cret */"), "SELECT a FROM t", "t"},
+		{postgres("START TRANSACTION; UPDATE t SET a = 1; COMMIT"), "START TRANSACTION; UPDATE t SET a = ?; COMMIT", "t"},
+		{postgres("do $x$BEGIN UPDATE t SET a = 's3cret'; END$x$"), "do $$ BEGIN UPDATE t SET a = ?; END $$", "t"},
+		{mysql("/*!50000 DELETE FROM t */"), "hidden()", ""},
+		{mysql("SELECT a--1 FROM t WHERE b = 'x\x00y' FOR UPDATE"), "SELECT a--? FROM t WHERE b = ? FOR UPDATE", "t"},
+		{redis("GET", "lock:-alice_7"), "GET lock:?", "lock:?"},
+		{redis("GET", "lock:_-7"), "GET lock:?", "lock:?"},
 		{postgres(`RELEASE SAVEPOINT "s1403_x2"`), "RELEASE SAVEPOINT ?", ""},
 		{redis("set", "lock:order_item_42", "NX", "nx", "px", "100"), "SET lock:order_item_? NX PX", "lock:order_item_?"},
 		{redis("HSET", "cart:{bob@example.com}:alice-smith", "card", "4111"), "HSET cart:{?}:?", "cart:{?}:?"},
@@ -156,7 +171,7 @@ func TestShapesHoldNoValues(t *testing.T) {
 }
 
 func FuzzNoByteIsLostOrChanged(f *testing.F) {
-	servers := []strategies.Server{strategies.Redis, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd}
+	servers := []strategies.Server{strategies.Redis, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd, HTTP}
 	for _, c := range conversations {
 		said := slices.Concat(c.said, make([]string, 6))
 		f.Add(uint8(slices.Index(servers, c.server)), uint8(9), said[0], said[1], said[2], said[3], said[4], said[5])

@@ -26,7 +26,8 @@ func describeCommand(words []string) Statement {
 	switch verb := strings.TrimSuffix(s.Verb, "_RO"); {
 	case len(arguments) == 0:
 	case verb == "EVAL" || verb == "EVALSHA" || verb == "FCALL":
-		if keys = nil; len(arguments) > 1 {
+		keys = nil
+		if len(arguments) > 1 {
 			n, _ := strconv.Atoi(arguments[1])
 			keys = arguments[2:][:max(0, min(n, len(arguments)-2))]
 		}
@@ -36,14 +37,16 @@ func describeCommand(words []string) Statement {
 		}
 		// A client sends the same script now by its text and now by its hash.
 		var calls string
-		if s.Verb = "EVAL"; verb == "EVAL" {
+		s.Verb = "EVAL"
+		if verb == "EVAL" {
 			calls = scripts.learn(arguments[0])
 		} else {
 			calls = scripts.recall(strings.ToLower(arguments[0]))
 		}
 		detail = []string{"(" + cmp.Or(calls, "a script") + ")"}
 	case verb == "SCRIPT":
-		if keys = nil; len(arguments) > 1 && strings.EqualFold(arguments[0], "LOAD") {
+		keys = nil
+		if len(arguments) > 1 && strings.EqualFold(arguments[0], "LOAD") {
 			scripts.learn(arguments[1])
 			detail = []string{"LOAD"}
 		}
@@ -61,20 +64,25 @@ func describeCommand(words []string) Statement {
 	}
 	for _, key := range keys {
 		shape := shapeKey(key)
-		detail, s.KeyWords = append(detail, shape), append(s.KeyWords, keyWord.FindAllString(shape, -1)...)
+		detail = append(detail, shape)
+		s.KeyWords = append(s.KeyWords, keyWord.FindAllString(shape, -1)...)
 	}
 	if len(keys) > 0 {
 		s.Object = shapeKey(keys[0])
 	}
+	s.Keys = keys
 	s.Shape = strings.Join(slices.Concat([]string{s.Verb}, detail, options), " ")
-	return s
+	return s.with([]byte(strings.Join(arguments, " ")))
 }
 
 func describeTransaction(queued []Statement) Statement {
 	s := Statement{Verb: "EXEC"}
 	var shapes []string
 	for _, command := range queued {
-		shapes, s.KeyWords, s.Object = append(shapes, command.Shape), append(s.KeyWords, command.KeyWords...), cmp.Or(s.Object, command.Object)
+		shapes = append(shapes, command.Shape)
+		s.Keys = append(s.Keys, command.Keys...)
+		s.KeyWords = append(s.KeyWords, command.KeyWords...)
+		s.Object = cmp.Or(s.Object, command.Object)
 	}
 	s.Shape = "EXEC (" + strings.Join(shapes, "; ") + ")"
 	return s
@@ -119,7 +127,7 @@ var (
 	keyWord    = regexp.MustCompile(`[A-Za-z]+`)
 	// leadingWords are the start of a segment such as order_item_42.
 	leadingWords = regexp.MustCompile(`^[_./-]*(?:[A-Za-z]{1,24}(?:[_./-]+|$)){0,6}`)
-	afterValue   = regexp.MustCompile(`\?[\w./?-]*`)
+	afterValue   = regexp.MustCompile(`(?:\B-[_-]*|\b_[_-]*)?\?[\w./?-]*`)
 )
 
 // shapeKey keeps the words that each segment of a key starts with.
@@ -138,6 +146,9 @@ func shapeKey(key string) string {
 		return segment
 	})
 }
+
+// OfKey describes a command on a key, for a key that was not seen in a request.
+func OfKey(key string) Statement { return describeCommand([]string{"KEY", key}) }
 
 // Keeping returns the statement with ? in place of each word of a key that is not a name.
 func (s Statement) Keeping(isName func(word string) bool) Statement {

@@ -32,6 +32,8 @@ type Aim struct {
 	Match func(Request) bool
 	// AtReply lets the request through, and catches its reply.
 	AtReply bool
+	// Syncs makes a request of each [protocol.Statement.Sync].
+	Syncs bool
 }
 
 // A Catch holds what it has caught until it is told to pass, drop or refuse it. The
@@ -97,11 +99,15 @@ func (c *Catch) Disarm() {
 }
 
 func (c *Catch) takes(link *Proxy, r *Request) bool {
+	if r.Sync && !c.aim.Syncs {
+		return false
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.Link = slices.Index(c.links, link)
 	c.seen[r.Link]++
-	if c.disarmed || c.seen[r.Link] <= c.aim.Skip || c.taken[r.Link] > 0 && !c.aim.Every || c.aim.Match != nil && !c.aim.Match(*r) {
+	over := c.disarmed || c.taken[r.Link] > 0 && !c.aim.Every
+	if over || c.seen[r.Link] <= c.aim.Skip || c.aim.Match != nil && !c.aim.Match(*r) {
 		return false
 	}
 	c.taken[r.Link]++
