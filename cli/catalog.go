@@ -69,7 +69,8 @@ func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
 	name := entry.Name
 	entry.UsersOwn = true
 	known.Entries = slices.DeleteFunc(slices.Clone(known.Entries), func(e catalog.Entry) bool {
-		return !e.UsersOwn && slices.Contains(yielding, e.Name) && strings.EqualFold(e.Name, name)
+		// A variant is often named after the design that it follows.
+		return !e.UsersOwn && (entry.Service || slices.Contains(yielding, e.Name)) && strings.EqualFold(e.Name, name)
 	})
 	switch {
 	case name == "" || name != strings.TrimSpace(name) || strings.Contains(name, ","):

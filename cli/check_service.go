@@ -21,7 +21,8 @@ func (f *saleFlags) checkOfService(j *job) {
 	c := f.config()
 	f.refuseUnused([]catalog.Entry{catalog.Service()})
 	f.readServers(&c.Servers)
-	if f.checkShop(c.Shop); f.err != nil {
+	f.readShops(&c)
+	if f.err != nil {
 		return
 	}
 	if !f.given("stock") {
@@ -29,16 +30,26 @@ func (f *saleFlags) checkOfService(j *job) {
 	}
 	// A service is checked without chance, so there is no seed to repeat.
 	j.settings.Again = strings.TrimSuffix(f.again(c), " --seed 0")
-	j.settings.Strategies, j.settings.Instances = []string{c.Shop.Entry().Name}, c.Shop.Copies
+	j.settings.Strategies = f.ownStrategies(&catalog.Catalog{}, c.Shops)
+	j.settings.Instances = c.Shop.Copies
 	config := servicecheck.Config{
-		Shop: c.Shop, Servers: c.Servers, Stock: c.Sale.Stock, Wait: c.Sale.Wait, Retry: c.Sale.Retry,
+		Servers: c.Servers, Stock: c.Sale.Stock, Wait: c.Sale.Wait, Retry: c.Sale.Retry,
 		OneEach: c.Shop.Limits() || c.Sale.Clicks > 1, Patience: service.UsualPatience, Promises: f.promises(),
 		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, servicecheck.ValidateName(name) }),
 	}
-	config.Again = func(experiment string) string {
-		return strings.Replace(j.settings.Again, " --experiment "+shellescape.Quote(config.Experiment), "", 1) + " --experiment " + experiment
+	j.start = func() measurer {
+		checks := &inTurn{}
+		for _, shop := range c.Shops {
+			again := strings.NewReplacer(
+				" --experiment "+shellescape.Quote(config.Experiment), "",
+				" --variant "+shellescape.Quote(f.text("variant")), " --variant "+shellescape.Quote(shop.Variant),
+			).Replace(j.settings.Again)
+			config.Shop = shop
+			config.Again = func(experiment string) string { return again + " --experiment " + experiment }
+			checks.all = append(checks.all, servicecheck.New(config))
+		}
+		return checks
 	}
-	j.start = func() measurer { return servicecheck.New(config) }
 	c.Sale.Clicks, c.Sweep = 1, nil // how many people it needs shows only later
 	f.loadBuyers(c)
 }

@@ -94,6 +94,9 @@ func noArguments(cmd *cobra.Command, arguments []string) error {
 }
 
 func explainFlagError(cmd *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && invalid.GetFlag().Changed {
+		return invalid.Unwrap() // without the value, which may hold a password
+	}
 	hint := ""
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string

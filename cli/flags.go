@@ -37,21 +37,22 @@ type saleFlags struct {
 	err error
 }
 
-// A listValue is a flag that takes a list, and adds to it when given again.
-type listValue struct {
-	text  string
-	given bool
+// A givenValue is the value of any flag that is not repeated for each of its values. Given again,
+// a list grows, and any other value must be the same: the last must not silently replace the first.
+type givenValue struct {
+	pflag.Value
+	flag *pflag.Flag
 }
 
-func (l *listValue) String() string { return l.text }
-func (l *listValue) Type() string   { return "string" }
-
-func (l *listValue) Set(text string) error {
-	if l.given {
-		text = l.text + "," + text
+func (v givenValue) Set(text string) error {
+	switch {
+	case !v.flag.Changed:
+	case setting.Named(v.flag.Name).Type.Form == setting.List:
+		text = v.String() + "," + text
+	case text != v.String():
+		return fmt.Errorf("--%s is given twice, but takes one value: leave one out", v.flag.Name)
 	}
-	l.text, l.given = text, true
-	return nil
+	return v.Value.Set(text)
 }
 
 // defineFlags gives a command a flag for each setting that it uses.
@@ -77,10 +78,8 @@ func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *sal
 func (f *saleFlags) define(s *setting.Setting) {
 	v := s.In(jobsOf[f.command])
 	switch s.Type.Form {
-	case setting.Single:
+	case setting.Single, setting.List:
 		f.set.String(s.Flag, v.Default, v.Help)
-	case setting.List:
-		f.set.Var(&listValue{text: v.Default}, s.Flag, v.Help)
 	case setting.Repeated:
 		f.set.StringArray(s.Flag, nil, v.Help+"; may be repeated")
 	case setting.Switch:

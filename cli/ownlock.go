@@ -7,7 +7,7 @@ import (
 )
 
 // ownStrategies adds those of --exec and --url to the catalog, and names them.
-func (f *saleFlags) ownStrategies(known *catalog.Catalog, shop *service.Shop) (names []string) {
+func (f *saleFlags) ownStrategies(known *catalog.Catalog, shops []*service.Shop) (names []string) {
 	for _, text := range f.each("exec") {
 		definition, err := execlock.Parse(text)
 		if err == nil {
@@ -16,8 +16,8 @@ func (f *saleFlags) ownStrategies(known *catalog.Catalog, shop *service.Shop) (n
 		f.check("exec", err)
 		names = append(names, definition.Name)
 	}
-	if shop != nil {
-		f.check("url", addEntry(known, shop.Entry()))
+	for _, shop := range shops {
+		f.check("variant", addEntry(known, shop.Entry()))
 		names = append(names, shop.Entry().Name)
 	}
 	return names

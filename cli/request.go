@@ -47,10 +47,10 @@ func (f *saleFlags) request(known catalog.Catalog) (request, error) {
 	c := f.config()
 	c.During, c.Gate = parse(f, "during", fault.ParseDuring), parse(f, "require", gate.Parse)
 	f.readServers(&c.Servers)
-	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shop)
+	f.readShops(&c)
+	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shops)
 	c.Faults, c.FaultsNamed = f.faults()
 	f.refuseUnused(c.Strategies)
-	f.checkShop(c.Shop)
 	joining, meeting := f.remoteWorkers(&c)
 	r := request{format: parse(f, "format", report.ParseFormat), meeting: meeting}
 	if f.err != nil {
@@ -128,7 +128,7 @@ func (f *saleFlags) refuseContradictions(c campaign.Config) {
 		f.refuse(!steady && len(c.Sweep["clients"]) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}
 	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
-	f.refuse(c.Sale.Warmup > 0 && !steady && (len(c.Strategies) > 1 || !runsService(c)), "--warmup needs --duration: only a rush against a service has a warm-up")
+	f.refuse(c.Sale.Warmup > 0 && !steady && !onlyService(c), "--warmup needs --duration: only a rush against a service has a warm-up")
 	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
 	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
 	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
@@ -163,8 +163,8 @@ func (f *saleFlags) refuseForStrikes(c campaign.Config) {
 		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
 }
 
-func (f *saleFlags) strategies(known catalog.Catalog, shop *service.Shop) (chosen []catalog.Entry, named bool) {
-	own := f.ownStrategies(&known, shop)
+func (f *saleFlags) strategies(known catalog.Catalog, shops []*service.Shop) (chosen []catalog.Entry, named bool) {
+	own := f.ownStrategies(&known, shops)
 	names := parse(f, "strategy", setting.ListOf(setting.OneOf("strategy", append(known.Names(), all)...)))
 	switch {
 	case slices.Contains(names, all):
@@ -173,6 +173,9 @@ func (f *saleFlags) strategies(known catalog.Catalog, shop *service.Shop) (chose
 		return slices.DeleteFunc(slices.Clone(known.Entries), func(e catalog.Entry) bool { return !e.Default }), false
 	case names == nil:
 		names = own
+	}
+	if f.given("variant") && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(own, name) }) {
+		names = append(names, own...)
 	}
 	for _, name := range names {
 		entry, _ := known.Find(name)

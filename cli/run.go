@@ -22,6 +22,40 @@ type measurer interface {
 	Close() error
 }
 
+// inTurn runs measurers of one step each, and closes each before the next begins.
+type inTurn struct {
+	campaign.Watcher
+	all    []measurer
+	closed int
+}
+
+func (t *inTurn) Planned(int) { t.Watcher.Planned(len(t.all)) }
+
+func (t *inTurn) Run(ctx context.Context, watcher campaign.Watcher) error {
+	t.Watcher = watcher
+	for _, m := range t.all {
+		t.closed++
+		if err := errors.Join(m.Run(ctx, t), m.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *inTurn) Results() (all []results.Result) {
+	for _, m := range t.all {
+		all = append(all, m.Results()...)
+	}
+	return all
+}
+
+func (t *inTurn) Close() (err error) {
+	for _, m := range t.all[t.closed:] {
+		err = errors.Join(err, m.Close())
+	}
+	return err
+}
+
 // A job is a command that measures, with its flags read and checked. It has started
 // nothing, so a plan can check all of its jobs before the first runs.
 type job struct {

@@ -70,6 +70,11 @@ func guardFlags(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		guardFlags(sub)
 	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if _, repeated := flag.Value.(pflag.SliceValue); !repeated {
+			flag.Value = givenValue{flag.Value, flag}
+		}
+	})
 	run := cmd.RunE
 	if run == nil {
 		return

@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
-	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -14,8 +15,9 @@ const maxPrepared = 1_000_000
 
 var replyFlags = []string{"sold", "sold-out", "limit", "sold-status", "sold-out-status", "limit-status"}
 
-// checkShop completes the service's description, which is nil without --url.
-func (f *saleFlags) checkShop(shop *service.Shop) {
+// readShops completes the service's description, and makes a shop of each variant.
+func (f *saleFlags) readShops(c *campaign.Config) {
+	shop := c.Shop
 	if shop == nil {
 		return
 	}
@@ -26,8 +28,13 @@ func (f *saleFlags) checkShop(shop *service.Shop) {
 	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
 	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
 	f.refuse(shop.CountPending != nil && !shop.Counted(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
-	if err := shop.Check(); f.err == nil && !f.given("buyers") {
-		f.err = err
+	if f.err == nil {
+		c.Shops, f.err = shop.Variants(c.Variants, f.given("buyers"))
+	}
+	for _, c.Shop = range slices.Backward(c.Shops) {
+		if f.err == nil && !f.given("buyers") {
+			f.err = c.Shop.Check()
+		}
 	}
 }
 
@@ -36,39 +43,48 @@ func (f *saleFlags) fitDefaultsForService(c *campaign.Config) {
 	if !f.given("stock") && !c.Shop.SetsStock() {
 		c.Sale.Stock = 0
 	}
-	if openLoop := c.Sale.Rate > 0 || c.Search == campaign.SearchRate; openLoop && !f.given("clients") && len(c.Strategies) == 1 {
+	if openLoop := c.Sale.Rate > 0 || c.Search == campaign.SearchRate; openLoop && !f.given("clients") && onlyService(*c) {
 		c.Sweep["clients"] = []any{coordinator.MostOpenRequests(int(c.Sweep.Min("procs")), c.Shop.Instances())}
 	}
 }
 
 // loadBuyers comes last, since a large file takes a while.
 func (f *saleFlags) loadBuyers(c campaign.Config) {
-	if f.err != nil || !f.given("buyers") {
-		return
+	largest := c.Sale
+	largest.Clients = int(c.Sweep.Max("clients"))
+	largest.Rate = c.Sweep.Max("rate")
+	for _, shop := range c.Shops {
+		if f.err == nil && f.given("buyers") {
+			f.check("buyers", shop.LoadBuyers(f.text("buyers")))
+			f.err = cmp.Or(f.err, shop.Check())
+		}
 	}
-	f.check("buyers", c.Shop.LoadBuyers(f.text("buyers")))
-	if f.err == nil {
-		f.err = c.Shop.Check()
-	}
-	if largest := c.Sale; f.err == nil && c.Search != campaign.SearchRate {
-		largest.Clients, largest.Rate = int(c.Sweep.Max("clients")), c.Sweep.Max("rate")
+	if f.err == nil && c.Search != campaign.SearchRate {
 		f.err = c.Shop.CheckRows(largest)
 	}
-	if f.err != nil {
-		c.Shop.Close()
+	for _, shop := range c.Shops {
+		if f.err != nil {
+			shop.Close()
+		}
 	}
+}
+
+// onlyService tells whether no other strategy is compared with the service.
+func onlyService(c campaign.Config) bool {
+	return !slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return !e.Service })
 }
 
 func (f *saleFlags) refuseForService(c campaign.Config) {
 	if !runsService(c) {
 		return
 	}
-	alone := len(c.Strategies) == 1
+	alone := onlyService(c)
 	f.refuse(alone && len(c.Faults) > 0, "no fault can reach inside a service: strike its instances with --service and --during, or test its lock through --exec")
 	f.refuse(alone && f.given("add-rtt") && !c.Shop.Reaches(), "--add-rtt has no effect on a service, unless --service names a server such as {redis}: leave it out")
 	f.refuse(c.During.Has((*fault.Kind).Breaks) && !c.Shop.Starts(), "--during strikes only instances that lockbench starts: give --service")
 	f.refuse(!alone && c.Sale.Stock == 0 && c.Sale.Duration == 0, "to compare a service with other strategies, give the --stock that it has")
 	several := c.Search != "" || c.Repeat*c.Sweep.Size(maxResults) > 1
+	several = several || len(c.Shops) > 1 && !c.Shop.Starts()
 	f.refuse(several && c.Sale.Stock > 0 && c.Shop.Before == nil, "this run has several trials, and each needs the full --stock: give --before a command that resets the service")
 	f.refuse(c.Search == campaign.SearchRate && c.Shop.CountStock == nil,
 		"capacity must check that each load is safe, and for that it needs the service's stock: give --count-stock")

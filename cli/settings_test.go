@@ -46,7 +46,7 @@ func TestEverySettingHasTheFieldsThatItNames(t *testing.T) {
 func TestFlagsReachTheSavedSettings(t *testing.T) {
 	known, _ := newCatalog(nil)
 	flags, read := defineJob(results.CommandRun, known)
-	err := flags.Parse(rejoinLists(strings.Fields("--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms --pipeline --precheck off --seed 9 --require safe --require unserved=0")))
+	err := flags.Parse(rejoinLists(strings.Fields("--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms --pipeline --precheck off --seed 9 --require safe,unserved=0")))
 	j, err2 := read()
 	j.settings.Again = ""
 	want := results.Settings{

@@ -32,6 +32,8 @@ type Config struct {
 	// in any letter case, and the first also {buyer}. With any, a {name} that is
 	// none of them is a mistake.
 	Columns []string `json:"columns,omitempty"`
+	// Variant, if set, fills {variant}.
+	Variant string `json:"variant,omitempty"`
 
 	// Sold, SoldOut and Limit are regular expressions, sought in the reply's body.
 	Sold    string `json:"sold"`

@@ -128,6 +128,9 @@ func (c Config) Texts() []string {
 // NeededColumns lists the names in Texts that only a file of buyers can fill.
 func (c Config) NeededColumns() (names []string) {
 	own := []string{"buyer"}
+	if c.Variant != "" {
+		own = append(own, "variant")
+	}
 	for _, s := range c.flow().AllSteps() {
 		for _, capture := range s.Captures {
 			own = append(own, capture.Name)
@@ -175,7 +178,7 @@ func (c Config) compile() (*program, error) {
 	if err := c.checkShape(); err != nil {
 		return nil, err
 	}
-	known := &scope{names: slices.Clone(c.Columns), hasColumns: c.Columns != nil, inFlow: c.Flow != nil}
+	known := &scope{names: slices.Clone(c.Columns), hasColumns: c.Columns != nil, inFlow: c.Flow != nil, variant: c.Variant}
 	if c.Columns == nil {
 		known.names = []string{"buyer"}
 	}

@@ -2,6 +2,7 @@ package httpshop
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"html"
 	"net/url"
@@ -26,8 +27,11 @@ type piece struct {
 	escape func(string) string
 }
 
-// itemSlot stands for {item}, which is not among a visit's values.
-const itemSlot = -1
+// These stand for {item} and {variant}, which are not among a visit's values.
+const (
+	itemSlot    = -1
+	variantSlot = -2
+)
 
 func (t text) fill(out []byte, values []string, item int) []byte {
 	for _, p := range t {
@@ -54,6 +58,7 @@ type scope struct {
 	names              []string
 	columns            int
 	hasColumns, inFlow bool
+	variant            string
 }
 
 func indexOf(names []string, name string) int {
@@ -66,6 +71,8 @@ func (s *scope) marked(typed string) (marked string, err error) {
 	marked = placeholder.Replace(typed, func(name string) (string, bool) {
 		slot := indexOf(s.names, name)
 		switch {
+		case name == "variant" && s.variant != "":
+			slot = variantSlot
 		case slot >= 0 && strict:
 		case name == "buyer" || strict && placeholder.Same(name, "buyer"):
 			slot = 0
@@ -73,10 +80,12 @@ func (s *scope) marked(typed string) (marked string, err error) {
 			slot = itemSlot
 		case !strict || selectsFields(typed, name):
 			return "", false
+		case name == "variant":
+			err = errors.New("has {variant}, which nothing fills in: name the designs to compare with --variant")
 		default:
 			err = s.unknown(name)
 		}
-		return fmt.Sprintf(markFormat, slot-itemSlot), true
+		return fmt.Sprintf(markFormat, slot-variantSlot), true
 	})
 	return marked, err
 }
@@ -106,8 +115,12 @@ func selectsFields(text, name string) bool {
 func (s *scope) cut(marked string, escapeAfter func(before string) func(string) string) (t text) {
 	from := 0
 	for _, at := range mark.FindAllStringSubmatchIndex(marked, -1) {
-		if n, err := strconv.Atoi(marked[at[2]:at[3]]); err == nil && n <= len(s.names) {
-			t = append(t, piece{marked[from:at[0]], n + itemSlot, escapeAfter(marked[:at[0]])})
+		if n, err := strconv.Atoi(marked[at[2]:at[3]]); err == nil && n+variantSlot < len(s.names) {
+			p := piece{marked[from:at[0]], n + variantSlot, escapeAfter(marked[:at[0]])}
+			if p.slot == variantSlot {
+				p = piece{fixed: p.fixed + p.escape(s.variant)}
+			}
+			t = append(t, p)
 			from = at[1]
 		}
 	}

@@ -10,6 +10,8 @@ var service = []*Setting{
 		Help: "the `COMMAND` that runs one instance on {port}; lockbench also starts the servers that it names, such as {redis}"},
 	{Flag: "instances", Type: count(1, MaxInstances), Default: "2", Use: Service, Needs: []string{"service"}, Into: "Shop.Copies",
 		Help: "start `N` instances of --service"},
+	{Flag: "variant", Type: list(parsed(variantName, bare)), Use: Service, Into: "Variants", Incidental: true,
+		Help: "compare the designs of these `NAMES`, each on its own servers; {variant} is filled in the commands, the URL and the flow"},
 	{Flag: "setup", Type: command, Use: Service, Into: "Shop.Setup",
 		Help: "a `COMMAND` that runs once, after the servers are up and before the instances start, such as your migrations"},
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
@@ -57,6 +58,14 @@ func folder(path string) (string, error) {
 		return "", fmt.Errorf("%s is not a folder; create it first", path)
 	}
 	return path, nil
+}
+
+// variantName refuses what not every place can escape.
+func variantName(name string) (string, error) {
+	if strings.ContainsAny(name, `{}\`) || strings.ContainsFunc(name, unicode.IsControl) {
+		return "", fmt.Errorf("%q cannot name a design: leave out braces, backslashes and control characters", name)
+	}
+	return name, nil
 }
 
 func plain(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -52,9 +53,12 @@ type Config struct {
 	// Target, unless zero, is the rate for which capacity finds the instances.
 	Target float64
 
-	Store    strategies.Server
-	Servers  servers.Options
+	Store   strategies.Server
+	Servers servers.Options
+	// Shop is nil without --url. Shops has one for each of Variants, or only Shop, which is their first.
 	Shop     *service.Shop
+	Variants []string
+	Shops    []*service.Shop
 	Launcher launch.Launcher
 }
 
@@ -71,8 +75,9 @@ type Watcher interface {
 // A Campaign is one run.
 type Campaign struct {
 	Config
-	name   string
-	fleet  *servers.Fleet
+	name string
+	// fleets has the servers of each shop, and under nil those of the strategies.
+	fleets map[*service.Shop]*servers.Fleet
 	trials atomic.Int64
 
 	mu       sync.Mutex
@@ -84,7 +89,11 @@ type Campaign struct {
 // New returns a campaign that has started nothing yet.
 func New(config Config) *Campaign {
 	name := "lockbench_" + strings.ToLower(rand.Text()[:10])
-	return &Campaign{Config: config, name: name, fleet: servers.NewFleet(name, config.Servers)}
+	c := &Campaign{Config: config, name: name, fleets: map[*service.Shop]*servers.Fleet{}}
+	for _, shop := range append(config.Shops, nil) {
+		c.fleets[shop] = servers.NewFleet(name, config.Servers)
+	}
+	return c
 }
 
 // Run runs the trials until they are done, one cannot finish, or ctx ends.
@@ -108,9 +117,12 @@ func (c *Campaign) Run(ctx context.Context, watcher Watcher) error {
 }
 
 // Close cleans up the user's servers and stops the private ones.
-func (c *Campaign) Close() error {
-	c.Shop.Close()
-	return c.fleet.Close()
+func (c *Campaign) Close() (err error) {
+	for shop, fleet := range c.fleets {
+		shop.Close()
+		err = errors.Join(err, fleet.Close())
+	}
+	return err
 }
 
 // Results are those that were skipped or have a trial. Call it from the Watcher,
@@ -188,6 +200,12 @@ func (c *Campaign) runJob(ctx context.Context, j job) error {
 // try runs one trial, on servers of its own where a fault breaks them.
 func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
 	trial.Namespace, trial.Progress = c.newNamespace(), c.note
+	for _, shop := range c.Shops {
+		// Repeats are interleaved, so a variant that followed itself would be the only warm one.
+		if len(c.Shops) > 1 && (shop != trial.Shop || c.Search == "") {
+			shop.Leave()
+		}
+	}
 	own, err := c.giveBreakableServers(ctx, &trial)
 	for _, server := range own {
 		defer server.Close()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
+	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/launch"
@@ -88,7 +90,7 @@ func (c *Campaign) startServers(ctx context.Context) {
 	for _, entry := range c.Strategies {
 		if !entry.Service {
 			starting.Go(func() { _, _ = c.storeFor(ctx, entry) })
-			starting.Go(func() { _, _ = c.service(ctx, entry.Needs) })
+			starting.Go(func() { _, _ = c.server(ctx, nil, entry.Needs) })
 		}
 	}
 	starting.Wait()
@@ -118,7 +120,7 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 		}
 	}
 	if !t.Entry.Service {
-		if _, err := c.service(ctx, c.Store); err != nil {
+		if _, err := c.server(ctx, nil, c.Store); err != nil {
 			return fmt.Errorf("--store %s: %w", c.Store, err)
 		}
 	}
@@ -155,9 +157,10 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 
 func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err error) {
 	if t.Entry.Service {
-		t.Shop, t.Named = c.Shop, map[strategies.Server]*servers.Service{}
-		for _, kind := range c.Shop.Servers() {
-			if t.Named[kind], err = c.service(ctx, kind); err != nil {
+		t.Shop = c.Shops[max(0, slices.Index(c.Variants, t.Entry.Name))]
+		t.Named = map[strategies.Server]*servers.Service{}
+		for _, kind := range t.Shop.Servers() {
+			if t.Named[kind], err = c.server(ctx, t.Shop, kind); err != nil {
 				return err
 			}
 			t.Lock = cmp.Or(t.Lock, t.Named[kind])
@@ -168,7 +171,7 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 		return err
 	}
 	t.Environment = c.environment(t.Store)
-	switch t.Lock, err = c.service(ctx, t.Entry.Needs); {
+	switch t.Lock, err = c.server(ctx, nil, t.Entry.Needs); {
 	case err != nil || t.Lock == nil:
 	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
 		err = servers.NotAtHand("the embedded Redis cannot run it; install redis-server, or give --redis")
@@ -178,31 +181,31 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 	return err
 }
 
-// service is nil for no server.
-func (c *Campaign) service(ctx context.Context, kind strategies.Server) (*servers.Service, error) {
+// server is a shop's, or with nil the strategies'. It is nil for no server.
+func (c *Campaign) server(ctx context.Context, shop *service.Shop, kind strategies.Server) (*servers.Service, error) {
 	if kind == strategies.NoServer {
 		return nil, nil
 	}
 	if _, local := c.Launcher.(launch.Local); !local && c.Servers.Given[kind] == "" {
 		return nil, servers.NotAtHand(fmt.Sprintf("remote workers cannot reach a private server; give --%s, at an address that they can reach", kind))
 	}
-	return c.fleet.Get(ctx, kind)
+	return c.fleets[shop].Get(ctx, kind)
 }
 
 // storeFor is the --store, except that some designs need a SQL one. It then takes one
 // that the user gave, or else a private one if Redis is private too.
 func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.Service, error) {
 	if !entry.NeedsSQL || c.Store != strategies.Redis {
-		return c.service(ctx, c.Store)
+		return c.server(ctx, nil, c.Store)
 	}
 	kinds := []strategies.Server{strategies.MySQL, strategies.Postgres}
 	for _, kind := range kinds {
 		if c.Servers.Given[kind] != "" {
-			return c.service(ctx, kind)
+			return c.server(ctx, nil, kind)
 		}
 	}
 	for _, kind := range kinds {
-		store, err := c.service(ctx, kind)
+		store, err := c.server(ctx, nil, kind)
 		if _, absent := errors.AsType[servers.NotAtHand](err); !absent {
 			return store, err
 		}

@@ -27,7 +27,7 @@ func (c *Campaign) aim(cell *cell) error {
 		case err == nil && c.During.Random != nil:
 			cell.during.Random = append(cell.during.Random, kind)
 		case err == nil, c.During.Random != nil && (!c.During.Named || inapplicable):
-		case inapplicable && len(c.Strategies) > 1:
+		case inapplicable && len(c.Strategies) > max(1, len(c.Shops)):
 			cell.skip(err)
 			return nil
 		default:
@@ -113,7 +113,7 @@ func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Tria
 		if len(breakages) == 0 {
 			return server, nil
 		}
-		breakable, err := c.fleet.Breakable(ctx, server.Kind, breakages...)
+		breakable, err := c.fleets[t.Shop].Breakable(ctx, server.Kind, breakages...)
 		if err != nil {
 			return server, err
 		}

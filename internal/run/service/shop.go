@@ -52,7 +52,11 @@ type Shop struct {
 }
 
 // Entry is the catalog's entry for the service. Its count is a [Site]'s.
-func (*Shop) Entry() catalog.Entry { return catalog.Service() }
+func (s *Shop) Entry() catalog.Entry {
+	entry := catalog.Service()
+	entry.Name = cmp.Or(s.Variant, entry.Name)
+	return entry
+}
 
 // Starts tells whether lockbench starts the instances.
 func (s *Shop) Starts() bool { return s.Command != nil }
