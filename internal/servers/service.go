@@ -90,6 +90,9 @@ type driver struct {
 
 type starter func(ctx context.Context, options Options, breakages []Breakage) (*Service, error)
 
+// TLSCA is the authority that a client of the service trusts, if the user named one.
+func (s *Service) TLSCA() []byte { return s.tlsCA }
+
 // AdapterAddresses are the Addresses as any client library reads them.
 func (s *Service) AdapterAddresses(ctx context.Context) ([]string, error) {
 	addresses := slices.Clone(s.Addresses)

@@ -77,6 +77,15 @@ func (d Dialect) connectorOf(config Config) (driver.Connector, error) {
 	return d.connector(address, config.TLSCA)
 }
 
+// DB returns an ordinary pool, for work that is not measured. Its sessions keep the server's defaults.
+func (d Dialect) DB(config Config) (*sql.DB, error) {
+	connector, err := d.connectorOf(config)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
 // Close disconnects. A session that is out is disconnected when it comes back.
 func (p *Pool) Close() error { return p.db.Close() }
 
