@@ -180,6 +180,8 @@ func (p *Proxy) Close() {
 
 // A Set is the proxies before one service's servers.
 type Set struct {
+	// Name, which may be empty, tells it from other sets of the same protocol.
+	Name    string
 	Options Options
 	Proxies []*Proxy
 }

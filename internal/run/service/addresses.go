@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/strategies"
+	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // addressParts follow a server's name in a placeholder, as in {mysql_user}.
@@ -31,22 +33,31 @@ func (s *Shop) fills(name string) bool {
 // Servers lists the servers that the commands and --url name. Those of --service
 // come first, in its order.
 func (s *Shop) Servers() []strategies.Server {
-	return named(slices.Concat(s.Command, s.URLs, s.Setup, s.Before, s.CountOrders, s.ListOrders, slices.Concat(s.CountStock...), s.CountPending))
+	counting := slices.Concat(s.CountOrders, s.ListOrders, slices.Concat(s.CountStock...), s.CountPending)
+	return named(slices.Concat(s.Command, s.URLs, s.Setup, s.Before, counting, s.jobWords()))
+}
+
+// Description is the flow, or an empty one for a single request.
+func (s *Shop) Description() *httpshop.Flow { return cmp.Or(s.Flow, &httpshop.Flow{}) }
+
+// jobWords are the words of all the operations that are commands.
+func (s *Shop) jobWords() (words []string) {
+	for _, operation := range s.Description().Operations {
+		words = append(words, operation.Run...)
+	}
+	return words
 }
 
 // Reaches tells whether --service names a server, which strikes can then reach.
 func (s *Shop) Reaches() bool { return len(named(s.Command)) > 0 }
 
 func named(words []string) (kinds []strategies.Server) {
-	for _, word := range words {
-		for _, text := range strings.Split(word, shellVariable) {
-			for _, name := range placeholder.Names(text) {
-				if kind, ok := serverOf(name); ok && !slices.Contains(kinds, kind) {
-					kinds = append(kinds, kind)
-				}
-			}
+	placeholder.Command(words, func(name string) (string, bool) {
+		if kind, ok := serverOf(name); ok && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
 		}
-	}
+		return "", false
+	})
 	return kinds
 }
 
@@ -80,20 +91,8 @@ func (v values) addresses() (all []string) {
 	return all
 }
 
-// shellVariable starts what a script under sh -c fills in by itself.
-const shellVariable = "${"
-
 // fill keeps nil as it is.
-func (v values) fill(words []string) (filled []string) {
-	for _, word := range words {
-		texts := strings.Split(word, shellVariable)
-		for i, text := range texts {
-			texts[i] = placeholder.Replace(text, v.get)
-		}
-		filled = append(filled, strings.Join(texts, shellVariable))
-	}
-	return filled
-}
+func (v values) fill(words []string) []string { return placeholder.Command(words, v.get) }
 
 func (v values) get(name string) (string, bool) {
 	value, known := v[name]

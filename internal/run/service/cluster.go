@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
@@ -67,11 +68,20 @@ func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values)
 	return c, nil
 }
 
-// connect gives an instance its command. A proxy costs time, so one stands
-// before a server only where a strike, a distance or a check needs it.
-func (s *Shop) connect(in *instance, setting Setting, own values) error {
-	for i, kind := range named(s.Command) {
-		server, distance := setting.Servers[kind], setting.distance(kind)
+// connect gives an instance its command.
+func (s *Shop) connect(in *instance, setting Setting, own values) (err error) {
+	in.links, err = s.reroute(s.Command, setting, own)
+	own["port"] = in.port
+	in.command = own.fill(s.Command)
+	in.mask = usercommand.NewMask(in.command, own.addresses()...)
+	return err
+}
+
+// reroute changes the addresses that a command names to those of new proxies. A proxy costs
+// time, so one stands before a server only where a strike, a distance or a check needs it.
+func (s *Shop) reroute(command []string, setting Setting, own values) (links []*proxy.Set, _ error) {
+	for i, kind := range named(command) {
+		distance := setting.distance(kind)
 		if distance == 0 && !setting.Tapped && (!setting.Struck || i > 0) {
 			continue
 		}
@@ -79,17 +89,26 @@ func (s *Shop) connect(in *instance, setting Setting, own values) error {
 		if setting.Tapped {
 			set.Options.Protocol = kind
 		}
-		in.links = append(in.links, set)
-		addresses, err := server.Reroute(set.Via)
+		links = append(links, set)
+		addresses, err := setting.Servers[kind].Reroute(set.Via)
 		if err != nil {
-			return NoProxy{fmt.Errorf("--service, {%s}: %w", kind, err)}
+			return links, NoProxy{fmt.Errorf("--service, {%s}: %w", kind, err)}
 		}
 		own.add(kind, addresses)
 	}
-	own["port"] = in.port
-	in.command = own.fill(s.Command)
-	in.mask = usercommand.NewMask(in.command, own.addresses()...)
-	return nil
+	if !setting.Tapped {
+		return links, nil
+	}
+	for name, address := range s.stubs.addresses {
+		set := &proxy.Set{Name: name, Options: proxy.Options{Protocol: protocol.HTTP}}
+		links = append(links, set)
+		via, err := set.Via(address)
+		if err != nil {
+			return links, err
+		}
+		own[name] = "http://" + via
+	}
+	return links, nil
 }
 
 // anyRunning returns an instance that listens, and starts one if crashes left none.

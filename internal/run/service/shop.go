@@ -17,7 +17,6 @@ import (
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/process"
-	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/worker/buyers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -45,6 +44,7 @@ type Shop struct {
 	buyers       *buyers.File
 	folder       string
 	removeFolder func()
+	stubs        *stubs
 	// kept are the instances of the last trial, which are warm.
 	kept *cluster
 	// setUpOn has the servers on which Setup last ran, and is nil until it has.
@@ -170,6 +170,10 @@ func (s *Shop) Close() {
 		return
 	}
 	s.stopInstances()
+	if s.stubs != nil {
+		s.stubs.close()
+		s.stubs = nil
+	}
 	if s.buyers != nil {
 		_ = s.buyers.Close()
 	}
@@ -191,10 +195,7 @@ func (s *Shop) private(printed string) string {
 	if s.Flow != nil {
 		printed = sessionLike.ReplaceAllStringFunc(printed, hideIfMixed)
 	}
-	if s.buyers == nil {
-		return printed
-	}
-	return secret.Hide(printed, s.buyers.Secrets())
+	return s.Private(printed)
 }
 
 // sessionLike may be a cookie or a captured value in a log. Only the workers know which they are.

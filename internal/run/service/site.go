@@ -76,6 +76,14 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 	for kind, server := range setting.Servers {
 		site.direct.add(kind, server.Addresses)
 	}
+	if s.stubs == nil {
+		if s.stubs, err = startStubs(s.Description().Stubs, setting.Tapped); err != nil {
+			return nil, err
+		}
+	}
+	for name, address := range s.stubs.addresses {
+		site.direct[name] = "http://" + address
+	}
 	if s.kept != nil && !s.kept.suits(setting) {
 		s.stopInstances()
 	}

@@ -1,23 +1,30 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/sys/secret"
+	"github.com/lockbench/lockbench/internal/sys/usercommand"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // What check needs of a service, beyond what a sale does.
 
-// A Tap is a proxy through which one instance, counted from 1, reaches one server.
+// A Tap is a proxy through which one instance, or its jobs, reach one server or stub.
 type Tap struct {
-	Link     *proxy.Proxy
+	Link *proxy.Proxy
+	// Instance counts from 1.
 	Instance int
 	Server   strategies.Server
+	// Name is the server's kind, or the stub's name.
+	Name string
 }
 
 // IsSQL tells whether its requests are statements.
@@ -31,13 +38,50 @@ func (e NoProxy) Unwrap() error { return e.error }
 // Taps are those of a site that is Tapped.
 func (s *Site) Taps() (taps []Tap) {
 	for _, in := range s.cluster.instances {
-		for _, set := range in.links {
-			for _, link := range set.Proxies {
-				taps = append(taps, Tap{link, in.number, set.Options.Protocol})
-			}
+		taps = append(taps, tapsOf(in.links, in.number)...)
+	}
+	return taps
+}
+
+func tapsOf(links []*proxy.Set, instance int) (taps []Tap) {
+	for _, set := range links {
+		for _, link := range set.Proxies {
+			server := set.Options.Protocol
+			taps = append(taps, Tap{link, instance, server, cmp.Or(set.Name, string(server))})
 		}
 	}
 	return taps
+}
+
+// A Runner runs the operations that are commands, behind taps of its own.
+type Runner struct {
+	// Taps have an Instance of zero. The caller closes their links.
+	Taps []Tap
+	shop *Shop
+	own  values
+}
+
+// NewRunner gives commands the {port} of an instance, which counts from 0.
+func (s *Site) NewRunner(instance int) (Runner, error) {
+	own := s.at(s.cluster.instances[instance])
+	links, err := s.shop.reroute(s.shop.jobWords(), s.cluster.setting, own)
+	return Runner{tapsOf(links, 0), s.shop, own}, err
+}
+
+// Run runs a command for a person.
+func (r Runner) Run(ctx context.Context, command []string, visit *httpshop.Visit) error {
+	if _, err := runHook(ctx, visit.Fill(r.own.fill(command))); err != nil {
+		return errors.New(r.shop.private(usercommand.NewMask(nil, r.own.addresses()...).Text(err.Error())))
+	}
+	return nil
+}
+
+// Private takes the buyers' secrets out of a value from a database.
+func (s *Shop) Private(value string) string {
+	if s.buyers == nil {
+		return value
+	}
+	return secret.Hide(value, s.buyers.Secrets())
 }
 
 // Untapped lists the servers that other commands name, and --service does not.
