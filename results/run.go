@@ -181,7 +181,7 @@ type Capacity struct {
 	Rate    *float64 `json:"rate,omitempty"`
 	Clients *int     `json:"clients,omitempty"`
 	// LimitedBy is the figure of a missed requirement, such as "p99", or one of
-	// "safety", "errors", "backlog", "generator" and "search limit".
+	// "safety", "errors", "backlog", "generator", "machine" and "search limit".
 	LimitedBy string `json:"limited_by"`
 	// Detail says the same with the measured value.
 	Detail string `json:"detail"`

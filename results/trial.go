@@ -3,9 +3,9 @@ package results
 // A Trial is one sale. A pointer is null where the figure was not measured.
 type Trial struct {
 	Verdict Verdict `json:"verdict"`
-	// Evidence is one line on what led to any verdict but safe.
+	// Evidence is one line on what led to the verdict. For a safe service it says what was not looked at, if anything.
 	Evidence string `json:"evidence"`
-	// Uncontested marks a trial that is inconclusive only because too few buyers competed.
+	// Uncontested marks a trial that is inconclusive only because its load was too light for a violation to show.
 	Uncontested bool `json:"uncontested,omitempty"`
 	// Seconds is a rush's time to its last answer, or the measured window.
 	Seconds  float64  `json:"seconds"`
@@ -49,8 +49,13 @@ type Trial struct {
 	PoolWaitMs float64 `json:"pool_wait_ms"`
 	// GeneratorLimited means that lockbench, not the lock, set the pace.
 	GeneratorLimited bool `json:"generator_limited"`
-	// Backlog is the number of an open loop's arrivals that were unanswered when
-	// the window closed.
+	// OtherCPUShare is the share of this machine's processors, from 0 to 1, that went to processes which
+	// lockbench did not start, or that the hypervisor took away. It is measured on Linux.
+	OtherCPUShare *float64 `json:"other_cpu_share,omitempty"`
+	// MachineBusy means that this was enough to slow the trial.
+	MachineBusy bool `json:"machine_busy,omitempty"`
+	// Backlog is the number of an open loop's arrivals that were unanswered when the window closed. In a
+	// capacity step whose orders fell behind, it is about how many of those were still to be stored.
 	Backlog int64 `json:"backlog"`
 	// ResumedMs is the time from a fault's strike to the next sale.
 	ResumedMs *float64 `json:"resumed_ms,omitempty"`

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -27,7 +28,9 @@ type Auditor struct {
 	// abandoned counts the answers that came after their buyers had stopped waiting.
 	retries, abandoned int64
 	outcomes           [workload.Looked + 1]int64
-	unclear            []unclearWrite
+	// sales leaves out the replies that only repeat one.
+	sales   int64
+	unclear []unclearWrite
 
 	contest  contest
 	overlaps int64
@@ -61,7 +64,9 @@ type attempt struct {
 	// instance is a service's, from 1.
 	instance int
 	// hadCompany means that another attempt for its item was under way when it arrived.
-	hadCompany         bool
+	hadCompany bool
+	// soldBefore is the sales of its item by then.
+	soldBefore         int64
 	untimed            bool
 	scheduled, started int64
 	// acquired and ended enclose the hold; ended is zero while it lasts.
@@ -108,6 +113,7 @@ func New(setup Setup) *Auditor {
 		people:  map[int32]wish{},
 		looking: map[int32]bool{},
 		wanted:  map[*lock]struct{}{},
+		contest: contest{soldBeforeRepeat: math.MaxInt64},
 		figures: newFigures(setup),
 		replies: tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
 	}
@@ -135,7 +141,9 @@ func (a *Auditor) Observe(e Event) {
 	case workload.Looking:
 		a.looking[e.Buyer] = true
 	case workload.Cancelled:
-		a.replies.Cancel(max(e.Value, -e.Value), e.Item, e.Value > 0)
+		confirmed := e.Value > 0
+		a.replies.Cancel(max(e.Value, -e.Value), e.Item, confirmed)
+		a.contest.cancelled = a.contest.cancelled || confirmed
 	default:
 		if at := a.open[e.Buyer]; at != nil {
 			a.step(at, e)
@@ -255,11 +263,15 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	a.leaveLock(at)
 	delete(a.open, at.buyer)
 	a.outcomes[outcome]++
-	switch outcome {
-	case workload.Sold:
+	if a.setup.Service {
+		outcome = a.noteReply(at, now, outcome)
+	}
+	switch {
+	case outcome == workload.Sold, outcome == workload.SoldOut && a.setup.Silent:
+		a.sales++
 		at.item.sold++
 		a.fault.sold(now)
-	case workload.Unknown:
+	case outcome == workload.Unknown:
 		a.noteUnclear(at)
 	}
 	if !a.setup.steady() && int(at.client) < a.setup.Buyers {
@@ -269,12 +281,6 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	if !at.reads {
 		at.item.open--
 		a.contest.answered(at, now, outcome)
-	}
-	if a.setup.Service {
-		a.replies.Add(tally.Reply{
-			Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance,
-			Sent: time.Duration(at.started - a.setup.Start), At: time.Duration(now - a.setup.Start),
-		})
 	}
 	served := outcome.IsAnswer()
 	if served && a.setup.Patience > 0 && time.Duration(now-at.scheduled) > a.setup.Patience {
@@ -288,6 +294,22 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	if !at.kept {
 		a.spare = append(a.spare, at)
 	}
+}
+
+// noteReply returns what a service's reply amounts to: good news that a person has had already is no sale.
+func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) workload.Outcome {
+	repeated := a.replies.Add(tally.Reply{
+		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance,
+		Sent: time.Duration(at.started - a.setup.Start), At: time.Duration(now - a.setup.Start),
+	})
+	if !repeated {
+		return outcome
+	}
+	if a.setup.Silent {
+		// Such an answer does not show that the person was recognised, so only its own time counts.
+		at.soldBefore = at.item.sold
+	}
+	return workload.Limit
 }
 
 // noteWish forgets a person once all of their clicks are answered, unless a retry may follow.

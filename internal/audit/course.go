@@ -120,3 +120,6 @@ func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end
 		trial.Struck = append(trial.Struck, struck)
 	}
 }
+
+// timeOf is when a strike landed, as --during counts.
+func (c *course) timeOf(s strike) time.Duration { return brief(time.Duration(s.began - c.start)) }

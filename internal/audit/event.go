@@ -90,10 +90,13 @@ type Setup struct {
 	// often one who got none asks again.
 	Patience time.Duration
 	Retries  int
+	// Cancels means that some buyers are to give their order back.
+	Cancels bool
 
 	// Service means that the user's own service sells. It is Silent if its replies do not
 	// tell what happened. ListsOrders and AsksPending say which commands it has.
-	Service, Silent, ListsOrders, AsksPending bool
+	// Limits means that it has a reply for a person who has bought already.
+	Service, Silent, ListsOrders, AsksPending, Limits bool
 
 	// Locked means that buyers take a lock: the item's, unless they name one.
 	Locked, NamesLocks bool
@@ -126,6 +129,9 @@ func StuckAfter(lease, longestPause time.Duration) time.Duration {
 func (s Setup) steady() bool { return s.Duration > 0 }
 
 func (s Setup) impatient() bool { return s.Patience > 0 || s.Retries > 0 }
+
+// repeats tells whether a person may ask more than once.
+func (s Setup) repeats() bool { return s.Clicks > 1 || s.Retries > 0 }
 
 func (s Setup) calm() bool { return !s.Fault && !s.During }
 

@@ -82,7 +82,7 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 	}{
 		"one each":                   {sale{"slsloo", units(2), none, clicks, nil}, safe, ""},
 		"told sold twice":            {sale{"ssoo", units(2), none, clicks, nil}, unsafe, "1 duplicate"},
-		"told twice, with one order": {sale{"ssoo", units(1, 0), listed(1), clicks, nil}, safe, ""},
+		"told twice, with one order": {sale{"ssssoo", units(2, 0), listed(1, 2), clicks, nil}, safe, ""},
 		"sold too many":              {sale{"sssu", units(2), none, nil, nil}, unsafe, "1 unit oversold"},
 		"the stock is not known":     {sale{"sso", tally.Stock{}, none, nil, nil}, unsure, "give --stock"},
 		"only the total is known":    {sale{"sso", units(9, 7), counted(2), func(s *Setup) { s.Items = 3 }, nil}, unsure, "only the total"},

@@ -25,11 +25,12 @@ type serviceJudge struct {
 	trial *results.Trial
 	// unmatched counts the replies that no pattern or status claimed.
 	unmatched int64
+	cancelled bool
 }
 
 // judgeService fills in a service's counts, and gives its verdict.
 func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict results.Verdict, evidence string, warnings []string) {
-	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched}
+	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched, cancelled: a.contest.cancelled}
 	// If the sale broke off, its history may lack the end. A list with strangers in
 	// it may have other ids than those of {buyer}.
 	final := after.Spoiled == "" && s.Doubt == "" && s.Strangers == 0
@@ -46,7 +47,22 @@ func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict resu
 	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.unexplained(), s.blindness(), stoppageDoubt); doubt != "" {
 		return results.Inconclusive, doubt, warnings
 	}
-	return results.Safe, "", warnings
+	return results.Safe, s.notCovered(), warnings
+}
+
+// notCovered says what a safe verdict leaves open.
+func (s *serviceJudge) notCovered() string {
+	var gaps []string
+	if !s.Counted {
+		gaps = append(gaps, "the orders were not looked at, so a lost order could not have shown: give --list-orders")
+	}
+	if len(s.Stock.Left) == 0 {
+		gaps = append(gaps, "the stock was not counted, so a leaked unit or a lost update could not have shown: give --count-stock")
+	}
+	if s.setup.Limits && !s.setup.repeats() {
+		gaps = append(gaps, "nobody asked twice, so the limit of one each was not tested: give --clicks 2")
+	}
+	return sentence(gaps...)
 }
 
 // fillCounts leaves out what late writes could mend, unless mendable is set.
@@ -59,7 +75,7 @@ func (s *serviceJudge) fillCounts(mendable bool) {
 	if s.Stock.Units != nil {
 		t.Oversold = &s.Oversold
 	}
-	if s.Listed || s.setup.Clicks > 1 || s.setup.Retries > 0 {
+	if s.Listed || s.setup.repeats() {
 		t.Duplicates = &s.Duplicates
 	}
 	if s.Counted && mendable && !s.setup.Silent {
@@ -130,13 +146,17 @@ func (s *serviceJudge) unexplained() string {
 // blindness says why an unsafe service would have looked no different.
 func (s *serviceJudge) blindness() string {
 	switch {
-	case s.setup.Silent && !s.Listed && (s.setup.Clicks > 1 || s.setup.Retries > 0) && s.Orders < s.People:
+	case s.setup.Silent && !s.Listed && s.setup.repeats() && s.Orders < s.People:
 		return "neither the replies nor a count of the orders can show that a person bought twice: give --list-orders"
 	case s.Stock.Units == nil:
 		return "the stock is not known, so an oversell could not have shown: give --stock or --count-stock"
 	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) && (s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
 		return "only the total over all items is known, so one item's oversell could hide behind another's unsold units: " +
 			"give each item the same stock and name it in --stock, and give --list-orders if the replies do not tell who bought"
+	case s.setup.Cancels && !s.cancelled:
+		return "no cancel was confirmed, so --cancel tested nothing: see the errors of the steps under cancel"
+	case s.setup.Cancels && len(s.Stock.Left) == 0:
+		return "the stock was not counted, so a cancelled unit that never came back could not have shown: give --count-stock"
 	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut():
 		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, or send more buyers than there are units"
 	}

@@ -47,20 +47,28 @@ type strike struct {
 	began, ended int64
 	// soldOut means that no unit was left to sell when it landed.
 	soldOut bool
+	recent
+}
+
+// recent is when things last happened.
+type recent struct {
+	lastSale, lastGrant int64
+	// calmSince is when the last strike or script ended, and Ended while one lasts.
+	calmSince int64
 }
 
 type faultRecord struct {
 	strikes []strike
 	// serverStruck means that a server may have lost its locks.
 	serverStruck bool
-	// calmSince is when the last strike or script ended, and Ended while one lasts.
-	calmSince int64
+	recent
 	// resumed is the first sale after the first strike.
-	resumed, lastGrant int64
-	overstayed         time.Duration
+	resumed    int64
+	overstayed time.Duration
 }
 
 func (f *faultRecord) sold(now int64) {
+	f.lastSale = now
 	if len(f.strikes) > 0 && f.resumed == 0 {
 		f.resumed = now
 	}
@@ -95,7 +103,7 @@ func (a *Auditor) interruption(e Event) {
 			a.figures.openAt(e.Value)
 		}
 	case Struck:
-		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value), began: e.At, soldOut: a.soldOut()})
+		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value), began: e.At, soldOut: a.soldOut(), recent: a.fault.recent})
 		a.fault.serverStruck, a.fault.calmSince = a.fault.serverStruck || Effect(e.Value) == Forgotten, Ended
 		if a.setup.During {
 			a.stalls.begin(a.now)
@@ -110,9 +118,9 @@ func (a *Auditor) interruption(e Event) {
 
 func (a *Auditor) soldOut() bool {
 	if a.setup.Service && !a.setup.Silent && a.setup.Items == 1 {
-		return a.outcomes[workload.SoldOut] > 0 // its stock may be unknown, and its Sold replies repeated
+		return a.outcomes[workload.SoldOut] > 0 // its stock may be unknown
 	}
-	return !a.setup.Unlimited && a.outcomes[workload.Sold] >= a.setup.Stock*int64(a.setup.Items)
+	return !a.setup.Unlimited && a.sales >= a.setup.Stock*int64(a.setup.Items)
 }
 
 func (a *Auditor) noteStall(e Event) {
@@ -167,7 +175,8 @@ func (a *Auditor) untestedBy(planned int) string {
 		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended. A strike at a holder needs a purchase to be under way, so raise the load or --stock, or strike earlier", len(strikes), planned)
 	}
 	for _, s := range strikes {
-		at, followedFrom := brief(time.Duration(s.began-a.course.start)), s.ended
+		at := a.course.timeOf(s)
+		followedFrom := s.ended
 		if s.ended > a.course.end {
 			followedFrom = s.began
 		}
@@ -187,7 +196,8 @@ func (a *Auditor) untestedBy(planned int) string {
 
 // tooShortFor says how long a sale must be to outlast a strike, and see what follows it.
 func (a *Auditor) tooShortFor(s strike) string {
-	at, flag := brief(time.Duration(s.began-a.course.start)), "--ramp"
+	at := a.course.timeOf(s)
+	flag := "--ramp"
 	if a.setup.steady() {
 		flag = "--duration"
 	}

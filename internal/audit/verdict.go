@@ -102,7 +102,7 @@ func (a *Auditor) Finish(after Ending) Findings {
 	if doubt := a.untestedBy(after.Planned); doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
 		trial.Verdict, trial.Evidence = results.Inconclusive, doubt
 	}
-	if doubt := cmp.Or(a.lastUnitUncontested(after.Outside), a.uncontested()); doubt != "" && trial.Verdict == results.Safe {
+	if doubt := a.tooGentle(after); doubt != "" && trial.Verdict == results.Safe {
 		trial.Verdict, trial.Evidence, trial.Uncontested = results.Inconclusive, doubt, true
 	}
 	trial.Warnings = append(a.warnings(trial, after), more...)

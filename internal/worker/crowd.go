@@ -82,15 +82,22 @@ func (c *crowd) inRush(start int64, nth int) arrival {
 	if p.Spike {
 		share = workload.SpikeArrival(share)
 	}
-	return arrival{buyer, c.itemOf(buyer / p.Clicks), start + int64(share*float64(p.Ramp))}
+	delay := time.Duration(share * float64(p.Ramp))
+	if p.Shop != nil && p.Clicks > 1 && buyer >= p.Clicks {
+		delay = max(delay, headStart)
+	}
+	return arrival{buyer, c.itemOf(buyer / p.Clicks), start + int64(delay)}
 }
+
+// headStart lets the first person's clicks reach a service together, before the crowd has bought all there is.
+const headStart = 10 * time.Millisecond
 
 // rush sends every buyer once.
 func (c *crowd) rush(start int64, skip int) {
 	// arrive waits for a buyer's time, and gives up if the sale is stopped before it.
 	arrive := func(nth int) (item int, scheduled int64, arrived bool) {
 		a := c.inRush(start, nth)
-		return a.item, a.due, c.plan.Ramp == 0 || clock.SleepUntil(c.waits, a.due) == nil
+		return a.item, a.due, clock.SleepUntil(c.waits, a.due) == nil || c.plan.Ramp == 0
 	}
 	if !c.capped() {
 		for nth := skip; nth < len(c.threads); nth++ {

@@ -89,11 +89,12 @@ const (
 )
 
 // Add takes the next reply. An attempt that gave up was never sent, and one that
-// only looked ordered nothing, so both are left out.
-func (r *Replies) Add(reply Reply) {
+// only looked ordered nothing, so both are left out. It tells whether the reply
+// only repeats the good news that its person has had.
+func (r *Replies) Add(reply Reply) (repeated bool) {
 	kind := r.kindOf(reply.Outcome)
 	if kind == 0 {
-		return
+		return false
 	}
 	item, before := r.item(reply.Item), r.record(reply, kind)
 	switch {
@@ -110,8 +111,10 @@ func (r *Replies) Add(reply Reply) {
 	case kind == unknown:
 		item.unknown++
 	case kind == soldOut && !item.soldOut:
-		item.soldOut, item.soldOutAt = true, reply.At
+		item.soldOut = true
+		item.soldOutAt = reply.At
 	}
+	return before.any(kind & (sold | accepted))
 }
 
 func (r *Replies) kindOf(outcome workload.Outcome) heard {

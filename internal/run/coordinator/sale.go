@@ -197,7 +197,12 @@ func (s *session) setup() audit.Setup {
 		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace, Patience: s.Patience, Retries: s.Retries,
 	}
 	if shop := s.Shop; shop != nil {
-		setup.Service, setup.Silent, setup.ListsOrders, setup.AsksPending = true, shop.AnyReply, shop.ListOrders != nil, shop.CountPending != nil
+		setup.Service = true
+		setup.Silent = shop.AnyReply
+		setup.ListsOrders = shop.ListOrders != nil
+		setup.AsksPending = shop.CountPending != nil
+		setup.Limits = shop.Limits()
+		setup.Cancels = s.Cancel > 0
 	}
 	for _, w := range s.workers {
 		setup.ClockErrors = append(setup.ClockErrors, w.ClockError)

@@ -156,6 +156,7 @@ func (s *Site) Equip(plan *wire.Plan) {
 func (s *Site) Forget() {
 	if s.board != nil {
 		s.board.Numbered.Store(0)
+		s.board.Customers.Store(0)
 		s.board.FirstAnswer.Store(0)
 	}
 }

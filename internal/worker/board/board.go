@@ -22,6 +22,8 @@ type Board struct {
 type layout struct {
 	// Numbered is the last number that a buyer was given.
 	Numbered atomic.Int64
+	// Customers counts the people who have bought, and could cancel.
+	Customers atomic.Int64
 	// Watched asks workers to keep the rest up to date, and to route by it.
 	Watched atomic.Bool
 	// FirstAnswer is on the monotonic clock.

@@ -171,9 +171,13 @@ func (s *Seller) perhapsCancel(ctx context.Context, attempt *workload.Attempt, p
 	}
 }
 
-// nextCancels picks an exact share of the customers, evenly spread. Each worker starts at another
-// point between two picks, so that their remainders add up.
+// nextCancels picks an exact share of the customers, evenly spread. It starts with the first, so that
+// no share is too small to be tried.
 func (s *Seller) nextCancels() bool {
-	n, start := float64(s.customers.Add(1)), (float64(s.plan.First)+0.5)/float64(s.plan.Stride)
-	return math.Floor(start+n*s.plan.Cancel) > math.Floor(start+(n-1)*s.plan.Cancel)
+	customers := &s.customers // a remote worker knows only its own
+	if s.board != nil {
+		customers = &s.board.Customers
+	}
+	n := float64(customers.Add(1))
+	return math.Floor((n-1)*s.plan.Cancel) > math.Floor((n-2)*s.plan.Cancel)
 }

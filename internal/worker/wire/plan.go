@@ -109,7 +109,7 @@ type Plan struct {
 	StoreAddress string
 
 	// The buyers below Clients are dealt out in turn to Stride workers, and this one has the place
-	// First. That sends one person's clicks through different processes, except in a flow.
+	// First. That sends one person's clicks through different processes, except at a service.
 	First, Stride int
 	// Sockets, if set, is the most connections that it can have open at once.
 	Sockets int
@@ -132,9 +132,10 @@ func (p Plan) OrderID(number int64) string {
 	return string(strconv.AppendInt(append(buffer[:0], p.IDPrefix...), number, 10))
 }
 
-// dealtTogether is how many neighbouring buyers go to one worker. In a flow a person's clicks share their cookies.
+// dealtTogether is how many neighbouring buyers go to one worker. A person's clicks at a service
+// leave one process back to back, or another process could buy the whole stock between them.
 func (p Plan) dealtTogether() int {
-	if p.Shop != nil && p.Shop.Flow != nil {
+	if p.Shop != nil {
 		return max(1, p.Clicks)
 	}
 	return 1

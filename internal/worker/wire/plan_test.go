@@ -8,11 +8,11 @@ import (
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
-func TestEachBuyerGoesToOneWorkerAndInAFlowWithTheirOtherClicks(t *testing.T) {
+func TestEachBuyerGoesToOneWorkerAndAtAServiceWithTheirOtherClicks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := Plan{Sale: Sale{Clients: rapid.IntRange(1, 40).Draw(t, "clients"), Clicks: rapid.IntRange(1, 5).Draw(t, "clicks")}, Stride: rapid.IntRange(1, 6).Draw(t, "workers")}
-		if rapid.Bool().Draw(t, "flow") {
-			p.Shop = &httpshop.Config{Flow: &httpshop.Flow{}}
+		if rapid.Bool().Draw(t, "service") {
+			p.Shop = &httpshop.Config{}
 		}
 		workerOf := map[int]int{}
 		for p.First = 0; p.First < p.Stride; p.First++ {

@@ -93,6 +93,7 @@ var Figures = []Figure{
 	{Name: "commands_per_attempt", Unit: Ratio, Shown: Always, Heading: "cmds/buyer", Meaning: "requests sent to lock and store for each attempt"},
 	{Name: "server_cpu", Unit: Ratio},
 	{Name: "worker_cpu", Unit: Ratio},
+	{Name: "other_cpu_share", Unit: Ratio},
 	{Name: "seconds", Unit: Seconds},
 	{Name: "pool_wait", Unit: Milliseconds},
 	{Name: "resumed", Unit: Milliseconds},
