@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
@@ -17,6 +18,8 @@ import (
 type Counter struct {
 	site  *Site
 	stock tally.Stock
+	// countPending is nil where that command cannot help.
+	countPending []string
 	// What the service had before the sale is not the sale's.
 	earlierOrders int64
 	earlierListed map[string]int
@@ -32,12 +35,49 @@ func (s *Site) Reset(ctx context.Context, stock int64, items int) (*Counter, err
 	if _, err := run(ctx, s, "--before", before, runHook); err != nil {
 		return nil, err
 	}
-	return s.Counter(ctx, stock, items)
+	pending, err := s.leftPending(ctx)
+	if err != nil {
+		return nil, err
+	}
+	counter, err := s.Counter(ctx, stock, items)
+	if err == nil && pending {
+		counter.countPending = nil
+	}
+	return counter, err
+}
+
+// leftPending tells whether an earlier trial left work that --before did not clear. --count-pending then
+// cannot tell when this trial's is done. Before the first trial, pending work is a mistake in the set-up.
+func (s *Site) leftPending(ctx context.Context) (bool, error) {
+	const said = "--count-pending prints %d before anybody buys, where it must print 0: " +
+		"make --before clear the unfinished work, such as messages that were never acknowledged"
+	for start := clock.Now(); ; {
+		pending, err := run(ctx, s, "--count-pending", s.shop.CountPending, readCount)
+		switch {
+		case err != nil || pending == 0: // after a reset there may be no queue to count
+			s.shop.wasIdle = true
+			return false, nil //nolint:nilerr // a lasting error shows when the counts are read
+		case s.shop.wasIdle:
+			s.tell(fmt.Sprintf(said, pending))
+			return true, nil
+		case clock.Since(start) > UsualPatience.Still:
+			return false, fmt.Errorf(said, pending)
+		}
+		if err := clock.Sleep(ctx, UsualPatience.Every); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (s *Site) tell(text string) {
+	if s.progress != nil {
+		s.progress(text)
+	}
 }
 
 // Counter is Reset without --before: it takes the service as it stands.
 func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter, err error) {
-	c, shop := &Counter{site: s}, s.shop
+	c, shop := &Counter{site: s, countPending: s.shop.CountPending}, s.shop
 	if stock > 0 {
 		c.stock.Units = new(stock * int64(items))
 		if items > 1 {
@@ -109,7 +149,7 @@ func (c *Counter) read(ctx context.Context) (r reading, err error) {
 	r.orders -= c.earlierOrders
 	r.listed, listErr = run(ctx, c.site, "--list-orders", shop.ListOrders, c.listPeople)
 	r.stock, stockErr = c.readStock(ctx)
-	r.pending, err = run(ctx, c.site, "--count-pending", shop.CountPending, readCount)
+	r.pending, err = run(ctx, c.site, "--count-pending", c.countPending, readCount)
 	return r, errors.Join(ordersErr, listErr, stockErr, err)
 }
 

@@ -40,7 +40,7 @@ func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Pa
 	if err := clock.Sleep(ctx, shop.Settle); err != nil {
 		return counts, err
 	}
-	w := watch{Patience: patience, silent: replies.Silent, asksPending: shop.CountPending != nil}
+	w := watch{Patience: patience, silent: replies.Silent, asksPending: c.countPending != nil}
 	for told := start; ; {
 		asked := clock.Now()
 		next, err := c.read(ctx)
@@ -54,11 +54,12 @@ func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Pa
 		needed, reason := w.needs(&counts.Balance)
 		if over, doubt := w.outcome(&counts.Balance, needed); over {
 			counts.Doubt = cmp.Or(doubt, c.mismatch(next))
+			counts.Pending = next.pending
 			return counts, nil
 		}
-		if c.site.progress != nil && clock.Since(told) >= progressEvery {
+		if clock.Since(told) >= progressEvery {
 			told = clock.Now()
-			c.site.progress(fmt.Sprintf("waiting for the service's counts (%v so far, at most %v): %s",
+			c.site.tell(fmt.Sprintf("waiting for the service's counts (%v so far, at most %v): %s",
 				counts.Watched.Round(time.Second), shop.Settle+patience.Longest, reason))
 		}
 		// The user's commands may be heavy, so they run ever less often while nothing happens.
@@ -135,12 +136,13 @@ func (w *watch) outcome(b *tally.Balance, needed time.Duration) (over bool, doub
 	switch {
 	case !stood && w.age < w.Longest:
 		return false, ""
-	case w.last.pending != 0:
+	case w.last.pending != 0 && (!stood || b.Agrees() || w.still < w.Disagreeing && !b.Irreparable):
+		// Work that has stood still for as long as counts are ever watched excuses no fault.
 		return true, fmt.Sprintf(notFinal+"--count-pending still prints %d after %v. Check that the service's consumers are running, or give --settle the time that they need",
 			w.last.pending, w.age.Round(time.Second))
 	case !stood:
 		return true, fmt.Sprintf(notFinal+"they were still changing after %v. Give --settle the time that the service needs", w.age.Round(time.Second))
-	case b.Irreparable && !w.asksPending && w.still < w.Disagreeing:
+	case b.Irreparable && (!w.asksPending || w.last.pending != 0) && w.still < w.Disagreeing:
 		return true, notFinal + "the counting stopped once a violation was certain"
 	}
 	return true, ""

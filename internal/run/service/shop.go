@@ -45,6 +45,8 @@ type Shop struct {
 	folder       string
 	removeFolder func()
 	stubs        *stubs
+	// wasIdle means that a reset has left no work pending.
+	wasIdle bool
 	// kept are the instances of the last trial, which are warm.
 	kept *cluster
 	// setUpOn has the servers on which Setup last ran, and is nil until it has.
