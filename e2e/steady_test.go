@@ -41,7 +41,7 @@ func TestCapacityIsBelowTheCeilingAndAnUnsafeStrategyHasNone(t *testing.T) {
 		t.Errorf("none: %+v", found)
 	}
 	found, steps := all[1].Capacity, all[1].Trials
-	if last := steps[len(steps)-1]; *found.Clients > 16 || found.LimitedBy != "max" || found.CeilingPerSec > 40 ||
+	if last := steps[len(steps)-1]; *found.Clients > 16 || found.LimitedBy != "max" && !limitedByMachine(all[1]) || found.CeilingPerSec > 40 ||
 		!last.Confirming || !last.Passed || last.Clients != *found.Clients {
 		t.Errorf("handoff: %d clients, %+v; last step %+v", *found.Clients, found, last.Step)
 	}

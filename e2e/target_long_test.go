@@ -72,7 +72,7 @@ func TestATargetOfAService(t *testing.T) {
 	if got := expectTarget(t, size("100"), true, results.LimitThreads); got.Procs != 3 || !got.Measured {
 		t.Errorf("with threads alone: %+v", got)
 	}
-	if got := expectTarget(t, size("45", filepath.Join(t.TempDir(), "lock")), false, results.LimitLock); got.Segments < 3 || got.Segments > 4 {
+	if got := expectTarget(t, size("45", filepath.Join(t.TempDir(), "lock")), false, results.LimitLock); got.Segments != 1 {
 		t.Errorf("with a lock: %+v", got)
 	}
 }

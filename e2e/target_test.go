@@ -3,15 +3,22 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/lockbench/lockbench/results"
 )
 
+// limitedByMachine tells whether other tests took the processors from a search, as its trials must then show.
+func limitedByMachine(r results.Result) bool {
+	busy := slices.ContainsFunc(r.Trials, func(trial results.Trial) bool { return trial.MachineBusy })
+	return r.Capacity.LimitedBy == "machine" && busy
+}
+
 func expectTarget(t *testing.T, r results.Result, reachable bool, limit string) results.Target {
 	t.Helper()
 	got := *r.Capacity.Target
-	if got.Reachable != reachable || got.Limit != limit {
+	if got.Reachable != reachable || got.Limit != limit && !limitedByMachine(r) {
 		t.Errorf("%s: %+v (%s), want reachable=%v and the limit %s", r.Strategy, got, r.Capacity.Detail, reachable, limit)
 	}
 	return got
@@ -37,7 +44,10 @@ experiments:
 	expectTarget(t, found[1], false, "safety")
 	page, _ := os.ReadFile(filepath.Join(c.Dir, "run.html"))
 	for _, report := range []string{c.stdout.String(), string(page)} {
-		expectText(t, report, "to serve 30 buyers a second", "runs out of threads", "is unsafe")
+		expectText(t, report, "to serve 30 buyers a second", "is unsafe")
+		if !limitedByMachine(found[0]) {
+			expectText(t, report, "runs out of threads")
+		}
 	}
 }
 

@@ -60,7 +60,7 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 
 // measureContention sends a crowd in several processes at one item. That also shows an
 // unsafe design, which one instance under a gentle load might not.
-func (s *sizer) measureContention(ctx context.Context) (results.Trial, error) {
+func (s *sizer) measureContention(ctx context.Context) (coordinator.Report, error) {
 	t, limit := s.cell.trial, ""
 	items := capacity.Locks(t.Items, t.Segments, t.Skew)
 	switch entry := t.Entry; {
@@ -82,7 +82,7 @@ func (s *sizer) measureContention(ctx context.Context) (results.Trial, error) {
 }
 
 // measurePool keeps one connection busy, over so many items that nobody waits for a lock.
-func (s *sizer) measurePool(ctx context.Context, alone results.Trial) (results.Trial, error) {
+func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coordinator.Report, error) {
 	t := s.cell.trial
 	size := t.PoolFor(t.Store.Kind)
 	if t.Lock != nil {
@@ -112,17 +112,17 @@ func (s *sizer) measurePool(ctx context.Context, alone results.Trial) (results.T
 
 // addProcessorCeilings takes the least processor time that a purchase cost in any loop,
 // since an idle process spends some too.
-func (s *sizer) addProcessorCeilings(loops ...results.Trial) {
+func (s *sizer) addProcessorCeilings(loops ...coordinator.Report) {
 	t := s.cell.trial
-	perCore := func(cores func(results.Trial) float64) (most float64) {
+	perCore := func(cores func(coordinator.Report) float64) (most float64) {
 		for _, trial := range loops {
 			most = max(most, trial.AnswersPerSec/cores(trial))
 		}
 		return most
 	}
-	s.addCeiling(results.LimitCPU, perCore(func(trial results.Trial) float64 { return orZero(trial.WorkerCPU) }), true)
-	s.model.MachinePerSec = float64(runtime.NumCPU()) * perCore(func(trial results.Trial) float64 { return localCores(t, trial) })
-	s.addServerCeiling(t, perCore(func(trial results.Trial) float64 { return orZero(trial.ServerCPU) }))
+	s.addCeiling(results.LimitCPU, perCore(func(trial coordinator.Report) float64 { return orZero(trial.WorkerCPU) }), true)
+	s.model.MachinePerSec = float64(runtime.NumCPU()) * perCore(func(trial coordinator.Report) float64 { return localCores(t, trial.Trial) })
+	s.addServerCeiling(t, perCore(func(trial coordinator.Report) float64 { return orZero(trial.ServerCPU) }))
 }
 
 // addServerCeiling gives each Redis node one core, which is all that it can use.
@@ -165,7 +165,10 @@ func (s *sizer) modelService(ctx context.Context) error {
 		// Short of this share of what they could serve apart, the instances wait for each other.
 		const scales = 0.75
 		offered := float64(s.serviceCrowd()) / s.purchase.Seconds()
-		if most = several.AnswersPerSec; most < scales*min(float64(instances)*one, offered, s.model.MachinePerSec) {
+		most = several.AnswersPerSec
+		// Instances that wait for this machine's processors, or for lockbench, look just the same.
+		couldScale := !several.MachineFull && !several.MachineBusy && !several.GeneratorLimited
+		if couldScale && most < scales*min(float64(instances)*one, offered, s.model.MachinePerSec) {
 			s.addCeiling(sharedByInstances(t), max(most, one), false)
 		}
 	}
@@ -193,7 +196,7 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	}
 	perSec = crowded.AnswersPerSec
 	instanceCores := (t.Shop.CPU() - before).Seconds() / float64(max(1, crowded.Attempts)) * perSec
-	s.model.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded))
+	s.model.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded.Trial))
 	switch {
 	case instanceCores > fullProcessors:
 		s.addCeiling(results.LimitCPU, perSec, true)

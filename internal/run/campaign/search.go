@@ -158,17 +158,23 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 
 // step tries and judges one load. atOwnLimit tells whether lockbench set its pace.
 func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step, atOwnLimit func(results.Trial) bool) (capacity.Limit, error) {
-	report, err := c.try(ctx, cell, t)
-	report.GeneratorLimited = atOwnLimit(report.Trial)
-	alone := cell.result
-	alone.Rate, alone.Verdict, alone.Trials = t.Rate, cmp.Or(report.Verdict, results.Inconclusive), []results.Trial{report.Trial}
-	limit := capacity.Judge(alone, c.Gate)
-	if limit.By == "" && err == nil && t.Rate > 0 {
-		limit, err = c.orderBacklog(ctx, cell, report)
-	}
-	step.Passed, step.LimitedBy = limit.By == "", limit.By
-	report.Step = &step
-	return limit, c.keep(ctx, cell, report, err, false)
+	return capacity.Insist(step.Confirming, func() (capacity.Limit, error) {
+		report, err := c.try(ctx, cell, t)
+		report.GeneratorLimited = atOwnLimit(report.Trial)
+		alone := cell.result
+		alone.Rate, alone.Verdict, alone.Trials = t.Rate, cmp.Or(report.Verdict, results.Inconclusive), []results.Trial{report.Trial}
+		var ofOrders capacity.Limit
+		if err == nil && t.Rate > 0 {
+			ofOrders, err = c.orderBacklog(ctx, cell, report)
+		}
+		if ofOrders.By != "" {
+			report.Backlog = max(report.Backlog, capacity.Unstored(report.Trial, t.Warmup))
+		}
+		limit := capacity.Judge(alone, c.Gate, ofOrders)
+		report.Step = new(step)
+		report.Passed, report.LimitedBy = limit.By == "", limit.By
+		return limit, c.keep(ctx, cell, report, err, false)
+	})
 }
 
 // lightRate is a load at which no orders queue.

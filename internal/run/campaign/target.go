@@ -121,7 +121,7 @@ func localCores(t coordinator.Trial, trial results.Trial) float64 {
 func orZero(value *float64) float64 { return *cmp.Or(value, new(0.0)) }
 
 // closedLoop measures how much so many clients can buy.
-func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clients int) (results.Trial, error) {
+func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clients int) (coordinator.Report, error) {
 	t.Procs, t.Clients, t.Threads = min(procs, clients), clients, 0
 	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
 	report, err := s.survey(ctx, s.cell, t)
@@ -133,11 +133,12 @@ func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clie
 		}
 		err = cmp.Or(s.keep(ctx, s.cell, report, nil, false), error(failedSurvey{limit}))
 	}
-	return report.Trial, err
+	s.model.Busy = s.model.Busy || report.MachineBusy
+	return report, err
 }
 
 // measurePurchase times one buyer alone.
-func (s *sizer) measurePurchase(ctx context.Context) (results.Trial, error) {
+func (s *sizer) measurePurchase(ctx context.Context) (coordinator.Report, error) {
 	alone, err := s.closedLoop(ctx, s.cell.trial, 1, 1)
 	// The rate includes the slow purchases, but a few purchases give only a rough one.
 	const enoughToCount = 100
@@ -147,7 +148,7 @@ func (s *sizer) measurePurchase(ctx context.Context) (results.Trial, error) {
 	return alone, err
 }
 
-func median(trial results.Trial, latency string) time.Duration {
+func median(trial coordinator.Report, latency string) time.Duration {
 	return time.Duration(trial.Latency[latency].P50Ms * float64(time.Millisecond))
 }
 

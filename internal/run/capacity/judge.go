@@ -14,12 +14,14 @@ const (
 	BySafety    = "safety"
 	ByErrors    = "errors"
 	ByGenerator = "generator"
+	// ByMachine proves nothing about the load: other programs were in the way.
+	ByMachine = "machine"
 )
 
 // Judge tells whether a step passed. Beyond the user's requirements it must be
 // safe, serve everyone unless they say otherwise, and keep up with an open loop.
-// Under strikes some go unserved at any load.
-func Judge(result results.Result, required *gate.Gate) Limit {
+// Under strikes some go unserved at any load. ofOrders is its [OrderBacklog].
+func Judge(result results.Result, required *gate.Gate, ofOrders Limit) Limit {
 	trial := result.Trials[0]
 	if trial.Uncontested {
 		// The load was too light to show a race, which is a reason to try a heavier one.
@@ -32,9 +34,24 @@ func Judge(result results.Result, required *gate.Gate) Limit {
 	}
 	limit := judgeLoad(result, required)
 	if limit.By != "" && trial.GeneratorLimited {
-		return Limit{By: ByGenerator, Detail: limit.Detail + ", while lockbench itself was at its limit"}
+		limit = Limit{By: ByGenerator, Detail: limit.Detail + ", while lockbench itself was at its limit"}
+	}
+	limit = cmp.Or(limit, ofOrders)
+	if limit.By != "" && trial.MachineBusy {
+		return Limit{By: ByMachine, Detail: limit.Detail + "; this machine was busy with other programs, so the load may not be too high"}
 	}
 	return limit
+}
+
+// Insist tries a load that was too slow once more, so that no answer rests on one stall. A longer
+// trial is there to find such trouble, and gets a second chance only on a busy machine.
+func Insist(confirming bool, try func() (Limit, error)) (Limit, error) {
+	limit, err := try()
+	tooSlow := limit.By != "" && limit.By != BySafety && limit.By != ByErrors
+	if err == nil && (limit.By == ByMachine || tooSlow && !confirming) {
+		return try()
+	}
+	return limit, err
 }
 
 // Safety is the limit of a trial that was not safe.

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -24,4 +25,10 @@ func OrderBacklog(trial results.Trial, usualDelay time.Duration) Limit {
 	}
 	return Limit{By: "backlog", Detail: fmt.Sprintf(
 		"the orders were stored more slowly than they were taken: the last one came %s after the last answer", display.Ms(*trial.DrainMs))}
+}
+
+// Unstored is about how many orders were still to be stored at the last answer, if they were stored at an even pace.
+func Unstored(trial results.Trial, warmup time.Duration) int64 {
+	drain := *trial.DrainMs
+	return int64(math.Ceil(float64(trial.Sold) * drain / (results.Ms(warmup) + 1000*trial.Seconds + drain)))
 }

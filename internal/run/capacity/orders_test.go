@@ -27,8 +27,16 @@ func TestASearchGoesOnPastAStepInWhichNobodyCompeted(t *testing.T) {
 	}
 	for uncontested, want := range map[bool]string{true: "", false: "safety"} {
 		step := results.Result{Verdict: results.Inconclusive, Trials: []results.Trial{{Verdict: results.Inconclusive, Uncontested: uncontested}}}
-		if got := Judge(step, required); got.By != want {
+		if got := Judge(step, required, Limit{}); got.By != want {
 			t.Errorf("uncontested %v: got %+v", uncontested, got)
 		}
+	}
+}
+
+func TestOrdersThatFellBehindAreCounted(t *testing.T) {
+	// 200 orders a second came for 3s, and 100 a second were stored.
+	trial := results.Trial{Sold: 600, Seconds: 2, DrainMs: new(3000.0)}
+	if got := Unstored(trial, time.Second); got != 300 {
+		t.Errorf("got %d", got)
 	}
 }

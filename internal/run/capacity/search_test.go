@@ -69,11 +69,12 @@ func TestWhatLimitsAStep(t *testing.T) {
 		"backlog":   func(t *results.Trial) { t.AnswersPerSec = 90 },
 		"unserved":  func(t *results.Trial) { t.Unserved = 1 },
 		"safety":    func(t *results.Trial) { t.Verdict = results.Overlap },
+		"machine":   func(t *results.Trial) { t.AnswersPerSec, t.GeneratorLimited, t.MachineBusy = 90, true, true },
 		"generator": func(t *results.Trial) { t.AnswersPerSec, t.GeneratorLimited = 90, true },
 	} {
 		trial := results.Trial{Verdict: results.Safe, Seconds: 10, AnswersPerSec: 100, Latency: map[string]results.Histogram{"all": {Count: 1000, P99Ms: 100}}}
 		change(&trial)
-		if got := Judge(results.Result{Rate: 100, Verdict: trial.Verdict, Trials: []results.Trial{trial}}, required); got.By != want {
+		if got := Judge(results.Result{Rate: 100, Verdict: trial.Verdict, Trials: []results.Trial{trial}}, required, Limit{}); got.By != want {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
@@ -90,5 +91,51 @@ func TestTheCeilingIsThatOfAllLocksGivenTheSkew(t *testing.T) {
 	// At a skew of 1 the first of two items has two thirds of the buyers.
 	if even, skewed := Locks(3, 4, 0), Locks(2, 1, 1); even != 12 || skewed != 1.5 {
 		t.Errorf("%v and %v locks", even, skewed)
+	}
+}
+
+func TestABusyMachineExcusesOnlySlowness(t *testing.T) {
+	for _, c := range []struct {
+		verdict  results.Verdict
+		ofOrders Limit
+		want     string
+	}{{results.Safe, Limit{}, ""}, {results.Safe, Limit{By: "backlog"}, ByMachine}, {results.Unsafe, Limit{}, BySafety}} {
+		step := results.Result{Verdict: c.verdict, Trials: []results.Trial{{Verdict: c.verdict, MachineBusy: true}}}
+		if got := Judge(step, nil, c.ofOrders); got.By != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestASlowStepIsTriedAgain(t *testing.T) {
+	for _, c := range []struct {
+		confirming  bool
+		first, want string
+	}{
+		{false, "p99", ""}, {false, ByMachine, ""}, {true, ByMachine, ""},
+		{true, "p99", "p99"}, {false, BySafety, BySafety}, {false, ByErrors, ByErrors},
+	} {
+		next := c.first
+		got, _ := Insist(c.confirming, func() (limit Limit, _ error) {
+			limit.By, next = next, ""
+			return limit, nil
+		})
+		if got.By != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestAMachineThatStaysBusyGivesALowerBound(t *testing.T) {
+	got, limit, _ := Search(Range{Start: 50, Highest: 1e6}, func(load float64, confirming bool) (Limit, error) {
+		return Insist(confirming, func() (limit Limit, _ error) {
+			if load > 120 {
+				limit.By = ByMachine
+			}
+			return limit, nil
+		})
+	})
+	if got < 110 || got > 120 || limit.By != ByMachine {
+		t.Errorf("got %v, %+v", got, limit)
 	}
 }

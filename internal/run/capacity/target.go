@@ -21,7 +21,9 @@ type Model struct {
 	MachinePerSec float64
 	// MostInstances can run here, and TooMany is a clause on why no more can.
 	MostInstances int
-	TooMany       string
+	// Busy means that other programs slowed those loops, so that the ceilings may be too low.
+	Busy    bool
+	TooMany string
 }
 
 // A Layout is one steady sale to try.
@@ -70,6 +72,8 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 	target.Procs, target.Reachable, target.Limit = instances, instances > 0, miss.By
 	switch {
 	case err != nil, instances == 0 && (miss.By == BySafety || miss.By == ByErrors):
+	case miss.By == ByMachine, instances == 0 && s.Busy:
+		target.Limit = ByMachine
 	case instances == 1:
 		target.Limit = s.Ceilings.With(1).Limit
 	case instances > 1:
@@ -106,7 +110,7 @@ func (s *sizing) measure() (int, Limit, error) {
 	}
 	return counts.fewest(func(instances int, confirming bool) (Limit, error) {
 		limit, err := s.atFullRate(instances, s.Segments, confirming)
-		if limit.By != "" && limit.By != ByGenerator {
+		if limit.By != "" && limit.By != ByGenerator && limit.By != ByMachine {
 			s.tooFew = max(s.tooFew, instances)
 		}
 		return limit, err
@@ -152,7 +156,7 @@ func (s *sizing) blameShared(target *results.Target) (err error) {
 	switch {
 	case segments > 0:
 		target.Limit, target.Segments = s.shared.Limit, segments
-	case isBusy && miss.By == ByGenerator && (s.Splits && s.shared.Limit != results.LimitServer || s.shared.Limit == results.LimitLock):
+	case isBusy && miss.By == ByGenerator && s.Splits && s.shared.Limit != results.LimitServer:
 		target.Segments = segmentsAt(full)
 		target.Assumptions = append(target.Assumptions, "The number of segments was not tried. It assumes that buyers spread evenly over segments that do not slow each other.")
 	}

@@ -132,3 +132,20 @@ func TestAPredictionSaysWhyItIsOne(t *testing.T) {
 		t.Errorf("%q, after %v", got.Assumptions, s.tried)
 	}
 }
+
+func TestALimitIsNamedOnlyOnEvidence(t *testing.T) {
+	s := system{perInstance: 1000, perSegment: 100, tolerates: 1, machine: 200}
+	busy, service := s.model(), s.model()
+	busy.Busy = true
+	service.Splits = false
+	if got, _, _ := Size(500, busy, s.try); got.Limit != ByMachine || got.Segments != 1 {
+		t.Errorf("with ceilings from a busy machine: %+v", got)
+	}
+	if got, _, _ := Size(500, service, s.try); got.Limit != results.LimitLock || got.Segments != 1 {
+		t.Errorf("with a stock that lockbench cannot split: %+v", got)
+	}
+	disturbed := func(Layout, bool) (Limit, error) { return Limit{By: ByMachine}, nil }
+	if got, _, _ := Size(90, s.model(), disturbed); got.Limit != ByMachine || got.Segments != 1 {
+		t.Errorf("with steps on a busy machine: %+v", got)
+	}
+}

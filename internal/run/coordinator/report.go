@@ -63,8 +63,15 @@ func (s *session) report(findings audit.Findings) Report {
 			r.CommandsPerAttempt = new(float64(total.LockCommands+total.StoreCommands) / float64(r.Attempts))
 		}
 	}
+	if m := s.machine; m != nil {
+		r.OtherCPUShare, r.MachineBusy, r.MachineFull = &m.Others, m.Busy, m.Full
+	}
 	if s.Fault != nil {
 		return r
+	}
+	if r.MachineBusy {
+		r.warn(fmt.Sprintf("this machine was busy, so the speeds may be too low: %.0f%% of its processor time went to programs "+
+			"that lockbench did not start, such as a build, or a service or server that you run here. Measure on a quieter machine", 100**r.OtherCPUShare))
 	}
 	if text := commonest(r.Errors); text != "" && !s.breaksDuring() {
 		r.Warnings = append(r.Warnings, "attempts met errors, most often: "+text)

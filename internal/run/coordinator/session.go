@@ -13,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -51,6 +52,7 @@ type session struct {
 	serverLost bool
 	usage      serverUsage
 	idle       idleUsage
+	machine    *process.Load
 	alone      loneAcquire
 	start, end int64
 }

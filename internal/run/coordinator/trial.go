@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -62,6 +63,8 @@ type Report struct {
 	// OrderPause is the longest that a service's counts stood still after the sale,
 	// and then changed again.
 	OrderPause time.Duration
+	// MachineFull means that this machine's processors were hardly ever idle.
+	MachineFull bool
 }
 
 // Run runs a trial. With an error the Report is a trial that gives the reason,
@@ -134,10 +137,14 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 	}
 
 	defer s.dismiss()
+	// A rush alone is too short for the system's coarse ticks, so the workers' start is watched too.
+	stopWatching := sync.OnceValue(process.WatchLoad())
+	defer stopWatching()
 	if err = errors.Join(s.prepareServers(ctx), s.prepareWorkers(ctx, plans)); err != nil {
 		return report, err
 	}
 	err = s.sell(ctx)
+	s.machine = stopWatching()
 	if Skips(err) || ctx.Err() != nil {
 		return report, errors.Join(err, ctx.Err())
 	}

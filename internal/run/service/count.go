@@ -20,6 +20,7 @@ func (s *Site) OpenCount(ctx context.Context, plan wire.Plan) (catalog.Count, er
 	if err := s.shop.CheckRows(plan.Sale); err != nil {
 		return nil, err
 	}
+	s.ampleStock = plan.AmpleStock()
 	counter, err := s.Reset(ctx, plan.Stock, plan.Items)
 	return saleCount{s, counter}, err
 }

@@ -25,13 +25,10 @@ type Counter struct {
 	earlierListed map[string]int
 }
 
-// endlessStock is the {stock} of a sale that must not run out. It fits a 32-bit column.
-const endlessStock = 1_000_000_000
-
 // Reset runs --before, and returns a Counter that counts from then on. Stock is what
 // each item should have, or zero if that is not known.
 func (s *Site) Reset(ctx context.Context, stock int64, items int) (*Counter, error) {
-	before := values{"stock": strconv.FormatInt(cmp.Or(stock, endlessStock), 10)}.fill(s.shop.Before)
+	before := values{"stock": strconv.FormatInt(cmp.Or(stock, s.ampleStock), 10)}.fill(s.shop.Before)
 	if _, err := run(ctx, s, "--before", before, runHook); err != nil {
 		return nil, err
 	}

@@ -49,6 +49,8 @@ type Site struct {
 	// cluster is nil without --service, and board with remote workers.
 	cluster *cluster
 	board   *board.Board
+	// ampleStock is the {stock} of a sale that must not run out.
+	ampleStock int64
 
 	lost      chan error
 	stopWatch func() bool

@@ -109,6 +109,8 @@ type member struct {
 	state              byte
 	// marked is set for one that carries the tether's mark.
 	marked bool
+	// ticks is its processor time, with that of the children which it has waited for. Only Linux tells.
+	ticks int
 }
 
 func (m member) String() string { return fmt.Sprintf("process %d (%s)", m.pid, m.name) }

@@ -33,13 +33,13 @@ func (t *tether) brand() {
 	t.born = child.born
 }
 
-func (t *tether) marks(pid int) bool {
+func hasMark(pid int, mark uint64) bool {
 	var limit unix.Rlimit
-	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == t.mark {
+	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == mark {
 		return true
 	}
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ") // a stranger's may be closed to us
-	return bytes.Contains(environment, strconv.AppendUint([]byte("_LOCKBENCH_"), t.mark, 10))
+	return bytes.Contains(environment, strconv.AppendUint([]byte("_LOCKBENCH_"), mark, 10))
 }
 
 // candidates lists the living processes that are no older than the child. It reads
@@ -59,7 +59,7 @@ func (t *tether) candidates() ([]member, error) {
 			}
 			seen[name], more = true, true
 			if s, ok := readStat("/proc/" + name); ok && s.born >= t.born && (!s.exited() || s.threads > 1) {
-				s.marked = t.marks(s.pid)
+				s.marked = hasMark(s.pid, t.mark)
 				found = append(found, s.member)
 			}
 		}
@@ -122,6 +122,10 @@ func parseStat(line string) (s stat, ok bool) {
 	s.pid, _ = strconv.Atoi(pid)
 	s.parent, _ = strconv.Atoi(fields[1])
 	s.group, _ = strconv.Atoi(fields[2])
+	for _, field := range fields[11:15] {
+		n, _ := strconv.Atoi(field)
+		s.ticks += n
+	}
 	s.threads, _ = strconv.Atoi(fields[17])
 	s.born, _ = strconv.ParseUint(fields[19], 10, 64)
 	return s, s.pid > 0

@@ -46,10 +46,15 @@ type tether struct {
 	will lastWill
 }
 
+// familyMark is on all that this process starts, so that a daemon is still known as ours.
+var familyMark = newMark()
+
+func newMark() uint64 { return 1e18 + rand.Uint64N(1e18) }
+
 func newTether(cmd *exec.Cmd) (t *tether, err error) {
-	t = &tether{mark: 1e18 + rand.Uint64N(1e18)}
+	t = &tether{mark: newMark()}
 	// The mark is in the name, so that a child's own tethers add to it.
-	cmd.Env = append(cmd.Environ(), fmt.Sprintf("_LOCKBENCH_%d=1", t.mark))
+	cmd.Env = append(cmd.Environ(), fmt.Sprintf("_LOCKBENCH_%d=1", t.mark), fmt.Sprintf("_LOCKBENCH_%d=1", familyMark))
 	dieWithParent(cmd)
 	t.will, err = leaveWill(`kill -s KILL -- $last; `+killMarked, strconv.FormatUint(t.mark, 10))
 	return t, err

@@ -65,6 +65,15 @@ func (s Sale) InitialStock() int64 {
 	return s.Stock
 }
 
+// AmpleStock is more than a steady sale can sell. It is for a service, which may have to create a row for each unit.
+func (p Plan) AmpleStock() int64 {
+	const mostOfOneWorker = 50_000 // a second
+	const fits32Bits = 1e9
+	perSecond := cmp.Or(2*p.Rate, float64(mostOfOneWorker*p.Procs))
+	length := p.Warmup + p.Surges.Stretch(p.Duration)
+	return int64(min(100+perSecond*length.Seconds()*float64(1+p.Retries), fits32Bits))
+}
+
 // Impatient tells whether buyers stop waiting, or ask again.
 func (s Sale) Impatient() bool { return s.Patience > 0 || s.Retries > 0 }
 

@@ -2,9 +2,11 @@ package wire
 
 import (
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
@@ -31,4 +33,19 @@ func TestEachBuyerGoesToOneWorkerAndAtAServiceWithTheirOtherClicks(t *testing.T)
 			t.Fatalf("%d buyers were dealt", len(workerOf))
 		}
 	})
+}
+
+func TestAServiceGetsTheStockThatItsSaleNeeds(t *testing.T) {
+	surge := workload.Surges{{Length: time.Second, Factor: 5}}
+	for want, plan := range map[int64]Plan{
+		400:     {Sale: Sale{Rate: 50, Warmup: time.Second, Duration: 2 * time.Second}},
+		700:     {Sale: Sale{Rate: 50, Duration: 2 * time.Second}, Surges: surge},
+		900:     {Sale: Sale{Rate: 50, Duration: 2 * time.Second, Retries: 3}},
+		100_100: {Sale: Sale{Procs: 2, Duration: time.Second}},
+		1e9:     {Sale: Sale{Procs: 8, Duration: 24 * time.Hour}},
+	} {
+		if got := plan.AmpleStock(); got != want {
+			t.Errorf("got %d, want %d", got, want)
+		}
+	}
 }
