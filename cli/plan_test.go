@@ -82,6 +82,8 @@ func TestAMistakeInAPlanIsBadUsageWithItsLine(t *testing.T) {
 		start + "clients: many":                          `line 4: in the experiment "a": --clients: "many" is not a whole number`,
 		start + "clients: [50,000]":                      "line 4: in the experiment \"a\": --clients: in \"50,000\" a comma",
 		start + "clients: ${PLAN_SECRET}":                `--clients: "${PLAN_SECRET}" is not a whole number`,
+		start + "clients: 1,500":                         "line 4: clients: 1,500 could be one number or several; write 1500, or the list [1, 500]",
+		start + "rate:\n    - 2,500.5":                   "line 4: rate: 2,500.5 could be one number",
 		start + "hold:":                                  "line 4: hold is empty",
 		start + "trace: maybe":                           "line 4: trace takes true or false",
 		start + "before: [a, b]":                         "line 4: before takes one value",

@@ -1,6 +1,7 @@
 package httpshop
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -47,11 +48,13 @@ func (c *cookies) receive(line, from string) {
 	}
 }
 
-// latest is the value that a cookie was last given.
+// latest is the value that a cookie was last given, percent-decoded as a page's script would read it.
 func (c *cookies) latest(name string) (value string, found bool) {
 	for _, cookie := range slices.Backward(c.received) {
 		if cookie.Name == name {
-			return strings.Trim(cookie.Value, `"`), true
+			value = strings.Trim(cookie.Value, `"`)
+			decoded, _ := url.PathUnescape(value) // a % that starts no escape is meant literally
+			return cmp.Or(decoded, value), true
 		}
 	}
 	return "", false

@@ -216,3 +216,55 @@ func TestNoSampleOrTraceHoldsACookieOrACapturedValue(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginsReplyIsShownWithoutTheSecretsThatItNames(t *testing.T) {
+	s := serve(t, replying(200, `{"access_token": "oatmeal", "user": {"password": "swordfish", "name": "ann"}}`))
+	misspelt := Step{URL: "/login", Captures: []Capture{{Name: "token", Source: "json", Query: "acces_token"}}}
+	shop := openFlow(t, s.URL, Options{Trace: true, Samples: true}, misspelt, Step{URL: "/buy", Sold: sells})
+	shown := fmt.Sprint(buy(t, shop), shop.Unmatched(), shop.Steps(), shop.Exchanges())
+	if strings.Contains(shown, "oatmeal") || strings.Contains(shown, "swordfish") ||
+		strings.Count(shown, `{"access_token": "***", "user": {"password": "***", "name": "ann"}}`) != 4 {
+		t.Error(shown)
+	}
+}
+
+func TestARedirectChangesTheMethodAsABrowsersDoes(t *testing.T) {
+	for _, c := range []struct {
+		status       int
+		method, want string
+	}{
+		{301, "POST", "GET "}, {302, "POST", "GET "}, {303, "POST", "GET "}, {307, "POST", "POST a=1"},
+		{301, "DELETE", "DELETE a=1"}, {302, "PUT", "PUT a=1"}, {303, "DELETE", "GET "}, {308, "PATCH", "PATCH a=1"},
+		{303, "GET", "GET a=1"},
+	} {
+		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/" {
+				http.Redirect(w, r, "/moved", c.status)
+				return
+			}
+			body, _ := io.ReadAll(r.Body)
+			fmt.Fprintf(w, "%s %s", r.Method, body)
+		})
+		step := Step{URL: "/", Method: c.method, Body: "a=1", Sold: Match{Pattern: "^" + c.want + "$"}}
+		if got := buy(t, openFlow(t, s.URL, Options{Samples: true}, step)); got.Outcome != workload.Sold {
+			t.Errorf("%s and %d led to %q", c.method, c.status, got.Sample)
+		}
+	}
+}
+
+func TestACapturedCookieIsDecodedAsAPagesScriptWouldDo(t *testing.T) {
+	for sent, want := range map[string]string{"a%2Bb+c%3D%3D": "a+b+c==", "100%": "100%"} {
+		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Set-Cookie", "XSRF-TOKEN="+sent)
+			if r.Header.Get("X-Xsrf-Token") == want && r.Header.Get("Cookie") == "XSRF-TOKEN="+sent {
+				fmt.Fprint(w, "placed")
+			}
+		})
+		shop := openFlow(t, s.URL, Options{},
+			Step{URL: "/", Captures: []Capture{{Name: "xsrf", Source: "cookie", Query: "XSRF-TOKEN"}}},
+			Step{URL: "/", Headers: []string{"X-XSRF-TOKEN: {xsrf}"}, Sold: sells})
+		if got := buy(t, shop); got.Outcome != workload.Sold {
+			t.Errorf("%s: %+v", sent, got)
+		}
+	}
+}

@@ -92,6 +92,9 @@ func (f *Flow) checkOperation(i int, known *scope) error {
 	case (o.Steps == nil) == (o.Run == nil):
 		return mistake("takes either steps, which lists its requests, or run, which is a command")
 	}
+	if err := known.checkBraces(strings.Join(o.Run, " ")); err != nil {
+		return mistake("%v", err)
+	}
 	for _, name := range f.outsideNames(o.Run) {
 		if indexOf(known.names, name) < 0 {
 			return mistake("%v", known.unknown(name))
@@ -116,6 +119,11 @@ func (f *Flow) checkStubs(taken []string) error {
 			return f.mistake(stub.Line, fmt.Errorf("the stub %s %w", stub.Name, errNoName))
 		case ownName.MatchString(stub.Name) || indexOf(taken, stub.Name) >= 0:
 			return f.mistake(stub.Line, fmt.Errorf("{%s} stands for something else already; rename this stub", stub.Name))
+		}
+		for _, answer := range stub.Answers {
+			if err := (&scope{names: []string{"id"}}).checkBraces(answer.Reply); err != nil {
+				return f.mistake(stub.Line, fmt.Errorf("a reply of the stub %s %w", stub.Name, err))
+			}
 		}
 		taken = append(slices.Clip(taken), stub.Name)
 	}

@@ -90,7 +90,7 @@ func (w *walk) secrets() []string {
 	return slices.DeleteFunc(secrets, func(value string) bool { return value == w.values[0] })
 }
 
-// replyText is the start of the reply, not yet masked.
+// replyText is the start of the reply, in which the visit's own secrets are not yet masked.
 func (w *walk) replyText() string {
 	_ = w.reply.decode() // a body that cannot be decoded is shown as empty
 	body := w.reply.read
@@ -98,7 +98,7 @@ func (w *walk) replyText() string {
 		body = htmlMarkup.ReplaceAll(body[page[0]:], []byte(" "))
 		body = bytes.Join(bytes.Fields(body), []byte(" "))
 	}
-	return string(body[:min(len(body), sampledBytes)])
+	return secret.HideNamed(string(body[:min(len(body), sampledBytes)]))
 }
 
 var (

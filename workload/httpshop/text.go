@@ -1,6 +1,7 @@
 package httpshop
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -87,7 +88,13 @@ func (s *scope) marked(typed string) (marked string, err error) {
 		}
 		return fmt.Sprintf(markFormat, slot-variantSlot), true
 	})
-	return marked, err
+	return marked, cmp.Or(s.checkBraces(typed), err)
+}
+
+func (s *scope) checkBraces(typed string) error {
+	return placeholder.CheckBraces(typed, func(name string) bool {
+		return indexOf(s.names, name) >= 0 || ownName.MatchString(name)
+	})
 }
 
 func (s *scope) unknown(name string) error {

@@ -288,9 +288,17 @@ func (w *walk) fetch(s *step, to hop) (hop, error) {
 		w.tellWatch(status, nil)
 		w.reply.noteHeaders(s)
 		w.note(s, "follows the redirect")
-		to = hop{target, to.plain || status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect}
+		to = hop{target, to.plain || becomesGet(r.method, status)}
 	}
 	return to, fmt.Errorf("%s redirected more than %d times", w.address(), mostRedirects)
+}
+
+// becomesGet is the Fetch standard's rule for a redirect.
+func becomesGet(method string, status int) bool {
+	if status == http.StatusSeeOther {
+		return method != http.MethodGet
+	}
+	return method == http.MethodPost && (status == http.StatusMovedPermanently || status == http.StatusFound)
 }
 
 func (w *walk) decode(s *step) error {

@@ -71,6 +71,9 @@ var flowMistakes = map[string]string{
 	"    capture:\n      a: {regex: '('}":                "line 5: the capture a has a mistake in its regex",
 	"    capture:\n      a: data.id":                     "line 5: the capture a takes one source",
 	"    capture:\n      buyer: {json: a}":               "line 5: the capture buyer has a name that",
+	"    body: u={{buyer}}":                              "line 4: body has {{buyer}}; write a placeholder with single braces, as {buyer}",
+	"    body: {user: {{buyer}}}":                        "line 4: body has {{buyer}}; write",
+	"    header: 'A: {{ buyer }}'":                       "line 4: header has {{ buyer }}; write",
 	"    together: maybe":                                "line 4: together takes true or false",
 	"    together: true\n  - {url: /, together: true}":   "line 5: together is on the step",
 	"  - {url: /, together: true}":                       "line 3: sold comes before the step with together",
@@ -117,4 +120,14 @@ func FuzzAFlowIsReadOrRefusedWithALineOfItsOwn(f *testing.F) {
 			t.Errorf("%d steps, and %d in all", len(flow.Steps), len(flow.AllSteps()))
 		}
 	})
+}
+
+func TestAFlowMayBeAnyJSON(t *testing.T) {
+	flow, err := readFlow("{\n\t" + `"steps":[{"url":"\/buy","sold":"\ud83c\udf89 \u00e9 \\\\ud83c\\\\udf89"}]` + "\n}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if step := flow.Steps[0]; step.URL != "/buy" || step.Sold.Pattern != `🎉 é \\ud83c\\udf89` {
+		t.Errorf("%+v", step)
+	}
 }

@@ -79,6 +79,8 @@ var serviceMistakes = map[string]string{
 	"operations:\n  a: {after: reserve, steps: [{url: '/{order}'}]}":  "line 5: url has {order}, which no earlier step",
 	"operations:\n  pay: {after: reserve, run: x}":                    `line 5: the operation "pay" has the name of a step`,
 	"cancel: [{url: /}]\noperations:\n  cancel: {after: pay, run: x}": `line 6: the operation "cancel" has the name that`,
+	"operations:\n  a: {after: pay, run: 'x {{redis}}'}":              `line 5: the operation "a" has {{redis}}; write`,
+	"stubs:\n  a: [{url: /, reply: 'c{{id}}'}]":                       "line 5: a reply of the stub a has {{id}}; write",
 	"operations: [a]":                         "line 4: operations takes names",
 	"stubs:\n  redis: [{url: /}]":             "line 5: {redis} stands for something else",
 	"stubs:\n  mysql-port: [{url: /}]":        "line 5: {mysql-port} stands for something else",

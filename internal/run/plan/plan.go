@@ -4,9 +4,10 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 )
@@ -100,9 +101,12 @@ func Parse(text []byte, flags []string) (Plan, error) {
 		plan.Defaults = append(plan.Defaults, r.setting(p))
 	}
 	lines := map[string]int{}
-	for i, item := range r.list(sections["experiments"], "start each with - name:") {
-		r.require(i < MaxExperiments, item.line,
-			"the plan has more than %d experiments, which is the limit; a list of values sweeps within one", MaxExperiments)
+	items := r.list(sections["experiments"], "start each with - name:")
+	if len(items) > MaxExperiments {
+		r.fail(items[MaxExperiments].line,
+			"the plan has %d experiments, and the limit is %d; a list of values sweeps within one", len(items), MaxExperiments)
+	}
+	for _, item := range items {
 		e := r.experiment(item)
 		name := strings.ToLower(e.Name)
 		r.require(lines[name] == 0, e.Line, namedTwice, "experiment", lines[name], e.Name)
@@ -132,6 +136,8 @@ func (r *planReader) experiment(item pair) Experiment {
 // joints are for the flags whose values are names with values, which YAML may write as a mapping.
 var joints = map[string]string{"header": ": ", "exec": "=", "add-rtt": "="}
 
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?\pL*$`)
+
 func (r *planReader) setting(p pair) Setting {
 	const wanted = "takes a value or a list of values; put text that has a colon, or starts with { or [, in quotes"
 	s := Setting{Key: spelt(p.key, r.keys), Line: p.line, Listed: p.value.Kind != yaml.ScalarNode}
@@ -154,6 +160,11 @@ func (r *planReader) setting(p pair) Setting {
 		} else if !isNull(item.value) {
 			s.Values = append(s.Values, r.text(item, wanted))
 		}
+	}
+	for _, value := range s.Values {
+		r.require(!thousands.MatchString(value) || setting.Named(s.Key).Label == "", s.Line,
+			"%s: %s could be one number or several; write %s, or the list [%s]",
+			s.Key, value, strings.ReplaceAll(value, ",", ""), strings.ReplaceAll(value, ",", ", "))
 	}
 	r.require(s.Values != nil, s.Line, "%s is empty; give it a value, or null to take a default away", s.Key)
 	return s

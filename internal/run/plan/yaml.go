@@ -2,14 +2,16 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // The limits of a file with its aliases written out.
@@ -19,9 +21,24 @@ const (
 	maxNesting = 32
 )
 
+// jsonEscape matches the halves into which JSON cuts a character such as an emoji. YAML takes it only whole.
+var jsonEscape = regexp.MustCompile(`\\\\|\\u[dD][89abAB]\w\w\\u\w{4}`)
+
+func wholeCharacter(escaped []byte) []byte {
+	var character string
+	if escaped[1] == 'u' && json.Unmarshal(fmt.Appendf(nil, `"%s"`, escaped), &character) == nil {
+		return []byte(character)
+	}
+	return escaped
+}
+
 // decode gives the root of the file's one document. Its messages call that a kind, and tell how to fill an empty one.
 func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	if json.Valid(text) {
+		text = jsonEscape.ReplaceAllFunc(text, wholeCharacter)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
@@ -30,7 +47,7 @@ func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
 		case errors.Is(err, io.EOF):
 			return root, new(size).add(root, 0)
 		case err != nil:
-			return nil, explainSyntax(err, string(text))
+			return nil, explainSyntax(err, strings.Split(string(text), "\n"))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, Errorf(document.Line, "a second document starts here; a %s is one, so take the --- out", kind)
@@ -40,37 +57,31 @@ func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
 	}
 }
 
+// These are the mistakes that cannot be seen in an editor.
 var (
-	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)'`)
-	pastedSpace   = regexp.MustCompile(`(?m)^[ -]*(?:[\w-]+:)?\x{a0}`)
-	tabbed        = regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`)
+	pastedSpace = regexp.MustCompile(`^[ -]*(?:[\w-]+:)?\x{a0}`)
+	tabbed      = regexp.MustCompile(`^ *\t\s*[^\s#]`)
 )
 
-func explainSyntax(err error, text string) error {
-	match := syntaxError.FindStringSubmatch(err.Error())
-	if match == nil {
+func explainSyntax(err error, lines []string) error {
+	mistake, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
 		return err
 	}
-	line, _ := strconv.Atoi(match[1])
-	lineAt := func(offset int) int { return 1 + strings.Count(text[:max(offset, 0)], "\n") }
-	problem := match[2]
-	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil {
-		return Errorf(lineAt(strings.Index(text, "*"+anchor[1])), "no anchor goes with this alias; put a value that starts with * in quotes")
+	line := min(mistake.Mark.Line, len(lines))
+	pasted := slices.IndexFunc(lines, pastedSpace.MatchString)
+	switch {
+	case mistake.Stage == yaml.ReaderStage:
+		return fmt.Errorf("this is no YAML text: %s; save it as UTF-8", mistake.Message)
+	case mistake.Stage == yaml.ComposerStage:
+		return Errorf(line, "no anchor goes with this alias; put a value that starts with * in quotes")
+	case pasted >= 0:
+		return Errorf(pasted+1, "this line has a no-break space, as text copied from a web page does; type an ordinary one")
+	case line > 0 && tabbed.MatchString(lines[line-1]):
+		return Errorf(line, "YAML allows no tab in indentation; use spaces")
 	}
-	if tab := tabbed.FindStringIndex(text); tab != nil && (strings.Contains(problem, "tab") || strings.Contains(problem, "any token")) {
-		return Errorf(lineAt(tab[0]), "YAML allows no tab in indentation; use spaces")
-	}
-	if space := pastedSpace.FindStringIndex(text); space != nil {
-		return Errorf(lineAt(space[1]-1), "this line has a no-break space, as text copied from a web page does; type an ordinary one")
-	}
-	if strings.Contains(problem, "UTF-") || strings.Contains(problem, "control characters") {
-		return fmt.Errorf("this is no YAML text: %s; save it as UTF-8", problem)
-	}
-	if strings.HasPrefix(problem, "did not find expected") && line > 0 && !strings.HasSuffix(problem, "':'") {
-		line++ // the library counts the lines of its parser's errors from 0
-	}
-	return Errorf(max(line, 1), "not YAML, here or just below: %s; check the indentation, and put in quotes a value that has \": \", or has ${NAME} or {buyer} inside [...] or {...}", problem)
+	return Errorf(cmp.Or(mistake.ContextMark.Line, line), "not YAML: %s, on line %d; check the indentation, and put in "+
+		`quotes a value that has ": ", or has ${NAME} or {buyer} inside [...] or {...}`, mistake.Message, line)
 }
 
 // size is what a document comes to with its aliases written out.
@@ -81,7 +92,8 @@ func (s *size) add(node *yaml.Node, depth int) error {
 	s.bytes += len(node.Value)
 	switch {
 	case s.values > maxValues || s.bytes > maxBytes:
-		return Errorf(node.Line, "with its aliases written out, the file is over the limit of %d values or %d MiB", maxValues, maxBytes>>20)
+		return Errorf(node.Line, "with its aliases written out, the file is over the limit of %d values or %d MiB",
+			maxValues, maxBytes>>20)
 	case depth > maxNesting:
 		return Errorf(node.Line, "this is nested over the limit of %d deep, or an alias holds itself", maxNesting)
 	case node.Alias != nil:

@@ -2,6 +2,7 @@
 package placeholder
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -31,6 +32,18 @@ func Command(words []string, value func(name string) (string, bool)) (filled []s
 		filled = append(filled, strings.Join(texts, "${"))
 	}
 	return filled
+}
+
+var doubled = regexp.MustCompile(`\{\{\s*([\pL_][\pL\pN_-]*)\s*\}\}`)
+
+// CheckBraces refuses a {{name}}, as other tools write it, if meant says that the name is a placeholder's.
+func CheckBraces(text string, meant func(name string) bool) error {
+	for _, match := range doubled.FindAllStringSubmatch(text, -1) {
+		if meant(match[1]) {
+			return fmt.Errorf("has %s; write a placeholder with single braces, as {%s}", match[0], match[1])
+		}
+	}
+	return nil
 }
 
 // IsName tells whether a name in braces would be a placeholder.

@@ -89,3 +89,15 @@ func starred(text string, hidden []bool) string {
 	}
 	return out.String()
 }
+
+// namedValue is a field that is named like a secret, in JSON (also within a string), a form, a header, XML or
+// HTML, and then its value, which may have been cut short.
+var namedValue = regexp.MustCompile(`(?is)((?:(?:pass(?:word|wd|phrase|code)|pwd|secret|token|cookie|credential|jwt|` +
+	`[cx]srf|signature|(?:api|access|private|auth|session).?key)[\w.-]*|(?:\b|_)(?:pass|auth|authorization|pin|otp|` +
+	`cv[vc]|sid|session)|sess(?:ion)?.?id)(?:\\?["']?\s*[:=]>?\s*|>|["']\s+(?:value|content)=))` +
+	`(?:(")(?:[^"\\]|\\.)+|(\\")(?:[^\\]|\\[^"])+|(')[^']+|(\[)[^\]]+|(\{)[^}]+|(?:bearer |basic )?[^\s&,<"'\\\[{}]+)`)
+
+// HideNamed replaces by *** the values that a text itself names as secrets, as the reply to a login does.
+func HideNamed(text string) string {
+	return namedValue.ReplaceAllString(text, "$1$2$3$4$5$6"+Mask)
+}

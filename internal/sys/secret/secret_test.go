@@ -146,3 +146,25 @@ func TestWhatIsShownKeepsOnlyItsShape(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueThatIsNamedLikeASecretIsHidden(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"access_token": "a b\"c", "refreshToken":"r","id":7}`: `{"access_token": "***", "refreshToken":"***","id":7}`,
+		`{"user": {"password": 1234, "name": "ann"}}`:           `{"user": {"password": ***, "name": "ann"}}`,
+		`{"pin":1234,"id":7}`:                                   `{"pin":***,"id":7}`,
+		`{"tokens": {"access": "a"}, "secrets": ["a", "b"]}`:    `{"tokens": {***}, "secrets": [***]}`,
+		`{"data": "{\"id_token\":\"abc\",\"id\":7}"}`:           `{"data": "{\"id_token\":\"***\",\"id\":7}"}`,
+		`{'client_secret': 'abc'}`:                              `{'client_secret': '***'}`,
+		`{"password": "cut sho`:                                 `{"password": "***`,
+		`{"password": "", "id": 7}`:                             `{"password": "", "id": 7}`,
+		"access_token=a%2Fb&scope=buy&PHPSESSID=1":              "access_token=***&scope=buy&PHPSESSID=***",
+		"Authorization: Bearer abc\nX-Api-Key: def":             "Authorization: ***\nX-Api-Key: ***",
+		"<login><token>abc</token> <id>7</id></login>":          "<login><token>***</token> <id>7</id></login>",
+		`<input name="csrf" value="abc">`:                       `<input name="csrf" value="***">`,
+		`Unauthorized: {"passenger": "ann", "shipping": 5}`:     `Unauthorized: {"passenger": "ann", "shipping": 5}`,
+	} {
+		if got := HideNamed(text); got != want {
+			t.Errorf("%s\n got %s\nwant %s", text, got, want)
+		}
+	}
+}

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"al.essio.dev/pkg/shellescape"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lockbench/lockbench/internal/testutil/remotetest"
 	"github.com/lockbench/lockbench/results"
