@@ -17,10 +17,10 @@ import (
 )
 
 // again is the command that repeats the run, without anything that may be secret.
-func (f *saleFlags) again(c campaign.Config) string {
+func (f *saleFlags) again() string {
 	words := []string{"lockbench"}
-	if f.command != results.CommandRun {
-		words = append(words, f.command)
+	if f.Command != results.CommandRun {
+		words = append(words, f.Command)
 	}
 	f.set.Visit(func(flag *pflag.Flag) {
 		if flag.Value.Type() == "bool" && f.on(flag.Name) {
@@ -31,13 +31,13 @@ func (f *saleFlags) again(c campaign.Config) string {
 		}
 	})
 	for _, kind := range servers.Kinds {
-		if address := c.Servers.Given[kind]; strings.ContainsAny(address, "@=") {
+		if address := f.Servers.Given[kind]; strings.ContainsAny(address, "@=") {
 			words = append(words, "--"+string(kind), `"$`+campaign.Variable(kind)+`"`)
 		} else if address != "" {
 			words = append(words, "--"+string(kind), shellescape.Quote(address))
 		}
 	}
-	return strings.Join(append(words, "--seed", strconv.FormatInt(c.Sale.Seed, 10)), " ")
+	return strings.Join(append(words, "--seed", strconv.FormatInt(f.Sale.Seed, 10)), " ")
 }
 
 func publicValues(flag *pflag.Flag) (values []string) {

@@ -67,11 +67,10 @@ and holds each of them back in turn while a second purchase runs.`,
 
 // defineCheck defines the flags, and returns the function that reads them.
 func defineCheck(cmd *cobra.Command, known catalog.Catalog) (read func() (job, error)) {
-	f := defineFlags(cmd, results.CommandCheck, known)
-	return func() (job, error) { return f.checkJob(known) }
+	return defineFlags(cmd, results.CommandCheck, known).checkJob
 }
 
-func (f *saleFlags) checkJob(known catalog.Catalog) (job, error) {
+func (f *saleFlags) checkJob() (job, error) {
 	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), settings: results.Settings{
 		Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Procs: 2, Items: 1, Repeat: 1, Require: f.text("require"),
 	}}
@@ -84,7 +83,7 @@ func (f *saleFlags) checkJob(known catalog.Catalog) (job, error) {
 	if checksService(f.given) {
 		f.checkOfService(&j)
 	} else {
-		f.checkOfLocks(&j, known)
+		f.checkOfLocks(&j)
 	}
 	return j, f.err
 }
@@ -95,14 +94,14 @@ func (f *saleFlags) promises() []string {
 	if checksService(f.given) {
 		names = servicecheck.Promises()
 	}
-	chosen := parse(f, "promise", setting.ListOf(setting.OneOf("promise", append(slices.Clone(names), all)...)))
+	chosen := f.names("promise", names)
 	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(chosen, name) && !slices.Contains(chosen, all) })
 }
 
 // checkOfLocks completes the job of a check whose subjects are locks.
-func (f *saleFlags) checkOfLocks(j *job, known catalog.Catalog) {
+func (f *saleFlags) checkOfLocks(j *job) {
 	c := check.Config{
-		Locks:      f.locks(known),
+		Locks:      f.locks(),
 		Promises:   f.promises(),
 		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, check.ValidateName(name) }),
 		Duration:   parse(f, "duration", setting.Duration(time.Millisecond)),
@@ -118,9 +117,8 @@ func (f *saleFlags) checkOfLocks(j *job, known catalog.Catalog) {
 		}
 	}
 	f.refuse(c.Experiment != "" && c.Duration > 0, "--duration: it lengthens the search, and --experiment replaces the search: leave one out")
-	var again campaign.Config
-	again.Sale.Seed = c.Seed
-	j.settings.Again, j.settings.Seed, j.settings.DurationMs = f.again(again), c.Seed, results.Ms(c.Duration)
+	f.Sale.Seed = c.Seed
+	j.settings.Again, j.settings.Seed, j.settings.DurationMs = f.again(), c.Seed, results.Ms(c.Duration)
 	for _, lock := range c.Locks {
 		j.settings.Strategies = append(j.settings.Strategies, lock.Name)
 	}
@@ -133,10 +131,10 @@ func (f *saleFlags) checkOfLocks(j *job, known catalog.Catalog) {
 }
 
 // locks leaves out the strategies that have none, and refuses one that was named.
-func (f *saleFlags) locks(known catalog.Catalog) []catalog.Entry {
-	chosen, named := f.strategies(known, nil)
-	return slices.DeleteFunc(slices.Clone(chosen), func(e catalog.Entry) bool {
-		f.refuse(named && !e.HasLocker(), "--strategy: %s has no lock of its own to check; see lockbench faults for what breaks it", e.Name)
+func (f *saleFlags) locks() []catalog.Entry {
+	f.readStrategies()
+	return slices.DeleteFunc(f.Strategies, func(e catalog.Entry) bool {
+		f.refuse(f.StrategiesNamed && !e.HasLocker(), "--strategy: %s has no lock of its own to check; see lockbench faults for what breaks it", e.Name)
 		return !e.HasLocker()
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/run/servicecheck"
-	"github.com/lockbench/lockbench/internal/worker/catalog"
 )
 
 // checkOfService completes the job of a check whose subject is a service.
@@ -18,28 +17,26 @@ func (f *saleFlags) checkOfService(j *job) {
 	f.refuse(!f.given("service"), "check must stand between the service and its servers, so lockbench has to start the service: give --service")
 	f.refuse(!f.given("url"), "--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'")
 	f.refuse(!f.given("before"), "check resets the service before each experiment: give --before a command that does so, best one that sets the stock to {stock}")
-	c := f.config()
-	f.refuseUnused([]catalog.Entry{catalog.Service()})
-	f.readServers(&c.Servers)
-	f.readShops(&c)
+	f.readSettings()
+	f.refuseUnused()
 	if f.err != nil {
 		return
 	}
 	if !f.given("stock") {
-		c.Sale.Stock = 0
+		f.Sale.Stock = 0
 	}
 	// A service is checked without chance, so there is no seed to repeat.
-	j.settings.Again = strings.TrimSuffix(f.again(c), " --seed 0")
-	j.settings.Strategies = f.ownStrategies(&catalog.Catalog{}, c.Shops)
-	j.settings.Instances = c.Shop.Copies
+	j.settings.Again = strings.TrimSuffix(f.again(), " --seed 0")
+	j.settings.Strategies = f.ownStrategies()
+	j.settings.Instances = f.Shop.Copies
 	config := servicecheck.Config{
-		Servers: c.Servers, Stock: c.Sale.Stock, Wait: c.Sale.Wait, Retry: c.Sale.Retry,
-		OneEach: c.Shop.Limits() || c.Sale.Clicks > 1, Patience: service.UsualPatience, Promises: f.promises(),
+		Servers: f.Servers, Stock: f.Sale.Stock, Wait: f.Sale.Wait, Retry: f.Sale.Retry,
+		OneEach: f.Shop.Limits() || f.Sale.Clicks > 1, Patience: service.UsualPatience, Promises: f.promises(),
 		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, servicecheck.ValidateName(name) }),
 	}
 	j.start = func() measurer {
 		checks := &inTurn{}
-		for _, shop := range c.Shops {
+		for _, shop := range f.Shops {
 			again := strings.NewReplacer(
 				" --experiment "+shellescape.Quote(config.Experiment), "",
 				" --variant "+shellescape.Quote(f.text("variant")), " --variant "+shellescape.Quote(shop.Variant),
@@ -50,8 +47,8 @@ func (f *saleFlags) checkOfService(j *job) {
 		}
 		return checks
 	}
-	c.Sale.Clicks, c.Sweep = 1, nil // how many people it needs shows only later
-	f.loadBuyers(c)
+	f.Sale.Clicks, f.Sweep = 1, nil // how many people it needs shows only later
+	f.loadBuyers()
 }
 
 // checksService tells the subject of a check from its flags.

@@ -66,12 +66,12 @@ func newSaleCommand(command string, known catalog.Catalog, cmd *cobra.Command) *
 	flags := defineFlags(cmd, command, known)
 	cmd.Args = noArguments
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		request, err := flags.request(known)
+		j, err := flags.saleJob()
 		if err != nil {
 			return err
 		}
-		warn(slices.Sorted(maps.Values(request.ineffective))...)
-		return request.runWithHosts(cmd.Context())
+		warn(slices.Sorted(maps.Values(j.ineffective))...)
+		return flags.runWithHosts(cmd.Context(), j)
 	}
 	return cmd
 }

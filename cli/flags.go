@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/run/servicecheck"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/remote"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -28,11 +29,15 @@ var jobsOf = map[string]setting.Use{
 	results.CommandCheck:    setting.Check,
 }
 
-// saleFlags are the flags of a command that measures. Values are kept as typed
-// and parsed afterwards, so that every message can name the cause and a remedy.
+// saleFlags are the flags of a command that measures, and the Config that they are read into. Values
+// are kept as typed and parsed afterwards, so that every message can name the cause and a remedy.
 type saleFlags struct {
-	command string
-	set     *pflag.FlagSet
+	campaign.Config
+	set   *pflag.FlagSet
+	known catalog.Catalog
+	// meeting is where so many remote workers join.
+	meeting remote.Options
+	joining int
 	// err is the first mistake found.
 	err error
 }
@@ -57,7 +62,8 @@ func (v givenValue) Set(text string) error {
 
 // defineFlags gives a command a flag for each setting that it uses.
 func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *saleFlags {
-	f := &saleFlags{command: command, set: cmd.Flags()}
+	f := &saleFlags{set: cmd.Flags(), known: known}
+	f.Command = command
 	f.set.SortFlags = false
 	names := map[string][]string{"strategy": append(known.Names(), all), "fault": append(faultNames(), all), "promise": slices.Concat(promise.Names(), servicecheck.Promises())}
 	for _, s := range setting.All {
@@ -76,7 +82,7 @@ func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *sal
 }
 
 func (f *saleFlags) define(s *setting.Setting) {
-	v := s.In(jobsOf[f.command])
+	v := s.In(jobsOf[f.Command])
 	switch s.Type.Form {
 	case setting.Single, setting.List:
 		f.set.String(s.Flag, v.Default, v.Help)
@@ -87,11 +93,12 @@ func (f *saleFlags) define(s *setting.Setting) {
 	}
 }
 
-// config reads the settings that name a field of it.
-func (f *saleFlags) config() campaign.Config {
-	c := campaign.Config{Command: f.command, Sweep: campaign.Sweep{}, Launcher: localWorkers()}
+// readSettings reads those that name a field of the Config.
+func (f *saleFlags) readSettings() {
+	f.Sweep = campaign.Sweep{}
+	f.Launcher = localWorkers
 	if f.given("url") {
-		c.Shop = new(service.Shop)
+		f.Shop = new(service.Shop)
 	}
 	for _, s := range setting.All {
 		texts := f.each(s.Flag)
@@ -99,32 +106,29 @@ func (f *saleFlags) config() campaign.Config {
 			continue
 		}
 		if s.Flag == "add-rtt" {
-			texts = []string{f.takeDistances(&c)}
+			texts = []string{f.takeDistances()}
 		}
 		values, err := s.Type.Values(texts)
 		f.check(s.Flag, err)
-		s.Store(&c, values...)
+		s.Store(&f.Config, values...)
 		if s.Label != "" {
-			c.Sweep[s.Flag] = values
+			f.Sweep[s.Flag] = values
 		}
 	}
-	return c
+	f.readServers()
+	f.readShops()
 }
 
-// refuseUnused refuses each flag that would have no effect on these subjects.
-func (f *saleFlags) refuseUnused(chosen []catalog.Entry) {
-	var subjects setting.Use
-	for _, entry := range chosen {
-		subjects |= map[bool]setting.Use{true: setting.Service, false: setting.Locks}[entry.Service]
-	}
+// refuseUnused refuses each flag that would have no effect on the chosen strategies.
+func (f *saleFlags) refuseUnused() {
 	for _, s := range setting.All {
 		if !f.given(s.Flag) {
 			continue
 		}
-		unused := s.Use&jobsOf[f.command]&subjects == 0
-		f.refuse(unused && subjects == setting.Service, "--%s has no effect on a service: leave it out", s.Flag)
-		f.refuse(unused && subjects == setting.Locks && !f.given("url"), "--%s describes a service: give its --url too", s.Flag)
-		f.refuse(s.Needs != nil && !slices.ContainsFunc(s.Needs, f.given), "--%s needs --%s, and has no effect without that", s.Flag, strings.Join(s.Needs, " or --"))
+		use := s.Use & jobsOf[f.Command]
+		f.refuse(use&setting.Service == 0 && f.onlyService(), "--%s has no effect on a service: leave it out", s.Flag)
+		f.refuse(use&setting.Locks == 0 && !f.given("url"), "--%s describes a service: give its --url too", s.Flag)
+		f.refuse(s.Needs != "" && !f.given(s.Needs), "--%s needs --%s, and has no effect without that", s.Flag, s.Needs)
 	}
 }
 
@@ -151,9 +155,7 @@ func first[T any](values []T) (value T) {
 
 // check notes a flag's error, if it is the first mistake.
 func (f *saleFlags) check(name string, err error) {
-	if err != nil && f.err == nil {
-		f.err = fmt.Errorf("--%s: %w", name, err)
-	}
+	f.refuse(err != nil, "--%s: %w", name, err)
 }
 
 // refuse notes a mistake if there is one.

@@ -13,7 +13,7 @@ import (
 )
 
 // readSale reads a command line against a service, in which DIR is a folder with 150 buyers and a flow.
-func readSale(t *testing.T, line string) (request, error) {
+func readSale(t *testing.T, line string) (job, error) {
 	dir, rows := t.TempDir(), []string{"id"}
 	for id := range 150 {
 		rows = append(rows, strconv.Itoa(id+1))
@@ -28,9 +28,9 @@ func readSale(t *testing.T, line string) (request, error) {
 	if err := f.set.Parse(strings.Fields("--url shop.test " + strings.ReplaceAll(line, "DIR", dir))); err != nil {
 		t.Fatal(err)
 	}
-	r, err := f.request(known)
-	t.Cleanup(r.config.Shop.Close)
-	return r, err
+	j, err := f.saleJob()
+	t.Cleanup(f.Shop.Close)
+	return j, err
 }
 
 func TestByDefaultThePeopleWhoClickOutnumberAServicesUnits(t *testing.T) {

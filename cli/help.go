@@ -56,13 +56,15 @@ func addHelp(root *cobra.Command) {
 
 // writeTopic has the flags of every command, and says where a plain run lacks one.
 func writeTopic(w io.Writer, topic *setting.Topic) {
-	f := &saleFlags{command: results.CommandRun, set: &pflag.FlagSet{}}
+	f := &saleFlags{set: &pflag.FlagSet{}}
+	f.Command = results.CommandRun
 	var swept []string
 	for _, s := range setting.All {
 		if s.Topic != topic {
 			continue
 		}
-		if f.define(s); s.Use&setting.Run == 0 {
+		f.define(s)
+		if s.Use&setting.Run == 0 {
 			f.set.Lookup(s.Flag).Usage += "; only for " + commandsUsing(s)
 		}
 		if s.Label != "" {

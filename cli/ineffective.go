@@ -7,23 +7,19 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
-	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/strategies"
 )
 
 // ineffective has, by flag, a warning for each one that none of the chosen strategies uses. These
 // are not refused, because one script often runs the same flags with one strategy after another.
-func (f *saleFlags) ineffective(c campaign.Config) map[string]string {
-	var names []string
-	for _, entry := range c.Strategies {
-		names = append(names, entry.Name)
-	}
+func (f *saleFlags) ineffective() map[string]string {
 	warnings := map[string]string{}
 	for _, s := range setting.All {
-		if f.given(s.Flag) && !slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return f.affects(s, e, c) }) {
-			warnings[s.Flag] = fmt.Sprintf("--%s has no effect on %s", s.Flag, display.List(names, 3))
-			if slices.Contains(setting.Named("store").Type.Choices, s.Flag) && !runsService(c) {
+		if f.given(s.Flag) && !slices.ContainsFunc(f.Strategies, func(e catalog.Entry) bool { return f.affects(s, e) }) {
+			warnings[s.Flag] = fmt.Sprintf("--%s has no effect on %s", s.Flag, display.List(f.strategyNames(), 3))
+			if slices.Contains(setting.Named("store").Type.Choices, s.Flag) && !f.runsService() {
 				warnings[s.Flag] += "; to keep the stock there, add --store " + s.Flag
 			}
 		}
@@ -31,7 +27,7 @@ func (f *saleFlags) ineffective(c campaign.Config) map[string]string {
 	return warnings
 }
 
-func (f *saleFlags) affects(s *setting.Setting, e catalog.Entry, c campaign.Config) bool {
+func (f *saleFlags) affects(s *setting.Setting, e catalog.Entry) bool {
 	switch s.Flag {
 	case "ttl":
 		return e.Holds || f.given("during")
@@ -44,17 +40,17 @@ func (f *saleFlags) affects(s *setting.Setting, e catalog.Entry, c campaign.Conf
 	case "store", "pool":
 		return !e.Service
 	case "embedded":
-		return usesServer(e, c, strategies.Redis) || usesServer(e, c, strategies.Redlock)
+		return f.usesServer(e, strategies.Redis) || f.usesServer(e, strategies.Redlock)
 	}
-	return s.Type.Syntax != setting.Address || usesServer(e, c, strategies.Server(s.Flag))
+	return s.Type.Syntax != setting.Address || f.usesServer(e, strategies.Server(s.Flag))
 }
 
-func usesServer(e catalog.Entry, c campaign.Config, kind strategies.Server) bool {
+func (f *saleFlags) usesServer(e catalog.Entry, kind strategies.Server) bool {
 	if e.Service {
-		return slices.Contains(c.Shop.Servers(), kind)
+		return slices.Contains(f.Shop.Servers(), kind)
 	}
-	isSQL := kind == strategies.MySQL || kind == strategies.Postgres
-	return e.Command != nil || kind == e.Needs || kind == c.Store || isSQL && e.NeedsSQL && c.Store == strategies.Redis // an adapter is told of every server
+	// An adapter is told of every server.
+	return e.Command != nil || kind == e.Needs || kind == f.Store || servers.IsSQL(kind) && e.NeedsSQL && f.Store == strategies.Redis
 }
 
 func warn(warnings ...string) {

@@ -52,7 +52,7 @@ func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Comman
 	}
 	cmd.Args = noArguments
 	cmd.RunE = func(*cobra.Command, []string) error {
-		run, err := f.kubeRun(known)
+		run, err := f.kubeRun()
 		if err != nil {
 			return err
 		}
@@ -61,27 +61,29 @@ func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Comman
 	return cmd
 }
 
-func (f *saleFlags) kubeRun(known catalog.Catalog) (kube.Run, error) {
+func (f *saleFlags) kubeRun() (kube.Run, error) {
 	f.refuse(!f.given("workers") || !f.given("image"), "kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
 	f.refuse(f.given("listen") || f.given("remote"), "kube sets --listen and --remote itself: give only --workers")
 	f.refuse(f.given("history"), "--history would save inside a pod that then ends: leave it out")
 	f.refuse(f.given("out"), "--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
 	f.refuse(f.given("flow"), "kube cannot carry the file of --flow into a pod: run the coordinator yourself, with --listen and --remote")
 	run := kube.Run{Name: parse(f, "name", kube.Name), Image: parse(f, "image", kube.Image), CPU: parse(f, "cpu", kube.CPU)}
-	r, err := f.request(known)
+	j, err := f.saleJob()
 	if err != nil {
 		return run, err
 	}
-	warn(slices.Sorted(maps.Values(r.ineffective))...)
-	if err := checkReachable(r.config); err != nil {
+	warn(slices.Sorted(maps.Values(j.ineffective))...)
+	if err := f.checkReachable(); err != nil {
 		return run, err
 	}
-	run.Workers, run.TLSCA, run.Coordinator.Variables = r.settings.Remote, r.config.Servers.TLSCA, map[string]string{}
-	for kind, address := range r.config.Servers.Given {
+	run.Workers = f.joining
+	run.TLSCA = f.Servers.TLSCA
+	run.Coordinator.Variables = map[string]string{}
+	for kind, address := range f.Servers.Given {
 		run.Coordinator.Variables[campaign.Variable(kind)] = address
 	}
-	if f.command != results.CommandRun {
-		run.Coordinator.Arguments = []string{f.command}
+	if f.Command != results.CommandRun {
+		run.Coordinator.Arguments = []string{f.Command}
 	}
 	f.set.Visit(func(flag *pflag.Flag) {
 		handOn(flag, &run.Coordinator)
@@ -108,21 +110,21 @@ func handOn(flag *pflag.Flag, pod *kube.Pod) {
 var loopback = regexp.MustCompile(`(?i)(^|[/@(=,\s])(localhost|127\.\d+\.\d+\.\d+|\[::1\])($|[:/),\s])|^unix:`)
 
 // checkReachable finds now what would otherwise fail only inside the cluster.
-func checkReachable(c campaign.Config) error {
-	for _, entry := range c.Strategies {
-		needs := []strategies.Server{c.Store}
-		if c.StrategiesNamed {
-			needs = append(needs, cmp.Or(entry.Needs, c.Store))
+func (f *saleFlags) checkReachable() error {
+	for _, entry := range f.Strategies {
+		needs := []strategies.Server{f.Store}
+		if f.StrategiesNamed {
+			needs = append(needs, cmp.Or(entry.Needs, f.Store))
 		}
 		for _, kind := range needs {
-			if !entry.Service && c.Servers.Given[kind] == "" {
+			if !entry.Service && f.Servers.Given[kind] == "" {
 				return fmt.Errorf("kube starts no servers: give --%s, at an address that the pods can reach", kind)
 			}
 		}
 	}
 	for _, kind := range servers.Kinds {
-		if loopback.MatchString(c.Servers.Given[kind]) {
-			fmt.Fprintf(os.Stderr, "warning: in a pod, the address of --%s means that pod itself: give one that the pods can reach\n", kind)
+		if loopback.MatchString(f.Servers.Given[kind]) {
+			warn("in a pod, the address of --" + string(kind) + " means that pod itself: give one that the pods can reach")
 		}
 	}
 	return nil

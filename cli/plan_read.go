@@ -29,11 +29,7 @@ func defineJob(command string, known catalog.Catalog) (*pflag.FlagSet, func() (j
 	if command == results.CommandCheck {
 		return cmd.Flags(), defineCheck(cmd, known)
 	}
-	f := defineFlags(cmd, command, known)
-	return cmd.Flags(), func() (job, error) {
-		r, err := f.request(known)
-		return r.job(), err
-	}
+	return cmd.Flags(), defineFlags(cmd, command, known).saleJob
 }
 
 // A planReader turns a file and the command line's overrides into jobs.

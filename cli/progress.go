@@ -3,18 +3,16 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 
 const (
-	// barUnits are the parts of one step, so that the bar can move within it.
-	barUnits = 100
+	clearLine = "\r\x1b[K"
 	// redrawEvery is rare enough to take no time from a trial.
 	redrawEvery = 500 * time.Millisecond
 	// longestSilence is how long a log waits for a sign of life.
@@ -27,29 +25,26 @@ type progress struct {
 	label      func(results.Result) string
 	afterTrial func()
 	out        io.Writer
+	terminal   bool
 	// expected is how long a step takes, or zero if that is not known.
 	expected time.Duration
 
 	mu          sync.Mutex
 	begun       bool
 	done, steps int
-	bar         *progressbar.ProgressBar
 	// stepBegan and lastLine are when the present step began, and when a line was last written.
 	stepBegan, lastLine time.Time
 }
 
 // start keeps the progress moving until stop is called.
-func (p *progress) start(terminal bool) (stop func()) {
-	p.stepBegan, p.lastLine = time.Now(), time.Now()
-	if terminal {
-		p.bar = progressbar.NewOptions(barUnits, progressbar.OptionSetWriter(p.out), progressbar.OptionSetWidth(20),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
-	}
-	ticker, quit := time.NewTicker(redrawEvery), make(chan struct{})
+func (p *progress) start() (stop func()) {
+	p.stepBegan = time.Now()
+	p.lastLine = p.stepBegan
+	quit := make(chan struct{})
 	go func() {
 		for {
 			select {
-			case <-ticker.C:
+			case <-time.After(redrawEvery):
 				p.tick()
 			case <-quit:
 				return
@@ -57,7 +52,6 @@ func (p *progress) start(terminal bool) (stop func()) {
 		}
 	}()
 	return func() {
-		ticker.Stop()
 		quit <- struct{}{}
 		p.clear()
 	}
@@ -67,22 +61,21 @@ func (p *progress) tick() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	elapsed := time.Since(p.stepBegan)
-	status := fmt.Sprintf("getting ready, %v so far", elapsed.Truncate(time.Second))
+	status := "getting ready"
+	percent := 100 * p.done
 	if p.begun {
-		status = fmt.Sprintf("running %d of %d, %v so far", min(p.done+1, p.steps), p.steps, elapsed.Truncate(time.Second))
+		status = fmt.Sprintf("running %d of %d", min(p.done+1, p.steps), p.steps)
 	}
-	if p.bar == nil {
-		if time.Since(p.lastLine) >= longestSilence {
-			p.println(status)
-		}
-		return
-	}
-	units := p.done * barUnits
 	if p.begun && p.expected > 0 {
-		units += int(min(barUnits-1, barUnits*elapsed/p.expected))
+		percent += int(min(99, 100*elapsed/p.expected))
 	}
-	p.bar.Describe(status)
-	_ = p.bar.Set(min(barUnits-1, units/max(1, p.steps))) // a full bar would stop drawing
+	status += fmt.Sprintf(", %v so far", elapsed.Truncate(time.Second))
+	if p.terminal {
+		percent /= max(1, p.steps)
+		fmt.Fprintf(p.out, "%s%3d%% |%-20s| %s", clearLine, percent, strings.Repeat("█", percent/5), status)
+	} else if time.Since(p.lastLine) >= longestSilence {
+		p.println(status)
+	}
 }
 
 func (p *progress) println(line string) {
@@ -92,26 +85,29 @@ func (p *progress) println(line string) {
 }
 
 func (p *progress) clear() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
+	if p.terminal {
+		fmt.Fprint(p.out, clearLine)
 	}
 }
 
 func (p *progress) Planned(steps int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.begun, p.steps, p.stepBegan = true, steps, time.Now()
+	p.begun = true
+	p.steps = steps
+	p.stepBegan = time.Now()
 }
 
 func (p *progress) Tried(result results.Result, trial *results.Trial, counts bool) {
 	defer p.afterTrial()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar == nil || !counts { // the bar cannot show the steps of a search
+	if !p.terminal || !counts { // the bar cannot show the steps of a search
 		p.println(fmt.Sprintf("[%d/%d] %s", p.done+1, p.steps, oneLine(p.label(result)+describeTrial(result, trial))))
 	}
 	if counts {
-		p.done, p.stepBegan = p.done+1, time.Now()
+		p.done++
+		p.stepBegan = time.Now()
 	}
 }
 

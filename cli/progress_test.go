@@ -14,8 +14,8 @@ func TestProgressMovesDuringATrial(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
-			p := &progress{out: &out, expected: 20 * time.Second}
-			stop := p.start(terminal)
+			p := &progress{out: &out, terminal: terminal, expected: 20 * time.Second}
+			stop := p.start()
 			time.Sleep(2 * time.Second)
 			p.Planned(2)
 			time.Sleep(17 * time.Second)

@@ -12,12 +12,10 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
-	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/worker/remote"
 )
 
-// remoteWorkers returns how many will join, and where. It is zero for a local run.
-func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
+func (f *saleFlags) readRemoteWorkers() {
 	flag := "remote"
 	switch {
 	case f.given("workers"): // kube's
@@ -27,34 +25,36 @@ func (f *saleFlags) remoteWorkers(c *campaign.Config) (int, remote.Options) {
 	default:
 		f.refuse(f.given("listen"), "--listen needs --remote: say how many workers will join")
 		f.refuse(f.given("join-timeout"), "--join-timeout needs --listen and --remote: only remote workers join")
-		return 0, remote.Options{}
+		return
 	}
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
-	f.refuse(len(c.Faults) > 0 || c.During.Has((*fault.Kind).Breaks), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
-	f.refuse(c.Sweep.Max("add-rtt") > 0 || c.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
-	f.refuse(c.Servers.Embedded, "remote workers cannot reach the embedded Redis: give --redis in place of --embedded")
-	c.Sale.Procs = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
-	c.Sweep["procs"] = []any{c.Sale.Procs}
-	return c.Sale.Procs, f.meeting("listen", 0)
+	f.refuse(len(f.Faults) > 0 || f.During.Has((*fault.Kind).Breaks), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
+	f.refuse(f.Sweep.Max("add-rtt") > 0 || f.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
+	f.refuse(f.Servers.Embedded, "remote workers cannot reach the embedded Redis: give --redis in place of --embedded")
+	f.joining = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
+	f.Sale.Procs = f.joining
+	f.Sweep["procs"] = []any{f.joining}
+	f.readMeeting("listen", 0)
 }
 
-// meeting is all of the options but the credentials, which are slow to derive.
-func (f *saleFlags) meeting(addressFlag string, lowestPort int) remote.Options {
-	return remote.Options{
+// readMeeting leaves out the credentials, which are slow to derive.
+func (f *saleFlags) readMeeting(addressFlag string, lowestPort int) {
+	f.meeting = remote.Options{
 		Address:     parse(f, addressFlag, hostPort(lowestPort)),
 		JoinTimeout: parse(f, "join-timeout", setting.Duration(time.Millisecond)),
 		Version:     moduleVersion(),
 		Log: func(line string) {
-			if line = oneLine(line); isTerminal(os.Stderr) {
-				line = "\r\x1b[K" + line // over the progress bar
+			if isTerminal(os.Stderr) {
+				fmt.Fprint(os.Stderr, clearLine)
 			}
-			fmt.Fprintln(os.Stderr, line)
+			fmt.Fprintln(os.Stderr, oneLine(line))
 		},
 	}
 }
 
-func credentials() (remote.Credentials, error) {
-	return remote.NewCredentials(os.Getenv(remote.TokenVariable))
+func (f *saleFlags) readCredentials() (err error) {
+	f.meeting.Credentials, err = remote.NewCredentials(os.Getenv(remote.TokenVariable))
+	return err
 }
 
 // hostPort does not quote what it refuses, which may be a server's address with its password.
@@ -71,20 +71,20 @@ func hostPort(lowestPort int) setting.Parser[string] {
 	}
 }
 
-// runWithHosts is run, with the remote workers if there are any.
-func (r request) runWithHosts(ctx context.Context) (err error) {
-	if r.settings.Remote == 0 {
-		return r.run(ctx)
+// runWithHosts runs a job, with the remote workers if there are any.
+func (f *saleFlags) runWithHosts(ctx context.Context, j job) error {
+	if f.joining == 0 {
+		return j.run(ctx)
 	}
-	if r.meeting.Credentials, err = credentials(); err != nil {
+	if err := f.readCredentials(); err != nil {
 		return err
 	}
-	hosts, err := remote.Listen(r.meeting, r.settings.Remote)
+	hosts, err := remote.Listen(f.meeting, f.joining)
 	if err != nil {
 		return couldNotRun(fmt.Errorf("--listen: %w; choose a free port on an address of this host", err))
 	}
-	r.config.Launcher = hosts
-	err = r.run(ctx)
+	f.Launcher = hosts
+	err = j.run(ctx)
 	if statusOf(ctx, err) == exitMissed {
 		hosts.Close(nil) // the workers did their part
 	} else {

@@ -15,10 +15,8 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
-	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
-	"github.com/lockbench/lockbench/internal/worker/remote"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/results/report"
 	"github.com/lockbench/lockbench/strategies"
@@ -32,191 +30,136 @@ const (
 	maxTracedClients = 50
 )
 
-// A request is a command line that has been read and checked.
-type request struct {
-	config   campaign.Config
-	settings results.Settings
-	format   report.Format
-	files    []outFile
-	// meeting is where settings.Remote workers join.
-	meeting     remote.Options
-	ineffective map[string]string
-}
-
-func (f *saleFlags) request(known catalog.Catalog) (request, error) {
-	c := f.config()
-	c.During, c.Gate = parse(f, "during", fault.ParseDuring), parse(f, "require", gate.Parse)
-	f.readServers(&c.Servers)
-	f.readShops(&c)
-	c.Strategies, c.StrategiesNamed = f.strategies(known, c.Shops)
-	c.Faults, c.FaultsNamed = f.faults()
-	f.refuseUnused(c.Strategies)
-	joining, meeting := f.remoteWorkers(&c)
-	r := request{format: parse(f, "format", report.ParseFormat), meeting: meeting}
+// saleJob reads and checks the command line of a sale.
+func (f *saleFlags) saleJob() (job, error) {
+	f.readSettings()
+	f.During = parse(f, "during", fault.ParseDuring)
+	f.Gate = parse(f, "require", gate.Parse)
+	f.readStrategies()
+	f.readFaults()
+	f.refuseUnused()
+	f.readRemoteWorkers()
+	format := parse(f, "format", report.ParseFormat)
 	if f.err != nil {
-		return r, f.err
+		return job{}, f.err
 	}
-	f.fitDefaults(&c)
-	f.readArrivals(&c)
-	f.refuseContradictions(c)
+	f.fitDefaults()
+	f.readArrivals()
+	f.refuseContradictions()
 	if f.err != nil {
-		return r, f.err
+		return job{}, f.err
 	}
-	f.outnumberTheStock(c)
-	var err error
-	r.config, r.settings, r.ineffective = c, f.settings(c), f.ineffective(c)
-	r.settings.Remote = joining
-	r.files, err = outFiles(f.each("out"))
-	return r, err
-}
-
-func (f *saleFlags) arrivals() string {
-	return parse(f, "arrivals", setting.OneOf("kind of arrivals", setting.Named("arrivals").Type.Choices...))
+	f.outnumberTheStock()
+	files, err := outFiles(f.each("out"))
+	return job{
+		command: f.Command, settings: f.settings(), format: format, files: files, ineffective: f.ineffective(),
+		start: func() measurer { return campaign.New(f.Config) },
+	}, err
 }
 
 // fitDefaults settles the defaults that depend on other flags.
-func (f *saleFlags) fitDefaults(c *campaign.Config) {
-	c.Sale.TTL, c.Sale.Precheck = c.Sale.TTL.Truncate(time.Millisecond), strings.TrimSuffix(c.Sale.Precheck, "off")
+func (f *saleFlags) fitDefaults() {
+	f.Sale.Precheck = strings.TrimSuffix(f.Sale.Precheck, "off")
 	if !f.given("seed") {
-		c.Sale.Seed = rand.Int64N(math.MaxInt32)
+		f.Sale.Seed = rand.Int64N(math.MaxInt32)
 	}
-	if c.Search == campaign.SearchClients {
-		c.Sale.Duration, c.Sale.Warmup = 0, 0
+	if f.Search == campaign.SearchClients {
+		f.Sale.Duration, f.Sale.Warmup = 0, 0
 	}
-	if !f.given("stock") && c.Sale.Duration > 0 {
-		c.Sale.Stock = 0
+	if !f.given("stock") && f.Sale.Duration > 0 {
+		f.Sale.Stock = 0
 	}
-	if runsService(*c) {
-		f.fitDefaultsForService(c)
+	if f.runsService() {
+		f.fitDefaultsForService()
 	}
-	if length := cmp.Or(c.Sale.Duration, c.Sale.Ramp); c.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
-		c.Sale.TTL = min(c.Sale.TTL, (length / (fault.LeasesToDrawIn + 1)).Truncate(time.Millisecond))
+	length := cmp.Or(f.Sale.Duration, f.Sale.Ramp)
+	if f.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
+		f.Sale.TTL = min(f.Sale.TTL, length/(fault.LeasesToDrawIn+1))
 	}
-	if c.Trace && !f.given("clients") {
-		c.Sweep["clients"] = []any{max(tracedClients, c.Sale.Clicks)}
+	f.Sale.TTL = f.Sale.TTL.Truncate(time.Millisecond)
+	if f.Trace && !f.given("clients") {
+		f.Sweep["clients"] = []any{max(tracedClients, f.Sale.Clicks)}
 		if f.given("flow") {
-			c.Sweep["clients"] = []any{c.Sale.Clicks} // one person
+			f.Sweep["clients"] = []any{f.Sale.Clicks} // one person
 		}
 	}
 }
 
 // outnumberTheStock makes the default clients of a service's rush count people, where counting
 // clicks would leave nobody to compete for the last unit. It needs the rows of --buyers.
-func (f *saleFlags) outnumberTheStock(c campaign.Config) {
-	if !runsService(c) || f.given("clients") || c.Trace || c.Search != "" || c.Sale.Clicks < 2 {
+func (f *saleFlags) outnumberTheStock() {
+	if !f.runsService() || f.given("clients") || f.Trace || f.Search != "" || f.Sale.Clicks < 2 {
 		return
 	}
-	clients, units := int(c.Sweep.Max("clients")), int(c.Sale.Stock)*int(c.Sweep.Max("items"))
-	if people := c.Shop.AtMostPeople(clients); clients <= units*c.Sale.Clicks && people > units {
-		c.Sweep["clients"] = []any{people * c.Sale.Clicks}
+	clients := int(f.Sweep.Max("clients"))
+	units := int(f.Sale.Stock) * int(f.Sweep.Max("items"))
+	people := f.Shop.AtMostPeople(clients)
+	if clients <= units*f.Sale.Clicks && people > units {
+		f.Sweep["clients"] = []any{people * f.Sale.Clicks}
 	}
 }
 
-func runsService(c campaign.Config) bool {
-	return slices.ContainsFunc(c.Strategies, func(e catalog.Entry) bool { return e.Service })
-}
-
-func (f *saleFlags) refuseContradictions(c campaign.Config) {
-	steady, openLoop := c.Sale.Duration > 0, c.Sale.Rate > 0 || c.Search == campaign.SearchRate
-	f.refuseOversized(c)
-	f.refuseForStrikes(c)
-
-	if c.Search != "" {
-		f.refuse(c.Gate == nil && c.Target == 0, "capacity needs --require, such as --require 'p99<500ms', or --target")
-		f.refuseForTarget(c)
-		f.refuse(!steady && (f.given("duration") || f.given("warmup")), "--search clients runs rushes, which have no --duration or --warmup: leave those out")
-		f.refuse(!steady && len(c.Sweep["clients"]) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
-	}
-	f.refuse(openLoop && !steady, "--rate needs --duration: say how long buyers keep arriving")
-	f.refuse(c.Sale.Warmup > 0 && !steady && !onlyService(c), "--warmup needs --duration: only a rush against a service has a warm-up")
-	f.refuse(c.Sale.Ramp > 0 && steady, "--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(c.Sale.Clicks > 1 && steady, "--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(float64(c.Sale.Clicks) > c.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", c.Sale.Clicks)
-	f.refuse(c.Sale.Readers == 1, "--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
-	f.refuse(c.Sale.Skew > 0 && c.Sweep.Max("items") == 1, "--skew needs several items: give --items")
-	f.refuse(len(c.Faults) > 0 && c.Sweep.Min("procs") == 1, "a fault needs a competing buyer in another process: raise --procs to 2 or more")
-	f.refuse(c.Trace && (steady || c.Sweep.Max("clients") > maxTracedClients),
-		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
-	f.refuse(c.Gate != nil && c.Gate.Names("oversold") && c.Sale.Stock == 0 && !f.given("count-stock"),
-		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require lost_updates=0")
-	f.refuseForService(c)
-}
-
-func (f *saleFlags) refuseForStrikes(c campaign.Config) {
-	length := cmp.Or(c.Sale.Duration, c.Sale.Ramp)
-	if !f.given("during") {
-		for _, name := range []string{"no_sales", "recovered"} {
-			f.refuse(c.Gate != nil && c.Gate.Names(name), "--require names %s, which is measured only after a failure during the sale: give --during", name)
-		}
-		return
-	}
-	f.refuse(len(c.Faults) > 0, "--fault happens before the other buyers come, and --during in the middle of the sale, so they cannot be combined: leave one out")
-	f.refuse(length == 0, "--during needs a sale that takes time: give --duration, or --ramp")
-	if runsService(c) {
-		f.refuse(c.During.Random != nil && !f.given("ttl"), "--during random chooses the length of each strike from the lease, and lockbench does not know your service's lease: give it as --ttl")
-		for _, strike := range c.During.Schedule {
-			f.refuse(strike.Kind.Leases > 0 && strike.Length == 0, "--during: %s needs a length, since the service's lease is unknown: write %[1]s+3s", strike)
-		}
-	}
-	f.check("during", c.During.Schedule.Fit(length, c.Sale.TTL))
-	f.refuse(c.During.Random != nil && length < fault.LeasesToDrawIn*c.Sale.TTL,
-		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
-}
-
-func (f *saleFlags) strategies(known catalog.Catalog, shops []*service.Shop) (chosen []catalog.Entry, named bool) {
-	own := f.ownStrategies(&known, shops)
-	names := parse(f, "strategy", setting.ListOf(setting.OneOf("strategy", append(known.Names(), all)...)))
-	switch {
-	case slices.Contains(names, all):
-		return known.Entries, false
-	case names == nil && own == nil:
-		return slices.DeleteFunc(slices.Clone(known.Entries), func(e catalog.Entry) bool { return !e.Default }), false
-	case names == nil:
-		names = own
-	}
-	if f.given("variant") && !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(own, name) }) {
+func (f *saleFlags) readStrategies() {
+	own := f.ownStrategies()
+	names := f.names("strategy", f.known.Names())
+	namesOwn := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(own, name) })
+	if names == nil || f.given("variant") && !namesOwn {
 		names = append(names, own...)
 	}
-	for _, name := range names {
-		entry, _ := known.Find(name)
-		chosen = append(chosen, entry)
+	f.StrategiesNamed = names != nil && !slices.Contains(names, all)
+	if !f.StrategiesNamed {
+		f.Strategies = slices.DeleteFunc(slices.Clone(f.known.Entries), func(e catalog.Entry) bool { return names == nil && !e.Default })
+		return
 	}
-	return chosen, true
+	for _, name := range names {
+		entry, _ := f.known.Find(name)
+		f.Strategies = append(f.Strategies, entry)
+	}
 }
 
-func faultNames() (names []string) {
-	for _, f := range fault.All() {
+// names reads a flag's list of some of the choices, or all.
+func (f *saleFlags) names(flag string, choices []string) []string {
+	return parse(f, flag, setting.ListOf(setting.OneOf(flag, slices.Concat(choices, []string{all})...)))
+}
+
+func faultNames() []string { return namesOf(fault.All()) }
+
+func namesOf(faults []*fault.Fault) []string {
+	names := []string{}
+	for _, f := range faults {
 		names = append(names, f.Name)
 	}
 	return names
 }
 
-func (f *saleFlags) faults() (chosen []*fault.Fault, named bool) {
-	names := parse(f, "fault", setting.ListOf(setting.OneOf("fault", append(faultNames(), all, "none")...)))
+func (f *saleFlags) readFaults() {
+	names := f.names("fault", append(faultNames(), "none"))
 	if slices.Contains(names, all) {
-		return fault.All(), false
+		names = faultNames()
 	}
 	for _, name := range names {
 		if i := slices.Index(faultNames(), name); i >= 0 {
-			chosen = append(chosen, fault.All()[i])
+			f.Faults = append(f.Faults, fault.All()[i])
 		}
 	}
-	f.refuse(f.command == results.CommandFaults && chosen == nil, "faults needs a fault: name one with --fault, or leave that out for all")
-	return chosen, true
+	f.refuse(f.Command == results.CommandFaults && f.Faults == nil, "faults needs a fault: name one with --fault, or leave that out for all")
 }
 
-func (f *saleFlags) readServers(options *servers.Options) {
-	options.Given, options.TLSCA = map[strategies.Server]string{}, parse(f, "tls-ca", readCA)
+func (f *saleFlags) readServers() {
+	f.Servers.Given = map[strategies.Server]string{}
+	f.Servers.TLSCA = parse(f, "tls-ca", readCA)
 	for _, kind := range servers.Kinds {
-		name, address := string(kind), strings.TrimSpace(f.text(string(kind)))
-		replaced := options.Embedded && (kind == strategies.Redis || kind == strategies.Redlock)
+		name := string(kind)
+		address := strings.TrimSpace(f.text(name))
+		replaced := f.Servers.Embedded && (kind == strategies.Redis || kind == strategies.Redlock)
 		f.refuse(replaced && f.given(name), "--embedded and --%s both say which Redis to use: leave one out", name)
 		f.refuse(f.given(name) && address == "", "--%s is empty: give an address, or leave it out to use a private server", name)
 		if !f.given(name) && !replaced {
-			name, address = name+" (from "+campaign.Variable(kind)+")", strings.TrimSpace(os.Getenv(campaign.Variable(kind)))
+			name += " (from " + campaign.Variable(kind) + ")"
+			address = strings.TrimSpace(os.Getenv(campaign.Variable(kind)))
 		}
 		if address != "" {
-			options.Given[kind] = address
+			f.Servers.Given[kind] = address
 			f.check(name, servers.CheckAddress(kind, address))
 		}
 	}
@@ -228,4 +171,32 @@ func readCA(path string) ([]byte, error) {
 		err = errors.New(path + " holds no PEM certificate; give the authority's certificate, which starts with BEGIN CERTIFICATE")
 	}
 	return pem, err
+}
+
+// takeDistances reads the values of --add-rtt that name a server, and returns the bare ones.
+func (f *saleFlags) takeDistances() string {
+	var kinds, bare []string
+	for _, kind := range servers.Kinds {
+		kinds = append(kinds, string(kind))
+	}
+	for value := range strings.SplitSeq(f.text("add-rtt"), ",") {
+		name, text, named := strings.Cut(value, "=")
+		if !named {
+			bare = append(bare, value)
+			continue
+		}
+		name, err := setting.OneOf("server", kinds...)(strings.TrimSpace(name))
+		roundTrip, badTime := setting.Duration(0)(strings.TrimSpace(text))
+		f.check("add-rtt", cmp.Or(err, badTime))
+		earlier, doubled := f.Distances[strategies.Server(name)]
+		f.refuse(doubled && earlier != roundTrip, "--add-rtt gives %s two different times; a list can sweep only times that name no server, as in --add-rtt 0,1ms,2ms", name)
+		if f.Distances == nil {
+			f.Distances = map[strategies.Server]time.Duration{}
+		}
+		f.Distances[strategies.Server(name)] = roundTrip
+	}
+	if f.Distances != nil && strings.TrimSpace(strings.Join(bare, "")) == "" {
+		return "0"
+	}
+	return strings.Join(bare, ",")
 }

@@ -68,15 +68,6 @@ type job struct {
 	ineffective map[string]string
 }
 
-func (r request) job() job {
-	return job{
-		command: r.config.Command, settings: r.settings, format: r.format, files: r.files, ineffective: r.ineffective,
-		start: func() measurer { return campaign.New(r.config) },
-	}
-}
-
-func (r request) run(ctx context.Context) error { return r.job().run(ctx) }
-
 // run measures, prints and saves whatever was finished, and applies the gate.
 func (j job) run(ctx context.Context) error {
 	run := newRun(j.command, j.settings)
@@ -120,20 +111,25 @@ func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) er
 		run.Results = append([]results.Result{}, m.Results()...)
 		results.Summarize(run)
 	}
-	progress := &progress{out: os.Stderr, label: func(r results.Result) string { return r.Strategy }, afterTrial: func() { saver.checkpoint(update) }}
+	progress := &progress{
+		out: os.Stderr, terminal: isTerminal(os.Stderr),
+		label:      func(r results.Result) string { return r.Strategy },
+		afterTrial: func() { saver.checkpoint(update) },
+	}
 	if c, ok := m.(interface{ Label(results.Result) string }); ok { // it knows what is swept
 		progress.label = c.Label
 	}
 	if s := run.Settings; run.Command != results.CommandCapacity { // a search has as many steps as it takes
 		progress.expected = time.Duration((s.WarmupMs + s.DurationMs + s.RampMs) * float64(time.Millisecond))
 	}
-	stop := progress.start(isTerminal(os.Stderr))
+	stop := progress.start()
 	err := m.Run(ctx, progress)
 	stop()
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	if run.Complete = err == nil; !run.Complete {
+	run.Complete = err == nil
+	if err != nil {
 		run.Warnings = append(run.Warnings, "it could not finish: "+oneLine(err.Error()))
 	}
 	if progress.begun || run.Complete {

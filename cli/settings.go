@@ -9,45 +9,43 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
 
 // settings is what a saved run says of its command line.
-func (f *saleFlags) settings(c campaign.Config) results.Settings {
+func (f *saleFlags) settings() results.Settings {
 	s := results.Settings{
-		Faults: []string{}, Arrivals: f.arrivals(), RetryMinMs: results.Ms(c.Sale.Retry.Min), RetryMaxMs: results.Ms(c.Sale.Retry.Max),
-		During: c.During.String(), Require: f.text("require"), Again: f.again(c),
+		Strategies: f.strategyNames(), Faults: namesOf(f.Faults), Remote: f.joining,
+		RetryMinMs: results.Ms(f.Sale.Retry.Min), RetryMaxMs: results.Ms(f.Sale.Retry.Max),
+		During: f.During.String(), Require: f.text("require"), Again: f.again(),
 	}
 	for _, described := range setting.All {
 		if described.Label != "" {
-			setting.Save(&s, described.SettingsField(), c.Sweep[described.Flag]...)
-		} else if value := described.Stored(&c); value != nil {
+			setting.Save(&s, described.SettingsField(), f.Sweep[described.Flag]...)
+		} else if value := described.Stored(&f.Config); value != nil {
 			setting.Save(&s, described.SettingsField(), value)
 		}
 	}
 	if !f.given("service") {
 		s.Instances = 0
 	}
-	for server, roundTrip := range c.Distances {
-		if s.AddRTTByServerMs == nil {
-			s.AddRTTByServerMs = map[string]float64{}
-		}
+	if f.Distances != nil {
+		s.AddRTTByServerMs = map[string]float64{}
+	}
+	for server, roundTrip := range f.Distances {
 		s.AddRTTByServerMs[string(server)] = results.Ms(roundTrip)
 	}
-	if len(c.Faults) == 0 && c.Search != campaign.SearchClients {
+	if len(f.Faults) == 0 && f.Search != campaign.SearchClients {
 		s.Procs = min(s.Procs, slices.Max(s.Clients))
 	}
-	if c.Target > 0 {
+	if f.Target > 0 {
 		s.Procs, s.Instances = 0, 0
-	}
-	for _, entry := range c.Strategies {
-		s.Strategies = append(s.Strategies, entry.Name)
-	}
-	for _, fault := range c.Faults {
-		s.Faults = append(s.Faults, fault.Name)
 	}
 	return s
 }
+
+func (f *saleFlags) strategyNames() []string { return catalog.Catalog{Entries: f.Strategies}.Names() }
 
 func thisHost() results.Host {
 	name, _ := os.Hostname()

@@ -97,7 +97,7 @@ func TestAFlagThatNoChosenStrategyUsesGivesAWarning(t *testing.T) {
 	} {
 		f := defineFlags(new(cobra.Command), results.CommandRun, known)
 		err := f.set.Parse(strings.Fields(line))
-		r, err2 := f.request(known)
+		r, err2 := f.saleJob()
 		if got := strings.Join(slices.Sorted(maps.Keys(r.ineffective)), " "); got != want || err != nil || err2 != nil {
 			t.Errorf("%s: warned of %q, want %q; %v, %v", line, got, want, err, err2)
 		}

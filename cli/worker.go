@@ -18,7 +18,7 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
-func localWorkers() launch.Local { return launch.Local{Arguments: []string{"worker", "--stdio"}} }
+var localWorkers = launch.Local{Arguments: []string{"worker", "--stdio"}}
 
 func newWorkerCommand(known catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
@@ -59,15 +59,14 @@ func (f *saleFlags) join(ctx context.Context) error {
 		f.check("exec", err)
 		allowed = append(allowed, adapter.Command)
 	}
-	options := f.meeting("join", 1)
+	f.readMeeting("join", 1)
 	if f.err != nil {
 		return f.err
 	}
-	var err error
-	if options.Credentials, err = credentials(); err != nil {
+	if err := f.readCredentials(); err != nil {
 		return err
 	}
-	return couldNotRun(remote.Host{Options: options, Workers: localWorkers(), Allow: allowOnly(allowed)}.Join(ctx))
+	return couldNotRun(remote.Host{Options: f.meeting, Workers: localWorkers, Allow: allowOnly(allowed)}.Join(ctx))
 }
 
 // allowOnly keeps the token from being a way to run anything on a worker's host.

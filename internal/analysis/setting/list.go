@@ -79,7 +79,7 @@ var load = []*Setting{
 		Help: "run for this `TIME` before measuring begins; before a rush, this is only for a service"},
 	{Flag: "ramp", Type: duration(0), Default: "0", Use: Sales, Into: "Sale.Ramp",
 		Help: "spread the arrivals of a rush over this `TIME`"},
-	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even", "spike"), Default: "poisson", Use: Sales,
+	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even", "spike"), Default: "poisson", Use: Sales, Into: "Arrivals",
 		Help: "`HOW` the buyers arrive: with --rate, poisson (at random) or even; with --ramp, even (the default there) or spike (half of them in its first tenth)"},
 	{Flag: "patience", Type: duration(time.Millisecond), Use: Run | Capacity, Into: "Sale.Patience",
 		Help: "a buyer stops waiting for the answer after this `TIME`, while the purchase goes on (default: never)"},

@@ -8,7 +8,7 @@ var service = []*Setting{
 		Help: "test your own service, which sells at this `URL`; give one for each instance"},
 	{Flag: "service", Type: command, Use: Service, Into: "Shop.Command",
 		Help: "the `COMMAND` that runs one instance on {port}; lockbench also starts the servers that it names, such as {redis}"},
-	{Flag: "instances", Type: count(1, MaxInstances), Default: "2", Use: Service, Needs: []string{"service"}, Into: "Shop.Copies",
+	{Flag: "instances", Type: count(1, MaxInstances), Default: "2", Use: Service, Needs: "service", Into: "Shop.Copies",
 		Help: "start `N` instances of --service"},
 	{Flag: "variant", Type: list(parsed(variantName, bare)), Use: Service, Into: "Variants", Incidental: true,
 		Help: "compare the designs of these `NAMES`, each on its own servers; {variant} is filled in the commands, the URL and the flow"},
@@ -17,7 +17,7 @@ var service = []*Setting{
 
 	{Flag: "flow", Type: text, Use: Service,
 		Help: "a YAML `FILE` with the steps of a purchase of several requests; --url is then the service's base address"},
-	{Flag: "cancel", Type: percentage, Use: Sales & Service, Needs: []string{"flow"}, Into: "Sale.Cancel",
+	{Flag: "cancel", Type: percentage, Use: Sales & Service, Needs: "flow", Into: "Sale.Cancel",
 		Help: "this `SHARE` of the buyers who got a unit, such as 20%, then run the flow's cancel steps"},
 	{Flag: "method", Type: text, Use: Service, Into: "Shop.Method",
 		Help: "the request's HTTP `METHOD` (default: GET, or POST with --body)"},

@@ -43,8 +43,8 @@ type Setting struct {
 
 	// Use has the jobs that use it. Any other job refuses it.
 	Use Use
-	// Needs has the flags of which one must be given too, or this one would have no effect.
-	Needs []string
+	// Needs is a flag that must be given too, or this one would have no effect.
+	Needs string
 	// OnlySome means that only some strategies use it. It is zero in the others' results.
 	OnlySome bool
 

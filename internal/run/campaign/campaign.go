@@ -33,15 +33,16 @@ type Config struct {
 	// StrategiesNamed makes a missing server an error, not a skipped row.
 	StrategiesNamed bool
 	Faults          []*fault.Fault
-	FaultsNamed     bool
 
 	During fault.During
 
 	// Sale has the first value of each of the lists that are swept.
-	Sale   wire.Sale
-	Sweep  Sweep
-	Repeat int
-	Trace  bool
+	Sale  wire.Sale
+	Sweep Sweep
+	// Arrivals is what --arrivals says, which Sale has as two switches.
+	Arrivals string
+	Repeat   int
+	Trace    bool
 	// Distances are those of --add-rtt that name a server.
 	Distances map[strategies.Server]time.Duration
 	// History, if set, is the folder for each trial's events.
