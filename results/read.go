@@ -144,14 +144,8 @@ func (run *Run) admit(budget *int64) error {
 	}
 	for i := range run.Results {
 		r := &run.Results[i]
-		var err error
-		if run.Command == CommandCheck && len(r.Trials) == 0 {
-			err = r.checkPromises()
-		} else {
-			r.fillIn(run.Settings)
-			err = r.check(budget)
-		}
-		if err != nil {
+		r.upgrade(run)
+		if err := r.check(run.Command, budget); err != nil {
 			return fmt.Errorf("result %d (%.40q): %w", i+1, r.Strategy, err)
 		}
 	}
@@ -171,26 +165,12 @@ func (run *Run) admit(budget *int64) error {
 	return nil
 }
 
-func (r Result) checkPromises() error {
+func (r Result) check(command string, budget *int64) error {
 	for _, p := range r.Promises {
 		if _, known := verdictOfStatus[p.Status]; !known {
 			return fmt.Errorf("promise %.40q has the unknown status %.40q", p.Name, p.Status)
 		}
 	}
-	switch worst := r.worstPromise(); {
-	case r.Strategy == "":
-		return errors.New("it names no strategy")
-	case r.Verdict != "" && !slices.Contains(bestFirst, r.Verdict):
-		return fmt.Errorf("unknown verdict %.40q", r.Verdict)
-	case r.Verdict == Safe && len(r.Promises) == 0:
-		return errors.New(`its verdict is "safe", but it has no promises`)
-	case worst.WorseThan(r.Verdict):
-		return fmt.Errorf("its verdict is %q, but its promises make it %q", r.Verdict, worst)
-	}
-	return nil
-}
-
-func (r Result) check(budget *int64) error {
 	for i, t := range r.Trials {
 		if err := t.check(budget); err != nil {
 			return fmt.Errorf("trial %d: %w", i+1, err)
@@ -201,12 +181,16 @@ func (r Result) check(budget *int64) error {
 		return errors.New("it names no strategy")
 	case r.Verdict != "" && !slices.Contains(bestFirst, r.Verdict):
 		return fmt.Errorf("unknown verdict %.40q", r.Verdict)
-	case r.Verdict != "" && worst == "":
-		return fmt.Errorf("its verdict is %q, but it has no trials", r.Verdict)
+	case r.worstPromise().WorseThan(r.Verdict):
+		return fmt.Errorf("its verdict is %q, but its promises make it %q", r.Verdict, r.worstPromise())
 	case worst.WorseThan(r.Verdict):
 		return fmt.Errorf("its verdict is %q, but one of its trials is %q", r.Verdict, worst)
 	case worst != "" && r.Summary.Trials == 0:
 		return errors.New("it has trials, but no summary")
+	case worst == "" && command != CommandCheck && r.Verdict != "":
+		return fmt.Errorf("its verdict is %q, but it has no trials", r.Verdict)
+	case worst == "" && len(r.Promises) == 0 && r.Verdict == Safe:
+		return errors.New(`its verdict is "safe", but it has no promises`)
 	}
 	return nil
 }
@@ -238,7 +222,8 @@ func (t Trial) check(budget *int64) error {
 
 func (h Histogram) check(budget *int64) error {
 	_, inflated, err := h.unpack()
-	if *budget -= inflated; *budget < 0 {
+	*budget -= inflated
+	if *budget < 0 {
 		return fmt.Errorf("the file's histograms inflate to more than %d MiB", maxInflatedBytes>>20)
 	}
 	return err

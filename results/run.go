@@ -128,6 +128,10 @@ type Result struct {
 	Inapplicable bool `json:"inapplicable,omitempty"`
 	// Embedded means that the speeds are the stand-in's, not Redis's.
 	Embedded bool `json:"embedded"`
+	// Service means that the result is of the user's service. Strategy is then "http", or a variant's name.
+	Service bool `json:"service,omitempty"`
+	// Polls means that a buyer who finds the lock taken, or the stock changed, pauses and tries again.
+	Polls bool `json:"polls,omitempty"`
 	// LockFree means that buyers spend the hold in parallel.
 	LockFree bool `json:"lock_free"`
 	// Fenced means that the store checked the lock's tokens.

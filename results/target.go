@@ -10,6 +10,8 @@ const (
 	LimitThreads = "threads"
 	LimitServer  = "server"
 	LimitCPU     = "cpu"
+	// LimitMachine means that other programs kept this machine too busy to tell.
+	LimitMachine = "machine"
 )
 
 // A Target is the answer of capacity --target: what it takes to serve Rate buyers a second.

@@ -1,29 +1,30 @@
 package results
 
-import (
-	"slices"
-	"strings"
+import "regexp"
+
+// Earlier releases said only in words why they skipped a fault, or marked as inapplicable
+// one that they could not carry out. Nothing else may decide by a message's text.
+var (
+	hadNothingToStrike = regexp.MustCompile(`there is no lock to strike|this lock has no server`)
+	couldNotStrike     = regexp.MustCompile(`lockbench has no failover of|with no replica to promote|cannot reach inside a service`)
 )
 
-// inapplicableSkips are the reasons with which lockbench skipped a fault that had
-// nothing to strike, before it saved Result.Inapplicable.
-var inapplicableSkips = []string{
-	"there is no lock to strike",
-	"this lock has no server",
-	"lockbench cannot reach inside a service",
-	"with no replica to promote",
-}
-
-// fillIn gives a result that was saved without Procs and the fields added with it
-// the values that it ran with.
-func (r *Result) fillIn(s Settings) {
-	if r.Procs != 0 {
+// upgrade gives a result that an earlier release saved the fields that were added since.
+func (r *Result) upgrade(run *Run) {
+	r.Service = r.Service || r.Strategy == "http" && r.PipeMs == 0
+	r.Inapplicable = r.Inapplicable && !couldNotStrike.MatchString(r.Skipped)
+	s := run.Settings
+	if r.Procs != 0 || run.Command == CommandCheck || s.Target > 0 {
 		return
 	}
-	r.Procs, r.Items, r.Segments, r.Pool, r.AddRTTMs = s.Procs, s.Items, 1, s.Pool, s.AddRTTMs
+	r.Procs = s.Procs
 	if r.Fault == "" && s.Search != "clients" {
 		r.Procs = min(r.Procs, r.Clients)
 	}
-	r.Fenced = r.Fenced || r.Strategy == "fenced" || r.Strategy == "handoff"
-	r.Inapplicable = r.Inapplicable || slices.ContainsFunc(inapplicableSkips, func(reason string) bool { return strings.Contains(r.Skipped, reason) })
+	r.Items = s.Items
+	r.Segments = 1
+	r.Pool = s.Pool
+	r.AddRTTMs = s.AddRTTMs
+	r.Fenced = r.Fenced || !r.Service && (r.Strategy == "fenced" || r.Strategy == "handoff")
+	r.Inapplicable = r.Inapplicable || hadNothingToStrike.MatchString(r.Skipped)
 }

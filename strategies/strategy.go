@@ -39,6 +39,8 @@ type Strategy struct {
 	// Reentrant, Renewed and Fenced are claims that locktest checks. No verdict
 	// depends on them.
 	Reentrant, Renewed, Fenced bool
+	// Polls tells the report that waiters pause by Env.Retry between tries.
+	Polls bool
 
 	// Permits, if set, makes the lock a semaphore, and returns how many owners
 	// may hold it at once. That may be Env.Permits or a number of its own.

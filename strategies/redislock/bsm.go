@@ -28,6 +28,7 @@ func BSM() strategies.Strategy {
 			Show:    "lockbench faults --strategy redislock --fault slow --trace",
 		},
 		Needs: strategies.Redis,
+		Polls: true,
 		Open:  rehearsed(polling(tryBSM)),
 	}
 }

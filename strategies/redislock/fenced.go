@@ -33,6 +33,7 @@ func Fenced() strategies.Strategy {
 			Show: "lockbench faults --strategy lua,fenced --fault pause --trace",
 		},
 		Needs:  strategies.Redis,
+		Polls:  true,
 		Fenced: true,
 		Open:   polling(tryFenced, fencedAcquire, luaRelease),
 	}

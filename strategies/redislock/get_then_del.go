@@ -21,6 +21,7 @@ func GetThenDel() strategies.Strategy {
 			Show:    "lockbench faults --strategy get-then-del --fault split-release --trace",
 		},
 		Needs: strategies.Redis,
+		Polls: true,
 		Open:  polling(setNXReleasedBy(getThenDelete)),
 	}
 }

@@ -30,6 +30,7 @@ func Lua() strategies.Strategy {
 			Show: "lockbench faults --strategy lua --fault slow --trace",
 		},
 		Needs: strategies.Redis,
+		Polls: true,
 		Open:  polling(setNXReleasedBy(compareAndDelete), luaRelease),
 	}
 }

@@ -34,6 +34,7 @@ func Redlock() strategies.Strategy {
 			Show:    "lockbench faults --strategy redlock --fault failover,restart,pause",
 		},
 		Needs: strategies.Redlock,
+		Polls: true,
 		Open:  rehearsed(openRedlock),
 	}
 }

@@ -36,6 +36,7 @@ func Reentrant() strategies.Strategy {
 			Show:    "lockbench faults --strategy lua,reentrant --fault nested --trace",
 		},
 		Needs:     strategies.Redis,
+		Polls:     true,
 		Reentrant: true,
 		Open:      polling(tryReentrant, reentrantAcquire, reentrantRelease),
 	}

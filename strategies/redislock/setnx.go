@@ -21,6 +21,7 @@ func SetNX() strategies.Strategy {
 			Show:    "lockbench faults --strategy setnx --fault late-release --trace",
 		},
 		Needs: strategies.Redis,
+		Polls: true,
 		Open:  polling(setNXReleasedBy(deleteBlindly)),
 	}
 }

@@ -23,6 +23,7 @@ func SetNXNoTTL() strategies.Strategy {
 			Show:    "lockbench faults --strategy setnx-nottl --fault crash --trace",
 		},
 		Needs: strategies.Redis,
+		Polls: true,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 			s, err := connect(ctx, env)
 			if err != nil {

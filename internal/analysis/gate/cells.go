@@ -45,14 +45,10 @@ func (c Cell) Untested() bool { return c.Found == foundSkipped || c.Found == fou
 
 const foundSkipped, foundNotRun = "skipped", "not run"
 
-// lockbenchCouldNot has the reasons with which earlier releases saved a result as
-// inapplicable, though the strategy did have the part that was to be struck.
-var lockbenchCouldNot = []string{"lockbench has no failover of", "with no replica to promote", "lockbench cannot reach inside a service"}
-
 // DoesNotApply tells whether a result was skipped because the strategy has no part that
 // the fault could strike. Any other skip means "not tested", which is never a pass.
 func DoesNotApply(r *results.Result) bool {
-	return r.Skipped != "" && r.Inapplicable && !slices.ContainsFunc(lockbenchCouldNot, func(reason string) bool { return strings.Contains(r.Skipped, reason) })
+	return r.Skipped != "" && r.Inapplicable
 }
 
 // Title names the cell within a whole plan.
@@ -96,8 +92,9 @@ func (cells Cells) Tally() string {
 	parts := []string{fmt.Sprintf("%d passed", cells.Count(Passed))}
 	if n := cells.Count(Missed); n > 0 {
 		missed := fmt.Sprintf("%d missed", n)
-		if untested := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return c.Decision != Missed || !c.Untested() }); len(untested) > 0 {
-			missed += fmt.Sprintf(" (%d not tested)", len(untested))
+		untested := Cells(slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return !c.Untested() }))
+		if n := untested.Count(Missed); n > 0 {
+			missed += fmt.Sprintf(" (%d not tested)", n)
 		}
 		parts = append(parts, missed)
 	}

@@ -49,7 +49,8 @@ func (g *Gate) Misses(result results.Result) []Miss {
 	}
 	var misses []Miss
 	void := slices.IndexFunc(trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
-	switch result.Verdict = worst; {
+	result.Verdict = worst
+	switch {
 	case worst == "":
 		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
 	case g.verdict != "" && worst != g.verdict:
@@ -58,11 +59,24 @@ func (g *Gate) Misses(result results.Result) []Miss {
 		misses = append(misses, Miss{Verdict, withEvidence("a trial is inconclusive, and that never passes", trials[void].Evidence)})
 	}
 	for _, b := range g.bounds {
-		if found := b.miss(trials); found != "" {
-			misses = append(misses, Miss{b.figure.Name, fmt.Sprintf("%s %s, but must be %s%s", b.figure.Name, found, comparisonWords[b.op], b.exact(b.limit))})
+		found := b.miss(trials)
+		if found == "" {
+			continue
 		}
+		text := fmt.Sprintf("%s %s, but must be %s%s", b.figure.Name, found, comparisonWords[b.op], b.exact(b.limit))
+		if b.figure.IsSpeed() && WasBusy(&result) {
+			text += busyMachine
+		}
+		misses = append(misses, Miss{b.figure.Name, text})
 	}
 	return misses
+}
+
+const busyMachine = ". That is inconclusive, because other programs kept this machine busy"
+
+// WasBusy tells whether other programs slowed one of a result's trials.
+func WasBusy(r *results.Result) bool {
+	return slices.ContainsFunc(r.Trials, func(t results.Trial) bool { return t.MachineBusy })
 }
 
 var comparisonWords = map[string]string{"<": "below ", "<=": "at most ", ">": "above ", ">=": "at least ", "=": "", "!=": "other than "}
@@ -84,7 +98,8 @@ func (g *Gate) NamesSpeed() bool {
 
 // miss says what was found in place of what the bound asks, or nothing if it holds.
 func (b bound) miss(trials []results.Trial) string {
-	values, among := b.figure.Values(trials), "the worst"
+	values := b.figure.Values(trials)
+	among := "the worst"
 	if len(values) < max(1, len(trials)) {
 		return "was not measured"
 	}
@@ -92,7 +107,8 @@ func (b bound) miss(trials []results.Trial) string {
 		return "is never"
 	}
 	if b.figure.Unit != figure.Count {
-		values, among = []float64{stats.Median(values)}, "the median"
+		values = []float64{stats.Median(values)}
+		among = "the median"
 	}
 	values = slices.DeleteFunc(values, func(v float64) bool { return comparisons[b.op](v, b.limit) })
 	if len(values) == 0 {

@@ -20,8 +20,10 @@ func Judge(run *results.Run) Cells {
 	}
 	var cells Cells
 	for _, e := range run.Experiments {
-		for _, c := range judgeRun(cmp.Or(e.Run, &results.Run{Warnings: []string{"the plan ended before this experiment began"}}), e.Expect) {
-			if c.Experiment = e.Name; c.Unfinished {
+		notBegun := &results.Run{Warnings: []string{"the plan ended before this experiment began"}}
+		for _, c := range judgeRun(cmp.Or(e.Run, notBegun), e.Expect) {
+			c.Experiment = e.Name
+			if c.Unfinished {
 				c.Decision = Missed // the plan as a whole is a gate
 			}
 			cells = append(cells, c)
@@ -52,7 +54,8 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 	j := judge{run: run, expect: expect, names: label.For(run.Results), applied: map[results.Expectation]bool{}}
 	if run.Settings.Require != "" {
 		var err error
-		if j.required, err = Parse(run.Settings.Require); err != nil {
+		j.required, err = Parse(run.Settings.Require)
+		if err != nil {
 			cells = Cells{{Name: "--require", Decision: Missed, Reasons: []string{err.Error()}}}
 		}
 	}
@@ -110,7 +113,7 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		c.Found = string(results.StatusNotApplicable)
 		// A verdict that is expected of this very cell shows a mistaken plan.
 		if (named == "" || named == c.Found) && (required != nil || expected != "") {
-			c.Decision, c.Reasons = NotApplicable, []string{display.Line(r.Skipped)}
+			c.doesNotApply()
 			return c
 		}
 	}
@@ -129,6 +132,8 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		}
 	case r.Capacity == nil:
 		c.miss("the search did not finish")
+	case Capacity(r) == 0 && r.Capacity.LimitedBy == results.LimitMachine:
+		c.miss("no load met the requirements" + busyMachine)
 	case Capacity(r) == 0 && r.Capacity.Target != nil:
 		c.miss("no number of instances met the requirements: " + r.Capacity.Detail)
 	case Capacity(r) == 0:
@@ -148,7 +153,8 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 	explained := r.Verdict == results.Safe
 	for _, p := range r.Promises {
 		c := Cell{Strategy: r.Strategy, Under: p.Name, Name: under(j.names.Name(r), p.Name), Result: r, Found: string(p.Status)}
-		kept, why := p.Status == results.StatusKept, reasonOf(p)
+		kept := p.Status == results.StatusKept
+		why := reasonOf(p)
 		c.Evidence = display.Line(why)
 		explained = explained || !kept && p.Status != results.StatusNotApplicable
 		switch expected := j.expected(r.Strategy, p.Name); {
@@ -158,7 +164,7 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 			c.expect(expected, why)
 		case !allKept:
 		case p.Status == results.StatusNotApplicable:
-			c.Decision, c.Reasons = NotApplicable, []string{display.Line(why)}
+			c.doesNotApply()
 		case whole != "":
 			c.expect(string(results.StatusKept), why)
 		case kept:
@@ -206,7 +212,8 @@ func Capacity(r *results.Result) float64 {
 }
 
 func (c *Cell) expect(expected, why string) {
-	switch c.Expected = expected; expected {
+	c.Expected = expected
+	switch expected {
 	case "":
 	case c.Found:
 		c.Decision = Passed
@@ -215,6 +222,12 @@ func (c *Cell) expect(expected, why string) {
 	}
 }
 
+func (c *Cell) doesNotApply() {
+	c.Decision = NotApplicable
+	c.Reasons = []string{c.Evidence}
+}
+
 func (c *Cell) miss(reason string) {
-	c.Decision, c.Reasons = Missed, append(c.Reasons, display.Line(reason))
+	c.Decision = Missed
+	c.Reasons = append(c.Reasons, display.Line(reason))
 }

@@ -26,8 +26,7 @@ func TestAWholeRunIsJudgedCellByCell(t *testing.T) {
 		r.Capacity = &results.Capacity{Rate: &rate, Detail: "too slow"}
 		return r
 	}
-	noFailover := runtest.Inapplicable("atomic", "")
-	noFailover.Skipped = "lockbench has no failover of mysql; try a restart" // as a release saved it
+	noFailover := runtest.Skipped("atomic", "lockbench has no failover of mysql; try a restart")
 	cut := of(run, "safe", slow)
 	cut.Complete = false
 

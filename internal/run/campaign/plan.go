@@ -98,7 +98,7 @@ func (c *Campaign) startServers(ctx context.Context) {
 
 func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) *cell {
 	t := coordinator.Trial{Sale: sale, Entry: entry, Fault: f, Trace: c.Trace, Distances: c.Distances, TLSCA: c.Servers.TLSCA, Launcher: c.Launcher}
-	result := results.Result{Strategy: entry.Name, LockFree: entry.LockFree, Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{}}
+	result := results.Result{Strategy: entry.Name, LockFree: entry.LockFree, Service: entry.Service, Polls: entry.Polls, Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{}}
 	if saveSwept(&result, sale); c.Target > 0 {
 		result.Procs = 0 // each step has its own
 	}

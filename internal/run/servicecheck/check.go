@@ -76,7 +76,7 @@ func (c *Check) Close() error {
 // Run checks the service.
 func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	result := results.Result{
-		Strategy: c.Shop.Entry().Name, Procs: c.Shop.Copies, Items: 1, Segments: 1,
+		Strategy: c.Shop.Entry().Name, Service: true, Procs: c.Shop.Copies, Items: 1, Segments: 1,
 		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
 	}
 	setting := service.Setting{Servers: map[strategies.Server]*servers.Service{}, Tapped: true, Progress: watcher.Note}

@@ -29,6 +29,7 @@ func Optimistic() Entry {
 		return workload.Optimistic{Store: store, Hold: plan.Hold, Retry: plan.Retry}
 	})
 	entry.RetriesConflicts = true
+	entry.Polls = true
 	return entry
 }
 
