@@ -116,7 +116,8 @@ func (p checkedPlan) run(ctx context.Context) (err error) {
 	complete := true
 	for i, e := range p.experiments {
 		if ctx.Err() != nil {
-			complete, err = false, cmp.Or(err, errors.New("interrupted"))
+			complete = false
+			err = cmp.Or(err, errors.New("interrupted"))
 			break
 		}
 		fmt.Fprintf(os.Stderr, "experiment %d of %d: %s\n", i+1, len(p.experiments), oneLine(e.name))
@@ -128,12 +129,13 @@ func (p checkedPlan) run(ctx context.Context) (err error) {
 		complete = complete && run.Complete
 	}
 	whole.Complete = complete
-	if err = errors.Join(err, publish(whole, p.files, p.format)); err != nil {
-		return couldNotRun(err)
+	var missed error
+	if err == nil { // before the report, so that its answer stays in sight
+		cells := gate.Judge(whole)
+		missed = applyGate(cells, "the plan's gate was missed")
+		suggestExpectations(whole, cells)
 	}
-	cells := gate.Judge(whole)
-	defer suggestExpectations(whole, cells)
-	return applyGate(cells, "the plan's gate was missed")
+	return cmp.Or(couldNotRun(errors.Join(err, publish(whole, p.files, p.format))), missed)
 }
 
 func (e experiment) runInto(ctx context.Context, run *results.Run, saver *saver) error {

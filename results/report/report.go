@@ -77,7 +77,7 @@ func Write(w io.Writer, format Format, run *results.Run, options Options) error 
 	case Table:
 		return document.WriteTerminal(w, view.Text(run), document.Terminal(options))
 	case Markdown:
-		return document.WriteMarkdown(w, view.Text(run))
+		return document.WriteMarkdown(w, view.Markdown(run))
 	case JSON:
 		return export.JSON(w, run)
 	case CSV:

@@ -23,14 +23,15 @@ var samples = map[string]func() *results.Run{
 	"comparison": comparisonRun, "single": singleRun, "repeated": repeatedRun,
 	"sweep": sweepRun, "faults": faultsRun, "capacity": capacityRun, "trace": traceRun,
 	"check": runtest.CheckRun, "struck": runtest.StruckRun, "capacity-sweep": runtest.CapacitySweep, "plan": runtest.PlanRun, "service": serviceRun,
-	"items": itemsRun, "sale": runtest.WholeSale,
+	"items": itemsRun, "sale": runtest.WholeSale, "race": raceRun,
 }
 
 func serviceRun() *results.Run {
 	r := runtest.Result("http", runtest.Trial(400, runtest.Judged(results.Inconclusive, "nothing was sold"), func(t *results.Trial) {
 		t.Unmatched, t.DrainMs = []results.Unmatched{{Status: 401, Count: 200, Sample: "log in first"}, {Status: 502, Count: 1}}, new(1200.0)
+		t.Overlaps, t.LostUpdates = nil, nil
 	}))
-	r.Servers = nil
+	r.Servers, r.Service = nil, true
 	run := runtest.Run(r)
 	run.Settings.Instances = 2
 	return run

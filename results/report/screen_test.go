@@ -39,7 +39,7 @@ func TestNothingButACommandIsWiderThanTheScreen(t *testing.T) {
 	}
 }
 
-var isCommand = regexp.MustCompile(`^ *(Again: )?lockbench [a-z-]`)
+var isCommand = regexp.MustCompile(`^ *(Again: )?lockbench [a-z-]|add: --experiment|ignore: \[`)
 
 func TestTheSummaryOfRepeatedTrialsTellsOfOneTrial(t *testing.T) {
 	slowAndUnserved := runtest.Trial(40, func(t *results.Trial) { t.Outcomes.SoldOut, t.Outcomes.GaveUp, t.Unserved = 300, 100, 100 })

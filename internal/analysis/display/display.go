@@ -77,3 +77,14 @@ func Count[N int | int64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// RoundUp gives the next of 1, 2, 5, 10, 20 and so on.
+func RoundUp(v float64) float64 {
+	decade := math.Pow(10, math.Floor(math.Log10(v)))
+	for _, factor := range []float64{1, 2, 5} {
+		if factor*decade >= v {
+			return factor * decade
+		}
+	}
+	return 10 * decade
+}

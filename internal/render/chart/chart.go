@@ -1,12 +1,8 @@
-// Package chart draws line charts and timelines as SVG.
+// Package chart draws line charts as SVG.
 package chart
 
 import (
 	"slices"
-
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/render/document"
@@ -14,16 +10,16 @@ import (
 )
 
 const (
-	chartHeight  = 230
-	strikeHeight = 3
-	maxPoints    = 160
-	maxMarkers   = 32
+	maxPoints  = 160
+	maxMarkers = 32
+	// penCount is the most lines that one chart has in colour.
+	penCount = 6
 	// MaxLines is the most strategies that Panels should be given.
 	MaxLines = 5 * penCount
 )
 
-// A Point is a place in a chart, in its axes' units.
-type Point = plotter.XY
+// A Point is a place in a chart, in its axes' units, or in its picture.
+type Point struct{ X, Y float64 }
 
 // A Chart is one measure of every strategy, before it is split into panels.
 type Chart struct {
@@ -40,7 +36,8 @@ type Chart struct {
 type Curve struct {
 	// Beside is drawn pale and wide, behind Line.
 	Line, Beside []Point
-	// Marks are where the markers go, and Missed the steps that a search rejected.
+	// Marks are where the markers go, or else a few are spread over the Line.
+	// Missed are the steps that a search rejected.
 	Marks, Missed []Point
 	// Answer is a search's capacity.
 	Answer float64
@@ -55,22 +52,6 @@ type Limit struct {
 	Floor bool
 }
 
-// shade draws a limit's line, and tints the side of it that misses.
-func (l Limit) shade(c draw.Canvas, left, right, y vg.Length) {
-	far := c.Max.Y
-	if l.Floor {
-		far = c.Min.Y
-	}
-	fillBox(c, tint, left, y, right, far)
-	c.StrokeLine2(stroke(rust, 1.2), left, y, right, y)
-}
-
-func cross(c draw.Canvas, at vg.Point) {
-	const r = 5
-	c.StrokeLine2(stroke(ink, 1.1), at.X-r, at.Y-r, at.X+r, at.Y+r)
-	c.StrokeLine2(stroke(ink, 1.1), at.X-r, at.Y+r, at.X+r, at.Y-r)
-}
-
 // Split deals strategies into panels. A panel shows a few in colour, and the rest
 // in grey behind them on the same axes, which keeps twenty readable.
 func Split(strategies []string) [][]string {
@@ -81,7 +62,7 @@ func Split(strategies []string) [][]string {
 // Panels draws the charts of each strategy's own results, leaving out any without data.
 func Panels(groups [][]string, own map[string][]*results.Result, charts []Chart) (drawn []document.Block) {
 	panels := make([]document.Panel, len(groups))
-	var extra []document.Key
+	var shared legend
 	for _, c := range charts {
 		f := c.fit(slices.Concat(groups...), own)
 		for i, names := range groups {
@@ -89,18 +70,12 @@ func Panels(groups [][]string, own map[string][]*results.Result, charts []Chart)
 				panels[i].Figures = append(panels[i].Figures, document.Figure{Caption: c.Title, SVG: f.draw(names)})
 			}
 		}
-		for _, k := range f.keys() {
-			if !slices.Contains(extra, k) {
-				extra = append(extra, k)
-			}
-		}
+		shared.explain(f)
 	}
-	if len(groups) > 1 {
-		extra = append(extra, document.Key{Swatch: pen{line: stroke(faint, 1)}.swatch(), Name: "the other strategies"})
-	}
+	shared.add(len(groups) > 1, "the other strategies", "other", "")
 	for i, panel := range panels {
 		for j, strategy := range groups[i] {
-			k := document.Key{Swatch: penFor(j).swatch(), Name: strategy}
+			k := document.Key{Swatch: swatch(pen(j), pen(j)+" marker", markers[j%len(markers)]), Name: strategy}
 			for _, r := range own[strategy] {
 				if r.Verdict != results.Safe && r.Verdict.WorseThan(k.Verdict) {
 					k.Verdict = r.Verdict
@@ -110,11 +85,33 @@ func Panels(groups [][]string, own map[string][]*results.Result, charts []Chart)
 				panel.Legend = append(panel.Legend, k)
 			}
 		}
-		if panel.Legend = append(panel.Legend, extra...); len(panel.Figures) > 0 {
+		panel.Legend = append(panel.Legend, shared...)
+		if len(panel.Figures) > 0 {
 			drawn = append(drawn, panel)
 		}
 	}
 	return drawn
+}
+
+// A legend explains the marks that are not strategies.
+type legend []document.Key
+
+func (l *legend) add(isDrawn bool, name, lineClass, mark string) {
+	key := document.Key{Swatch: swatch(lineClass, "cross", mark), Name: name}
+	if isDrawn && !slices.Contains(*l, key) {
+		*l = append(*l, key)
+	}
+}
+
+func (l *legend) explain(f fitted) {
+	for _, limit := range f.Limits {
+		l.add(true, "required: "+limit.Text, "limit", "")
+	}
+	l.add(f.Beside != "", f.Beside, "pale", "")
+	for _, strategy := range f.order {
+		l.add(len(f.curves[strategy].Missed) > 0, "a load that did not pass", "grid", cross)
+		l.add(len(f.curves[strategy].Strikes) > 0, "a strike, in its line's colour", "strike", "")
+	}
 }
 
 // A fitted chart has its curves, and the axes that hold them all.
@@ -133,11 +130,20 @@ func (c Chart) fit(order []string, own map[string][]*results.Result) fitted {
 			continue
 		}
 		made := c.Curve(own[strategy])
-		made.Line, made.Marks, made.Missed = thinned(made.Line), Spaced(made.Marks, maxMarkers), Spaced(made.Missed, maxMarkers)
-		f.curves[strategy] = made
-		for _, p := range slices.Concat(made.Line, made.Beside, made.Marks, made.Missed) {
-			xs, ys = append(xs, display.Sane(p.X)), append(ys, display.Sane(p.Y))
+		if made.Marks == nil {
+			made.Marks = spaced(made.Line, 5)
 		}
+		made.Line = thinned(made.Line)
+		made.Marks = spaced(made.Marks, maxMarkers)
+		made.Missed = spaced(made.Missed, maxMarkers)
+		f.curves[strategy] = made
+		for _, p := range slices.Concat(made.Line, made.Beside, made.Marks) {
+			xs = append(xs, display.Sane(p.X))
+			ys = append(ys, display.Sane(p.Y))
+		}
+	}
+	if xs == nil {
+		return f
 	}
 	for _, l := range c.Limits {
 		ys = append(ys, display.Sane(l.Y))
@@ -147,26 +153,6 @@ func (c Chart) fit(order []string, own map[string][]*results.Result) fitted {
 	}
 	f.xAxis, f.yAxis = c.X(xs), c.Y(ys)
 	return f
-}
-
-// keys explains the marks that are not strategies.
-func (f fitted) keys() []document.Key {
-	var keys []document.Key
-	for _, l := range f.Limits {
-		sample := swatch(func(c draw.Canvas) { l.shade(c, 0, c.Max.X, c.Center().Y) })
-		keys = append(keys, document.Key{Swatch: sample, Name: "required: " + display.Clip(l.Text, display.MaxName)})
-	}
-	if f.Beside != "" {
-		keys = append(keys, document.Key{Swatch: pen{line: pale(soft)}.swatch(), Name: f.Beside})
-	}
-	if slices.ContainsFunc(f.order, func(n string) bool { return len(f.curves[n].Missed) > 0 }) {
-		keys = append(keys, document.Key{Swatch: swatch(func(c draw.Canvas) { cross(c, c.Center()) }), Name: "a load that did not pass"})
-	}
-	if slices.ContainsFunc(f.order, func(n string) bool { return len(f.curves[n].Strikes) > 0 }) {
-		bar := swatch(func(c draw.Canvas) { fillBox(c, soft, 8, 5, 32, 5+strikeHeight) })
-		keys = append(keys, document.Key{Swatch: bar, Name: "a strike, in its strategy's colour"})
-	}
-	return keys
 }
 
 // thinned keeps the lowest and highest point of each stretch, so that no stall
@@ -191,8 +177,8 @@ func thinned(points []Point) []Point {
 	return append(out, points[len(points)-1])
 }
 
-// Spaced picks n of the points evenly, the last among them.
-func Spaced(points []Point, n int) []Point {
+// spaced picks n of the points evenly, the last among them.
+func spaced(points []Point, n int) []Point {
 	if len(points) <= n {
 		return points
 	}

@@ -1,98 +1,127 @@
 package chart
 
 import (
+	"fmt"
+	"html"
 	"html/template"
-	"image/color"
 	"slices"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 )
 
+// Every picture has one size, at which its text is legible both across a phone and in half a
+// desktop's page. The four edges are those of the curves' area. The page's style sheet has the pens.
+const (
+	width, height            = 400, 270
+	left, right, top, bottom = 62, 372, 44, 226
+	maxStrikes               = 32
+)
+
+// markers are a circle, a square and a triangle around the point where their path starts.
+var markers = []string{"m-3,0a3,3 0 1 0 6,0a3,3 0 1 0 -6,0", "m-2.7,-2.7h5.4v5.4h-5.4z", "m0,-3.5l3.3,6h-6.6z"}
+
+const cross = "m-5,-5l10,10m0,-10l-10,10"
+
+func pen(index int) string { return fmt.Sprint("pen", index) }
+
+// shape draws a path of relative moves from a point of the picture.
+func shape(class string, at Point, moves string) string {
+	return fmt.Sprintf(`<path class="%s" d="M%.1f,%.1f%s"/>`, class, at.X, at.Y, moves)
+}
+
+func text(x, y float64, anchor, words string) string {
+	return fmt.Sprintf(`<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, x, y, anchor, html.EscapeString(words))
+}
+
+// swatch is a sample for a legend: a line, with something on it.
+func swatch(lineClass, markClass, mark string) template.HTML {
+	sample := shape(lineClass, Point{2, 7}, "h36") + shape(markClass, Point{20, 7}, mark)
+	return template.HTML(`<svg aria-hidden="true" viewBox="0 0 40 14">` + sample + "</svg>")
+}
+
+func (f fitted) place(p Point) Point {
+	x, y := f.xAxis.place(display.Sane(p.X)), f.yAxis.place(display.Sane(p.Y))
+	return Point{left + min(x, 1)*(right-left), bottom - y*(bottom-top)}
+}
+
+func (f fitted) line(class string, points []Point) string {
+	if len(points) == 0 {
+		return ""
+	}
+	moves := ""
+	for _, p := range points {
+		at := f.place(p)
+		moves += fmt.Sprintf("L%.1f,%.1f", at.X, at.Y)
+	}
+	return shape(class, f.place(points[0]), moves)
+}
+
+func upright(class string, x float64) string {
+	return shape(class, Point{x, top}, fmt.Sprint("V", bottom))
+}
+
+// draw shows some strategies in colour, and the others in grey behind them.
 func (f fitted) draw(coloured []string) template.HTML {
-	p := plot.New()
-	p.BackgroundColor = nil
-	f.xAxis.configure(&p.X)
-	f.yAxis.configure(&p.Y)
-	p.X.Label.Padding, p.Y.Label.Padding = 4, 6
-	p.Add(painter(f.shadeLimits), &plotter.Grid{Vertical: stroke(hairline, 0.7), Horizontal: stroke(hairline, 0.7)},
-		painter(func(c draw.Canvas) { f.paint(c, coloured) }))
-	var strikes vg.Length
-	if slices.ContainsFunc(coloured, func(n string) bool { return len(f.curves[n].Strikes) > 0 }) {
-		strikes = vg.Length(len(coloured)) * (strikeHeight + 1)
-	}
-	return picture(pictureWidth, chartHeight+strikes, f.Title, func(c draw.Canvas) { p.Draw(draw.Crop(c, 2, -8, 3, -4-strikes)) })
-}
-
-func (a axis) configure(target *plot.Axis) {
-	target.Min, target.Max, target.Padding = 0, 1, 5
-	target.LineStyle, target.Tick.LineStyle, target.Tick.Length = stroke(soft, 0.7), stroke(soft, 0.7), 4
-	target.Tick.Marker = plot.ConstantTicks(a.ticks)
-	target.Label.Text = a.label
-	style := lettering(soft)
-	target.Label.TextStyle.Font, target.Label.TextStyle.Color = style.Font, style.Color
-	target.Tick.Label.Font, target.Tick.Label.Color = style.Font, style.Color
-}
-
-func (f fitted) place(c draw.Canvas, p Point) vg.Point {
-	return vg.Point{X: c.X(f.xAxis.place(display.Sane(p.X))), Y: c.Y(f.yAxis.place(display.Sane(p.Y)))}
-}
-
-func (f fitted) shadeLimits(c draw.Canvas) {
+	svg := fmt.Sprintf(`<svg role="img" aria-label="%s" viewBox="0 0 %d %d">`, html.EscapeString(f.Title), width, height)
 	for _, l := range f.Limits {
-		at := f.place(c, Point{X: l.X, Y: l.Y})
-		left, right := c.Min.X, c.Max.X
-		if l.X != 0 {
-			left, right = at.X-7, at.X+7
-		}
-		l.shade(c, left, right, at.Y)
+		svg += f.limit(l)
 	}
-}
-
-// pale is a wide, translucent line of a colour.
-func pale(of color.Color) draw.LineStyle {
-	paler := color.NRGBAModel.Convert(of).(color.NRGBA)
-	paler.A = 70
-	return draw.LineStyle{Color: paler, Width: 4}
-}
-
-func (f fitted) paint(c draw.Canvas, coloured []string) {
-	place := func(p Point) vg.Point { return f.place(c, p) }
-	trace := func(style draw.LineStyle, points []Point) {
-		line := make([]vg.Point, len(points))
-		for i, point := range points {
-			line[i] = place(point)
-		}
-		c.StrokeLines(style, line)
-	}
+	svg += f.frame()
 	for _, strategy := range f.order {
 		if !slices.Contains(coloured, strategy) {
-			trace(stroke(faint, 0.7), f.curves[strategy].Line)
+			svg += f.line("other", f.curves[strategy].Line)
 		}
 	}
 	for i, strategy := range coloured {
-		made, p := f.curves[strategy], penFor(i)
-		for _, s := range made.Strikes[:min(len(made.Strikes), maxMarkers)] {
-			from, to := min(place(Point{X: s.AtMs}).X, c.Max.X), min(place(Point{X: s.AtMs + s.ForMs}).X, c.Max.X)
-			y := c.Max.Y + 2 + vg.Length(len(coloured)-1-i)*(strikeHeight+1)
-			c.StrokeLine2(stroke(faint, 0.8), from, c.Min.Y, from, y)
-			c.StrokeLine2(draw.LineStyle{Color: p.line.Color, Width: strikeHeight}, from, y+2, max(to, from+3), y+2)
-		}
-		trace(pale(p.line.Color), made.Beside)
-		trace(p.line, made.Line)
-		for _, point := range made.Marks {
-			c.DrawGlyphNoClip(p.marker, place(point))
-		}
-		for _, point := range made.Missed {
-			cross(c, place(point))
-		}
-		if x := place(Point{X: made.Answer}).X; made.Answer > 0 && c.ContainsX(x) {
-			p.line.Width = 0.8
-			c.StrokeLine2(p.line, x, c.Min.Y, x, c.Max.Y)
-		}
+		svg += f.curve(i, f.curves[strategy])
 	}
+	return template.HTML(svg + "</svg>")
+}
+
+// limit draws a requirement's line, and tints the side of it that misses.
+func (f fitted) limit(l Limit) string {
+	at := f.place(Point{l.X, l.Y})
+	length := 14
+	at.X -= 7
+	if l.X == 0 {
+		at.X, length = left, right-left
+	}
+	far := top
+	if l.Floor {
+		far = bottom
+	}
+	return shape("missed", at, fmt.Sprintf("h%dV%dh-%[1]dz", length, far)) + shape("limit", at, fmt.Sprint("h", length))
+}
+
+func (f fitted) frame() string {
+	svg := text(2, 10, "start", f.yAxis.label) + text((left+right)/2, height-10, "middle", f.xAxis.label)
+	for _, tick := range f.xAxis.ticks {
+		x := f.place(Point{X: tick}).X
+		svg += upright("grid", x) + text(x, bottom+15, "middle", f.xAxis.spell(tick))
+	}
+	for _, tick := range f.yAxis.ticks {
+		y := f.place(Point{Y: tick}).Y
+		svg += shape("grid", Point{left, y}, fmt.Sprint("H", right)) + text(left-7, y, "end", f.yAxis.spell(tick))
+	}
+	return svg + shape("thin", Point{left, top}, fmt.Sprint("V", bottom, "H", right))
+}
+
+func (f fitted) curve(index int, c Curve) (svg string) {
+	class := pen(index)
+	for _, s := range c.Strikes[:min(len(c.Strikes), maxStrikes)] {
+		from, to := f.place(Point{X: s.AtMs}).X, f.place(Point{X: s.AtMs + s.ForMs}).X
+		bar := shape(class+" strike", Point{from, float64(top - 3 - 4*index)}, fmt.Sprintf("H%.1f", to))
+		svg += upright("other", from) + bar
+	}
+	svg += f.line(class+" pale", c.Beside) + f.line(class, c.Line)
+	for _, p := range c.Marks {
+		svg += shape(class+" marker", f.place(p), markers[index%len(markers)])
+	}
+	for _, p := range c.Missed {
+		svg += shape("cross", f.place(p), cross)
+	}
+	if x := f.place(Point{X: c.Answer}).X; c.Answer > 0 && x < right {
+		svg += upright(class+" thin", x)
+	}
+	return svg
 }

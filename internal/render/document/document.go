@@ -23,7 +23,7 @@ const Absent = "-"
 
 // A Block is a value of one of this file's types. Empty ones are left out, as are
 // those that a medium cannot draw: a page has no Drawing, and only a page has
-// Bars, Panels and Pairs.
+// Bars, Panels, Timelines and Pairs.
 type Block any
 
 // A Section is blocks under a heading, which may be empty. ID is its anchor.
@@ -38,7 +38,7 @@ type Paragraph []string
 // An Aside is a Paragraph that explains what is next to it.
 type Aside []string
 
-// A Hint is an Aside that tells how to read a table or a chart. A document gives
+// A Hint is an Aside that tells how to read a table or a chart. A page gives
 // each of its strings only once.
 type Hint []string
 
@@ -69,16 +69,13 @@ type List struct {
 // An Item is a remark About something.
 type Item struct {
 	About, Text string
-	// Sides show how it came about.
-	Sides Sides
-	// Again is a command that repeats what it tells of.
-	Again string
-
-	// The rest is for a page, where Open shows the Figures without a click.
-	ID      string
-	Verdict results.Verdict
-	Figures []Figure
-	Open    bool
+	// Blocks stand under it.
+	Blocks []Block
+	// The rest is for a page, where Open shows the Timelines without a click.
+	ID        string
+	Verdict   results.Verdict
+	Timelines []Timeline
+	Open      bool
 }
 
 // Items makes plain items.
@@ -189,12 +186,36 @@ type Key struct {
 
 // A Figure is a picture.
 type Figure struct {
+	Caption string
+	SVG     template.HTML
+}
+
+// A Timeline runs downwards with a row for each step, because steps microseconds
+// apart and a stall of seconds cannot share one scale.
+type Timeline struct {
 	Caption, Note string
-	SVG           template.HTML
+	// Lanes has each buyer's first step.
+	Lanes []results.Event
+	Rows  []Moment
+}
+
+// A Moment is one row of a Timeline.
+type Moment struct {
+	results.Event
+	// Pause, if set, tells of a long time before this step.
+	Time, Text, Pause string
+	// Before and After say of each lane whether it holds the lock.
+	Before, After []bool
+	// Overlap means that several hold it from this step to the next.
+	Overlap bool
 }
 
 // Pairs are names with their values.
 type Pairs [][2]string
 
-// A Command is a command line to copy.
-type Command string
+// A Command is a Line to copy, which is never broken. Its Lead may be empty.
+type Command struct {
+	Lead, Line string
+	// Below keeps it off the line of its Lead.
+	Below bool
+}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/olekukonko/tablewriter/pkg/twwidth"
+	"github.com/mattn/go-runewidth"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 )
@@ -18,8 +18,11 @@ const (
 	widestWholeKey = 36
 )
 
-// widthOf is the number of a terminal's columns that the text takes.
-func widthOf(text string) int { return twwidth.Width(text) }
+// letters measures text in a terminal's columns, the same in every locale.
+var (
+	letters = &runewidth.Condition{StrictEmojiNeutral: true}
+	widthOf = letters.StringWidth
+)
 
 func widestOf(texts []string) (widest int) {
 	for _, text := range texts {
@@ -36,9 +39,11 @@ func (t Table) columnWidths(headings []string) (natural, least []int) {
 		widest, longestWord := heading, heading
 		for _, row := range t.Rows {
 			text := display.Line(row[i].Text)
-			widest, longestWord = max(widest, widthOf(text)), max(longestWord, widestOf(strings.Fields(text)))
+			widest = max(widest, widthOf(text))
+			longestWord = max(longestWord, widestOf(strings.Fields(text)))
 		}
-		natural, least = append(natural, widest), append(least, widest)
+		natural = append(natural, widest)
+		least = append(least, widest)
 		switch {
 		case !column.Words:
 		case i < t.Keys:
@@ -80,7 +85,8 @@ func (t Table) layOut(room int) (l layout, fits bool) {
 	if (t.Matrix || t.isLastPart) && totalWidth(least, l.gap) > room {
 		l.gap = 1
 	}
-	for l.widths = natural; totalWidth(l.widths, l.gap) > room; {
+	l.widths = natural
+	for totalWidth(l.widths, l.gap) > room {
 		widest := -1
 		for i, width := range l.widths {
 			if width > least[i] && (widest < 0 || width > l.widths[widest]) {
@@ -102,14 +108,17 @@ func (t Table) split(fits func(Table) bool) (parts []Table) {
 	if t.Keys == len(t.Columns) {
 		return []Table{t}
 	}
-	for from, to := t.Keys, 0; from < len(t.Columns); from = to {
-		for to = len(t.Columns); to > from+1 && !fits(t.part(from, to)); {
+	for from := t.Keys; from < len(t.Columns); {
+		to := len(t.Columns)
+		for to > from+1 && !fits(t.part(from, to)) {
 			to--
 		}
-		if cut := slices.IndexFunc(t.Columns[from+1:to], func(c Column) bool { return c.Break }); cut >= 0 && to < len(t.Columns) {
+		cut := slices.IndexFunc(t.Columns[from+1:to], func(c Column) bool { return c.Break })
+		if cut >= 0 && to < len(t.Columns) {
 			to = from + 1 + cut
 		}
 		parts = append(parts, t.part(from, to))
+		from = to
 	}
 	parts[0].Title = t.Title
 	return slices.DeleteFunc(parts, func(part Table) bool { return len(part.Rows) == 0 })
@@ -120,28 +129,31 @@ func (t Table) part(from, to int) Table {
 	if from == t.Keys && to == len(t.Columns) {
 		return t
 	}
-	part := Table{Columns: slices.Concat(t.Columns[:t.Keys], t.Columns[from:to]), Keys: t.Keys, isLastPart: to == len(t.Columns)}
+	columns := slices.Concat(t.Columns[:t.Keys], t.Columns[from:to])
+	part := Table{Columns: columns, Keys: t.Keys, isLastPart: to == len(t.Columns)}
 	for _, row := range t.Rows {
-		// The first part has named the rows without figures.
-		if from == t.Keys || t.Matrix || slices.ContainsFunc(row[from:to], func(c Cell) bool { return c.Text != Absent }) {
+		hasFigures := slices.ContainsFunc(row[from:to], func(c Cell) bool { return c.Text != Absent })
+		if hasFigures || from == t.Keys || t.Matrix { // the first part names the rows without figures
 			part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
 		}
 	}
 	return part
 }
 
-// breakLines breaks text between words, so that the first line fits one room and
-// the others another. A word that is longer than the room has a line of its own.
-func breakLines(text string, firstRoom, room int) (lines []string) {
-	if widthOf(text) <= firstRoom {
-		return []string{text}
+// breakLines breaks text between words to fit the room. Each line after the first begins
+// with hanging. A word that is longer than the room has a line of its own.
+func breakLines(text string, room int, hanging string) string {
+	if widthOf(text) <= room {
+		return text
 	}
-	line, left := "", firstRoom
+	var done, line, space string
 	for word := range strings.FieldsSeq(text) {
-		if line != "" && widthOf(line)+1+widthOf(word) > left {
-			lines, line, left = append(lines, line), "", room
+		if line != "" && widthOf(line+space+word) > room {
+			done += line + "\n"
+			line, space = hanging, ""
 		}
-		line = display.Join(" ", line, word)
+		line += space + word
+		space = " "
 	}
-	return append(lines, line)
+	return done + line
 }

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,13 +34,20 @@ const (
 // to bound its size, it says so.
 func WriteHTML(w io.Writer, blocks []Block) error {
 	// Parsed here and not at start-up, which every worker process would pay for.
-	layout, depth := template.New("page"), 0
-	blocks = explainOnce(blocks)
+	layout := template.New("page")
+	depth := 0
+	said := map[string]bool{}
 	_, err := layout.Funcs(template.FuncMap{
-		"prose": prose, "sign": sign, "rank": rank, "verdictCell": VerdictCell, "command": command, "sane": display.Sane,
+		"prose": prose, "sign": sign, "rank": rank, "verdictCell": VerdictCell,
+		"command": command, "sane": display.Sane,
 		"name":  func(text string) string { return display.Clip(text, display.MaxName) },
 		"text":  func(text string) string { return display.Clip(text, 2*display.MaxText) },
 		"depth": func() int { return depth },
+		// A plan would repeat each explanation under every experiment.
+		"isNew": func(explanation string) bool {
+			defer func() { said[explanation] = true }()
+			return !said[explanation]
+		},
 		// Each type of block has the template of its name.
 		"draw": func(blocks []Block) (template.HTML, error) {
 			var out strings.Builder
@@ -58,7 +66,9 @@ func WriteHTML(w io.Writer, blocks []Block) error {
 	if err != nil {
 		return err
 	}
-	return layout.Execute(w, map[string]any{"Title": pageTitle(blocks), "Style": template.CSS(pageCSS), "Script": template.JS(sortJS), "Blocks": blocks})
+	return layout.Execute(w, map[string]any{
+		"Title": pageTitle(blocks), "Style": template.CSS(pageCSS), "Script": template.JS(sortJS), "Blocks": blocks,
+	})
 }
 
 func pageTitle(blocks []Block) (title string) {
@@ -85,7 +95,7 @@ func bounded(block Block) []Block {
 		}
 	case Table:
 		if len(b.Rows) > maxRows {
-			b.Rows = slices.SortedStableFunc(slices.Values(b.Rows), func(x, y []Cell) int { return worstRank(y) - worstRank(x) })
+			slices.SortStableFunc(b.Rows, func(x, y []Cell) int { return worstRank(y) - worstRank(x) })
 			b.Rows, note = display.FirstOf(b.Rows, maxRows, "results, worst verdicts first")
 		}
 		var parts []Block
@@ -129,18 +139,18 @@ func isEmpty(block Block) bool {
 		return len(b.Rows) == 0
 	case Aside:
 		return strings.Join(b, "") == ""
-	case Paragraph:
-		return strings.Join(b, "") == ""
-	case Legend:
-		return len(b) == 0
+	case Hint:
+		return true // it needs something to explain
 	}
 	return block == nil
 }
 
 // A page shows a verdict by word, sign and colour, so that any one is enough.
 var (
-	bestFirst = []results.Verdict{results.Safe, results.Overlap, results.Inconclusive, results.Stuck, results.Unsafe, results.Broken}
-	signs     = []string{"", "✓", "≈", "?", "■", "✕", "✕"}
+	bestFirst = []results.Verdict{
+		results.Safe, results.Overlap, results.Inconclusive, results.Stuck, results.Unsafe, results.Broken,
+	}
+	signs = []string{"", "✓", "≈", "?", "■", "✕", "✕"}
 )
 
 func rank(v results.Verdict) int { return slices.Index(bestFirst, v) + 1 }
@@ -160,23 +170,17 @@ func worstRank(row []Cell) (worst int) {
 }
 
 func prose(sentence string) template.HTML {
-	return template.HTML(strings.NewReplacer(openName, "<code>", closeName, "</code>").Replace(template.HTMLEscapeString(sentence)))
+	names := strings.NewReplacer(openName, "<code>", closeName, "</code>")
+	return template.HTML(names.Replace(template.HTMLEscapeString(sentence)))
 }
 
 // command is whole or absent, since half of one would do something else. It
 // keeps the line breaks and tabs of quoted arguments, and hides nothing.
-func command(text any) string {
-	line := reflect.ValueOf(text).String()
+func command(line string) string {
 	if len(line) > maxCommand {
 		return "# The command is too long to show; the run saved as JSON has it."
 	}
-	var out strings.Builder
-	for _, r := range line {
-		if r == '\n' || r == '\t' {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(display.Line(string(r)))
-		}
-	}
-	return out.String()
+	return betweenBreaks.ReplaceAllStringFunc(line, display.Line)
 }
+
+var betweenBreaks = regexp.MustCompile("[^\n\t]+")

@@ -6,60 +6,57 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/display"
 )
 
-// Sides is what two parties did, in two columns, with time running downwards.
+// Sides is what several parties did, in a column each, with time running downwards.
 type Sides struct {
 	Headings []string
 	Lines    []SideLine
 }
 
-// A SideLine is one thing that one party did. Without a Label it is a remark.
+// A SideLine is one thing that one party did.
 type SideLine struct {
-	// Right puts it in the second column.
-	Right       bool
+	// Side is the index of its heading.
+	Side        int
 	Label, Text string
+	// Remark means that the Text is lockbench's, and was not sent.
+	Remark bool
 	// Mark, if set, draws the eye to the line, and says why.
 	Mark string
+	// Folded are the lines that it stands for, which a page can unfold.
+	Folded []SideLine
 }
 
-// widestSides keeps the second column within sight of the first.
-const widestSides = 110
-
-// drawing lays the columns out in a width.
-func (s Sides) drawing(width int) (d Drawing) {
+// drawing keeps each line within its column.
+func (s Sides) drawing(room int) Drawing {
 	if len(s.Lines) == 0 {
 		return nil
 	}
-	const gap = 2
-	label := 0
-	for _, l := range s.Lines {
-		label = max(label, widthOf(l.Label)+gap)
+	width := max(12, (min(room, pipeWidth)+columnGap)/len(s.Headings)-columnGap)
+	fit := func(text string) string {
+		words := strings.Split(display.Line(text), " ")
+		for i, word := range words {
+			words[i] = strings.ReplaceAll(letters.Wrap(word, width-2), "\n", " ")
+		}
+		return breakLines(strings.Join(words, " "), width, "  ")
 	}
-	// A row has only one party's line, so each may reach some way into the other's column.
-	indent, room := width*2/5, width*3/5-label
-	if len(s.Headings) < 2 {
-		room = width - label
-	}
-	pad := func(text string, to int) string { return text + strings.Repeat(" ", max(gap, to-widthOf(text))) }
+
+	t := Table{Rows: [][]Cell{nil}}
+	l := layout{gap: columnGap}
 	for _, heading := range s.Headings {
-		d = Drawing{strings.Join(d, "") + pad(heading, indent)}
+		t.Columns = append(t.Columns, Column{Words: true})
+		t.Rows[0] = append(t.Rows[0], Cell{Text: fit(heading)})
+		l.widths = append(l.widths, width)
 	}
-	for _, l := range s.Lines {
-		margin, start := "", pad(l.Label, label)
-		if l.Right {
-			margin = strings.Repeat(" ", indent)
+	for _, line := range s.Lines {
+		text := display.Join(": ", line.Label, line.Text)
+		if line.Remark {
+			text = "(" + text + ")"
 		}
-		if l.Label == "" {
-			start, l.Text = "", "("+l.Text+")"
+		row := make([]Cell, len(s.Headings))
+		row[line.Side].Text = fit(text)
+		if line.Mark != "" {
+			row[line.Side].Text += "\n" + fit("^ "+line.Mark)
 		}
-		for _, text := range breakLines(display.Line(l.Text), room, room) {
-			// A name that is too long for its column moves left, so that the screen does not cut it.
-			line := margin + start + text
-			excess := min(max(0, widthOf(line)-width), len(line)-len(strings.TrimLeft(line, " ")))
-			d, start = append(d, line[excess:]), strings.Repeat(" ", len(start))
-		}
-		if l.Mark != "" {
-			d[len(d)-1] += "   <- " + l.Mark
-		}
+		t.Rows = append(t.Rows, row)
 	}
-	return d
+	return strings.Split(strings.TrimSuffix(t.lines(l, false), "\n"), "\n")
 }

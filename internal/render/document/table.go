@@ -1,13 +1,9 @@
 package document
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/fatih/color"
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
@@ -21,59 +17,53 @@ func (t Table) headings() []string {
 	return headings
 }
 
-func (t Table) terminal(screen Terminal) (string, error) {
-	var parts []string
-	for _, part := range t.split(func(part Table) bool { _, fits := part.layOut(screen.room()); return fits }) {
-		l, _ := part.layOut(screen.room())
-		text, err := part.render(l.headings, func(column int, c Cell) string {
-			lines := breakLines(display.Line(c.Text), l.widths[column], l.widths[column])
-			return paint(strings.Join(lines, "\n"), c.Verdict, screen.Color)
-		},
-			tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-				Borders:  tw.BorderNone,
-				Symbols:  tw.NewSymbols(tw.StyleNone),
-				Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-			})),
-			tablewriter.WithPadding(tw.Padding{Right: strings.Repeat(" ", l.gap), Overwrite: true}),
-		)
-		if err != nil {
-			return "", err
-		}
-		parts = append(parts, screen.wrap(part.Title, "", "")+lastPadding.ReplaceAllString(text, "\n"))
+func (s screen) table(t Table) string {
+	fits := func(part Table) bool {
+		_, fits := part.layOut(s.room)
+		return fits
 	}
-	return strings.Join(parts, "\n"), nil
+	return paragraphs(t.split(fits), func(part Table) string {
+		l, _ := part.layOut(s.room)
+		rows := [][]Cell{Cells(l.headings...)}
+		for _, row := range part.Rows {
+			var wrapped []Cell
+			for i, c := range row {
+				c.Text = breakLines(display.Line(c.Text), l.widths[i], "")
+				wrapped = append(wrapped, c)
+			}
+			rows = append(rows, wrapped)
+		}
+		part.Rows = rows
+		return s.wrap(part.Title, "", "") + part.lines(l, s.color)
+	})
 }
 
-// lastPadding includes the reset that tablewriter puts after a coloured cell's padding.
-var lastPadding = regexp.MustCompile(" +(\x1b\\[0m)?\n")
-
-func (t Table) render(headings []string, spell func(column int, c Cell) string, options ...tablewriter.Option) (string, error) {
-	var alignment tw.CellAlignment
-	for _, c := range t.Columns {
-		side := tw.AlignRight
-		if c.Words {
-			side = tw.AlignLeft
-		}
-		alignment.PerColumn = append(alignment.PerColumn, side)
-	}
-	var b strings.Builder
-	table := tablewriter.NewTable(&b, append(options,
-		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithEastAsian(tw.Off),
-		tablewriter.WithHeaderAutoWrap(tw.WrapNone), tablewriter.WithRowAutoWrap(tw.WrapNone),
-		tablewriter.WithHeaderAlignmentConfig(alignment), tablewriter.WithRowAlignmentConfig(alignment),
-	)...)
-	table.Header(headings)
+// lines draws the rows, whose cells may have several lines each.
+func (t Table) lines(l layout, colored bool) string {
+	var out strings.Builder
 	for _, row := range t.Rows {
-		texts := make([]string, len(row))
-		for i, c := range row {
-			texts[i] = spell(i, c)
-		}
-		if err := table.Append(texts); err != nil {
-			return "", err
+		for more := true; more; {
+			more = false
+			line := ""
+			for i, c := range row {
+				text, rest, goesOn := strings.Cut(c.Text, "\n")
+				row[i].Text = rest
+				more = more || goesOn
+				padding := strings.Repeat(" ", max(0, l.widths[i]-widthOf(text)))
+				if colored && text != "" {
+					text = paint(text, c.Verdict)
+				}
+				if t.Columns[i].Words {
+					line += text + padding
+				} else {
+					line += padding + text
+				}
+				line += strings.Repeat(" ", l.gap)
+			}
+			out.WriteString(strings.TrimRight(line, " ") + "\n")
 		}
 	}
-	err := table.Render()
-	return b.String(), err
+	return out.String()
 }
 
 var verdictColors = map[results.Verdict][]color.Attribute{
@@ -85,9 +75,9 @@ var verdictColors = map[results.Verdict][]color.Attribute{
 	results.Broken:       {color.FgRed, color.Bold},
 }
 
-func paint(text string, verdict results.Verdict, colored bool) string {
+func paint(text string, verdict results.Verdict) string {
 	attributes, ok := verdictColors[verdict]
-	if !colored || !ok {
+	if !ok {
 		return text
 	}
 	brush := color.New(attributes...)

@@ -2,7 +2,6 @@ package document
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -19,30 +18,95 @@ type Terminal struct {
 	Width int
 }
 
-// room is the longest line of a table. No layout would suit a narrower screen.
-func (t Terminal) room() int { return max(cmp.Or(t.Width, pipeWidth), 2*narrowestProse) }
+// A screen is the part of a Terminal that a block is drawn in.
+type screen struct {
+	// room is the longest line of a table.
+	room                  int
+	color, pipe, unbroken bool
+}
 
 // WriteTerminal writes plain text that fits the screen.
-func WriteTerminal(w io.Writer, blocks []Block, screen Terminal) error {
-	return write(w, blocks, func(block Block) (string, error) {
-		switch b := block.(type) {
-		case heading:
-			title := screen.wrap(string(b), "", "")
-			return title + strings.Repeat("=", widestOf(strings.Split(title, "\n"))) + "\n", nil
-		case Paragraph:
-			return joinMapped(b, func(line string) string { return screen.wrap(line, "", "  ") }), nil
-		case List:
-			return b.terminal(screen), nil
-		case Legend:
-			return b.terminal(screen), nil
-		case Drawing:
-			return b.lines(""), nil
-		case Table:
-			return b.terminal(screen)
-		}
-		return "", nil
-	})
+func WriteTerminal(w io.Writer, blocks []Block, t Terminal) error {
+	room := max(cmp.Or(t.Width, pipeWidth), 2*narrowestProse) // no layout would suit a narrower screen
+	s := screen{room: room, color: t.Color, pipe: t.Width == 0}
+	_, err := io.WriteString(w, paragraphs(asText(blocks), s.draw))
+	return err
 }
+
+func (s screen) draw(block Block) (text string) {
+	switch b := block.(type) {
+	case heading:
+		title := s.wrap(string(b), "", "")
+		return title + strings.Repeat("=", widestOf(strings.Split(title, "\n"))) + "\n"
+	case Paragraph:
+		for _, line := range b {
+			text += s.wrap(line, "", "  ")
+		}
+	case Legend:
+		widest := 0
+		for _, term := range b {
+			widest = max(widest, widthOf(term.Text))
+		}
+		for _, term := range b {
+			text += s.wrap(term.Meaning, "  "+letters.FillRight(term.Text, widest+2), strings.Repeat(" ", widest+4))
+		}
+	case List:
+		return s.list(b)
+	case Table:
+		return s.table(b)
+	case Sides:
+		return b.drawing(s.room).lines()
+	case Drawing:
+		return b.lines()
+	case Command:
+		if b.Below {
+			return Drawing{b.Lead, "  " + b.Line}.lines()
+		}
+		return Drawing{b.Lead + " " + b.Line}.lines()
+	}
+	return text
+}
+
+func (s screen) list(l List) string {
+	var out strings.Builder
+	out.WriteString(s.wrap(l.Title, "", "    "))
+	indent := "  "
+	if l.Title == "" {
+		indent = ""
+	}
+	s.unbroken = l.Unbroken && s.pipe
+	inner := s
+	inner.room -= len(indent) + 2
+	for i, item := range l.Items {
+		out.WriteString(s.wrap(item.line(), indent, indent+"  "))
+		out.WriteString(indented(paragraphs(asText(item.Blocks), inner.draw), indent+"  "))
+		if len(item.Blocks) > 1 && i < len(l.Items)-1 {
+			out.WriteString("\n")
+		}
+	}
+	return out.String()
+}
+
+// wrap breaks text between words. Where there is room, a line may run a little over
+// rather than leave a word or two on the next.
+func (s screen) wrap(text, indent, hanging string) string {
+	text = display.Line(text)
+	if text == "" {
+		return ""
+	}
+	if s.unbroken || len(indent)+widthOf(text) <= min(s.room, pipeWidth) {
+		return indent + text + "\n"
+	}
+	if at := closingCommand.FindStringIndex(text); at != nil { // whole, for copying
+		return s.wrap(text[:at[0]+1], indent, hanging) + hanging + text[at[0]+2:] + "\n"
+	}
+	margin := strings.Repeat(" ", len(indent))
+	lines := breakLines(text, min(s.room, Width)-len(indent), hanging[len(indent):])
+	return indent + strings.ReplaceAll(lines, "\n", "\n"+margin) + "\n"
+}
+
+// closingCommand finds the command with which a sentence ends.
+var closingCommand = regexp.MustCompile(`: lockbench ([a-z]+ )?--`)
 
 type heading string
 
@@ -57,13 +121,15 @@ func asText(blocks []Block) (flat []Block) {
 			flat = append(flat, asText(b.Blocks)...)
 		case Aside:
 			flat = append(flat, Paragraph(b))
+		case Hint:
+			flat = append(flat, Paragraph(b))
 		case Answer:
 			// The details are indented, so that no line begins with a strategy's name as a table's row does.
-			details := slices.Concat(b.Details, b.Alerts)
-			for i := range details {
-				details[i] = plain(details[i])
+			list := List{Title: "Answer: " + plain(b.Headline)}
+			for _, detail := range slices.Concat(b.Details, b.Alerts) {
+				list.Items = append(list.Items, Item{Text: plain(detail)})
 			}
-			flat = append(flat, List{Title: "Answer: " + plain(b.Headline), Items: Items(details...)})
+			flat = append(flat, list)
 		default:
 			if !isEmpty(b) {
 				flat = append(flat, b)
@@ -73,85 +139,24 @@ func asText(blocks []Block) (flat []Block) {
 	return flat
 }
 
-func write(w io.Writer, blocks []Block, render func(Block) (string, error)) error {
-	var parts []string
-	for _, block := range asText(explainOnce(blocks)) {
-		text, err := render(block)
-		if err != nil {
-			return err
-		}
-		if text != "" {
-			parts = append(parts, text)
-		}
+// paragraphs puts an empty line between those that draw anything.
+func paragraphs[T any](all []T, draw func(T) string) string {
+	parts := make([]string, len(all))
+	for i, one := range all {
+		parts[i] = draw(one)
 	}
-	_, err := io.WriteString(w, strings.Join(parts, "\n"))
-	return err
+	return display.Join("\n", parts...)
 }
+
+var lineWithText = regexp.MustCompile(`(?m)^.`)
+
+func indented(text, indent string) string { return lineWithText.ReplaceAllString(text, indent+"$0") }
 
 func (i Item) line() string { return display.Join(": ", i.About, i.Text) }
 
-func (l Legend) terminal(screen Terminal) string {
-	var b strings.Builder
-	widest := 0
-	for _, term := range l {
-		widest = max(widest, widthOf(term.Text))
+func (d Drawing) lines() (text string) {
+	for _, line := range d {
+		text += strings.TrimRight(display.Line(line), " ") + "\n"
 	}
-	for _, term := range l {
-		indent := fmt.Sprintf("  %-*s  ", widest, term.Text)
-		b.WriteString(screen.wrap(term.Meaning, indent, strings.Repeat(" ", len(indent))))
-	}
-	return b.String()
+	return text
 }
-
-func (l List) terminal(screen Terminal) string {
-	var b strings.Builder
-	b.WriteString(screen.wrap(l.Title, "", "    "))
-	indent := "  "
-	if l.Title == "" {
-		indent = ""
-	}
-	for _, item := range l.Items {
-		if l.Unbroken && screen.Width == 0 {
-			b.WriteString(indent + display.Line(item.line()) + "\n")
-		} else {
-			b.WriteString(screen.wrap(item.line(), indent, indent+"  "))
-		}
-		b.WriteString(item.Sides.drawing(min(screen.room(), widestSides) - len(indent) - 2).lines(indent + "  "))
-		if item.Again != "" {
-			b.WriteString(indent + "  Again: " + display.Line(item.Again) + "\n")
-		}
-	}
-	return b.String()
-}
-
-func (d Drawing) lines(indent string) string {
-	return joinMapped(d, func(line string) string { return strings.TrimRight(indent+display.Line(line), " ") + "\n" })
-}
-
-func joinMapped(texts []string, change func(string) string) string {
-	var b strings.Builder
-	for _, text := range texts {
-		b.WriteString(change(text))
-	}
-	return b.String()
-}
-
-// wrap breaks text between words. Where there is room, a line may run a little over
-// rather than leave a word or two on the next.
-func (t Terminal) wrap(text, indent, hanging string) string {
-	text = display.Line(text)
-	if text == "" {
-		return ""
-	}
-	if len(indent)+widthOf(text) <= min(t.room(), pipeWidth) {
-		return indent + text + "\n"
-	}
-	if at := closingCommand.FindStringIndex(text); at != nil { // whole, for copying
-		return t.wrap(text[:at[0]+1], indent, hanging) + hanging + text[at[0]+2:] + "\n"
-	}
-	room := min(t.room(), Width)
-	return indent + strings.Join(breakLines(text, room-len(indent), room-len(hanging)), "\n"+hanging) + "\n"
-}
-
-// closingCommand finds the command with which a sentence ends.
-var closingCommand = regexp.MustCompile(`: lockbench ([a-z]+ )?--`)

@@ -49,10 +49,7 @@ type entry struct {
 }
 
 func entries(run *results.Run) (all []entry) {
-	for _, e := range append([]results.Experiment{{Run: run}}, run.Experiments...) {
-		if e.Run == nil {
-			continue
-		}
+	for _, e := range view.Parts(run) {
 		swept := label.For(e.Run.Results).Swept
 		for i := range e.Run.Results {
 			all = append(all, entry{&e.Run.Results[i], e.Name, e.Run, swept})
@@ -85,11 +82,9 @@ func (e entry) identity() string {
 
 // remarks are the notes and the warnings about the run as a whole.
 func remarks(run *results.Run) []string {
-	all := slices.Concat(view.Notes(run), run.Warnings)
-	for _, e := range run.Experiments {
-		if e.Run != nil {
-			all = append(all, e.Run.Warnings...)
-		}
+	all := view.Notes(run)
+	for _, e := range view.Parts(run) {
+		all = append(all, e.Run.Warnings...)
 	}
 	for i := range all {
 		all[i] = display.Line(all[i])

@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -41,11 +40,9 @@ type junitMessage struct {
 
 // JUnit writes the cells of a run's gate.
 func JUnit(w io.Writer, run *results.Run) error {
-	output := map[string][]string{"": slices.Concat(view.Notes(run), run.Warnings)}
-	for _, e := range run.Experiments {
-		if e.Run != nil {
-			output[e.Name] = e.Run.Warnings
-		}
+	output := map[string][]string{"": view.Notes(run)}
+	for _, e := range view.Parts(run) {
+		output[e.Name] = append(output[e.Name], e.Run.Warnings...)
 	}
 	return writeJUnit(w, run.Command, gate.Judge(run), output)
 }
@@ -73,7 +70,8 @@ func writeJUnit(w io.Writer, command string, cells gate.Cells, output map[string
 	}
 	for _, c := range cells {
 		suite := suiteOf(c.Experiment)
-		test, reasons := junitCase{Name: c.Name, Class: suite.Name}, strings.Join(c.Reasons, "; ")
+		test := junitCase{Name: c.Name, Class: suite.Name}
+		reasons := strings.Join(c.Reasons, "; ")
 		switch {
 		case c.Unfinished:
 			test.Error = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
-	"github.com/lockbench/lockbench/internal/analysis/stats"
+	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/chart"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
@@ -18,40 +18,44 @@ import (
 // maxPanels bounds each section, and so the size of the page.
 const maxPanels = 5
 
-// charts are a page's. A fault matrix has none: its trials mostly wait.
-func (v *view) charts() []document.Block {
-	if !comparesSpeeds(v.Run) {
-		return nil
+func (s sale) charts() []document.Block {
+	var sweep document.Block
+	if along := s.mainSweep(); along != nil {
+		isLoad := along == label.Rate || along == label.Clients
+		title := either(isLoad, "Load against latency", "Speed against "+axisName(along))
+		hint := "Each marker is the median of one result's trials."
+		sweep = s.chartSection("load", title, hint, s.racesAlong(along), s.loadCharts(along))
 	}
-	which := when(v.isRepeated(), "Each line is the strategy's trial with the median p99.")
-	if v.isSearch() {
-		which = "Each line shows a strategy at its own capacity, so the loads differ."
+	return append([]document.Block{sweep}, s.trialCharts(when(s.isRepeated(), "Each line is the trial with the median p99."))...)
+}
+
+// trialCharts show one trial of each result. The hint says which.
+func (v *view) trialCharts(which string) []document.Block {
+	title := either(v.Settings.During != "", "The sale under strikes", "The sale over time")
+	hint := which + when(v.isRepeated() && has(v.measured, hasCourse), " Over time, it is the worst trial.")
+	return []document.Block{
+		v.chartSection("time", title, hint, v.races, v.timeCharts()),
+		v.chartSection("latency", "Latency by percentile",
+			"Lower is better. The right end of a line is the slowest attempt.", v.races, []chart.Chart{
+				v.latencyChart("Every attempt, served or not", results.LatencyAll, "p"),
+				v.latencyChart("Attempts that bought", results.LatencySold, "sold.p"),
+			}),
 	}
-	overTime := v.chartSection("time", "The sale over time", document.Hint{which}, v.races, v.timeCharts)
-	if len(v.struck()) > 0 {
-		overTime = v.chartSection("time", "The sale "+cmp.Or(when(v.Settings.During != "", "under strikes"), "over time"), document.Hint{when(v.isRepeated(), "Each line is the strategy's worst trial.")}, v.races, v.courseCharts)
-	}
-	return append(v.sweepSections(), overTime,
-		v.chartSection("latency", "Latency by percentile", document.Hint{"Lower is better. The right end of a line is the slowest attempt.", which}, v.races, v.latencyCharts))
 }
 
 // chartSection draws the charts for as many of the races as fit.
-func (v *view) chartSection(id, title string, lead document.Hint, races []*race, charts func([]*result) []chart.Chart) document.Block {
+func (v *view) chartSection(id, title, hint string, races []*race, charts []chart.Chart) document.Block {
 	strategies, strategyNote := display.FirstOf(strategiesOf(v.measured), chart.MaxLines, "strategies")
 	groups := chart.Split(strategies) // the same throughout the page
-	races, raceNote := display.FirstOf(races, min(3, max(1, maxPanels/max(1, len(groups)))), "conditions, heaviest first")
-	blocks := []document.Block{lead}
+	room := min(3, max(1, maxPanels/max(1, len(groups))))
+	races, raceNote := display.FirstOf(races, room, "conditions, heaviest first")
+	blocks := []document.Block{document.Hint{hint}}
 	for _, c := range races {
 		own := map[string][]*result{}
 		for _, r := range c.rows {
 			own[r.Strategy] = append(own[r.Strategy], r)
 		}
-		if panels := chart.Panels(groups, own, charts(c.rows)); len(panels) > 0 {
-			blocks = append(blocks, document.Section{Title: c.conditions, Blocks: panels})
-		}
-	}
-	if len(blocks) == 1 {
-		return nil
+		blocks = append(blocks, document.Section{Title: c.conditions, Blocks: chart.Panels(groups, own, charts)})
 	}
 	return v.section(id, title, append(blocks, document.Aside{display.Join(" ", strategyNote, raceNote)})...)
 }
@@ -65,48 +69,40 @@ func medianTrial(r *result) results.Trial {
 }
 
 func (v *view) requiredLimits() []gate.Limit {
-	if v.required == nil {
+	required, err := gate.Parse(display.Clip(v.Settings.Require, display.MaxText))
+	if err != nil { // the gate's cells tell of it
 		return nil
 	}
-	return v.required.Limits()
+	return required.Limits()
 }
 
-func (v *view) latencyCharts([]*result) []chart.Chart {
-	made := func(title, histogram, prefix string) chart.Chart {
-		c := chart.Chart{Title: title, X: chart.Percentiles, Y: chart.Logarithmic("latency", chart.CompactMs), Curve: func(rows []*result) chart.Curve {
-			return percentileCurve(medianTrial(rows[0]).Latency[histogram])
-		}}
-		for _, l := range v.requiredLimits() {
-			digits, ours := strings.CutPrefix(l.Figure.Name, prefix)
-			if percent, err := strconv.ParseFloat(digits, 64); ours && err == nil && percent < 100 {
-				c.Limits = append(c.Limits, chart.Limit{Text: l.Text, X: chart.Nines(percent), Y: l.Value, Floor: l.Floor})
-			}
+func (v *view) latencyChart(title, histogram, prefix string) chart.Chart {
+	c := chart.Chart{Title: title, X: chart.Percentiles, Y: latencyScale}
+	c.Curve = func(rows []*result) chart.Curve { return percentileCurve(medianTrial(rows[0]).Latency[histogram]) }
+	for _, l := range v.requiredLimits() {
+		digits, ours := strings.CutPrefix(l.Figure.Name, prefix)
+		if percent, err := strconv.ParseFloat(digits, 64); ours && err == nil && percent < 100 {
+			c.Limits = append(c.Limits, chart.Limit{Text: l.Text, X: chart.Nines(percent), Y: l.Value, Floor: l.Floor})
 		}
-		return c
 	}
-	return []chart.Chart{made("Every attempt, served or not", results.LatencyAll, "p"), made("Attempts that bought", results.LatencySold, "sold.p")}
+	return c
 }
+
+var latencyScale = chart.Logarithmic("latency", chart.CompactMs)
 
 func percentileCurve(h results.Histogram) chart.Curve {
 	whole, err := h.Decode()
 	if err != nil || h.Count <= 0 {
 		return chart.Curve{}
 	}
-	at := func(x float64) chart.Point {
-		return chart.Point{X: x, Y: results.PercentileMs(whole, 100-100*math.Pow(10, -x))}
-	}
 	// Of 100 attempts the slowest lies beyond p99, so the line ends at p99.5.
 	end := chart.Point{X: min(math.Log10(2*float64(h.Count)), chart.MaxNines), Y: h.MaxMs}
 	var c chart.Curve
-	for _, p := range []chart.Point{{X: chart.Nines(50), Y: h.P50Ms}, {X: 1, Y: h.P90Ms}, {X: 2, Y: h.P99Ms}, {X: 3, Y: h.P999Ms}} {
-		if p.X < end.X {
-			c.Marks = append(c.Marks, p)
-		}
-	}
-	c.Marks = append(c.Marks, end)
+	saved := []chart.Point{{X: chart.Nines(50), Y: h.P50Ms}, {X: 1, Y: h.P90Ms}, {X: 2, Y: h.P99Ms}, {X: 3, Y: h.P999Ms}}
+	c.Marks = append(where(saved, func(p chart.Point) bool { return p.X < end.X }), end)
 	c.Line = slices.Clone(c.Marks)
 	for x := 0.005; x < end.X; x += 0.02 + x/6 {
-		c.Line = append(c.Line, at(x))
+		c.Line = append(c.Line, chart.Point{X: x, Y: results.PercentileMs(whole, 100-100*math.Pow(10, -x))})
 	}
 	slices.SortStableFunc(c.Line, byX)
 	return c
@@ -114,86 +110,83 @@ func percentileCurve(h results.Histogram) chart.Curve {
 
 func byX(a, b chart.Point) int { return cmp.Compare(a.X, b.X) }
 
-// timeCharts takes the pace of a rush from its stock, since a rush may be over
-// within the first of its one-second intervals.
-func (v *view) timeCharts(rows []*result) []chart.Chart {
-	var ends, rates []float64
-	for _, r := range rows[:min(len(rows), chart.MaxLines)] {
-		t := medianTrial(r)
-		rates = append(rates, t.SalesPerSec)
-		if n := len(t.StockCurve); n > 0 {
-			ends = append(ends, t.StockCurve[n-1].AtMs)
-		}
+// timeCharts show a rush by its stock, since it may be over within the first of its one-second intervals.
+func (v *view) timeCharts() []chart.Chart {
+	struck := has(v.measured, hasCourse)
+	pick := medianTrial
+	if struck {
+		pick = struckTrial
 	}
-	stocked, rush := len(ends) > 0, v.Settings.DurationMs == 0
-	clock := chart.Roomy("time since the start", chart.CompactMs, func([]float64) bool { return rush && slowestDwarfs(ends) })
-	pace := func(unit string) chart.Scale {
-		return chart.Roomy(unit, chart.Compact, func([]float64) bool { return chart.FarApart(rates) })
-	}
-	made := func(title string, x, y chart.Scale, line func(results.Trial) []chart.Point) chart.Chart {
-		return chart.Chart{Title: title, X: x, Y: y, Curve: func(rows []*result) chart.Curve {
-			points := line(medianTrial(rows[0]))
-			return chart.Curve{Line: points, Marks: chart.Spaced(points, 5)}
+	overTime := func(title string, y chart.Scale, line func(results.Trial) []chart.Point) chart.Chart {
+		return chart.Chart{Title: title, X: chart.Linear("time", chart.CompactMs), Y: y, Curve: func(rows []*result) chart.Curve {
+			t := pick(rows[0])
+			return chart.Curve{Line: line(t), Strikes: t.Struck}
 		}}
 	}
-	stock := made("Stock left after each sale (below zero means oversold)", clock, chart.Linear("units", chart.Compact), stockLine)
-	if stocked && rush {
-		return []chart.Chart{stock, made("Throughput", clock, pace("sales a second"), stockFall)}
+	stock := overTime("Stock left after each sale (below zero means oversold)", chart.Linear("units", chart.Compact), stockLine)
+	if !struck && v.Settings.DurationMs == 0 && v.Settings.Stock > 0 && !v.service {
+		lengths := mapped(flat(v.measured, trialsOf), func(t results.Trial) float64 { return t.Seconds })
+		stock.X = chart.Roomy("time", chart.CompactMs, lengths...)
+		return []chart.Chart{stock}
 	}
-	if v.Settings.WarmupMs > 0 {
-		clock = chart.Linear("time since the warm-up", chart.CompactMs)
-	}
-	sales := made("Throughput", clock, pace("sales a second"), perInterval(func(i results.Interval) (float64, bool) {
-		return float64(i.Sales) / i.Seconds, i.Seconds > 0
-	}))
-	if stocked {
-		return []chart.Chart{stock, sales}
-	}
-	return []chart.Chart{sales, made("p99 latency of each interval", clock, chart.Logarithmic("latency", chart.CompactMs), perInterval(func(i results.Interval) (float64, bool) {
-		return i.Latency.P99Ms, i.Latency.Count > 0
-	}))}
-}
 
-// slowestDwarfs tells whether one long sale would crush most others into the axis.
-func slowestDwarfs(ends []float64) bool {
-	return len(ends) > 0 && slices.Max(ends) > 6*stats.Median(ends)
+	speeds := mapped(v.measured, func(r *result) float64 { return r.Summary.SalesPerSec })
+	charts := []chart.Chart{
+		overTime("Throughput", chart.Roomy("sales a second", chart.Compact, speeds...), rateLine(sales, 1)),
+		overTime("p99 latency of the answers", latencyScale, p99Line),
+	}
+	if !struck {
+		return append(charts, stock)
+	}
+	if v.showsGoodput() {
+		goodput := overTime("Goodput, and the offered load", chart.Linear("requests a second", chart.Compact), nil)
+		goodput.Beside = "offered load: new buyers and retries"
+		goodput.Curve = func(rows []*result) chart.Curve {
+			t := pick(rows[0])
+			together := len(t.Course)/60 + 1 // in single slices, random arrivals would drown the trend
+			return chart.Curve{Line: rateLine(served, together)(t), Beside: rateLine(offered, together)(t), Strikes: t.Struck}
+		}
+		charts = slices.Insert(charts, 0, goodput)
+	}
+	errors := rateLine(func(s results.Slice) int64 { return s.Errors }, 1)
+	return append(charts, overTime("Errors", chart.Linear("unserved attempts a second", chart.Compact), errors))
 }
 
 func stockLine(t results.Trial) []chart.Point {
-	line := make([]chart.Point, len(t.StockCurve))
-	for i, p := range t.StockCurve {
-		line[i] = chart.Point{X: p.AtMs, Y: float64(p.Stock)}
-	}
-	return line
+	return mapped(t.StockCurve, func(p results.StockPoint) chart.Point { return chart.Point{X: p.AtMs, Y: float64(p.Stock)} })
 }
 
-// stockFall is the stock's slope over each tenth of its curve.
-func stockFall(t results.Trial) []chart.Point {
-	stock := stockLine(t)
-	if len(stock) == 0 {
-		return nil
+// courseOf falls back on the trial's intervals.
+func courseOf(t results.Trial) (course []results.Slice) {
+	if len(t.Course) > 0 {
+		return t.Course
 	}
-	var line []chart.Point
-	from, last := stock[0], stock[len(stock)-1]
-	least := (last.X - from.X) / 10
-	for i, p := range stock {
-		if ms := p.X - from.X; ms > 0 && (ms >= least && last.X-p.X >= least/2 || i == len(stock)-1) {
-			perSecond := max(0, from.Y-p.Y) / ms * 1000
-			line, from = append(line, chart.Point{X: from.X, Y: perSecond}, chart.Point{X: p.X, Y: perSecond}), p
+	for _, i := range t.Intervals {
+		if i.Seconds >= t.Intervals[0].Seconds/4 { // a sliver at the end holds too few answers to mean anything
+			course = append(course, results.Slice{
+				StartMs: 1000 * i.StartS, LengthMs: 1000 * i.Seconds, Sales: i.Sales, P99Ms: i.Latency.P99Ms,
+			})
 		}
 	}
-	return line
+	return course
 }
 
-func perInterval(value func(results.Interval) (v float64, known bool)) func(results.Trial) []chart.Point {
-	return func(t results.Trial) []chart.Point {
-		var line []chart.Point
-		for _, i := range t.Intervals {
-			// A sliver at the end of the window holds too few answers to mean anything.
-			if v, known := value(i); known && i.Seconds >= t.Intervals[0].Seconds/4 {
-				line = append(line, chart.Point{X: (i.StartS + i.Seconds/2) * 1000, Y: v})
-			}
+// rateLine has a point for every so many slices.
+func rateLine(counted count, together int) func(results.Trial) []chart.Point {
+	return func(t results.Trial) (line []chart.Point) {
+		for some := range slices.Chunk(courseOf(t), together) {
+			middle := some[0].StartMs + some[0].LengthMs*float64(len(some))/2
+			line = append(line, chart.Point{X: middle, Y: rateOf(some, counted)})
 		}
 		return line
 	}
+}
+
+func p99Line(t results.Trial) (line []chart.Point) {
+	for _, s := range courseOf(t) {
+		if s.P99Ms > 0 {
+			line = append(line, chart.Point{X: s.StartMs + s.LengthMs/2, Y: s.P99Ms})
+		}
+	}
+	return line
 }

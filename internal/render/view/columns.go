@@ -3,7 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
@@ -12,79 +12,61 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// A column is one of the table of results.
+// A column is one of a table of results. The zero column is left out.
 type column struct {
 	document.Column
-	// in has the commands whose table can have it, and shown says whether it does.
-	in    []string
-	shown func(*view, column) bool
-	cell  func(*view, *result) document.Cell
+	cell func(*result) document.Cell
 }
 
 var (
-	inSales    = []string{results.CommandRun, results.CommandFaults}
-	inRun      = []string{results.CommandRun}
-	inSpeeds   = []string{results.CommandRun, results.CommandCapacity}
-	inCapacity = []string{results.CommandCapacity}
+	salesColumn   = column{document.Column{Heading: "sales/s", Break: true}, figureCell(salesFigure)}
+	p50Column     = latencyColumn("p50", "half of all attempts ended within this time")
+	p99Column     = latencyColumn("p99", "99% of all attempts ended within this time, whether or not they were served")
+	readersColumn = latencyColumn("readers.p99", "the p99 of the attempts that only read the stock")
+	writersColumn = latencyColumn("writers.p99", "the p99 of the attempts that meant to buy")
 )
 
-// columns follow the verdict, in the terminal, Markdown and HTML alike.
-var columns = slices.Concat([]column{
-	{heading("capacity", "the highest load that stayed safe and met the requirement"), inCapacity, always, capacityCell},
-	{heading("lock ceiling", ""), inCapacity, always, measure(perSecond, func(r *result) *float64 { return positive(orZero(r.Capacity).CeilingPerSec) })},
-}, columnsOf(inSales, figure.Count), []column{
-	{document.Column{Heading: "sales/s", Break: true}, inSpeeds, always, measure(display.Number, func(r *result) *float64 { return &r.Summary.SalesPerSec })},
-	{heading("95% CI", ""), inRun, ifMeasured, interval(display.Number, func(s *results.Summary) *[2]float64 { return s.SalesPerSecCI })},
-	{heading("vs best", ""), inRun, func(v *view, _ column) bool { return v.isRanked() }, (*view).versusBest},
-}, columnsOf(inSpeeds, figure.PerSecond), []column{
-	{heading("p50", "half of all attempts ended within this time"), inSpeeds, always, measure(display.Ms, func(r *result) *float64 { return positive(r.Summary.P50Ms) })},
-	{heading("p99", "99% of all attempts ended within this time, whether or not they were served"), inSpeeds, always, measure(display.Ms, func(r *result) *float64 { return positive(r.Summary.P99Ms) })},
-	{heading("95% CI", ""), inRun, ifMeasured, interval(display.Ms, func(s *results.Summary) *[2]float64 { return s.P99MsCI })},
-	{heading("readers p99", "the p99 of the attempts that only read the stock"), inSpeeds, ifMeasured, figureCell(figure.Named("readers.p99"))},
-	{heading("writers p99", "the p99 of the attempts that meant to buy"), inSpeeds, ifMeasured, figureCell(figure.Named("writers.p99"))},
-}, columnsOf(inRun, figure.Ratio), columnsOf(inSpeeds, figure.Milliseconds), []column{
-	{document.Column{Heading: "limited by", Words: true}, inCapacity, always, func(_ *view, r *result) document.Cell {
-		return document.Cell{Text: cmp.Or(orZero(r.Capacity).LimitedBy, document.Absent)}
-	}},
-})
+func latencyColumn(name, meaning string) column {
+	return column{document.Column{Heading: strings.Replace(name, ".", " ", 1), Meaning: meaning}, figureCell(figure.Named(name))}
+}
 
 // columnsOf gives the columns of the described figures of one unit.
-func columnsOf(in []string, unit figure.Unit) (all []column) {
-	conditions := map[described.Shown]func(*view, column) bool{
-		described.Always: always, described.IfMeasured: ifMeasured, described.IfNotZero: ifNotZero,
-		described.IfStockEnds: func(v *view, _ column) bool { return v.Settings.Stock > 0 || v.Settings.DurationMs == 0 },
-		described.IfClicks:    func(v *view, _ column) bool { return v.Settings.Clicks > 1 || v.Settings.Retries > 0 },
-		described.IfImpatient: func(v *view, _ column) bool { return v.isImpatient() },
-		described.IfStruck:    func(v *view, c column) bool { return v.Settings.During != "" && ifMeasured(v, c) },
-	}
+func (v *view) columnsOf(unit figure.Unit) (all []column) {
+	s := v.Settings
 	for _, f := range figure.All {
-		if f.Unit == unit && f.Shown != described.NoColumn {
-			shown := func(v *view, c column) bool {
-				return conditions[f.Shown](v, c) || unit == figure.Count && ifNotZero(v, c)
-			}
-			all = append(all, column{heading(cmp.Or(f.Heading, f.Name), f.Meaning), in, shown, figureCell(f)})
+		if f.Unit != unit || f.Shown == described.NoColumn {
+			continue
 		}
+		c := column{document.Column{Heading: cmp.Or(f.Heading, f.Name), Meaning: f.Meaning}, figureCell(f)}
+		measured := v.ifMeasured(c).cell != nil
+		wanted := map[described.Shown]bool{
+			described.Always:      true,
+			described.IfMeasured:  measured,
+			described.IfStockEnds: s.Stock > 0 || s.DurationMs == 0,
+			described.IfClicks:    s.Clicks > 1 || s.Retries > 0,
+			described.IfImpatient: v.isImpatient(),
+			described.IfStruck:    s.During != "" && measured,
+		}[f.Shown]
+		notZero := has(v.measured, func(r *result) bool { return orZero(f.In(r)) != 0 })
+		all = append(all, onlyIf(wanted && (measured || !v.service) || unit == figure.Count && notZero, c))
 	}
 	return all
 }
 
-func heading(text, meaning string) document.Column {
-	return document.Column{Heading: text, Meaning: meaning}
+func onlyIf(shown bool, c column) column {
+	if shown {
+		return c
+	}
+	return column{}
 }
 
-func always(*view, column) bool { return true }
-
-func ifMeasured(v *view, c column) bool {
-	return slices.ContainsFunc(v.measured, func(r *result) bool { return c.cell(v, r).Value != nil })
+func (v *view) ifMeasured(c column) column {
+	return onlyIf(has(v.measured, func(r *result) bool { return c.cell(r).Value != nil }), c)
 }
 
-func ifNotZero(v *view, c column) bool {
-	return slices.ContainsFunc(v.measured, func(r *result) bool { return orZero(c.cell(v, r).Value) != 0 })
-}
+var absent = textCell("")
 
-type cellOf = func(*view, *result) document.Cell
-
-var absent = document.Cell{Text: document.Absent}
+func textCell(text string) document.Cell { return document.Cell{Text: cmp.Or(text, document.Absent)} }
 
 func numberCell(value *float64, spell func(float64) string) document.Cell {
 	if value == nil {
@@ -93,34 +75,32 @@ func numberCell(value *float64, spell func(float64) string) document.Cell {
 	return document.Cell{Text: spell(*value), Value: value, Bad: *value == figure.Never}
 }
 
-func measure(spell func(float64) string, of func(*result) *float64) cellOf {
-	return func(_ *view, r *result) document.Cell { return numberCell(of(r), spell) }
+func countCell(n int64, harmful bool) document.Cell {
+	return document.Cell{Text: whole(n), Value: new(float64(n)), Bad: harmful && n != 0}
 }
 
-func figureCell(f figure.Figure) cellOf {
-	spell := f.Spell
-	switch {
-	case f.Unit == figure.Count:
-		spell = func(n float64) string { return whole(int64(n)) }
-	case f.Name == "fairness": // it lies between 0 and 1
-		spell = decimals(2)
-	case f.Unit == figure.Ratio:
-		spell = decimals(1)
-	}
-	return func(_ *view, r *result) document.Cell {
-		cell := numberCell(f.In(r), spell)
-		cell.Bad = cell.Bad || f.Harm != "" && orZero(cell.Value) != 0
-		return cell
+func figureCell(f figure.Figure) func(*result) document.Cell {
+	return func(r *result) document.Cell {
+		value := f.In(r)
+		switch {
+		case value != nil && f.Unit == figure.Count:
+			return countCell(int64(*value), f.Harm != "")
+		case f.Name == "fairness": // it lies between 0 and 1
+			return numberCell(value, decimals(2))
+		case f.Unit == figure.Ratio:
+			return numberCell(value, decimals(1))
+		}
+		return numberCell(value, f.Spell)
 	}
 }
 
-func interval(spell func(float64) string, of func(*results.Summary) *[2]float64) cellOf {
-	return func(_ *view, r *result) document.Cell {
+func interval(spell func(float64) string, of func(*results.Summary) *[2]float64) column {
+	return column{document.Column{Heading: "95% CI"}, func(r *result) document.Cell {
 		if ends := of(&r.Summary); ends != nil {
 			return document.Cell{Text: spell(ends[0]) + ".." + spell(ends[1]), Value: &ends[0]}
 		}
 		return absent
-	}
+	}}
 }
 
 func positive(v float64) *float64 {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -16,16 +17,13 @@ import (
 )
 
 // detail is what there is room for when a run has a single result.
-func (v *view) detail() []document.Block {
-	r := v.all[0]
-	if len(v.all) > 1 || r.Summary.P99Ms == 0 || len(r.Trials) == 0 {
+func (s sale) detail() document.Block {
+	if len(s.all) != 1 || len(s.all[0].Trials) == 0 || s.all[0].Summary.P99Ms == 0 {
 		return nil
 	}
-	title := "Latency of every attempt"
-	if len(r.Trials) > 1 {
-		title += fmt.Sprintf(", all %d trials together", len(r.Trials))
-	}
-	return []document.Block{drawHistogram(title, r.Trials), percentiles(r.Trials), outcomes(r), resources(r)}
+	r := s.all[0]
+	title := "Latency of every attempt" + when(len(r.Trials) > 1, fmt.Sprintf(", all %d trials together", len(r.Trials)))
+	return group(drawHistogram(title, r.Trials), percentiles(r.Trials), s.outcomes(r), resources(r))
 }
 
 var histogramMeanings = map[string]string{
@@ -42,7 +40,10 @@ var histogramMeanings = map[string]string{
 
 func percentiles(trials []results.Trial) document.Table {
 	ranks := []string{"p50", "p90", "p99", "p99.9", "max"}
-	table := document.Table{Title: when(len(trials) > 1, "Percentiles, each the median of the trials"), Columns: slices.Concat([]document.Column{words("latency")}, numbers("count"), numbers(ranks...), []document.Column{words("meaning")})}
+	table := document.Table{
+		Title:   when(len(trials) > 1, "Percentiles, each the median of the trials"),
+		Columns: slices.Concat(wordColumns("latency"), numbers("count"), numbers(ranks...), wordColumns("meaning")),
+	}
 	for _, name := range figure.Histograms {
 		counts := mapped(trials, func(t results.Trial) float64 { return float64(t.Latency[name].Count) })
 		if slices.Max(counts) == 0 {
@@ -63,19 +64,20 @@ func spellMedian(trials []results.Trial, name string) string {
 }
 
 // outcomes tells of one trial, the worst, so that its counts, length and rate agree.
-func outcomes(r *result) document.Paragraph {
+func (s sale) outcomes(r *result) document.Paragraph {
 	worst := results.WorstTrial(r.Trials)
 	o := worst.Outcomes
-	var told []string
-	for i, n := range []int64{o.Sold, o.SoldOut, o.Limit, o.GaveUp, o.Failed, o.Unknown, o.Looked} {
-		if n > 0 {
-			told = append(told, whole(n)+" "+[]string{"sold", "sold out", "over the limit", "gave up", "failed", "unknown", "looked"}[i])
-		}
-	}
+	some := func(n int64, what string) string { return when(n > 0, whole(n)+" "+what) }
+	told := display.Join(", ", some(o.Sold, "sold"), some(o.SoldOut, "sold out"), some(o.Limit, "over the limit"),
+		some(o.GaveUp, "gave up"), some(o.Failed, "failed"), some(o.Unknown, "unknown"), some(o.Looked, "looked"))
+	// The outcomes of a steady sale include its warm-up, and the answers after its end.
+	inTime := fmt.Sprintf("Of these, %.0f came within the measured ", display.Sane(worst.AnswersPerSec*worst.Seconds))
 	return document.Paragraph{display.Join(" ",
-		fmt.Sprintf("Answers%s: %s. They took %s, at %s a second.", when(len(r.Trials) > 1, " in the worst trial"),
-			strings.Join(told, ", "), display.Ms(1000*worst.Seconds), display.Number(worst.AnswersPerSec)),
-		when(orZero(worst.Undersold) > 0, "Unserved buyers could have bought "+display.Count(orZero(worst.Undersold), "more unit")+"."),
+		"Answers"+when(len(r.Trials) > 1, " in the worst trial")+": "+told+".",
+		either(s.Settings.DurationMs > 0, inTime, "They took ")+display.Ms(1000*worst.Seconds)+",",
+		"at "+display.Number(worst.AnswersPerSec)+" a second.",
+		when(orZero(worst.Undersold) > 0,
+			"Unserved buyers could have bought "+display.Count(orZero(worst.Undersold), "more unit")+"."),
 		when(r.Fault != "", "Time from the fault to the next sale: "+resumed(r)+"."))}
 }
 
@@ -91,7 +93,7 @@ func resources(r *result) document.Paragraph {
 }
 
 // histogramBar is the room that the figures before a bar leave it.
-const histogramBar = document.DrawingWidth - len("  <= 1234567 12345678 100.0%  ") - 2
+const histogramBar = document.DrawingWidth - 32
 
 func drawHistogram(title string, trials []results.Trial) document.Drawing {
 	all, _ := results.Histogram{}.Decode() // the zero Histogram always decodes
@@ -113,11 +115,15 @@ func drawHistogram(title string, trials []results.Trial) document.Drawing {
 			counts[min(i, len(counts)-1)] += b.Count
 		}
 	}
-	drawing, below := document.Drawing{title}, int64(0)
+	drawing := document.Drawing{title}
+	var below int64
 	for i, count := range counts {
-		if below += count; below > 0 && (count > 0 || below < all.TotalCount()) {
+		below += count
+		if below > 0 && (count > 0 || below < all.TotalCount()) {
 			share := math.Floor(1000*float64(below)/float64(all.TotalCount())) / 10 // 100% only when it is all
-			drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edges[i]), count, share, bar(float64(count)/float64(slices.Max(counts)), histogramBar)))
+			blocks := int(math.Round(histogramBar * float64(count) / float64(slices.Max(counts))))
+			bar := cmp.Or(strings.Repeat("█", blocks), when(count > 0, "▏"))
+			drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edges[i]), count, share, bar))
 		}
 	}
 	return drawing
@@ -125,42 +131,19 @@ func drawHistogram(title string, trials []results.Trial) document.Drawing {
 
 // bucketEdges are round upper ends, in ms: evenly spaced, or rising 1, 2, 5 where
 // a long tail would squeeze most values into the first bucket.
-func bucketEdges(h *hdrhistogram.Histogram) []float64 {
+func bucketEdges(h *hdrhistogram.Histogram) (edges []float64) {
 	const buckets, longTail, finest = 12, 12, 0.001
 	low, high := max(float64(h.Min())/1e6, finest), max(float64(h.Max())/1e6, finest)
-	var edges []float64
 	if high > longTail*results.PercentileMs(h, 50) {
-		for edge := roundUp(max(low, results.PercentileMs(h, 1))); ; edge = roundUp(edge * 1.5) {
-			if edges = append(edges, edge); edge >= high {
-				return edges
-			}
+		edges = append(edges, display.RoundUp(max(low, results.PercentileMs(h, 1))))
+		for slices.Max(edges) < high {
+			edges = append(edges, display.RoundUp(slices.Max(edges)*1.5))
 		}
+		return edges
 	}
-	step := roundUp(max((high-low)/buckets, high/100, finest)) // no finer than the labels' three digits
+	step := display.RoundUp(max((high-low)/buckets, high/100, finest)) // no finer than the labels' three digits
 	for n := math.Ceil(low / step); n <= math.Ceil(high/step); n++ {
 		edges = append(edges, n*step)
 	}
 	return edges
-}
-
-// roundUp gives the next of 1, 2, 5, 10, 20 and so on.
-func roundUp(v float64) float64 {
-	decade := math.Pow(10, math.Floor(math.Log10(v)))
-	for _, factor := range []float64{1, 2, 5} {
-		if factor*decade >= v {
-			return factor * decade
-		}
-	}
-	return 10 * decade
-}
-
-// bar draws a share from 0 to 1, and is visible for any share above 0.
-func bar(share float64, width int) string {
-	if !(share > 0) {
-		return ""
-	}
-	if blocks := int(math.Round(min(share, 1) * float64(width))); blocks > 0 {
-		return strings.Repeat("█", blocks)
-	}
-	return "▏"
 }

@@ -17,7 +17,8 @@ func Diff(d *diff.Diff) (blocks []document.Block) {
 		tables := []document.Block{verdictChanges(c.Pairs)}
 		for _, f := range c.Figures {
 			t := figureChanges(c.Pairs, f)
-			tables, hasMedians = append(tables, t), hasMedians || len(t.Rows) > 0 && f.Of != nil
+			tables = append(tables, t)
+			hasMedians = hasMedians || len(t.Rows) > 0 && f.Of != nil
 		}
 		blocks = append(blocks, document.Section{Title: c.Experiment, Blocks: tables})
 	}
@@ -33,16 +34,17 @@ func Diff(d *diff.Diff) (blocks []document.Block) {
 }
 
 func verdictChanges(pairs []*diff.Pair) document.Table {
-	return document.Table{Columns: mapped([]string{"verdict", "old", "new"}, words), Rows: mapped(pairs, func(p *diff.Pair) []document.Cell {
+	row := func(p *diff.Pair) []document.Cell {
 		return []document.Cell{{Text: p.Name}, foundCell(p.Before.Found), foundCell(p.After.Found)}
-	})}
+	}
+	return document.Table{Columns: wordColumns("verdict", "old", "new"), Rows: mapped(pairs, row)}
 }
 
 func figureChanges(pairs []*diff.Pair, f figure.Figure) document.Table {
-	t := document.Table{Columns: append([]document.Column{words(f.Name)}, numbers("old", "new", "change", "p", "trials")...)}
+	t := document.Table{Columns: append(wordColumns(f.Name), numbers("old", "new", "change", "p", "trials")...)}
 	for _, p := range where(pairs, (*diff.Pair).BothRan) {
 		c := p.Change(f)
-		delta := when(!c.Tellable, "? ") + when(c.Tellable && !c.Significant(), "~ ") + c.Spell()
+		delta := either(c.Tellable, when(!c.Significant(), "~ "), "? ") + c.Spell()
 		if c.Before == nil || c.After == nil {
 			delta = document.Absent
 		}

@@ -10,41 +10,33 @@ import (
 )
 
 // flowSteps has a table for each result that ran a flow, so that the slow step can be seen.
-func (v *view) flowSteps() (blocks []document.Block) {
-	for _, r := range v.all {
-		if len(r.Trials) == 0 {
-			continue
-		}
-		title, trials := "The steps of the flow"+when(len(v.all) > 1, ": "+v.names.Name(r)), r.Trials
-		if step := trials[len(trials)-1].Step; step != nil {
-			trials = trials[len(trials)-1:]
-			title += ", at the last load tried (" + when(step.Rate > 0, display.Number(step.Rate)+" a second") + when(step.Rate == 0, display.Count(step.Clients, "buyer")) + ")"
-		} else if len(trials) > 1 {
-			title += fmt.Sprintf(", all %d trials together", len(trials))
-		}
+func (v *view) flowSteps() document.Block {
+	return group(mapped(v.measured, func(r *result) document.Block {
+		trials := r.SummaryTrials()
+		title := "The steps of the flow" + when(len(v.all) > 1, ": "+v.names.Name(r)) +
+			when(len(trials) > 1, fmt.Sprintf(", all %d trials together", len(trials)))
 		var steps []results.FlowStep
 		for _, t := range trials {
 			steps = results.AddSteps(steps, t.Steps)
+			if load := t.Step; load != nil {
+				title += ", with " + either(load.Rate > 0, buyersASecond(load.Rate), display.Count(load.Clients, "buyer"))
+			}
 		}
-		if len(steps) > 0 {
-			blocks = append(blocks, flowTable(title, steps))
-		}
-	}
-	return blocks
+		return flowTable(title, steps)
+	})...)
 }
 
 func flowTable(title string, steps []results.FlowStep) document.Table {
-	table := document.Table{Title: title, Columns: append([]document.Column{words("step")}, numbers("count", "requests", "errors", "p50", "p99", "max")...)}
+	table := document.Table{
+		Title:   title,
+		Columns: append(wordColumns("step"), numbers("count", "requests", "errors", "p50", "p99", "max")...),
+	}
 	for _, s := range steps {
-		name := s.Name + when(s.Together && len(steps) > 1, " (races)") + when(s.Cancel && !strings.Contains(strings.ToLower(s.Name), "cancel"), " (cancels)")
-		row := document.Cells(name, whole(s.Count), whole(s.Requests), whole(s.Errors))
-		row[3].Bad = s.Errors > 0
+		name := s.Name + when(s.Together && len(steps) > 1, " (races)") +
+			when(s.Cancel && !strings.Contains(strings.ToLower(s.Name), "cancel"), " (cancels)")
+		row := append(document.Cells(name), countCell(s.Count, false), countCell(s.Requests, false), countCell(s.Errors, true))
 		for _, ms := range []float64{s.Latency.P50Ms, s.Latency.P99Ms, s.Latency.MaxMs} {
-			cell := document.Cell{Text: document.Absent}
-			if s.Count > 0 {
-				cell = document.Cell{Text: display.Ms(ms), Value: &ms}
-			}
-			row = append(row, cell)
+			row = append(row, numberCell(positive(ms), display.Ms))
 		}
 		table.Rows = append(table.Rows, row)
 	}
@@ -52,27 +44,24 @@ func flowTable(title string, steps []results.FlowStep) document.Table {
 }
 
 // exchanges show what each traced buyer sent to a service, and what came back.
-func (v *view) exchanges() (blocks []document.Block) {
+func (v *view) exchanges() document.Block {
+	var blocks []document.Block
 	for _, r := range v.all {
 		for i, t := range r.Trials {
 			for _, own := range grouped(t.Exchanges, func(e results.Exchange) string { return e.Buyer }) {
-				title := "Requests of buyer " + own[0].Buyer + when(len(r.Trials) > 1, fmt.Sprintf(", trial %d", i+1))
-				list := document.List{Title: title}
-				for _, e := range own {
-					list.Items = append(list.Items, exchangeItems(e)...)
-				}
-				blocks = append(blocks, list)
+				title := "Requests of buyer " + own[0].Buyer + when(len(v.all) > 1, " to "+v.names.Name(r)) + whichTrial(r, i)
+				blocks = append(blocks, document.List{Title: title, Items: flat(own, exchangeItems)})
 			}
 		}
 	}
-	return blocks
+	return group(blocks...)
 }
 
 func exchangeItems(e results.Exchange) []document.Item {
-	sent := e.Request + when(len(e.Cookies) > 0, " | cookies: "+strings.Join(e.Cookies, ", ")) + when(e.Instance > 1, fmt.Sprintf(" | to instance %d", e.Instance))
-	items := []document.Item{{About: e.Step, Text: sent}}
-	if e.Status != 0 {
-		items = append(items, document.Item{Text: fmt.Sprintf("  <- %d after %s%s", e.Status, display.Ms(e.TookMs), when(e.Reply != "", ": "+e.Reply))})
-	}
-	return append(items, document.Item{Text: "  => " + when(len(e.Captured) > 0, "captures "+strings.Join(e.Captured, ", ")+"; ") + e.Result})
+	items := document.Items(nonEmpty(
+		e.Request+fill(" | cookies: %s", strings.Join(e.Cookies, ", "))+when(e.Instance > 1, " | to instance "+whole(e.Instance)),
+		when(e.Status != 0, "  <- "+whole(e.Status)+" after "+display.Ms(e.TookMs)+fill(": %s", e.Reply)),
+		"  => "+fill("captures %s; ", strings.Join(e.Captured, ", "))+e.Result)...)
+	items[0].About = e.Step
+	return items
 }

@@ -1,8 +1,6 @@
 package view
 
 import (
-	"slices"
-
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
@@ -15,58 +13,58 @@ const (
 
 // byItem splits the totals of a sale of several items, where they would look like bad
 // arithmetic: units are left, and yet some were oversold. A lone result always has it.
-func (v *view) byItem() []document.Block {
-	rows, note := display.FirstOf(where(v.measured, func(r *result) bool {
-		items := results.WorstTrial(r.Trials).ByItem
-		return slices.ContainsFunc(items, results.ItemCount.Wrong) || len(items) > 0 && len(v.all) == 1 && !v.isSearch()
-	}), maxItemTables, "tables by item")
-	if len(rows) == 0 {
-		return nil
-	}
-	return append(mapped(rows, func(r *result) document.Block { return v.itemTable(r) }),
-		document.Hint{"Each item has its own stock, so one item can be oversold while another has units left."}, document.Aside{note})
+func (v *view) byItem() document.Block {
+	tables, note := display.FirstOf(nonNil(mapped(v.measured, v.itemTable)), maxItemTables, "tables by item")
+	hint := "Each item has its own stock, so one item can be oversold while another has units left."
+	return group(group(tables...), document.Hint{when(len(tables) > 0, hint)}, document.Aside{note})
+}
+
+func nonNil(blocks []document.Block) []document.Block {
+	return where(blocks, func(b document.Block) bool { return b != nil })
 }
 
 // itemTable has a row for the items that it leaves out, so that each column adds up.
-func (v *view) itemTable(r *result) document.Table {
+func (v *view) itemTable(r *result) document.Block {
 	worst := results.WorstTrial(r.Trials)
 	shown := worst.ByItem
-	if len(v.all) > 1 { // a comparison has room only for what went wrong
+	if len(v.all) > 1 || worst.Step != nil { // a comparison or a search has room only for what went wrong
 		shown = where(shown, results.ItemCount.Wrong)
 	}
-	shown = shown[:min(len(shown), maxItemRows)]
-	table := document.Table{Title: "By item: " + v.names.Name(r) + when(len(r.Trials) > 1, ", in its worst trial"), Columns: []document.Column{words("item")}}
-	names := mapped(shown, func(c results.ItemCount) string { return whole(c.Item) })
-	others := r.Items - len(shown)
-	for _, name := range append(names, nonEmpty(when(others > 0, display.Count(others, "other")), "all")...) {
-		table.Rows = append(table.Rows, document.Cells(name))
+	shown = first(maxItemRows, shown)
+	if len(shown) == 0 {
+		return nil
 	}
-	for _, column := range []struct {
-		heading string
-		harmful bool
-		total   *int64
-		of      func(results.ItemCount) int64
-	}{
-		{"sold", false, &worst.Sold, func(c results.ItemCount) int64 { return c.Sold }},
-		{"left", false, worst.StockLeft, func(c results.ItemCount) int64 { return orZero(c.StockLeft) }},
-		{"oversold", true, worst.Oversold, func(c results.ItemCount) int64 { return orZero(c.Oversold) }},
-		{"lost", true, worst.LostUpdates, func(c results.ItemCount) int64 { return c.LostUpdates }},
-		{"lost_orders", true, worst.LostOrders, func(c results.ItemCount) int64 { return c.LostOrders }},
-	} {
-		if column.total == nil {
-			continue
-		}
-		counts, rest := mapped(shown, column.of), *column.total
-		for _, n := range counts {
-			rest -= n
-		}
-		if others > 0 {
-			counts = append(counts, rest)
-		}
-		table.Columns = append(table.Columns, document.Column{Heading: column.heading})
-		for i, n := range append(counts, *column.total) {
-			table.Rows[i] = append(table.Rows[i], document.Cell{Text: whole(n), Value: new(float64(n)), Bad: column.harmful && n != 0})
+	totals := []*int64{&worst.Sold, worst.StockLeft, worst.Oversold, worst.LostUpdates, worst.LostOrders}
+	table := document.Table{
+		Title:   "By item: " + v.names.Name(r) + when(len(r.Trials) > 1, ", in its worst trial"),
+		Columns: wordColumns("item"),
+	}
+	for i, heading := range numbers("sold", "left", "oversold", "lost", "lost_orders") {
+		if totals[i] != nil {
+			table.Columns = append(table.Columns, heading)
 		}
 	}
+	addRow := func(name string, counts []int64) {
+		const firstHarm = 2
+		row := document.Cells(name)
+		for i, n := range counts {
+			if totals[i] != nil {
+				row = append(row, countCell(n, i >= firstHarm))
+			}
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	rest := mapped(totals, orZero)
+	for _, c := range shown {
+		counts := []int64{c.Sold, orZero(c.StockLeft), orZero(c.Oversold), c.LostUpdates, c.LostOrders}
+		addRow(whole(c.Item), counts)
+		for i, n := range counts {
+			rest[i] -= n
+		}
+	}
+	if others := r.Items - len(shown); others > 0 {
+		addRow(display.Count(others, "other"), rest)
+	}
+	addRow("all", mapped(totals, orZero))
 	return table
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lockbench/lockbench/results"
 )
@@ -19,6 +20,12 @@ func mapped[T, U any](all []T, change func(T) U) []U {
 	return changed
 }
 
+func has[T any](all []T, test func(T) bool) bool { return slices.ContainsFunc(all, test) }
+
+func flat[T, U any](all []T, parts func(T) []U) []U { return slices.Concat(mapped(all, parts)...) }
+
+func first[T any](n int, all []T) []T { return all[:min(n, len(all))] }
+
 func pointers[T any](all []T) []*T {
 	each := make([]*T, len(all))
 	for i := range all {
@@ -34,7 +41,8 @@ func grouped[T any, K comparable](all []T, key func(T) K) [][]T {
 	for _, v := range all {
 		k := key(v)
 		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
+			index[k] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[k]] = append(groups[index[k]], v)
 	}
@@ -45,16 +53,18 @@ func nonEmpty(texts ...string) []string { return where(texts, func(s string) boo
 
 // distinct also leaves out what is empty.
 func distinct(texts []string) []string {
-	return mapped(grouped(nonEmpty(texts...), func(s string) string { return s }), func(same []string) string { return same[0] })
+	return flat(grouped(nonEmpty(texts...), strings.Clone), slices.Compact)
 }
 
-// when is the text if the condition holds, and otherwise empty.
-func when(condition bool, text string) string {
+func either(condition bool, text, otherwise string) string {
 	if condition {
 		return text
 	}
-	return ""
+	return otherwise
 }
+
+// when is the text if the condition holds, and otherwise empty.
+func when(condition bool, text string) string { return either(condition, text, "") }
 
 func orZero[T any](p *T) (value T) {
 	if p != nil {
@@ -89,4 +99,16 @@ func worseFirst(a, b results.Verdict) int {
 
 func worstOf(rows []*result) *result {
 	return slices.MinFunc(rows, func(a, b *result) int { return worseFirst(a.Verdict, b.Verdict) })
+}
+
+func of(strategy string, rows []*result) []*result {
+	return where(rows, func(r *result) bool { return r.Strategy == strategy })
+}
+
+func trialsOf(r *result) []results.Trial { return r.Trials }
+
+func isEmbedded(r *result) bool { return r.Embedded }
+
+func without(names, unwanted []string) []string {
+	return where(names, func(name string) bool { return !slices.Contains(unwanted, name) })
 }

@@ -1,8 +1,6 @@
 package view
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,123 +10,116 @@ import (
 )
 
 // EmbeddedNote is said of results on miniredis.
-const EmbeddedNote = "ran on an embedded Redis (miniredis). Its verdicts are valid, but its timings are not those of a real server"
-
-const parallelNote = "There is no lock on the item, so buyers do their work in parallel and the stock may run out meanwhile."
+const EmbeddedNote = "ran on an embedded Redis (miniredis). Its verdicts are valid, " +
+	"but its timings are not those of a real server"
 
 // Notes are what a reader must know to compare the figures fairly. Every format
 // carries them. A plan's are about all of its experiments together.
 func Notes(run *results.Run) []string {
 	var measured, timed []*result
-	for _, part := range append([]results.Experiment{{Run: run}}, run.Experiments...) {
-		if part.Run == nil {
-			continue
-		}
+	for _, part := range Parts(run) {
 		own := where(pointers(part.Run.Results), func(r *result) bool { return r.Verdict != "" })
-		if measured = append(measured, own...); comparesSpeeds(part.Run) {
+		measured = append(measured, own...)
+		if part.Run.Command == results.CommandRun || part.Run.Command == results.CommandCapacity {
 			timed = append(timed, own...)
 		}
 	}
-	all := []string{when(!run.Complete, "This run is incomplete, because it was interrupted or could not finish. Only finished trials are shown.")}
-	if embedded := where(measured, func(r *result) bool { return r.Embedded }); len(embedded) > 0 {
-		who := cmp.Or(when(len(embedded) == len(measured), "This"), display.List(strategiesOf(embedded), len(embedded)))
-		all = append(all, who+" "+EmbeddedNote+". For real timings, install redis-server or give --redis.")
+	names := func(rows []*result) string { return strings.Join(strategiesOf(rows), ", ") }
+	embedded := where(measured, isEmbedded)
+	all := []string{
+		when(!run.Complete, "This run is incomplete, because it was interrupted or could not finish. "+
+			"Only finished trials are shown."),
+		when(len(embedded) > 0, either(len(embedded) == len(measured), "This", names(embedded))+" "+EmbeddedNote+
+			". For real timings, install redis-server or give --redis."),
 	}
-	storeStruck := strategiesOf(where(measured, func(r *result) bool { return slices.ContainsFunc(strikesOf(r), isAtStore) }))
-	for _, same := range grouped(where(measured, func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) }), storeOf) {
-		all = append(all, fmt.Sprintf("%s: The store kept the data right, but no fault struck the store itself. To test that, run: lockbench%s --duration 6s --during store-failover@3s",
-			strings.Join(strategiesOf(same), ", "), selection(same)))
+	storeStruck := strategiesOf(where(measured, func(r *result) bool {
+		return has(strikesOf(r), func(s results.Strike) bool { return strings.HasPrefix(s.Kind, "store-") })
+	}))
+	trusting := where(measured, func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) })
+	for _, same := range grouped(trusting, storeOf) {
+		all = append(all, names(same)+": The store kept the data right, but no fault struck the store itself. "+
+			"To test that, run: lockbench"+selection(same...)+" --duration 6s --during store-failover@3s")
 	}
-	if names := strategiesOf(where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 })); len(names) > 0 {
-		all = append(all, strings.Join(names, ", ")+": "+parallelNote)
-	}
+	all = append(all, fill("%s: There is no lock on the item, so buyers do their work in parallel and the stock "+
+		"may run out meanwhile.", names(where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 }))))
 	if durable, volatile := withDurability(timed, true), withDurability(timed, false); durable != "" && volatile != "" {
-		all = append(all, fmt.Sprintf("A write is on disk before the reply on %s, but not on %s. Keep that in mind when you compare speeds.", durable, volatile))
+		all = append(all, "A write is on disk before the reply on "+durable+", but not on "+volatile+
+			". Keep that in mind when you compare speeds.")
 	}
-	for _, same := range grouped(where(timed, func(r *result) bool { return r.PipeMs > 0 }), strategyOf) {
-		all = append(all, fmt.Sprintf("%s: Every acquire and release also goes through the pipe to the --exec adapter, which adds %s.", same[0].Strategy, display.Ms(same[0].PipeMs)))
+	for _, same := range grouped(where(timed, hasAdapter), strategyOf) {
+		all = append(all, names(same)+": Every acquire and release also goes through the pipe to the --exec adapter, "+
+			"which adds "+display.Ms(same[0].PipeMs)+".")
 	}
 	return distinct(all)
 }
 
-func (v *view) notes() document.List {
-	if v.experiment != "" {
-		return document.List{}
-	}
-	return noteList(v.Run, v.compares())
+// Parts are the run itself, without a name, and those experiments of a plan that began.
+func Parts(run *results.Run) []results.Experiment {
+	all := append([]results.Experiment{{Run: run}}, run.Experiments...)
+	return where(all, func(e results.Experiment) bool { return e.Run != nil })
 }
 
-// noteList leaves out what a comparison says among its trade-offs.
-func noteList(run *results.Run, compares bool) document.List {
-	return document.List{Title: "Notes", Items: document.Items(where(Notes(run), func(note string) bool {
-		return !compares || !strings.HasSuffix(note, parallelNote)
-	})...)}
+func noteList(run *results.Run) document.List {
+	return document.List{Title: "Notes", Items: document.Items(Notes(run)...)}
 }
 
-func isAtStore(s results.Strike) bool { return strings.HasPrefix(s.Kind, "store-") }
+func hasAdapter(r *result) bool { return r.PipeMs > 0 }
 
 func strikesOf(r *result) []results.Strike {
-	return slices.Concat(mapped(r.Trials, func(t results.Trial) []results.Strike { return t.Struck })...)
+	return flat(r.Trials, func(t results.Trial) []results.Strike { return t.Struck })
 }
+
+func wasStruck(r *result) bool { return r.Fault != "" || len(strikesOf(r)) > 0 }
 
 // trustsTheStore tells whether the data stayed right under faults because the store
 // had the last word.
 func trustsTheStore(r *result) bool {
-	return (r.LockFree || r.Fenced) && !r.Verdict.WorseThan(results.Overlap) && (r.Fault != "" || len(strikesOf(r)) > 0)
+	return (r.LockFree || r.Fenced) && !r.Verdict.WorseThan(results.Overlap) && wasStruck(r)
 }
 
 // storeOf is the --store that a result ran with, and empty for the default.
 func storeOf(r *result) string {
-	if i := slices.IndexFunc(r.Servers, func(s results.Server) bool { return s.Role == "store" && s.Kind != "redis" }); i >= 0 {
-		return r.Servers[i].Kind
+	for _, s := range r.Servers {
+		if s.Role == "store" && s.Kind != "redis" {
+			return s.Kind
+		}
 	}
 	return ""
 }
 
+// withDurability leaves out a service's servers, which all of its designs share.
 func withDurability(rows []*result, durable bool) string {
 	var products []string
 	for _, r := range rows {
 		for _, s := range r.Servers {
-			products = append(products, when(s.Durable != nil && *s.Durable == durable, s.Product))
+			products = append(products, when(s.Durable != nil && *s.Durable == durable && !r.Service, s.Product))
 		}
 	}
 	return strings.Join(distinct(products), ", ")
 }
 
-// closing keeps "safe" from being read as more than it is.
 func (v *view) closing() document.Paragraph {
 	safe := withVerdict(v.measured, results.Safe)
 	switch {
-	case len(safe) == 0 || v.experiment != "":
+	case len(safe) == 0:
 		return nil
-	case v.Command == results.CommandCheck:
-		return document.Paragraph{`"kept" is evidence, not proof. It covers only the experiments that ran.`}
-	case v.names.Faults || len(v.struck()) > 0:
-		closing := document.Paragraph{`"safe" is evidence, not proof. It covers only the faults that were injected here.`}
-		broken := where(v.measured, func(r *result) bool { return r.LeaseMs > 0 && r.Verdict.WorseThan(results.Inconclusive) })
-		if len(broken) > 0 && v.Command == results.CommandFaults && !v.Settings.Trace {
-			closing = append(closing, "To watch one failure step by step, run: lockbench faults"+selection(broken[:1])+" --fault "+broken[0].Fault+" --trace")
-		}
-		return closing
+	case has(v.measured, wasStruck):
+		return document.Paragraph{`"safe" is evidence, not proof. It covers only the faults that were injected here.`}
 	}
-	safe = where(safe, func(r *result) bool { return r.Strategy != httpStrategy })
 	return document.Paragraph{
 		`No fault was injected, so "safe" covers only a sale in which nothing fails.`,
-		when(len(safe) > 0, "To inject faults, run: lockbench faults"+selection(safe)),
+		when(!v.service, "To inject faults, run: lockbench faults"+selection(safe...)),
 	}
 }
 
 // selection is the flags that pick the results' strategies again.
-func selection(rows []*result) string {
-	flags := " --strategy " + strings.Join(strategiesOf(rows), ",")
-	if len(flags) > document.Width*3/4 {
-		flags = " --strategy all"
+func selection(rows ...*result) string {
+	names := strings.Join(strategiesOf(rows), ",")
+	flags := " --strategy " + either(len(names) > display.MaxName, "all", names)
+	if len(grouped(rows, storeOf)) == 1 { // some designs take a SQL store whatever --store says
+		flags += fill(" --store %s", storeOf(rows[0]))
 	}
-	// Some designs take a SQL store whatever --store says.
-	if stores := grouped(rows, storeOf); len(stores) == 1 && storeOf(rows[0]) != "" {
-		flags += " --store " + storeOf(rows[0])
-	}
-	for _, name := range strategiesOf(where(rows, func(r *result) bool { return r.PipeMs > 0 })) {
+	for _, name := range strategiesOf(where(rows, hasAdapter)) {
 		flags += " --exec " + name + "=COMMAND"
 	}
 	return flags

@@ -2,27 +2,64 @@ package view
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/render/chart"
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/internal/testutil/runtest"
 	"github.com/lockbench/lockbench/results"
 )
 
-func TestStoriesWithMostlyTheSameStepsShareATimeline(t *testing.T) {
-	overlap, lost, later := runtest.PausedHolder(), runtest.PausedHolder(), runtest.PausedHolder()
-	overlap.Text, lost.Text, lost.Events = "B came in", "both read 97", lost.Events[1:]
-	for i := range later.Events {
-		later.Events[i].AtMs += 5000
+var step = runtest.Event
+
+func TestATimelineShadesExactlyWhereTwoHold(t *testing.T) {
+	const acquire, release, killed = results.EventAcquire, results.EventRelease, results.EventKilled
+	// Each step is 1 ms after the one before, unless it is simultaneous.
+	steps := func(simultaneous int, words ...string) (events []results.Event) {
+		for pair := range slices.Chunk(words, 2) {
+			events = append(events, step(float64(min(len(events), simultaneous)), pair[0], pair[1], ""))
+		}
+		return events
 	}
-	got := stories(results.Trial{Violations: []results.Violation{overlap, lost, later}})
-	if len(got) != 2 || got[0].Text != "B came in; both read 97" || !slices.Equal(got[0].Events, overlap.Events) {
-		t.Errorf("got %+v", got)
+	for name, c := range map[string]struct {
+		events []results.Event
+		want   []int
+	}{
+		"one hold inside another":    {runtest.PausedHolder().Events, []int{3, 4, 5}},
+		"one after another":          {steps(9, "A", acquire, "A", release, "B", acquire), nil},
+		"handed over in one instant": {steps(1, "A", acquire, "B", acquire, "A", release), nil},
+		"a killed holder":            {steps(9, "A", acquire, "A", killed, "B", acquire), nil},
+		"a killed waiter":            {steps(9, "A", acquire, "B", killed), nil},
+		"a hold from before":         {steps(9, "B", acquire, "A", release), []int{0}},
+	} {
+		var shaded []int
+		for i, row := range timeline(results.Violation{Events: c.events}, true).Rows {
+			if row.Overlap {
+				shaded = append(shaded, i)
+			}
+		}
+		if !slices.Equal(shaded, c.want) {
+			t.Errorf("%s: shaded %v, want %v", name, shaded, c.want)
+		}
 	}
-	trace := append(slices.Clone(overlap.Events), runtest.Event(1007, "C", results.EventAcquire, ""))
-	if got := stories(results.Trial{Violations: []results.Violation{overlap, lost}, Trace: trace}); len(got) != 1 || !slices.Equal(got[0].Events, trace) {
-		t.Errorf("with a trace, got %+v", got)
+}
+
+func TestALongTimelineKeepsTheViolationAndSaysWhatItLeftOut(t *testing.T) {
+	v := runtest.PausedHolder()
+	for i := range 500 {
+		v.Events = append(v.Events, step(1003+float64(i)/200, string(rune('C'+i%20)), results.EventWait, ""))
+	}
+	drawn := timeline(v, true)
+	told := strings.Join(mapped(drawn.Rows, func(row document.Moment) string { return row.Text }), "\n")
+	for _, want := range []string{"A reads stock 97", "B takes the lock", "B writes stock 96", "A writes stock 96", "FAULT"} {
+		if !strings.Contains(told, want) {
+			t.Errorf("%q is not drawn", want)
+		}
+	}
+	if !strings.Contains(drawn.Note, "of 511 steps") {
+		t.Errorf("the note is %q", drawn.Note)
 	}
 }
 

@@ -14,139 +14,123 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// briefNames returns a function that lists some of the given results in few
-// words: a strategy alone where all its results are meant, and otherwise with the
-// faults or loads that are.
-func (v *view) briefNames(all []*result) func([]*result) string {
-	totals := map[string]int{}
-	for _, r := range all {
-		totals[r.Strategy]++
+// eachResult lists what there is to say of each result.
+func (v *view) eachResult(title string, texts func(*result) []string) document.List {
+	list := document.List{Title: title}
+	for _, r := range v.measured {
+		for _, text := range nonEmpty(texts(r)...) {
+			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: text})
+		}
 	}
-	separator := ", "
-	if len(keyColumns(v.names)) > 2 {
-		separator = "; "
-	}
-	type name struct{ strategy, conditions string }
-	return func(some []*result) string {
-		names := mapped(grouped(some, strategyOf), func(same []*result) name {
-			if len(same) >= totals[same[0].Strategy] || v.names.Conditions(same[0]) == "" {
-				return name{same[0].Strategy, ""}
-			}
-			return name{same[0].Strategy, " (" + strings.Join(display.Shortened(mapped(same, v.names.Conditions), 12), separator) + ")"}
-		})
-		return strings.Join(mapped(grouped(names, func(n name) string { return n.conditions }), func(same []name) string {
-			return strings.Join(mapped(same, func(n name) string { return n.strategy }), ", ") + same[0].conditions
-		}), "; ")
-	}
+	return list
+}
+
+// unbroken is for a list whose lines people search for.
+func unbroken(list document.List) document.List {
+	list.Unbroken = true
+	return list
 }
 
 // remarks says each text once, with the results that it concerns.
 func (v *view) remarks(title string, rows []*result, texts func(*result) []string) document.List {
-	type remark struct {
-		text string
-		on   *result
-	}
-	var all []remark
+	var all []string
+	concerned, totals := map[string][]*result{}, map[string]int{}
 	for _, r := range rows {
+		totals[r.Strategy]++
 		for _, text := range distinct(texts(r)) {
-			all = append(all, remark{text, r})
+			all = append(all, text)
+			concerned[text] = append(concerned[text], r)
 		}
 	}
-	names := v.briefNames(rows)
-	return document.List{Title: title, Items: mapped(grouped(all, func(r remark) string { return r.text }), func(same []remark) document.Item {
-		return document.Item{About: when(len(v.all) > 1, names(mapped(same, func(r remark) *result { return r.on }))), Text: same[0].text}
+	// A strategy's name stands alone where all of its results are meant.
+	brief := func(same []*result) string {
+		conditions := display.Shortened(distinct(mapped(same, v.names.Conditions)), 12)
+		which := strings.Join(conditions, either(len(v.keyColumns()) > 2, "; ", ", "))
+		return same[0].Strategy + when(len(same) < totals[same[0].Strategy], inBrackets(which))
+	}
+	return document.List{Title: title, Items: mapped(distinct(all), func(text string) document.Item {
+		names := mapped(grouped(concerned[text], strategyOf), brief)
+		return document.Item{About: when(len(v.all) > 1, strings.Join(names, ", ")), Text: text}
 	})}
 }
 
-func (v *view) skipped() document.List {
-	return v.remarks("Skipped, and so not tested", v.all, func(r *result) []string { return []string{when(!gate.DoesNotApply(r), r.Skipped)} })
-}
-
-func (v *view) inapplicable() document.List {
-	return v.remarks("Not applicable", v.all, func(r *result) []string { return []string{when(gate.DoesNotApply(r), r.Skipped)} })
+// caveats are what was not understood, not tested or warned of.
+func (v *view) caveats() document.Block {
+	return group(
+		v.remarks("Replies that matched no pattern or status", v.measured, unmatched),
+		v.remarks("Skipped, and so not tested", v.all, func(r *result) []string {
+			return []string{when(!gate.DoesNotApply(r), r.Skipped)}
+		}),
+		v.remarks("Not applicable", v.all, func(r *result) []string {
+			return []string{when(gate.DoesNotApply(r), r.Skipped)}
+		}),
+		v.warnings())
 }
 
 func (v *view) warnings() document.List {
 	list := v.remarks("Warnings", v.measured, func(r *result) []string {
-		return where(append(slices.Clone(r.Warnings), commonestError(r)), func(text string) bool { return !slices.Contains(v.Warnings, text) })
+		return append(without(r.Warnings, v.Warnings), commonestError(r))
 	})
 	list.Items = append(document.Items(distinct(v.Warnings)...), list.Items...)
-	list.Items = where(list.Items, func(item document.Item) bool { return !slices.Contains(v.toldByPlan, item.Text) })
 	return list
 }
 
 // commonestError names why attempts failed, unless a fault was meant to make them.
 func commonestError(r *result) string {
-	worst := results.WorstTrial(r.SummaryTrials())
-	if r.Fault != "" || len(worst.Errors) == 0 {
+	counts := results.WorstTrial(r.SummaryTrials()).Errors
+	if r.Fault != "" || len(counts) == 0 {
 		return ""
 	}
-	text := slices.MaxFunc(slices.Sorted(maps.Keys(worst.Errors)), func(a, b string) int { return cmp.Compare(worst.Errors[a], worst.Errors[b]) })
-	told := slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, text) })
-	return when(!told, fmt.Sprintf("the most common error ended %s: %s", display.Count(worst.Errors[text], "attempt"), text))
+	texts := slices.Sorted(maps.Keys(counts))
+	text := slices.MaxFunc(texts, func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
+	told := strings.Contains(strings.Join(r.Warnings, "\n"), text)
+	return when(!told, "the most common error ended "+display.Count(counts[text], "attempt")+": "+text)
 }
 
 func (v *view) errors() document.List {
 	return v.remarks("Errors that buyers met", v.measured, func(r *result) []string {
 		total := map[string]int64{}
-		for i := range r.Trials {
-			for text, n := range r.Trials[i].Errors {
+		for _, t := range r.Trials {
+			for text, n := range t.Errors {
 				total[text] += n
 			}
 		}
-		return mapped(slices.Sorted(maps.Keys(total)), func(text string) string { return whole(total[text]) + " × " + text })
-	})
-}
-
-// unmatched has a service's replies that meant nothing to lockbench, by status.
-func (v *view) unmatched() document.List {
-	return v.remarks("Replies that matched no pattern or status", v.measured, func(r *result) []string {
-		all := slices.Concat(mapped(r.Trials, func(t results.Trial) []results.Unmatched { return t.Unmatched })...)
-		return mapped(grouped(all, func(u results.Unmatched) string { return fmt.Sprint(u.Status, u.Step) }), func(same []results.Unmatched) string {
-			var n int64
-			for _, u := range same {
-				n += u.Count
-			}
-			return fmt.Sprintf("%s with status %d%s%s", display.Count(n, "reply"), same[0].Status,
-				when(same[0].Step != "", " to the step '"+same[0].Step+"'"), when(same[0].Sample != "", ", such as: "+same[0].Sample))
+		return mapped(slices.Sorted(maps.Keys(total)), func(text string) string {
+			return whole(total[text]) + " × " + text
 		})
 	})
 }
 
-func (v *view) ownTradeOffs() document.List {
-	if v.experiment != "" || !v.compares() {
-		return document.List{}
-	}
-	return v.tradeOffs()
+// unmatched has a service's replies that meant nothing to lockbench, by status.
+func unmatched(r *result) []string {
+	all := flat(r.Trials, func(t results.Trial) []results.Unmatched { return t.Unmatched })
+	kind := func(u results.Unmatched) string { return whole(u.Status) + fill(" to the step '%s'", u.Step) }
+	return mapped(grouped(all, kind), func(same []results.Unmatched) string {
+		var n int64
+		for _, u := range same {
+			n += u.Count
+		}
+		return display.Count(n, "reply") + " with status " + kind(same[0]) + fill(", such as: %s", same[0].Sample)
+	})
 }
 
-// tradeOffs are what each design of a comparison gives up, as far as the run shows it.
-func (v *view) tradeOffs() document.List {
-	drain, longest := figure.Named("drain"), map[string]float64{}
-	for _, r := range v.measured {
-		for _, ms := range drain.Values(r.SummaryTrials()) {
-			longest[r.Strategy] = max(longest[r.Strategy], ms)
-		}
+// tradeOffs are what each built-in design of a comparison gives up, as far as the run shows it.
+func (v *view) tradeOffs() document.Block {
+	if !v.compares() || v.service {
+		return nil
 	}
 	return v.remarks("What each design gives up", v.measured, func(r *result) []string {
-		ms, drains := longest[r.Strategy]
+		drains := figure.Named("drain").In(r) != nil
 		facts := []string{
-			when(drains, "Buyers are answered before their orders are stored."+when(ms > 0, " The last order was stored up to "+display.Ms(ms)+" after the last answer.")),
-			when(r.LockFree && r.HoldMs > 0, parallelNote),
-			when(!r.LockFree && r.Segments > 1, "Each segment has its own lock, so several buyers of one item can work at the same time."),
+			when(drains, "Buyers are answered before their orders are stored."),
+			when(!r.LockFree && r.Segments <= 1 && r.Permits <= 1 && r.Verdict == results.Safe,
+				"Buyers of one item take turns, so the work of a purchase limits the throughput."),
 		}
 		for _, s := range r.Servers {
-			loss := "after a crash it may forget who holds the lock."
-			switch {
-			case s.Role == "store" || drains:
-				loss = "a crash can lose orders that were already confirmed."
-			case r.LockFree && r.LeaseMs == 0:
-				loss = "after a crash it may admit buyers for whom the store has no unit left."
-			}
-			facts = append(facts, when(s.Durable != nil && !*s.Durable, s.Product+" replies before a write is on disk, so "+loss))
-		}
-		if len(nonEmpty(facts...)) == 0 {
-			return []string{when(!r.LockFree && r.Verdict == results.Safe, "Buyers of one item take turns, so the work of a purchase limits the throughput.")}
+			loss := either(r.LockFree, "can make it admit buyers for whom the store has no unit left", "can make it forget who holds the lock")
+			loss = either(s.Role == "store" || drains, "can lose orders that were already confirmed", loss)
+			facts = append(facts, when(s.Durable != nil && !*s.Durable,
+				s.Product+" replies before a write is on disk, so a crash "+loss+"."))
 		}
 		return facts
 	})
@@ -154,9 +138,38 @@ func (v *view) tradeOffs() document.List {
 
 // tally counts the gate's cells aloud, those that cannot apply among them.
 func (v *view) tally() document.Paragraph {
-	what := "Requirements" + inBrackets(v.Settings.Require)
-	if v.Settings.Require == "" {
-		what = "Expectations"
-	}
+	what := either(v.Settings.Require == "", "Expectations", "Requirements"+inBrackets(v.Settings.Require))
 	return document.Paragraph{when(v.cells.Tally() != "", what+": "+v.cells.Tally()+".")}
+}
+
+const shownCulprits = 5
+
+// culprits names the buyers behind an unsafe service's violations.
+func (v *view) culprits() document.List {
+	return unbroken(v.remarks("Buyers to search for in the service's logs", v.measured, func(r *result) []string {
+		all := results.WorstTrial(r.Trials).Culprits
+		more := fmt.Sprintf(`the run saved as JSON names %d more, under "culprits"`, len(all)-shownCulprits)
+		texts := mapped(first(shownCulprits, all), func(c results.Culprit) string { return c.Text })
+		return append(texts, when(len(all) > shownCulprits, more))
+	}))
+}
+
+// counting tells how far a service's counts were put to the test.
+func (v *view) counting() document.Aside {
+	var watched []float64
+	var uncontested, uncounted bool
+	for _, t := range flat(v.measured, (*result).SummaryTrials) {
+		safe := t.Verdict == results.Safe
+		if t.CountsWatchedMs != nil {
+			watched = append(watched, *t.CountsWatchedMs)
+			uncontested = uncontested || safe && t.Outcomes.SoldOut == 0 && orZero(t.StockLeft) > 0
+		}
+		// A run saved by an earlier release has no evidence that says so.
+		uncounted = uncounted || v.service && safe && t.Evidence == "" && t.LostOrders == nil && t.StockLeft == nil
+	}
+	return document.Aside{display.Join(" ",
+		fill("The service's counts were watched for %s after the sale.", span(watched, display.Ms)),
+		when(uncounted, "Only the service's replies were checked, and not its orders or its stock."),
+		when(uncontested, "The stock did not run out, so the last unit was not contested. "+
+			"To test that, run a rush with more buyers than units."))}
 }

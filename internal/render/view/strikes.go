@@ -9,7 +9,6 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
-	"github.com/lockbench/lockbench/internal/render/chart"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
@@ -34,60 +33,81 @@ func struckTrial(r *result) results.Trial {
 	})
 }
 
-func (v *view) struck() []*result {
-	return where(v.measured, func(r *result) bool {
-		return slices.ContainsFunc(r.Trials, func(t results.Trial) bool { return len(t.Struck)+len(t.Course) > 0 })
-	})
+func hasCourse(r *result) bool {
+	return has(r.Trials, func(t results.Trial) bool { return len(t.Struck)+len(t.Course) > 0 })
 }
 
-// strikes has a row for each strike that landed.
-func (v *view) strikes() []document.Block {
+// strikes has a row for each strike that landed, and explains each "never".
+func (v *view) strikes() document.Block {
 	t := document.Table{
 		Title:   "Strikes" + when(v.isRepeated(), ", in the trial with the worst verdict and the slowest recovery"),
-		Columns: slices.Concat(keyColumns(v.names), []document.Column{words("strike")}, numbers("at", "for", "no_sales", "recovered"), []document.Column{words("what happened")}),
-		Keys:    len(keyColumns(v.names)) + 1,
+		Columns: append(v.keyColumns(), words("strike")),
 	}
-	for _, r := range v.struck() {
+	t.Keys = len(t.Columns)
+	t.Columns = slices.Concat(t.Columns, numbers("at", "for", "no_sales", "recovered"), wordColumns("what happened"))
+	for _, r := range where(v.measured, hasCourse) {
 		for _, s := range struckTrial(r).Struck {
-			t.Rows = append(t.Rows, append(keyCells(v.names, r), document.Cell{Text: s.Kind},
-				numberCell(&s.AtMs, display.Ms), numberCell(positive(s.ForMs), display.Ms), numberCell(&s.NoSalesMs, display.Ms),
-				numberCell(new(figure.Recovered(s)), figure.Named("recovered").Spell), document.Cell{Text: s.Text}))
+			t.Rows = append(t.Rows, append(v.keyCells(r), textCell(s.Kind),
+				numberCell(&s.AtMs, display.Ms),
+				numberCell(positive(s.ForMs), display.Ms),
+				numberCell(&s.NoSalesMs, display.Ms),
+				numberCell(new(figure.Recovered(s)), figure.Named("recovered").Spell),
+				document.Cell{Text: s.Text}))
 		}
 	}
-	return []document.Block{t, v.whyNotRecovered()}
+	return group(t, unbroken(v.eachResult("Why the sale did not recover", func(r *result) []string {
+		for _, s := range struckTrial(r).Struck {
+			if s.WhyNotRecovered != "" { // a later strike met a sale that was already down
+				return []string{"it never recovered from the " + s.Kind + ", because " + s.WhyNotRecovered + "."}
+			}
+		}
+		return nil
+	})))
 }
 
 // shrunk gives the shortest schedules that showed the failures of random ones.
 func (v *view) shrunk() document.List {
-	list := document.List{Title: "The fewest strikes that still caused the failure", Unbroken: true}
-	for _, r := range v.all {
-		if s := r.Shrunk; s != nil {
-			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: fmt.Sprintf("--during %s was %s in %d of %s",
-				s.During, document.VerdictCell(s.Verdict).Text, s.Showed, display.Count(s.Reruns, "rerun"))})
-		}
-	}
-	return list
+	return unbroken(v.eachResult("The fewest strikes that still caused the failure", func(r *result) []string {
+		s := orZero(r.Shrunk)
+		return []string{when(r.Shrunk != nil, fmt.Sprintf("--during %s was %s in %d of %s",
+			s.During, document.VerdictCell(s.Verdict).Text, s.Showed, display.Count(s.Reruns, "rerun")))}
+	}))
 }
+
+// showsGoodput tells whether the load can outgrow the answers, which the sales alone would not show.
+func (v *view) showsGoodput() bool { return v.isImpatient() || v.Settings.Surge > 0 }
 
 // courseDrawings show sales over time in a terminal.
-func (v *view) courseDrawings() (blocks []document.Block) {
-	struck, note := display.FirstOf(v.struck(), maxCourses, "sales over time")
+func (v *view) courseDrawings() document.Block {
+	struck, note := display.FirstOf(where(v.measured, hasCourse), maxCourses, "sales over time")
+	var blocks []document.Block
 	for _, r := range struck {
-		bands := []band{{"Sales a second over time: " + v.names.Name(r), func(s results.Slice) int64 { return s.Sales }}}
+		bands := []band{{"Sales a second over time: " + v.names.Name(r), sales}}
 		if v.showsGoodput() {
-			bands = []band{{"Offered load, in requests a second: " + v.names.Name(r), offered}, {"Goodput, in answers a second that reached a waiting buyer", served}}
+			bands = []band{
+				{"Offered load, in requests a second: " + v.names.Name(r), offered},
+				{"Goodput, in answers a second that reached a waiting buyer", served},
+			}
 		}
 		if t := struckTrial(r); len(t.Course) > 0 {
-			blocks = append(blocks, drawCourse(t, bands...))
+			blocks = append(blocks, drawCourse(t, bands))
 		}
 	}
-	return append(blocks, document.Aside{note})
+	return group(append(blocks, document.Aside{note})...)
 }
 
-func rateOf(some []results.Slice, count func(results.Slice) int64) float64 {
+// A count is one of the things that a slice counts.
+type count func(results.Slice) int64
+
+func sales(s results.Slice) int64   { return s.Sales }
+func offered(s results.Slice) int64 { return s.Offered }
+func served(s results.Slice) int64  { return s.Served }
+
+func rateOf(some []results.Slice, counted count) float64 {
 	var n, ms float64
 	for _, s := range some {
-		n, ms = n+float64(count(s)), ms+s.LengthMs
+		n += float64(counted(s))
+		ms += s.LengthMs
 	}
 	return max(0, display.Sane(1000*n/ms))
 }
@@ -95,11 +115,11 @@ func rateOf(some []results.Slice, count func(results.Slice) int64) float64 {
 // A band is one measure in the drawing of a course.
 type band struct {
 	title string
-	count func(results.Slice) int64
+	count count
 }
 
 // drawCourse draws its bands one below the other, on the same scale.
-func drawCourse(t results.Trial, bands ...band) (drawing document.Drawing) {
+func drawCourse(t results.Trial, bands []band) (drawing document.Drawing) {
 	allRates := mapped(bands, func(b band) (rates []float64) {
 		for column := range courseColumns {
 			// A column is a few slices, or a slice several columns.
@@ -108,7 +128,8 @@ func drawCourse(t results.Trial, bands ...band) (drawing document.Drawing) {
 		}
 		return rates
 	})
-	peak, eighths := slices.Max(slices.Concat(allRates...)), []rune(" ▁▂▃▄▅▆▇█")
+	peak := slices.Max(slices.Concat(allRates...))
+	eighths := []rune(" ▁▂▃▄▅▆▇█")
 	for i, rates := range allRates {
 		drawing = append(drawing, bands[i].title)
 		for row := courseRows - 1; row >= 0; row-- {
@@ -137,30 +158,4 @@ func drawCourse(t results.Trial, bands ...band) (drawing document.Drawing) {
 		drawing = append(drawing, line)
 	}
 	return drawing
-}
-
-// courseCharts show a sale under strikes on a page.
-func (v *view) courseCharts([]*result) (charts []chart.Chart) {
-	if v.showsGoodput() {
-		charts = append(charts, goodputChart())
-	}
-	clock := chart.Linear("time", chart.CompactMs)
-	made := func(title string, y chart.Scale, value func(results.Slice) (float64, bool)) chart.Chart {
-		return chart.Chart{Title: title, X: clock, Y: y, Curve: func(rows []*result) chart.Curve {
-			t := struckTrial(rows[0])
-			c := chart.Curve{Strikes: t.Struck}
-			for _, s := range t.Course {
-				if y, known := value(s); known && s.LengthMs > 0 {
-					c.Line = append(c.Line, chart.Point{X: s.StartMs + s.LengthMs/2, Y: y})
-				}
-			}
-			c.Marks = chart.Spaced(c.Line, 5)
-			return c
-		}}
-	}
-	return append(charts,
-		made("Sales", chart.Linear("sales a second", chart.Compact), func(s results.Slice) (float64, bool) { return 1000 * float64(s.Sales) / s.LengthMs, true }),
-		made("p99 latency of the answers", chart.Logarithmic("latency", chart.CompactMs), func(s results.Slice) (float64, bool) { return s.P99Ms, s.P99Ms > 0 }),
-		made("Errors", chart.Linear("unserved attempts a second", chart.Compact), func(s results.Slice) (float64, bool) { return 1000 * float64(s.Errors) / s.LengthMs, true }),
-	)
 }

@@ -53,8 +53,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		trial.SalesPerSec = salesPerSec
 		return result(strategy, trial)
 	}
-	// An earlier release saved a failover that it could not do as inapplicable.
-	noFailover := r{Strategy: "atomic", Skipped: "lockbench has no failover of mysql; try a restart", Inapplicable: true}
+	noFailover := r{Strategy: "atomic", Skipped: "lockbench has no failover of mysql; try a restart"}
 	plan := func(runs ...*results.Run) *results.Run {
 		made := runtest.Plan()
 		for i, one := range runs {
@@ -94,7 +93,7 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"so does a ramp", ramp(paced("handoff", slow, 79), paced("b", fast, 78)), []string{"b was the fastest safe strategy, with a p99", "compared by latency"}},
 		{"a ramp's latencies are alike", ramp(paced("handoff", rush(150), 79), paced("b", slow, 78)), []string{"no clear winner"}},
 		{"turning buyers away is no speed", runOf(run, open("a", slow, 0), open("b", fast, 2)),
-			[]string{"a was the safe strategy that served the most", "b came next, with 2 attempts unserved"}},
+			[]string{"a was the safe strategy that served the most", "b came next", "and 2 attempts unserved"}},
 		{"one buyer more is chance", runOf(run, open("a", slow, 0), open("b", fast, 1)), []string{"b was the fastest", "b left 1 attempt unserved"}},
 		{"one fell behind", runOf(run, open("a", slow, 0), open("b", behind, 0)), []string{"a was the fastest safe strategy", "did not keep up with the arrivals: b."}},
 		{"none kept up", runOf(run, open("a", slow, 30), open("b", behind, 0)), []string{"No safe strategy kept up with the arrivals."}},
@@ -102,11 +101,11 @@ func TestTheAnswerClaimsOnlyWhatWasShown(t *testing.T) {
 		{"all missed the gate", requiring("p99<1ms", result("a", fast), result("b", slow)), []string{"No safe strategy met the requirements"}},
 		{"a plan bars whoever failed elsewhere", runtest.PlanRun(), []string{"The design to choose is handoff.", "handoff was the only safe strategy that met the plan's"}},
 		{"nobody met a plan", plan(requiring("safe", result("a", fast), result("b", slow)), requiring("p99<1ms", result("a", fast), result("b", slow))),
-			[]string{"No strategy met every requirement of the plan.", `a and b missed the requirements of "no. 2".`, "so there is no winner. Requirements (safe):"}},
+			[]string{"No strategy met every requirement of the plan.", "no. 2 ✕ MISSED 900/s ✕ MISSED", "No safe strategy met the plan's requirements. Requirements (safe):"}},
 		{"not tested is no pass", plan(requiring("safe", result("atomic", fast)), requiring("safe", noFailover)),
-			[]string{"No strategy was shown to meet every requirement", `atomic was not tested in "no. 2".`, "1 missed (1 not tested)"}},
+			[]string{"No strategy was shown to meet every requirement", "no. 2 ? not tested", "1 missed (1 not tested)"}},
 		{"not even where nothing was required", runtest.WholeSale(),
-			[]string{"The design to choose is atomic.", "handoff and atomic met every requirement", `batched was not tested in "MySQL fails over".`, `atomic was unsafe in "MySQL fails over"`}},
+			[]string{"The design to choose is atomic.", "handoff and atomic met every requirement", "12 lost orders ? not tested", `atomic was not safe in "MySQL fails over"`}},
 		{"a plan's designs are alike", plan(requiring("safe", result("handoff", rush(110)), result("b", slow))), []string{"The figures cannot decide between handoff and b"}},
 		{"a plan's designs each lead once", plan(requiring("safe", result("a", fast), result("b", slow)), requiring("safe", result("a", slow), result("b", fast))), []string{"no single design to choose"}},
 		{"a plan chooses nothing unsafe", plan(requiring("p99<9s", result("none", broken(fast, 1)), result("b", slow))), []string{"The design to choose is b."}},

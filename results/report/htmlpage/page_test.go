@@ -31,10 +31,10 @@ func wantAll(t *testing.T, text string, wants ...string) {
 
 func TestEachKindOfRunHasItsSections(t *testing.T) {
 	t.Parallel()
-	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)", "Stock left", "Throughput",
+	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)", "Stock left",
 		"the other strategies", "B reads stock 97", "lockbench --seed 7", "The lock is on Redis 7.0.15 (started by lockbench)")
 	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s", "required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
-	wantAll(t, words(render(t, search())), "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "400/s 870/s")
+	wantAll(t, words(render(t, search())), "Throughput", "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "400/s 870/s")
 	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process", "there is no lock to strike", "--during store-failover@")
 	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke the promise of release.", "C takes the lock", "--experiment stale-release/same-process", "the adapter died")
 	wantAll(t, words(render(t, runtest.StruckRun())), "The sale under strikes", "Errors", "p99 latency of the answers", "a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
@@ -50,20 +50,26 @@ func TestAPageOpensWithItsScenario(t *testing.T) {
 	}
 }
 
-func TestAPlanTellsItsPartsInOrderAndEachNoteOnce(t *testing.T) {
+func TestAPlansPageStartsWithTheAnswerAndTheGridAndGivesEachNoteOnce(t *testing.T) {
 	t.Parallel()
-	for _, text := range []string{words(render(t, runtest.WholeSale())), terminal(t, runtest.WholeSale())} {
-		rest := text
-		for _, part := range []string{"arrive over 6s", "The design to choose", "atomic needs 3 instances", "How many instances it takes", "handoff, atomic and batched each need 3", "What each failure costs", "UNSAFE 0 12", "Experiment: no failure"} {
-			var found bool
-			if _, rest, found = strings.Cut(rest, part); !found {
-				t.Errorf("%q is missing or out of order in %s", part, text)
-			}
+	text := words(render(t, runtest.WholeSale()))
+	rest := text
+	for _, part := range []string{
+		"The design to choose is atomic.", `atomic was clearly ahead in "no failure"`,
+		"the peak ✓ safe 3 instances", "UNSAFE 12 lost orders",
+		"Experiment: no failure", "arrive over 6s", "the machine was busy", "none is ahead", "atomic needs 3 instances",
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is missing or out of order in %s", part, text)
 		}
-		for _, note := range []string{"arrive over 6s", "the machine was busy", "do their work in parallel", "may forget who holds the lock", "evidence, not proof", "orders in the store afterwards", "Lower is better"} {
-			if n := strings.Count(text, note); n > 1 {
-				t.Errorf("%q is said %d times", note, n)
-			}
+	}
+	for _, note := range []string{
+		"do their work in parallel", "forget who holds the lock", "evidence, not proof",
+		"orders in the store afterwards", "Lower is better",
+	} {
+		if n := strings.Count(text, note); n != 1 {
+			t.Errorf("%q is said %d times", note, n)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func broken(t results.Trial, oversold int64) results.Trial {
 }
 
 func result(strategy string, trials ...results.Trial) results.Result {
-	return results.Result{Strategy: strategy, Clients: 200, HoldMs: 1, LockFree: strategy == "atomic", Trials: trials, Servers: []results.Server{
+	return results.Result{Strategy: strategy, Clients: 200, HoldMs: 1, Procs: 4, LockFree: strategy == "atomic", Trials: trials, Servers: []results.Server{
 		{Role: "lock", Kind: "redis", Product: "Redis", Version: "7.0.15", Origin: results.OriginPrivate, Nodes: 1, RTTMs: 0.05},
 	}}
 }
@@ -78,7 +78,7 @@ func twentyNames() []string {
 }
 
 func comparison() *results.Run {
-	all := []results.Result{{Strategy: "etcd", Clients: 200, HoldMs: 1, Skipped: "etcd is not installed"}}
+	all := []results.Result{{Strategy: "etcd", Clients: 200, HoldMs: 1, Procs: 4, Skipped: "etcd is not installed"}}
 	for i, strategy := range twentyNames() {
 		trial := rush(60 + float64(i*137%700))
 		switch strategy {

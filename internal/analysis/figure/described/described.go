@@ -90,7 +90,7 @@ var Figures = []Figure{
 	{Name: "goodput", SavedAs: "goodput_per_sec", Unit: PerSecond, HigherIsBetter: true, Shown: IfImpatient, Meaning: "answers a second that reached a buyer who was still waiting"},
 
 	{Name: "fairness", Unit: Ratio, HigherIsBetter: true, Shown: IfMeasured, Meaning: "Jain's index of sales per buyer: 1 is even, near 0 means that most starve"},
-	{Name: "commands_per_attempt", Unit: Ratio, Shown: Always, Heading: "cmds/buyer", Meaning: "requests sent to lock and store for each attempt"},
+	{Name: "commands_per_attempt", Unit: Ratio, Shown: Always, Heading: "cmds/buyer", Meaning: "requests that lockbench sent for each attempt"},
 	{Name: "server_cpu", Unit: Ratio},
 	{Name: "worker_cpu", Unit: Ratio},
 	{Name: "other_cpu_share", Unit: Ratio},

@@ -1,0 +1,33 @@
+package chart
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestThinningKeepsAStallOfOneSecondInTenMinutes(t *testing.T) {
+	line := make([]Point, 600)
+	for i := range line {
+		line[i] = Point{X: float64(i), Y: 100}
+	}
+	line[317].Y = 0
+	if got := thinned(line); len(got) > maxPoints+4 || !slices.Contains(got, line[317]) {
+		t.Errorf("got %d points, and the stall: %v", len(got), slices.Contains(got, line[317]))
+	}
+}
+
+func TestAnAxisHoldsItsValuesAndHasFewTicks(t *testing.T) {
+	for _, values := range [][]float64{{0}, {100}, {1, 1.01}, {0, 3, 110}, {0.001, 9e6}, {1e-6, 1e11}, {-5, 20}, {9.9, 390}} {
+		for _, scale := range []Scale{Linear("", Compact), Logarithmic("", Compact)} {
+			a := scale(values)
+			for _, v := range append(a.ticks, values...) {
+				if at := a.place(v); !(at >= 0 && at < 1.001) {
+					t.Errorf("of %v, %v is placed at %v", values, v, at)
+				}
+			}
+			if len(a.ticks) < 2 || len(a.ticks) > 9 {
+				t.Errorf("%v has the ticks %v", values, a.ticks)
+			}
+		}
+	}
+}

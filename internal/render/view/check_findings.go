@@ -1,0 +1,140 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
+)
+
+// findings has one for each way in which a promise was broken, and for each reason that kept some from the test.
+func (c check) findings() (all []finding) {
+	for _, r := range c.measured {
+		about := when(len(c.all) > 1 || !c.service, c.names.Name(r))
+		for _, p := range r.Promises {
+			for _, alike := range grouped(p.Findings, likeness) {
+				f := alike[0]
+				// One finding can break several promises, and is told once.
+				broken := promiseNames(where(r.Promises, func(other results.Promise) bool {
+					return has(other.Findings, func(g results.Finding) bool {
+						return g.Experiment == f.Experiment && g.Evidence == f.Evidence && likeness(g) == likeness(f)
+					})
+				}))
+				if broken[0] != p.Name && len(alike) == 1 {
+					continue
+				}
+				item := document.Item{About: about, Verdict: results.Broken}
+				item.Text = display.Join(" ", listed(broken, len(broken))+is(broken)+" BROKEN", f.Title) + "."
+				if c.service {
+					item.Blocks = serviceFinding(f, alike[1:])
+				} else {
+					item.Text += " " + f.Evidence
+					item.Blocks = []document.Block{again(f)}
+				}
+				all = append(all, finding{item, r, lockStory(f), true})
+			}
+		}
+		for _, same := range grouped(having(r, results.StatusInconclusive), func(p results.Promise) string { return p.Reason }) {
+			names := promiseNames(same)
+			text := strings.Join(names, ", ") + " could not be tested, and so" + is(names) + " inconclusive"
+			item := document.Item{About: about, Text: display.Join(": ", text, same[0].Reason), Verdict: results.Inconclusive}
+			all = append(all, finding{Item: item, result: r})
+		}
+	}
+	return all
+}
+
+func is(subjects []string) string { return either(len(subjects) == 1, " is", " are") }
+
+// likeness is the same for findings in which the same things ended up different.
+func likeness(f results.Finding) string {
+	return cmp.Or(strings.Join(slices.Sorted(slices.Values(f.Differences)), "\n"), f.Experiment+f.Evidence)
+}
+
+func lockStory(f results.Finding) []results.Violation {
+	if len(f.Events) == 0 {
+		return nil
+	}
+	return []results.Violation{{Text: f.Experiment, AtMs: f.Events[len(f.Events)-1].AtMs, Events: f.Events}}
+}
+
+func again(f results.Finding) document.Command {
+	if f.Again != "" && f.Title == "" {
+		return document.Command{Lead: "Again:", Line: f.Again}
+	}
+	return document.Command{Lead: "To run it again, add:", Line: experimentFlag(f)}
+}
+
+func experimentFlag(f results.Finding) string {
+	return "--experiment " + shellescape.Quote(f.Experiment)
+}
+
+// serviceFinding leads with the cause. The others are findings in which the same things differed.
+func serviceFinding(f results.Finding, others []results.Finding) []document.Block {
+	endings := document.Table{Columns: []document.Column{words("what differs")}}
+	for _, e := range f.Endings {
+		endings.Columns = append(endings.Columns, words(e.Name))
+	}
+	for i, difference := range f.Differences {
+		row := document.Cells(difference)
+		for _, e := range f.Endings {
+			row = append(row, textCell(strings.Join(first(1, e.Values[min(i, len(e.Values)):]), "")))
+		}
+		endings.Rows = append(endings.Rows, row)
+	}
+	blocks := []document.Block{document.Paragraph{f.Evidence}, statements(f), endings, document.Paragraph(f.Remarks)}
+	if len(f.Ignore) > 0 { // Go's quoting is also YAML's
+		entries := "ignore: [" + strings.Join(mapped(f.Ignore, strconv.Quote), ", ") + "]"
+		blocks = append(blocks, document.Command{Lead: "If this is harmless, add to the flow:", Line: entries, Below: true})
+	}
+	alike := document.List{Title: "The same things also differ", Unbroken: true}
+	for _, other := range others {
+		alike.Items = append(alike.Items, document.Item{About: other.Title, Text: experimentFlag(other)})
+	}
+	return append(blocks, again(f), alike)
+}
+
+// statements sets what was sent for each side in a column. Of a run of statements that play
+// no part, each side's share one line.
+func statements(f results.Finding) document.Sides {
+	sides := document.Sides{Headings: f.Sides}
+	if len(f.Sides) == 0 {
+		return sides
+	}
+	servers := distinct(mapped(f.Statements, func(s results.Statement) string { return s.Server }))
+	line := func(s results.Statement) document.SideLine {
+		return document.SideLine{
+			Side: min(max(s.Side, 1), len(f.Sides)) - 1, Label: when(len(servers) > 1, s.Server), Mark: s.Mark,
+			Text: s.Text + when(s.Times > 1, " ("+whole(s.Times)+" times)"), Remark: s.Server == "",
+		}
+	}
+	var run []results.Statement
+	fold := func() {
+		for _, own := range grouped(run, func(s results.Statement) int { return s.Side }) {
+			n := 0
+			for _, s := range own {
+				n += max(1, s.Times)
+			}
+			folded := line(results.Statement{Side: own[0].Side, Text: display.Count(n, "other statement")})
+			folded.Folded = mapped(own, line)
+			sides.Lines = append(sides.Lines, folded)
+		}
+		run = nil
+	}
+	for _, s := range f.Statements {
+		if s.Folded {
+			run = append(run, s)
+			continue
+		}
+		fold()
+		sides.Lines = append(sides.Lines, line(s))
+	}
+	fold()
+	return sides
+}

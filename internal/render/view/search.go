@@ -1,0 +1,182 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/render/document"
+	"github.com/lockbench/lockbench/results"
+)
+
+// A search is the view of capacity, which finds the highest load that meets the requirements.
+type search struct {
+	*view
+}
+
+func (s search) seeksClients() bool { return s.Settings.Search == "clients" }
+
+func (s search) scenario() string {
+	if s.seeksClients() {
+		return s.withSettings("Ever more buyers" + s.processes() + " rush at once")
+	}
+	each := when(s.Settings.DurationMs > 0, ". Each rate is tried for "+display.ExactMs(s.Settings.DurationMs))
+	return s.withSettings("Buyers" + s.processes() + " arrive" + s.manner() + s.inFlight() + each)
+}
+
+func (s search) tables() []document.Block {
+	load := rateKey
+	if s.seeksClients() {
+		load = stepKey{"buyers", func(s results.Step) float64 { return float64(s.Clients) }}
+	}
+	steps := mapped(s.measured, func(r *result) document.Block { return s.stepTable(r, load) })
+	return append(steps, s.results())
+}
+
+func (s search) figures() []document.Block { return s.withResults(s.results()) }
+
+func (s search) picture() []document.Block { return []document.Block{s.bars(s.capacityBars)} }
+
+func (s search) results() document.Block {
+	ceiling := onlyIf(!s.service, column{document.Column{Heading: "lock ceiling"}, func(r *result) document.Cell {
+		return numberCell(positive(orZero(r.Capacity).CeilingPerSec), perSecond)
+	}})
+	table := s.table(slices.Concat(
+		[]column{{document.Column{Heading: "capacity"}, capacityCell}, ceiling, salesColumn},
+		s.columnsOf(figure.PerSecond),
+		[]column{p50Column, p99Column, s.ifMeasured(readersColumn), s.ifMeasured(writersColumn)},
+		s.columnsOf(figure.Milliseconds),
+		[]column{{words("limited by"), func(r *result) document.Cell { return textCell(limitedBy(r)) }}}))
+	table.Title = "The highest load that meets " + s.Settings.Require
+	hint := "The lock ceiling is the most that the locks could sell in a second, " +
+		"since each buyer holds one for the work and the round trips to the store."
+	return group(table, document.Hint{when(ceiling.cell != nil, hint)}, s.limits("What limited the capacity"))
+}
+
+func (s search) limits(title string) document.List {
+	return s.eachResult(title, func(r *result) []string { return []string{orZero(r.Capacity).Detail} })
+}
+
+func limitedBy(r *result) string { return orZero(r.Capacity).LimitedBy }
+
+// isLowerBound tells whether lockbench or its machine gave out before the strategy did.
+func isLowerBound(r *result) bool {
+	return slices.Contains([]string{"generator", "search limit", results.LimitMachine}, limitedBy(r))
+}
+
+func capacityCell(r *result) document.Cell {
+	answer := gate.Capacity(r)
+	cell := document.Cell{Text: when(isLowerBound(r), "at least "), Value: &answer}
+	switch {
+	case r.Capacity == nil:
+		return document.Cell{Text: "unfinished"}
+	case answer <= 0:
+		cell.Text = either(isLowerBound(r), "unknown", "none")
+	case r.Capacity.Target != nil:
+		cell.Text = instances(r.Capacity.Target.Procs)
+	case r.Capacity.Clients != nil:
+		cell.Text += display.Count(*r.Capacity.Clients, "buyer")
+	default:
+		cell.Text += perSecond(answer)
+	}
+	return cell
+}
+
+func (search) brief(r *result) string { return capacityCell(r).Text }
+
+func (s search) answer() document.Answer {
+	a := s.raceAnswer()
+	a.Details = append(a.Details, s.damage())
+	return a
+}
+
+// canWin allows for a step beyond the answer, which may well be stuck or inconclusive.
+func (search) canWin(r *result) bool { return gate.Capacity(r) > 0 && r.Verdict != results.Unsafe }
+
+func (search) rank(rows []*result) {
+	slices.SortStableFunc(rows, func(a, b *result) int { return cmp.Compare(gate.Capacity(b), gate.Capacity(a)) })
+}
+
+func (search) beats(best, r *result) bool {
+	return gate.Capacity(best) >= clearRateFactor*gate.Capacity(r) && !isLowerBound(r)
+}
+
+func (s search) unit() string {
+	return either(s.seeksClients(), "buyers in one rush", "arrivals a second")
+}
+
+func (s search) score(r *result) string { return display.Number(gate.Capacity(r)) + " " + s.unit() }
+
+func (search) doubts(r *result) []string {
+	why := either(limitedBy(r) == results.LimitMachine, "because other programs kept this machine busy", "at lockbench's own limit")
+	return []string{when(isLowerBound(r), "The search of "+code(r.Strategy)+" ended "+why+", so its real capacity may be higher.")}
+}
+
+func (s search) claim(*race) string {
+	among := when(len(s.barred) > 0, " of those that met "+s.requirements())
+	return either(s.compares(), " had the highest capacity"+among+", with ", " has a capacity of ")
+}
+
+func (s search) certainty(best, rival *result) string {
+	return when(!s.beats(best, rival) && !isLowerBound(rival),
+		"Each capacity comes from one search, so a difference this small may be chance.")
+}
+
+func (s search) noWinner() string {
+	switch {
+	case has(s.measured, s.canWin):
+		return s.nobody("safe "+s.noun+" met ", "did not meet ") + s.requirements() + "."
+	case has(s.measured, func(r *result) bool { return r.Capacity == nil || isLowerBound(r) }):
+		return "The search ended without an answer."
+	}
+	return "No load was found at which " + either(s.compares(), "any "+s.noun, named(s.measured)) +
+		" is safe and meets the requirement."
+}
+
+// A stepKey is one of the things that a search varies.
+type stepKey struct {
+	heading string
+	of      func(results.Step) float64
+}
+
+var rateKey = stepKey{"arrivals/s", func(s results.Step) float64 { return s.Rate }}
+
+// stepTable has the loads that a search tried, with the usual figures and any other that made a step fail.
+func (s search) stepTable(r *result, keys ...stepKey) document.Table {
+	load := func(t results.Trial) []float64 { return mapped(keys, func(k stepKey) float64 { return k.of(*t.Step) }) }
+	steps := where(r.Trials, func(t results.Trial) bool { return t.Step != nil })
+	slices.SortStableFunc(steps, func(a, b results.Trial) int { return slices.Compare(load(a), load(b)) })
+	figures := []string{"sales/s", "unserved", "p50", "p99"}
+	for _, t := range steps {
+		if f, err := figure.Lookup(t.Step.LimitedBy); err == nil && f.Name != salesFigure.Name {
+			figures = distinct(append(figures, f.Name))
+		}
+	}
+	headings := append(mapped(keys, func(k stepKey) string { return k.heading }), figures...)
+	table := document.Table{
+		Title:   "Loads that were tried: " + s.names.Name(r),
+		Columns: append(numbers(headings...), words("result")),
+		Keys:    len(keys),
+	}
+	for _, t := range steps {
+		texts := mapped(load(t), display.Number)
+		for _, name := range figures {
+			texts = append(texts, spellMedian([]results.Trial{t}, name))
+		}
+		table.Rows = append(table.Rows, append(document.Cells(texts...), stepCell(t.Step, t.Verdict)))
+	}
+	return table
+}
+
+func stepCell(step *results.Step, verdict results.Verdict) document.Cell {
+	cell := document.Cell{Text: "failed: " + step.LimitedBy}
+	if step.Passed {
+		cell = passedTerm.Cell
+	} else if verdict != results.Safe {
+		cell = document.VerdictCell(verdict)
+	}
+	cell.Text += when(step.Confirming, " (confirming)")
+	return cell
+}
