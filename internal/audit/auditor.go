@@ -9,17 +9,18 @@ import (
 
 	"github.com/lockbench/lockbench/internal/audit/lockmodel"
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
 
 // An Auditor folds a history, event by event, in memory that does not grow with
 // its length.
 type Auditor struct {
-	setup Setup
-	now   int64
+	setup      Setup
+	stuckAfter time.Duration
+	now        int64
 
 	open     map[int32]*attempt // by buyer
-	spare    []*attempt         // answered, and referred to by nothing
 	items    map[int32]*item
 	locks    map[int64]*lock // those that attempts name
 	people   map[int32]wish  // a rush's people with a click still unanswered
@@ -80,7 +81,6 @@ type attempt struct {
 	// beside counts the earlier holders that it surely found there, while that is too few for an overlap.
 	beside  lockmodel.Holders
 	counted bool // as an overlap
-	kept    bool // something may refer to it after its answer
 	steps   []Event
 }
 
@@ -105,19 +105,20 @@ type wish struct {
 // New returns an Auditor that has seen nothing.
 func New(setup Setup) *Auditor {
 	a := &Auditor{
-		setup:   setup,
-		now:     setup.Start,
-		open:    map[int32]*attempt{},
-		items:   map[int32]*item{},
-		locks:   map[int64]*lock{},
-		people:  map[int32]wish{},
-		looking: map[int32]bool{},
-		wanted:  map[*lock]struct{}{},
-		contest: contest{soldBeforeRepeat: math.MaxInt64},
-		figures: newFigures(setup),
-		replies: tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
+		setup:      setup,
+		stuckAfter: setup.StuckAfter(setup.Lease),
+		now:        setup.Start,
+		open:       map[int32]*attempt{},
+		items:      map[int32]*item{},
+		locks:      map[int64]*lock{},
+		people:     map[int32]wish{},
+		looking:    map[int32]bool{},
+		wanted:     map[*lock]struct{}{},
+		contest:    contest{soldBeforeRepeat: math.MaxInt64},
+		figures:    newFigures(setup),
+		replies:    tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
 	}
-	if setup.During || setup.impatient() && setup.Expected > 0 {
+	if setup.During || setup.Impatient() && setup.Length() > 0 {
 		a.course = newCourse(setup)
 	}
 	return a
@@ -157,19 +158,15 @@ func (a *Auditor) arrive(e Event) {
 		it = &item{id: e.Item, lock: lock{id: int64(e.Item)}}
 		a.items[e.Item] = it
 	}
-	var at *attempt
-	if n := len(a.spare); n > 0 {
-		at, a.spare = a.spare[n-1], a.spare[:n-1]
-	} else {
-		at = &attempt{}
-	}
-	*at = attempt{
+	const usualSteps = 8
+	at := &attempt{
 		number: a.attempts, buyer: e.Buyer, client: e.Buyer, worker: e.Worker, item: it, lock: &it.lock, instance: 1,
-		scheduled: e.Value, started: e.At, steps: append(at.steps[:0], e),
+		scheduled: e.Value, started: e.At, steps: append(make([]Event, 0, usualSteps), e),
 	}
 	a.open[e.Buyer] = at
 	a.attempts++
-	if at.reads = a.looking[e.Buyer]; at.reads {
+	at.reads = a.looking[e.Buyer]
+	if at.reads {
 		delete(a.looking, e.Buyer)
 	} else {
 		a.contest.arrived(at)
@@ -177,11 +174,9 @@ func (a *Auditor) arrive(e Event) {
 	}
 	it.lock.users++
 	if a.setup.Trace && len(a.trace) < maxTracedAttempts {
-		at.kept = true
 		a.trace = append(a.trace, at)
 	}
-	if a.setup.Fault && int(e.Buyer) == a.setup.Buyers {
-		at.kept = true
+	if a.setup.Fault && int(e.Buyer) == a.setup.Clients {
 		a.victim = at
 	}
 	if a.setup.Locked && !a.setup.NamesLocks {
@@ -193,30 +188,29 @@ func (a *Auditor) step(at *attempt, e Event) {
 	switch e.Step {
 	case workload.Named:
 		at.person = e.Value
-		return
 	case workload.Routed:
 		at.instance = int(e.Value)
-		return
 	case workload.Retried:
-		at.retry, at.client = true, int32(e.Value)
+		at.retry = true
+		at.client = int32(e.Value)
 		a.retries++
-		return
 	case workload.Untimed:
 		at.untimed = true
-		return
 	case Numbered:
 		at.order = e.Value
-		return
 	case workload.Filled:
 		at.morePermits = int(e.Value)
-		return
 	case workload.Asking:
 		a.ask(at, e.Value)
-		return
 	case workload.Worked:
-		a.figures.worked(at, e)
-		return
+		a.figures.record(results.LatencyWork, at, e.At, e.Value)
+	default:
+		a.toldStep(at, e)
 	}
+}
+
+// toldStep takes a step that is part of the attempt's story.
+func (a *Auditor) toldStep(at *attempt, e Event) {
 	at.remember(e)
 	switch e.Step {
 	case workload.Acquired:
@@ -274,7 +268,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	case outcome == workload.Unknown:
 		a.noteUnclear(at)
 	}
-	if !a.setup.steady() && int(at.client) < a.setup.Buyers {
+	if !a.setup.steady() && int(at.client) < a.setup.Clients {
 		a.noteWish(at, outcome)
 	}
 	a.noteAnswer(at, outcome)
@@ -291,16 +285,13 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	if a.course != nil {
 		a.course.answered(at, now, outcome, served)
 	}
-	if !at.kept {
-		a.spare = append(a.spare, at)
-	}
 }
 
 // noteReply returns what a service's reply amounts to: good news that a person has had already is no sale.
 func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) workload.Outcome {
 	repeated := a.replies.Add(tally.Reply{
 		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance,
-		Sent: time.Duration(at.started - a.setup.Start), At: time.Duration(now - a.setup.Start),
+		Sent: a.setup.sinceStart(at.started), At: a.setup.sinceStart(now),
 	})
 	if !repeated {
 		return outcome
@@ -322,7 +313,7 @@ func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
 	}
 	w.wanted = w.wanted || outcome != workload.SoldOut && !at.reads
 	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
-	complete := w.answered >= min(clicks, a.setup.Buyers-int(person)*clicks)
+	complete := w.answered >= min(clicks, a.setup.Clients-int(person)*clicks)
 	if w.counted {
 		at.item.unserved--
 	}

@@ -65,7 +65,7 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 	for id, count := range after.Counts {
 		it := cmp.Or(a.items[int32(id)], &item{})
 		replies := tally.Replies{Sold: it.sold + found[int32(id)], Unknown: it.unknown - settled[int32(id)]}
-		stock := tally.Stock{Units: &a.setup.Stock, Guarded: a.setup.GuardedWrite}
+		stock := tally.Stock{Units: new(a.setup.InitialStock()), Guarded: a.setup.GuardedWrite}
 		if !count.Missing {
 			stock.Left = []int64{count.Stock}
 		}
@@ -77,7 +77,7 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 		undersold += max(0, min(it.unserved, count.Stock, a.setup.Stock-count.Orders))
 
 		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates, LostOrders: balance.LostOrders}
-		if !a.setup.Unlimited {
+		if a.setup.Stock > 0 {
 			saved.StockLeft, saved.Oversold = new(count.Stock), new(balance.Oversold)
 		}
 		byItem = append(byItem, saved)
@@ -85,7 +85,7 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 	trial.Sold, trial.ByItem = books.Orders, results.NotableItems(byItem)
 	trial.LostUpdates, trial.Leaked = new(books.LostUpdates), new(books.Leaked)
 	trial.LostOrders, trial.Duplicates = new(books.LostOrders), new(books.Duplicates)
-	if !a.setup.Unlimited {
+	if a.setup.Stock > 0 {
 		trial.StockLeft, trial.Oversold = &left, new(books.Oversold)
 		if !a.setup.steady() {
 			trial.Undersold = &undersold

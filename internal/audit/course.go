@@ -31,33 +31,33 @@ type course struct {
 	// unserved, and retries.
 	arrivals, unserved, retries series
 
-	sliceLength time.Duration
-	slices      []results.Slice
-	current     results.Slice
-	latency     *results.Recorder
-	// offered counts the attempts that were due in each slice. A queued one is heard of much later.
-	offered [maxSlices + 1]int64
+	sliceLength int64
+	// p99s has one for each slice that is over, and latency is of the slice after them.
+	p99s    []float64
+	latency *results.Recorder
 }
 
 func newCourse(setup Setup) *course {
 	start := setup.Start + int64(setup.Warmup)
-	empty := series{start: start, step: int64(max(shortestStep, setup.Expected/maxCourseSteps))}
+	empty := series{start: start, step: int64(max(shortestStep, setup.Length()/maxCourseSteps))}
 	return &course{
-		start: start, end: start + int64(setup.Expected), latency: results.NewRecorder(),
-		scheduled: setup.OpenLoop || !setup.steady(), impatient: setup.Patience > 0,
+		start: start, end: start + int64(setup.Length()), latency: results.NewRecorder(),
+		scheduled: setup.Rate > 0 || !setup.steady(), impatient: setup.Patience > 0,
 		sales: empty, served: empty, finished: empty, arrivals: empty, unserved: empty, retries: empty,
-		sliceLength: max(shortestSlice, (setup.Expected/maxSlices + shortestSlice - 1).Truncate(shortestSlice)),
+		sliceLength: int64(stretchOf(setup, shortestSlice, maxSlices)),
 	}
 }
 
 // answered takes an attempt's end. It was served if its buyer got an answer in time.
 func (c *course) answered(at *attempt, now int64, outcome workload.Outcome, served bool) {
 	if due := at.scheduled; due >= c.start && due < c.end {
-		c.offered[min(maxSlices, time.Duration(due-c.start)/c.sliceLength)]++
 		if at.retry {
 			c.retries.add(due)
-		} else if c.arrivals.add(due); !served {
-			c.unserved.add(due)
+		} else {
+			c.arrivals.add(due)
+			if !served {
+				c.unserved.add(due)
+			}
 		}
 	}
 	if now < c.start || now >= c.end {
@@ -67,25 +67,17 @@ func (c *course) answered(at *attempt, now int64, outcome workload.Outcome, serv
 	c.latency.Record(time.Duration(now - at.scheduled))
 	c.finished.add(now)
 	if served {
-		c.current.Served++
 		c.served.add(now)
-	} else {
-		c.current.Errors++
 	}
 	if outcome == workload.Sold {
-		c.current.Sales++
 		c.sales.add(now)
 	}
 }
 
 func (c *course) closeSlicesBefore(now int64) {
-	for start := time.Duration(len(c.slices)) * c.sliceLength; time.Duration(now-c.start) >= start+c.sliceLength; start += c.sliceLength {
-		c.current.StartMs, c.current.LengthMs = results.Ms(start), results.Ms(c.sliceLength)
-		if c.latency.Count() > 0 {
-			c.current.P99Ms = c.latency.Histogram().P99Ms
-			c.latency.Reset()
-		}
-		c.slices, c.current = append(c.slices, c.current), results.Slice{}
+	for int64(len(c.p99s)) < (now-c.start)/c.sliceLength {
+		c.p99s = append(c.p99s, c.latency.Histogram().P99Ms)
+		c.latency.Reset()
 	}
 }
 
@@ -93,10 +85,14 @@ func (c *course) closeSlicesBefore(now int64) {
 func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end int64, soldOut bool) {
 	end = min(end, c.end)
 	c.closeSlicesBefore(end)
-	for i := range c.slices {
-		c.slices[i].Offered = c.offered[min(maxSlices, i)]
+	for i, p99 := range c.p99s {
+		from := c.start + int64(i)*c.sliceLength
+		in := func(s series) int64 { return int64(s.count(from, from+c.sliceLength)) }
+		trial.Course = append(trial.Course, results.Slice{
+			StartMs: inMs(from - c.start), LengthMs: inMs(c.sliceLength), Sales: in(c.sales), P99Ms: p99,
+			Offered: in(c.arrivals) + in(c.retries), Served: in(c.served), Errors: in(c.finished) - in(c.served),
+		})
 	}
-	trial.Course = c.slices
 	lastSale := end
 	if n := len(c.sales.steps); soldOut && n > 0 {
 		lastSale = c.sales.steps[n-1].last // the silence after the last unit is no strike's doing
@@ -107,13 +103,14 @@ func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end
 		if i := slices.IndexFunc(strikes, func(later strike) bool { return s.ended != 0 && later.began > s.ended }); i >= 0 {
 			after.until = min(end, strikes[i].began)
 		}
+		record := told[s.number]
 		struck := results.Strike{
-			Kind: told[s.number].Kind, Text: told[s.number].Story, Server: told[s.number].Server, AtMs: results.Ms(time.Duration(s.began - c.start)),
-			ForMs:     results.Ms(cmp.Or(told[s.number].Length, time.Duration(cmp.Or(s.ended, end)-s.began))),
-			NoSalesMs: results.Ms(time.Duration(c.sales.silence(s.began, min(after.until, lastSale), lastSale))),
+			Kind: record.Kind, Text: record.Story, Server: record.Server, AtMs: inMs(s.began - c.start),
+			ForMs:     inMs(cmp.Or(int64(record.Length), cmp.Or(s.ended, end)-s.began)),
+			NoSalesMs: inMs(c.sales.silence(s.began, min(after.until, lastSale), lastSale)),
 		}
 		if at, recovered := after.recovery(); recovered {
-			struck.RecoveredMs = new(results.Ms(time.Duration(at - s.began)))
+			struck.RecoveredMs = new(inMs(at - s.began))
 		} else {
 			struck.WhyNotRecovered = after.whyNot()
 		}

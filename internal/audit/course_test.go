@@ -11,7 +11,7 @@ import (
 )
 
 func struckSale() Setup {
-	return Setup{Start: start, Buyers: 4, Items: 1, Stock: 1e6, Unlimited: true, Duration: 6 * time.Second, Expected: 6 * time.Second, Lease: time.Second, During: true}
+	return Setup{Start: start, Sale: Sale{Clients: 4, Items: 1, Duration: 6 * time.Second}, Lease: time.Second, During: true}
 }
 
 // sales adds one every so many milliseconds, and returns their number.
@@ -35,7 +35,7 @@ func (h history) auditStruck(planned int, orders int64) results.Trial {
 func (h history) auditStrikes(planned []Strike, orders int64) results.Trial {
 	h.attempt(1, 0, 2, workload.GaveUp) // so that the sale is contested
 	return h.observe(struckSale()).Finish(Ending{
-		End: ms(6000), Counts: []workload.ItemCount{{Stock: 1e6 - orders, Orders: orders}}, Strikes: planned, Planned: len(planned),
+		End: ms(6000), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}}, Strikes: planned, Planned: len(planned),
 	}).Trial
 }
 

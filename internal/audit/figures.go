@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lockbench/lockbench/results"
@@ -21,7 +22,8 @@ type figures struct {
 	windowStart int64
 	hasPrelude  bool
 
-	all, sold, wait, hold, gap, work, lag, readers, writers *results.Recorder
+	// latency has the histograms of results.Trial.
+	latency map[string]*results.Recorder
 
 	sales, answers, served int64 // inside the window
 	lastSale, lastAnswer   int64
@@ -43,68 +45,54 @@ type figures struct {
 }
 
 func newFigures(setup Setup) figures {
-	f := figures{setup: setup}
-	if setup.steady() && !setup.OpenLoop && !setup.impatient() {
-		f.turnsByBuyer = make([]int64, setup.Buyers)
+	f := figures{
+		setup: setup, hasPrelude: setup.Warmup > 0, latency: map[string]*results.Recorder{},
+		intervalLength: stretchOf(setup, time.Second, maxIntervals), current: results.NewRecorder(),
+		stockStride: 1, stockCurve: []results.StockPoint{{Stock: setup.Stock * int64(setup.Items)}},
 	}
-	for _, r := range []**results.Recorder{&f.all, &f.sold, &f.wait, &f.hold, &f.gap, &f.work, &f.lag, &f.readers, &f.writers, &f.current} {
-		*r = results.NewRecorder()
+	if setup.steady() && setup.Rate == 0 && !setup.Impatient() {
+		f.turnsByBuyer = make([]int64, setup.Clients)
 	}
-	f.intervalLength = max(time.Second, (setup.Expected/maxIntervals + time.Second - 1).Truncate(time.Second))
 	f.openAt(setup.Start)
-	f.hasPrelude = setup.Warmup > 0
 	if setup.Fault && setup.steady() {
-		f.windowStart, f.hasPrelude = Ended/2, true // until the fault is over
+		f.hasPrelude = true
+		f.windowStart = Ended / 2 // until the fault is over
 	}
-	f.stockStride = 1
-	f.stockCurve = []results.StockPoint{{Stock: setup.Stock * int64(setup.Items)}}
 	return f
+}
+
+// stretchOf is the least multiple of a unit that cuts the sale into so many stretches at most.
+func stretchOf(setup Setup, unit, most time.Duration) time.Duration {
+	return max(unit, (setup.Length()/most + unit - 1).Truncate(unit))
 }
 
 func (f *figures) openAt(start int64) { f.windowStart = start + int64(f.setup.Warmup) }
 
 func (f *figures) windowEnd() int64 { return f.windowStart + int64(f.setup.Duration) }
 
-// measured tells whether something that happens to an attempt now counts. An
-// open loop measures the arrivals of its window. A closed loop measures what
-// happens in it, or a buyer starved since the warm-up would never be seen.
-func (f *figures) measured(at *attempt, now int64) bool {
-	if f.setup.OpenLoop {
+// record adds a time that ends now to a histogram, if it counts. An open loop measures
+// the arrivals of its window. A closed loop measures what happens in it, or a buyer
+// starved since the warm-up would never be seen.
+func (f *figures) record(name string, at *attempt, now, nanoseconds int64) (counts bool) {
+	if f.setup.Rate > 0 {
 		now = at.scheduled
 	}
-	return !f.hasPrelude || now >= f.windowStart
-}
-
-func (f *figures) acquired(at *attempt, wasFree bool) {
-	if !f.measured(at, at.acquired) {
-		return
+	if f.hasPrelude && now < f.windowStart {
+		return false
 	}
-	f.wait.Record(time.Duration(at.acquired - at.scheduled))
-	if wasFree && at.started < at.lock.lastEnd {
-		f.gap.Record(time.Duration(at.acquired - at.lock.lastEnd))
+	if f.latency[name] == nil {
+		f.latency[name] = results.NewRecorder()
 	}
-}
-
-func (f *figures) held(at *attempt) {
-	if f.measured(at, at.ended) {
-		f.hold.Record(time.Duration(at.ended - at.acquired))
-	}
-}
-
-func (f *figures) worked(at *attempt, e Event) {
-	if f.measured(at, e.At) {
-		f.work.Record(time.Duration(e.Value))
-	}
+	f.latency[name].Record(time.Duration(nanoseconds))
+	return true
 }
 
 func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, served bool) {
 	sold := outcome == workload.Sold
 	f.lastAnswer = now
 	f.busy += time.Duration(now - at.started)
-	if at.acquired != 0 {
-		f.lockWait += time.Duration(at.acquired - at.started)
-	} else if f.setup.Locked {
-		f.lockWait += time.Duration(now - at.started)
+	if f.setup.Locked {
+		f.lockWait += time.Duration(cmp.Or(at.acquired, now) - at.started)
 	}
 	if sold {
 		f.lastSale = now
@@ -120,24 +108,24 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, ser
 	}
 	if !f.setup.steady() || now < f.windowEnd() {
 		f.countInWindow(at, sold, served)
-	} else if f.setup.OpenLoop {
+	} else if f.setup.Rate > 0 {
 		f.backlog++
 	}
-	if f.measured(at, now) && !at.untimed {
-		latency := time.Duration(now - at.scheduled)
-		f.all.Record(latency)
-		f.current.Record(latency)
-		if sold {
-			f.sold.Record(latency)
-		}
-		if at.reads {
-			f.readers.Record(latency)
-		} else if f.setup.Readers {
-			f.writers.Record(latency)
-		}
-		if f.setup.OpenLoop || !f.setup.steady() {
-			f.lag.Record(time.Duration(at.started - at.scheduled))
-		}
+	latency := now - at.scheduled
+	if at.untimed || !f.record(results.LatencyAll, at, now, latency) {
+		return
+	}
+	f.current.Record(time.Duration(latency))
+	if sold {
+		f.record(results.LatencySold, at, now, latency)
+	}
+	if at.reads {
+		f.record(results.LatencyReaders, at, now, latency)
+	} else if f.setup.Readers > 0 {
+		f.record(results.LatencyWriters, at, now, latency)
+	}
+	if f.setup.Rate > 0 || !f.setup.steady() {
+		f.record(results.LatencyLag, at, now, at.started-at.scheduled)
 	}
 }
 
@@ -175,15 +163,16 @@ func (f *figures) closeInterval(length time.Duration) {
 
 // plotStock keeps every stride-th sale, and doubles the stride when it has too many.
 func (f *figures) plotStock(now int64) {
-	if f.setup.Unlimited {
+	if f.setup.Stock == 0 {
 		return
 	}
 	f.unitsSold++
-	f.lastStock = results.StockPoint{AtMs: f.setup.sinceStartMs(now), Stock: f.stockCurve[0].Stock - f.unitsSold}
+	f.lastStock = results.StockPoint{AtMs: inMs(now - f.setup.Start), Stock: f.stockCurve[0].Stock - f.unitsSold}
 	if f.unitsSold%f.stockStride != 0 {
 		return
 	}
-	if f.stockCurve = append(f.stockCurve, f.lastStock); len(f.stockCurve) > maxStockPoints {
+	f.stockCurve = append(f.stockCurve, f.lastStock)
+	if len(f.stockCurve) > maxStockPoints {
 		for i := 0; i < len(f.stockCurve); i += 2 {
 			f.stockCurve[i/2] = f.stockCurve[i]
 		}
@@ -194,38 +183,36 @@ func (f *figures) plotStock(now int64) {
 
 // fill writes the speeds into a trial that ended at end.
 func (f *figures) fill(trial *results.Trial, end int64) {
+	// A rush has no window, so each of its rates is taken up to its last event.
+	window := f.setup.sinceStart(f.lastAnswer)
+	selling := f.setup.sinceStart(f.lastSale)
 	if f.setup.steady() {
-		window := time.Duration(min(end, f.windowEnd()) - f.windowStart)
-		trial.Seconds = max(0, window.Seconds())
-		trial.SalesPerSec, trial.AnswersPerSec = perSecond(f.sales, window), perSecond(f.answers, window)
-	} else {
-		trial.Seconds = max(0, time.Duration(f.lastAnswer-f.setup.Start).Seconds())
-		trial.SalesPerSec = perSecond(f.sales, time.Duration(f.lastSale-f.setup.Start))
-		trial.AnswersPerSec = perSecond(f.answers, time.Duration(f.lastAnswer-f.setup.Start))
+		window = time.Duration(min(end, f.windowEnd()) - f.windowStart)
+		selling = window
 	}
-	trial.GoodputPerSec = new(trial.AnswersPerSec * float64(f.served) / float64(max(1, f.answers)))
+	trial.Seconds = max(0, window.Seconds())
+	trial.SalesPerSec = perSecond(f.sales, selling)
+	trial.AnswersPerSec = perSecond(f.answers, window)
+	trial.GoodputPerSec = new(perSecond(f.served, window))
 	if f.turnsByBuyer != nil && f.sales > 0 {
 		trial.Fairness = new(jain(f.turnsByBuyer))
 	}
 	trial.Backlog = f.backlog
 
-	trial.Latency = map[string]results.Histogram{results.LatencyAll: f.all.Histogram(), results.LatencySold: f.sold.Histogram()}
+	none := results.NewRecorder().Histogram()
+	trial.Latency = map[string]results.Histogram{results.LatencyAll: none, results.LatencySold: none}
 	if f.setup.Locked {
-		trial.Latency[results.LatencyWait], trial.Latency[results.LatencyHold] = f.wait.Histogram(), f.hold.Histogram()
+		trial.Latency[results.LatencyWait] = none
+		trial.Latency[results.LatencyHold] = none
 	}
-	for name, r := range map[string]*results.Recorder{
-		results.LatencyGap: f.gap, results.LatencyWork: f.work, results.LatencyLag: f.lag, results.LatencyReaders: f.readers, results.LatencyWriters: f.writers,
-	} {
-		if r.Count() > 0 {
-			trial.Latency[name] = r.Histogram()
-		}
+	for name, r := range f.latency {
+		trial.Latency[name] = r.Histogram()
 	}
-
 	if f.current.Count() > 0 || f.currentSales > 0 {
 		f.closeInterval(max(time.Microsecond, time.Duration(f.lastAnswer-f.windowStart)-f.intervalStart()))
 	}
 	trial.Intervals = append([]results.Interval{}, f.intervals...)
-	if !f.setup.Unlimited {
+	if f.setup.Stock > 0 {
 		trial.StockCurve = f.stockCurve
 		if f.unitsSold%f.stockStride != 0 {
 			trial.StockCurve = append(trial.StockCurve, f.lastStock)
@@ -249,3 +236,5 @@ func jain(shares []int64) float64 {
 	}
 	return sum * sum / (float64(len(shares)) * squares)
 }
+
+func inMs(nanoseconds int64) float64 { return float64(nanoseconds) / 1e6 }

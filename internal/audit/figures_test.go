@@ -41,7 +41,7 @@ func TestARushIsTimedToItsLastSaleAndItsLastAnswer(t *testing.T) {
 }
 
 func TestASteadySaleCountsTheWarmUpButDoesNotTimeIt(t *testing.T) {
-	setup := Setup{Start: start, Buyers: 4, Items: 1, Stock: 1000, Warmup: time.Second, Duration: 2 * time.Second}
+	setup := Setup{Start: start, Sale: Sale{Clients: 4, Items: 1, Stock: 1000, Warmup: time.Second, Duration: 2 * time.Second}}
 	var h history
 	h.attempt(0, 0, 900, workload.Sold)
 	for at := 1000.0; at < 3000; at += 100 {
@@ -62,7 +62,7 @@ func TestASteadySaleCountsTheWarmUpButDoesNotTimeIt(t *testing.T) {
 }
 
 func TestAnOpenLoopIsTimedFromTheScheduledArrival(t *testing.T) {
-	setup := Setup{Start: start, Buyers: 1, Items: 1, Stock: 10, Duration: time.Second, OpenLoop: true}
+	setup := Setup{Start: start, Sale: Sale{Clients: 1, Items: 1, Stock: 10, Duration: time.Second, Rate: 1}}
 	var h history
 	h.add(0, 1200, workload.Arrived, ms(100))
 	h.add(0, 1201, workload.Answered, int64(workload.Sold))

@@ -14,7 +14,7 @@ const start = int64(time.Hour)
 func ms(n float64) int64 { return start + int64(n*1e6) }
 
 func lockedSale() Setup {
-	return Setup{Start: start, Buyers: 100, Clicks: 1, Items: 1, Stock: 10, Locked: true, Lease: time.Second, Expires: true, StuckAfter: 2 * time.Second}
+	return Setup{Start: start, Sale: Sale{Clients: 100, Clicks: 1, Items: 1, Stock: 10}, Locked: true, Lease: time.Second, Expires: true}
 }
 
 // A history is built in any order. Each buyer has a process of its own.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/lockmodel"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -32,11 +33,11 @@ type lock struct {
 func (a *Auditor) ask(at *attempt, id int64) {
 	a.endWait(at, false)
 	a.leaveLock(at)
-	if at.acquired != 0 && at.kept {
+	if at.acquired != 0 {
 		// Whatever refers to the attempt means its earlier hold.
 		next := *at
 		next.steps, next.counted = nil, false
-		if a.setup.Trace && slices.Contains(a.trace, at) {
+		if slices.Contains(a.trace, at) {
 			a.trace = append(a.trace, &next)
 		}
 		at, a.open[at.buyer] = &next, &next
@@ -85,7 +86,10 @@ func (at *attempt) leaves(h lockmodel.Holders) lockmodel.Holders {
 func (a *Auditor) beginHold(at *attempt, now int64) {
 	it := at.lock
 	at.acquired, at.held, at.beside = now, true, lockmodel.Holders{}
-	a.figures.acquired(at, len(it.holders) == 0)
+	a.figures.record(results.LatencyWait, at, now, now-at.scheduled)
+	if len(it.holders) == 0 && at.started < it.lastEnd {
+		a.figures.record(results.LatencyGap, at, now, now-it.lastEnd)
+	}
 	if it.held = at.joins(it.held); !a.setup.Model.Allows(it.held) {
 		a.noteRivals(at)
 	}
@@ -108,7 +112,6 @@ func (a *Auditor) noteRivals(at *attempt) {
 		if stale := it.staleRelease; stale != nil && stale.ended <= holder.acquired && !a.outlived(holder, at.acquired) {
 			r.culprit = stale
 		}
-		holder.kept, at.kept = true, true
 		at.rivalries = append(at.rivalries, r)
 	}
 }
@@ -133,10 +136,10 @@ func (a *Auditor) endHold(at *attempt, now int64) {
 	at.rivalries = nil
 
 	length := time.Duration(now - at.acquired)
-	if a.setup.Expires && length > a.setup.Lease && int(at.buyer) != a.setup.Buyers {
+	if a.setup.Expires && length > a.setup.Lease && int(at.buyer) != a.setup.Clients {
 		a.fault.overstayed = length
 	}
-	a.figures.held(at)
+	a.figures.record(results.LatencyHold, at, now, now-at.acquired)
 	a.updateIdleness(it)
 }
 
@@ -197,7 +200,6 @@ func (a *Auditor) released(at *attempt, e Event) {
 	case e.Value == workload.ReleasedLost:
 		a.signs.vanishedLeases++
 	case e.Value == workload.ReleasedOwn && len(at.lock.holders) > 0 && outlived:
-		at.kept = true
 		at.lock.staleRelease = at
 	}
 	if at.lock.lastEnd == at.ended && len(at.lock.holders) == 0 {
@@ -220,14 +222,13 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	for _, earlier := range it.writes {
 		if earlier.by != nil && earlier.stock == stock {
 			read := "a stock of " + strconv.FormatInt(stock+1, 10)
-			if a.setup.Unlimited {
+			if a.setup.Stock == 0 {
 				read = "the same stock"
 			}
 			a.record(violation{kind: lostUpdateKind, at: a.now, first: earlier.by, second: at, text: read})
 			break
 		}
 	}
-	at.kept = true
 	it.writes[it.nextWrite] = write{stock, at}
 	it.nextWrite = (it.nextWrite + 1) % len(it.writes)
 }

@@ -119,9 +119,7 @@ func TestTheMergerOrdersStreamsHoweverTheyAreBatched(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const streams = 3
 		var m Merger
-		for range streams {
-			m.Grow()
-		}
+		all := [streams]*Stream{m.Grow(), m.Grow(), m.Grow()}
 		var clocks [streams]int64
 		var got []Event
 		observe := func(e Event) { got = append(got, e) }
@@ -134,11 +132,11 @@ func TestTheMergerOrdersStreamsHoweverTheyAreBatched(t *testing.T) {
 				batch = append(batch, Event{At: clocks[stream]})
 			}
 			sent += len(batch)
-			m.Add(stream, batch, clocks[stream])
+			all[stream].Add(batch, clocks[stream])
 			m.Drain(observe)
 		}
 		for stream := range streams {
-			m.Add(stream, nil, Ended)
+			all[stream].Add(nil, Ended)
 		}
 		m.Drain(observe)
 		if len(got) != sent || !slices.IsSortedFunc(got, func(x, y Event) int { return cmp.Compare(x.At, y.At) }) {

@@ -1,79 +1,61 @@
 package audit
 
 import (
-	"container/heap"
+	"cmp"
 	"math"
+	"slices"
 )
 
 // A Merger puts several streams of events, each in order, into one order. It
 // keeps only what some stream may yet precede, so its memory stays flat.
-type Merger struct {
-	streams []*stream
-	ready   streamHeap
-}
+type Merger struct{ streams []*Stream }
 
-type stream struct {
+// A Stream is the events of one worker, of one server, or of the faults.
+type Stream struct {
 	events    []Event
-	next      int
 	watermark int64
 }
 
 // Ended is the watermark of a stream that has no more to say.
 const Ended = math.MaxInt64
 
-// Grow adds a stream, and returns its index.
-func (m *Merger) Grow() int {
-	m.streams = append(m.streams, &stream{watermark: math.MinInt64})
-	return len(m.streams) - 1
+// Grow adds a stream.
+func (m *Merger) Grow() *Stream {
+	s := &Stream{}
+	m.streams = append(m.streams, s)
+	return s
 }
 
-// Add appends to a stream. The watermark promises that none of its later events
-// is earlier.
-func (m *Merger) Add(index int, events []Event, watermark int64) {
-	s := m.streams[index]
-	if s.next > len(s.events)/2 {
-		s.events, s.next = s.events[:copy(s.events, s.events[s.next:])], 0
-	}
+// Add appends events. The watermark promises that no later event is earlier.
+func (s *Stream) Add(events []Event, watermark int64) {
 	s.events = append(s.events, events...)
 	s.watermark = max(s.watermark, watermark)
 }
 
-// Drain passes on, in order, every event up to the lowest watermark, and
-// returns that.
+// Drain passes on, in order, every event up to the lowest watermark, and returns that.
 func (m *Merger) Drain(observe func(Event)) int64 {
 	var safe int64 = Ended
 	for _, s := range m.streams {
 		safe = min(safe, s.watermark)
 	}
-	for _, s := range m.streams {
-		if s.has(safe) {
-			m.ready = append(m.ready, s)
+	var ready []*Stream // the one with the earliest event comes last
+	enqueue := func(s *Stream) {
+		if len(s.events) > 0 && s.events[0].At <= safe {
+			place, _ := slices.BinarySearchFunc(ready, s, latestFirst)
+			ready = slices.Insert(ready, place, s)
 		}
 	}
-	heap.Init(&m.ready)
-	for len(m.ready) > 0 {
-		s := m.ready[0]
-		observe(s.events[s.next])
-		if s.next++; s.has(safe) {
-			heap.Fix(&m.ready, 0)
-		} else {
-			heap.Pop(&m.ready)
-		}
+	for _, s := range m.streams {
+		enqueue(s)
+	}
+	for len(ready) > 0 {
+		s := ready[len(ready)-1]
+		ready = ready[:len(ready)-1]
+		observe(s.events[0])
+		s.events = s.events[1:]
+		enqueue(s)
 	}
 	return safe
 }
 
-func (s *stream) has(until int64) bool { return s.next < len(s.events) && s.events[s.next].At <= until }
-
-type streamHeap []*stream
-
-func (h streamHeap) Len() int           { return len(h) }
-func (h streamHeap) Less(i, j int) bool { return h[i].events[h[i].next].At < h[j].events[h[j].next].At }
-func (h streamHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *streamHeap) Push(s any)        { *h = append(*h, s.(*stream)) }
-
-func (h *streamHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
+func latestFirst(x, y *Stream) int { return cmp.Compare(y.events[0].At, x.events[0].At) }

@@ -63,7 +63,8 @@ func TestVerdictsUnderLocksWithSeveralHolders(t *testing.T) {
 	semaphore, readWrite := saleUnder(lockmodel.Model{Permits: 2}), saleUnder(lockmodel.Model{ReadWrite: true})
 	remote, unlocked := semaphore, lockedSale()
 	remote.ClockErrors = []time.Duration{0, 2 * time.Millisecond, 0}
-	unlocked.Locked, unlocked.Readers = false, true
+	unlocked.Locked = false
+	unlocked.Readers = 0.5
 	for name, c := range map[string]struct {
 		setup    Setup
 		play     func(h *history)

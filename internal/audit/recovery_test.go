@@ -20,7 +20,9 @@ func openSale(patience time.Duration, fate func(due float64) (float64, workload.
 		h.attempt(buyer, due, due+latency, outcome)
 	}
 	setup := struckSale()
-	setup.OpenLoop, setup.Duration, setup.Expected, setup.Patience = true, 10*time.Second, 10*time.Second, patience
+	setup.Rate = 100
+	setup.Duration = 10 * time.Second
+	setup.Patience = patience
 	return h.observe(setup).Finish(Ending{End: ms(10000), Strikes: make([]Strike, 1), Planned: 1}).Trial
 }
 
@@ -70,7 +72,7 @@ func TestASaleThatEndedBeforeARestartSaysHowLongItMustBe(t *testing.T) {
 	var h history
 	orders := h.sales(0, 6000, 10)
 	h.strike(0, 2000, 13500, Killed)
-	after := Ending{End: ms(13500), Counts: []workload.ItemCount{{Stock: 1e6 - orders, Orders: orders}}, Strikes: make([]Strike, 1), Planned: 1}
+	after := Ending{End: ms(13500), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}}, Strikes: make([]Strike, 1), Planned: 1}
 	if got := h.observe(struckSale()).Finish(after).Trial.Evidence; !strings.Contains(got, "took 11.5s: give --duration 16s or more") {
 		t.Error(got)
 	}

@@ -25,7 +25,7 @@ type serviceSale struct {
 
 func (c serviceSale) audit(more ...Event) results.Trial {
 	outcomes := map[rune]workload.Outcome{'s': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed}
-	setup := Setup{Start: start, Service: true, Buyers: len(c.told), Clicks: 1, Items: 1, Unlimited: true}
+	setup := Setup{Start: start, Service: true, Sale: Sale{Clients: len(c.told), Clicks: 1, Items: 1}}
 	if c.vary != nil {
 		c.vary(&setup)
 	}
@@ -131,7 +131,7 @@ func TestACulpritLeadsToTheServicesLog(t *testing.T) {
 	crash.add(0, 1500, StrikeOver, 0)
 	got := serviceSale{
 		told: "sss", stock: units(9, 7), orders: listed(1, 3),
-		vary:  func(s *Setup) { s.During, s.Duration, s.Expected = true, 3*time.Second, 3*time.Second },
+		vary:  func(s *Setup) { s.During, s.Duration = true, 3*time.Second },
 		amend: func(e *Ending) { e.Strikes, e.Planned = []Strike{{Kind: "crash"}}, 1 },
 	}.audit(crash...)
 	want := []results.Culprit{{

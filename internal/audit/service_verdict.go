@@ -60,7 +60,7 @@ func (s *serviceJudge) notCovered() string {
 		gaps = append(gaps, "the stock was not counted, so a leaked unit or a lost update could not have shown: give --count-stock")
 	}
 	if s.setup.Limits && !s.setup.repeats() {
-		gaps = append(gaps, "nobody asked twice, so the limit of one each was not tested: give --clicks 2")
+		gaps = append(gaps, "nobody asked twice, so the limit of one each was not tested: run a rush with --clicks 2")
 	}
 	return sentence(gaps...)
 }
@@ -153,9 +153,9 @@ func (s *serviceJudge) blindness() string {
 	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) && (s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
 		return "only the total over all items is known, so one item's oversell could hide behind another's unsold units: " +
 			"give each item the same stock and name it in --stock, and give --list-orders if the replies do not tell who bought"
-	case s.setup.Cancels && !s.cancelled:
+	case s.setup.Cancel > 0 && !s.cancelled:
 		return "no cancel was confirmed, so --cancel tested nothing: see the errors of the steps under cancel"
-	case s.setup.Cancels && len(s.Stock.Left) == 0:
+	case s.setup.Cancel > 0 && len(s.Stock.Left) == 0:
 		return "the stock was not counted, so a cancelled unit that never came back could not have shown: give --count-stock"
 	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut():
 		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, or send more buyers than there are units"

@@ -59,7 +59,7 @@ func (a *Auditor) noteGrant(at *attempt, e Event) {
 	if l.freed && l.idle.active && at.started < l.lastEnd {
 		gap := a.runningTime() - l.idle.since
 		s.handOvers++
-		if gap > max(2*a.setup.LongestPause, min(a.setup.Lease/2, 900*time.Millisecond)) {
+		if gap > max(2*a.setup.Retry.Max, min(a.setup.Lease/2, 900*time.Millisecond)) {
 			s.lateHandOvers, s.longestHandOver = s.lateHandOvers+1, max(s.longestHandOver, gap)
 		}
 	}

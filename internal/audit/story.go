@@ -80,7 +80,7 @@ func (a *Auditor) tellViolations(notes []Note) []results.Violation {
 	for _, v := range a.violations {
 		cast := slices.DeleteFunc([]*attempt{v.culprit, v.first, v.second}, func(at *attempt) bool { return at == nil })
 		cast = slices.Compact(cast)
-		violation := results.Violation{Kind: v.kind, AtMs: a.setup.sinceStartMs(v.at), Text: v.String(), Events: a.tell(cast, notes)}
+		violation := results.Violation{Kind: v.kind, AtMs: inMs(v.at - a.setup.Start), Text: v.String(), Events: a.tell(cast, notes)}
 		if len(cast) > 0 {
 			violation.Item = int(cast[0].item.id)
 		}
@@ -94,13 +94,13 @@ func (a *Auditor) tellViolations(notes []Note) []results.Violation {
 func (a *Auditor) tell(cast []*attempt, notes []Note) []results.Event {
 	events := []results.Event{}
 	for _, note := range notes {
-		events = append(events, results.Event{AtMs: a.setup.sinceStartMs(note.At), Step: results.EventFault, Result: note.Text})
+		events = append(events, results.Event{AtMs: inMs(note.At - a.setup.Start), Step: results.EventFault, Result: note.Text})
 	}
 	for _, at := range cast {
 		for _, e := range at.steps {
 			step, result := a.describe(e)
 			events = append(events, results.Event{
-				AtMs: a.setup.sinceStartMs(e.At), Process: int(at.worker) + 1, Buyer: at.name(), Step: step, Result: result,
+				AtMs: inMs(e.At - a.setup.Start), Process: int(at.worker) + 1, Buyer: at.name(), Step: step, Result: result,
 			})
 		}
 	}

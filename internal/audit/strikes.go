@@ -120,7 +120,7 @@ func (a *Auditor) soldOut() bool {
 	if a.setup.Service && !a.setup.Silent && a.setup.Items == 1 {
 		return a.outcomes[workload.SoldOut] > 0 // its stock may be unknown
 	}
-	return !a.setup.Unlimited && a.sales >= a.setup.Stock*int64(a.setup.Items)
+	return a.setup.Stock > 0 && a.sales >= a.setup.Stock*int64(a.setup.Items)
 }
 
 func (a *Auditor) noteStall(e Event) {

@@ -24,7 +24,7 @@ func (a *Auditor) beginWait(at *attempt) {
 	if it.waiting++; it.waiting == 1 {
 		it.idle.waitedSince = now
 		// Two refusals far apart are not a lock that keeps refusing.
-		if now-it.idle.lastRefusal > a.setup.StuckAfter/2 {
+		if now-it.idle.lastRefusal > a.stuckAfter/2 {
 			it.idle.active = false
 		}
 	}
@@ -82,7 +82,7 @@ func (a *Auditor) Advance(now int64) bool {
 // HalfStuck tells whether some lock is halfway to being called stuck.
 func (a *Auditor) HalfStuck() bool {
 	for it := range a.wanted {
-		if a.runningTime()-it.idle.since > a.setup.StuckAfter/2 {
+		if a.runningTime()-it.idle.since > a.stuckAfter/2 {
 			return true
 		}
 	}
@@ -109,7 +109,7 @@ func (a *Auditor) judgeStuck(after Ending) (results.Verdict, string) {
 
 func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	idle := a.runningTime() - since
-	if a.stuck != "" || idle < a.setup.StuckAfter {
+	if a.stuck != "" || idle < a.stuckAfter {
 		return
 	}
 	a.stuck = fmt.Sprintf("nobody held the lock for %s, while %s waited or kept being refused", brief(idle), plural(int64(it.waiting), "buyer"))
@@ -117,7 +117,6 @@ func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	a.stuckWaiters, a.stuckLock = it.waiting, it.id
 	for _, at := range a.openAttempts() {
 		if at.lock == it && at.waiting {
-			at.kept = true
 			v.second = at
 			break
 		}
@@ -131,7 +130,6 @@ func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 }
 
 func (a *Auditor) selfDeadlock(at *attempt) {
-	at.kept = true
 	a.stuck = at.name() + " held the lock and was refused when it asked again: a nested call would wait for itself"
 	a.record(violation{kind: stuckKind, at: a.now, first: at, text: a.stuck})
 }

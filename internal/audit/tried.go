@@ -51,7 +51,7 @@ func (a *Auditor) tooGentle(after Ending) string {
 }
 
 func (a *Auditor) nobodyAskedAgain(o *Outside) string {
-	units := a.setup.Stock
+	units := a.setup.InitialStock()
 	if o != nil {
 		units = cmp.Or(o.Stock.PerItem, value(o.Stock.Units))
 	}
@@ -99,10 +99,10 @@ func (a *Auditor) uncontested() string {
 	case a.setup.Model.Permits > 1 && a.contest.mostAtOneLock <= a.setup.Model.Permits:
 		return fmt.Sprintf("the semaphore has %d permits and no more than %d attempts wanted one at once, so it never had to refuse anyone. Raise --clients, --rate or --hold",
 			a.setup.Model.Permits, a.contest.mostAtOneLock)
-	case a.setup.Readers && a.outcomes[workload.Looked] == 0:
+	case a.setup.Readers > 0 && a.outcomes[workload.Looked] == 0:
 		return "no reader got to read the stock, so readers and buyers never met. Raise --readers or --clients"
 	case a.setup.Service || a.contest.met:
-	case a.setup.Readers:
+	case a.setup.Readers > 0:
 		return "no two attempts to buy competed for an item, so no race could have shown. Raise --clients, or lower --readers"
 	case a.contest.dueTogether:
 		return "no two attempts competed for an item: they ran one after another, so no race could have shown. Raise --clients, --hold or --threads"
@@ -115,6 +115,6 @@ func (a *Auditor) uncontested() string {
 // missedByChance tells whether the attempts of a brief rush were due at once and yet
 // did not meet. They may well meet the next time.
 func (a *Auditor) missedByChance() bool {
-	brief := time.Duration(a.figures.lastAnswer-a.setup.Start) < time.Second
+	brief := a.setup.sinceStart(a.figures.lastAnswer) < time.Second
 	return !a.setup.Service && !a.setup.steady() && brief && a.contest.dueTogether && !a.contest.met
 }

@@ -56,12 +56,12 @@ func TestALockWithClicksMustRefuseSomebody(t *testing.T) {
 
 func TestReadersMustHaveRead(t *testing.T) {
 	setup := lockedSale()
-	setup.Readers = true
+	setup.Readers = 0.01
 	expect(t, "no reader", twoSales().audit(setup, rightCount(2)).Trial, results.Inconclusive, "--readers")
 }
 
 func TestACancelMustHappenWhereItsHarmCanShow(t *testing.T) {
-	cancels := func(s *Setup) { s.Cancels, s.Duration = true, time.Minute }
+	cancels := func(s *Setup) { s.Cancel, s.Duration = 0.1, time.Minute }
 	cancel := func(person int64) Event { return Event{At: ms(500), Step: workload.Cancelled, Value: person} }
 	sale := serviceSale{told: "ss", stock: units(9, 7), orders: listed(1, 2), vary: cancels}
 	expect(t, "none", sale.audit(), results.Inconclusive, "no cancel was confirmed")
@@ -94,7 +94,8 @@ func TestAFailoverMustHaveAWriteToLose(t *testing.T) {
 		"a restart before any sale":     {Strike{KeepsStock: true}, 600, false, "Strike later"},
 	} {
 		setup := lockedSale()
-		setup.During, setup.Duration, setup.Expected = true, 4*time.Second, 4*time.Second
+		setup.During = true
+		setup.Duration = 4 * time.Second
 		var h history
 		h.hold(0, 500, 1000, workload.Sold)
 		h.hold(1, 2000, 2500, workload.Sold)

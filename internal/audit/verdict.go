@@ -83,10 +83,10 @@ func (a *Auditor) Finish(after Ending) Findings {
 		trial.Overlaps = &a.overlaps
 	}
 	if a.setup.Fault && a.fault.resumed != 0 {
-		trial.ResumedMs = new(results.Ms(time.Duration(a.fault.resumed - a.fault.strikes[0].began)))
+		trial.ResumedMs = new(inMs(a.fault.resumed - a.fault.strikes[0].began))
 	}
 	if after.LastOrder != 0 {
-		trial.DrainMs = new(results.Ms(time.Duration(max(0, after.LastOrder-a.figures.lastAnswer))))
+		trial.DrainMs = new(inMs(max(0, after.LastOrder-a.figures.lastAnswer)))
 	}
 
 	void := a.voidedBy()

@@ -166,7 +166,7 @@ func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
 			h.add(buyer, at.from, workload.Arrived, ms(at.due))
 			h.add(buyer, at.to, workload.Answered, int64(at.outcome))
 		}
-		got := h.audit(Setup{Start: start, Buyers: 9, Items: 1, Stock: 10}, rightCount(2))
+		got := h.audit(Setup{Start: start, Sale: Sale{Clients: 9, Items: 1, Stock: 10}}, rightCount(2))
 		if (got.Trial.Verdict == results.Inconclusive) != c.uncontested || got.Trial.Uncontested != c.uncontested || got.Void != c.again {
 			t.Errorf("%s: got %s (%s), void %v", name, got.Trial.Verdict, got.Trial.Evidence, got.Void)
 		}

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -36,8 +35,6 @@ func (c *crowd) itemOf(person int) int {
 	return c.popularity.Pick(c.random(person))
 }
 
-func (c *crowd) capped() bool { return len(c.threads) < c.plan.Buyers() }
-
 // random is one of the seed's independent streams.
 func (c *crowd) random(stream int) *rand.Rand {
 	return rand.New(rand.NewPCG(uint64(c.plan.Seed), uint64(stream+1)*goldenRatio))
@@ -57,14 +54,10 @@ func (c *crowd) run(start, skip int64) {
 	switch {
 	case c.plan.Impatient():
 		c.runImpatient(start, skip)
-	case c.plan.Duration == 0:
-		c.rush(start, int(skip))
-	case c.plan.Rate > 0:
-		c.openLoop(start, skip)
-	case c.capped():
-		c.queuedLoop(start + int64(length))
-	default:
+	case c.plan.Duration > 0 && c.plan.Rate == 0:
 		c.closedLoop(start + int64(length))
+	default:
+		c.dispatch(c.arrivals(start, skip))
 	}
 }
 
@@ -92,61 +85,11 @@ func (c *crowd) inRush(start int64, nth int) arrival {
 // headStart lets the first person's clicks reach a service together, before the crowd has bought all there is.
 const headStart = 10 * time.Millisecond
 
-// rush sends every buyer once.
-func (c *crowd) rush(start int64, skip int) {
-	// arrive waits for a buyer's time, and gives up if the sale is stopped before it.
-	arrive := func(nth int) (item int, scheduled int64, arrived bool) {
-		a := c.inRush(start, nth)
-		return a.item, a.due, clock.SleepUntil(c.waits, a.due) == nil || c.plan.Ramp == 0
-	}
-	if !c.capped() {
-		for nth := skip; nth < len(c.threads); nth++ {
-			item, scheduled, arrived := arrive(nth)
-			if !arrived {
-				return
-			}
-			c.buyers.Go(func() { _, _ = c.threads[nth].buy(item, scheduled) })
-		}
-		return
-	}
-	var taken atomic.Int64
-	taken.Store(int64(skip))
-	buyers := int64(c.plan.Buyers())
-	for _, b := range c.threads {
-		c.buyers.Go(func() {
-			for n := taken.Add(1); n <= buyers; n = taken.Add(1) {
-				item, scheduled, arrived := arrive(int(n - 1))
-				if !arrived {
-					return
-				}
-				b.become(c.plan.Number(int(n - 1)))
-				b.round = 0
-				_, _ = b.buy(item, scheduled)
-			}
-		})
-	}
-}
-
+// closedLoop has each buyer come back at once. Those who find no thread free queue for one, which is in their latency.
 func (c *crowd) closedLoop(end int64) {
-	for _, b := range c.threads {
-		random := c.random(b.attempt.Buyer)
-		c.buyers.Go(func() {
-			for now := clock.Now(); now < end && c.waits.Err() == nil; now = clock.Now() {
-				_, _ = b.buy(c.popularity.Pick(random), now)
-			}
-		})
-	}
-}
-
-// queuedLoop is a closed loop whose buyers queue for a thread, which is in their latency.
-func (c *crowd) queuedLoop(end int64) {
-	type queued struct {
-		number int
-		since  int64
-	}
-	queue, now := make(chan queued, c.plan.Buyers()), clock.Now()
+	queue := make(chan arrival, c.plan.Buyers())
 	for nth := range cap(queue) {
-		queue <- queued{c.plan.Number(nth), now}
+		queue <- arrival{buyer: c.plan.Number(nth), due: clock.Now()}
 	}
 	for _, b := range c.threads {
 		random := c.random(b.attempt.Buyer)
@@ -154,10 +97,11 @@ func (c *crowd) queuedLoop(end int64) {
 			for {
 				select {
 				case next := <-queue:
-					b.become(next.number)
-					_, _ = b.buy(c.popularity.Pick(random), next.since)
-					if now := clock.Now(); now < end && c.waits.Err() == nil {
-						queue <- queued{next.number, now}
+					b.become(next.buyer)
+					_, _ = b.buy(c.popularity.Pick(random), next.due)
+					next.due = clock.Now()
+					if next.due < end && c.waits.Err() == nil {
+						queue <- next
 					}
 				default:
 					return
@@ -167,43 +111,58 @@ func (c *crowd) queuedLoop(end int64) {
 	}
 }
 
-// openLoop hands each arrival to a free thread, or starts another. While none is left the schedule
+// dispatch hands each arrival to a free thread, or starts another. While none is left the schedule
 // itself is the queue, so a backlog takes no memory and its wait is still timed.
-func (c *crowd) openLoop(start, skip int64) {
-	arrivals := make(chan arrival)
-	defer close(arrivals)
+func (c *crowd) dispatch(arrivals iter.Seq[arrival]) {
+	due := make(chan arrival)
+	defer close(due)
 	unstarted := c.threads
-	for next := range c.openArrivals(start, skip) {
+	for next := range arrivals {
 		if clock.SleepUntil(c.waits, next.due) != nil && next.due > clock.Now() {
 			return // stopped early; what was due by then has been counted
 		}
 		select {
-		case arrivals <- next:
+		case due <- next:
 			continue
 		default:
 		}
 		if len(unstarted) == 0 {
 			c.queued.Add(1)
-			arrivals <- next
+			due <- next
 			continue
 		}
 		b := unstarted[0]
 		unstarted = unstarted[1:]
 		c.buyers.Go(func() {
-			for a, more := next, true; more; a, more = <-arrivals {
+			for a, more := next, true; more; a, more = <-due {
+				if c.plan.Duration == 0 {
+					b.become(a.buyer)
+					b.round = 0
+				}
 				_, _ = b.buy(a.item, a.due)
 			}
 		})
 	}
 }
 
-// openArrivals are those of the schedule, with its surges in place, after the first few.
-func (c *crowd) openArrivals(start, skip int64) iter.Seq[arrival] {
-	p, random := &c.plan, c.random(c.plan.First)
+// arrivals are those of an open loop, with its surges in place, or else each buyer's first. It leaves out the first few.
+func (c *crowd) arrivals(start, skip int64) iter.Seq[arrival] {
+	p := &c.plan
 	return func(yield func(arrival) bool) {
+		if p.Rate == 0 {
+			for nth := int(skip); nth < p.Buyers(); nth++ {
+				if !yield(c.inRush(start, nth)) {
+					return
+				}
+			}
+			return
+		}
+		random := c.random(p.First)
 		for offset := range c.schedule(p.Surges.Stretch(p.Duration), random) {
-			next := arrival{p.First, c.popularity.Pick(random), start + int64(p.Warmup+p.Surges.Compress(offset-p.Warmup))}
-			if skip--; skip < 0 && !yield(next) {
+			due := start + int64(p.Warmup+p.Surges.Compress(offset-p.Warmup))
+			next := arrival{p.First, c.popularity.Pick(random), due}
+			skip--
+			if skip < 0 && !yield(next) {
 				return
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -24,9 +25,9 @@ type impatientCrowd struct {
 	// end is when the last request may be due.
 	end int64
 	// nextArrival gives the buyers whose times are known in advance. comeBack is set in a
-	// closed loop, and gives the arrival that follows a buyer's last request.
+	// closed loop, and picks the item that a buyer comes back for.
 	nextArrival func() (arrival, bool)
-	comeBack    func(buyer int, now int64) arrival
+	comeBack    *rand.Rand
 	people      int
 
 	idle    chan *buyer
@@ -61,34 +62,22 @@ func (c *crowd) runImpatient(start, skip int64) {
 	p := c.plan
 	q := &impatientCrowd{crowd: c, end: start + int64(p.Warmup+p.Duration), people: int(skip), wake: func() {}}
 	threads := cmp.Or(p.Threads, mostOpenPerBuyer*p.Buyers())
-	var arrivals iter.Seq[arrival]
 	switch {
 	case p.Duration == 0:
-		q.end, arrivals = math.MaxInt64, c.everyBuyer(int(skip), func(nth int) arrival { return c.inRush(start, nth) })
+		q.end = math.MaxInt64
 	case p.Rate > 0:
-		threads, arrivals = p.AtOnce(), c.openArrivals(start, skip)
+		threads = p.AtOnce()
 	default:
-		random, now := c.random(p.First), clock.Now()
-		q.comeBack = func(buyer int, now int64) arrival { return arrival{buyer, c.popularity.Pick(random), now} }
-		arrivals = c.everyBuyer(0, func(nth int) arrival { return q.comeBack(p.Number(nth), now) })
+		q.comeBack = c.random(p.First)
+		start, skip = clock.Now(), 0 // all buyers of a closed loop start afresh
 	}
 	q.idle = make(chan *buyer, min(threads, cmp.Or(p.Sockets, threads)))
 	var stop func()
-	q.nextArrival, stop = iter.Pull(arrivals)
+	q.nextArrival, stop = iter.Pull(c.arrivals(start, skip))
 	defer stop()
 	q.scheduleNext()
 	for r := q.take(); r != nil; r = q.take() {
 		q.start(r)
-	}
-}
-
-func (c *crowd) everyBuyer(first int, arrive func(nth int) arrival) iter.Seq[arrival] {
-	return func(yield func(arrival) bool) {
-		for nth := first; nth < c.plan.Buyers(); nth++ {
-			if !yield(arrive(nth)) {
-				return
-			}
-		}
 	}
 }
 
@@ -106,7 +95,8 @@ func (q *impatientCrowd) take() *request {
 		until := clock.Now() + int64(time.Hour)
 		if len(q.agenda) > 0 {
 			r := q.agenda[0]
-			if until = r.next; r.settled || r.next <= clock.Now() {
+			until = r.next
+			if r.settled || r.next <= clock.Now() {
 				heap.Pop(&q.agenda)
 				if !r.sent {
 					q.send(r)
@@ -173,7 +163,7 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 	case !answered && r.retries < q.plan.Retries:
 		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads, retries: r.retries + 1, next: now})
 	case q.comeBack != nil && q.waits.Err() == nil:
-		heap.Push(&q.agenda, &request{arrival: q.comeBack(r.buyer, now), next: now})
+		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, q.popularity.Pick(q.comeBack), now}, next: now})
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
@@ -106,7 +105,7 @@ func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) e
 	}
 	if t.Fault != nil && *t.Lease > t.TTL {
 		// Buyers must outwait a dead holder's lease, or nothing can be said.
-		t.Wait = max(t.Wait, audit.StuckAfter(*t.Lease, t.Retry.Max)+time.Second)
+		t.Wait = max(t.Wait, t.StuckAfter(*t.Lease)+time.Second)
 	}
 	t.During = cell.schedule(*t)
 	if err := t.During.Fit(cmp.Or(t.Duration, t.Ramp), cmp.Or(*t.Lease, t.TTL)); err != nil {

@@ -26,7 +26,7 @@ func (s *session) confirmStuck() (done bool) {
 		return true
 	}
 	// Whatever the crowd left behind by accident is gone within a lease.
-	wait := cmp.Or(s.lease(), s.TTL) + s.Retry.Max
+	wait := s.leaseOrTTL() + s.Retry.Max
 	s.alone.deadline = cmp.Or(s.alone.deadline, clock.Now()+int64(s.Wait+wait+hungAfter))
 	living := slices.DeleteFunc(slices.Clone(s.workers), func(w *worker) bool { return w.gone })
 	for _, w := range living {

@@ -187,14 +187,11 @@ func (s *session) checkPulse(p *pace, striking bool) error {
 }
 
 func (s *session) setup() audit.Setup {
-	// A lock that has no lease is given the time of one all the same.
-	lease := cmp.Or(s.lease(), s.TTL)
 	setup := audit.Setup{
-		Start: s.start, Warmup: s.Warmup, Duration: s.Duration, OpenLoop: s.Rate > 0, Expected: cmp.Or(s.Duration, s.Ramp),
-		Buyers: s.Clients, Clicks: s.Clicks, Items: s.Items, Stock: s.InitialStock(), Unlimited: s.Stock == 0, GuardedWrite: s.Entry.AdmitsInRedis,
-		Locked: s.Entry.Holds, Model: s.model(), Readers: s.Readers > 0, NamesLocks: s.Entry.NamesLocks(s.Sale), Wait: s.Wait, LongestPause: s.Retry.Max,
-		Lease: lease, Expires: s.lease() > 0, StuckAfter: audit.StuckAfter(lease, s.Retry.Max),
-		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace, Patience: s.Patience, Retries: s.Retries,
+		Sale: s.Sale, Start: s.start, GuardedWrite: s.Entry.AdmitsInRedis,
+		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Model: s.model(),
+		Lease: s.leaseOrTTL(), Expires: s.lease() > 0,
+		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace,
 	}
 	if shop := s.Shop; shop != nil {
 		setup.Service = true
@@ -202,7 +199,6 @@ func (s *session) setup() audit.Setup {
 		setup.ListsOrders = shop.ListOrders != nil
 		setup.AsksPending = shop.CountPending != nil
 		setup.Limits = shop.Limits()
-		setup.Cancels = s.Cancel > 0
 	}
 	for _, w := range s.workers {
 		setup.ClockErrors = append(setup.ClockErrors, w.ClockError)
@@ -214,11 +210,11 @@ func (s *session) setup() audit.Setup {
 func (s *session) drain() int64 {
 	for _, w := range s.watches {
 		events, watermark := w.log.take()
-		s.merger.Add(w.stream, events, watermark)
+		w.stream.Add(events, watermark)
 	}
 	if s.faults != nil {
 		events, watermark := s.faults.log.takeUntilNow()
-		s.merger.Add(s.faults.stream, events, watermark)
+		s.faults.stream.Add(events, watermark)
 	}
 	if s.History == nil {
 		return s.merger.Drain(s.auditor.Observe)
@@ -233,14 +229,14 @@ func (s *session) closeHistory() {
 	if s.faults != nil {
 		s.faults.running.Wait()
 		s.drain()
-		s.merger.Add(s.faults.stream, nil, audit.Ended)
+		s.faults.stream.Add(nil, audit.Ended)
 	}
 	for _, w := range s.workers {
 		s.bury(w)
 	}
 	s.drain()
 	for _, w := range s.watches {
-		s.merger.Add(w.stream, nil, audit.Ended)
+		w.stream.Add(nil, audit.Ended)
 	}
 	s.drain()
 }

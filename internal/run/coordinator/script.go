@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -18,7 +17,7 @@ type faults struct {
 	engine  *fault.Engine
 	news    chan wire.Progress
 	log     eventLog
-	stream  int
+	stream  *audit.Stream
 	running sync.WaitGroup
 	// over delivers once, when all has been played.
 	over    chan error
@@ -47,7 +46,7 @@ func (s *session) startFaults(ctx context.Context) {
 
 	workers := slices.Clone(s.workers)
 	script := &fault.Script{
-		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: cmp.Or(s.lease(), s.TTL), Wait: s.Wait,
+		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: s.leaseOrTTL(), Wait: s.Wait,
 		Send:   func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
 		News:   f.news,
 		Target: fault.Target{Process: workers[0], Number: 1, Links: s.routes.links(0), Break: s.breaker(s.Lock), Server: product(s.Lock)},

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -139,7 +140,7 @@ func (s *session) receive(d delivery) error {
 		s.alone.refused = report.RefusedAlone
 	case report.Done != nil:
 		w.done, w.gone = report.Done, true
-		s.merger.Add(w.stream, nil, audit.Ended)
+		w.stream.Add(nil, audit.Ended)
 		close(w.buried)
 	}
 	return nil
@@ -164,7 +165,7 @@ func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
 		}
 	}
 	w.silence, w.lastSign, w.received = 0, watermark, w.received+int64(len(batch))
-	s.merger.Add(w.stream, s.decoded, watermark)
+	w.stream.Add(s.decoded, watermark)
 	return nil
 }
 
@@ -182,7 +183,7 @@ func (s *session) buryKilled(w *worker) error {
 func (s *session) bury(w *worker) {
 	if !w.gone {
 		w.gone = true
-		s.merger.Add(w.stream, []audit.Event{{At: w.lastSign, Step: audit.Died, Worker: int32(w.index)}}, audit.Ended)
+		w.stream.Add([]audit.Event{{At: w.lastSign, Step: audit.Died, Worker: int32(w.index)}}, audit.Ended)
 		close(w.buried)
 	}
 }
@@ -197,3 +198,6 @@ func (s *session) lease() (lease time.Duration) {
 	}
 	return lease
 }
+
+// leaseOrTTL gives a lock that has no lease the time of one all the same.
+func (s *session) leaseOrTTL() time.Duration { return cmp.Or(s.lease(), s.TTL) }

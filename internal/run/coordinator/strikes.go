@@ -35,9 +35,9 @@ type striker struct {
 }
 
 func (s *session) newStriker() *striker {
-	k := &striker{session: s, lease: cmp.Or(s.lease(), s.TTL), places: slices.Clone(s.workers), launched: len(s.workers)}
+	k := &striker{session: s, lease: s.leaseOrTTL(), places: slices.Clone(s.workers), launched: len(s.workers)}
 	k.opens = s.start + int64(s.Warmup)
-	k.closes = k.opens + int64(cmp.Or(s.Duration, s.Ramp))
+	k.closes = k.opens + int64(s.Length())
 	return k
 }
 

@@ -72,7 +72,7 @@ type Report struct {
 func Run(ctx context.Context, t Trial) (Report, error) {
 	report, err := newSession(t).run(ctx)
 	if err != nil && report.Verdict == "" {
-		report.Trial = audit.New(audit.Setup{Unlimited: true}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
+		report.Trial = audit.New(audit.Setup{}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
 		report.Workers = []results.Worker{}
 		if failure, ok := errors.AsType[nobodyPrepared](err); ok {
 			report.Steps, report.Exchanges = failure.Steps, failure.Exchanges

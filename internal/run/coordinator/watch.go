@@ -56,7 +56,7 @@ func (l *eventLog) takeUntilNow() ([]audit.Event, int64) {
 type watch struct {
 	service *servers.Service
 	log     eventLog
-	stream  int
+	stream  *audit.Stream
 	// before is the server's health at the start, and evicted the keys that it has dropped since.
 	before  servers.Health
 	evicted atomic.Int64

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
@@ -18,10 +19,11 @@ import (
 type worker struct {
 	*launch.Worker
 	// place is the share of the buyers that it has, and index its number in the history.
-	place, index, stream int
-	plan                 wire.Plan
-	ready                *wire.Ready
-	done                 *wire.Done
+	place, index int
+	stream       *audit.Stream
+	plan         wire.Plan
+	ready        *wire.Ready
+	done         *wire.Done
 	// lastSign is its latest watermark, on the coordinator's clock.
 	lastSign int64
 	// received counts its bytes of events, and arrivals those of its place so far.

@@ -36,7 +36,7 @@ func tickReader() func() ticks {
 			s, _ := readStat("/proc/" + name)
 			if ours[s.pid] || ours[s.parent] || hasMark(s.pid, familyMark) {
 				ours[s.pid] = true
-				t.own += float64(s.ticks)
+				t.own += float64(s.ticks) + 1 // what its two times lose, on average, by being rounded down
 			} else {
 				strangers[name] = true
 			}

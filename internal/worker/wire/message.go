@@ -126,7 +126,7 @@ type Done struct {
 	Unmatched []results.Unmatched
 	Steps     []results.FlowStep
 	Exchanges []results.Exchange
-	// Queued counts an open loop's arrivals that found every one of the worker's clients at work.
+	// Queued counts the arrivals that found every one of the worker's clients at work.
 	Queued int64
 	// OutOfSockets means that a request could not connect, for lack of a port or a file descriptor.
 	OutOfSockets bool

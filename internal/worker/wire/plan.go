@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
@@ -16,77 +17,8 @@ const (
 	PrecheckFlag  = "flag"
 )
 
-// A Sale is the load of one trial, as the flags describe it.
-type Sale struct {
-	Clients, Procs, Items, Clicks int
-	// Segments is at least 1. Threads is zero for no cap.
-	Segments, Threads int
-	// Permits is what a semaphore is asked to admit, and zero for other strategies.
-	Permits int
-	// Readers is the share of the attempts that only read the stock.
-	Readers float64
-	// Stock is zero where it must never run out.
-	Stock int64
-	Skew  float64
-
-	Hold, TTL, Wait        time.Duration
-	Retry                  strategies.Retry
-	Ramp, Duration, Warmup time.Duration
-	// Rate above zero opens the loop.
-	Rate         float64
-	EvenArrivals bool
-	// Spike crowds a ramp's arrivals at its start. Surge is the factor of each surge.
-	Spike bool
-	Surge float64
-	// Patience, unless zero, is how long a buyer waits for an answer. Retries is how
-	// often one who got none asks again.
-	Patience time.Duration
-	Retries  int
-	Precheck string
-	// Cancel is the share of a flow's successful buyers who give their order back.
-	Cancel float64
-
-	// Pool is zero for each server's default.
-	Pool     int
-	Pipeline bool
-	// AddRTT is the distance to every server that has none of its own.
-	AddRTT time.Duration
-	Seed   int64
-}
-
-// endlessStock outlasts any trial, and is exact in Lua's numbers.
-const endlessStock = 1_000_000_000_000
-
-// InitialStock is what each item is filled with.
-func (s Sale) InitialStock() int64 {
-	if s.Stock == 0 {
-		return endlessStock
-	}
-	return s.Stock
-}
-
-// AmpleStock is more than a steady sale can sell. It is for a service, which may have to create a row for each unit.
-func (p Plan) AmpleStock() int64 {
-	const mostOfOneWorker = 50_000 // a second
-	const fits32Bits = 1e9
-	perSecond := cmp.Or(2*p.Rate, float64(mostOfOneWorker*p.Procs))
-	length := p.Warmup + p.Surges.Stretch(p.Duration)
-	return int64(min(100+perSecond*length.Seconds()*float64(1+p.Retries), fits32Bits))
-}
-
-// Impatient tells whether buyers stop waiting, or ask again.
-func (s Sale) Impatient() bool { return s.Patience > 0 || s.Retries > 0 }
-
-// PoolFor is the pool size for a kind of server.
-func (s Sale) PoolFor(kind strategies.Server) int {
-	switch {
-	case s.Pool > 0:
-		return s.Pool
-	case kind == strategies.MySQL || kind == strategies.Postgres:
-		return 10
-	}
-	return 64
-}
+// A Sale reaches the workers and the audit alike.
+type Sale = audit.Sale
 
 // Drain is how long attempts may go on after a steady sale's window has closed.
 // Without it some would always be cut off, and "unserved=0" could never hold.
@@ -194,4 +126,13 @@ func (p Plan) Tickets() workload.StoreConfig {
 	tickets := p.Store()
 	tickets.Address, tickets.Connections = p.LockServers[0], p.Env().Connections()
 	return tickets
+}
+
+// AmpleStock is more than a steady sale can sell. It is for a service, which may have to create a row for each unit.
+func (p Plan) AmpleStock() int64 {
+	const mostOfOneWorker = 50_000 // a second
+	const fits32Bits = 1e9
+	perSecond := cmp.Or(2*p.Rate, float64(mostOfOneWorker*p.Procs))
+	length := p.Warmup + p.Surges.Stretch(p.Duration)
+	return int64(min(100+perSecond*length.Seconds()*float64(1+p.Retries), fits32Bits))
 }

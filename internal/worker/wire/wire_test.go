@@ -69,7 +69,7 @@ func FuzzWhateverDecodesCanBeAudited(f *testing.F) {
 		if err != nil {
 			return
 		}
-		a := audit.New(audit.Setup{Buyers: 10, Items: 2, Locked: true, Trace: true})
+		a := audit.New(audit.Setup{Sale: Sale{Clients: 10, Items: 2}, Locked: true, Trace: true})
 		for i, e := range events {
 			e.At = int64(i + 1) // the merger's part
 			a.Observe(e)
