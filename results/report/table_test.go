@@ -44,6 +44,7 @@ func TestEachKindOfRunReadsAsExpectedAndFitsTheTerminal(t *testing.T) {
 			}
 		}
 	}
+	expect(t, "race.json", write(t, report.JSON, raceRun()))
 	expect(t, "plan.md", write(t, report.Markdown, runtest.PlanRun()))
 	expect(t, "plan.xml", write(t, report.JUnit, runtest.PlanRun()))
 	expect(t, "comparison.md", write(t, report.Markdown, comparisonRun()))

@@ -1,6 +1,7 @@
 package htmlpage
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"flag"
@@ -113,10 +114,20 @@ func open(browser context.Context, t *testing.T, run *results.Run) context.Conte
 	return tab
 }
 
+// race is the run that package report's own tests keep as a sample.
+func race(t *testing.T) *results.Run {
+	saved, err := os.ReadFile(filepath.Join("..", "testdata", "race.json"))
+	must(t, err)
+	run, err := results.Read(bytes.NewReader(saved))
+	must(t, err)
+	return run
+}
+
 func runsToOpen(t *testing.T) map[string]*results.Run {
 	if *savedRuns == "" {
 		return map[string]*results.Run{"comparison": comparison(), "sweep": clientSweep(), "capacity": search(), "faults": faultMatrix(), "awkward": awkward(),
-			"check": runtest.CheckRun(), "struck": runtest.StruckRun(), "plan": runtest.PlanRun(), "sale": runtest.WholeSale(), "wide": manyColumns()}
+			"check": runtest.CheckRun(), "struck": runtest.StruckRun(), "plan": runtest.PlanRun(), "sale": runtest.WholeSale(), "wide": manyColumns(),
+			"race": race(t)}
 	}
 	runs := map[string]*results.Run{}
 	for path := range strings.SplitSeq(*savedRuns, ",") {
@@ -165,7 +176,7 @@ func TestChromiumShowsThePage(t *testing.T) {
 		})
 	}
 	t.Run("headings sort by value and keep what was skipped last", func(t *testing.T) {
-		tab := open(browser, t, runOf(results.CommandRun, results.Result{Strategy: "b", Clients: 200, HoldMs: 1, Skipped: "absent"},
+		tab := open(browser, t, runOf(results.CommandRun, results.Result{Strategy: "b", Clients: 200, HoldMs: 1, Procs: 4, Skipped: "absent"},
 			result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))))
 		headings := act(tab, t, chromedp.Evaluate[[]string](`[...document.querySelectorAll("#results thead th")].map(th => th.textContent)`))
 		for _, click := range []struct{ heading, want string }{
