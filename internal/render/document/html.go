@@ -93,6 +93,13 @@ func bounded(block Block) []Block {
 		if isEmpty(b) {
 			return nil
 		}
+		if b.ID+b.Title == "" { // it only groups, and must not make the headings in it smaller
+			var parts []Block
+			for _, inner := range b.Blocks {
+				parts = append(parts, bounded(inner)...)
+			}
+			return parts
+		}
 	case Table:
 		if len(b.Rows) > maxRows {
 			slices.SortStableFunc(b.Rows, func(x, y []Cell) int { return worstRank(y) - worstRank(x) })

@@ -126,9 +126,9 @@ func Page(run *results.Run) []document.Block {
 		return newPlan(run).page()
 	}
 	v := newView(run, gate.Judge(run), nil)
-	notes := group(noteList(run), document.Aside(v.command.closing()))
+	notes := group(noteList(run), v.tradeOffs(), document.Aside(v.command.closing()))
 	setup := v.section("setup", "How it was run", v.again(), v.settings(), v.durability(), host(run))
-	return append(v.page(notes, true), v.tradeOffs(), setup)
+	return append(v.page(notes, true), setup)
 }
 
 func (v *view) page(notes document.Block, pictures bool) []document.Block {
