@@ -4,19 +4,23 @@ import "slices"
 
 // A FlowStep is one step of a flow, over all the buyers of a trial.
 type FlowStep struct {
+	// Name is as in the flow.
 	Name string `json:"name"`
-	// Together marks the step that races, and Cancel those that give an order back.
+	// Together marks the step that races.
 	Together bool `json:"together,omitempty"`
-	Cancel   bool `json:"cancel,omitempty"`
-	// Count is how often the step ran, and Errors how often the flow broke off in it.
+	// Cancel marks the steps that give an order back.
+	Cancel bool `json:"cancel,omitempty"`
+	// Count is how often the step ran.
+	Count int64 `json:"count"`
 	// Requests also counts its redirects, and each time that it was asked again.
-	Count    int64 `json:"count"`
 	Requests int64 `json:"requests"`
-	Errors   int64 `json:"errors"`
+	// Errors is how often the flow broke off in it.
+	Errors int64 `json:"errors"`
 	// Latency runs from the step's first request to its last reply.
 	Latency Histogram `json:"latency"`
-	// Error is one of the errors, and Sample the start of its reply, with secrets masked.
-	Error  string `json:"error,omitempty"`
+	// Error is one of the errors.
+	Error string `json:"error,omitempty"`
+	// Sample is the start of that error's reply, with secrets masked.
 	Sample string `json:"sample,omitempty"`
 }
 
@@ -30,17 +34,23 @@ func (s FlowStep) Failure() string {
 
 // An Exchange is one request to a service and its reply, as --trace shows them. Secrets are masked.
 type Exchange struct {
+	// Buyer is the value of {buyer}.
 	Buyer string `json:"buyer"`
 	// Instance is numbered from 1.
-	Instance int    `json:"instance"`
-	Step     string `json:"step,omitempty"`
-	Request  string `json:"request"`
+	Instance int `json:"instance"`
+	// Step is the name of the flow's step.
+	Step string `json:"step,omitempty"`
+	// Request is what was sent.
+	Request string `json:"request"`
 	// Cookies names those that went with the request.
 	Cookies []string `json:"cookies,omitempty"`
 	// Status is zero if there was no reply.
-	Status   int      `json:"status"`
-	Reply    string   `json:"reply"`
-	TookMs   float64  `json:"took_ms"`
+	Status int `json:"status"`
+	// Reply is the start of what came back.
+	Reply string `json:"reply"`
+	// TookMs is the time until the reply.
+	TookMs float64 `json:"took_ms"`
+	// Captured is what the flow took from the reply.
 	Captured []string `json:"captured,omitempty"`
 	// Result says what the buyer did next, or the outcome.
 	Result string `json:"result"`

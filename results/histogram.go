@@ -9,16 +9,23 @@ import (
 
 // A Histogram is a saved latency distribution.
 type Histogram struct {
-	Count  int64   `json:"count"`
-	P50Ms  float64 `json:"p50_ms"`
-	P90Ms  float64 `json:"p90_ms"`
-	P99Ms  float64 `json:"p99_ms"`
+	// Count is the number of values.
+	Count int64 `json:"count"`
+	// P50Ms is the median. A percentile is the top of the bucket that holds its rank, rounded up, as in Java's
+	// HdrHistogram.
+	P50Ms float64 `json:"p50_ms"`
+	// P90Ms is the 90th percentile.
+	P90Ms float64 `json:"p90_ms"`
+	// P99Ms is the 99th percentile.
+	P99Ms float64 `json:"p99_ms"`
+	// P999Ms is the 99.9th percentile.
 	P999Ms float64 `json:"p999_ms"`
-	MaxMs  float64 `json:"max_ms"`
-	// Clamped counts values above MaxLatency, which were recorded as MaxLatency.
+	// MaxMs is the highest value.
+	MaxMs float64 `json:"max_ms"`
+	// Clamped counts the values above 100 hours, which were recorded as 100 hours.
 	Clamped int64 `json:"clamped,omitempty"`
-	// HDR is the whole histogram, of nanoseconds, in HdrHistogram's compressed
-	// V2 encoding.
+	// HDR is the whole histogram, of nanoseconds, in HdrHistogram's compressed V2 encoding as base64. It keeps three
+	// significant digits from 0.1 ms to 100 hours.
 	HDR string `json:"hdr"`
 }
 

@@ -8,13 +8,17 @@ import (
 // An ItemCount is what the store held of one item after a sale of several.
 type ItemCount struct {
 	// Item counts from 0. With a skew, item 0 is in the highest demand.
-	Item int   `json:"item"`
+	Item int `json:"item"`
+	// Sold counts its orders.
 	Sold int64 `json:"sold"`
-	// StockLeft and Oversold are null when the stock is unlimited.
-	StockLeft   *int64 `json:"stock_left"`
-	Oversold    *int64 `json:"oversold"`
-	LostUpdates int64  `json:"lost_updates"`
-	LostOrders  int64  `json:"lost_orders"`
+	// StockLeft is null when the stock is unlimited.
+	StockLeft *int64 `json:"stock_left"`
+	// Oversold counts its orders beyond the stock, and is null when that is unlimited.
+	Oversold *int64 `json:"oversold"`
+	// LostUpdates counts its orders that did not lower the stock.
+	LostUpdates int64 `json:"lost_updates"`
+	// LostOrders counts its buyers who were told that they had bought, and have no order.
+	LostOrders int64 `json:"lost_orders"`
 }
 
 // Wrong tells whether the item's counts show a violation.

@@ -13,12 +13,15 @@ const (
 
 // A Promise is something that a correct lock keeps, as check found it.
 type Promise struct {
-	Name   string `json:"name"`
+	// Name is as --promise takes it.
+	Name string `json:"name"`
+	// Status is what check found.
 	Status Status `json:"status"`
 	// Experiments is how many put this promise to the test.
 	Experiments int `json:"experiments"`
 	// Reason says why the status is inconclusive or not applicable.
-	Reason   string    `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Findings has each way in which it was broken.
 	Findings []Finding `json:"findings"`
 }
 
@@ -26,10 +29,11 @@ type Promise struct {
 type Finding struct {
 	// Experiment is the same from run to run, and --experiment takes it.
 	Experiment string `json:"experiment"`
-	Evidence   string `json:"evidence"`
+	// Evidence says what went wrong and, for a service, its cause.
+	Evidence string `json:"evidence"`
 	// Again is the command that repeats it, with secrets replaced.
 	Again string `json:"again,omitempty"`
-	// Events are its timeline. Their Buyer is the owner.
+	// Events are its timeline. Each one's buyer is the owner of the lock.
 	Events []Event `json:"events,omitempty"`
 	// Title completes "serial is BROKEN ...", as in: when "expire" and "pay" overlap.
 	Title string `json:"title,omitempty"`

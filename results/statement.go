@@ -7,10 +7,11 @@ type Statement struct {
 	Side int `json:"side"`
 	// Server is empty for a remark.
 	Server string `json:"server,omitempty"`
-	Text   string `json:"text"`
+	// Text is the request without its values, or the remark.
+	Text string `json:"text"`
 	// Times is set when it was sent several times in a row.
 	Times int `json:"times,omitempty"`
-	// Mark says what lockbench did to this request.
+	// Mark says what lockbench did to this request, such as holding it back.
 	Mark string `json:"mark,omitempty"`
 	// Folded means that it plays no part in the finding.
 	Folded bool `json:"folded,omitempty"`

@@ -16,6 +16,7 @@ const (
 
 // A Target is the answer of capacity --target: what it takes to serve Rate buyers a second.
 type Target struct {
+	// Rate is the target, in buyers a second.
 	Rate float64 `json:"rate"`
 	// Reachable is false where no number of instances is enough.
 	Reachable bool `json:"reachable"`
@@ -36,7 +37,9 @@ type Target struct {
 
 // A Ceiling is the most purchases a second that one resource allows.
 type Ceiling struct {
-	Limit  string  `json:"limit"`
+	// Limit names the resource: "lock", "row", "pool", "threads", "server" or "cpu".
+	Limit string `json:"limit"`
+	// PerSec is the most that it allows.
 	PerSec float64 `json:"per_sec"`
 	// PerInstance means that each instance brings as much again. Otherwise all share it.
 	PerInstance bool `json:"per_instance"`

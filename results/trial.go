@@ -1,49 +1,72 @@
 package results
 
-// A Trial is one sale. A pointer is null where the figure was not measured.
+// A Trial is one sale. A figure that was not measured is null.
 type Trial struct {
+	// Verdict is what it showed.
 	Verdict Verdict `json:"verdict"`
 	// Evidence is one line on what led to the verdict. For a safe service it says what was not looked at, if anything.
 	Evidence string `json:"evidence"`
 	// Uncontested marks a trial that is inconclusive only because its load was too light for a violation to show.
 	Uncontested bool `json:"uncontested,omitempty"`
 	// Seconds is a rush's time to its last answer, or the measured window.
-	Seconds  float64  `json:"seconds"`
-	Attempts int64    `json:"attempts"`
+	Seconds float64 `json:"seconds"`
+	// Attempts is the number of attempts, to which the outcomes add up.
+	Attempts int64 `json:"attempts"`
+	// Outcomes count what the attempts were told.
 	Outcomes Outcomes `json:"outcomes"`
 
-	Sold        int64  `json:"sold"`
-	StockLeft   *int64 `json:"stock_left"`
-	Oversold    *int64 `json:"oversold"`
+	// Sold counts the orders in the store after the sale.
+	Sold int64 `json:"sold"`
+	// StockLeft counts the units in the store after the sale.
+	StockLeft *int64 `json:"stock_left"`
+	// Oversold counts the orders beyond the stock.
+	Oversold *int64 `json:"oversold"`
+	// LostUpdates counts the orders that did not lower the stock.
 	LostUpdates *int64 `json:"lost_updates"`
-	Duplicates  *int64 `json:"duplicates"`
+	// Duplicates counts the orders beyond one for each person.
+	Duplicates *int64 `json:"duplicates"`
 	// LostOrders counts buyers who were told that they had bought, and have no order.
 	LostOrders *int64 `json:"lost_orders"`
 	// Leaked counts the units that left the stock with no order.
-	Leaked        *int64 `json:"leaked"`
-	Overlaps      *int64 `json:"overlaps"`
-	Unserved      int64  `json:"unserved"`
-	Undersold     *int64 `json:"undersold"`
-	FenceRefusals int64  `json:"fence_refusals"`
+	Leaked *int64 `json:"leaked"`
+	// Overlaps counts how often a buyer got the lock while it was full.
+	Overlaps *int64 `json:"overlaps"`
+	// Unserved counts the attempts that gave up, failed, had an unknown outcome or were answered too late.
+	Unserved int64 `json:"unserved"`
+	// Undersold counts the units left that those buyers could have bought.
+	Undersold *int64 `json:"undersold"`
+	// FenceRefusals counts the reads and writes that the store refused for a stale fencing token.
+	FenceRefusals int64 `json:"fence_refusals"`
 	// Abandoned counts the unserved attempts whose answer came after the buyer had
 	// stopped waiting. Retries counts the attempts that repeated an unserved one.
 	Abandoned int64 `json:"abandoned,omitempty"`
-	Retries   int64 `json:"retries,omitempty"`
-	// ByItem splits the counts of a sale of several items. See [NotableItems].
+	// Retries counts the attempts that repeated an unserved one.
+	Retries int64 `json:"retries,omitempty"`
+	// ByItem splits the counts of a sale of several items. It has at most 100: those with a violation, then the best
+	// sellers.
 	ByItem []ItemCount `json:"by_item,omitempty"`
 
+	// CommandsPerAttempt is the mean number of requests that an attempt sent.
 	CommandsPerAttempt *float64 `json:"commands_per_attempt"`
-	SalesPerSec        float64  `json:"sales_per_sec"`
-	AnswersPerSec      float64  `json:"answers_per_sec"`
+	// SalesPerSec is the throughput of sales.
+	SalesPerSec float64 `json:"sales_per_sec"`
+	// AnswersPerSec is the throughput of answers of any kind.
+	AnswersPerSec float64 `json:"answers_per_sec"`
 	// GoodputPerSec counts only the answers that reached a buyer who was still waiting.
 	GoodputPerSec *float64 `json:"goodput_per_sec"`
-	Fairness      *float64 `json:"fairness"`
-	// Latency has the histograms named by the Latency constants. All and Sold are
-	// always there, Wait and Hold wherever there is a lock.
+	// Fairness is Jain's index of each buyer's sales. It is measured when a fixed number of buyers buy for a
+	// duration.
+	Fairness *float64 `json:"fairness"`
+	// Latency has histograms by name. "all" runs from each attempt's scheduled arrival to its answer, and "sold"
+	// likewise for those that bought. "readers" and "writers" split "all" under --readers. "lag" runs from the
+	// arrival to the attempt's start, "wait" from the arrival to the lock's grant, "hold" from the grant to the call
+	// of release, and "gap" from one hold's end to the next one's start while someone waited. "work" is what --hold
+	// really took.
 	Latency map[string]Histogram `json:"latency"`
 
-	// ServerCPU and WorkerCPU are in cores, over the sale.
+	// ServerCPU is the cores that the server used during the sale.
 	ServerCPU *float64 `json:"server_cpu"`
+	// WorkerCPU is the cores that the workers used during the sale.
 	WorkerCPU *float64 `json:"worker_cpu"`
 	// PoolWaitMs is the mean time that an attempt waited for pooled connections.
 	PoolWaitMs float64 `json:"pool_wait_ms"`
@@ -65,43 +88,51 @@ type Trial struct {
 	// CountsWatchedMs is how long a service's counts were watched after the sale.
 	CountsWatchedMs *float64 `json:"counts_watched_ms,omitempty"`
 
-	// During is the schedule of this trial's strikes, as --during takes it. Struck
-	// has those that landed, and Course the sale around them.
-	During string   `json:"during,omitempty"`
+	// During is the schedule of this trial's strikes, as --during takes it.
+	During string `json:"during,omitempty"`
+	// Struck has the strikes that landed.
 	Struck []Strike `json:"struck,omitempty"`
-	Course []Slice  `json:"course,omitempty"`
+	// Course is the sale over time. It is saved under strikes, and with impatient buyers.
+	Course []Slice `json:"course,omitempty"`
 
-	// Step is set on the trials of a capacity search, and nil on all others, where
-	// reading one of its fields panics.
+	// Step is set on the trials of a capacity search, and nil on all others, so test it before reading
+	// its fields. It is embedded because a saved trial has them beside its own.
 	*Step
 
+	// Intervals has one for each second, or for several in a long trial.
 	Intervals []Interval `json:"intervals"`
 	// StockCurve is the stock that buyers believed left, over all items, thinned
 	// to a few hundred points. It is empty when the stock is unlimited.
 	StockCurve []StockPoint `json:"stock_curve,omitempty"`
-	// Culprits are the first few buyers behind an unsafe service's violations.
+	// Culprits are up to 20 buyers behind an unsafe service's violations.
 	Culprits []Culprit `json:"culprits,omitempty"`
-	// Violations are the first few; Trace is the whole of a small run under --trace.
+	// Violations are the first few.
 	Violations []Violation `json:"violations,omitempty"`
-	Trace      []Event     `json:"trace,omitempty"`
-	// Steps has a row for each step of a flow. Exchanges are a service's requests and replies under --trace.
-	Steps     []FlowStep `json:"steps,omitempty"`
+	// Trace has all events of a small run under --trace.
+	Trace []Event `json:"trace,omitempty"`
+	// Steps has a row for each step of a flow.
+	Steps []FlowStep `json:"steps,omitempty"`
+	// Exchanges are a service's requests and replies under --trace.
 	Exchanges []Exchange `json:"exchanges,omitempty"`
 
 	// Errors counts the attempts' error texts, up to a bounded number of texts.
 	Errors map[string]int64 `json:"errors,omitempty"`
 	// Unmatched are a service's replies that no pattern or status claimed.
 	Unmatched []Unmatched `json:"unmatched,omitempty"`
-	Warnings  []string    `json:"warnings"`
-	Workers   []Worker    `json:"workers"`
+	// Warnings concern this trial.
+	Warnings []string `json:"warnings"`
+	// Workers are the processes that ran its buyers.
+	Workers []Worker `json:"workers"`
 }
 
 // Unmatched is the replies of one HTTP status that meant nothing to lockbench.
 type Unmatched struct {
 	// Step is the name of a flow's step.
-	Step   string `json:"step,omitempty"`
-	Status int    `json:"status"`
-	Count  int64  `json:"count"`
+	Step string `json:"step,omitempty"`
+	// Status is the HTTP status.
+	Status int `json:"status"`
+	// Count is the number of such replies.
+	Count int64 `json:"count"`
 	// Sample is the start of one body, with secrets masked.
 	Sample string `json:"sample"`
 }
@@ -122,11 +153,17 @@ const (
 
 // Outcomes count what attempts were told.
 type Outcomes struct {
-	Sold    int64 `json:"sold"`
+	// Sold counts those that bought.
+	Sold int64 `json:"sold"`
+	// SoldOut counts those that were told that nothing was left.
 	SoldOut int64 `json:"sold_out"`
-	Limit   int64 `json:"limit"`
-	GaveUp  int64 `json:"gave_up"`
-	Failed  int64 `json:"failed"`
+	// Limit counts those that were told that they had bought already.
+	Limit int64 `json:"limit"`
+	// GaveUp counts those that stopped waiting for their turn.
+	GaveUp int64 `json:"gave_up"`
+	// Failed counts those that ended in an error, and bought nothing.
+	Failed int64 `json:"failed"`
+	// Unknown counts those that may or may not have bought.
 	Unknown int64 `json:"unknown"`
 	// Looked counts the readers who read the stock.
 	Looked int64 `json:"looked,omitempty"`
@@ -134,53 +171,67 @@ type Outcomes struct {
 
 // A Step is one load that a capacity search tried.
 type Step struct {
-	Rate    float64 `json:"rate,omitempty"`
-	Clients int     `json:"clients,omitempty"`
-	Passed  bool    `json:"passed"`
-	// LimitedBy is as in Capacity, and empty if the step passed.
+	// Rate is the load of a search's step, in arrivals a second. Only the steps of a search have it.
+	Rate float64 `json:"rate,omitempty"`
+	// Clients is the load of a search's step, in buyers.
+	Clients int `json:"clients,omitempty"`
+	// Passed tells whether a search's step met the requirements.
+	Passed bool `json:"passed"`
+	// LimitedBy is what failed in a search's step, as in the result's capacity.
 	LimitedBy string `json:"limited_by,omitempty"`
-	// Procs is the number of instances under --target. Segments is set where the step
-	// had more of them than its result, to see whether that would help.
-	Procs    int `json:"procs,omitempty"`
+	// Procs is a step's number of instances under --target.
+	Procs int `json:"procs,omitempty"`
+	// Segments is set where a step had more of them than its result, to see whether that would help.
 	Segments int `json:"segments,omitempty"`
 	// Confirming marks the longer trial that checks an answer.
 	Confirming bool `json:"confirming,omitempty"`
 }
 
 // An Interval holds the answers of one second, or of several in a long trial.
-// Together the intervals hold exactly the attempts of Latency["all"].
+// Together the intervals hold exactly the attempts of the histogram "all".
 type Interval struct {
 	// StartS counts from the start of the measured window.
-	StartS  float64   `json:"start_s"`
-	Seconds float64   `json:"seconds"`
-	Sales   int64     `json:"sales"`
+	StartS float64 `json:"start_s"`
+	// Seconds is its length.
+	Seconds float64 `json:"seconds"`
+	// Sales counts the sales in it.
+	Sales int64 `json:"sales"`
+	// Latency is of the attempts that were answered in it.
 	Latency Histogram `json:"latency"`
 }
 
 // A StockPoint is the stock at one moment after the start.
 type StockPoint struct {
-	AtMs  float64 `json:"at_ms"`
-	Stock int64   `json:"stock"`
+	// AtMs counts from the start.
+	AtMs float64 `json:"at_ms"`
+	// Stock is what buyers believed to be left.
+	Stock int64 `json:"stock"`
 }
 
 // A Violation is something that went wrong, with the steps around it.
 type Violation struct {
 	// Kind is "overlap", "lost_update" or "stuck".
-	Kind   string  `json:"kind"`
-	Item   int     `json:"item"`
-	AtMs   float64 `json:"at_ms"`
-	Text   string  `json:"text"`
+	Kind string `json:"kind"`
+	// Item counts from 0.
+	Item int `json:"item"`
+	// AtMs is when it happened.
+	AtMs float64 `json:"at_ms"`
+	// Text says what happened.
+	Text string `json:"text"`
+	// Events are the steps around it.
 	Events []Event `json:"events"`
 }
 
 // An Event is one step of one buyer, or of the fault.
 type Event struct {
+	// AtMs is when it happened.
 	AtMs float64 `json:"at_ms"`
-	// Process numbers the worker from 1, and Buyer is a short name such as "A".
-	// Both are zero values for a fault's events.
-	Process int    `json:"process"`
-	Buyer   string `json:"buyer"`
-	// Step is one of the Event constants.
+	// Process numbers the worker from 1, and is 0 for a fault's events.
+	Process int `json:"process"`
+	// Buyer is a short name such as "A", and empty for a fault's events.
+	Buyer string `json:"buyer"`
+	// Step is "arrive", "wait", "acquire", "read", "write", "refused", "re-enter", "release", "released", "answer",
+	// "killed" or "fault".
 	Step string `json:"step"`
 	// Result is a few words, such as "stock 97".
 	Result string `json:"result"`
@@ -204,9 +255,12 @@ const (
 
 // A Worker is one process that ran buyers.
 type Worker struct {
+	// Host is the name of its machine.
 	Host string `json:"host"`
-	PID  int    `json:"pid"`
+	// PID is its process's id.
+	PID int `json:"pid"`
 	// ClockErrorMs bounds the error of a remote worker's measured clock offset.
 	ClockErrorMs float64 `json:"clock_error_ms,omitempty"`
-	PeakRSSBytes int64   `json:"peak_rss_bytes,omitempty"`
+	// PeakRSSBytes is the most memory that it used.
+	PeakRSSBytes int64 `json:"peak_rss_bytes,omitempty"`
 }

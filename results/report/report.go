@@ -14,7 +14,7 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// A Format is a way to write a run. docs/results.md describes each.
+// A Format is a way to write a run.
 type Format string
 
 // The formats.
