@@ -2,10 +2,10 @@ package state
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -14,14 +14,9 @@ import (
 func (s *State) Tables() (all []Table) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
-	for _, store := range s.stores {
-		if d, isSQL := store.(*database); isSQL {
-			for _, t := range d.tables {
-				if t.Present {
-					columns := t.names(func(column) bool { return true })
-					all = append(all, Table{d.Kind, t.Name, columns, t.names(func(c column) bool { return c.Time }), t.Plain})
-				}
-			}
+	for _, t := range s.tables {
+		if t.isPresent() {
+			all = append(all, t.Table)
 		}
 	}
 	return all
@@ -29,50 +24,43 @@ func (s *State) Tables() (all []Table) {
 
 const mostQueryRows = 5
 
-var lastSemicolon = regexp.MustCompile(`;(\s|;|--[^\n']*)*$`)
+var (
+	lastSemicolon = regexp.MustCompile(`;(\s|;|--[^\n]*)*$`)
+	// startsWithWith skips comments, but not those that MySQL runs.
+	startsWithWith = regexp.MustCompile(`^(\s|--.*\n|/\*[^!M][^*]*\*/)*(?i:with)\s`)
+)
 
 // Query returns the first rows of a query that cannot write. An empty server means the only SQL server.
 func (s *State) Query(ctx context.Context, server strategies.Server, query string) (rows [][]string, err error) {
-	d := s.databases[server]
-	if server == "" && len(s.databases) > 1 {
-		return nil, errors.New("the service has two SQL servers, so write {postgres: QUERY} or {mysql: QUERY}")
+	meant := slices.DeleteFunc(slices.Clone(s.databases), func(d *database) bool { return server != "" && server != d.Kind })
+	if len(meant) != 1 {
+		return nil, errors.New("a query needs one SQL server that the service's commands name; " +
+			"with two, write {postgres: QUERY} or {mysql: QUERY}")
 	}
-	for _, only := range s.databases {
-		if server == "" {
-			d = only
+	// Only a query parses in parentheses, though in MariaDB no WITH does. Only one statement can be prepared.
+	query = lastSemicolon.ReplaceAllString(query, "")
+	if !startsWithWith.MatchString(query) {
+		query = "(" + query + "\n)"
+	}
+	err = meant[0].transact(ctx, true, func(s *session) {
+		s.exec(fmt.Sprintf(meant[0].querySettings, queryLimit.Milliseconds()))
+		if _, err := s.tx.PrepareContext(ctx, query); err != nil {
+			s.fail(fmt.Errorf("it is not one valid SELECT: %w", err))
 		}
-	}
-	if d == nil {
-		return nil, errors.New("the service's commands name no such SQL server, as {postgres} or {mysql}")
-	}
-	tx, err := d.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = tx.Rollback() }()
-	session := &session{ctx: ctx, tx: tx}
-	session.exec(fmt.Sprintf(d.dialect.querySettings, queryLimit.Milliseconds()))
-	// Only a query parses in parentheses, and only one statement can be prepared.
-	prepared, err := tx.PrepareContext(ctx, "("+lastSemicolon.ReplaceAllString(query, "")+"\n)")
-	if err != nil {
-		return nil, fmt.Errorf("it must be one SELECT: %w", err)
-	}
-	session.scan(func(row []string) {
-		for i, value := range row {
-			row[i] = shown(value)
+		for row := range s.rows(query) {
+			if len(rows) < mostQueryRows {
+				rows = append(rows, row)
+			}
 		}
-		if len(rows) < mostQueryRows {
-			rows = append(rows, row)
-		}
-	})(prepared.QueryContext(ctx))
-	return rows, session.err
+	})
+	return rows, err
 }
 
 // Waiting is how many SQL sessions wait for a lock. A server that does not tell counts as none.
 func (s *State) Waiting(ctx context.Context) (total int, err error) {
 	for _, d := range s.databases {
 		var waiting int
-		_ = d.QueryRowContext(ctx, fmt.Sprintf(d.dialect.waiting, d.private)).Scan(&waiting)
+		_ = d.QueryRowContext(ctx, fmt.Sprintf(d.waiting, d.private)).Scan(&waiting)
 		total += waiting
 	}
 	return total, ctx.Err()

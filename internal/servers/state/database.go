@@ -4,35 +4,35 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-// A dialect is the SQL that differs between servers. In a template, {name} stands for what table.fill gives it.
+// A dialect is the SQL that differs between servers. In a template, a {name} is filled from a table's Parts.
 type dialect struct {
 	sqlconn.Dialect
-	// others lists the databases that need a connection of their own.
+	// others gives the path in the address of each further database that needs a connection of its own.
 	others string
-	// settings make values read back as they are written. They take the seconds to wait for a lock.
-	settings string
-	// querySettings take a time limit in milliseconds.
-	querySettings string
+	// settings take the seconds to wait for a lock, and querySettings a time limit in milliseconds.
+	settings, querySettings string
 	// signature changes whenever a table is made, altered, emptied or dropped.
 	signature string
-	// catalog gives each table as JSON. It takes whether the server is private.
-	catalog string
+	// catalog gives each table's shape as JSON, and waiting the sessions that wait for a lock. Both take whether the
+	// server is private.
+	catalog, waiting string
 	// install makes the log, and watch has the templates that make a table write to it.
 	install, watch []string
-	// log gives each entry's id, the table's ID, the row's key and whether the write may have cascaded.
-	// forget takes a list of ids.
+	// log gives a SELECT of each entry's id, the table's ID, the row's key and its reach. forget takes their union.
 	log, forget string
-	// unchecked turns foreign keys off for a restore, and insert is the template of its INSERT.
+	// unchecked turns foreign keys off for a restore, and insert is the template of an INSERT up to its rows.
 	unchecked, insert string
 	// triggers returns the user's triggers that a restore of the table would still fire.
 	triggers func(s *session, t *table) []trigger
-	waiting  string
 }
 
 // A trigger has the statements that turn it off, and on again.
@@ -42,164 +42,181 @@ type trigger struct{ Off, On []string }
 type database struct {
 	source
 	*sql.DB
-	dialect   *dialect
-	signature string
-	// tables has each table that was ever seen. One whose columns change counts as a new one.
-	tables   []*table
-	mirrored bool
+	*dialect
+	surveyed string
+	// tables has each that was ever seen, and present those that are there now, by ID. A table whose columns change
+	// counts as a new one.
+	tables  map[string]*table
+	present map[string]*table
 }
 
-func (s *State) openSQL(ctx context.Context, server source, dialect *dialect) error {
-	addresses := []string{server.Addresses[0]}
-	for i := 0; i < len(addresses); i++ {
-		pool, err := dialect.DB(sqlconn.Config{Address: addresses[i], TLSCA: server.TLSCA()})
-		if err != nil {
-			return err
-		}
-		d := &database{source: server, DB: pool, dialect: dialect}
-		s.stores = append(s.stores, d)
-		if i == 0 {
-			s.databases[server.Kind] = d
-		}
-		err = d.transact(ctx, func(s *session) {
-			if i == 0 && server.private && dialect.others != "" {
-				for _, row := range s.rows(dialect.others) {
-					addresses = append(addresses, strings.Replace(addresses[0], "/postgres?", row[0], 1))
-				}
-			}
-			if server.tracked {
-				s.exec(dialect.install...)
-			}
-			d.survey(s)
-		})
-		if err != nil {
-			return err
-		}
+func (dialect *dialect) open(ctx context.Context, server source) error {
+	main, err := dialect.connect(ctx, server, server.Addresses[0])
+	if err != nil {
+		return err
 	}
-	return nil
+	server.state.databases = append(server.state.databases, main)
+	if !server.private {
+		return nil
+	}
+	return main.transact(ctx, true, func(s *session) {
+		for path := range s.rows(dialect.others) {
+			_, s.err = dialect.connect(ctx, server, strings.Replace(server.Addresses[0], "/postgres?", path[0], 1))
+		}
+	})
 }
 
-// survey brings the list of tables up to date, and watches the new ones if the database is tracked.
+func (dialect *dialect) connect(ctx context.Context, server source, address string) (*database, error) {
+	pool, err := dialect.DB(sqlconn.Config{Address: address, TLSCA: server.TLSCA()})
+	if err != nil {
+		return nil, err
+	}
+	d := &database{source: server, DB: pool, dialect: dialect, tables: map[string]*table{}}
+	d.state.stores = append(d.state.stores, d)
+	return d, d.transact(ctx, false, func(s *session) {
+		if d.tracked {
+			s.exec(d.install...)
+		}
+		d.survey(s)
+	})
+}
+
+// survey brings the tables up to date, and watches the new ones if the database is tracked.
 func (d *database) survey(s *session) {
-	signature := fmt.Sprint(s.rows(d.dialect.signature))
-	if signature == d.signature {
+	signature := fmt.Sprint(slices.Collect(s.rows(d.signature)))
+	if signature == d.surveyed {
 		return
 	}
-	known := map[string]*table{}
-	for _, t := range d.tables {
-		known[t.identity()] = t
-		t.Present = false
-	}
-	for _, row := range s.rows(fmt.Sprintf(d.dialect.catalog, d.private)) {
-		found := &table{}
-		s.fail(json.Unmarshal([]byte(row[0]), &found.shape))
-		t := known[found.identity()]
+	d.present = map[string]*table{}
+	for _, row := range slices.Collect(s.rows(fmt.Sprintf(d.catalog, d.private))) {
+		var found shape
+		s.fail(json.Unmarshal([]byte(row[0]), &found))
+		identity := fmt.Sprint(found.Name, found.Values)
+		t := d.tables[identity]
 		if t == nil {
-			t = found
-			d.tables = append(d.tables, t)
+			t = &table{database: d, indexes: map[string]contents{}}
+			t.describe = t.changes
+			d.tables[identity] = t
+			d.state.mirrors = append(d.state.mirrors, &t.mirror)
+			d.state.tables = append(d.state.tables, t)
 		}
 		// MySQL cannot tell which table it was that changed, and so gives no version.
 		t.fresh = t.fresh && found.Version != "" && found.Version == t.Version
-		rewatch := t.Moved != found.Moved || !found.Watched
-		t.shape = found.shape
-		if d.tracked && t.Watchable && rewatch {
-			for _, template := range d.dialect.watch {
+		rewatch := !found.Watched || !slices.Equal(found.Parts, t.Parts)
+		t.shape = found
+		t.Server = d.Kind
+		d.present[t.ID] = t
+		for _, template := range d.watch {
+			if d.tracked && t.Watchable && rewatch {
 				s.exec(t.fill(template))
 			}
 		}
 	}
-	d.signature = signature
+	if s.err == nil {
+		d.surveyed = signature
+	}
 }
 
-// A session is a transaction that keeps its first error, and does nothing after it.
-type session struct {
-	ctx context.Context
-	tx  *sql.Tx
-	err error
-}
-
-func (d *database) transact(ctx context.Context, do func(*session)) error {
-	tx, err := d.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: !d.private})
-	if err != nil {
+func (d *database) refresh(ctx context.Context) error {
+	if err := d.transact(ctx, false, d.survey); err != nil {
 		return err
 	}
-	s := &session{ctx: ctx, tx: tx}
-	s.exec(fmt.Sprintf(d.dialect.settings, int(patience.Seconds())))
-	do(s)
-	if s.err != nil {
-		_ = tx.Rollback()
-		return s.err
-	}
-	return tx.Commit()
-}
-
-func (s *session) fail(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-}
-
-// exec returns how many rows the last statement changed.
-func (s *session) exec(statements ...string) (changed int64) {
-	for _, statement := range statements {
-		var result sql.Result
-		if s.err == nil {
-			result, s.err = s.tx.ExecContext(s.ctx, statement)
+	return d.transact(ctx, false, func(s *session) {
+		var counted, rows, bytes int
+		for _, t := range d.present {
+			if t.Stored && !d.state.mirrored { // counting first refuses a huge database at once
+				for row := range s.rows(t.fill(fmt.Sprint("SELECT count(*) FROM (SELECT 1 FROM {own} LIMIT ", mostRows+1, ") t"))) {
+					count, _ := strconv.Atoi(row[0])
+					counted += count
+					s.fail(d.fits(counted, 0))
+				}
+			}
 		}
-		if s.err == nil {
-			changed, s.err = result.RowsAffected()
+		written := d.drainLog(s)
+		for _, t := range d.tables {
+			found := contents{}
+			readable := t.isPresent() && t.Stored
+			t.fresh = t.fresh && readable
+			var conditions []string
+			if t.fresh {
+				conditions = t.conditions(written[t])
+			} else if readable {
+				conditions = []string{""}
+			}
+			for _, where := range conditions {
+				for row := range s.rows(t.fill("SELECT {key}, {row} FROM {own}") + where) {
+					found[row[0]] = append(found[row[0]], row[1])
+					rows++
+					bytes += len(row[1])
+					s.fail(d.fits(rows, bytes))
+				}
+			}
+			d.state.update(&t.mirror, written[t], found)
+			t.fresh = d.tracked && t.Watchable && readable
 		}
-	}
-	return changed
+	})
 }
 
-// These bytes are in no UTF-8 text, and binary values are read as hexadecimal.
+// The reach of a log entry says where MySQL's foreign keys may have taken the write, which fires no triggers.
 const (
-	null      = "\xfe"
-	separator = "\xff"
+	reachChildren = "1" // a row was deleted
+	reachAnywhere = "2" // a key that others refer to was changed
 )
 
-// each visits the rows of a query, with NULL as null.
-func (s *session) each(query string, visit func(row []string)) {
-	if s.err == nil {
-		s.scan(visit)(s.tx.QueryContext(s.ctx, query))
+// drainLog returns the keys that may have been written in each table.
+func (d *database) drainLog(s *session) map[*table][]string {
+	if !d.tracked {
+		return nil
 	}
-}
-
-func (s *session) scan(visit func(row []string)) func(*sql.Rows, error) {
-	return func(rows *sql.Rows, err error) {
-		if err != nil {
-			s.fail(err)
-			return
-		}
-		defer func() { _ = rows.Close() }()
-		names, _ := rows.Columns()
-		for s.err == nil && rows.Next() {
-			row := make([]string, len(names))
-			var into []any
-			for i := range row {
-				into = append(into, (*cell)(&row[i]))
+	written, deleted := map[*table][]string{}, map[*table][]string{}
+	var ids []string
+	for entry := range s.rows(d.log) {
+		t := d.present[entry[1]]
+		ids = append(ids, entry[0])
+		written[t] = append(written[t], entry[2])
+		switch entry[3] {
+		case reachChildren:
+			deleted[t] = append(deleted[t], entry[2])
+		case reachAnywhere:
+			for _, t := range d.present {
+				t.fresh = false
 			}
-			s.fail(rows.Scan(into...))
-			visit(row)
 		}
-		s.fail(rows.Err())
 	}
+	for batch := range slices.Chunk(ids, batchSize) {
+		s.exec(fmt.Sprintf(d.forget, strings.Join(batch, " UNION ALL ")))
+	}
+	for _, t := range d.present {
+		t.cascade(deleted[t], written, map[[2]string]bool{})
+	}
+	return written
 }
 
-type cell string
-
-func (c *cell) Scan(value any) error {
-	text := sql.NullString{}
-	err := text.Scan(value)
-	*c = cell(text.String)
-	if !text.Valid {
-		*c = null
+func (d *database) undo(ctx context.Context, saved *Saved) (err error) {
+	changed := map[*table][]difference{}
+	var triggers []trigger
+	err = d.transact(ctx, true, func(s *session) {
+		for _, t := range d.tables {
+			if differences := saved.differences(&t.mirror); len(net(differences)) > 0 {
+				changed[t] = differences
+				triggers = append(triggers, d.triggers(s, t)...)
+			}
+		}
+	})
+	run := func(ctx context.Context, statements []string) error {
+		return d.transact(ctx, false, func(s *session) { s.exec(statements...) })
 	}
-	return err
-}
-
-func (s *session) rows(query string) (all [][]string) {
-	s.each(query, func(row []string) { all = append(all, row) })
-	return all
+	for _, trigger := range triggers {
+		if err := run(ctx, trigger.Off); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, run(context.WithoutCancel(ctx), trigger.On)) }()
+	}
+	return d.transact(ctx, false, func(s *session) {
+		s.fail(err)
+		s.exec(d.unchecked)
+		for t, differences := range changed {
+			t.undo(s, differences)
+		}
+	})
 }

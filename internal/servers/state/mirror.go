@@ -8,33 +8,34 @@ import (
 // contents has what is stored under each key: rows, or the parts of a Redis value. Nil is absence.
 type contents = map[string][]string
 
-// A mirror is a table, or a database of Redis. The origin is how it was first read and never changes; the drift has
+// A mirror is a table, or all of a Redis. The origin is how it was at the first save and never changes; the drift has
 // the keys that differ now. So a save is a copy of the drift, and costs nothing for what nobody touched.
-type mirror struct{ origin, drift contents }
+type mirror struct {
+	origin, drift contents
+	// fresh means that the server has reported each key written since the last reading.
+	fresh    bool
+	describe func([]difference) []Change
+}
 
-// update takes in a reading of some keys. Those that were not found are gone.
-func (m *mirror) update(asked []string, found contents) {
-	for _, key := range slices.AppendSeq(slices.Clip(asked), maps.Keys(found)) {
+// update takes in a reading of the written keys, or of everything if the mirror is not fresh.
+func (s *State) update(m *mirror, written []string, found contents) {
+	if !m.fresh {
+		m.drift = contents{}
+		if !s.mirrored {
+			m.origin = found
+			return
+		}
+		written = slices.Collect(maps.Keys(m.origin))
+	}
+	for _, key := range slices.AppendSeq(written, maps.Keys(found)) {
+		m.drift[key] = found[key]
 		if slices.Equal(found[key], m.origin[key]) {
 			delete(m.drift, key)
-		} else {
-			m.drift[key] = found[key]
 		}
 	}
 }
 
-// replace takes in a reading of everything.
-func (m *mirror) replace(found contents, first bool) {
-	m.drift = contents{}
-	if first {
-		m.origin = found
-	} else {
-		m.update(slices.Collect(maps.Keys(m.origin)), found)
-	}
-}
-
-// at returns what a key held when the mirror had this drift. A nil drift is from before the table was there, when
-// the origin is empty too.
+// at returns what a key held when the mirror had this drift.
 func (m *mirror) at(drift contents, key string) []string {
 	if content, drifted := drift[key]; drifted {
 		return content
@@ -48,14 +49,18 @@ type difference struct {
 	before, after []string
 }
 
-func (m *mirror) since(saved contents) (all []difference) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(saved)), maps.Keys(m.drift))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
+func (v *Saved) differences(m *mirror) (all []difference) {
+	saved := v.drifts[m]
+	for _, key := range distinct(slices.AppendSeq(slices.Collect(maps.Keys(saved)), maps.Keys(m.drift))) {
 		d := difference{key, m.at(saved, key), m.at(m.drift, key)}
 		if !slices.Equal(d.before, d.after) {
 			all = append(all, d)
 		}
 	}
 	return all
+}
+
+func distinct(keys []string) []string {
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }

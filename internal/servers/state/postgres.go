@@ -4,7 +4,7 @@ import "github.com/lockbench/lockbench/internal/conn/sqlconn"
 
 // A row's key in PostgreSQL is its ctid, so a table needs no primary key to be found quickly. What moves rows without
 // firing triggers, such as TRUNCATE or VACUUM FULL, gives the table a new file, and that is in its version.
-var postgres = dialect{
+var postgres = &dialect{
 	Dialect: sqlconn.Postgres,
 	others: `SELECT regexp_replace('/' || encode(convert_to(datname, 'UTF8'), 'hex'), '(\w\w)', '%\1', 'g') || '?'
 		FROM pg_database WHERE datallowconn AND NOT datistemplate AND datname <> current_database()`,
@@ -28,10 +28,10 @@ var postgres = dialect{
 		CREATE TRIGGER lockbench_state AFTER INSERT OR UPDATE OR DELETE ON {table}
 			FOR EACH ROW EXECUTE FUNCTION lockbench_state.note();
 		ALTER TABLE {table} ENABLE ALWAYS TRIGGER lockbench_state`},
-	log:       "SELECT quote_literal(ctid), relation, quote_literal(place), 0 FROM lockbench_state.log",
-	forget:    "DELETE FROM lockbench_state.log WHERE ctid IN (%s)",
+	log:       "SELECT format('SELECT %L::tid', ctid), relation, quote_literal(place), 0 FROM lockbench_state.log",
+	forget:    "DELETE FROM lockbench_state.log WHERE ctid = ANY (ARRAY(%s))",
 	unchecked: "SET LOCAL session_replication_role = replica",
-	insert:    "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s)",
+	insert:    "INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE VALUES",
 	triggers:  func(_ *session, t *table) []trigger { return t.Triggers },
 	waiting: `SELECT count(DISTINCT pid) FROM pg_locks WHERE NOT granted
 		AND (%t OR pid IN (SELECT pid FROM pg_stat_activity WHERE datname = current_database()))`,
@@ -45,22 +45,26 @@ WITH named AS (
 	WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$|lockbench_state$)'
 		AND (%t OR has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')))
 SELECT json_build_object(
-	'ID', c.oid::text, 'Name', name, 'Quoted', quoted, 'Only', 'ONLY ',
+	'ID', c.oid::text, 'Name', name, 'Version', concat_ws(' ', c.oid, relfilenode, ours.xmin),
 	'Root', coalesce((SELECT name FROM named root WHERE root.oid = pg_partition_root(c.oid)), name),
-	'Locator', 'quote_literal(ctid)', 'Match', 'ctid', 'Version', concat_ws(' ', c.oid, relfilenode, ours.xmin),
-	'Present', true, 'Stored', relkind = 'r', 'Watchable', relkind = 'r', 'Watched', ours.tgenabled = 'A',
+	'Columns', names, 'Times', times, 'Values', stored, 'Key', CASE WHEN key <@ stored THEN key END, 'Or', ',',
+	'Parts', ARRAY['{table}', quoted, '{own}', 'ONLY ' || quoted, '{key}', 'quote_literal(ctid)', '{match}', 'ctid IN',
+		'{columns}', list, '{row}', literals],
+	'Stored', relkind = 'r', 'Watchable', relkind = 'r', 'Watched', ours.tgenabled = 'A',
 	'Plain', relkind = 'r' AND NOT (relhasrules OR relrowsecurity)
 		AND NOT EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)),
 	'Triggers', (SELECT json_agg(json_build_object(
 			'Off', ARRAY['ALTER TABLE ' || quoted || ' DISABLE TRIGGER ' || quote_ident(tgname)],
 			'On', ARRAY['ALTER TABLE ' || quoted || ' ENABLE ' || CASE tgenabled WHEN 'A' THEN 'ALWAYS' ELSE 'REPLICA' END
 				|| ' TRIGGER ' || quote_ident(tgname)]))
-		FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R') AND tgname <> 'lockbench_state'),
-	'Columns', (SELECT json_agg(json_build_object(
-			'Name', attname, 'Quoted', quote_ident(attname), 'Read', quote_ident(attname) || '::text',
-			'Write', CASE attgenerated WHEN '' THEN 'E?' END, 'Time', typcategory = 'D',
-			'Key', EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND attnum = ANY (conkey))
-		) ORDER BY attnum)
-		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped))
-FROM named c LEFT JOIN pg_trigger ours ON tgrelid = c.oid AND tgname = 'lockbench_state'
-WHERE relnatts > 0 ORDER BY name`
+		FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R') AND tgname <> 'lockbench_state'))
+FROM named c LEFT JOIN pg_trigger ours ON tgrelid = c.oid AND tgname = 'lockbench_state', LATERAL (
+	SELECT array_agg(attname) AS names, array_agg(attname) FILTER (WHERE timed) AS times,
+		array_agg(attname) FILTER (WHERE kept) AS stored, array_agg(attname) FILTER (WHERE keyed) AS key,
+		string_agg(quote_ident(attname), ',') FILTER (WHERE kept) AS list,
+		string_agg('quote_nullable(' || quote_ident(attname) || '::text)', $$ || ',' || $$) FILTER (WHERE kept) AS literals
+	FROM (SELECT attname, attgenerated = '' AS kept, typcategory = 'D' AS timed,
+			EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND attnum = ANY (conkey)) AS keyed
+		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+		WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) ordered) columns
+WHERE stored IS NOT NULL ORDER BY name`

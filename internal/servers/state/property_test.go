@@ -141,6 +141,13 @@ func (r rig) tryWrite(t fataler, write string, a, b int) (err error) {
 	return err
 }
 
+func mismatch(got, want []string) string {
+	without := func(these, those []string) []string {
+		return slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(those, line) })
+	}
+	return fmt.Sprintf("there are %d rows for %d, with %q for %q", len(got), len(want), without(got, want), without(want, got))
+}
+
 // history makes random writes, saves and restores. After each, a save must show changes exactly if the dumps differ.
 func history(t *rapid.T, s *State, base *Saved, write func(), dump func() []string) {
 	check(t, base.Restore(context.Background()))
@@ -154,7 +161,7 @@ func history(t *rapid.T, s *State, base *Saved, write func(), dump func() []stri
 			changes, err := saves[i].Changes(context.Background())
 			check(t, err)
 			if same := slices.Equal(dump(), dumps[i]); same != (len(changes) == 0) {
-				t.Fatalf("the changes are %v, from\n%q\nto\n%q", changes, dumps[i], dump())
+				t.Fatalf("the changes are %v, but %s", changes, mismatch(dump(), dumps[i]))
 			}
 		}
 		if rapid.Bool().Draw(t, "keep") {
@@ -164,7 +171,7 @@ func history(t *rapid.T, s *State, base *Saved, write func(), dump func() []stri
 		}
 		wantRestored(t, saves[i])
 		if got := dump(); !slices.Equal(got, dumps[i]) {
-			t.Fatalf("restored\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(dumps[i], "\n"))
+			t.Fatal(mismatch(got, dumps[i]))
 		}
 	}
 }
@@ -188,7 +195,7 @@ func TestAnyWritesToTablesAreSeenAndUndone(t *testing.T) {
 				_ = r.tryWrite(t, write, 1, 4)
 				wantRestored(t, base)
 				if got := dump(); !slices.Equal(got, want) {
-					t.Fatalf("after %s, restored\n%s\nwant\n%s", write, strings.Join(got, "\n"), strings.Join(want, "\n"))
+					t.Fatalf("after %s, %s", write, mismatch(got, want))
 				}
 			}
 			if !tracked {

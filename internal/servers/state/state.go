@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -21,7 +20,9 @@ import (
 )
 
 // ErrTooLarge means that a server holds more than the mirror may.
-var ErrTooLarge = errors.New("give --before with a command that resets it, or use less data")
+var ErrTooLarge = errors.New("use less data, or " + remedy)
+
+const remedy = "give --before with a command that resets the data"
 
 // The limits are variables for the tests' sake.
 var (
@@ -34,8 +35,8 @@ var (
 	queryLimit = 10 * time.Second
 )
 
-// batchSize keeps MariaDB from turning a list of keys into a subquery, which it does at 1,000.
-const batchSize = 500
+// batchSize keeps a statement short enough for the server to take it, and to find its rows by an index.
+const batchSize = 100
 
 // A Change is a row or a Redis key that differs from a save. An update in a table with no primary key is two
 // changes: a row that went and one that came.
@@ -46,6 +47,7 @@ type Change struct {
 	// Key lists the columns of the primary key.
 	Key []string
 	// Before and After are by column, with NULL as "NULL". They are nil where the row or key is absent.
+	// Generated columns are left out.
 	Before, After map[string]string
 }
 
@@ -62,56 +64,62 @@ type Table struct {
 
 // A store is a Redis server or a SQL database.
 type store interface {
-	save(ctx context.Context) (snapshot, error)
+	// refresh brings its mirrors up to date.
+	refresh(ctx context.Context) error
+	// undo writes what makes its mirrors, as they are, equal to the save.
+	undo(ctx context.Context, saved *Saved) error
 	Close() error
 }
 
-// A snapshot is one store's part of a save.
-type snapshot interface {
-	changes(ctx context.Context) ([]Change, error)
-	restore(ctx context.Context) error
+// A source is a server, and what may be done to it.
+type source struct {
+	*servers.Service
+	state            *State
+	private, tracked bool
 }
 
 // A State is the data of a service's servers. It is safe for concurrent use.
 type State struct {
-	// turn guards the mirrors.
-	turn   sync.Mutex
-	stores []store
+	// turn guards the mirrors and the tables.
+	turn    sync.Mutex
+	stores  []store
+	mirrors []*mirror
+	// mirrored means that the origins have been read.
+	mirrored bool
 	// databases has the one in each SQL server's address.
-	databases    map[strategies.Server]*database
+	databases    []*database
+	tables       []*table
 	unrestorable error
 }
 
 // Open looks at the Redis, MySQL and PostgreSQL servers among all. With tracked it puts triggers on the tables of
 // private servers, which stay until the server goes. Without, the service's requests cost what they did.
 func Open(ctx context.Context, all map[strategies.Server]*servers.Service, tracked bool) (*State, error) {
-	s := &State{databases: map[strategies.Server]*database{}}
-	for _, kind := range slices.Sorted(maps.Keys(all)) {
-		server := source{all[kind], all[kind].Info.Origin == results.OriginPrivate, tracked}
-		server.tracked = tracked && server.private
-		var err error
-		why := "it restores only a real server that it started itself"
-		switch kind {
-		case strategies.Redis:
-			err = s.openRedis(ctx, server)
-		case strategies.MySQL:
-			err = s.openSQL(ctx, server, &mysql)
-		case strategies.Postgres:
-			err = s.openSQL(ctx, server, &postgres)
-		default:
-			server.private = false
-			why = "it restores only Redis, MySQL and PostgreSQL"
+	s := &State{}
+	for _, kind := range servers.Kinds {
+		service := all[kind]
+		if service == nil {
+			continue
 		}
-		if err != nil {
+		private := service.Info.Origin == results.OriginPrivate
+		open := openers[kind]
+		if open == nil || !private {
+			s.unrestorable = fmt.Errorf("lockbench restores only a real Redis, MySQL or PostgreSQL server that it "+
+				"started itself, and this %s is none; "+remedy, service.Info.Product)
+		}
+		if open == nil {
+			continue
+		}
+		if err := open(ctx, source{service, s, private, private && tracked}); err != nil {
 			s.Close()
-			return nil, fmt.Errorf("cannot look at the data in %s: %w", server.Info.Product, err)
-		}
-		if !server.private {
-			s.unrestorable = fmt.Errorf("lockbench cannot restore the data in %s, because %s; "+
-				"give --before with a command that resets it", server.Info.Product, why)
+			return nil, fmt.Errorf("cannot look at the data in %s: %w", service.Info.Product, err)
 		}
 	}
 	return s, nil
+}
+
+var openers = map[strategies.Server]func(context.Context, source) error{
+	strategies.Redis: openRedis, strategies.MySQL: mysql.open, strategies.Postgres: postgres.open,
 }
 
 // Close disconnects.
@@ -124,60 +132,72 @@ func (s *State) Close() {
 // Restorable says why a save cannot be restored, or is nil.
 func (s *State) Restorable() error { return s.unrestorable }
 
+// look runs then on mirrors that are up to date.
+func (s *State) look(ctx context.Context, then func() error) error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	for _, store := range s.stores {
+		if err := store.refresh(ctx); err != nil {
+			for _, m := range s.mirrors {
+				m.fresh = false
+			}
+			return fmt.Errorf("cannot read the service's data: %w", err)
+		}
+	}
+	s.mirrored = true
+	return then()
+}
+
 // A Saved is the data at one moment. Saves stay valid in whatever order they are restored.
 type Saved struct {
-	state     *State
-	snapshots []snapshot
+	state  *State
+	drifts map[*mirror]contents
 }
 
 // Save only reads the service's data.
 func (s *State) Save(ctx context.Context) (*Saved, error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	saved := &Saved{state: s}
-	for _, store := range s.stores {
-		snapshot, err := store.save(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("cannot save the service's data: %w", err)
+	saved := &Saved{s, map[*mirror]contents{}}
+	return saved, s.look(ctx, func() error {
+		for _, m := range s.mirrors {
+			saved.drifts[m] = maps.Clone(m.drift)
 		}
-		saved.snapshots = append(saved.snapshots, snapshot)
-	}
-	return saved, nil
-}
-
-// Restore puts the saved rows and keys back in place. Sequences keep counting, so generated ids differ between runs.
-func (v *Saved) Restore(ctx context.Context) error {
-	if err := v.state.unrestorable; err != nil {
-		return err
-	}
-	v.state.turn.Lock()
-	defer v.state.turn.Unlock()
-	for _, snapshot := range v.snapshots {
-		if err := snapshot.restore(ctx); err != nil {
-			return fmt.Errorf("cannot restore the service's data: %w", err)
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // Changes returns the committed rows and keys that differ from the save.
 func (v *Saved) Changes(ctx context.Context) (all []Change, err error) {
-	v.state.turn.Lock()
-	defer v.state.turn.Unlock()
-	for _, snapshot := range v.snapshots {
-		changes, err := snapshot.changes(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the service's data: %w", err)
+	err = v.state.look(ctx, func() error {
+		for _, m := range v.state.mirrors {
+			all = append(all, m.describe(v.differences(m))...)
 		}
-		all = append(all, changes...)
-	}
-	return all, nil
+		return nil
+	})
+	return all, err
 }
 
-// A source is a server, and what may be done to it.
-type source struct {
-	*servers.Service
-	private, tracked bool
+// Restore puts the saved rows and keys back in place. Sequences keep counting, so generated ids differ between runs.
+func (v *Saved) Restore(ctx context.Context) error {
+	if v.state.unrestorable != nil {
+		return v.state.unrestorable
+	}
+	// A background job may write between the reading and the undoing, which is then tried again.
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		err := v.state.look(ctx, func() (err error) {
+			// Redis comes first, and goes last: a consumer that it wakes must find the tables restored.
+			for _, store := range slices.Backward(v.state.stores) {
+				err = errors.Join(err, store.undo(ctx, v))
+			}
+			return err
+		})
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if time.Since(start) >= patience {
+			return fmt.Errorf("cannot restore the service's data: %w; a restore fails if the service alters tables "+
+				"or leaves a transaction open, so mend that or "+remedy, err)
+		}
+	}
 }
 
 // fits refuses more rows or keys, or more bytes, than a mirror may hold.
@@ -191,9 +211,4 @@ func (s source) fits(rows, bytes int) error {
 			s.Info.Product, most, mostBytes>>20, ErrTooLarge)
 	}
 	return nil
-}
-
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
 }

@@ -3,77 +3,66 @@ package state
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // A shape is what a dialect's catalog says of a table or a view.
 type shape struct {
-	// Root is the name under which its changes are reported. Quoted and Schema are fit for a statement.
-	ID, Name, Root, Quoted, Schema string
-	Columns                        []column
-	// Only goes before the name to leave out the tables that inherit from it.
-	Only string
-	// Locator is the expression for a row's key: a literal that finds the row again in "Match IN (...)".
-	Locator, Match string
+	Table
+	// Root is the name under which its changes are reported.
+	ID, Root string
+	// Values are the columns that are not generated, and Key those of the primary key.
+	Values, Key []string
+	// Parts has pairs of a {name} and its SQL. {own} is the table without its heirs, {row} gives a row's values as a
+	// list of literals, and {key} gives its key. Keys joined by Or follow {match}, to find their rows again.
+	Parts []string
+	Or    string
 	// Version changes when rows may have changed unseen by triggers.
-	Version string
-	// Children are the tables that MySQL's foreign keys cascade to, which fires no triggers. Moved is the condition
-	// that an update cascades.
-	Children []string
-	Moved    string
+	Version  string
+	Cascades []cascade
 	// Triggers are those of the user's that fire even on a replica of PostgreSQL.
-	// TriggerList is the query for their names in MySQL.
-	Triggers    []trigger
-	TriggerList string
+	Triggers []trigger
 	// A table is Stored if it has rows of its own, and Watchable if its triggers roll back with its rows.
-	Present, Plain, Stored, Watchable, Watched bool
+	Stored, Watchable, Watched bool
 }
 
-type column struct {
-	// Read gives the value as text. Write turns it back, with ? for the quoted text; it is empty if generated.
-	Name, Quoted, Read, Write string
-	Key, Time                 bool
-}
-
-// A table mirrors its rows as their values, joined by the separator. Only identical rows share a key.
+// A table mirrors its rows as lists of literals. Only identical rows share a key.
 type table struct {
 	shape
 	mirror
-	// fresh means that the log has everything that the mirror lacks.
-	fresh bool
+	database *database
+	indexes  map[string]contents
 }
 
-func (t *table) identity() string { return fmt.Sprint(t.Quoted, t.Columns) }
+func (t *table) isPresent() bool { return t.database.present[t.ID] == t }
 
 func (t *table) fill(template string) string {
-	of := func(row string) string { return strings.ReplaceAll(t.Locator, "/*row*/", row) }
-	return strings.NewReplacer("{id}", t.ID, "{table}", t.Quoted, "{schema}", t.Schema, "{moved}", t.Moved,
-		"{old}", of("OLD."), "{new}", of("NEW.")).Replace(template)
+	return strings.NewReplacer(t.Parts...).Replace(template)
 }
 
-func (t *table) names(wanted func(column) bool) (names []string) {
-	for _, c := range t.Columns {
-		if wanted(c) {
-			names = append(names, c.Name)
-		}
+func (t *table) conditions(keys []string) (all []string) {
+	for batch := range slices.Chunk(distinct(slices.Clone(keys)), batchSize) {
+		all = append(all, t.fill(" WHERE {match} (")+strings.Join(batch, t.Or)+")")
 	}
-	return names
+	return all
 }
 
-func (t *table) where(keys []string) string {
-	return " WHERE " + t.Match + " IN (" + strings.Join(keys, ",") + ")"
-}
+var (
+	literal   = regexp.MustCompile(`(?s)[Ex]?'((?:[^'\\]|\\.|'')*)'|([^,]+)`)
+	unescaped = strings.NewReplacer(`''`, `'`, `\'`, `'`, `\\`, `\`, `\0`, "\x00", `\Z`, "\x1a")
+)
 
-func (t *table) query() string {
-	query := "SELECT " + t.Locator
-	for _, c := range t.Columns {
-		query += "," + c.Read
+func (t *table) parse(row string) map[string]string {
+	values := map[string]string{}
+	for i, match := range literal.FindAllStringSubmatch(row, len(t.Values)) {
+		values[t.Values[i]] = unescaped.Replace(match[1] + match[2])
 	}
-	return query + " FROM " + t.Only + t.Quoted
+	return values
 }
 
-// net counts each row that came as 1, and each that went as -1. A row that only got another key cancels out.
+// net counts each row that came as 1, and each that went as -1. A row that only got another key is left out.
 func net(differences []difference) map[string]int {
 	counts := map[string]int{}
 	for _, d := range differences {
@@ -84,25 +73,22 @@ func net(differences []difference) map[string]int {
 			counts[row]++
 		}
 	}
+	maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 0 })
 	return counts
 }
 
-func (t *table) changes(server source, saved contents) (changes []Change) {
-	key := t.names(func(c column) bool { return c.Key })
-	counts := net(t.since(saved))
+func (t *table) changes(differences []difference) (changes []Change) {
+	counts := net(differences)
 	places := map[string]int{} // of each primary key's change
 	for _, row := range slices.Sorted(maps.Keys(counts)) {
-		values, id := map[string]string{}, ""
-		for i, value := range strings.Split(row, separator) {
-			values[t.Columns[i].Name] = shown(value)
-			if t.Columns[i].Key {
-				id += value + separator
-			}
+		values, id := t.parse(row), ""
+		for _, name := range t.Key {
+			id += values[name] + "\x00"
 		}
 		for range max(counts[row], -counts[row]) {
-			if _, paired := places[id]; !paired || key == nil {
+			if _, paired := places[id]; !paired || id == "" {
 				places[id] = len(changes)
-				changes = append(changes, Change{Server: server.Kind, Table: t.Root, Key: key})
+				changes = append(changes, Change{Server: t.Server, Table: t.Root, Key: t.Key})
 			}
 			if counts[row] < 0 {
 				changes[places[id]].Before = values
@@ -114,59 +100,78 @@ func (t *table) changes(server source, saved contents) (changes []Change) {
 	return changes
 }
 
-func shown(value string) string { return strings.Replace(value, null, "NULL", 1) }
-
-var escaped = strings.NewReplacer(`'`, `''`, `\`, `\\`)
-
-// undo deletes the rows that came since a save, and inserts those that went.
-func (t *table) undo(s *session, insert string, saved contents) {
-	differences := t.since(saved)
+// undo deletes the rows that came, and inserts those that went.
+func (t *table) undo(s *session, differences []difference) {
 	counts := net(differences)
-	var keys []string
-	var doomed int64
+	var keys, rows []string
+	doomed := 0
 	for _, d := range differences {
 		if d.after != nil && counts[d.after[0]] > 0 {
 			keys = append(keys, d.key)
 			counts[d.after[0]] -= len(d.after)
-			doomed += int64(len(d.after))
+			doomed += len(d.after)
 		}
 	}
-	for batch := range slices.Chunk(keys, batchSize) {
-		doomed -= s.exec("DELETE FROM " + t.Only + t.Quoted + t.where(batch))
+	for _, where := range t.conditions(keys) {
+		doomed -= int(s.exec(t.fill("DELETE FROM {own}") + where))
 	}
-	if doomed != 0 {
-		s.fail(fmt.Errorf("the rows of %s keep changing", t.Name))
-	}
-
-	var names, tuples []string
-	size := 0
-	flush := func() {
-		s.exec(fmt.Sprintf(insert, t.Quoted, strings.Join(names, ","), strings.Join(tuples, "),(")))
-		tuples, size = nil, 0
+	if doomed != 0 || !t.isPresent() {
+		s.fail(fmt.Errorf("the table %s was altered or dropped, or keeps changing", t.Name))
 	}
 	for _, row := range slices.Sorted(maps.Keys(counts)) {
-		names = nil
-		var literals []string
-		for i, value := range strings.Split(row, separator) {
-			c := t.Columns[i]
-			literal := strings.Replace(c.Write, "?", "'"+escaped.Replace(value)+"'", 1)
-			if value == null {
-				literal = "NULL"
-			}
-			if c.Write != "" {
-				names = append(names, c.Quoted)
-				literals = append(literals, literal)
+		rows = append(rows, slices.Repeat([]string{row}, -counts[row])...)
+	}
+	for batch := range slices.Chunk(rows, batchSize) {
+		s.exec(t.fill(t.database.insert) + " (" + strings.Join(batch, "),(") + ")")
+	}
+}
+
+// A cascade is a foreign key by which MySQL deletes or changes a child's rows without firing its triggers.
+// Of several columns it has the last.
+type cascade struct{ Child, Column, Referenced string }
+
+// cascade adds to written the rows that may have gone with these deleted ones. It finds them in the mirrors, because
+// a trigger that looked for them would take locks.
+func (t *table) cascade(deleted []string, written map[*table][]string, seen map[[2]string]bool) {
+	for _, c := range t.Cascades {
+		child := t.database.present[c.Child]
+		if len(deleted) == 0 || child == nil {
+			continue
+		}
+		if child.Key == nil { // a row that is set to NULL gets another key
+			child.fresh = false
+		}
+		// Rows that have changed may refer to anything.
+		suspects := slices.AppendSeq(slices.Clone(written[child]), maps.Keys(child.drift))
+		for _, key := range deleted {
+			for _, row := range slices.Concat(t.origin[key], t.drift[key]) {
+				suspects = append(suspects, child.index(c.Column)[t.folded(row, c.Referenced)]...)
 			}
 		}
-		for range -counts[row] {
-			tuples = append(tuples, strings.Join(literals, ","))
-			size += len(row)
-			if size > 1<<16 { // far below max_allowed_packet
-				flush()
-			}
+		suspects = slices.DeleteFunc(suspects, func(key string) bool {
+			was := seen[[2]string{child.ID, key}]
+			seen[[2]string{child.ID, key}] = true
+			return was
+		})
+		written[child] = append(written[child], suspects...)
+		child.cascade(suspects, written, seen)
+	}
+}
+
+// folded is a row's value, as a collation would compare it.
+func (t *table) folded(row, column string) string {
+	return strings.ToLower(strings.TrimSpace(t.parse(row)[column]))
+}
+
+// index has the origin's keys by their value in a column.
+func (t *table) index(column string) contents {
+	if t.indexes[column] == nil {
+		index := contents{}
+		for key, rows := range t.origin {
+			value := t.folded(rows[0], column)
+			index[value] = append(index[value], key)
 		}
+		t.indexes[column] = index
 	}
-	if tuples != nil {
-		flush()
-	}
+	return t.indexes[column]
 }
