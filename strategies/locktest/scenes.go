@@ -2,7 +2,6 @@ package locktest
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,10 +18,8 @@ const sceneContenders = 6
 func scenes(names ...string) func(*bench) {
 	return func(b *bench) {
 		first, second := b.pair(longLease, longLease, sceneContenders)
-		for _, scene := range script.Faultless() {
-			if slices.Contains(names, scene.Name) {
-				b.play(scene.Steps, promise.Traits{Lease: longLease, Leaseless: true}, first, second)
-			}
+		for _, name := range names {
+			b.play(script.Faultless[name], promise.Traits{Lease: longLease, Leaseless: true}, first, second)
 		}
 	}
 }
@@ -52,7 +49,7 @@ func (b *bench) play(steps string, traits promise.Traits, first, second strategi
 	ctx, cancel := context.WithTimeout(b.ctx, limit)
 	defer cancel()
 	player := script.NewPlayer(ctx, traits, [2]strategies.Locker{first, second}, [2]string{b.env.Key(0), b.env.Key(1)}, noFaults{time.Now()})
-	for _, step := range script.Must(steps) {
+	for _, step := range script.Split(steps) {
 		player.Do(step)
 	}
 	player.Finish()

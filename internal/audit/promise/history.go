@@ -111,3 +111,6 @@ type Traits struct {
 	// ExtraSlack is allowed on top of the usual, on all that should happen at once.
 	ExtraSlack time.Duration
 }
+
+// Expiring tells whether a hold ends by itself after one lease.
+func (t Traits) Expiring() bool { return !t.Renewed && !t.Leaseless }

@@ -138,7 +138,7 @@ func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.quickestPing(time.Millisecond)
-	if o := s.run(t.Context(), experiment{steps: script.Must("take:Y sleep:0.6 free:Y"), leases: 1, theme: loneWaiter}); o.err != nil || !o.doubtful() {
+	if o := s.run(t.Context(), experiment{steps: script.Split("take:Y sleep:0.6 free:Y"), leases: 1, theme: loneWaiter}); o.err != nil || !o.doubtful() {
 		t.Errorf("got %+v (%v)", o.Judgement, o.err)
 	}
 }
@@ -159,10 +159,16 @@ func TestEveryExperimentIsFoundByItsName(t *testing.T) {
 			t.Errorf("two experiments are named %s", e.name)
 		}
 		seen[e.name] = true
+		for _, step := range e.allSteps() {
+			if err := validateSteps(step.String()); err != nil {
+				t.Errorf("%s: %v", e, err)
+			}
+		}
 	}
 	for name, known := range map[string]bool{
 		plainest: true, "release/request-2/reply-lost": true, sequence([]string{"take:A", "snare:1:held free:A"}).name: true,
 		"release": false, "steps/": false, "steps/take:Q": false, "steps/snare:1:eaten,take:A": false, "steps/refuse:1:held": false, "steps/sleep:1h": false,
+		"steps/lease:3,if:renewed,take:A": true, "steps/lease:0": false, "steps/lease:1s": false, "steps/if:red": false,
 	} {
 		if err := ValidateName(name); (err == nil) != known {
 			t.Errorf("%s: %v", name, err)

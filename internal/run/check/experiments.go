@@ -3,15 +3,19 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
 )
+
+// The leases that scenes ask for, in usual leases. [script.Scenes] says what they are for.
+const longLease, veryLongLease = 3, 18
 
 // An experiment is a script, and what is known of it beforehand.
 type experiment struct {
@@ -21,8 +25,8 @@ type experiment struct {
 	leases float64
 	// theme groups the experiments that would show the same bug.
 	theme string
+	// plain marks the simplest test of something. What breaks there breaks everywhere.
 	plain bool
-	when  func(promise.Traits) bool
 	// moves are what a random sequence was made of.
 	moves []string
 	// unjudged ones only find something out about the lock.
@@ -31,23 +35,28 @@ type experiment struct {
 	repeat, fresh bool
 }
 
+func newExperiment(name, theme, steps string) experiment {
+	e := experiment{name: name, theme: theme, steps: script.Split(steps), leases: 1}
+	for _, step := range e.steps {
+		if step.Verb == "lease" {
+			e.leases = step.Leases()
+		}
+	}
+	return e
+}
+
 func (e experiment) String() string { return e.name }
 
 // Promises are all of them, because any experiment can break any promise.
 func (experiment) Promises() []string { return promise.Names() }
-
-func fromScene(scene script.Scene, theme string) experiment {
-	theme, _, _ = strings.Cut(theme, "/")
-	return experiment{name: scene.Name, steps: script.Must(scene.Steps), leases: cmp.Or(scene.Leases, 1), theme: theme, plain: scene.Plain, when: scene.When}
-}
 
 // allSteps includes those that its fates add.
 func (e experiment) allSteps() []script.Step {
 	all := slices.Clone(e.steps)
 	for _, step := range e.steps {
 		if step.Verb == "snare" {
-			f, _ := fateNamed(step.Arguments[1]) // a rehearsal adds none
-			all = append(all, script.Must(f.meanwhile+" "+f.then)...)
+			f := fateNamed(step.Word()) // a rehearsal adds none
+			all = append(all, script.Split(f.meanwhile+" "+f.then)...)
 		}
 	}
 	return all
@@ -57,53 +66,40 @@ func (e experiment) uses(verbs ...string) bool {
 	return slices.ContainsFunc(e.allSteps(), func(s script.Step) bool { return slices.Contains(verbs, s.Verb) })
 }
 
-func (e experiment) strikesServer() bool { return e.uses("restart", "forget", "forget-scripts") }
-
-var processFaults = []string{"cut", "pause", "kill", "reset", "sever", "refuse", "lapse"}
+var (
+	serverFaults  = []string{"restart", "forget", "forget-scripts"}
+	processFaults = []string{"cut", "pause", "kill", "reset", "sever", "refuse", "lapse", "snare"}
+)
 
 // harmless experiments give an adapter no cause to fail.
 func (e experiment) harmless() bool {
-	return e.unjudged || !e.strikesServer() && !e.uses("snare") && !e.uses(processFaults...)
+	return e.unjudged || !e.uses(serverFaults...) && !e.uses(processFaults...)
 }
 
-func (e experiment) strikes(process int) bool {
-	return slices.ContainsFunc(e.steps, func(s script.Step) bool { return slices.Contains(processFaults, s.Verb) && s.Number() == process })
-}
-
-// length is a rough guess at how long it takes, with its ending.
-func (e experiment) length(t promise.Traits) time.Duration {
-	outlasting := t.Lease / 2
-	if t.Renewed {
-		outlasting = t.Lease * 3 / 2
-	}
-	total := t.Lease + outlasting
-	for _, step := range e.allSteps() {
-		switch step.Verb {
-		case "sleep", "bear", "watch":
-			total += step.Time(t.Lease)
-		case "outlast":
-			total += outlasting
-		case "ask", "visit":
-			total += 100 * time.Millisecond
-		case "lapse", "claim", "recover", "heal", "snare":
-			total += t.Lease * 2 / 3
-		}
-	}
-	return total
+func (e experiment) strikesProcess2() bool {
+	return slices.ContainsFunc(e.steps, func(s script.Step) bool {
+		return slices.Contains(processFaults, s.Verb) && s.Verb != "snare" && s.Number() == 2
+	})
 }
 
 // applies tells whether the lock and its server can undergo the experiment.
 func (s *subject) applies(e experiment) bool {
-	t := s.traits
-	refused := slices.ContainsFunc(e.steps, func(s script.Step) bool { return s.Verb == "snare" && redisErrors[s.Arguments[1]] != "" })
-	switch {
-	case e.when != nil && !e.when(t), e.uses("pause") && !process.CanPause,
-		e.uses("cancel") && !t.Cancellable, e.uses("read") && !t.Model.ReadWrite, e.uses("room") && t.Model.Permits < 2:
-		return false
-	case s.entry.Needs == strategies.NoServer:
-		return !e.strikesServer() && !e.uses("cut", "reset", "sever", "refuse", "lapse", "snare")
+	return !slices.ContainsFunc(e.allSteps(), s.rulesOut)
+}
+
+func (s *subject) rulesOut(step script.Step) bool {
+	serverless := s.entry.Needs == strategies.NoServer
+	switch step.Verb {
+	case "pause":
+		return !process.CanPause
+	case "refuse", "forget", "forget-scripts":
+		return !s.onRedis()
+	case "snare":
+		return serverless || !s.onRedis() && redisErrors[step.Word()] != ""
+	case "cut", "reset", "sever", "lapse", "restart":
+		return serverless
 	}
-	return s.onRedis() || !refused && !e.uses("refuse", "forget", "forget-scripts")
+	return !step.Suits(s.traits)
 }
 
 func (s *subject) onRedis() bool {
@@ -112,50 +108,66 @@ func (s *subject) onRedis() bool {
 
 // scenes are the experiments that need no rehearsal, for locks of every kind.
 func scenes() (all []experiment) {
-	single := slices.Concat(loneWaiters, script.Faultless(), faulty(), lostHolds())
-	for i, scene := range slices.Concat(single, sharedScenes) {
-		for _, v := range variants(scene, i >= len(single)) {
-			all = append(all, fromScene(v, scene.Name))
+	add := func(openings, scenes script.Scenes, plain ...string) {
+		for form, opening := range openings {
+			for name, steps := range scenes {
+				theme, _, _ := strings.Cut(name, "/")
+				e := newExperiment(form+name, theme, opened(opening, steps))
+				e.plain = slices.Contains(plain, name)
+				all = append(all, e)
+			}
 		}
 	}
+	add(modes, loneWaiters, loneWaiter)
+	add(modes, script.Faultless,
+		plainest, "contention/same-process", "full-lease", "long-hold", "wait-runs-out", "handover", "cancel", "reentry")
+	add(modes, faulty, "dead-holder", "fraction/over")
+	add(sharings, sharedScenes, "together", "first-leaves")
+	for way, loss := range losses {
+		for next, steps := range successions {
+			add(modes, script.Scenes{"lost-hold/" + way + next: strings.Replace(steps, "LOSS", loss, 1)})
+		}
+	}
+	slices.SortFunc(all, func(a, b experiment) int { return cmp.Compare(a.name, b.name) })
 	return all
 }
 
 func points() (all []point) {
-	for i, p := range slices.Concat(singleHolderPoints, sharedPoints) {
-		for _, v := range variants(p.Scene, i >= len(singleHolderPoints)) {
-			all = append(all, point{v, p.fates})
+	add := func(openings script.Scenes, points []point) {
+		for _, form := range slices.Sorted(maps.Keys(openings)) {
+			for _, p := range points {
+				all = append(all, point{form + p.name, opened(openings[form], p.steps), p.fates})
+			}
 		}
 	}
+	add(modes, singleHolderPoints)
+	add(sharings, sharedPoints)
 	return all
-}
-
-func (p point) with(request int, fate string) experiment {
-	scene := p.Scene
-	scene.Steps = strings.Replace(p.Steps, "*", fmt.Sprintf("snare:%d:%s ", request, fate), 1)
-	scene.Name = fmt.Sprintf("%s/request-%d/%s", p.Name, request, fate)
-	return fromScene(scene, p.Name[strings.LastIndex(p.Name, "/")+1:])
 }
 
 // rehearsal plays as far as the starred step. It runs before the lock's traits are known.
 func (p point) rehearsal() experiment {
-	e := p.with(1, rehearsal)
-	starred := slices.IndexFunc(e.steps, func(s script.Step) bool { return s.Verb == "snare" }) + 1
-	e.name, e.steps, e.leases, e.when, e.unjudged = p.Name+"/rehearsal", e.steps[:starred+1], 1, nil, true
+	before, after, _ := strings.Cut(p.steps, "*")
+	e := newExperiment(p.name, "", before+"snare:1:"+rehearsal+" "+strings.Fields(after)[0])
+	e.steps = slices.DeleteFunc(e.steps, func(s script.Step) bool { return s.Verb == "if" })
+	e.leases = 1
+	e.unjudged = true
 	return e
 }
 
 // strikes are the experiments on a point's first requests.
 func (p point) strikes(requests int) (all []experiment) {
 	chosen := func(word string) bool { return slices.Contains(strings.Fields(p.fates), word) }
-	for request := 1; request <= requests; request++ {
-		for _, f := range fates {
-			if !chosen(f.name) && (!chosen(f.family) || strings.HasSuffix(f.name, forANeighbour) && !chosen("neighbour")) {
-				continue
-			}
-			e := p.with(request, f.name)
-			e.theme += "/" + f.family
-			if e.leases == script.LongLease && !f.brief() {
+	for _, f := range fates {
+		withFamily := chosen(f.family) && (chosen("neighbour") || !strings.HasSuffix(f.name, forANeighbour))
+		if !chosen(f.name) && !withFamily {
+			continue
+		}
+		for request := 1; request <= requests; request++ {
+			steps := strings.Replace(p.steps, "*", fmt.Sprintf("snare:%d:%s ", request, f.name), 1)
+			theme := path.Base(p.name) + "/" + f.family
+			e := newExperiment(fmt.Sprintf("%s/request-%d/%s", p.name, request, f.name), theme, steps)
+			if e.leases == longLease && !f.brief() {
 				e.leases = 1 // these wait for leases to pass
 			}
 			all = append(all, e)
@@ -169,40 +181,48 @@ const mostRequests = 6
 
 // worthStriking leaves out the later polls of a waiter: the same command, again and again.
 func worthStriking(requests []string) int {
-	for i := 3; i < min(len(requests), mostRequests); i++ {
+	requests = requests[:min(len(requests), mostRequests)]
+	for i := 3; i < len(requests); i++ {
 		if requests[i] != "" && requests[i] == requests[i-1] && requests[i] == requests[i-2] {
 			return i
 		}
 	}
-	return min(len(requests), mostRequests)
+	return len(requests)
 }
 
 // spelt is the prefix of an experiment whose name is its steps.
 const spelt = "steps/"
 
 // experimentNamed finds an experiment without running anything.
-func experimentNamed(name string) (experiment, error) {
-	if text, found := strings.CutPrefix(name, spelt); found {
-		steps, err := script.Parse(text)
-		if err == nil && len(steps) == 0 {
-			err = fmt.Errorf("%s needs steps after it, as in %[1]stake:A,probe:X", spelt)
+func experimentNamed(name string) (e experiment, err error) {
+	text, isSpelt := strings.CutPrefix(name, spelt)
+	if isSpelt {
+		if err := validateSteps(text); err != nil {
+			return e, err
 		}
-		for _, step := range steps {
-			if step.Verb != "snare" && step.Verb != "refuse" {
-				continue
-			}
-			if f, known := fateNamed(step.Arguments[1]); !known || step.Verb == "refuse" && redisErrors[f.name] == "" {
-				err = fmt.Errorf("%q is not a fault that the step %s knows; docs/check-reference.md lists them", step.Arguments[1], step.Verb)
-			}
-		}
-		return experiment{name: name, steps: steps, leases: 1, theme: spelt}, err
+		return newExperiment(name, spelt, text), nil
 	}
 	for _, e := range everyExperiment() {
 		if e.name == name {
 			return e, nil
 		}
 	}
-	return experiment{}, fmt.Errorf("there is no experiment named %q; copy the name from a finding", name)
+	return e, fmt.Errorf("there is no experiment named %q; copy the name from a finding", name)
+}
+
+func validateSteps(text string) error {
+	steps, err := script.Parse(text)
+	if err == nil && len(steps) == 0 {
+		return fmt.Errorf("%s needs steps after it, as in %[1]stake:A,probe:X", spelt)
+	}
+	for _, step := range steps {
+		if step.Verb == "snare" && fateNamed(step.Word()).name == "" ||
+			step.Verb == "refuse" && redisErrors[step.Word()] == "" {
+			return fmt.Errorf("%q is not a fault that the step %s knows; docs/check-reference.md lists them",
+				step.Word(), step.Verb)
+		}
+	}
+	return err
 }
 
 func everyExperiment() []experiment {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -74,11 +73,14 @@ func allFates() []fate {
 	}
 	neighbour := strings.NewReplacer("free:Y", "outlast-if-renewed:Z free:C", ":Y", ":C")
 	for _, f := range all {
-		f.name, f.meanwhile, f.then = f.name+forANeighbour, neighbour.Replace(f.meanwhile), neighbour.Replace(f.then)
+		f.name += forANeighbour
+		f.meanwhile = neighbour.Replace(f.meanwhile)
+		f.then = neighbour.Replace(f.then)
 		all = append(all, f)
 	}
 	for _, name := range []string{"readonly", "oom", "loading"} {
-		all = append(all, fate{name, failing, "%s was answered with the error " + strings.ToUpper(name), fault.Refuse(redisErrors[name]), false, "", ""})
+		story := "%s was answered with the error " + strings.ToUpper(name)
+		all = append(all, fate{name, failing, story, fault.Refuse(redisErrors[name]), false, "", ""})
 	}
 	return append(all,
 		fate{"broken", failing, "%s was lost when its connection broke", fault.Drop, false, "", ""},
@@ -90,12 +92,14 @@ func allFates() []fate {
 	)
 }
 
-func fateNamed(name string) (fate, bool) {
-	i := slices.IndexFunc(fates, func(f fate) bool { return f.name == name })
-	if i < 0 {
-		return fate{}, false
+// fateNamed is the zero fate for a name that is none.
+func fateNamed(name string) fate {
+	for _, f := range fates {
+		if f.name == name {
+			return f
+		}
 	}
-	return fates[i], true
+	return fate{}
 }
 
 // brief fates hold a request up for no more than a moment.
@@ -114,8 +118,8 @@ func (f fate) longest(t promise.Traits) time.Duration {
 
 // snare plays a step, and strikes one of the requests that process 1 sends for it.
 func (p *play) snare(snare, step script.Step) {
-	f, known := fateNamed(snare.Arguments[1])
-	if !known || p.Dead(1) {
+	f := fateNamed(snare.Word())
+	if f.name == "" || p.Dead(1) {
 		p.count(step)
 		return
 	}
@@ -144,12 +148,12 @@ func (p *play) snare(snare, step script.Step) {
 			letGo()
 		case p.Interrupts <- func() {
 			defer close(over)
-			p.perform(script.Must(f.meanwhile))
+			p.perform(script.Split(f.meanwhile))
 			letGo()
 			struck.Amend(func(s *audit.Strike) {
 				p.overran = p.overran || f.brief() && p.outcome.traits.Disrupts(*s)
 			})
-			p.perform(script.Must(f.then))
+			p.perform(script.Split(f.then))
 		}:
 		}
 	}()

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/audit/promise"
 )
 
 func (s *subject) setupOf(e experiment) setup {
@@ -12,7 +14,7 @@ func (s *subject) setupOf(e experiment) setup {
 	if s.fixedLease {
 		leases = 1
 	}
-	return setup{time.Duration(leases * float64(s.usualTTL())).Round(time.Millisecond), e.strikesServer()}
+	return setup{time.Duration(leases * float64(s.usualTTL())).Round(time.Millisecond), e.uses(serverFaults...)}
 }
 
 // spread runs experiments side by side. Each setup gets lanes in proportion to its work, so
@@ -59,4 +61,26 @@ func (s *subject) urgency(e experiment) time.Duration {
 		return length - time.Hour
 	}
 	return length
+}
+
+// length is a rough guess at how long an experiment takes, with its ending.
+func (e experiment) length(t promise.Traits) time.Duration {
+	outlasting := t.Lease / 2
+	if t.Renewed {
+		outlasting = t.Lease * 3 / 2
+	}
+	total := t.Lease + outlasting
+	for _, step := range e.allSteps() {
+		switch step.Verb {
+		case "sleep", "bear", "watch":
+			total += step.Time(t.Lease)
+		case "outlast":
+			total += outlasting
+		case "ask", "visit":
+			total += 100 * time.Millisecond
+		case "lapse", "claim", "recover", "heal", "snare":
+			total += t.Lease * 2 / 3
+		}
+	}
+	return total
 }

@@ -64,7 +64,7 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 		return outcome{experiment: e, err: err}
 	}
 	p := &play{rig: r, ctx: ctx, outcome: &o}
-	p.pair = [2]*lockProcess{r.borrow(ctx, false, e.fresh), r.borrow(ctx, !e.repeat && !e.strikes(2), e.fresh)}
+	p.pair = [2]*lockProcess{r.borrow(ctx, false, e.fresh), r.borrow(ctx, !e.repeat && !e.strikesProcess2(), e.fresh)}
 	started := make(chan error)
 	go func() { started <- p.pair[1].start() }()
 	if o.err = cmp.Or(p.pair[0].start(), <-started); o.err == nil {
@@ -113,7 +113,7 @@ func (p *play) playAndJudge() {
 	p.perform(o.steps)
 	p.heal()
 	o.aftermath = p.Now()
-	if !o.unjudged && o.leases != script.VeryLongLease && o.theme != loneWaiter {
+	if !o.unjudged && o.leases < veryLongLease && o.theme != loneWaiter {
 		p.end()
 	}
 	p.Finish()
@@ -147,15 +147,15 @@ func (p *play) end() {
 		ordinaryUse = strings.Replace(ordinaryUse, "outlast:X", "", 1)
 	}
 	if p.Dead(2) {
-		p.perform(script.Must("probe:C settle room:1 vacant:C"))
+		p.perform(script.Split("probe:C settle room:1 vacant:C"))
 		return
 	}
-	p.perform(script.Must("probe:Z settle room:1 vacant:Z"))
+	p.perform(script.Split("probe:Z settle room:1 vacant:Z"))
 	// A lock that stays taken has no more to show, and would keep every step waiting.
 	if calls := p.History().Calls; len(calls) > 0 && !calls[len(calls)-1].Release && calls[len(calls)-1].Answer == promise.No {
 		p.spoilt = true
 	} else if !p.Dead(1) {
-		p.perform(script.Must(ordinaryUse))
+		p.perform(script.Split(ordinaryUse))
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
-	"github.com/lockbench/lockbench/internal/worker/script"
 )
 
 const (
@@ -55,7 +54,9 @@ func (s *subject) randomSequences() func(n int) []experiment {
 
 func sequence(moves []string) experiment {
 	text := strings.Join(strings.Fields(strings.Join(moves, " ")), ",")
-	return experiment{name: spelt + text, steps: script.Must(text), leases: 1, theme: spelt, moves: moves}
+	e := newExperiment(spelt+text, spelt, text)
+	e.moves = moves
+	return e
 }
 
 // shrinkFindings adds a shorter finding for each that only a whole random sequence has shown.

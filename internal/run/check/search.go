@@ -133,7 +133,7 @@ func (s *subject) examineAll(ctx context.Context) {
 	}
 	var strikes []experiment
 	for _, p := range points() {
-		strikes = append(strikes, p.strikes(worthStriking(s.rehearsed[p.rehearsal().name]))...)
+		strikes = append(strikes, p.strikes(worthStriking(s.rehearsed[p.name]))...)
 	}
 	if s.entry.Needs != strategies.NoServer && strikes == nil && ctx.Err() == nil {
 		s.search.Doubt(fmt.Sprintf("the lock sent nothing to the %s that lockbench gave it, so no fault can reach it; "+

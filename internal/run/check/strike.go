@@ -91,7 +91,7 @@ func (p *play) strikeProcess(step script.Step) (err error) {
 		} else if t.Renewed {
 			steps = fmt.Sprintf("cut:%d sleep:1.2 sleep:%v heal", n, t.Sweep)
 		}
-		p.perform(script.Must(steps))
+		p.perform(script.Split(steps))
 	}
 	return err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
-	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -81,28 +80,27 @@ func (s *subject) readClaims(ctx context.Context) error {
 	return nil
 }
 
-// trying is the prefix of the experiments that find out what a lock does not claim.
-const trying = "trying/"
-
 // discover finds out by trying what the lock does not claim, and which requests it sends. It
 // tells whether a dead holder's lock outlived the lease that was asked for.
 func (s *subject) discover(ctx context.Context) (outlived bool) {
 	var trials []experiment
-	try := func(name string, leases float64, steps string) {
-		trials = append(trials, experiment{name: trying + name, steps: script.Must(steps), leases: leases, unjudged: true})
+	try := func(name, steps string) {
+		e := newExperiment("trying/"+name, name, steps)
+		e.unjudged = true
+		trials = append(trials, e)
 	}
 	// Nobody asks before the lease is over: a flawed refusal might prolong it.
 	silence := fmt.Sprintf("sleep:1.2 sleep:%v", s.traits.Sweep)
-	try("death", 1, "take:A kill:1 "+silence+" watch:X:1")
-	try("reentry", 1, "take:A take:A")
-	try("neighbour", 1, "take:B take:A take:C")
-	try("renewal", 1, "take:A "+silence+" watch:X:0.6")
-	try("renewal", 1, "take:A free:A take:A "+silence+" watch:X:0.6")
+	try("death", "take:A kill:1 "+silence+" watch:X:1")
+	try("reentry", "take:A take:A")
+	try("neighbour", "take:B take:A take:C")
+	try("renewal", "take:A "+silence+" watch:X:0.6")
+	try("renewal", "take:A free:A take:A "+silence+" watch:X:0.6")
 	if s.onSQL() {
-		try("death-at-once", 1, "take:A kill:1 sleep:0.4 probe:X")
+		try("death-at-once", "take:A kill:1 sleep:0.4 probe:X")
 	}
 	for _, pause := range []string{"0ms", "70ms", "190ms", "330ms"} {
-		try("handover", script.LongLease, strings.ReplaceAll("take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X", "P", pause))
+		try("handover", strings.ReplaceAll("lease:3 take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X", "P", pause))
 	}
 	for _, p := range points() {
 		if s.Experiment == "" {
@@ -111,8 +109,8 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 	}
 	histories := map[string][]promise.History{}
 	for _, o := range s.search.Try(ctx, s.applicable(trials)) {
-		name := strings.TrimPrefix(o.name, trying)
-		histories[name], s.rehearsed[o.name] = append(histories[name], o.history), o.requests
+		histories[o.theme] = append(histories[o.theme], o.history)
+		s.rehearsed[o.name] = o.requests
 	}
 	t, dead, alive := &s.traits, keptOut(histories["death"]), keptOut(histories["renewal"])
 	t.Leaseless = t.Leaseless || s.onSQL() && s.claims.LeaseMs == nil && keptOut(histories["death-at-once"]) == 0

@@ -68,6 +68,7 @@ func (p *Player) Do(step Step) (played bool) {
 		p.readers[seat] = true
 	case "room":
 		p.room = step.Number()
+	case "lease", "if", "unless":
 	case "drop":
 		p.drop()
 	case "settle":
@@ -182,10 +183,11 @@ func (p *Player) fill(seat string) {
 	if p.struckSince(process, audit.Never) {
 		return // it cannot reach the server now
 	}
-	wanted, expires := p.traits.Model.Permits-p.room, !p.traits.Renewed && !p.traits.Leaseless
+	wanted := p.traits.Model.Permits - p.room
 	var kept []*owner
 	for _, o := range p.fillers[key] {
-		if len(kept) >= wanted || p.struckSince(o.Process, o.began) || expires && p.Now()-o.began > p.traits.Lease {
+		expired := p.traits.Expiring() && p.Now()-o.began > p.traits.Lease
+		if len(kept) >= wanted || p.struckSince(o.Process, o.began) || expired {
 			p.await(p.leave(o))
 		} else {
 			kept = append(kept, o)
