@@ -6,7 +6,6 @@
 package fault
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -65,9 +64,8 @@ type Fault struct {
 	// MinLease keeps expiry from being the cause of what is seen.
 	MinLease time.Duration
 
-	// Play runs the script. Its error, unless it [Skips], says why the trial
-	// shows nothing.
-	Play func(context.Context, *Script) error
+	// steps are what [Fault.Play] plays.
+	steps string
 }
 
 // Check tells, without running anything, why the fault cannot strike a strategy.

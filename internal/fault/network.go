@@ -14,186 +14,160 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// The scripts of the faults that strike between the holder and the lock's
-// server. They aim at single requests on the wire, so they need no help from the
-// lock, and cannot be misled by it.
+// The steps that strike between the holder and the lock's server. They aim at single
+// requests on the wire, so they need no help from the lock, and cannot be misled by it.
 
 // traffic is how many requests one uncontended call sends through a link.
 type traffic struct{ acquire, release int }
 
-// The first rehearsal may load scripts, and any may meet a renewal; the least
-// count is the call's own.
-const rehearsals = 3
+const (
+	// The first rehearsal may load scripts, and any may meet a renewal; the least count is the call's own.
+	rehearsals = 3
+	// rehearsalWait is ample for a free lock, and far below the longest leases.
+	rehearsalWait = 5 * time.Second
+	nameTheServer = "; say where it lives, as in --exec NAME:mysql=COMMAND, and take its address from the environment"
+)
 
-func (s *Script) rehearse(ctx context.Context) (traffic, error) {
-	t := traffic{math.MaxInt, math.MaxInt}
+func (s *Script) rehearse() {
+	s.sent = traffic{math.MaxInt, math.MaxInt}
 	for range rehearsals {
-		for _, least := range []*int{&t.acquire, &t.release} {
-			recording := proxy.Record(s.Links)
-			err := s.rehearseCall(ctx)
-			sent := make([]int, len(s.Links))
-			for _, request := range recording.Stop() {
-				sent[request.Link]++
-			}
-			if err != nil {
-				return t, err
-			}
-			*least = min(*least, s.perLink(sent))
-		}
+		s.sent.acquire = min(s.sent.acquire, s.countCall())
+		s.sent.release = min(s.sent.release, s.countCall())
 	}
-	if t.acquire == 0 {
-		return t, OutOfReach("this lock sent nothing to the server that lockbench gave it" + nameTheServer)
+	if s.sent.acquire == 0 {
+		s.fail(OutOfReach("this lock sent nothing to the server that lockbench gave it" + nameTheServer))
 	}
-	return t, nil
 }
 
-const nameTheServer = "; say where it lives, as in --exec NAME:mysql=COMMAND, and take its address from the environment"
-
-// rehearsalWait is ample for a free lock, and far below the longest leases.
-const rehearsalWait = 5 * time.Second
-
-func (s *Script) rehearseCall(ctx context.Context) error {
-	news, err := s.rehearseIn(ctx, victimsWorker, wire.Instruction{Wait: rehearsalWait})
-	switch {
-	case err != nil || news.Err == "":
-		return err
-	case news.Outcome == workload.GaveUp:
-		return Hopeless(fmt.Sprintf("with nobody else about, the lock stayed taken for %s: its release may free nothing; try lockbench check", rehearsalWait))
+// countCall has the victim's process take the lock, or give it back. It tells how many requests passed one link.
+func (s *Script) countCall() int {
+	recording := proxy.Record(s.Links)
+	news := s.call(victimsWorker, wire.Instruction{Wait: rehearsalWait})
+	requests := recording.Stop()
+	if news.Outcome == workload.GaveUp {
+		s.fail(Hopeless(fmt.Sprintf("with nobody else about, the lock stayed taken for %s: "+
+			"its release may free nothing; try lockbench check", rehearsalWait)))
+	} else if news.Err != "" {
+		s.fail(errors.New("the lock failed with nobody else about: " + news.Err))
 	}
-	return fmt.Errorf("the lock failed with nobody else about: %s", news.Err)
+	if s.Server.Kind == strategies.Etcd {
+		return len(requests) // its client takes the endpoints in turn
+	}
+	sent := make([]int, len(s.Links))
+	for _, request := range requests {
+		sent[request.Link]++
+	}
+	return slices.Max(sent)
 }
 
-func (s *Script) rehearseIn(ctx context.Context, worker int, call wire.Instruction) (wire.Progress, error) {
+func (s *Script) call(worker int, call wire.Instruction) (news wire.Progress) {
+	if s.err != nil {
+		return news
+	}
 	call.Kind = wire.Rehearse
 	s.Send(worker, call)
 	select {
-	case <-ctx.Done():
-		return wire.Progress{}, ctx.Err()
+	case <-s.ctx.Done():
+		s.fail(s.ctx.Err())
 	case <-time.After(patience + call.Wait):
-		return wire.Progress{}, errTooSlow
-	case news := <-s.News:
-		return news, nil
+		s.fail(errTooSlow)
+	case news = <-s.News:
 	}
-}
-
-// perLink is how many of a call's requests pass a link that the call uses.
-func (s *Script) perLink(sent []int) (n int) {
-	if s.Server.Kind != strategies.Etcd {
-		return slices.Max(sent)
-	}
-	for _, count := range sent { // its client takes the endpoints in turn
-		n += count
-	}
-	return n
+	return news
 }
 
 // atRequest is the trigger of a request that the victim is about to send. It fails if the
 // victim's call ends without it.
-func (s *Script) atRequest(catch *proxy.Catch, victim *buyer) Trigger {
-	return func(ctx context.Context, target *Target) error {
-		err := s.await(ctx, patience, catch.Caught(), func() bool { return catch.CaughtAt() != 0 || victim.finished })
-		if err == nil && catch.CaughtAt() == 0 {
-			err = errors.New("the fault never struck: the request that it waited for was not sent")
-		}
-		target.Catch = catch
-		return err
+func (s *Script) atRequest(_ context.Context, target *Target) error {
+	s.await(patience, func() bool { return s.catch.CaughtAt() != 0 || s.victim.finished() })
+	if s.catch.CaughtAt() == 0 {
+		return errors.New("the fault never struck: the request that it waited for was not sent")
 	}
+	target.Catch = s.catch
+	return nil
 }
 
-func partition(ctx context.Context, s *Script) error {
-	if _, err := s.rehearse(ctx); err != nil {
-		return err
-	}
-	return s.whileHolding(ctx, func(*buyer) error {
-		return s.strike(ctx, Cut, "the holder's process is cut off from the lock's server", "the network heals", func() error {
-			_, err := s.rivalsUntilAdmitted(ctx, 0)
-			return err
-		})
-	})
-}
-
-func lostReply(ctx context.Context, s *Script) error {
-	sent, err := s.rehearse(ctx)
-	if err != nil {
-		return err
-	}
+func (s *Script) loseReply() {
 	// In SQL the grant follows BEGIN or SET; elsewhere it is the first request.
 	aim := proxy.Aim{AtReply: true}
 	if s.Server.Kind == strategies.MySQL || s.Server.Kind == strategies.Postgres {
-		aim.Skip = sent.acquire - 1
+		aim.Skip = s.sent.acquire - 1
 	}
-	catch := proxy.Arm(s.Links, aim)
-	defer catch.Disarm()
-	victim := s.start(victimsWorker, s.Wait, 0)
-	if _, err := s.Inject(ctx, Injection{Action: Drop, Target: s.Target, Trigger: s.atRequest(catch, victim), Story: "the server's reply to an acquire is lost"}); err != nil {
-		return err
-	}
+	s.catch = proxy.Arm(s.Links, aim)
+	s.victim = s.start(victimsWorker, s.Wait, 0)
+	s.strike(Injection{Action: Drop, Trigger: s.atRequest, Story: "the server's reply to an acquire is lost"}, "")
 	// A library that tries again may now wait for its own lease to run out.
-	return s.awaitAtMost(ctx, s.Lease/2, func() bool { return victim.finished || victim.waited })
+	s.awaitAtMost(s.Lease/2, func() bool { return !s.victim.silent() })
 }
 
-func lateRelease(ctx context.Context, s *Script) error {
-	return s.stalledRelease(ctx, "the holder's release is held up", func(int) int { return 1 })
-}
-
-func splitRelease(ctx context.Context, s *Script) error {
-	return s.stalledRelease(ctx, "the last command of the holder's release is held up", func(all int) int { return all })
-}
-
-// stalledRelease holds back one of a release's requests, which `which` picks given their
-// number, until someone else holds the lock. With no link to hold a request in, the
-// victim is stalled just before its release.
-func (s *Script) stalledRelease(ctx context.Context, story string, which func(all int) int) (err error) {
-	var sent traffic
-	if len(s.Links) > 0 {
-		if sent, err = s.rehearse(ctx); err != nil {
-			return err
-		} else if sent.release == 0 {
-			return OutOfReach("this lock's release returns without having sent anything")
-		}
+// stallRelease holds back the first or the last request of a release. With no link
+// to hold a request in, the victim is stalled just before its release.
+func (s *Script) stallRelease(last bool) {
+	const ending = "the stale release goes on"
+	story := "the holder's release is held up"
+	if len(s.Links) == 0 {
+		s.haltVictim(workload.BeforeRelease)
+		s.strike(Injection{Action: Mark, Story: story}, ending)
+		return
 	}
-	victim, err := s.haltVictim(ctx, workload.BeforeRelease)
-	if err != nil {
-		return err
+	s.rehearse()
+	if s.sent.release == 0 {
+		s.fail(OutOfReach("this lock's release returns without having sent anything"))
 	}
-	stall := Injection{Action: Mark, Target: s.Target, Story: story}
+	if s.err != nil {
+		return
+	}
 	// Every request from there on is held, or the client's own retry would get through.
-	catch := proxy.Arm(s.Links, proxy.Aim{Skip: which(sent.release) - 1, Every: true})
-	defer catch.Disarm()
-	if len(s.Links) > 0 {
-		stall.Action, stall.Trigger = Delay, s.atRequest(catch, victim)
-		s.resume(victim, workload.GoOn)
+	aim := proxy.Aim{Every: true}
+	if last {
+		aim.Skip = s.sent.release - 1
+		story = "the last command of " + story
 	}
-	stalled, err := s.Inject(ctx, stall)
-	if err != nil {
-		return err
+	s.haltVictim(workload.BeforeRelease)
+	s.catch = proxy.Arm(s.Links, aim)
+	if s.victim.halted() {
+		s.resume(s.victim, workload.GoOn)
 	}
-	second, err := s.rivalsUntilAdmitted(ctx, workload.AfterRead)
-	if err != nil {
-		return err
-	}
-	s.Note("the stale release goes on")
-	if err := errors.Join(stalled.End(), s.completeRelease(ctx, victim, catch)); err != nil {
-		return err
-	}
-	if _, err := s.rival(ctx, (rivalsWorker+1)%s.Workers, 0); err != nil || second == nil || !second.halted {
-		return err
-	}
-	return s.finish(ctx, second)
+	s.strike(Injection{Action: Delay, Trigger: s.atRequest, Story: story}, ending)
 }
 
-func (s *Script) completeRelease(ctx context.Context, victim *buyer, catch *proxy.Catch) error {
-	switch {
-	case victim.halted:
-		return s.finish(ctx, victim)
-	case !victim.finished:
-		return s.await(ctx, patience, nil, func() bool { return victim.finished })
+func (s *Script) awaitRelease() {
+	if !s.victim.finished() {
+		s.finish(s.victim)
+		return
 	}
 	// The client has timed out, so only the server's reply shows that the release ran.
 	select {
-	case <-catch.Answered():
+	case <-s.catch.Answered():
 	case <-time.After(s.Lease / 4):
-	case <-ctx.Done():
+	case <-s.ctx.Done():
 	}
-	return ctx.Err()
+}
+
+// leaveBareMajority keeps the victim from all of Redlock's nodes that it can do without, the last ones.
+func (s *Script) leaveBareMajority() {
+	if s.Server.Kind != strategies.Redlock {
+		return
+	}
+	for _, link := range s.Links[len(s.Links)/2+1:] {
+		link.Close()
+	}
+	s.Note("the holder's process can reach only a bare majority of the nodes")
+}
+
+// Whereabouts is no fault, but the test of whether a lock lives on the server that
+// it was given. The rival's process gets another, empty server of that kind, so only
+// a lock that is kept elsewhere can refuse it. Its error is then OutOfReach.
+var Whereabouts = &Fault{Reach: Holder, MinLease: longLease, steps: "locate"}
+
+func (s *Script) locate() {
+	if s.call(victimsWorker, wire.Instruction{Wait: rehearsalWait, Fill: true}).Err == "" {
+		news := s.call(rivalsWorker, wire.Instruction{Wait: min(time.Second, s.Lease/3)})
+		s.call(victimsWorker, wire.Instruction{}) // the release, which spares the user's other server a stray lock
+		if news.Outcome == workload.GaveUp {
+			s.fail(OutOfReach(fmt.Sprintf("this lock is not kept on the %s that lockbench gave it%s",
+				s.Server.Kind, nameTheServer)))
+		}
+	}
+	s.fail(Hopeless("there is no sale in this trial"))
 }

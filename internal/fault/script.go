@@ -1,34 +1,19 @@
 package fault
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/internal/worker/wire"
-	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// The victim is always in the first worker, and rivals come from the second.
-const (
-	victimsWorker = 0
-	rivalsWorker  = 1
-)
-
-// MaxBuyers bounds the buyers that one script starts, and MaxAtOnce those at
-// work in one process.
-const (
-	MaxBuyers = 1000
-	MaxAtOnce = 1 + queuedWaiters
-)
-
-// patience bounds the wait for a step that should take no time.
-const patience = 30 * time.Second
-
-// A Script is a fault's script as it is played: what it can see and do.
+// A Script is a fault's steps as they are played: what they can see and do.
 type Script struct {
 	Workers int
 	// FirstBuyer is the victim's number; the script's other buyers follow it.
@@ -43,163 +28,120 @@ type Script struct {
 	Target
 	Server *servers.Service
 
-	buyers []*buyer
+	ctx context.Context
+	// err is the first failure. From then on nothing strikes, and nothing is waited for.
+	err error
+
+	buyers, waiters []*buyer
+	// victim is A. second is the rival that got in, if one did.
+	victim, second *buyer
+	// sent is what the rehearsal counted.
+	sent  traffic
+	catch *proxy.Catch
+	// ending tells the end of the strike that is under way.
+	ending string
 }
 
-// strike does an action to the target, and ends it once meanwhile has returned.
-func (s *Script) strike(ctx context.Context, action Action, story, ending string, meanwhile func() error) error {
-	active, err := s.Inject(ctx, Injection{Action: action, Target: s.Target, Story: story})
-	if err != nil {
-		return err
-	}
-	err = meanwhile()
-	if ending != "" {
-		s.Note(ending)
-	}
-	return errors.Join(err, active.End())
-}
-
-// A buyer is the script's view of one of its buyers.
-type buyer struct {
-	number, worker           int
-	waited, halted, finished bool
-	admitted                 bool
-	outcome                  workload.Outcome
-	err                      string
-}
-
-// stopped tells whether the buyer can get no further by itself.
-func (b *buyer) stopped() bool { return b.halted || b.finished }
-
-func (s *Script) start(worker int, wait time.Duration, haltAt workload.Point) *buyer {
-	b := &buyer{number: s.FirstBuyer + len(s.buyers), worker: worker}
-	s.buyers = append(s.buyers, b)
-	s.Send(worker, wire.Instruction{Kind: wire.Buy, Buyer: b.number, Wait: wait, Point: haltAt})
-	return b
-}
-
-var errTooSlow = errors.New("a buyer did not take its next step in time")
-
-// await follows the news until done holds. It also looks again on wake.
-func (s *Script) await(ctx context.Context, limit time.Duration, wake <-chan struct{}, done func() bool) error {
-	timeout := time.After(limit)
-	for !done() {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-timeout:
-			return errTooSlow
-		case <-wake:
-		case news := <-s.News:
-			if i := news.Buyer - s.FirstBuyer; i >= 0 && i < len(s.buyers) {
-				s.buyers[i].hear(news)
-			}
+// Play runs the fault's steps. Its error, unless it [Skips], says why the trial shows nothing.
+func (f *Fault) Play(ctx context.Context, s *Script) error {
+	s.ctx = ctx
+	for _, step := range script.Split(f.steps) {
+		if s.err == nil {
+			s.do(step)
 		}
 	}
-	return nil
-}
-
-func (b *buyer) hear(news wire.Progress) {
-	switch news.State {
-	case wire.Waiting:
-		b.waited = true
-	case wire.Halted:
-		b.halted = true
-	case wire.Finished:
-		b.finished, b.admitted, b.outcome, b.err = true, news.Admitted, news.Outcome, news.Err
+	s.heal()
+	if s.catch != nil {
+		s.catch.Disarm()
 	}
+	return cmp.Or(ctx.Err(), s.err)
 }
 
-// haltVictim brings a fresh buyer to a point, on a lock that is free.
-func (s *Script) haltVictim(ctx context.Context, point workload.Point) (*buyer, error) {
-	victim := s.start(victimsWorker, s.Wait, point)
-	return victim, s.awaitHalt(ctx, victim)
+// strikes are the steps that begin a fault, with the stories of its beginning and its end.
+var strikes = map[string]struct {
+	action        Action
+	story, ending string
+}{
+	"dawdle":   {Mark, "the holder works on and on", ""},
+	"reenter":  {Mark, "the holder asks for its own lock again", ""},
+	"unlock":   {Mark, "the holder releases before its write", ""},
+	"pause":    {Pause, "the holder's process is stopped (SIGSTOP)", "the holder's process runs again"},
+	"kill":     {Kill, "the holder's process is killed (SIGKILL)", ""},
+	"cut":      {Cut, "the holder's process is cut off from the lock's server", "the network heals"},
+	"failover": {Failover, "the lock's server goes down", ""},
+	"restart":  {Restart, "the lock's server goes down", ""},
 }
 
-func (s *Script) awaitHalt(ctx context.Context, b *buyer) error {
-	if err := s.await(ctx, patience+s.Wait, nil, b.stopped); err != nil || b.halted {
-		return err
+// do plays a step. The notation is that of check's scenes, and a verb that both have means the same. But
+// the owners here are buyers, so one who holds the lock has read the stock, and writes before it releases.
+func (s *Script) do(step script.Step) {
+	if strike, ok := strikes[step.Verb]; ok {
+		s.strike(Injection{Action: strike.action, Story: strike.story}, strike.ending)
 	}
-	return fmt.Errorf("the holder did not get as far as the fault (%s %s)", b.outcome, b.err)
-}
-
-func (s *Script) resume(b *buyer, action workload.Action) {
-	b.halted = false
-	s.Send(b.worker, wire.Instruction{Kind: wire.Resume, Buyer: b.number, Action: action})
-}
-
-// finish lets a halted buyer go on to its answer.
-func (s *Script) finish(ctx context.Context, b *buyer) error {
-	s.resume(b, workload.GoOn)
-	return s.await(ctx, patience+s.Wait, nil, func() bool { return b.finished })
-}
-
-// rival tries once, as a fresh buyer. One that meets an error has shown nothing,
-// so another follows it until one is admitted or refused.
-func (s *Script) rival(ctx context.Context, worker int, haltAt workload.Point) (*buyer, error) {
-	var failed *buyer
-	// Only a server that was broken needs long to answer again.
-	deadline := time.Now().Add(3 * time.Second)
-	if s.Break != nil {
-		deadline = time.Now().Add(patience)
-	}
-	for {
-		b := s.start(worker, 0, haltAt)
-		if err := s.await(ctx, patience, nil, b.stopped); err != nil {
-			return nil, err
+	switch step.Verb {
+	case "take":
+		s.haltVictim(workload.AfterRead)
+	case "reenter":
+		s.misstep(workload.Reenter)
+	case "unlock":
+		s.misstep(workload.ReleaseEarly)
+	case "free":
+		s.finish(map[string]*buyer{"A": s.victim, "X": s.second}[step.Word()])
+	case "probe":
+		s.rival(map[string]int{"X": rivalsWorker, "Y": (rivalsWorker + 1) % s.Workers}[step.Word()], 0)
+	case "watch":
+		s.rivalsUntilAdmitted(step.Time(s.Lease), 0)
+	case "claim":
+		s.rivalsUntilAdmitted(step.Time(s.Lease), workload.AfterRead)
+	case "queue":
+		s.queueWaiters()
+	case "await-queue":
+		// A fair lock whose lease has run out turns rivals away for the sake of the
+		// frozen waiters. They get their turn, or it would pass for safe.
+		s.awaitAtMost(s.Lease/2, func() bool {
+			return s.second != nil || slices.ContainsFunc(s.waiters, func(b *buyer) bool { return b.Admitted })
+		})
+	case "heal":
+		s.heal()
+	case "rehearse":
+		s.rehearse()
+	case "lose-reply":
+		s.loseReply()
+	case "stall-release":
+		s.stallRelease(step.Word() == "last")
+	case "await-release":
+		s.awaitRelease()
+	case "freeze-replica":
+		// It goes before the rehearsal: a replica that got one of its grants and not the
+		// release would turn the rival away, and the lock would pass for safe.
+		if s.Server.FreezeReplica != nil {
+			s.fail(s.Server.FreezeReplica(s.ctx))
 		}
-		if b.outcome == workload.GaveUp && failed != nil && s.onRedis() {
-			return nil, fmt.Errorf("a rival was refused, perhaps only because a failed try before it took the lock (%s)", failed.err)
-		}
-		if b.halted || b.admitted || b.outcome == workload.GaveUp {
-			return b, nil
-		}
-		if time.Now().After(deadline) || len(s.buyers) >= MaxBuyers/2 {
-			return nil, Hopeless(fmt.Sprintf("no rival got an answer from the lock (%s)", b.err))
-		}
-		if err := s.idle(ctx, 100*time.Millisecond); err != nil {
-			return nil, err
-		}
-		failed = b
+	case "bare-majority":
+		s.leaveBareMajority()
+	case "locate":
+		s.locate()
 	}
 }
 
-// onRedis tells whether a grant outlives the connection that asked for it. The
-// other servers' locks go with their sessions, and tries do fail during an election.
-func (s *Script) onRedis() bool {
-	return s.Server != nil && (s.Server.Kind == strategies.Redis || s.Server.Kind == strategies.Redlock)
-}
+func (s *Script) fail(err error) { s.err = cmp.Or(s.err, err) }
 
-// rivalsPerLease is how often rivals try while a holder is stalled.
-const rivalsPerLease = 6
-
-// rivalsUntilAdmitted sends rivals until one is admitted, and returns it; or
-// until two leases have passed, and returns nil.
-func (s *Script) rivalsUntilAdmitted(ctx context.Context, haltAt workload.Point) (*buyer, error) {
-	for deadline := time.Now().Add(2 * s.Lease); ; {
-		last := time.Now().After(deadline)
-		b, err := s.rival(ctx, rivalsWorker, haltAt)
-		if err != nil || b.halted || b.admitted {
-			return b, err
-		}
-		if last {
-			s.Note("two leases have passed, and no rival got in")
-			return nil, nil
-		}
-		if err := s.idle(ctx, min(s.Lease/rivalsPerLease, time.Until(deadline))); err != nil {
-			return nil, err
-		}
+func (s *Script) strike(in Injection, ending string) {
+	if s.err != nil {
+		return
+	}
+	in.Target = s.Target
+	_, err := s.Inject(s.ctx, in)
+	s.fail(err)
+	if err == nil {
+		s.ending = ending
 	}
 }
 
-// awaitAtMost is await for something that need not happen.
-func (s *Script) awaitAtMost(ctx context.Context, limit time.Duration, done func() bool) error {
-	if err := s.await(ctx, limit, nil, done); !errors.Is(err, errTooSlow) {
-		return err
+func (s *Script) heal() {
+	if s.ending != "" {
+		s.Note(s.ending)
+		s.ending = ""
 	}
-	return nil
-}
-
-func (s *Script) idle(ctx context.Context, d time.Duration) error {
-	return s.awaitAtMost(ctx, d, func() bool { return false })
+	s.fail(s.Heal())
 }

@@ -25,13 +25,14 @@ func TestARefusalThatAFailedTryMayHaveCausedShowsNothing(t *testing.T) {
 		"with no server":        {nil, []wire.Progress{failed, refused}, false},
 	} {
 		news := make(chan wire.Progress, 1)
-		script := Script{Server: c.server, News: news, Send: func(_ int, order wire.Instruction) {
+		script := Script{ctx: t.Context(), Server: c.server, News: news, Send: func(_ int, order wire.Instruction) {
 			answer := c.answers[order.Buyer]
 			answer.Buyer, answer.State = order.Buyer, wire.Finished
 			news <- answer
 		}}
-		if _, err := script.rival(t.Context(), rivalsWorker, 0); (err != nil) != c.void {
-			t.Errorf("%s: error %v", name, err)
+		script.rival(rivalsWorker, 0)
+		if (script.err != nil) != c.void {
+			t.Errorf("%s: error %v", name, script.err)
 		}
 	}
 }
