@@ -6,32 +6,14 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/lockbench/lockbench/internal/audit"
 )
 
-// explain names the likeliest cause of a symptom, and the promises that it breaks.
-func (k *lock) explain(s symptom) Violation {
-	var v Violation
-	switch c := s.call; s.kind {
-	case overlap:
-		// Whatever the cause, the lock had more holders than it allows.
-		v = k.explainOverlap(s).also(true, Exclusion)
-	case grantWithoutServer:
-		v = broke(GrantedOnFault, Exclusion, "%s acquired the lock, though none of its requests had reached the server.", who(c))
-	case tokenTooLow:
-		v = broke(FenceDidNotRise, Fence, "%s held the lock with token %d. %s acquired it later and got token %d, which is not higher.",
-			who(s.holds[0].call), s.holds[0].Fence, who(c), c.Fence)
-	case refusedToHolder:
-		v = broke(ReentryRefused, Reentry, "%s held the lock and asked for it again, and was refused.", who(c))
-	case refusedThoughFree:
-		v = k.explainRefusal(s)
-	default:
-		v = k.explainCall(s).also(k.recovered(c.Process, c.Sent), Recovery)
-	}
-	v.At, v.Evidence = s.at, k.background(s.at)+v.Evidence
+// report opens a violation's story with the faults before it.
+func (k *lock) report(at time.Duration, v Violation) {
+	v.At = at
+	v.Evidence = k.background(at) + v.Evidence
 	v.Promises = filter(Names(), func(name string) bool { return slices.Contains(v.Promises, name) })
-	return v
+	k.found = append(k.found, v)
 }
 
 func broke(rule Rule, promise, format string, arguments ...any) Violation {
@@ -46,68 +28,80 @@ func (v Violation) also(applies bool, promise string) Violation {
 }
 
 // explainOverlap goes by what happened between the grant of the hold that was lost and that of the intruder.
-func (k *lock) explainOverlap(s symptom) Violation {
-	intruder, victim := s.call, s.holds[0]
-	if i := slices.IndexFunc(s.holds, func(h *hold) bool { return !h.Filler }); i >= 0 {
-		victim = s.holds[i]
-	}
-	together, age := k.together(intruder, victim, s.holds), s.at-victim.leaseStart
+func (k *lock) explainOverlap(intruder *hold) Violation {
+	victim := append(filter(intruder.beside, func(h *hold) bool { return !h.Filler }), intruder.beside...)[0]
+	together := k.together(intruder, victim)
+	at := intruder.Answered
+	held := span(at - victim.Answered)
 	// A renewal that has stopped shows only when the last lease is over.
-	overdue := k.Renewed && age > k.leases(k.allow.RenewalDue)
-	failedGrant := last(s.holds, func(h *hold) bool { return k.broke(h.Process, h.Sent, h.Answered) })
-	released, refused := k.lateRelease(victim, s.at), k.failedAcquire(victim, intruder)
+	overdue := k.Renewed && at-victim.leaseStart > k.leases(k.allow.RenewalDue)
+	expired := overdue && at-victim.leaseStart >= k.shortestLease()
+	pastMidLease := max(intruder.Sent-victim.Answered, victim.Answered-victim.Sent) > k.leases(k.allow.MidLease)
+	failedGrant := last(intruder.beside, func(h *hold) bool { return k.broke(h.Process, h.Sent, h.Answered) })
+	released := k.lateRelease(victim, at)
+	refused := k.failedAcquire(victim, intruder.call)
+	var v Violation
 	switch {
-	case victim.innerRelease < s.at:
-		return broke(FreedByInner, Reentry, "%s acquired the lock twice and released it only once. %s", victim.Owner, together).also(overdue, Renewal)
+	case victim.innerRelease < at:
+		v = broke(FreedByInner, Reentry, "%s acquired the lock twice and released it only once. %s",
+			victim.Owner, together)
 	case failedGrant != nil && !overdue:
-		return broke(GrantedOnFault, Exclusion, "%s was told that it had the lock all the same. %s", failedGrant.Owner, together)
-	case released != nil && overdue && age >= k.shortestLease():
+		v = broke(GrantedOnFault, Exclusion, "%s was told that it had the lock all the same. %s",
+			failedGrant.Owner, together)
+	case released != nil && expired:
 		// A lease that ran out and one that was deleted look the same to the next owner.
-		return broke(FreedAnother, Release, "%s That was %s after %s acquired it. Either its lease of %s was not renewed, or the release of %s ended its hold.",
-			together, span(s.at-victim.Answered), victim.Owner, span(k.Lease), who(released.call)).also(true, Renewal)
+		v = broke(FreedAnother, Release, "%s That was %s after %s acquired it. "+
+			"Either its lease of %s was not renewed, or the release of %s ended its hold.",
+			together, held, victim.Owner, span(k.Lease), released)
 	case released != nil && (!k.admits([]*hold{released}, victim.Shared) || released.sureUntil < released.releasing):
-		return broke(FreedAnother, Release, "The hold of %s was over, and %s held the lock. Then %s's late release freed %s's hold. %s",
-			who(released.call), who(victim.call), released.Owner, victim.Owner, together).also(overdue, Renewal)
+		v = broke(FreedAnother, Release,
+			"The hold of %s was over, and %s held the lock. Then %s's late release freed %s's hold. %s",
+			released, victim, released.Owner, victim.Owner, together)
 	case released != nil:
-		return broke(FreedAnother, Release, "The release of %s also ended the hold of %s. %s", who(released.call), who(victim.call), together).also(overdue, Renewal)
-	case intruder.excused && k.struck(intruder.Process, intruder.Sent, intruder.Answered):
+		v = broke(FreedAnother, Release, "The release of %s also ended the hold of %s. %s", released, victim, together)
+	case intruder.excused && k.struckDuring(intruder.call):
 		return broke(GrantedOnFault, Exclusion, "%s", together)
-	case overdue && age >= k.shortestLease() || k.Renewed && k.broke(victim.Process, victim.Answered, s.at):
-		return broke(NotRenewed, Renewal, "%s %s", together, k.notRenewed(victim, s.at))
+	case expired || k.Renewed && k.broke(victim.Process, victim.Answered, at):
+		v = broke(NotRenewed, Renewal, "%s That was %s after %s acquired it"+k.notRenewed(victim, at),
+			together, held, victim.Owner, span(k.Lease))
 	case refused != nil && !overdue:
-		return broke(FreedByRefused, Release, "An acquire by %s ended without the lock, but it freed %s's hold. %s", who(refused), victim.Owner, together)
-	case !k.Leaseless && max(intruder.Sent-victim.Answered, victim.Answered-victim.Sent) > k.leases(k.allow.MidLease) || overdue:
-		return broke(CutShort, Lease, "%s %s had held it for only %s of a lease of %s.", together, victim.Owner, span(s.at-victim.Answered), span(k.Lease)).also(overdue, Renewal)
+		v = broke(FreedByRefused, Release, "An acquire by %s ended without the lock, but it freed %s's hold. %s",
+			refused, victim.Owner, together)
+	case !k.Leaseless && pastMidLease || overdue:
+		v = broke(CutShort, Lease, "%s %s had held it for only %s of a lease of %s.",
+			together, victim.Owner, held, span(k.Lease))
+	default:
+		v = broke(GrantedTwice, Exclusion, "%s", together)
 	}
-	return broke(GrantedTwice, Exclusion, "%s", together)
+	return v.also(overdue, Renewal)
 }
 
-// notRenewed is the sentence that says how a renewed hold was lost.
+// notRenewed ends the sentence that says how a renewed hold was lost. It has a place for the lease.
 func (k *lock) notRenewed(h *hold, at time.Duration) string {
-	held := fmt.Sprintf("That was %s after %s acquired it", span(at-h.Answered), h.Owner)
 	switch {
 	case at-h.Answered >= k.shortestLease():
-		return fmt.Sprintf("%s, so its lease of %s was not renewed.", held, span(k.Lease))
+		return ", so its lease of %s was not renewed."
 	case at-h.leaseStart >= k.shortestLease():
-		return fmt.Sprintf("%s. Its lease of %s began before the reply arrived, and was not renewed.", held, span(k.Lease))
+		return ". Its lease of %s began before the reply arrived, and was not renewed."
 	}
-	return fmt.Sprintf("%s, which is less than its lease of %s. So the lock gave up the hold after the failure.", held, span(k.Lease))
+	return ", which is less than its lease of %s. So the lock gave up the hold after the failure."
 }
 
 // together is the sentence that says who held the lock at once.
-func (k *lock) together(intruder *call, victim *hold, holds []*hold) string {
+func (k *lock) together(intruder, victim *hold) string {
 	how := "acquired the lock"
 	if intruder.Wait > 0 {
 		how = "waited for " + span(intruder.Answered-intruder.Sent) + " and then " + how
 	}
 	if k.Model.Permits > 1 {
-		return fmt.Sprintf("%s %s while %s and %d more owners still held all its %d permits.", who(intruder), how, who(victim.call), len(holds)-1, k.Model.Permits)
+		return fmt.Sprintf("%s %s while %s and %d more owners still held all its %d permits.",
+			intruder, how, victim, len(intruder.beside)-1, k.Model.Permits)
 	}
 	where := "different processes"
 	if intruder.Process == victim.Process {
 		where = "the same process"
 	}
-	return fmt.Sprintf("%s %s while %s still held it. The two are in %s.", who(intruder), how, who(victim.call), where)
+	return fmt.Sprintf("%s %s while %s still held it. The two are in %s.", intruder, how, victim, where)
 }
 
 // lateRelease is another hold whose release may have reached the server during h.
@@ -115,7 +109,7 @@ func (k *lock) lateRelease(h *hold, before time.Duration) *hold {
 	return last(k.holds, func(other *hold) bool {
 		until, _ := k.excuse(other.Process, other.releasing, other.released, never)
 		delayed := other.released > h.Answered && k.struck(other.Process, other.releasing, other.released)
-		return other != h && other.releasing < before && (other.releasing > h.Answered || until > h.Answered || delayed)
+		return other != h && other.releasing < before && (max(other.releasing, until) > h.Answered || delayed)
 	})
 }
 
@@ -127,71 +121,82 @@ func (k *lock) failedAcquire(h *hold, intruder *call) *call {
 	})
 }
 
-// explainRefusal looks for what may be left in the lock: a hold or an acquire that has ended,
-// and whose place nobody has taken since.
-func (k *lock) explainRefusal(s symptom) Violation {
-	c := s.call
-	suspected := func(other *call, ended time.Duration) bool {
-		landed := min(other.Answered, ended)
-		if !other.Granted() && other.excusedUntil < c.Sent {
-			landed = max(landed, other.excusedUntil) // its request may arrive after it has timed out
-		}
-		return ended < c.Sent && (!other.Shared || !c.Shared) && k.displaced(other, landed) > s.at
+// mayRemain tells whether a call that is over may have left what refuses c, because nobody has taken its place since.
+func (k *lock) mayRemain(other *call, over time.Duration, c *call) bool {
+	landed := min(other.Answered, over)
+	if !other.Granted() && other.excusedUntil < c.Sent {
+		landed = max(landed, other.excusedUntil) // its request may arrive after it has timed out
 	}
-	ended := func(h *hold) bool { return suspected(h.call, min(h.released, k.death(h.Process))) }
-	dead := last(k.holds, func(h *hold) bool { return ended(h) && k.death(h.Process) < h.released })
-	released := last(k.holds, func(h *hold) bool { return ended(h) && !h.Filler })
+	return over < c.Sent && (!other.Shared || !c.Shared) && k.displaced(other, landed) > c.Answered
+}
+
+// loser is the acquire that is likeliest to have left what refuses c. One that met a fault
+// or was cancelled is likelier than one that only waited.
+func (k *lock) loser(c *call) *call {
 	losers := filter(k.acquires, func(other *call) bool {
-		return !other.Granted() && suspected(other, min(other.Answered, k.death(other.Process)))
+		return !other.Granted() && k.mayRemain(other, other.ended(), c)
 	})
-	// An acquire that met a fault or was cancelled is likelier to leave something than one that only waited.
-	loser := cmp.Or(
-		last(losers, func(other *call) bool {
-			return other.Cancelled > 0 || k.struck(other.Process, other.Sent, other.Answered)
-		}),
+	return cmp.Or(
+		last(losers, func(other *call) bool { return other.Cancelled > 0 || k.struckDuring(other) }),
 		last(losers, func(other *call) bool { return other.Wait > 0 }))
-	// lost is a hold whose place was taken before its owner let go, in a process that lives on.
-	lost := last(k.holds, func(h *hold) bool {
-		return !h.Filler && k.death(h.Process) > s.at && k.displaced(h.call, h.Answered) < min(h.releasing, s.at)
-	})
+}
+
+// explainRefusal looks for what may be left in the lock: a hold or an acquire that has ended.
+func (k *lock) explainRefusal(c *call, freeSince time.Duration) Violation {
+	remains := filter(k.holds, func(h *hold) bool { return k.mayRemain(h.call, h.over, c) })
+	dead := last(remains, func(h *hold) bool { return h.died < h.released })
+	released := last(remains, func(h *hold) bool { return !h.Filler })
+	living := filter(k.holds, func(h *hold) bool { return !h.Filler && h.died > c.Answered })
+	// lost is a hold whose place was taken before its owner let go.
+	lost := last(living, func(h *hold) bool { return k.displaced(h.call, h.Answered) < min(h.releasing, c.Answered) })
+	loser := k.loser(c)
 	until := k.lastRefusal(c)
 	still := func(since time.Duration) string {
-		return fmt.Sprintf("%s later, %s was still refused the lock", span(until.Sent-since), who(until))
+		return fmt.Sprintf("%s later, %s was still refused the lock", span(until.Sent-since), until)
 	}
+	var v Violation
 	switch {
-	case loser != nil && k.death(loser.Process) < loser.Answered:
-		return broke(DeadHolder, Lease, "%s died during its acquire. %s, though the lease is %s.", who(loser), still(k.death(loser.Process)), span(k.Lease)).also(loser.Wait > 0, Waiting)
+	case loser != nil && loser.died < loser.Answered:
+		return broke(DeadHolder, Lease, "%s died during its acquire. %s, though the lease is %s.",
+			loser, still(loser.died), span(k.Lease)).also(loser.Wait > 0, Waiting)
 	case dead != nil:
-		v := broke(DeadHolder, Lease, "%s died while it held the lock. %s, though the lease is %s.", who(dead.call), still(k.death(dead.Process)), span(k.Lease))
-		if earlier := last(k.holds, func(h *hold) bool { return !h.Filler && h.Answered < dead.Answered && k.death(h.Process) > s.at }); earlier != nil {
-			v.Rule, v.Evidence = Prolonged, v.Evidence+" "+who(earlier.call)+" had held the lock before, and its process may be keeping the lease alive."
-			v = v.also(true, Release).also(k.Renewed, Renewal)
+		v = broke(DeadHolder, Lease, "%s died while it held the lock. %s, though the lease is %s.",
+			dead, still(dead.died), span(k.Lease))
+		earlier := last(living, func(h *hold) bool { return h.Answered < dead.Answered })
+		if earlier == nil {
+			return v
 		}
-		return v
+		return broke(Prolonged, Lease, "%s %s had held the lock before, and its process may be keeping the lease alive.",
+			v.Evidence, earlier).also(true, Release).also(k.Renewed, Renewal)
 	case k.Renewed && lost != nil && released != nil && lost.releasing > released.Answered:
-		return broke(Retaken, Renewal, "%s lost the lock to %s, who then released it. %s, as if %s's renewal were keeping it taken.",
-			who(lost.call), who(released.call), still(released.released), lost.Owner)
+		return broke(Retaken, Renewal,
+			"%s lost the lock to %s, who then released it. %s, as if %s's renewal were keeping it taken.",
+			lost, released, still(released.released), lost.Owner)
 	case loser != nil:
 		how := "ended"
 		if loser.Cancelled > 0 {
 			how = "was cancelled and ended"
 		}
-		return broke(LeftBehind, Waiting, "An acquire by %s %s without the lock, but left something behind. The lock should then have been free. %s.", who(loser), how, still(s.free.from))
+		return broke(LeftBehind, Waiting, "An acquire by %s %s without the lock, but left something behind. "+
+			"The lock should then have been free. %s.", loser, how, still(freeSince))
 	case released == nil:
-		return broke(NotAdmitted, Waiting, "%s was refused the lock, though it had room for another holder.", who(c)).also(k.recovered(c.Process, c.Sent), Recovery)
+		v = broke(NotAdmitted, Waiting, "%s was refused the lock, though it had room for another holder.", c)
+	default:
+		outlivedLease := until.Sent-released.released > k.longestLease()+k.slack()
+		afterFault := k.first(0, 0, isForgetting) < c.Answered || k.struck(1, 0, released.Sent)
+		v = k.notFreed(released, still(released.released)).also(k.Renewed && (outlivedLease || afterFault), Renewal)
 	}
-	return k.notFreed(released, still(released.released)).
-		also(k.Renewed && (until.Sent-released.released > k.longestLease()+k.slack() || k.first(0, 0, isForgetting) < s.at || k.struck(1, 0, released.Sent)), Renewal).
-		also(k.recovered(c.Process, c.Sent), Recovery)
+	return v.also(k.recovered(c.Process, c.Sent), Recovery)
 }
 
 func (k *lock) notFreed(h *hold, consequence string) Violation {
 	how := "released the lock"
 	if h.releaseError != "" {
-		how = "tried to release the lock, and got the error \"" + h.releaseError + "\""
+		how = `tried to release the lock, and got the error "` + h.releaseError + `"`
 	}
-	return broke(NotFreed, Release, "%s %s. %s.", who(h.call), how, consequence).
-		also(h.innerRelease != never, Reentry).also(k.recovered(h.Process, h.releasing), Recovery)
+	return broke(NotFreed, Release, "%s %s. %s.", h, how, consequence).
+		also(h.innerRelease != never, Reentry).
+		also(k.recovered(h.Process, h.releasing), Recovery)
 }
 
 // lastRefusal is the end of the run of refusals that c is part of.
@@ -205,42 +210,18 @@ func (k *lock) lastRefusal(c *call) *call {
 	return c
 }
 
-// explainCall tells of a call that took too long, ended too soon or failed.
-func (k *lock) explainCall(s symptom) Violation {
-	c, took := s.call, span(s.at-s.call.Sent)
-	asked := fmt.Sprintf("%s asked for the lock with a wait of %s", who(c), span(c.Wait))
+func (k *lock) explainOversleeping(c *call, free vacancy) Violation {
+	waited := fmt.Sprintf("%s went on waiting for %s", c, span(free.until-free.from))
+	var cause string
 	switch {
-	case s.kind == waitedThoughFree:
-		return k.explainOversleeping(s)
-	case s.kind == spun:
-		sent := len(filter(k.history.Requests, func(r Request) bool { return c.Sent < r.At && r.At < s.at }))
-		return broke(Spins, Waiting, "While %s waited for the lock, it asked the server again and again without a pause: %d requests in %s.", who(c), sent, took)
-	case s.kind == gaveUpEarly:
-		return broke(GaveUpEarly, Waiting, "%s, but gave up after %s.", asked, took)
-	case s.kind == answeredLate && c.Release:
-		return broke(EndedLate, Release, "The release of %s had not returned after %s.", who(c), took)
-	case s.kind == answeredLate && c.Cancelled > 0:
-		return broke(EndedLate, Waiting, "%s cancelled its wait, but the acquire had not returned %s later.", who(c), span(s.at-c.Cancelled))
-	case s.kind == answeredLate:
-		return broke(EndedLate, Waiting, "%s, but the acquire had not returned after %s.", asked, took)
-	case k.recovered(c.Process, c.Sent):
-		return broke(Erred, Recovery, "More than a lease later, an acquire by %s still failed: %s.", who(c), c.Error)
-	}
-	return broke(Erred, Waiting, "%s. Nothing was wrong with the server, but after %s the acquire failed: %s.", asked, took, c.Error)
-}
-
-func (k *lock) explainOversleeping(s symptom) Violation {
-	waited := fmt.Sprintf("%s went on waiting for %s", who(s.call), span(s.free.until-s.free.from))
-	cause := "though the lock had room for it"
-	if after := s.free.after; after != nil && after.hold != nil {
-		switch h := after.hold; {
-		case after.expires:
-			cause = "after the lease of " + who(h.call) + " had run out"
-		case h.releaseError != "":
-			return k.notFreed(h, waited)
-		default:
-			cause = "after " + who(h.call) + " had released the lock"
-		}
+	case free.after == nil || free.after.hold == nil:
+		cause = "though the lock had room for it"
+	case free.after.expires:
+		cause = fmt.Sprintf("after the lease of %s had run out", free.after.call)
+	case free.after.hold.releaseError != "":
+		return k.notFreed(free.after.hold, waited)
+	default:
+		cause = fmt.Sprintf("after %s had released the lock", free.after.call)
 	}
 	return broke(Overslept, Waiting, "%s %s. A waiter usually gets this lock within %s.", waited, cause, span(k.Handover))
 }
@@ -255,9 +236,9 @@ func (k *lock) background(at time.Duration) string {
 			continue
 		}
 		story := strings.ToUpper(s.Story[:1]) + s.Story[1:]
-		open := filter(k.history.Calls, func(c Call) bool { return c.Process == s.Process && c.Sent < s.Begin && s.Begin < c.Answered })
-		if len(open) == 1 && s.Effect != audit.Killed {
-			story = fmt.Sprintf("During %s's %s, %s", open[0].Owner, map[bool]string{false: "acquire", true: "release"}[open[0].Release], s.Story)
+		open := filter(k.history.Calls, func(c Call) bool { return c.Process == s.Process && c.openAt(s.Begin) })
+		if len(open) == 1 && !isDeath(s) {
+			story = fmt.Sprintf("During %s, %s", open[0].Name(), s.Story)
 		}
 		stories = append(stories, story+". ")
 	}
@@ -265,7 +246,16 @@ func (k *lock) background(at time.Duration) string {
 	return strings.Join(stories[max(0, len(stories)-faultsTold):], "")
 }
 
-func who(c *call) string {
+// Name is as in "A's acquire".
+func (c Call) Name() string {
+	if c.Release {
+		return c.Owner + "'s release"
+	}
+	return c.Owner + "'s acquire"
+}
+
+// String tells whose call it is.
+func (c *call) String() string {
 	if c.Shared {
 		return fmt.Sprintf("%s (a reader in process %d)", c.Owner, c.Process)
 	}

@@ -25,9 +25,12 @@ func (l limits) faultsOf(history History) faults {
 		}
 		excused := map[int]bool{}
 		for _, c := range history.Calls {
-			if c.Answer == Failed && c.Answered > s.End+l.leases(l.allow.Recovery) && touches(s, c.Process, 0, never) && !excused[c.Process] {
+			failedLate := c.Answer == Failed && c.Answered > s.End+l.recovery()
+			if failedLate && touches(s, c.Process, 0, never) && !excused[c.Process] {
 				excused[c.Process] = true
-				f.strikes = append(f.strikes, audit.Strike{Effect: audit.Withheld, Process: c.Process, Begin: c.Sent, End: c.Answered, HungUp: c.Sent})
+				f.strikes = append(f.strikes, audit.Strike{
+					Effect: audit.Withheld, Process: c.Process, Begin: c.Sent, End: c.Answered, HungUp: c.Sent,
+				})
 			}
 		}
 	}
@@ -56,7 +59,7 @@ func (f faults) excuse(process int, from, to, ownHangUp time.Duration) (until ti
 		since := from
 		switch {
 		case f.disrupts(s):
-			since -= f.leases(f.allow.Recovery)
+			since -= f.recovery()
 		case s.Effect != audit.Killed && s.End-s.Begin <= f.moment() && (s.HungUp == 0 || s.HungUp >= ownHangUp):
 			continue
 		}
@@ -87,10 +90,7 @@ func (f faults) first(process int, from time.Duration, matches func(audit.Strike
 	return never
 }
 
-func (f faults) death(process int) time.Duration {
-	return f.first(process, 0, func(s audit.Strike) bool { return s.Effect == audit.Killed })
-}
-
+func isDeath(s audit.Strike) bool      { return s.Effect == audit.Killed }
 func isForgetting(s audit.Strike) bool { return s.Effect == audit.Forgotten }
 
 // starved is the first time after from at which a process has been unable to renew for more
@@ -106,7 +106,7 @@ func (f faults) starved(process int, from time.Duration, stalls bool) time.Durat
 		case audit.Refused:
 			s.End = max(s.End, s.Begin+f.leases(f.allow.FailedRenewal))
 		case audit.Disconnected:
-			s.End += f.leases(f.allow.Recovery)
+			s.End += f.recovery()
 		default:
 		}
 		spare := f.moment()
@@ -125,7 +125,7 @@ func (f faults) starved(process int, from time.Duration, stalls bool) time.Durat
 // recovered tells whether a process is past a fault from which it had to recover.
 func (f faults) recovered(process int, at time.Duration) bool {
 	return slices.ContainsFunc(f.strikes, func(s audit.Strike) bool {
-		return f.disrupts(s) && touches(s, process, 0, never) && s.End+f.leases(f.allow.Recovery) < at
+		return f.disrupts(s) && touches(s, process, 0, never) && s.End+f.recovery() < at
 	})
 }
 
@@ -133,7 +133,7 @@ func (f faults) recovered(process int, at time.Duration) bool {
 func (f faults) struck(process int, from, to time.Duration) bool {
 	return slices.ContainsFunc(f.strikes, func(s audit.Strike) bool {
 		if s.Effect == audit.Disconnected {
-			s.End += f.leases(f.allow.Recovery)
+			s.End += f.recovery()
 		}
 		return !isStall(s) && touches(s, process, from, to)
 	})

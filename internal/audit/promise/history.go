@@ -4,8 +4,8 @@
 //
 // The judge has three steps, each a pure function of the history. The safety step
 // (safety.go) looks for holds that cannot all have stood. The liveness step (liveness.go)
-// looks for owners who were kept out for no reason. The explanation step (explain.go)
-// names the promises that each symptom breaks, and never adds or drops a symptom.
+// looks for owners who were kept out for no reason. The explanation step (explain.go) names the
+// likeliest cause of an overlap or a refusal, and never adds or drops a violation.
 package promise
 
 import (
@@ -84,6 +84,8 @@ type Call struct {
 
 // Granted tells whether the call is an acquire that got the lock.
 func (c Call) Granted() bool { return !c.Release && c.Answer == Yes }
+
+func (c Call) openAt(at time.Duration) bool { return c.Sent <= at && at <= c.Answered }
 
 // waited is for how long the owner was willing to wait.
 func (c Call) waited() time.Duration {

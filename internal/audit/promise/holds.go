@@ -18,6 +18,9 @@ type lock struct {
 	// calls and acquires are in the order in which they were sent, and holds in that of their grants.
 	calls, acquires []*call
 	holds           []*hold
+	// edges are those of everything that may have stood in a caller's way, in the order of time.
+	edges []edge
+	found []Violation
 }
 
 // A call is excused if one of its requests may have failed or timed out. Such a request may or
@@ -26,7 +29,14 @@ type call struct {
 	Call
 	excused      bool
 	excusedUntil time.Duration
+	// died is when its process was killed, or never.
+	died time.Duration
 }
+
+// ended is when it was answered, or its process died.
+func (c *call) ended() time.Duration { return min(c.Answered, c.died) }
+
+func (k *lock) struckDuring(c *call) bool { return k.struck(c.Process, c.Sent, c.Answered) }
 
 // A hold runs from an outermost grant to its release.
 type hold struct {
@@ -37,6 +47,8 @@ type hold struct {
 	// innerRelease, releasing and released are never for what did not happen.
 	innerRelease, releasing, released time.Duration
 	releaseError                      string
+	// over is when it was released, or its process died.
+	over time.Duration
 	// leaseStart is the earliest from which its lease may count. sureUntil is the earliest at
 	// which it may have ended: it surely stood from its grant until then.
 	leaseStart, sureUntil time.Duration
@@ -45,12 +57,14 @@ type hold struct {
 }
 
 func (l limits) locksOf(history History) (locks []*lock) {
-	f, byKey := l.faultsOf(history), map[string]*lock{}
+	f := l.faultsOf(history)
+	byKey := map[string]*lock{}
 	for _, c := range history.Calls {
 		k := byKey[c.Key]
 		if k == nil {
 			k = &lock{faults: f, history: history, end: history.End}
-			byKey[c.Key], locks = k, append(locks, k)
+			byKey[c.Key] = k
+			locks = append(locks, k)
 		}
 		k.calls = append(k.calls, k.excused(c))
 	}
@@ -62,7 +76,8 @@ func (l limits) locksOf(history History) (locks []*lock) {
 }
 
 func (k *lock) excused(recorded Call) *call {
-	c, ownHangUp := &call{Call: recorded}, never
+	c := &call{Call: recorded, died: k.first(recorded.Process, 0, isDeath)}
+	ownHangUp := never
 	if c.Cancelled > 0 && c.Answer == Failed {
 		c.Answer = No // many languages cancel by raising an error
 	}
@@ -76,10 +91,12 @@ func (k *lock) excused(recorded Call) *call {
 func (k *lock) findHolds() {
 	open := map[string]*hold{}
 	for _, c := range k.calls {
-		switch h := open[c.Owner]; {
+		h := open[c.Owner]
+		switch {
 		case h == nil && c.Granted():
-			open[c.Owner] = &hold{call: c, depth: 1, touched: c.Answered, innerRelease: never, releasing: never, released: never}
-			k.holds = append(k.holds, open[c.Owner])
+			h = &hold{call: c, depth: 1, touched: c.Answered, innerRelease: never, releasing: never, released: never}
+			open[c.Owner] = h
+			k.holds = append(k.holds, h)
 		case h == nil:
 		case !c.Release:
 			h.touched = c.Answered
@@ -87,7 +104,9 @@ func (k *lock) findHolds() {
 				h.depth++
 			}
 		case h.depth > 1:
-			h.depth, h.touched, h.innerRelease = h.depth-1, c.Answered, min(h.innerRelease, c.Sent)
+			h.depth--
+			h.touched = c.Answered
+			h.innerRelease = min(h.innerRelease, c.Sent)
 		default:
 			h.releasing, h.released, h.releaseError = c.Sent, c.Answered, c.Error
 			delete(open, c.Owner)
@@ -95,6 +114,7 @@ func (k *lock) findHolds() {
 	}
 	slices.SortStableFunc(k.holds, func(a, b *hold) int { return cmp.Compare(a.Answered, b.Answered) })
 	for i, h := range k.holds {
+		h.over = min(h.released, h.died)
 		h.beside = standing(k.holds[:i], h.Answered)
 		h.leaseStart = k.leaseStart(h, k.holds[:i])
 		h.sureUntil = k.earliestEnd(h)
@@ -125,7 +145,8 @@ func (k *lock) leaseStart(h *hold, earlier []*hold) time.Duration {
 	start := h.Sent
 	rivals := filter(earlier, func(e *hold) bool { return !h.excused && e.sureUntil > h.Sent })
 	for _, e := range rivals {
-		if full := min(e.sureUntil, h.Answered); !k.admits(standing(rivals, full-1), h.Shared) {
+		full := min(e.sureUntil, h.Answered)
+		if !k.admits(standing(rivals, full-1), h.Shared) {
 			start = max(start, full-k.leases(k.allow.QueuedLease))
 		}
 	}
@@ -139,10 +160,11 @@ func (k *lock) leaseStart(h *hold, earlier []*hold) time.Duration {
 
 // earliestEnd is the first moment at which a sound lock may have ended a hold.
 func (k *lock) earliestEnd(h *hold) time.Duration {
-	end := min(h.releasing, k.death(h.Process), k.end, k.first(h.Process, h.leaseStart, isForgetting))
+	end := min(h.releasing, h.died, k.end, k.first(h.Process, h.leaseStart, isForgetting))
 	switch {
 	case k.Leaseless:
-		return min(end, k.first(h.Process, h.leaseStart, func(s audit.Strike) bool { return k.disrupts(s) || s.HungUp != 0 }))
+		endsSession := func(s audit.Strike) bool { return k.disrupts(s) || s.HungUp != 0 }
+		return min(end, k.first(h.Process, h.leaseStart, endsSession))
 	case k.Renewed:
 		return min(end, k.starved(h.Process, h.leaseStart, false), k.starved(h.Process, h.leaseStart, true))
 	}

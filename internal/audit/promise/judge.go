@@ -3,7 +3,6 @@ package promise
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
 )
@@ -19,33 +18,6 @@ type Judgement struct {
 	Stalled bool
 }
 
-// A symptom is something that a sound lock cannot do.
-type symptom struct {
-	kind symptomKind
-	at   time.Duration
-	// call is the one that went wrong.
-	call *call
-	// holds are those that a grant came beside, or the one with a higher token.
-	holds []*hold
-	// free is the time in which the lock could have admitted the caller.
-	free vacancy
-}
-
-type symptomKind int
-
-const (
-	overlap symptomKind = iota
-	grantWithoutServer
-	tokenTooLow
-	refusedThoughFree
-	refusedToHolder
-	waitedThoughFree
-	answeredLate
-	gaveUpEarly
-	failedWithoutCause
-	spun
-)
-
 // Judge reports the violations that a history proves. Wherever the order or the time of
 // something is in doubt, the doubt counts for the lock.
 func Judge(history History, traits Traits) Judgement { return limits{traits, usual}.judge(history) }
@@ -56,7 +28,10 @@ func (l limits) judge(history History) Judgement {
 		stalls := faults{limits: l, strikes: filter(history.Strikes, isStall)}
 		long := slices.ContainsFunc(history.Strikes, func(s audit.Strike) bool {
 			length := s.End - s.Begin
-			return isStall(s) && length > l.moment() || s.Effect.Delays() && stalls.delay(0, s.Begin, s.End) > times(l.allow.StalledHoldUp, max(length, l.moment()))
+			if s.Effect.Delays() {
+				return stalls.delay(0, s.Begin, s.End) > times(l.allow.StalledHoldUp, max(length, l.moment()))
+			}
+			return isStall(s) && length > l.moment()
 		})
 		history.Strikes = slices.DeleteFunc(slices.Clone(history.Strikes), isStall)
 		judgement.Stalled = long || len(l.judgeOnce(history).Violations) > len(judgement.Violations)
@@ -68,14 +43,9 @@ func (l limits) judgeOnce(history History) Judgement {
 	judgement := Judgement{Tested: map[string]bool{}}
 	var all []Violation
 	for _, k := range l.locksOf(history) {
-		symptoms := k.safety()
-		// Once too many have held a lock, nothing says whose it is.
-		if len(symptoms) > 0 && symptoms[0].kind != tokenTooLow {
-			k.end = symptoms[0].at
-		}
-		for _, s := range append(symptoms, k.liveness()...) {
-			all = append(all, k.explain(s))
-		}
+		k.safety()
+		k.liveness()
+		all = append(all, k.found...)
 		k.noteTested(judgement.Tested)
 	}
 	slices.SortStableFunc(all, func(a, b Violation) int { return cmp.Compare(a.At, b.At) })
@@ -92,11 +62,12 @@ func (l limits) judgeOnce(history History) Judgement {
 
 // Find returns the violation of a rule.
 func (j Judgement) Find(rule Rule) (Violation, bool) {
-	i := slices.IndexFunc(j.Violations, func(v Violation) bool { return v.Rule == rule })
-	if i < 0 {
-		return Violation{}, false
+	for _, v := range j.Violations {
+		if v.Rule == rule {
+			return v, true
+		}
 	}
-	return j.Violations[i], true
+	return Violation{}, false
 }
 
 // noteTested adds the promises that an acquire put to the test.
@@ -105,7 +76,9 @@ func (k *lock) noteTested(tested map[string]bool) {
 	for _, c := range k.acquires {
 		note(Waiting, c.Wait > 0 && !c.excused)
 		note(Recovery, !c.excused && k.recovered(c.Process, c.Sent))
-		rivals := filter(k.holds, func(h *hold) bool { return h.Owner != c.Owner && h.Answered <= c.Sent && c.Answered <= h.sureUntil })
+		rivals := filter(k.holds, func(h *hold) bool {
+			return h.Owner != c.Owner && h.Answered <= c.Sent && c.Answered <= h.sureUntil
+		})
 		if !k.admits(rivals, c.Shared) {
 			age := c.Answered - rivals[0].leaseStart
 			note(Exclusion, true)
@@ -114,14 +87,13 @@ func (k *lock) noteTested(tested map[string]bool) {
 			note(Reentry, slices.ContainsFunc(rivals, func(h *hold) bool { return h.innerRelease < c.Sent }))
 		}
 	}
+	lastAcquire := k.acquires[len(k.acquires)-1].Sent
 	for i, h := range k.holds {
-		note(Release, h.released < k.lastAcquire())
-		note(Lease, k.death(h.Process) < min(h.released, k.lastAcquire()))
+		note(Release, h.released < lastAcquire)
+		note(Lease, h.died < min(h.released, lastAcquire))
 		note(Fence, h.Fenced && i > 0)
 	}
 }
-
-func (k *lock) lastAcquire() time.Duration { return k.acquires[len(k.acquires)-1].Sent }
 
 func filter[T any](all []T, keep func(T) bool) (kept []T) {
 	for _, one := range all {

@@ -1,47 +1,76 @@
 package promise
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
 
-// liveness finds the calls that were refused, left waiting or failed while nothing can have
+// liveness reports the calls that were refused, left waiting or failed while nothing can have
 // stood in their way. It holds an excused call to nothing.
-func (k *lock) liveness() (symptoms []symptom) {
-	edges, refusals := k.obstacles(), 0
+func (k *lock) liveness() {
+	k.findObstacles()
+	refusals := 0
 	for _, c := range k.calls {
 		end := min(c.Answered, k.history.End)
-		found := func(kind symptomKind) { symptoms = append(symptoms, symptom{kind: kind, at: end, call: c}) }
 		if !c.Release && c.Wait == 0 {
-			v, inVain := k.refusedInVain(c, edges)
-			if refusals++; !inVain {
+			freeSince, inVain := k.refusedInVain(c)
+			refusals++
+			if !inVain {
 				refusals = 0
 			} else if refusals == k.allow.RefusalsInARow {
-				symptoms = append(symptoms, symptom{kind: refusedThoughFree, at: end, call: c, free: v})
+				k.report(end, k.explainRefusal(c, freeSince))
 			}
 		}
 		if c.excused || end > k.end {
 			continue
 		}
-		switch {
-		case c.Release && c.Answer != Unanswered:
-		case end-c.Sent > k.longestCall(c)+k.delay(0, c.Sent, end):
-			found(answeredLate)
-		case c.Answer == Failed && k.delay(c.Process, c.Sent, end) == 0 && !k.refusedByError(c, edges):
-			found(failedWithoutCause)
-		case c.Answer == No && end-c.Sent+k.delay(c.Process, c.Sent, end) < k.shortestWait(c):
-			found(gaveUpEarly)
-		case c.Answer == No && k.Reentrant && !c.Shared && slices.ContainsFunc(standing(k.holds, end), func(h *hold) bool { return h.Owner == c.Owner }):
-			found(refusedToHolder)
-		}
+		k.checkAnswer(c, end)
 		if c.Wait > 0 {
-			symptoms = append(symptoms, k.overslept(c, edges)...)
-			if k.spins(c) {
-				found(spun)
-			}
+			k.checkWaking(c)
+			k.checkSpinning(c, end)
 		}
 	}
-	return symptoms
+}
+
+// blame reports what went wrong with a call. After a fault, that breaks recovery too.
+func (k *lock) blame(c *call, at time.Duration, v Violation) {
+	k.report(at, v.also(k.recovered(c.Process, c.Sent), Recovery))
+}
+
+// checkAnswer looks for an answer that came too late or too early, or that nothing justifies.
+func (k *lock) checkAnswer(c *call, end time.Duration) {
+	took := end - c.Sent
+	late := took > k.longestCall(c)+k.delay(0, c.Sent, end)
+	heldUp := k.delay(c.Process, c.Sent, end)
+	failed := c.Answer == Failed && heldUp == 0 && !k.refusedByError(c)
+	holds := slices.ContainsFunc(standing(k.holds, end), func(h *hold) bool { return h.Owner == c.Owner })
+	asked := fmt.Sprintf("%s asked for the lock with a wait of %s", c, span(c.Wait))
+	var v Violation
+	switch {
+	case c.Release && c.Answer != Unanswered:
+		return
+	case late && c.Release:
+		v = broke(EndedLate, Release, "The release of %s had not returned after %s.", c, span(took))
+	case late && c.Cancelled > 0:
+		v = broke(EndedLate, Waiting, "%s cancelled its wait, but the acquire had not returned %s later.",
+			c, span(end-c.Cancelled))
+	case late:
+		v = broke(EndedLate, Waiting, "%s, but the acquire had not returned after %s.", asked, span(took))
+	case failed && k.recovered(c.Process, c.Sent):
+		v = broke(Erred, Recovery, "More than a lease later, an acquire by %s still failed: %s.", c, c.Error)
+	case failed:
+		v = broke(Erred, Waiting, "%s. Nothing was wrong with the server, but after %s the acquire failed: %s.",
+			asked, span(took), c.Error)
+	case c.Answer == No && took+heldUp < k.shortestWait(c):
+		v = broke(GaveUpEarly, Waiting, "%s, but gave up after %s.", asked, span(took))
+	case c.Answer == No && k.Reentrant && !c.Shared && holds:
+		k.report(end, broke(ReentryRefused, Reentry, "%s held the lock and asked for it again, and was refused.", c))
+		return
+	default:
+		return
+	}
+	k.blame(c, end, v)
 }
 
 func (k *lock) longestCall(c *call) time.Duration {
@@ -58,72 +87,85 @@ func (k *lock) shortestWait(c *call) time.Duration {
 }
 
 // refusedByError spares an error that comes on time, in place of a refusal. That is a matter of style.
-func (k *lock) refusedByError(c *call, edges []edge) bool {
+func (k *lock) refusedByError(c *call) bool {
 	onTime := c.Answered-c.Sent >= times(1-k.allow.EarlyEnd, c.waited())
-	return onTime && k.contended(c, filter(edges, func(e edge) bool { return e.hold != nil || e.queued }))
+	return onTime && k.contended(c, filter(k.edges, func(e edge) bool { return e.hold != nil || e.queued }))
 }
 
 // contended tells whether the lock may have been taken during a call, or just before it.
 func (k *lock) contended(c *call, edges []edge) bool {
 	met := k.vacancies(c, edges)
-	return len(met) != 1 || met[0].until < min(c.Answered, k.end) || met[0].after != nil && met[0].from+k.slack() >= c.Sent
+	if len(met) != 1 {
+		return true
+	}
+	return met[0].until < min(c.Answered, k.end) || met[0].after != nil && met[0].from+k.slack() >= c.Sent
 }
 
 // refusedInVain tells whether a try was refused though the lock had long had room for it,
 // and nobody else was asking.
-func (k *lock) refusedInVain(c *call, edges []edge) (vacancy, bool) {
-	if c.excused || c.Answer != No || c.Answered > k.end || k.contended(c, edges) {
-		return vacancy{}, false
+func (k *lock) refusedInVain(c *call) (freeSince time.Duration, inVain bool) {
+	if c.excused || c.Answer != No || c.Answered > k.end || k.contended(c, k.edges) {
+		return 0, false
 	}
-	v := k.vacancies(c, edges)[0]
+	freeSince = k.vacancies(c, k.edges)[0].from
 	for _, other := range k.acquires {
 		// A fair lock keeps a freed lock for its waiter, however slow that is.
-		if other != c && other.Sent < c.Answered && (other.Wait > 0 || other.Answered > c.Sent || k.struck(other.Process, other.Sent, other.Answered)) {
-			v.from = max(v.from, min(other.Answered, k.death(other.Process)))
+		ahead := other.Wait > 0 || other.Answered > c.Sent || k.struckDuring(other)
+		if other != c && other.Sent < c.Answered && ahead {
+			freeSince = max(freeSince, other.ended())
 		}
 	}
-	return v, c.Sent-v.from > k.slack()+k.delay(0, v.from, c.Answered)
+	return freeSince, c.Sent-freeSince > k.slack()+k.delay(0, freeSince, c.Answered)
 }
 
-// overslept finds the vacancies that a waiter took too long to notice.
-func (k *lock) overslept(c *call, edges []edge) (symptoms []symptom) {
-	for _, v := range k.vacancies(c, edges) {
+// checkWaking looks for the vacancies that a waiter took too long to notice.
+func (k *lock) checkWaking(c *call) {
+	for _, v := range k.vacancies(c, k.edges) {
 		waited := max(0, v.from-c.Sent)
 		allowed := k.slack() + times(k.allow.Handovers+k.allow.HandoversASecond*waited.Seconds(), k.Handover)
 		if waited > 0 && v.after.expires {
 			allowed += k.leases(k.allow.SleepPastExpiry)
 		}
+		v.from = c.Sent + waited
 		if c.Cancelled > 0 {
 			v.until = min(v.until, c.Cancelled)
 		}
-		if v.from = c.Sent + waited; v.until-v.from > allowed+k.delay(0, v.from, v.until) {
-			symptoms = append(symptoms, symptom{kind: waitedThoughFree, at: v.until, call: c, free: v})
+		if v.until-v.from > allowed+k.delay(0, v.from, v.until) {
+			k.blame(c, v.until, k.explainOversleeping(c, v))
 		}
 	}
-	return symptoms
 }
 
-// spins looks at the requests that process 1 sent while the waiter had its only open call.
+// checkSpinning looks at the requests that process 1 sent while the waiter had its only open call.
 // A busy machine makes gaps longer and never shorter, so it can hide a spin but not cause one.
-func (k *lock) spins(c *call) bool {
-	others := filter(k.history.Calls, func(other Call) bool { return other.Process == c.Process && other.Sent != c.Sent })
-	repeats, previous, firstBurst := map[string]int{}, time.Duration(0), never
-	sent := filter(k.history.Requests, func(r Request) bool { return c.Sent+k.allow.BriefSpin <= r.At && r.At <= c.Answered })
+func (k *lock) checkSpinning(c *call, end time.Duration) {
+	from := c.Sent + k.allow.BriefSpin
+	sent := filter(k.history.Requests, func(r Request) bool { return from <= r.At && r.At <= end })
 	if c.Process != 1 || len(sent) < k.allow.SpinRequests {
-		return false
+		return
 	}
+	repeats := map[string]int{}
+	var previous time.Duration
+	firstBurst := never
 	for _, r := range sent {
-		if r.At-previous >= k.allow.SpinGap || slices.ContainsFunc(others, func(other Call) bool { return other.Sent <= r.At && r.At <= other.Answered }) {
+		accompanied := slices.ContainsFunc(k.history.Calls, func(other Call) bool {
+			return other.Process == 1 && other.Sent != c.Sent && other.openAt(r.At)
+		})
+		if r.At-previous >= k.allow.SpinGap || accompanied {
 			clear(repeats)
 		}
 		previous = r.At
+		repeats[r.Shape]++
 		// One try may ask for each of a semaphore's permits in turn.
-		if repeats[r.Shape]++; repeats[r.Shape] < k.allow.SpinRepeats+k.Model.Permits {
+		if repeats[r.Shape] < k.allow.SpinRepeats+k.Model.Permits {
 			continue
 		}
-		if firstBurst = min(firstBurst, r.At); r.At-firstBurst >= k.allow.BriefSpin {
-			return true
+		firstBurst = min(firstBurst, r.At)
+		if r.At-firstBurst >= k.allow.BriefSpin {
+			k.blame(c, end, broke(Spins, Waiting,
+				"While %s waited for the lock, it asked the server again and again without a pause: %d requests in %s.",
+				c, len(sent), span(end-from)))
+			return
 		}
 	}
-	return false
 }

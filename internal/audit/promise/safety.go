@@ -6,22 +6,24 @@ import (
 	"github.com/lockbench/lockbench/internal/audit"
 )
 
-// safety returns the first grant that the model cannot explain, and then a token that
-// did not rise before that grant.
-func (k *lock) safety() (symptoms []symptom) {
-	holds := k.holds
-	for i, h := range holds {
-		if k.withoutServer(h, holds[:i]) {
-			symptoms = []symptom{{kind: grantWithoutServer, at: h.Answered, call: h.call}}
-		} else if !k.hadRoom(h, holds[:i]) {
-			symptoms = []symptom{{kind: overlap, at: h.Answered, call: h.call, holds: h.beside}}
+// safety reports the first grant that the model cannot explain, and a token that did not rise before that grant.
+func (k *lock) safety() {
+	for i, h := range k.holds {
+		earlier := k.holds[:i]
+		switch {
+		case k.withoutServer(h, earlier):
+			k.report(h.Answered, broke(GrantedOnFault, Exclusion,
+				"%s acquired the lock, though none of its requests had reached the server.", h))
+		case !k.hadRoom(h, earlier):
+			// Whatever the cause, the lock had more holders than it allows.
+			k.report(h.Answered, k.explainOverlap(h).also(true, Exclusion))
+		default:
+			k.checkToken(h, earlier)
+			continue
 		}
-		if symptoms != nil {
-			holds = holds[:i]
-			break
-		}
+		k.end = h.Answered // once too many have held a lock, nothing says whose it is
+		return
 	}
-	return append(symptoms, k.lowToken(holds)...)
 }
 
 // hadRoom asks the model whether a hold fits beside those that surely stood. Holds that only
@@ -48,15 +50,18 @@ func (k *lock) withoutServer(h *hold, earlier []*hold) bool {
 		})
 }
 
-// lowToken compares each token with that of the last hold that surely came before. Readers
-// write nothing, and may share a token.
-func (k *lock) lowToken(holds []*hold) []symptom {
-	holds = filter(holds, func(h *hold) bool { return h.Fenced && !h.Shared && h.timely() })
-	for i, h := range holds {
-		before := last(holds[:i], func(e *hold) bool { return e.Answered < h.Sent || !k.admits([]*hold{e}, false) })
-		if before != nil && h.Fence <= before.Fence && k.first(0, before.Sent, isForgetting) > h.Answered {
-			return []symptom{{kind: tokenTooLow, at: h.Answered, call: h.call, holds: []*hold{before}}}
-		}
+// checkToken compares a token with that of the last hold that surely came before.
+func (k *lock) checkToken(h *hold, earlier []*hold) {
+	before := last(earlier, func(e *hold) bool {
+		return e.hasToken() && (e.Answered < h.Sent || !k.admits([]*hold{e}, false))
+	})
+	if before == nil || !h.hasToken() || h.Fence > before.Fence || k.first(0, before.Sent, isForgetting) <= h.Answered {
+		return
 	}
-	return nil
+	k.report(h.Answered, broke(FenceDidNotRise, Fence,
+		"%s held the lock with token %d. %s acquired it later and got token %d, which is not higher.",
+		before, before.Fence, h, h.Fence))
 }
+
+// hasToken is false of readers, who write nothing and may share a token.
+func (h *hold) hasToken() bool { return h.Fenced && !h.Shared && h.timely() }

@@ -86,7 +86,9 @@ func TestSafetyAgreesWithPorcupine(t *testing.T) {
 		for i := range histories {
 			traits := Traits{Model: model, Lease: time.Second, Renewed: i%3 == 0}
 			history, operations, readers := generate(random, traits)
-			symptoms := limits{traits, usual}.locksOf(history)[0].safety()
+			k := limits{traits, usual}.locksOf(history)[0]
+			k.safety()
+			symptoms := k.found
 			if linearizable := porcupine.CheckOperations(reference(model, readers), operations); linearizable != (symptoms == nil) {
 				t.Fatalf("%v, history %d: linearizable is %v, but there are %d symptoms in %+v", model, i, linearizable, len(symptoms), history)
 			}

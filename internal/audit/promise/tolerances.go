@@ -69,9 +69,6 @@ var usual = tolerances{
 
 func times(factor float64, d time.Duration) time.Duration { return time.Duration(factor * float64(d)) }
 
-// Moment is the longest that a request can be held up without excusing anything.
-func (t Traits) Moment() time.Duration { return limits{t, usual}.moment() }
-
 // Slack is the time allowed for what should happen at once.
 func (t Traits) Slack() time.Duration { return limits{t, usual}.slack() }
 
@@ -83,6 +80,7 @@ type limits struct {
 
 func (l limits) leases(n float64) time.Duration { return times(n, l.Lease) }
 func (l limits) moment() time.Duration          { return l.leases(l.allow.Moment) }
+func (l limits) recovery() time.Duration        { return l.leases(l.allow.Recovery) }
 func (l limits) shortestLease() time.Duration   { return l.Lease - l.leases(l.allow.Drift) }
 func (l limits) longestLease() time.Duration    { return l.roundedUp(l.Lease) + l.Sweep }
 

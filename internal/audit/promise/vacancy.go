@@ -29,29 +29,28 @@ type edge struct {
 	*obstacle
 }
 
-// obstacles are the edges of everything that may have stood, in the order of time.
-func (k *lock) obstacles() (edges []edge) {
-	add := func(o obstacle) { edges = append(edges, edge{o.from, 1, &o}, edge{max(o.from, o.until), -1, &o}) }
+func (k *lock) findObstacles() {
+	add := func(o obstacle) { k.edges = append(k.edges, edge{o.from, 1, &o}, edge{max(o.from, o.until), -1, &o}) }
 	for _, h := range k.holds {
 		o := k.obstacleOf(h)
 		add(o)
-		if end := min(h.released, k.death(h.Process)); k.LocalMutex && end > o.until {
-			add(obstacle{from: o.until, until: end, local: true, call: h.call, hold: h})
+		if k.LocalMutex && h.over > o.until {
+			add(obstacle{from: o.until, until: h.over, local: true, call: h.call, hold: h})
 		}
 	}
 	// A queue may give each dead waiter its turn.
-	dead := filter(k.acquires, func(c *call) bool { return c.Wait > 0 && c.Answered > k.death(c.Process) })
+	dead := filter(k.acquires, func(c *call) bool { return c.Wait > 0 && c.Answered > c.died })
 	for _, c := range k.calls {
-		end, leases := min(c.Answered, k.death(c.Process)), 1
+		lingers := k.longestLease()
 		if slices.Contains(dead, c) {
-			leases = len(dead)
+			lingers *= time.Duration(len(dead))
 		}
 		// Even a call that was granted, because a request that was sent twice may land again later.
 		// A lock with several holders may guard its count with a mutex, which even a release can leave taken.
 		if c.excused && (!c.Release || k.Model != lockmodel.Model{}) {
-			add(obstacle{from: c.Sent, until: max(end, c.excusedUntil) + time.Duration(leases)*k.longestLease(), expires: true, call: c})
+			add(obstacle{from: c.Sent, until: max(c.ended(), c.excusedUntil) + lingers, expires: true, call: c})
 		} else if k.Model.ReadWrite && !c.Shared && c.Wait > 0 {
-			add(obstacle{from: c.Sent, until: end, queued: true, call: c})
+			add(obstacle{from: c.Sent, until: c.ended(), queued: true, call: c})
 		}
 		// A call may answer first and clean up in the background, where a fault can still hit it.
 		if !c.excused && (c.Release || !c.Granted()) && c.Answer != Unanswered {
@@ -60,17 +59,16 @@ func (k *lock) obstacles() (edges []edge) {
 			}
 		}
 	}
-	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
-	return edges
+	slices.SortStableFunc(k.edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
 }
 
 // obstacleOf lasts until the latest moment at which a sound lock ends the hold. While its
 // owner lives and has not released it, that is only known once others have taken its place.
 func (k *lock) obstacleOf(h *hold) obstacle {
-	end := min(h.released, k.death(h.Process))
-	o := obstacle{from: h.Answered, until: end, call: h.call, hold: h}
-	if lastRequest, excused := k.excuse(h.Process, h.Sent, end, never); excused {
-		o.until, o.expires = max(end, lastRequest)+k.longestLease(), true
+	o := obstacle{from: h.Answered, until: h.over, call: h.call, hold: h}
+	if lastRequest, excused := k.excuse(h.Process, h.Sent, h.over, never); excused {
+		o.until = max(h.over, lastRequest) + k.longestLease()
+		o.expires = true
 	}
 	o.until = min(o.until, k.displaced(h.call, h.touched))
 	return o
@@ -99,7 +97,8 @@ type vacancy struct {
 func (k *lock) vacancies(c *call, edges []edge) (found []vacancy) {
 	var inTheWay lockmodel.Holders
 	var v vacancy
-	free, end := true, min(c.Answered, k.end)
+	free := true
+	end := min(c.Answered, k.end)
 	for _, e := range edges {
 		if e.at >= end {
 			break
@@ -115,7 +114,8 @@ func (k *lock) vacancies(c *call, edges []edge) (found []vacancy) {
 			inTheWay.Exclusive += e.change
 		}
 		wasFree := free
-		if free = k.Model.Admits(inTheWay, c.Shared); free && !wasFree {
+		free = k.Model.Admits(inTheWay, c.Shared)
+		if free && !wasFree {
 			v = vacancy{from: e.at, after: e.obstacle}
 		} else if wasFree && !free && e.at > max(v.from, c.Sent) {
 			found = append(found, vacancy{v.from, e.at, v.after})
