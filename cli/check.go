@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -18,7 +16,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/audit/promise"
-	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/check"
 	"github.com/lockbench/lockbench/internal/run/servicecheck"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
@@ -112,13 +109,16 @@ func (f *saleFlags) checkOfLocks(j *job) {
 		f.refuse(unusedByCheck(flag.Name, false), "--%s is for the check of a service, and has no effect on that of a lock: leave it out, or give --service and --url", flag.Name)
 	})
 	if !f.given("seed") {
-		if c.Seed = 1; c.Duration > 0 {
+		c.Seed = 1
+		if c.Duration > 0 {
 			c.Seed = rand.Int64N(math.MaxInt32)
 		}
 	}
 	f.refuse(c.Experiment != "" && c.Duration > 0, "--duration: it lengthens the search, and --experiment replaces the search: leave one out")
 	f.Sale.Seed = c.Seed
-	j.settings.Again, j.settings.Seed, j.settings.DurationMs = f.again(), c.Seed, results.Ms(c.Duration)
+	j.settings.Again = f.again()
+	j.settings.Seed = c.Seed
+	j.settings.DurationMs = results.Ms(c.Duration)
 	for _, lock := range c.Locks {
 		j.settings.Strategies = append(j.settings.Strategies, lock.Name)
 	}
@@ -127,7 +127,7 @@ func (f *saleFlags) checkOfLocks(j *job) {
 		f.err = couldNotRun(err)
 	}
 	c.Serve = []string{binary, results.CommandCheck, "serve", "--"}
-	j.start = func() measurer { return checker{check.New(c)} }
+	j.start = func() measurer { return check.New(c) }
 }
 
 // locks leaves out the strategies that have none, and refuses one that was named.
@@ -152,30 +152,16 @@ func checkAgain(lock catalog.Entry, experiment string) string {
 	return "lockbench check " + choice + " --experiment " + shellescape.Quote(experiment)
 }
 
-// A checker sends its remarks where the progress is shown.
-type checker struct{ *check.Check }
-
-func (c checker) Run(ctx context.Context, watcher campaign.Watcher) error {
-	c.Note = watcher.(interface{ Note(string) }).Note
-	return c.Check.Run(ctx, watcher)
-}
-
 // newServeCommand is what check runs as the processes of a built-in or Go lock.
 func newServeCommand(known catalog.Catalog) *cobra.Command {
 	return &cobra.Command{
 		Use: "serve LOCK NAMESPACE TTL", Hidden: true, Args: cobra.ExactArgs(3),
 		RunE: func(cmd *cobra.Command, arguments []string) error {
 			entry, _ := known.Find(arguments[0])
-			ttl, err := time.ParseDuration(arguments[2])
 			if !entry.HasLocker() {
-				err = errors.Join(err, fmt.Errorf("%q is no lock", arguments[0]))
+				return fmt.Errorf("%q is no lock", arguments[0])
 			}
-			if err != nil {
-				return err
-			}
-			replies := os.Stdout
-			os.Stdout = os.Stderr // what a user's lock prints must not be taken for a reply
-			return couldNotRun(check.Serve(cmd.Context(), entry.Strategy, arguments[1], ttl, os.Stdin, replies))
+			return couldNotRun(check.Serve(cmd.Context(), entry.Strategy, arguments[1], arguments[2]))
 		},
 	}
 }

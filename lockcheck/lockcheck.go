@@ -47,14 +47,16 @@ func Run(t testing.TB, strategy strategies.Strategy, config Config) {
 	t.Helper()
 	if flag.Arg(0) == asLock {
 		if flag.Arg(1) == strategy.Name {
-			serve(t, strategy)
+			fmt.Fprintln(os.Stderr, check.Serve(t.Context(), strategy, flag.Arg(2), flag.Arg(3)))
+			os.Exit(1) // the check kills its processes, so any other end is a failure
 		}
 		return // a later call in this test has the lock that is wanted
 	}
 	result, err := checked(t, strategy, config)
 	if err != nil {
 		t.Fatalf("cannot check %s: %v", strategy.Name, err)
-	} else if result.Skipped != "" {
+	}
+	if result.Skipped != "" {
 		t.Fatalf("cannot check %s: %s", strategy.Name, result.Skipped)
 	}
 	for _, warning := range result.Warnings {
@@ -97,15 +99,4 @@ func checked(t testing.TB, strategy strategies.Strategy, config Config) (results
 	})
 	defer func() { _ = c.Close() }() // private servers are only stopped
 	return c.Lock(t.Context(), catalog.Lock(strategy))
-}
-
-// serve answers the check's requests, and ends the process.
-func serve(t testing.TB, strategy strategies.Strategy) {
-	ttl, _ := time.ParseDuration(flag.Arg(3)) // the check wrote it
-	replies := os.Stdout
-	os.Stdout = os.Stderr // what the lock prints must not be taken for a reply
-	if err := check.Serve(t.Context(), strategy, flag.Arg(2), ttl, os.Stdin, replies); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-	}
-	os.Exit(1) // the check kills its processes, so any other end is a failure
 }

@@ -92,19 +92,16 @@ func (a *Auditor) tellViolations(notes []Note) []results.Violation {
 
 // tell puts some attempts' steps and the fault's notes in order of time.
 func (a *Auditor) tell(cast []*attempt, notes []Note) []results.Event {
-	events := []results.Event{}
+	events := Timeline{}
 	for _, note := range notes {
-		events = append(events, results.Event{AtMs: inMs(note.At - a.setup.Start), Step: results.EventFault, Result: note.Text})
+		events.AddFault(inMs(note.At-a.setup.Start), note.Text)
 	}
 	for _, at := range cast {
 		for _, e := range at.steps {
 			step, result := a.describe(e)
-			events = append(events, results.Event{
-				AtMs: inMs(e.At - a.setup.Start), Process: int(at.worker) + 1, Buyer: at.name(), Step: step, Result: result,
-			})
+			events.Add(inMs(e.At-a.setup.Start), int(at.worker)+1, at.name(), step, result)
 		}
 	}
-	slices.SortStableFunc(events, func(x, y results.Event) int { return cmp.Compare(x.AtMs, y.AtMs) })
 	return events
 }
 

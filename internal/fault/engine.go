@@ -66,7 +66,10 @@ type Engine struct {
 func NewEngine() *Engine { return &Engine{origin: clock.Now()} }
 
 // Now is the time in the history.
-func (e *Engine) Now() time.Duration { return clock.Since(e.origin) }
+func (e *Engine) Now() time.Duration { return e.Time(clock.Now()) }
+
+// Time is the time in the history of a reading of [clock.Now].
+func (e *Engine) Time(reading int64) time.Duration { return time.Duration(reading - e.origin) }
 
 // An Active is a fault that has struck.
 type Active struct {
@@ -90,7 +93,7 @@ func (e *Engine) Inject(ctx context.Context, in Injection) (*Active, error) {
 	}
 	a := &Active{engine: e, Began: cmp.Or(target.HeldSince, clock.Now())}
 	a.record = audit.Strike{
-		Effect: action.Effect, Process: target.Number, Begin: time.Duration(a.Began - e.origin), End: audit.Never,
+		Effect: action.Effect, Process: target.Number, Begin: e.Time(a.Began), End: audit.Never,
 		Kind: in.Kind, Length: in.Length, Server: target.Server, KeepsStock: target.KeepsStock,
 	}
 	// Heal may come while the action is still beginning.
@@ -102,8 +105,9 @@ func (e *Engine) Inject(ctx context.Context, in Injection) (*Active, error) {
 		}
 		err = errors.Join(err, target.letGo())
 		a.Amend(func(s *audit.Strike) {
-			if s.End = e.Now(); target.Catch != nil && target.Catch.HungUpAt() != 0 {
-				s.HungUp = time.Duration(target.Catch.HungUpAt() - e.origin)
+			s.End = e.Now()
+			if target.Catch != nil && target.Catch.HungUpAt() != 0 {
+				s.HungUp = e.Time(target.Catch.HungUpAt())
 			}
 		})
 		e.stamp(audit.StrikeOver, number, action, target)
@@ -169,7 +173,7 @@ func (e *Engine) Heal() (err error) {
 // likely to stall the others.
 func (e *Engine) WatchStalls() (stop func()) {
 	return clock.WatchStalls(func(stall clock.Stall) {
-		record := audit.Strike{Effect: audit.Stalled, Begin: time.Duration(stall.From - e.origin), End: time.Duration(stall.To - e.origin)}
+		record := audit.Strike{Effect: audit.Stalled, Begin: e.Time(stall.From), End: e.Time(stall.To)}
 		e.add(&Active{engine: e, End: func() error { return nil }, record: record})
 	})
 }

@@ -17,7 +17,8 @@ func Draw(kinds []*Kind, seed int64, sale, lease time.Duration) (s Schedule) {
 	between := func(low, high time.Duration) time.Duration {
 		return (low + time.Duration(random.Float64()*float64(high-low))).Round(10 * time.Millisecond)
 	}
-	first, last := sale/10, max(sale*7/10-lease/2, sale/10+lease*5/4)
+	first := sale / 10
+	last := max(sale*7/10-lease/2, sale/10+lease*5/4)
 	for range 2 + random.IntN(3) {
 		strike := Scheduled{Kind: kinds[random.IntN(len(kinds))]}
 		switch {
@@ -54,13 +55,15 @@ func (s Schedule) landing(end, lease time.Duration) (kept Schedule) {
 // that will do, and otherwise those of which none can be left out.
 func (s Schedule) Shrink(shows func(Schedule) (bool, error)) (Schedule, error) {
 	for i := 0; len(s) > 1 && i < len(s); i++ {
-		if alone, err := shows(s[i : i+1]); alone || err != nil {
+		alone, err := shows(s[i : i+1])
+		if alone || err != nil {
 			return s[i : i+1], err
 		}
 	}
 	for i := 0; len(s) > 2 && i < len(s); {
 		without := slices.Delete(slices.Clone(s), i, i+1)
-		switch still, err := shows(without); {
+		still, err := shows(without)
+		switch {
 		case err != nil:
 			return s, err
 		case still:

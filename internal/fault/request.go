@@ -51,7 +51,8 @@ func Refuse(message string) Action {
 
 // Throughout makes Drop or Refuse last, for a target whose Catch takes every request.
 func Throughout(action Action) Action {
-	action.Effect, action.End = audit.Disconnected, func(t Target) error {
+	action.Effect = audit.Disconnected
+	action.End = func(t Target) error {
 		t.Catch.Disarm()
 		return nil
 	}

@@ -64,8 +64,11 @@ func (s Schedule) Has(such func(*Kind) bool) bool {
 func (s Schedule) Surges(factor float64) (surges workload.Surges) {
 	var over time.Duration
 	for _, strike := range s {
-		if from, to := max(strike.At, over), strike.At+strike.Lasts(0); strike.Kind.IsSurge() && to > from {
-			surges, over = append(surges, workload.Surge{At: from, Length: to - from, Factor: factor}), to
+		from := max(strike.At, over)
+		to := strike.At + strike.Lasts(0)
+		if strike.Kind.IsSurge() && to > from {
+			surges = append(surges, workload.Surge{At: from, Length: to - from, Factor: factor})
+			over = to
 		}
 	}
 	return surges
@@ -74,7 +77,8 @@ func (s Schedule) Surges(factor float64) (surges workload.Surges) {
 // Fit refuses a schedule that falls outside a sale of that length.
 func (s Schedule) Fit(sale, lease time.Duration) error {
 	for _, strike := range s {
-		switch lasts := strike.Lasts(lease); {
+		lasts := strike.Lasts(lease)
+		switch {
 		case strike.At >= sale:
 			return fmt.Errorf("%s falls outside the sale, which lasts %s: strike earlier, or make the sale longer", strike, sale)
 		case strike.At+lasts > sale && strike.Length == 0 && strike.Kind.Leases > 0:
@@ -184,7 +188,8 @@ func parseStrike(text string) (s Scheduled, err error) {
 		return s, fmt.Errorf("it has no time; write %s@2s", s.Kind.Name)
 	}
 	at, length, lasts := strings.Cut(times, "+")
-	if s.At, err = time.ParseDuration(at); err != nil || s.At < 0 || s.At > longest {
+	s.At, err = time.ParseDuration(at)
+	if err != nil || s.At < 0 || s.At > longest {
 		return s, errors.New("after @ comes a time with its unit, such as 2s or 1500ms")
 	}
 	if !lasts {
@@ -197,7 +202,8 @@ func parseStrike(text string) (s Scheduled, err error) {
 	if s.Kind.Length == 0 && s.Kind.Leases == 0 && !s.Kind.Lags {
 		return s, fmt.Errorf("%s takes as long as it takes; leave the length out", s.Kind.Name)
 	}
-	if s.Length, err = time.ParseDuration(length); err != nil || s.Length < time.Millisecond || s.Length > longest {
+	s.Length, err = time.ParseDuration(length)
+	if err != nil || s.Length < time.Millisecond || s.Length > longest {
 		return s, errors.New("after + comes a length of at least 1ms, with its unit, such as 3s")
 	}
 	return s, nil

@@ -22,12 +22,10 @@ type bench struct {
 	suite
 	shortLease time.Duration
 	env        strategies.Env
-	key        string
 	// ctx ends with the first failure, which is its cause.
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	mu      sync.Mutex
 	lockers []strategies.Locker
 }
 
@@ -38,17 +36,16 @@ func (s suite) attempt(c check, shortLease time.Duration) error {
 		Items:     2, TTL: longLease, Permits: 3, Pool: 2, Contenders: 2,
 		Retry: strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
 	}}
-	b.key = b.env.Key(0)
 	b.ctx, b.stop = context.WithCancelCause(context.Background())
 	defer b.stop(nil)
-	<-b.start(func() {
+	apart(func() {
 		if s.strategy.Prepare != nil {
 			b.must("Prepare", 0, func() error { return s.strategy.Prepare(b.ctx, b.env) })
 		}
 		b.leaveOnePermit()
 		c.run(b)
 	})
-	<-b.start(b.closeAll)
+	apart(b.closeAll)
 	return context.Cause(b.ctx)
 }
 
@@ -65,14 +62,11 @@ func (b *bench) leaveOnePermit() {
 	}
 }
 
-// start runs a part of a check on a goroutine that failf may end.
-func (b *bench) start(part func()) (done <-chan struct{}) {
-	finished := make(chan struct{})
-	go func() {
-		defer close(finished)
-		part()
-	}()
-	return finished
+// apart runs a part of a check on a goroutine that failf may end.
+func apart(part func()) {
+	var running sync.WaitGroup
+	running.Go(part)
+	running.Wait()
 }
 
 // failf fails the attempt and ends the calling goroutine, like testing.T's Fatalf.
@@ -104,15 +98,15 @@ func (b *bench) must(what string, allowed time.Duration, do func() error) {
 // open returns a Locker that stands in for one process.
 func (b *bench) open(lease time.Duration, contenders int) (locker strategies.Locker) {
 	env := b.env
-	env.TTL, env.Pool, env.Contenders, env.Meter = lease, contenders, contenders, new(strategies.Meter)
+	env.TTL = lease
+	env.Pool, env.Contenders = contenders, contenders
+	env.Meter = new(strategies.Meter)
 	ctx, cancel := context.WithCancel(b.ctx)
 	defer cancel() // a Locker outlives it
 	b.must("Open", 0, func() (err error) {
 		locker, err = b.strategy.Open(ctx, env)
 		return err
 	})
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.lockers = append(b.lockers, locker)
 	return locker
 }
@@ -127,10 +121,8 @@ func (b *bench) pair(firstLease, secondLease time.Duration, contenders int) (fir
 }
 
 func (b *bench) closeAll() {
-	b.mu.Lock()
 	lockers := b.lockers
 	b.lockers = nil
-	b.mu.Unlock()
 	b.must("Close", 0, func() (err error) {
 		for _, locker := range lockers {
 			if closer, ok := locker.(io.Closer); ok {
@@ -152,7 +144,7 @@ func (b *bench) leaseOf(locker strategies.Locker) time.Duration {
 
 // request is a new owner's request for the first key.
 func (b *bench) request(wait time.Duration) strategies.Request {
-	return strategies.Request{Key: b.key, Owner: rand.Text(), Wait: wait}
+	return strategies.Request{Key: b.env.Key(0), Owner: rand.Text(), Wait: wait}
 }
 
 func (b *bench) acquire(ctx context.Context, locker strategies.Locker, req strategies.Request) (hold strategies.Hold, err error) {
@@ -182,18 +174,6 @@ func (b *bench) takeFree(locker strategies.Locker) strategies.Hold {
 
 func (b *bench) release(ctx context.Context, hold strategies.Hold) {
 	b.must("Release", 0, func() error { return hold.Release(ctx) })
-}
-
-// expectRefusal checks that a new owner does not get the lock.
-func (b *bench) expectRefusal(locker strategies.Locker, wait time.Duration, when string) {
-	hold, err := b.acquire(b.ctx, locker, b.request(wait))
-	if err == nil {
-		_ = b.call("Release", 0, func() error { return hold.Release(b.ctx) })
-		b.failf("a second owner got the lock %s", when)
-	}
-	if !errors.Is(err, strategies.ErrNotAcquired) {
-		b.failf("Acquire %s returned %q, not ErrNotAcquired", when, err)
-	}
 }
 
 // expectFree allows for a lock that tidies up in the background, but not for one

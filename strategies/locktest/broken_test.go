@@ -149,7 +149,7 @@ func TestTheSuiteCatchesALockThat(t *testing.T) {
 	} {
 		running.Go(func() {
 			t.Run(c.flaw, func(t *testing.T) {
-				all := append([]check{leakCheck}, checks...)
+				all := append(checksOf(flawed(t, c.flaw)), leakCheck)
 				check := all[slices.IndexFunc(all, func(k check) bool { return strings.Contains(k.name, c.check) })]
 				var err error
 				// A stall can hide a flaw, or be reported in its place.

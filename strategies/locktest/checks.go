@@ -4,23 +4,30 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// The timed checks come first, so that the others run while those sleep.
-var checks = []check{
-	{name: "a wait lasts until its limit, also beyond the lease", run: waitLimit, timed: true},
-	{name: "a hold outlives its context and its wait", run: holdOutlivesAcquire, timed: true},
-	{name: "a hold is renewed beyond its lease", run: renewal, timed: true, claimed: func(s strategies.Strategy) bool { return s.Renewed }},
-	{name: "a held lock is refused in every process", run: scenes("contention/other-process", "contention/same-process"), judged: true},
-	{name: "contenders hold the lock one at a time", run: scenes("handover", "handover/same-process", "queue"), judged: true},
-	{name: "distinct keys are independent", run: scenes("second-key/both-awaited"), judged: true},
-	{name: "cancelling ends a wait", run: cancelling},
-	{name: "cancelled acquires leave the lock free", run: cancellingInFlight},
-	{name: "release works after its context has ended", run: lateRelease},
-	{name: "the owner can enter again", run: scenes("reentry", "reentry/deep"), judged: true, claimed: func(s strategies.Strategy) bool { return s.Reentrant }},
+// checksOf has the timed checks first, so that the others run while those sleep.
+func checksOf(s strategies.Strategy) (checks []check) {
+	add := func(name string, kind int, run func(*bench)) { checks = append(checks, check{name, kind, run}) }
+	add("a wait lasts until its limit, also beyond the lease", timed, waitLimit)
+	add("a hold outlives its context and its wait", timed, holdOutlivesAcquire)
+	if s.Renewed {
+		add("a hold is renewed beyond its lease", timed, renewal)
+	}
+	add("a held lock is refused in every process", judged, scenes("contention/other-process", "contention/same-process"))
+	add("contenders hold the lock one at a time", judged, scenes("handover", "handover/same-process", "queue"))
+	add("distinct keys are independent", judged, scenes("second-key/both-awaited"))
+	add("cancelling ends a wait", exact, cancelling)
+	add("cancelled acquires leave the lock free", exact, cancellingInFlight)
+	add("release works after its context has ended", exact, lateRelease)
+	if s.Reentrant {
+		add("the owner can enter again", judged, scenes("reentry", "reentry/deep"))
+	}
+	return checks
 }
 
 func holdOutlivesAcquire(b *bench) {
@@ -30,7 +37,9 @@ func holdOutlivesAcquire(b *bench) {
 	hold := b.take(ctx, holder, b.request(b.shortLease), "a free lock")
 	cancel()
 	time.Sleep(b.shortLease * 3 / 2)
-	b.expectRefusal(rival, 0, "once the holder's context and wait had ended")
+	if _, err := b.acquire(b.ctx, rival, b.request(0)); !errors.Is(err, strategies.ErrNotAcquired) {
+		b.failf("a second owner was not refused once the holder's context and wait had ended: Acquire returned %v", err)
+	}
 	b.release(b.ctx, hold)
 }
 
@@ -41,7 +50,7 @@ func cancelling(b *bench) {
 	defer cancel()
 	req := b.request(longLease)
 	req.OnWait = cancel
-	defer time.AfterFunc(b.shortLease, cancel).Stop() // for a lock that never calls Waiting
+	time.AfterFunc(b.shortLease, cancel) // for a lock that never calls Waiting
 	if _, err := b.acquire(ctx, waiter, req); !errors.Is(err, context.Canceled) {
 		b.failf("a cancelled Acquire of a held lock returned %v, not the context's error", err)
 	}
@@ -57,33 +66,11 @@ func lateRelease(b *bench) {
 	b.expectFree(rival, "after a release whose context had ended")
 }
 
-// A witness watches the holds of one key.
-type witness struct {
-	mu   sync.Mutex
-	held bool
-}
-
-// hold keeps a lock for a moment and releases it.
-func (w *witness) hold(b *bench, hold strategies.Hold) {
-	w.mu.Lock()
-	overlap := w.held
-	w.held = true
-	w.mu.Unlock()
-	if overlap {
-		b.failf("two owners held the lock at once")
-	}
-	time.Sleep(time.Millisecond)
-	w.mu.Lock()
-	w.held = false
-	w.mu.Unlock()
-	b.release(b.ctx, hold)
-}
-
 const processes, contendersEach, rounds = 3, 4, 4
 
-// contend has several contenders in each of several processes take their turns,
-// and then checks that they have left the lock free.
-func (b *bench) contend(turn func(locker strategies.Locker, number int)) {
+// cancellingInFlight has several contenders in each of several processes cancel at many moments,
+// so that some fall between a grant and its reply.
+func cancellingInFlight(b *bench) {
 	var lockers []strategies.Locker
 	if b.config.OneProcess {
 		lockers = append(lockers, b.open(longLease, processes*contendersEach))
@@ -92,11 +79,13 @@ func (b *bench) contend(turn func(locker strategies.Locker, number int)) {
 			lockers = append(lockers, b.open(longLease, contendersEach))
 		}
 	}
+	var holders atomic.Int32
 	var contenders sync.WaitGroup
 	for i := range processes * contendersEach {
 		contenders.Go(func() {
-			for round := 0; round < rounds && b.ctx.Err() == nil; round++ {
-				turn(lockers[i%len(lockers)], round*processes*contendersEach+i)
+			for round := range rounds {
+				n := time.Duration(round*processes*contendersEach + i)
+				b.cancelAfter(n*n*2*time.Microsecond, lockers[i%len(lockers)], &holders)
 			}
 		})
 	}
@@ -106,19 +95,21 @@ func (b *bench) contend(turn func(locker strategies.Locker, number int)) {
 	}
 }
 
-// cancellingInFlight cancels at many moments, so that some fall between a grant
-// and its reply.
-func cancellingInFlight(b *bench) {
-	var w witness
-	b.contend(func(locker strategies.Locker, number int) {
-		ctx, cancel := context.WithCancel(b.ctx)
-		defer cancel()
-		defer time.AfterFunc(time.Duration(number*number)*2*time.Microsecond, cancel).Stop()
-		hold, err := b.acquire(ctx, locker, b.request(longLease))
-		if err == nil {
-			w.hold(b, hold)
-		} else if !errors.Is(err, context.Canceled) {
-			b.failf("a cancelled Acquire returned %q, not the context's error", err)
-		}
-	})
+// cancelAfter cancels an acquire. If that is granted all the same, it keeps the lock for a moment.
+func (b *bench) cancelAfter(delay time.Duration, locker strategies.Locker, holders *atomic.Int32) {
+	ctx, cancel := context.WithCancel(b.ctx)
+	defer cancel()
+	time.AfterFunc(delay, cancel)
+	hold, err := b.acquire(ctx, locker, b.request(longLease))
+	switch {
+	case errors.Is(err, context.Canceled):
+	case err != nil:
+		b.failf("a cancelled Acquire returned %q, not the context's error", err)
+	case holders.Add(1) > 1:
+		b.failf("two owners held the lock at once")
+	default:
+		time.Sleep(time.Millisecond)
+		holders.Add(-1)
+		b.release(b.ctx, hold)
+	}
 }

@@ -9,7 +9,7 @@ import (
 
 // leakCheck runs last, when whatever a library starts once for the whole process
 // is already there.
-var leakCheck = check{name: "no goroutine outlives Close", run: leaks}
+var leakCheck = check{"no goroutine outlives Close", exact, leaks}
 
 // leaks marks the lock's goroutines with a profiler label, which their children
 // inherit. Comparing all goroutines before and after would blame the lock for

@@ -43,17 +43,15 @@ func Run(t *testing.T, strategy strategies.Strategy, config Config) {
 		shortLeases: []time.Duration{300 * time.Millisecond, 2 * time.Second, 8 * time.Second},
 	}
 	report := func(c check) {
-		if c.claimed == nil || c.claimed(strategy) {
-			t.Run(c.name, func(t *testing.T) {
-				if err := s.run(c); err != nil {
-					t.Error(err)
-				}
-			})
-		}
+		t.Run(c.name, func(t *testing.T) {
+			if err := s.run(c); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 	var sleepers sync.WaitGroup
-	for _, c := range checks {
-		if c.timed {
+	for _, c := range checksOf(strategy) {
+		if c.kind == timed {
 			sleepers.Go(func() { report(c) })
 		} else {
 			report(c)
@@ -75,19 +73,24 @@ type suite struct {
 // A check is one sentence of the contract.
 type check struct {
 	name string
+	kind int
 	run  func(*bench)
-	// claimed, if set, tells whether the check applies.
-	claimed func(strategies.Strategy) bool
-	// timed marks a check that a stall of the machine can fail. It is tried again
-	// with longer leases, and must pass once.
-	timed bool
-	// judged marks one that does not sleep, but is tried again likewise, with more slack.
-	judged bool
 }
+
+// The kinds of check.
+const (
+	// exact ones are tried once.
+	exact = iota
+	// timed ones can fail by a stall of the machine. They are tried again with longer leases, and must pass once.
+	timed
+	// judged ones do not sleep, but are tried again likewise, with more slack.
+	judged
+)
 
 func (s suite) run(c check) (err error) {
 	for _, lease := range s.shortLeases {
-		if err = s.attempt(c, lease); err == nil || !c.timed && !c.judged {
+		err = s.attempt(c, lease)
+		if err == nil || c.kind == exact {
 			break
 		}
 	}

@@ -41,14 +41,15 @@ func renewal(b *bench) {
 
 // play has the judge of `lockbench check` look at a script, and adds what only a Go lock promises.
 func (b *bench) play(steps string, traits promise.Traits, first, second strategies.Locker) {
-	traits.Reentrant, traits.ExtraSlack = b.strategy.Reentrant, b.shortLease
+	traits.Reentrant = b.strategy.Reentrant
+	traits.ExtraSlack = b.shortLease
 	limit := b.patience
 	if traits.Lease < longLease {
 		limit += 3 * traits.Lease
 	}
 	ctx, cancel := context.WithTimeout(b.ctx, limit)
 	defer cancel()
-	player := script.NewPlayer(ctx, traits, [2]strategies.Locker{first, second}, [2]string{b.env.Key(0), b.env.Key(1)}, noFaults{time.Now()})
+	player := script.NewPlayer(ctx, traits, noFaults{time.Now()}, first, second, b.env.Key(0), b.env.Key(1))
 	for _, step := range script.Split(steps) {
 		player.Do(step)
 	}

@@ -30,7 +30,7 @@ type Config struct {
 	Serve []string
 	// Again gives the command line that repeats an experiment.
 	Again func(lock catalog.Entry, experiment string) string
-	// Note tells the user how far the search is.
+	// Note tells the user how far the search is. [Check.Run] tells its watcher instead.
 	Note func(text string)
 }
 
@@ -54,6 +54,7 @@ func New(config Config) *Check {
 
 // Run checks one lock after another.
 func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
+	c.Note = watcher.Note
 	watcher.Planned(len(c.Locks))
 	for _, entry := range c.Locks {
 		result, err := c.Lock(ctx, entry)
@@ -88,13 +89,15 @@ func (c *Check) Lock(ctx context.Context, entry catalog.Entry) (results.Result, 
 	var server *servers.Service
 	if entry.Needs != strategies.NoServer {
 		var err error
-		if server, err = c.fleet.Get(ctx, entry.Needs); err == nil && server.Info.Origin == results.OriginEmbedded {
+		server, err = c.fleet.Get(ctx, entry.Needs)
+		if err == nil && server.Info.Origin == results.OriginEmbedded {
 			err = servers.NotAtHand("check needs a real Redis, which it can restart; install redis-server")
 		}
 		if reason, missing := errors.AsType[servers.NotAtHand](err); missing {
 			result.Skipped = reason.Error()
 			return result, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return result, err
 		}
 		info := server.Info

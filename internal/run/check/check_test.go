@@ -27,8 +27,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	redisconn.Quiet()
-	ttl, _ := time.ParseDuration(os.Args[4])
-	if err := Serve(context.Background(), lockWith(os.Args[2]), os.Args[3], ttl, os.Stdin, os.Stdout); err != nil {
+	if err := Serve(context.Background(), lockWith(os.Args[2]), os.Args[3], os.Args[4]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

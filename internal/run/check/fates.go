@@ -127,41 +127,42 @@ func (p *play) snare(snare, step script.Step) {
 	if redisErrors[f.name] != "" {
 		aim.Match = refusable
 	}
-	catch, target, over := proxy.Arm(p.pair[0].links.Proxies, aim), p.target(1), make(chan struct{})
+	catch := proxy.Arm(p.pair[0].links.Proxies, aim)
 	defer catch.Disarm()
 	ctx, stop := context.WithCancel(p.ctx)
 	defer stop()
-	go func() {
-		struck, err := p.engine.Inject(ctx, fault.Injection{Action: f.action, Target: target, Trigger: fault.AtRequest(catch)})
-		if err != nil {
-			return
-		}
-		request := "the " + cmp.Or(catch.Request().Verb, "next") + " request of process 1"
-		struck.Amend(func(s *audit.Strike) { s.Story = fmt.Sprintf(f.story, request) })
-		letGo := func() {
-			struck.Amend(func(s *audit.Strike) { s.HungUp = max(0, time.Duration(catch.HungUpAt()-p.origin)) })
-			_ = struck.End() // letting a request go cannot fail
-		}
-		time.AfterFunc(f.longest(p.outcome.traits), letGo)
-		select {
-		case <-ctx.Done():
-			letGo()
-		case p.Interrupts <- func() {
-			defer close(over)
-			p.perform(script.Split(f.meanwhile))
-			letGo()
-			struck.Amend(func(s *audit.Strike) {
-				p.overran = p.overran || f.brief() && p.outcome.traits.Disrupts(*s)
-			})
-			p.perform(script.Split(f.then))
-		}:
-		}
-	}()
+	over := make(chan struct{})
+	go p.meet(ctx, f, catch, over)
 	p.Do(step)
 	if p.Wait(catch.Caught(), requestPatience) {
 		p.Wait(over, clientTimeout)
 	} else if p.outcome.moves == nil { // a random sequence aims at no request in particular
 		p.outcome.missed = true
+	}
+}
+
+// meet gives a request its fate when it comes, and has the player play the fate's steps.
+func (p *play) meet(ctx context.Context, f fate, catch *proxy.Catch, over chan struct{}) {
+	in := fault.Injection{Action: f.action, Target: p.target(1), Trigger: fault.AtRequest(catch)}
+	struck, err := p.engine.Inject(ctx, in)
+	if err != nil {
+		return
+	}
+	request := "the " + cmp.Or(catch.Request().Verb, "next") + " request of process 1"
+	struck.Amend(func(s *audit.Strike) { s.Story = fmt.Sprintf(f.story, request) })
+	letGo := func() { _ = struck.End() } // letting a request go cannot fail
+	time.AfterFunc(f.longest(p.outcome.traits), letGo)
+	interrupt := func() {
+		defer close(over)
+		p.act(f.meanwhile)
+		letGo()
+		struck.Amend(func(s *audit.Strike) { p.overran = p.overran || f.brief() && p.outcome.traits.Disrupts(*s) })
+		p.act(f.then)
+	}
+	select {
+	case <-ctx.Done():
+		letGo()
+	case p.Interrupts <- interrupt:
 	}
 }
 
@@ -172,7 +173,8 @@ func (p *play) count(step script.Step) {
 	p.Wait(nil, requestPatience/3)
 	seen := map[int][]string{}
 	for _, request := range p.sent.Requests()[before:] {
-		if seen[request.Link] = append(seen[request.Link], request.Verb); len(seen[request.Link]) > len(p.outcome.requests) {
+		seen[request.Link] = append(seen[request.Link], request.Verb)
+		if len(seen[request.Link]) > len(p.outcome.requests) {
 			p.outcome.requests = seen[request.Link]
 		}
 	}

@@ -27,12 +27,15 @@ func (p *play) watchPace() (stop func() (tooSlow bool)) {
 	verdict := make(chan bool)
 	go func() {
 		var excess, pings time.Duration
-		for began := time.Now(); p.pair[1].Ping(ctx) == nil && !struck(); began = time.Now() {
-			took := time.Since(began)
-			excess, pings = excess+took-p.quickestPing(took), pings+1
-			if clock.Sleep(ctx, pingEvery) != nil || struck() {
+		for ctx.Err() == nil && !struck() {
+			began := time.Now()
+			if p.pair[1].Ping(ctx) != nil || struck() {
 				break
 			}
+			took := time.Since(began)
+			excess += took - p.quickestPing(took)
+			pings++
+			_ = clock.Sleep(ctx, pingEvery) // it only ends early
 		}
 		verdict <- excess > pings*p.outcome.traits.Lease/pingsInALease
 	}()

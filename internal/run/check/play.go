@@ -13,7 +13,6 @@ import (
 	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
-	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -46,8 +45,6 @@ type play struct {
 	outcome *outcome
 	pair    [2]*lockProcess
 	engine  *fault.Engine
-	// origin is the reading of the clock at which the history began.
-	origin int64
 	// sent records the requests of process 1.
 	sent *proxy.Recording
 	// spoilt means that a process may be busy with a call that nobody awaits, or with a lock that it cannot let go.
@@ -64,10 +61,12 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 		return outcome{experiment: e, err: err}
 	}
 	p := &play{rig: r, ctx: ctx, outcome: &o}
-	p.pair = [2]*lockProcess{r.borrow(ctx, false, e.fresh), r.borrow(ctx, !e.repeat && !e.strikesProcess2(), e.fresh)}
+	p.pair[0] = r.borrow(ctx, false, e.fresh)
+	p.pair[1] = r.borrow(ctx, !e.repeat && !e.strikesProcess2(), e.fresh)
 	started := make(chan error)
 	go func() { started <- p.pair[1].start() }()
-	if o.err = cmp.Or(p.pair[0].start(), <-started); o.err == nil {
+	o.err = cmp.Or(p.pair[0].start(), <-started)
+	if o.err == nil {
 		p.warmUpWaiting()
 		p.playAndJudge()
 	}
@@ -90,26 +89,19 @@ func (p *play) warmUpWaiting() {
 	ctx, cancel := context.WithTimeout(p.ctx, pingPatience)
 	defer cancel()
 	for i, waiter := range p.pair {
-		waiter.contended.Do(func() {
-			key := p.nextKey()
-			// An error shows nothing here, because a cold library may time out.
-			first, _ := p.pair[1-i].Acquire(ctx, strategies.Request{Key: key, Owner: key + "-holder"})
-			second, _ := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: key + "-waiter", Wait: 50 * time.Millisecond})
-			for _, hold := range []strategies.Hold{first, second} {
-				if hold.Release != nil {
-					_ = hold.Release(ctx)
-				}
-			}
-		})
+		// An error shows nothing here, because a cold library may time out.
+		waiter.contended.Do(func() { _ = p.pair[1-i].Contend(ctx, waiter.Locker, p.nextKey()) })
 	}
 }
 
 func (p *play) playAndJudge() {
 	o := p.outcome
-	o.traits, p.engine, p.origin = p.traitsOf(p.pair[0].Locker, p.ttl), fault.NewEngine(), clock.Now()
-	p.Player = script.NewPlayer(p.ctx, o.traits, [2]strategies.Locker{p.pair[0], p.pair[1]}, [2]string{p.nextKey(), p.nextKey()}, p.engine)
+	o.traits = p.traitsOf(p.pair[0].Locker, p.ttl)
+	p.engine = fault.NewEngine()
+	p.Player = script.NewPlayer(p.ctx, o.traits, p.engine, p.pair[0], p.pair[1], p.nextKey(), p.nextKey())
 	p.sent = proxy.Record(p.pair[0].links.Proxies)
-	stopWatching, stopPacing := p.engine.WatchStalls(), p.watchPace()
+	stopWatching := p.engine.WatchStalls()
+	stopPacing := p.watchPace()
 	p.perform(o.steps)
 	p.heal()
 	o.aftermath = p.Now()
@@ -122,7 +114,8 @@ func (p *play) playAndJudge() {
 	o.history = p.History()
 	for _, request := range p.sent.Stop() {
 		if request.Link == 0 {
-			o.history.Requests = append(o.history.Requests, promise.Request{At: time.Duration(request.At - p.origin), Shape: request.Shape})
+			sent := promise.Request{At: p.engine.Time(request.At), Shape: request.Shape}
+			o.history.Requests = append(o.history.Requests, sent)
 		}
 	}
 	for i, process := range p.pair {
@@ -130,11 +123,10 @@ func (p *play) playAndJudge() {
 			o.err = p.trouble(p.ctx, process)
 		}
 	}
-	if p.noteHang(); o.err == nil && !o.unjudged {
+	p.noteHang()
+	if o.err == nil && !o.unjudged {
 		o.Judgement = promise.Judge(o.history, o.traits)
 		o.Stalled = o.Stalled || p.overran || tooSlow
-	}
-	if !o.unjudged {
 		o.history.Requests = nil // a lock that spins sends a great many
 	}
 }
@@ -147,15 +139,16 @@ func (p *play) end() {
 		ordinaryUse = strings.Replace(ordinaryUse, "outlast:X", "", 1)
 	}
 	if p.Dead(2) {
-		p.perform(script.Split("probe:C settle room:1 vacant:C"))
+		p.act("probe:C settle room:1 vacant:C")
 		return
 	}
-	p.perform(script.Split("probe:Z settle room:1 vacant:Z"))
+	p.act("probe:Z settle room:1 vacant:Z")
 	// A lock that stays taken has no more to show, and would keep every step waiting.
-	if calls := p.History().Calls; len(calls) > 0 && !calls[len(calls)-1].Release && calls[len(calls)-1].Answer == promise.No {
+	calls := p.History().Calls
+	if len(calls) > 0 && !calls[len(calls)-1].Release && calls[len(calls)-1].Answer == promise.No {
 		p.spoilt = true
 	} else if !p.Dead(1) {
-		p.perform(script.Split(ordinaryUse))
+		p.act(ordinaryUse)
 	}
 }
 
@@ -167,7 +160,7 @@ func (p *play) noteHang() {
 		return
 	}
 	c := o.history.Calls[i]
-	call := fmt.Sprintf("%s's %s had not returned after %v", c.Owner, map[bool]string{false: "acquire", true: "release"}[c.Release], (o.history.End - c.Sent).Round(time.Second))
+	call := fmt.Sprintf("%s had not returned after %v", c.Name(), (o.history.End - c.Sent).Round(time.Second))
 	if o.faultsBefore(audit.Never) == 0 {
 		o.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.entry.Name, call)
 	} else {
@@ -185,9 +178,12 @@ func (o outcome) faultsBefore(at time.Duration) (n int) {
 	return n
 }
 
+func (p *play) act(steps string) { p.perform(script.Split(steps)) }
+
 func (p *play) perform(steps []script.Step) {
 	for i := 0; i < len(steps) && p.outcome.err == nil; i++ {
-		switch step := steps[i]; {
+		step := steps[i]
+		switch {
 		case step.Verb == "snare" && i+1 < len(steps):
 			p.snare(step, steps[i+1])
 			i++
@@ -200,7 +196,9 @@ func (p *play) perform(steps []script.Step) {
 // recover keeps both processes in use, on a key that is not judged, for the lease
 // that they have to recover in. A client finds a broken connection only by using it.
 func (p *play) recover() {
-	t, key, until := p.outcome.traits, p.nextKey(), time.Duration(0)
+	t := p.outcome.traits
+	key := p.nextKey()
+	var until time.Duration
 	for _, s := range p.Strikes() {
 		if t.Disrupts(s) {
 			until = max(until, min(s.End, p.Now())+t.Lease+t.Slack()/4, p.Now()+t.Slack()/4)
@@ -210,7 +208,8 @@ func (p *play) recover() {
 	for i, process := range p.pair {
 		using.Go(func() {
 			for n := 0; p.Now() < until && p.ctx.Err() == nil && !p.Dead(i+1); n++ {
-				if hold, err := process.Acquire(p.ctx, strategies.Request{Key: key, Owner: fmt.Sprintf("%s-%d-%d", key, i, n)}); err == nil {
+				request := strategies.Request{Key: key, Owner: fmt.Sprintf("%s-%d-%d", key, i, n)}
+				if hold, err := process.Acquire(p.ctx, request); err == nil {
 					_ = hold.Release(p.ctx) // it may fail: the process is still recovering
 				}
 				time.Sleep(min(t.Lease/8, until-p.Now()))

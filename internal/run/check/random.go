@@ -35,7 +35,8 @@ func (s *subject) randomSequences() func(n int) []experiment {
 	random := rand.New(rand.NewPCG(uint64(s.Seed), 0))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	return func(n int) (all []experiment) {
-		for drawn := []string{}; len(all) < n; {
+		var drawn []string
+		for len(all) < n {
 			f := fates[random.IntN(len(fates))]
 			move := strings.NewReplacer(
 				"O", pick("A", "A", "B", "X", "X", "Y", "K", "L"), "V", pick("A", "B"), "P", pick("1", "1", "2"),
@@ -45,7 +46,8 @@ func (s *subject) randomSequences() func(n int) []experiment {
 				drawn = append(drawn, move)
 			}
 			if len(drawn) == movesInASequence {
-				all, drawn = append(all, sequence(drawn)), nil
+				all = append(all, sequence(drawn))
+				drawn = nil
 			}
 		}
 		return all

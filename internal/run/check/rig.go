@@ -65,7 +65,8 @@ func (s *subject) rigFor(ctx context.Context, needs setup) (*rig, error) {
 	if i < 0 {
 		r := &rig{subject: s, setup: needs, service: s.server}
 		r.open = sync.OnceValue(func() error { return r.prepare(ctx) })
-		i, s.rigs = len(s.rigs), append(s.rigs, r)
+		i = len(s.rigs)
+		s.rigs = append(s.rigs, r)
 	}
 	r := s.rigs[i]
 	r.busy = needs.ownServer
@@ -99,7 +100,7 @@ func environment(server strategies.Server, namespace string, ttl time.Duration) 
 // sharers is how many experiments may share a process that none of them strikes. Locks on
 // the other servers tie up a connection or a session for each owner, and could run out.
 func sharers(server strategies.Server) int {
-	if slices.Contains([]strategies.Server{strategies.Redis, strategies.Redlock, strategies.ZooKeeper}, server) {
+	if server == strategies.Redis || server == strategies.Redlock || server == strategies.ZooKeeper {
 		return 4
 	}
 	return 1
@@ -118,17 +119,20 @@ func (r *rig) borrow(ctx context.Context, shared, fresh bool) *lockProcess {
 	if i < 0 || fresh {
 		p := &lockProcess{retired: fresh}
 		p.start = sync.OnceValue(func() error { return r.start(ctx, p) })
-		i, r.processes = len(r.processes), append(r.processes, p)
+		i = len(r.processes)
+		r.processes = append(r.processes, p)
 	}
 	p := r.processes[i]
-	p.users, p.shared = p.users+1, shared
+	p.users++
+	p.shared = shared
 	return p
 }
 
 // giveBack ends a process that is not fit for another experiment, once nobody uses it.
 func (r *rig) giveBack(p *lockProcess, fit bool) {
 	r.mu.Lock()
-	p.users, p.retired = p.users-1, p.retired || !fit
+	p.users--
+	p.retired = p.retired || !fit
 	over := p.retired && p.users == 0
 	r.processes = slices.DeleteFunc(r.processes, func(other *lockProcess) bool { return over && other == p })
 	r.mu.Unlock()

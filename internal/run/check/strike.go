@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/audit/promise"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/fault"
@@ -25,11 +26,12 @@ func refusable(r proxy.Request) bool { return r.Refusable }
 func (p *play) heal() { _ = p.engine.Heal() } // fails only for a process that is dead
 
 func (p *play) target(n int) fault.Target {
-	return fault.Target{Process: p.pair[n-1].Process(), Number: n, Name: fmt.Sprint("process ", n), Links: p.pair[n-1].links.Proxies}
+	of := p.pair[n-1]
+	return fault.Target{Process: of.Process(), Number: n, Name: fmt.Sprint("process ", n), Links: of.links.Proxies}
 }
 
 // strike plays a step that is a fault, or the end of one.
-func (p *play) strike(step script.Step) (err error) {
+func (p *play) strike(step script.Step) error {
 	switch step.Verb {
 	case "heal":
 		p.heal()
@@ -41,17 +43,18 @@ func (p *play) strike(step script.Step) (err error) {
 	case "forget-scripts":
 		return p.tellRedis(audit.Refused, "the server lost its cached scripts", "SCRIPT", "FLUSH")
 	case "restart":
-		restart := fault.Restart
+		in := fault.Injection{Action: fault.Restart, Target: fault.Target{Break: p.service.Undergo}}
 		if !p.onRedis() {
-			restart.Effect = audit.Disconnected // it keeps its data on disk
+			in.Action.Effect = audit.Disconnected // it keeps its data on disk
 		}
-		_, err = p.engine.Inject(p.ctx, fault.Injection{Action: restart, Target: fault.Target{Break: p.service.Undergo}})
+		_, err := p.engine.Inject(p.ctx, in)
+		return err
 	default:
 		if !p.Dead(step.Number()) {
 			return p.strikeProcess(step)
 		}
 	}
-	return err
+	return nil
 }
 
 func (p *play) strikeProcess(step script.Step) (err error) {
@@ -81,19 +84,25 @@ func (p *play) strikeProcess(step script.Step) (err error) {
 		target.Catch = proxy.Arm(target.Links, proxy.Aim{Every: true})
 		inject(fault.Throughout(fault.Drop), "{process} could not reach the server, because every connection broke")
 	case "refuse":
-		message := redisErrors[step.Arguments[1]]
+		message := redisErrors[step.Word()]
 		target.Catch = proxy.Arm(target.Links, proxy.Aim{Every: true, Match: refusable})
-		inject(fault.Throughout(fault.Refuse(message)), fmt.Sprintf("each request of {process} was answered with the error %q", message))
+		story := fmt.Sprintf("each request of {process} was answered with the error %q", message)
+		inject(fault.Throughout(fault.Refuse(message)), story)
 	case "lapse":
-		steps := "sleep:1.15"
-		if t := p.outcome.traits; t.Leaseless {
-			steps = fmt.Sprintf("reset:%d sleep:100ms", n)
-		} else if t.Renewed {
-			steps = fmt.Sprintf("cut:%d sleep:1.2 sleep:%v heal", n, t.Sweep)
-		}
-		p.perform(script.Split(steps))
+		p.act(lapse(n, p.outcome.traits))
 	}
 	return err
+}
+
+// lapse is the steps that make a process lose its holds.
+func lapse(process int, t promise.Traits) string {
+	switch {
+	case t.Leaseless:
+		return fmt.Sprintf("reset:%d sleep:100ms", process)
+	case t.Renewed:
+		return fmt.Sprintf("cut:%d sleep:1.2 sleep:%v heal", process, t.Sweep)
+	}
+	return "sleep:1.15"
 }
 
 // tellRedis sends a command to each of the rig's own servers.

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,59 +14,31 @@ import (
 // longestTimeline is how many events before a violation are kept.
 const longestTimeline = 60
 
-// timeline tells a finding's history up to the violation, and how the holds of that moment ended.
-func (o outcome) timeline(until time.Duration) (events []results.Event) {
-	calls := o.history.Calls
-	depth := map[string]int{}
-	for i, c := range calls {
-		if c.Sent > until && (!c.Release || depth[c.Owner] == 0) || c.Answered < until && amidRefusals(calls, i) {
-			continue
-		}
-		add := func(step, result string) {
-			at := c.Answered
-			if step == results.EventWait || step == results.EventRelease {
-				at = c.Sent
-			}
-			if c.Key != calls[0].Key {
-				result = strings.TrimSuffix("another key; "+result, "; ")
-			}
-			if c.Shared && !c.Release {
-				result = strings.TrimSuffix("as a reader; "+result, "; ")
-			}
-			if at != audit.Never {
-				events = append(events, results.Event{AtMs: results.Ms(at), Process: c.Process, Buyer: c.Owner, Step: step, Result: result})
-			}
-		}
-		if c.Wait > 0 {
-			add(results.EventWait, "for up to "+c.Wait.String())
-		}
-		if c.Cancelled > 0 {
-			events = append(events, results.Event{AtMs: results.Ms(c.Cancelled), Process: c.Process, Buyer: c.Owner, Step: "cancel"})
-		}
-		answer := map[promise.Answer]string{promise.No: "refused", promise.Failed: "failed: " + c.Error}[c.Answer]
-		switch {
-		case c.Release:
-			if depth[c.Owner]--; depth[c.Owner] > 0 {
-				add("inner release", answer)
-			} else {
-				add(results.EventRelease, "")
-				add(results.EventReleased, strings.Replace(answer, "refused", "no longer held", 1))
-			}
-		case c.Answer != promise.Yes:
-			add(results.EventAnswer, answer)
-		case depth[c.Owner] > 0:
-			depth[c.Owner]++
-			add(results.EventReenter, "")
-		default:
-			if depth[c.Owner]++; c.Fenced {
-				answer = fmt.Sprint("token ", c.Fence)
-			}
-			add(results.EventAcquire, answer)
+// timeline tells the history up to a violation, and how the holds of that moment ended.
+func (o outcome) timeline(until time.Duration) []results.Event {
+	t := teller{firstKey: o.history.Calls[0].Key, depth: map[string]int{}}
+	for i, c := range o.history.Calls {
+		endsAHold := c.Release && t.depth[c.Owner] > 0
+		if (c.Sent <= until || endsAHold) && (c.Answered >= until || !amidRefusals(o.history.Calls, i)) {
+			t.tell(c)
 		}
 	}
-	events = append(events, o.faultEvents(until, depth)...)
-	slices.SortStableFunc(events, func(a, b results.Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
-	return events[max(0, len(events)-longestTimeline):]
+	for _, s := range o.history.Strikes {
+		if s.Story == "" || s.Begin > until {
+			continue
+		}
+		t.AddFault(results.Ms(s.Begin), s.Story)
+		if s.Effect != audit.Killed && s.End-s.Begin > o.traits.Slack()/4 && s.End < until {
+			t.AddFault(results.Ms(s.End), "that fault is over")
+		}
+		for _, c := range o.history.Calls {
+			if s.Effect == audit.Killed && c.Process == s.Process && t.depth[c.Owner] > 0 {
+				t.depth[c.Owner] = 0
+				t.add(c, s.Begin, results.EventKilled, "")
+			}
+		}
+	}
+	return t.Timeline[max(0, len(t.Timeline)-longestTimeline):]
 }
 
 // amidRefusals is true of a refused try between two others.
@@ -77,24 +48,54 @@ func amidRefusals(calls []promise.Call, i int) bool {
 	})
 }
 
-func (o outcome) faultEvents(until time.Duration, depth map[string]int) (events []results.Event) {
-	for _, fault := range o.history.Strikes {
-		if fault.Story == "" || fault.Begin > until {
-			continue
-		}
-		events = append(events, results.Event{AtMs: results.Ms(fault.Begin), Step: results.EventFault, Result: fault.Story})
-		if fault.Effect != audit.Killed {
-			if fault.End-fault.Begin > o.traits.Slack()/4 && fault.End < until {
-				events = append(events, results.Event{AtMs: results.Ms(fault.End), Step: results.EventFault, Result: "that fault is over"})
-			}
-			continue
-		}
-		for _, c := range o.history.Calls {
-			if c.Process == fault.Process && depth[c.Owner] > 0 {
-				depth[c.Owner] = 0
-				events = append(events, results.Event{AtMs: results.Ms(fault.Begin), Process: c.Process, Buyer: c.Owner, Step: results.EventKilled})
-			}
+type teller struct {
+	audit.Timeline
+	firstKey string
+	// depth is how many grants each owner has not yet released.
+	depth map[string]int
+}
+
+func (t *teller) tell(c promise.Call) {
+	if c.Wait > 0 {
+		t.add(c, c.Sent, results.EventWait, "for up to "+c.Wait.String())
+	}
+	if c.Cancelled > 0 {
+		t.add(c, c.Cancelled, "cancel", "")
+	}
+	step := results.EventAnswer
+	result := map[promise.Answer]string{promise.No: "refused", promise.Failed: "failed: " + c.Error}[c.Answer]
+	depth := t.depth[c.Owner]
+	switch {
+	case c.Release && depth > 1:
+		step = "inner release"
+	case c.Release:
+		t.add(c, c.Sent, results.EventRelease, "")
+		step = results.EventReleased
+		result = strings.Replace(result, "refused", "no longer held", 1)
+	case c.Granted() && depth > 0:
+		step = results.EventReenter
+	case c.Granted():
+		step = results.EventAcquire
+		if c.Fenced {
+			result = fmt.Sprint("token ", c.Fence)
 		}
 	}
-	return events
+	t.add(c, c.Answered, step, result)
+	if c.Release {
+		t.depth[c.Owner]--
+	} else if c.Granted() {
+		t.depth[c.Owner]++
+	}
+}
+
+func (t *teller) add(c promise.Call, at time.Duration, step, result string) {
+	if c.Key != t.firstKey {
+		result = "another key; " + result
+	}
+	if c.Shared && !c.Release {
+		result = "as a reader; " + result
+	}
+	if at != audit.Never {
+		t.Add(results.Ms(at), c.Process, c.Owner, step, strings.TrimSuffix(result, "; "))
+	}
 }

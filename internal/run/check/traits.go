@@ -39,7 +39,8 @@ func (s *subject) usualTTL() time.Duration {
 // traitsOf are the lock's traits, with the lease of one of its processes.
 func (s *subject) traitsOf(process *execlock.Locker, ttl time.Duration) promise.Traits {
 	t := s.traits
-	if t.Lease = process.Lease(); t.Lease == 0 {
+	t.Lease = process.Lease()
+	if t.Lease == 0 {
 		t.Lease, t.Leaseless = ttl, true
 	}
 	if s.entry.Needs == strategies.Etcd {
@@ -58,19 +59,23 @@ func (s *subject) readClaims(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	began, p := time.Now(), r.borrow(ctx, false, false)
+	began := time.Now()
+	p := r.borrow(ctx, false, false)
 	defer r.giveBack(p, true)
 	if err := p.start(); err != nil {
 		return err
 	}
-	s.startTime, s.claims, s.warnings = time.Since(began), p.Claims(), append(s.warnings, p.Warnings()...)
+	s.startTime = time.Since(began)
+	s.claims = p.Claims()
+	s.warnings = append(s.warnings, p.Warnings()...)
 	permits := s.claims.Model.Permits
 	if permits > mostPermits {
 		return fmt.Errorf("the semaphore claims %d permits, and check can fill at most %d; give it fewer permits for the check", permits, mostPermits)
 	}
 	// Five servers to a request, or many permits to a lock, cost processor time.
 	load := max(1, len(r.env.Servers)/2, permits/4)
-	if s.lanes = max(fewestLanes, min(mostLanes/load, int(startBudget/s.startTime))); s.onSQL() {
+	s.lanes = max(fewestLanes, min(mostLanes/load, int(startBudget/s.startTime)))
+	if s.onSQL() {
 		s.lanes = fewestLanes
 	}
 	// A semaphore that grants its holder's second acquire may only have handed out a second permit.
@@ -100,7 +105,8 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 		try("death-at-once", "take:A kill:1 sleep:0.4 probe:X")
 	}
 	for _, pause := range []string{"0ms", "70ms", "190ms", "330ms"} {
-		try("handover", strings.ReplaceAll("lease:3 take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X", "P", pause))
+		const thereAndBack = "lease:3 take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X"
+		try("handover", strings.ReplaceAll(thereAndBack, "P", pause))
 	}
 	for _, p := range points() {
 		if s.Experiment == "" {
@@ -112,7 +118,9 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 		histories[o.theme] = append(histories[o.theme], o.history)
 		s.rehearsed[o.name] = o.requests
 	}
-	t, dead, alive := &s.traits, keptOut(histories["death"]), keptOut(histories["renewal"])
+	t := &s.traits
+	dead := keptOut(histories["death"])
+	alive := keptOut(histories["renewal"])
 	t.Leaseless = t.Leaseless || s.onSQL() && s.claims.LeaseMs == nil && keptOut(histories["death-at-once"]) == 0
 	t.Reentrant = claimed(s.claims.Reentrant, slices.ContainsFunc(histories["reentry"], enteredTwice))
 	t.Renewed = !t.Leaseless && claimed(s.claims.Renewed, alive > 0 && (dead == 0 || alive > dead+t.Lease/4))
@@ -129,7 +137,13 @@ func claimed(claim *bool, found bool) bool {
 }
 
 func enteredTwice(h promise.History) bool {
-	return len(slices.DeleteFunc(slices.Clone(h.Calls), func(c promise.Call) bool { return c.Owner != "A" || !c.Granted() })) == 2
+	grants := 0
+	for _, c := range h.Calls {
+		if c.Owner == "A" && c.Granted() {
+			grants++
+		}
+	}
+	return grants == 2
 }
 
 // refusedWithoutAsking tells whether process 1 refused an owner without a request to the server.
@@ -147,7 +161,8 @@ func keptOut(histories []promise.History) (longest time.Duration) {
 		for _, c := range h.Calls {
 			if c.Release || c.Filler {
 				continue
-			} else if c.Process == 1 {
+			}
+			if c.Process == 1 {
 				granted = c.Answered
 			} else if c.Granted() {
 				break
@@ -164,7 +179,8 @@ func usualHandover(histories []promise.History) time.Duration {
 	times := []time.Duration{0}
 	for _, h := range histories {
 		for i, c := range h.Calls {
-			if next := h.Calls[i+1:]; c.Wait > 0 && c.Granted() && len(next) > 0 && next[0].Release && next[0].Sent < c.Answered {
+			next := h.Calls[i+1:]
+			if c.Wait > 0 && c.Granted() && len(next) > 0 && next[0].Release && next[0].Sent < c.Answered {
 				times = append(times, c.Answered-next[0].Sent)
 			}
 		}

@@ -3,6 +3,7 @@ package execlock
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,8 @@ type adapter struct {
 
 	ready   chan struct{} // closed by its first line
 	queued  chan struct{} // outbox has something
-	closing chan struct{}
+	closing <-chan struct{}
+	close   func()
 	broken  chan error
 	gone    chan struct{} // closed when err is set and the process has ended
 	err     error
@@ -56,10 +58,11 @@ type openRequest struct {
 }
 
 func start(name string, command, environment []string, mask usercommand.Mask, limits patience) (*adapter, error) {
+	open, stop := context.WithCancel(context.Background())
 	a := &adapter{
 		name: name, mask: mask, limits: limits,
 		cmd:   exec.Command(command[0], command[1:]...),
-		ready: make(chan struct{}), queued: make(chan struct{}, 1), closing: make(chan struct{}),
+		ready: make(chan struct{}), queued: make(chan struct{}, 1), closing: open.Done(), close: stop,
 		broken: make(chan error, 1), gone: make(chan struct{}),
 		open: map[int64]openRequest{},
 	}
@@ -170,7 +173,9 @@ func (a *adapter) overdue() string {
 // supervise waits for the first reason to end the adapter, ends it, and only then
 // words the error, when all that the adapter printed has arrived.
 func (a *adapter) supervise() {
-	exited, drained, logged := a.child.Done(), make(chan struct{}), make(chan struct{})
+	exited := a.child.Done()
+	drained := make(chan struct{})
+	logged := make(chan struct{})
 	var readErr error
 	go func() {
 		_, _ = io.Copy(&a.stderr, a.log)

@@ -62,7 +62,8 @@ func parseClaims(line []byte) (Claims, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		// The decoder above ignores case too.
-		if known := strings.ToLower(name); known != "ready" && known != "protocol" && !slices.Contains(claimNames, known) {
+		known := strings.ToLower(name)
+		if known != "ready" && known != "protocol" && !slices.Contains(claimNames, known) {
 			claims.unknown = append(claims.unknown, name)
 		}
 	}
@@ -72,8 +73,8 @@ func parseClaims(line []byte) (Claims, error) {
 // Warnings implements [strategies.Warner]. It names each claim that lockbench does not
 // know, because a misspelt claim changes what the lock is held to.
 func (l *Locker) Warnings() (warnings []string) {
-	for _, name := range l.adapter.claims.unknown {
-		warnings = append(warnings, "The adapter's ready line claims "+l.adapter.mask.Quote(name)+
+	for _, name := range l.claims.unknown {
+		warnings = append(warnings, "The adapter's ready line claims "+l.mask.Quote(name)+
 			", which lockbench does not know and has ignored. The claims that it knows are: "+strings.Join(claimNames, ", ")+".")
 	}
 	return warnings

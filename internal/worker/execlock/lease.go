@@ -136,7 +136,8 @@ func (t *leaseTrial) run(ctx context.Context, limits leaseLimits) (Lease, error)
 		return leaseBetween(t.refused.Sub(t.stopped), freed.Sub(t.asked), t.ttl), nil
 	}
 	t.holder.Process().Kill()
-	if freed, err = t.askUntil(ctx, time.Now().Add(limits.dead)); freed.IsZero() {
+	freed, err = t.askUntil(ctx, time.Now().Add(limits.dead))
+	if freed.IsZero() {
 		return Lease{Kind: Endless, Asked: t.ttl}, err
 	}
 	return Lease{Kind: UntilDeath, Asked: t.ttl}, nil
@@ -145,7 +146,8 @@ func (t *leaseTrial) run(ctx context.Context, limits leaseLimits) (Lease, error)
 // askUntil returns when the rival was granted the lock, or zero if it never was.
 // An error counts as a refusal, since some libraries refuse so.
 func (t *leaseTrial) askUntil(ctx context.Context, deadline time.Time) (time.Time, error) {
-	for shown := time.Duration(0); ; {
+	var shown time.Duration
+	for {
 		sent := time.Now()
 		hold, err := t.rival.Acquire(ctx, strategies.Request{Key: t.key, Owner: "rival-" + randomID()})
 		if err == nil {
@@ -153,8 +155,8 @@ func (t *leaseTrial) askUntil(ctx context.Context, deadline time.Time) (time.Tim
 			_ = hold.Release(ctx) // the lease is known by now
 			return freed, nil
 		}
-		if closed(t.rival.adapter.gone) {
-			return time.Time{}, t.rival.adapter.err
+		if closed(t.rival.gone) {
+			return time.Time{}, t.rival.err
 		}
 		t.refused = sent
 		if sent.After(deadline) {
@@ -163,7 +165,7 @@ func (t *leaseTrial) askUntil(ctx context.Context, deadline time.Time) (time.Tim
 		waited := time.Since(t.stopped)
 		if t.progress != nil && waited >= shown+time.Second {
 			shown = waited.Truncate(time.Second)
-			t.progress(fmt.Sprintf(`timing the lease of %s: %v of at most 65s (a "lease_ms" in its ready line saves this wait)`, t.rival.adapter.name, shown))
+			t.progress(fmt.Sprintf(`timing the lease of %s: %v of at most 65s (a "lease_ms" in its ready line saves this wait)`, t.rival.name, shown))
 		}
 		if err := clock.Sleep(ctx, min(max(waited/40, 10*time.Millisecond), 250*time.Millisecond)); err != nil {
 			return time.Time{}, err
@@ -186,10 +188,12 @@ func (t *leaseTrial) stillServes(ctx context.Context, refusal error) error {
 // leaseBetween names a lease that is known to lie between two lengths. least is
 // negative if the rival was never refused.
 func leaseBetween(least, most, ttl time.Duration) Lease {
-	if slack := ttl / 10; least < 0 || least <= ttl+slack && most >= ttl-slack && most <= 2*ttl+time.Second {
+	slack := ttl / 10
+	if least < 0 || least <= ttl+slack && most >= ttl-slack && most <= 2*ttl+time.Second {
 		return Lease{AsAsked, ttl, ttl}
 	}
-	if whole := most.Truncate(time.Second); whole > 0 && whole >= least {
+	whole := most.Truncate(time.Second)
+	if whole > 0 && whole >= least {
 		return Lease{Timed, whole, ttl}
 	}
 	return Lease{Timed, most.Round(10 * time.Millisecond), ttl}

@@ -24,20 +24,15 @@ var ErrAnswered = errors.New("could not")
 
 // A Locker is one running adapter.
 type Locker struct {
-	adapter    *adapter
+	*adapter
 	ttl, lease time.Duration
 	roundTrip  time.Duration
 	warmUpKey  string
 	// stall is how long a fault may keep a request from its server.
 	stall time.Duration
-	close func()
 
 	// busy has a channel for each owner with an open request, closed at its end.
 	busy sync.Map
-}
-
-func newLocker(a *adapter, ttl time.Duration) *Locker {
-	return &Locker{adapter: a, ttl: ttl, lease: ttl, close: sync.OnceFunc(func() { close(a.closing) })}
 }
 
 // PipeRoundTrip is the median time of a request that needs no server: what
@@ -45,19 +40,19 @@ func newLocker(a *adapter, ttl time.Duration) *Locker {
 func (l *Locker) PipeRoundTrip() time.Duration { return l.roundTrip }
 
 // Claims returns what the adapter says of its lock.
-func (l *Locker) Claims() Claims { return l.adapter.claims }
+func (l *Locker) Claims() Claims { return l.claims }
 
 // Lease implements [strategies.Leaser]: the lease claimed, or else the one
 // measured, or else the one asked for.
 func (l *Locker) Lease() time.Duration {
-	if ms := l.adapter.claims.LeaseMs; ms != nil {
+	if ms := l.claims.LeaseMs; ms != nil {
 		return time.Duration(*ms) * time.Millisecond
 	}
 	return l.lease
 }
 
 // Process is the command with all that it started, for a fault to strike.
-func (l *Locker) Process() *process.Process { return l.adapter.child }
+func (l *Locker) Process() *process.Process { return l.child }
 
 // Ping returns nil once the adapter has answered a request that needs no server.
 func (l *Locker) Ping(ctx context.Context) error {
@@ -68,12 +63,12 @@ func (l *Locker) Ping(ctx context.Context) error {
 func randomID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // Broken delivers once, when the adapter breaks the protocol or exits unasked.
-func (l *Locker) Broken() <-chan error { return l.adapter.broken }
+func (l *Locker) Broken() <-chan error { return l.broken }
 
 // Close closes the adapter's input, and kills it unless it exits at once.
 func (l *Locker) Close() error {
 	l.close()
-	<-l.adapter.gone
+	<-l.gone
 	return nil
 }
 
@@ -91,11 +86,12 @@ func (l *Locker) AcquireOrCancel(ctx context.Context, req strategies.Request, ca
 	if err != nil {
 		return strategies.Hold{}, err
 	}
-	acquire := l.send(request{Op: "acquire", Key: req.Key, Owner: req.Owner, terms: &terms{millis(l.ttl), millis(req.Wait), l.mode(req)}}, req.Wait)
+	asked := &terms{millis(l.ttl), millis(req.Wait), l.mode(req)}
+	acquire := l.send(request{Op: "acquire", Key: req.Key, Owner: req.Owner, terms: asked}, req.Wait)
 	// The owner's turn lasts until the cancel is answered, so that it cannot hit a later request.
 	awaitCancel := func() {}
 	sendCancel := sync.OnceFunc(func() {
-		if l.adapter.claims.Cancel {
+		if l.claims.Cancel {
 			cancelling := l.send(request{Op: "cancel", Key: req.Key, Owner: req.Owner, Acquire: acquire.id}, req.Wait)
 			awaitCancel = func() { _, _ = l.await(context.Background(), cancelling) }
 		}
@@ -109,15 +105,16 @@ func (l *Locker) AcquireOrCancel(ctx context.Context, req strategies.Request, ca
 			awaitCancel()
 			endTurn()
 			return l.hold(req, r)
-		case <-l.adapter.gone:
+		case <-l.gone:
 			endTurn()
-			return strategies.Hold{}, l.adapter.err
+			return strategies.Hold{}, l.err
 		case <-ctx.Done():
 			sendCancel()
 			go func() {
 				defer endTurn()
 				late, _ := l.await(context.Background(), acquire)
-				if awaitCancel(); late.ok {
+				awaitCancel()
+				if late.ok {
 					_ = l.release(context.Background(), req)
 				}
 			}()
@@ -128,7 +125,7 @@ func (l *Locker) AcquireOrCancel(ctx context.Context, req strategies.Request, ca
 
 func (l *Locker) mode(req strategies.Request) string {
 	switch {
-	case !l.adapter.claims.Model.ReadWrite:
+	case !l.claims.Model.ReadWrite:
 		return ""
 	case req.Shared:
 		return "shared"
@@ -187,15 +184,15 @@ func (l *Locker) AwaitIdle() {
 }
 
 func (l *Locker) send(req request, wait time.Duration) sent {
-	return l.adapter.send(req, wait+l.stall+l.adapter.limits.reply)
+	return l.adapter.send(req, wait+l.stall+l.limits.reply)
 }
 
 func (l *Locker) await(ctx context.Context, req sent) (reply, error) {
 	select {
 	case r := <-req.answer:
 		return r, nil
-	case <-l.adapter.gone:
-		return reply{}, l.adapter.err
+	case <-l.gone:
+		return reply{}, l.err
 	case <-ctx.Done():
 		return reply{}, ctx.Err()
 	}
@@ -204,7 +201,7 @@ func (l *Locker) await(ctx context.Context, req sent) (reply, error) {
 func (l *Locker) verdict(r reply, op string, refusal error) error {
 	switch {
 	case r.problem != "":
-		return fmt.Errorf("adapter %s %w %s: %s", l.adapter.name, ErrAnswered, op, l.adapter.mask.Quote(r.problem))
+		return fmt.Errorf("adapter %s %w %s: %s", l.name, ErrAnswered, op, l.mask.Quote(r.problem))
 	case !r.ok:
 		return refusal
 	}
@@ -215,48 +212,56 @@ func (l *Locker) verdict(r reply, op string, refusal error) error {
 // release, so that connecting and loading code are not timed.
 func (l *Locker) warm(ctx context.Context, namespace string) error {
 	select {
-	case <-l.adapter.ready:
-	case <-l.adapter.gone:
-		return l.adapter.err
+	case <-l.ready:
+	case <-l.gone:
+		return l.err
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	id := randomID()
-	key := namespace + ":warmup:" + id
-	l.warmUpKey = key
-	first, err := l.Acquire(ctx, strategies.Request{Key: key, Owner: "warmup-" + id + "-a"})
-	if err != nil && !errors.Is(err, strategies.ErrNotAcquired) {
+	l.warmUpKey = namespace + ":warmup:" + randomID()
+	if err := l.Contend(ctx, l, l.warmUpKey); err != nil {
 		return l.withStderr(err)
+	}
+	if closed(l.gone) {
+		return l.err
+	}
+	err := l.timePipe(ctx)
+	l.stall = 2 * max(l.ttl, l.Lease())
+	return err
+}
+
+// Contend takes a lock, has an owner in waiter's process wait for it briefly, and releases it.
+func (l *Locker) Contend(ctx context.Context, waiter *Locker, key string) error {
+	owner := "warmup-" + randomID()
+	first, err := l.Acquire(ctx, strategies.Request{Key: key, Owner: owner + "-a"})
+	if err != nil && !errors.Is(err, strategies.ErrNotAcquired) {
+		return err
 	}
 	// From here an "error" shows nothing: a cold library may time out in so short a
 	// wait, and a short lease may be over by its release.
-	second, _ := l.Acquire(ctx, strategies.Request{Key: key, Owner: "warmup-" + id + "-b", Wait: warmUpWait})
+	second, _ := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: owner + "-b", Wait: warmUpWait})
 	for _, hold := range []strategies.Hold{first, second} {
 		if hold.Release != nil {
 			_ = hold.Release(ctx)
 		}
 	}
-	if closed(l.adapter.gone) {
-		return l.adapter.err
-	}
-	err = l.timePipe(ctx)
-	l.stall = 2 * max(l.ttl, l.Lease())
-	return err
+	return nil
 }
 
 func (l *Locker) withStderr(err error) error {
-	if closed(l.adapter.gone) {
+	if closed(l.gone) {
 		return err
 	}
 	_ = l.Close() // so that all of its standard error has arrived
-	return fmt.Errorf("%w; %s", err, l.adapter.mask.Stderr(&l.adapter.stderr))
+	return fmt.Errorf("%w; %s", err, l.mask.Stderr(&l.stderr))
 }
 
 // timePipe releases for owners that hold nothing, which an adapter can refuse
 // without asking its server.
 func (l *Locker) timePipe(ctx context.Context) error {
 	var samples []time.Duration
-	for begin := time.Now(); len(samples) == 0 || len(samples) < pipeSamples && time.Since(begin) < l.adapter.limits.pipe; {
+	deadline := time.Now().Add(l.limits.pipe)
+	for len(samples) == 0 || len(samples) < pipeSamples && time.Now().Before(deadline) {
 		start := time.Now()
 		if err := l.Ping(ctx); err != nil {
 			return fmt.Errorf(`%w (it was asked to release for an owner that holds nothing, and should answer "ok": false)`, err)

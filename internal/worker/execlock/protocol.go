@@ -60,7 +60,8 @@ func (v violation) Error() string { return v.cause }
 // breaks the protocol (a violation), or answer returns an error.
 func readOutput(output io.Reader, ready func(Claims), answer func(reply) error) error {
 	lines := bufio.NewReaderSize(output, longestLine)
-	for greeted := false; ; {
+	greeted := false
+	for {
 		line, err := lines.ReadSlice('\n')
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 		switch {

@@ -54,9 +54,10 @@ func Parse(flagValue string) (d Definition, err error) {
 		return Definition{}, errors.New("--exec takes NAME=COMMAND, as in --exec 'mine=python3 adapter.py'; NAME has up to 40 letters, digits, dots, hyphens and underscores")
 	}
 	if placed {
-		if d.Server = strategies.Server(strings.ToLower(strings.TrimSpace(server))); !slices.Contains(serverKinds, d.Server) {
-			return Definition{}, errors.New("in --exec NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd")
-		}
+		d.Server = strategies.Server(strings.ToLower(strings.TrimSpace(server)))
+	}
+	if !slices.Contains(serverKinds, d.Server) {
+		return Definition{}, errors.New("in --exec NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd")
 	}
 	if d.Command, err = usercommand.Split(text); err != nil {
 		return Definition{}, fmt.Errorf("--exec %s: %w", d.Name, err)
@@ -106,7 +107,7 @@ func open(ctx context.Context, d Definition, environment map[string]string, env 
 	if err != nil {
 		return nil, err
 	}
-	locker := newLocker(adapter, env.TTL)
+	locker := &Locker{adapter: adapter, ttl: env.TTL, lease: env.TTL}
 	if d.Lease != nil {
 		locker.lease = *d.Lease
 	}

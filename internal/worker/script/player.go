@@ -30,7 +30,7 @@ type Player struct {
 	ctx     context.Context
 	traits  promise.Traits
 	lockers [2]strategies.Locker
-	keys    [2]string
+	keys    []string
 	id      string
 	// owners has the latest owner of each seat, and named counts those of each letter.
 	owners  map[string]*owner
@@ -57,10 +57,12 @@ type owner struct {
 }
 
 // NewPlayer plays with two processes and two keys.
-func NewPlayer(ctx context.Context, traits promise.Traits, lockers [2]strategies.Locker, keys [2]string, faults Faults) *Player {
+func NewPlayer(
+	ctx context.Context, traits promise.Traits, faults Faults, first, second strategies.Locker, keys ...string,
+) *Player {
 	return &Player{
 		Faults: faults, Interrupts: make(chan func(), 1),
-		ctx: ctx, traits: traits, lockers: lockers, keys: keys, id: strings.ToLower(rand.Text()[:12]),
+		ctx: ctx, traits: traits, lockers: [2]strategies.Locker{first, second}, keys: keys, id: strings.ToLower(rand.Text()[:12]),
 		owners: map[string]*owner{}, named: map[string]int{}, readers: map[string]bool{}, room: 1,
 	}
 }
@@ -86,15 +88,14 @@ func (p *Player) History() promise.History {
 
 // Wait waits for an event, at most for a time, and tells whether it came.
 func (p *Player) Wait(event <-chan struct{}, limit time.Duration) bool {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
+	timeout := time.After(limit)
 	for {
 		select {
 		case <-event:
 			return true
 		case interrupt := <-p.Interrupts:
 			interrupt()
-		case <-timer.C:
+		case <-timeout:
 			return isClosed(event)
 		case <-p.ctx.Done():
 			return false
@@ -114,9 +115,11 @@ func isClosed(c <-chan struct{}) bool {
 // newOwner names those who share a letter A, A2, A3.
 func (p *Player) newOwner(letter, seat string) *owner {
 	o := &owner{idle: make(chan struct{}), Call: promise.Call{
-		Owner: letter, Process: seats[seat].process, Key: p.keys[seats[seat].key], Shared: p.readers[seat], Filler: letter == fillerLetter,
+		Owner: letter, Process: seats[seat].process, Key: p.keys[seats[seat].key],
+		Shared: p.readers[seat], Filler: letter == fillerLetter,
 	}}
-	if p.named[letter]++; p.named[letter] > 1 {
+	p.named[letter]++
+	if p.named[letter] > 1 {
 		o.Owner += strconv.Itoa(p.named[letter])
 	}
 	close(o.idle)
@@ -130,7 +133,10 @@ func (p *Player) start(o *owner, wait time.Duration, act func()) *owner {
 		return o
 	}
 	idle := make(chan struct{})
-	o.idle, o.cancel, o.began, o.due = idle, make(chan struct{}), p.Now(), p.Now()+wait
+	o.idle = idle
+	o.cancel = make(chan struct{})
+	o.began = p.Now()
+	o.due = o.began + wait
 	go func() {
 		defer close(idle)
 		act()
@@ -147,7 +153,8 @@ func (p *Player) acquire(o *owner, wait time.Duration) {
 	call := o.Call
 	call.Wait = wait
 	p.record(call, strategies.ErrNotAcquired, func() (hold strategies.Hold, err error) {
-		ctx, req := context.WithoutCancel(p.ctx), strategies.Request{Key: o.Key, Owner: p.id + "-" + o.Owner, Shared: o.Shared, Wait: wait}
+		ctx := context.WithoutCancel(p.ctx)
+		req := strategies.Request{Key: o.Key, Owner: p.id + "-" + o.Owner, Shared: o.Shared, Wait: wait}
 		if locker, can := p.lockers[o.Process-1].(canceller); can {
 			hold, err = locker.AcquireOrCancel(ctx, req, o.cancel)
 		} else {
@@ -181,8 +188,10 @@ func (p *Player) release(o *owner) {
 	if last < 0 {
 		return
 	}
-	hold, call := o.holds[last], o.Call
-	o.holds, call.Release = o.holds[:last], true
+	hold := o.holds[last]
+	o.holds = o.holds[:last]
+	call := o.Call
+	call.Release = true
 	p.record(call, strategies.ErrNotHeld, func() (strategies.Hold, error) {
 		return strategies.Hold{}, hold.Release(context.WithoutCancel(p.ctx))
 	})
@@ -202,7 +211,8 @@ func (p *Player) record(call promise.Call, no error, do func() (strategies.Hold,
 	hold, err := do()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c, now := &p.calls[i], p.Now()
+	c := &p.calls[i]
+	now := p.Now()
 	switch {
 	case p.Dead(call.Process):
 		return

@@ -102,7 +102,8 @@ func (p *Player) await(o *owner) bool { return p.Wait(o.idle, o.due+p.patience()
 // overdue finds an owner in a living process whose call is late by at least one time, and less than another.
 func (p *Player) overdue(least, most time.Duration) *owner {
 	for _, o := range p.all {
-		if late := p.Now() - o.due; !isClosed(o.idle) && least <= late && late < most && !p.Dead(o.Process) {
+		late := p.Now() - o.due
+		if !isClosed(o.idle) && least <= late && late < most && !p.Dead(o.Process) {
 			return o
 		}
 	}
@@ -140,7 +141,8 @@ func (p *Player) visit(seat string, wait time.Duration) *owner {
 	p.fill(seat)
 	o := p.newOwner(seat, seat)
 	return p.start(o, wait, func() {
-		if p.acquire(o, wait); len(o.holds) > 0 {
+		p.acquire(o, wait)
+		if len(o.holds) > 0 {
 			time.Sleep(visitTime)
 			p.release(o)
 		}
@@ -174,10 +176,12 @@ func (p *Player) probe(seat string) bool {
 // owners compete as they do for a mutex, so that every scene applies. A filler is replaced
 // only once it may have lost its permit, because its release could hide or cause a symptom.
 func (p *Player) fill(seat string) {
-	key, process := seats[seat].key, 2
 	if p.traits.Model.Permits <= 1 {
 		return
-	} else if p.Dead(2) {
+	}
+	key := seats[seat].key
+	process := 2
+	if p.Dead(2) {
 		process = 1
 	}
 	if p.struckSince(process, audit.Never) {
@@ -204,7 +208,8 @@ func (p *Player) fill(seat string) {
 }
 
 func (p *Player) repeat(seat string, limit, pause time.Duration, done func() bool) {
-	for end := p.Now() + limit; !p.Dead(seats[seat].process) && p.ctx.Err() == nil && !done() && p.Now() < end; {
+	end := p.Now() + limit
+	for !p.Dead(seats[seat].process) && p.ctx.Err() == nil && !done() && p.Now() < end {
 		p.Wait(nil, min(pause, end-p.Now()))
 	}
 }
