@@ -16,7 +16,9 @@ func (s *State) Tables() (all []Table) {
 	defer s.turn.Unlock()
 	for _, t := range s.tables {
 		if t.isPresent() {
-			all = append(all, t.Table)
+			table := t.Table
+			table.Plain = t.Plain && (!t.database.tracked || t.Watchable && !t.touched)
+			all = append(all, table)
 		}
 	}
 	return all

@@ -29,8 +29,8 @@ type dialect struct {
 	install, watch []string
 	// log gives a SELECT of each entry's id, the table's ID, the row's key and its reach. forget takes their union.
 	log, forget string
-	// unchecked turns foreign keys off for a restore, and insert is the template of an INSERT up to its rows.
-	unchecked, insert string
+	// unchecked turns foreign keys off for a restore. The templates keep writers out, and are an INSERT up to its rows.
+	unchecked, lock, insert string
 	// triggers returns the user's triggers that a restore of the table would still fire.
 	triggers func(s *session, t *table) []trigger
 }
@@ -44,6 +44,8 @@ type database struct {
 	*sql.DB
 	*dialect
 	surveyed string
+	// outrun means that the last undo failed, so the next one keeps writers out while it reads.
+	outrun bool
 	// tables has each that was ever seen, and present those that are there now, by ID. A table whose columns change
 	// counts as a new one.
 	tables  map[string]*table
@@ -151,8 +153,9 @@ func (d *database) refresh(ctx context.Context) error {
 					s.fail(d.fits(rows, bytes))
 				}
 			}
+			t.touched = t.touched || written[t] != nil || d.state.mirrored && !t.fresh
 			d.state.update(&t.mirror, written[t], found)
-			t.fresh = d.tracked && t.Watchable && readable
+			t.fresh = d.tracked && t.Watchable && readable && s.err == nil
 		}
 	})
 }
@@ -193,12 +196,12 @@ func (d *database) drainLog(s *session) map[*table][]string {
 }
 
 func (d *database) undo(ctx context.Context, saved *Saved) (err error) {
-	changed := map[*table][]difference{}
+	var changed []*table
 	var triggers []trigger
 	err = d.transact(ctx, true, func(s *session) {
 		for _, t := range d.tables {
-			if differences := saved.differences(&t.mirror); len(net(differences)) > 0 {
-				changed[t] = differences
+			if len(net(saved.differences(&t.mirror))) > 0 {
+				changed = append(changed, t)
 				triggers = append(triggers, d.triggers(s, t)...)
 			}
 		}
@@ -212,11 +215,19 @@ func (d *database) undo(ctx context.Context, saved *Saved) (err error) {
 		}
 		defer func() { err = errors.Join(err, run(context.WithoutCancel(ctx), trigger.On)) }()
 	}
-	return d.transact(ctx, false, func(s *session) {
+	err = d.transact(ctx, false, func(s *session) {
 		s.fail(err)
 		s.exec(d.unchecked)
-		for t, differences := range changed {
-			t.undo(s, differences)
+		if d.outrun {
+			for _, t := range changed {
+				s.exec(t.fill(d.lock))
+			}
+			s.fail(d.refresh(ctx))
+		}
+		for _, t := range changed {
+			t.undo(s, saved.differences(&t.mirror))
 		}
 	})
+	d.outrun = err != nil
+	return err
 }

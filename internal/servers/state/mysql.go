@@ -41,6 +41,7 @@ var mysql = &dialect{
 	forget: `DELETE lockbench_state.log FROM (%s) seen
 		STRAIGHT_JOIN lockbench_state.log FORCE INDEX (PRIMARY) ON log.id = seen.id`,
 	unchecked: "SET foreign_key_checks = 0",
+	lock:      "SELECT COUNT(*) FROM {table} FOR UPDATE",
 	insert:    "INSERT INTO {table} ({columns}) VALUES",
 	triggers:  mysqlTriggers,
 	// The tables of InnoDB's locks in information_schema are cached, and these are not. They cover the whole server,

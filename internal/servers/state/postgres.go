@@ -31,6 +31,7 @@ var postgres = &dialect{
 	log:       "SELECT format('SELECT %L::tid', ctid), relation, quote_literal(place), 0 FROM lockbench_state.log",
 	forget:    "DELETE FROM lockbench_state.log WHERE ctid = ANY (ARRAY(%s))",
 	unchecked: "SET LOCAL session_replication_role = replica",
+	lock:      "LOCK TABLE {own} IN EXCLUSIVE MODE",
 	insert:    "INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE VALUES",
 	triggers:  func(_ *session, t *table) []trigger { return t.Triggers },
 	waiting: `SELECT count(DISTINCT pid) FROM pg_locks WHERE NOT granted

@@ -187,7 +187,7 @@ func (k *keyspace) refresh(ctx context.Context) error {
 		}
 		for batch := range slices.Chunk(keys, batchSize) {
 			if err != nil {
-				return err
+				break
 			}
 			var replies []any
 			asked := time.Now()
@@ -209,8 +209,8 @@ func (k *keyspace) refresh(ctx context.Context) error {
 	}
 	if err == nil {
 		k.state.update(&k.mirror, keys, found)
-		k.fresh = k.tracked
 	}
+	k.fresh = k.tracked && err == nil
 	return err
 }
 

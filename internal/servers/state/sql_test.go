@@ -143,11 +143,11 @@ func TestARestoreHoldsAgainstABackgroundJob(t *testing.T) {
 		stopped := make(chan struct{})
 		go func() {
 			defer close(stopped)
-			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+			for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
 				_, _ = r.db.Exec("UPDATE beats SET n = n + 1")
 			}
 		}()
-		for range 30 {
+		for range 10 {
 			if err := saved.Restore(t.Context()); err != nil {
 				t.Error(err)
 			}
@@ -259,6 +259,21 @@ func TestTablesSayWhichArePlain(t *testing.T) {
 			r.exec(t, "INSERT INTO s VALUES (1); INSERT INTO v VALUES (2)")
 			wantChanges(t, saved, "s[] []>[id:1]", "v[] []>[id:2]")
 			wantRestored(t, saved)
+		}
+	})
+}
+
+func TestATableThatWasWrittenIsNoLongerPlain(t *testing.T) {
+	onSQL(t, func(t *testing.T, r rig) {
+		r.exec(t, fmt.Sprintf(carts, r.series(5))+";; CREATE TABLE untouched (n int)")
+		s := r.open(t, true)
+		saved := save(t, s)
+		r.exec(t, "INSERT INTO visits VALUES (1);; DELETE FROM visits;; DELETE FROM carts WHERE id = 1")
+		wantRestored(t, saved)
+		for _, table := range s.Tables() {
+			if table.Plain != (table.Name == "untouched") {
+				t.Errorf("got %+v", table)
+			}
 		}
 	})
 }

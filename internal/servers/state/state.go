@@ -59,6 +59,7 @@ type Table struct {
 	// Times are the columns of a date or time type.
 	Times []string
 	// Plain is a base table whose reading reads nothing else: it has no partitions, inheritance, policy or rule.
+	// If it is tracked, it is also known that nobody had written to it by the last save, restore or look for changes.
 	Plain bool
 }
 
@@ -138,9 +139,6 @@ func (s *State) look(ctx context.Context, then func() error) error {
 	defer s.turn.Unlock()
 	for _, store := range s.stores {
 		if err := store.refresh(ctx); err != nil {
-			for _, m := range s.mirrors {
-				m.fresh = false
-			}
 			return fmt.Errorf("cannot read the service's data: %w", err)
 		}
 	}

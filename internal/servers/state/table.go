@@ -33,6 +33,7 @@ type table struct {
 	shape
 	mirror
 	database *database
+	touched  bool
 	indexes  map[string]contents
 }
 
