@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -38,6 +39,21 @@ type Kind struct {
 	Leases int
 	// Lags means that the length is how far behind the replica is.
 	Lags bool
+
+	// Server and Instance are set in a copy, where --during names them. Instance counts from 1.
+	Server   strategies.Server
+	Instance int
+}
+
+// String is the kind as --during takes it.
+func (k *Kind) String() (name string) {
+	if k.Instance > 0 {
+		name = "instance" + strconv.Itoa(k.Instance) + ":"
+	}
+	if k.Server != "" {
+		name += string(k.Server) + ":"
+	}
+	return name + k.Name
 }
 
 // usualLag is how far behind a promoted replica is.
@@ -99,7 +115,7 @@ func (k *Kind) Check(entry catalog.Entry) error {
 	switch {
 	case k.Action.Effect == audit.Paused && !process.CanPause:
 		return OutOfReach(process.ErrCannotPause.Error())
-	case k.Aim == AtHolder || k.Aim == AtStore || k.IsSurge() || entry.Service:
+	case k.Aim == AtHolder || k.Aim == AtStore || k.IsSurge() || entry.Service || k.Server != "":
 	case entry.Needs == strategies.NoServer:
 		return NotApplicable(k.Name + " strikes the lock's server, and this strategy has none")
 	}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -22,9 +25,9 @@ type Scheduled struct {
 
 func (s Scheduled) String() string {
 	if s.Length == 0 && !s.NoLag {
-		return s.Kind.Name + "@" + s.At.String()
+		return s.Kind.String() + "@" + s.At.String()
 	}
-	return s.Kind.Name + "@" + s.At.String() + "+" + s.Length.String()
+	return s.Kind.String() + "@" + s.At.String() + "+" + s.Length.String()
 }
 
 // Lasts is how long the strike goes on. It is zero for one that takes as long as it takes.
@@ -164,17 +167,36 @@ func (s Schedule) sort() {
 	slices.SortStableFunc(s, func(x, y Scheduled) int { return cmp.Compare(x.At, y.At) })
 }
 
-func findKind(name string) (*Kind, error) {
-	if i := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Name == strings.ReplaceAll(name, "_", "-") }); i >= 0 {
-		return Kinds[i], nil
+// findKind reads [instanceN:][SERVER:]KIND.
+func findKind(text string) (*Kind, error) {
+	victims := strings.Split(strings.ReplaceAll(text, "_", "-"), ":")
+	name := victims[len(victims)-1]
+	i := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Name == name })
+	if i < 0 {
+		return nil, errors.New("unknown kind; choose from " + kindNames(Kinds, ", ") + ", or give random alone")
 	}
-	return nil, errors.New("unknown kind; choose from " + kindNames(Kinds, ", ") + ", or give random alone")
+	kind := Kinds[i]
+	for _, victim := range victims[:len(victims)-1] {
+		kind = new(*kind)
+		number, _ := strconv.ParseUint(strings.TrimPrefix(strings.TrimPrefix(victim, "instance"), "-"), 10, 8)
+		server := strategies.Server(victim)
+		switch {
+		case number > 0 && kind.Instance == 0 && kind.Aim <= AtHoldersLink:
+			kind.Instance = int(number)
+		case slices.Contains(servers.Kinds, server) && kind.Server == "" && kind.Aim != AtHolder && kind.Breaks():
+			kind.Server = server
+		default:
+			return nil, fmt.Errorf("%s cannot strike %.20q: name a server of %v, as in postgres:restart, "+
+				"or for pause, crash and partition an instance, as in instance2:crash", name, victim, servers.Kinds)
+		}
+	}
+	return kind, nil
 }
 
 func kindNames(kinds []*Kind, separator string) string {
 	names := make([]string, len(kinds))
 	for i, kind := range kinds {
-		names[i] = kind.Name
+		names[i] = kind.String()
 	}
 	return strings.Join(names, separator)
 }
@@ -185,7 +207,7 @@ func parseStrike(text string) (s Scheduled, err error) {
 		return s, err
 	}
 	if !timed {
-		return s, fmt.Errorf("it has no time; write %s@2s", s.Kind.Name)
+		return s, fmt.Errorf("it has no time; write %s@2s", s.Kind)
 	}
 	at, length, lasts := strings.Cut(times, "+")
 	s.At, err = time.ParseDuration(at)

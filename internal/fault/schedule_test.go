@@ -112,3 +112,21 @@ func FuzzAScheduleReadsBackAsItIsPrinted(f *testing.F) {
 		}
 	})
 }
+
+func TestAStrikeNamesItsVictim(t *testing.T) {
+	const want = "postgres:restart@1s,instance2:crash@2s,instance1:redis:partition@3s+1s,restart@4s"
+	typed := "Postgres: restart@1s, 2:crash@2s, redis:instance-1:partition@3s+1s, restart@4s"
+	if got := schedule(t, typed).String(); got != want || schedule(t, want).String() != want {
+		t.Error(got)
+	}
+	if d, err := ParseDuring("random:mysql:outage,crash"); err != nil || d.String() != "random:mysql:outage,crash" {
+		t.Error(d, err)
+	}
+	for _, victim := range []string{
+		"postgre:restart", "redis:pause", "instance1:restart", "instance0:crash", "redis:surge", "redis:mysql:reset",
+	} {
+		if _, err := ParseDuring(victim + "@1s"); err == nil || !strings.Contains(err.Error(), "cannot strike") {
+			t.Errorf("%s: %v", victim, err)
+		}
+	}
+}

@@ -108,7 +108,7 @@ var faults = []*Setting{
 	{Flag: "fault", Type: list(text), Except: map[Use]Variant{Faults: {Default: "all"}}, Use: Run | Faults, SavedAs: "faults", Incidental: true,
 		Help: "the `NAMES` of faults to inject before the other buyers come, or all (see lockbench list)"},
 	{Flag: "during", Type: list(text), Use: Run | Capacity, Common: true,
-		Help: "inject failures during the sale, each as `KIND@AT` or KIND@AT+LENGTH, or give random (see lockbench list)"},
+		Help: "inject failures during the sale, each as `KIND@AT` or KIND@AT+LENGTH, or give random; postgres:restart@1s and instance2:crash@1s name the victim (see lockbench list)"},
 	{Flag: "surge", Type: decimal(1, 1000), Default: "5", Use: Run | Capacity, Into: "Sale.Surge",
 		Help: "during a surge, as in --during surge@3s+2s, buyers arrive `F` times as fast"},
 }

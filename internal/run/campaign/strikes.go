@@ -31,7 +31,7 @@ func (c *Campaign) aim(cell *cell) error {
 			cell.skip(err)
 			return nil
 		default:
-			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind.Name, cell.trial.Entry.Name, err)}
+			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind, cell.trial.Entry.Name, err)}
 		}
 	}
 	for _, strike := range c.During.Schedule {
@@ -50,16 +50,20 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 	if err := kind.Check(t.Entry); err != nil {
 		return err
 	}
-	if t.Shop != nil && kind.Aim != fault.AtHolder && kind.Breaks() && !t.Shop.Reaches() {
-		return errors.New("--service names no server, such as {redis}")
-	}
-	if kind.NeedsLinks() {
-		_, err := t.Lock.Reroute(func(hostPort string) (string, error) { return hostPort, nil })
+	server := t.ServerOf(kind)
+	switch {
+	case kind.Instance > 0 && (t.Shop == nil || kind.Instance > t.Shop.Copies):
+		return fault.NotApplicable("lockbench starts no such instance of it")
+	case kind.Aim == fault.AtHolder || kind.IsSurge():
+	case server == nil && kind.Server != "":
+		return fault.NotApplicable(fmt.Sprintf("it uses no %s", kind.Server))
+	case t.Shop != nil && (!t.Shop.Reaches() || kind.NeedsLinks() && slices.Contains(t.Shop.Untapped(), server.Kind)):
+		return fmt.Errorf("--service does not name the server, as in {%s}", cmp.Or(kind.Server, strategies.Redis))
+	case kind.NeedsLinks() && t.Shop == nil && server != t.Lock:
+		return fault.NotApplicable("only the way to the lock's server can be cut")
+	case kind.NeedsLinks():
+		_, err := server.Reroute(func(hostPort string) (string, error) { return hostPort, nil })
 		return err
-	}
-	switch server := t.StruckBy(kind); {
-	case server == nil:
-		return nil
 	case server.Info.Origin == results.OriginGuest:
 		return fmt.Errorf("lockbench never kills or restarts your server; leave out --%s to use a private one", server.Kind)
 	case server.Info.Origin == results.OriginEmbedded:
@@ -96,42 +100,37 @@ func (c *cell) schedule(t coordinator.Trial) fault.Schedule {
 // giveBreakableServers puts servers of the trial's own in the place of those that it
 // breaks. A lock and a store that shared a server then have one each.
 func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Trial) (own []*servers.Service, err error) {
-	var ofLock, ofStore []servers.Breakage
+	type role struct {
+		server *servers.Service
+		store  bool
+	}
+	breakages := map[role][]servers.Breakage{}
 	if t.Fault != nil && t.Fault.Reach == fault.Server {
-		ofLock = append(ofLock, t.Fault.Breakage)
+		breakages[role{server: t.Lock}] = []servers.Breakage{t.Fault.Breakage}
 	}
 	for _, strike := range t.During {
-		switch server := t.StruckBy(strike.Kind); {
-		case server == nil:
-		case strike.Kind.Aim == fault.AtStore && (t.Shop == nil || server != t.Lock):
-			ofStore = append(ofStore, strike.Kind.Breakage)
-		default:
-			ofLock = append(ofLock, strike.Kind.Breakage)
+		if server := t.StruckBy(strike.Kind); server != nil {
+			r := role{server, server == t.Store && (strike.Kind.Aim == fault.AtStore || server != t.Lock)}
+			breakages[r] = append(breakages[r], strike.Kind.Breakage)
 		}
 	}
-	replace := func(server *servers.Service, breakages []servers.Breakage) (*servers.Service, error) {
-		if len(breakages) == 0 {
-			return server, nil
-		}
-		breakable, err := c.fleets[t.Shop].Breakable(ctx, server.Kind, breakages...)
+	t.Named = maps.Clone(t.Named)
+	for r, all := range breakages {
+		breakable, err := c.fleets[t.Shop].Breakable(ctx, r.server.Kind, all...)
 		if err != nil {
-			return server, err
+			return own, err
 		}
 		own = append(own, breakable)
-		if t.Shop != nil {
-			t.Named = maps.Clone(t.Named)
-			t.Named[server.Kind] = breakable
+		if r.store {
+			t.Store = breakable
+		} else if r.server == t.Lock {
+			t.Lock = breakable
 		}
-		return breakable, nil
+		if t.Shop != nil {
+			t.Named[r.server.Kind] = breakable
+		}
 	}
-	if t.Lock, err = replace(t.Lock, ofLock); err != nil {
-		return own, err
-	}
-	store, err := replace(t.StockKeeper(), ofStore)
-	if t.Shop == nil {
-		t.Store = store
-	}
-	return own, err
+	return own, nil
 }
 
 const (

@@ -79,12 +79,12 @@ func (k *striker) target(kind *fault.Kind) (target fault.Target) {
 	if !kind.NeedsLinks() {
 		return target
 	}
-	target.Server = product(k.Lock)
+	target.Server = product(k.ServerOf(kind))
 	for place := range k.Procs {
 		target.Links = append(target.Links, k.routes.links(place)...)
 	}
 	if k.site != nil {
-		target.Links = k.site.Links()
+		target.Links = k.site.Links(kind)
 	}
 	return target
 }

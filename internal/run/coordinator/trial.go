@@ -95,7 +95,7 @@ func (s *session) run(ctx context.Context) (report Report, err error) {
 	if s.Shop == nil {
 		return s.runSale(ctx)
 	}
-	if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Struck: s.breaksDuring(), Progress: s.Progress}); err != nil {
+	if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Strikes: s.During, Progress: s.Progress}); err != nil {
 		return report, err
 	}
 	defer s.site.Close()
@@ -189,14 +189,24 @@ func (s *session) prepareServers(ctx context.Context) error {
 
 // StruckBy is the server that a kind of strike breaks, or nil.
 func (t Trial) StruckBy(kind *fault.Kind) *servers.Service {
-	switch kind.Aim {
-	case fault.AtLockServer:
-		return t.Lock
-	case fault.AtStore:
-		return t.StockKeeper()
-	default:
+	if kind.Aim != fault.AtLockServer && kind.Aim != fault.AtStore {
 		return nil
 	}
+	return t.ServerOf(kind)
+}
+
+// ServerOf is the server that a kind of strike breaks or cuts off. It is nil if the trial has no such server.
+func (t Trial) ServerOf(kind *fault.Kind) *servers.Service {
+	usual := t.Lock
+	if kind.Aim == fault.AtStore {
+		usual = t.StockKeeper()
+	}
+	for _, server := range slices.Insert(t.Services(), 0, usual) {
+		if kind.Server == "" || server != nil && server.Kind == kind.Server {
+			return server
+		}
+	}
+	return nil
 }
 
 // StockKeeper is the store. A service's is the first SQL server that it names, or else its first server.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
+	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
@@ -80,12 +81,13 @@ func (s *Shop) connect(in *instance, setting Setting, own values) (err error) {
 // reroute changes the addresses that a command names to those of new proxies. A proxy costs
 // time, so one stands before a server only where a strike, a distance or a check needs it.
 func (s *Shop) reroute(command []string, setting Setting, own values) (links []*proxy.Set, _ error) {
-	for i, kind := range named(command) {
+	for _, kind := range named(command) {
 		distance := setting.distance(kind)
-		if distance == 0 && !setting.Tapped && (!setting.Struck || i > 0) {
+		cut := setting.Strikes.Has(func(strike *fault.Kind) bool { return s.cuts(strike, kind) })
+		if distance == 0 && !setting.Tapped && !cut {
 			continue
 		}
-		set := &proxy.Set{Options: proxy.Options{RoundTrip: distance}}
+		set := &proxy.Set{Name: string(kind), Options: proxy.Options{RoundTrip: distance}}
 		if setting.Tapped {
 			set.Options.Protocol = kind
 		}

@@ -5,9 +5,11 @@ import (
 	"maps"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/worker/board"
@@ -21,15 +23,16 @@ type Setting struct {
 	// Servers has one for each of [Shop.Servers].
 	Servers map[strategies.Server]*servers.Service
 	// AddRTT may be nil.
-	AddRTT func(strategies.Server) time.Duration
-	// Struck means that the trial has strikes.
-	Struck bool
+	AddRTT  func(strategies.Server) time.Duration
+	Strikes fault.Schedule
 	// Tapped puts a proxy that follows the protocol before every server that --service names.
 	// An instance may then exit by itself, and [Site.Revive] starts it again.
 	Tapped bool
 	// Progress, if set, is told what a long wait for the counts is waiting for.
 	Progress func(text string)
 }
+
+func (s Setting) struck() bool { return s.Strikes.Has((*fault.Kind).Breaks) }
 
 func (s Setting) distance(kind strategies.Server) time.Duration {
 	if s.AddRTT == nil {
@@ -55,15 +58,13 @@ type Site struct {
 	lost      chan error
 	stopWatch func() bool
 
-	// watching counts the strikes that read the board, and closing ends them.
-	watching sync.WaitGroup
-	closing  chan struct{}
+	// struck has the instances that a strike has claimed.
+	struck sync.Map
+	// begun and ended count the strikes.
+	begun, ended atomic.Int64
 
-	mu     sync.Mutex
-	struck map[*instance]bool
-	// strikes are those under way, and begun all so far.
-	strikes, begun int
-	stoppages      []audit.Stoppage
+	mu        sync.Mutex
+	stoppages []audit.Stoppage
 	// stood is how long they have held up all sales.
 	stood time.Duration
 }
@@ -73,7 +74,6 @@ type Site struct {
 func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 	site := &Site{
 		shop: s, config: s.Config, progress: setting.Progress, direct: values{}, lost: make(chan error, 1),
-		closing: make(chan struct{}), struck: map[*instance]bool{},
 	}
 	for kind, server := range setting.Servers {
 		site.direct.add(kind, server.Addresses)
@@ -107,7 +107,7 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 		if err != nil {
 			return nil, err
 		}
-		site.board.Watched.Store(setting.Struck)
+		site.board.Watched.Store(setting.struck())
 	}
 	if c := site.cluster; c != nil {
 		site.stopWatch = context.AfterFunc(c.health, func() { site.lost <- context.Cause(c.health) })
@@ -121,7 +121,7 @@ func (c *cluster) suits(next Setting) bool {
 			return false
 		}
 	}
-	return !next.Struck && maps.Equal(c.setting.Servers, next.Servers)
+	return !next.struck() && maps.Equal(c.setting.Servers, next.Servers)
 }
 
 func (s *Site) urls() (urls []string) {
@@ -175,11 +175,9 @@ func (s *Site) health() error {
 
 // Close ends the trial. No Strike or End may be under way.
 func (s *Site) Close() {
-	close(s.closing)
-	s.watching.Wait()
 	if s.cluster != nil {
 		s.stopWatch()
-		if s.cluster.setting.Struck || s.health() != nil {
+		if s.cluster.setting.struck() || s.health() != nil {
 			s.shop.stopInstances()
 		}
 	}

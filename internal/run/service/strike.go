@@ -1,11 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -13,12 +13,12 @@ import (
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/sys/process"
-	"github.com/lockbench/lockbench/internal/worker/board"
+	"github.com/lockbench/lockbench/strategies"
 )
 
-// Nobody tells which instance holds the service's lock. But while the holder is
-// stopped, the others have requests open and answer none. So a strike stops a busy
-// instance, and if the others go on answering it lets go and tries again.
+// A strike tests a lock only while its instance holds it: a crash at any other moment would pass a lock that
+// never expires. While the holder is stopped, the others have requests open and answer none. So a strike stops
+// the instance that it names, or else a busy one, and if the others go on answering it lets go and tries again.
 const (
 	mostTries = 6
 	// busyWithin is how long a strike waits for an instance to have a request open.
@@ -26,235 +26,171 @@ const (
 	lookEvery  = 2 * time.Millisecond
 )
 
-// AtHolder is the trigger of a strike at the instance that seems to hold the lock. It
-// finds that instance by stopping it, and keeps it stopped until the strike is over.
+// A stoppage is one instance held still, and what the others do meanwhile.
+type stoppage struct {
+	audit.Stoppage
+	*instance
+	// begun is the Site's when it was stopped, and answers the others' once it had taken effect.
+	begun, answers int64
+}
+
+// AtHolder is the trigger of a strike at an instance. It leaves that instance stopped, or cut off.
 func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
+	probe := fault.Pause
+	if kind.NeedsLinks() || !process.CanPause { // with no links, a cut does nothing
+		probe = fault.Cut
+	}
 	return func(ctx context.Context, target *fault.Target) error {
-		probe := fault.Pause
-		switch {
-		case kind.NeedsLinks() && !s.shop.Reaches():
-			return errors.New("--service names no server to be cut off from")
-		case kind.NeedsLinks():
-			probe = fault.Cut
-		case !process.CanPause:
-			probe = fault.Action{Begin: func(context.Context, fault.Target) (string, error) { return "", nil }}
-		}
-		held, err := s.aim(ctx, probe, length)
-		if err != nil {
-			return err
-		}
-		in := held.instance
-		target.Process, target.Name, target.Links, target.HeldSince = held, in.String(), in.firstLinks(), held.at
-		target.Replace = func() error {
-			err := in.start(ctx, listenWithin)
-			held.posted.Down.Store(err != nil)
-			return err
-		}
-		target.Defer(func() error {
-			defer s.release(in)
-			if kind.Kills() {
+		for try := 1; ; try++ {
+			held, err := s.claim(ctx, kind.Instance, try)
+			if err != nil {
+				return err
+			}
+			target.Process = held.instance
+			target.Links = s.linksOf(held.instance, kind)
+			if _, err := probe.Begin(ctx, *target); err != nil {
+				return err
+			}
+			target.HeldSince = clock.Now()
+			// Replies that are on their way, and a hold that is just ending, need their time.
+			grace := min(max(2*held.Pace, 30*time.Millisecond), length/8)
+			_ = clock.Sleep(ctx, grace)
+			_, held.answers = s.others(held.instance)
+			s.watch(ctx, held, clock.Now()+int64(min(max(4*held.Pace, 100*time.Millisecond), length/4)))
+			if !held.OthersAnswered || !held.Alone || try == mostTries {
+				s.follow(ctx, held, kind, target, length)
 				return nil
 			}
-			held.stopWatching()
-			s.note(kind.Name, held)
-			return probe.End(held.target)
-		})
-		return nil
+			s.struck.Delete(held.instance)
+			if err := probe.End(*target); err != nil {
+				return err
+			}
+			// The lock needs a moment to be contended again, and is then held by any of them.
+			_ = clock.Sleep(ctx, rand.N(2*grace+1))
+		}
 	}
 }
 
-// Pause and Resume are left to the trigger, which must stop watching before the instance runs again.
-func (*stoppage) Pause() error  { return nil }
-func (*stoppage) Resume() error { return nil }
-
-func (s *stoppage) Kill() {
-	s.stopWatching()
-	s.posted.Down.Store(true)
-	s.instance.Kill()
+// follow replaces an instance that is killed, and tells the audit what a pause or a partition was seen to do.
+func (s *Site) follow(ctx context.Context, held *stoppage, kind *fault.Kind, target *fault.Target, length time.Duration) {
+	target.Name = held.String()
+	down := &s.board.Instances[held.number-1].Down
+	down.Store(kind.Kills())
+	target.Replace = func() error {
+		err := held.start(ctx, listenWithin)
+		down.Store(err != nil)
+		return err
+	}
+	var watching sync.WaitGroup
+	watching.Go(func() { s.watch(ctx, held, target.HeldSince+int64(length)) })
+	target.Defer(func() error {
+		watching.Wait()
+		s.struck.Delete(held.instance)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		held.Kind = kind.Name
+		held.Length = length
+		held.Alone = held.Alone && held.begun == s.begun.Load()
+		if !kind.Kills() {
+			s.stood += held.Waited
+			s.stoppages = append(s.stoppages, held.Stoppage)
+		}
+		return nil
+	})
 }
 
-// Links are every instance's to the first server that --service names.
-func (s *Site) Links() (links []*proxy.Proxy) {
+// Links are every instance's to the server that a kind of strike cuts off.
+func (s *Site) Links(kind *fault.Kind) (links []*proxy.Proxy) {
 	for _, in := range s.cluster.instances {
-		links = append(links, in.firstLinks()...)
+		links = append(links, s.linksOf(in, kind)...)
 	}
 	return links
 }
 
-func (in *instance) firstLinks() []*proxy.Proxy {
-	if len(in.links) == 0 {
-		return nil
+func (s *Site) linksOf(in *instance, kind *fault.Kind) []*proxy.Proxy {
+	for _, set := range in.links {
+		if s.shop.cuts(kind, strategies.Server(set.Name)) {
+			return set.Proxies
+		}
 	}
-	return in.links[0].Proxies
+	return nil
+}
+
+// cuts tells whether a kind strikes the way to a server. One that names none means the first of --service.
+func (s *Shop) cuts(kind *fault.Kind, server strategies.Server) bool {
+	return kind.NeedsLinks() && server == cmp.Or(kind.Server, named(s.Command)[0])
 }
 
 // Disturb is a trigger that only notes that a strike is under way. Silence at such a
 // time says nothing of who holds the lock.
 func (s *Site) Disturb(_ context.Context, target *fault.Target) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.strikes++
-	s.begun++
+	s.begun.Add(1)
 	target.Defer(func() error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.strikes--
+		s.ended.Add(1)
 		return nil
 	})
 	return nil
 }
 
-// A stoppage is one instance held still, and what the others do meanwhile.
-type stoppage struct {
-	instance *instance
-	posted   *board.Instance
-	target   fault.Target
-	at       int64
-	// alone means that no other strike was under way at first, and begun is Site's then.
-	alone bool
-	begun int
-	// pace is the usual time between answers, and zero if that is not known yet.
-	pace time.Duration
-
-	// answered is closed when another instance answers, after which waited stands still.
-	answered     chan struct{}
-	waited       time.Duration
-	stopWatching func()
-}
-
-func (s *Site) aim(ctx context.Context, action fault.Action, length time.Duration) (*stoppage, error) {
-	var last *instance
-	for try := 1; ; try++ {
-		held, err := s.claim(ctx, last)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := action.Begin(ctx, held.target); err != nil {
-			s.release(held.instance)
-			return nil, err
-		}
-		held.at = clock.Now()
-		// Replies that are on their way, and a hold that is just ending, need their time.
-		grace := min(max(2*held.pace, 30*time.Millisecond), length/8)
-		s.watch(held, grace)
-		if try == mostTries || !held.alone || action.End == nil || len(s.cluster.instances) == 1 {
-			return held, nil
-		}
-		select {
-		case <-held.answered:
-		case <-time.After(grace + min(max(4*held.pace, 100*time.Millisecond), length/4)):
-			return held, nil
-		case <-ctx.Done():
-			return held, nil
-		}
-		held.stopWatching()
-		err, last = action.End(held.target), held.instance
-		if s.release(last); err != nil {
-			return nil, err
-		}
-		// The lock needs a moment to be contended again, and is then held by either.
-		_ = clock.Sleep(ctx, rand.N(2*grace+1))
-	}
-}
-
-// claim picks an instance with a request open, and another than last if it can.
-func (s *Site) claim(ctx context.Context, last *instance) (*stoppage, error) {
+// claim waits for an instance with a request open: the one of that number, or with zero another at each try.
+func (s *Site) claim(ctx context.Context, number, try int) (*stoppage, error) {
+	all := s.cluster.instances
 	for start := clock.Now(); clock.Since(start) < busyWithin; {
-		if held := s.claimNow(last); held != nil {
-			return held, nil
+		for i := range all {
+			in := all[(try+i)%len(all)]
+			busy := in.running() != nil && s.board.Instances[in.number-1].Open.Load() > 0
+			if !busy || number != 0 && number != in.number {
+				continue
+			}
+			if _, taken := s.struck.LoadOrStore(in, true); !taken {
+				begun := s.begun.Load()
+				seen := audit.Stoppage{Alone: begun-s.ended.Load() == 1, Pace: s.pace()}
+				return &stoppage{Stoppage: seen, instance: in, begun: begun}, nil
+			}
 		}
 		if err := clock.Sleep(ctx, lookEvery); err != nil {
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("for %v no instance that was free to be struck had a request open: raise the load, or space the strikes out", busyWithin)
+	return nil, fmt.Errorf("for %v no instance that it could strike had a request open: "+
+		"raise the load, or space the strikes out", busyWithin)
 }
 
-func (s *Site) claimNow(last *instance) *stoppage {
+// pace is the usual time between answers, and zero if that is not known yet.
+func (s *Site) pace() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var busy []*instance
-	var answers int64
-	for i, in := range s.cluster.instances {
-		answers += s.board.Instances[i].Answered.Load()
-		if !s.struck[in] && in.running() != nil && s.board.Instances[i].Open.Load() > 0 {
-			busy = append(busy, in)
-		}
-	}
-	if len(busy) > 1 {
-		busy = slices.DeleteFunc(busy, func(in *instance) bool { return in == last })
-	}
-	if len(busy) == 0 {
-		return nil
-	}
-	in := busy[rand.IntN(len(busy))]
-	s.struck[in] = true
-	held := &stoppage{
-		instance: in, posted: &s.board.Instances[in.number-1], target: fault.Target{Process: in, Links: in.firstLinks()},
-		alone: s.strikes == 1, begun: s.begun, answered: make(chan struct{}),
-	}
+	_, answers := s.others(nil)
 	if first := s.board.FirstAnswer.Load(); answers > 2 && first != 0 {
-		held.pace = max(time.Microsecond, (clock.Since(first)-s.stood)/time.Duration(answers-1))
+		return max(time.Microsecond, (clock.Since(first)-s.stood)/time.Duration(answers-1))
 	}
-	return held
+	return 0
 }
 
-func (s *Site) release(in *instance) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.struck, in)
-}
-
-// watch measures how long, after grace, other instances keep buyers waiting in vain.
-func (s *Site) watch(held *stoppage, grace time.Duration) {
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	held.stopWatching = func() { close(stop); <-stopped }
-	others := func() (open, answered int64) {
-		for i, in := range s.cluster.instances {
-			if in != held.instance {
-				open, answered = open+s.board.Instances[i].Open.Load(), answered+s.board.Instances[i].Answered.Load()
-			}
+// others sums up the requests that all instances but one have open, and have answered.
+func (s *Site) others(but *instance) (open, answered int64) {
+	for i, in := range s.cluster.instances {
+		if in != but {
+			open += s.board.Instances[i].Open.Load()
+			answered += s.board.Instances[i].Answered.Load()
 		}
-		return open, answered
 	}
-	s.watching.Go(func() {
-		defer close(stopped)
-		_, before := others()
-		for again := time.Tick(lookEvery); ; {
-			select {
-			case <-again:
-			case <-stop:
-				return
-			case <-s.closing:
-				return
-			}
-			open, answered := others()
-			switch {
-			case clock.Since(held.at) < grace:
-				before = answered
-			case answered > before:
-				close(held.answered)
-				return
-			case open > 0:
-				held.waited += lookEvery // not the time gone by, in which the machine may have stalled
-			}
-		}
-	})
+	return open, answered
 }
 
-// note tells the audit what a pause or a partition was seen to do.
-func (s *Site) note(kind string, held *stoppage) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	seen := audit.Stoppage{
-		Kind: kind, Length: clock.Since(held.at), Pace: held.pace, Waited: held.waited,
-		Alone: held.alone && held.begun == s.begun,
+// watch measures how long the other instances keep buyers waiting in vain, until one answers or the time is up.
+func (s *Site) watch(ctx context.Context, held *stoppage, until int64) {
+	for range time.Tick(lookEvery) {
+		open, answered := s.others(held.instance)
+		if ctx.Err() != nil || clock.Now() >= until {
+			return
+		}
+		if answered > held.answers {
+			held.OthersAnswered = true
+			return
+		}
+		if open > 0 {
+			held.Waited += lookEvery // not the time gone by, in which the machine may have stalled
+		}
 	}
-	select {
-	case <-held.answered:
-		seen.OthersAnswered = true
-	default:
-	}
-	s.stood += held.waited
-	s.stoppages = append(s.stoppages, seen)
 }

@@ -152,19 +152,19 @@ func TestEveryRunHasItsOwnTokenAndCapacityIsACommand(t *testing.T) {
 func TestWhatWouldFailInTheClusterIsRefusedAtOnce(t *testing.T) {
 	const good = "--workers 2 --image lockbench --redis redis:6379 "
 	for arguments, want := range map[string]string{
-		"--workers 2":                   "needs --workers N and --image",
-		"--workers 2 --image lockbench": "kube starts no servers: give --redis",
-		good + "--strategy etcd":        "give --etcd",
-		good + "--workers 0":            "--workers: .* from 1 to 256",
-		good + "--name Big_Sale":        "--name: .*lower-case",
-		good + "--image https://a/b":    "--image: ",
-		good + "--cpu lots":             "--cpu: ",
-		good + "--out run.json":         "--out would save inside a pod",
-		good + "--procs 8":              "--procs and --workers",
-		good + "--fault slow":           "without --workers",
-		good + "--remote 2":             "give only --workers",
-		good + "--clients many":         "--clients: ",
-		good + "--secret-flags nothing": "--secret-flags: open nothing",
+		"--workers 2":                     "needs --workers N and --image",
+		"--workers 2 --image lockbench":   "kube starts no servers: give --redis",
+		good + "--strategy etcd":          "give --etcd",
+		"--workers 0 --image lockbench":   "--workers: .* from 1 to 256",
+		good + "--name Big_Sale":          "--name: .*lower-case",
+		"--workers 2 --image https://a/b": "--image: ",
+		good + "--cpu lots":               "--cpu: ",
+		good + "--out run.json":           "--out would save inside a pod",
+		good + "--procs 8":                "--procs and --workers",
+		good + "--fault slow":             "without --workers",
+		good + "--remote 2":               "give only --workers",
+		good + "--clients many":           "--clients: ",
+		good + "--secret-flags nothing":   "--secret-flags: open nothing",
 	} {
 		refused := kube(t, strings.Fields(arguments)...).Exits(2)
 		if refused.Says(want); refused.Stdout() != "" {
