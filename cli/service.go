@@ -9,6 +9,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
 )
 
 const maxPrepared = 1_000_000
@@ -27,7 +28,7 @@ func (f *saleFlags) readShops() {
 	shop.AnyReply = !tells && (shop.CountOrders != nil || shop.ListOrders != nil || f.Command == results.CommandCheck)
 	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
 	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
-	f.refuse(shop.CountPending != nil && !shop.Counted(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
+	f.refuse(shop.CountPending != nil && !shop.Counted() && !shop.HasInvariants(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
 	if f.err == nil {
 		f.Shops, f.err = shop.Variants(f.Variants, f.given("buyers"))
 	}
@@ -88,13 +89,21 @@ func (f *saleFlags) refuseForService() {
 	f.refuse(f.During.Has((*fault.Kind).Breaks) && !f.Shop.Starts(), "--during strikes only instances that lockbench starts: give --service")
 	f.refuse(!alone && f.Sale.Stock == 0 && f.Sale.Duration == 0, "to compare a service with other strategies, give the --stock that it has")
 	several := f.Search != "" || f.Repeat*f.Sweep.Size(maxResults) > 1
-	several = several || len(f.Shops) > 1 && !f.Shop.Starts()
-	f.refuse(several && f.Sale.Stock > 0 && f.Shop.Before == nil, "this run has several trials, and each needs the full --stock: give --before a command that resets the service")
+	warmsUp := f.Sale.Warmup > 0 && f.Sale.Duration == 0
+	given := func(kind strategies.Server) bool { return f.Servers.Given[kind] != "" }
+	private := f.Shop.Starts() && !slices.ContainsFunc(f.Shop.Servers(), given)
+	several = several || len(f.Shops) > 1 && !private
+	restores := private && f.Shop.Reaches() && f.Shop.Before == nil
+	for _, shop := range f.Shops {
+		shop.Restores = restores && (several || warmsUp)
+	}
+	resets := restores || f.Shop.Before != nil
+	f.refuse(several && f.Sale.Stock > 0 && !resets, "this run has several trials, and each needs the full --stock: give --before a command that resets the service")
 	f.refuse(f.Search == campaign.SearchRate && f.Shop.CountStock == nil,
 		"capacity must check that each load is safe, and for that it needs the service's stock: give --count-stock")
 	f.refuse(f.Search == campaign.SearchClients && f.Shop.CountStock == nil && f.Sale.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
-	f.refuse(f.Sale.Warmup > 0 && f.Sale.Duration == 0 && f.Shop.Before == nil, "a warm-up before a rush uses up the stock: give --before a command that resets the service")
+	f.refuse(warmsUp && !resets, "a warm-up before a rush uses up the stock: give --before a command that resets the service")
 	f.refuse(f.Sale.Cancel > 0 && !f.Shop.Cancels(), "--cancel needs the steps that give an order back: list them in the flow, under cancel")
 	f.refuse(f.Sale.Cancel > 0 && f.Shop.AnyReply, "--cancel needs to know who has bought: give a step of the flow a sold pattern")
 	f.refuse(f.Shop.Prepares() && f.Sale.Duration == 0 && f.Sweep.Max("clients") > maxPrepared,

@@ -16,6 +16,8 @@ type Outside struct {
 	// RowsUsedUp is the number of rows of a buyers file that ran out, or zero.
 	RowsUsedUp int64
 	Stoppages  []Stoppage
+	// Warning may be empty.
+	Warning string
 }
 
 // A serviceJudge gives the verdict on a service.
@@ -36,13 +38,18 @@ func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict resu
 	final := after.Spoiled == "" && s.Doubt == "" && s.Strangers == 0
 	s.fillCounts(final || s.Irreparable)
 	stoppageDoubt, warnings := judgeStoppages(s.Stoppages)
+	if s.Warning != "" {
+		warnings = append(warnings, s.Warning)
+	}
 	switch {
+	case final && s.Agrees() && s.Broken != "":
+		return results.Unsafe, s.Broken + s.howLongWaited(), warnings
 	case final && !s.Agrees():
 		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, true)
-		return results.Unsafe, s.Describe() + s.howLongWaited(), warnings
+		return results.Unsafe, sentence(s.Broken, s.Describe()) + s.howLongWaited(), warnings
 	case s.Irreparable:
 		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, false)
-		return results.Unsafe, s.DescribeEarly(), warnings
+		return results.Unsafe, sentence(s.DescribeEarly(), s.Broken), warnings
 	}
 	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.unexplained(), s.blindness(), stoppageDoubt); doubt != "" {
 		return results.Inconclusive, doubt, warnings
@@ -97,6 +104,9 @@ func (s *serviceJudge) fillCounts(mendable bool) {
 }
 
 func (s *serviceJudge) howLongWaited() string {
+	if s.Pending != 0 {
+		return fmt.Sprintf("; --count-pending still printed %d after %v, so that work is stuck", s.Pending, brief(s.Watched))
+	}
 	if s.Irreparable || s.setup.AsksPending {
 		return ""
 	}
@@ -143,7 +153,8 @@ func (s *serviceJudge) unexplained() string {
 	return ""
 }
 
-// blindness says why an unsafe service would have looked no different.
+// blindness says why an unsafe service would have looked no different. Invariants lift none of it,
+// since nothing tells whether any of them would see an oversell.
 func (s *serviceJudge) blindness() string {
 	switch {
 	case s.setup.Silent && !s.Listed && s.setup.repeats() && s.Orders < s.People:

@@ -198,8 +198,30 @@ func (c *Campaign) runJob(ctx context.Context, j job) error {
 	return c.keep(ctx, j.cell, report, err, true)
 }
 
-// try runs one trial, on servers of its own where a fault breaks them.
-func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
+// try runs one trial. A service that remembers what a restore took from its servers would look unsafe,
+// so the first violation after a restore must show again on new instances.
+func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (coordinator.Report, error) {
+	report, err := c.tryOnce(ctx, cell, trial)
+	if err != nil || !report.Stale || report.Verdict != results.Unsafe || cell.first(results.Unsafe) >= 0 {
+		return report, err
+	}
+	c.note(c.Label(cell.result) + ": unsafe after a restore of its servers; trying again on new instances")
+	trial.Shop.Leave()
+	if trial.Duration == 0 {
+		trial.Warmup = 0 // which would end in a restore
+	}
+	again, err := c.tryOnce(ctx, cell, trial)
+	if again.Verdict == results.Safe {
+		again.Verdict = results.Inconclusive
+		again.Evidence = "new instances were safe, but not those that had lived through a restore of the servers (" +
+			report.Evidence + "). Either that is a rare race, or the service keeps state in its memory: " +
+			"give --before a command that resets it"
+	}
+	return again, err
+}
+
+// tryOnce uses servers of the trial's own where a fault breaks them.
+func (c *Campaign) tryOnce(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
 	trial.Namespace, trial.Progress = c.newNamespace(), c.note
 	for _, shop := range c.Shops {
 		// Repeats are interleaved, so a variant that followed itself would be the only warm one.

@@ -42,6 +42,11 @@ func (c *cell) skip(reason error) {
 	c.result.Skipped, c.result.Inapplicable = reason.Error(), inapplicable
 }
 
+// first is the place of the first trial with a verdict, or -1.
+func (c *cell) first(verdict results.Verdict) int {
+	return slices.IndexFunc(c.result.Trials, func(t results.Trial) bool { return t.Verdict == verdict })
+}
+
 // A Refusal is the error of flags that make no sense together, where it takes the
 // servers to find that out.
 type Refusal struct{ error }

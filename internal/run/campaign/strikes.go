@@ -142,12 +142,9 @@ const (
 // shrinkAll finds, for each result that a random schedule broke, the fewest strikes that do.
 func (c *Campaign) shrinkAll(ctx context.Context) error {
 	for _, cell := range c.cells {
-		failed := func(verdict results.Verdict) int {
-			return slices.IndexFunc(cell.result.Trials, func(t results.Trial) bool { return t.Verdict == verdict })
-		}
-		round := failed(results.Unsafe)
+		round := cell.first(results.Unsafe)
 		if round < 0 {
-			round = failed(results.Stuck)
+			round = cell.first(results.Stuck)
 		}
 		if cell.during.Random != nil && round >= 0 {
 			if err := c.shrink(ctx, cell, round); err != nil {

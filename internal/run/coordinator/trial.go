@@ -63,6 +63,8 @@ type Report struct {
 	// OrderPause is the longest that a service's counts stood still after the sale,
 	// and then changed again.
 	OrderPause time.Duration
+	// Stale means that a service's instances had lived through a restore of its servers.
+	Stale bool
 	// MachineFull means that this machine's processors were hardly ever idle.
 	MachineFull bool
 }
@@ -161,6 +163,7 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 	report = s.report(s.auditor.Finish(after))
 	if after.Outside != nil {
 		report.OrderPause = after.Outside.LongestPause
+		report.Stale = s.site.Stale()
 	}
 	return report, err
 }

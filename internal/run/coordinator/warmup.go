@@ -26,6 +26,9 @@ func (s *session) rushAfterWarmUp(ctx context.Context) (Report, error) {
 	}
 	s.site.Forget()
 	report, err := s.runSale(ctx)
+	if warmUp.Verdict == results.Unsafe {
+		report.Stale = warmUp.Stale
+	}
 	if warmUp.Verdict == results.Unsafe && report.Verdict != results.Unsafe && err == nil {
 		report.Verdict, report.Evidence = results.Unsafe, "during the warm-up, which the figures leave out: "+warmUp.Evidence
 	}

@@ -24,6 +24,8 @@ type cluster struct {
 	// health ends, with the cause, when an instance exits unasked.
 	health context.Context
 	lost   context.CancelCauseFunc
+	// restored means that the instances have lived through a restore of their servers.
+	restored bool
 	// exit takes their place in a cluster that is Tapped.
 	exit atomic.Pointer[error]
 }

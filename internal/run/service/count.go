@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
@@ -11,44 +12,49 @@ import (
 
 // A saleCount is the [catalog.Count] of a sale against the service.
 type saleCount struct {
-	*Site
-	counter *Counter
+	*Counter
+	// ctx is the sale's.
+	ctx context.Context
 }
 
 // OpenCount resets the service, and notes what it has before the sale.
 func (s *Site) OpenCount(ctx context.Context, plan wire.Plan) (catalog.Count, error) {
-	if err := s.shop.CheckRows(plan.Sale); err != nil {
+	if err := cmp.Or(s.shop.unrestored, s.shop.CheckRows(plan.Sale)); err != nil {
 		return nil, err
 	}
 	s.ampleStock = plan.AmpleStock()
 	counter, err := s.Reset(ctx, plan.Stock, plan.Items)
-	return saleCount{s, counter}, err
+	if err != nil {
+		return nil, err
+	}
+	count := saleCount{counter, ctx}
+	if err = counter.openData(ctx, plan); err != nil {
+		count.Close(false)
+	}
+	return count, err
 }
 
 func (c saleCount) Read(ctx context.Context, into *audit.Ending) error {
-	counts, err := c.counter.Final(ctx, into.Replies, UsualPatience)
+	counts, err := c.Final(ctx, into.Replies, UsualPatience)
 	if err != nil {
-		counts.Balance, counts.Doubt = c.counter.unread(into.Replies), "the service could not be counted"
+		counts.Balance = c.unread(into.Replies)
+		counts.Doubt = "the service could not be counted"
 	}
+	site := c.site
 	into.LastOrder = counts.LastChange
-	into.Outside = &audit.Outside{Counts: counts, BuyerID: c.shop.buyerID}
-	if people := c.shop.buyers; people != nil && c.board.Numbered.Load() > people.Rows() {
-		into.Outside.RowsUsedUp = people.Rows()
+	into.Outside = &audit.Outside{
+		Counts: counts, BuyerID: site.shop.buyerID, Stoppages: site.stoppages, Warning: site.StrayCall(),
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	into.Outside.Stoppages = c.stoppages
+	if rows := site.shop.People(); rows > 0 && site.board.Numbered.Load() > rows {
+		into.Outside.RowsUsedUp = rows
+	}
 	return err
 }
 
-func (saleCount) Close(bool) {}
-
 // buyerID is what filled {buyer} for a person.
 func (s *Shop) buyerID(person int64) string {
-	if s.buyers != nil {
-		if row, err := s.buyers.Row(person); err == nil {
-			return row[0]
-		}
+	if row, err := s.Row(person); err == nil {
+		return row[0]
 	}
 	return strconv.FormatInt(person, 10)
 }

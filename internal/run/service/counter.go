@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/servers/state"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
@@ -20,6 +21,9 @@ type Counter struct {
 	stock tally.Stock
 	// countPending is nil where that command cannot help.
 	countPending []string
+	// data is set for a sale that has invariants or is restored, and saved for the latter.
+	data  *state.State
+	saved *state.Saved
 	// What the service had before the sale is not the sale's.
 	earlierOrders int64
 	earlierListed map[string]int
@@ -67,14 +71,15 @@ func (s *Site) leftPending(ctx context.Context) (bool, error) {
 }
 
 func (s *Site) tell(text string) {
-	if s.progress != nil {
-		s.progress(text)
+	if s.setting.Progress != nil {
+		s.setting.Progress(text)
 	}
 }
 
 // Counter is Reset without --before: it takes the service as it stands.
 func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter, err error) {
-	c, shop := &Counter{site: s, countPending: s.shop.CountPending}, s.shop
+	shop := s.shop
+	c = &Counter{site: s, countPending: shop.CountPending}
 	if stock > 0 {
 		c.stock.Units = new(stock * int64(items))
 		if items > 1 {
@@ -132,22 +137,23 @@ func run[T any](ctx context.Context, s *Site, flag string, command []string, rea
 type reading struct {
 	orders, pending int64
 	listed, stock   []int64
-}
-
-func (r reading) equal(other reading) bool {
-	return r.orders == other.orders && r.pending == other.pending && slices.Equal(r.listed, other.listed) && slices.Equal(r.stock, other.stock)
+	broken, writes  string
 }
 
 // read asks for the pending work last, so that two readings enclose it with counts.
 func (c *Counter) read(ctx context.Context) (r reading, err error) {
 	shop := c.site.shop
-	var ordersErr, listErr, stockErr error
+	var ordersErr, listErr, stockErr, dataErr error
 	r.orders, ordersErr = run(ctx, c.site, "--count-orders", shop.CountOrders, readCount)
 	r.orders -= c.earlierOrders
 	r.listed, listErr = run(ctx, c.site, "--list-orders", shop.ListOrders, c.listPeople)
 	r.stock, stockErr = c.readStock(ctx)
+	if c.data != nil {
+		r.broken, dataErr = c.brokenInvariants(ctx)
+		r.writes = c.writes(ctx)
+	}
 	r.pending, err = run(ctx, c.site, "--count-pending", c.countPending, readCount)
-	return r, errors.Join(ordersErr, listErr, stockErr, err)
+	return r, errors.Join(ordersErr, listErr, stockErr, dataErr, err)
 }
 
 func (c *Counter) readStock(ctx context.Context) (places []int64, err error) {
@@ -162,7 +168,8 @@ func (c *Counter) readStock(ctx context.Context) (places []int64, err error) {
 }
 
 func (c *Counter) reconcile(r reading, replies *tally.Replies) tally.Balance {
-	stock, orders := c.stock, tally.Orders{Buyers: r.listed}
+	orders := tally.Orders{Buyers: r.listed}
+	stock := c.stock
 	stock.Left = r.stock
 	if c.site.shop.CountOrders != nil {
 		orders.Count = &r.orders

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/tally"
@@ -33,8 +34,9 @@ const progressEvery = 5 * time.Second
 // Final reads the counts until they are final, and sets them against the replies.
 // If they do not become final, the result says why.
 func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Patience) (counts tally.Counts, err error) {
-	shop, start := c.site.shop, clock.Now()
-	if !shop.Counted() {
+	shop := c.site.shop
+	start := clock.Now()
+	if !shop.Counted() && (c.data == nil || !shop.HasInvariants()) {
 		return tally.Counts{Balance: c.byReplies(replies)}, nil
 	}
 	if err := clock.Sleep(ctx, shop.Settle); err != nil {
@@ -44,17 +46,21 @@ func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Pa
 	for told := start; ; {
 		asked := clock.Now()
 		next, err := c.read(ctx)
-		if err = cmp.Or(c.site.health(), err); err != nil {
+		if err := cmp.Or(c.site.health(), err); err != nil {
 			return counts, err
 		}
 		if w.see(next, asked, clock.Now()) {
 			counts.Balance = c.reconcile(next, replies)
 		}
-		counts.Watched, counts.LastChange, counts.LongestPause = clock.Since(start), w.lastChange, w.longestPause
+		counts.Watched = clock.Since(start)
+		if shop.Counted() { // or else what changed need not be an order
+			counts.LastChange, counts.LongestPause = w.lastChange, w.longestPause
+		}
 		needed, reason := w.needs(&counts.Balance)
 		if over, doubt := w.outcome(&counts.Balance, needed); over {
 			counts.Doubt = cmp.Or(doubt, c.mismatch(next))
 			counts.Pending = next.pending
+			counts.Broken = next.broken
 			return counts, nil
 		}
 		if clock.Since(told) >= progressEvery {
@@ -92,7 +98,7 @@ type watch struct {
 
 // see takes a reading that ran between two times, and tells whether it is news.
 func (w *watch) see(next reading, asked, answered int64) (news bool) {
-	w.repeated = w.first != 0 && next.equal(w.last)
+	w.repeated = w.first != 0 && reflect.DeepEqual(next, w.last)
 	stillSince := max(w.first, w.lastChange)
 	switch {
 	case w.first == 0:
@@ -101,11 +107,15 @@ func (w *watch) see(next reading, asked, answered int64) (news bool) {
 		w.still = time.Duration(asked - stillSince)
 	default:
 		w.longestPause = max(w.longestPause, time.Duration(answered-stillSince))
-		w.lastChange, w.still = answered, 0
+		w.lastChange = answered
+		w.still = 0
 	}
-	w.last, w.age = next, time.Duration(answered-w.first)
+	w.last = next
+	w.age = time.Duration(answered - w.first)
 	return !w.repeated
 }
+
+func (w *watch) agrees(b *tally.Balance) bool { return b.Agrees() && w.last.broken == "" }
 
 // needs tells how long the counts must stand still, and why.
 func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
@@ -117,7 +127,7 @@ func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
 		return w.Still, "they are still changing"
 	case w.asksPending:
 		return w.Disagreeing, fmt.Sprintf("--count-pending prints %d", w.last.pending)
-	case !b.Agrees():
+	case !w.agrees(b):
 		return w.Disagreeing, fmt.Sprintf("they do not add up yet, and late writes could mend that"+until+"; --count-pending shortens this wait", w.Disagreeing)
 	case !w.silent || b.TurnedAway == 0:
 		return w.Still, fmt.Sprintf("they add up"+until, w.Still.Round(time.Second))
@@ -136,12 +146,12 @@ func (w *watch) outcome(b *tally.Balance, needed time.Duration) (over bool, doub
 	switch {
 	case !stood && w.age < w.Longest:
 		return false, ""
-	case w.last.pending != 0 && (!stood || b.Agrees() || w.still < w.Disagreeing && !b.Irreparable):
+	case w.last.pending != 0 && (!stood || w.agrees(b) || w.still < w.Disagreeing && !b.Irreparable):
 		// Work that has stood still for as long as counts are ever watched excuses no fault.
 		return true, fmt.Sprintf(notFinal+"--count-pending still prints %d after %v. Check that the service's consumers are running, or give --settle the time that they need",
 			w.last.pending, w.age.Round(time.Second))
 	case !stood:
-		return true, fmt.Sprintf(notFinal+"they were still changing after %v. Give --settle the time that the service needs", w.age.Round(time.Second))
+		return true, fmt.Sprintf(notFinal+"they were still changing after %v. Give --settle the time that the service needs, or --count-pending", w.age.Round(time.Second))
 	case b.Irreparable && (!w.asksPending || w.last.pending != 0) && w.still < w.Disagreeing:
 		return true, notFinal + "the counting stopped once a violation was certain"
 	}

@@ -38,6 +38,8 @@ type Shop struct {
 	// CountStock has a command for each place that keeps the stock.
 	CountStock [][]string
 	Settle     time.Duration
+	// Restores means that each sale puts the servers' data back as it found them.
+	Restores bool
 	// Remote means that the workers share no files with this process.
 	Remote bool
 
@@ -45,6 +47,9 @@ type Shop struct {
 	folder       string
 	removeFolder func()
 	stubs        *stubs
+	// firstStart is what the first sale counted before it began, and unrestored why the last was not undone.
+	firstStart string
+	unrestored error
 	// wasIdle means that a reset has left no work pending.
 	wasIdle bool
 	// kept are the instances of the last trial, which are warm.

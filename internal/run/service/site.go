@@ -12,6 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/sys/texts"
 	"github.com/lockbench/lockbench/internal/worker/board"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
@@ -43,10 +44,9 @@ func (s Setting) distance(kind strategies.Server) time.Duration {
 
 // A Site is the service as it stands for one trial.
 type Site struct {
-	shop   *Shop
-	config httpshop.Config
-	// progress may be nil.
-	progress func(text string)
+	shop    *Shop
+	config  httpshop.Config
+	setting Setting
 	// direct has the servers' addresses, with no proxy between.
 	direct values
 	// cluster is nil without --service, and board with remote workers.
@@ -73,7 +73,7 @@ type Site struct {
 // so that a JVM is not measured cold each time, unless they are struck.
 func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 	site := &Site{
-		shop: s, config: s.Config, progress: setting.Progress, direct: values{}, lost: make(chan error, 1),
+		shop: s, config: s.Config, setting: setting, direct: values{}, lost: make(chan error, 1),
 	}
 	for kind, server := range setting.Servers {
 		site.direct.add(kind, server.Addresses)
@@ -145,7 +145,16 @@ func (s *Site) at(in *instance) values {
 
 // Equip points a worker's plan at the service.
 func (s *Site) Equip(plan *wire.Plan) {
-	plan.Shop = &s.config
+	own := s.direct
+	if s.cluster != nil {
+		own = s.at(s.cluster.instances[0])
+	}
+	plan.Shop = texts.Rewrite(&s.config, func(field, text string) string {
+		if field == "Run" {
+			return own.fill([]string{text})[0]
+		}
+		return text
+	})
 	if s.board != nil {
 		plan.Board = filepath.Join(s.shop.folder, boardFile)
 	}
