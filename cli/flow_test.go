@@ -24,7 +24,9 @@ func readSale(t *testing.T, line string) (job, error) {
 		}
 	}
 	known, _ := newCatalog(nil)
-	f := defineFlags(new(cobra.Command), results.CommandRun, known)
+	cmd := new(cobra.Command)
+	f := defineFlags(cmd, results.CommandRun, known)
+	guardFlags(cmd)
 	if err := f.set.Parse(strings.Fields("--url shop.test " + strings.ReplaceAll(line, "DIR", dir))); err != nil {
 		t.Fatal(err)
 	}

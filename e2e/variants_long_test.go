@@ -30,6 +30,6 @@ func TestAStrikeHitsTheServerAndTheInstanceThatItNames(t *testing.T) {
 		t.Fatalf("%s, %s: %+v", struck.Verdict, struck.Evidence, struck.Struck)
 	}
 	for i, victim := range []string{"PostgreSQL", "PostgreSQL", "instance 1"} {
-		expectText(t, struck.Struck[i].Story, victim)
+		expectText(t, struck.Struck[i].Text, victim)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -108,7 +109,7 @@ invariants:
 
 // seatSale has the flags of a sale with no reset. The word list stands for the command that lists the orders.
 func seatSale(t *testing.T, server, flow string, more ...string) []string {
-	needServer(t, strategies.Server(server))
+	servertest.Start(t, strategies.Server(server)) // skips where it is not installed
 	self, _ := os.Executable()
 	shop := shellescape.Quote(self) + " " + asSeatShop + " {" + server + "} {variant} "
 	path := filepath.Join(t.TempDir(), "flow.yaml")
