@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -23,7 +24,7 @@ func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []
 		if c.Instance > 0 {
 			saved.AtMs = results.Ms(c.At - a.setup.Warmup)
 			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, brief(c.At-a.setup.Warmup))
-			if number, when := a.strikeNear(c.At); when != "" {
+			if number, when := a.strikeNear(a.setup.Start + int64(c.At)); when != "" {
 				saved.Strike = strikes[number].Kind
 				saved.Text += fmt.Sprintf(", %s the %s", when, saved.Strike)
 			}
@@ -37,19 +38,19 @@ func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []
 }
 
 // strikeNear finds the strike that is nearest to a time, and says how they relate.
-func (a *Auditor) strikeNear(sinceStart time.Duration) (number int32, when string) {
-	at, nearest := a.setup.Start+int64(sinceStart), nearStrike
+func (a *Auditor) strikeNear(at int64) (number int32, when string) {
+	nearest := int64(nearStrike)
 	for _, s := range a.fault.strikes {
-		gap, relation := time.Duration(s.began-at), "before"
+		distance := max(0, s.began-at, at-cmp.Or(s.ended, s.began))
+		if distance >= nearest {
+			continue
+		}
+		number = s.number
+		nearest = distance
+		gap := brief(time.Duration(s.began - at))
+		when = gap.String() + " before"
 		if gap < 0 {
-			gap, relation = -gap, "after the start of"
-		}
-		distance := gap
-		if at > s.began && s.ended != 0 {
-			distance = time.Duration(max(0, at-s.ended))
-		}
-		if distance < nearest {
-			number, nearest, when = s.number, distance, fmt.Sprint(brief(gap), " ", relation)
+			when = gap.Abs().String() + " after the start of"
 		}
 	}
 	return number, when

@@ -20,9 +20,9 @@ type lock struct {
 	held           lockmodel.Holders
 	lastEnd        int64
 	staleRelease   *attempt
-	writes         [4]write
-	nextWrite      int
-	idle           idleness
+	// writes are the last few.
+	writes []write
+	idle   idleness
 	// fence is the highest token so far, and fencedAt when it was granted.
 	fence, fencedAt int64
 	// freed means that the last hold ended in a release that reported success.
@@ -220,7 +220,7 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	}
 	it := at.lock
 	for _, earlier := range it.writes {
-		if earlier.by != nil && earlier.stock == stock {
+		if earlier.stock == stock {
 			read := "a stock of " + strconv.FormatInt(stock+1, 10)
 			if a.setup.Stock == 0 {
 				read = "the same stock"
@@ -229,8 +229,7 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 			break
 		}
 	}
-	it.writes[it.nextWrite] = write{stock, at}
-	it.nextWrite = (it.nextWrite + 1) % len(it.writes)
+	it.writes = append(it.writes[max(0, len(it.writes)-3):], write{stock, at})
 }
 
 // storiedLocks bounds the memory spent on remembering writes.

@@ -129,18 +129,11 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 	// A lease that is left to run out keeps everyone waiting; a lost wake-up, only the last.
 	neverFreed := s.lateHandOvers > 1 && 2*s.lateHandOvers > s.handOvers && s.longestHandOver < a.setup.Lease*3/2
 	warn(neverFreed, "after %d of %d releases, the next buyer got the lock only when the lease ran out. Either the release reports success and frees nothing, or it wakes no waiter", s.lateHandOvers, s.handOvers)
-	warn(!neverFreed && s.lateHandOvers > 0, "after %s, the lock stayed free for up to %s although buyers were waiting for it: %s", plural(s.lateHandOvers, "release"), brief(s.longestHandOver), a.causeOfIdling(trial))
+	warn(!neverFreed && s.lateHandOvers > 0, "after %s, the lock stayed free for up to %s although buyers were waiting for it: a waiter missed its wake-up, the waiters' tries kept colliding, or an acquire that failed took the lock all the same", plural(s.lateHandOvers, "release"), brief(s.longestHandOver))
 	warn(trial.Unserved > 0, "%s", a.describeUnserved(trial, neverFreed))
 	warn(s.outlivedLeases > 0, "%s found that the lock had expired already. The holds last longer than the lease, so raise --ttl or use a lock that renews its lease", plural(s.outlivedLeases, "release"))
 	warn(s.vanishedLeases > 0 && after.DataLost == "", "%s found the lock gone, well within its lease. Either the server dropped the lock, the server's clock is ahead of the client's, or another owner released it", plural(s.vanishedLeases, "release"))
 	return warnings
-}
-
-func (a *Auditor) causeOfIdling(trial results.Trial) string {
-	if trial.Outcomes.Failed > 0 {
-		return "an acquire that failed may have taken the lock all the same"
-	}
-	return "a waiter missed its wake-up, or the waiters' tries kept colliding"
 }
 
 func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string {

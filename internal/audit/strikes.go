@@ -20,9 +20,10 @@ type stalls struct {
 }
 
 func (s *stalls) begin(now int64) {
-	if s.open++; s.open == 1 {
+	if s.open == 0 {
 		s.openSince = now
 	}
+	s.open++
 }
 
 func (s *stalls) end(now int64) {

@@ -113,18 +113,16 @@ func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 		return
 	}
 	a.stuck = fmt.Sprintf("nobody held the lock for %s, while %s waited or kept being refused", brief(idle), plural(int64(it.waiting), "buyer"))
-	v := violation{kind: stuckKind, at: a.now, text: a.stuck}
+	if a.victim != nil {
+		a.stuck = a.victim.fate() + "; " + a.stuck
+	}
+	v := violation{kind: stuckKind, at: a.now, text: a.stuck, first: a.victim}
 	a.stuckWaiters, a.stuckLock = it.waiting, it.id
 	for _, at := range a.openAttempts() {
 		if at.lock == it && at.waiting {
 			v.second = at
 			break
 		}
-	}
-	v.first = a.victim
-	if v.first != nil {
-		a.stuck = v.first.fate() + "; " + a.stuck
-		v.text = a.stuck
 	}
 	a.record(v)
 }

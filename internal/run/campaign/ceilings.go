@@ -92,7 +92,9 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 		size = t.PoolFor(strategies.Redis)
 	}
 	t.Pool, t.Segments = 1, 1
-	if t.Items, t.Skew = mostClients, 0; t.Entry.SparesRow {
+	t.Items = mostClients
+	t.Skew = 0
+	if t.Entry.SparesRow {
 		t.Items = 1
 	}
 	// A connection is in use for at least the part of a purchase that is not the work.
@@ -114,15 +116,15 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 // since an idle process spends some too.
 func (s *sizer) addProcessorCeilings(loops ...coordinator.Report) {
 	t := s.cell.trial
-	perCore := func(cores func(coordinator.Report) float64) (most float64) {
-		for _, trial := range loops {
-			most = max(most, trial.AnswersPerSec/cores(trial))
-		}
-		return most
+	var perWorkerCore, perLocalCore, perServerCore float64
+	for _, loop := range loops {
+		perWorkerCore = max(perWorkerCore, loop.AnswersPerSec/orZero(loop.WorkerCPU))
+		perLocalCore = max(perLocalCore, loop.AnswersPerSec/localCores(t, loop))
+		perServerCore = max(perServerCore, loop.AnswersPerSec/orZero(loop.ServerCPU))
 	}
-	s.addCeiling(results.LimitCPU, perCore(func(trial coordinator.Report) float64 { return orZero(trial.WorkerCPU) }), true)
-	s.model.MachinePerSec = float64(runtime.NumCPU()) * perCore(func(trial coordinator.Report) float64 { return localCores(t, trial.Trial) })
-	s.addServerCeiling(t, perCore(func(trial coordinator.Report) float64 { return orZero(trial.ServerCPU) }))
+	s.addCeiling(results.LimitCPU, perWorkerCore, true)
+	s.model.MachinePerSec = float64(runtime.NumCPU()) * perLocalCore
+	s.addServerCeiling(t, perServerCore)
 }
 
 // addServerCeiling gives each Redis node one core, which is all that it can use.
@@ -156,7 +158,8 @@ func (s *sizer) modelService(ctx context.Context) error {
 		return err
 	}
 	most := one
-	if instances := min(int(math.Ceil(s.Target/one))+1, s.model.MostInstances); one < s.Target && instances > 1 {
+	instances := min(int(math.Ceil(s.Target/one))+1, s.model.MostInstances)
+	if one < s.Target && instances > 1 {
 		defer t.Shop.Resize(instances)()
 		several, err := s.closedLoop(ctx, t, t.Procs, s.serviceCrowd())
 		if err != nil {
@@ -165,16 +168,16 @@ func (s *sizer) modelService(ctx context.Context) error {
 		// Short of this share of what they could serve apart, the instances wait for each other.
 		const scales = 0.75
 		offered := float64(s.serviceCrowd()) / s.purchase.Seconds()
-		most = several.AnswersPerSec
+		most = max(one, several.AnswersPerSec)
 		// Instances that wait for this machine's processors, or for lockbench, look just the same.
 		couldScale := !several.MachineFull && !several.MachineBusy && !several.GeneratorLimited
-		if couldScale && most < scales*min(float64(instances)*one, offered, s.model.MachinePerSec) {
-			s.addCeiling(sharedByInstances(t), max(most, one), false)
+		if couldScale && several.AnswersPerSec < scales*min(float64(instances)*one, offered, s.model.MachinePerSec) {
+			s.addCeiling(sharedByInstances(t), most, false)
 		}
 	}
 	s.model.Assumptions = append(s.model.Assumptions, sameServers,
 		"Each instance gets a machine of its own, and its even share of the buyers.",
-		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+display.Number(max(most, one))+" buyers a second.")
+		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+display.Number(most)+" buyers a second.")
 	return nil
 }
 
@@ -196,7 +199,7 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	}
 	perSec = crowded.AnswersPerSec
 	instanceCores := (t.Shop.CPU() - before).Seconds() / float64(max(1, crowded.Attempts)) * perSec
-	s.model.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded.Trial))
+	s.model.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded))
 	switch {
 	case instanceCores > fullProcessors:
 		s.addCeiling(results.LimitCPU, perSec, true)

@@ -3,6 +3,7 @@ package campaign
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -48,31 +49,9 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	found := &results.Capacity{}
 	bounds := capacity.Range{Start: 50, Highest: setting.MaxRate}
-	var limit capacity.Limit
-	hasCeiling := cell.trial.Entry.Holds && !cell.trial.Entry.LocksPerson
-	if hasCeiling {
-		alone, err := c.survey(ctx, cell, cell.briefly(1))
-		if err != nil {
-			return err
-		}
-		found.CeilingPerSec = capacity.Ceiling(alone.Trial)
-	}
+	var err error
 	if cell.trial.Shop == nil {
-		// A gentle load could pass the requirements before it ever broke the lock.
-		crowded, err := c.survey(ctx, cell, cell.briefly(min(cell.trial.Clients, 200)))
-		if err != nil {
-			return err
-		}
-		if hasCeiling {
-			t := cell.trial
-			found.CeilingPerSec = max(found.CeilingPerSec, capacity.Ceiling(crowded.Trial)) * capacity.Locks(t.Items, t.Segments, t.Skew)
-		}
-		bounds.Start = crowded.SalesPerSec / 2
-		if crowded.Verdict == results.Unsafe {
-			limit = capacity.Safety(crowded.Trial)
-			crowded.Step = &results.Step{Rate: crowded.AnswersPerSec, Clients: min(cell.trial.Clients, 200), LimitedBy: limit.By}
-			_ = c.keep(ctx, cell, crowded, nil, false) // fails only by passing an error on
-		}
+		bounds.Start, err = c.surveyDesign(ctx, cell, found)
 	}
 	if c.Search == SearchClients {
 		bounds = capacity.Range{Start: float64(cell.trial.Clients), Highest: setting.MaxClients, Whole: true}
@@ -80,45 +59,74 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 			bounds.Highest = setting.MaxQueuedClients
 		}
 	}
-
 	var answer float64
-	if !limit.Fatal {
-		var err error
+	var limit capacity.Limit
+	if err == nil {
 		answer, limit, err = capacity.Search(bounds, func(load float64, confirming bool) (capacity.Limit, error) {
 			return c.probe(ctx, cell, load, confirming)
 		})
-		if err != nil {
-			return err
-		}
 	}
-	found.LimitedBy, found.Detail = limit.By, limit.Detail
+	if err != nil && !errors.As(err, &limit) {
+		return err
+	}
+	found.LimitedBy = limit.By
+	found.Detail = limit.Detail
 	if c.Search == SearchClients {
 		found.Clients = new(int(answer))
 	} else {
-		found.Rate = new(answer)
+		found.Rate = &answer
 	}
 	cell.result.Capacity = found
 	return nil
 }
 
-func (c *cell) briefly(clients int) coordinator.Trial {
-	t := c.withClients(clients)
-	t.Warmup, t.Duration = 0, max(500*time.Millisecond, 5*t.Hold)
-	return t
+// surveyDesign finds a lock's ceiling, and the rate to start from. It sends a crowd as
+// well as one buyer, because a gentle load could pass without ever breaking the lock.
+func (c *Campaign) surveyDesign(ctx context.Context, cell *cell, found *results.Capacity) (start float64, _ error) {
+	const largestCrowd = 200
+	crowds := []int{min(cell.trial.Clients, largestCrowd)}
+	var locks float64
+	if cell.trial.Entry.Holds && !cell.trial.Entry.LocksPerson {
+		crowds = append([]int{1}, crowds...)
+		locks = capacity.Locks(cell.trial.Items, cell.trial.Segments, cell.trial.Skew)
+	}
+	for _, clients := range crowds {
+		t := cell.withClients(clients)
+		t.Warmup = 0
+		t.Duration = max(500*time.Millisecond, 5*t.Hold)
+		report, err := c.survey(ctx, cell, t)
+		found.CeilingPerSec = max(found.CeilingPerSec, locks*capacity.Ceiling(report.Trial))
+		if err != nil {
+			return 0, err
+		}
+		start = report.SalesPerSec / 2
+	}
+	return start, nil
 }
 
-// survey runs a trial as a closed loop that is no step of the search.
+// survey runs a trial as a closed loop that is no step of the search. If that shows
+// that no load can pass, the trial is kept, and the error is a [capacity.Limit].
 func (c *Campaign) survey(ctx context.Context, cell *cell, t coordinator.Trial) (coordinator.Report, error) {
-	t.Clicks, t.Ramp, t.During = 1, 0, nil
+	t.Clicks = 1
+	t.Ramp = 0
+	t.During = nil
 	if t.Shop == nil {
 		t.Stock = 0
 	}
 	report, err := c.try(ctx, cell, t)
-	if err != nil {
-		report.Step = &results.Step{Clients: t.Clients, LimitedBy: capacity.BySafety}
-		err = c.keep(ctx, cell, report, err, false)
+	nothingToSizeBy := c.Target > 0 && report.AnswersPerSec == 0
+	if err == nil && !report.Verdict.WorseThan(results.Inconclusive) && !nothingToSizeBy {
+		return report, nil
 	}
-	return report, err
+	limit := capacity.Safety(report.Trial)
+	report.Step = &results.Step{Rate: report.AnswersPerSec, Clients: t.Clients, LimitedBy: limit.By}
+	if c.Target > 0 {
+		report.Procs = t.Procs
+		if t.Shop != nil {
+			report.Procs = t.Shop.Instances()
+		}
+	}
+	return report, cmp.Or(c.keep(ctx, cell, report, err, false), error(limit))
 }
 
 func (c *cell) withClients(clients int) coordinator.Trial {
@@ -146,7 +154,7 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	for ; times > 0 && limit.By == "" && err == nil; times-- {
 		t.Seed++
 		t.During = cell.schedule(t)
-		limit, err = c.step(ctx, cell, t, step, func(trial results.Trial) bool { return trial.GeneratorLimited })
+		limit, err = c.step(ctx, cell, t, step, func(r coordinator.Report) bool { return r.GeneratorLimited })
 	}
 	if c.Search == SearchClients {
 		limit.Detail = fmt.Sprintf("with %.0f buyers, %s", load, limit.Detail)
@@ -157,12 +165,11 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 }
 
 // step tries and judges one load. atOwnLimit tells whether lockbench set its pace.
-func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step, atOwnLimit func(results.Trial) bool) (capacity.Limit, error) {
+func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step, atOwnLimit func(coordinator.Report) bool) (capacity.Limit, error) {
 	return capacity.Insist(step.Confirming, func() (capacity.Limit, error) {
 		report, err := c.try(ctx, cell, t)
-		report.GeneratorLimited = atOwnLimit(report.Trial)
-		alone := cell.result
-		alone.Rate, alone.Verdict, alone.Trials = t.Rate, cmp.Or(report.Verdict, results.Inconclusive), []results.Trial{report.Trial}
+		report.GeneratorLimited = atOwnLimit(report)
+		report.Step = new(step)
 		var ofOrders capacity.Limit
 		if err == nil && t.Rate > 0 {
 			ofOrders, err = c.orderBacklog(ctx, cell, report)
@@ -170,8 +177,7 @@ func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, st
 		if ofOrders.By != "" {
 			report.Backlog = max(report.Backlog, capacity.Unstored(report.Trial, t.Warmup))
 		}
-		limit := capacity.Judge(alone, c.Gate, ofOrders)
-		report.Step = new(step)
+		limit := capacity.Judge(report.Trial, c.Gate, ofOrders)
 		report.Passed, report.LimitedBy = limit.By == "", limit.By
 		return limit, c.keep(ctx, cell, report, err, false)
 	})
@@ -191,9 +197,9 @@ func (c *Campaign) orderBacklog(ctx context.Context, cell *cell, step coordinato
 		t.Rate, t.EvenArrivals, t.Duration, t.Warmup, t.During = lightRate, true, time.Second, 0, nil
 		light, err := c.try(ctx, cell, t)
 		if err != nil {
-			return capacity.Limit{By: capacity.ByErrors, Detail: err.Error()}, err
+			return capacity.Limit{}, err
 		}
-		cell.orderDelay = new(time.Duration(*cmp.Or(light.DrainMs, new(0.0)) * float64(time.Millisecond)))
+		cell.orderDelay = new(time.Duration(orZero(light.DrainMs) * float64(time.Millisecond)))
 	}
 	return capacity.OrderBacklog(step.Trial, max(step.OrderPause, *cell.orderDelay)), nil
 }

@@ -27,11 +27,6 @@ type sizer struct {
 	trials int64
 }
 
-// A failedSurvey ends the sizing: no number of instances mends it.
-type failedSurvey struct{ limit capacity.Limit }
-
-func (f failedSurvey) Error() string { return f.limit.Detail }
-
 func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	s := &sizer{Campaign: c, cell: cell, model: capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}}
 	c.note(c.Label(cell.result) + ": measuring service times")
@@ -42,8 +37,8 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	err := measure(ctx)
 	var target results.Target
 	var limit capacity.Limit
-	if failed, ok := errors.AsType[failedSurvey](err); ok {
-		limit, err = failed.limit, nil
+	if errors.As(err, &limit) { // no number of instances mends it
+		err = nil
 		target = results.Target{Rate: c.Target, Segments: s.model.Segments, Limit: limit.By, Measured: true, Ceilings: results.Ceilings{}}
 	} else if err == nil {
 		target, limit, err = capacity.Size(c.Target, s.model, func(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
@@ -96,9 +91,9 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 	s.trials++
 	t.Seed += s.trials
 	t.During = s.cell.schedule(t)
-	limit, err := s.step(ctx, s.cell, t, step, func(trial results.Trial) bool {
+	limit, err := s.step(ctx, s.cell, t, step, func(trial coordinator.Report) bool {
 		if t.Shop != nil {
-			return trial.GeneratorLimited || layout.Rate > fullProcessors*s.model.MachinePerSec
+			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.model.MachinePerSec
 		}
 		return localCores(t, trial) > fullProcessors*float64(runtime.NumCPU()) // a full pool is the instance's own limit
 	})
@@ -110,7 +105,7 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 const fullProcessors = 0.85
 
 // localCores is what a trial's workers and private servers used of this machine.
-func localCores(t coordinator.Trial, trial results.Trial) float64 {
+func localCores(t coordinator.Trial, trial coordinator.Report) float64 {
 	cores := orZero(trial.WorkerCPU)
 	if services := t.Services(); len(services) > 0 && services[0].Info.Origin != results.OriginGuest {
 		cores += orZero(trial.ServerCPU)
@@ -125,14 +120,6 @@ func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clie
 	t.Procs, t.Clients, t.Threads = min(procs, clients), clients, 0
 	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
 	report, err := s.survey(ctx, s.cell, t)
-	if err == nil && (report.Verdict == results.Unsafe || report.Verdict == results.Stuck || report.AnswersPerSec == 0) {
-		limit := capacity.Safety(report.Trial)
-		report.Step = &results.Step{Rate: report.AnswersPerSec, Clients: clients, Procs: t.Procs, LimitedBy: limit.By}
-		if t.Shop != nil {
-			report.Procs = t.Shop.Instances()
-		}
-		err = cmp.Or(s.keep(ctx, s.cell, report, nil, false), error(failedSurvey{limit}))
-	}
 	s.model.Busy = s.model.Busy || report.MachineBusy
 	return report, err
 }

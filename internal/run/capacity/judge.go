@@ -18,21 +18,19 @@ const (
 	ByMachine = "machine"
 )
 
-// Judge tells whether a step passed. Beyond the user's requirements it must be
+// Judge tells whether the trial of a step passed. Beyond the user's requirements it must be
 // safe, serve everyone unless they say otherwise, and keep up with an open loop.
 // Under strikes some go unserved at any load. ofOrders is its [OrderBacklog].
-func Judge(result results.Result, required *gate.Gate, ofOrders Limit) Limit {
-	trial := result.Trials[0]
+func Judge(trial results.Trial, required *gate.Gate, ofOrders Limit) Limit {
 	if trial.Uncontested {
 		// The load was too light to show a race, which is a reason to try a heavier one.
-		trial.Verdict, result.Verdict = results.Safe, results.Safe
-		result.Trials = []results.Trial{trial}
+		trial.Verdict = results.Safe
 	}
 	// A strike may well make two holders, and the user can still require "safe".
 	if survived := trial.Verdict == results.Overlap && trial.During != ""; trial.Verdict != results.Safe && !survived {
 		return Safety(trial)
 	}
-	limit := judgeLoad(result, required)
+	limit := judgeLoad(trial, cmp.Or(required, &gate.Gate{}))
 	if limit.By != "" && trial.GeneratorLimited {
 		limit = Limit{By: ByGenerator, Detail: limit.Detail + ", while lockbench itself was at its limit"}
 	}
@@ -62,13 +60,12 @@ func Safety(trial results.Trial) Limit {
 	return Limit{By: BySafety, Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
 }
 
-func judgeLoad(result results.Result, required *gate.Gate) Limit {
-	trial := result.Trials[0]
-	required = cmp.Or(required, new(gate.Gate))
-	if misses := required.Misses(result); len(misses) > 0 {
+func judgeLoad(trial results.Trial, required *gate.Gate) Limit {
+	misses := required.Misses(results.Result{Trials: []results.Trial{trial}})
+	if len(misses) > 0 {
 		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
 	}
-	if growth, grew := figure.Backlog(trial); grew && result.Rate > 0 {
+	if growth, grew := figure.Backlog(trial); grew && trial.Step.Rate > 0 {
 		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
 	}
 	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {

@@ -26,7 +26,7 @@ func TestASearchGoesOnPastAStepInWhichNobodyCompeted(t *testing.T) {
 		t.Fatal(err)
 	}
 	for uncontested, want := range map[bool]string{true: "", false: "safety"} {
-		step := results.Result{Verdict: results.Inconclusive, Trials: []results.Trial{{Verdict: results.Inconclusive, Uncontested: uncontested}}}
+		step := results.Trial{Step: &results.Step{}, Verdict: results.Inconclusive, Uncontested: uncontested}
 		if got := Judge(step, required, Limit{}); got.By != want {
 			t.Errorf("uncontested %v: got %+v", uncontested, got)
 		}

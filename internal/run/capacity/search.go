@@ -15,6 +15,9 @@ type Limit struct {
 	Fatal bool
 }
 
+// Error lets a Limit end a search before it has begun.
+func (l Limit) Error() string { return l.Detail }
+
 // A Probe tries one load, for longer when confirming.
 type Probe func(load float64, confirming bool) (Limit, error)
 

@@ -72,9 +72,9 @@ func TestWhatLimitsAStep(t *testing.T) {
 		"machine":   func(t *results.Trial) { t.AnswersPerSec, t.GeneratorLimited, t.MachineBusy = 90, true, true },
 		"generator": func(t *results.Trial) { t.AnswersPerSec, t.GeneratorLimited = 90, true },
 	} {
-		trial := results.Trial{Verdict: results.Safe, Seconds: 10, AnswersPerSec: 100, Latency: map[string]results.Histogram{"all": {Count: 1000, P99Ms: 100}}}
+		trial := results.Trial{Step: &results.Step{Rate: 100}, Verdict: results.Safe, Seconds: 10, AnswersPerSec: 100, Latency: map[string]results.Histogram{"all": {Count: 1000, P99Ms: 100}}}
 		change(&trial)
-		if got := Judge(results.Result{Rate: 100, Verdict: trial.Verdict, Trials: []results.Trial{trial}}, required, Limit{}); got.By != want {
+		if got := Judge(trial, required, Limit{}); got.By != want {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
@@ -100,7 +100,7 @@ func TestABusyMachineExcusesOnlySlowness(t *testing.T) {
 		ofOrders Limit
 		want     string
 	}{{results.Safe, Limit{}, ""}, {results.Safe, Limit{By: "backlog"}, ByMachine}, {results.Unsafe, Limit{}, BySafety}} {
-		step := results.Result{Verdict: c.verdict, Trials: []results.Trial{{Verdict: c.verdict, MachineBusy: true}}}
+		step := results.Trial{Step: &results.Step{}, Verdict: c.verdict, MachineBusy: true}
 		if got := Judge(step, nil, c.ofOrders); got.By != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}

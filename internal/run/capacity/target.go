@@ -168,35 +168,37 @@ type countRange struct{ tooFew, start, most int }
 
 // fewest returns the lowest count that was confirmed, and the limit that the nearest count
 // below it met. Without such a count it returns zero and the last limit.
-func (r countRange) fewest(probe func(count int, confirming bool) (Limit, error)) (int, Limit, error) {
-	var miss Limit
-	// climb goes up in growing steps until a count passes. Large counts need not be exact.
-	climb := func(count int, confirming bool) (int, error) {
-		for step := max(1, int(precision*float64(count))); ; count, step = min(count+step, r.most), 2*step {
-			limit, err := probe(count, confirming)
-			if err == nil && limit.By == "" {
-				return count, nil
-			}
-			if miss, r.tooFew = limit, count; err != nil || limit.Fatal || limit.By == ByGenerator || count >= r.most {
-				return 0, err
-			}
-		}
-	}
-	enough, err := climb(r.start, false)
-	// The start is usually right, so its neighbour is tried before the range is halved.
-	for count := enough - 1; err == nil && count > r.tooFew; count = (r.tooFew + enough) / 2 {
-		var limit Limit
-		if limit, err = probe(count, false); limit.Fatal {
+func (r countRange) fewest(probe func(count int, confirming bool) (Limit, error)) (enough int, miss Limit, _ error) {
+	confirming := false
+	step := max(1, int(precision*float64(r.start))) // large counts need not be exact
+	for count := r.start; ; {
+		limit, err := probe(count, confirming)
+		switch {
+		case err != nil || limit.Fatal:
 			return 0, limit, err
-		} else if limit.By == "" {
+		case limit.By != "":
+			miss = limit
+			r.tooFew = count
+		case confirming:
+			return count, miss, nil
+		default:
 			enough = count
-		} else {
-			miss, r.tooFew = limit, count
+		}
+		switch {
+		case enough == r.tooFew+1:
+			count = enough
+			confirming = true
+			step = max(1, int(precision*float64(count)))
+			r.most = max(r.most, count+1)
+		case enough > r.tooFew && count == r.start:
+			count-- // the model is usually right, so its neighbour is tried before the range is halved
+		case enough > r.tooFew:
+			count = (r.tooFew + enough) / 2
+		case limit.By == ByGenerator || count >= r.most:
+			return 0, miss, nil
+		default:
+			count = min(count+step, r.most)
+			step *= 2
 		}
 	}
-	if enough > 0 && err == nil {
-		r.most = max(r.most, enough+1)
-		enough, err = climb(enough, true)
-	}
-	return enough, miss, err
 }
