@@ -36,7 +36,7 @@ func (k *lock) explainOverlap(intruder *hold) Violation {
 	// A renewal that has stopped shows only when the last lease is over.
 	overdue := k.Renewed && at-victim.leaseStart > k.leases(k.allow.RenewalDue)
 	expired := overdue && at-victim.leaseStart >= k.shortestLease()
-	pastMidLease := max(intruder.Sent-victim.Answered, victim.Answered-victim.Sent) > k.leases(k.allow.MidLease)
+	pastMidLease := max(intruder.Sent-victim.Answered, victim.took()) > k.leases(k.allow.MidLease)
 	failedGrant := last(intruder.beside, func(h *hold) bool { return k.broke(h.Process, h.Sent, h.Answered) })
 	released := k.lateRelease(victim, at)
 	refused := k.failedAcquire(victim, intruder.call)
@@ -91,7 +91,7 @@ func (k *lock) notRenewed(h *hold, at time.Duration) string {
 func (k *lock) together(intruder, victim *hold) string {
 	how := "acquired the lock"
 	if intruder.Wait > 0 {
-		how = "waited for " + span(intruder.Answered-intruder.Sent) + " and then " + how
+		how = "waited for " + span(intruder.took()) + " and then " + how
 	}
 	if k.Model.Permits > 1 {
 		return fmt.Sprintf("%s %s while %s and %d more owners still held all its %d permits.",
@@ -117,7 +117,7 @@ func (k *lock) lateRelease(h *hold, before time.Duration) *hold {
 func (k *lock) failedAcquire(h *hold, intruder *call) *call {
 	return last(k.acquires, func(c *call) bool {
 		return !c.Granted() && c.Answered <= intruder.Sent && max(c.Answered, c.excusedUntil) > h.Answered &&
-			(intruder.Wait == 0 || intruder.Answered-intruder.Sent < k.shortestWait(intruder))
+			(intruder.Wait == 0 || intruder.took() < k.shortestWait(intruder))
 	})
 }
 
@@ -150,7 +150,7 @@ func (k *lock) explainRefusal(c *call, freeSince time.Duration) Violation {
 	// lost is a hold whose place was taken before its owner let go.
 	lost := last(living, func(h *hold) bool { return k.displaced(h.call, h.Answered) < min(h.releasing, c.Answered) })
 	loser := k.loser(c)
-	until := k.lastRefusal(c)
+	until, next := k.lastRefusal(c)
 	still := func(since time.Duration) string {
 		return fmt.Sprintf("%s later, %s was still refused the lock", span(until.Sent-since), until)
 	}
@@ -178,7 +178,7 @@ func (k *lock) explainRefusal(c *call, freeSince time.Duration) Violation {
 			how = "was cancelled and ended"
 		}
 		return broke(LeftBehind, Waiting, "An acquire by %s %s without the lock, but left something behind. "+
-			"The lock should then have been free. %s.", loser, how, still(freeSince))
+			"The lock should then have been free. %s. %s", loser, how, still(freeSince), k.outlook(until, next, freeSince))
 	case released == nil:
 		v = broke(NotAdmitted, Waiting, "%s was refused the lock, though it had room for another holder.", c)
 	default:
@@ -199,15 +199,28 @@ func (k *lock) notFreed(h *hold, consequence string) Violation {
 		also(k.recovered(h.Process, h.releasing), Recovery)
 }
 
-// lastRefusal is the end of the run of refusals that c is part of.
-func (k *lock) lastRefusal(c *call) *call {
+// lastRefusal is the end of the run of refusals that c is part of, and the acquire after it, if there is one.
+func (k *lock) lastRefusal(c *call) (until, next *call) {
 	for _, next := range k.acquires[slices.Index(k.acquires, c):] {
-		if next.Answer != No {
-			break
+		if next.Answer == No {
+			c = next
+		} else if !next.Filler && next.Shared == c.Shared {
+			return c, next
 		}
-		c = next
 	}
-	return c
+	return c, nil
+}
+
+// outlook tells whether what an acquire left behind went away by itself.
+func (k *lock) outlook(until, next *call, since time.Duration) string {
+	switch {
+	case next != nil && next.Granted():
+		return fmt.Sprintf("Then the leftover expired, and %s got the lock.", next)
+	case until.Sent-since > k.longestLease()+k.slack():
+		return fmt.Sprintf("The leftover outlived the lease of %s and never expired, so it may stay for ever.",
+			span(k.Lease))
+	}
+	return "The experiment ended before the leftover could expire."
 }
 
 func (k *lock) explainOversleeping(c *call, free vacancy) Violation {

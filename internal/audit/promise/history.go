@@ -85,6 +85,8 @@ type Call struct {
 // Granted tells whether the call is an acquire that got the lock.
 func (c Call) Granted() bool { return !c.Release && c.Answer == Yes }
 
+func (c Call) took() time.Duration { return c.Answered - c.Sent }
+
 func (c Call) openAt(at time.Duration) bool { return c.Sent <= at && at <= c.Answered }
 
 // waited is for how long the owner was willing to wait.

@@ -27,7 +27,7 @@ var effects = map[string]audit.Effect{
 	"disconnected": audit.Disconnected, "forgotten": audit.Forgotten, "killed": audit.Killed, "stalled": audit.Stalled,
 }
 
-// recorded reads a history. A line is a call, "FROM TO OWNER take|read|wait:MS|cancel:AT|free yes|no|failed|open [TOKEN]",
+// recorded reads a history. A line is a call, "FROM TO OWNER take|read|wait:MS|cancel:AT|free yes|no|failed|open [TOKEN|other]",
 // a fault, "FROM TO PROCESS EFFECT [HUNG-UP]", or "FROM GAP requests COUNT [SHAPE]". Times are in ms; owners before X are in process 1.
 func recorded(text string) (h History) {
 	ms := func(text string) time.Duration {
@@ -51,6 +51,9 @@ func recorded(text string) (h History) {
 			Owner: f[2], Process: 1, Key: "key", Sent: from, Answered: to, Release: f[3] == "free", Shared: f[3] == "read",
 			Wait: ms(strings.TrimPrefix(f[3], "wait:")), Cancelled: ms(strings.TrimPrefix(f[3], "cancel:")),
 			Answer: Answer(slices.Index([]string{"open", "yes", "no", "failed"}, f[4])), Fenced: f[5] != "", Fence: ms(f[5]).Milliseconds(),
+		}
+		if f[5] == "other" {
+			c.Key, c.Fenced = "other", false
 		}
 		if c.Cancelled > 0 {
 			c.Wait = 3 * time.Second
@@ -224,6 +227,28 @@ func TestAFindingsCauseFitsItsTimes(t *testing.T) {
 	} {
 		if got := Judge(recorded(history), renewed).Violations; len(got) != 1 || !strings.Contains(got[0].Evidence, want) {
 			t.Errorf("%s: got %+v", history, got)
+		}
+	}
+}
+
+func TestAMachineThatSlowsEveryoneIsNoWaitersFault(t *testing.T) {
+	history := strings.ReplaceAll(besideAWaiter(8, "90"), "501 X", "560 X")
+	history = strings.NewReplacer("502 ", "562 ", "503 X", "563 X").Replace(history)
+	if got := Judge(recorded(history), renewed).Violations; got != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAFindingSaysWhatBecameOfALeftover(t *testing.T) {
+	const left = held + "2 160 X cancel:150 no; 170 171 A free yes; 600 601 Y take no; 700 701 Z take no"
+	for sequel, want := range map[string]string{
+		"":                       "ended before the leftover could expire.",
+		"; 1200 1201 B take yes": "the leftover expired, and B (process 1) got the lock.",
+		"; 3500 3501 B take no":  "never expired, so it may stay for ever.",
+	} {
+		got := Judge(recorded(left+sequel), renewed).Violations
+		if len(got) != 1 || !strings.HasSuffix(got[0].Evidence, want) {
+			t.Errorf("%q: got %+v", sequel, got)
 		}
 	}
 }

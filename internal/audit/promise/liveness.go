@@ -1,6 +1,7 @@
 package promise
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 // stood in their way. It holds an excused call to nothing.
 func (k *lock) liveness() {
 	k.findObstacles()
+	k.checkHindrance()
 	refusals := 0
 	for _, c := range k.calls {
 		end := min(c.Answered, k.history.End)
@@ -88,7 +90,7 @@ func (k *lock) shortestWait(c *call) time.Duration {
 
 // refusedByError spares an error that comes on time, in place of a refusal. That is a matter of style.
 func (k *lock) refusedByError(c *call) bool {
-	onTime := c.Answered-c.Sent >= times(1-k.allow.EarlyEnd, c.waited())
+	onTime := c.took() >= times(1-k.allow.EarlyEnd, c.waited())
 	return onTime && k.contended(c, filter(k.edges, func(e edge) bool { return e.hold != nil || e.queued }))
 }
 
@@ -133,6 +135,31 @@ func (k *lock) checkWaking(c *call) {
 		if v.until-v.from > allowed+k.delay(0, v.from, v.until) {
 			k.blame(c, v.until, k.explainOversleeping(c, v))
 		}
+	}
+}
+
+// checkHindrance looks for waiters that hold up their whole process. Each delay may be too short to count
+// by itself, so it compares the tries beside a waiter with the others, which the machine slows just as much.
+func (k *lock) checkHindrance() {
+	tries := filter(k.holds, func(h *hold) bool { return h.Wait == 0 && !h.excused && !h.Filler })
+	slices.SortFunc(tries, func(a, b *hold) int { return cmp.Compare(a.took(), b.took()) })
+	alone := filter(tries, func(h *hold) bool {
+		return !slices.ContainsFunc(k.history.Calls, func(c Call) bool {
+			return c.Process == h.Process && c.Wait > 0 && c.openAt(h.Sent)
+		})
+	})
+	if len(alone) < k.allow.HinderedTries {
+		return
+	}
+	usual := alone[len(alone)/2].took()
+	slow := filter(tries, func(h *hold) bool {
+		return !slices.Contains(alone, h) && h.took() > 2*usual+k.allow.Hindrance
+	})
+	if len(slow) >= k.allow.HinderedTries {
+		h := slow[len(slow)/2]
+		k.report(h.Answered, broke(Hinders, Waiting, "A waiter holds up its whole process. While others in its "+
+			"process waited, %s needed %s to acquire a lock that was free. With no waiter about, that takes %s.",
+			h, span(h.took()), span(usual)))
 	}
 }
 

@@ -34,6 +34,7 @@ const (
 	Erred          Rule = "failed"
 	Overslept      Rule = "overslept"
 	Spins          Rule = "spins"
+	Hinders        Rule = "hinders"
 )
 
 // consequences lists what a lock must also seem to break if it breaks a rule in the plainest of uses.

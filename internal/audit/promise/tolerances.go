@@ -51,6 +51,10 @@ type tolerances struct {
 	SpinGap, BriefSpin        time.Duration
 	SpinRepeats, SpinRequests int
 
+	// A waiter holds up its process if HinderedTries beside it each take Hindrance more than twice the usual time.
+	Hindrance     time.Duration
+	HinderedTries int
+
 	// StalledHoldUp is the share of a request's hold-up that the machine may sleep through.
 	// After more than that, the other owners had no time to act.
 	StalledHoldUp float64
@@ -64,6 +68,7 @@ var usual = tolerances{
 	Slack: 250 * time.Millisecond, SlackShare: 0.1, MostSlackShare: 500 * time.Millisecond,
 	RefusalsInARow: 2, Handovers: 2, HandoversASecond: 2, SleepPastExpiry: 1, Overrun: 2, EarlyEnd: 0.25, OwnHangUp: 0.1,
 	SpinGap: 900 * time.Microsecond, BriefSpin: 100 * time.Millisecond, SpinRepeats: 5, SpinRequests: 30,
+	Hindrance: 15 * time.Millisecond, HinderedTries: 8,
 	StalledHoldUp: 0.5, RenewalDue: 2.0 / 3, MidLease: 1.0 / 3,
 }
 

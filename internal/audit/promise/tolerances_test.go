@@ -2,6 +2,7 @@ package promise
 
 import (
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -43,10 +44,25 @@ func boundaries() map[string]boundary {
 		"BriefSpin":        on(renewed, waits+"@ 0.1 requests 40; 400 0.1 requests 40", "95", "105", "waiting"),
 		"SpinRepeats":      on(renewed, waits+"110 2 requests 40; 200 0.2 requests @; 400 0.2 requests @", "4", "5", "waiting"),
 		"SpinRequests":     on(renewed, waits+"200 0.2 requests 10; 400 0.2 requests @", "19", "20", "waiting"),
+		"Hindrance":        on(renewed, besideAWaiter(8, "@"), "16", "18", "waiting"),
+		"HinderedTries":    on(renewed, besideAWaiter(7, "50")+"; 9000 @ B take yes", "9001", "9050", "waiting"),
 		"StalledHoldUp":    on(leased, "0 260 A take yes; 5 255 1 withheld; 10 @ 0 stalled", "170", "185", "stalled"),
 		"RenewalDue":       {renewed, held + "@ @ X take yes", [2][2]string{{"650", "exclusion lease"}, {"680", "exclusion lease renewal"}}},
 		"MidLease":         {leased, held + "@ @ X take yes", [2][2]string{{"320", "exclusion"}, {"341", "exclusion lease"}}},
 	}
+}
+
+// besideAWaiter has process 2 take 1 ms for each of its tries. Process 1, in which C waits
+// for another key, takes a number of ms that has two digits.
+func besideAWaiter(tries int, ms string) string {
+	history := "0 1 Z take yes other; 1 20001 C wait:20000 no other"
+	for i := 1; i <= 8; i++ {
+		history += strings.ReplaceAll("; #500 #501 X take yes; #502 #503 X free yes", "#", strconv.Itoa(i))
+		if i <= tries {
+			history += strings.ReplaceAll("; #000 #0"+ms+" A take yes; #200 #201 A free yes", "#", strconv.Itoa(i))
+		}
+	}
+	return history
 }
 
 func (b boundary) judged(allow tolerances) (sides [2][2]string) {

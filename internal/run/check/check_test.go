@@ -14,7 +14,6 @@ import (
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
-	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -87,17 +86,23 @@ func together[T any](t *testing.T, cases []T, name func(T) string, test func(*te
 	}
 }
 
+// The long tests try the other flaws too.
 func TestEachPromiseIsBrokenByAFlawedLock(t *testing.T) {
-	shown := slices.DeleteFunc(slices.Clone(flaws), func(f flaw) bool { return f.shownBy == "" })
+	var shown []flaw
 	for _, name := range promise.Names() {
-		if !slices.ContainsFunc(shown, func(f flaw) bool { return f.promise == name }) {
+		i := slices.IndexFunc(flaws, func(f flaw) bool { return f.promise == name && f.shownBy != "" })
+		if i < 0 {
 			t.Fatalf("no flaw shows %s", name)
 		}
+		shown = append(shown, flaws[i])
 	}
 	together(t, append(shown, flaw{name: "sound"}), func(f flaw) string { return f.name }, func(t *testing.T, f flaw) {
 		if f.promise != "" {
 			expectBroken(t, f, f.shownBy)
-		} else if result := checked(t, catalog.Lock(lockWith(f.name)), "release/request-1/reply-lost"); result.Verdict == results.Broken || result.Experiments != 1 {
+			return
+		}
+		result := checked(t, catalog.Lock(lockWith(f.name)), "release/request-1/reply-lost")
+		if result.Verdict == results.Broken || result.Experiments != 1 {
 			t.Errorf("got %+v", result)
 		}
 	})
@@ -137,7 +142,8 @@ func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.quickestPing(time.Millisecond)
-	if o := s.run(t.Context(), experiment{steps: script.Split("take:Y sleep:0.6 free:Y"), leases: 1, theme: loneWaiter}); o.err != nil || !o.doubtful() {
+	o := s.run(t.Context(), newExperiment("slow", loneWaiter, "take:Y sleep:0.6 free:Y"))
+	if o.err != nil || !o.doubtful() {
 		t.Errorf("got %+v (%v)", o.Judgement, o.err)
 	}
 }

@@ -52,6 +52,14 @@ var flaws = []flaw{
 	{"rwlock-expires-as-a-whole", promise.Lease, ""},
 	{"rwlock-releases-the-oldest", promise.Release, "readers/second-leaves"},
 	{"rwlock-admits-one-reader", promise.Waiting, ""},
+
+	{"sleeps-for-everyone", promise.Waiting, "beside-waiters"},
+	{"renews-its-count-to-one", promise.Reentry, "reentry/outlasting"},
+	{"rwlock-drops-renewed-later-strangers", promise.Release, "readers/outlasting/first-leaves"},
+	{"rwlock-drops-renewed-earlier-strangers", promise.Release, "readers/outlasting/second-leaves"},
+	{"rwlock-drops-renewed-later-neighbours", promise.Release, "readers/outlasting/first-neighbour-leaves"},
+	{"rwlock-drops-renewed-earlier-neighbours", promise.Release, "readers/outlasting/second-neighbour-leaves"},
+	{"semaphore-drops-renewed-later-neighbours", promise.Release, "permits/outlasting/first-neighbour-leaves"},
 }
 
 const (
@@ -72,7 +80,12 @@ return tonumber(redis.call('get', KEYS[2]) or 1)`
 if redis.call('hget', KEYS[1], 'owner') ~= ARGV[1] and ARGV[3] ~= 'releases-whoever-holds' then return 0 end
 if redis.call('hincrby', KEYS[1], 'count', -1) <= 0 or ARGV[3] == 'keeps-no-count' then redis.call('del', KEYS[1]) end
 return 1`
-	renewScript  = `return (redis.call('hget', KEYS[1], 'owner') == ARGV[1] or ARGV[3] == 'renews-whoever-holds') and redis.call('pexpire', KEYS[1], ARGV[2]) or 0`
+	renewScript = `
+if ARGV[3] == 'renews-its-count-to-one' and redis.call('hget', KEYS[1], 'owner') == ARGV[1] then
+  redis.call('hset', KEYS[1], 'count', 1)
+end
+return (redis.call('hget', KEYS[1], 'owner') == ARGV[1] or ARGV[3] == 'renews-whoever-holds')
+  and redis.call('pexpire', KEYS[1], ARGV[2]) or 0`
 	repairScript = `
 if redis.call('pttl', KEYS[1]) < 0 then
   redis.call('hset', KEYS[1], 'owner', 'nobody')
@@ -88,12 +101,16 @@ type testLock struct {
 	env    strategies.Env
 	// stuck has the keys that a flaw has spoilt in this process, and latest each key's last owner in it.
 	stuck, latest sync.Map
+	// loop stands for an event loop, which every request needs.
+	loop sync.Mutex
 }
 
 func lockWith(flaw string) strategies.Strategy {
-	if kind, rest, _ := strings.Cut(flaw, "-"); kind == "semaphore" || kind == "rwlock" {
+	kind, rest, _ := strings.Cut(flaw, "-")
+	switch kind {
+	case "semaphore", "rwlock":
 		return sharedLockWith(kind, rest)
-	} else if kind == "local" {
+	case "local":
 		return behindLocalMutex(flaw, lockWith(rest))
 	}
 	return strategies.Strategy{Name: flaw, Needs: strategies.Redis, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
@@ -111,7 +128,14 @@ func lockWith(flaw string) strategies.Strategy {
 }
 
 func (l *testLock) run(script string, req strategies.Request) (int64, error) {
+	l.block(0)
 	return l.client.Eval(context.Background(), script, []string{req.Key, req.Key + ":fence"}, req.Owner, l.env.TTL.Milliseconds(), l.flaw).Int64()
+}
+
+func (l *testLock) block(length time.Duration) {
+	l.loop.Lock()
+	defer l.loop.Unlock()
+	time.Sleep(length)
 }
 
 func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
@@ -124,7 +148,11 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 		if _, stuck := l.stuck.Load(req.Key); stuck && l.flaw == "stays-locked-after-a-failed-release" {
 			return false, nil
 		}
-		if fence, err = l.run(acquireScript, req); fence == 0 && err == nil && l.flaw == "repairs-a-released-lock" {
+		fence, err = l.run(acquireScript, req)
+		if fence == 0 && req.Wait > 0 && l.flaw == "sleeps-for-everyone" {
+			l.block(80 * time.Millisecond)
+		}
+		if fence == 0 && err == nil && l.flaw == "repairs-a-released-lock" {
 			_, err = l.run(repairScript, req)
 		}
 		if fence > 0 && l.flaw == "expires-in-a-second-command" {
@@ -172,7 +200,9 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 }
 
 func (l *testLock) renew(held context.Context, req strategies.Request) {
-	for ticks, failures := time.Tick(l.env.TTL/4), 0; ; {
+	ticks := time.Tick(l.env.TTL / 4)
+	failures := 0
+	for {
 		select {
 		case <-held.Done():
 			return

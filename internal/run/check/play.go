@@ -62,7 +62,8 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 	}
 	p := &play{rig: r, ctx: ctx, outcome: &o}
 	p.pair[0] = r.borrow(ctx, false, e.fresh)
-	p.pair[1] = r.borrow(ctx, !e.repeat && !e.strikesProcess2(), e.fresh)
+	// What other experiments do in process 2 must not blur a plain one, or a repeat.
+	p.pair[1] = r.borrow(ctx, !e.plain && !e.repeat && !e.strikesProcess2(), e.fresh)
 	started := make(chan error)
 	go func() { started <- p.pair[1].start() }()
 	o.err = cmp.Or(p.pair[0].start(), <-started)

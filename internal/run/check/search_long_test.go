@@ -14,6 +14,13 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
+func TestEachFlawShowsInItsOwnExperiment(t *testing.T) {
+	shown := slices.DeleteFunc(slices.Clone(flaws), func(f flaw) bool { return f.shownBy == "" })
+	together(t, shown, func(f flaw) string { return f.name }, func(t *testing.T, f flaw) {
+		expectBroken(t, f, f.shownBy)
+	})
+}
+
 func TestTheSearchFindsEveryFlaw(t *testing.T) {
 	for _, f := range flaws {
 		t.Run(f.name, func(t *testing.T) { expectBroken(t, f, "") })
@@ -21,7 +28,10 @@ func TestTheSearchFindsEveryFlaw(t *testing.T) {
 }
 
 func TestTheSearchPassesTheLockWithoutAFlaw(t *testing.T) {
-	for lock, promises := range map[string]int{"sound": 8, "local-sound": 7, "semaphore-sound": 5, "rwlock-sound": 5} {
+	for lock, promises := range map[string]int{
+		"sound": 8, "local-sound": 7, "semaphore-sound": 5, "rwlock-sound": 5,
+		"semaphore-renewed": 6, "rwlock-renewed": 6,
+	} {
 		t.Run(lock, func(t *testing.T) {
 			result := checked(t, catalog.Lock(lockWith(lock)), "")
 			kept := slices.DeleteFunc(slices.Clone(result.Promises), func(p results.Promise) bool { return p.Status != results.StatusKept || p.Experiments == 0 })

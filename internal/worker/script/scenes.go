@@ -52,6 +52,9 @@ var Faultless = Scenes{
 	"cancel/at-the-release":     "lease:3 " + strings.Repeat("take:X ask:A:2 leave:X cancel:A settle vacant:X ", 6),
 	"cancel/often":              "lease:3 take:X " + strings.Repeat("ask:A:2 cancel:A await:A ", 8) + "free:X sleep:0.1 vacant:X",
 
+	// K shares a process with the waiters, and L shows how long the same calls take without them.
+	"beside-waiters": "lease:3 take:X ask:A:2 ask:B:2 ask:C:2 " + strings.Repeat("take:K free:K take:L free:L ", 10),
+
 	"second-key/released":     "take:A claim:K:1 probe:L free:K vacant:L outlast:X free:A vacant:X",
 	"second-key/taken-first":  "take:K sleep:0.2 claim:A:1 free:K outlast:X free:A vacant:X vacant:L",
 	"second-key/both-held":    "take:K claim:A:1 outlast:X probe:L free:A probe:L free:K vacant:X vacant:L",
@@ -60,6 +63,7 @@ var Faultless = Scenes{
 	"reentry":              "if:reentrant take:A take:A free:A probe:X probe:A free:A vacant:X",
 	"reentry/deep":         "if:reentrant take:A take:A take:A free:A take:A free:A free:A probe:X free:A vacant:X",
 	"reentry/long-hold":    "if:reentrant take:A take:A free:A outlast:X free:A vacant:X sleep:0.7 vacant:X",
+	"reentry/outlasting":   "if:reentrant take:A take:A outlast:X free:A probe:X outlast:X free:A vacant:X",
 	"reentry/late":         "if:reentrant take:A outlast:X take:A free:A probe:X free:A vacant:X",
 	"reentry/with-waiters": "if:reentrant take:A visit:X:3 visit:B:3 take:A free:A sleep:0.2 free:A settle vacant:X",
 	"reentry/second-key":   "if:reentrant take:A take:K take:A free:K free:A probe:X free:A vacant:X vacant:L",
