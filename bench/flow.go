@@ -5,6 +5,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lockbench/lockbench/internal/sys/process"
 )
@@ -37,6 +38,13 @@ func (b bench) flow() {
 	}
 	b.compare("requests of a flow of four steps / of --url alone", "0.7", requests, b.sales("--url %s/buy?buyer={buyer} --sold placed --clients %d", base, httpConnections))
 
+	if b.released != "" {
+		released := b
+		released.binary = b.released
+		b.compare("a flow without pauses / in the release", "1", purchases,
+			released.sales("%s --clients %d", flags, httpConnections))
+	}
+
 	// One nginx process may have too few files for a connection to each buyer, so they share 16,000.
 	trial, peak := b.peak(flags + " --clients 50000 --threads 4000")
 	if trial.Outcomes.Sold != trial.Attempts {
@@ -46,4 +54,10 @@ func (b bench) flow() {
 	_, short := b.peak(flags + " --duration 3s")
 	_, long := b.peak(flags + " --duration 30s")
 	report("a flow for ten times as long: peak memory", []float64{long / short}, fmt.Sprintf("target 1.5; %.0f against %.0f MiB", long, short))
+
+	// The last buyer has arrived before the first one's pause is over.
+	pausing := strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1)
+	must(path, os.WriteFile(path, []byte(pausing), 0o600))
+	trial, peak = b.peak(flags + " --rate 5000 --duration 10s")
+	report("50,000 buyers who pause: MiB", []float64{peak}, fmt.Sprintf("target 300; %d bought", trial.Outcomes.Sold))
 }

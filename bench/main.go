@@ -24,11 +24,11 @@ import (
 )
 
 type bench struct {
-	binary  string
-	rounds  int
-	length  time.Duration
-	redis   string
-	redlock string
+	binary, released string
+	rounds           int
+	length           time.Duration
+	redis            string
+	redlock          string
 }
 
 func main() {
@@ -36,6 +36,7 @@ func main() {
 	redisconn.Quiet()
 	var b bench
 	flag.StringVar(&b.binary, "binary", "bin/lockbench", "the lockbench to measure")
+	flag.StringVar(&b.released, "released", "", "the last release's lockbench, to compare a flow's speed with")
 	flag.IntVar(&b.rounds, "rounds", 7, "interleaved rounds")
 	flag.DurationVar(&b.length, "length", 2*time.Second, "the measured window of each run")
 	flag.Parse()

@@ -27,6 +27,8 @@ func (f *saleFlags) readShops() {
 	tells := slices.ContainsFunc(replyFlags, f.given) || shop.Flow != nil && shop.Flow.Tells()
 	shop.AnyReply = !tells && (shop.CountOrders != nil || shop.ListOrders != nil || f.Command == results.CommandCheck)
 	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
+	f.refuse(shop.Remote && shop.RunsCommands(),
+		"remote workers run no operation's command: take its share away, or run the workers here, with --procs")
 	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
 	f.refuse(shop.CountPending != nil && !shop.Counted() && !shop.HasInvariants(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
 	if f.err == nil {

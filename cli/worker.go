@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -74,6 +75,9 @@ func allowOnly(commands [][]string) func(wire.Plan) error {
 	return func(plan wire.Plan) error {
 		if plan.Command != nil && !slices.ContainsFunc(commands, func(command []string) bool { return slices.Equal(command, plan.Command) }) {
 			return fmt.Errorf("it may not run the command of --exec %s: start every worker with the coordinator's exact --exec", plan.Strategy)
+		}
+		if plan.Shop != nil && plan.Shop.RunsCommands() {
+			return errors.New("it may not run the command of a flow's operation")
 		}
 		for name := range plan.Environment {
 			if !strings.HasPrefix(name, "LOCKBENCH_") { // such as LD_PRELOAD

@@ -10,6 +10,10 @@ type FlowStep struct {
 	Together bool `json:"together,omitempty"`
 	// Cancel marks the steps that give an order back.
 	Cancel bool `json:"cancel,omitempty"`
+	// Operation names the one to which the step belongs, and is empty in the purchase.
+	Operation string `json:"operation,omitempty"`
+	// Share, from 0 to 1, is that of the buyers whom the flow has run that operation.
+	Share float64 `json:"share,omitempty"`
 	// Count is how often the step ran.
 	Count int64 `json:"count"`
 	// Requests also counts its redirects, and each time that it was asked again.

@@ -37,8 +37,8 @@ type Trial struct {
 	Undersold *int64 `json:"undersold"`
 	// FenceRefusals counts the reads and writes that the store refused for a stale fencing token.
 	FenceRefusals int64 `json:"fence_refusals"`
-	// Abandoned counts the unserved attempts whose answer came after the buyer had
-	// stopped waiting. Retries counts the attempts that repeated an unserved one.
+	// Abandoned counts the buyers who walked away: those of a step's leave, and the unserved ones whose
+	// answer came after they had stopped waiting.
 	Abandoned int64 `json:"abandoned,omitempty"`
 	// Retries counts the attempts that repeated an unserved one.
 	Retries int64 `json:"retries,omitempty"`
@@ -167,6 +167,8 @@ type Outcomes struct {
 	Unknown int64 `json:"unknown"`
 	// Looked counts the readers who read the stock.
 	Looked int64 `json:"looked,omitempty"`
+	// Abandoned counts the buyers who walked away, as a step's leave has them do.
+	Abandoned int64 `json:"abandoned,omitempty"`
 }
 
 // A Step is one load that a capacity search tried.

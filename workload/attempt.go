@@ -11,7 +11,7 @@ import (
 type Outcome uint8
 
 // The outcomes. Failed is surely no order; Unknown is perhaps one. Looked is that
-// of an attempt that only read the stock.
+// of an attempt that only read the stock, and Abandoned that of a buyer who walked away.
 const (
 	Sold Outcome = iota
 	SoldOut
@@ -20,14 +20,15 @@ const (
 	Failed
 	Unknown
 	Looked
+	Abandoned
 )
 
 func (o Outcome) String() string {
-	return [...]string{"sold", "sold_out", "limit", "gave_up", "failed", "unknown", "looked"}[o]
+	return [...]string{"sold", "sold_out", "limit", "gave_up", "failed", "unknown", "looked", "abandoned"}[o]
 }
 
 // IsAnswer tells whether the buyer learnt what they came for, good news or bad.
-func (o Outcome) IsAnswer() bool { return o < GaveUp || o == Looked }
+func (o Outcome) IsAnswer() bool { return o < GaveUp || o >= Looked }
 
 // A Seller tries to buy one unit. Many goroutines call it at once.
 type Seller interface {
@@ -67,6 +68,9 @@ type Attempt struct {
 	At func(Point) Action
 	// Then, if Sell sets it, is what the buyer does after the answer, such as cancelling the order.
 	Then func() error
+	// Resume, if Sell sets it, means that there is no outcome yet. It takes the place of Sell once Pause has passed.
+	Resume func(context.Context) (Outcome, error)
+	Pause  time.Duration
 }
 
 // A Step is something that happened in an attempt. Its value is zero unless
@@ -96,6 +100,9 @@ const (
 	Retried                    // it repeats an attempt that got no answer; value: the buyer of the first attempt
 	Looking                    // comes just before the arrival of an attempt that only reads the stock
 	Filled                     // value: how many permits of a semaphore its coming hold has beside its own
+	Resumed                    // it goes on after a pause; value: the pause's nanoseconds
+	Holding                    // its buyer walks away after a step that may have taken a unit
+	Operated                   // an operation begins, perhaps after its attempt; value: 256 times the person, plus its number
 )
 
 // The values of a Released step.

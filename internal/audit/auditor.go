@@ -28,7 +28,7 @@ type Auditor struct {
 	attempts int64
 	// abandoned counts the answers that came after their buyers had stopped waiting.
 	retries, abandoned int64
-	outcomes           [workload.Looked + 1]int64
+	outcomes           [workload.Abandoned + 1]int64
 	// sales leaves out the replies that only repeat one.
 	sales   int64
 	unclear []unclearWrite
@@ -67,8 +67,11 @@ type attempt struct {
 	// hadCompany means that another attempt for its item was under way when it arrived.
 	hadCompany bool
 	// soldBefore is the sales of its item by then.
-	soldBefore         int64
-	untimed            bool
+	soldBefore int64
+	// holding marks one whose buyer walked away, perhaps with a unit.
+	untimed, holding bool
+	// paused is the time that its buyer took to think. It has moved scheduled and started on by as much.
+	paused             int64
 	scheduled, started int64
 	// acquired and ended enclose the hold; ended is zero while it lasts.
 	acquired, ended int64
@@ -141,6 +144,8 @@ func (a *Auditor) Observe(e Event) {
 		a.bury(e)
 	case workload.Looking:
 		a.looking[e.Buyer] = true
+	case workload.Operated:
+		a.replies.Operate(e.Value>>8, int(uint8(e.Value)))
 	case workload.Cancelled:
 		confirmed := e.Value > 0
 		a.replies.Cancel(max(e.Value, -e.Value), e.Item, confirmed)
@@ -196,6 +201,13 @@ func (a *Auditor) step(at *attempt, e Event) {
 		a.retries++
 	case workload.Untimed:
 		at.untimed = true
+	case workload.Holding:
+		at.holding = true
+	case workload.Resumed:
+		at.paused += e.Value
+		at.scheduled += e.Value
+		at.started += e.Value
+		at.soldBefore = at.item.sold
 	case Numbered:
 		at.order = e.Value
 	case workload.Filled:
@@ -290,8 +302,8 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 // noteReply returns what a service's reply amounts to: good news that a person has had already is no sale.
 func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) workload.Outcome {
 	repeated := a.replies.Add(tally.Reply{
-		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance,
-		Sent: a.setup.sinceStart(at.started), At: a.setup.sinceStart(now),
+		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance, Holding: at.holding,
+		Sent: a.setup.sinceStart(at.started - at.paused), At: a.setup.sinceStart(now),
 	})
 	if !repeated {
 		return outcome
@@ -311,7 +323,7 @@ func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
 	if !at.retry {
 		w.answered++
 	}
-	w.wanted = w.wanted || outcome != workload.SoldOut && !at.reads
+	w.wanted = w.wanted || outcome != workload.SoldOut && outcome != workload.Abandoned && !at.reads
 	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
 	complete := w.answered >= min(clicks, a.setup.Clients-int(person)*clicks)
 	if w.counted {

@@ -38,6 +38,7 @@ func (a *Auditor) told() results.Outcomes {
 	return results.Outcomes{
 		Sold: o[workload.Sold], SoldOut: o[workload.SoldOut], Limit: o[workload.Limit],
 		GaveUp: o[workload.GaveUp], Failed: o[workload.Failed], Unknown: o[workload.Unknown], Looked: o[workload.Looked],
+		Abandoned: o[workload.Abandoned],
 	}
 }
 

@@ -52,7 +52,7 @@ func (e Event) StepName() string {
 		"arrived", "waiting", "acquired", "read", "worked", "wrote", "fence_refused", "conflicted",
 		"reentered", "reentry_refused", "releasing", "released", "answered", "asking", "named",
 		"routed", "cancelled", "untimed", "retried",
-		"looking", "filled",
+		"looking", "filled", "resumed", "holding", "operated",
 	}[e.Step]
 }
 

@@ -75,7 +75,7 @@ func (f *figures) windowEnd() int64 { return f.windowStart + int64(f.setup.Durat
 // starved since the warm-up would never be seen.
 func (f *figures) record(name string, at *attempt, now, nanoseconds int64) (counts bool) {
 	if f.setup.Rate > 0 {
-		now = at.scheduled
+		now = at.scheduled - at.paused
 	}
 	if f.hasPrelude && now < f.windowStart {
 		return false
@@ -106,9 +106,16 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, ser
 	if sold {
 		f.currentSales++
 	}
-	if !f.setup.steady() || now < f.windowEnd() {
+	// An open loop's rates are those of its arrivals, so a buyer who pauses past the window is no backlog.
+	ended := now
+	if f.setup.Rate > 0 {
+		ended -= at.paused
+	}
+	switch {
+	case f.hasPrelude && ended < f.windowStart:
+	case !f.setup.steady() || ended < f.windowEnd():
 		f.countInWindow(at, sold, served)
-	} else if f.setup.Rate > 0 {
+	case f.setup.Rate > 0:
 		f.backlog++
 	}
 	latency := now - at.scheduled

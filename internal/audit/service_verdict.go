@@ -51,7 +51,7 @@ func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict resu
 		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, false)
 		return results.Unsafe, sentence(s.DescribeEarly(), s.Broken), warnings
 	}
-	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.unexplained(), s.blindness(), stoppageDoubt); doubt != "" {
+	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.Unexplained(), s.unexplained(), s.blindness(), stoppageDoubt); doubt != "" {
 		return results.Inconclusive, doubt, warnings
 	}
 	return results.Safe, s.notCovered(), warnings
@@ -65,6 +65,9 @@ func (s *serviceJudge) notCovered() string {
 	}
 	if len(s.Stock.Left) == 0 {
 		gaps = append(gaps, "the stock was not counted, so a leaked unit or a lost update could not have shown: give --count-stock")
+	}
+	if s.Held > 0 {
+		gaps = append(gaps, "the stock lacks "+plural(s.Held, "unit")+" that buyers who walked away may hold, so a leak of as many could not have shown")
 	}
 	if s.setup.Limits && !s.setup.repeats() {
 		gaps = append(gaps, "nobody asked twice, so the limit of one each was not tested: run a rush with --clicks 2")

@@ -30,10 +30,10 @@ func (c *contest) arrived(at *attempt) {
 	at.hadCompany = it.open > 0
 	at.soldBefore = it.sold
 	it.latest = at.number
-	c.dueTogether = c.dueTogether || at.hadCompany || at.scheduled < it.lastAnswer
 }
 
 func (c *contest) answered(at *attempt, now int64, outcome workload.Outcome) {
+	c.dueTogether = c.dueTogether || at.scheduled < at.item.lastAnswer
 	at.item.lastAnswer = now
 	switch outcome {
 	case workload.Sold, workload.Unknown:

@@ -74,7 +74,8 @@ type Findings struct {
 func (a *Auditor) Finish(after Ending) Findings {
 	o := a.told()
 	trial := results.Trial{Attempts: a.attempts, Outcomes: o, Unserved: o.GaveUp + o.Failed + o.Unknown + a.abandoned, FenceRefusals: a.signs.fenceRefusals}
-	trial.Abandoned, trial.Retries = a.abandoned, a.retries
+	trial.Abandoned = a.abandoned + o.Abandoned
+	trial.Retries = a.retries
 	a.figures.fill(&trial, after.End)
 	if a.course != nil {
 		a.course.fill(&trial, a.fault.strikes, after.Strikes, after.End, a.soldOut())

@@ -86,6 +86,24 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	default:
 		outcome, err = seller.Sell(t.waits, a)
 	}
+	b.conclude(outcome, err)
+	return outcome, err
+}
+
+// resume goes on with an attempt whose pause is over.
+func (b *buyer) resume() {
+	goOn := b.attempt.Resume
+	b.attempt.Resume = nil
+	b.record(workload.Resumed, int64(b.attempt.Pause))
+	b.conclude(goOn(b.trial.waits))
+}
+
+// conclude ends an attempt, unless it only pauses.
+func (b *buyer) conclude(outcome workload.Outcome, err error) {
+	t, a := b.trial, &b.attempt
+	if a.Resume != nil {
+		return
+	}
 	b.record(workload.Answered, int64(outcome))
 	if b.answered != nil {
 		b.answered(outcome)
@@ -102,7 +120,6 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 			t.errors.add(err)
 		}
 	}
-	return outcome, err
 }
 
 // drawReader tells whether the next attempt only reads the stock. Multiples of the golden

@@ -52,7 +52,7 @@ func (c *crowd) run(start, skip int64) {
 		time.AfterFunc(length+wire.Drain-clock.Since(start), c.stopWaits)
 	}
 	switch {
-	case c.plan.Impatient():
+	case c.plan.Impatient() || c.plan.Pauses():
 		c.runImpatient(start, skip)
 	case c.plan.Duration > 0 && c.plan.Rate == 0:
 		c.closedLoop(start + int64(length))

@@ -14,12 +14,13 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// An impatientCrowd is one whose buyers stop waiting, or ask again. A request that its
+// An impatientCrowd is one whose buyers stop waiting, ask again, or pause. A request that its
 // buyer has left keeps its place in the queue and is served all the same, as in a real
 // server. That wasted work is how retries turn a short overload into a long one.
 //
 // Requests start in the order in which they were due. While no thread is free nothing
-// is taken from the agenda, so even a long backlog takes little memory.
+// is taken from the agenda, so even a long backlog takes little memory. A buyer who pauses
+// is only an entry of the agenda, and has neither a thread nor a goroutine.
 type impatientCrowd struct {
 	*crowd
 	// end is when the last request may be due.
@@ -30,11 +31,15 @@ type impatientCrowd struct {
 	comeBack    *rand.Rand
 	people      int
 
-	idle    chan *buyer
-	started int
+	// busy has an element for each thread that is at work.
+	busy   chan struct{}
+	pauses bool
 
 	mu     sync.Mutex
 	agenda agenda
+	// idle are those of the made buyers who have no attempt under way.
+	idle []*buyer
+	made int
 	// waiting counts the requests that have started, and whose buyers still wait.
 	waiting int
 	wake    context.CancelFunc
@@ -53,6 +58,8 @@ type request struct {
 	sent, settled bool
 	// next is its place in the agenda: when it is due or, once sent, when patience runs out.
 	next int64
+	// resume, if set, makes it the end of a pause, and no request of its own.
+	resume func()
 }
 
 // mostOpenPerBuyer bounds the abandoned requests that go on where --threads does not.
@@ -71,13 +78,18 @@ func (c *crowd) runImpatient(start, skip int64) {
 		q.comeBack = c.random(p.First)
 		start, skip = clock.Now(), 0 // all buyers of a closed loop start afresh
 	}
-	q.idle = make(chan *buyer, min(threads, cmp.Or(p.Sockets, threads)))
+	q.busy = make(chan struct{}, min(threads, cmp.Or(p.Sockets, threads)))
+	q.pauses = p.Pauses()
 	var stop func()
 	q.nextArrival, stop = iter.Pull(c.arrivals(start, skip))
 	defer stop()
 	q.scheduleNext()
 	for r := q.take(); r != nil; r = q.take() {
-		q.start(r)
+		if r.resume != nil {
+			r.resume()
+		} else {
+			q.start(r)
+		}
 	}
 }
 
@@ -91,26 +103,36 @@ func (q *impatientCrowd) scheduleNext() {
 func (q *impatientCrowd) take() *request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.agenda) > 0 || q.waiting > 0 {
+	for len(q.agenda) > 0 || q.waiting > 0 || q.mayResume() {
 		until := clock.Now() + int64(time.Hour)
 		if len(q.agenda) > 0 {
 			r := q.agenda[0]
 			until = r.next
 			if r.settled || r.next <= clock.Now() {
 				heap.Pop(&q.agenda)
-				if !r.sent {
+				patienceEnds := r.due + int64(q.plan.Patience)
+				switch {
+				case r.resume != nil:
+					return r
+				case !r.sent:
 					q.send(r)
 					return r
+				case !r.settled && patienceEnds > r.next: // the buyer has paused since
+					r.next = patienceEnds
+					heap.Push(&q.agenda, r)
+				default:
+					q.settle(r, r.next, false)
 				}
-				q.settle(r, r.next, false)
 				continue
 			}
 		}
-		if q.waits.Err() != nil {
+		asleep := q.waits
+		if q.mayResume() {
+			asleep = context.Background()
+		} else if asleep.Err() != nil {
 			return nil // stopped; what was due by then has been counted
 		}
-		var asleep context.Context
-		asleep, q.wake = context.WithCancel(q.waits)
+		asleep, q.wake = context.WithCancel(asleep)
 		q.mu.Unlock()
 		_ = clock.SleepUntil(asleep, until)
 		q.mu.Lock()
@@ -118,6 +140,9 @@ func (q *impatientCrowd) take() *request {
 	}
 	return nil
 }
+
+// mayResume keeps the crowd going past the sale's end, for those who have set out and still have to think.
+func (q *impatientCrowd) mayResume() bool { return q.pauses && len(q.idle) < q.made }
 
 func (q *impatientCrowd) send(r *request) {
 	if r.scheduled {
@@ -168,13 +193,17 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 }
 
 func (q *impatientCrowd) start(r *request) {
-	b := q.thread()
+	q.awaitThread()
+	b := q.idleBuyer()
 	b.attempt.Buyer, b.attempt.Person, b.retrying = r.buyer, r.person, r.retries > 0
 	b.number, b.attempt.Reads = b.spareNumber, r.reads
-	if q.plan.Duration == 0 && !b.retrying {
+	if q.plan.Duration == 0 && !b.retrying || q.comeBack != nil && !q.plan.Impatient() {
 		b.number = r.buyer
 	}
 	b.answered = func(outcome workload.Outcome) {
+		if q.pauses {
+			<-q.busy // what follows the answer may pause too
+		}
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		// Of a late answer the buyer hears nothing: the agenda settles it, at the time when they left.
@@ -183,24 +212,51 @@ func (q *impatientCrowd) start(r *request) {
 			q.wake()
 		}
 	}
+	q.work(b, r, func() { _, _ = b.buy(r.item, r.due) })
+}
+
+// work has a thread take a buyer to the end of their attempt, or to their next pause.
+func (q *impatientCrowd) work(b *buyer, r *request, goOn func()) {
 	q.buyers.Go(func() {
-		_, _ = b.buy(r.item, r.due)
-		q.idle <- b
+		goOn()
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		paused := b.attempt.Resume != nil
+		if paused {
+			r.due += int64(b.attempt.Pause)
+			heap.Push(&q.agenda, &request{next: clock.Now() + int64(b.attempt.Pause), resume: func() {
+				q.awaitThread()
+				q.work(b, r, b.resume)
+			}})
+		} else {
+			q.idle = append(q.idle, b)
+		}
+		if paused || !q.pauses {
+			<-q.busy
+		}
+		q.wake()
 	})
 }
 
-// thread waits until one is free.
-func (q *impatientCrowd) thread() *buyer {
-	if len(q.idle) == 0 {
-		if q.started < cap(q.idle) {
-			b := q.newBuyer(0)
-			b.spareNumber = q.plan.Clients + q.plan.Number(q.started)
-			q.started++
-			return b
-		}
+func (q *impatientCrowd) awaitThread() {
+	if len(q.busy) == cap(q.busy) {
 		q.queued.Add(1)
 	}
-	return <-q.idle
+	q.busy <- struct{}{}
+}
+
+func (q *impatientCrowd) idleBuyer() (b *buyer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if last := len(q.idle) - 1; last >= 0 {
+		b = q.idle[last]
+		q.idle = q.idle[:last]
+		return b
+	}
+	b = q.newBuyer(0)
+	b.spareNumber = q.plan.Clients + q.plan.Number(q.made)
+	q.made++
+	return b
 }
 
 // An agenda is a heap of requests, the earliest first.

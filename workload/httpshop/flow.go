@@ -65,8 +65,8 @@ func (f *Flow) Tells() bool { return slices.ContainsFunc(f.Steps, Step.tells) }
 
 func (s Step) tells() bool { return s.Sold.given() || s.SoldOut.given() || s.Limit.given() }
 
-// flow gives a single request as a flow of one step.
-func (c Config) flow() *Flow {
+// AsFlow gives a single request as a flow of one step.
+func (c Config) AsFlow() *Flow {
 	if c.Flow != nil {
 		return c.Flow
 	}
@@ -90,34 +90,44 @@ func (f *Flow) AllSteps() []Step {
 }
 
 // Cancels reports whether there are steps that give an order back.
-func (c Config) Cancels() bool { return slices.ContainsFunc(c.flow().Operations, c.flow().givesBack) }
+func (c Config) Cancels() bool {
+	return slices.ContainsFunc(c.AsFlow().Operations, c.AsFlow().givesBack)
+}
 
 // Prepares reports whether any step comes before the one that races.
 func (c Config) Prepares() bool { return c.Flow != nil && c.RacingStep() > 0 }
 
 // RacingStep is the place of the step with Together, or else of the first.
 func (c Config) RacingStep() int {
-	return max(0, slices.IndexFunc(c.flow().Steps, func(s Step) bool { return s.Together }))
+	return max(0, slices.IndexFunc(c.AsFlow().Steps, func(s Step) bool { return s.Together }))
 }
 
 // StepNames lists the steps of the purchase. A single request is one step, with an empty name.
 func (c Config) StepNames() (names []string) {
-	for _, s := range c.flow().Steps {
+	for _, s := range c.AsFlow().Steps {
 		names = append(names, s.Name)
 	}
 	return names
 }
 
 // Length is the number of steps, with those of the operations.
-func (c Config) Length() int { return len(c.flow().AllSteps()) }
+func (c Config) Length() int { return len(c.AsFlow().AllSteps()) }
+
+// Thinking is the longest that the pauses of one buyer in a sale can take.
+func (c Config) Thinking() (longest time.Duration) {
+	for _, s := range c.AsFlow().AllSteps() {
+		longest += s.Pause.Max
+	}
+	return longest
+}
 
 // Texts lists the parts of the requests and commands, but for URLs, in which a {name} may stand.
 func (c Config) Texts() []string {
 	texts := slices.Clone(c.Headers)
-	for _, s := range c.flow().AllSteps() {
+	for _, s := range c.AsFlow().AllSteps() {
 		texts = append(append(texts, s.URL, s.Body), s.Headers...)
 	}
-	for _, o := range c.flow().Operations {
+	for _, o := range c.AsFlow().Operations {
 		for _, name := range c.Flow.outsideNames(o.Run) {
 			texts = append(texts, "{"+name+"}")
 		}
@@ -131,7 +141,7 @@ func (c Config) NeededColumns() (names []string) {
 	if c.Variant != "" {
 		own = append(own, "variant")
 	}
-	for _, s := range c.flow().AllSteps() {
+	for _, s := range c.AsFlow().AllSteps() {
 		for _, capture := range s.Captures {
 			own = append(own, capture.Name)
 		}
@@ -151,7 +161,10 @@ type step struct {
 	name string
 	// writes means that it may change the orders: it races, comes later, or is an operation's.
 	writes bool
-	pause  Pause
+	// Only an operation's steps have a pause, a leave, or a command to run.
+	pause Pause
+	leave float64
+	run   []string
 	// requests has one for each instance.
 	requests []*request
 	judge
@@ -164,7 +177,7 @@ type program struct {
 	// race is the place in purchase of the step that races.
 	race       int
 	operations map[string][]*step
-	// all has the steps of both, in the order of the flow.
+	// all has the steps of both that send requests.
 	all []*step
 	// names has one for each value of a visit: the columns, and then the captures.
 	names   []string
@@ -183,7 +196,7 @@ func (c Config) compile() (*program, error) {
 		known.names = []string{"buyer"}
 	}
 	known.columns = len(known.names)
-	flow := c.flow()
+	flow := c.AsFlow()
 	p := &program{race: c.RacingStep(), operations: map[string][]*step{}, columns: known.columns}
 	var knownAfter []int
 	for i, s := range flow.Steps {
@@ -204,13 +217,20 @@ func (c Config) compile() (*program, error) {
 		if err := flow.checkOperation(i, own); err != nil {
 			return nil, err
 		}
+		if o.Run != nil {
+			p.operations[o.Name] = []*step{{name: o.Name, run: o.Run}}
+		}
 		for _, s := range o.Steps {
 			compiled, err := c.compileStep(s, own, false)
 			if err != nil {
 				return nil, err
 			}
+			compiled.pause = s.Pause
+			compiled.leave = s.Leave
 			p.operations[o.Name] = append(p.operations[o.Name], compiled)
-			p.all = append(p.all, compiled)
+		}
+		if o.Steps != nil {
+			p.all = append(p.all, p.operations[o.Name]...)
 		}
 		known.names = append(known.names, own.names[len(known.names):]...)
 	}
@@ -219,7 +239,7 @@ func (c Config) compile() (*program, error) {
 }
 
 func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error) {
-	compiled := &step{name: s.Name, writes: true, pause: s.Pause}
+	compiled := &step{name: s.Name, writes: true}
 	for i := range c.URLs {
 		r, err := c.newRequest(s, i, known)
 		if err != nil {
@@ -243,12 +263,14 @@ func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error
 
 // checkShape finds the mistakes that lie between steps.
 func (c Config) checkShape() error {
-	steps := c.flow().Steps
+	steps := c.AsFlow().Steps
 	race := c.RacingStep()
 	for i, s := range steps {
 		switch {
 		case s.Together && i != race:
 			return c.blame(s, "together", fmt.Errorf("is on the step %q already, and only one step can race", steps[race].Name))
+		case s.Leave > 0 && i == len(steps)-1:
+			return c.blame(s, "leave", errors.New("is on the last step, when the purchase is over; put it on the step after which buyers walk away"))
 		case s.Sold.given() && i < race:
 			return c.blame(s, "sold", errors.New("comes before the step with together, so the sale would be over before the race; move together up"))
 		}

@@ -61,6 +61,11 @@ func (f *Flow) givesBack(o Operation) bool {
 	return o.Name == CancelName && o.Run == nil && slices.Contains(o.After, len(f.Steps)-1)
 }
 
+// RunsCommands tells whether a sale has its buyers run a command.
+func (c Config) RunsCommands() bool {
+	return slices.ContainsFunc(c.AsFlow().Operations, func(o Operation) bool { return o.Run != nil && o.Share > 0 })
+}
+
 // ownName matches the placeholders that lockbench fills in any command.
 var ownName = regexp.MustCompile(`(?i)^(port|stock|buyer|item|variant|` +
 	`(redis|redlock|mysql|postgres|zookeeper|etcd)[ _-]*(host|port|user|password|database)?)$`)

@@ -86,7 +86,7 @@ type judge struct {
 
 func (c Config) newJudge(s Step, last bool) (judge, error) {
 	j := judge{last: last, inFlow: c.Flow != nil}
-	j.anyReply = c.AnyReply && !c.flow().Tells()
+	j.anyReply = c.AnyReply && !c.AsFlow().Tells()
 	for _, r := range []*rule{
 		{Match: s.Sold, name: "sold", outcome: workload.Sold},
 		{Match: s.SoldOut, name: "sold-out", outcome: workload.SoldOut},

@@ -26,6 +26,8 @@ const (
 	allConnectedWithin = 30 * time.Second
 	// dialsAtOnce stays within the shortest usual listen queue.
 	dialsAtOnce = 4
+	// commandsAtOnce keeps the operations that run a command from swamping the machine.
+	commandsAtOnce = 2
 )
 
 // Options say how buyers behave, whatever they send.
@@ -38,7 +40,8 @@ type Options struct {
 	Meter *strategies.Meter
 	// Samples gives every [Result] its Sample, and Trace keeps the requests for [Shop.Exchanges].
 	Samples, Trace bool
-	// Pauses has buyers think before the steps that have a Pause.
+	// Pauses has the Pause and the Leave of an operation's steps apply. Those of the purchase are for
+	// the caller of [Visit.Steps] to apply, who can wait without a goroutine.
 	Pauses bool
 }
 
@@ -55,6 +58,8 @@ type Shop struct {
 	untaken atomic.Int64
 	tally   tally
 	trace   trace
+	// commands has an element for each that is running.
+	commands chan struct{}
 
 	// life ends with Close.
 	life context.Context
@@ -71,9 +76,10 @@ func Open(config Config, options Options) (*Shop, error) {
 		options.Wait = defaultTimeout
 	}
 	s := &Shop{program: compiled, options: options, keepsCookies: config.Flow != nil || config.Again != "" || len(config.AgainStatus) > 0}
+	s.commands = make(chan struct{}, commandsAtOnce)
 	s.life, s.end = context.WithCancel(context.Background())
 	if config.Flow != nil {
-		s.tally.addRows(compiled.all)
+		s.tally.addRows(config.Flow, compiled)
 	}
 	var roots *x509.CertPool
 	if len(config.TLSCA) > 0 {

@@ -13,7 +13,8 @@ import (
 // A tally counts what became of each step, and the replies that meant nothing.
 type tally struct {
 	// rows is empty for a single request, whose figures are the trial's own.
-	rows map[*step]*stepRow
+	rows    map[*step]*stepRow
+	inOrder []*stepRow
 
 	mu        sync.Mutex
 	from      time.Time
@@ -31,10 +32,22 @@ type unmatchedKey struct {
 	status int
 }
 
-func (t *tally) addRows(steps []*step) {
+// addRows leaves out the operations that no sale runs.
+func (t *tally) addRows(flow *Flow, p *program) {
 	t.rows = map[*step]*stepRow{}
-	for _, s := range steps {
-		t.rows[s] = &stepRow{FlowStep: results.FlowStep{Name: s.name}, latency: results.NewRecorder()}
+	add := func(steps []*step, row results.FlowStep) {
+		for _, s := range steps {
+			row.Name = s.name
+			row.Together = s == p.purchase[p.race]
+			t.rows[s] = &stepRow{FlowStep: row, latency: results.NewRecorder()}
+			t.inOrder = append(t.inOrder, t.rows[s])
+		}
+	}
+	add(p.purchase, results.FlowStep{})
+	for _, o := range flow.Operations {
+		if o.Share > 0 || flow.givesBack(o) {
+			add(p.operations[o.Name], results.FlowStep{Cancel: flow.givesBack(o), Operation: o.Name, Share: o.Share})
+		}
 	}
 }
 
@@ -102,11 +115,9 @@ func (s *Shop) Unmatched() []results.Unmatched {
 func (s *Shop) Steps() (steps []results.FlowStep) {
 	s.tally.mu.Lock()
 	defer s.tally.mu.Unlock()
-	for _, step := range s.all {
-		if row := s.tally.rows[step]; row != nil {
-			row.Latency, row.Together, row.Cancel = row.latency.Histogram(), step == s.purchase[s.race], slices.Contains(s.operations[CancelName], step)
-			steps = append(steps, row.FlowStep)
-		}
+	for _, row := range s.tally.inOrder {
+		row.Latency = row.latency.Histogram()
+		steps = append(steps, row.FlowStep)
 	}
 	return steps
 }

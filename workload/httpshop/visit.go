@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
 	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/sys/hook"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -96,7 +97,7 @@ func (v *Visit) Steps(ctx context.Context, instance, from, to int) Result {
 	return v.walk.through(v.shop.purchase[from:to])
 }
 
-// Operate runs the steps of an operation. It went through unless the Result has Ended.
+// Operate runs the steps or the command of an operation. It went through unless the Result has Ended.
 // The outcome of one that broke off is Unknown if it may have had an effect.
 func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 	if v.uncaptured != nil {
@@ -154,6 +155,9 @@ func (w *walk) through(steps []*step) (result Result) {
 			_ = clock.Sleep(w.ctx, s.pause.Min+rand.N(s.pause.Max-s.pause.Min+1)) // the step gives up
 			w.now = time.Now()
 		}
+		if s.run != nil {
+			return w.command(s)
+		}
 		began := w.now
 		w.requests = 0
 		w.watched = 0
@@ -163,10 +167,23 @@ func (w *walk) through(steps []*step) (result Result) {
 			break
 		}
 		w.shop.tally.count(s, began, w.now, w.requests, result.Err)
-		if result.Ended {
+		if result.Ended || w.shop.options.Pauses && s.leave > 0 && rand.Float64() < s.leave {
 			break
 		}
 	}
+	return result
+}
+
+func (w *walk) command(s *step) (result Result) {
+	w.shop.commands <- struct{}{}
+	began := time.Now()
+	_, err := hook.Run(w.ctx, w.Fill(s.run), 0)
+	<-w.shop.commands
+	if err != nil {
+		w.wrote = true
+		result = w.brokenOff(s, err)
+	}
+	w.shop.tally.count(s, began, time.Now(), 0, result.Err)
 	return result
 }
 

@@ -28,8 +28,12 @@ const MaxCulprits = 20
 // A census is what comes of going through the named people one by one.
 type census struct {
 	asked, promised, mayHaveOrder, unanswered, turnedAway int64
+	// gotNoWord counts those people, and left those among them who walked away and have no listed order.
+	gotNoWord, left int64
+	// operators counts those who must have an order, by the operations that they ran.
+	operators map[operators]int64
 	// These count orders, and are zero without a list.
-	duplicates, lost, refused, uncancelled, strangers int64
+	duplicates, lost, refused, uncancelled, strangers, takenBack int64
 	// suspects has the first people of each kind of culprit, and buyers has all who
 	// have both an order and a receipt.
 	suspects map[string][]Culprit
@@ -39,7 +43,7 @@ type census struct {
 }
 
 func (r *Replies) census(listed []int64) census {
-	c := census{suspects: map[string][]Culprit{}, listedByItem: map[int32]int64{}}
+	c := census{suspects: map[string][]Culprit{}, listedByItem: map[int32]int64{}, operators: map[operators]int64{}}
 	isListed := listed != nil
 	for i, h := range r.heard {
 		person, orders := int64(i), int64(0)
@@ -53,6 +57,9 @@ func (r *Replies) census(listed []int64) census {
 		c.asked++
 		if h.mustHaveOrder() {
 			c.promised++
+		}
+		if h.mustHaveOrder() && h.any(operated) {
+			c.operators[operators{r.ran[i], orders == 0}]++
 		}
 		if h.mayHaveOrder() {
 			c.mayHaveOrder++
@@ -75,6 +82,15 @@ func (c *census) count(h heard, orders int64, isListed bool) (kind string) {
 	case orders > 1 || !isListed && h.any(soldAgain):
 		c.duplicates += max(0, orders-1)
 		return results.CulpritDuplicate
+	case h.gotNoWord():
+		c.gotNoWord++
+		if orders == 0 && h.any(left) {
+			c.left++
+		}
+		return ""
+	case orders == 0 && isListed && h.mustHaveOrder() && h.any(operated):
+		c.takenBack++
+		return ""
 	case orders == 0 && isListed && h.mustHaveOrder():
 		c.lost++
 		return results.CulpritLostOrder

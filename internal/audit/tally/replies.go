@@ -13,6 +13,8 @@ type Reply struct {
 	Person  int64
 	Item    int32
 	Outcome workload.Outcome
+	// Holding marks a buyer who walked away after a step that may have taken a unit.
+	Holding bool
 	// Instance, from 1, is the one that was asked.
 	Instance int
 	// Sent and At are the times of the request and of the reply, from the sale's start.
@@ -30,8 +32,9 @@ type Replies struct {
 	// only the first people have them, so that a long sale takes a byte a person.
 	KeepAll bool
 
-	heard    []heard   // by person
-	receipts []receipt // by person
+	heard    []heard      // by person
+	receipts []receipt    // by person
+	ran      []operations // by person
 	items    map[int32]*itemReplies
 
 	// mayOrder counts the named people's replies that can have led to an order,
@@ -39,6 +42,9 @@ type Replies struct {
 	mayOrder, repeated, cancels int64
 	anyCancel                   bool
 	soldAfterSoldOut            int64
+	// holders counts the people who were Holding, and mayHaveFreed means that an operation could give such units back.
+	holders      int64
+	mayHaveFreed bool
 }
 
 // heard has a bit for each kind of reply that a person got.
@@ -55,6 +61,9 @@ const (
 	accepted
 	cancelled
 	perhapsCancelled
+	// left is a buyer who walked away, and operated one who ran an operation.
+	left
+	operated
 )
 
 func (h heard) any(of heard) bool { return h&of != 0 }
@@ -63,6 +72,12 @@ func (h heard) mustHaveOrder() bool { return h.any(sold) && !h.any(cancelled|per
 
 func (h heard) mayHaveOrder() bool {
 	return h.any(soldAgain|unknown|accepted) || h.any(sold) && !h.any(cancelled)
+}
+
+// gotNoWord is true of those who may have an order that no reply promised: a hold may count as one,
+// and an operation may have placed it.
+func (h heard) gotNoWord() bool {
+	return !h.mayHaveOrder() && (h.any(left) || h.any(operated) && h.any(limit) && !h.any(sold))
 }
 
 // A receipt is the reply of a person that says most about their order.
@@ -108,6 +123,8 @@ func (r *Replies) Add(reply Reply) (repeated bool) {
 		if item.soldOut && reply.Sent > item.soldOutAt+clearlyLater {
 			r.soldAfterSoldOut++
 		}
+	case reply.Holding && !before.any(left):
+		r.holders++
 	case kind == unknown:
 		item.unknown++
 	case kind == soldOut && !item.soldOut:
@@ -132,6 +149,8 @@ func (r *Replies) kindOf(outcome workload.Outcome) heard {
 		return failed
 	case workload.Unknown:
 		return unknown
+	case workload.Abandoned:
+		return left
 	}
 	return 0
 }

@@ -51,6 +51,10 @@ type Balance struct {
 	// that left it with no order. Each is that of the worst place in Stock.Left.
 	LostUpdates, Leaked int64
 
+	// TakenBack counts the promised orders that are gone, of people who ran an operation. Held counts the
+	// units that are out of the stock, and may be with buyers who walked away. Neither is a fault.
+	TakenBack, Held int64
+
 	// People counts those who sent a request. Of the people with no order, Unanswered
 	// met only errors, and TurnedAway were answered without being told sold out.
 	People, Unanswered, TurnedAway int64
@@ -66,7 +70,10 @@ type Balance struct {
 	// Irreparable means that there is a fault which no late write can mend.
 	Irreparable bool
 
-	replies *Replies
+	replies   *Replies
+	operators map[operators]int64
+	// unpromised means that only a count is known, and that it has orders of buyers who walked away.
+	unpromised bool
 }
 
 // Reconcile sets the stock, the orders and the replies against each other.
@@ -80,33 +87,49 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 	possible := replies.Sold + replies.Unknown + replies.mayOrder - replies.cancels
 	possibleBuyers := replies.Sold + replies.Unknown + people.mayHaveOrder
 
+	b.operators = people.operators
+	var revocable int64
+	for _, orders := range b.operators {
+		revocable += orders
+	}
+
 	switch {
 	case b.Listed:
+		b.TakenBack = people.takenBack
 		b.Orders = int64(len(orders.Buyers))
 		b.Duplicates, b.LostOrders, b.Unconfirmed, b.Uncancelled = people.duplicates, people.lost, people.refused, people.uncancelled
 	case b.byRepliesAlone():
 		// Nothing can contradict the replies, so each Sold is taken for an order.
 		b.Duplicates = max(0, replies.repeated-replies.cancels)
-		b.Orders = promised + b.Duplicates
+		if stock.Units != nil {
+			b.TakenBack = max(0, min(promised-*stock.Units, revocable))
+		}
+		b.Orders = promised - b.TakenBack + b.Duplicates
 	default:
 		if b.Counted {
 			b.Orders = *orders.Count
 		} else {
-			b.Orders = max(promised, min(*stock.Units-stock.Left[0], possible))
+			b.Orders = max(promised-revocable, min(*stock.Units-stock.Left[0], possible))
 		}
-		b.LostOrders = max(0, promised-b.Orders)
+		b.TakenBack = max(0, min(promised-b.Orders, revocable))
+		b.LostOrders = max(0, promised-b.TakenBack-b.Orders)
+		b.unpromised = people.gotNoWord > 0 && b.Orders > possible
+		possible += people.gotNoWord
+		possibleBuyers += people.gotNoWord
 		b.Duplicates = orders.Duplicates + max(0, min(b.Orders, possible)-possibleBuyers)
 		b.Unconfirmed = max(0, b.Orders-possible)
 		if replies.Silent {
 			b.TurnedAway = max(0, b.TurnedAway-b.Orders)
 		}
 	}
-	b.weighStock(promised, people.listedByItem)
+	b.weighStock(promised-b.TakenBack, people.listedByItem)
+	b.Held = min(b.Leaked, people.left)
+	b.Leaked -= b.Held
 	switch {
-	case b.byRepliesAlone(), b.Counted && !replies.anyCancel: // a cancel on its way can still take an order back
+	case b.byRepliesAlone(), b.Counted && !replies.anyCancel && revocable == 0: // a cancel on its way can still take an order back
 		b.Irreparable = b.Oversold+b.Duplicates > 0
 	case stock.Units != nil:
-		b.Irreparable = promised > *stock.Units
+		b.Irreparable = promised-revocable > *stock.Units
 	}
 	b.Culprits = b.blame(people)
 	return b
@@ -120,7 +143,7 @@ func (b *Balance) weighStock(promised int64, listedByItem map[int32]int64) {
 		b.Contested = b.Contested || item.soldOut
 		if stock.PerItem > 0 && !stock.Guarded {
 			// Kept apart, so that one item's surplus cannot cancel another's oversell.
-			b.Oversold += max(0, max(item.promised, listedByItem[id])-stock.PerItem)
+			b.Oversold += max(0, max(item.promised-b.TakenBack, listedByItem[id])-stock.PerItem)
 		}
 	}
 	if stock.Units == nil {

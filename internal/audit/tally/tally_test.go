@@ -12,6 +12,7 @@ import (
 
 // told has a word for each person, and in it a letter for each reply: s is sold, o sold
 // out, l limit, u unknown, f failed, k looked, c a confirmed cancel and p an unclear one.
+// R and W are two operations, a is walking away, and h doing so with a hold.
 func told(people string, silent bool) *Replies {
 	outcomes := map[rune]workload.Outcome{
 		's': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed, 'k': workload.Looked,
@@ -20,9 +21,14 @@ func told(people string, silent bool) *Replies {
 	for i, word := range strings.Fields(people) {
 		person, at := int64(i+1), time.Duration(i+1)*time.Second
 		for _, letter := range word {
-			if letter == 'c' || letter == 'p' {
+			switch letter {
+			case 'c', 'p':
 				r.Cancel(person, 0, letter == 'c')
-			} else {
+			case 'R', 'W':
+				r.Operate(person, strings.IndexRune("RW", letter))
+			case 'a', 'h':
+				r.Add(Reply{Person: person, Outcome: workload.Abandoned, Holding: letter == 'h'})
+			default:
 				r.Add(Reply{Person: person, Outcome: outcomes[letter], Instance: 1, Sent: at, At: at})
 			}
 		}

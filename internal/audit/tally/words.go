@@ -93,19 +93,20 @@ func (b *Balance) explanation() string {
 // units. Then the stock was not what it was taken for, or units were held back.
 func (b *Balance) SoldOutEarly(items int) string {
 	r, stock := b.replies, b.Stock
-	if stock.Units == nil || r.anyCancel { // a cancel brings a unit back after others were refused
+	// A unit may have come back after others were refused.
+	if stock.Units == nil || r.anyCancel || r.mayHaveFreed || b.TakenBack > 0 {
 		return ""
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.items)) {
 		switch item := r.items[id]; {
 		case !item.soldOut:
-		case stock.PerItem > 0 && item.promised+item.unknown < stock.PerItem:
+		case stock.PerItem > 0 && item.promised+item.unknown+r.holders < stock.PerItem:
 			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id, item.promised, stock.PerItem)
-		case items == 1 && b.Orders < *stock.Units:
+		case items == 1 && b.Orders+r.holders < *stock.Units:
 			return fmt.Sprintf("buyers were told sold out, but only %d of %d units were sold", b.Orders, *stock.Units)
 		}
 	}
-	if r.soldAfterSoldOut > 0 {
+	if r.soldAfterSoldOut > r.holders {
 		return Plural(r.soldAfterSoldOut, "unit") + " went to buyers who came after others had been told sold out"
 	}
 	return ""

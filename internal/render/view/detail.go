@@ -69,7 +69,8 @@ func (s sale) outcomes(r *result) document.Paragraph {
 	o := worst.Outcomes
 	some := func(n int64, what string) string { return when(n > 0, whole(n)+" "+what) }
 	told := display.Join(", ", some(o.Sold, "sold"), some(o.SoldOut, "sold out"), some(o.Limit, "over the limit"),
-		some(o.GaveUp, "gave up"), some(o.Failed, "failed"), some(o.Unknown, "unknown"), some(o.Looked, "looked"))
+		some(o.GaveUp, "gave up"), some(o.Failed, "failed"), some(o.Unknown, "unknown"), some(o.Looked, "looked"),
+		some(o.Abandoned, "walked away"))
 	// The outcomes of a steady sale include its warm-up, and the answers after its end.
 	inTime := fmt.Sprintf("Of these, %.0f came within the measured ", display.Sane(worst.AnswersPerSec*worst.Seconds))
 	return document.Paragraph{display.Join(" ",

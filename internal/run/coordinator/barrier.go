@@ -68,4 +68,13 @@ func (r *Report) blameStep() {
 	if i >= 0 && r.Verdict != results.Unsafe {
 		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+r.Steps[i].Failure()
 	}
+	ran := map[string]int64{}
+	for _, step := range r.Steps {
+		ran[step.Operation] += step.Count
+		if step.Share > 0 && ran[step.Operation] == 0 && r.Verdict == results.Safe {
+			r.Verdict = results.Inconclusive
+			r.Evidence = fmt.Sprintf("no buyer ran the operation %q, so it was not tested: "+
+				"too few got past the step that its after names. Send more buyers, or raise its share", step.Operation)
+		}
+	}
 }

@@ -55,7 +55,7 @@ func (s *session) connectionLimit(total wire.Done, attempts int64) string {
 	case s.Threads > 0 && s.Threads <= plan.AtOnce(): // the cap is part of what is measured
 	case (s.Rate > 0 || s.Impatient()) && total.Queued*100 > attempts:
 		return fmt.Sprintf("%s%d arrivals had to wait, because %d requests were open already, and that wait is in their latency; raise --clients", prefix, total.Queued, s.Clients)
-	case s.Rate == 0 && plan.AtOnce() < plan.Buyers():
+	case s.Rate == 0 && plan.AtOnce() < plan.Buyers() && (total.Queued > 0 || !plan.Pauses()):
 		return fmt.Sprintf("%sone host has too few ports for a connection to each buyer, so all but %d waited their turn, and that wait is in their latency; %s",
 			prefix, plan.Sockets*s.Procs, moreHosts)
 	}

@@ -174,6 +174,7 @@ func (s *session) checkPulse(p *pace, striking bool) error {
 	if s.Shop != nil {
 		// A request is never cancelled. Each step may be asked again for one --wait, and then take another.
 		limit += 2 * time.Duration(s.Shop.Length()) * cmp.Or(s.Wait, hungAfter)
+		limit += s.Shop.Thinking()
 	}
 	switch {
 	case p.stopped && p.quiet > stoppedWithin+s.Hold:

@@ -149,7 +149,7 @@ func (s *session) receive(d delivery) error {
 // record adds a batch of a worker's events to the history.
 func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
 	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers), Items: int32(s.Items)}
-	if s.Impatient() {
+	if s.Impatient() || w.plan.Pauses() {
 		source.Buyers = math.MaxInt32 // a buyer's further attempts have numbers of their own
 	}
 	if s.decoded, err = wire.DecodeEvents(s.decoded[:0], batch, source); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
-// MaxSteps is the most that a flow may have, with those of its operations.
+// MaxSteps is the most that a flow may have, with the steps and commands of its operations.
 const MaxSteps = 50
 
 const (
@@ -70,8 +70,7 @@ func (r FlowReader) Read(node *yaml.Node) (*httpshop.Flow, error) {
 // steps names those that have no name by a word and their number.
 func (r *FlowReader) steps(list pair, unnamed string) (steps []httpshop.Step) {
 	for _, item := range r.list(list, `start each step with "- "`) {
-		r.stepsSoFar++
-		r.require(r.stepsSoFar <= MaxSteps, item.line, "the flow has more than %d steps, which is the limit", MaxSteps)
+		r.countStep(item.line)
 		number := len(steps) + 1
 		if unnamed == "step" {
 			number = r.stepsSoFar
@@ -84,6 +83,11 @@ func (r *FlowReader) steps(list pair, unnamed string) (steps []httpshop.Step) {
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+func (r *FlowReader) countStep(line int) {
+	r.stepsSoFar++
+	r.require(r.stepsSoFar <= MaxSteps, line, "the flow has more than %d steps, which is the limit", MaxSteps)
 }
 
 func stepNamed(steps []httpshop.Step, name string) int {
@@ -103,6 +107,7 @@ func (r *FlowReader) operation(p pair, purchase []httpshop.Step) httpshop.Operat
 	}
 	if run := keys["run"]; run.value != nil {
 		operation.Run = r.command(run)
+		r.countStep(run.line)
 	}
 	names := httpshop.Config{Flow: &httpshop.Flow{Steps: purchase}}.StepNames()
 	for _, after := range keys["after"].items() {

@@ -96,6 +96,7 @@ var serviceMistakes = map[string]string{
 	"invariants:\n  a:":                       "line 5: a takes one SQL query",
 	"ignore:\n  - {a: b}":                     "line 5: ignore takes a list",
 	"  - {url: /, pause: 5s..1s}":             "line 4: pause: \"5s..1s\" has the longer pause first",
+	"  - {url: /, leave: 1%}":                 "line 4: leave is on the last step",
 	"  - {url: /, leave: -1%}":                `line 4: leave: "-1%" is not a percentage`,
 
 	"operations:\n  a: {after: pay, steps: [{url: /, capture: {own: {json: a}}}]}\n" +

@@ -167,7 +167,7 @@ func (s *Site) Equip(plan *wire.Plan) {
 func (s *Site) Forget() {
 	if s.board != nil {
 		s.board.Numbered.Store(0)
-		s.board.Customers.Store(0)
+		clear(s.board.Draws[:])
 		s.board.FirstAnswer.Store(0)
 	}
 }

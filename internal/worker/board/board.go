@@ -22,14 +22,16 @@ type Board struct {
 type layout struct {
 	// Numbered is the last number that a buyer was given.
 	Numbered atomic.Int64
-	// Customers counts the people who have bought, and could cancel.
-	Customers atomic.Int64
+	Draws    Draws
 	// Watched asks workers to keep the rest up to date, and to route by it.
 	Watched atomic.Bool
 	// FirstAnswer is on the monotonic clock.
 	FirstAnswer atomic.Int64
 	Instances   [setting.MaxInstances]Instance
 }
+
+// Draws counts, for each step and each operation of a flow, the people who have come to its share.
+type Draws [128]atomic.Int64
 
 // An Instance is the state of one instance of the service.
 type Instance struct {

@@ -1,18 +1,18 @@
 package shopper
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math"
 	"net/http"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
@@ -24,54 +24,46 @@ const (
 	hopelessAfter = 2 * preparedAtOnce
 )
 
-// A person is what the clicks of one person in a rush share.
+// A person is what the clicks of one person share.
 type person struct {
-	// visit has been through the steps before the one that races, unless early has ended it there.
-	visit  *httpshop.Visit
-	early  httpshop.Result
+	number int64
 	clicks int
+	// prepared is where the barrier of a rush has stopped them, or nil.
+	prepared *trip
 
 	mu       sync.Mutex
+	drawn    map[int]int
 	answered int
-	bought   *order
-}
-
-type order struct {
-	visit    *httpshop.Visit
-	person   int64
-	instance int
+	bought   *trip
 }
 
 // Prepare takes a rush's people through the steps before the one that races. itemOf takes a person's number from 0.
 func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prepared wire.Prepared) {
 	plan := &s.plan
-	if plan.Duration > 0 || !plan.Shop.Prepares() && plan.Cancel == 0 {
+	if plan.Duration > 0 || s.race == 0 && (plan.Clicks <= 1 || plan.Shop.Flow == nil) {
 		return prepared
 	}
 	s.people = map[int64]*person{}
-	var preparing errgroup.Group
-	preparing.SetLimit(preparedAtOnce)
+	var trips []*trip
 	for nth := range plan.Buyers() {
 		buyer := plan.Number(nth)
-		number := int64(buyer/max(1, plan.Clicks)) + 1
-		p := s.people[number]
-		if p == nil {
-			p = &person{}
-			s.people[number] = p
-			if plan.Shop.Prepares() {
-				preparing.Go(func() error {
-					s.prepare(ctx, p, order{person: number, instance: s.instanceOf(buyer)}, itemOf(int(number-1)))
-					return nil
-				})
-			}
-		}
+		number := s.personOf(buyer)
+		p := cmp.Or(s.people[number], &person{number: number})
+		s.people[number] = p
 		p.clicks++
+		if p.clicks == 1 && s.race > 0 {
+			p.prepared = s.newTrip(p, itemOf(int(number-1)), s.instanceOf(buyer))
+			trips = append(trips, p.prepared)
+		}
 	}
-	_ = preparing.Wait() // each person has their own error
-	s.shop.Disconnect()
-	for _, p := range s.people {
-		if prepared.People++; p.early.Err != nil {
+	s.walkToBarrier(ctx, trips)
+	for _, t := range trips {
+		prepared.People++
+		if t.result.Err != nil {
 			prepared.Failed++
+		}
+		if t.result.Ended {
+			s.endedEarly += t.person.clicks
 		}
 	}
 	prepared.Steps = s.shop.Steps()
@@ -81,103 +73,76 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 	return prepared
 }
 
+// walkToBarrier has all people pause together, also before the step that races, so that they still race.
+func (s *Seller) walkToBarrier(ctx context.Context, trips []*trip) {
+	for step := 0; len(trips) > 0; step = s.nextStop(step) {
+		s.shop.Disconnect()
+		_ = clock.Sleep(ctx, s.steps[step].Pause.Max) // the steps give up
+		if step == s.race {
+			return
+		}
+		var walking errgroup.Group
+		walking.SetLimit(preparedAtOnce)
+		for _, t := range trips {
+			walking.Go(func() error {
+				t.prepare(ctx)
+				return nil
+			})
+		}
+		_ = walking.Wait() // each person has their own error
+	}
+}
+
 // luck is how the preparation has gone so far.
 type luck struct {
 	through, unanswered, refused atomic.Int64
 	last                         atomic.Pointer[httpshop.Result]
 }
 
-func (s *Seller) prepare(ctx context.Context, p *person, of order, item int) {
-	luck := &s.luck
-	if luck.through.Load() == 0 && luck.unanswered.Load() >= hopelessAfter {
-		p.early = *luck.last.Load()
-		return
-	}
-	visit, err := s.visit(nil, of.person, item)
-	if err != nil {
-		p.early = httpshop.Result{Ended: true, Outcome: workload.Failed, Err: err}
-		return
-	}
-	p.visit, p.early = visit, visit.Prepare(ctx, of.instance)
-	p.visit = p.visit.Clone() // which is smaller: it has no cookie jar yet
+func (t *trip) prepare(ctx context.Context) {
+	luck := &t.luck
 	switch {
-	case p.early.Err == nil:
-		luck.through.Add(1)
-	case p.early.Status == 0:
-		luck.last.Store(&p.early)
+	case t.result.Ended:
+		return
+	case luck.through.Load() == 0 && luck.unanswered.Load() >= hopelessAfter:
+		t.result = *luck.last.Load()
+		return
+	}
+	t.leg(ctx)
+	t.visit = t.visit.Clone() // which is smaller: it has no cookie jar yet
+	switch {
+	case t.result.Err == nil:
+		t.gotThrough()
+	case t.result.Status == 0:
+		luck.last.Store(&t.result)
 		luck.unanswered.Add(1)
 	}
 }
 
-// wholeFlow is an attempt of a steady sale, which has no barrier. It goes on when the sale
-// ends, because a cart that was left behind may hold a unit, which would count as leaked.
-func (s *Seller) wholeFlow(ctx context.Context, visit *httpshop.Visit, instance int) httpshop.Result {
-	ctx = context.WithoutCancel(ctx)
-	result := visit.Prepare(ctx, instance)
-	switch busy := result.Status == 0 || result.Status == http.StatusTooManyRequests || result.Status >= http.StatusInternalServerError; {
-	case result.Err == nil && s.luck.through.Load() == 0:
-		s.luck.through.Add(1)
-	case result.Err != nil && !busy && s.luck.refused.Add(1) == hopelessAfter && s.luck.through.Load() == 0:
+func (t *trip) gotThrough() {
+	if t.result.Ended || t.next == t.race {
+		t.luck.through.CompareAndSwap(0, 1)
+	}
+}
+
+// noteLuck ends a steady sale in which the service refuses everybody before the step that races.
+func (t *trip) noteLuck() {
+	result := t.result
+	busy := result.Status == 0 || result.Status == http.StatusTooManyRequests ||
+		result.Status >= http.StatusInternalServerError
+	switch {
+	case result.Err == nil:
+		t.gotThrough()
+	case !busy && t.luck.refused.Add(1) == hopelessAfter && t.luck.through.Load() == 0:
 		failure := results.FlowStep{Error: result.Err.Error()}
-		for _, replies := range s.shop.Unmatched() {
+		for _, replies := range t.shop.Unmatched() {
 			if replies.Step == result.Step && replies.Status == result.Status {
 				failure.Sample = replies.Sample
 			}
 		}
-		s.broken <- errors.New("no buyer got as far as the sale: " + failure.Failure())
+		t.broken <- errors.New("no buyer got as far as the sale: " + failure.Failure())
 	}
-	if result.Ended {
-		return result
-	}
-	return visit.Buy(ctx, instance)
 }
 
 // Broken tells of a steady sale whose flow fails for everybody before the step that races.
 func (s *Seller) Broken() <-chan error { return s.broken }
-
-func (s *Seller) clicksEndedEarly() (clicks int) {
-	for _, p := range s.people {
-		if p.early.Ended {
-			clicks += p.clicks
-		}
-	}
-	return clicks
-}
-
-// perhapsCancel returns what follows a click's answer. A person cancels only after their last
-// click, or a later one could buy again, and look like a second order.
-func (s *Seller) perhapsCancel(ctx context.Context, attempt *workload.Attempt, p *person, click order, sold bool) func() error {
-	if p == nil {
-		p = &person{clicks: 1}
-	}
-	return func() error {
-		p.mu.Lock()
-		if p.answered++; sold && p.bought == nil {
-			p.bought = &click
-		}
-		last, bought := p.answered == p.clicks, p.bought
-		p.mu.Unlock()
-		if !last || bought == nil || !s.nextCancels() {
-			return nil
-		}
-		result := bought.visit.Cancel(ctx, bought.instance)
-		switch {
-		case !result.Ended:
-			attempt.Saw(workload.Cancelled, bought.person)
-		case result.Outcome == workload.Unknown:
-			attempt.Saw(workload.Cancelled, -bought.person)
-		}
-		return result.Err
-	}
-}
-
-// nextCancels picks an exact share of the customers, evenly spread. It starts with the first, so that
-// no share is too small to be tried.
-func (s *Seller) nextCancels() bool {
-	customers := &s.customers // a remote worker knows only its own
-	if s.board != nil {
-		customers = &s.board.Customers
-	}
-	n := float64(customers.Add(1))
-	return math.Floor((n-1)*s.plan.Cancel) > math.Floor((n-2)*s.plan.Cancel)
-}

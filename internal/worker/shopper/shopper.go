@@ -1,4 +1,5 @@
-// Package shopper is a worker's side of --url: it decides who buys, at which instance, and who cancels.
+// Package shopper is a worker's side of --url: it decides who buys, at which instance,
+// and who pauses, leaves or runs an operation.
 package shopper
 
 import (
@@ -27,16 +28,26 @@ type Seller struct {
 	board *board.Board
 	// people are a rush's, by number, where anything lasts beyond one click.
 	people map[int64]*person
+	// endedEarly counts the clicks of those who did not get as far as the barrier.
+	endedEarly int
 
-	turns, numbered, customers atomic.Int64
-	outOfSockets               atomic.Bool
-	luck                       luck
-	broken                     chan error
+	steps []httpshop.Step
+	race  int
+	stops []bool
+	// shared are the operations with a share. draws counts the people for whom each lot has been drawn.
+	shared []httpshop.Operation
+	draws  *board.Draws
+
+	turns, numbered atomic.Int64
+	outOfSockets    atomic.Bool
+	luck            luck
+	broken          chan error
 }
 
 // Open makes sure that the service of a plan can be reached.
 func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Seller, err error) {
-	s := &Seller{plan: plan, broken: make(chan error, 1)}
+	s := &Seller{plan: plan, draws: new(board.Draws), broken: make(chan error, 1)}
+	s.readFlow()
 	if plan.BuyersTable != "" {
 		s.table, err = buyers.Open(plan.BuyersTable)
 	}
@@ -46,7 +57,9 @@ func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Sell
 	if err == nil {
 		config := *plan.Shop
 		config.TLSCA = plan.TLSCA
-		s.shop, err = httpshop.Open(config, httpshop.Options{Wait: plan.Wait, Retry: plan.Retry, Meter: meter, Trace: plan.Trace})
+		s.shop, err = httpshop.Open(config, httpshop.Options{
+			Wait: plan.Wait, Retry: plan.Retry, Meter: meter, Trace: plan.Trace, Pauses: true,
+		})
 	}
 	if err == nil {
 		err = s.shop.Reach(ctx)
@@ -54,14 +67,17 @@ func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Sell
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	if s.board != nil { // a remote worker knows only its own people
+		s.draws = &s.board.Draws
+	}
 	return s, nil
 }
 
 // Connect opens a connection for each buyer who sends a request at the very start.
 // Those who arrive later connect when they need to.
 func (s *Seller) Connect(ctx context.Context) {
-	if s.plan.Rate == 0 && s.plan.Ramp == 0 {
-		s.shop.Connect(ctx, min(s.plan.AtOnce(), s.plan.Buyers()-s.clicksEndedEarly()))
+	if s.plan.Rate == 0 && s.plan.Ramp == 0 && (s.people != nil && s.race > 0 || s.steps[0].Pause.Max == 0) {
+		s.shop.Connect(ctx, min(s.plan.AtOnce(), s.plan.Buyers()-s.endedEarly))
 	}
 }
 
@@ -74,7 +90,9 @@ func (s *Seller) OpenAt(start int64) {
 
 // Summarize adds what only the service's client knows.
 func (s *Seller) Summarize(done *wire.Done) {
-	done.Unmatched, done.Steps, done.Exchanges = s.shop.Unmatched(), s.shop.Steps(), s.shop.Exchanges()
+	done.Unmatched = s.shop.Unmatched()
+	done.Steps = s.shop.Steps()
+	done.Exchanges = s.shop.Exchanges()
 	done.OutOfSockets = s.outOfSockets.Load()
 }
 
@@ -102,77 +120,60 @@ func (s *Seller) Sell(ctx context.Context, attempt *workload.Attempt) (workload.
 	}
 	attempt.Saw(workload.Named, number)
 	p := s.people[number]
-	if p != nil && p.early.Ended {
+	if p == nil {
+		p = &person{number: number, clicks: 1}
+	}
+	var t *trip
+	if p.prepared == nil {
+		t = s.newTrip(p, attempt.Item, instance)
+	} else {
+		t = &trip{Seller: s, place: p.prepared.place, person: p, instance: instance, thought: true}
+	}
+	t.attempt = attempt
+	if t.result.Ended {
 		attempt.Saw(workload.Untimed, 0)
-		return p.early.Outcome, p.early.Err
 	}
-	visit, err := s.visit(p, number, attempt.Item)
-	if err != nil {
-		return workload.Failed, err
+	if p.prepared != nil {
+		t.visit = t.visit.Clone()
+		t.operate(t.visit, 0, t.next) // they have waited at the barrier too
 	}
-	prepared := p != nil && p.visit != nil
-	if s.board != nil && s.board.Watched.Load() {
-		instance = s.route(ctx, instance, prepared)
-		s.board.Instances[instance].Open.Add(1)
-		defer s.board.Instances[instance].Open.Add(-1)
-	}
-	if instance > 0 {
-		attempt.Saw(workload.Routed, int64(instance)+1)
-	}
-	var result httpshop.Result
-	if prepared || !s.plan.Shop.Prepares() {
-		result = visit.Buy(ctx, instance)
-	} else {
-		result = s.wholeFlow(ctx, visit, instance)
-	}
-	s.noteResult(result, instance)
-	if s.plan.Cancel > 0 {
-		attempt.Then = s.perhapsCancel(ctx, attempt, p, order{visit, number, instance}, result.Outcome == workload.Sold)
-	} else {
-		visit.Free()
-	}
-	return result.Outcome, result.Err
+	return t.goOn(ctx)
 }
 
-// visit is a click of a person who has been prepared, or else a new start.
-func (s *Seller) visit(p *person, number int64, item int) (*httpshop.Visit, error) {
-	switch {
-	case p != nil && p.visit != nil:
-		return p.visit.Clone(), nil
-	case s.table == nil:
-		return s.shop.NewVisit([]string{strconv.FormatInt(number, 10)}, item), nil
+func (s *Seller) newTrip(p *person, item, instance int) *trip {
+	t := &trip{Seller: s, person: p, instance: instance}
+	row := []string{strconv.FormatInt(p.number, 10)}
+	var err error
+	if s.table != nil {
+		row, err = s.table.Row(p.number)
 	}
-	row, err := s.table.Row(number)
-	if err != nil {
-		return nil, err
-	}
-	return s.shop.NewVisit(row, item), nil
+	t.visit = s.shop.NewVisit(row, item)
+	t.result = httpshop.Result{Ended: err != nil, Outcome: workload.Failed, Err: err}
+	return t
 }
 
-func (s *Seller) noteResult(result httpshop.Result, instance int) {
-	switch err, p := result.Err, &s.plan; {
-	case err != nil:
-		if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			s.outOfSockets.Store(true)
-		}
-	case result.Outcome == workload.GaveUp:
-	default:
-		if s.board != nil && s.board.Watched.Load() {
-			s.board.Instances[instance].Answered.Add(1)
-			s.board.FirstAnswer.CompareAndSwap(0, clock.Now())
-		}
-		if p.Duration == 0 && p.Ramp == 0 && p.AtOnce() == p.Buyers() {
-			// Nobody comes after this buyer, and the connection may keep a worker from those who still wait.
-			go s.shop.Leave(instance)
-		}
+func (s *Seller) noteError(err error) {
+	if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		s.outOfSockets.Store(true)
 	}
 }
+
+// hangUp closes a connection that nobody is about to use, since it may keep a worker from those who still wait.
+func (t *trip) hangUp() {
+	p := &t.plan
+	if t.ranLeg && p.Duration == 0 && p.Ramp == 0 && p.AtOnce() == p.Buyers() {
+		go t.shop.Leave(t.instance)
+	}
+}
+
+// personOf numbers the person of a rush's buyer, from 1.
+func (s *Seller) personOf(buyer int) int64 { return int64(buyer/max(1, s.plan.Clicks)) + 1 }
 
 // assign numbers the person from 1. In a steady sale each attempt is a new one, unless it says who it is.
 func (s *Seller) assign(attempt *workload.Attempt) (person int64, instance int) {
 	p, instances := &s.plan, len(s.plan.Shop.URLs)
 	if p.Duration == 0 {
-		return int64(attempt.Buyer/max(1, p.Clicks)) + 1, s.instanceOf(attempt.Buyer)
+		return s.personOf(attempt.Buyer), s.instanceOf(attempt.Buyer)
 	}
 	if person = int64(attempt.Person); person == 0 {
 		person = s.NextPerson()
@@ -198,17 +199,4 @@ func (s *Seller) instanceOf(buyer int) int {
 	// has every nth buyer, from calling one instance alone.
 	shift := int(uint32(buyer/p.Clicks+1) * 0x9e3779b1 >> 16)
 	return (buyer + shift) % len(p.Shop.URLs)
-}
-
-// route picks as a load balancer would. Otherwise every buyer would soon be waiting for a paused
-// instance, and nobody would contend for its lock. A person with a session stays unless the instance is down.
-func (s *Seller) route(ctx context.Context, instance int, hasSession bool) int {
-	if hasSession && !s.board.Instances[instance].Down.Load() {
-		return instance
-	}
-	instance, up := s.board.LeastBusy(instance, len(s.plan.Shop.URLs))
-	if !up {
-		_ = clock.Sleep(ctx, 20*time.Millisecond) // or refused buyers would spin, and starve the new instance
-	}
-	return instance
 }

@@ -82,6 +82,9 @@ func (p Plan) dealtTogether() int {
 	return 1
 }
 
+// Pauses tells whether buyers stop to think between the steps of a flow.
+func (p Plan) Pauses() bool { return p.Shop != nil && p.Shop.Thinking() > 0 }
+
 // Number is that of the worker's nth buyer, from 0.
 func (p Plan) Number(nth int) int {
 	size := p.dealtTogether()

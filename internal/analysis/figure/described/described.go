@@ -73,7 +73,7 @@ var Figures = []Figure{
 	{Name: "overlaps", Harm: "overlap", Shown: Always, Meaning: "holds that began while another owner held the lock"},
 	{Name: "fence_refusals", Shown: IfNotZero, Heading: "fenced", Meaning: "reads and writes that the store turned away for a stale fence"},
 	{Name: "unserved", Shown: Always, Meaning: "attempts that gave up, failed or got no answer in time"},
-	{Name: "abandoned", Shown: IfNotZero, Meaning: "unserved attempts whose answer came after the buyer had stopped waiting"},
+	{Name: "abandoned", Shown: IfNotZero, Meaning: "buyers who walked away: by a step's leave, or unserved after --patience"},
 	{Name: "retries", Shown: IfNotZero, Meaning: "attempts that repeated one which got no answer"},
 	{Name: "undersold"},
 	{Name: "attempts", HigherIsBetter: true},
