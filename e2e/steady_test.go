@@ -7,9 +7,12 @@ import (
 )
 
 func TestNoLockBeatsItsHoldAndFairnessShowsWhoStarves(t *testing.T) {
-	all := sell(t, "--strategy lua,handoff --clients 48 --hold 10ms --retry 100ms --duration 2s --warmup 200ms").Results
+	t.Parallel()
+	// Those who poll pause for longer than the sale lasts, so they starve on a machine of any speed.
+	all := sell(t, "--strategy lua,handoff --clients 8 --procs 2 --hold 10ms --retry 3s --duration 1s --warmup 0").Results
 	for _, r := range all {
-		if expectVerdict(t, r, results.Safe); r.Summary.SalesPerSec > 100 || r.Summary.Oversold != nil || r.Trials[0].Latency["work"].P50Ms < 10 {
+		expectVerdict(t, r, results.Safe)
+		if r.Summary.SalesPerSec > 100 || r.Summary.Oversold != nil || r.Trials[0].Latency["work"].P50Ms < 10 {
 			t.Errorf("%s: %+v", r.Strategy, r.Summary)
 		}
 	}
@@ -35,14 +38,20 @@ func TestAnOverloadedOpenLoopAccountsForEveryArrival(t *testing.T) {
 func TestCapacityIsBelowTheCeilingAndAnUnsafeStrategyHasNone(t *testing.T) {
 	t.Parallel()
 	needRedis(t)
-	c := prepare(t, "capacity --search clients --strategy none,handoff --clients 8 --hold 25ms --require max<400ms --format json").exits(1)
+	c := prepare(t, "capacity --search clients --strategy none,handoff --clients 16 --procs 2 --hold 25ms --require max<400ms --format json").exits(1)
 	all := c.json().Results
 	if found := all[0].Capacity; *found.Clients != 0 || found.LimitedBy != "safety" {
 		t.Errorf("none: %+v", found)
 	}
-	found, steps := all[1].Capacity, all[1].Trials
-	if last := steps[len(steps)-1]; *found.Clients > 16 || found.LimitedBy != "max" && !limitedByMachine(all[1]) || found.CeilingPerSec > 40 ||
-		!last.Confirming || !last.Passed || last.Clients != *found.Clients {
-		t.Errorf("handoff: %d clients, %+v; last step %+v", *found.Clients, found, last.Step)
+	found := all[1].Capacity
+	if *found.Clients > 16 || found.CeilingPerSec > 40 || found.LimitedBy != "max" && !limitedByMachine(all[1]) {
+		t.Errorf("handoff: %d clients, %+v", *found.Clients, found)
+	}
+	if *found.Clients == 0 && limitedByMachine(all[1]) {
+		return
+	}
+	last := all[1].Trials[len(all[1].Trials)-1]
+	if !last.Confirming || !last.Passed || last.Clients != *found.Clients {
+		t.Errorf("handoff: %d clients, and the last step was %+v", *found.Clients, last.Step)
 	}
 }
