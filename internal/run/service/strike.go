@@ -58,6 +58,9 @@ func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
 			_, held.answers = s.others(held.instance)
 			s.watch(ctx, held, clock.Now()+int64(min(max(4*held.Pace, 100*time.Millisecond), length/4)))
 			if !held.OthersAnswered || !held.Alone || try == mostTries {
+				if kind.NeedsLinks() { // each cut needs a heal of its own
+					target.Defer(func() error { return probe.End(*target) })
+				}
 				s.follow(ctx, held, kind, target, length)
 				return nil
 			}
