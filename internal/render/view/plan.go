@@ -65,7 +65,7 @@ func (p plan) text() []document.Block {
 		return [][]document.Cell{row, document.Cells(beneath...)}
 	})
 	return []document.Block{
-		p.opening(), grid, terms, brief(p.wentWrong()), brief(p.warnings()), brief(noteList(p.Run)), p.answer(),
+		p.opening(), grid, terms, brief(p.wentWrong()), brief(noteList(p.Run)), p.answer(),
 		document.Paragraph{p.summary()},
 	}
 }
@@ -73,7 +73,7 @@ func (p plan) text() []document.Block {
 func brief(list document.List) document.List {
 	more := len(list.Items) - maxBrief
 	list.Items = mapped(first(maxBrief, list.Items), func(item document.Item) document.Item {
-		item.Text = display.Clip(item.Text, 2*document.Width)
+		item.Text = display.Clip(item.Text, 3*document.Width/2)
 		return item
 	})
 	if more > 0 {
@@ -105,26 +105,20 @@ func (p plan) opening() document.Paragraph {
 }
 
 func (p plan) summary() string {
-	return fill("The whole plan: %s. A pass is evidence, not proof.", p.cells.Tally())
+	warnings := len(flat(p.experiments, func(e experiment) []document.Item { return e.warnings().Items }))
+	return display.Join(" ", fill("The whole plan: %s. A pass is evidence, not proof.", p.cells.Tally()),
+		when(warnings > 0, "Its experiments gave "+display.Count(warnings, "warning")+"."))
 }
 
 // wentWrong has the misses, and then what was not safe though the plan lets it pass.
 func (p plan) wentWrong() document.List {
 	cells := where(p.cells, func(c gate.Cell) bool { return isMissed(c) || isWeak(c) && c.Expected == "" })
 	slices.SortStableFunc(cells, func(a, b gate.Cell) int { return int(b.Decision - a.Decision) })
-	return document.List{Title: "What went wrong", Items: mapped(cells, func(c gate.Cell) document.Item {
-		return document.Item{About: c.Title(), Text: why(c)}
+	alike := grouped(cells, func(c gate.Cell) string { return c.Experiment + why(c) })
+	return document.List{Title: "What went wrong", Items: mapped(alike, func(same []gate.Cell) document.Item {
+		names := mapped(same, func(c gate.Cell) string { return c.Name })
+		return document.Item{About: display.Join(": ", same[0].Experiment, listed(names, maxNamed)), Text: why(same[0])}
 	})}
-}
-
-func (p plan) warnings() document.List {
-	list := p.view.warnings()
-	for _, e := range p.experiments {
-		for _, text := range e.Warnings {
-			list.Items = slices.Insert(list.Items, 0, document.Item{About: e.name, Text: text})
-		}
-	}
-	return list
 }
 
 var (
@@ -153,14 +147,14 @@ func (p plan) grid() document.Table {
 	})
 }
 
-// harm is the first count that should be zero, and is not.
+// harm is the first count that should be zero and is not, or else what keeps a sale from being safe.
 func harm(r *result) string {
 	for _, f := range figure.All {
 		if f.Harm != "" && orZero(f.In(r)) > 0 {
 			return display.Count(int64(*f.In(r)), f.Harm)
 		}
 	}
-	return ""
+	return when(r.Capacity == nil && r.Verdict.WorseThan(results.Overlap) && r.Verdict != results.Broken, string(r.Verdict))
 }
 
 func (e experiment) cellsOf(strategy string) gate.Cells {

@@ -63,6 +63,7 @@ func (p plan) answer() (a document.Answer) {
 	default:
 		chosen, a = p.choose(met, sound)
 	}
+	a.Alerts = nonEmpty(when(has(p.measured, gate.WasBusy), busyMachine))
 	for _, strategy := range first(maxNamed, chosen) {
 		if weak := p.weakIn(strategy); len(weak) > 0 {
 			a.Alerts = append(a.Alerts, code(strategy)+" was not safe in "+quoted(weak...)+", which the plan allows.")

@@ -23,6 +23,8 @@ const (
 	enoughTrials = "--repeat 5"
 )
 
+const busyMachine = "Other programs kept this machine busy, so the speeds may be too low, and their order wrong."
+
 var salesFigure, p99Figure = figure.Named("sales_per_sec"), figure.Named("p99")
 
 func (s sale) scenario() string {
@@ -133,7 +135,7 @@ func (s sale) doubts(r *result) []string {
 	return []string{
 		when(has(r.Trials, func(t results.Trial) bool { return t.GeneratorLimited }),
 			"lockbench could not send requests any faster, so "+who+" may be faster than it was here."),
-		when(has(s.measured, gate.WasBusy), "Other programs kept this machine busy, so the speeds may be too low, and their order wrong."),
+		when(has(s.measured, gate.WasBusy), busyMachine),
 		when(r.Summary.Unserved > 0, who+" left "+display.Count(r.Summary.Unserved, "attempt")+" unserved."),
 		when(fairness != nil && *fairness < 0.5,
 			who+" is unfair: a few buyers made most of the purchases (fairness "+decimals(2)(orZero(fairness))+")."),

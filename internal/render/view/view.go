@@ -87,7 +87,7 @@ func (v *view) take(rows []*result) {
 // Text is the report for a terminal. Its answer comes late, where a terminal leaves it in sight.
 func Text(run *results.Run) []document.Block {
 	if run.Command == results.CommandPlan {
-		more := "For each experiment's figures, add --format markdown or --out report.html."
+		more := "For each experiment's figures and warnings, add --format markdown or --out report.html."
 		return append(newPlan(run).text(), document.Paragraph{more})
 	}
 	v := newView(run, gate.Judge(run), nil)
