@@ -34,16 +34,21 @@ settings differ, there are too few trials, or a result is missing.`,
 		Args:              savedRuns(2, "two saved runs, as in: lockbench diff old.json new.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print the comparison in this `FORMAT`: table, markdown or junit", "table", "markdown", "junit")
-	out := cmd.Flags().StringArray("out", nil, "also save the comparison to this `FILE`: .md or .xml (JUnit); may be repeated")
-	bounds := cmd.Flags().StringArray("max-regress", nil, "exit with status 1 if a verdict got worse, or a figure got worse by more than these `BOUNDS`, such as 'p99=20%'; give 'verdict' to compare only verdicts")
+	name := formatFlag(cmd, "print the comparison in this `FORMAT`: table, markdown or junit", "table", "markdown",
+		"junit")
+	out := cmd.Flags().StringArray("out", nil,
+		"also save the comparison to this `FILE`: .md or .xml (JUnit); may be repeated")
+	bounds := cmd.Flags().StringArray("max-regress", nil,
+		"exit with status 1 if a verdict got worse, or a figure got worse by more than these `BOUNDS`, such as "+
+			"'p99=20%'; give 'verdict' to compare only verdicts")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		format, _ := report.ParseFormat(*name) // its error lists formats that diff does not have
 		if diffWriters[format] == nil {
 			return fmt.Errorf("--format: diff cannot print %q; use table or markdown, or junit for a CI system", *name)
 		}
 		for _, path := range *out {
-			if format, _ := report.FormatOfFile(path); diffWriters[format] == nil {
+			format, _ := report.FormatOfFile(path)
+			if diffWriters[format] == nil {
 				return fmt.Errorf("--out: diff cannot save %q; end the name in .md or .xml", path)
 			}
 		}
@@ -65,7 +70,8 @@ var diffWriters = map[report.Format]func(io.Writer, *diff.Diff) error{
 func runDiff(oldPath, newPath string, bounds []string, format report.Format, files []outFile) (err error) {
 	var limits *diff.Limits
 	if len(bounds) > 0 {
-		if limits, err = diff.ParseLimits(strings.Join(bounds, ",")); err != nil {
+		limits, err = diff.ParseLimits(strings.Join(bounds, ","))
+		if err != nil {
 			return fmt.Errorf("--max-regress: %w", err)
 		}
 	}

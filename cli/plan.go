@@ -46,7 +46,8 @@ an experiment could not run or finish.`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		Args: func(_ *cobra.Command, arguments []string) error {
 			if len(arguments) != 1 {
-				return errors.New("plan takes one file, as in: lockbench plan sale.yaml; put a name of several words in quotes")
+				return errors.New(
+					"plan takes one file, as in: lockbench plan sale.yaml; put a name of several words in quotes")
 			}
 			return nil
 		},
@@ -101,7 +102,12 @@ func (p checkedPlan) print() error {
 // run goes on past an experiment that could not run, since the others still answer their questions.
 func (p checkedPlan) run(ctx context.Context) (err error) {
 	whole := newRun(results.CommandPlan, results.Settings{
-		Strategies: []string{}, Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Again: p.again,
+		Strategies: []string{},
+		Faults:     []string{},
+		Clients:    []int{},
+		HoldMs:     []float64{},
+		Rates:      []float64{},
+		Again:      p.again,
 	})
 	whole.Results = []results.Result{}
 	for _, e := range p.experiments {
@@ -154,8 +160,10 @@ func (e experiment) runInto(ctx context.Context, run *results.Run, saver *saver)
 func suggestExpectations(whole *results.Run, cells gate.Cells) {
 	for _, e := range whole.Experiments {
 		own := slices.DeleteFunc(slices.Clone(cells), func(c gate.Cell) bool { return c.Experiment != e.Name })
-		if block := plan.ExpectBlock(own); block != "" {
-			fmt.Fprintf(os.Stderr, "\nIf these verdicts are right, this block matches %s:\n%s\n", shellescape.Quote(oneLine(e.Name)), block)
+		block := plan.ExpectBlock(own)
+		if block != "" {
+			fmt.Fprintf(os.Stderr, "\nIf these verdicts are right, this block matches %s:\n%s\n",
+				shellescape.Quote(oneLine(e.Name)), block)
 		}
 	}
 }

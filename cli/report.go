@@ -16,15 +16,19 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report FILE",
 		Short: "Show a saved run again, in any format",
-		Long:  "Show a run that you saved with --out FILE.json. This needs no server.\nGive - as the FILE to read standard input.",
+		Long: "Show a run that you saved with --out FILE.json. This needs no server.\nGive - as the FILE to read " +
+			"standard input.",
 		Example: `  lockbench report run.json
   lockbench report run.json --format markdown
   lockbench report run.json --out report.html --out run.csv`,
 		Args:              savedRuns(1, "one saved run, as in: lockbench report run.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print the report in this `FORMAT`: table, json, csv, markdown, benchstat, hlog, html or junit", "table", "json", "csv", "markdown", "benchstat", "hlog", "html", "junit")
-	paths := cmd.Flags().StringArray("out", nil, "also save the report to this `FILE`: .json, .csv, .md, .html, .hlog or .xml (JUnit); may be repeated")
+	name := formatFlag(cmd,
+		"print the report in this `FORMAT`: table, json, csv, markdown, benchstat, hlog, html or junit", "table",
+		"json", "csv", "markdown", "benchstat", "hlog", "html", "junit")
+	paths := cmd.Flags().StringArray("out", nil,
+		"also save the report to this `FILE`: .json, .csv, .md, .html, .hlog or .xml (JUnit); may be repeated")
 	cmd.RunE = func(_ *cobra.Command, arguments []string) error {
 		format, err := report.ParseFormat(*name)
 		if err != nil {
@@ -45,7 +49,8 @@ func newReportCommand() *cobra.Command {
 
 func formatFlag(cmd *cobra.Command, usage string, choices ...string) *string {
 	name := cmd.Flags().String("format", choices[0], usage)
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 	return name
 }
 
@@ -60,19 +65,17 @@ func savedRuns(count int, wanted string) cobra.PositionalArgs {
 	}
 }
 
-func readRun(path string) (*results.Run, error) {
-	run, err := func() (*results.Run, error) {
-		if path == "-" {
-			path = "standard input"
-			return results.Read(os.Stdin)
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		return results.Read(file)
-	}()
+func readRun(path string) (run *results.Run, err error) {
+	file := os.Stdin
+	if path == "-" {
+		path = "standard input"
+	} else {
+		file, err = os.Open(path)
+		defer func() { _ = file.Close() }() // a nil file closes too
+	}
+	if err == nil {
+		run, err = results.Read(file)
+	}
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w; name a file that --out FILE.json saved", path, unreadable.Err)
 	}

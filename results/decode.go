@@ -36,7 +36,9 @@ var emptyHDR = NewRecorder().hdr
 // unpack checks the encoding and also tells its inflated size. The header is
 // read first because it alone decides how much the library will inflate.
 func (h Histogram) unpack() (*hdrhistogram.PackedHistogram, int64, error) {
-	lowest, highest, digits := emptyHDR.LowestTrackableValue(), emptyHDR.HighestTrackableValue(), emptyHDR.SignificantFigures()
+	lowest := emptyHDR.LowestTrackableValue()
+	highest := emptyHDR.HighestTrackableValue()
+	digits := emptyHDR.SignificantFigures()
 	if h.HDR == "" && h.Count == 0 {
 		return hdrhistogram.NewPacked(lowest, highest, int(digits)), 0, nil
 	}

@@ -13,10 +13,13 @@ func TestResultsSavedWithoutTheirSettingsGetThemFromTheRun(t *testing.T) {
 		{"strategy": "handoff", "clients": 2, "skipped": "etcd is not installed"},
 		{"strategy": "atomic", "clients": 2, "fault": "nested", "skipped": "there is no lock to strike"},
 		{"strategy": "local", "fault": "restart", "skipped": "this lock has no server"},
-		{"strategy": "mysql-row", "fault": "failover", "skipped": "lockbench starts one MySQL server, with no replica to promote; replicas get no locks"},
+		{"strategy": "mysql-row", "fault": "failover",
+			"skipped": "lockbench starts one MySQL server, with no replica to promote; replicas get no locks"},
 		{"strategy": "http", "procs": 1, "skipped": "lockbench has no failover of mysql", "inapplicable": true},
 		{"strategy": "lua", "fault": "restart", "skipped": "lockbench never kills or restarts your server"}]}`)))
-	if r := run.Results[0]; r.Procs != 2 || r.Items != 3 || r.Segments != 1 || r.Pool != 7 || r.AddRTTMs != 2 || !r.Fenced || run.Results[1].Procs != 4 {
+	if r := run.Results[0]; r.Procs != 2 || r.Items != 3 || r.Segments != 1 || r.Pool != 7 || r.AddRTTMs != 2 ||
+		!r.Fenced ||
+		run.Results[1].Procs != 4 {
 		t.Errorf("got %+v", run.Results[:2])
 	}
 	for i, want := range []bool{false, true, true, false, false, false} {

@@ -73,11 +73,5 @@ type Ending struct {
 
 // VerdictOf is broken if any promise is, else inconclusive if any is, and else safe.
 func VerdictOf(promises []Promise) Verdict {
-	verdict := Safe
-	for _, p := range promises {
-		if v := Verdict(p.Status); v.WorseThan(verdict) {
-			verdict = v
-		}
-	}
-	return verdict
+	return worse(Safe, Result{Promises: promises}.worstPromise())
 }

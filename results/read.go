@@ -51,9 +51,11 @@ func Read(r io.Reader) (*Run, error) {
 }
 
 func readWithinLimit(r io.Reader) ([]byte, error) {
-	tooLarge := fmt.Errorf("larger than %d MiB, the limit for a saved run; split the sweep or lower --repeat", MaxFileBytes>>20)
+	tooLarge := fmt.Errorf("larger than %d MiB, the limit for a saved run; split the sweep or lower --repeat",
+		MaxFileBytes>>20)
 	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+		info, err := file.Stat()
+		if err == nil && info.Size() > MaxFileBytes {
 			return nil, tooLarge
 		}
 	}
@@ -91,7 +93,8 @@ func checkOutline(text []byte) error {
 	case malformed:
 		return explainJSON(err, text)
 	case outline.Format > Format:
-		return fmt.Errorf("saved in format %d, and this lockbench reads up to format %d; use a newer lockbench", outline.Format, Format)
+		return fmt.Errorf("saved in format %d, and this lockbench reads up to format %d; use a newer lockbench",
+			outline.Format, Format)
 	case outline.Format < 1:
 		return notARun(`it is JSON, but has no "format" written as a plain whole number, such as 1`)
 	case err != nil:
@@ -102,7 +105,8 @@ func checkOutline(text []byte) error {
 	for _, e := range outline.Experiments {
 		outline.Results = append(outline.Results, e.Run.Results...)
 	}
-	if n := max(len(outline.Results), len(outline.Experiments)); n > maxResults {
+	n := max(len(outline.Results), len(outline.Experiments))
+	if n > maxResults {
 		return fmt.Errorf("holds %d results, and the limit is %d; split the sweep", n, maxResults)
 	}
 	trials := 0
@@ -176,7 +180,8 @@ func (r Result) check(command string, budget *int64) error {
 			return fmt.Errorf("trial %d: %w", i+1, err)
 		}
 	}
-	switch worst := WorstTrial(r.Trials).Verdict; {
+	worst := WorstTrial(r.Trials).Verdict
+	switch {
 	case r.Strategy == "":
 		return errors.New("it names no strategy")
 	case r.Verdict != "" && !slices.Contains(bestFirst, r.Verdict):

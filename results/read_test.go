@@ -39,7 +39,8 @@ func saved(change func(*results.Run)) string {
 }
 
 func withHDR(hdr string) string {
-	return saved(func(r *results.Run) { r.Results[0].Trials[0].Latency["all"] = results.Histogram{Count: 500, HDR: hdr} })
+	return saved(
+		func(r *results.Run) { r.Results[0].Trials[0].Latency["all"] = results.Histogram{Count: 500, HDR: hdr} })
 }
 
 func TestARunReadsTheSameHoweverItWasSavedAgain(t *testing.T) {
@@ -68,7 +69,8 @@ func TestARunReadsTheSameHoweverItWasSavedAgain(t *testing.T) {
 func bomb(digits, payloadBytes int32) string {
 	var inflated, whole bytes.Buffer
 	z := zlib.NewWriter(&inflated)
-	for _, field := range []any{int32(0x1c849313), payloadBytes, int32(0), digits, int64(64), int64(results.MaxLatency), 1.0, make([]byte, payloadBytes)} {
+	for _, field := range []any{int32(0x1c849313), payloadBytes, int32(0), digits, int64(64), int64(results.MaxLatency),
+		1.0, make([]byte, payloadBytes)} {
 		_ = binary.Write(z, binary.BigEndian, field)
 	}
 	_ = z.Close()
@@ -81,23 +83,32 @@ func badFiles() map[string][2]string {
 	hdr := sampleRun().Results[0].Trials[0].Latency["all"].HDR
 	foreign := hdrhistogram.New(1, 1000, 2)
 	return map[string][2]string{
-		"empty":             {" \n", "it is empty"},
-		"a table":           {"strategy  verdict\nlua  safe\n", "does not begin with a JSON object"},
-		"binary":            {"\x1f\x8b\x08\x00", "binary"},
-		"an array":          {"[1, 2]", `no "format"`},
-		"null":              {"null", `no "format"`},
-		"other JSON":        {`{"name": "x", "format": "esm"}`, `no "format"`},
-		"respelt numbers":   {`{"format": 1.0, "results": []}`, "plain whole number"},
-		"respelt time":      {strings.Replace(clean, "T03:", " 03:", 1), `started is "2026-01-02 03:04:05Z"`},
-		"no results":        {`{"format": 1}`, `no "results"`},
-		"newer":             {`{"format": 2, "results": {"now": "a map"}}`, "use a newer lockbench"},
-		"truncated":         {clean[:len(clean)/2], "truncated"},
-		"two runs":          {clean + clean, "after top-level value"},
-		"flattened":         {`{"format": 1, "results": [{"trials": "@{verdict=safe}"}]}`, "rials cannot hold a JSON string"},
-		"too many results":  {`{"format": 1, "results": [` + strings.Repeat("{},", 10_000) + "{}]}", "the limit is 10000"},
-		"unknown command":   {saved(func(r *results.Run) { r.Command = "\x1b[2J" }), `unknown command "\x1b[2J"`},
-		"unknown verdict":   {strings.ReplaceAll(clean, `"safe"`, `"fine"`), `trial 1: unknown verdict "fine"`},
-		"flattering":        {saved(func(r *results.Run) { r.Results[0].Trials[0].Verdict = results.Unsafe }), `one of its trials is "unsafe"`},
+		"empty":           {" \n", "it is empty"},
+		"a table":         {"strategy  verdict\nlua  safe\n", "does not begin with a JSON object"},
+		"binary":          {"\x1f\x8b\x08\x00", "binary"},
+		"an array":        {"[1, 2]", `no "format"`},
+		"null":            {"null", `no "format"`},
+		"other JSON":      {`{"name": "x", "format": "esm"}`, `no "format"`},
+		"respelt numbers": {`{"format": 1.0, "results": []}`, "plain whole number"},
+		"respelt time":    {strings.Replace(clean, "T03:", " 03:", 1), `started is "2026-01-02 03:04:05Z"`},
+		"no results":      {`{"format": 1}`, `no "results"`},
+		"newer":           {`{"format": 2, "results": {"now": "a map"}}`, "use a newer lockbench"},
+		"truncated":       {clean[:len(clean)/2], "truncated"},
+		"two runs":        {clean + clean, "after top-level value"},
+		"flattened": {
+			`{"format": 1, "results": [{"trials": "@{verdict=safe}"}]}`,
+			"rials cannot hold a JSON string",
+		},
+		"too many results": {
+			`{"format": 1, "results": [` + strings.Repeat("{},", 10_000) + "{}]}",
+			"the limit is 10000",
+		},
+		"unknown command": {saved(func(r *results.Run) { r.Command = "\x1b[2J" }), `unknown command "\x1b[2J"`},
+		"unknown verdict": {strings.ReplaceAll(clean, `"safe"`, `"fine"`), `trial 1: unknown verdict "fine"`},
+		"flattering": {
+			saved(func(r *results.Run) { r.Results[0].Trials[0].Verdict = results.Unsafe }),
+			`one of its trials is "unsafe"`,
+		},
 		"safe but untried":  {saved(func(r *results.Run) { r.Results[0].Trials = nil }), "it has no trials"},
 		"no summary":        {saved(func(r *results.Run) { r.Results[0].Summary = results.Summary{} }), "no summary"},
 		"missing histogram": {withHDR(""), `histogram "all"`},
@@ -137,7 +148,8 @@ func TestAFilePastTheSizeLimitIsRefusedUnread(t *testing.T) {
 func TestADecodedHistogramHasTheSavedPercentiles(t *testing.T) {
 	h := runtest.Histogram(777, 3*time.Second)
 	whole := must(h.Decode())
-	if whole.TotalCount() != 777 || results.PercentileMs(whole, 99) != h.P99Ms || results.PercentileMs(whole, 100) != h.MaxMs {
+	if whole.TotalCount() != 777 || results.PercentileMs(whole, 99) != h.P99Ms ||
+		results.PercentileMs(whole, 100) != h.MaxMs {
 		t.Errorf("%d values with p99 %v, saved as %+v", whole.TotalCount(), results.PercentileMs(whole, 99), h)
 	}
 	for _, empty := range []results.Histogram{{}, results.NewRecorder().Histogram()} {

@@ -56,8 +56,10 @@ func generateSchema(t *testing.T) *jsonschema.Schema {
 	whole := schema.Definitions["Run"]
 	whole.Required = []string{"format", "command"}
 	whole.Properties.Set("notes", &jsonschema.Schema{
-		Type: "array", Items: &jsonschema.Schema{Type: "string"},
-		Description: "The report's notes, for people. They are derived when the file is written, and ignored when it is read.",
+		Type:  "array",
+		Items: &jsonschema.Schema{Type: "string"},
+		Description: "The report's notes, for people. They are derived when the file is written, and ignored when " +
+			"it is read.",
 	})
 	return schema
 }

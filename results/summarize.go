@@ -28,7 +28,7 @@ func Summarize(run *Run) {
 	for i := range run.Results {
 		r := &run.Results[i]
 		if run.Command == CommandCheck && len(r.Trials) == 0 {
-			r.Verdict = slices.MaxFunc([]Verdict{r.Verdict, r.worstPromise()}, compareVerdicts)
+			r.Verdict = worse(r.Verdict, r.worstPromise())
 			continue
 		}
 		summed := r.SummaryTrials()
@@ -39,13 +39,16 @@ func Summarize(run *Run) {
 	rank(run.Results)
 }
 
-var verdictOfStatus = map[Status]Verdict{StatusKept: Safe, StatusBroken: Broken, StatusInconclusive: Inconclusive, StatusNotApplicable: ""}
+var verdictOfStatus = map[Status]Verdict{
+	StatusKept:          Safe,
+	StatusBroken:        Broken,
+	StatusInconclusive:  Inconclusive,
+	StatusNotApplicable: "",
+}
 
 func (r Result) worstPromise() (worst Verdict) {
 	for _, p := range r.Promises {
-		if v := verdictOfStatus[p.Status]; v.WorseThan(worst) {
-			worst = v
-		}
+		worst = worse(worst, verdictOfStatus[p.Status])
 	}
 	return worst
 }
@@ -60,8 +63,8 @@ func (r Result) SummaryTrials() []Trial {
 	var passed, failed []Trial
 	for _, t := range r.Trials {
 		switch {
-		case t.Step != nil && t.Segments > 0: // a trial of what would help, not of the result's own setting
-		case t.Step == nil || !t.Passed:
+		case t.Step != nil && t.Step.Segments > 0: // a trial of what would help, not of the result's own setting
+		case t.Step == nil || !t.Step.Passed:
 			failed = append(failed, t)
 		case r.Capacity != nil && r.Capacity.Target != nil:
 			if t.Confirming {
@@ -108,13 +111,15 @@ func summarize(trials []Trial) Summary {
 	if len(trials) == 0 {
 		return Summary{}
 	}
+	p50 := latencies(trials, func(h Histogram) float64 { return h.P50Ms })
 	p99 := latencies(trials, func(h Histogram) float64 { return h.P99Ms })
 	s := Summary{
-		Trials: len(trials), P50Ms: stats.Median(latencies(trials, func(h Histogram) float64 { return h.P50Ms })), P99Ms: stats.Median(p99),
+		Trials: len(trials), P50Ms: stats.Median(p50), P99Ms: stats.Median(p99),
 		SalesPerSecCI: stats.Interval(salesPerSec(trials)), P99MsCI: stats.Interval(p99),
 	}
 	for _, f := range described.Figures {
-		switch values := measured(trials, func(t Trial) *float64 { return jsonfield.Number(&t, f.Field()) }); {
+		values := measured(trials, func(t Trial) *float64 { return jsonfield.Number(&t, f.Field()) })
+		switch {
 		case values == nil:
 		case f.Unit == described.Count:
 			jsonfield.SetNumber(&s, f.Field(), slices.Max(values))
@@ -123,7 +128,8 @@ func summarize(trials []Trial) Summary {
 		}
 	}
 	worst := WorstTrial(trials)
-	s.Sold, s.StockLeft = worst.Sold, worst.StockLeft // from one trial, so that they add up
+	s.Sold = worst.Sold
+	s.StockLeft = worst.StockLeft // from one trial, so that they add up
 	return s
 }
 
@@ -143,14 +149,17 @@ func rank(all []Result) {
 	}
 	groups := map[string][]*Result{}
 	for i := range all {
-		if r := &all[i]; len(r.Trials) > 0 && !r.isSearch() {
-			key := fmt.Sprint(conditions[i], r.Fault, r.Embedded) // the embedded Redis's speeds say nothing about a real server's
+		r := &all[i]
+		if len(r.Trials) > 0 && !r.isSearch() {
+			// The embedded Redis's speeds say nothing about a real server's.
+			key := fmt.Sprint(conditions[i], r.Fault, r.Embedded)
 			groups[key] = append(groups[key], r)
 		}
 	}
 	for _, group := range groups {
 		best := slices.MaxFunc(group, func(a, b *Result) int {
-			return cmp.Or(compareBool(a.Verdict == Safe, b.Verdict == Safe), cmp.Compare(a.Summary.SalesPerSec, b.Summary.SalesPerSec))
+			return cmp.Or(compareBool(a.Verdict == Safe, b.Verdict == Safe),
+				cmp.Compare(a.Summary.SalesPerSec, b.Summary.SalesPerSec))
 		})
 		if best.Verdict != Safe || best.Summary.SalesPerSec <= 0 {
 			continue
@@ -169,7 +178,8 @@ var measurement = regexp.MustCompile(`\b[0-9][0-9.,]*(ns|µs|ms|s)?`)
 // distinctWarnings keeps one of the warnings that differ only in their figures,
 // the worst trial's if it has one.
 func distinctWarnings(trials []Trial) []string {
-	warnings, seen := []string{}, map[string]bool{}
+	warnings := []string{}
+	seen := map[string]bool{}
 	for _, t := range append([]Trial{WorstTrial(trials)}, trials...) {
 		earlier := len(warnings)
 		for _, w := range t.Warnings {
@@ -205,7 +215,8 @@ func salesPerSec(trials []Trial) []float64 {
 // latencies leaves out the trials without an answer, whose zeros would flatter.
 func latencies(trials []Trial, of func(Histogram) float64) []float64 {
 	return measured(trials, func(t Trial) *float64 {
-		if h := t.Latency[LatencyAll]; h.Count > 0 {
+		h := t.Latency[LatencyAll]
+		if h.Count > 0 {
 			return new(of(h))
 		}
 		return nil
@@ -228,6 +239,8 @@ func orZero[T any](p *T) (value T) {
 	}
 	return value
 }
+
+func worse(a, b Verdict) Verdict { return slices.MaxFunc([]Verdict{a, b}, compareVerdicts) }
 
 func compareVerdicts(a, b Verdict) int { return compareBool(a.WorseThan(b), b.WorseThan(a)) }
 

@@ -13,12 +13,15 @@ import (
 
 func TestCountsComeFromTheWorstTrialAndSpeedsFromTheMedian(t *testing.T) {
 	starved := func(t *results.Trial) { t.Unserved, t.Overlaps = 7, new(int64(3)) }
-	r := runtest.Run(runtest.Result("lua", runtest.Trial(900, starved), runtest.Trial(100, runtest.Oversell), runtest.Trial(400))).Results[0]
+	r := runtest.Run(runtest.Result("lua", runtest.Trial(900, starved), runtest.Trial(100, runtest.Oversell),
+		runtest.Trial(400))).Results[0]
 	s := r.Summary
-	if r.Verdict != results.Unsafe || s.Sold != 500 || *s.StockLeft != 88 || *s.Oversold != 400 || s.Unserved != 7 || *s.Overlaps != 3 {
+	if r.Verdict != results.Unsafe || s.Sold != 500 || *s.StockLeft != 88 || *s.Oversold != 400 || s.Unserved != 7 ||
+		*s.Overlaps != 3 {
 		t.Errorf("verdict %s with counts %+v", r.Verdict, s)
 	}
-	if s.Trials != 3 || s.SalesPerSec != 400 || s.P99Ms != r.Trials[2].Latency["all"].P99Ms || s.Fairness != nil || s.SalesPerSecCI != nil {
+	if s.Trials != 3 || s.SalesPerSec != 400 || s.P99Ms != r.Trials[2].Latency["all"].P99Ms || s.Fairness != nil ||
+		s.SalesPerSecCI != nil {
 		t.Errorf("speeds %+v", s)
 	}
 }
@@ -41,7 +44,10 @@ func TestSummarizingAgainChangesNothing(t *testing.T) {
 	if !reflect.DeepEqual(once, run.Results) {
 		t.Errorf("first %+v, then %+v", once, run.Results)
 	}
-	if got, want := run.Results[1].Warnings, []string{"41 buyers gave up after 1.2s", "nobody competed"}; !slices.Equal(got, want) {
+	if got, want := run.Results[1].Warnings, []string{
+		"41 buyers gave up after 1.2s",
+		"nobody competed",
+	}; !slices.Equal(got, want) {
 		t.Errorf("warnings %q, want %q", got, want)
 	}
 }
@@ -58,14 +64,16 @@ func TestResultsAreRankedAgainstTheFastestSafeOneUnderTheSameConditions(t *testi
 		ratio       float64
 		significant *bool
 	}{{2, nil}, {1, nil}, {0.25, new(true)}, {1, nil}, {1, nil}} {
-		if s := run.Results[i].Summary; *s.RatioToBest != want.ratio || !reflect.DeepEqual(s.Significant, want.significant) {
+		if s := run.Results[i].Summary; *s.RatioToBest != want.ratio ||
+			!reflect.DeepEqual(s.Significant, want.significant) {
 			t.Errorf("result %d: ratio %v, significant %v", i, *s.RatioToBest, s.Significant)
 		}
 	}
 	if ci := run.Results[1].Summary.SalesPerSecCI; *ci != [2]float64{398, 402} {
 		t.Errorf("interval %v", *ci)
 	}
-	if s := runtest.Run(runtest.Result("none", runtest.Trial(800, runtest.Oversell))).Results[0].Summary; s.RatioToBest != nil {
+	if s := runtest.Run(runtest.Result("none",
+		runtest.Trial(800, runtest.Oversell))).Results[0].Summary; s.RatioToBest != nil {
 		t.Errorf("ratio %v with no safe result", *s.RatioToBest)
 	}
 }
@@ -103,7 +111,8 @@ func TestTheSameStrategyIsCalledDifferentInFewerThanOneTryInTen(t *testing.T) {
 
 func TestASearchIsSummarizedByTheStepThatGaveItsAnswer(t *testing.T) {
 	step := func(id, rate float64, limitedBy string, confirming bool) results.Trial {
-		return runtest.Trial(id, runtest.Step(rate, limitedBy, confirming), func(t *results.Trial) { t.Warnings = []string{limitedBy} })
+		return runtest.Trial(id, runtest.Step(rate, limitedBy, confirming),
+			func(t *results.Trial) { t.Warnings = []string{limitedBy} })
 	}
 	unsafe := runtest.Trial(9, runtest.Oversell, runtest.Step(160, "safety", false))
 	for name, c := range map[string]struct {
@@ -111,9 +120,12 @@ func TestASearchIsSummarizedByTheStepThatGaveItsAnswer(t *testing.T) {
 		answer *float64
 		want   float64
 	}{
-		"confirmed":             {[]results.Trial{step(1, 80, "", false), step(2, 80, "", true), step(3, 160, "p99", false)}, new(80.0), 2},
-		"confirmation failed":   {[]results.Trial{step(1, 40, "", false), step(2, 80, "", false), step(3, 80, "p99", true)}, new(40.0), 1},
-		"still searching":       {[]results.Trial{step(1, 40, "", false), step(2, 80, "", false), step(3, 160, "p99", false)}, nil, 2},
+		"confirmed": {[]results.Trial{step(1, 80, "", false), step(2, 80, "", true),
+			step(3, 160, "p99", false)}, new(80.0), 2},
+		"confirmation failed": {[]results.Trial{step(1, 40, "", false), step(2, 80, "", false),
+			step(3, 80, "p99", true)}, new(40.0), 1},
+		"still searching": {[]results.Trial{step(1, 40, "", false), step(2, 80, "", false),
+			step(3, 160, "p99", false)}, nil, 2},
 		"nothing passed":        {[]results.Trial{step(1, 40, "p99", false), step(2, 20, "p99", false)}, new(0.0), 2},
 		"unsafe at higher load": {[]results.Trial{step(1, 80, "", false), unsafe}, new(0.0), 9},
 	} {

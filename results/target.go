@@ -63,7 +63,8 @@ func (c Ceilings) Lowest(perInstance bool) Ceiling {
 // With predicts the most that so many instances can serve together, and what stops them there.
 func (c Ceilings) With(instances int) Ceiling {
 	own, shared := c.Lowest(true), c.Lowest(false)
-	if own.PerSec *= float64(instances); own.PerSec < shared.PerSec {
+	own.PerSec *= float64(instances)
+	if own.PerSec < shared.PerSec {
 		return Ceiling{Limit: own.Limit, PerSec: own.PerSec}
 	}
 	return shared

@@ -6,7 +6,8 @@ import "regexp"
 // one that they could not carry out. Nothing else may decide by a message's text.
 var (
 	hadNothingToStrike = regexp.MustCompile(`there is no lock to strike|this lock has no server`)
-	couldNotStrike     = regexp.MustCompile(`lockbench has no failover of|with no replica to promote|cannot reach inside a service`)
+	couldNotStrike     = regexp.MustCompile(
+		`lockbench has no failover of|with no replica to promote|cannot reach inside a service`)
 )
 
 // upgrade gives a result that an earlier release saved the fields that were added since.

@@ -18,15 +18,25 @@ import (
 	"github.com/lockbench/lockbench/results/report"
 )
 
-var textFormats = []report.Format{report.Table, report.JSON, report.CSV, report.Markdown, report.Benchstat, report.HLog, report.JUnit}
+var textFormats = []report.Format{
+	report.Table,
+	report.JSON,
+	report.CSV,
+	report.Markdown,
+	report.Benchstat,
+	report.HLog,
+	report.JUnit,
+}
 
 func TestFormatsAreFoundInAnyLetterCase(t *testing.T) {
-	for name, want := range map[string]report.Format{"Table": report.Table, " JSON ": report.JSON, "md": report.Markdown, "benchstat": report.Benchstat} {
+	for name, want := range map[string]report.Format{"Table": report.Table, " JSON ": report.JSON,
+		"md": report.Markdown, "benchstat": report.Benchstat} {
 		if got, err := report.ParseFormat(name); got != want {
 			t.Errorf("%q is %q, %v", name, got, err)
 		}
 	}
-	for path, want := range map[string]report.Format{"a.b/RUN.Json": report.JSON, "r.md": report.Markdown, "r.hlog": report.HLog, "r.HTML": report.HTML} {
+	for path, want := range map[string]report.Format{"a.b/RUN.Json": report.JSON, "r.md": report.Markdown,
+		"r.hlog": report.HLog, "r.HTML": report.HTML} {
 		if got, err := report.FormatOfFile(path); got != want {
 			t.Errorf("%q is %q, %v", path, got, err)
 		}
@@ -63,7 +73,8 @@ func TestEveryFormatSaysThatARunIsEmbeddedOrIncomplete(t *testing.T) {
 		run.Complete, run.Results[0].Embedded = false, true
 		for _, format := range textFormats {
 			text := strings.Join(strings.Fields(write(t, format, run)), " ")
-			if !strings.Contains(text, "timings are not those of a real server") || !strings.Contains(text, "incomplete") {
+			if !strings.Contains(text, "timings are not those of a real server") ||
+				!strings.Contains(text, "incomplete") {
 				t.Errorf("%s as %s: %s", run.Command, format, text)
 			}
 		}
@@ -97,7 +108,8 @@ func TestControlCharactersNeverReachTheOutput(t *testing.T) {
 
 func TestMarkupStaysTextInMarkdown(t *testing.T) {
 	for text, escaped := range map[string]string{
-		"<script>": "&lt;script&gt;", "a|b": `a\|b`, `a\|b`: `a\\\|b`, "![x](y)": `!\[x\](y)`, "# `a` *b*": "\\# \\`a\\` \\*b\\*",
+		"<script>": "&lt;script&gt;", "a|b": `a\|b`, `a\|b`: `a\\\|b`, "![x](y)": `!\[x\](y)`,
+		"# `a` *b*": "\\# \\`a\\` \\*b\\*",
 	} {
 		for _, sample := range []func() *results.Run{singleRun, traceRun, capacityRun} {
 			page := write(t, report.Markdown, saying(text, sample()))
@@ -141,13 +153,15 @@ func TestFormulasStayTextInCSV(t *testing.T) {
 }
 
 func TestCSVHasARowForEachResultAndLeavesTheUnmeasuredEmpty(t *testing.T) {
-	rows := slices.Concat(readCSV(t, comparisonRun()), readCSV(t, repeatedRun()), readCSV(t, capacityRun()), readCSV(t, runtest.StruckRun()), readCSV(t, runtest.PlanRun()))
+	rows := slices.Concat(readCSV(t, comparisonRun()), readCSV(t, repeatedRun()), readCSV(t, capacityRun()),
+		readCSV(t, runtest.StruckRun()), readCSV(t, runtest.PlanRun()))
 	for row, fields := range map[int]map[string]string{
 		0:  {"strategy": "none", "verdict": "unsafe", "oversold": "400", "overlaps": "", "sales_per_sec": "41000"},
 		5:  {"strategy": "zookeeper", "verdict": "", "sold": "", "skipped": "its server is not installed"},
 		7:  {"trials": "6", "sales_per_sec": "425", "sales_per_sec_ci_high": "450", "significant": "false"},
 		10: {"capacity_rate": "80", "limited_by": "p99", "sales_per_sec": "1900"},
-		12: {"procs": "4", "no_sales_ms": "1010", "recovered_ms": "never", "drain_ms": "", "lost_orders": "0", "gate": ""},
+		12: {"procs": "4", "no_sales_ms": "1010", "recovered_ms": "never", "drain_ms": "", "lost_orders": "0",
+			"gate": ""},
 		21: {"experiment": "what breaks the lock", "inapplicable": "true", "gate": "not_applicable"},
 		23: {"promises": "exclusion=kept release=broken renewal=not_applicable", "verdict": "broken", "gate": "missed"},
 	} {
@@ -171,7 +185,8 @@ func save(t *testing.T, name string, format report.Format, run *results.Run) str
 func TestTheRealBenchstatFindsTheMediansOfTheTable(t *testing.T) {
 	run := repeatedRun()
 	run.Results[2].Strategy, run.Results[2].Embedded = "my lock/2", true
-	benchstat := exec.CommandContext(t.Context(), "go", "run", "golang.org/x/perf/cmd/benchstat", "-format=csv", save(t, "run.txt", report.Benchstat, run))
+	benchstat := exec.CommandContext(t.Context(), "go", "run", "golang.org/x/perf/cmd/benchstat", "-format=csv",
+		save(t, "run.txt", report.Benchstat, run))
 	output, err := benchstat.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -188,13 +203,18 @@ func TestTheRealBenchstatFindsTheMediansOfTheTable(t *testing.T) {
 }
 
 func FuzzWhateverCanBeReadCanBeWritten(f *testing.F) {
-	for _, sample := range []func() *results.Run{singleRun, traceRun, capacityRun, runtest.CheckRun, runtest.PlanRun, func() *results.Run { return runtest.Run() }} {
+	for _, sample := range []func() *results.Run{singleRun, traceRun, capacityRun, runtest.CheckRun, runtest.PlanRun,
+		func() *results.Run { return runtest.Run() }} {
 		f.Add(strings.Join(strings.Fields(write(f, report.JSON, sample())), ""))
 	}
-	f.Add(`{"format":1,"command":"capacity","results":[{"strategy":"a","verdict":"safe","summary":{"trials":9,"p99_ms":1},"trials":[{"verdict":"safe"}]}]}`)
+	f.Add(
+		`{"format":1,"command":"capacity","results":[{"strategy":"a","verdict":"safe",` +
+			`"summary":{"trials":9,"p99_ms":1},"trials":[{"verdict":"safe"}]}]}`,
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		if run, err := results.Read(strings.NewReader(text)); err == nil {
-			for _, run.Command = range []string{results.CommandRun, results.CommandFaults, results.CommandCapacity, results.CommandCheck, results.CommandPlan} {
+			for _, run.Command = range []string{results.CommandRun, results.CommandFaults, results.CommandCapacity,
+				results.CommandCheck, results.CommandPlan} {
 				for _, format := range textFormats {
 					write(t, format, run)
 				}

@@ -27,12 +27,14 @@ func loggedRun() (*results.Run, map[string]results.Histogram) {
 				all.Record(latency)
 				interval.Record(latency)
 			}
-			t.Intervals = append(t.Intervals, results.Interval{StartS: float64(second), Seconds: 1, Latency: interval.Histogram()})
+			t.Intervals = append(t.Intervals,
+				results.Interval{StartS: float64(second), Seconds: 1, Latency: interval.Histogram()})
 		}
 		t.Intervals = append(t.Intervals, results.Interval{StartS: 3, Seconds: 1})
 		t.Latency[results.LatencyAll] = all.Histogram()
 	}
-	run := runtest.Run(runtest.Result("lua", runtest.Trial(400, steady), runtest.Trial(400, steady)), runtest.Result("a, b", runtest.Trial(400)))
+	run := runtest.Run(runtest.Result("lua", runtest.Trial(400, steady), runtest.Trial(400, steady)),
+		runtest.Result("a, b", runtest.Trial(400)))
 	return run, map[string]results.Histogram{
 		"strategy=lua/clients=500/hold=1ms/trial=1":  run.Results[0].Trials[0].Latency[results.LatencyAll],
 		"strategy=lua/clients=500/hold=1ms/trial=2":  run.Results[0].Trials[1].Latency[results.LatencyAll],

@@ -25,7 +25,8 @@ func TestJavasHdrHistogramFindsTheSavedPercentilesInTheLog(t *testing.T) {
 	command("mvn", "--batch-mode", "--quiet", "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy",
 		"-Dartifact=org.hdrhistogram:HdrHistogram:2.2.2", "-DoutputDirectory="+dir)
 	run, want := loggedRun()
-	output := command("java", "-cp", filepath.Join(dir, "HdrHistogram-2.2.2.jar"), filepath.Join("testdata", "ReadLog.java"), save(t, "run.hlog", report.HLog, run))
+	output := command("java", "-cp", filepath.Join(dir, "HdrHistogram-2.2.2.jar"),
+		filepath.Join("testdata", "ReadLog.java"), save(t, "run.hlog", report.HLog, run))
 	for tag, h := range want {
 		line := fmt.Sprint(tag, " ", h.Count)
 		for _, ms := range []float64{h.P50Ms, h.P90Ms, h.P99Ms, h.P999Ms, h.MaxMs} {

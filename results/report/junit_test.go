@@ -14,10 +14,17 @@ func TestAnExperimentThatCouldNotRunIsAnErrorInJUnit(t *testing.T) {
 	const cause = "it could not finish: connection refused"
 	failed := runtest.Run()
 	failed.Complete, failed.Warnings = false, []string{cause}
-	plan := runtest.Plan(results.Experiment{Name: "fine", Run: runtest.Of(results.CommandRun, "safe", runtest.Result("lua", runtest.Trial(400)))},
-		results.Experiment{Name: "ungated", Run: failed}, results.Experiment{Name: "never begun"})
+	plan := runtest.Plan(
+		results.Experiment{
+			Name: "fine",
+			Run:  runtest.Of(results.CommandRun, "safe", runtest.Result("lua", runtest.Trial(400))),
+		},
+		results.Experiment{Name: "ungated", Run: failed},
+		results.Experiment{Name: "never begun"},
+	)
 	plan.Complete = false
-	for run, want := range map[*results.Run]map[string]string{plan: {"fine": "", "ungated": cause, "never begun": "ended before"}, failed: {"lockbench run": cause}} {
+	for run, want := range map[*results.Run]map[string]string{plan: {"fine": "", "ungated": cause,
+		"never begun": "ended before"}, failed: {"lockbench run": cause}} {
 		var junit struct {
 			Suites []struct {
 				Name   string `xml:"name,attr"`
@@ -31,7 +38,8 @@ func TestAnExperimentThatCouldNotRunIsAnErrorInJUnit(t *testing.T) {
 		}
 		for _, suite := range junit.Suites {
 			fails := want[suite.Name] != ""
-			if !strings.Contains(suite.Error, want[suite.Name]) || (suite.Errors == 1) != fails || !fails && strings.Contains(suite.Output, cause) {
+			if !strings.Contains(suite.Error, want[suite.Name]) || (suite.Errors == 1) != fails ||
+				!fails && strings.Contains(suite.Output, cause) {
 				t.Errorf("got %+v", suite)
 			}
 			delete(want, suite.Name)

@@ -67,7 +67,8 @@ func FormatOfFile(path string) (Format, error) {
 	if format, ok := extensions[strings.ToLower(filepath.Ext(path))]; ok {
 		return format, nil
 	}
-	return "", fmt.Errorf("cannot tell a format from the name %q; end it in .json, .csv, .md, .html, .hlog or .xml", path)
+	return "", fmt.Errorf("cannot tell a format from the name %q; end it in .json, .csv, .md, .html, .hlog or .xml",
+		path)
 }
 
 // Write writes a run that came from results.Read or went through

@@ -20,17 +20,34 @@ func write(t testing.TB, format report.Format, run *results.Run) string {
 }
 
 var samples = map[string]func() *results.Run{
-	"comparison": comparisonRun, "single": singleRun, "repeated": repeatedRun,
-	"sweep": sweepRun, "faults": faultsRun, "capacity": capacityRun, "trace": traceRun,
-	"check": runtest.CheckRun, "struck": runtest.StruckRun, "capacity-sweep": runtest.CapacitySweep, "plan": runtest.PlanRun, "service": serviceRun,
-	"items": itemsRun, "sale": runtest.WholeSale, "race": raceRun,
+	"comparison":     comparisonRun,
+	"single":         singleRun,
+	"repeated":       repeatedRun,
+	"sweep":          sweepRun,
+	"faults":         faultsRun,
+	"capacity":       capacityRun,
+	"trace":          traceRun,
+	"check":          runtest.CheckRun,
+	"struck":         runtest.StruckRun,
+	"capacity-sweep": runtest.CapacitySweep,
+	"plan":           runtest.PlanRun,
+	"service":        serviceRun,
+	"items":          itemsRun,
+	"sale":           runtest.WholeSale,
+	"race":           raceRun,
 }
 
 func serviceRun() *results.Run {
-	r := runtest.Result("http", runtest.Trial(400, runtest.Judged(results.Inconclusive, "nothing was sold"), func(t *results.Trial) {
-		t.Unmatched, t.DrainMs = []results.Unmatched{{Status: 401, Count: 200, Sample: "log in first"}, {Status: 502, Count: 1}}, new(1200.0)
-		t.Overlaps, t.LostUpdates = nil, nil
-	}))
+	r := runtest.Result(
+		"http",
+		runtest.Trial(400, runtest.Judged(results.Inconclusive, "nothing was sold"), func(t *results.Trial) {
+			t.Unmatched, t.DrainMs = []results.Unmatched{
+				{Status: 401, Count: 200, Sample: "log in first"},
+				{Status: 502, Count: 1},
+			}, new(1200.0)
+			t.Overlaps, t.LostUpdates = nil, nil
+		}),
+	)
 	r.Servers, r.Service = nil, true
 	run := runtest.Run(r)
 	run.Settings.Instances = 2
@@ -39,17 +56,22 @@ func serviceRun() *results.Run {
 
 // itemsRun has 30 items, of which one is oversold while the least wanted have units left.
 func itemsRun() *results.Run {
-	r := runtest.Result("none", runtest.Trial(400, runtest.Judged(results.Unsafe, "39 units oversold"), func(t *results.Trial) {
-		items := make([]results.ItemCount, 30)
-		t.Sold = 0
-		for i := range items {
-			sold := int64(100 - 2*i)
-			items[i] = results.ItemCount{Item: i, Sold: sold, StockLeft: new(100 - sold), Oversold: new(int64(0))}
-			t.Sold, *t.StockLeft = t.Sold+sold, *t.StockLeft+100-sold
-		}
-		items[0].Sold, items[0].Oversold, items[0].LostUpdates = 139, new(int64(39)), 39
-		t.Sold, t.Oversold, t.LostUpdates, t.ByItem = t.Sold+39, new(int64(39)), new(int64(39)), results.NotableItems(items)
-	}))
+	r := runtest.Result(
+		"none",
+		runtest.Trial(400, runtest.Judged(results.Unsafe, "39 units oversold"), func(t *results.Trial) {
+			items := make([]results.ItemCount, 30)
+			t.Sold = 0
+			for i := range items {
+				sold := int64(100 - 2*i)
+				items[i] = results.ItemCount{Item: i, Sold: sold, StockLeft: new(100 - sold), Oversold: new(int64(0))}
+				t.Sold, *t.StockLeft = t.Sold+sold, *t.StockLeft+100-sold
+			}
+			items[0].Sold, items[0].Oversold, items[0].LostUpdates = 139, new(int64(39)), 39
+			t.Sold, t.Oversold, t.LostUpdates, t.ByItem = t.Sold+39, new(int64(39)), new(
+				int64(39),
+			), results.NotableItems(items)
+		}),
+	)
 	r.Items = 30
 	run := runtest.Run(r)
 	run.Settings.Items, run.Settings.Skew = 30, 1.1
@@ -61,9 +83,25 @@ func comparisonRun() *results.Run {
 	atomic, own := runtest.Result("atomic", runtest.Trial(9000, warn)), runtest.Result("mine", runtest.Trial(300, warn))
 	atomic.LockFree, own.PipeMs = true, 0.08
 	sql := runtest.Result("pg-advisory", runtest.Trial(200, runtest.Judged(results.Inconclusive, "worker 2 was lost")))
-	sql.Servers = []results.Server{{Product: "PostgreSQL", Version: "15.4", Origin: results.OriginGuest, Address: "db:5432", Durable: new(true), RTTMs: 0.4}}
-	return runtest.Run(runtest.Result("none", runtest.Trial(41000, runtest.Oversell)), runtest.Result("lua", runtest.Trial(412)), atomic, own, sql,
-		runtest.Skipped("zookeeper", "its server is not installed"), runtest.Skipped("etcd", "its server is not installed"))
+	sql.Servers = []results.Server{
+		{
+			Product: "PostgreSQL",
+			Version: "15.4",
+			Origin:  results.OriginGuest,
+			Address: "db:5432",
+			Durable: new(true),
+			RTTMs:   0.4,
+		},
+	}
+	return runtest.Run(
+		runtest.Result("none", runtest.Trial(41000, runtest.Oversell)),
+		runtest.Result("lua", runtest.Trial(412)),
+		atomic,
+		own,
+		sql,
+		runtest.Skipped("zookeeper", "its server is not installed"),
+		runtest.Skipped("etcd", "its server is not installed"),
+	)
 }
 
 func singleRun() *results.Run {
@@ -99,21 +137,36 @@ func sweepRun() *results.Run {
 }
 
 func faultsRun() *results.Run {
-	faults := strings.Fields("slow pause partition crash nested early-release late-release split-release lost-reply failover restart")
-	verdicts := map[byte]results.Verdict{'S': results.Safe, 'U': results.Unsafe, 'K': results.Stuck, 'O': results.Overlap, '?': results.Inconclusive}
+	faults := strings.Fields(
+		"slow pause partition crash nested early-release late-release split-release lost-reply failover restart")
+	verdicts := map[byte]results.Verdict{
+		'S': results.Safe,
+		'U': results.Unsafe,
+		'K': results.Stuck,
+		'O': results.Overlap,
+		'?': results.Inconclusive,
+	}
 	var all []results.Result
-	for _, row := range [][2]string{{"setnx-nottl", "SSSKKUSS?UU"}, {"mysql-getlock", "OOOSSSSSS-x"}, {"atomic", "SS-S-------"}} {
+	for _, row := range [][2]string{{"setnx-nottl", "SSSKKUSS?UU"}, {"mysql-getlock", "OOOSSSSSS-x"},
+		{"atomic", "SS-S-------"}} {
 		for i, fault := range faults {
 			r := runtest.Inapplicable(row[0], fault)
 			if row[1][i] == 'x' {
 				r = runtest.Skipped(row[0], "its server is yours")
 			}
 			if verdict, ran := verdicts[row[1][i]]; ran {
-				r = runtest.Result(row[0], runtest.Trial(400, runtest.Judged(verdict, "B came in while A held the lock"), func(t *results.Trial) {
-					if verdict != results.Stuck {
-						t.ResumedMs = new(1010.0)
-					}
-				}))
+				r = runtest.Result(
+					row[0],
+					runtest.Trial(
+						400,
+						runtest.Judged(verdict, "B came in while A held the lock"),
+						func(t *results.Trial) {
+							if verdict != results.Stuck {
+								t.ResumedMs = new(1010.0)
+							}
+						},
+					),
+				)
 				r.LeaseMs = 1000
 			}
 			r.Fault, r.LockFree = fault, row[0] == "atomic"
@@ -126,10 +179,15 @@ func faultsRun() *results.Run {
 }
 
 func capacityRun() *results.Run {
-	pubsub := runtest.Result("pubsub", runtest.Trial(4000, runtest.Step(40, "", false)), runtest.Trial(400, runtest.Step(160, "p99", false)),
-		runtest.Trial(900, runtest.Step(120, "sold.p90", false)),
+	pubsub := runtest.Result("pubsub", runtest.Trial(4000, runtest.Step(40, "", false)),
+		runtest.Trial(400, runtest.Step(160, "p99", false)), runtest.Trial(900, runtest.Step(120, "sold.p90", false)),
 		runtest.Trial(2000, runtest.Step(80, "", false)), runtest.Trial(1900, runtest.Step(80, "", true)))
-	pubsub.Capacity = &results.Capacity{Rate: new(80.0), LimitedBy: "p99", Detail: "at 160/s, p99 is 990ms", CeilingPerSec: 97.1}
+	pubsub.Capacity = &results.Capacity{
+		Rate:          new(80.0),
+		LimitedBy:     "p99",
+		Detail:        "at 160/s, p99 is 990ms",
+		CeilingPerSec: 97.1,
+	}
 	none := runtest.Result("none", runtest.Trial(4000, runtest.Oversell, runtest.Step(40, "safety", false)))
 	none.Capacity = &results.Capacity{Rate: new(0.0), LimitedBy: "safety", Detail: "unsafe at 40/s"}
 	run := runtest.Run(pubsub, none)

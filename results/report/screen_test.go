@@ -28,7 +28,8 @@ func TestNothingButACommandIsWiderThanTheScreen(t *testing.T) {
 			// Fitting moves words, and must neither drop nor break any.
 			kept := strings.Fields(table.String())
 			for word := range strings.FieldsSeq(write(t, report.Table, sample())) {
-				if !slices.Contains(kept, word) && !strings.ContainsAny(word, "-=") && word != "release" && word != "reply" {
+				if !slices.Contains(kept, word) && !strings.ContainsAny(word, "-=") && word != "release" &&
+					word != "reply" {
 					t.Errorf("%s at %d columns lacks %q", name, width, word)
 				}
 			}
@@ -42,8 +43,10 @@ func TestNothingButACommandIsWiderThanTheScreen(t *testing.T) {
 var isCommand = regexp.MustCompile(`^ *(Again: )?lockbench [a-z-]|add: --experiment|ignore: \[`)
 
 func TestTheSummaryOfRepeatedTrialsTellsOfOneTrial(t *testing.T) {
-	slowAndUnserved := runtest.Trial(40, func(t *results.Trial) { t.Outcomes.SoldOut, t.Outcomes.GaveUp, t.Unserved = 300, 100, 100 })
-	table := write(t, report.Table, runtest.Run(runtest.Result("lua", append(runtest.Trials(400, 400), slowAndUnserved)...)))
+	slowAndUnserved := runtest.Trial(40,
+		func(t *results.Trial) { t.Outcomes.SoldOut, t.Outcomes.GaveUp, t.Unserved = 300, 100, 100 })
+	table := write(t, report.Table,
+		runtest.Run(runtest.Result("lua", append(runtest.Trials(400, 400), slowAndUnserved)...)))
 	if want := "100 sold, 300 sold out, 100 gave up. They took 10s, at 50 a second."; !strings.Contains(table, want) {
 		t.Errorf("no %q in:\n%s", want, table)
 	}

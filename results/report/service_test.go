@@ -73,7 +73,8 @@ func TestAFindingAboutAServiceLeadsWithItsCauseAndFoldsTheRest(t *testing.T) {
 	if strings.Contains(text, "venues") || strings.Count(text, "is BROKEN") != 2 {
 		t.Errorf("what plays no part, or differs in the same things, is shown whole:\n%s", text)
 	}
-	wantAll(t, write(t, report.Markdown, raceRun()), "(4 other statements)", "| holds.state | expired | expired | paid |")
+	wantAll(t, write(t, report.Markdown, raceRun()), "(4 other statements)",
+		"| holds.state | expired | expired | paid |")
 	wantAll(t, write(t, report.HTML, raceRun()), "<details><summary><i>4 other statements</i></summary>", "FROM venues")
 }
 
@@ -94,7 +95,8 @@ func TestEachStatementStaysWithinItsColumn(t *testing.T) {
 		ends := map[string]int{"XX": strings.Index(heading, "Y"), "YY": strings.Index(heading, "Z"), "ZZ": width + 1}
 		for line := range strings.Lines(out.String()) {
 			for word, end := range ends {
-				if at := strings.Index(line, word); at >= 0 && (at < strings.Index(heading, word[:1]) || len(line) > end) {
+				if at := strings.Index(line, word); at >= 0 &&
+					(at < strings.Index(heading, word[:1]) || len(line) > end) {
 					t.Errorf("at %d columns, %q leaves its column of %q", width, line, heading)
 				}
 			}
@@ -122,12 +124,18 @@ func TestTheDesignsOfAServiceAreNeverDescribedAsStrategies(t *testing.T) {
 	sale, search := variants(results.CommandRun, "lua", "none"), variants(results.CommandCapacity, "lua", "none")
 	plan := runtest.Plan(results.Experiment{Name: "sale", Run: sale}, results.Experiment{Name: "peak", Run: search})
 	for run, want := range map[*results.Run]string{
-		sale: "lua was the fastest safe design", search: "lua had the highest capacity", plan: "The design to choose is lua.",
+		sale: "lua was the fastest safe design", search: "lua had the highest capacity",
+		plan: "The design to choose is lua.",
 	} {
 		for _, format := range []report.Format{report.Table, report.Markdown, report.HTML} {
-			text := regexp.MustCompile(`(?s)<style>.*</style>|class="[^"]*"|</?code>`).ReplaceAllString(write(t, format, run), "")
+			text := regexp.MustCompile(`(?s)<style>.*</style>|class="[^"]*"|</?code>`).ReplaceAllString(
+				write(t, format, run),
+				"",
+			)
 			wantAll(t, text, want)
-			if found := regexp.MustCompile(`.*(overlaps|\block\b|segment|poll|--strategy|gives up|of work)`).FindString(text); found != "" {
+			if found := regexp.MustCompile(`.*(overlaps|\block\b|segment|poll|--strategy|gives up|of work)`).FindString(
+				text,
+			); found != "" {
 				t.Errorf("%s as %s speaks of %q", run.Command, format, found)
 			}
 		}
@@ -150,7 +158,10 @@ func TestABusyMachineIsNamedBesideTheSpeedsAndProvesNoLimit(t *testing.T) {
 	sale.Results[1].Trials[0].MachineBusy = true
 	wantAll(t, prose(sale), "Other programs kept this machine busy")
 	sale.Settings.Require = "p99<1ms"
-	if junit := write(t, report.JUnit, sale); strings.Count(junit, `message="p99 is 880ms, but must be below 1ms. That is inconclusive`) != 1 {
+	if junit := write(t, report.JUnit, sale); strings.Count(
+		junit,
+		`message="p99 is 880ms, but must be below 1ms. That is inconclusive`,
+	) != 1 {
 		t.Error(junit)
 	}
 
@@ -159,9 +170,18 @@ func TestABusyMachineIsNamedBesideTheSpeedsAndProvesNoLimit(t *testing.T) {
 	wantAll(t, prose(search), "at least 450/s", "no clear winner", "real capacity may be higher")
 
 	search.Settings.Target = 900
-	search.Results[0].Capacity.Target = &results.Target{Rate: 900, Reachable: true, Procs: 3, Limit: results.LimitMachine}
-	search.Results[1].Capacity = &results.Capacity{LimitedBy: results.LimitMachine, Target: &results.Target{Rate: 900, Limit: results.LimitMachine}}
-	if text := prose(search); strings.Contains(text, "runs out of") || !strings.Contains(text, "b ended without an answer. Other programs") {
+	search.Results[0].Capacity.Target = &results.Target{
+		Rate:      900,
+		Reachable: true,
+		Procs:     3,
+		Limit:     results.LimitMachine,
+	}
+	search.Results[1].Capacity = &results.Capacity{
+		LimitedBy: results.LimitMachine,
+		Target:    &results.Target{Rate: 900, Limit: results.LimitMachine},
+	}
+	if text := prose(search); strings.Contains(text, "runs out of") ||
+		!strings.Contains(text, "b ended without an answer. Other programs") {
 		t.Error(text)
 	}
 }

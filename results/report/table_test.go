@@ -39,12 +39,12 @@ func TestEachKindOfRunReadsAsExpectedAndFitsTheTerminal(t *testing.T) {
 		table := write(t, report.Table, sample())
 		expect(t, name+".txt", table)
 		for line := range strings.SplitSeq(table, "\n") {
-			if utf8.RuneCountInString(line) > 110 && !strings.Contains(line, "came in beside") || strings.HasSuffix(line, " ") {
+			if utf8.RuneCountInString(line) > 110 && !strings.Contains(line, "came in beside") ||
+				strings.HasSuffix(line, " ") {
 				t.Errorf("%s has a line that is too long or ends in a space: %q", name, line)
 			}
 		}
 	}
-	expect(t, "race.json", write(t, report.JSON, raceRun()))
 	expect(t, "plan.md", write(t, report.Markdown, runtest.PlanRun()))
 	expect(t, "plan.xml", write(t, report.JUnit, runtest.PlanRun()))
 	expect(t, "comparison.md", write(t, report.Markdown, comparisonRun()))
@@ -52,7 +52,8 @@ func TestEachKindOfRunReadsAsExpectedAndFitsTheTerminal(t *testing.T) {
 
 func TestEvidenceStaysOnOneLine(t *testing.T) {
 	long := strings.Repeat("A and B both read 97; ", 8) + "1 update lost"
-	table := write(t, report.Table, runtest.Run(runtest.Result("lua", runtest.Trial(400, runtest.Judged(results.Unsafe, long)))))
+	table := write(t, report.Table,
+		runtest.Run(runtest.Result("lua", runtest.Trial(400, runtest.Judged(results.Unsafe, long)))))
 	if !strings.Contains(table, "lua: UNSAFE, "+long+"\n") {
 		t.Error(table)
 	}
@@ -63,10 +64,12 @@ func TestDuplicatesAreShownUnderClicksOrWhenThereAreAny(t *testing.T) {
 	if strings.Contains(write(t, report.Table, run), "duplicates") {
 		t.Error("a run with one click each has a duplicates column")
 	}
-	if run.Settings.Clicks = 4; !strings.Contains(write(t, report.Table, run), "duplicates") {
+	run.Settings.Clicks = 4
+	if !strings.Contains(write(t, report.Table, run), "duplicates") {
 		t.Error("a run with several clicks each has no duplicates column")
 	}
-	run = runtest.Run(runtest.Result("local", runtest.Trial(400, func(t *results.Trial) { t.Duplicates = new(int64(77)) })))
+	run = runtest.Run(
+		runtest.Result("local", runtest.Trial(400, func(t *results.Trial) { t.Duplicates = new(int64(77)) })))
 	if table := write(t, report.Table, run); !regexp.MustCompile(`duplicates.*\n.* 77 `).MatchString(table) {
 		t.Errorf("no duplicates in:\n%s", table)
 	}
@@ -89,7 +92,8 @@ func TestTheDrawnHistogramHoldsEveryAttempt(t *testing.T) {
 	lastBar := regexp.MustCompile(`<= +\S+ +\d+ 100\.0%.*\n\n`)
 	for _, latencies := range [][]time.Duration{
 		{0}, {0, 0, time.Second}, {time.Millisecond}, {time.Second, time.Second + time.Millisecond},
-		{100, 200, 300}, {1, time.Microsecond, 200 * time.Hour}, {time.Millisecond, 2 * time.Millisecond, 3 * time.Second},
+		{100, 200, 300}, {1, time.Microsecond, 200 * time.Hour},
+		{time.Millisecond, 2 * time.Millisecond, 3 * time.Second},
 	} {
 		recorder := results.NewRecorder()
 		for _, latency := range latencies {

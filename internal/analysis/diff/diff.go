@@ -55,14 +55,16 @@ func Compare(before, after *results.Run, limits *Limits) *Diff {
 func (d *Diff) comparePlans(before, after *results.Run) {
 	d.requireComplete("", before, after)
 	runOf := func(plan *results.Run, name string) *results.Run {
-		if i := slices.IndexFunc(plan.Experiments, func(e results.Experiment) bool { return e.Name == name }); i >= 0 {
+		i := slices.IndexFunc(plan.Experiments, func(e results.Experiment) bool { return e.Name == name })
+		if i >= 0 {
 			return plan.Experiments[i].Run
 		}
 		return nil
 	}
 	for _, e := range before.Experiments {
 		if now := runOf(after, e.Name); now == nil {
-			d.obstacle(d.wholeRun(e.Name), "the experiment is missing from the new run; run it too, or save a new baseline")
+			d.obstacle(d.wholeRun(e.Name),
+				"the experiment is missing from the new run; run it too, or save a new baseline")
 		} else if e.Run != nil {
 			d.compareRuns(e.Name, e.Run, now)
 		}
@@ -78,7 +80,8 @@ func (d *Diff) comparePlans(before, after *results.Run) {
 	}
 	for _, b := range d.limits.bounds {
 		if !slices.ContainsFunc(d.Comparisons, func(c Comparison) bool { return c.shows(b.figure) }) {
-			d.obstacle(d.wholeRun(""), "no experiment measured %s in both runs; leave it out of --max-regress", b.figure.Name)
+			d.obstacle(d.wholeRun(""), "no experiment measured %s in both runs; leave it out of --max-regress",
+				b.figure.Name)
 		}
 	}
 }
@@ -94,7 +97,8 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 	}[after.Command]}
 	bounds := d.limits.bounds
 	if experiment != "" {
-		bounds = slices.DeleteFunc(slices.Clone(bounds), func(b bound) bool { return !concerns(b, after.Command, c.Pairs) })
+		bounds = slices.DeleteFunc(slices.Clone(bounds),
+			func(b bound) bool { return !concerns(b, after.Command, c.Pairs) })
 	}
 	for _, b := range bounds {
 		if !c.shows(b.figure) {
@@ -106,20 +110,28 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 		d.say(&d.Notes, "", note)
 	}
 	if slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.Before.Embedded || p.After.Embedded }) {
-		d.say(&d.Notes, "", "A run used an embedded Redis (miniredis). Its verdicts are valid, but its timings are not those of a real server.")
+		d.say(&d.Notes, "",
+			"A run used an embedded Redis (miniredis). Its verdicts are valid, but its timings are not those of a "+
+				"real server.")
 	}
 	if changes := settingChanges(before, after); len(changes) > 0 {
-		d.obstacle(d.wholeRun(experiment), "the settings differ (%s); run both with the same flags", strings.Join(changes, "; "))
+		d.obstacle(d.wholeRun(experiment), "the settings differ (%s); run both with the same flags",
+			strings.Join(changes, "; "))
 		return
 	}
 	d.requireComplete(experiment, before, after)
-	if !slices.ContainsFunc(c.Pairs, func(p *Pair) bool {
+	inCommon := func(p *Pair) bool {
 		return p.BothRan() || gate.DoesNotApply(p.Before.Result) && gate.DoesNotApply(p.After.Result)
-	}) {
-		d.obstacle(d.wholeRun(experiment), "the runs have no measured result in common; run both with the same --strategy and --fault")
+	}
+	if !slices.ContainsFunc(c.Pairs, inCommon) {
+		d.obstacle(d.wholeRun(experiment),
+			"the runs have no measured result in common; run both with the same --strategy and --fault")
 	}
 	for _, p := range c.Pairs {
-		d.Cells = append(d.Cells, gate.Cell{Experiment: experiment, Strategy: cmp.Or(p.After.Strategy, p.Before.Strategy), Name: p.Name, Found: p.After.Found, Decision: gate.Passed})
+		d.Cells = append(d.Cells, gate.Cell{
+			Experiment: experiment, Strategy: cmp.Or(p.After.Strategy, p.Before.Strategy),
+			Name: p.Name, Found: p.After.Found, Decision: gate.Passed,
+		})
 		d.judge(&d.Cells[len(d.Cells)-1], p, bounds)
 	}
 }
@@ -130,13 +142,15 @@ func concerns(b bound, command string, pairs []*Pair) bool {
 	if b.figure.Name == capacityFigure.Name {
 		return command == results.CommandCapacity
 	}
-	return command == results.CommandRun && slices.ContainsFunc(pairs, func(p *Pair) bool { return len(b.figure.Values(p.Before.Trials)) > 0 })
+	return command == results.CommandRun &&
+		slices.ContainsFunc(pairs, func(p *Pair) bool { return len(b.figure.Values(p.Before.Trials)) > 0 })
 }
 
 func (d *Diff) requireComplete(experiment string, runs ...*results.Run) {
 	for i, run := range runs {
 		if !run.Complete {
-			d.obstacle(d.wholeRun(experiment), "the %s run is incomplete; run it again to its end", []string{"old", "new"}[i])
+			d.obstacle(d.wholeRun(experiment), "the %s run is incomplete; run it again to its end",
+				[]string{"old", "new"}[i])
 		}
 	}
 }
@@ -148,14 +162,17 @@ func (d *Diff) wholeRun(experiment string) *gate.Cell {
 }
 
 func (d *Diff) say(lines *[]string, experiment, text string) {
-	if line := display.Line(display.Join(": ", experiment, text)); !d.said[line] {
-		d.said[line], *lines = true, append(*lines, line)
+	line := display.Line(display.Join(": ", experiment, text))
+	if !d.said[line] {
+		d.said[line] = true
+		*lines = append(*lines, line)
 	}
 }
 
 func (d *Diff) miss(lines *[]string, c *gate.Cell, text string) {
 	d.say(lines, c.Experiment, text)
-	c.Decision, c.Reasons = gate.Missed, append(c.Reasons, display.Line(text))
+	c.Decision = gate.Missed
+	c.Reasons = append(c.Reasons, display.Line(text))
 }
 
 func (d *Diff) obstacle(c *gate.Cell, format string, args ...any) {
@@ -165,8 +182,10 @@ func (d *Diff) obstacle(c *gate.Cell, format string, args ...any) {
 func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 	before, after := p.Before, p.After
 	switch {
-	case before.Verdict == "" && (gate.DoesNotApply(after.Result) || gate.DoesNotApply(before.Result) && after.Strategy == ""):
-		c.Decision, c.Reasons = gate.NotApplicable, []string{display.Line(cmp.Or(after.Skipped, before.Skipped))}
+	case before.Verdict == "" &&
+		(gate.DoesNotApply(after.Result) || gate.DoesNotApply(before.Result) && after.Strategy == ""):
+		c.Decision = gate.NotApplicable
+		c.Reasons = []string{display.Line(cmp.Or(after.Skipped, before.Skipped))}
 	case after.Skipped != "":
 		d.obstacle(c, "%s was skipped in the new run: %s", p.Name, after.Skipped)
 	case before.Skipped != "" && !gate.DoesNotApply(before.Result) && after.Verdict != "":
@@ -177,7 +196,8 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 	case after.Verdict == "":
 		d.obstacle(c, "%s is missing from the new run; run it too, or save a new baseline", p.Name)
 	case after.Verdict.WorseThan(before.Verdict):
-		d.miss(&d.Regressions, c, display.Join(": ", p.Name+" was "+before.Found+" and is now "+after.Found, gate.Evidence(after.Result)))
+		d.miss(&d.Regressions, c,
+			display.Join(": ", p.Name+" was "+before.Found+" and is now "+after.Found, gate.Evidence(after.Result)))
 	case before.isInconclusive() || after.isInconclusive():
 		d.obstacle(c, "%s has an inconclusive trial, which shows nothing; run it again", p.Name)
 	case before.Embedded != after.Embedded && len(bounds) > 0:
@@ -193,7 +213,8 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 }
 
 func (d *Diff) judgeBound(cell *gate.Cell, p *Pair, b bound) {
-	c, name := p.Change(b.figure), b.figure.Name
+	c := p.Change(b.figure)
+	name := b.figure.Name
 	worse := c.percent()
 	if b.figure.HigherIsBetter {
 		worse = -worse
@@ -202,14 +223,19 @@ func (d *Diff) judgeBound(cell *gate.Cell, p *Pair, b bound) {
 	case c.Before == nil || c.After == nil:
 		d.obstacle(cell, "%s was not measured for %s in both runs; leave it out of --max-regress", name, p.Name)
 	case *c.After == figure.Never && *c.Before != figure.Never:
-		d.miss(&d.Regressions, cell, fmt.Sprintf("%s: %s went from %s to never", p.Name, name, b.figure.Spell(*c.Before)))
+		d.miss(&d.Regressions, cell,
+			fmt.Sprintf("%s: %s went from %s to never", p.Name, name, b.figure.Spell(*c.Before)))
 	case !c.Tellable && p.After.Capacity != nil:
-		d.obstacle(cell, "a capacity search has too few trials at its answer to tell a change in %s; bound capacity instead", name)
+		d.obstacle(cell,
+			"a capacity search has too few trials at its answer to tell a change in %s; bound capacity instead", name)
 	case !c.Tellable:
-		d.obstacle(cell, "too few trials to tell a change from noise (%d old, %d new); run both with --repeat 4 or more", c.Trials[0], c.Trials[1])
+		d.obstacle(cell,
+			"too few trials to tell a change from noise (%d old, %d new); run both with --repeat 4 or more",
+			c.Trials[0], c.Trials[1])
 	case worse <= b.percent:
 	case !c.Significant():
-		d.say(&d.Notes, cell.Experiment, fmt.Sprintf("%s: %s is past its bound (%s), but the trials vary too much for that to be significant. Raise --repeat.", p.Name, name, c.Spell()))
+		d.say(&d.Notes, cell.Experiment, p.Name+": "+name+" is past its bound ("+c.Spell()+
+			"), but the trials vary too much for that to be significant. Raise --repeat.")
 	default:
 		d.miss(&d.Regressions, cell, fmt.Sprintf("%s: %s went from %s to %s (%s), past the bound of %s%%",
 			p.Name, name, b.figure.Spell(*c.Before), b.figure.Spell(*c.After), c.Spell(), display.Exact(b.percent)))

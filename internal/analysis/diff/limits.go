@@ -31,7 +31,8 @@ var percentage = regexp.MustCompile(`^([0-9]{1,9}(?:\.[0-9]+)?)\s*%$`)
 func ParseLimits(expr string) (*Limits, error) {
 	terms := figure.Terms(expr)
 	if len(terms) == 0 {
-		return nil, errors.New("no bound is given; write some, such as " + example + ", or verdict to gate on verdicts alone")
+		return nil, errors.New(
+			"no bound is given; write some, such as " + example + ", or verdict to gate on verdicts alone")
 	}
 	limits := &Limits{}
 	for _, term := range terms {
@@ -59,13 +60,15 @@ func parseBound(term figure.Span) (bound, error) {
 	f := capacityFigure
 	if !strings.EqualFold(name.Text, f.Name) {
 		var err error
-		if f, err = figure.Lookup(name.Text); err != nil {
+		f, err = figure.Lookup(name.Text)
+		if err != nil {
 			return bound{}, name.Errorf("%w", err)
 		}
 	}
 	match := percentage.FindStringSubmatch(value.Text)
 	if match == nil {
-		return bound{}, value.Errorf("%q is not a percentage; write how much worse %s may get, such as 20%%", value.Text, f.Name)
+		return bound{}, value.Errorf("%q is not a percentage; write how much worse %s may get, such as 20%%",
+			value.Text, f.Name)
 	}
 	percent, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
 	return bound{f, percent}, nil

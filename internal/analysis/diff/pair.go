@@ -35,13 +35,16 @@ type Side struct {
 func (p *Pair) BothRan() bool { return p.Before.Verdict != "" && p.After.Verdict != "" }
 
 func (s Side) isInconclusive() bool {
-	return s.Verdict == results.Inconclusive || slices.ContainsFunc(s.Trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
+	return s.Verdict == results.Inconclusive ||
+		slices.ContainsFunc(s.Trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
 }
 
 // match pairs results by the settings that either run swept, so that two runs
 // which differ in one unswept setting can still be shown side by side.
 func match(before, after *results.Run) (pairs []*Pair) {
-	names, byName, nothing := label.For(before.Results, after.Results), map[string]*Pair{}, Side{Result: &results.Result{}}
+	names := label.For(before.Results, after.Results)
+	byName := map[string]*Pair{}
+	nothing := Side{Result: &results.Result{}}
 	for i, run := range []*results.Run{before, after} {
 		for j := range run.Results {
 			for _, side := range sidesOf(&run.Results[j]) {
@@ -54,7 +57,8 @@ func match(before, after *results.Run) (pairs []*Pair) {
 					pairs = append(pairs, byName[name])
 				}
 				// Of two results that are named alike, the worse one counts.
-				if kept := []*Side{&byName[name].Before, &byName[name].After}[i]; !kept.Verdict.WorseThan(side.Verdict) {
+				kept := []*Side{&byName[name].Before, &byName[name].After}[i]
+				if !kept.Verdict.WorseThan(side.Verdict) {
 					*kept = side
 				}
 			}
@@ -70,7 +74,9 @@ func sidesOf(r *results.Result) (sides []Side) {
 		case results.StatusKept:
 			one.Verdict = results.Safe
 		case results.StatusNotApplicable:
-			one.Verdict, one.Skipped, one.Inapplicable = "", cmp.Or(p.Reason, "it does not apply"), true
+			one.Verdict = ""
+			one.Skipped = cmp.Or(p.Reason, "it does not apply")
+			one.Inapplicable = true
 		default:
 		}
 		sides = append(sides, Side{one, string(p.Status)})
@@ -92,7 +98,8 @@ func (p *Pair) newFindings() (experiments []string) {
 		return nil
 	}
 	for _, f := range p.After.Promises[0].Findings {
-		if !slices.ContainsFunc(p.Before.Promises[0].Findings, func(old results.Finding) bool { return old.Experiment == f.Experiment }) {
+		if !slices.ContainsFunc(p.Before.Promises[0].Findings,
+			func(old results.Finding) bool { return old.Experiment == f.Experiment }) {
 			experiments = append(experiments, f.Experiment)
 		}
 	}
@@ -113,7 +120,9 @@ func (p *Pair) Change(f figure.Figure) Change {
 	before, after := p.Before.SummaryTrials(), p.After.SummaryTrials()
 	c := Change{Trials: [2]int{len(before), len(after)}}
 	if f.Name == capacityFigure.Name {
-		c.Before, c.After, c.Tellable = p.Before.capacity(), p.After.capacity(), true
+		c.Before = p.Before.capacity()
+		c.After = p.After.capacity()
+		c.Tellable = true
 		return c
 	}
 	a, b := f.Values(before), f.Values(after)
@@ -123,7 +132,8 @@ func (p *Pair) Change(f figure.Figure) Change {
 	if len(b) == len(after) {
 		c.After = f.Typical(after)
 	}
-	if c.Tellable = c.Before != nil && c.After != nil && stats.CanTell(len(a), len(b), alpha); c.Tellable {
+	c.Tellable = c.Before != nil && c.After != nil && stats.CanTell(len(a), len(b), alpha)
+	if c.Tellable {
 		c.P = stats.P(a, b)
 	}
 	return c

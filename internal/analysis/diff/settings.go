@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -17,8 +18,10 @@ import (
 func settingChanges(before, after *results.Run) []string {
 	var changes []string
 	note := func(name string, a, b any) {
-		if a, b := spellSetting(a), spellSetting(b); a != b {
-			changes = append(changes, fmt.Sprintf("%s was %s, is %s", name, a, b))
+		was := spellSetting(a)
+		is := spellSetting(b)
+		if was != is {
+			changes = append(changes, name+" was "+was+", is "+is)
 		}
 	}
 	note("command", before.Command, after.Command)
@@ -27,9 +30,11 @@ func settingChanges(before, after *results.Run) []string {
 	for _, s := range setting.All {
 		// Only the results have a sweep whole, unless the settings keep a list of it.
 		saved := jsonfield.Find(&before.Settings, s.SettingsField())
-		inResults := s.Label != "" && (!saved.IsValid() || saved.Kind() != reflect.Slice && slices.Contains(swept, label.Named(s.Flag))) && len(before.Results) > 0 && len(after.Results) > 0
+		inResults := s.Label != "" && len(before.Results) > 0 && len(after.Results) > 0 &&
+			(!saved.IsValid() || saved.Kind() != reflect.Slice && slices.Contains(swept, label.Named(s.Flag)))
 		if inResults {
-			if a, b := valuesOf(s, before), valuesOf(s, after); a != nil && b != nil {
+			a, b := valuesOf(s, before), valuesOf(s, after)
+			if a != nil && b != nil {
 				note(s.Field(), a, b)
 			}
 		}
@@ -45,14 +50,19 @@ func settingChanges(before, after *results.Run) []string {
 		}
 	}
 	if before.Command == results.CommandCapacity { // there the requirement defines the answer
-		note("require", strings.ToLower(strings.ReplaceAll(before.Settings.Require, " ", "")), strings.ToLower(strings.ReplaceAll(after.Settings.Require, " ", "")))
+		note("require", requirement(before), requirement(after))
 	}
 	return changes
 }
 
+func requirement(run *results.Run) string {
+	return strings.ToLower(strings.ReplaceAll(run.Settings.Require, " ", ""))
+}
+
 func valuesOf(s *setting.Setting, run *results.Run) (values []float64) {
 	for i := range run.Results {
-		if value := label.Named(s.Flag).Of(&run.Results[i]); s.Applies(value) {
+		value := label.Named(s.Flag).Of(&run.Results[i])
+		if s.Applies(value) {
 			values = append(values, value)
 		}
 	}
@@ -67,10 +77,7 @@ func spellSetting(value any) string {
 	case []float64:
 		value = slices.Sorted(slices.Values(list))
 	}
-	if text := strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ","); text != "" {
-		return text
-	}
-	return "unset"
+	return cmp.Or(strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ","), "unset")
 }
 
 // surroundings lists changes that may explain a difference, or be the very thing
@@ -87,7 +94,8 @@ func surroundings(before, after *results.Run) []string {
 		{"The lockbench version", func(r *results.Run) string { return r.Host.Lockbench }},
 		{"The servers", describeServers},
 	} {
-		if a, b := part.describe(before), part.describe(after); a != b {
+		a, b := part.describe(before), part.describe(after)
+		if a != b {
 			changes = append(changes, fmt.Sprintf("%s changed from %q to %q.", part.name, a, b))
 		}
 	}

@@ -39,7 +39,8 @@ func Sane(v float64) float64 {
 
 // Number gives three significant digits, or a whole number from 100 up.
 func Number(v float64) string {
-	if v = Sane(v); v == 0 || math.Abs(v) >= 100 {
+	v = Sane(v)
+	if v == 0 || math.Abs(v) >= 100 {
 		return strconv.FormatFloat(v, 'f', 0, 64)
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // just formatted, so it parses
@@ -59,7 +60,8 @@ func Ms(ms float64) string {
 
 // ExactMs spells a time that was set rather than measured, without rounding.
 func ExactMs(ms float64) string {
-	if ms = Sane(ms); ms >= 1000 && math.Mod(ms, 100) == 0 {
+	ms = Sane(ms)
+	if ms >= 1000 && math.Mod(ms, 100) == 0 {
 		return Exact(ms/1000) + "s"
 	}
 	return Exact(ms) + "ms"

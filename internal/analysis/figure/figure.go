@@ -78,7 +78,8 @@ var ofStrikes = map[string]func(trial) *float64{
 // All are the figures but the percentiles.
 var All = func() (all []Figure) {
 	for _, d := range described.Figures {
-		of, field := ofStrikes[d.Name], d.Field()
+		of := ofStrikes[d.Name]
+		field := d.Field()
 		if of == nil {
 			of = func(t trial) *float64 { return jsonfield.Number(&t, field) }
 		}
@@ -92,7 +93,8 @@ func (f Figure) In(r *results.Result) *float64 {
 	if jsonfield.Find(&r.Summary, f.Field()).IsValid() && slices.Contains(described.Figures, f.Figure) {
 		return jsonfield.Number(&r.Summary, f.Field())
 	}
-	if values := f.Values(r.SummaryTrials()); f.Unit == Count && values != nil {
+	values := f.Values(r.SummaryTrials())
+	if f.Unit == Count && values != nil {
 		return new(slices.Max(values))
 	}
 	return f.Typical(r.SummaryTrials())
@@ -110,7 +112,8 @@ func Backlog(t results.Trial) (growth float64, grew bool) {
 // Typical is the figure's median over the trials, and nil if none measured it. It
 // is Never if any trial's is, which a median would hide.
 func (f Figure) Typical(trials []results.Trial) *float64 {
-	switch values := f.Values(trials); {
+	values := f.Values(trials)
+	switch {
 	case len(values) == 0:
 		return nil
 	case slices.Contains(values, Never):
@@ -126,7 +129,8 @@ func Recovered(s results.Strike) float64 { return *cmp.Or(s.RecoveredMs, &Never)
 func worstStrike(of func(results.Strike) float64) func(trial) *float64 {
 	return func(t trial) (worst *float64) {
 		for _, s := range t.Struck {
-			if v := of(s); worst == nil || v > *worst {
+			v := of(s)
+			if worst == nil || v > *worst {
 				worst = &v
 			}
 		}
@@ -136,8 +140,15 @@ func worstStrike(of func(results.Strike) float64) func(trial) *float64 {
 
 // Histograms are the keys of Trial.Latency, in the order in which they are shown.
 var Histograms = []string{
-	results.LatencyAll, results.LatencySold, results.LatencyReaders, results.LatencyWriters, results.LatencyWait, results.LatencyHold,
-	results.LatencyGap, results.LatencyWork, results.LatencyLag,
+	results.LatencyAll,
+	results.LatencySold,
+	results.LatencyReaders,
+	results.LatencyWriters,
+	results.LatencyWait,
+	results.LatencyHold,
+	results.LatencyGap,
+	results.LatencyWork,
+	results.LatencyLag,
 }
 
 // Lookup finds a figure by its name in the saved format or in the table, in any
@@ -178,14 +189,16 @@ func examples(key string) string {
 	return strings.Join(near, ", ")
 }
 
-var percentileName = regexp.MustCompile(`^(?:latency\.)?(?:([a-z]+)\.)?(max|p100|p999+|p[1-9][0-9]?(?:\.[0-9]+)?)(?:_ms)?$`)
+var percentileName = regexp.MustCompile(
+	`^(?:latency\.)?(?:([a-z]+)\.)?(max|p100|p999+|p[1-9][0-9]?(?:\.[0-9]+)?)(?:_ms)?$`)
 
 func percentile(key string) (Figure, bool) {
 	match := percentileName.FindStringSubmatch(key)
 	if match == nil {
 		return Figure{}, false
 	}
-	histogram, name := match[1], match[2]
+	histogram := match[1]
+	name := match[2]
 	if strings.HasPrefix(name, "p999") {
 		name = "p99." + name[len("p99"):]
 	}

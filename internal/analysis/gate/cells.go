@@ -3,7 +3,6 @@ package gate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
@@ -53,10 +52,7 @@ func DoesNotApply(r *results.Result) bool {
 
 // Title names the cell within a whole plan.
 func (c Cell) Title() string {
-	if c.Experiment == "" {
-		return c.Name
-	}
-	return display.Line(c.Experiment) + ": " + c.Name
+	return display.Join(": ", display.Line(c.Experiment), c.Name)
 }
 
 // Cells are a gate's whole judgement.
@@ -89,17 +85,15 @@ func (cells Cells) Tally() string {
 	if cells.Count(Ungated) == len(cells) {
 		return ""
 	}
-	parts := []string{fmt.Sprintf("%d passed", cells.Count(Passed))}
-	if n := cells.Count(Missed); n > 0 {
-		missed := fmt.Sprintf("%d missed", n)
-		untested := Cells(slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return !c.Untested() }))
-		if n := untested.Count(Missed); n > 0 {
-			missed += fmt.Sprintf(" (%d not tested)", n)
+	tally := fmt.Sprintf("%d passed", cells.Count(Passed))
+	add := func(format string, n int) {
+		if n > 0 {
+			tally += fmt.Sprintf(format, n)
 		}
-		parts = append(parts, missed)
 	}
-	if n := cells.Count(NotApplicable); n > 0 {
-		parts = append(parts, fmt.Sprintf("%d not applicable", n))
-	}
-	return strings.Join(parts, ", ")
+	untested := slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return !c.Untested() })
+	add(", %d missed", cells.Count(Missed))
+	add(" (%d not tested)", untested.Count(Missed))
+	add(", %d not applicable", cells.Count(NotApplicable))
+	return tally
 }

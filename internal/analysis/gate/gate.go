@@ -54,9 +54,11 @@ func (g *Gate) Misses(result results.Result) []Miss {
 	case worst == "":
 		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
 	case g.verdict != "" && worst != g.verdict:
-		misses = append(misses, Miss{Verdict, withEvidence(fmt.Sprintf("the verdict is %s, but must be %s", worst, g.verdict), Evidence(&result))})
+		text := fmt.Sprintf("the verdict is %s, but must be %s", worst, g.verdict)
+		misses = append(misses, Miss{Verdict, withEvidence(text, Evidence(&result))})
 	case void >= 0:
-		misses = append(misses, Miss{Verdict, withEvidence("a trial is inconclusive, and that never passes", trials[void].Evidence)})
+		misses = append(misses,
+			Miss{Verdict, withEvidence("a trial is inconclusive, and that never passes", trials[void].Evidence)})
 	}
 	for _, b := range g.bounds {
 		found := b.miss(trials)
@@ -79,7 +81,14 @@ func WasBusy(r *results.Result) bool {
 	return slices.ContainsFunc(r.Trials, func(t results.Trial) bool { return t.MachineBusy })
 }
 
-var comparisonWords = map[string]string{"<": "below ", "<=": "at most ", ">": "above ", ">=": "at least ", "=": "", "!=": "other than "}
+var comparisonWords = map[string]string{
+	"<":  "below ",
+	"<=": "at most ",
+	">":  "above ",
+	">=": "at least ",
+	"=":  "",
+	"!=": "other than ",
+}
 
 // Names tells whether a requirement bounds the figure. A verdict such as "safe"
 // counts as a name too.
@@ -136,8 +145,5 @@ func (b bound) exact(v float64) string {
 }
 
 func withEvidence(text, evidence string) string {
-	if evidence == "" {
-		return text
-	}
-	return text + ": " + display.Line(evidence)
+	return display.Join(": ", text, display.Line(evidence))
 }

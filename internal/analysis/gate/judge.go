@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -60,7 +59,8 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 		}
 	}
 	for i := range run.Results {
-		if r := &run.Results[i]; len(r.Promises) > 0 {
+		r := &run.Results[i]
+		if len(r.Promises) > 0 {
 			cells = append(cells, j.promises(r)...)
 		} else {
 			cells = append(cells, j.result(r, j.required))
@@ -68,7 +68,13 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 	}
 	for _, e := range expect {
 		if !j.applied[e] {
-			c := Cell{Strategy: e.Strategy, Under: e.Under, Name: under(display.Line(e.Strategy), e.Under), Found: foundNotRun, Unfinished: !run.Complete}
+			c := Cell{
+				Strategy:   e.Strategy,
+				Under:      e.Under,
+				Name:       under(display.Line(e.Strategy), e.Under),
+				Found:      foundNotRun,
+				Unfinished: !run.Complete,
+			}
 			c.expect(e.Verdict, "")
 			cells = append(cells, c)
 		}
@@ -102,7 +108,13 @@ func (j judge) expected(strategy, under string) string {
 }
 
 func (j judge) result(r *results.Result, required *Gate) Cell {
-	c := Cell{Strategy: r.Strategy, Under: r.Fault, Name: j.names.Name(r), Result: r, Found: cmp.Or(string(r.Verdict), foundNotRun)}
+	c := Cell{
+		Strategy: r.Strategy,
+		Under:    r.Fault,
+		Name:     j.names.Name(r),
+		Result:   r,
+		Found:    cmp.Or(string(r.Verdict), foundNotRun),
+	}
 	c.Evidence = display.Line(cmp.Or(r.Skipped, Evidence(r)))
 	if r.Skipped != "" {
 		c.Found = foundSkipped
@@ -152,12 +164,19 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 	allKept := whole == string(results.Safe) || whole == "" && onlySafe
 	explained := r.Verdict == results.Safe
 	for _, p := range r.Promises {
-		c := Cell{Strategy: r.Strategy, Under: p.Name, Name: under(j.names.Name(r), p.Name), Result: r, Found: string(p.Status)}
+		c := Cell{
+			Strategy: r.Strategy,
+			Under:    p.Name,
+			Name:     under(j.names.Name(r), p.Name),
+			Result:   r,
+			Found:    string(p.Status),
+		}
 		kept := p.Status == results.StatusKept
 		why := reasonOf(p)
 		c.Evidence = display.Line(why)
 		explained = explained || !kept && p.Status != results.StatusNotApplicable
-		switch expected := j.expected(r.Strategy, p.Name); {
+		expected := j.expected(r.Strategy, p.Name)
+		switch {
 		case expected == string(results.Safe):
 			c.expect(string(results.StatusKept), why)
 		case expected != "":
@@ -200,7 +219,8 @@ func Evidence(r *results.Result) string {
 // Capacity is the answer of a search, in arrivals a second or in buyers, and zero
 // without one. With a target it is the rate for each of the instances that it takes.
 func Capacity(r *results.Result) float64 {
-	switch c := r.Capacity; {
+	c := r.Capacity
+	switch {
 	case c != nil && c.Target != nil && c.Target.Procs > 0:
 		return c.Target.Rate / float64(c.Target.Procs)
 	case c != nil && c.Clients != nil:
@@ -218,7 +238,8 @@ func (c *Cell) expect(expected, why string) {
 	case c.Found:
 		c.Decision = Passed
 	default:
-		c.miss(withEvidence(fmt.Sprintf("the plan expects %s, but the result is %s", expected, strings.ReplaceAll(c.Found, "_", " ")), why))
+		found := strings.ReplaceAll(c.Found, "_", " ")
+		c.miss(withEvidence("the plan expects "+expected+", but the result is "+found, why))
 	}
 }
 

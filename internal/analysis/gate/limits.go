@@ -17,7 +17,8 @@ func (g *Gate) Limits() []Limit {
 	var limits []Limit
 	for _, b := range g.bounds {
 		if b.op[0] == '<' || b.op[0] == '>' {
-			limits = append(limits, Limit{b.figure, b.limit, b.op[0] == '>', b.figure.Name + " " + b.op + " " + b.exact(b.limit)})
+			limits = append(limits,
+				Limit{b.figure, b.limit, b.op[0] == '>', b.figure.Name + " " + b.op + " " + b.exact(b.limit)})
 		}
 	}
 	return limits

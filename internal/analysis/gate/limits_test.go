@@ -15,7 +15,10 @@ func TestLimitsAreTheOneSidedBounds(t *testing.T) {
 	for _, l := range g.Limits() {
 		got = append(got, fmt.Sprintf("%s: %v, floor %v", l.Text, l.Value, l.Floor))
 	}
-	if want := []string{"sold.p99 < 1.5s: 1500, floor false", "sales_per_sec >= 500: 500, floor true"}; !slices.Equal(got, want) {
+	if want := []string{
+		"sold.p99 < 1.5s: 1500, floor false",
+		"sales_per_sec >= 500: 500, floor true",
+	}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -88,10 +88,13 @@ func (g *Gate) addVerdict(word figure.Span) error {
 		return nil
 	}
 	if _, err := figure.Lookup(word.Text); err == nil {
-		return word.Errorf("%q needs a comparison, as in %s; quote the expression, because the shell treats < and > as redirections", word.Text, example)
+		return word.Errorf(
+			"%q needs a comparison, as in %s; quote the expression, because the shell treats < and > as redirections",
+			word.Text, example)
 	}
 	if word.Text[0] >= '0' && word.Text[0] <= '9' {
-		return word.Errorf("the comma before %q starts a new requirement; write numbers as 1500 or 1.5, without commas", word.Text)
+		return word.Errorf("the comma before %q starts a new requirement; write numbers as 1500 or 1.5, without commas",
+			word.Text)
 	}
 	return word.Errorf("%q is not a requirement; write a verdict or a comparison, as in %s", word.Text, example)
 }
@@ -103,7 +106,8 @@ func parseValue(value figure.Span, f figure.Figure, namedMs bool) (float64, erro
 	if f.Unit == figure.PerSecond {
 		text = strings.TrimSpace(strings.TrimSuffix(text, "/s"))
 	}
-	if v, err := strconv.ParseFloat(text, 64); err == nil && number.MatchString(text) {
+	v, err := strconv.ParseFloat(text, 64)
+	if err == nil && number.MatchString(text) {
 		if f.Unit == figure.Milliseconds && !namedMs && v != 0 {
 			return 0, value.Errorf("%s needs a unit, as in %[1]sms or %[1]ss", text)
 		}
@@ -112,7 +116,8 @@ func parseValue(value figure.Span, f figure.Figure, namedMs bool) (float64, erro
 	if f.Unit != figure.Milliseconds && f.Unit != figure.Seconds {
 		return 0, value.Errorf("%s takes a plain number of 0 or more, not %q", f.Name, value.Text)
 	}
-	if digits, unit, spaced := strings.Cut(text, " "); spaced && number.MatchString(digits) && !strings.ContainsAny(unit, "0123456789") {
+	digits, unit, spaced := strings.Cut(text, " ")
+	if spaced && number.MatchString(digits) && !strings.ContainsAny(unit, "0123456789") {
 		text = digits + strings.TrimSpace(unit)
 	}
 	d, err := time.ParseDuration(text)

@@ -28,7 +28,8 @@ func Find(record any, path string) reflect.Value {
 
 // Number is the value of a numeric field. It is nil if the field is null, or there is none.
 func Number(record any, path string) *float64 {
-	switch field := reflect.Indirect(Find(record, path)); {
+	field := reflect.Indirect(Find(record, path))
+	switch {
 	case !field.IsValid():
 		return nil
 	case field.CanInt():
@@ -44,7 +45,8 @@ func SetNumber(record any, path string, value float64) {
 	if field.Kind() == reflect.Pointer {
 		field.Set(reflect.New(field.Type().Elem()))
 	}
-	if field = reflect.Indirect(field); field.IsValid() {
+	field = reflect.Indirect(field)
+	if field.IsValid() {
 		field.Set(reflect.ValueOf(value).Convert(field.Type()))
 	}
 }

@@ -73,14 +73,16 @@ func (s *Setting) variesIn(all []results.Result) bool {
 	}
 	if s == Procs && len(all) > 0 { // a few buyers need fewer processes than were asked for, which is no sweep
 		highest := slices.Max(values)
-		return slices.ContainsFunc(all, func(r results.Result) bool { return float64(r.Procs) != highest && r.Procs != r.Clients })
+		return slices.ContainsFunc(all,
+			func(r results.Result) bool { return float64(r.Procs) != highest && r.Procs != r.Clients })
 	}
 	return s.Varies(values)
 }
 
 // Name is such as "lua" or "lua (10 buyers, pause)".
 func (l Labeller) Name(r *results.Result) string {
-	if conditions := l.Conditions(r); conditions != "" {
+	conditions := l.Conditions(r)
+	if conditions != "" {
 		return display.Line(r.Strategy) + " (" + conditions + ")"
 	}
 	return display.Line(r.Strategy)

@@ -10,7 +10,8 @@ import (
 func TestALabelNamesOnlyWhatVaries(t *testing.T) {
 	type r = results.Result
 	for want, all := range map[string][]r{
-		"lua":                            {{Strategy: "lua", Clients: 5, Procs: 4}, {Strategy: "none", Clients: 5, Procs: 4}},
+		"lua": {{Strategy: "lua", Clients: 5, Procs: 4},
+			{Strategy: "none", Clients: 5, Procs: 4}},
 		"lua (pause)":                    {{Strategy: "lua", Fault: "pause"}},
 		"lua (1 buyer)":                  {{Strategy: "lua", Clients: 1, Procs: 1}, {Clients: 48, Procs: 4}},
 		"lua (2 processes)":              {{Strategy: "lua", Clients: 48, Procs: 2}, {Clients: 48, Procs: 4}},

@@ -26,7 +26,8 @@ func P(a, b []float64) float64 {
 	rank := func(v float64) int {
 		return sort.SearchFloat64s(pooled, v) + sort.Search(len(pooled), func(i int) bool { return pooled[i] > v })
 	}
-	ranks, observed := make([]int, len(pooled)), 0
+	ranks := make([]int, len(pooled))
+	observed := 0
 	for i, v := range pooled {
 		ranks[i] = rank(v)
 	}
@@ -69,8 +70,10 @@ func waysToSum(ranks []int, n int) []float64 {
 
 // approximateP is the normal approximation, with the variance that the ties leave.
 func approximateP(ranks []int, n, observed int) float64 {
-	total, picked := float64(len(ranks)), float64(n)
-	mean, squares := total, 0.0
+	total := float64(len(ranks))
+	picked := float64(n)
+	mean := total
+	squares := 0.0
 	for _, rank := range ranks {
 		squares += (float64(rank) - mean) * (float64(rank) - mean)
 	}

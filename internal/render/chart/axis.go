@@ -21,7 +21,8 @@ type Scale func(values []float64) axis
 
 // Compact spells a tick's number in few characters.
 func Compact(v float64) string {
-	switch size := math.Abs(v); {
+	size := math.Abs(v)
+	switch {
 	case size >= 1e6:
 		return display.Number(v/1e6) + "M"
 	case size >= 1e3:

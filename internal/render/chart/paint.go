@@ -62,7 +62,8 @@ func upright(class string, x float64) string {
 
 // draw shows some strategies in colour, and the others in grey behind them.
 func (f fitted) draw(coloured []string) template.HTML {
-	svg := fmt.Sprintf(`<svg role="img" aria-label="%s" viewBox="0 0 %d %d">`, html.EscapeString(f.Title), width, height)
+	svg := fmt.Sprintf(`<svg role="img" aria-label="%s" viewBox="0 0 %d %d">`, html.EscapeString(f.Title), width,
+		height)
 	for _, l := range f.Limits {
 		svg += f.limit(l)
 	}
@@ -84,7 +85,8 @@ func (f fitted) limit(l Limit) string {
 	length := 14
 	at.X -= 7
 	if l.X == 0 {
-		at.X, length = left, right-left
+		at.X = left
+		length = right - left
 	}
 	far := top
 	if l.Floor {
@@ -120,7 +122,8 @@ func (f fitted) curve(index int, c Curve) (svg string) {
 	for _, p := range c.Missed {
 		svg += shape("cross", f.place(p), cross)
 	}
-	if x := f.place(Point{X: c.Answer}).X; c.Answer > 0 && x < right {
+	x := f.place(Point{X: c.Answer}).X
+	if c.Answer > 0 && x < right {
 		svg += upright(class+" thin", x)
 	}
 	return svg

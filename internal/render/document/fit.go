@@ -36,7 +36,8 @@ func widestOf(texts []string) (widest int) {
 func (t Table) columnWidths(headings []string) (natural, least []int) {
 	for i, column := range t.Columns {
 		heading := widestOf(strings.Split(headings[i], "\n"))
-		widest, longestWord := heading, heading
+		widest := heading
+		longestWord := heading
 		for _, row := range t.Rows {
 			text := display.Line(row[i].Text)
 			widest = max(widest, widthOf(text))
@@ -150,7 +151,8 @@ func breakLines(text string, room int, hanging string) string {
 	for word := range strings.FieldsSeq(text) {
 		if line != "" && widthOf(line+space+word) > room {
 			done += line + "\n"
-			line, space = hanging, ""
+			line = hanging
+			space = ""
 		}
 		line += space + word
 		space = " "

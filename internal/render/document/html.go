@@ -163,7 +163,8 @@ var (
 func rank(v results.Verdict) int { return slices.Index(bestFirst, v) + 1 }
 
 func sign(c Cell) string {
-	if s := signs[rank(c.Verdict)]; s != c.Text {
+	s := signs[rank(c.Verdict)]
+	if s != c.Text {
 		return s
 	}
 	return ""

@@ -25,7 +25,8 @@ func markdown(block Block) (text string) {
 		text = title(b.Title)
 		for _, item := range b.Items {
 			text += "- " + escapeLine(item.line())
-			if under := paragraphs(asText(item.Blocks), markdown); under != "" {
+			under := paragraphs(asText(item.Blocks), markdown)
+			if under != "" {
 				text += "\n" + indented(under, "  ") + "\n"
 			}
 		}
@@ -49,7 +50,8 @@ func markdown(block Block) (text string) {
 
 func (t Table) markdown() string {
 	var out strings.Builder
-	headings, rule := "|", "|"
+	headings := "|"
+	rule := "|"
 	for _, c := range t.Columns {
 		headings += " " + escape(c.Heading) + " |"
 		if c.Words {

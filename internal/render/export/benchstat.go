@@ -33,16 +33,19 @@ func Benchstat(w io.Writer, run *results.Run) error {
 	for _, remark := range remarks(run) {
 		fmt.Fprintf(out, "# %s\n", remark)
 	}
-	fmt.Fprintf(out, "goos: %s\ngoarch: %s\npkg: lockbench\ncpu: %s\n", display.Line(run.Host.OS), display.Line(run.Host.Arch), display.Line(run.Host.CPU))
+	fmt.Fprintf(out, "goos: %s\ngoarch: %s\npkg: lockbench\ncpu: %s\n", display.Line(run.Host.OS),
+		display.Line(run.Host.Arch), display.Line(run.Host.CPU))
 	for _, u := range benchUnits {
-		fmt.Fprintf(out, "Unit %s better=%s\n", u.unit, map[bool]string{true: "higher", false: "lower"}[u.figure.HigherIsBetter])
+		fmt.Fprintf(out, "Unit %s better=%s\n", u.unit,
+			map[bool]string{true: "higher", false: "lower"}[u.figure.HigherIsBetter])
 	}
 	fmt.Fprintln(out, "Unit capacity better=higher")
 	embedded := false
 	for _, r := range entries(run) {
 		name := "Sale/" + r.identity()
 		if r.Verdict != results.Safe || len(r.Trials) == 0 {
-			fmt.Fprintf(out, "# %s: %s\n", name, display.Line(strings.TrimSpace(view.VerdictCell(r.Result).Text+" "+r.Skipped)))
+			fmt.Fprintf(out, "# %s: %s\n", name,
+				display.Line(strings.TrimSpace(view.VerdictCell(r.Result).Text+" "+r.Skipped)))
 		}
 		// As a setting it is printed by benchstat, which also keeps such results
 		// out of the table of a real server's.
@@ -59,7 +62,8 @@ func Benchstat(w io.Writer, run *results.Run) error {
 
 func benchValues(t results.Trial, r *results.Result) string {
 	var values string
-	if c := r.Capacity; c != nil && (c.Rate != nil || c.Clients != nil) {
+	c := r.Capacity
+	if c != nil && (c.Rate != nil || c.Clients != nil) {
 		values = " " + csvNumber(c.Rate) + csvNumber(c.Clients) + " capacity"
 	}
 	for _, u := range benchUnits {

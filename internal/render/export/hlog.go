@@ -30,7 +30,8 @@ func HLog(w io.Writer, run *results.Run) error {
 	for _, r := range entries(run) {
 		for i, t := range r.Trials {
 			tag := fmt.Sprintf("%s/trial=%d", r.identity(), i+1)
-			if elapsed, err = logTrial(log, tag, t, elapsed); err != nil {
+			elapsed, err = logTrial(log, tag, t, elapsed)
+			if err != nil {
 				return fmt.Errorf("%s: %w", tag, err)
 			}
 		}

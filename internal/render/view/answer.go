@@ -58,10 +58,11 @@ func (v *view) damage() string {
 		results.Inconclusive: "had at least one inconclusive trial",
 	}
 	worst := mapped(grouped(v.measured, strategyOf), worstOf)
-	sentences := mapped(grouped(worst, func(r *result) string { return deeds[r.Verdict] }), func(same []*result) string {
+	var sentences []string
+	for _, same := range grouped(worst, func(r *result) string { return deeds[r.Verdict] }) {
 		deed := deeds[same[0].Verdict]
-		return when(deed != "" && len(v.all) > 1, named(same)+" "+deed+".")
-	})
+		sentences = append(sentences, when(deed != "" && len(v.all) > 1, named(same)+" "+deed+"."))
+	}
 	return display.Join(" ", sentences...)
 }
 
@@ -73,10 +74,11 @@ func (v *view) raceAnswer() document.Answer {
 	}
 	leaders := v.leaders(c.ranked)
 	best := leaders[0]
-	a := document.Answer{Headline: code(best.Strategy) + v.ranking.claim(c) + v.ranking.score(best) + inBrackets(c.conditions) + "."}
+	under := inBrackets(c.conditions)
+	a := document.Answer{Headline: code(best.Strategy) + v.ranking.claim(c) + v.ranking.score(best) + under + "."}
 	switch {
 	case len(leaders) > 1:
-		a.Headline = "There is no clear winner" + inBrackets(c.conditions) + ": the figures cannot tell " + named(leaders) + " apart."
+		a.Headline = "There is no clear winner" + under + ": the figures cannot tell " + named(leaders) + " apart."
 		for _, r := range first(maxNamed, leaders) {
 			a.Details = append(a.Details, code(r.Strategy)+" was safe, with "+v.ranking.score(r)+".")
 		}

@@ -54,7 +54,8 @@ func (s search) capacityBars(rows []*result) (document.Bars, [2][]document.Bar) 
 func barsOf(rows []*result, cell func(*result) document.Cell, mayCut bool) []document.Bar {
 	value := func(r *result) float64 { return max(0, display.Sane(orZero(cell(r).Value))) }
 	locks := where(withVerdict(rows, results.Safe), func(r *result) bool { return !r.LockFree })
-	full, bestLock := slices.Max(mapped(rows, value)), slices.Max(append(mapped(locks, value), 0))
+	full := slices.Max(mapped(rows, value))
+	bestLock := slices.Max(append(mapped(locks, value), 0))
 	if mayCut && bestLock > 0 && full > 4*bestLock {
 		full = 1.5 * bestLock
 	}

@@ -33,7 +33,8 @@ func (s search) charts() []document.Block {
 
 func (t target) charts() []document.Block {
 	return t.searchCharts(label.Procs, t.unit()+" for each instance", "Instances against latency",
-		"Each marker is one number of instances that was tried at the full load. A thin vertical line is the number needed.")
+		"Each marker is one number of instances that was tried at the full load. A thin vertical line is the number "+
+			"needed.")
 }
 
 func (s search) searchCharts(searched *label.Setting, unit, title, hint string) (blocks []document.Block) {
@@ -41,7 +42,8 @@ func (s search) searchCharts(searched *label.Setting, unit, title, hint string) 
 		capacity := chart.Chart{Title: "Capacity", X: axisOf(along), Y: chart.Roomy(unit, chart.Compact)}
 		capacity.Curve = func(rows []*result) chart.Curve {
 			finished := where(rows, func(r *result) bool { return r.Capacity != nil })
-			return through(mapped(finished, func(r *result) chart.Point { return chart.Point{X: along.Of(r), Y: gate.Capacity(r)} }))
+			point := func(r *result) chart.Point { return chart.Point{X: along.Of(r), Y: gate.Capacity(r)} }
+			return through(mapped(finished, point))
 		}
 		blocks = append(blocks, s.chartSection("capacity", "Capacity against "+axisName(along),
 			"Each marker is one search.", s.racesAlong(along), []chart.Chart{capacity}))
@@ -77,7 +79,8 @@ func axisOf(s *label.Setting) chart.Scale {
 func (v *view) loadCharts(along *label.Setting) []chart.Chart {
 	required := where(v.requiredLimits(), func(l gate.Limit) bool { return l.Figure.IsSpeed() })
 	names := mapped(required, func(l gate.Limit) string { return l.Figure.Name })
-	return mapped(first(maxLoadCharts, distinct(append(names, p99Figure.Name, salesFigure.Name))), func(name string) chart.Chart {
+	names = distinct(append(names, p99Figure.Name, salesFigure.Name))
+	return mapped(first(maxLoadCharts, names), func(name string) chart.Chart {
 		f := figure.Named(name)
 		c := chart.Chart{Title: name + " latency", X: axisOf(along), Y: latencyScale}
 		if f.Unit != figure.Milliseconds {
@@ -98,12 +101,14 @@ func (v *view) loadCharts(along *label.Setting) []chart.Chart {
 func loadCurve(rows []*result, along *label.Setting, f figure.Figure) chart.Curve {
 	var points, missed []chart.Point
 	for _, r := range rows {
-		if median := f.Typical(r.Trials); median != nil && r.Trials[0].Step == nil {
+		median := f.Typical(r.Trials)
+		if median != nil && r.Trials[0].Step == nil {
 			points = append(points, chart.Point{X: along.Of(r), Y: *median})
 		}
 		fullLoad := targetOf(r).Rate
 		for _, t := range r.Trials {
-			step, value := t.Step, f.Of(t)
+			step := t.Step
+			value := f.Of(t)
 			if step == nil || value == nil || fullLoad > 0 && (step.Rate != fullLoad || step.Segments > 0) {
 				continue
 			}

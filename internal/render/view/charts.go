@@ -26,7 +26,8 @@ func (s sale) charts() []document.Block {
 		hint := "Each marker is the median of one result's trials."
 		sweep = s.chartSection("load", title, hint, s.racesAlong(along), s.loadCharts(along))
 	}
-	return append([]document.Block{sweep}, s.trialCharts(when(s.isRepeated(), "Each line is the trial with the median p99."))...)
+	which := when(s.isRepeated(), "Each line is the trial with the median p99.")
+	return append([]document.Block{sweep}, s.trialCharts(which)...)
 }
 
 // trialCharts show one trial of each result. The hint says which.
@@ -81,7 +82,8 @@ func (v *view) latencyChart(title, histogram, prefix string) chart.Chart {
 	c.Curve = func(rows []*result) chart.Curve { return percentileCurve(medianTrial(rows[0]).Latency[histogram]) }
 	for _, l := range v.requiredLimits() {
 		digits, ours := strings.CutPrefix(l.Figure.Name, prefix)
-		if percent, err := strconv.ParseFloat(digits, 64); ours && err == nil && percent < 100 {
+		percent, err := strconv.ParseFloat(digits, 64)
+		if ours && err == nil && percent < 100 {
 			c.Limits = append(c.Limits, chart.Limit{Text: l.Text, X: chart.Nines(percent), Y: l.Value, Floor: l.Floor})
 		}
 	}
@@ -98,7 +100,12 @@ func percentileCurve(h results.Histogram) chart.Curve {
 	// Of 100 attempts the slowest lies beyond p99, so the line ends at p99.5.
 	end := chart.Point{X: min(math.Log10(2*float64(h.Count)), chart.MaxNines), Y: h.MaxMs}
 	var c chart.Curve
-	saved := []chart.Point{{X: chart.Nines(50), Y: h.P50Ms}, {X: 1, Y: h.P90Ms}, {X: 2, Y: h.P99Ms}, {X: 3, Y: h.P999Ms}}
+	saved := []chart.Point{
+		{X: chart.Nines(50), Y: h.P50Ms},
+		{X: 1, Y: h.P90Ms},
+		{X: 2, Y: h.P99Ms},
+		{X: 3, Y: h.P999Ms},
+	}
 	c.Marks = append(where(saved, func(p chart.Point) bool { return p.X < end.X }), end)
 	c.Line = slices.Clone(c.Marks)
 	for x := 0.005; x < end.X; x += 0.02 + x/6 {
@@ -118,12 +125,14 @@ func (v *view) timeCharts() []chart.Chart {
 		pick = struckTrial
 	}
 	overTime := func(title string, y chart.Scale, line func(results.Trial) []chart.Point) chart.Chart {
-		return chart.Chart{Title: title, X: chart.Linear("time", chart.CompactMs), Y: y, Curve: func(rows []*result) chart.Curve {
+		curve := func(rows []*result) chart.Curve {
 			t := pick(rows[0])
 			return chart.Curve{Line: line(t), Strikes: t.Struck}
-		}}
+		}
+		return chart.Chart{Title: title, X: chart.Linear("time", chart.CompactMs), Y: y, Curve: curve}
 	}
-	stock := overTime("Stock left after each sale (below zero means oversold)", chart.Linear("units", chart.Compact), stockLine)
+	stock := overTime("Stock left after each sale (below zero means oversold)", chart.Linear("units", chart.Compact),
+		stockLine)
 	if !struck && v.Settings.DurationMs == 0 && v.Settings.Stock > 0 && !v.service {
 		lengths := mapped(flat(v.measured, trialsOf), func(t results.Trial) float64 { return t.Seconds })
 		stock.X = chart.Roomy("time", chart.CompactMs, lengths...)
@@ -144,7 +153,11 @@ func (v *view) timeCharts() []chart.Chart {
 		goodput.Curve = func(rows []*result) chart.Curve {
 			t := pick(rows[0])
 			together := len(t.Course)/60 + 1 // in single slices, random arrivals would drown the trend
-			return chart.Curve{Line: rateLine(served, together)(t), Beside: rateLine(offered, together)(t), Strikes: t.Struck}
+			return chart.Curve{
+				Line:    rateLine(served, together)(t),
+				Beside:  rateLine(offered, together)(t),
+				Strikes: t.Struck,
+			}
 		}
 		charts = slices.Insert(charts, 0, goodput)
 	}
@@ -153,7 +166,8 @@ func (v *view) timeCharts() []chart.Chart {
 }
 
 func stockLine(t results.Trial) []chart.Point {
-	return mapped(t.StockCurve, func(p results.StockPoint) chart.Point { return chart.Point{X: p.AtMs, Y: float64(p.Stock)} })
+	return mapped(t.StockCurve,
+		func(p results.StockPoint) chart.Point { return chart.Point{X: p.AtMs, Y: float64(p.Stock)} })
 }
 
 // courseOf falls back on the trial's intervals.

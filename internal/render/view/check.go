@@ -1,7 +1,6 @@
 package view
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -15,9 +14,9 @@ type check struct {
 }
 
 func (c check) scenario() string {
-	return either(c.service,
-		"lockbench checked the promises of the service, by disturbing one of its requests at a time.",
-		fmt.Sprintf("lockbench checked the promises of %s, with seed %d.", display.Count(len(c.all), "lock"), c.Settings.Seed))
+	return "lockbench checked the promises of " + either(c.service,
+		"the service, by disturbing one of its requests at a time.",
+		display.Count(len(c.all), "lock")+", with seed "+whole(c.Settings.Seed)+".")
 }
 
 func (c check) tables() []document.Block {
@@ -94,7 +93,8 @@ func (c check) answer() document.Answer {
 	claims := []string{when(len(broken) > 1, named(broken)+" broke promises.")}
 	for _, r := range first(maxNamed, broken) {
 		promises := promiseNames(having(r, results.StatusBroken))
-		claims = append(claims, code(r.Strategy)+" broke the promise"+when(len(promises) > 1, "s")+" of "+listed(promises, 8)+".")
+		claims = append(claims,
+			code(r.Strategy)+" broke the promise"+when(len(promises) > 1, "s")+" of "+listed(promises, 8)+".")
 	}
 	void, sound := withVerdict(c.measured, results.Inconclusive), withVerdict(c.measured, results.Safe)
 	claims = nonEmpty(append(claims,

@@ -40,10 +40,15 @@ func (c check) findings() (all []finding) {
 				all = append(all, finding{item, r, lockStory(f), true})
 			}
 		}
-		for _, same := range grouped(having(r, results.StatusInconclusive), func(p results.Promise) string { return p.Reason }) {
+		untested := having(r, results.StatusInconclusive)
+		for _, same := range grouped(untested, func(p results.Promise) string { return p.Reason }) {
 			names := promiseNames(same)
 			text := strings.Join(names, ", ") + " could not be tested, and so" + is(names) + " inconclusive"
-			item := document.Item{About: about, Text: display.Join(": ", text, same[0].Reason), Verdict: results.Inconclusive}
+			item := document.Item{
+				About:   about,
+				Text:    display.Join(": ", text, same[0].Reason),
+				Verdict: results.Inconclusive,
+			}
 			all = append(all, finding{Item: item, result: r})
 		}
 	}
@@ -84,14 +89,19 @@ func serviceFinding(f results.Finding, others []results.Finding) []document.Bloc
 	for i, difference := range f.Differences {
 		row := document.Cells(difference)
 		for _, e := range f.Endings {
-			row = append(row, textCell(strings.Join(first(1, e.Values[min(i, len(e.Values)):]), "")))
+			cell := absent
+			if i < len(e.Values) {
+				cell = textCell(e.Values[i])
+			}
+			row = append(row, cell)
 		}
 		endings.Rows = append(endings.Rows, row)
 	}
 	blocks := []document.Block{document.Paragraph{f.Evidence}, statements(f), endings, document.Paragraph(f.Remarks)}
 	if len(f.Ignore) > 0 { // Go's quoting is also YAML's
 		entries := "ignore: [" + strings.Join(mapped(f.Ignore, strconv.Quote), ", ") + "]"
-		blocks = append(blocks, document.Command{Lead: "If this is harmless, add to the flow:", Line: entries, Below: true})
+		blocks = append(blocks,
+			document.Command{Lead: "If this is harmless, add to the flow:", Line: entries, Below: true})
 	}
 	alike := document.List{Title: "The same things also differ", Unbroken: true}
 	for _, other := range others {

@@ -27,7 +27,10 @@ var (
 )
 
 func latencyColumn(name, meaning string) column {
-	return column{document.Column{Heading: strings.Replace(name, ".", " ", 1), Meaning: meaning}, figureCell(figure.Named(name))}
+	return column{
+		document.Column{Heading: strings.Replace(name, ".", " ", 1), Meaning: meaning},
+		figureCell(figure.Named(name)),
+	}
 }
 
 // columnsOf gives the columns of the described figures of one unit.

@@ -22,15 +22,22 @@ func Diff(d *diff.Diff) (blocks []document.Block) {
 		}
 		blocks = append(blocks, document.Section{Title: c.Experiment, Blocks: tables})
 	}
-	return append(blocks,
-		document.Aside{when(hasMedians, "The figures are medians. A ~ means that the change is not significant (p is above 0.05). A ? means that there are too few trials to tell; use --repeat 4.")},
+	return append(
+		blocks,
+		document.Aside{
+			when(hasMedians,
+				"The figures are medians. A ~ means that the change is not significant (p is above 0.05). A ? means "+
+					"that there are too few trials to tell; use --repeat 4."),
+		},
 		document.List{Title: "Notes", Items: document.Items(d.Notes...)},
 		document.List{Title: "Cannot be judged", Items: document.Items(d.Obstacles...)},
 		document.List{Title: "Regressions", Items: document.Items(d.Regressions...)},
 		document.Paragraph{
-			when(d.Gated && d.Cells.Count(gate.Missed) == 0, "Passed: no verdict got worse, and no figure got significantly worse than its bound allows."),
+			when(d.Gated && d.Cells.Count(gate.Missed) == 0,
+				"Passed: no verdict got worse, and no figure got significantly worse than its bound allows."),
 			when(d.Gated, "Gate: "+d.Cells.Tally()+"."),
-		})
+		},
+	)
 }
 
 func verdictChanges(pairs []*diff.Pair) document.Table {

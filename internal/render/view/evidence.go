@@ -43,7 +43,8 @@ func hasEvidence(r *result) bool {
 
 func (v *view) evidence() document.List {
 	return unbroken(v.eachResult("Evidence", func(r *result) []string {
-		return []string{when(hasEvidence(r), display.Join(either(len(r.Trials) > 1, " ", ", "), VerdictCell(r).Text, evidenceOf(r)))}
+		separator := either(len(r.Trials) > 1, " ", ", ")
+		return []string{when(hasEvidence(r), display.Join(separator, VerdictCell(r).Text, evidenceOf(r)))}
 	}))
 }
 
@@ -53,7 +54,7 @@ func (v *view) findings() (all []finding) {
 		worst := results.WorstTrial(r.Trials)
 		stories := worst.Violations
 		if len(worst.Trace) > 0 {
-			stories = append([]results.Violation{{Text: "the whole run, step by step", Events: worst.Trace}}, stories...)
+			stories = slices.Concat([]results.Violation{{Text: "the whole run", Events: worst.Trace}}, stories)
 		}
 		if len(stories) > 0 || hasEvidence(r) && !r.Verdict.WorseThan(results.Overlap) {
 			item := document.Item{About: v.names.Name(r), Text: evidenceOf(r), Verdict: r.Verdict}
@@ -86,8 +87,10 @@ func (v *view) illustrated(pictures bool) document.Block {
 			drawn++
 		}
 	}
-	note := fmt.Sprintf("Showing %d of the %d timelines of the worst trials. The run saved as JSON has them all.", drawn, saved)
-	return group(document.Hint{when(drawn > 0, timelineKey)}, findingList(all), document.Aside{when(drawn < saved, note)})
+	note := fmt.Sprintf("Showing %d of the %d timelines of the worst trials. The run saved as JSON has them all.",
+		drawn, saved)
+	return group(document.Hint{when(drawn > 0, timelineKey)}, findingList(all),
+		document.Aside{when(drawn < saved, note)})
 }
 
 // isWeak tells whether a cell's verdict leaves the data wrong, or in doubt.

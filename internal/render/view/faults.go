@@ -40,7 +40,8 @@ var verdictTerms = document.Legend{
 	term("safe", results.Safe, "Nothing went wrong in this trial."),
 	term("overlap", results.Overlap, "More buyers held the lock at once than it allows, but the data is still right."),
 	term("?", results.Inconclusive, "The trial is inconclusive: it shows neither safety nor harm."),
-	term("STUCK", results.Stuck, "Buyers could not get a lock that nobody held, or a holder could not re-enter its own."),
+	term("STUCK", results.Stuck,
+		"Buyers could not get a lock that nobody held, or a holder could not re-enter its own."),
 	term("UNSAFE", results.Unsafe, "Units were oversold, updates were lost, or orders are wrong."),
 	term(document.Absent, "", "The fault does not apply: the strategy has no part that it could strike."),
 	skippedTerm,
@@ -52,7 +53,8 @@ func (f faults) matrixSection() document.Block {
 		return nil
 	}
 	matrix := f.matrix()
-	hint := "Beneath each verdict, where there is room, is the time from the fault to the next sale" + f.leaseNote() + "."
+	hint := "Beneath each verdict, where there is room, is the time from the fault to the next sale" + f.leaseNote() +
+		"."
 	return f.section("matrix", "", matrix, legend(matrix, verdictTerms), document.Hint{hint})
 }
 

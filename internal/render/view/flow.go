@@ -19,7 +19,8 @@ func (v *view) flowSteps() document.Block {
 		for _, t := range trials {
 			steps = results.AddSteps(steps, t.Steps)
 			if load := t.Step; load != nil {
-				title += ", with " + either(load.Rate > 0, buyersASecond(load.Rate), display.Count(load.Clients, "buyer"))
+				title += ", with " + either(load.Rate > 0, buyersASecond(load.Rate),
+					display.Count(load.Clients, "buyer"))
 			}
 		}
 		return flowTable(title, steps)
@@ -34,7 +35,8 @@ func flowTable(title string, steps []results.FlowStep) document.Table {
 	for _, s := range steps {
 		name := s.Name + when(s.Together && len(steps) > 1, " (races)") +
 			when(s.Cancel && !strings.Contains(strings.ToLower(s.Name), "cancel"), " (cancels)")
-		row := append(document.Cells(name), countCell(s.Count, false), countCell(s.Requests, false), countCell(s.Errors, true))
+		row := append(document.Cells(name), countCell(s.Count, false), countCell(s.Requests, false),
+			countCell(s.Errors, true))
 		for _, ms := range []float64{s.Latency.P50Ms, s.Latency.P99Ms, s.Latency.MaxMs} {
 			row = append(row, numberCell(positive(ms), display.Ms))
 		}
@@ -49,7 +51,8 @@ func (v *view) exchanges() document.Block {
 	for _, r := range v.all {
 		for i, t := range r.Trials {
 			for _, own := range grouped(t.Exchanges, func(e results.Exchange) string { return e.Buyer }) {
-				title := "Requests of buyer " + own[0].Buyer + when(len(v.all) > 1, " to "+v.names.Name(r)) + whichTrial(r, i)
+				to := when(len(v.all) > 1, " to "+v.names.Name(r))
+				title := "Requests of buyer " + own[0].Buyer + to + whichTrial(r, i)
 				blocks = append(blocks, document.List{Title: title, Items: flat(own, exchangeItems)})
 			}
 		}
@@ -58,10 +61,11 @@ func (v *view) exchanges() document.Block {
 }
 
 func exchangeItems(e results.Exchange) []document.Item {
-	items := document.Items(nonEmpty(
-		e.Request+fill(" | cookies: %s", strings.Join(e.Cookies, ", "))+when(e.Instance > 1, " | to instance "+whole(e.Instance)),
-		when(e.Status != 0, "  <- "+whole(e.Status)+" after "+display.Ms(e.TookMs)+fill(": %s", e.Reply)),
-		"  => "+fill("captures %s; ", strings.Join(e.Captured, ", "))+e.Result)...)
+	sent := e.Request + fill(" | cookies: %s", strings.Join(e.Cookies, ", ")) +
+		when(e.Instance > 1, " | to instance "+whole(e.Instance))
+	reply := when(e.Status != 0, "  <- "+whole(e.Status)+" after "+display.Ms(e.TookMs)+fill(": %s", e.Reply))
+	next := "  => " + fill("captures %s; ", strings.Join(e.Captured, ", ")) + e.Result
+	items := document.Items(nonEmpty(sent, reply, next)...)
 	items[0].About = e.Step
 	return items
 }

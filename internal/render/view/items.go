@@ -62,7 +62,8 @@ func (v *view) itemTable(r *result) document.Block {
 			rest[i] -= n
 		}
 	}
-	if others := r.Items - len(shown); others > 0 {
+	others := r.Items - len(shown)
+	if others > 0 {
 		addRow(display.Count(others, "other"), rest)
 	}
 	addRow("all", mapped(totals, orZero))

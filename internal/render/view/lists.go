@@ -3,7 +3,6 @@ package view
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/lockbench/lockbench/results"
 )
@@ -53,7 +52,7 @@ func nonEmpty(texts ...string) []string { return where(texts, func(s string) boo
 
 // distinct also leaves out what is empty.
 func distinct(texts []string) []string {
-	return flat(grouped(nonEmpty(texts...), strings.Clone), slices.Compact)
+	return flat(grouped(nonEmpty(texts...), func(s string) string { return s }), slices.Compact)
 }
 
 func either(condition bool, text, otherwise string) string {

@@ -35,14 +35,16 @@ func Notes(run *results.Run) []string {
 	storeStruck := strategiesOf(where(measured, func(r *result) bool {
 		return has(strikesOf(r), func(s results.Strike) bool { return strings.HasPrefix(s.Kind, "store-") })
 	}))
-	trusting := where(measured, func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) })
+	trusting := where(measured,
+		func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) })
 	for _, same := range grouped(trusting, storeOf) {
 		all = append(all, names(same)+": The store kept the data right, but no fault struck the store itself. "+
 			"To test that, run: lockbench"+selection(same...)+" --duration 6s --during store-failover@3s")
 	}
 	all = append(all, fill("%s: There is no lock on the item, so buyers do their work in parallel and the stock "+
 		"may run out meanwhile.", names(where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 }))))
-	if durable, volatile := withDurability(timed, true), withDurability(timed, false); durable != "" && volatile != "" {
+	durable, volatile := withDurability(timed, true), withDurability(timed, false)
+	if durable != "" && volatile != "" {
 		all = append(all, "A write is on disk before the reply on "+durable+", but not on "+volatile+
 			". Keep that in mind when you compare speeds.")
 	}

@@ -53,7 +53,8 @@ func TestALongTimelineKeepsTheViolationAndSaysWhatItLeftOut(t *testing.T) {
 	}
 	drawn := timeline(v, true)
 	told := strings.Join(mapped(drawn.Rows, func(row document.Moment) string { return row.Text }), "\n")
-	for _, want := range []string{"A reads stock 97", "B takes the lock", "B writes stock 96", "A writes stock 96", "FAULT"} {
+	for _, want := range []string{"A reads stock 97", "B takes the lock", "B writes stock 96", "A writes stock 96",
+		"FAULT"} {
 		if !strings.Contains(told, want) {
 			t.Errorf("%q is not drawn", want)
 		}

@@ -86,7 +86,10 @@ func (p plan) page() []document.Block {
 	grid := p.grid()
 	blocks := []document.Block{
 		p.section("answer", "", p.opening(), p.answer(), p.section("matrix", "", grid, legend(grid, planTerms))),
-		p.wentWrong(), noteList(p.Run), p.tradeOffs(), document.Aside{p.summary(), when(len(p.experiments) > maxIllustrated,
+		p.wentWrong(),
+		noteList(p.Run),
+		p.tradeOffs(),
+		document.Aside{p.summary(), when(len(p.experiments) > maxIllustrated,
 			"Only the first "+whole(maxIllustrated)+" experiments have charts and timelines.")},
 	}
 	for i, e := range p.experiments {
@@ -125,9 +128,10 @@ var (
 	passedTerm   = term("passed", results.Safe, "It met what the experiment requires and expects.")
 	expectedTerm = term("expected", results.Overlap, "It was not safe, and the plan expects that.")
 	missedTerm   = term("MISSED", results.Unsafe, "It did not meet what the experiment requires or expects.")
-	untestedTerm = term("not tested", results.Inconclusive, "The experiment could not be run on it. That is never a pass.")
-	leftOutTerm  = term("left out", "", "The plan does not put it through this experiment.")
-	planTerms    = document.Legend{
+	untestedTerm = term("not tested", results.Inconclusive,
+		"The experiment could not be run on it. That is never a pass.")
+	leftOutTerm = term("left out", "", "The plan does not put it through this experiment.")
+	planTerms   = document.Legend{
 		expectedTerm, missedTerm, untestedTerm, leftOutTerm,
 		term(document.Absent, "", "The experiment does not apply: the design has no part that it could strike."),
 	}
@@ -140,7 +144,8 @@ func (p plan) grid() document.Table {
 		e := p.experiments[row]
 		cell := p.outcome(e, strategy)
 		cell.Link = when(cell.Verdict != "", e.anchor+"top")
-		if own := of(strategy, e.measured); len(own) == 1 {
+		own := of(strategy, e.measured)
+		if len(own) == 1 {
 			cell.Beneath = cmp.Or(harm(own[0]), e.command.brief(own[0]))
 		}
 		return cell
@@ -154,7 +159,8 @@ func harm(r *result) string {
 			return display.Count(int64(*f.In(r)), f.Harm)
 		}
 	}
-	return when(r.Capacity == nil && r.Verdict.WorseThan(results.Overlap) && r.Verdict != results.Broken, string(r.Verdict))
+	return when(r.Capacity == nil && r.Verdict.WorseThan(results.Overlap) && r.Verdict != results.Broken,
+		string(r.Verdict))
 }
 
 func (e experiment) cellsOf(strategy string) gate.Cells {
@@ -163,7 +169,8 @@ func (e experiment) cellsOf(strategy string) gate.Cells {
 
 // outcome sums up how one strategy did in one experiment.
 func (p plan) outcome(e experiment, strategy string) document.Cell {
-	cells, ran := e.cellsOf(strategy), of(strategy, e.measured)
+	cells := e.cellsOf(strategy)
+	ran := of(strategy, e.measured)
 	switch {
 	case has(cells, func(c gate.Cell) bool { return isMissed(c) && !c.Untested() }):
 		return missedTerm.Cell

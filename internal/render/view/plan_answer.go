@@ -18,9 +18,11 @@ func (e experiment) injectsFailures() bool {
 func (p plan) metEverything(strategy string) bool {
 	passed := false
 	for _, e := range p.experiments {
-		cells, outcome := e.cellsOf(strategy), p.outcome(e, strategy)
+		cells := e.cellsOf(strategy)
+		outcome := p.outcome(e, strategy)
 		matters := e.cells.Tally() != "" || e.injectsFailures()
-		untested := outcome == untestedTerm.Cell || has(cells, gate.Cell.Untested) || outcome == leftOutTerm.Cell && matters
+		untested := outcome == untestedTerm.Cell || has(cells, gate.Cell.Untested) ||
+			outcome == leftOutTerm.Cell && matters
 		if untested || outcome == missedTerm.Cell {
 			return false
 		}
@@ -51,7 +53,9 @@ func (p plan) answer() (a document.Answer) {
 	chosen := met
 	switch {
 	case !p.Complete:
-		return document.Answer{Headline: "The plan has no answer, because it was interrupted or an experiment could not finish."}
+		return document.Answer{
+			Headline: "The plan has no answer, because it was interrupted or an experiment could not finish.",
+		}
 	case p.cells.Tally() == "":
 		a.Headline = "The plan requires and expects nothing, so it only reports verdicts."
 	case len(p.barred) == len(p.strategies) && !has(p.cells, gate.Cell.Untested):
@@ -65,7 +69,8 @@ func (p plan) answer() (a document.Answer) {
 	}
 	a.Alerts = nonEmpty(when(has(p.measured, gate.WasBusy), busyMachine))
 	for _, strategy := range first(maxNamed, chosen) {
-		if weak := p.weakIn(strategy); len(weak) > 0 {
+		weak := p.weakIn(strategy)
+		if len(weak) > 0 {
 			a.Alerts = append(a.Alerts, code(strategy)+" was not safe in "+quoted(weak...)+", which the plan allows.")
 		}
 	}
@@ -87,12 +92,15 @@ func (p plan) choose(met, sound []string) (chosen []string, a document.Answer) {
 		if !e.compares() || e.injectsFailures() {
 			continue
 		}
-		rivals := where(orZero(e.decisive()).ranked, func(r *result) bool { return slices.Contains(safest, r.Strategy) })
+		rivals := where(orZero(e.decisive()).ranked,
+			func(r *result) bool { return slices.Contains(safest, r.Strategy) })
 		leaders := e.leaders(rivals)
-		if behind := without(safest, strategiesOf(leaders)); len(behind) > 0 && len(leaders) > 0 {
+		behind := without(safest, strategiesOf(leaders))
+		if len(behind) > 0 && len(leaders) > 0 {
 			chosen = without(chosen, behind)
 			ahead := strategiesOf(leaders)
-			reasons = append(reasons, coded(ahead)+was(ahead)+" clearly ahead in "+quoted(e)+", with "+e.ranking.score(leaders[0]))
+			reasons = append(reasons,
+				coded(ahead)+was(ahead)+" clearly ahead in "+quoted(e)+", with "+e.ranking.score(leaders[0]))
 		}
 	}
 	a.Details = []string{display.Join("; ", reasons...) + "."}
@@ -103,7 +111,8 @@ func (p plan) choose(met, sound []string) (chosen []string, a document.Answer) {
 	case 1:
 		a.Headline = "The design to choose is " + coded(chosen) + "."
 	default:
-		a.Headline = "The figures cannot decide between " + coded(chosen) + ", so choose the one that is simplest for you."
+		a.Headline = "The figures cannot decide between " + coded(chosen) +
+			", so choose the one that is simplest for you."
 	}
 	return chosen, a
 }

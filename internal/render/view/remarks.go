@@ -34,7 +34,8 @@ func unbroken(list document.List) document.List {
 // remarks says each text once, with the results that it concerns.
 func (v *view) remarks(title string, rows []*result, texts func(*result) []string) document.List {
 	var all []string
-	concerned, totals := map[string][]*result{}, map[string]int{}
+	concerned := map[string][]*result{}
+	totals := map[string]int{}
 	for _, r := range rows {
 		totals[r.Strategy]++
 		for _, text := range distinct(texts(r)) {
@@ -127,7 +128,8 @@ func (v *view) tradeOffs() document.Block {
 				"Buyers of one item take turns, so the work of a purchase limits the throughput."),
 		}
 		for _, s := range r.Servers {
-			loss := either(r.LockFree, "can make it admit buyers for whom the store has no unit left", "can make it forget who holds the lock")
+			loss := either(r.LockFree, "can make it admit buyers for whom the store has no unit left",
+				"can make it forget who holds the lock")
 			loss = either(s.Role == "store" || drains, "can lose orders that were already confirmed", loss)
 			facts = append(facts, when(s.Durable != nil && !*s.Durable,
 				s.Product+" replies before a write is on disk, so a crash "+loss+"."))

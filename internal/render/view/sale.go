@@ -25,7 +25,11 @@ const (
 
 const busyMachine = "Other programs kept this machine busy, so the speeds may be too low, and their order wrong."
 
-var salesFigure, p99Figure = figure.Named("sales_per_sec"), figure.Named("p99")
+var (
+	salesFigure = figure.Named("sales_per_sec")
+	p99Figure   = figure.Named("p99")
+	recovered   = figure.Named("recovered")
+)
 
 func (s sale) scenario() string {
 	set := s.Settings
@@ -35,11 +39,13 @@ func (s sale) scenario() string {
 	switch {
 	case len(set.Rates) > 0 && slices.Max(set.Rates) > 0:
 		rates := span(set.Rates, label.Rate.Spell)
-		return s.withSettings(rates + " buyers a second arrive" + s.manner() + " for " + length + s.processes() + s.inFlight())
+		return s.withSettings(
+			rates + " buyers a second arrive" + s.manner() + " for " + length + s.processes() + s.inFlight())
 	case set.DurationMs > 0:
 		return s.withSettings(s.buyers() + " buy" + when(one, "s") + " again and again for " + length)
 	case set.RampMs > 0:
-		return s.withSettings(arrive + when(set.Arrivals == "spike", s.manner()) + " over " + display.ExactMs(set.RampMs))
+		return s.withSettings(
+			arrive + when(set.Arrivals == "spike", s.manner()) + " over " + display.ExactMs(set.RampMs))
 	}
 	return s.withSettings(arrive + when(!one, " all at once"))
 }
@@ -77,7 +83,7 @@ func (s sale) results() document.Block {
 func (s sale) isRanked() bool { return s.isRepeated() && s.compares() }
 
 func (s sale) brief(r *result) string {
-	if recovered := figure.Named("recovered"); recovered.In(r) != nil {
+	if recovered.In(r) != nil {
 		return "recovered: " + recovered.Spell(*recovered.In(r))
 	}
 	return either(s.isPaced(r), "p99 "+display.Ms(r.Summary.P99Ms), perSecond(r.Summary.SalesPerSec))
@@ -86,10 +92,14 @@ func (s sale) brief(r *result) string {
 func (s sale) answer() document.Answer {
 	a := s.raceAnswer()
 	behind := where(s.alwaysSafe(), func(r *result) bool { return !keptUp(r) })
-	a.Details = append(a.Details,
-		when(s.compares() && has(s.measured, s.isPaced), "The arrivals set the rate of sales, so the results are compared by latency."),
-		when(s.compares() && len(behind) > 0, "These did not keep up with the arrivals: "+listed(mapped(behind, s.names.Name), maxNamed)+"."),
-		s.damage())
+	a.Details = append(
+		a.Details,
+		when(s.compares() && has(s.measured, s.isPaced),
+			"The arrivals set the rate of sales, so the results are compared by latency."),
+		when(s.compares() && len(behind) > 0,
+			"These did not keep up with the arrivals: "+listed(mapped(behind, s.names.Name), maxNamed)+"."),
+		s.damage(),
+	)
 	return a
 }
 
@@ -131,7 +141,8 @@ func (s sale) claim(c *race) string {
 }
 
 func (s sale) doubts(r *result) []string {
-	who, fairness := code(r.Strategy), r.Summary.Fairness
+	who := code(r.Strategy)
+	fairness := r.Summary.Fairness
 	return []string{
 		when(has(r.Trials, func(t results.Trial) bool { return t.GeneratorLimited }),
 			"lockbench could not send requests any faster, so "+who+" may be faster than it was here."),
@@ -143,7 +154,8 @@ func (s sale) doubts(r *result) []string {
 }
 
 func (s sale) noWinner() string {
-	safe, swept := s.alwaysSafe(), len(s.races) > 1
+	safe := s.alwaysSafe()
+	swept := len(s.races) > 1
 	switch {
 	case has(safe, keptUp):
 		return s.nobody("safe "+s.noun+" met ", "did not meet ") + s.requirements() + "."

@@ -68,7 +68,12 @@ func (v *view) processes() string {
 }
 
 func (v *view) manner() string {
-	manners := map[string]string{"poisson": "at random", "uniform": "evenly", "constant": "evenly", "spike": "in a spike"}
+	manners := map[string]string{
+		"poisson":  "at random",
+		"uniform":  "evenly",
+		"constant": "evenly",
+		"spike":    "in a spike",
+	}
 	return fill(" %s", manners[v.Settings.Arrivals])
 }
 
@@ -93,7 +98,8 @@ func (v *view) flow() string {
 
 func (v *view) stock() string {
 	s := v.Settings
-	items, units := v.swept(label.Items, 1), when(s.Stock > 0, display.Count(s.Stock, "unit"))
+	items := v.swept(label.Items, 1)
+	units := when(s.Stock > 0, display.Count(s.Stock, "unit"))
 	if items == "" {
 		return fill("The stock is %s.", units)
 	}

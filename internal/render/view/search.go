@@ -110,8 +110,11 @@ func (s search) unit() string {
 func (s search) score(r *result) string { return display.Number(gate.Capacity(r)) + " " + s.unit() }
 
 func (search) doubts(r *result) []string {
-	why := either(limitedBy(r) == results.LimitMachine, "because other programs kept this machine busy", "at lockbench's own limit")
-	return []string{when(isLowerBound(r), "The search of "+code(r.Strategy)+" ended "+why+", so its real capacity may be higher.")}
+	why := either(limitedBy(r) == results.LimitMachine, "because other programs kept this machine busy",
+		"at lockbench's own limit")
+	return []string{
+		when(isLowerBound(r), "The search of "+code(r.Strategy)+" ended "+why+", so its real capacity may be higher."),
+	}
 }
 
 func (s search) claim(*race) string {
@@ -150,7 +153,8 @@ func (s search) stepTable(r *result, keys ...stepKey) document.Table {
 	slices.SortStableFunc(steps, func(a, b results.Trial) int { return slices.Compare(load(a), load(b)) })
 	figures := []string{"sales/s", "unserved", "p50", "p99"}
 	for _, t := range steps {
-		if f, err := figure.Lookup(t.Step.LimitedBy); err == nil && f.Name != salesFigure.Name {
+		f, err := figure.Lookup(t.Step.LimitedBy)
+		if err == nil && f.Name != salesFigure.Name {
 			figures = distinct(append(figures, f.Name))
 		}
 	}

@@ -27,9 +27,8 @@ func struckTrial(r *result) results.Trial {
 	if len(trials) == 0 {
 		return results.Trial{}
 	}
-	recovered := figure.Named("recovered").Of
 	return slices.MinFunc(trials, func(a, b results.Trial) int {
-		return cmp.Or(worseFirst(a.Verdict, b.Verdict), cmp.Compare(orZero(recovered(b)), orZero(recovered(a))))
+		return cmp.Or(worseFirst(a.Verdict, b.Verdict), cmp.Compare(orZero(recovered.Of(b)), orZero(recovered.Of(a))))
 	})
 }
 
@@ -51,7 +50,7 @@ func (v *view) strikes() document.Block {
 				numberCell(&s.AtMs, display.Ms),
 				numberCell(positive(s.ForMs), display.Ms),
 				numberCell(&s.NoSalesMs, display.Ms),
-				numberCell(new(figure.Recovered(s)), figure.Named("recovered").Spell),
+				numberCell(new(figure.Recovered(s)), recovered.Spell),
 				document.Cell{Text: s.Text}))
 		}
 	}
@@ -89,7 +88,8 @@ func (v *view) courseDrawings() document.Block {
 				{"Goodput, in answers a second that reached a waiting buyer", served},
 			}
 		}
-		if t := struckTrial(r); len(t.Course) > 0 {
+		t := struckTrial(r)
+		if len(t.Course) > 0 {
 			blocks = append(blocks, drawCourse(t, bands))
 		}
 	}

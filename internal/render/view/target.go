@@ -78,12 +78,15 @@ func (t target) resource(key string) string {
 
 // needed says how many instances a result needs or why no number is enough, and then what would help.
 func (t target) needed(r *result) (sentence, reasons string) {
-	found, who := targetOf(r), code(r.Strategy)+inBrackets(t.names.Conditions(r))
-	serve, resource := " serve "+buyersASecond(found.Rate), t.resource(found.Limit)
+	found := targetOf(r)
+	who := code(r.Strategy) + inBrackets(t.names.Conditions(r))
+	serve := " serve " + buyersASecond(found.Rate)
+	resource := t.resource(found.Limit)
 	shared := found.Ceilings.Lowest(false)
 	ceiling := when(t.resource(shared.Limit) != "", "However many instances there are, "+t.resource(shared.Limit)+
 		" allows about "+buyersASecond(shared.PerSec)+".")
-	busy := when(found.Limit == results.LimitMachine, "Other programs kept this machine busy, so a quiet one may do better.")
+	busy := when(found.Limit == results.LimitMachine,
+		"Other programs kept this machine busy, so a quiet one may do better.")
 	switch {
 	case found.Reachable:
 		fewer := when(found.Procs > 1 && resource != "", "With fewer instances it runs out of "+resource+".")
@@ -98,7 +101,8 @@ func (t target) needed(r *result) (sentence, reasons string) {
 	remedy := limits[found.Limit].remedy
 	switch {
 	case remedy == "":
-		return cannot + " and meet the requirements.", "More instances did not help" + inBrackets(r.Capacity.Detail) + "."
+		reasons = "More instances did not help" + inBrackets(r.Capacity.Detail) + "."
+		return cannot + " and meet the requirements.", reasons
 	case resource == sharedInService:
 		remedy = "Hold it for less time, or split the stock over several."
 	case found.Segments > max(1, r.Segments):
@@ -119,7 +123,8 @@ func (t target) answer() (a document.Answer) {
 	for _, r := range rows {
 		sentence, reasons := t.needed(r)
 		if a.Headline == "" && len(level) <= 1 {
-			a.Headline, sentence = sentence, ""
+			a.Headline = sentence
+			sentence = ""
 		}
 		a.Details = append(a.Details, display.Join(" ", sentence, reasons))
 	}

@@ -47,7 +47,8 @@ func timeline(story results.Violation, shade bool) document.Timeline {
 	for i, e := range events {
 		row := document.Moment{Event: e, Time: decimals(2)(e.AtMs), Text: tell(e), Before: slices.Clone(holding)}
 		lane := slices.Index(mapped(t.Lanes, buyerOf), e.Buyer)
-		if holds, changes := holdsAfter[e.Step]; changes && lane >= 0 {
+		holds, changes := holdsAfter[e.Step]
+		if changes && lane >= 0 {
 			holding[lane] = holds
 		}
 		row.After = slices.Clone(holding)

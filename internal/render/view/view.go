@@ -132,7 +132,8 @@ func Page(run *results.Run) []document.Block {
 }
 
 func (v *view) page(notes document.Block, pictures bool) []document.Block {
-	evidence := v.section("findings", "Evidence", v.illustrated(pictures), v.culprits(), v.shrunk()) // first, for the links
+	// first, for the links
+	evidence := v.section("findings", "Evidence", v.illustrated(pictures), v.culprits(), v.shrunk())
 	var charts []document.Block
 	if pictures && v.ranking != nil {
 		charts = v.ranking.charts()

@@ -57,9 +57,11 @@ func (v *view) holdRaces() {
 		return v.names.Conditions(&rival)
 	}
 	for _, rows := range grouped(where(v.measured, func(r *result) bool { return len(r.Trials) > 0 }), conditions) {
-		ranked := where(rows, func(r *result) bool { return !missed[r] && !v.barred[r.Strategy] && v.ranking.canWin(r) })
+		ranked := where(rows,
+			func(r *result) bool { return !missed[r] && !v.barred[r.Strategy] && v.ranking.canWin(r) })
 		// The stand-in's speeds do not compare with a real server's.
-		if onReal := where(ranked, func(r *result) bool { return !r.Embedded }); len(onReal) > 0 {
+		onReal := where(ranked, func(r *result) bool { return !r.Embedded })
+		if len(onReal) > 0 {
 			ranked = onReal
 		}
 		v.ranking.rank(ranked)

@@ -32,10 +32,24 @@ func Trial(salesPerSec float64, changes ...func(*results.Trial)) results.Trial {
 	slowest := time.Duration(400 * float64(time.Second) / salesPerSec)
 	zero := func() *int64 { return new(int64(0)) }
 	t := results.Trial{
-		Verdict: results.Safe, Seconds: slowest.Seconds(), Attempts: 500, Outcomes: results.Outcomes{Sold: 100, SoldOut: 400},
-		Sold: 100, StockLeft: zero(), Oversold: zero(), LostUpdates: zero(), Duplicates: zero(), Overlaps: zero(), Undersold: zero(),
-		CommandsPerAttempt: new(11.3), SalesPerSec: salesPerSec, AnswersPerSec: 500 / slowest.Seconds(),
-		Latency: map[string]results.Histogram{results.LatencyAll: Histogram(500, slowest), results.LatencySold: Histogram(100, slowest/4)},
+		Verdict:            results.Safe,
+		Seconds:            slowest.Seconds(),
+		Attempts:           500,
+		Outcomes:           results.Outcomes{Sold: 100, SoldOut: 400},
+		Sold:               100,
+		StockLeft:          zero(),
+		Oversold:           zero(),
+		LostUpdates:        zero(),
+		Duplicates:         zero(),
+		Overlaps:           zero(),
+		Undersold:          zero(),
+		CommandsPerAttempt: new(11.3),
+		SalesPerSec:        salesPerSec,
+		AnswersPerSec:      500 / slowest.Seconds(),
+		Latency: map[string]results.Histogram{
+			results.LatencyAll:  Histogram(500, slowest),
+			results.LatencySold: Histogram(100, slowest/4),
+		},
 	}
 	for _, change := range changes {
 		change(&t)
@@ -45,8 +59,13 @@ func Trial(salesPerSec float64, changes ...func(*results.Trial)) results.Trial {
 
 // Oversell makes a trial that of a sale with no lock.
 func Oversell(t *results.Trial) {
-	t.Verdict, t.Evidence = results.Unsafe, "500 orders for 100 units"
-	t.Sold, t.StockLeft, t.Oversold, t.LostUpdates, t.Overlaps = 500, new(int64(88)), new(int64(400)), new(int64(488)), nil
+	t.Verdict = results.Unsafe
+	t.Evidence = "500 orders for 100 units"
+	t.Sold = 500
+	t.StockLeft = new(int64(88))
+	t.Oversold = new(int64(400))
+	t.LostUpdates = new(int64(488))
+	t.Overlaps = nil
 }
 
 // Judged gives a trial another verdict.
@@ -72,9 +91,27 @@ func Trials(salesPerSec ...float64) []results.Trial {
 
 // Result is a strategy's trials on a private Redis.
 func Result(strategy string, trials ...results.Trial) results.Result {
-	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Procs: 4, Items: 1, Segments: 1, Trials: trials, Servers: []results.Server{
-		{Role: "lock", Kind: "redis", Product: "Redis", Version: "7.0.15", Origin: results.OriginPrivate, Nodes: 1, Durable: new(false), RTTMs: 0.05},
-	}}
+	return results.Result{
+		Strategy: strategy,
+		Clients:  500,
+		HoldMs:   1,
+		Procs:    4,
+		Items:    1,
+		Segments: 1,
+		Trials:   trials,
+		Servers: []results.Server{
+			{
+				Role:    "lock",
+				Kind:    "redis",
+				Product: "Redis",
+				Version: "7.0.15",
+				Origin:  results.OriginPrivate,
+				Nodes:   1,
+				Durable: new(false),
+				RTTMs:   0.05,
+			},
+		},
+	}
 }
 
 // Skipped is a result that could not be run.
@@ -99,7 +136,8 @@ func Inapplicable(strategy, fault string) results.Result {
 // does not renew.
 func Checked(strategy string, release results.Status) results.Result {
 	r := Result(strategy)
-	r.Experiments, r.Promises = 212, []results.Promise{
+	r.Experiments = 212
+	r.Promises = []results.Promise{
 		{Name: "exclusion", Status: results.StatusKept, Experiments: 181},
 		{Name: "release", Status: release, Experiments: 31},
 		{Name: "renewal", Status: results.StatusNotApplicable, Reason: "it does not renew"},
@@ -108,14 +146,29 @@ func Checked(strategy string, release results.Status) results.Result {
 		r.Promises[1].Reason = "the adapter died"
 	}
 	if release == results.StatusBroken {
-		r.Promises[1].Findings = []results.Finding{{
-			Experiment: "stale-release/same-process", Evidence: "A's lease ran out and B took the lock. A's release freed it, and C came in beside B.",
-			Again: "lockbench check --strategy " + strategy + " --experiment stale-release/same-process",
-			Events: []results.Event{
-				{AtMs: 1, Process: 1, Buyer: "A", Step: results.EventAcquire}, {AtMs: 600, Process: 1, Buyer: "B", Step: results.EventAcquire},
-				{AtMs: 601, Process: 1, Buyer: "A", Step: results.EventRelease}, {AtMs: 603, Process: 2, Buyer: "C", Step: results.EventAcquire},
+		r.Promises[1].Findings = []results.Finding{
+			{
+				Experiment: "stale-release/same-process",
+				Evidence:   "A's lease ran out and B took the lock. A's release freed it, and C came in beside B.",
+				Again:      "lockbench check --strategy " + strategy + " --experiment stale-release/same-process",
+				Events: []results.Event{
+					{
+						AtMs:    1,
+						Process: 1,
+						Buyer:   "A",
+						Step:    results.EventAcquire,
+					},
+					{AtMs: 600, Process: 1, Buyer: "B", Step: results.EventAcquire},
+					{
+						AtMs:    601,
+						Process: 1,
+						Buyer:   "A",
+						Step:    results.EventRelease,
+					},
+					{AtMs: 603, Process: 2, Buyer: "C", Step: results.EventAcquire},
+				},
 			},
-		}}
+		}
 	}
 	return r
 }
@@ -123,7 +176,8 @@ func Checked(strategy string, release results.Status) results.Result {
 // Of is a Run of another command, with a requirement unless that is empty.
 func Of(command, require string, all ...results.Result) *results.Run {
 	run := Run(all...)
-	run.Command, run.Settings.Require = command, require
+	run.Command = command
+	run.Settings.Require = require
 	results.Summarize(run)
 	return run
 }
@@ -138,7 +192,10 @@ func Plan(experiments ...results.Experiment) *results.Run {
 // Run is a complete, summarized run.
 func Run(all ...results.Result) *results.Run {
 	run := &results.Run{
-		Format: results.Format, Command: results.CommandRun, Complete: true, Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+		Format:   results.Format,
+		Command:  results.CommandRun,
+		Complete: true,
+		Started:  time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 		Settings: results.Settings{
 			Clients: []int{500}, HoldMs: []float64{1}, Procs: 4, Stock: 100, Items: 1, Clicks: 1, Repeat: 1,
 			TTLMs: 10_000, WaitMs: 30_000, RetryMinMs: 2, RetryMaxMs: 250, Arrivals: "poisson",

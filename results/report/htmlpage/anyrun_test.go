@@ -26,7 +26,8 @@ func scramble(random *rand.Rand, v reflect.Value, every int) {
 		}
 	case reflect.Slice, reflect.Array:
 		if hit && v.Kind() == reflect.Slice {
-			v.Set(reflect.AppendSlice(v.Slice(0, random.IntN(v.Len()+1)), reflect.MakeSlice(v.Type(), random.IntN(2), 1)))
+			v.Set(
+				reflect.AppendSlice(v.Slice(0, random.IntN(v.Len()+1)), reflect.MakeSlice(v.Type(), random.IntN(2), 1)))
 		}
 		for i := range v.Len() {
 			scramble(random, v.Index(i), every)
@@ -39,7 +40,8 @@ func scramble(random *rand.Rand, v reflect.Value, every int) {
 		}
 		scramble(random, v.Elem(), every)
 	case reflect.Map:
-		for _, key := range slices.SortedFunc(slices.Values(v.MapKeys()), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
+		for _, key := range slices.SortedFunc(slices.Values(v.MapKeys()),
+			func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
 			entry := reflect.New(v.Type().Elem()).Elem()
 			entry.Set(v.MapIndex(key))
 			scramble(random, entry, every)
@@ -61,7 +63,22 @@ func replace(random *rand.Rand, v reflect.Value) {
 	case v.Kind() == reflect.Bool:
 		v.SetBool(!v.Bool())
 	case v.Kind() == reflect.String:
-		texts := []string{"", markup, "\x01\x02\n", "safe", "unsafe", "capacity", "faults", "check", "plan", "broken", "clients", "release", "acquire", "sold.p50<0,max>1h,seconds<2,p1<1ms"}
+		texts := []string{
+			"",
+			markup,
+			"\x01\x02\n",
+			"safe",
+			"unsafe",
+			"capacity",
+			"faults",
+			"check",
+			"plan",
+			"broken",
+			"clients",
+			"release",
+			"acquire",
+			"sold.p50<0,max>1h,seconds<2,p1<1ms",
+		}
 		v.SetString(texts[random.IntN(len(texts))])
 	}
 }
@@ -73,7 +90,8 @@ func FuzzAnyRunGivesASoundReport(f *testing.F) {
 	notFinite := regexp.MustCompile(`NaN|Inf|ZgotmplZ`)
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		run := []func() *results.Run{comparison, clientSweep, search, faultMatrix, runtest.CheckRun, runtest.StruckRun, runtest.CapacitySweep, runtest.PlanRun}[seed%8]()
+		run := []func() *results.Run{comparison, clientSweep, search, faultMatrix, runtest.CheckRun, runtest.StruckRun,
+			runtest.CapacitySweep, runtest.PlanRun}[seed%8]()
 		run.Results = run.Results[:min(len(run.Results), 5)]
 		scramble(random, reflect.ValueOf(run).Elem(), 2+random.IntN(30))
 		if random.IntN(2) == 0 {
@@ -84,7 +102,8 @@ func FuzzAnyRunGivesASoundReport(f *testing.F) {
 		if at := notFinite.FindStringIndex(page); at != nil {
 			t.Errorf("the page has %q", page[max(0, at[0]-200):at[1]])
 		}
-		if strings.Count(page, "<script") != 1 || strings.ContainsAny(page, "\x01\x02") || strings.Count(page, "<code>") != strings.Count(page, "</code>") {
+		if strings.Count(page, "<script") != 1 || strings.ContainsAny(page, "\x01\x02") ||
+			strings.Count(page, "<code>") != strings.Count(page, "</code>") {
 			t.Error("text became markup")
 		}
 	})

@@ -46,9 +46,12 @@ func startChromium(t *testing.T) context.Context {
 			continue
 		}
 		options := []chromedp.ExecAllocatorOption{
-			chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2 * time.Minute), chromedp.Flag("no-sandbox", os.Getuid() == 0),
+			chromedp.ExecPath(path),
+			chromedp.WSURLReadTimeout(2 * time.Minute),
+			chromedp.Flag("no-sandbox", os.Getuid() == 0),
 		}
-		for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync hide-scrollbars") {
+		for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run " +
+			"disable-background-networking disable-component-update disable-sync hide-scrollbars") {
 			options = append(options, chromedp.Flag(name, true))
 		}
 		allocator, stop := chromedp.NewExecAllocator(context.Background(), options...) // with a fresh profile
@@ -114,7 +117,7 @@ func open(browser context.Context, t *testing.T, run *results.Run) context.Conte
 	return tab
 }
 
-// race is the run that package report's own tests keep as a sample.
+// race is a saved check of a service, with three sides and folded statements.
 func race(t *testing.T) *results.Run {
 	saved, err := os.ReadFile(filepath.Join("..", "testdata", "race.json"))
 	must(t, err)
@@ -125,9 +128,19 @@ func race(t *testing.T) *results.Run {
 
 func runsToOpen(t *testing.T) map[string]*results.Run {
 	if *savedRuns == "" {
-		return map[string]*results.Run{"comparison": comparison(), "sweep": clientSweep(), "capacity": search(), "faults": faultMatrix(), "awkward": awkward(),
-			"check": runtest.CheckRun(), "struck": runtest.StruckRun(), "plan": runtest.PlanRun(), "sale": runtest.WholeSale(), "wide": manyColumns(),
-			"race": race(t)}
+		return map[string]*results.Run{
+			"comparison": comparison(),
+			"sweep":      clientSweep(),
+			"capacity":   search(),
+			"faults":     faultMatrix(),
+			"awkward":    awkward(),
+			"check":      runtest.CheckRun(),
+			"struck":     runtest.StruckRun(),
+			"plan":       runtest.PlanRun(),
+			"sale":       runtest.WholeSale(),
+			"wide":       manyColumns(),
+			"race":       race(t),
+		}
 	}
 	runs := map[string]*results.Run{}
 	for path := range strings.SplitSeq(*savedRuns, ",") {
@@ -157,9 +170,11 @@ func TestChromiumShowsThePage(t *testing.T) {
 			for _, view := range []struct {
 				name, media string
 				width       int64
-			}{{"narrow", "screen", 360}, {"print", "print", 688}, {"wide", "screen", 1265 /* 1280 less a scroll bar */}} {
+			}{{"narrow", "screen", 360}, {"print", "print", 688},
+				{"wide", "screen", 1265 /* 1280 less a scroll bar */}} {
 				act(tab, t, chromedp.EmulateViewport(view.width, 800))
-				_, err := chromedp.Call(tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: view.media})
+				_, err := chromedp.Call(tab, emulation.SetEmulatedMedia,
+					emulation.SetEmulatedMediaParams{Media: view.media})
 				must(t, err)
 				for _, problem := range act(tab, t, chromedp.Evaluate[[]string](layoutProblems)) {
 					t.Errorf("%s: %.200s", view.name, problem)
@@ -169,21 +184,48 @@ func TestChromiumShowsThePage(t *testing.T) {
 			savePicture(tab, t, name+"-answer.png", chromedp.ScreenshotScale(chromedp.CSS("#answer"), 2))
 
 			// The reader may lack the font that the labels were measured in, and have a wider one.
-			act(tab, t, chromedp.Evaluate[int](`document.styleSheets[0].insertRule("body svg text { font-family: monospace !important }")`))
+			act(
+				tab,
+				t,
+				chromedp.Evaluate[int](
+					`document.styleSheets[0].insertRule("body svg text { font-family: monospace !important }")`),
+			)
 			for _, problem := range act(tab, t, chromedp.Evaluate[[]string](layoutProblems)) {
 				t.Errorf("in another font: %.200s", problem)
 			}
 		})
 	}
 	t.Run("headings sort by value and keep what was skipped last", func(t *testing.T) {
-		tab := open(browser, t, runOf(results.CommandRun, results.Result{Strategy: "b", Clients: 200, HoldMs: 1, Procs: 4, Skipped: "absent"},
-			result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))))
-		headings := act(tab, t, chromedp.Evaluate[[]string](`[...document.querySelectorAll("#results thead th")].map(th => th.textContent)`))
+		tab := open(
+			browser,
+			t,
+			runOf(results.CommandRun,
+				results.Result{Strategy: "b", Clients: 200, HoldMs: 1, Procs: 4, Skipped: "absent"},
+				result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))),
+		)
+		headings := act(
+			tab,
+			t,
+			chromedp.Evaluate[[]string](
+				`[...document.querySelectorAll("#results thead th")].map(th => th.textContent)`),
+		)
 		for _, click := range []struct{ heading, want string }{
 			{"sales/s", "dcab"}, {"sales/s", "acdb"}, {"p99", "acdb"}, {"strategy", "abcd"}, {"verdict", "adcb"},
 		} {
-			act(tab, t, chromedp.Click(chromedp.CSS(fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1))))
-			if got := act(tab, t, chromedp.Evaluate[string](`[...document.querySelectorAll("#results tbody th")].map(th => th.textContent).join("")`)); got != click.want {
+			act(
+				tab,
+				t,
+				chromedp.Click(
+					chromedp.CSS(
+						fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1)),
+				),
+			)
+			if got := act(
+				tab,
+				t,
+				chromedp.Evaluate[string](
+					`[...document.querySelectorAll("#results tbody th")].map(th => th.textContent).join("")`),
+			); got != click.want {
 				t.Errorf("after a click on %s the order is %s, want %s", click.heading, got, click.want)
 			}
 		}

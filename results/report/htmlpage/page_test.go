@@ -17,7 +17,8 @@ import (
 func words(page string) string {
 	_, body, _ := strings.Cut(page, "<body>")
 	body = regexp.MustCompile(`</?(code|b)>`).ReplaceAllString(body, "")
-	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))), " ")
+	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(body, " "))),
+		" ")
 }
 
 func wantAll(t *testing.T, text string, wants ...string) {
@@ -31,19 +32,26 @@ func wantAll(t *testing.T, text string, wants ...string) {
 
 func TestEachKindOfRunHasItsSections(t *testing.T) {
 	t.Parallel()
-	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)", "Stock left",
-		"the other strategies", "B reads stock 97", "lockbench --seed 7", "The lock is on Redis 7.0.15 (started by lockbench)")
-	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s", "required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
-	wantAll(t, words(render(t, search())), "Throughput", "arrivals a second", "required: p99 < 200ms", "a load that did not pass", "400/s 870/s")
-	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process", "there is no lock to strike", "--during store-failover@")
-	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke the promise of release.", "C takes the lock", "--experiment stale-release/same-process", "the adapter died")
-	wantAll(t, words(render(t, runtest.StruckRun())), "The sale under strikes", "Errors", "p99 latency of the answers", "a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
+	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)",
+		"Stock left", "the other strategies", "B reads stock 97", "lockbench --seed 7",
+		"The lock is on Redis 7.0.15 (started by lockbench)")
+	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s",
+		"required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
+	wantAll(t, words(render(t, search())), "Throughput", "arrivals a second", "required: p99 < 200ms",
+		"a load that did not pass", "400/s 870/s")
+	wantAll(t, words(render(t, faultMatrix())), "UNSAFE 753ms", "A could not enter its own lock", "FAULT: A's process",
+		"there is no lock to strike", "--during store-failover@")
+	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke the promise of release.", "C takes the lock",
+		"--experiment stale-release/same-process", "the adapter died")
+	wantAll(t, words(render(t, runtest.StruckRun())), "The sale under strikes", "Errors", "p99 latency of the answers",
+		"a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
 	wantAll(t, words(render(t, runtest.CapacitySweep())), "Capacity against processes")
 }
 
 func TestAPageOpensWithItsScenario(t *testing.T) {
 	t.Parallel()
-	for want, run := range map[string]*results.Run{"200 buyers in 4 processes arrive": comparison(), "lockbench checked": runtest.CheckRun(), "This plan puts": runtest.PlanRun()} {
+	for want, run := range map[string]*results.Run{"200 buyers in 4 processes arrive": comparison(),
+		"lockbench checked": runtest.CheckRun(), "This plan puts": runtest.PlanRun()} {
 		if page := words(render(t, run)); !strings.HasPrefix(page, "lockbench "+want) {
 			t.Errorf("the page begins %.200q", page)
 		}
@@ -60,7 +68,8 @@ func TestAPlansPageStartsWithTheAnswerAndTheGridAndGivesEachNoteOnce(t *testing.
 		"Experiment: no failure", "arrive over 6s", "the machine was busy", "none is ahead", "atomic needs 3 instances",
 	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("%q is missing or out of order in %s", part, text)
 		}
 	}
@@ -77,7 +86,8 @@ func TestAPlansPageStartsWithTheAnswerAndTheGridAndGivesEachNoteOnce(t *testing.
 func TestMarkupInAnyTextStaysText(t *testing.T) {
 	t.Parallel()
 	page := render(t, awkward())
-	if strings.Count(page, "<script") != 1 || strings.Contains(page, "<img") || strings.Count(page, "<svg") != strings.Count(page, "</svg>") {
+	if strings.Count(page, "<script") != 1 || strings.Contains(page, "<img") ||
+		strings.Count(page, "<svg") != strings.Count(page, "</svg>") {
 		t.Error("text became markup")
 	}
 	if strings.ContainsAny(page, "\u202e\x00") {
@@ -88,7 +98,8 @@ func TestMarkupInAnyTextStaysText(t *testing.T) {
 
 func wantSmall(t *testing.T, page string) {
 	t.Helper()
-	if t.Logf("the page has %d bytes", len(page)); len(page) > 5_000_000 {
+	t.Logf("the page has %d bytes", len(page))
+	if len(page) > 5_000_000 {
 		t.Error("that is over 5 MB")
 	}
 }

@@ -39,13 +39,23 @@ func rush(salesPerSec float64) results.Trial {
 	ms := 100 / salesPerSec * 1000
 	all := histogram(ms, 200)
 	t := results.Trial{
-		Verdict: results.Safe, Seconds: ms / 1000, Attempts: 200, Sold: 100, SalesPerSec: salesPerSec, AnswersPerSec: 2 * salesPerSec,
-		StockLeft: new(int64(0)), Oversold: new(int64(0)), LostUpdates: new(int64(0)), Overlaps: new(int64(0)), CommandsPerAttempt: new(11.3),
-		Latency:   map[string]results.Histogram{results.LatencyAll: all, results.LatencySold: all},
-		Intervals: []results.Interval{{Seconds: ms / 1000, Sales: 100, Latency: all}},
+		Verdict:            results.Safe,
+		Seconds:            ms / 1000,
+		Attempts:           200,
+		Sold:               100,
+		SalesPerSec:        salesPerSec,
+		AnswersPerSec:      2 * salesPerSec,
+		StockLeft:          new(int64(0)),
+		Oversold:           new(int64(0)),
+		LostUpdates:        new(int64(0)),
+		Overlaps:           new(int64(0)),
+		CommandsPerAttempt: new(11.3),
+		Latency:            map[string]results.Histogram{results.LatencyAll: all, results.LatencySold: all},
+		Intervals:          []results.Interval{{Seconds: ms / 1000, Sales: 100, Latency: all}},
 	}
 	for sold := 0.0; sold <= 100; sold += 2 {
-		t.StockCurve = append(t.StockCurve, results.StockPoint{AtMs: ms * math.Pow(sold/100, 1.3), Stock: 100 - int64(sold)})
+		t.StockCurve = append(t.StockCurve,
+			results.StockPoint{AtMs: ms * math.Pow(sold/100, 1.3), Stock: 100 - int64(sold)})
 	}
 	return t
 }
@@ -59,15 +69,45 @@ func broken(t results.Trial, oversold int64) results.Trial {
 }
 
 func result(strategy string, trials ...results.Trial) results.Result {
-	return results.Result{Strategy: strategy, Clients: 200, HoldMs: 1, Procs: 4, LockFree: strategy == "atomic", Trials: trials, Servers: []results.Server{
-		{Role: "lock", Kind: "redis", Product: "Redis", Version: "7.0.15", Origin: results.OriginPrivate, Nodes: 1, RTTMs: 0.05},
-	}}
+	return results.Result{
+		Strategy: strategy,
+		Clients:  200,
+		HoldMs:   1,
+		Procs:    4,
+		LockFree: strategy == "atomic",
+		Trials:   trials,
+		Servers: []results.Server{
+			{
+				Role:    "lock",
+				Kind:    "redis",
+				Product: "Redis",
+				Version: "7.0.15",
+				Origin:  results.OriginPrivate,
+				Nodes:   1,
+				RTTMs:   0.05,
+			},
+		},
+	}
 }
 
 func runOf(command string, all ...results.Result) *results.Run {
-	run := &results.Run{Format: results.Format, Command: command, Complete: true, Results: all, Settings: results.Settings{
-		Clients: []int{200}, HoldMs: []float64{1}, Procs: 4, Stock: 100, Items: 1, TTLMs: 10_000, Again: "lockbench --seed 7",
-	}}
+	run := &results.Run{
+		Format:   results.Format,
+		Command:  command,
+		Complete: true,
+		Results:  all,
+		Settings: results.Settings{
+			Clients: []int{
+				200,
+			},
+			HoldMs: []float64{1},
+			Procs:  4,
+			Stock:  100,
+			Items:  1,
+			TTLMs:  10_000,
+			Again:  "lockbench --seed 7",
+		},
+	}
 	results.Summarize(run)
 	return run
 }
@@ -129,7 +169,12 @@ func search() *results.Run {
 			t.Step = &results.Step{Rate: rate, Passed: rate <= most}
 			r.Trials = append(r.Trials, t)
 		}
-		r.Capacity = &results.Capacity{Rate: &most, LimitedBy: "p99", Detail: "p99 is 380ms, required < 200ms", CeilingPerSec: 870}
+		r.Capacity = &results.Capacity{
+			Rate:          &most,
+			LimitedBy:     "p99",
+			Detail:        "p99 is 380ms, required < 200ms",
+			CeilingPerSec: 870,
+		}
 		all = append(all, r)
 	}
 	run := runOf(results.CommandCapacity, all...)
@@ -142,7 +187,15 @@ func steady(seconds int, salesPerSec float64, latency results.Histogram) results
 	t := results.Trial{Verdict: results.Safe, Seconds: float64(seconds), SalesPerSec: salesPerSec,
 		Latency: map[string]results.Histogram{results.LatencyAll: latency, results.LatencySold: latency}}
 	for i := range seconds {
-		t.Intervals = append(t.Intervals, results.Interval{StartS: float64(i), Seconds: 1, Sales: int64(salesPerSec * (1 + math.Sin(float64(i))/9)), Latency: latency})
+		t.Intervals = append(
+			t.Intervals,
+			results.Interval{
+				StartS:  float64(i),
+				Seconds: 1,
+				Sales:   int64(salesPerSec * (1 + math.Sin(float64(i))/9)),
+				Latency: latency,
+			},
+		)
 	}
 	return t
 }
@@ -151,12 +204,15 @@ func faultMatrix() *results.Run {
 	var all []results.Result
 	safe := rush(100)
 	for i, strategy := range []string{"setnx-nottl", "get-then-del", "lua", "fenced", "atomic"} {
-		for j, fault := range strings.Fields("slow pause partition crash nested early-release late-release split-release lost-reply failover restart") {
+		for j, fault := range strings.Fields("slow pause partition crash nested early-release late-release " +
+			"split-release lost-reply failover restart") {
 			t := safe
 			t.ResumedMs = new(float64(3 + 250*j))
 			switch {
 			case strategy == "fenced" && j < 3:
-				t.Verdict, t.Overlaps, t.Violations = results.Overlap, new(int64(1)), []results.Violation{runtest.PausedHolder()}
+				t.Verdict, t.Overlaps, t.Violations = results.Overlap, new(int64(1)), []results.Violation{
+					runtest.PausedHolder(),
+				}
 			case i < 3 && fault == "nested":
 				t.Verdict, t.Evidence, t.ResumedMs = results.Stuck, "A could not enter its own lock", nil
 			case i == 0 && fault == "restart":
@@ -165,7 +221,8 @@ func faultMatrix() *results.Run {
 				t = broken(t, 1)
 			}
 			r := result(strategy, t)
-			if r.Fault = fault; r.LockFree && j > 3 {
+			r.Fault = fault
+			if r.LockFree && j > 3 {
 				r.Trials, r.Skipped, r.Inapplicable = nil, "there is no lock to strike", true
 			}
 			all = append(all, r)
@@ -179,12 +236,22 @@ const markup = `<script>x=1</script><img src=x onerror="x=1"></text></svg>a|b=1+
 // awkward has markup, wide letters and an unbreakable word in every text.
 func awkward() *results.Run {
 	var all []results.Result
-	for i, text := range []string{markup, strings.Repeat("W", 900), strings.Repeat("分散ロック", 90), "\u202eright\x00\nleft\xff"} {
+	for i, text := range []string{markup, strings.Repeat("W", 900), strings.Repeat("分散ロック", 90),
+		"\u202eright\x00\nleft\xff"} {
 		t := broken(rush(float64(100+i)), 5)
 		t.Evidence, t.Warnings, t.Errors = text, []string{text}, map[string]int64{text: 3}
 		t.Violations[0].Text = text
 		for j := range 60 {
-			t.Violations[0].Events = append(t.Violations[0].Events, results.Event{AtMs: 1004 + float64(j), Buyer: fmt.Sprint(text, j%9), Process: 256, Step: results.EventRead, Result: text})
+			t.Violations[0].Events = append(
+				t.Violations[0].Events,
+				results.Event{
+					AtMs:    1004 + float64(j),
+					Buyer:   fmt.Sprint(text, j%9),
+					Process: 256,
+					Step:    results.EventRead,
+					Result:  text,
+				},
+			)
 		}
 		r := result(text, t)
 		r.Fault, r.Servers[0].Product = text, text
