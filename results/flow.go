@@ -68,10 +68,13 @@ func AddSteps(some, more []FlowStep) []FlowStep {
 			return append(total, more[i:]...)
 		}
 		sum := &total[i]
-		sum.Count, sum.Requests, sum.Errors = sum.Count+row.Count, sum.Requests+row.Requests, sum.Errors+row.Errors
+		sum.Count = sum.Count + row.Count
+		sum.Requests = sum.Requests + row.Requests
+		sum.Errors = sum.Errors + row.Errors
 		sum.Latency = sum.Latency.plus(row.Latency)
 		if sum.Error == "" {
-			sum.Error, sum.Sample = row.Error, row.Sample
+			sum.Error = row.Error
+			sum.Sample = row.Sample
 		}
 	}
 	return total

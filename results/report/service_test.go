@@ -194,3 +194,13 @@ func TestAPlanFitsAboutOneScreen(t *testing.T) {
 	}
 	wantAll(t, write(t, report.Markdown, run), "## Experiment: the peak", "Loads that were tried")
 }
+
+func TestAnOperationsStepsAreToldFromThePurchases(t *testing.T) {
+	run := variants(results.CommandRun, "http")
+	run.Results[0].Trials[0].Steps = []results.FlowStep{
+		{Name: "hold"}, {Name: "pay", Together: true}, {Name: "undo", Cancel: true},
+		{Name: "refund", Operation: "refund", Share: 0.1}, {Name: "notify", Operation: "webhook"},
+	}
+	wantAll(t, write(t, report.Table, run),
+		"steps: hold and pay.", "\npay (races) ", "\ncancel: undo ", "\nrefund (10% of buyers) ", "\nwebhook: notify ")
+}

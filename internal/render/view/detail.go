@@ -22,7 +22,8 @@ func (s sale) detail() document.Block {
 		return nil
 	}
 	r := s.all[0]
-	title := "Latency of every attempt" + when(len(r.Trials) > 1, fmt.Sprintf(", all %d trials together", len(r.Trials)))
+	title := "Latency of every attempt" + when(len(r.Trials) > 1,
+		fmt.Sprintf(", all %d trials together", len(r.Trials)))
 	return group(drawHistogram(title, r.Trials), percentiles(r.Trials), s.outcomes(r), resources(r))
 }
 

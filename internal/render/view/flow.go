@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -33,8 +34,10 @@ func flowTable(title string, steps []results.FlowStep) document.Table {
 		Columns: append(wordColumns("step"), numbers("count", "requests", "errors", "p50", "p99", "max")...),
 	}
 	for _, s := range steps {
-		name := s.Name + when(s.Together && len(steps) > 1, " (races)") +
-			when(s.Cancel && !strings.Contains(strings.ToLower(s.Name), "cancel"), " (cancels)")
+		operation := cmp.Or(s.Operation, when(s.Cancel, "cancel"))
+		name := strings.Join(distinct([]string{operation, s.Name}), ": ") +
+			when(s.Together && len(steps) > 1, " (races)") +
+			when(s.Share > 0, " ("+display.Number(100*s.Share)+"% of buyers)")
 		row := append(document.Cells(name), countCell(s.Count, false), countCell(s.Requests, false),
 			countCell(s.Errors, true))
 		for _, ms := range []float64{s.Latency.P50Ms, s.Latency.P99Ms, s.Latency.MaxMs} {

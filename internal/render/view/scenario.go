@@ -88,9 +88,10 @@ func (v *view) isImpatient() bool { return v.Settings.PatienceMs > 0 || v.Settin
 // flow names the steps of a purchase that takes several requests.
 func (v *view) flow() string {
 	for _, t := range flat(v.measured, trialsOf) {
-		steps := distinct(mapped(t.Steps, func(s results.FlowStep) string { return when(!s.Cancel, s.Name) }))
+		steps := where(t.Steps, func(s results.FlowStep) bool { return !s.Cancel && s.Operation == "" })
 		if len(steps) > 1 {
-			return "The flow has these steps: " + listed(steps, 8) + "."
+			names := mapped(steps, func(s results.FlowStep) string { return s.Name })
+			return "A purchase has these steps: " + listed(names, 8) + "."
 		}
 	}
 	return ""
