@@ -109,7 +109,7 @@ func TestASQLServerForgetsWhatEachBreakageShouldAndNoMore(t *testing.T) {
 			must(t, err)
 			defer func() { _ = pool.Close() }()
 			write := func() error {
-				return pool.With(ctx, func(s *sqlconn.Session) error { return s.Fill(ctx, "orders", "n", 1, func(int) any { return 1 }) })
+				return pool.Run(ctx, "INSERT INTO orders VALUES (1)")
 			}
 			count := func() (rows int64) {
 				t.Helper()

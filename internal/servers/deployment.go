@@ -9,15 +9,20 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/results"
 )
 
 // A deployment is the nodes behind one private service.
 type deployment struct {
+	// Service is what is handed out. Closing it removes the deployment.
+	Service
 	nodes []*node
 	// living is connected to the nodes that are meant to be up.
 	living atomic.Pointer[Service]
 
+	// failOver and restart carry the breakages out, and say what they did.
+	failOver, restart func(ctx context.Context) (string, error)
 	// mend undoes what the last breakage left, so that there can be another. With
 	// mendAhead it runs right after one, and not only just before the next.
 	mend      func(ctx context.Context) error
@@ -27,81 +32,62 @@ type deployment struct {
 	// life ends when the service closes, and with it whatever holds the turn.
 	life     context.Context
 	end      context.CancelFunc
-	cleanups []func()
+	cleanups cleanups
 }
 
-// deploy starts nodes of one recipe and connects to them.
-func deploy(ctx context.Context, r recipe, size int) (_ *deployment, err error) {
+// deploy starts nodes of one recipe and connects to them. Until it is told otherwise, it
+// takes them to keep their data on disk, and to elect a leader.
+func deploy(ctx context.Context, r recipe, size int, breakages []Breakage) (*deployment, error) {
 	d := &deployment{}
-	d.mend = d.revive
+	d.failOver, d.restart, d.mend = d.killLeader, d.restartAll, d.revive
 	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
-	defer func() {
-		if err != nil {
-			d.close()
+	if err := d.launch(ctx, r, size); err != nil {
+		d.close()
+		return nil, err
+	}
+	d.Service = *d.living.Load()
+	d.Info.Origin = results.OriginPrivate
+	d.watched = nil
+	d.Ping = func(ctx context.Context) error { return d.living.Load().Ping(ctx) }
+	d.Sweep = func(ctx context.Context, run string) error { return d.living.Load().Sweep(ctx, run) }
+	d.Close = d.close
+	if len(breakages) > 0 {
+		d.CPU = nil // it would start anew with each process
+		d.Undergo = func(ctx context.Context, breakage Breakage) (string, error) {
+			if !slices.Contains(breakages, breakage) {
+				return "", errors.New("the service was not built for this breakage")
+			}
+			return d.undergo(ctx, breakage)
 		}
-	}()
+	}
+	return d, nil
+}
+
+func (d *deployment) launch(ctx context.Context, r recipe, size int) error {
 	for range size {
 		n, err := newNode(ctx, r)
 		if err != nil {
-			return nil, err
+			return err
 		}
+		n.peers = &d.nodes
 		d.nodes = append(d.nodes, n)
 	}
-	for _, n := range d.nodes {
-		n.peers = d.nodes
-	}
-	if err := d.revive(ctx); err != nil {
-		return nil, err
-	}
-	return d, d.reconnect(ctx)
+	return d.bringUp(ctx)
 }
 
-// startEnsemble is the starter of a product whose nodes elect a leader.
-func startEnsemble(find func() (recipe, error)) starter {
-	return func(ctx context.Context, _ Options, breakages []Breakage) (*Service, error) {
-		r, err := find()
-		if err != nil {
-			return nil, err
-		}
-		size := 1
-		if slices.Contains(breakages, Failover) {
-			size = 3
-		}
-		d, err := deploy(ctx, r, size)
-		if err != nil {
-			return nil, err
-		}
-		// A node takes seconds to come back, by which the next strike would be late.
-		d.mendAhead = len(breakages) > 1
-		return d.service(breakages, d.undergo), nil
+func (d *deployment) undergo(ctx context.Context, breakage Breakage) (story string, err error) {
+	strike := d.restart
+	if breakage == Failover {
+		strike = d.failOver
 	}
-}
-
-// service hands the deployment over: closing the service removes it.
-func (d *deployment) service(breakages []Breakage, undergo func(context.Context, Breakage) (string, error)) *Service {
-	service := *d.living.Load()
-	service.Info.Origin, service.gauges = results.OriginPrivate, nil
-	service.Ping = func(ctx context.Context) error { return d.living.Load().Ping(ctx) }
-	service.Sweep = func(ctx context.Context, run string) error { return d.living.Load().Sweep(ctx, run) }
-	service.Close = d.close
-	if len(breakages) == 0 {
-		return &service
+	err = d.inTurn(func(ctx context.Context) error {
+		story, err = strike(ctx)
+		return err
+	})(ctx)
+	if err == nil && d.mendAhead {
+		go d.inTurn(d.mend)(d.life) //nolint:errcheck // the next turn tries again
 	}
-	service.CPU = nil // it would start anew with each process
-	service.Undergo = func(ctx context.Context, breakage Breakage) (story string, err error) {
-		if !slices.Contains(breakages, breakage) {
-			return "", errors.New("the service was not built for this breakage")
-		}
-		err = d.inTurn(func(ctx context.Context) (err error) {
-			story, err = undergo(ctx, breakage)
-			return err
-		})(ctx)
-		if err == nil && d.mendAhead {
-			go func() { _ = d.inTurn(func(context.Context) error { return nil })(d.life) }() // the next turn tries again
-		}
-		return story, err
-	}
-	return &service
+	return story, err
 }
 
 // inTurn makes do run alone, on a mended deployment.
@@ -127,34 +113,38 @@ func (d *deployment) inTurn(do func(context.Context) error) func(context.Context
 func (d *deployment) revive(ctx context.Context) error {
 	starting, ctx := errgroup.WithContext(ctx)
 	for _, n := range d.nodes {
-		if n.process == nil {
+		if n.isDown() {
 			starting.Go(func() error { return n.start(ctx) })
 		}
 	}
 	return starting.Wait()
 }
 
+func (d *deployment) bringUp(ctx context.Context) error {
+	if err := d.revive(ctx); err != nil {
+		return err
+	}
+	return d.reconnect(ctx)
+}
+
 func (d *deployment) running() []*node {
-	return slices.DeleteFunc(slices.Clone(d.nodes), func(n *node) bool { return n.process == nil })
+	return slices.DeleteFunc(slices.Clone(d.nodes), (*node).isDown)
 }
 
 // awaitLeader returns once every running node serves and one of them leads.
 func (d *deployment) awaitLeader(ctx context.Context) (leader *node, err error) {
-	err = await(ctx, func(ctx context.Context) error {
+	err = awaitThat(ctx, "no leader was elected", func(ctx context.Context) (bool, error) {
 		leader = nil
 		for _, n := range d.running() {
 			leads, err := n.serves(ctx, n)
 			if err != nil {
-				return err
+				return false, err
 			}
 			if leads {
 				leader = n
 			}
 		}
-		if leader == nil {
-			return errors.New("no leader was elected")
-		}
-		return nil
+		return leader != nil, nil
 	})
 	return leader, err
 }
@@ -164,7 +154,7 @@ func (d *deployment) reconnect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return await(ctx, func(ctx context.Context) error {
+	return process.Await(ctx, startTimeout, func(ctx context.Context) error {
 		service, err := leader.connect(ctx, d.running())
 		if err != nil {
 			return err
@@ -176,26 +166,23 @@ func (d *deployment) reconnect(ctx context.Context) error {
 	})
 }
 
-// undergo is for products that keep their data on disk.
-func (d *deployment) undergo(ctx context.Context, breakage Breakage) (string, error) {
-	if breakage == Failover {
-		leader, err := d.awaitLeader(ctx)
-		if err != nil {
-			return "", err
-		}
-		leader.kill()
-		return "the leader of three nodes was killed, and the other two elected a new one", d.reconnect(ctx)
-	}
-	for _, n := range d.nodes {
-		n.pause() // so that all die at one moment, and none sees the others go
-	}
-	for _, n := range d.nodes {
-		n.kill()
-	}
-	if err := d.revive(ctx); err != nil {
+func (d *deployment) killLeader(ctx context.Context) (string, error) {
+	leader, err := d.awaitLeader(ctx)
+	if err != nil {
 		return "", err
 	}
-	return "the server was killed, and restarted with its data", d.reconnect(ctx)
+	leader.Kill()
+	return "the leader of three nodes was killed, and the other two elected a new one", d.reconnect(ctx)
+}
+
+func (d *deployment) restartAll(ctx context.Context) (string, error) {
+	for _, n := range d.nodes {
+		_ = n.Pause() // where the platform can, so that all die at one moment, and none sees the others go
+	}
+	for _, n := range d.nodes {
+		n.Kill()
+	}
+	return "the server was killed, and restarted with its data", d.bringUp(ctx)
 }
 
 func (d *deployment) close() {
@@ -208,8 +195,5 @@ func (d *deployment) close() {
 	for _, n := range d.nodes {
 		n.remove()
 	}
-	for _, cleanup := range d.cleanups {
-		cleanup()
-	}
-	d.cleanups = nil
+	d.cleanups.run()
 }

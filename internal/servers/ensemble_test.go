@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/etcdlock"
@@ -19,14 +20,9 @@ import (
 )
 
 // installedReplicated skips like servertest.Missing, which this package cannot import.
-func installedReplicated(t *testing.T, kind strategies.Server) (server recipe) {
+func installedReplicated(t *testing.T, kind strategies.Server) recipe {
 	t.Helper()
-	var err error
-	if kind == strategies.Etcd {
-		server, err = etcdRecipe()
-	} else {
-		server, err = zookeeperRecipe()
-	}
+	server, err := drivers[kind].(ensembleDriver).find()
 	if err != nil && os.Getenv("LOCKBENCH_TEST_NO_SKIP") != "" {
 		t.Fatalf("missing: %v", err)
 	}
@@ -36,15 +32,17 @@ func installedReplicated(t *testing.T, kind strategies.Server) (server recipe) {
 	return server
 }
 
-func startTestEnsemble(t *testing.T, server recipe, size int) (*deployment, *Service) {
+// startTestEnsemble runs three nodes if there is to be a failover.
+func startTestEnsemble(t *testing.T, kind strategies.Server, server recipe, breakages ...Breakage) (*deployment, *Service) {
 	t.Helper()
-	d, err := deploy(t.Context(), server, size)
+	driver := drivers[kind].(ensembleDriver)
+	driver.find = func() (recipe, error) { return server, nil }
+	d, err := driver.deploy(t.Context(), breakages)
 	if err != nil {
 		t.Fatal(err)
 	}
-	service := d.service([]Breakage{Failover, Restart}, d.undergo)
-	t.Cleanup(service.Close)
-	return d, service
+	t.Cleanup(d.Close)
+	return d, &d.Service
 }
 
 func sessionLockEnv(service *Service) strategies.Env {
@@ -68,7 +66,7 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 		for size, breakages := range map[int][]Breakage{1: {Restart}, 3: {Failover, Failover, Restart}} {
 			t.Run(fmt.Sprintf("%s of %d", strategy.Name, size), func(t *testing.T) {
 				t.Parallel()
-				e, service := startTestEnsemble(t, installedReplicated(t, strategy.Needs), size)
+				e, service := startTestEnsemble(t, strategy.Needs, installedReplicated(t, strategy.Needs), breakages...)
 				if info := service.Info; info.Nodes != size || info.Origin != results.OriginPrivate || !*info.Durable || !strings.HasPrefix(info.Version, "3.") {
 					t.Errorf("it is described as %+v", info)
 				}
@@ -82,12 +80,12 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 					if err != nil {
 						t.Fatal(err)
 					}
-					struck := leader.process
+					struck := leader.Running()
 					if _, err := service.Undergo(t.Context(), breakage); err != nil {
 						t.Fatal(err)
 					}
-					if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want || leader.process == struck {
-						t.Errorf("%d are running, and the leader was spared: %v", len(e.running()), leader.process == struck)
+					if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want || leader.Running() == struck {
+						t.Errorf("%d are running, and the leader was spared: %v", len(e.running()), leader.Running() == struck)
 					}
 					if err := service.Ping(t.Context()); err != nil {
 						t.Errorf("Ping: %v", err)
@@ -100,7 +98,7 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 					t.Errorf("Release: %v", err)
 				}
 
-				e.running()[0].kill()
+				e.running()[0].Kill()
 				ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 				defer cancel()
 				if service.Ping(ctx) == nil {
@@ -119,7 +117,7 @@ func expectLoopbackOnly(t *testing.T, e *deployment) {
 	}
 	const listening, localhost = "0A", "0100007F:"
 	for _, m := range e.nodes {
-		proc := fmt.Sprintf("/proc/%d/", m.process.PID())
+		proc := fmt.Sprintf("/proc/%d/", m.Running().PID())
 		descriptors, _ := filepath.Glob(proc + "fd/*")
 		open := map[string]bool{}
 		for _, descriptor := range descriptors {
@@ -144,7 +142,7 @@ func expectLoopbackOnly(t *testing.T, e *deployment) {
 
 func joinReplicated(t *testing.T, kind strategies.Server, address string, tlsCA []byte) (*Service, error) {
 	t.Helper()
-	service, err := driverOf(kind).join(t.Context(), address, Options{TLSCA: tlsCA})
+	service, err := NewFleet("", Options{Given: map[strategies.Server]string{kind: address}, TLSCA: tlsCA}).Get(t.Context(), kind)
 	if err == nil {
 		t.Cleanup(service.Close)
 	}
@@ -161,7 +159,7 @@ func expectAdvice(t *testing.T, err error, advice string) {
 
 func unusedHost(t *testing.T) string {
 	t.Helper()
-	port, err := freePort()
+	port, err := process.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -179,13 +177,13 @@ func TestAnEnsembleThatIsNotThereIsReportedWithItsRemedy(t *testing.T) {
 func TestEveryHostOfAnEnsembleIsRerouted(t *testing.T) {
 	t.Parallel()
 	via := func(host string) (string, error) { return "via-" + host, nil }
-	if got, err := rerouteZooKeeper("ann:x@a,b:1/shop", via); got != "ann:x@via-a:2181,via-b:1/shop" {
+	if got, err := zookeeperDriver.reroute("ann:x@a,b:1/shop", via); got != "ann:x@via-a:2181,via-b:1/shop" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	if got, err := rerouteEtcd("ann:x@a,b:1", via); got != "http://ann:x@via-a:2379,http://via-b:1" {
+	if got, err := etcdDriver.reroute("ann:x@a,b:1", via); got != "http://ann:x@via-a:2379,http://via-b:1" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	if _, err := rerouteEtcd("https://a", via); !errors.As(err, new(NotAtHand)) {
+	if _, err := etcdDriver.reroute("https://a", via); !errors.As(err, new(NotAtHand)) {
 		t.Errorf("TLS through a proxy: %v", err)
 	}
 }

@@ -2,74 +2,69 @@ package servers
 
 import (
 	"os"
+	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// serverVariables are the prefixes of the variables with which users configure their
-// own servers. A private server must not read them.
-var serverVariables = []string{
-	"PG", "MYSQL", "MARIADB", "ETCD_", "JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=", "NOTIFY_SOCKET=",
-}
+// serverVariable matches the variables with which users configure their own servers.
+// A private server must not read them.
+var serverVariable = regexp.MustCompile(
+	`^(PG|MYSQL|MARIADB|ETCD_|(JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|_JAVA_OPTIONS|NOTIFY_SOCKET)=)`)
 
 // plainLocale is installed everywhere. Redis 8 and PostgreSQL exit on a locale that is not.
 const plainLocale = "LC_ALL=C"
 
-// serverEnvironment is the environment of a private server or of its installer.
-func serverEnvironment(extra ...string) []string {
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return startsWithAny(variable, serverVariables) })
-	return append(inherited, extra...)
+// run makes the command of a private server or of its installer, which works in the node's folder.
+// The variable, unless it is empty, is added to its environment.
+func (n *node) run(variable, program string, arguments ...string) *exec.Cmd {
+	cmd := exec.Command(program, arguments...)
+	cmd.Dir = n.dir
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), serverVariable.MatchString), plainLocale, variable)
+	return cmd
 }
 
-func startsWithAny(text string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}
+// postgresClientVariable matches those that can keep a client from a private PostgreSQL,
+// or send it to another server, whatever its address says.
+var postgresClientVariable = regexp.MustCompile(
+	`^PG(SERVICE|SSL|GSS|REQUIRE|(HOSTADDR|OPTIONS|CHANNELBINDING|TARGETSESSIONATTRS|M..PROTOCOLVERSION|CONNECT_TIMEOUT|TZ)=)`)
 
-// postgresClientVariables are the prefixes of the variables that can keep a client from
-// a private PostgreSQL, or send it to another server, whatever its address says.
-var postgresClientVariables = []string{
-	"PGHOSTADDR=", "PGSERVICE", "PGOPTIONS=", "PGSSL", "PGGSS", "PGREQUIRE", "PGCHANNELBINDING=", "PGTARGETSESSIONATTRS=",
-	"PGMINPROTOCOLVERSION=", "PGMAXPROTOCOLVERSION=", "PGCONNECT_TIMEOUT=", "PGTZ=",
-}
-
-// A postgresEnvironment takes those variables out of this process while it runs a
+// postgresClients takes those variables out of this process while it runs a
 // private PostgreSQL, and so out of the workers, adapters, services and commands that it
 // starts. No address can do that: neither libpq nor pgx lets one cancel PGSERVICE.
-type postgresEnvironment struct {
-	mu sync.Mutex
+var postgresClients struct {
+	sync.Mutex
 	// private and given count the servers in use. A given one may need the variables.
 	private, given int
 	hidden         []string
 }
 
-var postgresClients postgresEnvironment
-
-func (e *postgresEnvironment) usePrivate() (done func()) { return e.use(&e.private) }
-func (e *postgresEnvironment) useGiven() (done func())   { return e.use(&e.given) }
-
-func (e *postgresEnvironment) use(count *int) (done func()) {
-	e.add(count, 1)
-	return sync.OnceFunc(func() { e.add(count, -1) })
+// usePostgres adds a server to one of those counts, until done is called.
+func usePostgres(count *int) (done func()) {
+	countPostgres(count, 1)
+	return sync.OnceFunc(func() { countPostgres(count, -1) })
 }
 
-func (e *postgresEnvironment) add(count *int, change int) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+func countPostgres(count *int, change int) {
+	clients := &postgresClients
+	clients.Lock()
+	defer clients.Unlock()
 	*count += change
-	if e.private == 0 || e.given > 0 {
-		for _, variable := range e.hidden {
+	if clients.private == 0 || clients.given > 0 {
+		for _, variable := range clients.hidden {
 			name, value, _ := strings.Cut(variable, "=")
 			_ = os.Setenv(name, value) // it was there before, so it is valid
 		}
-		e.hidden = nil
+		clients.hidden = nil
 		return
 	}
 	for _, variable := range os.Environ() {
-		if startsWithAny(variable, postgresClientVariables) {
+		if postgresClientVariable.MatchString(variable) {
 			name, _, _ := strings.Cut(variable, "=")
 			_ = os.Unsetenv(name)
-			e.hidden = append(e.hidden, variable)
+			clients.hidden = append(clients.hidden, variable)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func withTLS(t *testing.T, plain recipe) (secure recipe, certificate []byte) {
 		file := n.path("tls.pem")
 		cmd, _ := plain.command(n)
 		cmd.Args = append(cmd.Args, "--cert-file", file, "--key-file", file, "--bcrypt-cost", "4",
-			"--listen-client-urls", "http://"+n.host()+",https://"+loopback(n.electionPort))
+			"--listen-client-urls", "http://"+n.Address+",https://"+loopback(n.electionPort))
 		return cmd, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), certificate...), 0o600)
 	}
 	return secure, certificate
@@ -59,8 +59,8 @@ func requireLogin(ctx context.Context, client *clientv3.Client) error {
 func TestEtcdAsAGuest(t *testing.T) {
 	t.Parallel()
 	server, certificate := withTLS(t, installedReplicated(t, strategies.Etcd))
-	e, private := startTestEnsemble(t, server, 1)
-	plain, secure := e.nodes[0].host(), loopback(e.nodes[0].electionPort)
+	e, private := startTestEnsemble(t, strategies.Etcd, server)
+	plain, secure := e.nodes[0].Address, loopback(e.nodes[0].electionPort)
 	root, err := etcdconn.Open(t.Context(), hostlist.List{Scheme: "http", Hosts: []string{plain}, User: "root", Password: "s3cret,@"}, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -149,7 +149,7 @@ func TestEtcdAsAGuest(t *testing.T) {
 
 func TestWithoutEtcdTheMessageSaysWhatToInstall(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := etcdDriver().start(t.Context(), Options{}, nil)
+	_, err := etcdDriver.start(t.Context(), Options{}, nil)
 	if !errors.As(err, new(NotAtHand)) {
 		t.Errorf("got %v", err)
 	}

@@ -25,7 +25,8 @@ type Options struct {
 
 // CheckAddress refuses a malformed address without connecting to it.
 func CheckAddress(kind strategies.Server, address string) error {
-	return driverOf(kind).check(address)
+	_, err := drivers[kind].normalize(address, false)
+	return err
 }
 
 // A Fleet holds a run's shared servers, each started when first asked for.
@@ -54,14 +55,7 @@ func NewFleet(run string, options Options) *Fleet {
 // Get returns the shared service of a kind. The error may be NotAtHand.
 func (f *Fleet) Get(ctx context.Context, kind strategies.Server) (*Service, error) {
 	s := f.services[kind]
-	s.once.Do(func() {
-		s.service, s.err = f.describe(ctx, kind, func() (*Service, error) {
-			if address := f.options.Given[kind]; address != "" {
-				return driverOf(kind).join(ctx, address, f.options)
-			}
-			return driverOf(kind).start(ctx, f.options, nil)
-		})
-	})
+	s.once.Do(func() { s.service, s.err = f.describe(ctx, kind, nil) })
 	return s.service, s.err
 }
 
@@ -69,49 +63,32 @@ func (f *Fleet) Get(ctx context.Context, kind strategies.Server) (*Service, erro
 // order and any number of times. The caller closes it. The error may be NotAtHand.
 func (f *Fleet) Breakable(ctx context.Context, kind strategies.Server, breakages ...Breakage) (*Service, error) {
 	if f.options.Given[kind] != "" {
-		return nil, NotAtHand(fmt.Sprintf("lockbench never kills or restarts your server; leave out --%s to use a private one", kind))
+		return nil, NotAtHand("lockbench never kills or restarts your server; leave out --" + kind +
+			" to use a private one")
 	}
-	return f.describe(ctx, kind, func() (*Service, error) { return driverOf(kind).start(ctx, f.options, breakages) })
+	return f.describe(ctx, kind, breakages)
 }
 
-// sweepTimeout is generous: finding keys in a large database takes a full SCAN.
-const sweepTimeout = 5 * time.Minute
-
-// Close cleans up the user's servers and stops the private ones. No call of Get
-// may be under way.
-func (f *Fleet) Close() error {
-	errs := make([]error, len(Kinds))
-	var closing sync.WaitGroup
-	for i, kind := range Kinds {
-		if service := f.services[kind].service; service != nil {
-			closing.Go(func() {
-				defer service.Close()
-				if service.Info.Origin == results.OriginGuest {
-					errs[i] = f.sweep(service)
-				}
-			})
-		}
+func (f *Fleet) open(ctx context.Context, kind strategies.Server, breakages []Breakage) (*Service, error) {
+	driver, typed := drivers[kind], f.options.Given[kind]
+	if typed == "" {
+		return driver.start(ctx, f.options, breakages)
 	}
-	closing.Wait()
-	return errors.Join(errs...)
-}
-
-func (f *Fleet) sweep(service *Service) error {
-	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
-	defer cancel()
-	if err := service.Sweep(ctx, f.run); err != nil {
-		return fmt.Errorf("could not clean up --%s; remove the keys or tables there that have %s in their names: %w", service.Kind, f.run, err)
-	}
-	return nil
-}
-
-// describe opens a service and measures its median round trip.
-func (f *Fleet) describe(ctx context.Context, kind strategies.Server, open func() (*Service, error)) (*Service, error) {
-	service, err := open()
+	address, err := driver.normalize(typed, len(f.options.TLSCA) > 0)
 	if err != nil {
 		return nil, err
 	}
-	service.Kind, service.Info.Kind, service.tlsCA = kind, string(kind), f.options.TLSCA
+	return driver.join(ctx, address, f.options.TLSCA)
+}
+
+// describe opens a service and measures its median round trip.
+func (f *Fleet) describe(ctx context.Context, kind strategies.Server, breakages []Breakage) (*Service, error) {
+	service, err := f.open(ctx, kind, breakages)
+	if err != nil {
+		return nil, err
+	}
+	service.Kind, service.Info.Kind = kind, string(kind)
+	service.tlsCA = f.options.TLSCA
 	trips := make([]time.Duration, 9)
 	for i := range trips {
 		start := time.Now()
@@ -124,4 +101,29 @@ func (f *Fleet) describe(ctx context.Context, kind strategies.Server, open func(
 	slices.Sort(trips)
 	service.Info.RTTMs = results.Ms(trips[len(trips)/2])
 	return service, nil
+}
+
+// sweepTimeout is generous: finding keys in a large database takes a full SCAN.
+const sweepTimeout = 5 * time.Minute
+
+// Close cleans up the user's servers and stops the private ones. No call of Get
+// may be under way.
+func (f *Fleet) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
+	defer cancel()
+	return errors.Join(inParallel(Kinds, func(kind strategies.Server) error {
+		service := f.services[kind].service
+		if service == nil {
+			return nil
+		}
+		defer service.Close()
+		if service.Info.Origin != results.OriginGuest {
+			return nil
+		}
+		if err := service.Sweep(ctx, f.run); err != nil {
+			return fmt.Errorf("could not clean up --%s; remove the keys or tables there that have %s in their names: %w",
+				kind, f.run, err)
+		}
+		return nil
+	})...)
 }

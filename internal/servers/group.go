@@ -1,100 +1,104 @@
 package servers
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/lockbench/lockbench/internal/conn"
 )
 
-// openGroup opens n services side by side and makes them one.
-func openGroup(n int, open func(i int) (*Service, error)) (*Service, error) {
-	nodes := make([]*Service, n)
-	var opening errgroup.Group
-	for i := range nodes {
-		opening.Go(func() (err error) {
-			nodes[i], err = open(i)
-			return err
-		})
+// inParallel calls do for all the items at once, and returns its results in their order.
+func inParallel[Item, Result any](items []Item, do func(Item) Result) []Result {
+	all := make([]Result, len(items))
+	var running sync.WaitGroup
+	for i, item := range items {
+		running.Go(func() { all[i] = do(item) })
 	}
-	err := opening.Wait()
-	each := func(do func(*Service) error) error {
-		var all errgroup.Group
-		for _, node := range nodes {
-			if node != nil {
-				all.Go(func() error { return do(node) })
-			}
+	running.Wait()
+	return all
+}
+
+// onEach is inParallel that returns the first error.
+func onEach[Item any](items []Item, do func(Item) error) error {
+	return cmp.Or(inParallel(items, do)...)
+}
+
+// openEach opens a service for each place, side by side, and returns those that opened. The error is that
+// of a server which answered, if any did.
+func openEach[Place any](places []Place, open func(Place) (*Service, error)) (opened []*Service, failure error) {
+	type outcome struct {
+		service *Service
+		err     error
+	}
+	for _, o := range inParallel(places, func(place Place) (o outcome) {
+		o.service, o.err = open(place)
+		return o
+	}) {
+		if o.err == nil {
+			opened = append(opened, o.service)
+		} else if failure == nil || conn.Unreachable(failure) {
+			failure = o.err
 		}
-		return all.Wait()
 	}
-	closeAll := func() { _ = each(func(node *Service) error { node.Close(); return nil }) }
+	return opened, failure
+}
+
+// openGroup opens a service for every place, and makes them one.
+func openGroup[Place any](places []Place, open func(Place) (*Service, error)) (*Service, error) {
+	members, err := openEach(places, open)
 	if err != nil {
-		closeAll()
+		closeAll(members)
 		return nil, err
 	}
-
-	group := &Service{Info: nodes[0].Info, Spare: Unlimited, Close: closeAll}
-	group.Info.Nodes = n
-	group.Ping = func(ctx context.Context) error { return each(func(node *Service) error { return node.Ping(ctx) }) }
-	group.Sweep = func(ctx context.Context, run string) error {
-		return each(func(node *Service) error { return node.Sweep(ctx, run) })
-	}
-	group.CPU = func(ctx context.Context) (time.Duration, error) { return groupCPU(ctx, nodes) }
-	for i, node := range nodes {
-		group.gauges = append(group.gauges, node.gauges...)
-		group.Addresses = append(group.Addresses, node.Addresses...)
-		if i > 0 && node.Info.Address != "" {
-			group.Info.Address += "," + node.Info.Address
-		}
-		if node.Spare < group.Spare {
-			group.Spare, group.SpareSetting = node.Spare, node.SpareSetting
-		}
-	}
-	return group, nil
+	return group(members), nil
 }
 
-func groupCPU(ctx context.Context, nodes []*Service) (total time.Duration, _ error) {
-	for _, node := range nodes {
-		if node.CPU == nil {
-			return 0, errors.New("a server does not tell its CPU time")
-		}
-		used, err := node.CPU(ctx)
-		if err != nil {
-			return 0, err
-		}
-		total += used
-	}
-	return total, nil
+func closeAll(members []*Service) {
+	inParallel(members, func(member *Service) error {
+		member.Close()
+		return nil
+	})
 }
 
-// reachAny opens each host on its own and returns those that answered. Like the
-// servers' own clients, it is content with one.
-func reachAny[Client any](hosts []string, open func(host string) (Client, error)) ([]Client, error) {
-	clients, errs := make([]Client, len(hosts)), make([]error, len(hosts))
-	var opening sync.WaitGroup
-	for i, host := range hosts {
-		opening.Go(func() { clients[i], errs[i] = open(host) })
+// group makes one service of several.
+func group(members []*Service) *Service {
+	if len(members) == 1 {
+		return members[0] // whose round trip a goroutine would lengthen
 	}
-	opening.Wait()
-	var reached []Client
-	for i, err := range errs {
-		if err == nil {
-			reached = append(reached, clients[i])
+	whole := &Service{
+		Info:  members[0].Info,
+		Spare: Unlimited,
+		Ping: func(ctx context.Context) error {
+			return onEach(members, func(member *Service) error { return member.Ping(ctx) })
+		},
+		Sweep: func(ctx context.Context, run string) error {
+			return onEach(members, func(member *Service) error { return member.Sweep(ctx, run) })
+		},
+		CPU: func(ctx context.Context) (total time.Duration, _ error) {
+			for _, member := range members {
+				used, err := member.CPU(ctx)
+				if err != nil {
+					return 0, err
+				}
+				total += used
+			}
+			return total, nil
+		},
+		Close: func() { closeAll(members) },
+	}
+	whole.Info.Nodes = len(members)
+	for i, member := range members {
+		whole.watched = append(whole.watched, member.watched...)
+		whole.Addresses = append(whole.Addresses, member.Addresses...)
+		whole.limitTo(member.Spare, member.SpareSetting)
+		if i > 0 && member.Info.Address != "" {
+			whole.Info.Address += "," + member.Info.Address
+		}
+		if member.CPU == nil {
+			whole.CPU = nil
 		}
 	}
-	if len(reached) == 0 {
-		return nil, errs[0]
-	}
-	return reached, nil
-}
-
-// onEach calls do for all the clients at once.
-func onEach[Client any](clients []Client, do func(Client) error) error {
-	var all errgroup.Group
-	for _, client := range clients {
-		all.Go(func() error { return do(client) })
-	}
-	return all.Wait()
+	return whole
 }

@@ -3,13 +3,12 @@ package servers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 )
 
@@ -42,20 +41,35 @@ const (
 	connectionBytes = 40 << 10
 )
 
-// A gauge reads one server.
-type gauge func(ctx context.Context) (reading, error)
-
+// A reading is what one server tells.
 type reading struct {
-	told                 bool
 	used, limit, evicted int64
 	policy               string
 	clockAhead           time.Duration
 }
 
-// room is what a run may still take. The reserve lasts until the next reading,
-// and leaves the server's owner some.
-func (r reading) room() int64 {
-	return r.limit - r.used - min(max(r.limit/10, megabyte), 256*megabyte)
+func (s *Service) read(ctx context.Context) (readings []reading, _ error) {
+	for _, client := range s.watched {
+		info, err := redisInfo(ctx, client)
+		if err != nil && !conn.Is[redis.Error](err) {
+			return nil, err
+		}
+		readings = append(readings, reading{
+			used:       info.number("used_memory") - info.number("mem_not_counted_for_evict"),
+			limit:      info.number("maxmemory"),
+			evicted:    info.number("evicted_keys"),
+			policy:     cmp.Or(info["maxmemory_policy"], "its policy is unknown"),
+			clockAhead: redisconn.ClockAhead(ctx, client),
+		})
+	}
+	return readings, nil
+}
+
+// lacks tells whether a run may not take so many bytes more. The reserve lasts until the
+// next reading, and leaves the server's owner some.
+func (r reading) lacks(bytes int64) bool {
+	reserve := min(max(r.limit/10, megabyte), 256*megabyte)
+	return r.limit > 0 && r.used+bytes+reserve > r.limit
 }
 
 func (r reading) String() string {
@@ -67,16 +81,16 @@ func (r reading) String() string {
 		float64(r.used)/megabyte, float64(r.limit)/megabyte, harm, r.policy)
 }
 
-// Health costs a round trip to each of a user's Redis servers, and nothing otherwise.
+// Health costs two round trips to each of a user's Redis servers, and nothing otherwise.
 func (s *Service) Health(ctx context.Context) (Health, error) {
 	var health Health
 	readings, err := s.read(ctx)
 	for _, r := range readings {
 		health.Evicted += r.evicted
-		if r.limit > 0 && r.room() < 0 {
+		if r.lacks(0) {
 			health.Short = "the server is running out of memory: " + r.String()
 		}
-		if !r.told {
+		if r.used == 0 {
 			health.Untold = "Redis does not answer INFO, so lockbench cannot check that the run fits in maxmemory, or notice evictions; allow +info in the user's ACL"
 		}
 		if r.clockAhead.Abs() > health.ClockAhead.Abs() {
@@ -92,43 +106,9 @@ func (s *Service) Fits(ctx context.Context, need Need) error {
 	bytes := int64(need.Keys)*keyBytes + need.Bytes + int64(need.Connections)*connectionBytes
 	readings, err := s.read(ctx)
 	for _, r := range readings {
-		if r.limit > 0 && bytes > r.room() {
+		if r.lacks(bytes) {
 			return fmt.Errorf("the run may not fit in memory: it can need %.1f MB, and %s", float64(bytes)/megabyte, r)
 		}
 	}
 	return err
-}
-
-func (s *Service) read(ctx context.Context) (readings []reading, err error) {
-	for _, read := range s.gauges {
-		r, err := read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		readings = append(readings, r)
-	}
-	return readings, nil
-}
-
-func readRedis(ctx context.Context, client *redis.Client) (reading, error) {
-	pipe := client.Pipeline()
-	memory, stats, now := pipe.Info(ctx, "memory"), pipe.Info(ctx, "stats"), pipe.Time(ctx)
-	asked := time.Now()
-	_, err := pipe.Exec(ctx)
-	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
-		return reading{}, err
-	}
-	info := infoFields(memory.Val() + stats.Val())
-	number := func(name string) int64 {
-		n, _ := strconv.ParseInt(info[name], 10, 64)
-		return n
-	}
-	r := reading{
-		told: info["used_memory"] != "", policy: cmp.Or(info["maxmemory_policy"], "its policy is unknown"),
-		used: number("used_memory") - number("mem_not_counted_for_evict"), limit: number("maxmemory"), evicted: number("evicted_keys"),
-	}
-	if now.Err() == nil {
-		r.clockAhead = redisconn.ClockAhead(asked, now.Val())
-	}
-	return r, nil
 }

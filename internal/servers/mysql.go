@@ -9,13 +9,16 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-func mysqlDriver() driver { return mysqlKind().driver() }
-
-func mysqlKind() sqlKind {
-	return sqlKind{
-		name: "MySQL", dialect: sqlconn.MySQL, schema: "DATABASE()", quote: "`",
-		find: findMySQL, address: mysqlAddress, inspect: inspectMySQL, remedy: mysqlRemedy,
-	}
+var mysqlDriver = sqlDriver{
+	name:    "MySQL",
+	dialect: sqlconn.MySQL,
+	// Some clients insist on TLS unless it is turned off.
+	privateURL: "mysql://lockbench:%s@%s/lockbench?ssl-mode=DISABLED",
+	find:       findMySQL,
+	inspect:    inspectMySQL,
+	remedy:     mysqlRemedy,
+	schema:     "DATABASE()",
+	quote:      "`",
 }
 
 func mysqlRemedy(err error) string {
@@ -58,15 +61,15 @@ func inspectMySQL(ctx context.Context, session *sqlconn.Session, service *Servic
 		}
 	}
 
-	service.Spare = Unlimited
 	if limit, _ := strconv.Atoi(told["max_connections"]); limit > 0 {
 		connected, _ := strconv.Atoi(told["Threads_connected"])
 		service.limitTo(limit-connected, "max_connections")
 	}
 	// A session's own value of this variable is its account's limit.
 	var limit, connected int
-	if err := session.Row(ctx, `SELECT @@max_user_connections, COUNT(*) FROM information_schema.processlist
-		WHERE user = SUBSTRING_INDEX(USER(), '@', 1)`).Scan(&limit, &connected); err == nil && limit > 0 {
+	err := session.Row(ctx, `SELECT @@max_user_connections, COUNT(*) FROM information_schema.processlist
+		WHERE user = SUBSTRING_INDEX(USER(), '@', 1)`).Scan(&limit, &connected)
+	if err == nil && limit > 0 {
 		service.limitTo(limit-connected, "max_user_connections")
 	}
 	return nil

@@ -1,12 +1,14 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -31,39 +33,57 @@ type recipe struct {
 	// connect describes the service that the nodes give.
 	connect func(ctx context.Context, nodes []*node) (*Service, error)
 
-	// shutDown, if set, ends a server for good, with what it has outside its process group.
-	shutDown func(*process.Process)
+	// shutDown, if set, is the signal that ends a server together with what it has outside its process group.
+	shutDown os.Signal
 	// lingering, if set, is what a server prints when it cannot start only because
 	// the children of its killed predecessor are not gone yet.
 	lingering string
 }
 
 // A node is one private server: a folder, ports, and a process while it is up.
+// Killing it leaves the folder as it was at that moment.
 type node struct {
 	recipe
-	port, peerPort, electionPort int
+	process.Supervisor
+	port, peerPort, electionPort string
 	dir                          string
 	// peers are all the nodes of its deployment, itself among them.
-	peers []*node
+	peers    *[]*node
+	cleanups cleanups
+}
 
-	process  *process.Process
-	cleanups []func()
+type cleanups []func()
+
+func (c *cleanups) add(more ...func()) { *c = append(*c, more...) }
+
+// run takes the latest first, and each only once.
+func (c *cleanups) run() {
+	for _, cleanup := range slices.Backward(*c) {
+		cleanup()
+	}
+	*c = nil
 }
 
 // newNode returns a node that is installed but not started.
 func newNode(ctx context.Context, r recipe) (_ *node, err error) {
 	n := &node{recipe: r}
-	for _, port := range []*int{&n.port, &n.peerPort, &n.electionPort} {
-		if *port, err = freePort(); err != nil {
+	for _, port := range []*string{&n.port, &n.peerPort, &n.electionPort} {
+		if *port, err = process.FreePort(); err != nil {
 			return nil, err
 		}
+	}
+	n.Address = loopback(n.port)
+	n.Serves = func(ctx context.Context) error {
+		_, err := n.serves(ctx, n)
+		return err
 	}
 	dir, removeDir, err := process.TempDir()
 	if err != nil {
 		return nil, err
 	}
-	n.cleanups = append(n.cleanups, removeDir)
-	if n.dir, err = filepath.Abs(dir); err == nil && r.install != nil {
+	n.cleanups.add(removeDir)
+	n.dir, err = filepath.Abs(dir)
+	if err == nil && r.install != nil {
 		err = n.blameRoom(r.install(ctx, n))
 	}
 	if err != nil {
@@ -73,23 +93,28 @@ func newNode(ctx context.Context, r recipe) (_ *node, err error) {
 	return n, nil
 }
 
-func (n *node) host() string            { return loopback(n.port) }
-func (n *node) path(name string) string { return filepath.Join(n.dir, name) }
-
-func hostsOf(nodes []*node) (hosts []string) {
-	for _, n := range nodes {
-		hosts = append(hosts, n.host())
+// startNode starts a node outside a deployment. One that it returns beside an error is still to be removed.
+func startNode(ctx context.Context, r recipe) (*node, error) {
+	n, err := newNode(ctx, r)
+	if err != nil {
+		return nil, err
 	}
-	return hosts
+	return n, n.start(ctx)
 }
+
+func loopback(port string) string { return "127.0.0.1:" + port }
+
+func (n *node) name() string            { return filepath.Base(n.dir) }
+func (n *node) path(name string) string { return filepath.Join(n.dir, name) }
+func (n *node) isDown() bool            { return n.Running() == nil }
+
+func (n *node) write(name, text string) error { return os.WriteFile(n.path(name), []byte(text), 0o600) }
 
 // start returns once the node serves, or as soon as it has exited.
 func (n *node) start(ctx context.Context) (err error) {
-	_ = await(ctx, func(ctx context.Context) error {
-		if err = n.launch(ctx); err != nil && n.lingering != "" && strings.Contains(err.Error(), n.lingering) {
-			return err
-		}
-		return nil
+	_ = awaitThat(ctx, "", func(context.Context) (bool, error) {
+		err = n.launch(ctx)
+		return err == nil || n.lingering == "" || !strings.Contains(err.Error(), n.lingering), nil
 	})
 	return n.blameRoom(err)
 }
@@ -99,66 +124,22 @@ func (n *node) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var output process.Tail
-	cmd.Stdout, cmd.Stderr = &output, &output
-	server, err := process.StartServer(cmd)
-	if err != nil {
+	if err = n.Start(ctx, cmd, startTimeout); err == nil || errors.Is(ctx.Err(), context.Canceled) {
 		return err
 	}
-	alive, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		select {
-		case <-server.Done():
-			cancel()
-		case <-alive.Done():
-		}
-	}()
-	err = await(alive, func(ctx context.Context) error {
-		_, err := n.serves(ctx, n)
-		return err
-	})
-	if err == nil {
-		n.process = server
-		return nil
-	}
-	select {
-	case <-server.Done():
-		err = errors.New("it exited")
-	default:
-		err = fmt.Errorf("it was running, but lockbench could not use it: %w", err)
-	}
-	server.Kill()
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return ctx.Err()
-	}
-	return fmt.Errorf("%s did not start (%w); its last output: %s", filepath.Base(cmd.Path), err, &output)
+	return fmt.Errorf("%s %w", filepath.Base(cmd.Path), err)
 }
 
-// pause stops the node where it is, if the platform can.
-func (n *node) pause() {
-	if n.process != nil {
-		_ = n.process.Pause()
-	}
-}
-
-// kill leaves the node's folder as it was at that moment.
-func (n *node) kill() {
-	if n.process != nil {
-		n.process.Kill()
-		n.process = nil
-	}
-}
-
+// remove may be called on nil.
 func (n *node) remove() {
-	if n.process != nil && n.shutDown != nil {
-		n.shutDown(n.process)
+	if n == nil {
+		return
 	}
-	n.kill()
-	for _, cleanup := range slices.Backward(n.cleanups) {
-		cleanup()
+	if n.shutDown != nil {
+		n.Stop(n.shutDown, 10*time.Second)
 	}
-	n.cleanups = nil
+	n.Kill()
+	n.cleanups.run()
 }
 
 // blameRoom names a full folder as the cause of a failure, which servers tell
@@ -167,14 +148,13 @@ func (n *node) blameRoom(err error) error {
 	if err == nil {
 		return nil
 	}
-	if full := process.CheckRoom(n.dir); full != nil {
-		return full
+	if noRoom.MatchString(err.Error()) {
+		err = fmt.Errorf("the temporary folder %s is too small (%w); set TMPDIR to a folder that has room", os.TempDir(), err)
 	}
-	if text := err.Error(); strings.Contains(text, "No space left") || strings.Contains(text, "Disk full") {
-		return fmt.Errorf("the temporary folder %s is too small (%w); set TMPDIR to a folder that has room", os.TempDir(), err)
-	}
-	return err
+	return cmp.Or(process.CheckRoom(n.dir), err)
 }
+
+var noRoom = regexp.MustCompile("No space left|Disk full")
 
 // runInstaller runs the program that makes a server's data folder.
 func runInstaller(ctx context.Context, cmd *exec.Cmd) error {
@@ -189,34 +169,39 @@ func runInstaller(ctx context.Context, cmd *exec.Cmd) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(startTimeout):
-		return fmt.Errorf("%s did not finish in %s; its last output: %s", filepath.Base(cmd.Path), startTimeout, &output)
+		err = fmt.Errorf("it did not finish in %s", startTimeout)
 	case <-installer.Done():
+		err = installer.Err()
 	}
-	if err := installer.Err(); err != nil {
-		return fmt.Errorf("%s failed (%w); its last output: %s", filepath.Base(cmd.Path), err, &output)
+	if err != nil {
+		return output.Quote(fmt.Errorf("%s failed (%w)", filepath.Base(cmd.Path), err))
 	}
 	return nil
 }
 
-// await polls until check succeeds. Otherwise it returns the last error that was the
-// check's own, since the final check is usually cut short by the timeout.
-func await(ctx context.Context, check func(ctx context.Context) error) (last error) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	deadline, _ := ctx.Deadline()
-	for pause := 2 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
-		err := check(ctx)
-		if err == nil {
-			return nil
+// awaitThat polls until something holds, and fails with otherwise while it does not.
+func awaitThat(ctx context.Context, otherwise string, holds func(context.Context) (bool, error)) error {
+	return process.Await(ctx, startTimeout, func(ctx context.Context) error {
+		held, err := holds(ctx)
+		if err == nil && !held {
+			return errors.New(otherwise)
 		}
-		// A socket can see the deadline pass before the context does.
-		if last == nil || ctx.Err() == nil && time.Now().Before(deadline) {
-			last = err
-		}
-		select {
-		case <-ctx.Done():
-			return last
-		case <-time.After(pause):
+		return err
+	})
+}
+
+// findProgram returns the first of the names on PATH, or else the last match of the first pattern that
+// has one, since distributions keep servers out of users' PATH. It returns "" if there is none.
+func findProgram(names []string, patterns ...string) string {
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
 		}
 	}
+	for _, pattern := range patterns {
+		if matches, _ := filepath.Glob(pattern); len(matches) > 0 {
+			return matches[len(matches)-1]
+		}
+	}
+	return ""
 }

@@ -24,7 +24,7 @@ func TestAServerThatExitsWhileStartingIsNotWaitedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer n.remove()
-	expectAdvice(t, n.start(t.Context()), "did not start (it exited); its last output: "+t.Name())
+	expectAdvice(t, n.start(t.Context()), "before it listened on "+n.Address+"; its last lines: "+t.Name())
 }
 
 func TestAStartThatTimesOutReportsTheLastRealError(t *testing.T) {
@@ -39,7 +39,8 @@ func TestAStartThatTimesOutReportsTheLastRealError(t *testing.T) {
 			return cmd, err
 		},
 		serves: func(ctx context.Context, _ *node) (bool, error) {
-			if checks++; checks == 1 {
+			checks++
+			if checks == 1 {
 				return false, errors.New("the password is wrong")
 			}
 			<-ctx.Done()
@@ -50,7 +51,7 @@ func TestAStartThatTimesOutReportsTheLastRealError(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer n.remove()
-	expectAdvice(t, n.start(ctx), "it was running, but lockbench could not use it: the password is wrong")
+	expectAdvice(t, n.start(ctx), "sort was running, but did not become usable (the password is wrong)")
 }
 
 func TestPostgresOnMacOSIsDurableOnlyWithWriteThrough(t *testing.T) {
@@ -66,7 +67,7 @@ func TestPostgresOnMacOSIsDurableOnlyWithWriteThrough(t *testing.T) {
 		}
 	}
 	for system, want := range map[string]bool{"darwin": true, "linux": false} {
-		if arguments := postgresArguments(1, system); slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
+		if arguments := postgresArguments("1", system); slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
 			t.Errorf("on %s the arguments are %q", system, arguments)
 		}
 	}

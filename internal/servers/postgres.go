@@ -8,31 +8,32 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-func postgresDriver() driver {
-	d := postgresKind().driver()
-	join := d.join
-	d.join = func(ctx context.Context, address string, options Options) (*Service, error) {
-		done := postgresClients.useGiven()
-		service, err := join(ctx, address, options)
-		if err != nil {
-			done()
-			return nil, err
-		}
-		disconnect := service.Close
-		service.Close = func() {
-			disconnect()
-			done()
-		}
-		return service, nil
-	}
-	return d
+var postgresSQL = sqlDriver{
+	name:       "PostgreSQL",
+	dialect:    sqlconn.Postgres,
+	privateURL: "postgres://lockbench:%s@%s/postgres?sslmode=disable",
+	find:       findPostgres,
+	inspect:    inspectPostgres,
+	remedy:     postgresRemedy,
+	schema:     "current_schema()",
+	quote:      `"`,
 }
 
-func postgresKind() sqlKind {
-	return sqlKind{
-		name: "PostgreSQL", dialect: sqlconn.Postgres, schema: "current_schema()", quote: `"`,
-		find: findPostgres, address: postgresAddress, inspect: inspectPostgres, remedy: postgresRemedy,
+// A postgresDriver lets the user's own server have the user's variables.
+type postgresDriver struct{ sqlDriver }
+
+func (d postgresDriver) normalize(address string, haveCA bool) (string, error) {
+	defer usePostgres(&postgresClients.given)()
+	return d.sqlDriver.normalize(address, haveCA)
+}
+
+func (d postgresDriver) join(ctx context.Context, address string, tlsCA []byte) (*Service, error) {
+	defer usePostgres(&postgresClients.given)()
+	service, err := d.sqlDriver.join(ctx, address, tlsCA)
+	if err == nil {
+		service.afterClose(usePostgres(&postgresClients.given))
 	}
+	return service, err
 }
 
 func postgresRemedy(err error) string {
@@ -57,29 +58,25 @@ SELECT current_setting('server_version'), current_setting('fsync'), current_sett
 	current_setting('wal_sync_method'), version(),
 	current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
 		- coalesce(current_setting('reserved_connections', true)::int, 0) - (SELECT count(*) FROM sessions),
-	CASE WHEN NOT rolsuper AND rolconnlimit >= 0 THEN rolconnlimit - (SELECT count(*) FROM sessions WHERE usesysid = r.oid) END,
-	CASE WHEN NOT rolsuper AND datconnlimit >= 0 THEN datconnlimit - (SELECT count(*) FROM sessions WHERE datid = d.oid) END
+	CASE WHEN rolsuper OR rolconnlimit < 0 THEN ?::bigint
+		ELSE rolconnlimit - (SELECT count(*) FROM sessions WHERE usesysid = r.oid) END,
+	CASE WHEN rolsuper OR datconnlimit < 0 THEN ?::bigint
+		ELSE datconnlimit - (SELECT count(*) FROM sessions WHERE datid = d.oid) END
 FROM pg_roles r, pg_database d WHERE rolname = session_user AND datname = current_database()`
 
 func inspectPostgres(ctx context.Context, session *sqlconn.Session, service *Service) error {
 	var version string
 	var disk postgresDisk
-	var spare int
-	var ofRole, ofDatabase *int
-	if err := session.Row(ctx, postgresFacts).Scan(&version, &disk.fsync, &disk.commit, &disk.method, &disk.build, &spare, &ofRole, &ofDatabase); err != nil {
-		return err
-	}
+	var spare, ofRole, ofDatabase int
+	err := session.Row(ctx, postgresFacts, Unlimited, Unlimited).
+		Scan(&version, &disk.fsync, &disk.commit, &disk.method, &disk.build, &spare, &ofRole, &ofDatabase)
 	service.Info.Version, _, _ = strings.Cut(version, " ")
 	durable, settings := disk.durability()
 	service.Info.Durable, service.Info.Durability = &durable, settings
 	service.limitTo(spare, "max_connections")
-	if ofRole != nil {
-		service.limitTo(*ofRole, "the role's CONNECTION LIMIT")
-	}
-	if ofDatabase != nil {
-		service.limitTo(*ofDatabase, "the database's CONNECTION LIMIT")
-	}
-	return nil
+	service.limitTo(ofRole, "the role's CONNECTION LIMIT")
+	service.limitTo(ofDatabase, "the database's CONNECTION LIMIT")
+	return err
 }
 
 // macOSDurableSync is the only wal_sync_method that makes macOS flush the drive's cache.
@@ -89,7 +86,8 @@ const macOSDurableSync = "fsync_writethrough"
 type postgresDisk struct{ fsync, commit, method, build string }
 
 func (d postgresDisk) durability() (durable bool, settings string) {
-	durable, settings = d.fsync == "on" && d.commit != "off", fmt.Sprintf("fsync=%s synchronous_commit=%s", d.fsync, d.commit)
+	durable = d.fsync == "on" && d.commit != "off"
+	settings = fmt.Sprintf("fsync=%s synchronous_commit=%s", d.fsync, d.commit)
 	if strings.Contains(d.build, "darwin") {
 		return durable && d.method == macOSDurableSync, settings + " wal_sync_method=" + d.method
 	}

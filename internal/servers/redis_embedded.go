@@ -2,11 +2,11 @@ package servers
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
 
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -17,41 +17,29 @@ func startEmbedded(ctx context.Context) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	stopped := make(chan struct{})
-	var expiring sync.WaitGroup
-	expiring.Go(func() { expireLeases(server, stopped) })
-	stop := func() {
-		close(stopped)
-		expiring.Wait()
-		server.Close()
-	}
 	service, err := connectRedis(ctx, "redis://"+server.Addr(), nil)
 	if err != nil {
-		stop()
+		server.Close()
 		return nil, err
 	}
-	disconnect := service.Close
-	service.Close = func() {
-		disconnect()
-		stop()
-	}
-	service.Info.Origin, service.gauges = results.OriginEmbedded, nil
+	life, end := context.WithCancel(context.Background())
+	go expireLeases(life, server)
+	service.afterClose(end)
+	service.afterClose(server.Close)
+	service.watched = nil
 	// It claims to be a Redis version that it is not.
-	service.Info.Product, service.Info.Version = "miniredis", ""
-	service.Info.Durable, service.Info.Durability = new(false), "memory only"
+	service.Info = results.Server{
+		Product: "miniredis", Origin: results.OriginEmbedded, Nodes: 1, Durable: new(false), Durability: "memory only",
+	}
 	return service, nil
 }
 
 // expireLeases moves the embedded server's time, which otherwise stands still. Its own
 // ClockTTL would let keys expire in the middle of a script.
-func expireLeases(server *miniredis.Miniredis, stopped <-chan struct{}) {
+func expireLeases(life context.Context, server *miniredis.Miniredis) {
+	last := time.Now()
 	pause := expiryTick
-	for last := time.Now(); ; {
-		select {
-		case <-stopped:
-			return
-		case <-time.After(pause):
-		}
+	for clock.Sleep(life, pause) == nil {
 		now := time.Now()
 		server.FastForward(now.Sub(last))
 		last = now

@@ -1,43 +1,44 @@
 package servers
 
 import (
-	"strconv"
+	"context"
 	"testing"
+
+	"github.com/lockbench/lockbench/internal/sys/process"
 )
 
 // StartRedisWith runs a redis-server until the test ends and returns its
 // host:port, or false if none is installed.
 func StartRedisWith(t *testing.T, arguments ...string) (string, bool) {
 	t.Helper()
-	program, err := realRedis(Options{})
-	if err != nil {
+	program := realRedis(Options{})
+	if program == "" {
 		return "", false
 	}
-	return startNode(t, redisRecipe(program, arguments...)), true
+	return startTestNode(t, redisRecipe(program, arguments...)), true
 }
 
-func startNode(t *testing.T, r recipe) string {
+func startTestNode(t *testing.T, r recipe) string {
 	t.Helper()
-	n, err := newNode(t.Context(), r)
-	if err == nil {
-		t.Cleanup(n.remove)
-		err = n.start(t.Context())
-	}
+	n, err := startNode(t.Context(), r)
+	t.Cleanup(n.remove)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return n.host()
+	return n.Address
 }
 
 // SparePort is a loopback port on which nothing listens.
 func SparePort(t *testing.T) string {
 	t.Helper()
-	port, err := freePort()
+	port, err := process.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strconv.Itoa(port)
+	return port
 }
 
 // AwaitRedis polls until a check succeeds.
-var AwaitRedis = await
+func AwaitRedis(ctx context.Context, check func(context.Context) error) error {
+	return process.Await(ctx, startTimeout, check)
+}

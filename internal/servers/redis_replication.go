@@ -1,11 +1,9 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
-	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
@@ -15,106 +13,100 @@ import (
 
 // redisReplication has a Sentinel promote the replica.
 type redisReplication struct {
+	redisDriver
 	program  string
 	sentinel *node
 }
 
 const primaryName = "lockbench"
 
-func replicateRedis(ctx context.Context, d *deployment, program string) (*replicated, error) {
-	sentinel, err := newNode(ctx, redisRecipe(program, "--sentinel"))
+// replicateRedis closes the deployment after an error.
+func replicateRedis(ctx context.Context, d *deployment, program string) error {
+	sentinel, err := startNode(ctx, redisRecipe(program, "--sentinel"))
+	d.cleanups.add(sentinel.remove)
 	if err != nil {
-		return nil, err
+		d.Close()
+		return err
 	}
-	d.cleanups = append(d.cleanups, sentinel.remove)
-	if err := sentinel.start(ctx); err != nil {
-		return nil, err
-	}
+	r, err := replicate(ctx, d, redisReplication{program: program, sentinel: sentinel})
 	d.mendAhead = true // FreezeReplica must not wait for a replica
-	return replicate(ctx, d, redisReplication{program, sentinel})
+	d.failOver = func(ctx context.Context) (string, error) {
+		promoted := "its replica"
+		if r.frozen {
+			promoted = "a replica that had not received the last writes"
+		}
+		return "the primary was killed, and Sentinel promoted " + promoted, r.replacePrimary(ctx)
+	}
+	return err
 }
 
-func (r redisReplication) follow(ctx context.Context, primary *node, link string) (*node, error) {
-	host, port, _ := net.SplitHostPort(link)
-	replica, err := newNode(ctx, redisRecipe(r.program, "--replicaof", host, port))
+func (r redisReplication) follow(ctx context.Context, primary *node, port string) (*node, error) {
+	replica, err := startNode(ctx, redisRecipe(r.program, "--replicaof", "127.0.0.1", port))
 	if err != nil {
-		return nil, err
-	}
-	if err := replica.start(ctx); err != nil {
 		return replica, err
 	}
 	replica.recipe = primary.recipe // for a restart after its promotion
 	if err := awaitRedisInfo(ctx, replica, "master_link_status", "up"); err != nil {
 		return replica, err
 	}
-	return replica, r.withSentinel(func(sentinel *redis.SentinelClient) error { return monitor(ctx, sentinel, primary) })
+	return replica, r.monitor(ctx, primary)
 }
 
 // monitor has Sentinel learn of the pair and leave it alone until promote: a busy
 // machine must not set it off, nor may it lead the replica round the link.
-func monitor(ctx context.Context, sentinel *redis.SentinelClient, primary *node) error {
-	_ = sentinel.Remove(ctx, primaryName) // the pair before, if there was one
-	err := errors.Join(sentinel.Monitor(ctx, primaryName, "127.0.0.1", strconv.Itoa(primary.port), "1").Err(),
-		setPatience(ctx, sentinel, "2000000000", "2000000000"))
-	if err != nil {
+func (r redisReplication) monitor(ctx context.Context, primary *node) error {
+	const never = 2_000_000_000
+	_ = r.forget(ctx) // the pair before, if there was one
+	err := r.sentinel.tell(ctx, "SENTINEL", "MONITOR", primaryName, "127.0.0.1", primary.port, 1)
+	if err := cmp.Or(err, r.setPatience(ctx, never, never)); err != nil {
 		return err
 	}
-	return await(ctx, func(ctx context.Context) error {
+	sentinel := redis.NewSentinelClient(r.sentinel.redisOptions())
+	defer sentinel.Close()
+	return awaitThat(ctx, "the replica is not known to Sentinel", func(ctx context.Context) (bool, error) {
 		replicas, err := sentinel.Replicas(ctx, primaryName).Result()
-		if err == nil && (len(replicas) == 0 || replicas[0]["runid"] == "") {
-			err = errors.New("the replica is not known to Sentinel")
-		}
-		return err
+		return len(replicas) > 0 && replicas[0]["runid"] != "", err
 	})
 }
 
-func setPatience(ctx context.Context, sentinel *redis.SentinelClient, downAfterMs, failoverMs string) error {
-	return errors.Join(sentinel.Set(ctx, primaryName, "failover-timeout", failoverMs).Err(),
-		sentinel.Set(ctx, primaryName, "down-after-milliseconds", downAfterMs).Err())
+func (r redisReplication) forget(ctx context.Context) error {
+	return r.sentinel.tell(ctx, "SENTINEL", "REMOVE", primaryName)
+}
+
+func (r redisReplication) setPatience(ctx context.Context, downAfterMs, failoverMs int) error {
+	return r.sentinel.tell(ctx, "SENTINEL", "SET", primaryName,
+		"failover-timeout", failoverMs, "down-after-milliseconds", downAfterMs)
 }
 
 func (redisReplication) catchUp(ctx context.Context, primary, _ *node) error {
-	return withRedis(primary, func(client *redis.Client) error {
-		// WAIT covers the stream up to its own connection's last write.
-		var caughtUp *redis.Cmd
-		_, err := client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-			pipe.Publish(ctx, primaryName, "")
-			caughtUp = pipe.Do(ctx, "WAIT", 1, (redisconn.Timeout / 2).Milliseconds())
-			return nil
-		})
-		if err == nil && caughtUp.Val() != int64(1) {
-			err = errors.New("the replica did not catch up")
-		}
+	client := primary.redis()
+	defer client.Close()
+	// WAIT covers the stream up to its own connection's last write.
+	pipe := client.Pipeline()
+	pipe.Publish(ctx, primaryName, "")
+	caughtUp := pipe.Do(ctx, "WAIT", 1, redisconn.Timeout.Milliseconds()/2)
+	if _, err := pipe.Exec(ctx); err != nil || caughtUp.Val() == int64(1) {
 		return err
-	})
+	}
+	return errors.New(replicaLags)
 }
 
 func (r redisReplication) promote(ctx context.Context, replica *node, _ *proxy.Proxy) error {
-	return r.withSentinel(func(sentinel *redis.SentinelClient) error {
-		// The second limit is how soon Sentinel tries again if the replica was slow to answer.
-		if err := setPatience(ctx, sentinel, "300", "1000"); err != nil {
-			return err
-		}
-		if err := awaitRedisInfo(ctx, replica, "role", "master"); err != nil {
-			return err
-		}
-		return sentinel.Remove(ctx, primaryName).Err()
-	})
-}
-
-func (r redisReplication) withSentinel(do func(*redis.SentinelClient) error) error {
-	sentinel := redis.NewSentinelClient(ownOptions(r.sentinel))
-	return errors.Join(do(sentinel), sentinel.Close())
+	// The second limit is how soon Sentinel tries again if the replica was slow to answer.
+	if err := r.setPatience(ctx, 300, 1000); err != nil {
+		return err
+	}
+	if err := awaitRedisInfo(ctx, replica, "role", "master"); err != nil {
+		return err
+	}
+	return r.forget(ctx)
 }
 
 func awaitRedisInfo(ctx context.Context, n *node, field, want string) error {
-	return withRedis(n, func(client *redis.Client) error {
-		return await(ctx, func(ctx context.Context) error {
-			info, err := redisInfo(ctx, client, "replication")
-			if err == nil && info[field] != want {
-				err = fmt.Errorf("its %s is still %s", field, info[field])
-			}
-			return err
-		})
+	client := n.redis()
+	defer client.Close()
+	return awaitThat(ctx, "its "+field+" did not become "+want, func(ctx context.Context) (bool, error) {
+		info, err := redisInfo(ctx, client)
+		return info[field] == want, err
 	})
 }

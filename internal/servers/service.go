@@ -4,8 +4,9 @@ package servers
 
 import (
 	"context"
-	"slices"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
@@ -52,9 +53,9 @@ type Service struct {
 	// such a server comes back empty.
 	Persist func(ctx context.Context) error
 
-	// gauges read each Redis server that has room to run out of.
-	gauges []gauge
-	tlsCA  []byte
+	// watched are the Redis servers that have room to run out of.
+	watched []*redis.Client
+	tlsCA   []byte
 	// replicated is set where a replica stands by.
 	replicated *replicated
 }
@@ -74,48 +75,47 @@ const (
 // NotAtHand is the error for a lack of means.
 type NotAtHand = conn.NotAtHand
 
-// A driver is all that lockbench knows about one kind of server.
-type driver struct {
-	// check refuses a malformed address without connecting. Like every error
-	// here, its error never quotes a password.
-	check func(address string) error
-	// join connects to the user's server.
-	join func(ctx context.Context, address string, options Options) (*Service, error)
-	// start runs a private service that can undergo the breakages, or returns NotAtHand.
-	start starter
-	// reroute rewrites an address so that each host:port in it is replaced by what
-	// via returns, or returns NotAtHand if a TCP proxy cannot stand in between.
-	reroute func(address string, via func(hostPort string) (string, error)) (string, error)
+// limitTo lowers Spare to what one more of the server's limits leaves.
+func (s *Service) limitTo(spare int, setting string) {
+	if spare < s.Spare {
+		s.Spare, s.SpareSetting = max(0, spare), setting
+	}
 }
 
-type starter func(ctx context.Context, options Options, breakages []Breakage) (*Service, error)
+// afterClose adds to what Close does.
+func (s *Service) afterClose(more func()) {
+	disconnect := s.Close
+	s.Close = func() {
+		disconnect()
+		more()
+	}
+}
 
 // TLSCA is the authority that a client of the service trusts, if the user named one.
 func (s *Service) TLSCA() []byte { return s.tlsCA }
 
 // AdapterAddresses are the Addresses as any client library reads them.
 func (s *Service) AdapterAddresses(ctx context.Context) ([]string, error) {
-	addresses := slices.Clone(s.Addresses)
-	if s.Kind != strategies.Redis && s.Kind != strategies.Redlock {
-		return addresses, nil
-	}
-	for i, address := range addresses {
-		var err error
-		if addresses[i], err = redisconn.Ordinary(ctx, address, s.tlsCA); err != nil {
-			return nil, err
+	return s.rewrite(func(address string) (string, error) {
+		if s.Kind != strategies.Redis && s.Kind != strategies.Redlock {
+			return address, nil
 		}
-	}
-	return addresses, nil
+		return redisconn.Ordinary(ctx, address, s.tlsCA)
+	})
 }
 
 // Reroute returns the service's addresses as seen through proxies.
-func (s *Service) Reroute(via func(hostPort string) (string, error)) ([]string, error) {
-	rerouted := make([]string, len(s.Addresses))
-	for i, address := range s.Addresses {
-		var err error
-		if rerouted[i], err = driverOf(s.Kind).reroute(address, via); err != nil {
+func (s *Service) Reroute(via Via) ([]string, error) {
+	return s.rewrite(func(address string) (string, error) { return drivers[s.Kind].reroute(address, via) })
+}
+
+func (s *Service) rewrite(change func(address string) (string, error)) (addresses []string, _ error) {
+	for _, address := range s.Addresses {
+		changed, err := change(address)
+		if err != nil {
 			return nil, err
 		}
+		addresses = append(addresses, changed)
 	}
-	return rerouted, nil
+	return addresses, nil
 }

@@ -2,25 +2,22 @@ package servers
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"net"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
-	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
-// An sqlKind is what the MySQL and PostgreSQL drivers do not share.
-type sqlKind struct {
+// An sqlDriver has what MySQL and PostgreSQL do not share.
+type sqlDriver struct {
 	name    string
 	dialect sqlconn.Dialect
+	// privateURL is the format of a private server's address, given its password and host:port.
+	privateURL string
 	// find returns NotAtHand if the server is not installed.
-	find    func(ctx context.Context) (installedSQL, error)
-	address func(hostPort, password string) string
-	// inspect fills in the service's Info and Spare.
+	find func(ctx context.Context, login sqlLogin, replicated bool) (sqlServer, error)
+	// inspect fills in the service's Info, and lowers its Spare.
 	inspect func(ctx context.Context, session *sqlconn.Session, service *Service) error
 	// remedy knows the server's own refusals of a connection.
 	remedy func(err error) string
@@ -28,78 +25,51 @@ type sqlKind struct {
 	schema, quote string
 }
 
-func (k sqlKind) driver() driver {
-	return driver{
-		check: func(address string) error {
-			_, err := k.dialect.Normalize(address, false)
-			return err
-		},
-		join:  k.join,
-		start: k.start,
-		reroute: func(address string, via func(string) (string, error)) (string, error) {
-			rerouted, err := sqlconn.Reroute(address, via)
-			if errors.Is(err, sqlconn.ErrNoProxy) {
-				return "", NotAtHand(err.Error())
-			}
-			return rerouted, err
-		},
-	}
+func (k sqlDriver) normalize(address string, haveCA bool) (string, error) {
+	return k.dialect.Normalize(address, haveCA)
 }
 
-func (k sqlKind) join(ctx context.Context, address string, options Options) (*Service, error) {
-	address, err := k.dialect.Normalize(address, len(options.TLSCA) > 0)
+func (sqlDriver) reroute(address string, via Via) (string, error) {
+	return sqlconn.Reroute(address, via)
+}
+
+func (k sqlDriver) join(ctx context.Context, address string, tlsCA []byte) (*Service, error) {
+	config := sqlconn.Config{Address: address, TLSCA: tlsCA}
+	service, err := k.connect(ctx, config)
 	if err != nil {
-		return nil, err
-	}
-	service, err := k.connect(ctx, address, options.TLSCA)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s at %s: %w; %s", k.name, secret.ShownAddress(address), err, k.advise(err))
+		return asGuest(k.name, address, nil, advise(err, k.remedy(err)))
 	}
 	// A probe that fails, as in a session pool with one place, shows no sharing.
-	if service.Pooler, _ = k.dialect.SharesSessions(ctx, sqlconn.Config{Address: address, TLSCA: options.TLSCA}); service.Pooler {
+	service.Pooler = errors.Is(k.dialect.RequireOwnSessions(ctx, config), sqlconn.ErrSharedSessions)
+	if service.Pooler {
 		service.Spare, service.SpareSetting = Unlimited, "" // the server's limits are not the pooler's
 	}
-	service.Info.Origin, service.Info.Address = results.OriginGuest, secret.ShownAddress(address)
-	return service, nil
+	return asGuest(k.name, address, service, nil)
 }
 
-func (k sqlKind) advise(err error) string {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return "give its authority's certificate with --tls-ca, and use a host name that the certificate covers"
-	}
-	dial, failed := errors.AsType[*net.OpError](err)
-	if _, unknown := errors.AsType[*net.DNSError](err); unknown || failed && dial.Op == "dial" {
-		return "start it or correct the address, or leave the flag out to use a private server"
-	}
-	return k.remedy(err)
-}
-
-func (k sqlKind) connect(ctx context.Context, address string, tlsCA []byte) (*Service, error) {
-	pool, err := k.dialect.Open(ctx, sqlconn.Config{Address: address, TLSCA: tlsCA})
+func (k sqlDriver) connect(ctx context.Context, config sqlconn.Config) (*Service, error) {
+	pool, err := k.dialect.Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	briefly := func(ctx context.Context, use func(context.Context, *sqlconn.Session) error) error {
-		ctx, cancel := context.WithTimeout(ctx, sqlconn.Timeout)
-		defer cancel()
-		return pool.With(ctx, func(session *sqlconn.Session) error { return use(ctx, session) })
-	}
 	service := &Service{
-		Addresses: []string{address},
+		Addresses: []string{config.Address},
 		Info:      results.Server{Product: k.name, Nodes: 1},
+		Spare:     Unlimited,
 		Ping: func(ctx context.Context) error {
-			return briefly(ctx, func(ctx context.Context, session *sqlconn.Session) error {
-				return session.Row(ctx, "SELECT 1").Scan(new(int))
-			})
+			ctx, cancel := context.WithTimeout(ctx, sqlconn.Timeout)
+			defer cancel()
+			return pool.Run(ctx, "SELECT 1")
 		},
 		Sweep: func(ctx context.Context, run string) error {
 			return pool.With(ctx, func(session *sqlconn.Session) error { return k.sweep(ctx, session, run) })
 		},
 		Close: func() { _ = pool.Close() },
 	}
-	if err := briefly(ctx, func(ctx context.Context, session *sqlconn.Session) error {
-		return k.inspect(ctx, session, service)
-	}); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, sqlconn.Timeout)
+	defer cancel()
+	err = pool.With(ctx, func(session *sqlconn.Session) error { return k.inspect(ctx, session, service) })
+	if err != nil {
 		service.Close()
 		return nil, err
 	}
@@ -107,7 +77,7 @@ func (k sqlKind) connect(ctx context.Context, address string, tlsCA []byte) (*Se
 }
 
 // sweep compares names here: to LIKE, the underscore in a run's name is a wildcard.
-func (k sqlKind) sweep(ctx context.Context, session *sqlconn.Session, run string) error {
+func (k sqlDriver) sweep(ctx context.Context, session *sqlconn.Session, run string) error {
 	var table string
 	var ours []string
 	query := "SELECT table_name FROM information_schema.tables WHERE table_name LIKE '%lockbench%' AND table_schema = " + k.schema
@@ -117,14 +87,7 @@ func (k sqlKind) sweep(ctx context.Context, session *sqlconn.Session, run string
 		}
 	})
 	if err == nil && len(ours) > 0 {
-		_, err = session.Exec(ctx, "DROP TABLE IF EXISTS "+strings.Join(ours, ", "))
+		return session.Run(ctx, "DROP TABLE IF EXISTS "+strings.Join(ours, ", "))
 	}
 	return err
-}
-
-// limitTo lowers Spare to what one more of the server's limits leaves.
-func (s *Service) limitTo(spare int, setting string) {
-	if s.SpareSetting == "" || spare < s.Spare {
-		s.Spare, s.SpareSetting = max(0, spare), setting
-	}
 }

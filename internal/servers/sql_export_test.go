@@ -14,15 +14,13 @@ import (
 
 // StartSQLHost starts a server to be a guest of: with TLS, and a socket in dir.
 func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key []byte) (_ *Service, dir string, err error) {
-	k := mysqlKind()
+	k := mysqlDriver
 	if kind == strategies.Postgres {
-		k = postgresKind()
+		k = postgresSQL
 	}
-	installed, err := k.find(ctx)
-	if err != nil {
-		return nil, "", err
-	}
-	k.find = func(context.Context) (installedSQL, error) {
+	find := k.find
+	k.find = func(ctx context.Context, login sqlLogin, replicated bool) (sqlServer, error) {
+		installed, err := find(ctx, login, replicated)
 		return changedSQL{installed, func(r recipe) recipe {
 			command := r.command
 			r.command = func(n *node) (*exec.Cmd, error) {
@@ -40,7 +38,7 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 				return cmd, err
 			}
 			return r
-		}}, nil
+		}}, err
 	}
 	service, err := k.start(ctx, Options{}, nil)
 	return service, dir, err
@@ -50,31 +48,29 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 func CutReplicaOff(service *Service) { service.replicated.link.Cut() }
 
 type changedSQL struct {
-	installedSQL
+	sqlServer
 	change func(recipe) recipe
 }
 
-func (c changedSQL) recipe(password string, replicated bool) recipe {
-	return c.change(c.installedSQL.recipe(password, replicated))
-}
+func (c changedSQL) recipe() recipe { return c.change(c.sqlServer.recipe()) }
 
 // StartPgBouncer runs one until the test ends and returns its host:port, or false
 // if none is installed.
 func StartPgBouncer(t *testing.T, databases string) (string, bool) {
 	t.Helper()
-	program, installed := findProgram([]string{"pgbouncer"}, "/usr/sbin/pgbouncer")
-	if !installed {
+	program := findProgram([]string{"pgbouncer"}, "/usr/sbin/pgbouncer")
+	if program == "" {
 		return "", false
 	}
-	return startNode(t, recipe{
+	return startTestNode(t, recipe{
 		command: func(n *node) (*exec.Cmd, error) {
-			settings := fmt.Appendf(nil, "[databases]\n%s\n[pgbouncer]\nlisten_addr=127.0.0.1\nlisten_port=%d\nunix_socket_dir=\nauth_type=any\n", databases, n.port)
+			settings := fmt.Appendf(nil, "[databases]\n%s\n[pgbouncer]\nlisten_addr=127.0.0.1\nlisten_port=%s\nunix_socket_dir=\nauth_type=any\n", databases, n.port)
 			cmd := exec.Command(program, n.path("ini"))
 			dropRoot(cmd)
 			return cmd, errors.Join(os.WriteFile(n.path("ini"), settings, 0o600), handToOrdinaryUser(n.dir, n.path("ini")))
 		},
 		serves: func(_ context.Context, n *node) (bool, error) {
-			conn, err := net.Dial("tcp", n.host())
+			conn, err := net.Dial("tcp", n.Address)
 			if err != nil {
 				return false, err
 			}

@@ -3,7 +3,8 @@ package servers
 import (
 	"context"
 	"crypto/rand"
-	"os/exec"
+	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -11,61 +12,119 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-// An installedSQL is the programs of one SQL server.
-type installedSQL interface {
-	// recipe leaves serves and connect unset. With replicated, its nodes can have and be replicas.
-	recipe(password string, replicated bool) recipe
-	replication(sqlLogin) sqlReplication
+// An sqlServer is an installed SQL server.
+type sqlServer interface {
+	// recipe leaves serves and connect unset.
+	recipe() recipe
+	replication
+	// setSynchronous returns once the primary's commits wait for the replica, or no longer do.
+	setSynchronous(ctx context.Context, primary *node, on bool) error
 }
 
 // start gives the server a password because whoever logs in to one can read and
 // write files as its user, and because a login then proves that the port is
 // still its own.
-func (k sqlKind) start(ctx context.Context, options Options, breakages []Breakage) (*Service, error) {
-	installed, err := k.find(ctx)
+func (k sqlDriver) start(ctx context.Context, options Options, breakages []Breakage) (*Service, error) {
+	login := sqlLogin{driver: k, password: rand.Text()}
+	if options.SQLConnections > 0 { // both products spell it so
+		login.arguments = []string{"--max-connections=" + strconv.Itoa(options.SQLConnections)}
+	}
+	failsOver := slices.Contains(breakages, Failover)
+	server, err := k.find(ctx, login, failsOver)
 	if err != nil {
 		return nil, err
 	}
-	login, failsOver := sqlLogin{k, rand.Text()}, slices.Contains(breakages, Failover)
-	r := installed.recipe(login.password, failsOver)
-	if command := r.command; options.SQLConnections > 0 {
-		r.command = func(n *node) (*exec.Cmd, error) {
-			cmd, err := command(n)
-			if err == nil { // both products spell it so
-				cmd.Args = append(cmd.Args, "--max-connections="+strconv.Itoa(options.SQLConnections))
-			}
-			return cmd, err
-		}
-	}
+	r := server.recipe()
 	// This login also fills MySQL's cache of passwords. Without that and without TLS, many drivers cannot log in.
-	r.serves = func(ctx context.Context, n *node) (bool, error) {
-		return true, login.with(ctx, n, func(*sqlconn.Session) error { return nil })
-	}
+	r.serves = func(ctx context.Context, n *node) (bool, error) { return true, login.run(ctx, n) }
 	r.connect = func(ctx context.Context, nodes []*node) (*Service, error) {
-		return k.connectOwn(ctx, nodes[0], login)
+		return k.connect(ctx, login.config(nodes[0]))
 	}
-	d, err := deploy(ctx, r, 1)
+	d, err := deploy(ctx, r, 1, breakages)
 	if err != nil {
 		return nil, err
 	}
-	if failsOver {
-		return replicateSQL(ctx, d, installed.replication(login), login, breakages)
+	if isInMemory(d.nodes[0].dir) {
+		d.Info.Durable = new(false)
+		d.Info.Durability += ", but its files are in memory (set TMPDIR to a folder on a disk)"
 	}
-	return d.service(breakages, d.undergo), nil
+	if running := d.nodes[0].Running(); len(breakages) == 0 && runtime.GOOS == "linux" {
+		d.CPU = func(context.Context) (time.Duration, error) { return running.CPU(), nil }
+	}
+	if !failsOver {
+		return &d.Service, nil
+	}
+	// Making a replica takes seconds of processor time, so a sale pays for it only if it needs another.
+	d.mendAhead = len(breakages) > 1
+	return replicateSQL(ctx, d, server)
 }
 
-func (k sqlKind) connectOwn(ctx context.Context, n *node, login sqlLogin) (*Service, error) {
-	service, err := k.connect(ctx, login.address(n.host()), nil)
+func replicateSQL(ctx context.Context, d *deployment, server sqlServer) (*Service, error) {
+	r, err := replicate(ctx, d, server)
 	if err != nil {
 		return nil, err
 	}
-	if isInMemory(n.dir) {
-		service.Info.Durable = new(false)
-		service.Info.Durability += ", but its files are in memory (set TMPDIR to a folder on a disk)"
+	d.ConfirmCommits = d.inTurn(func(ctx context.Context) error {
+		r.setSynchronous = server.setSynchronous
+		return r.synchronize(ctx)
+	})
+	d.restart = func(ctx context.Context) (string, error) {
+		story, err := d.restartAll(ctx)
+		if err == nil {
+			err = r.synchronize(ctx) // MySQL forgets it
+		}
+		return story, err
 	}
-	pid := n.process.PID()
-	if _, err := familyCPU(pid); err == nil {
-		service.CPU = func(context.Context) (time.Duration, error) { return familyCPU(pid) }
+	d.failOver = func(ctx context.Context) (string, error) {
+		promoted := "its replica"
+		if r.frozen {
+			promoted = "a replica that had not received the last commits"
+		} else if r.isSynchronous() {
+			promoted = "a replica that had confirmed every commit"
+		}
+		return "the primary was killed, and " + promoted + " was promoted", r.replacePrimary(ctx)
 	}
-	return service, nil
+	return &d.Service, nil
+}
+
+// An sqlLogin is what all the nodes of one private service share. It reaches each
+// node directly, whichever the front leads to.
+type sqlLogin struct {
+	driver   sqlDriver
+	password string
+	// arguments are added to the server's.
+	arguments []string
+}
+
+func (l sqlLogin) address(hostPort string) string {
+	return fmt.Sprintf(l.driver.privateURL, l.password, hostPort)
+}
+
+func (l sqlLogin) config(n *node) sqlconn.Config {
+	return sqlconn.Config{Address: l.address(n.Address)}
+}
+
+func (l sqlLogin) run(ctx context.Context, n *node, statements ...string) error {
+	return l.driver.dialect.Visit(ctx, l.config(n), func(session *sqlconn.Session) error {
+		return session.Run(ctx, statements...)
+	})
+}
+
+// ask returns the first row of a query.
+func (l sqlLogin) ask(ctx context.Context, n *node, query string) (row map[string]string, err error) {
+	err = l.driver.dialect.Visit(ctx, l.config(n), func(session *sqlconn.Session) error {
+		row, err = session.Fields(ctx, query)
+		return err
+	})
+	return row, err
+}
+
+// awaitTrue polls a query for one truth value, and fails with otherwise while it is false.
+func (l sqlLogin) awaitTrue(ctx context.Context, n *node, otherwise, query string, args ...any) error {
+	return l.driver.dialect.Visit(ctx, l.config(n), func(session *sqlconn.Session) error {
+		return awaitThat(ctx, otherwise, func(ctx context.Context) (holds bool, err error) {
+			err = session.Row(ctx, query, args...).Scan(&holds)
+			return holds, err
+		})
+	})
 }

@@ -19,8 +19,8 @@ import (
 
 func TestZooKeeperAsAGuest(t *testing.T) {
 	t.Parallel()
-	e, private := startTestEnsemble(t, installedReplicated(t, strategies.ZooKeeper), 1)
-	host := e.nodes[0].host()
+	e, private := startTestEnsemble(t, strategies.ZooKeeper, installedReplicated(t, strategies.ZooKeeper))
+	host := e.nodes[0].Address
 	owner, err := zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}, User: "ann", Password: "s3cret"}, time.Hour)
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +48,8 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 		}
 		for parent, want := range map[string][]string{"/": {"lockbench_mine_outside", "shop", "zookeeper"}, "/shop": {"lockbench_other", "locks"}, "/shop/locks": nil} {
 			left, _, err := owner.Children(parent)
-			if slices.Sort(left); err != nil || !slices.Equal(left, want) {
+			slices.Sort(left)
+			if err != nil || !slices.Equal(left, want) {
 				t.Errorf("%s has %q, %v; want %q", parent, left, err, want)
 			}
 		}
@@ -83,7 +84,7 @@ func TestZooKeeperHomeComesBeforeTheSystemsJar(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("ZOOKEEPER_HOME", filepath.Dir(lib))
-	if classPath, found := findZooKeeperJars(); !found || !slices.Equal(classPath, []string{filepath.Join(lib, "*")}) {
+	if classPath := findZooKeeperJars(); classPath != filepath.Join(lib, "*") {
 		t.Errorf("the class path is %q", classPath)
 	}
 	t.Setenv("PATH", lib)
@@ -105,7 +106,7 @@ func TestHomebrewsZooKeeperIsFoundFromItsScript(t *testing.T) {
 	}
 	t.Setenv("ZOOKEEPER_HOME", "")
 	t.Setenv("PATH", filepath.Join(keg, "bin"))
-	if classPath, _ := findZooKeeperJars(); !slices.Equal(classPath, []string{filepath.Join(keg, "libexec", "lib", "*")}) {
+	if classPath := findZooKeeperJars(); classPath != filepath.Join(keg, "libexec", "lib", "*") {
 		t.Errorf("the class path is %q", classPath)
 	}
 }

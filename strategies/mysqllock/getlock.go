@@ -45,7 +45,7 @@ func GetLock() strategies.Strategy {
 				Try:     "SELECT GET_LOCK(?, 0)",
 				Wait: func(limit time.Duration) string {
 					// MySQL takes whole seconds here, so the statement's limit comes first.
-					return selectWithin(limit, fmt.Sprintf("GET_LOCK(?, %d)", limit/time.Second+1))
+					return sqlconn.MySQLSelectWithin(limit, fmt.Sprintf("GET_LOCK(?, %d)", limit/time.Second+1))
 				},
 				Refused: refused,
 				Unlock:  "SELECT RELEASE_LOCK(?)",

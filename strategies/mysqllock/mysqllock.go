@@ -3,19 +3,10 @@ package mysqllock
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
-
-// selectWithin limits a SELECT to the millisecond, which the servers' own lock
-// timeouts cannot. Each of the two reads one comment and skips the other.
-func selectWithin(limit time.Duration, rest string) string {
-	ms := int64((limit + time.Millisecond - 1) / time.Millisecond)
-	return fmt.Sprintf("/*M! SET STATEMENT max_statement_time = %d.%03d FOR */ SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s", ms/1000, ms%1000, ms, rest)
-}
 
 // The errors of a lock that was not granted in time.
 const (

@@ -2,7 +2,6 @@ package mysqllock
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
@@ -51,20 +50,16 @@ func createLockTable(ctx context.Context, env strategies.Env) error {
 	if err != nil {
 		return err
 	}
-	pool, err := sqlconn.MySQL.Open(ctx, sqlconn.Config{Address: env.Servers[0], TLSCA: env.TLSCA})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = pool.Close() }()
-	return pool.With(ctx, func(session *sqlconn.Session) error {
+	config := sqlconn.Config{Address: env.Servers[0], TLSCA: env.TLSCA}
+	return sqlconn.MySQL.Visit(ctx, config, func(session *sqlconn.Session) error {
 		if err := session.Create(ctx, table, "name VARBINARY(255) PRIMARY KEY"); err != nil {
 			return err
 		}
 		// Better refused here than in every attempt.
-		if _, err := session.Exec(ctx, "SELECT 1 FROM "+table+" FOR UPDATE NOWAIT"); err != nil {
+		if err := session.Run(ctx, "SELECT 1 FROM "+table+" FOR UPDATE NOWAIT"); err != nil {
 			return err
 		}
-		return session.Fill(ctx, table, "name", env.Items, func(item int) any { return env.Key(item) })
+		return session.Fill(ctx, table, env.Items, func(item int) string { return "'" + env.Key(item) + "'" })
 	})
 }
 
@@ -73,13 +68,13 @@ func openRow(ctx context.Context, env strategies.Env) (strategies.Locker, error)
 	if err != nil {
 		return nil, err
 	}
-	lockRow := fmt.Sprintf("1 FROM %s WHERE name = ? FOR UPDATE", table)
+	lockRow := "1 FROM " + table + " WHERE name = ? FOR UPDATE"
 	return sessionlock.Open(ctx, env, sessionlock.Primitive{
 		Dialect: sqlconn.MySQL,
 		Setup:   []string{"SET autocommit = 0"},
 		Name:    func(key string) any { return key },
 		Try:     "SELECT " + lockRow + " NOWAIT",
-		Wait:    func(limit time.Duration) string { return selectWithin(limit, lockRow) },
+		Wait:    func(limit time.Duration) string { return sqlconn.MySQLSelectWithin(limit, lockRow) },
 		Refused: refused,
 		Evict:   evict,
 	})

@@ -72,8 +72,8 @@ func lockNumber(key string) any {
 
 // lockWithin sets the limit in FROM, which runs first, for this statement alone.
 func lockWithin(limit time.Duration) string {
-	ms := int64((limit + time.Millisecond - 1) / time.Millisecond)
-	return fmt.Sprintf("SELECT pg_advisory_lock(?) IS NOT NULL FROM set_config('lock_timeout', '%d', true)", ms)
+	return fmt.Sprintf("SELECT pg_advisory_lock(?) IS NOT NULL FROM set_config('lock_timeout', '%d', true)",
+		sqlconn.WholeMs(limit))
 }
 
 func evict(ctx context.Context, session *sqlconn.Session, pattern string) error {

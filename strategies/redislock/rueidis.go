@@ -97,9 +97,7 @@ func checkServerForRueidis(ctx context.Context, env strategies.Env) error {
 		if _, _ = fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); slices.Compare([]int{major, minor, patch}, []int{7, 0, 5}) < 0 {
 			return conn.NotAtHand("rueidis needs Redis 7.0.5 or later, and this is " + version)
 		}
-		asked := time.Now()
-		told, untold := master.Time(ctx).Result()
-		if ahead := redisconn.ClockAhead(asked, told); untold == nil && ahead.Abs() > env.TTL/4 {
+		if ahead := redisconn.ClockAhead(ctx, master); ahead.Abs() > env.TTL/4 {
 			return clockError(ahead, env.TTL)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/strategies"
@@ -85,14 +86,11 @@ func Call(ctx context.Context, do func() error) error {
 
 // Hold makes a hold whose Release runs release once, whatever its context says.
 func Hold(release func() error) strategies.Hold {
-	unreleased := make(chan struct{}, 1)
-	unreleased <- struct{}{}
+	var released atomic.Bool
 	return strategies.Hold{Release: func(context.Context) error {
-		select {
-		case <-unreleased:
-			return Call(context.Background(), release)
-		default:
+		if released.Swap(true) {
 			return strategies.ErrNotHeld
 		}
+		return Call(context.Background(), release)
 	}}
 }

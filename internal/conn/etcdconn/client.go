@@ -5,7 +5,6 @@ package etcdconn
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,10 +15,10 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/hostlist"
 )
@@ -42,11 +41,12 @@ func Open(ctx context.Context, address hostlist.List, tlsCA []byte, options ...g
 	for _, host := range address.Hosts {
 		config.Endpoints = append(config.Endpoints, address.Scheme+"://"+host)
 	}
-	if address.Scheme == "https" && len(tlsCA) > 0 {
-		config.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !config.TLS.RootCAs.AppendCertsFromPEM(tlsCA) {
-			return nil, errors.New("--tls-ca holds no PEM certificate")
+	if address.Scheme == "https" {
+		roots, err := conn.Authorities(tlsCA)
+		if err != nil {
+			return nil, err
 		}
+		config.TLS = &tls.Config{RootCAs: roots}
 	}
 	// Logging in waits out its timeout for a server that is not there, and does
 	// not tell why, so an anonymous client goes first.
@@ -56,8 +56,10 @@ func Open(ctx context.Context, address hostlist.List, tlsCA []byte, options ...g
 	}
 	_ = client.Close()
 	config.Username, config.Password = address.User, address.Password
-	if client, err = connect(ctx, config); err == nil {
-		client.Auth, client.Watcher = &lastLogin{Auth: client.Auth}, markingWatcher{client.Watcher}
+	client, err = connect(ctx, config)
+	if err == nil {
+		client.Auth = &lastLogin{Auth: client.Auth}
+		client.Watcher = markingWatcher{client.Watcher}
 	}
 	return client, err
 }
@@ -69,38 +71,32 @@ func connect(ctx context.Context, config clientv3.Config) (*clientv3.Client, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, bounded.Timeout)
 	defer cancel()
-	if err := greet(ctx, client); err != nil {
+	// This round trip needs no permission. Unlike the client's own calls it fails at once where there is no connection.
+	_, err = grpc_health_v1.NewHealthClient(client.ActiveConnection()).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+	cause := status.Convert(err).Message()
+	if err != nil && cause != "unknown service grpc.health.v1.Health" { // as etcd's gRPC proxy answers
 		_ = client.Close()
-		return nil, explainUnreachable(status.Convert(err).Message())
+		return nil, explainUnreachable(cause)
 	}
 	return client, nil
-}
-
-// greet is one round trip that needs no permission. Unlike the client's own
-// calls it fails at once where there is no connection.
-func greet(ctx context.Context, client *clientv3.Client) error {
-	_, err := grpc_health_v1.NewHealthClient(client.ActiveConnection()).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-	if rpctypes.ErrorDesc(err) == "unknown service grpc.health.v1.Health" && status.Code(err) == codes.Unimplemented {
-		return nil // etcd's gRPC proxy answers so
-	}
-	return err
 }
 
 // explainUnreachable works on text, which is all that gRPC keeps of the cause.
 func explainUnreachable(cause string) error {
 	cause = strings.Trim(strings.TrimPrefix(cause, "connection error: desc = "), `"`)
 	if _, dial, found := strings.Cut(cause, "while dialing: "); found {
-		return fmt.Errorf("%s; start it or correct the address, or leave the flag out to use a private server", dial)
+		return errors.New(dial + "; " + conn.StartIt)
 	}
 	if strings.Contains(cause, "x509:") {
-		return fmt.Errorf("%s; give its authority's certificate with --tls-ca, and use a host name that the certificate covers", cause)
+		return errors.New(cause + "; " + conn.TrustIt)
 	}
 	return fmt.Errorf("%s; check that this is etcd's client port, whether it takes http:// or https://, and that it asks for no client certificate", cause)
 }
 
 // Explain adds the remedy to a refusal.
 func Explain(err error) error {
-	switch refusal := rpctypes.Error(err); {
+	refusal := rpctypes.Error(err)
+	switch {
 	case errors.Is(refusal, rpctypes.ErrAuthFailed), errors.Is(refusal, rpctypes.ErrUserEmpty):
 		return fmt.Errorf("%w; check the user and password in user:password@host:port", refusal)
 	case errors.Is(refusal, rpctypes.ErrPermissionDenied):

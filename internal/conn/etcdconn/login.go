@@ -27,7 +27,8 @@ type login struct {
 type forWatch struct{}
 
 func (l *lastLogin) Authenticate(ctx context.Context, name, password string) (*clientv3.AuthenticateResponse, error) {
-	if last := l.last.Load(); last != nil && ctx.Value(forWatch{}) != nil && time.Since(last.at) < loginLife {
+	last := l.last.Load()
+	if last != nil && ctx.Value(forWatch{}) != nil && time.Since(last.at) < loginLife {
 		return last.response, nil
 	}
 	response, err := l.Auth.Authenticate(ctx, name, password)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,16 +30,17 @@ var errMalformed = errors.New("a host or port is malformed, or a special charact
 func Parse(text, defaultPort string) (List, error) {
 	var list List
 	for entry := range strings.SplitSeq(text, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		one, err := parseEntry(entry, defaultPort)
-		if err != nil {
-			return List{}, err
-		}
-		if len(list.Hosts) == 0 {
+		if list.Hosts == nil {
 			list = one
-		} else if err := list.add(one); err != nil {
+		} else if err == nil {
+			err = list.add(one)
+		}
+		if err != nil {
 			return List{}, err
 		}
 	}
@@ -48,13 +50,18 @@ func Parse(text, defaultPort string) (List, error) {
 	return list, nil
 }
 
+var (
+	hostName = regexp.MustCompile(`^[\w.-]+$`)
+	// An @ after the host means that part of a password was taken for the host.
+	notAPath = regexp.MustCompile(`[@,]|://`)
+)
+
 func parseEntry(entry, defaultPort string) (List, error) {
 	if !strings.Contains(entry, "://") {
 		entry = "//" + entry
 	}
 	u, err := url.Parse(entry)
-	// An @ after the host means that part of a password was taken for the host.
-	if err != nil || strings.ContainsAny(entry, "?#") || strings.ContainsAny(u.Path, "@,") || strings.Contains(u.Path, "://") || !isHost(u) {
+	if err != nil || strings.ContainsAny(entry, "?#") || notAPath.MatchString(u.Path) || !isHost(u) {
 		return List{}, errMalformed
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
@@ -76,8 +83,7 @@ func isHost(u *url.URL) bool {
 	if strings.HasPrefix(u.Host, "[") {
 		return net.ParseIP(u.Hostname()) != nil
 	}
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
-	return u.Hostname() != "" && strings.Trim(u.Hostname(), allowed) == ""
+	return hostName.MatchString(u.Hostname())
 }
 
 func (l *List) add(next List) error {
@@ -114,16 +120,4 @@ func (l List) String() string {
 func (l List) Only(hosts ...string) List {
 	l.Hosts = hosts
 	return l
-}
-
-// Via is the list with each host replaced by what via returns.
-func (l List) Via(via func(hostPort string) (string, error)) (List, error) {
-	hosts := make([]string, len(l.Hosts))
-	for i, host := range l.Hosts {
-		var err error
-		if hosts[i], err = via(host); err != nil {
-			return List{}, err
-		}
-	}
-	return l.Only(hosts...), nil
 }

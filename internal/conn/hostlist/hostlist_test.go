@@ -41,14 +41,6 @@ func TestAMalformedListIsRefusedWithoutQuotingIt(t *testing.T) {
 	}
 }
 
-func TestViaReplacesEveryHostAndKeepsTheRest(t *testing.T) {
-	list, _ := Parse("ann:x@a:1,b:2/shop", "9")
-	rerouted, err := list.Via(func(host string) (string, error) { return "via-" + host, nil })
-	if err != nil || rerouted.String() != "ann:x@via-a:1,via-b:2/shop" || list.Hosts[0] != "a:1" {
-		t.Errorf("%q became %q, %v", list, rerouted, err)
-	}
-}
-
 func FuzzAListSurvivesBeingSpeltAgain(f *testing.F) {
 	for _, seed := range []string{"a", "zk://ann:p%2Cw@a:1,[::1]/x%20y", "https://a:1/,https://b"} {
 		f.Add(seed)

@@ -41,25 +41,19 @@ func Normalize(address string) (string, error) {
 		return "", errAddress
 	}
 	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
+	isSocket := scheme == "unix"
+	// An @ after the host is the end of a password that was not encoded.
+	if err != nil || isSocket && hosts != nil || !isSocket && strings.Contains(u.Path+u.Fragment, "@") {
 		return "", errAddress
 	}
 	if _, hasPassword := u.User.Password(); u.User != nil && !hasPassword {
 		u.User = url.UserPassword("", u.User.Username()) // as redis-cli reads it
 	}
-	if u.Scheme != "unix" {
-		// An @ after the host is the end of a password that was not encoded.
-		if strings.Contains(u.Path+u.Fragment, "@") {
-			return "", errAddress
-		}
+	if !isSocket {
 		adoptSentinelDialect(u, query)
-		if err := placeHosts(u, query, append(hosts, query[nodeParam]...)); err != nil {
-			return "", err
-		}
-	} else if len(hosts) > 0 {
-		return "", errAddress
+		err = placeHosts(u, query, append(hosts, query[nodeParam]...))
 	}
-	if u.Fragment != "" {
+	if err != nil || u.Fragment != "" {
 		return "", errAddress
 	}
 	u.RawQuery = query.Encode()
@@ -74,7 +68,8 @@ func cutHosts(rest string) (without string, hosts []string) {
 	end := strings.IndexAny(rest+"/", "/?#")
 	start := strings.LastIndex(rest[:end], "@") + 1
 	for host := range strings.SplitSeq(rest[start:end], ",") {
-		if host = strings.TrimSpace(host); host != "" {
+		host = strings.TrimSpace(host)
+		if host != "" {
 			hosts = append(hosts, host)
 		}
 	}
@@ -110,12 +105,14 @@ func adoptSentinelDialect(u *url.URL, query url.Values) {
 			query.Set(sentinelUserParam, u.User.Username())
 			query.Set(sentinelPasswordParam, password)
 		}
-		u.Scheme, u.User = u.Scheme+sentinelSuffix, nil
+		u.Scheme += sentinelSuffix
+		u.User = nil
 		if query.Has("password") {
 			u.User = url.UserPassword(take(query, "username"), take(query, "password"))
 		}
 	case isSentinel(u):
-		master, u.Fragment = cmp.Or(master, take(query, "sentinelMasterId"), u.Fragment), ""
+		master = cmp.Or(master, take(query, "sentinelMasterId"), u.Fragment)
+		u.Fragment = ""
 	}
 	if master != "" {
 		u.Path = "/" + master + u.Path

@@ -2,7 +2,6 @@ package redisconn
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,9 +13,14 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// ClockAhead is how far at least a server's clock is ahead, which told the time
-// just now. A slow answer is no sign of it.
-func ClockAhead(asked, told time.Time) time.Duration {
+// ClockAhead is how far at least a server's clock is ahead, or zero if it does not tell.
+// A slow answer is no sign of it.
+func ClockAhead(ctx context.Context, client *redis.Client) time.Duration {
+	asked := time.Now()
+	told, err := client.Time(ctx).Result()
+	if err != nil {
+		return 0
+	}
 	return max(0, time.Until(told)) + min(0, told.Sub(asked))
 }
 
@@ -32,12 +36,15 @@ func Ordinary(ctx context.Context, address string, tlsCA []byte) (string, error)
 	for _, name := range []string{nodeParam, sentinelUserParam, sentinelPasswordParam} {
 		query.Del(name)
 	}
-	u.Scheme, u.Path, u.RawQuery = strings.TrimSuffix(u.Scheme, sentinelSuffix), "", query.Encode()
+	u.Scheme = strings.TrimSuffix(u.Scheme, sentinelSuffix)
+	u.RawQuery = query.Encode()
+	u.Path = ""
 	if target.Options.DB != 0 {
 		u.Path = "/" + strconv.Itoa(target.Options.DB)
 	}
 	for _, node := range target.Nodes {
-		if u.Host, err = target.serverBehind(ctx, node); err == nil {
+		u.Host, err = target.serverBehind(ctx, node)
+		if err == nil {
 			return u.String(), nil
 		}
 	}
@@ -56,8 +63,9 @@ func (t Target) serverBehind(ctx context.Context, node string) (string, error) {
 		Addr: node, Username: t.SentinelUsername, Password: t.SentinelPassword, Dialer: t.Dial,
 		Protocol: 2, DisableIdentity: true, DialerRetries: 1,
 	})
+	defer sentinel.Close()
 	master, err := sentinel.GetMasterAddrByName(ctx, t.Master).Result()
-	if err = errors.Join(err, sentinel.Close()); err != nil {
+	if err != nil {
 		return "", err
 	}
 	return net.JoinHostPort(master[0], master[1]), nil
@@ -80,7 +88,7 @@ func (t Target) AnswersPing(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	defer func() { _ = conn.Close() }()
+	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(Timeout))
 	_, _ = io.WriteString(conn, "*1\r\n$4\r\nPING\r\n")
 	reply := make([]byte, 5)

@@ -15,6 +15,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -135,8 +136,9 @@ func Masters(ctx context.Context, client redis.UniversalClient) ([]*redis.Client
 		defer mu.Unlock()
 		if err == nil {
 			living[id] = master
-		} else if _, refused := errors.AsType[redis.Error](err); refused {
-			living[master.Options().Addr], err = master, nil // a proxy that poses as a cluster
+		} else if conn.Is[redis.Error](err) { // a proxy that poses as a cluster
+			living[master.Options().Addr] = master
+			return nil
 		}
 		return err
 	})
@@ -163,9 +165,9 @@ func warm(ctx context.Context, client *redis.Client, scripts []*redis.Script) er
 		}
 	}
 	for range client.Options().PoolSize {
-		conn := client.Conn()
-		defer func() { _ = conn.Close() }()
-		if err := conn.Ping(ctx).Err(); err != nil {
+		held := client.Conn()
+		defer held.Close()
+		if err := held.Ping(ctx).Err(); err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,8 @@ func (b *batcher) join(ctx context.Context, cmd redis.Cmder) (joined *batch, fir
 	deadline, limited := ctx.Deadline()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if first = b.open == nil || b.open.pipe.Len() == maxBatch; first {
+	first = b.open == nil || b.open.pipe.Len() == maxBatch
+	if first {
 		b.open = &batch{pipe: b.client.Pipeline(), done: make(chan struct{})}
 	}
 	_ = b.open.pipe.Process(ctx, cmd) // only queues it

@@ -3,9 +3,7 @@ package redisconn
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
 	"sync/atomic"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
@@ -30,15 +29,6 @@ type socket struct {
 	net.Conn
 	raw      syscall.RawConn
 	lastRead atomic.Int64
-}
-
-func newSocket(conn net.Conn) (net.Conn, error) {
-	transport := conn
-	if secure, ok := conn.(*tls.Conn); ok {
-		transport = secure.NetConn()
-	}
-	raw, err := transport.(syscall.Conn).SyscallConn()
-	return &socket{Conn: conn, raw: raw}, err
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -62,12 +52,14 @@ func (noPeek) Read(func(uintptr) bool) error { return nil }
 // the pool would dial only once a second, and that second would be taken for the
 // lock's own time to recover.
 func (t Target) dialForPool(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := t.Dial(ctx, network, address)
+	dialled, err := t.Dial(ctx, network, address)
 	if err != nil {
 		unconnected, other := net.Pipe()
-		return failedDial{unconnected, fmt.Errorf("%w", err)}, other.Close() // go-redis takes one wrapping off a handshake's error
+		// go-redis takes one wrapping off a handshake's error.
+		return failedDial{unconnected, fmt.Errorf("%w", err)}, other.Close()
 	}
-	return newSocket(conn)
+	raw, err := conn.Raw(dialled)
+	return &socket{Conn: dialled, raw: raw}, err
 }
 
 type failedDial struct {
@@ -84,11 +76,11 @@ func (f failedDial) SetWriteDeadline(time.Time) error { return nil }
 // name that host or the address's first, which all of a service's nodes may share.
 func (t Target) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	options := redis.Options{DialTimeout: cmp.Or(t.Options.DialTimeout, dialTimeout), TLSConfig: t.Options.TLSConfig}
-	conn, err := redis.NewDialer(&options)(ctx, network, address)
-	if _, misnamed := errors.AsType[x509.HostnameError](err); misnamed && !t.Single() {
+	dialled, err := redis.NewDialer(&options)(ctx, network, address)
+	if conn.Is[x509.HostnameError](err) && !t.Single() {
 		options.TLSConfig = options.TLSConfig.Clone()
 		options.TLSConfig.ServerName = "" // the dialled host's
 		return redis.NewDialer(&options)(ctx, network, address)
 	}
-	return conn, err
+	return dialled, err
 }

@@ -1,13 +1,13 @@
 package redisconn
 
 import (
-	"crypto/x509"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/conn"
 )
 
 // A Target is a parsed address: one server, the master behind some sentinels,
@@ -42,24 +42,25 @@ func Parse(address string, tlsCA []byte) (Target, error) {
 	}
 	if isSentinel(u) {
 		var db string
-		if target.Master, db, _ = strings.Cut(strings.TrimPrefix(u.Path, "/"), "/"); target.Master == "" {
+		target.Master, db, _ = strings.Cut(strings.TrimPrefix(u.Path, "/"), "/")
+		if target.Master == "" {
 			return Target{}, errSentinel
 		}
-		target.SentinelUsername, target.SentinelPassword = take(query, sentinelUserParam), take(query, sentinelPasswordParam)
-		u.Scheme, u.Path = strings.TrimSuffix(u.Scheme, sentinelSuffix), "/"+db
+		target.SentinelUsername = take(query, sentinelUserParam)
+		target.SentinelPassword = take(query, sentinelPasswordParam)
+		u.Scheme = strings.TrimSuffix(u.Scheme, sentinelSuffix)
+		u.Path = "/" + db
 	}
 	u.RawQuery = query.Encode()
-	if target.Options, err = redis.ParseURL(u.String()); err != nil || (u.Scheme == "unix" && !target.Single()) {
+	target.Options, err = redis.ParseURL(u.String())
+	if err != nil || u.Scheme == "unix" && !target.Single() {
 		return Target{}, errAddress
 	}
 	if target.Cluster() && target.Options.DB != 0 {
 		return Target{}, errCluster
 	}
-	if tls := target.Options.TLSConfig; tls != nil && len(tlsCA) > 0 {
-		tls.RootCAs = x509.NewCertPool()
-		if !tls.RootCAs.AppendCertsFromPEM(tlsCA) {
-			return Target{}, errors.New("--tls-ca holds no PEM certificate")
-		}
+	if secure := target.Options.TLSConfig; secure != nil {
+		secure.RootCAs, err = conn.Authorities(tlsCA)
 	}
-	return target, nil
+	return target, err
 }

@@ -8,12 +8,14 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/conn"
 )
 
 // A Dialect is what differs between the kinds of SQL server.
@@ -28,8 +30,8 @@ type Dialect struct {
 	// no figure or verdict depends on the server's default isolation.
 	setup func(driver.Conn) []string
 	begin string
-	// sharesSessions, if set, is SharesSessions.
-	sharesSessions func(context.Context, driver.Connector) (bool, error)
+	// requireOwnSessions, if set, is RequireOwnSessions.
+	requireOwnSessions func(context.Context, driver.Connector) error
 	// explain, if set, gives a statement's error its cause where the server does not.
 	explain func(statement string, err error) error
 	// tableOptions ends a CREATE TABLE.
@@ -50,7 +52,7 @@ func (d Dialect) bind(query string) string {
 }
 
 // ErrNoProxy is why an address cannot be rerouted.
-var ErrNoProxy = errors.New("network faults and --add-rtt go through a TCP proxy, so they do not work with a Unix socket, with several hosts, or with TLS that checks the host name")
+const ErrNoProxy = conn.NotAtHand("network faults and --add-rtt go through a TCP proxy, so they do not work with a Unix socket, with several hosts, or with TLS that checks the host name")
 
 // Reroute replaces the host and port of a normalized address.
 func Reroute(address string, via func(hostPort string) (string, error)) (string, error) {
@@ -65,6 +67,11 @@ func Reroute(address string, via func(hostPort string) (string, error)) (string,
 	}
 	u.Host, err = via(u.Host)
 	return u.String(), err
+}
+
+// WholeMs rounds a time limit up, and to at least one: to the servers zero means no limit.
+func WholeMs(limit time.Duration) int64 {
+	return max(1, (limit + time.Millisecond - 1).Milliseconds())
 }
 
 // PostgreSQL cuts names at 63 bytes, and derives those of indexes from the table's.
@@ -89,33 +96,23 @@ func account(user, password string) *url.Userinfo {
 // encodeQuery avoids "+" for a space, which libpq takes literally.
 func encodeQuery(query url.Values) string { return strings.ReplaceAll(query.Encode(), "+", "%20") }
 
-// databasePath leaves no bare @, which is taken for the end of a password.
-func databasePath(name string) string {
-	return "/" + strings.ReplaceAll(url.PathEscape(name), "@", "%40")
+// spell makes a normalized address.
+func spell(scheme string, login *url.Userinfo, host, database string, options url.Values) string {
+	u := url.URL{Scheme: scheme, User: login, Host: host, Path: "/" + database, RawQuery: encodeQuery(options)}
+	u.RawPath = "/" + strings.ReplaceAll(url.PathEscape(database), "@", "%40") // a bare @ would end a password
+	return u.String()
 }
 
 // strayAt finds an @ in an option where none belongs: the sign of a password
 // whose own ? began the options, and whose pieces a server's error would quote.
 func strayAt(query string) bool {
 	for option := range strings.SplitSeq(query, "&") {
-		if name, _, _ := strings.Cut(option, "="); strings.Contains(option, "@") && name != "user" && !strings.HasSuffix(name, "password") {
+		name, _, _ := strings.Cut(option, "=")
+		if strings.Contains(option, "@") && name != "user" && !strings.HasSuffix(name, "password") {
 			return true
 		}
 	}
 	return false
-}
-
-func validPort(port string) bool {
-	n, err := strconv.ParseUint(port, 10, 16)
-	return err == nil && n > 0
-}
-
-func authorities(pem []byte) (*x509.CertPool, error) {
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, errors.New("--tls-ca holds no PEM certificate")
-	}
-	return roots, nil
 }
 
 // verifyChainOnly makes config check who signed the server's certificate but

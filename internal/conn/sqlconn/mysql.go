@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -31,7 +32,8 @@ var MySQL = Dialect{
 
 func explainMySQL(statement string, err error) error {
 	const syntax, statementLog = 1064, 1665
-	switch code := MySQLCode(err); {
+	code := MySQLCode(err)
+	switch {
 	case code == statementLog:
 		return conn.NotAtHand("the server has binlog_format=STATEMENT, so InnoDB refuses writes at READ COMMITTED, which lockbench uses; " +
 			"set it to MIXED or ROW, or, as a privileged user, add ?binlog_format=ROW to the address")
@@ -47,6 +49,14 @@ func MySQLCode(err error) int {
 		return int(refusal.Number)
 	}
 	return 0
+}
+
+// MySQLSelectWithin limits a SELECT to the millisecond, which the servers' own lock
+// timeouts cannot. Each of the two reads one comment and skips the other.
+func MySQLSelectWithin(limit time.Duration, rest string) string {
+	ms := WholeMs(limit)
+	return fmt.Sprintf("/*M! SET STATEMENT max_statement_time = %d.%03d FOR */ SELECT /*+ MAX_EXECUTION_TIME(%d) */ %s",
+		ms/1000, ms%1000, ms, rest)
 }
 
 func mysqlConnector(address string, tlsCA []byte) (driver.Connector, error) {
@@ -69,10 +79,8 @@ func mysqlTLS(host string, query url.Values, tlsCA []byte) (*tls.Config, error) 
 			return nil, fmt.Errorf("cannot read ssl-ca: %w", err)
 		}
 	}
-	if len(tlsCA) > 0 {
-		if config.RootCAs, err = authorities(tlsCA); err != nil {
-			return nil, err
-		}
+	if config.RootCAs, err = conn.Authorities(tlsCA); err != nil {
+		return nil, err
 	}
 	if file := query.Get("ssl-cert"); file != "" {
 		certificate, err := tls.LoadX509KeyPair(file, cmp.Or(query.Get("ssl-key"), file))
@@ -81,7 +89,8 @@ func mysqlTLS(host string, query url.Values, tlsCA []byte) (*tls.Config, error) 
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
-	switch mode := query.Get("ssl-mode"); {
+	mode := query.Get("ssl-mode")
+	switch {
 	case mode == verifyIdentity:
 		config.InsecureSkipVerify = false
 	case mode == verifyCA, mode == required && config.RootCAs != nil:

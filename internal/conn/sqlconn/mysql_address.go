@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/user"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -67,18 +68,19 @@ func normalizeMySQL(address string, haveCA bool) (string, error) {
 	}
 
 	password, _ := u.User.Password()
-	u.User = account(cmp.Or(u.User.Username(), take("user"), loginName()), cmp.Or(password, take("password"), os.Getenv("MYSQL_PWD")))
-	take("user", "password")
+	login := account(cmp.Or(u.User.Username(), take("user"), loginName()),
+		cmp.Or(password, take("password"), os.Getenv("MYSQL_PWD")))
 	take("serverTimezone", "useUnicode", "characterEncoding", "allowPublicKeyRetrieval", "autoReconnect") // JDBC's own
 	useSSL := take("useSSL")
 
 	port := cmp.Or(u.Port(), "3306")
-	if !validPort(port) || strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[") {
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || number == 0 || strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[") {
 		return "", errMySQLAddress
 	}
-	u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), port)
+	host := net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), port)
 	if socket := take("socket", "unix_socket", "socketPath"); socket != "" {
-		u.Host = "localhost"
+		host = "localhost"
 		query.Set("socket", socket)
 	}
 
@@ -86,25 +88,25 @@ func normalizeMySQL(address string, haveCA bool) (string, error) {
 	if mode == "" && useSSL != "false" && (query.Has("ssl-ca") || haveCA && !query.Has("socket")) {
 		mode = verifyCA // as the mysql client does, given --ssl-ca
 	}
-	if mode = cmp.Or(mode, map[string]string{"true": required, "false": disabled}[useSSL]); mode != "" {
-		if mode = sslModes[strings.ReplaceAll(strings.ToLower(mode), "_", "-")]; mode == "" {
+	mode = cmp.Or(mode, map[string]string{"true": required, "false": disabled}[useSSL])
+	if mode != "" {
+		mode = sslModes[strings.ReplaceAll(strings.ToLower(mode), "_", "-")]
+		if mode == "" {
 			return "", errSSLMode
 		}
 		query.Set("ssl-mode", mode)
 	}
 
-	normal := url.URL{Scheme: "mysql", User: u.User, Host: u.Host, Path: u.Path, RawQuery: encodeQuery(query)}
-	normal.RawPath = databasePath(u.Path[1:])
-	if _, err := mysqlConfig(normal.String(), nil); err != nil {
-		return "", err
-	}
-	return normal.String(), nil
+	normal := spell("mysql", login, host, u.Path[1:], query)
+	_, err = mysqlConfig(normal, nil)
+	return normal, err
 }
 
 func parseMySQL(address string) (*url.URL, error) {
 	scheme := mysqlScheme.FindString(address)
 	rest := address[len(scheme):]
-	switch dsn := goDSN.FindStringSubmatch(rest); {
+	dsn := goDSN.FindStringSubmatch(rest)
+	switch {
 	case scheme == "" && otherScheme.MatchString(rest):
 		return nil, errMySQLAddress
 	case scheme == "" && strings.HasPrefix(rest, "/") && (strings.Count(rest, "/") > 1 || strings.HasSuffix(rest, ".sock")):
@@ -123,7 +125,8 @@ func parseMySQL(address string) (*url.URL, error) {
 func fromGoDSN(login, network, place, database, options string) (*url.URL, error) {
 	name, password, _ := strings.Cut(login, ":")
 	if network == "unix" {
-		place, options = "", options+"&socket="+url.QueryEscape(place)
+		options += "&socket=" + url.QueryEscape(place)
+		place = ""
 	}
 	u, err := url.Parse("mysql://" + place + "/" + database + "?" + options)
 	if err != nil {
@@ -160,13 +163,16 @@ func mysqlConfig(address string, tlsCA []byte) (*mysql.Config, error) {
 	if err != nil {
 		return nil, errors.New("the MySQL driver refuses an option after the ? of the address; correct it or leave it out")
 	}
-	config.User, config.Addr, config.DBName = u.User.Username(), u.Host, strings.TrimPrefix(u.Path, "/")
+	config.Addr = u.Host
+	config.DBName = strings.TrimPrefix(u.Path, "/")
+	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
 	if socket != "" {
 		config.Net, config.Addr = "unix", socket
 	}
 	if mode != disabled && (mode != "" || socket == "") {
-		config.TLS, config.AllowFallbackToPlaintext = secure, mode == "" || mode == preferred
+		config.TLS = secure
+		config.AllowFallbackToPlaintext = mode == "" || mode == preferred
 	}
 	return config, nil
 }

@@ -1,9 +1,9 @@
 package sqlconn
 
 import (
-	"net"
+	"syscall"
 	"time"
 )
 
 // mayBeClosed has to guess: a server's restart takes longer than this.
-func mayBeClosed(_ net.Conn, idle time.Duration) bool { return idle > 250*time.Millisecond }
+func mayBeClosed(_ syscall.RawConn, idle time.Duration) bool { return idle > 250*time.Millisecond }

@@ -130,6 +130,21 @@ func (p *Pool) With(ctx context.Context, use func(*Session) error) error {
 	return use(session)
 }
 
+// Run is Session.Run on any session.
+func (p *Pool) Run(ctx context.Context, statements ...string) error {
+	return p.With(ctx, func(session *Session) error { return session.Run(ctx, statements...) })
+}
+
+// Visit lends one function a session that is opened for it alone.
+func (d Dialect) Visit(ctx context.Context, config Config, use func(*Session) error) error {
+	pool, err := d.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	return pool.With(ctx, use)
+}
+
 // preparing is a connector that runs statements on each new connection.
 type preparing struct {
 	driver.Connector

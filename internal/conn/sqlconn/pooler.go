@@ -16,28 +16,16 @@ import (
 const ErrSharedSessions = conn.NotAtHand("the address is a pooler in transaction mode, such as PgBouncer, which would hand a session and its lock " +
 	"to other clients; give the server's own address, or the address of a pool in session mode")
 
-// SharesSessions tells whether an address is a pooler that lends the server's
-// sessions for one transaction at a time. It changes nothing to find out.
-func (d Dialect) SharesSessions(ctx context.Context, config Config) (bool, error) {
-	if d.sharesSessions == nil {
-		return false, nil
-	}
+// RequireOwnSessions fails with ErrSharedSessions if the address is a pooler that lends the
+// server's sessions for one transaction at a time. It changes nothing to find out.
+func (d Dialect) RequireOwnSessions(ctx context.Context, config Config) error {
 	connector, err := d.connectorOf(config)
-	if err != nil {
-		return false, err
+	if err != nil || d.requireOwnSessions == nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	return d.sharesSessions(ctx, connector)
-}
-
-// RequireOwnSessions fails with ErrSharedSessions where SharesSessions is true.
-func (d Dialect) RequireOwnSessions(ctx context.Context, config Config) error {
-	shared, err := d.SharesSessions(ctx, config)
-	if shared {
-		return ErrSharedSessions
-	}
-	return err
+	return d.requireOwnSessions(ctx, connector)
 }
 
 // postgresSetup changes only a session that is this connection's own: a pooler
@@ -48,28 +36,29 @@ func postgresSetup(c driver.Conn) []string {
 
 func pgxOf(c driver.Conn) *pgx.Conn { return c.(*stdlib.Conn).Conn() }
 
-// postgresSharesSessions has two clients take turns to ask who serves them.
+// requireOwnPostgresSessions has two clients take turns to ask who serves them.
 // Whichever free session a pooler prefers, one client then meets two, or both meet one.
-func postgresSharesSessions(ctx context.Context, connector driver.Connector) (bool, error) {
+func requireOwnPostgresSessions(ctx context.Context, connector driver.Connector) error {
 	var clients [2]*pgx.Conn
 	var servedBy [2]uint32
 	for _, i := range []int{0, 0, 1, 1, 0, 1, 0, 0, 1, 1} {
 		if clients[i] == nil {
 			c, err := connector.Connect(ctx)
 			if err != nil {
-				return false, oneLine{err}
+				return oneLine{err}
 			}
-			defer func() { _ = c.Close() }()
+			defer c.Close()
 			clients[i] = pgxOf(c)
 		}
 		var pid uint32
-		if err := clients[i].QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&pid); err != nil || pid == clients[i].PgConn().PID() {
-			return false, err
+		err := clients[i].QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&pid)
+		if err != nil || pid == clients[i].PgConn().PID() {
+			return err
 		}
 		if pid == servedBy[1-i] || servedBy[i] != 0 && servedBy[i] != pid {
-			return true, nil
+			return ErrSharedSessions
 		}
 		servedBy[i] = pid
 	}
-	return false, nil
+	return nil
 }

@@ -10,16 +10,18 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/lockbench/lockbench/internal/conn"
 )
 
 // Postgres is the dialect of PostgreSQL.
 var Postgres = Dialect{
-	Normalize:      normalizePostgres,
-	connector:      postgresConnector,
-	setup:          postgresSetup,
-	begin:          "BEGIN ISOLATION LEVEL READ COMMITTED",
-	sharesSessions: postgresSharesSessions,
-	numbered:       true,
+	Normalize:          normalizePostgres,
+	connector:          postgresConnector,
+	setup:              postgresSetup,
+	begin:              "BEGIN ISOLATION LEVEL READ COMMITTED",
+	requireOwnSessions: requireOwnPostgresSessions,
+	numbered:           true,
 }
 
 // PostgresCode is the SQLSTATE of a server's error, or empty for any other.
@@ -40,22 +42,17 @@ func postgresConnector(address string, tlsCA []byte) (driver.Connector, error) {
 	}
 	// One request for each statement, with nothing to prepare on first use.
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	return stdlib.GetConnector(*config, stdlib.OptionShouldPing(func(_ context.Context, idle stdlib.ShouldPingParams) bool {
-		conn := idle.Conn.PgConn().Conn()
-		if secure, ok := conn.(*tls.Conn); ok {
-			conn = secure.NetConn()
-		}
-		return mayBeClosed(conn, idle.IdleDuration)
-	})), nil
+	shouldPing := func(_ context.Context, idle stdlib.ShouldPingParams) bool {
+		raw, err := conn.Raw(idle.Conn.PgConn().Conn())
+		return err != nil || mayBeClosed(raw, idle.IdleDuration)
+	}
+	return stdlib.GetConnector(*config, stdlib.OptionShouldPing(shouldPing)), nil
 }
 
 // trust makes --tls-ca act as sslrootcert does, wherever TLS is not optional.
 func trust(config *pgconn.Config, tlsCA []byte) error {
-	if len(tlsCA) == 0 {
-		return nil
-	}
-	roots, err := authorities(tlsCA)
-	if err != nil {
+	roots, err := conn.Authorities(tlsCA)
+	if roots == nil {
 		return err
 	}
 	attempts := []*tls.Config{config.TLSConfig}

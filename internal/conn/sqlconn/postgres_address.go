@@ -24,7 +24,7 @@ var (
 	keywordStart   = regexp.MustCompile(`^\w+\s*=`)
 	keywordPair    = regexp.MustCompile(`(?s)(\w+)\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.|\S)*))`)
 	backslashed    = regexp.MustCompile(`(?s)\\(.)`)
-	hostName       = regexp.MustCompile(`^[\w.:-]+$`)
+	notAHostName   = regexp.MustCompile(`^$|[^\w.:-]`)
 )
 
 func normalizePostgres(address string, haveCA bool) (string, error) {
@@ -39,34 +39,32 @@ func normalizePostgres(address string, haveCA bool) (string, error) {
 	for _, resolved := range []string{"host", "port", "user", "password", "dbname", "database"} {
 		options.Del(resolved)
 	}
-	if mode := os.Getenv("PGSSLMODE"); !options.Has("sslmode") && !options.Has("ssl") && !options.Has("service") {
-		if mode != "" {
-			options.Set("sslmode", mode)
-		} else if haveCA {
-			options.Set("sslmode", "verify-full")
-		}
+	mode := os.Getenv("PGSSLMODE")
+	if mode == "" && haveCA {
+		mode = "verify-full"
 	}
-	normal := url.URL{Scheme: "postgres", User: account(cmp.Or(config.User, loginName()), config.Password), Path: "/" + config.Database}
-	normal.RawPath = databasePath(config.Database)
+	if mode != "" && !options.Has("sslmode") && !options.Has("ssl") && !options.Has("service") {
+		options.Set("sslmode", mode)
+	}
 
 	var hosts, ports, places []string
-	for _, server := range append([]*pgconn.FallbackConfig{{Host: config.Host, Port: config.Port}}, config.Fallbacks...) {
+	first := &pgconn.FallbackConfig{Host: config.Host, Port: config.Port}
+	for _, server := range slices.Insert(config.Fallbacks, 0, first) {
 		port := strconv.Itoa(int(server.Port))
-		if place := net.JoinHostPort(server.Host, port); !slices.Contains(places, place) {
+		place := net.JoinHostPort(server.Host, port)
+		if !slices.Contains(places, place) {
 			hosts, ports, places = append(hosts, server.Host), append(ports, port), append(places, place)
 		}
 	}
-	if slices.ContainsFunc(hosts, func(host string) bool { return !hostName.MatchString(host) }) {
+	if slices.ContainsFunc(hosts, notAHostName.MatchString) {
 		options.Set("host", strings.Join(hosts, ",")) // a socket's folder
 		options.Set("port", strings.Join(ports, ","))
-	} else {
-		normal.Host = strings.Join(places, ",")
+		places = nil
 	}
-	normal.RawQuery = encodeQuery(options)
-	if _, err := postgresConfig(normal.String()); err != nil {
-		return "", err
-	}
-	return normal.String(), nil
+	login := account(cmp.Or(config.User, loginName()), config.Password)
+	normal := spell("postgres", login, strings.Join(places, ","), config.Database, options)
+	_, err = postgresConfig(normal)
+	return normal, err
 }
 
 // splitPostgres returns the address in a form that libpq takes, and its options.
@@ -90,7 +88,8 @@ func splitPostgres(address string) (string, url.Values, error) {
 		return "", nil, errPostgresAddress
 	}
 
-	rest, login := address[len(scheme):], ""
+	rest := address[len(scheme):]
+	login := ""
 	authority, _, _ := strings.Cut(rest, "/")
 	if at := strings.LastIndex(authority, "@"); at >= 0 {
 		// libpq would take what follows a password's own @ for the host, and print it.

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -34,6 +33,16 @@ func (s *Session) Exec(ctx context.Context, statement string, args ...any) (int6
 	return result.RowsAffected()
 }
 
+// Run executes statements in turn, until one fails.
+func (s *Session) Run(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := s.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Row asks for one row.
 func (s *Session) Row(ctx context.Context, query string, args ...any) *sql.Row {
 	s.pool.meter.Sent(1)
@@ -47,7 +56,7 @@ func (s *Session) Each(ctx context.Context, query string, into []any, then func(
 	if err != nil {
 		return err
 	}
-	defer func() { _ = rows.Close() }()
+	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(into...); err != nil {
 			return err
@@ -64,7 +73,7 @@ func (s *Session) Fields(ctx context.Context, query string) (map[string]string, 
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = rows.Close() }()
+	defer rows.Close()
 	names, err := rows.Columns()
 	if err != nil || !rows.Next() {
 		return nil, cmp.Or(err, rows.Err())
@@ -85,10 +94,7 @@ func (s *Session) Fields(ctx context.Context, query string) (map[string]string, 
 
 // Create makes an empty table, in place of any of that name.
 func (s *Session) Create(ctx context.Context, table, columns string) error {
-	_, err := s.Exec(ctx, "DROP TABLE IF EXISTS "+table)
-	if err == nil {
-		_, err = s.Exec(ctx, "CREATE TABLE "+table+" ("+columns+")"+s.pool.dialect.tableOptions)
-	}
+	err := s.Run(ctx, "DROP TABLE IF EXISTS "+table, "CREATE TABLE "+table+" ("+columns+")"+s.pool.dialect.tableOptions)
 	if err != nil {
 		return fmt.Errorf("cannot create the table %s: %w; use a database in which this user may create, change and drop tables", table, err)
 	}
@@ -98,19 +104,16 @@ func (s *Session) Create(ctx context.Context, table, columns string) error {
 // rowsPerInsert keeps a statement far below max_allowed_packet.
 const rowsPerInsert = 5000
 
-// Fill inserts n rows into one column of a table.
-func (s *Session) Fill(ctx context.Context, table, column string, n int, value func(row int) any) error {
-	for first := 0; first < n; first += rowsPerInsert {
-		values := make([]any, min(rowsPerInsert, n-first))
-		for i := range values {
-			values[i] = value(first + i)
+// Fill inserts n rows, each given as the SQL of its values, into a table and its list of columns.
+func (s *Session) Fill(ctx context.Context, into string, n int, row func(int) string) (err error) {
+	for first := 0; first < n && err == nil; first += rowsPerInsert {
+		rows := make([]string, min(rowsPerInsert, n-first))
+		for i := range rows {
+			rows[i] = row(first + i)
 		}
-		places := strings.Join(slices.Repeat([]string{"(?)"}, len(values)), ",")
-		if _, err := s.Exec(ctx, "INSERT INTO "+table+" ("+column+") VALUES "+places, values...); err != nil {
-			return err
-		}
+		err = s.Run(ctx, "INSERT INTO "+into+" VALUES ("+strings.Join(rows, "),(")+")")
 	}
-	return nil
+	return err
 }
 
 // Return puts the session back. It must hold no lock and no open transaction.

@@ -3,6 +3,7 @@
 package zkconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/hostlist"
 	"github.com/lockbench/lockbench/strategies"
@@ -48,10 +50,7 @@ type Conn struct {
 
 // Open returns once there is a session, or every host has refused one.
 func Open(ctx context.Context, address hostlist.List, timeout time.Duration) (*Conn, error) {
-	c := &Conn{Root: "/", ACL: zk.WorldACL(zk.PermAll), failures: make(chan error, len(address.Hosts))}
-	if address.Path != "" {
-		c.Root = address.Path
-	}
+	c := &Conn{Root: cmp.Or(address.Path, "/"), ACL: zk.WorldACL(zk.PermAll), failures: make(chan error, len(address.Hosts))}
 	established := make(chan struct{})
 	establish := sync.OnceFunc(func() { close(established) })
 	var err error
@@ -71,7 +70,8 @@ func Open(ctx context.Context, address hostlist.List, timeout time.Duration) (*C
 	}
 	if address.User != "" {
 		c.ACL = zk.AuthACL(zk.PermAll)
-		if err := bounded.Call(ctx, func() error { return c.AddAuth("digest", []byte(address.User+":"+address.Password)) }); err != nil {
+		login := []byte(address.User + ":" + address.Password)
+		if err := bounded.Call(ctx, func() error { return c.AddAuth("digest", login) }); err != nil {
 			c.Close()
 			return nil, fmt.Errorf("digest authentication failed: %w", err)
 		}
@@ -86,7 +86,8 @@ func (c *Conn) awaitSession(ctx context.Context, established <-chan struct{}, ho
 		case <-established:
 			return nil
 		case err := <-c.failures:
-			if hosts--; hosts == 0 {
+			hosts--
+			if hosts == 0 {
 				return err
 			}
 		case <-timeout:
@@ -98,7 +99,7 @@ func (c *Conn) awaitSession(ctx context.Context, established <-chan struct{}, ho
 }
 
 func (c *Conn) dial(network, address string, timeout time.Duration) (net.Conn, error) {
-	conn, err := net.DialTimeout(network, address, timeout)
+	socket, err := net.DialTimeout(network, address, timeout)
 	// A server at its limit accepts and resets, which can overtake the dial.
 	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
 		err = errNoSession
@@ -107,7 +108,7 @@ func (c *Conn) dial(network, address string, timeout time.Duration) (net.Conn, e
 		c.failed(err)
 		return nil, err
 	}
-	return &tap{Conn: conn, owner: c}, nil
+	return &tap{Conn: socket, owner: c}, nil
 }
 
 func (c *Conn) failed(err error) {
@@ -135,8 +136,7 @@ func (c *Conn) Interrupted(err error) bool {
 	if err == nil || c.closed.Load() {
 		return false
 	}
-	_, broken := errors.AsType[net.Error](err)
-	return broken || errors.Is(err, zk.ErrConnectionClosed) || errors.Is(err, zk.ErrNoServer) ||
+	return conn.Is[net.Error](err) || errors.Is(err, zk.ErrConnectionClosed) || errors.Is(err, zk.ErrNoServer) ||
 		errors.Is(err, zk.ErrSessionExpired) || errors.Is(err, zk.ErrSessionMoved)
 }
 

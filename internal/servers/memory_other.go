@@ -1,0 +1,5 @@
+//go:build !linux
+
+package servers
+
+func isInMemory(string) bool { return false }
