@@ -4,7 +4,11 @@ package workload
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 // Outcome is what an attempt was told.
@@ -132,8 +136,30 @@ const (
 	ReleaseEarly        // release now, and write all the same
 )
 
-func (a *Attempt) saw(step Step, value int64) {
+// Tell reports a step to Saw.
+func (a *Attempt) Tell(step Step, value int64) {
 	if a.Saw != nil {
 		a.Saw(step, value)
 	}
+}
+
+// Work spends the time that a purchase takes.
+func (a *Attempt) Work(hold time.Duration) {
+	if hold > 0 {
+		start := clock.Now()
+		clock.Work(hold)
+		a.Tell(Worked, clock.Now()-start)
+	}
+}
+
+// AfterWrite is what the result of a store's write means to its buyer.
+func AfterWrite(outcome Outcome, err error) (Outcome, error) {
+	if err == nil {
+		return outcome, nil
+	}
+	outcome = Unknown
+	if errors.Is(err, ErrNotWritten) {
+		outcome = Failed
+	}
+	return outcome, fmt.Errorf("write: %w", err)
 }

@@ -60,7 +60,8 @@ func (p *precheck) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 
 // look ignores errors: the purchase itself meets and reports them.
 func (p *precheck) look(item int, shelf *shelf) {
-	if reading, err := p.store.Read(context.Background(), Order{Item: item}); err == nil && reading.Stock <= 0 {
+	reading, err := p.store.Read(context.Background(), Order{Item: item})
+	if err == nil && reading.Stock <= 0 {
 		shelf.markEmpty()
 	}
 }

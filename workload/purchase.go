@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -32,7 +31,7 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	if p.Locker == nil {
 		return p.trade(context.WithoutCancel(ctx), a, nil)
 	}
-	request := strategies.Request{Key: a.Key, Owner: a.ID, Shared: a.Reads, Wait: a.Wait, Seed: a.Seed, OnWait: func() { a.saw(Waiting, 0) }}
+	request := strategies.Request{Key: a.Key, Owner: a.ID, Shared: a.Reads, Wait: a.Wait, Seed: a.Seed, OnWait: func() { a.Tell(Waiting, 0) }}
 	hold, err := p.Locker.Acquire(ctx, request)
 	if errors.Is(err, strategies.ErrNotAcquired) || err != nil && ctx.Err() != nil {
 		return GaveUp, nil //nolint:nilerr // an outcome, not a failure
@@ -47,7 +46,7 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 		if hold, err = p.fill(ctx, a, hold); err != nil {
 			return Failed, fmt.Errorf("taking the semaphore's other permits: %w", err)
 		}
-		a.saw(Filled, int64(a.MorePermits))
+		a.Tell(Filled, int64(a.MorePermits))
 	}
 	if p.Semaphore || a.Reads {
 		hold.Fence, hold.Fenced = 0, false // the store would refuse all but the latest of several rightful holders
@@ -55,11 +54,11 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	a.Fence, a.Fenced = hold.Fence, hold.Fenced
 	switch {
 	case hold.Fenced:
-		a.saw(Acquired, hold.Fence)
+		a.Tell(Acquired, hold.Fence)
 	case hold.Fence != 0:
-		a.saw(Acquired, -2)
+		a.Tell(Acquired, -2)
 	default:
-		a.saw(Acquired, -1)
+		a.Tell(Acquired, -1)
 	}
 
 	ctx = context.WithoutCancel(ctx)
@@ -94,12 +93,15 @@ func (p Purchase) trade(ctx context.Context, a *Attempt, hold *strategies.Hold) 
 		return Failed, errors.New("the lock's fence is outside 0 to 2^53-1")
 	}
 	reading, err := p.Store.Read(ctx, a.Order)
-	if err != nil {
-		return storeFailure(a, Failed, "read", err)
+	if a.refusedFence(err) {
+		return Failed, nil
 	}
-	a.saw(Read, reading.Stock)
+	if err != nil {
+		return Failed, fmt.Errorf("read: %w", err)
+	}
+	a.Tell(Read, reading.Stock)
 	if a.Reads {
-		work(a, p.Hold)
+		a.Work(p.Hold)
 		return Looked, nil
 	}
 	if a.At != nil {
@@ -110,19 +112,18 @@ func (p Purchase) trade(ctx context.Context, a *Attempt, hold *strategies.Hold) 
 	if outcome, refused := reading.Refusal(); refused {
 		return outcome, nil
 	}
-	work(a, p.Hold)
+	a.Work(p.Hold)
 	if p.Decrementer != nil {
-		outcome, err := p.Decrementer.Decrement(ctx, a.Order)
-		if err != nil {
-			return storeFailure(a, Unknown, "write", err)
-		}
-		return outcome, nil
+		return AfterWrite(p.Decrementer.Decrement(ctx, a.Order))
 	}
-	if err := p.Store.Write(ctx, a.Order, reading.Stock-1); err != nil {
-		return storeFailure(a, Unknown, "write", err)
+	err = p.Store.Write(ctx, a.Order, reading.Stock-1)
+	if a.refusedFence(err) {
+		return Failed, nil
 	}
-	a.saw(Wrote, reading.Stock-1)
-	return Sold, nil
+	if err == nil {
+		a.Tell(Wrote, reading.Stock-1)
+	}
+	return AfterWrite(Sold, err)
 }
 
 func (p Purchase) undergoFault(ctx context.Context, a *Attempt, hold *strategies.Hold) error {
@@ -145,11 +146,11 @@ func (p Purchase) undergoFault(ctx context.Context, a *Attempt, hold *strategies
 func (p Purchase) reenter(ctx context.Context, a *Attempt) error {
 	inner, err := p.Locker.Acquire(ctx, strategies.Request{Key: a.Key, Owner: a.ID})
 	if errors.Is(err, strategies.ErrNotAcquired) {
-		a.saw(ReentryRefused, 0)
+		a.Tell(ReentryRefused, 0)
 		return nil
 	}
 	if err == nil {
-		a.saw(Reentered, 0)
+		a.Tell(Reentered, 0)
 		err = inner.Release(ctx)
 	}
 	if err != nil {
@@ -165,42 +166,28 @@ func release(ctx context.Context, a *Attempt, hold *strategies.Hold) error {
 		return nil
 	}
 	hold.Release = nil
-	a.saw(Releasing, 0)
+	a.Tell(Releasing, 0)
 	if a.At != nil {
 		a.At(BeforeRelease)
 	}
-	switch err := giveUp(ctx); {
+	err := giveUp(ctx)
+	switch {
 	case err == nil:
-		a.saw(Released, ReleasedOwn)
+		a.Tell(Released, ReleasedOwn)
 	case errors.Is(err, strategies.ErrNotHeld):
-		a.saw(Released, ReleasedLost)
+		a.Tell(Released, ReleasedLost)
 	default:
-		a.saw(Released, ReleaseFailed)
+		a.Tell(Released, ReleaseFailed)
 		return fmt.Errorf("release: %w", err)
 	}
 	return nil
 }
 
-func work(a *Attempt, hold time.Duration) {
-	if hold > 0 {
-		start := clock.Now()
-		clock.Work(hold)
-		a.saw(Worked, clock.Now()-start)
+// refusedFence tells whether the store turned the attempt's token away, which is no error.
+func (a *Attempt) refusedFence(err error) bool {
+	refused := errors.Is(err, ErrFenceRefused)
+	if refused {
+		a.Tell(FenceRefused, a.Fence)
 	}
-}
-
-// storeFailure is the outcome of a store's error; doubtful applies unless the
-// store is sure that nothing was written.
-func storeFailure(a *Attempt, doubtful Outcome, doing string, err error) (Outcome, error) {
-	if errors.Is(err, ErrFenceRefused) {
-		a.saw(FenceRefused, a.Fence)
-		return Failed, nil
-	}
-	if errors.Is(err, strategies.ErrNotAcquired) { // no turn at the store came in time
-		return GaveUp, nil
-	}
-	if errors.Is(err, ErrNotWritten) {
-		doubtful = Failed
-	}
-	return doubtful, fmt.Errorf("%s: %w", doing, err)
+	return refused
 }

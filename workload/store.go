@@ -119,6 +119,10 @@ type StoreConfig struct {
 	// Segments, above one, splits each item's Stock into so many parts. Each has
 	// its own fence. Orders and counts stay those of the whole item.
 	Segments int
+	// UnitRows, above zero, gives each item so many rows in a SQL store, one for each unit
+	// that can sell. UniqueOrders gives the orders' ids a unique key there.
+	UnitRows     int
+	UniqueOrders bool
 	// Connections is the size of the pool. All of it is connected on opening.
 	Connections int
 	Pipeline    bool

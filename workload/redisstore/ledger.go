@@ -48,34 +48,28 @@ func (l *ledger) Close() error {
 }
 
 func (l *ledger) Fill(ctx context.Context) error {
-	return l.eachItem(ctx, func(pipe redis.Pipeliner, item int) {
-		pipe.Unlink(ctx, l.allKeys(item)...)
-		pipe.HSet(ctx, keysOf(l.config.Namespace, item, 0)[ordersKey], filledField, 1)
-		for segment := range ledgers.Segments(l.config) {
-			pipe.Set(ctx, keysOf(l.config.Namespace, item, segment)[stockKey], ledgers.Share(l.config, segment), 0)
+	return l.eachItem(ctx, func(pipe redis.Pipeliner, segments [][]string) {
+		pipe.Unlink(ctx, slices.Concat(segments...)...)
+		pipe.HSet(ctx, segments[0][ordersKey], filledField, 1)
+		for segment, keys := range segments {
+			pipe.Set(ctx, keys[stockKey], ledgers.Share(l.config, segment), 0)
 		}
 	}, nil)
 }
 
 func (l *ledger) Remove(ctx context.Context) error {
-	return l.eachItem(ctx, func(pipe redis.Pipeliner, item int) { pipe.Unlink(ctx, l.allKeys(item)...) }, nil)
+	return l.eachItem(ctx, func(pipe redis.Pipeliner, segments [][]string) {
+		pipe.Unlink(ctx, slices.Concat(segments...)...)
+	}, nil)
 }
 
-func (l *ledger) allKeys(item int) (keys []string) {
-	for segment := range ledgers.Segments(l.config) {
-		keys = append(keys, keysOf(l.config.Namespace, item, segment)...)
-	}
-	return keys
-}
-
-func (l *ledger) Count(ctx context.Context) ([]workload.ItemCount, error) {
-	counts := make([]workload.ItemCount, 0, l.config.Items)
-	err := l.eachItem(ctx, func(pipe redis.Pipeliner, item int) {
-		keys := []string{keysOf(l.config.Namespace, item, 0)[ordersKey]}
-		for segment := range ledgers.Segments(l.config) {
-			keys = append(keys, keysOf(l.config.Namespace, item, segment)[stockKey])
+func (l *ledger) Count(ctx context.Context) (counts []workload.ItemCount, _ error) {
+	err := l.eachItem(ctx, func(pipe redis.Pipeliner, segments [][]string) {
+		named := []string{segments[0][ordersKey]}
+		for _, keys := range segments {
+			named = append(named, keys[stockKey])
 		}
-		pipe.Eval(ctx, countSource, keys)
+		pipe.Eval(ctx, countSource, named)
 	}, func(reply redis.Cmder) error {
 		numbers, err := reply.(*redis.Cmd).Int64Slice()
 		if err != nil {
@@ -95,18 +89,15 @@ func (l *ledger) Count(ctx context.Context) ([]workload.ItemCount, error) {
 }
 
 // Find knows only the last order of each lane, and none without a lane.
-func (l *ledger) Find(ctx context.Context, orders []workload.Order) ([]bool, error) {
+func (l *ledger) Find(ctx context.Context, orders []workload.Order) (found []bool, err error) {
 	lastOfLanes := map[int]map[string]bool{}
-	found := make([]bool, len(orders))
-	for i, order := range orders {
+	for _, order := range orders {
 		if lastOfLanes[order.Item] == nil {
-			ids, err := l.lastOfLanes(ctx, order.Item)
-			if err != nil {
+			if lastOfLanes[order.Item], err = l.lastOfLanes(ctx, order.Item); err != nil {
 				return nil, err
 			}
-			lastOfLanes[order.Item] = ids
 		}
-		found[i] = lastOfLanes[order.Item][order.ID]
+		found = append(found, lastOfLanes[order.Item][order.ID])
 	}
 	return found, nil
 }
@@ -131,14 +122,18 @@ func (l *ledger) lastOfLanes(ctx context.Context, item int) (map[string]bool, er
 	}
 }
 
-// eachItem queues commands for every item, in pipelines of bounded size, and
-// passes each reply to read, if that is set.
-func (l *ledger) eachItem(ctx context.Context, queue func(pipe redis.Pipeliner, item int), read func(redis.Cmder) error) error {
-	step := max(1, stocksPerPipeline/ledgers.Segments(l.config))
+// eachItem queues commands for every item, given the keys of its segments, in pipelines of
+// bounded size. It passes each reply to read, if that is set.
+func (l *ledger) eachItem(ctx context.Context, queue func(redis.Pipeliner, [][]string), read func(redis.Cmder) error) error {
+	segments := make([][]string, ledgers.Segments(l.config))
+	step := max(1, stocksPerPipeline/len(segments))
 	for first := 0; first < l.config.Items; first += step {
 		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
 			for item := first; item < min(first+step, l.config.Items); item++ {
-				queue(pipe, item)
+				for segment := range segments {
+					segments[segment] = keysOf(l.config.Namespace, item, segment)
+				}
+				queue(pipe, segments)
 			}
 		})
 		for i := 0; i < len(replies) && read != nil && err == nil; i++ {
@@ -164,7 +159,8 @@ func (l *ledger) send(ctx context.Context, queue func(redis.Pipeliner)) (replies
 		}
 		pipe := l.client.Pipeline()
 		queue(pipe)
-		if replies, err = pipe.Exec(ctx); err != nil && !errors.Is(err, redis.ErrClosed) {
+		replies, err = pipe.Exec(ctx)
+		if err != nil && !errors.Is(err, redis.ErrClosed) {
 			_ = l.client.Close()
 			l.client = nil
 		}

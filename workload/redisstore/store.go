@@ -9,7 +9,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
@@ -51,7 +50,8 @@ const (
 )
 
 func keysOf(namespace string, item, segment int) []string {
-	prefix, suffix := namespace+":{"+strconv.Itoa(item)+"}:", ""
+	prefix := namespace + ":{" + strconv.Itoa(item) + "}:"
+	suffix := ""
 	if segment > 0 {
 		suffix = ":" + strconv.Itoa(segment)
 	}
@@ -163,7 +163,8 @@ func (s *store) TakeIfUnchanged(ctx context.Context, order workload.Order, work 
 			reading.HasOrder, err = tx.HExists(ctx, keys[ordersKey], person(order)).Result()
 		}
 		var refused bool
-		if outcome, refused = reading.Refusal(); refused || err != nil {
+		outcome, refused = reading.Refusal()
+		if refused || err != nil {
 			return err
 		}
 		work(reading)
@@ -185,20 +186,18 @@ func (s *store) TakeIfUnchanged(ctx context.Context, order workload.Order, work 
 	case errors.Is(err, redis.TxFailedErr):
 		return outcome, workload.ErrConflict
 	case err != nil && !sent:
-		return outcome, notWritten(err)
+		return outcome, ledgers.NotWritten(err)
 	}
 	return outcome, classify(err)
 }
 
 // classify marks the errors after which a write surely did not happen.
 func classify(err error) error {
-	if err != nil && redisconn.WroteNothing(err) {
-		return notWritten(err)
+	if redisconn.WroteNothing(err) {
+		return ledgers.NotWritten(err)
 	}
 	return err
 }
-
-func notWritten(err error) error { return fmt.Errorf("%w: %w", workload.ErrNotWritten, err) }
 
 // withLane adds what makes a script record the order's id, if it has a lane.
 func withLane(order workload.Order, args ...any) []any {

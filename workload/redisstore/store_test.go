@@ -99,7 +99,8 @@ func TestAnOptimisticWriteLosesToOneInBetween(t *testing.T) {
 func TestASaleWhoseReplyIsLostIsUnknownAndIsNotMadeTwice(t *testing.T) {
 	s := open(t)
 	proxy.Arm([]*proxy.Proxy{s.link}, proxy.Aim{AtReply: true}).Drop()
-	if outcome, err := (workload.Atomic{Store: s}).Sell(t.Context(), &workload.Attempt{}); outcome != workload.Unknown || err == nil {
+	outcome, err := workload.AfterWrite(s.Take(t.Context(), workload.Order{}))
+	if outcome != workload.Unknown || err == nil {
 		t.Errorf("got %s, %v", outcome, err)
 	}
 	s.expect(workload.ItemCount{Stock: 9, Orders: 1})

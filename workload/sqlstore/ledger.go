@@ -1,142 +1,113 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/internal/ledgers"
 )
 
-type ledger struct{ shop }
-
-func openLedger(ctx context.Context, dialect *dialect, config workload.StoreConfig) (workload.Ledger, error) {
-	config.Connections, config.Meter = 1, nil
-	shop, err := openShop(ctx, dialect, config)
-	if err != nil {
-		return nil, err
-	}
-	return ledger{shop}, nil
-}
-
-func (l ledger) Fill(ctx context.Context) error {
-	return l.pool.With(ctx, func(session *sqlconn.Session) error {
-		// The id comes last so that the key finds a person's orders and forbids none.
-		if err := session.Create(ctx, l.orders, "id "+l.dialect.serial+` UNIQUE, item INT NOT NULL, person BIGINT NOT NULL,
-			attempt TEXT NOT NULL, PRIMARY KEY (item, person, id)`); err != nil {
+// Fill implements [workload.Ledger].
+func (s *Shop) Fill(ctx context.Context) error {
+	return s.pool.With(ctx, func(session *sqlconn.Session) error {
+		err := cmp.Or(
+			// The id comes last so that the key finds a person's orders and forbids none.
+			session.Create(ctx, s.orders, "id "+s.dialect.serial+` UNIQUE, item INT NOT NULL, person BIGINT NOT NULL,
+				attempt TEXT NOT NULL, PRIMARY KEY (item, person, id)`),
+			// The version rises by one with each order.
+			session.Create(ctx, s.stock, `item INT NOT NULL, segment INT NOT NULL, units BIGINT NOT NULL,
+				version BIGINT NOT NULL DEFAULT 0, fence BIGINT NOT NULL DEFAULT -1, PRIMARY KEY (item, segment)`))
+		if err == nil && s.config.UniqueOrders {
+			err = session.Run(ctx,
+				"CREATE UNIQUE INDEX "+s.config.Namespace+"_once ON "+s.orders+" ("+s.dialect.uniqueAttempt+")")
+		}
+		if err == nil && s.config.UnitRows > 0 {
+			err = s.fillUnits(ctx, session)
+		}
+		if err != nil {
 			return err
 		}
-		// The version rises by one with each order.
-		if err := session.Create(ctx, l.stock, `item INT NOT NULL, segment INT NOT NULL, units BIGINT NOT NULL,
-			version BIGINT NOT NULL DEFAULT 0, fence BIGINT NOT NULL DEFAULT -1, PRIMARY KEY (item, segment)`); err != nil {
-			return err
-		}
-		segments := ledgers.Segments(l.config)
-		return fill(ctx, session, l.stock+" (item, segment, units)", l.config.Items*segments, func(n int) string {
-			return fmt.Sprintf("(%d,%d,%d)", n/segments, n%segments, ledgers.Share(l.config, n%segments))
+		segments := ledgers.Segments(s.config)
+		return session.Fill(ctx, s.stock+" (item, segment, units)", s.config.Items*segments, func(n int) string {
+			return fmt.Sprintf("%d,%d,%d", n/segments, n%segments, ledgers.Share(s.config, n%segments))
 		})
 	})
 }
 
-// rowsPerInsert keeps a statement far below max_allowed_packet.
-const rowsPerInsert = 10_000
-
-func fill(ctx context.Context, session *sqlconn.Session, into string, n int, row func(int) string) error {
-	for first := 0; first < n; first += rowsPerInsert {
-		rows := make([]string, min(rowsPerInsert, n-first))
-		for i := range rows {
-			rows[i] = row(first + i)
-		}
-		if _, err := session.Exec(ctx, "INSERT INTO "+into+" VALUES "+strings.Join(rows, ",")); err != nil {
-			return err
-		}
+// Count implements [workload.Ledger].
+func (s *Shop) Count(ctx context.Context) (counts []workload.ItemCount, _ error) {
+	stock := "SUM(units)"
+	if s.config.UnitRows > 0 {
+		stock += fmt.Sprintf(" - %d + (SELECT COUNT(*) FROM %s u WHERE u.item = r.item)", s.config.UnitRows, s.units)
 	}
-	return nil
-}
-
-func (l ledger) Count(ctx context.Context) ([]workload.ItemCount, error) {
-	return l.count(ctx, "SUM(units)")
-}
-
-// count takes the SQL for an item's stock, over its rows of the stock's table, r.
-func (l ledger) count(ctx context.Context, stock string) ([]workload.ItemCount, error) {
 	// One statement sees stock and orders at one moment.
-	query := `SELECT s.item, segments, units, writes, COALESCE(sold, 0), COALESCE(duplicates, 0) FROM (
-			SELECT item, COUNT(*) AS segments, ` + stock + ` AS units, SUM(version) AS writes FROM ` + l.stock + ` r GROUP BY item
+	query := fmt.Sprintf(`SELECT s.item, segments, units, writes, COALESCE(sold, 0), COALESCE(duplicates, 0) FROM (
+			SELECT item, COUNT(*) AS segments, %s AS units, SUM(version) AS writes FROM %s r GROUP BY item
 		) s LEFT JOIN (
 			SELECT item, COUNT(*) AS sold, COUNT(NULLIF(person, 0)) - COUNT(DISTINCT NULLIF(person, 0)) AS duplicates
-			FROM ` + l.orders + ` GROUP BY item
-		) o ON o.item = s.item`
-	counts := make([]workload.ItemCount, l.config.Items)
-	err := l.persist(ctx, func(session *sqlconn.Session) error {
-		for i := range counts {
-			counts[i] = workload.ItemCount{Missing: true}
-		}
+			FROM %s GROUP BY item
+		) o ON o.item = s.item`, stock, s.stock, s.orders)
+	err := s.persist(ctx, func(session *sqlconn.Session) error {
+		counts = slices.Repeat([]workload.ItemCount{{Missing: true}}, s.config.Items)
 		var item, segments int
 		var writes int64
 		var count workload.ItemCount
-		return session.Each(ctx, query, []any{&item, &segments, &count.Stock, &writes, &count.Orders, &count.Duplicates}, func() {
+		into := []any{&item, &segments, &count.Stock, &writes, &count.Orders, &count.Duplicates}
+		return session.Each(ctx, query, into, func() {
 			if item >= 0 && item < len(counts) {
-				count.Missing = segments < ledgers.Segments(l.config) || count.Orders < writes
+				count.Missing = segments < ledgers.Segments(s.config) || count.Orders < writes
 				counts[item] = count
 			}
 		})
 	})
-	if err != nil && !l.dialect.is(err, l.dialect.noTable) {
+	if err != nil {
 		return nil, err
 	}
 	return counts, ledgers.Loss(counts)
 }
 
-// Find reads all orders once: an index of their ids would slow every sale.
-func (l ledger) Find(ctx context.Context, orders []workload.Order) ([]bool, error) {
-	type key struct {
-		item int
-		id   string
-	}
-	stored := map[key]bool{}
+// Find implements [workload.Finder]. It reads all orders once: an index of their ids would slow every sale.
+func (s *Shop) Find(ctx context.Context, orders []workload.Order) (found []bool, _ error) {
+	stored := map[workload.Order]bool{}
+	keyOf := func(order workload.Order) workload.Order { return workload.Order{Item: order.Item, ID: order.ID} }
 	for _, order := range orders {
-		stored[key{order.Item, order.ID}] = false
+		stored[keyOf(order)] = false
 	}
-	if len(orders) > 0 {
-		var row key
-		err := l.persist(ctx, func(session *sqlconn.Session) error {
-			return session.Each(ctx, "SELECT item, attempt FROM "+l.orders, []any{&row.item, &row.id}, func() {
-				if _, sought := stored[row]; sought {
-					stored[row] = true
-				}
-			})
+	var row workload.Order
+	err := s.persist(ctx, func(session *sqlconn.Session) error {
+		return session.Each(ctx, "SELECT item, attempt FROM "+s.orders, []any{&row.Item, &row.ID}, func() {
+			if _, sought := stored[row]; sought {
+				stored[row] = true
+			}
 		})
-		if err != nil && !l.dialect.is(err, l.dialect.noTable) {
-			return nil, err
-		}
+	})
+	for _, order := range orders {
+		found = append(found, stored[keyOf(order)])
 	}
-	found := make([]bool, len(orders))
-	for i, order := range orders {
-		found[i] = stored[key{order.Item, order.ID}]
-	}
-	return found, nil
+	return found, err
 }
 
-func (l ledger) Remove(ctx context.Context) error { return l.drop(ctx, l.stock, l.orders) }
-
-func (l ledger) drop(ctx context.Context, tables ...string) error {
-	return l.persist(ctx, func(session *sqlconn.Session) error {
-		_, err := session.Exec(ctx, "DROP TABLE IF EXISTS "+strings.Join(tables, ", "))
-		return err
+// Remove implements [workload.Ledger].
+func (s *Shop) Remove(ctx context.Context) error {
+	return s.persist(ctx, func(session *sqlconn.Session) error {
+		return session.Run(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s, %s, %s, %s", s.stock, s.orders, s.units, s.buyers))
 	})
 }
 
-// persist runs what is safe to repeat, on a new connection after a failure.
-func (l ledger) persist(ctx context.Context, use func(*sqlconn.Session) error) error {
-	return ledgers.Persist(ctx, l.dialect.mayPass, func() error {
-		return l.pool.With(ctx, func(session *sqlconn.Session) error {
+// persist runs what is safe to repeat, on a new connection after a failure. A table that is gone has no rows.
+func (s *Shop) persist(ctx context.Context, use func(*sqlconn.Session) error) error {
+	mayPass := func(err error) bool { return s.dialect.is(err, s.dialect.unsettled) }
+	return ledgers.Persist(ctx, mayPass, func() error {
+		return s.pool.With(ctx, func(session *sqlconn.Session) error {
 			err := use(session)
-			if err != nil {
-				session.Disconnect()
+			if err == nil || s.dialect.is(err, s.dialect.noTable) {
+				return nil
 			}
+			session.Disconnect()
 			return err
 		})
 	})

@@ -1,21 +1,18 @@
 package sqlstore_test
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
-type rowLocker interface {
-	TakeLocked(context.Context, workload.Order, time.Duration, func(workload.Step, int64), func(workload.Reading)) (workload.Outcome, error)
-}
-
 func (s *shop) takeLocked(store workload.Store, wait time.Duration, work func()) workload.Outcome {
-	outcome, err := store.(rowLocker).TakeLocked(s.Context(), workload.Order{}, wait, func(workload.Step, int64) {}, func(workload.Reading) { work() })
+	attempt := &workload.Attempt{Wait: wait}
+	outcome, err := store.(*sqlstore.Shop).TakeLocked(s.Context(), attempt, func(workload.Reading) { work() })
 	if err != nil {
 		s.Error(err)
 	}

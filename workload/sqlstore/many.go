@@ -2,13 +2,12 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -16,89 +15,82 @@ import (
 
 // TakeMany is Take for orders of one item, in the order given. Scarce says that the
 // stock is known not to reach for all.
-func (s store) TakeMany(ctx context.Context, orders []workload.Order, scarce bool) ([]workload.Outcome, error) {
-	outcomes := slices.Repeat([]workload.Outcome{workload.Sold}, len(orders))
-	if !scarce && !slices.ContainsFunc(orders, func(order workload.Order) bool { return order.Person > 0 }) {
-		err := s.transact(ctx, func(t transaction) error {
-			// The orders go first, so that the hot row is locked only for the commit.
-			if err := t.insert(orders...); err != nil {
-				return err
-			}
-			return t.deduct(len(orders), orders[0])
+func (s *Shop) TakeMany(ctx context.Context, orders []workload.Order, scarce bool) ([]workload.Outcome, error) {
+	outcomes := make([]workload.Outcome, len(orders)) // all Sold
+	var persons []string
+	for _, order := range orders {
+		if order.Person > 0 {
+			persons = append(persons, decimal(order.Person))
+		}
+	}
+	if !scarce && persons == nil {
+		// The orders go first, so that the hot row is locked only for the commit.
+		err := s.transact(ctx, func(c clerk) error {
+			_, err := c.store("INSERT INTO %s", orders)
+			return err
 		})
 		if !errors.Is(err, errSoldOut) {
 			return outcomes, err
 		}
 	}
-	err := s.transact(ctx, func(t transaction) error {
-		served, err := t.ration(orders, outcomes)
-		if err != nil || len(served) == 0 {
-			return err
-		}
-		if err := t.deduct(len(served), served[0]); err != nil {
-			return err
-		}
-		return t.insert(served...)
-	})
-	return outcomes, err
+	return outcomes, s.transact(ctx, func(c clerk) error { return c.ration(orders, persons, outcomes) })
 }
 
-// ration locks the item's row, sets the outcome of each order that must be refused,
-// and returns the others.
-func (t transaction) ration(orders []workload.Order, outcomes []workload.Outcome) (served []workload.Order, err error) {
-	var person int64
-	stock, err := t.lockStock(orders[0])
-	var persons []string
-	for _, order := range orders {
-		if order.Person > 0 {
-			persons = append(persons, decimal(int64(order.Person)))
-		}
-	}
+// ration locks the item's row, sets the outcome of each order that must be refused, and stores the others.
+func (c clerk) ration(orders []workload.Order, persons []string, outcomes []workload.Outcome) error {
+	stock, err := c.lockStock(orders[0])
 	hasOrder := map[int]bool{}
-	if err == nil && len(persons) > 0 {
-		query := "SELECT person FROM " + t.orders + " WHERE item = " + decimal(int64(orders[0].Item)) + " AND person IN (" + strings.Join(persons, ",") + ")"
-		err = t.session.Each(t.ctx, query, []any{&person}, func() { hasOrder[int(person)] = true })
+	if err == nil && persons != nil {
+		ctx, cancel := callContext()
+		defer cancel()
+		var person int
+		query := fmt.Sprintf("SELECT person FROM %s WHERE item = %d AND person IN (%s)",
+			c.orders, orders[0].Item, strings.Join(persons, ","))
+		err = c.session.Each(ctx, query, []any{&person}, func() { hasOrder[person] = true })
 	}
-	if err != nil {
-		return nil, err
-	}
+	var served []workload.Order
 	for i, order := range orders {
-		var refused bool
-		if outcomes[i], refused = (workload.Reading{Stock: stock - int64(len(served)), HasOrder: hasOrder[order.Person]}).Refusal(); !refused {
+		outcomes[i], _ = workload.Reading{Stock: stock, HasOrder: hasOrder[order.Person]}.Refusal()
+		if outcomes[i] == workload.Sold {
 			served = append(served, order)
 			hasOrder[order.Person] = order.Person > 0
+			stock--
 		}
 	}
-	return served, nil
+	if err == nil && served != nil {
+		_, err = c.store("INSERT INTO %s", served)
+	}
+	return err
 }
 
-func (t transaction) lockStock(order workload.Order) (stock int64, err error) {
-	err = t.session.Row(t.ctx, "SELECT units FROM "+t.stock+theRow+" FOR UPDATE", order.Item, order.Segment).Scan(&stock)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = t.missing(order)
-	}
+func (c clerk) lockStock(order workload.Order) (stock int64, err error) {
+	query := "SELECT units FROM " + c.stock + theRow + " FOR UPDATE"
+	err = c.scan(c.missing(order), query, []any{order.Item, order.Segment}, &stock)
 	return stock, err
 }
 
-// deduct takes a unit for each of so many orders of one item, or fails with errSoldOut.
-func (t transaction) deduct(orders int, order workload.Order) error {
-	n := decimal(int64(orders))
-	return t.updateFor(orders, order, "units - "+n, " AND units >= "+n, errSoldOut)
+// store inserts orders of one item, and takes a unit for each that is added, or fails with errSoldOut.
+func (c clerk) store(insert string, orders []workload.Order) (int64, error) {
+	added, err := c.insertAs(insert, orders)
+	if err != nil || added == 0 {
+		return 0, err
+	}
+	n := decimal(added)
+	return added, c.update(orders[0], added, "units - "+n, " AND units >= "+n, errSoldOut)
 }
 
 // Deliver stores orders that were admitted elsewhere, as far as the stock reaches, and drops
-// the rest. It leaves out those that it has already, so it may be repeated if the tables
-// are from OncePerOrder.
-func (s store) Deliver(ctx context.Context, orders []workload.Order) (added int, err error) {
+// the rest. It leaves out those that it has already, so with UniqueOrders it may be repeated.
+func (s *Shop) Deliver(ctx context.Context, orders []workload.Order) (added int64, err error) {
 	byItem := map[int][]workload.Order{}
 	for _, order := range orders {
 		byItem[order.Item] = append(byItem[order.Item], order)
 	}
-	for _, storeItem := range []func(transaction, []workload.Order) (int, error){transaction.storeAll, transaction.storeWhatFits} {
+	for _, store := range []func(clerk, string, []workload.Order) (int64, error){clerk.store, clerk.storeWhatFits} {
 		added = 0
-		err = s.transact(ctx, func(t transaction) error {
+		err = s.transact(ctx, func(c clerk) error {
 			for _, item := range slices.Sorted(maps.Keys(byItem)) { // one order of locking, against deadlocks
-				n, err := storeItem(t, byItem[item])
+				n, err := store(c, s.dialect.insertNew, byItem[item])
 				if err != nil {
 					return err
 				}
@@ -113,38 +105,15 @@ func (s store) Deliver(ctx context.Context, orders []workload.Order) (added int,
 	return added, err
 }
 
-func (t transaction) storeAll(orders []workload.Order) (added int, _ error) {
-	statement, args := t.insertion(orders)
-	n, err := t.session.Exec(t.ctx, t.dialect.insertNew(statement), args...)
-	if err != nil || n == 0 {
-		return 0, err
-	}
-	return int(n), t.deduct(int(n), orders[0])
-}
-
 // storeWhatFits goes round again for the units of orders that turn out to be stored already.
-func (t transaction) storeWhatFits(orders []workload.Order) (added int, _ error) {
-	stock, err := t.lockStock(orders[0])
-	for err == nil && len(orders) > 0 && int64(added) < stock {
-		fitting := int(min(int64(len(orders)), stock-int64(added)))
-		var n int
-		n, err = t.storeAll(orders[:fitting])
-		added, orders = added+n, orders[fitting:]
+func (c clerk) storeWhatFits(insert string, orders []workload.Order) (added int64, _ error) {
+	stock, err := c.lockStock(orders[0])
+	for err == nil && len(orders) > 0 && added < stock {
+		fitting := min(int64(len(orders)), stock-added)
+		var n int64
+		n, err = c.store(insert, orders[:fitting])
+		added += n
+		orders = orders[fitting:]
 	}
 	return added, err
-}
-
-type onceLedger struct{ ledger }
-
-// OncePerOrder returns the ledger of a sale by Deliver: a unique key on the orders' ids.
-func (l ledger) OncePerOrder() workload.Ledger { return onceLedger{l} }
-
-func (l onceLedger) Fill(ctx context.Context) error {
-	if err := l.ledger.Fill(ctx); err != nil {
-		return err
-	}
-	return l.pool.With(ctx, func(session *sqlconn.Session) error {
-		_, err := session.Exec(ctx, "CREATE UNIQUE INDEX "+l.config.Namespace+"_once ON "+l.orders+" ("+l.dialect.uniqueAttempt+")")
-		return err
-	})
 }

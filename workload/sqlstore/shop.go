@@ -7,33 +7,13 @@ import (
 	"context"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
+	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
-// OpenMySQL opens the store on MySQL or MariaDB. It is also a [workload.Decrementer].
-func OpenMySQL(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
-	return openStore(ctx, mysql, config)
-}
-
-// OpenPostgres opens the store on PostgreSQL. It is also a [workload.Decrementer].
-func OpenPostgres(ctx context.Context, config workload.StoreConfig) (workload.Store, error) {
-	return openStore(ctx, postgres, config)
-}
-
-// OpenMySQLLedger opens the ledger of [OpenMySQL]'s store, on one connection.
-// It is also a [workload.Finder].
-func OpenMySQLLedger(ctx context.Context, config workload.StoreConfig) (workload.Ledger, error) {
-	return openLedger(ctx, mysql, config)
-}
-
-// OpenPostgresLedger opens the ledger of [OpenPostgres]'s store, on one connection.
-// It is also a [workload.Finder].
-func OpenPostgresLedger(ctx context.Context, config workload.StoreConfig) (workload.Ledger, error) {
-	return openLedger(ctx, postgres, config)
-}
-
-// A shop is the way to one trial's tables.
-type shop struct {
+// A Shop is the way to one trial's tables. It is a [workload.Store] and a [workload.Decrementer],
+// and also their [workload.Ledger] and [workload.Finder].
+type Shop struct {
 	pool          *sqlconn.Pool
 	dialect       *dialect
 	config        workload.StoreConfig
@@ -42,17 +22,23 @@ type shop struct {
 	units, buyers string
 }
 
-func openShop(ctx context.Context, dialect *dialect, config workload.StoreConfig) (s shop, err error) {
-	s.dialect, s.config = dialect, config
-	for suffix, table := range map[string]*string{"stock": &s.stock, "orders": &s.orders, "units": &s.units, "buyers": &s.buyers} {
+// Open connects to a server of either SQL kind.
+func Open(ctx context.Context, kind strategies.Server, config workload.StoreConfig) (_ *Shop, err error) {
+	s := &Shop{dialect: dialects[kind], config: config}
+	tables := map[string]*string{"stock": &s.stock, "orders": &s.orders, "units": &s.units, "buyers": &s.buyers}
+	for suffix, table := range tables {
 		if *table, err = sqlconn.Table(config.Namespace, suffix); err != nil {
-			return s, err
+			return nil, err
 		}
 	}
-	s.pool, err = dialect.Open(ctx, sqlconn.Config{
+	s.pool, err = s.dialect.Open(ctx, sqlconn.Config{
 		Address: config.Address, TLSCA: config.TLSCA, Connections: config.Connections, Meter: config.Meter,
 	})
 	return s, err
 }
 
-func (s shop) Close() error { return s.pool.Close() }
+// Connections is how many calls can be under way at once.
+func (s *Shop) Connections() int { return max(1, s.config.Connections) }
+
+// Close disconnects.
+func (s *Shop) Close() error { return s.pool.Close() }

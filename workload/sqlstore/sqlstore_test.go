@@ -1,7 +1,6 @@
 package sqlstore_test
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -20,10 +19,8 @@ import (
 )
 
 type server struct {
-	kind       strategies.Server
-	dialect    sqlconn.Dialect
-	openStore  func(context.Context, workload.StoreConfig) (workload.Store, error)
-	openLedger func(context.Context, workload.StoreConfig) (workload.Ledger, error)
+	kind    strategies.Server
+	dialect sqlconn.Dialect
 	// hostile are defaults that a user's server may have, under which a careless
 	// client reads old snapshots.
 	hostile string
@@ -31,8 +28,8 @@ type server struct {
 
 func TestSQLStores(t *testing.T) {
 	for _, server := range []server{
-		{strategies.MySQL, sqlconn.MySQL, sqlstore.OpenMySQL, sqlstore.OpenMySQLLedger, "SET GLOBAL autocommit = 0"},
-		{strategies.Postgres, sqlconn.Postgres, sqlstore.OpenPostgres, sqlstore.OpenPostgresLedger,
+		{strategies.MySQL, sqlconn.MySQL, "SET GLOBAL autocommit = 0"},
+		{strategies.Postgres, sqlconn.Postgres,
 			"ALTER ROLE lockbench SET default_transaction_isolation = 'repeatable read'"},
 	} {
 		t.Run(string(server.kind), func(t *testing.T) {
@@ -118,13 +115,13 @@ var checks = map[string]func(*shop){
 		s.holds(workload.ItemCount{Orders: 3})
 	},
 	"a delivery stores each order once, and none beyond the stock": func(s *shop) {
-		store := s.fill(2, 3, 1).(interface {
-			Deliver(context.Context, []workload.Order) (int, error)
-		})
-		s.is(s.ledger.(interface{ OncePerOrder() workload.Ledger }).OncePerOrder().Fill(s.Context()), nil)
+		s.fill(2, 3, 1)
+		s.config.UniqueOrders = true
+		store := s.open(1).(*sqlstore.Shop)
+		s.is(store.Fill(s.Context()), nil)
 		orders := []workload.Order{{ID: "a"}, {ID: "b"}, {ID: "other", Item: 1}, {ID: "c"}, {ID: "d"}}
 		for i, batch := range [][]workload.Order{orders[:2], orders, orders} {
-			if added, err := store.Deliver(s.Context(), batch); added != []int{2, 2, 0}[i] || err != nil {
+			if added, err := store.Deliver(s.Context(), batch); added != []int64{2, 2, 0}[i] || err != nil {
 				s.Errorf("delivery %d added %d: %v", i, added, err)
 			}
 		}
@@ -176,7 +173,7 @@ var checks = map[string]func(*shop){
 	"a count whose connection breaks is taken again": func(s *shop) {
 		s.fill(1, 3, 1)
 		s.cutAfter("COALESCE")
-		ledger, err := s.openLedger(s.Context(), s.config)
+		ledger, err := sqlstore.Open(s.Context(), s.kind, s.config)
 		s.is(err, nil)
 		defer func() { _ = ledger.Close() }()
 		s.ledger = ledger
@@ -185,7 +182,7 @@ var checks = map[string]func(*shop){
 	"segments share out the stock, and share the orders": func(s *shop) {
 		s.fill(2, 5, 1)
 		s.config.Segments = 2
-		ledger, err := s.openLedger(s.Context(), s.config)
+		ledger, err := sqlstore.Open(s.Context(), s.kind, s.config)
 		s.is(err, nil)
 		defer func() { _ = ledger.Close() }()
 		s.ledger = ledger
@@ -258,9 +255,10 @@ func (s *shop) fill(items int, stock int64, connections int) workload.Store {
 	s.Helper()
 	s.config = workload.StoreConfig{
 		Address: s.service.Addresses[0], Namespace: "lockbench_" + strings.ToLower(rand.Text()),
-		Items: items, Stock: stock, Meter: new(strategies.Meter),
+		Items: items, Stock: stock,
 	}
-	ledger, err := s.openLedger(s.Context(), s.config)
+	ledger, err := sqlstore.Open(s.Context(), s.kind, s.config)
+	s.config.Meter = new(strategies.Meter)
 	s.is(err, nil)
 	s.Cleanup(func() { _ = ledger.Close() })
 	s.ledger = ledger
@@ -271,7 +269,7 @@ func (s *shop) fill(items int, stock int64, connections int) workload.Store {
 func (s *shop) open(connections int) workload.Store {
 	s.Helper()
 	s.config.Connections = connections
-	store, err := s.openStore(s.Context(), s.config)
+	store, err := sqlstore.Open(s.Context(), s.kind, s.config)
 	s.is(err, nil)
 	s.Cleanup(func() { _ = store.Close() })
 	return store

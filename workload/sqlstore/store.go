@@ -3,27 +3,12 @@ package sqlstore
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
-	"strconv"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/internal/ledgers"
 )
-
-type store struct{ shop }
-
-func openStore(ctx context.Context, dialect *dialect, config workload.StoreConfig) (workload.Store, error) {
-	shop, err := openShop(ctx, dialect, config)
-	if err != nil {
-		return nil, err
-	}
-	return store{shop}, nil
-}
-
-// Connections is how many calls can be under way at once.
-func (s store) Connections() int { return max(1, s.config.Connections) }
 
 // A row is an item's stock as one buyer saw it.
 type row struct {
@@ -31,110 +16,99 @@ type row struct {
 	version int64
 }
 
-func (s store) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
-	session, err := s.pool.Take(ctx)
-	if err != nil {
-		return workload.Reading{}, err
-	}
-	defer session.Return()
-	seen, err := s.read(ctx, session, order)
+// Read implements [workload.Store]. It opens no transaction, so it sees the latest commit and keeps no row lock.
+func (s *Shop) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
+	var seen row
+	err := s.pool.With(ctx, func(session *sqlconn.Session) (err error) {
+		seen, err = clerk{s, session}.read(order)
+		return err
+	})
 	return seen.Reading, err
 }
 
-// read opens no transaction, so it sees the latest commit and keeps no row lock.
-func (s store) read(ctx context.Context, session *sqlconn.Session, order workload.Order) (row, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+func (c clerk) read(order workload.Order) (row, error) {
 	if !order.Fenced {
-		return s.look(ctx, session, order)
+		return c.look(order)
 	}
 	// Once the token is recorded, every older holder's write is committed or doomed.
-	accepted, err := session.Exec(ctx, "UPDATE "+s.stock+" SET fence = ?"+theRow+" AND fence < ?", order.Fence, order.Item, order.Segment, order.Fence)
+	accepted, err := c.exec("UPDATE "+c.stock+" SET fence = ?"+theRow+" AND fence < ?",
+		order.Fence, order.Item, order.Segment, order.Fence)
 	if err != nil {
 		return row{}, err
 	}
-	seen, err := s.look(ctx, session, order)
+	seen, err := c.look(order)
 	if err == nil && accepted == 0 {
 		return row{}, workload.ErrFenceRefused
 	}
 	return seen, err
 }
 
-func (s shop) look(ctx context.Context, session *sqlconn.Session, order workload.Order) (seen row, err error) {
-	hasOrder, args := "FALSE", []any{order.Item, order.Segment}
+func (c clerk) look(order workload.Order) (seen row, err error) {
+	hasOrder := "FALSE"
+	args := []any{order.Item, order.Segment}
 	if order.Person > 0 {
-		hasOrder, args = "EXISTS (SELECT 1 FROM "+s.orders+" WHERE item = ? AND person = ?)", []any{order.Item, order.Person, order.Item, order.Segment}
+		hasOrder = "EXISTS (SELECT 1 FROM " + c.orders + " WHERE item = ? AND person = ?)"
+		args = append([]any{order.Item, order.Person}, args...)
 	}
-	err = session.Row(ctx, "SELECT units, version, "+hasOrder+" FROM "+s.stock+theRow, args...).
-		Scan(&seen.Stock, &seen.version, &seen.HasOrder)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = s.missing(order)
-	}
+	err = c.scan(c.missing(order), "SELECT units, version, "+hasOrder+" FROM "+c.stock+theRow, args,
+		&seen.Stock, &seen.version, &seen.HasOrder)
 	return seen, err
 }
 
-func (s shop) missing(order workload.Order) error {
-	return fmt.Errorf("the stock of item %d is missing from %s", order.Item, s.stock)
+func (s *Shop) missing(order workload.Order) error {
+	return errors.New("the stock of item " + decimal(order.Item) + " is missing from " + s.stock)
 }
 
-func (s store) Write(ctx context.Context, order workload.Order, stock int64) error {
-	return s.sell(ctx, order, func(t transaction) error {
+// Write implements [workload.Store].
+func (s *Shop) Write(ctx context.Context, order workload.Order, stock int64) error {
+	return s.transact(ctx, func(c clerk) error {
 		if order.Fenced {
-			return t.update(order, decimal(stock), " AND fence = "+decimal(order.Fence), workload.ErrFenceRefused)
+			return c.sell(order, stock, " AND fence = "+decimal(order.Fence), workload.ErrFenceRefused)
 		}
-		return t.update(order, decimal(stock), "", s.missing(order))
+		return c.sell(order, stock, "", s.missing(order))
 	})
 }
 
-func decimal(n int64) string { return strconv.FormatInt(n, 10) }
-
-func (s store) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
+// Take implements [workload.Store].
+func (s *Shop) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
 	return s.take(ctx, order, order.Person > 0)
 }
 
 // Decrement implements [workload.Decrementer].
-func (s store) Decrement(ctx context.Context, order workload.Order) (workload.Outcome, error) {
+func (s *Shop) Decrement(ctx context.Context, order workload.Order) (workload.Outcome, error) {
 	return s.take(ctx, order, false)
 }
 
-func (s store) take(ctx context.Context, order workload.Order, checkPerson bool) (workload.Outcome, error) {
-	return outcomeOf(s.sell(ctx, order, func(t transaction) error {
-		refused := t.update(order, "units - 1", " AND units > 0", errSoldOut)
-		if !checkPerson || refused != nil && !errors.Is(refused, errSoldOut) {
+func (s *Shop) take(ctx context.Context, order workload.Order, checkPerson bool) (workload.Outcome, error) {
+	return outcomeOf(s.transact(ctx, func(c clerk) error {
+		refused := c.update(order, 1, "units - 1", " AND units > 0", errSoldOut)
+		if checkPerson && (refused == nil || errors.Is(refused, errSoldOut)) {
+			// The item's row is locked now, and a new statement sees every earlier
+			// order. A subquery of the UPDATE would see those from before its wait.
+			seen, err := c.look(order)
+			if seen.HasOrder {
+				return errLimit
+			}
+			refused = cmp.Or(err, refused)
+		}
+		if refused != nil {
 			return refused
 		}
-		// The item's row is locked now, and a new statement sees every earlier
-		// order. A subquery of the UPDATE would see those from before its wait.
-		seen, err := s.look(t.ctx, t.session, order)
-		if seen.HasOrder {
-			return errLimit
-		}
-		return cmp.Or(err, refused)
+		return c.insert(order)
 	}))
 }
 
-// TakeIfUnchanged keeps its connection from the read to the write. A second wait
-// for the pool in between would make nearly every reading stale.
-func (s store) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
-	session, err := s.pool.Take(ctx)
-	if err != nil {
-		return workload.Failed, notWritten(err)
-	}
-	defer session.Return()
-	seen, err := s.read(ctx, session, order)
-	if err != nil {
-		return workload.Failed, notWritten(err)
-	}
-	if outcome, refused := seen.Refusal(); refused {
-		return outcome, nil
-	}
-	work(seen.Reading)
-	t, cancel := transaction{s.shop, ctx, session}.afresh()
-	defer cancel()
-	return outcomeOf(t.run("BEGIN", func(t transaction) error {
-		if err := t.update(order, decimal(seen.Stock-1), " AND version = "+decimal(seen.version), workload.ErrConflict); err != nil {
-			return err
+// TakeIfUnchanged implements [workload.Store]. It keeps its connection from the read to the write,
+// since a second wait for the pool in between would make nearly every reading stale.
+func (s *Shop) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
+	return outcomeOf(s.visit(ctx, func(c clerk) error {
+		seen, err := c.read(order)
+		if err := cmp.Or(err, refuse(seen.Reading)); err != nil {
+			return ledgers.NotWritten(err)
 		}
-		return t.insert(order)
+		work(seen.Reading)
+		return c.commit("BEGIN", func(clerk) error {
+			return c.sell(order, seen.Stock-1, " AND version = "+decimal(seen.version), workload.ErrConflict)
+		})
 	}))
 }

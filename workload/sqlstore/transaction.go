@@ -2,109 +2,125 @@ package sqlstore
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/internal/ledgers"
 )
 
-// callTimeout starts once a statement has its connection. It allows for a whole
-// pool of commits ahead of it on one row.
+// callTimeout starts once a statement has its connection, and nothing else ends one. It allows
+// for a whole pool of commits ahead of it on one row.
 const callTimeout = 30 * time.Second
 
-// A transaction is one or more sales on their way to the commit.
-type transaction struct {
-	shop
-	ctx     context.Context
+// A clerk is the shop with a session in hand.
+type clerk struct {
+	*Shop
 	session *sqlconn.Session
 }
 
-// theRow picks an order's row of the stock.
-const theRow = " WHERE item = ? AND segment = ?"
-
-// update sets the units of the order's row where a condition holds, and otherwise
-// returns unmet. The version always changes, so MySQL counts the row even when
-// the units stay the same.
-func (t transaction) update(order workload.Order, units, condition string, unmet error) error {
-	return t.updateFor(1, order, units, condition, unmet)
+func callContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), callTimeout)
 }
 
-func (t transaction) updateFor(orders int, order workload.Order, units, condition string, unmet error) error {
-	changed, err := t.session.Exec(t.ctx, "UPDATE "+t.stock+" SET units = "+units+", version = version + ?"+theRow+condition, orders, order.Item, order.Segment)
+func (c clerk) exec(statement string, args ...any) (changed int64, err error) {
+	ctx, cancel := callContext()
+	defer cancel()
+	return c.session.Exec(ctx, statement, args...)
+}
+
+// change runs a statement, and returns unmet if that changes no row.
+func (c clerk) change(unmet error, statement string, args ...any) error {
+	changed, err := c.exec(statement, args...)
 	if err == nil && changed == 0 {
 		return unmet
 	}
 	return err
 }
 
-func (t transaction) insert(orders ...workload.Order) error {
-	statement, args := t.insertion(orders)
-	_, err := t.session.Exec(t.ctx, statement, args...)
+// scan reads one row, and returns absent if there is none.
+func (c clerk) scan(absent error, query string, args []any, into ...any) error {
+	ctx, cancel := callContext()
+	defer cancel()
+	err := c.session.Row(ctx, query, args...).Scan(into...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return absent
+	}
 	return err
 }
 
-func (s shop) insertion(orders []workload.Order) (statement string, args []any) {
-	args = make([]any, 0, 3*len(orders))
+// theRow picks an order's row of the stock.
+const theRow = " WHERE item = ? AND segment = ?"
+
+// update sets the units of the order's row, for so many orders, where a condition holds, and otherwise
+// returns unmet. The version always changes, so MySQL counts the row even when the units stay the same.
+func (c clerk) update(order workload.Order, orders int64, units, condition string, unmet error) error {
+	return c.change(unmet, "UPDATE "+c.stock+" SET units = "+units+", version = version + ?"+theRow+condition,
+		orders, order.Item, order.Segment)
+}
+
+// sell sets the stock, where a condition holds, and adds the order.
+func (c clerk) sell(order workload.Order, stock int64, condition string, unmet error) error {
+	if err := c.update(order, 1, decimal(stock), condition, unmet); err != nil {
+		return err
+	}
+	return c.insert(order)
+}
+
+func (c clerk) insert(orders ...workload.Order) error {
+	_, err := c.insertAs("INSERT INTO %s", orders)
+	return err
+}
+
+func (c clerk) insertAs(format string, orders []workload.Order) (added int64, err error) {
+	args := make([]any, 0, 3*len(orders))
 	for _, order := range orders {
 		args = append(args, order.Item, order.Person, order.ID)
 	}
-	return "INSERT INTO " + s.orders + " (item, person, attempt) VALUES " + strings.Join(slices.Repeat([]string{"(?, ?, ?)"}, len(orders)), ","), args
+	rows := c.orders + " (item, person, attempt) VALUES (?, ?, ?)" + strings.Repeat(",(?, ?, ?)", len(orders)-1)
+	return c.exec(fmt.Sprintf(format, rows), args...)
 }
 
-// sell commits a change of stock together with the order.
-func (s shop) sell(ctx context.Context, order workload.Order, changeStock func(transaction) error) error {
-	return s.transact(ctx, func(t transaction) error {
-		if err := changeStock(t); err != nil {
-			return err
-		}
-		return t.insert(order)
-	})
-}
+func decimal[Number int | int64](n Number) string { return strconv.FormatInt(int64(n), 10) }
 
-func (s shop) transact(ctx context.Context, body func(transaction) error) error {
+// visit lends a clerk. If none can be had, nothing is written.
+func (s *Shop) visit(ctx context.Context, use func(clerk) error) error {
 	session, err := s.pool.Take(ctx)
 	if err != nil {
-		return notWritten(err)
+		return ledgers.NotWritten(err)
 	}
 	defer session.Return()
-	t, cancel := transaction{s, ctx, session}.afresh()
-	defer cancel()
-	return t.run("BEGIN", body)
+	return use(clerk{s, session})
 }
 
-// afresh gives what follows the whole of callTimeout, and lets nothing else end it.
-func (t transaction) afresh() (_ transaction, cancel context.CancelFunc) {
-	t.ctx, cancel = context.WithTimeout(context.WithoutCancel(t.ctx), callTimeout)
-	return t, cancel
+func (s *Shop) transact(ctx context.Context, body func(clerk) error) error {
+	return s.visit(ctx, func(c clerk) error { return c.commit("BEGIN", body) })
 }
 
-// run commits what body does. Until COMMIT is sent, any failure surely leaves
+// commit runs body in a transaction. Until COMMIT is sent, any failure surely leaves
 // nothing; after that, none is sure to.
-func (t transaction) run(begin string, body func(transaction) error) error {
-	_, err := t.session.Exec(t.ctx, begin)
+func (c clerk) commit(begin string, body func(clerk) error) error {
+	_, err := c.exec(begin)
 	if err == nil {
-		err = body(t)
+		err = body(c)
 	}
-	t, cancel := t.afresh() // the body may have waited and worked for any time
-	defer cancel()
 	if err != nil {
-		if _, err := t.session.Exec(t.ctx, "ROLLBACK"); err != nil {
-			t.session.Disconnect()
+		if _, err := c.exec("ROLLBACK"); err != nil {
+			c.session.Disconnect()
 		}
-		return notWritten(err)
+		return ledgers.NotWritten(err)
 	}
-	if _, err := t.session.Exec(t.ctx, "COMMIT"); err != nil {
-		t.session.Disconnect()
+	if _, err := c.exec("COMMIT"); err != nil {
+		c.session.Disconnect()
 		return fmt.Errorf("the commit was not confirmed: %w", err)
 	}
 	return nil
 }
-
-func notWritten(err error) error { return fmt.Errorf("%w: %w", workload.ErrNotWritten, err) }
 
 // A refusal ends a transaction with an answer for the buyer.
 type refusal workload.Outcome
@@ -116,6 +132,14 @@ const (
 	errLimit   = refusal(workload.Limit)
 	errGaveUp  = refusal(workload.GaveUp)
 )
+
+// refuse is the refusal that a reading forces, or nil.
+func refuse(reading workload.Reading) error {
+	if outcome, refused := reading.Refusal(); refused {
+		return refusal(outcome)
+	}
+	return nil
+}
 
 // outcomeOf is what the end of a transaction means to its buyer.
 func outcomeOf(err error) (workload.Outcome, error) {

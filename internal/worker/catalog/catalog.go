@@ -28,9 +28,12 @@ type Entry struct {
 // A Design is a way of selling a unit, with all that the rest of lockbench needs
 // to know of it.
 type Design struct {
-	// OpenSeller runs in each worker, and OpenCount in the coordinator before them.
-	OpenSeller func(context.Context, *Opening) (workload.Seller, error)
-	OpenCount  func(context.Context, wire.Plan) (Count, error)
+	// seller runs in each worker, once the store and any lock are open.
+	seller func(context.Context, *Opening) (workload.Seller, error)
+	// adjustStore, if set, changes how the store is opened and filled.
+	adjustStore func(*workload.StoreConfig, wire.Plan)
+	// ledgers, if set, builds the design's own on the store's. It returns them beside an error too.
+	ledgers func(context.Context, wire.Plan, workload.Ledger) (ledgers, error)
 	// Refuse, if set, says before anything runs why a sale makes no sense, and what to do.
 	Refuse func(wire.Plan) error
 
@@ -52,6 +55,9 @@ type Design struct {
 	Service bool
 }
 
+// Splits tells whether --segments applies: it does to a lock on the item.
+func (e Entry) Splits() bool { return e.Holds && !e.LocksPerson }
+
 // HasLocker tells whether faults can reach a lock behind the [strategies.Locker] contract.
 func (e Entry) HasLocker() bool { return e.Open != nil }
 
@@ -70,7 +76,8 @@ func (c Catalog) For(plan wire.Plan) (Entry, error) {
 	case plan.Shop != nil:
 		return Service(), nil
 	case plan.Command != nil:
-		return Adapter(execlock.Definition{Name: plan.Strategy, Server: plan.LockKind, Command: plan.Command, Lease: plan.Lease}, plan.Environment), nil
+		definition := execlock.Definition{Name: plan.Strategy, Server: plan.LockKind, Command: plan.Command, Lease: plan.Lease}
+		return Adapter(definition, plan.Environment), nil
 	case !known:
 		return entry, fmt.Errorf("this worker has no strategy %q: run the coordinator's binary", plan.Strategy)
 	}

@@ -24,52 +24,72 @@ type Count interface {
 	Close(tidy bool)
 }
 
-// stores has the values of --store.
-var stores = map[strategies.Server]struct {
-	open       func(context.Context, workload.StoreConfig) (workload.Store, error)
-	openLedger func(context.Context, workload.StoreConfig) (workload.Ledger, error)
-}{
-	strategies.Redis:    {redisstore.Open, redisstore.OpenLedger},
-	strategies.MySQL:    {sqlstore.OpenMySQL, sqlstore.OpenMySQLLedger},
-	strategies.Postgres: {sqlstore.OpenPostgres, sqlstore.OpenPostgresLedger},
-}
-
 // ledgerTimeout allows for a million items.
 const ledgerTimeout = 2 * time.Minute
 
 // ledgers has the store's ledger first, and then any other that was filled.
 type ledgers []workload.Ledger
 
-func countStore(ctx context.Context, plan wire.Plan) (Count, error) {
-	return ledgers{}.fill(ctx, plan.StoreKind, plan.Store())
-}
-
-// fill adds a ledger. If that fails it closes them all.
-func (l ledgers) fill(ctx context.Context, kind strategies.Server, config workload.StoreConfig) (ledgers, error) {
-	return l.fillAs(ctx, kind, config, func(ledger workload.Ledger) workload.Ledger { return ledger })
-}
-
-// alone is the config for one connection.
-func alone(config workload.StoreConfig) workload.StoreConfig {
-	config.Connections, config.Pipeline = 1, false
+func (e Entry) storeConfig(plan wire.Plan) workload.StoreConfig {
+	config := plan.Store()
+	if e.Splits() {
+		config.Segments = plan.Segments
+	}
+	if e.adjustStore != nil {
+		e.adjustStore(&config, plan)
+	}
 	return config
 }
 
-// fillAs is fill for a design that builds its own ledger on the store's.
-func (l ledgers) fillAs(ctx context.Context, kind strategies.Server, config workload.StoreConfig, own func(workload.Ledger) workload.Ledger) (ledgers, error) {
+// lockEnv shows a lock each segment as an item.
+func (e Entry) lockEnv(plan wire.Plan) strategies.Env {
+	env := plan.Env()
+	env.Items *= max(1, e.storeConfig(plan).Segments)
+	return env
+}
+
+// OpenCount runs in the coordinator before the workers. It fills the store, and prepares the lock.
+func (e Entry) OpenCount(ctx context.Context, plan wire.Plan) (Count, error) {
+	count, err := e.fill(ctx, plan)
+	if err != nil {
+		count.Close(false)
+		return nil, fmt.Errorf("could not put the stock in the store, under names that start with %s: %w",
+			plan.Namespace, err)
+	}
+	if e.Prepare != nil {
+		if err := e.Prepare(ctx, e.lockEnv(plan)); err != nil {
+			count.Close(false)
+			return nil, fmt.Errorf("preparing %s: %w", e.Name, err)
+		}
+	}
+	return count, nil
+}
+
+// fill returns the ledgers that it opened beside an error too.
+func (e Entry) fill(ctx context.Context, plan wire.Plan) (ledgers, error) {
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	ledger, err := stores[kind].openLedger(ctx, alone(config))
-	if err == nil {
-		ledger = own(ledger)
-		l = append(l, ledger)
-		err = ledger.Fill(ctx)
-	}
+	ledger, err := openLedger(ctx, plan.StoreKind, e.storeConfig(plan))
 	if err != nil {
-		l.Close(false)
-		return nil, fmt.Errorf("could not put the stock in the store, under names that start with %s: %w", config.Namespace, err)
+		return nil, err
 	}
-	return l, nil
+	count := ledgers{ledger}
+	if e.ledgers != nil {
+		count, err = e.ledgers(ctx, plan, ledger)
+	}
+	for i := 0; i < len(count) && err == nil; i++ {
+		err = count[i].Fill(ctx)
+	}
+	return count, err
+}
+
+func openLedger(ctx context.Context, kind strategies.Server, config workload.StoreConfig) (workload.Ledger, error) {
+	config.Connections = 1
+	config.Pipeline = false
+	if kind == strategies.Redis {
+		return redisstore.OpenLedger(ctx, config)
+	}
+	return sqlstore.Open(ctx, kind, config)
 }
 
 // Read looks unclear writes up before and after it counts: one that was still on
@@ -79,7 +99,8 @@ func (l ledgers) Read(ctx context.Context, into *audit.Ending) error {
 	defer cancel()
 	before, err := l.find(ctx, into.Unclear)
 	for settled := false; err == nil && !settled; before = into.Stored {
-		if into.Counts, err = l[0].Count(ctx); err == nil || errors.Is(err, workload.ErrDataLost) {
+		into.Counts, err = l[0].Count(ctx)
+		if err == nil || errors.Is(err, workload.ErrDataLost) {
 			into.Stored, err = l.find(ctx, into.Unclear)
 		}
 		settled = slices.Equal(before, into.Stored)

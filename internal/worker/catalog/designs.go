@@ -9,12 +9,14 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/strategies/redislock"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
 // PerBuyer is the entry that locks the person.
 func PerBuyer() Entry {
 	lock := redislock.Watchdog()
-	lock.Name, lock.Summary = "per-buyer", "a watchdog lock on the person, not the item, and a conditional decrement"
+	lock.Name = "per-buyer"
+	lock.Summary = "a watchdog lock on the person, not the item, and a conditional decrement"
 	lock.Explanation = strategies.Explanation{
 		Mechanism: "The lock keeps only one person's own requests apart, so different people buy in parallel. Under it the buyer looks for an earlier order " +
 			"and spends --hold. The store guards the stock: it takes a unit only if one is left. Without --clicks every buyer is a different person. " +
@@ -29,15 +31,11 @@ func PerBuyer() Entry {
 		Show:    "lockbench --strategy watchdog,per-buyer --hold 10ms --clicks 4",
 	}
 	return Entry{Strategy: lock, Design: Design{
-		Holds: true, LocksPerson: true, OpenCount: countStore,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.OpenStore(ctx)
-			if err != nil {
-				return nil, err
-			}
-			locker, err := o.OpenLocker(ctx, lock, o.Plan.Env())
-			purchase := workload.Purchase{Locker: locker, Store: store, Hold: o.Plan.Hold, Decrementer: store.(workload.Decrementer)}
-			return sellers.PerBuyer{Purchase: purchase, Key: o.Plan.Env().Key}, err
+		Holds: true, LocksPerson: true,
+		seller: func(_ context.Context, o *Opening) (workload.Seller, error) {
+			purchase := workload.Purchase{Locker: o.Locker, Store: o.store, Hold: o.Plan.Hold}
+			purchase.Decrementer = o.store.(workload.Decrementer)
+			return sellers.PerBuyer{Purchase: purchase, Key: o.Plan.Env().Key}, nil
 		},
 	}}
 }
@@ -56,14 +54,7 @@ func ForUpdate() Entry {
 			Instead: "Split the row (--segments), lock one unit (skip-locked), or do the work before the write (atomic, batched).",
 			Show:    "lockbench --strategy for-update,skip-locked --hold 5ms",
 		},
-	}, Design: Design{
-		Holds: true, NeedsSQL: true, OpenCount: countSplitStore, Refuse: refuseSegments,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			return o.openSplit(ctx, func(store workload.Store) (workload.Seller, error) {
-				return sellers.ForUpdate{Store: store.(sellers.RowLocker), Hold: o.Plan.Hold}, nil
-			})
-		},
-	}}
+	}, Design: Design{Holds: true, NeedsSQL: true, Refuse: refuseSegments, seller: atTill[sellers.ForUpdate]}}
 }
 
 const anySQL = " With --store redis it uses whichever SQL server is at hand."
@@ -78,7 +69,7 @@ func Batched() Entry {
 				"share the next. All are answered when it has committed, so the hot row and the disk are paid for once a batch." + anySQL,
 			Commands: []string{
 				"BEGIN; INSERT the n orders; UPDATE the stock by n WHERE stock >= n; COMMIT",
-				"if the stock is short, or with --clicks: BEGIN; SELECT the stock FOR UPDATE, and who has an order; UPDATE and INSERT for those served; COMMIT",
+				"if the stock is short, or with --clicks: BEGIN; SELECT the stock FOR UPDATE, and who has an order; INSERT and UPDATE for those served; COMMIT",
 			},
 			Breaks: "As with atomic, the stock may be gone by the time the work is done. One failed commit fails the whole batch. If each process has few " +
 				"buyers for an item, there is nothing to merge.",
@@ -86,13 +77,9 @@ func Batched() Entry {
 			Show:    "lockbench --strategy atomic,batched --store mysql --clients 500 --hold 0 --duration 3s",
 		},
 	}, Design: Design{
-		LockFree: true, NeedsSQL: true, SparesRow: true, OpenCount: countStore,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.OpenStore(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return &sellers.Batched{Store: store.(sellers.BatchStore), Turns: sellers.TurnsAt(store, &o.StoreMeter), Hold: o.Plan.Hold}, nil
+		LockFree: true, NeedsSQL: true, SparesRow: true,
+		seller: func(_ context.Context, o *Opening) (workload.Seller, error) {
+			return sellers.NewBatched(o.till(o.store, &o.StoreMeter)), nil
 		},
 	}}
 }
@@ -118,30 +105,24 @@ func Queue() Entry {
 		Connections: func(env strategies.Env) int { return env.Connections() + 1 },
 	}, Design: Design{
 		LockFree: true, NeedsSQL: true, SparesRow: true, AdmitsInRedis: true,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.openStore(ctx, o.Plan.StoreKind, alone(o.Plan.Store()), &o.StoreMeter)
-			if err != nil {
-				return nil, err
-			}
+		adjustStore: func(config *workload.StoreConfig, _ wire.Plan) {
+			config.Connections = 1 // the consumer's
+			config.UniqueOrders = true
+		},
+		seller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
 			env := o.Plan.Env()
 			env.Meter = &o.LockMeter
-			queue, err := sellers.OpenQueue(ctx, env, store.(sellers.Deliverer), o.Plan.Hold)
+			queue, err := sellers.OpenQueue(ctx, env, sellers.Till{Store: o.store, Hold: o.Plan.Hold})
 			if err != nil {
 				return nil, fmt.Errorf("connecting to the queue: %w", err)
 			}
-			o.Keep(queue)
-			o.store = sellers.Reader(queue.Read).Over(store)
+			o.keep(queue)
+			o.readWith(queue.Read)
 			return queue, nil
 		},
-		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
-			return ledgers{}.fillAs(ctx, plan.StoreKind, plan.Store(), func(orders workload.Ledger) workload.Ledger {
-				return sellers.QueueLedger{
-					Orders: orders.(interface{ OncePerOrder() workload.Ledger }).OncePerOrder(), Env: plan.Env(), Stock: plan.InitialStock(),
-					OpenStore: func(ctx context.Context) (workload.Store, error) {
-						return stores[plan.StoreKind].open(ctx, alone(plan.Store()))
-					},
-				}
-			})
+		ledgers: func(_ context.Context, plan wire.Plan, orders workload.Ledger) (ledgers, error) {
+			shop := orders.(*sqlstore.Shop)
+			return ledgers{sellers.QueueLedger{Shop: shop, Env: plan.Env(), Stock: plan.InitialStock()}}, nil
 		},
 	}}
 }

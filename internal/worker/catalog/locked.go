@@ -12,30 +12,29 @@ import (
 
 // Lock is the entry that sells under a strategy's lock on the item.
 func Lock(strategy strategies.Strategy) Entry {
-	return Entry{Strategy: strategy, Design: Design{
-		Holds: true, Refuse: refuseSegments,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			return o.openSplit(ctx, func(store workload.Store) (workload.Seller, error) {
-				locker, err := o.OpenLocker(ctx, strategy, splitEnv(o.Plan))
-				purchase := workload.Purchase{Locker: locker, Store: store, Hold: o.Plan.Hold}
-				if o.Model.Permits > 0 {
-					purchase.Semaphore, purchase.Decrementer = true, store.(workload.Decrementer)
-				}
-				return purchase, err
-			})
-		},
-		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
-			count, err := countSplitStore(ctx, plan)
-			if err != nil || strategy.Prepare == nil {
-				return count, err
-			}
-			if err := strategy.Prepare(ctx, splitEnv(plan)); err != nil {
-				count.Close(false)
-				return nil, fmt.Errorf("preparing %s: %w", strategy.Name, err)
-			}
-			return count, nil
-		},
-	}}
+	return Entry{Strategy: strategy, Design: Design{Holds: true, Refuse: refuseSegments, seller: purchase}}
+}
+
+func purchase(_ context.Context, o *Opening) (workload.Seller, error) {
+	purchase := workload.Purchase{Locker: o.Locker, Store: o.store, Hold: o.Plan.Hold}
+	if o.Model.Permits > 0 {
+		purchase.Semaphore = true
+		purchase.Decrementer = o.store.(workload.Decrementer)
+	}
+	return purchase, nil
+}
+
+// maxSegments bounds the locks of all items together, as --items does without segments.
+const maxSegments = 1_000_000
+
+func refuseSegments(plan wire.Plan) error {
+	switch {
+	case int64(plan.Segments) > plan.InitialStock():
+		return fmt.Errorf("--segments %d is more than the --stock of %d, so some would be empty from the start: lower --segments or raise --stock", plan.Segments, plan.Stock)
+	case plan.Segments > 1 && plan.Segments*plan.Items > maxSegments:
+		return fmt.Errorf("%d items in %d segments each are more than %d locks: lower --items or --segments", plan.Items, plan.Segments, maxSegments)
+	}
+	return nil
 }
 
 // Adapter is the entry of --exec.

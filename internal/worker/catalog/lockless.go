@@ -11,76 +11,7 @@ import (
 
 // None is the entry that protects nothing.
 func None() Entry {
-	return onStore(none(), false, func(store workload.Store, plan wire.Plan) workload.Seller {
-		return workload.Purchase{Store: store, Hold: plan.Hold}
-	})
-}
-
-// Atomic is the entry that sells in one step of the store.
-func Atomic() Entry {
-	return onStore(oneStep(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
-		return workload.Atomic{Store: store, Hold: plan.Hold}
-	})
-}
-
-// Optimistic is the entry that writes only if nobody else has.
-func Optimistic() Entry {
-	entry := onStore(optimistic(), true, func(store workload.Store, plan wire.Plan) workload.Seller {
-		return workload.Optimistic{Store: store, Hold: plan.Hold, Retry: plan.Retry}
-	})
-	entry.RetriesConflicts = true
-	entry.Polls = true
-	return entry
-}
-
-// onStore is the entry of a seller that needs the store alone.
-func onStore(about strategies.Strategy, lockFree bool, seller func(workload.Store, wire.Plan) workload.Seller) Entry {
-	return Entry{Strategy: about, Design: Design{
-		LockFree: lockFree, OpenCount: countStore,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.OpenStore(ctx)
-			if err != nil || !lockFree {
-				return seller(store, o.Plan), err
-			}
-			return inTurn(store, &o.StoreMeter, func(store workload.Store) workload.Seller { return seller(store, o.Plan) }), nil
-		},
-	}}
-}
-
-func inTurn(store workload.Store, meter *strategies.Meter, seller func(workload.Store) workload.Seller) workload.Seller {
-	return sellers.InTurn{Store: store, Turns: sellers.TurnsAt(store, meter), Seller: seller}
-}
-
-// Reserve is the entry in which Redis admits the buyers.
-func Reserve() Entry {
-	return Entry{Strategy: reserve(), Design: Design{
-		LockFree: true, NeedsSQL: true, AdmitsInRedis: true,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.OpenStore(ctx)
-			if err != nil {
-				return nil, err
-			}
-			tickets, err := o.openStore(ctx, strategies.Redis, o.Plan.Tickets(), &o.LockMeter)
-			if err != nil {
-				return nil, err
-			}
-			// Only the wait for a ticket can end early: a buyer who left with one would strand its unit.
-			return inTurn(tickets, &o.LockMeter, func(tickets workload.Store) workload.Seller {
-				return workload.Reserve{Tickets: tickets, Store: store.(workload.Decrementer), Hold: o.Plan.Hold}
-			}), nil
-		},
-		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
-			count, err := ledgers{}.fill(ctx, plan.StoreKind, plan.Store())
-			if err != nil {
-				return nil, err
-			}
-			return count.fill(ctx, strategies.Redis, plan.Tickets())
-		},
-	}}
-}
-
-func none() strategies.Strategy {
-	return strategies.Strategy{
+	return Entry{Strategy: strategies.Strategy{
 		Name:    "none",
 		Summary: "no lock at all: a buyer reads the stock and then writes it",
 		Explanation: strategies.Explanation{
@@ -90,11 +21,20 @@ func none() strategies.Strategy {
 			Instead:   "Use a distributed lock such as lua, or close the gap between the read and the write, as atomic does.",
 			Show:      "lockbench --strategy none --trace",
 		},
-	}
+	}, Design: Design{seller: purchase}}
 }
 
-func oneStep() strategies.Strategy {
-	return strategies.Strategy{
+// atTill is the seller of a design that needs only its store.
+func atTill[Seller interface {
+	~struct{ sellers.Till }
+	workload.Seller
+}](_ context.Context, o *Opening) (workload.Seller, error) {
+	return Seller{o.till(o.store, &o.StoreMeter)}, nil
+}
+
+// Atomic is the entry that sells in one step of the store.
+func Atomic() Entry {
+	return Entry{Strategy: strategies.Strategy{
 		Name:    "atomic",
 		Summary: "no lock: check and sell in one script, or one conditional UPDATE",
 		Explanation: strategies.Explanation{
@@ -104,12 +44,14 @@ func oneStep() strategies.Strategy {
 			Instead:   "If the work needs the stock to stand still, or the data is in several stores, use a fenced lock such as handoff.",
 			Show:      "lockbench --strategy lua,atomic --clients 500",
 		},
-	}
+	}, Design: Design{LockFree: true, seller: atTill[sellers.Atomic]}}
 }
 
-func optimistic() strategies.Strategy {
-	return strategies.Strategy{
+// Optimistic is the entry that writes only if nobody else has.
+func Optimistic() Entry {
+	return Entry{Strategy: strategies.Strategy{
 		Name:    "optimistic",
+		Polls:   true,
 		Summary: "no lock: write only if the stock has not changed, or try again",
 		Explanation: strategies.Explanation{
 			Mechanism: "Each buyer reads, works, and writes on the condition that nobody wrote in between. A loser pauses by --retry and starts again, spending --hold each time, until --wait runs out.",
@@ -118,11 +60,12 @@ func optimistic() strategies.Strategy {
 			Instead:   "For a popular item, use atomic or a queued lock such as handoff.",
 			Show:      "lockbench --strategy optimistic,atomic --clients 500",
 		},
-	}
+	}, Design: Design{LockFree: true, RetriesConflicts: true, seller: atTill[sellers.Optimistic]}}
 }
 
-func reserve() strategies.Strategy {
-	return strategies.Strategy{
+// Reserve is the entry in which Redis admits the buyers.
+func Reserve() Entry {
+	return Entry{Strategy: strategies.Strategy{
 		Name:    "reserve",
 		Summary: "no lock: Redis admits one buyer for each unit, and only they write to SQL",
 		Needs:   strategies.Redis,
@@ -133,5 +76,21 @@ func reserve() strategies.Strategy {
 			Instead:   "If the database can take the whole crowd, use atomic.",
 			Show:      "lockbench --strategy reserve,atomic --store mysql --clients 500",
 		},
-	}
+	}, Design: Design{
+		LockFree: true, NeedsSQL: true, AdmitsInRedis: true,
+		seller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
+			tickets, err := o.openStore(ctx, strategies.Redis, o.Plan.Tickets(), &o.LockMeter)
+			if err != nil {
+				return nil, err
+			}
+			return sellers.Reserve{Till: o.till(tickets, &o.LockMeter), Orders: o.store.(workload.Decrementer)}, nil
+		},
+		ledgers: func(ctx context.Context, plan wire.Plan, orders workload.Ledger) (ledgers, error) {
+			tickets, err := openLedger(ctx, strategies.Redis, plan.Tickets())
+			if err != nil {
+				return ledgers{orders}, err
+			}
+			return ledgers{orders, tickets}, nil
+		},
+	}}
 }

@@ -7,10 +7,13 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/lockmodel"
+	"github.com/lockbench/lockbench/internal/worker/catalog/sellers"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/redisstore"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
 // An Opening is one worker's seller, with the connections behind it.
@@ -32,18 +35,18 @@ type Opening struct {
 // Connect opens the entry's seller for a worker.
 func (e Entry) Connect(ctx context.Context, plan wire.Plan) (*Opening, error) {
 	o := &Opening{Plan: plan}
-	var err error
-	if o.Inner, err = e.OpenSeller(ctx, o); err != nil {
+	if err := o.open(ctx, e); err != nil {
 		o.Close()
 		return nil, err
 	}
-	if o.Reader = o.Inner; !e.Holds {
+	o.Reader = o.Inner
+	if !e.Holds {
 		o.Reader = workload.Purchase{Store: o.store, Hold: plan.Hold}
 	}
 	switch {
 	case plan.Precheck == "" || e.Service:
 		o.Seller = o.Inner
-	case plan.Precheck == wire.PrecheckStore && o.store != nil:
+	case plan.Precheck == wire.PrecheckStore:
 		o.Seller = workload.PrecheckStore(o.Inner, o.store)
 	default:
 		o.Seller = workload.PrecheckFlag(o.Inner)
@@ -51,8 +54,38 @@ func (e Entry) Connect(ctx context.Context, plan wire.Plan) (*Opening, error) {
 	return o, nil
 }
 
-// Keep has Close close something.
-func (o *Opening) Keep(closer io.Closer) { o.closers = append(o.closers, closer) }
+func (o *Opening) open(ctx context.Context, e Entry) (err error) {
+	config := e.storeConfig(o.Plan)
+	if !e.Service {
+		o.store, err = o.openStore(ctx, o.Plan.StoreKind, config, &o.StoreMeter)
+	}
+	if err == nil && e.HasLocker() {
+		err = o.openLocker(ctx, e)
+	}
+	if err == nil {
+		o.Inner, err = e.seller(ctx, o)
+	}
+	if config.Segments > 1 {
+		split := &sellers.Segmented{Seller: o.Inner, Store: o.store, Segments: config.Segments, Key: o.Plan.Env().Key}
+		o.Inner = split
+		o.readWith(split.ReadAny)
+	}
+	return err
+}
+
+// readWith changes how prechecks and readers learn whether anything is left.
+func (o *Opening) readWith(read func(context.Context, workload.Order) (workload.Reading, error)) {
+	o.store = sellers.ReadingStore{Store: o.store, Reader: read}
+}
+
+// till is for a seller without a Locker, whose buyers queue for the store's connections.
+func (o *Opening) till(store workload.Store, meter *strategies.Meter) sellers.Till {
+	turns := sellers.NewTurns(store.(interface{ Connections() int }).Connections(), meter)
+	return sellers.Till{Store: store, Turns: turns, Hold: o.Plan.Hold, Retry: o.Plan.Retry}
+}
+
+// keep has Close close something.
+func (o *Opening) keep(closer io.Closer) { o.closers = append(o.closers, closer) }
 
 // Close disconnects.
 func (o *Opening) Close() {
@@ -61,39 +94,38 @@ func (o *Opening) Close() {
 	}
 }
 
-// OpenStore connects to the store of the stock and the orders.
-func (o *Opening) OpenStore(ctx context.Context) (_ workload.Store, err error) {
-	o.store, err = o.openStore(ctx, o.Plan.StoreKind, o.Plan.Store(), &o.StoreMeter)
-	return o.store, err
-}
-
-func (o *Opening) openStore(ctx context.Context, kind strategies.Server, config workload.StoreConfig, meter *strategies.Meter) (workload.Store, error) {
+func (o *Opening) openStore(ctx context.Context, kind strategies.Server, config workload.StoreConfig, meter *strategies.Meter) (store workload.Store, err error) {
 	config.Meter = meter
-	store, err := stores[kind].open(ctx, config)
+	if kind == strategies.Redis {
+		store, err = redisstore.Open(ctx, config)
+	} else {
+		store, err = sqlstore.Open(ctx, kind, config)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the store: %w", err)
 	}
-	o.Keep(store)
+	o.keep(store)
 	return store, nil
 }
 
-// OpenLocker connects to a lock.
-func (o *Opening) OpenLocker(ctx context.Context, strategy strategies.Strategy, env strategies.Env) (strategies.Locker, error) {
+func (o *Opening) openLocker(ctx context.Context, e Entry) error {
+	env := e.lockEnv(o.Plan)
 	env.Meter = &o.LockMeter
-	locker, err := strategy.Open(ctx, env)
+	locker, err := e.Open(ctx, env)
 	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", strategy.Name, err)
+		return fmt.Errorf("opening %s: %w", e.Name, err)
 	}
-	o.Locker, o.Model = locker, lockmodel.Model{ReadWrite: strategy.Shared}
+	o.Locker = locker
+	o.Model.ReadWrite = e.Shared
 	if adapter, ok := locker.(*execlock.Locker); ok {
 		o.Model = adapter.Claims().Model
-	} else if strategy.Permits != nil {
-		o.Model.Permits = max(1, strategy.Permits(env))
+	} else if e.Permits != nil {
+		o.Model.Permits = max(1, e.Permits(env))
 	}
 	if closer, ok := locker.(io.Closer); ok {
-		o.Keep(closer)
+		o.keep(closer)
 	}
-	return locker, nil
+	return nil
 }
 
 // Lease is the lease granted. A lock with no server has none.

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
 // SkipLocked is the entry with a row for each unit.
@@ -34,35 +34,21 @@ func SkipLocked() Entry {
 			Show:    "lockbench --strategy for-update,skip-locked --hold 5ms",
 		},
 	}, Design: Design{
-		LockFree: true, NeedsSQL: true, SparesRow: true, Refuse: refuseUnits,
-		OpenSeller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			store, err := o.OpenStore(ctx)
-			if err != nil {
-				return nil, err
-			}
-			units := store.(sellers.UnitStore)
-			if o.Plan.Stock > 0 {
-				o.store = sellers.Reader(units.ReadUnits).Over(store)
-			}
-			return sellers.SkipLocked{
-				Store: units, Turns: sellers.TurnsAt(store, &o.StoreMeter), Hold: o.Plan.Hold, Retry: o.Plan.Retry,
-				Endless: o.Plan.Stock == 0, Latest: make([]atomic.Int64, o.Plan.Items),
-			}, nil
+		LockFree: true, NeedsSQL: true, SparesRow: true, Refuse: refuseRows,
+		adjustStore: func(config *workload.StoreConfig, plan wire.Plan) { config.UnitRows = int(rowsPerItem(plan)) },
+		// A search changes the load from trial to trial.
+		ledgers: func(_ context.Context, plan wire.Plan, units workload.Ledger) (ledgers, error) {
+			return ledgers{units}, refuseRows(plan)
 		},
-		OpenCount: func(ctx context.Context, plan wire.Plan) (Count, error) {
-			if err := refuseUnits(plan); err != nil {
-				return nil, err
+		seller: func(_ context.Context, o *Opening) (workload.Seller, error) {
+			till := o.till(o.store, &o.StoreMeter)
+			if o.Plan.Stock > 0 {
+				o.readWith(o.store.(*sqlstore.Shop).ReadUnits)
 			}
-			return ledgers{}.fillAs(ctx, plan.StoreKind, plan.Store(), func(ledger workload.Ledger) workload.Ledger {
-				return ledger.(unitLedger).ByUnit(int(rowsPerItem(plan)))
-			})
+			latest := make([]atomic.Int64, o.Plan.Items)
+			return sellers.SkipLocked{Till: till, Endless: o.Plan.Stock == 0, Latest: latest}, nil
 		},
 	}}
-}
-
-type unitLedger interface {
-	ByUnit(rows int) workload.Ledger
-	KnowsSkipLocked(context.Context) bool
 }
 
 const (
@@ -104,24 +90,4 @@ func refuseRows(plan wire.Plan) error {
 		return fmt.Errorf("a row for each unit makes %.0f rows, and the limit is %d: lower --stock or --items", rows, maxUnitRows)
 	}
 	return fmt.Errorf("an endless stock would need %.0f rows, one for each unit that could sell, and the limit is %d: give --stock or --rate, or lower --duration or --items", rows, maxUnitRows)
-}
-
-// refuseUnits asks the server too, once the plan has one.
-func refuseUnits(plan wire.Plan) error {
-	if err := refuseRows(plan); err != nil || plan.StoreAddress == "" {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	config := alone(plan.Store())
-	config.Namespace = "lockbench_absent"
-	ledger, err := stores[plan.StoreKind].openLedger(ctx, config)
-	if err != nil {
-		return nil // the trial meets and reports it
-	}
-	defer func() { _ = ledger.Close() }()
-	if !ledger.(unitLedger).KnowsSkipLocked(ctx) {
-		return errors.New("this server does not know SKIP LOCKED: use MySQL 8, MariaDB 10.6 or PostgreSQL, or choose for-update")
-	}
-	return nil
 }

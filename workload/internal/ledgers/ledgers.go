@@ -53,3 +53,6 @@ func Persist(ctx context.Context, mayPass func(error) bool, try func() error) er
 	}
 	return err
 }
+
+// NotWritten marks the error of a write that surely had no effect.
+func NotWritten(err error) error { return fmt.Errorf("%w: %w", workload.ErrNotWritten, err) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/lockbench/lockbench/workload"
 )
@@ -12,21 +11,17 @@ import (
 // maxBatch keeps one INSERT far below the servers' limits of size and parameters.
 const maxBatch = 1000
 
-// A BatchStore sells many orders of one item in one transaction.
-type BatchStore interface {
-	TakeMany(ctx context.Context, orders []workload.Order, scarce bool) ([]workload.Outcome, error)
-}
-
 // Batched has one write under way for each item. Whoever comes meanwhile is in the
 // next, so batches grow with the load and a lone buyer waits for nobody.
 type Batched struct {
-	Store BatchStore
-	Turns *Turns
-	Hold  time.Duration
+	Till
 
 	mu    sync.Mutex
 	lines map[int]*line
 }
+
+// NewBatched returns a seller with no buyers yet.
+func NewBatched(till Till) *Batched { return &Batched{Till: till, lines: map[int]*line{}} }
 
 // A line is the buyers of one item who are in no write yet.
 type line struct {
@@ -45,9 +40,9 @@ type ticket struct {
 
 // Sell makes one purchase attempt.
 func (s *Batched) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
-	halt(a)
-	work(a, s.Hold)
-	t, patience := s.join(a.Order), patienceOf(ctx, a)
+	s.work(a)
+	t := s.join(a.Order)
+	patience := patienceOf(ctx, a)
 	select {
 	case <-t.answered:
 		return t.outcome, t.err
@@ -67,9 +62,7 @@ func (s *Batched) join(order workload.Order) *ticket {
 	defer s.mu.Unlock()
 	l := s.lines[order.Item]
 	if l == nil {
-		if l = new(line); s.lines == nil {
-			s.lines = map[int]*line{}
-		}
+		l = new(line)
 		s.lines[order.Item] = l
 	}
 	l.tickets = append(l.tickets, t)
@@ -93,7 +86,8 @@ func (s *Batched) serve(l *line) {
 		// The batch stays open while it waits for a connection.
 		s.Turns.take(&patience{})
 		batch, scarce := s.cut(l)
-		if more = len(batch) > 0; more {
+		more = len(batch) > 0
+		if more {
 			s.write(l, batch, scarce)
 		}
 		s.Turns.pass()
@@ -106,10 +100,12 @@ func (s *Batched) cut(l *line) (batch []*ticket, scarce bool) {
 	defer s.mu.Unlock()
 	for ; len(l.tickets) > 0 && len(batch) < maxBatch; l.tickets = l.tickets[1:] {
 		if t := l.tickets[0]; !t.left {
-			t.sent, batch = true, append(batch, t)
+			t.sent = true
+			batch = append(batch, t)
 		}
 	}
-	if l.writing = len(batch) > 0; len(l.tickets) == 0 {
+	l.writing = len(batch) > 0
+	if len(l.tickets) == 0 {
 		l.tickets = nil
 	}
 	return batch, l.scarce
@@ -120,13 +116,9 @@ func (s *Batched) write(l *line, batch []*ticket, scarce bool) {
 	for i, t := range batch {
 		orders[i] = t.order
 	}
-	outcomes, err := s.Store.TakeMany(context.Background(), orders, scarce)
+	outcomes, err := s.shop().TakeMany(context.Background(), orders, scarce)
 	for i, t := range batch {
-		if err == nil {
-			t.outcome = outcomes[i]
-		} else {
-			t.outcome, t.err = failure(err)
-		}
+		t.outcome, t.err = workload.AfterWrite(outcomes[i], err)
 		close(t.answered)
 	}
 	if err == nil && slices.Contains(outcomes, workload.SoldOut) {

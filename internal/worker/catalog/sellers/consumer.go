@@ -10,14 +10,10 @@ import (
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
 const consumerGroup = "orders"
-
-// A Deliverer stores those of the orders that it does not have yet.
-type Deliverer interface {
-	Deliver(ctx context.Context, orders []workload.Order) (added int, err error)
-}
 
 // A consumer moves orders from the stream to the store. An entry leaves the stream
 // only after its order is committed, so a death at any point loses none, and the
@@ -25,7 +21,7 @@ type Deliverer interface {
 type consumer struct {
 	client       redis.UniversalClient
 	stream, name string
-	store        Deliverer
+	store        *sqlstore.Shop
 
 	lastOrder int64 // on the monotonic clock; zero for none
 	failure   error // of the latest step
@@ -38,7 +34,8 @@ func (c *consumer) run(ctx context.Context) {
 		var entries []redis.XMessage
 		var err error
 		if time.Since(lookedBack) > abandonedAfter/4 {
-			if entries, err = c.abandoned(steady); len(entries) == 0 {
+			entries, err = c.abandoned(steady)
+			if len(entries) == 0 {
 				lookedBack = time.Now()
 			}
 		}
@@ -48,7 +45,8 @@ func (c *consumer) run(ctx context.Context) {
 		if err == nil {
 			err = c.deliver(steady, entries)
 		}
-		if c.failure = err; err != nil {
+		c.failure = err
+		if err != nil {
 			_ = clock.Sleep(ctx, idleWait) // the entries stay pending, and come round again
 		}
 	}
@@ -101,10 +99,9 @@ func (c *consumer) deliver(ctx context.Context, entries []redis.XMessage) error 
 	if added > 0 {
 		c.lastOrder = clock.Now()
 	}
-	_, err = c.client.TxPipelined(ctx, func(multi redis.Pipeliner) error {
-		multi.XAck(ctx, c.stream, consumerGroup, ids...)
-		multi.XDel(ctx, c.stream, ids...)
-		return nil
-	})
+	multi := c.client.TxPipeline()
+	multi.XAck(ctx, c.stream, consumerGroup, ids...)
+	multi.XDel(ctx, c.stream, ids...)
+	_, err = multi.Exec(ctx)
 	return err
 }

@@ -22,6 +22,6 @@ func (s PerBuyer) Sell(ctx context.Context, a *workload.Attempt) (workload.Outco
 		lock = 2*a.Buyer + 1
 	}
 	a.Key = s.Key(lock)
-	saw(a, workload.Asking, int64(lock))
+	a.Tell(workload.Asking, int64(lock))
 	return s.Purchase.Sell(ctx, a)
 }

@@ -37,10 +37,9 @@ const (
 // A Queue answers a buyer once Redis has admitted the order, and runs one of the
 // consumers that store the orders.
 type Queue struct {
-	hold     time.Duration
+	Till
 	client   redis.UniversalClient
 	keys     []string
-	turns    *Turns
 	consumer *consumer
 
 	stop    context.CancelFunc
@@ -48,22 +47,22 @@ type Queue struct {
 }
 
 // OpenQueue connects to the Redis of env, which a [QueueLedger] has filled.
-func OpenQueue(ctx context.Context, env strategies.Env, store Deliverer, hold time.Duration) (*Queue, error) {
+func OpenQueue(ctx context.Context, env strategies.Env, till Till) (*Queue, error) {
 	config := redisconn.ForLock(env, 0)
 	client, err := redisconn.Open(ctx, config, admitScript)
 	if err != nil {
 		return nil, err
 	}
-	q := &Queue{hold: hold, client: client, keys: queueKeys(env)}
+	q := &Queue{Till: till, client: client, keys: queueKeys(env)}
 	if !config.Pipeline {
-		q.turns = NewTurns(config.Connections, env.Meter)
+		q.Turns = NewTurns(config.Connections, env.Meter)
 	}
 	config.Connections, config.Pipeline = 1, false
 	own, err := redisconn.Open(ctx, config)
 	if err != nil {
 		return nil, errors.Join(err, client.Close())
 	}
-	q.consumer = &consumer{client: own, stream: q.keys[streamKey], name: rand.Text(), store: store}
+	q.consumer = &consumer{client: own, stream: q.keys[streamKey], name: rand.Text(), store: till.shop()}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	q.stop = stop
 	q.stopped.Go(func() { q.consumer.run(running) })
@@ -82,12 +81,11 @@ func queueKeys(env strategies.Env) []string {
 
 // Sell makes one purchase attempt.
 func (q *Queue) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
-	halt(a)
-	work(a, q.hold)
-	if patience := patienceOf(ctx, a); !q.turns.take(&patience) {
+	q.work(a)
+	if !q.Turns.take(patienceOf(ctx, a)) {
 		return workload.GaveUp, nil
 	}
-	defer q.turns.pass()
+	defer q.Turns.pass()
 	code, err := admitScript.Run(context.WithoutCancel(ctx), q.client, q.keys, a.Item, a.Person, a.ID).Int()
 	switch {
 	case err == nil:
@@ -98,7 +96,7 @@ func (q *Queue) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome
 	return workload.Unknown, fmt.Errorf("admit: %w", err)
 }
 
-// Read is a [Reader] of the stock in Redis.
+// Read tells the stock in Redis.
 func (q *Queue) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
 	stock, err := q.client.HGet(ctx, q.keys[stockKey], strconv.Itoa(order.Item)).Int64()
 	return workload.Reading{Stock: stock}, err
@@ -119,7 +117,8 @@ func (q *Queue) Drain(ctx context.Context) (time.Duration, error) {
 }
 
 func (q *Queue) awaitEmpty(ctx context.Context) error {
-	previous, shrank := int64(0), time.Now()
+	var previous int64
+	shrank := time.Now()
 	for {
 		length, err := q.client.XLen(ctx, q.keys[streamKey]).Result()
 		switch {
@@ -128,7 +127,8 @@ func (q *Queue) awaitEmpty(ctx context.Context) error {
 		case err != nil && time.Since(shrank) > redisconn.Timeout:
 			return fmt.Errorf("draining the queue: %w", err)
 		case err == nil && length != previous:
-			previous, shrank = length, time.Now()
+			previous = length
+			shrank = time.Now()
 		case time.Since(shrank) > stalledAfter:
 			return fmt.Errorf("%d orders have stayed in the queue for %s", previous, stalledAfter)
 		}

@@ -10,35 +10,35 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
 // A QueueLedger sets a [Queue] up, and counts its orders in the SQL store. Before it
 // looks there it stores what the stream still has, as the next consumer to start
 // would: the last one may have been killed.
 type QueueLedger struct {
-	// Orders must be a [workload.Finder].
-	Orders workload.Ledger
-	// OpenStore is called only if the stream has orders left.
-	OpenStore func(context.Context) (workload.Store, error)
-	Env       strategies.Env
-	Stock     int64
+	*sqlstore.Shop
+	Env   strategies.Env
+	Stock int64
 }
 
 // withRedis connects anew each time, since the server may have failed over.
-func (l QueueLedger) withRedis(ctx context.Context, use func(client redis.UniversalClient, keys []string) error) error {
+func (l QueueLedger) withRedis(ctx context.Context, use func(redis.UniversalClient) error) error {
 	client, err := redisconn.Open(ctx, redisconn.Config{Address: l.Env.Servers[0], TLSCA: l.Env.TLSCA})
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(client, queueKeys(l.Env)), client.Close())
+	defer client.Close()
+	return use(client)
 }
 
 // Fill implements [workload.Ledger].
 func (l QueueLedger) Fill(ctx context.Context) error {
-	if err := l.Orders.Fill(ctx); err != nil {
+	if err := l.Shop.Fill(ctx); err != nil {
 		return err
 	}
-	return l.withRedis(ctx, func(client redis.UniversalClient, keys []string) error {
+	keys := queueKeys(l.Env)
+	return l.withRedis(ctx, func(client redis.UniversalClient) error {
 		err := client.Unlink(ctx, keys...).Err()
 		for first := 0; first < l.Env.Items && err == nil; first += maxBatch {
 			var stocks []any
@@ -56,25 +56,18 @@ func (l QueueLedger) Fill(ctx context.Context) error {
 
 // finish empties the stream, and tells whether Redis has lost it or the stock.
 func (l QueueLedger) finish(ctx context.Context) (lost bool, err error) {
-	err = l.withRedis(ctx, func(client redis.UniversalClient, keys []string) error {
+	keys := queueKeys(l.Env)
+	err = l.withRedis(ctx, func(client redis.UniversalClient) error {
 		kept, err := client.Exists(ctx, keys...).Result()
 		if err != nil {
 			return err
 		}
 		lost = kept < int64(len(keys))
-		last := consumer{client: client, stream: keys[streamKey]}
+		last := consumer{client: client, stream: keys[streamKey], store: l.Shop}
 		for {
 			entries, err := client.XRangeN(ctx, last.stream, "-", "+", maxBatch).Result()
 			if err != nil || len(entries) == 0 {
 				return err
-			}
-			if last.store == nil {
-				store, err := l.OpenStore(ctx)
-				if err != nil {
-					return err
-				}
-				defer func() { _ = store.Close() }()
-				last.store = store.(Deliverer)
 			}
 			if err := last.deliver(ctx, entries); err != nil {
 				return err
@@ -87,7 +80,7 @@ func (l QueueLedger) finish(ctx context.Context) (lost bool, err error) {
 // Count implements [workload.Ledger].
 func (l QueueLedger) Count(ctx context.Context) ([]workload.ItemCount, error) {
 	lost, unfinished := l.finish(ctx)
-	counts, err := l.Orders.Count(ctx)
+	counts, err := l.Shop.Count(ctx)
 	switch {
 	case err != nil:
 		return counts, err
@@ -107,15 +100,12 @@ func (l QueueLedger) Find(ctx context.Context, orders []workload.Order) ([]bool,
 	if _, err := l.finish(ctx); err != nil {
 		return nil, err
 	}
-	return l.Orders.(workload.Finder).Find(ctx, orders)
+	return l.Shop.Find(ctx, orders)
 }
 
 // Remove implements [workload.Ledger].
 func (l QueueLedger) Remove(ctx context.Context) error {
-	return errors.Join(l.Orders.Remove(ctx), l.withRedis(ctx, func(client redis.UniversalClient, keys []string) error {
-		return client.Unlink(ctx, keys...).Err()
+	return errors.Join(l.Shop.Remove(ctx), l.withRedis(ctx, func(client redis.UniversalClient) error {
+		return client.Unlink(ctx, queueKeys(l.Env)...).Err()
 	}))
 }
-
-// Close implements [workload.Ledger].
-func (l QueueLedger) Close() error { return l.Orders.Close() }

@@ -18,6 +18,7 @@ import (
 // both buy are at the same lock.
 type Segmented struct {
 	Seller   workload.Seller
+	Store    workload.Store
 	Segments int
 	// Key names a lock by its number.
 	Key func(lock int) string
@@ -27,7 +28,8 @@ type Segmented struct {
 
 // Sell makes one purchase attempt.
 func (s *Segmented) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
-	wait, key, start := a.Wait, a.Key, time.Now()
+	start := time.Now()
+	wait, key := a.Wait, a.Key
 	defer func() { a.Wait, a.Key, a.Segment = wait, key, 0 }()
 	var failures error
 	first := s.firstSegment(a)
@@ -38,10 +40,12 @@ func (s *Segmented) Sell(ctx context.Context, a *workload.Attempt) (workload.Out
 		if _, empty := s.empty.Load(lock); empty && step > 0 {
 			continue
 		}
-		a.Key, a.Wait = s.Key(lock), max(0, wait-time.Since(start))
-		saw(a, workload.Asking, int64(lock))
+		a.Key = s.Key(lock)
+		a.Wait = max(0, wait-time.Since(start))
+		a.Tell(workload.Asking, int64(lock))
 		outcome, err := s.Seller.Sell(ctx, a)
-		if failures = errors.Join(failures, err); outcome != workload.SoldOut {
+		failures = errors.Join(failures, err)
+		if outcome != workload.SoldOut {
 			return outcome, failures
 		}
 		s.empty.Store(lock, true)
@@ -64,18 +68,17 @@ func (s *Segmented) firstSegment(a *workload.Attempt) int {
 }
 
 // ReadAny reads segments until it finds one with stock.
-func (s *Segmented) ReadAny(store workload.Store) Reader {
-	return func(ctx context.Context, order workload.Order) (workload.Reading, error) {
-		for order.Segment = range s.Segments {
-			lock := order.Item*s.Segments + order.Segment
-			if _, empty := s.empty.Load(lock); empty {
-				continue
-			}
-			if reading, err := store.Read(ctx, order); err != nil || reading.Stock > 0 {
-				return reading, err
-			}
-			s.empty.Store(lock, true)
+func (s *Segmented) ReadAny(ctx context.Context, order workload.Order) (workload.Reading, error) {
+	for order.Segment = range s.Segments {
+		lock := order.Item*s.Segments + order.Segment
+		if _, empty := s.empty.Load(lock); empty {
+			continue
 		}
-		return workload.Reading{}, nil
+		reading, err := s.Store.Read(ctx, order)
+		if err != nil || reading.Stock > 0 {
+			return reading, err
+		}
+		s.empty.Store(lock, true)
 	}
+	return workload.Reading{}, nil
 }

@@ -1,22 +1,27 @@
-// Package sellers has the designs of a sale beyond one lock on the item. Each names,
-// as an interface, what it asks of a store beside [workload.Store].
+// Package sellers has the designs of a sale beyond one lock on the item.
 package sellers
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/sqlstore"
 )
 
-func saw(a *workload.Attempt, step workload.Step, value int64) {
-	if a.Saw != nil {
-		a.Saw(step, value)
-	}
+// A Till is what the sellers without a Locker have in common.
+type Till struct {
+	Store workload.Store
+	Turns *Turns
+	Hold  time.Duration
+	// Retry is the pause after a conflict.
+	Retry strategies.Retry
 }
+
+// shop is the store of a design that needs SQL.
+func (t Till) shop() *sqlstore.Shop { return t.Store.(*sqlstore.Shop) }
 
 // halt is where a fault strikes a seller that has no Locker.
 func halt(a *workload.Attempt) {
@@ -25,33 +30,44 @@ func halt(a *workload.Attempt) {
 	}
 }
 
-func work(a *workload.Attempt, hold time.Duration) {
-	if hold > 0 {
-		start := clock.Now()
-		clock.Work(hold)
-		saw(a, workload.Worked, clock.Now()-start)
-	}
+func (t Till) work(a *workload.Attempt) {
+	halt(a)
+	a.Work(t.Hold)
 }
 
-// failure is what a write's error means to its buyer.
-func failure(err error) (workload.Outcome, error) {
-	if errors.Is(err, workload.ErrNotWritten) {
-		return workload.Failed, fmt.Errorf("write: %w", err)
+// A write is a call that may sell. Nothing ends its context.
+type write func(context.Context, workload.Order) (workload.Outcome, error)
+
+// inTurn writes once the buyer has a connection.
+func (t Till) inTurn(p *patience, a *workload.Attempt, do write) (workload.Outcome, error) {
+	if !t.Turns.take(p) {
+		return workload.GaveUp, nil
 	}
-	return workload.Unknown, fmt.Errorf("write: %w", err)
+	defer t.Turns.pass()
+	return do(context.Background(), a.Order)
 }
 
-// A Reader tells a precheck whether anything is left.
-type Reader func(context.Context, workload.Order) (workload.Reading, error)
+// untilNoConflict writes in turn, again and again, for as long as the buyer waits.
+func (t Till) untilNoConflict(ctx context.Context, a *workload.Attempt, onWait func(), do write) (outcome workload.Outcome, err error) {
+	patience := patienceOf(ctx, a)
+	request := strategies.Request{Wait: a.Wait, Seed: a.Seed, OnWait: onWait}
+	left := t.Retry.Poll(ctx, request, func() (bool, error) {
+		outcome, err = t.inTurn(patience, a, do)
+		return !errors.Is(err, workload.ErrConflict), nil
+	})
+	if left != nil {
+		return workload.GaveUp, nil //nolint:nilerr // an outcome, not a failure
+	}
+	return workload.AfterWrite(outcome, err)
+}
 
-// Over is the store with this in place of its Read.
-func (r Reader) Over(store workload.Store) workload.Store { return readingStore{store, r} }
-
-type readingStore struct {
+// A ReadingStore is a store with another way to tell whether anything is left.
+type ReadingStore struct {
 	workload.Store
-	read Reader
+	Reader func(context.Context, workload.Order) (workload.Reading, error)
 }
 
-func (s readingStore) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
-	return s.read(ctx, order)
+// Read asks the Reader.
+func (s ReadingStore) Read(ctx context.Context, order workload.Order) (workload.Reading, error) {
+	return s.Reader(ctx, order)
 }

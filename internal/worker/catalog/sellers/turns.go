@@ -27,11 +27,6 @@ func NewTurns(connections int, meter *strategies.Meter) *Turns {
 	return t
 }
 
-// TurnsAt is NewTurns for one of lockbench's stores.
-func TurnsAt(store workload.Store, meter *strategies.Meter) *Turns {
-	return NewTurns(store.(interface{ Connections() int }).Connections(), meter)
-}
-
 // patience is how long one attempt goes on waiting, from its first wait.
 type patience struct {
 	leave <-chan struct{}
@@ -40,8 +35,8 @@ type patience struct {
 	since time.Time
 }
 
-func patienceOf(ctx context.Context, a *workload.Attempt) patience {
-	return patience{leave: ctx.Done(), wait: a.Wait}
+func patienceOf(ctx context.Context, a *workload.Attempt) *patience {
+	return &patience{leave: ctx.Done(), wait: a.Wait}
 }
 
 func (p *patience) runsOut() <-chan time.Time {
@@ -79,39 +74,4 @@ func (t *Turns) pass() {
 	if t != nil {
 		<-t.taken
 	}
-}
-
-// InTurn makes the buyers of a lock-free seller queue for their store.
-type InTurn struct {
-	Store  workload.Store
-	Turns  *Turns
-	Seller func(workload.Store) workload.Seller
-}
-
-// Sell makes one purchase attempt.
-func (s InTurn) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome, error) {
-	return s.Seller(&queuedStore{s.Store, s.Turns, patienceOf(ctx, a)}).Sell(ctx, a)
-}
-
-// A queuedStore is one attempt's view of the store.
-type queuedStore struct {
-	workload.Store
-	turns    *Turns
-	patience patience
-}
-
-func (s *queuedStore) Take(ctx context.Context, order workload.Order) (workload.Outcome, error) {
-	if !s.turns.take(&s.patience) {
-		return workload.GaveUp, strategies.ErrNotAcquired
-	}
-	defer s.turns.pass()
-	return s.Store.Take(ctx, order)
-}
-
-func (s *queuedStore) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
-	if !s.turns.take(&s.patience) {
-		return workload.GaveUp, strategies.ErrNotAcquired
-	}
-	defer s.turns.pass()
-	return s.Store.TakeIfUnchanged(ctx, order, work)
 }
