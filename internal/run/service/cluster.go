@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
@@ -42,20 +43,16 @@ func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values)
 	if match := hostBeforePort.FindStringSubmatch(s.URLs[0]); match != nil {
 		host = match[1] + match[2]
 	}
-	var reserved []net.Listener
 	var err error
 	for number := 1; number <= s.Copies && err == nil; number++ {
-		in := &instance{number: number, host: host, private: s.private, lost: c.lost}
+		in := &instance{number: number, private: s.private}
+		in.Lost = func(err error) { c.lost(in.blame(err)) }
 		c.instances = append(c.instances, in)
-		var listener net.Listener
-		if listener, err = reservePort(); err == nil {
-			reserved = append(reserved, listener)
-			_, in.port, _ = net.SplitHostPort(listener.Addr().String())
+		in.port, err = process.FreePort()
+		in.Address = net.JoinHostPort(host, in.port)
+		if err == nil {
 			err = s.connect(in, setting, maps.Clone(direct))
 		}
-	}
-	for _, listener := range reserved {
-		_ = listener.Close()
 	}
 	if err == nil {
 		starting, ctx := errgroup.WithContext(ctx)
@@ -118,7 +115,7 @@ func (s *Shop) reroute(command []string, setting Setting, own values) (links []*
 // anyRunning returns an instance that listens, and starts one if crashes left none.
 func (c *cluster) anyRunning(ctx context.Context) (*instance, error) {
 	for _, in := range c.instances {
-		if in.running() != nil {
+		if in.Running() != nil {
 			return in, nil
 		}
 	}

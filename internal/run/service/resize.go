@@ -21,7 +21,7 @@ func (s *Shop) CPU() (used time.Duration) {
 		return 0
 	}
 	for _, in := range s.kept.instances {
-		if child := in.running(); child != nil {
+		if child := in.Running(); child != nil {
 			used += child.CPU()
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
@@ -39,16 +40,15 @@ func TestServersAreNamedAndFilledIn(t *testing.T) {
 
 func TestAnInstanceThatNeverListensIsEndedAndQuoted(t *testing.T) {
 	pidFile := filepath.Join(t.TempDir(), "pid")
-	reserved, err := reservePort()
+	port, err := process.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, port, _ := strings.Cut(reserved.Addr().String(), ":")
-	_ = reserved.Close()
 	in := &instance{
-		number: 1, host: "127.0.0.1", port: port, private: new(Shop).private, mask: usercommand.NewMask(nil),
+		number: 1, private: new(Shop).private, mask: usercommand.NewMask(nil),
 		command: []string{"sh", "-c", `printf 'no database\n\tat Main.main\n'; echo $$ > "$0"; exec sleep 60`, pidFile},
 	}
+	in.Address = "127.0.0.1:" + port
 	// On a busy machine the shell may not have run within the first of these.
 	for within := 200 * time.Millisecond; ; within *= 2 {
 		err := in.start(t.Context(), within)

@@ -141,7 +141,7 @@ func (s *Site) claim(ctx context.Context, number, try int) (*stoppage, error) {
 	for start := clock.Now(); clock.Since(start) < busyWithin; {
 		for i := range all {
 			in := all[(try+i)%len(all)]
-			busy := in.running() != nil && s.board.Instances[in.number-1].Open.Load() > 0
+			busy := in.Running() != nil && s.board.Instances[in.number-1].Open.Load() > 0
 			if !busy || number != 0 && number != in.number {
 				continue
 			}

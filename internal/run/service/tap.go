@@ -101,7 +101,7 @@ func (s *Site) Revive(ctx context.Context) (exit string, _ error) {
 		exit = (*cause).Error()
 	}
 	for _, in := range s.cluster.instances {
-		if in.running() == nil {
+		if in.Running() == nil {
 			if err := in.start(ctx, listenWithin); err != nil {
 				return exit, err
 			}
