@@ -16,7 +16,6 @@ import (
 func (f *saleFlags) checkOfService(j *job) {
 	f.refuse(!f.given("service"), "check must stand between the service and its servers, so lockbench has to start the service: give --service")
 	f.refuse(!f.given("url"), "--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'")
-	f.refuse(!f.given("before"), "check resets the service before each experiment: give --before a command that does so, best one that sets the stock to {stock}")
 	f.readSettings()
 	f.refuseUnused()
 	if f.err != nil {
@@ -32,7 +31,14 @@ func (f *saleFlags) checkOfService(j *job) {
 	config := servicecheck.Config{
 		Servers: f.Servers, Stock: f.Sale.Stock, Wait: f.Sale.Wait, Retry: f.Sale.Retry,
 		OneEach: f.Shop.Limits() || f.Sale.Clicks > 1, Patience: service.UsualPatience, Promises: f.promises(),
-		Experiment: parse(f, "experiment", func(name string) (string, error) { return name, servicecheck.ValidateName(name) }),
+		Experiment: f.text("experiment"),
+		Shop:       f.Shop,
+	}
+	config.Serial = strings.Contains(strings.ToLower(f.text("promise")), "serial")
+	f.check("experiment", config.Validate())
+	for _, kind := range f.Shop.Servers() {
+		f.refuse(f.Servers.Given[kind] != "" && !f.given("before"), "lockbench restores only servers that it started, "+
+			"so leave out the address of %s, or give --before a command that resets the service", kind)
 	}
 	j.start = func() measurer {
 		checks := &inTurn{}

@@ -39,7 +39,12 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		servertest.Missing(t, "curl")
 	}
-	c := prepare(t, "plan plan.yaml --out run.json --out run.html --out run.md --out run.xml").with("SHOP_TOKEN=s3cret-token")
+	c := prepare(
+		t,
+		"plan plan.yaml --out run.json --out run.html --out run.md --out run.xml",
+	).with(
+		"SHOP_TOKEN=s3cret-token",
+	)
 	plan := strings.NewReplacer("SELF", c.Path, "DESIGN", racyshop.ChecksThenActs).Replace(checkOfAService)
 	if err := os.WriteFile(filepath.Join(c.Dir, "plan.yaml"), []byte(plan), 0o600); err != nil {
 		t.Fatal(err)
@@ -47,7 +52,8 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	c.exits(1)
 	const evidence, again = "Buyer 1 clicked twice and has 2 orders.", "--experiment double-click/redis-eval-stock"
 	sides := []string{evidence, "second click, instance 2", "SISMEMBER buyers", "held back here", again}
-	for name, wanted := range map[string][]string{"": sides, "run.html": sides, "run.md": sides, "run.json": sides, "run.xml": {"<failure", evidence}} {
+	for name, wanted := range map[string][]string{"": sides, "run.html": sides, "run.md": sides, "run.json": sides,
+		"run.xml": {"<failure", evidence}} {
 		content := c.stdout.Bytes()
 		if name != "" {
 			content, _ = os.ReadFile(filepath.Join(c.Dir, name))
@@ -64,11 +70,11 @@ func TestACheckSaysWhatItLacksAndWhatItCannotUse(t *testing.T) {
 	t.Parallel()
 	const url = "check --url http://127.0.0.1:{port}/buy --sold bought "
 	for words, want := range map[string]string{
-		url:                        "give --service",
-		url + "--service {port}":   "give --before",
-		"check --service {port}":   "--service needs --url",
-		"check --stock 5":          "--stock is for the check of a service",
-		"check --promise one-each": "one-each",
+		url: "give --service",
+		url + "--service {port}{redis} --redis 127.0.0.1:1":        "give --before",
+		"check --service {port}":                                   "--service needs --url",
+		"check --stock 5":                                          "--stock is for the check of a service",
+		"check --promise one-each":                                 "one-each",
 		url + "--service {port} --before true --promise exclusion": "exclusion",
 		url + "--service {port} --before true --seed 1":            "--seed has no effect on a service",
 		url + "--service {port} --before true --experiment commit": "is not an experiment on a service",

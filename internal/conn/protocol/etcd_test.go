@@ -35,13 +35,15 @@ func TestOnlyCallsAndTheirRepliesOfEtcdHaveATurn(t *testing.T) {
 		chunk   []byte
 		routine bool
 	}{
-		"control frames":        {slices.Concat(frame(8, 0, make([]byte, 4)), ping), true},
-		"headers alone":         {headers, true},
-		"keep-alives":           {slices.Concat(keepAlive, ping, keepAlive), true},
-		"a keep-alive's reply":  {data(t, 0, &pb.LeaseKeepAliveResponse{Header: header, ID: lease, TTL: 2}), true},
-		"a watch event":         {data(t, 0, &pb.WatchResponse{Header: header, Events: []*mvccpb.Event{{Type: mvccpb.Event_DELETE}}}), true},
-		"a revocation":          {data(t, endStreamFlag, &pb.LeaseRevokeRequest{ID: lease}), false},
-		"a call amid routine":   {slices.Concat(keepAlive, headers, data(t, endStreamFlag, &pb.DeleteRangeRequest{Key: []byte("k")}), ping), false},
+		"control frames":       {slices.Concat(frame(8, 0, make([]byte, 4)), ping), true},
+		"headers alone":        {headers, true},
+		"keep-alives":          {slices.Concat(keepAlive, ping, keepAlive), true},
+		"a keep-alive's reply": {data(t, 0, &pb.LeaseKeepAliveResponse{Header: header, ID: lease, TTL: 2}), true},
+		"a watch event": {data(t, 0,
+			&pb.WatchResponse{Header: header, Events: []*mvccpb.Event{{Type: mvccpb.Event_DELETE}}}), true},
+		"a revocation": {data(t, endStreamFlag, &pb.LeaseRevokeRequest{ID: lease}), false},
+		"a call amid routine": {slices.Concat(keepAlive, headers,
+			data(t, endStreamFlag, &pb.DeleteRangeRequest{Key: []byte("k")}), ping), false},
 		"a transaction's reply": {data(t, 0, &pb.TxnResponse{Header: header, Succeeded: true}), false},
 		"a deletion's reply":    {data(t, 0, &pb.DeleteRangeResponse{Header: header, Deleted: 1}), false},
 	} {

@@ -127,7 +127,11 @@ func offeredCapabilities(greeting []byte) uint32 {
 	if len(rest) < beforeUpper+2 {
 		return 0
 	}
-	return uint32(binary.LittleEndian.Uint16(rest[beforeLower:])) | uint32(binary.LittleEndian.Uint16(rest[beforeUpper:]))<<16
+	return uint32(
+		binary.LittleEndian.Uint16(rest[beforeLower:]),
+	) | uint32(
+		binary.LittleEndian.Uint16(rest[beforeUpper:]),
+	)<<16
 }
 
 // fixedSizes are those of the attribute types that do not start with their length.

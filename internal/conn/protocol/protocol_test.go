@@ -31,7 +31,12 @@ func packet(sequence byte, payload string) string {
 
 func mysqlLogin(capabilities uint32) []string {
 	greeting := "\x0a8.4.0\x00" + strings.Repeat("x", 13) + "\xff\xff\x21\x02\x00\xff\xff"
-	return []string{"", packet(0, greeting), packet(1, string(binary.LittleEndian.AppendUint32(nil, capabilities))+"root"), packet(2, "\x00")}
+	return []string{
+		"",
+		packet(0, greeting),
+		packet(1, string(binary.LittleEndian.AppendUint32(nil, capabilities))+"root"),
+		packet(2, "\x00"),
+	}
 }
 
 func pg(messages ...pgproto3.Message) string {
@@ -49,7 +54,12 @@ func zk(id, operation int32) string {
 
 var (
 	ready   = &pgproto3.ReadyForQuery{TxStatus: 'I'}
-	pgLogin = []string{pg(&pgproto3.SSLRequest{}), "N", pg(&pgproto3.StartupMessage{ProtocolVersion: 196608}), pg(&pgproto3.AuthenticationOk{}, ready)}
+	pgLogin = []string{
+		pg(&pgproto3.SSLRequest{}),
+		"N",
+		pg(&pgproto3.StartupMessage{ProtocolVersion: 196608}),
+		pg(&pgproto3.AuthenticationOk{}, ready),
+	}
 )
 
 const unlock = `if redis.call("get", KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end`
@@ -61,36 +71,151 @@ var conversations = map[string]struct {
 	said   []string
 	want   string
 }{
-	"a pipeline with a transaction": {strategies.Redis, []string{
-		command("HELLO", "3", "AUTH", "ann", "s3cret") + command("get", "stock:1") + command("MULTI") + command("DECR", "stock:1") + command("EXEC"),
-		"%1\r\n+proto\r\n:3\r\n>2\r\n$10\r\ninvalidate\r\n_\r\n$-1\r\n+OK\r\n+QUEUED\r\n|1\r\n+a\r\n+b\r\n*1\r\n:4\r\n",
-	}, "GET stock:? | EXEC (DECR stock:?) | reply 1 | reply 2"},
-	"a subscriber": {strategies.Redis, []string{
-		command("SUBSCRIBE", "a", "b") + command("PING") + command("UNSUBSCRIBE"),
-		command("subscribe", "a") + command("message", "a", "x") + command("subscribe", "b") + command("pong", "") + command("unsubscribe", "a") + command("unsubscribe", "b"),
-	}, "SUBSCRIBE a | UNSUBSCRIBE | reply 1 | reply 2"},
-	"a script by its hash": {strategies.Redis, []string{
-		command("EVAL", "return redis.call('ping')", "0") + command("GET", "a") + command("EVALSHA", "b3a02c833904802db9c34a3cf1292eee3246df3c", "1", "lock:7", "s3cret") + command("EVAL", unlock, "1", "lock:7", "s3cret"),
-	}, "EVAL (PING) | GET a | EVAL (PING) lock:? | EVAL (GET, DEL) lock:?"},
+	"a pipeline with a transaction": {
+		strategies.Redis,
+		[]string{
+			command(
+				"HELLO",
+				"3",
+				"AUTH",
+				"ann",
+				"s3cret",
+			) + command(
+				"get",
+				"stock:1",
+			) + command(
+				"MULTI",
+			) + command(
+				"DECR",
+				"stock:1",
+			) + command(
+				"EXEC",
+			),
+			"%1\r\n+proto\r\n:3\r\n>2\r\n$10\r\ninvalidate\r\n_\r\n$-1\r\n+OK\r\n+QUEUED\r\n|1\r\n+a\r\n+b\r\n*1\r\n:4\r\n",
+		},
+		"GET stock:? | EXEC (DECR stock:?) | reply 1 | reply 2",
+	},
+	"a subscriber": {
+		strategies.Redis,
+		[]string{
+			command("SUBSCRIBE", "a", "b") + command("PING") + command("UNSUBSCRIBE"),
+			command(
+				"subscribe",
+				"a",
+			) + command(
+				"message",
+				"a",
+				"x",
+			) + command(
+				"subscribe",
+				"b",
+			) + command(
+				"pong",
+				"",
+			) + command(
+				"unsubscribe",
+				"a",
+			) + command(
+				"unsubscribe",
+				"b",
+			),
+		},
+		"SUBSCRIBE a | UNSUBSCRIBE | reply 1 | reply 2",
+	},
+	"a script by its hash": {
+		strategies.Redis,
+		[]string{
+			command(
+				"EVAL",
+				"return redis.call('ping')",
+				"0",
+			) + command(
+				"GET",
+				"a",
+			) + command(
+				"EVALSHA",
+				"b3a02c833904802db9c34a3cf1292eee3246df3c",
+				"1",
+				"lock:7",
+				"s3cret",
+			) + command(
+				"EVAL",
+				unlock,
+				"1",
+				"lock:7",
+				"s3cret",
+			),
+		},
+		"EVAL (PING) | GET a | EVAL (PING) lock:? | EVAL (GET, DEL) lock:?",
+	},
 	"redis in TLS": {strategies.Redis, []string{"\x16\x03\x01"}, "encrypted"},
-	"mysql's text": {strategies.MySQL, append(mysqlLogin(0),
-		packet(0, "\x0e")+packet(0, "\x03SELECT 1")+packet(0, "\x03COMMIT"), packet(1, "\x00")+packet(1, "\x01")+packet(2, "\xfe")+packet(1, "\x00"),
-	), "COMMIT | reply 1"},
-	"mysql's binary protocol": {strategies.MySQL, append(mysqlLogin(0),
-		packet(0, "\x16SELECT a FROM t WHERE b = ?"), packet(1, "\x00\x07\x00\x00\x00"),
-		packet(0, "\x16DELETE FROM t")+packet(0, "\x17\xff\xff\xff\xff")+packet(0, "\x17\x07\x00\x00\x00s3cret")+packet(0, "\x19\x07\x00\x00\x00"),
-		packet(1, "\x00\x08\x00\x00\x00")+packet(1, "\x01")+packet(255, "row")+packet(0, "row")+packet(1, "\xfe"),
-	), "DELETE FROM t | SELECT a FROM t WHERE b = ? | reply 1"},
+	"mysql's text": {
+		strategies.MySQL,
+		append(
+			mysqlLogin(0),
+			packet(
+				0,
+				"\x0e",
+			)+packet(
+				0,
+				"\x03SELECT 1",
+			)+packet(
+				0,
+				"\x03COMMIT",
+			),
+			packet(1, "\x00")+packet(1, "\x01")+packet(2, "\xfe")+packet(1, "\x00"),
+		),
+		"COMMIT | reply 1",
+	},
+	"mysql's binary protocol": {
+		strategies.MySQL,
+		append(
+			mysqlLogin(0),
+			packet(0, "\x16SELECT a FROM t WHERE b = ?"),
+			packet(1, "\x00\x07\x00\x00\x00"),
+			packet(
+				0,
+				"\x16DELETE FROM t",
+			)+packet(
+				0,
+				"\x17\xff\xff\xff\xff",
+			)+packet(
+				0,
+				"\x17\x07\x00\x00\x00s3cret",
+			)+packet(
+				0,
+				"\x19\x07\x00\x00\x00",
+			),
+			packet(1, "\x00\x08\x00\x00\x00")+packet(1, "\x01")+packet(255, "row")+packet(0, "row")+packet(1, "\xfe"),
+		),
+		"DELETE FROM t | SELECT a FROM t WHERE b = ? | reply 1",
+	},
 	"mysql's query attributes": {strategies.MySQL, append(mysqlLogin(clientQueryAttributes),
 		packet(0, "\x03\x00\x01BEGIN")+packet(0, "\x03\x01\x01\x00\x01\xfe\x00\x05trace\x06s3cretCOMMIT"),
 	), "BEGIN | COMMIT"},
 	"mysql in TLS":     {strategies.MySQL, mysqlLogin(clientSSL)[:3], "encrypted"},
 	"mysql compressed": {strategies.MySQL, mysqlLogin(clientCompress)[:3], "compressed"},
-	"postgres's two protocols": {strategies.Postgres, append(pgLogin[:4:4],
-		pg(&pgproto3.Parse{Name: "s", Query: "UPDATE t SET a = $1"}, &pgproto3.Describe{ObjectType: 'S', Name: "s"}, &pgproto3.Sync{}, &pgproto3.Query{String: "-- ping"},
-			&pgproto3.Bind{PreparedStatement: "s", Parameters: [][]byte{[]byte("s3cret")}}, &pgproto3.Execute{}, &pgproto3.Sync{}, &pgproto3.Query{String: "COMMIT;"}),
-		pg(ready, ready, &pgproto3.NotificationResponse{}, ready, ready),
-	), "UPDATE t SET a = ? | Sync (which commits) | COMMIT | reply 1 | reply 3"},
+	"postgres's two protocols": {
+		strategies.Postgres,
+		append(
+			pgLogin[:4:4],
+			pg(
+				&pgproto3.Parse{Name: "s", Query: "UPDATE t SET a = $1"},
+				&pgproto3.Describe{ObjectType: 'S', Name: "s"},
+				&pgproto3.Sync{},
+				&pgproto3.Query{String: "-- ping"},
+				&pgproto3.Bind{
+					PreparedStatement: "s",
+					Parameters:        [][]byte{[]byte("s3cret")},
+				},
+				&pgproto3.Execute{},
+				&pgproto3.Sync{},
+				&pgproto3.Query{String: "COMMIT;"},
+			),
+			pg(ready, ready, &pgproto3.NotificationResponse{}, ready, ready),
+		),
+		"UPDATE t SET a = ? | Sync (which commits) | COMMIT | reply 1 | reply 3",
+	},
 	"postgres within a transaction": {strategies.Postgres, append(pgLogin[:4:4],
 		pg(&pgproto3.Query{String: "BEGIN"}), pg(&pgproto3.ReadyForQuery{TxStatus: 'T'}),
 		pg(&pgproto3.Bind{PreparedStatement: "prepared in SQL"}, &pgproto3.Execute{}, &pgproto3.Sync{}),
@@ -100,7 +225,11 @@ var conversations = map[string]struct {
 		"GET /orders/7 HTTP/1.1\r\n\r\n",
 	}, "POST /v1/charges/?/capture | reply 1 | GET /orders/?"},
 	"postgres in TLS": {strategies.Postgres, []string{pgLogin[0], "S", "\x16\x03\x01"}, "encrypted"},
-	"zookeeper":       {strategies.ZooKeeper, []string{zk(5, 0), zk(5, 0), zk(-2, 11) + zk(1, 2), zk(-1, 0) + zk(-2, 0) + zk(1, 0)}, "delete | reply 1"},
+	"zookeeper": {
+		strategies.ZooKeeper,
+		[]string{zk(5, 0), zk(5, 0), zk(-2, 11) + zk(1, 2), zk(-1, 0) + zk(-2, 0) + zk(1, 0)},
+		"delete | reply 1",
+	},
 }
 
 // converse gives what was said in pieces of a size, and fails unless every byte comes out again.
@@ -147,19 +276,24 @@ func TestShapesHoldNoValues(t *testing.T) {
 		got           Statement
 		shape, object string
 	}{
-		{mysql("insert into `orders` (a,b)\n values ('it''s', \"x\\\"y\"), (_binary'\xff\\'', 0x1F) # 'alice"), "insert into orders (a,b) values (?)", "orders"},
-		{mysql("/* trace='1' */ SELECT o1_0.id FROM shop.orders o1_0 WHERE n IN (1.5e3, .5, 3) AND m = 'open"), "SELECT o1_0.id FROM shop.orders o1_0 WHERE n IN (?) AND m = ?", "orders"},
+		{mysql("insert into `orders` (a,b)\n values ('it''s', \"x\\\"y\"), (_binary'\xff\\'', 0x1F) # 'alice"),
+			"insert into orders (a,b) values (?)", "orders"},
+		{mysql("/* trace='1' */ SELECT o1_0.id FROM shop.orders o1_0 WHERE n IN (1.5e3, .5, 3) AND m = 'open"),
+			"SELECT o1_0.id FROM shop.orders o1_0 WHERE n IN (?) AND m = ?", "orders"},
 		{mysql("SELECT GET_LOCK('user:alice', 10)"), "SELECT GET_LOCK(?)", "GET_LOCK"},
-		{postgres(`UPDATE "public"."stock" SET a = 'c:\', b = E'x\'y', c = $t$it's $$ $t$, d = $12::int -- alice`), "UPDATE public.stock SET a = ?, b = ?, c = ?, d = ?::int", "stock"},
+		{postgres(`UPDATE "public"."stock" SET a = 'c:\', b = E'x\'y', c = $t$it's $$ $t$, d = $12::int -- alice`),
+			"UPDATE public.stock SET a = ?, b = ?, c = ?, d = ?::int", "stock"},
 		{postgres("SELECT a/* x /* y */ s3cret */FROM t /* open /* s3cret */"), "SELECT a FROM t", "t"},
-		{postgres("START TRANSACTION; UPDATE t SET a = 1; COMMIT"), "START TRANSACTION; UPDATE t SET a = ?; COMMIT", "t"},
+		{postgres("START TRANSACTION; UPDATE t SET a = 1; COMMIT"), "START TRANSACTION; UPDATE t SET a = ?; COMMIT",
+			"t"},
 		{postgres("do $x$BEGIN UPDATE t SET a = 's3cret'; END$x$"), "do $$ BEGIN UPDATE t SET a = ?; END $$", "t"},
 		{mysql("/*!50000 DELETE FROM t */"), "hidden()", ""},
 		{mysql("SELECT a--1 FROM t WHERE b = 'x\x00y' FOR UPDATE"), "SELECT a--? FROM t WHERE b = ? FOR UPDATE", "t"},
 		{redis("GET", "lock:-alice_7"), "GET lock:?", "lock:?"},
 		{redis("GET", "lock:_-7"), "GET lock:?", "lock:?"},
 		{postgres(`RELEASE SAVEPOINT "s1403_x2"`), "RELEASE SAVEPOINT ?", ""},
-		{redis("set", "lock:order_item_42", "NX", "nx", "px", "100"), "SET lock:order_item_? NX PX", "lock:order_item_?"},
+		{redis("set", "lock:order_item_42", "NX", "nx", "px", "100"), "SET lock:order_item_? NX PX",
+			"lock:order_item_?"},
 		{redis("HSET", "cart:{bob@example.com}:alice-smith", "card", "4111"), "HSET cart:{?}:?", "cart:{?}:?"},
 		{redis("GET", "session:3f2a-abcd-ffff"), "GET session:?", "session:?"},
 		{redis("XREADGROUP", "GROUP", "g", "c1", "STREAMS", "orders", ">"), "XREADGROUP orders", "orders"},
@@ -171,7 +305,14 @@ func TestShapesHoldNoValues(t *testing.T) {
 }
 
 func FuzzNoByteIsLostOrChanged(f *testing.F) {
-	servers := []strategies.Server{strategies.Redis, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd, HTTP}
+	servers := []strategies.Server{
+		strategies.Redis,
+		strategies.MySQL,
+		strategies.Postgres,
+		strategies.ZooKeeper,
+		strategies.Etcd,
+		HTTP,
+	}
 	for _, c := range conversations {
 		said := slices.Concat(c.said, make([]string, 6))
 		f.Add(uint8(slices.Index(servers, c.server)), uint8(9), said[0], said[1], said[2], said[3], said[4], said[5])
@@ -186,7 +327,10 @@ func FuzzAQuotedValueNeverChangesTheShape(f *testing.F) {
 	f.Add(`it's a \ "value" $$ /* -- #`)
 	f.Fuzz(func(t *testing.T, value string) {
 		const before, after = "UPDATE t SET a = ", " WHERE b"
-		inMySQL := describeSQL(before+"'"+strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value)+"'"+after, mysqlPiece)
+		inMySQL := describeSQL(
+			before+"'"+strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value)+"'"+after,
+			mysqlPiece,
+		)
 		inPostgres := describeSQL(before+"'"+strings.ReplaceAll(value, `'`, `''`)+"'"+after, pgPiece)
 		if want := before + "?" + after; inMySQL.Shape != want || inPostgres.Shape != want {
 			t.Errorf("%q gives %q and %q", value, inMySQL.Shape, inPostgres.Shape)

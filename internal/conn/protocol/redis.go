@@ -27,7 +27,19 @@ type dueReply struct {
 
 // routineCommands are sent on a new or an idle connection, so counting them would give a
 // request another number depending on whether its connection was in the pool.
-var routineCommands = []string{"HELLO", "AUTH", "SELECT", "CLIENT", "INFO", "PING", "ECHO", "COMMAND", "CONFIG", "READONLY", "QUIT"}
+var routineCommands = []string{
+	"HELLO",
+	"AUTH",
+	"SELECT",
+	"CLIENT",
+	"INFO",
+	"PING",
+	"ECHO",
+	"COMMAND",
+	"CONFIG",
+	"READONLY",
+	"QUIT",
+}
 
 func (r *redis) request(unread []byte) (Message, error) {
 	words, size, err := readCommand(unread)
@@ -71,7 +83,8 @@ func (r *redis) reply(unread []byte) (Message, error) {
 	}
 	head := &r.due[0]
 	confirms := strings.HasSuffix(kind, "SUBSCRIBE")
-	switch pushed := unread[0] == '>' || unread[0] == '*' && r.subscriber && (confirms || strings.HasSuffix(kind, "MESSAGE")); {
+	switch pushed := unread[0] == '>' ||
+		unread[0] == '*' && r.subscriber && (confirms || strings.HasSuffix(kind, "MESSAGE")); {
 	case pushed && kind != head.verb:
 		return m, nil
 	case pushed && head.channels > 1:
@@ -134,7 +147,13 @@ func readValue(unread []byte, visit func([]byte)) (size int, _ error) {
 // to return in place of its reply. So the error keeps its place in a pipeline.
 func Refusal(s Statement, message string) (request, reply []byte) {
 	if s.Verb == "EXEC" {
-		return []byte("*1\r\n$7\r\nDISCARD\r\n"), fmt.Appendf(nil, "-EXECABORT Transaction discarded because of: %s\r\n", message)
+		return []byte(
+				"*1\r\n$7\r\nDISCARD\r\n",
+			), fmt.Appendf(
+				nil,
+				"-EXECABORT Transaction discarded because of: %s\r\n",
+				message,
+			)
 	}
 	return []byte("*1\r\n$4\r\nPING\r\n"), fmt.Appendf(nil, "-%s\r\n", message)
 }

@@ -51,7 +51,8 @@ func describeCommand(words []string) Statement {
 			detail = []string{"LOAD"}
 		}
 	case verb == "XREAD" || verb == "XREADGROUP":
-		keys = arguments[slices.IndexFunc(arguments, func(word string) bool { return strings.EqualFold(word, "STREAMS") })+1:]
+		keys = arguments[slices.IndexFunc(arguments,
+			func(word string) bool { return strings.EqualFold(word, "STREAMS") })+1:]
 		keys = keys[:len(keys)/2]
 	case verb == "SET":
 		for _, word := range arguments[min(2, len(arguments)):] {

@@ -10,8 +10,20 @@ import (
 type zookeeper struct{ connected, accepted bool }
 
 var zookeeperVerbs = map[int32]string{
-	1: "create", 2: "delete", 3: "exists", 4: "getData", 5: "setData", 8: "getChildren", 9: "sync",
-	12: "getChildren", 14: "multi", 15: "create", 17: "checkWatches", 18: "removeWatches", 19: "create", -11: "closeSession",
+	1:   "create",
+	2:   "delete",
+	3:   "exists",
+	4:   "getData",
+	5:   "setData",
+	8:   "getChildren",
+	9:   "sync",
+	12:  "getChildren",
+	14:  "multi",
+	15:  "create",
+	17:  "checkWatches",
+	18:  "removeWatches",
+	19:  "create",
+	-11: "closeSession",
 }
 
 func zookeeperPacket(unread []byte, afterHandshake *bool) (m Message, _ error) {

@@ -82,7 +82,8 @@ func TestOneRequestOfAPipelineIsHeldAndPingsAreNotCounted(t *testing.T) {
 	second.exchange(t, incr, ":2")
 	catch.Disarm()
 	first.exchange(t, "", ":3", ":4")
-	if seen := recording.Stop(); len(seen) != 4 || seen[0].Connection != seen[3].Connection || seen[0].Connection == seen[2].Connection {
+	if seen := recording.Stop(); len(seen) != 4 || seen[0].Connection != seen[3].Connection ||
+		seen[0].Connection == seen[2].Connection {
 		t.Errorf("recorded %+v", seen)
 	}
 }

@@ -43,7 +43,8 @@ func TestAStubAnswersByItsFirstMatchingEntry(t *testing.T) {
 		}
 	}
 	site := &Site{shop: &Shop{stubs: played}}
-	if calls := site.TakeCalls(); len(calls) != 7 || calls[0] != (Call{"bank", "/charges", "/charges", "amount=5", "a"}) {
+	if calls := site.TakeCalls(); len(calls) != 7 ||
+		calls[0] != (Call{"bank", "/charges", "/charges", "amount=5", "a"}) {
 		t.Errorf("the calls are %v", calls)
 	}
 	if stray := site.StrayCall(); !strings.Contains(stray, `GET "/x"`) {

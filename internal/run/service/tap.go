@@ -86,7 +86,10 @@ func (s *Shop) Private(value string) string {
 
 // Untapped lists the servers that other commands name, and --service does not.
 func (s *Shop) Untapped() []strategies.Server {
-	return slices.DeleteFunc(s.Servers(), func(kind strategies.Server) bool { return slices.Contains(named(s.Command), kind) })
+	return slices.DeleteFunc(
+		s.Servers(),
+		func(kind strategies.Server) bool { return slices.Contains(named(s.Command), kind) },
+	)
 }
 
 // Aim makes an instance the target of a fault. [Site.Revive] replaces one that was killed.

@@ -1,10 +1,9 @@
-// Package servicecheck forces the races in the user's own service. It learns which requests
-// one purchase sends to the service's servers, holds each of them back in turn while a second
-// purchase runs, and judges by the service's own counts and replies.
+// Package servicecheck forces the races in the user's own service. It records the requests that each
+// operation sends to the service's servers, holds each of them back in turn while another operation
+// runs, and judges by what changed, by the service's own counts and by its replies.
 package servicecheck
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,27 +15,31 @@ import (
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/servers/state"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
-// The promises. docs/check-service.md states them.
+// The promises.
 const (
-	stock   = "stock"
-	oneEach = "one-each"
-	replies = "replies"
-	crash   = "crash"
+	serial     = "serial"
+	invariants = "invariants"
+	stock      = "stock"
+	oneEach    = "one-each"
+	replies    = "replies"
+	crash      = "crash"
 )
 
 // Promises lists them in the order of the table's columns.
-func Promises() []string { return []string{stock, oneEach, replies, crash} }
+func Promises() []string { return []string{serial, invariants, stock, oneEach, replies, crash} }
 
 // Config says what to check.
 type Config struct {
 	Shop    *service.Shop
 	Servers servers.Options
-	// Stock is what --before leaves, or zero if that is not known.
+	// Stock is what --setup or --before leaves, or zero if that is not known.
 	Stock int64
 	Wait  time.Duration
 	Retry strategies.Retry
@@ -48,8 +51,12 @@ type Config struct {
 	// Promises are those to test. Experiment, if set, is the only one to run.
 	Promises   []string
 	Experiment string
+	// Serial asks for that promise even where the flow has no operations and the orders are counted.
+	Serial bool
 	// Again gives the command line that repeats an experiment.
 	Again func(experiment string) string
+	// holdsAll is for the test that nothing is lost by leaving out the inert requests.
+	holdsAll bool
 }
 
 // A Check is one run of the command.
@@ -61,7 +68,10 @@ type Check struct {
 
 // New starts nothing yet.
 func New(config Config) *Check {
-	return &Check{Config: config, fleet: servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers)}
+	return &Check{
+		Config: config,
+		fleet:  servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers),
+	}
 }
 
 // Results has one result once an experiment has run, even if the check did not finish.
@@ -88,72 +98,110 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 		setting.Servers[kind], result.Servers = server, append(result.Servers, server.Info)
 		result.Servers[len(result.Servers)-1].Role = "store"
 	}
-	s := newSearch(c.Config, watcher.Note)
-	err := s.openAndRun(ctx, setting, func() { watcher.Planned(1) })
-	if err != nil && s.played == 0 {
+	checker := newChecker(c.Config, watcher.Note)
+	checker.ownsServers = !slices.ContainsFunc(result.Servers, func(s results.Server) bool {
+		return s.Origin != results.OriginPrivate
+	})
+	err := checker.openAndRun(ctx, setting, func() { watcher.Planned(1) })
+	if err != nil && checker.search.Runs() == nil {
 		return err
 	}
-	if err != nil {
-		s.doubt("the check did not finish", c.Promises...)
-	}
-	s.sumUp(&result)
+	checker.search.SumUp(&result, err != nil, checker.inapplicable)
+	result.Warnings = append(result.Warnings, checker.warnings...)
 	c.results = append(c.results, result)
 	watcher.Tried(result, &results.Trial{Verdict: result.Verdict}, true)
 	return err
 }
 
-func (s *search) openAndRun(ctx context.Context, setting service.Setting, started func()) (err error) {
-	s.site, err = s.Shop.Open(ctx, setting)
+func (c *checker) openAndRun(ctx context.Context, setting service.Setting, started func()) (err error) {
+	c.site, err = c.Shop.Open(ctx, setting)
 	if reason, unproxied := errors.AsType[service.NoProxy](err); unproxied {
 		started()
-		s.doubt(fmt.Sprintf("lockbench cannot see the service's requests (%v). Give it a server without TLS, Sentinel or Cluster, or leave the address out to use a private one", reason), s.Promises...)
+		c.search.Doubt(fmt.Sprintf("lockbench cannot see the service's requests (%v). Give it a server without TLS, "+
+			"Sentinel or Cluster, or leave the address out to use a private one", reason), c.Promises...)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	defer s.site.Close()
+	defer c.site.Close()
 	started()
-	if s.client, err = s.site.Client(httpshop.Options{Wait: s.Wait, Retry: s.Retry, Samples: true}, s.Servers.TLSCA); err != nil {
+	c.client, err = c.site.Client(httpshop.Options{Wait: c.Wait, Retry: c.Retry, Samples: true}, c.Servers.TLSCA)
+	if err != nil {
 		return err
 	}
-	defer s.client.Close()
-	s.traffic = newTraffic(s.site.Taps())
-	return s.run(ctx)
+	defer c.client.Close()
+	defer context.AfterFunc(ctx, func() { // nothing else ends the calls that are under way
+		for instance := range c.Shop.Copies {
+			c.kill(instance + 1)
+		}
+	})()
+	c.traffic.taps = c.site.Taps()
+	for instance := range min(2, c.Shop.Copies) {
+		runner, err := c.site.NewRunner(instance)
+		for _, tap := range runner.Taps {
+			defer tap.Link.Close()
+		}
+		if err != nil {
+			return err
+		}
+		c.runners = append(c.runners, runner)
+		c.traffic.taps = append(c.traffic.taps, runner.Taps...)
+	}
+	if err := c.watchData(ctx, setting); err != nil {
+		return err
+	}
+	if c.data != nil {
+		defer c.data.Close()
+	}
+	err = c.run(ctx)
+	if stray := c.site.StrayCall(); stray != "" {
+		c.warnings = append(c.warnings, stray)
+	}
+	return err
 }
 
-func (s *search) sumUp(result *results.Result) {
-	result.Experiments, result.Warnings = s.played, append(result.Warnings, s.warnings...)
-	for _, name := range s.Promises {
-		p := *s.found[name]
-		switch reason := s.inapplicable(name); {
-		case len(p.Findings) > 0:
-			p.Status, p.Reason = results.StatusBroken, ""
-		case reason != "":
-			p.Status, p.Reason, p.Experiments = results.StatusNotApplicable, reason, 0
-		case p.Reason != "" || p.Experiments == 0:
-			p.Status, p.Reason = results.StatusInconclusive, cmp.Or(p.Reason, "no experiment put it to the test")
-		default:
-			p.Status = results.StatusKept
-		}
-		result.Promises = append(result.Promises, p)
+// watchData saves the servers' data as --setup and the instances have left it.
+func (c *checker) watchData(ctx context.Context, setting service.Setting) (err error) {
+	c.restores = c.Shop.Before == nil
+	c.compares = c.restores || c.wanted(serial)
+	if c.restores { // an instance may go on filling its tables after it has begun to listen
+		_ = clock.Sleep(ctx, trailing)
 	}
-	// A gate must not pass when nothing was tested.
-	if !slices.ContainsFunc(s.Promises, s.wanted) {
-		for i := range result.Promises {
-			result.Promises[i].Status = results.StatusInconclusive
-		}
+	c.data, err = state.Open(ctx, setting.Servers, c.restores)
+	if err == nil && c.restores {
+		err = c.data.Restorable()
 	}
-	result.Verdict = results.VerdictOf(result.Promises)
+	if err == nil && c.compares {
+		c.base, err = c.data.Save(ctx)
+	}
+	if err != nil && !c.restores && c.Shop.Description().Invariants == nil { // the counts can still be judged
+		c.search.Doubt(err.Error(), serial)
+		c.compares, err = false, nil
+	}
+	c.noteWrites(nil)
+	return err
 }
 
-func (s *search) inapplicable(promise string) string {
-	switch only := sceneNamed(s.Experiment); {
-	case promise == oneEach && !s.OneEach:
-		return "nothing says that a person may order only once; if that is the rule, give --limit, --limit-status or --clicks 2"
-	case promise == replies && s.Shop.AnyReply:
-		return "the service's replies do not tell what happened, as neither --sold nor --sold-status is given"
-	case only != nil && !slices.Contains(only.promises, promise):
-		return "this experiment does not put it to the test"
+func (c Config) countsOrders() bool { return c.Shop.CountOrders != nil || c.Shop.ListOrders != nil }
+
+func (c Config) inapplicable(promise string) string {
+	flow := c.Shop.Description()
+	operates := slices.ContainsFunc(flow.Operations, func(o httpshop.Operation) bool {
+		return o.Name != httpshop.CancelName || !c.Shop.Cancels()
+	})
+	switch {
+	case promise == serial && !c.Serial && !operates && c.countsOrders():
+		return "the orders are counted and the flow has no operations; name it in --promise to test it all the same"
+	case promise == invariants && flow.Invariants == nil:
+		return "the flow has no invariants"
+	case promise == stock && !c.Shop.Counted() && (c.Shop.AnyReply || !c.sellsOut() && c.Stock == 0):
+		return "no reply says sold out, and nothing counts the stock"
+	case promise == oneEach && !c.OneEach:
+		return "nothing says that a person may order only once; if that is the rule, give --limit, --limit-status " +
+			"or --clicks 2"
+	case promise == crash && !c.Shop.Counted() && flow.Invariants == nil:
+		return "only an invariant or a count of the orders can show what a crash did"
 	}
 	return ""
 }

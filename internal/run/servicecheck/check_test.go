@@ -22,6 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	racyshop.Main()
+	ticketsMain()
 	os.Exit(m.Run())
 }
 
@@ -45,6 +46,10 @@ type trial struct {
 	want map[string]string
 	// shows is part of a finding as it is saved.
 	shows string
+	// fails is part of the error with which the check ends.
+	fails string
+	// saw, if set, is given the result.
+	saw *results.Result
 }
 
 // runAll is not held to -parallel, because a check mostly waits.
@@ -62,13 +67,32 @@ func (tr trial) run(t *testing.T) {
 		servertest.Missing(t, "curl")
 	}
 	shop := &service.Shop{
-		Config:  httpshop.Config{URLs: []string{base + "/buy?user={buyer}"}, Sold: racyshop.Bought, SoldOut: racyshop.SoldOut, Limit: racyshop.OneEach},
-		Command: append([]string{os.Args[0], racyshop.Serve, tr.design, "{port}"}, strings.Fields(tr.servers)...), Copies: 2,
-		Before: get("/reset?stock={stock}"), ListOrders: get("/orders"), CountStock: [][]string{get("/stock")},
+		Config: httpshop.Config{
+			URLs:    []string{base + "/buy?user={buyer}"},
+			Sold:    racyshop.Bought,
+			SoldOut: racyshop.SoldOut,
+			Limit:   racyshop.OneEach,
+		},
+		Command: append(
+			[]string{os.Args[0], racyshop.Serve, tr.design, "{port}"},
+			strings.Fields(tr.servers)...),
+		Copies:     2,
+		Before:     get("/reset?stock={stock}"),
+		ListOrders: get("/orders"),
+		CountStock: [][]string{get("/stock")},
 	}
 	config := Config{
-		Shop: shop, Wait: time.Minute, OneEach: true, Promises: Promises(), Again: func(experiment string) string { return experiment },
-		Patience: service.Patience{Every: 20 * time.Millisecond, Still: 300 * time.Millisecond, Disagreeing: 2 * time.Second, Longest: time.Minute},
+		Shop:     shop,
+		Wait:     time.Minute,
+		OneEach:  true,
+		Promises: Promises(),
+		Again:    func(experiment string) string { return experiment },
+		Patience: service.Patience{
+			Every:       20 * time.Millisecond,
+			Still:       300 * time.Millisecond,
+			Disagreeing: 2 * time.Second,
+			Longest:     time.Minute,
+		},
 	}
 	if strings.Contains(tr.only, "/") {
 		config.Experiment = tr.only
@@ -80,8 +104,18 @@ func (tr trial) run(t *testing.T) {
 	}
 	check := New(config)
 	defer check.Close()
-	servertest.Require(t, check.Run(t.Context(), quiet{}))
+	err := check.Run(t.Context(), quiet{})
+	if tr.fails != "" && err != nil && strings.Contains(err.Error(), tr.fails) && check.Results() == nil {
+		return
+	}
+	servertest.Require(t, err)
 	result := check.Results()[0]
+	if tr.fails != "" {
+		t.Fatalf("the check should have failed with %s", tr.fails)
+	}
+	if tr.saw != nil {
+		*tr.saw = result
+	}
 	if slices.ContainsFunc(result.Servers, func(s results.Server) bool { return s.Origin == results.OriginEmbedded }) {
 		servertest.Missing(t, "redis-server")
 	}
@@ -92,7 +126,8 @@ func (tr trial) run(t *testing.T) {
 			got = p.Findings[0].Experiment
 		}
 		want := tr.want[p.Name]
-		if p.Status != results.StatusNotApplicable && (want == "") != (p.Status == results.StatusKept) || !strings.HasPrefix(got, want) {
+		if p.Status != results.StatusNotApplicable && (want == "") != (p.Status == results.StatusKept) ||
+			!strings.HasPrefix(got, want) {
 			t.Errorf("%s is %s (%s), want %s\n%s", p.Name, p.Status, got, cmp.Or(want, "kept"), saved)
 		}
 	}
@@ -114,17 +149,31 @@ func withNames(t *testing.T, c *Config) {
 // flawed are checked here at the experiment that breaks them, and by the long test in a whole search.
 var flawed = map[string]trial{
 	"a lock that is released before the commit": {
-		design: racyshop.UnlocksBeforeCommit, servers: "{redis} {mysql}", want: map[string]string{oneEach: "double-click/mysql-commit"},
-		shows: `{"side":1,"server":"redis","text":"EVAL (GET, DEL) lock:?"},{"side":1,"server":"mysql","text":"COMMIT","mark":"held back here"},{"side":2,"server":"redis","text":"SET lock:? EX NX"}`,
+		design:  racyshop.UnlocksBeforeCommit,
+		servers: "{redis} {mysql}",
+		want:    map[string]string{oneEach: "double-click/mysql-commit"},
+		shows: `{"side":1,"server":"redis","text":"EVAL (GET, DEL) ` +
+			`lock:?"},{"side":1,"server":"mysql","text":"COMMIT","mark":"held back ` +
+			`here"},{"side":2,"server":"redis","text":"SET lock:? EX NX"}`,
 	},
 	"a check and then an act": {
-		design: racyshop.ChecksThenActs, servers: "{redis}", change: withNames, want: map[string]string{oneEach: "double-click/redis-eval-stock"}, shows: "INCR visits:?",
+		design:  racyshop.ChecksThenActs,
+		servers: "{redis}",
+		change:  withNames,
+		want:    map[string]string{oneEach: "double-click/redis-eval-stock"},
+		shows:   "INCR visits:?",
 	},
 	"a consumer that acknowledges too early": {
-		design: racyshop.AcksEarly, servers: "{redis}", want: map[string]string{crash: "crash/redis-lrem-working/reply-lost"}, shows: "but there is no order",
+		design:  racyshop.AcksEarly,
+		servers: "{redis}",
+		want:    map[string]string{crash: "crash/redis-lrem-working/reply-lost"},
+		shows:   "but the orders are 0",
 	},
 	"a consumer that stores an order twice": {
-		design: racyshop.StoresTwice, servers: "{redis}", want: map[string]string{crash: "crash/redis-eval-orders/reply-lost"}, shows: "ordered once and has 2 orders",
+		design:  racyshop.StoresTwice,
+		servers: "{redis}",
+		want:    map[string]string{crash: "crash/redis-eval-orders/reply-lost"},
+		shows:   "ordered once and has 2 orders",
 	},
 }
 
@@ -146,16 +195,18 @@ func everyPromise(reason string) map[string]string {
 func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 	runAll(t, map[string]trial{
 		"every race": {design: racyshop.Sound, servers: "{redis}", only: oneEach},
-		"a request that never comes": {design: racyshop.Sound, servers: "{redis}", only: "two-buyers/mysql-commit", want: map[string]string{
-			stock: "the request that two-buyers/mysql-commit holds back never came", replies: "the request that",
-		}},
 		"a slow heartbeat is no request of the purchase": {
-			design: racyshop.BeatsSlowly, servers: "{redis}", only: "two-buyers/redis-incr-beats", change: func(_ *testing.T, c *Config) { c.Shop.Copies = 1 },
-			want:  map[string]string{stock: "the request that", replies: "the request that"},
-			shows: "two-buyers/redis-incr-visits/same-instance and two-buyers/redis-eval-stock/same-instance\"",
+			design: racyshop.BeatsSlowly, servers: "{redis}", only: "two-buyers/redis-incr-beats",
+			change: func(_ *testing.T, c *Config) { c.Shop.Copies = 1 },
+			shows:  `"name":"stock","status":"kept","experiments":3`,
 		},
-		"a purchase that fails": {design: racyshop.Sound, servers: "{redis}", want: everyPromise("a purchase with nobody else about did not succeed"), change: func(_ *testing.T, c *Config) {
-			c.Shop.Sold = "paid"
-		}},
+		"a purchase that fails": {
+			design:  racyshop.Sound,
+			servers: "{redis}",
+			want:    everyPromise("a purchase with nobody else about did not succeed"),
+			change: func(_ *testing.T, c *Config) {
+				c.Shop.Sold = "paid"
+			},
+		},
 	})
 }

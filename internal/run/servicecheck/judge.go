@@ -9,20 +9,57 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
-// A violation is what the service's own counts or replies show.
+// A violation is what the service's own data, counts or replies show.
 type violation struct {
-	promise, evidence string
+	// key tells apart those of a promise that each get a finding.
+	promise, key, evidence string
 	// certain means that no late write can mend it.
 	certain bool
 }
 
-// judge sets the play's violations, or says why its counts prove nothing.
+// judge sets the violations of a race. What needs other runs of the service comes last.
 func (p *play) judge(ctx context.Context) error {
+	err := p.judgeState(ctx)
+	if err == nil && p.violations == nil {
+		err = p.judgeUncountedStock(ctx)
+	}
+	if err == nil && p.wanted(replies) {
+		err = p.judgeReplies(ctx)
+	}
+	if err == nil && p.compares && p.open(serial, p.pair()) && p.point != nil {
+		err = p.judgeSerial(ctx)
+	}
+	return err
+}
+
+// judgement joins the evidence against each promise. Where something is certain, it leaves out
+// the rest, for which nobody has waited.
+func (p *play) judgement() (j search.Judgement) {
+	j.Missed = p.missed
+	for _, v := range p.violations {
+		key, evidence := v.promise+v.key, map[bool]string{}
+		for _, other := range p.violations {
+			if other.promise+other.key == key {
+				evidence[other.certain] = display.Join(" ", evidence[other.certain], other.evidence)
+			}
+		}
+		if !slices.ContainsFunc(j.Violations, func(old search.Violation) bool { return old.Key == key }) {
+			j.Violations = append(j.Violations, search.Violation{
+				Promises: []string{v.promise}, Key: key, Evidence: cmp.Or(evidence[true], evidence[false]),
+			})
+		}
+	}
+	return j
+}
+
+// judgeState sets the violations that the invariants and the counts show, or says why the counts prove nothing.
+func (p *play) judgeState(ctx context.Context) error {
 	if err := p.revive(ctx); err != nil {
 		return err
 	}
@@ -30,43 +67,72 @@ func (p *play) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.balance, p.violations = counts.Balance, slices.Concat(p.miscounts(&counts.Balance), p.errors())
+	p.violations = p.miscounts(&counts.Balance)
 	if counts.Doubt != "" {
-		if p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return !v.certain }); !counts.Irreparable {
-			return untested(counts.Doubt)
+		if !counts.Irreparable {
+			return search.Untested(counts.Doubt)
 		}
+		p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return !v.certain })
 	}
 	if len(p.violations) == 0 {
 		p.violations = nil
 	}
+	return p.judgeInvariants(ctx)
+}
+
+// checkInvariants finds those that are no valid queries.
+func (c *checker) checkInvariants(ctx context.Context) error {
+	flow := c.Shop.Description()
+	for _, invariant := range flow.Invariants {
+		if _, err := c.data.Query(ctx, invariant.Server, invariant.Query); err != nil {
+			err = fmt.Errorf("the invariant %q cannot run: %w", invariant.Name, err)
+			return httpshop.Mistake{File: flow.File, Line: invariant.Line, Err: err}
+		}
+	}
 	return nil
 }
 
-// evidenceAgainst is empty if the play did not break the promise. Where something is certain,
-// it leaves out the rest, for which nobody has waited.
-func (p *play) evidenceAgainst(promise string) string {
-	var certain, other string
-	for _, v := range p.violations {
-		if v.promise == promise && v.certain {
-			certain = display.Join(" ", certain, v.evidence)
-		} else if v.promise == promise {
-			other = display.Join(" ", other, v.evidence)
+func (p *play) judgeInvariants(ctx context.Context) error {
+	for _, invariant := range p.Shop.Description().Invariants {
+		rows, err := p.data.Query(ctx, invariant.Server, invariant.Query)
+		if rows != nil && p.settling > 0 && p.open(invariants, invariant.Name) { // a late write may mend it
+			p.awaitQuiet(ctx, p.recording, p.Patience.Still)
+			rows, err = p.data.Query(ctx, invariant.Server, invariant.Query)
 		}
+		if err != nil {
+			return untested("the invariant %q failed: %v", invariant.Name, err)
+		}
+		if rows == nil {
+			continue
+		}
+		v := violation{invariants, invariant.Name, fmt.Sprintf("The invariant %q returns a row.", invariant.Name), true}
+		if p.ownsServers {
+			v.evidence = fmt.Sprintf("The invariant %q returns the row (%s).",
+				invariant.Name, p.shown("", strings.Join(rows[0], ", ")))
+		}
+		if p.wanted(invariants) {
+			p.violations = append(p.violations, v)
+		}
+		if p.crashes && p.wanted(crash) && !p.brokenWithoutCrash[invariant.Name] {
+			p.violations = append(p.violations, violation{crash, "", v.evidence, true})
+		}
+		p.brokenWithoutCrash[invariant.Name] = p.brokenWithoutCrash[invariant.Name] || !p.crashes
 	}
-	return cmp.Or(certain, other)
+	return nil
 }
 
 // mayMend tells whether waiting for late writes could change what is found.
 func (p *play) mayMend(b *tally.Balance) bool {
 	all := p.miscounts(b)
-	return b.Agrees() || slices.ContainsFunc(all, func(v violation) bool {
-		return !p.proven[v.promise] && !slices.ContainsFunc(all, func(other violation) bool { return other.promise == v.promise && other.certain })
+	return b.Agrees() || !p.impatient && slices.ContainsFunc(all, func(v violation) bool {
+		certain := func(other violation) bool { return other.promise == v.promise && other.certain }
+		return !p.proven[v.promise] && p.open(v.promise, "") && !slices.ContainsFunc(all, certain)
 	})
 }
 
 // promiseOf is the promise that a violation of another counts against in this scene.
 func (p *play) promiseOf(promise string) string {
-	if p.scene == crashing {
+	if p.crashes {
 		return crash
 	}
 	return promise
@@ -74,8 +140,9 @@ func (p *play) promiseOf(promise string) string {
 
 func (p *play) miscounts(b *tally.Balance) (all []violation) {
 	add := func(count int64, promise string, certain bool, format string, values ...any) {
-		if promise = p.promiseOf(promise); count > 0 && p.wanted(promise) {
-			all = append(all, violation{promise, fmt.Sprintf(format, values...), certain && b.Irreparable})
+		promise = p.promiseOf(promise)
+		if count > 0 && p.wanted(promise) {
+			all = append(all, violation{promise, "", fmt.Sprintf(format, values...), certain && b.Irreparable})
 		}
 	}
 	who := func(kind string) string {
@@ -84,101 +151,143 @@ func (p *play) miscounts(b *tally.Balance) (all []violation) {
 		}
 		return "A buyer"
 	}
-	if units := b.Stock.Units; units != nil {
-		add(b.Oversold, stock, true, "The stock was %s, and %d were sold.", display.Count(*units, "unit"), *units+b.Oversold)
-		var left []string
-		for _, place := range b.Stock.Left {
-			left = append(left, fmt.Sprint(place))
+	unbalances := func(a action) bool { return p.scripts[a] != nil && p.scripts[a].unbalances }
+	if units := b.Stock.Units; units != nil && !slices.ContainsFunc(p.actions[:], unbalances) {
+		add(
+			b.Oversold,
+			stock,
+			true,
+			"The stock was %s, and %d were sold.",
+			display.Count(*units, "unit"),
+			*units+b.Oversold,
+		)
+		astray := b.LostUpdates
+		if !p.operates() { // a purchase that an operation interrupts may keep its unit
+			astray += b.Leaked
 		}
-		add(b.LostUpdates+b.Leaked, stock, false, "The stock went from %d to %s, but there %s.", *units, display.List(left, len(left)), thereAre(b.Orders))
+		add(astray, stock, false, "--count-stock went from %d to %s, but the orders are %d.",
+			*units, stockLeft(b.Stock.Left), b.Orders)
 	}
 	twice, has := who(results.CulpritDuplicate), fmt.Sprintf("has %d orders.", b.Duplicates+1)
-	if !b.Counted && len(b.Stock.Left) == 0 {
-		has = "was told sold both times. If that is one order, give --list-orders to show it."
-	}
 	switch {
-	case p.scene == doubleClick:
-		add(b.Duplicates, oneEach, true, "%s clicked twice and %s", twice, has)
-	case p.scene == crashing && len(p.calls) > 1:
+	case p.crashes && len(p.calls) > 1:
 		add(b.Duplicates, crash, true, "%s got no answer, asked again, and %s", twice, has)
+	case p.clicksTwice() && !p.crashes:
+		add(b.Duplicates, oneEach, true, "%s clicked twice and %s", twice, has)
+		if p.toldSoldTwice() {
+			all = append(all, violation{oneEach, "", "A buyer clicked twice and was told sold both times. " +
+				"If that is one order, give --list-orders to show it.", true})
+		}
 	case p.OneEach:
 		add(b.Duplicates, oneEach, true, "%s ordered once and %s", twice, has)
-	default:
+	case !p.operates(): // an operation may be a way to order
 		add(b.Duplicates, replies, true, "%s ordered once and %s", twice, has)
 	}
 	add(b.LostOrders, replies, false, "%s was told sold and has no order.", who(results.CulpritLostOrder))
-	if p.scene != crashing {
+	if !p.crashes {
 		add(b.Unconfirmed, replies, false, "%s was refused and has an order.", who(results.CulpritUnconfirmed))
-		add(b.Uncancelled, replies, false, "%s was told that the order was cancelled, and still has it.", who(results.CulpritUncancelled))
+		add(b.Uncancelled, replies, false, "%s was told that the order was cancelled, and still has it.",
+			who(results.CulpritUncancelled))
 	}
 	return all
 }
 
-func thereAre(orders int64) string {
-	switch orders {
-	case 0:
-		return "is no order"
-	case 1:
-		return "is 1 order"
+func stockLeft(places []int64) string {
+	var left []string
+	for i, units := range places {
+		if len(places) == 1 {
+			return fmt.Sprint(units)
+		}
+		left = append(left, fmt.Sprintf("%d (number %d)", units, i+1))
 	}
-	return fmt.Sprintf("are %d orders", orders)
+	return display.List(left, len(left))
 }
 
-// A usualReply is one that matches no pattern, and that the second buyer of a scene gets
-// even when nothing races, such as "your cart is empty". It is no race's doing.
-type usualReply struct {
-	scene        *scene
-	sameInstance bool
-	step         string
-	status       int
+// toldSoldTwice stands in for a count of the orders. Two clicks that left the data as one does made one order.
+func (p *play) toldSoldTwice() bool {
+	if p.Shop.Counted() || !p.wanted(oneEach) || p.name != "double-click" ||
+		slices.ContainsFunc(p.calls, func(c *call) bool { return c.result.Outcome != workload.Sold }) {
+		return false
+	}
+	once := p.scripts[p.actions[0]].ending
+	moreRows := func(f field) bool { return f.column == "" }
+	return !p.compares || slices.ContainsFunc(
+		p.lens.differences(ending{changes: p.ending.changes}, ending{changes: once.changes}), moreRows)
 }
 
-func (p *play) asUsual(result httpshop.Result) usualReply {
-	return usualReply{p.scene, p.sameInstance, result.Step, result.Status}
+// sellOut lets people buy a stock that is not counted, until one too many has been served.
+func (s *sale) sellOut(ctx context.Context) (err error) {
+	if units := s.counter.Units(); units != nil && s.Shop.CountStock == nil {
+		_, _, err = s.buyAll(ctx, *units+1)
+	}
+	return err
 }
 
-// errors are those in which a race ended.
-func (p *play) errors() (all []violation) {
-	if p.scene == crashing || !p.wanted(replies) {
+// judgeUncountedStock shows what became of such a stock: one buyer too many is served, or one too few.
+// Data that has been sold out before would be sold out the same way again.
+func (p *play) judgeUncountedStock(ctx context.Context) error {
+	units, promise := p.counter.Units(), p.promiseOf(stock)
+	same := func(old ending) bool { return p.lens.differences(old, p.ending) == nil }
+	key := lineup{p.scene, p.cast}
+	if units == nil || p.Shop.CountStock != nil || !p.wanted(promise) || slices.ContainsFunc(p.soldOut[key], same) {
 		return nil
 	}
-	for i, c := range p.calls {
-		switch result := c.result; {
-		case result.Err == nil || p.usual[p.asUsual(result)]:
-		case p.point == nil:
-			if p.usual[p.asUsual(result)] = true; !p.repeats {
-				p.doubt(fmt.Sprintf("in %s, where nothing races, %s. Give a pattern that matches this reply", p.experiment, p.describe(result)), replies)
-			}
-		case p.hungUp: // the service's own timeout met the hold, with or without a second buyer
-		default:
-			all = append(all, violation{promise: replies, certain: true, evidence: fmt.Sprintf(
-				"The race ended in an error for the %s: %s. If that reply means \"try again\", match it with --again or --again-status.", strings.TrimPrefix(p.sides[i], "the "), p.describe(result))})
+	if err := cmp.Or(p.sellOut(ctx), p.judgeState(ctx)); err != nil || p.violations != nil {
+		return err
+	}
+	if p.restores && !p.crashes {
+		p.soldOut[key] = append(p.soldOut[key], p.ending)
+	}
+	if !p.countsOrders() || p.operates() {
+		return nil
+	}
+	counts, err := p.count(ctx, p.mayMend)
+	if err == nil && counts.Orders < *units {
+		p.search.Doubt(fmt.Sprintf("after %s, only %d of %d units could be sold. Give --count-stock, so that "+
+			"lockbench can tell whether the others are lost", p.experiment, counts.Orders, *units), promise)
+	}
+	return err
+}
+
+// judgeReplies blames the race for an error, or a sold-out, that no serial order gives.
+func (p *play) judgeReplies(ctx context.Context) error {
+	for side, c := range p.calls {
+		result, evidence := c.result, ""
+		refused := result.Status/100 == 4
+		usual := func(run *play) bool {
+			return slices.ContainsFunc(run.calls, func(other *call) bool {
+				same := other.result.Outcome == result.Outcome && other.result.Status == result.Status
+				return same && other.result.Step == result.Step
+			})
 		}
+		switch {
+		case p.hungUp: // the service's own timeout met the hold, with or without a race
+		case c.fails() && p.operates():
+			usual = nil
+			fallthrough
+		case result.Err != nil && !refused:
+			evidence = fmt.Sprintf("It ended in an error for %s: %s. If that reply means \"try again\", "+
+				"match it with again or again-status.", p.called(side), p.describe(result))
+		case result.Outcome == workload.SoldOut && c.buys() && !p.Shop.AnyReply && !p.actions[0].last && !p.onePerson:
+			evidence = fmt.Sprintf("There was enough for both, and yet %s was told sold out.", p.called(side))
+		}
+		if p.point == nil && result.Err != nil && !p.onePerson && !p.operates() {
+			p.search.Doubt(fmt.Sprintf("in %s, where nothing races, %s. Give a pattern that matches this reply",
+				p.experiment, p.describe(result)), replies)
+		}
+		if evidence == "" || !p.open(replies, "") {
+			continue
+		}
+		if usual != nil {
+			excused, err := p.anyOrder(ctx, usual)
+			if err != nil {
+				return err
+			}
+			if excused {
+				continue
+			}
+		}
+		p.violations = append(p.violations, violation{replies, "", evidence, true})
 	}
-	return all
-}
-
-// describe says what a buyer was told.
-func (s *search) describe(result httpshop.Result) string {
-	switch {
-	case result.Err != nil && result.Sample != "":
-		return fmt.Sprintf("%v (%q)", result.Err, display.Clip(result.Sample, 120))
-	case result.Err != nil:
-		return result.Err.Error()
-	}
-	return "the answer was " + s.answer(result)
-}
-
-func (s *search) answer(result httpshop.Result) string {
-	switch {
-	case result.Err != nil && result.Status != 0:
-		return fmt.Sprint("an error, status ", result.Status)
-	case result.Err != nil:
-		return "none"
-	case !result.Ended:
-		return "cancelled"
-	case s.Shop.AnyReply:
-		return "accepted"
-	}
-	return map[workload.Outcome]string{workload.Sold: "sold", workload.SoldOut: "sold out", workload.Limit: "only one each"}[result.Outcome]
+	return nil
 }

@@ -3,19 +3,21 @@ package servicecheck
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"slices"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 const (
-	// blockedAfter is how long the second buyer may make no progress, beyond the pauses that a
-	// purchase has anyway, before it counts as blocked. It is well within any usual lease.
+	// blockedAfter is how long the second may make no progress, beyond the pauses that it has
+	// anyway, before it counts as blocked. It is well within any usual lease.
 	blockedAfter = 300 * time.Millisecond
+	// slowness is how many times longer it is given where nothing seems to stand in its way.
+	slowness = 5
 	// stalledAfter is how far a hold may overrun before the experiment is void, because a
 	// sound lock's lease may have run out.
 	stalledAfter = 700 * time.Millisecond
@@ -23,141 +25,155 @@ const (
 	reactsWithin = 1500 * time.Millisecond
 )
 
+var errNeverCame = errors.New("the request never came")
+
 // A play is an experiment under way.
 type play struct {
 	*sale
 	experiment
-	script                  *script
-	firstBuyer, secondBuyer buyer
+	cast int
+	// impatient means that what is found has outlasted the full wait for late writes before.
+	impatient bool
 
 	// earlier has the requests before a pause in the recording, in which the counts were read.
 	recording *tape
 	earlier   []*request
-	// calls are the first buyer's, and then the others.
+	// calls has one for each side that has begun.
 	calls []*call
 	// held is the request that was caught. It was let go at releasedAt.
 	held       *request
 	releasedAt int64
-	// hungUp means that the service gave up on that request while it was held.
-	hungUp bool
-	// strayed means that the first buyer was answered all the same, so the request may have
-	// been a background job's that looks like the purchase's.
-	strayed bool
+	// hungUp means that the service gave up on that request while it was held, and waited that the
+	// second could not finish meanwhile.
+	hungUp, waited bool
+	// missed means that the request never came, or that the first was answered all the same, so
+	// that it may have been a background job's.
+	missed bool
 
-	balance    tally.Balance
+	ending ending
+	// order is set for a run of the requests one at a time.
+	order      order
+	unbalanced bool
 	violations []violation
+	// closest are the serial runs to show beside one that matches none, with the closest first.
+	closest []*play
+	remarks []string
 }
 
-// prepare brings the service, and both buyers, to where the race begins.
-func (s *search) prepare(ctx context.Context, e experiment) (p *play, err error) {
-	p = &play{experiment: e, script: s.scripts[e.first]}
-	if p.sale, err = s.openSale(ctx, e.first); err != nil {
-		return nil, err
-	}
-	first, result, err := p.newBuyer(ctx, 0)
+// begin brings the service to where the race begins, and starts to record.
+func (c *checker) begin(ctx context.Context, e experiment, cast int) (*play, error) {
+	s, err := c.prepare(ctx, e.stage(cast))
 	if err != nil {
 		return nil, err
 	}
-	if !result.Ended && e.first == cancelling {
-		// The order must be stored before it is given back.
-		if result = p.await(ctx, p.start(ctx, first, buying)); s.bought(result) {
-			result.Ended = false
-			_, err = p.count(ctx, p.mayMend)
+	s.buyers[1].instance = 1 % c.Shop.Copies
+	if e.sameInstance || e.crashes {
+		s.buyers[1].instance = 0
+	}
+	return &play{sale: s, experiment: e, cast: cast, recording: c.traffic.record()}, nil
+}
+
+func (p *play) call(ctx context.Context, side int, takesTurns bool) *call {
+	c := p.start(ctx, p.buyers[side], p.actions[side], takesTurns)
+	p.calls = append(p.calls, c)
+	return c
+}
+
+// end stops the recording, and takes down how the play ended.
+func (p *play) end(ctx context.Context) (err error) {
+	p.recording.Disarm()
+	p.ending = ending{at: clock.Now()}
+	if p.compares {
+		p.ending.changes, err = p.changes(ctx)
+	}
+	for side, c := range p.calls {
+		p.ending.answers = append(p.ending.answers, answer{p.sides[side], c.accepted(), p.answer(c.result)})
+		if c.result.Err != nil && c.result.Status == 0 && !p.crashes && !c.isCommand() {
+			p.kill(c.instance + 1) // or its work would run into the next experiment
 		}
 	}
-	if err != nil || result.Ended {
-		return nil, cmp.Or(err, s.notSold(result))
+	p.noteWrites(p.recording.soFar())
+	return cmp.Or(ctx.Err(), err)
+}
+
+func (c *checker) kill(instance int) {
+	var target fault.Target
+	c.site.Aim(&target, instance)
+	target.Process.Kill()
+}
+
+// play runs an experiment and judges it. A request that only some recordings had gets many chances to come.
+func (c *checker) play(ctx context.Context, e experiment, impatient bool) (p *play, err error) {
+	if e.point == nil {
+		if p, err = c.inOrder(ctx, e, 0, order{turns: "01"}); err != nil {
+			return nil, err
+		}
+		p.impatient = impatient
+		return p, p.judge(ctx)
 	}
-	p.firstBuyer, p.secondBuyer = first, buyer{first.person, first.visit.Clone(), e.secondInstance()}
-	if e.repeats || e.scene == crashing {
+	chances := 1
+	if e.point.recordings < casts && !e.point.repeats {
+		chances = 2 * casts
+	}
+	for range chances {
+		if p, err = c.begin(ctx, e, e.point.cast); err != nil {
+			return nil, err
+		}
+		p.impatient = impatient
+		if e.crashes {
+			err = p.crash(ctx)
+		} else {
+			err = p.race(ctx)
+		}
+		p.recording.Disarm()
+		if !errors.Is(err, errNeverCame) {
+			return p, err
+		}
+	}
+	if e.point.repeats || e.point.noise || e.point.recordings < casts && c.readsStill(e.point.request) {
+		p.missed = true
 		return p, nil
 	}
-	if p.secondBuyer, result, err = p.newBuyer(ctx, e.secondInstance()); err == nil && result.Ended {
-		err = untested(fmt.Sprintf("the second buyer did not get as far as the step that races (%s). If an earlier step takes the stock, mark that one with together", s.describe(result)))
-	}
-	return p, err
+	return nil, c.failure("the request to hold back ("+abbreviate(e.point.Shape)+") never came", p.calls[0].result,
+		"It may depend on a cache, on chance or on the time")
 }
 
-// play runs an experiment and judges it.
-func (s *search) play(ctx context.Context, e experiment) (*play, error) {
-	p, err := s.prepare(ctx, e)
-	if err != nil {
-		return nil, err
-	}
-	p.recording = s.traffic.record()
-	defer p.recording.Stop()
-	switch {
-	case e.point == nil:
-		p.await(ctx, p.call(ctx, p.firstBuyer, e.first))
-		p.awaitQuiet(ctx, s.settling)
-		p.releasedAt = clock.Now()
-		p.await(ctx, p.callSecond(ctx))
-	case e.scene == crashing:
-		err = p.crash(ctx)
-	default:
-		err = p.race(ctx)
-	}
-	if err != nil {
-		// Whatever is under way must not run into the next experiment.
-		p.changePeople()
-		_, _ = p.count(ctx, func(*tally.Balance) bool { return false })
-		return nil, err
-	}
-	if e.scene != crashing {
-		p.awaitQuiet(ctx, min(s.settling, trailing/2))
-		p.recording.Stop()
-		err = p.judge(ctx)
-	}
-	if err == nil && p.violations == nil && s.Shop.CountStock == nil {
-		err = p.sellOut(ctx)
-	}
-	return p, cmp.Or(ctx.Err(), err)
-}
-
-func (p *play) call(ctx context.Context, b buyer, does action) *call {
-	p.calls = append(p.calls, p.start(ctx, b, does))
-	return p.calls[len(p.calls)-1]
-}
-
-func (p *play) callSecond(ctx context.Context) *call {
-	if p.repeats {
-		return p.call(ctx, p.secondBuyer, p.first)
-	}
-	return p.call(ctx, p.secondBuyer, buying)
-}
-
-// strike starts the first buyer, and does an action when the experiment's request comes. That
-// may be on any instance, since a consumer may run anywhere. The caller disarms the catch.
+// strike starts the first, and does an action when the experiment's request comes. That may be on
+// any instance, since a consumer may run anywhere. The caller disarms the catch.
 func (p *play) strike(ctx context.Context, action fault.Action) (*fault.Active, *proxy.Catch, error) {
-	read, seen := p.traffic.reader(), 0
+	read, seen := p.traffic.reader(), counter{}
 	var caught *request
-	catch := proxy.Arm(p.traffic.links, proxy.Aim{AtReply: p.losesReply, Match: func(sent proxy.Request) bool {
+	catch := p.traffic.arm(proxy.Aim{AtReply: p.losesReply, Match: func(sent proxy.Request) bool {
 		r := read(sent)
-		if r.key == p.point.key {
-			if seen++; seen == p.point.occurrence {
-				caught = r
-				return true
-			}
+		if r.plumbing || r.noise && r.tap.Instance > 1 || !p.point.is(point{request: r, occurrence: seen.next(r)}) {
+			return false
 		}
-		return false
+		caught = r
+		return true
 	}})
-	first := p.call(ctx, p.firstBuyer, p.first)
+	first := p.call(ctx, 0, false)
 	coming, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	go func(late time.Duration) {
+	var late time.Duration
+	if p.settling > 0 || p.point.recordings == casts && !p.point.repeats {
+		late = p.listensFor + 2*p.settling
+	}
+	go func() {
 		<-first.done
 		_ = clock.Sleep(coming, late)
 		giveUp()
-	}(trailing + 2*p.settling)
-	active, err := fault.NewEngine().Inject(ctx, fault.Injection{Action: action, Trigger: func(_ context.Context, target *fault.Target) error {
+	}()
+	trigger := func(_ context.Context, target *fault.Target) error {
 		if fault.AtRequest(catch)(coming, target) != nil {
 			catch.Disarm()
-			return untested(fmt.Sprintf("the request to hold back (%s) never came, and the buyer got this: %s", p.point.Shape, p.describe(p.await(ctx, first))))
+			p.await(first)
+			return errNeverCame
 		}
 		p.held = caught
-		p.site.Aim(target, caught.tap.Instance)
+		p.site.Aim(target, max(1, caught.tap.Instance))
 		return nil
-	}})
+	}
+	active, err := fault.NewEngine().Inject(ctx, fault.Injection{Action: action, Trigger: trigger})
 	return active, catch, err
 }
 
@@ -167,127 +183,98 @@ func (p *play) race(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	second := p.callSecond(ctx)
+	second := p.call(ctx, 1, false)
 	overran := p.awaitSecond(ctx, second)
-	p.releasedAt, p.hungUp = clock.Now(), catch.HungUpAt() != 0
-	p.strayed = !p.point.background && p.calls[0].answered()
+	// A job that writes where the purchase does gets its turn in the gap too.
+	touches := func(r *request) bool { return slices.ContainsFunc(r.subjects, p.lens.isContested) }
+	if p.name == "two-buyers" && !p.sameInstance && p.traffic.jobWrites(touches) {
+		_ = clock.Sleep(ctx, p.pollsEvery+lookEvery-clock.Since(p.held.At))
+	}
+	p.releasedAt = clock.Now()
+	p.hungUp = catch.HungUpAt() != 0
+	p.waited = !second.over()
+	p.missed = p.point.noise && p.calls[0].over()
 	err = hold.End()
-	p.await(ctx, p.calls[0])
-	if p.await(ctx, second); overran > stalledAfter {
-		return untested("the machine stalled while a request was held back; run the check again when the machine is less busy")
+	p.await(p.calls[0])
+	p.await(second)
+	p.settle(ctx)
+	if err = cmp.Or(err, p.end(ctx)); err == nil && overran > stalledAfter {
+		err = untested("the machine stalled while a request was held back; run the check again when it is less busy")
 	}
-	return err
-}
-
-// awaitSecond returns when the second buyer has finished or is blocked. Progress is a request
-// that the purchase has not sent yet: a waiter for a lock only repeats itself.
-func (p *play) awaitSecond(ctx context.Context, second *call) (overran time.Duration) {
-	began, patience := clock.Now(), blockedAfter+2*p.script.longestGap
-	var waited, idle time.Duration // in looks, since the time gone by includes the machine's stalls
-	for progress := 0; idle < patience && waited < 2*(patience+p.script.length); waited, idle = waited+lookEvery, idle+lookEvery {
-		if second.answered() && (p.settling == 0 || !second.cancels && !p.bought(second.result)) || clock.Sleep(ctx, lookEvery) != nil {
-			break
-		}
-		if now := p.progressSince(began); now > progress {
-			progress, idle = now, 0
-		} else if progress == 0 && !p.sameInstance {
-			idle -= lookEvery / 2 // nothing of the first can hold up another instance, so it is only slow
-		}
-	}
-	return clock.Since(began) - 2*waited
-}
-
-func (p *play) progressSince(reading int64) (progress int) {
-	seen := map[string]int{}
-	for _, r := range p.recording.soFar() {
-		if r.At > reading && r.matters {
-			if seen[r.key]++; seen[r.key] == 1 || p.script.has(r.key, seen[r.key]) {
-				progress++
-			}
-		}
-	}
-	return progress
-}
-
-// awaitQuiet returns once the service has sent nothing new for a while.
-func (p *play) awaitQuiet(ctx context.Context, quiet time.Duration) {
-	for idle, progress := time.Duration(0), 0; idle < quiet && clock.Sleep(ctx, 2*lookEvery) == nil; idle += 2 * lookEvery {
-		if now := p.progressSince(0); now > progress {
-			progress, idle = now, 0
-		}
-	}
-}
-
-func (p *play) crash(ctx context.Context) error {
-	action := fault.Kill
-	if p.losesReply {
-		action = fault.Drop
-	}
-	strike, catch, err := p.strike(ctx, action)
-	defer catch.Disarm()
 	if err != nil {
 		return err
 	}
-	catch.Drop() // what a dead instance was sending never arrives
-	p.releasedAt = clock.Now()
-	if err := cmp.Or(strike.End(), p.revive(ctx)); err != nil {
-		return err
-	}
-	defer p.changePeople()
-	result := p.await(ctx, p.calls[0])
-	if p.losesReply && p.point.background {
-		// The error may have ended the consumer, which then recovers only when it starts again.
-		p.awaitQuiet(ctx, max(reactsWithin, p.settling))
-		var consumer fault.Target
-		p.site.Aim(&consumer, p.held.tap.Instance)
-		consumer.Process.Kill()
-	}
-	if err := p.revive(ctx); err != nil {
-		return err
-	}
-	if p.settling > 0 {
-		p.awaitQuiet(ctx, max(p.Patience.Still, p.settling)) // for work that is delivered again
-	}
-	p.recording.Stop()
-	if err := p.judge(ctx); err != nil || p.violations != nil {
-		return err
-	}
-
-	// A person who got no answer asks again, which must not give them a second order.
-	p.earlier, p.recording = p.recording.soFar(), p.traffic.record()
-	defer p.recording.Stop()
-	if p.OneEach && result.Err != nil {
-		p.await(ctx, p.call(ctx, p.secondBuyer, buying))
-		p.awaitQuiet(ctx, p.settling)
-	}
-	p.recording.Stop()
-	// The next experiment needs the service back, with no lock left by the dead instance.
-	for began := clock.Now(); clock.Since(began) < p.Wait; {
-		if result, err = p.buyAlone(ctx); err != nil || result.Err == nil || clock.Sleep(ctx, trailing) != nil {
-			break
-		}
-	}
-	return cmp.Or(err, p.judge(ctx))
+	return p.judge(ctx)
 }
 
-// sellOut shows what became of a stock that is not counted: one buyer too many is served, or
-// one too few.
-func (p *play) sellOut(ctx context.Context) error {
-	units := p.counter.Units()
-	if units == nil {
-		return nil
+// settle waits for the service's background work. The counts have a wait of their own.
+func (p *play) settle(ctx context.Context) {
+	quiet := p.settling
+	if !p.compares && !p.wanted(invariants) {
+		quiet = min(quiet, trailing/2)
 	}
-	for range *units + 1 {
-		if result, err := p.buyAlone(ctx); err != nil {
-			return err
-		} else if !p.bought(result) {
+	p.awaitQuiet(ctx, p.recording, quiet)
+}
+
+// awaitSecond returns when the second has finished or is blocked. A SQL server tells when a session waits.
+// Elsewhere only time tells: progress is a request that has not been sent yet, and a waiter repeats itself.
+func (p *play) awaitSecond(ctx context.Context, second *call) (overran time.Duration) {
+	script := p.scripts[second.action]
+	began, patience := clock.Now(), blockedAfter+2*script.longestGap
+	// Both are counted in looks, since the time gone by includes the machine's stalls.
+	var waited, idle time.Duration
+	var asking time.Duration // the server
+	for progress, waits := 0, 0; idle < patience && waited < slowness*(patience+script.length); waited += lookEvery {
+		if second.over() && (p.settling == 0 || second.result.Err != nil) || clock.Sleep(ctx, lookEvery) != nil {
+			break
+		}
+		now, hindered := p.progressOf(second, script)
+		if now > progress {
+			progress, idle, waits = now, 0, 0
+			continue
+		}
+		if hindered || second.over() {
+			idle += lookEvery
+		} else {
+			idle += lookEvery / slowness
+		}
+		asked := clock.Now()
+		if progress > 0 && p.serverSaysWaiting(ctx) {
+			waits++
+		}
+		asking += clock.Since(asked)
+		if waits > 1 {
 			break
 		}
 	}
-	if err := p.judge(ctx); err != nil || p.violations != nil || p.balance.Orders >= *units {
-		return err
+	return clock.Since(began) - asking - 2*waited
+}
+
+// serverSaysWaiting is false where the session that waits could be a background job's.
+func (p *play) serverSaysWaiting(ctx context.Context) bool {
+	if p.data == nil || p.traffic.jobWrites(func(r *request) bool { return r.tap.IsSQL() }) {
+		return false
 	}
-	p.doubt(fmt.Sprintf("after %s, only %d of %d units could be sold. Give --count-stock, so that lockbench can tell whether the others are lost",
-		p.experiment, p.balance.Orders, *units), p.promiseOf(stock))
-	return nil
+	waiting, _ := p.data.Waiting(ctx) // the hold then ends by the clock
+	return waiting > 0
+}
+
+// progressOf also tells whether something that no server reports may be in the second's way: a lock within
+// the instance, one in Redis, or one that it asks for again and again.
+func (p *play) progressOf(second *call, script *script) (progress int, hindered bool) {
+	seen := counter{}
+	for _, r := range p.recording.soFar() {
+		if r.At < second.sentAt || r.plumbing {
+			continue
+		}
+		times := seen.next(r)
+		advances := script.has(r, times) || times == 1 && !r.noise
+		if advances {
+			progress++
+		}
+		if advances || !r.noise {
+			hindered = !advances || !r.tap.IsSQL() || p.data == nil
+		}
+	}
+	return progress, hindered || p.sameInstance || p.traffic.jobWrites(func(r *request) bool { return r.tap.IsSQL() })
 }

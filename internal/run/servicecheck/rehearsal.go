@@ -1,190 +1,318 @@
 package servicecheck
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 const (
-	// rehearsals is how often an action is recorded. Its requests are those in every recording.
-	rehearsals = 3
+	// casts is how often an action is recorded, with another person each time.
+	casts = 3
 	// idleFor is long enough to see twice whatever the service polls every second on two instances.
 	idleFor = 1500 * time.Millisecond
 	// longestIdle bounds the wait for a slow heartbeat.
 	longestIdle = 10 * time.Second
-	// trailing is how long after a reply, and after each other, requests still belong to the purchase.
+	// trailing is how long after a reply, and after each other, requests still belong to an action.
 	trailing = 250 * time.Millisecond
-	// lookEvery is how often a recording is looked at while something is awaited.
-	lookEvery = 5 * time.Millisecond
 )
 
-// A script is what an action sends when it runs alone.
+// A script is what an action does when it runs alone.
 type script struct {
 	points []point
+	ending ending
 	// longestGap is the longest time between two of its requests, and length that from its
-	// start to its last request or its reply. lag is how long after the reply its last request came.
-	longestGap, length, lag time.Duration
+	// start to its last request or its reply.
+	longestGap, length time.Duration
+	// unbalances means that it changes the stock by rules of its own, as a delivery does.
+	unbalances bool
 }
 
-// has tells whether the action sends a request that often. A nil script has none.
-func (s *script) has(key string, times int) bool {
-	return s != nil && slices.ContainsFunc(s.points, func(p point) bool { return p.key == key && p.occurrence == times })
+// has tells whether the action sends such a request that often.
+func (s *script) has(r *request, times int) bool {
+	return slices.ContainsFunc(s.points, point{request: r, occurrence: times}.is)
 }
 
-// warmUp sends a buyer to each instance, so that no rehearsal is a cold start. It learns how
-// late the service stores its orders, and what it sends when nobody is buying.
-func (s *search) warmUp(ctx context.Context) error {
-	sale, err := s.openSale(ctx, buying)
+// warmUp sends a buyer to each instance, so that no rehearsal is a cold start. It learns how late
+// the service stores its orders, what it sends when nobody is buying, and how many units it has.
+func (c *checker) warmUp(ctx context.Context) error {
+	s, err := c.reset(ctx, false)
+	if err == nil {
+		err = c.checkInvariants(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	var last *call
-	for instance := range min(2, s.Shop.Copies) {
-		b, result, err := sale.newBuyer(ctx, instance)
-		if err != nil {
-			return err
-		}
-		if !result.Ended {
-			last = sale.start(ctx, b, buying)
-			result = sale.await(ctx, last)
-		}
-		if instance == 0 && !s.bought(result) {
-			return s.notSold(result)
+	recording := c.traffic.record()
+	defer recording.Disarm()
+	for instance := range min(2, c.Shop.Copies) {
+		result, err := s.buyAlone(ctx, instance)
+		if err != nil || instance == 0 && !c.bought(result) {
+			return cmp.Or(err, c.notSold(result))
 		}
 	}
-	counts, err := sale.counter.Final(ctx, &sale.replies, s.Patience)
+	c.soldBefore = true
+	answeredAt := clock.Now()
+	counts, err := s.counter.Final(ctx, s.told(), c.Patience)
+	switch {
+	case err != nil:
+		return err
+	case counts.Doubt != "" && !counts.Irreparable:
+		return search.Untested(counts.Doubt)
+	case counts.LastChange != 0:
+		c.allowFor(time.Duration(counts.LastChange - answeredAt))
+	case !c.Shop.Counted():
+		_ = clock.Sleep(ctx, c.Patience.Still)
+	}
+	for _, v := range (&play{sale: s, experiment: experiment{scene: &scene{}}}).miscounts(&counts.Balance) {
+		c.proven[v.promise] = counts.Doubt == "" // or every rehearsal would wait for it to be mended
+	}
+	recording.Disarm()
+	if err := c.listen(ctx, idleFor); err != nil {
+		return err
+	}
+	c.listensFor = trailing + c.pollsEvery
+	for _, r := range c.traffic.read(recording.raw()) {
+		if r.matters() && !c.Shop.Counted() {
+			c.listensFor = max(c.listensFor, trailing+time.Duration(r.At-answeredAt))
+		}
+	}
+	return nil
+}
+
+// measureStock finds out how many units there are by buying them, where nothing else tells.
+func (c *checker) measureStock(ctx context.Context) error {
+	if c.Stock > 0 || c.Shop.SetsStock() || c.Shop.CountStock != nil || !c.sellsOut() {
+		return nil
+	}
+	s, err := c.reset(ctx, false)
 	if err != nil {
 		return err
-	} else if counts.Doubt != "" && !counts.Irreparable {
-		return untested(counts.Doubt)
-	} else if counts.LastChange != 0 {
-		s.allowFor(time.Duration(counts.LastChange - last.answeredAt))
 	}
-	for _, v := range (&play{sale: sale, experiment: experiment{scene: twoBuyers}}).miscounts(&counts.Balance) {
-		s.proven[v.promise] = counts.Doubt == "" // or every rehearsal would wait for it to be mended
+	sold, soldOut, err := s.buyAll(ctx, mostBought)
+	if soldOut {
+		c.Stock = sold
 	}
-	if _, err := s.site.Reset(ctx, sale.stockAtReset, 1); err != nil {
+	if c.restores && err == nil { // selling out may write keys that nothing else does
+		_, err = s.changes(ctx)
+	}
+	return err
+}
+
+// listen learns what the service sends, and changes, while nobody is buying.
+func (c *checker) listen(ctx context.Context, length time.Duration) error {
+	s, err := c.reset(ctx, false)
+	if err == nil {
+		err = s.save(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	idle := proxy.Record(s.traffic.links)
-	err = clock.Sleep(ctx, idleFor)
-	if polls := s.traffic.learnNoise(idle.Stop()); polls > 0 {
-		s.pollsEvery = min(idleFor, idleFor*time.Duration(s.Shop.Copies)/time.Duration(polls))
+	idle := c.traffic.record()
+	err = clock.Sleep(ctx, length)
+	idle.Disarm()
+	if polls := c.traffic.learnNoise(idle.raw()); polls > 0 && c.pollsEvery == 0 {
+		c.pollsEvery = min(idleFor, idleFor*time.Duration(c.Shop.Copies)/time.Duration(polls))
 	}
+	if err != nil || !c.compares {
+		return err
+	}
+	changes, err := s.changes(ctx)
+	c.lens.restless = append(c.lens.restless, changes...)
 	return err
 }
 
 // allowFor takes note that the service was still at work so long after a reply.
-func (s *search) allowFor(lag time.Duration) {
-	s.settling = max(s.settling, trailing/2+2*lag)
+func (c *checker) allowFor(lag time.Duration) {
+	c.settling = max(c.settling, trailing/2+2*lag, trailing/2+c.pollsEvery)
 }
 
 // rehearse records an action alone, with other people each time.
-func (s *search) rehearse(ctx context.Context, first action) (*script, error) {
-	var calls []*call
-	var recordings [][]proxy.Request
+func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 	began := clock.Now()
-	for i := range rehearsals {
-		s.peopleSkipped = int64(i)
-		c, recording, err := s.record(ctx, first)
+	first, err := c.rehearseTwice(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	plays, recordings := []*play{first}, [][]proxy.Request{first.recording.raw()}
+	for cast := 1; cast < casts; cast++ {
+		p, err := c.record(ctx, a, cast, 0)
 		if err != nil {
 			return nil, err
 		}
-		calls, recordings = append(calls, c), append(recordings, recording)
+		plays = append(plays, p)
+		recordings = append(recordings, p.recording.raw())
 	}
-	s.peopleSkipped = 0
-	s.traffic.learnNames(recordings)
-	learnt := s.scriptOf(calls, recordings)
-	if err := s.dropHeartbeats(ctx, learnt.points, min(clock.Since(began), longestIdle)); err != nil {
+	c.traffic.learnNames(recordings)
+	err = c.dropHeartbeats(ctx, pointsOf(c.takesOf(plays)), min(2*clock.Since(began), longestIdle))
+	takes := c.takesOf(plays)
+	learnt := &script{points: pointsOf(takes), ending: first.ending, unbalances: first.unbalanced}
+	switch {
+	case err != nil:
 		return nil, err
+	case len(learnt.points) == 0:
+		return nil, untested("%s sent no request to a server that lockbench can see. Its command must pass {redis}, "+
+			"{mysql} or {postgres} to the service, and the service must use that address", a)
+	case a.isCommand() && c.compares && first.ending.changes == nil && a.point == a.operation.After[0]+1:
+		return nil, untested("%s changed nothing when it ran alone, so no race with it could show. "+
+			"For this test, let it treat everything as due", a)
 	}
-	if learnt = s.scriptOf(calls, recordings); len(learnt.points) == 0 {
-		return nil, untested("the purchase sent no request to a server that lockbench can see. --service must pass {redis}, {mysql} or {postgres} to the service, and the service must use that address")
-	}
-	if learnt.lag > 0 {
-		s.allowFor(learnt.lag)
+	for _, t := range takes {
+		c.time(learnt, t)
 	}
 	return learnt, nil
 }
 
-func (s *search) scriptOf(calls []*call, recordings [][]proxy.Request) *script {
-	var runs [][]*request
-	for _, recording := range recordings {
-		requests := s.traffic.read(recording)
-		if i := slices.IndexFunc(requests, func(r *request) bool { return r.Unreadable != "" }); i >= 0 {
-			s.doubt(fmt.Sprintf("the service's connection to {%s} is %s, so lockbench cannot see its requests. Turn that off for this test, for example with sslmode=disable or useSSL=false",
-				requests[i].tap.Server, requests[i].Unreadable), s.Promises...)
-		}
-		runs = append(runs, slices.DeleteFunc(requests, func(r *request) bool { return !r.matters }))
+func (c *checker) takesOf(plays []*play) (takes []take) {
+	for _, p := range plays {
+		takes = append(takes, take{c.traffic.read(p.recording.raw()), p.calls[0].sentAt, p.calls[0].answeredAt})
 	}
-	learnt := &script{points: commonPoints(runs)}
-	learnt.time(calls, runs)
-	return learnt
+	return takes
 }
 
-// dropHeartbeats tells a consumer's work from a slow heartbeat that happened to follow every
-// rehearsal. The heartbeat also comes while nobody is buying, if one listens for as long.
-func (s *search) dropHeartbeats(ctx context.Context, points []point, listen time.Duration) error {
-	suspects := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return !p.background || s.listenedFor[p.key] })
-	if len(suspects) == 0 {
+// time takes the least gap and length of the takes, which a stall of the machine cannot move.
+func (c *checker) time(s *script, t take) {
+	var gap time.Duration
+	last := t.sentAt
+	for _, r := range slices.DeleteFunc(slices.Clone(t.requests), func(r *request) bool { return !r.matters() }) {
+		gap = max(gap, time.Duration(r.At-last))
+		last = r.At
+		c.lens.contested(r)
+	}
+	length := time.Duration(max(last, t.answeredAt) - t.sentAt)
+	s.longestGap = min(cmp.Or(s.longestGap, gap), gap)
+	s.length = min(cmp.Or(s.length, length), length)
+	// A consumer may have been quicker than the reply, but it need not always be.
+	consumes := func(r *request) bool { return blocking.MatchString(r.Verb) || r.matters() && r.tap.Instance > 1 }
+	if last > t.answeredAt || slices.ContainsFunc(t.requests, consumes) {
+		c.allowFor(time.Duration(max(0, last-t.answeredAt)))
+	}
+}
+
+// rehearseTwice runs an action once to warm it up, and then sees that it ends the same way after a restore.
+// If not, the service may cache the buyer's session, or have a slow job. Both are ruled out once.
+func (c *checker) rehearseTwice(ctx context.Context, a action) (*play, error) {
+	first, err := c.record(ctx, a, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	again, err := c.record(ctx, a, 0, 0)
+	if err == nil && c.compares {
+		err = c.learn(first, again)
+	}
+	_, differs := errors.AsType[search.Untested](err)
+	switch {
+	case !differs:
+	case c.prepared != nil && a.point > 0:
+		c.preparesAnew, c.prepared = true, nil
+		return c.rehearseTwice(ctx, a)
+	case again != nil && !c.listenedLong:
+		c.listenedLong = true
+		if err = c.listen(ctx, longestIdle/2); err == nil {
+			return c.rehearseTwice(ctx, a)
+		}
+	}
+	return again, err
+}
+
+// learn compares two runs of the same requests in the same order.
+func (c *checker) learn(first, again *play) error {
+	differences := c.lens.learn(first.ending, again.ending)
+	if differences == nil {
 		return nil
 	}
-	idle := s.traffic.record()
-	defer idle.Stop()
-	err := clock.Sleep(ctx, listen)
-	for _, p := range suspects {
-		s.listenedFor[p.key] = true
-		s.traffic.noise[p.key] = slices.ContainsFunc(idle.soFar(), func(r *request) bool { return r.key == p.key })
+	err := untested("the same requests ended differently after a reset, in %s, so the service keeps state somewhere "+
+		"else. Give --before a command that resets all of it, or list what may differ under ignore",
+		display.List(namesOf(differences), 3))
+	if !c.restores { // the counts can still be judged
+		return c.search.Excuse(err, serial)
 	}
 	return err
 }
 
-func (s *search) record(ctx context.Context, first action) (*call, []proxy.Request, error) {
-	p, err := s.prepare(ctx, experiment{scene: &scene{first: first, repeats: true}})
-	if err != nil {
-		return nil, nil, err
-	}
-	p.recording = s.traffic.record()
-	defer p.recording.Stop()
-	c := p.start(ctx, p.firstBuyer, first)
-	if result := p.await(ctx, c); c.cancels && result.Ended {
-		return nil, nil, untested("a cancel with nobody else about did not succeed: " + s.describe(result))
-	} else if !c.cancels && !s.bought(result) {
-		return nil, nil, s.notSold(result)
-	}
-	p.awaitQuiet(ctx, max(trailing+s.pollsEvery, s.settling)) // a consumer may find its work only by polling
-	recording := p.recording.Stop()
-	counts, err := p.count(ctx, p.mayMend)
-	if err == nil && counts.LastChange != 0 && clock.Since(c.answeredAt) < s.Patience.Disagreeing {
-		// The work went on after the recording had stopped.
-		before := s.settling
-		if s.allowFor(time.Duration(counts.LastChange - c.answeredAt)); s.settling > before {
-			return s.record(ctx, first)
+// dropHeartbeats tells an action's background work, and what it sends only now and then, from a slow
+// heartbeat. The heartbeat also comes while nobody is buying, if one listens for long enough.
+func (c *checker) dropHeartbeats(ctx context.Context, points []point, listen time.Duration) error {
+	suspects := map[string]bool{}
+	for _, p := range points {
+		if (p.background || p.recordings < casts && !p.repeats) && !c.listenedFor[p.habit] {
+			suspects[p.habit] = true
+			c.listenedFor[p.habit] = true
 		}
 	}
-	return c, recording, err
-}
-
-// time takes the middle figures of the rehearsals, which one stall of the machine cannot move.
-func (s *script) time(calls []*call, runs [][]*request) {
-	var gaps, lengths, lags []time.Duration
-	for i, c := range calls {
-		var gap time.Duration
-		last, seen := c.sentAt, map[string]int{}
-		for _, r := range runs[i] {
-			seen[r.key]++
-			if n := slices.IndexFunc(s.points, func(p point) bool { return p.key == r.key && p.occurrence == seen[r.key] }); n >= 0 {
-				gap, last = max(gap, time.Duration(r.At-last)), r.At
-				s.points[n].background = s.points[n].background || r.At > c.answeredAt
+	idle := c.traffic.record()
+	defer idle.Disarm()
+	for began := clock.Now(); len(suspects) > 0 && clock.Since(began) < listen; {
+		if err := clock.Sleep(ctx, trailing); err != nil {
+			return err
+		}
+		for _, r := range idle.soFar() {
+			if suspects[r.habit] {
+				c.traffic.idle[r.habit] = r
+				delete(suspects, r.habit)
 			}
 		}
-		gaps, lengths, lags = append(gaps, gap), append(lengths, time.Duration(max(last, c.answeredAt)-c.sentAt)), append(lags, time.Duration(last-c.answeredAt))
 	}
-	middle := func(all []time.Duration) time.Duration { return slices.Sorted(slices.Values(all))[len(all)/2] }
-	s.longestGap, s.length, s.lag = middle(gaps), middle(lengths), slices.Max(lags)
+	return nil
+}
+
+func (c *checker) record(ctx context.Context, a action, cast, instance int) (*play, error) {
+	p, err := c.begin(ctx, experiment{scene: &scene{actions: [2]action{a, a}, onePerson: true}}, cast)
+	if err != nil {
+		return nil, err
+	}
+	defer p.recording.Disarm()
+	p.buyers[0].instance = instance
+	result := p.await(p.call(ctx, 0, false))
+	switch {
+	case a.buys() && !c.bought(result):
+		return nil, c.notSold(result)
+	case result.Err != nil:
+		return nil, c.failure(a.String()+" did not succeed with nobody else about", result, "Check it, and its after")
+	}
+	quiet := max(c.listensFor, c.settling)
+	if cast > 0 && !c.sentLate {
+		quiet /= 5
+	}
+	c.awaitQuiet(ctx, p.recording, quiet)
+	c.sentLate = c.sentLate || slices.ContainsFunc(p.recording.soFar(), func(r *request) bool {
+		return r.matters() && r.At > p.calls[0].answeredAt
+	})
+	if err := p.end(ctx); err != nil {
+		return nil, err
+	}
+	if a.operates() {
+		return p, p.weigh(ctx)
+	}
+	counts, err := p.count(ctx, p.mayMend)
+	answeredAt, before := p.calls[0].answeredAt, c.settling
+	if err == nil && counts.LastChange != 0 && clock.Since(answeredAt) < c.Patience.Disagreeing {
+		c.allowFor(time.Duration(counts.LastChange - answeredAt))
+	}
+	if c.settling > before { // the work went on after the recording had stopped
+		return c.record(ctx, a, cast, instance)
+	}
+	return p, err
+}
+
+// weigh finds out whether an operation keeps the stock and the orders in balance when it runs alone.
+func (p *play) weigh(ctx context.Context) error {
+	if !p.wanted(stock) || p.cast > 0 {
+		return nil
+	}
+	err := p.sellOut(ctx)
+	if err != nil {
+		return err
+	}
+	counts, err := p.count(ctx, func(*tally.Balance) bool { return false })
+	p.unbalanced = counts.Oversold+counts.LostUpdates > 0
+	return err
 }

@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/internal/servers/state"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/workload"
 	"github.com/lockbench/lockbench/workload/httpshop"
@@ -15,26 +20,29 @@ import (
 const (
 	// plenty is enough for two buyers, and for one more after a crash.
 	plenty = 3
-	// mostBoughtDown bounds the purchases that one experiment makes to reach its stock.
-	mostBoughtDown = 1000
+	// mostBought and longestBuying bound the purchases that use up a stock.
+	mostBought    = 1000
+	longestBuying = 30 * time.Second
 	// usualPeople is how many buyers a sale has by default, and so how many a service may know.
 	usualPeople = 200
 )
 
-// untested is the error of an experiment that could not have shown a violation. It says why.
-type untested string
-
-func (u untested) Error() string { return string(u) }
+func untested(format string, values ...any) error {
+	return search.Untested(fmt.Sprintf(format, values...))
+}
 
 // A sale is the few purchases between two resets of the service.
 type sale struct {
-	*search
+	*checker
 	counter *service.Counter
-	replies tally.Replies
-	// stockAtReset is what --before was asked for or is known to leave, or zero.
-	stockAtReset int64
-	// buyers is how many people have come.
-	buyers int64
+	// answered are the calls so far, and extras the people who came only to buy a unit.
+	answered []*call
+	extras   int64
+	// buyers are the two who race, and saved is the data once they are ready, if endings are compared.
+	buyers [2]buyer
+	saved  *state.Saved
+	// earlierCalls are those that the stubs have had by then.
+	earlierCalls []service.Call
 }
 
 // A buyer is one person, at an instance that counts from 0.
@@ -44,164 +52,255 @@ type buyer struct {
 	instance int
 }
 
-// openSale resets the service, and brings its stock to what the action needs.
-func (s *search) openSale(ctx context.Context, first action) (_ *sale, err error) {
-	if err := s.revive(ctx); err != nil {
-		return nil, err
-	}
-	// Without a count of the stock, only selling out shows what became of it.
-	units, exact := int64(plenty), s.Shop.CountStock == nil
-	if first == buyingTheLast {
-		units, exact = 1, true
-	}
-	reset := s.Stock
-	if s.Shop.SetsStock() && (exact || reset < units) {
-		reset = units
-	}
-	sale := &sale{search: s, replies: s.noReplies(), stockAtReset: reset}
-	if sale.counter, err = s.site.Reset(ctx, reset, 1); err != nil {
-		return nil, err
-	}
-	switch have := sale.counter.Units(); {
-	case have == nil && first == buyingTheLast:
-		return nil, untested("lockbench does not know the stock, so it cannot leave exactly one unit: put {stock} into --before, or give --stock or --count-stock")
-	case have != nil && *have < 2 && first != buyingTheLast:
-		s.doubt("--before leaves too few units for a person to get two: let it set the stock to {stock}", oneEach)
-	case have != nil && exact && *have > units:
-		return sale, sale.buyDown(ctx, *have, units)
-	}
-	return sale, nil
+// A stage is where a race begins.
+type stage struct {
+	// points has how far each buyer has come.
+	points          [2]int
+	last, onePerson bool
+	// cast chooses the people, since a service may send other requests for others.
+	cast int
 }
 
-func (s *search) noReplies() tally.Replies {
-	return tally.Replies{KeepAll: true, Silent: s.Shop.AnyReply}
+func (s *scene) stage(cast int) stage {
+	return stage{[2]int{s.actions[0].point, s.actions[1].point}, s.actions[0].last, s.onePerson, cast}
 }
 
-func (s *sale) buyDown(ctx context.Context, from, to int64) error {
-	if from-to > mostBoughtDown {
-		return untested(fmt.Sprintf("--before leaves %d units, which is too many to buy before each experiment: let it set the stock to {stock}", from))
+// prepare brings the service and both buyers to a stage. Where it can, it restores the data of the last time.
+func (c *checker) prepare(ctx context.Context, at stage) (*sale, error) {
+	if c.prepared != nil && c.preparedAt == at {
+		return c.prepared.restore(ctx)
 	}
-	for range from - to {
-		if result, err := s.buyAlone(ctx); err != nil {
-			return err
-		} else if !s.bought(result) {
-			return s.notSold(result)
+	s, err := c.openSale(ctx, at.last)
+	if err != nil {
+		return nil, err
+	}
+	// The second comes no further than the first, or else there is enough for both.
+	for _, side := range []int{1, 0} {
+		if at.onePerson && side == 1 {
+			continue
+		}
+		if s.buyers[side], err = s.newBuyer(int64(at.cast+side+1), side); err != nil {
+			return nil, err
+		}
+		if err := s.walk(ctx, s.buyers[side], at.points[side]); err != nil {
+			return nil, err
 		}
 	}
-	counts, err := s.count(ctx, func(*tally.Balance) bool { return true })
-	if err != nil {
-		return err
-	} else if problem := cmp.Or(counts.Describe(), counts.Doubt); problem != "" {
-		return untested(fmt.Sprintf("after %d purchases, one after the other, that should have left %d in stock: %s", from-to, to, problem))
+	if at.onePerson {
+		s.buyers[1] = s.buyers[0]
 	}
-	s.replies = s.noReplies()
-	s.counter, err = s.site.Counter(ctx, to, 1)
+	if err := s.save(ctx); err != nil || !c.restores || c.preparesAnew {
+		return s, err
+	}
+	c.prepared, c.preparedAt = new(*s), at
+	clear(c.serialRuns) // they have the ids of other buyers
+	return s, nil
+}
+
+func (s *sale) save(ctx context.Context) (err error) {
+	s.earlierCalls = slices.Concat(s.earlierCalls, s.site.TakeCalls())
+	if s.compares {
+		s.saved, err = s.data.Save(ctx)
+	}
 	return err
 }
 
-// newBuyer brings a person who has not come since the reset, and takes them through the steps
-// before the one that races. If the result has Ended, they did not get that far.
-func (s *sale) newBuyer(ctx context.Context, instance int) (b buyer, early httpshop.Result, _ error) {
-	people := cmp.Or(s.Shop.People(), usualPeople+mostBoughtDown)
-	if s.buyers++; s.buyers > people {
-		return b, early, untested(fmt.Sprintf("an experiment needs more people than the %d rows of --buyers: add rows, or let --before set the stock to {stock}", people))
+func (s *sale) restore(ctx context.Context) (*sale, error) {
+	if err := s.revive(ctx); err != nil {
+		return nil, err
 	}
-	b = buyer{person: (s.peopleSkipped+s.buyers-1)%people + 1, instance: instance}
-	row, err := s.Shop.Row(b.person)
+	s.site.TakeCalls()
+	again := *s
+	again.answered = slices.Clone(s.answered)
+	return &again, s.saved.Restore(ctx)
+}
+
+// walk takes a buyer through the first steps of the purchase.
+func (s *sale) walk(ctx context.Context, b buyer, steps int) error {
+	if steps == 0 {
+		return nil
+	}
+	recording := s.traffic.record()
+	defer recording.Disarm()
+	result := b.visit.Steps(ctx, b.instance, 0, steps)
+	s.awaitQuiet(ctx, recording, s.settling)
+	switch {
+	case !result.Ended:
+		return nil
+	case steps < len(s.Shop.StepNames()) || !s.bought(result):
+		return s.failure("a buyer did not get as far as the race", result,
+			"There must be two units in stock. If an earlier step takes the stock, mark that one with together")
+	}
+	// The order must be stored before anything is done to it.
+	s.answered = append(s.answered, &call{buyer: b, result: result})
+	_, err := s.count(ctx, func(b *tally.Balance) bool { return s.countsOrders() && b.LostOrders > 0 })
+	return err
+}
+
+// openSale resets the service, and with last leaves it one unit.
+func (c *checker) openSale(ctx context.Context, last bool) (*sale, error) {
+	if stocked := c.stocked[last]; stocked != nil {
+		return stocked.restore(ctx)
+	}
+	s, err := c.reset(ctx, last)
 	if err != nil {
-		return b, early, err
+		return nil, err
 	}
-	b.visit = s.client.NewVisit(row, 0)
-	return b, b.visit.Prepare(ctx, instance), ctx.Err()
-}
-
-// changePeople lets other people come in the next sales, in case these have left a lock behind.
-func (s *sale) changePeople() { s.peopleSkipped = (s.peopleSkipped + s.buyers) % usualPeople }
-
-func (s *sale) buyAlone(ctx context.Context) (httpshop.Result, error) {
-	b, result, err := s.newBuyer(ctx, 0)
-	if err == nil && !result.Ended {
-		result = s.await(ctx, s.start(ctx, b, buying))
-	}
-	return result, cmp.Or(err, ctx.Err())
-}
-
-func (s *search) bought(result httpshop.Result) bool {
-	return result.Outcome == workload.Sold || s.Shop.AnyReply && result.Outcome == workload.SoldOut
-}
-
-func (s *search) notSold(result httpshop.Result) error {
-	return untested("a purchase with nobody else about did not succeed: " + s.describe(result) + ". A sale with --clients 1 --trace shows its requests and replies")
-}
-
-// A call is a purchase or a cancel that is under way. The rest is set once done is closed.
-type call struct {
-	buyer
-	cancels bool
-	sentAt  int64
-	done    chan struct{}
-
-	result     httpshop.Result
-	answeredAt int64
-}
-
-func (s *sale) start(ctx context.Context, b buyer, does action) *call {
-	// An idle connection may occupy the worker that this call, or a count, is waiting for.
-	s.client.Disconnect()
-	c := &call{buyer: b, cancels: does == cancelling, sentAt: clock.Now(), done: make(chan struct{})}
-	go func() {
-		defer close(c.done)
-		defer s.client.Disconnect()
-		if c.cancels {
-			c.result = b.visit.Cancel(ctx, b.instance)
-		} else {
-			c.result = b.visit.Buy(ctx, b.instance)
+	switch have := s.counter.Units(); {
+	case have == nil && last:
+		return nil, untested("lockbench does not know the stock, so it cannot leave exactly one unit: " +
+			"let --setup leave only a few, put {stock} into --before, or give --stock or --count-stock")
+	case have != nil && *have < 2 && !last:
+		c.search.Doubt("there are too few units for a person to get two: leave at least two", oneEach)
+	case last && *have > 1:
+		if err := s.buyDown(ctx, *have); err != nil {
+			return nil, err
 		}
-		c.answeredAt = clock.Now()
-	}()
-	return c
+	}
+	if !c.restores {
+		return s, nil
+	}
+	err = s.save(ctx)
+	c.stocked[last] = new(*s)
+	return s, err
 }
 
-func (c *call) answered() bool {
-	select {
-	case <-c.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// await waits for a call's result, and adds it to the replies.
-func (s *sale) await(ctx context.Context, c *call) httpshop.Result {
-	select {
-	case <-c.done:
-	case <-ctx.Done():
-		return httpshop.Result{Ended: true, Outcome: workload.Unknown, Err: ctx.Err()}
-	}
-	if c.cancels {
-		s.replies.Cancel(c.person, 0, !c.result.Ended)
+func (c *checker) reset(ctx context.Context, last bool) (s *sale, err error) {
+	s = &sale{checker: c, saved: c.base}
+	if c.restores {
+		s, err = s.restore(ctx)
 	} else {
-		s.replies.Add(tally.Reply{Person: c.person, Outcome: c.result.Outcome, Instance: c.instance + 1})
+		err = c.revive(ctx)
 	}
-	return c.result
+	if err != nil {
+		return nil, err
+	}
+	units := c.Stock
+	switch {
+	case !c.Shop.SetsStock():
+	case last:
+		units = 1
+	case units < plenty || c.Shop.CountStock == nil: // only selling out shows what became of such a stock
+		units = plenty
+	}
+	s.counter, err = c.site.Reset(ctx, units, 1)
+	return s, err
+}
+
+// buyDown leaves one unit, and counts afresh from there.
+func (s *sale) buyDown(ctx context.Context, have int64) error {
+	if have > mostBought {
+		return untested("the stock is %d units, which is too many to buy before the last: "+
+			"let --setup leave only a few, or let --before set it to {stock}", have)
+	}
+	for range have - 1 {
+		result, err := s.buyAlone(ctx, 0)
+		if err != nil || !s.bought(result) {
+			return cmp.Or(err, s.notSold(result))
+		}
+	}
+	counts, err := s.count(ctx, func(*tally.Balance) bool { return true })
+	if problem := cmp.Or(counts.Describe(), counts.Doubt); err != nil || problem != "" {
+		return cmp.Or(err, untested("after %d purchases, one after the other, that should have left one unit: %s",
+			have-1, problem))
+	}
+	s.answered = nil
+	s.counter, err = s.site.Counter(ctx, 1, 1)
+	return err
+}
+
+// buyAll lets up to so many more people buy, and tells how many did before one was told sold out.
+func (s *sale) buyAll(ctx context.Context, most int64) (sold int64, soldOut bool, _ error) {
+	for began := clock.Now(); sold < min(most, mostBought) && clock.Since(began) < longestBuying; sold++ {
+		result, err := s.buyAlone(ctx, 0)
+		if err != nil || !s.bought(result) {
+			return sold, result.Outcome == workload.SoldOut, err
+		}
+	}
+	return sold, false, nil
+}
+
+func (s *sale) newBuyer(number int64, instance int) (buyer, error) {
+	people := cmp.Or(s.Shop.People(), usualPeople+mostBought)
+	if number > people {
+		return buyer{}, untested("an experiment needs more people than the %d rows of --buyers: "+
+			"add rows, or leave fewer units in stock", people)
+	}
+	person := (s.peopleSkipped+number-1)%people + 1
+	row, err := s.Shop.Row(person)
+	return buyer{person, s.client.NewVisit(row, 0), instance % s.Shop.Copies}, err
+}
+
+// buyAlone brings a person who has not come since the reset, and is in no cast.
+func (s *sale) buyAlone(ctx context.Context, instance int) (httpshop.Result, error) {
+	s.extras++
+	b, err := s.newBuyer(casts+1+s.extras, instance)
+	if err != nil {
+		return httpshop.Result{}, err
+	}
+	recording := s.traffic.record()
+	defer recording.Disarm()
+	result := s.await(s.start(ctx, b, action{}, false))
+	if !s.Shop.Counted() { // which would wait for the order
+		s.awaitQuiet(ctx, recording, s.settling)
+	}
+	return result, ctx.Err()
+}
+
+func (c *checker) bought(result httpshop.Result) bool {
+	return result.Outcome == workload.Sold || c.Shop.AnyReply && result.Outcome == workload.SoldOut
+}
+
+func (c *checker) notSold(result httpshop.Result) error {
+	return c.failure("a purchase with nobody else about did not succeed", result,
+		"A sale with --clients 1 --trace shows its requests and replies")
+}
+
+func (c *checker) failure(what string, result httpshop.Result, advice string) error {
+	if c.restores && c.soldBefore {
+		advice += ". If the service keeps state outside its servers, give --before a command that resets it"
+	}
+	return untested("%s: %s. %s", what, display.Join("; ", c.describe(result), c.site.StrayCall()), advice)
+}
+
+// told has the replies so far.
+func (s *sale) told() *tally.Replies {
+	all := &tally.Replies{KeepAll: true, Silent: s.Shop.AnyReply}
+	sold := map[int64]bool{}
+	for _, c := range s.answered {
+		switch {
+		case c.cancels:
+			all.Cancel(c.person, 0, !c.result.Ended)
+		case c.operates(): // it may have made an order, or taken one back, and a job may do so for anybody
+			for _, b := range s.buyers {
+				all.Add(tally.Reply{Person: b.person, Outcome: workload.Unknown})
+				all.Cancel(b.person, 0, false)
+			}
+		case !sold[c.person] || s.Shop.Counted(): // the replies cannot tell a second order from the same one
+			all.Add(tally.Reply{Person: c.person, Outcome: c.result.Outcome, Instance: c.instance + 1})
+			sold[c.person] = c.result.Outcome == workload.Sold
+		}
+	}
+	return all
 }
 
 // count reads the counts once the service has had the time that it usually needs. If they
 // do not add up, and worthWaiting says that it matters, it waits until they are final.
 func (s *sale) count(ctx context.Context, worthWaiting func(*tally.Balance) bool) (tally.Counts, error) {
-	brief := s.Patience
-	if brief.Still = s.settling; s.Shop.CountPending == nil {
+	brief, final, told := s.Patience, s.Patience, s.told()
+	brief.Still = s.settling
+	if s.Shop.CountPending == nil {
 		brief.Disagreeing = s.settling
 	}
-	counts, err := s.counter.Final(ctx, &s.replies, brief)
+	counts, err := s.counter.Final(ctx, told, brief)
 	// A service that does not say whom it accepted may only be slow to store the last order.
-	mayBeLate := s.replies.Silent && counts.Counted && counts.Orders == 0
+	mayBeLate := told.Silent && counts.Counted && counts.Orders == 0 && !slices.ContainsFunc(s.answered, isOperation)
 	if err != nil || !mayBeLate && (counts.Agrees() && counts.Doubt == "" || !worthWaiting(&counts.Balance)) {
 		return counts, err
 	}
-	final := s.Patience
-	if final.Still = s.settling; counts.Irreparable {
+	final.Still = s.settling
+	if counts.Irreparable {
 		final.Still = final.Disagreeing // or the certain violation would end the wait for the others
 	}
-	return s.counter.Final(ctx, &s.replies, final)
+	return s.counter.Final(ctx, told, final)
 }

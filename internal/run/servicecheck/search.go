@@ -5,235 +5,316 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/run/service"
-	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/internal/servers/state"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
-const (
-	// attempts is how often an experiment is tried before it is given up, and how many repeats
-	// a violation gets in which to show again.
-	attempts      = 3
-	progressEvery = 5 * time.Second
-)
-
-// A search is the experiments on one service. They share its instances, and so run one at a time.
-type search struct {
+// A checker is the experiments on one service. They share its instances, and so run one at a time.
+type checker struct {
 	Config
+	search  *search.Search[experiment, *play]
 	site    *service.Site
 	client  *httpshop.Shop
+	runners []service.Runner
 	traffic *traffic
 	note    func(string)
 
-	// What has been learnt of the service. settling is the time that it needs after a reply
-	// to finish its work, and zero if it has none left then.
-	scripts  map[action]*script
-	settling time.Duration
-	// pollsEvery is the longest time between the polls of the idle service, or zero.
-	pollsEvery time.Duration
-	// listenedFor has the keys of the background requests that are known to be work or noise.
-	listenedFor   map[string]bool
-	usual         map[usualReply]bool
+	// data is nil if it cannot be read, and is not needed. With restores it takes the place of --before,
+	// and with compares each ending has what changed.
+	data                            *state.State
+	restores, compares, ownsServers bool
+	// The saves: before anything, with all units or the last, and with the buyers of the latest stage.
+	base       *state.Saved
+	stocked    map[bool]*sale
+	prepared   *sale
+	preparedAt stage
+	// preparesAnew means that the service remembers buyers, so they cannot be restored.
+	preparesAnew  bool
 	peopleSkipped int64
 
-	found map[string]*results.Promise
+	// What has been learnt of the service.
+	scripts map[action]*script
+	lens    *lens
+	// written has the tables and keys that any statement writes to or locks.
+	written map[string]bool
+	// settling is the time that it needs after a reply to finish its work, and zero if it has none left then.
+	// pollsEvery is the longest time between the polls of the idle service, or zero.
+	settling, pollsEvery, listensFor time.Duration
+	// listenedFor has the habits of the background requests that are known to be work or noise.
+	listenedFor                        map[string]bool
+	listenedLong, soldBefore, sentLate bool
+	// serialRuns are those so far, and soldOut the endings after which the stock was right.
+	serialRuns map[lineup][]*play
+	soldOut    map[lineup][]ending
+
 	// proven marks the promises whose violation has outlasted the full wait for late writes.
-	proven   map[string]bool
+	proven             map[string]bool
+	brokenWithoutCrash map[string]bool
+	// reopened is the key of a finding that is being looked into.
+	reopened string
 	warnings []string
-	played   int
-	noted    time.Time
 }
 
-func newSearch(config Config, note func(string)) *search {
-	s := &search{
-		Config: config, note: note, noted: time.Now(),
-		scripts: map[action]*script{}, listenedFor: map[string]bool{},
-		usual: map[usualReply]bool{}, found: map[string]*results.Promise{}, proven: map[string]bool{},
+func newChecker(config Config, note func(string)) *checker {
+	c := &checker{
+		Config:  config,
+		note:    note,
+		traffic: &traffic{names: map[string]bool{}, idle: map[string]*request{}},
+		stocked: map[bool]*sale{},
+		scripts: map[action]*script{},
+		lens: &lens{
+			volatile: map[field]bool{},
+			words:    map[string]int{},
+			seen:     map[string]bool{},
+			written:  map[string]bool{},
+		},
+		written:            map[string]bool{},
+		listenedFor:        map[string]bool{},
+		serialRuns:         map[lineup][]*play{},
+		soldOut:            map[lineup][]ending{},
+		proven:             map[string]bool{},
+		brokenWithoutCrash: map[string]bool{},
 	}
-	for _, name := range Promises() {
-		s.found[name] = &results.Promise{Name: name, Findings: []results.Finding{}}
+	for _, entry := range config.Shop.Description().Ignore {
+		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(entry.Pattern))
+		c.lens.ignore = append(c.lens.ignore, regexp.MustCompile("(?is)^"+glob+"$"))
 	}
-	return s
+	c.search = search.New(search.Config[experiment, *play]{
+		Promises: config.Promises,
+		Play:     c.attempt,
+		Judge:    (*play).judgement,
+		Tell:     c.tell,
+		Note:     note,
+		Skip:     c.skip,
+		Partial:  config.Experiment != "",
+	})
+	return c
 }
 
-func (s *search) wanted(promise string) bool {
-	return slices.Contains(s.Promises, promise) && s.inapplicable(promise) == ""
+func (c *checker) wanted(promise string) bool {
+	return slices.Contains(c.Promises, promise) && c.inapplicable(promise) == ""
 }
 
-// open tells whether a promise is wanted, and not yet known to be broken.
-func (s *search) open(promise string) bool {
-	return s.wanted(promise) && len(s.found[promise].Findings) == 0
+// open tells whether a violation is wanted, and has no finding yet.
+func (c *checker) open(promise, key string) bool {
+	return c.wanted(promise) && (promise+key == c.reopened || !c.search.Found(promise+key))
 }
 
-// doubt keeps promises from being called kept. The first reason stands.
-func (s *search) doubt(reason string, promises ...string) {
-	for _, name := range promises {
-		s.found[name].Reason = cmp.Or(s.found[name].Reason, reason)
-	}
-}
-
-// excuse turns an error that only leaves promises untested into a doubt.
-func (s *search) excuse(err error, promises ...string) error {
-	if _, ok := errors.AsType[untested](err); ok {
-		s.doubt(err.Error(), promises...)
-		return nil
-	}
-	return err
-}
-
-func (s *search) run(ctx context.Context) error {
-	s.note("the instances are up; recording a purchase")
-	if err := s.warmUp(ctx); err != nil {
-		return s.excuse(cmp.Or(ctx.Err(), err), s.Promises...)
-	}
-	all, err := s.plan(ctx)
-	if err != nil {
-		return err
-	}
-	if s.Experiment != "" {
-		all = s.only(all)
-	}
-	// These come last, because a doubt about what was seen says more.
-	defer s.doubtTheCounts()
-	for i, e := range all {
-		if !slices.ContainsFunc(e.promises, s.open) {
-			continue
-		}
-		if time.Since(s.noted) >= progressEvery {
-			s.noted = time.Now()
-			s.note(fmt.Sprintf("experiment %d of %d: %s", i+1, len(all), e))
-		}
-		if err := s.test(ctx, e); err != nil {
-			return err
+func (c *checker) skip(e experiment) string {
+	unbroken := func(invariant httpshop.Invariant) bool { return c.open(invariants, invariant.Name) }
+	for _, promise := range e.promises {
+		switch {
+		case promise == serial && c.open(serial, e.pair()),
+			promise == invariants && slices.ContainsFunc(c.Shop.Description().Invariants, unbroken),
+			promise != serial && promise != invariants && c.open(promise, ""):
+			if slices.Contains(c.search.Failed(), experiment{scene: e.scene}) {
+				return "their scene fails even when nothing is held"
+			}
+			return ""
 		}
 	}
-	return nil
+	return "the promises that they test are broken already"
 }
 
-func (s *search) countsOrders() bool { return s.Shop.CountOrders != nil || s.Shop.ListOrders != nil }
+func (c *checker) attempt(ctx context.Context, e experiment, repeat int) (*play, error) {
+	p, err := c.play(ctx, e, repeat > 0)
+	if _, ok := errors.AsType[search.Untested](err); ok {
+		err = untested("in %s, %v", e, err)
+	}
+	return p, err
+}
 
-// doubtTheCounts notes the violations that could not have shown.
-func (s *search) doubtTheCounts() {
-	for _, server := range s.Shop.Untapped() {
-		s.doubt(fmt.Sprintf("your other commands use {%s}, but --service does not, so lockbench cannot see what the service sends to it. Pass {%[1]s} to the service", server), s.Promises...)
+func (c *checker) run(ctx context.Context) error {
+	c.note("the instances are up; recording what they send")
+	err := c.warmUp(ctx)
+	if err == nil {
+		err = c.measureStock(ctx)
 	}
-	if !s.countsOrders() {
-		s.doubt("only the orders show what became of a purchase: give --list-orders or --count-orders", crash)
+	var all []experiment
+	if err == nil {
+		all, err = c.plan(ctx)
 	}
-	if !s.Shop.Counted() {
-		s.doubt("the replies cannot be compared with anything: give --list-orders, --count-orders or --count-stock", replies)
+	if err == nil {
+		err = c.checkIgnore()
 	}
+	// What is inert may turn out not to be, when a later experiment writes to its table.
+	for err == nil {
+		var batch, inert []experiment
+		for _, e := range all {
+			if e.point != nil && c.inert(e.point.request) && e.String() != c.Experiment {
+				inert = append(inert, e)
+			} else {
+				batch = append(batch, e)
+			}
+		}
+		if batch == nil {
+			err = c.conclude(ctx)
+			break
+		}
+		races := slices.DeleteFunc(slices.Clone(batch), func(e experiment) bool { return e.crashes })
+		err = c.search.Run(ctx, races)
+		if err == nil {
+			err = c.checkMemory(ctx, races)
+		}
+		if err == nil {
+			err = c.search.Run(ctx, batch[len(races):])
+		}
+		all = inert
+	}
+	return c.search.Excuse(cmp.Or(ctx.Err(), err), c.Promises...)
 }
 
 // plan rehearses what the wanted scenes need. Races on two instances come first, since they
 // find most, and crashes last, since they are slow and may leave locks behind.
-func (s *search) plan(ctx context.Context) ([]experiment, error) {
+func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 	var across, within, crashes []experiment
-	for _, scene := range scenes {
-		if !slices.ContainsFunc(scene.promises, s.open) || scene.first == cancelling && !s.Shop.Cancels() || scene == crashing && !s.countsOrders() ||
-			s.Experiment != "" && sceneNamed(s.Experiment).name != scene.name {
+	failed := map[action]error{}
+	scenes := c.scenes()
+	only := sceneOf(c.Experiment, scenes)
+	for _, s := range scenes {
+		s.promises = slices.DeleteFunc(s.promises, func(promise string) bool { return !c.tests(s, promise) })
+		chosen := len(s.promises) > 0 && (only == nil || s == only)
+		if !chosen && c.lens.ignore == nil { // an entry may be for what any action writes
 			continue
 		}
-		if s.scripts[scene.first] == nil {
-			learnt, err := s.rehearse(ctx, scene.first)
-			if err = cmp.Or(ctx.Err(), err); err != nil {
-				if err = s.excuse(err, scene.promises...); err != nil {
-					return nil, err
-				}
-				continue
+		for _, a := range s.actions {
+			if c.scripts[a] == nil && failed[a] == nil {
+				c.scripts[a], failed[a] = c.rehearse(ctx, a)
 			}
-			s.scripts[scene.first] = learnt
 		}
-		switch points := s.scripts[scene.first].points; {
-		case scene == crashing:
-			crashes = scene.experiments(points, false)
-		case s.Shop.Copies > 1:
-			across = append(across, scene.experiments(points, false)...)
+		err := cmp.Or(ctx.Err(), failed[s.actions[0]], failed[s.actions[1]])
+		if err != nil || !chosen {
+			if err := c.search.Excuse(err, s.promises...); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		points := c.scripts[s.actions[0]].points
+		switch {
+		case s.crashes:
+			crashes = append(crashes, s.experiments(points, false)...)
+		case s.actions[0].isCommand() || s.actions[1].isCommand():
+			across = append(across, s.experiments(points, false)...)
+		case c.Shop.Copies > 1:
+			across = append(across, s.experiments(points, false)...)
 			fallthrough
 		default:
-			within = append(within, scene.experiments(points, true)...)
+			within = append(within, s.experiments(points, true)...)
 		}
 	}
-	return slices.Concat(across, within, crashes), nil
+	all := slices.Concat(across, within, crashes)
+	if i := slices.IndexFunc(all, func(e experiment) bool { return e.String() == c.Experiment }); i >= 0 {
+		return all[i : i+1], nil
+	}
+	if only != nil && all != nil {
+		c.warnings = append(c.warnings, fmt.Sprintf("the request that %s holds back is no longer sent, "+
+			"so each of the others in its scene was held", c.Experiment))
+	}
+	return all, nil
 }
 
-// only keeps the experiment that was asked for. The one that holds nothing back goes before
-// it, to learn the scene's usual replies.
-func (s *search) only(all []experiment) []experiment {
-	var names []string
-	for _, e := range all {
-		if e.String() == s.Experiment {
-			return slices.DeleteFunc(all, func(other experiment) bool {
-				return other != e && other != experiment{scene: e.scene, sameInstance: e.sameInstance}
-			})
-		}
-		names = append(names, e.String())
-	}
-	s.doubt(fmt.Sprintf("the request that %s holds back never came. The experiments of this scene are %s", s.Experiment, display.List(names, 40)), s.Promises...)
-	return nil
+// tests tells whether a scene can break a promise. Only the orders or an invariant show what a crash did.
+func (c *checker) tests(s *scene, promise string) bool {
+	shows := c.Shop.Description().Invariants != nil || c.countsOrders() && s.actions[0].buys()
+	return c.wanted(promise) && (!s.crashes || shows)
 }
 
-// test plays an experiment, and repeats it before it reports a violation.
-func (s *search) test(ctx context.Context, e experiment) error {
-	p, err := s.attempt(ctx, e)
-	if err != nil {
-		if _, ok := errors.AsType[untested](err); ok {
-			err = untested(fmt.Sprintf("in %s, %v", e, err))
-		}
-		return s.excuse(err, e.promises...)
+func (c *checker) checkIgnore() error {
+	flow := c.Shop.Description()
+	known := slices.Collect(maps.Keys(c.lens.seen))
+	for _, stub := range flow.Stubs {
+		known = append(known, stub.Name)
 	}
-	s.played++
-	for _, name := range e.promises {
-		s.found[name].Experiments++
-	}
-	for _, v := range p.violations {
-		if s.open(v.promise) {
-			if err := s.confirm(ctx, e, v); err != nil {
-				return err
+	if c.data != nil {
+		for _, table := range c.data.Tables() {
+			known = append(known, table.Name)
+			for _, column := range table.Columns {
+				known = append(known, table.Name+"."+column)
 			}
 		}
 	}
+	for i, entry := range flow.Ignore {
+		if !slices.ContainsFunc(known, c.lens.ignore[i].MatchString) {
+			err := fmt.Errorf("ignore has %q, which is no table, column or stub, "+
+				"and matches no Redis key that the service used", entry.Pattern)
+			return httpshop.Mistake{File: flow.File, Line: entry.Line, Err: err}
+		}
+	}
 	return nil
 }
 
-func (s *search) attempt(ctx context.Context, e experiment) (p *play, err error) {
-	for range attempts {
-		if p, err = s.play(ctx, e); err == nil && (!p.strayed || p.violations != nil) || ctx.Err() != nil {
-			break
+// checkMemory sees that the races have left nothing in the second's instance, such as a sold-out flag. It
+// would have refused each later rival, and so have hidden their races.
+func (c *checker) checkMemory(ctx context.Context, races []experiment) error {
+	checked := map[action]bool{}
+	for _, e := range races {
+		a := e.actions[1]
+		if !c.restores || checked[a] || a.isCommand() || c.skip(e) != "" {
+			continue
 		}
-	}
-	return p, cmp.Or(ctx.Err(), err)
-}
-
-func (s *search) confirm(ctx context.Context, e experiment, seen violation) error {
-	s.proven[seen.promise] = true
-	for range attempts {
-		p, err := s.attempt(ctx, e)
-		if _, ok := errors.AsType[untested](err); ok {
-			break
-		} else if err != nil {
+		checked[a] = true
+		_, err := c.record(ctx, a, 0, 1%c.Shop.Copies)
+		if err := c.search.Excuse(err, c.Promises...); err != nil {
 			return err
 		}
-		if evidence := p.evidenceAgainst(seen.promise); evidence != "" {
-			s.found[seen.promise].Findings = append(s.found[seen.promise].Findings, p.finding(evidence))
-			s.note(fmt.Sprintf("%s is broken in %s", seen.promise, e))
-			return nil
+	}
+	return nil
+}
+
+// conclude looks into the findings, and notes the violations that could not have shown.
+func (c *checker) conclude(ctx context.Context) error {
+	for _, found := range c.search.Findings() {
+		if err := found.Run.compareInstances(ctx, found.Key); err != nil {
+			return err
 		}
 	}
-	s.proven[seen.promise] = false
-	s.doubt(fmt.Sprintf("it seemed broken once in %s, but not when that was repeated. %s", e, seen.evidence), seen.promise)
+	// These come last, because a doubt about what was seen says more.
+	for _, server := range c.Shop.Untapped() {
+		c.search.Doubt(fmt.Sprintf("your other commands use {%s}, but --service does not, so lockbench cannot see "+
+			"what the service sends to it. Pass {%[1]s} to the service", server), c.Promises...)
+	}
+	if !c.countsOrders() && c.Shop.Description().Invariants == nil {
+		c.search.Doubt("only the orders show what became of a purchase: give --list-orders or --count-orders", crash)
+	}
+	return nil
+}
+
+// compareInstances says what it reveals that an experiment passes on one instance, or on two.
+func (p *play) compareInstances(ctx context.Context, key string) error {
+	if p.held == nil || p.crashes || p.Shop.Copies == 1 || p.actions[0].isCommand() || p.actions[1].isCommand() {
+		return nil
+	}
+	e := p.experiment
+	e.sameInstance = !e.sameInstance
+	p.reopened = key
+	other, err := p.play(ctx, e, true)
+	p.reopened = ""
+	if err != nil || other.missed {
+		return p.search.Excuse(err)
+	}
+	switch {
+	case slices.ContainsFunc(other.violations, func(v violation) bool { return v.promise+v.key == key }):
+	case p.sameInstance:
+		p.remarks = append(p.remarks, "It is safe across two instances, so the two share something within a process.")
+	case other.waited:
+		p.remarks = append(p.remarks, "It is safe within one instance, so the lock works only inside a process.")
+	}
 	return nil
 }
 
 // revive starts the instances that are not running, as a supervisor would.
-func (s *search) revive(ctx context.Context) error {
-	exit, err := s.site.Revive(ctx)
-	if exit != "" && len(s.warnings) == 0 {
-		s.warnings = append(s.warnings, "an instance was started again during the check: "+exit)
+func (c *checker) revive(ctx context.Context) error {
+	exit, err := c.site.Revive(ctx)
+	if exit != "" && len(c.warnings) == 0 {
+		c.warnings = append(c.warnings, "an instance was started again during the check: "+exit)
 	}
 	return err
 }

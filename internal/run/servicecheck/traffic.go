@@ -2,91 +2,169 @@ package servicecheck
 
 import (
 	"cmp"
-	"fmt"
-	"hash/crc32"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/run/service"
+	"github.com/lockbench/lockbench/strategies"
 )
 
-// traffic tells a purchase's requests from all else that the service sends.
+// traffic tells an action's requests from all else that the service sends.
 type traffic struct {
-	links []*proxy.Proxy
-	taps  []service.Tap
+	taps []service.Tap
 	// names are the words of Redis keys that are the same for everybody. Any other word
 	// may be somebody's name or token.
 	names map[string]bool
-	// noise has the keys of what the service sends when nobody is buying.
-	noise map[string]bool
+	// tables has the name of each table and view, and whether reading it reads nothing else.
+	tables map[string]bool
+	// idle has what the service sends when nobody is buying, by its habit.
+	idle map[string]*request
 }
 
-func newTraffic(taps []service.Tap) *traffic {
-	t := &traffic{taps: taps, names: map[string]bool{}, noise: map[string]bool{}}
-	for _, tap := range taps {
-		t.links = append(t.links, tap.Link)
-	}
-	return t
-}
-
-// A request is one that an instance sent.
+// A request is one that an instance or a command sent.
 type request struct {
 	proxy.Request
 	tap service.Tap
-	// key is the same whenever the service does the same thing.
-	key string
-	// ends, for a commit or a rollback, is the last write of its transaction, or else the
-	// last read. It tells a purchase's commit from a background job's.
+	// kind names what it does, whatever its values and columns, and habit is its whole shape.
+	// A commit's also tell the statement that it ends.
+	kind, habit string
+	// ends, for a commit or a rollback, is the last write of its transaction, or else the last read.
 	ends *request
-	// matters means that it is neither plumbing nor noise, and so one to hold back.
-	matters bool
+	// subjects are the tables, keys or stub that it names. A commit has its transaction's.
+	subjects []string
+	// reads means that it changes nothing and takes no lock, if its subjects are plain tables.
+	reads bool
+	// begun means that it follows BEGIN, and opens that it may fix its transaction's snapshot.
+	begun, opens bool
+	// plumbing changes nothing that others could see, so holding it is the same as holding the next request.
+	plumbing bool
+	// noise looks like what the idle service sends. An action may send it too.
+	noise bool
 }
 
+func (r *request) matters() bool { return !r.plumbing && !r.noise }
+
+const plumbingStatement = `(BEGIN( WORK| TRANSACTION)?( (ISOLATION|READ) [\w ,]*)?|` +
+	`START TRANSACTION( ISOLATION [\w ,]*| READ \w+)?|` +
+	`(SET|SHOW|USE|SAVEPOINT|RELEASE|RESET|DEALLOCATE|CLOSE)\b[^(;]*|` +
+	`SELECT ([?,+ ]|@@[\w.]+|AS \w+|(pg_catalog\.)?(version|database|current_\w+|set_config)\([^()]*\))+(FROM DUAL)?)`
+
 var (
-	// plumbing changes nothing that another purchase could see, so holding it is the same as
-	// holding the next request. A consumer's blocking read is sent before there is a purchase.
-	plumbing = regexp.MustCompile(`(?i)^(BEGIN|START|SET|SHOW|USE|SAVEPOINT|RELEASE|RESET|DISCARD|DEALLOCATE|CLOSE|SELECT @@\S+|SELECT (version|database|current_schema)\(\))( |$)`)
-	blocking = regexp.MustCompile(`^(B[LR]POP|BL?MOVE|BLMPOP|BZ|XREAD|SCRIPT|UNWATCH|DISCARD)`)
-	// tableless is how pools test a connection, now and then: SELECT 1 + 1, or SELECT 1 FROM DUAL.
-	tableless = regexp.MustCompile(`(?i)^(SELECT|DO) [? +]+(AS \w+ ?)?(FROM DUAL)?$`)
+	plumbing = regexp.MustCompile(`(?i)^` + plumbingStatement + `( ?; ?` + plumbingStatement + `)*$`)
+	// blocking is how a consumer waits for work, before there is any.
+	blocking   = regexp.MustCompile(`^(B[LR]POP|BL?MOVE|BLMPOP|BZ|XREAD)`)
+	redisChore = regexp.MustCompile(`^(SCRIPT|UNWATCH|DISCARD)$`)
+	redisRead  = regexp.MustCompile(`^(H?M?GET(ALL)?|H?EXISTS|SISMEMBER|SMEMBERS|[SZ]CARD|[HLX]LEN|LRANGE|LPOS|P?TTL)$`)
+
+	locksOrWrites = regexp.MustCompile(`(?i)\b(FOR (UPDATE|SHARE|NO KEY|KEY)|LOCK IN|INTO)\b|;|:=`)
+	rowLock       = regexp.MustCompile(`(?i) FOR (UPDATE|SHARE)\b`)
+	sqlName       = regexp.MustCompile(`(?i)(\b(?:FROM|JOIN|INTO|^UPDATE) )?(?:[\pL\w]+\.)*([\pL\w]+)( ?\()?`)
+	// pure may stand before a parenthesis in a plain read. Any other function may write, or read other tables.
+	pure = strings.Fields(`select from join on where and or not in exists any all as using over by when then else
+		distinct union filter values count sum min max avg coalesce nullif lower upper cast now array_agg`)
 	// digits may number a shard, or a name that a library made up.
 	digits = regexp.MustCompile(`\d+`)
 )
 
-func (r *request) isSQL() bool { return r.tap.IsSQL() }
-
-func (r *request) endsTransaction() bool {
-	return r.isSQL() && (r.Verb == "COMMIT" || r.Verb == "END" || r.Verb == "ROLLBACK" && !strings.Contains(r.Shape, "?"))
+// readSQL finds a statement's subjects. Any word that is a table's name counts, wherever it stands.
+func (t *traffic) readSQL(r *request) {
+	r.reads = r.Verb == "SELECT" && !locksOrWrites.MatchString(r.Shape)
+	for _, match := range sqlName.FindAllStringSubmatch(r.Shape, -1) {
+		name, named, called := strings.ToLower(match[2]), match[1] != "", match[3] != ""
+		_, known := t.tables[name]
+		if (known || named) && !slices.Contains(r.subjects, name) {
+			r.subjects = append(r.subjects, name)
+		}
+		r.reads = r.reads && (!called || slices.Contains(pure, name))
+	}
+	// In PostgreSQL, DO runs a block.
+	r.plumbing = plumbing.MatchString(r.Shape) || r.Shape == "DO ?" && r.tap.Server == strategies.MySQL
 }
 
-func (r *request) isPlumbing() bool {
-	if r.isSQL() {
-		return plumbing.MatchString(r.Shape) || tableless.MatchString(r.Shape) || r.endsTransaction() && r.ends == nil
+// A transaction is what one connection has sent since it last committed.
+type transaction struct {
+	// sum has the subjects of them all, and last is what its commit ends.
+	sum         request
+	last        *request
+	begun, read bool
+}
+
+// follow sets what a statement takes from its transaction, and returns the one that is open after it.
+func (tx *transaction) follow(r *request) *transaction {
+	begins := r.Verb == "BEGIN" || r.Verb == "START"
+	commits := r.Sync || r.Verb == "COMMIT" || r.Verb == "END" ||
+		r.Verb == "ROLLBACK" && !strings.Contains(r.Shape, "?")
+	// MySQL commits what is open when a transaction begins, or autocommit is turned on.
+	if r.tap.Server == strategies.MySQL && tx.last != nil && !tx.sum.reads {
+		commits = commits || begins || r.Verb == "SET" && strings.Contains(strings.ToLower(r.Shape), "autocommit")
 	}
-	return r.Unreadable == "" && blocking.MatchString(r.Verb)
+	switch {
+	case commits && !strings.Contains(r.Shape, ";"):
+		r.ends = tx.last
+		r.subjects = tx.sum.subjects
+		r.reads = tx.sum.reads
+		r.plumbing = tx.last == nil || r.Sync && r.reads
+		return &transaction{begun: begins}
+	case begins && r.plumbing:
+		return &transaction{begun: true}
+	case r.plumbing:
+		return tx
+	}
+	r.begun = tx.begun && tx.last == nil
+	r.opens = r.reads && !tx.read && (tx.begun || r.tap.Server == strategies.MySQL)
+	tx.begun = tx.begun || begins
+	tx.read = tx.read || r.reads
+	tx.sum.reads = r.reads && (tx.last == nil || tx.sum.reads)
+	tx.sum.subjects = slices.Concat(tx.sum.subjects, r.subjects)
+	if tx.last == nil || tx.last.Verb == "SELECT" || r.Verb != "SELECT" {
+		tx.last = r
+	}
+	return tx
 }
 
 // reader returns a function that is given the requests of one recording, in order.
 func (t *traffic) reader() func(proxy.Request) *request {
-	open := map[int64]*request{} // by connection
+	open := map[int64]*transaction{} // by connection
+	isName := func(word string) bool { return t.names[word] }
 	return func(sent proxy.Request) *request {
 		r := &request{Request: sent, tap: t.taps[sent.Link]}
-		r.Statement = r.Keeping(func(word string) bool { return t.names[word] })
-		r.key = string(r.tap.Server) + " " + digits.ReplaceAllString(r.Shape, "")
-		switch last := open[r.Connection]; {
-		case r.endsTransaction() || r.Verb == "BEGIN" || r.Verb == "START":
-			if delete(open, r.Connection); last != nil && r.endsTransaction() {
-				r.ends, r.key = last, r.key+" after "+last.key
+		r.Statement = r.Keeping(isName)
+		switch {
+		case r.Unreadable != "":
+			r.plumbing = true
+		case r.tap.IsSQL():
+			t.readSQL(r)
+			open[r.Connection] = cmp.Or(open[r.Connection], &transaction{}).follow(r)
+		case r.tap.Server == protocol.HTTP:
+			r.subjects = []string{r.tap.Name}
+		default:
+			for _, key := range r.Keys {
+				r.subjects = append(r.subjects, protocol.OfKey(key).Keeping(isName).Object)
 			}
-		case !r.isPlumbing() && (last == nil || last.Verb == "SELECT" || r.Verb != "SELECT"):
-			open[r.Connection] = r
+			r.reads = redisRead.MatchString(r.Verb)
+			r.plumbing = redisChore.MatchString(r.Verb)
 		}
-		r.matters = r.Unreadable == "" && !r.isPlumbing() && !t.noise[r.key]
+		r.kind = r.tap.Name + "-" + r.action()
+		r.habit = r.tap.Name + digits.ReplaceAllString(r.Shape, "")
+		if r.ends != nil {
+			r.kind += after + r.ends.action()
+			r.habit += r.ends.habit
+		}
+		r.noise = t.idle[r.habit] != nil || blocking.MatchString(r.Verb)
 		return r
 	}
+}
+
+const after = "-after-"
+
+func (r *request) action() string {
+	words := strings.Split(slug(digits.ReplaceAllString(r.Verb+" "+r.Object, " ")+rowLock.FindString(r.Shape)), "-")
+	return strings.Join(words[:min(len(words), 6)], "-")
 }
 
 func (t *traffic) read(recording []proxy.Request) (all []*request) {
@@ -97,125 +175,83 @@ func (t *traffic) read(recording []proxy.Request) (all []*request) {
 	return all
 }
 
-// A tape is a recording that is read as it grows.
-type tape struct {
-	*proxy.Recording
-	read     func(proxy.Request) *request
-	requests []*request
+func (t *traffic) arm(aim proxy.Aim) *proxy.Catch {
+	var links []*proxy.Proxy
+	for _, tap := range t.taps {
+		links = append(links, tap.Link)
+	}
+	aim.Syncs = true
+	return proxy.Arm(links, aim)
 }
 
-func (t *traffic) record() *tape { return &tape{Recording: proxy.Record(t.links), read: t.reader()} }
+// A tape records requests until it is disarmed, and can be read as it grows.
+type tape struct {
+	*proxy.Catch
+	read     func(proxy.Request) *request
+	requests []*request
+
+	mu   sync.Mutex
+	sent []proxy.Request
+}
+
+func (t *traffic) record() *tape {
+	recording := &tape{read: t.reader()}
+	recording.Catch = t.arm(proxy.Aim{Match: func(sent proxy.Request) bool {
+		recording.mu.Lock()
+		defer recording.mu.Unlock()
+		recording.sent = append(recording.sent, sent)
+		return false
+	}})
+	return recording
+}
+
+func (t *tape) raw() []proxy.Request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.sent
+}
 
 func (t *tape) soFar() []*request {
-	for _, sent := range t.Requests()[len(t.requests):] {
+	for _, sent := range t.raw()[len(t.requests):] {
 		t.requests = append(t.requests, t.read(sent))
 	}
 	return t.requests
 }
 
 // learnNoise takes what the service sent while nobody was buying. What came only once may be
-// the tail of earlier work; if it is a slow heartbeat, the rehearsals will not agree on it.
-// It returns how often the rarest request came.
+// the tail of earlier work. It returns how often the rarest request came.
 func (t *traffic) learnNoise(idle []proxy.Request) (rarest int) {
-	words, keys := map[string]int{}, map[string]int{}
-	for _, r := range idle {
-		for _, word := range r.KeyWords {
-			words[word]++
-			t.names[word] = t.names[word] || words[word] > 1
+	t.learnNames([][]proxy.Request{idle[:len(idle)/2], idle[len(idle)/2:]})
+	times := map[string]int{}
+	for _, r := range t.read(idle) {
+		times[r.habit]++
+		if times[r.habit] > 1 {
+			t.idle[r.habit] = r
 		}
 	}
-	for _, r := range t.read(idle) {
-		keys[r.key]++
-		t.noise[r.key] = keys[r.key] > 1
-	}
-	if len(keys) == 0 {
+	if len(times) == 0 {
 		return 0
 	}
-	return slices.Min(slices.Collect(maps.Values(keys)))
+	return slices.Min(slices.Collect(maps.Values(times)))
 }
 
 // learnNames takes recordings of different people who did the same.
 func (t *traffic) learnNames(recordings [][]proxy.Request) {
 	for _, r := range recordings[0] {
 		for _, word := range r.KeyWords {
-			lacks := func(recording []proxy.Request) bool {
-				return !slices.ContainsFunc(recording, func(other proxy.Request) bool { return slices.Contains(other.KeyWords, word) })
-			}
+			has := func(other proxy.Request) bool { return slices.Contains(other.KeyWords, word) }
+			lacks := func(recording []proxy.Request) bool { return !slices.ContainsFunc(recording, has) }
 			t.names[word] = t.names[word] || !slices.ContainsFunc(recordings, lacks)
 		}
 	}
 }
 
-// A point is a request at which a purchase can be held back.
-type point struct {
-	*request
-	// occurrence counts the purchase's requests with that key, from 1.
-	occurrence int
-	name       string
-	// background means that it is sent after the buyer has been answered.
-	background bool
-}
-
-// mostOccurrences bounds the experiments on a statement that is sent in a loop.
-const mostOccurrences = 5
-
-// commonPoints are the requests that every rehearsal sent, in the order of the last. What only
-// some of them sent is a cold start or a background job. Of a request that is sent a varying
-// number of times, such as a poll, only the first is a point.
-func commonPoints(rehearsals [][]*request) (points []point) {
-	counts := map[string][]int{}
-	for i, requests := range rehearsals {
-		for _, r := range requests {
-			if counts[r.key] == nil {
-				counts[r.key] = make([]int, len(rehearsals))
-			}
-			counts[r.key][i]++
+// jobWrites tells whether the idle service sends something that writes or locks, and meets a condition.
+func (t *traffic) jobWrites(condition func(*request) bool) bool {
+	for _, r := range t.idle {
+		if !r.reads && !r.plumbing && condition(r) {
+			return true
 		}
 	}
-	seen := map[string]int{}
-	for _, r := range rehearsals[len(rehearsals)-1] {
-		seen[r.key]++
-		least := slices.Min(counts[r.key])
-		if slices.Max(counts[r.key]) > least+1 { // one more may be a background job's
-			least = min(least, 1)
-		}
-		if seen[r.key] <= min(least, mostOccurrences) {
-			points = append(points, point{request: r, occurrence: seen[r.key]})
-		}
-	}
-	for i := range points {
-		points[i].name = points[i].nameAmong(points)
-	}
-	return points
-}
-
-// nameAmong gives the shortest name that no request of another shape has.
-func (p point) nameAmong(points []point) string {
-	names := p.names()
-	name := names[len(names)-1]
-	for i, candidate := range names {
-		if !slices.ContainsFunc(points, func(other point) bool { return other.key != p.key && other.names()[i] == candidate }) {
-			name = candidate
-			break
-		}
-	}
-	if p.occurrence > 1 {
-		name += fmt.Sprint("-", p.occurrence)
-	}
-	return name
-}
-
-var (
-	word    = regexp.MustCompile(`[a-z]+`)
-	rowLock = regexp.MustCompile(`(?i) FOR (UPDATE|SHARE)\b`)
-)
-
-func (r *request) names() [3]string {
-	slug := func(text string) string { return strings.Join(word.FindAllString(strings.ToLower(text), 7), "-") }
-	short := slug(string(r.tap.Server) + " " + r.Verb + " " + r.Object + rowLock.FindString(r.Shape))
-	var longer string
-	if r.ends != nil {
-		longer = short + "-after-" + slug(r.ends.Verb+" "+r.ends.Object)
-	}
-	return [3]string{short, cmp.Or(longer, short), fmt.Sprintf("%s-%04x", short, crc32.ChecksumIEEE([]byte(r.key))&0xffff)}
+	return false
 }

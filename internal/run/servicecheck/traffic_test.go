@@ -1,8 +1,11 @@
 package servicecheck
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
@@ -10,51 +13,122 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// sent reads statements such as "1 SELECT stock", which has the connection, the verb and the table.
+// sent reads statements such as "1 SELECT a FROM stock", each of which starts with its connection.
 func sent(statements string) (all []proxy.Request) {
-	for statement := range strings.SplitSeq(statements, ",") {
-		words := append(strings.Fields(statement), "")
-		shape := strings.TrimSpace(strings.Join(words[1:], " "))
-		all = append(all, proxy.Request{Connection: int64(words[0][0]), Statement: protocol.Statement{Verb: words[1], Object: words[2], Shape: shape}})
+	conn := protocol.Follow(strategies.Postgres)
+	login, _ := (&pgproto3.StartupMessage{ProtocolVersion: 196608}).Encode(nil)
+	conn.Requests(login)
+	for statement := range strings.SplitSeq(statements, "|") {
+		number, text, _ := strings.Cut(strings.TrimSpace(statement), " ")
+		query, _ := (&pgproto3.Query{String: text}).Encode(nil)
+		all = append(all, proxy.Request{Connection: int64(number[0]), Statement: conn.Requests(query)[0].Statement})
 	}
 	return all
 }
 
-func TestNoiseAndColdStartsChangeNoName(t *testing.T) {
+func trafficTo(server strategies.Server) *traffic {
+	return &traffic{
+		taps:   []service.Tap{{Server: server, Name: string(server)}},
+		names:  map[string]bool{},
+		idle:   map[string]*request{},
+		tables: map[string]bool{"stock": false, "settings": true, "report": false},
+	}
+}
+
+func TestNoRequestOfAnyRecordingIsLeftOut(t *testing.T) {
 	const (
-		job      = "9 BEGIN, 9 SELECT jobs, 9 COMMIT"
-		take     = "1 SET autocommit, 1 SELECT stock, 1 SELECT stock FOR UPDATE, 1 UPDATE stock, 1 COMMIT"
-		store    = "1 INSERT orders_7, 1 INSERT orders_7, 1 SELECT jobs, 1 COMMIT, 1 COMMIT"
-		purchase = take + "," + store
-		want     = "mysql-select-stock mysql-select-stock-for-update mysql-update-stock mysql-commit-after-update-stock mysql-insert-orders mysql-insert-orders-2 mysql-commit-after-insert-orders"
+		job  = "9 BEGIN | 9 SELECT a FROM jobs | 9 COMMIT"
+		sell = "1 SET autocommit = 0 | 1 SELECT a FROM stock | 1 SELECT a FROM stock FOR UPDATE | " +
+			"1 UPDATE stock SET a = 1 | 1 COMMIT"
+		store    = "1 INSERT INTO orders_7 VALUES (1) | 1 INSERT INTO orders_7 VALUES (2) | 1 COMMIT | 1 COMMIT"
+		purchase = sell + "|" + store
+		taking   = "mysql-select-stock mysql-select-stock-for-update mysql-update-stock " +
+			"mysql-commit-after-update-stock "
+		storing = "mysql-insert-orders mysql-insert-orders-2 mysql-commit-after-insert-orders"
+		usual   = taking + storing
 	)
-	for name, rehearsals := range map[string][]string{
-		"nothing else":       {purchase, purchase, purchase},
-		"a frequent job":     {job + "," + purchase, take + "," + job + "," + store, purchase + "," + job},
-		"a cold start":       {"2 SELECT settings, 2 COMMIT," + purchase, purchase, purchase},
-		"a slow heartbeat":   {purchase, purchase, take + ", 8 UPDATE nodes, 8 COMMIT," + store},
-		"a pool that tests":  {"1 SELECT ? FROM DUAL," + purchase, "1 SELECT ? FROM DUAL," + purchase, "1 SELECT ? FROM DUAL," + purchase},
-		"another shard":      {purchase, strings.ReplaceAll(purchase, "_7", "_12"), purchase},
-		"a job that is like": {purchase, purchase, "7 SELECT stock," + purchase},
+	with := func(old, text string) string { return strings.ReplaceAll(purchase, old, text) }
+	ping := "1 SELECT 1 + 1 FROM DUAL | 1 SELECT pg_catalog.set_config('a', 'b', false) |" + purchase
+	shared := sell + "| 1 SELECT a FROM jobs |" + store
+	for name, c := range map[string]struct {
+		takes [3]string
+		want  string
+	}{
+		"nothing else":      {[3]string{purchase, purchase, purchase}, usual},
+		"a frequent job":    {[3]string{job + "|" + purchase, purchase, purchase + "|" + job}, usual},
+		"a pool that tests": {[3]string{ping, ping, ping}, usual},
+		"another shard":     {[3]string{purchase, with("_7", "_12"), purchase}, usual},
+		"other values": {[3]string{with("(1)", "(NULL)"), with("(2)", "(-2)"), with("VALUES", "(a) VALUES")},
+			usual},
+		"a request of one buyer": {
+			[3]string{purchase, sell + "| 1 DELETE FROM gifts |" + store, purchase},
+			taking + "mysql-delete-gifts " + storing,
+		},
+		"a statement that the job sends too": {[3]string{shared, shared, shared},
+			taking + "mysql-select-jobs " + storing},
 	} {
-		traffic := newTraffic([]service.Tap{{Server: strategies.MySQL}})
-		traffic.learnNoise(sent(job + "," + job))
-		var runs [][]*request
-		for _, rehearsal := range rehearsals {
-			var run []*request
-			for _, r := range traffic.read(sent(rehearsal)) {
-				if r.matters {
-					run = append(run, r)
-				}
-			}
-			runs = append(runs, run)
+		traffic := trafficTo(strategies.MySQL)
+		traffic.learnNoise(sent(job + "|" + job))
+		var takes []take
+		for _, statements := range c.takes {
+			takes = append(takes, take{requests: traffic.read(sent(statements))})
 		}
 		var names []string
-		for _, p := range commonPoints(runs) {
+		for _, p := range pointsOf(takes) {
 			names = append(names, p.name)
 		}
-		if got := strings.Join(names, " "); got != want {
-			t.Errorf("with %s the requests are named\n%s, want\n%s", name, got, want)
+		if got := strings.Join(names, " "); got != c.want {
+			t.Errorf("with %s the requests are named\n%s, want\n%s", name, got, c.want)
 		}
+	}
+}
+
+func TestOnlyWhatCannotMatterIsPassedOver(t *testing.T) {
+	for statements, want := range map[string]string{
+		"1 BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL lock_timeout = '1s'": "plumbing",
+		"1 SELECT a FROM stock | 1 SAVEPOINT s":                               "plumbing",
+		"1 BEGIN | 1 COMMIT":                                                  "plumbing",
+		"1 SELECT count(*) FROM public.settings s WHERE a IN (1)":             "inert",
+		"1 BEGIN | 1 SELECT a FROM settings | 1 SELECT b FROM settings":       "inert",
+		"1 BEGIN | 1 SELECT a FROM settings | 1 COMMIT":                       "inert",
+		"1 BEGIN | 1 SELECT a FROM settings":                                  "held",
+		"1 BEGIN | 1 SELECT f() | 1 SELECT a FROM settings | 1 COMMIT":        "held",
+		"1 START TRANSACTION; UPDATE stock SET a = 1; COMMIT":                 "held",
+		"1 START TRANSACTION WITH CONSISTENT SNAPSHOT":                        "held",
+		"1 DO $$ BEGIN PERFORM 1; END $$":                                     "held",
+		"1 DO 'BEGIN PERFORM 1; END'":                                         "held",
+		"1 SET a = (SELECT a FROM stock)":                                     "held",
+		"1 SELECT a FROM settings; DELETE FROM settings":                      "held",
+		"1 SELECT a FROM settings FOR NO KEY UPDATE":                          "held",
+		"1 SELECT units_left(a) FROM settings":                                "held",
+		"1 SELECT a FROM settings, stock":                                     "held",
+		"1 SELECT a FROM report":                                              "held",
+		"1 SELECT a FROM settings JOIN elsewhere ON true":                     "held",
+		"1 SELECT pg_advisory_unlock(1)":                                      "held",
+		"1 DISCARD ALL":                                                       "held",
+		"1 FROBNICATE":                                                        "held",
+	} {
+		c := &checker{traffic: trafficTo(strategies.Postgres), restores: true}
+		requests := c.traffic.read(sent(statements))
+		r, got := requests[len(requests)-1], "held"
+		if r.plumbing {
+			got = "plumbing"
+		} else if c.inert(r) {
+			got = "inert"
+		}
+		if got != want {
+			t.Errorf("the last of %q is %s, want %s", statements, got, want)
+		}
+	}
+}
+
+func TestMySQLCommitsWhenAutocommitIsTurnedOn(t *testing.T) {
+	requests := trafficTo(
+		strategies.MySQL,
+	).read(
+		sent("1 UPDATE stock SET a = 1 | 1 SET autocommit = 1 | 1 SET autocommit = 0"),
+	)
+	if got := fmt.Sprint(requests[1].plumbing, requests[2].plumbing); got != "false true" {
+		t.Errorf("the two SETs are plumbing: %s", got)
 	}
 }

@@ -1,0 +1,168 @@
+package servicecheck
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/workload"
+	"github.com/lockbench/lockbench/workload/httpshop"
+)
+
+// lookEvery is how often a recording is looked at while something is awaited.
+const lookEvery = 5 * time.Millisecond
+
+// A call is an action that is under way.
+type call struct {
+	buyer
+	action
+	sentAt int64
+	// In a serial order each request waits for a turn, and its reply is passed on. Closing turns ends the call.
+	turns   chan struct{}
+	replied chan httpshop.Reply
+	// The rest is set once done is closed.
+	done       chan struct{}
+	result     httpshop.Result
+	answeredAt int64
+	// exchanges leaves out those that were told to ask again.
+	exchanges []exchange
+}
+
+// An exchange is one HTTP request, or a command.
+type exchange struct {
+	httpshop.Reply
+	step              string
+	sentAt, repliedAt int64
+}
+
+func isOperation(c *call) bool { return !c.buys() }
+
+func (s *sale) start(ctx context.Context, b buyer, does action, takesTurns bool) *call {
+	// An idle connection may occupy the worker that this call, or a count, is waiting for.
+	s.client.Disconnect()
+	c := &call{buyer: b, action: does, sentAt: clock.Now(), done: make(chan struct{})}
+	if takesTurns {
+		c.turns, c.replied = make(chan struct{}), make(chan httpshop.Reply, 1)
+	}
+	c.visit = b.visit.Clone()
+	c.visit.Watch = c.watch
+	go func() {
+		defer close(c.done)
+		defer s.client.Disconnect()
+		c.result = s.perform(ctx, c)
+		c.answeredAt = clock.Now()
+	}()
+	return c
+}
+
+func (s *sale) perform(ctx context.Context, c *call) httpshop.Result {
+	switch {
+	case c.buys():
+		return c.visit.Steps(ctx, c.instance, c.point, len(s.Shop.StepNames()))
+	case !c.isCommand():
+		return c.visit.Operate(ctx, c.instance, c.name)
+	}
+	done := c.watch(c.name)
+	if err := s.runners[c.instance].Run(ctx, c.operation.Run, c.visit); err != nil {
+		done(httpshop.Reply{Meaning: "failed"})
+		return httpshop.Result{Ended: true, Outcome: workload.Unknown, Step: c.name, Err: err}
+	}
+	done(httpshop.Reply{Meaning: "done"})
+	return httpshop.Result{}
+}
+
+func (c *call) watch(step string) func(httpshop.Reply) {
+	if c.turns != nil {
+		if _, goesOn := <-c.turns; !goesOn {
+			runtime.Goexit()
+		}
+	}
+	sentAt := clock.Now()
+	return func(reply httpshop.Reply) {
+		if reply.Meaning != "again" {
+			c.exchanges = append(c.exchanges, exchange{reply, step, sentAt, clock.Now()})
+		}
+		if c.turns != nil {
+			c.replied <- reply
+		}
+	}
+}
+
+func (c *call) over() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// await waits for a call's result, and adds it to the sale's.
+func (s *sale) await(c *call) httpshop.Result {
+	<-c.done
+	s.answered = append(s.answered, c)
+	return c.result
+}
+
+// accepted has a call's exchanges without those of a step that was refused.
+func (c *call) accepted() []exchange {
+	all := c.exchanges
+	if len(all) == 0 {
+		return nil
+	}
+	last := all[len(all)-1]
+	refused := last.Meaning == "sold-out" || last.Meaning != "sold" && last.Status/100 == 4
+	for refused && len(all) > 0 && all[len(all)-1].step == last.step {
+		all = all[:len(all)-1]
+	}
+	return all
+}
+
+// fails tells whether a call ended in a server's error, in no answer, or in a failed command.
+func (c *call) fails() bool {
+	return c.result.Err != nil && (c.result.Status == 0 || c.result.Status >= http.StatusInternalServerError)
+}
+
+// describe says what somebody was told.
+func (c *checker) describe(result httpshop.Result) string {
+	switch {
+	case result.Err != nil && result.Sample != "":
+		return fmt.Sprintf("%v (%q)", result.Err, display.Clip(result.Sample, 120))
+	case result.Err != nil:
+		return result.Err.Error()
+	}
+	return "the answer was " + c.answer(result)
+}
+
+func (c *checker) answer(result httpshop.Result) string {
+	switch {
+	case result.Err != nil && result.Status == 0:
+		return "none"
+	case result.Err != nil:
+		return fmt.Sprint("status ", result.Status)
+	case !result.Ended:
+		return "done"
+	case c.Shop.AnyReply:
+		return "accepted"
+	}
+	words := map[workload.Outcome]string{workload.SoldOut: "sold out", workload.Limit: "only one each"}
+	return cmp.Or(words[result.Outcome], "sold")
+}
+
+// awaitQuiet returns once the service has sent nothing but noise for a while.
+func (c *checker) awaitQuiet(ctx context.Context, recording *tape, quiet time.Duration) {
+	seen, began := 0, clock.Now()
+	for idle := time.Duration(0); idle < quiet && clock.Sleep(ctx, lookEvery) == nil; idle += lookEvery {
+		requests := recording.soFar()
+		if slices.ContainsFunc(requests[seen:], (*request).matters) && clock.Since(began) < c.Patience.Disagreeing {
+			idle = 0
+		}
+		seen = len(requests)
+	}
+}

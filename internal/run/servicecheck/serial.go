@@ -1,0 +1,215 @@
+package servicecheck
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/clock"
+)
+
+// mostOrders is all the orders of four requests on each side.
+const mostOrders = 70
+
+// An order is one way to handle the requests of two sides one at a time.
+type order struct {
+	// turns has a side, 0 or 1, for each request. At its last turn a side goes on to its end, unless it stops.
+	turns string
+	stops [2]bool
+	// swapped gives each side the other's instance.
+	swapped bool
+}
+
+// A lineup is what serial runs must share with a race to be compared with it.
+type lineup struct {
+	*scene
+	cast int
+}
+
+// inOrder runs a scene's requests one at a time.
+func (c *checker) inOrder(ctx context.Context, e experiment, cast int, o order) (*play, error) {
+	p, err := c.begin(ctx, e, cast)
+	if err != nil {
+		return nil, err
+	}
+	p.order = o
+	if o.swapped {
+		p.buyers[0].instance, p.buyers[1].instance = p.buyers[1].instance, p.buyers[0].instance
+	}
+	calls := []*call{p.call(ctx, 0, true), p.call(ctx, 1, true)}
+	for i, turn := range o.turns {
+		side := turn - '0'
+		goesOn := !o.stops[side] && !strings.ContainsRune(o.turns[i+1:], turn)
+		for p.takeTurn(ctx, calls[side]) && goesOn { //nolint:revive // the condition does the work
+		}
+	}
+	for side, call := range calls {
+		if o.stops[side] {
+			close(call.turns)
+			<-call.done
+		}
+	}
+	// One that was told to ask again may have been waiting for the other.
+	for !calls[0].over() || !calls[1].over() {
+		p.takeTurn(ctx, calls[0])
+		p.takeTurn(ctx, calls[1])
+	}
+	p.await(calls[0])
+	p.await(calls[1])
+	if err := p.end(ctx); err != nil {
+		return nil, err
+	}
+	key := lineup{e.scene, cast}
+	c.serialRuns[key] = append(c.serialRuns[key], p)
+	return p, nil
+}
+
+// takeTurn lets a call send one request, and again for a while if it is told to. It is true if that was answered.
+func (p *play) takeTurn(ctx context.Context, c *call) bool {
+	patience := blockedAfter + 2*p.scripts[c.action].length
+	for began := clock.Now(); !c.over() && clock.Since(began) < patience; {
+		select {
+		case <-c.done:
+		case c.turns <- struct{}{}:
+			if reply := <-c.replied; reply.Meaning != "again" {
+				p.awaitQuiet(ctx, p.recording, p.settling)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// orders lists those of a race's requests, the closest to what happened first. A step that was
+// refused may also count as never sent.
+func (p *play) orders() (queue []order) {
+	for _, stops := range [][2]bool{{false, false}, {true, false}, {false, true}, {true, true}} {
+		type turn struct {
+			exchange
+			side string
+		}
+		var turns []turn
+		possible := true
+		for side, c := range p.calls {
+			exchanges := c.exchanges
+			if stops[side] {
+				exchanges = c.accepted()
+				possible = possible && (len(exchanges) < len(c.exchanges) || c.result.Err != nil && !c.fails())
+			}
+			for _, e := range exchanges {
+				turns = append(turns, turn{e, fmt.Sprint(side)})
+			}
+		}
+		for _, by := range []func(turn) int64{
+			func(t turn) int64 { return t.repliedAt },
+			func(t turn) int64 { return t.sentAt },
+			func(t turn) int64 { return int64(t.side[0]) },
+			func(t turn) int64 { return -int64(t.side[0]) },
+		} {
+			o := order{stops: stops}
+			for _, t := range slices.SortedStableFunc(slices.Values(turns), func(a, b turn) int {
+				return cmp.Compare(by(a), by(b))
+			}) {
+				o.turns += t.side
+			}
+			if possible && !slices.Contains(queue, o) {
+				queue = append(queue, o)
+			}
+		}
+	}
+	for i := 0; i < len(queue) && len(queue) <= mostOrders; i++ {
+		for neighbour := range queue[i].neighbours() {
+			if !slices.Contains(queue, neighbour) {
+				queue = append(queue, neighbour)
+			}
+		}
+	}
+	return queue
+}
+
+// neighbours are the orders in which one request overtakes another.
+func (o order) neighbours() iter.Seq[order] {
+	return func(yield func(order) bool) {
+		for i := 1; i < len(o.turns); i++ {
+			swapped := o.turns[:i-1] + o.turns[i:i+1] + o.turns[i-1:i] + o.turns[i+1:]
+			if !yield(order{turns: swapped, stops: o.stops}) {
+				return
+			}
+		}
+	}
+}
+
+// anyOrder tells whether a serial run of the race's requests meets a condition. It runs only as many as it needs.
+func (p *play) anyOrder(ctx context.Context, condition func(*play) bool) (bool, error) {
+	key := lineup{p.scene, p.cast}
+	if slices.ContainsFunc(p.serialRuns[key], condition) {
+		return true, nil
+	}
+	for _, o := range p.orders() {
+		if slices.ContainsFunc(p.serialRuns[key], func(run *play) bool { return run.order == o }) {
+			continue
+		}
+		run, err := p.inOrder(ctx, experiment{scene: p.scene, sameInstance: p.sameInstance}, p.cast, o)
+		if err != nil || condition(run) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// judgeSerial looks for a serial order that ends as the race did.
+func (p *play) judgeSerial(ctx context.Context) error {
+	// An order with the same answers is closer than any other.
+	distance := func(run *play) int {
+		answers := p.lens.differences(ending{answers: p.ending.answers}, ending{answers: run.ending.answers})
+		return len(p.lens.differences(p.ending, run.ending)) + 1000*len(answers)
+	}
+	matches := func(run *play) bool { return distance(run) == 0 }
+	if matched, err := p.anyOrder(ctx, matches); matched {
+		return err
+	}
+	runs := p.serialRuns[lineup{p.scene, p.cast}]
+	closest := slices.MinFunc(runs, func(a, b *play) int { return distance(a) - distance(b) })
+	// The closest runs again to show what differs anyway: on the other instance, and once a clock has ticked.
+	for _, swapped := range []bool{true, false} {
+		if !swapped {
+			_ = clock.Sleep(ctx, time.Second-clock.Since(closest.ending.at))
+		}
+		o := closest.order
+		o.swapped = swapped
+		again, err := p.inOrder(ctx, experiment{scene: p.scene}, p.cast, o)
+		if err == nil {
+			err = p.learn(closest, again)
+		}
+		if err != nil || slices.ContainsFunc(p.serialRuns[lineup{p.scene, p.cast}], matches) {
+			return err
+		}
+	}
+	p.closest = []*play{closest}
+	for _, whole := range []string{"01", "10"} {
+		i := slices.IndexFunc(runs, func(run *play) bool { return run.order.blocks() == whole })
+		if i >= 0 && closest.order.blocks() != whole {
+			p.closest = append(p.closest, runs[i])
+		}
+	}
+	if len(p.orders()) > mostOrders {
+		p.remarks = append(
+			p.remarks,
+			fmt.Sprintf("Only the %d orders that are closest to the race were tried.", len(runs)),
+		)
+	}
+	p.violations = append(p.violations, violation{promise: serial, key: p.pair(), certain: true})
+	return nil
+}
+
+// blocks is "01" if all the first's requests come first, "10" if last, and else something longer.
+func (o order) blocks() string {
+	if o.stops[0] || o.stops[1] {
+		return "stopped"
+	}
+	return string(slices.Compact([]byte(o.turns)))
+}
