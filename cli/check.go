@@ -69,10 +69,18 @@ func defineCheck(cmd *cobra.Command, known catalog.Catalog) (read func() (job, e
 
 func (f *saleFlags) checkJob() (job, error) {
 	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), settings: results.Settings{
-		Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}, Procs: 2, Items: 1, Repeat: 1, Require: f.text("require"),
+		Faults:  []string{},
+		Clients: []int{},
+		HoldMs:  []float64{},
+		Rates:   []float64{},
+		Procs:   2,
+		Items:   1,
+		Repeat:  1,
+		Require: f.text("require"),
 	}}
 	if parse(f, "require", gate.Parse) != nil {
-		f.refuse(strings.ContainsAny(f.text("require"), "<=>"), "--require: check measures no figures; require a verdict, as in --require safe")
+		f.refuse(strings.ContainsAny(f.text("require"), "<=>"),
+			"--require: check measures no figures; require a verdict, as in --require safe")
 	}
 	if f.err == nil {
 		j.files, f.err = outFiles(f.each("out"))
@@ -92,7 +100,9 @@ func (f *saleFlags) promises() []string {
 		names = servicecheck.Promises()
 	}
 	chosen := f.names("promise", names)
-	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(chosen, name) && !slices.Contains(chosen, all) })
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !slices.Contains(chosen, name) && !slices.Contains(chosen, all)
+	})
 }
 
 // checkOfLocks completes the job of a check whose subjects are locks.
@@ -106,7 +116,12 @@ func (f *saleFlags) checkOfLocks(j *job) {
 		Again:      checkAgain,
 	}
 	f.set.Visit(func(flag *pflag.Flag) {
-		f.refuse(unusedByCheck(flag.Name, false), "--%s is for the check of a service, and has no effect on that of a lock: leave it out, or give --service and --url", flag.Name)
+		f.refuse(
+			unusedByCheck(flag.Name, false),
+			"--%s is for the check of a service, and has no effect on that of a lock: leave it out, or give "+
+				"--service and --url",
+			flag.Name,
+		)
 	})
 	if !f.given("seed") {
 		c.Seed = 1
@@ -114,7 +129,8 @@ func (f *saleFlags) checkOfLocks(j *job) {
 			c.Seed = rand.Int64N(math.MaxInt32)
 		}
 	}
-	f.refuse(c.Experiment != "" && c.Duration > 0, "--duration: it lengthens the search, and --experiment replaces the search: leave one out")
+	f.refuse(c.Experiment != "" && c.Duration > 0,
+		"--duration: it lengthens the search, and --experiment replaces the search: leave one out")
 	f.Sale.Seed = c.Seed
 	j.settings.Again = f.again()
 	j.settings.Seed = c.Seed
@@ -134,7 +150,8 @@ func (f *saleFlags) checkOfLocks(j *job) {
 func (f *saleFlags) locks() []catalog.Entry {
 	f.readStrategies()
 	return slices.DeleteFunc(f.Strategies, func(e catalog.Entry) bool {
-		f.refuse(f.StrategiesNamed && !e.HasLocker(), "--strategy: %s has no lock of its own to check; see lockbench faults for what breaks it", e.Name)
+		f.refuse(f.StrategiesNamed && !e.HasLocker(),
+			"--strategy: %s has no lock of its own to check; see lockbench faults for what breaks it", e.Name)
 		return !e.HasLocker()
 	})
 }

@@ -33,7 +33,8 @@ func TestOnlyAFlawedLockFailsTheTest(t *testing.T) {
 		if strings.Contains(sound.text, "is broken") {
 			t.Errorf("lua: %s", sound.text)
 		}
-		if !strings.HasPrefix(flawed.text, "release is broken") || !strings.Contains(flawed.text, `Config{Experiment: "stale-release/same-process"}`) {
+		if !strings.HasPrefix(flawed.text, "release is broken") ||
+			!strings.Contains(flawed.text, `Config{Experiment: "stale-release/same-process"}`) {
 			t.Errorf("setnx: %s", flawed.text)
 		}
 	})

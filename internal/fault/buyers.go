@@ -51,7 +51,8 @@ func (s *Script) start(worker int, wait time.Duration, haltAt workload.Point) *b
 	return b
 }
 
-// awaitAtMost follows the news until done holds, and is false if the time ran out. It also looks when a request is caught.
+// awaitAtMost follows the news until done holds, and is false if the time ran out.
+// It also looks when a request is caught.
 func (s *Script) awaitAtMost(limit time.Duration, done func() bool) bool {
 	var caught <-chan struct{}
 	if s.catch != nil {

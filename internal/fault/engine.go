@@ -85,7 +85,8 @@ type Active struct {
 // Inject waits for the trigger, strikes, and records it. After an error there is
 // nothing to end.
 func (e *Engine) Inject(ctx context.Context, in Injection) (*Active, error) {
-	action, target := in.Action, in.Target
+	action := in.Action
+	target := in.Target
 	if in.Trigger != nil {
 		if err := in.Trigger(ctx, &target); err != nil {
 			return nil, errors.Join(err, target.letGo())
@@ -139,7 +140,12 @@ func (e *Engine) add(a *Active) (number int) {
 
 func (e *Engine) stamp(step workload.Step, number int, action Action, target Target) {
 	if e.Stamp != nil {
-		e.Stamp(audit.Event{Step: step, Buyer: int32(number), Value: int64(action.Effect), Worker: int32(target.Number - 1)})
+		e.Stamp(audit.Event{
+			Step:   step,
+			Buyer:  int32(number),
+			Value:  int64(action.Effect),
+			Worker: int32(target.Number - 1),
+		})
 	}
 }
 

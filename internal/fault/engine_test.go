@@ -32,20 +32,25 @@ func TestAFaultStrikesWhatItsTriggerFindsAndIsUndoneOnce(t *testing.T) {
 		target.Defer(func() error { return holder.write("let go") })
 		return nil
 	}
-	active, err := e.Inject(t.Context(), Injection{Action: Pause, Trigger: InTurn(At(0), atHolder), Story: "{process} was paused"})
-	if s := e.Strikes()[0]; err != nil || s.Effect != audit.Paused || s.Process != 2 || s.End != audit.Never || s.Story != "instance 2 was paused" {
+	active, err := e.Inject(t.Context(),
+		Injection{Action: Pause, Trigger: InTurn(At(0), atHolder), Story: "{process} was paused"})
+	s := e.Strikes()[0]
+	if err != nil || s.Effect != audit.Paused || s.Process != 2 || s.End != audit.Never ||
+		s.Story != "instance 2 was paused" {
 		t.Fatalf("recorded %+v, %v", s, err)
 	}
 	if err := errors.Join(e.Heal(), active.End()); err != nil || e.Strikes()[0].End == audit.Never {
 		t.Errorf("ended as %+v, %v", e.Strikes(), err)
 	}
-	if !slices.Equal(holder, diary{"paused", "resumed", "let go"}) || !slices.Equal(stamped, []string{"struck", "strike_over"}) {
+	if !slices.Equal(holder, diary{"paused", "resumed", "let go"}) ||
+		!slices.Equal(stamped, []string{"struck", "strike_over"}) {
 		t.Errorf("the holder was %q, and the history has %q", holder, stamped)
 	}
 
 	holder = nil
 	missed := func(context.Context, *Target) error { return errTooSlow }
-	if _, err := e.Inject(t.Context(), Injection{Action: Kill, Trigger: InTurn(atHolder, missed)}); err == nil || len(e.Strikes()) != 1 || !slices.Equal(holder, diary{"let go"}) {
+	_, err = e.Inject(t.Context(), Injection{Action: Kill, Trigger: InTurn(atHolder, missed)})
+	if err == nil || len(e.Strikes()) != 1 || !slices.Equal(holder, diary{"let go"}) {
 		t.Errorf("after a trigger that failed, the holder was %q: %v", holder, err)
 	}
 }
@@ -53,8 +58,11 @@ func TestAFaultStrikesWhatItsTriggerFindsAndIsUndoneOnce(t *testing.T) {
 func TestTheRecordNamesTheServerThatWasStruck(t *testing.T) {
 	e := NewEngine()
 	kill := func(context.Context, servers.Breakage) (string, error) { return "the primary was killed", nil }
-	_, err := e.Inject(t.Context(), Injection{Action: Failover, Target: Target{Break: kill, Server: "Valkey", KeepsStock: true}})
-	if s := e.Strikes()[0]; err != nil || s.Server != "Valkey" || !s.KeepsStock || s.Story != "on Valkey, the primary was killed" || s.End == audit.Never {
+	_, err := e.Inject(t.Context(),
+		Injection{Action: Failover, Target: Target{Break: kill, Server: "Valkey", KeepsStock: true}})
+	s := e.Strikes()[0]
+	if err != nil || s.Server != "Valkey" || !s.KeepsStock || s.Story != "on Valkey, the primary was killed" ||
+		s.End == audit.Never {
 		t.Errorf("recorded %+v, %v", s, err)
 	}
 }

@@ -88,7 +88,8 @@ var Kinds = []*Kind{{
 	Summary: "the lock's server is killed and started again",
 }, {
 	Name: "store-failover", Action: Failover, Aim: AtStore, Breakage: servers.Failover, Lags: true,
-	Summary: "the server that keeps the stock dies, and a replica that is +LAG (200ms) behind is promoted; with +0s a SQL replica has every commit",
+	Summary: "the server that keeps the stock dies, and a replica that is +LAG (200ms) behind is promoted; " +
+		"with +0s a SQL replica has every commit",
 }, {
 	Name: "store-restart", Action: Restart, Aim: AtStore, Breakage: servers.Restart,
 	Summary: "the server that keeps the stock is killed, and started again with what it had on disk",

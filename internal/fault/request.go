@@ -14,7 +14,8 @@ func AtRequest(catch *proxy.Catch) Trigger {
 	return func(ctx context.Context, target *Target) error {
 		select {
 		case <-catch.Caught():
-			target.Catch, target.HeldSince = catch, catch.CaughtAt()
+			target.Catch = catch
+			target.HeldSince = catch.CaughtAt()
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()

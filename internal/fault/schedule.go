@@ -83,11 +83,19 @@ func (s Schedule) Fit(sale, lease time.Duration) error {
 		lasts := strike.Lasts(lease)
 		switch {
 		case strike.At >= sale:
-			return fmt.Errorf("%s falls outside the sale, which lasts %s: strike earlier, or make the sale longer", strike, sale)
+			return fmt.Errorf("%s falls outside the sale, which lasts %s: strike earlier, or make the sale longer",
+				strike, sale)
 		case strike.At+lasts > sale && strike.Length == 0 && strike.Kind.Leases > 0:
-			return fmt.Errorf("%s lasts two leases, %s, and the sale ends after %s: lower --ttl, give it a +LENGTH, or make the sale longer", strike, lasts, sale)
+			return fmt.Errorf(
+				"%s lasts two leases, %s, and the sale ends after %s: lower --ttl, give it a +LENGTH, or make the "+
+					"sale longer",
+				strike,
+				lasts,
+				sale,
+			)
 		case strike.At+lasts > sale:
-			return fmt.Errorf("%s lasts until %s, and the sale ends after %s: shorten it, or make the sale longer", strike, strike.At+lasts, sale)
+			return fmt.Errorf("%s lasts until %s, and the sale ends after %s: shorten it, or make the sale longer",
+				strike, strike.At+lasts, sale)
 		}
 	}
 	return nil
@@ -134,7 +142,8 @@ func ParseDuring(text string) (d During, _ error) {
 	text = strings.ToLower(strings.Join(strings.Fields(strings.Trim(text, "' ")), ""))
 	if text == random {
 		// The store's own failures break every design, and would hide all else. A surge needs an open loop.
-		return During{Random: slices.DeleteFunc(slices.Clone(Kinds), func(k *Kind) bool { return k.Aim == AtStore || k.IsSurge() })}, nil
+		leftOut := func(k *Kind) bool { return k.Aim == AtStore || k.IsSurge() }
+		return During{Random: slices.DeleteFunc(slices.Clone(Kinds), leftOut)}, nil
 	}
 	text, drawn := strings.CutPrefix(text, random+":")
 	parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' })

@@ -18,7 +18,8 @@ func schedule(t *testing.T, text string) Schedule {
 
 func TestAScheduleIsReadAsPeopleTypeIt(t *testing.T) {
 	for _, text := range []string{
-		"pause@2s+3s,store-failover@8s", " Pause @ 2s + 3s , STORE_FAILOVER@8s, ", "'store-failover@8000ms;pause@2s+3s'",
+		"pause@2s+3s,store-failover@8s", " Pause @ 2s + 3s , STORE_FAILOVER@8s, ",
+		"'store-failover@8000ms;pause@2s+3s'",
 	} {
 		if got := schedule(t, text).String(); got != "pause@2s+3s,store-failover@8s" {
 			t.Errorf("%q: %s", text, got)
@@ -27,7 +28,8 @@ func TestAScheduleIsReadAsPeopleTypeIt(t *testing.T) {
 }
 
 func TestAFailoversLagMayBeZero(t *testing.T) {
-	for text, want := range map[string]time.Duration{"store-failover@1s": usualLag, "store-failover@1s+0s": 0, "store-failover@1s+0": 0, "failover@1s+1s": time.Second} {
+	for text, want := range map[string]time.Duration{"store-failover@1s": usualLag, "store-failover@1s+0s": 0,
+		"store-failover@1s+0": 0, "failover@1s+1s": time.Second} {
 		if s := schedule(t, text); s[0].Lag() != want || !slices.Equal(s, schedule(t, s.String())) {
 			t.Errorf("%s is read as %s, with a lag of %s", text, s, s[0].Lag())
 		}
@@ -51,8 +53,10 @@ func TestABadScheduleIsRefusedAtItsPlace(t *testing.T) {
 			t.Errorf("%.30q: %v", text, err)
 		}
 	}
-	for text, want := range map[string]string{"reset@5s": "outside the sale", "pause@4s": "two leases", "outage@1s+5s": "lasts until 6s"} {
-		if err := schedule(t, text).Fit(5*time.Second, time.Second); err == nil || !strings.Contains(err.Error(), want) {
+	for text, want := range map[string]string{"reset@5s": "outside the sale", "pause@4s": "two leases",
+		"outage@1s+5s": "lasts until 6s"} {
+		err := schedule(t, text).Fit(5*time.Second, time.Second)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -63,10 +67,13 @@ func TestADrawnScheduleFollowsItsSeedAndFitsTheSale(t *testing.T) {
 	for seed := range int64(500) {
 		sale := (LeasesToDrawIn + time.Duration(seed%5)) * time.Second
 		s := Draw(Kinds, seed, sale, time.Second)
-		if err := s.Fit(sale, time.Second); err != nil || !slices.Equal(s, Draw(Kinds, seed, sale, time.Second)) || !slices.Equal(s, schedule(t, s.String())) {
+		err := s.Fit(sale, time.Second)
+		if err != nil || !slices.Equal(s, Draw(Kinds, seed, sale, time.Second)) ||
+			!slices.Equal(s, schedule(t, s.String())) {
 			t.Fatalf("seed %d: %s: %v", seed, s, err)
 		}
-		if distinct[s.String()] = true; s[0].At+s[0].Lasts(time.Second) > s[1].At {
+		distinct[s.String()] = true
+		if s[0].At+s[0].Lasts(time.Second) > s[1].At {
 			overlapping++
 		}
 	}
@@ -89,9 +96,16 @@ func TestAStrikeIsNotDrawnWhereTheSaleMayEndBeforeItFindsAHolder(t *testing.T) {
 
 func TestShrinkingKeepsOnlyTheStrikesThatAreNeeded(t *testing.T) {
 	for _, needed := range []string{"crash@2s", "reset@1s,outage@4s"} {
-		shortest, _ := schedule(t, "reset@1s,crash@2s,pause@3s,outage@4s").Shrink(func(candidate Schedule) (bool, error) {
-			return !slices.ContainsFunc(schedule(t, needed), func(s Scheduled) bool { return !slices.Contains(candidate, s) }), nil
-		})
+		shortest, _ := schedule(
+			t,
+			"reset@1s,crash@2s,pause@3s,outage@4s",
+		).Shrink(
+			func(candidate Schedule) (bool, error) {
+				return !slices.ContainsFunc(schedule(t, needed), func(s Scheduled) bool {
+					return !slices.Contains(candidate, s)
+				}), nil
+			},
+		)
 		if shortest.String() != needed {
 			t.Errorf("%s, want %s", shortest, needed)
 		}
@@ -107,7 +121,8 @@ func FuzzAScheduleReadsBackAsItIsPrinted(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := ParseDuring(d.String()); err != nil || !slices.Equal(again.Schedule, d.Schedule) || !slices.Equal(again.Random, d.Random) {
+		again, err := ParseDuring(d.String())
+		if err != nil || !slices.Equal(again.Schedule, d.Schedule) || !slices.Equal(again.Random, d.Random) {
 			t.Errorf("%q was printed as %q, which reads as %q: %v", text, d, again, err)
 		}
 	})

@@ -136,7 +136,8 @@ func (b *bench) closeAll() {
 // leaseOf is the lease of a Locker opened with the short one. For a lock that has
 // none it is the one asked for, since that serves as well to time a check.
 func (b *bench) leaseOf(locker strategies.Locker) time.Duration {
-	if leaser, ok := locker.(strategies.Leaser); ok && leaser.Lease() > 0 {
+	leaser, ok := locker.(strategies.Leaser)
+	if ok && leaser.Lease() > 0 {
 		return leaser.Lease()
 	}
 	return b.shortLease
@@ -147,7 +148,11 @@ func (b *bench) request(wait time.Duration) strategies.Request {
 	return strategies.Request{Key: b.env.Key(0), Owner: rand.Text(), Wait: wait}
 }
 
-func (b *bench) acquire(ctx context.Context, locker strategies.Locker, req strategies.Request) (hold strategies.Hold, err error) {
+func (b *bench) acquire(
+	ctx context.Context,
+	locker strategies.Locker,
+	req strategies.Request,
+) (hold strategies.Hold, err error) {
 	// Waits beyond the patience are those that something else should end.
 	err = b.call(fmt.Sprintf("Acquire with a Wait of %v", req.Wait), min(req.Wait, b.patience), func() (err error) {
 		hold, err = locker.Acquire(ctx, req)
@@ -160,7 +165,12 @@ func (b *bench) acquire(ctx context.Context, locker strategies.Locker, req strat
 }
 
 // take acquires a lock that should be granted. what describes that lock.
-func (b *bench) take(ctx context.Context, locker strategies.Locker, req strategies.Request, what string) strategies.Hold {
+func (b *bench) take(
+	ctx context.Context,
+	locker strategies.Locker,
+	req strategies.Request,
+	what string,
+) strategies.Hold {
 	hold, err := b.acquire(ctx, locker, req)
 	if err != nil {
 		b.failf("Acquire of %s: %w", what, err)

@@ -48,7 +48,11 @@ func flawed(t *testing.T, flaw string) strategies.Strategy {
 	}
 }
 
-func (s *table) acquire(ctx context.Context, env strategies.Env, req strategies.Request) (hold strategies.Hold, err error) {
+func (s *table) acquire(
+	ctx context.Context,
+	env strategies.Env,
+	req strategies.Request,
+) (hold strategies.Hold, err error) {
 	switch s.flaw {
 	case "knows one process":
 		req.Key += fmt.Sprintf("%p", env.Meter)
@@ -89,7 +93,9 @@ func (s *table) try(env strategies.Env, req strategies.Request) strategies.Hold 
 	defer s.mu.Unlock()
 	e := s.entries[req.Key]
 	switch {
-	case e == nil, s.flaw == "is not renewed" && time.Now().After(e.expires), s.flaw == "admits those who would wait" && req.Wait > 0:
+	case e == nil,
+		s.flaw == "is not renewed" && time.Now().After(e.expires),
+		s.flaw == "admits those who would wait" && req.Wait > 0:
 		if s.flaw != "repeats its fence" {
 			s.fence++
 		}
@@ -110,7 +116,8 @@ func (s *table) try(env strategies.Env, req strategies.Request) strategies.Hold 
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if e.count--; e.count == 0 || s.flaw == "does not count entries" {
+		e.count--
+		if e.count == 0 || s.flaw == "does not count entries" {
 			delete(s.entries, req.Key)
 		}
 		return nil
@@ -154,11 +161,16 @@ func TestTheSuiteCatchesALockThat(t *testing.T) {
 				var err error
 				// A stall can hide a flaw, or be reported in its place.
 				for _, scale := range []time.Duration{1, 4, 16} {
-					s := suite{strategy: flawed(t, c.flaw), patience: 30 * time.Second, shortLeases: []time.Duration{scale * 200 * time.Millisecond}}
+					s := suite{
+						strategy:    flawed(t, c.flaw),
+						patience:    30 * time.Second,
+						shortLeases: []time.Duration{scale * 200 * time.Millisecond},
+					}
 					if c.hangs {
 						s.patience = scale * 500 * time.Millisecond
 					}
-					if err = s.run(check); err != nil && strings.Contains(err.Error(), c.complaint) {
+					err = s.run(check)
+					if err != nil && strings.Contains(err.Error(), c.complaint) {
 						return
 					}
 				}
@@ -179,7 +191,8 @@ func TestKeysExpireOnTheStandIn(t *testing.T) {
 	if err := client.Set(t.Context(), "key", 1, 20*time.Millisecond).Err(); err != nil {
 		t.Fatal(err)
 	}
-	for start := time.Now(); !errors.Is(client.Get(t.Context(), "key").Err(), redis.Nil); time.Sleep(5 * time.Millisecond) {
+	for start := time.Now(); !errors.Is(client.Get(t.Context(), "key").Err(),
+		redis.Nil); time.Sleep(5 * time.Millisecond) {
 		if time.Since(start) > 30*time.Second {
 			t.Fatal("the key is still there")
 		}

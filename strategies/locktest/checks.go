@@ -18,7 +18,8 @@ func checksOf(s strategies.Strategy) (checks []check) {
 	if s.Renewed {
 		add("a hold is renewed beyond its lease", timed, renewal)
 	}
-	add("a held lock is refused in every process", judged, scenes("contention/other-process", "contention/same-process"))
+	add("a held lock is refused in every process", judged,
+		scenes("contention/other-process", "contention/same-process"))
 	add("contenders hold the lock one at a time", judged, scenes("handover", "handover/same-process", "queue"))
 	add("distinct keys are independent", judged, scenes("second-key/both-awaited"))
 	add("cancelling ends a wait", exact, cancelling)
@@ -37,7 +38,8 @@ func holdOutlivesAcquire(b *bench) {
 	hold := b.take(ctx, holder, b.request(b.shortLease), "a free lock")
 	cancel()
 	time.Sleep(b.shortLease * 3 / 2)
-	if _, err := b.acquire(b.ctx, rival, b.request(0)); !errors.Is(err, strategies.ErrNotAcquired) {
+	_, err := b.acquire(b.ctx, rival, b.request(0))
+	if !errors.Is(err, strategies.ErrNotAcquired) {
 		b.failf("a second owner was not refused once the holder's context and wait had ended: Acquire returned %v", err)
 	}
 	b.release(b.ctx, hold)
@@ -51,7 +53,8 @@ func cancelling(b *bench) {
 	req := b.request(longLease)
 	req.OnWait = cancel
 	time.AfterFunc(b.shortLease, cancel) // for a lock that never calls Waiting
-	if _, err := b.acquire(ctx, waiter, req); !errors.Is(err, context.Canceled) {
+	_, err := b.acquire(ctx, waiter, req)
+	if !errors.Is(err, context.Canceled) {
 		b.failf("a cancelled Acquire of a held lock returned %v, not the context's error", err)
 	}
 	b.release(b.ctx, hold)

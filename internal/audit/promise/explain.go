@@ -166,8 +166,10 @@ func (k *lock) explainRefusal(c *call, freeSince time.Duration) Violation {
 		if earlier == nil {
 			return v
 		}
-		return broke(Prolonged, Lease, "%s %s had held the lock before, and its process may be keeping the lease alive.",
-			v.Evidence, earlier).also(true, Release).also(k.Renewed, Renewal)
+		v.Rule = Prolonged
+		v.Evidence += " " + earlier.String() + " had held the lock before, " +
+			"and its process may be keeping the lease alive."
+		return v.also(true, Release).also(k.Renewed, Renewal)
 	case k.Renewed && lost != nil && released != nil && lost.releasing > released.Answered:
 		return broke(Retaken, Renewal,
 			"%s lost the lock to %s, who then released it. %s, as if %s's renewal were keeping it taken.",
@@ -178,7 +180,8 @@ func (k *lock) explainRefusal(c *call, freeSince time.Duration) Violation {
 			how = "was cancelled and ended"
 		}
 		return broke(LeftBehind, Waiting, "An acquire by %s %s without the lock, but left something behind. "+
-			"The lock should then have been free. %s. %s", loser, how, still(freeSince), k.outlook(until, next, freeSince))
+			"The lock should then have been free. %s. %s", loser, how, still(freeSince),
+			k.outlook(until, next, freeSince))
 	case released == nil:
 		v = broke(NotAdmitted, Waiting, "%s was refused the lock, though it had room for another holder.", c)
 	default:
@@ -236,7 +239,8 @@ func (k *lock) explainOversleeping(c *call, free vacancy) Violation {
 	default:
 		cause = fmt.Sprintf("after %s had released the lock", free.after.call)
 	}
-	return broke(Overslept, Waiting, "%s %s. A waiter usually gets this lock within %s.", waited, cause, span(k.Handover))
+	return broke(Overslept, Waiting, "%s %s. A waiter usually gets this lock within %s.", waited, cause,
+		span(k.Handover))
 }
 
 // faultsTold is how many of the last faults before a violation open its story.

@@ -108,7 +108,8 @@ func (k *lock) findHolds() {
 			h.touched = c.Answered
 			h.innerRelease = min(h.innerRelease, c.Sent)
 		default:
-			h.releasing, h.released, h.releaseError = c.Sent, c.Answered, c.Error
+			h.releasing, h.released = c.Sent, c.Answered
+			h.releaseError = c.Error
 			delete(open, c.Owner)
 		}
 	}

@@ -42,12 +42,15 @@ func generate(random *rand.Rand, traits Traits) (h History, operations []porcupi
 	for i := range 2 + random.IntN(6) {
 		owner := uint(1) << i
 		grant := Call{Owner: strconv.Itoa(i), Process: i + 1, Key: "key", Sent: upTo(4000), Answer: Yes}
-		if grant.Shared = traits.Model.ReadWrite && random.IntN(3) > 0; grant.Shared {
+		grant.Shared = traits.Model.ReadWrite && random.IntN(3) > 0
+		if grant.Shared {
 			readers |= owner
 		}
-		if grant.Answered = grant.Sent + upTo(300); !traits.Renewed && random.IntN(4) == 0 {
+		grant.Answered = grant.Sent + upTo(300)
+		if !traits.Renewed && random.IntN(4) == 0 {
 			grant.Answered += 400*time.Millisecond + upTo(1500)
-			h.Strikes = append(h.Strikes, audit.Strike{Effect: audit.Withheld, Process: i + 1, Begin: grant.Sent, End: grant.Answered})
+			h.Strikes = append(h.Strikes,
+				audit.Strike{Effect: audit.Withheld, Process: i + 1, Begin: grant.Sent, End: grant.Answered})
 		}
 		h.Calls = append(h.Calls, grant)
 		operate(grant.Sent, grant.Answered, step{add: owner})
@@ -59,7 +62,8 @@ func generate(random *rand.Rand, traits Traits) (h History, operations []porcupi
 		release.Answered = release.Sent + upTo(300)
 		switch random.IntN(5) {
 		case 0:
-			h.Strikes = append(h.Strikes, audit.Strike{Effect: audit.Killed, Process: i + 1, Begin: release.Sent, End: release.Sent})
+			h.Strikes = append(h.Strikes,
+				audit.Strike{Effect: audit.Killed, Process: i + 1, Begin: release.Sent, End: release.Sent})
 			operate(release.Sent, h.End, step{remove: owner})
 		case 1:
 			release.Answer = Failed
@@ -71,7 +75,8 @@ func generate(random *rand.Rand, traits Traits) (h History, operations []porcupi
 		}
 	}
 	// The judge gives up on a grant during which the server forgot, and so would be more lenient.
-	if at := upTo(8000); !slices.ContainsFunc(h.Calls, func(c Call) bool { return !c.Release && c.Sent <= at && at <= c.Answered }) {
+	at := upTo(8000)
+	if !slices.ContainsFunc(h.Calls, func(c Call) bool { return !c.Release && c.Sent <= at && at <= c.Answered }) {
 		h.Strikes = append(h.Strikes, audit.Strike{Effect: audit.Forgotten, Begin: at, End: at})
 		operate(at, at, step{remove: ^uint(0)})
 	}
@@ -89,8 +94,10 @@ func TestSafetyAgreesWithPorcupine(t *testing.T) {
 			k := limits{traits, usual}.locksOf(history)[0]
 			k.safety()
 			symptoms := k.found
-			if linearizable := porcupine.CheckOperations(reference(model, readers), operations); linearizable != (symptoms == nil) {
-				t.Fatalf("%v, history %d: linearizable is %v, but there are %d symptoms in %+v", model, i, linearizable, len(symptoms), history)
+			linearizable := porcupine.CheckOperations(reference(model, readers), operations)
+			if linearizable != (symptoms == nil) {
+				t.Fatalf("%v, history %d: linearizable is %v, but there are %d symptoms in %+v", model, i, linearizable,
+					len(symptoms), history)
 			}
 			unsafe += len(symptoms)
 		}

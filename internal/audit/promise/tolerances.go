@@ -64,12 +64,31 @@ type tolerances struct {
 }
 
 var usual = tolerances{
-	Drift: 0.05, Rounding: time.Second, QueuedLease: 0.5, Moment: 1.0 / 3, FailedRenewal: 0.25, Recovery: 1,
-	Slack: 250 * time.Millisecond, SlackShare: 0.1, MostSlackShare: 500 * time.Millisecond,
-	RefusalsInARow: 2, Handovers: 2, HandoversASecond: 2, SleepPastExpiry: 1, Overrun: 2, EarlyEnd: 0.25, OwnHangUp: 0.1,
-	SpinGap: 900 * time.Microsecond, BriefSpin: 100 * time.Millisecond, SpinRepeats: 5, SpinRequests: 30,
-	Hindrance: 15 * time.Millisecond, HinderedTries: 8,
-	StalledHoldUp: 0.5, RenewalDue: 2.0 / 3, MidLease: 1.0 / 3,
+	Drift:            0.05,
+	Rounding:         time.Second,
+	QueuedLease:      0.5,
+	Moment:           1.0 / 3,
+	FailedRenewal:    0.25,
+	Recovery:         1,
+	Slack:            250 * time.Millisecond,
+	SlackShare:       0.1,
+	MostSlackShare:   500 * time.Millisecond,
+	RefusalsInARow:   2,
+	Handovers:        2,
+	HandoversASecond: 2,
+	SleepPastExpiry:  1,
+	Overrun:          2,
+	EarlyEnd:         0.25,
+	OwnHangUp:        0.1,
+	SpinGap:          900 * time.Microsecond,
+	BriefSpin:        100 * time.Millisecond,
+	SpinRepeats:      5,
+	SpinRequests:     30,
+	Hindrance:        15 * time.Millisecond,
+	HinderedTries:    8,
+	StalledHoldUp:    0.5,
+	RenewalDue:       2.0 / 3,
+	MidLease:         1.0 / 3,
 }
 
 func times(factor float64, d time.Duration) time.Duration { return time.Duration(factor * float64(d)) }

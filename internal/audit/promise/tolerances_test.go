@@ -24,31 +24,45 @@ func boundaries() map[string]boundary {
 	}
 	slow := Traits{Lease: time.Second, Renewed: true, Handover: 100 * time.Millisecond}
 	return map[string]boundary{
-		"Drift":            on(leased, held+"@ @ X take yes", "955", "945", "exclusion lease"),
-		"Rounding":         on(Traits{Lease: 2400 * time.Millisecond}, held+"2 2 1 killed; "+refusals, "3480", "3500", "lease"),
-		"QueuedLease":      on(leased, "0 1 X take yes; 2 1010 A wait:5000 yes; @ @ Y take yes", "1410", "1390", "exclusion lease"),
-		"Moment":           on(renewed, held+"300 @ 1 withheld; 1100 1101 X take yes", "640", "620", "exclusion renewal"),
-		"FailedRenewal":    on(renewed, held+"300 300 1 refused; 600 @ 1 withheld; 1100 1101 X take yes", "690", "675", "exclusion renewal"),
-		"Recovery":         on(leased, "0 1 1 refused; @ @ A take failed", "990", "1010", "recovery"),
-		"Slack":            on(leased, held+"2 3 A free yes; "+refusals, "345", "360", "release"),
-		"SlackShare":       on(Traits{Lease: 3 * time.Second}, held+"2 3 A free yes; "+refusals, "545", "560", "release"),
-		"MostSlackShare":   on(Traits{Lease: 20 * time.Second}, held+"2 3 A free yes; "+refusals, "745", "760", "release"),
-		"RefusalsInARow":   on(leased, held+"2 3 A free yes; 400 401 X take no; 500 501 Y take @", "yes", "no", "release"),
+		"Drift":    on(leased, held+"@ @ X take yes", "955", "945", "exclusion lease"),
+		"Rounding": on(Traits{Lease: 2400 * time.Millisecond}, held+"2 2 1 killed; "+refusals, "3480", "3500", "lease"),
+		"QueuedLease": on(leased, "0 1 X take yes; 2 1010 A wait:5000 yes; @ @ Y take yes", "1410", "1390",
+			"exclusion lease"),
+		"Moment": on(renewed, held+"300 @ 1 withheld; 1100 1101 X take yes", "640", "620", "exclusion renewal"),
+		"FailedRenewal": on(renewed, held+"300 300 1 refused; 600 @ 1 withheld; 1100 1101 X take yes", "690", "675",
+			"exclusion renewal"),
+		"Recovery":   on(leased, "0 1 1 refused; @ @ A take failed", "990", "1010", "recovery"),
+		"Slack":      on(leased, held+"2 3 A free yes; "+refusals, "345", "360", "release"),
+		"SlackShare": on(Traits{Lease: 3 * time.Second}, held+"2 3 A free yes; "+refusals, "545", "560", "release"),
+		"MostSlackShare": on(Traits{Lease: 20 * time.Second}, held+"2 3 A free yes; "+refusals, "745", "760",
+			"release"),
+		"RefusalsInARow": on(leased, held+"2 3 A free yes; 400 401 X take no; 500 501 Y take @", "yes", "no",
+			"release"),
 		"Handovers":        on(slow, held+"2 @ X wait:3000 yes; 2 3 A free yes", "545", "560", "waiting"),
 		"HandoversASecond": on(slow, held+"2 @ X wait:5000 yes; 2001 2002 A free yes", "2945", "2965", "waiting"),
 		"SleepPastExpiry":  on(leased, held+"1 1 1 killed; 2 @ X wait:5000 yes", "2380", "2400", "waiting"),
 		"Overrun":          on(renewed, held+"2 @ X wait:600 no", "1710", "1730", "waiting"),
 		"EarlyEnd":         on(renewed, held+"2 @ X wait:2000 no", "1405", "1385", "waiting"),
-		"OwnHangUp":        on(leased, "0 100 A wait:100 no; 1 160 1 withheld @; 600 601 X take no; 700 701 Y take no", "88", "92", "waiting"),
-		"SpinGap":          on(renewed, waits+"200 @ requests 200", "0.95", "0.85", "waiting"),
-		"BriefSpin":        on(renewed, waits+"@ 0.1 requests 40; 400 0.1 requests 40", "95", "105", "waiting"),
-		"SpinRepeats":      on(renewed, waits+"110 2 requests 40; 200 0.2 requests @; 400 0.2 requests @", "4", "5", "waiting"),
-		"SpinRequests":     on(renewed, waits+"200 0.2 requests 10; 400 0.2 requests @", "19", "20", "waiting"),
-		"Hindrance":        on(renewed, besideAWaiter(8, "@"), "16", "18", "waiting"),
-		"HinderedTries":    on(renewed, besideAWaiter(7, "50")+"; 9000 @ B take yes", "9001", "9050", "waiting"),
-		"StalledHoldUp":    on(leased, "0 260 A take yes; 5 255 1 withheld; 10 @ 0 stalled", "170", "185", "stalled"),
-		"RenewalDue":       {renewed, held + "@ @ X take yes", [2][2]string{{"650", "exclusion lease"}, {"680", "exclusion lease renewal"}}},
-		"MidLease":         {leased, held + "@ @ X take yes", [2][2]string{{"320", "exclusion"}, {"341", "exclusion lease"}}},
+		"OwnHangUp": on(leased, "0 100 A wait:100 no; 1 160 1 withheld @; 600 601 X take no; 700 701 Y take no", "88",
+			"92", "waiting"),
+		"SpinGap":   on(renewed, waits+"200 @ requests 200", "0.95", "0.85", "waiting"),
+		"BriefSpin": on(renewed, waits+"@ 0.1 requests 40; 400 0.1 requests 40", "95", "105", "waiting"),
+		"SpinRepeats": on(renewed, waits+"110 2 requests 40; 200 0.2 requests @; 400 0.2 requests @", "4", "5",
+			"waiting"),
+		"SpinRequests":  on(renewed, waits+"200 0.2 requests 10; 400 0.2 requests @", "19", "20", "waiting"),
+		"Hindrance":     on(renewed, besideAWaiter(8, "@"), "16", "18", "waiting"),
+		"HinderedTries": on(renewed, besideAWaiter(7, "50")+"; 9000 @ B take yes", "9001", "9050", "waiting"),
+		"StalledHoldUp": on(leased, "0 260 A take yes; 5 255 1 withheld; 10 @ 0 stalled", "170", "185", "stalled"),
+		"RenewalDue": {
+			renewed,
+			held + "@ @ X take yes",
+			[2][2]string{{"650", "exclusion lease"}, {"680", "exclusion lease renewal"}},
+		},
+		"MidLease": {
+			leased,
+			held + "@ @ X take yes",
+			[2][2]string{{"320", "exclusion"}, {"341", "exclusion lease"}},
+		},
 	}
 }
 
@@ -67,7 +81,10 @@ func besideAWaiter(tries int, ms string) string {
 
 func (b boundary) judged(allow tolerances) (sides [2][2]string) {
 	for i, side := range b.sides {
-		sides[i] = [2]string{side[0], summary(limits{b.traits, allow}.judge(recorded(strings.ReplaceAll(b.history, "@", side[0]))))}
+		sides[i] = [2]string{
+			side[0],
+			summary(limits{b.traits, allow}.judge(recorded(strings.ReplaceAll(b.history, "@", side[0])))),
+		}
 	}
 	return sides
 }

@@ -49,7 +49,10 @@ type Check struct {
 
 // New starts nothing yet. The servers are always private: a check restarts and empties them.
 func New(config Config) *Check {
-	return &Check{Config: config, fleet: servers.NewFleet("lockbench_check", servers.Options{SQLConnections: sqlConnections})}
+	return &Check{
+		Config: config,
+		fleet:  servers.NewFleet("lockbench_check", servers.Options{SQLConnections: sqlConnections}),
+	}
 }
 
 // Run checks one lock after another.

@@ -73,7 +73,8 @@ func expectBroken(t *testing.T, f flaw, experiment string) {
 // together runs several subtests at once, however few the cores: they mostly wait.
 func together[T any](t *testing.T, cases []T, name func(T) string, test func(*testing.T, T)) {
 	t.Parallel()
-	done, turns := make(chan struct{}), make(chan struct{}, 8) // more would starve each other's processes
+	done := make(chan struct{})
+	turns := make(chan struct{}, 8) // more would starve each other's processes
 	for _, c := range cases {
 		go func() {
 			turns <- struct{}{}
@@ -121,11 +122,17 @@ case $line in *warmup*) ;; *) MISBEHAVE;; esac; echo "{\"id\":$id,\"ok\":true}";
 func TestAnAdapterThatDiesOnceCostsOnlyAnAttempt(t *testing.T) {
 	t.Parallel()
 	// The first process to be asked for owner C, whom only the experiment has, exits.
-	const once = `while read -r line; do case $line in *-C\"*) mkdir "$1/died" && kill 0;; esac; echo "$line"; done | "$0" -serve sound lockbench_once 1s`
+	const once = `while read -r line; do case $line in *-C\"*) mkdir "$1/died" && kill 0;; esac; echo "$line"; done ` +
+		`| "$0" -serve sound lockbench_once 1s`
 	dir := t.TempDir()
-	lock := execlock.Definition{Name: "mine", Server: strategies.Redis, Command: []string{"sh", "-c", once, os.Args[0], dir}}
+	lock := execlock.Definition{
+		Name:    "mine",
+		Server:  strategies.Redis,
+		Command: []string{"sh", "-c", once, os.Args[0], dir},
+	}
 	p := checked(t, catalog.Adapter(lock, nil), "steps/take:C,probe:X").Promises[0]
-	if _, err := os.Stat(dir + "/died"); err != nil || p.Status != results.StatusKept && !strings.Contains(p.Reason, "stalled") {
+	_, err := os.Stat(dir + "/died")
+	if err != nil || p.Status != results.StatusKept && !strings.Contains(p.Reason, "stalled") {
 		t.Errorf("%s is %s (%s); died: %v", p.Name, p.Status, p.Reason, err)
 	}
 }
@@ -133,7 +140,8 @@ func TestAnAdapterThatDiesOnceCostsOnlyAnAttempt(t *testing.T) {
 func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 	t.Parallel()
 	// From its first experiment on, a process is as slow as on an overloaded machine.
-	const slow = `while read -r line; do case $line in *-Y\"*) pause=0.1;; esac; sleep ${pause:-0}; echo "$line"; done | "$0" -serve sound lockbench_slow 1s`
+	const slow = `while read -r line; do case $line in *-Y\"*) pause=0.1;; esac; sleep ${pause:-0}; echo "$line"; ` +
+		`done | "$0" -serve sound lockbench_slow 1s`
 	lock := execlock.Definition{Name: "mine", Server: strategies.Redis, Command: []string{"sh", "-c", slow, os.Args[0]}}
 	c := newCheck(t, "")
 	s := c.newSubject(catalog.Adapter(lock, nil), servertest.Start(t, strategies.Redis))
@@ -149,9 +157,11 @@ func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 }
 
 func expectInconclusive(t *testing.T, command []string, cause string) {
-	result := checked(t, catalog.Adapter(execlock.Definition{Name: "mine", Server: strategies.Redis, Command: command}, nil), "")
+	result := checked(t,
+		catalog.Adapter(execlock.Definition{Name: "mine", Server: strategies.Redis, Command: command}, nil), "")
 	for _, p := range result.Promises {
-		if p.Status != results.StatusInconclusive || !strings.Contains(p.Reason, cause) || result.Verdict != results.Inconclusive {
+		if p.Status != results.StatusInconclusive || !strings.Contains(p.Reason, cause) ||
+			result.Verdict != results.Inconclusive {
 			t.Errorf("%s is %s (%s), want inconclusive with %q", p.Name, p.Status, p.Reason, cause)
 		}
 	}
@@ -171,8 +181,10 @@ func TestEveryExperimentIsFoundByItsName(t *testing.T) {
 		}
 	}
 	for name, known := range map[string]bool{
-		plainest: true, "release/request-2/reply-lost": true, sequence([]string{"take:A", "snare:1:held free:A"}).name: true,
-		"release": false, "steps/": false, "steps/take:Q": false, "steps/snare:1:eaten,take:A": false, "steps/refuse:1:held": false, "steps/sleep:1h": false,
+		plainest: true, "release/request-2/reply-lost": true,
+		sequence([]string{"take:A", "snare:1:held free:A"}).name: true,
+		"release": false, "steps/": false, "steps/take:Q": false, "steps/snare:1:eaten,take:A": false,
+		"steps/refuse:1:held": false, "steps/sleep:1h": false,
 		"steps/lease:3,if:renewed,take:A": true, "steps/lease:0": false, "steps/lease:1s": false, "steps/if:red": false,
 	} {
 		if err := ValidateName(name); (err == nil) != known {

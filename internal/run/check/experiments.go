@@ -119,9 +119,8 @@ func scenes() (all []experiment) {
 		}
 	}
 	add(modes, loneWaiters, loneWaiter)
-	add(modes, script.Faultless,
-		plainest, "contention/same-process", "full-lease", "long-hold", "wait-runs-out", "handover", "cancel", "reentry",
-		"beside-waiters")
+	add(modes, script.Faultless, plainest, "contention/same-process", "full-lease", "long-hold", "wait-runs-out",
+		"handover", "cancel", "reentry", "beside-waiters")
 	add(modes, faulty, "dead-holder", "fraction/over")
 	add(sharings, sharedScenes, "together", "first-leaves")
 	for way, loss := range losses {

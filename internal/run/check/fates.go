@@ -68,8 +68,10 @@ func allFates() []fate {
 		{"overtaken", heldAMoment, late, fault.Delay, false, overtakes, lookAgain},
 		{"reply-overtaken", heldAMoment, replyLate, fault.Delay, true, overtakes, lookAgain},
 		{"stale", heldALease, "%s was held up for more than a lease", fault.Delay, false, leasePasses, lookAgain},
-		{"reply-late", heldALease, "the reply to %s was held up for more than a lease", fault.Delay, true, leasePasses, lookAgain},
-		{"reply-lost-late", failing, "the server ran %s, but the connection broke a moment later, before the reply", fault.DelayThenDrop, true, overtakes, lookAgain},
+		{"reply-late", heldALease, "the reply to %s was held up for more than a lease", fault.Delay, true, leasePasses,
+			lookAgain},
+		{"reply-lost-late", failing, "the server ran %s, but the connection broke a moment later, before the reply",
+			fault.DelayThenDrop, true, overtakes, lookAgain},
 	}
 	neighbour := strings.NewReplacer("free:Y", "outlast-if-renewed:Z free:C", ":Y", ":C")
 	for _, f := range all {
@@ -82,11 +84,14 @@ func allFates() []fate {
 		story := "%s was answered with the error " + strings.ToUpper(name)
 		all = append(all, fate{name, failing, story, fault.Refuse(redisErrors[name]), false, "", ""})
 	}
-	return append(all,
+	return append(
+		all,
 		fate{"broken", failing, "%s was lost when its connection broke", fault.Drop, false, "", ""},
-		fate{"reply-lost", failing, "the server ran %s, but the connection broke before the reply", fault.Drop, true, "", ""},
+		fate{"reply-lost", failing, "the server ran %s, but the connection broke before the reply", fault.Drop, true,
+			"", ""},
 		fate{"dies", dying, "%s never reached the server", fault.Delay, false, "kill:1", ""},
-		fate{"unanswered", timingOut, "the reply to %s was held up for seconds", fault.Delay, true, overtakes + " bear:A:" + clientTimeout.String(), lookAgain},
+		fate{"unanswered", timingOut, "the reply to %s was held up for seconds", fault.Delay, true,
+			overtakes + " bear:A:" + clientTimeout.String(), lookAgain},
 		fate{"cancelled", cancelling, late, fault.Delay, false, "cancel:A sleep:100ms", ""},
 		fate{"reply-cancelled", cancelling, replyLate, fault.Delay, true, "cancel:A sleep:100ms", ""},
 	)

@@ -59,14 +59,9 @@ func sift(all []finding) (kept []finding) {
 }
 
 func simplerFirst(a, b finding) int {
-	return cmp.Or(
-		trueFirst(a.Run.plain, b.Run.plain),
-		trueFirst(a.Run.moves == nil, b.Run.moves == nil),
-		faultsBehind(a)-faultsBehind(b),
-		trueFirst(brokenAt(a) <= a.Run.aftermath, brokenAt(b) <= b.Run.aftermath),
-		len(a.Run.steps)-len(b.Run.steps),
-		cmp.Compare(a.Experiment, b.Experiment),
-	)
+	return cmp.Or(trueFirst(a.Run.plain, b.Run.plain), trueFirst(a.Run.moves == nil, b.Run.moves == nil),
+		faultsBehind(a)-faultsBehind(b), trueFirst(brokenAt(a) <= a.Run.aftermath, brokenAt(b) <= b.Run.aftermath),
+		len(a.Run.steps)-len(b.Run.steps), cmp.Compare(a.Experiment, b.Experiment))
 }
 
 func trueFirst(a, b bool) int {

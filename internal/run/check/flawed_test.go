@@ -22,19 +22,21 @@ type flaw struct {
 }
 
 var flaws = []flaw{
-	{"runs-unlocked-after-its-wait", promise.Exclusion, "wait-runs-out"},                  // appstrate/appstrate#1417
-	{"expires-in-a-second-command", promise.Lease, "acquire/request-2/dies"},              // redis/redis-py#554
-	{"drops-fractions-of-a-second", promise.Lease, "fraction/under"},                      // kent8192/reinhardt-web#736
-	{"prolongs-when-refused", promise.Lease, ""},                                          // jplana/python-etcd#228
-	{"releases-whoever-holds", promise.Release, "stale-release/other-process"},            // the Redis manual's warning
-	{"counts-from-its-first-try", promise.Renewal, "long-wait"},                           // mike-marcacci/node-redlock#296
-	{"renews-after-a-failed-release", promise.Renewal, ""},                                // redisson/redisson#6144
-	{"stops-renewing-on-an-error-reply", promise.Renewal, ""},                             // redisson/redisson#3334
-	{"repairs-a-released-lock", promise.Waiting, "giving-up/request-2/held"},              // oaeproject/Hilary#793
-	{"never-gives-up", promise.Waiting, ""},                                               // samcook/RedLock.net#114
-	{"stays-locked-after-a-failed-release", promise.Recovery, "release/request-1/broken"}, // spring-projects/spring-integration#2660
-	{"keeps-no-count", promise.Reentry, "reentry"},                                        // etcd's mutex
-	{"lets-its-counter-expire", promise.Fence, "idle-spell"},                              // Azure-Samples/cosmos-db-design-patterns#91
+	{"runs-unlocked-after-its-wait", promise.Exclusion, "wait-runs-out"},       // appstrate/appstrate#1417
+	{"expires-in-a-second-command", promise.Lease, "acquire/request-2/dies"},   // redis/redis-py#554
+	{"drops-fractions-of-a-second", promise.Lease, "fraction/under"},           // kent8192/reinhardt-web#736
+	{"prolongs-when-refused", promise.Lease, ""},                               // jplana/python-etcd#228
+	{"releases-whoever-holds", promise.Release, "stale-release/other-process"}, // the Redis manual's warning
+	// mike-marcacci/node-redlock#296
+	{"counts-from-its-first-try", promise.Renewal, "long-wait"},
+	{"renews-after-a-failed-release", promise.Renewal, ""},                   // redisson/redisson#6144
+	{"stops-renewing-on-an-error-reply", promise.Renewal, ""},                // redisson/redisson#3334
+	{"repairs-a-released-lock", promise.Waiting, "giving-up/request-2/held"}, // oaeproject/Hilary#793
+	{"never-gives-up", promise.Waiting, ""},                                  // samcook/RedLock.net#114
+	// spring-projects/spring-integration#2660
+	{"stays-locked-after-a-failed-release", promise.Recovery, "release/request-1/broken"},
+	{"keeps-no-count", promise.Reentry, "reentry"},           // etcd's mutex
+	{"lets-its-counter-expire", promise.Fence, "idle-spell"}, // Azure-Samples/cosmos-db-design-patterns#91
 
 	{"doubles-its-lease", promise.Lease, ""},
 	{"renews-whoever-holds", promise.Lease, "lost-hold/cut-off/successor-dies"},
@@ -113,23 +115,28 @@ func lockWith(flaw string) strategies.Strategy {
 	case "local":
 		return behindLocalMutex(flaw, lockWith(rest))
 	}
-	return strategies.Strategy{Name: flaw, Needs: strategies.Redis, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-		client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
-		switch flaw {
-		case "drops-fractions-of-a-second":
-			env.TTL = max(time.Millisecond, env.TTL.Truncate(time.Second))
-		case "doubles-its-lease":
-			env.TTL *= 2
-		case "polls-without-a-pause":
-			env.Retry = strategies.Retry{}
-		}
-		return &testLock{flaw: flaw, client: client, env: env}, err
-	}}
+	return strategies.Strategy{
+		Name:  flaw,
+		Needs: strategies.Redis,
+		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+			client, err := redisconn.Open(ctx, redisconn.ForLock(env, 0))
+			switch flaw {
+			case "drops-fractions-of-a-second":
+				env.TTL = max(time.Millisecond, env.TTL.Truncate(time.Second))
+			case "doubles-its-lease":
+				env.TTL *= 2
+			case "polls-without-a-pause":
+				env.Retry = strategies.Retry{}
+			}
+			return &testLock{flaw: flaw, client: client, env: env}, err
+		},
+	}
 }
 
 func (l *testLock) run(script string, req strategies.Request) (int64, error) {
 	l.block(0)
-	return l.client.Eval(context.Background(), script, []string{req.Key, req.Key + ":fence"}, req.Owner, l.env.TTL.Milliseconds(), l.flaw).Int64()
+	return l.client.Eval(context.Background(), script, []string{req.Key, req.Key + ":fence"}, req.Owner,
+		l.env.TTL.Milliseconds(), l.flaw).Int64()
 }
 
 func (l *testLock) block(length time.Duration) {
@@ -172,7 +179,8 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 		return strategies.Hold{}, err
 	}
 	held, stop := context.WithCancel(context.Background())
-	if _, stuck := l.stuck.Load(req.Key); stuck || l.flaw == "counts-from-its-first-try" && time.Since(began) > l.env.TTL {
+	_, stuck := l.stuck.Load(req.Key)
+	if stuck || l.flaw == "counts-from-its-first-try" && time.Since(began) > l.env.TTL {
 		stop()
 	}
 	l.latest.Store(req.Key, req.Owner)
@@ -183,7 +191,8 @@ func (l *testLock) Acquire(ctx context.Context, req strategies.Request) (strateg
 			return strategies.ErrNotHeld
 		}
 		released, err := l.run(releaseScript, req)
-		if l.flaw == "forgets-its-neighbours-hold" && released == 1 && l.client.HGet(context.Background(), req.Key, "owner").Val() != req.Owner {
+		if l.flaw == "forgets-its-neighbours-hold" && released == 1 &&
+			l.client.HGet(context.Background(), req.Key, "owner").Val() != req.Owner {
 			l.latest.Delete(req.Key)
 		}
 		if err == nil || l.flaw != "renews-after-a-failed-release" {

@@ -53,9 +53,14 @@ func (l *localMutex) Acquire(ctx context.Context, req strategies.Request) (strat
 }
 
 func TestALocalMutexMayOutlastALostHold(t *testing.T) {
-	experiments := []string{"lost-hold/cut-off/neighbour-keeps", "lost-hold/cut-off/successor-dies", "lost-hold/successor-cannot-release"}
+	experiments := []string{
+		"lost-hold/cut-off/neighbour-keeps",
+		"lost-hold/cut-off/successor-dies",
+		"lost-hold/successor-cannot-release",
+	}
 	together(t, experiments, func(name string) string { return name }, func(t *testing.T, name string) {
-		if result := checked(t, catalog.Lock(lockWith("local-sound")), name); result.Verdict == results.Broken || result.Experiments != 1 {
+		result := checked(t, catalog.Lock(lockWith("local-sound")), name)
+		if result.Verdict == results.Broken || result.Experiments != 1 {
 			t.Errorf("got %+v", result)
 		}
 	})

@@ -22,7 +22,9 @@ const (
 func (p *play) watchPace() (stop func() (tooSlow bool)) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	struck := func() bool {
-		return slices.ContainsFunc(p.Strikes(), func(s audit.Strike) bool { return s.Effect != audit.Stalled && s.Process != 1 })
+		return slices.ContainsFunc(p.Strikes(), func(s audit.Strike) bool {
+			return s.Effect != audit.Stalled && s.Process != 1
+		})
 	}
 	verdict := make(chan bool)
 	go func() {

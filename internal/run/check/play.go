@@ -71,7 +71,9 @@ func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
 		p.warmUpWaiting()
 		p.playAndJudge()
 	}
-	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool { return v.At > o.aftermath && s.masked(v) == "" })
+	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool {
+		return v.At > o.aftermath && s.masked(v) == ""
+	})
 	for i, process := range p.pair {
 		r.giveBack(process, o.err == nil && o.hung == "" && !p.spoilt && !damaged && !p.Dead(i+1))
 	}
@@ -135,7 +137,8 @@ func (p *play) playAndJudge() {
 // end shows what an experiment has left in the lock. Then it makes ordinary use of the
 // same processes and key, because bugs hide in what a process remembers.
 func (p *play) end() {
-	ordinaryUse := "recover claim:A:0.5 probe:X outlast:X ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A free:B vacant:Z"
+	ordinaryUse := "recover claim:A:0.5 probe:X outlast:X ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A " +
+		"free:B vacant:Z"
 	if p.outcome.leases > 1 {
 		ordinaryUse = strings.Replace(ordinaryUse, "outlast:X", "", 1)
 	}
@@ -156,7 +159,9 @@ func (p *play) end() {
 // noteHang looks for a call that never returned. Without a fault, that is the adapter's failure.
 func (p *play) noteHang() {
 	o := p.outcome
-	i := slices.IndexFunc(o.history.Calls, func(c promise.Call) bool { return c.Answer == promise.Unanswered && !p.Dead(c.Process) })
+	i := slices.IndexFunc(o.history.Calls, func(c promise.Call) bool {
+		return c.Answer == promise.Unanswered && !p.Dead(c.Process)
+	})
 	if i < 0 || o.err != nil {
 		return
 	}
@@ -165,7 +170,8 @@ func (p *play) noteHang() {
 	if o.faultsBefore(audit.Never) == 0 {
 		o.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.entry.Name, call)
 	} else {
-		o.hung = call + ", though the fault was long over. The lock's client seems to have no timeout for its requests, so give it one"
+		o.hung = call + ", though the fault was long over. " +
+			"The lock's client seems to have no timeout for its requests, so give it one"
 	}
 }
 

@@ -26,7 +26,8 @@ var moves = []string{
 	"ask:O:0.1", "ask:O:0.6", "ask:O:2.5", "visit:O:2.5", "await:O", "sleep:0.3", "outlast:O",
 	"drop vacant:O", "lapse:P", "reset:P", "pause:P sleep:0.15 heal", "pause:P sleep:1.3 heal",
 	"sever:P sleep:0.5 heal", "refuse:P:readonly sleep:0.5 heal", "recover",
-	"snare:N:F take:V", "snare:N:F take:V", "snare:N:F ask:V:2.5", "take:V snare:N:F free:V", "take:V snare:N:F sleep:0.7",
+	"snare:N:F take:V", "snare:N:F take:V", "snare:N:F ask:V:2.5",
+	"take:V snare:N:F free:V", "take:V snare:N:F sleep:0.7",
 	"ask:O:2.5 cancel:O", "read:O take:O", "read:O take:O", "read:O ask:O:0.6", "room:N",
 }
 
@@ -40,8 +41,7 @@ func (s *subject) randomSequences() func(n int) []experiment {
 			f := fates[random.IntN(len(fates))]
 			move := strings.NewReplacer(
 				"O", pick("A", "A", "B", "X", "X", "Y", "K", "L"), "V", pick("A", "B"), "P", pick("1", "1", "2"),
-				"N", pick("1", "1", "2", "3"), "F", f.name,
-			).Replace(pick(moves...))
+				"N", pick("1", "1", "2", "3"), "F", f.name).Replace(pick(moves...))
 			if f.family != dying && f.family != timingOut && s.applies(sequence([]string{move})) {
 				drawn = append(drawn, move)
 			}
@@ -85,7 +85,8 @@ func (s *subject) shrink(ctx context.Context, moves []string, rule promise.Rule)
 		}
 		before := len(moves)
 		for _, o := range s.search.Try(ctx, shorter) {
-			if _, shown := o.Find(rule); shown && len(o.moves) < len(moves) {
+			_, shown := o.Find(rule)
+			if shown && len(o.moves) < len(moves) {
 				moves = o.moves
 			}
 		}

@@ -92,8 +92,13 @@ func (r *rig) prepare(ctx context.Context) (err error) {
 
 func environment(server strategies.Server, namespace string, ttl time.Duration) strategies.Env {
 	return strategies.Env{
-		Namespace: namespace, Items: keysPerRig, TTL: ttl, Permits: 3, Pool: ownersPerProcess, Contenders: ownersPerProcess * sharers(server),
-		Retry: strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
+		Namespace:  namespace,
+		Items:      keysPerRig,
+		TTL:        ttl,
+		Permits:    3,
+		Pool:       ownersPerProcess,
+		Contenders: ownersPerProcess * sharers(server),
+		Retry:      strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
 	}
 }
 
@@ -189,7 +194,8 @@ func (r *rig) trouble(ctx context.Context, p *lockProcess) error {
 	defer cancel()
 	err := p.Ping(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("adapter %s hangs: for %v it did not answer even a request that needs no server", r.entry.Name, pingPatience)
+		return fmt.Errorf("adapter %s hangs: for %v it did not answer even a request that needs no server",
+			r.entry.Name, pingPatience)
 	}
 	return err
 }

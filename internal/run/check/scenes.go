@@ -28,24 +28,31 @@ var faulty = script.Scenes{
 	"dead-holder/after-a-cancel":    "take:X ask:A:3 cancel:A await:A kill:2 vacant:C",
 	"dead-successor":                "take:X sleep:0.4 free:X claim:A:1 kill:1 vacant:X",
 	"dead-successor/of-a-lost-hold": "unless:leaseless take:X cut:2 claim:A:2 heal sleep:0.2 kill:1 vacant:Y",
-	"fraction/over":                 "unless:leaseless lease:1.4 take:L sleep:0.74 probe:K sleep:0.11 probe:K free:L take:A kill:1 vacant:X",
-	"fraction/under":                "unless:leaseless lease:0.7 take:L sleep:0.4 probe:K sleep:0.4 probe:K free:L take:A kill:1 vacant:X",
+	"fraction/over": "unless:leaseless lease:1.4 take:L sleep:0.74 probe:K sleep:0.11 probe:K " +
+		"free:L take:A kill:1 vacant:X",
+	"fraction/under": "unless:leaseless lease:0.7 take:L sleep:0.4 probe:K sleep:0.4 probe:K free:L take:A kill:1 " +
+		"vacant:X",
 	// The rival is out of the way whenever the lock changes hands, so it waits for several leases.
-	"long-wait/behind-several": "take:X ask:A:5 sleep:0.4 " + strings.Repeat("cut:1 free:X take:X heal bear:A:0.6 ", 3) + "free:X await:A probe:Z sleep:0.25 probe:Z free:A",
+	"long-wait/behind-several": "take:X ask:A:5 sleep:0.4 " +
+		strings.Repeat("cut:1 free:X take:X heal bear:A:0.6 ", 3) + "free:X await:A probe:Z sleep:0.25 probe:Z free:A",
 
-	"stale-release/other-process":       "take:A lapse:1 claim:X:1 free:A probe:Z probe:B outlast:Z free:X",
-	"stale-release/same-process":        "take:A lapse:1 claim:B:2 free:A probe:Z outlast:Z free:B",
-	"stale-release/re-entered":          "if:reentrant take:A take:A lapse:1 claim:X:1 free:A probe:Z free:A probe:Z free:X",
+	"stale-release/other-process": "take:A lapse:1 claim:X:1 free:A probe:Z probe:B outlast:Z free:X",
+	"stale-release/same-process":  "take:A lapse:1 claim:B:2 free:A probe:Z outlast:Z free:B",
+	"stale-release/re-entered": "if:reentrant take:A take:A lapse:1 claim:X:1 free:A probe:Z free:A " +
+		"probe:Z free:X",
 	"stale-release/of-a-dead-successor": "unless:leaseless take:X lapse:2 claim:A:1 kill:1 sleep:0.8 free:X vacant:Y",
 	"lost-hold/released":                "take:A lapse:1 sleep:0.5 free:A",
 	"lost-hold/never-released":          "take:A lapse:1 recover claim:B:1 outlast:X free:B vacant:X",
 	"lost-hold/second-key":              "take:K lapse:1 claim:A:1 outlast:X free:K outlast:X free:A",
-	"lost-hold/successor-stays":         "if:renewed take:A cut:1 claim:X:2 heal outlast:Z free:X vacant:X sleep:0.9 vacant:X free:A",
+	"lost-hold/successor-stays": "if:renewed take:A cut:1 claim:X:2 heal outlast:Z free:X vacant:X " +
+		"sleep:0.9 vacant:X free:A",
 	// A's local mutex would refuse whoever looked from process 1 for the end of a dead successor's lease.
-	"lost-hold/successor-cannot-release": "if:renewed if:local-mutex take:A cut:1 claim:X:2 heal sleep:0.4 sever:2 free:X heal vacant:Y",
-	"failed-release/successor-dies":      "unless:leaseless take:A refuse:1:readonly free:A heal claim:X:2 kill:2 vacant:C",
-	"paused-waiter":                      "take:X ask:A:6 pause:1 free:X sleep:1.2 claim:Y:1 heal sleep:0.2 probe:Z free:Y await:A free:A",
-	"paused-holder/briefly":              "take:A sleep:0.25 pause:1 sleep:0.15 heal outlast:X free:A vacant:X",
+	"lost-hold/successor-cannot-release": "if:renewed if:local-mutex take:A cut:1 claim:X:2 heal sleep:0.4 sever:2 " +
+		"free:X heal vacant:Y",
+	"failed-release/successor-dies": "unless:leaseless take:A refuse:1:readonly free:A heal claim:X:2 kill:2 vacant:C",
+	"paused-waiter": "take:X ask:A:6 pause:1 free:X sleep:1.2 claim:Y:1 heal sleep:0.2 probe:Z " +
+		"free:Y await:A free:A",
+	"paused-holder/briefly": "take:A sleep:0.25 pause:1 sleep:0.15 heal outlast:X free:A vacant:X",
 
 	"reset/idle":    "take:X ask:A:3 free:X await:A free:A reset:1",
 	"reset/holder":  "take:A sleep:0.2 reset:1 outlast:X outlast:X free:A",
@@ -90,12 +97,15 @@ const neighbourTakes = "take:A LOSS claim:X:2 free:X heal recover claim:B:2 "
 
 // successions are what the next holder can do after each of the losses.
 var successions = script.Scenes{
-	"":                                  "take:A LOSS claim:X:2 free:X heal sleep:0.45 vacant:X sleep:0.9 vacant:X free:A",
-	"/successor-keeps":                  "take:A LOSS claim:X:2 heal sleep:0.4 probe:Z free:A probe:Z probe:B outlast-if-renewed:Z free:X",
+	"": "take:A LOSS claim:X:2 free:X heal sleep:0.45 vacant:X sleep:0.9 vacant:X " +
+		"free:A",
+	"/successor-keeps": "take:A LOSS claim:X:2 heal sleep:0.4 probe:Z free:A probe:Z probe:B " +
+		"outlast-if-renewed:Z free:X",
 	"/successor-dies":                   "take:A LOSS claim:X:2 heal sleep:0.4 kill:2 vacant:C",
 	"/neighbour-keeps":                  neighbourTakes + "outlast:Z free:B vacant:Z",
 	"/neighbour-keeps-past-the-release": neighbourTakes + "free:A probe:Z outlast-if-renewed:Z free:B vacant:Z",
-	"/neighbour-waits":                  "take:A ask:B:4 LOSS claim:X:2 heal free:A sleep:0.2 probe:Z free:X await:B probe:Z free:B",
+	"/neighbour-waits": "take:A ask:B:4 LOSS claim:X:2 heal free:A sleep:0.2 probe:Z free:X " +
+		"await:B probe:Z free:B",
 }
 
 // A point is a step whose requests are struck, each in turn. A star marks it in the script.
@@ -117,8 +127,12 @@ var singleHolderPoints = []point{
 	{"release", "take:A *free:A vacant:X sleep:0.5 vacant:X", everyFate},
 	{"refusal", "take:X *take:A probe:Z free:A free:X vacant:X", "moment failure stale neighbour"},
 	{"refusal-by-a-neighbour", "take:B *take:A probe:Z outlast:Z free:A free:B vacant:X", "broken reply-lost readonly"},
-	{"renewal", "if:renewed take:A *watch:X:0.95 outlast:X free:A vacant:X",
-		"moment lease failure death held-for-a-neighbour reply-held-for-a-neighbour stale-for-a-neighbour reply-late-for-a-neighbour"},
+	{
+		"renewal",
+		"if:renewed take:A *watch:X:0.95 outlast:X free:A vacant:X",
+		"moment lease failure death held-for-a-neighbour reply-held-for-a-neighbour stale-for-a-neighbour " +
+			"reply-late-for-a-neighbour",
+	},
 	{"short-wait", "*ask:A:100ms await:A free:A vacant:X", "held reply-held"},
 	{"giving-up", "take:X *ask:A:100ms await:A free:A free:X vacant:X", "held reply-held broken"},
 	{"wait", "lease:3 take:X *ask:A:3 free:X await:A probe:Z free:A vacant:X", mostFates},

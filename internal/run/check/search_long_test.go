@@ -34,7 +34,9 @@ func TestTheSearchPassesTheLockWithoutAFlaw(t *testing.T) {
 	} {
 		t.Run(lock, func(t *testing.T) {
 			result := checked(t, catalog.Lock(lockWith(lock)), "")
-			kept := slices.DeleteFunc(slices.Clone(result.Promises), func(p results.Promise) bool { return p.Status != results.StatusKept || p.Experiments == 0 })
+			kept := slices.DeleteFunc(slices.Clone(result.Promises), func(p results.Promise) bool {
+				return p.Status != results.StatusKept || p.Experiments == 0
+			})
 			if result.Verdict != results.Safe || len(kept) != promises {
 				t.Errorf("%s, with %d promises kept: %+v", result.Verdict, len(kept), result.Promises)
 			}
@@ -60,15 +62,18 @@ func TestAnInterruptedCheckKeepsItsFindings(t *testing.T) {
 	var result results.Result
 	s.check(ctx).sumUp(&result, true)
 	for _, p := range result.Promises {
-		if p.Name == promise.Reentry && p.Status != results.StatusBroken || p.Name == promise.Waiting && !strings.Contains(p.Reason, "interrupted") {
+		if p.Name == promise.Reentry && p.Status != results.StatusBroken ||
+			p.Name == promise.Waiting && !strings.Contains(p.Reason, "interrupted") {
 			t.Errorf("%s is %s: %s", p.Name, p.Status, p.Reason)
 		}
 	}
 }
 
 func TestAClientWithoutATimeoutLeavesOnlyRecoveryInDoubt(t *testing.T) {
-	for _, p := range checked(t, catalog.Lock(lockWith("hangs-after-an-error")), "steps/take:X,probe:A,refuse:1:oom,probe:A").Promises {
-		if p.Name == promise.Exclusion && p.Status != results.StatusKept || p.Name == promise.Recovery && !strings.Contains(p.Reason, "no timeout") {
+	for _, p := range checked(t, catalog.Lock(lockWith("hangs-after-an-error")),
+		"steps/take:X,probe:A,refuse:1:oom,probe:A").Promises {
+		if p.Name == promise.Exclusion && p.Status != results.StatusKept ||
+			p.Name == promise.Recovery && !strings.Contains(p.Reason, "no timeout") {
 			t.Errorf("%s is %s: %s", p.Name, p.Status, p.Reason)
 		}
 	}
@@ -77,7 +82,12 @@ func TestAClientWithoutATimeoutLeavesOnlyRecoveryInDoubt(t *testing.T) {
 func TestAnAdapterThatHangsIsInconclusive(t *testing.T) {
 	const serve = `echo '{"ready":true,"protocol":1}'; while read -r line; do id=${line#*:}; id=${id%%,*}
 case $line in SILENT) ;; *) echo "{\"id\":$id,\"ok\":true}";; esac; done`
-	together(t, []string{"*:lock:*", "*release*:lock:*"}, func(s string) string { return s }, func(t *testing.T, silent string) {
-		expectInconclusive(t, []string{"sh", "-c", strings.Replace(serve, "SILENT", silent, 1)}, "adapter mine")
-	})
+	together(
+		t,
+		[]string{"*:lock:*", "*release*:lock:*"},
+		func(s string) string { return s },
+		func(t *testing.T, silent string) {
+			expectInconclusive(t, []string{"sh", "-c", strings.Replace(serve, "SILENT", silent, 1)}, "adapter mine")
+		},
+	)
 }

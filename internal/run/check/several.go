@@ -44,22 +44,27 @@ var sharedScenes = script.Scenes{
 	"outlasting/second-leaves":           outlasting("Y", "Y", "A"),
 	"outlasting/first-neighbour-leaves":  outlasting("B", "A", "B"),
 	"outlasting/second-neighbour-leaves": outlasting("B", "B", "A"),
-	"later-lease":                        "take:A sleep:0.6 take:Y sleep:0.75 room:1 probe:Z free:A probe:Z free:Y vacant:Z",
-	"later-lease/same-process":           "take:A sleep:0.6 take:B sleep:0.1 free:A sleep:0.65 room:1 probe:Z free:B vacant:Z",
-	"later-lease/first-released":         "take:A sleep:0.6 take:Y sleep:0.1 free:A sleep:0.65 room:1 probe:Z free:Y vacant:Z",
-	"refusal":                            "take:A take:Y probe:C ask:C:0.2 await:C probe:Z outlast-if-renewed:Z free:A free:Y vacant:Z",
-	"stale-release":                      "take:A lapse:1 take:Y recover take:B free:A probe:Z free:Y free:B vacant:Z",
-	"two-waiters":                        "lease:3 take:Z take:C ask:A:2 ask:Y:2 leave:Z leave:C await:A await:Y probe:Z",
-	"two-waiters/same-process":           "lease:3 take:Z take:X ask:A:2 ask:B:2 leave:Z leave:X await:A await:B probe:Z",
-	"waiter-behind-two":                  "lease:3 take:Y take:B ask:C:2 free:Y sleep:0.2 probe:Z free:B await:C probe:Z",
-	"waiter-gives-up":                    "lease:3 take:Y take:B ask:C:0.15 ask:A:2 await:C free:B await:A probe:Z",
-	"waiter-gives-up/nobody-behind":      "lease:3 take:Y take:B ask:C:0.1 await:C free:B vacant:A",
-	"waiter-cancels":                     "lease:3 take:Y take:B ask:C:2 ask:A:2 cancel:C await:C free:B await:A probe:Z",
-	"waiter-dies":                        "take:Y take:B ask:C:6 kill:1 vacant:Y",
-	"holder-dies/others-come-and-go":     "take:A kill:1 " + strings.Repeat("probe:Y sleep:0.25 ", 8) + "probe:Y room:1 vacant:Z",
-	"holder-dies/other-stays":            "take:A take:Y kill:1 sleep:2 free:Y room:1 vacant:Z",
-	"holder-dies/both":                   "take:A take:B kill:1 room:1 vacant:Z",
-	"reentry":                            "if:reentrant take:A take:Y take:A free:A free:Y room:1 probe:Z free:A vacant:Z",
+	"later-lease": "take:A sleep:0.6 take:Y sleep:0.75 room:1 probe:Z free:A probe:Z free:Y " +
+		"vacant:Z",
+	"later-lease/same-process": "take:A sleep:0.6 take:B sleep:0.1 free:A sleep:0.65 room:1 probe:Z free:B " +
+		"vacant:Z",
+	"later-lease/first-released": "take:A sleep:0.6 take:Y sleep:0.1 free:A sleep:0.65 room:1 probe:Z free:Y " +
+		"vacant:Z",
+	"refusal": "take:A take:Y probe:C ask:C:0.2 await:C probe:Z outlast-if-renewed:Z free:A " +
+		"free:Y vacant:Z",
+	"stale-release":                 "take:A lapse:1 take:Y recover take:B free:A probe:Z free:Y free:B vacant:Z",
+	"two-waiters":                   "lease:3 take:Z take:C ask:A:2 ask:Y:2 leave:Z leave:C await:A await:Y probe:Z",
+	"two-waiters/same-process":      "lease:3 take:Z take:X ask:A:2 ask:B:2 leave:Z leave:X await:A await:B probe:Z",
+	"waiter-behind-two":             "lease:3 take:Y take:B ask:C:2 free:Y sleep:0.2 probe:Z free:B await:C probe:Z",
+	"waiter-gives-up":               "lease:3 take:Y take:B ask:C:0.15 ask:A:2 await:C free:B await:A probe:Z",
+	"waiter-gives-up/nobody-behind": "lease:3 take:Y take:B ask:C:0.1 await:C free:B vacant:A",
+	"waiter-cancels":                "lease:3 take:Y take:B ask:C:2 ask:A:2 cancel:C await:C free:B await:A probe:Z",
+	"waiter-dies":                   "take:Y take:B ask:C:6 kill:1 vacant:Y",
+	"holder-dies/others-come-and-go": "take:A kill:1 " +
+		strings.Repeat("probe:Y sleep:0.25 ", 8) + "probe:Y room:1 vacant:Z",
+	"holder-dies/other-stays": "take:A take:Y kill:1 sleep:2 free:Y room:1 vacant:Z",
+	"holder-dies/both":        "take:A take:B kill:1 room:1 vacant:Z",
+	"reentry":                 "if:reentrant take:A take:Y take:A free:A free:Y room:1 probe:Z free:A vacant:Z",
 }
 
 // outlasting has A and a second holder outlast a lease together. Then one leaves, and the other outlasts another.

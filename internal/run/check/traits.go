@@ -16,9 +16,10 @@ import (
 const (
 	// Experiments mostly wait, so there are many more lanes than cores. A process that is slow to
 	// start tends to be large too, so a lock gets as many as start within startBudget.
-	mostLanes, fewestLanes = 96, 32
-	startBudget            = 16 * time.Second
-	slowStart              = time.Second
+	mostLanes   = 96
+	fewestLanes = 32
+	startBudget = 16 * time.Second
+	slowStart   = time.Second
 	// sqlConnections leaves a pool of 20 to both processes of each lane, and to those that are idle.
 	sqlConnections = 3 * fewestLanes * 20
 	// mostPermits bounds the permits that each experiment has to keep taken.
@@ -70,7 +71,9 @@ func (s *subject) readClaims(ctx context.Context) error {
 	s.warnings = append(s.warnings, p.Warnings()...)
 	permits := s.claims.Model.Permits
 	if permits > mostPermits {
-		return fmt.Errorf("the semaphore claims %d permits, and check can fill at most %d; give it fewer permits for the check", permits, mostPermits)
+		return fmt.Errorf(
+			"the semaphore claims %d permits, and check can fill at most %d; give it fewer permits for the check",
+			permits, mostPermits)
 	}
 	// Five servers to a request, or many permits to a lock, cost processor time.
 	load := max(1, len(r.env.Servers)/2, permits/4)
@@ -79,7 +82,11 @@ func (s *subject) readClaims(ctx context.Context) error {
 		s.lanes = fewestLanes
 	}
 	// A semaphore that grants its holder's second acquire may only have handed out a second permit.
-	s.traits = promise.Traits{Model: s.claims.Model, Cancellable: s.claims.Cancel, Reentrant: claimed(s.claims.Reentrant, permits == 0)}
+	s.traits = promise.Traits{
+		Model:       s.claims.Model,
+		Cancellable: s.claims.Cancel,
+		Reentrant:   claimed(s.claims.Reentrant, permits == 0),
+	}
 	s.traits = s.traitsOf(p.Locker, r.ttl)
 	s.fixedLease = s.ownLease > 0 || s.entry.Command != nil && s.claims.LeaseMs != nil && !s.traits.Leaseless
 	return nil
@@ -198,7 +205,8 @@ func (s *subject) timeOwnLease(ctx context.Context) time.Duration {
 		timing.Go(func() {
 			r := &rig{subject: s, setup: setup{ttl: s.usualTTL() * time.Duration(i+1)}, service: s.server}
 			if r.prepare(ctx) == nil {
-				found[i], _ = execlock.MeasureLease(ctx, r.definition(), nil, r.env, nil) // if it fails, the search shows why
+				// if it fails, the search shows why
+				found[i], _ = execlock.MeasureLease(ctx, r.definition(), nil, r.env, nil)
 			}
 		})
 	}

@@ -88,7 +88,8 @@ func (s *Search[E, R]) open(firstOnly bool) (open []*suspect[E, R]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, candidate := range candidates {
-		if f := s.suspects[candidate.number]; !f.confirmed() {
+		f := s.suspects[candidate.number]
+		if !f.confirmed() {
 			open = append(open, f)
 		}
 	}

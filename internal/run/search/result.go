@@ -31,7 +31,8 @@ func (s *Search[E, R]) SumUp(result *results.Result, interrupted bool, inapplica
 		case len(p.Findings) > 0:
 			p.Status = results.StatusBroken
 		case inapplicable(name) != "":
-			p.Status, p.Reason, p.Experiments = results.StatusNotApplicable, inapplicable(name), 0
+			p.Status, p.Reason = results.StatusNotApplicable, inapplicable(name)
+			p.Experiments = 0
 		case doubt != "":
 			p.Reason = doubt
 		case p.Experiments > 0:
@@ -58,7 +59,8 @@ func (s *Search[E, R]) doubt(promise string, interrupted bool) string {
 	const seemed = "it seemed broken in the experiment %s, but %s. %s"
 	for _, f := range s.open(false) {
 		if f.breaks(promise) {
-			return fmt.Sprintf(seemed, f.Experiment, "the check was interrupted before it could repeat that", f.Evidence)
+			return fmt.Sprintf(seemed, f.Experiment, "the check was interrupted before it could repeat that",
+				f.Evidence)
 		}
 	}
 	doubt := s.doubts[promise]

@@ -112,7 +112,8 @@ func (s *Search[E, R]) Run(ctx context.Context, experiments []E) error {
 	var why string
 	s.spread(ctx, experiments, func(i int) {
 		e := experiments[i]
-		if reason := s.skip(e); reason != "" {
+		reason := s.skip(e)
+		if reason != "" {
 			s.Doubt(reason, e.Promises()...)
 			s.locked(func() {
 				skipped++

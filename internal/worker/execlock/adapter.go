@@ -164,7 +164,9 @@ func (a *adapter) overdue() string {
 	}
 	for id, req := range a.open {
 		if a.clock > req.due {
-			return fmt.Sprintf("did not answer request %d (%s) within %v (does it answer every request, and flush its output?)", id, req.op, req.allowed)
+			return fmt.Sprintf(
+				"did not answer request %d (%s) within %v (does it answer every request, and flush its output?)", id,
+				req.op, req.allowed)
 		}
 	}
 	return ""

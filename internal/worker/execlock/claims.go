@@ -42,21 +42,33 @@ func parseClaims(line []byte) (Claims, error) {
 	}
 	var all map[string]json.RawMessage
 	if json.Unmarshal(line, &fields) != nil || json.Unmarshal(line, &all) != nil {
-		return Claims{}, errors.New(`made a claim of the wrong type ("lease_ms" and "permits" are numbers, and the other claims are true or false)`)
+		return Claims{}, errors.New(
+			`made a claim of the wrong type ("lease_ms" and "permits" are numbers, and the other claims are true or ` +
+				`false)`,
+		)
 	}
-	claims := Claims{Renewed: fields.Renewed, Reentrant: fields.Reentrant, Model: lockmodel.Model{ReadWrite: fields.Shared}, Cancel: fields.Cancel}
-	if ms := fields.LeaseMs; ms != nil {
+	claims := Claims{
+		Renewed:   fields.Renewed,
+		Reentrant: fields.Reentrant,
+		Model:     lockmodel.Model{ReadWrite: fields.Shared},
+		Cancel:    fields.Cancel,
+	}
+	ms := fields.LeaseMs
+	if ms != nil {
 		if *ms < 0 || *ms > float64(longestLease.Milliseconds()) {
 			return Claims{}, errors.New(`claimed a "lease_ms" that is not between 0 and one day`)
 		}
 		claims.LeaseMs = new(int64(math.Ceil(*ms)))
 	}
-	if n := fields.Permits; n != nil {
+	n := fields.Permits
+	if n != nil {
 		if *n < 1 || *n > mostPermits || *n != math.Trunc(*n) {
 			return Claims{}, errors.New(`claimed a number of "permits" that is not a whole number from 1 to a million`)
 		}
 		if fields.Shared {
-			return Claims{}, errors.New(`claimed both "permits" and "shared", but a lock is either a semaphore or a read-write lock`)
+			return Claims{}, errors.New(
+				`claimed both "permits" and "shared", but a lock is either a semaphore or a read-write lock`,
+			)
 		}
 		claims.Model.Permits = int(*n)
 	}
@@ -75,7 +87,8 @@ func parseClaims(line []byte) (Claims, error) {
 func (l *Locker) Warnings() (warnings []string) {
 	for _, name := range l.claims.unknown {
 		warnings = append(warnings, "The adapter's ready line claims "+l.mask.Quote(name)+
-			", which lockbench does not know and has ignored. The claims that it knows are: "+strings.Join(claimNames, ", ")+".")
+			", which lockbench does not know and has ignored. The claims that it knows are: "+
+			strings.Join(claimNames, ", ")+".")
 	}
 	return warnings
 }

@@ -60,7 +60,10 @@ func fake(mode string) {
 		fmt.Print(readyLine + end)
 	}
 	answer := func(id int64, fields string) { fmt.Printf(`{"id": %d, %s}%s`, id, fields, end) }
-	holders, queues, waiting, fence := map[string]string{}, map[string][]fakeRequest{}, map[string]bool{}, 0
+	holders := map[string]string{}
+	queues := map[string][]fakeRequest{}
+	waiting := map[string]bool{}
+	fence := 0
 	grant := func(r fakeRequest) {
 		holders[r.Key] = r.Owner
 		delete(waiting, r.Owner)
@@ -72,7 +75,8 @@ func fake(mode string) {
 		if json.Unmarshal(input.Bytes(), &r) != nil || waiting[r.Owner] && (r.Op != "cancel" || mode != "cancels") {
 			os.Exit(9)
 		}
-		switch deed, special := strings.CutPrefix(r.Key, "do:"); {
+		deed, special := strings.CutPrefix(r.Key, "do:")
+		switch {
 		case mode == "deaf":
 		case mode == "no-server":
 			answer(r.ID, `"error": "connection refused"`)
@@ -140,6 +144,10 @@ func misbehave(deed string, r fakeRequest, answer func(int64, string)) {
 	case "mode":
 		answer(r.ID, fmt.Sprintf(`"error": "mode=%s."`, r.Mode))
 	case "echo":
-		answer(r.ID, fmt.Sprintf(`"error": "%d %d %s|%s"`, r.TTL, r.Wait, os.Getenv("LOCKBENCH_MYSQL"), os.Getenv("LOCKBENCH_ETCD")))
+		answer(
+			r.ID,
+			fmt.Sprintf(`"error": "%d %d %s|%s"`, r.TTL, r.Wait, os.Getenv("LOCKBENCH_MYSQL"),
+				os.Getenv("LOCKBENCH_ETCD")),
+		)
 	}
 }

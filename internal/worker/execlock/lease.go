@@ -50,11 +50,15 @@ func (l Lease) At(ttl time.Duration) time.Duration {
 func (l Lease) Remark() string {
 	switch l.Kind {
 	case Timed:
-		return fmt.Sprintf(`its lease was measured as %v when %v was asked for; claim "lease_ms" in the ready line to save the wait`, l.Length, l.Asked)
+		return fmt.Sprintf(
+			`its lease was measured as %v when %v was asked for; claim "lease_ms" in the ready line to save the wait`,
+			l.Length, l.Asked)
 	case UntilDeath:
-		return `it has no lease: a stopped holder kept the lock for a minute, and lost it when killed; claim "lease_ms": 0 in the ready line to save the wait`
+		return `it has no lease: a stopped holder kept the lock for a minute, and lost it when killed; claim ` +
+			`"lease_ms": 0 in the ready line to save the wait`
 	case Endless:
-		return `it has no lease, or one of over a minute: a stopped holder kept the lock that long, and still when killed; claim "lease_ms" in the ready line to save the wait`
+		return `it has no lease, or one of over a minute: a stopped holder kept the lock that long, and still when ` +
+			`killed; claim "lease_ms" in the ready line to save the wait`
 	default:
 		return ""
 	}
@@ -70,11 +74,24 @@ var usualLeaseLimits = leaseLimits{stopped: 62 * time.Second, dead: 3 * time.Sec
 // 65 s: one process fills a lock and is stopped, which also stops its renewals, and
 // another keeps asking. progress, if not nil, gets a line about once a second. The
 // lock's key begins with env.Namespace, and the caller removes what is left of it.
-func MeasureLease(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, progress func(line string)) (Lease, error) {
+func MeasureLease(
+	ctx context.Context,
+	d Definition,
+	environment map[string]string,
+	env strategies.Env,
+	progress func(line string),
+) (Lease, error) {
 	return measureLease(ctx, d, environment, env, progress, usualLeaseLimits)
 }
 
-func measureLease(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, progress func(string), limits leaseLimits) (Lease, error) {
+func measureLease(
+	ctx context.Context,
+	d Definition,
+	environment map[string]string,
+	env strategies.Env,
+	progress func(string),
+	limits leaseLimits,
+) (Lease, error) {
 	if env.TTL > time.Minute {
 		env.TTL = time.Second
 	}
@@ -94,10 +111,17 @@ func measureLease(ctx context.Context, d Definition, environment map[string]stri
 		return Lease{}, err
 	}
 	defer rival.Close()
-	trial := leaseTrial{holder: holder, rival: rival, key: env.Namespace + ":lease:" + randomID(), ttl: env.TTL, progress: progress}
+	trial := leaseTrial{
+		holder:   holder,
+		rival:    rival,
+		key:      env.Namespace + ":lease:" + randomID(),
+		ttl:      env.TTL,
+		progress: progress,
+	}
 	lease, err := trial.run(ctx, limits)
 	if err != nil {
-		return Lease{}, fmt.Errorf(`measuring the lease of %s (a "lease_ms" in its ready line would spare this): %w`, d.Name, err)
+		return Lease{}, fmt.Errorf(`measuring the lease of %s (a "lease_ms" in its ready line would spare this): %w`,
+			d.Name, err)
 	}
 	return lease, nil
 }
@@ -115,7 +139,8 @@ type leaseTrial struct {
 func (t *leaseTrial) run(ctx context.Context, limits leaseLimits) (Lease, error) {
 	t.asked = time.Now()
 	for range t.holder.Claims().Model.Capacity() {
-		_, err := t.holder.Acquire(ctx, strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
+		_, err := t.holder.Acquire(ctx,
+			strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
 		if errors.Is(err, strategies.ErrNotAcquired) {
 			return Lease{}, errors.New("it refused a lock that was free")
 		} else if err != nil {
@@ -165,7 +190,11 @@ func (t *leaseTrial) askUntil(ctx context.Context, deadline time.Time) (time.Tim
 		waited := time.Since(t.stopped)
 		if t.progress != nil && waited >= shown+time.Second {
 			shown = waited.Truncate(time.Second)
-			t.progress(fmt.Sprintf(`timing the lease of %s: %v of at most 65s (a "lease_ms" in its ready line saves this wait)`, t.rival.name, shown))
+			t.progress(
+				fmt.Sprintf(
+					`timing the lease of %s: %v of at most 65s (a "lease_ms" in its ready line saves this wait)`,
+					t.rival.name, shown),
+			)
 		}
 		if err := clock.Sleep(ctx, min(max(waited/40, 10*time.Millisecond), 250*time.Millisecond)); err != nil {
 			return time.Time{}, err

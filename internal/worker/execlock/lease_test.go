@@ -11,7 +11,13 @@ import (
 )
 
 func TestTheLeaseIsThatOfAStoppedHolder(t *testing.T) {
-	patient, hasty := leaseLimits{time.Minute, time.Minute}, leaseLimits{1100 * time.Millisecond, 500 * time.Millisecond}
+	patient, hasty := leaseLimits{
+		time.Minute,
+		time.Minute,
+	}, leaseLimits{
+		1100 * time.Millisecond,
+		500 * time.Millisecond,
+	}
 	for mode, c := range map[string]struct {
 		limits leaseLimits
 		want   LeaseKind
@@ -25,11 +31,13 @@ func TestTheLeaseIsThatOfAStoppedHolder(t *testing.T) {
 			t.Parallel()
 			var lines []string
 			env := strategies.Env{Namespace: "lockbench_test", TTL: time.Second}
-			got, err := measureLease(t.Context(), fakeDefinition(mode, t.TempDir()), nil, env, func(line string) { lines = append(lines, line) }, c.limits)
+			got, err := measureLease(t.Context(), fakeDefinition(mode, t.TempDir()), nil, env,
+				func(line string) { lines = append(lines, line) }, c.limits)
 			if err != nil || got.Kind != c.want || (got.Remark() == "") != (c.want == AsAsked) {
 				t.Fatalf("got %+v, %v", got, err)
 			}
-			if c.want == Timed && (got.Length < fileSession || len(lines) == 0 || !strings.Contains(lines[0], "lease_ms")) {
+			if c.want == Timed &&
+				(got.Length < fileSession || len(lines) == 0 || !strings.Contains(lines[0], "lease_ms")) {
 				t.Errorf("got %+v after %q", got, lines)
 			}
 		})
@@ -46,7 +54,8 @@ func TestAClaimSavesTheMeasuring(t *testing.T) {
 
 func TestAServerThatHasGoneIsNoEndlessLease(t *testing.T) {
 	t.Parallel()
-	_, err := measureLease(t.Context(), fakeDefinition("failing", t.TempDir()), nil, strategies.Env{TTL: time.Second}, nil, leaseLimits{0, time.Second})
+	_, err := measureLease(t.Context(), fakeDefinition("failing", t.TempDir()), nil, strategies.Env{TTL: time.Second},
+		nil, leaseLimits{0, time.Second})
 	wantError(t, err, "measuring the lease of mine", "connection refused")
 }
 

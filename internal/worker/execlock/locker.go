@@ -45,7 +45,8 @@ func (l *Locker) Claims() Claims { return l.claims }
 // Lease implements [strategies.Leaser]: the lease claimed, or else the one
 // measured, or else the one asked for.
 func (l *Locker) Lease() time.Duration {
-	if ms := l.claims.LeaseMs; ms != nil {
+	ms := l.claims.LeaseMs
+	if ms != nil {
 		return time.Duration(*ms) * time.Millisecond
 	}
 	return l.lease
@@ -81,7 +82,11 @@ func (l *Locker) Acquire(ctx context.Context, req strategies.Request) (strategie
 // AcquireOrCancel is Acquire for a caller that wants to see what a cancel does. Closing
 // cancel sends the cancel request, and the call still returns the adapter's own answer to
 // the acquire. If that is a grant, the caller releases it.
-func (l *Locker) AcquireOrCancel(ctx context.Context, req strategies.Request, cancel <-chan struct{}) (strategies.Hold, error) {
+func (l *Locker) AcquireOrCancel(
+	ctx context.Context,
+	req strategies.Request,
+	cancel <-chan struct{},
+) (strategies.Hold, error) {
 	endTurn, err := l.turn(ctx, req.Owner)
 	if err != nil {
 		return strategies.Hold{}, err
@@ -264,7 +269,8 @@ func (l *Locker) timePipe(ctx context.Context) error {
 	for len(samples) == 0 || len(samples) < pipeSamples && time.Now().Before(deadline) {
 		start := time.Now()
 		if err := l.Ping(ctx); err != nil {
-			return fmt.Errorf(`%w (it was asked to release for an owner that holds nothing, and should answer "ok": false)`, err)
+			return fmt.Errorf(
+				`%w (it was asked to release for an owner that holds nothing, and should answer "ok": false)`, err)
 		}
 		samples = append(samples, time.Since(start))
 	}

@@ -19,14 +19,27 @@ import (
 var patient = patience{ready: time.Minute, reply: time.Minute, exit: 2 * time.Second}
 
 func fakeDefinition(arguments ...string) Definition {
-	return Definition{Name: "mine", Server: strategies.Redis, Command: append([]string{os.Args[0], fakeFlag}, arguments...)}
+	return Definition{
+		Name:    "mine",
+		Server:  strategies.Redis,
+		Command: append([]string{os.Args[0], fakeFlag}, arguments...),
+	}
 }
 
 func openFake(t *testing.T, mode string, limits patience) (*Locker, error) {
 	t.Helper()
 	variables := map[string]string{"LOCKBENCH_MYSQL": "db", "GORACE": "atexit_sleep_ms=0"}
-	locker, err := open(t.Context(), fakeDefinition(mode), variables,
-		strategies.Env{Servers: []string{"redis://:hunter2@127.0.0.1:1"}, Namespace: "lockbench_test", TTL: 1500 * time.Microsecond}, limits)
+	locker, err := open(
+		t.Context(),
+		fakeDefinition(mode),
+		variables,
+		strategies.Env{
+			Servers:   []string{"redis://:hunter2@127.0.0.1:1"},
+			Namespace: "lockbench_test",
+			TTL:       1500 * time.Microsecond,
+		},
+		limits,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +81,9 @@ func wantError(t *testing.T, err error, parts ...string) {
 			t.Fatalf("error %q lacks %q", err, part)
 		}
 	}
-	if text := err.Error(); strings.Contains(text, "hunter2") || strings.Contains(text, "\n") || len(text) > 600 || errors.Is(err, strategies.ErrNotAcquired) {
+	text := err.Error()
+	if strings.Contains(text, "hunter2") || strings.Contains(text, "\n") || len(text) > 600 ||
+		errors.Is(err, strategies.ErrNotAcquired) {
 		t.Fatalf("want one short line without the password, and no refusal: %q", text)
 	}
 }
@@ -84,7 +99,8 @@ func TestRepliesInAnyOrderReachTheirOwners(t *testing.T) {
 			var buyers sync.WaitGroup
 			for buyer := range 200 {
 				buyers.Go(func() {
-					hold, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: fmt.Sprint("o\"\n", buyer), Wait: time.Minute})
+					hold, err := locker.Acquire(t.Context(),
+						strategies.Request{Key: "k", Owner: fmt.Sprint("o\"\n", buyer), Wait: time.Minute})
 					if err != nil {
 						t.Error(err)
 						return
@@ -110,19 +126,24 @@ func TestRefusalsBecomeTheContractsErrors(t *testing.T) {
 	t.Parallel()
 	locker := mustOpen(t, "plain")
 	hold := mustAcquire(t, locker, "a")
-	if _, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "b"}); !errors.Is(err, strategies.ErrNotAcquired) {
+	_, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "b"})
+	if !errors.Is(err, strategies.ErrNotAcquired) {
 		t.Errorf("a taken lock: %v", err)
 	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if first, second := hold.Release(ended), hold.Release(ended); first != nil || !errors.Is(second, strategies.ErrNotHeld) {
+	first, second := hold.Release(ended), hold.Release(ended)
+	if first != nil || !errors.Is(second, strategies.ErrNotHeld) {
 		t.Errorf("two releases: %v, %v", first, second)
 	}
 }
 
 func TestTheAdapterGetsRoundedUpTimesAndOnlyTheRunsServers(t *testing.T) {
 	t.Setenv("LOCKBENCH_ETCD", "the user's own")
-	_, err := mustOpen(t, "plain").Acquire(t.Context(), strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond})
+	_, err := mustOpen(
+		t,
+		"plain",
+	).Acquire(t.Context(), strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond})
 	wantError(t, err, "adapter mine could not acquire: `2 1 db|`")
 }
 
@@ -136,7 +157,8 @@ func TestClaimsDecideWhatIsSent(t *testing.T) {
 		_, err := ask.locker.Acquire(t.Context(), strategies.Request{Key: "do:mode", Owner: "a", Shared: ask.shared})
 		wantError(t, err, want)
 	}
-	if warnings := claiming.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "`permit`") || plain.Warnings() != nil {
+	warnings := claiming.Warnings()
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "`permit`") || plain.Warnings() != nil {
 		t.Errorf("warnings of a misspelt claim: %q", warnings)
 	}
 
@@ -167,13 +189,15 @@ func TestAGrantAfterCancellingIsReleased(t *testing.T) {
 		awaitOpenRequest(locker)
 		cancel()
 	}()
-	if _, err := locker.Acquire(ctx, strategies.Request{Key: "k", Owner: "b", Wait: time.Hour}); !errors.Is(err, context.Canceled) {
+	_, err := locker.Acquire(ctx, strategies.Request{Key: "k", Owner: "b", Wait: time.Hour})
+	if !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
 	// The fake exits if an owner has two requests open.
 	soon, stop := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer stop()
-	if _, err := locker.Acquire(soon, strategies.Request{Key: "k", Owner: "b"}); !errors.Is(err, context.DeadlineExceeded) {
+	_, err = locker.Acquire(soon, strategies.Request{Key: "k", Owner: "b"})
+	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatal(err)
 	}
 	if err := hold.Release(t.Context()); err != nil {
@@ -192,7 +216,8 @@ func TestCloseEndsOpenAcquiresAndAnAdapterThatStays(t *testing.T) {
 		awaitOpenRequest(locker)
 		_ = locker.Close()
 	}()
-	if _, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "b", Wait: time.Hour}); !errors.Is(err, errClosed) {
+	_, err := locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "b", Wait: time.Hour})
+	if !errors.Is(err, errClosed) {
 		t.Error(err)
 	}
 	if locker.adapter.cmd.ProcessState == nil || len(locker.Broken()) != 0 {
@@ -206,8 +231,10 @@ func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
 		limits patience
 		want   []string
 	}{
-		"silent":    {patience{ready: time.Second, exit: patient.exit}, []string{"did not print " + readyLine + " within 1s"}},
-		"deaf":      {patience{ready: time.Minute, reply: tick, exit: patient.exit}, []string{"did not answer request 1 (acquire)", lastWords}},
+		"silent": {patience{ready: time.Second, exit: patient.exit},
+			[]string{"did not print " + readyLine + " within 1s"}},
+		"deaf": {patience{ready: time.Minute, reply: tick, exit: patient.exit},
+			[]string{"did not answer request 1 (acquire)", lastWords}},
 		"banner":    {patient, []string{"logs belong on standard error", "`Starting up`", lastWords}},
 		"dies":      {patient, []string{"exit status 7", lastWords}},
 		"no-server": {patient, []string{"could not acquire: `connection refused`", lastWords}},
@@ -218,7 +245,10 @@ func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
 			wantError(t, err, c.want...)
 		})
 	}
-	_, err := Strategy(Definition{Name: "mine", Command: []string{"no-such-program", "hunter2"}}, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
+	_, err := Strategy(
+		Definition{Name: "mine", Command: []string{"no-such-program", "hunter2"}},
+		nil,
+	).Open(t.Context(), strategies.Env{Servers: []string{""}})
 	wantError(t, err, "adapter mine cannot start", "no-such-program")
 }
 
@@ -279,7 +309,8 @@ func TestParseSplitsNameAndCommand(t *testing.T) {
 	if err != nil || name != "my-lock" || !slices.Equal(command, []string{"java", "-Dx=y", "-jar", "a b.jar"}) {
 		t.Errorf("got %q, %q, %v", name, command, err)
 	}
-	for _, value := range []string{"", "run hunter2", "=run hunter2", "a,b=run", "run --password=hunter2", "mine=", "mine=run 'hunter2", "mine:=run", "mine:hunter2=run", ":redis=run"} {
+	for _, value := range []string{"", "run hunter2", "=run hunter2", "a,b=run", "run --password=hunter2", "mine=",
+		"mine=run 'hunter2", "mine:=run", "mine:hunter2=run", ":redis=run"} {
 		_, err := Parse(value)
 		wantError(t, err, "--exec")
 	}
@@ -287,7 +318,8 @@ func TestParseSplitsNameAndCommand(t *testing.T) {
 
 func TestEachKindOfServerHasItsVariable(t *testing.T) {
 	for text, want := range map[string]string{
-		"mine": "REDIS", "mine:redlock": "REDLOCK", "mine: MySQL ": "MYSQL", "mine:postgres": "POSTGRES", "mine:ZooKeeper": "ZOOKEEPER", "mine:etcd": "ETCD",
+		"mine": "REDIS", "mine:redlock": "REDLOCK", "mine: MySQL ": "MYSQL", "mine:postgres": "POSTGRES",
+		"mine:ZooKeeper": "ZOOKEEPER", "mine:etcd": "ETCD",
 	} {
 		d, err := Parse(text + "=sh -c 'env | grep ^LOCKBENCH_ >&2; exit 1'")
 		if err == nil {

@@ -96,7 +96,9 @@ type unfinished string
 
 func (unfinished) Error() string { return "left a line without its newline" }
 
-var errNotProtocol = errors.New("printed something other than the protocol on standard output (logs belong on standard error)")
+var errNotProtocol = errors.New(
+	"printed something other than the protocol on standard output (logs belong on standard error)",
+)
 
 func parseReady(line []byte) (claims Claims, _ error) {
 	var fields struct{ Ready, Protocol json.RawMessage }
@@ -121,10 +123,13 @@ func parseReply(line []byte) (reply, error) {
 	err := json.Unmarshal(line, &fields)
 	wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
-	case mistyped && wrong.Field == "Fence", fields.Fence != nil && (*fields.Fence < 0 || *fields.Fence > strategies.MaxFence):
+	case mistyped && wrong.Field == "Fence",
+		fields.Fence != nil && (*fields.Fence < 0 || *fields.Fence > strategies.MaxFence):
 		return reply{}, errors.New(`gave a "fence" that is not an integer from 0 to 2^53-1`)
 	case mistyped && wrong.Field != "":
-		return reply{}, errors.New(`gave a field of the wrong type ("id" is an integer, "ok" true or false, "error" a string)`)
+		return reply{}, errors.New(
+			`gave a field of the wrong type ("id" is an integer, "ok" true or false, "error" a string)`,
+		)
 	case err != nil, fields.ID == nil && fields.OK == nil && fields.Error == nil:
 		return reply{}, errNotProtocol
 	case fields.ID == nil:

@@ -27,10 +27,15 @@ var goodReplies = map[string]reply{
 	`{"id":1,"ok":true,"fence":null,"error":null,"more":[]}`: {id: 1, ok: true},
 	`{"id":1,"ok":true,"error":""}`:                          {id: 1, ok: true},
 	`{"id":2,"ok":true,"fence":0}`:                           {id: 2, ok: true, fenced: true},
-	`{"id":2,"ok":true,"fence":9007199254740991}`:            {id: 2, ok: true, fence: strategies.MaxFence, fenced: true},
-	`{"id":3,"ok":false}`:                                    {id: 3},
-	`{"id":4,"ok":false,"error":"down"}`:                     {id: 4, problem: "down"},
-	`{"id":4,"error":""}`:                                    {id: 4, problem: "an error without a text"},
+	`{"id":2,"ok":true,"fence":9007199254740991}`: {
+		id:     2,
+		ok:     true,
+		fence:  strategies.MaxFence,
+		fenced: true,
+	},
+	`{"id":3,"ok":false}`:                {id: 3},
+	`{"id":4,"ok":false,"error":"down"}`: {id: 4, problem: "down"},
+	`{"id":4,"error":""}`:                {id: 4, problem: "an error without a text"},
 }
 
 var badReplies = map[string]string{
@@ -64,10 +69,12 @@ func TestRepliesAreReadExactly(t *testing.T) {
 
 func TestOnlyReadyInProtocolOneBegins(t *testing.T) {
 	for line, want := range map[string]string{
-		`{"ready":true}`: "did not begin", `{"ready":false,"protocol":1}`: "did not begin", `{"id":1,"ok":true}`: "did not begin",
+		`{"ready":true}`: "did not begin", `{"ready":false,"protocol":1}`: "did not begin",
+		`{"id":1,"ok":true}`:          "did not begin",
 		`{"ready":true,"protocol":2}`: "another protocol",
 	} {
-		if greetings, _, err := readAll(strings.NewReader(line + "\n")); greetings != 0 || err == nil || !strings.Contains(err.Error(), want) {
+		greetings, _, err := readAll(strings.NewReader(line + "\n"))
+		if greetings != 0 || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
@@ -78,11 +85,13 @@ func TestClaimsAreReadExactly(t *testing.T) {
 		`"lease_ms": null, "fair": true`:  {unknown: []string{"fair"}},
 		`"permits": 3.0, "cancel": true`:  {Model: lockmodel.Model{Permits: 3}, Cancel: true},
 		`"shared": true, "permits": null`: {Model: lockmodel.Model{ReadWrite: true}},
-		`"permits": 0`:                    nil, `"permits": 2.5`: nil, `"permits": "3"`: nil, `"permits": 3, "shared": true`: nil, `"cancel": 1`: nil,
-		`"lease_ms": 0, "renewed": false`:                     {LeaseMs: new(int64(0)), Renewed: new(false)},
-		`"lease_ms": 3e4, "renewed": true, "reentrant": true`: {LeaseMs: new(int64(30000)), Renewed: new(true), Reentrant: new(true)},
-		`"lease_ms": 0.5`:                                     {LeaseMs: new(int64(1))},
-		`"lease_ms": -1`:                                      nil, `"lease_ms": "30s"`: nil, `"lease_ms": 1e18`: nil, `"renewed": 1`: nil,
+		`"permits": 0`:                    nil, `"permits": 2.5`: nil, `"permits": "3"`: nil,
+		`"permits": 3, "shared": true`: nil, `"cancel": 1`: nil,
+		`"lease_ms": 0, "renewed": false`: {LeaseMs: new(int64(0)), Renewed: new(false)},
+		`"lease_ms": 3e4, "renewed": true, "reentrant": true`: {LeaseMs: new(int64(30000)), Renewed: new(true),
+			Reentrant: new(true)},
+		`"lease_ms": 0.5`: {LeaseMs: new(int64(1))},
+		`"lease_ms": -1`:  nil, `"lease_ms": "30s"`: nil, `"lease_ms": 1e18`: nil, `"renewed": 1`: nil,
 	} {
 		got, err := parseReady([]byte(`{"ready": true, "protocol": 1, ` + claims + "}"))
 		if (err != nil) != (want == nil) || want != nil && !reflect.DeepEqual(got, *want) {
@@ -114,7 +123,8 @@ func FuzzReadOutput(f *testing.F) {
 			}
 		}
 		for line := range bytes.Lines(output) {
-			if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); err == nil && len(line) > 0 && !json.Valid(line) {
+			line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+			if err == nil && len(line) > 0 && !json.Valid(line) {
 				t.Fatalf("passed over %q", line)
 			}
 		}

@@ -28,8 +28,13 @@ type patience struct {
 }
 
 var (
-	usualPatience = patience{ready: 30 * time.Second, reply: 30 * time.Second, exit: time.Second, pipe: 500 * time.Millisecond}
-	validName     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
+	usualPatience = patience{
+		ready: 30 * time.Second,
+		reply: 30 * time.Second,
+		exit:  time.Second,
+		pipe:  500 * time.Millisecond,
+	}
+	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 )
 
 // A Definition is one value of --exec.
@@ -42,7 +47,9 @@ type Definition struct {
 	Lease *time.Duration
 }
 
-var serverKinds = []strategies.Server{strategies.Redis, strategies.Redlock, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd}
+var serverKinds = []strategies.Server{
+	strategies.Redis, strategies.Redlock, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd,
+}
 
 // Parse reads the value of --exec. Its errors never quote the command, which may
 // hold a password.
@@ -51,13 +58,18 @@ func Parse(flagValue string) (d Definition, err error) {
 	name, server, placed := strings.Cut(head, ":")
 	d = Definition{Name: strings.TrimSpace(name), Server: strategies.Redis}
 	if !found || !validName.MatchString(d.Name) || utf8.RuneCountInString(d.Name) > 40 {
-		return Definition{}, errors.New("--exec takes NAME=COMMAND, as in --exec 'mine=python3 adapter.py'; NAME has up to 40 letters, digits, dots, hyphens and underscores")
+		return Definition{}, errors.New(
+			"--exec takes NAME=COMMAND, as in --exec 'mine=python3 adapter.py'; NAME has up to 40 letters, digits, " +
+				"dots, hyphens and underscores",
+		)
 	}
 	if placed {
 		d.Server = strategies.Server(strings.ToLower(strings.TrimSpace(server)))
 	}
 	if !slices.Contains(serverKinds, d.Server) {
-		return Definition{}, errors.New("in --exec NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd")
+		return Definition{}, errors.New(
+			"in --exec NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd",
+		)
 	}
 	if d.Command, err = usercommand.Split(text); err != nil {
 		return Definition{}, fmt.Errorf("--exec %s: %w", d.Name, err)
@@ -72,8 +84,9 @@ func Strategy(d Definition, environment map[string]string) strategies.Strategy {
 		Name:    d.Name,
 		Summary: "your own lock, from --exec",
 		Explanation: strategies.Explanation{
-			Mechanism: "Each worker runs the command given with --exec, and asks it to acquire and release in JSON lines.",
-			Breaks:    "That depends on the lock behind the command: `lockbench faults` measures it.",
+			Mechanism: "Each worker runs the command given with --exec, and asks it to acquire and release in JSON " +
+				"lines.",
+			Breaks: "That depends on the lock behind the command: `lockbench faults` measures it.",
 		},
 		Needs: d.Server,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
@@ -98,7 +111,13 @@ func Start(ctx context.Context, d Definition, env strategies.Env) (*Locker, erro
 	return locker, err
 }
 
-func open(ctx context.Context, d Definition, environment map[string]string, env strategies.Env, limits patience) (*Locker, error) {
+func open(
+	ctx context.Context,
+	d Definition,
+	environment map[string]string,
+	env strategies.Env,
+	limits patience,
+) (*Locker, error) {
 	variables := map[string]string{}
 	maps.Copy(variables, environment)
 	variables["LOCKBENCH_"+strings.ToUpper(string(d.Server))] = strings.Join(env.Servers, ",")

@@ -61,15 +61,25 @@ func NewPlayer(
 	ctx context.Context, traits promise.Traits, faults Faults, first, second strategies.Locker, keys ...string,
 ) *Player {
 	return &Player{
-		Faults: faults, Interrupts: make(chan func(), 1),
-		ctx: ctx, traits: traits, lockers: [2]strategies.Locker{first, second}, keys: keys, id: strings.ToLower(rand.Text()[:12]),
-		owners: map[string]*owner{}, named: map[string]int{}, readers: map[string]bool{}, room: 1,
+		Faults:     faults,
+		Interrupts: make(chan func(), 1),
+		ctx:        ctx,
+		traits:     traits,
+		lockers:    [2]strategies.Locker{first, second},
+		keys:       keys,
+		id:         strings.ToLower(rand.Text()[:12]),
+		owners:     map[string]*owner{},
+		named:      map[string]int{},
+		readers:    map[string]bool{},
+		room:       1,
 	}
 }
 
 // Dead tells whether a process was killed. Its owners' steps are left out.
 func (p *Player) Dead(process int) bool {
-	return slices.ContainsFunc(p.Strikes(), func(s audit.Strike) bool { return s.Effect == audit.Killed && s.Process == process })
+	return slices.ContainsFunc(p.Strikes(), func(s audit.Strike) bool {
+		return s.Effect == audit.Killed && s.Process == process
+	})
 }
 
 // struckSince tells whether a fault has been at work in a process after a time.
@@ -217,7 +227,8 @@ func (p *Player) record(call promise.Call, no error, do func() (strategies.Hold,
 	case p.Dead(call.Process):
 		return
 	case err == nil:
-		c.Answer, c.Fence, c.Fenced = promise.Yes, hold.Fence, hold.Fenced
+		c.Answer = promise.Yes
+		c.Fence, c.Fenced = hold.Fence, hold.Fenced
 	case errors.Is(err, no):
 		c.Answer = promise.No
 	default:

@@ -25,19 +25,21 @@ var Faultless = Scenes{
 	"idle-spell":                    "take:A free:A vacant:X sleep:3.2 take:A outlast:X free:A vacant:X",
 	"many-holds":                    strings.Repeat("take:A free:A ", 40) + "vacant:X",
 
-	"wait-runs-out":                "lease:3 take:X ask:A:0.2 await:A probe:A free:X vacant:X",
-	"wait-runs-out/same-process":   "lease:3 take:B ask:A:0.2 await:A probe:X free:B vacant:X",
-	"wait-runs-out/fraction":       "lease:3 take:X ask:A:0.63 await:A probe:A free:X vacant:X",
-	"wait-runs-out/after-leases":   "unless:expiring take:X ask:A:2 await:A free:X vacant:X",
-	"wait-runs-out/often":          "lease:3 take:X " + strings.Repeat("ask:A:20ms await:A ", 20) + "free:X vacant:X",
-	"long-wait":                    "take:X ask:A:5 bear:A:2.2 free:X await:A probe:X sleep:0.25 probe:X outlast:X free:A vacant:X",
+	"wait-runs-out":              "lease:3 take:X ask:A:0.2 await:A probe:A free:X vacant:X",
+	"wait-runs-out/same-process": "lease:3 take:B ask:A:0.2 await:A probe:X free:B vacant:X",
+	"wait-runs-out/fraction":     "lease:3 take:X ask:A:0.63 await:A probe:A free:X vacant:X",
+	"wait-runs-out/after-leases": "unless:expiring take:X ask:A:2 await:A free:X vacant:X",
+	"wait-runs-out/often":        "lease:3 take:X " + strings.Repeat("ask:A:20ms await:A ", 20) + "free:X vacant:X",
+	"long-wait": "take:X ask:A:5 bear:A:2.2 free:X await:A probe:X sleep:0.25 probe:X outlast:X " +
+		"free:A vacant:X",
 	"long-wait/behind-one-hold":    "lease:18 take:X ask:A:12s bear:A:12s",
 	"long-wait/behind-a-neighbour": "lease:18 take:B ask:A:12s bear:A:12s",
 
-	"handover":                 "lease:3 take:X ask:A:2 free:X await:A probe:X free:A vacant:X",
-	"handover/same-process":    "lease:3 take:B ask:A:2 free:B await:A probe:X free:A vacant:X",
-	"handover/often":           "lease:3 " + strings.Repeat("take:X visit:A:2 free:X settle ", 32) + "vacant:X",
-	"queue":                    "lease:3 take:X visit:A:2 visit:Y:2 visit:B:2 visit:Z:2 visit:C:2 free:X settle vacant:X",
+	"handover":              "lease:3 take:X ask:A:2 free:X await:A probe:X free:A vacant:X",
+	"handover/same-process": "lease:3 take:B ask:A:2 free:B await:A probe:X free:A vacant:X",
+	"handover/often":        "lease:3 " + strings.Repeat("take:X visit:A:2 free:X settle ", 32) + "vacant:X",
+	"queue": "lease:3 take:X visit:A:2 visit:Y:2 visit:B:2 visit:Z:2 visit:C:2 free:X settle " +
+		"vacant:X",
 	"queue/one-process":        "lease:3 take:X visit:A:2 visit:B:2 visit:C:2 free:X settle vacant:X",
 	"queue/first-gives-up":     "lease:3 take:X ask:A:0.15 visit:Y:2 await:A sleep:100ms free:X settle vacant:X",
 	"queue/neighbour-gives-up": "lease:3 take:X ask:A:0.15 visit:B:2 await:A sleep:100ms free:X settle vacant:X",
@@ -50,15 +52,17 @@ var Faultless = Scenes{
 	"cancel/neighbour-waits-on": "lease:3 take:X ask:A:2 visit:B:2 cancel:A await:A sleep:100ms free:X settle vacant:X",
 	"cancel/last-in-line":       "lease:3 take:X visit:B:2 ask:A:2 cancel:A await:A free:X settle sleep:0.1 vacant:X",
 	"cancel/at-the-release":     "lease:3 " + strings.Repeat("take:X ask:A:2 leave:X cancel:A settle vacant:X ", 6),
-	"cancel/often":              "lease:3 take:X " + strings.Repeat("ask:A:2 cancel:A await:A ", 8) + "free:X sleep:0.1 vacant:X",
+	"cancel/often": "lease:3 take:X " +
+		strings.Repeat("ask:A:2 cancel:A await:A ", 8) + "free:X sleep:0.1 vacant:X",
 
 	// K shares a process with the waiters, and L shows how long the same calls take without them.
 	"beside-waiters": "lease:3 take:X ask:A:2 ask:B:2 ask:C:2 " + strings.Repeat("take:K free:K take:L free:L ", 10),
 
-	"second-key/released":     "take:A claim:K:1 probe:L free:K vacant:L outlast:X free:A vacant:X",
-	"second-key/taken-first":  "take:K sleep:0.2 claim:A:1 free:K outlast:X free:A vacant:X vacant:L",
-	"second-key/both-held":    "take:K claim:A:1 outlast:X probe:L free:A probe:L free:K vacant:X vacant:L",
-	"second-key/both-awaited": "lease:3 take:X claim:L:1 ask:A:2 ask:K:2 free:L await:K free:K free:X await:A free:A vacant:X",
+	"second-key/released":    "take:A claim:K:1 probe:L free:K vacant:L outlast:X free:A vacant:X",
+	"second-key/taken-first": "take:K sleep:0.2 claim:A:1 free:K outlast:X free:A vacant:X vacant:L",
+	"second-key/both-held":   "take:K claim:A:1 outlast:X probe:L free:A probe:L free:K vacant:X vacant:L",
+	"second-key/both-awaited": "lease:3 take:X claim:L:1 ask:A:2 ask:K:2 free:L await:K free:K free:X await:A " +
+		"free:A vacant:X",
 
 	"reentry":              "if:reentrant take:A take:A free:A probe:X probe:A free:A vacant:X",
 	"reentry/deep":         "if:reentrant take:A take:A take:A free:A take:A free:A free:A probe:X free:A vacant:X",

@@ -153,7 +153,8 @@ func (p *Player) visit(seat string, wait time.Duration) *owner {
 func (p *Player) try(letter, seat string) (*owner, bool) {
 	o := p.newOwner(letter, seat)
 	// A client without a timeout hangs for as long as its fault lasts. One such call shows that.
-	if hung := p.overdue(p.patience(), audit.Never); hung != nil && hung.Process == o.Process {
+	hung := p.overdue(p.patience(), audit.Never)
+	if hung != nil && hung.Process == o.Process {
 		return o, false
 	}
 	return o, p.await(p.start(o, 0, func() { p.acquire(o, 0) }))
@@ -222,7 +223,8 @@ func (p *Player) watch(seat string, length time.Duration) {
 func (p *Player) drop() (released bool) {
 	fillers := slices.Concat(p.fillers[:]...)
 	for _, o := range p.all {
-		for isClosed(o.idle) && len(o.holds) > 0 && !slices.Contains(fillers, o) && !p.Dead(o.Process) && p.ctx.Err() == nil {
+		for isClosed(o.idle) && len(o.holds) > 0 && !slices.Contains(fillers, o) && !p.Dead(o.Process) &&
+			p.ctx.Err() == nil {
 			p.await(p.leave(o))
 			released = true
 		}
@@ -234,7 +236,8 @@ func (p *Player) drop() (released bool) {
 func (p *Player) settle() {
 	for p.ctx.Err() == nil {
 		p.drop()
-		if open := p.overdue(-audit.Never, p.patience()+longestClientTimeout); open != nil {
+		open := p.overdue(-audit.Never, p.patience()+longestClientTimeout)
+		if open != nil {
 			p.Wait(open.idle, visitTime*4)
 		} else if !p.drop() {
 			return
