@@ -83,7 +83,8 @@ func noArguments(cmd *cobra.Command, arguments []string) error {
 	if err := splitSecret(cmd.Flags()); err != nil {
 		return err
 	}
-	if word := arguments[0]; !strings.ContainsAny(word, "@:=") { // those may hold a password
+	word := arguments[0]
+	if !strings.ContainsAny(word, "@:=") { // those may hold a password
 		var commands []string
 		for _, sub := range cmd.Commands() {
 			commands = append(commands, sub.Name())
@@ -104,12 +105,14 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		name := unknown.GetSpecifiedName()
 		if short := unknown.GetSpecifiedShortnames(); short != "" {
 			name, _, _ = strings.Cut(short, "=")
-			if split := splitSecret(cmd.Flags()); split != nil && !slices.Contains(names, "--"+name) { // as in --before mysql -pPASSWORD
+			split := splitSecret(cmd.Flags())
+			if split != nil && !slices.Contains(names, "--"+name) { // as in --before mysql -pPASSWORD
 				return split
 			}
 			err = errors.New("unknown flag: -" + name) // without its value, which may hold a password
 		}
-		if users := commandsUsing(setting.Named(name)); users != "" && unknown.GetSpecifiedShortnames() == "" {
+		users := commandsUsing(setting.Named(name))
+		if users != "" && unknown.GetSpecifiedShortnames() == "" {
 			return fmt.Errorf("--%s is not a flag of `%s`; it works only with %s", name, cmd.CommandPath(), users)
 		}
 		hint = setting.Suggestion("--"+name, names)

@@ -31,7 +31,7 @@ settings differ, there are too few trials, or a result is missing.`,
 		Example: `  lockbench diff old.json new.json
   lockbench diff old.json new.json --max-regress 'p99=20%,sales_per_sec=10%'
   lockbench diff old-faults.json new-faults.json --max-regress verdict`,
-		Args:              savedRuns(2, "two saved runs, as in: lockbench diff old.json new.json"),
+		Args:              takes(2, "two saved runs, as in: lockbench diff old.json new.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
 	name := formatFlag(cmd, "print the comparison in this `FORMAT`: table, markdown or junit", "table", "markdown",

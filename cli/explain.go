@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -25,7 +25,8 @@ func newListCommand(known catalog.Catalog) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var usual, others, faults, strikes [][2]string
 			for _, entry := range known.Entries {
-				if row := [2]string{entry.Name, entry.Summary}; entry.Default {
+				row := [2]string{entry.Name, entry.Summary}
+				if entry.Default {
 					usual = append(usual, row)
 				} else {
 					others = append(others, row)
@@ -37,14 +38,13 @@ func newListCommand(known catalog.Catalog) *cobra.Command {
 			for _, kind := range fault.Kinds {
 				strikes = append(strikes, [2]string{kind.Name + "@", kind.Summary})
 			}
-			var out strings.Builder
-			out.WriteString("To learn more about a strategy or a fault, run: lockbench explain NAME\n")
-			writeSection(&out, "Strategies that run by default:", usual)
-			writeSection(&out, "Other strategies, for --strategy:", others)
-			writeSection(&out, "Faults, for --fault. Each happens before the other buyers come:", faults)
-			writeSection(&out, "Strikes, for --during KIND@AT[+LENGTH]. Each happens during the sale:", strikes)
-			_, err := io.WriteString(cmd.OutOrStdout(), out.String())
-			return couldNotRun(err)
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			fmt.Fprintln(out, "To learn more about a strategy or a fault, run: lockbench explain NAME")
+			writeSection(out, "Strategies that run by default:", usual)
+			writeSection(out, "Other strategies, for --strategy:", others)
+			writeSection(out, "Faults, for --fault. Each happens before the other buyers come:", faults)
+			writeSection(out, "Strikes, for --during [VICTIM:]KIND@AT[+LENGTH]. Each happens mid-sale:", strikes)
+			return couldNotRun(out.Flush())
 		},
 	}
 }
@@ -56,15 +56,13 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 		Short:     "Explain how a strategy or a fault works, and what breaks",
 		Example:   "  lockbench explain watchdog\n  lockbench explain pause",
 		ValidArgs: names,
-		Args:      cobra.ArbitraryArgs,
+		Args:      takes(1, "one name, as in `lockbench explain lua`; `lockbench list` names them all"),
 		RunE: func(cmd *cobra.Command, arguments []string) error {
-			if len(arguments) != 1 {
-				return errors.New("explain takes one name, as in `lockbench explain lua`; `lockbench list` names them all")
-			}
 			typed := strings.TrimSpace(arguments[0])
 			name, err := setting.OneOf("strategy or fault", names...)(typed)
+			strike, _, _ := strings.Cut(typed, "@")
 			for _, kind := range fault.Kinds {
-				if before, _, _ := strings.Cut(typed, "@"); err != nil && strings.EqualFold(before, kind.Name) {
+				if err != nil && strings.EqualFold(strike, kind.Name) {
 					explain(cmd.OutOrStdout(), kind.Name+"@", kind.Summary, strategies.Explanation{
 						Mechanism: "This is a strike: it happens at the time that you give, in the middle of a sale. The report says what it cost, and how long the sale took to recover.",
 						Show:      "lockbench --strategy lua --rate 100 --duration 8s --ttl 1s --during " + kind.Name + "@2s",

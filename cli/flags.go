@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,7 +103,7 @@ func (f *saleFlags) readSettings() {
 	}
 	for _, s := range setting.All {
 		texts := f.each(s.Flag)
-		if s.Into == "" || !f.given(s.Flag) && first(texts) == "" {
+		if s.Into == "" || !f.given(s.Flag) && f.text(s.Flag) == "" {
 			continue
 		}
 		if s.Flag == "add-rtt" {
@@ -134,7 +135,7 @@ func (f *saleFlags) refuseUnused() {
 
 func (f *saleFlags) given(name string) bool { return f.set.Changed(name) }
 
-func (f *saleFlags) text(name string) string { return first(f.each(name)) }
+func (f *saleFlags) text(name string) string { return cmp.Or(f.each(name)...) }
 
 func (f *saleFlags) on(name string) bool { return f.text(name) == "true" }
 
@@ -144,13 +145,6 @@ func (f *saleFlags) each(name string) []string {
 		return valuesOf(flag)
 	}
 	return strings.Fields(setting.Named(name).Default)
-}
-
-func first[T any](values []T) (value T) {
-	if len(values) > 0 {
-		value = values[0]
-	}
-	return value
 }
 
 // check notes a flag's error, if it is the first mistake.
@@ -167,7 +161,8 @@ func (f *saleFlags) refuse(mistaken bool, format string, args ...any) {
 
 // parse gives the zero value for a flag that was not given and has no default.
 func parse[T any](f *saleFlags, name string, parse setting.Parser[T]) (value T) {
-	if text := strings.TrimSpace(f.text(name)); text != "" || f.given(name) {
+	text := strings.TrimSpace(f.text(name))
+	if text != "" || f.given(name) {
 		var err error
 		value, err = parse(text)
 		f.check(name, err)

@@ -96,7 +96,8 @@ func (f *saleFlags) kubeRun() (kube.Run, error) {
 
 // handOn gives a flag to a pod: among its secrets, if a password may be in it.
 func handOn(flag *pflag.Flag, pod *kube.Pod) {
-	switch syntax := syntaxOf(flag.Name); {
+	syntax := syntaxOf(flag.Name)
+	switch {
 	case syntax == setting.Address || slices.Contains([]string{"workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags}, flag.Name):
 	case syntax == setting.Plain:
 		pod.Arguments = append(pod.Arguments, "--"+flag.Name+"="+flag.Value.String())

@@ -100,7 +100,8 @@ func statusOf(ctx context.Context, err error) int {
 func rejoinLists(arguments []string) []string {
 	joined := []string{}
 	for _, argument := range arguments {
-		if last := len(joined) - 1; last >= 0 && strings.HasSuffix(joined[last], ",") && argument != "" && argument[0] != '-' {
+		last := len(joined) - 1
+		if last >= 0 && strings.HasSuffix(joined[last], ",") && argument != "" && argument[0] != '-' {
 			joined[last] += argument
 		} else {
 			joined = append(joined, argument)

@@ -44,13 +44,7 @@ an experiment could not run or finish.`,
   lockbench plan sale.yaml --out report.html --out junit.xml
   lockbench plan sale.yaml --only 'opening rush' --clients 200`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
-		Args: func(_ *cobra.Command, arguments []string) error {
-			if len(arguments) != 1 {
-				return errors.New(
-					"plan takes one file, as in: lockbench plan sale.yaml; put a name of several words in quotes")
-			}
-			return nil
-		},
+		Args:              takes(1, "one file, as in: lockbench plan sale.yaml; put a name of several words in quotes"),
 	}
 	cmd.Flags().SortFlags = false
 	only := cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")

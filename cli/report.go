@@ -21,7 +21,7 @@ func newReportCommand() *cobra.Command {
 		Example: `  lockbench report run.json
   lockbench report run.json --format markdown
   lockbench report run.json --out report.html --out run.csv`,
-		Args:              savedRuns(1, "one saved run, as in: lockbench report run.json"),
+		Args:              takes(1, "one saved run, as in: lockbench report run.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
 	name := formatFlag(cmd,
@@ -56,7 +56,7 @@ func formatFlag(cmd *cobra.Command, usage string, choices ...string) *string {
 
 var completeSavedRun = cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt)
 
-func savedRuns(count int, wanted string) cobra.PositionalArgs {
+func takes(count int, wanted string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, arguments []string) error {
 		if len(arguments) != count {
 			return fmt.Errorf("%s takes %s", cmd.Name(), wanted)

@@ -72,7 +72,7 @@ func (f *saleFlags) fitDefaults() {
 	if f.runsService() {
 		f.fitDefaultsForService()
 	}
-	length := cmp.Or(f.Sale.Duration, f.Sale.Ramp)
+	length := f.Sale.Length()
 	if f.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
 		f.Sale.TTL = min(f.Sale.TTL, length/(fault.LeasesToDrawIn+1))
 	}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
@@ -43,7 +41,7 @@ func (f *saleFlags) refuseContradictions() {
 }
 
 func (f *saleFlags) refuseForStrikes() {
-	length := cmp.Or(f.Sale.Duration, f.Sale.Ramp)
+	length := f.Sale.Length()
 	if !f.given("during") {
 		for _, name := range []string{"no_sales", "recovered"} {
 			f.refuse(f.Gate != nil && f.Gate.Names(name), "--require names %s, which is measured only after a failure during the sale: give --during", name)

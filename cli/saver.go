@@ -29,7 +29,8 @@ func newSaver(files []outFile, run *results.Run) *saver {
 	s := &saver{run: run, began: time.Now(), now: time.Now}
 	for _, file := range files {
 		if file.stream == nil {
-			s.files, s.spent = append(s.files, file), append(s.spent, 0)
+			s.files = append(s.files, file)
+			s.spent = append(s.spent, 0)
 		}
 	}
 	return s

@@ -19,7 +19,8 @@ func version() string {
 	name := moduleVersion()
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
-			if commit := setting.Value[:min(12, len(setting.Value))]; setting.Key == "vcs.revision" && !strings.Contains(name, commit) {
+			commit := setting.Value[:min(12, len(setting.Value))]
+			if setting.Key == "vcs.revision" && !strings.Contains(name, commit) {
 				return name + " (commit " + commit + ")"
 			}
 		}

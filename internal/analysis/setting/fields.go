@@ -45,7 +45,8 @@ func (s *Setting) Stored(config any) any {
 func (s *Setting) fieldIn(config any) reflect.Value {
 	field := reflect.ValueOf(config)
 	for name := range strings.SplitSeq(s.Into, ".") {
-		if field = reflect.Indirect(field); field.IsValid() {
+		field = reflect.Indirect(field)
+		if field.IsValid() {
 			field = field.FieldByName(name)
 		}
 	}

@@ -119,7 +119,8 @@ func OneOf(noun string, names ...string) Parser[string] {
 // Suggestion offers the name that means the same, or else the nearest one if any is near.
 func Suggestion(text string, names []string) string {
 	text = strings.TrimLeft(strings.ToLower(text[:min(len(text), 64)]), "-")
-	best, least := "", len(text)/3+2
+	best := ""
+	least := len(text)/3 + 2
 	for _, name := range names {
 		bare := strings.TrimLeft(strings.ToLower(name), "-")
 		distance := levenshtein.ComputeDistance(text, bare)
@@ -150,7 +151,8 @@ func ListOf[T comparable](parse Parser[T]) Parser[[]T] {
 		}
 		seen := map[T]bool{}
 		for part := range strings.SplitSeq(text, ",") {
-			if part = strings.TrimSpace(part); part == "" {
+			part = strings.TrimSpace(part)
+			if part == "" {
 				continue
 			}
 			value, err := parse(part)
@@ -158,7 +160,8 @@ func ListOf[T comparable](parse Parser[T]) Parser[[]T] {
 				return nil, err
 			}
 			if !seen[value] {
-				seen[value], values = true, append(values, value)
+				seen[value] = true
+				values = append(values, value)
 			}
 		}
 		if len(values) == 0 {

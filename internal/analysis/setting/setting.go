@@ -39,7 +39,7 @@ type Setting struct {
 	// Common puts it in lockbench --help, which has room for about a dozen.
 	Common bool
 	// Except has the defaults and the help that differ in some commands.
-	Except map[Use]Variant
+	Except map[Use]Exception
 
 	// Use has the jobs that use it. Any other job refuses it.
 	Use Use
@@ -61,17 +61,17 @@ type Setting struct {
 	Incidental bool
 }
 
-// A Variant replaces those parts of a setting that it has.
-type Variant struct{ Default, Help string }
+// An Exception replaces those parts of a setting that it has.
+type Exception struct{ Default, Help string }
 
 // In gives the default and the help that apply in a command.
-func (s *Setting) In(command Use) Variant {
+func (s *Setting) In(command Use) Exception {
 	for use, v := range s.Except {
 		if use&command != 0 {
-			return Variant{cmp.Or(v.Default, s.Default), cmp.Or(v.Help, s.Help)}
+			return Exception{cmp.Or(v.Default, s.Default), cmp.Or(v.Help, s.Help)}
 		}
 	}
-	return Variant{s.Default, s.Help}
+	return Exception{s.Default, s.Help}
 }
 
 // Applies tells whether the setting meant anything to a result that has this value for it.

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -128,8 +129,7 @@ func (c *Campaign) Close() (err error) {
 
 // Results are those that were skipped or have a trial. Call it from the Watcher,
 // or after Run.
-func (c *Campaign) Results() []results.Result {
-	all := []results.Result{}
+func (c *Campaign) Results() (all []results.Result) {
 	for _, cell := range c.cells {
 		if cell.result.Skipped != "" || len(cell.result.Trials) > 0 {
 			all = append(all, cell.result)
@@ -166,13 +166,8 @@ func (c *Campaign) schedule() (jobs []job) {
 	return jobs
 }
 
-func (c *Campaign) runnable() (cells []*cell) {
-	for _, cell := range c.cells {
-		if cell.result.Skipped == "" {
-			cells = append(cells, cell)
-		}
-	}
-	return cells
+func (c *Campaign) runnable() []*cell {
+	return slices.DeleteFunc(slices.Clone(c.cells), func(c *cell) bool { return c.result.Skipped != "" })
 }
 
 // rerunsOfVoid is how often a trial that chance spoiled is run again.
@@ -222,7 +217,7 @@ func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial)
 
 // tryOnce uses servers of the trial's own where a fault breaks them.
 func (c *Campaign) tryOnce(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
-	trial.Namespace, trial.Progress = c.newNamespace(), c.note
+	trial.Namespace = c.newNamespace()
 	for _, shop := range c.Shops {
 		// Repeats are interleaved, so a variant that followed itself would be the only warm one.
 		if len(c.Shops) > 1 && (shop != trial.Shop || c.Search == "") {
@@ -241,15 +236,10 @@ func (c *Campaign) tryOnce(ctx context.Context, cell *cell, trial coordinator.Tr
 		cell.result.Servers = describeServers(trial)
 		c.mu.Unlock()
 	}
-	if c.History == "" {
-		return coordinator.Run(ctx, trial)
+	if c.History != "" {
+		return c.runWithHistory(ctx, trial)
 	}
-	finish, err := c.saveHistory(&trial)
-	if err != nil {
-		return report, err
-	}
-	report, err = coordinator.Run(ctx, trial)
-	return report, cmp.Or(err, finish())
+	return coordinator.Run(ctx, trial)
 }
 
 func (c *Campaign) newNamespace() string { return fmt.Sprintf("%s_%d", c.name, c.trials.Add(1)) }
@@ -263,7 +253,9 @@ func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Repo
 	defer c.mu.Unlock()
 	if report.Verdict != "" {
 		result := &cell.result
-		result.Skipped, result.LeaseMs, result.PipeMs = "", results.Ms(report.Lease), results.Ms(report.Pipe)
+		result.Skipped = ""
+		result.LeaseMs = results.Ms(report.Lease)
+		result.PipeMs = results.Ms(report.Pipe)
 		result.Permits = cmp.Or(report.Permits, result.Permits)
 		result.Fenced = result.Fenced || report.Fenced
 		report.Warnings = append(report.Warnings, cell.remarks...)

@@ -29,13 +29,12 @@ func (c *Campaign) examineUsersLocks(ctx context.Context, cells []*cell) error {
 		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil || cell.result.Skipped != "" {
 			continue
 		}
-		if known[t.Entry.Name] == nil {
-			known[t.Entry.Name] = &examination{}
-		}
-		if err := cmp.Or(c.locate(ctx, cell, known[t.Entry.Name]), ctx.Err()); err != nil {
+		e := cmp.Or(known[t.Entry.Name], &examination{})
+		known[t.Entry.Name] = e
+		if err := cmp.Or(c.locate(ctx, cell, e), ctx.Err()); err != nil {
 			return err
 		}
-		if err := c.learnLease(ctx, cell, known[t.Entry.Name]); err != nil {
+		if err := c.learnLease(ctx, cell, e); err != nil {
 			return fmt.Errorf("%s: %w", t.Entry.Name, err)
 		}
 	}
@@ -52,7 +51,8 @@ func (c *Campaign) locate(ctx context.Context, cell *cell, e *examination) error
 		return nil
 	}
 	if !e.located {
-		e.elsewhere, e.located = c.whereabouts(ctx, t), true
+		e.elsewhere = c.whereabouts(ctx, t)
+		e.located = true
 	}
 	switch {
 	case e.elsewhere == nil:
@@ -73,8 +73,12 @@ func (c *Campaign) whereabouts(ctx context.Context, t coordinator.Trial) error {
 	if t.RivalsLock == nil {
 		return nil
 	}
-	t.Fault, t.During, t.TTL, t.Namespace = fault.Whereabouts, nil, fault.Whereabouts.MinLease, c.newNamespace()
-	t.Clients, t.Procs, t.Clicks, t.AddRTT, t.Distances = 2, 2, 1, 0, nil
+	t.Namespace = c.newNamespace()
+	t.Fault = fault.Whereabouts
+	t.During = nil
+	t.TTL = t.Fault.MinLease
+	t.Clients, t.Procs, t.Clicks = 2, 2, 1
+	t.AddRTT, t.Distances = 0, nil
 	if _, err := coordinator.Run(ctx, t); fault.Skips(err) {
 		return err
 	}
@@ -92,8 +96,9 @@ func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) e
 		if err != nil {
 			return err
 		}
-		lease, err := execlock.MeasureLease(ctx, execlock.Definition{Name: t.Entry.Name, Server: t.Entry.Needs, Command: t.Entry.Command}, t.Environment,
-			strategies.Env{Servers: addresses, Namespace: c.newNamespace(), TTL: min(c.Sale.TTL, time.Second)}, c.note)
+		adapter := execlock.Definition{Name: t.Entry.Name, Server: t.Entry.Needs, Command: t.Entry.Command}
+		env := strategies.Env{Servers: addresses, Namespace: c.newNamespace(), TTL: min(c.Sale.TTL, time.Second)}
+		lease, err := execlock.MeasureLease(ctx, adapter, t.Environment, env, c.note)
 		if err != nil {
 			return err
 		}
@@ -108,7 +113,7 @@ func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) e
 		t.Wait = max(t.Wait, t.StuckAfter(*t.Lease)+time.Second)
 	}
 	t.During = cell.schedule(*t)
-	if err := t.During.Fit(cmp.Or(t.Duration, t.Ramp), cmp.Or(*t.Lease, t.TTL)); err != nil {
+	if err := t.During.Fit(t.Length(), cmp.Or(*t.Lease, t.TTL)); err != nil {
 		return Refusal{fmt.Errorf("--during: with its lease of %s, %w", *t.Lease, err)}
 	}
 	return nil

@@ -1,37 +1,33 @@
 package campaign
 
 import (
-	"encoding/csv"
-	"errors"
+	"bufio"
+	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 )
 
-// saveHistory has a trial write its events to a file of its own, named by the
-// order in which the trials began.
-func (c *Campaign) saveHistory(t *coordinator.Trial) (finish func() error, _ error) {
+// runWithHistory writes a trial's events to a file of its own, named by the order in which the trials began.
+func (c *Campaign) runWithHistory(ctx context.Context, t coordinator.Trial) (coordinator.Report, error) {
 	name := t.Namespace[len(c.name)+1:] + "-" + url.PathEscape(t.Entry.Name)
 	if t.Fault != nil {
 		name += "-" + t.Fault.Name
 	}
 	file, err := os.Create(filepath.Join(c.History, name+".csv"))
 	if err != nil {
-		return nil, fmt.Errorf("--history: %w", err)
+		return coordinator.Report{}, fmt.Errorf("--history: %w", err)
 	}
-	rows := csv.NewWriter(file)
-	_ = rows.Write([]string{"at_ns", "worker", "buyer", "item", "step", "value"}) // Error has the first failure
+	rows := bufio.NewWriter(file) // Flush has the first failure
+	fmt.Fprintln(rows, "at_ns,worker,buyer,item,step,value")
 	t.History = func(e audit.Event) {
-		number := func(n int64) string { return strconv.FormatInt(n, 10) }
-		_ = rows.Write([]string{number(e.At), number(int64(e.Worker) + 1), number(int64(e.Buyer)), number(int64(e.Item)), e.StepName(), number(e.Value)})
+		fmt.Fprintf(rows, "%d,%d,%d,%d,%s,%d\n", e.At, e.Worker+1, e.Buyer, e.Item, e.StepName(), e.Value)
 	}
-	return func() error {
-		rows.Flush()
-		return errors.Join(rows.Error(), file.Close())
-	}, nil
+	report, err := coordinator.Run(ctx, t)
+	return report, cmp.Or(err, rows.Flush(), file.Close())
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/run/service"
@@ -38,8 +39,8 @@ type cell struct {
 
 // skip gives the reason why the cell cannot be had.
 func (c *cell) skip(reason error) {
-	_, inapplicable := errors.AsType[fault.NotApplicable](reason)
-	c.result.Skipped, c.result.Inapplicable = reason.Error(), inapplicable
+	_, c.result.Inapplicable = errors.AsType[fault.NotApplicable](reason)
+	c.result.Skipped = reason.Error()
 }
 
 // first is the place of the first trial with a verdict, or -1.
@@ -78,14 +79,16 @@ func (c *Campaign) plan(ctx context.Context) error {
 				if err := c.equip(ctx, cell); err != nil {
 					return err
 				}
-				cells, planned = append(cells, cell), append(planned, cell.result)
+				cells = append(cells, cell)
+				planned = append(planned, cell.result)
 			}
 		}
 	}
 	if err := c.examineUsersLocks(ctx, cells); err != nil {
 		return err
 	}
-	c.cells, c.labeller = cells, label.For(planned)
+	c.cells = cells
+	c.labeller = label.For(planned)
 	return nil
 }
 
@@ -102,15 +105,25 @@ func (c *Campaign) startServers(ctx context.Context) {
 }
 
 func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) *cell {
-	t := coordinator.Trial{Sale: sale, Entry: entry, Fault: f, Trace: c.Trace, Distances: c.Distances, TLSCA: c.Servers.TLSCA, Launcher: c.Launcher}
-	result := results.Result{Strategy: entry.Name, LockFree: entry.LockFree, Service: entry.Service, Polls: entry.Polls, Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{}}
-	if saveSwept(&result, sale); c.Target > 0 {
+	t := coordinator.Trial{
+		Sale: sale, Entry: entry, Fault: f, Trace: c.Trace, Distances: c.Distances,
+		TLSCA: c.Servers.TLSCA, Launcher: c.Launcher, Progress: c.note,
+	}
+	result := results.Result{
+		Strategy: entry.Name, LockFree: entry.LockFree, Service: entry.Service, Polls: entry.Polls,
+		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
+	}
+	for _, s := range setting.Swept {
+		setting.Save(&result, s.Field(), s.Stored(&Config{Sale: sale}))
+	}
+	if c.Target > 0 {
 		result.Procs = 0 // each step has its own
 	}
 	if f == nil {
 		t.Procs = min(t.Procs, t.Clients)
 	} else {
-		result.Fault, t.TTL = f.Name, max(t.TTL, f.MinLease)
+		result.Fault = f.Name
+		t.TTL = max(t.TTL, f.MinLease)
 	}
 	return &cell{trial: t, result: result, procs: sale.Procs}
 }
@@ -131,20 +144,21 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 	}
 	err := c.findServers(ctx, t)
 	if err == nil {
-		if err = t.CheckSense(); err != nil && !coordinator.Skips(err) {
+		err = t.CheckSense()
+	} else if !coordinator.Skips(err) {
+		return err
+	}
+	if err != nil {
+		senseless := !coordinator.Skips(err)
+		if senseless {
 			err = Refusal{err}
 		}
-	}
-	if _, senseless := errors.AsType[Refusal](err); senseless || coordinator.Skips(err) {
 		// More segments than units make no sense for any lock.
 		if c.StrategiesNamed || senseless && int64(t.Segments) > t.InitialStock() {
 			return fmt.Errorf("%s cannot run: %w", t.Entry.Name, err)
 		}
 		cell.skip(err)
 		return nil
-	}
-	if err != nil {
-		return err
 	}
 
 	cell.result.Servers = describeServers(*t)
@@ -175,8 +189,13 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 	if t.Store, err = c.storeFor(ctx, t.Entry); err != nil {
 		return err
 	}
-	t.Environment = c.environment(t.Store)
-	switch t.Lock, err = c.server(ctx, nil, t.Entry.Needs); {
+	// An adapter is told of the servers in use. Its lock's own is added later.
+	t.Environment = map[string]string{Variable(t.Store.Kind): t.Store.Addresses[0]}
+	for kind, address := range c.Servers.Given {
+		t.Environment[Variable(kind)] = address
+	}
+	t.Lock, err = c.server(ctx, nil, t.Entry.Needs)
+	switch {
 	case err != nil || t.Lock == nil:
 	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
 		err = servers.NotAtHand("the embedded Redis cannot run it; install redis-server, or give --redis")
@@ -218,28 +237,20 @@ func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.
 	return nil, servers.NotAtHand("it needs a SQL store; install mariadb-server or postgresql, or give --mysql or --postgres")
 }
 
-// environment tells an adapter of the servers in use. Its lock's own is added later.
-func (c *Campaign) environment(store *servers.Service) map[string]string {
-	environment := map[string]string{Variable(store.Kind): store.Addresses[0]}
-	for kind, address := range c.Servers.Given {
-		environment[Variable(kind)] = address
-	}
-	return environment
-}
-
 // Variable is the environment variable that holds the address of a kind of server.
 func Variable(kind strategies.Server) string { return "LOCKBENCH_" + strings.ToUpper(string(kind)) }
 
 func describeServers(t coordinator.Trial) []results.Server {
 	all := []results.Server{}
-	if t.Lock != nil {
-		all = append(all, t.Lock.Info)
-		all[0].Role = "lock"
-	}
 	for _, server := range t.Services() {
+		info := server.Info
+		if server == t.Lock {
+			info.Role = "lock"
+			all = append(all, info)
+		}
 		if server == t.Store || server != t.Lock {
-			all = append(all, server.Info)
-			all[len(all)-1].Role = "store"
+			info.Role = "store"
+			all = append(all, info)
 		}
 	}
 	return all

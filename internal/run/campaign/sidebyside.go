@@ -3,12 +3,12 @@ package campaign
 import (
 	"context"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -21,22 +21,19 @@ const cellsPerCore = 4
 func (c *Campaign) runSideBySide(ctx context.Context, jobs []job) error {
 	budgets := map[strategies.Server]*semaphore.Weighted{}
 	var heavy []job
-	light := slices.DeleteFunc(jobs, func(j job) bool {
+	for _, j := range jobs {
 		for service := range j.cell.trial.Connections() {
-			if budgets[service.Kind] == nil {
-				budgets[service.Kind] = semaphore.NewWeighted(int64(service.Spare))
-			}
+			budgets[service.Kind] = semaphore.NewWeighted(int64(service.Spare))
 		}
-		if startsHeavyServers(j) {
-			heavy = append(heavy, j)
-		}
-		return startsHeavyServers(j)
-	})
-
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(min(cellsPerCore*runtime.GOMAXPROCS(0), 32))
-	for _, j := range light {
-		group.Go(func() error { return c.runWithin(groupCtx, budgets, j) })
+	for _, j := range jobs {
+		if startsHeavyServers(j.cell.trial) {
+			heavy = append(heavy, j)
+		} else {
+			group.Go(func() error { return c.runWithin(groupCtx, budgets, j) })
+		}
 	}
 	err := group.Wait()
 	for _, j := range heavy {
@@ -47,9 +44,8 @@ func (c *Campaign) runSideBySide(ctx context.Context, jobs []job) error {
 	return err
 }
 
-// startsHeavyServers picks out the jobs whose JVMs and databases would stall others.
-func startsHeavyServers(j job) bool {
-	t := j.cell.trial
+// startsHeavyServers picks out the trials whose JVMs and databases would stall others.
+func startsHeavyServers(t coordinator.Trial) bool {
 	return t.Fault.Reach == fault.Server && t.Entry.Needs != strategies.Redis && t.Entry.Needs != strategies.Redlock ||
 		t.Entry.Command != nil
 }

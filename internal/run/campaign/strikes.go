@@ -94,7 +94,7 @@ func (c *cell) schedule(t coordinator.Trial) fault.Schedule {
 	if t.Lease != nil {
 		lease = cmp.Or(*t.Lease, lease)
 	}
-	return fault.Draw(c.during.Random, t.Seed, cmp.Or(t.Duration, t.Ramp), lease)
+	return fault.Draw(c.during.Random, t.Seed, t.Length(), lease)
 }
 
 // giveBreakableServers puts servers of the trial's own in the place of those that it
@@ -156,7 +156,8 @@ func (c *Campaign) shrinkAll(ctx context.Context) error {
 }
 
 func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
-	t, verdict := cell.trial, cell.result.Trials[round].Verdict
+	t := cell.trial
+	verdict := cell.result.Trials[round].Verdict
 	t.Seed += int64(round)
 	shows := func(schedule fault.Schedule) (bool, error) {
 		c.note(fmt.Sprintf("%s: shrinking, with %s", c.Label(cell.result), schedule))
@@ -173,7 +174,8 @@ func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
 	shrunk := &results.Shrunk{During: shortest.String(), Verdict: verdict}
 	for ; err == nil && shrunk.Reruns < rerunsOfShrunk; shrunk.Reruns++ {
 		var shown bool
-		if shown, err = shows(shortest); shown {
+		shown, err = shows(shortest)
+		if shown {
 			shrunk.Showed++
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
-	"github.com/lockbench/lockbench/results"
 )
 
 // A Sweep has, by flag, the values of each setting that sweeps. One that it lacks keeps the sale's own.
@@ -62,11 +61,4 @@ func saleFor(entry catalog.Entry, sale wire.Sale) wire.Sale {
 		sale.Permits = 0
 	}
 	return sale
-}
-
-// saveSwept notes in a result what its sale has for each setting that sweeps.
-func saveSwept(result *results.Result, sale wire.Sale) {
-	for _, s := range setting.Swept {
-		setting.Save(result, s.Field(), s.Stored(&Config{Sale: sale}))
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/internal/servers/state"
 	"github.com/lockbench/lockbench/internal/sys/clock"
-	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
 // A Counter reads the service's counts with the user's commands, for one sale or
@@ -59,7 +58,7 @@ func (s *Site) leftPending(ctx context.Context) (bool, error) {
 			s.shop.wasIdle = true
 			return false, nil //nolint:nilerr // a lasting error shows when the counts are read
 		case s.shop.wasIdle:
-			s.tell(fmt.Sprintf(said, pending))
+			s.setting.tell(fmt.Sprintf(said, pending))
 			return true, nil
 		case clock.Since(start) > UsualPatience.Still:
 			return false, fmt.Errorf(said, pending)
@@ -67,12 +66,6 @@ func (s *Site) leftPending(ctx context.Context) (bool, error) {
 		if err := clock.Sleep(ctx, UsualPatience.Every); err != nil {
 			return false, err
 		}
-	}
-}
-
-func (s *Site) tell(text string) {
-	if s.setting.Progress != nil {
-		s.setting.Progress(text)
 	}
 }
 
@@ -130,7 +123,7 @@ func run[T any](ctx context.Context, s *Site, flag string, command []string, rea
 	if lost := s.health(); lost != nil {
 		return value, lost
 	}
-	return value, fmt.Errorf("%s: %s", flag, s.shop.private(usercommand.NewMask(nil, own.addresses()...).Text(err.Error())))
+	return value, s.shop.blame(flag, own, err)
 }
 
 // A reading is what the commands print at one time. Each figure is zero without its command.
@@ -177,14 +170,9 @@ func (c *Counter) reconcile(r reading, replies *tally.Replies) tally.Balance {
 	return tally.Reconcile(stock, orders, replies)
 }
 
-// byReplies is the balance where there are no counts.
-func (c *Counter) byReplies(replies *tally.Replies) tally.Balance {
-	return tally.Reconcile(c.stock, tally.Orders{}, replies)
-}
-
 // unread is what the replies prove though the counts could not be read. A person who
 // was told sold twice proves nothing, since the counts might have shown one order.
 func (c *Counter) unread(replies *tally.Replies) tally.Balance {
-	told := c.byReplies(replies)
+	told := tally.Reconcile(c.stock, tally.Orders{}, replies)
 	return tally.Reconcile(c.stock, tally.Orders{Count: new(told.Orders - told.Duplicates)}, replies)
 }

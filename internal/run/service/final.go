@@ -37,7 +37,7 @@ func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Pa
 	shop := c.site.shop
 	start := clock.Now()
 	if !shop.Counted() && (c.data == nil || !shop.HasInvariants()) {
-		return tally.Counts{Balance: c.byReplies(replies)}, nil
+		return tally.Counts{Balance: c.reconcile(reading{}, replies)}, nil
 	}
 	if err := clock.Sleep(ctx, shop.Settle); err != nil {
 		return counts, err
@@ -65,7 +65,7 @@ func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Pa
 		}
 		if clock.Since(told) >= progressEvery {
 			told = clock.Now()
-			c.site.tell(fmt.Sprintf("waiting for the service's counts (%v so far, at most %v): %s",
+			c.site.setting.tell(fmt.Sprintf("waiting for the service's counts (%v so far, at most %v): %s",
 				counts.Watched.Round(time.Second), shop.Settle+patience.Longest, reason))
 		}
 		// The user's commands may be heavy, so they run ever less often while nothing happens.

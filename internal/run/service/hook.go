@@ -3,13 +3,18 @@ package service
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/hook"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
+	"github.com/lockbench/lockbench/strategies"
 )
 
 const longestOutput = 64 << 10
@@ -39,4 +44,28 @@ func readCount(ctx context.Context, command []string) (int64, error) {
 		printed = mask.Quote(output)
 	}
 	return 0, fmt.Errorf("%s printed %s; it must print one integer and no heading (mysql -N, psql -At)", mask.Text(filepath.Base(command[0])), printed)
+}
+
+// setupWithin allows for a framework's migrations.
+const setupWithin = 10 * time.Minute
+
+// setUp runs --setup once. A trial that breaks a server gets a new and empty one, so it runs
+// again if it names that server.
+func (s *Shop) setUp(ctx context.Context, setting Setting, direct values) error {
+	isNew := func(kind strategies.Server) bool { return s.setUpOn[kind] != setting.Servers[kind] }
+	if s.Setup == nil || s.setUpOn != nil && !slices.ContainsFunc(named(s.Setup), isNew) {
+		return nil
+	}
+	setting.tell("running --setup")
+	if _, err := hook.RunWithin(ctx, setupWithin, direct.fill(s.Setup), 0); err != nil {
+		return s.blame("--setup", direct, err)
+	}
+	s.setUpOn = map[strategies.Server]*servers.Service{}
+	maps.Copy(s.setUpOn, setting.Servers)
+	return nil
+}
+
+// blame is the error of a flag's command, without the secrets that it may have printed.
+func (s *Shop) blame(flag string, own values, err error) error {
+	return fmt.Errorf("%s: %s", flag, s.private(usercommand.NewMask(nil, own.addresses()...).Text(err.Error())))
 }

@@ -29,7 +29,8 @@ var rank = regexp.MustCompile(`^\d+\) `)
 func countLines(output string) map[string]int {
 	lines := map[string]int{}
 	for line := range strings.Lines(strings.TrimPrefix(output, "\uFEFF")) {
-		if line = strings.TrimSpace(line); strings.HasSuffix(line, `"`) {
+		line = strings.TrimSpace(line)
+		if strings.HasSuffix(line, `"`) {
 			if unquoted, err := strconv.Unquote(rank.ReplaceAllString(line, "")); err == nil {
 				line = unquoted
 			}
@@ -47,10 +48,12 @@ func (c *Counter) listPeople(ctx context.Context, command []string) ([]int64, er
 	if err != nil {
 		return nil, err
 	}
-	people, forms := []int64{}, c.site.shop.idForms()
+	people := []int64{}
+	forms := c.site.shop.idForms()
 	var stranger string
 	for line, orders := range lines {
-		if orders -= c.earlierListed[line]; orders <= 0 {
+		orders -= c.earlierListed[line]
+		if orders <= 0 {
 			continue
 		}
 		person := c.site.shop.person(line, forms)

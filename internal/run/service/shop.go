@@ -74,7 +74,7 @@ func (s *Shop) Counted() bool {
 }
 
 // SetsStock tells whether --before takes the stock from lockbench.
-func (s *Shop) SetsStock() bool { return slices.Contains(placeholder.Names(s.Before...), "stock") }
+func (s *Shop) SetsStock() bool { return hasPlace("stock", s.Before) }
 
 // Instances is the number of the service's instances.
 func (s *Shop) Instances() int {
@@ -84,18 +84,23 @@ func (s *Shop) Instances() int {
 	return len(s.URLs)
 }
 
+func hasPlace(name string, texts []string) bool {
+	return slices.Contains(placeholder.Names(texts...), name)
+}
+
 // anyPort stands for a port that is not known yet.
 const anyPort = "65534"
 
 // Check reports the first mistake, by its flag.
 func (s *Shop) Check() error {
-	switch hasPort := slices.Contains(placeholder.Names(s.URLs...), "port"); {
+	hasPort := hasPlace("port", s.URLs)
+	switch {
 	case !s.Starts() && hasPort && s.buyers == nil:
 		return errors.New("--url has {port}, which only --service fills in: give the port's number")
-	case slices.Contains(placeholder.Names(s.Setup...), "port"):
+	case hasPlace("port", s.Setup):
 		return errors.New("--setup runs before any instance starts, so it has no {port}: use --before for a request to the service")
 	case !s.Starts():
-	case !slices.Contains(placeholder.Names(s.Command...), "port"):
+	case !hasPlace("port", s.Command):
 		return errors.New("--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} COMMAND")
 	case len(s.URLs) > 1 || !hasPort:
 		return errors.New("with --service give one --url, with {port} for each instance's port, as in http://127.0.0.1:{port}/buy")
@@ -112,14 +117,14 @@ func (s *Shop) requestTexts() []string { return slices.Concat(s.URLs, s.Texts())
 
 // LoadBuyers reads the file of --buyers.
 func (s *Shop) LoadBuyers(path string) error {
-	names := slices.DeleteFunc(placeholder.Names(s.URLs...), s.fills)
-	names = slices.DeleteFunc(names, func(name string) bool { return placeholder.Same(name, "buyer") || name == "item" })
-	names = append(names, s.NeededColumns()...)
+	columns := slices.DeleteFunc(placeholder.Names(s.URLs...), func(name string) bool {
+		return s.fills(name) || placeholder.Same(name, "buyer") || name == "item"
+	})
 	table, err := s.file(tableFile)
 	if err != nil {
 		return err
 	}
-	if s.buyers, err = buyers.Load(path, table, names); err != nil {
+	if s.buyers, err = buyers.Load(path, table, append(columns, s.NeededColumns()...)); err != nil {
 		return cmp.Or(s.mistakeInFlow(path, table), fmt.Errorf("%s: %w", path, err))
 	}
 	s.Columns = s.buyers.Columns
@@ -131,7 +136,8 @@ func (s *Shop) mistakeInFlow(path, table string) error {
 	if s.Flow == nil {
 		return nil
 	}
-	if s.buyers, _ = buyers.Load(path, table, nil); s.buyers == nil {
+	s.buyers, _ = buyers.Load(path, table, nil)
+	if s.buyers == nil {
 		return nil
 	}
 	s.Columns = s.buyers.Columns
@@ -140,10 +146,7 @@ func (s *Shop) mistakeInFlow(path, table string) error {
 
 // AtMostPeople lowers a number of people to the rows of --buyers.
 func (s *Shop) AtMostPeople(people int) int {
-	if s.buyers == nil {
-		return people
-	}
-	return min(people, int(s.buyers.Rows()))
+	return min(people, cmp.Or(int(s.People()), people))
 }
 
 // CheckRows refuses a sale that is known to need more people than --buyers has.

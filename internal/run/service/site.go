@@ -35,6 +35,12 @@ type Setting struct {
 
 func (s Setting) struck() bool { return s.Strikes.Has((*fault.Kind).Breaks) }
 
+func (s Setting) tell(text string) {
+	if s.Progress != nil {
+		s.Progress(text)
+	}
+}
+
 func (s Setting) distance(kind strategies.Server) time.Duration {
 	if s.AddRTT == nil {
 		return 0
@@ -186,7 +192,7 @@ func (s *Site) health() error {
 func (s *Site) Close() {
 	if s.cluster != nil {
 		s.stopWatch()
-		if s.cluster.setting.struck() || s.health() != nil {
+		if s.setting.struck() || s.health() != nil {
 			s.shop.stopInstances()
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/texts"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -30,7 +29,7 @@ var (
 // hasBuyers means that a column of that name may fill a request's {variant}, as a flow's capture may.
 func (s *Shop) Variants(names []string, hasBuyers bool) (shops []*Shop, _ error) {
 	_, used := s.withVariant("")
-	fillsItself := (hasBuyers || s.Flow != nil) && slices.Contains(placeholder.Names(s.requestTexts()...), "variant")
+	fillsItself := (hasBuyers || s.Flow != nil) && hasPlace("variant", s.requestTexts())
 	switch {
 	case names == nil && used && !fillsItself:
 		return nil, errors.New("nothing fills in {variant}: name the designs to compare, as in --variant old,new")
