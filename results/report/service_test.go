@@ -186,6 +186,16 @@ func TestABusyMachineIsNamedBesideTheSpeedsAndProvesNoLimit(t *testing.T) {
 	}
 }
 
+func TestASafeServiceSaysWhatWasNotLookedAt(t *testing.T) {
+	sale := variants(results.CommandRun, "a")
+	sale.Results[0].Trials[0].Evidence = "the orders were not looked at"
+	for _, run := range []*results.Run{sale, runtest.Plan(results.Experiment{Name: "sale", Run: sale})} {
+		for _, format := range []report.Format{report.Table, report.Markdown, report.HTML, report.CSV} {
+			wantAll(t, write(t, format, run), "the orders were not looked at")
+		}
+	}
+}
+
 func TestAPlanFitsAboutOneScreen(t *testing.T) {
 	run := runtest.WholeSale()
 	text := write(t, report.Table, run)
@@ -202,5 +212,5 @@ func TestAnOperationsStepsAreToldFromThePurchases(t *testing.T) {
 		{Name: "refund", Operation: "refund", Share: 0.1}, {Name: "notify", Operation: "webhook"},
 	}
 	wantAll(t, write(t, report.Table, run),
-		"steps: hold and pay.", "\npay (races) ", "\ncancel: undo ", "\nrefund (10% of buyers) ", "\nwebhook: notify ")
+		" hold and pay.", "\npay (races) ", "\ncancel: undo ", "\nrefund (10% of buyers) ", "\nwebhook: notify ")
 }

@@ -42,10 +42,10 @@ func (v *view) answerWithDoubts() document.Answer {
 	a.Details = nonEmpty(append(a.Details,
 		when(len(untested) > 0, "Nothing is known of "+coded(untested)+", which"+was(untested)+" not tested."),
 		when(len(spared) > 0, "This failure does not apply to "+coded(spared)+"."))...)
-	a.Alerts = nonEmpty(append(a.Alerts,
+	a.Alerts = distinct(append(a.Alerts,
 		when(!v.Complete, "The run is incomplete, so trials may be missing."),
 		when(v.compares() && has(v.measured, isEmbedded),
-			"The timings of the embedded Redis are not those of a real server."))...)
+			"The timings of the embedded Redis are not those of a real server.")))
 	return a
 }
 

@@ -65,7 +65,7 @@ func (p plan) text() []document.Block {
 		return [][]document.Cell{row, document.Cells(beneath...)}
 	})
 	return []document.Block{
-		p.opening(), grid, terms, brief(p.wentWrong()), brief(noteList(p.Run)), p.answer(),
+		p.opening(), grid, terms, brief(p.wentWrong()), brief(p.notCovered()), brief(noteList(p.Run)), p.answer(),
 		document.Paragraph{p.summary()},
 	}
 }
@@ -122,6 +122,12 @@ func (p plan) wentWrong() document.List {
 		names := mapped(same, func(c gate.Cell) string { return c.Name })
 		return document.Item{About: display.Join(": ", same[0].Experiment, listed(names, maxNamed)), Text: why(same[0])}
 	})}
+}
+
+func (p plan) notCovered() document.List {
+	return p.remarks(`What "safe" does not cover`, withVerdict(p.measured, results.Safe), func(r *result) []string {
+		return []string{when(r.Service, results.WorstTrial(r.Trials).Evidence)}
+	})
 }
 
 var (
