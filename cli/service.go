@@ -108,7 +108,7 @@ func (f *saleFlags) refuseForService() {
 	f.refuse(warmsUp && !resets, "a warm-up before a rush uses up the stock: give --before a command that resets the service")
 	f.refuse(f.Sale.Cancel > 0 && !f.Shop.Cancels(), "--cancel needs the steps that give an order back: list them in the flow, under cancel")
 	f.refuse(f.Sale.Cancel > 0 && f.Shop.AnyReply, "--cancel needs to know who has bought: give a step of the flow a sold pattern")
-	f.refuse(f.Shop.Prepares() && f.Sale.Duration == 0 && f.Sweep.Max("clients") > maxPrepared,
+	f.refuse(f.Shop.RacingStep() > 0 && f.Sale.Duration == 0 && f.Sweep.Max("clients") > maxPrepared,
 		"at most %d buyers can wait for the step with together, each with their own cookies: lower --clients", maxPrepared)
 	f.loadBuyers()
 }

@@ -20,7 +20,7 @@ type capture struct {
 	Capture
 	slot   int
 	inBody bool
-	find   func(*reply, *cookies) (value string, found bool)
+	find   func(*walk) (value string, found bool)
 }
 
 // jsonPathIndex is [0] or ['name'], as JSONPath and JavaScript write what gjson writes after a dot.
@@ -38,13 +38,16 @@ func newCapture(written Capture, known *scope) (capture, error) {
 		known.variant != "" && c.Name == "variant":
 		return c, errors.New("has a name that lockbench or a column of --buyers fills already; choose another")
 	case c.slot < 0:
-		c.slot, known.names = len(known.names), append(known.names, c.Name)
+		c.slot = len(known.names)
+		known.names = append(known.names, c.Name)
 	}
-	switch query := c.Query; c.Source {
+	query := c.Query
+	c.inBody = c.Source == "json" || c.Source == "regex"
+	switch c.Source {
 	case "json":
 		path := strings.TrimPrefix(jsonPathIndex.ReplaceAllString(strings.TrimPrefix(query, "$"), ".$1"), ".")
-		c.inBody, c.find = true, func(r *reply, _ *cookies) (string, bool) {
-			found := gjson.GetBytes(r.sent, path)
+		c.find = func(w *walk) (string, bool) {
+			found := gjson.GetBytes(w.reply.sent, path)
 			return found.String(), found.Type != gjson.Null
 		}
 	case "regex":
@@ -52,35 +55,39 @@ func newCapture(written Capture, known *scope) (capture, error) {
 		if err != nil {
 			return c, fmt.Errorf("has a mistake in its regex: %w", err)
 		}
-		c.inBody, c.find = true, func(r *reply, _ *cookies) (string, bool) {
-			groups := pattern.FindSubmatch(r.bodyFor(query))
-			// The first group that took part is the value, and without groups the whole match is.
-			i := slices.IndexFunc(groups[min(1, len(groups)):], func(group []byte) bool { return group != nil })
+		body := bodyFor(query)
+		c.find = func(w *walk) (string, bool) {
+			groups := pattern.FindSubmatch(body(&w.reply))
 			if groups == nil {
 				return "", false
 			}
+			// The first group that took part is the value, and without groups the whole match is.
+			i := slices.IndexFunc(groups[1:], func(group []byte) bool { return group != nil })
 			return string(groups[i+1]), true
 		}
 	case "header":
-		c.find = func(r *reply, _ *cookies) (string, bool) { return r.Header(query) }
+		c.find = func(w *walk) (string, bool) {
+			if value, found := w.reply.Header(query); found {
+				return value, true
+			}
+			value, found := w.redirected[query]
+			return value, found
+		}
 	case "cookie":
-		c.find = func(_ *reply, jar *cookies) (string, bool) { return jar.latest(query) }
+		c.find = func(w *walk) (string, bool) { return w.cookies.latest(query) }
 	default:
 		return c, fmt.Errorf("cannot come from %q; write json, regex, header or cookie", c.Source)
 	}
 	return c, nil
 }
 
-// capture takes what a step's last reply has. A header may also have come with a redirect before it.
-func (v *Visit) capture(s *step, r *reply) (err error) {
+// capture takes what a step's last reply has.
+func (w *walk) capture(s *step) (err error) {
 	for _, c := range s.captures {
-		value, found := c.find(r, &v.cookies)
-		if !found && c.Source == "header" {
-			value, found = r.earlierHeaders[c.Query]
-		}
+		value, found := c.find(w)
 		switch {
 		case found && len(value) <= longestCapture:
-			v.values[c.slot] = value
+			w.values[c.slot] = value
 		case found:
 			err = fmt.Errorf("with a value for {%s} that is over the limit of %d KiB", c.Name, longestCapture>>10)
 		case err == nil:
@@ -91,16 +98,12 @@ func (v *Visit) capture(s *step, r *reply) (err error) {
 }
 
 // noteHeaders keeps those of a redirect that the step captures.
-func (r *reply) noteHeaders(s *step) {
+func (w *walk) noteHeaders(s *step) {
+	headers := map[string]string{}
 	for _, c := range s.captures {
-		if c.Source != "header" {
-			continue
-		}
-		if value, found := r.Header(c.Query); found {
-			if r.earlierHeaders == nil {
-				r.earlierHeaders = map[string]string{}
-			}
-			r.earlierHeaders[c.Query] = value
+		if value, found := c.find(w); found && c.Source == "header" {
+			headers[c.Query] = value
 		}
 	}
+	w.redirected = headers
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 // A Flow is the requests through which each buyer goes.
@@ -94,9 +95,6 @@ func (c Config) Cancels() bool {
 	return slices.ContainsFunc(c.AsFlow().Operations, c.AsFlow().givesBack)
 }
 
-// Prepares reports whether any step comes before the one that races.
-func (c Config) Prepares() bool { return c.Flow != nil && c.RacingStep() > 0 }
-
 // RacingStep is the place of the step with Together, or else of the first.
 func (c Config) RacingStep() int {
 	return max(0, slices.IndexFunc(c.AsFlow().Steps, func(s Step) bool { return s.Together }))
@@ -109,9 +107,6 @@ func (c Config) StepNames() (names []string) {
 	}
 	return names
 }
-
-// Length is the number of steps, with those of the operations.
-func (c Config) Length() int { return len(c.AsFlow().AllSteps()) }
 
 // Thinking is the longest that the pauses of one buyer in a sale can take.
 func (c Config) Thinking() (longest time.Duration) {
@@ -177,11 +172,11 @@ type program struct {
 	// race is the place in purchase of the step that races.
 	race       int
 	operations map[string][]*step
-	// all has the steps of both that send requests.
-	all []*step
+	// captures are those of all steps.
+	captures []capture
+	typed    secret.Set
 	// names has one for each value of a visit: the columns, and then the captures.
-	names   []string
-	columns int
+	names []string
 }
 
 func (c Config) compile() (*program, error) {
@@ -191,16 +186,18 @@ func (c Config) compile() (*program, error) {
 	if err := c.checkShape(); err != nil {
 		return nil, err
 	}
-	known := &scope{names: slices.Clone(c.Columns), hasColumns: c.Columns != nil, inFlow: c.Flow != nil, variant: c.Variant}
+	p := &program{race: c.RacingStep(), operations: map[string][]*step{}}
+	known := &scope{
+		names: slices.Clone(c.Columns), columns: max(1, len(c.Columns)),
+		strict: c.Columns != nil || c.Flow != nil, inFlow: c.Flow != nil, variant: c.Variant, typed: &p.typed,
+	}
 	if c.Columns == nil {
 		known.names = []string{"buyer"}
 	}
-	known.columns = len(known.names)
 	flow := c.AsFlow()
-	p := &program{race: c.RacingStep(), operations: map[string][]*step{}, columns: known.columns}
 	var knownAfter []int
 	for i, s := range flow.Steps {
-		compiled, err := c.compileStep(s, known, i == len(flow.Steps)-1)
+		compiled, err := c.compileStep(p, s, known, i == len(flow.Steps)-1)
 		if err != nil {
 			return nil, err
 		}
@@ -208,7 +205,6 @@ func (c Config) compile() (*program, error) {
 		p.purchase = append(p.purchase, compiled)
 		knownAfter = append(knownAfter, len(known.names))
 	}
-	p.all = slices.Clone(p.purchase)
 	for i, o := range flow.Operations {
 		own := known
 		if len(o.After) > 0 {
@@ -221,7 +217,7 @@ func (c Config) compile() (*program, error) {
 			p.operations[o.Name] = []*step{{name: o.Name, run: o.Run}}
 		}
 		for _, s := range o.Steps {
-			compiled, err := c.compileStep(s, own, false)
+			compiled, err := c.compileStep(p, s, own, false)
 			if err != nil {
 				return nil, err
 			}
@@ -229,16 +225,13 @@ func (c Config) compile() (*program, error) {
 			compiled.leave = s.Leave
 			p.operations[o.Name] = append(p.operations[o.Name], compiled)
 		}
-		if o.Steps != nil {
-			p.all = append(p.all, p.operations[o.Name]...)
-		}
 		known.names = append(known.names, own.names[len(known.names):]...)
 	}
 	p.names = known.names
 	return p, flow.checkStubs(known.names)
 }
 
-func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error) {
+func (c Config) compileStep(p *program, s Step, known *scope, last bool) (_ *step, err error) {
 	compiled := &step{name: s.Name, writes: true}
 	for i := range c.URLs {
 		r, err := c.newRequest(s, i, known)
@@ -256,6 +249,7 @@ func (c Config) compileStep(s Step, known *scope, last bool) (_ *step, err error
 			return nil, c.Flow.mistake(written.Line, fmt.Errorf("the capture %s %w", written.Name, err))
 		}
 		compiled.captures = append(compiled.captures, capture)
+		p.captures = append(p.captures, capture)
 		compiled.needsBody = compiled.needsBody || capture.inBody
 	}
 	return compiled, nil
@@ -287,14 +281,11 @@ func (c Config) checkShape() error {
 
 // blame puts the flag, or the file's line and key, before what is wrong with it.
 func (c Config) blame(s Step, key string, err error) error {
-	said := err.Error()
-	if !strings.HasPrefix(said, ":") {
-		said = " " + said
-	}
+	said := strings.Replace(key+" "+err.Error(), key+" :", key+":", 1)
 	if c.Flow == nil {
-		return errors.New("--" + key + said)
+		return errors.New("--" + said)
 	}
-	return c.Flow.mistake(cmp.Or(s.Lines[key], s.Lines[key+"-status"], s.Lines[""]), errors.New(key+said))
+	return c.Flow.mistake(cmp.Or(s.Lines[key], s.Lines[key+"-status"], s.Lines[""]), errors.New(said))
 }
 
 // A Mistake is on a line of a flow.

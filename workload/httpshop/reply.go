@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
 	"github.com/lockbench/lockbench/workload"
@@ -19,8 +18,7 @@ type reply struct {
 	*httpconn.Exchange
 	// sent is the body in UTF-8. read is what a person would read in it: JSON's escapes
 	// are undone, and the final line break is gone. Both are set by decode.
-	sent, read     []byte
-	earlierHeaders map[string]string
+	sent, read []byte
 }
 
 var jsonEscape = regexp.MustCompile(`\\[\\/]|(?:\\u[0-9A-Fa-f]{4})+`)
@@ -41,16 +39,14 @@ func (r *reply) decode() (err error) {
 }
 
 // bodyFor gives a pattern that spells out an escape, or a final line break, the body that has them.
-func (r *reply) bodyFor(pattern string) []byte {
-	if spellsOut(pattern) {
-		return r.sent
+func bodyFor(pattern string) func(*reply) []byte {
+	if spellsOut.MatchString(pattern) {
+		return func(r *reply) []byte { return r.sent }
 	}
-	return r.read
+	return func(r *reply) []byte { return r.read }
 }
 
-func spellsOut(pattern string) bool {
-	return strings.Contains(pattern, `\\u`) || strings.Contains(pattern, `\\/`) || strings.HasSuffix(strings.TrimSuffix(pattern, "$"), `\n`)
-}
+var spellsOut = regexp.MustCompile(`\\\\[u/]|\\n\$?$`)
 
 // A rule recognises the replies of one meaning.
 type rule struct {
@@ -60,19 +56,14 @@ type rule struct {
 	outcome workload.Outcome
 	// again means that it gives no outcome, and that the request is sent again.
 	again  bool
-	asSent bool
+	body   func(*reply) []byte
 	inBody func([]byte) bool
 }
 
 func (r *rule) fits(reply *reply) bool {
 	// A server error means what the user says only where its status is named, or where it says to ask again.
-	if !slices.Contains(r.Statuses, reply.Status) && (len(r.Statuses) > 0 || reply.Status >= http.StatusInternalServerError && !r.again) {
-		return false
-	}
-	if r.asSent {
-		return r.inBody(reply.sent)
-	}
-	return r.inBody(reply.read)
+	anyStatus := len(r.Statuses) == 0 && (reply.Status < http.StatusInternalServerError || r.again)
+	return (anyStatus || slices.Contains(r.Statuses, reply.Status)) && r.inBody(r.body(reply))
 }
 
 // A judge tells what the replies to one step mean.
@@ -104,7 +95,8 @@ func (c Config) newJudge(s Step, last bool) (judge, error) {
 		if r.inBody, err = matcher(r.Pattern); err != nil {
 			return j, c.blame(s, r.name, fmt.Errorf(": %w; put a backslash before a character that is meant literally", err))
 		}
-		r.asSent, j.needsBody = spellsOut(r.Pattern), j.needsBody || r.Pattern != ""
+		r.body = bodyFor(r.Pattern)
+		j.needsBody = j.needsBody || r.Pattern != ""
 		if r.name == "expect" {
 			j.expect = r
 		} else {
@@ -134,19 +126,6 @@ func (j *judge) follows(status int) bool {
 	return j.inFlow && status/100 == 3 && status != http.StatusNotModified && !names(j.expect) && !slices.ContainsFunc(j.rules, names)
 }
 
-var (
-	errServer     = errors.New("(a server error)")
-	errRedirect   = errors.New("(a redirect), which is not followed; give its target as --url, or write a --flow, which follows redirects")
-	errElsewhere  = errors.New("(a redirect that leaves the service), which is never followed")
-	errLogin      = errors.New("(not logged in, or not allowed); give the login in --header, each person's own in --buyers, or log in with a --flow")
-	errDenied     = errors.New("(not logged in, or not allowed)")
-	errRefused    = errors.New("(a refusal)")
-	errNot2xx     = errors.New("(a refusal), and with no pattern or status only a 2xx reply is an answer")
-	errNoMatch    = errors.New("with a reply that matches neither --sold nor --sold-out nor --limit; compare them with a real reply")
-	errNoOutcome  = errors.New("with a reply that matches neither sold nor sold-out nor limit, and the flow has no further step")
-	errUnexpected = errors.New("with a reply that does not match expect")
-)
-
 // anyAnswer is the rule of a service whose replies do not tell.
 var anyAnswer = &rule{outcome: workload.SoldOut}
 
@@ -168,7 +147,7 @@ func (j *judge) meaning(reply *reply) (*rule, error) {
 	case acceptable && j.anyReply && (status/100 == 2 || j.expect != nil):
 		return anyAnswer, nil
 	}
-	return nil, j.complaint(status, acceptable)
+	return nil, errors.New(j.complaint(status, acceptable))
 }
 
 func (j *judge) match(reply *reply) (found *rule, _ error) {
@@ -187,27 +166,29 @@ func (j *judge) match(reply *reply) (found *rule, _ error) {
 	return found, nil
 }
 
-func (j *judge) complaint(status int, acceptable bool) error {
+func (j *judge) complaint(status int, acceptable bool) string {
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
 	switch {
 	case status >= http.StatusInternalServerError:
-		return errServer
+		return "(a server error)"
 	case !j.inFlow && denied:
-		return errLogin
+		return "(not logged in, or not allowed); " +
+			"give the login in --header, each person's own in --buyers, or log in with a --flow"
 	case !j.inFlow && status/100 == 3:
-		return errRedirect
+		return "(a redirect), which is not followed; " +
+			"give its target as --url, or write a --flow, which follows redirects"
 	case !j.inFlow && j.anyReply:
-		return errNot2xx
+		return "(a refusal), and with no pattern or status only a 2xx reply is an answer"
 	case !j.inFlow:
-		return errNoMatch
+		return "with a reply that matches neither --sold nor --sold-out nor --limit; compare them with a real reply"
 	case denied:
-		return errDenied
+		return "(not logged in, or not allowed)"
 	case j.follows(status):
-		return errElsewhere
+		return "(a redirect that leaves the service), which is never followed"
 	case acceptable:
-		return errNoOutcome
+		return "with a reply that matches neither sold nor sold-out nor limit, and the flow has no further step"
 	case j.expect != nil:
-		return errUnexpected
+		return "with a reply that does not match expect"
 	}
-	return errRefused
+	return "(a refusal)"
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,10 +29,8 @@ type request struct {
 	hasLength bool
 	// closes means that the user asked for a connection for each request.
 	closes bool
-	// secrets are the parts that a reply must not be quoted with.
-	secrets []text
-	// written is the headers that the user gave, and the body.
-	written text
+	// writtenTarget and writtenRest, which is the headers and the body, are as the user typed them.
+	writtenTarget, writtenRest string
 }
 
 func (c Config) newRequest(s Step, instance int, known *scope) (*request, error) {
@@ -62,10 +61,12 @@ func (c Config) newRequest(s Step, instance int, known *scope) (*request, error)
 	if err != nil {
 		return nil, c.blame(s, "body", err)
 	}
-	for _, secret := range secretsOf(r.url, header, body) {
-		r.secrets = append(r.secrets, known.cut(secret, always(asItIs)))
+	headers := slices.Concat(c.Headers, s.Headers)
+	r.writtenRest = strings.Trim(strings.Join(append(headers, s.Body), " | "), " |")
+	known.typed.Body(s.Body)
+	for _, line := range headers {
+		known.typed.Header(line)
 	}
-	r.written = known.cut(strings.ReplaceAll(headerLines(header), "\r\n", " | ")+body, always(asItIs))
 	r.host, err = httpguts.PunycodeHostPort(cmp.Or(header.Get("Host"), r.url.Host))
 	if err != nil || !httpguts.ValidHostHeader(r.host) {
 		return nil, errors.New("the host in --url, or in --header 'Host: ...', is not a host's name")
@@ -90,7 +91,9 @@ func (c Config) address(r *request, s Step, instance int, known *scope) error {
 	if err != nil {
 		return fmt.Errorf("--url%s %w", position(instance, c.URLs), err)
 	}
+	written := strings.TrimSpace(c.URLs[instance])
 	if c.Flow != nil {
+		written = below(written, s.URL)
 		path, err := known.marked(s.URL)
 		switch {
 		case err != nil:
@@ -100,12 +103,20 @@ func (c Config) address(r *request, s Step, instance int, known *scope) error {
 		case path != "" && mark.FindString(path) == path:
 			r.link = known.cut(path, always(asItIs))
 		}
-		if r.url, err = parseURL(strings.TrimRight(base, "/ ") + "/" + strings.TrimPrefix(path, "/")); err != nil {
+		if r.url, err = parseURL(below(base, path)); err != nil {
 			return c.blame(s, "url", errors.New("is not a path such as /cart?user={buyer}; write a % that is meant literally as %25"))
 		}
 	}
 	r.target = known.cut(r.url.RequestURI(), always(inURL))
+	r.writtenTarget = origin.ReplaceAllString(written, "/")
+	known.typed.URL(written)
 	return nil
+}
+
+var origin = regexp.MustCompile(`^(\w+://)?[^/?]*/?`)
+
+func below(base, path string) string {
+	return strings.TrimRight(base, "/ ") + "/" + strings.TrimPrefix(path, "/")
 }
 
 // parseHeaders words its errors to follow the flag's name.
@@ -180,25 +191,25 @@ func (r *request) build(out []byte, v *Visit, to hop) []byte {
 	out = append(append(out, method...), ' ')
 	targetAt := len(out)
 	if out = append(out, to.target...); to.target == "" {
-		out = r.target.fill(out, v.values, v.item)
+		out = r.target.fill(out, v)
 	}
 	target := out[targetAt:]
-	out = r.lines.fill(out, v.values, v.item)
-	if r.cookie != nil || v.cookies.any() {
-		out = v.cookies.appendHeader(out, pathOf(target), string(r.cookie.fill(nil, v.values, v.item)))
+	out = r.lines.fill(out, v)
+	if r.cookie != nil || len(v.cookies) > 0 {
+		out = v.cookies.appendHeader(out, pathOf(target), string(r.cookie.fill(nil, v)))
 	}
 	if r.login != nil {
 		out = append(out, "Authorization: Basic "...)
-		out = append(base64.StdEncoding.AppendEncode(out, r.login.fill(nil, v.values, v.item)), "\r\n"...)
+		out = append(base64.StdEncoding.AppendEncode(out, r.login.fill(nil, v)), "\r\n"...)
 	}
 	if !to.plain {
-		out = r.contentType.fill(out, v.values, v.item)
+		out = r.contentType.fill(out, v)
 	}
 	if !r.hasLength || to.plain {
 		return append(out, "\r\n"...)
 	}
 	bodyAt := len(out)
-	out = r.body.fill(out, v.values, v.item)
+	out = r.body.fill(out, v)
 	var room [48]byte
 	length := strconv.AppendInt(append(room[:0], "Content-Length: "...), int64(len(out)-bodyAt), 10)
 	return slices.Insert(out, bodyAt, append(length, "\r\n\r\n"...)...)

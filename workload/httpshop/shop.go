@@ -94,7 +94,8 @@ func Open(config Config, options Options) (*Shop, error) {
 		if r.url.Scheme == "https" {
 			pool.TLS = &tls.Config{ServerName: r.url.Hostname(), RootCAs: roots, NextProtos: []string{"http/1.1"}}
 		}
-		s.pools, s.hosts = append(s.pools, pool), append(s.hosts, pool.Address)
+		s.pools = append(s.pools, pool)
+		s.hosts = append(s.hosts, pool.Address)
 	}
 	return s, nil
 }

@@ -2,7 +2,6 @@ package httpshop
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,18 +17,17 @@ type tally struct {
 
 	mu        sync.Mutex
 	from      time.Time
-	unmatched map[unmatchedKey]results.Unmatched
+	unmatched []unmatched
 }
 
 type stepRow struct {
 	results.FlowStep
 	latency *results.Recorder
-	sampled bool
 }
 
-type unmatchedKey struct {
-	step   string
-	status int
+type unmatched struct {
+	step *step
+	results.Unmatched
 }
 
 // addRows leaves out the operations that no sale runs.
@@ -72,43 +70,37 @@ func (t *tally) count(s *step, began, ended time.Time, requests int64, err error
 	row.Requests += requests
 	row.latency.Record(ended.Sub(began))
 	if err != nil {
-		if row.Errors++; row.Error == "" {
-			row.Error = err.Error()
-		}
+		row.Errors++
+		row.Error = cmp.Or(row.Error, err.Error())
 	}
 }
 
-// keepSample takes a sample only of a step's first error, since masking is slow.
-func (t *tally) keepSample(s *step, sample func() string) {
+// noteMistake takes a sample only of the first reply of its kind, since masking is slow.
+func (t *tally) noteMistake(s *step, status int, sample func() string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if row := t.rows[s]; row != nil && row.Error == "" && !row.sampled {
-		row.Sample, row.sampled = sample(), true
+	i := slices.IndexFunc(t.unmatched, func(u unmatched) bool { return u.step == s && u.Status == status })
+	if i < 0 {
+		i = len(t.unmatched)
+		t.unmatched = append(t.unmatched, unmatched{s, results.Unmatched{Step: s.name, Status: status, Sample: sample()}})
 	}
-}
-
-func (t *tally) unmatch(s *step, status int, sample func() string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	key := unmatchedKey{s.name, status}
-	seen, again := t.unmatched[key]
-	if !again {
-		seen = results.Unmatched{Step: s.name, Status: status, Sample: sample()}
+	t.unmatched[i].Count++
+	if row := t.rows[s]; row != nil && row.Error == "" {
+		row.Sample = t.unmatched[i].Sample
 	}
-	if seen.Count++; t.unmatched == nil {
-		t.unmatched = map[unmatchedKey]results.Unmatched{}
-	}
-	t.unmatched[key] = seen
 }
 
 // Unmatched lists, by step and status, the whole replies that broke a purchase off. The
 // samples hold none of the requests' secrets, and of a row only its first value.
-func (s *Shop) Unmatched() []results.Unmatched {
+func (s *Shop) Unmatched() (all []results.Unmatched) {
 	s.tally.mu.Lock()
 	defer s.tally.mu.Unlock()
-	return slices.SortedFunc(maps.Values(s.tally.unmatched), func(a, b results.Unmatched) int {
-		return cmp.Or(a.Status-b.Status, cmp.Compare(a.Step, b.Step))
-	})
+	for _, u := range s.tally.unmatched {
+		if slices.Contains(s.purchase, u.step) {
+			all = append(all, u.Unmatched)
+		}
+	}
+	return all
 }
 
 // Steps has a row for each step of a flow, in its order.

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
+	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 // A text is part of a request, cut at its placeholders so that filling it in is
@@ -34,15 +35,15 @@ const (
 	variantSlot = -2
 )
 
-func (t text) fill(out []byte, values []string, item int) []byte {
+func (t text) fill(out []byte, v *Visit) []byte {
 	for _, p := range t {
 		out = append(out, p.fixed...)
 		switch {
 		case p.escape == nil:
 		case p.slot == itemSlot:
-			out = strconv.AppendInt(out, int64(item), 10)
+			out = strconv.AppendInt(out, int64(v.item), 10)
 		default:
-			out = append(out, p.escape(values[p.slot])...)
+			out = append(out, p.escape(v.values[p.slot])...)
 		}
 	}
 	return out
@@ -56,10 +57,13 @@ var mark = regexp.MustCompile(`lockbenchcolumn(\d+)end`)
 
 // A scope is the names that a step can use: the columns, and what the steps before it capture.
 type scope struct {
-	names              []string
-	columns            int
-	hasColumns, inFlow bool
-	variant            string
+	names   []string
+	columns int
+	// strict means that any name in braces must be known.
+	strict, inFlow bool
+	variant        string
+	// typed learns the values in the requests, any of which may be a credential.
+	typed *secret.Set
 }
 
 func indexOf(names []string, name string) int {
@@ -68,18 +72,17 @@ func indexOf(names []string, name string) int {
 
 // marked replaces the placeholders by marks. In a single request without --buyers, other braces are text.
 func (s *scope) marked(typed string) (marked string, err error) {
-	strict := s.hasColumns || s.inFlow
 	marked = placeholder.Replace(typed, func(name string) (string, bool) {
 		slot := indexOf(s.names, name)
 		switch {
 		case name == "variant" && s.variant != "":
 			slot = variantSlot
-		case slot >= 0 && strict:
-		case name == "buyer" || strict && placeholder.Same(name, "buyer"):
+		case slot >= 0 && s.strict:
+		case name == "buyer" || s.strict && placeholder.Same(name, "buyer"):
 			slot = 0
 		case name == "item":
 			slot = itemSlot
-		case !strict || selectsFields(typed, name):
+		case !s.strict || selectsFields(typed, name):
 			return "", false
 		case name == "variant":
 			err = errors.New("has {variant}, which nothing fills in: name the designs to compare with --variant")
@@ -134,22 +137,6 @@ func (s *scope) cut(marked string, escapeAfter func(before string) func(string) 
 	return append(t, piece{fixed: marked[from:]})
 }
 
-// named is the text with each value's {name} in its place.
-func (t text) named(names []string) string {
-	var out strings.Builder
-	for _, p := range t {
-		out.WriteString(p.fixed)
-		switch {
-		case p.escape == nil:
-		case p.slot == itemSlot:
-			out.WriteString("{item}")
-		default:
-			out.WriteString("{" + names[p.slot] + "}")
-		}
-	}
-	return out.String()
-}
-
 func always(escape func(string) string) func(string) func(string) string {
 	return func(string) func(string) string { return escape }
 }
@@ -191,31 +178,21 @@ func asJSONValue(value string) string {
 var inGraphQLQuery = regexp.MustCompile(`"query"\s*:\s*("(?:[^"\\]|\\.)*\{(?:[^"\\]|\\.)*)$`)
 
 func inJSON(before string) func(string) string {
-	switch query := inGraphQLQuery.FindStringSubmatch(before); {
-	case query != nil && endsInString(gjson.Parse(query[1]+`"`).Str): // GraphQL's strings have JSON's escapes
+	query := inGraphQLQuery.FindStringSubmatch(before)
+	switch {
+	case query != nil && placeholder.InString(gjson.Parse(query[1]+`"`).Str): // GraphQL's strings have JSON's escapes
 		return func(value string) string { return inJSONString(inJSONString(value)) }
-	case endsInString(before):
+	case placeholder.InString(before):
 		return inJSONString
 	}
 	return asJSONValue
 }
 
-func endsInString(before string) (quoted bool) {
-	for i := 0; i < len(before); i++ {
-		switch before[i] {
-		case '\\':
-			i++
-		case '"':
-			quoted = !quoted
-		}
-	}
-	return quoted
-}
-
 func isJSON(marked string) bool { return json.Valid([]byte(mark.ReplaceAllString(marked, "1"))) }
 
 func bodyEscape(contentType, marked string) func(string) func(string) string {
-	switch contentType = strings.ToLower(contentType); {
+	contentType = strings.ToLower(contentType)
+	switch {
 	case strings.Contains(contentType, "urlencoded"):
 		return always(inURL)
 	case strings.Contains(contentType, "xml"):

@@ -2,12 +2,10 @@ package httpshop
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/secret"
@@ -25,12 +23,11 @@ const (
 type trace struct {
 	mu        sync.Mutex
 	exchanges []*traced
-	secrets   map[string]bool
+	secrets   []string
 }
 
 type traced struct {
 	results.Exchange
-	began time.Time
 	// hop is the target to which a redirect or a link led, and rest is what follows it in Request.
 	hop, rest string
 	// repeats counts the equal exchanges that followed it.
@@ -42,44 +39,42 @@ func (w *walk) noteRequest(r *request, to hop) {
 		return
 	}
 	method, _, _ := strings.Cut(string(w.reply.Request), " ")
-	t := &traced{Exchange: results.Exchange{Buyer: w.values[0], Instance: w.instance + 1, Request: method + " "}, began: w.now, hop: to.target}
+	t := &traced{hop: to.target}
+	t.Buyer = w.values[0]
+	t.Instance = w.instance + 1
+	t.Request = method + " "
 	if to.target == "" {
-		t.Request += w.asWritten(r, r.target)
+		t.Request += w.asWritten(r.writtenTarget)
 	}
-	if written := strings.TrimSuffix(w.asWritten(r, r.written), " |"); written != "" && !to.plain {
-		t.rest = " | " + written
+	if r.writtenRest != "" && !to.plain {
+		t.rest = " | " + w.asWritten(r.writtenRest)
 	}
-	if w.cookies.any() {
-		for _, cookie := range w.cookies.forPath(pathOf(targetOf(w.reply.Request))) {
-			t.Cookies = append(t.Cookies, cookie.Name)
-		}
+	for _, cookie := range w.cookies.forPath(pathOf(targetOf(w.reply.Request))) {
+		t.Cookies = append(t.Cookies, cookie.name)
 	}
 	w.traced = t
 }
 
 // asWritten shows part of a request with the names of its secret values, and without the values that were typed.
-func (w *walk) asWritten(r *request, part text) string {
-	var typed []string
-	for _, value := range r.secrets {
-		for _, p := range value {
-			typed = append(typed, strings.Trim(p.fixed, " \t\r\n=;,:&"))
+func (w *walk) asWritten(part string) string {
+	return placeholder.Replace(excerpt(part, w.shop.typed.Values(), longestTraced), func(name string) (string, bool) {
+		if name == "item" {
+			return strconv.Itoa(w.item), true
 		}
-	}
-	public := map[string]string{w.shop.names[0]: w.values[0], "item": strconv.Itoa(w.item)}
-	return placeholder.Replace(excerpt(part.named(w.shop.names), typed, longestTraced), func(name string) (string, bool) {
-		value, known := public[name]
-		return value, known
+		return w.values[0], indexOf([]string{"buyer", w.shop.names[0]}, name) >= 0
 	})
 }
 
 // note traces a reply after which the step goes on.
 func (w *walk) note(s *step, next string) {
-	switch t, last := w.traced, w.lastTraced; {
+	t, last := w.traced, w.lastTraced
+	switch {
 	case t == nil:
-	case last != nil && last.Step == s.name && last.hop == t.hop && last.Status == w.reply.Status && last.Reply == w.replyText():
+	case last != nil && last.Step == s.name && last.hop == t.hop &&
+		last.Status == w.reply.Status && last.Reply == w.replyText():
 		last.repeats++
 	case w.requests < mostTracedInStep:
-		w.noteReply(s, next)
+		w.keep(s, next, true)
 	}
 	w.traced = nil
 }
@@ -89,43 +84,40 @@ func (w *walk) noteResult(s *step, result Result, mistake error) {
 		return
 	}
 	next := "goes on"
-	switch {
-	case mistake != nil:
-		next = fmt.Sprintf("%s: the service answered %s", result.Outcome, mistake)
-	case result.Ended:
+	if result.Ended {
 		next = result.Outcome.String()
+	}
+	if mistake != nil {
+		next += ": the service answered " + mistake.Error()
 	}
 	for _, c := range s.captures {
 		if value := w.values[c.slot]; value != "" {
-			w.traced.Captured = append(w.traced.Captured, fmt.Sprintf("%s = %s (length %d)", c.Name, secret.Mask, len(value)))
+			shown := fmt.Sprintf("%s = %s (length %d)", c.Name, secret.Mask, len(value))
+			w.traced.Captured = append(w.traced.Captured, shown)
 		}
 	}
-	w.noteReply(s, next)
+	w.keep(s, next, true)
 }
 
-func (w *walk) noteReply(s *step, next string) {
-	w.traced.Status, w.traced.Reply = w.reply.Status, w.replyText()
-	w.keep(s, next)
-}
-
-func (w *walk) noteFailure(s *step, err error) {
-	if w.traced != nil {
-		w.keep(s, err.Error())
+// keep ends the exchange under way, if one is being traced.
+func (w *walk) keep(s *step, next string, answered bool) {
+	t := w.traced
+	if t == nil {
+		return
 	}
-}
-
-func (w *walk) keep(s *step, next string) {
-	t, trace := w.traced, &w.shop.trace
 	w.lastTraced = t
-	t.Step, t.Result, t.TookMs, w.traced = s.name, next, results.Ms(w.now.Sub(t.began)), nil
+	w.traced = nil
+	t.Step = s.name
+	t.Result = next
+	t.TookMs = results.Ms(w.now.Sub(w.sent))
+	if answered {
+		t.Status = w.reply.Status
+		t.Reply = w.replyText()
+	}
+	trace := &w.shop.trace
 	trace.mu.Lock()
 	defer trace.mu.Unlock()
-	if trace.secrets == nil {
-		trace.secrets = map[string]bool{}
-	}
-	for _, value := range w.secrets() {
-		trace.secrets[value] = true
-	}
+	trace.secrets = append(trace.secrets, w.secrets()...)
 	if len(trace.exchanges) < mostTraced {
 		trace.exchanges = append(trace.exchanges, t)
 	}
@@ -135,16 +127,15 @@ func (w *walk) keep(s *step, next string) {
 func (s *Shop) Exchanges() (all []results.Exchange) {
 	s.trace.mu.Lock()
 	defer s.trace.mu.Unlock()
-	secrets := slices.Collect(maps.Keys(s.trace.secrets))
+	slices.Sort(s.trace.secrets)
+	s.trace.secrets = slices.Compact(s.trace.secrets)
 	for _, t := range s.trace.exchanges {
 		e := t.Exchange
-		if t.hop != "" {
-			e.Request += excerpt(secret.ShownTarget(t.hop), secrets, longestTraced)
-		}
+		e.Request += excerpt(secret.ShownTarget(t.hop), s.trace.secrets, longestTraced) + t.rest
+		e.Reply = excerpt(e.Reply, s.trace.secrets, longestTraced)
 		if t.repeats > 0 {
 			e.Result += fmt.Sprintf(" (%d such replies in a row)", t.repeats+1)
 		}
-		e.Request, e.Reply = e.Request+t.rest, excerpt(e.Reply, secrets, longestTraced)
 		all = append(all, e)
 	}
 	return all

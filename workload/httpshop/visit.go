@@ -76,7 +76,7 @@ func (v *Visit) Free() { freedVisits.Put(v) }
 
 // Clone is the same person in another tab. It only reads v.
 func (v *Visit) Clone() *Visit {
-	return &Visit{shop: v.shop, values: slices.Clone(v.values), item: v.item, cookies: v.cookies.clone(), uncaptured: v.uncaptured}
+	return &Visit{shop: v.shop, values: slices.Clone(v.values), item: v.item, cookies: slices.Clone(v.cookies), uncaptured: v.uncaptured}
 }
 
 // Prepare runs the steps before the one that races, at an instance that is given by its
@@ -104,7 +104,7 @@ func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 		err := fmt.Errorf("%q could not run: %w", name, v.uncaptured)
 		return Result{Ended: true, Outcome: workload.Failed, Err: err}
 	}
-	v.walk = walk{Visit: v, ctx: ctx, instance: instance, operates: true}
+	v.walk = walk{Visit: v, ctx: ctx, instance: instance}
 	return v.walk.through(v.shop.operations[name])
 }
 
@@ -116,7 +116,8 @@ func (v *Visit) Cancel(ctx context.Context, instance int) Result {
 // Fill puts the visit's values into the words of a command, and leaves any other {name}.
 func (v *Visit) Fill(words []string) []string {
 	return placeholder.Command(words, func(name string) (string, bool) {
-		switch slot := indexOf(v.shop.names, name); {
+		slot := indexOf(v.shop.names, name)
+		switch {
 		case slot >= 0:
 			return v.values[slot], true
 		case name == "item":
@@ -132,14 +133,16 @@ type walk struct {
 	ctx      context.Context
 	instance int
 	// wrote means that a step which writes has been sent.
-	wrote, operates bool
+	wrote bool
 	// done is what Watch returned for the request under way, and watched how long it has blocked in this step.
 	done    func(Reply)
 	watched time.Duration
-	// now is the time of the latest reply, and requests counts those of the current step.
-	now      time.Time
-	requests int64
-	reply    reply
+	// redirected has the headers that the step captures of its redirects.
+	redirected map[string]string
+	// sent and now are the times of the latest request and reply. requests counts those of the current step.
+	sent, now time.Time
+	requests  int64
+	reply     reply
 	// Under Options.Trace, traced is the request under way, and lastTraced the last one that was kept.
 	traced, lastTraced *traced
 }
@@ -148,7 +151,8 @@ func (w *walk) through(steps []*step) (result Result) {
 	if len(steps) == 0 {
 		return result
 	}
-	w.reply.Exchange, w.now = httpconn.NewExchange(), time.Now()
+	w.reply.Exchange = httpconn.NewExchange()
+	w.now = time.Now()
 	defer w.reply.Free()
 	for _, s := range steps {
 		if w.shop.options.Pauses && s.pause.Max > 0 {
@@ -161,7 +165,7 @@ func (w *walk) through(steps []*step) (result Result) {
 		began := w.now
 		w.requests = 0
 		w.watched = 0
-		w.reply.earlierHeaders = nil
+		w.redirected = nil
 		result = w.step(s)
 		if result.Ended && result.Outcome == workload.GaveUp {
 			break
@@ -189,7 +193,8 @@ func (w *walk) command(s *step) (result Result) {
 
 // step sends a step's request, and again for as long as its replies ask for that.
 func (w *walk) step(s *step) Result {
-	options, began := &w.shop.options, w.now
+	options := &w.shop.options
+	began := w.now
 	to, err := w.firstHop(s)
 	for tries := 1; err == nil; tries++ {
 		if to, err = w.fetch(s, to); err != nil {
@@ -204,9 +209,8 @@ func (w *walk) step(s *step) Result {
 		w.note(s, "asks again")
 		left := options.Wait + w.watched - w.now.Sub(began)
 		if left <= 0 {
-			result := w.brokenOff(s, fmt.Errorf("%s still answered with a reply that matches %s after %v (--wait)", w.address(), found.name, options.Wait))
-			result.Status, result.Sample = w.reply.Status, w.sampleIfWanted()
-			return result
+			return w.withReply(w.brokenOff(s, fmt.Errorf("%s still answered with a reply that matches %s after %v (--wait)",
+				w.address(), found.name, options.Wait)))
 		}
 		err = clock.Sleep(w.ctx, min(options.Retry.Pause(tries), left))
 		w.now = time.Now()
@@ -214,7 +218,7 @@ func (w *walk) step(s *step) Result {
 	if w.ctx.Err() != nil && !w.wrote {
 		return Result{Ended: true, Outcome: workload.GaveUp, Step: s.name}
 	}
-	w.noteFailure(s, err)
+	w.keep(s, err.Error(), false)
 	return w.brokenOff(s, err)
 }
 
@@ -235,7 +239,7 @@ func (w *walk) firstHop(s *step) (hop, error) {
 	if r.link == nil {
 		return hop{}, nil
 	}
-	target, inService := r.resolve("/", string(r.link.fill(nil, w.values, w.item)), w.shop.hosts)
+	target, inService := r.resolve("/", string(r.link.fill(nil, w.Visit)), w.shop.hosts)
 	if !inService {
 		return hop{}, errors.New("its url is a captured link that leaves the service, which is never followed")
 	}
@@ -245,11 +249,12 @@ func (w *walk) firstHop(s *step) (hop, error) {
 // conclude takes a step's last reply. found is nil if it gave no outcome.
 func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 	// Also after a mistake, since a sample masks what was captured.
-	uncaptured := w.capture(s, &w.reply)
+	uncaptured := w.capture(s)
 	result := Result{Step: s.name}
 	switch {
 	case found != nil:
-		result.Ended, result.Outcome = true, found.outcome
+		result.Ended = true
+		result.Outcome = found.outcome
 		if uncaptured != nil && found.outcome == workload.Sold {
 			w.uncaptured = w.inStep(s, fmt.Errorf("%s answered %w", w.address(), uncaptured))
 		}
@@ -258,13 +263,17 @@ func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 	}
 	if mistake != nil {
 		result = w.brokenOff(s, fmt.Errorf("%s answered %d %w", w.address(), w.reply.Status, mistake))
-		if !w.operates {
-			w.shop.tally.unmatch(s, w.reply.Status, w.sample)
-		}
-		w.shop.tally.keepSample(s, w.sample)
+		w.shop.tally.noteMistake(s, w.reply.Status, w.sample)
 	}
-	result.Status, result.Sample = w.reply.Status, w.sampleIfWanted()
 	w.noteResult(s, result, mistake)
+	return w.withReply(result)
+}
+
+func (w *walk) withReply(result Result) Result {
+	result.Status = w.reply.Status
+	if w.shop.options.Samples {
+		result.Sample = w.sample()
+	}
 	return result
 }
 
@@ -303,7 +312,7 @@ func (w *walk) fetch(s *step, to hop) (hop, error) {
 			return to, w.decode(s)
 		}
 		w.tellWatch(status, nil)
-		w.reply.noteHeaders(s)
+		w.noteHeaders(s)
 		w.note(s, "follows the redirect")
 		to = hop{target, to.plain || becomesGet(r.method, status)}
 	}
@@ -336,23 +345,27 @@ func (w *walk) exchange(s *step, to hop) error {
 		w.watched += blocked
 		w.now = w.now.Add(blocked)
 	}
-	shop, r, e, began := w.shop, s.requests[w.instance], w.reply.Exchange, w.now
+	shop, r, e := w.shop, s.requests[w.instance], w.reply.Exchange
+	w.sent = w.now
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
-	e.Request, e.Last, e.NeedsBody = r.build(e.Request[:0], w.Visit, to), r.closes, s.needsBody
+	e.Request = r.build(e.Request[:0], w.Visit, to)
+	e.Last = r.closes
+	e.NeedsBody = s.needsBody
 	w.noteRequest(r, to)
-	conn, err := shop.connection(w.ctx, w.instance, began)
+	conn, err := shop.connection(w.ctx, w.instance, w.sent)
 	if err != nil {
 		w.now = time.Now()
 		return err
 	}
 	if s.writes {
-		w.wrote, w.ctx = true, shop.life
+		w.wrote = true
+		w.ctx = shop.life
 	}
 	w.requests++
 	shop.options.Meter.Sent(1)
-	err = conn.Do(e, began, began.Add(shop.options.Wait))
+	err = conn.Do(e, w.sent, w.sent.Add(shop.options.Wait))
 	w.now = time.Now()
 	shop.pools[w.instance].Return(conn, w.now)
 	switch {

@@ -173,7 +173,7 @@ func (s *session) checkPulse(p *pace, striking bool) error {
 	limit := hungAfter + s.Hold
 	if s.Shop != nil {
 		// A request is never cancelled. Each step may be asked again for one --wait, and then take another.
-		limit += 2 * time.Duration(s.Shop.Length()) * cmp.Or(s.Wait, hungAfter)
+		limit += 2 * time.Duration(len(s.Shop.AsFlow().AllSteps())) * cmp.Or(s.Wait, hungAfter)
 		limit += s.Shop.Thinking()
 	}
 	switch {

@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
 
@@ -23,7 +24,6 @@ var (
 	beforeValue    = regexp.MustCompile(`(^|[?&])[^?&=\s]+=[^&]*$`)
 	// A value that is percent-encoded already stays as it is.
 	needsEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^\w.~-]`)
-	unescaped   = regexp.MustCompile(`\\.|"`)
 )
 
 // Expand fills in each ${NAME}. $${ stands for ${ itself. A variable's value stays text:
@@ -64,7 +64,7 @@ func escape(value string, syntax setting.Syntax, before, after string) string {
 	isJSON := strings.HasPrefix(before, "{") || strings.HasPrefix(before, "[")
 	switch {
 	case syntax == setting.Body && isJSON:
-		if insideString(before) {
+		if placeholder.InString(before) {
 			quoted, _ := json.Marshal(value) // a string always can be
 			return string(quoted[1 : len(quoted)-1])
 		}
@@ -76,13 +76,6 @@ func escape(value string, syntax setting.Syntax, before, after string) string {
 		return percentEncode(value)
 	}
 	return value
-}
-
-func insideString(before string) (inside bool) {
-	for _, mark := range unescaped.FindAllString(before, -1) {
-		inside = inside != (mark == `"`)
-	}
-	return inside
 }
 
 func percentEncode(value string) string {

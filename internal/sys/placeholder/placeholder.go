@@ -46,6 +46,16 @@ func CheckBraces(text string, meant func(name string) bool) error {
 	return nil
 }
 
+var quoteOrEscape = regexp.MustCompile(`\\.|"`)
+
+// InString tells whether what follows the start of a JSON text stands in a string.
+func InString(before string) (inside bool) {
+	for _, mark := range quoteOrEscape.FindAllString(before, -1) {
+		inside = inside != (mark == `"`)
+	}
+	return inside
+}
+
 // IsName tells whether a name in braces would be a placeholder.
 func IsName(name string) bool { return pattern.FindString("{"+name+"}") == "{"+name+"}" }
 

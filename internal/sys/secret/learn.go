@@ -29,7 +29,7 @@ var (
 	}
 	secretVariable = regexp.MustCompile(`(?i)(^|_)(PG|REDISCLI_)?(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|API_?KEY|ACCESS_KEY|AUTH)$|_PWD$`)
 	placeholder    = regexp.MustCompile(`\{\w+\}|%7B\w+%7D`)
-	jsonMember     = regexp.MustCompile(`(?:"((?:[^"\\]|\\.)*)"\s*:\s*)?(?:"((?:[^"\\]|\\.)*)"|([\w.+-]+))`)
+	jsonMember     = regexp.MustCompile(`\{\w+\}|(?:"((?:[^"\\]|\\.)*)"\s*:\s*)?(?:"((?:[^"\\]|\\.)*)"|(-?\b\d[\w.+-]*))?`)
 	xmlElement     = regexp.MustCompile(`<([\w:-]+)[^<>]*>([^<>]+)<`)
 )
 
@@ -60,6 +60,16 @@ func (s *Set) add(value string, e entry) {
 			s.known[e], s.entries = true, append(s.entries, e)
 		}
 	}
+}
+
+// Values lists every spelling of every secret, in lower case.
+func (s *Set) Values() (values []string) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, e := range s.entries {
+		values = append(values, e.text)
+	}
+	return values
 }
 
 // spellings are the ways in which a value comes back in an error or a reply.
@@ -193,11 +203,15 @@ func (s *Set) Body(body string) {
 			s.value(match[1], match[2])
 		}
 	case strings.HasPrefix(body, "{") || strings.HasPrefix(body, "["):
-		for _, match := range jsonMember.FindAllStringSubmatch(placeholder.ReplaceAllString(body, `{0}`), -1) {
+		for _, match := range jsonMember.FindAllStringSubmatch(body, -1) {
 			value := match[2] + match[3]
-			s.value(match[1], value)
-			if json.Unmarshal([]byte(`"`+value+`"`), &value) == nil {
+			_ = json.Unmarshal([]byte(`"`+value+`"`), &value) // or else it stays as it was typed
+			if match[1] == "query" && strings.Contains(value, "{") {
+				// A GraphQL query is made of the same words as its reply, so only its strings and numbers count.
+				s.Body("[" + value)
+			} else {
 				s.value(match[1], value)
+				s.value(match[1], match[2])
 			}
 		}
 	case strings.Contains(body, "="):

@@ -109,7 +109,6 @@ func (t *trip) prepare(ctx context.Context) {
 		return
 	}
 	t.leg(ctx)
-	t.visit = t.visit.Clone() // which is smaller: it has no cookie jar yet
 	switch {
 	case t.result.Err == nil:
 		t.gotThrough()
