@@ -66,11 +66,8 @@ func checksService(given func(flag string) bool) bool {
 // Where the shared settings name both a service and locks, the experiment's own decide, or else
 // the locks are checked.
 func fitToSubject(settings, own []plan.Setting) []plan.Setting {
-	has := func(settings []plan.Setting) func(string) bool {
-		return func(key string) bool {
-			s, _ := settingOf(settings, key)
-			return len(s.Values) > 0
-		}
+	has := func(settings flagSettings) func(string) bool {
+		return func(key string) bool { return len(settings.find(key).Values) > 0 }
 	}
 	ofService := checksService(has(own)) || checksService(has(settings)) && !has(settings)("strategy") && !has(settings)("exec")
 	return slices.DeleteFunc(settings, func(s plan.Setting) bool { return !has(own)(s.Key) && unusedByCheck(s.Key, ofService) })

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/run/plan"
@@ -34,7 +34,10 @@ func (f *saleFlags) flow() *httpshop.Flow {
 	var flow *httpshop.Flow
 	if inline, ok := f.set.Lookup("flow").Value.(inlineFlow); ok {
 		flow = inline.flow
-	} else if flow = parse(f, "flow", readFlow); flow == nil {
+	} else {
+		flow = parse(f, "flow", readFlow)
+	}
+	if flow == nil {
 		return nil
 	}
 	for _, step := range flow.AllSteps() {
@@ -45,16 +48,22 @@ func (f *saleFlags) flow() *httpshop.Flow {
 		}
 	}
 	for _, operation := range flow.Operations {
-		learnFlag("before", shellescape.QuoteCommand(operation.Run))
+		secrets.Passwords(strings.Join(operation.Run, " "))
 	}
 	return flow
 }
 
-func readFlow(path string) (*httpshop.Flow, error) {
+func readYAML(path, wanted string) ([]byte, error) {
 	text, err := readText(path)
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read %s: %w; name a YAML file that lists the steps", path, unreadable.Err)
-	} else if err != nil {
+		err = fmt.Errorf("cannot read %s: %w; name %s", path, unreadable.Err, wanted)
+	}
+	return text, err
+}
+
+func readFlow(path string) (*httpshop.Flow, error) {
+	text, err := readYAML(path, "a YAML file that lists the steps")
+	if err != nil {
 		return nil, err
 	}
 	flow, err := flowReader().Parse(text)

@@ -1,10 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -58,14 +57,14 @@ func newPlanReader(cmd *cobra.Command, known catalog.Catalog) planReader {
 // isOutputFlag tells the flags that, as a default or an override, are the whole plan's.
 func isOutputFlag(name string) bool { return name == "format" || name == "out" }
 
-// overrides are settings on line 0.
-func (r planReader) overrides() (settings []plan.Setting) {
+// overrides are the command line's, on line 0.
+func (r planReader) overrides() (all flagSettings) {
 	r.given.Visit(func(flag *pflag.Flag) {
 		if slices.Contains(r.keys, flag.Name) {
-			settings = append(settings, plan.Setting{Key: flag.Name, Values: valuesOf(flag)})
+			all = append(all, plan.Setting{Key: flag.Name, Values: valuesOf(flag)})
 		}
 	})
-	return settings
+	return all
 }
 
 func (r planReader) again(path string, only []string) string {
@@ -73,26 +72,19 @@ func (r planReader) again(path string, only []string) string {
 	for _, name := range only {
 		words = append(words, "--only", shellescape.Quote(name))
 	}
-	for _, s := range r.overrides() {
-		if !isOutputFlag(s.Key) {
-			words = append(words, shownFlag(r.given.Lookup(s.Key), s)...)
-		}
-	}
-	return strings.Join(words, " ")
+	return commandLine(words, r.given, r.overrides().without(isOutputFlag))
 }
 
-func (r planReader) read(path string, only []string) (checkedPlan, error) {
-	text, err := readText(path)
-	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		return checkedPlan{}, fmt.Errorf("cannot read %s: %w; name a plan's YAML file", path, unreadable.Err)
-	} else if err != nil {
-		return checkedPlan{}, err
+func (r planReader) read(path string, only []string) (p checkedPlan, _ error) {
+	text, err := readYAML(path, "a plan's YAML file")
+	if err != nil {
+		return p, err
 	}
 	file, err := plan.Parse(text, r.keys)
 	if err != nil {
-		return checkedPlan{}, fmt.Errorf("%s: %w", path, err)
+		return p, fmt.Errorf("%s: %w", path, err)
 	}
-	p, err := r.check(file, only)
+	p, err = r.check(file, only)
 	if _, inFile := errors.AsType[plan.Error](err); inFile {
 		learnEveryVariable(text) // the message may quote any value
 		err = fmt.Errorf("%s: %w", path, err)
@@ -106,40 +98,45 @@ func (r planReader) check(file plan.Plan, only []string) (p checkedPlan, _ error
 	if err != nil {
 		return p, err
 	}
-	unused := slices.DeleteFunc(r.overrides(), func(s plan.Setting) bool { return isOutputFlag(s.Key) })
-	// idle are the defaults that have had no effect on any experiment so far.
-	idle := slices.DeleteFunc(layer(file.Defaults), func(s plan.Setting) bool { return isOutputFlag(s.Key) || s.Key == plan.KeyCommand })
+	defaults := layer(file.Defaults).without(isOutputFlag)
+	overrides := r.overrides().without(isOutputFlag)
+	// These are the overrides and the defaults that have had no effect on any experiment so far.
+	unused := overrides
+	idle := defaults.without(plan.IsCommand)
 	total := 0
 	for _, written := range file.Experiments {
-		e, flags, err := r.experiment(written, file.Defaults, r.overrides())
-		idle = slices.DeleteFunc(idle, func(s plan.Setting) bool { return err != nil || flags.Changed(s.Key) && e.ineffective[s.Key] == "" })
-		if !chosen[written.Name] {
-			if err != nil { // the overrides were not meant for it
-				_, _, err = r.experiment(written, file.Defaults, nil)
-			}
-		} else if err == nil {
-			p.experiments = append(p.experiments, e)
-			unused = slices.DeleteFunc(unused, func(s plan.Setting) bool { return flags.Changed(s.Key) })
-			for _, s := range layer(written.Settings, r.overrides()) {
-				if warning := e.ineffective[s.Key]; warning != "" {
-					p.warnings = append(p.warnings, fmt.Sprintf("in the experiment %q, %s", e.name, warning))
-				}
-			}
-			if total += e.results; total > maxResults {
-				err = plan.Errorf(written.Line, "with this experiment the plan has over %d results, which is the limit: shorten its lists", maxResults)
-			}
+		e, flags, err := r.experiment(written, defaults, overrides)
+		if err != nil && !chosen[written.Name] { // the overrides were not meant for it
+			e, flags, err = r.experiment(written, defaults, nil)
 		}
 		if err != nil {
 			return p, err
+		}
+		idle = idle.without(func(key string) bool { return flags.Changed(key) && e.ineffective[key] == "" })
+		if !chosen[written.Name] {
+			continue
+		}
+		p.experiments = append(p.experiments, e)
+		unused = unused.without(flags.Changed)
+		for _, s := range layer(written.Settings, overrides) {
+			if warning := e.ineffective[s.Key]; warning != "" {
+				p.warnings = append(p.warnings, fmt.Sprintf("in the experiment %q, %s", e.name, warning))
+			}
+		}
+		total += e.results
+		if total > maxResults {
+			return p, plan.Errorf(written.Line,
+				"with this experiment the plan has over %d results, which is the limit: shorten its lists", maxResults)
 		}
 	}
 	if len(unused) > 0 {
 		return p, fmt.Errorf("--%s is no flag of the commands that these experiments run: leave it out", unused[0].Key)
 	}
 	for _, s := range idle {
-		p.warnings = append(p.warnings, fmt.Sprintf("line %d: the default %s has no effect on any experiment", s.Line, s.Key))
+		warning := fmt.Sprintf("line %d: the default %s has no effect on any experiment", s.Line, s.Key)
+		p.warnings = append(p.warnings, warning)
 	}
-	p.format, p.files, err = r.output(file.Defaults)
+	p.format, p.files, err = planOutput(layer(file.Defaults, r.overrides()))
 	return p, err
 }
 
@@ -147,91 +144,91 @@ func chooseExperiments(all []plan.Experiment, only []string) (map[string]bool, e
 	chosen := map[string]bool{}
 	var names []string
 	for _, e := range all {
-		names, chosen[e.Name] = append(names, e.Name), len(only) == 0
+		names = append(names, e.Name)
+		chosen[e.Name] = len(only) == 0
 	}
-	find := func(text string) int {
-		return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, strings.Join(strings.Fields(text), " ")) })
+	choose := func(text string) (found bool) {
+		name, err := setting.OneOf("", names...)(strings.Join(strings.Fields(text), " "))
+		chosen[name] = true
+		return err == nil
 	}
 	for _, text := range only {
-		wanted := []string{text}
-		if find(text) < 0 { // a name may have commas of its own
-			wanted = strings.Split(text, ",")
+		if choose(text) { // a name may have commas of its own
+			continue
 		}
-		for _, name := range wanted {
-			if find(name) < 0 {
-				return nil, fmt.Errorf("--only: no experiment is named %q%s; --dry-run lists them", name, setting.Suggestion(name, names))
+		for name := range strings.SplitSeq(text, ",") {
+			if !choose(name) {
+				return nil, fmt.Errorf("--only: no experiment is named %q%s; --dry-run lists them",
+					name, setting.Suggestion(name, names))
 			}
-			chosen[names[find(name)]] = true
 		}
 	}
 	return chosen, nil
 }
 
-func (r planReader) output(defaults []plan.Setting) (format report.Format, files []outFile, _ error) {
+func planOutput(settings flagSettings) (format report.Format, files []outFile, _ error) {
 	f := &saleFlags{set: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	f.define(setting.Named("format"))
 	f.define(setting.Named("out"))
-	settings := slices.DeleteFunc(layer(defaults, r.overrides()), func(s plan.Setting) bool { return !isOutputFlag(s.Key) })
 	if err := apply(f.set, settings); err != nil {
 		return format, nil, err
 	}
-	if format = parse(f, "format", report.ParseFormat); f.err == nil {
+	format = parse(f, "format", report.ParseFormat)
+	if f.err == nil {
 		files, f.err = outFiles(f.each("out"))
 	}
-	if s, found := blame(f.err, settings); found && s.Line > 0 {
-		return format, nil, plan.Error{Line: s.Line, Err: f.err}
+	if line := settings.blamedBy(f.err).Line; line > 0 {
+		f.err = plan.Error{Line: line, Err: f.err}
 	}
 	return format, files, f.err
 }
 
-func (r planReader) experiment(written plan.Experiment, defaults, overrides []plan.Setting) (e experiment, _ *pflag.FlagSet, _ error) {
+func (r planReader) experiment(
+	written plan.Experiment, defaults, overrides flagSettings,
+) (e experiment, flags *pflag.FlagSet, _ error) {
 	command, err := commandOf(layer(defaults, written.Settings))
 	if err != nil {
 		return e, nil, err
 	}
 	flags, read := defineJob(command, r.known)
-	for _, s := range written.Settings {
+	for _, s := range layer(written.Settings).without(plan.IsCommand) {
 		switch {
 		case s.Key == "format":
 			return e, nil, plan.Errorf(s.Line, "format is for the whole plan: put it under defaults")
-		case s.Key != plan.KeyCommand && flags.Lookup(s.Key) == nil && len(s.Values) > 0:
-			return e, nil, plan.Errorf(s.Line, "%s is no setting of the command %s: leave it out, or change the experiment's command", s.Key, command)
+		case flags.Lookup(s.Key) == nil:
+			return e, nil, plan.Errorf(s.Line,
+				"%s is no setting of the command %s: leave it out, or change the experiment's command", s.Key, command)
 		}
 	}
-	shared := func(settings []plan.Setting) []plan.Setting {
-		return slices.DeleteFunc(slices.Clone(settings), func(s plan.Setting) bool { return isOutputFlag(s.Key) })
-	}
-	settings := layer(r.fitDefaults(shared(defaults), command, layer(defaults, written.Settings, overrides)), written.Settings, shared(overrides))
-	settings = slices.DeleteFunc(settings, func(s plan.Setting) bool { return flags.Lookup(s.Key) == nil })
+	defaults = r.fitDefaults(defaults, command, layer(defaults, written.Settings, overrides))
+	settings := layer(defaults, written.Settings, overrides)
 	if command == results.CommandCheck {
 		settings = fitToSubject(settings, written.Settings)
 	}
 	if err := apply(flags, settings); err != nil {
 		return e, nil, err
 	}
-	if i := slices.IndexFunc(settings, func(s plan.Setting) bool { return s.Key == "remote" }); i >= 0 {
-		return e, nil, plan.Errorf(max(settings[i].Line, written.Line), "remote workers leave when a run ends, so a plan cannot use them: run this experiment as a command of its own")
+	if flags.Changed("remote") {
+		return e, nil, plan.Errorf(max(settings.find("remote").Line, written.Line), "remote workers leave when a run ends, "+
+			"so a plan cannot use them: run this experiment as a command of its own")
 	}
 	if e.job, err = read(); err != nil {
 		return e, nil, locate(err, written, settings)
 	}
-	e.name, e.line, e.results = written.Name, commandLine(command, flags, settings), countResults(e.settings, flags)
-	for _, expected := range written.Expect {
-		resolved, err := plan.Resolve(expected, scopeOf(e.job, flags))
-		if err != nil {
-			return e, nil, err
-		}
-		e.expect = append(e.expect, resolved)
+	words := []string{"lockbench"}
+	if command != results.CommandRun {
+		words = append(words, command)
 	}
-	return e, flags, nil
+	e.name = written.Name
+	e.line = commandLine(words, flags, settings)
+	e.results = countResults(e.settings, flags)
+	e.expect, err = plan.Resolve(written.Expect, scopeOf(e.job, flags))
+	return e, flags, err
 }
 
-func commandOf(settings []plan.Setting) (string, error) {
-	s, found := settingOf(settings, plan.KeyCommand)
-	if !found {
-		return results.CommandRun, nil
-	}
-	command, err := setting.OneOf("command", planCommands...)(strings.Join(s.Values, ","))
+func commandOf(settings flagSettings) (string, error) {
+	s := settings.find(plan.KeyCommand)
+	command, err := setting.OneOf("command", planCommands...)(cmp.Or(strings.Join(s.Values, ","), results.CommandRun))
 	if err != nil {
 		return "", plan.Error{Line: s.Line, Err: err}
 	}
@@ -257,33 +254,19 @@ func countResults(s results.Settings, flags *pflag.FlagSet) int {
 	return count
 }
 
-var flagName = regexp.MustCompile(`--([a-z][a-z-]*)`)
-
-// blame finds the first setting that a message of the flags names.
-func blame(err error, settings []plan.Setting) (plan.Setting, bool) {
-	if err != nil {
-		for _, match := range flagName.FindAllStringSubmatch(err.Error(), -1) {
-			if s, found := settingOf(settings, match[1]); found {
-				return s, true
-			}
-		}
-	}
-	return plan.Setting{}, false
-}
-
 // locate gives a flag's error the line that it stems from.
-func locate(err error, written plan.Experiment, settings []plan.Setting) error {
+func locate(err error, written plan.Experiment, settings flagSettings) error {
+	blamed := settings.blamedBy(err)
+	line := cmp.Or(blamed.Line, written.Line)
 	if mistake, ok := errors.AsType[httpshop.Mistake](err); ok && mistake.File == "" {
-		return plan.Errorf(mistake.Line, "in the experiment %q: %w", written.Name, mistake.Err)
+		line = mistake.Line
+		err = mistake.Err
+	} else if blamed.Line > 0 && flagSettings(written.Settings).find(blamed.Key).Line == 0 {
+		err = fmt.Errorf("%w (%s is a default; `%[2]s: null` in an experiment takes it away)", err, blamed.Key)
 	}
-	s, found := blame(err, settings)
-	switch _, own := settingOf(written.Settings, s.Key); {
-	case !found:
-		s.Line = written.Line
-	case s.Line == 0:
-		return fmt.Errorf("in the experiment %q: %w", written.Name, err)
-	case !own:
-		err = fmt.Errorf("%w (%s is a default; `%[2]s: null` in an experiment takes it away)", err, s.Key)
+	err = fmt.Errorf("in the experiment %q: %w", written.Name, err)
+	if blamed.Key != "" && blamed.Line == 0 { // the command line's
+		return err
 	}
-	return plan.Errorf(s.Line, "in the experiment %q: %w", written.Name, err)
+	return plan.Error{Line: line, Err: err}
 }

@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"net/url"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -18,17 +18,28 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-func settingOf(settings []plan.Setting, key string) (plan.Setting, bool) {
-	if i := slices.IndexFunc(settings, func(s plan.Setting) bool { return s.Key == key }); i >= 0 {
-		return settings[i], true
-	}
-	return plan.Setting{}, false
+// flagSettings are those of a plan, or of its command line.
+type flagSettings []plan.Setting
+
+// find gives the zero Setting for a key that is not there.
+func (all flagSettings) find(key string) plan.Setting {
+	return first(all.without(func(other string) bool { return other != key }))
+}
+
+func (all flagSettings) without(unwanted func(key string) bool) flagSettings {
+	return slices.DeleteFunc(slices.Clone(all), func(s plan.Setting) bool { return unwanted(s.Key) })
+}
+
+// blamedBy finds the setting of the flag with which a message about the flags starts.
+func (all flagSettings) blamedBy(err error) plan.Setting {
+	flag, _, _ := strings.Cut(fmt.Sprint(err), " ")
+	return first(all.without(func(key string) bool { return "--"+key != strings.TrimSuffix(flag, ":") }))
 }
 
 // layer lets each layer's settings replace those of the layers before it.
-func layer(layers ...[]plan.Setting) (settings []plan.Setting) {
+func layer(layers ...[]plan.Setting) (settings flagSettings) {
 	for _, s := range slices.Concat(layers...) {
-		settings = slices.DeleteFunc(settings, func(earlier plan.Setting) bool { return earlier.Key == s.Key })
+		settings = settings.without(func(key string) bool { return key == s.Key })
 		if len(s.Values) > 0 {
 			settings = append(settings, s)
 		}
@@ -38,15 +49,16 @@ func layer(layers ...[]plan.Setting) (settings []plan.Setting) {
 
 // fitDefaults takes out what is meant for sales, where a command has a flag of the
 // same name with a narrower meaning.
-func (r planReader) fitDefaults(defaults []plan.Setting, command string, all []plan.Setting) (fitted []plan.Setting) {
-	search, _ := settingOf(all, "search")
-	rushes := command == results.CommandCapacity && strings.EqualFold(strings.Join(search.Values, ""), campaign.SearchClients)
-	_, sizes := settingOf(all, "target")
-	usual, _ := commandOf(layer(defaults))
+func (r planReader) fitDefaults(defaults flagSettings, command string, all flagSettings) (fitted flagSettings) {
+	searches := command == results.CommandCapacity
+	rushes := searches && strings.EqualFold(first(all.find("search").Values), campaign.SearchClients)
+	sizes := searches && all.find("target").Values != nil
+	usual, _ := commandOf(defaults)
 	checks := command == results.CommandCheck && usual != command
 	for _, s := range defaults {
 		switch {
-		case (checks || rushes) && (s.Key == "duration" || s.Key == "warmup"), sizes && command == results.CommandCapacity && slices.Contains(foundByTarget, s.Key):
+		case (checks || rushes) && (s.Key == "duration" || s.Key == "warmup"),
+			sizes && slices.Contains(foundByTarget, s.Key):
 			continue
 		case checks && s.Key == "require":
 			s.Values = without(s.Values, func(term string) bool { return strings.ContainsAny(term, "<=>") })
@@ -73,10 +85,13 @@ func without(list []string, unwanted func(string) bool) (kept []string) {
 	return kept
 }
 
-// apply sets flags as a command line would.
+// apply sets flags as a command line would, and leaves out the settings that are none of them.
 func apply(flags *pflag.FlagSet, settings []plan.Setting) error {
 	for _, s := range settings {
 		flag := flags.Lookup(s.Key)
+		if flag == nil {
+			continue
+		}
 		t := setting.Named(s.Key).Type
 		if s.Listed && (t.Form == setting.Switch || t.Form == setting.Single && t.Syntax != setting.Address) {
 			return plan.Errorf(s.Line, "%s takes one value, not a list; put text that starts with [ in quotes", s.Key)
@@ -119,10 +134,10 @@ func occurrences(flag *pflag.Flag, s plan.Setting) []string {
 }
 
 func truth(word string) string {
-	switch word = strings.ToLower(word); word {
-	case "yes", "on":
+	switch strings.ToLower(word) {
+	case "true", "yes", "on":
 		return "true"
-	case "no", "off":
+	case "false", "no", "off":
 		return "false"
 	}
 	return word
@@ -144,10 +159,9 @@ func learnVariable(name string) {
 	value := os.Getenv(name)
 	secrets.Variable(name, value)
 	for _, part := range strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || r == ',' }) {
-		if secrets.Variable(name, part); strings.Contains(part, "://") {
-			if address, err := url.Parse(part); err == nil {
-				secrets.Variable(name, address.Host)
-			}
+		secrets.Variable(name, part)
+		if address, err := url.Parse(part); err == nil {
+			secrets.Variable(name, address.Host)
 		}
 	}
 }
@@ -161,13 +175,11 @@ func learnEveryVariable(file []byte) {
 }
 
 // commandLine is built from the settings as they were written, so no variable's value can be in it.
-func commandLine(command string, flags *pflag.FlagSet, settings []plan.Setting) string {
-	words := []string{"lockbench"}
-	if command != results.CommandRun {
-		words = append(words, command)
-	}
+func commandLine(words []string, flags *pflag.FlagSet, settings []plan.Setting) string {
 	for _, s := range settings {
-		words = append(words, shownFlag(flags.Lookup(s.Key), s)...)
+		if flag := flags.Lookup(s.Key); flag != nil {
+			words = append(words, shownFlag(flag, s)...)
+		}
 	}
 	return strings.Join(words, " ")
 }
@@ -178,14 +190,13 @@ func shownFlag(flag *pflag.Flag, s plan.Setting) (words []string) {
 	for _, value := range occurrences(flag, s) {
 		var passwords secret.Set
 		passwords.Passwords(value)
-		on, notPlain := strconv.ParseBool(truth(value))
-		switch value = passwords.Text(value); {
-		case flag.Value.Type() == "bool" && notPlain != nil:
-			words = append(words, "--"+s.Key+"="+plan.ShellWord(value))
-		case flag.Value.Type() == "bool" && on:
+		value = passwords.Text(value)
+		isSwitch := flag.Value.Type() == "bool"
+		switch {
+		case isSwitch && truth(value) == "true":
 			words = append(words, "--"+s.Key)
-		case flag.Value.Type() == "bool":
-			words = append(words, "--"+s.Key+"=false")
+		case isSwitch:
+			words = append(words, "--"+s.Key+"="+plan.ShellWord(truth(value)))
 		case s.Line == 0:
 			words = append(words, "--"+s.Key, shellescape.Quote(publicValue(s.Key, value)))
 		default:

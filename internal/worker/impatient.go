@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -80,6 +81,9 @@ func (c *crowd) runImpatient(start, skip int64) {
 	}
 	q.busy = make(chan struct{}, min(threads, cmp.Or(p.Sockets, threads)))
 	q.pauses = p.Pauses()
+	if q.pauses { // they keep much memory for long, which a worker's usual setting would make four times as much
+		defer debug.SetGCPercent(debug.SetGCPercent(75))
+	}
 	var stop func()
 	q.nextArrival, stop = iter.Pull(c.arrivals(start, skip))
 	defer stop()

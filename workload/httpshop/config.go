@@ -68,7 +68,7 @@ func (s Step) method() (string, error) {
 		return http.MethodGet, nil
 	case method == "":
 		return http.MethodPost, nil
-	case !httpguts.ValidHeaderFieldName(method) || method == http.MethodHead:
+	case strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") != "" || method == http.MethodHead:
 		return "", errors.New("must be an HTTP method whose reply has a body, such as GET or POST")
 	}
 	return method, nil

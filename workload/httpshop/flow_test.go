@@ -134,6 +134,7 @@ func TestARedirectIsFollowedOnlyWithinTheService(t *testing.T) {
 }
 
 func TestAStepIsAskedAgainUntilItsWaitRunsOut(t *testing.T) {
+	t.Parallel()
 	var posts, polls atomic.Int64
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {

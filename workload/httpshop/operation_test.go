@@ -75,7 +75,8 @@ func TestAPurchaseStopsAtAnyPointForAnOperation(t *testing.T) {
 }
 
 func TestAWatchSeesEveryRequestAndItsTimeIsNotTheServices(t *testing.T) {
-	const wait = 500 * time.Millisecond
+	t.Parallel()
+	const wait = time.Second
 	visit := openTickets(t, Options{Wait: wait}).NewVisit([]string{"1"}, 0)
 	var seen []string
 	visit.Watch = func(step string) func(Reply) {

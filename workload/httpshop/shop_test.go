@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -109,7 +110,13 @@ func TestAHangingServiceIsUnknown(t *testing.T) {
 	})
 	shop := openShop(t, Config{URLs: []string{s.URL}})
 	shop.options.Wait = 100 * time.Millisecond
-	wantOutcome(t, shop, workload.Unknown, "within 100ms")
+	got := Result{Outcome: workload.Failed}
+	for got.Outcome == workload.Failed && s.requests.Load() == 0 { // a busy machine may not even connect in time
+		got = shop.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0)
+	}
+	if got.Outcome != workload.Unknown || !strings.Contains(got.Err.Error(), "within 100ms") {
+		t.Errorf("%+v", got)
+	}
 }
 
 func TestARefusingServiceFails(t *testing.T) {
@@ -117,7 +124,6 @@ func TestARefusingServiceFails(t *testing.T) {
 	shop := openShop(t, Config{URLs: []string{s.URL}})
 	wantOutcome(t, shop, workload.Sold, "")
 	s.Close()
-	time.Sleep(2 * time.Millisecond) // a connection that was just used is not looked at
 	wantOutcome(t, shop, workload.Failed, "cannot connect")
 	if err := openShop(t, Config{URLs: []string{s.URL + "?hunter2"}}).Reach(t.Context()); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "is the service running") {
 		t.Error(err)
@@ -127,22 +133,28 @@ func TestARefusingServiceFails(t *testing.T) {
 // An http.Client would send each of these again.
 func TestARequestThatLosesItsKeptConnectionIsNotSentAgain(t *testing.T) {
 	for _, config := range []Config{{}, {Method: "post", Headers: []string{"Idempotency-Key: {buyer}"}}} {
-		var seen atomic.Int64
-		s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			if seen.Add(1) == 2 {
+		var used sync.Map
+		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if _, kept := used.LoadOrStore(r.RemoteAddr, true); kept {
 				panic(http.ErrAbortHandler)
 			}
 			fmt.Fprint(w, "placed")
 		})
 		config.URLs = []string{s.URL}
 		shop := openShop(t, config)
-		wantOutcome(t, shop, workload.Sold, "")
-		time.Sleep(110 * time.Millisecond) // after which the connection counts as kept
-		wantOutcome(t, shop, workload.Unknown, "no whole reply")
-		wantOutcome(t, shop, workload.Sold, "")
-		if s.requests.Load() != 3 || s.connections.Load() != 2 {
-			t.Errorf("%d requests on %d connections for 3 attempts", s.requests.Load(), s.connections.Load())
+		var got Result
+		attempts := int64(0)
+		for ; got.Outcome == workload.Sold; attempts++ { // until the pool trusts the server to keep connections
+			got = shop.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0)
 		}
+		if got.Outcome != workload.Unknown || !strings.Contains(got.Err.Error(), "no whole reply") {
+			t.Errorf("%+v", got)
+		}
+		if s.requests.Load() != attempts || s.connections.Load() != attempts-1 {
+			t.Errorf("%d requests on %d connections for %d attempts", s.requests.Load(), s.connections.Load(), attempts)
+		}
+		shop.Disconnect()
+		wantOutcome(t, shop, workload.Sold, "")
 	}
 }
 

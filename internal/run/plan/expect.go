@@ -12,11 +12,16 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
+// These are what can be expected of a sale, of a check, and of one promise.
 var (
-	verdicts     = []string{string(results.Safe), string(results.Overlap), string(results.Stuck), string(results.Unsafe), string(results.Inconclusive), string(results.StatusNotApplicable)}
-	lockVerdicts = []string{string(results.Safe), string(results.Broken), string(results.Inconclusive)}
-	statuses     = []string{string(results.StatusKept), string(results.StatusBroken), string(results.StatusInconclusive), string(results.StatusNotApplicable), string(results.Safe)}
+	verdicts = words(results.Safe, results.Overlap, results.Stuck, results.Unsafe, results.Inconclusive,
+		results.StatusNotApplicable)
+	lockVerdicts = words(results.Safe, results.Broken, results.Inconclusive)
+	statuses     = words(results.StatusKept, results.StatusBroken, results.StatusInconclusive,
+		results.StatusNotApplicable, results.Safe)
 )
+
+func words(values ...any) []string { return strings.Fields(fmt.Sprintln(values...)) }
 
 // Scope is what an experiment runs, and so what may be expected of it.
 type Scope struct {
@@ -26,41 +31,39 @@ type Scope struct {
 	Under []string
 }
 
-// Resolve spells an expectation as results do, or refuses one for something that does not run.
-func Resolve(e Expectation, scope Scope) (resolved results.Expectation, err error) {
-	find := func(noun, word string, names []string) string {
-		i := slices.Index(names, word)
-		if i < 0 {
-			i = slices.IndexFunc(names, func(name string) bool { return Same(name, word) })
+// Resolve spells expectations as results do, or refuses one for something that does not run.
+func Resolve(written []Expectation, scope Scope) (all []results.Expectation, _ error) {
+	var r reader
+	for _, e := range written {
+		find := func(word string, names []string, mistake string) string {
+			if slices.Contains(names, word) {
+				return word
+			}
+			name := spelt(word, names)
+			r.require(name != "", e.Line, "expect: "+mistake, word, setting.Suggestion(word, names), strings.Join(names, ", "))
+			return name
 		}
-		switch {
-		case i >= 0:
-			return names[i]
-		case err != nil:
-		case noun == "verdict":
-			err = Errorf(e.Line, "expect: %q is no verdict here%s; choose from %s", word, setting.Suggestion(word, names), strings.Join(names, ", "))
-		case len(names) == 0:
-			err = Errorf(e.Line, "expect: this experiment runs no %s, so not %q; give the strategy one verdict, as in %s: safe", noun, word, e.Strategy)
-		default:
-			err = Errorf(e.Line, "expect: this experiment does not run the %s %q%s; it runs %s", noun, word, setting.Suggestion(word, names), strings.Join(names, ", "))
+		noun, allowed := "fault", verdicts
+		if scope.Command == results.CommandCheck {
+			noun, allowed = "promise", statuses
+			if e.Under == "" {
+				allowed = lockVerdicts
+			}
 		}
-		return ""
-	}
-	noun, allowed := "fault", verdicts
-	if scope.Command == results.CommandCheck {
-		if noun, allowed = "promise", statuses; e.Under == "" {
-			allowed = lockVerdicts
+		const notRun = "this experiment does not run the "
+		resolved := results.Expectation{Strategy: find(e.Strategy, scope.Strategies, notRun+"strategy %q%s; it runs %s")}
+		if e.Under != "" {
+			r.require(len(scope.Under) > 0, e.Line, "expect: this experiment runs no %s, so not %q; "+
+				"give the strategy one verdict, as in %s: safe", noun, e.Under, e.Strategy)
+			resolved.Under = find(e.Under, scope.Under, notRun+noun+" %q%s; it runs %s")
 		}
+		if e.Verdict == "-" { // as the matrix shows it
+			e.Verdict = string(results.StatusNotApplicable)
+		}
+		resolved.Verdict = find(e.Verdict, allowed, "%q is no verdict here%s; choose from %s")
+		all = append(all, resolved)
 	}
-	resolved.Strategy = find("strategy", e.Strategy, scope.Strategies)
-	if e.Under != "" {
-		resolved.Under = find(noun, e.Under, scope.Under)
-	}
-	if e.Verdict == "-" { // as the matrix shows it
-		e.Verdict = string(results.StatusNotApplicable)
-	}
-	resolved.Verdict = find("verdict", e.Verdict, allowed)
-	return resolved, err
+	return all, r.err
 }
 
 // ExpectBlock is the block that would match an experiment's cells, indented to be pasted
@@ -73,50 +76,51 @@ func ExpectBlock(cells gate.Cells) string {
 	if !slices.ContainsFunc(cells, differs) {
 		return ""
 	}
-	cells = slices.DeleteFunc(slices.Clone(cells), func(c gate.Cell) bool { return c.Expected == "" && !differs(c) })
-	lines := []string{"expect:"}
-	for _, ofStrategy := range groups(cells, func(c gate.Cell) string { return c.Strategy }) {
-		name := key(ofStrategy[0].Strategy)
-		if whole := slices.DeleteFunc(slices.Clone(ofStrategy), func(c gate.Cell) bool { return c.Under != "" }); len(whole) > 0 {
-			lines = append(lines, "  "+entry(name, whole))
-			continue
-		}
-		lines = append(lines, "  "+name+":")
-		for _, ofCell := range groups(ofStrategy, func(c gate.Cell) string { return c.Under }) {
-			lines = append(lines, "    "+entry(key(ofCell[0].Under), ofCell))
+	var names []string
+	under := map[string][]string{}
+	found := map[[2]string][]string{}
+	for _, c := range cells {
+		if c.Expected != "" || differs(c) {
+			cell := [2]string{c.Strategy, c.Under}
+			names = appendNew(names, c.Strategy)
+			under[c.Strategy] = appendNew(under[c.Strategy], c.Under)
+			found[cell] = appendNew(found[cell], c.Found)
 		}
 	}
-	return "    " + strings.Join(lines, "\n    ") + "\n"
+	block := "    expect:\n"
+	for _, name := range names {
+		if whole := found[[2]string{name}]; whole != nil {
+			block += "      " + entry(name, whole)
+			continue
+		}
+		block += "      " + key(name) + ":\n"
+		for _, fault := range under[name] {
+			block += "        " + entry(fault, found[[2]string{name, fault}])
+		}
+	}
+	return block
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }
 
 // entry is a comment where no expectation could match.
-func entry(key string, cells gate.Cells) string {
-	var found []string
-	for _, same := range groups(cells, func(c gate.Cell) string { return c.Found }) {
-		found = append(found, same[0].Found)
-	}
+func entry(name string, found []string) string {
+	line := key(name) + ": " + strings.Join(found, " or ")
 	switch {
 	case len(found) > 1:
-		return fmt.Sprintf("# %s: %s, by the load; give each load its own experiment", key, strings.Join(found, " or "))
+		return "# " + line + ", by the load; give each load its own experiment\n"
 	case !slices.Contains(verdicts, found[0]) && !slices.Contains(statuses, found[0]):
-		return fmt.Sprintf("# %s: %s, which never passes", key, found[0])
+		return "# " + line + ", which never passes\n"
 	}
-	return key + ": " + found[0]
+	return line + "\n"
 }
 
 func key(name string) string {
 	text, _ := yaml.Marshal(name) // a string always can be
 	return strings.TrimSpace(string(text))
-}
-
-// groups keeps the order in which each first appears.
-func groups(cells gate.Cells, by func(gate.Cell) string) (all []gate.Cells) {
-	places := map[string]int{}
-	for _, c := range cells {
-		if _, seen := places[by(c)]; !seen {
-			places[by(c)], all = len(all), append(all, nil)
-		}
-		all[places[by(c)]] = append(all[places[by(c)]], c)
-	}
-	return all
 }

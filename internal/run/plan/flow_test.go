@@ -40,7 +40,7 @@ cancel:
 
 func TestAFlowReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, text := range map[string]string{
-		"plain": wholeFlow, "Windows": "\uFEFF" + strings.ReplaceAll(wholeFlow, "\n", "\r\n"), "with a start mark": "---\n" + strings.TrimSpace(wholeFlow),
+		"plain": wholeFlow, "Windows": "\uFEFF" + strings.ReplaceAll(wholeFlow, "\n", "\r\n"), "from Markdown": "```yaml\n" + wholeFlow + "```\n", "with a start mark": "---\n" + strings.TrimSpace(wholeFlow),
 	} {
 		flow, err := readFlow(text)
 		if err != nil {
@@ -64,6 +64,7 @@ var flowMistakes = map[string]string{
 	"    expect: {ok: true}":     "line 4: expect takes one regular expression",
 	"    again-status: 42":       "line 4: again-status takes HTTP statuses",
 	"    method: GET /":          "line 4: method must be",
+	"    method: POST.":          "line 4: method must be",
 	"    header: Bearer hunter2": "line 4: header must be one line",
 	"    body: ${UNSET}":         "line 4: body: the environment variable UNSET is not set",
 	"    body: '{cart}'\n    capture: {cart: {json: a}}": "line 4: body has {cart}, which no earlier step captures",

@@ -22,6 +22,9 @@ const (
 	keyExpect  = "expect"
 )
 
+// IsCommand tells the key that chooses the command.
+func IsCommand(key string) bool { return key == KeyCommand }
+
 // A Plan is a file that has the right shape.
 type Plan struct {
 	Defaults    []Setting

@@ -32,12 +32,15 @@ func wholeCharacter(escaped []byte) []byte {
 	return escaped
 }
 
+// fence is a line around text that was copied from Markdown.
+var fence = regexp.MustCompile("(?m)^```\\w*")
+
 // decode gives the root of the file's one document. Its messages call that a kind, and tell how to fill an empty one.
 func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
 	if json.Valid(text) {
 		text = jsonEscape.ReplaceAllFunc(text, wholeCharacter)
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(fence.ReplaceAll(text, nil)))
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
