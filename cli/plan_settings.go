@@ -23,7 +23,12 @@ type flagSettings []plan.Setting
 
 // find gives the zero Setting for a key that is not there.
 func (all flagSettings) find(key string) plan.Setting {
-	return first(all.without(func(other string) bool { return other != key }))
+	for _, s := range all {
+		if s.Key == key {
+			return s
+		}
+	}
+	return plan.Setting{}
 }
 
 func (all flagSettings) without(unwanted func(key string) bool) flagSettings {
@@ -32,8 +37,12 @@ func (all flagSettings) without(unwanted func(key string) bool) flagSettings {
 
 // blamedBy finds the setting of the flag with which a message about the flags starts.
 func (all flagSettings) blamedBy(err error) plan.Setting {
-	flag, _, _ := strings.Cut(fmt.Sprint(err), " ")
-	return first(all.without(func(key string) bool { return "--"+key != strings.TrimSuffix(flag, ":") }))
+	word, _, _ := strings.Cut(fmt.Sprint(err), " ")
+	flag, isFlag := strings.CutPrefix(strings.TrimSuffix(word, ":"), "--")
+	if !isFlag {
+		return plan.Setting{}
+	}
+	return all.find(flag)
 }
 
 // layer lets each layer's settings replace those of the layers before it.
@@ -51,7 +60,7 @@ func layer(layers ...[]plan.Setting) (settings flagSettings) {
 // same name with a narrower meaning.
 func (r planReader) fitDefaults(defaults flagSettings, command string, all flagSettings) (fitted flagSettings) {
 	searches := command == results.CommandCapacity
-	rushes := searches && strings.EqualFold(first(all.find("search").Values), campaign.SearchClients)
+	rushes := searches && strings.EqualFold(strings.Join(all.find("search").Values, ""), campaign.SearchClients)
 	sizes := searches && all.find("target").Values != nil
 	usual, _ := commandOf(defaults)
 	checks := command == results.CommandCheck && usual != command
