@@ -23,7 +23,7 @@ type Auditor struct {
 	open     map[int32]*attempt // by buyer
 	items    map[int32]*item
 	locks    map[int64]*lock // those that attempts name
-	people   map[int32]wish  // a rush's people with a click still unanswered
+	wishes   []wish          // by person, in a rush
 	looking  map[int32]bool  // buyers whose next attempt only reads
 	attempts int64
 	// abandoned counts the answers that came after their buyers had stopped waiting.
@@ -47,6 +47,7 @@ type Auditor struct {
 	stuckWaiters int
 	stuckLock    int64
 	violations   []violation
+	stories      map[string][]string // the texts of the violations, by kind
 	trace        []*attempt
 	victim       *attempt
 }
@@ -97,13 +98,13 @@ type item struct {
 	lock               lock
 }
 
-// A wish is what has become of one person's clicks.
-type wish struct {
-	answered       int
-	wanted, bought bool
-	// counted means that the person is among their item's unserved.
-	counted bool
-}
+// A wish is what has become of one person's clicks and retries.
+type wish uint8
+
+const (
+	inVain wish = iota + 1
+	granted
+)
 
 // New returns an Auditor that has seen nothing.
 func New(setup Setup) *Auditor {
@@ -114,12 +115,15 @@ func New(setup Setup) *Auditor {
 		open:       map[int32]*attempt{},
 		items:      map[int32]*item{},
 		locks:      map[int64]*lock{},
-		people:     map[int32]wish{},
+		stories:    map[string][]string{},
 		looking:    map[int32]bool{},
 		wanted:     map[*lock]struct{}{},
 		contest:    contest{soldBeforeRepeat: math.MaxInt64},
 		figures:    newFigures(setup),
 		replies:    tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
+	}
+	if !setup.steady() && !setup.Service {
+		a.wishes = make([]wish, setup.Clients)
 	}
 	if setup.During || setup.Impatient() && setup.Length() > 0 {
 		a.course = newCourse(setup)
@@ -246,8 +250,10 @@ func (a *Auditor) toldStep(at *attempt, e Event) {
 
 // openAttempts lists those under way, in order of arrival.
 func (a *Auditor) openAttempts() []*attempt {
-	return slices.SortedFunc(maps.Values(a.open), func(x, y *attempt) int { return cmp.Compare(x.number, y.number) })
+	return slices.SortedFunc(maps.Values(a.open), byArrival)
 }
+
+func byArrival(x, y *attempt) int { return cmp.Compare(x.number, y.number) }
 
 // bury closes a dead worker's open attempts: any but a reader may have an order.
 func (a *Auditor) bury(e Event) {
@@ -280,7 +286,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	case outcome == workload.Unknown:
 		a.noteUnclear(at)
 	}
-	if !a.setup.steady() && int(at.client) < a.setup.Clients {
+	if at.client >= 0 && int(at.client) < len(a.wishes) {
 		a.noteWish(at, outcome)
 	}
 	a.noteAnswer(at, outcome)
@@ -315,25 +321,18 @@ func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) wo
 	return workload.Limit
 }
 
-// noteWish forgets a person once all of their clicks are answered, unless a retry may follow.
+// noteWish keeps count of the people of a rush who wanted an item in vain.
 func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
-	clicks := max(1, a.setup.Clicks)
-	person := at.client / int32(clicks)
-	w := a.people[person]
-	if !at.retry {
-		w.answered++
-	}
-	w.wanted = w.wanted || outcome != workload.SoldOut && outcome != workload.Abandoned && !at.reads
-	w.bought = w.bought || outcome == workload.Sold || outcome == workload.Limit
-	complete := w.answered >= min(clicks, a.setup.Clients-int(person)*clicks)
-	if w.counted {
-		at.item.unserved--
-	}
-	if w.counted = complete && w.wanted && !w.bought; w.counted {
+	w := &a.wishes[int(at.client)/max(1, a.setup.Clicks)]
+	switch {
+	case outcome == workload.Sold || outcome == workload.Limit:
+		if *w == inVain {
+			at.item.unserved--
+		}
+		*w = granted
+	case *w == 0 && outcome != workload.SoldOut && !at.reads:
+		*w = inVain
 		at.item.unserved++
-	}
-	if a.people[person] = w; complete && a.setup.Retries == 0 {
-		delete(a.people, person)
 	}
 }
 

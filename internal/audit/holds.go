@@ -3,7 +3,6 @@ package audit
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/lockmodel"
@@ -163,20 +162,27 @@ func (a *Auditor) settle(r rivalry) {
 	}
 	r.later.counted = true
 	a.overlaps++
-	a.record(violation{kind: overlapKind, at: r.later.acquired, first: r.earlier, second: r.later, culprit: r.culprit, text: r.rule(model)})
+	if !a.hasEnough(overlapKind) {
+		a.record(overlapKind, r.later.acquired, r.story(model), r.culprit, r.earlier, r.later)
+	}
 }
 
-// rule completes the story of an overlap, where the lock allows some holders to be together.
-func (r rivalry) rule(model lockmodel.Model) string {
+func (r rivalry) story(model lockmodel.Model) string {
+	first, second := r.earlier.name(), r.later.name()
+	held := brief(time.Duration(r.later.acquired - r.earlier.acquired))
+	text := fmt.Sprintf("%s had held the lock for %s when %s also acquired it", first, held, second)
+	if r.culprit != nil {
+		text = fmt.Sprintf("%s's late release deleted %s's lock, so %s acquired the lock while %[2]s still held it", r.culprit.name(), first, second)
+	}
 	switch {
 	case model.Permits > 1:
-		return fmt.Sprintf(", though all %d permits were taken", model.Permits)
-	case model.ReadWrite && r.earlier.reads:
-		return " to write, though " + r.earlier.name() + " was still reading"
-	case model.ReadWrite && r.later.reads:
-		return " to read, though " + r.earlier.name() + " was still writing"
+		text += fmt.Sprintf(", though all %d permits were taken", model.Permits)
+	case r.earlier.reads && model.ReadWrite:
+		text += " to write, though " + first + " was still reading"
+	case r.later.reads && model.ReadWrite:
+		text += " to read, though " + first + " was still writing"
 	}
-	return ""
+	return text
 }
 
 func (a *Auditor) clockError(at *attempt) int64 {
@@ -221,11 +227,12 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	it := at.lock
 	for _, earlier := range it.writes {
 		if earlier.stock == stock {
-			read := "a stock of " + strconv.FormatInt(stock+1, 10)
+			read := fmt.Sprint("a stock of ", stock+1)
 			if a.setup.Stock == 0 {
 				read = "the same stock"
 			}
-			a.record(violation{kind: lostUpdateKind, at: a.now, first: earlier.by, second: at, text: read})
+			both := slices.SortedFunc(slices.Values([]*attempt{earlier.by, at}), byArrival)
+			a.record(lostUpdateKind, a.now, both[0].name()+" and "+both[1].name()+" both read "+read, earlier.by, at)
 			break
 		}
 	}

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"time"
 )
 
@@ -26,7 +25,7 @@ func (s Stoppage) heldOthersUp() bool {
 
 // judgeStoppages doubts a trial unless a holder was stopped, and kept its lock. One
 // that lost it may have been past its write, and then no harm proves nothing.
-func judgeStoppages(all []Stoppage) (doubt string, warnings []string) {
+func judgeStoppages(all []Stoppage) string {
 	var kept, passedOn int
 	for _, s := range all {
 		switch {
@@ -37,18 +36,11 @@ func judgeStoppages(all []Stoppage) (doubt string, warnings []string) {
 			kept++
 		}
 	}
-	if len(all) == 0 {
-		return "", nil
-	}
-	what := all[0].Kind
-	if unseen := len(all) - kept - passedOn; unseen > 0 && unseen < len(all) {
-		warnings = append(warnings, fmt.Sprintf("%d of the %d pauses and partitions may have missed the instance that held the lock, so the verdict rests on the others", unseen, len(all)))
-	}
 	switch {
 	case passedOn > 0:
-		doubt = "the lock seems to have passed on to another instance while its holder was stopped. No harm showed, but that may be luck, since the holder may have finished its write already. Strike more often, or test the lock through --exec"
-	case kept == 0:
-		doubt = fmt.Sprintf("no %s is known to have hit a holder of the lock, because the other instances were never held up. Keep two or more instances busy, with stock to sell, or test the lock through --exec", what)
+		return "the lock seems to have passed on to another instance while its holder was stopped. No harm showed, but that may be luck, since the holder may have finished its write already. Strike more often, or test the lock through --exec"
+	case kept == 0 && len(all) > 0:
+		return "no " + all[0].Kind + " is known to have hit a holder of the lock, because the other instances were never held up. Keep two or more instances busy, with stock to sell, or test the lock through --exec"
 	}
-	return doubt, warnings
+	return ""
 }

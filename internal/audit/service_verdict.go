@@ -31,30 +31,24 @@ type serviceJudge struct {
 }
 
 // judgeService fills in a service's counts, and gives its verdict.
-func (a *Auditor) judgeService(trial *results.Trial, after Ending) (verdict results.Verdict, evidence string, warnings []string) {
+func (a *Auditor) judgeService(trial *results.Trial, after Ending) (results.Verdict, string) {
 	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched, cancelled: a.contest.cancelled}
 	// If the sale broke off, its history may lack the end. A list with strangers in
 	// it may have other ids than those of {buyer}.
 	final := after.Spoiled == "" && s.Doubt == "" && s.Strangers == 0
 	s.fillCounts(final || s.Irreparable)
-	stoppageDoubt, warnings := judgeStoppages(s.Stoppages)
-	if s.Warning != "" {
-		warnings = append(warnings, s.Warning)
-	}
 	switch {
-	case final && s.Agrees() && s.Broken != "":
-		return results.Unsafe, s.Broken + s.howLongWaited(), warnings
-	case final && !s.Agrees():
+	case final && (!s.Agrees() || s.Broken != ""):
 		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, true)
-		return results.Unsafe, sentence(s.Broken, s.Describe()) + s.howLongWaited(), warnings
+		return results.Unsafe, sentence(s.Broken, s.Describe()) + s.howLongWaited()
 	case s.Irreparable:
 		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, false)
-		return results.Unsafe, sentence(s.DescribeEarly(), s.Broken), warnings
+		return results.Unsafe, sentence(s.DescribeEarly(), s.Broken)
 	}
-	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.Unexplained(), s.unexplained(), s.blindness(), stoppageDoubt); doubt != "" {
-		return results.Inconclusive, doubt, warnings
+	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.Unexplained(), s.unexplained(), s.blindness(), judgeStoppages(s.Stoppages)); doubt != "" {
+		return results.Inconclusive, doubt
 	}
-	return results.Safe, s.notCovered(), warnings
+	return results.Safe, s.notCovered()
 }
 
 // notCovered says what a safe verdict leaves open.

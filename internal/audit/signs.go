@@ -123,6 +123,9 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 	warn(trial.Latency[results.LatencyAll].Clamped > 0, "some latencies were longer than the histogram can hold, and are counted as %s", results.MaxLatency)
 	warn(s.ignoredTokens, "the lock returned a fencing token in Hold.Fence, but Hold.Fenced was false, so the store did not check the token: set Fenced to true")
 	warn(!a.setup.Fault && a.longStall() != "", "%s. The figures include that stall, and a lease may have run out because of it", a.longStall())
+	if after.Outside != nil {
+		warn(after.Outside.Warning != "", "%s", after.Outside.Warning)
+	}
 	if !a.setup.calm() {
 		return warnings // refused rivals and lost leases are the faults' doing
 	}

@@ -26,65 +26,33 @@ const (
 
 // A violation keeps the attempts involved, which go on gathering their steps.
 type violation struct {
-	kind                   string
-	at                     int64
-	first, second, culprit *attempt
-	// text tells a stuck lock whole, for a lost update what both read, and for an overlap what the lock allows.
-	text string
+	results.Violation
+	cast []*attempt
 }
 
-func (a *Auditor) hasEnough(kind string) bool {
-	n := 0
-	for i := range a.violations {
-		if a.violations[i].kind == kind {
-			n++
-		}
-	}
-	return n >= violationsOfEachKind
-}
+func (a *Auditor) hasEnough(kind string) bool { return len(a.stories[kind]) >= violationsOfEachKind }
 
-func (a *Auditor) record(v violation) {
-	if !a.hasEnough(v.kind) {
-		a.violations = append(a.violations, v)
+// record keeps the first few violations of each kind. Any of the cast may be nil.
+func (a *Auditor) record(kind string, at int64, text string, cast ...*attempt) {
+	if a.hasEnough(kind) {
+		return
 	}
+	a.stories[kind] = append(a.stories[kind], text)
+	cast = slices.Compact(slices.DeleteFunc(cast, func(at *attempt) bool { return at == nil }))
+	told := results.Violation{Kind: kind, AtMs: inMs(at - a.setup.Start), Text: text}
+	a.violations = append(a.violations, violation{told, cast})
 }
 
 // story tells the first violation of a kind, if there is one.
-func (a *Auditor) story(kind string) string {
-	for _, v := range a.violations {
-		if v.kind == kind {
-			return v.String()
-		}
-	}
-	return ""
-}
+func (a *Auditor) story(kind string) string { return cmp.Or(a.stories[kind]...) }
 
-func (v violation) String() string {
-	switch {
-	case v.kind == lostUpdateKind:
-		first, second := v.first, v.second
-		if first.number > second.number {
-			first, second = second, first
-		}
-		return fmt.Sprintf("%s and %s both read %s", first.name(), second.name(), v.text)
-	case v.culprit != nil:
-		return fmt.Sprintf("%s's late release deleted %s's lock, so %s acquired the lock while %[2]s still held it%[4]s", v.culprit.name(), v.first.name(), v.second.name(), v.text)
-	case v.kind == overlapKind:
-		return fmt.Sprintf("%s had held the lock for %s when %s also acquired it%s", v.first.name(), brief(time.Duration(v.at-v.first.acquired)), v.second.name(), v.text)
-	}
-	return v.text
-}
-
-func (a *Auditor) tellViolations(notes []Note) []results.Violation {
-	var told []results.Violation
+func (a *Auditor) tellViolations(notes []Note) (told []results.Violation) {
 	for _, v := range a.violations {
-		cast := slices.DeleteFunc([]*attempt{v.culprit, v.first, v.second}, func(at *attempt) bool { return at == nil })
-		cast = slices.Compact(cast)
-		violation := results.Violation{Kind: v.kind, AtMs: inMs(v.at - a.setup.Start), Text: v.String(), Events: a.tell(cast, notes)}
-		if len(cast) > 0 {
-			violation.Item = int(cast[0].item.id)
+		v.Events = a.tell(v.cast, notes)
+		if len(v.cast) > 0 {
+			v.Item = int(v.cast[0].item.id)
 		}
-		told = append(told, violation)
+		told = append(told, v.Violation)
 	}
 	slices.SortStableFunc(told, func(x, y results.Violation) int { return cmp.Compare(x.AtMs, y.AtMs) })
 	return told

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -116,18 +117,18 @@ func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	if a.victim != nil {
 		a.stuck = a.victim.fate() + "; " + a.stuck
 	}
-	v := violation{kind: stuckKind, at: a.now, text: a.stuck, first: a.victim}
-	a.stuckWaiters, a.stuckLock = it.waiting, it.id
+	a.stuckWaiters = it.waiting
+	a.stuckLock = it.id
+	var waiter *attempt
 	for _, at := range a.openAttempts() {
 		if at.lock == it && at.waiting {
-			v.second = at
-			break
+			waiter = cmp.Or(waiter, at)
 		}
 	}
-	a.record(v)
+	a.record(stuckKind, a.now, a.stuck, a.victim, waiter)
 }
 
 func (a *Auditor) selfDeadlock(at *attempt) {
 	a.stuck = at.name() + " held the lock and was refused when it asked again: a nested call would wait for itself"
-	a.record(violation{kind: stuckKind, at: a.now, first: at, text: a.stuck})
+	a.record(stuckKind, a.now, a.stuck, at)
 }

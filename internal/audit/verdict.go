@@ -60,7 +60,7 @@ func (e Ending) struckStore() string {
 
 // Findings are a trial's result, and what its coordinator needs beside it.
 type Findings struct {
-	Trial results.Trial
+	results.Trial
 	// Void means that chance spoiled the trial, which is worth running again.
 	Void bool
 	// Fenced means that the lock gave tokens.
@@ -91,10 +91,9 @@ func (a *Auditor) Finish(after Ending) Findings {
 	}
 
 	void := a.voidedBy()
-	var more []string
 	switch {
 	case after.Outside != nil:
-		trial.Verdict, trial.Evidence, more = a.judgeService(&trial, after)
+		trial.Verdict, trial.Evidence = a.judgeService(&trial, after)
 	case after.Counts == nil:
 		trial.Verdict, trial.Evidence = results.Inconclusive, cmp.Or(after.Spoiled, "the store could not be read after the sale")
 	default:
@@ -106,7 +105,7 @@ func (a *Auditor) Finish(after Ending) Findings {
 	if doubt := a.tooGentle(after); doubt != "" && trial.Verdict == results.Safe {
 		trial.Verdict, trial.Evidence, trial.Uncontested = results.Inconclusive, doubt, true
 	}
-	trial.Warnings = append(a.warnings(trial, after), more...)
+	trial.Warnings = a.warnings(trial, after)
 	trial.Violations = a.tellViolations(after.Notes)
 	if a.setup.Trace {
 		trial.Trace = a.tell(a.trace, after.Notes)

@@ -107,7 +107,10 @@ const (
 // only looked ordered nothing, so both are left out. It tells whether the reply
 // only repeats the good news that its person has had.
 func (r *Replies) Add(reply Reply) (repeated bool) {
-	kind := r.kindOf(reply.Outcome)
+	kind := kindOf[reply.Outcome]
+	if kind == soldOut && r.Silent {
+		kind = accepted
+	}
 	if kind == 0 {
 		return false
 	}
@@ -134,25 +137,9 @@ func (r *Replies) Add(reply Reply) (repeated bool) {
 	return before.any(kind & (sold | accepted))
 }
 
-func (r *Replies) kindOf(outcome workload.Outcome) heard {
-	switch outcome {
-	case workload.Sold:
-		return sold
-	case workload.SoldOut:
-		if r.Silent {
-			return accepted
-		}
-		return soldOut
-	case workload.Limit:
-		return limit
-	case workload.Failed:
-		return failed
-	case workload.Unknown:
-		return unknown
-	case workload.Abandoned:
-		return left
-	}
-	return 0
+var kindOf = [...]heard{
+	workload.Sold: sold, workload.SoldOut: soldOut, workload.Limit: limit,
+	workload.Failed: failed, workload.Unknown: unknown, workload.Abandoned: left,
 }
 
 // record notes a reply under its person, and returns what they had heard before.

@@ -5,47 +5,31 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/results"
 )
 
-// A barrier holds a service's workers until all have done the steps before the one that
-// races. Only then may they connect: an idle connection can occupy one of the service's workers.
-type barrier struct {
-	mu      sync.Mutex
-	missing int
-	total   wire.Prepared
-	all     chan struct{}
-}
-
-func newBarrier(workers int) *barrier { return &barrier{missing: workers, all: make(chan struct{})} }
-
-// pass has a worker prepare its people. That has no time limit beyond each request's own.
-func (b *barrier) pass(ctx context.Context, w *worker) error {
-	report, err := w.ask(ctx, wire.Instruction{Kind: wire.Prepare, Plan: &w.plan})
-	if err != nil {
-		return err
+// connectToService lets a service's workers connect, now that all have done the steps before the one
+// that races. Before that, an idle connection could occupy one of the service's workers.
+func connectToService(ctx context.Context, workers []*worker) error {
+	var total wire.Prepared
+	for _, w := range workers {
+		total.People += w.prepared.People
+		total.Failed += w.prepared.Failed
+		total.Steps = results.AddSteps(total.Steps, w.prepared.Steps)
+		total.Exchanges = append(total.Exchanges, w.prepared.Exchanges...)
 	}
-	b.mu.Lock()
-	b.total.People += report.Prepared.People
-	b.total.Failed += report.Prepared.Failed
-	b.total.Steps = results.AddSteps(b.total.Steps, report.Prepared.Steps)
-	b.total.Exchanges = append(b.total.Exchanges, report.Prepared.Exchanges...)
-	if b.missing--; b.missing == 0 {
-		close(b.all)
+	if total.People > 0 && total.Failed == total.People {
+		return nobodyPrepared{total}
 	}
-	b.mu.Unlock()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-b.all:
+	connecting, ctx := errgroup.WithContext(ctx)
+	for _, w := range workers {
+		connecting.Go(func() error { return w.ask(ctx, wire.Instruction{Kind: wire.Connect}) })
 	}
-	if b.total.People > 0 && b.total.Failed == b.total.People {
-		return nobodyPrepared{b.total}
-	}
-	return nil
+	return connecting.Wait()
 }
 
 // nobodyPrepared is the error of a flow that broke off for every person before the sale.
@@ -73,6 +57,7 @@ func (r *Report) blameStep() {
 		ran[step.Operation] += step.Count
 		if step.Share > 0 && ran[step.Operation] == 0 && r.Verdict == results.Safe {
 			r.Verdict = results.Inconclusive
+			r.Uncontested = true
 			r.Evidence = fmt.Sprintf("no buyer ran the operation %q, so it was not tested: "+
 				"too few got past the step that its after names. Send more buyers, or raise its share", step.Operation)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 
 // report adds what the workers know of themselves to the audit's findings.
 func (s *session) report(findings audit.Findings) Report {
-	r := Report{Trial: findings.Trial, Void: findings.Void, Fenced: findings.Fenced, Lease: s.lease(), Permits: s.model().Permits}
+	r := Report{Findings: findings, Lease: s.lease(), Permits: s.model().Permits}
 	r.During = s.During.String()
 	if s.Fault != nil && s.faults.failure != nil {
 		_, hopeless := errors.AsType[fault.Hopeless](s.faults.failure)
@@ -30,7 +31,6 @@ func (s *session) report(findings audit.Findings) Report {
 		}
 	}
 	var total wire.Done
-	var workerCores float64
 	complete := true
 	for _, w := range s.workers {
 		done := cmp.Or(w.done, &wire.Done{})
@@ -50,12 +50,7 @@ func (s *session) report(findings audit.Findings) Report {
 	}
 	r.blameStep()
 	if total.Elapsed > 0 {
-		workerCores = float64(total.CPU) / float64(total.Elapsed)
-		r.WorkerCPU = &workerCores
-	}
-	// Side by side with other fault trials, a shared server's CPU is not this one's.
-	if s.Fault == nil {
-		r.ServerCPU = s.usage.cores
+		r.WorkerCPU = new(float64(total.CPU) / float64(total.Elapsed))
 	}
 	if r.Attempts > 0 {
 		r.PoolWaitMs = results.Ms(total.LockPoolWait+total.StorePoolWait) / float64(r.Attempts)
@@ -67,20 +62,23 @@ func (s *session) report(findings audit.Findings) Report {
 		r.OtherCPUShare, r.MachineBusy, r.MachineFull = &m.Others, m.Busy, m.Full
 	}
 	if s.Fault != nil {
-		return r
+		return r // its speeds are not the point, and it shares its servers with other trials
 	}
 	if r.MachineBusy {
-		r.warn(fmt.Sprintf("this machine was busy, so the speeds may be too low: %.0f%% of its processor time went to programs "+
-			"that lockbench did not start, such as a build, or a service or server that you run here. Measure on a quieter machine", 100**r.OtherCPUShare))
+		r.warn(fmt.Sprintf("this machine was busy, so the speeds may be too low: about %.0f%% of its processor time went to programs "+
+			"that lockbench did not start, such as a build, or a service or server that you run here. Measure on a quieter machine", 10*math.Round(10*s.machine.Others)))
 	}
-	if text := commonest(r.Errors); text != "" && !s.breaksDuring() {
-		r.Warnings = append(r.Warnings, "attempts met errors, most often: "+text)
+	r.ServerCPU = s.usage.cores
+	if s.breaksDuring() {
+		return r
 	}
-	if complete && !s.breaksDuring() {
-		if limit := cmp.Or(s.connectionLimit(total, r.Attempts), generatorLimit(s.load(findings, total))); limit != "" {
-			r.GeneratorLimited = true
-			r.Warnings = append(r.Warnings, limit)
-		}
+	if len(r.Errors) > 0 {
+		r.warn("attempts met errors, most often: " + commonest(r.Errors))
+	}
+	if complete {
+		limit := cmp.Or(s.connectionLimit(total, r.Attempts), generatorLimit(s.load(findings, total)))
+		r.GeneratorLimited = limit != ""
+		r.warn(limit)
 	}
 	return r
 }

@@ -34,12 +34,11 @@ type pace struct {
 // sell runs the sale and feeds the audit its whole history.
 func (s *session) sell(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	var p pace
 	s.usage.begin(ctx, s.Services())
 	s.start = clock.Now()
 	if s.Fault == nil {
 		s.start = s.startTime()
-		s.openAt(&p, s.start)
+		s.openAt(s.start)
 	}
 	s.auditor = audit.New(s.setup())
 	lost := s.startWatches(ctx)
@@ -47,7 +46,7 @@ func (s *session) sell(ctx context.Context) error {
 		s.startFaults(ctx)
 	}
 
-	err := s.follow(ctx, &p, lost)
+	err := s.follow(ctx, lost)
 	s.end = clock.Now()
 	if err == nil {
 		err = s.confirmServers(ctx)
@@ -58,7 +57,7 @@ func (s *session) sell(ctx context.Context) error {
 	return err
 }
 
-func (s *session) follow(ctx context.Context, p *pace, lost <-chan error) error {
+func (s *session) follow(ctx context.Context, lost <-chan error) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var faultsOver, instanceLost <-chan error
@@ -68,7 +67,7 @@ func (s *session) follow(ctx context.Context, p *pace, lost <-chan error) error 
 	if s.site != nil {
 		instanceLost = s.site.Lost()
 	}
-	for faultsOver != nil && !p.stopped || slices.ContainsFunc(s.workers, func(w *worker) bool { return !w.gone }) {
+	for faultsOver != nil && !s.stopped || slices.ContainsFunc(s.workers, func(w *worker) bool { return !w.gone }) {
 		var err error
 		select {
 		case <-ctx.Done():
@@ -79,20 +78,21 @@ func (s *session) follow(ctx context.Context, p *pace, lost <-chan error) error 
 		case d := <-s.inbox:
 			err = s.receive(d)
 		case w := <-s.joining:
+			s.workers = append(s.workers, w)
 			s.admit(w)
 			w.send(wire.Instruction{Kind: wire.Open, At: s.start, Skip: w.arrivals})
-			if p.stopped {
+			if s.stopped {
 				w.send(wire.Instruction{Kind: wire.Stop})
 			}
 		case failure := <-faultsOver:
-			faultsOver, err = nil, s.afterFaults(p, failure)
+			faultsOver, err = nil, s.afterFaults(failure)
 		case <-ticker.C:
 			stuck := s.auditor.Advance(min(s.drain(), clock.Now()))
 			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.workers)
-			if stuck && p.waitsEnd != 0 && s.confirmStuck() {
-				s.stop(p)
+			if stuck && s.waitsEnd != 0 && s.confirmStuck() {
+				s.stop()
 			}
-			err = s.checkPulse(p, faultsOver != nil || s.alone.deadline != 0 && !p.stopped)
+			err = s.checkPulse(faultsOver != nil || s.alone.deadline != 0 && !s.stopped)
 		}
 		if err != nil {
 			return err
@@ -101,18 +101,18 @@ func (s *session) follow(ctx context.Context, p *pace, lost <-chan error) error 
 	return nil
 }
 
-func (s *session) afterFaults(p *pace, failure error) error {
+func (s *session) afterFaults(failure error) error {
 	if fault.Skips(failure) {
 		return failure
 	}
 	if s.faults.failure = failure; failure != nil {
-		s.stop(p) // it spoils the trial, not the run
+		s.stop() // it spoils the trial, not the run
 	}
 	if s.Fault != nil {
 		start := s.startTime()
 		s.faults.mark(audit.FaultOver, start)
 		if failure == nil {
-			s.openAt(p, start)
+			s.openAt(start)
 		}
 	}
 	return nil
@@ -129,11 +129,11 @@ func (s *session) startTime() int64 {
 	return clock.Now() + int64(lead)
 }
 
-func (s *session) openAt(p *pace, start int64) {
+func (s *session) openAt(start int64) {
 	for _, w := range s.workers {
 		w.send(wire.Instruction{Kind: wire.Open, At: start + w.Offset})
 	}
-	p.waitsEnd = start + int64(s.expectedLength())
+	s.waitsEnd = start + int64(s.expectedLength())
 }
 
 func (t Trial) expectedLength() time.Duration {
@@ -143,11 +143,11 @@ func (t Trial) expectedLength() time.Duration {
 	return t.Ramp + t.Wait
 }
 
-func (s *session) stop(p *pace) {
-	if p.stopped {
+func (s *session) stop() {
+	if s.stopped {
 		return
 	}
-	p.stopped, p.waitsEnd, p.quiet = true, clock.Now(), 0
+	s.stopped, s.waitsEnd, s.quiet = true, clock.Now(), 0
 	for _, w := range s.workers {
 		if !w.gone {
 			w.send(wire.Instruction{Kind: wire.Stop})
@@ -156,7 +156,7 @@ func (s *session) stop(p *pace) {
 }
 
 // checkPulse bounds every way in which a sale could hang.
-func (s *session) checkPulse(p *pace, striking bool) error {
+func (s *session) checkPulse(striking bool) error {
 	for _, w := range s.workers {
 		if w.gone || w.paused.Load() {
 			continue
@@ -165,11 +165,11 @@ func (s *session) checkPulse(p *pace, striking bool) error {
 			return fmt.Errorf("%s was lost: silent for %s", w, lostAfter)
 		}
 	}
-	if answered, open := s.auditor.Progress(); answered > p.answered || open == 0 && !p.stopped || striking || p.waitsEnd == 0 || clock.Now() < p.waitsEnd {
-		p.answered, p.quiet = answered, 0
+	if answered, open := s.auditor.Progress(); answered > s.answered || open == 0 && !s.stopped || striking || s.waitsEnd == 0 || clock.Now() < s.waitsEnd {
+		s.answered, s.quiet = answered, 0
 		return nil
 	}
-	p.quiet += tick
+	s.quiet += tick
 	limit := hungAfter + s.Hold
 	if s.Shop != nil {
 		// A request is never cancelled. Each step may be asked again for one --wait, and then take another.
@@ -177,11 +177,11 @@ func (s *session) checkPulse(p *pace, striking bool) error {
 		limit += s.Shop.Thinking()
 	}
 	switch {
-	case p.stopped && p.quiet > stoppedWithin+s.Hold:
+	case s.stopped && s.quiet > stoppedWithin+s.Hold:
 		for _, w := range s.workers {
 			s.bury(w) // the lock ignores cancellation; the verdict is in
 		}
-	case p.quiet > limit:
+	case s.quiet > limit:
 		return fmt.Errorf("attempts were still unanswered %s after their waits had run out: the lock or the store hangs", limit)
 	}
 	return nil
@@ -217,11 +217,10 @@ func (s *session) drain() int64 {
 		events, watermark := s.faults.log.takeUntilNow()
 		s.faults.stream.Add(events, watermark)
 	}
-	if s.History == nil {
-		return s.merger.Drain(s.auditor.Observe)
-	}
 	return s.merger.Drain(func(e audit.Event) {
-		s.History(e)
+		if s.History != nil {
+			s.History(e)
+		}
 		s.auditor.Observe(e)
 	})
 }

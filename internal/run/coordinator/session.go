@@ -30,9 +30,8 @@ const (
 type session struct {
 	Trial
 	routes routes
-	// site and barrier are nil unless the buyers go to a service.
-	site    *service.Site
-	barrier *barrier
+	// site is nil unless the buyers go to a service.
+	site *service.Site
 	// mirrors is the folder of the workers' unsent events, where one may be killed.
 	mirrors string
 
@@ -56,6 +55,7 @@ type session struct {
 	machine    *process.Load
 	alone      loneAcquire
 	start, end int64
+	pace
 }
 
 // prepareWorkers waits until every worker is connected.
@@ -64,30 +64,28 @@ func (s *session) prepareWorkers(ctx context.Context, plans []wire.Plan) error {
 	if err != nil {
 		return err
 	}
-	if s.Shop != nil {
-		s.barrier = newBarrier(len(plans))
+	preparing, untilFailure := errgroup.WithContext(ctx)
+	for place, plan := range plans {
+		w := newWorker(launched[place], place, plan)
+		s.workers = append(s.workers, w)
+		preparing.Go(func() error { return s.prepare(untilFailure, w) })
 	}
-	ready := make([]*worker, len(plans))
-	connecting, ctx := errgroup.WithContext(ctx)
-	for place := range plans {
-		connecting.Go(func() (err error) {
-			ready[place], err = s.connect(ctx, launched[place], place, plans[place])
-			return err
-		})
+	err = preparing.Wait()
+	if err == nil && s.Shop != nil {
+		err = connectToService(ctx, s.workers)
 	}
-	err = connecting.Wait()
-	for _, w := range ready {
-		if w != nil {
-			w.index = len(s.workers)
-			s.admit(w)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	for _, w := range s.workers {
+		s.admit(w)
+	}
+	return nil
 }
 
 // admit gives a ready worker its place in the history, and delivers its reports up to the last.
 func (s *session) admit(w *worker) {
-	w.stream, s.workers = s.merger.Grow(), append(s.workers, w)
+	w.stream = s.merger.Grow()
 	s.talking.Go(func() {
 		for last := false; !last; {
 			d := delivery{from: w}

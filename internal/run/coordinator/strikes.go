@@ -171,11 +171,13 @@ func (k *striker) replace(ctx context.Context, dead *worker) error {
 		if err != nil {
 			return err
 		}
-		w, err := k.connect(ctx, launched[0], dead.place, dead.plan)
+		w := newWorker(launched[0], dead.place, dead.plan)
+		err = k.prepare(ctx, w)
 		if err == nil {
 			w.arrivals = dead.arrivals
 			return k.join(ctx, w)
 		}
+		w.Dismiss()
 		if clock.Now() > giveUp || clock.Sleep(ctx, 200*time.Millisecond) != nil {
 			return err
 		}

@@ -54,10 +54,8 @@ type Trial struct {
 
 // A Report is what came of a trial.
 type Report struct {
-	results.Trial
-	// Void means that chance spoiled the trial, which is worth running again.
-	Void, Fenced bool
-	Lease, Pipe  time.Duration
+	audit.Findings
+	Lease, Pipe time.Duration
 	// Permits is the number that a semaphore really has.
 	Permits int
 	// OrderPause is the longest that a service's counts stood still after the sale,
@@ -74,7 +72,7 @@ type Report struct {
 func Run(ctx context.Context, t Trial) (Report, error) {
 	report, err := newSession(t).run(ctx)
 	if err != nil && report.Verdict == "" {
-		report.Trial = audit.New(audit.Setup{}).Finish(audit.Ending{Spoiled: err.Error()}).Trial
+		report.Findings = audit.New(audit.Setup{}).Finish(audit.Ending{Spoiled: err.Error()})
 		report.Workers = []results.Worker{}
 		if failure, ok := errors.AsType[nobodyPrepared](err); ok {
 			report.Steps, report.Exchanges = failure.Steps, failure.Exchanges

@@ -22,6 +22,7 @@ type worker struct {
 	place, index int
 	stream       *audit.Stream
 	plan         wire.Plan
+	prepared     *wire.Prepared
 	ready        *wire.Ready
 	done         *wire.Done
 	// lastSign is its latest watermark, on the coordinator's clock.
@@ -79,49 +80,45 @@ func (w *worker) lost(err error) error {
 	return fmt.Errorf("%s was lost: %w; %s", w, err, w.ExitReason())
 }
 
-// connect sends a worker its plan, and waits until it is ready. It may be called
-// from any goroutine. A worker that fails is dismissed.
-func (s *session) connect(ctx context.Context, launched *launch.Worker, place int, plan wire.Plan) (*worker, error) {
-	w := &worker{Worker: launched, place: place, plan: plan, buried: make(chan struct{})}
+// prepare sends a worker its plan, and waits until it is ready or, against a service, has
+// prepared its people. It may be called from any goroutine.
+func (s *session) prepare(ctx context.Context, w *worker) error {
 	w.plan.IDPrefix = rand.Text()[:12] + "-"
 	if s.mirrors != "" {
 		w.plan.Mirror = filepath.Join(s.mirrors, w.plan.IDPrefix)
 		if err := wire.CreateMirror(w.plan.Mirror); err != nil {
-			w.Dismiss()
-			return nil, err
+			return err
 		}
 	}
-	instruction := wire.Instruction{Kind: wire.Prepare, Plan: &w.plan}
-	if s.barrier != nil {
-		if err := s.barrier.pass(ctx, w); err != nil {
-			w.Dismiss()
-			return nil, err
-		}
-		instruction = wire.Instruction{Kind: wire.Connect}
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, readyWithin, fmt.Errorf("%s was not ready within %s", w, readyWithin))
-	defer cancel()
-	report, err := w.ask(ctx, instruction)
-	if err != nil {
-		w.Dismiss()
-		return nil, err
-	}
-	w.ready, w.received = report.Ready, int64(len(report.Events))
-	return w, nil
+	return w.ask(ctx, wire.Instruction{Kind: wire.Prepare, Plan: &w.plan})
+}
+
+func newWorker(launched *launch.Worker, place int, plan wire.Plan) *worker {
+	return &worker{Worker: launched, place: place, index: place, plan: plan, buried: make(chan struct{})}
 }
 
 // ask gives an instruction to a worker that is not ready yet, and waits for its answer.
-func (w *worker) ask(ctx context.Context, instruction wire.Instruction) (report wire.Report, err error) {
+func (w *worker) ask(ctx context.Context, instruction wire.Instruction) error {
+	// Preparing a service's people has no time limit beyond each request's own.
+	if w.plan.Shop == nil || instruction.Kind == wire.Connect {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, readyWithin, fmt.Errorf("%s was not ready within %s", w, readyWithin))
+		defer cancel()
+	}
 	stillWaiting := context.AfterFunc(ctx, w.Dismiss)
 	w.send(instruction)
-	err = w.Conn.Receive(&report)
+	var report wire.Report
+	err := w.Conn.Receive(&report)
 	switch {
 	case !stillWaiting():
-		err = context.Cause(ctx)
+		return context.Cause(ctx)
 	case err != nil:
-		err = w.lost(err)
+		return w.lost(err)
 	case report.Ready == nil && report.Prepared == nil:
-		err = fmt.Errorf("%s: %s", w, report.Failed)
+		return fmt.Errorf("%s: %s", w, report.Failed)
 	}
-	return report, err
+	w.prepared = report.Prepared
+	w.ready = report.Ready
+	w.received = int64(len(report.Events))
+	return nil
 }
