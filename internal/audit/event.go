@@ -4,6 +4,7 @@
 package audit
 
 import (
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -56,7 +57,10 @@ func (e Event) StepName() string {
 	}[e.Step]
 }
 
-// StallEvents are the two events of a stall.
+// StallEvents are the two events of a stall, if what was due at one time came so late as to be one.
 func StallEvents(from, to int64, worker int32) []Event {
+	if _, stalled := clock.Stalled(from, to); !stalled {
+		return nil
+	}
 	return []Event{{At: from, Step: StallBegan, Worker: worker}, {At: to, Step: StallEnded, Worker: worker, Value: to - from}}
 }

@@ -56,10 +56,8 @@ func (j *journal) record(buyer, item int, step workload.Step, value int64) {
 // tick reads the clock, and notes a stall since the last reading.
 func (j *journal) tick() int64 {
 	now := clock.Now()
-	if stall, stalled := clock.Stalled(j.last, now); stalled {
-		for _, e := range audit.StallEvents(stall.From, stall.To, 0) {
-			j.batch = wire.AppendEvent(j.batch, e)
-		}
+	for _, e := range audit.StallEvents(j.last, now, 0) {
+		j.batch = wire.AppendEvent(j.batch, e)
 	}
 	j.last = now
 	return now
@@ -94,11 +92,10 @@ func (j *journal) run() (stop func()) {
 	stopped := make(chan struct{})
 	var running sync.WaitGroup
 	every := func(period time.Duration, do func()) {
-		ticker := time.NewTicker(period)
-		defer ticker.Stop()
+		ticks := time.Tick(period)
 		for {
 			select {
-			case <-ticker.C:
+			case <-ticks:
 				do()
 			case <-stopped:
 				return

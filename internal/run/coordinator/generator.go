@@ -13,7 +13,7 @@ import (
 func (s *session) load(findings audit.Findings, total wire.Done) load {
 	l := load{
 		length: total.Elapsed, busy: findings.Busy, lockWait: findings.LockWait,
-		backlog: findings.Trial.Backlog, clients: s.Clients,
+		backlog: findings.Trial.Backlog, clients: s.Clients, hosts: map[string]hostLoad{},
 	}
 	if s.Threads > 0 && s.Threads*s.Procs <= s.Clients {
 		l.backlog = 0 // the cap is part of what is measured
@@ -25,20 +25,16 @@ func (s *session) load(findings audit.Findings, total wire.Done) load {
 		// locks of its own. More clients would only wait there too.
 		l.lockWait = l.busy
 	}
-	if s.usage.cores != nil {
-		l.serverCores = *s.usage.cores
+	if s.serverCores != nil {
+		l.serverCores = *s.serverCores
 		l.serverIsLocal = s.Services()[0].Info.Origin != results.OriginGuest
 	}
-	byName := map[string]*hostLoad{}
 	for _, w := range s.workers {
-		host := byName[w.ready.Host]
-		if host == nil {
-			host = &hostLoad{cores: w.done.Cores}
-			byName[w.ready.Host] = host
-			l.hosts = append(l.hosts, host)
-		}
+		host := l.hosts[w.ready.Host]
+		host.cores = w.done.Cores
 		host.threads += w.done.Threads
 		host.used += float64(w.done.CPU) / float64(max(1, total.Elapsed))
+		l.hosts[w.ready.Host] = host
 	}
 	return l
 }
@@ -70,7 +66,7 @@ type load struct {
 	clients                       int
 	serverCores                   float64
 	serverIsLocal                 bool
-	hosts                         []*hostLoad
+	hosts                         map[string]hostLoad
 }
 
 type hostLoad struct {

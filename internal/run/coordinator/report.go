@@ -68,7 +68,7 @@ func (s *session) report(findings audit.Findings) Report {
 		r.warn(fmt.Sprintf("this machine was busy, so the speeds may be too low: about %.0f%% of its processor time went to programs "+
 			"that lockbench did not start, such as a build, or a service or server that you run here. Measure on a quieter machine", 10*math.Round(10*s.machine.Others)))
 	}
-	r.ServerCPU = s.usage.cores
+	r.ServerCPU = s.serverCores
 	if s.breaksDuring() {
 		return r
 	}

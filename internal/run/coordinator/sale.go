@@ -34,7 +34,7 @@ type pace struct {
 // sell runs the sale and feeds the audit its whole history.
 func (s *session) sell(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	s.usage.begin(ctx, s.Services())
+	before := s.serverCPU(ctx)
 	s.start = clock.Now()
 	if s.Fault == nil {
 		s.start = s.startTime()
@@ -50,7 +50,7 @@ func (s *session) sell(ctx context.Context) error {
 	s.end = clock.Now()
 	if err == nil {
 		err = s.confirmServers(ctx)
-		s.usage.finish(ctx, s.Services())
+		s.serverCores = s.serverCPU(ctx).coresSince(before)
 	}
 	cancel()
 	s.closeHistory()
@@ -58,8 +58,7 @@ func (s *session) sell(ctx context.Context) error {
 }
 
 func (s *session) follow(ctx context.Context, lost <-chan error) error {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
+	ticks := time.Tick(tick)
 	var faultsOver, instanceLost <-chan error
 	if s.faults != nil {
 		faultsOver = s.faults.over
@@ -86,7 +85,7 @@ func (s *session) follow(ctx context.Context, lost <-chan error) error {
 			}
 		case failure := <-faultsOver:
 			faultsOver, err = nil, s.afterFaults(failure)
-		case <-ticker.C:
+		case <-ticks:
 			stuck := s.auditor.Advance(min(s.drain(), clock.Now()))
 			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.workers)
 			if stuck && s.waitsEnd != 0 && s.confirmStuck() {

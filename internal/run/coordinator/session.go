@@ -47,14 +47,14 @@ type session struct {
 	auditor *audit.Auditor
 	decoded []audit.Event
 
-	watches    []*watch
-	faults     *faults
-	serverLost bool
-	usage      serverUsage
-	idle       idleUsage
-	machine    *process.Load
-	alone      loneAcquire
-	start, end int64
+	watches     []*watch
+	faults      *faults
+	serverLost  bool
+	serverCores *float64
+	idle        idleUsage
+	machine     *process.Load
+	alone       loneAcquire
+	start, end  int64
 	pace
 }
 
@@ -100,13 +100,8 @@ func (s *session) admit(w *worker) {
 	})
 }
 
-// dismiss ends every worker. It may be called again.
+// dismiss ends every worker.
 func (s *session) dismiss() {
-	select {
-	case <-s.closed:
-		return
-	default:
-	}
 	close(s.closed)
 	for _, w := range s.workers {
 		s.talking.Go(w.Dismiss)

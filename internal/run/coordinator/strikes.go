@@ -126,8 +126,6 @@ func (k *striker) atHolder(ctx context.Context, target *fault.Target) error {
 		}
 	}()
 	// Workers that another strike has stopped or killed come back meanwhile.
-	lookAgain := time.NewTicker(tick)
-	defer lookAgain.Stop()
 	for clock.Now() < k.closes {
 		k.mu.Lock()
 		for _, w := range k.places {
@@ -141,7 +139,7 @@ func (k *striker) atHolder(ctx context.Context, target *fault.Target) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-lookAgain.C:
+		case <-time.After(tick):
 		case news := <-k.faults.news:
 			if w := aims[news.Buyer]; w != nil {
 				delete(aims, news.Buyer)

@@ -136,7 +136,8 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 		defer remove()
 	}
 
-	defer s.dismiss()
+	dismiss := sync.OnceFunc(s.dismiss)
+	defer dismiss()
 	// A rush alone is too short for the system's coarse ticks, so the workers' start is watched too.
 	stopWatching := sync.OnceValue(process.WatchLoad())
 	defer stopWatching()
@@ -148,7 +149,7 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 	if Skips(err) || ctx.Err() != nil {
 		return report, errors.Join(err, ctx.Err())
 	}
-	s.dismiss()
+	dismiss()
 
 	after := s.ending()
 	if !s.serverLost {

@@ -1,69 +1,64 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
-// serverUsage measures the servers' CPU over the sale.
-type serverUsage struct {
-	since  int64
-	before time.Duration
-	known  bool
-	cores  *float64
+// A cpuReading is the processor time that some processes had used by some time.
+type cpuReading struct {
+	at   int64
+	used time.Duration
 }
 
-func (u *serverUsage) begin(ctx context.Context, services []*servers.Service) {
-	u.before, u.known = serverCPU(ctx, services)
-	u.since = clock.Now()
-}
-
-func (u *serverUsage) finish(ctx context.Context, services []*servers.Service) {
-	if after, known := serverCPU(ctx, services); known && u.known && after >= u.before {
-		u.cores = new(float64(after-u.before) / float64(clock.Since(u.since)))
+// coresSince is nil unless both readings were taken, of the same processes.
+func (r cpuReading) coresSince(before cpuReading) *float64 {
+	if before.at == 0 || r.at == 0 || r.used < before.used {
+		return nil
 	}
+	return new(float64(r.used-before.used) / float64(r.at-before.at))
 }
 
-func serverCPU(ctx context.Context, services []*servers.Service) (total time.Duration, known bool) {
+// serverCPU is the zero reading unless every server tells its time.
+func (s *session) serverCPU(ctx context.Context) (total cpuReading) {
 	ctx, cancel := context.WithTimeout(ctx, lostAfter)
 	defer cancel()
-	for _, service := range services {
+	for _, service := range s.Services() {
 		if service.CPU == nil {
-			return 0, false
+			return cpuReading{}
 		}
 		used, err := service.CPU(ctx)
 		if err != nil {
-			return 0, false
+			return cpuReading{}
 		}
-		total += used
+		total = cpuReading{clock.Now(), total.used + used}
 	}
-	return total, len(services) > 0
+	return total
 }
 
 // idleUsage measures the workers' CPU, their adapters' included, while a wanted
 // lock stays unheld.
 type idleUsage struct {
-	since  int64
-	before time.Duration
-	cores  float64
+	since cpuReading
+	cores float64
 }
 
 func (u *idleUsage) follow(idle bool, workers []*worker) {
-	if idle == (u.since != 0) {
+	if idle == (u.since.at != 0) {
 		return
 	}
-	var used time.Duration
+	now := cpuReading{at: clock.Now()}
 	for _, w := range workers {
 		if w.Process != nil && !w.gone {
-			used += w.Process.CPU()
+			now.used += w.Process.CPU()
 		}
 	}
 	if idle {
-		u.since, u.before = clock.Now(), used
+		u.since = now
 	} else {
-		u.since, u.cores = 0, float64(used-u.before)/float64(clock.Since(u.since))
+		*u = idleUsage{cores: *cmp.Or(now.coresSince(u.since), new(0.0))}
 	}
 }

@@ -127,11 +127,7 @@ func (w *watch) ping(ctx context.Context) error {
 	// this process.
 	now := clock.Now()
 	usual := int64(w.service.Info.RTTMs * float64(time.Millisecond))
-	if stall, stalled := clock.Stalled(w.due+usual, now); stalled {
-		w.log.add(now, audit.StallEvents(stall.From, stall.To, audit.NoWorker)...)
-	} else {
-		w.log.add(now)
-	}
+	w.log.add(now, audit.StallEvents(w.due+usual, now, audit.NoWorker)...)
 	err = w.checkRoom(ctx)
 	w.due = clock.Now() + int64(pingEvery)
 	return err
