@@ -12,15 +12,17 @@ run:
 build:
 	go build -o bin/lockbench ./cmd/lockbench
 
-# The end-to-end tests run alone: a stalled machine voids a fault trial.
-PACKAGES = 3
+# Tests mostly wait, so more run at once than there are cores, and the compiler gives way to them.
+# The end-to-end tests run apart: a stalled machine voids a fault trial.
+PACKAGES = 6
+PARALLEL = 10
 test:
-	$(TEST) -p $(PACKAGES) $$(go list ./... | grep -v /e2e$$)
-	$(TEST) -parallel 4 ./e2e
+	$(TEST) -toolexec nice -p $(PACKAGES) -parallel 4 $$(go list ./... | grep -v /e2e$$)
+	$(TEST) -parallel $(PARALLEL) ./e2e
 
 # Apart from test, since it compiles every dependency a second time.
 test-race:
-	$(MAKE) test TEST='$(TEST) -race' PACKAGES=1
+	$(MAKE) test TEST='$(TEST) -race' PACKAGES=1 PARALLEL=4
 
 # Every cell of the fault matrix. RUNS=10 repeats each.
 RUNS ?= 1

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	release = "60c2279"
+	release = "a4faba5"
 	module  = "github.com/lockbench/lockbench"
 )
 
@@ -51,7 +51,7 @@ func changedName(message string) string {
 
 // publicPackages has the compiler's own view of what another module can import.
 func publicPackages(t *testing.T, root string) *apidiff.Module {
-	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./cli/...", "./results/...", "./strategies/...", "./workload/...")
+	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./cli/...", "./lockcheck/...", "./results/...", "./strategies/...", "./workload/...")
 	list.Dir, list.Stderr = root, os.Stderr
 	listed, err := list.Output()
 	if err != nil {

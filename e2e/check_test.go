@@ -19,5 +19,6 @@ func expectPromisesKept(t *testing.T, words string) {
 }
 
 func TestACheckHasMoreConnectionsThanPostgresAllowsByDefault(t *testing.T) {
+	t.Parallel()
 	expectPromisesKept(t, "--strategy pg-advisory --experiment contention/other-process")
 }

@@ -39,7 +39,11 @@ func TestHandoffKeepsTheDataRightUnderWhateverSparesTheStore(t *testing.T) {
 	t.Parallel()
 	needRedis(t)
 	for _, during := range []string{"partition@300ms+1600ms", "crash@300ms+200ms,reset@1500ms", "outage@300ms+1200ms", "failover@500ms", "restart@500ms"} {
-		expectRightData(t, sell(t, busySale+"--strategy handoff --duration 3s --repeat "+runs()+" --during "+during).Results[0])
+		t.Run(during, func(t *testing.T) {
+			t.Parallel()
+			run := sell(t, busySale+"--strategy handoff --duration 3s --repeat "+runs()+" --during "+during)
+			expectRightData(t, run.Results[0])
+		})
 	}
 }
 
@@ -95,6 +99,7 @@ func TestNothingOutlivesARunThatEndsInTheMiddleOfAStrike(t *testing.T) {
 }
 
 func TestTheHistoryIsSavedInOrder(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	sell(t, "--strategy lua --clients 8 --stock 3", "--history", folder)
 	file, err := os.Open(filepath.Join(folder, "1-lua.csv"))

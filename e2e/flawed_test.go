@@ -150,6 +150,7 @@ func TestAWaiterAsleepOnAFreeLockIsStuckAndEndsTheTrial(t *testing.T) {
 }
 
 func TestFencesThatDoNotRiseAreInconclusive(t *testing.T) {
+	t.Parallel()
 	r := sellFlawed(t, "--strategy same-fence --clients 10")[0]
 	expectVerdict(t, r, results.Inconclusive)
 	expectText(t, r.Trials[0].Evidence, "a higher token than the last")
@@ -157,6 +158,7 @@ func TestFencesThatDoNotRiseAreInconclusive(t *testing.T) {
 }
 
 func TestALockThatMostlyThrowsIsInconclusive(t *testing.T) {
+	t.Parallel()
 	r := sellFlawed(t, "--strategy throws --clients 20 --procs 1")[0]
 	expectVerdict(t, r, results.Inconclusive)
 	expectText(t, r.Trials[0].Evidence, "19 of 20 attempts ended in an error")
@@ -197,11 +199,13 @@ func TestAFaultThatCannotReachALockIsNeverSafe(t *testing.T) {
 }
 
 func TestNoEarlierHoldSurvivesOnTheReplicaToTurnTheRivalAway(t *testing.T) {
+	t.Parallel()
 	needRedis(t)
 	expectVerdict(t, sellFlawed(t, "faults --strategy releases-in-the-background --fault failover --clients 4")[0], results.Unsafe)
 }
 
 func TestASplitReleaseIsFoundOnTheWire(t *testing.T) {
+	t.Parallel()
 	all := sellFlawed(t, "faults --strategy check-then-delete --fault late-release,split-release")
 	expectVerdict(t, all[0], results.Safe)
 	expectVerdict(t, all[1], results.Unsafe)

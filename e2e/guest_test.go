@@ -22,6 +22,7 @@ func usersRedis(t *testing.T) (admin *redis.Client, hostPort string) {
 }
 
 func TestTwoConfinedGuestsAtOnceLeaveTheServerAsTheyFoundIt(t *testing.T) {
+	t.Parallel()
 	admin, hostPort := usersRedis(t)
 	ctx := t.Context()
 	admin.Set(ctx, "lockbench_of_someone_else", "kept", 0)

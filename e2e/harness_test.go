@@ -20,7 +20,8 @@ import (
 
 const asLockbench = "E2E_AS_LOCKBENCH"
 
-// The test binary is also lockbench, and so also its workers.
+// The test binary is also lockbench, and so also its workers. Tests mostly wait, so all run in parallel but the few
+// short ones that need the processors to themselves.
 func TestMain(m *testing.M) {
 	racyshop.Main()
 	switch os.Getenv(asLockbench) {

@@ -8,6 +8,7 @@ import (
 )
 
 func TestImportsBetweenTheFoldersOfInternalRunOneWay(t *testing.T) {
+	t.Parallel()
 	// Each may import only those after it.
 	order := strings.Fields("testutil run fault worker servers render analysis audit conn sys")
 	rank := func(path string) int {

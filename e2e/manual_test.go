@@ -113,12 +113,16 @@ func expectExamples(t *testing.T, path string) {
 }
 
 func TestTheManualShowsWhatItsQuickExamplesPrint(t *testing.T) {
+	if !*updateManual {
+		t.Parallel()
+	}
 	expectExamples(t, "../README.md")
 	expectExamples(t, "../docs/tour.md")
 }
 
 // Each block runs in a folder of its own, so that a command finds the files of those before it.
 func TestTheManualsQuickCommandsRun(t *testing.T) {
+	t.Parallel()
 	needRedis(t)
 	shellBlock := regexp.MustCompile("(?s)```sh\n(.*?)```")
 	command := regexp.MustCompile(`(?m)^lockbench ((?:.*\\\n)*.*)`)
@@ -147,6 +151,7 @@ func TestTheManualsQuickCommandsRun(t *testing.T) {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	link := regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)\s]+))?\)`)
 	heading := regexp.MustCompile(`(?m)^#+ (.*)`)
 	punctuation := regexp.MustCompile(`[^\w -]`)

@@ -56,17 +56,20 @@ func (p predictions) check(t *testing.T, more string) {
 }
 
 func TestTheLadderTracesWhatWentWrong(t *testing.T) {
+	t.Parallel()
 	c := prepare(t, "faults --strategy setnx --fault late-release --trace").exits(0)
 	expectText(t, c.stdout.String(), "A's late release deleted ", "both read a stock of 9", "acquire", "held up")
 }
 
 func TestServerFaultsAreSkippedOnTheStandIn(t *testing.T) {
+	t.Parallel()
 	lua := documentedMatrix(t)["lua"]
 	lua["failover"], lua["restart"] = '-', '-'
 	predictions{"lua": lua}.check(t, "--embedded")
 }
 
 func TestAFaultWorksOnASteadyRun(t *testing.T) {
+	t.Parallel()
 	r := sell(t, "--strategy fenced --fault pause --ttl 1s --clients 8 --duration 300ms").Results[0]
 	if expectVerdict(t, r, results.Overlap); r.Trials[0].Seconds != 0.3 || r.Trials[0].SalesPerSec == 0 || *r.Trials[0].ResumedMs < 500 {
 		t.Errorf("%v sales a second over %v s, resumed after %v ms", r.Trials[0].SalesPerSec, r.Trials[0].Seconds, *r.Trials[0].ResumedMs)

@@ -16,7 +16,7 @@ import (
 
 type mutation struct{ file, sound, flawed string }
 
-// buildMutant builds a copy of lockbench with some of its scripts spoiled.
+// buildMutant builds a copy of lockbench with some of its scripts spoiled. It leaves a core to the other tests.
 func buildMutant(t *testing.T, mutations ...mutation) string {
 	dir := t.TempDir()
 	replace := map[string]string{}
@@ -33,7 +33,7 @@ func buildMutant(t *testing.T, mutations ...mutation) string {
 	write(t, filepath.Join(dir, "overlay.json"), overlay)
 
 	binary := filepath.Join(dir, "mutant.exe")
-	arguments := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", filepath.Join(dir, "overlay.json"), "-o", binary}
+	arguments := []string{"build", "-p=1", "-buildvcs=false", "-ldflags=-s -w", "-overlay", filepath.Join(dir, "overlay.json"), "-o", binary}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		arguments = append(arguments, "-race") // the libraries are in the cache that way
 	}
@@ -51,6 +51,7 @@ func write(t *testing.T, path string, content []byte) {
 }
 
 func TestEachSafeguardIsMissedWhenItIsTakenOut(t *testing.T) {
+	t.Parallel()
 	mutant := buildMutant(t,
 		mutation{"strategies/redislock/lua_release.lua", "redis.call('get', KEYS[1]) == ARGV[1]", "true"},
 		mutation{"strategies/redislock/watchdog_renew.lua", "redis.call('pexpire', KEYS[1], ARGV[2])", "1"},
@@ -66,6 +67,7 @@ func TestEachSafeguardIsMissedWhenItIsTakenOut(t *testing.T) {
 		"the fence's read check": "--strategy fenced --clients 4 --ttl 100ms --hold 300ms --retry 5ms",
 	} {
 		t.Run(safeguard, func(t *testing.T) {
+			t.Parallel()
 			sound, spoiled := prepare(t, words+" --format json").start(), prepare(t, words+" --format json")
 			spoiled.Path = mutant
 			expectVerdict(t, spoiled.exits(0).json().Results[0], results.Unsafe)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestLuaSellsExactlyTheStockFromFourProcesses(t *testing.T) {
+	t.Parallel()
 	r := sell(t, "--strategy lua --clients 500").Results[0]
 	expectVerdict(t, r, results.Safe)
 	trial := r.Trials[0]
@@ -37,6 +38,7 @@ func TestWithOnlyGoTheStandInRunsAndTheRestIsListedAsSkipped(t *testing.T) {
 }
 
 func TestEveryStrategyInOneTable(t *testing.T) {
+	t.Parallel()
 	// The longer pause keeps RedLock from collapsing under the race detector.
 	for _, r := range sell(t, "--strategy all --clients 120 --retry 20ms..500ms --ttl 3s --repeat "+runs()).Results {
 		t.Run(r.Strategy, func(t *testing.T) {
@@ -58,8 +60,10 @@ func TestEveryStrategyInOneTable(t *testing.T) {
 }
 
 func TestEachSQLStoreIsOversoldOnlyWithoutProtection(t *testing.T) {
+	t.Parallel()
 	for _, store := range []string{"mysql", "postgres"} {
 		t.Run(store, func(t *testing.T) {
+			t.Parallel()
 			c := prepare(t, "--strategy none,lua,fenced,atomic,optimistic,reserve --clients 60 --stock 20 --format json --store "+store).start()
 			if _ = c.Wait(); strings.Contains(c.stderr.String(), "--store "+store+":") && strings.Contains(c.stderr.String(), "install") {
 				servertest.Missing(t, c.stderr.String())
@@ -84,6 +88,7 @@ func TestAProcessMutexHoldsOnlyInOneProcess(t *testing.T) {
 }
 
 func TestRepeatedClicksBuyTwiceOnlyWithoutADistributedLock(t *testing.T) {
+	t.Parallel()
 	// A long hold, so that one person's clicks meet however the processes are scheduled.
 	for _, r := range sell(t, "--strategy none,local,lua,handoff,atomic,optimistic --clients 60 --stock 10 --clicks 4 --hold 30ms").Results {
 		unprotected := r.Strategy == "none" || r.Strategy == "local"
@@ -94,6 +99,7 @@ func TestRepeatedClicksBuyTwiceOnlyWithoutADistributedLock(t *testing.T) {
 }
 
 func TestBuyersWhoDoNotWaitLeaveUnitsUnsold(t *testing.T) {
+	t.Parallel()
 	r := sell(t, "--strategy lua --wait 0 --hold 50ms").Results[0]
 	trial := r.Trials[0]
 	if trial.Unserved != 200-trial.Sold || *trial.Undersold != 100-trial.Sold || trial.Sold == 100 {
@@ -103,6 +109,7 @@ func TestBuyersWhoDoNotWaitLeaveUnitsUnsold(t *testing.T) {
 }
 
 func TestPrecheckSendsWaitersHomeWithoutTheLock(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"flag", "store"} {
 		for _, r := range sell(t, "--strategy lua,handoff --clients 200 --stock 5 --precheck "+mode).Results {
 			expectVerdict(t, r, results.Safe)
@@ -115,6 +122,7 @@ func TestPrecheckSendsWaitersHomeWithoutTheLock(t *testing.T) {
 }
 
 func TestTheSeedDecidesWhichItemsAreWanted(t *testing.T) {
+	t.Parallel()
 	sold := func(seed string) int64 {
 		return sell(t, "--strategy atomic --clients 400 --items 2000 --stock 1 --skew 0.9 --ramp 20ms --seed "+seed).Results[0].Summary.Sold
 	}
@@ -124,6 +132,7 @@ func TestTheSeedDecidesWhichItemsAreWanted(t *testing.T) {
 }
 
 func TestASweepHasARowForEachSettingAndInterleavesItsRepeats(t *testing.T) {
+	t.Parallel()
 	c := prepare(t, "--strategy atomic --clients 2,5 --hold 0,1ms --procs 1 --repeat 2 --format json").exits(0)
 	if all := c.json().Results; len(all) != 4 || len(all[3].Trials) != 2 || all[3].Clients != 5 || all[3].HoldMs != 1 {
 		t.Errorf("got %+v", all)
@@ -139,6 +148,7 @@ func TestASweepHasARowForEachSettingAndInterleavesItsRepeats(t *testing.T) {
 }
 
 func TestAMissedRequirementIsExitOneWithTheMeasuredValue(t *testing.T) {
+	t.Parallel()
 	c := prepare(t, "--strategy none,atomic --clients 50 --stock 10 --hold 100ms --require safe,oversold=0").exits(1)
 	expectText(t, c.stderr.String(), "missed: none:", "unsafe", "oversold")
 	if strings.Contains(c.stderr.String(), "missed: atomic") {
@@ -148,6 +158,7 @@ func TestAMissedRequirementIsExitOneWithTheMeasuredValue(t *testing.T) {
 }
 
 func TestAddedRoundTripIsInEveryRequest(t *testing.T) {
+	t.Parallel()
 	// Acquire, read, write and release.
 	if p50 := sell(t, "--strategy lua --clients 1 --hold 0 --add-rtt 20ms").Results[0].Summary.P50Ms; p50 < 80 {
 		t.Errorf("four requests took %v ms", p50)
@@ -155,6 +166,7 @@ func TestAddedRoundTripIsInEveryRequest(t *testing.T) {
 }
 
 func TestADistanceReachesOnlyTheServerThatItNames(t *testing.T) {
+	t.Parallel()
 	needRedis(t)
 	// Read and write; the lock's five servers are near.
 	hold := sell(t, "--strategy redlock --clients 1 --hold 0 --add-rtt redis=300ms").Results[0].Trials[0].Latency

@@ -17,6 +17,7 @@ func expectRefusal(t *testing.T, c *command, status int, parts ...string) {
 }
 
 func TestBadUsageIsRefusedInOneLine(t *testing.T) {
+	t.Parallel()
 	var sweep []string
 	for n := 1; n <= 1200; n++ {
 		sweep = append(sweep, fmt.Sprint(n))
@@ -67,6 +68,7 @@ func TestBadUsageIsRefusedInOneLine(t *testing.T) {
 }
 
 func TestWhatCannotRunIsRefusedBeforeTheSale(t *testing.T) {
+	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -83,6 +85,7 @@ func TestWhatCannotRunIsRefusedBeforeTheSale(t *testing.T) {
 }
 
 func TestEveryListedNameIsExplainedAndCompleted(t *testing.T) {
+	t.Parallel()
 	listed := prepare(t, "list").exits(0).stdout.String()
 	completed := prepare(t, "__complete explain", "").exits(0).stdout.String()
 	names := 0

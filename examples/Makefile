@@ -2,15 +2,18 @@
 # zookeeper and golangci-lint. Each example installs its libraries in its own folder; Maven
 # keeps them in its usual repository.
 
-.PHONY: build redisson node-redlock redis-py kazoo python-linters go lint test survey survey-shops clean
+.PHONY: build spring-shop redisson node-redlock redis-py kazoo python-linters go lint test survey survey-shops clean
 
-build: redisson node-redlock redis-py kazoo go
+build: redisson node-redlock redis-py kazoo python-linters spring-shop go
 
 redisson: redisson/target/adapter.jar
 node-redlock: node-redlock/dist/adapter.js
 redis-py: redis-py/.venv/installed
 kazoo: kazoo/.venv/installed
 python-linters: redis-py/.venv/linters-installed
+
+spring-shop:
+	$(MAKE) -C spring-shop
 
 go:
 	go build -o ../bin/shop ./shop
@@ -51,8 +54,8 @@ lint: redisson node-redlock python-linters
 	cd oscar && ../redis-py/.venv/bin/mypy *.py
 	cd golock && golangci-lint run --allow-parallel-runners
 
-test: redisson node-redlock redis-py kazoo
-	go test -vet=off -count=1 -tags interop .
+test: redisson node-redlock redis-py kazoo spring-shop
+	go test -vet=off -count=1 -parallel 3 -tags interop .
 	cd golock && go test -vet=off -count=1 .
 
 # Outside CI: see survey/Makefile.

@@ -51,6 +51,7 @@ func adapter(t *testing.T, name string) strategies.Strategy {
 
 // The whole matrix takes minutes, so these are the cells that tell the locks apart.
 func TestFaultsTellTheLibrariesApart(t *testing.T) {
+	t.Parallel()
 	servertest.StartReal(t, strategies.Redis)
 	for _, c := range []struct {
 		fault string
@@ -61,12 +62,14 @@ func TestFaultsTellTheLibrariesApart(t *testing.T) {
 		{"nested", map[string]string{"redisson-fair": "safe", "redis-py": "stuck"}},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
+			t.Parallel()
 			wantVerdicts(t, c.want, "faults", "--fault", c.fault, "--procs", "2")
 		})
 	}
 }
 
 func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
+	t.Parallel()
 	servertest.StartReal(t, strategies.Redis)
 	// Few buyers, since Redisson waits seconds for the dead node in every call.
 	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2", "--clients", "2")
@@ -75,6 +78,7 @@ func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
 
 // Its session of 4 s outlasts the two leases of --ttl for which a rival would ask.
 func TestKazooIsJudgedByItsOwnLease(t *testing.T) {
+	t.Parallel()
 	servertest.StartReal(t, strategies.ZooKeeper)
 	run, _ := lockbench(t, "faults", "--fault", "partition,crash", "--procs", "2", "--exec", "kazoo:zookeeper="+adapters["kazoo"])
 	for i, want := range []results.Verdict{results.Unsafe, results.Safe} {
@@ -85,6 +89,7 @@ func TestKazooIsJudgedByItsOwnLease(t *testing.T) {
 }
 
 func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
+	t.Parallel()
 	servertest.StartReal(t, strategies.Redis)
 	want := map[string]string{"redisson": "safe", "node-redlock": "safe", "redis-py": "safe", "lua": "safe", "watchdog": "safe"}
 	for _, result := range wantVerdicts(t, want, "--clients", "20", "--stock", "10", "--procs", "2").Results {
@@ -95,6 +100,7 @@ func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
 }
 
 func TestRedissonsSemaphoreAndReadWriteLockAdmitSeveralHolders(t *testing.T) {
+	t.Parallel()
 	env := strategies.Env{Servers: servertest.StartReal(t, strategies.Redis).Addresses, Namespace: "lockbench_test", TTL: time.Hour}
 	for name, shared := range map[string]bool{"redisson-semaphore": false, "redisson-read-write": true} {
 		opened, err := adapter(t, name).Open(t.Context(), env)
@@ -135,6 +141,7 @@ func wantVerdicts(t *testing.T, want map[string]string, args ...string) results.
 }
 
 func TestWatchdogAndRedissonExcludeAndWakeEachOther(t *testing.T) {
+	t.Parallel()
 	// Neither the lease nor the wait ends within the test, so only a message can wake a waiter.
 	env := strategies.Env{
 		Servers: servertest.StartReal(t, strategies.Redis).Addresses, Namespace: "lockbench_test", Items: 1,

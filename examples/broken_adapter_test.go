@@ -28,6 +28,7 @@ done
 `
 
 func TestABrokenAdapterEndsTheRunAndLeavesNoProcess(t *testing.T) {
+	t.Parallel()
 	for deed, want := range map[string]string{
 		`exit 5`:                       "exit status 5",
 		`echo INFO`:                    "logs belong on standard error",

@@ -51,6 +51,7 @@ func openShop(t *testing.T, lock, stock string) []string {
 }
 
 func TestTheShopOversellsWithAMutex(t *testing.T) {
+	t.Parallel()
 	run, _ := lockbench(t, append(openShop(t, "mutex", "40"), "--clients", "100")...)
 	if trial := run.Results[0].Trials[0]; trial.Verdict != results.Unsafe || *trial.Oversold == 0 || *trial.LostUpdates == 0 {
 		t.Errorf("%s: %s", trial.Verdict, trial.Evidence)
@@ -58,6 +59,7 @@ func TestTheShopOversellsWithAMutex(t *testing.T) {
 }
 
 func TestTheShopIsSafeWithARedisLock(t *testing.T) {
+	t.Parallel()
 	flags := openShop(t, "redis", "20")
 	for name, load := range map[string][]string{
 		"rush":     {"--clients", "60"},
@@ -76,6 +78,7 @@ func TestTheShopIsSafeWithARedisLock(t *testing.T) {
 }
 
 func TestCredentialsReachNoOutput(t *testing.T) {
+	t.Parallel()
 	const secret = "hunter2"
 	args := openShop(t, "redis", "2")
 	args[len(args)-1] = strings.Replace(args[len(args)-1], "://", "://me:"+secret+"@", 1) + "&key=" + secret
