@@ -1,10 +1,10 @@
-TAGS := interop,matrix,netns,kube,long,release,spring,versions
+TAGS := interop,manual,matrix,netns,kube,long,release,spring,versions
 
 # vet is part of lint.
 TEST := go test -vet=off
 ARGS ?= --strategy lua --clients 500
 
-.PHONY: run build test test-race test-matrix test-release test-servers test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench dist
+.PHONY: run build test test-race test-matrix test-manual test-release test-servers test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench dist
 
 run:
 	go run ./cmd/lockbench $(ARGS)
@@ -28,6 +28,10 @@ test-race:
 RUNS ?= 1
 test-matrix:
 	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -timeout 2h -tags matrix -run MatrixIs ./e2e
+
+# The commands that the manual shows.
+test-manual:
+	$(TEST) -count=1 -parallel 4 -tags manual -run TheManual ./e2e
 
 # The exported Go names against the release, which the git history must reach.
 test-release:
