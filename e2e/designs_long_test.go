@@ -54,7 +54,8 @@ func TestOnlyThePersonsLockIsBrokenByAPause(t *testing.T) {
 
 func TestAQueueWhoseConsumersAreKilledLosesAndDoublesNoOrder(t *testing.T) {
 	onEachSQLStore(t, func(t *testing.T, store string) {
-		r := sell(t, "--strategy queue --rate 2000 --duration 4s --during crash@500ms,crash@2s,crash@3400ms+200ms --repeat 3"+store).Results[0]
+		r := sell(t, "--strategy queue --rate 2000 --duration 4s --during crash@500ms,crash@2s,crash@3400ms+200ms "+
+			"--repeat 3"+store).Results[0]
 		expectVerdict(t, r, results.Safe)
 	})
 }

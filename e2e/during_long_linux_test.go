@@ -11,7 +11,8 @@ import (
 
 func TestBusyWorkersKilledAtRandomMomentsMisleadNobody(t *testing.T) {
 	needRedis(t)
-	const kills = "--clients 40 --hold 0 --ttl 400ms --duration 1500ms --during random:crash --seed 1 --repeat 200 --strategy "
+	const kills = "--clients 40 --hold 0 --ttl 400ms --duration 1500ms --during random:crash --seed 1 --repeat 200 " +
+		"--strategy "
 	t.Run("a sound lock", func(t *testing.T) {
 		t.Parallel()
 		expectRightData(t, sell(t, kills+"handoff").Results[0]) // one write in doubt would be inconclusive
@@ -27,7 +28,8 @@ func TestNoRandomScheduleThatSparesTheStoreBreaksHandoff(t *testing.T) {
 	for _, seed := range []string{"0", "50", "100", "150"} {
 		t.Run(seed, func(t *testing.T) {
 			t.Parallel()
-			for _, trial := range sell(t, busySale+"--strategy handoff --duration 5s --during random --repeat 50 --seed "+seed).Results[0].Trials {
+			for _, trial := range sell(t, busySale+"--strategy handoff --duration 5s --during random --repeat 50 "+
+				"--seed "+seed).Results[0].Trials {
 				switch trial.Verdict {
 				case results.Unsafe, results.Stuck:
 					t.Errorf("%s: %s: %s", trial.During, trial.Verdict, trial.Evidence)
@@ -51,7 +53,8 @@ func TestADurableStoreLosesNoOrderWhenItIsKilled(t *testing.T) {
 	for _, store := range []string{"mysql", "postgres"} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
-			expectVerdict(t, sell(t, "--strategy atomic --rate 200 --duration 6s --during store-restart@1s --repeat 10 --store "+store).Results[0], results.Safe)
+			expectVerdict(t, sell(t, "--strategy atomic --rate 200 --duration 6s --during store-restart@1s "+
+				"--repeat 10 --store "+store).Results[0], results.Safe)
 		})
 	}
 }

@@ -36,7 +36,8 @@ func TestNothingOutlivesARunThatEndsWhileReplicasComeAndGo(t *testing.T) {
 // primary, its replica, and then the next replica in the dead primary's place.
 func endsDuringFailover(t *testing.T, store string, folders int, signal syscall.Signal, status int) {
 	t.Helper()
-	c := prepare(t, "--strategy atomic --rate 100 --procs 2 --duration 1m --store "+store+" --during store-failover@1s,store-failover@50s+0s").start()
+	c := prepare(t, "--strategy atomic --rate 100 --procs 2 --duration 1m --store "+
+		store+" --during store-failover@1s,store-failover@50s+0s").start()
 	seen := map[string]bool{}
 	eventually(t, "the servers have started", func() bool {
 		found, _ := filepath.Glob(filepath.Join(c.temp, "*", "data"))
@@ -73,17 +74,18 @@ func init() {
 			return s.Each(ctx, "SELECT buyer FROM orders", []any{&buyer}, func() { fmt.Println(buyer) })
 		})
 	default:
-		err = http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			time.Sleep(20 * time.Millisecond)
-			err := pool.With(ctx, func(s *sqlconn.Session) error {
-				return s.Fill(ctx, "orders", "buyer", 1, func(int) any { return r.FormValue("user") })
-			})
-			if err != nil {
-				http.Error(w, "try later", http.StatusServiceUnavailable)
-				return
-			}
-			fmt.Fprint(w, "bought")
-		}))
+		err = http.ListenAndServe("127.0.0.1:"+os.Args[2],
+			http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				time.Sleep(20 * time.Millisecond)
+				err := pool.With(ctx, func(s *sqlconn.Session) error {
+					return s.Fill(ctx, "orders", "buyer", 1, func(int) any { return r.FormValue("user") })
+				})
+				if err != nil {
+					http.Error(w, "try later", http.StatusServiceUnavailable)
+					return
+				}
+				fmt.Fprint(w, "bought")
+			}))
 	}
 	if err != nil {
 		panic(err)
@@ -101,11 +103,16 @@ func TestAServicesSQLServerFailsOver(t *testing.T) {
 			t.Run(store+"+"+lag, func(t *testing.T) {
 				t.Parallel()
 				// The service names Redis first, which is not where it keeps its orders.
-				r := sellOnSQL(t, "--url http://127.0.0.1:{port}/buy?user={buyer} --sold bought --stock 100000 --rate 100 --duration 8s --during store-failover@1s+"+lag,
-					"--service", "env CACHE={redis} "+shop("{port}"), "--setup", shop("create"), "--list-orders", shop("list"), "--count-pending", "echo 0",
+				r := sellOnSQL(t, "--url http://127.0.0.1:{port}/buy?user={buyer} --sold bought --stock 100000 "+
+					"--rate 100 --duration 8s --during store-failover@1s+"+lag,
+					"--service", "env CACHE={redis} "+shop("{port}"), "--setup", shop("create"), "--list-orders",
+					shop("list"), "--count-pending", "echo 0",
 					"--count-stock", `sh -c 'echo $((100000 - $("$@" | wc -l)))' sh `+shop("list")).Results[0]
-				if expectVerdict(t, r, want); (*r.Trials[0].LostOrders > 0) != (want == results.Unsafe) || r.Trials[0].Struck[0].Server == "Redis" {
-					t.Errorf("%d orders were lost when %s was struck", *r.Trials[0].LostOrders, r.Trials[0].Struck[0].Server)
+				expectVerdict(t, r, want)
+				if (*r.Trials[0].LostOrders > 0) != (want == results.Unsafe) ||
+					r.Trials[0].Struck[0].Server == "Redis" {
+					t.Errorf("%d orders were lost when %s was struck", *r.Trials[0].LostOrders,
+						r.Trials[0].Struck[0].Server)
 				}
 			})
 		}

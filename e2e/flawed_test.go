@@ -20,11 +20,13 @@ import (
 )
 
 // flawed is a sound lock with something put before its Acquire.
-func flawed(name string, sound strategies.Strategy, spoil func(strategies.Locker) strategies.LockerFunc) strategies.Strategy {
-	return strategies.Strategy{Name: name, Needs: sound.Needs, Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-		locker, err := sound.Open(ctx, env)
-		return spoil(locker), err
-	}}
+func flawed(name string, sound strategies.Strategy,
+	spoil func(strategies.Locker) strategies.LockerFunc) strategies.Strategy {
+	return strategies.Strategy{Name: name, Needs: sound.Needs,
+		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+			locker, err := sound.Open(ctx, env)
+			return spoil(locker), err
+		}}
 }
 
 var freeHold = strategies.Hold{Release: func(context.Context) error { return nil }}
@@ -125,7 +127,8 @@ func openCheckThenDelete(_ context.Context, env strategies.Env) (strategies.Lock
 			}
 			return client.Del(ctx, req.Key).Err()
 		}}
-		return hold, env.Retry.Poll(ctx, req, func() (bool, error) { return client.SetNX(ctx, req.Key, req.Owner, env.TTL).Result() })
+		return hold, env.Retry.Poll(ctx, req,
+			func() (bool, error) { return client.SetNX(ctx, req.Key, req.Owner, env.TTL).Result() })
 	}), err
 }
 
@@ -144,7 +147,8 @@ func TestALockThatAdmitsASecondHolderOnceIn200IsCaught(t *testing.T) {
 func TestAWaiterAsleepOnAFreeLockIsStuckAndEndsTheTrial(t *testing.T) {
 	t.Parallel()
 	r := sellFlawed(t, "--strategy sleeps-on-a-free-lock --clients 20 --ttl 1s --wait 1h")[0]
-	if expectVerdict(t, r, results.Stuck); r.Trials[0].Outcomes.GaveUp != 4 || r.Trials[0].Seconds < (2*time.Second).Seconds() {
+	expectVerdict(t, r, results.Stuck)
+	if r.Trials[0].Outcomes.GaveUp != 4 || r.Trials[0].Seconds < (2*time.Second).Seconds() {
 		t.Errorf("%+v after %v s", r.Trials[0].Outcomes, r.Trials[0].Seconds)
 	}
 }
@@ -168,7 +172,8 @@ func TestAReleaseThatFreesNothingIsNamedAndKeepsNobodyWaitingForMinutes(t *testi
 	t.Parallel()
 	needRedis(t)
 	warnings := strings.Join(sellFlawed(t, "--strategy never-unlocks --clients 4 --ttl 1s")[0].Warnings, "\n")
-	if expectText(t, warnings, "frees nothing"); strings.Contains(warnings, "raise --ttl") {
+	expectText(t, warnings, "frees nothing")
+	if strings.Contains(warnings, "raise --ttl") {
 		t.Error(warnings)
 	}
 	r := sellFlawed(t, "faults --strategy never-unlocks --fault failover")[0]
@@ -180,18 +185,22 @@ func TestAServerThatDoesNotKeepTheLockIsNotStruck(t *testing.T) {
 	t.Parallel()
 	_, hostPort := usersRedis(t)
 	environment := []string{asLockbench + "=flawed", otherServer + "=redis://" + hostPort}
-	for _, r := range prepare(t, "faults --strategy lives-elsewhere --fault failover,restart,lost-reply --format json").with(environment...).exits(0).json().Results {
+	all := prepare(t, "faults --strategy lives-elsewhere --fault failover,restart,lost-reply "+
+		"--format json").with(environment...).exits(0).json().Results
+	for _, r := range all {
 		if len(r.Trials) > 0 || r.Inapplicable || !strings.Contains(r.Skipped, "not kept on the redis") {
 			t.Errorf("%s: %s, skipped %q", r.Fault, r.Verdict, r.Skipped)
 		}
 	}
-	expectRefusal(t, prepare(t, "--strategy lives-elsewhere --add-rtt 1ms").with(environment...), 2, "not kept on the redis")
+	expectRefusal(t, prepare(t, "--strategy lives-elsewhere --add-rtt 1ms").with(environment...), 2,
+		"not kept on the redis")
 }
 
 func TestAFaultThatCannotReachALockIsNeverSafe(t *testing.T) {
 	t.Parallel()
 	needRedis(t)
-	for _, r := range sellFlawed(t, "faults --strategy ignores-its-server --fault partition,lost-reply,split-release,restart") {
+	all := sellFlawed(t, "faults --strategy ignores-its-server --fault partition,lost-reply,split-release,restart")
+	for _, r := range all {
 		if len(r.Trials) > 0 || !strings.Contains(r.Skipped, "sent nothing") {
 			t.Errorf("%s: %s, skipped %q", r.Fault, r.Verdict, r.Skipped)
 		}
@@ -201,7 +210,8 @@ func TestAFaultThatCannotReachALockIsNeverSafe(t *testing.T) {
 func TestNoEarlierHoldSurvivesOnTheReplicaToTurnTheRivalAway(t *testing.T) {
 	t.Parallel()
 	needRedis(t)
-	expectVerdict(t, sellFlawed(t, "faults --strategy releases-in-the-background --fault failover --clients 4")[0], results.Unsafe)
+	expectVerdict(t, sellFlawed(t, "faults --strategy releases-in-the-background --fault failover --clients 4")[0],
+		results.Unsafe)
 }
 
 func TestASplitReleaseIsFoundOnTheWire(t *testing.T) {

@@ -87,7 +87,8 @@ func (s *checkoutShop) flags(t *testing.T) []string {
 	}
 	return []string{
 		"--url", s.URL, "--flow", flow, "--procs", "2", "--before", s.command("/reset?stock={stock}"),
-		"--list-orders", s.command("/orders"), "--count-stock", s.command("/stock"), "--count-pending", s.command("/pending"),
+		"--list-orders", s.command("/orders"), "--count-stock", s.command("/stock"), "--count-pending",
+		s.command("/pending"),
 	}
 }
 
@@ -117,7 +118,8 @@ func (s *checkoutShop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		session, err := r.Cookie("session")
 		if err != nil || r.URL.Path == s.refuses {
-			http.Error(w, fmt.Sprint("not for you: ", r.Header["Cookie"], r.Header["X-Csrf"], r.URL.RawQuery), http.StatusForbidden)
+			http.Error(w, fmt.Sprint("not for you: ", r.Header["Cookie"], r.Header["X-Csrf"], r.URL.RawQuery),
+				http.StatusForbidden)
 			return
 		}
 		s.serveCustomer(w, r, strings.TrimPrefix(session.Value, "oatmeal-"))
@@ -131,7 +133,8 @@ func (s *checkoutShop) serveCustomer(w http.ResponseWriter, r *http.Request, use
 		fmt.Fprintf(w, `<input value="swordfish%s">`, user)
 	case r.URL.Path == "/cart" && r.Header.Get("X-CSRF") == "swordfish"+user:
 		id = fmt.Sprint("marzipan", len(s.carts))
-		if s.carts[id] = (&cart{user: user, stockSeen: s.stock}); s.racing {
+		s.carts[id] = (&cart{user: user, stockSeen: s.stock})
+		if s.racing {
 			s.lateCarts++
 		}
 		fmt.Fprintf(w, `{"cart": {"id": %q}}`, id)
@@ -140,7 +143,8 @@ func (s *checkoutShop) serveCustomer(w http.ResponseWriter, r *http.Request, use
 	case r.URL.Path == "/checkout":
 		s.checkOut(w, id, c)
 	case r.URL.Path == "/cancel" && s.orders[id] != "":
-		if delete(s.orders, id); !s.keepsUnit {
+		delete(s.orders, id)
+		if !s.keepsUnit {
 			s.stock++
 		}
 	case !c.polled:
@@ -153,7 +157,8 @@ func (s *checkoutShop) serveCustomer(w http.ResponseWriter, r *http.Request, use
 
 func (s *checkoutShop) checkOut(w http.ResponseWriter, id string, c *cart) {
 	s.racing = true
-	switch c.clicked++; {
+	c.clicked++
+	switch {
 	case c.clicked == 1:
 		w.WriteHeader(http.StatusTooManyRequests)
 	case c.result != "":

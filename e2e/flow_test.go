@@ -22,13 +22,15 @@ func TestAFlowIsJudgedLikeASingleRequest(t *testing.T) {
 		people   int
 		evidence string
 	}{
-		"sound":           {&checkoutShop{}, rush, results.Safe, 40, ""},
-		"two clicks":      {&checkoutShop{}, rush + " --clicks 2", results.Safe, 20, ""},
-		"cancels":         {&checkoutShop{}, rush + " --clicks 2 --cancel 50%", results.Safe, 20, ""},
-		"checks early":    {&checkoutShop{checksEarly: true}, rush, results.Unsafe, 40, "30 units oversold"},
-		"keeps the unit":  {&checkoutShop{keepsUnit: true}, rush + " --cancel 20%", results.Unsafe, 40, "leaked"},
-		"cannot cancel":   {&checkoutShop{refuses: "/cancel"}, rush + " --cancel 50%", results.Inconclusive, 40, "'give back'"},
-		"cannot poll":     {&checkoutShop{refuses: "/result"}, rush, results.Inconclusive, 40, "failed for every buyer who reached it: in the step 'poll'"},
+		"sound":          {&checkoutShop{}, rush, results.Safe, 40, ""},
+		"two clicks":     {&checkoutShop{}, rush + " --clicks 2", results.Safe, 20, ""},
+		"cancels":        {&checkoutShop{}, rush + " --clicks 2 --cancel 50%", results.Safe, 20, ""},
+		"checks early":   {&checkoutShop{checksEarly: true}, rush, results.Unsafe, 40, "30 units oversold"},
+		"keeps the unit": {&checkoutShop{keepsUnit: true}, rush + " --cancel 20%", results.Unsafe, 40, "leaked"},
+		"cannot cancel": {&checkoutShop{refuses: "/cancel"}, rush + " --cancel 50%", results.Inconclusive, 40,
+			"'give back'"},
+		"cannot poll": {&checkoutShop{refuses: "/result"}, rush, results.Inconclusive, 40,
+			"failed for every buyer who reached it: in the step 'poll'"},
 		"after a warm-up": {&checkoutShop{}, rush + " --warmup 200ms", results.Safe, 0, ""},
 		"a steady sale":   {&checkoutShop{}, "--rate 200 --duration 500ms --cancel 10%", results.Safe, 0, ""},
 	} {
@@ -40,14 +42,19 @@ func TestAFlowIsJudgedLikeASingleRequest(t *testing.T) {
 			trial := result.Trials[0]
 			expectText(t, trial.Evidence, c.evidence)
 			login, checkOut, cancel := trial.Steps[0], trial.Steps[2], trial.Steps[4]
-			if c.people > 0 && (shop.count("/login") != c.people || login.Count != int64(c.people) || login.Requests != 2*login.Count) {
+			if c.people > 0 && (shop.count("/login") != c.people || login.Count != int64(c.people) ||
+				login.Requests != 2*login.Count) {
 				t.Errorf("the shop saw %d logins, want %d: %+v", shop.count("/login"), c.people, login)
 			}
-			if strings.Contains(c.load, rush) && (shop.lateCarts > 0 || trial.Attempts != 40 || checkOut.Count != 40 || checkOut.Latency.Count != 40) {
-				t.Errorf("%d carts were filled after the race began; %d attempts: %+v", shop.lateCarts, trial.Attempts, checkOut)
+			if strings.Contains(c.load, rush) && (shop.lateCarts > 0 || trial.Attempts != 40 || checkOut.Count != 40 ||
+				checkOut.Latency.Count != 40) {
+				t.Errorf("%d carts were filled after the race began; %d attempts: %+v", shop.lateCarts, trial.Attempts,
+					checkOut)
 			}
-			if cancel.Count != int64(shop.count("/cancel")) || (cancel.Count > 0) != strings.Contains(c.load, "--cancel") || trial.Sold != int64(len(shop.orders)) {
-				t.Errorf("the shop saw %d cancels and has %d orders; sold %d: %+v", shop.count("/cancel"), len(shop.orders), trial.Sold, cancel)
+			if cancel.Count != int64(shop.count("/cancel")) || (cancel.Count > 0) != strings.Contains(c.load,
+				"--cancel") || trial.Sold != int64(len(shop.orders)) {
+				t.Errorf("the shop saw %d cancels and has %d orders; sold %d: %+v", shop.count("/cancel"),
+					len(shop.orders), trial.Sold, cancel)
 			}
 			if strings.Contains(c.load, "--warmup") && (shop.count("/reset") != 2 || shop.count("/login") <= 40) {
 				t.Errorf("%d resets and %d logins", shop.count("/reset"), shop.count("/login"))
@@ -81,7 +88,8 @@ func TestAStepThatFailsForEverybodyEndsTheRunBeforeTheSale(t *testing.T) {
 func TestATraceShowsEachRequestOfAFlowWithoutItsSecrets(t *testing.T) {
 	t.Parallel()
 	c := prepare(t, "--trace --out run.json --out run.html", (&checkoutShop{}).open(t).flags(t)...).exits(0)
-	expectText(t, c.stdout.String(), "POST /login | user=1&password=***", "follows the redirect", "captures cart = ***", "POST /checkout?cart={cart}", "<- 429", "=> sold", "check out (races)")
+	expectText(t, c.stdout.String(), "POST /login | user=1&password=***", "follows the redirect", "captures cart = ***",
+		"POST /checkout?cart={cart}", "<- 429", "=> sold", "check out (races)")
 	saved, _ := os.ReadFile(filepath.Join(c.Dir, "run.json"))
 	page, _ := os.ReadFile(filepath.Join(c.Dir, "run.html"))
 	expectText(t, string(page), "check out (races)")
@@ -96,7 +104,8 @@ func TestAPlanTakesAFlowInPlaceAndNamesTheLineOfItsMistake(t *testing.T) {
 		defaults[strings.TrimPrefix(flags[i], "--")] = flags[i+1]
 	}
 	inJSON, _ := json.Marshal(defaults)
-	plan := fmt.Sprintf("defaults: %s\nexperiments:\n  - name: from a file\n  - name: in place\n    flow:%s", inJSON, strings.ReplaceAll(checkoutFlow, "\n", "\n      "))
+	plan := fmt.Sprintf("defaults: %s\nexperiments:\n  - name: from a file\n  - name: in place\n    flow:%s", inJSON,
+		strings.ReplaceAll(checkoutFlow, "\n", "\n      "))
 	run := func(plan string, status int) *command {
 		c := prepare(t, "plan plan.yaml --format json --require safe")
 		if err := os.WriteFile(filepath.Join(c.Dir, "plan.yaml"), []byte(plan), 0o600); err != nil {
@@ -104,7 +113,8 @@ func TestAPlanTakesAFlowInPlaceAndNamesTheLineOfItsMistake(t *testing.T) {
 		}
 		return c.exits(status)
 	}
-	expectText(t, run(strings.Replace(plan, "/checkout?cart={cart}", "/checkout?cart={carte}", 1), 2).stderr.String(), "plan.yaml: line 21: ", "{carte}")
+	expectText(t, run(strings.Replace(plan, "/checkout?cart={cart}", "/checkout?cart={carte}", 1), 2).stderr.String(),
+		"plan.yaml: line 21: ", "{carte}")
 	if shop.count("/reset") > 0 {
 		t.Error("something ran before the whole plan was checked")
 	}

@@ -26,13 +26,16 @@ func TestTwoConfinedGuestsAtOnceLeaveTheServerAsTheyFoundIt(t *testing.T) {
 	admin, hostPort := usersRedis(t)
 	ctx := t.Context()
 	admin.Set(ctx, "lockbench_of_someone_else", "kept", 0)
-	if err := admin.Do(ctx, "ACL", "SETUSER", "guest", "on", ">s3cret", "~*lockbench*", "&*lockbench*", "+@all", "-@dangerous").Err(); err != nil {
+	err := admin.Do(ctx, "ACL", "SETUSER", "guest", "on", ">s3cret", "~*lockbench*", "&*lockbench*", "+@all",
+		"-@dangerous").Err()
+	if err != nil {
 		t.Fatal(err)
 	}
 	address := "redis://guest:s3cret@" + hostPort
 	guests := []*command{
 		prepare(t, "--clients 40 --stock 20 --out run.json --out run.html --redis "+address).start(),
-		prepare(t, "--strategy fenced,watchdog,handoff --clients 40 --stock 20 --out run.json --out run.html").with("LOCKBENCH_REDIS=" + address).start(),
+		prepare(t, "--strategy fenced,watchdog,handoff --clients 40 --stock 20 --out run.json "+
+			"--out run.html").with("LOCKBENCH_REDIS=" + address).start(),
 	}
 	for _, c := range guests {
 		for _, r := range c.exits(0).saved("run.json").Results {
@@ -41,7 +44,8 @@ func TestTwoConfinedGuestsAtOnceLeaveTheServerAsTheyFoundIt(t *testing.T) {
 				expectText(t, r.Skipped, "--redlock")
 			case "none":
 			default:
-				if expectVerdict(t, r, results.Safe); r.Summary.Sold != 20 || r.Servers[0].Origin != results.OriginGuest {
+				expectVerdict(t, r, results.Safe)
+				if r.Summary.Sold != 20 || r.Servers[0].Origin != results.OriginGuest {
 					t.Errorf("%s sold %d on %+v", r.Strategy, r.Summary.Sold, r.Servers)
 				}
 			}

@@ -59,11 +59,13 @@ func prepare(t *testing.T, words string, more ...string) *command {
 	}
 	// Not t.TempDir: servers that drop root must reach it, and socket paths are short.
 	temp, err := os.MkdirTemp("", "e2e")
-	if err = errors.Join(err, os.Chmod(temp, 0o755)); err != nil {
+	err = errors.Join(err, os.Chmod(temp, 0o755))
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(temp) })
-	c := &command{Cmd: exec.CommandContext(t.Context(), self, append(strings.Fields(words), more...)...), t: t, temp: temp}
+	c := &command{Cmd: exec.CommandContext(t.Context(), self, append(strings.Fields(words), more...)...), t: t,
+		temp: temp}
 	c.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LOCKBENCH_") })
 	c.Env = append(c.Env, asLockbench+"=plain", "TMPDIR="+temp, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	c.Stdout, c.Stderr, c.Dir = &c.stdout, &c.stderr, t.TempDir()
@@ -90,8 +92,10 @@ func (c *command) exits(want int) *command {
 		c.start()
 	}
 	_ = c.Wait()
-	if c.status = c.ProcessState.ExitCode(); c.status != want {
-		c.t.Fatalf("lockbench %s: exit %d, want %d\n%s%s", strings.Join(c.Args[1:], " "), c.status, want, &c.stdout, &c.stderr)
+	c.status = c.ProcessState.ExitCode()
+	if c.status != want {
+		c.t.Fatalf("lockbench %s: exit %d, want %d\n%s%s", strings.Join(c.Args[1:], " "), c.status, want, &c.stdout,
+			&c.stderr)
 	}
 	return c
 }
@@ -136,7 +140,8 @@ func expectVerdict(t *testing.T, r results.Result, want results.Verdict) {
 	}
 	for _, trial := range r.Trials {
 		if trial.Verdict != want {
-			t.Errorf("%s %s: %s, want %s: %s %v", r.Strategy, r.Fault, trial.Verdict, want, trial.Evidence, trial.Errors)
+			t.Errorf("%s %s: %s, want %s: %s %v", r.Strategy, r.Fault, trial.Verdict, want, trial.Evidence,
+				trial.Errors)
 		}
 	}
 }

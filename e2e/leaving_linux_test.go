@@ -90,7 +90,8 @@ func (c *command) everyOutput(except ...string) string {
 	all := c.stdout.String() + c.stderr.String()
 	files, _ := os.ReadDir(c.Dir)
 	for _, file := range files {
-		if content, _ := os.ReadFile(filepath.Join(c.Dir, file.Name())); !strings.Contains(strings.Join(except, " "), file.Name()) {
+		content, _ := os.ReadFile(filepath.Join(c.Dir, file.Name()))
+		if !strings.Contains(strings.Join(except, " "), file.Name()) {
 			all += string(content)
 		}
 	}

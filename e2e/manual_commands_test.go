@@ -24,7 +24,7 @@ func TestTheManualsQuickCommandsRun(t *testing.T) {
 	command := regexp.MustCompile(`(?m)^lockbench ((?:.*\\\n)*.*)`)
 	// The others take long, or need a server, a service or a file of the reader's.
 	notQuick := regexp.MustCompile(`^(capacity|faults|plan|diff|kube|worker|report)|` +
-`--(duration|repeat|store|require|url|redis|exec|listen)|LOCKBENCH_`)
+		`--(duration|repeat|store|require|url|redis|exec|listen)|LOCKBENCH_`)
 	for _, path := range manualPages() {
 		for _, block := range shellBlock.FindAllStringSubmatch(readPage(t, path), -1) {
 			var lines []string

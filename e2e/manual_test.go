@@ -100,7 +100,8 @@ func expectExamples(t *testing.T, path string) {
 			output := prepareAsTyped(t, line).exits(0).stdout.String()
 			text, missing := excerpt(output, shown)
 			if len(missing) > 0 || !slices.Equal(verdictsIn(text), verdictsIn(shown)) {
-				t.Fatalf("%s shows the verdicts %q and the paragraphs %q, and the command printed:\n%s", path, verdictsIn(shown), missing, output)
+				t.Fatalf("%s shows the verdicts %q and the paragraphs %q, and the command printed:\n%s", path,
+					verdictsIn(shown), missing, output)
 			}
 			if *updateManual {
 				page = strings.Replace(page, whole, strings.Replace(whole, shown, text, 1), 1)
@@ -135,7 +136,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
-			} else if anchor != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(readPage(t, target), -1), isAnchor) {
+			} else if anchor != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(readPage(t, target), -1),
+				isAnchor) {
 				t.Errorf("%s: %s has no heading #%s", path, target, anchor)
 			}
 		}

@@ -40,7 +40,9 @@ type predictions map[string]map[string]byte
 
 func (p predictions) check(t *testing.T, more string) {
 	names := strings.Join(slices.Sorted(maps.Keys(p)), ",")
-	verdicts := map[byte]results.Verdict{'S': results.Safe, 'U': results.Unsafe, 'K': results.Stuck, 'O': results.Overlap}
+	verdicts := map[byte]results.Verdict{
+		'S': results.Safe, 'U': results.Unsafe, 'K': results.Stuck, 'O': results.Overlap,
+	}
 	for _, r := range sell(t, "faults --strategy "+names+" --repeat "+runs()+" "+more).Results {
 		switch letter := p[r.Strategy][r.Fault]; {
 		case letter == '-':
@@ -71,7 +73,9 @@ func TestServerFaultsAreSkippedOnTheStandIn(t *testing.T) {
 func TestAFaultWorksOnASteadyRun(t *testing.T) {
 	t.Parallel()
 	r := sell(t, "--strategy fenced --fault pause --ttl 1s --clients 8 --duration 300ms").Results[0]
-	if expectVerdict(t, r, results.Overlap); r.Trials[0].Seconds != 0.3 || r.Trials[0].SalesPerSec == 0 || *r.Trials[0].ResumedMs < 500 {
-		t.Errorf("%v sales a second over %v s, resumed after %v ms", r.Trials[0].SalesPerSec, r.Trials[0].Seconds, *r.Trials[0].ResumedMs)
+	expectVerdict(t, r, results.Overlap)
+	trial := r.Trials[0]
+	if trial.Seconds != 0.3 || trial.SalesPerSec == 0 || *trial.ResumedMs < 500 {
+		t.Errorf("%v sales a second over %v s, resumed after %v ms", trial.SalesPerSec, trial.Seconds, *trial.ResumedMs)
 	}
 }

@@ -75,7 +75,8 @@ func serverPID(t *testing.T, admin *redis.Client) int {
 func TestCtrlCKeepsWhatWasFinishedAndCleansUp(t *testing.T) {
 	t.Parallel()
 	admin, hostPort := usersRedis(t)
-	c := prepare(t, "--strategy atomic,lua --hold 500ms --clients 100 --wait 1h --out run.json --redis "+hostPort).start()
+	c := prepare(t, "--strategy atomic,lua --hold 500ms --clients 100 --wait 1h --out run.json --redis "+
+		hostPort).start()
 	awaitASale(t, admin, "lockbench_*_2:*orders")
 	if early := c.saved("run.json"); early.Complete || len(early.Results) != 1 {
 		t.Errorf("after the first trial the file has %d results", len(early.Results))
@@ -83,7 +84,8 @@ func TestCtrlCKeepsWhatWasFinishedAndCleansUp(t *testing.T) {
 	started := descendants(c.Process.Pid)
 	_ = c.Process.Signal(os.Interrupt)
 	run := c.exits(130).saved("run.json")
-	if expectText(t, c.stdout.String(), "atomic", "incomplete"); run.Complete || len(run.Results) != 1 || admin.DBSize(t.Context()).Val() != 0 {
+	expectText(t, c.stdout.String(), "atomic", "incomplete")
+	if run.Complete || len(run.Results) != 1 || admin.DBSize(t.Context()).Val() != 0 {
 		t.Errorf("complete=%v, %d results, keys %v", run.Complete, len(run.Results), admin.Keys(t.Context(), "*").Val())
 	}
 	c.leavesNothing(started)
@@ -115,7 +117,8 @@ func TestALostWorkerOrServerIsInconclusive(t *testing.T) {
 	for _, victim := range []string{"worker", "Redis"} {
 		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
 			admin, hostPort := usersRedis(t)
-			c := prepare(t, "--strategy lua --clients 8 --hold 20ms --ttl 1s --duration 1h --format json --redis "+hostPort).start()
+			c := prepare(t, "--strategy lua --clients 8 --hold 20ms --ttl 1s --duration 1h --format json --redis "+
+				hostPort).start()
 			awaitASale(t, admin, "*orders")
 			pid := c.aWorker()
 			if victim == "Redis" {
@@ -128,7 +131,8 @@ func TestALostWorkerOrServerIsInconclusive(t *testing.T) {
 	for mishap, c := range mishaps {
 		run := c.exits(3).json()
 		expectVerdict(t, run.Results[0], results.Inconclusive)
-		if expectText(t, run.Results[0].Trials[0].Evidence, strings.Fields(mishap)[0], "was lost"); run.Complete {
+		expectText(t, run.Results[0].Trials[0].Evidence, strings.Fields(mishap)[0], "was lost")
+		if run.Complete {
 			t.Errorf("%s: the run is complete", mishap)
 		}
 	}
@@ -138,7 +142,8 @@ func TestAFrozenServerShowsInAnOpenLoopsPercentiles(t *testing.T) {
 	t.Parallel()
 	admin, hostPort := usersRedis(t)
 	pid := serverPID(t, admin)
-	c := prepare(t, "--strategy atomic --rate 200 --arrivals even --duration 4s --clients 8 --format json --redis "+hostPort).start()
+	c := prepare(t, "--strategy atomic --rate 200 --arrivals even --duration 4s --clients 8 --format json --redis "+
+		hostPort).start()
 	awaitASale(t, admin, "*orders")
 	_ = syscall.Kill(pid, syscall.SIGSTOP)
 	time.Sleep(time.Second) // the outage itself
@@ -174,7 +179,8 @@ func TestARunNeitherCausesEvictionsNorHidesThem(t *testing.T) {
 	admin.Set(t.Context(), "one more", "", 0)
 	r := c.exits(3).json().Results[0]
 	expectVerdict(t, r, results.Inconclusive)
-	if expectText(t, r.Trials[0].Evidence, "evicted"); strings.Contains(strings.Join(r.Warnings, ""), "--ttl") {
+	expectText(t, r.Trials[0].Evidence, "evicted")
+	if strings.Contains(strings.Join(r.Warnings, ""), "--ttl") {
 		t.Errorf("%q", r.Warnings)
 	}
 }

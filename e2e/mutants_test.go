@@ -33,8 +33,10 @@ func buildMutant(t *testing.T, mutations ...mutation) string {
 	write(t, filepath.Join(dir, "overlay.json"), overlay)
 
 	binary := filepath.Join(dir, "mutant.exe")
-	arguments := []string{"build", "-p=1", "-buildvcs=false", "-ldflags=-s -w", "-overlay", filepath.Join(dir, "overlay.json"), "-o", binary}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	arguments := []string{"build", "-p=1", "-buildvcs=false", "-ldflags=-s -w", "-overlay",
+		filepath.Join(dir, "overlay.json"), "-o", binary}
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		arguments = append(arguments, "-race") // the libraries are in the cache that way
 	}
 	if output, err := exec.Command("go", append(arguments, "../cmd/lockbench")...).CombinedOutput(); err != nil {
@@ -58,7 +60,8 @@ func TestEachSafeguardIsMissedWhenItIsTakenOut(t *testing.T) {
 		// The usual recipe for fencing: only the write checks and records the token.
 		mutation{"workload/redisstore/read.lua", "if ARGV[2] ~= '' then", "if false then"},
 		mutation{"workload/redisstore/write.lua", "redis.call('GET', KEYS[3]) ~= ARGV[2] then\n  return 0\nend",
-			"tonumber(ARGV[2]) < tonumber(redis.call('GET', KEYS[3]) or 0) then\n  return 0\nend\nredis.call('SET', KEYS[3], ARGV[2] .. (ARGV[2] == '' and '0' or ''))"},
+			"tonumber(ARGV[2]) < tonumber(redis.call('GET', KEYS[3]) or 0) then\n  return 0\nend\n" +
+				"redis.call('SET', KEYS[3], ARGV[2] .. (ARGV[2] == '' and '0' or ''))"},
 	)
 	for safeguard, words := range map[string]string{
 		"the owner check": "faults --strategy lua --fault late-release",

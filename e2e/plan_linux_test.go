@@ -24,14 +24,16 @@ experiments:
     strategy: [none, atomic]
 `
 	c := preparePlan(t, plan+"    expect: {none: safe, atomic: safe}\n", "").exits(1)
-	expectText(t, c.stderr.String(), "missed: a rush: none: the plan expects safe, but the result is unsafe", "1 passed, 1 missed")
+	expectText(t, c.stderr.String(), "missed: a rush: none: the plan expects safe, but the result is unsafe",
+		"1 passed, 1 missed")
 	if run := c.saved("run.json"); run.Command != "plan" || len(run.Experiments[0].Run.Results) != 2 {
 		t.Errorf("%+v", run)
 	}
 	_, block, _ := strings.Cut(c.stderr.String(), "matches 'a rush':\n")
 	block, _, _ = strings.Cut(block, "\n\n")
 	again := preparePlan(t, plan+block, "").exits(0)
-	prepare(t, "diff --max-regress verdict", filepath.Join(c.Dir, "run.json"), filepath.Join(again.Dir, "run.json")).exits(0)
+	prepare(t, "diff --max-regress verdict", filepath.Join(c.Dir, "run.json"),
+		filepath.Join(again.Dir, "run.json")).exits(0)
 }
 
 func TestAPlanGoesOnPastAFailureAndRepeatsNoVariable(t *testing.T) {

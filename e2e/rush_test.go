@@ -15,7 +15,8 @@ func TestLuaSellsExactlyTheStockFromFourProcesses(t *testing.T) {
 	r := sell(t, "--strategy lua --clients 500").Results[0]
 	expectVerdict(t, r, results.Safe)
 	trial := r.Trials[0]
-	if trial.Sold != 100 || *trial.StockLeft != 0 || trial.Outcomes != (results.Outcomes{Sold: 100, SoldOut: 400}) || trial.Latency["all"].Count != 500 {
+	if trial.Sold != 100 || *trial.StockLeft != 0 || trial.Outcomes != (results.Outcomes{Sold: 100, SoldOut: 400}) ||
+		trial.Latency["all"].Count != 500 {
 		t.Errorf("sold %d, told %+v", trial.Sold, trial.Outcomes)
 	}
 	pids := map[int]bool{}
@@ -64,8 +65,11 @@ func TestEachSQLStoreIsOversoldOnlyWithoutProtection(t *testing.T) {
 	for _, store := range []string{"mysql", "postgres"} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
-			c := prepare(t, "--strategy none,lua,fenced,atomic,optimistic,reserve --clients 60 --stock 20 --format json --store "+store).start()
-			if _ = c.Wait(); strings.Contains(c.stderr.String(), "--store "+store+":") && strings.Contains(c.stderr.String(), "install") {
+			c := prepare(t, "--strategy none,lua,fenced,atomic,optimistic,reserve --clients 60 --stock 20 "+
+				"--format json --store "+store).start()
+			_ = c.Wait()
+			if strings.Contains(c.stderr.String(), "--store "+store+":") &&
+				strings.Contains(c.stderr.String(), "install") {
 				servertest.Missing(t, c.stderr.String())
 			}
 			t.Log(&c.stderr)
@@ -74,7 +78,8 @@ func TestEachSQLStoreIsOversoldOnlyWithoutProtection(t *testing.T) {
 				t.Fatalf("%d results; none oversold %d", len(all), *all[0].Summary.Oversold)
 			}
 			for _, r := range all[1:] {
-				if expectVerdict(t, r, results.Safe); r.Summary.Sold != 20 {
+				expectVerdict(t, r, results.Safe)
+				if r.Summary.Sold != 20 {
 					t.Errorf("%s sold %d", r.Strategy, r.Summary.Sold)
 				}
 			}
@@ -90,9 +95,12 @@ func TestAProcessMutexHoldsOnlyInOneProcess(t *testing.T) {
 func TestRepeatedClicksBuyTwiceOnlyWithoutADistributedLock(t *testing.T) {
 	t.Parallel()
 	// A long hold, so that one person's clicks meet however the processes are scheduled.
-	for _, r := range sell(t, "--strategy none,local,lua,handoff,atomic,optimistic --clients 60 --stock 10 --clicks 4 --hold 30ms").Results {
+	all := sell(t,
+		"--strategy none,local,lua,handoff,atomic,optimistic --clients 60 --stock 10 --clicks 4 --hold 30ms").Results
+	for _, r := range all {
 		unprotected := r.Strategy == "none" || r.Strategy == "local"
-		if (*r.Summary.Duplicates > 0) != unprotected || !unprotected && (r.Summary.Sold != 10 || r.Verdict != results.Safe) {
+		if (*r.Summary.Duplicates > 0) != unprotected ||
+			!unprotected && (r.Summary.Sold != 10 || r.Verdict != results.Safe) {
 			t.Errorf("%s: %s, %d sold, %d duplicates", r.Strategy, r.Verdict, r.Summary.Sold, *r.Summary.Duplicates)
 		}
 	}
@@ -124,7 +132,8 @@ func TestPrecheckSendsWaitersHomeWithoutTheLock(t *testing.T) {
 func TestTheSeedDecidesWhichItemsAreWanted(t *testing.T) {
 	t.Parallel()
 	sold := func(seed string) int64 {
-		return sell(t, "--strategy atomic --clients 400 --items 2000 --stock 1 --skew 0.9 --ramp 20ms --seed "+seed).Results[0].Summary.Sold
+		return sell(t, "--strategy atomic --clients 400 --items 2000 --stock 1 --skew 0.9 --ramp 20ms --seed "+
+			seed).Results[0].Summary.Sold
 	}
 	if first, again, other := sold("1"), sold("1"), sold("2"); first != again || first == other || first >= 400 {
 		t.Errorf("sold %d, then %d, and with another seed %d", first, again, other)
@@ -178,8 +187,11 @@ func TestADistanceReachesOnlyTheServerThatItNames(t *testing.T) {
 func TestBuyersQueueForAThreadAndThatIsInTheirLatency(t *testing.T) {
 	all := sell(t, "--strategy atomic --clients 20 --procs 1,2 --threads 2 --hold 20ms").Results
 	for i, r := range all {
-		if expectVerdict(t, r, results.Safe); r.Procs != i+1 || r.Threads != 2 || r.Summary.Sold != 20 || r.Trials[0].Latency["all"].MaxMs < float64(200/r.Procs) {
-			t.Errorf("%d processes of %d threads sold %d within %v ms", r.Procs, r.Threads, r.Summary.Sold, r.Trials[0].Latency["all"].MaxMs)
+		expectVerdict(t, r, results.Safe)
+		if r.Procs != i+1 || r.Threads != 2 || r.Summary.Sold != 20 ||
+			r.Trials[0].Latency["all"].MaxMs < float64(200/r.Procs) {
+			t.Errorf("%d processes of %d threads sold %d within %v ms", r.Procs, r.Threads, r.Summary.Sold,
+				r.Trials[0].Latency["all"].MaxMs)
 		}
 	}
 	r := sell(t, "--strategy atomic --pipeline --threads 50 --clients 100001 --hold 0").Results[0]

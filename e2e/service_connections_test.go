@@ -32,8 +32,10 @@ func serveOneAtATime(t *testing.T) (url string) {
 // One idle connection would stop such a server, and every other request would time out.
 func TestNoIdleConnectionHoldsUpAServerWithOneWorker(t *testing.T) {
 	t.Parallel()
-	for _, load := range []string{"--rate 40 --duration 250ms", "--clients 5 --ramp 200ms", "--clients 5", "--clients 3 --duration 200ms"} {
-		trial := sell(t, load+" --procs 2 --sold bought --wait 10s", "--url", serveOneAtATime(t), "--url", serveOneAtATime(t)).Results[0].Trials[0]
+	for _, load := range []string{"--rate 40 --duration 250ms", "--clients 5 --ramp 200ms", "--clients 5",
+		"--clients 3 --duration 200ms"} {
+		trial := sell(t, load+" --procs 2 --sold bought --wait 10s", "--url", serveOneAtATime(t), "--url",
+			serveOneAtATime(t)).Results[0].Trials[0]
 		if len(trial.Errors) > 0 || trial.Outcomes.Sold == 0 {
 			t.Errorf("%s: %+v, %v", load, trial.Outcomes, trial.Errors)
 		}
@@ -42,7 +44,8 @@ func TestNoIdleConnectionHoldsUpAServerWithOneWorker(t *testing.T) {
 
 func TestAnOpenLoopTakesAsManyConnectionsAsItNeedsOrSaysThatItWasTheLimit(t *testing.T) {
 	t.Parallel()
-	for load, needed := range map[string]int64{"--rate 400 --duration 2s": 300, "--rate 20000 --duration 20ms --clients 10": 10} {
+	for load, needed := range map[string]int64{"--rate 400 --duration 2s": 300,
+		"--rate 20000 --duration 20ms --clients 10": 10} {
 		capped := needed == 10
 		var open atomic.Int64
 		enough := make(chan struct{})

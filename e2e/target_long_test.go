@@ -17,13 +17,18 @@ import (
 
 func TestATargetOfADesign(t *testing.T) {
 	needRedis(t)
-	if got := expectTarget(t, sell(t, "capacity --strategy atomic --threads 10 --hold 50ms --target 900").Results[0], true, results.LimitThreads); got.Procs < 5 || got.Procs > 6 {
+	got := expectTarget(t, sell(t, "capacity --strategy atomic --threads 10 --hold 50ms --target 900").Results[0], true,
+		results.LimitThreads)
+	if got.Procs < 5 || got.Procs > 6 {
 		t.Errorf("atomic: %+v", got)
 	}
-	if got := expectTarget(t, sell(t, "capacity --strategy handoff --hold 10ms --target 500").Results[0], false, results.LimitLock); got.Segments < 6 || got.Segments > 9 {
+	got := expectTarget(t, sell(t, "capacity --strategy handoff --hold 10ms --target 500").Results[0], false,
+		results.LimitLock)
+	if got.Segments < 6 || got.Segments > 9 {
 		t.Errorf("handoff: %+v", got)
 	}
-	got := expectTarget(t, sell(t, "capacity --strategy atomic --threads 1 --hold 50ms --target 2000 --arrivals even").Results[0], true, results.LimitThreads)
+	got := expectTarget(t, sell(t, "capacity --strategy atomic --threads 1 --hold 50ms --target 2000 "+
+		"--arrivals even").Results[0], true, results.LimitThreads)
 	if got.Measured || got.Procs < 125 || got.Procs > 160 || len(got.Assumptions) == 0 {
 		t.Errorf("atomic, beyond the processes that are started: %+v", got)
 	}
@@ -66,13 +71,16 @@ func TestATargetOfAService(t *testing.T) {
 			t.Fatal(err)
 		}
 		return sell(t, "capacity --url http://127.0.0.1:{port}/buy --sold bought --arrivals even --target "+target,
-			"--service", shellescape.QuoteCommand(append([]string{self, asInstance, "{port}", sales}, lock...)), "--count-pending", "echo 0",
-			"--count-stock", shellescape.QuoteCommand([]string{"sh", "-c", `echo $((1000000 - $(wc -c < "$0")))`, sales})).Results[0]
+			"--service", shellescape.QuoteCommand(append([]string{self, asInstance, "{port}", sales}, lock...)),
+			"--count-pending", "echo 0",
+			"--count-stock",
+			shellescape.QuoteCommand([]string{"sh", "-c", `echo $((1000000 - $(wc -c < "$0")))`, sales})).Results[0]
 	}
 	if got := expectTarget(t, size("100"), true, results.LimitThreads); got.Procs != 3 || !got.Measured {
 		t.Errorf("with threads alone: %+v", got)
 	}
-	if got := expectTarget(t, size("45", filepath.Join(t.TempDir(), "lock")), false, results.LimitLock); got.Segments != 1 {
+	got := expectTarget(t, size("45", filepath.Join(t.TempDir(), "lock")), false, results.LimitLock)
+	if got.Segments != 1 {
 		t.Errorf("with a lock: %+v", got)
 	}
 }

@@ -19,7 +19,8 @@ func expectTarget(t *testing.T, r results.Result, reachable bool, limit string) 
 	t.Helper()
 	got := *r.Capacity.Target
 	if got.Reachable != reachable || got.Limit != limit && !limitedByMachine(r) {
-		t.Errorf("%s: %+v (%s), want reachable=%v and the limit %s", r.Strategy, got, r.Capacity.Detail, reachable, limit)
+		t.Errorf("%s: %+v (%s), want reachable=%v and the limit %s", r.Strategy, got, r.Capacity.Detail, reachable,
+			limit)
 	}
 	return got
 }
@@ -53,7 +54,8 @@ experiments:
 
 func TestATargetRefusesWhatItFindsItself(t *testing.T) {
 	t.Parallel()
-	for flags, want := range map[string]string{"--procs 4": "leave out --procs", "--search clients": "--target is a rate"} {
+	for flags, want := range map[string]string{"--procs 4": "leave out --procs",
+		"--search clients": "--target is a rate"} {
 		expectText(t, prepare(t, "capacity --target 100 "+flags).exits(2).stderr.String(), want)
 	}
 }

@@ -17,7 +17,8 @@ func TestAShopThatNeverChecksThePersonIsNeverSafe(t *testing.T) {
 		flags := shop.flags("list-orders", "count-stock", "count-pending")
 		trial := sell(t, "--clients 100 "+load, flags...).Results[0].Trials[0]
 		if trial.Verdict != results.Unsafe {
-			expectText(t, string(trial.Verdict)+": "+trial.Evidence, "inconclusive", "asked again while units were left")
+			expectText(t, string(trial.Verdict)+": "+trial.Evidence, "inconclusive",
+				"asked again while units were left")
 		}
 	}
 }

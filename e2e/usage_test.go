@@ -11,7 +11,8 @@ import (
 func expectRefusal(t *testing.T, c *command, status int, parts ...string) {
 	t.Helper()
 	message := c.exits(status).stderr.String()
-	if expectText(t, message, parts...); strings.Count(message, "\n") != 1 || c.stdout.Len() > 0 || strings.Contains(message, "s3cret") {
+	expectText(t, message, parts...)
+	if strings.Count(message, "\n") != 1 || c.stdout.Len() > 0 || strings.Contains(message, "s3cret") {
 		t.Errorf("want one line with no secret, and no result:\n%s%s", message, &c.stdout)
 	}
 }
@@ -74,7 +75,8 @@ func TestWhatCannotRunIsRefusedBeforeTheSale(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = listener.Close()
-	expectRefusal(t, prepare(t, "--redis redis://:s3cret@"+listener.Addr().String()), 3, "refused", "correct the address")
+	expectRefusal(t, prepare(t, "--redis redis://:s3cret@"+listener.Addr().String()), 3, "refused",
+		"correct the address")
 	expectRefusal(t, prepare(t, "--embedded --require p99<1s"), 3, "embedded Redis")
 
 	if shell, err := exec.LookPath("sh"); err == nil {
@@ -93,7 +95,8 @@ func TestEveryListedNameIsExplainedAndCompleted(t *testing.T) {
 		if name := strings.TrimSpace(line); !strings.HasPrefix(name, ":") {
 			names++
 			expectText(t, listed, " "+name+" ")
-			expectText(t, prepare(t, "explain "+strings.ToUpper(name)).exits(0).stdout.String(), "How it works", "What to use instead", "  lockbench ")
+			expectText(t, prepare(t, "explain "+strings.ToUpper(name)).exits(0).stdout.String(), "How it works",
+				"What to use instead", "  lockbench ")
 		}
 	}
 	if names != 29+11 {

@@ -13,8 +13,9 @@ import (
 // scripts/test-servers.sh puts a package's server first on the PATH, and runs the subtest of its kind.
 func TestANewerServer(t *testing.T) {
 	for kind, c := range map[string]struct{ sale, lock string }{
-		"redis":    {"--strategy lua,pubsub,rueidis,redlock,handoff,atomic,optimistic", "lua"},
-		"mysql":    {"--strategy mysql-row,mysql-getlock,atomic,for-update,skip-locked,batched,reserve,queue", "mysql-getlock"},
+		"redis": {"--strategy lua,pubsub,rueidis,redlock,handoff,atomic,optimistic", "lua"},
+		"mysql": {"--strategy mysql-row,mysql-getlock,atomic,for-update,skip-locked,batched,reserve,queue",
+			"mysql-getlock"},
 		"postgres": {"--strategy pg-advisory,atomic,for-update,skip-locked,batched,reserve,queue", "pg-advisory"},
 	} {
 		t.Run(kind, func(t *testing.T) {

@@ -57,7 +57,8 @@ func TestFaultsTellTheLibrariesApart(t *testing.T) {
 		fault string
 		want  map[string]string
 	}{
-		{"slow", map[string]string{"redisson": "safe", "watchdog": "safe", "redisson-lease": "unsafe", "pubsub": "unsafe", "node-redlock": "unsafe", "redis-py": "unsafe"}},
+		{"slow", map[string]string{"redisson": "safe", "watchdog": "safe", "redisson-lease": "unsafe",
+			"pubsub": "unsafe", "node-redlock": "unsafe", "redis-py": "unsafe"}},
 		{"pause", map[string]string{"redisson": "unsafe", "watchdog": "unsafe", "redisson-fenced": "overlap"}},
 		{"nested", map[string]string{"redisson-fair": "safe", "redis-py": "stuck"}},
 	} {
@@ -72,7 +73,8 @@ func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
 	t.Parallel()
 	servertest.StartReal(t, strategies.Redis)
 	// Few buyers, since Redisson waits seconds for the dead node in every call.
-	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2", "--clients", "2")
+	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2",
+		"--clients", "2")
 	wantVerdicts(t, map[string]string{"redisson-redlock": "unsafe"}, "faults", "--fault", "partition", "--procs", "2")
 }
 
@@ -80,7 +82,8 @@ func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
 func TestKazooIsJudgedByItsOwnLease(t *testing.T) {
 	t.Parallel()
 	servertest.StartReal(t, strategies.ZooKeeper)
-	run, _ := lockbench(t, "faults", "--fault", "partition,crash", "--procs", "2", "--exec", "kazoo:zookeeper="+adapters["kazoo"])
+	run, _ := lockbench(t, "faults", "--fault", "partition,crash", "--procs", "2", "--exec",
+		"kazoo:zookeeper="+adapters["kazoo"])
 	for i, want := range []results.Verdict{results.Unsafe, results.Safe} {
 		if got := run.Results[i]; got.Verdict != want || got.LeaseMs != 4000 {
 			t.Errorf("%s: %s with a lease of %v ms, want %s", got.Fault, got.Verdict, got.LeaseMs, want)
@@ -91,7 +94,8 @@ func TestKazooIsJudgedByItsOwnLease(t *testing.T) {
 func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
 	t.Parallel()
 	servertest.StartReal(t, strategies.Redis)
-	want := map[string]string{"redisson": "safe", "node-redlock": "safe", "redis-py": "safe", "lua": "safe", "watchdog": "safe"}
+	want := map[string]string{"redisson": "safe", "node-redlock": "safe", "redis-py": "safe", "lua": "safe",
+		"watchdog": "safe"}
 	for _, result := range wantVerdicts(t, want, "--clients", "20", "--stock", "10", "--procs", "2").Results {
 		if trial := result.Trials[0]; trial.Sold != 10 || trial.Unserved != 0 {
 			t.Errorf("%s sold %d and left %d unserved", result.Strategy, trial.Sold, trial.Unserved)
@@ -101,7 +105,8 @@ func TestOneCommandComparesTheLibrariesWithBuiltInLocks(t *testing.T) {
 
 func TestRedissonsSemaphoreAndReadWriteLockAdmitSeveralHolders(t *testing.T) {
 	t.Parallel()
-	env := strategies.Env{Servers: servertest.StartReal(t, strategies.Redis).Addresses, Namespace: "lockbench_test", TTL: time.Hour}
+	env := strategies.Env{Servers: servertest.StartReal(t, strategies.Redis).Addresses, Namespace: "lockbench_test",
+		TTL: time.Hour}
 	for name, shared := range map[string]bool{"redisson-semaphore": false, "redisson-read-write": true} {
 		opened, err := adapter(t, name).Open(t.Context(), env)
 		must(t, err)
@@ -115,7 +120,8 @@ func TestRedissonsSemaphoreAndReadWriteLockAdmitSeveralHolders(t *testing.T) {
 		// Neither the leases nor the wait end within the test, so only the cancel can end this acquire.
 		cancel := make(chan struct{})
 		time.AfterFunc(200*time.Millisecond, func() { close(cancel) })
-		if _, err := locker.AcquireOrCancel(t.Context(), strategies.Request{Key: key, Owner: "d", Wait: time.Hour}, cancel); !errors.Is(err, strategies.ErrNotAcquired) {
+		_, err := locker.AcquireOrCancel(t.Context(), strategies.Request{Key: key, Owner: "d", Wait: time.Hour}, cancel)
+		if !errors.Is(err, strategies.ErrNotAcquired) {
 			t.Errorf("%s: a cancelled wait for a full lock ended with %v", name, err)
 		}
 	}
@@ -164,7 +170,8 @@ func TestWatchdogAndRedissonExcludeAndWakeEachOther(t *testing.T) {
 		holder, waiter, key := lockers[i], lockers[1-i], env.Key(0)
 		hold, err := holder.Acquire(ctx, strategies.Request{Key: key, Owner: "holder"})
 		must(t, err)
-		if _, err := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: "rival"}); !errors.Is(err, strategies.ErrNotAcquired) {
+		_, err := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: "rival"})
+		if !errors.Is(err, strategies.ErrNotAcquired) {
 			t.Fatalf("%s held the lock, and %s got %v", names[0], names[1], err)
 		}
 

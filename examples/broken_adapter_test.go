@@ -44,9 +44,12 @@ func TestABrokenAdapterEndsTheRunAndLeavesNoProcess(t *testing.T) {
 			must(t, err)
 			defer alive.Close()
 
-			output, err := command(t, "--procs", "2", "--clients", "4", "--exec", "mine=sh '"+script+"' '"+fifo+"' '"+deed+"'").CombinedOutput()
+			output, err := command(t, "--procs", "2", "--clients", "4", "--exec",
+				"mine=sh '"+script+"' '"+fifo+"' '"+deed+"'").CombinedOutput()
 			exit, failed := errors.AsType[*exec.ExitError](err)
-			if text := string(output); !failed || exit.ExitCode() != 3 || !strings.Contains(text, want) || !strings.Contains(text, "giving up on redis://") {
+			text := string(output)
+			if !failed || exit.ExitCode() != 3 || !strings.Contains(text, want) ||
+				!strings.Contains(text, "giving up on redis://") {
 				t.Errorf("%v\n%s", err, output)
 			}
 			must(t, syscall.SetNonblock(int(alive.Fd()), false))

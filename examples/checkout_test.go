@@ -30,10 +30,13 @@ func TestTheCheckoutOfTheManualOversellsOnlyIfItChecksEarly(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	for trait, want := range map[string]results.Verdict{"": results.Safe, " -check-early": results.Unsafe} {
-		run, _ := lockbench(t, "--service", shellescape.Quote(program)+" -listen 127.0.0.1:{port}"+trait, "--instances", "1",
-			"--url", "http://127.0.0.1:{port}", "--flow", "checkout/flow.yaml", "--clients", "20", "--stock", "10", "--procs", "1", "--cancel", "20%",
+		run, _ := lockbench(t, "--service", shellescape.Quote(program)+" -listen 127.0.0.1:{port}"+trait, "--instances",
+			"1",
+			"--url", "http://127.0.0.1:{port}", "--flow", "checkout/flow.yaml", "--clients", "20", "--stock", "10",
+			"--procs", "1", "--cancel", "20%",
 			"--before", "curl -s http://127.0.0.1:{port}/reset?stock={stock}", "--count-pending", "echo 0",
-			"--list-orders", "curl -s http://127.0.0.1:{port}/orders", "--count-stock", "curl -s http://127.0.0.1:{port}/stock")
+			"--list-orders", "curl -s http://127.0.0.1:{port}/orders", "--count-stock",
+			"curl -s http://127.0.0.1:{port}/stock")
 		if got := run.Results[0]; got.Verdict != want {
 			t.Errorf("checkout%s is %s: %s", trait, got.Verdict, got.Trials[0].Evidence)
 		}

@@ -29,9 +29,11 @@ func TestTheWholeSalePlanAnswersItsThreeQuestions(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(root, "sale.html"))
 	must(t, err)
 	_, rest, _ := strings.Cut(string(page), "<body>")
-	for _, part := range []string{"20 items", "<h1>", "How many instances it takes", "What each failure costs", "Experiment: opening spike"} {
+	for _, part := range []string{"20 items", "<h1>", "How many instances it takes", "What each failure costs",
+		"Experiment: opening spike"} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("%q is missing from the page, or out of order", part)
 		}
 	}

@@ -22,7 +22,8 @@ func runPlan(t *testing.T, root, name string, args ...string) (run *results.Run,
 	cmd := command(t, append([]string{"plan", path, "--format", "json"}, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = root, &out, &errs
 	_ = cmd.Run()
-	if run, err = results.Read(&out); err != nil {
+	run, err = results.Read(&out)
+	if err != nil {
 		t.Fatalf("%v\n%s", err, &errs)
 	}
 	return run, cmd.ProcessState.ExitCode(), errs.String()
@@ -44,7 +45,8 @@ func gatePlanNeedsTheOwnerCheck(t *testing.T, missedCell string, args ...string)
 		must(t, err)
 		must(t, os.Symlink(original, filepath.Join(folder, name)))
 	}
-	must(t, os.WriteFile(filepath.Join(folder, "adapter.py"), bytes.ReplaceAll(source, []byte("lock.release"), []byte("lambda: client.delete(key)")), 0o644))
+	must(t, os.WriteFile(filepath.Join(folder, "adapter.py"), bytes.ReplaceAll(source, []byte("lock.release"),
+		[]byte("lambda: client.delete(key)")), 0o644))
 	_, status, stderr := runPlan(t, root, "gate-my-lock.yaml", args...)
 	if status != 1 || !strings.Contains(stderr, "missed: "+missedCell) {
 		t.Errorf("without the owner check: exit %d\n%s", status, stderr)
@@ -67,7 +69,8 @@ func designPlanTellsTheDesignsApart(t *testing.T, args ...string) {
 	}
 	// One lock that is held for 5 ms serves at most 200 a second, on any machine.
 	misses := strings.Join(gate.Judge(run).Misses(), "\n")
-	if !strings.Contains(misses, "steady load: watchdog") || !strings.Contains(misses, "watchdog (pause): the verdict is unsafe") || strings.Contains(misses, "for-update (pause)") {
+	if !strings.Contains(misses, "steady load: watchdog") || !strings.Contains(misses,
+		"watchdog (pause): the verdict is unsafe") || strings.Contains(misses, "for-update (pause)") {
 		t.Error(misses)
 	}
 }

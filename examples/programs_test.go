@@ -24,7 +24,8 @@ func TestMain(m *testing.M) {
 		return
 	}
 	var err error
-	if binaries, err = os.MkdirTemp("", "lockbench-examples-"); err != nil {
+	binaries, err = os.MkdirTemp("", "lockbench-examples-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binaries)

@@ -42,21 +42,28 @@ func TestTheSpringShop(t *testing.T) {
 
 func TestTheSpringShopsQueueIsDrivenByItsFlow(t *testing.T) {
 	run, _ := lockbench(t,
-		"--service", springShop+"--shop.queue=true", "--url", "http://127.0.0.1:{port}", "--flow", "spring-shop/queue.yaml",
+		"--service", springShop+"--shop.queue=true", "--url", "http://127.0.0.1:{port}", "--flow",
+		"spring-shop/queue.yaml",
 		"--before", "sh -c 'redis-cli -u {redis} DEL shop:orders && redis-cli -u {redis} SET shop:stock {stock}'",
-		"--list-orders", "redis-cli -u {redis} LRANGE shop:orders 0 -1", "--count-stock", "redis-cli -u {redis} GET shop:stock")
-	if trial := run.Results[0].Trials[0]; trial.Verdict != results.Safe || trial.Outcomes.Sold != 100 || trial.Outcomes.SoldOut != 100 {
+		"--list-orders", "redis-cli -u {redis} LRANGE shop:orders 0 -1", "--count-stock",
+		"redis-cli -u {redis} GET shop:stock")
+	trial := run.Results[0].Trials[0]
+	if trial.Verdict != results.Safe || trial.Outcomes.Sold != 100 || trial.Outcomes.SoldOut != 100 {
 		t.Errorf("%s with %+v: %s", trial.Verdict, trial.Outcomes, trial.Evidence)
 	}
 }
 
 func TestTheSpringShopsLockMustOutlastItsTransaction(t *testing.T) {
-	for endpoint, want := range map[string]string{"lock-inside-transaction": "one-each double-click/mysql-commit", "transaction-inside-lock": ""} {
+	for endpoint, want := range map[string]string{"lock-inside-transaction": "one-each double-click/mysql-commit",
+		"transaction-inside-lock": ""} {
 		t.Run(endpoint, func(t *testing.T) {
-			run, _ := lockbench(t, "check", "--service", springShop+"--shop.mysql={mysql}", "--promise", "stock,one-each,replies",
-				"--url", "http://127.0.0.1:{port}/"+endpoint+"?buyer={buyer}", "--sold", "placed", "--sold-out", "sold out", "--limit", "one each",
+			run, _ := lockbench(t, "check", "--service", springShop+"--shop.mysql={mysql}", "--promise",
+				"stock,one-each,replies",
+				"--url", "http://127.0.0.1:{port}/"+endpoint+"?buyer={buyer}", "--sold", "placed", "--sold-out",
+				"sold out", "--limit", "one each",
 				"--before", "curl -fsS http://127.0.0.1:{port}/reset?stock={stock}",
-				"--list-orders", "curl -fsS http://127.0.0.1:{port}/orders", "--count-stock", "curl -fsS http://127.0.0.1:{port}/stock")
+				"--list-orders", "curl -fsS http://127.0.0.1:{port}/orders", "--count-stock",
+				"curl -fsS http://127.0.0.1:{port}/stock")
 			var notKept []string
 			for _, promise := range run.Results[0].Promises {
 				if promise.Status == results.StatusKept {

@@ -32,12 +32,15 @@ func openShop(t *testing.T, lock, stock string) []string {
 	redisCLI := "redis-cli -u " + address
 	flags := []string{
 		"--method", "POST", "--sold", "order placed", "--sold-out", "sold out", "--stock", stock, "--procs", "2",
-		"--before", redisCLI + ` EVAL "redis.call('DEL', 'shop:orders') redis.call('SET', 'shop:stock', ` + stock + `)" 0`,
-		"--count-orders", redisCLI + " LLEN shop:orders", "--count-stock", redisCLI + " GET shop:stock", "--count-pending", "echo 0",
+		"--before", redisCLI + ` EVAL "redis.call('DEL', 'shop:orders') redis.call('SET', 'shop:stock', ` + stock +
+			`)" 0`,
+		"--count-orders", redisCLI + " LLEN shop:orders", "--count-stock", redisCLI + " GET shop:stock",
+		"--count-pending", "echo 0",
 	}
 	for range 2 {
 		output, input := io.Pipe()
-		cmd := exec.Command(shopProgram(t), "-listen", "127.0.0.1:0", "-redis", options.Addr, "-lock", lock, "-work", "10ms")
+		cmd := exec.Command(shopProgram(t), "-listen", "127.0.0.1:0", "-redis", options.Addr, "-lock", lock, "-work",
+			"10ms")
 		cmd.Stdout, cmd.Stderr = input, os.Stderr
 		shop, err := process.Start(cmd)
 		must(t, err)
@@ -53,7 +56,8 @@ func openShop(t *testing.T, lock, stock string) []string {
 func TestTheShopOversellsWithAMutex(t *testing.T) {
 	t.Parallel()
 	run, _ := lockbench(t, append(openShop(t, "mutex", "40"), "--clients", "100")...)
-	if trial := run.Results[0].Trials[0]; trial.Verdict != results.Unsafe || *trial.Oversold == 0 || *trial.LostUpdates == 0 {
+	trial := run.Results[0].Trials[0]
+	if trial.Verdict != results.Unsafe || *trial.Oversold == 0 || *trial.LostUpdates == 0 {
 		t.Errorf("%s: %s", trial.Verdict, trial.Evidence)
 	}
 }
@@ -69,7 +73,8 @@ func TestTheShopIsSafeWithARedisLock(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			run, _ := lockbench(t, slices.Concat(load, flags)...)
 			for _, trial := range run.Results[0].Trials {
-				if trial.Verdict != results.Safe || trial.Sold == 0 || trial.Sold != trial.Outcomes.Sold || trial.Sold+*trial.StockLeft != 20 {
+				if trial.Verdict != results.Safe || trial.Sold == 0 || trial.Sold != trial.Outcomes.Sold ||
+					trial.Sold+*trial.StockLeft != 20 {
 					t.Errorf("%s: %s; sold %d, %+v", trial.Verdict, trial.Evidence, trial.Sold, trial.Outcomes)
 				}
 			}
@@ -82,7 +87,8 @@ func TestCredentialsReachNoOutput(t *testing.T) {
 	const secret = "hunter2"
 	args := openShop(t, "redis", "2")
 	args[len(args)-1] = strings.Replace(args[len(args)-1], "://", "://me:"+secret+"@", 1) + "&key=" + secret
-	args[slices.Index(args, "--count-orders")+1] = "env PASSWORD=" + secret + " " + args[slices.Index(args, "--count-orders")+1]
+	args[slices.Index(args, "--count-orders")+1] = "env PASSWORD=" + secret + " " + args[slices.Index(args,
+		"--count-orders")+1]
 	args = append(args, "--clients", "4", "--header", "Authorization: Bearer "+secret, "--body", "token="+secret)
 	dir := t.TempDir()
 	files := []string{"run.json", "run.csv", "run.md", "run.html", "run.hlog"}

@@ -34,7 +34,8 @@ var (
 
 // Query returns the first rows of a query that cannot write. An empty server means the only SQL server.
 func (s *State) Query(ctx context.Context, server strategies.Server, query string) (rows [][]string, err error) {
-	meant := slices.DeleteFunc(slices.Clone(s.databases), func(d *database) bool { return server != "" && server != d.Kind })
+	meant := slices.DeleteFunc(slices.Clone(s.databases),
+		func(d *database) bool { return server != "" && server != d.Kind })
 	if len(meant) != 1 {
 		return nil, errors.New("a query needs one SQL server that the service's commands name; " +
 			"with two, write {postgres: QUERY} or {mysql: QUERY}")

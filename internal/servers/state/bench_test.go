@@ -10,7 +10,8 @@ import (
 // carts takes a query for the numbers n. The experiment touches each of its tables, and changes five rows.
 const (
 	carts = `CREATE TABLE carts (id int PRIMARY KEY);; CREATE TABLE visits (n int);;
-		CREATE TABLE items (id int PRIMARY KEY, cart int, n int, FOREIGN KEY (cart) REFERENCES carts (id) ON DELETE CASCADE);;
+		CREATE TABLE items (id int PRIMARY KEY, cart int, n int,
+			FOREIGN KEY (cart) REFERENCES carts (id) ON DELETE CASCADE);;
 		INSERT INTO carts SELECT n FROM (%s) s;; INSERT INTO items SELECT id, id, 0 FROM carts`
 	experiment = `UPDATE items SET n = 1 WHERE id = 1;; DELETE FROM carts WHERE id = 2;;
 		INSERT INTO carts VALUES (-1);; INSERT INTO visits VALUES (1)`
@@ -31,7 +32,8 @@ func BenchmarkExperiment(b *testing.B) {
 				write := func() { r.exec(b, experiment) }
 				if kind == strategies.Redis {
 					keys := newRedisRig(b)
-					check(b, keys.clients[0].Eval(b.Context(), "for i = 1, ARGV[1] do redis.call('SET', i, i) end return 0", nil, rows).Err())
+					check(b, keys.clients[0].Eval(b.Context(),
+						"for i = 1, ARGV[1] do redis.call('SET', i, i) end return 0", nil, rows).Err())
 					write = func() { keys.do(b, "INCR 1", "DEL 2", "RPUSH orders a") }
 				} else {
 					r.exec(b, fmt.Sprintf(carts, r.series(rows/2)))
@@ -51,5 +53,23 @@ func BenchmarkExperiment(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkUntracked is what a save and its changes cost in a hundred small tables that are read whole.
+func BenchmarkUntracked(b *testing.B) {
+	for _, kind := range []strategies.Server{strategies.Postgres, strategies.MySQL} {
+		b.Run(string(kind), func(b *testing.B) {
+			r := newRig(b, kind)
+			for n := range 100 {
+				r.exec(b, fmt.Sprintf(`CREATE TABLE t%d (id int PRIMARY KEY, a text, b int, c date, d text,
+					FOREIGN KEY (b) REFERENCES t0 (id) ON DELETE CASCADE)`, n))
+			}
+			s := r.open(b, false)
+			for b.Loop() {
+				r.exec(b, "TRUNCATE t1")
+				wantChanges(b, save(b, s))
+			}
+		})
 	}
 }

@@ -108,10 +108,14 @@ func (d *database) survey(s *session) {
 		t.shape = found
 		t.Server = d.Kind
 		d.present[t.ID] = t
-		for _, template := range d.watch {
-			if d.tracked && t.Watchable && rewatch {
+		if d.tracked && t.Watchable && rewatch && s.err == nil {
+			for _, template := range d.watch {
 				s.exec(t.fill(template))
 			}
+			// In MySQL any open transaction that has read the table keeps triggers out. It is then read whole.
+			t.Watchable = s.err == nil
+			t.fresh = false
+			s.err = nil
 		}
 	}
 	if s.err == nil {
@@ -127,7 +131,8 @@ func (d *database) refresh(ctx context.Context) error {
 		var counted, rows, bytes int
 		for _, t := range d.present {
 			if t.Stored && !d.state.mirrored { // counting first refuses a huge database at once
-				for row := range s.rows(t.fill(fmt.Sprint("SELECT count(*) FROM (SELECT 1 FROM {own} LIMIT ", mostRows+1, ") t"))) {
+				for row := range s.rows(t.fill(fmt.Sprint("SELECT count(*) FROM (SELECT 1 FROM {own} LIMIT ",
+					mostRows+1, ") t"))) {
 					count, _ := strconv.Atoi(row[0])
 					counted += count
 					s.fail(d.fits(counted, 0))

@@ -7,13 +7,14 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-// A row's key in MySQL is the condition on its primary key, or without one a hash of its values, which takes a scan to find.
+// A row's key in MySQL is the condition on its primary key, or without one a hash of its values, which
+// takes a scan to find.
 var mysql = &dialect{
 	Dialect: sqlconn.MySQL,
 	others:  "SELECT 1 LIMIT 0",
-	settings: `SET lock_wait_timeout = %d, innodb_lock_wait_timeout = %[1]d, time_zone = '+00:00', foreign_key_checks = 1,
-		sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', group_concat_max_len = 1 << 24
-		/*M! , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */`,
+	settings: `SET lock_wait_timeout = %d, innodb_lock_wait_timeout = %[1]d, time_zone = '+00:00',
+		foreign_key_checks = 1, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES',
+		group_concat_max_len = 1 << 24 /*M! , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */`,
 	querySettings: `SET time_zone = DEFAULT, sql_mode = DEFAULT
 		/*M! , max_statement_time = %d / 1000 */ /*!50708 , max_execution_time = %[1]d */`,
 	signature: `SHOW GLOBAL STATUS WHERE variable_name
@@ -32,7 +33,8 @@ var mysql = &dialect{
 		`CREATE TRIGGER {schema}.lockbench_{id}_insert AFTER INSERT ON {table} FOR EACH ROW
 			INSERT INTO lockbench_state.log VALUES (UUID_SHORT(), '{id}', {new}, 0)`,
 		`CREATE TRIGGER {schema}.lockbench_{id}_update AFTER UPDATE ON {table} FOR EACH ROW
-			INSERT INTO lockbench_state.log VALUES (UUID_SHORT(), '{id}', {old}, 2 * ({moved})), (UUID_SHORT(), '{id}', {new}, 0)`,
+			INSERT INTO lockbench_state.log
+			VALUES (UUID_SHORT(), '{id}', {old}, 2 * ({moved})), (UUID_SHORT(), '{id}', {new}, 0)`,
 		`CREATE TRIGGER {schema}.lockbench_{id}_delete AFTER DELETE ON {table} FOR EACH ROW
 			INSERT INTO lockbench_state.log VALUES (UUID_SHORT(), '{id}', {old}, @@foreign_key_checks)`,
 	},
@@ -100,7 +102,8 @@ grouped AS (
 located AS (SELECT grouped.*, COALESCE(by_key, CONCAT('QUOTE(MD5(', literals, '))')) AS locator FROM grouped),
 links AS (
 	SELECT MD5(CONCAT(k.referenced_table_schema, '/', k.referenced_table_name)) AS id,
-		MD5(CONCAT(k.table_schema, '/', k.table_name)) AS child, k.column_name AS own, k.referenced_column_name AS theirs,
+		MD5(CONCAT(k.table_schema, '/', k.table_name)) AS child,
+		k.column_name AS own, k.referenced_column_name AS theirs,
 		k.ordinal_position = MAX(k.ordinal_position) OVER (PARTITION BY k.constraint_schema, k.constraint_name)
 			AS is_last, update_rule REGEXP 'CASCADE|SET' AS updates
 	FROM information_schema.key_column_usage k JOIN information_schema.referential_constraints r

@@ -56,16 +56,18 @@ SELECT json_build_object(
 		AND NOT EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)),
 	'Triggers', (SELECT json_agg(json_build_object(
 			'Off', ARRAY['ALTER TABLE ' || quoted || ' DISABLE TRIGGER ' || quote_ident(tgname)],
-			'On', ARRAY['ALTER TABLE ' || quoted || ' ENABLE ' || CASE tgenabled WHEN 'A' THEN 'ALWAYS' ELSE 'REPLICA' END
-				|| ' TRIGGER ' || quote_ident(tgname)]))
+			'On', ARRAY['ALTER TABLE ' || quoted || ' ENABLE '
+				|| CASE tgenabled WHEN 'A' THEN 'ALWAYS' ELSE 'REPLICA' END || ' TRIGGER ' || quote_ident(tgname)]))
 		FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R') AND tgname <> 'lockbench_state'))
 FROM named c LEFT JOIN pg_trigger ours ON tgrelid = c.oid AND tgname = 'lockbench_state', LATERAL (
 	SELECT array_agg(attname) AS names, array_agg(attname) FILTER (WHERE timed) AS times,
 		array_agg(attname) FILTER (WHERE kept) AS stored, array_agg(attname) FILTER (WHERE keyed) AS key,
 		string_agg(quote_ident(attname), ',') FILTER (WHERE kept) AS list,
-		string_agg('quote_nullable(' || quote_ident(attname) || '::text)', $$ || ',' || $$) FILTER (WHERE kept) AS literals
+		string_agg('quote_nullable(' || quote_ident(attname) || '::text)', $$ || ',' || $$)
+			FILTER (WHERE kept) AS literals
 	FROM (SELECT attname, attgenerated = '' AS kept, typcategory = 'D' AS timed,
-			EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND attnum = ANY (conkey)) AS keyed
+			EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'
+				AND attnum = ANY (conkey)) AS keyed
 		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 		WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) ordered) columns
 WHERE stored IS NOT NULL ORDER BY name`

@@ -77,8 +77,8 @@ CREATE TABLE kinds (n int, j json, jb jsonb, b bytea, a text[], m mood, f float8
 CREATE TABLE "Odd ""?' %s" ("a ""b?%d" int PRIMARY KEY, "select" text);`,
 		queries: []string{`SELECT * FROM "Odd ""?' %s"`, "SELECT * FROM heir"},
 		writes: []string{
-			`INSERT INTO kinds VALUES ({a}, '{"a":  {b}}', 'null', '\x00ff27', '{"a,b",NULL,"\\"}', 'it''s ok', 0.1 + {b} / 3e0,
-				'NaN', now(), 'a', '-1 day +{b} s', '(1,2)', true, E'é😀\\ \' ? %s\n')`,
+			`INSERT INTO kinds VALUES ({a}, '{"a":  {b}}', 'null', '\x00ff27', '{"a,b",NULL,"\\"}', 'it''s ok',
+				0.1 + {b} / 3e0, 'NaN', now(), 'a', '-1 day +{b} s', '(1,2)', true, E'é😀\\ \' ? %s\n')`,
 			`INSERT INTO "Odd ""?' %s" VALUES ({a}, '')`,
 			"INSERT INTO heir VALUES ({a}, 'x', {b})",
 			"SET timezone = 'Asia/Tokyo';; UPDATE kinds SET at = now() WHERE n = {a};; RESET timezone",
@@ -115,8 +115,9 @@ CREATE TABLE ´Odd ´´?' %s´ (´a ´´b?%d´ int PRIMARY KEY, ´select´ text)
 				ORDER BY action_order LIMIT 1) t`,
 		},
 		writes: []string{
-			`INSERT INTO kinds VALUES ({a}, x'00ff2{a}', 1844674407370955161{b}, '2020-01-01 00:00:00.5', 'é\\''', '{"a": {b}}',
-				x'fffe00', '1', 'a,b', 1.2345678, 0.1 + {b} / 3e0, 18446744073709551615, POINT(1, 2), 'é😀\\ \' ? %s\0', DEFAULT)`,
+			`INSERT INTO kinds VALUES ({a}, x'00ff2{a}', 1844674407370955161{b}, '2020-01-01 00:00:00.5', 'é\\''',
+				'{"a": {b}}', x'fffe00', '1', 'a,b', 1.2345678, 0.1 + {b} / 3e0, 18446744073709551615,
+				POINT(1, 2), 'é😀\\ \' ? %s\0', DEFAULT)`,
 			"INSERT INTO ´Odd ´´?' %s´ VALUES ({a}, '')",
 			"SET time_zone = '+09:00';; UPDATE kinds SET d = {b} WHERE n = {a};; SET time_zone = DEFAULT",
 			"BEGIN;; INSERT IGNORE INTO plain VALUES ({a});; ROLLBACK",
@@ -145,7 +146,8 @@ func mismatch(got, want []string) string {
 	without := func(these, those []string) []string {
 		return slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(those, line) })
 	}
-	return fmt.Sprintf("there are %d rows for %d, with %q for %q", len(got), len(want), without(got, want), without(want, got))
+	return fmt.Sprintf("there are %d rows for %d, with %q for %q",
+		len(got), len(want), without(got, want), without(want, got))
 }
 
 // history makes random writes, saves and restores. After each, a save must show changes exactly if the dumps differ.
@@ -204,7 +206,8 @@ func TestAnyWritesToTablesAreSeenAndUndone(t *testing.T) {
 			small := rapid.IntRange(1, 4)
 			rapid.Check(t, func(t *rapid.T) {
 				history(t, s, base, func() {
-					_ = r.tryWrite(t, rapid.SampledFrom(writes).Draw(t, "write"), small.Draw(t, "a"), small.Draw(t, "b"))
+					write := rapid.SampledFrom(writes).Draw(t, "write")
+					_ = r.tryWrite(t, write, small.Draw(t, "a"), small.Draw(t, "b"))
 				}, dump)
 			})
 		}

@@ -17,7 +17,9 @@ import (
 // prelude starts each script. Its first argument is true for a private server, whose every database counts.
 const prelude = `
 local private, databases = table.remove(ARGV, 1) == 'true', {}
-for n in string.gmatch(private and redis.call('INFO', 'keyspace') or 'db0:', 'db(%d+):') do table.insert(databases, n) end
+for n in string.gmatch(private and redis.call('INFO', 'keyspace') or 'db0:', 'db(%d+):') do
+	table.insert(databases, n)
+end
 local function use(database) if private then redis.call('SELECT', database) end end
 `
 
@@ -30,7 +32,11 @@ const listKeys = prelude + `
 local all = {}
 for _, database in ipairs(databases) do
 	use(database)
-	for _, key in ipairs(redis.call('KEYS', '*')) do all[#all + 1] = key end
+	local page = {'0'}
+	repeat
+		page = redis.call('SCAN', page[1], 'COUNT', 10000)
+		for _, key in ipairs(page[2]) do all[#all + 1] = key end
+	until page[1] == '0'
 end
 return all`
 
@@ -175,7 +181,9 @@ func (k *keyspace) refresh(ctx context.Context) error {
 	if err == nil && k.tracked {
 		err = k.listen(ctx)
 	}
-	keys, found, bytes := distinct(k.suspects), contents{}, 0
+	keys := distinct(k.suspects)
+	found := contents{}
+	bytes := 0
 	k.suspects = nil
 	for _, master := range masters {
 		if !k.fresh && err == nil {

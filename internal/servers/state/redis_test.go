@@ -77,8 +77,10 @@ func (r redisRig) dumpKeys() (lines []string) {
 func TestAnyWritesToKeysAreSeenAndUndone(t *testing.T) {
 	r := newRedisRig(t)
 	writes := []string{
-		"SET s{a} {b}", "SET \xff\x00{a} \xfe{b}", "INCR s{a}", "HSET h{a} f{b} {a}", "HDEL h{a} f{b}", "SADD set{a} m{b}",
-		"ZADD z{a} 0.{b} m{b}", "RPUSH l{a} {b}", "LPOP l{a}", "XADD x{a} * f {b}", "DEL s{a} h{a} x{a}", "RENAME s{a} s{b}",
+		"SET s{a} {b}", "SET \xff\x00{a} \xfe{b}", "INCR s{a}", "HSET h{a} f{b} {a}", "HDEL h{a} f{b}",
+		"SADD set{a} m{b}",
+		"ZADD z{a} 0.{b} m{b}", "RPUSH l{a} {b}", "LPOP l{a}", "XADD x{a} * f {b}", "DEL s{a} h{a} x{a}",
+		"RENAME s{a} s{b}",
 		"EXPIRE s{a} 1000", "FLUSHDB",
 	}
 	small := rapid.IntRange(1, 3)
@@ -89,7 +91,8 @@ func TestAnyWritesToKeysAreSeenAndUndone(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			history(t, s, base, func() {
 				write := rapid.SampledFrom(writes).Draw(t, "write")
-				fill := strings.NewReplacer("{a}", fmt.Sprint(small.Draw(t, "a")), "{b}", fmt.Sprint(small.Draw(t, "b")))
+				fill := strings.NewReplacer("{a}", fmt.Sprint(small.Draw(t, "a")), "{b}",
+					fmt.Sprint(small.Draw(t, "b")))
 				r.send(rapid.IntRange(0, 1).Draw(t, "database"), fill.Replace(write))
 			}, r.dumpKeys)
 		})

@@ -54,14 +54,16 @@ func newRig(t testing.TB, kind strategies.Server) rig {
 	if kind == strategies.Redis {
 		return r
 	}
-	dialect := map[strategies.Server]sqlconn.Dialect{strategies.MySQL: sqlconn.MySQL, strategies.Postgres: sqlconn.Postgres}
+	dialect := map[strategies.Server]sqlconn.Dialect{strategies.MySQL: sqlconn.MySQL,
+		strategies.Postgres: sqlconn.Postgres}
 	r.db, err = dialect[kind].DB(sqlconn.Config{Address: service.Addresses[0]})
 	check(t, err)
 	t.Cleanup(func() { _ = r.db.Close() })
 	r.db.SetMaxIdleConns(0)
 	r.exec(t, r.pick(
 		"DROP SCHEMA IF EXISTS public, other CASCADE; CREATE SCHEMA public; CREATE SCHEMA other",
-		"DROP DATABASE IF EXISTS other;; CREATE DATABASE other;; USE other;; DROP DATABASE lockbench;; CREATE DATABASE lockbench"))
+		"DROP DATABASE IF EXISTS other;; CREATE DATABASE other;; USE other;; DROP DATABASE lockbench;; CREATE "+
+			"DATABASE lockbench"))
 	r.db.SetMaxIdleConns(4)
 	return r
 }

@@ -58,11 +58,13 @@ func TestTheUsersServerIsOnlyRead(t *testing.T) {
 		r.exec(t, shop)
 		s := r.asGuest().open(t, true)
 		saved := save(t, s)
-		r.exec(t, "DROP TABLE stock;; CREATE TABLE stock (id int PRIMARY KEY, units int);; INSERT INTO stock VALUES (1, 5)")
+		r.exec(t, "DROP TABLE stock;; CREATE TABLE stock (id int PRIMARY KEY, units int);; INSERT INTO stock "+
+			"VALUES (1, 5)")
 		wantError(t, s.Restorable(), "--before")
 		wantError(t, saved.Restore(t.Context()), "--before")
 		wantChanges(t, saved, "stock[id] [id:2 units:5]>[]")
-		if triggers := r.dump(t, "SELECT 1 FROM information_schema.triggers WHERE trigger_name LIKE 'lockbench%'"); triggers != nil {
+		triggers := r.dump(t, "SELECT 1 FROM information_schema.triggers WHERE trigger_name LIKE 'lockbench%'")
+		if triggers != nil {
 			t.Errorf("it has %d triggers", len(triggers))
 		}
 	})
@@ -74,14 +76,16 @@ func TestASaleRunsWithNoTriggers(t *testing.T) {
 		saved := save(t, r.open(t, false))
 		r.exec(t, "DELETE FROM stock")
 		wantRestored(t, saved)
-		if triggers := r.dump(t, "SELECT 1 FROM information_schema.triggers WHERE trigger_name LIKE 'lockbench%'"); triggers != nil {
+		triggers := r.dump(t, "SELECT 1 FROM information_schema.triggers WHERE trigger_name LIKE 'lockbench%'")
+		if triggers != nil {
 			t.Errorf("it has %d triggers", len(triggers))
 		}
 	})
 }
 
 func TestAnotherKindOfServerCannotBeRestored(t *testing.T) {
-	etcd := &servers.Service{Kind: strategies.Etcd, Info: results.Server{Product: "etcd", Origin: results.OriginPrivate}}
+	etcd := &servers.Service{Kind: strategies.Etcd,
+		Info: results.Server{Product: "etcd", Origin: results.OriginPrivate}}
 	s := rig{Service: etcd}.open(t, true)
 	wantError(t, s.Restorable(), "this etcd is none; give --before")
 	_, err := s.Query(t.Context(), "", "SELECT 1")
@@ -131,6 +135,17 @@ func TestAnOpenTransactionBlocksARestoreOnlyByItsLocks(t *testing.T) {
 		holder := r.begin(t, sql.LevelDefault, "SELECT * FROM stock FOR UPDATE")
 		wantError(t, saved.Restore(t.Context()), "leaves a transaction open")
 		check(t, holder.Rollback())
+		wantRestored(t, saved)
+	})
+}
+
+func TestATableThatAnOpenTransactionHasReadIsFollowedAllTheSame(t *testing.T) {
+	onSQL(t, func(t *testing.T, r rig) {
+		r.exec(t, shop)
+		r.begin(t, sql.LevelDefault, "SELECT * FROM stock")
+		saved := save(t, r.open(t, true))
+		r.exec(t, "DELETE FROM stock WHERE id = 1")
+		wantChanges(t, saved, "stock[id] [id:1 units:5]>[]")
 		wantRestored(t, saved)
 	})
 }
@@ -235,7 +250,8 @@ func TestTooMuchDataIsRefused(t *testing.T) {
 
 func TestTablesSayWhichArePlain(t *testing.T) {
 	onSQL(t, func(t *testing.T, r rig) {
-		r.exec(t, `CREATE TABLE other.holds (id int, day date, at timestamp, twice int GENERATED ALWAYS AS (2 * id) STORED);;
+		r.exec(t, `CREATE TABLE other.holds (id int, day date, at timestamp,
+				twice int GENERATED ALWAYS AS (2 * id) STORED);;
 			CREATE VIEW recent AS SELECT id FROM other.holds`)
 		want := []Table{
 			{r.Kind, "other.holds", []string{"id", "day", "at", "twice"}, []string{"day", "at"}, true},
@@ -298,8 +314,10 @@ func TestAQueryOnlyReads(t *testing.T) {
 			}
 		}
 		for _, query := range []string{
-			"", "SELEC 1", "COMMIT", "DELETE FROM stock", "DROP TABLE stock", "COMMIT; DELETE FROM stock", "SELECT wipe()",
-			"SELECT 1); COMMIT; DELETE FROM stock; (SELECT 1", "WITH d AS (DELETE FROM stock RETURNING id) SELECT * FROM d",
+			"", "SELEC 1", "COMMIT", "DELETE FROM stock", "DROP TABLE stock", "COMMIT; DELETE FROM stock",
+			"SELECT wipe()",
+			"SELECT 1); COMMIT; DELETE FROM stock; (SELECT 1",
+			"WITH d AS (DELETE FROM stock RETURNING id) SELECT * FROM d",
 			r.pick("SELECT pg_sleep(60)", "SELECT * FROM stock WHERE SLEEP(60) = 7"),
 		} {
 			if rows, err := s.Query(t.Context(), r.Kind, query); err == nil {
@@ -320,7 +338,8 @@ func TestAQueryNamesOneOfTwoServers(t *testing.T) {
 	defer s.Close()
 	_, err = s.Query(t.Context(), "", "SELECT 1")
 	wantError(t, err, "{postgres: QUERY}")
-	if rows, err := s.Query(t.Context(), strategies.MySQL, "SELECT DATABASE()"); !slices.Equal(slices.Concat(rows...), []string{"lockbench"}) {
+	rows, err := s.Query(t.Context(), strategies.MySQL, "SELECT DATABASE()")
+	if !slices.Equal(slices.Concat(rows...), []string{"lockbench"}) {
 		t.Errorf("got %v, %v", rows, err)
 	}
 }

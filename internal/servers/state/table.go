@@ -82,7 +82,8 @@ func (t *table) changes(differences []difference) (changes []Change) {
 	counts := net(differences)
 	places := map[string]int{} // of each primary key's change
 	for _, row := range slices.Sorted(maps.Keys(counts)) {
-		values, id := t.parse(row), ""
+		values := t.parse(row)
+		id := ""
 		for _, name := range t.Key {
 			id += values[name] + "\x00"
 		}
