@@ -78,7 +78,8 @@ func init() {
 			http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				time.Sleep(20 * time.Millisecond)
 				err := pool.With(ctx, func(s *sqlconn.Session) error {
-					return s.Fill(ctx, "orders", "buyer", 1, func(int) any { return r.FormValue("user") })
+					_, err := s.Exec(ctx, "INSERT INTO orders (buyer) VALUES (?)", r.FormValue("user"))
+					return err
 				})
 				if err != nil {
 					http.Error(w, "try later", http.StatusServiceUnavailable)

@@ -120,7 +120,7 @@ func TestRedissonsSemaphoreAndReadWriteLockAdmitSeveralHolders(t *testing.T) {
 		// Neither the leases nor the wait end within the test, so only the cancel can end this acquire.
 		cancel := make(chan struct{})
 		time.AfterFunc(200*time.Millisecond, func() { close(cancel) })
-		_, err := locker.AcquireOrCancel(t.Context(), strategies.Request{Key: key, Owner: "d", Wait: time.Hour}, cancel)
+		_, err = locker.AcquireOrCancel(t.Context(), strategies.Request{Key: key, Owner: "d", Wait: time.Hour}, cancel)
 		if !errors.Is(err, strategies.ErrNotAcquired) {
 			t.Errorf("%s: a cancelled wait for a full lock ended with %v", name, err)
 		}

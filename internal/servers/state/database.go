@@ -113,9 +113,10 @@ func (d *database) survey(s *session) {
 				s.exec(t.fill(template))
 			}
 			// In MySQL any open transaction that has read the table keeps triggers out. It is then read whole.
-			t.Watchable = s.err == nil
-			t.fresh = false
-			s.err = nil
+			if sqlconn.MySQLCode(s.err) != 0 {
+				t.Watchable = false
+				s.err = nil
+			}
 		}
 	}
 	if s.err == nil {
@@ -131,8 +132,8 @@ func (d *database) refresh(ctx context.Context) error {
 		var counted, rows, bytes int
 		for _, t := range d.present {
 			if t.Stored && !d.state.mirrored { // counting first refuses a huge database at once
-				for row := range s.rows(t.fill(fmt.Sprint("SELECT count(*) FROM (SELECT 1 FROM {own} LIMIT ",
-					mostRows+1, ") t"))) {
+				query := fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM {own} LIMIT %d) t", mostRows+1)
+				for row := range s.rows(t.fill(query)) {
 					count, _ := strconv.Atoi(row[0])
 					counted += count
 					s.fail(d.fits(counted, 0))
