@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,9 +14,12 @@ const redissonAdapter = "examples/redisson/target/adapter.jar"
 // check times a whole `lockbench check` of each lock, in three rounds at most. It mostly waits,
 // so this is a time and not a ratio.
 func (b bench) check() {
-	locks := [][]string{{"--strategy", "lua"}, {"--strategy", "watchdog"}, {"--strategy", "semaphore"}, {"--strategy", "rwlock"}, {"--strategy", "zookeeper"}}
+	locks := []string{
+		"--strategy=lua", "--strategy=watchdog", "--strategy=semaphore", "--strategy=rwlock", "--strategy=zookeeper",
+	}
 	if _, err := os.Stat(redissonAdapter); err == nil {
-		locks = append(locks, []string{"--exec", "redisson=java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar " + redissonAdapter + " watchdog"})
+		locks = append(locks,
+			"--exec=redisson=java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar "+redissonAdapter+" watchdog")
 	} else {
 		fmt.Println("  Redisson is left out; build it with make -C examples redisson")
 	}
@@ -25,10 +27,12 @@ func (b bench) check() {
 		var seconds, cpu []float64
 		var result results.Result
 		for round := 0; round < min(b.rounds, 3) && result.Skipped == ""; round++ {
-			cmd, start := exec.Command(b.binary, append([]string{"check", "--format", "json"}, lock...)...), time.Now()
+			cmd := exec.Command(b.binary, "check", "--format=json", lock)
+			start := time.Now()
 			output, _ := cmd.Output() // a lock that is skipped or inconclusive still has a result
-			seconds, cpu = append(seconds, time.Since(start).Seconds()), append(cpu, cpuOf(cmd).Seconds())
-			result = must(results.Read(bytes.NewReader(output))).Results[0]
+			seconds = append(seconds, time.Since(start).Seconds())
+			cpu = append(cpu, cpuOf(cmd).Seconds())
+			result = firstResult(output)
 		}
 		if result.Skipped != "" {
 			fmt.Printf("  %s is left out: %s\n", result.Strategy, result.Skipped)

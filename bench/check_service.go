@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"log"
 	"os"
@@ -25,11 +24,12 @@ func (b bench) checkService() {
 	var seconds []float64
 	var result results.Result
 	for range min(b.rounds, 3) {
-		cmd, start := b.command("check --promise stock,one-each,replies --require safe"), time.Now()
-		cmd.Args = append(cmd.Args, "--service", shellescape.QuoteCommand([]string{self, racyshop.Serve, racyshop.Long, "{port}", "{redis}", "{mysql}"}),
+		start := time.Now()
+		cmd := b.command("check --promise stock,one-each,replies --require safe",
+			"--service", shellescape.QuoteCommand([]string{self, racyshop.Serve, racyshop.Long, "{port}", "{redis}", "{mysql}"}),
 			"--url", base+"/buy?user={buyer}", "--sold", racyshop.Bought, "--sold-out", racyshop.SoldOut, "--limit", racyshop.OneEach,
 			"--before", get("/reset?stock={stock}"), "--list-orders", get("/orders"), "--count-stock", get("/stock"))
-		result = must(results.Read(bytes.NewReader(must(cmd.Output())))).Results[0]
+		result = firstResult(must(cmd.Output()))
 		seconds = append(seconds, time.Since(start).Seconds())
 	}
 	// Each of three scenes holds each request, and none, on the other instance and on the same one.

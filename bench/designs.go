@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -12,14 +11,16 @@ import (
 
 func (b bench) designs() {
 	sales := func(flags string) func() sample { return b.sales("--clients 500 --strategy %s", flags) }
-	b.compare("handoff --segments 8 / one segment; hold 10ms", "6", sales("handoff --hold 10ms --segments 8"), sales("handoff --hold 10ms"))
-	b.compare("per-buyer / watchdog; hold 10ms", "10", sales("per-buyer --hold 10ms"), sales("watchdog --hold 10ms"))
-	b.compare("semaphore --permits 16 / one permit; hold 10ms", "12", sales("semaphore --hold 10ms --permits 16"), sales("semaphore --hold 10ms --permits 1"))
-	b.compare("rwlock / watchdog; 90% readers, hold 10ms", "none", sales("rwlock --hold 10ms --readers 90%"), sales("watchdog --hold 10ms --readers 90%"))
+	for _, c := range []struct{ name, target, ours, theirs string }{
+		{"handoff --segments 8 / one segment;", "6", "handoff --segments 8", "handoff"},
+		{"per-buyer / watchdog;", "10", "per-buyer", "watchdog"},
+		{"semaphore --permits 16 / one permit;", "12", "semaphore --permits 16", "semaphore --permits 1"},
+		{"rwlock / watchdog; 90% readers,", "none", "rwlock --readers 90%", "watchdog --readers 90%"},
+	} {
+		b.compare(c.name+" hold 10ms", c.target, sales(c.ours+" --hold 10ms"), sales(c.theirs+" --hold 10ms"))
+	}
 
-	fleet := servers.NewFleet("lockbench_bench", servers.Options{})
-	defer func() { _ = fleet.Close() }()
-	mysql, err := fleet.Get(context.Background(), strategies.MySQL)
+	mysql, err := b.fleet.Get(context.Background(), strategies.MySQL)
 	if err != nil {
 		fmt.Printf("  batched is not measured: %v\n", err)
 		return

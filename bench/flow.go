@@ -3,11 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"strings"
-
-	"github.com/lockbench/lockbench/internal/sys/process"
 )
 
 // The benchmarks of --flow, against the locations of nginxConfig.
@@ -23,12 +19,9 @@ const (
 )
 
 func (b bench) flow() {
-	base, stop := startNginx()
+	base, stop := b.startNginx()
 	defer stop()
-	dir, remove, err := process.TempDir()
-	path := filepath.Join(must(dir, err), "flow.yaml")
-	defer remove()
-	must(path, os.WriteFile(path, []byte(flowFile), 0o600))
+	path := b.write("flow.yaml", flowFile)
 	flags := fmt.Sprintf("--url %s --flow %s", base, path)
 
 	purchases := b.sales("%s --clients %d", flags, httpConnections)
@@ -56,8 +49,7 @@ func (b bench) flow() {
 	report("a flow for ten times as long: peak memory", []float64{long / short}, fmt.Sprintf("target 1.5; %.0f against %.0f MiB", long, short))
 
 	// The last buyer has arrived before the first one's pause is over.
-	pausing := strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1)
-	must(path, os.WriteFile(path, []byte(pausing), 0o600))
+	b.write("flow.yaml", strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1))
 	trial, peak = b.peak(flags + " --rate 5000 --duration 10s")
 	report("50,000 buyers who pause: MiB", []float64{peak}, fmt.Sprintf("target 300; %d bought", trial.Outcomes.Sold))
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lockbench/lockbench/results"
 )
@@ -36,14 +37,18 @@ func (b bench) rivals() {
 		for i := range field {
 			entrant := field[(i+round)%len(field)]
 			trial := b.crowd(entrant)
-			rates[entrant], p99s[entrant] = append(rates[entrant], trial.SalesPerSec), append(p99s[entrant], p99(trial))
+			rates[entrant] = append(rates[entrant], trial.SalesPerSec)
+			p99s[entrant] = append(p99s[entrant], p99(trial))
 			if entrant == "handoff" {
 				ours = trial
 			} else {
-				fastest, shortest = max(fastest, trial.SalesPerSec), min(shortest, p99(trial))
+				fastest = max(fastest, trial.SalesPerSec)
+				shortest = min(shortest, p99(trial))
 			}
 		}
-		speeds, tails, fairness = append(speeds, ours.SalesPerSec/fastest), append(tails, p99(ours)/shortest), append(fairness, *ours.Fairness)
+		speeds = append(speeds, ours.SalesPerSec/fastest)
+		tails = append(tails, p99(ours)/shortest)
+		fairness = append(fairness, *ours.Fairness)
 	}
 	for _, entrant := range field {
 		fmt.Printf("  %-36s %6.0f a second, p99 %5.0f ms\n", entrant, median(rates[entrant]), median(p99s[entrant]))
@@ -72,8 +77,5 @@ func (b bench) tune(strategy string) []string {
 			shortest, bestP99 = entrant, p99(trial)
 		}
 	}
-	if fastest == shortest {
-		return []string{fastest}
-	}
-	return []string{fastest, shortest}
+	return slices.Compact([]string{fastest, shortest})
 }

@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
 )
 
 // The benchmarks of lockbench itself.
@@ -26,7 +26,7 @@ var peerKeys = []string{"lockbench_benchmarks_1:{0}:stock", "lockbench_benchmark
 
 // peer is a plain client, with stock of its own to sell.
 func (b bench) peer() *redis.Client {
-	options := must(redis.ParseURL(b.redis))
+	options := must(redis.ParseURL(b.address(strategies.Redis)))
 	options.Protocol = 2
 	client := redis.NewClient(options)
 	must(client.Set(context.Background(), peerKeys[0], int64(1e12), 0).Result())
@@ -39,13 +39,13 @@ func load(client *redis.Client, path string) (sha string) {
 
 func (b bench) generator() {
 	client := b.peer()
-	defer func() { _ = client.Close() }()
+	defer client.Close()
 	take := load(client, "workload/redisstore/take.lua")
 	redisBenchmark := func(connections, depth int) func() sample {
 		rate := 50_000.0 // each run sizes the next, so that it lasts as long as ours
 		return func() sample {
 			requests := math.Round(rate * b.length.Seconds())
-			cmd := exec.Command("redis-benchmark", "-u", b.redis, "--csv", "-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth),
+			cmd := exec.Command("redis-benchmark", "-u", b.address(strategies.Redis), "--csv", "-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth),
 				"-n", fmt.Sprintf("%.0f", requests), "evalsha", take, "2", peerKeys[0], peerKeys[1], "", "")
 			rows := must(csv.NewReader(bytes.NewReader(must(cmd.Output()))).ReadAll())
 			rate = must(strconv.ParseFloat(rows[len(rows)-1][1], 64))
@@ -59,12 +59,15 @@ func (b bench) generator() {
 }
 
 func (b bench) overhead() {
-	client, ctx := b.peer(), context.Background()
-	defer func() { _ = client.Close() }()
-	write, release := load(client, "workload/redisstore/write.lua"), load(client, "strategies/redislock/lua_release.lua")
+	ctx := context.Background()
+	client := b.peer()
+	defer client.Close()
+	write := load(client, "workload/redisstore/write.lua")
+	release := load(client, "strategies/redislock/lua_release.lua")
 	lock := []string{"lockbench_benchmarks_1:lock:0"}
 	bare := func() sample {
-		start, cpu, sales := time.Now(), process.OwnCPU(), 0
+		start, cpu := time.Now(), process.OwnCPU()
+		sales := 0
 		for ; time.Since(start) < b.length; sales++ {
 			owner := "bare-loop-12-" + strconv.Itoa(sales)
 			if !must(client.SetNX(ctx, lock[0], owner, 10*time.Second).Result()) {
@@ -84,7 +87,8 @@ func (b bench) timing() {
 		var excess, cpu []float64
 		for range b.rounds {
 			trial := b.steady("--strategy lua --clients 1 --hold %s", hold)
-			excess, cpu = append(excess, 1000*(trial.Latency[results.LatencyWork].P50Ms-results.Ms(hold))), append(cpu, *trial.WorkerCPU)
+			excess = append(excess, 1000*(trial.Latency[results.LatencyWork].P50Ms-results.Ms(hold)))
+			cpu = append(cpu, *trial.WorkerCPU)
 		}
 		report(fmt.Sprintf("--hold %s: median excess in us", hold), excess, fmt.Sprintf("target 100 us or 10%%; the worker used %.2f cores", median(cpu)))
 	}
@@ -92,28 +96,27 @@ func (b bench) timing() {
 	for range b.rounds {
 		rate := b.steady("--strategy atomic --clients 500 --hold 0").SalesPerSec / 2
 		trial := b.steady("--strategy atomic --clients 500 --hold 0 --rate %.0f", rate)
-		delivered, lag = append(delivered, trial.AnswersPerSec/rate), append(lag, trial.Latency[results.LatencyLag].P99Ms)
+		delivered = append(delivered, trial.AnswersPerSec/rate)
+		lag = append(lag, trial.Latency[results.LatencyLag].P99Ms)
 	}
 	report("open loop at half the ceiling: delivered / asked", delivered, fmt.Sprintf("target 0.98 to 1.02; lag p99 %.2f ms", median(lag)))
 }
 
 // saving times a sweep of 990 results, in three rounds at most: each takes minutes.
 func (b bench) saving() {
-	dir, remove, err := process.TempDir()
-	path := filepath.Join(must(dir, err), "run")
-	defer remove()
 	var clients []string
 	for n := range 330 {
 		clients = append(clients, strconv.Itoa(n+1))
 	}
 	sweep := func(flags string) func() sample {
 		return func() sample {
-			cmd, start := b.command("--strategy atomic --procs 1 --hold 0,100us,200us --clients "+strings.Join(clients, ",")+flags), time.Now()
+			cmd := b.command("--strategy atomic --procs 1 --hold 0,100us,200us --clients " + strings.Join(clients, ",") + flags)
+			start := time.Now()
 			must(cmd.Output())
 			return sample{990 / time.Since(start).Seconds(), 990, cpuOf(cmd)}
 		}
 	}
 	b.rounds = min(b.rounds, 3)
 	b.compare("a sweep's results a second, without --out / with", "at most 1.15",
-		sweep(""), sweep(fmt.Sprintf(" --out %s.json --out %[1]s.html --out %[1]s.csv", path)))
+		sweep(""), sweep(fmt.Sprintf(" --out %s/run.json --out %[1]s/run.html --out %[1]s/run.csv", b.dir)))
 }

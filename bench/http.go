@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"log"
-	"net"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,7 +33,7 @@ http {
 )
 
 func (b bench) http() {
-	base, stop := startNginx()
+	base, stop := b.startNginx()
 	defer stop()
 	url := base + "/buy"
 	ours := b.sales("--url %s?buyer={buyer} --sold placed --clients %d", url, httpConnections)
@@ -44,28 +41,14 @@ func (b bench) http() {
 	b.compare("--url / vegeta, on nginx", "above 1", ours, func() sample { return b.vegeta(url) })
 }
 
-func startNginx() (base string, stop func()) {
-	dir, remove, err := process.TempDir()
-	must(dir, err)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := listener.Addr().String()
-	must(address, listener.Close())
-	config := filepath.Join(dir, "nginx.conf")
-	must(config, os.WriteFile(config, fmt.Appendf(nil, nginxConfig, address), 0o600))
-	cmd := exec.Command("sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec nginx -p "$0" -c "$1" -e stderr`, dir, config)
-	cmd.Stderr = os.Stderr
-	nginx := must(process.StartServer(cmd))
-	for {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			must(address, conn.Close())
-			return "http://" + address, func() { nginx.Kill(); remove() }
-		}
-		select {
-		case <-nginx.Done():
-			log.Fatal("nginx exited")
-		case <-time.After(10 * time.Millisecond):
-		}
+func (b bench) startNginx() (base string, stop func()) {
+	nginx := &process.Supervisor{Address: "127.0.0.1:" + must(process.FreePort())}
+	config := b.write("nginx.conf", fmt.Sprintf(nginxConfig, nginx.Address))
+	cmd := exec.Command("sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec nginx -p "$0" -c "$1" -e stderr`, b.dir, config)
+	if err := nginx.Start(context.Background(), cmd, time.Minute); err != nil {
+		log.Fatal("nginx ", err)
 	}
+	return "http://" + nginx.Address, nginx.Kill
 }
 
 var wrkTotals = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.]+)`)
@@ -88,14 +71,12 @@ func (b bench) wrk(url string) (best sample) {
 
 // vegeta is charged for its attack alone, not for its report.
 func (b bench) vegeta(url string) sample {
-	dir, remove, err := process.TempDir()
-	saved := filepath.Join(must(dir, err), "results")
-	defer remove()
+	saved := b.write("vegeta", "")
 	workers := strconv.Itoa(httpConnections)
 	attack := exec.Command("vegeta", "attack", "-rate", "0", "-workers", workers, "-max-workers", workers, "-duration", b.length.String(), "-output", saved)
 	attack.Stdin = strings.NewReader("GET " + url + "?buyer=1\n")
 	must(attack.Output())
 	var totals struct{ Requests, Throughput float64 }
-	must(saved, json.NewDecoder(bytes.NewReader(must(exec.Command("vegeta", "report", "-type", "json", saved).Output()))).Decode(&totals))
+	must(saved, json.Unmarshal(must(exec.Command("vegeta", "report", "-type=json", saved).Output()), &totals))
 	return sample{totals.Throughput, totals.Requests, cpuOf(attack)}
 }

@@ -12,13 +12,18 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -27,8 +32,9 @@ type bench struct {
 	binary, released string
 	rounds           int
 	length           time.Duration
-	redis            string
-	redlock          string
+	fleet            *servers.Fleet
+	// dir is a temporary folder.
+	dir string
 }
 
 func main() {
@@ -40,24 +46,18 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 7, "interleaved rounds")
 	flag.DurationVar(&b.length, "length", 2*time.Second, "the measured window of each run")
 	flag.Parse()
-	if err := b.run(flag.Args()); err != nil {
-		log.Fatal(err)
-	}
-}
 
-func (b bench) run(chosen []string) (err error) {
-	fleet := servers.NewFleet("lockbench_bench", servers.Options{})
-	defer func() { err = errors.Join(err, fleet.Close()) }()
-	redis, redisErr := fleet.Get(context.Background(), strategies.Redis)
-	redlock, redlockErr := fleet.Get(context.Background(), strategies.Redlock)
-	if err := errors.Join(redisErr, redlockErr); err != nil {
-		return err
+	dir, remove, err := process.TempDir()
+	b.dir = must(dir, err)
+	defer remove()
+	b.fleet = servers.NewFleet("lockbench_bench", servers.Options{})
+	defer b.fleet.Close()
+	redis := b.server(strategies.Redis).Info
+	if redis.Origin == results.OriginEmbedded {
+		log.Fatal("the benchmarks need redis-server and redis-benchmark")
 	}
-	if redis.Info.Origin == results.OriginEmbedded {
-		return errors.New("the benchmarks need redis-server and redis-benchmark")
-	}
-	b.redis, b.redlock = redis.Addresses[0], strings.Join(redlock.Addresses, ",")
-	fmt.Printf("%s %s; medians of %d interleaved rounds, with the lowest and highest\n", redis.Info.Product, redis.Info.Version, b.rounds)
+	fmt.Printf("%s %s; medians of %d interleaved rounds, with the lowest and highest\n",
+		redis.Product, redis.Version, b.rounds)
 
 	for _, part := range []struct {
 		name string
@@ -68,12 +68,11 @@ func (b bench) run(chosen []string) (err error) {
 		{"check-service", b.checkService},
 		{"check", b.check},
 	} {
-		if len(chosen) == 0 || slices.Contains(chosen, part.name) {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 			fmt.Printf("\n%s\n", part.name)
 			part.run()
 		}
 	}
-	return nil
 }
 
 // must ends the benchmarks; their servers go with this process.
@@ -87,22 +86,38 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (b bench) command(flags string) *exec.Cmd {
-	return exec.Command(b.binary, append(strings.Fields(flags), "--format", "json", "--redis", b.redis, "--redlock", b.redlock)...)
+func (b bench) server(kind strategies.Server) *servers.Service {
+	return must(b.fleet.Get(context.Background(), kind))
 }
 
-func firstTrial(output []byte) results.Trial {
-	return must(results.Read(bytes.NewReader(output))).Results[0].Trials[0]
+func (b bench) address(kind strategies.Server) string {
+	return strings.Join(b.server(kind).Addresses, ",")
+}
+
+// write puts a file in the temporary folder, and returns its path.
+func (b bench) write(name, text string) string {
+	path := filepath.Join(b.dir, name)
+	return must(path, os.WriteFile(path, []byte(text), 0o600))
+}
+
+// command takes flags that are split at spaces, and then any that are not.
+func (b bench) command(flags string, more ...string) *exec.Cmd {
+	more = append(more, "--format=json", "--redis", b.address(strategies.Redis), "--redlock", b.address(strategies.Redlock))
+	return exec.Command(b.binary, append(strings.Fields(flags), more...)...)
+}
+
+func firstResult(output []byte) results.Result {
+	return must(results.Read(bytes.NewReader(output))).Results[0]
+}
+
+func firstTrial(cmd *exec.Cmd) results.Trial { return firstResult(must(cmd.Output())).Trials[0] }
+
+func (b bench) steadyCommand(flags string) *exec.Cmd {
+	return b.command(flags, "--warmup=300ms", "--duration", b.length.String())
 }
 
 func (b bench) steady(format string, args ...any) results.Trial {
-	trial, _ := b.steadyWithCPU(fmt.Sprintf(format, args...))
-	return trial
-}
-
-func (b bench) steadyWithCPU(flags string) (results.Trial, time.Duration) {
-	cmd := b.command(fmt.Sprintf("%s --warmup 300ms --duration %s", flags, b.length))
-	return firstTrial(must(cmd.Output())), cpuOf(cmd)
+	return firstTrial(b.steadyCommand(fmt.Sprintf(format, args...)))
 }
 
 // cpuOf includes the children that the command waited for.
@@ -119,11 +134,12 @@ type sample struct {
 
 func (b bench) sales(format string, args ...any) func() sample {
 	return func() sample {
-		trial, cpu := b.steadyWithCPU(fmt.Sprintf(format, args...))
+		cmd := b.steadyCommand(fmt.Sprintf(format, args...))
+		trial := firstTrial(cmd)
 		if trial.Outcomes.Failed+trial.Outcomes.Unknown > 0 {
 			log.Fatalf("lockbench met errors: %v", trial.Errors)
 		}
-		return sample{trial.SalesPerSec, float64(trial.Attempts), cpu}
+		return sample{trial.SalesPerSec, float64(trial.Attempts), cpuOf(cmd)}
 	}
 }
 
@@ -135,7 +151,8 @@ func (b bench) compare(name, target string, ours, theirs func() sample) {
 		for i := range 2 {
 			side := (i + round) % 2
 			s := []func() sample{ours, theirs}[side]()
-			rates[side], costs[side] = append(rates[side], s.rate), append(costs[side], s.cpu.Seconds()*1e6/s.requests)
+			rates[side] = append(rates[side], s.rate)
+			costs[side] = append(costs[side], s.cpu.Seconds()*1e6/s.requests)
 		}
 		ratios = append(ratios, rates[0][round]/rates[1][round])
 	}

@@ -18,18 +18,16 @@ func (b bench) memory() {
 		for _, clients := range []int{5_000, 50_000} {
 			var peaks, seconds []float64
 			for range b.rounds {
-				trial, peak := b.peak(fmt.Sprintf("--strategy %s --clients %d", strategy, clients))
-				if trial.Verdict != results.Safe || trial.Unserved > 0 {
-					log.Fatalf("%s: %s, %d unserved", strategy, trial.Verdict, trial.Unserved)
-				}
-				peaks, seconds = append(peaks, peak), append(seconds, trial.Seconds)
+				trial, peak := b.rush(fmt.Sprintf("--strategy %s --clients %d", strategy, clients))
+				peaks = append(peaks, peak)
+				seconds = append(seconds, trial.Seconds)
 			}
 			report(fmt.Sprintf("%s, %d buyers: MiB", strategy, clients), peaks, fmt.Sprintf("all served in %.2f s", median(seconds)))
 		}
 	}
 	for _, flags := range []string{"", "--ttl 300ms --during pause@200ms,crash@900ms+100ms,reset@1500ms"} {
-		_, short := b.peak(fmt.Sprintf("--strategy handoff --hold 0 --duration 3s %s", flags))
-		_, long := b.peak(fmt.Sprintf("--strategy handoff --hold 0 --duration 30s %s", flags))
+		_, short := b.peak("--strategy handoff --hold 0 --duration 3s " + flags)
+		_, long := b.peak("--strategy handoff --hold 0 --duration 30s " + flags)
 		report("ten times as long: peak memory", []float64{long / short}, fmt.Sprintf("target 1.5; %.0f against %.0f MiB %s", long, short, flags))
 	}
 }
@@ -40,16 +38,24 @@ func (b bench) million() {
 	for range b.rounds {
 		steady := b.steady(flags + " --clients 800")
 		_, tenth := b.peak(flags + " --clients 100000")
-		trial, peak := b.peak(flags + " --clients 1000000")
-		if trial.Verdict != results.Safe || trial.Unserved > 0 {
-			log.Fatalf("%s, %d unserved", trial.Verdict, trial.Unserved)
-		}
-		peaks, growths = append(peaks, peak), append(growths, peak/tenth)
-		rates, seconds = append(rates, trial.AnswersPerSec/steady.AnswersPerSec), append(seconds, trial.Seconds)
+		trial, peak := b.rush(flags + " --clients 1000000")
+		peaks = append(peaks, peak)
+		growths = append(growths, peak/tenth)
+		rates = append(rates, trial.AnswersPerSec/steady.AnswersPerSec)
+		seconds = append(seconds, trial.Seconds)
 	}
 	report("a million buyers: MiB", peaks, fmt.Sprintf("target 512; all served in %.1f s", median(seconds)))
 	report("their memory / that of 100,000", growths, "target 2")
 	report("their rate / the steady one", rates, "target 0.7")
+}
+
+// rush is peak for a sale that must serve everybody.
+func (b bench) rush(flags string) (results.Trial, float64) {
+	trial, peak := b.peak(flags)
+	if trial.Verdict != results.Safe || trial.Unserved > 0 {
+		log.Fatalf("%s: %s, %d unserved", flags, trial.Verdict, trial.Unserved)
+	}
+	return trial, peak
 }
 
 // peak runs a sale, and returns the sum over its processes of each one's highest
@@ -65,31 +71,30 @@ func (b bench) peak(flags string) (results.Trial, float64) {
 	go func() { done <- cmd.Wait() }()
 
 	highest := map[string]float64{}
+	total := 0.0
 	for {
-		for _, pid := range append(children(cmd.Process.Pid), strconv.Itoa(cmd.Process.Pid)) {
+		for _, pid := range family(strconv.Itoa(cmd.Process.Pid)) {
 			rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup") // empty once it has exited
+			_, line, _ := strings.Cut(string(rollup), "\nPss:")
 			var kib float64
-			if _, line, found := strings.Cut(string(rollup), "\nPss:"); found {
-				must(fmt.Sscan(line, &kib))
-			}
-			highest[pid] = max(highest[pid], kib/1024)
+			_, _ = fmt.Sscan(line, &kib)
+			growth := max(0, kib/1024-highest[pid])
+			highest[pid] += growth
+			total += growth
 		}
 		select {
 		case err := <-done:
-			total := 0.0
-			for _, mib := range highest {
-				total += mib
-			}
-			return firstTrial(must(output.Bytes(), err)), total
+			return firstResult(must(output.Bytes(), err)).Trials[0], total
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }
 
-func children(pid int) (all []string) {
-	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
-		content, _ := os.ReadFile(list)
-		all = append(all, strings.Fields(string(content))...)
+// family is a process and its children.
+func family(pid string) []string {
+	for _, list := range must(filepath.Glob("/proc/" + pid + "/task/*/children")) {
+		children, _ := os.ReadFile(list)
+		pid += " " + string(children)
 	}
-	return all
+	return strings.Fields(pid)
 }

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 
-	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -14,9 +10,7 @@ import (
 // prediction comes from closed loops with one buyer, one connection or one lock, and with
 // no cap on threads, so it has seen none of these settings.
 func (b bench) target() {
-	fleet := servers.NewFleet("lockbench_bench", servers.Options{})
-	defer func() { _ = fleet.Close() }()
-	mysql := " --store mysql --mysql " + must(fleet.Get(context.Background(), strategies.MySQL)).Addresses[0]
+	mysql := " --store mysql --mysql " + b.address(strategies.MySQL)
 	b.rounds = min(b.rounds, 3) // each takes a whole search
 	for _, c := range []struct {
 		flags, store string
@@ -34,12 +28,14 @@ func (b bench) target() {
 		var ratios, predictions, rates []float64
 		var limit string
 		for range b.rounds {
-			sized := must(results.Read(bytes.NewReader(must(b.command("capacity --target 20 --strategy " + c.flags + c.store).Output()))))
-			predicted := sized.Results[0].Capacity.Target.Ceilings.With(c.instances)
+			sized := firstResult(must(b.command("capacity --target 20 --strategy " + c.flags + c.store).Output()))
+			predicted := sized.Capacity.Target.Ceilings.With(c.instances)
 			// Under skew, the other items sell too fast until the buyers have piled up at the most popular one.
 			sale := fmt.Sprintf("--strategy %s --procs %d --clients 120 --warmup 8s --duration 6s%s", c.flags, c.instances, c.store)
-			measured := firstTrial(must(b.command(sale).Output())).AnswersPerSec
-			ratios, predictions, rates = append(ratios, predicted.PerSec/measured), append(predictions, predicted.PerSec), append(rates, measured)
+			measured := firstTrial(b.command(sale)).AnswersPerSec
+			ratios = append(ratios, predicted.PerSec/measured)
+			predictions = append(predictions, predicted.PerSec)
+			rates = append(rates, measured)
 			limit = predicted.Limit
 		}
 		report(fmt.Sprintf("%s --procs %d", c.flags, c.instances), ratios,

@@ -12,7 +12,8 @@ func TestPausesDoubleUpToTheMaximumAndAreJittered(t *testing.T) {
 		seen := map[time.Duration]bool{}
 		for range 100 {
 			pause := retry.Pause(refusals)
-			if seen[pause] = true; pause < step/2 || pause > step {
+			seen[pause] = true
+			if pause < step/2 || pause > step {
 				t.Fatalf("after %d refusals: %s", refusals, pause)
 			}
 		}

@@ -129,7 +129,8 @@ func expectLoopbackOnly(t *testing.T, e *deployment) {
 		ports := 0
 		for line := range strings.Lines(string(ipv4) + string(ipv6)) {
 			if fields := strings.Fields(line); len(fields) > 9 && fields[3] == listening && open["socket:["+fields[9]+"]"] {
-				if ports++; !strings.HasPrefix(fields[1], localhost) {
+				ports++
+				if !strings.HasPrefix(fields[1], localhost) {
 					t.Errorf("a member listens on %s", fields[1])
 				}
 			}

@@ -124,7 +124,8 @@ func (n *node) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = n.Start(ctx, cmd, startTimeout); err == nil || errors.Is(ctx.Err(), context.Canceled) {
+	err = n.Start(ctx, cmd, startTimeout)
+	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 		return err
 	}
 	return fmt.Errorf("%s %w", filepath.Base(cmd.Path), err)

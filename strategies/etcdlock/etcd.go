@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/client/v3/concurrency"
+	"google.golang.org/grpc"
 
 	"github.com/lockbench/lockbench/internal/conn/bounded"
 	"github.com/lockbench/lockbench/internal/conn/etcdconn"
@@ -52,44 +54,45 @@ func Strategy() strategies.Strategy {
 	}
 }
 
-type locker struct{ sessions *sessions }
-
 func open(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 	address, err := etcdconn.Parse(env.Servers[0])
 	if err != nil {
 		return nil, err
 	}
+	shown := secret.ShownAddress(address.String())
 	var traffic counter
-	client, err := etcdconn.Open(ctx, address, env.TLSCA, traffic.dialOptions()...)
+	client, err := etcdconn.Open(ctx, address, env.TLSCA,
+		grpc.WithChainUnaryInterceptor(traffic.call), grpc.WithChainStreamInterceptor(traffic.stream))
 	if err != nil {
-		return nil, fmt.Errorf("cannot use etcd at %s: %w", secret.ShownAddress(address.String()), err)
+		return nil, fmt.Errorf("cannot use etcd at %s: %w", shown, err)
 	}
 	observe(client)
-	l := locker{newSessions(client, env.TTL)}
-	if err := l.sessions.fill(ctx, max(1, env.Contenders)); err != nil {
-		_ = l.Close()
-		return nil, fmt.Errorf("etcd at %s granted no lease: %w", secret.ShownAddress(address.String()), etcdconn.Explain(err))
+	p := &sessions{client: client, asked: max(1, int64(math.Ceil(env.TTL.Seconds()))), claimed: map[claim]*session{}}
+	if err := p.fill(ctx, max(1, env.Contenders)); err != nil {
+		_ = p.Close()
+		return nil, fmt.Errorf("etcd at %s granted no lease: %w", shown, etcdconn.Explain(err))
 	}
 	traffic.meter.Store(env.Meter)
-	return l, nil
+	return p, nil
 }
 
-func (l locker) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+func (p *sessions) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
 	deadline := time.Now().Add(req.Wait)
 	req.OnWait = sync.OnceFunc(req.Waiting)
 	return bounded.Acquire(ctx, req.Wait, func(ctx context.Context) (strategies.Hold, error) {
 		// Sessions expire together, as in a pause, so after one the other idle
 		// ones are not worth trying.
 		for fresh := false; ; fresh = true {
-			s, err := l.sessions.take(ctx, claim{req.Key, req.Owner}, fresh)
+			s, err := p.take(ctx, claim{req.Key, req.Owner}, fresh)
 			if err != nil {
 				return strategies.Hold{}, err
 			}
 			mutex := concurrency.NewMutex(s.Session, req.Key)
-			if err = lock(ctx, mutex, req, deadline); err == nil {
-				return bounded.Hold(func() error { return l.unlock(mutex, s) }), nil
+			err = lock(ctx, mutex, req, deadline)
+			if err == nil {
+				return bounded.Hold(func() error { return p.unlock(mutex, s) }), nil
 			}
-			l.sessions.giveBack(s, isDeleted(mutex))
+			p.giveBack(s, mutex.Key() == deletedMutex)
 			if !errors.Is(err, rpctypes.ErrLeaseNotFound) && !errors.Is(err, concurrency.ErrSessionExpired) {
 				return strategies.Hold{}, etcdconn.Explain(err)
 			}
@@ -109,7 +112,7 @@ func lock(ctx context.Context, mutex *concurrency.Mutex, req strategies.Request,
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	err := mutex.Lock(onWatch(ctx, sync.OnceFunc(func() {
+	err := mutex.Lock(context.WithValue(ctx, onWatchKey{}, sync.OnceFunc(func() {
 		timer := time.AfterFunc(time.Until(deadline), func() { cancel(strategies.ErrNotAcquired) })
 		context.AfterFunc(ctx, func() { timer.Stop() })
 		req.Waiting()
@@ -120,21 +123,17 @@ func lock(ctx context.Context, mutex *concurrency.Mutex, req strategies.Request,
 	return err
 }
 
-// isDeleted tells whether the server has confirmed that the mutex's key is gone.
-func isDeleted(mutex *concurrency.Mutex) bool { return mutex.Key() == "\x00" }
+// deletedMutex is the Key of a mutex once the server has confirmed that its key is gone.
+const deletedMutex = "\x00"
 
-func (l locker) unlock(mutex *concurrency.Mutex, s *session) error {
+func (p *sessions) unlock(mutex *concurrency.Mutex, s *session) error {
 	ctx, cancel := context.WithTimeout(context.Background(), bounded.Timeout)
 	defer cancel()
 	var deleted int64
-	err := mutex.Unlock(countDeleted(ctx, &deleted))
-	l.sessions.giveBack(s, err == nil)
+	err := mutex.Unlock(context.WithValue(ctx, deletedKey{}, &deleted))
+	p.giveBack(s, err == nil)
 	if err == nil && deleted == 0 {
 		return strategies.ErrNotHeld
 	}
 	return err
 }
-
-func (l locker) Lease() time.Duration { return l.sessions.lease() }
-
-func (l locker) Close() error { return l.sessions.close() }

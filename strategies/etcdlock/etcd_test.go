@@ -70,7 +70,7 @@ func sharedSession(r servertest.Rig, admin *clientv3.Client) {
 func endedSessions(r servertest.Rig, admin *clientv3.Client) {
 	r.Env.Contenders = 3
 	opened := r.Open(servertest.LongLease)
-	idle := opened.(locker).sessions.idle
+	idle := opened.(*sessions).idle
 	if len(idle) != r.Env.Contenders {
 		r.Fatalf("%d sessions await %d contenders", len(idle), r.Env.Contenders)
 	}

@@ -18,17 +18,9 @@ func observe(client *clientv3.Client) {
 }
 
 type (
-	onWatchKey struct{}
-	deletedKey struct{}
+	onWatchKey struct{} // of a func() to call
+	deletedKey struct{} // of an *int64 to set
 )
-
-func onWatch(ctx context.Context, notify func()) context.Context {
-	return context.WithValue(ctx, onWatchKey{}, notify)
-}
-
-func countDeleted(ctx context.Context, count *int64) context.Context {
-	return context.WithValue(ctx, deletedKey{}, count)
-}
 
 type observedWatcher struct{ clientv3.Watcher }
 
@@ -53,10 +45,6 @@ func (kv observedKV) Delete(ctx context.Context, key string, options ...clientv3
 // leaves out keep-alives, which idle sessions send as well.
 type counter struct {
 	meter atomic.Pointer[strategies.Meter]
-}
-
-func (c *counter) dialOptions() []grpc.DialOption {
-	return []grpc.DialOption{grpc.WithChainUnaryInterceptor(c.call), grpc.WithChainStreamInterceptor(c.stream)}
 }
 
 func (c *counter) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {

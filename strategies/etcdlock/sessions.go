@@ -2,7 +2,8 @@ package etcdlock
 
 import (
 	"context"
-	"math"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,39 +30,27 @@ type session struct {
 	spoilt bool
 }
 
-// sessions lends each claim a session that no other has.
+// sessions is the Locker. It lends each claim a session that no other has.
 type sessions struct {
 	client  *clientv3.Client
 	asked   int64 // seconds
 	granted atomic.Int64
 
 	mu      sync.Mutex
-	all     map[*session]struct{}
 	idle    []*session
 	claimed map[claim]*session
 }
 
-func newSessions(client *clientv3.Client, ttl time.Duration) *sessions {
-	return &sessions{
-		client: client, asked: max(1, int64(math.Ceil(ttl.Seconds()))),
-		all: map[*session]struct{}{}, claimed: map[claim]*session{},
-	}
-}
-
-func (p *sessions) lease() time.Duration { return time.Duration(p.granted.Load()) * time.Second }
+func (p *sessions) Lease() time.Duration { return time.Duration(p.granted.Load()) * time.Second }
 
 // fill makes n idle sessions.
 func (p *sessions) fill(ctx context.Context, n int) error {
 	granting, ctx := errgroup.WithContext(ctx)
 	granting.SetLimit(leasesAtOnce)
-	for range n {
-		granting.Go(func() error {
-			s, err := p.grant(ctx)
-			if err == nil {
-				p.mu.Lock()
-				defer p.mu.Unlock()
-				p.idle = append(p.idle, s)
-			}
+	p.idle = make([]*session, n)
+	for i := range n {
+		granting.Go(func() (err error) {
+			p.idle[i], err = p.grant(ctx)
 			return err
 		})
 	}
@@ -77,14 +66,11 @@ func (p *sessions) grant(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	p.granted.Store(lease.TTL)
-	s := &session{}
-	if s.Session, err = concurrency.NewSession(p.client, concurrency.WithLease(lease.ID), concurrency.WithTTL(int(lease.TTL))); err != nil {
+	renewed, err := concurrency.NewSession(p.client, concurrency.WithLease(lease.ID), concurrency.WithTTL(int(lease.TTL)))
+	if err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.all[s] = struct{}{}
-	return s, nil
+	return &session{Session: renewed}, nil
 }
 
 // take returns the claim's session, or else an idle one, or else a new one.
@@ -112,16 +98,16 @@ func (p *sessions) reuse(c claim) *session {
 	for len(p.idle) > 0 {
 		s := p.idle[len(p.idle)-1]
 		p.idle = p.idle[:len(p.idle)-1]
-		if s.Ctx().Err() == nil {
+		if s.Ctx().Err() == nil { // still renewed
 			return p.lend(s, c)
 		}
-		delete(p.all, s) // no longer renewed
 	}
 	return nil
 }
 
 func (p *sessions) lend(s *session, c claim) *session {
-	s.claim, p.claimed[c] = c, s
+	s.claim = c
+	p.claimed[c] = s
 	s.users++
 	return s
 }
@@ -130,20 +116,17 @@ func (p *sessions) lend(s *session, c claim) *session {
 // lease is revoked once nobody uses it: a deletion could overtake a write that
 // is still on its way, but no key can be written under a revoked lease.
 func (p *sessions) giveBack(s *session, keyDeleted bool) {
-	if !p.endUse(s, keyDeleted) {
-		return
+	if p.endUse(s, keyDeleted) {
+		_ = s.Close() // it is no longer renewed, so at worst it expires
 	}
-	_ = s.Close() // it is no longer renewed, so at worst it expires
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.all, s)
 }
 
 func (p *sessions) endUse(s *session, keyDeleted bool) (revoke bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.spoilt = s.spoilt || !keyDeleted
-	if s.users--; s.users > 0 {
+	s.users--
+	if s.users > 0 {
 		return false
 	}
 	if p.claimed[s.claim] == s {
@@ -155,24 +138,23 @@ func (p *sessions) endUse(s *session, keyDeleted bool) (revoke bool) {
 	return s.spoilt
 }
 
-// close revokes the leases for as long as the server keeps answering. Any that
+// Close revokes the leases for as long as the server keeps answering. Any that
 // are left expire.
-func (p *sessions) close() error {
-	var leases []clientv3.LeaseID
+func (p *sessions) Close() error {
 	p.mu.Lock()
-	for s := range p.all {
-		leases = append(leases, s.Lease())
-	}
-	clear(p.all)
+	all := slices.AppendSeq(slices.Clone(p.idle), maps.Values(p.claimed))
 	p.mu.Unlock()
 
 	revoking, ctx := errgroup.WithContext(context.Background())
 	revoking.SetLimit(leasesAtOnce)
-	for _, lease := range leases {
+	for _, s := range all {
+		if s == nil { // fill failed
+			continue
+		}
 		revoking.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, bounded.Grace)
 			defer cancel()
-			_, _ = p.client.Revoke(ctx, lease) // it may have expired
+			_, _ = p.client.Revoke(ctx, s.Lease()) // it may have expired
 			return ctx.Err()
 		})
 	}

@@ -184,7 +184,8 @@ func TestTokensRiseAheadOfTheClockAndStopAtTheLimit(t *testing.T) {
 	s.must(s.admin.Set(t.Context(), s.key, "handoff:"+strconv.FormatInt(last, 10), 0).Err())
 	for range 2 {
 		hold := a.take()
-		if last++; hold.Fence() != last {
+		last++
+		if hold.Fence() != last {
 			t.Errorf("token %d, want %d", hold.Fence(), last)
 		}
 		s.must(hold.Release())

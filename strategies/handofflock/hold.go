@@ -44,7 +44,8 @@ func (h *Hold) release() (<-chan error, error) {
 		l.advance()
 		return nil, strategies.ErrNotHeld
 	}
-	if h.turn.depth--; h.turn.depth > 0 {
+	h.turn.depth--
+	if h.turn.depth > 0 {
 		return nil, nil
 	}
 	if l.waiters.Len() > 0 && h.turn.left > 0 && l.locker.worthStarting(h.turn.expiry) {

@@ -71,7 +71,8 @@ func (l *line) enter(req strategies.Request) (*Hold, *waiter, error) {
 		return &Hold{line: l, turn: t, fence: t.fence}, nil, nil
 	}
 	if l.idle() {
-		l.taken, l.due, changed = false, 0, true
+		l.taken, l.due = false, 0
+		changed = true
 	}
 	if changed {
 		defer l.advance()
@@ -89,7 +90,8 @@ func (l *line) enter(req strategies.Request) (*Hold, *waiter, error) {
 	if !w.once {
 		l.patient++
 	}
-	w.place, w.done = l.waiters.PushBack(w), make(chan struct{})
+	w.place = l.waiters.PushBack(w)
+	w.done = make(chan struct{})
 	return nil, w, nil
 }
 
@@ -106,7 +108,8 @@ func (l *line) decide() {
 	l.taken = true
 	for e := l.waiters.Front(); l.waiters.Len() > l.patient; {
 		w := e.Value.(*waiter)
-		if e = e.Next(); w.once {
+		e = e.Next()
+		if w.once {
 			w.finish(nil, l.refusal())
 		}
 	}
@@ -189,7 +192,8 @@ func (l *line) advance() {
 	if l.idle() && l.sent {
 		l.retireTicket()
 	}
-	now, wake := l.locker.now(), never
+	now := l.locker.now()
+	wake := never
 	switch {
 	case l.inFlight:
 	case l.idle() && !l.stale:

@@ -41,7 +41,8 @@ func (l *Locker) listen(ctx context.Context, subscription *redis.PubSub) {
 				return
 			}
 			var err error
-			if subscription, err = l.subscribe(ctx); err == nil {
+			subscription, err = l.subscribe(ctx)
+			if err == nil {
 				break
 			}
 		}
@@ -51,7 +52,7 @@ func (l *Locker) listen(ctx context.Context, subscription *redis.PubSub) {
 
 // receive handles messages until the connection fails or falls silent.
 func (l *Locker) receive(ctx context.Context, subscription *redis.PubSub) {
-	defer func() { _ = subscription.Close() }()
+	defer subscription.Close()
 	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
 	for pinged := false; ; {
 		received, err := subscription.ReceiveTimeout(ctx, quietLimit)
@@ -94,7 +95,8 @@ func parseGrant(payload string) (grant, bool) {
 	var numbers [3]int64
 	for i := range numbers {
 		var err error
-		if numbers[i], err = strconv.ParseInt(fields[i], 10, 64); err != nil || numbers[i] < 0 {
+		numbers[i], err = strconv.ParseInt(fields[i], 10, 64)
+		if err != nil || numbers[i] < 0 {
 			return grant{}, false
 		}
 	}

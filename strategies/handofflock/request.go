@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -69,8 +70,10 @@ func (l *line) want() string {
 func (l *line) send(now time.Duration) {
 	locker := l.locker
 	req := request{want: l.want(), ticket: l.ticket, stamp: now, highestFence: locker.highestFence, stale: l.stale, leavers: l.leavers}
-	l.inFlight, l.due = true, now+locker.heartbeat()
-	l.sent, l.stale, l.leavers = req.want != wantLeave, false, nil
+	l.inFlight = true
+	l.due = now + locker.heartbeat()
+	l.sent = req.want != wantLeave
+	l.stale, l.leavers = false, nil
 	locker.background.Go(func() {
 		answer, err := locker.ask(l.key, req)
 		locker.mu.Lock()
@@ -133,13 +136,14 @@ func (l *line) answered(req request, answer reply) {
 }
 
 func (l *line) failed(req request, err error) {
-	if l.failures++; l.failures == 1 {
+	l.failures++
+	if l.failures == 1 {
 		l.failingSince = l.locker.now()
 	}
 	l.err = fmt.Errorf("handoff: lock %s: %w", l.key, err)
 	l.due = l.locker.now() + min(pause(l.failures), l.locker.heartbeat())
 	switch {
-	case l.locker.closed || isPermanent(err) || isReply(err) && l.locker.now()-l.failingSince > l.locker.lease:
+	case l.locker.closed || isPermanent(err) || conn.Is[redis.Error](err) && l.locker.now()-l.failingSince > l.locker.lease:
 		l.dismissAll(l.err)
 		req.tellLeavers(l.err)
 	case l.failures >= maxFailures:
@@ -163,13 +167,8 @@ func pause(failures int) time.Duration { return min(firstPause<<min(failures, 10
 // answers, such as an ACL's refusal inside the script, but those of a passing state.
 func isPermanent(err error) bool {
 	passing := slices.ContainsFunc(passingStates, func(state string) bool { return redis.HasErrorPrefix(err, state) })
-	return errors.Is(err, redis.ErrClosed) || isReply(err) && !passing
+	return errors.Is(err, redis.ErrClosed) || conn.Is[redis.Error](err) && !passing
 }
 
 // passingStates are those of a restart, a failover, a resharding or a busy server.
 var passingStates = []string{"LOADING", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MOVED", "ASK", "NOREPLICAS", "BUSY", "max number of clients"}
-
-func isReply(err error) bool {
-	_, answered := errors.AsType[redis.Error](err)
-	return answered
-}

@@ -4,6 +4,7 @@ package memlock
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/strategies"
@@ -47,13 +48,12 @@ func (l *mutexes) Acquire(ctx context.Context, req strategies.Request) (strategi
 	if req.Wait <= 0 {
 		return strategies.Hold{}, strategies.ErrNotAcquired
 	}
-	limit := time.NewTimer(req.Wait)
-	defer limit.Stop()
+	limit := time.After(req.Wait)
 	req.Waiting()
 	select {
 	case m <- struct{}{}:
 		return m.hold(), nil
-	case <-limit.C:
+	case <-limit:
 		return strategies.Hold{}, strategies.ErrNotAcquired
 	case <-ctx.Done():
 		return strategies.Hold{}, ctx.Err()
@@ -69,13 +69,12 @@ func (l *mutexes) of(key string) mutex {
 }
 
 func (m mutex) hold() strategies.Hold {
-	var once sync.Once
+	var released atomic.Bool
 	return strategies.Hold{Release: func(context.Context) error {
-		err := strategies.ErrNotHeld
-		once.Do(func() {
-			<-m
-			err = nil
-		})
-		return err
+		if released.Swap(true) {
+			return strategies.ErrNotHeld
+		}
+		<-m
+		return nil
 	}}
 }

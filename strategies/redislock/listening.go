@@ -32,9 +32,21 @@ func listen(ctx context.Context, env strategies.Env, scripts ...*redis.Script) (
 
 func (l listening) Close() error { return errors.Join(l.subscriber.Close(), l.session.Close()) }
 
-// wait returns nil once try is granted the lock. It tries after each message on the channel,
-// and when the time that the last refusal named has passed, unless that is negative.
-func (l listening) wait(ctx context.Context, req strategies.Request, deadline time.Time, channel string, try func() (granted bool, askAgainIn time.Duration, err error)) error {
+// An askFunc tries once. It is told whether a message would wake its caller. A refusal names
+// the time after which to ask again, or a negative one.
+type askFunc func(ctx context.Context, subscribed bool) (granted bool, askAgainIn time.Duration, err error)
+
+// acquire returns nil once it is granted the lock. After a first refusal it asks again
+// after each message on the channel, and when the time that the last refusal named has passed.
+func (l listening) acquire(ctx context.Context, req strategies.Request, channel string, ask askFunc) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	deadline := time.Now().Add(req.Wait)
+	uncancelled := context.WithoutCancel(ctx)
+	if granted, _, err := ask(uncancelled, false); granted || err != nil {
+		return err
+	}
 	if time.Until(deadline) <= 0 {
 		return strategies.ErrNotAcquired
 	}
@@ -53,8 +65,9 @@ func (l listening) wait(ctx context.Context, req strategies.Request, deadline ti
 	}
 
 	// The first pass sees a release that came before the subscription was live.
-	for first, woken := true, false; ; first = false {
-		granted, askAgainIn, err := try()
+	woken := false
+	for first := true; ; first = false {
+		granted, askAgainIn, err := ask(uncancelled, true)
 		if err != nil && woken {
 			releases.wakeOne() // or the release would be lost to this process's other waiters
 		}

@@ -49,10 +49,7 @@ type poller struct {
 func polling(try tryFunc, scripts ...*redis.Script) func(context.Context, strategies.Env) (strategies.Locker, error) {
 	return func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		s, err := connect(ctx, env, scripts...)
-		if err != nil {
-			return nil, err
-		}
-		return poller{s, try}, nil
+		return poller{s, try}, err
 	}
 }
 

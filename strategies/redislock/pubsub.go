@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -29,11 +27,8 @@ func PubSub() strategies.Strategy {
 		Reentrant:   true,
 		Connections: poolAndSubscription,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-			lock, err := openNotified(ctx, env)
-			if err != nil {
-				return nil, err
-			}
-			return lock, nil
+			l, err := listen(ctx, env, reentrantAcquire, reentrantRelease)
+			return notified{l}, err
 		},
 	}
 }
@@ -48,30 +43,16 @@ func pubSubSteps() []string {
 	}
 }
 
-func channelOf(key string) string { return "redisson_lock__channel:" + tagged(key) }
-
 // notified is a reentrant lock whose waiters listen for releases.
 type notified struct{ listening }
 
-func openNotified(ctx context.Context, env strategies.Env, scripts ...*redis.Script) (*notified, error) {
-	l, err := listen(ctx, env, append(scripts, reentrantAcquire, reentrantRelease)...)
-	return &notified{l}, err
-}
-
-func (n *notified) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
-	if err := ctx.Err(); err != nil {
-		return strategies.Hold{}, err
-	}
-	deadline := time.Now().Add(req.Wait)
-	try := func() (bool, time.Duration, error) { return n.enter(context.WithoutCancel(ctx), req) }
-	granted, _, err := try()
-	if !granted && err == nil {
-		err = n.wait(ctx, req, deadline, channelOf(req.Key), try)
-	}
+func (n notified) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+	channel := "redisson_lock__channel:" + tagged(req.Key)
+	err := n.acquire(ctx, req, channel, func(ctx context.Context, _ bool) (bool, time.Duration, error) {
+		return n.enter(ctx, req)
+	})
 	if err != nil {
 		return strategies.Hold{}, err
 	}
-	return holdUntil(func(ctx context.Context) (bool, error) {
-		return n.leave(ctx, req.Owner, req.Key, channelOf(req.Key))
-	}), nil
+	return holdUntil(func(ctx context.Context) (bool, error) { return n.leave(ctx, req.Owner, req.Key, channel) }), nil
 }

@@ -95,42 +95,33 @@ type queued struct {
 
 func openQueued(ctx context.Context, env strategies.Env, permits int, readWrite bool) (strategies.Locker, error) {
 	l, err := listen(ctx, env, queuedAcquire, queuedRelease)
-	if err != nil {
-		return nil, err
-	}
-	return queued{l, permits, readWrite}, nil
+	return queued{l, permits, readWrite}, err
 }
 
 func (q queued) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
-	if err := ctx.Err(); err != nil {
-		return strategies.Hold{}, err
-	}
-	deadline, uncancelled := time.Now().Add(req.Wait), context.WithoutCancel(ctx)
 	// The call's own name keeps its requests, however late, from touching another hold of the same owner.
-	call, base := rand.Text(), tagged(req.Key)
-	keys, channels := []string{base + ":queue", base + ":writers", base + ":leases", base + ":calls"}, base+":turn:"
+	call := rand.Text()
+	base := tagged(req.Key)
+	keys := []string{base + ":queue", base + ":writers", base + ":leases", base + ":calls"}
+	channels := base + ":turn:"
 
 	// mayBeQueued is false only while the server surely has no entry for this call.
 	mayBeQueued := false
-	ask := func(waits bool) (granted bool, askAgainIn time.Duration, err error) {
-		ms, err := queuedAcquire.Run(uncancelled, q.client, keys, req.Owner, call, q.permits, q.Lease().Milliseconds(), q.readWrite && req.Shared, waits).Int64()
+	// A waiter takes a place only once it can be woken, or it would hold up those behind it.
+	err := q.acquire(ctx, req, channels+req.Owner, func(ctx context.Context, waits bool) (bool, time.Duration, error) {
+		ms, err := queuedAcquire.Run(ctx, q.client, keys,
+			req.Owner, call, q.permits, q.Lease().Milliseconds(), q.readWrite && req.Shared, waits).Int64()
 		mayBeQueued = waits || err != nil
 		return errors.Is(err, redis.Nil), min(time.Duration(ms)*time.Millisecond, q.Lease()/3), unlessNil(err)
-	}
-	leave := func(ctx context.Context) (bool, error) {
+	})
+	hold := holdUntil(func(ctx context.Context) (bool, error) {
 		return queuedRelease.Run(ctx, q.client, keys, req.Owner, call, q.permits, channels).Bool()
-	}
-
-	// A waiter takes a place only once it can be woken, or it would hold up those behind it.
-	granted, _, err := ask(false)
-	if !granted && err == nil {
-		err = q.wait(ctx, req, deadline, channels+req.Owner, func() (bool, time.Duration, error) { return ask(true) })
-	}
+	})
 	if err == nil {
-		return holdUntil(leave), nil
+		return hold, nil
 	}
 	if mayBeQueued {
-		_, _ = leave(uncancelled) // if this fails, the entry expires within a lease
+		_ = hold.Release(ctx) // if this fails, the entry expires within a lease
 	}
 	return strategies.Hold{}, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -126,7 +127,7 @@ func denials(err error) (n int) {
 	if taken, ok := errors.AsType[*redsync.ErrTaken](err); ok {
 		return len(taken.Nodes)
 	}
-	if _, failed := errors.AsType[*redsync.RedisError](err); failed {
+	if conn.Is[*redsync.RedisError](err) {
 		return 0
 	}
 	return 1

@@ -88,13 +88,14 @@ func checkServerForRueidis(ctx context.Context, env strategies.Env) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = client.Close() }()
+	defer client.Close()
 	masters, err := redisconn.Masters(ctx, client)
 	for _, master := range masters {
 		// Before this version NoLoopTracking misses wake-ups, by the library's own account.
 		version := cmp.Or(redisconn.Hello(ctx, master)["version"], "older than 6")
 		var major, minor, patch int
-		if _, _ = fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); slices.Compare([]int{major, minor, patch}, []int{7, 0, 5}) < 0 {
+		_, _ = fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch)
+		if slices.Compare([]int{major, minor, patch}, []int{7, 0, 5}) < 0 {
 			return conn.NotAtHand("rueidis needs Redis 7.0.5 or later, and this is " + version)
 		}
 		if ahead := redisconn.ClockAhead(ctx, master); ahead.Abs() > env.TTL/4 {
@@ -161,14 +162,16 @@ func (r rueidisLock) Acquire(ctx context.Context, req strategies.Request) (strat
 	defer cancel()
 	call := startRueidisCall(wait, req, r.lease)
 	held, release, err := take(call.life, req.Key)
-	if inTime := call.disarm(); err == nil && !inTime {
+	inTime := call.disarm()
+	if err == nil && !inTime {
 		<-call.life.Done()
 		release()
 		err = errLateAnswer
 	}
 	if err != nil {
 		call.end(err) // the first cause stands
-		if err = context.Cause(call.life); errors.Is(err, rueidislock.ErrNotLocked) {
+		err = context.Cause(call.life)
+		if errors.Is(err, rueidislock.ErrNotLocked) {
 			err = strategies.ErrNotAcquired
 		}
 		return strategies.Hold{}, err

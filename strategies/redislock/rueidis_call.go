@@ -57,7 +57,8 @@ func (c *rueidisCall) try(ctx context.Context, send func(context.Context) rueidi
 	switch {
 	case err == nil:
 		// The library drops a grant that it sees too late, and would wait on unwatched.
-		c.granted, c.disarm = true, time.AfterFunc(c.lease, func() { c.end(errLateAnswer) }).Stop
+		c.granted = true
+		c.disarm = time.AfterFunc(c.lease, func() { c.end(errLateAnswer) }).Stop
 	case rueidis.IsRedisNil(err):
 		if c.wait.Err() == nil {
 			c.waiting()

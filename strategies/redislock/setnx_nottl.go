@@ -26,10 +26,7 @@ func SetNXNoTTL() strategies.Strategy {
 		Polls: true,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 			s, err := connect(ctx, env)
-			if err != nil {
-				return nil, err
-			}
-			return leaseless{poller{s, trySetNXNoTTL}}, nil
+			return leaseless{poller{s, trySetNXNoTTL}}, err
 		},
 	}
 }

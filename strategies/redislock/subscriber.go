@@ -10,7 +10,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -21,8 +23,8 @@ const redialPause = 20 * time.Millisecond
 type subscriber struct {
 	conn      *redis.PubSub
 	meter     *strategies.Meter
-	closing   chan struct{}
-	stop      func()
+	life      context.Context
+	end       context.CancelFunc
 	listening sync.WaitGroup
 
 	// sending keeps SUBSCRIBE and UNSUBSCRIBE in the order in which they were
@@ -47,22 +49,22 @@ type subscription struct {
 }
 
 func openSubscriber(ctx context.Context, client redis.UniversalClient, meter *strategies.Meter) (*subscriber, error) {
-	conn := client.Subscribe(ctx)
-	err := conn.Ping(ctx) // dials
+	link := client.Subscribe(ctx)
+	err := link.Ping(ctx) // dials
 	if err == nil {
-		_, err = conn.ReceiveTimeout(ctx, redisconn.Timeout)
+		_, err = link.ReceiveTimeout(ctx, redisconn.Timeout)
 	}
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return nil, errors.Join(err, link.Close())
 	}
-	s := &subscriber{conn: conn, meter: meter, closing: make(chan struct{}), byName: map[string]*subscription{}}
-	s.stop = sync.OnceFunc(func() { close(s.closing) })
+	s := &subscriber{conn: link, meter: meter, byName: map[string]*subscription{}}
+	s.life, s.end = context.WithCancel(context.Background())
 	s.listening.Go(s.listen)
 	return s, nil
 }
 
 func (s *subscriber) Close() error {
-	s.stop()
+	s.end()
 	defer s.listening.Wait()
 	return s.conn.Close()
 }
@@ -88,7 +90,8 @@ func (s *subscriber) join(name string) *subscription {
 func (s *subscriber) leave(sub *subscription) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	if sub.waiters--; sub.waiters > 0 {
+	sub.waiters--
+	if sub.waiters > 0 {
 		return
 	}
 	s.mu.Lock()
@@ -110,18 +113,13 @@ func (s *subscriber) find(name string) *subscription {
 func (s *subscriber) listen() {
 	for {
 		received, err := s.conn.Receive(context.Background())
-		if err == nil {
+		switch {
+		case err == nil:
 			s.deliver(received)
-			continue
-		}
-		if _, refused := errors.AsType[redis.Error](err); refused {
+		case conn.Is[redis.Error](err):
 			s.failUnconfirmed(fmt.Errorf("subscribing to the lock's channel: %w", err))
-			continue
-		}
-		select {
-		case <-s.closing:
+		case clock.Sleep(s.life, redialPause) != nil:
 			return
-		case <-time.After(redialPause):
 		}
 	}
 }
@@ -152,7 +150,8 @@ func (s *subscriber) failUnconfirmed(err error) {
 // settle reports whether it was the first to do so.
 func (s *subscription) settle(err error) (first bool) {
 	s.settling.Do(func() {
-		s.err, first = err, true
+		s.err = err
+		first = true
 		close(s.settled)
 	})
 	return first

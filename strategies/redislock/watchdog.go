@@ -37,23 +37,20 @@ func Watchdog() strategies.Strategy {
 		Renewed:     true,
 		Connections: poolAndSubscription,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-			lock, err := openNotified(ctx, env, watchdogRenew)
-			if err != nil {
-				return nil, err
-			}
-			return watched{lock}, nil
+			l, err := listen(ctx, env, reentrantAcquire, reentrantRelease, watchdogRenew)
+			return watched{notified{l}}, err
 		},
 	}
 }
 
-type watched struct{ *notified }
+type watched struct{ notified }
 
 func (w watched) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
 	hold, err := w.notified.Acquire(ctx, req)
 	if err != nil {
 		return hold, err
 	}
-	held, stopRenewing := context.WithCancel(context.Background())
+	held, stopRenewing := context.WithCancel(w.subscriber.life)
 	go w.renew(req, held.Done())
 	return strategies.Hold{Release: func(ctx context.Context) error {
 		stopRenewing() // first, so that a release that fails still ends in expiry
@@ -62,15 +59,12 @@ func (w watched) Acquire(ctx context.Context, req strategies.Request) (strategie
 }
 
 func (w watched) renew(req strategies.Request, released <-chan struct{}) {
-	ticker := time.NewTicker(w.Lease() / 3)
-	defer ticker.Stop()
+	ticks := time.Tick(w.Lease() / 3)
 	for {
 		select {
 		case <-released:
 			return
-		case <-w.subscriber.closing:
-			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		// After an error the lease may still be running, so the next tick tries again.
 		held, err := watchdogRenew.Run(context.Background(), w.client, []string{req.Key}, req.Owner, w.Lease().Milliseconds()).Bool()

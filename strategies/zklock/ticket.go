@@ -2,7 +2,6 @@ package zklock
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"path"
 	"strings"
@@ -30,10 +29,6 @@ type ticket struct {
 	// unanswered is set once a creation's reply has been lost. From then on only
 	// the prefix tells which nodes are this ticket's.
 	unanswered bool
-}
-
-func newTicket(conn *zkconn.Conn, queue string) *ticket {
-	return &ticket{conn: conn, queue: queue, prefix: rand.Text() + numberSeparator}
 }
 
 // awaitTurn returns nil when the ticket is first in the queue. After an error it
@@ -76,7 +71,8 @@ func (t *ticket) findPlace() (before string, err error) {
 		t.node = ""
 		return "", errNotListed
 	}
-	t.node, t.session = t.queue+"/"+own, t.conn.SessionID()
+	t.node = t.queue + "/" + own
+	t.session = t.conn.SessionID()
 	return before, nil
 }
 

@@ -68,7 +68,8 @@ type Process struct {
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Cmd: cmd, t: t}
-	p.stdout.grew, p.stderr.grew = make(chan struct{}, 1), make(chan struct{}, 1)
+	p.stdout.grew = make(chan struct{}, 1)
+	p.stderr.grew = p.stdout.grew
 	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
 	var err error
 	if p.Process, err = process.Start(cmd); err != nil {
@@ -87,7 +88,8 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 // Says waits until either output matches, and returns the last group.
 func (p *Process) Says(pattern string) string {
 	p.t.Helper()
-	wanted, timeout := regexp.MustCompile(pattern), time.After(patience)
+	wanted := regexp.MustCompile(pattern)
+	timeout := time.After(patience)
 	for over := false; ; {
 		if match := wanted.FindStringSubmatch(p.Stderr() + p.Stdout()); match != nil {
 			return match[len(match)-1]
@@ -97,7 +99,6 @@ func (p *Process) Says(pattern string) string {
 		}
 		select {
 		case <-p.stdout.grew:
-		case <-p.stderr.grew:
 		case <-p.Done():
 			over = true
 		case <-timeout:

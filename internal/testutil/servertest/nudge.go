@@ -31,7 +31,8 @@ type nudger struct {
 func (n nudger) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
 	for left := req.Wait; ; left -= time.Second {
 		req.Wait = min(left, time.Second)
-		if hold, err := n.Locker.Acquire(ctx, req); left <= time.Second || !errors.Is(err, strategies.ErrNotAcquired) {
+		hold, err := n.Locker.Acquire(ctx, req)
+		if left <= time.Second || !errors.Is(err, strategies.ErrNotAcquired) {
 			return hold, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -41,13 +42,11 @@ type Rig struct {
 // Run runs a test beside its siblings. They mostly wait, so unlike t.Parallel
 // this does not stop at one for each processor.
 func (s Subject) Run(t *testing.T, tests map[string]func(Rig)) {
-	finished := make(chan bool)
+	var running sync.WaitGroup
 	for name, test := range tests {
-		go func() { finished <- t.Run(name, func(t *testing.T) { test(s.Rig(t)) }) }()
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(s.Rig(t)) }) })
 	}
-	for range tests {
-		<-finished
-	}
+	running.Wait()
 }
 
 // Rig prepares the lock in a new namespace.

@@ -117,7 +117,8 @@ func (s *sale) rush(attempts []*workload.Attempt) {
 		orders[i] = a.Order
 		buyers.Go(func() {
 			outcome := s.buy(s.Context(), a)
-			if sold[i] = outcome == workload.Sold; outcome >= workload.GaveUp {
+			sold[i] = outcome == workload.Sold
+			if outcome >= workload.GaveUp {
 				s.Errorf("buyer %d: %s", i, outcome)
 			}
 		})

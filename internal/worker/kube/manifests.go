@@ -3,7 +3,6 @@
 package kube
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
@@ -65,20 +64,24 @@ func (r Run) Write(w io.Writer) error {
 	worker := secrets.container("worker", r.Worker, token)
 	worker.arguments = append([]string{"worker", fmt.Sprintf("--join=%s-coordinator:%d", r.Name, port)}, worker.arguments...)
 
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
+	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	for _, manifest := range []object{r.secret(secrets), r.service(), r.coordinatorJob(coordinator), r.workersJob(worker)} {
+	for _, manifest := range []object{
+		// The Secret is immutable, so that applying a second run of one name fails aloud and
+		// does not change the token under the first.
+		r.manifest("v1", "Secret", "", object{"immutable": true, "data": secrets.data}),
+		r.manifest("v1", "Service", "-coordinator", object{"spec": object{
+			"selector": r.labels("coordinator"), "ports": list{object{"name": "join", "port": port}},
+		}}),
+		r.job("-coordinator", object{}, coordinator.role, r.podSpec(coordinator)),
+		r.workersJob(worker),
+	} {
 		if err := encoder.Encode(manifest); err != nil {
 			return err
 		}
 	}
-	if err := encoder.Close(); err != nil {
-		return err
-	}
-	_, err := text.WriteTo(w)
-	return err
+	return encoder.Close()
 }
 
 // A container is what one role runs, and its share of the Secret.
@@ -126,25 +129,10 @@ func (r Run) labels(role string) object {
 	return labels
 }
 
-func (r Run) manifest(apiVersion, kind, name string, rest object) object {
-	rest["apiVersion"], rest["kind"], rest["metadata"] = apiVersion, kind, object{"name": name, "labels": r.labels("")}
+func (r Run) manifest(apiVersion, kind, suffix string, rest object) object {
+	rest["apiVersion"], rest["kind"] = apiVersion, kind
+	rest["metadata"] = object{"name": r.Name + suffix, "labels": r.labels("")}
 	return rest
-}
-
-// secret is immutable, so that applying a second run of one name fails aloud and
-// does not change the token under the first.
-func (r Run) secret(v vault) object {
-	return r.manifest("v1", "Secret", r.Name, object{"immutable": true, "data": v.data})
-}
-
-func (r Run) service() object {
-	return r.manifest("v1", "Service", r.Name+"-coordinator", object{"spec": object{
-		"selector": r.labels("coordinator"), "ports": list{object{"name": "join", "port": port}},
-	}})
-}
-
-func (r Run) coordinatorJob(c *container) object {
-	return r.job(c.role, object{}, c.role, r.podSpec(c))
 }
 
 func (r Run) workersJob(c *container) object {
@@ -153,13 +141,14 @@ func (r Run) workersJob(c *container) object {
 		"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway",
 		"labelSelector": object{"matchLabels": r.labels(c.role)},
 	}}
-	return r.job("workers", object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers}, c.role, pod)
+	return r.job("-workers", object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers}, c.role, pod)
 }
 
 // job never runs a pod again: a new worker could not take up a lost one's buyers.
-func (r Run) job(name string, spec object, role string, pod object) object {
-	spec["backoffLimit"], spec["template"] = 0, object{"metadata": object{"labels": r.labels(role)}, "spec": pod}
-	return r.manifest("batch/v1", "Job", r.Name+"-"+name, object{"spec": spec})
+func (r Run) job(suffix string, spec object, role string, pod object) object {
+	spec["backoffLimit"] = 0
+	spec["template"] = object{"metadata": object{"labels": r.labels(role)}, "spec": pod}
+	return r.manifest("batch/v1", "Job", suffix, object{"spec": spec})
 }
 
 func (r Run) podSpec(c *container) object {

@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/testutil/remotetest"
 )
 
@@ -167,7 +168,8 @@ func TestWhatWouldFailInTheClusterIsRefusedAtOnce(t *testing.T) {
 		good + "--secret-flags nothing":   "--secret-flags: open nothing",
 	} {
 		refused := kube(t, strings.Fields(arguments)...).Exits(2)
-		if refused.Says(want); refused.Stdout() != "" {
+		refused.Says(want)
+		if refused.Stdout() != "" {
 			t.Errorf("%s printed manifests", arguments)
 		}
 	}

@@ -16,7 +16,8 @@ func TestRemoteWorkersRunAFlowAndMeetAtItsBarrier(t *testing.T) {
 	t.Parallel()
 	var logins, sold atomic.Int64
 	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch _, anonymous := r.Cookie("session"); {
+		_, anonymous := r.Cookie("session")
+		switch {
 		case r.URL.Path == "/login":
 			http.SetCookie(w, &http.Cookie{Name: "session", Value: fmt.Sprint(logins.Add(1))})
 		case anonymous != nil || logins.Load() < 20:

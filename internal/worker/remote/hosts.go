@@ -138,7 +138,8 @@ func (c *Hosts) vacate(s *joinedHost) {
 }
 
 func (c *Hosts) tellRefusal(from net.Addr, reason error) {
-	switch n := c.refusals.Add(1); {
+	n := c.refusals.Add(1)
+	switch {
 	case c.life.Err() != nil:
 	case n <= mostRefusalsTold:
 		c.options.logf("refused %s: %v", from, reason)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/launch"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -54,7 +55,7 @@ func (h Host) reach(ctx context.Context) (*link, error) {
 	deadline := time.Now().Add(h.JoinTimeout)
 	for first := true; ; first = false {
 		l, err := h.knock(ctx)
-		if _, final := errors.AsType[refusal](err); err == nil || final {
+		if err == nil || conn.Is[refusal](err) {
 			return l, err
 		}
 		if time.Now().After(deadline) {
@@ -76,10 +77,10 @@ func (h Host) knock(ctx context.Context) (*link, error) {
 	}
 	l := newLink(ctx, socket, tls.Client(socket, h.Credentials.config))
 	err = l.handshake()
-	if _, other := errors.AsType[*tls.CertificateVerificationError](err); other {
+	if conn.Is[*tls.CertificateVerificationError](err) {
 		return nil, refusal(fmt.Sprintf("the server at %s does not know this %s: give both ends the same one, and check the address", h.Address, TokenVariable))
 	}
-	if _, other := errors.AsType[tls.RecordHeaderError](err); other {
+	if conn.Is[tls.RecordHeaderError](err) {
 		return nil, refusal(fmt.Sprintf("the server at %s is no lockbench coordinator: give --join the address of its --listen", h.Address))
 	}
 	name, _ := os.Hostname()
@@ -115,7 +116,8 @@ func (h Host) serve(l *link) error {
 			probe()
 		case pong:
 			offsets.observe(f.Sent, f.Arrived, clock.Now())
-			if probesLeft--; probesLeft > 0 {
+			probesLeft--
+			if probesLeft > 0 {
 				probe()
 			} else if probesLeft == 0 {
 				current = h.startRelay(l, newSteadyClock(&offsets, clock.Now()))
@@ -126,7 +128,8 @@ func (h Host) serve(l *link) error {
 			}
 		case end:
 			current.stop()
-			current, probesLeft = nil, 0
+			current = nil
+			probesLeft = 0
 			l.post(frame{Kind: ended})
 		case farewell:
 			if f.Text != "" {

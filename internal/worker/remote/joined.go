@@ -35,7 +35,8 @@ func (s *joinedHost) listen() {
 		if s.receive(&f) != nil {
 			return
 		}
-		switch e := s.current.Load(); {
+		e := s.current.Load()
+		switch {
 		case f.Kind == ping:
 			s.post(frame{Kind: pong, Sent: f.Sent, Arrived: clock.Now()})
 		case e == nil || !e.hear(f):

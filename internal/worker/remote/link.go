@@ -115,7 +115,8 @@ var errHungUp = errors.New("it closed the connection")
 
 func (l *link) timed(setDeadline func(time.Time) error, do func() error) error {
 	_ = setDeadline(time.Now().Add(silence)) // fails only once closed, and then so does the rest
-	switch err := do(); {
+	err := do()
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
@@ -130,11 +131,10 @@ func (l *link) timed(setDeadline func(time.Time) error, do func() error) error {
 
 // every repeats something for as long as the link lives.
 func (l *link) every(period time.Duration, do func()) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
+	ticks := time.Tick(period)
 	for {
 		select {
-		case <-ticker.C:
+		case <-ticks:
 			do()
 		case <-l.life.Done():
 			return

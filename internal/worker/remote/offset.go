@@ -116,7 +116,8 @@ func (c *steadyClock) correct(report *wire.Report) (err error) {
 			report.Events = wire.AppendEvent(report.Events, e)
 		}
 	}
-	c.lastRead, c.lastTold = report.Watermark, max(c.lastTold, report.Watermark-c.shift)
+	c.lastRead = report.Watermark
+	c.lastTold = max(c.lastTold, report.Watermark-c.shift)
 	report.Watermark = c.lastTold
 	if report.Done != nil && c.doubted {
 		report.Done.Warnings = append(report.Done.Warnings, doubtWarning)

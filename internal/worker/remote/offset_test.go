@@ -92,7 +92,8 @@ func TestABoundThatTheProbesCannotVouchForIsAWarning(t *testing.T) {
 		w.tell(t, c, nil)
 	}
 	var done wire.Done
-	if w.tell(t, c, &done); !slices.Contains(done.Warnings, doubtWarning) {
+	w.tell(t, c, &done)
+	if !slices.Contains(done.Warnings, doubtWarning) {
 		t.Errorf("the warnings are %q", done.Warnings)
 	}
 }

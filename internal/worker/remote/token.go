@@ -31,7 +31,8 @@ type Credentials struct{ config *tls.Config }
 // for that key and trusts no other, so the token itself never travels.
 func NewCredentials(token string) (Credentials, error) {
 	const remedy = "give the coordinator and every worker the same secret, such as the output of `openssl rand -hex 16`"
-	switch token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff")); {
+	token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff"))
+	switch {
 	case token == "":
 		return Credentials{}, fmt.Errorf("%s is not set: %s", TokenVariable, remedy)
 	case len(token) < shortestToken:

@@ -52,7 +52,8 @@ func (h *holder) enter() strategies.Hold {
 			return strategies.ErrNotHeld // the session may be someone else's by now
 		}
 		released = true
-		if h.depth--; h.depth == 0 {
+		h.depth--
+		if h.depth == 0 {
 			h.holders.CompareAndDelete(h.claim, h)
 			defer h.session.Return()
 		} else if h.Unlock == "" {
