@@ -38,6 +38,7 @@ func (b bench) check() {
 			fmt.Printf("  %s is left out: %s\n", result.Strategy, result.Skipped)
 			continue
 		}
-		report("check of "+result.Strategy+": seconds", seconds, fmt.Sprintf("%d experiments, %s; %.0f s of CPU", result.Experiments, result.Verdict, median(cpu)))
+		report("check of "+result.Strategy+": seconds", seconds,
+			fmt.Sprintf("%d experiments, %s; %.0f s of CPU", result.Experiments, result.Verdict, median(cpu)))
 	}
 }

@@ -20,15 +20,16 @@ func init() { racyshop.Main() }
 func (b bench) checkService() {
 	const base = "http://127.0.0.1:{port}"
 	self := must(os.Executable())
-	get := func(path string) string { return "curl -fsS " + base + path }
+	service := shellescape.QuoteCommand([]string{self, racyshop.Serve, racyshop.Long, "{port}", "{redis}", "{mysql}"})
+	const get = "curl -fsS " + base
 	var seconds []float64
 	var result results.Result
 	for range min(b.rounds, 3) {
 		start := time.Now()
 		cmd := b.command("check --promise stock,one-each,replies --require safe",
-			"--service", shellescape.QuoteCommand([]string{self, racyshop.Serve, racyshop.Long, "{port}", "{redis}", "{mysql}"}),
-			"--url", base+"/buy?user={buyer}", "--sold", racyshop.Bought, "--sold-out", racyshop.SoldOut, "--limit", racyshop.OneEach,
-			"--before", get("/reset?stock={stock}"), "--list-orders", get("/orders"), "--count-stock", get("/stock"))
+			"--service", service, "--url", base+"/buy?user={buyer}",
+			"--sold", racyshop.Bought, "--sold-out", racyshop.SoldOut, "--limit", racyshop.OneEach,
+			"--before", get+"/reset?stock={stock}", "--list-orders", get+"/orders", "--count-stock", get+"/stock")
 		result = firstResult(must(cmd.Output()))
 		seconds = append(seconds, time.Since(start).Seconds())
 	}
@@ -36,5 +37,6 @@ func (b bench) checkService() {
 	if want := 3 * (15 + 1) * 2; result.Experiments != want {
 		log.Fatalf("check ran %d experiments, and not %d", result.Experiments, want)
 	}
-	report("check of a purchase of 15 requests, in seconds", seconds, fmt.Sprintf("target at most 60; %d experiments", result.Experiments))
+	report("check of a purchase of 15 requests, in seconds", seconds,
+		fmt.Sprintf("target at most 60; %d experiments", result.Experiments))
 }

@@ -29,7 +29,8 @@ func (b bench) flow() {
 		s := purchases()
 		return sample{s.rate * flowSteps, s.requests * flowSteps, s.cpu}
 	}
-	b.compare("requests of a flow of four steps / of --url alone", "0.7", requests, b.sales("--url %s/buy?buyer={buyer} --sold placed --clients %d", base, httpConnections))
+	b.compare("requests of a flow of four steps / of --url alone", "0.7", requests,
+		b.sales("--url %s/buy?buyer={buyer} --sold placed --clients %d", base, httpConnections))
 
 	if b.released != "" {
 		released := b
@@ -43,10 +44,12 @@ func (b bench) flow() {
 	if trial.Outcomes.Sold != trial.Attempts {
 		log.Fatalf("lockbench met errors: %v", trial.Errors)
 	}
-	report("50,000 buyers at the barrier: MiB", []float64{peak}, fmt.Sprintf("target 1024; all served in %.1f s", trial.Seconds))
+	report("50,000 buyers at the barrier: MiB", []float64{peak},
+		fmt.Sprintf("target 1024; all served in %.1f s", trial.Seconds))
 	_, short := b.peak(flags + " --duration 3s")
 	_, long := b.peak(flags + " --duration 30s")
-	report("a flow for ten times as long: peak memory", []float64{long / short}, fmt.Sprintf("target 1.5; %.0f against %.0f MiB", long, short))
+	report("a flow for ten times as long: peak memory", []float64{long / short},
+		fmt.Sprintf("target 1.5; %.0f against %.0f MiB", long, short))
 
 	// The last buyer has arrived before the first one's pause is over.
 	b.write("flow.yaml", strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1))

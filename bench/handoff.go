@@ -13,7 +13,8 @@ import (
 func (b bench) ceiling() {
 	for _, c := range []struct{ hold, target string }{{"0", "0.75"}, {"1ms", "0.9"}} {
 		b.compare("handoff, 500 buyers / none, one buyer; hold "+c.hold, c.target,
-			b.sales("--strategy handoff --clients 500 --hold %s", c.hold), b.sales("--strategy none --clients 1 --hold %s", c.hold))
+			b.sales("--strategy handoff --clients 500 --hold %s", c.hold),
+			b.sales("--strategy none --clients 1 --hold %s", c.hold))
 	}
 }
 

@@ -22,7 +22,11 @@ import (
 
 // The benchmarks of lockbench itself.
 
-var peerKeys = []string{"lockbench_benchmarks_1:{0}:stock", "lockbench_benchmarks_1:{0}:orders", "lockbench_benchmarks_1:{0}:fence"}
+var peerKeys = []string{
+	"lockbench_benchmarks_1:{0}:stock",
+	"lockbench_benchmarks_1:{0}:orders",
+	"lockbench_benchmarks_1:{0}:fence",
+}
 
 // peer is a plain client, with stock of its own to sell.
 func (b bench) peer() *redis.Client {
@@ -45,8 +49,9 @@ func (b bench) generator() {
 		rate := 50_000.0 // each run sizes the next, so that it lasts as long as ours
 		return func() sample {
 			requests := math.Round(rate * b.length.Seconds())
-			cmd := exec.Command("redis-benchmark", "-u", b.address(strategies.Redis), "--csv", "-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth),
-				"-n", fmt.Sprintf("%.0f", requests), "evalsha", take, "2", peerKeys[0], peerKeys[1], "", "")
+			cmd := exec.Command("redis-benchmark", "-u", b.address(strategies.Redis), "--csv",
+				"-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth), "-n", fmt.Sprintf("%.0f", requests),
+				"evalsha", take, "2", peerKeys[0], peerKeys[1], "", "")
 			rows := must(csv.NewReader(bytes.NewReader(must(cmd.Output()))).ReadAll())
 			rate = must(strconv.ParseFloat(rows[len(rows)-1][1], 64))
 			return sample{rate, requests, cpuOf(cmd)}
@@ -54,7 +59,8 @@ func (b bench) generator() {
 	}
 	atomic := func(flags string) func() sample { return b.sales("--strategy atomic --clients 500 --hold 0 %s", flags) }
 	b.compare("atomic / redis-benchmark -c 500", "0.9", atomic("--pool 125"), redisBenchmark(500, 1))
-	b.compare("atomic --procs 1 / redis-benchmark -c 500", "0.9", atomic("--procs 1 --pool 500"), redisBenchmark(500, 1))
+	b.compare("atomic --procs 1 / redis-benchmark -c 500", "0.9", atomic("--procs 1 --pool 500"),
+		redisBenchmark(500, 1))
 	b.compare("atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9", atomic("--pipeline"), redisBenchmark(4, 125))
 }
 
@@ -90,7 +96,8 @@ func (b bench) timing() {
 			excess = append(excess, 1000*(trial.Latency[results.LatencyWork].P50Ms-results.Ms(hold)))
 			cpu = append(cpu, *trial.WorkerCPU)
 		}
-		report(fmt.Sprintf("--hold %s: median excess in us", hold), excess, fmt.Sprintf("target 100 us or 10%%; the worker used %.2f cores", median(cpu)))
+		report(fmt.Sprintf("--hold %s: median excess in us", hold), excess,
+			fmt.Sprintf("target 100 us or 10%%; the worker used %.2f cores", median(cpu)))
 	}
 	var delivered, lag []float64
 	for range b.rounds {
@@ -99,7 +106,8 @@ func (b bench) timing() {
 		delivered = append(delivered, trial.AnswersPerSec/rate)
 		lag = append(lag, trial.Latency[results.LatencyLag].P99Ms)
 	}
-	report("open loop at half the ceiling: delivered / asked", delivered, fmt.Sprintf("target 0.98 to 1.02; lag p99 %.2f ms", median(lag)))
+	report("open loop at half the ceiling: delivered / asked", delivered,
+		fmt.Sprintf("target 0.98 to 1.02; lag p99 %.2f ms", median(lag)))
 }
 
 // saving times a sweep of 990 results, in three rounds at most: each takes minutes.
@@ -110,7 +118,8 @@ func (b bench) saving() {
 	}
 	sweep := func(flags string) func() sample {
 		return func() sample {
-			cmd := b.command("--strategy atomic --procs 1 --hold 0,100us,200us --clients " + strings.Join(clients, ",") + flags)
+			cmd := b.command(
+				"--strategy atomic --procs 1 --hold 0,100us,200us --clients " + strings.Join(clients, ",") + flags)
 			start := time.Now()
 			must(cmd.Output())
 			return sample{990 / time.Since(start).Seconds(), 990, cpuOf(cmd)}

@@ -26,7 +26,10 @@ http {
 	server {
 		listen %s backlog=4096;
 		location / { return 200 "order placed\n"; }
-		location = /login { add_header Set-Cookie "session=5f2b9c0e7d41a836; Path=/; HttpOnly"; return 200 "welcome\n"; }
+		location = /login {
+			add_header Set-Cookie "session=5f2b9c0e7d41a836; Path=/; HttpOnly";
+			return 200 "welcome\n";
+		}
 		location = /cart { return 200 '{"data": {"cart": {"id": "c0ffee1234567890", "lines": 1}}}'; }
 	}
 }`
@@ -56,7 +59,8 @@ var wrkTotals = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.
 // wrk runs with one thread and with two, and the faster counts.
 func (b bench) wrk(url string) (best sample) {
 	for _, threads := range []string{"1", "2"} {
-		cmd := exec.Command("wrk", "-t", threads, "-c", strconv.Itoa(httpConnections), "-d", fmt.Sprintf("%.0fs", max(1, b.length.Seconds())), url+"?buyer=1")
+		cmd := exec.Command("wrk", "-t", threads, "-c", strconv.Itoa(httpConnections),
+			"-d", fmt.Sprintf("%.0fs", max(1, b.length.Seconds())), url+"?buyer=1")
 		output := string(must(cmd.Output()))
 		totals := wrkTotals.FindStringSubmatch(output)
 		if totals == nil || strings.Contains(output, "Non-2xx") {
@@ -73,7 +77,8 @@ func (b bench) wrk(url string) (best sample) {
 func (b bench) vegeta(url string) sample {
 	saved := b.write("vegeta", "")
 	workers := strconv.Itoa(httpConnections)
-	attack := exec.Command("vegeta", "attack", "-rate", "0", "-workers", workers, "-max-workers", workers, "-duration", b.length.String(), "-output", saved)
+	attack := exec.Command("vegeta", "attack", "-rate", "0", "-workers", workers, "-max-workers", workers,
+		"-duration", b.length.String(), "-output", saved)
 	attack.Stdin = strings.NewReader("GET " + url + "?buyer=1\n")
 	must(attack.Output())
 	var totals struct{ Requests, Throughput float64 }

@@ -19,8 +19,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/process"
@@ -63,8 +61,10 @@ func main() {
 		name string
 		run  func()
 	}{
-		{"generator", b.generator}, {"http", b.http}, {"flow", b.flow}, {"overhead", b.overhead}, {"ceiling", b.ceiling}, {"rivals", b.rivals},
-		{"designs", b.designs}, {"target", b.target}, {"timing", b.timing}, {"memory", b.memory}, {"million", b.million}, {"saving", b.saving},
+		{"generator", b.generator}, {"http", b.http}, {"flow", b.flow}, {"overhead", b.overhead},
+		{"ceiling", b.ceiling}, {"rivals", b.rivals},
+		{"designs", b.designs}, {"target", b.target}, {"timing", b.timing}, {"memory", b.memory},
+		{"million", b.million}, {"saving", b.saving},
 		{"check-service", b.checkService},
 		{"check", b.check},
 	} {
@@ -102,7 +102,8 @@ func (b bench) write(name, text string) string {
 
 // command takes flags that are split at spaces, and then any that are not.
 func (b bench) command(flags string, more ...string) *exec.Cmd {
-	more = append(more, "--format=json", "--redis", b.address(strategies.Redis), "--redlock", b.address(strategies.Redlock))
+	more = append(more, "--format=json", "--redis", b.address(strategies.Redis),
+		"--redlock", b.address(strategies.Redlock))
 	return exec.Command(b.binary, append(strings.Fields(flags), more...)...)
 }
 
@@ -161,7 +162,8 @@ func (b bench) compare(name, target string, ours, theirs func() sample) {
 }
 
 func report(name string, values []float64, remark string) {
-	fmt.Printf("  %-52s %8.3f (%.3f to %.3f)  %s\n", name, median(values), slices.Min(values), slices.Max(values), remark)
+	fmt.Printf("  %-52s %8.3f (%.3f to %.3f)  %s\n", name, median(values), slices.Min(values), slices.Max(values),
+		remark)
 }
 
 func median(values []float64) float64 {

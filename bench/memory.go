@@ -22,13 +22,15 @@ func (b bench) memory() {
 				peaks = append(peaks, peak)
 				seconds = append(seconds, trial.Seconds)
 			}
-			report(fmt.Sprintf("%s, %d buyers: MiB", strategy, clients), peaks, fmt.Sprintf("all served in %.2f s", median(seconds)))
+			report(fmt.Sprintf("%s, %d buyers: MiB", strategy, clients), peaks,
+				fmt.Sprintf("all served in %.2f s", median(seconds)))
 		}
 	}
 	for _, flags := range []string{"", "--ttl 300ms --during pause@200ms,crash@900ms+100ms,reset@1500ms"} {
 		_, short := b.peak("--strategy handoff --hold 0 --duration 3s " + flags)
 		_, long := b.peak("--strategy handoff --hold 0 --duration 30s " + flags)
-		report("ten times as long: peak memory", []float64{long / short}, fmt.Sprintf("target 1.5; %.0f against %.0f MiB %s", long, short, flags))
+		report("ten times as long: peak memory", []float64{long / short},
+			fmt.Sprintf("target 1.5; %.0f against %.0f MiB %s", long, short, flags))
 	}
 }
 

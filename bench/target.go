@@ -31,14 +31,19 @@ func (b bench) target() {
 			sized := firstResult(must(b.command("capacity --target 20 --strategy " + c.flags + c.store).Output()))
 			predicted := sized.Capacity.Target.Ceilings.With(c.instances)
 			// Under skew, the other items sell too fast until the buyers have piled up at the most popular one.
-			sale := fmt.Sprintf("--strategy %s --procs %d --clients 120 --warmup 8s --duration 6s%s", c.flags, c.instances, c.store)
+			sale := fmt.Sprintf("--strategy %s --procs %d --clients 120 --warmup 8s --duration 6s%s", c.flags,
+				c.instances, c.store)
 			measured := firstTrial(b.command(sale)).AnswersPerSec
 			ratios = append(ratios, predicted.PerSec/measured)
 			predictions = append(predictions, predicted.PerSec)
 			rates = append(rates, measured)
 			limit = predicted.Limit
 		}
-		report(fmt.Sprintf("%s --procs %d", c.flags, c.instances), ratios,
-			fmt.Sprintf("predicted / measured, target 0.85 to 1.15; %s; %.0f against %.0f a second", limit, median(predictions), median(rates)))
+		report(
+			fmt.Sprintf("%s --procs %d", c.flags, c.instances),
+			ratios,
+			fmt.Sprintf("predicted / measured, target 0.85 to 1.15; %s; %.0f against %.0f a second",
+				limit, median(predictions), median(rates)),
+		)
 	}
 }

@@ -61,14 +61,19 @@ func TestHalfOfASpikeArrivesInItsFirstTenthAndTheRestEverMoreThinly(t *testing.T
 		t.Errorf("the middle buyer arrives at %v", got)
 	}
 	for n := 1.0; n < 100; n++ {
-		if before, at, after := SpikeArrival((n-1)/100), SpikeArrival(n/100), SpikeArrival((n+1)/100); after-at <= at-before {
+		if before, at, after := SpikeArrival(
+			(n-1)/100,
+		), SpikeArrival(n/100), SpikeArrival((n+1)/100); after-at <= at-before {
 			t.Fatalf("the gaps shrink at buyer %v", n)
 		}
 	}
 }
 
 func TestASurgeMultipliesTheArrivalsForItsLength(t *testing.T) {
-	surges := Surges{{At: time.Second, Length: time.Second, Factor: 4}, {At: 3 * time.Second, Length: 2 * time.Second, Factor: 1.5}}
+	surges := Surges{
+		{At: time.Second, Length: time.Second, Factor: 4},
+		{At: 3 * time.Second, Length: 2 * time.Second, Factor: 1.5},
+	}
 	var bySecond [6]int
 	for at := range EvenArrivals(100, 0.5, surges.Stretch(6*time.Second)) {
 		bySecond[surges.Compress(at)/time.Second]++

@@ -98,15 +98,17 @@ const (
 	Answered                   // value: the Outcome
 	Asking                     // value: the number of the lock that it now waits for, where that is not the item's
 	Named                      // value: the number, from 1, of the person whom it buys for at a service
-	Routed                     // value: the service's instance, from 1, that it asks; the first unless this says otherwise
-	Cancelled                  // an order was given back, perhaps after its attempt; value: the person, negated if the service did not confirm it
-	Untimed                    // it ended before the request that a rush times, so it has no latency
-	Retried                    // it repeats an attempt that got no answer; value: the buyer of the first attempt
-	Looking                    // comes just before the arrival of an attempt that only reads the stock
-	Filled                     // value: how many permits of a semaphore its coming hold has beside its own
-	Resumed                    // it goes on after a pause; value: the pause's nanoseconds
-	Holding                    // its buyer walks away after a step that may have taken a unit
-	Operated                   // an operation begins, perhaps after its attempt; value: 256 times the person, plus its number
+	// value: the service's instance, from 1, that it asks; the first unless this says otherwise
+	Routed
+	// an order was given back, perhaps after its attempt; value: the person, negated if the service did not confirm it
+	Cancelled
+	Untimed  // it ended before the request that a rush times, so it has no latency
+	Retried  // it repeats an attempt that got no answer; value: the buyer of the first attempt
+	Looking  // comes just before the arrival of an attempt that only reads the stock
+	Filled   // value: how many permits of a semaphore its coming hold has beside its own
+	Resumed  // it goes on after a pause; value: the pause's nanoseconds
+	Holding  // its buyer walks away after a step that may have taken a unit
+	Operated // an operation begins, perhaps after its attempt; value: 256 times the person, plus its number
 )
 
 // The values of a Released step.

@@ -31,7 +31,14 @@ func (p Purchase) Sell(ctx context.Context, a *Attempt) (Outcome, error) {
 	if p.Locker == nil {
 		return p.trade(context.WithoutCancel(ctx), a, nil)
 	}
-	request := strategies.Request{Key: a.Key, Owner: a.ID, Shared: a.Reads, Wait: a.Wait, Seed: a.Seed, OnWait: func() { a.Tell(Waiting, 0) }}
+	request := strategies.Request{
+		Key:    a.Key,
+		Owner:  a.ID,
+		Shared: a.Reads,
+		Wait:   a.Wait,
+		Seed:   a.Seed,
+		OnWait: func() { a.Tell(Waiting, 0) },
+	}
 	hold, err := p.Locker.Acquire(ctx, request)
 	if errors.Is(err, strategies.ErrNotAcquired) || err != nil && ctx.Err() != nil {
 		return GaveUp, nil //nolint:nilerr // an outcome, not a failure
@@ -79,7 +86,8 @@ func (p Purchase) fill(ctx context.Context, a *Attempt, first strategies.Hold) (
 		return err
 	}}
 	for i := range a.MorePermits {
-		hold, err := p.Locker.Acquire(ctx, strategies.Request{Key: a.Key, Owner: a.ID + "-" + strconv.Itoa(i), Wait: fillWait})
+		hold, err := p.Locker.Acquire(ctx,
+			strategies.Request{Key: a.Key, Owner: a.ID + "-" + strconv.Itoa(i), Wait: fillWait})
 		if err != nil {
 			return strategies.Hold{}, errors.Join(err, all.Release(ctx))
 		}

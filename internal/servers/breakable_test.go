@@ -113,10 +113,17 @@ func TestASQLServerForgetsWhatEachBreakageShouldAndNoMore(t *testing.T) {
 			}
 			count := func() (rows int64) {
 				t.Helper()
-				must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Row(ctx, "SELECT COUNT(*) FROM orders").Scan(&rows) }))
+				must(
+					t,
+					pool.With(
+						ctx,
+						func(s *sqlconn.Session) error { return s.Row(ctx, "SELECT COUNT(*) FROM orders").Scan(&rows) },
+					),
+				)
 				return rows
 			}
-			must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Create(ctx, "orders", "n INT") }), service.ConfirmCommits(ctx), write())
+			must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Create(ctx, "orders", "n INT") }),
+				service.ConfirmCommits(ctx), write())
 			undergo(t, service, servers.Restart)
 			if rows := count(); rows != 1 {
 				t.Fatalf("a restart left %d rows of 1", rows)

@@ -34,7 +34,8 @@ func (e ensembleDriver) normalize(address string, _ bool) (string, error) {
 func (e ensembleDriver) reroute(address string, via Via) (string, error) {
 	list, err := e.parse(address)
 	if list.Scheme == "https" {
-		return "", NotAtHand("network faults and --add-rtt go through a TCP proxy, so they work only with an etcd on plain http://")
+		return "", NotAtHand(
+			"network faults and --add-rtt go through a TCP proxy, so they work only with an etcd on plain http://")
 	}
 	for i := 0; i < len(list.Hosts) && err == nil; i++ {
 		list.Hosts[i], err = via(list.Hosts[i])

@@ -33,7 +33,12 @@ func installedReplicated(t *testing.T, kind strategies.Server) recipe {
 }
 
 // startTestEnsemble runs three nodes if there is to be a failover.
-func startTestEnsemble(t *testing.T, kind strategies.Server, server recipe, breakages ...Breakage) (*deployment, *Service) {
+func startTestEnsemble(
+	t *testing.T,
+	kind strategies.Server,
+	server recipe,
+	breakages ...Breakage,
+) (*deployment, *Service) {
 	t.Helper()
 	driver := drivers[kind].(ensembleDriver)
 	driver.find = func() (recipe, error) { return server, nil }
@@ -46,7 +51,13 @@ func startTestEnsemble(t *testing.T, kind strategies.Server, server recipe, brea
 }
 
 func sessionLockEnv(service *Service) strategies.Env {
-	return strategies.Env{Servers: service.Addresses, Namespace: "lockbench_mine_1", Items: 1, Contenders: 1, TTL: 10 * time.Minute}
+	return strategies.Env{
+		Servers:    service.Addresses,
+		Namespace:  "lockbench_mine_1",
+		Items:      1,
+		Contenders: 1,
+		TTL:        10 * time.Minute,
+	}
 }
 
 // takeSessionLock opens a process's client and asks for the lock.
@@ -67,7 +78,8 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 			t.Run(fmt.Sprintf("%s of %d", strategy.Name, size), func(t *testing.T) {
 				t.Parallel()
 				e, service := startTestEnsemble(t, strategy.Needs, installedReplicated(t, strategy.Needs), breakages...)
-				if info := service.Info; info.Nodes != size || info.Origin != results.OriginPrivate || !*info.Durable || !strings.HasPrefix(info.Version, "3.") {
+				if info := service.Info; info.Nodes != size || info.Origin != results.OriginPrivate || !*info.Durable ||
+					!strings.HasPrefix(info.Version, "3.") {
 					t.Errorf("it is described as %+v", info)
 				}
 				expectLoopbackOnly(t, e)
@@ -84,13 +96,16 @@ func TestALockOutlivesItsServersBreakage(t *testing.T) {
 					if _, err := service.Undergo(t.Context(), breakage); err != nil {
 						t.Fatal(err)
 					}
-					if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want || leader.Running() == struck {
-						t.Errorf("%d are running, and the leader was spared: %v", len(e.running()), leader.Running() == struck)
+					if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want ||
+						leader.Running() == struck {
+						t.Errorf("%d are running, and the leader was spared: %v", len(e.running()),
+							leader.Running() == struck)
 					}
 					if err := service.Ping(t.Context()); err != nil {
 						t.Errorf("Ping: %v", err)
 					}
-					if _, err := takeSessionLock(t, strategy, sessionLockEnv(service)); !errors.Is(err, strategies.ErrNotAcquired) {
+					if _, err := takeSessionLock(t, strategy,
+						sessionLockEnv(service)); !errors.Is(err, strategies.ErrNotAcquired) {
 						t.Errorf("a rival got %v", err)
 					}
 				}
@@ -128,7 +143,8 @@ func expectLoopbackOnly(t *testing.T, e *deployment) {
 		ipv6, _ := os.ReadFile(proc + "net/tcp6")
 		ports := 0
 		for line := range strings.Lines(string(ipv4) + string(ipv6)) {
-			if fields := strings.Fields(line); len(fields) > 9 && fields[3] == listening && open["socket:["+fields[9]+"]"] {
+			if fields := strings.Fields(line); len(fields) > 9 && fields[3] == listening &&
+				open["socket:["+fields[9]+"]"] {
 				ports++
 				if !strings.HasPrefix(fields[1], localhost) {
 					t.Errorf("a member listens on %s", fields[1])
@@ -143,7 +159,8 @@ func expectLoopbackOnly(t *testing.T, e *deployment) {
 
 func joinReplicated(t *testing.T, kind strategies.Server, address string, tlsCA []byte) (*Service, error) {
 	t.Helper()
-	service, err := NewFleet("", Options{Given: map[strategies.Server]string{kind: address}, TLSCA: tlsCA}).Get(t.Context(), kind)
+	service, err := NewFleet("",
+		Options{Given: map[strategies.Server]string{kind: address}, TLSCA: tlsCA}).Get(t.Context(), kind)
 	if err == nil {
 		t.Cleanup(service.Close)
 	}
@@ -152,7 +169,8 @@ func joinReplicated(t *testing.T, kind strategies.Server, address string, tlsCA 
 
 func expectAdvice(t *testing.T, err error, advice string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), advice) || strings.Contains(err.Error(), "s3cret") || strings.Contains(err.Error(), "\n") {
+	if err == nil || !strings.Contains(err.Error(), advice) || strings.Contains(err.Error(), "s3cret") ||
+		strings.Contains(err.Error(), "\n") {
 		t.Errorf("got %v, want one line with %q and no password", err, advice)
 	}
 	t.Log(err)

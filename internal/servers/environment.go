@@ -28,8 +28,8 @@ func (n *node) run(variable, program string, arguments ...string) *exec.Cmd {
 
 // postgresClientVariable matches those that can keep a client from a private PostgreSQL,
 // or send it to another server, whatever its address says.
-var postgresClientVariable = regexp.MustCompile(
-	`^PG(SERVICE|SSL|GSS|REQUIRE|(HOSTADDR|OPTIONS|CHANNELBINDING|TARGETSESSIONATTRS|M..PROTOCOLVERSION|CONNECT_TIMEOUT|TZ)=)`)
+var postgresClientVariable = regexp.MustCompile(`^PG(SERVICE|SSL|GSS|REQUIRE|M(IN|AX)PROTOCOLVERSION=|` +
+	`(HOSTADDR|OPTIONS|CHANNELBINDING|TARGETSESSIONATTRS|CONNECT_TIMEOUT|TZ)=)`)
 
 // postgresClients takes those variables out of this process while it runs a
 // private PostgreSQL, and so out of the workers, adapters, services and commands that it

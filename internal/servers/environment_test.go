@@ -13,10 +13,22 @@ import (
 
 // usersSettings are meant for other servers, and each would break a private one or its clients.
 var usersSettings = []string{
-	"LANG=xx_XX.UTF-8", "LC_ALL=xx_XX.UTF-8", "LC_COLLATE=xx_XX.UTF-8",
-	"PGSSLROOTCERT=system", "PGSSLCERT=/absent.crt", "PGSERVICE=production", "PGTARGETSESSIONATTRS=standby", "PGCHANNELBINDING=require",
-	"PGREQUIREAUTH=gss", "PGOPTIONS=-c absent=1", "PGTZ=Nowhere/Town", "PGPORT=none", "PGDATESTYLE=none", "PGCLIENTENCODING=none",
-	"MYSQL_PWD=another", "MYSQLD_BOOTSTRAP=/absent",
+	"LANG=xx_XX.UTF-8",
+	"LC_ALL=xx_XX.UTF-8",
+	"LC_COLLATE=xx_XX.UTF-8",
+	"PGSSLROOTCERT=system",
+	"PGSSLCERT=/absent.crt",
+	"PGSERVICE=production",
+	"PGTARGETSESSIONATTRS=standby",
+	"PGCHANNELBINDING=require",
+	"PGREQUIREAUTH=gss",
+	"PGOPTIONS=-c absent=1",
+	"PGTZ=Nowhere/Town",
+	"PGPORT=none",
+	"PGDATESTYLE=none",
+	"PGCLIENTENCODING=none",
+	"MYSQL_PWD=another",
+	"MYSQLD_BOOTSTRAP=/absent",
 }
 
 // The test runs in a process of its own, so that the others can run beside it.

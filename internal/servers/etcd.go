@@ -61,7 +61,10 @@ func connectEtcd(ctx context.Context, host hostlist.List, tlsCA []byte) (*Servic
 }
 
 // askEtcd needs no quorum, and uses the client's connection; the client's own Status makes another.
-func askEtcd(ctx context.Context, client *clientv3.Client) (*etcdserverpb.StatusResponse, []*etcdserverpb.Member, error) {
+func askEtcd(
+	ctx context.Context,
+	client *clientv3.Client,
+) (*etcdserverpb.StatusResponse, []*etcdserverpb.Member, error) {
 	link := client.ActiveConnection()
 	status, statusErr := etcdserverpb.NewMaintenanceClient(link).Status(ctx, &etcdserverpb.StatusRequest{})
 	cluster, clusterErr := etcdserverpb.NewClusterClient(link).MemberList(ctx, &etcdserverpb.MemberListRequest{})
@@ -82,7 +85,8 @@ func sweepEtcd(ctx context.Context, list hostlist.List, tlsCA []byte, run string
 	if _, err := client.Delete(ctx, run, clientv3.WithPrefix()); err != nil {
 		return etcdconn.Explain(err)
 	}
-	page, err := client.Get(ctx, "\x00", clientv3.WithFromKey(), clientv3.WithKeysOnly(), clientv3.WithLimit(etcdKeysSearched))
+	page, err := client.Get(ctx, "\x00", clientv3.WithFromKey(), clientv3.WithKeysOnly(),
+		clientv3.WithLimit(etcdKeysSearched))
 	if errors.Is(err, rpctypes.ErrPermissionDenied) {
 		return nil // the user's role ends at the prefix
 	}
@@ -103,7 +107,8 @@ func sweepEtcd(ctx context.Context, list hostlist.List, tlsCA []byte, run string
 func findEtcd() (recipe, error) {
 	program := findProgram([]string{"etcd"})
 	if program == "" {
-		return recipe{}, NotAtHand("etcd is not installed: install it (apt install etcd-server, brew install etcd), or give --etcd host:port")
+		return recipe{}, NotAtHand(
+			"etcd is not installed: install it (apt install etcd-server, brew install etcd), or give --etcd host:port")
 	}
 	command := func(n *node) (*exec.Cmd, error) {
 		peers := *n.peers

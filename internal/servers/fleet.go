@@ -121,7 +121,8 @@ func (f *Fleet) Close() error {
 			return nil
 		}
 		if err := service.Sweep(ctx, f.run); err != nil {
-			return fmt.Errorf("could not clean up --%s; remove the keys or tables there that have %s in their names: %w",
+			return fmt.Errorf(
+				"could not clean up --%s; remove the keys or tables there that have %s in their names: %w",
 				kind, f.run, err)
 		}
 		return nil

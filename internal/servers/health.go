@@ -77,8 +77,9 @@ func (r reading) String() string {
 	if r.policy == "noeviction" {
 		harm = "refuse everyone's writes"
 	}
-	return fmt.Sprintf("Redis uses %.1f MB of its maxmemory of %.1f MB, and when that is full it will %s (%s); make the sale smaller, raise maxmemory, or use another server",
-		float64(r.used)/megabyte, float64(r.limit)/megabyte, harm, r.policy)
+	return fmt.Sprintf("Redis uses %.1f MB of its maxmemory of %.1f MB, and when that is full it will %s (%s); make "+
+		"the sale smaller, raise maxmemory, or use another server", float64(r.used)/megabyte, float64(r.limit)/megabyte,
+		harm, r.policy)
 }
 
 // Health costs two round trips to each of a user's Redis servers, and nothing otherwise.
@@ -91,7 +92,8 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 			health.Short = "the server is running out of memory: " + r.String()
 		}
 		if r.used == 0 {
-			health.Untold = "Redis does not answer INFO, so lockbench cannot check that the run fits in maxmemory, or notice evictions; allow +info in the user's ACL"
+			health.Untold = "Redis does not answer INFO, so lockbench cannot check that the run fits in maxmemory, " +
+				"or notice evictions; allow +info in the user's ACL"
 		}
 		if r.clockAhead.Abs() > health.ClockAhead.Abs() {
 			health.ClockAhead = r.clockAhead

@@ -30,7 +30,8 @@ func mysqlRemedy(err error) string {
 	case 1040, 1203, 1226:
 		return "close some of its connections or raise its limit"
 	case 1064, 1193:
-		return "the Go driver does not know one of the options after the ?, and sent it as a server variable; leave it out"
+		return "the Go driver does not know one of the options after the ?, and sent it as a server variable; leave " +
+			"it out"
 	}
 	return "check the address, and its ssl-mode (DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY)"
 }

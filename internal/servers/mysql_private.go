@@ -40,7 +40,8 @@ func findMySQL(ctx context.Context, login sqlLogin, replicated bool) (sqlServer,
 		"/usr/local/mysql/bin/mysqld",
 		"/opt/homebrew/opt/mariadb*/bin/mariadbd", "/opt/homebrew/opt/mysql*/bin/mysqld")
 	if program == "" {
-		return nil, NotAtHand("no MySQL or MariaDB server is installed; install mariadb-server or mysql-server, or give --mysql")
+		return nil, NotAtHand(
+			"no MySQL or MariaDB server is installed; install mariadb-server or mysql-server, or give --mysql")
 	}
 	version, err := exec.CommandContext(ctx, program, "--no-defaults", "--version").Output()
 	if err != nil {
@@ -53,7 +54,10 @@ func findMySQL(ctx context.Context, login sqlLogin, replicated bool) (sqlServer,
 	}
 	base := filepath.Dir(filepath.Dir(program))
 	m.installer = findProgram([]string{
-		base + "/bin/mariadb-install-db", base + "/scripts/mariadb-install-db", "mariadb-install-db", "mysql_install_db",
+		base + "/bin/mariadb-install-db",
+		base + "/scripts/mariadb-install-db",
+		"mariadb-install-db",
+		"mysql_install_db",
 	})
 	if m.installer == "" {
 		return nil, NotAtHand("mariadb-install-db is missing; install mariadb-server, or give --mysql")

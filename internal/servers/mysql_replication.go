@@ -42,8 +42,8 @@ func (m mysqlServer) replicationArguments(n *node) []string {
 	}
 	arguments := "--server-id=" + n.port +
 		" --log-bin=binlog --relay-log=relay --binlog-format=ROW --sync-binlog=1 --log-replica-updates" +
-		m.either(" --gtid-mode=ON --enforce-gtid-consistency=ON"+
-			" --plugin-load-add=semisync_source.so --plugin-load-add=semisync_replica.so", "")
+		m.either(" --gtid-mode=ON --enforce-gtid-consistency=ON --plugin-load-add=semisync_source.so "+
+			"--plugin-load-add=semisync_replica.so", "")
 	if runtime.GOOS == "windows" {
 		arguments = strings.ReplaceAll(arguments, ".so", ".dll")
 	}
@@ -92,7 +92,8 @@ func (m mysqlServer) catchUp(ctx context.Context, primary, replica *node) error 
 		return err
 	}
 	return m.awaitTrue(ctx, replica, replicaLags,
-		"SELECT GTID_SUBSET(?, received_transaction_set) FROM performance_schema.replication_connection_status", written)
+		"SELECT GTID_SUBSET(?, received_transaction_set) FROM performance_schema.replication_connection_status",
+		written)
 }
 
 // sequenceOf reads MariaDB's DOMAIN-SERVER-SEQUENCE. It is zero before the first transaction.
@@ -109,7 +110,8 @@ func (m mysqlServer) setSynchronous(ctx context.Context, primary *node, on bool)
 		"GLOBAL rpl_semi_sync_source_wait_point = AFTER_SYNC, "+
 		"GLOBAL rpl_semi_sync_source_enabled = "+strconv.FormatBool(on)))
 	if sqlconn.MySQLCode(err) == unknownVariable {
-		return NotAtHand("a failover with no lag needs MySQL's semisync plugins, which this installation lacks; install them, or use MariaDB")
+		return NotAtHand("a failover with no lag needs MySQL's semisync plugins, which this installation lacks; " +
+			"install them, or use MariaDB")
 	}
 	if err != nil || !on {
 		return err

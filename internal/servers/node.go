@@ -150,7 +150,8 @@ func (n *node) blameRoom(err error) error {
 		return nil
 	}
 	if noRoom.MatchString(err.Error()) {
-		err = fmt.Errorf("the temporary folder %s is too small (%w); set TMPDIR to a folder that has room", os.TempDir(), err)
+		err = fmt.Errorf("the temporary folder %s is too small (%w); set TMPDIR to a folder that has room",
+			os.TempDir(), err)
 	}
 	return cmp.Or(process.CheckRoom(n.dir), err)
 }

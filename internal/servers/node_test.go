@@ -62,20 +62,26 @@ func TestPostgresOnMacOSIsDurableOnlyWithWriteThrough(t *testing.T) {
 		{"on", "off", "fsync_writethrough", mac}: false,
 		{"on", "on", "fdatasync", linux}:         true,
 	} {
-		if durable, settings := disk.durability(); durable != want || strings.Contains(settings, disk.method) != (disk.build == mac) {
+		if durable, settings := disk.durability(); durable != want ||
+			strings.Contains(settings, disk.method) != (disk.build == mac) {
 			t.Errorf("%v: durable is %v, with %q", disk, durable, settings)
 		}
 	}
 	for system, want := range map[string]bool{"darwin": true, "linux": false} {
-		if arguments := postgresArguments("1", system); slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
+		if arguments := postgresArguments("1",
+			system); slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
 			t.Errorf("on %s the arguments are %q", system, arguments)
 		}
 	}
 }
 
 func TestMySQLsOlderWordsAreUsedUpTo8025(t *testing.T) {
-	for version, want := range map[string]bool{"5.7.20": true, "8.0.4-rc": true, "8.0.25": true, "8.0.26": false, "8.0.40-0ubuntu0": false, "8.4.2": false, "9.6.0": false} {
-		if got := beforeMySQL8026.MatchString("/usr/sbin/mysqld  Ver " + version + " for Linux on x86_64"); got != want {
+	for version, want := range map[string]bool{
+		"5.7.20": true, "8.0.4-rc": true, "8.0.25": true,
+		"8.0.26": false, "8.0.40-0ubuntu0": false, "8.4.2": false, "9.6.0": false,
+	} {
+		if got := beforeMySQL8026.MatchString(
+			"/usr/sbin/mysqld  Ver " + version + " for Linux on x86_64"); got != want {
 			t.Errorf("%s: %v", version, got)
 		}
 	}

@@ -81,8 +81,11 @@ func (p postgresServer) install(ctx context.Context, n *node, program string, ar
 	n.cleanups.add(freeMemory)
 	err = runInstaller(ctx, p.command(n, program, arguments...))
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 {
-		return NotAtHand(fmt.Sprintf("PostgreSQL does not run as root, and the user nobody cannot reach %s or %s; set TMPDIR to a folder that anyone can enter, run lockbench as an ordinary user, or give --postgres",
-			filepath.Dir(n.dir), p.folder))
+		return NotAtHand(
+			fmt.Sprintf("PostgreSQL does not run as root, and the user nobody cannot reach %s or %s; set TMPDIR to a "+
+				"folder that anyone can enter, run lockbench as an ordinary user, or give --postgres",
+				filepath.Dir(n.dir), p.folder),
+		)
 	}
 	return err
 }

@@ -30,7 +30,8 @@ func (redisDriver) reroute(address string, via Via) (string, error) {
 	u, _ := url.Parse(address)
 	// Behind Sentinel and in a cluster, the server tells its clients whom to connect to.
 	if err != nil || !target.Single() || u.Scheme != "redis" {
-		return "", NotAtHand("network faults and --add-rtt go through a TCP proxy, so they do not work with TLS, a Unix socket, Sentinel or Cluster")
+		return "", NotAtHand("network faults and --add-rtt go through a TCP proxy, so they do not work with TLS, a " +
+			"Unix socket, Sentinel or Cluster")
 	}
 	u.Host, err = via(u.Host)
 	return u.String(), err

@@ -19,8 +19,8 @@ func (e misfit) Error() string { return string(e) }
 
 const (
 	errClusterNode = misfit("it is a node of a cluster")
-	errKeyProxy    = misfit("it answers PING but hangs up on HELLO, as twemproxy does; such a proxy does not pass on SCAN, WATCH or SUBSCRIBE, " +
-		"which lockbench needs, so give the address of a Redis behind it")
+	errKeyProxy    = misfit("it answers PING but hangs up on HELLO, as twemproxy does; such a proxy does not pass on " +
+		"SCAN, WATCH or SUBSCRIBE, which lockbench needs, so give the address of a Redis behind it")
 )
 
 // explainRedis gives an error its remedy, on one line.
@@ -37,11 +37,13 @@ func explainRedis(err error, target redisconn.Target) error {
 	case fromSentinels && errors.Is(err, redis.Nil):
 		return fmt.Errorf("the sentinels know no master named %q; `SENTINEL MASTERS` lists the names", target.Master)
 	case fromSentinels && (redis.IsAuthError(err) || redis.HasErrorPrefix(err, "AUTH")):
-		remedy = "give the sentinels' own credentials, if they have any, as ?sentinel_username=...&sentinel_password=..."
+		remedy = "give the sentinels' own credentials, if they have any, as " +
+			"?sentinel_username=...&sentinel_password=..."
 	case fromSentinels && redis.HasErrorPrefix(err, "unknown command"):
 		return errors.New("it is not a sentinel; give the sentinels' addresses, or this one as redis://host:port")
 	case redis.HasErrorPrefix(err, "This instance has cluster support disabled"):
-		return errors.New("a list of addresses means a Redis Cluster, but this server is not in one; give one address, or use --redlock for independent servers")
+		return errors.New("a list of addresses means a Redis Cluster, but this server is not in one; give one " +
+			"address, or use --redlock for independent servers")
 	case errors.Is(err, redisconn.ErrNoSlots):
 		remedy = "finish setting it up with `redis-cli --cluster create`"
 	case redis.HasErrorPrefix(err, "SELECT is not allowed"), redis.HasErrorPrefix(err, "DB index is out of range"):

@@ -24,7 +24,8 @@ import (
 )
 
 func redisFleet(address string, ca []byte) *servers.Fleet {
-	return servers.NewFleet("lockbench_test", servers.Options{Given: map[strategies.Server]string{strategies.Redis: address}, TLSCA: ca})
+	return servers.NewFleet("lockbench_test",
+		servers.Options{Given: map[strategies.Server]string{strategies.Redis: address}, TLSCA: ca})
 }
 
 func TestAConfinedGuestCanUseEveryKindOfRedis(t *testing.T) {
@@ -81,14 +82,18 @@ func visitRedis(t *testing.T, setup redisSetup) {
 	})
 	t.Run("every master is warm and has the scripts", func(t *testing.T) { checkRedisWarm(t, setup, config) })
 	for _, config.Pipeline = range []bool{false, true} {
-		t.Run(fmt.Sprint("nothing is resent, pipeline ", config.Pipeline), func(t *testing.T) { checkRedisSendsOnce(t, setup, config) })
-		t.Run(fmt.Sprint("each command is metered once, pipeline ", config.Pipeline), func(t *testing.T) { checkRedisMeter(t, config) })
+		t.Run(fmt.Sprint("nothing is resent, pipeline ", config.Pipeline),
+			func(t *testing.T) { checkRedisSendsOnce(t, setup, config) })
+		t.Run(fmt.Sprint("each command is metered once, pipeline ", config.Pipeline),
+			func(t *testing.T) { checkRedisMeter(t, config) })
 	}
 	var running sync.WaitGroup
-	for _, lock := range []strategies.Strategy{handofflock.Strategy(), redislock.Watchdog(), redislock.Fenced(), redislock.BSM()} {
+	for _, lock := range []strategies.Strategy{handofflock.Strategy(), redislock.Watchdog(), redislock.Fenced(),
+		redislock.BSM()} {
 		running.Go(func() {
 			t.Run(lock.Name, func(t *testing.T) {
-				locktest.Run(t, lock, locktest.Config{Servers: service.Addresses, TLSCA: setup.ca, Pipeline: len(setup.masters) > 1})
+				locktest.Run(t, lock,
+					locktest.Config{Servers: service.Addresses, TLSCA: setup.ca, Pipeline: len(setup.masters) > 1})
 			})
 		})
 	}
@@ -97,12 +102,14 @@ func visitRedis(t *testing.T, setup redisSetup) {
 		if strings.Contains(setup.address, "+sentinel") { // it confirms the master with ROLE, a dangerous command
 			must(t, setup.masters[0].Do(t.Context(), "ACL", "SETUSER", "guest", "+role").Err())
 		}
-		locktest.Run(t, servertest.Nudged(redislock.Rueidis()), locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
+		locktest.Run(t, servertest.Nudged(redislock.Rueidis()),
+			locktest.Config{Servers: service.Addresses, TLSCA: setup.ca})
 	})
 	if len(setup.masters) > 1 {
 		t.Run("keys that move are still read", func(t *testing.T) { moveRedisKeys(t, setup, config) })
 	}
-	t.Run("the sweep removes the run's keys and no others", func(t *testing.T) { checkRedisSweep(t, setup, config, fleet) })
+	t.Run("the sweep removes the run's keys and no others",
+		func(t *testing.T) { checkRedisSweep(t, setup, config, fleet) })
 }
 
 func openRedis(t *testing.T, config redisconn.Config, scripts ...*redis.Script) redis.UniversalClient {
@@ -134,7 +141,8 @@ func checkRedisSendsOnce(t *testing.T, setup redisSetup, config redisconn.Config
 		for _, master := range setup.masters {
 			for line := range strings.Lines(master.ClientList(ctx).Val()) {
 				if strings.Contains(line, "cmd=blpop") {
-					return master.ClientKillByFilter(ctx, "ID", strings.TrimPrefix(strings.Fields(line)[0], "id=")).Err()
+					return master.ClientKillByFilter(ctx, "ID",
+						strings.TrimPrefix(strings.Fields(line)[0], "id=")).Err()
 				}
 			}
 		}
@@ -166,15 +174,18 @@ func moveRedisKeys(t *testing.T, setup redisSetup, config redisconn.Config) {
 	client, ctx := openRedis(t, config), t.Context()
 	from, to := setup.masters[0], setup.masters[1]
 	fromID, toID := from.ClusterMyID(ctx).Val(), to.ClusterMyID(ctx).Val()
-	for key, finish := range map[string]bool{"lockbench_test_{b}": false, "lockbench_test_{f}": true} { // both of the first master
+	// both of the first master
+	for key, finish := range map[string]bool{"lockbench_test_{b}": false, "lockbench_test_{f}": true} {
 		slot := from.ClusterKeySlot(ctx, key).Val()
-		must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", fromID).Err(), from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", toID).Err())
+		must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", fromID).Err(),
+			from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", toID).Err())
 		_, err := to.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 			return errors.Join(pipe.Do(ctx, "ASKING").Err(), pipe.Set(ctx, key, 1, 0).Err())
 		})
 		must(t, err)
 		if finish {
-			must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err(), from.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err())
+			must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err(),
+				from.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err())
 		}
 		_, err = client.Pipelined(ctx, func(pipe redis.Pipeliner) error { return pipe.Get(ctx, key).Err() })
 		must(t, err)
@@ -234,13 +245,15 @@ func TestARedisThatCannotBeUsedIsRefusedInOneLineWithItsRemedy(t *testing.T) {
 		"redis+sentinel://" + master.plain + "/shop":    "it is not a sentinel",
 		"redis+sentinel://" + locked.plain + "/shop":    "sentinel_password=",
 
-		"redis+sentinel://" + locked.plain + "/shop?sentinel_password=s3cret-not":     "sentinel_password=...",
-		"redis+sentinel://guest:s3cret-not@" + sentinel.plain + "/shop":               "check the user and password",
-		"redis+sentinel://" + nobody + ",127.0.0.1:" + servers.SparePort(t) + "/shop": "start it or correct the address",
-		"redis+sentinel://" + nobody + "," + sentinel.plain + "/other":                `no master named "other"`,
+		"redis+sentinel://" + locked.plain + "/shop?sentinel_password=s3cret-not": "sentinel_password=...",
+		"redis+sentinel://guest:s3cret-not@" + sentinel.plain + "/shop":           "check the user and password",
+		"redis+sentinel://" + nobody + ",127.0.0.1:" + servers.SparePort(t) +
+			"/shop": "start it or correct the address",
+		"redis+sentinel://" + nobody + "," + sentinel.plain + "/other": `no master named "other"`,
 	} {
 		_, err := redisFleet(address, nil).Get(t.Context(), strategies.Redis)
-		if text := fmt.Sprint(err); !strings.Contains(text, remedy) || strings.Contains(text, "s3cret") || strings.Contains(text, "\n") {
+		if text := fmt.Sprint(err); !strings.Contains(text, remedy) || strings.Contains(text, "s3cret") ||
+			strings.Contains(text, "\n") {
 			t.Errorf("%s: got %q, want one line with %q", address, text, remedy)
 		}
 	}
@@ -254,11 +267,21 @@ func TestTheSweepFollowsAClusterWhoseGivenNodeHasDied(t *testing.T) {
 	master.do(t, "CLUSTER ADDSLOTSRANGE 0 16383")
 	replica.do(t, "CLUSTER MEET "+spaced(master.plain)+" "+bus)
 	id := master.admin.ClusterMyID(ctx).Val()
-	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error { return replica.admin.ClusterReplicate(ctx, id).Err() }))
-	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error { return master.admin.Set(ctx, "lockbench_test_stock", 1, 0).Err() }))
-	awaitRedisText(t, "keys=1", func(ctx context.Context) *redis.StringCmd { return replica.admin.Info(ctx, "keyspace") })
+	must(
+		t,
+		servers.AwaitRedis(ctx,
+			func(ctx context.Context) error { return replica.admin.ClusterReplicate(ctx, id).Err() }),
+	)
+	must(
+		t,
+		servers.AwaitRedis(ctx,
+			func(ctx context.Context) error { return master.admin.Set(ctx, "lockbench_test_stock", 1, 0).Err() }),
+	)
+	awaitRedisText(t, "keys=1",
+		func(ctx context.Context) *redis.StringCmd { return replica.admin.Info(ctx, "keyspace") })
 	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error {
-		if slots := master.admin.ClusterSlots(ctx).Val(); len(slots) == 0 || len(slots[0].Nodes) < 2 { //nolint:staticcheck // its successor needs Redis 7
+		if slots := master.admin.ClusterSlots(ctx).Val(); len(slots) == 0 ||
+			len(slots[0].Nodes) < 2 { //nolint:staticcheck // its successor needs Redis 7
 			return errors.New("the master does not list its replica")
 		}
 		return nil
@@ -295,7 +318,10 @@ func TestARedisNearItsLimitRefusesARunAndTellsOfEvictions(t *testing.T) {
 		t.Errorf("an idle server is %+v", before)
 	}
 	must(t, service.Fits(ctx, servers.Need{Keys: 100, Connections: 8}))
-	if err := service.Fits(ctx, servers.Need{Keys: 100_000}); !strings.Contains(fmt.Sprint(err), "maxmemory of 4.0 MB, and when that is full it will evict") {
+	if err := service.Fits(
+		ctx,
+		servers.Need{Keys: 100_000},
+	); !strings.Contains(fmt.Sprint(err), "maxmemory of 4.0 MB, and when that is full it will evict") {
 		t.Errorf("got %v", err)
 	}
 	for i := range 500 {

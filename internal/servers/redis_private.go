@@ -14,7 +14,8 @@ import (
 )
 
 // ErrEmbeddedUnbreakable refuses to kill the embedded Redis.
-const ErrEmbeddedUnbreakable = NotAtHand("the embedded Redis runs inside lockbench, so it cannot be killed; install redis-server, and leave out --embedded")
+const ErrEmbeddedUnbreakable = NotAtHand(
+	"the embedded Redis runs inside lockbench, so it cannot be killed; install redis-server, and leave out --embedded")
 
 // snapshotFile is what a Redis saves, and loads when it starts.
 const snapshotFile = "dump.rdb"

@@ -57,8 +57,18 @@ func redisAuthority(t *testing.T, names ...string) (ca []byte, arguments []strin
 	must(t, err)
 	ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 	file := filepath.Join(t.TempDir(), "server.pem")
-	must(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), ca...), 0o600))
-	return ca, []string{"--tls-cert-file", file, "--tls-key-file", file, "--tls-ca-cert-file", file, "--tls-auth-clients", "no"}
+	must(t,
+		os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), ca...), 0o600))
+	return ca, []string{
+		"--tls-cert-file",
+		file,
+		"--tls-key-file",
+		file,
+		"--tls-ca-cert-file",
+		file,
+		"--tls-auth-clients",
+		"no",
+	}
 }
 
 func startPlainRedis(t *testing.T, arguments ...string) redisProcess {
@@ -126,7 +136,8 @@ func sentinelRedis(t *testing.T) redisSetup {
 	sentinel := startSecureRedis(t, tls, "--tls-ca-cert-file", trusted, "--tls-replication", "yes", "--sentinel")
 	sentinel.do(t, "SENTINEL MONITOR shop "+spaced(master.secure)+" 1")
 	sentinel.do(t, "ACL SETUSER watcher on >s3cret2 allchannels +@all")
-	address := fmt.Sprintf("rediss+sentinel://%s@localhost:%s,%s/shop?sentinel_username=watcher&sentinel_password=s3cret2",
+	address := fmt.Sprintf(
+		"rediss+sentinel://%s@localhost:%s,%s/shop?sentinel_username=watcher&sentinel_password=s3cret2",
 		redisGuest, servers.SparePort(t), strings.Replace(sentinel.secure, "127.0.0.1", "localhost", 1))
 	return redisSetup{address, ca, []*redis.Client{master.admin}}
 }
@@ -149,7 +160,8 @@ func clusterRedis(t *testing.T) redisSetup {
 		setup.address, setup.masters = "rediss://"+redisGuest+"@"+node.secure, append(setup.masters, node.admin)
 	}
 	for _, master := range setup.masters {
-		awaitRedisText(t, "cluster_state:ok", func(ctx context.Context) *redis.StringCmd { return master.ClusterInfo(ctx) })
+		awaitRedisText(t, "cluster_state:ok",
+			func(ctx context.Context) *redis.StringCmd { return master.ClusterInfo(ctx) })
 	}
 	return setup
 }

@@ -32,7 +32,9 @@ func sweepRedis(ctx context.Context, client redis.UniversalClient, run string) e
 			return err
 		case err == nil:
 			lastProgress = time.Now()
-		case redis.IsPermissionError(err), time.Since(lastProgress) > settleTimeout, clock.Sleep(ctx, 100*time.Millisecond) != nil:
+		case redis.IsPermissionError(err),
+			time.Since(lastProgress) > settleTimeout,
+			clock.Sleep(ctx, 100*time.Millisecond) != nil:
 			return err
 		}
 	}

@@ -31,7 +31,8 @@ func (redlockDriver) normalize(list string, _ bool) (string, error) {
 		seen[server] = true
 	}
 	if len(seen) < 3 {
-		return "", errors.New("RedLock needs at least three independent servers, and usually five; separate them with commas")
+		return "", errors.New(
+			"RedLock needs at least three independent servers, and usually five; separate them with commas")
 	}
 	return list, nil
 }
@@ -59,7 +60,8 @@ func (d redlockDriver) join(ctx context.Context, list string, tlsCA []byte) (*Se
 // under a restart it is always the first.
 func (redlockDriver) start(ctx context.Context, options Options, breakages []Breakage) (*Service, error) {
 	if len(breakages) == 0 && options.Given[strategies.Redis] != "" {
-		return nil, NotAtHand("give its servers with --redlock, since private ones on loopback cannot be compared with the server of --redis")
+		return nil, NotAtHand("give its servers with --redlock, since private ones on loopback cannot be compared " +
+			"with the server of --redis")
 	}
 	program := realRedis(options)
 	if program == "" && len(breakages) == 0 {

@@ -80,7 +80,8 @@ func (k sqlDriver) connect(ctx context.Context, config sqlconn.Config) (*Service
 func (k sqlDriver) sweep(ctx context.Context, session *sqlconn.Session, run string) error {
 	var table string
 	var ours []string
-	query := "SELECT table_name FROM information_schema.tables WHERE table_name LIKE '%lockbench%' AND table_schema = " + k.schema
+	query := "SELECT table_name FROM information_schema.tables " +
+		"WHERE table_name LIKE '%lockbench%' AND table_schema = " + k.schema
 	err := session.Each(ctx, query, []any{&table}, func() {
 		if run != "" && strings.Contains(table, run) {
 			ours = append(ours, k.quote+strings.ReplaceAll(table, k.quote, k.quote+k.quote)+k.quote)

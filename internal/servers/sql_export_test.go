@@ -13,7 +13,11 @@ import (
 )
 
 // StartSQLHost starts a server to be a guest of: with TLS, and a socket in dir.
-func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key []byte) (_ *Service, dir string, err error) {
+func StartSQLHost(
+	ctx context.Context,
+	kind strategies.Server,
+	certificate, key []byte,
+) (_ *Service, dir string, err error) {
 	k := mysqlDriver
 	if kind == strategies.Postgres {
 		k = postgresSQL
@@ -30,7 +34,13 @@ func StartSQLHost(ctx context.Context, kind strategies.Server, certificate, key 
 				extra := []string{"--ssl-cert=" + certificateFile, "--ssl-key=" + keyFile, "--socket=" + n.path("sock"),
 					"--log-bin=binlog", "--server-id=1"}
 				if kind == strategies.Postgres && err == nil {
-					extra = []string{"--ssl=on", "--ssl_cert_file=" + certificateFile, "--ssl_key_file=" + keyFile, "-k", dir}
+					extra = []string{
+						"--ssl=on",
+						"--ssl_cert_file=" + certificateFile,
+						"--ssl_key_file=" + keyFile,
+						"-k",
+						dir,
+					}
 					err = handToOrdinaryUser(certificateFile, keyFile)
 				}
 				cmd, _ := command(n)
@@ -64,10 +74,17 @@ func StartPgBouncer(t *testing.T, databases string) (string, bool) {
 	}
 	return startTestNode(t, recipe{
 		command: func(n *node) (*exec.Cmd, error) {
-			settings := fmt.Appendf(nil, "[databases]\n%s\n[pgbouncer]\nlisten_addr=127.0.0.1\nlisten_port=%s\nunix_socket_dir=\nauth_type=any\n", databases, n.port)
+			settings := fmt.Appendf(
+				nil,
+				"[databases]\n%s\n[pgbouncer]\n"+
+					"listen_addr=127.0.0.1\nlisten_port=%s\nunix_socket_dir=\nauth_type=any\n",
+				databases,
+				n.port,
+			)
 			cmd := exec.Command(program, n.path("ini"))
 			dropRoot(cmd)
-			return cmd, errors.Join(os.WriteFile(n.path("ini"), settings, 0o600), handToOrdinaryUser(n.dir, n.path("ini")))
+			return cmd, errors.Join(os.WriteFile(n.path("ini"), settings, 0o600),
+				handToOrdinaryUser(n.dir, n.path("ini")))
 		},
 		serves: func(_ context.Context, n *node) (bool, error) {
 			conn, err := net.Dial("tcp", n.Address)

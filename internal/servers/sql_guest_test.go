@@ -36,19 +36,27 @@ type sqlHost struct {
 
 var sqlHosts = []sqlHost{
 	{
-		kind: strategies.MySQL, dialect: sqlconn.MySQL, spare: 151,
+		kind:    strategies.MySQL,
+		dialect: sqlconn.MySQL,
+		spare:   151,
 		account: []string{
-			"CREATE DATABASE shop", "CREATE USER ann IDENTIFIED BY 'se/cret' WITH MAX_USER_CONNECTIONS 7", "GRANT ALL ON shop.* TO ann",
+			"CREATE DATABASE shop",
+			"CREATE USER ann IDENTIFIED BY 'se/cret' WITH MAX_USER_CONNECTIONS 7",
+			"GRANT ALL ON shop.* TO ann",
 		},
 		volatile: "SET GLOBAL innodb_flush_log_at_trx_commit = 2",
-		plain:    "mysql://ann:se%2Fcret@PLACE/shop", verified: "mysql://ann:se%2Fcret@PLACE/shop?ssl-mode=VERIFY_IDENTITY",
-		others: []string{"ann:se/cret@tcp(PLACE)/shop?tls=skip-verify", "ann:se/cret@unix(DIR/sock)/shop"},
+		plain:    "mysql://ann:se%2Fcret@PLACE/shop",
+		verified: "mysql://ann:se%2Fcret@PLACE/shop?ssl-mode=VERIFY_IDENTITY",
+		others:   []string{"ann:se/cret@tcp(PLACE)/shop?tls=skip-verify", "ann:se/cret@unix(DIR/sock)/shop"},
 	},
 	{
-		kind: strategies.Postgres, dialect: sqlconn.Postgres, spare: 97,
+		kind:     strategies.Postgres,
+		dialect:  sqlconn.Postgres,
+		spare:    97,
 		account:  []string{"CREATE USER ann PASSWORD 'se/cret' CONNECTION LIMIT 7", "CREATE DATABASE shop OWNER ann"},
 		volatile: "ALTER ROLE ann SET synchronous_commit = off",
-		plain:    "postgres://ann:se%2Fcret@PLACE/shop", verified: "postgres://ann:se%2Fcret@PLACE/shop?sslmode=require",
+		plain:    "postgres://ann:se%2Fcret@PLACE/shop",
+		verified: "postgres://ann:se%2Fcret@PLACE/shop?sslmode=require",
 		others: []string{
 			"host=127.0.0.1 port=PORT user=ann password=se/cret dbname=shop sslmode=require",
 			"host=DIR port=PORT user=ann password=se/cret dbname=shop",
@@ -79,7 +87,8 @@ func (h sqlHost) test(t *testing.T) {
 	u, _ := url.Parse(private.Addresses[0])
 	fill := strings.NewReplacer("PLACE", u.Host, "PORT", u.Port(), "DIR", dir).Replace
 	join := func(address string, tlsCA []byte) (*servers.Service, func() error, error) {
-		fleet := servers.NewFleet("lockbench_a1", servers.Options{Given: map[strategies.Server]string{h.kind: fill(address)}, TLSCA: tlsCA})
+		fleet := servers.NewFleet("lockbench_a1",
+			servers.Options{Given: map[strategies.Server]string{h.kind: fill(address)}, TLSCA: tlsCA})
 		service, err := fleet.Get(t.Context(), h.kind)
 		return service, fleet.Close, err
 	}
@@ -99,20 +108,25 @@ func (h sqlHost) test(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if info := service.Info; info.Origin != results.OriginGuest || *info.Durable || strings.Contains(fmt.Sprint(info), "cret") ||
-			service.Spare != 6 || service.SpareSetting == "max_connections" {
+		if info := service.Info; info.Origin != results.OriginGuest || *info.Durable ||
+			strings.Contains(fmt.Sprint(info), "cret") ||
+			service.Spare != 6 ||
+			service.SpareSetting == "max_connections" {
 			t.Errorf("got %+v, with %d spare by %s", info, service.Spare, service.SpareSetting)
 		}
-		h.exec(t, fill(h.plain), "CREATE TABLE lockbench_a1_stock (n INT)", "CREATE TABLE lockbenchxa1 (n INT)", "CREATE TABLE lockbench_b2 (n INT)")
+		h.exec(t, fill(h.plain), "CREATE TABLE lockbench_a1_stock (n INT)", "CREATE TABLE lockbenchxa1 (n INT)",
+			"CREATE TABLE lockbench_b2 (n INT)")
 		if err := leave(); err != nil {
 			t.Fatal(err)
 		}
-		h.exec(t, fill(h.plain), "CREATE TABLE lockbench_a1_stock (n INT)", "DROP TABLE lockbenchxa1", "DROP TABLE lockbench_b2")
+		h.exec(t, fill(h.plain), "CREATE TABLE lockbench_a1_stock (n INT)", "DROP TABLE lockbenchxa1",
+			"DROP TABLE lockbench_b2")
 	})
 	if h.kind == strategies.Postgres {
 		t.Run("through PgBouncer", func(t *testing.T) { h.testPooler(t, u) })
 	} else {
-		t.Run("a log of statements is named as the cause of a refused write", func(t *testing.T) { h.testStatementLog(t, private.Addresses[0]) })
+		t.Run("a log of statements is named as the cause of a refused write",
+			func(t *testing.T) { h.testStatementLog(t, private.Addresses[0]) })
 	}
 	t.Run("every form of address connects", func(t *testing.T) {
 		for _, address := range append(h.others, h.verified, h.plain) {
@@ -140,7 +154,8 @@ func (h sqlHost) test(t *testing.T) {
 				tlsCA = stranger
 			}
 			_, leave, err := join(address, tlsCA)
-			if text := fmt.Sprint(err); !strings.Contains(text, remedy) || strings.Contains(text, "cret") || strings.Contains(text, "\n") {
+			if text := fmt.Sprint(err); !strings.Contains(text, remedy) || strings.Contains(text, "cret") ||
+				strings.Contains(text, "\n") {
 				t.Errorf("%s: %v", address, err)
 			}
 			_ = leave()
@@ -172,13 +187,21 @@ func sqlCertificate(t *testing.T) (certificate, key []byte) {
 		t.Fatal(err)
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: rand.Text()}, NotAfter: time.Now().Add(time.Hour), NotBefore: time.Now().Add(-time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+		Subject: pkix.Name{
+			CommonName: rand.Text(),
+		},
+		NotAfter:              time.Now().Add(time.Hour),
+		NotBefore:             time.Now().Add(-time.Hour),
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
 	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
 	if err := errors.Join(certificateErr, keyErr); err != nil {
 		t.Fatal(err)
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	return pem.EncodeToMemory(
+		&pem.Block{Type: "CERTIFICATE", Bytes: certificate},
+	), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 }

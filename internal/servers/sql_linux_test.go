@@ -56,11 +56,13 @@ func TestNothingOfAnSQLServerOutlivesAKilledRun(t *testing.T) {
 			}
 
 			segment := postgresSegment(home)
-			if left := remains(home, segment); len(left) < 2 || host.kind == strategies.Postgres && left[0] != "shared memory" {
+			if left := remains(home, segment); len(left) < 2 ||
+				host.kind == strategies.Postgres && left[0] != "shared memory" {
 				t.Fatalf("a running server shows only as %v", left)
 			}
 			_ = run.Process.Kill()
-			for deadline := time.Now().Add(time.Minute); len(remains(home, segment)) > 0; time.Sleep(50 * time.Millisecond) {
+			for deadline := time.Now().Add(time.Minute); len(remains(home,
+				segment)) > 0; time.Sleep(50 * time.Millisecond) {
 				if time.Now().After(deadline) {
 					t.Fatalf("left behind: %v", remains(home, segment))
 				}

@@ -24,7 +24,8 @@ import (
 func findZooKeeper() (recipe, error) {
 	classPath := findZooKeeperJars()
 	if classPath == "" {
-		return recipe{}, NotAtHand("ZooKeeper is not installed: install it (apt install zookeeper, brew install zookeeper), set ZOOKEEPER_HOME to an unpacked release, or give --zookeeper host:port")
+		return recipe{}, NotAtHand("ZooKeeper is not installed: install it (apt install zookeeper, brew install " +
+			"zookeeper), set ZOOKEEPER_HOME to an unpacked release, or give --zookeeper host:port")
 	}
 	// Homebrew keeps its Java off the PATH, where macOS has a java that only asks for one.
 	names := []string{"/opt/homebrew/opt/openjdk/bin/java", "/usr/local/opt/openjdk/bin/java", "java"}
@@ -33,7 +34,8 @@ func findZooKeeper() (recipe, error) {
 	}
 	java := findProgram(names)
 	if java == "" {
-		return recipe{}, NotAtHand("ZooKeeper needs Java: put java on PATH or set JAVA_HOME, or give --zookeeper host:port")
+		return recipe{}, NotAtHand(
+			"ZooKeeper needs Java: put java on PATH or set JAVA_HOME, or give --zookeeper host:port")
 	}
 	command := func(n *node) (*exec.Cmd, error) {
 		// In the plain locale Java cannot read a path that is not ASCII.
@@ -88,7 +90,9 @@ admin.enableServer=false
 
 // Without this, the logger of Apache's releases prints every request.
 const zookeeperLogback = `<configuration>
-  <appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%msg %ex{1}%n</pattern></encoder></appender>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender">
+    <encoder><pattern>%msg %ex{1}%n</pattern></encoder>
+  </appender>
   <root level="ERROR"><appender-ref ref="out"/></root>
 </configuration>
 `

@@ -21,12 +21,14 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 	t.Parallel()
 	e, private := startTestEnsemble(t, strategies.ZooKeeper, installedReplicated(t, strategies.ZooKeeper))
 	host := e.nodes[0].Address
-	owner, err := zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}, User: "ann", Password: "s3cret"}, time.Hour)
+	owner, err := zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}, User: "ann", Password: "s3cret"},
+		time.Hour)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer owner.Close()
-	for _, node := range []string{"/lockbench_mine_outside", "/shop", "/shop/lockbench_other", "/shop/locks", "/shop/locks/x-lockbench_mine_2"} {
+	for _, node := range []string{"/lockbench_mine_outside", "/shop", "/shop/lockbench_other", "/shop/locks",
+		"/shop/locks/x-lockbench_mine_2"} {
 		if _, err := owner.Create(node, nil, zk.FlagPersistent, owner.ACL); err != nil {
 			t.Fatal(err)
 		}
@@ -37,7 +39,9 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if info := guest.Info; info.Origin != results.OriginGuest || info.Version != private.Info.Version || info.Durable != nil || info.Address[:8] != "ann:***@" {
+		if info := guest.Info; info.Origin != results.OriginGuest || info.Version != private.Info.Version ||
+			info.Durable != nil ||
+			info.Address[:8] != "ann:***@" {
 			t.Errorf("it is described as %+v", info)
 		}
 		if _, err := takeSessionLock(t, zklock.Strategy(), sessionLockEnv(guest)); err != nil {
@@ -46,7 +50,8 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 		if err := guest.Sweep(t.Context(), "lockbench_mine"); err != nil {
 			t.Fatal(err)
 		}
-		for parent, want := range map[string][]string{"/": {"lockbench_mine_outside", "shop", "zookeeper"}, "/shop": {"lockbench_other", "locks"}, "/shop/locks": nil} {
+		for parent, want := range map[string][]string{"/": {"lockbench_mine_outside", "shop", "zookeeper"},
+			"/shop": {"lockbench_other", "locks"}, "/shop/locks": nil} {
 			left, _, err := owner.Children(parent)
 			slices.Sort(left)
 			if err != nil || !slices.Equal(left, want) {
@@ -67,7 +72,8 @@ func TestZooKeeperAsAGuest(t *testing.T) {
 		var refusal error
 		for i := 0; i < 210 && refusal == nil; i++ {
 			var conn *zkconn.Conn
-			if conn, refusal = zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}}, time.Hour); refusal == nil {
+			if conn, refusal = zkconn.Open(t.Context(), hostlist.List{Hosts: []string{host}},
+				time.Hour); refusal == nil {
 				defer conn.Close()
 			}
 		}

@@ -28,11 +28,13 @@ func Strategy() strategies.Strategy {
 		Name:    "etcd",
 		Summary: "etcd's own mutex, with a session for each contender",
 		Explanation: strategies.Explanation{
-			Mechanism: "Each contender writes a key named after its session's lease, and the oldest key holds the lock. " +
-				"A waiter watches only the key before its own, so a release wakes one waiter, in order of arrival. " +
-				"Keep-alives renew the lease, and the key goes when it ends. Leases are whole seconds, and 2s at least on a server with default timing. " +
-				"Mutexes on one session share their key and do not exclude each other, so every contender has a session of its own, made before the sale. " +
-				"After a request with an unknown outcome the lease is revoked; the bare mutex would leave its key to block everyone while the session lives.",
+			Mechanism: "Each contender writes a key named after its session's lease, and the oldest key holds the " +
+				"lock. A waiter watches only the key before its own, so a release wakes one waiter, in order of " +
+				"arrival. Keep-alives renew the lease, and the key goes when it ends. Leases are whole seconds, and " +
+				"2s at least on a server with default timing. Mutexes on one session share their key and do not " +
+				"exclude each other, so every contender has a session of its own, made before the sale. After a " +
+				"request with an unknown outcome the lease is revoked; the bare mutex would leave its key to block " +
+				"everyone while the session lives.",
 			Commands: []string{
 				"Txn: put LOCK/LEASE unless it exists, and get the oldest key under LOCK/; hold if it is the own",
 				"otherwise Range for the key before, and Watch it until it is deleted; repeat until there is none",
@@ -40,11 +42,13 @@ func Strategy() strategies.Strategy {
 				"release: DeleteRange on the own key",
 				"LeaseKeepAlive for each session, at a third of the lease (not counted as a command)",
 			},
-			Breaks: "A holder that is paused or cut off for longer than the lease loses its key and writes alongside the next holder. " +
-				"Re-entry only seems to work: the holder is admitted again, but nothing is counted, so the inner unlock frees the lock while the outer code runs on. " +
-				"Every acquire and release is a write synced to disk.",
-			Instead: "Keep the data in etcd and guard each write with the mutex's IsOwner, or have the store check a rising token, as `fenced` and `handoff` do; the key's revision can be that token. " +
-				"Never lock again what you hold.",
+			Breaks: "A holder that is paused or cut off for longer than the lease loses its key and writes alongside " +
+				"the next holder. Re-entry only seems to work: the holder is admitted again, but nothing is counted, " +
+				"so the inner unlock frees the lock while the outer code runs on. Every acquire and release is a " +
+				"write synced to disk.",
+			Instead: "Keep the data in etcd and guard each write with the mutex's IsOwner, or have the store check a " +
+				"rising token, as `fenced` and `handoff` do; the key's revision can be that token. Never lock again " +
+				"what you hold.",
 			Show: "lockbench faults --strategy etcd --fault slow,pause,nested",
 		},
 		Needs:       strategies.Etcd,

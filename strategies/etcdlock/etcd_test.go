@@ -37,15 +37,20 @@ func TestOnARealServer(t *testing.T) {
 		"it keeps the contract": func(r servertest.Rig) {
 			locktest.Run(r.T, r.Strategy, locktest.Config{Servers: r.Env.Servers})
 		},
-		"the lease is what the server granted":                                 grantedLease,
-		"two mutexes on one session both succeed, so no two owners share one":  func(r servertest.Rig) { sharedSession(r, admin) },
-		"sessions are made before the sale, and replaced once they have ended": func(r servertest.Rig) { endedSessions(r, admin) },
-		"a holder is admitted again, and its inner release frees the lock":     uncountedReentry,
+		"the lease is what the server granted": grantedLease,
+		"two mutexes on one session both succeed, so no two owners share one": func(r servertest.Rig) {
+			sharedSession(r, admin)
+		},
+		"sessions are made before the sale, and replaced once they have ended": func(r servertest.Rig) {
+			endedSessions(r, admin)
+		},
+		"a holder is admitted again, and its inner release frees the lock": uncountedReentry,
 	}))
 }
 
 func grantedLease(r servertest.Rig) {
-	for asked, want := range map[time.Duration]time.Duration{time.Millisecond: 2 * time.Second, 2500 * time.Millisecond: 3 * time.Second} {
+	for asked, want := range map[time.Duration]time.Duration{time.Millisecond: 2 * time.Second,
+		2500 * time.Millisecond: 3 * time.Second} {
 		if got := r.Open(asked).(strategies.Leaser).Lease(); got != want {
 			r.Errorf("asked for %v and got %v, want %v", asked, got, want)
 		}

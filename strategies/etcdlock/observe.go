@@ -33,7 +33,11 @@ func (w observedWatcher) Watch(ctx context.Context, key string, options ...clien
 
 type observedKV struct{ clientv3.KV }
 
-func (kv observedKV) Delete(ctx context.Context, key string, options ...clientv3.OpOption) (*clientv3.DeleteResponse, error) {
+func (kv observedKV) Delete(
+	ctx context.Context,
+	key string,
+	options ...clientv3.OpOption,
+) (*clientv3.DeleteResponse, error) {
 	response, err := kv.KV.Delete(ctx, key, options...)
 	if count, ok := ctx.Value(deletedKey{}).(*int64); ok && err == nil {
 		*count = response.Deleted
@@ -47,12 +51,26 @@ type counter struct {
 	meter atomic.Pointer[strategies.Meter]
 }
 
-func (c *counter) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func (c *counter) call(
+	ctx context.Context,
+	method string,
+	request, reply any,
+	conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker,
+	options ...grpc.CallOption,
+) error {
 	c.meter.Load().Sent(1)
 	return invoke(ctx, method, request, reply, conn, options...)
 }
 
-func (c *counter) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+func (c *counter) stream(
+	ctx context.Context,
+	desc *grpc.StreamDesc,
+	conn *grpc.ClientConn,
+	method string,
+	open grpc.Streamer,
+	options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
 	stream, err := open(ctx, desc, conn, method, options...)
 	if err != nil || method != etcdserverpb.Watch_Watch_FullMethodName {
 		return stream, err

@@ -66,7 +66,8 @@ func (p *sessions) grant(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	p.granted.Store(lease.TTL)
-	renewed, err := concurrency.NewSession(p.client, concurrency.WithLease(lease.ID), concurrency.WithTTL(int(lease.TTL)))
+	renewed, err := concurrency.NewSession(p.client, concurrency.WithLease(lease.ID),
+		concurrency.WithTTL(int(lease.TTL)))
 	if err != nil {
 		return nil, err
 	}

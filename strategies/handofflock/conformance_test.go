@@ -10,9 +10,11 @@ import (
 )
 
 func TestItKeepsTheLockContractOnRedis(t *testing.T) {
-	locktest.Run(t, handofflock.Strategy(), locktest.Config{Servers: servertest.StartReal(t, strategies.Redis).Addresses})
+	locktest.Run(t, handofflock.Strategy(),
+		locktest.Config{Servers: servertest.StartReal(t, strategies.Redis).Addresses})
 }
 
 func TestItKeepsTheLockContractOnTheStandIn(t *testing.T) {
-	locktest.Run(t, handofflock.Strategy(), locktest.Config{Servers: servertest.StartEmbedded(t, strategies.Redis).Addresses})
+	locktest.Run(t, handofflock.Strategy(),
+		locktest.Config{Servers: servertest.StartEmbedded(t, strategies.Redis).Addresses})
 }

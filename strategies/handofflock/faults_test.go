@@ -131,7 +131,8 @@ func TestAnUnreachableServerIsAnErrorAndNotARefusal(t *testing.T) {
 	a := s.actor(longLease)
 	a.cutOff.Store(true)
 	for _, wait := range []time.Duration{0, time.Millisecond} {
-		if _, err := a.Acquire(t.Context(), strategies.Request{Key: s.key, Wait: wait}); err == nil || errors.Is(err, strategies.ErrNotAcquired) {
+		if _, err := a.Acquire(t.Context(), strategies.Request{Key: s.key, Wait: wait}); err == nil ||
+			errors.Is(err, strategies.ErrNotAcquired) {
 			t.Errorf("wait %v: got %v", wait, err)
 		}
 	}
@@ -147,7 +148,8 @@ func TestRequestsThatArriveLateDoNotTouchALaterTurn(t *testing.T) {
 	s.must(a.take().Release())
 	hold := a.take()
 	before := s.admin.Get(t.Context(), s.key).Val()
-	for _, late := range []request{{want: wantWait, ticket: 1}, {want: wantRenew, ticket: 1}, {want: wantLeave, ticket: 2}} {
+	for _, late := range []request{{want: wantWait, ticket: 1}, {want: wantRenew, ticket: 1},
+		{want: wantLeave, ticket: 2}} {
 		_, err := a.ask(s.key, late)
 		if after := s.admin.Get(t.Context(), s.key).Val(); err != nil || after != before {
 			t.Errorf("%+v: %v; %q became %q", late, err, before, after)
@@ -190,7 +192,8 @@ func TestTokensRiseAheadOfTheClockAndStopAtTheLimit(t *testing.T) {
 		}
 		s.must(hold.Release())
 	}
-	if _, err := a.Acquire(t.Context(), strategies.Request{Key: s.key, Wait: time.Hour}); err == nil || !strings.Contains(err.Error(), "used up") {
+	if _, err := a.Acquire(t.Context(), strategies.Request{Key: s.key, Wait: time.Hour}); err == nil ||
+		!strings.Contains(err.Error(), "used up") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -36,7 +36,11 @@ type stage struct {
 
 func newStage(t *testing.T) *stage {
 	t.Parallel()
-	s := &stage{T: t, address: servertest.StartReal(t, strategies.Redis).Addresses[0], key: "lockbench lock {" + rand.Text()}
+	s := &stage{
+		T:       t,
+		address: servertest.StartReal(t, strategies.Redis).Addresses[0],
+		key:     "lockbench lock {" + rand.Text(),
+	}
 	s.admin = s.connect(nil)
 	return s
 }

@@ -132,7 +132,13 @@ func (l *line) startTurn(fence int64, stamp time.Duration) bool {
 	if !l.locker.worthStarting(expiry) {
 		return false
 	}
-	l.turn = &turn{firstFence: fence, fence: fence - 1, expiry: expiry, lost: make(chan struct{}), left: min(l.waiters.Len(), maxTurn)}
+	l.turn = &turn{
+		firstFence: fence,
+		fence:      fence - 1,
+		expiry:     expiry,
+		lost:       make(chan struct{}),
+		left:       min(l.waiters.Len(), maxTurn),
+	}
 	l.pass()
 	l.decide()
 	return true

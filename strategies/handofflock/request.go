@@ -69,7 +69,14 @@ func (l *line) want() string {
 
 func (l *line) send(now time.Duration) {
 	locker := l.locker
-	req := request{want: l.want(), ticket: l.ticket, stamp: now, highestFence: locker.highestFence, stale: l.stale, leavers: l.leavers}
+	req := request{
+		want:         l.want(),
+		ticket:       l.ticket,
+		stamp:        now,
+		highestFence: locker.highestFence,
+		stale:        l.stale,
+		leavers:      l.leavers,
+	}
 	l.inFlight = true
 	l.due = now + locker.heartbeat()
 	l.sent = req.want != wantLeave
@@ -91,8 +98,8 @@ func (l *line) send(now time.Duration) {
 func (l *Locker) ask(key string, req request) (reply, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), max(l.heartbeat(), minTimeout))
 	defer cancel()
-	values, err := queueScript.Run(ctx, l.client, []string{key},
-		l.channel, req.ticket, req.want, int64(req.stamp), l.lease.Microseconds(), maxTurn, req.highestFence).Int64Slice()
+	values, err := queueScript.Run(ctx, l.client, []string{key}, l.channel, req.ticket, req.want, int64(req.stamp),
+		l.lease.Microseconds(), maxTurn, req.highestFence).Int64Slice()
 	if err != nil {
 		return reply{}, err
 	}
@@ -143,7 +150,8 @@ func (l *line) failed(req request, err error) {
 	l.err = fmt.Errorf("handoff: lock %s: %w", l.key, err)
 	l.due = l.locker.now() + min(pause(l.failures), l.locker.heartbeat())
 	switch {
-	case l.locker.closed || isPermanent(err) || conn.Is[redis.Error](err) && l.locker.now()-l.failingSince > l.locker.lease:
+	case l.locker.closed || isPermanent(err) ||
+		conn.Is[redis.Error](err) && l.locker.now()-l.failingSince > l.locker.lease:
 		l.dismissAll(l.err)
 		req.tellLeavers(l.err)
 	case l.failures >= maxFailures:
@@ -171,4 +179,15 @@ func isPermanent(err error) bool {
 }
 
 // passingStates are those of a restart, a failover, a resharding or a busy server.
-var passingStates = []string{"LOADING", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "MOVED", "ASK", "NOREPLICAS", "BUSY", "max number of clients"}
+var passingStates = []string{
+	"LOADING",
+	"READONLY",
+	"MASTERDOWN",
+	"CLUSTERDOWN",
+	"TRYAGAIN",
+	"MOVED",
+	"ASK",
+	"NOREPLICAS",
+	"BUSY",
+	"max number of clients",
+}

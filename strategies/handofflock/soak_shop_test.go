@@ -53,7 +53,14 @@ func runShop(planText string) error {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	env := strategies.Env{Servers: []string{plan.Lock}, Namespace: plan.Store.Namespace, Items: plan.Store.Items, TTL: soakLease, Pool: 4, Contenders: 4}
+	env := strategies.Env{
+		Servers:    []string{plan.Lock},
+		Namespace:  plan.Store.Namespace,
+		Items:      plan.Store.Items,
+		TTL:        soakLease,
+		Pool:       4,
+		Contenders: 4,
+	}
 	locker, err := open(ctx, env)
 	for tries := 1; err != nil && tries < 10; tries++ { // a fault may strike the handshake
 		locker, err = open(ctx, env)
@@ -122,7 +129,8 @@ func (b soakBuyer) buy(ctx context.Context) (sold bool) {
 		err = b.store.Write(ctx, order, reading.Stock-1)
 	}
 	// The store's check would hide a lock that admits two at once, or reuses a token.
-	if released := hold.Release(ctx); errors.Is(err, workload.ErrFenceRefused) && !errors.Is(released, strategies.ErrNotHeld) {
+	if released := hold.Release(ctx); errors.Is(err, workload.ErrFenceRefused) &&
+		!errors.Is(released, strategies.ErrNotHeld) {
 		log.Fatalf("token %d was refused within its lease; its release returned %v", hold.Fence, released)
 	}
 	return err == nil

@@ -50,7 +50,11 @@ func TestASaleSurvivesRandomKillsPausesAndCutConnections(t *testing.T) {
 	t.Log("seed", seed)
 	s.random = rand.New(rand.NewPCG(seed, 0))
 	s.plan = soakPlan{Lock: s.address, Store: workload.StoreConfig{
-		Address: servertest.StartReal(t, strategies.Redis).Addresses[0], Namespace: "lockbench_soak", Items: 2, Stock: 1 << 40, Connections: 2,
+		Address:     servertest.StartReal(t, strategies.Redis).Addresses[0],
+		Namespace:   "lockbench_soak",
+		Items:       2,
+		Stock:       1 << 40,
+		Connections: 2,
 	}}
 	ledger, err := redisstore.OpenLedger(t.Context(), s.plan.Store)
 	s.must(err)

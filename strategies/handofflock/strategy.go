@@ -14,20 +14,23 @@ func Strategy() strategies.Strategy {
 		Name:    "handoff",
 		Summary: "a queued, renewed, reentrant and fenced lock that passes straight to the next waiter",
 		Explanation: strategies.Explanation{
-			Mechanism: "Processes queue in one Redis key, and the first process has the lock. During its turn it serves the buyers who were waiting in it when " +
-				"the turn began. They follow one another with no round trip to Redis, each with a new fencing token. Then one script moves the process " +
-				"to the back of the queue and wakes only the next one. A process keeps its turn or its place by heartbeats, so a dead process and all " +
-				"its waiters are gone within one lease.",
+			Mechanism: "Processes queue in one Redis key, and the first process has the lock. During its turn it " +
+				"serves the buyers who were waiting in it when the turn began. They follow one another with no round " +
+				"trip to Redis, each with a new fencing token. Then one script moves the process to the back of the " +
+				"queue and wakes only the next one. A process keeps its turn or its place by heartbeats, so a dead " +
+				"process and all its waiters are gone within one lease.",
 			Commands: []string{
 				"SUBSCRIBE channel (once for each process)",
 				"EVALSHA queue wait: take the lock and a block of tokens, or a place in the queue",
 				"EVALSHA queue renew, or wait again: every third of the lease",
 				"EVALSHA queue leave, or wait for another turn: grants the next process and PUBLISHes to it",
 			},
-			Breaks: "A pause or partition longer than the lease, a failover or an empty restart still admits a second " +
-				"holder. The data stays right only because the store checks the token, on the read as well as the write.",
-			Instead: "Use atomic if the whole change fits in one script or statement. Use etcd or zookeeper if the lock must survive the loss of a server.",
-			Show:    "lockbench faults --strategy handoff,watchdog --fault pause,crash",
+			Breaks: "A pause or partition longer than the lease, a failover or an empty restart still admits a " +
+				"second holder. The data stays right only because the store checks the token, on the read as well as " +
+				"the write.",
+			Instead: "Use atomic if the whole change fits in one script or statement. Use etcd or zookeeper if the " +
+				"lock must survive the loss of a server.",
+			Show: "lockbench faults --strategy handoff,watchdog --fault pause,crash",
 		},
 		Needs:     strategies.Redis,
 		Reentrant: true, Renewed: true, Fenced: true,
@@ -64,7 +67,11 @@ func (b benchLocker) Acquire(ctx context.Context, req strategies.Request) (strat
 	if err != nil {
 		return strategies.Hold{}, err
 	}
-	return strategies.Hold{Release: func(context.Context) error { return hold.Release() }, Fence: hold.fence, Fenced: true}, nil
+	return strategies.Hold{
+		Release: func(context.Context) error { return hold.Release() },
+		Fence:   hold.fence,
+		Fenced:  true,
+	}, nil
 }
 
 func (b benchLocker) Close() error { return errors.Join(b.locker.Close(), b.locker.client.Close()) }

@@ -27,7 +27,8 @@ func TestATurnServesThoseWhoWaitedWithoutARoundTripAndThenMovesOn(t *testing.T) 
 			order = append(order, b.queue(t.Context())) // too late for this turn
 		}
 		if i == 2 && (b.requests.Load() != 1 || c.requests.Load() != 1) {
-			t.Errorf("the waiting processes sent %d and %d requests, want one each", b.requests.Load(), c.requests.Load())
+			t.Errorf("the waiting processes sent %d and %d requests, want one each", b.requests.Load(),
+				c.requests.Load())
 		}
 	}
 	s.must(hold.Release())
@@ -87,7 +88,8 @@ func TestACallerWhoTriesOnceLeavesNoEntry(t *testing.T) {
 	s := newStage(t)
 	s.actor(longLease).take()
 	rival := s.actor(longLease)
-	if _, err := rival.try(); !errors.Is(err, strategies.ErrNotAcquired) || s.entries() != 1 || rival.requests.Load() != 1 {
+	if _, err := rival.try(); !errors.Is(err, strategies.ErrNotAcquired) || s.entries() != 1 ||
+		rival.requests.Load() != 1 {
 		t.Errorf("got %v, %d entries, %d requests", err, s.entries(), rival.requests.Load())
 	}
 }
@@ -172,7 +174,8 @@ func TestAKeyThatIsNoLockIsReportedAndLeftAlone(t *testing.T) {
 	for _, value := range []string{"precious", "42", "42 apples"} {
 		s.must(s.admin.Set(t.Context(), s.key, value, 0).Err())
 		_, err := a.Acquire(t.Context(), strategies.Request{Key: s.key, Wait: time.Hour})
-		if err == nil || !strings.Contains(err.Error(), "other than a handoff lock") || s.admin.Get(t.Context(), s.key).Val() != value {
+		if err == nil || !strings.Contains(err.Error(), "other than a handoff lock") ||
+			s.admin.Get(t.Context(), s.key).Val() != value {
 			t.Errorf("%q: got %v", value, err)
 		}
 	}

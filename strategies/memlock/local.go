@@ -16,10 +16,10 @@ func Local() strategies.Strategy {
 		Name:    "local",
 		Summary: "a mutex inside each process",
 		Explanation: strategies.Explanation{
-			Mechanism: "Each process keeps one mutex for each item, like sync.Mutex or Java's synchronized. " +
-				"Waiters get it in the order in which they came. It has no lease and sends nothing to any server.",
-			Breaks: "It fails as soon as there is a second process. Each process has a mutex of its own, so one buyer from every process is inside at once, " +
-				"with no fault at all.",
+			Mechanism: "Each process keeps one mutex for each item, like sync.Mutex or Java's synchronized. Waiters " +
+				"get it in the order in which they came. It has no lease and sends nothing to any server.",
+			Breaks: "It fails as soon as there is a second process. Each process has a mutex of its own, so one " +
+				"buyer from every process is inside at once, with no fault at all.",
 			Instead: "Use a lock that all processes share, such as lua. Or use atomic, which needs no lock.",
 			Show:    "lockbench --strategy local --procs 4",
 		},

@@ -48,7 +48,8 @@ func TestMySQLLocks(t *testing.T) {
 			if _, err := locker.Acquire(t.Context(), strategies.Request{Key: key, Owner: "first"}); err != nil {
 				t.Fatalf("%q: %v", key, err)
 			}
-			if _, err := locker.Acquire(t.Context(), strategies.Request{Key: key, Owner: "second"}); !errors.Is(err, strategies.ErrNotAcquired) {
+			if _, err := locker.Acquire(t.Context(),
+				strategies.Request{Key: key, Owner: "second"}); !errors.Is(err, strategies.ErrNotAcquired) {
 				t.Fatalf("%q a second time: %v", key, err)
 			}
 		}

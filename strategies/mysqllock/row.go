@@ -16,23 +16,25 @@ func Row() strategies.Strategy {
 		Summary: "SELECT ... FOR UPDATE on a row of a lock table in MySQL or MariaDB",
 		Explanation: strategies.Explanation{
 			Mechanism: "A table has one row for each lock. The holder locks the row in a transaction and releases by " +
-				"committing. It keeps one connection to itself meanwhile, and so does every waiter that InnoDB has queued; " +
-				"the rest queue for a connection in their process. There is no lease: a slow or frozen holder keeps the " +
-				"lock, and a crashed one is rolled back at once. The same transaction may lock the row again, and only " +
-				"its end frees it. The stock is read and written on other connections, as under every lock.",
+				"committing. It keeps one connection to itself meanwhile, and so does every waiter that InnoDB has " +
+				"queued; the rest queue for a connection in their process. There is no lease: a slow or frozen " +
+				"holder keeps the lock, and a crashed one is rolled back at once. The same transaction may lock the " +
+				"row again, and only its end frees it. The stock is read and written on other connections, as under " +
+				"every lock.",
 			Commands: []string{
 				"once for each session: SET autocommit = 0",
 				"SELECT 1 FROM locks WHERE name = ? FOR UPDATE NOWAIT",
 				"if refused: the same without NOWAIT, with a statement time limit of what is left of --wait",
 				"COMMIT",
 			},
-			Breaks: "The holder is not told when its transaction is rolled back. After a restart, a failover or a dropped " +
-				"connection the row is free while the holder still works, and its write to another connection or store " +
-				"goes through. A frozen or cut-off holder stalls everyone for as long as its connection lives. A missing " +
-				"row locks nobody out. Under REPEATABLE READ, a transaction that read anything before it got the lock " +
-				"goes on seeing the old stock. Waiters use up max_connections.",
-			Instead: "If the data is in the same database, lock the stock's own row and write in that transaction, or use " +
-				"a conditional UPDATE (atomic). If it is elsewhere, use a lock whose fencing token the store checks (fenced, handoff).",
+			Breaks: "The holder is not told when its transaction is rolled back. After a restart, a failover or a " +
+				"dropped connection the row is free while the holder still works, and its write to another " +
+				"connection or store goes through. A frozen or cut-off holder stalls everyone for as long as its " +
+				"connection lives. A missing row locks nobody out. Under REPEATABLE READ, a transaction that read " +
+				"anything before it got the lock goes on seeing the old stock. Waiters use up max_connections.",
+			Instead: "If the data is in the same database, lock the stock's own row and write in that transaction, " +
+				"or use a conditional UPDATE (atomic). If it is elsewhere, use a lock whose fencing token the store " +
+				"checks (fenced, handoff).",
 			Show: "lockbench faults --strategy mysql-row --fault pause,restart",
 		},
 		Needs:       strategies.MySQL,
@@ -75,7 +77,7 @@ func openRow(ctx context.Context, env strategies.Env) (strategies.Locker, error)
 		Name:    func(key string) any { return key },
 		Try:     "SELECT " + lockRow + " NOWAIT",
 		Wait:    func(limit time.Duration) string { return sqlconn.MySQLSelectWithin(limit, lockRow) },
-		Refused: refused,
+		Refused: sqlconn.MySQLGaveUp,
 		Evict:   evict,
 	})
 }

@@ -19,22 +19,25 @@ func Advisory() strategies.Strategy {
 		Name:    "pg-advisory",
 		Summary: "an advisory lock on a PostgreSQL session",
 		Explanation: strategies.Explanation{
-			Mechanism: "The lock is a 64-bit number, here a hash of its name, that a session takes in the server's memory. " +
-				"Holder and waiters each occupy a connection, which is a process on the server; buyers beyond the pool " +
-				"queue for one in their own process. Nothing expires: a slow or frozen holder keeps the lock, and it is " +
-				"freed when a crashed holder's socket closes. The server counts how often one session has taken it.",
+			Mechanism: "The lock is a 64-bit number, here a hash of its name, that a session takes in the server's " +
+				"memory. Holder and waiters each occupy a connection, which is a process on the server; buyers " +
+				"beyond the pool queue for one in their own process. Nothing expires: a slow or frozen holder keeps " +
+				"the lock, and it is freed when a crashed holder's socket closes. The server counts how often one " +
+				"session has taken it.",
 			Commands: []string{
 				"SELECT pg_try_advisory_lock(number)",
 				"if refused: SELECT pg_advisory_lock(number), with lock_timeout set to what is left of --wait",
 				"SELECT pg_advisory_unlock(number)",
 			},
-			Breaks: "A restart, a failover or a dropped connection frees the lock without a word to the holder, whose " +
-				"write to another connection or store still goes through. Everyone waits for a frozen or cut-off holder " +
-				"until its connection ends. A pool, or PgBouncer in transaction mode, sends the unlock to the wrong " +
-				"session and lets two callers in. Under REPEATABLE READ the locking SELECT takes its snapshot before it " +
-				"waits, so a read in that transaction sees the old stock. Waiters use up max_connections.",
-			Instead: "If the data is in the same database, take pg_advisory_xact_lock in the transaction that writes, or " +
-				"use a conditional UPDATE (atomic). If it is elsewhere, use a lock whose fencing token the store checks (fenced, handoff).",
+			Breaks: "A restart, a failover or a dropped connection frees the lock without a word to the holder, " +
+				"whose write to another connection or store still goes through. Everyone waits for a frozen or " +
+				"cut-off holder until its connection ends. A pool, or PgBouncer in transaction mode, sends the " +
+				"unlock to the wrong session and lets two callers in. Under REPEATABLE READ the locking SELECT takes " +
+				"its snapshot before it waits, so a read in that transaction sees the old stock. Waiters use up " +
+				"max_connections.",
+			Instead: "If the data is in the same database, take pg_advisory_xact_lock in the transaction that " +
+				"writes, or use a conditional UPDATE (atomic). If it is elsewhere, use a lock whose fencing token " +
+				"the store checks (fenced, handoff).",
 			Show: "lockbench faults --strategy pg-advisory --fault pause,restart",
 		},
 		Needs:       strategies.Postgres,

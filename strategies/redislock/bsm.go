@@ -16,14 +16,17 @@ func BSM() strategies.Strategy {
 		Name:    "redislock",
 		Summary: "the library bsm/redislock, with a new token for each acquire",
 		Explanation: strategies.Explanation{
-			Mechanism: "The Go library bsm/redislock works like lua, but it uses a random token as the owner, and a script for the acquire too. Each call of " +
-				"Obtain tries once here, and buyers pause by --retry in between. The library's own retry loop is not used, because it has no jitter and " +
-				"stops after one lease unless it is given a deadline.",
+			Mechanism: "The Go library bsm/redislock works like lua, but it uses a random token as the owner, and a " +
+				"script for the acquire too. Each call of Obtain tries once here, and buyers pause by --retry in " +
+				"between. The library's own retry loop is not used, because it has no jitter and stops after one " +
+				"lease unless it is given a deadline.",
 			Commands: []string{
-				"acquire: EVALSHA of: MSETNX key token and PEXPIRE key ttl; if taken, GETRANGE to compare tokens; until it is granted",
+				"acquire: EVALSHA of: MSETNX key token and PEXPIRE key ttl; if taken, GETRANGE to compare tokens; " +
+					"until it is granted",
 				"release: EVALSHA of: if MGET key is token, DEL key",
 			},
-			Breaks:  outlivedLease + " With a fresh token, a holder cannot enter its own lock (nested). " + lostWithTheServer,
+			Breaks: outlivedLease + " With a fresh token, a holder cannot enter its own lock (nested). " +
+				lostWithTheServer,
 			Instead: "Use watchdog for slow work, and fenced if a holder whose lease has expired must do no harm.",
 			Show:    "lockbench faults --strategy redislock --fault slow --trace",
 		},

@@ -58,17 +58,24 @@ func conform(t *testing.T, start func(testing.TB, strategies.Server) *servers.Se
 }
 
 func TestEveryLockKeepsTheContractOnRealRedis(t *testing.T) {
-	conform(t, servertest.StartReal, append(goRedisLocks(), redislock.Redlock(), redislock.Semaphore(), redislock.RWLock(), servertest.Nudged(redislock.Rueidis())))
+	conform(
+		t,
+		servertest.StartReal,
+		append(goRedisLocks(), redislock.Redlock(), redislock.Semaphore(), redislock.RWLock(),
+			servertest.Nudged(redislock.Rueidis())),
+	)
 }
 
 func TestEveryLockKeepsTheContractOnTheStandIn(t *testing.T) {
-	conform(t, servertest.StartEmbedded, append(goRedisLocks(), redislock.Redlock(), redislock.Semaphore(), redislock.RWLock()))
+	conform(t, servertest.StartEmbedded,
+		append(goRedisLocks(), redislock.Redlock(), redislock.Semaphore(), redislock.RWLock()))
 }
 
 func TestEveryLockExplainsItself(t *testing.T) {
 	for _, lock := range allLocks() {
 		e := lock.Explanation
-		if slices.Contains([]string{lock.Summary, e.Mechanism, e.Breaks, e.Instead}, "") || len(e.Commands) == 0 || !strings.Contains(e.Show, lock.Name) {
+		if slices.Contains([]string{lock.Summary, e.Mechanism, e.Breaks, e.Instead}, "") || len(e.Commands) == 0 ||
+			!strings.Contains(e.Show, lock.Name) {
 			t.Errorf("%s: %+v", lock.Name, e)
 		}
 	}

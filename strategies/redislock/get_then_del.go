@@ -12,10 +12,11 @@ func GetThenDel() strategies.Strategy {
 		Name:    "get-then-del",
 		Summary: "acquires with SET NX PX, and releases in two steps: a GET to check the owner, then a DEL",
 		Explanation: strategies.Explanation{
-			Mechanism: "This lock is acquired like setnx. The release first reads the key, and deletes it only if it still names the caller. The check and the " +
-				"delete are two separate commands.",
+			Mechanism: "This lock is acquired like setnx. The release first reads the key, and deletes it only if it " +
+				"still names the caller. The check and the delete are two separate commands.",
 			Commands: []string{setNXStep, "release: GET key", "release: DEL key, if GET answered owner"},
-			Breaks: "The lease can run out between GET and DEL, and then the DEL removes the next holder's lock (split-release). " +
+			Breaks: "The lease can run out between GET and DEL, and then the DEL removes the next holder's lock " +
+				"(split-release). " +
 				outlivedLease + " " + lostWithTheServer,
 			Instead: "Use lua, which compares and deletes in one step.",
 			Show:    "lockbench faults --strategy get-then-del --fault split-release --trace",

@@ -21,12 +21,13 @@ func Lua() strategies.Strategy {
 		Name:    "lua",
 		Summary: "acquires with SET NX PX, and releases with a script that checks the owner",
 		Explanation: strategies.Explanation{
-			Mechanism: "This is the single-server lock of the Redis manual. The key holds its owner's name and expires after --ttl. The other buyers try again " +
-				"after a pause (--retry). A script compares and deletes in one step, so nobody can release another owner's lock.",
+			Mechanism: "This is the single-server lock of the Redis manual. The key holds its owner's name and " +
+				"expires after --ttl. The other buyers try again after a pause (--retry). A script compares and " +
+				"deletes in one step, so nobody can release another owner's lock.",
 			Commands: []string{setNXStep, luaReleaseStep},
 			Breaks:   outlivedLease + " A holder cannot enter its own lock (nested). " + lostWithTheServer,
-			Instead: "Use reentrant for nested calls, watchdog for slow work, and fenced if a holder whose lease has expired must do no harm. If the whole " +
-				"purchase fits in one script, use atomic.",
+			Instead: "Use reentrant for nested calls, watchdog for slow work, and fenced if a holder whose lease has " +
+				"expired must do no harm. If the whole purchase fits in one script, use atomic.",
 			Show: "lockbench faults --strategy lua --fault slow --trace",
 		},
 		Needs: strategies.Redis,

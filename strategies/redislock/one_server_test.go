@@ -127,7 +127,8 @@ func TestAWaiterGetsTheLockWhenAnUnrenewedLeaseEnds(t *testing.T) {
 
 func TestALeaseIsRoundedUpToWholeMilliseconds(t *testing.T) {
 	env := newEnv(startRedis(t))
-	for asked, want := range map[time.Duration]time.Duration{time.Microsecond: time.Millisecond, 1500 * time.Microsecond: 2 * time.Millisecond, time.Second: time.Second} {
+	for asked, want := range map[time.Duration]time.Duration{time.Microsecond: time.Millisecond,
+		1500 * time.Microsecond: 2 * time.Millisecond, time.Second: time.Second} {
 		env.TTL = asked
 		locker := open(t, redislock.Lua(), env)
 		take(t, locker, newKey())

@@ -14,14 +14,16 @@ func PubSub() strategies.Strategy {
 		Name:    "pubsub",
 		Summary: "a reentrant lock whose release wakes the waiters, like Redisson with a lease time",
 		Explanation: strategies.Explanation{
-			Mechanism: "This is how Redisson's lock works when it is given a lease time. A buyer who is refused subscribes to the lock's channel, tries again " +
-				"in case the release came in between, and then sleeps. A process has one subscription for each lock, and each message wakes one of its " +
-				"waiters. An expiry publishes nothing, so a waiter also wakes when the holder's lease ends. --retry has no effect, and newcomers can " +
-				"overtake waiters.",
+			Mechanism: "This is how Redisson's lock works when it is given a lease time. A buyer who is refused " +
+				"subscribes to the lock's channel, tries again in case the release came in between, and then sleeps. " +
+				"A process has one subscription for each lock, and each message wakes one of its waiters. An expiry " +
+				"publishes nothing, so a waiter also wakes when the holder's lease ends. --retry has no effect, and " +
+				"newcomers can overtake waiters.",
 			Commands: pubSubSteps(),
 			Breaks:   outlivedLease + " " + lostWithTheServer,
-			Instead:  "Use watchdog to renew the lease while the holder works, or fenced to make a holder whose lease has expired harmless.",
-			Show:     "lockbench --strategy reentrant,pubsub --clients 500",
+			Instead: "Use watchdog to renew the lease while the holder works, or fenced to make a holder whose lease " +
+				"has expired harmless.",
+			Show: "lockbench --strategy reentrant,pubsub --clients 500",
 		},
 		Needs:       strategies.Redis,
 		Reentrant:   true,

@@ -93,7 +93,8 @@ func TestAWokenWaiterThatFailsWakesTheNext(t *testing.T) {
 func TestTheHashAndTheMessageAreRedissons(t *testing.T) {
 	server := startRedis(t)
 	client, locker := inspect(t, server), open(t, redislock.PubSub(), newEnv(server))
-	for key, channel := range map[string]string{"plain": "redisson_lock__channel:{plain}", "{tag}ged": "redisson_lock__channel:{tag}ged"} {
+	for key, channel := range map[string]string{"plain": "redisson_lock__channel:{plain}",
+		"{tag}ged": "redisson_lock__channel:{tag}ged"} {
 		listener := client.Subscribe(t.Context(), channel)
 		_, err := listener.ReceiveTimeout(t.Context(), patience)
 		must(t, err)
@@ -120,7 +121,11 @@ func TestTheHashAndTheMessageAreRedissons(t *testing.T) {
 
 func TestARefusedSubscriptionIsAnErrorAndNotALongWait(t *testing.T) {
 	server := servertest.StartReal(t, strategies.Redis).Addresses[0]
-	must(t, inspect(t, server).Do(t.Context(), "acl", "setuser", "deaf", "on", ">secret", "~*", "+@all", "resetchannels").Err())
+	must(
+		t,
+		inspect(t,
+			server).Do(t.Context(), "acl", "setuser", "deaf", "on", ">secret", "~*", "+@all", "resetchannels").Err(),
+	)
 	locker, key := open(t, redislock.PubSub(), newEnv(strings.Replace(server, "//", "//deaf:secret@", 1))), newKey()
 	take(t, locker, key)
 	if err := startWaiter(t, locker, key).result(t); err == nil || !strings.Contains(err.Error(), "NOPERM") {
@@ -135,14 +140,18 @@ func TestTheWatchdogRenewsNothingThatItsCallerDoesNotHold(t *testing.T) {
 			relay.catch(anyReply).deliver <- false
 			expectFailure(t, startWaiter(t, locker, key).result(t))
 		},
-		"after a cancelled acquire's release was lost": func(t *testing.T, relay *relay, locker strategies.Locker, key string) {
+		"after a cancelled acquire's release was lost": func(t *testing.T, relay *relay, locker strategies.Locker,
+			key string) {
 			grant := relay.catch(anyReply)
 			w := startWaiter(t, locker, key)
 			await(t, "the grant", grant.caught)
 			w.cancel()
 			grant.deliver <- true
 			must(t, w.result(t))
-			relay.catch(func(_ bool, chunk string) bool { return strings.Contains(chunk, redissonChannel(key)) }).deliver <- false
+			relay.catch(func(_ bool,
+				chunk string) bool {
+				return strings.Contains(chunk, redissonChannel(key))
+			}).deliver <- false
 			expectFailure(t, w.hold.Release(t.Context()))
 		},
 	} {

@@ -29,18 +29,22 @@ var (
 func Semaphore() strategies.Strategy {
 	permits := func(env strategies.Env) int { return max(1, env.Permits) }
 	return strategies.Strategy{
-		Name:    "semaphore",
-		Summary: "admits --permits buyers at once, each with a lease; the store's conditional decrement guards the stock",
+		Name: "semaphore",
+		Summary: "admits --permits buyers at once, each with a lease; the store's conditional decrement guards the " +
+			"stock",
 		Explanation: strategies.Explanation{
-			Mechanism: "A semaphore limits how many buyers work at once, for example to protect a database. Owners join a queue in Redis, and the first " +
-				"--permits of them hold a permit. Each permit has its own lease of --ttl. Because holders work side by side, the semaphore cannot guard the stock: " +
-				"the store takes a unit only if one is left. " + keptPlaces,
+			Mechanism: "A semaphore limits how many buyers work at once, for example to protect a database. Owners " +
+				"join a queue in Redis, and the first --permits of them hold a permit. Each permit has its own lease " +
+				"of --ttl. Because holders work side by side, the semaphore cannot guard the stock: the store takes " +
+				"a unit only if one is left. " + keptPlaces,
 			Commands: queuedSteps("it is among the first --permits"),
-			Breaks: "A holder that outlasts its lease (slow, pause, partition) is still working when its permit goes to another buyer, so more than --permits work at once. " +
-				"The same happens when Redis loses the queue (failover, restart). The stock stays right. A holder cannot take a second permit (nested). " +
-				"Two clicks of one person can hold permits together, and both can buy.",
-			Instead: "Use per-buyer or atomic if each person may buy only once. Use atomic if nothing but the stock needs protection.",
-			Show:    "lockbench --strategy semaphore --permits 1,4,16 --hold 10ms --duration 3s",
+			Breaks: "A holder that outlasts its lease (slow, pause, partition) is still working when its permit goes " +
+				"to another buyer, so more than --permits work at once. The same happens when Redis loses the queue " +
+				"(failover, restart). The stock stays right. A holder cannot take a second permit (nested). Two " +
+				"clicks of one person can hold permits together, and both can buy.",
+			Instead: "Use per-buyer or atomic if each person may buy only once. Use atomic if nothing but the stock " +
+				"needs protection.",
+			Show: "lockbench --strategy semaphore --permits 1,4,16 --hold 10ms --duration 3s",
 		},
 		Needs:       strategies.Redis,
 		Permits:     permits,
@@ -57,13 +61,16 @@ func RWLock() strategies.Strategy {
 		Name:    "rwlock",
 		Summary: "a read-write lock: --readers share it, and a buyer holds it alone",
 		Explanation: strategies.Explanation{
-			Mechanism: "Readers and writers join one queue in Redis. A writer holds the lock when it is first in the queue, and a reader when no writer is ahead of it. " +
-				"A reader who arrives after a waiting writer therefore waits too, so neither side can starve the other. Each hold has its own lease of --ttl. " +
-				"Buyers are the writers, and --readers sets the share of attempts that only read the stock. " + keptPlaces,
+			Mechanism: "Readers and writers join one queue in Redis. A writer holds the lock when it is first in the " +
+				"queue, and a reader when no writer is ahead of it. A reader who arrives after a waiting writer " +
+				"therefore waits too, so neither side can starve the other. Each hold has its own lease of --ttl. " +
+				"Buyers are the writers, and --readers sets the share of attempts that only read the stock. " +
+				keptPlaces,
 			Commands: queuedSteps("it is first, or is a reader with no writer ahead"),
 			Breaks:   outlivedLease + " A holder cannot enter its own lock (nested). " + lostWithTheServer,
-			Instead:  "With few readers, a mutex such as pubsub is as fast and sends fewer commands. A reader who needs only one value can read it with no lock at all.",
-			Show:     "lockbench --strategy watchdog,rwlock --readers 90% --hold 10ms --duration 5s",
+			Instead: "With few readers, a mutex such as pubsub is as fast and sends fewer commands. A reader who " +
+				"needs only one value can read it with no lock at all.",
+			Show: "lockbench --strategy watchdog,rwlock --readers 90% --hold 10ms --duration 5s",
 		},
 		Needs:       strategies.Redis,
 		Shared:      true,
@@ -74,7 +81,8 @@ func RWLock() strategies.Strategy {
 	}
 }
 
-const keptPlaces = "A waiter sleeps until a release wakes it, and asks again every third of --ttl to keep its place, so a dead waiter's place is gone within one lease."
+const keptPlaces = "A waiter sleeps until a release wakes it, and asks again every third of --ttl to keep its place, " +
+	"so a dead waiter's place is gone within one lease."
 
 func queuedSteps(grantedIf string) []string {
 	return []string{

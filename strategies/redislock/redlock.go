@@ -22,17 +22,20 @@ func Redlock() strategies.Strategy {
 		Name:    "redlock",
 		Summary: "the RedLock algorithm (redsync) on five independent Redis servers",
 		Explanation: strategies.Explanation{
-			Mechanism: "The Go library redsync asks every server at once, and holds the lock if a majority grants it before the lease is used up. Otherwise it " +
-				"releases what it got, and tries again after a pause (--retry). The lock survives the loss of a minority of the servers.",
+			Mechanism: "The Go library redsync asks every server at once, and holds the lock if a majority grants it " +
+				"before the lease is used up. Otherwise it releases what it got, and tries again after a pause " +
+				"(--retry). The lock survives the loss of a minority of the servers.",
 			Commands: []string{
 				"acquire: SET key token NX with the ttl, to every server",
 				"without a majority: the release script, to every server; then acquire again",
 				"release: EVALSHA of: if GET key is token, DEL key; to every server",
 			},
-			Breaks: outlivedLease + " A server that comes back empty can complete a second majority (restart). " +
-				"A holder cannot enter its own lock (nested). Buyers that retry faster than the servers answer split the votes, and nobody wins.",
-			Instead: "Use fenced if a holder whose lease has expired must do no harm. Use zookeeper or etcd if the lock must survive a server's restart.",
-			Show:    "lockbench faults --strategy redlock --fault failover,restart,pause",
+			Breaks: outlivedLease + " A server that comes back empty can complete a second majority (restart). A " +
+				"holder cannot enter its own lock (nested). Buyers that retry faster than the servers answer split " +
+				"the votes, and nobody wins.",
+			Instead: "Use fenced if a holder whose lease has expired must do no harm. Use zookeeper or etcd if the " +
+				"lock must survive a server's restart.",
+			Show: "lockbench faults --strategy redlock --fault failover,restart,pause",
 		},
 		Needs: strategies.Redlock,
 		Polls: true,
@@ -64,7 +67,10 @@ func openRedlock(ctx context.Context, env strategies.Env) (strategies.Locker, er
 	// a short lease is less than a busy host needs to run the client.
 	lease := lock.Lease()
 	timeout := max(lease/20, min(lease/3, time.Second))
-	lock.options = []redsync.Option{redsync.WithExpiry(lease), redsync.WithTimeoutFactor(float64(timeout) / float64(lease))}
+	lock.options = []redsync.Option{
+		redsync.WithExpiry(lease),
+		redsync.WithTimeoutFactor(float64(timeout) / float64(lease)),
+	}
 	return lock, nil
 }
 

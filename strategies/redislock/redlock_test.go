@@ -111,7 +111,8 @@ func TestRedlock(t *testing.T) {
 			t.Errorf("a steady holder caused %q", got)
 		}
 		refuse("tttff", "ffttt")
-		if got := q.warnings(); len(got) != 1 || !strings.Contains(got[0], "split votes") || !strings.Contains(got[0], "longer --retry") {
+		if got := q.warnings(); len(got) != 1 || !strings.Contains(got[0], "split votes") ||
+			!strings.Contains(got[0], "longer --retry") {
 			t.Errorf("split votes caused %q", got)
 		}
 		q.arrange("fffff")

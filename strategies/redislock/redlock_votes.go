@@ -108,6 +108,9 @@ func (s *splitVotes) Warnings() []string {
 	if s.splits < s.wins+splitMargin {
 		return nil
 	}
-	return []string{"RedLock's tries ended in split votes more often than in a lock: buyers retry faster than the servers answer, " +
-		"so each wins a few servers and nobody a majority. Use a longer --retry, such as 50ms..2s, or fewer --clients."}
+	return []string{
+		"RedLock's tries ended in split votes more often than in a lock: buyers retry faster than the servers " +
+			"answer, so each wins a few servers and nobody a majority. Use a longer --retry, such as 50ms..2s, or " +
+			"fewer --clients.",
+	}
 }

@@ -27,13 +27,15 @@ func Reentrant() strategies.Strategy {
 		Name:    "reentrant",
 		Summary: "a lock that its owner can acquire again; waiters poll",
 		Explanation: strategies.Explanation{
-			Mechanism: "The key is a hash that counts how often its owner has entered. The owner may acquire again, which restarts the lease, " +
-				"and the lock is free once every entry has been released. The others try again after a pause (--retry).",
+			Mechanism: "The key is a hash that counts how often its owner has entered. The owner may acquire again, " +
+				"which restarts the lease, and the lock is free once every entry has been released. The others try " +
+				"again after a pause (--retry).",
 			Commands: []string{enterStep + "; until it is granted", leaveStep},
 			Breaks: outlivedLease + " " + lostWithTheServer +
 				" Polling loads the server, and leaves the lock idle while every waiter is in its pause.",
-			Instead: "Use pubsub, which wakes a waiter when the lock is released, or watchdog, which also renews the lease.",
-			Show:    "lockbench faults --strategy lua,reentrant --fault nested --trace",
+			Instead: "Use pubsub, which wakes a waiter when the lock is released, or watchdog, which also renews the " +
+				"lease.",
+			Show: "lockbench faults --strategy lua,reentrant --fault nested --trace",
 		},
 		Needs:     strategies.Redis,
 		Polls:     true,
@@ -43,7 +45,8 @@ func Reentrant() strategies.Strategy {
 }
 
 const (
-	enterStep = "acquire: EVALSHA of: if key is absent or has owner, HINCRBY key owner 1 and PEXPIRE key ttl, else PTTL key"
+	enterStep = "acquire: EVALSHA of: if key is absent or has owner, HINCRBY key owner 1 and PEXPIRE key ttl, else " +
+		"PTTL key"
 	leaveStep = "release: EVALSHA of: if key has owner, HINCRBY key owner -1; above 0 PEXPIRE key ttl, at 0 DEL key"
 )
 

@@ -63,7 +63,8 @@ func expectError(t *testing.T, err, want error) {
 
 func expectFailure(t *testing.T, err error) {
 	t.Helper()
-	if err == nil || errors.Is(err, strategies.ErrNotAcquired) || errors.Is(err, strategies.ErrNotHeld) || errors.Is(err, context.Canceled) {
+	if err == nil || errors.Is(err, strategies.ErrNotAcquired) || errors.Is(err, strategies.ErrNotHeld) ||
+		errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want the server's failure", err)
 	}
 }
@@ -207,7 +208,8 @@ func (r *relay) pass(ctx context.Context, from, to net.Conn, fromServer bool) {
 		if err != nil || r.down.Load() {
 			return
 		}
-		if trap := r.trap.Load(); trap != nil && trap.matches(fromServer, string(buffer[:n])) && r.trap.CompareAndSwap(trap, nil) {
+		if trap := r.trap.Load(); trap != nil && trap.matches(fromServer, string(buffer[:n])) &&
+			r.trap.CompareAndSwap(trap, nil) {
 			close(trap.caught)
 			select {
 			case deliver := <-trap.deliver:

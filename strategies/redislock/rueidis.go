@@ -24,21 +24,24 @@ func Rueidis() strategies.Strategy {
 		Name:    "rueidis",
 		Summary: "the library rueidislock, which renews its lease and wakes waiters through client-side caching",
 		Explanation: strategies.Explanation{
-			Mechanism: "This is the Go library rueidislock, set up as its manual advises for one server. Every try also reads the key, so Redis tells the " +
-				"process when the key changes, and that wakes one of its waiters. The lease is renewed every half of --ttl. A process sends everything " +
-				"down one pipelined connection, so --pool and --retry have no effect.",
+			Mechanism: "This is the Go library rueidislock, set up as its manual advises for one server. Every try " +
+				"also reads the key, so Redis tells the process when the key changes, and that wakes one of its " +
+				"waiters. The lease is renewed every half of --ttl. A process sends everything down one pipelined " +
+				"connection, so --pool and --retry have no effect.",
 			Commands: []string{
 				"on connecting: CLIENT TRACKING ON OPTOUT NOLOOP",
 				"acquire: EVALSHA of: SET key token NX PXAT deadline, GET key; again after an invalidation",
 				"while held, every ttl/2: EVALSHA of: if GET key is token, PEXPIREAT key deadline",
 				"release: EVALSHA of: if GET key is token, DEL key",
 			},
-			Breaks: "The lease expires if the holder's process is frozen (pause) or cut off from Redis (partition). A holder cannot enter its own lock " +
-				"(nested). " +
+			Breaks: "The lease expires if the holder's process is frozen (pause) or cut off from Redis (partition). " +
+				"A holder cannot enter its own lock (nested). " +
 				lostWithTheServer +
-				" Under heavy contention, a race in the library can leave waiters asleep on a free lock, and they have no timer to wake them.",
-			Instead: "Use watchdog, whose waiters also wake when the lease ends. Use fenced if a holder whose lease has expired must do no harm.",
-			Show:    "lockbench faults --strategy rueidis --fault slow,pause",
+				" Under heavy contention, a race in the library can leave waiters asleep on a free lock, and they " +
+				"have no timer to wake them.",
+			Instead: "Use watchdog, whose waiters also wake when the lease ends. Use fenced if a holder whose lease " +
+				"has expired must do no harm.",
+			Show: "lockbench faults --strategy rueidis --fault slow,pause",
 		},
 		Needs:          strategies.Redis,
 		NeedsRealRedis: true,
@@ -110,8 +113,11 @@ func clockError(ahead, lease time.Duration) error {
 	if ahead < 0 {
 		side, effect = "behind", "late"
 	}
-	return conn.NotAtHand(fmt.Sprintf("the server's clock is %s %s this host's, and rueidis sets each expiry by its client's clock: a lease of %s would end that much too %s; set the clocks right, or raise --ttl",
-		ahead.Abs().Round(time.Millisecond), side, lease, effect))
+	return conn.NotAtHand(
+		fmt.Sprintf("the server's clock is %s %s this host's, and rueidis sets each expiry by its client's clock: a "+
+			"lease of %s would end that much too %s; set the clocks right, or raise --ttl",
+			ahead.Abs().Round(time.Millisecond), side, lease, effect),
+	)
 }
 
 func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
@@ -134,7 +140,10 @@ func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
 	if !target.Single() {
 		option.InitAddress = target.Nodes
 		option.Sentinel = rueidis.SentinelOption{
-			MasterSet: target.Master, Username: target.SentinelUsername, Password: target.SentinelPassword, TLSConfig: server.TLSConfig,
+			MasterSet: target.Master,
+			Username:  target.SentinelUsername,
+			Password:  target.SentinelPassword,
+			TLSConfig: server.TLSConfig,
 		}
 	}
 	option.DialCtxFn = func(ctx context.Context, address string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {

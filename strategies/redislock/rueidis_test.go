@@ -68,7 +68,11 @@ func TestRueidis(t *testing.T) {
 	})
 
 	t.Run("it takes every form of address", func(t *testing.T) {
-		must(t, client.Do(t.Context(), "acl", "setuser", "guest", "on", ">p@ss", "~*lockbench*", "+@all", "-@dangerous").Err())
+		must(
+			t,
+			client.Do(t.Context(), "acl", "setuser", "guest", "on", ">p@ss", "~*lockbench*", "+@all",
+				"-@dangerous").Err(),
+		)
 		const user = "guest:p%40ss@"
 
 		certified := httptest.NewTLSServer(nil)
@@ -114,7 +118,8 @@ func TestRueidisIsSkippedOnAServerTooOldForItsTracking(t *testing.T) {
 }
 
 func TestRueidisIsSkippedOnAServerWhoseClockIsOff(t *testing.T) {
-	for ahead, want := range map[time.Duration]string{time.Hour: "ahead of this host's", -time.Hour: "behind this host's", 0: "<nil>"} {
+	for ahead, want := range map[time.Duration]string{time.Hour: "ahead of this host's",
+		-time.Hour: "behind this host's", 0: "<nil>"} {
 		skewed := miniredis.RunT(t)
 		if ahead != 0 {
 			skewed.SetTime(time.Now().Add(ahead))

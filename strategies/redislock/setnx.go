@@ -12,13 +12,16 @@ func SetNX() strategies.Strategy {
 		Name:    "setnx",
 		Summary: "acquires with SET NX PX, and releases with a DEL that does not check the owner",
 		Explanation: strategies.Explanation{
-			Mechanism: "One command creates the key together with its expiry (--ttl), so a dead holder's lock frees itself. The other buyers try again after a " +
-				"pause (--retry). The release deletes the key without checking who holds it.",
+			Mechanism: "One command creates the key together with its expiry (--ttl), so a dead holder's lock frees " +
+				"itself. The other buyers try again after a pause (--retry). The release deletes the key without " +
+				"checking who holds it.",
 			Commands: []string{setNXStep, "release: DEL key"},
-			Breaks: "A holder whose lease has run out deletes the next holder's lock, and a third buyer comes in (late-release). " +
+			Breaks: "A holder whose lease has run out deletes the next holder's lock, and a third buyer comes in " +
+				"(late-release). " +
 				outlivedLease + " " + lostWithTheServer,
-			Instead: "Use lua, which deletes the key only if it still belongs to the caller. get-then-del shows why that takes a script.",
-			Show:    "lockbench faults --strategy setnx --fault late-release --trace",
+			Instead: "Use lua, which deletes the key only if it still belongs to the caller. get-then-del shows why " +
+				"that takes a script.",
+			Show: "lockbench faults --strategy setnx --fault late-release --trace",
 		},
 		Needs: strategies.Redis,
 		Polls: true,
@@ -28,7 +31,8 @@ func SetNX() strategies.Strategy {
 
 const (
 	setNXStep     = "acquire: SET key owner NX PX ttl, until it answers OK"
-	outlivedLease = "A holder that outlasts its lease (slow, pause, partition) still writes, after the next buyer has acquired the lock."
+	outlivedLease = "A holder that outlasts its lease (slow, pause, partition) still writes, after the next buyer " +
+		"has acquired the lock."
 )
 
 // A releaseFunc gives up req's lock, and says whether it was still held.

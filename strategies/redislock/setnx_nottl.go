@@ -13,11 +13,12 @@ func SetNXNoTTL() strategies.Strategy {
 		Name:    "setnx-nottl",
 		Summary: "acquires with SETNX and no expiry, and releases with DEL",
 		Explanation: strategies.Explanation{
-			Mechanism: "The buyer who creates the key holds the lock, and deletes the key to release it. The other buyers try again after a pause (--retry). " +
-				"The key never expires, so a holder keeps the lock however slow it is.",
+			Mechanism: "The buyer who creates the key holds the lock, and deletes the key to release it. The other " +
+				"buyers try again after a pause (--retry). The key never expires, so a holder keeps the lock however " +
+				"slow it is.",
 			Commands: []string{"acquire: SETNX key owner, until it answers 1", "release: DEL key"},
-			Breaks: "If a holder dies (crash), or never hears that it got the lock (lost-reply), the key stays for ever and nobody buys again. A holder " +
-				"cannot enter its own lock (nested). " +
+			Breaks: "If a holder dies (crash), or never hears that it got the lock (lost-reply), the key stays for " +
+				"ever and nobody buys again. A holder cannot enter its own lock (nested). " +
 				lostWithTheServer,
 			Instead: "Use setnx, which adds an expiry, so that a dead holder's lock frees itself.",
 			Show:    "lockbench faults --strategy setnx-nottl --fault crash --trace",
@@ -31,7 +32,8 @@ func SetNXNoTTL() strategies.Strategy {
 	}
 }
 
-const lostWithTheServer = "If Redis loses the key (failover, restart), a second buyer acquires the lock while the first still works."
+const lostWithTheServer = "If Redis loses the key (failover, restart), a second buyer acquires the lock while the " +
+	"first still works."
 
 type leaseless struct{ poller }
 

@@ -22,15 +22,17 @@ func Watchdog() strategies.Strategy {
 		Name:    "watchdog",
 		Summary: "the pubsub lock with a lease that is renewed, like Redisson without a lease time",
 		Explanation: strategies.Explanation{
-			Mechanism: "This is how Redisson's lock works when it is given no lease time. It is the pubsub lock, and the holder's process renews the lease " +
-				"every third of --ttl until the release. A slow holder therefore keeps the lock, and a dead process still loses it. A holder is not told" +
-				" when a renewal finds the lock gone.",
+			Mechanism: "This is how Redisson's lock works when it is given no lease time. It is the pubsub lock, and " +
+				"the holder's process renews the lease every third of --ttl until the release. A slow holder " +
+				"therefore keeps the lock, and a dead process still loses it. A holder is not told when a renewal " +
+				"finds the lock gone.",
 			Commands: append(pubSubSteps(), "while held, every ttl/3: EVALSHA of: if key has owner, PEXPIRE key ttl"),
-			Breaks: "The lease expires if the holder's process is frozen (pause) or cut off from Redis (partition). The holder then writes beside the next " +
-				"one. " +
+			Breaks: "The lease expires if the holder's process is frozen (pause) or cut off from Redis (partition). " +
+				"The holder then writes beside the next one. " +
 				lostWithTheServer,
-			Instead: "Use fenced or handoff. Their fencing tokens let the store refuse a holder whose lease has expired.",
-			Show:    "lockbench faults --strategy pubsub,watchdog --fault slow,pause",
+			Instead: "Use fenced or handoff. Their fencing tokens let the store refuse a holder whose lease has " +
+				"expired.",
+			Show: "lockbench faults --strategy pubsub,watchdog --fault slow,pause",
 		},
 		Needs:       strategies.Redis,
 		Reentrant:   true,
@@ -67,7 +69,8 @@ func (w watched) renew(req strategies.Request, released <-chan struct{}) {
 		case <-ticks:
 		}
 		// After an error the lease may still be running, so the next tick tries again.
-		held, err := watchdogRenew.Run(context.Background(), w.client, []string{req.Key}, req.Owner, w.Lease().Milliseconds()).Bool()
+		held, err := watchdogRenew.Run(context.Background(), w.client, []string{req.Key}, req.Owner,
+			w.Lease().Milliseconds()).Bool()
 		if err == nil && !held {
 			return
 		}

@@ -115,7 +115,8 @@ func (t *ticket) join() error {
 		t.unanswered = true
 	case errors.Is(err, zk.ErrNoNode):
 		for _, parent := range []string{path.Dir(t.queue), t.queue} {
-			if _, err := t.conn.Create(parent, nil, zk.FlagPersistent, t.conn.ACL); err != nil && !errors.Is(err, zk.ErrNodeExists) {
+			if _, err := t.conn.Create(parent, nil, zk.FlagPersistent, t.conn.ACL); err != nil &&
+				!errors.Is(err, zk.ErrNodeExists) {
 				return err
 			}
 		}

@@ -25,11 +25,12 @@ func Strategy() strategies.Strategy {
 		Name:    "zookeeper",
 		Summary: "ZooKeeper's lock recipe: each waiter has an ephemeral node, and watches the one before it",
 		Explanation: strategies.Explanation{
-			Mechanism: "Each contender creates a numbered node under the lock's own, and the lowest number holds the lock. " +
-				"A waiter watches only the node before its own, so a release wakes one waiter, in order of arrival. " +
-				"The nodes belong to the process's one session, which pings keep alive; they go when it ends. " +
-				"The lease is the session timeout, which the server forces into its own range (4s to 40s as shipped). " +
-				"A random prefix lets a contender find its node after a lost reply, and one that gives up deletes its node, after reconnecting if need be.",
+			Mechanism: "Each contender creates a numbered node under the lock's own, and the lowest number holds the " +
+				"lock. A waiter watches only the node before its own, so a release wakes one waiter, in order of " +
+				"arrival. The nodes belong to the process's one session, which pings keep alive; they go when it " +
+				"ends. The lease is the session timeout, which the server forces into its own range (4s to 40s as " +
+				"shipped). A random prefix lets a contender find its node after a lost reply, and one that gives up " +
+				"deletes its node, after reconnecting if need be.",
 			Commands: []string{
 				"create LOCK/RANDOM-lock- (ephemeral, sequential)",
 				"getChildren LOCK: hold if the own node is listed, and lowest",
@@ -37,11 +38,13 @@ func Strategy() strategies.Strategy {
 				"release: delete the own node",
 				"ping, three times in each session timeout (not counted as a command)",
 			},
-			Breaks: "A holder that is paused or cut off for longer than the session timeout loses its node without being told, and writes alongside the next holder. " +
-				"The recipe is not reentrant: a holder that asks again queues behind itself. " +
-				"Every acquire and release is a write synced to disk, and every waiter lists the whole queue, so a long queue costs its length squared.",
-			Instead: "Where a pause must not oversell, have the store check a rising token, as `fenced` and `handoff` do; the node's number can be that token. " +
-				"For re-entry, count holds in the client, as Curator's InterProcessMutex does.",
+			Breaks: "A holder that is paused or cut off for longer than the session timeout loses its node without " +
+				"being told, and writes alongside the next holder. The recipe is not reentrant: a holder that asks " +
+				"again queues behind itself. Every acquire and release is a write synced to disk, and every waiter " +
+				"lists the whole queue, so a long queue costs its length squared.",
+			Instead: "Where a pause must not oversell, have the store check a rising token, as `fenced` and " +
+				"`handoff` do; the node's number can be that token. For re-entry, count holds in the client, as " +
+				"Curator's InterProcessMutex does.",
 			Show: "lockbench faults --strategy zookeeper --fault slow,pause,nested",
 		},
 		Needs:       strategies.ZooKeeper,

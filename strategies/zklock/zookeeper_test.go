@@ -33,7 +33,8 @@ func TestOnARealServer(t *testing.T) {
 			locktest.Run(r.T, r.Strategy, locktest.Config{Servers: r.Env.Servers})
 		},
 		"the lease is the session timeout that the server granted": func(r servertest.Rig) {
-			for asked, want := range map[time.Duration]time.Duration{time.Millisecond: time.Second, time.Minute: time.Minute, 1000 * time.Hour: 24 * time.Hour} {
+			for asked, want := range map[time.Duration]time.Duration{time.Millisecond: time.Second,
+				time.Minute: time.Minute, 1000 * time.Hour: 24 * time.Hour} {
 				locker := r.Open(asked)
 				if got := locker.(strategies.Leaser).Lease(); got != want {
 					r.Errorf("asked for %v and got %v, want %v", asked, got, want)
@@ -71,7 +72,14 @@ func TestOnARealServer(t *testing.T) {
 }
 
 func TestAPlaceGoesByNumberAndCountsATicketsEarliestNode(t *testing.T) {
-	names := []string{"Z-lock-0000000001", "M-lock-0000000007", "A-lock-0000000006", "M-lock-0000000004", "B-lock-0000000003", "stray"}
+	names := []string{
+		"Z-lock-0000000001",
+		"M-lock-0000000007",
+		"A-lock-0000000006",
+		"M-lock-0000000004",
+		"B-lock-0000000003",
+		"stray",
+	}
 	for prefix, want := range map[string][2]string{
 		"Z-lock-": {"Z-lock-0000000001", ""},
 		"M-lock-": {"M-lock-0000000004", "B-lock-0000000003"},

@@ -106,7 +106,8 @@ func (l *ledger) lastOfLanes(ctx context.Context, item int) (map[string]bool, er
 	ids := map[string]bool{}
 	for cursor := uint64(0); ; {
 		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
-			pipe.HScan(ctx, keysOf(l.config.Namespace, item, 0)[ordersKey], cursor, laneField(workload.Order{Lane: "*"}), 1000)
+			pipe.HScan(ctx, keysOf(l.config.Namespace, item, 0)[ordersKey], cursor,
+				laneField(workload.Order{Lane: "*"}), 1000)
 		})
 		if err != nil {
 			return nil, err
@@ -124,7 +125,11 @@ func (l *ledger) lastOfLanes(ctx context.Context, item int) (map[string]bool, er
 
 // eachItem queues commands for every item, given the keys of its segments, in pipelines of
 // bounded size. It passes each reply to read, if that is set.
-func (l *ledger) eachItem(ctx context.Context, queue func(redis.Pipeliner, [][]string), read func(redis.Cmder) error) error {
+func (l *ledger) eachItem(
+	ctx context.Context,
+	queue func(redis.Pipeliner, [][]string),
+	read func(redis.Cmder) error,
+) error {
 	segments := make([][]string, ledgers.Segments(l.config))
 	step := max(1, stocksPerPipeline/len(segments))
 	for first := 0; first < l.config.Items; first += step {

@@ -32,8 +32,18 @@ func second(_ workload.Outcome, err error) error { return err }
 
 // openOn gives a store of two items with ten units each, and a client beside it.
 func openOn(t *testing.T, server *servers.Service, segments int) (shop, redis.UniversalClient) {
-	config := workload.StoreConfig{Address: server.Addresses[0], Namespace: "lockbench_t", Items: 2, Stock: 10, Segments: segments}
-	s := shop{t: t, ledger: must(redisstore.OpenLedger(t.Context(), config)), Store: must(redisstore.Open(t.Context(), config))}
+	config := workload.StoreConfig{
+		Address:   server.Addresses[0],
+		Namespace: "lockbench_t",
+		Items:     2,
+		Stock:     10,
+		Segments:  segments,
+	}
+	s := shop{
+		t:      t,
+		ledger: must(redisstore.OpenLedger(t.Context(), config)),
+		Store:  must(redisstore.Open(t.Context(), config)),
+	}
 	admin := must(redisconn.Open(t.Context(), redisconn.Config{Address: config.Address}))
 	t.Cleanup(func() { _ = errors.Join(s.Close(), s.ledger.Close(), admin.Close()) })
 	s.fill()
@@ -52,7 +62,8 @@ func (s shop) find(orders ...workload.Order) []bool {
 }
 
 func TestEverySaleRecordsTheLastOrderOfItsLane(t *testing.T) {
-	for _, server := range []*servers.Service{servertest.Start(t, strategies.Redis), servertest.StartEmbedded(t, strategies.Redis)} {
+	for _, server := range []*servers.Service{servertest.Start(t, strategies.Redis),
+		servertest.StartEmbedded(t, strategies.Redis)} {
 		s, _ := openOn(t, server, 1)
 		for name, sell := range sales {
 			s.fill()
@@ -79,7 +90,8 @@ func TestALostKeyIsMissingWhateverIsSoldAfterwards(t *testing.T) {
 				t.Errorf("%s without stock: %v", name, err)
 			}
 			counts, err := s.ledger.Count(t.Context())
-			if !errors.Is(err, workload.ErrDataLost) || !counts[0].Missing || counts[1] != (workload.ItemCount{Stock: 10}) {
+			if !errors.Is(err, workload.ErrDataLost) || !counts[0].Missing ||
+				counts[1] != (workload.ItemCount{Stock: 10}) {
 				t.Errorf("%s without %s: %+v, %v", name, key, counts, err)
 			}
 		}
@@ -101,7 +113,9 @@ func TestASaleWithAForbiddenCommandWritesAllOrNothing(t *testing.T) {
 				want = workload.ItemCount{Stock: 10}
 			}
 			got := must(s.ledger.Count(t.Context()))[0]
-			if got != want || s.find(order)[0] != (err == nil) || errors.Is(err, workload.ErrNotWritten) != (err != nil) || err == nil && strings.HasPrefix(command, "h") {
+			if got != want || s.find(order)[0] != (err == nil) ||
+				errors.Is(err, workload.ErrNotWritten) != (err != nil) ||
+				err == nil && strings.HasPrefix(command, "h") {
 				t.Errorf("%s without %s: %v, and the store holds %+v", name, command, err, got)
 			}
 		}
@@ -120,7 +134,8 @@ func TestSegmentsShareOutTheStockAndShareTheOrders(t *testing.T) {
 	s, _ := openOn(t, servertest.Start(t, strategies.Redis), 3)
 	for segment, stock := range []int64{4, 3, 3} {
 		order := workload.Order{Segment: segment, Person: 7, Fenced: true, Fence: int64(9 - segment)}
-		if got, want := must(s.Read(t.Context(), order)), (workload.Reading{Stock: stock, HasOrder: segment > 0}); got != want {
+		if got, want := must(
+			s.Read(t.Context(), order)), (workload.Reading{Stock: stock, HasOrder: segment > 0}); got != want {
 			t.Errorf("segment %d: read %+v, want %+v", segment, got, want)
 		}
 		if err := s.Write(t.Context(), order, stock-1); err != nil {

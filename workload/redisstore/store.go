@@ -89,9 +89,17 @@ func Open(ctx context.Context, config workload.StoreConfig) (workload.Store, err
 	return s, nil
 }
 
-func connect(ctx context.Context, config workload.StoreConfig, scripts ...*redis.Script) (redis.UniversalClient, error) {
+func connect(
+	ctx context.Context,
+	config workload.StoreConfig,
+	scripts ...*redis.Script,
+) (redis.UniversalClient, error) {
 	return redisconn.Open(ctx, redisconn.Config{
-		Address: config.Address, TLSCA: config.TLSCA, Connections: config.Connections, Pipeline: config.Pipeline, Meter: config.Meter,
+		Address:     config.Address,
+		TLSCA:       config.TLSCA,
+		Connections: config.Connections,
+		Pipeline:    config.Pipeline,
+		Meter:       config.Meter,
 	}, scripts...)
 }
 
@@ -132,7 +140,11 @@ func readStock(get *redis.StringCmd) (workload.Reading, error) {
 }
 
 func (s *store) Write(ctx context.Context, order workload.Order, stock int64) error {
-	written, err := writeScript.Run(ctx, s.client, s.keys(order), withLane(order, person(order), fence(order), stock)...).Bool()
+	written, err := writeScript.Run(
+		ctx,
+		s.client,
+		s.keys(order),
+		withLane(order, person(order), fence(order), stock)...).Bool()
 	if err == nil && !written {
 		return workload.ErrFenceRefused
 	}
@@ -149,11 +161,19 @@ func (s *store) Decrement(ctx context.Context, order workload.Order) (workload.O
 }
 
 func (s *store) take(ctx context.Context, order workload.Order, personCheck string) (workload.Outcome, error) {
-	code, err := takeScript.Run(ctx, s.client, s.keys(order)[:fenceKey], withLane(order, person(order), personCheck)...).Int()
+	code, err := takeScript.Run(
+		ctx,
+		s.client,
+		s.keys(order)[:fenceKey],
+		withLane(order, person(order), personCheck)...).Int()
 	return [...]workload.Outcome{workload.Sold, workload.SoldOut, workload.Limit}[code], classify(err)
 }
 
-func (s *store) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
+func (s *store) TakeIfUnchanged(
+	ctx context.Context,
+	order workload.Order,
+	work func(workload.Reading),
+) (workload.Outcome, error) {
 	keys := s.keys(order)
 	var outcome workload.Outcome
 	sent := false

@@ -28,7 +28,13 @@ func must[T any](value T, err error) T {
 // open gives a store of ten units, behind a proxy.
 func open(t *testing.T) shop {
 	server := servertest.Start(t, strategies.Redis)
-	config := workload.StoreConfig{Address: server.Addresses[0], Namespace: "lockbench_t", Items: 1, Stock: 10, Connections: 2}
+	config := workload.StoreConfig{
+		Address:     server.Addresses[0],
+		Namespace:   "lockbench_t",
+		Items:       1,
+		Stock:       10,
+		Connections: 2,
+	}
 	s := shop{t: t, ledger: must(redisstore.OpenLedger(t.Context(), config))}
 	links := proxy.Set{Options: proxy.Options{Protocol: strategies.Redis}}
 	config.Address = must(server.Reroute(links.Via))[0]
@@ -52,7 +58,13 @@ func (s shop) expect(want workload.ItemCount) {
 
 func TestTheFenceGuardsTheReadAsWellAsTheWrite(t *testing.T) {
 	s, ctx := open(t), t.Context()
-	a, b := workload.Order{Fenced: true, Fence: strategies.MaxFence - 1}, workload.Order{Fenced: true, Fence: strategies.MaxFence}
+	a, b := workload.Order{
+		Fenced: true,
+		Fence:  strategies.MaxFence - 1,
+	}, workload.Order{
+		Fenced: true,
+		Fence:  strategies.MaxFence,
+	}
 	must(s.Read(ctx, a))
 	must(s.Read(ctx, b))
 	if err := s.Write(ctx, a, 9); !errors.Is(err, workload.ErrFenceRefused) {
@@ -89,7 +101,8 @@ func TestTheWriteChecksNothingAndTakeChecksEverything(t *testing.T) {
 
 func TestAnOptimisticWriteLosesToOneInBetween(t *testing.T) {
 	s := open(t)
-	_, err := s.TakeIfUnchanged(t.Context(), workload.Order{}, func(workload.Reading) { must(s.Take(t.Context(), workload.Order{})) })
+	_, err := s.TakeIfUnchanged(t.Context(), workload.Order{},
+		func(workload.Reading) { must(s.Take(t.Context(), workload.Order{})) })
 	if !errors.Is(err, workload.ErrConflict) {
 		t.Errorf("got %v", err)
 	}

@@ -94,7 +94,8 @@ func (s *Shop) Find(ctx context.Context, orders []workload.Order) (found []bool,
 // Remove implements [workload.Ledger].
 func (s *Shop) Remove(ctx context.Context) error {
 	return s.persist(ctx, func(session *sqlconn.Session) error {
-		return session.Run(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s, %s, %s, %s", s.stock, s.orders, s.units, s.buyers))
+		return session.Run(ctx,
+			fmt.Sprintf("DROP TABLE IF EXISTS %s, %s, %s, %s", s.stock, s.orders, s.units, s.buyers))
 	})
 }
 

@@ -14,7 +14,11 @@ import (
 // TakeLocked locks the stock's own row, reads, calls work and writes, all in one
 // transaction. It tells the attempt of its steps, and calls work on a refusal too. Only
 // the wait for the connection and the row ends with the attempt's Wait or the context.
-func (s *Shop) TakeLocked(ctx context.Context, a *workload.Attempt, work func(workload.Reading)) (workload.Outcome, error) {
+func (s *Shop) TakeLocked(
+	ctx context.Context,
+	a *workload.Attempt,
+	work func(workload.Reading),
+) (workload.Outcome, error) {
 	start := time.Now()
 	session, err := s.pool.TakeWithin(ctx, a.Wait, func() { a.Tell(workload.Waiting, 0) })
 	if errors.Is(err, sqlconn.ErrBusy) || err != nil && ctx.Err() != nil {

@@ -96,7 +96,8 @@ var checks = map[string]func(*shop){
 	},
 	"atomic sales give one unit to a person who clicks many times at once": func(s *shop) {
 		store := s.fill(1, 5, 8)
-		s.race(store, 40, func(i int) int { return 1 + i/8 }, map[workload.Outcome]int{workload.Sold: 5, workload.Limit: 35})
+		s.race(store, 40, func(i int) int { return 1 + i/8 },
+			map[workload.Outcome]int{workload.Sold: 5, workload.Limit: 35})
 		s.holds(workload.ItemCount{Orders: 5})
 	},
 	"an optimistic sale loses to any write in between": func(s *shop) {
@@ -105,9 +106,11 @@ var checks = map[string]func(*shop){
 			s.is(store.Write(s.Context(), workload.Order{}, seen.Stock), nil)
 		})
 		s.is(err, workload.ErrConflict)
-		for i, want := range []workload.Outcome{workload.Sold, workload.Limit, workload.Sold, workload.Limit, workload.SoldOut} {
+		for i, want := range []workload.Outcome{workload.Sold, workload.Limit, workload.Sold, workload.Limit,
+			workload.SoldOut} {
 			worked := false
-			got, err := store.TakeIfUnchanged(s.Context(), workload.Order{Person: 1 + i/2}, func(workload.Reading) { worked = true })
+			got, err := store.TakeIfUnchanged(s.Context(), workload.Order{Person: 1 + i/2},
+				func(workload.Reading) { worked = true })
 			if got != want || err != nil || worked != (want == workload.Sold) {
 				s.Errorf("attempt %d: %v, %v, worked: %v; want %v", i, got, err, worked, want)
 			}
@@ -134,7 +137,8 @@ var checks = map[string]func(*shop){
 		s.is(store.Write(s.Context(), workload.Order{Item: items - 1}, stock-1), nil)
 		counts, err := s.ledger.Count(s.Context())
 		s.is(err, nil)
-		if len(counts) != items || counts[0].Stock != stock || counts[items-1] != (workload.ItemCount{Stock: stock - 1, Orders: 1}) {
+		if len(counts) != items || counts[0].Stock != stock ||
+			counts[items-1] != (workload.ItemCount{Stock: stock - 1, Orders: 1}) {
 			s.Errorf("%d items, from %+v to %+v", len(counts), counts[0], counts[len(counts)-1])
 		}
 		if sent, _ := s.config.Meter.Totals(); sent != 5 {
@@ -159,13 +163,15 @@ var checks = map[string]func(*shop){
 		s.is(store.Write(s.Context(), workload.Order{Item: 1}, 1), nil)
 		s.exec("DELETE FROM " + s.config.Namespace + "_orders")
 		s.exec("DELETE FROM " + s.config.Namespace + "_stock WHERE item = 2")
-		s.holds(workload.ItemCount{Stock: 2}, workload.ItemCount{Stock: 1, Missing: true}, workload.ItemCount{Missing: true})
+		s.holds(workload.ItemCount{Stock: 2}, workload.ItemCount{Stock: 1, Missing: true},
+			workload.ItemCount{Missing: true})
 		s.exec("DROP TABLE " + s.config.Namespace + "_orders")
 		s.holds(slices.Repeat([]workload.ItemCount{{Missing: true}}, 3)...)
 	},
 	"an order is found by its id and its item": func(s *shop) {
 		s.is(s.fill(2, 2, 1).Write(s.Context(), workload.Order{ID: "a", Item: 1}, 1), nil)
-		found, err := s.ledger.(workload.Finder).Find(s.Context(), []workload.Order{{ID: "a"}, {ID: "a", Item: 1}, {ID: "A", Item: 1}})
+		found, err := s.ledger.(workload.Finder).Find(s.Context(),
+			[]workload.Order{{ID: "a"}, {ID: "a", Item: 1}, {ID: "A", Item: 1}})
 		if !slices.Equal(found, []bool{false, true, false}) || err != nil {
 			s.Errorf("found %v, %v", found, err)
 		}

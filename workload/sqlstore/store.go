@@ -100,7 +100,11 @@ func (s *Shop) take(ctx context.Context, order workload.Order, checkPerson bool)
 
 // TakeIfUnchanged implements [workload.Store]. It keeps its connection from the read to the write,
 // since a second wait for the pool in between would make nearly every reading stale.
-func (s *Shop) TakeIfUnchanged(ctx context.Context, order workload.Order, work func(workload.Reading)) (workload.Outcome, error) {
+func (s *Shop) TakeIfUnchanged(
+	ctx context.Context,
+	order workload.Order,
+	work func(workload.Reading),
+) (workload.Outcome, error) {
 	return outcomeOf(s.visit(ctx, func(c clerk) error {
 		seen, err := c.read(order)
 		if err := cmp.Or(err, refuse(seen.Reading)); err != nil {

@@ -50,7 +50,12 @@ func (c clerk) readUnits(order workload.Order) (reading workload.Reading, err er
 //
 // It looks first from the unit given, and passes work the one it got. Starting
 // there next time spares a scan over deleted rows that the server has not purged.
-func (s *Shop) ClaimUnit(ctx context.Context, order workload.Order, from int64, work func(unit int64)) (workload.Outcome, error) {
+func (s *Shop) ClaimUnit(
+	ctx context.Context,
+	order workload.Order,
+	from int64,
+	work func(unit int64),
+) (workload.Outcome, error) {
 	return outcomeOf(s.transact(ctx, func(c clerk) error {
 		unit, err := c.claim(order, from)
 		if err == nil && order.Person > 0 {

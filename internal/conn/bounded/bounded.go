@@ -31,7 +31,11 @@ type outcome struct {
 
 // Acquire runs attempt, which keeps to wait by itself while its server answers.
 // A lock that it gets after the caller has left is released.
-func Acquire(ctx context.Context, wait time.Duration, attempt func(context.Context) (strategies.Hold, error)) (strategies.Hold, error) {
+func Acquire(
+	ctx context.Context,
+	wait time.Duration,
+	attempt func(context.Context) (strategies.Hold, error),
+) (strategies.Hold, error) {
 	if err := ctx.Err(); err != nil {
 		return strategies.Hold{}, err
 	}

@@ -22,5 +22,6 @@ func Parse(address string) (hostlist.List, error) {
 	default:
 		return list, nil
 	}
-	return hostlist.List{}, fmt.Errorf("not an etcd address: %w; write [http[s]://][user:password@]host:port,host:port", err)
+	return hostlist.List{}, fmt.Errorf("not an etcd address: %w; write [http[s]://][user:password@]host:port,host:port",
+		err)
 }

@@ -26,13 +26,23 @@ import (
 // gRPC's default pause before it reconnects starts at a second and grows to two
 // minutes, which would be taken for the lock's own time to recover.
 var reconnect = grpc.ConnectParams{
-	Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+	Backoff: backoff.Config{
+		BaseDelay:  50 * time.Millisecond,
+		Multiplier: 1.6,
+		Jitter:     0.2,
+		MaxDelay:   time.Second,
+	},
 	MinConnectTimeout: bounded.Timeout,
 }
 
 // Open returns a client that has reached a server and logged in. It uses the
 // listed endpoints and never looks for others.
-func Open(ctx context.Context, address hostlist.List, tlsCA []byte, options ...grpc.DialOption) (*clientv3.Client, error) {
+func Open(
+	ctx context.Context,
+	address hostlist.List,
+	tlsCA []byte,
+	options ...grpc.DialOption,
+) (*clientv3.Client, error) {
 	config := clientv3.Config{
 		Logger:      zap.NewNop(),
 		DialTimeout: bounded.Timeout,
@@ -90,7 +100,8 @@ func explainUnreachable(cause string) error {
 	if strings.Contains(cause, "x509:") {
 		return errors.New(cause + "; " + conn.TrustIt)
 	}
-	return fmt.Errorf("%s; check that this is etcd's client port, whether it takes http:// or https://, and that it asks for no client certificate", cause)
+	return fmt.Errorf("%s; check that this is etcd's client port, whether it takes http:// or https://, and that it "+
+		"asks for no client certificate", cause)
 }
 
 // Explain adds the remedy to a refusal.
@@ -100,7 +111,8 @@ func Explain(err error) error {
 	case errors.Is(refusal, rpctypes.ErrAuthFailed), errors.Is(refusal, rpctypes.ErrUserEmpty):
 		return fmt.Errorf("%w; check the user and password in user:password@host:port", refusal)
 	case errors.Is(refusal, rpctypes.ErrPermissionDenied):
-		return fmt.Errorf(`%w; give a user, as user:password@host:port, whose role has readwrite on the prefix "lockbench"`, refusal)
+		return fmt.Errorf(
+			`%w; give a user, as user:password@host:port, whose role has readwrite on the prefix "lockbench"`, refusal)
 	}
 	return err
 }

@@ -15,7 +15,8 @@ func TestEndpointsAreNormalized(t *testing.T) {
 		}
 	}
 	for _, address := range []string{"redis://ann:s3cret@a", "http://a/v3", "http://a,https://b", "ann:s3cret"} {
-		if _, err := Parse(address); err == nil || !strings.Contains(err.Error(), "host:port") || strings.Contains(err.Error(), "s3cret") {
+		if _, err := Parse(address); err == nil || !strings.Contains(err.Error(), "host:port") ||
+			strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("Parse(%q): %v", address, err)
 		}
 	}

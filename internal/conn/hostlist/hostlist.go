@@ -23,7 +23,8 @@ type List struct {
 	Path string
 }
 
-var errMalformed = errors.New("a host or port is malformed, or a special character in the password is not percent-encoded")
+var errMalformed = errors.New(
+	"a host or port is malformed, or a special character in the password is not percent-encoded")
 
 // Parse reads a list. Scheme, credentials and path may be repeated for each
 // host. Errors never quote the text, which may hold a password.
@@ -89,7 +90,8 @@ func isHost(u *url.URL) bool {
 func (l *List) add(next List) error {
 	switch {
 	case next.User != "" && (next.User != l.User || next.Password != l.Password):
-		return errors.New("credentials go before the first host and hold for all, and a comma in a password is written %2C")
+		return errors.New(
+			"credentials go before the first host and hold for all, and a comma in a password is written %2C")
 	case next.Scheme != "" && l.Scheme != "" && next.Scheme != l.Scheme:
 		return errors.New("its hosts differ in scheme")
 	case next.Path != "" && l.Path != "" && next.Path != l.Path:

@@ -31,9 +31,11 @@ func TestAListIsReadAsPeopleTypeIt(t *testing.T) {
 
 func TestAMalformedListIsRefusedWithoutQuotingIt(t *testing.T) {
 	for _, text := range []string{
-		"", " , ", ":1", "a:0", "a:65536", "a:b", "::1", "a:1 b:2", "a:1;b:2", "a:1?x=1", "http://a,https://b", "a/x,b/y", "//a/://b",
+		"", " , ", ":1", "a:0", "a:65536", "a:b", "::1", "a:1 b:2", "a:1;b:2", "a:1?x=1", "http://a,https://b",
+		"a/x,b/y", "//a/://b",
 		"ann:s3cret", "ann@a", ":s3cret@a", "ann:s3cret@", "ann:s3cret@a,bob:s3cret@b", "a,ann:s3cret@b",
-		"ann:12/s3cret@a", "ann:12#s3cret@a", "ann:12?s3cret@a", "ann:12,s3cret@a", "ann:12,s3cret:x@a", "ann:s3cret%@a",
+		"ann:12/s3cret@a", "ann:12#s3cret@a", "ann:12?s3cret@a", "ann:12,s3cret@a", "ann:12,s3cret:x@a",
+		"ann:s3cret%@a",
 	} {
 		if list, err := Parse(text, "9"); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("Parse(%q) = %q, %v", text, list, err)

@@ -11,9 +11,11 @@ import (
 
 // No error here quotes the address, which may hold a password.
 var (
-	errAddress  = errors.New("not a Redis address; write host:port, redis://user:password@host:port/db, rediss://... or unix:///path, with special characters in a password percent-encoded")
-	errSentinel = errors.New("a Sentinel address names its master; write redis+sentinel://user:password@host:port,host:port/master/db")
-	errCluster  = errors.New("a Redis Cluster has only database 0; leave the number out")
+	errAddress = errors.New("not a Redis address; write host:port, redis://user:password@host:port/db, rediss://... " +
+		"or unix:///path, with special characters in a password percent-encoded")
+	errSentinel = errors.New(
+		"a Sentinel address names its master; write redis+sentinel://user:password@host:port,host:port/master/db")
+	errCluster = errors.New("a Redis Cluster has only database 0; leave the number out")
 )
 
 const (
@@ -133,7 +135,8 @@ func AsCluster(address string, nodes ...string) (string, error) {
 		return "", errAddress
 	}
 	if u.Scheme == "unix" {
-		return "", errors.New("it is a node of a Redis Cluster, whose nodes name one another by TCP address; give host:port")
+		return "", errors.New(
+			"it is a node of a Redis Cluster, whose nodes name one another by TCP address; give host:port")
 	}
 	query := u.Query()
 	for _, node := range append([]string{u.Host}, nodes...) {

@@ -24,9 +24,11 @@ var spellings = map[string]string{
 	"redis+sentinel://:s3cret@a,b/m":  "redis+sentinel://:s3cret@a:26379/m?addr=b%3A26379",
 	"redis-sentinel://s3cret@a:1/2#m": "redis+sentinel://:s3cret@a:1/m/2",
 
-	"rediss-sentinel://a:1?sentinelMasterId=m":              "rediss+sentinel://a:1/m",
-	"rediss+sentinel://a/m/1?sentinel_password=s3cret":      "rediss+sentinel://a:26379/m/1?sentinel_password=s3cret",
-	"redis://u:s3cret@a:1/2?master_name=m&password=s3cret2": "redis+sentinel://:s3cret2@a:1/m/2?sentinel_password=s3cret&sentinel_username=u",
+	"rediss-sentinel://a:1?sentinelMasterId=m":         "rediss+sentinel://a:1/m",
+	"rediss+sentinel://a/m/1?sentinel_password=s3cret": "rediss+sentinel://a:26379/m/1?sentinel_password=s3cret",
+
+	"redis://u:s3cret@a:1/2?master_name=m&password=s3cret2": "" +
+		"redis+sentinel://:s3cret2@a:1/m/2?sentinel_password=s3cret&sentinel_username=u",
 }
 
 func TestAddressesAreTakenAsTheirUsualClientsSpellThem(t *testing.T) {

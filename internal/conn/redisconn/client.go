@@ -45,7 +45,13 @@ type Config struct {
 
 // ForLock is the Config of a lock's client of one of its servers.
 func ForLock(env strategies.Env, server int) Config {
-	return Config{Address: env.Servers[server], TLSCA: env.TLSCA, Connections: env.Connections(), Pipeline: env.Pipeline, Meter: env.Meter}
+	return Config{
+		Address:     env.Servers[server],
+		TLSCA:       env.TLSCA,
+		Connections: env.Connections(),
+		Pipeline:    env.Pipeline,
+		Meter:       env.Meter,
+	}
 }
 
 // Quiet stops go-redis from logging, in the whole process.
@@ -147,14 +153,16 @@ func Masters(ctx context.Context, client redis.UniversalClient) ([]*redis.Client
 		return nil, cmp.Or(err, ErrNoSlots)
 	}
 	// A master that died and was replaced is still listed as one, without slots.
-	if err != nil && servesEverySlot(masters[0].ClusterSlots(ctx).Val(), living) { //nolint:staticcheck // its successor needs Redis 7
+	if err != nil && serveEverySlot(ctx, masters[0], living) {
 		err = nil
 	}
 	return masters, err
 }
 
-func servesEverySlot(slots []redis.ClusterSlot, masters map[string]*redis.Client) bool {
-	return len(slots) > 0 && !slices.ContainsFunc(slots, func(slot redis.ClusterSlot) bool { return masters[slot.Nodes[0].ID] == nil })
+func serveEverySlot(ctx context.Context, asked *redis.Client, masters map[string]*redis.Client) bool {
+	slots := asked.ClusterSlots(ctx).Val() //nolint:staticcheck // its successor needs Redis 7
+	unserved := func(slot redis.ClusterSlot) bool { return masters[slot.Nodes[0].ID] == nil }
+	return len(slots) > 0 && !slices.ContainsFunc(slots, unserved)
 }
 
 // warm holds every connection at once: the handshake runs on first use.

@@ -19,7 +19,8 @@ import (
 
 func openPipelined(t testing.TB, address string, meter *strategies.Meter) redis.UniversalClient {
 	t.Helper()
-	client, err := redisconn.Open(t.Context(), redisconn.Config{Address: address, Connections: 8, Pipeline: true, Meter: meter})
+	client, err := redisconn.Open(t.Context(),
+		redisconn.Config{Address: address, Connections: 8, Pipeline: true, Meter: meter})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +43,9 @@ func TestCallersWhoShareBatchesGetTheirOwnRepliesAndErrors(t *testing.T) {
 			missing, set := client.Get(ctx, key).Err(), client.Set(ctx, key, i, 0).Err()
 			wrong := client.Do(ctx, "lpush", key, 1).Err()
 			value, err := client.Get(ctx, key).Int()
-			if !errors.Is(missing, redis.Nil) || set != nil || !redis.HasErrorPrefix(wrong, "WRONGTYPE") || value != i || err != nil {
+			if !errors.Is(missing, redis.Nil) || set != nil || !redis.HasErrorPrefix(wrong, "WRONGTYPE") ||
+				value != i ||
+				err != nil {
 				t.Errorf("caller %d got %v, %v, %v, %d, %v", i, missing, set, wrong, value, err)
 			}
 		})
@@ -95,7 +98,8 @@ func TestWatchAndSubscribeKeepTheirOwnConnections(t *testing.T) {
 	if _, err := subscription.Receive(ctx); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := client.Pipelined(ctx, func(pipe redis.Pipeliner) error { return pipe.Publish(ctx, "news", "hello").Err() }); err != nil {
+	if _, err := client.Pipelined(ctx,
+		func(pipe redis.Pipeliner) error { return pipe.Publish(ctx, "news", "hello").Err() }); err != nil {
 		t.Fatal(err)
 	}
 	if message, err := subscription.ReceiveMessage(ctx); err != nil || message.Payload != "hello" {
@@ -107,7 +111,8 @@ func TestABatchedCommandObeysItsContext(t *testing.T) {
 	client := openPipelined(t, servertest.StartReal(t, strategies.Redis).Addresses[0], nil)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if err := client.Do(ctx, "blpop", "nothing", 9).Err(); !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := client.Do(ctx, "blpop", "nothing", 9).Err(); !errors.Is(err, context.DeadlineExceeded) &&
+		!errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	<-ctx.Done()

@@ -20,32 +20,38 @@ func clearEnvironment(t testing.TB) {
 }
 
 var mysqlForms = map[string]string{
-	" mysql://ann:pw@db:3307/shop\n":                    "mysql://ann:pw@db:3307/shop",
-	"MariaDB://ann:pw@db/shop":                          "mysql://ann:pw@db:3306/shop",
-	"mysql+pymysql://ann:p%2Fw@[::1]/shop":              "mysql://ann:p%2Fw@[::1]:3306/shop",
-	"mysql://ann:p@w@db/shop":                           "mysql://ann:p%40w@db:3306/shop",
-	"jdbc:mysql://db/shop?user=ann&password=pw":         "mysql://ann:pw@db:3306/shop",
-	"ann:pw@db:3307/shop":                               "mysql://ann:pw@db:3307/shop",
-	"ann:p@/%w?@tcp(db:3307)/shop?parseTime=true":       "mysql://ann:p%40%2F%25w%3F@db:3307/shop?parseTime=true",
-	"mysql://ann:pw@tcp(db)/shop":                       "mysql://ann:pw@db:3306/shop",
-	"ann:pw@/shop":                                      "mysql://ann:pw@127.0.0.1:3306/shop",
-	"ann@unix(/run/my.sock)/shop":                       "mysql://ann@localhost/shop?socket=%2Frun%2Fmy.sock",
-	"mysql://ann@localhost/shop?socket=/run/my.sock":    "mysql://ann@localhost/shop?socket=%2Frun%2Fmy.sock",
-	"ann@tcp(db)/shop?tls=true&charset=utf8mb4,utf8":    "mysql://ann@db:3306/shop?charset=utf8mb4%2Cutf8&ssl-mode=VERIFY_IDENTITY",
+	" mysql://ann:pw@db:3307/shop\n":                 "mysql://ann:pw@db:3307/shop",
+	"MariaDB://ann:pw@db/shop":                       "mysql://ann:pw@db:3306/shop",
+	"mysql+pymysql://ann:p%2Fw@[::1]/shop":           "mysql://ann:p%2Fw@[::1]:3306/shop",
+	"mysql://ann:p@w@db/shop":                        "mysql://ann:p%40w@db:3306/shop",
+	"jdbc:mysql://db/shop?user=ann&password=pw":      "mysql://ann:pw@db:3306/shop",
+	"ann:pw@db:3307/shop":                            "mysql://ann:pw@db:3307/shop",
+	"ann:p@/%w?@tcp(db:3307)/shop?parseTime=true":    "mysql://ann:p%40%2F%25w%3F@db:3307/shop?parseTime=true",
+	"mysql://ann:pw@tcp(db)/shop":                    "mysql://ann:pw@db:3306/shop",
+	"ann:pw@/shop":                                   "mysql://ann:pw@127.0.0.1:3306/shop",
+	"ann@unix(/run/my.sock)/shop":                    "mysql://ann@localhost/shop?socket=%2Frun%2Fmy.sock",
+	"mysql://ann@localhost/shop?socket=/run/my.sock": "mysql://ann@localhost/shop?socket=%2Frun%2Fmy.sock",
+
+	"ann@tcp(db)/shop?tls=true&charset=utf8mb4,utf8": "" +
+		"mysql://ann@db:3306/shop?charset=utf8mb4%2Cutf8&ssl-mode=VERIFY_IDENTITY",
+
 	"mysql://ann@db/shop?ssl-mode=verify_ca":            "mysql://ann@db:3306/shop?ssl-mode=VERIFY_CA",
 	"jdbc:mysql://ann@db/shop?useSSL=false":             "mysql://ann@db:3306/shop?ssl-mode=DISABLED",
 	"jdbc:mysql://ann@db/shop?serverTimezone=UTC&tls=0": "mysql://ann@db:3306/shop?ssl-mode=DISABLED",
 }
 
 var postgresForms = map[string]string{
-	" postgresql://ann:pw@db:5433/shop\n":                        "postgres://ann:pw@db:5433/shop",
-	"ann:p@w@db/shop":                                            "postgres://ann:p%40w@db:5432/shop",
-	"jdbc:postgresql://[::1]/shop?user=ann&password=p+w":         "postgres://ann:p+w@[::1]:5432/shop",
-	`host=db user = ann password='p \'w' dbname=shop`:            "postgres://ann:p%20%27w@db:5432/shop",
-	"host=db user=ann options='-c search_path=a' sslmode=prefer": "postgres://ann@db:5432/?options=-c%20search_path%3Da&sslmode=prefer",
-	"postgres://ann@a,b:5433/shop":                               "postgres://ann@a:5432,b:5433/shop",
-	"postgres://ann@%2Frun%2Fpg/shop":                            "postgres://ann@/shop?host=%2Frun%2Fpg&port=5432",
-	"postgres:///shop?host=/run/pg&user=ann":                     "postgres://ann@/shop?host=%2Frun%2Fpg&port=5432",
+	" postgresql://ann:pw@db:5433/shop\n":                "postgres://ann:pw@db:5433/shop",
+	"ann:p@w@db/shop":                                    "postgres://ann:p%40w@db:5432/shop",
+	"jdbc:postgresql://[::1]/shop?user=ann&password=p+w": "postgres://ann:p+w@[::1]:5432/shop",
+	`host=db user = ann password='p \'w' dbname=shop`:    "postgres://ann:p%20%27w@db:5432/shop",
+
+	"host=db user=ann options='-c search_path=a' sslmode=prefer": "" +
+		"postgres://ann@db:5432/?options=-c%20search_path%3Da&sslmode=prefer",
+
+	"postgres://ann@a,b:5433/shop":           "postgres://ann@a:5432,b:5433/shop",
+	"postgres://ann@%2Frun%2Fpg/shop":        "postgres://ann@/shop?host=%2Frun%2Fpg&port=5432",
+	"postgres:///shop?host=/run/pg&user=ann": "postgres://ann@/shop?host=%2Frun%2Fpg&port=5432",
 }
 
 func TestAddressesAreTakenAsUsualClientsSpellThem(t *testing.T) {
@@ -110,7 +116,8 @@ func TestABadAddressIsExplainedAndNeverQuoted(t *testing.T) {
 		},
 	} {
 		for typed, want := range cases {
-			if got, err := dialect.Normalize(typed, false); !errors.Is(err, want) || strings.Contains(err.Error(), "secret") {
+			if got, err := dialect.Normalize(typed, false); !errors.Is(err, want) ||
+				strings.Contains(err.Error(), "secret") {
 				t.Errorf("%q gave %q, %v", typed, got, err)
 			}
 		}
@@ -160,7 +167,8 @@ func fuzzNormalize(f *testing.F, dialect Dialect, seeds map[string]string) {
 		if again, err := dialect.Normalize(normal, false); again != normal || err != nil {
 			t.Fatalf("%q became %q and then %q, %v", typed, normal, again, err)
 		}
-		if login, _, _ := strings.Cut(secret.ShownAddress(normal), "@"); strings.Count(strings.TrimSuffix(login, ":"+secret.Mask), ":") != 1 {
+		if login, _, _ := strings.Cut(secret.ShownAddress(normal),
+			"@"); strings.Count(strings.TrimSuffix(login, ":"+secret.Mask), ":") != 1 {
 			t.Fatalf("%q is shown as %q", typed, secret.ShownAddress(normal))
 		}
 	})

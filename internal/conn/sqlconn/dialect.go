@@ -52,7 +52,8 @@ func (d Dialect) bind(query string) string {
 }
 
 // ErrNoProxy is why an address cannot be rerouted.
-const ErrNoProxy = conn.NotAtHand("network faults and --add-rtt go through a TCP proxy, so they do not work with a Unix socket, with several hosts, or with TLS that checks the host name")
+const ErrNoProxy = conn.NotAtHand("network faults and --add-rtt go through a TCP proxy, so they do not work with a " +
+	"Unix socket, with several hosts, or with TLS that checks the host name")
 
 // Reroute replaces the host and port of a normalized address.
 func Reroute(address string, via func(hostPort string) (string, error)) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,10 @@ var MySQL = Dialect{
 	setup: func(driver.Conn) []string {
 		// InnoDB's own limit, 50 s by default, would cut a longer --wait short, and
 		// Oracle's MySQL does not let one statement raise it.
-		return []string{"SET autocommit = 1, innodb_lock_wait_timeout = 31536000", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"}
+		return []string{
+			"SET autocommit = 1, innodb_lock_wait_timeout = 31536000",
+			"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+		}
 	},
 	begin:   "BEGIN",
 	explain: explainMySQL,
@@ -35,10 +39,12 @@ func explainMySQL(statement string, err error) error {
 	code := MySQLCode(err)
 	switch {
 	case code == statementLog:
-		return conn.NotAtHand("the server has binlog_format=STATEMENT, so InnoDB refuses writes at READ COMMITTED, which lockbench uses; " +
-			"set it to MIXED or ROW, or, as a privileged user, add ?binlog_format=ROW to the address")
+		return conn.NotAtHand("the server has binlog_format=STATEMENT, so InnoDB refuses writes at READ COMMITTED, " +
+			"which lockbench uses; set it to MIXED or ROW, or, as a privileged user, add ?binlog_format=ROW to the " +
+			"address")
 	case code == syntax && (strings.Contains(statement, " NOWAIT") || strings.Contains(statement, " SKIP LOCKED")):
-		return conn.NotAtHand("the server does not know NOWAIT or SKIP LOCKED; both are in MySQL from 8.0 and in MariaDB from 10.6")
+		return conn.NotAtHand(
+			"the server does not know NOWAIT or SKIP LOCKED; both are in MySQL from 8.0 and in MariaDB from 10.6")
 	}
 	return err
 }
@@ -49,6 +55,12 @@ func MySQLCode(err error) int {
 		return int(refusal.Number)
 	}
 	return 0
+}
+
+// MySQLGaveUp tells whether an error only means that a lock was not granted in time.
+func MySQLGaveUp(err error) bool {
+	// The lock wait timeout, which is also MariaDB's NOWAIT; each product's time limit; MySQL's NOWAIT.
+	return slices.Contains([]int{1205, 1969, 3024, 3572}, MySQLCode(err))
 }
 
 // MySQLSelectWithin limits a SELECT to the millisecond, which the servers' own lock

@@ -15,9 +15,12 @@ import (
 )
 
 var (
-	errMySQLAddress = errors.New("not a MySQL address; write mysql://user:password@host:port/database, with special characters in a password percent-encoded, or user:password@tcp(host:port)/database")
-	errNoDatabase   = errors.New("the address names no database for lockbench's tables; write mysql://user:password@host:port/database, or user:password@unix(/path/to/socket)/database")
-	errSSLMode      = errors.New("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY, and tls must be false, preferred, skip-verify or true")
+	errMySQLAddress = errors.New("not a MySQL address; write mysql://user:password@host:port/database, with special " +
+		"characters in a password percent-encoded, or user:password@tcp(host:port)/database")
+	errNoDatabase = errors.New("the address names no database for lockbench's tables; write " +
+		"mysql://user:password@host:port/database, or user:password@unix(/path/to/socket)/database")
+	errSSLMode = errors.New("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY, and tls " +
+		"must be false, preferred, skip-verify or true")
 )
 
 // The values of ssl-mode.
@@ -53,7 +56,8 @@ func normalizeMySQL(address string, haveCA bool) (string, error) {
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	// An @ past the host is the rest of a password that held a slash.
-	if err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") || strings.Count(u.Path, "/") > 1 || strayAt(u.RawQuery) {
+	if err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") || strings.Count(u.Path, "/") > 1 ||
+		strayAt(u.RawQuery) {
 		return "", errMySQLAddress
 	}
 	if len(u.Path) <= 1 {
@@ -109,7 +113,8 @@ func parseMySQL(address string) (*url.URL, error) {
 	switch {
 	case scheme == "" && otherScheme.MatchString(rest):
 		return nil, errMySQLAddress
-	case scheme == "" && strings.HasPrefix(rest, "/") && (strings.Count(rest, "/") > 1 || strings.HasSuffix(rest, ".sock")):
+	case scheme == "" && strings.HasPrefix(rest, "/") &&
+		(strings.Count(rest, "/") > 1 || strings.HasSuffix(rest, ".sock")):
 		return nil, errNoDatabase // a socket's path alone
 	case dsn != nil && (scheme == "" || dsn[2] != ""):
 		return fromGoDSN(dsn[1], dsn[2], dsn[3], dsn[4], dsn[5])
@@ -161,7 +166,8 @@ func mysqlConfig(address string, tlsCA []byte) (*mysql.Config, error) {
 	// The driver does not decode a list of character sets.
 	config, err := mysql.ParseDSN("/?" + strings.ReplaceAll(query.Encode(), "%2C", ","))
 	if err != nil {
-		return nil, errors.New("the MySQL driver refuses an option after the ? of the address; correct it or leave it out")
+		return nil, errors.New(
+			"the MySQL driver refuses an option after the ? of the address; correct it or leave it out")
 	}
 	config.Addr = u.Host
 	config.DBName = strings.TrimPrefix(u.Path, "/")

@@ -13,8 +13,9 @@ import (
 
 // ErrSharedSessions refuses what would outlast a transaction on a session that
 // then goes to somebody else.
-const ErrSharedSessions = conn.NotAtHand("the address is a pooler in transaction mode, such as PgBouncer, which would hand a session and its lock " +
-	"to other clients; give the server's own address, or the address of a pool in session mode")
+const ErrSharedSessions = conn.NotAtHand("the address is a pooler in transaction mode, such as PgBouncer, which " +
+	"would hand a session and its lock to other clients; give the server's own address, or the address of a pool in " +
+	"session mode")
 
 // RequireOwnSessions fails with ErrSharedSessions if the address is a pooler that lends the
 // server's sessions for one transaction at a time. It changes nothing to find out.
@@ -31,7 +32,11 @@ func (d Dialect) RequireOwnSessions(ctx context.Context, config Config) error {
 // postgresSetup changes only a session that is this connection's own: a pooler
 // greets its clients with a process id that it has made up.
 func postgresSetup(c driver.Conn) []string {
-	return []string{fmt.Sprintf("SELECT set_config('default_transaction_isolation', 'read committed', false) WHERE pg_backend_pid() = %d", pgxOf(c).PgConn().PID())}
+	return []string{
+		fmt.Sprintf(
+			"SELECT set_config('default_transaction_isolation', 'read committed', false) WHERE pg_backend_pid() = %d",
+			pgxOf(c).PgConn().PID()),
+	}
 }
 
 func pgxOf(c driver.Conn) *pgx.Conn { return c.(*stdlib.Conn).Conn() }

@@ -17,7 +17,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var errPostgresAddress = errors.New("not a PostgreSQL address, or one with a bad port, sslmode or service; write postgres://user:password@host:port/database, with special characters in a password percent-encoded, or 'host=... user=... dbname=...'")
+var errPostgresAddress = errors.New("not a PostgreSQL address, or one with a bad port, sslmode or service; write " +
+	"postgres://user:password@host:port/database, with special characters in a password percent-encoded, or " +
+	"'host=... user=... dbname=...'")
 
 var (
 	postgresScheme = regexp.MustCompile(`(?i)^(jdbc:)?postgres(ql)?(\+\w+)?://`)

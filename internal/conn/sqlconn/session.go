@@ -96,7 +96,9 @@ func (s *Session) Fields(ctx context.Context, query string) (map[string]string, 
 func (s *Session) Create(ctx context.Context, table, columns string) error {
 	err := s.Run(ctx, "DROP TABLE IF EXISTS "+table, "CREATE TABLE "+table+" ("+columns+")"+s.pool.dialect.tableOptions)
 	if err != nil {
-		return fmt.Errorf("cannot create the table %s: %w; use a database in which this user may create, change and drop tables", table, err)
+		return fmt.Errorf(
+			"cannot create the table %s: %w; use a database in which this user may create, change and drop tables",
+			table, err)
 	}
 	return nil
 }

@@ -24,5 +24,6 @@ func Parse(address string) (hostlist.List, error) {
 		list.Scheme = ""
 		return list, nil
 	}
-	return hostlist.List{}, fmt.Errorf("not a ZooKeeper address: %w; write [user:password@]host:port,host:port[/chroot]", err)
+	return hostlist.List{}, fmt.Errorf(
+		"not a ZooKeeper address: %w; write [user:password@]host:port,host:port[/chroot]", err)
 }

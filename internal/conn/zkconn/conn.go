@@ -31,7 +31,8 @@ const (
 	longestTimeout  = math.MaxInt32 * time.Millisecond
 )
 
-var errNoSession = errors.New("it gave no session; check that this is ZooKeeper's plain client port, that it has a quorum, and that this host is below maxClientCnxns (60 connections by default)")
+var errNoSession = errors.New("it gave no session; check that this is ZooKeeper's plain client port, that it has a " +
+	"quorum, and that this host is below maxClientCnxns (60 connections by default)")
 
 // A Conn is one session at a time: it reconnects by itself, and opens a new
 // session when the last has expired.
@@ -50,7 +51,11 @@ type Conn struct {
 
 // Open returns once there is a session, or every host has refused one.
 func Open(ctx context.Context, address hostlist.List, timeout time.Duration) (*Conn, error) {
-	c := &Conn{Root: cmp.Or(address.Path, "/"), ACL: zk.WorldACL(zk.PermAll), failures: make(chan error, len(address.Hosts))}
+	c := &Conn{
+		Root:     cmp.Or(address.Path, "/"),
+		ACL:      zk.WorldACL(zk.PermAll),
+		failures: make(chan error, len(address.Hosts)),
+	}
 	established := make(chan struct{})
 	establish := sync.OnceFunc(func() { close(established) })
 	var err error
@@ -144,7 +149,8 @@ func (c *Conn) Interrupted(err error) bool {
 // one shows only here.
 func (c *Conn) Explain(err error) error {
 	if errors.Is(err, zk.ErrNoAuth) {
-		return fmt.Errorf("%w under %s; check the digest user and password in user:password@host:port, or end the address with a /chroot that is open to you", err, c.Root)
+		return fmt.Errorf("%w under %s; check the digest user and password in user:password@host:port, or end the "+
+			"address with a /chroot that is open to you", err, c.Root)
 	}
 	return err
 }

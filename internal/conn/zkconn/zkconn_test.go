@@ -21,7 +21,8 @@ func TestAConnectStringIsNormalized(t *testing.T) {
 		}
 	}
 	for _, address := range []string{"redis://ann:s3cret@a", "a//b", "a/../b", "a/b%00", "ann:s3cret"} {
-		if _, err := Parse(address); err == nil || !strings.Contains(err.Error(), "host:port") || strings.Contains(err.Error(), "s3cret") {
+		if _, err := Parse(address); err == nil || !strings.Contains(err.Error(), "host:port") ||
+			strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("Parse(%q): %v", address, err)
 		}
 	}
@@ -41,7 +42,8 @@ func TestAServerThatResetsEveryConnectionIsNamedAsAtItsLimit(t *testing.T) {
 	}()
 	// The reset lands during the dial, the handshake or its reply, by chance.
 	for range 50 {
-		if _, err := Open(t.Context(), hostlist.List{Hosts: []string{listener.Addr().String()}}, time.Hour); !errors.Is(err, errNoSession) {
+		if _, err := Open(t.Context(), hostlist.List{Hosts: []string{listener.Addr().String()}},
+			time.Hour); !errors.Is(err, errNoSession) {
 			t.Fatal(err)
 		}
 	}

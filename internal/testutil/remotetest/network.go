@@ -58,5 +58,6 @@ func (n Network) Start(cmd *exec.Cmd) *Process {
 // StartRedis serves port 6379 inside it.
 func (n Network) StartRedis(password string) {
 	n.t.Helper()
-	n.Start(exec.Command("redis-server", "--save", "", "--dir", n.t.TempDir(), "--requirepass", password)).Says("Ready to accept")
+	server := exec.Command("redis-server", "--save", "", "--dir", n.t.TempDir(), "--requirepass", password)
+	n.Start(server).Says("Ready to accept")
 }

@@ -44,7 +44,8 @@ func Environment() []string { return []string{asCommand + "=1", "GORACE=atexit_s
 func Command(arguments ...string) *exec.Cmd {
 	binary, _ := os.Executable() // if unknown, starting fails
 	cmd := exec.Command(binary, arguments...)
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LOCKBENCH_") })
+	inherited := slices.DeleteFunc(os.Environ(),
+		func(entry string) bool { return strings.HasPrefix(entry, "LOCKBENCH_") })
 	cmd.Env = slices.Concat(inherited, Environment(), []string{remote.TokenVariable + "=" + Token})
 	return cmd
 }

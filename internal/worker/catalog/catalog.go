@@ -76,7 +76,12 @@ func (c Catalog) For(plan wire.Plan) (Entry, error) {
 	case plan.Shop != nil:
 		return Service(), nil
 	case plan.Command != nil:
-		definition := execlock.Definition{Name: plan.Strategy, Server: plan.LockKind, Command: plan.Command, Lease: plan.Lease}
+		definition := execlock.Definition{
+			Name:    plan.Strategy,
+			Server:  plan.LockKind,
+			Command: plan.Command,
+			Lease:   plan.Lease,
+		}
 		return Adapter(definition, plan.Environment), nil
 	case !known:
 		return entry, fmt.Errorf("this worker has no strategy %q: run the coordinator's binary", plan.Strategy)

@@ -116,7 +116,8 @@ func (s *sale) givesUp(buyer int) {
 
 func (s *sale) session() *sqlconn.Session {
 	s.Helper()
-	dialect := map[strategies.Server]sqlconn.Dialect{strategies.MySQL: sqlconn.MySQL, strategies.Postgres: sqlconn.Postgres}[s.store]
+	dialect := map[strategies.Server]sqlconn.Dialect{strategies.MySQL: sqlconn.MySQL,
+		strategies.Postgres: sqlconn.Postgres}[s.store]
 	pool, err := dialect.Open(s.Context(), sqlconn.Config{Address: s.plan.StoreAddress})
 	s.check(err)
 	session, err := pool.Take(s.Context())
@@ -210,15 +211,22 @@ var onSQL = map[string]func(*sale){
 			s.told(s.buy(s.Context(), s.attempt(buyer, 0, 0)), workload.Sold)
 		}
 		client, stream := s.redis(), s.plan.Namespace+":{queue}:stream"
-		s.check(client.XReadGroup(s.Context(), &redis.XReadGroupArgs{Group: "orders", Consumer: "dead", Streams: []string{stream, ">"}, Block: -1}).Err())
-		for _, statement := range []string{"INSERT INTO %_orders (item, person, attempt) VALUES (0, 0, 'buyer-1')", "UPDATE %_stock SET units = 4, version = 1"} {
+		s.check(
+			client.XReadGroup(
+				s.Context(),
+				&redis.XReadGroupArgs{Group: "orders", Consumer: "dead", Streams: []string{stream, ">"}, Block: -1},
+			).Err(),
+		)
+		for _, statement := range []string{"INSERT INTO %_orders (item, person, attempt) VALUES (0, 0, 'buyer-1')",
+			"UPDATE %_stock SET units = 4, version = 1"} {
 			_, err := s.session().Exec(s.Context(), strings.Replace(statement, "%", s.plan.Namespace, 1))
 			s.check(err)
 		}
 		next, err := catalog.Queue().Connect(s.Context(), s.plan)
 		s.check(err)
 		defer next.Close()
-		if since, err := next.Inner.(workload.Drainer).Drain(s.Context()); since < 0 || err != nil || client.XLen(s.Context(), stream).Val() > 0 {
+		if since, err := next.Inner.(workload.Drainer).Drain(s.Context()); since < 0 || err != nil ||
+			client.XLen(s.Context(), stream).Val() > 0 {
 			s.Errorf("drained %s ago, %v", since, err)
 		}
 		s.holds(workload.ItemCount{Stock: 2, Orders: 3})

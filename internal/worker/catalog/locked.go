@@ -30,9 +30,11 @@ const maxSegments = 1_000_000
 func refuseSegments(plan wire.Plan) error {
 	switch {
 	case int64(plan.Segments) > plan.InitialStock():
-		return fmt.Errorf("--segments %d is more than the --stock of %d, so some would be empty from the start: lower --segments or raise --stock", plan.Segments, plan.Stock)
+		return fmt.Errorf("--segments %d is more than the --stock of %d, so some would be empty from the start: "+
+			"lower --segments or raise --stock", plan.Segments, plan.Stock)
 	case plan.Segments > 1 && plan.Segments*plan.Items > maxSegments:
-		return fmt.Errorf("%d items in %d segments each are more than %d locks: lower --items or --segments", plan.Items, plan.Segments, maxSegments)
+		return fmt.Errorf("%d items in %d segments each are more than %d locks: lower --items or --segments",
+			plan.Items, plan.Segments, maxSegments)
 	}
 	return nil
 }

@@ -94,7 +94,12 @@ func (o *Opening) Close() {
 	}
 }
 
-func (o *Opening) openStore(ctx context.Context, kind strategies.Server, config workload.StoreConfig, meter *strategies.Meter) (store workload.Store, err error) {
+func (o *Opening) openStore(
+	ctx context.Context,
+	kind strategies.Server,
+	config workload.StoreConfig,
+	meter *strategies.Meter,
+) (store workload.Store, err error) {
 	config.Meter = meter
 	if kind == strategies.Redis {
 		store, err = redisstore.Open(ctx, config)

@@ -38,11 +38,19 @@ func (s *sale) check(err error) {
 
 func (s *sale) open(entry catalog.Entry, load wire.Sale) {
 	s.Helper()
-	load.Items, load.Segments, load.Clients, load.Procs, load.Pool = max(1, load.Items), max(1, load.Segments), 100, 2, max(1, load.Pool)
+	load.Items, load.Segments, load.Clients, load.Procs, load.Pool = max(
+		1,
+		load.Items,
+	), max(1, load.Segments), 100, 2, max(1, load.Pool)
 	load.TTL, load.Retry = time.Minute, strategies.Retry{Min: time.Millisecond, Max: 10 * time.Millisecond}
 	s.plan = wire.Plan{
-		Sale: load, Namespace: "lockbench_" + strings.ToLower(rand.Text()), Stride: 2,
-		StoreKind: s.store, StoreAddress: s.addresses[s.store], LockKind: entry.Needs, LockServers: []string{s.addresses[entry.Needs]},
+		Sale:         load,
+		Namespace:    "lockbench_" + strings.ToLower(rand.Text()),
+		Stride:       2,
+		StoreKind:    s.store,
+		StoreAddress: s.addresses[s.store],
+		LockKind:     entry.Needs,
+		LockServers:  []string{s.addresses[entry.Needs]},
 	}
 	count, err := entry.OpenCount(s.Context(), s.plan)
 	s.check(err)
@@ -145,7 +153,8 @@ func (s *sale) drain() {
 func (s *sale) holds(want ...workload.ItemCount) {
 	s.Helper()
 	var ending audit.Ending
-	if err := s.count.Read(s.Context(), &ending); !slices.Equal(ending.Counts, want) || err != nil && !errors.Is(err, workload.ErrDataLost) {
+	if err := s.count.Read(s.Context(), &ending); !slices.Equal(ending.Counts, want) ||
+		err != nil && !errors.Is(err, workload.ErrDataLost) {
 		s.Errorf("the store holds %+v, %v; want %+v", ending.Counts, err, want)
 	}
 }

@@ -20,16 +20,20 @@ func SkipLocked() Entry {
 		Name:    "skip-locked",
 		Summary: "a row for each unit, claimed with FOR UPDATE SKIP LOCKED",
 		Explanation: strategies.Explanation{
-			Mechanism: "Each buyer locks the row of a unit that nobody else has, so buyers spend --hold in parallel, each on a connection. A buyer who finds no" +
-				" free unit is not told sold out while others have claimed some, because a rollback would free one. That buyer pauses by --retry and " +
-				"looks again. A unique key limits each person to one order." +
-				anySQL,
+			Mechanism: "Each buyer locks the row of a unit that nobody else has, so buyers spend --hold in parallel, " +
+				"each on a connection. A buyer who finds no free unit is not told sold out while others have claimed " +
+				"some, because a rollback would free one. That buyer pauses by --retry and looks again. A unique key " +
+				"limits each person to one order." + anySQL,
 			Commands: []string{
-				"BEGIN", "SELECT a unit LIMIT 1 FOR UPDATE SKIP LOCKED; if there is none, SELECT without a lock whether any exists",
-				"with --clicks: INSERT the person, unless there already", "DELETE the unit and INSERT the order", "COMMIT",
+				"BEGIN",
+				"SELECT a unit LIMIT 1 FOR UPDATE SKIP LOCKED; if there is none, SELECT without a lock whether any " +
+					"exists",
+				"with --clicks: INSERT the person, unless there already",
+				"DELETE the unit and INSERT the order",
+				"COMMIT",
 			},
-			Breaks: "No more buyers can work at once than there are connections (--pool), and a large stock needs a row for every unit. It needs MySQL 8, " +
-				"MariaDB 10.6 or PostgreSQL.",
+			Breaks: "No more buyers can work at once than there are connections (--pool), and a large stock needs a " +
+				"row for every unit. It needs MySQL 8, MariaDB 10.6 or PostgreSQL.",
 			Instead: "If the work can be done before a unit is secured, use atomic or batched.",
 			Show:    "lockbench --strategy for-update,skip-locked --hold 5ms",
 		},
@@ -87,7 +91,9 @@ func refuseRows(plan wire.Plan) error {
 	case rows <= maxUnitRows:
 		return nil
 	case plan.Stock > 0:
-		return fmt.Errorf("a row for each unit makes %.0f rows, and the limit is %d: lower --stock or --items", rows, maxUnitRows)
+		return fmt.Errorf("a row for each unit makes %.0f rows, and the limit is %d: lower --stock or --items", rows,
+			maxUnitRows)
 	}
-	return fmt.Errorf("an endless stock would need %.0f rows, one for each unit that could sell, and the limit is %d: give --stock or --rate, or lower --duration or --items", rows, maxUnitRows)
+	return fmt.Errorf("an endless stock would need %.0f rows, one for each unit that could sell, and the limit is "+
+		"%d: give --stock or --rate, or lower --duration or --items", rows, maxUnitRows)
 }

@@ -45,33 +45,62 @@ func writeFile(t *testing.T, path, content string) string {
 func startCluster(t *testing.T) cluster {
 	remotetest.Need(t, "kube-apiserver", "kube-controller-manager", "kubectl")
 	etcd, dir, token := servertest.Start(t, strategies.Etcd).Addresses[0], t.TempDir(), rand.Text()
-	key := writeFile(t, filepath.Join(dir, "accounts.key"),
-		string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048)))})))
+	key := writeFile(
+		t,
+		filepath.Join(dir, "accounts.key"),
+		string(
+			pem.EncodeToMemory(
+				&pem.Block{
+					Type:  "RSA PRIVATE KEY",
+					Bytes: x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048))),
+				},
+			),
+		),
+	)
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	_ = free.Close()
 
-	remotetest.Start(t, exec.Command("kube-apiserver", "--etcd-servers=http://"+strings.TrimPrefix(etcd, "http://"), "--cert-dir="+dir,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", fmt.Sprint("--secure-port=", port),
-		"--service-cluster-ip-range=10.96.0.0/24", "--authorization-mode=RBAC",
-		"--token-auth-file="+writeFile(t, filepath.Join(dir, "tokens.csv"), token+",admin,1,system:masters\n"),
-		"--service-account-key-file="+key, "--service-account-signing-key-file="+key, "--service-account-issuer=test")).Says("Serving securely")
-	c := cluster{t, writeFile(t, filepath.Join(dir, "kubeconfig"), fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "test",
-		"clusters": [{"name": "test", "cluster": {"server": "https://127.0.0.1:%d", "certificate-authority": "apiserver.crt"}}],
+	remotetest.Start(
+		t,
+		exec.Command("kube-apiserver", "--etcd-servers=http://"+strings.TrimPrefix(etcd, "http://"), "--cert-dir="+dir,
+			"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+			fmt.Sprint("--secure-port=", port), "--service-cluster-ip-range=10.96.0.0/24", "--authorization-mode=RBAC",
+			"--token-auth-file="+writeFile(t, filepath.Join(dir, "tokens.csv"), token+",admin,1,system:masters\n"),
+			"--service-account-key-file="+key, "--service-account-signing-key-file="+key,
+			"--service-account-issuer=test"),
+	).Says("Serving securely")
+	c := cluster{
+		t,
+		writeFile(
+			t,
+			filepath.Join(dir, "kubeconfig"),
+			fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "test",
+		"clusters": [{"name": "test",
+			"cluster": {"server": "https://127.0.0.1:%d", "certificate-authority": "apiserver.crt"}}],
 		"users": [{"name": "test", "user": {"token": %q}}],
-		"contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": "sale"}}]}`, port, token))}
+		"contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": "sale"}}]}`, port,
+				token),
+		),
+	}
 	c.until("ok", "get", "--raw=/readyz")
-	remotetest.Start(t, exec.Command("kube-controller-manager", "--kubeconfig="+c.kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers=job-controller,serviceaccount-controller,garbage-collector-controller"))
+	remotetest.Start(
+		t,
+		exec.Command("kube-controller-manager", "--kubeconfig="+c.kubeconfig, "--secure-port=0", "--leader-elect=false",
+			"--controllers=job-controller,serviceaccount-controller,garbage-collector-controller"),
+	)
 
 	c.kubectl("", "create", "namespace", "sale").Exits(0)
-	c.kubectl("", "label", "namespace", "sale", "pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted").Exits(0)
+	c.kubectl("", "label", "namespace", "sale", "pod-security.kubernetes.io/enforce=restricted",
+		"pod-security.kubernetes.io/warn=restricted").Exits(0)
 	c.until("serviceaccount/default\n", "get", "serviceaccounts", "--output=name")
 	return c
 }
 
 func (c cluster) kubectl(input string, arguments ...string) *remotetest.Process {
-	cmd := exec.Command("kubectl", append([]string{"--kubeconfig=" + c.kubeconfig, "--cache-dir=" + filepath.Dir(c.kubeconfig)}, arguments...)...)
+	cmd := exec.Command(
+		"kubectl",
+		append([]string{"--kubeconfig=" + c.kubeconfig, "--cache-dir=" + filepath.Dir(c.kubeconfig)}, arguments...)...)
 	cmd.Stdin = strings.NewReader(input)
 	return remotetest.Start(c.t, cmd)
 }

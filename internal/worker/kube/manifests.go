@@ -57,12 +57,15 @@ func (r Run) Write(w io.Writer) error {
 	token := rand.Text()
 
 	coordinator := secrets.container("coordinator", r.Coordinator, token)
-	coordinator.arguments = append(coordinator.arguments, fmt.Sprintf("--listen=:%d", port), fmt.Sprintf("--remote=%d", r.Workers))
+	coordinator.arguments = append(coordinator.arguments, fmt.Sprintf("--listen=:%d", port),
+		fmt.Sprintf("--remote=%d", r.Workers))
 	if r.TLSCA != nil {
 		coordinator.arguments = append(coordinator.arguments, "--tls-ca="+secrets.file(coordinator, "ca.pem", r.TLSCA))
 	}
 	worker := secrets.container("worker", r.Worker, token)
-	worker.arguments = append([]string{"worker", fmt.Sprintf("--join=%s-coordinator:%d", r.Name, port)}, worker.arguments...)
+	worker.arguments = append(
+		[]string{"worker", fmt.Sprintf("--join=%s-coordinator:%d", r.Name, port)},
+		worker.arguments...)
 
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
@@ -112,7 +115,8 @@ func (v vault) container(role string, pod Pod, token string) *container {
 
 func (v vault) variable(c *container, name, value string) {
 	v.data[name] = base64.StdEncoding.EncodeToString([]byte(value))
-	c.variables = append(c.variables, object{"name": name, "valueFrom": object{"secretKeyRef": object{"name": v.name, "key": name}}})
+	c.variables = append(c.variables,
+		object{"name": name, "valueFrom": object{"secretKeyRef": object{"name": v.name, "key": name}}})
 }
 
 func (v vault) file(c *container, name string, content []byte) (path string) {
@@ -141,7 +145,8 @@ func (r Run) workersJob(c *container) object {
 		"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway",
 		"labelSelector": object{"matchLabels": r.labels(c.role)},
 	}}
-	return r.job("-workers", object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers}, c.role, pod)
+	return r.job("-workers", object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers},
+		c.role, pod)
 }
 
 // job never runs a pod again: a new worker could not take up a lost one's buyers.
@@ -155,7 +160,8 @@ func (r Run) podSpec(c *container) object {
 	volumes := list{object{"name": "tmp", "emptyDir": object{}}}
 	mounts := list{object{"name": "tmp", "mountPath": "/tmp"}}
 	if c.files != nil {
-		volumes = append(volumes, object{"name": "secrets", "secret": object{"secretName": r.Name, "items": c.files, "defaultMode": 0o440}})
+		volumes = append(volumes,
+			object{"name": "secrets", "secret": object{"secretName": r.Name, "items": c.files, "defaultMode": 0o440}})
 		mounts = append(mounts, object{"name": "secrets", "mountPath": secretDir, "readOnly": true})
 	}
 	var arguments []string
@@ -163,17 +169,33 @@ func (r Run) podSpec(c *container) object {
 		arguments = append(arguments, strings.ReplaceAll(argument, "$", "$$")) // or Kubernetes would expand $(NAME)
 	}
 	return object{
-		"restartPolicy": "Never", "automountServiceAccountToken": false, "enableServiceLinks": false, "volumes": volumes,
+		"restartPolicy":                "Never",
+		"automountServiceAccountToken": false,
+		"enableServiceLinks":           false,
+		"volumes":                      volumes,
 		"securityContext": object{
-			"runAsNonRoot": true, "runAsUser": user, "runAsGroup": user, "fsGroup": user, "seccompProfile": object{"type": "RuntimeDefault"},
+			"runAsNonRoot":   true,
+			"runAsUser":      user,
+			"runAsGroup":     user,
+			"fsGroup":        user,
+			"seccompProfile": object{"type": "RuntimeDefault"},
 		},
-		"containers": list{object{
-			"name": c.role, "image": r.Image, "command": list{"lockbench"}, "args": arguments, "env": c.variables, "volumeMounts": mounts,
-			// No limit: throttling would be measured as the lock's latency.
-			"resources": object{"requests": object{"cpu": r.CPU, "memory": "256Mi"}},
-			"securityContext": object{
-				"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": object{"drop": list{"ALL"}},
+		"containers": list{
+			object{
+				"name":         c.role,
+				"image":        r.Image,
+				"command":      list{"lockbench"},
+				"args":         arguments,
+				"env":          c.variables,
+				"volumeMounts": mounts,
+				// No limit: throttling would be measured as the lock's latency.
+				"resources": object{"requests": object{"cpu": r.CPU, "memory": "256Mi"}},
+				"securityContext": object{
+					"allowPrivilegeEscalation": false,
+					"readOnlyRootFilesystem":   true,
+					"capabilities":             object{"drop": list{"ALL"}},
+				},
 			},
-		}},
+		},
 	}
 }

@@ -15,7 +15,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/testutil/remotetest"
 )
 
@@ -108,7 +107,8 @@ func caFile(t *testing.T) string {
 	server := httptest.NewTLSServer(nil)
 	server.Close()
 	path := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -116,15 +116,17 @@ func caFile(t *testing.T) string {
 
 func TestSecretsAreOnlyInTheSecretAndTextStaysText(t *testing.T) {
 	const sold = "yes: $(LOCKBENCH_TOKEN) $$ #\n---\nkind: 'Pod'$"
-	text := kube(t, "--workers", "3", "--image", "lockbench:1", "--name", "no", "--redis", "rediss://:hunter2@redis:6379", "--tls-ca", caFile(t),
-		"--exec", "mine=adapter --password hunter2", "--url", "http://shop/buy?key=hunter2", "--header", "Authorization: hunter2", "--body", "hunter2",
+	text := kube(t, "--workers", "3", "--image", "lockbench:1", "--name", "no",
+		"--redis", "rediss://:hunter2@redis:6379", "--tls-ca", caFile(t), "--exec", "mine=adapter --password hunter2",
+		"--url", "http://shop/buy?key=hunter2", "--header", "Authorization: hunter2", "--body", "hunter2",
 		"--before", "reset hunter2", "--sold", sold, "--sold-out", "null", "--stock", "5").Exits(0).Stdout()
 	all := decode(t, text)
 	if len(all) != 4 || strings.Contains(text, "hunter2") || strings.Contains(text, "CERTIFICATE") {
 		t.Fatalf("want four objects and no secret in the clear:\n%s", text)
 	}
 	secret, coordinator, workers := all[0], all[2].Spec.Template.Spec, all[3].Spec.Template.Spec
-	if arguments := expand(coordinator.Containers[0].Args); !slices.Contains(arguments, "--sold="+sold) || !slices.Contains(arguments, "--remote=3") {
+	if arguments := expand(coordinator.Containers[0].Args); !slices.Contains(arguments, "--sold="+sold) ||
+		!slices.Contains(arguments, "--remote=3") {
 		t.Errorf("the coordinator gets %q", arguments)
 	}
 	for key, want := range map[string]int{"LOCKBENCH_REDIS": 1, "coordinator-flags.json": 5, "worker-flags.json": 1} {
@@ -132,7 +134,8 @@ func TestSecretsAreOnlyInTheSecretAndTextStaysText(t *testing.T) {
 			t.Errorf("%s has %d of the secrets, want %d", key, got, want)
 		}
 	}
-	if secret.Metadata.Name != "no" || all[3].Spec.Parallelism != 3 || len(workers.Containers[0].Env) != 1 || len(workers.Volumes[1].Secret.Items) != 1 {
+	if secret.Metadata.Name != "no" || all[3].Spec.Parallelism != 3 || len(workers.Containers[0].Env) != 1 ||
+		len(workers.Volumes[1].Secret.Items) != 1 {
 		t.Errorf("want the name, 3 workers, and only their own secrets for them:\n%s", text)
 	}
 }
@@ -141,7 +144,8 @@ func TestEveryRunHasItsOwnTokenAndCapacityIsACommand(t *testing.T) {
 	common := []string{"--workers", "2", "--image", "lockbench", "--redis", "localhost:6379", "--require", "p99<1s"}
 	run := kube(t, common...).Exits(0)
 	run.Says("warning: in a pod, the address of --redis means that pod itself")
-	first, second := decode(t, run.Stdout()), decode(t, kube(t, append([]string{"capacity"}, common...)...).Exits(0).Stdout())
+	first, second := decode(t,
+		run.Stdout()), decode(t, kube(t, append([]string{"capacity"}, common...)...).Exits(0).Stdout())
 	if first[0].secret(t, "LOCKBENCH_TOKEN") == second[0].secret(t, "LOCKBENCH_TOKEN") {
 		t.Error("two runs share a token")
 	}

@@ -19,7 +19,8 @@ import (
 )
 
 // The adapter grants every request, so it also shows that the verdict is measured.
-const adapter = `open=sh -c 'echo "{\"ready\": true, \"protocol\": 1}"; exec sed -u -E "s/.*\"id\": ?([0-9]+).*/{\"id\": \\1, \"ok\": true}/"'`
+const adapter = `open=sh -c 'echo "{\"ready\": true, \"protocol\": 1}"; exec sed -u -E "s/.*\"id\": ` +
+	`?([0-9]+).*/{\"id\": \\1, \"ok\": true}/"'`
 
 func TestARestrictedNamespaceCreatesThePodsAndTheirCommandsCompleteASale(t *testing.T) {
 	remotetest.Need(t, "setpriv")
@@ -27,10 +28,28 @@ func TestARestrictedNamespaceCreatesThePodsAndTheirCommandsCompleteASale(t *test
 	c.kubectl("", "run", "unrestricted", "--image=lockbench").Exits(1).Says("violates PodSecurity")
 
 	const password = "hunter2-$(HOME)"
-	arguments := []string{"--workers", "4", "--image", "lockbench", "--redis", "redis://:" + password + "@redis:6379", "--tls-ca", caFile(t),
-		"--exec", adapter, "--strategy", "lua,open", "--hold", "5ms", "--format", "json"}
-	c.kubectl(kube(t, arguments...).Exits(0).Stdout(), "apply", "--warnings-as-errors", "--validate=strict", "--filename=-").Exits(0)
-	c.until("PendingPendingPendingPendingPending", "get", "pods", "--output=jsonpath={range .items[*]}{.status.phase}{end}")
+	arguments := []string{
+		"--workers",
+		"4",
+		"--image",
+		"lockbench",
+		"--redis",
+		"redis://:" + password + "@redis:6379",
+		"--tls-ca",
+		caFile(t),
+		"--exec",
+		adapter,
+		"--strategy",
+		"lua,open",
+		"--hold",
+		"5ms",
+		"--format",
+		"json",
+	}
+	c.kubectl(kube(t, arguments...).Exits(0).Stdout(), "apply", "--warnings-as-errors", "--validate=strict",
+		"--filename=-").Exits(0)
+	c.until("PendingPendingPendingPendingPending", "get", "pods",
+		"--output=jsonpath={range .items[*]}{.status.phase}{end}")
 	c.kubectl(kube(t, arguments...).Exits(0).Stdout(), "apply", "--filename=-").Exits(1).Says("immutable")
 
 	get := func(what ...string) manifest {
@@ -38,7 +57,8 @@ func TestARestrictedNamespaceCreatesThePodsAndTheirCommandsCompleteASale(t *test
 	}
 	secret, service := get("secret", "lockbench"), get("service", "lockbench-coordinator")
 	var pods struct{ Items []manifest }
-	if err := yaml.Unmarshal([]byte(c.kubectl("", "get", "pods", "--output=yaml").Exits(0).Stdout()), &pods); err != nil {
+	if err := yaml.Unmarshal([]byte(c.kubectl("", "get", "pods", "--output=yaml").Exits(0).Stdout()),
+		&pods); err != nil {
 		t.Fatal(err)
 	}
 
@@ -66,8 +86,10 @@ func TestARestrictedNamespaceCreatesThePodsAndTheirCommandsCompleteASale(t *test
 	filter.Stdin = strings.NewReader(coordinator.Stderr() + coordinator.Stdout())
 	run := remotetest.Start(t, filter).Exits(0).Run()
 	lua, open := run.Results[0], run.Results[1]
-	if lua.Verdict != results.Safe || lua.Trials[0].Sold != 100 || len(lua.Trials[0].Workers) != 4 || open.Verdict != results.Unsafe {
-		t.Errorf("lua is %s with %d sold by %d workers, and no lock at all is %s", lua.Verdict, lua.Trials[0].Sold, len(lua.Trials[0].Workers), open.Verdict)
+	if lua.Verdict != results.Safe || lua.Trials[0].Sold != 100 || len(lua.Trials[0].Workers) != 4 ||
+		open.Verdict != results.Unsafe {
+		t.Errorf("lua is %s with %d sold by %d workers, and no lock at all is %s", lua.Verdict, lua.Trials[0].Sold,
+			len(lua.Trials[0].Workers), open.Verdict)
 	}
 	if strings.Contains(coordinator.Stderr()+coordinator.Stdout(), "hunter2") {
 		t.Error("the log has the password")
@@ -101,14 +123,22 @@ func asKubelet(t *testing.T, pod, secret manifest, service string) *exec.Cmd {
 			for _, item := range volume.Secret.Items {
 				if volume.Name == mount.Name {
 					source := writeFile(t, filepath.Join(t.TempDir(), item.Key), secret.secret(t, item.Key))
-					script = append(script, "install -D -m 440 -g "+user+" "+quote(source)+" "+quote(filepath.Join(mount.MountPath, item.Path)))
+					script = append(
+						script,
+						"install -D -m 440 -g "+user+" "+quote(
+							source)+" "+quote(filepath.Join(mount.MountPath, item.Path)),
+					)
 				}
 			}
 		}
 	}
-	script = append(script, `cd /`, `exec setpriv --reuid `+user+` --regid `+user+` --clear-groups --no-new-privs --bounding-set -all "$@"`)
+	script = append(script, `cd /`,
+		`exec setpriv --reuid `+user+` --regid `+user+` --clear-groups --no-new-privs --bounding-set -all "$@"`)
 
-	cmd := exec.Command("unshare", slices.Concat([]string{"--mount", "sh", "-ec", strings.Join(script, "\n"), "sh"}, container.Command, expand(container.Args))...)
+	cmd := exec.Command(
+		"unshare",
+		slices.Concat([]string{"--mount", "sh", "-ec", strings.Join(script, "\n"), "sh"}, container.Command,
+			expand(container.Args))...)
 	cmd.Env = append(remotetest.Environment(), "PATH=/run/bin:/usr/bin:/bin")
 	for _, variable := range container.Env {
 		value := pod.Metadata.Labels["batch.kubernetes.io/job-completion-index"]

@@ -15,12 +15,14 @@ var (
 
 // Name checks a Run's Name.
 func Name(text string) (string, error) {
-	return checked(text, validName.MatchString(text), "up to 40 lower-case letters, digits and hyphens, from a letter to a letter or digit")
+	return checked(text, validName.MatchString(text),
+		"up to 40 lower-case letters, digits and hyphens, from a letter to a letter or digit")
 }
 
 // Image checks a Run's Image.
 func Image(text string) (string, error) {
-	return checked(text, validImage.MatchString(text) && !strings.Contains(text, "://"), "an image's name, as in team/lockbench:1")
+	return checked(text, validImage.MatchString(text) && !strings.Contains(text, "://"),
+		"an image's name, as in team/lockbench:1")
 }
 
 // CPU checks a Run's CPU.

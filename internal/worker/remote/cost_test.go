@@ -51,7 +51,8 @@ func measure(b *testing.B, workers, clients int, hold, duration string) (u usage
 	if len(trial.Workers) != workers {
 		b.Fatalf("%d workers took part, want %d", len(trial.Workers), workers)
 	}
-	u.cpu, u.holds = coordinator.Cmd.ProcessState.UserTime()+coordinator.Cmd.ProcessState.SystemTime(), float64(trial.Attempts)
+	u.cpu, u.holds = coordinator.Cmd.ProcessState.UserTime()+coordinator.Cmd.ProcessState.SystemTime(), float64(
+		trial.Attempts)
 	b.Logf("%d workers, %s: %.0f holds, %v of CPU, %.1f MiB", workers, duration, u.holds, u.cpu, u.peakKiB/1024)
 	return u
 }

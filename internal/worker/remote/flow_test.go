@@ -28,7 +28,9 @@ func TestRemoteWorkersRunAFlowAndMeetAtItsBarrier(t *testing.T) {
 	}))
 	defer shop.Close()
 	flow := filepath.Join(t.TempDir(), "flow.yaml")
-	if err := os.WriteFile(flow, []byte("steps:\n- url: /login\n- {url: /buy, together: true, sold-status: 200, sold-out-status: 410}"), 0o600); err != nil {
+	if err := os.WriteFile(flow,
+		[]byte("steps:\n- url: /login\n- {url: /buy, together: true, sold-status: 200, sold-out-status: 410}"),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	coordinator := coordinate(t, 2, "--url", shop.URL, "--flow", flow, "--clients", "20", "--stock", "5")

@@ -49,7 +49,13 @@ func Listen(options Options, size int) (*Hosts, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Hosts{options: options, size: size, listener: listener, deadline: time.Now().Add(options.JoinTimeout), complete: make(chan struct{})}
+	c := &Hosts{
+		options:  options,
+		size:     size,
+		listener: listener,
+		deadline: time.Now().Add(options.JoinTimeout),
+		complete: make(chan struct{}),
+	}
 	c.life, c.hangUp = context.WithCancel(context.Background())
 	options.logf("listening on %s: waiting up to %s for %d to join", c.Address(), options.JoinTimeout, size)
 	c.running.Go(c.accept)
@@ -99,7 +105,11 @@ func (c *Hosts) admit(l *link) (*joinedHost, error) {
 	if err := l.receive(&hello); err != nil {
 		return nil, err
 	}
-	s := &joinedHost{link: l, name: fmt.Sprintf("%.64s at %s", hello.Host, l.socket.RemoteAddr()), greeted: make(chan struct{})}
+	s := &joinedHost{
+		link:    l,
+		name:    fmt.Sprintf("%.64s at %s", hello.Host, l.socket.RemoteAddr()),
+		greeted: make(chan struct{}),
+	}
 	defer close(s.greeted)
 	if err := c.place(s, hello.Version); err != nil {
 		_ = l.send(greeting{Version: c.options.Version, Refusal: err.Error()})
@@ -114,7 +124,8 @@ func (c *Hosts) place(s *joinedHost, version string) error {
 	defer c.mu.Unlock()
 	switch {
 	case version != c.options.Version:
-		return fmt.Errorf("the worker is lockbench %.80s and the coordinator is %s: run the same version on both", version, c.options.Version)
+		return fmt.Errorf("the worker is lockbench %.80s and the coordinator is %s: run the same version on both",
+			version, c.options.Version)
 	case c.closing:
 		return errors.New("the run is over")
 	case len(c.joined) == c.size:
@@ -192,8 +203,8 @@ func (c *Hosts) await(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.joined) < c.size {
-		return fmt.Errorf("only %d of %d workers joined within %s: start each with `lockbench worker --join ADDR` and the same %s, or raise --join-timeout",
-			len(c.joined), c.size, c.options.JoinTimeout, TokenVariable)
+		return fmt.Errorf("only %d of %d workers joined within %s: start each with `lockbench worker --join ADDR` "+
+			"and the same %s, or raise --join-timeout", len(c.joined), c.size, c.options.JoinTimeout, TokenVariable)
 	}
 	return nil
 }

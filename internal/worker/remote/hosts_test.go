@@ -20,7 +20,13 @@ func listening(t *testing.T) (*Hosts, <-chan string, Host) {
 		t.Fatal(err)
 	}
 	log := make(chan string, 100)
-	options := Options{Address: "127.0.0.1:0", Credentials: credentials, Version: "v1", JoinTimeout: time.Minute, Log: func(line string) { log <- line }}
+	options := Options{
+		Address:     "127.0.0.1:0",
+		Credentials: credentials,
+		Version:     "v1",
+		JoinTimeout: time.Minute,
+		Log:         func(line string) { log <- line },
+	}
 	hosts, err := Listen(options, 1)
 	if err != nil {
 		t.Fatal(err)
@@ -66,7 +72,8 @@ func TestOnlyTheSameSecretAndVersionGetASeat(t *testing.T) {
 
 	newer := host
 	newer.Version = "v2"
-	if err := newer.Join(t.Context()); err == nil || !strings.Contains(err.Error(), "the worker is lockbench v2 and the coordinator is v1") {
+	if err := newer.Join(t.Context()); err == nil ||
+		!strings.Contains(err.Error(), "the worker is lockbench v2 and the coordinator is v1") {
 		t.Errorf("another version was told: %v", err)
 	}
 	wantLine(t, log, "lockbench v2")

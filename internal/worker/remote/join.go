@@ -59,7 +59,9 @@ func (h Host) reach(ctx context.Context) (*link, error) {
 			return l, err
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("no coordinator answered at %s within %s (%w): check its --listen, or raise --join-timeout", h.Address, h.JoinTimeout, err)
+			return nil, fmt.Errorf(
+				"no coordinator answered at %s within %s (%w): check its --listen, or raise --join-timeout",
+				h.Address, h.JoinTimeout, err)
 		}
 		if err := clock.Sleep(ctx, retryEvery); err != nil {
 			return nil, err
@@ -78,10 +80,16 @@ func (h Host) knock(ctx context.Context) (*link, error) {
 	l := newLink(ctx, socket, tls.Client(socket, h.Credentials.config))
 	err = l.handshake()
 	if conn.Is[*tls.CertificateVerificationError](err) {
-		return nil, refusal(fmt.Sprintf("the server at %s does not know this %s: give both ends the same one, and check the address", h.Address, TokenVariable))
+		return nil, refusal(
+			fmt.Sprintf("the server at %s does not know this %s: give both ends the same one, and check the address",
+				h.Address, TokenVariable),
+		)
 	}
 	if conn.Is[tls.RecordHeaderError](err) {
-		return nil, refusal(fmt.Sprintf("the server at %s is no lockbench coordinator: give --join the address of its --listen", h.Address))
+		return nil, refusal(
+			fmt.Sprintf("the server at %s is no lockbench coordinator: give --join the address of its --listen",
+				h.Address),
+		)
 	}
 	name, _ := os.Hostname()
 	if err == nil {

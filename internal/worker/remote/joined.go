@@ -69,7 +69,12 @@ func (e *engagement) hear(f frame) (expected bool) {
 
 // startWorker has the host measure its clock and start a worker.
 func (s *joinedHost) startWorker() (*launch.Worker, error) {
-	e := &engagement{tunnel: s.newTunnel(), begun: make(chan frame, 1), died: make(chan frame, 1), ended: make(chan frame, 1)}
+	e := &engagement{
+		tunnel: s.newTunnel(),
+		begun:  make(chan frame, 1),
+		died:   make(chan frame, 1),
+		ended:  make(chan frame, 1),
+	}
 	s.current.Store(e)
 	measured, err := s.ask(begin, e.begun)
 	if err != nil {

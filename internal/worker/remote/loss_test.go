@@ -46,7 +46,13 @@ type scene struct {
 
 func midSale(t *testing.T, arguments ...string) scene {
 	t.Helper()
-	s := scene{t: t, coordinator: coordinate(t, 1, append([]string{"--strategy", "deaf", "--clients", "1", "--ttl", "1h", "--wait", "1h"}, arguments...)...)}
+	s := scene{
+		t: t,
+		coordinator: coordinate(
+			t,
+			1,
+			append([]string{"--strategy", "deaf", "--clients", "1", "--ttl", "1h", "--wait", "1h"}, arguments...)...),
+	}
 	var err error
 	if s.network, err = proxy.Start(s.coordinator.Listening(), proxy.Options{}); err != nil {
 		t.Fatal(err)
@@ -80,7 +86,8 @@ func workerNeverJoins(t *testing.T) {
 	wantVerdicts(t, coordinator.Run(), results.Inconclusive)
 
 	nobody := listen(t)
-	worker := remotetest.Start(t, remotetest.Command("worker", "--join", nobody.Addr().String(), "--join-timeout", "1ms"))
+	worker := remotetest.Start(t,
+		remotetest.Command("worker", "--join", nobody.Addr().String(), "--join-timeout", "1ms"))
 	go func() {
 		for conn, err := nobody.Accept(); err == nil; conn, err = nobody.Accept() {
 			_ = conn.Close()
@@ -151,6 +158,7 @@ func trialIsStuck(t *testing.T) {
 	s.worker.Exits(0)
 	wantVerdicts(t, run, results.Stuck, results.Inconclusive) // one buyer competes with nobody
 	if next := run.Results[1].Trials[0]; next.Sold != 1 || next.Workers[0].PID == s.buyerPID {
-		t.Errorf("the next trial sold %d, in process %d; the stuck one was %d", next.Sold, next.Workers[0].PID, s.buyerPID)
+		t.Errorf("the next trial sold %d, in process %d; the stuck one was %d", next.Sold, next.Workers[0].PID,
+			s.buyerPID)
 	}
 }

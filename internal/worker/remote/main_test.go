@@ -28,14 +28,22 @@ func TestMain(m *testing.M) {
 		}
 		select {}
 	})
-	remotetest.Main(m, strategies.Strategy{Name: "deaf", Open: func(context.Context, strategies.Env) (strategies.Locker, error) { return deaf, nil }})
+	remotetest.Main(
+		m,
+		strategies.Strategy{
+			Name: "deaf",
+			Open: func(context.Context, strategies.Env) (strategies.Locker, error) { return deaf, nil },
+		},
+	)
 }
 
 // coordinate starts a coordinator on loopback, with a Redis of its own.
 func coordinate(t testing.TB, workers int, arguments ...string) *remotetest.Process {
 	t.Helper()
 	redis := servertest.Start(t, strategies.Redis).Addresses[0]
-	arguments = append([]string{"--listen", "127.0.0.1:0", "--remote", strconv.Itoa(workers), "--redis", redis, "--format", "json"}, arguments...)
+	arguments = append(
+		[]string{"--listen", "127.0.0.1:0", "--remote", strconv.Itoa(workers), "--redis", redis, "--format", "json"},
+		arguments...)
 	return remotetest.Start(t, remotetest.Command(arguments...))
 }
 

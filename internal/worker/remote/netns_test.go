@@ -48,10 +48,15 @@ func withClock(cmd *exec.Cmd, name string, secondsAhead int) *exec.Cmd {
 }
 
 func (l lan) start(arguments ...string) (coordinator *remotetest.Process, workers []*remotetest.Process) {
-	arguments = append(arguments, "--listen", ":7700", "--remote", "4", "--redis", "redis://:"+password+"@"+hubAddress+":6379", "--format", "json")
+	arguments = append(arguments, "--listen", ":7700", "--remote", "4",
+		"--redis", "redis://:"+password+"@"+hubAddress+":6379", "--format", "json")
 	coordinator = l.hub.Start(withClock(remotetest.Command(arguments...), "hub", 5000))
 	for i, ahead := range []int{0, 4999, 5001, 90_000_000} {
-		workers = append(workers, l.hosts[i].Start(withClock(remotetest.Command("worker", "--join", hubAddress+":7700"), fmt.Sprint("host", i), ahead)))
+		workers = append(
+			workers,
+			l.hosts[i].Start(
+				withClock(remotetest.Command("worker", "--join", hubAddress+":7700"), fmt.Sprint("host", i), ahead)),
+		)
 	}
 	return coordinator, workers
 }
@@ -75,8 +80,8 @@ func TestFourHostsWithTheirOwnClocksGiveOneVerdict(t *testing.T) {
 		for _, worker := range lua.Workers {
 			hosts[worker.Host], widest = true, max(widest, worker.ClockErrorMs)
 		}
-		t.Logf("run %d: lua sold %d with %d overlaps on %d hosts, clocks within %.3f ms; none oversold %d; local overlapped %d times",
-			i+1, lua.Sold, *lua.Overlaps, len(hosts), widest, *none.Oversold, *local.Overlaps)
+		t.Logf("run %d: lua sold %d with %d overlaps on %d hosts, clocks within %.3f ms; none oversold %d; local "+
+			"overlapped %d times", i+1, lua.Sold, *lua.Overlaps, len(hosts), widest, *none.Oversold, *local.Overlaps)
 		if lua.Sold != 100 || *lua.Overlaps != 0 || len(hosts) != 4 || *none.Oversold == 0 || *local.Overlaps == 0 {
 			t.Error("want 100 with none on 4 hosts, an oversell, and overlaps")
 		}

@@ -93,7 +93,8 @@ func (c *steadyClock) open(at int64) int64 {
 	return at + c.shift
 }
 
-const doubtWarning = "a worker's clock could not always be followed within its stated error, as its host or network stalled: a brief overlap may not be real; give the workers more processor time"
+const doubtWarning = "a worker's clock could not always be followed within its stated error, as its host or network " +
+	"stalled: a brief overlap may not be real; give the workers more processor time"
 
 // correct shifts a report's times. They stay in order, and after the opening.
 func (c *steadyClock) correct(report *wire.Report) (err error) {

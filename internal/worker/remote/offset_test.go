@@ -43,7 +43,11 @@ func (w *world) begin() *steadyClock {
 // tell reports one event that happens now, and returns when the audit takes it to be.
 func (w *world) tell(t *testing.T, c *steadyClock, done *wire.Done) (at, watermark int64) {
 	t.Helper()
-	report := wire.Report{Events: wire.AppendEvent(nil, audit.Event{At: w.local(), Value: w.local(), Step: workload.Arrived}), Watermark: w.local(), Done: done}
+	report := wire.Report{
+		Events:    wire.AppendEvent(nil, audit.Event{At: w.local(), Value: w.local(), Step: workload.Arrived}),
+		Watermark: w.local(),
+		Done:      done,
+	}
 	if err := c.correct(&report); err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +75,8 @@ func TestEventsStayWithinTheBoundThroughTenMinutesOfDrift(t *testing.T) {
 			for range 2 { // on either side of a probe, which may move the shift
 				at, watermark := w.tell(t, c, nil)
 				if off := max(at-w.now, w.now-at); off > c.bound || at < promised || watermark < at {
-					t.Fatalf("seed %d: an event at %d is dated %d, between watermarks %d and %d; the bound is %d", seed, w.now, at, promised, watermark, c.bound)
+					t.Fatalf("seed %d: an event at %d is dated %d, between watermarks %d and %d; the bound is %d",
+						seed, w.now, at, promised, watermark, c.bound)
 				}
 				promised = watermark
 				w.probe()

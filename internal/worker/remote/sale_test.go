@@ -11,7 +11,8 @@ import (
 
 func TestRemoteWorkersGiveOneResultWhateverElseKnocks(t *testing.T) {
 	t.Parallel()
-	coordinator := coordinate(t, 2, "--strategy", "lua,local", "--clients", "30,1", "--stock", "10", "--hold", "20ms", "--retry", "5ms", "--ttl", "1m", "--require", "safe")
+	coordinator := coordinate(t, 2, "--strategy", "lua,local", "--clients", "30,1", "--stock", "10", "--hold", "20ms",
+		"--retry", "5ms", "--ttl", "1m", "--require", "safe")
 	address := coordinator.Listening()
 
 	leaver := join(t, address)
@@ -35,12 +36,15 @@ func TestRemoteWorkersGiveOneResultWhateverElseKnocks(t *testing.T) {
 	for _, worker := range workers {
 		worker.Exits(0) // a missed gate is no failure of theirs
 	}
-	wantVerdicts(t, run, results.Safe, results.Unsafe, results.Inconclusive, results.Inconclusive) // one buyer competes with nobody
-	if s := run.Settings; s.Remote != 2 || !run.Complete || strings.Contains(coordinator.Stdout()+coordinator.Stderr(), remotetest.Token) {
+	// one buyer competes with nobody
+	wantVerdicts(t, run, results.Safe, results.Unsafe, results.Inconclusive, results.Inconclusive)
+	if s := run.Settings; s.Remote != 2 || !run.Complete ||
+		strings.Contains(coordinator.Stdout()+coordinator.Stderr(), remotetest.Token) {
 		t.Errorf("remote %d, complete %t, or the token was printed", s.Remote, run.Complete)
 	}
 	lua, local, alone := run.Results[0].Trials[0], run.Results[1].Trials[0], run.Results[2].Trials[0]
-	if lua.Sold != 10 || lua.Attempts != 30 || *local.Overlaps == 0 || len(lua.Workers) != 2 || len(alone.Workers) != 1 {
+	if lua.Sold != 10 || lua.Attempts != 30 || *local.Overlaps == 0 || len(lua.Workers) != 2 ||
+		len(alone.Workers) != 1 {
 		t.Errorf("lua sold %d in %d attempts on %d workers; local overlapped %d times; one buyer had %d workers",
 			lua.Sold, lua.Attempts, len(lua.Workers), *local.Overlaps, len(alone.Workers))
 	}
@@ -89,7 +93,8 @@ func TestContradictionsAndBadSecretsAreBadUsage(t *testing.T) {
 		{remote, "", "LOCKBENCH_TOKEN is not set"},
 		{"worker --join 127.0.0.1:1", "too short      \n", "fewer than 16 characters"},
 		{"worker", remotetest.Token, "worker needs --join"},
-		{"worker --join redis://user:hunter2@127.0.0.1:1", remotetest.Token, "^lockbench: --join: give a host and a port[^@]*$"},
+		{"worker --join redis://user:hunter2@127.0.0.1:1", remotetest.Token,
+			"^lockbench: --join: give a host and a port[^@]*$"},
 	} {
 		cmd := remotetest.Command(strings.Fields(c.arguments)...)
 		cmd.Env = append(cmd.Env, "LOCKBENCH_TOKEN="+c.token)

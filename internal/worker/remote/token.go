@@ -38,12 +38,16 @@ func NewCredentials(token string) (Credentials, error) {
 	case len(token) < shortestToken:
 		return Credentials{}, fmt.Errorf("%s has fewer than %d characters: %s", TokenVariable, shortestToken, remedy)
 	}
-	key := ed25519.NewKeyFromSeed(argon2.IDKey([]byte(token), []byte("lockbench remote workers"), passes, memoryKiB, 1, ed25519.SeedSize))
+	key := ed25519.NewKeyFromSeed(
+		argon2.IDKey([]byte(token), []byte("lockbench remote workers"), passes, memoryKiB, 1, ed25519.SeedSize))
 	// Ed25519 signs deterministically, so every host makes the same certificate.
 	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), DNSNames: []string{peerName},
-		NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		SerialNumber: big.NewInt(1),
+		DNSNames:     []string{peerName},
+		NotBefore:    time.Unix(0, 0),
+		NotAfter:     time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
+		KeyUsage:     x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:  []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {

@@ -148,8 +148,10 @@ func (l *locker) Warnings() []string {
 	if !l.starved.Load() {
 		return nil
 	}
-	return []string{fmt.Sprintf("some buyers gave up before they reached the server: every holder and waiter of this lock "+
-		"occupies a connection, and a process has %d; raise --pool, within the server's limit, or --wait", l.size)}
+	return []string{
+		fmt.Sprintf("some buyers gave up before they reached the server: every holder and waiter of this lock "+
+			"occupies a connection, and a process has %d; raise --pool, within the server's limit, or --wait", l.size),
+	}
 }
 
 // Close also ends the sessions of holders, which frees their locks.

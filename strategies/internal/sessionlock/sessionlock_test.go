@@ -27,10 +27,12 @@ type server struct {
 func TestSessionLocks(t *testing.T) {
 	for _, server := range []server{
 		{
-			strategies.MySQL, sqlconn.MySQL, "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '/* lockbench %'",
+			strategies.MySQL, sqlconn.MySQL,
+			"SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '/* lockbench %'",
 			[]strategies.Strategy{mysqllock.Row(), mysqllock.GetLock()},
 		},
-		{strategies.Postgres, sqlconn.Postgres, "SELECT count(*) FROM pg_locks WHERE NOT granted", []strategies.Strategy{pglock.Advisory()}},
+		{strategies.Postgres, sqlconn.Postgres, "SELECT count(*) FROM pg_locks WHERE NOT granted",
+			[]strategies.Strategy{pglock.Advisory()}},
 	} {
 		t.Run(string(server.kind), func(t *testing.T) {
 			t.Parallel()
@@ -38,7 +40,11 @@ func TestSessionLocks(t *testing.T) {
 			for _, strategy := range server.locks {
 				for name, check := range checks {
 					t.Run(strategy.Name+": "+name, func(t *testing.T) {
-						r := servertest.Subject{Strategy: strategy, Service: service, Queued: server.countWaiters}.Rig(t)
+						r := servertest.Subject{
+							Strategy: strategy,
+							Service:  service,
+							Queued:   server.countWaiters,
+						}.Rig(t)
 						r.Env.Meter = new(strategies.Meter)
 						check(r)
 					})
@@ -53,7 +59,8 @@ var checks = map[string]func(servertest.Rig){
 		locker := open(r, 1)
 		hold := tryOnce(r, locker)
 		r.Refused(locker, 20*time.Millisecond)
-		if warnings := locker.(strategies.Warner).Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], "--pool") {
+		if warnings := locker.(strategies.Warner).Warnings(); len(warnings) != 1 ||
+			!strings.Contains(warnings[0], "--pool") {
 			r.Errorf("a buyer who never got a connection left the warnings %q", warnings)
 		}
 		if _, waited := r.Env.Meter.Totals(); waited < 20*time.Millisecond {
@@ -97,7 +104,8 @@ var checks = map[string]func(servertest.Rig){
 			start := time.Now()
 			r.Refused(waiter, 50*time.Millisecond)
 			took := time.Since(start)
-			if after, _ := r.Env.Meter.Totals(); after-before == 3 && took >= 45*time.Millisecond && took < 900*time.Millisecond {
+			if after, _ := r.Env.Meter.Totals(); after-before == 3 && took >= 45*time.Millisecond &&
+				took < 900*time.Millisecond {
 				break
 			} else if round == 10 {
 				r.Fatalf("a wait of 50ms took %v and %d commands", took, after-before)

@@ -33,7 +33,8 @@ func Loss(counts []workload.ItemCount) error {
 	if missing == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: the stock or the orders of %d of the %d items are missing", workload.ErrDataLost, missing, len(counts))
+	return fmt.Errorf("%w: the stock or the orders of %d of the %d items are missing", workload.ErrDataLost, missing,
+		len(counts))
 }
 
 const (

@@ -67,7 +67,8 @@ func (c *consumer) fresh(ctx context.Context) ([]redis.XMessage, error) {
 
 // abandoned does what XAUTOCLAIM does, which would need Redis 6.2.
 func (c *consumer) abandoned(ctx context.Context) ([]redis.XMessage, error) {
-	pending, err := c.client.XPendingExt(ctx, &redis.XPendingExtArgs{Stream: c.stream, Group: consumerGroup, Start: "-", End: "+", Count: maxBatch}).Result()
+	pending, err := c.client.XPendingExt(ctx,
+		&redis.XPendingExtArgs{Stream: c.stream, Group: consumerGroup, Start: "-", End: "+", Count: maxBatch}).Result()
 	var ids []string
 	for _, entry := range pending {
 		if entry.Idle >= abandonedAfter {
@@ -77,7 +78,16 @@ func (c *consumer) abandoned(ctx context.Context) ([]redis.XMessage, error) {
 	if len(ids) == 0 {
 		return nil, err
 	}
-	return c.client.XClaim(ctx, &redis.XClaimArgs{Stream: c.stream, Group: consumerGroup, Consumer: c.name, MinIdle: abandonedAfter, Messages: ids}).Result()
+	return c.client.XClaim(
+		ctx,
+		&redis.XClaimArgs{
+			Stream:   c.stream,
+			Group:    consumerGroup,
+			Consumer: c.name,
+			MinIdle:  abandonedAfter,
+			Messages: ids,
+		},
+	).Result()
 }
 
 func (c *consumer) deliver(ctx context.Context, entries []redis.XMessage) error {

@@ -48,7 +48,12 @@ func (t Till) inTurn(p *patience, a *workload.Attempt, do write) (workload.Outco
 }
 
 // untilNoConflict writes in turn, again and again, for as long as the buyer waits.
-func (t Till) untilNoConflict(ctx context.Context, a *workload.Attempt, onWait func(), do write) (outcome workload.Outcome, err error) {
+func (t Till) untilNoConflict(
+	ctx context.Context,
+	a *workload.Attempt,
+	onWait func(),
+	do write,
+) (outcome workload.Outcome, err error) {
 	patience := patienceOf(ctx, a)
 	request := strategies.Request{Wait: a.Wait, Seed: a.Seed, OnWait: onWait}
 	left := t.Retry.Poll(ctx, request, func() (bool, error) {
