@@ -29,7 +29,7 @@ func expectTarget(t *testing.T, r results.Result, reachable bool, limit string) 
 func TestAPlanFindsTheInstancesForATarget(t *testing.T) {
 	t.Parallel()
 	needRedis(t)
-	c := prepare(t, "plan sale.yaml --out run.json --out run.html")
+	c := prepare(t, "plan sale.yaml --format markdown --out run.json --out run.html")
 	plan := `
 defaults: {strategy: [atomic, none], procs: 3, threads: 2, hold: 100ms}
 experiments:

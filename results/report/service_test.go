@@ -78,6 +78,14 @@ func TestAFindingAboutAServiceLeadsWithItsCauseAndFoldsTheRest(t *testing.T) {
 	wantAll(t, write(t, report.HTML, raceRun()), "<details><summary><i>4 other statements</i></summary>", "FROM venues")
 }
 
+func TestFindingsThatTheSameEntriesWouldAcceptAreGrouped(t *testing.T) {
+	run := raceRun()
+	run.Results[0].Promises[0].Findings[2].Ignore = []string{"holds.state", "provider"}
+	if text := write(t, report.Table, run); strings.Count(text, "is BROKEN") != 1 {
+		t.Error(text)
+	}
+}
+
 func TestEachStatementStaysWithinItsColumn(t *testing.T) {
 	for width := 60; width < 130; width += 7 {
 		run := raceRun()

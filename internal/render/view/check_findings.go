@@ -57,9 +57,10 @@ func (c check) findings() (all []finding) {
 
 func is(subjects []string) string { return either(len(subjects) == 1, " is", " are") }
 
-// likeness is the same for findings in which the same things ended up different.
+// likeness is the same for findings in which the same things ended up different from the closest order.
 func likeness(f results.Finding) string {
-	return cmp.Or(strings.Join(slices.Sorted(slices.Values(f.Differences)), "\n"), f.Experiment+f.Evidence)
+	key := func(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), "\n") }
+	return cmp.Or(key(f.Ignore), key(f.Differences), f.Experiment+f.Evidence)
 }
 
 func lockStory(f results.Finding) []results.Violation {
