@@ -137,13 +137,10 @@ func TestTheDesignsOfAServiceAreNeverDescribedAsStrategies(t *testing.T) {
 	} {
 		for _, format := range []report.Format{report.Table, report.Markdown, report.HTML} {
 			text := regexp.MustCompile(`(?s)<style>.*</style>|class="[^"]*"|</?code>`).ReplaceAllString(
-				write(t, format, run),
-				"",
-			)
+				write(t, format, run), "")
 			wantAll(t, text, want)
 			if found := regexp.MustCompile(`.*(overlaps|\block\b|segment|poll|--strategy|gives up|of work)`).FindString(
-				text,
-			); found != "" {
+				text); found != "" {
 				t.Errorf("%s as %s speaks of %q", run.Command, format, found)
 			}
 		}
@@ -166,10 +163,8 @@ func TestABusyMachineIsNamedBesideTheSpeedsAndProvesNoLimit(t *testing.T) {
 	sale.Results[1].Trials[0].MachineBusy = true
 	wantAll(t, prose(sale), "Other programs kept this machine busy")
 	sale.Settings.Require = "p99<1ms"
-	if junit := write(t, report.JUnit, sale); strings.Count(
-		junit,
-		`message="p99 is 880ms, but must be below 1ms. That is inconclusive`,
-	) != 1 {
+	if junit := write(t, report.JUnit, sale); strings.Count(junit,
+		`message="p99 is 880ms, but must be below 1ms. That is inconclusive`) != 1 {
 		t.Error(junit)
 	}
 
@@ -220,5 +215,5 @@ func TestAnOperationsStepsAreToldFromThePurchases(t *testing.T) {
 		{Name: "refund", Operation: "refund", Share: 0.1}, {Name: "notify", Operation: "webhook"},
 	}
 	wantAll(t, write(t, report.Table, run),
-		" hold and pay.", "\npay (races) ", "\ncancel: undo ", "\nrefund (10% of buyers) ", "\nwebhook: notify ")
+		"\npay (races) ", "\ncancel: undo ", "\nrefund (10% of buyers) ", "\nwebhook: notify ")
 }

@@ -23,7 +23,7 @@ const Absent = "-"
 
 // A Block is a value of one of this file's types. Empty ones are left out, as are
 // those that a medium cannot draw: a page has no Drawing, and only a page has
-// Bars, Panels, Timelines and Pairs.
+// Bars, Panels and Timelines.
 type Block any
 
 // A Section is blocks under a heading, which may be empty. ID is its anchor.
@@ -209,9 +209,6 @@ type Moment struct {
 	// Overlap means that several hold it from this step to the next.
 	Overlap bool
 }
-
-// Pairs are names with their values.
-type Pairs [][2]string
 
 // A Command is a Line to copy, which is never broken. Its Lead may be empty.
 type Command struct {

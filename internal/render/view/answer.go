@@ -49,25 +49,14 @@ func (v *view) answerWithDoubts() document.Answer {
 	return a
 }
 
-// damage names the strategies that were not safe, each under its worst verdict.
+// damage names the strategies that were not safe everywhere.
 func (v *view) damage() string {
-	deeds := map[results.Verdict]string{
-		results.Unsafe:       "had at least one unsafe trial",
-		results.Stuck:        "got stuck",
-		results.Overlap:      "let two buyers hold the lock at once, with no harm to the data",
-		results.Inconclusive: "had at least one inconclusive trial",
-	}
-	worst := mapped(grouped(v.measured, strategyOf), worstOf)
-	var sentences []string
-	for _, same := range grouped(worst, func(r *result) string { return deeds[r.Verdict] }) {
-		deed := deeds[same[0].Verdict]
-		sentences = append(sentences, when(deed != "" && len(v.all) > 1, named(same)+" "+deed+"."))
-	}
-	return display.Join(" ", sentences...)
+	weak := strategiesOf(where(v.measured, func(r *result) bool { return r.Verdict != results.Safe }))
+	return when(v.compares() && len(weak) > 0, "These were not safe in every trial: "+coded(weak)+".")
 }
 
-// raceAnswer names the winner under the heaviest load, if there is one.
-func (v *view) raceAnswer() document.Answer {
+// answer names the winner under the heaviest load, if there is one.
+func (v *view) answer() document.Answer {
 	c := v.decisive()
 	if c == nil {
 		return document.Answer{Headline: v.ranking.noWinner()}
@@ -88,25 +77,12 @@ func (v *view) raceAnswer() document.Answer {
 		next := code(rival.Strategy) + " came next, with " + v.ranking.score(rival) + "."
 		a.Details = append(a.Details, display.Join(" ", next, v.ranking.certainty(best, rival)))
 	}
-	a.Details = append(a.Details, v.bestLock(c.ranked), v.otherWinners(leaders))
+	a.Details = append(a.Details, v.otherWinners(leaders), v.damage())
 	for _, r := range first(maxNamed, leaders) {
 		a.Details = append(a.Details, v.testedAgainst(r.Strategy))
 		a.Alerts = append(a.Alerts, v.ranking.doubts(r)...)
 	}
 	return a
-}
-
-// bestLock keeps a winner without a lock from being read as the fastest lock.
-func (v *view) bestLock(ranked []*result) string {
-	locks := where(ranked, func(r *result) bool { return !r.LockFree })
-	if len(locks) == 0 || slices.Contains(v.leaders(ranked), locks[0]) {
-		return ""
-	}
-	leaders := v.leaders(locks)
-	among := either(len(leaders) > 1,
-		" Among the safe locks, the figures cannot tell "+named(leaders)+" apart.",
-		" The fastest safe lock was "+named(leaders)+".")
-	return code(ranked[0].Strategy) + " takes no lock on the item." + when(len(locks) > 1, among)
 }
 
 // otherWinners owns up to the loads of a sweep under which another strategy clearly led.

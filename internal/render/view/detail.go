@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
@@ -22,9 +20,9 @@ func (s sale) detail() document.Block {
 		return nil
 	}
 	r := s.all[0]
-	title := "Latency of every attempt" + when(len(r.Trials) > 1,
-		fmt.Sprintf(", all %d trials together", len(r.Trials)))
-	return group(drawHistogram(title, r.Trials), percentiles(r.Trials), s.outcomes(r), resources(r))
+	title := "Latency of every attempt" + when(len(r.Trials) > 1, " in the worst trial")
+	histogram := drawHistogram(title, results.WorstTrial(r.Trials).Latency[results.LatencyAll])
+	return group(histogram, percentiles(r.Trials), s.outcomes(r))
 }
 
 var histogramMeanings = map[string]string{
@@ -83,69 +81,40 @@ func (s sale) outcomes(r *result) document.Paragraph {
 		when(r.Fault != "", "Time from the fault to the next sale: "+resumed(r)+"."))}
 }
 
-func resources(r *result) document.Paragraph {
-	cores := func(name, user string) string {
-		used := figure.Named(name).Typical(r.Trials)
-		return when(used != nil, user+" used "+decimals(2)(orZero(used))+" CPU cores.")
-	}
-	wait := orZero(figure.Named("pool_wait").Typical(r.Trials))
-	text := display.Join(" ", cores("server_cpu", "The server"), cores("worker_cpu", "lockbench's workers"),
-		when(wait >= 0.001, "An attempt waited "+display.Ms(wait)+" on average for a pooled connection."))
-	return document.Paragraph{text + when(text != "" && len(r.Trials) > 1, " These are medians of the trials.")}
-}
-
 // histogramBar is the room that the figures before a bar leave it.
 const histogramBar = document.DrawingWidth - 32
 
-func drawHistogram(title string, trials []results.Trial) document.Drawing {
-	all, _ := results.Histogram{}.Decode() // the zero Histogram always decodes
-	for _, t := range trials {
-		h, err := t.Latency[results.LatencyAll].Decode()
-		if err != nil {
-			return document.Drawing{"The latencies cannot be drawn: " + err.Error()}
-		}
-		all.Merge(h)
-	}
-	if all.TotalCount() <= 0 {
+// drawHistogram has round buckets up to the p99, and one more for a long tail.
+func drawHistogram(title string, h results.Histogram) document.Drawing {
+	all, err := h.Decode()
+	if err != nil || h.Count <= 0 {
 		return nil
 	}
-	edges := bucketEdges(all)
-	counts := make([]int64, len(edges))
+	const buckets, finest = 12, 0.001
+	low := float64(all.Min()) / 1e6
+	p99 := results.PercentileMs(all, 99)
+	step := display.RoundUp(max((p99-low)/buckets, p99/100, finest)) // no finer than the labels' three digits
+	first := math.Ceil(low / step)
+	counts := make([]int64, int(math.Ceil(p99/step)-first)+2)
 	for _, b := range all.Distribution() {
-		if b.Count > 0 {
-			i, _ := slices.BinarySearch(edges, float64(b.To)/1e6)
-			counts[min(i, len(counts)-1)] += b.Count
-		}
+		bucket := int(math.Ceil(float64(b.To)/1e6/step) - first)
+		counts[min(max(bucket, 0), len(counts)-1)] += b.Count
 	}
 	drawing := document.Drawing{title}
 	var below int64
 	for i, count := range counts {
-		below += count
-		if below > 0 && (count > 0 || below < all.TotalCount()) {
-			share := math.Floor(1000*float64(below)/float64(all.TotalCount())) / 10 // 100% only when it is all
-			blocks := int(math.Round(histogramBar * float64(count) / float64(slices.Max(counts))))
-			bar := cmp.Or(strings.Repeat("█", blocks), when(count > 0, "▏"))
-			drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edges[i]), count, share, bar))
+		if below == h.Count {
+			break
 		}
+		below += count
+		edge := (first + float64(i)) * step
+		if i == len(counts)-1 {
+			edge = max(edge, h.MaxMs)
+		}
+		share := math.Floor(1000*float64(below)/float64(h.Count)) / 10 // 100% only when it is all
+		blocks := int(math.Round(histogramBar * float64(count) / float64(slices.Max(counts))))
+		bar := cmp.Or(strings.Repeat("█", blocks), when(count > 0, "▏"))
+		drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edge), count, share, bar))
 	}
 	return drawing
-}
-
-// bucketEdges are round upper ends, in ms: evenly spaced, or rising 1, 2, 5 where
-// a long tail would squeeze most values into the first bucket.
-func bucketEdges(h *hdrhistogram.Histogram) (edges []float64) {
-	const buckets, longTail, finest = 12, 12, 0.001
-	low, high := max(float64(h.Min())/1e6, finest), max(float64(h.Max())/1e6, finest)
-	if high > longTail*results.PercentileMs(h, 50) {
-		edges = append(edges, display.RoundUp(max(low, results.PercentileMs(h, 1))))
-		for slices.Max(edges) < high {
-			edges = append(edges, display.RoundUp(slices.Max(edges)*1.5))
-		}
-		return edges
-	}
-	step := display.RoundUp(max((high-low)/buckets, high/100, finest)) // no finer than the labels' three digits
-	for n := math.Ceil(low / step); n <= math.Ceil(high/step); n++ {
-		edges = append(edges, n*step)
-	}
-	return edges
 }

@@ -84,10 +84,9 @@ func resumed(r *result) string {
 	return either(never, "never", spellMedian(r.Trials, "resumed"))
 }
 
-func (f faults) leaseNote() string { return when(f.leases() != "", ", with a lease of "+f.leases()) }
-
-func (v *view) leases() string {
-	return span(aboveZero(v.all, func(r *result) float64 { return r.LeaseMs }), display.ExactMs)
+func (f faults) leaseNote() string {
+	leases := aboveZero(f.all, func(r *result) float64 { return r.LeaseMs })
+	return fill(", with a lease of %s", span(leases, display.ExactMs))
 }
 
 // askedFaults include those that did not run.
@@ -137,8 +136,7 @@ func (f faults) answer() document.Answer {
 	claims := nonEmpty(
 		when(len(sound) > 0, heldUp(sound)+" under "+all+"."),
 		when(len(partly) > 0, heldUp(partly)+" so far, but some faults were not tested."),
-		when(len(sound)+len(partly) == 0, none),
-		f.damage())
+		when(len(sound)+len(partly) == 0, none))
 	return document.Answer{Headline: claims[0], Details: append(claims[1:], first(maxNamed, nonEmpty(gaps...))...)}
 }
 

@@ -93,10 +93,10 @@ func (p plan) page() []document.Block {
 			"Only the first "+whole(maxIllustrated)+" experiments have charts and timelines.")},
 	}
 	for i, e := range p.experiments {
-		parts := append(e.page(nil, i < maxIllustrated), e.section("setup", "How to run it alone", e.again()))
+		parts := append(e.page(nil, i < maxIllustrated), e.setup("How to run it alone"))
 		blocks = append(blocks, e.section("top", "Experiment: "+e.name, parts...))
 	}
-	return append(blocks, p.section("setup", "How the plan was run", p.again(), p.durability(), host(p.Run)))
+	return append(blocks, p.setup("How the plan was run"))
 }
 
 func (p plan) opening() document.Paragraph {

@@ -70,35 +70,21 @@ func (v *view) caveats() document.Block {
 
 func (v *view) warnings() document.List {
 	list := v.remarks("Warnings", v.measured, func(r *result) []string {
-		return append(without(r.Warnings, v.Warnings), commonestError(r))
+		return append(without(r.Warnings, v.Warnings), commonErrors(r)...)
 	})
 	list.Items = append(document.Items(distinct(v.Warnings)...), list.Items...)
 	return list
 }
 
-// commonestError names why attempts failed, unless a fault was meant to make them.
-func commonestError(r *result) string {
+// commonErrors name why attempts failed, unless a fault was meant to make them or a warning has.
+func commonErrors(r *result) []string {
 	counts := results.WorstTrial(r.SummaryTrials()).Errors
-	if r.Fault != "" || len(counts) == 0 {
-		return ""
-	}
-	texts := slices.Sorted(maps.Keys(counts))
-	text := slices.MaxFunc(texts, func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
-	told := strings.Contains(strings.Join(r.Warnings, "\n"), text)
-	return when(!told, "the most common error ended "+display.Count(counts[text], "attempt")+": "+text)
-}
-
-func (v *view) errors() document.List {
-	return v.remarks("Errors that buyers met", v.measured, func(r *result) []string {
-		total := map[string]int64{}
-		for _, t := range r.Trials {
-			for text, n := range t.Errors {
-				total[text] += n
-			}
-		}
-		return mapped(slices.Sorted(maps.Keys(total)), func(text string) string {
-			return whole(total[text]) + " × " + text
-		})
+	texts := where(slices.Sorted(maps.Keys(counts)), func(text string) bool {
+		return r.Fault == "" && !strings.Contains(strings.Join(r.Warnings, "\n"), text)
+	})
+	slices.SortStableFunc(texts, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
+	return mapped(first(3, texts), func(text string) string {
+		return display.Count(counts[text], "attempt") + " ended in an error: " + text
 	})
 }
 

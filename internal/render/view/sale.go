@@ -90,7 +90,7 @@ func (s sale) brief(r *result) string {
 }
 
 func (s sale) answer() document.Answer {
-	a := s.raceAnswer()
+	a := s.view.answer()
 	behind := where(s.alwaysSafe(), func(r *result) bool { return !keptUp(r) })
 	a.Details = append(
 		a.Details,
@@ -98,7 +98,6 @@ func (s sale) answer() document.Answer {
 			"The arrivals set the rate of sales, so the results are compared by latency."),
 		when(s.compares() && len(behind) > 0,
 			"These did not keep up with the arrivals: "+listed(mapped(behind, s.names.Name), maxNamed)+"."),
-		s.damage(),
 	)
 	return a
 }

@@ -29,7 +29,6 @@ func (v *view) withSettings(load string) string {
 	permits := span(aboveZero(v.all, permitsOf), whole)
 	return display.Join(" ", load+".", v.stock(),
 		when(s.Instances > 0, "The service runs as "+instances(s.Instances)+"."),
-		v.flow(),
 		when(s.Cancel > 0, display.Number(100*s.Cancel)+"% of those who bought cancel their order."),
 		fill("Each process has %s threads.", v.swept(label.Threads, 0)),
 		when(s.Clicks > 1, "Each person clicks "+whole(s.Clicks)+" times."),
@@ -85,18 +84,6 @@ func (v *view) inFlight() string {
 // isImpatient tells whether buyers stop waiting or ask again.
 func (v *view) isImpatient() bool { return v.Settings.PatienceMs > 0 || v.Settings.Retries > 0 }
 
-// flow names the steps of a purchase that takes several requests.
-func (v *view) flow() string {
-	for _, t := range flat(v.measured, trialsOf) {
-		steps := where(t.Steps, func(s results.FlowStep) bool { return !s.Cancel && s.Operation == "" })
-		if len(steps) > 1 {
-			names := mapped(steps, func(s results.FlowStep) string { return s.Name })
-			return "A purchase has these steps: " + listed(names, 8) + "."
-		}
-	}
-	return ""
-}
-
 func (v *view) stock() string {
 	s := v.Settings
 	items := v.swept(label.Items, 1)
@@ -148,4 +135,15 @@ func describeServer(uses []results.Server) string {
 		display.Join(" at ", cmp.Or(origin, s.Origin), s.Address),
 		when(nodes > 1, display.Count(nodes, "node")),
 		when(rtt > 0, "round trip "+display.Ms(rtt))))
+}
+
+// setup is what a reader of a page needs to repeat the run.
+func (v *view) setup(title string) document.Block {
+	h := v.Host
+	cpus := when(h.CPUs > 0, display.Count(h.CPUs, "CPU"))
+	return v.section("setup", title, document.Command{Line: v.Settings.Again}, document.Aside{
+		when(!v.Started.IsZero(), v.Started.UTC().Format("Started: 2 Jan 2006, 15:04 UTC")),
+		fill("Machine: %s", display.Join(", ", h.Name, display.Join("/", h.OS, h.Arch), h.CPU, cpus)),
+		fill("lockbench: %s", display.Join(", ", h.Lockbench, h.Go)),
+	})
 }

@@ -86,12 +86,6 @@ func capacityCell(r *result) document.Cell {
 
 func (search) brief(r *result) string { return capacityCell(r).Text }
 
-func (s search) answer() document.Answer {
-	a := s.raceAnswer()
-	a.Details = append(a.Details, s.damage())
-	return a
-}
-
 // canWin allows for a step beyond the answer, which may well be stuck or inconclusive.
 func (search) canWin(r *result) bool { return gate.Capacity(r) > 0 && r.Verdict != results.Unsafe }
 

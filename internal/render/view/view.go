@@ -127,8 +127,7 @@ func Page(run *results.Run) []document.Block {
 	}
 	v := newView(run, gate.Judge(run), nil)
 	notes := group(noteList(run), v.tradeOffs(), document.Aside(v.command.closing()))
-	setup := v.section("setup", "How it was run", v.again(), v.settings(), v.durability(), host(run))
-	return append(v.page(notes, true), setup)
+	return append(v.page(notes, true), v.setup("How it was run"))
 }
 
 func (v *view) page(notes document.Block, pictures bool) []document.Block {
@@ -141,7 +140,7 @@ func (v *view) page(notes document.Block, pictures bool) []document.Block {
 	return []document.Block{
 		v.section("answer", "", v.opening(), v.answerWithDoubts(), v.tally(), group(v.command.picture()...)),
 		notes, group(v.command.figures()...), group(charts...), evidence,
-		v.section("warnings", "Remarks", v.caveats(), v.errors()),
+		v.section("warnings", "Remarks", v.caveats()),
 	}
 }
 

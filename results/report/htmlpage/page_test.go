@@ -34,7 +34,7 @@ func TestEachKindOfRunHasItsSections(t *testing.T) {
 	t.Parallel()
 	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)",
 		"Stock left", "the other strategies", "B reads stock 97", "lockbench --seed 7",
-		"The lock is on Redis 7.0.15 (started by lockbench)")
+		"Server: Redis 7.0.15 (started by lockbench")
 	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s",
 		"required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
 	wantAll(t, words(render(t, search())), "Throughput", "arrivals a second", "required: p99 < 200ms",
