@@ -63,8 +63,8 @@ func (r Result) SummaryTrials() []Trial {
 	var passed, failed []Trial
 	for _, t := range r.Trials {
 		switch {
-		case t.Step != nil && t.Step.Segments > 0: // a trial of what would help, not of the result's own setting
-		case t.Step == nil || !t.Step.Passed:
+		case t.Step != nil && t.Segments > 0: // a trial of what would help, not of the result's own setting
+		case t.Step == nil || !t.Passed:
 			failed = append(failed, t)
 		case r.Capacity != nil && r.Capacity.Target != nil:
 			if t.Confirming {

@@ -147,7 +147,7 @@ func (s search) stepTable(r *result, keys ...stepKey) document.Table {
 	slices.SortStableFunc(steps, func(a, b results.Trial) int { return slices.Compare(load(a), load(b)) })
 	figures := []string{"sales/s", "unserved", "p50", "p99"}
 	for _, t := range steps {
-		f, err := figure.Lookup(t.Step.LimitedBy)
+		f, err := figure.Lookup(t.LimitedBy)
 		if err == nil && f.Name != salesFigure.Name {
 			figures = distinct(append(figures, f.Name))
 		}

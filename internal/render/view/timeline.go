@@ -32,7 +32,7 @@ func timeline(story results.Violation, shade bool) document.Timeline {
 	buyers := first(maxLanes, distinct(mapped(slices.Concat(essential, nearest), buyerOf)))
 	events := where(story.Events, func(e results.Event) bool {
 		crowded := len(nearest) > maxSteps && len(essential) > 0
-		return (e.Buyer == "" || slices.Contains(buyers, e.Buyer)) && !(crowded && isIncidental(e))
+		return (e.Buyer == "" || slices.Contains(buyers, e.Buyer)) && (!crowded || !isIncidental(e))
 	})
 	slices.SortStableFunc(events, func(a, b results.Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
 
