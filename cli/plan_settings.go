@@ -87,7 +87,8 @@ func (r planReader) fitDefaults(defaults flagSettings, command string, all flagS
 
 func without(list []string, unwanted func(string) bool) (kept []string) {
 	for item := range strings.SplitSeq(strings.Join(list, ","), ",") {
-		if item = strings.TrimSpace(item); item != "" && !unwanted(item) {
+		item = strings.TrimSpace(item)
+		if item != "" && !unwanted(item) {
 			kept = append(kept, item)
 		}
 	}

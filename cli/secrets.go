@@ -37,7 +37,8 @@ func learnSecrets(arguments []string, known catalog.Catalog) {
 		// The shell splits an unquoted Authorization: Bearer TOKEN.
 		if syntaxOf(strings.TrimLeft(name, "-")) == setting.Header && strings.HasSuffix(value, ":") {
 			for _, rest := range arguments[i+1:] {
-				if flag, _, _ := strings.Cut(strings.TrimLeft(rest, "-"), "="); strings.HasPrefix(rest, "--") && setting.Named(flag).Use != 0 {
+				flag, _, _ := strings.Cut(strings.TrimLeft(rest, "-"), "=")
+				if strings.HasPrefix(rest, "--") && setting.Named(flag).Use != 0 {
 					break
 				} else if rest != value {
 					secrets.Password(rest)

@@ -34,8 +34,8 @@ func newCapture(written Capture, known *scope) (capture, error) {
 	switch {
 	case !placeholder.IsName(c.Name):
 		return c, errNoName
-	case c.slot >= 0 && c.slot < known.columns || indexOf([]string{"buyer", "item"}, c.Name) >= 0,
-		known.variant != "" && c.Name == "variant":
+	case c.slot >= 0 && c.slot < len(known.Columns) || indexOf([]string{"buyer", "item"}, c.Name) >= 0,
+		known.Variant != "" && c.Name == "variant":
 		return c, errors.New("has a name that lockbench or a column of --buyers fills already; choose another")
 	case c.slot < 0:
 		c.slot = len(known.names)

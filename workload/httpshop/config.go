@@ -98,7 +98,8 @@ var (
 )
 
 func parseURL(raw string) (*url.URL, error) {
-	if raw = strings.TrimSpace(raw); !hasScheme.MatchString(raw) {
+	raw = strings.TrimSpace(raw)
+	if !hasScheme.MatchString(raw) {
 		raw = "http://" + raw
 	}
 	u, err := url.Parse(raw)

@@ -29,7 +29,7 @@ func openFlow(t *testing.T, url string, options Options, steps ...Step) *Shop {
 
 func buy(t *testing.T, shop *Shop) Result {
 	visit := shop.NewVisit([]string{"42"}, 0)
-	if result := visit.Prepare(t.Context(), 0); result.Ended {
+	if result := visit.Steps(t.Context(), 0, 0, shop.race); result.Ended {
 		return result
 	}
 	return visit.Buy(t.Context(), 0)
@@ -38,7 +38,8 @@ func buy(t *testing.T, shop *Shop) Result {
 func TestEachKindOfCaptureStaysTextWhereItLands(t *testing.T) {
 	seen := make(chan string, 1)
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		switch body, _ := io.ReadAll(r.Body); r.URL.Path {
+		body, _ := io.ReadAll(r.Body)
+		switch r.URL.Path {
 		case "/shop/login":
 			w.Header().Set("X-Token", "t 1")
 			w.Header().Set("Set-Cookie", `csrf="c2"`)
@@ -83,8 +84,8 @@ func TestCookiesAreEachPersonsOwnAndFollowTheirRules(t *testing.T) {
 	shop := openFlow(t, s.URL, Options{}, Step{URL: "/login?u={buyer}"}, Step{URL: "/forget"},
 		Step{URL: "/buy?u={buyer}", Headers: []string{"Cookie: typed=stale; other=1"}, Together: true, Sold: sells})
 	ann, bob := shop.NewVisit([]string{"ann"}, 0), shop.NewVisit([]string{"bob"}, 0)
-	ann.Prepare(t.Context(), 0)
-	bob.Prepare(t.Context(), 0)
+	ann.Steps(t.Context(), 0, 0, shop.race)
+	bob.Steps(t.Context(), 0, 0, shop.race)
 	for name, visit := range map[string]*Visit{"ann": ann, "her second click": ann.Clone(), "bob": bob} {
 		if got := visit.Buy(t.Context(), 0); got.Outcome != workload.Sold {
 			t.Errorf("%s: %+v", name, got)
@@ -147,7 +148,9 @@ func TestAStepIsAskedAgainUntilItsWaitRunsOut(t *testing.T) {
 		}
 	})
 	shop := openFlow(t, s.URL, Options{}, Step{URL: "/buy", Method: "POST", Again: Match{Pattern: "busy|pending"}, Sold: Match{Statuses: []int{200}}})
-	if got, row := buy(t, shop), shop.Steps()[0]; got.Outcome != workload.Sold || posts.Load() != 3 || row.Count != 1 || row.Requests != 6 {
+	got := buy(t, shop)
+	row := shop.Steps()[0]
+	if got.Outcome != workload.Sold || posts.Load() != 3 || row.Count != 1 || row.Requests != 6 {
 		t.Errorf("%+v after %d POSTs: %+v", got, posts.Load(), row)
 	}
 	shop = openFlow(t, s.URL, Options{Wait: time.Second}, Step{URL: "/never", Again: Match{Pattern: "pending"}, Sold: sells})

@@ -85,15 +85,14 @@ func (f *Flow) outsideNames(command []string) (names []string) {
 func (f *Flow) checkOperation(i int, known *scope) error {
 	o := f.Operations[i]
 	mistake := func(format string, args ...any) error {
-		return f.mistake(o.Line, fmt.Errorf("the operation %q %s", o.Name, fmt.Sprintf(format, args...)))
+		return f.mistake(o.Line, "the operation %q %s", o.Name, fmt.Sprintf(format, args...))
 	}
+	namesake := func(other Operation) bool { return strings.EqualFold(other.Name, o.Name) }
 	switch {
-	case slices.ContainsFunc(f.Operations[:i], func(other Operation) bool { return strings.EqualFold(other.Name, o.Name) }):
+	case slices.ContainsFunc(f.Operations[:i], namesake):
 		return mistake("has the name that the flow's cancel key takes; keep one, or rename it")
 	case !f.givesBack(o) && slices.ContainsFunc(f.Steps, func(s Step) bool { return strings.EqualFold(s.Name, o.Name) }):
 		return mistake("has the name of a step; give each its own name")
-	case len(o.After) == 0:
-		return mistake("must name the step from which it is possible, as in after: %s", f.Steps[len(f.Steps)-1].Name)
 	case (o.Steps == nil) == (o.Run == nil):
 		return mistake("takes either steps, which lists its requests, or run, which is a command")
 	}
@@ -107,30 +106,27 @@ func (f *Flow) checkOperation(i int, known *scope) error {
 	}
 	for _, s := range o.Steps {
 		if f.givesBack(o) && (s.tells() || s.Together) {
-			return f.mistake(s.Lines[""], errCancelTells)
+			return f.mistake(s.Lines[""], "a step under cancel takes no sold, sold-out, limit or together; "+
+				"use expect for the reply that confirms it")
 		}
 	}
 	return nil
 }
-
-var errCancelTells = fmt.Errorf("a step under %s takes no sold, sold-out, limit or together; "+
-	"use expect for the reply that confirms it", CancelName)
 
 // checkStubs takes the names of the columns and the captures.
 func (f *Flow) checkStubs(taken []string) error {
 	for _, stub := range f.Stubs {
 		switch {
 		case !placeholder.IsName(stub.Name):
-			return f.mistake(stub.Line, fmt.Errorf("the stub %s %w", stub.Name, errNoName))
+			return f.mistake(stub.Line, "the stub %s %w", stub.Name, errNoName)
 		case ownName.MatchString(stub.Name) || indexOf(taken, stub.Name) >= 0:
-			return f.mistake(stub.Line, fmt.Errorf("{%s} stands for something else already; rename this stub", stub.Name))
+			return f.mistake(stub.Line, "{%s} stands for something else already; rename this stub", stub.Name)
 		}
 		for _, answer := range stub.Answers {
 			if err := (&scope{names: []string{"id"}}).checkBraces(answer.Reply); err != nil {
-				return f.mistake(stub.Line, fmt.Errorf("a reply of the stub %s %w", stub.Name, err))
+				return f.mistake(stub.Line, "a reply of the stub %s %w", stub.Name, err)
 			}
 		}
-		taken = append(slices.Clip(taken), stub.Name)
 	}
 	return nil
 }

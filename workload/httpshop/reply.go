@@ -89,11 +89,11 @@ func (c Config) newJudge(s Step, last bool) (judge, error) {
 			continue
 		}
 		if slices.ContainsFunc(r.Statuses, func(status int) bool { return status < 200 || status > 599 }) {
-			return j, c.blame(s, r.name+"-status", errors.New("takes HTTP statuses from 200 to 599"))
+			return j, c.blame(s, r.name+"-status", " takes HTTP statuses from 200 to 599")
 		}
 		var err error
 		if r.inBody, err = matcher(r.Pattern); err != nil {
-			return j, c.blame(s, r.name, fmt.Errorf(": %w; put a backslash before a character that is meant literally", err))
+			return j, c.blame(s, r.name, ": %w; put a backslash before a character that is meant literally", err)
 		}
 		r.body = bodyFor(r.Pattern)
 		j.needsBody = j.needsBody || r.Pattern != ""
@@ -114,7 +114,8 @@ func matcher(pattern string) (func([]byte) bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if literal := []byte(pattern); regexp.QuoteMeta(pattern) == pattern {
+	if regexp.QuoteMeta(pattern) == pattern {
+		literal := []byte(pattern)
 		return func(body []byte) bool { return bytes.Contains(body, literal) }, nil
 	}
 	return compiled.Match, nil

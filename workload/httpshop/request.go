@@ -33,20 +33,20 @@ type request struct {
 	writtenTarget, writtenRest string
 }
 
-func (c Config) newRequest(s Step, instance int, known *scope) (*request, error) {
+func (c *scope) newRequest(s Step, instance int) (*request, error) {
 	r := &request{}
-	if err := c.address(r, s, instance, known); err != nil {
+	if err := c.address(r, s, instance); err != nil {
 		return nil, err
 	}
 	var err error
 	if r.method, err = s.method(); err != nil {
-		return nil, c.blame(s, "method", err)
+		return nil, c.blame(s, "method", " %w", err)
 	}
 	fill := func(typed string) (string, error) {
-		if c.Flow != nil && indexOf(known.names, "port") < 0 {
+		if c.Flow != nil && indexOf(c.names, "port") < 0 {
 			typed = strings.ReplaceAll(typed, "{port}", port(r.url))
 		}
-		return known.marked(typed)
+		return c.marked(typed)
 	}
 	header, err := parseHeaders(c.Headers, fill)
 	if err != nil {
@@ -54,30 +54,30 @@ func (c Config) newRequest(s Step, instance int, known *scope) (*request, error)
 	}
 	own, err := parseHeaders(s.Headers, fill)
 	if err != nil {
-		return nil, c.blame(s, "header", errors.New(strings.TrimSpace(err.Error())))
+		return nil, c.blame(s, "header", "%w", err)
 	}
 	maps.Copy(header, own)
 	body, err := fill(s.Body)
 	if err != nil {
-		return nil, c.blame(s, "body", err)
+		return nil, c.blame(s, "body", " %w", err)
 	}
 	headers := slices.Concat(c.Headers, s.Headers)
 	r.writtenRest = strings.Trim(strings.Join(append(headers, s.Body), " | "), " |")
-	known.typed.Body(s.Body)
+	c.typed.Body(s.Body)
 	for _, line := range headers {
-		known.typed.Header(line)
+		c.typed.Header(line)
 	}
 	r.host, err = httpguts.PunycodeHostPort(cmp.Or(header.Get("Host"), r.url.Host))
 	if err != nil || !httpguts.ValidHostHeader(r.host) {
 		return nil, errors.New("the host in --url, or in --header 'Host: ...', is not a host's name")
 	}
-	r.assemble(header, body, known)
+	r.assemble(header, body, c)
 	return r, nil
 }
 
 // address sets the request's url, and its target or its link.
-func (c Config) address(r *request, s Step, instance int, known *scope) error {
-	base, err := known.marked(c.URLs[instance])
+func (c *scope) address(r *request, s Step, instance int) error {
+	base, err := c.marked(c.URLs[instance])
 	if err == nil {
 		r.url, err = parseURL(base)
 	}
@@ -94,22 +94,22 @@ func (c Config) address(r *request, s Step, instance int, known *scope) error {
 	written := strings.TrimSpace(c.URLs[instance])
 	if c.Flow != nil {
 		written = below(written, s.URL)
-		path, err := known.marked(s.URL)
+		path, err := c.marked(s.URL)
 		switch {
 		case err != nil:
-			return c.blame(s, "url", err)
+			return c.blame(s, "url", " %w", err)
 		case hasScheme.MatchString(path) || strings.HasPrefix(path, "//"):
-			return c.blame(s, "url", errors.New("must be a path, such as /cart, because --url gives the service's address"))
+			return c.blame(s, "url", " must be a path, such as /cart, because --url gives the service's address")
 		case path != "" && mark.FindString(path) == path:
-			r.link = known.cut(path, always(asItIs))
+			r.link = c.cut(path, always(asItIs))
 		}
 		if r.url, err = parseURL(below(base, path)); err != nil {
-			return c.blame(s, "url", errors.New("is not a path such as /cart?user={buyer}; write a % that is meant literally as %25"))
+			return c.blame(s, "url", " is not a path such as /cart?user={buyer}; write a %% that is meant literally as %%25")
 		}
 	}
-	r.target = known.cut(r.url.RequestURI(), always(inURL))
+	r.target = c.cut(r.url.RequestURI(), always(inURL))
 	r.writtenTarget = origin.ReplaceAllString(written, "/")
-	known.typed.URL(written)
+	c.typed.URL(written)
 	return nil
 }
 
@@ -150,7 +150,8 @@ func (r *request) assemble(header http.Header, body string, known *scope) {
 		r.login = known.cut(user.Username()+":"+password, always(asItIs))
 	}
 	r.contentType = known.cut(headerLines(http.Header{"Content-Type": header["Content-Type"]}), always(inHeader))
-	if typed := strings.Join(header["Cookie"], "; "); mark.FindString(typed) == typed && typed != "" {
+	typed := strings.Join(header["Cookie"], "; ")
+	if mark.FindString(typed) == typed && typed != "" {
 		r.cookie = known.cut(typed, always(inHeader)) // one value holds all the cookies
 	} else if typed != "" {
 		r.cookie = known.cut(typed, always(inCookie))
@@ -190,7 +191,8 @@ func (r *request) build(out []byte, v *Visit, to hop) []byte {
 	}
 	out = append(append(out, method...), ' ')
 	targetAt := len(out)
-	if out = append(out, to.target...); to.target == "" {
+	out = append(out, to.target...)
+	if to.target == "" {
 		out = r.target.fill(out, v)
 	}
 	target := out[targetAt:]

@@ -35,7 +35,7 @@ func (t *tally) addRows(flow *Flow, p *program) {
 	t.rows = map[*step]*stepRow{}
 	add := func(steps []*step, row results.FlowStep) {
 		for _, s := range steps {
-			row.Name = s.name
+			row.Name = s.Name
 			row.Together = s == p.purchase[p.race]
 			t.rows[s] = &stepRow{FlowStep: row, latency: results.NewRecorder()}
 			t.inOrder = append(t.inOrder, t.rows[s])
@@ -82,7 +82,7 @@ func (t *tally) noteMistake(s *step, status int, sample func() string) {
 	i := slices.IndexFunc(t.unmatched, func(u unmatched) bool { return u.step == s && u.Status == status })
 	if i < 0 {
 		i = len(t.unmatched)
-		t.unmatched = append(t.unmatched, unmatched{s, results.Unmatched{Step: s.name, Status: status, Sample: sample()}})
+		t.unmatched = append(t.unmatched, unmatched{s, results.Unmatched{Step: s.Name, Status: status, Sample: sample()}})
 	}
 	t.unmatched[i].Count++
 	if row := t.rows[s]; row != nil && row.Error == "" {

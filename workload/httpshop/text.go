@@ -15,7 +15,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
-	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
 // A text is part of a request, cut at its placeholders so that filling it in is
@@ -57,13 +56,9 @@ var mark = regexp.MustCompile(`lockbenchcolumn(\d+)end`)
 
 // A scope is the names that a step can use: the columns, and what the steps before it capture.
 type scope struct {
-	names   []string
-	columns int
-	// strict means that any name in braces must be known.
-	strict, inFlow bool
-	variant        string
-	// typed learns the values in the requests, any of which may be a credential.
-	typed *secret.Set
+	Config
+	*program
+	names []string
 }
 
 func indexOf(names []string, name string) int {
@@ -72,17 +67,18 @@ func indexOf(names []string, name string) int {
 
 // marked replaces the placeholders by marks. In a single request without --buyers, other braces are text.
 func (s *scope) marked(typed string) (marked string, err error) {
+	strict := s.Columns != nil || s.Flow != nil
 	marked = placeholder.Replace(typed, func(name string) (string, bool) {
 		slot := indexOf(s.names, name)
 		switch {
-		case name == "variant" && s.variant != "":
+		case name == "variant" && s.Variant != "":
 			slot = variantSlot
-		case slot >= 0 && s.strict:
-		case name == "buyer" || s.strict && placeholder.Same(name, "buyer"):
+		case slot >= 0 && strict:
+		case name == "buyer" || strict && placeholder.Same(name, "buyer"):
 			slot = 0
 		case name == "item":
 			slot = itemSlot
-		case !s.strict || selectsFields(typed, name):
+		case !strict || selectsFields(typed, name):
 			return "", false
 		case name == "variant":
 			err = errors.New("has {variant}, which nothing fills in: name the designs to compare with --variant")
@@ -101,7 +97,7 @@ func (s *scope) checkBraces(typed string) error {
 }
 
 func (s *scope) unknown(name string) error {
-	if !s.inFlow {
+	if s.Flow == nil {
 		return fmt.Errorf("has {%s}, and --buyers has no such column", name)
 	}
 	return fmt.Errorf("has {%s}, which no earlier step captures and no column of --buyers gives; "+
@@ -128,7 +124,7 @@ func (s *scope) cut(marked string, escapeAfter func(before string) func(string) 
 		if n, err := strconv.Atoi(marked[at[2]:at[3]]); err == nil && n+variantSlot < len(s.names) {
 			p := piece{marked[from:at[0]], n + variantSlot, escapeAfter(marked[:at[0]])}
 			if p.slot == variantSlot {
-				p = piece{fixed: p.fixed + p.escape(s.variant)}
+				p = piece{fixed: p.fixed + p.escape(s.Variant)}
 			}
 			t = append(t, p)
 			from = at[1]

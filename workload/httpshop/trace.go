@@ -67,10 +67,11 @@ func (w *walk) asWritten(part string) string {
 
 // note traces a reply after which the step goes on.
 func (w *walk) note(s *step, next string) {
-	t, last := w.traced, w.lastTraced
+	t := w.traced
+	last := w.lastTraced
 	switch {
 	case t == nil:
-	case last != nil && last.Step == s.name && last.hop == t.hop &&
+	case last != nil && last.Step == s.Name && last.hop == t.hop &&
 		last.Status == w.reply.Status && last.Reply == w.replyText():
 		last.repeats++
 	case w.requests < mostTracedInStep:
@@ -107,7 +108,7 @@ func (w *walk) keep(s *step, next string, answered bool) {
 	}
 	w.lastTraced = t
 	w.traced = nil
-	t.Step = s.name
+	t.Step = s.Name
 	t.Result = next
 	t.TookMs = results.Ms(w.now.Sub(w.sent))
 	if answered {

@@ -79,13 +79,8 @@ func (v *Visit) Clone() *Visit {
 	return &Visit{shop: v.shop, values: slices.Clone(v.values), item: v.item, cookies: slices.Clone(v.cookies), uncaptured: v.uncaptured}
 }
 
-// Prepare runs the steps before the one that races, at an instance that is given by its
-// place in URLs. If it breaks off, the outcome is Failed.
-func (v *Visit) Prepare(ctx context.Context, instance int) Result {
-	return v.Steps(ctx, instance, 0, v.shop.race)
-}
-
-// Buy runs the step that races, and those after it. The context counts only until the
+// Buy runs the step that races, and those after it, at an instance that is given by its place in URLs.
+// The context counts only until the
 // first request is sent. From then on there may be an order, so the steps go on to their end.
 func (v *Visit) Buy(ctx context.Context, instance int) Result {
 	return v.Steps(ctx, instance, v.shop.race, len(v.shop.purchase))
@@ -104,13 +99,8 @@ func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 		err := fmt.Errorf("%q could not run: %w", name, v.uncaptured)
 		return Result{Ended: true, Outcome: workload.Failed, Err: err}
 	}
-	v.walk = walk{Visit: v, ctx: ctx, instance: instance}
+	v.walk = walk{Visit: v, ctx: ctx, instance: instance, thinks: v.shop.options.Pauses}
 	return v.walk.through(v.shop.operations[name])
-}
-
-// Cancel gives back what Buy has bought.
-func (v *Visit) Cancel(ctx context.Context, instance int) Result {
-	return v.Operate(ctx, instance, CancelName)
 }
 
 // Fill puts the visit's values into the words of a command, and leaves any other {name}.
@@ -134,6 +124,8 @@ type walk struct {
 	instance int
 	// wrote means that a step which writes has been sent.
 	wrote bool
+	// thinks means that the steps' Pause and Leave apply.
+	thinks bool
 	// done is what Watch returned for the request under way, and watched how long it has blocked in this step.
 	done    func(Reply)
 	watched time.Duration
@@ -155,8 +147,8 @@ func (w *walk) through(steps []*step) (result Result) {
 	w.now = time.Now()
 	defer w.reply.Free()
 	for _, s := range steps {
-		if w.shop.options.Pauses && s.pause.Max > 0 {
-			_ = clock.Sleep(w.ctx, s.pause.Min+rand.N(s.pause.Max-s.pause.Min+1)) // the step gives up
+		if w.thinks && s.Pause.Max > 0 {
+			_ = clock.Sleep(w.ctx, s.Pause.Min+rand.N(s.Pause.Max-s.Pause.Min+1)) // the step gives up
 			w.now = time.Now()
 		}
 		if s.run != nil {
@@ -171,7 +163,7 @@ func (w *walk) through(steps []*step) (result Result) {
 			break
 		}
 		w.shop.tally.count(s, began, w.now, w.requests, result.Err)
-		if result.Ended || w.shop.options.Pauses && s.leave > 0 && rand.Float64() < s.leave {
+		if result.Ended || w.thinks && rand.Float64() < s.Leave {
 			break
 		}
 	}
@@ -216,7 +208,7 @@ func (w *walk) step(s *step) Result {
 		w.now = time.Now()
 	}
 	if w.ctx.Err() != nil && !w.wrote {
-		return Result{Ended: true, Outcome: workload.GaveUp, Step: s.name}
+		return Result{Ended: true, Outcome: workload.GaveUp, Step: s.Name}
 	}
 	w.keep(s, err.Error(), false)
 	return w.brokenOff(s, err)
@@ -250,7 +242,7 @@ func (w *walk) firstHop(s *step) (hop, error) {
 func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 	// Also after a mistake, since a sample masks what was captured.
 	uncaptured := w.capture(s)
-	result := Result{Step: s.name}
+	result := Result{Step: s.Name}
 	switch {
 	case found != nil:
 		result.Ended = true
@@ -278,7 +270,7 @@ func (w *walk) withReply(result Result) Result {
 }
 
 func (w *walk) brokenOff(s *step, err error) Result {
-	result := Result{Ended: true, Outcome: workload.Failed, Step: s.name, Err: w.inStep(s, err)}
+	result := Result{Ended: true, Outcome: workload.Failed, Step: s.Name, Err: w.inStep(s, err)}
 	if w.wrote {
 		result.Outcome = workload.Unknown
 	}
@@ -286,10 +278,10 @@ func (w *walk) brokenOff(s *step, err error) Result {
 }
 
 func (*walk) inStep(s *step, err error) error {
-	if s.name == "" {
+	if s.Name == "" {
 		return err
 	}
-	return fmt.Errorf("in the step '%s', %w", s.name, err)
+	return fmt.Errorf("in the step '%s', %w", s.Name, err)
 }
 
 func (w *walk) address() string { return w.shop.hosts[w.instance] }
@@ -340,12 +332,14 @@ func (w *walk) decode(s *step) error {
 // exchange sends one request, once.
 func (w *walk) exchange(s *step, to hop) error {
 	if w.Watch != nil {
-		w.done = w.Watch(s.name)
+		w.done = w.Watch(s.Name)
 		blocked := time.Since(w.now)
 		w.watched += blocked
 		w.now = w.now.Add(blocked)
 	}
-	shop, r, e := w.shop, s.requests[w.instance], w.reply.Exchange
+	shop := w.shop
+	r := s.requests[w.instance]
+	e := w.reply.Exchange
 	w.sent = w.now
 	if err := w.ctx.Err(); err != nil {
 		return err

@@ -33,14 +33,19 @@ type Exchange struct {
 	// Status is that of the last reply.
 	Status int
 
+	progress
+	reader   *bufio.Reader
+	response fasthttp.Response
+	body     bytes.Buffer
+}
+
+// progress is how far one request has come.
+type progress struct {
 	conn           *Conn
 	sent, deadline time.Time
 	// received counts the reply's bytes, and headEnd is where its head must have ended, or zero.
 	received, headEnd int
 	failure           error
-	reader            *bufio.Reader
-	response          fasthttp.Response
-	body              bytes.Buffer
 }
 
 var exchanges = sync.Pool{New: func() any {
@@ -54,7 +59,10 @@ func NewExchange() *Exchange { return exchanges.Get().(*Exchange) }
 
 // Free ends the use of an Exchange, and of all that it returned.
 func (e *Exchange) Free() {
-	e.Request, e.Last, e.NeedsBody, e.conn = e.Request[:0], false, false, nil
+	e.Request = e.Request[:0]
+	e.Last = false
+	e.NeedsBody = false
+	e.conn = nil
 	if e.body.Cap() <= 2*longestKept {
 		exchanges.Put(e)
 	}
@@ -68,7 +76,8 @@ func (s *source) Read(p []byte) (n int, err error) {
 	case s.failure != nil:
 		return 0, s.failure
 	case s.received == 0:
-		if n, err = s.conn.ask(s.Request, p, s.sent, s.deadline); startsHTTP2(p[:n]) {
+		n, err = s.conn.ask(s.Request, p, s.sent, s.deadline)
+		if startsHTTP2(p[:n]) {
 			n, err = 0, ErrHTTP2
 		}
 	case s.headEnd > 0 && s.received > s.headEnd:
@@ -76,7 +85,8 @@ func (s *source) Read(p []byte) (n int, err error) {
 	default:
 		n, err = s.conn.read(p, s.deadline)
 	}
-	s.received, s.failure = s.received+n, err
+	s.received += n
+	s.failure = err
 	return n, err
 }
 
@@ -99,13 +109,14 @@ var (
 // no more use. No error quotes the reply, which may echo the request's secrets.
 func (c *Conn) Do(e *Exchange, now, deadline time.Time) error {
 	c.spent = true
-	e.conn, e.sent, e.deadline, e.received, e.headEnd, e.failure = c, now, deadline, 0, LongestReply, nil
+	e.progress = progress{conn: c, sent: now, deadline: deadline, headEnd: LongestReply}
 	e.reader.Reset((*source)(e))
 	err := e.readHead()
 	for err == nil && e.Status/100 == 1 && e.Status != http.StatusSwitchingProtocols {
 		err = e.readHead()
 	}
-	if e.headEnd = 0; err == nil {
+	e.headEnd = 0
+	if err == nil {
 		err = e.readBody()
 	}
 	switch {
@@ -115,7 +126,8 @@ func (c *Conn) Do(e *Exchange, now, deadline time.Time) error {
 		return ErrHTTP2
 	}
 	// Bytes beyond the reply would be taken for the next buyer's.
-	c.answered, c.spent = true, e.Last || e.response.Header.ConnectionClose() || e.failure != nil || e.Status < 200 || e.reader.Buffered() > 0
+	c.answered = true
+	c.spent = e.Last || e.response.Header.ConnectionClose() || e.failure != nil || e.Status < 200 || e.reader.Buffered() > 0
 	return nil //nolint:nilerr // the reply was whole before the connection failed
 }
 
@@ -142,7 +154,8 @@ func (e *Exchange) readHead() error {
 	if length < 0 && !slices.Contains(reply.TransferEncoding, "chunked") {
 		length = untilClosed
 	}
-	if header.SetContentLength(length); reply.Close {
+	header.SetContentLength(length)
+	if reply.Close {
 		header.SetConnectionClose()
 	}
 	e.Status = reply.StatusCode

@@ -151,8 +151,10 @@ func TestNoConnectionIsUsedAsItsTimeRunsOut(t *testing.T) {
 		"the server has closed one before": {[]time.Duration{700 * ms}, 3000 * ms, -1},
 		"a server with a short timeout":    {[]time.Duration{90 * ms}, 120 * ms, -1},
 	} {
-		pool, now := replying(t, nil), time.Now()
-		pool.dropped, pool.trusted = c.dropped, true
+		pool := replying(t, nil)
+		now := time.Now()
+		pool.dropped = c.dropped
+		pool.trusted = true
 		conns := map[int]*Conn{}
 		for i, age := range c.ages {
 			conns[i] = dial(t, pool)
@@ -222,11 +224,13 @@ func halfClosing(t *testing.T, closeNow <-chan struct{}) *Pool {
 func TestAConnectionIsNotReusedBeforeTheServerHasShownThatItKeepsOne(t *testing.T) {
 	closeNow := make(chan struct{})
 	pool := halfClosing(t, closeNow)
-	conn, now := dial(t, pool), time.Now()
+	conn := dial(t, pool)
+	now := time.Now()
 	if _, err := do(conn, get); err != nil {
 		t.Fatal(err)
 	}
-	if pool.Return(conn, now); pool.Idle(now) != nil {
+	pool.Return(conn, now)
+	if pool.Idle(now) != nil {
 		t.Fatal("a request would have met the server's closing")
 	}
 	for close(closeNow); conn.open(); {

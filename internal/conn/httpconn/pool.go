@@ -73,7 +73,8 @@ func (p *Pool) examine(now time.Time) bool {
 	if len(p.idle) == 0 {
 		return false
 	}
-	if age := now.Sub(p.idle[0].idleSince); age < fullProof && (p.doubted || len(p.idle) < witnesses || age < briefProof) {
+	age := now.Sub(p.idle[0].idleSince)
+	if age < fullProof && (p.doubted || len(p.idle) < witnesses || age < briefProof) {
 		if !p.proving {
 			p.proving = true
 			time.AfterFunc(fullProof, p.dismissWitnesses)
@@ -94,7 +95,8 @@ func (p *Pool) dismissWitnesses() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	if p.proving = false; p.trusted || p.examine(now) {
+	p.proving = false
+	if p.trusted || p.examine(now) {
 		for len(p.idle) > 0 && now.Sub(p.idle[0].idleSince) >= fullProof/2 {
 			p.idle[0].Close()
 			p.idle = p.idle[1:]
@@ -123,7 +125,8 @@ func (p *Pool) newest(conns *[]*Conn, now time.Time) *Conn {
 }
 
 func (p *Pool) lookAtOldest(conns *[]*Conn, now time.Time) {
-	if oldest := (*conns)[0]; oldest.open() {
+	oldest := (*conns)[0]
+	if oldest.open() {
 		p.kept = max(p.kept, now.Sub(oldest.idleSince))
 	} else {
 		*conns = (*conns)[1:]
@@ -133,7 +136,8 @@ func (p *Pool) lookAtOldest(conns *[]*Conn, now time.Time) {
 
 func (p *Pool) drop(conn *Conn, now time.Time) {
 	conn.Close()
-	if age := now.Sub(conn.idleSince); p.dropped == 0 || age < p.dropped {
+	age := now.Sub(conn.idleSince)
+	if p.dropped == 0 || age < p.dropped {
 		p.dropped = max(age, 1)
 	}
 }
@@ -169,7 +173,8 @@ func (p *Pool) dial(ctx context.Context) (*Conn, error) {
 	conn := &Conn{socket: socket, stream: socket}
 	if err == nil && p.TLS != nil {
 		secured := tls.Client(socket, p.TLS)
-		conn.stream, err = secured, secured.HandshakeContext(ctx)
+		conn.stream = secured
+		err = secured.HandshakeContext(ctx)
 	}
 	if err != nil {
 		conn.Close()
@@ -183,7 +188,8 @@ func (p *Pool) Return(conn *Conn, now time.Time) {
 	conn.idleSince = now
 	p.mu.Lock()
 	if conn.hungUp && conn.answered {
-		p.trusted, p.doubted = false, true
+		p.trusted = false
+		p.doubted = true
 	}
 	keep := !conn.spent && !p.closed && (p.trusted || !p.doubted || len(p.idle) < witnesses)
 	switch {

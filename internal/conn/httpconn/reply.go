@@ -49,7 +49,8 @@ func isASCII(body []byte) bool {
 }
 
 func (e *Exchange) decompressed() ([]byte, error) {
-	body, coding := e.body.Bytes(), e.response.Header.ContentEncoding()
+	body := e.body.Bytes()
+	coding := e.response.Header.ContentEncoding()
 	if len(body) == 0 || len(coding) == 0 {
 		return body, nil
 	}

@@ -32,7 +32,8 @@ func newSocket(conn *net.TCPConn) (s *socket, err error) {
 func (s *socket) ask(request, reply []byte) (unsent []byte, n int, err error) {
 	s.request, s.reply = request, reply
 	err = s.raw.Read(s.step)
-	unsent, s.request, s.reply = s.request, nil, nil
+	unsent = s.request
+	s.request, s.reply = nil, nil
 	if err != nil || len(unsent) > 0 {
 		return unsent, 0, err
 	}

@@ -25,7 +25,8 @@ var (
 func (s *Set) Command(words []string) {
 	s.Passwords(shellescape.QuoteCommand(words))
 	for i, word := range words {
-		if s.Passwords(word); i == 0 {
+		s.Passwords(word)
+		if i == 0 {
 			continue
 		}
 		name := optionName.FindString(word)
@@ -42,7 +43,8 @@ func (s *Set) Command(words []string) {
 		} else if i+1 < len(words) {
 			e.next = lowerASCII(words[i+1])
 		}
-		if e.ordinary = strings.ContainsAny(value, " \n"); e.ordinary { // a script or a statement
+		e.ordinary = strings.ContainsAny(value, " \n")
+		if e.ordinary { // a script or a statement
 			s.script(value)
 		}
 		s.add(value, e)

@@ -53,7 +53,8 @@ func Hide(text string, values iter.Seq[string]) string {
 			spelling = lowerASCII(spelling)
 			size := min(fragment, len(spelling))
 			for i := 0; i+size <= len(spelling); i++ {
-				if part := spelling[i : i+size]; size > 0 && possible[sketch(part)] {
+				part := spelling[i : i+size]
+				if size > 0 && possible[sketch(part)] {
 					for _, from := range starts[part] {
 						hide(from, from+size)
 					}
@@ -85,7 +86,8 @@ func starred(text string, hidden []bool) string {
 		} else if !hiding {
 			out.WriteString(Mask)
 		}
-		hiding, i = hide, i+size
+		hiding = hide
+		i += size
 	}
 	return out.String()
 }

@@ -57,7 +57,8 @@ func (s *Set) add(value string, e entry) {
 		e.text = lowerASCII(spelling)
 		e.ordinary = ordinary || figureOrWord.MatchString(spelling) || s.public[e.text]
 		if strings.TrimSpace(spelling) != "" && !alreadyShown.MatchString(spelling) && !s.known[e] {
-			s.known[e], s.entries = true, append(s.entries, e)
+			s.known[e] = true
+			s.entries = append(s.entries, e)
 		}
 	}
 }
@@ -110,7 +111,8 @@ func (s *Set) Variable(name, value string) {
 // value learns a value of a query, a header or a body, around its placeholders.
 func (s *Set) value(name, value string) {
 	for _, part := range placeholder.Split(value, -1) {
-		if s.add(part, entry{shown: Mask, name: lowerASCII(name)}); part == value && namedSecret.MatchString(name) {
+		s.add(part, entry{shown: Mask, name: lowerASCII(name)})
+		if part == value && namedSecret.MatchString(name) {
 			s.Password(part)
 		}
 	}
@@ -128,7 +130,8 @@ func (s *Set) Passwords(text string) {
 	for _, option := range secretOptions {
 		for _, match := range option.FindAllStringSubmatch(text, -1) {
 			// A placeholder stands for a secret, and messages must be able to name it.
-			if value := strings.Join(match[1:], ""); placeholder.FindString(value) != value {
+			value := strings.Join(match[1:], "")
+			if placeholder.FindString(value) != value {
 				s.Password(value)
 			}
 		}
@@ -197,7 +200,8 @@ func (s *Set) Header(line string) {
 
 // Body learns the values of a request's body: JSON, XML, a form or plain text.
 func (s *Set) Body(body string) {
-	switch body = strings.TrimSpace(body); {
+	body = strings.TrimSpace(body)
+	switch {
 	case strings.HasPrefix(body, "<"):
 		for _, match := range xmlElement.FindAllStringSubmatch(body, -1) {
 			s.value(match[1], match[2])

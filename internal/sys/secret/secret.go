@@ -55,6 +55,7 @@ var (
 	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
 	urlPassword  = regexp.MustCompile(`://[^\s:/@]*:([^\s/]\S*)@`)
 	dsnPassword  = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`) // as in MySQL's user:password@tcp(host)
+	cutShort     = regexp.MustCompile("^[\"`]*($|\\.\\.\\.|…)")
 	alreadyShown = regexp.MustCompile(`^(x{5}|\*{3}|\$\{\w+\})$`)
 	passwordNext = regexp.MustCompile(`(?:` + secretName + `[\\"']*[=:]\s*|(?:auth|bearer|basic|-a) |-p)[\\"']*$`)
 )
@@ -87,7 +88,8 @@ func (s *Set) mask(text string, foreign bool) string {
 	if strings.Contains(text, "@") {
 		for _, at := range urlPassword.FindAllStringSubmatchIndex(text, -1) {
 			// Messages show the form of an address with the word itself. As a real password it would have been learnt.
-			if password := text[at[2]:at[3]]; password != "password" && !alreadyShown.MatchString(password) {
+			password := text[at[2]:at[3]]
+			if password != "password" && !alreadyShown.MatchString(password) {
 				spans = append(spans, span{at[2], at[3], Mask})
 			}
 		}
@@ -103,7 +105,7 @@ func (e entry) findAnywhere(spans []span, text string) []span {
 		for end < len(text) && end-start < len(e.text) && text[end] == e.text[end-start] {
 			end++
 		}
-		if rest := strings.TrimLeft(text[end:], "\"`"); end-start == len(e.text) || rest == "" || strings.HasPrefix(rest, "...") || strings.HasPrefix(rest, "…") {
+		if end-start == len(e.text) || cutShort.MatchString(text[end:]) {
 			spans = append(spans, span{start, end, e.shown})
 		}
 	}
@@ -132,10 +134,12 @@ func (e entry) findInPlace(spans []span, text string, foreign bool) []span {
 			continue
 		}
 		whole := before == "" || !isWordByte(before[len(before)-1])
-		if e.places&asPassword != 0 && (passwordNext.MatchString(before) || strings.HasSuffix(before, ":") && strings.HasPrefix(after, "@")) ||
-			whole && (foreign && (e.places&echoed == 0 || e.besideNeighbour(before, after)) || e.named(before) ||
-				slices.ContainsFunc(quotes, func(q []int) bool { return q[0] < start && end < q[1] }) ||
-				e.places&inAddress != 0 && partOfAddress(before, after)) {
+		inAddressLogin := strings.HasSuffix(before, ":") && strings.HasPrefix(after, "@")
+		isPassword := e.places&asPassword != 0 && (passwordNext.MatchString(before) || inAddressLogin)
+		isEcho := foreign && (e.places&echoed == 0 || e.besideNeighbour(before, after))
+		isQuoted := slices.ContainsFunc(quotes, func(q []int) bool { return q[0] < start && end < q[1] })
+		isAddress := e.places&inAddress != 0 && partOfAddress(before, after)
+		if isPassword || whole && (isEcho || e.named(before) || isQuoted || isAddress) {
 			spans = append(spans, span{start, end, e.shown})
 		}
 	}

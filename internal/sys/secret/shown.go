@@ -51,7 +51,8 @@ func ShownTarget(target string) string {
 	path, _, _ = strings.Cut(path, ";") // as in ;jsessionid=
 	var pairs []string
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-		switch name, value, _ := strings.Cut(pair, "="); {
+		name, value, _ := strings.Cut(pair, "=")
+		switch {
 		case strings.Trim(value, "=") == "":
 			pairs = append(pairs, Mask)
 		case lonePlaceholder.MatchString(value):

@@ -73,8 +73,11 @@ func (b *Board) LeastBusy(first, n int) (instance int, up bool) {
 	for i := range n {
 		candidate := (first + i) % n
 		in := &b.Instances[candidate]
-		if open := in.Open.Load(); !in.Down.Load() && (!up || open < least) {
-			instance, least, up = candidate, open, true
+		open := in.Open.Load()
+		if !in.Down.Load() && (!up || open < least) {
+			instance = candidate
+			least = open
+			up = true
 		}
 	}
 	return instance, up

@@ -28,7 +28,9 @@ type header struct {
 
 func newReader(text io.Reader, delimiter rune) *csv.Reader {
 	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
+	reader.Comma = delimiter
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = delimiter != '\t'
 	return reader
 }
 
@@ -45,7 +47,8 @@ func sample(start string, delimiter rune) (rows []sampledRow) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if filled := trim(values); err == nil && filled > 0 && !isFence(values) { // a title may have any quotes
+		filled := trim(values)
+		if err == nil && filled > 0 && !isFence(values) { // a title may have any quotes
 			line, _ := reader.FieldPos(len(values) - 1)
 			rows = append(rows, sampledRow{values[:filled], line, int(reader.InputOffset())})
 		}
@@ -58,8 +61,10 @@ func usualWidth(rows []sampledRow) (width, have int) {
 	counts := map[int]int{}
 	for _, row := range rows {
 		n := len(row.values)
-		if counts[n]++; counts[n] > have || counts[n] == have && n > width {
-			width, have = n, counts[n]
+		counts[n]++
+		if counts[n] > have || counts[n] == have && n > width {
+			width = n
+			have = counts[n]
 		}
 	}
 	return width, have
@@ -70,63 +75,76 @@ func usualWidth(rows []sampledRow) (width, have int) {
 func findHeader(start string, names []string) (header, error) {
 	h := header{lineEnd: '\n'}
 	switch {
-	case strings.HasPrefix(start, "PK\x03\x04") || strings.HasPrefix(start, "\x1f\x8b") || strings.Contains(start, "\x00"):
+	case strings.HasPrefix(start, "PK\x03\x04") || strings.Contains(start, "\x00"):
 		return h, errors.New("it is not UTF-8 text: unpack it, or save it from the spreadsheet as CSV UTF-8")
 	case !strings.Contains(start, "\n"):
-		h.lineEnd, start = '\r', strings.ReplaceAll(start, "\r", "\n")
+		h.lineEnd = '\r'
+		start = strings.ReplaceAll(start, "\r", "\n")
 	}
 	var rows []sampledRow
+	var at int
 	best := -1
 	for _, delimiter := range ",;\t|" {
 		candidate := sample(start, delimiter)
-		width, score := usualWidth(candidate)
-		if width < 2 {
-			score = 0
+		if len(candidate) == 0 {
+			continue
 		}
-		if len(names) > 0 && slices.ContainsFunc(candidate, func(r sampledRow) bool { return r.lacks(names) == "" }) {
-			score += sampledRows
-		}
-		// Only the true delimiter is in the header as well as in the rows.
-		if at := widestAt(candidate, width); score > 0 && len(names) == 0 && !candidate[at].isData() {
-			score += sampledRows
-		}
+		place, score := headerIn(candidate, names)
 		if score > best {
-			best, rows, h.delimiter = score, candidate, delimiter
+			best = score
+			rows = candidate
+			at = place
+			h.delimiter = delimiter
 		}
 	}
-	if len(rows) == 0 {
+	if rows == nil {
 		return h, errors.New("it is empty: it needs a header, and a row for each person")
 	}
-
-	width, _ := usualWidth(rows)
-	at := widestAt(rows, width)
-	if len(names) > 0 {
-		usual := rows[at]
-		if at = slices.IndexFunc(rows, func(r sampledRow) bool { return r.lacks(names) == "" }); at < 0 {
-			return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name", usual.lacks(names), usual.line)
-		}
-	} else if rows[at].isData() {
-		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token", rows[at].line)
-	} else {
+	lacking := rows[at].lacks(names)
+	switch {
+	case lacking != "":
+		return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name",
+			lacking, rows[at].line)
+	case len(names) > 0:
+	case rows[at].isData():
+		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token",
+			rows[at].line)
+	default:
 		at = pastTitles(rows, at)
 	}
-	h.line, h.length = rows[at].line, rows[at].length
+	h.line = rows[at].line
+	h.length = rows[at].length
 	h.skip = slices.IndexFunc(rows[at].values, func(name string) bool { return name != "" })
 	h.names = rows[at].values[h.skip:]
 	return h, h.markNeeded(names)
 }
 
-func widestAt(rows []sampledRow, width int) int {
-	return slices.IndexFunc(rows, func(r sampledRow) bool { return len(r.values) >= width })
+// headerIn finds the likeliest header, and scores the delimiter by which the rows were read.
+func headerIn(rows []sampledRow, names []string) (at, score int) {
+	width, score := usualWidth(rows)
+	if width < 2 {
+		score = 0
+	}
+	named := slices.IndexFunc(rows, func(r sampledRow) bool { return r.lacks(names) == "" })
+	if len(names) > 0 && named >= 0 {
+		return named, score + sampledRows
+	}
+	at = slices.IndexFunc(rows, func(r sampledRow) bool { return len(r.values) >= width })
+	// Only the true delimiter is in the header as well as in the rows.
+	if score > 0 && len(names) == 0 && !rows[at].isData() {
+		score += sampledRows
+	}
+	return at, score
 }
 
 // pastTitles passes over lines that are as wide as the header, as in a file of one
 // column. The header is then the last line before the data, or the first after a gap.
 func pastTitles(rows []sampledRow, at int) int {
 	const mostTitles = 5
-	if i := slices.IndexFunc(rows, sampledRow.isData); i > at && i <= at+mostTitles &&
-		!slices.ContainsFunc(rows[i:], func(r sampledRow) bool { return !r.isData() }) {
-		return i - 1
+	data := slices.IndexFunc(rows, sampledRow.isData)
+	isText := func(r sampledRow) bool { return !r.isData() }
+	if data > at && data <= at+mostTitles && !slices.ContainsFunc(rows[data:], isText) {
+		return data - 1
 	}
 	for i := min(len(rows)-2, at+mostTitles); i > at; i-- {
 		if rows[i].line > rows[i-1].line+1 && rows[i+1].line == rows[i].line+1 && strings.Contains(rows[at].first(), " ") {
@@ -167,7 +185,8 @@ func (h *header) markNeeded(names []string) error {
 			if found {
 				return fmt.Errorf("two columns would fill {%s}: rename column %d", name, h.skip+i+1)
 			}
-			found, h.needed[i] = true, true
+			found = true
+			h.needed[i] = true
 		}
 	}
 	return nil

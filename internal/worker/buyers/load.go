@@ -2,7 +2,6 @@ package buyers
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -34,14 +33,12 @@ type File struct {
 	*Table
 	// Columns are the header's names. The first is the id's.
 	Columns []string
-	ids     []hashedID // sorted
-	seed    maphash.Seed
+	// people are by the hash of their id.
+	people map[uint64]person
+	seed   maphash.Seed
 }
 
-type hashedID struct {
-	hash         uint64
-	person, line int32
-}
+type person struct{ number, line int32 }
 
 // Load checks the file at path, and writes its table to tablePath. Names are the
 // placeholders that it must fill. No error quotes anything in the file but an id.
@@ -59,21 +56,19 @@ func Load(path, tablePath string, names []string) (*File, error) {
 		return nil, err
 	}
 	defer out.Close()
-	f := &File{seed: maphash.MakeSeed()}
+	f := &File{people: map[uint64]person{}, seed: maphash.MakeSeed()}
 	table := &tableWriter{out: bufio.NewWriterSize(out, 1<<16)}
 	if err := f.read(transform.NewReader(in, textunicode.BOMOverride(transform.Nop)), names, table); err != nil {
 		return nil, err
 	}
+	if len(f.people) == 0 {
+		return nil, errors.New("it has a header and no rows")
+	}
 	if err := table.finish(); err != nil {
 		return nil, fmt.Errorf("cannot copy it to the temporary folder (set TMPDIR to one with room): %w", err)
 	}
-	if f.Table, err = Open(tablePath); err != nil {
-		return nil, err
-	}
-	if err := f.sortIDs(); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
+	f.Table, err = Open(tablePath)
+	return f, err
 }
 
 func (f *File) read(text io.Reader, names []string, table *tableWriter) error {
@@ -110,11 +105,16 @@ func (f *File) read(text io.Reader, names []string, table *tableWriter) error {
 		if row == nil {
 			continue
 		}
-		if len(f.ids) == MaxRows {
+		if len(f.people) == MaxRows {
 			return fmt.Errorf("it has more than %d rows, which is the limit", MaxRows)
 		}
+		id := maphash.String(f.seed, row[0])
+		if twin, found := f.people[id]; found {
+			return fmt.Errorf("lines %d and %d have the same first value, which is the buyer's id: "+
+				"give each person one row, with the id first", twin.line, line)
+		}
+		f.people[id] = person{int32(len(f.people) + 1), int32(line)}
 		table.add(row)
-		f.ids = append(f.ids, hashedID{maphash.String(f.seed, row[0]), int32(len(f.ids) + 1), int32(line)})
 	}
 }
 
@@ -128,13 +128,17 @@ func (h header) check(row []string) ([]string, error) {
 		return nil, nil
 	}
 	// Some programs leave out empty values at a row's end, but a lone value is a note.
-	if short := len(row) < h.skip+len(h.names); filled > h.skip+len(h.names) || short && (len(row) == 1 || h.needed[len(h.names)-1]) {
-		return nil, fmt.Errorf("does not fit the header, with values for %d of its %d columns: remove a line that is no person's, and quote a value that has %q in it", filled, h.skip+len(h.names), h.delimiter)
+	width := h.skip + len(h.names)
+	short := len(row) < width && (len(row) == 1 || h.needed[len(h.names)-1])
+	if filled > width || short {
+		return nil, fmt.Errorf("does not fit the header, with values for %d of its %d columns: "+
+			"remove a line that is no person's, and quote a value that has %q in it", filled, width, h.delimiter)
 	}
-	for len(row) < h.skip+len(h.names) {
+	for len(row) < width {
 		row = append(row, "")
 	}
-	if row = row[h.skip : h.skip+len(h.names)]; slices.Equal(row, h.names) {
+	row = row[h.skip:width]
+	if slices.Equal(row, h.names) {
 		return nil, nil // files that were joined
 	}
 	for i, value := range row {
@@ -169,31 +173,8 @@ func trim(row []string) (filled int) {
 	return filled
 }
 
-func (f *File) sortIDs() error {
-	if len(f.ids) == 0 {
-		return errors.New("it has a header and no rows")
-	}
-	slices.SortFunc(f.ids, func(a, b hashedID) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.line, b.line)) })
-	twin := 0
-	for i := 1; i < len(f.ids); i++ {
-		if f.ids[i].hash == f.ids[i-1].hash && (twin == 0 || f.ids[i].line < f.ids[twin].line) {
-			twin = i
-		}
-	}
-	if twin > 0 {
-		return fmt.Errorf("lines %d and %d have the same first value, which is the buyer's id: give each person one row, with the id first", f.ids[twin-1].line, f.ids[twin].line)
-	}
-	return nil
-}
-
 // Person returns the number of the person with an id, or 0.
-func (f *File) Person(id string) int64 {
-	i, found := slices.BinarySearchFunc(f.ids, maphash.String(f.seed, id), func(a hashedID, hash uint64) int { return cmp.Compare(a.hash, hash) })
-	if !found {
-		return 0
-	}
-	return int64(f.ids[i].person)
-}
+func (f *File) Person(id string) int64 { return int64(f.people[maphash.String(f.seed, id)].number) }
 
 // A rowLimit stops a row, or a stream, that never ends, before it fills the memory.
 type rowLimit struct {
@@ -210,12 +191,11 @@ func (l *rowLimit) Read(p []byte) (int, error) {
 		return 0, errors.New("a row is longer than 64 KiB, which is the limit: is a quote left open?")
 	}
 	n, err := l.Reader.Read(p)
-	l.sinceRow, l.total = l.sinceRow+n, l.total+n
-	if l.lineEnd != '\n' {
-		for i := range p[:n] {
-			if p[i] == l.lineEnd {
-				p[i] = '\n'
-			}
+	l.sinceRow += n
+	l.total += n
+	for i := range n {
+		if p[i] == l.lineEnd {
+			p[i] = '\n'
 		}
 	}
 	return n, err

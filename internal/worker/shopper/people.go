@@ -75,7 +75,7 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 
 // walkToBarrier has all people pause together, also before the step that races, so that they still race.
 func (s *Seller) walkToBarrier(ctx context.Context, trips []*trip) {
-	for step := 0; len(trips) > 0; step = s.nextStop(step) {
+	for step := 0; len(trips) > 0; step++ {
 		s.shop.Disconnect()
 		_ = clock.Sleep(ctx, s.steps[step].Pause.Max) // the steps give up
 		if step == s.race {
@@ -108,7 +108,7 @@ func (t *trip) prepare(ctx context.Context) {
 		t.result = *luck.last.Load()
 		return
 	}
-	t.leg(ctx)
+	t.step(ctx)
 	switch {
 	case t.result.Err == nil:
 		t.gotThrough()

@@ -1,53 +1,39 @@
 package shopper
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // notPicked is what a draw gives the people outside a share.
 const notPicked = -1
 
-// nextStop is the next step before which anything else can happen: the barrier, a pause, a leave or an operation.
-func (s *Seller) nextStop(from int) int {
-	stop := from + 1
-	for stop < len(s.steps) && !s.stops[stop] {
-		stop++
-	}
-	return stop
-}
-
-// readFlow finds the operations that the sale runs, and the stops.
-func (s *Seller) readFlow() {
-	flow := s.plan.Shop.AsFlow()
-	s.steps = flow.Steps
-	s.race = s.plan.Shop.RacingStep()
-	s.stops = make([]bool, len(s.steps)+1)
-	for i, step := range s.steps {
-		s.stops[i] = s.stops[i] || i == s.race || step.Pause.Max > 0
-		s.stops[i+1] = step.Leave > 0
-	}
-	for _, operation := range flow.Operations {
-		if operation.Name == httpshop.CancelName && operation.Run == nil && s.plan.Cancel > 0 {
-			operation.Share = s.plan.Cancel
+// sharedOperations are those that the sale runs.
+func sharedOperations(plan wire.Plan) (shared []httpshop.Operation) {
+	for _, operation := range plan.Shop.AsFlow().Operations {
+		if operation.Name == httpshop.CancelName && operation.Run == nil {
+			operation.Share = cmp.Or(plan.Cancel, operation.Share)
 		}
 		if operation.Share > 0 {
-			s.shared = append(s.shared, operation)
-			for _, step := range operation.After {
-				s.stops[step+1] = true
-			}
+			shared = append(shared, operation)
 		}
 	}
+	return shared
 }
 
 func (s *Seller) leaves(p *person, step int) bool {
+	share := s.steps[step].Leave
+	if share == 0 {
+		return false
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	share := s.steps[step].Leave
-	return share > 0 && s.draw(p, step, share) != notPicked
+	return s.draw(p, step, share) != notPicked
 }
 
 // runs is true once for a person who is picked for an operation. Such people take turns at its points.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -33,7 +32,6 @@ type Seller struct {
 
 	steps []httpshop.Step
 	race  int
-	stops []bool
 	// shared are the operations with a share. draws counts the people for whom each lot has been drawn.
 	shared []httpshop.Operation
 	draws  *board.Draws
@@ -46,8 +44,10 @@ type Seller struct {
 
 // Open makes sure that the service of a plan can be reached.
 func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Seller, err error) {
-	s := &Seller{plan: plan, draws: new(board.Draws), broken: make(chan error, 1)}
-	s.readFlow()
+	s := &Seller{
+		plan: plan, steps: plan.Shop.AsFlow().Steps, race: plan.Shop.RacingStep(), shared: sharedOperations(plan),
+		draws: new(board.Draws), broken: make(chan error, 1),
+	}
 	if plan.BuyersTable != "" {
 		s.table, err = buyers.Open(plan.BuyersTable)
 	}
@@ -76,7 +76,7 @@ func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Sell
 // Connect opens a connection for each buyer who sends a request at the very start.
 // Those who arrive later connect when they need to.
 func (s *Seller) Connect(ctx context.Context) {
-	if s.plan.Rate == 0 && s.plan.Ramp == 0 && (s.people != nil && s.race > 0 || s.steps[0].Pause.Max == 0) {
+	if s.plan.Rate == 0 && s.plan.Ramp == 0 && (s.race > 0 && s.plan.Duration == 0 || s.steps[0].Pause.Max == 0) {
 		s.shop.Connect(ctx, min(s.plan.AtOnce(), s.plan.Buyers()-s.endedEarly))
 	}
 }
@@ -123,20 +123,17 @@ func (s *Seller) Sell(ctx context.Context, attempt *workload.Attempt) (workload.
 	if p == nil {
 		p = &person{number: number, clicks: 1}
 	}
-	var t *trip
 	if p.prepared == nil {
-		t = s.newTrip(p, attempt.Item, instance)
-	} else {
-		t = &trip{Seller: s, place: p.prepared.place, person: p, instance: instance, thought: true}
+		t := s.newTrip(p, attempt.Item, instance)
+		t.attempt = attempt
+		return t.goOn(ctx)
 	}
-	t.attempt = attempt
+	t := &trip{Seller: s, place: p.prepared.place, person: p, attempt: attempt, instance: instance, thought: true}
+	t.visit = t.visit.Clone()
 	if t.result.Ended {
 		attempt.Saw(workload.Untimed, 0)
 	}
-	if p.prepared != nil {
-		t.visit = t.visit.Clone()
-		t.operate(t.visit, 0, t.next) // they have waited at the barrier too
-	}
+	t.operate(t.visit, 0, t.next) // they have waited at the barrier too
 	return t.goOn(ctx)
 }
 
@@ -152,16 +149,10 @@ func (s *Seller) newTrip(p *person, item, instance int) *trip {
 	return t
 }
 
-func (s *Seller) noteError(err error) {
-	if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		s.outOfSockets.Store(true)
-	}
-}
-
 // hangUp closes a connection that nobody is about to use, since it may keep a worker from those who still wait.
 func (t *trip) hangUp() {
 	p := &t.plan
-	if t.ranLeg && p.Duration == 0 && p.Ramp == 0 && p.AtOnce() == p.Buyers() {
+	if t.connected && p.Duration == 0 && p.Ramp == 0 && p.AtOnce() == p.Buyers() {
 		go t.shop.Leave(t.instance)
 	}
 }
@@ -171,14 +162,15 @@ func (s *Seller) personOf(buyer int) int64 { return int64(buyer/max(1, s.plan.Cl
 
 // assign numbers the person from 1. In a steady sale each attempt is a new one, unless it says who it is.
 func (s *Seller) assign(attempt *workload.Attempt) (person int64, instance int) {
-	p, instances := &s.plan, len(s.plan.Shop.URLs)
+	p := &s.plan
 	if p.Duration == 0 {
 		return s.personOf(attempt.Buyer), s.instanceOf(attempt.Buyer)
 	}
-	if person = int64(attempt.Person); person == 0 {
+	person = int64(attempt.Person)
+	if person == 0 {
 		person = s.NextPerson()
 	}
-	return person, int((s.turns.Add(1) - 1 + int64(p.First)) % int64(instances))
+	return person, (int(s.turns.Add(1)-1) + p.First) % len(p.Shop.URLs)
 }
 
 // NextPerson numbers a new person of a steady sale, from 1.

@@ -3,7 +3,9 @@ package shopper
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,8 +32,8 @@ type trip struct {
 	instance int
 	// thought means that the pause before the next step is over.
 	thought bool
-	// ranLeg means that it has used a connection since the sale began.
-	ranLeg     bool
+	// connected means that it has used a connection since the sale began.
+	connected  bool
 	operations errgroup.Group
 }
 
@@ -42,7 +44,8 @@ func (t *trip) goOn(ctx context.Context) (workload.Outcome, error) {
 		if t.next > 0 || t.race > 0 || t.thought {
 			ctx = context.Background()
 		}
-		if pause := t.steps[t.next].Pause; pause.Max > 0 && !t.thought {
+		pause := t.steps[t.next].Pause
+		if pause.Max > 0 && !t.thought {
 			t.thought = true
 			t.attempt.Pause = t.timeToThink(pause)
 			t.attempt.Resume = t.goOn
@@ -50,8 +53,8 @@ func (t *trip) goOn(ctx context.Context) (workload.Outcome, error) {
 			return workload.GaveUp, nil
 		}
 		from := t.next
-		t.routedLeg(ctx)
-		t.ranLeg = true
+		t.routedStep(ctx)
+		t.connected = true
 		if from < t.race {
 			t.noteLuck()
 		}
@@ -67,26 +70,24 @@ func (t *trip) timeToThink(pause httpshop.Pause) time.Duration {
 	return pause.Min + time.Duration(random.Int64N(int64(pause.Max-pause.Min)+1))
 }
 
-// leg runs the steps up to the next stop.
-func (t *trip) leg(ctx context.Context) {
-	stop := t.nextStop(t.next)
-	t.result = t.visit.Steps(ctx, t.instance, t.next, stop)
+func (t *trip) step(ctx context.Context) {
+	t.result = t.visit.Steps(ctx, t.instance, t.next, t.next+1)
 	if t.result.Ended {
 		return
 	}
-	t.next = stop
-	t.thought = false
-	if t.leaves(t.person, stop-1) {
+	if t.leaves(t.person, t.next) {
 		t.result = httpshop.Result{Ended: true, Outcome: workload.Abandoned}
 	}
+	t.next++
+	t.thought = false
 }
 
-// routedLeg picks an instance as a load balancer would. Otherwise every buyer would soon be waiting for a paused
+// routedStep picks an instance as a load balancer would. Otherwise every buyer would soon be waiting for a paused
 // instance, and nobody would contend for its lock. A person with a session stays unless the instance is down.
-func (t *trip) routedLeg(ctx context.Context) {
+func (t *trip) routedStep(ctx context.Context) {
 	board := t.board
 	if board == nil || !board.Watched.Load() {
-		t.leg(ctx)
+		t.step(ctx)
 		return
 	}
 	if t.next == 0 || board.Instances[t.instance].Down.Load() {
@@ -98,7 +99,7 @@ func (t *trip) routedLeg(ctx context.Context) {
 	}
 	instance := &board.Instances[t.instance]
 	instance.Open.Add(1)
-	t.leg(ctx)
+	t.step(ctx)
 	instance.Open.Add(-1)
 	if t.result.Ended && t.result.Outcome.IsAnswer() {
 		instance.Answered.Add(1)
@@ -120,7 +121,10 @@ func (t *trip) finish() {
 	if t.result.Outcome.IsAnswer() {
 		t.hangUp()
 	}
-	t.noteError(t.result.Err)
+	err := t.result.Err
+	if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		t.outOfSockets.Store(true)
+	}
 	if t.shared != nil {
 		t.attempt.Then = t.afterAnswer
 	} else {
