@@ -29,7 +29,11 @@ func (f *saleFlags) flow() *httpshop.Flow {
 		return nil
 	}
 	for _, name := range slices.Concat([]string{"method", "body", "again", "again-status"}, replyFlags) {
-		f.refuse(f.given(name), "--%s describes a single request, and --flow has several: write it as the key %[1]s of a step", name)
+		f.refuse(
+			f.given(name),
+			"--%s describes a single request, and --flow has several: write it as the key %[1]s of a step",
+			name,
+		)
 	}
 	var flow *httpshop.Flow
 	if inline, ok := f.set.Lookup("flow").Value.(inlineFlow); ok {

@@ -209,8 +209,11 @@ func (r planReader) experiment(
 		return e, nil, err
 	}
 	if flags.Changed("remote") {
-		return e, nil, plan.Errorf(max(settings.find("remote").Line, written.Line), "remote workers leave when a run ends, "+
-			"so a plan cannot use them: run this experiment as a command of its own")
+		return e, nil, plan.Errorf(
+			max(settings.find("remote").Line, written.Line),
+			"remote workers leave when a run ends, "+
+				"so a plan cannot use them: run this experiment as a command of its own",
+		)
 	}
 	if e.job, err = read(); err != nil {
 		return e, nil, locate(err, written, settings)

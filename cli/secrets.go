@@ -23,7 +23,9 @@ func syntaxOf(flag string) setting.Syntax { return setting.Named(flag).Type.Synt
 
 // learnSecrets reads the arguments unparsed, since a mistyped command line is the one that gets quoted.
 func learnSecrets(arguments []string, known catalog.Catalog) {
-	secrets.Public(slices.Concat(known.Names(), faultNames(), []string{"lockbench", "localhost", "zookeeper", "PostgreSQL", string(results.Inconclusive)})...)
+	secrets.Public(known.Names()...)
+	secrets.Public(faultNames()...)
+	secrets.Public("lockbench", "localhost", "zookeeper", "PostgreSQL", string(results.Inconclusive))
 	secrets.Environment(os.Environ())
 	for i, argument := range arguments {
 		name, value, joined := strings.Cut(argument, "=")
@@ -86,7 +88,12 @@ func guardFlags(cmd *cobra.Command) {
 				learnFlag(flag.Name, value) // a pod's come from a file
 				name, _, _ := strings.Cut(value, "=")
 				if name, dashed := strings.CutPrefix(name, "--"); dashed && cmd.Flags().Lookup(name) != nil {
-					err = fmt.Errorf("--%s needs a value, but --%s follows it; see %s --help", flag.Name, name, cmd.CommandPath())
+					err = fmt.Errorf(
+						"--%s needs a value, but --%s follows it; see %s --help",
+						flag.Name,
+						name,
+						cmd.CommandPath(),
+					)
 				}
 			}
 		})
@@ -107,8 +114,9 @@ func valuesOf(flag *pflag.Flag) []string {
 
 // nameFields are the fields of a saved run that programs read, and no outside text enters.
 var nameFields = []string{
-	"Command", "Strategy", "Strategies", "Fault", "Faults", "Name", "Kind", "Role", "Origin", "Step", "Buyer", "Under", "Verdict",
-	"Experiment", "HDR", "Require", "Store", "Arrivals", "Precheck", "Search", "During", "LimitedBy",
+	"Command", "Strategy", "Strategies", "Fault", "Faults", "Name", "Kind", "Role", "Origin", "Step", "Buyer", "Under",
+	"Verdict", "Experiment", "HDR", "Require", "Store", "Arrivals", "Precheck", "Search", "During", "LimitedBy",
+	"Operation",
 }
 
 // masked changes a run's texts before it is drawn, so no format's escaping can hide a
@@ -129,5 +137,9 @@ func splitSecret(flags *pflag.FlagSet) error {
 	if suspects == nil {
 		return nil
 	}
-	return fmt.Errorf("one argument belongs to no flag (it is not shown, since it may be a password); if the value of %s has spaces, put it in quotes", strings.Join(suspects, " or "))
+	return fmt.Errorf(
+		"one argument belongs to no flag (it is not shown, since it may be a password); if the value of %s has "+
+			"spaces, put it in quotes",
+		strings.Join(suspects, " or "),
+	)
 }

@@ -133,7 +133,13 @@ func TestBuyersWhoWalkAwayAreNeitherFailedNorUnserved(t *testing.T) {
 				t.Errorf("%d holds are left: %+v", len(office.held), trial.Outcomes)
 			}
 			if trial.Verdict != results.Safe || trial.Unserved > 0 || trial.Sold != 15 {
-				t.Errorf("%s, with %d sold and %d unserved: %s", trial.Verdict, trial.Sold, trial.Unserved, trial.Evidence)
+				t.Errorf(
+					"%s, with %d sold and %d unserved: %s",
+					trial.Verdict,
+					trial.Sold,
+					trial.Unserved,
+					trial.Evidence,
+				)
 			}
 			expectText(t, trial.Evidence, "5 units that buyers who walked away may hold")
 		})

@@ -94,7 +94,9 @@ var (
 	hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	// net/url escapes a path, but sends a query as it was typed.
 	unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>\\^` + "`" + `|]`)
-	errURL        = errors.New("is not an address such as http://host:8080/buy?user={buyer}; percent-encode special characters in a password")
+	errURL        = errors.New(
+		"is not an address such as http://host:8080/buy?user={buyer}; percent-encode special characters in a password",
+	)
 )
 
 func parseURL(raw string) (*url.URL, error) {

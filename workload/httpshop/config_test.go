@@ -26,17 +26,29 @@ func TestCheckNamesTheFlagAndNoSecret(t *testing.T) {
 		{Config{URLs: good, Sold: "ok", Headers: []string{"A: hunter2\r\nB: c"}}, "--header"},
 	} {
 		err := c.config.Check()
-		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "\n") {
+		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") ||
+			strings.Contains(err.Error(), "\n") {
 			t.Errorf("%+v: got %v, want %q", c.config, err, c.want)
 		}
 	}
 }
 
 func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
-	f.Add("http://u:{v}@h:1/a b/{item}/{v}?q=é {buyer}&v={v}", "X: {v}", `{"v": {v}, "w": "{v}"}`, "a\r\n\r\nGET / HTTP/1.1\"")
+	f.Add(
+		"http://u:{v}@h:1/a b/{item}/{v}?q=é {buyer}&v={v}",
+		"X: {v}",
+		`{"v": {v}, "w": "{v}"}`,
+		"a\r\n\r\nGET / HTTP/1.1\"",
+	)
 	f.Add("h/%7Bbuyer%7D?%zz", "host:x", "", "")
 	f.Fuzz(func(t *testing.T, url, header, body, value string) {
-		config := Config{URLs: []string{url}, Headers: []string{header}, Body: body, Sold: "ok", Columns: []string{"id", "v"}}
+		config := Config{
+			URLs:    []string{url},
+			Headers: []string{header},
+			Body:    body,
+			Sold:    "ok",
+			Columns: []string{"id", "v"},
+		}
 		shop, err := Open(config, Options{})
 		if err != nil {
 			return
@@ -47,7 +59,11 @@ func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
 		plain := request.build(nil, shop.NewVisit([]string{"7", "x"}, 3), hop{})
 		head, sent, _ := strings.Cut(string(built), "\r\n\r\n")
 		plainHead, _, _ := strings.Cut(string(plain), "\r\n\r\n")
-		if line, _, _ := strings.Cut(head, "\r\n"); strings.Count(line, " ") != 2 || strings.Count(head, "\n") != strings.Count(plainHead, "\n") {
+		if line, _, _ := strings.Cut(
+			head,
+			"\r\n",
+		); strings.Count(line, " ") != 2 ||
+			strings.Count(head, "\n") != strings.Count(plainHead, "\n") {
 			t.Fatalf("the value changed the request's shape: %q", built)
 		}
 		if sent != "" && !strings.HasSuffix(head, fmt.Sprintf("\nContent-Length: %d", len(sent))) {

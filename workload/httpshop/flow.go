@@ -139,7 +139,8 @@ func (c Config) NeededColumns() (names []string) {
 	}
 	for _, text := range c.Texts() {
 		for _, name := range placeholder.Names(text) {
-			if indexOf(own, name) < 0 && name != "item" && (name != "port" || c.Flow == nil) && !selectsFields(text, name) {
+			if indexOf(own, name) < 0 && name != "item" && (name != "port" || c.Flow == nil) &&
+				!selectsFields(text, name) {
 				names = append(names, name)
 			}
 		}

@@ -45,22 +45,43 @@ func TestEachKindOfCaptureStaysTextWhereItLands(t *testing.T) {
 			w.Header().Set("Set-Cookie", `csrf="c2"`)
 			http.Redirect(w, r, "home", http.StatusFound)
 		case "/shop/home":
-			fmt.Fprint(w, `{"carts": [{"id": 9007199254740993, "note": "a\"b&c\r\nX: {token}"}], "html": "<i v=\u0027r3\u0027>"}`)
+			fmt.Fprint(
+				w,
+				`{"carts": [{"id": 9007199254740993, "note": "a\"b&c\r\nX: {token}"}], "html": "<i v=\u0027r3\u0027>"}`,
+			)
 		default:
-			seen <- fmt.Sprintf("%s|%q|%s|%s|%s", r.URL.Path, r.FormValue("note"), r.Header.Get("Note"), r.Header.Get("X"), body)
+			seen <- fmt.Sprintf("%s|%q|%s|%s|%s", r.URL.Path, r.FormValue("note"), r.Header.Get("Note"),
+				r.Header.Get("X"), body)
 			fmt.Fprint(w, "placed")
 		}
 	})
-	shop := openFlow(t, s.URL+"/shop/", Options{},
+	shop := openFlow(
+		t,
+		s.URL+"/shop/",
+		Options{},
 		Step{URL: "login", Captures: []Capture{
-			{Name: "token", Source: "header", Query: "x-token"}, {Name: "csrf", Source: "cookie", Query: "csrf"}, {Name: "word", Source: "regex", Query: `v='(\w+)'`},
-			{Name: "id", Source: "json", Query: "$.carts[0].id"}, {Name: "note", Source: "json", Query: "carts.0.note"},
+			{
+				Name:   "token",
+				Source: "header",
+				Query:  "x-token",
+			},
+			{Name: "csrf", Source: "cookie", Query: "csrf"},
+			{Name: "word", Source: "regex", Query: `v='(\w+)'`},
+			{Name: "id", Source: "json", Query: "$.carts[0].id"},
+			{Name: "note", Source: "json", Query: "carts.0.note"},
 		}},
-		Step{URL: "/{token}/{csrf}/{word}?note={note}", Headers: []string{"Note: {note}"}, Body: `{"query": "buy(id: {id}) {code}", "note": {note}}`, Sold: sells})
+		Step{
+			URL:     "/{token}/{csrf}/{word}?note={note}",
+			Headers: []string{"Note: {note}"},
+			Body:    `{"query": "buy(id: {id}) {code}", "note": {note}}`,
+			Sold:    sells,
+		},
+	)
 	if got := buy(t, shop); got.Outcome != workload.Sold {
 		t.Fatal(got)
 	}
-	want := `/shop/t 1/c2/r3|"a\"b&c\r\nX: {token}"|a"b&c  X: {token}||{"query": "buy(id: 9007199254740993) {code}", "note": "a\"b\u0026c\r\nX: {token}"}`
+	want := `/shop/t 1/c2/r3|"a\"b&c\r\nX: {token}"|a"b&c  X: {token}||{"query": "buy(id: 9007199254740993) ` +
+		`{code}", "note": "a\"b\u0026c\r\nX: {token}"}`
 	if got := <-seen; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -70,13 +91,15 @@ func TestCookiesAreEachPersonsOwnAndFollowTheirRules(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/login":
-			for _, line := range []string{"me=" + r.FormValue("u") + "; Secure; Domain=shop.test", `cart={"a":1}`, "admin=1; Path=/admin", "old=1", "typed=new"} {
+			for _, line := range []string{"me=" + r.FormValue("u") + "; Secure; Domain=shop.test", `cart={"a":1}`,
+				"admin=1; Path=/admin", "old=1", "typed=new"} {
 				w.Header().Add("Set-Cookie", line)
 			}
 		case "/forget":
 			w.Header().Add("Set-Cookie", "old=; Max-Age=0")
 		default:
-			if got := r.Header["Cookie"]; len(got) == 1 && got[0] == "other=1; me="+r.FormValue("u")+`; cart={"a":1}; typed=new` {
+			if got := r.Header["Cookie"]; len(got) == 1 &&
+				got[0] == "other=1; me="+r.FormValue("u")+`; cart={"a":1}; typed=new` {
 				fmt.Fprint(w, "placed")
 			}
 		}
@@ -115,17 +138,34 @@ func TestARedirectIsFollowedOnlyWithinTheService(t *testing.T) {
 		"status=302&to=http://SELF@" + other:  "leaves the service",
 		"status=302&to=?status=302%26to=%23x": "more than 10 times",
 	} {
-		got := buy(t, openFlow(t, s.URL, Options{}, Step{URL: "/?" + query, Body: "a=1", Sold: Match{Pattern: `^GET \.$|placed`}}))
+		got := buy(
+			t,
+			openFlow(
+				t,
+				s.URL,
+				Options{},
+				Step{URL: "/?" + query, Body: "a=1", Sold: Match{Pattern: `^GET \.$|placed`}},
+			),
+		)
 		if (got.Outcome == workload.Sold) != (want == "") || !strings.Contains(fmt.Sprint(got.Err), want) {
 			t.Errorf("%s: %+v", query, got)
 		}
 	}
-	if got := buy(t, openFlow(t, s.URL, Options{}, Step{URL: "/?status=302&to=/done", Sold: Match{Statuses: []int{302}}})); got.Outcome != workload.Sold {
+	if got := buy(
+		t,
+		openFlow(t, s.URL, Options{}, Step{URL: "/?status=302&to=/done", Sold: Match{Statuses: []int{302}}}),
+	); got.Outcome != workload.Sold {
 		t.Errorf("a redirect whose status is named: %+v", got)
 	}
 	for link, want := range map[string]workload.Outcome{"/done": workload.Sold, "http://" + other: workload.Unknown} {
-		first := Step{URL: "/?status=202&to=" + link, Captures: []Capture{{Name: "next", Source: "header", Query: "Location"}}}
-		if got := buy(t, openFlow(t, s.URL, Options{}, first, Step{URL: "{next}", Sold: Match{Pattern: "GET|placed"}})); got.Outcome != want {
+		first := Step{
+			URL:      "/?status=202&to=" + link,
+			Captures: []Capture{{Name: "next", Source: "header", Query: "Location"}},
+		}
+		if got := buy(
+			t,
+			openFlow(t, s.URL, Options{}, first, Step{URL: "{next}", Sold: Match{Pattern: "GET|placed"}}),
+		); got.Outcome != want {
 			t.Errorf("the link %s: %+v", link, got)
 		}
 	}
@@ -147,13 +187,23 @@ func TestAStepIsAskedAgainUntilItsWaitRunsOut(t *testing.T) {
 			fmt.Fprint(w, "pending")
 		}
 	})
-	shop := openFlow(t, s.URL, Options{}, Step{URL: "/buy", Method: "POST", Again: Match{Pattern: "busy|pending"}, Sold: Match{Statuses: []int{200}}})
+	shop := openFlow(
+		t,
+		s.URL,
+		Options{},
+		Step{URL: "/buy", Method: "POST", Again: Match{Pattern: "busy|pending"}, Sold: Match{Statuses: []int{200}}},
+	)
 	got := buy(t, shop)
 	row := shop.Steps()[0]
 	if got.Outcome != workload.Sold || posts.Load() != 3 || row.Count != 1 || row.Requests != 6 {
 		t.Errorf("%+v after %d POSTs: %+v", got, posts.Load(), row)
 	}
-	shop = openFlow(t, s.URL, Options{Wait: time.Second}, Step{URL: "/never", Again: Match{Pattern: "pending"}, Sold: sells})
+	shop = openFlow(
+		t,
+		s.URL,
+		Options{Wait: time.Second},
+		Step{URL: "/never", Again: Match{Pattern: "pending"}, Sold: sells},
+	)
 	shop.options.Retry.Min = time.Hour
 	if got := buy(t, shop); got.Outcome != workload.Unknown || !strings.Contains(got.Err.Error(), "still answered") {
 		t.Error(got)
@@ -173,16 +223,21 @@ func TestAFlowThatBreaksOffIsFailedBeforeTheRaceAndUnknownAfter(t *testing.T) {
 		steps []Step
 		want  workload.Outcome
 	}{
-		"a refusal before":    {[]Step{{URL: "/refuses"}, races(last)}, workload.Failed},
-		"a refusal expected":  {[]Step{{URL: "/refuses", Expect: Match{Pattern: "gone"}}, races(last)}, workload.Sold},
-		"not as expected":     {[]Step{{URL: "/", Expect: Match{Pattern: "welcome"}}, races(last)}, workload.Failed},
-		"nothing to capture":  {[]Step{{URL: "/", Captures: []Capture{{Name: "a", Source: "json", Query: "a"}}}, races(last)}, workload.Failed},
+		"a refusal before":   {[]Step{{URL: "/refuses"}, races(last)}, workload.Failed},
+		"a refusal expected": {[]Step{{URL: "/refuses", Expect: Match{Pattern: "gone"}}, races(last)}, workload.Sold},
+		"not as expected":    {[]Step{{URL: "/", Expect: Match{Pattern: "welcome"}}, races(last)}, workload.Failed},
+		"nothing to capture": {[]Step{{URL: "/", Captures: []Capture{{Name: "a", Source: "json", Query: "a"}}},
+			races(last)}, workload.Failed},
 		"sold out before":     {[]Step{{URL: "/", SoldOut: Match{Pattern: "gone"}}, races(last)}, workload.SoldOut},
 		"a refusal in it":     {[]Step{fine, races(Step{URL: "/refuses"}), last}, workload.Unknown},
 		"the first one races": {[]Step{{URL: "/refuses"}, last}, workload.Unknown},
 		"no outcome":          {[]Step{{URL: "/", Sold: sells}, fine}, workload.Unknown},
 	} {
-		if got := buy(t, openFlow(t, s.URL, Options{}, c.steps...)); got.Outcome != c.want || (got.Err != nil) != (c.want >= workload.Failed) {
+		if got := buy(
+			t,
+			openFlow(t, s.URL, Options{}, c.steps...),
+		); got.Outcome != c.want ||
+			(got.Err != nil) != (c.want >= workload.Failed) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
@@ -214,7 +269,8 @@ func TestNoSampleOrTraceHoldsACookieOrACapturedValue(t *testing.T) {
 			t.Errorf("%s is in %s", secret, shown)
 		}
 	}
-	for _, useful := range []string{"POST /login | user=42&password=***", "GET /buy?t={token}", "token = *** (length 9)", "refused: t=***sid=***", "[sid]"} {
+	for _, useful := range []string{"POST /login | user=42&password=***", "GET /buy?t={token}",
+		"token = *** (length 9)", "refused: t=***sid=***", "[sid]"} {
 		if !strings.Contains(shown, useful) {
 			t.Errorf("no %q in %s", useful, shown)
 		}

@@ -91,7 +91,8 @@ func (f *Flow) checkOperation(i int, known *scope) error {
 	switch {
 	case slices.ContainsFunc(f.Operations[:i], namesake):
 		return mistake("has the name that the flow's cancel key takes; keep one, or rename it")
-	case !f.givesBack(o) && slices.ContainsFunc(f.Steps, func(s Step) bool { return strings.EqualFold(s.Name, o.Name) }):
+	case !f.givesBack(o) &&
+		slices.ContainsFunc(f.Steps, func(s Step) bool { return strings.EqualFold(s.Name, o.Name) }):
 		return mistake("has the name of a step; give each its own name")
 	case (o.Steps == nil) == (o.Run == nil):
 		return mistake("takes either steps, which lists its requests, or run, which is a command")

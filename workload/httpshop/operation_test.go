@@ -36,7 +36,13 @@ func openTickets(t *testing.T, options Options) *Shop {
 				Name: "hold", URL: "/hold/{buyer}", SoldOut: Match{Pattern: "gone"},
 				Captures: []Capture{{Name: "seat", Source: "json", Query: "seat"}},
 			},
-			{Name: "pay", URL: "/pay", Sold: sells, Again: Match{Pattern: "pending"}, Pause: Pause{time.Hour, time.Hour}},
+			{
+				Name:  "pay",
+				URL:   "/pay",
+				Sold:  sells,
+				Again: Match{Pattern: "pending"},
+				Pause: Pause{time.Hour, time.Hour},
+			},
 		},
 		Operations: []Operation{
 			{Name: "refund", After: []int{1}, Steps: []Step{{Name: "refund", URL: "/refund/{seat}"}}},

@@ -124,7 +124,8 @@ func matcher(pattern string) (func([]byte) bool, error) {
 // follows tells whether a reply is a redirect to follow. One whose status the step names is its answer.
 func (j *judge) follows(status int) bool {
 	names := func(r *rule) bool { return r != nil && slices.Contains(r.Statuses, status) }
-	return j.inFlow && status/100 == 3 && status != http.StatusNotModified && !names(j.expect) && !slices.ContainsFunc(j.rules, names)
+	return j.inFlow && status/100 == 3 && status != http.StatusNotModified && !names(j.expect) &&
+		!slices.ContainsFunc(j.rules, names)
 }
 
 // anyAnswer is the rule of a service whose replies do not tell.
@@ -158,10 +159,15 @@ func (j *judge) match(reply *reply) (found *rule, _ error) {
 		case found == nil, r.again && r.Pattern != "" && found.Pattern == "": // such as a 200 that says "pending"
 			found = r
 		default:
-			return nil, fmt.Errorf("with a reply that matches both %s and %s; narrow them, for example with ^ and $", found.name, r.name)
+			return nil, fmt.Errorf(
+				"with a reply that matches both %s and %s; narrow them, for example with ^ and $",
+				found.name,
+				r.name,
+			)
 		}
 	}
-	if found != nil && !found.again && found.outcome == workload.Sold && len(found.Statuses) == 0 && reply.Status >= http.StatusBadRequest {
+	if found != nil && !found.again && found.outcome == workload.Sold && len(found.Statuses) == 0 &&
+		reply.Status >= http.StatusBadRequest {
 		return nil, fmt.Errorf("(a refusal) with a body that matches %s; narrow that pattern", found.name)
 	}
 	return found, nil

@@ -86,7 +86,9 @@ func (c *scope) address(r *request, s Step, instance int) error {
 	case mark.MatchString(r.url.Host):
 		err = errURL
 	case c.Flow != nil && strings.ContainsAny(base, "?#"):
-		err = errors.New("is only the base address when there is a --flow, as in http://host:8080; put the query in the steps")
+		err = errors.New(
+			"is only the base address when there is a --flow, as in http://host:8080; put the query in the steps",
+		)
 	}
 	if err != nil {
 		return fmt.Errorf("--url%s %w", position(instance, c.URLs), err)
@@ -104,7 +106,11 @@ func (c *scope) address(r *request, s Step, instance int) error {
 			r.link = c.cut(path, always(asItIs))
 		}
 		if r.url, err = parseURL(below(base, path)); err != nil {
-			return c.blame(s, "url", " is not a path such as /cart?user={buyer}; write a %% that is meant literally as %%25")
+			return c.blame(
+				s,
+				"url",
+				" is not a path such as /cart?user={buyer}; write a %% that is meant literally as %%25",
+			)
 		}
 	}
 	r.target = c.cut(r.url.RequestURI(), always(inURL))
@@ -143,7 +149,8 @@ func (r *request) assemble(header http.Header, body string, known *scope) {
 		}
 	}
 	r.body = known.cut(body, bodyEscape(header.Get("Content-Type"), body))
-	r.hasLength = body != "" || r.method == http.MethodPost || r.method == http.MethodPut || r.method == http.MethodPatch
+	r.hasLength = body != "" || r.method == http.MethodPost || r.method == http.MethodPut ||
+		r.method == http.MethodPatch
 	r.closes = httpguts.HeaderValuesContainsToken(header["Connection"], "close")
 	if user := r.url.User; user != nil && header.Get("Authorization") == "" {
 		password, _ := user.Password()

@@ -20,26 +20,35 @@ func TestAValueIsEscapedForWhereItLands(t *testing.T) {
 		config Config
 		read   func(*http.Request) string
 	}{
-		"path":        {Config{URLs: []string{"HOST/{the_value}"}}, func(r *http.Request) string { return r.URL.Path[1:] }},
-		"query":       {Config{URLs: []string{"HOST/?v={The Value}"}}, func(r *http.Request) string { return r.URL.Query().Get("v") }},
-		"password":    {Config{URLs: []string{"{buyer}:{the_value}@HOST"}}, func(r *http.Request) string { _, p, _ := r.BasicAuth(); return p }},
-		"header":      {Config{Headers: []string{"V: {the_value}"}}, func(r *http.Request) string { return r.Header.Get("V") }},
-		"form":        {Config{Body: "u={buyer}&v={the_value}"}, func(r *http.Request) string { return r.PostFormValue("v") }},
+		"path": {Config{URLs: []string{"HOST/{the_value}"}},
+			func(r *http.Request) string { return r.URL.Path[1:] }},
+		"query": {Config{URLs: []string{"HOST/?v={The Value}"}},
+			func(r *http.Request) string { return r.URL.Query().Get("v") }},
+		"password": {Config{URLs: []string{"{buyer}:{the_value}@HOST"}},
+			func(r *http.Request) string { _, p, _ := r.BasicAuth(); return p }},
+		"header": {Config{Headers: []string{"V: {the_value}"}},
+			func(r *http.Request) string { return r.Header.Get("V") }},
+		"form": {Config{Body: "u={buyer}&v={the_value}"},
+			func(r *http.Request) string { return r.PostFormValue("v") }},
 		"JSON string": {Config{Body: `{"q": "\"", "v": "{the_value}"}`}, fromJSON},
 		"JSON value":  {Config{Body: `{"u": {buyer}, "v": {the_value}}`}, fromJSON},
-		"GraphQL string": {Config{Body: `{"query": "mutation { buy(v: \"{the_value}\") }"}`}, func(r *http.Request) string {
-			var body struct{ Query string }
-			_ = json.NewDecoder(r.Body).Decode(&body)
-			_ = json.Unmarshal([]byte(strings.TrimSuffix(strings.TrimPrefix(body.Query, "mutation { buy(v: "), ") }")), &decoded.V)
-			return decoded.V
-		}},
+		"GraphQL string": {Config{Body: `{"query": "mutation { buy(v: \"{the_value}\") }"}`},
+			func(r *http.Request) string {
+				var body struct{ Query string }
+				_ = json.NewDecoder(r.Body).Decode(&body)
+				_ = json.Unmarshal([]byte(strings.TrimSuffix(strings.TrimPrefix(body.Query, "mutation { buy(v: "),
+					") }")), &decoded.V)
+				return decoded.V
+			}},
 		"XML": {Config{Body: `<a><V>{the_value}</V></a>`, Headers: []string{"Content-Type: text/xml"}},
 			func(r *http.Request) string { _ = xml.NewDecoder(r.Body).Decode(&decoded); return decoded.V }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			seen := make(chan string, 1)
 			s := serve(t, func(_ http.ResponseWriter, r *http.Request) { decoded.V = ""; seen <- c.read(r) })
-			c.config.URLs = []string{strings.Replace(append(c.config.URLs, "HOST")[0], "HOST", s.Listener.Addr().String(), 1)}
+			c.config.URLs = []string{
+				strings.Replace(append(c.config.URLs, "HOST")[0], "HOST", s.Listener.Addr().String(), 1),
+			}
 			c.config.Columns = []string{"id", "THE VALUE"}
 			openShop(t, c.config).NewVisit([]string{"007", awkward}, 0).Buy(t.Context(), 0)
 			if got := <-seen; got != awkward {
@@ -50,14 +59,25 @@ func TestAValueIsEscapedForWhereItLands(t *testing.T) {
 }
 
 func TestANameThatNoColumnHasIsRefused(t *testing.T) {
-	err := Config{URLs: []string{"h"}, Headers: []string{"A: {tokn}"}, Columns: []string{"id", "token"}, Sold: "ok"}.Check()
+	err := Config{
+		URLs:    []string{"h"},
+		Headers: []string{"A: {tokn}"},
+		Columns: []string{"id", "token"},
+		Sold:    "ok",
+	}.Check()
 	if err == nil || !strings.Contains(err.Error(), "--header has {tokn}") {
 		t.Error(err)
 	}
 }
 
 func TestPatternAndStatusMustBothMatch(t *testing.T) {
-	byStatus := Config{SoldStatus: []int{201, 303}, SoldOutStatus: []int{409, 503}, SoldOut: "gone", LimitStatus: []int{409}, Limit: "one each"}
+	byStatus := Config{
+		SoldStatus:    []int{201, 303},
+		SoldOutStatus: []int{409, 503},
+		SoldOut:       "gone",
+		LimitStatus:   []int{409},
+		Limit:         "one each",
+	}
 	silent := Config{AnyReply: true}
 	for _, c := range []struct {
 		config Config
@@ -82,7 +102,14 @@ func TestPatternAndStatusMustBothMatch(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := shop.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0); got.Outcome != c.want || (got.Err != nil) != (c.want == workload.Unknown) {
+		if got := shop.NewVisit(
+			[]string{"1"},
+			0,
+		).Buy(
+			t.Context(),
+			0,
+		); got.Outcome != c.want ||
+			(got.Err != nil) != (c.want == workload.Unknown) {
 			t.Errorf("%d %q: got %+v", c.status, c.body, got)
 		}
 		_ = shop.Close()
@@ -91,8 +118,12 @@ func TestPatternAndStatusMustBothMatch(t *testing.T) {
 
 func TestAnEchoedRequestIsShownWithoutItsSecrets(t *testing.T) {
 	for name, echo := range map[string]func(*http.Request) string{
-		"query":      func(r *http.Request) string { return r.URL.RawQuery + r.URL.Query().Get("key") },
-		"login":      func(r *http.Request) string { _, p, _ := r.BasicAuth(); return p + " " + r.Header.Get("Authorization") },
+		"query": func(r *http.Request) string { return r.URL.RawQuery + r.URL.Query().Get("key") },
+		"login": func(r *http.Request) string {
+			_, p,
+				_ := r.BasicAuth()
+			return p + " " + r.Header.Get("Authorization")
+		},
 		"cut short":  func(r *http.Request) string { return strings.ToUpper(r.Header.Get("Token")[:9]) },
 		"body":       func(r *http.Request) string { return r.PostFormValue("pin") },
 		"not echoed": func(*http.Request) string { return "ann@mail.test" },
@@ -112,7 +143,18 @@ func TestAnEchoedRequestIsShownWithoutItsSecrets(t *testing.T) {
 		if len(got) != 1 || got[0].Status != 401 || got[0].Count != 3 {
 			t.Fatalf("%s: %+v", name, got)
 		}
-		rest := strings.NewReplacer("no entry for u42: ", "", "u=u42&key=", "", "Basic", "", "***", "").Replace(got[0].Sample)
+		rest := strings.NewReplacer(
+			"no entry for u42: ",
+			"",
+			"u=u42&key=",
+			"",
+			"Basic",
+			"",
+			"***",
+			"",
+		).Replace(
+			got[0].Sample,
+		)
 		if strings.TrimSpace(rest) != "" {
 			t.Errorf("%s: %q", name, got[0].Sample)
 		}

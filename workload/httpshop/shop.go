@@ -75,7 +75,11 @@ func Open(config Config, options Options) (*Shop, error) {
 	if options.Wait <= 0 {
 		options.Wait = defaultTimeout
 	}
-	s := &Shop{program: compiled, options: options, keepsCookies: config.Flow != nil || config.Again != "" || len(config.AgainStatus) > 0}
+	s := &Shop{
+		program:      compiled,
+		options:      options,
+		keepsCookies: config.Flow != nil || config.Again != "" || len(config.AgainStatus) > 0,
+	}
 	s.commands = make(chan struct{}, commandsAtOnce)
 	s.life, s.end = context.WithCancel(context.Background())
 	if config.Flow != nil {

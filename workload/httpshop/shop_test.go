@@ -63,7 +63,8 @@ func wantOutcome(t *testing.T, shop *Shop, want workload.Outcome, wantErr string
 	t.Helper()
 	result := shop.NewVisit([]string{"42"}, 3).Buy(t.Context(), 0)
 	got, err := result.Outcome, result.Err
-	if got != want || (err == nil) != (wantErr == "") || err != nil && (!strings.Contains(err.Error(), wantErr) || strings.Contains(err.Error(), "hunter2")) {
+	if got != want || (err == nil) != (wantErr == "") ||
+		err != nil && (!strings.Contains(err.Error(), wantErr) || strings.Contains(err.Error(), "hunter2")) {
 		t.Errorf("got %v, %v; want %v, %q", got, err, want, wantErr)
 	}
 }
@@ -83,7 +84,8 @@ func TestOnlyAClearReplyIsASale(t *testing.T) {
 		"both":            {replying(200, "placed, gone"), workload.Unknown, "both"},
 		"neither":         {replying(200, "hunter2"), workload.Unknown, "neither"},
 		"redirect":        {replying(307, ""), workload.Unknown, "redirect"},
-		"huge":            {replying(200, "placed"+strings.Repeat(" ", httpconn.LongestReply)), workload.Unknown, "longer than"},
+		"huge": {replying(200, "placed"+strings.Repeat(" ", httpconn.LongestReply)), workload.Unknown,
+			"longer than"},
 		"cut short": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")
 			fmt.Fprint(w, "placed")
@@ -125,7 +127,13 @@ func TestARefusingServiceFails(t *testing.T) {
 	wantOutcome(t, shop, workload.Sold, "")
 	s.Close()
 	wantOutcome(t, shop, workload.Failed, "cannot connect")
-	if err := openShop(t, Config{URLs: []string{s.URL + "?hunter2"}}).Reach(t.Context()); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "is the service running") {
+	if err := openShop(
+		t,
+		Config{URLs: []string{s.URL + "?hunter2"}},
+	).Reach(
+		t.Context(),
+	); err == nil || strings.Contains(err.Error(), "hunter2") ||
+		!strings.Contains(err.Error(), "is the service running") {
 		t.Error(err)
 	}
 }
@@ -166,7 +174,14 @@ func TestCancellingStopsOnlyWhatIsNotSent(t *testing.T) {
 	})
 	shop := openShop(t, Config{URLs: []string{s.URL}})
 	for _, want := range []workload.Outcome{workload.Sold, workload.GaveUp} {
-		if got := shop.NewVisit([]string{"1"}, 0).Buy(ctx, 0); got.Outcome != want || got.Err != nil || s.requests.Load() != 1 {
+		if got := shop.NewVisit(
+			[]string{"1"},
+			0,
+		).Buy(
+			ctx,
+			0,
+		); got.Outcome != want || got.Err != nil ||
+			s.requests.Load() != 1 {
 			t.Errorf("got %+v after %d requests; want %v", got, s.requests.Load(), want)
 		}
 	}
@@ -178,7 +193,8 @@ func TestTheRequestArrivesAsItWasTyped(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		user, password, _ := r.BasicAuth()
-		seen <- fmt.Sprintln(r.Method, r.Host, r.URL.Path, r.URL.Query(), r.Header["X-User"], r.Header.Get("Content-Type"), user, password, string(body))
+		seen <- fmt.Sprintln(r.Method, r.Host, r.URL.Path, r.URL.Query(), r.Header["X-User"],
+			r.Header.Get("Content-Type"), user, password, string(body))
 		fmt.Fprint(w, "placed")
 	})
 	shop := openShop(t, Config{
@@ -187,7 +203,8 @@ func TestTheRequestArrivesAsItWasTyped(t *testing.T) {
 		Body:    `{"user": {buyer}, "note": "$(x) {other}"}`,
 	})
 	wantOutcome(t, shop, workload.Sold, "")
-	want := `POST shop.test /a b/3 map[q:[é & {x}] u:[42]] [42 $1 %s 2] application/json me p@ss {"user": 42, "note": "$(x) {other}"}` + "\n"
+	want := `POST shop.test /a b/3 map[q:[é & {x}] u:[42]] [42 $1 %s 2] application/json me p@ss {"user": 42, ` +
+		`"note": "$(x) {other}"}` + "\n"
 	if got := <-seen; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -226,11 +243,12 @@ func TestHTTPSNeedsATrustedCertificate(t *testing.T) {
 
 func TestPatternsMatchWhatAPersonWouldRead(t *testing.T) {
 	for name, c := range map[string]struct{ pattern, contentType, body string }{
-		"GBK":                {"^下单成功$", "text/plain; charset=GBK", "\xcf\xc2\xb5\xa5\xb3\xc9\xb9\xa6"},
-		"a charset in HTML":  {"下单成功", "text/html", `<meta charset="gbk">` + "\xcf\xc2\xb5\xa5\xb3\xc9\xb9\xa6"},
-		"Latin-1":            {"réservé", "text/plain;charset=ISO-8859-1", "r\xe9serv\xe9"},
-		"undeclared UTF-8":   {"réservé", "text/html", strings.Repeat(" ", 2000) + "réservé"},
-		"JSON's escapes":     {`"下单 🎉 a/b \\.0041"`, "application/json", `{"m": "\u4e0b\u5355 \ud83c\udf89 a\/b \u005cu0041"}`},
+		"GBK":               {"^下单成功$", "text/plain; charset=GBK", "\xcf\xc2\xb5\xa5\xb3\xc9\xb9\xa6"},
+		"a charset in HTML": {"下单成功", "text/html", `<meta charset="gbk">` + "\xcf\xc2\xb5\xa5\xb3\xc9\xb9\xa6"},
+		"Latin-1":           {"réservé", "text/plain;charset=ISO-8859-1", "r\xe9serv\xe9"},
+		"undeclared UTF-8":  {"réservé", "text/html", strings.Repeat(" ", 2000) + "réservé"},
+		"JSON's escapes": {`"下单 🎉 a/b \\.0041"`, "application/json",
+			`{"m": "\u4e0b\u5355 \ud83c\udf89 a\/b \u005cu0041"}`},
 		"escapes spelt out":  {`\\u4e0b`, "application/json", `"\u4e0b"`},
 		"a final line break": {"^1$", "text/plain", "1\r\n"},
 	} {

@@ -82,7 +82,10 @@ func (t *tally) noteMistake(s *step, status int, sample func() string) {
 	i := slices.IndexFunc(t.unmatched, func(u unmatched) bool { return u.step == s && u.Status == status })
 	if i < 0 {
 		i = len(t.unmatched)
-		t.unmatched = append(t.unmatched, unmatched{s, results.Unmatched{Step: s.Name, Status: status, Sample: sample()}})
+		t.unmatched = append(
+			t.unmatched,
+			unmatched{s, results.Unmatched{Step: s.Name, Status: status, Sample: sample()}},
+		)
 	}
 	t.unmatched[i].Count++
 	if row := t.rows[s]; row != nil && row.Error == "" {

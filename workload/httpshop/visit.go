@@ -76,7 +76,13 @@ func (v *Visit) Free() { freedVisits.Put(v) }
 
 // Clone is the same person in another tab. It only reads v.
 func (v *Visit) Clone() *Visit {
-	return &Visit{shop: v.shop, values: slices.Clone(v.values), item: v.item, cookies: slices.Clone(v.cookies), uncaptured: v.uncaptured}
+	return &Visit{
+		shop:       v.shop,
+		values:     slices.Clone(v.values),
+		item:       v.item,
+		cookies:    slices.Clone(v.cookies),
+		uncaptured: v.uncaptured,
+	}
 }
 
 // Buy runs the step that races, and those after it, at an instance that is given by its place in URLs.
@@ -201,8 +207,8 @@ func (w *walk) step(s *step) Result {
 		w.note(s, "asks again")
 		left := options.Wait + w.watched - w.now.Sub(began)
 		if left <= 0 {
-			return w.withReply(w.brokenOff(s, fmt.Errorf("%s still answered with a reply that matches %s after %v (--wait)",
-				w.address(), found.name, options.Wait)))
+			const still = "%s still answered with a reply that matches %s after %v (--wait)"
+			return w.withReply(w.brokenOff(s, fmt.Errorf(still, w.address(), found.name, options.Wait)))
 		}
 		err = clock.Sleep(w.ctx, min(options.Retry.Pause(tries), left))
 		w.now = time.Now()

@@ -50,12 +50,12 @@ func (b *Balance) takenBackByRule() bool {
 func (b *Balance) Unexplained() string {
 	switch {
 	case !b.takenBackByRule():
-		return "of the buyers who were told sold and then ran an operation, " + fmt.Sprint(b.TakenBack) + " can have no order. " +
-			"That may be the operation's doing, or a lost order or an oversell. " +
-			"Give --list-orders, and if an operation gives the order back, name it cancel"
+		return fmt.Sprintf("%d of the buyers who were told sold, and who also ran an operation, can have no order. "+
+			"That may be the operation's doing, or a lost order or an oversell. Give --list-orders, "+
+			"and if an operation gives the order back, name it cancel", b.TakenBack)
 	case b.Held > b.replies.holders:
-		return Plural(b.Held, "unit") + " left the stock with no order, and may have leaked. If buyers who walked away " +
-			"hold them, give the step that takes a unit its sold-out reply"
+		return Plural(b.Held, "unit") + " left the stock with no order, and may have leaked. " +
+			"If buyers who walked away hold them, give the step that takes a unit its sold-out reply"
 	case b.unpromised:
 		return "buyers who walked away have orders, so a lost order could hide in the count: give --list-orders"
 	}

@@ -25,10 +25,12 @@ func TestOperationsAndLeaversExcuseOnlyWhatTheyExplain(t *testing.T) {
 		"oversold, with webhooks":     {told: "sW sW sW", stock: stock(2), orders: count(3), fault: "1 unit oversold"},
 		"oversold beyond the refunds": {told: "sR s s s", stock: stock(2), fault: "1 unit oversold"},
 		"a webhook orders again":      {told: "Ws", stock: stock(9, 7), orders: list(1, 1), fault: "1 duplicate order"},
-		"sold out, with an order":     {told: "Wo", stock: stock(9, 8), orders: list(1), fault: "1 order stored though"},
+		"sold out, with an order": {told: "Wo", stock: stock(9, 8), orders: list(1),
+			fault: "1 order stored though"},
 		"one webhook's order is gone": {told: "sW sW", stock: stock(9, 8), orders: list(1), doubt: "can have no order"},
-		"gone, but not the refund":    {told: "sW sRW", stock: stock(9, 8), orders: list(2), doubt: "can have no order"},
-		"resold, or oversold":         {told: "sW s s", stock: stock(2), doubt: "can have no order"},
+		"gone, but not the refund": {told: "sW sRW", stock: stock(9, 8), orders: list(2),
+			doubt: "can have no order"},
+		"resold, or oversold": {told: "sW s s", stock: stock(2), doubt: "can have no order"},
 
 		"holds stay out":        {told: "h h s o", stock: stock(3, 0), orders: list(3)},
 		"holds have expired":    {told: "h s o s", stock: stock(2, 0), orders: count(2)},
@@ -36,8 +38,9 @@ func TestOperationsAndLeaversExcuseOnlyWhatTheyExplain(t *testing.T) {
 		"more than the holds":   {told: "h s", stock: stock(9, 6), orders: list(2), fault: "1 unit leaked"},
 		"lost beside a hold":    {told: "h s", stock: stock(9, 8), orders: list(1), fault: "1 order lost"},
 		"nobody held a unit":    {told: "a s", stock: stock(9, 7), orders: list(2), doubt: "may have leaked"},
-		"holds in a count":      {told: "h h s", stock: stock(9, 7), orders: count(2), doubt: "could hide in the count"},
-		"early all the same":    {told: "h sW o", stock: stock(9, 7), orders: list(2), doubt: "only 1 of 9 units"},
+		"holds in a count": {told: "h h s", stock: stock(9, 7), orders: count(2),
+			doubt: "could hide in the count"},
+		"early all the same": {told: "h sW o", stock: stock(9, 7), orders: list(2), doubt: "only 1 of 9 units"},
 	} {
 		b := Reconcile(c.stock, c.orders, told(c.told, false))
 		fault := b.Describe()

@@ -93,16 +93,22 @@ func (s *source) Read(p []byte) (n int, err error) {
 // startsHTTP2 recognises the frames with which an HTTP/2 server opens or refuses a connection.
 func startsHTTP2(reply []byte) bool {
 	const settings, goAway = 4, 7
-	return len(reply) >= 9 && reply[0] == 0 && (reply[3] == settings || reply[3] == goAway) && string(reply[5:9]) == "\x00\x00\x00\x00"
+	return len(reply) >= 9 && reply[0] == 0 && (reply[3] == settings || reply[3] == goAway) &&
+		string(reply[5:9]) == "\x00\x00\x00\x00"
 }
 
 // ErrHTTP2 is the error of a server that cannot be tested as it stands.
-var ErrHTTP2 = errors.New("it speaks only HTTP/2, and lockbench speaks HTTP/1.1; allow HTTP/1.1, or put a proxy in front of it")
+var ErrHTTP2 = errors.New(
+	"it speaks only HTTP/2, and lockbench speaks HTTP/1.1; allow HTTP/1.1, or put a proxy in front of it",
+)
 
 var (
 	errTooLong = fmt.Errorf("it is longer than %d MiB", LongestReply>>20)
 	errHungUp  = errors.New("it closed the connection")
-	errSilent  = errors.New("it closed a new connection without a reply, as does a service that has crashed, expects https or speaks only HTTP/2")
+	errSilent  = errors.New(
+		"it closed a new connection without a reply, as does a service that has crashed, expects https or speaks " +
+			"only HTTP/2",
+	)
 )
 
 // Do sends the request, once, and reads its reply. After an error the Conn is of
@@ -127,7 +133,8 @@ func (c *Conn) Do(e *Exchange, now, deadline time.Time) error {
 	}
 	// Bytes beyond the reply would be taken for the next buyer's.
 	c.answered = true
-	c.spent = e.Last || e.response.Header.ConnectionClose() || e.failure != nil || e.Status < 200 || e.reader.Buffered() > 0
+	c.spent = e.Last || e.response.Header.ConnectionClose() || e.failure != nil || e.Status < 200 ||
+		e.reader.Buffered() > 0
 	return nil //nolint:nilerr // the reply was whole before the connection failed
 }
 

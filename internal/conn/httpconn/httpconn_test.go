@@ -67,7 +67,11 @@ func gzipped(body string) string {
 	w := gzip.NewWriter(&packed)
 	_, _ = io.WriteString(w, body)
 	_ = w.Close()
-	return fmt.Sprintf("HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\nContent-Length: %d\r\n\r\n%s", packed.Len(), &packed)
+	return fmt.Sprintf(
+		"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\nContent-Length: %d\r\n\r\n%s",
+		packed.Len(),
+		&packed,
+	)
 }
 
 const ok = "HTTP/1.1 200 OK\r\n"
@@ -76,18 +80,30 @@ var replies = map[string]struct {
 	reply, err string
 	kept       bool
 }{
-	"length":        {ok + "Content-Length: 6\r\n\r\nplaced", "", true},
-	"no reason":     {"HTTP/1.1 200 \r\ncontent-length: 6\r\n\r\nplaced", "", true},
-	"chunked":       {ok + "Transfer-Encoding: chunked\r\n\r\n2\r\npl\r\n4\r\naced\r\n0\r\n\r\n", "", true},
-	"compressed":    {gzipped("placed"), "", true},
-	"early hints":   {"HTTP/1.1 103 Early Hints\r\n\r\n" + ok + "Content-Length: 6\r\n\r\nplaced", "", true},
-	"long head":     {ok + "Set-Cookie: a=" + strings.Repeat("b", 100_000) + "\r\nContent-Length: 6\r\n\r\nplaced", "", true},
-	"x-gzip":        {strings.Replace(gzipped("placed"), "gzip", "X-Gzip", 1), "", true},
-	"identity":      {ok + "Content-Encoding: identity\r\nContent-Length: 6\r\n\r\nplaced", "", true},
-	"length twice":  {ok + "Content-Length: 6\r\nContent-Length: 6\r\n\r\nplaced", "", true},
-	"two lengths":   {ok + "Content-Length: 6\r\nContent-Length: 5\r\n\r\nplaced", "not HTTP", false},
-	"long, chunked": {ok + "A: " + strings.Repeat("b", 5000) + "\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nplaced\r\n0\r\n\r\n", "", true},
-	"UTF-16":        {ok + "Content-Type: text/plain; charset=utf-16le\r\nContent-Length: 12\r\n\r\np\x00l\x00a\x00c\x00e\x00d\x00", "", true},
+	"length":      {ok + "Content-Length: 6\r\n\r\nplaced", "", true},
+	"no reason":   {"HTTP/1.1 200 \r\ncontent-length: 6\r\n\r\nplaced", "", true},
+	"chunked":     {ok + "Transfer-Encoding: chunked\r\n\r\n2\r\npl\r\n4\r\naced\r\n0\r\n\r\n", "", true},
+	"compressed":  {gzipped("placed"), "", true},
+	"early hints": {"HTTP/1.1 103 Early Hints\r\n\r\n" + ok + "Content-Length: 6\r\n\r\nplaced", "", true},
+	"long head": {
+		ok + "Set-Cookie: a=" + strings.Repeat("b", 100_000) + "\r\nContent-Length: 6\r\n\r\nplaced",
+		"",
+		true,
+	},
+	"x-gzip":       {strings.Replace(gzipped("placed"), "gzip", "X-Gzip", 1), "", true},
+	"identity":     {ok + "Content-Encoding: identity\r\nContent-Length: 6\r\n\r\nplaced", "", true},
+	"length twice": {ok + "Content-Length: 6\r\nContent-Length: 6\r\n\r\nplaced", "", true},
+	"two lengths":  {ok + "Content-Length: 6\r\nContent-Length: 5\r\n\r\nplaced", "not HTTP", false},
+	"long, chunked": {
+		ok + "A: " + strings.Repeat("b", 5000) + "\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nplaced\r\n0\r\n\r\n",
+		"",
+		true,
+	},
+	"UTF-16": {
+		ok + "Content-Type: text/plain; charset=utf-16le\r\nContent-Length: 12\r\n\r\np\x00l\x00a\x00c\x00e\x00d\x00",
+		"",
+		true,
+	},
 	"marked UTF-8":  {ok + "Content-Length: 9\r\n\r\n\uFEFFplaced", "", true},
 	"HTTP/2":        {"\x00\x00\x00\x04\x00\x00\x00\x00\x00", "only HTTP/2", false},
 	"until closed":  {"HTTP/1.0 200 OK\r\n\r\nplaced", "", false},
@@ -106,7 +122,9 @@ func TestEveryShapeOfReply(t *testing.T) {
 	for name, c := range replies {
 		conn := dial(t, replying(t, func() string { return c.reply }))
 		body, err := do(conn, get)
-		if c.err == "" && (err != nil || body != "placed") || c.err != "" && (err == nil || !strings.Contains(err.Error(), c.err) || strings.Contains(err.Error(), "hunter2")) {
+		if c.err == "" && (err != nil || body != "placed") ||
+			c.err != "" &&
+				(err == nil || !strings.Contains(err.Error(), c.err) || strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%s: got %.20q, %v", name, body, err)
 		}
 		if conn.spent == c.kept {
@@ -132,7 +150,10 @@ func FuzzNoErrorQuotesTheReply(f *testing.F) {
 func TestARequestLargerThanTheSocketsBufferIsSentWhole(t *testing.T) {
 	const size = 16 << 20
 	conn := dial(t, replying(t, func() string { return replies["length"].reply }))
-	if body, err := do(conn, fmt.Sprintf("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s", size, strings.Repeat("a", size))); body != "placed" {
+	if body, err := do(
+		conn,
+		fmt.Sprintf("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s", size, strings.Repeat("a", size)),
+	); body != "placed" {
 		t.Error(body, err)
 	}
 }
@@ -168,9 +189,14 @@ func TestNoConnectionIsUsedAsItsTimeRunsOut(t *testing.T) {
 }
 
 func TestAnIdleTLSConnectionIsKeptUntilTheServerClosesIt(t *testing.T) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "placed") }))
+	server := httptest.NewTLSServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "placed") }),
+	)
 	defer server.Close()
-	pool := &Pool{Address: server.Listener.Addr().String(), TLS: server.Client().Transport.(*http.Transport).TLSClientConfig.Clone()}
+	pool := &Pool{
+		Address: server.Listener.Addr().String(),
+		TLS:     server.Client().Transport.(*http.Transport).TLSClientConfig.Clone(),
+	}
 	pool.TLS.ServerName = "127.0.0.1"
 	conn := dial(t, pool)
 	for range 2 {
@@ -189,11 +215,19 @@ func TestAnIdleTLSConnectionIsKeptUntilTheServerClosesIt(t *testing.T) {
 
 func TestABodyThatIsNotNeededMayBeOfAnySize(t *testing.T) {
 	body := strings.Repeat("a", 3*LongestReply)
-	conn := dial(t, replying(t, func() string { return fmt.Sprintf("%sContent-Length: %d\r\n\r\n%s", ok, len(body), body) }))
+	conn := dial(
+		t,
+		replying(t, func() string { return fmt.Sprintf("%sContent-Length: %d\r\n\r\n%s", ok, len(body), body) }),
+	)
 	e := NewExchange()
 	defer e.Free()
 	e.Request = append(e.Request, get...)
-	if err := conn.Do(e, time.Now(), time.Now().Add(time.Minute)); err != nil || e.Status != http.StatusOK || conn.spent {
+	if err := conn.Do(
+		e,
+		time.Now(),
+		time.Now().Add(time.Minute),
+	); err != nil || e.Status != http.StatusOK ||
+		conn.spent {
 		t.Error(e.Status, err)
 	}
 }
@@ -262,7 +296,10 @@ func TestATLSServerThatSpeaksOnlyHTTP2IsNamed(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	pool := &Pool{Address: server.Listener.Addr().String(), TLS: &tls.Config{ServerName: "127.0.0.1", NextProtos: []string{"http/1.1"}}}
+	pool := &Pool{
+		Address: server.Listener.Addr().String(),
+		TLS:     &tls.Config{ServerName: "127.0.0.1", NextProtos: []string{"http/1.1"}},
+	}
 	if _, err := pool.Dial(t.Context()); !errors.Is(err, ErrHTTP2) {
 		t.Error(err)
 	}

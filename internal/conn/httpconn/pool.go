@@ -3,7 +3,6 @@ package httpconn
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -155,7 +154,7 @@ func (p *Pool) atRisk(age time.Duration) bool {
 // Dial makes a new connection.
 func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
 	conn, err := p.dial(ctx)
-	if remote, ok := errors.AsType[*net.OpError](err); ok && strings.Contains(remote.Error(), "no application protocol") {
+	if err != nil && strings.Contains(err.Error(), "no application protocol") {
 		err = ErrHTTP2 // crypto/tls has no exported value for an alert that it received
 	}
 	if err != nil {

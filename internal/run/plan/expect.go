@@ -40,7 +40,14 @@ func Resolve(written []Expectation, scope Scope) (all []results.Expectation, _ e
 				return word
 			}
 			name := spelt(word, names)
-			r.require(name != "", e.Line, "expect: "+mistake, word, setting.Suggestion(word, names), strings.Join(names, ", "))
+			r.require(
+				name != "",
+				e.Line,
+				"expect: "+mistake,
+				word,
+				setting.Suggestion(word, names),
+				strings.Join(names, ", "),
+			)
 			return name
 		}
 		noun, allowed := "fault", verdicts
@@ -51,7 +58,9 @@ func Resolve(written []Expectation, scope Scope) (all []results.Expectation, _ e
 			}
 		}
 		const notRun = "this experiment does not run the "
-		resolved := results.Expectation{Strategy: find(e.Strategy, scope.Strategies, notRun+"strategy %q%s; it runs %s")}
+		resolved := results.Expectation{
+			Strategy: find(e.Strategy, scope.Strategies, notRun+"strategy %q%s; it runs %s"),
+		}
 		if e.Under != "" {
 			r.require(len(scope.Under) > 0, e.Line, "expect: this experiment runs no %s, so not %q; "+
 				"give the strategy one verdict, as in %s: safe", noun, e.Under, e.Strategy)
@@ -71,7 +80,8 @@ func Resolve(written []Expectation, scope Scope) (all []results.Expectation, _ e
 func ExpectBlock(cells gate.Cells) string {
 	differs := func(c gate.Cell) bool {
 		sound := c.Found == string(results.Safe) || c.Found == string(results.StatusKept)
-		return c.Decision == gate.Missed && c.Strategy != "" && c.Found != c.Expected && (c.Expected != "" || c.Under != "" && !sound)
+		return c.Decision == gate.Missed && c.Strategy != "" && c.Found != c.Expected &&
+			(c.Expected != "" || c.Under != "" && !sound)
 	}
 	if !slices.ContainsFunc(cells, differs) {
 		return ""

@@ -123,7 +123,7 @@ func (r *FlowReader) pattern(p pair) string {
 func (r *FlowReader) statuses(p pair) (statuses []int) {
 	const wanted = "takes HTTP statuses from 200 to 599, as in 429 or [200, 201]"
 	for _, item := range p.items() {
-		for text := range strings.FieldsFuncSeq(r.text(item, wanted), func(c rune) bool { return c == ',' || c == ' ' }) {
+		for text := range strings.FieldsSeq(strings.ReplaceAll(r.text(item, wanted), ",", " ")) {
 			status, err := setting.WholeNumber(200, 599)(text)
 			r.require(err == nil, p.line, "%s %s", p.key, wanted)
 			statuses = append(statuses, status)

@@ -51,7 +51,8 @@ func TestOneFileDescribesAService(t *testing.T) {
 			Run: []string{"sh", "-c", "sweep ${HOME}", "{postgres_port}", "{seat}", "{bank}"},
 		}},
 		{flow.Stubs, []httpshop.Stub{{Name: "bank", Line: 12, Answers: []httpshop.StubAnswer{
-			{URL: "/charges", Method: "POST", Status: 201, Delay: 5 * time.Millisecond, Reply: `{"id":"c{id}","ok":true}`},
+			{URL: "/charges", Method: "POST", Status: 201, Delay: 5 * time.Millisecond,
+				Reply: `{"id":"c{id}","ok":true}`},
 			{URL: "/ping", Status: 200},
 		}}}},
 		{flow.Invariants, []httpshop.Invariant{
@@ -68,19 +69,23 @@ func TestOneFileDescribesAService(t *testing.T) {
 
 // Each follows twoSteps.
 var serviceMistakes = map[string]string{
-	"operations:\n  a: {after: pai, run: x}":                          `line 5: after: no step is named "pai" (did you mean Pay?)`,
-	"operations:\n  a: {run: x}":                                      `line 5: the operation "a" must name the step`,
-	"operations:\n  a: {after: pay}":                                  `line 5: the operation "a" takes either steps`,
-	"operations:\n  a: {after: pay, run: x, steps: [{url: /}]}":       `line 5: the operation "a" takes either steps`,
-	"operations:\n  a: {after: pay, run: x | y}":                      "line 5: run: the command runs without a shell",
-	"operations:\n  a: {after: pay, run: x, share: 101%}":             `line 5: share: "101%" is not a percentage`,
-	"operations:\n  a: {after: pay, run: x, share: 0.3}":              `line 5: share: "0.3" is not a percentage`,
-	"operations:\n  a: {after: [pay, reserve], run: 'x {order}'}":     `line 5: the operation "a" has {order}, which no`,
-	"operations:\n  a: {after: reserve, steps: [{url: '/{order}'}]}":  "line 5: url has {order}, which no earlier step",
-	"operations:\n  pay: {after: reserve, run: x}":                    `line 5: the operation "pay" has the name of a step`,
-	"cancel: [{url: /}]\noperations:\n  cancel: {after: pay, run: x}": `line 6: the operation "cancel" has the name that`,
-	"operations:\n  a: {after: pay, run: 'x {{redis}}'}":              `line 5: the operation "a" has {{redis}}; write`,
-	"stubs:\n  a: [{url: /, reply: 'c{{id}}'}]":                       "line 5: a reply of the stub a has {{id}}; write",
+	"operations:\n  a: {after: pai, run: x}": `line 5: after: no step is named "pai" (did ` +
+		`you mean Pay?)`,
+	"operations:\n  a: {run: x}":                                `line 5: the operation "a" must name the step`,
+	"operations:\n  a: {after: pay}":                            `line 5: the operation "a" takes either steps`,
+	"operations:\n  a: {after: pay, run: x, steps: [{url: /}]}": `line 5: the operation "a" takes either steps`,
+	"operations:\n  a: {after: pay, run: x | y}":                "line 5: run: the command runs without a shell",
+	"operations:\n  a: {after: pay, run: x, share: 101%}":       `line 5: share: "101%" is not a percentage`,
+	"operations:\n  a: {after: pay, run: x, share: 0.3}":        `line 5: share: "0.3" is not a percentage`,
+	"operations:\n  a: {after: [pay, reserve], run: 'x {order}'}": `line 5: the operation "a" has {order}, ` +
+		`which no`,
+	"operations:\n  a: {after: reserve, steps: [{url: '/{order}'}]}": "line 5: url has {order}, which no earlier step",
+	"operations:\n  pay: {after: reserve, run: x}": `line 5: the operation "pay" has the name of ` +
+		`a step`,
+	"cancel: [{url: /}]\noperations:\n  cancel: {after: pay, run: x}": `line 6: the operation "cancel" has the name ` +
+		`that`,
+	"operations:\n  a: {after: pay, run: 'x {{redis}}'}": `line 5: the operation "a" has {{redis}}; write`,
+	"stubs:\n  a: [{url: /, reply: 'c{{id}}'}]":          "line 5: a reply of the stub a has {{id}}; write",
 	"operations: [a]":                         "line 4: operations takes names",
 	"stubs:\n  redis: [{url: /}]":             "line 5: {redis} stands for something else",
 	"stubs:\n  mysql-port: [{url: /}]":        "line 5: {mysql-port} stands for something else",

@@ -106,8 +106,12 @@ func Parse(text []byte, flags []string) (Plan, error) {
 	lines := map[string]int{}
 	items := r.list(sections["experiments"], "start each with - name:")
 	if len(items) > MaxExperiments {
-		r.fail(items[MaxExperiments].line,
-			"the plan has %d experiments, and the limit is %d; a list of values sweeps within one", len(items), MaxExperiments)
+		r.fail(
+			items[MaxExperiments].line,
+			"the plan has %d experiments, and the limit is %d; a list of values sweeps within one",
+			len(items),
+			MaxExperiments,
+		)
 	}
 	for _, item := range items {
 		e := r.experiment(item)

@@ -42,19 +42,31 @@ func TestTheSuggestedBlockCanBePasted(t *testing.T) {
 		{Strategy: "lua", Decision: gate.Missed, Expected: "unsafe", Found: "safe"},
 	})
 	p, err := Parse([]byte("experiments:\n  - name: a\n"+block), flags)
-	if want := []Expectation{{"null", "slow", "unsafe", 5}, {"null", "pause", "unsafe", 6}, {"lua", "", "safe", 8}}; err != nil || !slices.Equal(p.Experiments[0].Expect, want) {
+	if want := []Expectation{
+		{"null", "slow", "unsafe", 5},
+		{"null", "pause", "unsafe", 6},
+		{"lua", "", "safe", 8},
+	}; err != nil ||
+		!slices.Equal(p.Experiments[0].Expect, want) {
 		t.Errorf("%v, %v of\n%s", p, err, block)
 	}
-	if block := ExpectBlock(gate.Cells{{Strategy: "lua", Under: "slow", Decision: gate.Missed, Expected: "safe", Found: "safe"}}); block != "" {
+	if block := ExpectBlock(
+		gate.Cells{{Strategy: "lua", Under: "slow", Decision: gate.Missed, Expected: "safe", Found: "safe"}},
+	); block != "" {
 		t.Errorf("for a missed figure:\n%s", block)
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add("x-a: &a {hold: [1, 2]}\ndefaults: {<<: [*a], header: {A: b}}\nexperiments:\n- {name: a, exec: ~, expect: {lua: {slow: safe}, b: c}}\n")
+	f.Add(
+		"x-a: &a {hold: [1, 2]}\ndefaults: {<<: [*a], header: {A: b}}\nexperiments:\n- {name: a, exec: ~, expect: " +
+			"{lua: {slow: safe}, b: c}}\n",
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := Parse([]byte(text), flags)
-		if err == nil && (len(p.Experiments) == 0 || slices.ContainsFunc(p.Experiments, func(e Experiment) bool { return e.Name == "" || e.Line < 1 })) {
+		if err == nil &&
+			(len(p.Experiments) == 0 ||
+				slices.ContainsFunc(p.Experiments, func(e Experiment) bool { return e.Name == "" || e.Line < 1 })) {
 			t.Errorf("accepted %+v", p)
 		}
 	})
@@ -69,7 +81,10 @@ func FuzzAVariableIsOneWordOfACommand(f *testing.F) {
 			_, _ = Expand(template, syntax, lookup)
 		}
 		command, _ := Expand("run ${X} last", setting.Command, lookup)
-		if words, err := usercommand.Split(command); len(value) < maxValueBytes && !slices.Equal(words, []string{"run", value, "last"}) {
+		if words, err := usercommand.Split(
+			command,
+		); len(value) < maxValueBytes &&
+			!slices.Equal(words, []string{"run", value, "last"}) {
 			t.Errorf("%q became %q, %v", value, words, err)
 		}
 	})

@@ -67,8 +67,13 @@ func (r *reader) pairs(node *yaml.Node, wanted string) (pairs []pair) {
 		p := pair{strings.TrimSpace(key.Value), both[0].Line, resolve(both[1]), node.Style&yaml.FlowStyle != 0}
 		r.require(p.key != "", p.line, "%s", wanted)
 		first := lines[fold(p.key)]
-		r.require(first == 0, p.line, "%s is given twice, here and on line %d; keep one, with a list for several values",
-			p.key, first)
+		r.require(
+			first == 0,
+			p.line,
+			"%s is given twice, here and on line %d; keep one, with a list for several values",
+			p.key,
+			first,
+		)
 		lines[fold(p.key)] = p.line
 		if key.Tag == "!!merge" {
 			merged = p.items()

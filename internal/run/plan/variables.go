@@ -41,12 +41,17 @@ func Expand(template string, syntax setting.Syntax, lookup Lookup) (string, erro
 		case template[at[0]:at[1]] == "$${":
 			out.WriteString("${")
 		case at[2] < 0:
-			return "", errors.New("a variable is written ${NAME}, with no default; write $${ for a ${ that is meant literally")
+			return "", errors.New(
+				"a variable is written ${NAME}, with no default; write $${ for a ${ that is meant literally",
+			)
 		default:
 			name := template[at[2]:at[3]]
 			value, set := lookup(name)
 			if !set {
-				return "", fmt.Errorf("the environment variable %s is not set; export it, or write its value here", name)
+				return "", fmt.Errorf(
+					"the environment variable %s is not set; export it, or write its value here",
+					name,
+				)
 			}
 			out.WriteString(escape(strings.TrimRight(value, "\r\n"), syntax, out.String(), template[done:]))
 		}
@@ -68,11 +73,13 @@ func escape(value string, syntax setting.Syntax, before, after string) string {
 			quoted, _ := json.Marshal(value) // a string always can be
 			return string(quoted[1 : len(quoted)-1])
 		}
-	case isAddress && beforeUserinfo.MatchString(before) && strings.Contains(after, "@") && !strings.Contains(strings.Split(after, "@")[0], "/"):
+	case isAddress && beforeUserinfo.MatchString(before) && strings.Contains(after, "@") &&
+		!strings.Contains(strings.Split(after, "@")[0], "/"):
 		if !strings.HasSuffix(before, "://") || !strings.HasPrefix(after, "@") { // else it is user:password
 			return percentEncode(value)
 		}
-	case (isAddress && strings.Contains(before, "?") || syntax == setting.Body && !strings.HasPrefix(before, "<")) && beforeValue.MatchString(before):
+	case (isAddress && strings.Contains(before, "?") || syntax == setting.Body && !strings.HasPrefix(before, "<")) &&
+		beforeValue.MatchString(before):
 		return percentEncode(value)
 	}
 	return value

@@ -12,7 +12,8 @@ import (
 var (
 	// harmless words are what an error must be able to name: an option, a placeholder,
 	// a port, a host, a file or an address. An address's password is learnt on its own.
-	harmless = regexp.MustCompile(`^(-\w|--?[a-z][a-z.-]*|\{\w+\}|-?\d{1,5}|(localhost|[\d.]+)(:\d+)?|[\w./~-]*\.[a-z]{1,4}|[.~]{0,2}/[\w./-]*|[\w+:]+://.*)$`)
+	harmless = regexp.MustCompile(`^(-\w|--?[a-z][a-z.-]*|\{\w+\}|-?\d{1,5}|(localhost|[\d.]+)(:\d+)?|` +
+		`[\w./~-]*\.[a-z]{1,4}|[.~]{0,2}/[\w./-]*|[\w+:]+://.*)$`)
 	// plainWord is a word or a simple pattern of a script that is unlikely to be a password.
 	plainWord   = regexp.MustCompile(`^\^?(.{0,5}|[A-Z]?[a-z]+([_-][a-z]+)?[.:!]?|[A-Z_]+|\$\{?\w+\}?)[$*]?$`)
 	optionName  = regexp.MustCompile(`^[\w.-]+=`)
@@ -57,7 +58,8 @@ func (s *Set) script(text string) {
 	words := scriptWords.FindAllString(text, -1)
 	prints := slices.Contains(words, "echo") || slices.Contains(words, "printf")
 	for i := 1; i < len(words); i++ {
-		announced := strings.HasPrefix(words[i-1], "-") || slices.ContainsFunc(words[max(0, i-2):i], namedSecret.MatchString)
+		announced := strings.HasPrefix(words[i-1], "-") ||
+			slices.ContainsFunc(words[max(0, i-2):i], namedSecret.MatchString)
 		switch {
 		case harmless.MatchString(words[i]):
 		case !plainWord.MatchString(words[i]):

@@ -21,16 +21,22 @@ var (
 	wholeUserinfo = regexp.MustCompile(`^(?:\S*?://)([^:/@]*):(.+)@`)
 	// Options that are named like a secret, and those of redis-cli, mysql and curl.
 	secretOptions = []*regexp.Regexp{
-		regexp.MustCompile(secretName + `["']?\s*(?:=|:\s|:")\s*(?i:bearer |basic )?(?:'([^']+)'|"([^"]+)"|([^\s"'&]+))`),
+		regexp.MustCompile(
+			secretName + `["']?\s*(?:=|:\s|:")\s*(?i:bearer |basic )?(?:'([^']+)'|"([^"]+)"|([^\s"'&]+))`,
+		),
 		regexp.MustCompile(`(?:^|\s)--?[\w.-]*` + secretName + `\s+(?:'([^']+)'|"([^"]+)"|([^\s"'/.-][^\s"']*))`),
 		regexp.MustCompile(`(?:redis|valkey)-cli.*?\s-a\s+(?:'([^']+)'|"([^"]+)"|([^\s"']+))`),
 		regexp.MustCompile(`(?:mysql|mariadb).*?\s-p(?:'([^']+)'|"([^"]+)"|([^\s"']+))`),
 		regexp.MustCompile(`curl.*?\s(?:-u|--user)\s*["']?[^\s:]*:([^\s"']+)`),
 	}
-	secretVariable = regexp.MustCompile(`(?i)(^|_)(PG|REDISCLI_)?(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|API_?KEY|ACCESS_KEY|AUTH)$|_PWD$`)
-	placeholder    = regexp.MustCompile(`\{\w+\}|%7B\w+%7D`)
-	jsonMember     = regexp.MustCompile(`\{\w+\}|(?:"((?:[^"\\]|\\.)*)"\s*:\s*)?(?:"((?:[^"\\]|\\.)*)"|(-?\b\d[\w.+-]*))?`)
-	xmlElement     = regexp.MustCompile(`<([\w:-]+)[^<>]*>([^<>]+)<`)
+	secretVariable = regexp.MustCompile(
+		`(?i)(^|_)(PG|REDISCLI_)?(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|API_?KEY|ACCESS_KEY|AUTH)$|_PWD$`,
+	)
+	placeholder = regexp.MustCompile(`\{\w+\}|%7B\w+%7D`)
+	jsonMember  = regexp.MustCompile(
+		`\{\w+\}|(?:"((?:[^"\\]|\\.)*)"\s*:\s*)?(?:"((?:[^"\\]|\\.)*)"|(-?\b\d[\w.+-]*))?`,
+	)
+	xmlElement = regexp.MustCompile(`<([\w:-]+)[^<>]*>([^<>]+)<`)
 )
 
 // Public names longer words that lockbench prints, so that a password that happens to be
@@ -87,8 +93,17 @@ func spellings(value string) (all []string) {
 	for _, text := range plain {
 		inGo := strconv.Quote(text)
 		inJSON, _ := json.Marshal(text) // a string always can be
-		all = append(all, text, url.QueryEscape(text), url.PathEscape(text), strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), url.User(text).String(), html.EscapeString(text),
-			inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]))
+		all = append(
+			all,
+			text,
+			url.QueryEscape(text),
+			url.PathEscape(text),
+			strings.ReplaceAll(url.QueryEscape(text), "+", "%20"),
+			url.User(text).String(),
+			html.EscapeString(text),
+			inGo[1:len(inGo)-1],
+			string(inJSON[1:len(inJSON)-1]),
+		)
 	}
 	return all
 }

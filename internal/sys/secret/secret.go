@@ -150,7 +150,8 @@ func (e entry) findInPlace(spans []span, text string, foreign bool) []span {
 func (e entry) named(before string) bool {
 	rest := strings.TrimRight(before, ` \"':=`)
 	ahead, found := strings.CutSuffix(rest, e.name)
-	return e.name != "" && found && strings.ContainsAny(before[len(rest):], ":=") && (ahead == "" || !isWordByte(ahead[len(ahead)-1]))
+	return e.name != "" && found && strings.ContainsAny(before[len(rest):], ":=") &&
+		(ahead == "" || !isWordByte(ahead[len(ahead)-1]))
 }
 
 var portNext = regexp.MustCompile(`^:\d`)
@@ -176,7 +177,10 @@ func replace(text string, spans []span) string {
 		return text
 	}
 	// Of equal spans, a variable's name sorts before the mask.
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.shown, b.shown)) })
+	slices.SortFunc(
+		spans,
+		func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.shown, b.shown)) },
+	)
 	var out strings.Builder
 	done := 0
 	for _, s := range spans {

@@ -14,8 +14,10 @@ func TestSecretsAreMaskedInEverySpelling(t *testing.T) {
 		learn             func(*Set, string)
 		given, text, want string
 	}{
-		{(*Set).Passwords, "--redis=redis://:hunter2@db", `unknown strategy "--redis=redis://:hunter2@db"`, `unknown strategy "--redis=redis://:***@db"`},
-		{(*Set).Passwords, "redis://:hunter2,more9@db", `unknown strategy "redis://:hunter2"`, `unknown strategy "redis://:***"`},
+		{(*Set).Passwords, "--redis=redis://:hunter2@db", `unknown strategy "--redis=redis://:hunter2@db"`,
+			`unknown strategy "--redis=redis://:***@db"`},
+		{(*Set).Passwords, "redis://:hunter2,more9@db", `unknown strategy "redis://:hunter2"`,
+			`unknown strategy "redis://:***"`},
 		{(*Set).Passwords, "redis://u:Hun%2Fter2@db", "AUTH hun/ter2 failed", "AUTH *** failed"},
 		{(*Set).Passwords, "redis://u:two words@db", "got two+words, two%20words", "got ***, ***"},
 		{(*Set).Passwords, `app:a"b\c1@tcp(db)/x`, `bad "a\"b\\c1"`, `bad "***"`},
@@ -23,21 +25,26 @@ func TestSecretsAreMaskedInEverySpelling(t *testing.T) {
 		{(*Set).Passwords, "curl -u admin:hunter2 db", "hunter2", "***"},
 		{(*Set).Passwords, "java -jar shop.jar --db.password hunter2", "hunter2", "***"},
 		{(*Set).URL, "http://me:hunter2@shop/", "Basic bWU6aHVudGVyMg==", "Basic ***"},
-		{(*Set).URL, "http://shop/buy?u={buyer}&sig=a%2Bb9z&n=1", `reply "GET /buy?u=1&sig=a%2Bb9z&n=1 HTTP/1.1"`, `reply "GET /buy?u=1&sig=***&n=*** HTTP/1.1"`},
+		{(*Set).URL, "http://shop/buy?u={buyer}&sig=a%2Bb9z&n=1", `reply "GET /buy?u=1&sig=a%2Bb9z&n=1 HTTP/1.1"`,
+			`reply "GET /buy?u=1&sig=***&n=*** HTTP/1.1"`},
 		{(*Set).Header, "Authorization: Bearer tok-12345", "no such token tok-12345", "no such token ***"},
 		{(*Set).Header, "Authorization: Basic bWU6aHVudGVyMg==", "wrong: hunter2", "wrong: ***"},
 		{(*Set).Header, "Cookie: a=1; sid=s3ss10n", "session s3ss10n ended", "session *** ended"},
 		{(*Set).Header, "X-Key: 0123456789abcdef", "it said `0123456789a...`", "it said `***...`"},
 		{(*Set).Header, "X-Key: 0123456789abcdef", "6789abcdef is wrong", "*** is wrong"},
-		{(*Set).Body, `{"user":{buyer},"card":"4111-1111","qty":1}`, `echo "{\"user\":1,\"card\":\"4111-1111\",\"qty\":1}"`, `echo "{\"user\":1,\"card\":\"***\",\"qty\":***}"`},
+		{(*Set).Body, `{"user":{buyer},"card":"4111-1111","qty":1}`,
+			`echo "{\"user\":1,\"card\":\"4111-1111\",\"qty\":1}"`, `echo "{\"user\":1,\"card\":\"***\",\"qty\":***}"`},
 		{(*Set).Body, "user={buyer}&code=x7-k9-q2", "x7-k9-q2 is used", "*** is used"},
 		{(*Set).Body, "<order><code>x7-k9-q2</code></order>", "x7-k9-q2 is used", "*** is used"},
-		{func(s *Set, v string) { s.Environment([]string{v, "PWD=/home/me"}) }, "PGPASSWORD=hunter2", "hunter2 in /home/me", "*** in /home/me"},
+		{func(s *Set, v string) { s.Environment([]string{v, "PWD=/home/me"}) }, "PGPASSWORD=hunter2",
+			"hunter2 in /home/me", "*** in /home/me"},
 		{func(s *Set, v string) { s.Variable("PORT", v) }, "6379", "db:6379 sold 6379", "db:${PORT} sold 6379"},
-		{func(s *Set, v string) { s.Variable("PW", v); s.Password(v) }, "hunter2", "redis://:hunter2@db", "redis://:${PW}@db"},
+		{func(s *Set, v string) { s.Variable("PW", v); s.Password(v) }, "hunter2", "redis://:hunter2@db",
+			"redis://:${PW}@db"},
 		{(*Set).Passwords, "", "write mysql://user:password@host", "write mysql://user:password@host"},
 		{(*Set).Passwords, "mysql://u:password@db", "mysql://u:password@db", "mysql://u:***@db"},
-		{(*Set).Passwords, "", "redis://u:unlearnt@db and redis://u:xxxxx@db", "redis://u:***@db and redis://u:xxxxx@db"},
+		{(*Set).Passwords, "", "redis://u:unlearnt@db and redis://u:xxxxx@db",
+			"redis://u:***@db and redis://u:xxxxx@db"},
 	} {
 		var s Set
 		c.learn(&s, c.given)
@@ -56,7 +63,9 @@ func TestAnOrdinarySecretIsMaskedOnlyAsASecret(t *testing.T) {
 		if got := s.Text(report); got != report {
 			t.Errorf("the password %s made it %q", password, got)
 		}
-		if got := s.Text(fmt.Sprintf(`u:%s@db, password=%[1]s, "got %[1]s"`, password)); got != `u:***@db, password=***, "got ***"` {
+		if got := s.Text(
+			fmt.Sprintf(`u:%s@db, password=%[1]s, "got %[1]s"`, password),
+		); got != `u:***@db, password=***, "got ***"` {
 			t.Errorf("the password %s shows in %q", password, got)
 		}
 	}
@@ -79,7 +88,8 @@ func TestMaskedCopiesAndKeepsNames(t *testing.T) {
 	errors := map[string]int64{"no hunter2": 1, "no hunter3": 2}
 	given := build("no hunter2", errors)
 	got := Masked(&s, given, func(field string) bool { return field == "Name" })
-	if !reflect.DeepEqual(got, build("no ***", map[string]int64{"no ***": 3})) || !reflect.DeepEqual(given, build("no hunter2", errors)) {
+	if !reflect.DeepEqual(got, build("no ***", map[string]int64{"no ***": 3})) ||
+		!reflect.DeepEqual(given, build("no hunter2", errors)) {
 		t.Errorf("got %+v from %+v", got, given)
 	}
 }
@@ -93,7 +103,12 @@ func FuzzNoPasswordSurvives(f *testing.F) {
 			learn(other)
 		}
 		s.Passwords("redis://" + url.UserPassword("u", password).String() + "@db")
-		if got := s.Text(fmt.Sprintf("%s %[1]q %s %s", password, url.QueryEscape(password), other)); strings.Contains(got, password) {
+		if got := s.Text(
+			fmt.Sprintf("%s %[1]q %s %s", password, url.QueryEscape(password), other),
+		); strings.Contains(
+			got,
+			password,
+		) {
 			t.Errorf("%q shows in %q", password, got)
 		}
 	})
@@ -130,14 +145,16 @@ func TestWhatIsShownKeepsOnlyItsShape(t *testing.T) {
 		show        func(string) string
 		given, want string
 	}{
-		{ShownURL, "https://hunter2:hunter2@h:1/buy/{item};s=hunter2?key=hunter2&hunter2&hunter2==#hunter2", "https://***@h:1/buy/{item}?key=***&***&***"},
+		{ShownURL, "https://hunter2:hunter2@h:1/buy/{item};s=hunter2?key=hunter2&hunter2&hunter2==#hunter2",
+			"https://***@h:1/buy/{item}?key=***&***&***"},
 		{ShownURL, "{buyer}:{pin}@h:{port}/", "***@h:{port}/"},
 		{ShownURL, "http://[::1]:80/buy", "http://[::1]:80/buy"},
 		{ShownURL, "::hunter2", "***"},
 		{ShownURL, "http://me:12/hunter2@h/", "***"},
 		{ShownHeader, "Cookie: hunter2", "Cookie: ***"},
 		{ShownHeader, "Bearer hunter2:x", "***"},
-		{ShownAddress, "redis+sentinel://app:one@a:1/m/3?addr=b%3A2&sentinel_password=two", "redis+sentinel://app:***@a:1/m/3?addr=b:2"},
+		{ShownAddress, "redis+sentinel://app:one@a:1/m/3?addr=b%3A2&sentinel_password=two",
+			"redis+sentinel://app:***@a:1/m/3?addr=b:2"},
 		{ShownAddress, "postgres://app@/shop?host=%2Frun&sslpassword=hunter2", "postgres://app@/shop?host=/run"},
 		{ShownAddress, "ann:hunter%2C2@a:1,b:2/root", "ann:***@a:1,b:2/root"},
 	} {

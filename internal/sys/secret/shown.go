@@ -11,7 +11,9 @@ import (
 var (
 	// The passwords of a normalized address are percent-encoded.
 	normalPassword = regexp.MustCompile(`^((?:[\w+]+://)?[^:/@]*):[^/@]*@`)
-	urlParts       = regexp.MustCompile(`(?s)^(\w+://)?(.*@)?([\w.{}-]+(?::(?:\d+|\{\w+\}))?|\[[\w:.%]+\](?::[\w{}]+)?)([/?;][^#]*)?(?:#.*)?$`)
+	urlParts       = regexp.MustCompile(
+		`(?s)^(\w+://)?(.*@)?([\w.{}-]+(?::(?:\d+|\{\w+\}))?|\[[\w:.%]+\](?::[\w{}]+)?)([/?;][^#]*)?(?:#.*)?$`,
+	)
 	// lonePlaceholder stands for a value, and is none. Any other name in braces may be a password.
 	lonePlaceholder = regexp.MustCompile(`^\{(buyer|item)\}$`)
 	headerName      = regexp.MustCompile(`^\s*([\w-]+)\s*:`)

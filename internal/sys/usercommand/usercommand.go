@@ -31,12 +31,17 @@ func Split(command string) ([]string, error) {
 	case len(words) == 0 || words[0] == "":
 		return nil, errors.New("the command is empty")
 	case assignment.MatchString(words[0]):
-		return nil, errors.New("the command runs without a shell, so it cannot start with VARIABLE=value; put `env` before it")
+		return nil, errors.New(
+			"the command runs without a shell, so it cannot start with VARIABLE=value; put `env` before it",
+		)
 	}
 	for _, word := range words {
-		quoted := strings.Contains(command, `'`+word+`'`) || strings.Contains(command, `"`+word+`"`) || strings.Contains(command, `\`+word)
+		quoted := strings.Contains(command, `'`+word+`'`) || strings.Contains(command, `"`+word+`"`) ||
+			strings.Contains(command, `\`+word)
 		if operator.MatchString(word) && !quoted {
-			return nil, errors.New("the command runs without a shell, so it cannot use pipes, redirections or &&; write sh -c '...'")
+			return nil, errors.New(
+				"the command runs without a shell, so it cannot use pipes, redirections or &&; write sh -c '...'",
+			)
 		}
 	}
 	return words, nil

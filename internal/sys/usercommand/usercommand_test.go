@@ -22,9 +22,13 @@ func TestSplitFollowsTheShell(t *testing.T) {
 func TestSplitNamesWhatNeedsAShellWithoutQuotingIt(t *testing.T) {
 	for command, want := range map[string]string{
 		"": "empty", "''": "empty", "run 'hunter2": "unclosed", "PASS=hunter2 run": "env",
-		"run hunter2 | wc -l": "sh -c", "cd hunter2 && run": "sh -c", "run hunter2 2>/dev/null": "sh -c", "run hunter2 2>&1": "sh -c",
+		"run hunter2 | wc -l": "sh -c", "cd hunter2 && run": "sh -c", "run hunter2 2>/dev/null": "sh -c",
+		"run hunter2 2>&1": "sh -c",
 	} {
-		if _, err := Split(command); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Split(
+			command,
+		); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Split(%q): %v; want %q", command, err, want)
 		}
 	}
@@ -46,13 +50,18 @@ func TestMaskHidesPasswords(t *testing.T) {
 		{command: []string{"mysql", "-phunter2"}, text: "hunter2", want: "***"},
 		{command: []string{"curl", "-H", "Authorization: Bearer hunter2"}, text: "hunter2", want: "***"},
 		{command: []string{"./reset.sh", "shop", "Tr0ub4dor"}, text: "wrong: Tr0ub4dor", want: "wrong: ***"},
-		{command: []string{"./reset.sh", "admin", "swordfis"}, text: "+ reset.sh admin swordfis", want: "+ reset.sh *** ***"},
-		{command: []string{"reset", "-w", "two words"}, text: "['reset', '-w', 'two words']", want: "['reset', '-w', '***']"},
+		{command: []string{"./reset.sh", "admin", "swordfis"}, text: "+ reset.sh admin swordfis",
+			want: "+ reset.sh *** ***"},
+		{command: []string{"reset", "-w", "two words"}, text: "['reset', '-w', 'two words']",
+			want: "['reset', '-w', '***']"},
 		{command: []string{"env", "KEY=opensesame", "reset"}, text: "got opensesame", want: "got ***"},
-		{command: []string{"sh", "-xc", "python3 reset.py hunter2 && exit 1"}, text: "+ python3 reset.py hunter2", want: "+ python3 reset.py ***"},
+		{command: []string{"sh", "-xc", "python3 reset.py hunter2 && exit 1"}, text: "+ python3 reset.py hunter2",
+			want: "+ python3 reset.py ***"},
 		{command: []string{"sh", "-xc", "reset opensesame"}, text: "+ reset opensesame", want: "+ reset ***"},
-		{command: []string{"sh", "-c", "echo no table, password is opensesame"}, text: "no table, password is opensesame", want: "no table, password *** ***"},
-		{command: []string{"mysql", "-P", "3306", "shop", "-e", "truncate stock_left"}, text: "3306: no table shop.stock_left", want: "3306: no table shop.stock_left"},
+		{command: []string{"sh", "-c", "echo no table, password is opensesame"},
+			text: "no table, password is opensesame", want: "no table, password *** ***"},
+		{command: []string{"mysql", "-P", "3306", "shop", "-e", "truncate stock_left"},
+			text: "3306: no table shop.stock_left", want: "3306: no table shop.stock_left"},
 		{text: "http://db:80/a at 12:30\x1b[0m", want: "http://db:80/a at 12:30 [0m"},
 	} {
 		if got := NewMask(c.command, c.addresses...).Text(c.text); got != c.want {

@@ -28,7 +28,12 @@ func load(t *testing.T, content string, names ...string) (*File, error) {
 const clean = "id,token\n7,hunter2\n08,\"é,\"\"x\"\n"
 
 func saved() map[string]string {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
+	utf16, _ := unicode.UTF16(
+		unicode.LittleEndian,
+		unicode.UseBOM,
+	).NewEncoder().String(
+		strings.ReplaceAll(clean, "\n", "\r\n"),
+	)
 	return map[string]string{
 		"clean":           clean,
 		"byte order mark": "\ufeff" + clean,
@@ -57,7 +62,15 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 			}
 			first, _ := f.Row(1)
 			second, _ := f.Row(2)
-			got := fmt.Sprint(f.Rows(), first, second, f.Person("08"), f.Person("8"), slices.Collect(f.Secrets()), placeholder.Same(f.Columns[1], "token"))
+			got := fmt.Sprint(
+				f.Rows(),
+				first,
+				second,
+				f.Person("08"),
+				f.Person("8"),
+				slices.Collect(f.Secrets()),
+				placeholder.Same(f.Columns[1], "token"),
+			)
 			if want := `2 [7 hunter2] [08 é,"x] 2 0 [hunter2 é,"x] true`; got != want {
 				t.Errorf("%s %v: got %s", name, names, got)
 			}
@@ -66,7 +79,8 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestATitleAboveOneColumnIsNobody(t *testing.T) {
-	for _, content := range []string{"id\n7\n8\n", "Buyers\nid\n7\n8\n", "Our buyers\n\nlogin\nann\nbob\n", "login\nann\nbob\n", "login\nann\nbob2\n"} {
+	for _, content := range []string{"id\n7\n8\n", "Buyers\nid\n7\n8\n", "Our buyers\n\nlogin\nann\nbob\n",
+		"login\nann\nbob\n", "login\nann\nbob2\n"} {
 		if f, err := load(t, content); err != nil || f.Rows() != 2 {
 			t.Errorf("%q: %+v, %v", content, f, err)
 		}
@@ -91,7 +105,12 @@ func TestAMistakeIsNamedAndNoValueIsQuoted(t *testing.T) {
 		"PK\x03\x04hunter2":                    "CSV UTF-8",
 		clean + strings.Repeat("hunter2", 1e5): "64 KiB",
 	} {
-		if _, err := load(t, content, "token"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := load(
+			t,
+			content,
+			"token",
+		); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q: got %v, want %q", content, err, want)
 		}
 	}
@@ -121,7 +140,10 @@ func FuzzEveryRowThatLoadsHasAnIDOfItsOwn(f *testing.F) {
 			return
 		}
 		for person := int64(1); person <= file.Rows(); person++ {
-			if row, err := file.Row(person); err != nil || len(row) != len(file.Columns) || row[0] == "" || file.Person(row[0]) != person {
+			if row, err := file.Row(
+				person,
+			); err != nil || len(row) != len(file.Columns) || row[0] == "" ||
+				file.Person(row[0]) != person {
 				t.Fatalf("person %d: %q, %v", person, row, err)
 			}
 		}

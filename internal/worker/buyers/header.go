@@ -147,7 +147,8 @@ func pastTitles(rows []sampledRow, at int) int {
 		return data - 1
 	}
 	for i := min(len(rows)-2, at+mostTitles); i > at; i-- {
-		if rows[i].line > rows[i-1].line+1 && rows[i+1].line == rows[i].line+1 && strings.Contains(rows[at].first(), " ") {
+		if rows[i].line > rows[i-1].line+1 && rows[i+1].line == rows[i].line+1 &&
+			strings.Contains(rows[at].first(), " ") {
 			return i
 		}
 	}

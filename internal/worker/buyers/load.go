@@ -26,7 +26,9 @@ const (
 	longestRow = 64 << 10
 )
 
-var errTooLarge = errors.New("it is larger than 1 GiB, which is the limit: keep only the rows and columns that the sale needs")
+var errTooLarge = errors.New(
+	"it is larger than 1 GiB, which is the limit: keep only the rows and columns that the sale needs",
+)
 
 // A File is a buyers file that has been checked.
 type File struct {
@@ -93,7 +95,10 @@ func (f *File) read(text io.Reader, names []string, table *tableWriter) error {
 			return nil
 		}
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf(`line %d has a stray or unclosed quote: put such a value in quotes, and write each " in it as ""`, header.line+malformed.StartLine)
+			return fmt.Errorf(
+				`line %d has a stray or unclosed quote: put such a value in quotes, and write each " in it as ""`,
+				header.line+malformed.StartLine,
+			)
 		} else if err != nil {
 			return fmt.Errorf("after line %d, %w", line, err)
 		}
@@ -143,15 +148,21 @@ func (h header) check(row []string) ([]string, error) {
 	}
 	for i, value := range row {
 		switch {
-		case strings.Contains(value, separator) || strings.IndexByte(value, rowEnd) >= 0 || h.needed[i] && !utf8.ValidString(value):
+		case strings.Contains(value, separator) || strings.IndexByte(value, rowEnd) >= 0 ||
+			h.needed[i] && !utf8.ValidString(value):
 			return nil, errors.New("is not UTF-8: save the file as CSV UTF-8")
 		case !h.needed[i]:
 		case value == "":
 			return nil, fmt.Errorf("has no value in column %d, which the request needs", h.skip+i+1)
 		case strings.Contains(value, "E+") && rounded.MatchString(value):
-			return nil, fmt.Errorf("has a number in column %d that a spreadsheet has rounded, as in 1.23E+17: export that column as text", h.skip+i+1)
+			return nil, fmt.Errorf(
+				"has a number in column %d that a spreadsheet has rounded, as in 1.23E+17: export that column as text",
+				h.skip+i+1,
+			)
 		case i == 0 && strings.HasSuffix(value, ".0") && strings.Trim(value[:len(value)-2], "0123456789") == "":
-			return nil, errors.New("has an id that ends in .0, as if it were a fraction: export that column as whole numbers")
+			return nil, errors.New(
+				"has an id that ends in .0, as if it were a fraction: export that column as whole numbers",
+			)
 		case i == 0 && strings.ContainsFunc(value, unicode.IsControl):
 			return nil, errors.New("has a line break or another control character in its id: is a quote left open?")
 		}
@@ -165,7 +176,10 @@ func isFence(row []string) bool { return len(row) == 1 && strings.HasPrefix(row[
 // trim takes the space off each value, and counts them up to the last that is not empty.
 func trim(row []string) (filled int) {
 	for i, value := range row {
-		row[i] = strings.TrimFunc(value, func(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' })
+		row[i] = strings.TrimFunc(
+			value,
+			func(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' },
+		)
 		if row[i] != "" {
 			filled = i + 1
 		}
