@@ -22,12 +22,12 @@ func TestATargetOfADesign(t *testing.T) {
 	if got.Procs < 5 || got.Procs > 6 {
 		t.Errorf("atomic: %+v", got)
 	}
-	got := expectTarget(t, sell(t, "capacity --strategy handoff --hold 10ms --target 500").Results[0], false,
+	got = expectTarget(t, sell(t, "capacity --strategy handoff --hold 10ms --target 500").Results[0], false,
 		results.LimitLock)
 	if got.Segments < 6 || got.Segments > 9 {
 		t.Errorf("handoff: %+v", got)
 	}
-	got := expectTarget(t, sell(t, "capacity --strategy atomic --threads 1 --hold 50ms --target 2000 "+
+	got = expectTarget(t, sell(t, "capacity --strategy atomic --threads 1 --hold 50ms --target 2000 "+
 		"--arrivals even").Results[0], true, results.LimitThreads)
 	if got.Measured || got.Procs < 125 || got.Procs > 160 || len(got.Assumptions) == 0 {
 		t.Errorf("atomic, beyond the processes that are started: %+v", got)

@@ -170,7 +170,7 @@ func TestWatchdogAndRedissonExcludeAndWakeEachOther(t *testing.T) {
 		holder, waiter, key := lockers[i], lockers[1-i], env.Key(0)
 		hold, err := holder.Acquire(ctx, strategies.Request{Key: key, Owner: "holder"})
 		must(t, err)
-		_, err := waiter.Acquire(ctx, strategies.Request{Key: key, Owner: "rival"})
+		_, err = waiter.Acquire(ctx, strategies.Request{Key: key, Owner: "rival"})
 		if !errors.Is(err, strategies.ErrNotAcquired) {
 			t.Fatalf("%s held the lock, and %s got %v", names[0], names[1], err)
 		}
