@@ -136,7 +136,7 @@ func TestTheSuiteCatchesALockThat(t *testing.T) {
 		hangs bool
 	}{
 		{"knows one process", "refused in every process", "in different processes", false},
-		{"admits those who would wait", "one at a time", "still held it", false},
+		{"admits those who would wait", "one at a time", "still held it", true},
 		{"has its own errors", "refused in every process", "not ErrNotAcquired", false},
 		{"has its own errors", "cancelling ends", "not the context's error", false},
 		{"has one lock for all keys", "independent", "though it had room", true},

@@ -254,6 +254,9 @@ func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
 
 func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
 	t.Parallel()
+	// They mostly wait for an adapter to exit, so they need not take turns at the cores.
+	var running sync.WaitGroup
+	defer running.Wait()
 	for deed, want := range map[string]string{
 		"log":           "standard error): `INFO using redis://:***@127.0.0.1:1`",
 		"half":          "flush its output?) and left a line without its newline: `{\"id\": 1, \"o`",
@@ -266,8 +269,7 @@ func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
 		"never":         "did not answer request",
 		"stop-reading":  "did not answer request",
 	} {
-		t.Run(deed, func(t *testing.T) {
-			t.Parallel()
+		test := func(t *testing.T) {
 			locker := mustOpen(t, "plain")
 			// More than a pipe holds, for the adapter that has stopped reading.
 			owner := "a"
@@ -289,7 +291,8 @@ func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
 			if locker.adapter.cmd.ProcessState == nil {
 				t.Error("the process was left running")
 			}
-		})
+		}
+		running.Go(func() { t.Run(deed, test) })
 	}
 }
 
