@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -82,10 +81,8 @@ func (e experiment) strikesProcess2() bool {
 	})
 }
 
-// applies tells whether the lock and its server can undergo the experiment.
-func (s *subject) applies(e experiment) bool {
-	return !slices.ContainsFunc(e.allSteps(), s.rulesOut)
-}
+// spared tells whether the lock or its server cannot undergo the experiment.
+func (s *subject) spared(e experiment) bool { return slices.ContainsFunc(e.allSteps(), s.rulesOut) }
 
 func (s *subject) rulesOut(step script.Step) bool {
 	serverless := s.entry.Needs == strategies.NoServer
@@ -106,37 +103,41 @@ func (s *subject) onRedis() bool {
 	return s.entry.Needs == strategies.Redis || s.entry.Needs == strategies.Redlock
 }
 
-// scenes are the experiments that need no rehearsal, for locks of every kind.
-func scenes() (all []experiment) {
-	add := func(openings, scenes script.Scenes, plain ...string) {
-		for form, opening := range openings {
-			for name, steps := range scenes {
-				theme, _, _ := strings.Cut(name, "/")
-				e := newExperiment(form+name, theme, opened(opening, steps))
-				e.plain = slices.Contains(plain, name)
-				all = append(all, e)
-			}
-		}
-	}
-	add(modes, loneWaiters, loneWaiter)
-	add(modes, script.Faultless, plainest, "contention/same-process", "full-lease", "long-hold", "wait-runs-out",
-		"handover", "cancel", "reentry", "beside-waiters")
-	add(modes, faulty, "dead-holder", "fraction/over")
-	add(sharings, sharedScenes, "together", "first-leaves")
+// scenes are the experiments that need no rehearsal, for locks of every kind, but for the lone waiters.
+func scenes() []experiment {
+	lostHolds := script.Scenes{}
 	for way, loss := range losses {
 		for next, steps := range successions {
-			add(modes, script.Scenes{"lost-hold/" + way + next: strings.Replace(steps, "LOSS", loss, 1)})
+			lostHolds["lost-hold/"+way+next] = strings.Replace(steps, "LOSS", loss, 1)
 		}
 	}
-	slices.SortFunc(all, func(a, b experiment) int { return cmp.Compare(a.name, b.name) })
+	return slices.Concat(
+		inEachForm(modes, script.Faultless, plainest, "contention/same-process", "full-lease", "long-hold",
+			"wait-runs-out", "handover", "cancel", "reentry", "beside-waiters"),
+		inEachForm(modes, faulty, "dead-holder", "fraction/over"),
+		inEachForm(modes, lostHolds),
+		inEachForm(sharings, sharedScenes, "together", "first-leaves"),
+	)
+}
+
+// inEachForm has an experiment for each scene with each opening. It is told which scenes are plain.
+func inEachForm(openings, scenes script.Scenes, plain ...string) (all []experiment) {
+	for _, name := range slices.Sorted(maps.Keys(scenes)) {
+		theme, _, _ := strings.Cut(name, "/")
+		for form, opening := range openings {
+			e := newExperiment(form+name, theme, opened(opening, scenes[name]))
+			e.plain = slices.Contains(plain, name)
+			all = append(all, e)
+		}
+	}
 	return all
 }
 
 func points() (all []point) {
 	add := func(openings script.Scenes, points []point) {
-		for _, form := range slices.Sorted(maps.Keys(openings)) {
-			for _, p := range points {
-				all = append(all, point{form + p.name, opened(openings[form], p.steps), p.fates})
+		for _, p := range points {
+			for form, opening := range openings {
+				all = append(all, point{form + p.name, opened(opening, p.steps), p.fates})
 			}
 		}
 	}
@@ -226,7 +227,7 @@ func validateSteps(text string) error {
 }
 
 func everyExperiment() []experiment {
-	all := scenes()
+	all := append(scenes(), inEachForm(modes, loneWaiters, loneWaiter)...)
 	for _, p := range points() {
 		all = append(all, p.strikes(mostRequests)...)
 	}

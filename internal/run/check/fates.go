@@ -141,8 +141,8 @@ func (p *play) snare(snare, step script.Step) {
 	p.Do(step)
 	if p.Wait(catch.Caught(), requestPatience) {
 		p.Wait(over, clientTimeout)
-	} else if p.outcome.moves == nil { // a random sequence aims at no request in particular
-		p.outcome.missed = true
+	} else if p.moves == nil { // a random sequence aims at no request in particular
+		p.missed = true
 	}
 }
 
@@ -156,12 +156,12 @@ func (p *play) meet(ctx context.Context, f fate, catch *proxy.Catch, over chan s
 	request := "the " + cmp.Or(catch.Request().Verb, "next") + " request of process 1"
 	struck.Amend(func(s *audit.Strike) { s.Story = fmt.Sprintf(f.story, request) })
 	letGo := func() { _ = struck.End() } // letting a request go cannot fail
-	time.AfterFunc(f.longest(p.outcome.traits), letGo)
+	time.AfterFunc(f.longest(p.traits), letGo)
 	interrupt := func() {
 		defer close(over)
 		p.act(f.meanwhile)
 		letGo()
-		struck.Amend(func(s *audit.Strike) { p.overran = p.overran || f.brief() && p.outcome.traits.Disrupts(*s) })
+		struck.Amend(func(s *audit.Strike) { p.tooSlow = p.tooSlow || f.brief() && p.traits.Disrupts(*s) })
 		p.act(f.then)
 	}
 	select {
@@ -179,8 +179,8 @@ func (p *play) count(step script.Step) {
 	seen := map[int][]string{}
 	for _, request := range p.sent.Requests()[before:] {
 		seen[request.Link] = append(seen[request.Link], request.Verb)
-		if len(seen[request.Link]) > len(p.outcome.requests) {
-			p.outcome.requests = seen[request.Link]
+		if len(seen[request.Link]) > len(p.requests) {
+			p.requests = seen[request.Link]
 		}
 	}
 }

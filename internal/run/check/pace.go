@@ -18,8 +18,8 @@ const (
 
 // watchPace notices a machine that never stalls lockbench for long, but runs the lock's processes
 // so slowly that leases expire before a scene gets to its point. It pings process 2, which no snare
-// aims at, until that is struck. stop tells whether the pings were too slow on average.
-func (p *play) watchPace() (stop func() (tooSlow bool)) {
+// aims at, until that is struck. stop notes whether the pings were too slow on average.
+func (p *play) watchPace() (stop func()) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	struck := func() bool {
 		return slices.ContainsFunc(p.Strikes(), func(s audit.Strike) bool {
@@ -39,11 +39,11 @@ func (p *play) watchPace() (stop func() (tooSlow bool)) {
 			pings++
 			_ = clock.Sleep(ctx, pingEvery) // it only ends early
 		}
-		verdict <- excess > pings*p.outcome.traits.Lease/pingsInALease
+		verdict <- excess > pings*p.traits.Lease/pingsInALease
 	}()
-	return func() bool {
+	return func() {
 		cancel()
-		return <-verdict
+		p.tooSlow = <-verdict || p.tooSlow
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -41,46 +40,46 @@ type outcome struct {
 type play struct {
 	*rig
 	*script.Player
-	ctx     context.Context
-	outcome *outcome
-	pair    [2]*lockProcess
-	engine  *fault.Engine
+	outcome
+	ctx    context.Context
+	pair   [2]*lockProcess
+	engine *fault.Engine
 	// sent records the requests of process 1.
 	sent *proxy.Recording
 	// spoilt means that a process may be busy with a call that nobody awaits, or with a lock that it cannot let go.
 	spoilt bool
-	// overran means that what was to be held up for a moment was held for longer.
-	overran bool
+	// tooSlow means that what was to be held up for a moment was held for longer, or that pings took too long.
+	tooSlow bool
 }
 
 // run plays an experiment once, and has it judged.
-func (s *subject) run(ctx context.Context, e experiment) (o outcome) {
-	o.experiment = e
+func (s *subject) run(ctx context.Context, e experiment) outcome {
 	r, err := s.rigFor(ctx, s.setupOf(e))
 	if err != nil {
 		return outcome{experiment: e, err: err}
 	}
-	p := &play{rig: r, ctx: ctx, outcome: &o}
+	p := &play{rig: r, ctx: ctx, outcome: outcome{experiment: e}}
 	p.pair[0] = r.borrow(ctx, false, e.fresh)
 	// What other experiments do in process 2 must not blur a plain one, or a repeat.
 	p.pair[1] = r.borrow(ctx, !e.plain && !e.repeat && !e.strikesProcess2(), e.fresh)
 	started := make(chan error)
 	go func() { started <- p.pair[1].start() }()
-	o.err = cmp.Or(p.pair[0].start(), <-started)
-	if o.err == nil {
+	p.err = cmp.Or(p.pair[0].start(), <-started)
+	if p.err == nil {
+		p.traits = s.traitsOf(p.pair[0].Locker, p.ttl)
 		p.warmUpWaiting()
 		p.playAndJudge()
 	}
-	damaged := slices.ContainsFunc(o.Violations, func(v promise.Violation) bool {
-		return v.At > o.aftermath && s.masked(v) == ""
+	damaged := slices.ContainsFunc(p.Violations, func(v promise.Violation) bool {
+		return v.At > p.aftermath && s.masked(v) == ""
 	})
 	for i, process := range p.pair {
-		r.giveBack(process, o.err == nil && o.hung == "" && !p.spoilt && !damaged && !p.Dead(i+1))
+		r.giveBack(process, p.err == nil && p.hung == "" && !p.spoilt && !damaged && !p.Dead(i+1))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.busy = r.busy && o.err != nil // its server may be down
-	return o
+	r.busy = r.busy && p.err != nil // its server may be down
+	return p.outcome
 }
 
 // warmUpWaiting has each process wait for the other once. Behind a local mutex, a process's own
@@ -98,50 +97,43 @@ func (p *play) warmUpWaiting() {
 }
 
 func (p *play) playAndJudge() {
-	o := p.outcome
-	o.traits = p.traitsOf(p.pair[0].Locker, p.ttl)
 	p.engine = fault.NewEngine()
-	p.Player = script.NewPlayer(p.ctx, o.traits, p.engine, p.pair[0], p.pair[1], p.nextKey(), p.nextKey())
+	p.Player = script.NewPlayer(p.ctx, p.traits, p.engine, p.pair[0], p.pair[1], p.nextKey(), p.nextKey())
 	p.sent = proxy.Record(p.pair[0].links.Proxies)
 	stopWatching := p.engine.WatchStalls()
 	stopPacing := p.watchPace()
-	p.perform(o.steps)
+	p.perform(p.steps)
 	p.heal()
-	o.aftermath = p.Now()
-	if !o.unjudged && o.leases < veryLongLease && o.theme != loneWaiter {
+	p.aftermath = p.Now()
+	if !p.unjudged && p.leases < veryLongLease && p.theme != loneWaiter {
 		p.end()
 	}
 	p.Finish()
 	stopWatching()
-	tooSlow := stopPacing()
-	o.history = p.History()
+	stopPacing()
+	p.history = p.History()
 	for _, request := range p.sent.Stop() {
 		if request.Link == 0 {
 			sent := promise.Request{At: p.engine.Time(request.At), Shape: request.Shape}
-			o.history.Requests = append(o.history.Requests, sent)
+			p.history.Requests = append(p.history.Requests, sent)
 		}
 	}
 	for i, process := range p.pair {
-		if o.err == nil && !p.Dead(i+1) {
-			o.err = p.trouble(p.ctx, process)
+		if p.err == nil && !p.Dead(i+1) {
+			p.err = p.trouble(p.ctx, process)
 		}
 	}
 	p.noteHang()
-	if o.err == nil && !o.unjudged {
-		o.Judgement = promise.Judge(o.history, o.traits)
-		o.Stalled = o.Stalled || p.overran || tooSlow
-		o.history.Requests = nil // a lock that spins sends a great many
+	if p.err == nil && !p.unjudged {
+		p.Judgement = promise.Judge(p.history, p.traits)
+		p.Stalled = p.Stalled || p.tooSlow
+		p.history.Requests = nil // a lock that spins sends a great many
 	}
 }
 
 // end shows what an experiment has left in the lock. Then it makes ordinary use of the
 // same processes and key, because bugs hide in what a process remembers.
 func (p *play) end() {
-	ordinaryUse := "recover claim:A:0.5 probe:X outlast:X ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A " +
-		"free:B vacant:Z"
-	if p.outcome.leases > 1 {
-		ordinaryUse = strings.Replace(ordinaryUse, "outlast:X", "", 1)
-	}
 	if p.Dead(2) {
 		p.act("probe:C settle room:1 vacant:C")
 		return
@@ -152,25 +144,28 @@ func (p *play) end() {
 	if len(calls) > 0 && !calls[len(calls)-1].Release && calls[len(calls)-1].Answer == promise.No {
 		p.spoilt = true
 	} else if !p.Dead(1) {
-		p.act(ordinaryUse)
+		p.act("recover claim:A:0.5 probe:X")
+		if p.leases <= 1 {
+			p.act("outlast:X")
+		}
+		p.act("ask:X:3 free:A await:X ask:B:3 free:X await:B probe:A free:B vacant:Z")
 	}
 }
 
 // noteHang looks for a call that never returned. Without a fault, that is the adapter's failure.
 func (p *play) noteHang() {
-	o := p.outcome
-	i := slices.IndexFunc(o.history.Calls, func(c promise.Call) bool {
+	i := slices.IndexFunc(p.history.Calls, func(c promise.Call) bool {
 		return c.Answer == promise.Unanswered && !p.Dead(c.Process)
 	})
-	if i < 0 || o.err != nil {
+	if i < 0 || p.err != nil {
 		return
 	}
-	c := o.history.Calls[i]
-	call := fmt.Sprintf("%s had not returned after %v", c.Name(), (o.history.End - c.Sent).Round(time.Second))
-	if o.faultsBefore(audit.Never) == 0 {
-		o.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.entry.Name, call)
+	c := p.history.Calls[i]
+	call := fmt.Sprintf("%s had not returned after %v", c.Name(), (p.history.End - c.Sent).Round(time.Second))
+	if p.faultsBefore(audit.Never) == 0 {
+		p.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.entry.Name, call)
 	} else {
-		o.hung = call + ", though the fault was long over. " +
+		p.hung = call + ", though the fault was long over. " +
 			"The lock's client seems to have no timeout for its requests, so give it one"
 	}
 }
@@ -188,14 +183,14 @@ func (o outcome) faultsBefore(at time.Duration) (n int) {
 func (p *play) act(steps string) { p.perform(script.Split(steps)) }
 
 func (p *play) perform(steps []script.Step) {
-	for i := 0; i < len(steps) && p.outcome.err == nil; i++ {
+	for i := 0; i < len(steps) && p.err == nil; i++ {
 		step := steps[i]
 		switch {
 		case step.Verb == "snare" && i+1 < len(steps):
 			p.snare(step, steps[i+1])
 			i++
 		case !p.Do(step):
-			p.outcome.err = p.strike(step)
+			p.err = p.strike(step)
 		}
 	}
 }
@@ -203,7 +198,7 @@ func (p *play) perform(steps []script.Step) {
 // recover keeps both processes in use, on a key that is not judged, for the lease
 // that they have to recover in. A client finds a broken connection only by using it.
 func (p *play) recover() {
-	t := p.outcome.traits
+	t := p.traits
 	key := p.nextKey()
 	var until time.Duration
 	for _, s := range p.Strikes() {

@@ -42,7 +42,7 @@ func (s *subject) randomSequences() func(n int) []experiment {
 			move := strings.NewReplacer(
 				"O", pick("A", "A", "B", "X", "X", "Y", "K", "L"), "V", pick("A", "B"), "P", pick("1", "1", "2"),
 				"N", pick("1", "1", "2", "3"), "F", f.name).Replace(pick(moves...))
-			if f.family != dying && f.family != timingOut && s.applies(sequence([]string{move})) {
+			if f.family != dying && f.family != timingOut && !s.spared(sequence([]string{move})) {
 				drawn = append(drawn, move)
 			}
 			if len(drawn) == movesInASequence {

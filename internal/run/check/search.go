@@ -146,8 +146,8 @@ func (s *subject) examineAll(ctx context.Context) {
 	if s.startTime < slowStart || s.entry.Command == nil {
 		all = append(all, draw(firstSequences)...)
 	}
-	s.examine(ctx, slices.DeleteFunc(slices.Clone(all), func(e experiment) bool { return e.theme != loneWaiter }))
-	s.examine(ctx, slices.DeleteFunc(all, func(e experiment) bool { return e.theme == loneWaiter }))
+	s.examine(ctx, inEachForm(modes, loneWaiters, loneWaiter))
+	s.examine(ctx, all)
 	for time.Since(began) < s.Duration && s.reasonToGiveUp() == "" && ctx.Err() == nil {
 		s.examine(ctx, draw(s.lanes))
 	}
@@ -155,7 +155,7 @@ func (s *subject) examineAll(ctx context.Context) {
 
 // examine runs those of the experiments that apply. Only the context can end the search, so its error is not needed.
 func (s *subject) examine(ctx context.Context, experiments []experiment) {
-	_ = s.search.Run(ctx, s.applicable(experiments))
+	_ = s.search.Run(ctx, slices.DeleteFunc(experiments, s.spared))
 	// The search's own load is gone now, so those that the machine stalled have a better chance,
 	// unless they are so many that they would be the same load again.
 	var stalled []experiment
@@ -168,10 +168,6 @@ func (s *subject) examine(ctx context.Context, experiments []experiment) {
 		_ = s.search.Run(ctx, stalled)
 	}
 	s.shrinkFindings(ctx)
-}
-
-func (s *subject) applicable(experiments []experiment) []experiment {
-	return slices.DeleteFunc(experiments, func(e experiment) bool { return !s.applies(e) })
 }
 
 // play runs an experiment for the search.

@@ -89,7 +89,7 @@ func (p *play) strikeProcess(step script.Step) (err error) {
 		story := fmt.Sprintf("each request of {process} was answered with the error %q", message)
 		inject(fault.Throughout(fault.Refuse(message)), story)
 	case "lapse":
-		p.act(lapse(n, p.outcome.traits))
+		p.act(lapse(n, p.traits))
 	}
 	return err
 }

@@ -115,13 +115,13 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 		const thereAndBack = "lease:3 take:X ask:A:1.5 sleep:P free:X await:A ask:X:1.5 sleep:P free:A await:X"
 		try("handover", strings.ReplaceAll(thereAndBack, "P", pause))
 	}
-	for _, p := range points() {
-		if s.Experiment == "" {
+	if s.Experiment == "" {
+		for _, p := range points() {
 			trials = append(trials, p.rehearsal())
 		}
 	}
 	histories := map[string][]promise.History{}
-	for _, o := range s.search.Try(ctx, s.applicable(trials)) {
+	for _, o := range s.search.Try(ctx, slices.DeleteFunc(trials, s.spared)) {
 		histories[o.theme] = append(histories[o.theme], o.history)
 		s.rehearsed[o.name] = o.requests
 	}
@@ -205,7 +205,7 @@ func (s *subject) timeOwnLease(ctx context.Context) time.Duration {
 		timing.Go(func() {
 			r := &rig{subject: s, setup: setup{ttl: s.usualTTL() * time.Duration(i+1)}, service: s.server}
 			if r.prepare(ctx) == nil {
-				// if it fails, the search shows why
+				// If it fails, the search shows why.
 				found[i], _ = execlock.MeasureLease(ctx, r.definition(), nil, r.env, nil)
 			}
 		})

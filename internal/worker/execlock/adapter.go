@@ -243,13 +243,14 @@ func (a *adapter) watch(exited, drained <-chan struct{}) (cause string) {
 }
 
 func (a *adapter) explain(cause string, readErr error) string {
-	if v, ok := errors.AsType[violation](readErr); ok {
-		return v.cause + ": " + a.mask.Quote(v.line)
+	v, broke := errors.AsType[violation](readErr)
+	if !broke {
+		return cause
 	}
-	if half, ok := errors.AsType[unfinished](readErr); ok {
-		return cause + " and " + half.Error() + ": " + a.mask.Quote(string(half))
+	if v.cause == unfinished {
+		v.cause = cause + " and " + unfinished
 	}
-	return cause
+	return v.cause + ": " + a.mask.Quote(v.line)
 }
 
 // ends gives a step of the shutdown a moment to finish.

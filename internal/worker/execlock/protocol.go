@@ -68,7 +68,7 @@ func readOutput(output io.Reader, ready func(Claims), answer func(reply) error) 
 		case errors.Is(err, bufio.ErrBufferFull):
 			return violation{fmt.Sprintf("printed a line of more than %d KiB", longestLine>>10), string(line)}
 		case err != nil && len(line) > 0:
-			return unfinished(line)
+			return violation{unfinished, string(line)}
 		case err != nil:
 			return nil //nolint:nilerr // however the output ended, its process tells why
 		case len(line) == 0:
@@ -91,10 +91,8 @@ func readOutput(output io.Reader, ready func(Claims), answer func(reply) error) 
 	}
 }
 
-// unfinished is what the output held after its last newline.
-type unfinished string
-
-func (unfinished) Error() string { return "left a line without its newline" }
+// unfinished is the cause for what the output held after its last newline.
+const unfinished = "left a line without its newline"
 
 var errNotProtocol = errors.New(
 	"printed something other than the protocol on standard output (logs belong on standard error)",

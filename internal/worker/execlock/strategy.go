@@ -118,11 +118,15 @@ func open(
 	env strategies.Env,
 	limits patience,
 ) (*Locker, error) {
-	variables := map[string]string{}
-	maps.Copy(variables, environment)
-	variables["LOCKBENCH_"+strings.ToUpper(string(d.Server))] = strings.Join(env.Servers, ",")
-	mask := usercommand.NewMask(d.Command, slices.AppendSeq(slices.Clone(env.Servers), maps.Values(variables))...)
-	adapter, err := start(d.Name, d.Command, environ(variables), mask, limits)
+	// The user's own LOCKBENCH_ variables are left out: an adapter that read
+	// one would go round the proxies that inject faults.
+	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LOCKBENCH_") })
+	for name, value := range environment {
+		variables = append(variables, name+"="+value)
+	}
+	variables = append(variables, "LOCKBENCH_"+strings.ToUpper(string(d.Server))+"="+strings.Join(env.Servers, ","))
+	mask := usercommand.NewMask(d.Command, slices.AppendSeq(slices.Clone(env.Servers), maps.Values(environment))...)
+	adapter, err := start(d.Name, d.Command, variables, mask, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +138,4 @@ func open(
 		return nil, errors.Join(err, locker.Close())
 	}
 	return locker, nil
-}
-
-// environ leaves out the user's own LOCKBENCH_ variables: an adapter that read
-// one would go round the proxies that inject faults.
-func environ(variables map[string]string) []string {
-	list := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LOCKBENCH_") })
-	for name, value := range variables {
-		list = append(list, name+"="+value)
-	}
-	return list
 }
