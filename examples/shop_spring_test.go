@@ -80,3 +80,17 @@ func TestTheSpringShopsLockMustOutlastItsTransaction(t *testing.T) {
 		})
 	}
 }
+
+func TestOneSaleComparesTheSpringShopsEndpoints(t *testing.T) {
+	const at = "http://127.0.0.1:{port}"
+	run, _ := lockbench(t, "--variant", "lock-inside-transaction,transaction-inside-lock",
+		"--service", springShop+"--shop.mysql={mysql}", "--url", at+"/{variant}?buyer={buyer}",
+		"--sold", "placed", "--sold-out", "sold out", "--limit", "one each", "--clicks", "2",
+		"--before", "curl -fsS "+at+"/reset?stock={stock}", "--count-pending", "echo 0",
+		"--list-orders", "curl -fsS "+at+"/orders", "--count-stock", "curl -fsS "+at+"/stock")
+	// Whether a sale meets the first one's race is a matter of chance.
+	rows := run.Results
+	if len(rows) != 2 || rows[0].Strategy != "lock-inside-transaction" || rows[1].Verdict != results.Safe {
+		t.Errorf("%+v", rows)
+	}
+}

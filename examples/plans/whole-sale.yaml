@@ -22,7 +22,6 @@ x-sale: &sale
   ramp: 6s
   arrivals: spike
   patience: 1s
-  retries: 2
 
 experiments:
   - name: opening spike
