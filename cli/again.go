@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/worker/kube"
@@ -23,31 +24,20 @@ func (f *saleFlags) again() string {
 		words = append(words, f.Command)
 	}
 	f.set.Visit(func(flag *pflag.Flag) {
-		if flag.Value.Type() == "bool" && f.on(flag.Name) {
-			words = append(words, "--"+flag.Name)
-		}
-		for _, value := range publicValues(flag) {
-			words = append(words, "--"+flag.Name, shellescape.Quote(value))
+		apart := slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name)
+		if !apart && syntaxOf(flag.Name) != setting.Address {
+			words = append(words, shownFlag(flag, plan.Setting{Key: flag.Name, Values: valuesOf(flag)})...)
 		}
 	})
 	for _, kind := range servers.Kinds {
-		if address := f.Servers.Given[kind]; strings.ContainsAny(address, "@=") {
+		address := f.Servers.Given[kind]
+		if strings.ContainsAny(address, "@=") {
 			words = append(words, "--"+string(kind), `"$`+campaign.Variable(kind)+`"`)
 		} else if address != "" {
 			words = append(words, "--"+string(kind), shellescape.Quote(address))
 		}
 	}
 	return strings.Join(append(words, "--seed", strconv.FormatInt(f.Sale.Seed, 10)), " ")
-}
-
-func publicValues(flag *pflag.Flag) (values []string) {
-	if flag.Value.Type() == "bool" || syntaxOf(flag.Name) == setting.Address || slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name) {
-		return nil
-	}
-	for _, value := range valuesOf(flag) {
-		values = append(values, publicValue(flag.Name, value))
-	}
-	return values
 }
 
 func publicValue(flag, value string) string {

@@ -39,7 +39,8 @@ func outFiles(paths []string) (files []outFile, _ error) {
 			return nil, fmt.Errorf("--out: %w", err)
 		}
 		file := outFile{path: path, format: format}
-		if info, missing := os.Stat(path); missing == nil && !info.Mode().IsRegular() {
+		info, missing := os.Stat(path)
+		if missing == nil && !info.Mode().IsRegular() {
 			file.stream, err = openStream(path)
 		} else {
 			file.path = followLinks(path)

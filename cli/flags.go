@@ -137,8 +137,6 @@ func (f *saleFlags) given(name string) bool { return f.set.Changed(name) }
 
 func (f *saleFlags) text(name string) string { return cmp.Or(f.each(name)...) }
 
-func (f *saleFlags) on(name string) bool { return f.text(name) == "true" }
-
 // each has several values for a flag that may be repeated. A flag that this command lacks has its default.
 func (f *saleFlags) each(name string) []string {
 	if flag := f.set.Lookup(name); flag != nil {

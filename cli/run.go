@@ -119,7 +119,8 @@ func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) er
 	if c, ok := m.(interface{ Label(results.Result) string }); ok { // it knows what is swept
 		progress.label = c.Label
 	}
-	if s := run.Settings; run.Command != results.CommandCapacity { // a search has as many steps as it takes
+	if run.Command != results.CommandCapacity { // a search has as many steps as it takes
+		s := run.Settings
 		progress.expected = time.Duration((s.WarmupMs + s.DurationMs + s.RampMs) * float64(time.Millisecond))
 	}
 	stop := progress.start()

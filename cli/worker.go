@@ -38,7 +38,7 @@ its run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 	f.set.Lookup("stdio").Hidden = true
 	defineSecretFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if f.on("stdio") {
+		if f.given("stdio") {
 			return couldNotRun(serveParent(known))
 		}
 		return f.join(cmd.Context())

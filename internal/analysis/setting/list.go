@@ -1,6 +1,7 @@
 package setting
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,13 +20,21 @@ const (
 
 // All are the settings, in the order of the help and of a result's label.
 var All = slices.Concat(
-	under(TopicSale, sale), under(TopicLoad, load), under(TopicFaults, faults), under(TopicCheck, check), under(TopicResults, output),
-	under(TopicServers, servers), under(TopicService, service), under(TopicRemote, remote),
+	under(TopicSale, Sales, sale),
+	under(TopicLoad, Sales, load),
+	under(TopicFaults, Run|Capacity, faults),
+	under(TopicCheck, Check, check),
+	under(TopicResults, Everywhere, output),
+	under(TopicServers, purchases, servers),
+	under(TopicService, Service, service),
+	under(TopicRemote, Sales, remote),
 )
 
-func under(topic *Topic, settings []*Setting) []*Setting {
+// under gives a group of settings their topic, and their Use unless they have their own.
+func under(topic *Topic, use Use, settings []*Setting) []*Setting {
 	for _, s := range settings {
 		s.Topic = topic
+		s.Use = cmp.Or(s.Use, use)
 	}
 	return settings
 }
@@ -39,30 +48,30 @@ var sale = []*Setting{
 	{Flag: "exec", Type: repeated(Type{Syntax: NamedCommand}), Use: Everywhere & Locks, Common: true,
 		Help: "test your own lock through an adapter: `NAME=COMMAND`, or NAME:SERVER=COMMAND if it is not on Redis"},
 	{Flag: "clients", Type: list(count(1, MaxQueuedClients)), Default: "200", Except: map[Use]Exception{Faults: {Default: "20"}},
-		Use: Sales, Common: true, Into: "Sale.Clients", Label: "buyer",
+		Common: true, Into: "Sale.Clients", Label: "buyer",
 		Help: "send `N` buyers; with --rate, at most N are served at once (for a service, as many as it takes)"},
 	{Flag: "stock", Type: count(1, 1_000_000_000), Default: "100", Except: map[Use]Exception{Faults: {Default: "10"}},
 		Use: purchases, Common: true, Into: "Sale.Stock",
 		Help: "start with `N` units of each item; with --duration they are endless unless you give this"},
 	{Flag: "hold", Type: list(duration(0)), Default: "1ms", Use: Sales & Locks, Common: true, Into: "Sale.Hold", Label: "hold %s",
 		Help: "the `TIME` that a purchase works between reading the stock and writing it"},
-	{Flag: "ttl", Type: duration(time.Millisecond), Default: "10s", Except: map[Use]Exception{Faults: {Default: "1s"}}, Use: Sales, Into: "Sale.TTL",
+	{Flag: "ttl", Type: duration(time.Millisecond), Default: "10s", Except: map[Use]Exception{Faults: {Default: "1s"}}, Into: "Sale.TTL",
 		Help: "the lease: a lock expires after this `TIME` unless it is renewed"},
 	{Flag: "wait", Type: duration(0), Default: "30s", Use: purchases, Into: "Sale.Wait",
 		Help: "the timeout: a buyer gives up after waiting this `TIME` for the lock or the service; 0 tries once"},
 	{Flag: "retry", Type: parsed(Span(time.Microsecond), bare), Default: "2ms..250ms", Use: purchases, Into: "Sale.Retry",
 		Help: "the pause between two tries, with jitter: a fixed time, or `MIN..MAX` for one that doubles"},
-	{Flag: "skew", Type: decimal(0, 100), Default: "0", Use: Sales, Into: "Sale.Skew",
+	{Flag: "skew", Type: decimal(0, 100), Default: "0", Into: "Sale.Skew",
 		Help: "make some items more popular, with the Zipf exponent `S`; at 0 all are equally popular"},
 	{Flag: "clicks", Type: count(1, MaxClients), Default: "1", Use: purchases, Into: "Sale.Clicks",
 		Help: "each person clicks `N` times at once; above 1, a person may have only one unit"},
 	{Flag: "permits", Type: list(count(1, 1_000_000)), Default: "8", Use: Sales & Locks, Into: "Sale.Permits", Label: "permit", OnlySome: true,
 		Help: "the semaphore strategy admits `N` buyers at once"},
-	{Flag: "readers", Type: percentage, Default: "0", Use: Sales & Locks, Into: "Sale.Readers",
+	{Flag: "readers", Type: percentage, Use: Sales & Locks, Default: "0", Into: "Sale.Readers",
 		Help: "this `SHARE` of the attempts, such as 90%, only reads the stock; a read-write lock admits them together"},
 	{Flag: "precheck", Type: choice("precheck", "store", "flag", "off"), Use: Sales & Locks, Into: "Sale.Precheck",
 		Help: "skip the lock once the stock is gone; `HOW` a buyer learns of that is store (it reads the stock) or flag (its process remembers)"},
-	{Flag: "store", Type: choice("store", "redis", "mysql", "postgres"), Default: "redis", Use: Sales, Into: "Store",
+	{Flag: "store", Type: choice("store", "redis", "mysql", "postgres"), Default: "redis", Into: "Store",
 		Help: "the `SERVER` that keeps the stock and the orders: redis, mysql or postgres"},
 }
 
@@ -75,23 +84,23 @@ var load = []*Setting{
 		}},
 	{Flag: "rate", Type: list(decimal(0.001, MaxRate)), Use: Run | Faults, Common: true, Into: "Sale.Rate", SavedAs: "rates", Label: "%s/s",
 		Help: "`N` buyers arrive each second, whether or not earlier ones were served (an open loop)"},
-	{Flag: "warmup", Type: duration(0), Except: map[Use]Exception{Capacity: {Default: "500ms"}}, Use: Sales, Into: "Sale.Warmup",
+	{Flag: "warmup", Type: duration(0), Except: map[Use]Exception{Capacity: {Default: "500ms"}}, Into: "Sale.Warmup",
 		Help: "run for this `TIME` before measuring begins; before a rush, this is only for a service"},
-	{Flag: "ramp", Type: duration(0), Default: "0", Use: Sales, Into: "Sale.Ramp",
+	{Flag: "ramp", Type: duration(0), Default: "0", Into: "Sale.Ramp",
 		Help: "spread the arrivals of a rush over this `TIME`"},
-	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even", "spike"), Default: "poisson", Use: Sales, Into: "Arrivals",
+	{Flag: "arrivals", Type: choice("kind of arrivals", "poisson", "even", "spike"), Default: "poisson", Into: "Arrivals",
 		Help: "`HOW` the buyers arrive: with --rate, poisson (at random) or even; with --ramp, even (the default there) or spike (half of them in its first tenth)"},
 	{Flag: "patience", Type: duration(time.Millisecond), Use: Run | Capacity, Into: "Sale.Patience",
 		Help: "a buyer stops waiting for the answer after this `TIME`, while the purchase goes on (default: never)"},
-	{Flag: "retries", Type: count(0, 20), Default: "0", Use: Run | Capacity, Into: "Sale.Retries",
+	{Flag: "retries", Type: count(0, 20), Use: Run | Capacity, Default: "0", Into: "Sale.Retries",
 		Help: "a buyer who got no answer in time, or an error, asks again as the same person, up to `N` times"},
-	{Flag: "procs", Type: list(count(1, MaxProcs)), Default: "4", Use: Sales, Into: "Sale.Procs", Label: "process",
+	{Flag: "procs", Type: list(count(1, MaxProcs)), Default: "4", Into: "Sale.Procs", Label: "process",
 		Help: "share the buyers among `N` worker processes"},
-	{Flag: "items", Type: list(count(1, MaxItems)), Default: "1", Use: Sales, Into: "Sale.Items", Label: "item",
+	{Flag: "items", Type: list(count(1, MaxItems)), Default: "1", Into: "Sale.Items", Label: "item",
 		Help: "sell `N` different items, each with a lock of its own"},
 	{Flag: "segments", Type: list(count(1, 10_000)), Default: "1", Use: Sales & Locks, Into: "Sale.Segments", Label: "segment",
 		Help: "split each item's stock into `N` parts, each with a lock of its own"},
-	{Flag: "threads", Type: list(count(1, MaxClients)), Use: Sales, Into: "Sale.Threads", Label: "thread",
+	{Flag: "threads", Type: list(count(1, MaxClients)), Into: "Sale.Threads", Label: "thread",
 		Help: "each process works on at most `N` purchases at once, and the others queue (default: no limit)"},
 	{Flag: "repeat", Type: count(1, 1000), Default: "1", Use: Run | Faults, Into: "Repeat", Incidental: true,
 		Help: "measure each result `N` times; 6 or more give confidence intervals"},
@@ -107,26 +116,26 @@ var load = []*Setting{
 var faults = []*Setting{
 	{Flag: "fault", Type: list(text), Except: map[Use]Exception{Faults: {Default: "all"}}, Use: Run | Faults, SavedAs: "faults", Incidental: true,
 		Help: "the `NAMES` of faults to inject before the other buyers come, or all (see lockbench list)"},
-	{Flag: "during", Type: list(text), Use: Run | Capacity, Common: true,
+	{Flag: "during", Type: list(text), Common: true,
 		Help: "inject failures during the sale, each as `KIND@AT` or KIND@AT+LENGTH, or give random; postgres:restart@1s and instance2:crash@1s name the victim (see lockbench list)"},
-	{Flag: "surge", Type: decimal(1, 1000), Default: "5", Use: Run | Capacity, Into: "Sale.Surge",
+	{Flag: "surge", Type: decimal(1, 1000), Default: "5", Into: "Sale.Surge",
 		Help: "during a surge, as in --during surge@3s+2s, buyers arrive `F` times as fast"},
 }
 
 var check = []*Setting{
-	{Flag: "promise", Type: list(text), Default: "all", Use: Check,
+	{Flag: "promise", Type: list(text), Default: "all",
 		Help: "the `NAMES` of the promises to check"},
-	{Flag: "experiment", Type: text, Use: Check,
+	{Flag: "experiment",
 		Help: "run only the experiment of this `NAME`, which a finding gives you"},
 }
 
 var output = []*Setting{
-	{Flag: "require", Type: list(text), Use: Everywhere, Common: true, Incidental: true,
+	{Flag: "require", Type: list(text), Common: true, Incidental: true,
 		Help:   "exit with status 1 unless every result meets these `TERMS`, such as 'safe,p99<50ms'",
 		Except: map[Use]Exception{Check: {Help: "exit with status 1 unless every verdict is this `VERDICT`, such as safe"}}},
-	{Flag: "out", Type: repeated(text), Use: Everywhere, Common: true,
+	{Flag: "out", Type: repeated(text), Common: true,
 		Help: "also save the report to this `FILE`: .json, .csv, .md, .html, .xml (JUnit) or .hlog"},
-	{Flag: "format", Type: Type{Choices: []string{"table", "json", "csv", "markdown", "html", "junit", "benchstat", "hlog"}}, Default: "table", Use: Everywhere,
+	{Flag: "format", Type: Type{Choices: []string{"table", "json", "csv", "markdown", "html", "junit", "benchstat", "hlog"}}, Default: "table",
 		Help: "print the report in this `FORMAT`: table, json, csv, markdown, html, junit, benchstat or hlog"},
 	{Flag: "trace", Type: onOrOff, Use: Run | Faults, Into: "Trace", Incidental: true,
 		Help: "show what each buyer of a small rush did, step by step"},
@@ -135,21 +144,21 @@ var output = []*Setting{
 }
 
 var servers = []*Setting{
-	{Flag: "redis", Type: address, Use: purchases, Common: true,
+	{Flag: "redis", Type: address, Common: true,
 		Help: "use your own Redis at this `ADDRESS`: host:port, redis://, rediss:// or unix:// (or set LOCKBENCH_REDIS)"},
-	{Flag: "redlock", Type: list(address), Use: purchases,
+	{Flag: "redlock", Type: list(address),
 		Help: "the `ADDRESSES` of your own independent Redis servers for redlock (or set LOCKBENCH_REDLOCK)"},
-	{Flag: "mysql", Type: address, Use: purchases,
+	{Flag: "mysql", Type: address,
 		Help: "use your own MySQL or MariaDB at this `ADDRESS`: a URL or a DSN (or set LOCKBENCH_MYSQL)"},
-	{Flag: "postgres", Type: address, Use: purchases,
+	{Flag: "postgres", Type: address,
 		Help: "use your own PostgreSQL at this `ADDRESS`: a URL or key=value pairs (or set LOCKBENCH_POSTGRES)"},
-	{Flag: "zookeeper", Type: address, Use: purchases,
+	{Flag: "zookeeper", Type: address,
 		Help: "use your own ZooKeeper at this `ADDRESS`: host:port,host:port/chroot (or set LOCKBENCH_ZOOKEEPER)"},
-	{Flag: "etcd", Type: address, Use: purchases,
+	{Flag: "etcd", Type: address,
 		Help: "the `ADDRESSES` of your own etcd's members (or set LOCKBENCH_ETCD)"},
-	{Flag: "tls-ca", Type: text, Use: purchases,
+	{Flag: "tls-ca",
 		Help: "the PEM `FILE` of the authority that signed your servers' certificates"},
-	{Flag: "embedded", Type: onOrOff, Use: purchases, Into: "Servers.Embedded",
+	{Flag: "embedded", Type: onOrOff, Into: "Servers.Embedded",
 		Help: "use the embedded Redis (miniredis) even if a real one is installed"},
 	{Flag: "pool", Type: list(count(1, MaxClients)), Use: Sales, Into: "Sale.Pool", Label: "connection",
 		Help: "each process opens up to `N` connections to each server (default: 64 to Redis, 10 to SQL)"},
@@ -160,10 +169,10 @@ var servers = []*Setting{
 }
 
 var remote = []*Setting{
-	{Flag: "listen", Type: text, Use: Sales,
+	{Flag: "listen",
 		Help: "the `ADDRESS` at which remote workers join, such as :7700; set LOCKBENCH_TOKEN too"},
-	{Flag: "remote", Type: count(1, MaxProcs), Use: Sales,
+	{Flag: "remote", Type: count(1, MaxProcs),
 		Help: "wait for `N` workers to join (see lockbench worker --help), in place of starting them here"},
-	{Flag: "join-timeout", Type: duration(time.Millisecond), Default: "5m", Use: Sales,
+	{Flag: "join-timeout", Type: duration(time.Millisecond), Default: "5m",
 		Help: "the longest `TIME` to wait for all remote workers to join"},
 }

@@ -22,23 +22,17 @@ import (
 type cluster struct {
 	instances []*instance
 	setting   Setting
-	// health ends, with the cause, when an instance exits unasked.
-	health context.Context
-	lost   context.CancelCauseFunc
+	// exit is how the first instance exited unasked. In a sale, lost tells of it too.
+	exit atomic.Pointer[error]
+	lost chan error
 	// restored means that the instances have lived through a restore of their servers.
 	restored bool
-	// exit takes their place in a cluster that is Tapped.
-	exit atomic.Pointer[error]
 }
 
 var hostBeforePort = regexp.MustCompile(`(?:\[([^\]]+)\]|([\w.-]+)):(?:\{|%7[Bb])port`)
 
 func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values) (*cluster, error) {
-	c := &cluster{setting: setting}
-	c.health, c.lost = context.WithCancelCause(context.Background())
-	if setting.Tapped {
-		c.lost = func(cause error) { c.exit.Store(&cause) }
-	}
+	c := &cluster{setting: setting, lost: make(chan error, 1)}
 	host := "127.0.0.1"
 	if match := hostBeforePort.FindStringSubmatch(s.URLs[0]); match != nil {
 		host = match[1] + match[2]
@@ -46,13 +40,22 @@ func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values)
 	var err error
 	for number := 1; number <= s.Copies && err == nil; number++ {
 		in := &instance{number: number, private: s.private}
-		in.Lost = func(err error) { c.lost(in.blame(err)) }
+		in.Lost = func(err error) {
+			err = in.blame(err)
+			if c.exit.CompareAndSwap(nil, &err) && !setting.Tapped {
+				c.lost <- err
+			}
+		}
 		c.instances = append(c.instances, in)
 		in.port, err = process.FreePort()
 		in.Address = net.JoinHostPort(host, in.port)
+		own := maps.Clone(direct)
 		if err == nil {
-			err = s.connect(in, setting, maps.Clone(direct))
+			in.links, err = s.reroute(s.Command, setting, own)
 		}
+		own["port"] = in.port
+		in.command = own.fill(s.Command)
+		in.mask = usercommand.NewMask(in.command, own.addresses()...)
 	}
 	if err == nil {
 		starting, ctx := errgroup.WithContext(ctx)
@@ -66,15 +69,6 @@ func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values)
 		return nil, err
 	}
 	return c, nil
-}
-
-// connect gives an instance its command.
-func (s *Shop) connect(in *instance, setting Setting, own values) (err error) {
-	in.links, err = s.reroute(s.Command, setting, own)
-	own["port"] = in.port
-	in.command = own.fill(s.Command)
-	in.mask = usercommand.NewMask(in.command, own.addresses()...)
-	return err
 }
 
 // reroute changes the addresses that a command names to those of new proxies. A proxy costs

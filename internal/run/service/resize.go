@@ -6,10 +6,9 @@ import "time"
 // ones of --url. undo goes back to those of the command line.
 func (s *Shop) Resize(instances int) (undo func()) {
 	copies, urls := s.Copies, s.URLs
+	s.Copies = instances
 	if !s.Starts() {
 		s.URLs = urls[:instances]
-	} else if s.Copies = instances; s.kept != nil && len(s.kept.instances) != instances {
-		s.stopInstances()
 	}
 	return func() { s.Copies, s.URLs = copies, urls }
 }

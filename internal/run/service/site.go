@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -61,9 +62,6 @@ type Site struct {
 	// ampleStock is the {stock} of a sale that must not run out.
 	ampleStock int64
 
-	lost      chan error
-	stopWatch func() bool
-
 	// struck has the instances that a strike has claimed.
 	struck sync.Map
 	// begun and ended count the strikes.
@@ -78,9 +76,7 @@ type Site struct {
 // Open readies the service for a trial. Instances stay from one trial to the next,
 // so that a JVM is not measured cold each time, unless they are struck.
 func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
-	site := &Site{
-		shop: s, config: s.Config, setting: setting, direct: values{}, lost: make(chan error, 1),
-	}
+	site := &Site{shop: s, config: s.Config, setting: setting, direct: values{}}
 	for kind, server := range setting.Servers {
 		site.direct.add(kind, server.Addresses)
 	}
@@ -92,7 +88,7 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 	for name, address := range s.stubs.addresses {
 		site.direct[name] = "http://" + address
 	}
-	if s.kept != nil && !s.kept.suits(setting) {
+	if s.kept != nil && (!s.kept.suits(setting) || len(s.kept.instances) != s.Copies) {
 		s.stopInstances()
 	}
 	if err := s.setUp(ctx, setting, site.direct); err != nil {
@@ -114,9 +110,6 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 			return nil, err
 		}
 		site.board.Watched.Store(setting.struck())
-	}
-	if c := site.cluster; c != nil {
-		site.stopWatch = context.AfterFunc(c.health, func() { site.lost <- context.Cause(c.health) })
 	}
 	return site, nil
 }
@@ -179,22 +172,19 @@ func (s *Site) Forget() {
 }
 
 // Lost tells of an instance that exited unasked, with its last lines.
-func (s *Site) Lost() <-chan error { return s.lost }
+func (s *Site) Lost() <-chan error { return cmp.Or(s.cluster, &cluster{}).lost }
 
 func (s *Site) health() error {
-	if s.cluster == nil {
+	if s.cluster == nil || s.setting.Tapped || s.cluster.exit.Load() == nil {
 		return nil
 	}
-	return context.Cause(s.cluster.health)
+	return *s.cluster.exit.Load()
 }
 
 // Close ends the trial. No Strike or End may be under way.
 func (s *Site) Close() {
-	if s.cluster != nil {
-		s.stopWatch()
-		if s.setting.struck() || s.health() != nil {
-			s.shop.stopInstances()
-		}
+	if s.setting.struck() || s.health() != nil {
+		s.shop.stopInstances()
 	}
 	if s.board != nil {
 		_ = s.board.Close()
