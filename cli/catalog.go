@@ -75,12 +75,15 @@ func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
 	switch {
 	case name == "" || name != strings.TrimSpace(name) || strings.Contains(name, ","):
 		return fmt.Errorf("%q cannot name a strategy: use a word with no comma", name)
-	case slices.ContainsFunc(append(known.Names(), all), func(taken string) bool { return strings.EqualFold(taken, name) }):
+	case slices.ContainsFunc(append(known.Names(), all),
+		func(taken string) bool { return strings.EqualFold(taken, name) }):
 		return fmt.Errorf("the strategy name %q is taken: choose another", name)
 	case !entry.Service && !entry.HasLocker():
 		return errors.New("strategy " + name + " has no Open")
 	case entry.Permits != nil && entry.Shared:
-		return errors.New("strategy " + name + " has both Permits and Shared, but a lock is either a semaphore or a read-write lock")
+		return errors.New(
+			"strategy " + name + " has both Permits and Shared, but a lock is either a semaphore or a read-write lock",
+		)
 	case entry.Needs != strategies.NoServer && !slices.Contains(servers.Kinds, entry.Needs):
 		return fmt.Errorf("strategy %s needs %q, which is no kind of server that lockbench knows", name, entry.Needs)
 	}

@@ -89,7 +89,11 @@ func noArguments(cmd *cobra.Command, arguments []string) error {
 		for _, sub := range cmd.Commands() {
 			commands = append(commands, sub.Name())
 		}
-		return fmt.Errorf("unexpected argument %q%s; a value needs its flag before it, as in --strategy lua (see --help)", word, setting.Suggestion(word, commands))
+		return fmt.Errorf(
+			"unexpected argument %q%s; a value needs its flag before it, as in --strategy lua (see --help)",
+			word,
+			setting.Suggestion(word, commands),
+		)
 	}
 	return errors.New("unexpected argument; an address needs its flag, as in --redis host:port (see --help)")
 }

@@ -64,8 +64,10 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 			for _, kind := range fault.Kinds {
 				if err != nil && strings.EqualFold(strike, kind.Name) {
 					explain(cmd.OutOrStdout(), kind.Name+"@", kind.Summary, strategies.Explanation{
-						Mechanism: "This is a strike: it happens at the time that you give, in the middle of a sale. The report says what it cost, and how long the sale took to recover.",
-						Show:      "lockbench --strategy lua --rate 100 --duration 8s --ttl 1s --during " + kind.Name + "@2s",
+						Mechanism: "This is a strike: it happens at the time that you give, in the middle of a " +
+							"sale. The report says what it cost, and how long the sale took to recover.",
+						Show: "lockbench --strategy lua --rate 100 --duration 8s --ttl 1s --during " + kind.Name +
+							"@2s",
 					}, "", "")
 					return nil
 				}

@@ -47,10 +47,17 @@ func outFiles(paths []string) (files []outFile, _ error) {
 			err = checkWritable(file.path)
 		}
 		if errors.Is(err, syscall.ENXIO) {
-			return nil, fmt.Errorf("--out: %s is a pipe that nothing reads; start its reader first, or choose a file", path)
+			return nil, fmt.Errorf(
+				"--out: %s is a pipe that nothing reads; start its reader first, or choose a file",
+				path,
+			)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("--out: cannot write %s: %w; choose a file in a folder that exists and that you may write to", path, errors.Unwrap(err))
+			return nil, fmt.Errorf(
+				"--out: cannot write %s: %w; choose a file in a folder that exists and that you may write to",
+				path,
+				errors.Unwrap(err),
+			)
 		}
 		files = append(files, file)
 	}
@@ -160,7 +167,9 @@ func readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxTextFile+1))
+	text, err := io.ReadAll(
+		io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxTextFile+1),
+	)
 	if len(text) > maxTextFile {
 		return nil, fmt.Errorf("%s is over the limit of 1 MiB", path)
 	}

@@ -23,8 +23,16 @@ func saveTo(path string) error {
 
 func TestOutWritesThroughLinksAndKeepsModes(t *testing.T) {
 	t.Chdir(t.TempDir())
-	err := errors.Join(os.Mkdir("links", 0o755), os.WriteFile("old", nil, 0o600),
-		os.Symlink("../old", "links/old.json"), os.Symlink("../new", "links/new.json"), os.Symlink("loop.json", "loop.json"))
+	err := errors.Join(
+		os.Mkdir("links", 0o755),
+		os.WriteFile("old", nil, 0o600),
+		os.Symlink(
+			"../old",
+			"links/old.json",
+		),
+		os.Symlink("../new", "links/new.json"),
+		os.Symlink("loop.json", "loop.json"),
+	)
 	if err = errors.Join(err, saveTo("links/old.json"), saveTo("links/new.json")); err != nil {
 		t.Fatal(err)
 	}

@@ -66,7 +66,11 @@ func defineFlags(cmd *cobra.Command, command string, known catalog.Catalog) *sal
 	f := &saleFlags{set: cmd.Flags(), known: known}
 	f.Command = command
 	f.set.SortFlags = false
-	names := map[string][]string{"strategy": append(known.Names(), all), "fault": append(faultNames(), all), "promise": slices.Concat(promise.Names(), servicecheck.Promises())}
+	names := map[string][]string{
+		"strategy": append(known.Names(), all),
+		"fault":    append(faultNames(), all),
+		"promise":  slices.Concat(promise.Names(), servicecheck.Promises()),
+	}
 	for _, s := range setting.All {
 		if s.Use&jobsOf[command] == 0 {
 			continue

@@ -18,7 +18,8 @@ func readSale(t *testing.T, line string) (job, error) {
 	for id := range 150 {
 		rows = append(rows, strconv.Itoa(id+1))
 	}
-	for name, text := range map[string]string{"buyers.csv": strings.Join(rows, "\n"), "flow.yaml": "steps:\n  - sold: ok\n    url: /{carte}"} {
+	for name, text := range map[string]string{"buyers.csv": strings.Join(rows, "\n"),
+		"flow.yaml": "steps:\n  - sold: ok\n    url: /{carte}"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +53,11 @@ func TestByDefaultThePeopleWhoClickOutnumberAServicesUnits(t *testing.T) {
 }
 
 func TestAMisspeltCaptureHasItsLineAlsoWithBuyers(t *testing.T) {
-	if _, err := readSale(t, "--flow DIR/flow.yaml --buyers DIR/buyers.csv"); err == nil || !strings.Contains(err.Error(), "flow.yaml: line 3: url has {carte}") {
+	if _, err := readSale(
+		t,
+		"--flow DIR/flow.yaml --buyers DIR/buyers.csv",
+	); err == nil ||
+		!strings.Contains(err.Error(), "flow.yaml: line 3: url has {carte}") {
 		t.Error(err)
 	}
 }

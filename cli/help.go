@@ -50,7 +50,11 @@ func addHelp(root *cobra.Command) {
 			return
 		}
 		writeSection(w, "Common flags:", flagRows(cmd.Flags(), func(s *setting.Setting) bool { return s.Common }))
-		fmt.Fprintf(w, "\nFor the other flags, run lockbench help TOPIC, with one of these topics:\n  %s\n", strings.Join(names, ", "))
+		fmt.Fprintf(
+			w,
+			"\nFor the other flags, run lockbench help TOPIC, with one of these topics:\n  %s\n",
+			strings.Join(names, ", "),
+		)
 	})
 }
 
@@ -74,7 +78,14 @@ func writeTopic(w io.Writer, topic *setting.Topic) {
 	fmt.Fprintf(w, "%s\n\n%s\n", topic.Title, wordwrap.WrapString(topic.Text, helpWidth))
 	writeSection(w, "Flags:", flagRows(f.set, func(*setting.Setting) bool { return true }))
 	if swept != nil {
-		fmt.Fprintf(w, "\n%s\n", wordwrap.WrapString("These take a list, such as 1,10,100, and give a result for each value: "+strings.Join(swept, ", ")+".", helpWidth))
+		fmt.Fprintf(
+			w,
+			"\n%s\n",
+			wordwrap.WrapString(
+				"These take a list, such as 1,10,100, and give a result for each value: "+strings.Join(swept, ", ")+".",
+				helpWidth,
+			),
+		)
 	}
 }
 

@@ -21,7 +21,8 @@ func TestTheHelpFitsOneScreenAndEveryFlagIsOneTopicAway(t *testing.T) {
 			t.Errorf("no topic has --%s", s.Flag)
 		}
 	}
-	for _, line := range []string{"list", "explain redlock", "explain pause", "faults -h", "check -h", "capacity -h", "plan -h", "report -h", "diff -h", "worker -h"} {
+	for _, line := range []string{"list", "explain redlock", "explain pause", "faults -h", "check -h", "capacity -h",
+		"plan -h", "report -h", "diff -h", "worker -h"} {
 		page, _ := lockbench(t, strings.Fields(line)...)
 		pages += page
 	}
@@ -33,9 +34,14 @@ func TestTheHelpFitsOneScreenAndEveryFlagIsOneTopicAway(t *testing.T) {
 }
 
 func TestAnUnknownFlagGetsTheSuggestionThatMeansTheSame(t *testing.T) {
-	for typed, want := range map[string]string{"--timeout": "--wait", "--concurrency": "--clients", "--qps": "--rate", "--colour": "", "--clientz": "--clients", "-ttl": "--ttl"} {
+	for typed, want := range map[string]string{"--timeout": "--wait", "--concurrency": "--clients", "--qps": "--rate",
+		"--colour": "", "--clientz": "--clients", "-ttl": "--ttl"} {
 		_, err := lockbench(t, typed, "5")
-		if _, got, _ := strings.Cut(err.Error(), "did you mean "); !strings.HasPrefix(got, want) || want == "" && got != "" {
+		if _, got, _ := strings.Cut(
+			err.Error(),
+			"did you mean ",
+		); !strings.HasPrefix(got, want) ||
+			want == "" && got != "" {
 			t.Errorf("%s: %v", typed, err)
 		}
 	}

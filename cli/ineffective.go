@@ -17,7 +17,8 @@ import (
 func (f *saleFlags) ineffective() map[string]string {
 	warnings := map[string]string{}
 	for _, s := range setting.All {
-		if f.given(s.Flag) && !slices.ContainsFunc(f.Strategies, func(e catalog.Entry) bool { return f.affects(s, e) }) {
+		if f.given(s.Flag) &&
+			!slices.ContainsFunc(f.Strategies, func(e catalog.Entry) bool { return f.affects(s, e) }) {
 			warnings[s.Flag] = fmt.Sprintf("--%s has no effect on %s", s.Flag, display.List(f.strategyNames(), 3))
 			if slices.Contains(setting.Named("store").Type.Choices, s.Flag) && !f.runsService() {
 				warnings[s.Flag] += "; to keep the stock there, add --store " + s.Flag
@@ -50,7 +51,8 @@ func (f *saleFlags) usesServer(e catalog.Entry, kind strategies.Server) bool {
 		return slices.Contains(f.Shop.Servers(), kind)
 	}
 	// An adapter is told of every server.
-	return e.Command != nil || kind == e.Needs || kind == f.Store || servers.IsSQL(kind) && e.NeedsSQL && f.Store == strategies.Redis
+	return e.Command != nil || kind == e.Needs || kind == f.Store ||
+		servers.IsSQL(kind) && e.NeedsSQL && f.Store == strategies.Redis
 }
 
 func warn(warnings ...string) {

@@ -29,7 +29,8 @@ func newKubeCommand(known catalog.Catalog) *cobra.Command {
 		Long: `Print a Secret, a Service and two Jobs that make a run in Kubernetes. The output
 holds your servers' passwords: pipe it to kubectl, and do not commit it.`,
 		Example: `  lockbench kube --workers 8 --image IMAGE --redis redis:6379 --clients 4000 | kubectl apply -f -
-  until kubectl get pods -l job-name=lockbench-coordinator --field-selector status.phase!=Pending -o name | grep -q .; do sleep 1; done
+  until kubectl get pods -l job-name=lockbench-coordinator \
+    --field-selector status.phase!=Pending -o name | grep -q .; do sleep 1; done
   kubectl logs --follow job/lockbench-coordinator`,
 	})
 	cmd.AddCommand(newManifestCommand(results.CommandCapacity, known, &cobra.Command{
@@ -62,12 +63,19 @@ func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Comman
 }
 
 func (f *saleFlags) kubeRun() (kube.Run, error) {
-	f.refuse(!f.given("workers") || !f.given("image"), "kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
+	f.refuse(!f.given("workers") || !f.given("image"),
+		"kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
 	f.refuse(f.given("listen") || f.given("remote"), "kube sets --listen and --remote itself: give only --workers")
 	f.refuse(f.given("history"), "--history would save inside a pod that then ends: leave it out")
-	f.refuse(f.given("out"), "--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
-	f.refuse(f.given("flow"), "kube cannot carry the file of --flow into a pod: run the coordinator yourself, with --listen and --remote")
-	run := kube.Run{Name: parse(f, "name", kube.Name), Image: parse(f, "image", kube.Image), CPU: parse(f, "cpu", kube.CPU)}
+	f.refuse(f.given("out"),
+		"--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
+	f.refuse(f.given("flow"),
+		"kube cannot carry the file of --flow into a pod: run the coordinator yourself, with --listen and --remote")
+	run := kube.Run{
+		Name:  parse(f, "name", kube.Name),
+		Image: parse(f, "image", kube.Image),
+		CPU:   parse(f, "cpu", kube.CPU),
+	}
 	j, err := f.saleJob()
 	if err != nil {
 		return run, err
@@ -98,7 +106,8 @@ func (f *saleFlags) kubeRun() (kube.Run, error) {
 func handOn(flag *pflag.Flag, pod *kube.Pod) {
 	syntax := syntaxOf(flag.Name)
 	switch {
-	case syntax == setting.Address || slices.Contains([]string{"workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags}, flag.Name):
+	case syntax == setting.Address ||
+		slices.Contains([]string{"workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags}, flag.Name):
 	case syntax == setting.Plain:
 		pod.Arguments = append(pod.Arguments, "--"+flag.Name+"="+flag.Value.String())
 	default:
@@ -125,7 +134,11 @@ func (f *saleFlags) checkReachable() error {
 	}
 	for _, kind := range servers.Kinds {
 		if loopback.MatchString(f.Servers.Given[kind]) {
-			warn("in a pod, the address of --" + string(kind) + " means that pod itself: give one that the pods can reach")
+			warn(
+				"in a pod, the address of --" + string(
+					kind,
+				) + " means that pod itself: give one that the pods can reach",
+			)
 		}
 	}
 	return nil

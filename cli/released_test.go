@@ -37,7 +37,12 @@ func TestTheReleasedCommandsKeepTheirFlagsAndDefaults(t *testing.T) {
 				t.Errorf("%s --%s was %q by default, and is %q", cmd.CommandPath(), name, released, now)
 			}
 		} else if words[0] != "#" {
-			if cmd, _, _ = newRootCommand(known).Find(words[1:]); cmd == nil || cmd.CommandPath() != strings.TrimSpace(line) {
+			if cmd, _, _ = newRootCommand(
+				known,
+			).Find(
+				words[1:],
+			); cmd == nil ||
+				cmd.CommandPath() != strings.TrimSpace(line) {
 				t.Fatalf("%s is gone", line)
 			}
 		}

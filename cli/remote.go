@@ -28,8 +28,10 @@ func (f *saleFlags) readRemoteWorkers() {
 		return
 	}
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
-	f.refuse(len(f.Faults) > 0 || f.During.Has((*fault.Kind).Breaks), "faults strike only workers that lockbench starts itself: run them without --%s", flag)
-	f.refuse(f.Sweep.Max("add-rtt") > 0 || f.Distances != nil, "--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
+	f.refuse(len(f.Faults) > 0 || f.During.Has((*fault.Kind).Breaks),
+		"faults strike only workers that lockbench starts itself: run them without --%s", flag)
+	f.refuse(f.Sweep.Max("add-rtt") > 0 || f.Distances != nil,
+		"--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
 	f.refuse(f.Servers.Embedded, "remote workers cannot reach the embedded Redis: give --redis in place of --embedded")
 	f.joining = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
 	f.Sale.Procs = f.joining
@@ -64,8 +66,16 @@ func hostPort(lowestPort int) setting.Parser[string] {
 			text = ":" + text
 		}
 		host, port, _ := net.SplitHostPort(strings.TrimPrefix(text, "tcp://"))
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || int(n) < lowestPort || strings.ContainsAny(host, "@/ ") {
-			return "", errors.New("give a host and a port, as in 10.0.0.5:7700 or [fd00::5]:7700; with :7700 a coordinator listens on every interface")
+		if n, err := strconv.ParseUint(
+			port,
+			10,
+			16,
+		); err != nil || int(n) < lowestPort ||
+			strings.ContainsAny(host, "@/ ") {
+			return "", errors.New(
+				"give a host and a port, as in 10.0.0.5:7700 or [fd00::5]:7700; with :7700 a coordinator listens on " +
+					"every interface",
+			)
 		}
 		return net.JoinHostPort(host, port), nil
 	}

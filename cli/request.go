@@ -108,7 +108,10 @@ func (f *saleFlags) readStrategies() {
 	}
 	f.StrategiesNamed = names != nil && !slices.Contains(names, all)
 	if !f.StrategiesNamed {
-		f.Strategies = slices.DeleteFunc(slices.Clone(f.known.Entries), func(e catalog.Entry) bool { return names == nil && !e.Default })
+		f.Strategies = slices.DeleteFunc(
+			slices.Clone(f.known.Entries),
+			func(e catalog.Entry) bool { return names == nil && !e.Default },
+		)
 		return
 	}
 	for _, name := range names {
@@ -142,7 +145,8 @@ func (f *saleFlags) readFaults() {
 			f.Faults = append(f.Faults, fault.All()[i])
 		}
 	}
-	f.refuse(f.Command == results.CommandFaults && f.Faults == nil, "faults needs a fault: name one with --fault, or leave that out for all")
+	f.refuse(f.Command == results.CommandFaults && f.Faults == nil,
+		"faults needs a fault: name one with --fault, or leave that out for all")
 }
 
 func (f *saleFlags) readServers() {
@@ -153,7 +157,8 @@ func (f *saleFlags) readServers() {
 		address := strings.TrimSpace(f.text(name))
 		replaced := f.Servers.Embedded && (kind == strategies.Redis || kind == strategies.Redlock)
 		f.refuse(replaced && f.given(name), "--embedded and --%s both say which Redis to use: leave one out", name)
-		f.refuse(f.given(name) && address == "", "--%s is empty: give an address, or leave it out to use a private server", name)
+		f.refuse(f.given(name) && address == "",
+			"--%s is empty: give an address, or leave it out to use a private server", name)
 		if !f.given(name) && !replaced {
 			name += " (from " + campaign.Variable(kind) + ")"
 			address = strings.TrimSpace(os.Getenv(campaign.Variable(kind)))
@@ -168,7 +173,9 @@ func (f *saleFlags) readServers() {
 func readCA(path string) ([]byte, error) {
 	pem, err := readText(path)
 	if err == nil && !x509.NewCertPool().AppendCertsFromPEM(pem) {
-		err = errors.New(path + " holds no PEM certificate; give the authority's certificate, which starts with BEGIN CERTIFICATE")
+		err = errors.New(
+			path + " holds no PEM certificate; give the authority's certificate, which starts with BEGIN CERTIFICATE",
+		)
 	}
 	return pem, err
 }
@@ -189,7 +196,9 @@ func (f *saleFlags) takeDistances() string {
 		roundTrip, badTime := setting.Duration(0)(strings.TrimSpace(text))
 		f.check("add-rtt", cmp.Or(err, badTime))
 		earlier, doubled := f.Distances[strategies.Server(name)]
-		f.refuse(doubled && earlier != roundTrip, "--add-rtt gives %s two different times; a list can sweep only times that name no server, as in --add-rtt 0,1ms,2ms", name)
+		f.refuse(doubled && earlier != roundTrip,
+			"--add-rtt gives %s two different times; a list can sweep only times that name no server, as in "+
+				"--add-rtt 0,1ms,2ms", name)
 		if f.Distances == nil {
 			f.Distances = map[strategies.Server]time.Duration{}
 		}

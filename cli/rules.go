@@ -20,23 +20,33 @@ func (f *saleFlags) refuseContradictions() {
 		f.refuse(f.Gate == nil && f.Target == 0, "capacity needs --require, such as --require 'p99<500ms', or --target")
 		f.refuse(f.Target > 0 && !steady, "--target is a rate, and --search clients runs rushes: leave one out")
 		for _, name := range foundByTarget {
-			f.refuse(f.Target > 0 && f.given(name), "--target finds the number of instances itself, on this machine: leave out --%s", name)
+			f.refuse(f.Target > 0 && f.given(name),
+				"--target finds the number of instances itself, on this machine: leave out --%s", name)
 		}
-		f.refuse(!steady && (f.given("duration") || f.given("warmup")), "--search clients runs rushes, which have no --duration or --warmup: leave those out")
-		f.refuse(!steady && len(f.Sweep["clients"]) > 1, "--search clients finds the clients itself: give --clients one number to start from, or leave it out")
+		f.refuse(!steady && (f.given("duration") || f.given("warmup")),
+			"--search clients runs rushes, which have no --duration or --warmup: leave those out")
+		f.refuse(!steady && len(f.Sweep["clients"]) > 1,
+			"--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}
 	f.refuse(f.openLoop() && !steady, "--rate needs --duration: say how long buyers keep arriving")
-	f.refuse(f.Sale.Warmup > 0 && !steady && !f.onlyService(), "--warmup needs --duration: only a rush against a service has a warm-up")
-	f.refuse(f.Sale.Ramp > 0 && steady, "--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(f.Sale.Clicks > 1 && steady, "--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(float64(f.Sale.Clicks) > f.Sweep.Min("clients"), "--clicks %d is more than --clients, which counts every click: raise --clients", f.Sale.Clicks)
-	f.refuse(f.Sale.Readers == 1, "--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
+	f.refuse(f.Sale.Warmup > 0 && !steady && !f.onlyService(),
+		"--warmup needs --duration: only a rush against a service has a warm-up")
+	f.refuse(f.Sale.Ramp > 0 && steady,
+		"--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
+	f.refuse(f.Sale.Clicks > 1 && steady,
+		"--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
+	f.refuse(float64(f.Sale.Clicks) > f.Sweep.Min("clients"),
+		"--clicks %d is more than --clients, which counts every click: raise --clients", f.Sale.Clicks)
+	f.refuse(f.Sale.Readers == 1,
+		"--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
 	f.refuse(f.Sale.Skew > 0 && f.Sweep.Max("items") == 1, "--skew needs several items: give --items")
-	f.refuse(len(f.Faults) > 0 && f.Sweep.Min("procs") == 1, "a fault needs a competing buyer in another process: raise --procs to 2 or more")
+	f.refuse(len(f.Faults) > 0 && f.Sweep.Min("procs") == 1,
+		"a fault needs a competing buyer in another process: raise --procs to 2 or more")
 	f.refuse(f.Trace && (steady || f.Sweep.Max("clients") > maxTracedClients),
 		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
 	f.refuse(f.Gate != nil && f.Gate.Names("oversold") && f.Sale.Stock == 0 && !f.given("count-stock"),
-		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require lost_updates=0")
+		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require "+
+			"lost_updates=0")
 	f.refuseForService()
 }
 
@@ -44,21 +54,28 @@ func (f *saleFlags) refuseForStrikes() {
 	length := f.Sale.Length()
 	if !f.given("during") {
 		for _, name := range []string{"no_sales", "recovered"} {
-			f.refuse(f.Gate != nil && f.Gate.Names(name), "--require names %s, which is measured only after a failure during the sale: give --during", name)
+			f.refuse(f.Gate != nil && f.Gate.Names(name),
+				"--require names %s, which is measured only after a failure during the sale: give --during", name)
 		}
 		return
 	}
-	f.refuse(len(f.Faults) > 0, "--fault happens before the other buyers come, and --during in the middle of the sale, so they cannot be combined: leave one out")
+	f.refuse(len(f.Faults) > 0,
+		"--fault happens before the other buyers come, and --during in the middle of the sale, so they cannot be "+
+			"combined: leave one out")
 	f.refuse(length == 0, "--during needs a sale that takes time: give --duration, or --ramp")
 	if f.runsService() {
-		f.refuse(f.During.Random != nil && !f.given("ttl"), "--during random chooses the length of each strike from the lease, and lockbench does not know your service's lease: give it as --ttl")
+		f.refuse(f.During.Random != nil && !f.given("ttl"),
+			"--during random chooses the length of each strike from the lease, and lockbench does not know your "+
+				"service's lease: give it as --ttl")
 		for _, strike := range f.During.Schedule {
-			f.refuse(strike.Kind.Leases > 0 && strike.Length == 0, "--during: %s needs a length, since the service's lease is unknown: write %[1]s+3s", strike)
+			f.refuse(strike.Kind.Leases > 0 && strike.Length == 0,
+				"--during: %s needs a length, since the service's lease is unknown: write %[1]s+3s", strike)
 		}
 	}
 	f.check("during", f.During.Schedule.Fit(length, f.Sale.TTL))
 	f.refuse(f.During.Random != nil && length < fault.LeasesToDrawIn*f.Sale.TTL,
-		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower --ttl, or make the sale longer", fault.LeasesToDrawIn)
+		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower "+
+			"--ttl, or make the sale longer", fault.LeasesToDrawIn)
 }
 
 // refuseOversized applies the limits that bind several lists together.
@@ -66,10 +83,13 @@ func (f *saleFlags) refuseOversized() {
 	count := len(f.Strategies) * max(1, len(f.Faults)) * f.Sweep.Size(maxResults)
 	clients := f.Sweep.Max("clients")
 	threads := f.Sweep.Max("threads")
-	f.refuse(clients > setting.MaxClients && threads == 0, "--clients above %d needs --threads too, as in --threads 200, because each buyer that is being served takes memory", setting.MaxClients)
+	f.refuse(clients > setting.MaxClients && threads == 0,
+		"--clients above %d needs --threads too, as in --threads 200, because each buyer that is being served takes "+
+			"memory", setting.MaxClients)
 	f.refuse(min(clients, threads*f.Sweep.Max("procs")) > setting.MaxClients,
 		"--threads times --procs puts more than %d buyers to work at once: lower one", setting.MaxClients)
-	f.refuse(f.Sweep.Max("items")*f.Sweep.Max("segments") > setting.MaxItems, "--items times --segments is over the limit of %d locks: lower one", setting.MaxItems)
+	f.refuse(f.Sweep.Max("items")*f.Sweep.Max("segments") > setting.MaxItems,
+		"--items times --segments is over the limit of %d locks: lower one", setting.MaxItems)
 	f.refuse(count > maxResults, "these lists make more results than the limit, which is %d: shorten them", maxResults)
 }
 
@@ -82,11 +102,20 @@ func (f *saleFlags) readArrivals() {
 	if !surges {
 		sale.Surge = 0
 	}
-	f.refuse(sale.Spike && sale.Ramp == 0, "--arrivals spike needs --ramp: say how long the buyers of the rush keep arriving. For more buyers during a steady sale, use --during surge@AT+LENGTH")
+	f.refuse(sale.Spike && sale.Ramp == 0,
+		"--arrivals spike needs --ramp: say how long the buyers of the rush keep arriving. For more buyers during a "+
+			"steady sale, use --during surge@AT+LENGTH")
 	f.refuse(f.given("arrivals") && !f.openLoop() && !sale.Spike && (!sale.EvenArrivals || sale.Ramp == 0),
 		"--arrivals %s needs --rate: only an open loop has such arrivals", f.Arrivals)
-	f.refuse(f.given("surge") && !surges, "--surge says how large a surge is: say when it comes too, as in --during surge@3s+2s")
-	f.refuse(surges && !f.openLoop(), "a surge multiplies the arrivals of an open loop: give --rate and --duration. For a rush, use --ramp with --arrivals spike")
-	f.refuse(surges && f.Sweep.Max("rate")*sale.Surge > setting.MaxRate, "the surge would bring more than %d buyers a second, which is the limit: lower --rate or --surge", setting.MaxRate)
-	f.refuse(sale.Impatient() && len(f.Faults) > 0, "--fault plays a fixed scene, whose buyers neither stop waiting nor retry: use --during with --patience and --retries")
+	f.refuse(f.given("surge") && !surges,
+		"--surge says how large a surge is: say when it comes too, as in --during surge@3s+2s")
+	f.refuse(surges && !f.openLoop(),
+		"a surge multiplies the arrivals of an open loop: give --rate and --duration. For a rush, use --ramp with "+
+			"--arrivals spike")
+	f.refuse(surges && f.Sweep.Max("rate")*sale.Surge > setting.MaxRate,
+		"the surge would bring more than %d buyers a second, which is the limit: lower --rate or --surge",
+		setting.MaxRate)
+	f.refuse(sale.Impatient() && len(f.Faults) > 0,
+		"--fault plays a fixed scene, whose buyers neither stop waiting nor retry: use --during with --patience and "+
+			"--retries")
 }

@@ -151,6 +151,12 @@ func publish(run *results.Run, files []outFile, format report.Format) (err error
 func worthSaving(run *results.Run) bool {
 	tookPlace := func(t results.Trial) bool { return t.Attempts > 0 || t.Verdict != results.Inconclusive }
 	return run.Complete ||
-		slices.ContainsFunc(run.Results, func(r results.Result) bool { return r.Experiments > 0 || slices.ContainsFunc(r.Trials, tookPlace) }) ||
-		slices.ContainsFunc(run.Experiments, func(e results.Experiment) bool { return e.Run != nil && worthSaving(e.Run) })
+		slices.ContainsFunc(
+			run.Results,
+			func(r results.Result) bool { return r.Experiments > 0 || slices.ContainsFunc(r.Trials, tookPlace) },
+		) ||
+		slices.ContainsFunc(
+			run.Experiments,
+			func(e results.Experiment) bool { return e.Run != nil && worthSaving(e.Run) },
+		)
 }

@@ -31,9 +31,13 @@ func lockbench(t *testing.T, arguments ...string) (printed string, _ error) {
 func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for path, speeds := range map[string][]float64{
-		"old.json": {390, 400, 405, 410}, "same.json": {395, 399, 402, 412}, "slow.json": {260, 263, 270, 273}, "once.json": {400},
+		"old.json": {390, 400, 405, 410}, "same.json": {395, 399, 402, 412}, "slow.json": {260, 263, 270, 273},
+		"once.json": {400},
 	} {
-		if err := save([]outFile{{path: path, format: report.JSON}}, runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...))); err != nil {
+		if err := save(
+			[]outFile{{path: path, format: report.JSON}},
+			runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...)),
+		); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -52,7 +56,8 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 		{"diff old.json slow.json", exitRan, "-33.8%"},
 		{"diff old.json slow.json --format md", exitRan, "| lua "},
 		{"diff old.json same.json --max-regress p99=20%, sales_per_sec=10%", exitRan, "Passed"},
-		{"diff old.json slow.json --max-regress p99=20% --max-regress fairness=1%", exitMissed, "was missed: lua: p99 went from"},
+		{"diff old.json slow.json --max-regress p99=20% --max-regress fairness=1%", exitMissed,
+			"was missed: lua: p99 went from"},
 		{"diff old.json once.json --max-regress p99=20%", exitUsage, "cannot be judged: too few trials"},
 		{"diff old.json same.json --max-regress=", exitUsage, "no bound is given"},
 		{"diff old.json same.json --format csv", exitUsage, "use table or markdown"},

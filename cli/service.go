@@ -26,11 +26,15 @@ func (f *saleFlags) readShops() {
 	shop.Flow = f.flow()
 	tells := slices.ContainsFunc(replyFlags, f.given) || shop.Flow != nil && shop.Flow.Tells()
 	shop.AnyReply = !tells && (shop.CountOrders != nil || shop.ListOrders != nil || f.Command == results.CommandCheck)
-	f.refuse(shop.Remote && shop.Starts(), "remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
+	f.refuse(shop.Remote && shop.Starts(),
+		"remote workers cannot reach what --service starts here: start the instances yourself, and repeat --url")
 	f.refuse(shop.Remote && shop.RunsCommands(),
 		"remote workers run no operation's command: take its share away, or run the workers here, with --procs")
-	f.refuse(shop.Remote && f.given("buyers"), "--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
-	f.refuse(shop.CountPending != nil && !shop.Counted() && !shop.HasInvariants(), "--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders or --count-stock")
+	f.refuse(shop.Remote && f.given("buyers"),
+		"--buyers stays on this host, where remote workers cannot read it: run the workers here, with --procs")
+	f.refuse(shop.CountPending != nil && !shop.Counted() && !shop.HasInvariants(),
+		"--count-pending tells when the counts are final, so it needs a count: give --list-orders, --count-orders "+
+			"or --count-stock")
 	if f.err == nil {
 		f.Shops, f.err = shop.Variants(f.Variants, f.given("buyers"))
 	}
@@ -86,10 +90,15 @@ func (f *saleFlags) refuseForService() {
 		return
 	}
 	alone := f.onlyService()
-	f.refuse(alone && len(f.Faults) > 0, "no fault can reach inside a service: strike its instances with --service and --during, or test its lock through --exec")
-	f.refuse(alone && f.given("add-rtt") && !f.Shop.Reaches(), "--add-rtt has no effect on a service, unless --service names a server such as {redis}: leave it out")
-	f.refuse(f.During.Has((*fault.Kind).Breaks) && !f.Shop.Starts(), "--during strikes only instances that lockbench starts: give --service")
-	f.refuse(!alone && f.Sale.Stock == 0 && f.Sale.Duration == 0, "to compare a service with other strategies, give the --stock that it has")
+	f.refuse(alone && len(f.Faults) > 0,
+		"no fault can reach inside a service: strike its instances with --service and --during, or test its lock "+
+			"through --exec")
+	f.refuse(alone && f.given("add-rtt") && !f.Shop.Reaches(),
+		"--add-rtt has no effect on a service, unless --service names a server such as {redis}: leave it out")
+	f.refuse(f.During.Has((*fault.Kind).Breaks) && !f.Shop.Starts(),
+		"--during strikes only instances that lockbench starts: give --service")
+	f.refuse(!alone && f.Sale.Stock == 0 && f.Sale.Duration == 0,
+		"to compare a service with other strategies, give the --stock that it has")
 	several := f.Search != "" || f.Repeat*f.Sweep.Size(maxResults) > 1
 	warmsUp := f.Sale.Warmup > 0 && f.Sale.Duration == 0
 	given := func(kind strategies.Server) bool { return f.Servers.Given[kind] != "" }
@@ -100,15 +109,20 @@ func (f *saleFlags) refuseForService() {
 		shop.Restores = restores && (several || warmsUp)
 	}
 	resets := restores || f.Shop.Before != nil
-	f.refuse(several && f.Sale.Stock > 0 && !resets, "this run has several trials, and each needs the full --stock: give --before a command that resets the service")
+	f.refuse(several && f.Sale.Stock > 0 && !resets,
+		"this run has several trials, and each needs the full --stock: give --before a command that resets the service")
 	f.refuse(f.Search == campaign.SearchRate && f.Shop.CountStock == nil,
 		"capacity must check that each load is safe, and for that it needs the service's stock: give --count-stock")
 	f.refuse(f.Search == campaign.SearchClients && f.Shop.CountStock == nil && f.Sale.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
-	f.refuse(warmsUp && !resets, "a warm-up before a rush uses up the stock: give --before a command that resets the service")
-	f.refuse(f.Sale.Cancel > 0 && !f.Shop.Cancels(), "--cancel needs the steps that give an order back: list them in the flow, under cancel")
-	f.refuse(f.Sale.Cancel > 0 && f.Shop.AnyReply, "--cancel needs to know who has bought: give a step of the flow a sold pattern")
+	f.refuse(warmsUp && !resets,
+		"a warm-up before a rush uses up the stock: give --before a command that resets the service")
+	f.refuse(f.Sale.Cancel > 0 && !f.Shop.Cancels(),
+		"--cancel needs the steps that give an order back: list them in the flow, under cancel")
+	f.refuse(f.Sale.Cancel > 0 && f.Shop.AnyReply,
+		"--cancel needs to know who has bought: give a step of the flow a sold pattern")
 	f.refuse(f.Shop.RacingStep() > 0 && f.Sale.Duration == 0 && f.Sweep.Max("clients") > maxPrepared,
-		"at most %d buyers can wait for the step with together, each with their own cookies: lower --clients", maxPrepared)
+		"at most %d buyers can wait for the step with together, each with their own cookies: lower --clients",
+		maxPrepared)
 	f.loadBuyers()
 }

@@ -29,8 +29,14 @@ func TestEverySettingHasTheFieldsThatItNames(t *testing.T) {
 		if s.Into != "" && s.Stored(&config) == nil {
 			t.Errorf("--%s: campaign.Config has no field %s", s.Flag, s.Into)
 		}
-		if s.Label != "" && (!strings.HasPrefix(s.Into, "Sale.") || s.Type.Form != setting.List || !jsonfield.Find(results.Result{}, s.Field()).IsValid()) {
-			t.Errorf("--%s sweeps, so it needs a list, a field in wire.Sale, and %s in results.Result", s.Flag, s.Field())
+		if s.Label != "" &&
+			(!strings.HasPrefix(s.Into, "Sale.") || s.Type.Form != setting.List ||
+				!jsonfield.Find(results.Result{}, s.Field()).IsValid()) {
+			t.Errorf(
+				"--%s sweeps, so it needs a list, a field in wire.Sale, and %s in results.Result",
+				s.Flag,
+				s.Field(),
+			)
 		}
 		if s.Type.Syntax != setting.Plain && jsonfield.Find(results.Settings{}, s.SettingsField()).IsValid() {
 			t.Errorf("--%s may hold a password, and must not be saved", s.Flag)
@@ -46,13 +52,41 @@ func TestEverySettingHasTheFieldsThatItNames(t *testing.T) {
 func TestFlagsReachTheSavedSettings(t *testing.T) {
 	known, _ := newCatalog(nil)
 	flags, read := defineJob(results.CommandRun, known)
-	err := flags.Parse(rejoinLists(strings.Fields("--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms --pipeline --precheck off --seed 9 --require safe,unserved=0")))
+	err := flags.Parse(
+		rejoinLists(
+			strings.Fields(
+				"--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms --pipeline " +
+					"--precheck off --seed 9 --require safe,unserved=0",
+			),
+		),
+	)
 	j, err2 := read()
 	j.settings.Again = ""
 	want := results.Settings{
-		Strategies: []string{"lua", "none"}, Faults: []string{}, Clients: []int{2, 3}, HoldMs: []float64{1, 0.5}, Rates: []float64{}, Arrivals: "poisson",
-		Procs: 3, Stock: 100, Items: 1, Clicks: 1, TTLMs: 10000, WaitMs: 30000, RetryMinMs: 2, RetryMaxMs: 250, Pool: 7, Pipeline: true,
-		Store: "redis", Repeat: 1, Seed: 9, Require: "safe,unserved=0", AddRTTByServerMs: map[string]float64{"redis": 1},
+		Strategies: []string{
+			"lua",
+			"none",
+		},
+		Faults:           []string{},
+		Clients:          []int{2, 3},
+		HoldMs:           []float64{1, 0.5},
+		Rates:            []float64{},
+		Arrivals:         "poisson",
+		Procs:            3,
+		Stock:            100,
+		Items:            1,
+		Clicks:           1,
+		TTLMs:            10000,
+		WaitMs:           30000,
+		RetryMinMs:       2,
+		RetryMaxMs:       250,
+		Pool:             7,
+		Pipeline:         true,
+		Store:            "redis",
+		Repeat:           1,
+		Seed:             9,
+		Require:          "safe,unserved=0",
+		AddRTTByServerMs: map[string]float64{"redis": 1},
 	}
 	if err != nil || err2 != nil || !reflect.DeepEqual(j.settings, want) {
 		t.Errorf("%v, %v\n got %+v\nwant %+v", err, err2, j.settings, want)
@@ -62,13 +96,17 @@ func TestFlagsReachTheSavedSettings(t *testing.T) {
 func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
 	const shop = " --url http://127.0.0.1:1/ --sold ok"
 	for line, want := range map[string]string{
-		"check --trace":        "--trace is not a flag of `lockbench check`; it works only with `lockbench` and `lockbench faults`",
+		"check --trace": "--trace is not a flag of `lockbench check`; it works only with `lockbench` and " +
+			"`lockbench faults`",
 		"check --history .":    "--history is not a flag of",
 		"--sold ok":            "--sold describes a service",
 		"--hold 1ms" + shop:    "--hold has no effect on a service",
 		"--instances 3" + shop: "--instances needs --service",
 	} {
-		if _, err := lockbench(t, strings.Fields(line)...); statusOf(t.Context(), err) != exitUsage || !strings.Contains(err.Error(), want) {
+		if _, err := lockbench(
+			t,
+			strings.Fields(line)...); statusOf(t.Context(), err) != exitUsage ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", line, err, want)
 		}
 	}
@@ -76,8 +114,10 @@ func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
 
 func TestTheRestOfAnUnquotedValueIsNotShown(t *testing.T) {
 	for _, line := range []string{
-		"--header Cookie: hunter", "--header Authorization: Bearer hunter2", "--header X-Key: --hunter2", "--body token hunter",
-		"--before reset -phunter", "check --exec mine=run hunter", "--redis host=db hunter", "plan --header Cookie: hunter2",
+		"--header Cookie: hunter", "--header Authorization: Bearer hunter2", "--header X-Key: --hunter2",
+		"--body token hunter",
+		"--before reset -phunter", "check --exec mine=run hunter", "--redis host=db hunter",
+		"plan --header Cookie: hunter2",
 	} {
 		_, err := lockbench(t, strings.Fields(line)...)
 		if statusOf(t.Context(), err) != exitUsage || strings.Contains(err.Error(), "hunter") {
@@ -89,11 +129,12 @@ func TestTheRestOfAnUnquotedValueIsNotShown(t *testing.T) {
 func TestAFlagThatNoChosenStrategyUsesGivesAWarning(t *testing.T) {
 	known, _ := newCatalog(nil)
 	for line, want := range map[string]string{
-		"--strategy atomic --ttl 1s --segments 2":                                                   "segments ttl",
-		"--strategy atomic,lua --ttl 1s --segments 2 --redis db:1":                                  "",
-		"--strategy lua --mysql mysql://u@db/shop --etcd db:1":                                      "etcd mysql",
-		"--strategy queue --mysql mysql://u@db/shop":                                                "",
-		"--url http://127.0.0.1:1/ --sold ok --store mysql --pool 2 --retry 1s --ttl 1s --embedded": "embedded pool retry store ttl",
+		"--strategy atomic --ttl 1s --segments 2":                  "segments ttl",
+		"--strategy atomic,lua --ttl 1s --segments 2 --redis db:1": "",
+		"--strategy lua --mysql mysql://u@db/shop --etcd db:1":     "etcd mysql",
+		"--strategy queue --mysql mysql://u@db/shop":               "",
+		"--url http://127.0.0.1:1/ --sold ok --store mysql --pool 2 --retry 1s --ttl 1s --embedded": "embedded pool " +
+			"retry store ttl",
 	} {
 		f := defineFlags(new(cobra.Command), results.CommandRun, known)
 		err := f.set.Parse(strings.Fields(line))
@@ -112,7 +153,8 @@ experiments:
   - {name: b, strategy: lua}`), 0o600)
 	known, _ := newCatalog(nil)
 	p, err2 := newPlanReader(new(cobra.Command), known).read(path, nil)
-	const want = `[in the experiment "a", --permits has no effect on atomic line 1: the default promise has no effect on any experiment]`
+	const want = `[in the experiment "a", --permits has no effect on atomic line 1: the default promise has no ` +
+		`effect on any experiment]`
 	if got := fmt.Sprint(p.warnings); got != want || err != nil || err2 != nil {
 		t.Error(got, err, err2)
 	}

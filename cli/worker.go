@@ -32,8 +32,16 @@ its run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 	}
 	f := &saleFlags{set: cmd.Flags()}
 	f.set.String("join", "", "the `ADDRESS` of the coordinator, as host:port")
-	f.set.String("join-timeout", setting.Named("join-timeout").Default, "the longest `TIME` to keep trying to reach the coordinator")
-	f.set.StringArray("exec", nil, "allow the coordinator to run this adapter here: the same `NAME=COMMAND` that it was given; may be repeated")
+	f.set.String(
+		"join-timeout",
+		setting.Named("join-timeout").Default,
+		"the longest `TIME` to keep trying to reach the coordinator",
+	)
+	f.set.StringArray(
+		"exec",
+		nil,
+		"allow the coordinator to run this adapter here: the same `NAME=COMMAND` that it was given; may be repeated",
+	)
 	f.set.Bool("stdio", false, "serve the process that started this one")
 	f.set.Lookup("stdio").Hidden = true
 	defineSecretFlags(cmd)
@@ -73,8 +81,12 @@ func (f *saleFlags) join(ctx context.Context) error {
 // allowOnly keeps the token from being a way to run anything on a worker's host.
 func allowOnly(commands [][]string) func(wire.Plan) error {
 	return func(plan wire.Plan) error {
-		if plan.Command != nil && !slices.ContainsFunc(commands, func(command []string) bool { return slices.Equal(command, plan.Command) }) {
-			return fmt.Errorf("it may not run the command of --exec %s: start every worker with the coordinator's exact --exec", plan.Strategy)
+		if plan.Command != nil &&
+			!slices.ContainsFunc(commands, func(command []string) bool { return slices.Equal(command, plan.Command) }) {
+			return fmt.Errorf(
+				"it may not run the command of --exec %s: start every worker with the coordinator's exact --exec",
+				plan.Strategy,
+			)
 		}
 		if plan.Shop != nil && plan.Shop.RunsCommands() {
 			return errors.New("it may not run the command of a flow's operation")

@@ -6,17 +6,36 @@ const MaxInstances = 64
 var service = []*Setting{
 	{Flag: "url", Type: repeated(Type{Syntax: URL}), Common: true, Into: "Shop.URLs",
 		Help: "test your own service, which sells at this `URL`; give one for each instance"},
-	{Flag: "service", Type: command, Into: "Shop.Command",
-		Help: "the `COMMAND` that runs one instance on {port}; lockbench also starts the servers that it names, such as {redis}"},
+	{
+		Flag: "service",
+		Type: command,
+		Into: "Shop.Command",
+		Help: "the `COMMAND` that runs one instance on {port}; lockbench also starts the servers that it names, " +
+			"such as {redis}",
+	},
 	{Flag: "instances", Type: count(1, MaxInstances), Default: "2", Needs: "service", Into: "Shop.Copies",
 		Help: "start `N` instances of --service"},
-	{Flag: "variant", Type: list(parsed(variantName, bare)), Into: "Variants", Incidental: true,
-		Help: "compare the designs of these `NAMES`, each on its own servers; {variant} is filled in the commands, the URL and the flow"},
-	{Flag: "setup", Type: command, Into: "Shop.Setup",
-		Help: "a `COMMAND` that runs once, after the servers are up and before the instances start, such as your migrations"},
+	{
+		Flag:       "variant",
+		Type:       list(parsed(variantName, bare)),
+		Into:       "Variants",
+		Incidental: true,
+		Help: "compare the designs of these `NAMES`, each on its own servers; {variant} is filled in the " +
+			"commands, the URL and the flow",
+	},
+	{
+		Flag: "setup",
+		Type: command,
+		Into: "Shop.Setup",
+		Help: "a `COMMAND` that runs once, after the servers are up and before the instances start, such as your " +
+			"migrations",
+	},
 
-	{Flag: "flow",
-		Help: "a YAML `FILE` with the steps of a purchase of several requests; --url is then the service's base address"},
+	{
+		Flag: "flow",
+		Help: "a YAML `FILE` with the steps of a purchase of several requests; --url is then the service's base " +
+			"address",
+	},
 	{Flag: "cancel", Type: percentage, Use: Sales & Service, Needs: "flow", Into: "Sale.Cancel",
 		Help: "this `SHARE` of the buyers who got a unit, such as 20%, then run the flow's cancel steps"},
 	{Flag: "method", Into: "Shop.Method",
@@ -40,8 +59,13 @@ var service = []*Setting{
 		Help: "the HTTP `STATUSES` that mean that the stock is gone"},
 	{Flag: "limit-status", Type: statuses, Into: "Shop.LimitStatus",
 		Help: "the HTTP `STATUSES` that mean that this person already has a unit"},
-	{Flag: "again", Into: "Shop.Again", SavedAs: "again_pattern",
-		Help: "after a reply whose body matches this `REGEX`, such as busy, pause for --retry and send the request again"},
+	{
+		Flag:    "again",
+		Into:    "Shop.Again",
+		SavedAs: "again_pattern",
+		Help: "after a reply whose body matches this `REGEX`, such as busy, pause for --retry and send the " +
+			"request again",
+	},
 	{Flag: "again-status", Type: statuses, Into: "Shop.AgainStatus",
 		Help: "the HTTP `STATUSES` after which the request is sent again, such as 429"},
 
@@ -55,6 +79,11 @@ var service = []*Setting{
 		Help: "a `COMMAND` that prints the buyer of each order, one on each line"},
 	{Flag: "count-stock", Type: repeated(command), Into: "Shop.CountStock",
 		Help: "a `COMMAND` that prints the number of units left; give one for each place that keeps the stock"},
-	{Flag: "count-pending", Type: command, Into: "Shop.CountPending",
-		Help: "a `COMMAND` that prints how much accepted work is unfinished, such as a queue's length; the counts are final at 0"},
+	{
+		Flag: "count-pending",
+		Type: command,
+		Into: "Shop.CountPending",
+		Help: "a `COMMAND` that prints how much accepted work is unfinished, such as a queue's length; the counts " +
+			"are final at 0",
+	},
 }

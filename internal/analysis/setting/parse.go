@@ -147,7 +147,10 @@ var thousands = regexp.MustCompile(`(^|,)\d{1,3}(,\d{3})*,0\d\d`)
 func ListOf[T comparable](parse Parser[T]) Parser[[]T] {
 	return func(text string) (values []T, _ error) {
 		if thousands.MatchString(text) {
-			return nil, fmt.Errorf("in %q a comma would start another value; write numbers without one, as in 50000", text)
+			return nil, fmt.Errorf(
+				"in %q a comma would start another value; write numbers without one, as in 50000",
+				text,
+			)
 		}
 		seen := map[T]bool{}
 		for part := range strings.SplitSeq(text, ",") {

@@ -5,20 +5,43 @@ type Topic struct{ Name, Title, Text string }
 
 // The topics.
 var (
-	TopicSale = &Topic{"sale", "The sale", "Each buyer acquires the lock, reads the stock, works for a while, writes the stock and releases the lock. " +
-		"A strategy is one way to do that: a lock, or a design that needs none."}
+	TopicSale = &Topic{
+		"sale",
+		"The sale",
+		"Each buyer acquires the lock, reads the stock, works for a while, writes the stock and releases the lock. " +
+			"A strategy is one way to do that: a lock, or a design that needs none.",
+	}
 	TopicLoad = &Topic{"load", "The load", "By default all buyers arrive at once, which is called a rush. " +
-		"With --duration they keep buying for that long, and with --rate too they arrive on a schedule, however slow the answers are."}
-	TopicFaults = &Topic{"failures", "Failures", "A fault is a scripted failure of one lock holder, before the other buyers come. " +
-		"A strike is a failure at a time that you choose, in the middle of the sale. `lockbench list` names both kinds."}
+		"With --duration they keep buying for that long, and with --rate too they arrive on a schedule, however " +
+		"slow the answers are."}
+	TopicFaults = &Topic{
+		"failures",
+		"Failures",
+		"A fault is a scripted failure of one lock holder, before the other buyers come. " +
+			"A strike is a failure at a time that you choose, in the middle of the sale. `lockbench list` names " +
+			"both kinds.",
+	}
 	TopicCheck   = &Topic{Title: "The search"}
-	TopicResults = &Topic{"output", "Output and gates", "The report goes to standard output, and progress to standard error. " +
-		"An oversell is a finding and not an error, so the exit status is 0 unless you give --require."}
-	TopicServers = &Topic{"servers", "Servers", "lockbench starts private servers from the programs that are installed, and removes them afterwards. " +
-		"On a server of yours it touches only its own keys and tables, and never restarts it."}
+	TopicResults = &Topic{
+		"output",
+		"Output and gates",
+		"The report goes to standard output, and progress to standard error. " +
+			"An oversell is a finding and not an error, so the exit status is 0 unless you give --require.",
+	}
+	TopicServers = &Topic{
+		"servers",
+		"Servers",
+		"lockbench starts private servers from the programs that are installed, and removes them afterwards. " +
+			"On a server of yours it touches only its own keys and tables, and never restarts it.",
+	}
 	TopicService = &Topic{"service", "Your own service", "lockbench sends buyers to your HTTP service. " +
-		"Tell it how to read the replies, and how to count the orders and the stock, and it finds oversold units and lost or duplicate orders."}
-	TopicRemote = &Topic{"remote", "Workers on other hosts", "When one machine cannot make the load, workers on other hosts can share the buyers."}
+		"Tell it how to read the replies, and how to count the orders and the stock, and it finds oversold units " +
+		"and lost or duplicate orders."}
+	TopicRemote = &Topic{
+		"remote",
+		"Workers on other hosts",
+		"When one machine cannot make the load, workers on other hosts can share the buyers.",
+	}
 
 	Topics = []*Topic{TopicSale, TopicLoad, TopicFaults, TopicResults, TopicServers, TopicService, TopicRemote}
 )

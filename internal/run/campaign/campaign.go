@@ -216,7 +216,11 @@ func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial)
 }
 
 // tryOnce uses servers of the trial's own where a fault breaks them.
-func (c *Campaign) tryOnce(ctx context.Context, cell *cell, trial coordinator.Trial) (report coordinator.Report, err error) {
+func (c *Campaign) tryOnce(
+	ctx context.Context,
+	cell *cell,
+	trial coordinator.Trial,
+) (report coordinator.Report, err error) {
 	trial.Namespace = c.newNamespace()
 	for _, shop := range c.Shops {
 		// Repeats are interleaved, so a variant that followed itself would be the only warm one.

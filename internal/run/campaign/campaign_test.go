@@ -28,7 +28,15 @@ func (deaf) Note(string)                                {}
 
 // planned finds the servers of a small steady sale, and starts no worker.
 func planned(t *testing.T, config Config, during string) (*Campaign, error) {
-	config.Sale = wire.Sale{Clients: 4, Procs: 2, Items: 1, Segments: 1, Clicks: 1, Duration: 9 * time.Second, TTL: time.Second}
+	config.Sale = wire.Sale{
+		Clients:  4,
+		Procs:    2,
+		Items:    1,
+		Segments: 1,
+		Clicks:   1,
+		Duration: 9 * time.Second,
+		TTL:      time.Second,
+	}
 	config.Store = strategies.Redis
 	config.Launcher = launch.Local{}
 	if during != "" {
@@ -132,7 +140,8 @@ func TestOnlyTheStruckOneOfALockAndAStoreGetsANewServer(t *testing.T) {
 		entry   catalog.Entry
 		during  string
 		ofStore bool
-	}{{lua, "redis:restart@1s", false}, {lua, "redis:store-restart@1s", true}, {catalog.None(), "redis:restart@1s", true}} {
+	}{{lua, "redis:restart@1s", false}, {lua, "redis:store-restart@1s", true},
+		{catalog.None(), "redis:restart@1s", true}} {
 		c, err := planned(t, Config{Strategies: []catalog.Entry{test.entry}}, test.during)
 		if err != nil {
 			t.Fatal(err)

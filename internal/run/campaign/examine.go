@@ -46,7 +46,9 @@ func (c *Campaign) locate(ctx context.Context, cell *cell, e *examination) error
 	t := cell.trial
 	_, distant := t.Distances[t.Lock.Kind]
 	distant = distant || t.AddRTT > 0
-	struck := cell.during.Has(func(k *fault.Kind) bool { return k.Breaks() && k.Aim != fault.AtHolder && k.Aim != fault.AtStore })
+	struck := cell.during.Has(
+		func(k *fault.Kind) bool { return k.Breaks() && k.Aim != fault.AtHolder && k.Aim != fault.AtStore },
+	)
 	if !distant && !struck && (t.Fault == nil || t.Fault.Reach < fault.Release) {
 		return nil
 	}

@@ -166,7 +166,10 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 		cell.result.Embedded = cell.result.Embedded || server.Origin == results.OriginEmbedded
 	}
 	if cell.result.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
-		return errors.New("the timings of the embedded Redis are not those of a real server, so no speed can be required of it: install redis-server, or give --redis")
+		return errors.New(
+			"the timings of the embedded Redis are not those of a real server, so no speed can be required of it: " +
+				"install redis-server, or give --redis",
+		)
 	}
 	if err := c.aim(cell); err != nil || cell.result.Skipped != "" {
 		return err
@@ -200,7 +203,10 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
 		err = servers.NotAtHand("the embedded Redis cannot run it; install redis-server, or give --redis")
 	case t.Entry.UsersOwn && t.Lock.Pooler:
-		err = servers.NotAtHand("--postgres is a pooler in transaction mode, where a session's lock would stay behind in another client's session: give the server's own address")
+		err = servers.NotAtHand(
+			"--postgres is a pooler in transaction mode, where a session's lock would stay behind in another " +
+				"client's session: give the server's own address",
+		)
 	}
 	return err
 }
@@ -211,7 +217,12 @@ func (c *Campaign) server(ctx context.Context, shop *service.Shop, kind strategi
 		return nil, nil
 	}
 	if _, local := c.Launcher.(launch.Local); !local && c.Servers.Given[kind] == "" {
-		return nil, servers.NotAtHand(fmt.Sprintf("remote workers cannot reach a private server; give --%s, at an address that they can reach", kind))
+		return nil, servers.NotAtHand(
+			fmt.Sprintf(
+				"remote workers cannot reach a private server; give --%s, at an address that they can reach",
+				kind,
+			),
+		)
 	}
 	return c.fleets[shop].Get(ctx, kind)
 }
@@ -234,7 +245,9 @@ func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.
 			return store, err
 		}
 	}
-	return nil, servers.NotAtHand("it needs a SQL store; install mariadb-server or postgresql, or give --mysql or --postgres")
+	return nil, servers.NotAtHand(
+		"it needs a SQL store; install mariadb-server or postgresql, or give --mysql or --postgres",
+	)
 }
 
 // Variable is the environment variable that holds the address of a kind of server.

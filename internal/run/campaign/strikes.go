@@ -65,7 +65,10 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 		_, err := server.Reroute(func(hostPort string) (string, error) { return hostPort, nil })
 		return err
 	case server.Info.Origin == results.OriginGuest:
-		return fmt.Errorf("lockbench never kills or restarts your server; leave out --%s to use a private one", server.Kind)
+		return fmt.Errorf(
+			"lockbench never kills or restarts your server; leave out --%s to use a private one",
+			server.Kind,
+		)
 	case server.Info.Origin == results.OriginEmbedded:
 		return servers.ErrEmbeddedUnbreakable
 	}
@@ -80,7 +83,10 @@ func checkLag(strike fault.Scheduled, server *servers.Service) error {
 	case server.Kind != strategies.Redis:
 		return fmt.Errorf("%s has no replica that lags; leave out the +LAG", server.Kind)
 	case strike.NoLag:
-		return errors.New("a Redis primary never waits for its replica; give a lag such as +200ms, or use --store mysql or --store postgres")
+		return errors.New(
+			"a Redis primary never waits for its replica; give a lag such as +200ms, or use --store mysql or " +
+				"--store postgres",
+		)
 	}
 	return nil
 }

@@ -80,10 +80,24 @@ func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter,
 		}
 	}
 	// After a reset there may be no counter to print.
-	if c.earlierOrders, err = run(ctx, s, "--count-orders", shop.CountOrders, readCount); err != nil && shop.Before == nil {
+	if c.earlierOrders, err = run(
+		ctx,
+		s,
+		"--count-orders",
+		shop.CountOrders,
+		readCount,
+	); err != nil &&
+		shop.Before == nil {
 		return nil, err
 	}
-	if c.earlierListed, err = run(ctx, s, "--list-orders", shop.ListOrders, listOrders); err != nil && shop.Before == nil {
+	if c.earlierListed, err = run(
+		ctx,
+		s,
+		"--list-orders",
+		shop.ListOrders,
+		listOrders,
+	); err != nil &&
+		shop.Before == nil {
 		return nil, err
 	}
 	places, err := c.readStock(ctx)
@@ -92,9 +106,18 @@ func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter,
 		return nil, err
 	case places == nil:
 	case slices.Min(places) != slices.Max(places):
-		return nil, fmt.Errorf("the --count-stock commands disagree before the sale: they print %v. Give --before a command that resets the stock in every place", places)
+		return nil, fmt.Errorf(
+			"the --count-stock commands disagree before the sale: they print %v. Give --before a command that "+
+				"resets the stock in every place",
+			places,
+		)
 	case stock > 0 && places[0] != *c.stock.Units:
-		return nil, fmt.Errorf("--count-stock prints %d before the sale, but by --stock it should be %d: reset the service with --before, or correct --stock", places[0], *c.stock.Units)
+		return nil, fmt.Errorf(
+			"--count-stock prints %d before the sale, but by --stock it should be %d: reset the service with "+
+				"--before, or correct --stock",
+			places[0],
+			*c.stock.Units,
+		)
 	default:
 		c.stock.Units = &places[0]
 	}
@@ -105,7 +128,13 @@ func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter,
 func (c *Counter) Units() *int64 { return c.stock.Units }
 
 // run gives the zero value for a command that was not given.
-func run[T any](ctx context.Context, s *Site, flag string, command []string, read func(context.Context, []string) (T, error)) (value T, err error) {
+func run[T any](
+	ctx context.Context,
+	s *Site,
+	flag string,
+	command []string,
+	read func(context.Context, []string) (T, error),
+) (value T, err error) {
 	if command == nil {
 		return value, nil
 	}

@@ -31,7 +31,9 @@ func (c *Counter) openData(ctx context.Context, plan wire.Plan) (err error) {
 	}
 	broken, err := c.brokenInvariants(ctx)
 	if broken != "" {
-		err = errors.New("before anybody buys, " + broken + ": correct the query, or the data that the sale starts from")
+		err = errors.New(
+			"before anybody buys, " + broken + ": correct the query, or the data that the sale starts from",
+		)
 	}
 	if err != nil || !shop.Restores {
 		return err

@@ -26,14 +26,23 @@ type Patience struct {
 
 // UsualPatience is that of a sale. A caller who knows that the service has nothing
 // left to do may give less.
-var UsualPatience = Patience{Every: 100 * time.Millisecond, Still: 3 * time.Second, Disagreeing: 30 * time.Second, Longest: 2 * time.Minute}
+var UsualPatience = Patience{
+	Every:       100 * time.Millisecond,
+	Still:       3 * time.Second,
+	Disagreeing: 30 * time.Second,
+	Longest:     2 * time.Minute,
+}
 
 // progressEvery is just beyond the usual wait, which needs no explaining.
 const progressEvery = 5 * time.Second
 
 // Final reads the counts until they are final, and sets them against the replies.
 // If they do not become final, the result says why.
-func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Patience) (counts tally.Counts, err error) {
+func (c *Counter) Final(
+	ctx context.Context,
+	replies *tally.Replies,
+	patience Patience,
+) (counts tally.Counts, err error) {
 	shop := c.site.shop
 	start := clock.Now()
 	if !shop.Counted() && (c.data == nil || !shop.HasInvariants()) {
@@ -69,7 +78,8 @@ func (c *Counter) Final(ctx context.Context, replies *tally.Replies, patience Pa
 				counts.Watched.Round(time.Second), shop.Settle+patience.Longest, reason))
 		}
 		// The user's commands may be heavy, so they run ever less often while nothing happens.
-		if err := clock.Sleep(ctx, min(max(patience.Every, w.still/10), max(needed-w.still, patience.Every))); err != nil {
+		pause := max(patience.Every, min(w.still/10, needed-w.still))
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return counts, err
 		}
 	}
@@ -79,7 +89,11 @@ func (c *Counter) mismatch(r reading) string {
 	if c.site.shop.CountOrders == nil || r.listed == nil || r.orders == int64(len(r.listed)) {
 		return ""
 	}
-	return fmt.Sprintf("--count-orders prints %d, but --list-orders lists %d: both must count the same orders", r.orders, len(r.listed))
+	return fmt.Sprintf(
+		"--count-orders prints %d, but --list-orders lists %d: both must count the same orders",
+		r.orders,
+		len(r.listed),
+	)
 }
 
 // A watch follows the readings over time. It reads no clock.
@@ -128,7 +142,10 @@ func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
 	case w.asksPending:
 		return w.Disagreeing, fmt.Sprintf("--count-pending prints %d", w.last.pending)
 	case !w.agrees(b):
-		return w.Disagreeing, fmt.Sprintf("they do not add up yet, and late writes could mend that"+until+"; --count-pending shortens this wait", w.Disagreeing)
+		return w.Disagreeing, fmt.Sprintf(
+			"they do not add up yet, and late writes could mend that"+until+"; --count-pending shortens this wait",
+			w.Disagreeing,
+		)
 	case !w.silent || b.TurnedAway == 0:
 		return w.Still, fmt.Sprintf("they add up"+until, w.Still.Round(time.Second))
 	case b.RanOut:
@@ -136,7 +153,11 @@ func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
 		still = max(w.Still, 2*w.longestPause)
 		return still, fmt.Sprintf("the stock has run out"+until, still.Round(time.Second))
 	}
-	return w.Disagreeing, fmt.Sprintf("%d buyers have no order yet"+until+"; --count-pending shortens this wait", b.TurnedAway, w.Disagreeing)
+	return w.Disagreeing, fmt.Sprintf(
+		"%d buyers have no order yet"+until+"; --count-pending shortens this wait",
+		b.TurnedAway,
+		w.Disagreeing,
+	)
 }
 
 // outcome tells whether the watch is over and, if the counts are not final by then, why.
@@ -148,10 +169,18 @@ func (w *watch) outcome(b *tally.Balance, needed time.Duration) (over bool, doub
 		return false, ""
 	case w.last.pending != 0 && (!stood || w.agrees(b) || w.still < w.Disagreeing && !b.Irreparable):
 		// Work that has stood still for as long as counts are ever watched excuses no fault.
-		return true, fmt.Sprintf(notFinal+"--count-pending still prints %d after %v. Check that the service's consumers are running, or give --settle the time that they need",
-			w.last.pending, w.age.Round(time.Second))
+		return true, fmt.Sprintf(
+			notFinal+"--count-pending still prints %d after %v. Check that the service's consumers are running, or "+
+				"give --settle the time that they need",
+			w.last.pending,
+			w.age.Round(time.Second),
+		)
 	case !stood:
-		return true, fmt.Sprintf(notFinal+"they were still changing after %v. Give --settle the time that the service needs, or --count-pending", w.age.Round(time.Second))
+		return true, fmt.Sprintf(
+			notFinal+"they were still changing after %v. Give --settle the time that the service needs, or "+
+				"--count-pending",
+			w.age.Round(time.Second),
+		)
 	case b.Irreparable && (!w.asksPending || w.last.pending != 0) && w.still < w.Disagreeing:
 		return true, notFinal + "the counting stopped once a violation was certain"
 	}

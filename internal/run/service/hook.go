@@ -43,7 +43,11 @@ func readCount(ctx context.Context, command []string) (int64, error) {
 	if output != "" {
 		printed = mask.Quote(output)
 	}
-	return 0, fmt.Errorf("%s printed %s; it must print one integer and no heading (mysql -N, psql -At)", mask.Text(filepath.Base(command[0])), printed)
+	return 0, fmt.Errorf(
+		"%s printed %s; it must print one integer and no heading (mysql -N, psql -At)",
+		mask.Text(filepath.Base(command[0])),
+		printed,
+	)
 }
 
 // setupWithin allows for a framework's migrations.

@@ -11,7 +11,8 @@ import (
 )
 
 func TestCountReadsWhatToolsPrint(t *testing.T) {
-	for output, want := range map[string]int64{"5": 5, " 12 \r\n\n": 12, "\uFEFF0\n": 0, "(integer) 7\n": 7, `"-3"`: -3, "010": 10} {
+	for output, want := range map[string]int64{"5": 5, " 12 \r\n\n": 12, "\uFEFF0\n": 0, "(integer) 7\n": 7, `"-3"`: -3,
+		"010": 10} {
 		if got, err := readCount(t.Context(), []string{"printf", "%s", output}); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", output, got, err)
 		}
@@ -20,18 +21,30 @@ func TestCountReadsWhatToolsPrint(t *testing.T) {
 
 func TestCountNeverGuesses(t *testing.T) {
 	for _, output := range []string{"", "count(*)\n5\n", "1 2", "1.5", "1,000", "ERR 7", "99999999999999999999"} {
-		if got, err := readCount(t.Context(), []string{"printf", "%s", output}); err == nil || !strings.Contains(err.Error(), "one integer") || strings.Contains(err.Error(), "\n") {
+		if got, err := readCount(
+			t.Context(),
+			[]string{"printf", "%s", output},
+		); err == nil || !strings.Contains(err.Error(), "one integer") ||
+			strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %d, %v", output, got, err)
 		}
 	}
 }
 
 func TestAFailingHookIsQuotedWithoutItsPassword(t *testing.T) {
-	_, err := readCount(t.Context(), []string{"sh", "-c", `echo 5; echo "denied: $0" >&2; exit 4`, "--password=hunter2"})
-	if want := "sh failed: exit status 4; its standard error ends: denied: --password=***"; err == nil || err.Error() != want {
+	_, err := readCount(
+		t.Context(),
+		[]string{"sh", "-c", `echo 5; echo "denied: $0" >&2; exit 4`, "--password=hunter2"},
+	)
+	if want := "sh failed: exit status 4; its standard error ends: denied: --password=***"; err == nil ||
+		err.Error() != want {
 		t.Error(err)
 	}
-	if _, err := runHook(t.Context(), []string{"no-such-program"}); err == nil || !strings.Contains(err.Error(), "no-such-program") {
+	if _, err := runHook(
+		t.Context(),
+		[]string{"no-such-program"},
+	); err == nil ||
+		!strings.Contains(err.Error(), "no-such-program") {
 		t.Error(err)
 	}
 }

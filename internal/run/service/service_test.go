@@ -23,17 +23,31 @@ import (
 
 func TestServersAreNamedAndFilledIn(t *testing.T) {
 	shop := Shop{
-		Command: []string{"--db=jdbc:mysql://{mysql_host}:{mysql_port}/{mysql_database}", "{mysql_user}:{mysql_password}", "{redis} ${etcd} {print}"},
-		Before:  []string{"{zookeeper_port} {redis_port}"},
+		Command: []string{
+			"--db=jdbc:mysql://{mysql_host}:{mysql_port}/{mysql_database}",
+			"{mysql_user}:{mysql_password}",
+			"{redis} ${etcd} {print}",
+		},
+		Before: []string{"{zookeeper_port} {redis_port}"},
 	}
-	if got, want := shop.Servers(), []strategies.Server{strategies.MySQL, strategies.Redis, strategies.ZooKeeper}; !reflect.DeepEqual(got, want) {
+	if got, want := shop.Servers(), []strategies.Server{
+		strategies.MySQL,
+		strategies.Redis,
+		strategies.ZooKeeper,
+	}; !reflect.DeepEqual(
+		got,
+		want,
+	) {
 		t.Errorf("got %v", got)
 	}
 	v := values{}
 	v.add(strategies.MySQL, []string{"mysql://me:p%40ss@db:3306/sale?ssl-mode=DISABLED"})
 	v.add(strategies.Redis, []string{"redis://r:1"})
 	v.add(strategies.ZooKeeper, []string{"a:2181,b:2182/root"})
-	if got, want := fmt.Sprint(v.fill(shop.Command), v.fill(shop.Before)), "[--db=jdbc:mysql://db:3306/sale me:p@ss redis://r:1 ${etcd} {print}] [2181 1]"; got != want {
+	if got, want := fmt.Sprint(
+		v.fill(shop.Command),
+		v.fill(shop.Before),
+	), "[--db=jdbc:mysql://db:3306/sale me:p@ss redis://r:1 ${etcd} {print}] [2181 1]"; got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -57,7 +71,9 @@ func TestAnInstanceThatNeverListensIsEndedAndQuoted(t *testing.T) {
 		if pid == 0 && within < time.Minute {
 			continue
 		}
-		if err == nil || !strings.Contains(err.Error(), "did not listen") || !strings.HasSuffix(err.Error(), "no database") || syscall.Kill(pid, 0) == nil {
+		if err == nil || !strings.Contains(err.Error(), "did not listen") ||
+			!strings.HasSuffix(err.Error(), "no database") ||
+			syscall.Kill(pid, 0) == nil {
 			t.Errorf("got %v, of process %d", err, pid)
 		}
 		return
@@ -88,13 +104,18 @@ func counting(t *testing.T, shop *Shop, script string, people ...int64) (tally.C
 	for _, person := range people {
 		replies.Add(tally.Reply{Person: person, Outcome: workload.Sold})
 	}
-	return counter.Final(t.Context(), &replies, Patience{Every: time.Millisecond, Still: 50 * time.Millisecond, Disagreeing: time.Minute, Longest: time.Minute})
+	return counter.Final(
+		t.Context(),
+		&replies,
+		Patience{Every: time.Millisecond, Still: 50 * time.Millisecond, Disagreeing: time.Minute, Longest: time.Minute},
+	)
 }
 
 func TestOnlyTheSalesOwnOrdersAreCountedAndLateOnesAreAwaited(t *testing.T) {
 	for script, late := range map[string]bool{`echo $((n > 0 ? 13 : 10))`: false, `echo $((n < 3 ? n : 3))`: true} {
 		got, err := counting(t, &Shop{}, script, 1, 2, 3)
-		if err != nil || got.Orders != 3 || got.Doubt != "" || (got.LastChange != 0) != late || got.Watched < 50*time.Millisecond {
+		if err != nil || got.Orders != 3 || got.Doubt != "" || (got.LastChange != 0) != late ||
+			got.Watched < 50*time.Millisecond {
 			t.Errorf("%s: %+v, %v", script, got, err)
 		}
 	}
@@ -105,7 +126,10 @@ func TestAListOfOrdersIsReadAsToolsPrintIt(t *testing.T) {
 		shop := &Shop{ListOrders: []string{}, Config: httpshop.Config{Body: "mail=u{buyer}@shop.test"}}
 		return counting(t, shop, `echo earlier; [ $n = 0 ] || printf '`+output+`'`, 3, 5, 12)
 	}
-	if got, err := list(`12\r\n\n 3 \n1) "3"\nu5@shop.test`); err != nil || got.Describe() != "1 duplicate order" || got.Strangers != 0 || got.Culprits[0].Person != 3 {
+	if got, err := list(
+		`12\r\n\n 3 \n1) "3"\nu5@shop.test`,
+	); err != nil || got.Describe() != "1 duplicate order" || got.Strangers != 0 ||
+		got.Culprits[0].Person != 3 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := list(`user_id\n1\n`); err == nil || !strings.Contains(err.Error(), "`user_id`, which is no {buyer}") {

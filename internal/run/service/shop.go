@@ -98,17 +98,26 @@ func (s *Shop) Check() error {
 	case !s.Starts() && hasPort && s.buyers == nil:
 		return errors.New("--url has {port}, which only --service fills in: give the port's number")
 	case hasPlace("port", s.Setup):
-		return errors.New("--setup runs before any instance starts, so it has no {port}: use --before for a request to the service")
+		return errors.New(
+			"--setup runs before any instance starts, so it has no {port}: use --before for a request to the service",
+		)
 	case !s.Starts():
 	case !hasPlace("port", s.Command):
-		return errors.New("--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} COMMAND")
+		return errors.New(
+			"--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} COMMAND",
+		)
 	case len(s.URLs) > 1 || !hasPort:
-		return errors.New("with --service give one --url, with {port} for each instance's port, as in http://127.0.0.1:{port}/buy")
+		return errors.New(
+			"with --service give one --url, with {port} for each instance's port, as in http://127.0.0.1:{port}/buy",
+		)
 	}
 	config := s.Config
 	config.URLs = nil
 	for _, raw := range s.URLs {
-		config.URLs = append(config.URLs, placeholder.Replace(raw, func(name string) (string, bool) { return anyPort, s.fills(name) }))
+		config.URLs = append(
+			config.URLs,
+			placeholder.Replace(raw, func(name string) (string, bool) { return anyPort, s.fills(name) }),
+		)
 	}
 	return config.Check()
 }
@@ -156,7 +165,11 @@ func (s *Shop) CheckRows(sale wire.Sale) error {
 		people = int64(math.Round(sale.Rate*sale.Warmup.Seconds()) + math.Round(sale.Rate*sale.Duration.Seconds()))
 	}
 	if s.buyers != nil && people > s.buyers.Rows() {
-		return fmt.Errorf("--buyers has %d rows, and this sale needs %d, one for each person: add rows, or lower the load", s.buyers.Rows(), people)
+		return fmt.Errorf(
+			"--buyers has %d rows, and this sale needs %d, one for each person: add rows, or lower the load",
+			s.buyers.Rows(),
+			people,
+		)
 	}
 	return nil
 }

@@ -75,7 +75,13 @@ func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
 }
 
 // follow replaces an instance that is killed, and tells the audit what a pause or a partition was seen to do.
-func (s *Site) follow(ctx context.Context, held *stoppage, kind *fault.Kind, target *fault.Target, length time.Duration) {
+func (s *Site) follow(
+	ctx context.Context,
+	held *stoppage,
+	kind *fault.Kind,
+	target *fault.Target,
+	length time.Duration,
+) {
 	target.Name = held.String()
 	down := &s.board.Instances[held.number-1].Down
 	down.Store(kind.Kills())
