@@ -1,13 +1,11 @@
 # Drives django-oscar on PostgreSQL, from an empty cart to a paid order.
-# Needs Python 3.10 or later, PostgreSQL and psql.
+# Needs Python 3.10 or later and PostgreSQL.
 #   make         a rush for the last tickets
 #   make check   forces each race of the checkout
 
 DJANGO = env DATABASE_URL={postgres} DJANGO_SETTINGS_MODULE=settings
 SERVER = .venv/bin/gunicorn --bind 127.0.0.1:{port} --threads 4 django.core.wsgi:get_wsgi_application()
-SHOP = --service '$(DJANGO) $(SERVER)' --setup '$(DJANGO) .venv/bin/python prepare.py' \
-	--flow flow.yaml --before '$(PSQL) reset.sql -v stock={stock}' \
-	--list-orders '$(PSQL) orders.sql' --count-stock '$(PSQL) stock.sql'
+SHOP = --service '$(DJANGO) $(SERVER)' --setup '$(DJANGO) .venv/bin/python prepare.py' --flow flow.yaml
 
 include ../shop.mk
 

@@ -18,5 +18,6 @@ create(
     partner=create("partner.Partner", name="Box office"),
     partner_sku="ticket",
     price=10,
+    num_in_stock=3,
 )
 create("payment.SourceType", name="Card")

@@ -1,5 +1,5 @@
 # Drives Vendure on PostgreSQL, from an empty cart to a paid order.
-# Needs Node 20.19 or later, PostgreSQL and psql.
+# Needs Node 20.19 or later and PostgreSQL.
 #   make                 a rush for the last tickets
 #   make check           forces each race of the checkout
 #   SALE=coupon          competes for the uses of a coupon instead
@@ -8,10 +8,8 @@
 
 SALE ?= product
 FOLDER = $(if $(VERSION),target/$(VERSION),.)
-NODE = env DATABASE_URL={postgres} ALLOCATE=$(ALLOCATE) node
-SHOP = --service '$(NODE) $(FOLDER)/dist/shop.js {port}' --setup '$(NODE) $(FOLDER)/dist/prepare.js' \
-	--flow $(SALE)/flow.yaml --before '$(PSQL) $(SALE)/reset.sql -v stock={stock}' \
-	--list-orders '$(PSQL) orders.sql' --count-stock '$(PSQL) $(SALE)/stock.sql'
+NODE = env DATABASE_URL={postgres} SALE=$(SALE) ALLOCATE=$(ALLOCATE) node
+SHOP = --service '$(NODE) $(FOLDER)/dist/shop.js {port}' --setup '$(NODE) $(FOLDER)/dist/prepare.js' --flow $(SALE).yaml
 NPM = --no-audit --no-fund --omit=optional --ignore-scripts
 
 include ../shop.mk

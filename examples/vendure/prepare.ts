@@ -10,6 +10,9 @@ import {
 } from "@vendure/core";
 import { config } from "./config.js";
 
+// Three tickets are on sale, or else three uses of the coupon.
+const stockOnHand = process.env.SALE === "coupon" ? 1_000_000 : 3;
+
 const app = await bootstrap(config(0, true));
 await app.get(Populator).populateInitialData({
   defaultLanguage: LanguageCode.en,
@@ -31,10 +34,11 @@ const translations = [{ languageCode: LanguageCode.en, name: "Ticket", slug: "ti
 const product = await app.get(ProductService).create(context, { translations });
 await app
   .get(ProductVariantService)
-  .create(context, [{ productId: product.id, sku: "ticket", price: 1000, stockOnHand: 1_000_000, translations }]);
+  .create(context, [{ productId: product.id, sku: "ticket", price: 1000, stockOnHand, translations }]);
 await app.get(PromotionService).createPromotion(context, {
   enabled: true,
   couponCode: "HALF",
+  usageLimit: 3,
   conditions: [],
   actions: [{ code: "order_percentage_discount", arguments: [{ name: "discount", value: "50" }] }],
   translations,

@@ -1,2 +1,0 @@
-TRUNCATE "order", session CASCADE;
-UPDATE promotion SET "usageLimit" = :stock;

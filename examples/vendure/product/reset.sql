@@ -1,2 +1,0 @@
-TRUNCATE "order", session CASCADE;
-UPDATE stock_level SET "stockOnHand" = :stock, "stockAllocated" = 0;

@@ -1,1 +1,0 @@
-SELECT "stockOnHand" - "stockAllocated" FROM stock_level;
