@@ -91,7 +91,8 @@ var conversations = map[string]struct {
 			) + command(
 				"EXEC",
 			),
-			"%1\r\n+proto\r\n:3\r\n>2\r\n$10\r\ninvalidate\r\n_\r\n$-1\r\n+OK\r\n+QUEUED\r\n|1\r\n+a\r\n+b\r\n*1\r\n:4\r\n",
+			"%1\r\n+proto\r\n:3\r\n>2\r\n$10\r\ninvalidate\r\n_\r\n" +
+				"$-1\r\n+OK\r\n+QUEUED\r\n|1\r\n+a\r\n+b\r\n*1\r\n:4\r\n",
 		},
 		"GET stock:? | EXEC (DECR stock:?) | reply 1 | reply 2",
 	},

@@ -69,15 +69,17 @@ func (p *play) subjectOf(r *request) string {
 			changed = append(changed, bareName(c.Table))
 		}
 	}
-	written := slices.DeleteFunc(slices.Clone(r.subjects), func(name string) bool {
-		return r.tap.IsSQL() && !p.written[name] && !slices.Contains(changed, name)
+	written := only(r.subjects, func(name string) bool {
+		return !r.tap.IsSQL() || p.lens.written[name] || slices.Contains(changed, name)
 	})
 	for _, name := range written {
 		if slices.Contains(differing, name) {
 			return name
 		}
 	}
-	hidden := slices.DeleteFunc(differing, func(name string) bool { return !slices.Contains(changed, name) })
+	hidden := only(slices.Concat(p.held.subjects, differing), func(name string) bool {
+		return slices.Contains(changed, name)
+	})
 	return slices.Concat(written, hidden, r.subjects, []string{cmp.Or(r.Object, r.tap.Name)})[0]
 }
 

@@ -179,7 +179,7 @@ func (c *checker) watchData(ctx context.Context, setting service.Setting) (err e
 		c.search.Doubt(err.Error(), serial)
 		c.compares, err = false, nil
 	}
-	c.noteWrites(nil)
+	c.survey(nil)
 	return err
 }
 

@@ -158,7 +158,7 @@ func (l *lens) contested(r *request) {
 		l.written[key] = true
 	}
 	for _, name := range r.subjects {
-		l.written[name] = l.written[name] || !r.reads
+		l.written[name] = l.written[name] || r.writes(name)
 		l.seen[name] = true
 	}
 }

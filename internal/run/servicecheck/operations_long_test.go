@@ -23,8 +23,8 @@ func wholeSearches() map[string]trial {
 			"",
 			"{postgres}",
 			invariants,
-			breaks(invariants, "two-buyers/one-after-the-other"),
-			`returns the row (2)`,
+			breaks(invariants, "last-unit/one-after-the-other"),
+			`returns the row (3)`,
 			withInvariant(twoPaid),
 		),
 		"a lock within the process": ticketShop(
@@ -46,10 +46,7 @@ func wholeSearches() map[string]trial {
 		"a job that counts again": ticketShop(
 			"job",
 			"{postgres}",
-			serial,
-			breaks(serial, "two-buyers/"),
-			"",
-			purchaseAlone,
+			stock, breaks(stock, "last-unit/"), `{"side":3,"server":"postgres","text":"UPDATE seats`, purchaseAlone,
 		),
 		"a stock in memory": ticketShop(
 			"remembers",

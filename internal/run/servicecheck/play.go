@@ -92,7 +92,7 @@ func (p *play) end(ctx context.Context) (err error) {
 			p.kill(c.instance + 1) // or its work would run into the next experiment
 		}
 	}
-	p.noteWrites(p.recording.soFar())
+	p.survey(p.recording.soFar())
 	return cmp.Or(ctx.Err(), err)
 }
 
@@ -156,7 +156,7 @@ func (p *play) strike(ctx context.Context, action fault.Action) (*fault.Active, 
 	defer giveUp()
 	var late time.Duration
 	if p.settling > 0 || p.point.recordings == casts && !p.point.repeats {
-		late = p.listensFor + 2*p.settling
+		late = p.usualListen() + 2*p.settling
 	}
 	go func() {
 		<-first.done
@@ -183,13 +183,11 @@ func (p *play) race(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.jobInterferes() && !p.onePerson && !p.sameInstance { // it gets its turn in the gap too
+		_ = clock.Sleep(ctx, p.pollsEvery+2*lookEvery)
+	}
 	second := p.call(ctx, 1, false)
 	overran := p.awaitSecond(ctx, second)
-	// A job that writes where the purchase does gets its turn in the gap too.
-	touches := func(r *request) bool { return slices.ContainsFunc(r.subjects, p.lens.isContested) }
-	if p.name == "two-buyers" && !p.sameInstance && p.traffic.jobWrites(touches) {
-		_ = clock.Sleep(ctx, p.pollsEvery+lookEvery-clock.Since(p.held.At))
-	}
 	p.releasedAt = clock.Now()
 	p.hungUp = catch.HungUpAt() != 0
 	p.waited = !second.over()
@@ -205,6 +203,11 @@ func (p *play) race(ctx context.Context) error {
 		return err
 	}
 	return p.judge(ctx)
+}
+
+// jobInterferes tells whether the idle service writes to something that an action uses.
+func (c *checker) jobInterferes() bool {
+	return c.traffic.jobWrites(func(r *request) bool { return slices.ContainsFunc(r.subjects, c.lens.isContested) })
 }
 
 // settle waits for the service's background work. The counts have a wait of their own.

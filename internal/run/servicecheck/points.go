@@ -103,20 +103,17 @@ func (c *checker) inert(r *request) bool {
 func (c *checker) readsStill(r *request) bool {
 	return r.reads && !slices.ContainsFunc(r.subjects, func(name string) bool {
 		plain, known := c.traffic.tables[name]
-		return c.written[name] || known && !plain
+		return c.lens.written[name] || known && !plain
 	})
 }
 
-// noteWrites learns from a run's requests what is written to, and whether any could not be read.
-func (c *checker) noteWrites(requests []*request) {
+// survey learns from a run whether any request could not be read, and which tables have been written to.
+func (c *checker) survey(requests []*request) {
 	for _, r := range requests {
 		if r.Unreadable != "" {
 			c.search.Doubt(fmt.Sprintf("the service's connection to {%s} is %s, so lockbench cannot see its requests. "+
 				"Turn that off for this test, for example with sslmode=disable or useSSL=false",
 				r.tap.Name, r.Unreadable), c.Promises...)
-		}
-		for _, name := range r.subjects {
-			c.written[name] = c.written[name] || !r.reads && r.ends == nil
 		}
 	}
 	if c.data == nil {

@@ -42,7 +42,7 @@ func (s *script) has(r *request, times int) bool {
 }
 
 // warmUp sends a buyer to each instance, so that no rehearsal is a cold start. It learns how late
-// the service stores its orders, what it sends when nobody is buying, and how many units it has.
+// the service stores its orders, and what it sends when nobody is buying.
 func (c *checker) warmUp(ctx context.Context) error {
 	s, err := c.reset(ctx, false)
 	if err == nil {
@@ -79,13 +79,19 @@ func (c *checker) warmUp(ctx context.Context) error {
 	if err := c.listen(ctx, idleFor); err != nil {
 		return err
 	}
-	c.listensFor = trailing + c.pollsEvery
-	for _, r := range c.traffic.read(recording.raw()) {
-		if r.matters() && !c.Shop.Counted() {
-			c.listensFor = max(c.listensFor, trailing+time.Duration(r.At-answeredAt))
+	// With no counts to tell, the first rehearsal listens for as long as requests came now.
+	if !c.Shop.Counted() {
+		late := func(r *request) bool { return r.matters() && r.At > answeredAt }
+		err = c.dropHeartbeats(ctx, only(c.traffic.read(recording.raw()), late), 2*c.Patience.Still)
+		for _, r := range only(c.traffic.read(recording.raw()), late) {
+			c.expectedLag = time.Duration(r.At - answeredAt)
 		}
 	}
-	return nil
+	return err
+}
+
+func only[T any](all []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !wanted(one) })
 }
 
 // measureStock finds out how many units there are by buying them, where nothing else tells.
@@ -99,7 +105,8 @@ func (c *checker) measureStock(ctx context.Context) error {
 	}
 	sold, soldOut, err := s.buyAll(ctx, mostBought)
 	if soldOut {
-		c.Stock = sold
+		c.Stock, c.prepared = sold, nil
+		clear(c.stocked)
 	}
 	if c.restores && err == nil { // selling out may write keys that nothing else does
 		_, err = s.changes(ctx)
@@ -143,21 +150,35 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 		return nil, err
 	}
 	plays, recordings := []*play{first}, [][]proxy.Request{first.recording.raw()}
+	listen := trailing / 5
+	if slices.ContainsFunc(pointsOf(c.takesOf(plays)), func(p point) bool { return p.background }) {
+		listen = c.usualListen()
+	}
 	for cast := 1; cast < casts; cast++ {
-		p, err := c.record(ctx, a, cast, 0)
+		p, err := c.record(ctx, a, cast, 0, listen)
 		if err != nil {
 			return nil, err
 		}
 		plays = append(plays, p)
 		recordings = append(recordings, p.recording.raw())
 	}
+	c.expectedLag = 0
 	c.traffic.learnNames(recordings)
-	err = c.dropHeartbeats(ctx, pointsOf(c.takesOf(plays)), min(2*clock.Since(began), longestIdle))
+	var suspects []*request
+	for _, p := range pointsOf(c.takesOf(plays)) {
+		if p.background || p.recordings < casts && !p.repeats {
+			suspects = append(suspects, p.request)
+		}
+	}
+	if err := c.dropHeartbeats(ctx, suspects, 2*clock.Since(began)); err != nil {
+		return nil, err
+	}
 	takes := c.takesOf(plays)
 	learnt := &script{points: pointsOf(takes), ending: first.ending, unbalances: first.unbalanced}
+	for _, t := range takes {
+		c.time(learnt, t)
+	}
 	switch {
-	case err != nil:
-		return nil, err
 	case len(learnt.points) == 0:
 		return nil, untested("%s sent no request to a server that lockbench can see. Its command must pass {redis}, "+
 			"{mysql} or {postgres} to the service, and the service must use that address", a)
@@ -165,11 +186,11 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 		return nil, untested("%s changed nothing when it ran alone, so no race with it could show. "+
 			"For this test, let it treat everything as due", a)
 	}
-	for _, t := range takes {
-		c.time(learnt, t)
-	}
 	return learnt, nil
 }
+
+// usualListen is how long after a reply a request still belongs to the action. A consumer may have to poll for it.
+func (c *checker) usualListen() time.Duration { return trailing + c.pollsEvery + c.expectedLag }
 
 func (c *checker) takesOf(plays []*play) (takes []take) {
 	for _, p := range plays {
@@ -178,33 +199,35 @@ func (c *checker) takesOf(plays []*play) (takes []take) {
 	return takes
 }
 
-// time takes the least gap and length of the takes, which a stall of the machine cannot move.
+// time takes the least gap and length of the takes, which a stall of the machine cannot move. What only one
+// take has may be a rare heartbeat, and so says nothing of how long the action takes.
 func (c *checker) time(s *script, t take) {
 	var gap time.Duration
 	last := t.sentAt
-	for _, r := range slices.DeleteFunc(slices.Clone(t.requests), func(r *request) bool { return !r.matters() }) {
-		gap = max(gap, time.Duration(r.At-last))
-		last = r.At
+	for _, r := range only(t.requests, (*request).matters) {
 		c.lens.contested(r)
+		if slices.ContainsFunc(s.points, func(p point) bool { return p.kind == r.kind && p.recordings > 1 }) {
+			gap = max(gap, time.Duration(r.At-last))
+			last = r.At
+		}
 	}
 	length := time.Duration(max(last, t.answeredAt) - t.sentAt)
 	s.longestGap = min(cmp.Or(s.longestGap, gap), gap)
 	s.length = min(cmp.Or(s.length, length), length)
-	// A consumer may have been quicker than the reply, but it need not always be.
+	// A consumer may have been quicker than the reply, but it need not always be. A job may mend what is left.
 	consumes := func(r *request) bool { return blocking.MatchString(r.Verb) || r.matters() && r.tap.Instance > 1 }
-	if last > t.answeredAt || slices.ContainsFunc(t.requests, consumes) {
+	if last > t.answeredAt || slices.ContainsFunc(t.requests, consumes) || c.jobInterferes() {
 		c.allowFor(time.Duration(max(0, last-t.answeredAt)))
 	}
 }
 
 // rehearseTwice runs an action once to warm it up, and then sees that it ends the same way after a restore.
-// If not, the service may cache the buyer's session, or have a slow job. Both are ruled out once.
-func (c *checker) rehearseTwice(ctx context.Context, a action) (*play, error) {
-	first, err := c.record(ctx, a, 0, 0)
-	if err != nil {
-		return nil, err
+// If not, the service may cache the buyer's session, or have a slow job. Each is ruled out once.
+func (c *checker) rehearseTwice(ctx context.Context, a action) (again *play, err error) {
+	first, err := c.record(ctx, a, 0, 0, c.usualListen())
+	if err == nil {
+		again, err = c.record(ctx, a, 0, 0, c.usualListen())
 	}
-	again, err := c.record(ctx, a, 0, 0)
 	if err == nil && c.compares {
 		err = c.learn(first, again)
 	}
@@ -216,9 +239,10 @@ func (c *checker) rehearseTwice(ctx context.Context, a action) (*play, error) {
 		return c.rehearseTwice(ctx, a)
 	case again != nil && !c.listenedLong:
 		c.listenedLong = true
-		if err = c.listen(ctx, longestIdle/2); err == nil {
-			return c.rehearseTwice(ctx, a)
+		if err := c.listen(ctx, longestIdle/2); err != nil {
+			return nil, err
 		}
+		return c.rehearseTwice(ctx, a)
 	}
 	return again, err
 }
@@ -240,17 +264,17 @@ func (c *checker) learn(first, again *play) error {
 
 // dropHeartbeats tells an action's background work, and what it sends only now and then, from a slow
 // heartbeat. The heartbeat also comes while nobody is buying, if one listens for long enough.
-func (c *checker) dropHeartbeats(ctx context.Context, points []point, listen time.Duration) error {
+func (c *checker) dropHeartbeats(ctx context.Context, requests []*request, listen time.Duration) error {
 	suspects := map[string]bool{}
-	for _, p := range points {
-		if (p.background || p.recordings < casts && !p.repeats) && !c.listenedFor[p.habit] {
-			suspects[p.habit] = true
-			c.listenedFor[p.habit] = true
+	for _, r := range requests {
+		if !c.listenedFor[r.habit] {
+			suspects[r.habit] = true
+			c.listenedFor[r.habit] = true
 		}
 	}
 	idle := c.traffic.record()
 	defer idle.Disarm()
-	for began := clock.Now(); len(suspects) > 0 && clock.Since(began) < listen; {
+	for began := clock.Now(); len(suspects) > 0 && clock.Since(began) < min(listen, longestIdle); {
 		if err := clock.Sleep(ctx, trailing); err != nil {
 			return err
 		}
@@ -264,7 +288,7 @@ func (c *checker) dropHeartbeats(ctx context.Context, points []point, listen tim
 	return nil
 }
 
-func (c *checker) record(ctx context.Context, a action, cast, instance int) (*play, error) {
+func (c *checker) record(ctx context.Context, a action, cast, instance int, listen time.Duration) (*play, error) {
 	p, err := c.begin(ctx, experiment{scene: &scene{actions: [2]action{a, a}, onePerson: true}}, cast)
 	if err != nil {
 		return nil, err
@@ -278,14 +302,7 @@ func (c *checker) record(ctx context.Context, a action, cast, instance int) (*pl
 	case result.Err != nil:
 		return nil, c.failure(a.String()+" did not succeed with nobody else about", result, "Check it, and its after")
 	}
-	quiet := max(c.listensFor, c.settling)
-	if cast > 0 && !c.sentLate {
-		quiet /= 5
-	}
-	c.awaitQuiet(ctx, p.recording, quiet)
-	c.sentLate = c.sentLate || slices.ContainsFunc(p.recording.soFar(), func(r *request) bool {
-		return r.matters() && r.At > p.calls[0].answeredAt
-	})
+	c.awaitQuiet(ctx, p.recording, max(listen, c.settling))
 	if err := p.end(ctx); err != nil {
 		return nil, err
 	}
@@ -298,7 +315,7 @@ func (c *checker) record(ctx context.Context, a action, cast, instance int) (*pl
 		c.allowFor(time.Duration(counts.LastChange - answeredAt))
 	}
 	if c.settling > before { // the work went on after the recording had stopped
-		return c.record(ctx, a, cast, instance)
+		return c.record(ctx, a, cast, instance, listen)
 	}
 	return p, err
 }

@@ -43,14 +43,13 @@ type checker struct {
 	// What has been learnt of the service.
 	scripts map[action]*script
 	lens    *lens
-	// written has the tables and keys that any statement writes to or locks.
-	written map[string]bool
 	// settling is the time that it needs after a reply to finish its work, and zero if it has none left then.
 	// pollsEvery is the longest time between the polls of the idle service, or zero.
-	settling, pollsEvery, listensFor time.Duration
+	// expectedLag stands in for settling until the first rehearsal is over.
+	settling, pollsEvery, expectedLag time.Duration
 	// listenedFor has the habits of the background requests that are known to be work or noise.
-	listenedFor                        map[string]bool
-	listenedLong, soldBefore, sentLate bool
+	listenedFor              map[string]bool
+	listenedLong, soldBefore bool
 	// serialRuns are those so far, and soldOut the endings after which the stock was right.
 	serialRuns map[lineup][]*play
 	soldOut    map[lineup][]ending
@@ -76,7 +75,6 @@ func newChecker(config Config, note func(string)) *checker {
 			seen:     map[string]bool{},
 			written:  map[string]bool{},
 		},
-		written:            map[string]bool{},
 		listenedFor:        map[string]bool{},
 		serialRuns:         map[lineup][]*play{},
 		soldOut:            map[lineup][]ending{},
@@ -133,33 +131,19 @@ func (c *checker) attempt(ctx context.Context, e experiment, repeat int) (*play,
 }
 
 func (c *checker) run(ctx context.Context) error {
-	c.note("the instances are up; recording what they send")
-	err := c.warmUp(ctx)
-	if err == nil {
-		err = c.measureStock(ctx)
-	}
-	var all []experiment
-	if err == nil {
-		all, err = c.plan(ctx)
-	}
-	if err == nil {
-		err = c.checkIgnore()
-	}
+	all, err := c.getReady(ctx)
 	// What is inert may turn out not to be, when a later experiment writes to its table.
+	inert := func(e experiment) bool {
+		return e.point != nil && c.inert(e.point.request) && e.String() != c.Experiment
+	}
 	for err == nil {
-		var batch, inert []experiment
-		for _, e := range all {
-			if e.point != nil && c.inert(e.point.request) && e.String() != c.Experiment {
-				inert = append(inert, e)
-			} else {
-				batch = append(batch, e)
-			}
-		}
-		if batch == nil {
+		batch := slices.DeleteFunc(slices.Clone(all), inert)
+		if len(batch) == 0 {
 			err = c.conclude(ctx)
 			break
 		}
-		races := slices.DeleteFunc(slices.Clone(batch), func(e experiment) bool { return e.crashes })
+		all = only(all, inert)
+		races := only(batch, func(e experiment) bool { return !e.crashes })
 		err = c.search.Run(ctx, races)
 		if err == nil {
 			err = c.checkMemory(ctx, races)
@@ -167,9 +151,27 @@ func (c *checker) run(ctx context.Context) error {
 		if err == nil {
 			err = c.search.Run(ctx, batch[len(races):])
 		}
-		all = inert
 	}
 	return c.search.Excuse(cmp.Or(ctx.Err(), err), c.Promises...)
+}
+
+// getReady learns how the service behaves with nobody racing. Whatever fails here ends the check.
+func (c *checker) getReady(ctx context.Context) (all []experiment, err error) {
+	c.note("the instances are up; recording what they send")
+	if err := c.warmUp(ctx); err != nil {
+		return nil, err
+	}
+	purchase := c.purchaseFrom(c.Shop.RacingStep())
+	if c.scripts[purchase], err = c.rehearse(ctx, purchase); err != nil {
+		return nil, err
+	}
+	if err := c.measureStock(ctx); err != nil {
+		return nil, err
+	}
+	if all, err = c.plan(ctx); err != nil {
+		return nil, err
+	}
+	return all, c.checkIgnore()
 }
 
 // plan rehearses what the wanted scenes need. Races on two instances come first, since they
@@ -178,11 +180,13 @@ func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 	var across, within, crashes []experiment
 	failed := map[action]error{}
 	scenes := c.scenes()
-	only := sceneOf(c.Experiment, scenes)
+	picked := sceneOf(c.Experiment, scenes)
 	for _, s := range scenes {
 		s.promises = slices.DeleteFunc(s.promises, func(promise string) bool { return !c.tests(s, promise) })
-		chosen := len(s.promises) > 0 && (only == nil || s == only)
-		if !chosen && c.lens.ignore == nil { // an entry may be for what any action writes
+		if picked != nil && s != picked {
+			s.promises = nil
+		}
+		if len(s.promises) == 0 && c.lens.ignore == nil { // an entry may be for what any action writes
 			continue
 		}
 		for _, a := range s.actions {
@@ -191,7 +195,7 @@ func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 			}
 		}
 		err := cmp.Or(ctx.Err(), failed[s.actions[0]], failed[s.actions[1]])
-		if err != nil || !chosen {
+		if err != nil || len(s.promises) == 0 {
 			if err := c.search.Excuse(err, s.promises...); err != nil {
 				return nil, err
 			}
@@ -214,7 +218,7 @@ func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 	if i := slices.IndexFunc(all, func(e experiment) bool { return e.String() == c.Experiment }); i >= 0 {
 		return all[i : i+1], nil
 	}
-	if only != nil && all != nil {
+	if picked != nil && all != nil {
 		c.warnings = append(c.warnings, fmt.Sprintf("the request that %s holds back is no longer sent, "+
 			"so each of the others in its scene was held", c.Experiment))
 	}
@@ -261,7 +265,7 @@ func (c *checker) checkMemory(ctx context.Context, races []experiment) error {
 			continue
 		}
 		checked[a] = true
-		_, err := c.record(ctx, a, 0, 1%c.Shop.Copies)
+		_, err := c.record(ctx, a, 0, 1%c.Shop.Copies, 0)
 		if err := c.search.Excuse(err, c.Promises...); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
@@ -202,7 +203,9 @@ func (p *play) judgeSerial(ctx context.Context) error {
 			fmt.Sprintf("Only the %d orders that are closest to the race were tried.", len(runs)),
 		)
 	}
-	p.violations = append(p.violations, violation{promise: serial, key: p.pair(), certain: true})
+	differences := display.List(namesOf(p.lens.differences(p.ending, closest.ending)), 3)
+	evidence := fmt.Sprintf("No serial order ends like this; the closest differs in %s.", differences)
+	p.violations = append(p.violations, violation{serial, p.pair(), evidence, true})
 	return nil
 }
 

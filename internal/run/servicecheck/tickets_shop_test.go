@@ -181,6 +181,9 @@ func (t ticketTx) handle(path, value string) string {
 			t.change("INSERT INTO tickets (hold) VALUES (?)", value)
 		}
 	case "expire":
+		if !t.postgres { // or the gap locks of its scan would deadlock with a new hold
+			t.read("SELECT free FROM seats FOR UPDATE")
+		}
 		for _, id := range t.read("SELECT id FROM holds WHERE state = 'held'" + t.lockUnless("expires-paid")) {
 			if t.change("UPDATE holds SET state = 'expired' WHERE id = ? AND state <> 'expired'", id) > 0 {
 				t.change("UPDATE seats SET free = free + 1")
@@ -222,7 +225,8 @@ func (t ticketTx) takeSeat() bool {
 func (t ticketTx) setUp() {
 	for statement := range strings.SplitSeq(`CREATE TABLE seats (free int); INSERT INTO seats VALUES (3);
 		CREATE TABLE settings (name text); INSERT INTO settings VALUES ('EUR');
-		CREATE TABLE holds (id varchar(40) PRIMARY KEY, buyer text, state text, note text, made timestamp DEFAULT now());
+		CREATE TABLE holds (id varchar(40) PRIMARY KEY, buyer text, state text, note text,
+			made timestamp DEFAULT now());
 		CREATE TABLE tickets (id serial PRIMARY KEY, hold varchar(40));
 		CREATE VIEW vacancies AS SELECT free FROM seats`, ";") {
 		t.change(statement)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -92,9 +93,9 @@ func (p *play) timeline(lines []line, cause gap) (sides []string, statements []r
 	})
 	for _, l := range lines {
 		s := results.Statement{Side: l.side, Server: l.tap.Name, Text: abbreviate(l.Shape) + keyLabel(l, lines)}
-		concerned := slices.Contains(l.subjects, cause.on) || cause.on == "" && !l.reads
-		s.Folded = !concerned && l.tap.IsSQL() && l.subjects != nil &&
-			(len(lines) > longStory || p.readsStill(l.request))
+		part := !l.reads && (cause.on == "" || slices.Contains(l.subjects, cause.on)) ||
+			cause.first != nil && l.habit == cause.first.habit
+		s.Folded = !part && l.tap.IsSQL() && l.subjects != nil && (len(lines) > longStory || p.readsStill(l.request))
 		if p.isHeld(l.request) {
 			s.Mark, s.Folded = p.mark(), false
 		}
@@ -157,10 +158,10 @@ var columnList = regexp.MustCompile(
 
 // abbreviate leaves out an ORM's long lists of columns, and keeps the end, where FOR UPDATE stands.
 func abbreviate(shape string) string {
-	const longest, end = 200, 50
-	text := []rune(columnList.ReplaceAllString(shape, "$1$3$5...$2$4"))
-	if len(text) > longest {
-		return string(text[:longest-end]) + " ... " + string(text[len(text)-end:])
+	const start, end = 12, 6
+	words := strings.Fields(columnList.ReplaceAllString(shape, "$1$3$5...$2$4"))
+	if len(words) > 2*start {
+		words = slices.Replace(words, start, len(words)-end, "...")
 	}
-	return string(text)
+	return display.Clip(strings.Join(words, " "), display.MaxText)
 }

@@ -108,7 +108,7 @@ func TestOnlyWhatCannotMatterIsPassedOver(t *testing.T) {
 		"1 DISCARD ALL":                                                       "held",
 		"1 FROBNICATE":                                                        "held",
 	} {
-		c := &checker{traffic: trafficTo(strategies.Postgres), restores: true}
+		c := &checker{traffic: trafficTo(strategies.Postgres), restores: true, lens: &lens{}}
 		requests := c.traffic.read(sent(statements))
 		r, got := requests[len(requests)-1], "held"
 		if r.plumbing {
