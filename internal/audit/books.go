@@ -54,7 +54,8 @@ type storeBooks struct {
 // reconcileStore fills in what the store's counts say. Each item is reconciled by
 // itself, so that one item's surplus cannot cancel another's loss.
 func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books storeBooks) {
-	found, settled := map[int32]int64{}, map[int32]int64{}
+	found := map[int32]int64{}
+	settled := map[int32]int64{}
 	for i, stored := range after.Stored {
 		settled[a.unclear[i].item]++
 		if stored {
@@ -79,15 +80,20 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 
 		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates, LostOrders: balance.LostOrders}
 		if a.setup.Stock > 0 {
-			saved.StockLeft, saved.Oversold = new(count.Stock), new(balance.Oversold)
+			saved.StockLeft = new(count.Stock)
+			saved.Oversold = new(balance.Oversold)
 		}
 		byItem = append(byItem, saved)
 	}
-	trial.Sold, trial.ByItem = books.Orders, results.NotableItems(byItem)
-	trial.LostUpdates, trial.Leaked = new(books.LostUpdates), new(books.Leaked)
-	trial.LostOrders, trial.Duplicates = new(books.LostOrders), new(books.Duplicates)
+	trial.Sold = books.Orders
+	trial.ByItem = results.NotableItems(byItem)
+	trial.LostUpdates = new(books.LostUpdates)
+	trial.Leaked = new(books.Leaked)
+	trial.LostOrders = new(books.LostOrders)
+	trial.Duplicates = new(books.Duplicates)
 	if a.setup.Stock > 0 {
-		trial.StockLeft, trial.Oversold = &left, new(books.Oversold)
+		trial.StockLeft = &left
+		trial.Oversold = new(books.Oversold)
 		if !a.setup.steady() {
 			trial.Undersold = &undersold
 		}

@@ -50,7 +50,8 @@ func newCourse(setup Setup) *course {
 
 // answered takes an attempt's end. It was served if its buyer got an answer in time.
 func (c *course) answered(at *attempt, now int64, outcome workload.Outcome, served bool) {
-	if due := at.scheduled; due >= c.start && due < c.end {
+	due := at.scheduled
+	if due >= c.start && due < c.end {
 		if at.retry {
 			c.retries.add(due)
 		} else {
@@ -94,13 +95,15 @@ func (c *course) fill(trial *results.Trial, strikes []strike, told []Strike, end
 		})
 	}
 	lastSale := end
-	if n := len(c.sales.steps); soldOut && n > 0 {
+	n := len(c.sales.steps)
+	if soldOut && n > 0 {
 		lastSale = c.sales.steps[n-1].last // the silence after the last unit is no strike's doing
 	}
 	for _, s := range strikes {
 		// The time before a later strike may still bear the marks of an earlier one.
 		after := aftermath{course: c, strike: s, calmUntil: strikes[0].began, until: end, saleEnd: end}
-		if i := slices.IndexFunc(strikes, func(later strike) bool { return s.ended != 0 && later.began > s.ended }); i >= 0 {
+		i := slices.IndexFunc(strikes, func(later strike) bool { return s.ended != 0 && later.began > s.ended })
+		if i >= 0 {
 			after.until = min(end, strikes[i].began)
 		}
 		record := told[s.number]

@@ -101,7 +101,8 @@ func TestVerdictsOfAStruckSale(t *testing.T) {
 		var h history
 		orders := h.sales(0, 6000, 10)
 		h.strike(0, 2000, 2100, c.struck.Effect)
-		if trial := h.auditStrikes(slices.Repeat([]Strike{c.struck}, c.planned), orders-c.lost); trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || *trial.LostOrders != c.lost {
+		trial := h.auditStrikes(slices.Repeat([]Strike{c.struck}, c.planned), orders-c.lost)
+		if trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) || *trial.LostOrders != c.lost {
 			t.Errorf("%s: %s, %d lost: %s", name, trial.Verdict, *trial.LostOrders, trial.Evidence)
 		}
 	}

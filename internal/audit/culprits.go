@@ -24,7 +24,8 @@ func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []
 		if c.Instance > 0 {
 			saved.AtMs = results.Ms(c.At - a.setup.Warmup)
 			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, brief(c.At-a.setup.Warmup))
-			if number, when := a.strikeNear(a.setup.Start + int64(c.At)); when != "" {
+			number, when := a.strikeNear(a.setup.Start + int64(c.At))
+			if when != "" {
 				saved.Strike = strikes[number].Kind
 				saved.Text += fmt.Sprintf(", %s the %s", when, saved.Strike)
 			}

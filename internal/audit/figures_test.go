@@ -35,7 +35,8 @@ func TestARushIsTimedToItsLastSaleAndItsLastAnswer(t *testing.T) {
 	near(t, "sold.max", trial.Latency["sold"].MaxMs, 100)
 	near(t, "hold.p50", trial.Latency["hold"].P50Ms, 2)
 	near(t, "gap.p50", trial.Latency["gap"].P50Ms, 8)
-	if last := trial.StockCurve[len(trial.StockCurve)-1]; last != (results.StockPoint{AtMs: 100, Stock: 0}) {
+	last := trial.StockCurve[len(trial.StockCurve)-1]
+	if last != (results.StockPoint{AtMs: 100, Stock: 0}) {
 		t.Errorf("the stock ends at %+v", last)
 	}
 }
@@ -77,7 +78,8 @@ func TestALatencyBeyondTheRangeStillCounts(t *testing.T) {
 	r := results.NewRecorder()
 	r.Record(time.Millisecond)
 	r.Record(2 * results.MaxLatency)
-	if h := r.Histogram(); h.Count != 2 || h.Clamped != 1 || h.P99Ms < results.Ms(results.MaxLatency) {
+	h := r.Histogram()
+	if h.Count != 2 || h.Clamped != 1 || h.P99Ms < results.Ms(results.MaxLatency) {
 		t.Errorf("got %+v", h)
 	}
 }
@@ -116,7 +118,8 @@ func TestMemoryDoesNotGrowWithTheHistory(t *testing.T) {
 		feed(a, 0, 5000, exclusive)
 		before := heap()
 		feed(a, 5000, 50000, exclusive)
-		if grown := heap() - before; grown > 200<<10 || (a.overlaps == 0) != exclusive {
+		grown := heap() - before
+		if grown > 200<<10 || (a.overlaps == 0) != exclusive {
 			t.Errorf("exclusive=%v: grew by %d bytes, with %d overlaps", exclusive, grown, a.overlaps)
 		}
 	}

@@ -35,7 +35,8 @@ func (a *Auditor) ask(at *attempt, id int64) {
 	if at.acquired != 0 {
 		// Whatever refers to the attempt means its earlier hold.
 		next := *at
-		next.steps, next.counted = nil, false
+		next.steps = nil
+		next.counted = false
 		if slices.Contains(a.trace, at) {
 			a.trace = append(a.trace, &next)
 		}
@@ -44,7 +45,9 @@ func (a *Auditor) ask(at *attempt, id int64) {
 	if a.locks[id] == nil {
 		a.locks[id] = &lock{id: id}
 	}
-	at.lock, at.acquired, at.ended = a.locks[id], 0, 0
+	at.lock = a.locks[id]
+	at.acquired = 0
+	at.ended = 0
 	at.lock.users++
 	a.beginWait(at)
 }
@@ -53,7 +56,8 @@ func (a *Auditor) ask(at *attempt, id int64) {
 const rememberedLocks = 1 << 14
 
 func (a *Auditor) leaveLock(at *attempt) {
-	if at.lock.users--; at.lock.users == 0 && len(a.locks) > rememberedLocks && a.locks[at.lock.id] == at.lock {
+	at.lock.users--
+	if at.lock.users == 0 && len(a.locks) > rememberedLocks && a.locks[at.lock.id] == at.lock {
 		delete(a.locks, at.lock.id)
 	}
 }
@@ -84,22 +88,27 @@ func (at *attempt) leaves(h lockmodel.Holders) lockmodel.Holders {
 
 func (a *Auditor) beginHold(at *attempt, now int64) {
 	it := at.lock
-	at.acquired, at.held, at.beside = now, true, lockmodel.Holders{}
+	at.acquired = now
+	at.held = true
+	at.beside = lockmodel.Holders{}
 	a.figures.record(results.LatencyWait, at, now, now-at.scheduled)
 	if len(it.holders) == 0 && at.started < it.lastEnd {
 		a.figures.record(results.LatencyGap, at, now, now-it.lastEnd)
 	}
-	if it.held = at.joins(it.held); !a.setup.Model.Allows(it.held) {
+	it.held = at.joins(it.held)
+	if !a.setup.Model.Allows(it.held) {
 		a.noteRivals(at)
 	}
 	it.staleRelease = nil
 	at.holderIndex = len(it.holders)
 	it.holders = append(it.holders, at)
-	a.fault.lastGrant, it.freed = now, false
+	a.fault.lastGrant = now
+	it.freed = false
 }
 
 func (a *Auditor) noteRivals(at *attempt) {
-	it, model := at.lock, a.setup.Model
+	it := at.lock
+	model := a.setup.Model
 	for _, holder := range it.holders {
 		if len(at.rivalries) == model.Capacity()-1+maxRivals {
 			return
@@ -108,7 +117,8 @@ func (a *Auditor) noteRivals(at *attempt) {
 			continue
 		}
 		r := rivalry{earlier: holder, later: at}
-		if stale := it.staleRelease; stale != nil && stale.ended <= holder.acquired && !a.outlived(holder, at.acquired) {
+		stale := it.staleRelease
+		if stale != nil && stale.ended <= holder.acquired && !a.outlived(holder, at.acquired) {
 			r.culprit = stale
 		}
 		at.rivalries = append(at.rivalries, r)
@@ -120,9 +130,13 @@ func (a *Auditor) endHold(at *attempt, now int64) {
 		return
 	}
 	it := at.lock
-	at.held, at.ended, it.lastEnd, it.held = false, now, now, at.leaves(it.held)
+	at.held = false
+	at.ended = now
+	it.lastEnd = now
+	it.held = at.leaves(it.held)
 	last := it.holders[len(it.holders)-1]
-	it.holders[at.holderIndex], last.holderIndex = last, at.holderIndex
+	it.holders[at.holderIndex] = last
+	last.holderIndex = at.holderIndex
 	it.holders = it.holders[:len(it.holders)-1]
 
 	for _, r := range at.rivalries {
@@ -168,7 +182,8 @@ func (a *Auditor) settle(r rivalry) {
 }
 
 func (r rivalry) story(model lockmodel.Model) string {
-	first, second := r.earlier.name(), r.later.name()
+	first := r.earlier.name()
+	second := r.later.name()
 	held := brief(time.Duration(r.later.acquired - r.earlier.acquired))
 	text := fmt.Sprintf("%s had held the lock for %s when %s also acquired it", first, held, second)
 	if r.culprit != nil {

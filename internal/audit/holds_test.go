@@ -49,7 +49,8 @@ func TestOverlapsAgreeWithPorcupine(t *testing.T) {
 			from := rapid.IntRange(1, 30).Draw(t, "from")
 			to := from + rapid.IntRange(1, 6).Draw(t, "length")
 			h.hold(buyer, float64(from), float64(to), workload.SoldOut)
-			begins, ends = append(begins, from), append(ends, to)
+			begins = append(begins, from)
+			ends = append(ends, to)
 			// Both calls take time outside the hold; a release may take as long as it likes.
 			operations = append(operations,
 				porcupine.Operation{Input: lockCall{buyer, true}, Call: 0, Return: int64(from)},
@@ -96,7 +97,8 @@ func TestAcrossHostsOnlyAnOverlapBeyondTheClockErrorCounts(t *testing.T) {
 		var h history
 		h.hold(0, 10, 20, workload.Sold)
 		h.hold(1, c.from, c.to, workload.SoldOut)
-		if got := *h.audit(setup, rightCount(1)).Trial.Overlaps; got != c.want {
+		got := *h.audit(setup, rightCount(1)).Trial.Overlaps
+		if got != c.want {
 			t.Errorf("%s: %d overlaps, want %d", name, got, c.want)
 		}
 	}

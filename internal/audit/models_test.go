@@ -35,7 +35,8 @@ func TestAnOverlapIsAHoldThatTheModelDoesNotAdmit(t *testing.T) {
 		for buyer := range rapid.IntRange(1, 12).Draw(t, "holds") {
 			from := rapid.IntRange(1, 20).Draw(t, "from")
 			next := hold{from, from + rapid.IntRange(1, 8).Draw(t, "length"), rapid.Bool().Draw(t, "reads")}
-			if holds = append(holds, next); next.reads {
+			holds = append(holds, next)
+			if next.reads {
 				h.read(buyer, float64(next.from), float64(next.to))
 			} else {
 				h.hold(buyer, float64(next.from), float64(next.to), workload.SoldOut)
@@ -53,14 +54,16 @@ func TestAnOverlapIsAHoldThatTheModelDoesNotAdmit(t *testing.T) {
 				want++
 			}
 		}
-		if got := h.observe(saleUnder(model)).overlaps; got != want {
+		got := h.observe(saleUnder(model)).overlaps
+		if got != want {
 			t.Fatalf("%d overlaps under %s, want %d", got, model, want)
 		}
 	})
 }
 
 func TestVerdictsUnderLocksWithSeveralHolders(t *testing.T) {
-	semaphore, readWrite := saleUnder(lockmodel.Model{Permits: 2}), saleUnder(lockmodel.Model{ReadWrite: true})
+	semaphore := saleUnder(lockmodel.Model{Permits: 2})
+	readWrite := saleUnder(lockmodel.Model{ReadWrite: true})
 	remote, unlocked := semaphore, lockedSale()
 	remote.ClockErrors = []time.Duration{0, 2 * time.Millisecond, 0}
 	unlocked.Locked = false
@@ -101,7 +104,8 @@ func TestVerdictsUnderLocksWithSeveralHolders(t *testing.T) {
 		var h history
 		h.hold(0, 2, 10, workload.Sold)
 		c.play(&h)
-		if got := h.audit(c.setup, rightCount(1)).Trial; got.Verdict != c.verdict || !strings.Contains(got.Evidence, c.evidence) {
+		got := h.audit(c.setup, rightCount(1)).Trial
+		if got.Verdict != c.verdict || !strings.Contains(got.Evidence, c.evidence) {
 			t.Errorf("%s: %s (%s), want %s (%s)", name, got.Verdict, got.Evidence, c.verdict, c.evidence)
 		}
 	}
@@ -114,7 +118,8 @@ func TestALoneAcquireSettlesWhetherABusyCrowdIsStuck(t *testing.T) {
 			h.attempt(buyer, 0, 3000, workload.GaveUp)
 		}
 		a := h.observe(lockedSale())
-		if got := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(0)}, WorkerCores: 1, RefusedAlone: refused}).Trial; got.Verdict != want {
+		got := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(0)}, WorkerCores: 1, RefusedAlone: refused}).Trial
+		if got.Verdict != want {
 			t.Errorf("refused alone %v: %s (%s)", refused, got.Verdict, got.Evidence)
 		}
 	}

@@ -22,7 +22,8 @@ type aftermath struct {
 
 // usual is the rate of answers before the strikes.
 func (a aftermath) usual() float64 {
-	if rate := a.served.perSecond(a.start, a.calmUntil); a.calmUntil-a.start >= int64(shortestSlice) && rate > 0 {
+	rate := a.served.perSecond(a.start, a.calmUntil)
+	if a.calmUntil-a.start >= int64(shortestSlice) && rate > 0 {
 		return rate
 	}
 	return a.served.perSecond(a.start, a.saleEnd)
@@ -41,9 +42,11 @@ func (a aftermath) recovery() (at int64, recovered bool) {
 			horizon = min(horizon, a.until) // what a later strike does is its own
 		}
 		// While the strike lasts, its harm may be yet to come.
-		watched, demand := max(horizon, min(a.ended, a.saleEnd)), usual
+		watched := max(horizon, min(a.ended, a.saleEnd))
+		demand := usual
 		if a.scheduled {
-			horizon, demand = watched, a.arrivals.perSecond(in.first, watched)
+			horizon = watched
+			demand = a.arrivals.perSecond(in.first, watched)
 		}
 		if a.keepsUp(in.first, horizon, usual) && float64(a.served.silence(in.first, watched, watched)) < max(float64(2*shortestSlice), 10e9/demand) {
 			return in.first, true
@@ -82,7 +85,10 @@ func (a aftermath) whyNot() string {
 	const ending = 2 * time.Second
 	from := max(a.ended, a.saleEnd-int64(ending))
 	rate := func(s *series) float64 { return s.perSecond(from, a.saleEnd) }
-	arrivals, retries, finished, served := rate(&a.arrivals), rate(&a.retries), rate(&a.finished), rate(&a.served)
+	arrivals := rate(&a.arrivals)
+	retries := rate(&a.retries)
+	finished := rate(&a.finished)
+	served := rate(&a.served)
 	answered := "answered"
 	if a.impatient {
 		answered = "answered in time"

@@ -73,7 +73,8 @@ func TestASaleThatEndedBeforeARestartSaysHowLongItMustBe(t *testing.T) {
 	orders := h.sales(0, 6000, 10)
 	h.strike(0, 2000, 13500, Killed)
 	after := Ending{End: ms(13500), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}}, Strikes: make([]Strike, 1), Planned: 1}
-	if got := h.observe(struckSale()).Finish(after).Trial.Evidence; !strings.Contains(got, "took 11.5s: give --duration 16s or more") {
+	got := h.observe(struckSale()).Finish(after).Trial.Evidence
+	if !strings.Contains(got, "took 11.5s: give --duration 16s or more") {
 		t.Error(got)
 	}
 }
@@ -83,7 +84,8 @@ func TestASaleThatOnlyFailedAfterAStrikeIsNotSafe(t *testing.T) {
 	orders := h.sales(0, 2000, 10)
 	h.strike(0, 2000, 2100, Disconnected)
 	h.attempt(2, 3000, 3001, workload.Failed)
-	if got := h.auditStruck(1, orders); got.Verdict != results.Inconclusive || !strings.Contains(got.Evidence, "every attempt after the strike") {
+	got := h.auditStruck(1, orders)
+	if got.Verdict != results.Inconclusive || !strings.Contains(got.Evidence, "every attempt after the strike") {
 		t.Errorf("%s: %s", got.Verdict, got.Evidence)
 	}
 }

@@ -21,7 +21,9 @@ func (s *series) add(at int64) {
 		s.steps = append(s.steps, step{})
 	}
 	in := &s.steps[s.index(at)]
-	in.count, in.first, in.last = in.count+1, cmp.Or(in.first, at), at
+	in.count = in.count + 1
+	in.first = cmp.Or(in.first, at)
+	in.last = at
 }
 
 // between returns the steps from the one that has `from` up to the one that has `to`.
@@ -50,7 +52,8 @@ func (s *series) silence(from, until, end int64) (longest int64) {
 			return longest
 		}
 		if in.last > last {
-			longest, last = max(longest, in.first-last), in.last
+			longest = max(longest, in.first-last)
+			last = in.last
 		}
 	}
 	if last < until {

@@ -68,9 +68,13 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 		return serviceSale{"ss", units(9, 7), counted(2), steady, func(e *Ending) { e.Outside.Stoppages = all }}
 	}
 	holder := Stoppage{Kind: "pause", Length: 2 * time.Second, Pace: 50 * time.Millisecond, Waited: 1900 * time.Millisecond, Alone: true}
-	missed, passedOn, accompanied := holder, holder, holder
-	missed.Waited, missed.OthersAnswered = 20*time.Millisecond, true
-	passedOn.Waited, passedOn.OthersAnswered = time.Second, true
+	missed := holder
+	passedOn := holder
+	accompanied := holder
+	missed.Waited = 20 * time.Millisecond
+	missed.OthersAnswered = true
+	passedOn.Waited = time.Second
+	passedOn.OthersAnswered = true
 	accompanied.Alone = false
 	const safe, unsafe, unsure = results.Safe, results.Unsafe, results.Inconclusive
 	type sale = serviceSale
@@ -112,7 +116,8 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 		"no holder was seen":         {stopped(missed, accompanied), unsure, "known to have hit a holder"},
 		"the lock passed on":         {stopped(holder, passedOn), unsure, "passed on"},
 	} {
-		if got := c.audit(); got.Verdict != c.want || !strings.Contains(got.Evidence, c.evidence) || got.Uncontested != (c.evidence == "last unit") {
+		got := c.audit()
+		if got.Verdict != c.want || !strings.Contains(got.Evidence, c.evidence) || got.Uncontested != (c.evidence == "last unit") {
 			t.Errorf("%s: got %s (%s)", name, got.Verdict, got.Evidence)
 		}
 	}

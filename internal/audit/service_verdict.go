@@ -88,10 +88,12 @@ func (s *serviceJudge) fillCounts(mendable bool) {
 	if len(s.Stock.Left) > 0 {
 		t.StockLeft = &s.Stock.Left[0]
 		if mendable {
-			t.LostUpdates, t.Leaked = &s.LostUpdates, &s.Leaked
+			t.LostUpdates = &s.LostUpdates
+			t.Leaked = &s.Leaked
 		}
 	}
-	if answers := t.Outcomes.SoldOut; s.setup.Silent {
+	answers := t.Outcomes.SoldOut
+	if s.setup.Silent {
 		// Which of the answers were sales is not known, only how many.
 		t.Outcomes.Sold = max(0, min(t.Sold, answers))
 		t.Outcomes.SoldOut -= t.Outcomes.Sold
@@ -112,7 +114,8 @@ func (s *serviceJudge) howLongWaited() string {
 
 // unreadable says why the replies or the list cannot be taken at their word.
 func (s *serviceJudge) unreadable() string {
-	t, unknown := s.trial, s.trial.Outcomes.Unknown
+	t := s.trial
+	unknown := s.trial.Outcomes.Unknown
 	switch {
 	case s.Strangers > 0:
 		return "--list-orders lists " + plural(s.Strangers, "order") + " of buyers who sent no request in this sale: it must print each order's {buyer}, and no other id"

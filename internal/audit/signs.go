@@ -42,25 +42,29 @@ const (
 func (a *Auditor) untouched(at *attempt) bool { return at.started >= a.fault.calmSince }
 
 func (a *Auditor) noteGrant(at *attempt, e Event) {
-	s, l := &a.signs, at.lock
+	s := &a.signs
+	l := at.lock
 	s.ignoredTokens = s.ignoredTokens || e.Value == ignoredFence
 	if e.Value > noFence {
 		s.fenced = true
 		// An attempt that was already waiting may have been granted first, and heard last.
 		if l.fencedAt != 0 && a.untouched(at) && (at.started > l.fencedAt || e.Value == l.fence) {
-			if s.tokens++; e.Value <= l.fence {
+			s.tokens++
+			if e.Value <= l.fence {
 				s.fallenTokens++
 			}
 		}
 		if l.fencedAt == 0 || e.Value > l.fence {
-			l.fence, l.fencedAt = e.Value, e.At
+			l.fence = e.Value
+			l.fencedAt = e.At
 		}
 	}
 	if l.freed && l.idle.active && at.started < l.lastEnd {
 		gap := a.runningTime() - l.idle.since
 		s.handOvers++
 		if gap > max(2*a.setup.Retry.Max, min(a.setup.Lease/2, 900*time.Millisecond)) {
-			s.lateHandOvers, s.longestHandOver = s.lateHandOvers+1, max(s.longestHandOver, gap)
+			s.lateHandOvers = s.lateHandOvers + 1
+			s.longestHandOver = max(s.longestHandOver, gap)
 		}
 	}
 }
@@ -77,7 +81,8 @@ func (a *Auditor) noteAnswer(at *attempt, outcome workload.Outcome) {
 	if !a.untouched(at) || a.fault.serverStruck || a.setup.During && len(a.fault.strikes) > 0 {
 		return
 	}
-	switch failed := outcome == workload.Failed || outcome == workload.Unknown; {
+	failed := outcome == workload.Failed || outcome == workload.Unknown
+	switch {
 	case failed && at.steps[len(at.steps)-1].Step != Died && !at.refusedByFence():
 		s.errors++
 	case !a.setup.Locked || at.acquired != 0 || outcome == workload.GaveUp:
@@ -107,14 +112,16 @@ func (a *Auditor) fencesInDoubt() string {
 }
 
 func (a *Auditor) mostlyErrors() string {
-	if s := a.signs; s.errors > s.answers {
+	s := a.signs
+	if s.errors > s.answers {
 		return fmt.Sprintf("%d of %d attempts ended in an error that no fault caused, so a violation had little chance to show. Fix the cause of the errors first", s.errors, s.errors+s.answers)
 	}
 	return ""
 }
 
 func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
-	s, warnings := a.signs, []string{}
+	s := a.signs
+	warnings := []string{}
 	warn := func(when bool, format string, args ...any) {
 		if when {
 			warnings = append(warnings, fmt.Sprintf(format, args...))
@@ -146,7 +153,8 @@ func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string 
 		text += fmt.Sprintf(", %d answered after --patience", a.abandoned)
 	}
 	text += ")"
-	if n := value(trial.Undersold); n > 0 {
+	n := value(trial.Undersold)
+	if n > 0 {
 		text += ", leaving " + plural(n, "unit") + " unsold"
 	}
 	switch {

@@ -46,11 +46,13 @@ func TestEachWarningFollowsFromItsOwnEvidence(t *testing.T) {
 func TestALongerWaitIsAdvisedOnlyToThoseWhoseWaitRanOut(t *testing.T) {
 	for wait, advised := range map[time.Duration]bool{time.Second: true, time.Minute: false} {
 		setup := lockedSale()
-		setup.Duration, setup.Wait = time.Second, wait
+		setup.Duration = time.Second
+		setup.Wait = wait
 		var h history
 		h.hold(0, 1, 900, workload.Sold)
 		h.attempt(1, 0, 1000, workload.GaveUp)
-		if warnings := h.audit(setup, rightCount(1)).Trial.Warnings; len(warnings) != 1 || strings.Contains(warnings[0], "raise --wait") != advised {
+		warnings := h.audit(setup, rightCount(1)).Trial.Warnings
+		if len(warnings) != 1 || strings.Contains(warnings[0], "raise --wait") != advised {
 			t.Errorf("--wait %s: %q", wait, warnings)
 		}
 	}
@@ -63,7 +65,8 @@ func TestALockThatMostlyFailsIsNotSafe(t *testing.T) {
 		for buyer := range failures {
 			h.attempt(buyer+1, 0, 3, workload.Failed)
 		}
-		if trial := h.audit(lockedSale(), rightCount(1)).Trial; trial.Verdict != want {
+		trial := h.audit(lockedSale(), rightCount(1)).Trial
+		if trial.Verdict != want {
 			t.Errorf("%d failures: %s: %s", failures, trial.Verdict, trial.Evidence)
 		}
 	}
@@ -87,8 +90,10 @@ func TestAnUnansweredWriteIsLookedUpAndHidesNoOversell(t *testing.T) {
 		h.add(1, 0, Numbered, 1)
 		a := h.observe(lockedSale())
 		after := a.Ending(a.now, func(int32, int64) string { return "id" })
-		after.Counts, after.Stored = []workload.ItemCount{c.count}, c.stored
-		if trial := a.Finish(after).Trial; trial.Verdict != c.want || len(after.Unclear) != 1 {
+		after.Counts = []workload.ItemCount{c.count}
+		after.Stored = c.stored
+		trial := a.Finish(after).Trial
+		if trial.Verdict != c.want || len(after.Unclear) != 1 {
 			t.Errorf("%s: %s: %s", name, trial.Verdict, trial.Evidence)
 		}
 	}
@@ -102,7 +107,8 @@ func TestACrowdTooBusyToTakeTheLockIsNotCalledStuck(t *testing.T) {
 			h.attempt(buyer+1, 0, 3000, workload.GaveUp)
 		}
 		a := h.observe(lockedSale())
-		if trial := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(1)}, WorkerCores: cores}).Trial; trial.Verdict != want {
+		trial := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(1)}, WorkerCores: cores}).Trial
+		if trial.Verdict != want {
 			t.Errorf("%v cores: %s: %s", cores, trial.Verdict, trial.Evidence)
 		}
 	}

@@ -27,7 +27,8 @@ func (s *stalls) begin(now int64) {
 }
 
 func (s *stalls) end(now int64) {
-	if s.open--; s.open == 0 {
+	s.open--
+	if s.open == 0 {
 		s.total += now - s.openSince
 	}
 }
@@ -105,7 +106,8 @@ func (a *Auditor) interruption(e Event) {
 		}
 	case Struck:
 		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value), began: e.At, soldOut: a.soldOut(), recent: a.fault.recent})
-		a.fault.serverStruck, a.fault.calmSince = a.fault.serverStruck || Effect(e.Value) == Forgotten, Ended
+		a.fault.serverStruck = a.fault.serverStruck || Effect(e.Value) == Forgotten
+		a.fault.calmSince = Ended
 		if a.setup.During {
 			a.stalls.begin(a.now)
 		}
@@ -129,8 +131,10 @@ func (a *Auditor) noteStall(e Event) {
 	planned := slices.ContainsFunc(a.fault.strikes, func(s strike) bool {
 		return s.effect == Paused && s.worker == e.Worker && (s.ended == 0 || began < s.ended)
 	})
-	if length := time.Duration(e.At - began); !planned && length > a.stalls.longest {
-		a.stalls.longest, a.stalls.longestWorker = length, e.Worker
+	length := time.Duration(e.At - began)
+	if !planned && length > a.stalls.longest {
+		a.stalls.longest = length
+		a.stalls.longestWorker = e.Worker
 	}
 }
 

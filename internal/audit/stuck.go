@@ -20,9 +20,12 @@ type idleness struct {
 }
 
 func (a *Auditor) beginWait(at *attempt) {
-	it, now := at.lock, a.runningTime()
-	at.waiting, a.contest.mostAtOneLock = true, max(a.contest.mostAtOneLock, it.users)
-	if it.waiting++; it.waiting == 1 {
+	it := at.lock
+	now := a.runningTime()
+	at.waiting = true
+	a.contest.mostAtOneLock = max(a.contest.mostAtOneLock, it.users)
+	it.waiting++
+	if it.waiting == 1 {
 		it.idle.waitedSince = now
 		// Two refusals far apart are not a lock that keeps refusing.
 		if now-it.idle.lastRefusal > a.stuckAfter/2 {
@@ -36,13 +39,15 @@ func (a *Auditor) endWait(at *attempt, refused bool) {
 	if !at.waiting {
 		return
 	}
-	it, now := at.lock, a.runningTime()
+	it := at.lock
+	now := a.runningTime()
 	if refused && it.idle.active {
 		it.idle.lastRefusal = now
 		a.checkIdle(it, it.idle.since)
 	}
 	at.waiting = false
-	if it.waiting--; it.waiting == 0 && !refused {
+	it.waiting--
+	if it.waiting == 0 && !refused {
 		it.idle.active = false
 	}
 	a.updateIdleness(it)
@@ -98,7 +103,8 @@ func (a *Auditor) StuckInDoubt(workerCores float64) (lock int, inDoubt bool) {
 
 // judgeStuck gives the verdict of a sale that got stuck.
 func (a *Auditor) judgeStuck(after Ending) (results.Verdict, string) {
-	switch _, inDoubt := a.StuckInDoubt(after.WorkerCores); {
+	_, inDoubt := a.StuckInDoubt(after.WorkerCores)
+	switch {
 	case after.RefusedAlone:
 		return results.Stuck, sentence(a.stuck, "after they had all left, one lone acquire was refused too")
 	case inDoubt:

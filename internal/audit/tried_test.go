@@ -76,7 +76,8 @@ func TestACancelMustHappenWhereItsHarmCanShow(t *testing.T) {
 
 func TestAFailoverMustHaveAWriteToLose(t *testing.T) {
 	const lag = 200 * time.Millisecond
-	store, lock := Strike{Length: lag, KeepsStock: true}, Strike{Length: lag}
+	store := Strike{Length: lag, KeepsStock: true}
+	lock := Strike{Length: lag}
 	for name, c := range map[string]struct {
 		strike   Strike
 		at       float64
@@ -124,14 +125,16 @@ func TestASafeVerdictSaysWhatItDoesNotCover(t *testing.T) {
 	} {
 		expect(t, gap, sale.audit(), results.Safe, gap)
 	}
-	if got := (serviceSale{told: "sso", stock: units(2, 0), orders: counted(2)}).audit(); got.Evidence != "" {
+	got := (serviceSale{told: "sso", stock: units(2, 0), orders: counted(2)}).audit()
+	if got.Evidence != "" {
 		t.Errorf("all was counted, and yet: %s", got.Evidence)
 	}
 }
 
 func TestARepeatedSoldReplyIsNoSale(t *testing.T) {
 	got := serviceSale{told: "ssssoo", stock: units(2, 0), orders: listed(1, 2), vary: func(s *Setup) { s.Clicks = 2 }}.audit()
-	if want := 2 / 2.001; got.SalesPerSec < want-1e-9 || got.SalesPerSec > want+1e-9 || got.Outcomes.Sold != 4 {
+	want := 2 / 2.001
+	if got.SalesPerSec < want-1e-9 || got.SalesPerSec > want+1e-9 || got.Outcomes.Sold != 4 {
 		t.Errorf("%v sales a second, %+v", got.SalesPerSec, got.Outcomes)
 	}
 }

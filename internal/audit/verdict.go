@@ -102,8 +102,11 @@ func (a *Auditor) Finish(after Ending) Findings {
 	if doubt := a.untestedBy(after.Planned); doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
 		trial.Verdict, trial.Evidence = results.Inconclusive, doubt
 	}
-	if doubt := a.tooGentle(after); doubt != "" && trial.Verdict == results.Safe {
-		trial.Verdict, trial.Evidence, trial.Uncontested = results.Inconclusive, doubt, true
+	doubt := a.tooGentle(after)
+	if doubt != "" && trial.Verdict == results.Safe {
+		trial.Verdict = results.Inconclusive
+		trial.Evidence = doubt
+		trial.Uncontested = true
 	}
 	trial.Warnings = a.warnings(trial, after)
 	trial.Violations = a.tellViolations(after.Notes)
@@ -116,7 +119,8 @@ func (a *Auditor) Finish(after Ending) Findings {
 
 // judgeStore fills in the counts of a store that lockbench filled itself, and gives the verdict.
 func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (results.Verdict, string) {
-	books, store := a.reconcileStore(trial, after), after.struckStore()
+	books := a.reconcileStore(trial, after)
+	store := after.struckStore()
 	// Unless a queue or a condition stands between them, an order is written before its
 	// buyer is told, and only the store can lose it.
 	if books.missing || books.LostOrders > 0 && after.LastOrder == 0 && !a.setup.GuardedWrite && after.Spoiled == "" {
@@ -124,7 +128,9 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	}
 	if after.Spoiled != "" && store == "" {
 		// The history may lack its end, and a queue its last orders.
-		books.Unconfirmed, books.LostOrders, trial.LostOrders = 0, 0, nil
+		books.Unconfirmed = 0
+		books.LostOrders = 0
+		trial.LostOrders = nil
 	}
 	damage := books.Describe()
 	switch {
@@ -148,7 +154,8 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	if doubt := cmp.Or(a.fencesInDoubt(), a.mostlyErrors()); doubt != "" {
 		return results.Inconclusive, doubt
 	}
-	switch refusals := a.signs.fenceRefusals; {
+	refusals := a.signs.fenceRefusals
+	switch {
 	case trial.Sold == 0:
 		return results.Inconclusive, "nothing was sold, so no violation could have shown"
 	case a.overlaps > 0 && refusals > 0:

@@ -80,7 +80,8 @@ func TestVerdicts(t *testing.T) {
 			if trial.Verdict != c.want || !strings.Contains(trial.Evidence, c.evidence) {
 				t.Errorf("got %s (%s), want %s (%s)", trial.Verdict, trial.Evidence, c.want, c.evidence)
 			}
-			if again := h.audit(setup, c.counts).Trial; !reflect.DeepEqual(trial, again) {
+			again := h.audit(setup, c.counts).Trial
+			if !reflect.DeepEqual(trial, again) {
 				t.Error("the same history gave two results")
 			}
 		})
@@ -93,14 +94,16 @@ func TestNoSaleAndAnUnreadStoreAreNeverSafe(t *testing.T) {
 	if got := h.audit(lockedSale(), rightCount(0)).Trial.Verdict; got != results.Inconclusive {
 		t.Errorf("no sale: %s", got)
 	}
-	if got := twoSales().audit(lockedSale()).Trial.Verdict; got != results.Inconclusive {
+	got := twoSales().audit(lockedSale()).Trial.Verdict
+	if got != results.Inconclusive {
 		t.Errorf("no counts: %s", got)
 	}
 }
 
 func TestOneItemsSurplusDoesNotHideAnothersOversell(t *testing.T) {
 	setup := lockedSale()
-	setup.Items, setup.Stock = 2, 1
+	setup.Items = 2
+	setup.Stock = 1
 	trial := twoSales().audit(setup, workload.ItemCount{Stock: 0, Orders: 2}, workload.ItemCount{Stock: 1}).Trial
 	if *trial.Oversold != 1 || *trial.LostUpdates != 1 {
 		t.Errorf("oversold %d, lost %d", *trial.Oversold, *trial.LostUpdates)
@@ -114,7 +117,8 @@ func TestUndersoldCountsPeopleNotClicks(t *testing.T) {
 	for buyer := 1; buyer < 6; buyer++ {
 		h.attempt(buyer, 1, 1.5, workload.GaveUp)
 	}
-	if trial := h.audit(setup, rightCount(1)).Trial; trial.Unserved != 5 || *trial.Undersold != 2 {
+	trial := h.audit(setup, rightCount(1)).Trial
+	if trial.Unserved != 5 || *trial.Undersold != 2 {
 		t.Errorf("unserved %d, undersold %d", trial.Unserved, *trial.Undersold)
 	}
 }
@@ -141,7 +145,8 @@ func TestStuck(t *testing.T) {
 	} {
 		h := twoSales()
 		c.more(&h)
-		if got := h.audit(lockedSale(), rightCount(2)).Trial; (got.Verdict == results.Stuck) != c.want {
+		got := h.audit(lockedSale(), rightCount(2)).Trial
+		if (got.Verdict == results.Stuck) != c.want {
 			t.Errorf("%s: got %s (%s)", name, got.Verdict, got.Evidence)
 		}
 	}
@@ -175,8 +180,10 @@ func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
 
 func TestAPromiseThatAGuardedWriteRefusedIsALostOrder(t *testing.T) {
 	setup := lockedSale()
-	setup.Stock, setup.GuardedWrite = 1, true
-	if got := twoSales().audit(setup, workload.ItemCount{Orders: 1}).Trial; got.Verdict != results.Unsafe || *got.Oversold != 0 || *got.LostOrders != 1 {
+	setup.Stock = 1
+	setup.GuardedWrite = true
+	got := twoSales().audit(setup, workload.ItemCount{Orders: 1}).Trial
+	if got.Verdict != results.Unsafe || *got.Oversold != 0 || *got.LostOrders != 1 {
 		t.Errorf("got %s (%s)", got.Verdict, got.Evidence)
 	}
 }

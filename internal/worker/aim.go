@@ -27,7 +27,8 @@ func (t *trial) disarm(number int) {
 // haltIfAimedAt passes over a buyer who will not write, since the stock is gone.
 func (b *buyer) haltIfAimedAt(point workload.Point) workload.Action {
 	t := b.trial
-	if a := t.aim.Load(); a != nil && point == workload.AfterRead && b.stock > 0 && t.aim.CompareAndSwap(a, nil) {
+	a := t.aim.Load()
+	if a != nil && point == workload.AfterRead && b.stock > 0 && t.aim.CompareAndSwap(a, nil) {
 		t.journal.flush(wire.Report{Progress: &wire.Progress{Buyer: a.number, State: wire.Halted}})
 		<-a.over
 	}

@@ -39,8 +39,10 @@ func (t *trial) newBuyer(number int) *buyer {
 }
 
 func (b *buyer) become(number int) {
-	b.attempt.Buyer, b.number = number, number
-	if clicks := b.trial.plan.Clicks; clicks > 1 {
+	b.attempt.Buyer = number
+	b.number = number
+	clicks := b.trial.plan.Clicks
+	if clicks > 1 {
 		b.attempt.Person = number/clicks + 1
 	}
 }
@@ -55,13 +57,18 @@ func (b *buyer) record(step workload.Step, value int64) {
 // buy makes one attempt, timed from scheduled. After the sale has ended the
 // attempt is still counted, as one that gave up.
 func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
-	t, a := b.trial, &b.attempt
+	t := b.trial
+	a := &b.attempt
 	if a.Key == "" || a.Item != item {
-		a.Item, a.Key = item, t.env.Key(item)
+		a.Item = item
+		a.Key = t.env.Key(item)
 	}
 	number := t.attempts.Add(1)
-	b.stock, b.round = math.MaxInt64, b.round+1
-	a.ID, a.Fence, a.Fenced = t.plan.OrderID(number), 0, false
+	b.stock = math.MaxInt64
+	b.round = b.round + 1
+	a.ID = t.plan.OrderID(number)
+	a.Fence = 0
+	a.Fenced = false
 	a.Seed = (uint64(t.plan.Seed)<<32^uint64(b.number))*goldenRatio + b.round
 	if !a.Scripted && b.answered == nil { // an impatient crowd draws its own readers
 		a.Reads = t.drawReader()
@@ -100,7 +107,8 @@ func (b *buyer) resume() {
 
 // conclude ends an attempt, unless it only pauses.
 func (b *buyer) conclude(outcome workload.Outcome, err error) {
-	t, a := b.trial, &b.attempt
+	t := b.trial
+	a := &b.attempt
 	if a.Resume != nil {
 		return
 	}

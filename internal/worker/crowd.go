@@ -70,7 +70,8 @@ type arrival struct {
 // inRush is the arrival of the worker's nth buyer. One person's clicks share an instant and an item.
 func (c *crowd) inRush(start int64, nth int) arrival {
 	p := &c.plan
-	buyer, people := p.Number(nth), (p.Clients+p.Clicks-1)/p.Clicks
+	buyer := p.Number(nth)
+	people := (p.Clients + p.Clicks - 1) / p.Clicks
 	share := float64(buyer/p.Clicks) / float64(people)
 	if p.Spike {
 		share = workload.SpikeArrival(share)

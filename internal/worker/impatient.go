@@ -77,7 +77,8 @@ func (c *crowd) runImpatient(start, skip int64) {
 		threads = p.AtOnce()
 	default:
 		q.comeBack = c.random(p.First)
-		start, skip = clock.Now(), 0 // all buyers of a closed loop start afresh
+		start = clock.Now()
+		skip = 0 // all buyers of a closed loop start afresh
 	}
 	q.busy = make(chan struct{}, min(threads, cmp.Or(p.Sockets, threads)))
 	q.pauses = p.Pauses()
@@ -168,7 +169,8 @@ func (q *impatientCrowd) send(r *request) {
 
 // personOf is zero where nobody can ask twice, which spares the design a look for an earlier order.
 func (q *impatientCrowd) personOf(buyer int) int {
-	switch p := &q.plan; {
+	p := &q.plan
+	switch {
 	case p.Retries == 0 && p.Clicks <= 1:
 		return 0
 	case p.Duration == 0:
@@ -199,8 +201,11 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 func (q *impatientCrowd) start(r *request) {
 	q.awaitThread()
 	b := q.idleBuyer()
-	b.attempt.Buyer, b.attempt.Person, b.retrying = r.buyer, r.person, r.retries > 0
-	b.number, b.attempt.Reads = b.spareNumber, r.reads
+	b.attempt.Buyer = r.buyer
+	b.attempt.Person = r.person
+	b.retrying = r.retries > 0
+	b.number = b.spareNumber
+	b.attempt.Reads = r.reads
 	if q.plan.Duration == 0 && !b.retrying || q.comeBack != nil && !q.plan.Impatient() {
 		b.number = r.buyer
 	}
@@ -211,7 +216,8 @@ func (q *impatientCrowd) start(r *request) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		// Of a late answer the buyer hears nothing: the agenda settles it, at the time when they left.
-		if now := clock.Now(); q.plan.Patience == 0 || now <= r.due+int64(q.plan.Patience) {
+		now := clock.Now()
+		if q.plan.Patience == 0 || now <= r.due+int64(q.plan.Patience) {
 			q.settle(r, now, outcome.IsAnswer())
 			q.wake()
 		}
@@ -252,7 +258,8 @@ func (q *impatientCrowd) awaitThread() {
 func (q *impatientCrowd) idleBuyer() (b *buyer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if last := len(q.idle) - 1; last >= 0 {
+	last := len(q.idle) - 1
+	if last >= 0 {
 		b = q.idle[last]
 		q.idle = q.idle[:last]
 		return b

@@ -80,7 +80,8 @@ func (j *journal) flush(report wire.Report) {
 		j.mirror.Copy(j.batch)
 		j.mirror.Turn()
 	}
-	report.Events, j.batch = j.batch, j.spare[:0]
+	report.Events = j.batch
+	j.batch = j.spare[:0]
 	j.drained.Broadcast()
 	j.mu.Unlock()
 	_ = j.conn.Send(report)

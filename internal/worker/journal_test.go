@@ -23,7 +23,8 @@ func TestRecordingAnAttemptAllocatesNothing(t *testing.T) {
 		}
 		b.trial.journal.flush(wire.Report{})
 	}
-	if allocations := testing.AllocsPerRun(1000, attempt); allocations != 0 {
+	allocations := testing.AllocsPerRun(1000, attempt)
+	if allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
 }

@@ -20,7 +20,8 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 	}
 
 	b := t.newBuyer(instruction.Buyer)
-	b.attempt.Wait, b.attempt.Scripted = instruction.Wait, true
+	b.attempt.Wait = instruction.Wait
+	b.attempt.Scripted = true
 	if instruction.Point != 0 {
 		b.attempt.MorePermits = t.opened.Model.Capacity() - 1
 	}
@@ -78,7 +79,8 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 		for _, hold := range t.rehearsal {
 			err = errors.Join(err, hold.Release(t.waits))
 		}
-		t.rehearsal, wanted = nil, 0
+		t.rehearsal = nil
+		wanted = 0
 	}
 	for err == nil && len(t.rehearsal) < wanted {
 		var hold strategies.Hold
@@ -90,7 +92,8 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 	t.before = t.totals()
 	finished := wire.Progress{Buyer: wire.Rehearser, State: wire.Finished}
 	if err != nil {
-		finished.Outcome, finished.Err = workload.Failed, err.Error()
+		finished.Outcome = workload.Failed
+		finished.Err = err.Error()
 	}
 	if errors.Is(err, strategies.ErrNotAcquired) {
 		finished.Outcome = workload.GaveUp

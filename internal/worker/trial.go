@@ -65,7 +65,8 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 	if err != nil {
 		return err
 	}
-	t.journal, t.locksPerson = newJournal(conn), entry.LocksPerson
+	t.journal = newJournal(conn)
+	t.locksPerson = entry.LocksPerson
 	if plan.Mirror != "" {
 		if t.journal.mirror, err = wire.OpenMirror(plan.Mirror); err != nil {
 			return err
@@ -78,10 +79,12 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 	ready.Host, _ = os.Hostname()
 	var broken <-chan error
 	if pipe, ok := t.opened.Locker.(adapter); ok {
-		ready.Pipe, broken = pipe.PipeRoundTrip(), pipe.Broken()
+		ready.Pipe = pipe.PipeRoundTrip()
+		broken = pipe.Broken()
 	}
 	crowd := newCrowd(t)
-	if t.shopper, _ = t.opened.Inner.(*shopper.Seller); t.shopper != nil {
+	t.shopper, _ = t.opened.Inner.(*shopper.Seller)
+	if t.shopper != nil {
 		_ = conn.Send(wire.Report{Prepared: new(t.shopper.Prepare(ctx, crowd.itemOf))}) // a failure ends ctx
 		select {
 		case <-instructions: // Connect
@@ -177,7 +180,8 @@ func (t *trial) markOpening(start int64) {
 	if t.shopper != nil {
 		t.shopper.OpenAt(start)
 	}
-	t.before.CPU, t.began = process.OwnCPU(), clock.Now()
+	t.before.CPU = process.OwnCPU()
+	t.began = clock.Now()
 }
 
 func (t *trial) totals() (d wire.Done) {
@@ -193,14 +197,18 @@ func (t *trial) summary() wire.Done {
 	d.LockPoolWait -= t.before.LockPoolWait
 	d.StorePoolWait -= t.before.StorePoolWait
 	if t.began != 0 {
-		d.CPU, d.Elapsed = process.OwnCPU()-t.before.CPU, max(clock.Since(t.began), time.Microsecond)
+		d.CPU = process.OwnCPU() - t.before.CPU
+		d.Elapsed = max(clock.Since(t.began), time.Microsecond)
 	}
-	d.Threads, d.Cores, d.PeakRSS = runtime.GOMAXPROCS(0), runtime.NumCPU(), process.OwnPeakRSS()
+	d.Threads = runtime.GOMAXPROCS(0)
+	d.Cores = runtime.NumCPU()
+	d.PeakRSS = process.OwnPeakRSS()
 	d.Errors = t.errors.counts
 	if warner, ok := t.opened.Locker.(strategies.Warner); ok {
 		d.Warnings = warner.Warnings()
 	}
-	if d.Queued = t.queued.Load(); t.shopper != nil {
+	d.Queued = t.queued.Load()
+	if t.shopper != nil {
 		t.shopper.Summarize(&d)
 	}
 	return d

@@ -19,7 +19,8 @@ func TestWhoMayHoldTogether(t *testing.T) {
 				rows[exclusive] += map[bool]string{true: "y", false: "-"}[model.Allows(Holders{exclusive, shared})]
 			}
 		}
-		if got := fmt.Sprint(rows); got != want {
+		got := fmt.Sprint(rows)
+		if got != want {
 			t.Errorf("%s allows %s, want %s", model, got, want)
 		}
 		full := Holders{Exclusive: model.Capacity()}

@@ -46,7 +46,8 @@ func (r *Replies) census(listed []int64) census {
 	c := census{suspects: map[string][]Culprit{}, listedByItem: map[int32]int64{}, operators: map[operators]int64{}}
 	isListed := listed != nil
 	for i, h := range r.heard {
-		person, orders := int64(i), int64(0)
+		person := int64(i)
+		orders := int64(0)
 		for ; len(listed) > 0 && listed[0] == person; listed = listed[1:] {
 			orders++
 		}
@@ -68,7 +69,8 @@ func (r *Replies) census(listed []int64) census {
 			c.buyers = append(c.buyers, person)
 			c.listedByItem[r.receipts[i].item] += orders
 		}
-		if kind := c.count(h, orders, isListed); kind != "" && len(c.suspects[kind]) < MaxCulprits {
+		kind := c.count(h, orders, isListed)
+		if kind != "" && len(c.suspects[kind]) < MaxCulprits {
 			c.suspects[kind] = append(c.suspects[kind], r.culprit(person, kind, orders))
 		}
 	}
@@ -117,7 +119,8 @@ func (c *census) count(h heard, orders int64, isListed bool) (kind string) {
 func (r *Replies) culprit(person int64, kind string, orders int64) Culprit {
 	c := Culprit{Person: person, Kind: kind, Told: r.heard[person].words(), Orders: orders}
 	if person < int64(len(r.receipts)) {
-		c.Instance, c.At = int(r.receipts[person].instance), r.receipts[person].at
+		c.Instance = int(r.receipts[person].instance)
+		c.At = r.receipts[person].at
 	}
 	return c
 }
@@ -148,7 +151,8 @@ func (b *Balance) blame(people census) (culprits []Culprit) {
 	faults := b.faults()
 	for turn := range MaxCulprits {
 		for _, f := range faults {
-			if suspects := people.suspects[f.culprit]; f.count > 0 && turn < len(suspects) {
+			suspects := people.suspects[f.culprit]
+			if f.count > 0 && turn < len(suspects) {
 				culprits = append(culprits, suspects[turn])
 			}
 		}
@@ -163,7 +167,8 @@ func (b *Balance) lastBuyers(buyers []int64) (late []Culprit) {
 	}
 	r := b.replies
 	slices.SortStableFunc(buyers, func(x, y int64) int { return cmp.Compare(r.receipts[x].at, r.receipts[y].at) })
-	units, taken := b.Stock.PerItem, map[int32]int64{}
+	units := b.Stock.PerItem
+	taken := map[int32]int64{}
 	if units == 0 {
 		units = *b.Stock.Units
 	}
@@ -172,7 +177,8 @@ func (b *Balance) lastBuyers(buyers []int64) (late []Culprit) {
 		if b.Stock.PerItem > 0 {
 			item = r.receipts[person].item
 		}
-		if taken[item]++; taken[item] > units && len(late) < MaxCulprits {
+		taken[item]++
+		if taken[item] > units && len(late) < MaxCulprits {
 			late = append(late, r.culprit(person, results.CulpritOversold, 0))
 		}
 	}

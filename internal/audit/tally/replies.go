@@ -114,7 +114,8 @@ func (r *Replies) Add(reply Reply) (repeated bool) {
 	if kind == 0 {
 		return false
 	}
-	item, before := r.item(reply.Item), r.record(reply, kind)
+	item := r.item(reply.Item)
+	before := r.record(reply, kind)
 	switch {
 	case kind == sold && before.any(sold):
 		r.heard[reply.Person] |= soldAgain
@@ -172,7 +173,8 @@ func (r *Replies) Cancel(person int64, item int32, confirmed bool) {
 		return
 	}
 	r.heard = reaching(r.heard, person)
-	before, kind := r.heard[person], perhapsCancelled
+	before := r.heard[person]
+	kind := perhapsCancelled
 	if before.mustHaveOrder() {
 		r.item(item).promised--
 	}

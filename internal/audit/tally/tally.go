@@ -80,7 +80,10 @@ type Balance struct {
 func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 	b := Balance{Stock: stock, Counted: orders.Count != nil || orders.Buyers != nil, Listed: orders.Buyers != nil, replies: replies}
 	people := replies.census(orders.Buyers)
-	b.People, b.Unanswered, b.TurnedAway, b.Strangers = people.asked, people.unanswered, people.turnedAway, people.strangers
+	b.People = people.asked
+	b.Unanswered = people.unanswered
+	b.TurnedAway = people.turnedAway
+	b.Strangers = people.strangers
 
 	// The replies allow for any number of orders from promised to possible.
 	promised := replies.Sold + people.promised
@@ -97,7 +100,10 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 	case b.Listed:
 		b.TakenBack = people.takenBack
 		b.Orders = int64(len(orders.Buyers))
-		b.Duplicates, b.LostOrders, b.Unconfirmed, b.Uncancelled = people.duplicates, people.lost, people.refused, people.uncancelled
+		b.Duplicates = people.duplicates
+		b.LostOrders = people.lost
+		b.Unconfirmed = people.refused
+		b.Uncancelled = people.uncancelled
 	case b.byRepliesAlone():
 		// Nothing can contradict the replies, so each Sold is taken for an order.
 		b.Duplicates = max(0, replies.repeated-replies.cancels)
@@ -157,7 +163,8 @@ func (b *Balance) weighStock(promised int64, listedByItem map[int32]int64) {
 	}
 	for _, left := range stock.Left {
 		fall := units - left
-		b.LostUpdates, b.Leaked = max(b.LostUpdates, b.Orders-fall), max(b.Leaked, fall-b.Orders)
+		b.LostUpdates = max(b.LostUpdates, b.Orders-fall)
+		b.Leaked = max(b.Leaked, fall-b.Orders)
 	}
 	b.RanOut = b.Orders >= units || len(stock.Left) > 0 && slices.Max(stock.Left) <= 0
 	b.Contested = b.Contested || b.RanOut && b.People > units

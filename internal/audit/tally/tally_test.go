@@ -19,7 +19,8 @@ func told(people string, silent bool) *Replies {
 	}
 	r := &Replies{Silent: silent}
 	for i, word := range strings.Fields(people) {
-		person, at := int64(i+1), time.Duration(i+1)*time.Second
+		person := int64(i + 1)
+		at := time.Duration(i+1) * time.Second
 		for _, letter := range word {
 			switch letter {
 			case 'c', 'p':
@@ -95,11 +96,13 @@ func TestReconcile(t *testing.T) {
 
 func TestASilentServiceMayHaveAnOrderForEachPerson(t *testing.T) {
 	for _, orders := range []Orders{count(2), list(1, 3)} {
-		if b := Reconcile(stock(9, 7), orders, told("o oo o f", true)); !b.Agrees() || b.TurnedAway != 1 || b.Unanswered != 1 || b.Contested {
+		b := Reconcile(stock(9, 7), orders, told("o oo o f", true))
+		if !b.Agrees() || b.TurnedAway != 1 || b.Unanswered != 1 || b.Contested {
 			t.Errorf("got %+v", b)
 		}
 	}
-	if b := Reconcile(stock(9, 6), count(3), told("oo oo", true)); b.Duplicates != 1 {
+	b := Reconcile(stock(9, 6), count(3), told("oo oo", true))
+	if b.Duplicates != 1 {
 		t.Errorf("got %+v", b)
 	}
 }
@@ -124,7 +127,9 @@ func TestASoundShopAddsUpAndAStrayUnitShows(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		const units = 12
 		var replies Replies
-		left, has, cancelled := int64(units), [21]bool{}, [21]bool{}
+		left := int64(units)
+		has := [21]bool{}
+		cancelled := [21]bool{}
 		for range 40 {
 			person := 1 + random.Int64N(20)
 			outcome := workload.Sold
@@ -137,14 +142,17 @@ func TestASoundShopAddsUpAndAStrayUnitShows(t *testing.T) {
 			case left == 0:
 				outcome = workload.SoldOut
 			default:
-				has[person], left = true, left-1
+				has[person] = true
+				left = left - 1
 			}
 			if random.IntN(5) == 0 {
 				outcome = workload.Unknown
 			}
 			replies.Add(Reply{Person: person, Outcome: outcome})
 			if outcome == workload.Sold && random.IntN(5) == 0 {
-				has[person], cancelled[person], left = false, true, left+1
+				has[person] = false
+				cancelled[person] = true
+				left = left + 1
 				replies.Cancel(person, 0, random.IntN(2) == 0)
 			}
 		}
@@ -158,7 +166,8 @@ func TestASoundShopAddsUpAndAStrayUnitShows(t *testing.T) {
 			if b := Reconcile(stock(units, left), orders, &replies); !b.Agrees() || b.Orders != units-left {
 				t.Fatalf("seed %d: %s", seed, b.Describe())
 			}
-			if b := Reconcile(stock(units, left-1), orders, &replies); b.Counted && b.Leaked != 1 {
+			b := Reconcile(stock(units, left-1), orders, &replies)
+			if b.Counted && b.Leaked != 1 {
 				t.Fatalf("seed %d: a leak gave %q", seed, b.Describe())
 			}
 		}

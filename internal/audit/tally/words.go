@@ -92,13 +92,15 @@ func (b *Balance) explanation() string {
 // SoldOutEarly describes buyers who were told sold out while there should have been
 // units. Then the stock was not what it was taken for, or units were held back.
 func (b *Balance) SoldOutEarly(items int) string {
-	r, stock := b.replies, b.Stock
+	r := b.replies
+	stock := b.Stock
 	// A unit may have come back after others were refused.
 	if stock.Units == nil || r.anyCancel || r.mayHaveFreed || b.TakenBack > 0 {
 		return ""
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.items)) {
-		switch item := r.items[id]; {
+		item := r.items[id]
+		switch {
 		case !item.soldOut:
 		case stock.PerItem > 0 && item.promised+item.unknown+r.holders < stock.PerItem:
 			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id, item.promised, stock.PerItem)

@@ -46,10 +46,12 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 	s.addCeiling(results.LimitThreads, float64(s.cell.trial.Threads)/s.purchase.Seconds(), true)
 	s.addProcessorCeilings(alone, contended, pooled)
 
-	s.model.MostInstances, s.model.TooMany = mostProcs, fmt.Sprintf("lockbench starts at most %d processes for --target", mostProcs)
+	s.model.MostInstances = mostProcs
+	s.model.TooMany = fmt.Sprintf("lockbench starts at most %d processes for --target", mostProcs)
 	for procs := 2; procs <= mostProcs; procs++ {
 		if err := s.trialOf(capacity.Layout{Instances: procs, Segments: s.model.Segments, Rate: s.Target}).CheckLimits(); err != nil {
-			s.model.MostInstances, s.model.TooMany = procs-1, fmt.Sprintf("with %d instances, %v", procs, err)
+			s.model.MostInstances = procs - 1
+			s.model.TooMany = fmt.Sprintf("with %d instances, %v", procs, err)
 			break
 		}
 	}
@@ -61,19 +63,24 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 // measureContention sends a crowd in several processes at one item. That also shows an
 // unsafe design, which one instance under a gentle load might not.
 func (s *sizer) measureContention(ctx context.Context) (coordinator.Report, error) {
-	t, limit := s.cell.trial, ""
+	t := s.cell.trial
+	limit := ""
 	items := capacity.Locks(t.Items, t.Segments, t.Skew)
-	switch entry := t.Entry; {
+	entry := t.Entry
+	switch {
 	case entry.Splits() && entry.HasLocker():
 		limit = results.LimitLock
 	case entry.Splits(), entry.RetriesConflicts:
 		limit = results.LimitRow
 	case servers.IsSQL(t.Store.Kind) && !entry.SparesRow:
-		limit, t.Hold = results.LimitRow, 0 // the work is done before the row is locked
+		limit = results.LimitRow
+		t.Hold = 0 // the work is done before the row is locked
 	default:
 		t.Hold = 0
 	}
-	t.Items, t.Segments, t.Skew = 1, 1, 0
+	t.Items = 1
+	t.Segments = 1
+	t.Skew = 0
 	trial, err := s.closedLoop(ctx, t, max(2, t.Procs), max(crowd, 4*t.Permits))
 	if limit != "" {
 		s.addCeiling(limit, items*trial.AnswersPerSec, false)
@@ -91,7 +98,8 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 	if t.Entry.AdmitsInRedis && t.Entry.SparesRow { // its buyers never wait for the database
 		size = t.PoolFor(strategies.Redis)
 	}
-	t.Pool, t.Segments = 1, 1
+	t.Pool = 1
+	t.Segments = 1
 	t.Items = mostClients
 	t.Skew = 0
 	if t.Entry.SparesRow {
@@ -99,7 +107,8 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 	}
 	// A connection is in use for at least the part of a purchase that is not the work.
 	inUse := max(median(alone, results.LatencyAll)-median(alone, results.LatencyWork), time.Microsecond)
-	t.Procs, t.Clients = 1, min(2+2*int(s.purchase/inUse), mostClients/4)
+	t.Procs = 1
+	t.Clients = min(2+2*int(s.purchase/inUse), mostClients/4)
 	if t.Pipeline && !servers.IsSQL(t.Store.Kind) || t.CheckLimits() != nil {
 		return alone, nil //nolint:nilerr // there is no pool, or too many connections beside it
 	}
@@ -149,9 +158,11 @@ func (s *sizer) addServerCeiling(t coordinator.Trial, perCore float64) {
 // crowded, and at whether several serve as many times that.
 func (s *sizer) modelService(ctx context.Context) error {
 	t := s.cell.trial
-	s.model.MostInstances, s.model.TooMany = len(t.Shop.URLs), "--url names only "+display.Count(len(t.Shop.URLs), "instance")
+	s.model.MostInstances = len(t.Shop.URLs)
+	s.model.TooMany = "--url names only " + display.Count(len(t.Shop.URLs), "instance")
 	if t.Shop.Starts() {
-		s.model.MostInstances, s.model.TooMany = mostServiceInstances, fmt.Sprintf("lockbench starts at most %d instances for --target", mostServiceInstances)
+		s.model.MostInstances = mostServiceInstances
+		s.model.TooMany = fmt.Sprintf("lockbench starts at most %d instances for --target", mostServiceInstances)
 	}
 	one, err := s.measureOneInstance(ctx)
 	if err != nil {
@@ -192,7 +203,8 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	if _, err := s.measurePurchase(ctx); err != nil {
 		return 0, err
 	}
-	before, clients := t.Shop.CPU(), min(s.serviceCrowd(), mostClients)
+	before := t.Shop.CPU()
+	clients := min(s.serviceCrowd(), mostClients)
 	crowded, err := s.closedLoop(ctx, t, t.Procs, clients)
 	if err != nil {
 		return 0, err
@@ -214,7 +226,8 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 
 // sharedByInstances is a guess from the servers that the service names.
 func sharedByInstances(t coordinator.Trial) string {
-	if named := t.Shop.Servers(); len(named) > 0 && !slices.ContainsFunc(named, func(kind strategies.Server) bool { return !servers.IsSQL(kind) }) {
+	named := t.Shop.Servers()
+	if len(named) > 0 && !slices.ContainsFunc(named, func(kind strategies.Server) bool { return !servers.IsSQL(kind) }) {
 		return results.LimitRow
 	}
 	return results.LimitLock

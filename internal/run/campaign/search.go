@@ -35,7 +35,8 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 		search = c.size
 	}
 	for _, cell := range cells {
-		if err := search(ctx, cell); coordinator.Skips(err) {
+		err := search(ctx, cell)
+		if coordinator.Skips(err) {
 			cell.result.Trials = []results.Trial{}
 			cell.skip(err)
 		} else if err != nil {
@@ -131,14 +132,18 @@ func (c *Campaign) survey(ctx context.Context, cell *cell, t coordinator.Trial) 
 
 func (c *cell) withClients(clients int) coordinator.Trial {
 	t := c.trial
-	t.Clients, t.Procs = clients, min(c.procs, clients)
+	t.Clients = clients
+	t.Procs = min(c.procs, clients)
 	return t
 }
 
 func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirming bool) (limit capacity.Limit, err error) {
-	t, step, times := cell.trial, results.Step{Confirming: confirming}, 1
+	t := cell.trial
+	step := results.Step{Confirming: confirming}
+	times := 1
 	if c.Search == SearchClients {
-		t, step.Clients = cell.withClients(int(load)), int(load)
+		t = cell.withClients(int(load))
+		step.Clients = int(load)
 		if err := t.CheckLimits(); err != nil {
 			return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
 		}
@@ -146,7 +151,8 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 			times = confirmingRushes
 		}
 	} else {
-		t.Rate, step.Rate = load, load
+		t.Rate = load
+		step.Rate = load
 		if confirming {
 			t.Duration *= confirmingLength
 		}
@@ -178,7 +184,8 @@ func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, st
 			report.Backlog = max(report.Backlog, capacity.Unstored(report.Trial, t.Warmup))
 		}
 		limit := capacity.Judge(report.Trial, c.Gate, ofOrders)
-		report.Passed, report.LimitedBy = limit.By == "", limit.By
+		report.Passed = limit.By == ""
+		report.LimitedBy = limit.By
 		return limit, c.keep(ctx, cell, report, err, false)
 	})
 }
@@ -194,7 +201,11 @@ func (c *Campaign) orderBacklog(ctx context.Context, cell *cell, step coordinato
 	}
 	if cell.orderDelay == nil {
 		t := cell.trial
-		t.Rate, t.EvenArrivals, t.Duration, t.Warmup, t.During = lightRate, true, time.Second, 0, nil
+		t.Rate = lightRate
+		t.EvenArrivals = true
+		t.Duration = time.Second
+		t.Warmup = 0
+		t.During = nil
 		light, err := c.try(ctx, cell, t)
 		if err != nil {
 			return capacity.Limit{}, err

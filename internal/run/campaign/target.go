@@ -49,7 +49,8 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 		return err
 	}
 	cell.result.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
-	if shared := target.Ceilings.Lowest(false); s.model.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
+	shared := target.Ceilings.Lowest(false)
+	if s.model.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
 		cell.result.Capacity.CeilingPerSec = shared.PerSec
 	}
 	return nil
@@ -58,7 +59,8 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 // trialOf has so many clients that only the instances' own threads can run out.
 func (s *sizer) trialOf(layout capacity.Layout) coordinator.Trial {
 	t := s.cell.trial
-	t.Rate, t.Segments = layout.Rate, layout.Segments
+	t.Rate = layout.Rate
+	t.Segments = layout.Segments
 	if t.Shop != nil {
 		return t
 	}
@@ -83,7 +85,8 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
 	with := display.Count(layout.Instances, "instance")
 	if layout.Segments != s.model.Segments {
-		step.Segments, with = layout.Segments, with+" and "+display.Count(layout.Segments, "segment")
+		step.Segments = layout.Segments
+		with = with + " and " + display.Count(layout.Segments, "segment")
 	}
 	if confirming {
 		t.Duration *= confirmingLength
@@ -107,7 +110,8 @@ const fullProcessors = 0.85
 // localCores is what a trial's workers and private servers used of this machine.
 func localCores(t coordinator.Trial, trial coordinator.Report) float64 {
 	cores := orZero(trial.WorkerCPU)
-	if services := t.Services(); len(services) > 0 && services[0].Info.Origin != results.OriginGuest {
+	services := t.Services()
+	if len(services) > 0 && services[0].Info.Origin != results.OriginGuest {
 		cores += orZero(trial.ServerCPU)
 	}
 	return cores
@@ -117,7 +121,9 @@ func orZero(value *float64) float64 { return *cmp.Or(value, new(0.0)) }
 
 // closedLoop measures how much so many clients can buy.
 func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clients int) (coordinator.Report, error) {
-	t.Procs, t.Clients, t.Threads = min(procs, clients), clients, 0
+	t.Procs = min(procs, clients)
+	t.Clients = clients
+	t.Threads = 0
 	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
 	report, err := s.survey(ctx, s.cell, t)
 	s.model.Busy = s.model.Busy || report.MachineBusy
@@ -129,7 +135,8 @@ func (s *sizer) measurePurchase(ctx context.Context) (coordinator.Report, error)
 	alone, err := s.closedLoop(ctx, s.cell.trial, 1, 1)
 	// The rate includes the slow purchases, but a few purchases give only a rough one.
 	const enoughToCount = 100
-	if s.purchase = median(alone, results.LatencyAll); alone.Latency[results.LatencyAll].Count >= enoughToCount {
+	s.purchase = median(alone, results.LatencyAll)
+	if alone.Latency[results.LatencyAll].Count >= enoughToCount {
 		s.purchase = time.Duration(float64(time.Second) / alone.AnswersPerSec)
 	}
 	return alone, err

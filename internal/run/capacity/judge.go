@@ -27,7 +27,8 @@ func Judge(trial results.Trial, required *gate.Gate, ofOrders Limit) Limit {
 		trial.Verdict = results.Safe
 	}
 	// A strike may well make two holders, and the user can still require "safe".
-	if survived := trial.Verdict == results.Overlap && trial.During != ""; trial.Verdict != results.Safe && !survived {
+	survived := trial.Verdict == results.Overlap && trial.During != ""
+	if trial.Verdict != results.Safe && !survived {
 		return Safety(trial)
 	}
 	limit := judgeLoad(trial, cmp.Or(required, &gate.Gate{}))
@@ -54,7 +55,8 @@ func Insist(confirming bool, try func() (Limit, error)) (Limit, error) {
 
 // Safety is the limit of a trial that was not safe.
 func Safety(trial results.Trial) Limit {
-	if errors := trial.Outcomes.Failed + trial.Outcomes.Unknown; trial.Verdict == results.Inconclusive && errors > 0 && trial.During == "" {
+	errors := trial.Outcomes.Failed + trial.Outcomes.Unknown
+	if trial.Verdict == results.Inconclusive && errors > 0 && trial.During == "" {
 		return Limit{By: ByErrors, Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors, trial.Attempts, trial.Evidence)}
 	}
 	return Limit{By: BySafety, Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
@@ -65,7 +67,8 @@ func judgeLoad(trial results.Trial, required *gate.Gate) Limit {
 	if len(misses) > 0 {
 		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
 	}
-	if growth, grew := figure.Backlog(trial); grew && trial.Step.Rate > 0 {
+	growth, grew := figure.Backlog(trial)
+	if grew && trial.Step.Rate > 0 {
 		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
 	}
 	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {

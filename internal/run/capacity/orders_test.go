@@ -14,7 +14,8 @@ func TestOrdersThatFallBehindFailAStepAndLateOnesDoNot(t *testing.T) {
 		usual   time.Duration
 		want    string
 	}{{250, 0, ""}, {300, 0, "backlog"}, {5100, 5 * time.Second, ""}, {6000, 5 * time.Second, "backlog"}} {
-		if got := OrderBacklog(results.Trial{Seconds: 8, DrainMs: &c.drainMs}, c.usual); got.By != c.want {
+		got := OrderBacklog(results.Trial{Seconds: 8, DrainMs: &c.drainMs}, c.usual)
+		if got.By != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -27,7 +28,8 @@ func TestASearchGoesOnPastAStepInWhichNobodyCompeted(t *testing.T) {
 	}
 	for uncontested, want := range map[bool]string{true: "", false: "safety"} {
 		step := results.Trial{Step: &results.Step{}, Verdict: results.Inconclusive, Uncontested: uncontested}
-		if got := Judge(step, required, Limit{}); got.By != want {
+		got := Judge(step, required, Limit{})
+		if got.By != want {
 			t.Errorf("uncontested %v: got %+v", uncontested, got)
 		}
 	}
@@ -36,7 +38,8 @@ func TestASearchGoesOnPastAStepInWhichNobodyCompeted(t *testing.T) {
 func TestOrdersThatFellBehindAreCounted(t *testing.T) {
 	// 200 orders a second came for 3s, and 100 a second were stored.
 	trial := results.Trial{Sold: 600, Seconds: 2, DrainMs: new(3000.0)}
-	if got := Unstored(trial, time.Second); got != 300 {
+	got := Unstored(trial, time.Second)
+	if got != 300 {
 		t.Errorf("got %d", got)
 	}
 }

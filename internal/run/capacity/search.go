@@ -38,7 +38,8 @@ const (
 // that the nearest load above it met.
 func Search(r Range, probe Probe) (float64, Limit, error) {
 	limit := Limit{By: "search limit", Detail: "every load passed, up to the highest that lockbench can make"}
-	passed, missed := 0.0, math.Inf(1)
+	passed := 0.0
+	missed := math.Inf(1)
 	for load := r.round(r.Start); load > passed && load < missed && missed > passed*(1+precision); {
 		result, err := probe(load, false)
 		if err != nil || result.Fatal {
@@ -47,7 +48,8 @@ func Search(r Range, probe Probe) (float64, Limit, error) {
 		if result.By == "" {
 			passed = load
 		} else {
-			missed, limit = load, result
+			missed = load
+			limit = result
 		}
 		switch {
 		case math.IsInf(missed, 1):
@@ -68,7 +70,8 @@ func Search(r Range, probe Probe) (float64, Limit, error) {
 		if result.By == "" {
 			return passed, limit, nil
 		}
-		limit, passed = result, min(r.round(passed*(1-cut)), math.Ceil(passed)-1)
+		limit = result
+		passed = min(r.round(passed*(1-cut)), math.Ceil(passed)-1)
 	}
 	return 0, limit, nil
 }
@@ -76,7 +79,8 @@ func Search(r Range, probe Probe) (float64, Limit, error) {
 // round keeps three digits, within the range.
 func (r Range) round(load float64) float64 {
 	load = min(max(load, lowest), r.Highest)
-	if unit := math.Pow(10, math.Floor(math.Log10(load))-2); unit >= 1 {
+	unit := math.Pow(10, math.Floor(math.Log10(load))-2)
+	if unit >= 1 {
 		return math.Round(load/unit) * unit
 	}
 	if r.Whole {
@@ -89,7 +93,8 @@ func (r Range) round(load float64) float64 {
 // held. The lock's own round trips are left out: one that is passed on inside a
 // process makes none, and would sell above such a ceiling.
 func Ceiling(trial results.Trial) float64 {
-	if held := trial.Latency[results.LatencyHold].P50Ms; held > 0 {
+	held := trial.Latency[results.LatencyHold].P50Ms
+	if held > 0 {
 		return 1000 / held
 	}
 	return 0

@@ -34,14 +34,16 @@ func TestTheAnswerIsJustBelowTheLimitFromAnyStart(t *testing.T) {
 
 func TestOnlyAConfirmedLoadIsAnAnswer(t *testing.T) {
 	for long, atLeast := range map[float64]float64{80: 65, 0: 0} {
-		if got, _, _ := Search(Range{Start: 50, Highest: 1e6}, upTo(100, long, new(int))); got > long || got < atLeast {
+		got, _, _ := Search(Range{Start: 50, Highest: 1e6}, upTo(100, long, new(int)))
+		if got > long || got < atLeast {
 			t.Errorf("found %v where long trials pass up to %v", got, long)
 		}
 	}
 }
 
 func TestTheSearchSaysWhenItRanOutOfLoad(t *testing.T) {
-	if got, limit, _ := Search(Range{Start: 50, Highest: 1000}, upTo(1e9, 1e9, new(int))); got != 1000 || limit.By != "search limit" {
+	got, limit, _ := Search(Range{Start: 50, Highest: 1000}, upTo(1e9, 1e9, new(int)))
+	if got != 1000 || limit.By != "search limit" {
 		t.Errorf("got %v, %+v", got, limit)
 	}
 }
@@ -74,7 +76,8 @@ func TestWhatLimitsAStep(t *testing.T) {
 	} {
 		trial := results.Trial{Step: &results.Step{Rate: 100}, Verdict: results.Safe, Seconds: 10, AnswersPerSec: 100, Latency: map[string]results.Histogram{"all": {Count: 1000, P99Ms: 100}}}
 		change(&trial)
-		if got := Judge(trial, required, Limit{}); got.By != want {
+		got := Judge(trial, required, Limit{})
+		if got.By != want {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
@@ -82,14 +85,17 @@ func TestWhatLimitsAStep(t *testing.T) {
 
 func TestTheCeilingCountsOnlyTheTimeThatTheLockIsHeld(t *testing.T) {
 	trial := results.Trial{Latency: map[string]results.Histogram{results.LatencyHold: {P50Ms: 1.25}, results.LatencySold: {P50Ms: 2}}}
-	if locked, lockFree := Ceiling(trial), Ceiling(results.Trial{}); locked != 800 || lockFree != 0 {
+	locked := Ceiling(trial)
+	lockFree := Ceiling(results.Trial{})
+	if locked != 800 || lockFree != 0 {
 		t.Errorf("got %v, and %v without a lock", locked, lockFree)
 	}
 }
 
 func TestTheCeilingIsThatOfAllLocksGivenTheSkew(t *testing.T) {
 	// At a skew of 1 the first of two items has two thirds of the buyers.
-	if even, skewed := Locks(3, 4, 0), Locks(2, 1, 1); even != 12 || skewed != 1.5 {
+	even, skewed := Locks(3, 4, 0), Locks(2, 1, 1)
+	if even != 12 || skewed != 1.5 {
 		t.Errorf("%v and %v locks", even, skewed)
 	}
 }
@@ -101,7 +107,8 @@ func TestABusyMachineExcusesOnlySlowness(t *testing.T) {
 		want     string
 	}{{results.Safe, Limit{}, ""}, {results.Safe, Limit{By: "backlog"}, ByMachine}, {results.Unsafe, Limit{}, BySafety}} {
 		step := results.Trial{Step: &results.Step{}, Verdict: c.verdict, MachineBusy: true}
-		if got := Judge(step, nil, c.ofOrders); got.By != c.want {
+		got := Judge(step, nil, c.ofOrders)
+		if got.By != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -117,7 +124,8 @@ func TestASlowStepIsTriedAgain(t *testing.T) {
 	} {
 		next := c.first
 		got, _ := Insist(c.confirming, func() (limit Limit, _ error) {
-			limit.By, next = next, ""
+			limit.By = next
+			next = ""
 			return limit, nil
 		})
 		if got.By != c.want {

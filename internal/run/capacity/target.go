@@ -69,7 +69,9 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 		target.Assumptions = append([]string{"The load was not measured in full, because " + miss.Detail + "."}, s.Assumptions...)
 		instances, miss, err = s.predict(&target)
 	}
-	target.Procs, target.Reachable, target.Limit = instances, instances > 0, miss.By
+	target.Procs = instances
+	target.Reachable = instances > 0
+	target.Limit = miss.By
 	switch {
 	case err != nil, instances == 0 && (miss.By == BySafety || miss.By == ByErrors):
 	case miss.By == ByMachine, instances == 0 && s.Busy:
@@ -146,7 +148,8 @@ func (s *sizing) blameShared(target *results.Target) (err error) {
 	segmentsAt := func(share float64) int {
 		return max(s.Segments+1, int(math.Ceil(float64(s.Segments)*s.rate/(share*s.shared.PerSec))))
 	}
-	segments, miss := 0, Limit{By: ByGenerator}
+	segments := 0
+	miss := Limit{By: ByGenerator}
 	if s.Splits && target.Measured {
 		counts := countRange{tooFew: s.Segments, start: segmentsAt(1), most: segmentsAt(idle)}
 		segments, miss, err = counts.fewest(func(segments int, confirming bool) (Limit, error) {
@@ -155,7 +158,8 @@ func (s *sizing) blameShared(target *results.Target) (err error) {
 	}
 	switch {
 	case segments > 0:
-		target.Limit, target.Segments = s.shared.Limit, segments
+		target.Limit = s.shared.Limit
+		target.Segments = segments
 	case isBusy && miss.By == ByGenerator && s.Splits && s.shared.Limit != results.LimitServer:
 		target.Segments = segmentsAt(full)
 		target.Assumptions = append(target.Assumptions, "The number of segments was not tried. It assumes that buyers spread evenly over segments that do not slow each other.")

@@ -119,7 +119,8 @@ func TestTrialsOverruleAWrongModel(t *testing.T) {
 		s := system{perInstance: 200, perSegment: math.Inf(1), tolerates: 1, machine: 1e7}
 		model := s.model()
 		model.Ceilings[1].PerSec = believed
-		if got, _, err := Size(900, model, s.try); err != nil || got.Procs != 5 || !slices.Contains(s.tried, Layout{4, 1, 900}) {
+		got, _, err := Size(900, model, s.try)
+		if err != nil || got.Procs != 5 || !slices.Contains(s.tried, Layout{4, 1, 900}) {
 			t.Errorf("believing in %v a second: %+v, %v, after %v", believed, got, err, s.tried)
 		}
 	}
@@ -145,7 +146,8 @@ func TestALimitIsNamedOnlyOnEvidence(t *testing.T) {
 		t.Errorf("with a stock that lockbench cannot split: %+v", got)
 	}
 	disturbed := func(Layout, bool) (Limit, error) { return Limit{By: ByMachine}, nil }
-	if got, _, _ := Size(90, s.model(), disturbed); got.Limit != ByMachine || got.Segments != 1 {
+	got, _, _ := Size(90, s.model(), disturbed)
+	if got.Limit != ByMachine || got.Segments != 1 {
 		t.Errorf("with steps on a busy machine: %+v", got)
 	}
 }

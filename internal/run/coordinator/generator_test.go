@@ -24,7 +24,8 @@ func TestTheGeneratorIsBlamedOnlyForItsOwnLimits(t *testing.T) {
 	} {
 		l := load{length: 2 * time.Second, busy: 10 * time.Second, clients: 8, hosts: using(0.2)}
 		c.change(&l)
-		if got := generatorLimit(l); (got == "") != (c.remedy == "") || !strings.Contains(got, c.remedy) {
+		got := generatorLimit(l)
+		if (got == "") != (c.remedy == "") || !strings.Contains(got, c.remedy) {
 			t.Errorf("%s: got %q, want one that names %q", name, got, c.remedy)
 		}
 	}

@@ -103,7 +103,8 @@ func (t Trial) CheckRoom(ctx context.Context) error {
 	// An item has three keys in the store, and a lock up to as many. A person with an
 	// order, and a lane of orders' IDs, is a field.
 	const keysOfEach, bytesOfField = 3, 80
-	parts, connections := t.Items*t.Segments, t.Connections()
+	parts := t.Items * t.Segments
+	connections := t.Connections()
 	for _, server := range t.Services() {
 		need := servers.Need{Connections: connections[server]}
 		if server == t.Lock {
@@ -140,7 +141,8 @@ func (t Trial) checkFiles(needed map[*servers.Service]int) error {
 			most = max(most, baseFiles+n)
 		}
 	}
-	if most = max(most, own); most > process.FileLimit() {
+	most = max(most, own)
+	if most > process.FileLimit() {
 		return fmt.Errorf("%s needs about %d open files in one process, and the limit is %d: raise it with ulimit -n, or lower --pool, --procs or --clients",
 			t.Entry.Name, most, process.FileLimit())
 	}

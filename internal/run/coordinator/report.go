@@ -26,7 +26,8 @@ func (s *session) report(findings audit.Findings) Report {
 	}
 	for _, w := range s.watches {
 		r.warn(w.before.Untold)
-		if ahead := w.before.ClockAhead; s.Entry.UsersOwn && w.service == s.Lock && ahead.Abs() > s.TTL/10 {
+		ahead := w.before.ClockAhead
+		if s.Entry.UsersOwn && w.service == s.Lock && ahead.Abs() > s.TTL/10 {
 			r.warn(fmt.Sprintf("the clock of the lock's server differs from this host's by %s: a lock that sets its expiry by the client's clock gets another lease than it asked for", ahead.Abs().Round(time.Second/10)))
 		}
 	}
@@ -44,7 +45,8 @@ func (s *session) report(findings audit.Findings) Report {
 		total.CPU += done.CPU
 		total.Queued += done.Queued
 		total.OutOfSockets = total.OutOfSockets || done.OutOfSockets
-		r.Steps, r.Exchanges = results.AddSteps(r.Steps, done.Steps), append(r.Exchanges, done.Exchanges...)
+		r.Steps = results.AddSteps(r.Steps, done.Steps)
+		r.Exchanges = append(r.Exchanges, done.Exchanges...)
 		total.Elapsed = max(total.Elapsed, done.Elapsed)
 		r.addComplaints(done)
 	}
@@ -54,12 +56,15 @@ func (s *session) report(findings audit.Findings) Report {
 	}
 	if r.Attempts > 0 {
 		r.PoolWaitMs = results.Ms(total.LockPoolWait+total.StorePoolWait) / float64(r.Attempts)
-		if metered := total.LockCommands > 0 || s.Entry.Needs == strategies.NoServer; metered && complete {
+		metered := total.LockCommands > 0 || s.Entry.Needs == strategies.NoServer
+		if metered && complete {
 			r.CommandsPerAttempt = new(float64(total.LockCommands+total.StoreCommands) / float64(r.Attempts))
 		}
 	}
 	if m := s.machine; m != nil {
-		r.OtherCPUShare, r.MachineBusy, r.MachineFull = &m.Others, m.Busy, m.Full
+		r.OtherCPUShare = &m.Others
+		r.MachineBusy = m.Busy
+		r.MachineFull = m.Full
 	}
 	if s.Fault != nil {
 		return r // its speeds are not the point, and it shares its servers with other trials

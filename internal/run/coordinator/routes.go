@@ -65,7 +65,8 @@ func (s *session) route(ctx context.Context, plans []wire.Plan) error {
 			}
 			return err
 		}
-		s.routes.own, plans[i].LockServers = append(s.routes.own, own), addresses
+		s.routes.own = append(s.routes.own, own)
+		plans[i].LockServers = addresses
 	}
 	return nil
 }
@@ -85,7 +86,8 @@ func (t Trial) linkedWorkers() int {
 
 // reach returns the addresses at which workers find a server.
 func (s *session) reach(ctx context.Context, server *servers.Service) ([]string, error) {
-	if distance := s.distance(server.Kind); distance > 0 {
+	distance := s.distance(server.Kind)
+	if distance > 0 {
 		delayed := &proxy.Set{Options: proxy.Options{RoundTrip: distance}}
 		s.routes.delayed = append(s.routes.delayed, delayed)
 		addresses, err := server.Reroute(delayed.Via)

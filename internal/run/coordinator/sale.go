@@ -84,7 +84,8 @@ func (s *session) follow(ctx context.Context, lost <-chan error) error {
 				w.send(wire.Instruction{Kind: wire.Stop})
 			}
 		case failure := <-faultsOver:
-			faultsOver, err = nil, s.afterFaults(failure)
+			faultsOver = nil
+			err = s.afterFaults(failure)
 		case <-ticks:
 			stuck := s.auditor.Advance(min(s.drain(), clock.Now()))
 			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.workers)
@@ -104,7 +105,8 @@ func (s *session) afterFaults(failure error) error {
 	if fault.Skips(failure) {
 		return failure
 	}
-	if s.faults.failure = failure; failure != nil {
+	s.faults.failure = failure
+	if failure != nil {
 		s.stop() // it spoils the trial, not the run
 	}
 	if s.Fault != nil {
@@ -146,7 +148,9 @@ func (s *session) stop() {
 	if s.stopped {
 		return
 	}
-	s.stopped, s.waitsEnd, s.quiet = true, clock.Now(), 0
+	s.stopped = true
+	s.waitsEnd = clock.Now()
+	s.quiet = 0
 	for _, w := range s.workers {
 		if !w.gone {
 			w.send(wire.Instruction{Kind: wire.Stop})
@@ -160,12 +164,15 @@ func (s *session) checkPulse(striking bool) error {
 		if w.gone || w.paused.Load() {
 			continue
 		}
-		if w.silence += tick; w.silence > lostAfter {
+		w.silence += tick
+		if w.silence > lostAfter {
 			return fmt.Errorf("%s was lost: silent for %s", w, lostAfter)
 		}
 	}
-	if answered, open := s.auditor.Progress(); answered > s.answered || open == 0 && !s.stopped || striking || s.waitsEnd == 0 || clock.Now() < s.waitsEnd {
-		s.answered, s.quiet = answered, 0
+	answered, open := s.auditor.Progress()
+	if answered > s.answered || open == 0 && !s.stopped || striking || s.waitsEnd == 0 || clock.Now() < s.waitsEnd {
+		s.answered = answered
+		s.quiet = 0
 		return nil
 	}
 	s.quiet += tick
@@ -242,7 +249,8 @@ func (s *session) closeHistory() {
 
 func (s *session) ending() audit.Ending {
 	after := s.auditor.Ending(s.end, func(worker int32, number int64) string { return s.workers[worker].plan.OrderID(number) })
-	after.WorkerCores, after.RefusedAlone = s.idle.cores, s.alone.refused != nil && *s.alone.refused
+	after.WorkerCores = s.idle.cores
+	after.RefusedAlone = s.alone.refused != nil && *s.alone.refused
 	for _, w := range s.watches {
 		after.DataLost = cmp.Or(after.DataLost, w.evictions())
 	}
@@ -256,7 +264,9 @@ func (s *session) ending() audit.Ending {
 		}
 	}
 	if s.faults != nil {
-		after.Notes, after.Strikes, after.Planned = s.faults.engine.Notes(), s.faults.engine.Strikes(), len(s.During)
+		after.Notes = s.faults.engine.Notes()
+		after.Strikes = s.faults.engine.Strikes()
+		after.Planned = len(s.During)
 		if s.faults.failure != nil {
 			after.Spoiled = s.faults.failure.Error()
 		}

@@ -37,7 +37,8 @@ func (f *faults) mark(step workload.Step, value int64) {
 
 func (s *session) startFaults(ctx context.Context) {
 	f := &faults{engine: fault.NewEngine(), news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1), stream: s.merger.Grow()}
-	f.engine.Stamp, s.faults = f.log.stamp, f
+	f.engine.Stamp = f.log.stamp
+	s.faults = f
 	if s.Fault == nil {
 		striker := s.newStriker()
 		f.running.Go(func() { f.over <- striker.play(ctx) })

@@ -110,7 +110,8 @@ func (s *session) dismiss() {
 }
 
 func (s *session) receive(d delivery) error {
-	w, report := d.from, d.report
+	w := d.from
+	report := d.report
 	switch {
 	case w.gone:
 		return nil
@@ -132,7 +133,8 @@ func (s *session) receive(d delivery) error {
 	case report.RefusedAlone != nil:
 		s.alone.refused = report.RefusedAlone
 	case report.Done != nil:
-		w.done, w.gone = report.Done, true
+		w.done = report.Done
+		w.gone = true
 		w.stream.Add(nil, audit.Ended)
 		close(w.buried)
 	}
@@ -157,7 +159,9 @@ func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
 			w.arrivals-- // it was no arrival of the schedule
 		}
 	}
-	w.silence, w.lastSign, w.received = 0, watermark, w.received+int64(len(batch))
+	w.silence = 0
+	w.lastSign = watermark
+	w.received = w.received + int64(len(batch))
 	w.stream.Add(s.decoded, watermark)
 	return nil
 }

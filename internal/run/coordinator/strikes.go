@@ -48,7 +48,8 @@ func (k *striker) play(ctx context.Context) error {
 	var strikes errgroup.Group
 	for _, strike := range k.During {
 		strikes.Go(func() error {
-			if err := k.strike(ctx, strike); err != nil && !errors.Is(err, errNoHolder) {
+			err := k.strike(ctx, strike)
+			if err != nil && !errors.Is(err, errNoHolder) {
 				return fmt.Errorf("%s did not land as planned: %w", strike, err)
 			}
 			return nil
@@ -58,7 +59,8 @@ func (k *striker) play(ctx context.Context) error {
 }
 
 func (k *striker) strike(ctx context.Context, strike fault.Scheduled) error {
-	kind, lasts := strike.Kind, strike.Lasts(k.lease)
+	kind := strike.Kind
+	lasts := strike.Lasts(k.lease)
 	in := fault.Injection{Action: kind.Action, Target: k.target(kind), Trigger: k.trigger(strike), Story: kind.Story, Kind: kind.Name, Length: lasts}
 	if kind.Lags && k.StruckBy(kind).FreezeReplica != nil {
 		in.Length = strike.Lag()
@@ -91,8 +93,10 @@ func (k *striker) target(kind *fault.Kind) (target fault.Target) {
 
 func (k *striker) trigger(strike fault.Scheduled) fault.Trigger {
 	var triggers []fault.Trigger
-	at, server := k.opens+int64(strike.At), k.StruckBy(strike.Kind)
-	if lag := strike.Lag(); strike.Kind.Lags && server.FreezeReplica != nil && lag > 0 {
+	at := k.opens + int64(strike.At)
+	server := k.StruckBy(strike.Kind)
+	lag := strike.Lag()
+	if strike.Kind.Lags && server.FreezeReplica != nil && lag > 0 {
 		// The lag counts from the freeze, which may have had to wait for a new replica.
 		triggers = append(triggers, fault.At(at-int64(lag)), func(ctx context.Context, _ *fault.Target) error {
 			if err := server.FreezeReplica(ctx); err != nil {
@@ -105,7 +109,8 @@ func (k *striker) trigger(strike fault.Scheduled) fault.Trigger {
 	if k.site != nil {
 		triggers = append(triggers, k.site.Disturb)
 	}
-	switch atHolder := strike.Kind.Aim <= fault.AtHoldersLink; {
+	atHolder := strike.Kind.Aim <= fault.AtHoldersLink
+	switch {
 	case atHolder && k.site != nil:
 		triggers = append(triggers, k.site.AtHolder(strike.Kind, strike.Lasts(k.lease)))
 	case atHolder:
@@ -143,8 +148,11 @@ func (k *striker) atHolder(ctx context.Context, target *fault.Target) error {
 		case news := <-k.faults.news:
 			if w := aims[news.Buyer]; w != nil {
 				delete(aims, news.Buyer)
-				target.Process, target.Number, target.Name = w, w.index+1, "the holder's process"
-				target.Links, target.Replace = k.routes.links(w.place), func() error { return k.replace(ctx, w) }
+				target.Process = w
+				target.Number = w.index + 1
+				target.Name = "the holder's process"
+				target.Links = k.routes.links(w.place)
+				target.Replace = func() error { return k.replace(ctx, w) }
 				target.Defer(func() error {
 					w.send(wire.Instruction{Kind: wire.Disarm, Buyer: news.Buyer})
 					return nil
@@ -188,7 +196,8 @@ func (k *striker) join(ctx context.Context, w *worker) error {
 	w.index = k.launched
 	select {
 	case k.joining <- w:
-		k.places[w.place], k.launched = w, k.launched+1
+		k.places[w.place] = w
+		k.launched = k.launched + 1
 		return nil
 	case <-ctx.Done():
 		w.Dismiss()

@@ -75,7 +75,8 @@ func Run(ctx context.Context, t Trial) (Report, error) {
 		report.Findings = audit.New(audit.Setup{}).Finish(audit.Ending{Spoiled: err.Error()})
 		report.Workers = []results.Worker{}
 		if failure, ok := errors.AsType[nobodyPrepared](err); ok {
-			report.Steps, report.Exchanges = failure.Steps, failure.Exchanges
+			report.Steps = failure.Steps
+			report.Exchanges = failure.Exchanges
 		}
 	}
 	return report, err
@@ -176,7 +177,8 @@ func (s *session) prepareServers(ctx context.Context) error {
 	}
 	for _, strike := range s.During {
 		var err error
-		switch server := s.StruckBy(strike.Kind); {
+		server := s.StruckBy(strike.Kind)
+		switch {
 		case strike.NoLag:
 			err = server.ConfirmCommits(ctx)
 		case server != nil && server.Persist != nil && s.keepsStock(server) && strike.Kind.Breakage == servers.Restart:
@@ -217,7 +219,8 @@ func (t Trial) StockKeeper() *servers.Service {
 		return t.Store
 	}
 	named := t.Shop.Servers()
-	if i := slices.IndexFunc(named, servers.IsSQL); i >= 0 {
+	i := slices.IndexFunc(named, servers.IsSQL)
+	if i >= 0 {
 		return t.Named[named[i]]
 	}
 	return t.Lock
@@ -245,7 +248,8 @@ func (t Trial) plans() []wire.Plan {
 	plans := make([]wire.Plan, t.Procs)
 	for i := range plans {
 		plans[i] = t.plan()
-		plans[i].First, plans[i].Stride = i-spared, min(t.Procs-spared, t.Clients)
+		plans[i].First = i - spared
+		plans[i].Stride = min(t.Procs-spared, t.Clients)
 		if i < spared {
 			plans[i].First = t.Clients
 		}
@@ -266,13 +270,16 @@ func (t Trial) plan() wire.Plan {
 		plan.Scripted = fault.MaxAtOnce
 	}
 	if t.Shop != nil {
-		plan.Shop, plan.Trace, plan.Sockets = &t.Shop.Config, t.Trace, t.sockets()
+		plan.Shop = &t.Shop.Config
+		plan.Trace = t.Trace
+		plan.Sockets = t.sockets()
 		return plan
 	}
 	if t.Lock != nil {
 		plan.LockServers = t.Lock.Addresses
 	}
-	plan.StoreKind, plan.StoreAddress = t.Store.Kind, t.Store.Addresses[0]
+	plan.StoreKind = t.Store.Kind
+	plan.StoreAddress = t.Store.Addresses[0]
 	return plan
 }
 

@@ -14,10 +14,19 @@ const warmingBuyers = 32
 // That sale is counted like any other, so that no late order of it lands after the reset.
 func (s *session) rushAfterWarmUp(ctx context.Context) (Report, error) {
 	warming := s.Trial
-	warming.Duration, warming.Warmup, s.Warmup = s.Warmup, 0, 0
-	warming.Clients, warming.Procs = min(s.Clients, warmingBuyers), 1
-	warming.Clicks, warming.Ramp, warming.Spike, warming.Patience, warming.Retries = 1, 0, false, 0, 0
-	warming.During, warming.Trace, warming.History = nil, false, nil
+	warming.Duration = s.Warmup
+	warming.Warmup = 0
+	s.Warmup = 0
+	warming.Clients = min(s.Clients, warmingBuyers)
+	warming.Procs = 1
+	warming.Clicks = 1
+	warming.Ramp = 0
+	warming.Spike = false
+	warming.Patience = 0
+	warming.Retries = 0
+	warming.During = nil
+	warming.Trace = false
+	warming.History = nil
 	first := newSession(warming)
 	first.site = s.site
 	warmUp, err := first.runSale(ctx)

@@ -26,7 +26,8 @@ type eventLog struct {
 func (l *eventLog) add(watermark int64, events ...audit.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.events, l.watermark = append(l.events, events...), watermark
+	l.events = append(l.events, events...)
+	l.watermark = watermark
 }
 
 func (l *eventLog) take() ([]audit.Event, int64) {
@@ -85,7 +86,8 @@ func (s *session) startWatches(ctx context.Context) <-chan error {
 		w.due = clock.Now() + int64(pingEvery)
 		go func() {
 			for clock.Sleep(ctx, pingEvery) == nil {
-				if err := w.ping(ctx); err != nil && ctx.Err() == nil {
+				err := w.ping(ctx)
+				if err != nil && ctx.Err() == nil {
 					lost <- err
 					return
 				}
@@ -149,7 +151,8 @@ func (w *watch) checkRoom(ctx context.Context) error {
 }
 
 func (w *watch) evictions() string {
-	if n := w.evicted.Load(); n > 0 {
+	n := w.evicted.Load()
+	if n > 0 {
 		return fmt.Sprintf("%s evicted %d keys during the trial, perhaps some of yours", w.service.Info.Product, n)
 	}
 	return ""

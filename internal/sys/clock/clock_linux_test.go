@@ -17,7 +17,8 @@ func TestNowIsTheHostsMonotonicClock(t *testing.T) {
 	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &host); err != nil {
 		t.Fatal(err)
 	}
-	if after := Now(); host.Nano() < before || host.Nano() > after {
+	after := Now()
+	if host.Nano() < before || host.Nano() > after {
 		t.Errorf("the host's %d is not between %d and %d", host.Nano(), before, after)
 	}
 }
@@ -27,8 +28,10 @@ func TestWorkNeverEndsEarlyAndLeavesNothingRunning(t *testing.T) {
 	var workers sync.WaitGroup
 	for i := range 200 {
 		workers.Go(func() {
-			want, start := time.Duration(i)*25*time.Microsecond, Now()
-			if Work(want); Since(start) < want {
+			want := time.Duration(i) * 25 * time.Microsecond
+			start := Now()
+			Work(want)
+			if Since(start) < want {
 				t.Errorf("%s of work took %s", want, Since(start))
 			}
 		})
@@ -39,7 +42,8 @@ func TestWorkNeverEndsEarlyAndLeavesNothingRunning(t *testing.T) {
 func TestSleepEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := SleepUntil(ctx, Now()+int64(time.Hour)); !errors.Is(err, context.Canceled) {
+	err := SleepUntil(ctx, Now()+int64(time.Hour))
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -24,7 +24,8 @@ func Stalled(due, came int64) (Stall, bool) {
 // WatchStalls reports each stall of this process until stop has returned.
 func WatchStalls(report func(Stall)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	stopped, last := make(chan struct{}), Now()
+	stopped := make(chan struct{})
+	last := Now()
 	go func() {
 		defer close(stopped)
 		for pulses := time.Tick(2 * PulseEvery); ctx.Err() == nil; {
@@ -33,7 +34,8 @@ func WatchStalls(report func(Stall)) (stop func()) {
 			case <-ctx.Done():
 			}
 			stall, stalled := Stalled(last, Now())
-			if last = stall.To; stalled {
+			last = stall.To
+			if stalled {
 				report(stall)
 			}
 		}

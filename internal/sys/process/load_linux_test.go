@@ -29,7 +29,8 @@ func TestTheTimeOfDescendantsIsOurOwn(t *testing.T) {
 			}
 		}
 		child.Kill()
-		if after := read(); after.used <= before.used {
+		after := read()
+		if after.used <= before.used {
 			t.Errorf("the machine's time stood still: %+v, then %+v", before, after)
 		}
 	}

@@ -19,7 +19,8 @@ import (
 const ownerRole = "PROCESS_TEST_OWNER"
 
 func TestMain(m *testing.M) {
-	if role := os.Getenv(ownerRole); role == "weighed" {
+	role := os.Getenv(ownerRole)
+	if role == "weighed" {
 		fmt.Println(OwnPeakRSS())
 		os.Exit(0)
 	} else if role != "" {
@@ -34,7 +35,9 @@ func own(role, script string) {
 	output, input, _ := os.Pipe()
 	for {
 		cmd := exec.Command("sh", "-c", script)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, input, os.Stderr
+		cmd.Stdin = os.Stdin
+		cmd.Stdout = input
+		cmd.Stderr = os.Stderr
 		p, err := Start(cmd)
 		if err != nil {
 			panic(err)
@@ -83,7 +86,9 @@ func speak(t *testing.T, cmd *exec.Cmd, start func()) (pid int, gone func()) {
 		must(t, err)
 		t.Cleanup(func() { _, _ = ends[i][0].Close(), ends[i][1].Close() })
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = ends[0][0], ends[1][1], ends[2][1]
+	cmd.Stdin = ends[0][0]
+	cmd.Stdout = ends[1][1]
+	cmd.Stderr = ends[2][1]
 	start()
 	must(t, ends[1][1].Close())
 	must(t, ends[2][1].Close())
@@ -113,7 +118,8 @@ func startScript(t *testing.T, script string) (p *Process, leaf int, gone func()
 }
 
 func stateOf(pid int) byte {
-	if s, ok := readStat("/proc/" + strconv.Itoa(pid)); ok && !s.exited() {
+	s, ok := readStat("/proc/" + strconv.Itoa(pid))
+	if ok && !s.exited() {
 		return s.state
 	}
 	return 0
@@ -152,7 +158,8 @@ func TestKillKeepsUpWithAFamilyThatGrows(t *testing.T) {
 func TestPausingWhatHasEndedIsAnError(t *testing.T) {
 	p, _, _ := startScript(t, "echo $$")
 	<-p.Done()
-	if err := p.Pause(); err == nil || !strings.Contains(err.Error(), "has ended") {
+	err := p.Pause()
+	if err == nil || !strings.Contains(err.Error(), "has ended") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -199,7 +206,8 @@ func TestPeakMemoryIsNotTheParents(t *testing.T) {
 func TestAMissingTemporaryFolderIsNamed(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	t.Setenv("TMPDIR", missing)
-	if _, _, err := TempDir(); err == nil || !strings.Contains(err.Error(), "TMPDIR") || !strings.Contains(err.Error(), missing) {
+	_, _, err := TempDir()
+	if err == nil || !strings.Contains(err.Error(), "TMPDIR") || !strings.Contains(err.Error(), missing) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -207,7 +215,8 @@ func TestAMissingTemporaryFolderIsNamed(t *testing.T) {
 func TestAFullTemporaryFolderIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Symlink("/dev/full", filepath.Join(dir, ".room")))
-	if err := CheckRoom(dir); err == nil || !strings.Contains(err.Error(), "TMPDIR") || !strings.Contains(err.Error(), "no space left") {
+	err := CheckRoom(dir)
+	if err == nil || !strings.Contains(err.Error(), "TMPDIR") || !strings.Contains(err.Error(), "no space left") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -217,7 +226,8 @@ func FuzzAProcessMayHaveAnyName(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string) {
 		parseStat(name)
 		got, ok := parseStat("7 (" + name + ") T 5 6 6 0 -1 0 0 0 0 0 0 0 0 0 20 0 3 0 99 0\n")
-		if want := (stat{member{pid: 7, parent: 5, group: 6, name: name, state: 'T'}, 3, 99}); !ok || got != want {
+		want := (stat{member{pid: 7, parent: 5, group: 6, name: name, state: 'T'}, 3, 99})
+		if !ok || got != want {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -116,7 +116,8 @@ type member struct {
 func (m member) String() string { return fmt.Sprintf("process %d (%s)", m.pid, m.name) }
 
 func (m member) signal(signal syscall.Signal) error {
-	if err := syscall.Kill(m.pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+	err := syscall.Kill(m.pid, signal)
+	if err != nil && !errors.Is(err, syscall.ESRCH) {
 		return fmt.Errorf("%v cannot be signalled (does it run as another user?): %w", m, err)
 	}
 	return nil

@@ -32,7 +32,8 @@ type Supervisor struct {
 // quote its output, and are worded to follow its name.
 func (s *Supervisor) Start(ctx context.Context, cmd *exec.Cmd, within time.Duration) error {
 	var output Tail
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	child, err := StartServer(cmd)
 	if err != nil {
 		return fmt.Errorf("could not be started: %w", err)
@@ -160,7 +161,8 @@ var portsHandedOut sync.Map
 func FreePort() (string, error) {
 	for range 1000 {
 		port := strconv.Itoa(lowestPort + rand.N(portCount))
-		if at, seen := portsHandedOut.Load(port); seen && time.Since(at.(time.Time)) < portKeptFor {
+		at, seen := portsHandedOut.Load(port)
+		if seen && time.Since(at.(time.Time)) < portKeptFor {
 			continue
 		}
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {

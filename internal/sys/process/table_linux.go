@@ -57,8 +57,10 @@ func (t *tether) candidates() ([]member, error) {
 			if name[0] > '9' || seen[name] {
 				continue
 			}
-			seen[name], more = true, true
-			if s, ok := readStat("/proc/" + name); ok && s.born >= t.born && (!s.exited() || s.threads > 1) {
+			seen[name] = true
+			more = true
+			s, ok := readStat("/proc/" + name)
+			if ok && s.born >= t.born && (!s.exited() || s.threads > 1) {
 				s.marked = hasMark(s.pid, t.mark)
 				found = append(found, s.member)
 			}
@@ -73,7 +75,8 @@ func (m member) stopped() bool {
 	tasks := "/proc/" + strconv.Itoa(m.pid) + "/task/"
 	threads, err := namesIn(tasks)
 	for _, thread := range threads {
-		if s, ok := readStat(tasks + thread); ok && !s.exited() && !strings.ContainsRune("TtD", rune(s.state)) {
+		s, ok := readStat(tasks + thread)
+		if ok && !s.exited() && !strings.ContainsRune("TtD", rune(s.state)) {
 			return false
 		}
 	}
@@ -118,7 +121,8 @@ func parseStat(line string) (s stat, ok bool) {
 	if end < 0 || len(fields) < 20 {
 		return stat{}, false
 	}
-	s.name, s.state = rest[:end], fields[0][0]
+	s.name = rest[:end]
+	s.state = fields[0][0]
 	s.pid, _ = strconv.Atoi(pid)
 	s.parent, _ = strconv.Atoi(fields[1])
 	s.group, _ = strconv.Atoi(fields[2])

@@ -27,8 +27,10 @@ func (t *tether) candidates() ([]member, error) {
 	for line := range strings.Lines(string(table)) {
 		var m member
 		var state string
-		if _, err := fmt.Sscan(line, &m.pid, &m.parent, &m.group, &state, &m.name); err == nil && state[0] != 'Z' {
-			m.state, m.marked = state[0], strings.Contains(line, "_LOCKBENCH_"+strconv.FormatUint(t.mark, 10)+"=")
+		_, err := fmt.Sscan(line, &m.pid, &m.parent, &m.group, &state, &m.name)
+		if err == nil && state[0] != 'Z' {
+			m.state = state[0]
+			m.marked = strings.Contains(line, "_LOCKBENCH_"+strconv.FormatUint(t.mark, 10)+"=")
 			found = append(found, m)
 		}
 	}

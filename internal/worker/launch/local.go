@@ -60,7 +60,8 @@ func start(cmd *exec.Cmd) (*Worker, error) {
 	var child *process.Process
 	var stderr process.Tail
 	if err == nil {
-		cmd.Stdout, cmd.Stderr = reportsEnd, &stderr
+		cmd.Stdout = reportsEnd
+		cmd.Stderr = &stderr
 		child, err = process.Start(cmd)
 	}
 	if err != nil {

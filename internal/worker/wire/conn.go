@@ -29,7 +29,8 @@ type Conn struct {
 // NewConn returns a Conn on a reader and a writer.
 func NewConn(r io.Reader, w io.Writer) *Conn {
 	c := &Conn{writer: w, reader: bufio.NewReader(r)}
-	c.encoder, c.decoder = gob.NewEncoder(&c.out), gob.NewDecoder(&c.in)
+	c.encoder = gob.NewEncoder(&c.out)
+	c.decoder = gob.NewDecoder(&c.in)
 	return c
 }
 

@@ -76,7 +76,8 @@ func Unsent(path string, received int64) (batch []byte, _ error) {
 	halves := [][]byte{m.memory[:halfSize], m.memory[halfSize:]}
 	slices.SortFunc(halves, func(x, y []byte) int { return cmp.Compare(place(x).Load(), place(y).Load()) })
 	for _, half := range halves {
-		from, to := received+int64(len(batch))-place(half).Load(), length(half).Load()
+		from := received + int64(len(batch)) - place(half).Load()
+		to := length(half).Load()
 		if to > 0 && from < 0 || to > MaxBatch {
 			err = errors.New("a gap in the history")
 		} else if from >= 0 && from < to {

@@ -21,7 +21,8 @@ func TestAMirrorGivesExactlyWhatWasNotReceived(t *testing.T) {
 	m.Copy([]byte("th"))
 	m.Copy([]byte("third"))
 	for received, want := range map[int64]string{6: "second third", 13: "third", 18: ""} {
-		if got, err := Unsent(path, received); string(got) != want || err != nil {
+		got, err := Unsent(path, received)
+		if string(got) != want || err != nil {
 			t.Errorf("after %d bytes: %q, %v", received, got, err)
 		}
 	}

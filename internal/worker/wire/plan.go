@@ -127,7 +127,8 @@ func (p Plan) Store() workload.StoreConfig {
 // Tickets is the Redis store that admits buyers under `reserve`.
 func (p Plan) Tickets() workload.StoreConfig {
 	tickets := p.Store()
-	tickets.Address, tickets.Connections = p.LockServers[0], p.Env().Connections()
+	tickets.Address = p.LockServers[0]
+	tickets.Connections = p.Env().Connections()
 	return tickets
 }
 

@@ -20,11 +20,13 @@ func TestEachBuyerGoesToOneWorkerAndAtAServiceWithTheirOtherClicks(t *testing.T)
 		for p.First = 0; p.First < p.Stride; p.First++ {
 			for nth := range p.Buyers() {
 				buyer := p.Number(nth)
-				if _, twice := workerOf[buyer]; twice || buyer >= p.Clients {
+				_, twice := workerOf[buyer]
+				if twice || buyer >= p.Clients {
 					t.Fatalf("worker %d has buyer %d", p.First, buyer)
 				}
 				workerOf[buyer] = p.First
-				if first, dealt := workerOf[buyer-buyer%p.Clicks]; p.Shop != nil && (!dealt || first != p.First) {
+				first, dealt := workerOf[buyer-buyer%p.Clicks]
+				if p.Shop != nil && (!dealt || first != p.First) {
 					t.Fatalf("buyer %d is apart from that person's first click", buyer)
 				}
 			}
@@ -44,7 +46,8 @@ func TestAServiceGetsTheStockThatItsSaleNeeds(t *testing.T) {
 		100_100: {Sale: Sale{Procs: 2, Duration: time.Second}},
 		1e9:     {Sale: Sale{Procs: 8, Duration: 24 * time.Hour}},
 	} {
-		if got := plan.AmpleStock(); got != want {
+		got := plan.AmpleStock()
+		if got != want {
 			t.Errorf("got %d, want %d", got, want)
 		}
 	}

@@ -27,10 +27,12 @@ func TestEventsArriveOnTheCoordinatorsClock(t *testing.T) {
 		t.Fatal(err)
 	}
 	events, err := DecodeEvents(nil, report.Events, source)
-	if want := (audit.Event{At: 4000, Value: 3000, Buyer: 7, Item: 1, Worker: 3, Step: workload.Arrived}); err != nil || events[0] != want {
+	want := (audit.Event{At: 4000, Value: 3000, Buyer: 7, Item: 1, Worker: 3, Step: workload.Arrived})
+	if err != nil || events[0] != want {
 		t.Errorf("got %+v, %v", events, err)
 	}
-	if err := conn.Receive(&report); !errors.Is(err, io.EOF) {
+	err := conn.Receive(&report)
+	if !errors.Is(err, io.EOF) {
 		t.Errorf("at the end: %v", err)
 	}
 }
@@ -38,7 +40,8 @@ func TestEventsArriveOnTheCoordinatorsClock(t *testing.T) {
 func TestACutOrOversizedMessageIsNoCleanEnd(t *testing.T) {
 	whole := sample()
 	for _, stream := range []string{string(whole[:len(whole)-1]), string(whole[:2]), "GET / HTTP/1.1\r\n"} {
-		if err := NewConn(strings.NewReader(stream), nil).Receive(&Report{}); err == nil || errors.Is(err, io.EOF) {
+		err := NewConn(strings.NewReader(stream), nil).Receive(&Report{})
+		if err == nil || errors.Is(err, io.EOF) {
 			t.Errorf("%q: %v", stream, err)
 		}
 	}
@@ -74,7 +77,8 @@ func FuzzWhateverDecodesCanBeAudited(f *testing.F) {
 			e.At = int64(i + 1) // the merger's part
 			a.Observe(e)
 		}
-		if trial := a.Finish(audit.Ending{}).Trial; trial.Attempts > int64(len(events)) {
+		trial := a.Finish(audit.Ending{}).Trial
+		if trial.Attempts > int64(len(events)) {
 			t.Errorf("%d attempts from %d events", trial.Attempts, len(events))
 		}
 	})
