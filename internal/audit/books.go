@@ -10,8 +10,9 @@ import (
 
 // An unclearWrite is an attempt that may have an order.
 type unclearWrite struct {
-	worker, item int32
-	number       int64
+	worker int32
+	item   *item
+	number int64
 }
 
 // maxUnclear bounds the writes that are looked up. Any more stay unsettled.
@@ -20,7 +21,7 @@ const maxUnclear = 200_000
 func (a *Auditor) noteUnclear(at *attempt) {
 	at.item.unknown++
 	if at.order != 0 && len(a.unclear) < maxUnclear {
-		a.unclear = append(a.unclear, unclearWrite{at.worker, at.item.id, at.order})
+		a.unclear = append(a.unclear, unclearWrite{at.worker, at.item, at.order})
 	}
 }
 
@@ -28,7 +29,7 @@ func (a *Auditor) noteUnclear(at *attempt) {
 func (a *Auditor) Ending(end int64, orderID func(worker int32, number int64) string) Ending {
 	after := Ending{End: end, Replies: &a.replies}
 	for _, write := range a.unclear {
-		after.Unclear = append(after.Unclear, workload.Order{ID: orderID(write.worker, write.number), Item: int(write.item)})
+		after.Unclear = append(after.Unclear, workload.Order{ID: orderID(write.worker, write.number), Item: int(write.item.id)})
 	}
 	return after
 }
@@ -54,19 +55,17 @@ type storeBooks struct {
 // reconcileStore fills in what the store's counts say. Each item is reconciled by
 // itself, so that one item's surplus cannot cancel another's loss.
 func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books storeBooks) {
-	found := map[int32]int64{}
-	settled := map[int32]int64{}
 	for i, stored := range after.Stored {
-		settled[a.unclear[i].item]++
+		a.unclear[i].item.unknown--
 		if stored {
-			found[a.unclear[i].item]++
+			a.unclear[i].item.sold++
 		}
 	}
 	var left, undersold int64
 	var byItem []results.ItemCount
 	for id, count := range after.Counts {
 		it := cmp.Or(a.items[int32(id)], &item{})
-		replies := tally.Replies{Sold: it.sold + found[int32(id)], Unknown: it.unknown - settled[int32(id)]}
+		replies := tally.Replies{Sold: it.sold, Unknown: it.unknown}
 		stock := tally.Stock{Units: new(a.setup.InitialStock()), Guarded: a.setup.GuardedWrite}
 		if !count.Missing {
 			stock.Left = []int64{count.Stock}
@@ -80,20 +79,20 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 
 		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates, LostOrders: balance.LostOrders}
 		if a.setup.Stock > 0 {
-			saved.StockLeft = new(count.Stock)
+			saved.StockLeft = &count.Stock
 			saved.Oversold = new(balance.Oversold)
 		}
 		byItem = append(byItem, saved)
 	}
 	trial.Sold = books.Orders
 	trial.ByItem = results.NotableItems(byItem)
-	trial.LostUpdates = new(books.LostUpdates)
-	trial.Leaked = new(books.Leaked)
+	trial.LostUpdates = &books.LostUpdates
+	trial.Leaked = &books.Leaked
 	trial.LostOrders = new(books.LostOrders)
-	trial.Duplicates = new(books.Duplicates)
+	trial.Duplicates = &books.Duplicates
 	if a.setup.Stock > 0 {
 		trial.StockLeft = &left
-		trial.Oversold = new(books.Oversold)
+		trial.Oversold = &books.Oversold
 		if !a.setup.steady() {
 			trial.Undersold = &undersold
 		}

@@ -40,7 +40,8 @@ func (a *Auditor) ask(at *attempt, id int64) {
 		if slices.Contains(a.trace, at) {
 			a.trace = append(a.trace, &next)
 		}
-		at, a.open[at.buyer] = &next, &next
+		at = &next
+		a.open[at.buyer] = at
 	}
 	if a.locks[id] == nil {
 		a.locks[id] = &lock{id: id}

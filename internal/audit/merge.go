@@ -4,16 +4,20 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 )
 
 // A Merger puts several streams of events, each in order, into one order. It
 // keeps only what some stream may yet precede, so its memory stays flat.
 type Merger struct{ streams []*Stream }
 
-// A Stream is the events of one worker, of one server, or of the faults.
+// A Stream is the events of one worker, of one server, or of the faults. Any goroutine may add to it.
 type Stream struct {
-	events    []Event
+	mu        sync.Mutex
+	added     []Event
 	watermark int64
+	// events are those that Drain has taken over, and not yet passed on.
+	events []Event
 }
 
 // Ended is the watermark of a stream that has no more to say.
@@ -28,7 +32,9 @@ func (m *Merger) Grow() *Stream {
 
 // Add appends events. The watermark promises that no later event is earlier.
 func (s *Stream) Add(events []Event, watermark int64) {
-	s.events = append(s.events, events...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.added = append(s.added, events...)
 	s.watermark = max(s.watermark, watermark)
 }
 
@@ -36,7 +42,11 @@ func (s *Stream) Add(events []Event, watermark int64) {
 func (m *Merger) Drain(observe func(Event)) int64 {
 	var safe int64 = Ended
 	for _, s := range m.streams {
+		s.mu.Lock()
+		s.events = append(s.events, s.added...)
+		s.added = s.added[:0]
 		safe = min(safe, s.watermark)
+		s.mu.Unlock()
 	}
 	var ready []*Stream // the one with the earliest event comes last
 	enqueue := func(s *Stream) {

@@ -76,12 +76,12 @@ func (f *faultRecord) sold(now int64) {
 	}
 }
 
-// endStrikes ends those that `which` picks.
-func (f *faultRecord) endStrikes(now int64, which func(strike) bool) {
-	f.calmSince = now
+// endStrikes ends the strike that an event names or, after a script, all of them.
+func (f *faultRecord) endStrikes(e Event) {
+	f.calmSince = e.At
 	for i, s := range f.strikes {
-		if s.ended == 0 && which(s) {
-			f.strikes[i].ended = now
+		if s.ended == 0 && (e.Step == FaultOver || s.number == e.Buyer) {
+			f.strikes[i].ended = e.At
 		} else if s.ended == 0 {
 			f.calmSince = Ended
 		}
@@ -100,7 +100,7 @@ func (a *Auditor) interruption(e Event) {
 		a.fault.calmSince = Ended
 	case FaultOver:
 		a.stalls.end(a.now)
-		a.fault.endStrikes(e.At, func(strike) bool { return true })
+		a.fault.endStrikes(e)
 		if a.setup.steady() {
 			a.figures.openAt(e.Value)
 		}
@@ -114,7 +114,7 @@ func (a *Auditor) interruption(e Event) {
 	case StrikeOver:
 		if a.setup.During {
 			a.stalls.end(a.now)
-			a.fault.endStrikes(e.At, func(s strike) bool { return s.number == e.Buyer })
+			a.fault.endStrikes(e)
 		}
 	}
 }

@@ -99,10 +99,11 @@ func (a *Auditor) Finish(after Ending) Findings {
 	default:
 		trial.Verdict, trial.Evidence = a.judgeStore(&trial, after, void)
 	}
-	if doubt := a.untestedBy(after.Planned); doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
+	doubt := a.untestedBy(after.Planned)
+	if doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
 		trial.Verdict, trial.Evidence = results.Inconclusive, doubt
 	}
-	doubt := a.tooGentle(after)
+	doubt = a.tooGentle(after)
 	if doubt != "" && trial.Verdict == results.Safe {
 		trial.Verdict = results.Inconclusive
 		trial.Evidence = doubt

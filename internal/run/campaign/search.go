@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/capacity"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
@@ -141,37 +141,35 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 	t := cell.trial
 	step := results.Step{Confirming: confirming}
 	times := 1
+	under := fmt.Sprint("at ", display.Exact(load), " a second, ")
 	if c.Search == SearchClients {
 		t = cell.withClients(int(load))
-		step.Clients = int(load)
-		if err := t.CheckLimits(); err != nil {
-			return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
-		}
+		step.Clients = t.Clients
+		under = fmt.Sprint("with ", t.Clients, " buyers, ")
 		if confirming {
 			times = confirmingRushes
 		}
 	} else {
-		t.Rate = load
 		step.Rate = load
-		if confirming {
-			t.Duration *= confirmingLength
-		}
 	}
 	for ; times > 0 && limit.By == "" && err == nil; times-- {
-		t.Seed++
-		t.During = cell.schedule(t)
 		limit, err = c.step(ctx, cell, t, step, func(r coordinator.Report) bool { return r.GeneratorLimited })
 	}
-	if c.Search == SearchClients {
-		limit.Detail = fmt.Sprintf("with %.0f buyers, %s", load, limit.Detail)
-	} else {
-		limit.Detail = fmt.Sprintf("at %s a second, %s", strconv.FormatFloat(load, 'f', -1, 64), limit.Detail)
-	}
+	limit.Detail = under + limit.Detail
 	return limit, err
 }
 
 // step tries and judges one load. atOwnLimit tells whether lockbench set its pace.
 func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step, atOwnLimit func(coordinator.Report) bool) (capacity.Limit, error) {
+	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
+		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
+	}
+	t.Rate = step.Rate
+	if step.Confirming {
+		t.Duration *= confirmingLength
+	}
+	t.Seed += int64(len(cell.result.Trials))
+	t.During = cell.schedule(t)
 	return capacity.Insist(step.Confirming, func() (capacity.Limit, error) {
 		report, err := c.try(ctx, cell, t)
 		report.GeneratorLimited = atOwnLimit(report)

@@ -23,8 +23,6 @@ type sizer struct {
 	model capacity.Model
 	// purchase is how long one takes with nobody else about.
 	purchase time.Duration
-	// trials counts those so far, each of which gets a seed of its own.
-	trials int64
 }
 
 func (c *Campaign) size(ctx context.Context, cell *cell) error {
@@ -59,7 +57,6 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 // trialOf has so many clients that only the instances' own threads can run out.
 func (s *sizer) trialOf(layout capacity.Layout) coordinator.Trial {
 	t := s.cell.trial
-	t.Rate = layout.Rate
 	t.Segments = layout.Segments
 	if t.Shop != nil {
 		return t
@@ -79,21 +76,12 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 	if t.Shop != nil {
 		defer t.Shop.Resize(layout.Instances)()
 	}
-	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
-		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil
-	}
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
 	with := display.Count(layout.Instances, "instance")
 	if layout.Segments != s.model.Segments {
 		step.Segments = layout.Segments
-		with = with + " and " + display.Count(layout.Segments, "segment")
+		with += " and " + display.Count(layout.Segments, "segment")
 	}
-	if confirming {
-		t.Duration *= confirmingLength
-	}
-	s.trials++
-	t.Seed += s.trials
-	t.During = s.cell.schedule(t)
 	limit, err := s.step(ctx, s.cell, t, step, func(trial coordinator.Report) bool {
 		if t.Shop != nil {
 			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.model.MachinePerSec

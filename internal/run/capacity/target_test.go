@@ -139,14 +139,16 @@ func TestALimitIsNamedOnlyOnEvidence(t *testing.T) {
 	busy, service := s.model(), s.model()
 	busy.Busy = true
 	service.Splits = false
-	if got, _, _ := Size(500, busy, s.try); got.Limit != ByMachine || got.Segments != 1 {
+	got, _, _ := Size(500, busy, s.try)
+	if got.Limit != ByMachine || got.Segments != 1 {
 		t.Errorf("with ceilings from a busy machine: %+v", got)
 	}
-	if got, _, _ := Size(500, service, s.try); got.Limit != results.LimitLock || got.Segments != 1 {
+	got, _, _ = Size(500, service, s.try)
+	if got.Limit != results.LimitLock || got.Segments != 1 {
 		t.Errorf("with a stock that lockbench cannot split: %+v", got)
 	}
 	disturbed := func(Layout, bool) (Limit, error) { return Limit{By: ByMachine}, nil }
-	got, _, _ := Size(90, s.model(), disturbed)
+	got, _, _ = Size(90, s.model(), disturbed)
 	if got.Limit != ByMachine || got.Segments != 1 {
 		t.Errorf("with steps on a busy machine: %+v", got)
 	}

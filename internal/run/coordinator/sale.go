@@ -215,13 +215,8 @@ func (s *session) setup() audit.Setup {
 
 // drain gives the audit all that is known to be in order, and returns up to when.
 func (s *session) drain() int64 {
-	for _, w := range s.watches {
-		events, watermark := w.log.take()
-		w.stream.Add(events, watermark)
-	}
 	if s.faults != nil {
-		events, watermark := s.faults.log.takeUntilNow()
-		s.faults.stream.Add(events, watermark)
+		s.faults.stamp()
 	}
 	return s.merger.Drain(func(e audit.Event) {
 		if s.History != nil {
@@ -234,13 +229,11 @@ func (s *session) drain() int64 {
 func (s *session) closeHistory() {
 	if s.faults != nil {
 		s.faults.running.Wait()
-		s.drain()
 		s.faults.stream.Add(nil, audit.Ended)
 	}
 	for _, w := range s.workers {
 		s.bury(w)
 	}
-	s.drain()
 	for _, w := range s.watches {
 		w.stream.Add(nil, audit.Ended)
 	}

@@ -8,15 +8,17 @@ import (
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
 
 // faults are a trial's script or its strikes, played in goroutines of their own.
 type faults struct {
-	engine  *fault.Engine
-	news    chan wire.Progress
-	log     eventLog
+	engine *fault.Engine
+	news   chan wire.Progress
+	// dating keeps the stream in order.
+	dating  sync.Mutex
 	stream  *audit.Stream
 	running sync.WaitGroup
 	// over delivers once, when all has been played.
@@ -31,13 +33,24 @@ func (f *faults) hear(news wire.Progress) {
 	}
 }
 
+// stamp adds events that happen now. With none, it only says that nothing else has happened.
+func (f *faults) stamp(events ...audit.Event) {
+	f.dating.Lock()
+	defer f.dating.Unlock()
+	now := clock.Now()
+	for i := range events {
+		events[i].At = now
+	}
+	f.stream.Add(events, now)
+}
+
 func (f *faults) mark(step workload.Step, value int64) {
-	f.log.stamp(audit.Event{Step: step, Value: value, Worker: audit.NoWorker})
+	f.stamp(audit.Event{Step: step, Value: value, Worker: audit.NoWorker})
 }
 
 func (s *session) startFaults(ctx context.Context) {
 	f := &faults{engine: fault.NewEngine(), news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1), stream: s.merger.Grow()}
-	f.engine.Stamp = f.log.stamp
+	f.engine.Stamp = func(e audit.Event) { f.stamp(e) }
 	s.faults = f
 	if s.Fault == nil {
 		striker := s.newStriker()

@@ -16,47 +16,10 @@ import (
 
 const pingEvery = 100 * time.Millisecond
 
-// An eventLog is a stream of events that another goroutine writes.
-type eventLog struct {
-	mu        sync.Mutex
-	events    []audit.Event
-	watermark int64
-}
-
-func (l *eventLog) add(watermark int64, events ...audit.Event) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.events = append(l.events, events...)
-	l.watermark = watermark
-}
-
-func (l *eventLog) take() ([]audit.Event, int64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	events := l.events
-	l.events = nil
-	return events, l.watermark
-}
-
-// stamp and takeUntilNow are for a log whose events are dated as they are added.
-func (l *eventLog) stamp(e audit.Event) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	e.At = clock.Now()
-	l.events = append(l.events, e)
-}
-
-func (l *eventLog) takeUntilNow() ([]audit.Event, int64) {
-	now := clock.Now()
-	events, _ := l.take()
-	return events, now
-}
-
 // A watch pings a server throughout the sale. The audit gets no further than its
 // last answer, so a frozen server is never mistaken for a stuck lock.
 type watch struct {
 	service *servers.Service
-	log     eventLog
 	stream  *audit.Stream
 	// before is the server's health at the start, and evicted the keys that it has dropped since.
 	before  servers.Health
@@ -104,7 +67,7 @@ func (w *watch) ping(ctx context.Context) error {
 	w.pinging.Lock()
 	defer w.pinging.Unlock()
 	if w.broken {
-		w.log.add(clock.Now())
+		w.stream.Add(nil, clock.Now())
 		return nil
 	}
 	ping := w.service.Ping
@@ -129,7 +92,7 @@ func (w *watch) ping(ctx context.Context) error {
 	// this process.
 	now := clock.Now()
 	usual := int64(w.service.Info.RTTMs * float64(time.Millisecond))
-	w.log.add(now, audit.StallEvents(w.due+usual, now, audit.NoWorker)...)
+	w.stream.Add(audit.StallEvents(w.due+usual, now, audit.NoWorker), now)
 	err = w.checkRoom(ctx)
 	w.due = clock.Now() + int64(pingEvery)
 	return err
