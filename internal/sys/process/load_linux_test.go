@@ -22,11 +22,13 @@ func TestTheTimeOfDescendantsIsOurOwn(t *testing.T) {
 		}
 		<-child.Done()
 		// A new reader has not seen the daemon's parent.
-		for deadline := time.Now().Add(30 * time.Second); tickReader()().own-before.own < 20; time.Sleep(50 * time.Millisecond) {
+		deadline := time.Now().Add(30 * time.Second)
+		for tickReader()().own-before.own < 20 {
 			if time.Now().After(deadline) {
 				t.Errorf("the time of %s was not counted", name)
 				break
 			}
+			time.Sleep(50 * time.Millisecond)
 		}
 		child.Kill()
 		after := read()

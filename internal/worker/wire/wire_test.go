@@ -31,7 +31,7 @@ func TestEventsArriveOnTheCoordinatorsClock(t *testing.T) {
 	if err != nil || events[0] != want {
 		t.Errorf("got %+v, %v", events, err)
 	}
-	err := conn.Receive(&report)
+	err = conn.Receive(&report)
 	if !errors.Is(err, io.EOF) {
 		t.Errorf("at the end: %v", err)
 	}
