@@ -81,8 +81,10 @@ func TestTheDatabaseRefusesWhatRedisAdmitsTwice(t *testing.T) {
 	queue := outlast(t, "--strategy queue"+sale, 3*time.Second)[0]
 	expectVerdict(t, reserve, results.Safe)
 	expectVerdict(t, queue, results.Unsafe)
-	if trial := queue.Trials[0]; *trial.Oversold != 0 || trial.Sold != 150 || *trial.LostOrders < trial.Outcomes.Sold-150 || *trial.LostOrders == 0 {
-		t.Errorf("queue told %d buyers sold, stored %d orders, oversold %d and lost %d", trial.Outcomes.Sold, trial.Sold, *trial.Oversold, *trial.LostOrders)
+	if trial := queue.Trials[0]; *trial.Oversold != 0 || trial.Sold != 150 ||
+		*trial.LostOrders < trial.Outcomes.Sold-150 || *trial.LostOrders == 0 {
+		t.Errorf("queue told %d buyers sold, stored %d orders, oversold %d and lost %d", trial.Outcomes.Sold,
+			trial.Sold, *trial.Oversold, *trial.LostOrders)
 	}
 }
 

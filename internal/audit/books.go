@@ -29,7 +29,8 @@ func (a *Auditor) noteUnclear(at *attempt) {
 func (a *Auditor) Ending(end int64, orderID func(worker int32, number int64) string) Ending {
 	after := Ending{End: end, Replies: &a.replies}
 	for _, write := range a.unclear {
-		after.Unclear = append(after.Unclear, workload.Order{ID: orderID(write.worker, write.number), Item: int(write.item.id)})
+		order := workload.Order{ID: orderID(write.worker, write.number), Item: int(write.item.id)}
+		after.Unclear = append(after.Unclear, order)
 	}
 	return after
 }
@@ -38,8 +39,8 @@ func (a *Auditor) told() results.Outcomes {
 	o := a.outcomes
 	return results.Outcomes{
 		Sold: o[workload.Sold], SoldOut: o[workload.SoldOut], Limit: o[workload.Limit],
-		GaveUp: o[workload.GaveUp], Failed: o[workload.Failed], Unknown: o[workload.Unknown], Looked: o[workload.Looked],
-		Abandoned: o[workload.Abandoned],
+		GaveUp: o[workload.GaveUp], Failed: o[workload.Failed], Unknown: o[workload.Unknown],
+		Looked: o[workload.Looked], Abandoned: o[workload.Abandoned],
 	}
 }
 
@@ -77,7 +78,8 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 		left += count.Stock
 		undersold += max(0, min(it.unserved, count.Stock, a.setup.Stock-count.Orders))
 
-		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates, LostOrders: balance.LostOrders}
+		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates,
+			LostOrders: balance.LostOrders}
 		if a.setup.Stock > 0 {
 			saved.StockLeft = &count.Stock
 			saved.Oversold = new(balance.Oversold)

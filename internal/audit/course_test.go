@@ -11,7 +11,8 @@ import (
 )
 
 func struckSale() Setup {
-	return Setup{Start: start, Sale: Sale{Clients: 4, Items: 1, Duration: 6 * time.Second}, Lease: time.Second, During: true}
+	return Setup{Start: start, Sale: Sale{Clients: 4, Items: 1, Duration: 6 * time.Second}, Lease: time.Second,
+		During: true}
 }
 
 // sales adds one every so many milliseconds, and returns their number.
@@ -35,7 +36,8 @@ func (h history) auditStruck(planned int, orders int64) results.Trial {
 func (h history) auditStrikes(planned []Strike, orders int64) results.Trial {
 	h.attempt(1, 0, 2, workload.GaveUp) // so that the sale is contested
 	return h.observe(struckSale()).Finish(Ending{
-		End: ms(6000), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}}, Strikes: planned, Planned: len(planned),
+		End: ms(6000), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}}, Strikes: planned,
+		Planned: len(planned),
 	}).Trial
 }
 
@@ -61,7 +63,8 @@ func TestWhatAStrikeCost(t *testing.T) {
 			trial := h.auditStruck(1, orders)
 			struck := trial.Struck[0]
 			near(t, "no_sales_ms", struck.NoSalesMs, c.noSales)
-			if struck.AtMs != 2000 || struck.ForMs != 1000 || len(trial.Course) != 60 || (struck.RecoveredMs == nil) != (c.recoveredMs == never) {
+			if struck.AtMs != 2000 || struck.ForMs != 1000 || len(trial.Course) != 60 ||
+				(struck.RecoveredMs == nil) != (c.recoveredMs == never) {
 				t.Fatalf("%+v, in %d slices", struck, len(trial.Course))
 			}
 			if struck.RecoveredMs != nil {

@@ -47,7 +47,9 @@ const (
 // StepName is the step's name in a saved history.
 func (e Event) StepName() string {
 	if e.Step >= StallBegan {
-		return [...]string{"stall_began", "stall_ended", "died", "fault_began", "fault_over", "struck", "strike_over", "numbered"}[e.Step-StallBegan]
+		return [...]string{
+			"stall_began", "stall_ended", "died", "fault_began", "fault_over", "struck", "strike_over", "numbered",
+		}[e.Step-StallBegan]
 	}
 	return [...]string{
 		"arrived", "waiting", "acquired", "read", "worked", "wrote", "fence_refused", "conflicted",
@@ -62,5 +64,8 @@ func StallEvents(from, to int64, worker int32) []Event {
 	if _, stalled := clock.Stalled(from, to); !stalled {
 		return nil
 	}
-	return []Event{{At: from, Step: StallBegan, Worker: worker}, {At: to, Step: StallEnded, Worker: worker, Value: to - from}}
+	return []Event{
+		{At: from, Step: StallBegan, Worker: worker},
+		{At: to, Step: StallEnded, Worker: worker, Value: to - from},
+	}
 }

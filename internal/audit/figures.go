@@ -162,7 +162,8 @@ func (f *figures) closeIntervalsBefore(now int64) {
 
 func (f *figures) closeInterval(length time.Duration) {
 	f.intervals = append(f.intervals, results.Interval{
-		StartS: f.intervalStart().Seconds(), Seconds: length.Seconds(), Sales: f.currentSales, Latency: f.current.Histogram(),
+		StartS: f.intervalStart().Seconds(), Seconds: length.Seconds(), Sales: f.currentSales,
+		Latency: f.current.Histogram(),
 	})
 	f.current.Reset()
 	f.currentSales = 0

@@ -42,7 +42,8 @@ func TestARushIsTimedToItsLastSaleAndItsLastAnswer(t *testing.T) {
 }
 
 func TestASteadySaleCountsTheWarmUpButDoesNotTimeIt(t *testing.T) {
-	setup := Setup{Start: start, Sale: Sale{Clients: 4, Items: 1, Stock: 1000, Warmup: time.Second, Duration: 2 * time.Second}}
+	setup := Setup{Start: start, Sale: Sale{Clients: 4, Items: 1, Stock: 1000, Warmup: time.Second,
+		Duration: 2 * time.Second}}
 	var h history
 	h.attempt(0, 0, 900, workload.Sold)
 	for at := 1000.0; at < 3000; at += 100 {

@@ -14,7 +14,8 @@ const start = int64(time.Hour)
 func ms(n float64) int64 { return start + int64(n*1e6) }
 
 func lockedSale() Setup {
-	return Setup{Start: start, Sale: Sale{Clients: 100, Clicks: 1, Items: 1, Stock: 10}, Locked: true, Lease: time.Second, Expires: true}
+	return Setup{Start: start, Sale: Sale{Clients: 100, Clicks: 1, Items: 1, Stock: 10}, Locked: true,
+		Lease: time.Second, Expires: true}
 }
 
 // A history is built in any order. Each buyer has a process of its own.
@@ -44,7 +45,8 @@ func (h *history) stall(worker int, from, to float64) {
 
 func (h history) observe(setup Setup) *Auditor {
 	a := New(setup)
-	for _, e := range slices.SortedStableFunc(slices.Values(h), func(x, y Event) int { return cmp.Compare(x.At, y.At) }) {
+	for _, e := range slices.SortedStableFunc(slices.Values(h),
+		func(x, y Event) int { return cmp.Compare(x.At, y.At) }) {
 		a.Advance(e.At)
 		a.Observe(e)
 	}

@@ -188,7 +188,8 @@ func (r rivalry) story(model lockmodel.Model) string {
 	held := brief(time.Duration(r.later.acquired - r.earlier.acquired))
 	text := fmt.Sprintf("%s had held the lock for %s when %s also acquired it", first, held, second)
 	if r.culprit != nil {
-		text = fmt.Sprintf("%s's late release deleted %s's lock, so %s acquired the lock while %[2]s still held it", r.culprit.name(), first, second)
+		text = fmt.Sprintf("%s's late release deleted %s's lock, so %s acquired the lock while %[2]s still held it",
+			r.culprit.name(), first, second)
 	}
 	switch {
 	case model.Permits > 1:

@@ -111,7 +111,8 @@ func TestAKilledHoldersHoldEndsAtItsLastSignOfLife(t *testing.T) {
 	h.add(0, 1, workload.Acquired, -1)
 	h.add(0, 5, Died, 0)
 	h.hold(1, 900, 901, workload.Sold)
-	trial := h.observe(lockedSale()).Finish(Ending{Counts: []workload.ItemCount{rightCount(1)}, Stored: []bool{false}}).Trial
+	trial := h.observe(lockedSale()).Finish(Ending{Counts: []workload.ItemCount{rightCount(1)},
+		Stored: []bool{false}}).Trial
 	if trial.Verdict != results.Safe || trial.Outcomes.Unknown != 1 || trial.Attempts != 2 {
 		t.Errorf("got %s (%s) with %+v", trial.Verdict, trial.Evidence, trial.Outcomes)
 	}

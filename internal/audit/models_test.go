@@ -29,7 +29,8 @@ func TestAnOverlapIsAHoldThatTheModelDoesNotAdmit(t *testing.T) {
 		reads    bool
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		model := rapid.SampledFrom([]lockmodel.Model{{}, {Permits: 2}, {Permits: 3}, {ReadWrite: true}}).Draw(t, "model")
+		model := rapid.SampledFrom([]lockmodel.Model{{}, {Permits: 2}, {Permits: 3}, {ReadWrite: true}}).Draw(t,
+			"model")
 		var h history
 		var holds []hold
 		for buyer := range rapid.IntRange(1, 12).Draw(t, "holds") {
@@ -118,7 +119,8 @@ func TestALoneAcquireSettlesWhetherABusyCrowdIsStuck(t *testing.T) {
 			h.attempt(buyer, 0, 3000, workload.GaveUp)
 		}
 		a := h.observe(lockedSale())
-		got := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(0)}, WorkerCores: 1, RefusedAlone: refused}).Trial
+		got := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(0)}, WorkerCores: 1,
+			RefusedAlone: refused}).Trial
 		if got.Verdict != want {
 			t.Errorf("refused alone %v: %s (%s)", refused, got.Verdict, got.Evidence)
 		}

@@ -48,7 +48,8 @@ func (a aftermath) recovery() (at int64, recovered bool) {
 			horizon = watched
 			demand = a.arrivals.perSecond(in.first, watched)
 		}
-		if a.keepsUp(in.first, horizon, usual) && float64(a.served.silence(in.first, watched, watched)) < max(float64(2*shortestSlice), 10e9/demand) {
+		usualSilence := max(float64(2*shortestSlice), 10e9/demand) // the time in which ten buyers come
+		if a.keepsUp(in.first, horizon, usual) && float64(a.served.silence(in.first, watched, watched)) < usualSilence {
 			return in.first, true
 		}
 	}
@@ -94,20 +95,28 @@ func (a aftermath) whyNot() string {
 		answered = "answered in time"
 	}
 	switch {
-	case a.scheduled && a.calmUntil-a.start >= int64(shortestSlice) && !a.servesArrivals(a.start, a.start+(a.calmUntil-a.start)/2):
-		return fmt.Sprintf("it was overloaded even before the strike, when %.0f buyers a second arrived and %.0f were %s",
+	case a.scheduled && a.calmUntil-a.start >= int64(shortestSlice) &&
+		!a.servesArrivals(a.start, a.start+(a.calmUntil-a.start)/2):
+		return fmt.Sprintf("it was overloaded even before the strike, "+
+			"when %.0f buyers a second arrived and %.0f were %s",
 			a.arrivals.perSecond(a.start, a.calmUntil), a.served.perSecond(a.start, a.calmUntil), answered)
 	case a.ended == 0 || a.saleEnd-from < int64(recoveredFor)/2:
 		return "the sale ended too soon after it; a longer sale may show it recover"
 	case a.impatient && retries > (1-recoveredShare)*arrivals && arrivals+retries > finished/recoveredShare:
-		return fmt.Sprintf("retries kept it overloaded: at the end of the sale, %.0f new buyers and %.0f retries arrived each second, but only %.0f requests a second were finished, "+
-			"so the queue kept growing and the work went to buyers who had stopped waiting", arrivals, retries, finished)
+		return fmt.Sprintf("retries kept it overloaded: at the end of the sale, "+
+			"%.0f new buyers and %.0f retries arrived each second, but only %.0f requests a second were finished, "+
+			"so the queue kept growing and the work went to buyers who had stopped waiting", arrivals, retries,
+			finished)
 	case !a.scheduled:
-		return fmt.Sprintf("only %.0f buyers a second were %s at the end of the sale, against %.0f before the strike", served, answered, a.usual())
+		return fmt.Sprintf("only %.0f buyers a second were %s at the end of the sale, against %.0f before the strike",
+			served, answered, a.usual())
 	case finished > arrivals+retries && a.impatient:
-		return fmt.Sprintf("it was still working off its backlog when the sale ended, with %.0f requests a second finished and %.0f arriving, so a longer sale may show it recover",
+		return fmt.Sprintf("it was still working off its backlog when the sale ended, "+
+			"with %.0f requests a second finished and %.0f arriving, so a longer sale may show it recover",
 			finished, arrivals+retries)
 	}
-	return fmt.Sprintf("it did not keep up: %.0f%% of the buyers who came after the strike went unserved, and at the end of the sale %.0f a second arrived and %.0f were %s",
-		100*a.unserved.count(a.ended, a.saleEnd)/max(1, a.arrivals.count(a.ended, a.saleEnd)), arrivals, served, answered)
+	return fmt.Sprintf("it did not keep up: %.0f%% of the buyers who came after the strike went unserved, "+
+		"and at the end of the sale %.0f a second arrived and %.0f were %s",
+		100*a.unserved.count(a.ended, a.saleEnd)/max(1, a.arrivals.count(a.ended, a.saleEnd)), arrivals, served,
+		answered)
 }

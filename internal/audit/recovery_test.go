@@ -72,7 +72,8 @@ func TestASaleThatEndedBeforeARestartSaysHowLongItMustBe(t *testing.T) {
 	var h history
 	orders := h.sales(0, 6000, 10)
 	h.strike(0, 2000, 13500, Killed)
-	after := Ending{End: ms(13500), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}}, Strikes: make([]Strike, 1), Planned: 1}
+	after := Ending{End: ms(13500), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}},
+		Strikes: make([]Strike, 1), Planned: 1}
 	got := h.observe(struckSale()).Finish(after).Trial.Evidence
 	if !strings.Contains(got, "took 11.5s: give --duration 16s or more") {
 		t.Error(got)

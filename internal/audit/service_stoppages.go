@@ -38,9 +38,12 @@ func judgeStoppages(all []Stoppage) string {
 	}
 	switch {
 	case passedOn > 0:
-		return "the lock seems to have passed on to another instance while its holder was stopped. No harm showed, but that may be luck, since the holder may have finished its write already. Strike more often, or test the lock through --exec"
+		return "the lock seems to have passed on to another instance while its holder was stopped. " +
+			"No harm showed, but that may be luck, since the holder may have finished its write already. " +
+			"Strike more often, or test the lock through --exec"
 	case kept == 0 && len(all) > 0:
-		return "no " + all[0].Kind + " is known to have hit a holder of the lock, because the other instances were never held up. Keep two or more instances busy, with stock to sell, or test the lock through --exec"
+		return "no " + all[0].Kind + " is known to have hit a holder of the lock, because the other instances were " +
+			"never held up. Keep two or more instances busy, with stock to sell, or test the lock through --exec"
 	}
 	return ""
 }

@@ -24,7 +24,8 @@ type serviceSale struct {
 }
 
 func (c serviceSale) audit(more ...Event) results.Trial {
-	outcomes := map[rune]workload.Outcome{'s': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed}
+	outcomes := map[rune]workload.Outcome{'s': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit,
+		'u': workload.Unknown, 'f': workload.Failed}
 	setup := Setup{Start: start, Service: true, Sale: Sale{Clients: len(c.told), Clicks: 1, Items: 1}}
 	if c.vary != nil {
 		c.vary(&setup)
@@ -67,7 +68,8 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 	stopped := func(all ...Stoppage) serviceSale {
 		return serviceSale{"ss", units(9, 7), counted(2), steady, func(e *Ending) { e.Outside.Stoppages = all }}
 	}
-	holder := Stoppage{Kind: "pause", Length: 2 * time.Second, Pace: 50 * time.Millisecond, Waited: 1900 * time.Millisecond, Alone: true}
+	holder := Stoppage{Kind: "pause", Length: 2 * time.Second, Pace: 50 * time.Millisecond,
+		Waited: 1900 * time.Millisecond, Alone: true}
 	missed := holder
 	passedOn := holder
 	accompanied := holder
@@ -89,35 +91,42 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 		"told twice, with one order": {sale{"ssssoo", units(2, 0), listed(1, 2), clicks, nil}, safe, ""},
 		"sold too many":              {sale{"sssu", units(2), none, nil, nil}, unsafe, "1 unit oversold"},
 		"the stock is not known":     {sale{"sso", tally.Stock{}, none, nil, nil}, unsure, "give --stock"},
-		"only the total is known":    {sale{"sso", units(9, 7), counted(2), func(s *Setup) { s.Items = 3 }, nil}, unsure, "only the total"},
-		"never ran out":              {sale{"ss", units(9, 7), counted(2), nil, nil}, unsure, "last unit"},
-		"just enough for all":        {sale{"ss", units(2, 0), counted(2), nil, nil}, unsure, "last unit"},
-		"a steady sale need not":     {sale{"ss", units(9, 7), counted(2), steady, nil}, safe, ""},
-		"but must be counted":        {sale{"ss", units(9), counted(2), steady, nil}, unsure, "give --count-stock"},
-		"sold out too soon":          {sale{"sso", units(9, 7), counted(2), nil, nil}, unsure, "only 2 of 9"},
-		"sold out, then sold":        {sale{"soso", units(2), none, nil, nil}, unsure, "came after"},
-		"newcomers told of a limit":  {sale{"sll", units(9, 8), listed(1), steady, nil}, unsure, "2 of 3 buyers were told that they already have"},
-		"an order is missing":        {sale{"ss", units(9, 8), counted(1), nil, nil}, unsafe, "1 order lost"},
-		"missing, but arriving":      {sale{"ss", units(9, 7), counted(1), nil, moving}, unsure, "still changing"},
-		"oversold, and arriving":     {sale{"ss", units(1, 0), counted(2), nil, moving}, unsafe, "1 unit oversold; also "},
-		"unknown":                    {sale{"suo", units(1, 0), counted(1), nil, nil}, unsure, "--list-orders"},
-		"unknown is settled":         {sale{"suuo", units(2, 0), listed(1, 3), nil, nil}, safe, ""},
-		"unknown excuses no leak":    {sale{"su", units(9, 7), listed(1), nil, nil}, unsafe, "1 unit leaked"},
-		"a tenth match nothing":      {sale{"suoooooooo", units(1, 0), listed(1), nil, unmatched(1)}, safe, ""},
-		"more match nothing":         {sale{"suooooooo", units(1, 0), listed(1), nil, unmatched(1)}, unsure, "1 of 9 replies matched none"},
-		"other ids are listed":       {sale{"ss", units(9, 7), listed(1001, 1002), nil, nil}, unsure, "no other id"},
-		"mostly errors":              {sale{"sff", units(9, 8), counted(1), nil, nil}, unsure, "only errors"},
-		"silent":                     {sale{"ooo", units(2, 0), counted(2), silent, nil}, safe, ""},
-		"silent and oversold":        {sale{"ooo", units(2, 0), counted(3), silent, nil}, unsafe, "oversold"},
-		"silent, with units left":    {sale{"ooo", units(2, 1), counted(1), silent, nil}, unsure, "2 of 3 buyers were answered and have no order"},
-		"silent, never ran out":      {sale{"ooo", units(9), counted(3), silent, nil}, unsure, "last unit"},
-		"silent clicks":              {sale{"oooooo", units(2, 0), counted(2), silentClicks, nil}, unsure, "--list-orders"},
-		"a holder kept its lock":     {stopped(missed, holder), safe, ""},
-		"no holder was seen":         {stopped(missed, accompanied), unsure, "known to have hit a holder"},
-		"the lock passed on":         {stopped(holder, passedOn), unsure, "passed on"},
+		"only the total is known": {sale{"sso", units(9, 7), counted(2), func(s *Setup) { s.Items = 3 }, nil},
+			unsure, "only the total"},
+		"never ran out":          {sale{"ss", units(9, 7), counted(2), nil, nil}, unsure, "last unit"},
+		"just enough for all":    {sale{"ss", units(2, 0), counted(2), nil, nil}, unsure, "last unit"},
+		"a steady sale need not": {sale{"ss", units(9, 7), counted(2), steady, nil}, safe, ""},
+		"but must be counted":    {sale{"ss", units(9), counted(2), steady, nil}, unsure, "give --count-stock"},
+		"sold out too soon":      {sale{"sso", units(9, 7), counted(2), nil, nil}, unsure, "only 2 of 9"},
+		"sold out, then sold":    {sale{"soso", units(2), none, nil, nil}, unsure, "came after"},
+		"newcomers told of a limit": {sale{"sll", units(9, 8), listed(1), steady, nil}, unsure,
+			"2 of 3 buyers were told that they already have"},
+		"an order is missing":   {sale{"ss", units(9, 8), counted(1), nil, nil}, unsafe, "1 order lost"},
+		"missing, but arriving": {sale{"ss", units(9, 7), counted(1), nil, moving}, unsure, "still changing"},
+		"oversold, and arriving": {sale{"ss", units(1, 0), counted(2), nil, moving}, unsafe,
+			"1 unit oversold; also "},
+		"unknown":                 {sale{"suo", units(1, 0), counted(1), nil, nil}, unsure, "--list-orders"},
+		"unknown is settled":      {sale{"suuo", units(2, 0), listed(1, 3), nil, nil}, safe, ""},
+		"unknown excuses no leak": {sale{"su", units(9, 7), listed(1), nil, nil}, unsafe, "1 unit leaked"},
+		"a tenth match nothing":   {sale{"suoooooooo", units(1, 0), listed(1), nil, unmatched(1)}, safe, ""},
+		"more match nothing": {sale{"suooooooo", units(1, 0), listed(1), nil, unmatched(1)}, unsure,
+			"1 of 9 replies matched none"},
+		"other ids are listed": {sale{"ss", units(9, 7), listed(1001, 1002), nil, nil}, unsure, "no other id"},
+		"mostly errors":        {sale{"sff", units(9, 8), counted(1), nil, nil}, unsure, "only errors"},
+		"silent":               {sale{"ooo", units(2, 0), counted(2), silent, nil}, safe, ""},
+		"silent and oversold":  {sale{"ooo", units(2, 0), counted(3), silent, nil}, unsafe, "oversold"},
+		"silent, with units left": {sale{"ooo", units(2, 1), counted(1), silent, nil}, unsure,
+			"2 of 3 buyers were answered and have no order"},
+		"silent, never ran out": {sale{"ooo", units(9), counted(3), silent, nil}, unsure, "last unit"},
+		"silent clicks": {sale{"oooooo", units(2, 0), counted(2), silentClicks, nil}, unsure,
+			"--list-orders"},
+		"a holder kept its lock": {stopped(missed, holder), safe, ""},
+		"no holder was seen":     {stopped(missed, accompanied), unsure, "known to have hit a holder"},
+		"the lock passed on":     {stopped(holder, passedOn), unsure, "passed on"},
 	} {
 		got := c.audit()
-		if got.Verdict != c.want || !strings.Contains(got.Evidence, c.evidence) || got.Uncontested != (c.evidence == "last unit") {
+		if got.Verdict != c.want || !strings.Contains(got.Evidence, c.evidence) ||
+			got.Uncontested != (c.evidence == "last unit") {
 			t.Errorf("%s: got %s (%s)", name, got.Verdict, got.Evidence)
 		}
 	}

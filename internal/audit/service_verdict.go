@@ -32,7 +32,8 @@ type serviceJudge struct {
 
 // judgeService fills in a service's counts, and gives its verdict.
 func (a *Auditor) judgeService(trial *results.Trial, after Ending) (results.Verdict, string) {
-	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched, cancelled: a.contest.cancelled}
+	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched,
+		cancelled: a.contest.cancelled}
 	// If the sale broke off, its history may lack the end. A list with strangers in
 	// it may have other ids than those of {buyer}.
 	final := after.Spoiled == "" && s.Doubt == "" && s.Strangers == 0
@@ -45,7 +46,9 @@ func (a *Auditor) judgeService(trial *results.Trial, after Ending) (results.Verd
 		trial.Culprits = a.tellCulprits(s.Outside, after.Strikes, false)
 		return results.Unsafe, sentence(s.DescribeEarly(), s.Broken)
 	}
-	if doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.Unexplained(), s.unexplained(), s.blindness(), judgeStoppages(s.Stoppages)); doubt != "" {
+	doubt := cmp.Or(after.Spoiled, s.Doubt, s.unreadable(), s.Unexplained(), s.wentWithout(), s.blindness(),
+		judgeStoppages(s.Stoppages))
+	if doubt != "" {
 		return results.Inconclusive, doubt
 	}
 	return results.Safe, s.notCovered()
@@ -58,10 +61,12 @@ func (s *serviceJudge) notCovered() string {
 		gaps = append(gaps, "the orders were not looked at, so a lost order could not have shown: give --list-orders")
 	}
 	if len(s.Stock.Left) == 0 {
-		gaps = append(gaps, "the stock was not counted, so a leaked unit or a lost update could not have shown: give --count-stock")
+		gaps = append(gaps, "the stock was not counted, so a leaked unit or a lost update could not have shown: "+
+			"give --count-stock")
 	}
 	if s.Held > 0 {
-		gaps = append(gaps, "the stock lacks "+plural(s.Held, "unit")+" that buyers who walked away may hold, so a leak of as many could not have shown")
+		gaps = append(gaps, "the stock lacks "+plural(s.Held, "unit")+" that buyers who walked away may hold, "+
+			"so a leak of as many could not have shown")
 	}
 	if s.setup.Limits && !s.setup.repeats() {
 		gaps = append(gaps, "nobody asked twice, so the limit of one each was not tested: run a rush with --clicks 2")
@@ -104,12 +109,14 @@ func (s *serviceJudge) fillCounts(mendable bool) {
 
 func (s *serviceJudge) howLongWaited() string {
 	if s.Pending != 0 {
-		return fmt.Sprintf("; --count-pending still printed %d after %v, so that work is stuck", s.Pending, brief(s.Watched))
+		return fmt.Sprintf("; --count-pending still printed %d after %v, so that work is stuck", s.Pending,
+			brief(s.Watched))
 	}
 	if s.Irreparable || s.setup.AsksPending {
 		return ""
 	}
-	return fmt.Sprintf("; the counts were watched for %v, so if the service writes even later than that, give --settle or --count-pending", brief(s.Watched))
+	return fmt.Sprintf("; the counts were watched for %v, so if the service writes even later than that, "+
+		"give --settle or --count-pending", brief(s.Watched))
 }
 
 // unreadable says why the replies or the list cannot be taken at their word.
@@ -118,24 +125,29 @@ func (s *serviceJudge) unreadable() string {
 	unknown := s.trial.Outcomes.Unknown
 	switch {
 	case s.Strangers > 0:
-		return "--list-orders lists " + plural(s.Strangers, "order") + " of buyers who sent no request in this sale: it must print each order's {buyer}, and no other id"
+		return "--list-orders lists " + plural(s.Strangers, "order") + " of buyers who sent no request in this sale: " +
+			"it must print each order's {buyer}, and no other id"
 	case !s.setup.Silent && 10*s.unmatched > t.Attempts:
-		return fmt.Sprintf("%d of %d replies matched none of the patterns and statuses, so it is not known what those buyers were told. "+
-			"Compare --sold, --sold-out and --limit with the samples of these replies, or fix the errors that they show", s.unmatched, t.Attempts)
+		return fmt.Sprintf("%d of %d replies matched none of the patterns and statuses, "+
+			"so it is not known what those buyers were told. Compare --sold, --sold-out and --limit with the samples "+
+			"of these replies, or fix the errors that they show", s.unmatched, t.Attempts)
 	case unknown > 0 && !s.Listed && t.Sold > 0:
-		return plural(unknown, "request") + " got no clear answer, so a lost order could hide in the counts: give --list-orders, or match every reply with a pattern or a status"
+		return plural(unknown, "request") + " got no clear answer, so a lost order could hide in the counts: " +
+			"give --list-orders, or match every reply with a pattern or a status"
 	case t.Sold == 0 && unknown > 0:
-		return "nothing was sold, and " + plural(unknown, "request") + " got no clear answer: see the errors for the cause"
+		return "nothing was sold, and " + plural(unknown, "request") + " got no clear answer: " +
+			"see the errors for the cause"
 	case t.Sold == 0 && t.Outcomes.Sold == 0:
 		return "nothing was sold: if the service had sold out already, give --before a command that resets it"
 	case s.RowsUsedUp > 0:
-		return fmt.Sprintf("the %d rows of --buyers ran out before the end of the sale: add rows, or set the pace with --rate", s.RowsUsedUp)
+		return fmt.Sprintf("the %d rows of --buyers ran out before the end of the sale: "+
+			"add rows, or set the pace with --rate", s.RowsUsedUp)
 	}
 	return ""
 }
 
-// unexplained describes buyers who went without an order while units were left.
-func (s *serviceJudge) unexplained() string {
+// wentWithout describes buyers who went without an order while units were left.
+func (s *serviceJudge) wentWithout() string {
 	if early := s.SoldOutEarly(s.setup.Items); early != "" {
 		return early + ". Either --stock or --sold-out is wrong, or the service turns buyers away while it has units"
 	}
@@ -143,12 +155,15 @@ func (s *serviceJudge) unexplained() string {
 	case s.RanOut:
 	case s.TurnedAway > 0 && s.setup.Silent:
 		return fmt.Sprintf("%d of %d buyers were answered and have no order, though the stock has not run out. "+
-			"Their requests may still be in a queue, or lost: give --count-pending or --settle, or patterns that tell the replies apart", s.TurnedAway, s.People)
+			"Their requests may still be in a queue, or lost: give --count-pending or --settle, "+
+			"or patterns that tell the replies apart", s.TurnedAway, s.People)
 	case s.TurnedAway > 0:
-		return fmt.Sprintf("%d of %d buyers were told that they already have an order, but have none from this sale, and the stock has not run out. "+
-			"Either --limit matches other replies too, --before does not make the service forget earlier buyers, or the service turns new buyers away", s.TurnedAway, s.People)
+		return fmt.Sprintf("%d of %d buyers were told that they already have an order, but have none from this sale, "+
+			"and the stock has not run out. Either --limit matches other replies too, --before does not make the "+
+			"service forget earlier buyers, or the service turns new buyers away", s.TurnedAway, s.People)
 	case 2*s.Unanswered > s.People && !s.setup.During:
-		return fmt.Sprintf("%d of %d buyers met only errors, so the service was hardly tested: fix the cause of the errors first", s.Unanswered, s.People)
+		return fmt.Sprintf("%d of %d buyers met only errors, so the service was hardly tested: "+
+			"fix the cause of the errors first", s.Unanswered, s.People)
 	}
 	return ""
 }
@@ -161,15 +176,19 @@ func (s *serviceJudge) blindness() string {
 		return "neither the replies nor a count of the orders can show that a person bought twice: give --list-orders"
 	case s.Stock.Units == nil:
 		return "the stock is not known, so an oversell could not have shown: give --stock or --count-stock"
-	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) && (s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
-		return "only the total over all items is known, so one item's oversell could hide behind another's unsold units: " +
-			"give each item the same stock and name it in --stock, and give --list-orders if the replies do not tell who bought"
+	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) &&
+		(s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
+		return "only the total over all items is known, so one item's oversell could hide behind another's unsold " +
+			"units: give each item the same stock and name it in --stock, " +
+			"and give --list-orders if the replies do not tell who bought"
 	case s.setup.Cancel > 0 && !s.cancelled:
 		return "no cancel was confirmed, so --cancel tested nothing: see the errors of the steps under cancel"
 	case s.setup.Cancel > 0 && len(s.Stock.Left) == 0:
-		return "the stock was not counted, so a cancelled unit that never came back could not have shown: give --count-stock"
+		return "the stock was not counted, so a cancelled unit that never came back could not have shown: " +
+			"give --count-stock"
 	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut():
-		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, or send more buyers than there are units"
+		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, " +
+			"or send more buyers than there are units"
 	}
 	return ""
 }
@@ -182,6 +201,7 @@ func (a *Auditor) lastUnitUncontested(o *Outside) string {
 	if o == nil || o.Stock.Units == nil || o.Contested || !a.setup.mustRunOut() {
 		return ""
 	}
-	return fmt.Sprintf("nobody competed for the last unit, so an oversell could not have shown: %s bought %d of %s. Send more buyers than there are units",
+	return fmt.Sprintf("nobody competed for the last unit, so an oversell could not have shown: %s bought %d of %s. "+
+		"Send more buyers than there are units",
 		plural(o.People, "buyer"), o.Orders, plural(*o.Stock.Units, "unit"))
 }

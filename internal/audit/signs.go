@@ -101,12 +101,15 @@ func (a *Auditor) fencesInDoubt() string {
 	switch {
 	case s.fenceRefusals == 0:
 	case a.setup.calm() && a.overlaps == 0:
-		return refused + ", though there was no fault and no two owners held the lock at once. The lock must give each new holder a higher token than the last"
+		return refused + ", though there was no fault and no two owners held the lock at once. " +
+			"The lock must give each new holder a higher token than the last"
 	case 2*s.fallenTokens <= s.tokens:
 	case !a.fault.serverStruck:
-		return refused + " of holders that the fault had not touched. The lock must give each new holder a higher token than the last"
+		return refused + " of holders that the fault had not touched. " +
+			"The lock must give each new holder a higher token than the last"
 	case a.overlaps == 0:
-		return refused + " of new holders. Since the lock's server was struck, its tokens have been lower than those that it gave out before"
+		return refused + " of new holders. Since the lock's server was struck, " +
+			"its tokens have been lower than those that it gave out before"
 	}
 	return ""
 }
@@ -114,7 +117,8 @@ func (a *Auditor) fencesInDoubt() string {
 func (a *Auditor) mostlyErrors() string {
 	s := a.signs
 	if s.errors > s.answers {
-		return fmt.Sprintf("%d of %d attempts ended in an error that no fault caused, so a violation had little chance to show. Fix the cause of the errors first", s.errors, s.errors+s.answers)
+		return fmt.Sprintf("%d of %d attempts ended in an error that no fault caused, "+
+			"so a violation had little chance to show. Fix the cause of the errors first", s.errors, s.errors+s.answers)
 	}
 	return ""
 }
@@ -127,9 +131,12 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 			warnings = append(warnings, fmt.Sprintf(format, args...))
 		}
 	}
-	warn(trial.Latency[results.LatencyAll].Clamped > 0, "some latencies were longer than the histogram can hold, and are counted as %s", results.MaxLatency)
-	warn(s.ignoredTokens, "the lock returned a fencing token in Hold.Fence, but Hold.Fenced was false, so the store did not check the token: set Fenced to true")
-	warn(!a.setup.Fault && a.longStall() != "", "%s. The figures include that stall, and a lease may have run out because of it", a.longStall())
+	warn(trial.Latency[results.LatencyAll].Clamped > 0, "some latencies were longer than the histogram can hold, "+
+		"and are counted as %s", results.MaxLatency)
+	warn(s.ignoredTokens, "the lock returned a fencing token in Hold.Fence, but Hold.Fenced was false, "+
+		"so the store did not check the token: set Fenced to true")
+	warn(!a.setup.Fault && a.longStall() != "", "%s. The figures include that stall, "+
+		"and a lease may have run out because of it", a.longStall())
 	if after.Outside != nil {
 		warn(after.Outside.Warning != "", "%s", after.Outside.Warning)
 	}
@@ -138,17 +145,24 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 	}
 	// A lease that is left to run out keeps everyone waiting; a lost wake-up, only the last.
 	neverFreed := s.lateHandOvers > 1 && 2*s.lateHandOvers > s.handOvers && s.longestHandOver < a.setup.Lease*3/2
-	warn(neverFreed, "after %d of %d releases, the next buyer got the lock only when the lease ran out. Either the release reports success and frees nothing, or it wakes no waiter", s.lateHandOvers, s.handOvers)
-	warn(!neverFreed && s.lateHandOvers > 0, "after %s, the lock stayed free for up to %s although buyers were waiting for it: a waiter missed its wake-up, the waiters' tries kept colliding, or an acquire that failed took the lock all the same", plural(s.lateHandOvers, "release"), brief(s.longestHandOver))
+	warn(neverFreed, "after %d of %d releases, the next buyer got the lock only when the lease ran out. "+
+		"Either the release reports success and frees nothing, or it wakes no waiter", s.lateHandOvers, s.handOvers)
+	warn(!neverFreed && s.lateHandOvers > 0, "after %s, the lock stayed free for up to %s although buyers were "+
+		"waiting for it: a waiter missed its wake-up, the waiters' tries kept colliding, or an acquire that failed "+
+		"took the lock all the same", plural(s.lateHandOvers, "release"), brief(s.longestHandOver))
 	warn(trial.Unserved > 0, "%s", a.describeUnserved(trial, neverFreed))
-	warn(s.outlivedLeases > 0, "%s found that the lock had expired already. The holds last longer than the lease, so raise --ttl or use a lock that renews its lease", plural(s.outlivedLeases, "release"))
-	warn(s.vanishedLeases > 0 && after.DataLost == "", "%s found the lock gone, well within its lease. Either the server dropped the lock, the server's clock is ahead of the client's, or another owner released it", plural(s.vanishedLeases, "release"))
+	warn(s.outlivedLeases > 0, "%s found that the lock had expired already. The holds last longer than the lease, "+
+		"so raise --ttl or use a lock that renews its lease", plural(s.outlivedLeases, "release"))
+	warn(s.vanishedLeases > 0 && after.DataLost == "", "%s found the lock gone, well within its lease. "+
+		"Either the server dropped the lock, the server's clock is ahead of the client's, or another owner released it",
+		plural(s.vanishedLeases, "release"))
 	return warnings
 }
 
 func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string {
 	o := trial.Outcomes
-	text := fmt.Sprintf("%d of %d attempts went unserved (%d gave up, %d failed, %d unknown", trial.Unserved, trial.Attempts, o.GaveUp, o.Failed, o.Unknown)
+	text := fmt.Sprintf("%d of %d attempts went unserved (%d gave up, %d failed, %d unknown", trial.Unserved,
+		trial.Attempts, o.GaveUp, o.Failed, o.Unknown)
 	if a.abandoned > 0 {
 		text += fmt.Sprintf(", %d answered after --patience", a.abandoned)
 	}
@@ -161,7 +175,9 @@ func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string 
 	case o.GaveUp == 0 || a.stuck != "" || neverFreed:
 		return text
 	case a.setup.steady() && 2*a.signs.cutOff > o.GaveUp:
-		return text + ". The sale ended while they were waiting, so their true latency is higher than shown. Lower the load"
+		return text + ". The sale ended while they were waiting, so their true latency is higher than shown. " +
+			"Lower the load"
 	}
-	return text + ". Their latency counts only until they gave up, so the true latency is higher than shown. Lower the load, or raise --wait"
+	return text + ". Their latency counts only until they gave up, so the true latency is higher than shown. " +
+		"Lower the load, or raise --wait"
 }

@@ -29,12 +29,16 @@ func TestEachWarningFollowsFromItsOwnEvidence(t *testing.T) {
 		history history
 		want    string
 	}{
-		"a sound lock":         {turns([]float64{1, 5, 9, 13}, 2, noFence, workload.ReleasedOwn), ""},
-		"never unlocks":        {turns([]float64{1, 1001, 2001, 3001}, 2, noFence, workload.ReleasedOwn), "frees nothing"},
-		"one lost wake-up":     {turns([]float64{1, 5, 9, 1009}, 2, noFence, workload.ReleasedOwn), "missed its wake-up"},
-		"holds beyond a lease": {turns([]float64{1, 1201, 2401, 3601}, 1199, noFence, workload.ReleasedLost), "raise --ttl"},
-		"a lock that vanishes": {turns([]float64{1, 5, 9, 13}, 2, noFence, workload.ReleasedLost), "well within its lease"},
-		"a fence that is not":  {turns([]float64{1, 5, 9, 13}, 2, ignoredFence, workload.ReleasedOwn), "set Fenced"},
+		"a sound lock": {turns([]float64{1, 5, 9, 13}, 2, noFence, workload.ReleasedOwn), ""},
+		"never unlocks": {turns([]float64{1, 1001, 2001, 3001}, 2, noFence, workload.ReleasedOwn),
+			"frees nothing"},
+		"one lost wake-up": {turns([]float64{1, 5, 9, 1009}, 2, noFence, workload.ReleasedOwn),
+			"missed its wake-up"},
+		"holds beyond a lease": {turns([]float64{1, 1201, 2401, 3601}, 1199, noFence, workload.ReleasedLost),
+			"raise --ttl"},
+		"a lock that vanishes": {turns([]float64{1, 5, 9, 13}, 2, noFence, workload.ReleasedLost),
+			"well within its lease"},
+		"a fence that is not": {turns([]float64{1, 5, 9, 13}, 2, ignoredFence, workload.ReleasedOwn), "set Fenced"},
 	} {
 		warnings := c.history.audit(lockedSale(), rightCount(4)).Trial.Warnings
 		if len(warnings) != min(1, len(c.want)) || !strings.Contains(strings.Join(warnings, ""), c.want) {

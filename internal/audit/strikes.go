@@ -105,7 +105,8 @@ func (a *Auditor) interruption(e Event) {
 			a.figures.openAt(e.Value)
 		}
 	case Struck:
-		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value), began: e.At, soldOut: a.soldOut(), recent: a.fault.recent})
+		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value),
+			began: e.At, soldOut: a.soldOut(), recent: a.fault.recent})
 		a.fault.serverStruck = a.fault.serverStruck || Effect(e.Value) == Forgotten
 		a.fault.calmSince = Ended
 		if a.setup.During {
@@ -157,7 +158,8 @@ func (a *Auditor) voidedBy() string {
 	case a.longStall() != "":
 		return a.longStall() + ". That stall was not part of the fault, so use a quieter machine or a longer --ttl"
 	case a.fault.overstayed > 0:
-		return fmt.Sprintf("a second holder kept the lock for %s, which is longer than its own lease and was not part of the fault. Use a longer --ttl", brief(a.fault.overstayed))
+		return fmt.Sprintf("a second holder kept the lock for %s, which is longer than its own lease and was not "+
+			"part of the fault. Use a longer --ttl", brief(a.fault.overstayed))
 	}
 	return ""
 }
@@ -173,11 +175,13 @@ func (a *Auditor) untestedBy(planned int) string {
 	case a.setup.Fault && len(strikes) == 0:
 		return "the fault never struck, so nothing was tested"
 	case a.setup.Fault && a.setup.Locked && a.fault.lastGrant < a.fault.calmSince:
-		return "nobody got the lock after the fault, and the buyers gave up too soon to tell whether it is stuck. Raise --wait"
+		return "nobody got the lock after the fault, and the buyers gave up too soon to tell whether it is stuck. " +
+			"Raise --wait"
 	case !a.setup.During:
 		return ""
 	case len(strikes) < planned:
-		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended. A strike at a holder needs a purchase to be under way, so raise the load or --stock, or strike earlier", len(strikes), planned)
+		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended. A strike at a holder needs a "+
+			"purchase to be under way, so raise the load or --stock, or strike earlier", len(strikes), planned)
 	}
 	for _, s := range strikes {
 		at := a.course.timeOf(s)
@@ -187,13 +191,16 @@ func (a *Auditor) untestedBy(planned int) string {
 		}
 		switch {
 		case s.soldOut:
-			return fmt.Sprintf("the stock was gone before the strike at %s, so the strike could do no harm. Raise the stock, or strike earlier", at)
+			return fmt.Sprintf("the stock was gone before the strike at %s, so the strike could do no harm. "+
+				"Raise the stock, or strike earlier", at)
 		case s.ended == 0 || s.ended > a.course.end+int64(lateBy):
 			return a.tooShortFor(s)
 		case a.setup.Locked && a.fault.lastGrant < followedFrom && !a.soldOut():
-			return fmt.Sprintf("nobody got the lock after the strike at %s, and the sale ended too soon to tell whether it is stuck. Make the sale longer, or --ttl shorter", at)
+			return fmt.Sprintf("nobody got the lock after the strike at %s, "+
+				"and the sale ended too soon to tell whether it is stuck. Make the sale longer, or --ttl shorter", at)
 		case a.signs.lastAnswer < followedFrom:
-			return fmt.Sprintf("every attempt after the strike at %s ended in an error, so the harm that it may have done could not show. Make the sale longer, or find out why nothing recovered", at)
+			return fmt.Sprintf("every attempt after the strike at %s ended in an error, so the harm that it may have "+
+				"done could not show. Make the sale longer, or find out why nothing recovered", at)
 		}
 	}
 	return ""
@@ -214,5 +221,6 @@ func (a *Auditor) tooShortFor(s strike) string {
 		what = fmt.Sprintf("the process that was killed at %s had started again", at)
 	}
 	enough := (time.Duration(s.ended-a.course.start) + 3*time.Second).Truncate(time.Second)
-	return fmt.Sprintf("the sale ended before %s, which took %s: give %s %s or more", what, brief(time.Duration(s.ended-s.began)), flag, enough)
+	return fmt.Sprintf("the sale ended before %s, which took %s: give %s %s or more", what,
+		brief(time.Duration(s.ended-s.began)), flag, enough)
 }

@@ -108,8 +108,9 @@ func (a *Auditor) judgeStuck(after Ending) (results.Verdict, string) {
 	case after.RefusedAlone:
 		return results.Stuck, sentence(a.stuck, "after they had all left, one lone acquire was refused too")
 	case inDoubt:
-		return results.Inconclusive, fmt.Sprintf("%s; their tries kept %.1f cores busy, and the lock was not found taken after they had left, "+
-			"so the load generator may be the cause: lower --clients, cap --threads or add workers", a.stuck, after.WorkerCores)
+		return results.Inconclusive, fmt.Sprintf("%s; their tries kept %.1f cores busy, "+
+			"and the lock was not found taken after they had left, so the load generator may be the cause: "+
+			"lower --clients, cap --threads or add workers", a.stuck, after.WorkerCores)
 	}
 	return results.Stuck, a.stuck
 }
@@ -119,7 +120,8 @@ func (a *Auditor) checkIdle(it *lock, since time.Duration) {
 	if a.stuck != "" || idle < a.stuckAfter {
 		return
 	}
-	a.stuck = fmt.Sprintf("nobody held the lock for %s, while %s waited or kept being refused", brief(idle), plural(int64(it.waiting), "buyer"))
+	a.stuck = fmt.Sprintf("nobody held the lock for %s, while %s waited or kept being refused", brief(idle),
+		plural(int64(it.waiting), "buyer"))
 	if a.victim != nil {
 		a.stuck = a.victim.fate() + "; " + a.stuck
 	}

@@ -47,7 +47,8 @@ func (c *contest) answered(at *attempt, now int64, outcome workload.Outcome) {
 // tooGentle names something that the sale was to try, and that did not happen where it
 // could do harm. A heavier load may bring it about.
 func (a *Auditor) tooGentle(after Ending) string {
-	return cmp.Or(a.lastUnitUncontested(after.Outside), a.uncontested(), a.nobodyAskedAgain(after.Outside), a.nothingToForget(after.Strikes))
+	return cmp.Or(a.lastUnitUncontested(after.Outside), a.uncontested(), a.nobodyAskedAgain(after.Outside),
+		a.nothingToForget(after.Strikes))
 }
 
 func (a *Auditor) nobodyAskedAgain(o *Outside) string {
@@ -55,14 +56,16 @@ func (a *Auditor) nobodyAskedAgain(o *Outside) string {
 	if o != nil {
 		units = cmp.Or(o.Stock.PerItem, value(o.Stock.Units))
 	}
-	const doubt = "nobody who got a unit is known to have asked again while units were left, so a second order could not have shown. "
+	const doubt = "nobody who got a unit is known to have asked again while units were left, " +
+		"so a second order could not have shown. "
 	switch {
 	case !a.setup.repeats() || a.contest.soldBeforeRepeat < units:
 		return ""
 	case a.setup.Clicks > 1:
 		return doubt + "Raise --stock, or spread the people over a --ramp"
 	}
-	return doubt + "A buyer retries only after an error or after --patience, so lower --patience, raise --stock, or give --clicks 2"
+	return doubt + "A buyer retries only after an error or after --patience, so lower --patience, raise --stock, " +
+		"or run a rush with --clicks 2"
 }
 
 // nothingToForget finds a server that was struck when it had no write to lose. A
@@ -79,11 +82,13 @@ func (a *Auditor) nothingToForget(told []Strike) string {
 			lastWrite = max(s.lastGrant, min(s.calmSince, s.began)+int64(a.setup.Lease))
 		}
 		if strike.Length > 0 && time.Duration(s.began-lastWrite) > strike.Length {
-			return fmt.Sprintf("no write was confirmed in the %s before the %s at %s, so the replica had nothing to lose. Raise the load, or the lag, as in %[2]s@%[3]s+%s",
+			return fmt.Sprintf("no write was confirmed in the %s before the %s at %s, "+
+				"so the replica had nothing to lose. Raise the load, or the lag, as in %[2]s@%[3]s+%s",
 				strike.Length, strike.Kind, a.course.timeOf(s), 5*strike.Length)
 		}
 		if strike.KeepsStock && s.lastSale == 0 {
-			return fmt.Sprintf("nothing was sold before the %s at %s, so there was nothing to lose. Strike later", strike.Kind, a.course.timeOf(s))
+			return fmt.Sprintf("nothing was sold before the %s at %s, so there was nothing to lose. Strike later",
+				strike.Kind, a.course.timeOf(s))
 		}
 	}
 	return ""
@@ -91,21 +96,25 @@ func (a *Auditor) nothingToForget(told []Strike) string {
 
 // uncontested says why the sale was too gentle to show a race, if it was.
 func (a *Auditor) uncontested() string {
-	const remedy = ", so no race could have shown. Send more buyers in the same time: raise --clients or --rate, or shorten --ramp"
+	const remedy = ", so no race could have shown. Send more buyers in the same time: raise --clients or --rate, " +
+		"or shorten --ramp"
 	switch {
 	case a.setup.Fault: // its script decides who meets whom
 	case a.setup.Service && !a.contest.dueTogether:
 		return "no two attempts competed: each was answered before the next arrived" + remedy
 	case a.setup.Model.Permits > 1 && a.contest.mostAtOneLock <= a.setup.Model.Permits:
-		return fmt.Sprintf("the semaphore has %d permits and no more than %d attempts wanted one at once, so it never had to refuse anyone. Raise --clients, --rate or --hold",
+		return fmt.Sprintf("the semaphore has %d permits and no more than %d attempts wanted one at once, "+
+			"so it never had to refuse anyone. Raise --clients, --rate or --hold",
 			a.setup.Model.Permits, a.contest.mostAtOneLock)
 	case a.setup.Readers > 0 && a.outcomes[workload.Looked] == 0:
 		return "no reader got to read the stock, so readers and buyers never met. Raise --readers or --clients"
 	case a.setup.Service || a.contest.met:
 	case a.setup.Readers > 0:
-		return "no two attempts to buy competed for an item, so no race could have shown. Raise --clients, or lower --readers"
+		return "no two attempts to buy competed for an item, so no race could have shown. Raise --clients, " +
+			"or lower --readers"
 	case a.contest.dueTogether:
-		return "no two attempts competed for an item: they ran one after another, so no race could have shown. Raise --clients, --hold or --threads"
+		return "no two attempts competed for an item: they ran one after another, so no race could have shown. " +
+			"Raise --clients, --hold or --threads"
 	default:
 		return "no two attempts competed for an item: each was over before the next arrived" + remedy
 	}

@@ -107,7 +107,8 @@ func TestAFailoverMustHaveAWriteToLose(t *testing.T) {
 			h.add(1, 950, StrikeOver, 0)
 		}
 		a := h.observe(setup)
-		got := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(2)}, Strikes: []Strike{c.strike, {}}})
+		got := a.Finish(Ending{End: a.now, Counts: []workload.ItemCount{rightCount(2)},
+			Strikes: []Strike{c.strike, {}}})
 		want := results.Inconclusive
 		if c.evidence == "" {
 			want = results.Safe
@@ -132,7 +133,8 @@ func TestASafeVerdictSaysWhatItDoesNotCover(t *testing.T) {
 }
 
 func TestARepeatedSoldReplyIsNoSale(t *testing.T) {
-	got := serviceSale{told: "ssssoo", stock: units(2, 0), orders: listed(1, 2), vary: func(s *Setup) { s.Clicks = 2 }}.audit()
+	got := serviceSale{told: "ssssoo", stock: units(2, 0), orders: listed(1, 2),
+		vary: func(s *Setup) { s.Clicks = 2 }}.audit()
 	want := 2 / 2.001
 	if got.SalesPerSec < want-1e-9 || got.SalesPerSec > want+1e-9 || got.Outcomes.Sold != 4 {
 		t.Errorf("%v sales a second, %+v", got.SalesPerSec, got.Outcomes)

@@ -73,7 +73,8 @@ type Findings struct {
 // Finish gives the verdict. The Auditor is not used after it.
 func (a *Auditor) Finish(after Ending) Findings {
 	o := a.told()
-	trial := results.Trial{Attempts: a.attempts, Outcomes: o, Unserved: o.GaveUp + o.Failed + o.Unknown + a.abandoned, FenceRefusals: a.signs.fenceRefusals}
+	trial := results.Trial{Attempts: a.attempts, Outcomes: o, Unserved: o.GaveUp + o.Failed + o.Unknown + a.abandoned,
+		FenceRefusals: a.signs.fenceRefusals}
 	trial.Abandoned = a.abandoned + o.Abandoned
 	trial.Retries = a.retries
 	a.figures.fill(&trial, after.End)
@@ -95,7 +96,8 @@ func (a *Auditor) Finish(after Ending) Findings {
 	case after.Outside != nil:
 		trial.Verdict, trial.Evidence = a.judgeService(&trial, after)
 	case after.Counts == nil:
-		trial.Verdict, trial.Evidence = results.Inconclusive, cmp.Or(after.Spoiled, "the store could not be read after the sale")
+		trial.Verdict, trial.Evidence = results.Inconclusive,
+			cmp.Or(after.Spoiled, "the store could not be read after the sale")
 	default:
 		trial.Verdict, trial.Evidence = a.judgeStore(&trial, after, void)
 	}
@@ -115,7 +117,8 @@ func (a *Auditor) Finish(after Ending) Findings {
 		trial.Trace = a.tell(a.trace, after.Notes)
 	}
 	again := void != "" || trial.Uncontested && a.missedByChance()
-	return Findings{Trial: trial, Void: again, Fenced: a.signs.fenced, Busy: a.figures.busy, LockWait: a.figures.lockWait}
+	return Findings{Trial: trial, Void: again, Fenced: a.signs.fenced, Busy: a.figures.busy,
+		LockWait: a.figures.lockWait}
 }
 
 // judgeStore fills in the counts of a store that lockbench filled itself, and gives the verdict.
@@ -138,7 +141,8 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	case store != "" && (books.LostOrders > 0 || books.missing):
 		return results.Unsafe, sentence(store+" lost what it had confirmed when it was struck", damage)
 	case after.DataLost != "":
-		return results.Inconclusive, sentence(after.DataLost+", which is not the lock's doing: use a server that nobody flushes and that has enough memory", damage)
+		return results.Inconclusive, sentence(after.DataLost+", which is not the lock's doing: "+
+			"use a server that nobody flushes and that has enough memory", damage)
 	case void != "":
 		return results.Inconclusive, void
 	case damage != "" && store != "" && a.overlaps == 0:
@@ -150,7 +154,8 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	case a.stuck != "":
 		return a.judgeStuck(after)
 	case books.unsettled > 0:
-		return results.Inconclusive, plural(books.unsettled, "write") + " got no clear answer and could not be looked up, so the counts may not be final"
+		return results.Inconclusive, plural(books.unsettled, "write") +
+			" got no clear answer and could not be looked up, so the counts may not be final"
 	}
 	if doubt := cmp.Or(a.fencesInDoubt(), a.mostlyErrors()); doubt != "" {
 		return results.Inconclusive, doubt
@@ -160,7 +165,8 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	case trial.Sold == 0:
 		return results.Inconclusive, "nothing was sold, so no violation could have shown"
 	case a.overlaps > 0 && refusals > 0:
-		return results.Overlap, sentence(a.story(overlapKind), "the store refused "+plural(refusals, "stale fencing token")+", so the data is right")
+		return results.Overlap, sentence(a.story(overlapKind),
+			"the store refused "+plural(refusals, "stale fencing token")+", so the data is right")
 	case a.overlaps > 0 && a.setup.Model.Permits > 0:
 		return results.Overlap, sentence(a.story(overlapKind), "the store's conditional decrement kept the stock right")
 	case a.overlaps > 0:

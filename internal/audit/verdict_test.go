@@ -29,38 +29,54 @@ func TestVerdicts(t *testing.T) {
 		want     results.Verdict
 		evidence string
 	}{
-		"all is well":             {counts: rightCount(2), want: results.Safe},
-		"an update is lost":       {counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe, evidence: "1 update lost"},
-		"stock vanishes":          {counts: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe, evidence: "1 unit leaked"},
-		"a person buys twice":     {counts: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1}, want: results.Unsafe, evidence: "duplicate"},
+		"all is well": {counts: rightCount(2), want: results.Safe},
+		"an update is lost": {counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe,
+			evidence: "1 update lost"},
+		"stock vanishes": {counts: workload.ItemCount{Stock: 7, Orders: 2}, want: results.Unsafe,
+			evidence: "1 unit leaked"},
+		"a person buys twice": {counts: workload.ItemCount{Stock: 8, Orders: 2, Duplicates: 1},
+			want: results.Unsafe, evidence: "duplicate"},
 		"an order nobody knew of": {counts: rightCount(3), want: results.Unsafe, evidence: "1 order stored though"},
 		"a sale with no order":    {counts: rightCount(1), want: results.Inconclusive, evidence: "the store lost data"},
 		"oversold": {
-			setup: func(s *Setup) { s.Stock = 1 }, counts: workload.ItemCount{Stock: -1, Orders: 2}, want: results.Unsafe, evidence: "1 unit oversold",
+			setup: func(s *Setup) { s.Stock = 1 }, counts: workload.ItemCount{Stock: -1, Orders: 2},
+			want: results.Unsafe, evidence: "1 unit oversold",
 		},
 		"an overlap that did no harm": {
-			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, counts: rightCount(2), want: results.Overlap, evidence: "B had held the lock",
+			more: func(h *history) { h.hold(2, 3.5, 5, workload.SoldOut) }, counts: rightCount(2),
+			want: results.Overlap, evidence: "B had held the lock",
 		},
 		"a lost update outranks an unanswered write": {
-			more: func(h *history) { h.hold(2, 5, 6, workload.Unknown) }, counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe,
+			more:   func(h *history) { h.hold(2, 5, 6, workload.Unknown) },
+			counts: workload.ItemCount{Stock: 9, Orders: 2}, want: results.Unsafe,
 		},
 		"fences refused for no reason": {
-			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightCount(2), want: results.Inconclusive, evidence: "fencing token",
+			more: func(h *history) { h.add(1, 3.5, workload.FenceRefused, 1) }, counts: rightCount(2),
+			want: results.Inconclusive, evidence: "fencing token",
 		},
 		"a holder refused by its own lock": {
-			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, counts: rightCount(2), want: results.Stuck,
+			more: func(h *history) { h.add(1, 3.5, workload.ReentryRefused, 0) }, counts: rightCount(2),
+			want: results.Stuck,
 		},
-		"a fault that struck":       {setup: asFault, more: struck, counts: rightCount(2), want: results.Safe},
-		"a fault that never struck": {setup: asFault, counts: rightCount(2), want: results.Inconclusive, evidence: "never struck"},
+		"a fault that struck": {setup: asFault, more: struck, counts: rightCount(2), want: results.Safe},
+		"a fault that never struck": {setup: asFault, counts: rightCount(2), want: results.Inconclusive,
+			evidence: "never struck"},
 		"nobody got in after the fault": {
-			setup: asFault, more: func(h *history) { h.add(0, 0, FaultBegan, 0); h.add(0, 3.5, Struck, 0); h.add(0, 5, FaultOver, 0) },
+			setup: asFault, more: func(h *history) {
+				h.add(0, 0, FaultBegan, 0)
+				h.add(0, 3.5, Struck, 0)
+				h.add(0, 5,
+					FaultOver, 0)
+			},
 			counts: rightCount(2), want: results.Inconclusive, evidence: "nobody got the lock",
 		},
 		"a stall voids a fault trial": {
-			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, counts: rightCount(2), want: results.Inconclusive, evidence: "stalled",
+			setup: asFault, more: func(h *history) { struck(h); h.stall(1, 10, 400) }, counts: rightCount(2),
+			want: results.Inconclusive, evidence: "stalled",
 		},
 		"the fault's own pause does not": {
-			setup: asFault, more: func(h *history) { struck(h); h.add(0, 1.5, Struck, int64(Paused)); h.stall(0, 2, 2000) },
+			setup:  asFault,
+			more:   func(h *history) { struck(h); h.add(0, 1.5, Struck, int64(Paused)); h.stall(0, 2, 2000) },
 			counts: rightCount(2), want: results.Safe,
 		},
 		"a second holder that outlasts its lease does": {
@@ -139,9 +155,21 @@ func TestStuck(t *testing.T) {
 		"waiting, but not long enough": {func(h *history) { h.attempt(2, 10, 1900, workload.GaveUp) }, false},
 		"refused again and again":      {refusals(100), true},
 		"refused now and then":         {refusals(1500), false},
-		"waiting behind a holder":      {func(h *history) { h.hold(3, 5, 4000, workload.SoldOut); h.attempt(2, 10, 3000, workload.GaveUp) }, false},
-		"waiting through an outage":    {func(h *history) { h.stall(NoWorker, 100, 2500); h.attempt(2, 10, 3000, workload.GaveUp) }, false},
-		"waiting long after one":       {func(h *history) { h.stall(NoWorker, 100, 500); h.attempt(2, 10, 3000, workload.GaveUp) }, true},
+		"waiting behind a holder": {func(h *history) {
+			h.hold(3, 5, 4000, workload.SoldOut)
+			h.attempt(2, 10, 3000,
+				workload.GaveUp)
+		}, false},
+		"waiting through an outage": {func(h *history) {
+			h.stall(NoWorker, 100, 2500)
+			h.attempt(2, 10, 3000,
+				workload.GaveUp)
+		}, false},
+		"waiting long after one": {func(h *history) {
+			h.stall(NoWorker, 100, 500)
+			h.attempt(2, 10, 3000,
+				workload.GaveUp)
+		}, true},
 	} {
 		h := twoSales()
 		c.more(&h)
@@ -161,10 +189,12 @@ func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
 		attempts           []attempt
 		uncontested, again bool
 	}{
-		"one after another":       {[]attempt{{0, 0, 1, workload.Sold}, {2, 2, 3, workload.Sold}}, true, false},
-		"only the refused met":    {[]attempt{{0, 0, 1, workload.Sold}, {2, 2, 3, workload.Sold}, {4, 4, 6, workload.SoldOut}, {5, 5, 7, workload.SoldOut}}, true, true},
+		"one after another": {[]attempt{{0, 0, 1, workload.Sold}, {2, 2, 3, workload.Sold}}, true, false},
+		"only the refused met": {[]attempt{{0, 0, 1, workload.Sold}, {2, 2, 3, workload.Sold},
+			{4, 4, 6, workload.SoldOut}, {5, 5, 7, workload.SoldOut}}, true, true},
 		"a rush missed by chance": {[]attempt{{0, 0, 1, workload.Sold}, {0, 2, 3, workload.Sold}}, true, true},
-		"one came during another": {[]attempt{{0, 0, 3, workload.Sold}, {1, 1, 2, workload.GaveUp}, {4, 4, 5, workload.Sold}}, false, false},
+		"one came during another": {[]attempt{{0, 0, 3, workload.Sold}, {1, 1, 2, workload.GaveUp},
+			{4, 4, 5, workload.Sold}}, false, false},
 	} {
 		var h history
 		for buyer, at := range c.attempts {
@@ -172,7 +202,8 @@ func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
 			h.add(buyer, at.to, workload.Answered, int64(at.outcome))
 		}
 		got := h.audit(Setup{Start: start, Sale: Sale{Clients: 9, Items: 1, Stock: 10}}, rightCount(2))
-		if (got.Trial.Verdict == results.Inconclusive) != c.uncontested || got.Trial.Uncontested != c.uncontested || got.Void != c.again {
+		if (got.Trial.Verdict == results.Inconclusive) != c.uncontested || got.Trial.Uncontested != c.uncontested ||
+			got.Void != c.again {
 			t.Errorf("%s: got %s (%s), void %v", name, got.Trial.Verdict, got.Trial.Evidence, got.Void)
 		}
 	}

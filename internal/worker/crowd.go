@@ -146,7 +146,8 @@ func (c *crowd) dispatch(arrivals iter.Seq[arrival]) {
 	}
 }
 
-// arrivals are those of an open loop, with its surges in place, or else each buyer's first. It leaves out the first few.
+// arrivals are those of an open loop, with its surges in place, or else each buyer's first. It leaves out the
+// first few.
 func (c *crowd) arrivals(start, skip int64) iter.Seq[arrival] {
 	p := &c.plan
 	return func(yield func(arrival) bool) {
@@ -181,7 +182,8 @@ func (c *crowd) schedule(length time.Duration, random *rand.Rand) iter.Seq[time.
 	clientsBefore := p.First*(p.Clients/p.Stride) + min(p.First, p.Clients%p.Stride)
 	share := func(of time.Duration) int64 {
 		perClient := p.Rate * of.Seconds() / float64(p.Clients)
-		return int64(math.Round(perClient*float64(clientsBefore+p.Buyers())) - math.Round(perClient*float64(clientsBefore)))
+		ofEarlierWorkers := math.Round(perClient * float64(clientsBefore))
+		return int64(math.Round(perClient*float64(clientsBefore+p.Buyers())) - ofEarlierWorkers)
 	}
 	return func(yield func(time.Duration) bool) {
 		for at := range workload.PoissonArrivals(share(p.Warmup), p.Warmup, random) {

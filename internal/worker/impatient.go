@@ -192,7 +192,8 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 	switch {
 	case now >= q.end || q.plan.Duration == 0 && q.waits.Err() != nil:
 	case !answered && r.retries < q.plan.Retries:
-		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads, retries: r.retries + 1, next: now})
+		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads,
+			retries: r.retries + 1, next: now})
 	case q.comeBack != nil && q.waits.Err() == nil:
 		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, q.popularity.Pick(q.comeBack), now}, next: now})
 	}

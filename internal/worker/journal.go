@@ -46,7 +46,8 @@ func (j *journal) record(buyer, item int, step workload.Step, value int64) {
 		j.drained.Wait()
 	}
 	now := j.tick()
-	j.batch = wire.AppendEvent(j.batch, audit.Event{At: now, Value: value, Buyer: int32(buyer), Item: int32(item), Step: step})
+	j.batch = wire.AppendEvent(j.batch, audit.Event{At: now, Value: value, Buyer: int32(buyer), Item: int32(item),
+		Step: step})
 	if j.mirror != nil {
 		j.mirror.Copy(j.batch)
 	}

@@ -59,7 +59,8 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 	t.buyers.Go(func() {
 		outcome, err := b.buy(0, clock.Now())
-		finished := wire.Progress{State: wire.Finished, Outcome: outcome, Admitted: admitted || outcome < workload.GaveUp}
+		finished := wire.Progress{State: wire.Finished, Outcome: outcome,
+			Admitted: admitted || outcome < workload.GaveUp}
 		if err != nil {
 			finished.Err = err.Error()
 		}
@@ -84,7 +85,8 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 	}
 	for err == nil && len(t.rehearsal) < wanted {
 		var hold strategies.Hold
-		request := strategies.Request{Key: t.env.Key(0), Owner: t.plan.OrderID(t.attempts.Add(1)), Wait: instruction.Wait}
+		request := strategies.Request{Key: t.env.Key(0), Owner: t.plan.OrderID(t.attempts.Add(1)),
+			Wait: instruction.Wait}
 		if hold, err = t.opened.Locker.Acquire(t.waits, request); err == nil {
 			t.rehearsal = append(t.rehearsal, hold)
 		}

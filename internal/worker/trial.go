@@ -57,7 +57,8 @@ type trial struct {
 	began  int64
 }
 
-func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Instruction, plan wire.Plan, known catalog.Catalog) error {
+func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Instruction, plan wire.Plan,
+	known catalog.Catalog) error {
 	t := &trial{plan: plan, env: plan.Env(), aims: map[int]*aim{}, halted: map[int]chan workload.Action{}}
 	t.waits, t.stopWaits = context.WithCancel(ctx)
 	defer t.stopWaits()
@@ -120,7 +121,8 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 }
 
 // obey follows instructions until every buyer has been answered.
-func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, crowd *crowd, broken <-chan error) error {
+func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, crowd *crowd,
+	broken <-chan error) error {
 	finished := make(chan struct{})
 	finish := sync.OnceFunc(func() {
 		go func() {

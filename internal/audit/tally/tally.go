@@ -78,7 +78,8 @@ type Balance struct {
 
 // Reconcile sets the stock, the orders and the replies against each other.
 func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
-	b := Balance{Stock: stock, Counted: orders.Count != nil || orders.Buyers != nil, Listed: orders.Buyers != nil, replies: replies}
+	b := Balance{Stock: stock, Counted: orders.Count != nil || orders.Buyers != nil, Listed: orders.Buyers != nil,
+		replies: replies}
 	people := replies.census(orders.Buyers)
 	b.People = people.asked
 	b.Unanswered = people.unanswered
@@ -132,7 +133,8 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 	b.Held = min(b.Leaked, people.left)
 	b.Leaked -= b.Held
 	switch {
-	case b.byRepliesAlone(), b.Counted && !replies.anyCancel && revocable == 0: // a cancel on its way can still take an order back
+	// a cancel on its way can still take an order back
+	case b.byRepliesAlone(), b.Counted && !replies.anyCancel && revocable == 0:
 		b.Irreparable = b.Oversold+b.Duplicates > 0
 	case stock.Units != nil:
 		b.Irreparable = promised-revocable > *stock.Units

@@ -15,7 +15,8 @@ import (
 // R and W are two operations, a is walking away, and h doing so with a hold.
 func told(people string, silent bool) *Replies {
 	outcomes := map[rune]workload.Outcome{
-		's': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed, 'k': workload.Looked,
+		's': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed,
+		'k': workload.Looked,
 	}
 	r := &Replies{Silent: silent}
 	for i, word := range strings.Fields(people) {
@@ -52,43 +53,53 @@ func TestReconcile(t *testing.T) {
 		faults, culprits string
 		irreparable      bool
 	}{
-		"all is well":                 {told: "s sl o k", stock: stock(2, 0), orders: list(1, 2)},
-		"idempotent, by the list":     {told: "ss ss", stock: stock(2, 0), orders: list(1, 2)},
-		"idempotent, by the count":    {told: "ss ss", stock: stock(2), orders: count(2)},
-		"idempotent, by the stock":    {told: "ss ss", stock: stock(2, 0)},
-		"twice, by the replies":       {"ss s", stock(9), Orders{}, "1 duplicate order (by the replies alone", "duplicate:1", true},
-		"twice, by the stock":         {"ss s", stock(9, 6), Orders{}, "1 duplicate order", "duplicate:1", false},
-		"twice, by the count":         {"s ss", stock(9, 6), count(3), "1 duplicate order", "duplicate:2", true},
-		"redelivered":                 {"s s", stock(9, 7), list(1, 2, 2), "1 duplicate order, 1 update lost", "duplicate:2", true},
-		"a retry after a lost reply":  {"us", stock(9, 7), list(1, 1), "1 duplicate order", "duplicate:1", true},
-		"a retry that is refused":     {told: "ul", stock: stock(9, 8), orders: list(1)},
-		"oversold":                    {"s s s", stock(2, -1), list(1, 2, 3), "1 unit oversold", "oversold:3", true},
-		"promised beyond the stock":   {"s s s", stock(2, 0), list(1, 2), "1 unit oversold, 1 order lost", "oversold:3 lost_order:3", true},
-		"refused by a guarded write":  {"s s s", Stock{Units: new(int64(2)), Left: []int64{0}, Guarded: true}, list(1, 2), "1 order lost", "lost_order:3", false},
-		"an order is late or lost":    {"s s", stock(9, 7), list(2), "1 unit leaked, 1 order lost", "lost_order:1", false},
-		"unknown, with an order":      {told: "s u u", stock: stock(9, 7), orders: list(1, 3)},
-		"unknown excuses no leak":     {"s u", stock(9, 7), list(1), "1 unit leaked (the stock fell by 2 for 1 order)", "leaked:2", false},
-		"nor does it by the count":    {"s u", stock(9, 7), count(1), "1 unit leaked", "leaked:2", false},
-		"unknown hides no loss":       {"s u", stock(9, 8), list(2), "1 order lost", "lost_order:1", false},
-		"refused, yet stored":         {"s l f", stock(9, 6), list(1, 2, 3), "2 orders stored though", "unconfirmed_order:2 unconfirmed_order:3", false},
-		"more orders than replies":    {"s o", stock(9, 7), count(2), "1 order stored though", "", false},
-		"two places agree":            {told: "s", stock: stock(9, 8, 8), orders: count(1)},
-		"two places differ":           {"s", stock(9, 8, 9), count(1), "1 update lost (the stock fell by 1 in --count-stock number 1 and by 0 in", "", false},
+		"all is well":              {told: "s sl o k", stock: stock(2, 0), orders: list(1, 2)},
+		"idempotent, by the list":  {told: "ss ss", stock: stock(2, 0), orders: list(1, 2)},
+		"idempotent, by the count": {told: "ss ss", stock: stock(2), orders: count(2)},
+		"idempotent, by the stock": {told: "ss ss", stock: stock(2, 0)},
+		"twice, by the replies": {"ss s", stock(9), Orders{}, "1 duplicate order (by the replies alone",
+			"duplicate:1", true},
+		"twice, by the stock": {"ss s", stock(9, 6), Orders{}, "1 duplicate order", "duplicate:1", false},
+		"twice, by the count": {"s ss", stock(9, 6), count(3), "1 duplicate order", "duplicate:2", true},
+		"redelivered": {"s s", stock(9, 7), list(1, 2, 2), "1 duplicate order, 1 update lost",
+			"duplicate:2", true},
+		"a retry after a lost reply": {"us", stock(9, 7), list(1, 1), "1 duplicate order", "duplicate:1", true},
+		"a retry that is refused":    {told: "ul", stock: stock(9, 8), orders: list(1)},
+		"oversold":                   {"s s s", stock(2, -1), list(1, 2, 3), "1 unit oversold", "oversold:3", true},
+		"promised beyond the stock": {"s s s", stock(2, 0), list(1, 2), "1 unit oversold, 1 order lost",
+			"oversold:3 lost_order:3", true},
+		"refused by a guarded write": {"s s s", Stock{Units: new(int64(2)), Left: []int64{0}, Guarded: true},
+			list(1, 2), "1 order lost", "lost_order:3", false},
+		"an order is late or lost": {"s s", stock(9, 7), list(2), "1 unit leaked, 1 order lost", "lost_order:1",
+			false},
+		"unknown, with an order": {told: "s u u", stock: stock(9, 7), orders: list(1, 3)},
+		"unknown excuses no leak": {"s u", stock(9, 7), list(1), "1 unit leaked (the stock fell by 2 for 1 order)",
+			"leaked:2", false},
+		"nor does it by the count": {"s u", stock(9, 7), count(1), "1 unit leaked", "leaked:2", false},
+		"unknown hides no loss":    {"s u", stock(9, 8), list(2), "1 order lost", "lost_order:1", false},
+		"refused, yet stored": {"s l f", stock(9, 6), list(1, 2, 3), "2 orders stored though",
+			"unconfirmed_order:2 unconfirmed_order:3", false},
+		"more orders than replies": {"s o", stock(9, 7), count(2), "1 order stored though", "", false},
+		"two places agree":         {told: "s", stock: stock(9, 8, 8), orders: count(1)},
+		"two places differ": {"s", stock(9, 8, 9), count(1),
+			"1 update lost (the stock fell by 1 in --count-stock number 1 and by 0 in", "", false},
 		"and no unknown excuses that": {"s u", stock(9, 8, 7), Orders{}, "1 unit leaked", "leaked:2", false},
 		"cancelled and sold again":    {told: "sc o s", stock: stock(1, 0), orders: list(3)},
 		"a cancel heard first":        {told: "cs s", stock: stock(1, 0), orders: count(1)},
 		"a cancel sent twice":         {told: "scc s", stock: stock(9, 8), orders: count(1)},
 		"a unit given back twice":     {"scc s", stock(9, 9), list(2), "1 update lost", "", false},
 		"a unit not given back":       {"sc s", stock(9, 7), list(2), "1 unit leaked", "leaked:1", false},
-		"a cancel on its way":         {"sc s", stock(1, 0), list(1, 2), "1 unit oversold, 1 update lost, 1 order still standing", "oversold:2 uncancelled_order:1", false},
-		"unclear cancels":             {told: "sp sp", stock: stock(9, 8), orders: list(2)},
+		"a cancel on its way": {"sc s", stock(1, 0), list(1, 2),
+			"1 unit oversold, 1 update lost, 1 order still standing", "oversold:2 uncancelled_order:1", false},
+		"unclear cancels": {told: "sp sp", stock: stock(9, 8), orders: list(2)},
 	} {
 		b := Reconcile(c.stock, c.orders, told(c.told, false))
 		var culprits []string
 		for _, culprit := range b.Culprits {
 			culprits = append(culprits, fmt.Sprint(culprit.Kind, ":", culprit.Person))
 		}
-		if !strings.HasPrefix(b.Describe(), c.faults) || b.Agrees() != (c.faults == "") || strings.Join(culprits, " ") != c.culprits || b.Irreparable != c.irreparable {
+		if !strings.HasPrefix(b.Describe(), c.faults) || b.Agrees() != (c.faults == "") ||
+			strings.Join(culprits, " ") != c.culprits || b.Irreparable != c.irreparable {
 			t.Errorf("%s: %q, culprits %v, irreparable %v", name, b.Describe(), culprits, b.Irreparable)
 		}
 	}
@@ -108,7 +119,8 @@ func TestASilentServiceMayHaveAnOrderForEachPerson(t *testing.T) {
 }
 
 func TestOneItemsSurplusHidesNoOversell(t *testing.T) {
-	for outcome, orders := range map[workload.Outcome]Orders{workload.Sold: count(4), workload.Unknown: list(1, 2, 3, 4)} {
+	for outcome, orders := range map[workload.Outcome]Orders{workload.Sold: count(4),
+		workload.Unknown: list(1, 2, 3, 4)} {
 		var r Replies
 		for person, item := range []int32{0, 1, 1, 1} {
 			r.Add(Reply{Person: int64(person + 1), Item: item, Outcome: outcome, At: time.Duration(person)})

@@ -28,7 +28,8 @@ func (b *Balance) faults() []fault {
 		{b.LostUpdates, "update", " lost", ""},
 		{b.Leaked, "unit", " leaked", results.CulpritLeaked},
 		{b.LostOrders, "order", " lost after the buyer was told sold", results.CulpritLostOrder},
-		{b.Unconfirmed, "order", " stored though the buyer was refused or had an order already", results.CulpritUnconfirmed},
+		{b.Unconfirmed, "order", " stored though the buyer was refused or had an order already",
+			results.CulpritUnconfirmed},
 		{b.Uncancelled, "order", " still standing after a confirmed cancel", results.CulpritUncancelled},
 	}
 }
@@ -73,7 +74,8 @@ func (b *Balance) DescribeEarly() string {
 // explanation gives the counts behind the faults.
 func (b *Balance) explanation() string {
 	if b.byRepliesAlone() && b.Duplicates > 0 {
-		return " (by the replies alone: if the service repeats its answer to a repeated request, give --list-orders to show that)"
+		return " (by the replies alone: if the service repeats its answer to a repeated request, " +
+			"give --list-orders to show that)"
 	}
 	if b.LostUpdates+b.Leaked == 0 || len(b.Stock.Left) == 0 {
 		return ""
@@ -103,7 +105,8 @@ func (b *Balance) SoldOutEarly(items int) string {
 		switch {
 		case !item.soldOut:
 		case stock.PerItem > 0 && item.promised+item.unknown+r.holders < stock.PerItem:
-			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id, item.promised, stock.PerItem)
+			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id,
+				item.promised, stock.PerItem)
 		case items == 1 && b.Orders+r.holders < *stock.Units:
 			return fmt.Sprintf("buyers were told sold out, but only %d of %d units were sold", b.Orders, *stock.Units)
 		}

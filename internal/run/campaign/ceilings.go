@@ -49,13 +49,15 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 	s.model.MostInstances = mostProcs
 	s.model.TooMany = fmt.Sprintf("lockbench starts at most %d processes for --target", mostProcs)
 	for procs := 2; procs <= mostProcs; procs++ {
-		if err := s.trialOf(capacity.Layout{Instances: procs, Segments: s.model.Segments, Rate: s.Target}).CheckLimits(); err != nil {
+		layout := capacity.Layout{Instances: procs, Segments: s.model.Segments, Rate: s.Target}
+		if err := s.trialOf(layout).CheckLimits(); err != nil {
 			s.model.MostInstances = procs - 1
 			s.model.TooMany = fmt.Sprintf("with %d instances, %v", procs, err)
 			break
 		}
 	}
-	s.model.Assumptions = append(s.model.Assumptions, sameServers, "The servers accept the connections of every instance.",
+	s.model.Assumptions = append(s.model.Assumptions, sameServers,
+		"The servers accept the connections of every instance.",
 		"Each instance has one processor core, and does no more work for a purchase than lockbench's worker does.")
 	return nil
 }
@@ -188,7 +190,8 @@ func (s *sizer) modelService(ctx context.Context) error {
 	}
 	s.model.Assumptions = append(s.model.Assumptions, sameServers,
 		"Each instance gets a machine of its own, and its even share of the buyers.",
-		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+display.Number(most)+" buyers a second.")
+		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+
+			display.Number(most)+" buyers a second.")
 	return nil
 }
 
@@ -215,7 +218,8 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	switch {
 	case instanceCores > fullProcessors:
 		s.addCeiling(results.LimitCPU, perSec, true)
-	case instanceCores > 0 && perSec > fullProcessors*s.model.MachinePerSec: // lockbench took what the instance could have used
+	// lockbench took what the instance could have used
+	case instanceCores > 0 && perSec > fullProcessors*s.model.MachinePerSec:
 		s.addCeiling(results.LimitCPU, perSec/instanceCores, true)
 	default:
 		s.addCeiling(results.LimitThreads, perSec, true)
@@ -227,7 +231,8 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 // sharedByInstances is a guess from the servers that the service names.
 func sharedByInstances(t coordinator.Trial) string {
 	named := t.Shop.Servers()
-	if len(named) > 0 && !slices.ContainsFunc(named, func(kind strategies.Server) bool { return !servers.IsSQL(kind) }) {
+	notSQL := func(kind strategies.Server) bool { return !servers.IsSQL(kind) }
+	if len(named) > 0 && !slices.ContainsFunc(named, notSQL) {
 		return results.LimitRow
 	}
 	return results.LimitLock

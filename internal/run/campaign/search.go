@@ -137,7 +137,8 @@ func (c *cell) withClients(clients int) coordinator.Trial {
 	return t
 }
 
-func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirming bool) (limit capacity.Limit, err error) {
+func (c *Campaign) probe(ctx context.Context, cell *cell, load float64,
+	confirming bool) (limit capacity.Limit, err error) {
 	t := cell.trial
 	step := results.Step{Confirming: confirming}
 	times := 1
@@ -160,9 +161,11 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64, confirmi
 }
 
 // step tries and judges one load. atOwnLimit tells whether lockbench set its pace.
-func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step, atOwnLimit func(coordinator.Report) bool) (capacity.Limit, error) {
+func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step,
+	atOwnLimit func(coordinator.Report) bool) (capacity.Limit, error) {
 	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
-		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil //nolint:nilerr // a limit, not a failure
+		//nolint:nilerr // a limit, not a failure
+		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil
 	}
 	t.Rate = step.Rate
 	if step.Confirming {

@@ -26,7 +26,8 @@ type sizer struct {
 }
 
 func (c *Campaign) size(ctx context.Context, cell *cell) error {
-	s := &sizer{Campaign: c, cell: cell, model: capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}}
+	s := &sizer{Campaign: c, cell: cell}
+	s.model = capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}
 	c.note(c.Label(cell.result) + ": measuring service times")
 	measure := s.modelDesign
 	if cell.trial.Shop != nil {
@@ -37,11 +38,13 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	var limit capacity.Limit
 	if errors.As(err, &limit) { // no number of instances mends it
 		err = nil
-		target = results.Target{Rate: c.Target, Segments: s.model.Segments, Limit: limit.By, Measured: true, Ceilings: results.Ceilings{}}
+		target = results.Target{Rate: c.Target, Segments: s.model.Segments, Limit: limit.By, Measured: true,
+			Ceilings: results.Ceilings{}}
 	} else if err == nil {
-		target, limit, err = capacity.Size(c.Target, s.model, func(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
-			return s.tryLayout(ctx, layout, confirming)
-		})
+		target, limit, err = capacity.Size(c.Target, s.model,
+			func(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
+				return s.tryLayout(ctx, layout, confirming)
+			})
 	}
 	if err != nil {
 		return err
@@ -86,7 +89,8 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 		if t.Shop != nil {
 			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.model.MachinePerSec
 		}
-		return localCores(t, trial) > fullProcessors*float64(runtime.NumCPU()) // a full pool is the instance's own limit
+		// a full pool is the instance's own limit
+		return localCores(t, trial) > fullProcessors*float64(runtime.NumCPU())
 	})
 	limit.Detail = fmt.Sprintf("with %s at %s a second, %s", with, display.Number(layout.Rate), limit.Detail)
 	return limit, err
@@ -137,6 +141,7 @@ func median(trial coordinator.Report, latency string) time.Duration {
 // addCeiling leaves out one that could not be measured.
 func (s *sizer) addCeiling(limit string, perSec float64, perInstance bool) {
 	if perSec > 0 && !math.IsInf(perSec, 1) {
-		s.model.Ceilings = append(s.model.Ceilings, results.Ceiling{Limit: limit, PerSec: perSec, PerInstance: perInstance})
+		s.model.Ceilings = append(s.model.Ceilings,
+			results.Ceiling{Limit: limit, PerSec: perSec, PerInstance: perInstance})
 	}
 }

@@ -37,7 +37,8 @@ func Judge(trial results.Trial, required *gate.Gate, ofOrders Limit) Limit {
 	}
 	limit = cmp.Or(limit, ofOrders)
 	if limit.By != "" && trial.MachineBusy {
-		return Limit{By: ByMachine, Detail: limit.Detail + "; this machine was busy with other programs, so the load may not be too high"}
+		return Limit{By: ByMachine, Detail: limit.Detail + "; this machine was busy with other programs, " +
+			"so the load may not be too high"}
 	}
 	return limit
 }
@@ -57,9 +58,11 @@ func Insist(confirming bool, try func() (Limit, error)) (Limit, error) {
 func Safety(trial results.Trial) Limit {
 	errors := trial.Outcomes.Failed + trial.Outcomes.Unknown
 	if trial.Verdict == results.Inconclusive && errors > 0 && trial.During == "" {
-		return Limit{By: ByErrors, Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors, trial.Attempts, trial.Evidence)}
+		return Limit{By: ByErrors, Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors,
+			trial.Attempts, trial.Evidence)}
 	}
-	return Limit{By: BySafety, Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence), Fatal: trial.Verdict == results.Unsafe}
+	return Limit{By: BySafety, Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence),
+		Fatal: trial.Verdict == results.Unsafe}
 }
 
 func judgeLoad(trial results.Trial, required *gate.Gate) Limit {
@@ -69,10 +72,12 @@ func judgeLoad(trial results.Trial, required *gate.Gate) Limit {
 	}
 	growth, grew := figure.Backlog(trial)
 	if grew && trial.Step.Rate > 0 {
-		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
+		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, "+
+			"it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
 	}
 	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {
-		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved, trial.Attempts)}
+		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved,
+			trial.Attempts)}
 	}
 	return Limit{}
 }

@@ -20,11 +20,13 @@ const (
 // That shows in a last order which comes later than the delay that orders have at
 // any load, such as that of a job which runs once a second.
 func OrderBacklog(trial results.Trial, usualDelay time.Duration) Limit {
-	if trial.DrainMs == nil || *trial.DrainMs <= results.Ms(usualDelay+orderJitter)+orderJitterShare*1000*trial.Seconds {
+	allowedMs := results.Ms(usualDelay+orderJitter) + orderJitterShare*1000*trial.Seconds
+	if trial.DrainMs == nil || *trial.DrainMs <= allowedMs {
 		return Limit{}
 	}
 	return Limit{By: "backlog", Detail: fmt.Sprintf(
-		"the orders were stored more slowly than they were taken: the last one came %s after the last answer", display.Ms(*trial.DrainMs))}
+		"the orders were stored more slowly than they were taken: the last one came %s after the last answer",
+		display.Ms(*trial.DrainMs))}
 }
 
 // Unstored is about how many orders were still to be stored at the last answer, if they were stored at an even pace.

@@ -25,7 +25,8 @@ func TestTheAnswerIsJustBelowTheLimitFromAnyStart(t *testing.T) {
 				probes := 0
 				got, limit, _ := Search(Range{Start: start, Highest: 1e6, Whole: whole}, upTo(truth, truth, &probes))
 				if got > truth || got < truth*0.9 || limit.By != "p99" || probes > 26 {
-					t.Errorf("from %v: found %v for %v in %d probes, limited by %q", start, got, truth, probes, limit.By)
+					t.Errorf("from %v: found %v for %v in %d probes, limited by %q", start, got, truth, probes,
+						limit.By)
 				}
 			}
 		}
@@ -74,7 +75,8 @@ func TestWhatLimitsAStep(t *testing.T) {
 		"machine":   func(t *results.Trial) { t.AnswersPerSec, t.GeneratorLimited, t.MachineBusy = 90, true, true },
 		"generator": func(t *results.Trial) { t.AnswersPerSec, t.GeneratorLimited = 90, true },
 	} {
-		trial := results.Trial{Step: &results.Step{Rate: 100}, Verdict: results.Safe, Seconds: 10, AnswersPerSec: 100, Latency: map[string]results.Histogram{"all": {Count: 1000, P99Ms: 100}}}
+		trial := results.Trial{Step: &results.Step{Rate: 100}, Verdict: results.Safe, Seconds: 10, AnswersPerSec: 100,
+			Latency: map[string]results.Histogram{"all": {Count: 1000, P99Ms: 100}}}
 		change(&trial)
 		got := Judge(trial, required, Limit{})
 		if got.By != want {
@@ -84,7 +86,8 @@ func TestWhatLimitsAStep(t *testing.T) {
 }
 
 func TestTheCeilingCountsOnlyTheTimeThatTheLockIsHeld(t *testing.T) {
-	trial := results.Trial{Latency: map[string]results.Histogram{results.LatencyHold: {P50Ms: 1.25}, results.LatencySold: {P50Ms: 2}}}
+	trial := results.Trial{Latency: map[string]results.Histogram{results.LatencyHold: {P50Ms: 1.25},
+		results.LatencySold: {P50Ms: 2}}}
 	locked := Ceiling(trial)
 	lockFree := Ceiling(results.Trial{})
 	if locked != 800 || lockFree != 0 {
@@ -105,7 +108,8 @@ func TestABusyMachineExcusesOnlySlowness(t *testing.T) {
 		verdict  results.Verdict
 		ofOrders Limit
 		want     string
-	}{{results.Safe, Limit{}, ""}, {results.Safe, Limit{By: "backlog"}, ByMachine}, {results.Unsafe, Limit{}, BySafety}} {
+	}{{results.Safe, Limit{}, ""}, {results.Safe, Limit{By: "backlog"}, ByMachine},
+		{results.Unsafe, Limit{}, BySafety}} {
 		step := results.Trial{Step: &results.Step{}, Verdict: c.verdict, MachineBusy: true}
 		got := Judge(step, nil, c.ofOrders)
 		if got.By != c.want {

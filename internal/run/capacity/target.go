@@ -66,7 +66,8 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 	instances, miss, err := s.measure()
 	if err == nil && instances == 0 && miss.By == ByGenerator {
 		target.Measured = false
-		target.Assumptions = append([]string{"The load was not measured in full, because " + miss.Detail + "."}, s.Assumptions...)
+		target.Assumptions = append([]string{"The load was not measured in full, because " + miss.Detail + "."},
+			s.Assumptions...)
 		instances, miss, err = s.predict(&target)
 	}
 	target.Procs = instances
@@ -94,7 +95,8 @@ func (s *sizing) instancesAt(share float64) int {
 func (s *sizing) atFullRate(instances, segments int, confirming bool) (Limit, error) {
 	switch {
 	case s.rate > hopelessLoad*s.MachinePerSec:
-		return Limit{By: ByGenerator, Detail: "this machine's processors can make only about " + display.Number(s.MachinePerSec) + " purchases a second"}, nil
+		return Limit{By: ByGenerator, Detail: "this machine's processors can make only about " +
+			display.Number(s.MachinePerSec) + " purchases a second"}, nil
 	case instances > s.MostInstances:
 		return Limit{By: ByGenerator, Detail: s.TooMany}, nil
 	}
@@ -125,11 +127,14 @@ func (s *sizing) predict(target *results.Target) (int, Limit, error) {
 	margin := fmt.Sprintf("No ceiling is planned to be more than %.0f%% full", 100*full)
 	if s.rate > full*s.shared.PerSec {
 		target.Assumptions = append(target.Assumptions, margin+".")
-		return 0, Limit{By: s.shared.Limit, Detail: "all instances together can serve about " + display.Number(s.shared.PerSec) + " buyers a second"}, nil
+		return 0, Limit{By: s.shared.Limit, Detail: "all instances together can serve about " +
+			display.Number(s.shared.PerSec) + " buyers a second"}, nil
 	}
-	target.Assumptions = append(target.Assumptions, margin+", and the requirements were tested on one instance at its share of the load.")
+	target.Assumptions = append(target.Assumptions,
+		margin+", and the requirements were tested on one instance at its share of the load.")
 	start := max(s.instancesAt(full), s.tooFew+1)
-	return countRange{tooFew: start - 1, start: start, most: 4 * start}.fewest(func(instances int, confirming bool) (Limit, error) {
+	counts := countRange{tooFew: start - 1, start: start, most: 4 * start}
+	return counts.fewest(func(instances int, confirming bool) (Limit, error) {
 		limit, err := s.try(Layout{1, s.Segments, s.rate / float64(instances)}, confirming)
 		if limit.By == ByGenerator {
 			limit.By = results.LimitCPU // a smaller share may fit
@@ -162,7 +167,8 @@ func (s *sizing) blameShared(target *results.Target) (err error) {
 		target.Segments = segments
 	case isBusy && miss.By == ByGenerator && s.Splits && s.shared.Limit != results.LimitServer:
 		target.Segments = segmentsAt(full)
-		target.Assumptions = append(target.Assumptions, "The number of segments was not tried. It assumes that buyers spread evenly over segments that do not slow each other.")
+		target.Assumptions = append(target.Assumptions, "The number of segments was not tried. "+
+			"It assumes that buyers spread evenly over segments that do not slow each other.")
 	}
 	return err
 }

@@ -41,7 +41,8 @@ func (s *system) model() Model {
 	return Model{
 		Segments: 1, Splits: true, MachinePerSec: s.machine, MostInstances: 64, TooMany: "too many",
 		Ceilings: results.Ceilings{
-			{Limit: results.LimitCPU, PerSec: 1e9, PerInstance: true}, {Limit: results.LimitThreads, PerSec: s.perInstance, PerInstance: true},
+			{Limit: results.LimitCPU, PerSec: 1e9, PerInstance: true},
+			{Limit: results.LimitThreads, PerSec: s.perInstance, PerInstance: true},
 			{Limit: results.LimitLock, PerSec: s.perSegment},
 		},
 	}
@@ -104,8 +105,10 @@ func TestSizeNamesTheFewestInstancesOrTheLimitThatNoneLifts(t *testing.T) {
 		},
 	} {
 		got, _, err := Size(c.rate, c.system.model(), c.system.try)
-		if err != nil || got.Reachable != c.want.Reachable || got.Procs != c.want.Procs || got.Segments != c.want.Segments ||
-			got.Limit != c.want.Limit || got.Measured != c.want.Measured || (len(got.Assumptions) == 0) != c.want.Measured {
+		if err != nil || got.Reachable != c.want.Reachable || got.Procs != c.want.Procs ||
+			got.Segments != c.want.Segments ||
+			got.Limit != c.want.Limit || got.Measured != c.want.Measured ||
+			(len(got.Assumptions) == 0) != c.want.Measured {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
 		}
 		if len(c.system.tried) > 14 {
@@ -129,7 +132,8 @@ func TestTrialsOverruleAWrongModel(t *testing.T) {
 func TestAPredictionSaysWhyItIsOne(t *testing.T) {
 	s := system{perInstance: 200, perSegment: 1e7, tolerates: 1, machine: 1000}
 	got, _, _ := Size(50_000, s.model(), s.try)
-	if !strings.Contains(got.Assumptions[0], "only about 1000 purchases") || slices.ContainsFunc(s.tried, func(l Layout) bool { return l.Rate > 200 }) {
+	if !strings.Contains(got.Assumptions[0], "only about 1000 purchases") ||
+		slices.ContainsFunc(s.tried, func(l Layout) bool { return l.Rate > 200 }) {
 		t.Errorf("%q, after %v", got.Assumptions, s.tried)
 	}
 }

@@ -48,9 +48,12 @@ func (n nobodyPrepared) Error() string {
 // blameStep names the step that no buyer got past, since that explains whatever else is in doubt.
 // The cancels that were asked for did not happen either if one of their steps always failed.
 func (r *Report) blameStep() {
-	i := slices.IndexFunc(r.Steps, func(step results.FlowStep) bool { return step.Count > 0 && step.Errors == step.Count })
+	i := slices.IndexFunc(r.Steps, func(step results.FlowStep) bool {
+		return step.Count > 0 && step.Errors == step.Count
+	})
 	if i >= 0 && r.Verdict != results.Unsafe {
-		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+r.Steps[i].Failure()
+		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+
+			r.Steps[i].Failure()
 	}
 	ran := map[string]int64{}
 	for _, step := range r.Steps {

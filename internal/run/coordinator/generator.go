@@ -50,9 +50,11 @@ func (s *session) connectionLimit(total wire.Done, attempts int64) string {
 		return prefix + "it ran out of ports or open files for its connections; raise ulimit -n, or " + moreHosts
 	case s.Threads > 0 && s.Threads <= plan.AtOnce(): // the cap is part of what is measured
 	case (s.Rate > 0 || s.Impatient()) && total.Queued*100 > attempts:
-		return fmt.Sprintf("%s%d arrivals had to wait, because %d requests were open already, and that wait is in their latency; raise --clients", prefix, total.Queued, s.Clients)
+		return fmt.Sprintf("%s%d arrivals had to wait, because %d requests were open already, "+
+			"and that wait is in their latency; raise --clients", prefix, total.Queued, s.Clients)
 	case s.Rate == 0 && plan.AtOnce() < plan.Buyers() && (total.Queued > 0 || !plan.Pauses()):
-		return fmt.Sprintf("%sone host has too few ports for a connection to each buyer, so all but %d waited their turn, and that wait is in their latency; %s",
+		return fmt.Sprintf("%sone host has too few ports for a connection to each buyer, "+
+			"so all but %d waited their turn, and that wait is in their latency; %s",
 			prefix, plan.Sockets*s.Procs, moreHosts)
 	}
 	return ""
@@ -86,9 +88,11 @@ func generatorLimit(l load) string {
 	}
 	for _, host := range l.hosts {
 		available := float64(min(host.cores, host.threads))
-		crowdedOut := l.serverIsLocal && host.used > l.serverCores && host.used+l.serverCores > saturated*float64(host.cores)
+		crowdedOut := l.serverIsLocal && host.used > l.serverCores &&
+			host.used+l.serverCores > saturated*float64(host.cores)
 		if host.used > saturated*available || crowdedOut {
-			return prefix + "its workers used all the processor time that they could get; use more cores and --procs, --pipeline, or --remote workers"
+			return prefix + "its workers used all the processor time that they could get; " +
+				"use more cores and --procs, --pipeline, or --remote workers"
 		}
 	}
 	switch {

@@ -83,7 +83,8 @@ func (t Trial) CheckLimits() error {
 	}
 	for _, service := range t.Services() {
 		if needed[service] > service.Spare {
-			return fmt.Errorf("%s needs %d connections to %s, which takes %d more (%s): lower --procs or --pool, or raise that limit",
+			return fmt.Errorf("%s needs %d connections to %s, which takes %d more (%s): lower --procs or --pool, "+
+				"or raise that limit",
 				t.Entry.Name, needed[service], service.Info.Product, service.Spare, service.SpareSetting)
 		}
 	}
@@ -143,7 +144,8 @@ func (t Trial) checkFiles(needed map[*servers.Service]int) error {
 	}
 	most = max(most, own)
 	if most > process.FileLimit() {
-		return fmt.Errorf("%s needs about %d open files in one process, and the limit is %d: raise it with ulimit -n, or lower --pool, --procs or --clients",
+		return fmt.Errorf("%s needs about %d open files in one process, and the limit is %d: "+
+			"raise it with ulimit -n, or lower --pool, --procs or --clients",
 			t.Entry.Name, most, process.FileLimit())
 	}
 	return nil

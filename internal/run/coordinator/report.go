@@ -28,7 +28,8 @@ func (s *session) report(findings audit.Findings) Report {
 		r.warn(w.before.Untold)
 		ahead := w.before.ClockAhead
 		if s.Entry.UsersOwn && w.service == s.Lock && ahead.Abs() > s.TTL/10 {
-			r.warn(fmt.Sprintf("the clock of the lock's server differs from this host's by %s: a lock that sets its expiry by the client's clock gets another lease than it asked for", ahead.Abs().Round(time.Second/10)))
+			r.warn(fmt.Sprintf("the clock of the lock's server differs from this host's by %s: a lock that sets its "+
+				"expiry by the client's clock gets another lease than it asked for", ahead.Abs().Round(time.Second/10)))
 		}
 	}
 	var total wire.Done
@@ -36,7 +37,8 @@ func (s *session) report(findings audit.Findings) Report {
 	for _, w := range s.workers {
 		done := cmp.Or(w.done, &wire.Done{})
 		complete = complete && w.done != nil
-		r.Workers = append(r.Workers, results.Worker{Host: w.ready.Host, PID: w.ready.PID, ClockErrorMs: results.Ms(w.ClockError), PeakRSSBytes: done.PeakRSS})
+		r.Workers = append(r.Workers, results.Worker{Host: w.ready.Host, PID: w.ready.PID,
+			ClockErrorMs: results.Ms(w.ClockError), PeakRSSBytes: done.PeakRSS})
 		r.Pipe += w.ready.Pipe / time.Duration(len(s.workers))
 		total.LockCommands += done.LockCommands
 		total.StoreCommands += done.StoreCommands
@@ -70,8 +72,9 @@ func (s *session) report(findings audit.Findings) Report {
 		return r // its speeds are not the point, and it shares its servers with other trials
 	}
 	if r.MachineBusy {
-		r.warn(fmt.Sprintf("this machine was busy, so the speeds may be too low: about %.0f%% of its processor time went to programs "+
-			"that lockbench did not start, such as a build, or a service or server that you run here. Measure on a quieter machine", 10*math.Round(10*s.machine.Others)))
+		r.warn(fmt.Sprintf("this machine was busy, so the speeds may be too low: "+
+			"about %.0f%% of its processor time went to programs that lockbench did not start, such as a build, or a "+
+			"service or server that you run here. Measure on a quieter machine", 10*math.Round(10*s.machine.Others)))
 	}
 	r.ServerCPU = s.serverCores
 	if s.breaksDuring() {

@@ -188,7 +188,8 @@ func (s *session) checkPulse(striking bool) error {
 			s.bury(w) // the lock ignores cancellation; the verdict is in
 		}
 	case s.quiet > limit:
-		return fmt.Errorf("attempts were still unanswered %s after their waits had run out: the lock or the store hangs", limit)
+		return fmt.Errorf("attempts were still unanswered %s after their waits had run out: "+
+			"the lock or the store hangs", limit)
 	}
 	return nil
 }
@@ -241,7 +242,9 @@ func (s *session) closeHistory() {
 }
 
 func (s *session) ending() audit.Ending {
-	after := s.auditor.Ending(s.end, func(worker int32, number int64) string { return s.workers[worker].plan.OrderID(number) })
+	after := s.auditor.Ending(s.end, func(worker int32, number int64) string {
+		return s.workers[worker].plan.OrderID(number)
+	})
 	after.WorkerCores = s.idle.cores
 	after.RefusedAlone = s.alone.refused != nil && *s.alone.refused
 	for _, w := range s.watches {

@@ -49,7 +49,8 @@ func (f *faults) mark(step workload.Step, value int64) {
 }
 
 func (s *session) startFaults(ctx context.Context) {
-	f := &faults{engine: fault.NewEngine(), news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1), stream: s.merger.Grow()}
+	f := &faults{engine: fault.NewEngine(), news: make(chan wire.Progress, fault.MaxBuyers), over: make(chan error, 1),
+		stream: s.merger.Grow()}
 	f.engine.Stamp = func(e audit.Event) { f.stamp(e) }
 	s.faults = f
 	if s.Fault == nil {
@@ -61,9 +62,10 @@ func (s *session) startFaults(ctx context.Context) {
 	workers := slices.Clone(s.workers)
 	script := &fault.Script{
 		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: s.leaseOrTTL(), Wait: s.Wait,
-		Send:   func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
-		News:   f.news,
-		Target: fault.Target{Process: workers[0], Number: 1, Links: s.routes.links(0), Break: s.breaker(s.Lock), Server: product(s.Lock)},
+		Send: func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
+		News: f.news,
+		Target: fault.Target{Process: workers[0], Number: 1, Links: s.routes.links(0), Break: s.breaker(s.Lock),
+			Server: product(s.Lock)},
 		Server: s.Lock,
 	}
 	f.mark(audit.FaultBegan, 0)

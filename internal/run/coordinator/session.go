@@ -143,7 +143,8 @@ func (s *session) receive(d delivery) error {
 
 // record adds a batch of a worker's events to the history.
 func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
-	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers), Items: int32(s.Items)}
+	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers),
+		Items: int32(s.Items)}
 	if s.Impatient() || w.plan.Pauses() {
 		source.Buyers = math.MaxInt32 // a buyer's further attempts have numbers of their own
 	}

@@ -61,7 +61,8 @@ func (k *striker) play(ctx context.Context) error {
 func (k *striker) strike(ctx context.Context, strike fault.Scheduled) error {
 	kind := strike.Kind
 	lasts := strike.Lasts(k.lease)
-	in := fault.Injection{Action: kind.Action, Target: k.target(kind), Trigger: k.trigger(strike), Story: kind.Story, Kind: kind.Name, Length: lasts}
+	in := fault.Injection{Action: kind.Action, Target: k.target(kind), Trigger: k.trigger(strike), Story: kind.Story,
+		Kind: kind.Name, Length: lasts}
 	if kind.Lags && k.StruckBy(kind).FreezeReplica != nil {
 		in.Length = strike.Lag()
 	}

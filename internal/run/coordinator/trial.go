@@ -89,14 +89,16 @@ func Skips(err error) bool {
 }
 
 func newSession(t Trial) *session {
-	return &session{Trial: t, inbox: make(chan delivery, t.Procs), joining: make(chan *worker), closed: make(chan struct{})}
+	return &session{Trial: t, inbox: make(chan delivery, t.Procs), joining: make(chan *worker),
+		closed: make(chan struct{})}
 }
 
 func (s *session) run(ctx context.Context) (report Report, err error) {
 	if s.Shop == nil {
 		return s.runSale(ctx)
 	}
-	if s.site, err = s.Shop.Open(ctx, service.Setting{Servers: s.Named, AddRTT: s.distance, Strikes: s.During, Progress: s.Progress}); err != nil {
+	setting := service.Setting{Servers: s.Named, AddRTT: s.distance, Strikes: s.During, Progress: s.Progress}
+	if s.site, err = s.Shop.Open(ctx, setting); err != nil {
 		return report, err
 	}
 	defer s.site.Close()
@@ -261,7 +263,8 @@ func (t Trial) plan() wire.Plan {
 	plan := wire.Plan{
 		Sale: t.Sale, Namespace: t.Namespace, TLSCA: t.TLSCA, Stride: t.Clients,
 		Strategy: t.Entry.Name, Command: t.Entry.Command, Lease: t.Lease, LockKind: t.Entry.Needs,
-		Aimed: t.breaksDuring() && t.Shop == nil, KeepIDs: t.struck() && t.Shop == nil, Surges: t.During.Surges(t.Surge),
+		Aimed: t.breaksDuring() && t.Shop == nil, KeepIDs: t.struck() && t.Shop == nil,
+		Surges: t.During.Surges(t.Surge),
 	}
 	if t.Entry.Command != nil {
 		plan.Environment = t.Environment

@@ -39,7 +39,8 @@ func (s *session) rushAfterWarmUp(ctx context.Context) (Report, error) {
 		report.Stale = warmUp.Stale
 	}
 	if warmUp.Verdict == results.Unsafe && report.Verdict != results.Unsafe && err == nil {
-		report.Verdict, report.Evidence = results.Unsafe, "during the warm-up, which the figures leave out: "+warmUp.Evidence
+		report.Verdict, report.Evidence = results.Unsafe, "during the warm-up, which the figures leave out: "+
+			warmUp.Evidence
 	}
 	return report, err
 }

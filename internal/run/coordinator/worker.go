@@ -102,7 +102,8 @@ func (w *worker) ask(ctx context.Context, instruction wire.Instruction) error {
 	// Preparing a service's people has no time limit beyond each request's own.
 	if w.plan.Shop == nil || instruction.Kind == wire.Connect {
 		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, readyWithin, fmt.Errorf("%s was not ready within %s", w, readyWithin))
+		ctx, cancel = context.WithTimeoutCause(ctx, readyWithin,
+			fmt.Errorf("%s was not ready within %s", w, readyWithin))
 		defer cancel()
 	}
 	stillWaiting := context.AfterFunc(ctx, w.Dismiss)

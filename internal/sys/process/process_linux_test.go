@@ -150,7 +150,8 @@ func TestSignalsReachBehindWrappersAndNoFurther(t *testing.T) {
 }
 
 func TestKillKeepsUpWithAFamilyThatGrows(t *testing.T) {
-	p, _, gone := startScript(t, `setsid sh -c 'for i in $(seq 200); do (setsid sleep 600 &); [ $i = 5 ] && echo $$; done'`)
+	p, _, gone := startScript(t,
+		`setsid sh -c 'for i in $(seq 200); do (setsid sleep 600 &); [ $i = 5 ] && echo $$; done'`)
 	p.Kill()
 	gone()
 }

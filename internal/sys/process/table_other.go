@@ -19,7 +19,8 @@ func (*tether) brand() { /* the environment is the only place for the mark */ }
 
 // candidates lists the living processes.
 func (t *tether) candidates() ([]member, error) {
-	table, err := exec.Command("/bin/ps", "-AEww", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "state=", "-o", "command=").Output()
+	table, err := exec.Command("/bin/ps", "-AEww", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "state=", "-o",
+		"command=").Output()
 	if err != nil {
 		return nil, fmt.Errorf("listing processes with ps: %w", err)
 	}

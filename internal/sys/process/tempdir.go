@@ -51,5 +51,6 @@ func unusable(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return fmt.Errorf("cannot write to the temporary folder %s (%w); set TMPDIR to a folder that exists and has room", os.TempDir(), err)
+	return fmt.Errorf("cannot write to the temporary folder %s (%w); set TMPDIR to a folder that exists and has room",
+		os.TempDir(), err)
 }

@@ -21,7 +21,8 @@ type lastWill struct {
 }
 
 func leaveWill(script, argument string) (lastWill, error) {
-	shell := exec.Command("/bin/sh", "-c", "while read -r line; do last=$line; done; "+script, "lockbench-cleanup", argument)
+	shell := exec.Command("/bin/sh", "-c", "while read -r line; do last=$line; done; "+script, "lockbench-cleanup",
+		argument)
 	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	isolate(shell)
 	input, err := shell.StdinPipe()

@@ -48,7 +48,8 @@ func DecodeEvents(events []audit.Event, batch []byte, from Source) ([]audit.Even
 		if e.Step == workload.Arrived {
 			e.Value -= from.Offset
 		}
-		known := e.Step <= workload.Operated || e.Step == audit.StallBegan || e.Step == audit.StallEnded || e.Step == audit.Numbered
+		known := e.Step <= workload.Operated || e.Step == audit.StallBegan || e.Step == audit.StallEnded ||
+			e.Step == audit.Numbered
 		if !known || e.Buyer < 0 || e.Buyer >= from.Buyers || e.Item < 0 || e.Item >= from.Items ||
 			e.Step == workload.Answered && (e.Value < 0 || e.Value > int64(workload.Abandoned)) {
 			return nil, errBadEvents

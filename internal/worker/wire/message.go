@@ -20,11 +20,11 @@ type InstructionKind int
 // The instructions.
 const (
 	Prepare  InstructionKind = iota + 1 // connect, as Plan says
-	Connect                             // open the connections to the service, now that all workers have prepared their people
+	Connect                             // connect to the service, now that all have prepared their people
 	Rehearse                            // take the lock within Wait, or release it if held, outside the sale
 	Buy                                 // start one scripted Buyer, who waits up to Wait and halts at Point
 	Resume                              // let the halted Buyer take Action
-	Open                                // let the crowd in at At, on the worker's clock, but for the first Skip arrivals
+	Open                                // let the crowd in at At, on the worker's clock, but for Skip arrivals
 	Aim                                 // halt the next attempt between its read and its write, and report it as Buyer
 	Disarm                              // end that Aim, and let its attempt go on
 	Withdraw                            // end all waits, but stay until Stop; report Withdrawn once no request is open

@@ -112,7 +112,8 @@ func (p Plan) AtOnce() int {
 func (p Plan) Env() strategies.Env {
 	return strategies.Env{
 		Servers: p.LockServers, TLSCA: p.TLSCA, Namespace: p.Namespace, Items: p.Items,
-		TTL: p.TTL, Permits: p.Permits, Retry: p.Retry, Pool: p.PoolFor(p.LockKind), Contenders: max(1, p.AtOnce(), p.Scripted), Pipeline: p.Pipeline,
+		TTL: p.TTL, Permits: p.Permits, Retry: p.Retry, Pool: p.PoolFor(p.LockKind),
+		Contenders: max(1, p.AtOnce(), p.Scripted), Pipeline: p.Pipeline,
 	}
 }
 

@@ -12,7 +12,8 @@ import (
 
 func TestEachBuyerGoesToOneWorkerAndAtAServiceWithTheirOtherClicks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p := Plan{Sale: Sale{Clients: rapid.IntRange(1, 40).Draw(t, "clients"), Clicks: rapid.IntRange(1, 5).Draw(t, "clicks")}, Stride: rapid.IntRange(1, 6).Draw(t, "workers")}
+		p := Plan{Sale: Sale{Clients: rapid.IntRange(1, 40).Draw(t, "clients"),
+			Clicks: rapid.IntRange(1, 5).Draw(t, "clicks")}, Stride: rapid.IntRange(1, 6).Draw(t, "workers")}
 		if rapid.Bool().Draw(t, "service") {
 			p.Shop = &httpshop.Config{}
 		}
