@@ -1,4 +1,4 @@
-# Servers to point lockbench at, published on loopback only. See docs/servers.md.
+# Servers to point lockbench at, published on loopback only. See docs/reference.md.
 name: lockbench
 
 x-redis: &redis

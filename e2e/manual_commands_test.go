@@ -13,7 +13,7 @@ func TestTheManualShowsWhatItsTourPrints(t *testing.T) {
 	if !*updateManual {
 		t.Parallel()
 	}
-	expectExamples(t, "../docs/tour.md")
+	expectExamples(t, "../docs/choosing.md", false)
 }
 
 // Each block runs in a folder of its own, so that a command finds the files of those before it.

@@ -5,5 +5,6 @@ package e2e
 import "testing"
 
 func TestTheManualShowsWhatItsComparisonOfDesignsPrints(t *testing.T) {
-	expectExamples(t, "../docs/choosing.md")
+	expectExamples(t, "../docs/choosing.md", true)
+	expectExamples(t, "../docs/capacity.md", true)
 }

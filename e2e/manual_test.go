@@ -83,8 +83,9 @@ func excerpt(output, shown string) (text string, missing []string) {
 	return text, missing
 }
 
-// expectExamples runs the examples of a page, and compares their output with the page's.
-func expectExamples(t *testing.T, path string) {
+// expectExamples runs the examples of a page, and compares their output with the page's. Those that keep
+// their stock in SQL take long, so a test runs either them or the others.
+func expectExamples(t *testing.T, path string, onSQL bool) {
 	needRedis(t)
 	page := readPage(t, path)
 	examples := shownCommand.FindAllStringSubmatch(page, -1)
@@ -93,6 +94,9 @@ func expectExamples(t *testing.T, path string) {
 	}
 	for _, example := range examples {
 		whole, line, shown := example[0], example[1], example[2]
+		if strings.Contains(line, "--store ") != onSQL {
+			continue
+		}
 		t.Run(strings.Join(strings.Fields(line), " "), func(t *testing.T) {
 			if !*updateManual { // a page's speeds are measured one at a time
 				t.Parallel()
@@ -117,7 +121,23 @@ func TestTheReadmeShowsWhatItsExamplesPrint(t *testing.T) {
 	if !*updateManual {
 		t.Parallel()
 	}
-	expectExamples(t, "../README.md")
+	expectExamples(t, "../README.md", false)
+}
+
+func TestTheManualCanBeReadAtOneSitting(t *testing.T) {
+	t.Parallel()
+	const mostPages, mostWords, mostWordsOfChanges = 14, 25_000, 800
+	wordsIn := func(path string) int { return len(strings.Fields(readPage(t, path))) }
+	pages, words := manualPages(), 0
+	for _, path := range pages {
+		words += wordsIn(path)
+	}
+	if len(pages) > mostPages || words > mostWords {
+		t.Errorf("the manual has %d words in %d pages; the most is %d in %d", words, len(pages), mostWords, mostPages)
+	}
+	if changes := wordsIn("../CHANGELOG.md"); changes > mostWordsOfChanges {
+		t.Errorf("the changelog has %d words; the most is %d", changes, mostWordsOfChanges)
+	}
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {

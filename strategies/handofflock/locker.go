@@ -2,7 +2,7 @@
 //
 // Processes queue in Redis. When a process reaches the head it gets a turn, in
 // which the lock passes among the callers that were waiting in it, with no round
-// trip. docs/handoff.md states the guarantees and their limits.
+// trip. docs/strategies.md states the guarantees and their limits.
 package handofflock
 
 import (

@@ -81,7 +81,7 @@ func TestARestrictedNamespaceCreatesThePodsAndTheirCommandsCompleteASale(t *test
 		worker.Exits(0)
 	}
 
-	// A pod's log has both outputs. This is the filter of docs/kubernetes.md.
+	// A pod's log has both outputs. This is the filter of docs/capacity.md.
 	filter := exec.Command("grep", "^[{} ]")
 	filter.Stdin = strings.NewReader(coordinator.Stderr() + coordinator.Stdout())
 	run := remotetest.Start(t, filter).Exits(0).Run()

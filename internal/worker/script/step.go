@@ -19,7 +19,7 @@ type Step struct {
 }
 
 // grammar gives each verb's arguments, by the letters that fits explains.
-// docs/check-reference.md says what the verbs do.
+// docs/check.md says what the verbs do.
 var grammar = map[string]string{
 	"take": "o", "ask": "ot", "visit": "ot", "await": "o", "bear": "ot", "claim": "ot", "free": "o", "leave": "o",
 	"probe": "o", "watch": "ot", "vacant": "o", "outlast": "o", "sleep": "t", "settle": "", "drop": "",
@@ -77,7 +77,7 @@ func Parse(text string) ([]Step, error) {
 			known = known && fits(kind, step.Arguments[i])
 		}
 		if !known {
-			return nil, fmt.Errorf("%q is not a step that check knows; docs/check-reference.md lists them", step)
+			return nil, fmt.Errorf("%q is not a step that check knows; docs/check.md lists them", step)
 		}
 	}
 	return steps, nil
