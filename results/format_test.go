@@ -28,3 +28,11 @@ func TestResultsSavedWithoutTheirSettingsGetThemFromTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchForATargetKeepsItsOwnSegments(t *testing.T) {
+	run := must(results.Read(strings.NewReader(`{"format": 1, "command": "capacity", "settings": {"target": 500},
+		"results": [{"strategy": "handoff", "procs": 0, "segments": 4}]}`)))
+	if got := run.Results[0].Segments; got != 4 {
+		t.Errorf("it has %d segments", got)
+	}
+}
