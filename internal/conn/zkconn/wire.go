@@ -13,6 +13,10 @@ const pingID = -2
 // the session timeout in milliseconds, which the library keeps to itself.
 const greetingSize = 12
 
+// regreetWithin limits the handshake of a reconnection. A server that is still starting may
+// accept a connection and never answer, and the library would wait for several sessions' length.
+const regreetWithin = 5 * time.Second
+
 // A tap watches one connection on behalf of its Conn.
 type tap struct {
 	net.Conn
@@ -21,8 +25,12 @@ type tap struct {
 }
 
 func (t *tap) Read(p []byte) (int, error) {
+	missing := greetingSize - len(t.greeting)
+	if missing > 0 && t.owner.Timeout() > 0 {
+		_ = t.SetReadDeadline(time.Now().Add(regreetWithin)) // fails only once closed, and then so does the read
+	}
 	n, err := t.Conn.Read(p)
-	if missing := greetingSize - len(t.greeting); missing > 0 {
+	if missing > 0 {
 		t.greeting = append(t.greeting, p[:min(n, missing)]...)
 		if len(t.greeting) == greetingSize {
 			// Zero refuses an expired session.
