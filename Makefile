@@ -9,8 +9,9 @@ ARGS ?= --strategy lua --clients 500
 run:
 	go run ./cmd/lockbench $(ARGS)
 
+# As in the archives, -s leaves out what only a debugger reads. Stack traces keep their names.
 build:
-	go build -o bin/lockbench ./cmd/lockbench
+	go build -ldflags=-s -o bin/lockbench ./cmd/lockbench
 
 # Tests mostly wait, so more run at once than there are cores, and the compiler gives way to them.
 # The end-to-end tests run apart: a stalled machine voids a fault trial.
