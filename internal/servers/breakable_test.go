@@ -97,6 +97,20 @@ func TestADeadRedlockNodeComesBackWithItsLocksBeforeTheNextDies(t *testing.T) {
 	}
 }
 
+// Most drivers use TLS wherever it is offered, and check cannot read what they then send.
+// Only newer servers than Debian's offer it unasked, so scripts/test-servers.sh runs this too.
+func expectNoTLS(t *testing.T, service *servers.Service) {
+	t.Helper()
+	config := sqlconn.Config{Address: strings.Replace(service.Addresses[0], "=DISABLED", "=PREFERRED", 1)}
+	var name, cipher string
+	must(t, sqlconn.MySQL.Visit(t.Context(), config, func(session *sqlconn.Session) error {
+		return session.Row(t.Context(), "SHOW SESSION STATUS LIKE 'Ssl_cipher'").Scan(&name, &cipher)
+	}))
+	if cipher != "" || !strings.HasSuffix(config.Address, "=PREFERRED") {
+		t.Errorf("a driver that prefers TLS got the cipher %q", cipher)
+	}
+}
+
 // The pool must reconnect by itself each time.
 func TestASQLServerForgetsWhatEachBreakageShouldAndNoMore(t *testing.T) {
 	t.Parallel()
@@ -113,13 +127,11 @@ func TestASQLServerForgetsWhatEachBreakageShouldAndNoMore(t *testing.T) {
 			}
 			count := func() (rows int64) {
 				t.Helper()
-				must(
-					t,
-					pool.With(
-						ctx,
-						func(s *sqlconn.Session) error { return s.Row(ctx, "SELECT COUNT(*) FROM orders").Scan(&rows) },
-					),
-				)
+				read := func(s *sqlconn.Session) error { return s.Row(ctx, "SELECT COUNT(*) FROM orders").Scan(&rows) }
+				must(t, pool.With(ctx, read))
+				if host.kind == strategies.MySQL {
+					expectNoTLS(t, service)
+				}
 				return rows
 			}
 			must(t, pool.With(ctx, func(s *sqlconn.Session) error { return s.Create(ctx, "orders", "n INT") }),

@@ -71,57 +71,60 @@ func takeSessionLock(t *testing.T, strategy strategies.Strategy, env strategies.
 	return locker.Acquire(t.Context(), strategies.Request{Key: env.Key(0), Owner: "owner"})
 }
 
+// Three ZooKeepers take long to start, so they are in long_test.go.
 func TestALockOutlivesItsServersBreakage(t *testing.T) {
 	t.Parallel()
-	for _, strategy := range []strategies.Strategy{zklock.Strategy(), etcdlock.Strategy()} {
-		for size, breakages := range map[int][]Breakage{1: {Restart}, 3: {Failover, Failover, Restart}} {
-			t.Run(fmt.Sprintf("%s of %d", strategy.Name, size), func(t *testing.T) {
-				t.Parallel()
-				e, service := startTestEnsemble(t, strategy.Needs, installedReplicated(t, strategy.Needs), breakages...)
-				if info := service.Info; info.Nodes != size || info.Origin != results.OriginPrivate || !*info.Durable ||
-					!strings.HasPrefix(info.Version, "3.") {
-					t.Errorf("it is described as %+v", info)
-				}
-				expectLoopbackOnly(t, e)
-				hold, err := takeSessionLock(t, strategy, sessionLockEnv(service))
-				if err != nil {
-					t.Fatal(err)
-				}
-				for _, breakage := range breakages {
-					leader, err := e.awaitLeader(t.Context())
-					if err != nil {
-						t.Fatal(err)
-					}
-					struck := leader.Running()
-					if _, err := service.Undergo(t.Context(), breakage); err != nil {
-						t.Fatal(err)
-					}
-					if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want ||
-						leader.Running() == struck {
-						t.Errorf("%d are running, and the leader was spared: %v", len(e.running()),
-							leader.Running() == struck)
-					}
-					if err := service.Ping(t.Context()); err != nil {
-						t.Errorf("Ping: %v", err)
-					}
-					if _, err := takeSessionLock(t, strategy,
-						sessionLockEnv(service)); !errors.Is(err, strategies.ErrNotAcquired) {
-						t.Errorf("a rival got %v", err)
-					}
-				}
-				if err := hold.Release(t.Context()); err != nil {
-					t.Errorf("Release: %v", err)
-				}
+	outlivesBreakages(t, zklock.Strategy(), 1, Restart)
+	outlivesBreakages(t, etcdlock.Strategy(), 1, Restart)
+	outlivesBreakages(t, etcdlock.Strategy(), 3, Failover, Failover, Restart)
+}
 
-				e.running()[0].Kill()
-				ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-				defer cancel()
-				if service.Ping(ctx) == nil {
-					t.Error("Ping overlooked a lost server")
-				}
-			})
+func outlivesBreakages(t *testing.T, strategy strategies.Strategy, size int, breakages ...Breakage) {
+	t.Run(fmt.Sprintf("%s of %d", strategy.Name, size), func(t *testing.T) {
+		t.Parallel()
+		e, service := startTestEnsemble(t, strategy.Needs, installedReplicated(t, strategy.Needs), breakages...)
+		if info := service.Info; info.Nodes != size || info.Origin != results.OriginPrivate || !*info.Durable ||
+			!strings.HasPrefix(info.Version, "3.") {
+			t.Errorf("it is described as %+v", info)
 		}
-	}
+		expectLoopbackOnly(t, e)
+		hold, err := takeSessionLock(t, strategy, sessionLockEnv(service))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, breakage := range breakages {
+			leader, err := e.awaitLeader(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			struck := leader.Running()
+			if _, err := service.Undergo(t.Context(), breakage); err != nil {
+				t.Fatal(err)
+			}
+			if want := map[Breakage]int{Failover: 2, Restart: size}[breakage]; len(e.running()) != want ||
+				leader.Running() == struck {
+				t.Errorf("%d are running, and the leader was spared: %v", len(e.running()),
+					leader.Running() == struck)
+			}
+			if err := service.Ping(t.Context()); err != nil {
+				t.Errorf("Ping: %v", err)
+			}
+			_, err = takeSessionLock(t, strategy, sessionLockEnv(service))
+			if !errors.Is(err, strategies.ErrNotAcquired) {
+				t.Errorf("a rival got %v", err)
+			}
+		}
+		if err := hold.Release(t.Context()); err != nil {
+			t.Errorf("Release: %v", err)
+		}
+
+		e.running()[0].Kill()
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		defer cancel()
+		if service.Ping(ctx) == nil {
+			t.Error("Ping overlooked a lost server")
+		}
+	})
 }
 
 // expectLoopbackOnly reads the members' listening sockets from Linux's tables.

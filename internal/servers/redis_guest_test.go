@@ -28,17 +28,20 @@ func redisFleet(address string, ca []byte) *servers.Fleet {
 		servers.Options{Given: map[strategies.Server]string{strategies.Redis: address}, TLSCA: ca})
 }
 
-func TestAConfinedGuestCanUseEveryKindOfRedis(t *testing.T) {
+// The locks that place several keys run on a cluster. redis_long_test.go runs them on every kind.
+func TestAConfinedGuestCanUseEveryKindOfRedis(t *testing.T) { visitEveryRedis(t, false) }
+
+func visitEveryRedis(t *testing.T, everyLock bool) {
 	var running sync.WaitGroup // they mostly wait, and t.Parallel would run only one for each core
 	for name, start := range map[string]func(*testing.T) redisSetup{
 		"TLS": singleRedis, "socket": socketRedis, "Sentinel": sentinelRedis, "Cluster": clusterRedis,
 	} {
-		running.Go(func() { t.Run(name, func(t *testing.T) { visitRedis(t, start(t)) }) })
+		running.Go(func() { t.Run(name, func(t *testing.T) { visitRedis(t, start(t), everyLock) }) })
 	}
 	running.Wait()
 }
 
-func visitRedis(t *testing.T, setup redisSetup) {
+func visitRedis(t *testing.T, setup redisSetup, everyLock bool) {
 	fleet := redisFleet(setup.address, setup.ca)
 	service, err := fleet.Get(t.Context(), strategies.Redis)
 	must(t, err)
@@ -88,8 +91,11 @@ func visitRedis(t *testing.T, setup redisSetup) {
 			func(t *testing.T) { checkRedisMeter(t, config) })
 	}
 	var running sync.WaitGroup
-	for _, lock := range []strategies.Strategy{handofflock.Strategy(), redislock.Watchdog(), redislock.Fenced(),
-		redislock.BSM()} {
+	locks := []strategies.Strategy{handofflock.Strategy()}
+	if everyLock || len(setup.masters) > 1 {
+		locks = append(locks, redislock.Watchdog(), redislock.Fenced(), redislock.BSM())
+	}
+	for _, lock := range locks {
 		running.Go(func() {
 			t.Run(lock.Name, func(t *testing.T) {
 				locktest.Run(t, lock,

@@ -59,23 +59,20 @@ func sweepMaster(ctx context.Context, client *redis.Client, run string) (found i
 // unlink also removes keys that have come ahead of their slot, which a node
 // admits to having only after ASKING.
 func unlink(ctx context.Context, client *redis.Client, keys []string) error {
-	replies, err := client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for _, key := range keys {
-			pipe.Unlink(ctx, key)
-		}
-		return nil
-	})
+	pipe := client.Pipeline()
+	for _, key := range keys {
+		pipe.Unlink(ctx, key)
+	}
+	replies, err := pipe.Exec(ctx)
 	if !redis.HasErrorPrefix(err, "MOVED") {
 		return err
 	}
-	_, err = client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for _, reply := range replies {
-			if reply.Err() != nil {
-				pipe.Do(ctx, "ASKING")
-				pipe.Do(ctx, reply.Args()...)
-			}
+	for _, reply := range replies {
+		if reply.Err() != nil {
+			pipe.Do(ctx, "ASKING")
+			pipe.Do(ctx, reply.Args()...)
 		}
-		return nil
-	})
+	}
+	_, err = pipe.Exec(ctx)
 	return err
 }
