@@ -1,10 +1,11 @@
 TAGS := interop,manual,matrix,netns,kube,long,release,spring,versions
+RELEASE := a4faba5
 
 # vet is part of lint.
 TEST := go test -vet=off
 ARGS ?= --strategy lua --clients 500
 
-.PHONY: run build test test-race test-matrix test-manual test-release test-servers test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench dist
+.PHONY: run build test test-race test-matrix test-manual test-release test-servers test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench bench-state dist
 
 run:
 	go run ./cmd/lockbench $(ARGS)
@@ -79,8 +80,16 @@ lint:
 lint-examples:
 	$(MAKE) -C examples lint
 
-bench: build
-	go run ./bench $(BENCH)
+bench: build bin/lockbench-$(RELEASE)
+	go run ./bench -released bin/lockbench-$(RELEASE) $(BENCH)
+
+bin/lockbench-$(RELEASE):
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $(RELEASE) | tar -x -C "$$source" && \
+		go build -C "$$source" -o "$(CURDIR)/$@" ./cmd/lockbench
+
+# What an experiment's restore costs with a hundred rows, and with a million.
+bench-state:
+	$(TEST) -run '^$$' -bench . -benchtime 200x ./internal/servers/state
 
 dist:
 	scripts/dist.sh

@@ -77,7 +77,7 @@ func TestTheDefaultStrategiesAndFaultsAreTheReleasedOnes(t *testing.T) {
 // The files in results/testdata/format1 are real runs, and are never rewritten.
 func TestTheReleasesSavedRunsOpenWhole(t *testing.T) {
 	paths, _ := filepath.Glob("../results/testdata/format1/*.json")
-	if len(paths) < 7 {
+	if len(paths) < 11 {
 		t.Fatal("saved runs are missing:", paths)
 	}
 	for _, path := range paths {

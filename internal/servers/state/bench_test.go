@@ -12,6 +12,7 @@ const (
 	carts = `CREATE TABLE carts (id int PRIMARY KEY);; CREATE TABLE visits (n int);;
 		CREATE TABLE items (id int PRIMARY KEY, cart int, n int,
 			FOREIGN KEY (cart) REFERENCES carts (id) ON DELETE CASCADE);;
+		CREATE INDEX by_cart ON items (cart);;
 		INSERT INTO carts SELECT n FROM (%s) s;; INSERT INTO items SELECT id, id, 0 FROM carts`
 	experiment = `UPDATE items SET n = 1 WHERE id = 1;; DELETE FROM carts WHERE id = 2;;
 		INSERT INTO carts VALUES (-1);; INSERT INTO visits VALUES (1)`
