@@ -219,7 +219,7 @@ func validateSteps(text string) error {
 	for _, step := range steps {
 		if step.Verb == "snare" && fateNamed(step.Word()).name == "" ||
 			step.Verb == "refuse" && redisErrors[step.Word()] == "" {
-			return fmt.Errorf("%q is not a fault that the step %s knows; docs/check-reference.md lists them",
+			return fmt.Errorf("%q is not a fault that the step %s knows; docs/check.md lists them",
 				step.Word(), step.Verb)
 		}
 	}
