@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
+	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -39,4 +41,20 @@ func (b bench) checkService() {
 	}
 	report("check of a purchase of 15 requests, in seconds", seconds,
 		fmt.Sprintf("target at most 60; %d experiments", result.Experiments))
+}
+
+// shops times one check of each published shop, with its setup. They are installed first, which is not timed.
+func (bench) shops() {
+	for _, shop := range []struct{ name, target, arguments string }{
+		{"django-oscar, until its oversell is found", "60", "-C examples/oscar"},
+		{"Vendure 3.6.3, whose coupon holds", "300", "-C examples/vendure SALE=coupon VERSION=3.6.3"},
+	} {
+		arguments := strings.Fields("--silent LOCKBENCH=../../bin/lockbench " + shop.arguments)
+		must(exec.Command("make", append(arguments, "install")...).Output())
+		start := time.Now()
+		check := exec.Command("make", append(arguments, "check", "FLAGS=--promise stock --format json")...)
+		result := firstResult(must(check.Output()))
+		report(shop.name+", in seconds", []float64{time.Since(start).Seconds()},
+			fmt.Sprintf("target at most %s; %d experiments, %s", shop.target, result.Experiments, result.Verdict))
+	}
 }

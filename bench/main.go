@@ -66,6 +66,7 @@ func main() {
 		{"designs", b.designs}, {"target", b.target}, {"timing", b.timing}, {"memory", b.memory},
 		{"million", b.million}, {"saving", b.saving},
 		{"check-service", b.checkService},
+		{"shops", b.shops},
 		{"check", b.check},
 	} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {

@@ -38,16 +38,13 @@ A lock on Redis takes about half a minute.
 With --service, it checks your own service for these promises instead:
 ` + strings.Join(servicecheck.Promises(), ", ") + `.
 
-It records the requests that one purchase sends to Redis, MySQL and PostgreSQL,
-and holds each of them back in turn while a second purchase runs.`,
+It records the requests that each operation sends to Redis, MySQL and PostgreSQL,
+and holds each of them back in turn while another operation runs.`,
 		Example: `  lockbench check --strategy lua,setnx
   lockbench check --exec 'mine=python3 adapter.py' --require safe --out check.html
   lockbench check --strategy setnx --experiment stale-release/same-process
-  lockbench check --service './shop {port} {redis} {mysql}' \
-    --url 'http://127.0.0.1:{port}/buy?user={buyer}' \
-    --sold bought --sold-out 'sold out' --limit 'one each' \
-    --before './reset {mysql} {stock}' \
-    --list-orders './orders {mysql}' --count-stock './stock {mysql}'`,
+  lockbench check --setup './migrate {postgres}' --service './shop {port} {postgres}' \
+    --url 'http://127.0.0.1:{port}' --flow flow.yaml`,
 		Args: noArguments,
 	}
 	read := defineCheck(cmd, known)

@@ -35,3 +35,15 @@ steps:
     body:
       query: 'mutation { addPaymentToOrder(input: {method: "card", metadata: {}}) { __typename ... on Order { state } } }'
     sold: PaymentSettled
+
+operations:
+  edit the cart:
+    after: choose the shipping
+    steps:
+      - name: add another ticket
+        url: /shop-api
+        header: ['Authorization: Bearer {token}']
+        body:
+          query: 'mutation { addItemToOrder(productVariantId: 1, quantity: 1) { __typename } }'
+        sold-out: InsufficientStockError|OrderModificationError
+        expect: '"Order"'

@@ -32,8 +32,6 @@ type Aim struct {
 	Match func(Request) bool
 	// AtReply lets the request through, and catches its reply.
 	AtReply bool
-	// Syncs makes a request of each [protocol.Statement.Sync].
-	Syncs bool
 }
 
 // A Catch holds what it has caught until it is told to pass, drop or refuse it. The
@@ -99,7 +97,7 @@ func (c *Catch) Disarm() {
 }
 
 func (c *Catch) takes(link *Proxy, r *Request) bool {
-	if r.Sync && !c.aim.Syncs {
+	if r.Sync && !link.options.Syncs {
 		return false
 	}
 	c.mu.Lock()

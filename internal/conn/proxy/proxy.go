@@ -19,6 +19,8 @@ type Options struct {
 	// Protocol must be set for requests to be caught or recorded. Without it the proxy
 	// does not look at what it carries.
 	Protocol strategies.Server
+	// Syncs makes a request of each [protocol.Statement.Sync].
+	Syncs bool
 }
 
 // A Proxy listens on loopback and forwards to one server.

@@ -83,6 +83,7 @@ func (s *Shop) reroute(command []string, setting Setting, own values) (links []*
 		set := &proxy.Set{Name: string(kind), Options: proxy.Options{RoundTrip: distance}}
 		if setting.Tapped {
 			set.Options.Protocol = kind
+			set.Options.Syncs = true
 		}
 		links = append(links, set)
 		addresses, err := setting.Servers[kind].Reroute(set.Via)

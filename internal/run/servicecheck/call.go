@@ -30,8 +30,9 @@ type call struct {
 	done       chan struct{}
 	result     httpshop.Result
 	answeredAt int64
-	// exchanges leaves out those that were told to ask again.
+	// exchanges leaves out those that were told to ask again, which last may be.
 	exchanges []exchange
+	last      exchange
 }
 
 // An exchange is one HTTP request, or a command.
@@ -85,8 +86,9 @@ func (c *call) watch(step string) func(httpshop.Reply) {
 	}
 	sentAt := clock.Now()
 	return func(reply httpshop.Reply) {
+		c.last = exchange{reply, step, sentAt, clock.Now()}
 		if reply.Meaning != "again" {
-			c.exchanges = append(c.exchanges, exchange{reply, step, sentAt, clock.Now()})
+			c.exchanges = append(c.exchanges, c.last)
 		}
 		if c.turns != nil {
 			c.replied <- reply
@@ -110,18 +112,15 @@ func (s *sale) await(c *call) httpshop.Result {
 	return c.result
 }
 
+// refused tells whether a call ended with a 4xx status or sold-out, or was told to ask again until it gave up.
+func (c *call) refused() bool {
+	return c.last.Meaning == "sold-out" || c.last.Meaning == "again" ||
+		c.last.Meaning != "sold" && c.last.Status/100 == 4
+}
+
 // accepted has a call's exchanges without those of a step that was refused.
 func (c *call) accepted() []exchange {
-	all := c.exchanges
-	if len(all) == 0 {
-		return nil
-	}
-	last := all[len(all)-1]
-	refused := last.Meaning == "sold-out" || last.Meaning != "sold" && last.Status/100 == 4
-	for refused && len(all) > 0 && all[len(all)-1].step == last.step {
-		all = all[:len(all)-1]
-	}
-	return all
+	return only(c.exchanges, func(e exchange) bool { return !c.refused() || e.step != c.last.step })
 }
 
 // fails tells whether a call ended in a server's error, in no answer, or in a failed command.

@@ -39,7 +39,7 @@ func (p *play) crash(ctx context.Context) error {
 	if p.settling > 0 {
 		p.awaitQuiet(ctx, p.recording, max(p.Patience.Still, p.settling)) // for work that is delivered again
 	}
-	p.recording.Disarm()
+	p.recording.Stop()
 	if err := p.judgeState(ctx); err != nil || p.violations != nil || !p.actions[0].buys() {
 		return err
 	}
@@ -53,7 +53,7 @@ func (p *play) goOnAfterCrash(ctx context.Context, unanswered bool) error {
 		p.await(p.call(ctx, 1, false))
 		p.awaitQuiet(ctx, p.recording, p.settling)
 	}
-	p.recording.Disarm()
+	p.recording.Stop()
 	if !p.countsOrders() {
 		return p.judgeState(ctx)
 	}

@@ -81,7 +81,7 @@ func (p *play) call(ctx context.Context, side int, takesTurns bool) *call {
 
 // end stops the recording, and takes down how the play ended.
 func (p *play) end(ctx context.Context) (err error) {
-	p.recording.Disarm()
+	p.recording.Stop()
 	p.ending = ending{at: clock.Now()}
 	if p.compares {
 		p.ending.changes, err = p.changes(ctx)
@@ -125,7 +125,7 @@ func (c *checker) play(ctx context.Context, e experiment, impatient bool) (p *pl
 		} else {
 			err = p.race(ctx)
 		}
-		p.recording.Disarm()
+		p.recording.Stop()
 		if !errors.Is(err, errNeverCame) {
 			return p, err
 		}
@@ -143,7 +143,7 @@ func (c *checker) play(ctx context.Context, e experiment, impatient bool) (p *pl
 func (p *play) strike(ctx context.Context, action fault.Action) (*fault.Active, *proxy.Catch, error) {
 	read, seen := p.traffic.reader(), counter{}
 	var caught *request
-	catch := p.traffic.arm(proxy.Aim{AtReply: p.losesReply, Match: func(sent proxy.Request) bool {
+	catch := proxy.Arm(p.traffic.links(), proxy.Aim{AtReply: p.losesReply, Match: func(sent proxy.Request) bool {
 		r := read(sent)
 		if r.plumbing || r.noise && r.tap.Instance > 1 || !p.point.is(point{request: r, occurrence: seen.next(r)}) {
 			return false

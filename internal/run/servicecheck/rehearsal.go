@@ -52,7 +52,7 @@ func (c *checker) warmUp(ctx context.Context) error {
 		return err
 	}
 	recording := c.traffic.record()
-	defer recording.Disarm()
+	defer recording.Stop()
 	for instance := range min(2, c.Shop.Copies) {
 		result, err := s.buyAlone(ctx, instance)
 		if err != nil || instance == 0 && !c.bought(result) {
@@ -75,15 +75,15 @@ func (c *checker) warmUp(ctx context.Context) error {
 	for _, v := range (&play{sale: s, experiment: experiment{scene: &scene{}}}).miscounts(&counts.Balance) {
 		c.proven[v.promise] = counts.Doubt == "" // or every rehearsal would wait for it to be mended
 	}
-	recording.Disarm()
+	recording.Stop()
 	if err := c.listen(ctx, idleFor); err != nil {
 		return err
 	}
 	// With no counts to tell, the first rehearsal listens for as long as requests came now.
 	if !c.Shop.Counted() {
 		late := func(r *request) bool { return r.matters() && r.At > answeredAt }
-		err = c.dropHeartbeats(ctx, only(c.traffic.read(recording.raw()), late), 2*c.Patience.Still)
-		for _, r := range only(c.traffic.read(recording.raw()), late) {
+		err = c.dropHeartbeats(ctx, only(c.traffic.read(recording.Requests()), late), 2*c.Patience.Still)
+		for _, r := range only(c.traffic.read(recording.Requests()), late) {
 			c.expectedLag = time.Duration(r.At - answeredAt)
 		}
 	}
@@ -125,8 +125,8 @@ func (c *checker) listen(ctx context.Context, length time.Duration) error {
 	}
 	idle := c.traffic.record()
 	err = clock.Sleep(ctx, length)
-	idle.Disarm()
-	if polls := c.traffic.learnNoise(idle.raw()); polls > 0 && c.pollsEvery == 0 {
+	idle.Stop()
+	if polls := c.traffic.learnNoise(idle.Requests()); polls > 0 && c.pollsEvery == 0 {
 		c.pollsEvery = min(idleFor, idleFor*time.Duration(c.Shop.Copies)/time.Duration(polls))
 	}
 	if err != nil || !c.compares {
@@ -149,7 +149,7 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 	if err != nil {
 		return nil, err
 	}
-	plays, recordings := []*play{first}, [][]proxy.Request{first.recording.raw()}
+	plays, recordings := []*play{first}, [][]proxy.Request{first.recording.Requests()}
 	listen := trailing / 5
 	if slices.ContainsFunc(pointsOf(c.takesOf(plays)), func(p point) bool { return p.background }) {
 		listen = c.usualListen()
@@ -160,7 +160,7 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 			return nil, err
 		}
 		plays = append(plays, p)
-		recordings = append(recordings, p.recording.raw())
+		recordings = append(recordings, p.recording.Requests())
 	}
 	c.expectedLag = 0
 	c.traffic.learnNames(recordings)
@@ -194,7 +194,7 @@ func (c *checker) usualListen() time.Duration { return trailing + c.pollsEvery +
 
 func (c *checker) takesOf(plays []*play) (takes []take) {
 	for _, p := range plays {
-		takes = append(takes, take{c.traffic.read(p.recording.raw()), p.calls[0].sentAt, p.calls[0].answeredAt})
+		takes = append(takes, take{c.traffic.read(p.recording.Requests()), p.calls[0].sentAt, p.calls[0].answeredAt})
 	}
 	return takes
 }
@@ -273,7 +273,7 @@ func (c *checker) dropHeartbeats(ctx context.Context, requests []*request, liste
 		}
 	}
 	idle := c.traffic.record()
-	defer idle.Disarm()
+	defer idle.Stop()
 	for began := clock.Now(); len(suspects) > 0 && clock.Since(began) < min(listen, longestIdle); {
 		if err := clock.Sleep(ctx, trailing); err != nil {
 			return err
@@ -293,7 +293,7 @@ func (c *checker) record(ctx context.Context, a action, cast, instance int, list
 	if err != nil {
 		return nil, err
 	}
-	defer p.recording.Disarm()
+	defer p.recording.Stop()
 	p.buyers[0].instance = instance
 	result := p.await(p.call(ctx, 0, false))
 	switch {

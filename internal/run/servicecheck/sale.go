@@ -121,7 +121,7 @@ func (s *sale) walk(ctx context.Context, b buyer, steps int) error {
 		return nil
 	}
 	recording := s.traffic.record()
-	defer recording.Disarm()
+	defer recording.Stop()
 	result := b.visit.Steps(ctx, b.instance, 0, steps)
 	s.awaitQuiet(ctx, recording, s.settling)
 	switch {
@@ -239,7 +239,7 @@ func (s *sale) buyAlone(ctx context.Context, instance int) (httpshop.Result, err
 		return httpshop.Result{}, err
 	}
 	recording := s.traffic.record()
-	defer recording.Disarm()
+	defer recording.Stop()
 	result := s.await(s.start(ctx, b, action{}, false))
 	if !s.Shop.Counted() { // which would wait for the order
 		s.awaitQuiet(ctx, recording, s.settling)

@@ -43,7 +43,7 @@ func TestARacesOrdersAreAllItsInterleavingsWithAndWithoutARefusedRequest(t *test
 	}
 	p := &play{calls: []*call{
 		{exchanges: []exchange{at("hold", 200, 2), at("pay", 200, 8)}},
-		{exchanges: []exchange{at("hold", 200, 4), at("pay", 409, 6)}},
+		{exchanges: []exchange{at("hold", 200, 4), at("pay", 409, 6)}, last: at("pay", 409, 6)},
 	}}
 	var whole, cut []string
 	for _, o := range p.orders() {

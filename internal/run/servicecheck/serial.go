@@ -1,10 +1,8 @@
 package servicecheck
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -88,60 +86,48 @@ func (p *play) takeTurn(ctx context.Context, c *call) bool {
 // orders lists those of a race's requests, the closest to what happened first. A step that was
 // refused may also count as never sent.
 func (p *play) orders() (queue []order) {
-	for _, stops := range [][2]bool{{false, false}, {true, false}, {false, true}, {true, true}} {
-		type turn struct {
-			exchange
-			side string
-		}
-		var turns []turn
-		possible := true
-		for side, c := range p.calls {
-			exchanges := c.exchanges
-			if stops[side] {
-				exchanges = c.accepted()
-				possible = possible && (len(exchanges) < len(c.exchanges) || c.result.Err != nil && !c.fails())
-			}
-			for _, e := range exchanges {
-				turns = append(turns, turn{e, fmt.Sprint(side)})
-			}
-		}
-		for _, by := range []func(turn) int64{
-			func(t turn) int64 { return t.repliedAt },
-			func(t turn) int64 { return t.sentAt },
-			func(t turn) int64 { return int64(t.side[0]) },
-			func(t turn) int64 { return -int64(t.side[0]) },
-		} {
-			o := order{stops: stops}
-			for _, t := range slices.SortedStableFunc(slices.Values(turns), func(a, b turn) int {
-				return cmp.Compare(by(a), by(b))
-			}) {
-				o.turns += t.side
-			}
-			if possible && !slices.Contains(queue, o) {
-				queue = append(queue, o)
-			}
+	add := func(o order) {
+		if !slices.Contains(queue, o) {
+			queue = append(queue, o)
 		}
 	}
-	for i := 0; i < len(queue) && len(queue) <= mostOrders; i++ {
-		for neighbour := range queue[i].neighbours() {
-			if !slices.Contains(queue, neighbour) {
-				queue = append(queue, neighbour)
+	for _, refused := range [][2]bool{{false, false}, {true, false}, {false, true}, {true, true}} {
+		var sent [2][]exchange
+		var stops [2]bool
+		for side, c := range p.calls {
+			sent[side] = c.exchanges
+			stops[side] = refused[side] && c.refused()
+			if stops[side] {
+				sent[side] = c.accepted()
 			}
+		}
+		for _, goesFirst := range []func(a, b exchange) bool{
+			func(a, b exchange) bool { return a.repliedAt < b.repliedAt },
+			func(a, b exchange) bool { return a.sentAt < b.sentAt },
+			func(_, _ exchange) bool { return true },
+			func(_, _ exchange) bool { return false },
+		} {
+			add(order{turns: merge(sent[0], sent[1], goesFirst), stops: stops})
+		}
+	}
+	// In each further order, one request overtakes another.
+	for next := 0; next < len(queue) && len(queue) <= mostOrders; next++ {
+		o := queue[next]
+		for i := 1; i < len(o.turns); i++ {
+			add(order{turns: o.turns[:i-1] + o.turns[i:i+1] + o.turns[i-1:i] + o.turns[i+1:], stops: o.stops})
 		}
 	}
 	return queue
 }
 
-// neighbours are the orders in which one request overtakes another.
-func (o order) neighbours() iter.Seq[order] {
-	return func(yield func(order) bool) {
-		for i := 1; i < len(o.turns); i++ {
-			swapped := o.turns[:i-1] + o.turns[i:i+1] + o.turns[i-1:i] + o.turns[i+1:]
-			if !yield(order{turns: swapped, stops: o.stops}) {
-				return
-			}
-		}
+func merge(first, second []exchange, goesFirst func(a, b exchange) bool) string {
+	switch {
+	case len(first)+len(second) == 0:
+		return ""
+	case len(second) == 0 || len(first) > 0 && goesFirst(first[0], second[0]):
+		return "0" + merge(first[1:], second, goesFirst)
 	}
+	return "1" + merge(first, second[1:], goesFirst)
 }
 
 // anyOrder tells whether a serial run of the race's requests meets a condition. It runs only as many as it needs.

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
@@ -175,44 +174,24 @@ func (t *traffic) read(recording []proxy.Request) (all []*request) {
 	return all
 }
 
-func (t *traffic) arm(aim proxy.Aim) *proxy.Catch {
-	var links []*proxy.Proxy
+func (t *traffic) links() (links []*proxy.Proxy) {
 	for _, tap := range t.taps {
 		links = append(links, tap.Link)
 	}
-	aim.Syncs = true
-	return proxy.Arm(links, aim)
+	return links
 }
 
-// A tape records requests until it is disarmed, and can be read as it grows.
+// A tape is a recording that can be read as it grows.
 type tape struct {
-	*proxy.Catch
+	*proxy.Recording
 	read     func(proxy.Request) *request
 	requests []*request
-
-	mu   sync.Mutex
-	sent []proxy.Request
 }
 
-func (t *traffic) record() *tape {
-	recording := &tape{read: t.reader()}
-	recording.Catch = t.arm(proxy.Aim{Match: func(sent proxy.Request) bool {
-		recording.mu.Lock()
-		defer recording.mu.Unlock()
-		recording.sent = append(recording.sent, sent)
-		return false
-	}})
-	return recording
-}
-
-func (t *tape) raw() []proxy.Request {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.sent
-}
+func (t *traffic) record() *tape { return &tape{Recording: proxy.Record(t.links()), read: t.reader()} }
 
 func (t *tape) soFar() []*request {
-	for _, sent := range t.raw()[len(t.requests):] {
+	for _, sent := range t.Requests()[len(t.requests):] {
 		t.requests = append(t.requests, t.read(sent))
 	}
 	return t.requests
