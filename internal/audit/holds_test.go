@@ -97,7 +97,7 @@ func TestAcrossHostsOnlyAnOverlapBeyondTheClockErrorCounts(t *testing.T) {
 		var h history
 		h.hold(0, 10, 20, workload.Sold)
 		h.hold(1, c.from, c.to, workload.SoldOut)
-		got := *h.audit(setup, rightCount(1)).Trial.Overlaps
+		got := *h.audit(setup, rightCount(1)).Overlaps
 		if got != c.want {
 			t.Errorf("%s: %d overlaps, want %d", name, got, c.want)
 		}

@@ -74,7 +74,7 @@ func TestASaleThatEndedBeforeARestartSaysHowLongItMustBe(t *testing.T) {
 	h.strike(0, 2000, 13500, Killed)
 	after := Ending{End: ms(13500), Counts: []workload.ItemCount{{Stock: endlessStock - orders, Orders: orders}},
 		Strikes: make([]Strike, 1), Planned: 1}
-	got := h.observe(struckSale()).Finish(after).Trial.Evidence
+	got := h.observe(struckSale()).Finish(after).Evidence
 	if !strings.Contains(got, "took 11.5s: give --duration 16s or more") {
 		t.Error(got)
 	}

@@ -40,7 +40,7 @@ func TestEachWarningFollowsFromItsOwnEvidence(t *testing.T) {
 			"well within its lease"},
 		"a fence that is not": {turns([]float64{1, 5, 9, 13}, 2, ignoredFence, workload.ReleasedOwn), "set Fenced"},
 	} {
-		warnings := c.history.audit(lockedSale(), rightCount(4)).Trial.Warnings
+		warnings := c.history.audit(lockedSale(), rightCount(4)).Warnings
 		if len(warnings) != min(1, len(c.want)) || !strings.Contains(strings.Join(warnings, ""), c.want) {
 			t.Errorf("%s: %q", name, warnings)
 		}
@@ -55,7 +55,7 @@ func TestALongerWaitIsAdvisedOnlyToThoseWhoseWaitRanOut(t *testing.T) {
 		var h history
 		h.hold(0, 1, 900, workload.Sold)
 		h.attempt(1, 0, 1000, workload.GaveUp)
-		warnings := h.audit(setup, rightCount(1)).Trial.Warnings
+		warnings := h.audit(setup, rightCount(1)).Warnings
 		if len(warnings) != 1 || strings.Contains(warnings[0], "raise --wait") != advised {
 			t.Errorf("--wait %s: %q", wait, warnings)
 		}

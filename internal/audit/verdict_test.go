@@ -107,10 +107,10 @@ func TestVerdicts(t *testing.T) {
 func TestNoSaleAndAnUnreadStoreAreNeverSafe(t *testing.T) {
 	var h history
 	h.hold(0, 1, 2, workload.SoldOut)
-	if got := h.audit(lockedSale(), rightCount(0)).Trial.Verdict; got != results.Inconclusive {
+	if got := h.audit(lockedSale(), rightCount(0)).Verdict; got != results.Inconclusive {
 		t.Errorf("no sale: %s", got)
 	}
-	got := twoSales().audit(lockedSale()).Trial.Verdict
+	got := twoSales().audit(lockedSale()).Verdict
 	if got != results.Inconclusive {
 		t.Errorf("no counts: %s", got)
 	}
@@ -202,9 +202,9 @@ func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
 			h.add(buyer, at.to, workload.Answered, int64(at.outcome))
 		}
 		got := h.audit(Setup{Start: start, Sale: Sale{Clients: 9, Items: 1, Stock: 10}}, rightCount(2))
-		if (got.Trial.Verdict == results.Inconclusive) != c.uncontested || got.Trial.Uncontested != c.uncontested ||
+		if (got.Verdict == results.Inconclusive) != c.uncontested || got.Uncontested != c.uncontested ||
 			got.Void != c.again {
-			t.Errorf("%s: got %s (%s), void %v", name, got.Trial.Verdict, got.Trial.Evidence, got.Void)
+			t.Errorf("%s: got %s (%s), void %v", name, got.Verdict, got.Evidence, got.Void)
 		}
 	}
 }

@@ -66,12 +66,13 @@ func Safety(trial results.Trial) Limit {
 }
 
 func judgeLoad(trial results.Trial, required *gate.Gate) Limit {
+	trial.MachineBusy = false // Judge says that once, for every kind of miss
 	misses := required.Misses(results.Result{Trials: []results.Trial{trial}})
 	if len(misses) > 0 {
 		return Limit{By: misses[0].Figure, Detail: misses[0].Text}
 	}
 	growth, grew := figure.Backlog(trial)
-	if grew && trial.Step.Rate > 0 {
+	if grew && trial.Rate > 0 {
 		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, "+
 			"it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
 	}
