@@ -70,7 +70,7 @@ func TestARaceBetweenOperationsIsFoundWithItsCause(t *testing.T) {
 		"a job that expires a paid hold": ticketShop("expires-paid", "{postgres}", expires, breaks(serial, expires),
 			`"cause":{"on":"holds","first":"SELECT id FROM holds WHERE state = ?","then":"UPDATE holds SET state = ?`),
 		"a card that is charged twice": ticketShop("charges-twice", "{mysql}", charges, breaks(serial, charges),
-			`"differences":["bank /charges"],"endings":[{"name":"this race","values":["2 calls"]}`),
+			`"differences":["bank /charges"],"endings":[{"name":"this race","values":["2 calls"]}`, purchaseAlone),
 		"a consumer that issues twice": ticketShop(
 			"queue,issues-twice",
 			"{redis}",

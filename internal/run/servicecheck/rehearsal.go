@@ -179,7 +179,7 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 		c.time(learnt, t)
 	}
 	switch {
-	case len(learnt.points) == 0:
+	case len(learnt.points) == 0 && (!a.buys() || a.point <= c.Shop.RacingStep()): // a later step may only wait
 		return nil, untested("%s sent no request to a server that lockbench can see. Its command must pass {redis}, "+
 			"{mysql} or {postgres} to the service, and the service must use that address", a)
 	case a.isCommand() && c.compares && first.ending.changes == nil && a.point == a.operation.After[0]+1:

@@ -89,6 +89,9 @@ func (c Config) scenes() (all []*scene) {
 	for point := range len(c.Shop.StepNames()) + 1 {
 		actions := c.actionsAt(point)
 		if len(actions) == 0 || actions[0].buys() {
+			if c.comesLater(point) {
+				add(actions[0], actions[0], true)
+			}
 			continue
 		}
 		for _, onePerson := range []bool{true, false} {
@@ -108,6 +111,14 @@ func (c Config) scenes() (all []*scene) {
 		}
 	}
 	return append(all, crashing...)
+}
+
+// comesLater tells a step that follows the racing one. A person can click twice there too, as on a payment,
+// though no operation marks the point.
+func (c Config) comesLater(point int) bool {
+	steps := c.Shop.Description().Steps
+	sells := func(s httpshop.Step) bool { return s.Sold.Pattern != "" || s.Sold.Statuses != nil }
+	return c.Shop.RacingStep() < point && point < len(steps) && !slices.ContainsFunc(steps[:point], sells)
 }
 
 func (c Config) sellsOut() bool {

@@ -37,6 +37,24 @@ func TestEveryPairRacesAndEachExperimentsNameLeadsBackToIt(t *testing.T) {
 	}
 }
 
+func TestAPersonClicksTwiceOnALaterStepThoughNoOperationMarksIt(t *testing.T) {
+	flow := &httpshop.Flow{Steps: []httpshop.Step{
+		{
+			Name: "log in",
+		},
+		{Name: "hold", Together: true},
+		{Name: "pay", Sold: httpshop.Match{Pattern: "paid"}},
+		{Name: "ask"},
+	}}
+	var names []string
+	for _, s := range (Config{Shop: &service.Shop{Config: httpshop.Config{Flow: flow}}}).scenes() {
+		names = append(names, s.name)
+	}
+	if got := strings.Join(names, " "); got != "double-click two-buyers pay+pay crash" {
+		t.Errorf("the scenes are %s", got)
+	}
+}
+
 func TestARacesOrdersAreAllItsInterleavingsWithAndWithoutARefusedRequest(t *testing.T) {
 	at := func(step string, status int, repliedAt int64) exchange {
 		return exchange{httpshop.Reply{Status: status}, step, repliedAt - 1, repliedAt}
