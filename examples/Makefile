@@ -2,7 +2,7 @@
 # zookeeper and golangci-lint. Each example installs its libraries in its own folder; Maven
 # keeps them in its usual repository.
 
-.PHONY: build spring-shop redisson node-redlock redis-py kazoo python-linters go lint test survey survey-shops clean
+.PHONY: build spring-shop redisson node-redlock redis-py kazoo tickets python-linters go lint test survey survey-shops clean
 
 build: redisson node-redlock redis-py kazoo python-linters spring-shop go
 
@@ -14,6 +14,9 @@ python-linters: redis-py/.venv/linters-installed
 
 spring-shop:
 	$(MAKE) -C spring-shop
+
+tickets:
+	$(MAKE) -C tickets install
 
 go:
 	go build -o ../bin/shop ./shop
@@ -47,14 +50,15 @@ redis-py/.venv/linters-installed: redis-py/requirements-lint.txt redis-py/.venv/
 	$(PIP) -r $<
 	touch $@
 
-lint: redisson node-redlock python-linters
+lint: redisson node-redlock tickets python-linters
 	cd node-redlock && npm run --silent lint
 	redis-py/.venv/bin/ruff check . && redis-py/.venv/bin/ruff format --check .
 	redis-py/.venv/bin/mypy redis-py/adapter.py && redis-py/.venv/bin/mypy kazoo/adapter.py
 	cd oscar && ../redis-py/.venv/bin/mypy *.py
+	redis-py/.venv/bin/mypy --python-executable tickets/.venv/bin/python tickets/shop.py
 	cd golock && golangci-lint run --allow-parallel-runners
 
-test: redisson node-redlock redis-py kazoo spring-shop
+test: redisson node-redlock redis-py kazoo spring-shop tickets
 	go test -vet=off -count=1 -parallel 3 -tags interop .
 	cd golock && go test -vet=off -count=1 .
 
@@ -70,5 +74,5 @@ survey-shops:
 	for version in 3.6.1 3.6.3; do $(MAKE) -C vendure survey SALE=coupon VERSION=$$version || exit; done
 
 clean:
-	for folder in survey oscar vendure; do $(MAKE) -C $$folder clean; done
+	for folder in survey oscar vendure tickets; do $(MAKE) -C $$folder clean; done
 	rm -rf redisson/target node-redlock/node_modules node-redlock/dist redis-py/.venv kazoo/.venv

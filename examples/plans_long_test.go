@@ -46,3 +46,23 @@ func TestTheWholeSalePlanAnswersItsThreeQuestions(t *testing.T) {
 		}
 	}
 }
+
+// It needs `make -C examples/tickets install`.
+func TestTheTicketPlanJudgesBothDesignsThreeWays(t *testing.T) {
+	run, status, stderr := runPlan(t, "tickets", "../tickets/plan.yaml")
+	if !run.Complete || status != 1 {
+		t.Fatalf("exit %d\n%s", status, stderr)
+	}
+	races, spike, capacity := run.Experiments[0].Run, run.Experiments[1].Run, run.Experiments[2].Run
+	if races.Results[0].Verdict != results.Broken || races.Results[1].Verdict != results.Safe {
+		t.Errorf("the races: %+v", races.Results)
+	}
+	if r := spike.Results[1]; r.Verdict != results.Safe || r.Trials[0].Abandoned == 0 {
+		t.Errorf("the spike: %+v", r)
+	}
+	for _, r := range capacity.Results {
+		if r.Capacity == nil || *r.Capacity.Rate == 0 {
+			t.Errorf("the capacity of %s: %+v", r.Strategy, r.Capacity)
+		}
+	}
+}

@@ -16,6 +16,8 @@ type Outside struct {
 	// RowsUsedUp is the number of rows of a buyers file that ran out, or zero.
 	RowsUsedUp int64
 	Stoppages  []Stoppage
+	// Invariants means that the flow has some.
+	Invariants bool
 	// Warning may be empty.
 	Warning string
 }
@@ -168,13 +170,13 @@ func (s *serviceJudge) wentWithout() string {
 	return ""
 }
 
-// blindness says why an unsafe service would have looked no different. Invariants lift none of it,
-// since nothing tells whether any of them would see an oversell.
+// blindness says why an unsafe service would have looked no different. Invariants stand in for a count of a stock
+// that never ran out. Nothing tells whether any of them would see an oversell.
 func (s *serviceJudge) blindness() string {
 	switch {
 	case s.setup.Silent && !s.Listed && s.setup.repeats() && s.Orders < s.People:
 		return "neither the replies nor a count of the orders can show that a person bought twice: give --list-orders"
-	case s.Stock.Units == nil:
+	case s.Stock.Units == nil && (!s.Invariants || s.Contested || s.setup.mustRunOut()):
 		return "the stock is not known, so an oversell could not have shown: give --stock or --count-stock"
 	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) &&
 		(s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
@@ -186,7 +188,7 @@ func (s *serviceJudge) blindness() string {
 	case s.setup.Cancel > 0 && len(s.Stock.Left) == 0:
 		return "the stock was not counted, so a cancelled unit that never came back could not have shown: " +
 			"give --count-stock"
-	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut():
+	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut() && !s.Invariants:
 		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, " +
 			"or send more buyers than there are units"
 	}

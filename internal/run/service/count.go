@@ -43,7 +43,8 @@ func (c saleCount) Read(ctx context.Context, into *audit.Ending) error {
 	site := c.site
 	into.LastOrder = counts.LastChange
 	into.Outside = &audit.Outside{
-		Counts: counts, BuyerID: site.shop.buyerID, Stoppages: site.stoppages, Warning: site.StrayCall(),
+		Counts: counts, Invariants: site.shop.HasInvariants(),
+		BuyerID: site.shop.buyerID, Stoppages: site.stoppages, Warning: site.StrayCall(),
 	}
 	if rows := site.shop.People(); rows > 0 && site.board.Numbered.Load() > rows {
 		into.Outside.RowsUsedUp = rows
