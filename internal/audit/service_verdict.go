@@ -59,6 +59,9 @@ func (a *Auditor) judgeService(trial *results.Trial, after Ending) (results.Verd
 // notCovered says what a safe verdict leaves open.
 func (s *serviceJudge) notCovered() string {
 	var gaps []string
+	if s.Invariants {
+		gaps = append(gaps, "no invariant returned a row")
+	}
 	if !s.Counted {
 		gaps = append(gaps, "the orders were not looked at, so a lost order could not have shown: give --list-orders")
 	}
