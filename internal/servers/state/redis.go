@@ -28,17 +28,19 @@ local count = 0
 for _, database in ipairs(databases) do use(database); count = count + redis.call('DBSIZE') end
 return count`
 
+// listKeys takes a cursor, and returns the next one, or nothing at the end, and some keys. A script that ran for
+// seconds would have the server refuse the service's commands.
 const listKeys = prelude + `
-local all = {}
+local from, cursor = string.match(ARGV[1], '(%d+):(%d+)')
 for _, database in ipairs(databases) do
-	use(database)
-	local page = {'0'}
-	repeat
-		page = redis.call('SCAN', page[1], 'COUNT', 10000)
-		for _, key in ipairs(page[2]) do all[#all + 1] = key end
-	until page[1] == '0'
+	if tonumber(database) >= tonumber(from) then
+		use(database)
+		local page = redis.call('SCAN', database == from and cursor or '0', 'COUNT', 10000)
+		table.insert(page[2], 1, (page[1] == '0' and database + 1 or database) .. ':' .. page[1])
+		return page[2]
+	end
 end
-return all`
+return {''}`
 
 // The parts of a key's content. The names and values of its fields come last.
 const (
@@ -187,11 +189,7 @@ func (k *keyspace) refresh(ctx context.Context) error {
 	k.suspects = nil
 	for _, master := range masters {
 		if !k.fresh && err == nil {
-			count, _ := k.run(ctx, master, countKeys).Int()
-			if err := k.fits(len(found)+count, 0); err != nil {
-				return err
-			}
-			keys, err = k.run(ctx, master, listKeys).StringSlice()
+			keys, err = k.list(ctx, master)
 		}
 		for batch := range slices.Chunk(keys, batchSize) {
 			if err != nil {
@@ -212,7 +210,7 @@ func (k *keyspace) refresh(ctx context.Context) error {
 					k.suspects = append(k.suspects, batch[i])
 				}
 			}
-			err = cmp.Or(err, k.fits(0, bytes))
+			err = cmp.Or(err, k.fits(len(found), bytes))
 		}
 	}
 	if err == nil {
@@ -220,6 +218,18 @@ func (k *keyspace) refresh(ctx context.Context) error {
 	}
 	k.fresh = k.tracked && err == nil
 	return err
+}
+
+func (k *keyspace) list(ctx context.Context, master redis.Scripter) (keys []string, err error) {
+	count, _ := k.run(ctx, master, countKeys).Int()
+	err = k.fits(count, 0)
+	for page := []string{"0:0"}; err == nil && page[0] != ""; {
+		page, err = k.run(ctx, master, listKeys, page[0]).StringSlice()
+		if err == nil {
+			keys = append(keys, page[1:]...)
+		}
+	}
+	return keys, err
 }
 
 // noteDue notes the earliest time at which a key can expire, if it does.
@@ -264,7 +274,6 @@ func (k *keyspace) undo(ctx context.Context, saved *Saved) error {
 		}
 		arguments = append(arguments, d.key, copies)
 	}
-	// A script that ran for seconds would have the server refuse the service's commands.
 	for batch := range slices.Chunk(arguments, 100*batchSize) {
 		if err := k.run(ctx, k.client, writeKeys, batch...).Err(); err != nil {
 			return err

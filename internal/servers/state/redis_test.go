@@ -120,6 +120,18 @@ func TestAKeysChangeHasItsContent(t *testing.T) {
 	}
 }
 
+func TestEveryKeyOfManyIsSaved(t *testing.T) {
+	r := newRedisRig(t)
+	const fill = "for i = 1, 12000 do redis.call('SET', i, i) end return 0"
+	check(t, r.clients[0].Eval(t.Context(), fill, nil).Err())
+	check(t, r.send(1, "SET last 1").Err())
+	saved := save(t, r.open(t, true))
+	r.do(t, "FLUSHALL")
+	if changes, err := saved.Changes(t.Context()); len(changes) != 12001 {
+		t.Errorf("%d keys went (%v)", len(changes), err)
+	}
+}
+
 func TestExpiryIsRestoredAndIsNoChange(t *testing.T) {
 	r := newRedisRig(t)
 	r.do(t, "SET deleted 1 EX 50", "SET persisted 1 EX 1000", "SET lasting 1")
