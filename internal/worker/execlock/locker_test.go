@@ -68,9 +68,9 @@ func mustAcquire(t *testing.T, locker *Locker, owner string) strategies.Hold {
 // awaitOpenRequest returns once a request is on its way to the adapter.
 func awaitOpenRequest(locker *Locker) {
 	for open := 0; open == 0; time.Sleep(time.Millisecond) {
-		locker.adapter.mu.Lock()
-		open = len(locker.adapter.open)
-		locker.adapter.mu.Unlock()
+		locker.mu.Lock()
+		open = len(locker.open)
+		locker.mu.Unlock()
 	}
 }
 
@@ -220,7 +220,7 @@ func TestCloseEndsOpenAcquiresAndAnAdapterThatStays(t *testing.T) {
 	if !errors.Is(err, errClosed) {
 		t.Error(err)
 	}
-	if locker.adapter.cmd.ProcessState == nil || len(locker.Broken()) != 0 {
+	if locker.cmd.ProcessState == nil || len(locker.Broken()) != 0 {
 		t.Error("want the process ended, and nothing broken")
 	}
 }
@@ -288,7 +288,7 @@ func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
 			wantError(t, <-locker.Broken(), "adapter mine ", want, lastWords)
 			_, err = locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "later"})
 			wantError(t, err, want)
-			if locker.adapter.cmd.ProcessState == nil {
+			if locker.cmd.ProcessState == nil {
 				t.Error("the process was left running")
 			}
 		}
@@ -298,12 +298,12 @@ func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
 
 // expire moves the adapter's clock past every deadline, once the fake has done its deed.
 func expire(locker *Locker) {
-	for !strings.HasSuffix(locker.adapter.stderr.String(), "done") {
+	for !strings.HasSuffix(locker.stderr.String(), "done") {
 		time.Sleep(time.Millisecond)
 	}
-	locker.adapter.mu.Lock()
-	defer locker.adapter.mu.Unlock()
-	locker.adapter.clock += time.Hour
+	locker.mu.Lock()
+	defer locker.mu.Unlock()
+	locker.clock += time.Hour
 }
 
 func TestParseSplitsNameAndCommand(t *testing.T) {
