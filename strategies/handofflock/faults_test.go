@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -211,7 +214,7 @@ func TestAWaiterIsToldWhatTheServerRefuses(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			defer cancel()
 			_, err := waiter.Acquire(ctx, strategies.Request{Key: s.key, Wait: longLease})
-			if !isReply(err) {
+			if !conn.Is[redis.Error](err) {
 				t.Errorf("got %v, want the server's error", err)
 			}
 		})

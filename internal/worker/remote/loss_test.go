@@ -46,12 +46,13 @@ type scene struct {
 
 func midSale(t *testing.T, arguments ...string) scene {
 	t.Helper()
+	arguments = withDefault(arguments, "--ttl", "1h")
 	s := scene{
 		t: t,
 		coordinator: coordinate(
 			t,
 			1,
-			append([]string{"--strategy", "deaf", "--clients", "1", "--ttl", "1h", "--wait", "1h"}, arguments...)...),
+			append([]string{"--strategy", "deaf", "--clients", "1", "--wait", "1h"}, arguments...)...),
 	}
 	var err error
 	if s.network, err = proxy.Start(s.coordinator.Listening(), proxy.Options{}); err != nil {

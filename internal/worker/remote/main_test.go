@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -41,10 +42,17 @@ func TestMain(m *testing.M) {
 func coordinate(t testing.TB, workers int, arguments ...string) *remotetest.Process {
 	t.Helper()
 	redis := servertest.Start(t, strategies.Redis).Addresses[0]
-	arguments = append(
-		[]string{"--listen", "127.0.0.1:0", "--remote", strconv.Itoa(workers), "--redis", redis, "--format", "json"},
-		arguments...)
+	arguments = append(arguments, "--remote", strconv.Itoa(workers), "--redis", redis, "--format", "json")
+	arguments = withDefault(arguments, "--listen", "127.0.0.1:0")
 	return remotetest.Start(t, remotetest.Command(arguments...))
+}
+
+// withDefault adds a flag unless it is there, since one that is given twice is refused.
+func withDefault(arguments []string, flag, value string) []string {
+	if slices.Contains(arguments, flag) {
+		return arguments
+	}
+	return append(arguments, flag, value)
 }
 
 // join starts a worker, with more variables.
