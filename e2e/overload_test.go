@@ -38,7 +38,7 @@ func TestRetriesTurnASurgeIntoAnOutage(t *testing.T) {
 				t.Errorf("%s: %d attempts, %d retries, %+v", trial.Verdict, trial.Attempts, trial.Retries,
 					trial.Outcomes)
 			}
-			expectText(t, c.stdout.String(), "retries kept it overloaded", "Offered load", "Goodput")
+			expectText(t, c.stdout.String(), "retries kept it overloaded", "goodput")
 			page, _ := os.ReadFile(filepath.Join(c.Dir, "run.html"))
 			expectText(t, string(page), "Goodput, and the offered load")
 		})

@@ -7,8 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
@@ -65,23 +63,13 @@ func (h Histogram) unpack() (*hdrhistogram.PackedHistogram, int64, error) {
 // maxExactCount is the highest count that survives arithmetic in float64.
 const maxExactCount = 1 << 53
 
-// inflaters are kept because making one costs several times what reading a header does.
-var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
-
 func readHDRHeader(encoded string) (header hdrHeader, err error) {
 	raw, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
 		return header, err
 	}
 	const cookieLengthAndZlibHeader = 10
-	inflater := inflaters.Get().(interface {
-		io.Reader
-		flate.Resetter
-	})
-	defer inflaters.Put(inflater)
-	if err := inflater.Reset(bytes.NewReader(raw[min(cookieLengthAndZlibHeader, len(raw)):]), nil); err != nil {
-		return header, err
-	}
+	inflater := flate.NewReader(bytes.NewReader(raw[min(cookieLengthAndZlibHeader, len(raw)):]))
 	err = binary.Read(inflater, binary.BigEndian, &header)
 	return header, err
 }

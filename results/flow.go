@@ -1,6 +1,8 @@
 package results
 
-import "slices"
+import (
+	"slices"
+)
 
 // A FlowStep is one step of a flow, over all the buyers of a trial.
 type FlowStep struct {
@@ -68,9 +70,9 @@ func AddSteps(some, more []FlowStep) []FlowStep {
 			return append(total, more[i:]...)
 		}
 		sum := &total[i]
-		sum.Count = sum.Count + row.Count
-		sum.Requests = sum.Requests + row.Requests
-		sum.Errors = sum.Errors + row.Errors
+		sum.Count += row.Count
+		sum.Requests += row.Requests
+		sum.Errors += row.Errors
 		sum.Latency = sum.Latency.plus(row.Latency)
 		if sum.Error == "" {
 			sum.Error = row.Error

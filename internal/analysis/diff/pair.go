@@ -81,15 +81,10 @@ func sidesOf(r *results.Result) (sides []Side) {
 		}
 		sides = append(sides, Side{one, string(p.Status)})
 	}
-	switch {
-	case len(sides) > 0:
+	if len(sides) > 0 {
 		return sides
-	case gate.DoesNotApply(r):
-		return []Side{{r, string(results.StatusNotApplicable)}}
-	case r.Skipped != "":
-		return []Side{{r, "skipped"}}
 	}
-	return []Side{{r, cmp.Or(string(r.Verdict), "not run")}}
+	return []Side{{r, gate.Found(r)}}
 }
 
 // newFindings are the experiments that break a promise only in the new run.

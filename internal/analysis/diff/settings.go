@@ -82,24 +82,20 @@ func spellSetting(value any) string {
 
 // surroundings lists changes that may explain a difference, or be the very thing
 // under test, such as a new server version.
-func surroundings(before, after *results.Run) []string {
-	var changes []string
-	for _, part := range []struct {
-		name     string
-		describe func(*results.Run) string
-	}{
-		{"The machine", func(r *results.Run) string {
-			return fmt.Sprintf("%s/%s, %d CPUs, %s", r.Host.OS, r.Host.Arch, r.Host.CPUs, r.Host.CPU)
-		}},
-		{"The lockbench version", func(r *results.Run) string { return r.Host.Lockbench }},
-		{"The servers", describeServers},
-	} {
-		a, b := part.describe(before), part.describe(after)
-		if a != b {
-			changes = append(changes, fmt.Sprintf("%s changed from %q to %q.", part.name, a, b))
+func surroundings(before, after *results.Run) (changes []string) {
+	note := func(what, was, is string) {
+		if was != is {
+			changes = append(changes, fmt.Sprintf("%s changed from %q to %q.", what, was, is))
 		}
 	}
+	note("The machine", describeMachine(before.Host), describeMachine(after.Host))
+	note("The lockbench version", before.Host.Lockbench, after.Host.Lockbench)
+	note("The servers", describeServers(before), describeServers(after))
 	return changes
+}
+
+func describeMachine(h results.Host) string {
+	return fmt.Sprintf("%s/%s, %d CPUs, %s", h.OS, h.Arch, h.CPUs, h.CPU)
 }
 
 func describeServers(run *results.Run) string {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -50,9 +51,15 @@ func DoesNotApply(r *results.Result) bool {
 	return r.Skipped != "" && r.Inapplicable
 }
 
-// Title names the cell within a whole plan.
-func (c Cell) Title() string {
-	return display.Join(": ", display.Line(c.Experiment), c.Name)
+// Found is a result's verdict, or else why it has none.
+func Found(r *results.Result) string {
+	switch {
+	case DoesNotApply(r):
+		return string(results.StatusNotApplicable)
+	case r.Skipped != "":
+		return foundSkipped
+	}
+	return cmp.Or(string(r.Verdict), foundNotRun)
 }
 
 // Cells are a gate's whole judgement.
@@ -63,7 +70,7 @@ func (cells Cells) Misses() (lines []string) {
 	for _, c := range cells {
 		if c.Decision == Missed {
 			for _, reason := range c.Reasons {
-				lines = append(lines, c.Title()+": "+reason)
+				lines = append(lines, display.Join(": ", display.Line(c.Experiment), c.Name, reason))
 			}
 		}
 	}

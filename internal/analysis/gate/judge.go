@@ -81,12 +81,11 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 	}
 	switch {
 	case run.Complete:
+		return cells
 	case j.required != nil || len(expect) > 0:
-		cells = append(cells, unfinished(run, Missed))
-	default:
-		cells = append(cells, unfinished(run, Ungated))
+		return append(cells, unfinished(run, Missed))
 	}
-	return cells
+	return append(cells, unfinished(run, Ungated))
 }
 
 func under(name, what string) string {
@@ -113,21 +112,15 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		Under:    r.Fault,
 		Name:     j.names.Name(r),
 		Result:   r,
-		Found:    cmp.Or(string(r.Verdict), foundNotRun),
-	}
-	c.Evidence = display.Line(cmp.Or(r.Skipped, Evidence(r)))
-	if r.Skipped != "" {
-		c.Found = foundSkipped
+		Found:    Found(r),
+		Evidence: display.Line(cmp.Or(r.Skipped, Evidence(r))),
 	}
 	named := j.expected(r.Strategy, r.Fault)
 	expected := cmp.Or(named, j.expected(r.Strategy, ""))
-	if DoesNotApply(r) {
-		c.Found = string(results.StatusNotApplicable)
-		// A verdict that is expected of this very cell shows a mistaken plan.
-		if (named == "" || named == c.Found) && (required != nil || expected != "") {
-			c.doesNotApply()
-			return c
-		}
+	// A verdict that is expected of this very cell shows a mistaken plan.
+	if DoesNotApply(r) && (named == "" || named == c.Found) && (required != nil || expected != "") {
+		c.doesNotApply()
+		return c
 	}
 	c.expect(expected, c.Evidence)
 	if required == nil || c.Decision == Missed && r.Verdict == "" {
@@ -221,11 +214,12 @@ func Evidence(r *results.Result) string {
 func Capacity(r *results.Result) float64 {
 	c := r.Capacity
 	switch {
-	case c != nil && c.Target != nil && c.Target.Procs > 0:
+	case c == nil:
+	case c.Target != nil && c.Target.Procs > 0:
 		return c.Target.Rate / float64(c.Target.Procs)
-	case c != nil && c.Clients != nil:
+	case c.Clients != nil:
 		return float64(*c.Clients)
-	case c != nil && c.Rate != nil:
+	case c.Rate != nil:
 		return *c.Rate
 	}
 	return 0

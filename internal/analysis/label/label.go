@@ -108,6 +108,3 @@ func (l Labeller) Without(s *Setting) Labeller {
 	l.Swept = slices.DeleteFunc(slices.Clone(l.Swept), func(other *Setting) bool { return other == s })
 	return l
 }
-
-// Loads leaves the fault out.
-func (l Labeller) Loads() Labeller { return Labeller{Swept: l.Swept} }

@@ -5,14 +5,16 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 
 const (
-	maxPoints  = 160
+	maxPoints = 160
+	// maxMarkers is the longest line with a marker on every point.
 	maxMarkers = 32
-	// penCount is the most lines that one chart has in colour.
+	// penCount is the most lines that one chart has.
 	penCount = 6
 	// MaxLines is the most strategies that Panels should be given.
 	MaxLines = 5 * penCount
@@ -26,66 +28,44 @@ type Chart struct {
 	Title string
 	X, Y  Scale
 	// Curve takes one strategy's results.
-	Curve  func(rows []*results.Result) Curve
-	Limits []Limit
-	// Beside is the legend's name for the curves' second lines, if they have any.
-	Beside string
+	Curve func(rows []*results.Result) Curve
+	// Limits are the requirements that are drawn in.
+	Limits []gate.Limit
 }
 
 // A Curve is one strategy's part of a chart.
 type Curve struct {
 	// Beside is drawn pale and wide, behind Line.
 	Line, Beside []Point
-	// Marks are where the markers go, or else a few are spread over the Line.
 	// Missed are the steps that a search rejected.
-	Marks, Missed []Point
-	// Answer is a search's capacity.
-	Answer float64
+	Missed []Point
 	// Strikes are drawn along the top, over an axis of milliseconds.
 	Strikes []results.Strike
 }
 
-// A Limit is a requirement drawn in. One with an X applies there alone.
-type Limit struct {
-	Text  string
-	X, Y  float64
-	Floor bool
-}
-
-// Split deals strategies into panels. A panel shows a few in colour, and the rest
-// in grey behind them on the same axes, which keeps twenty readable.
-func Split(strategies []string) [][]string {
-	panels := max(1, (len(strategies)+penCount-1)/penCount)
-	return slices.Collect(slices.Chunk(strategies, max(1, (len(strategies)+panels-1)/panels)))
-}
-
-// Panels draws the charts of each strategy's own results, leaving out any without data.
-func Panels(groups [][]string, own map[string][]*results.Result, charts []Chart) (drawn []document.Block) {
-	panels := make([]document.Panel, len(groups))
-	var shared legend
-	for _, c := range charts {
-		f := c.fit(slices.Concat(groups...), own)
-		for i, names := range groups {
-			if slices.ContainsFunc(names, func(n string) bool { return len(f.curves[n].Line) > 0 }) {
-				panels[i].Figures = append(panels[i].Figures, document.Figure{Caption: c.Title, SVG: f.draw(names)})
+// Panels draws each strategy's own results, a few strategies to a panel and all on the same axes.
+// It leaves out what has no data.
+func Panels(own [][]*results.Result, charts []Chart) (drawn []document.Block) {
+	panels := make([]document.Panel, (len(own)+penCount-1)/penCount)
+	for i, rows := range own {
+		key := document.Key{Swatch: swatch(i % penCount), Name: rows[0].Strategy}
+		for _, r := range rows {
+			if r.Verdict != results.Safe && r.Verdict.WorseThan(key.Verdict) {
+				key.Verdict = r.Verdict
 			}
 		}
-		shared.explain(f)
+		panel := &panels[i/penCount]
+		panel.Legend = append(panel.Legend, key)
 	}
-	shared.add(len(groups) > 1, "the other strategies", "other", "")
-	for i, panel := range panels {
-		for j, strategy := range groups[i] {
-			k := document.Key{Swatch: swatch(pen(j), pen(j)+" marker", markers[j%len(markers)]), Name: strategy}
-			for _, r := range own[strategy] {
-				if r.Verdict != results.Safe && r.Verdict.WorseThan(k.Verdict) {
-					k.Verdict = r.Verdict
-				}
-			}
-			if len(own[strategy]) > 0 {
-				panel.Legend = append(panel.Legend, k)
+	for _, c := range charts {
+		f, curves := c.fit(own)
+		for i, some := range slices.Collect(slices.Chunk(curves, penCount)) {
+			if slices.ContainsFunc(some, func(c Curve) bool { return len(c.Line) > 0 }) {
+				panels[i].Figures = append(panels[i].Figures, f.draw(some))
 			}
 		}
-		panel.Legend = append(panel.Legend, shared...)
+	}
+	for _, panel := range panels {
 		if len(panel.Figures) > 0 {
 			drawn = append(drawn, panel)
 		}
@@ -93,66 +73,30 @@ func Panels(groups [][]string, own map[string][]*results.Result, charts []Chart)
 	return drawn
 }
 
-// A legend explains the marks that are not strategies.
-type legend []document.Key
-
-func (l *legend) add(isDrawn bool, name, lineClass, mark string) {
-	key := document.Key{Swatch: swatch(lineClass, "cross", mark), Name: name}
-	if isDrawn && !slices.Contains(*l, key) {
-		*l = append(*l, key)
-	}
-}
-
-func (l *legend) explain(f fitted) {
-	for _, limit := range f.Limits {
-		l.add(true, "required: "+limit.Text, "limit", "")
-	}
-	l.add(f.Beside != "", f.Beside, "pale", "")
-	for _, strategy := range f.order {
-		l.add(len(f.curves[strategy].Missed) > 0, "a load that did not pass", "grid", cross)
-		l.add(len(f.curves[strategy].Strikes) > 0, "a strike, in its line's colour", "strike", "")
-	}
-}
-
-// A fitted chart has its curves, and the axes that hold them all.
+// A fitted chart has axes that hold all of its curves.
 type fitted struct {
 	Chart
-	order        []string
-	curves       map[string]Curve
 	xAxis, yAxis axis
 }
 
-func (c Chart) fit(order []string, own map[string][]*results.Result) fitted {
-	f := fitted{Chart: c, order: order, curves: map[string]Curve{}}
+func (c Chart) fit(own [][]*results.Result) (f fitted, curves []Curve) {
 	var xs, ys []float64
-	for _, strategy := range order {
-		if len(own[strategy]) == 0 {
-			continue
-		}
-		made := c.Curve(own[strategy])
-		if made.Marks == nil {
-			made.Marks = spaced(made.Line, 5)
-		}
+	for _, rows := range own {
+		made := c.Curve(rows)
 		made.Line = thinned(made.Line)
-		made.Marks = spaced(made.Marks, maxMarkers)
-		made.Missed = spaced(made.Missed, maxMarkers)
-		f.curves[strategy] = made
-		for _, p := range slices.Concat(made.Line, made.Beside, made.Marks) {
+		curves = append(curves, made)
+		for _, p := range slices.Concat(made.Line, made.Beside) {
 			xs = append(xs, display.Sane(p.X))
 			ys = append(ys, display.Sane(p.Y))
 		}
 	}
 	if xs == nil {
-		return f
+		return f, nil
 	}
 	for _, l := range c.Limits {
-		ys = append(ys, display.Sane(l.Y))
-		if l.X != 0 {
-			xs = append(xs, l.X)
-		}
+		ys = append(ys, display.Sane(l.Value))
 	}
-	f.xAxis, f.yAxis = c.X(xs), c.Y(ys)
-	return f
+	return fitted{c, c.X(xs), c.Y(ys)}, curves
 }
 
 // thinned keeps the lowest and highest point of each stretch, so that no stall
@@ -175,16 +119,4 @@ func thinned(points []Point) []Point {
 		out = append(out, stretch[min(low, high)], stretch[max(low, high)])
 	}
 	return append(out, points[len(points)-1])
-}
-
-// spaced picks n of the points evenly, the last among them.
-func spaced(points []Point, n int) []Point {
-	if len(points) <= n {
-		return points
-	}
-	out := make([]Point, n)
-	for i := range out {
-		out[i] = points[(i+1)*len(points)/n-1]
-	}
-	return out
 }

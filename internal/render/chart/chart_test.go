@@ -19,7 +19,7 @@ func TestThinningKeepsAStallOfOneSecondInTenMinutes(t *testing.T) {
 func TestAnAxisHoldsItsValuesAndHasFewTicks(t *testing.T) {
 	for _, values := range [][]float64{{0}, {100}, {1, 1.01}, {0, 3, 110}, {0.001, 9e6}, {1e-6, 1e11}, {-5, 20},
 		{9.9, 390}} {
-		for _, scale := range []Scale{Linear("", Compact), Logarithmic("", Compact)} {
+		for _, scale := range []Scale{Linear("", nil), Logarithmic("", nil)} {
 			a := scale(values)
 			for _, v := range append(a.ticks, values...) {
 				if at := a.place(v); !(at >= 0 && at < 1.001) {

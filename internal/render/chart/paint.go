@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"html"
 	"html/template"
-	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/render/document"
 )
 
 // Every picture has one size, at which its text is legible both across a phone and in half a
@@ -33,10 +34,14 @@ func text(x, y float64, anchor, words string) string {
 	return fmt.Sprintf(`<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, x, y, anchor, html.EscapeString(words))
 }
 
-// swatch is a sample for a legend: a line, with something on it.
-func swatch(lineClass, markClass, mark string) template.HTML {
-	sample := shape(lineClass, Point{2, 7}, "h36") + shape(markClass, Point{20, 7}, mark)
+// swatch is a sample of a pen, for a legend.
+func swatch(index int) template.HTML {
+	sample := shape(pen(index), Point{2, 7}, "h36") + marker(index, Point{20, 7})
 	return template.HTML(`<svg aria-hidden="true" viewBox="0 0 40 14">` + sample + "</svg>")
+}
+
+func marker(index int, at Point) string {
+	return shape(pen(index)+" marker", at, markers[index%len(markers)])
 }
 
 func (f fitted) place(p Point) Point {
@@ -45,54 +50,42 @@ func (f fitted) place(p Point) Point {
 }
 
 func (f fitted) line(class string, points []Point) string {
-	if len(points) == 0 {
-		return ""
-	}
-	moves := ""
+	places := ""
 	for _, p := range points {
 		at := f.place(p)
-		moves += fmt.Sprintf("L%.1f,%.1f", at.X, at.Y)
+		places += fmt.Sprintf("%.1f,%.1f ", at.X, at.Y)
 	}
-	return shape(class, f.place(points[0]), moves)
+	return fmt.Sprintf(`<polyline class="%s" points="%s"/>`, class, places)
 }
 
 func upright(class string, x float64) string {
 	return shape(class, Point{x, top}, fmt.Sprint("V", bottom))
 }
 
-// draw shows some strategies in colour, and the others in grey behind them.
-func (f fitted) draw(coloured []string) template.HTML {
-	svg := fmt.Sprintf(`<svg role="img" aria-label="%s" viewBox="0 0 %d %d">`, html.EscapeString(f.Title), width,
-		height)
+func (f fitted) draw(curves []Curve) document.Figure {
+	caption := f.Title
+	svg := fmt.Sprintf(`<svg role="img" aria-label="%s" viewBox="0 0 %d %d">`,
+		html.EscapeString(caption), width, height)
 	for _, l := range f.Limits {
+		caption += "; required: " + l.Text
 		svg += f.limit(l)
 	}
 	svg += f.frame()
-	for _, strategy := range f.order {
-		if !slices.Contains(coloured, strategy) {
-			svg += f.line("other", f.curves[strategy].Line)
-		}
+	for i, c := range curves {
+		svg += f.curve(i, c)
 	}
-	for i, strategy := range coloured {
-		svg += f.curve(i, f.curves[strategy])
-	}
-	return template.HTML(svg + "</svg>")
+	return document.Figure{Caption: caption, SVG: template.HTML(svg + "</svg>")}
 }
 
 // limit draws a requirement's line, and tints the side of it that misses.
-func (f fitted) limit(l Limit) string {
-	at := f.place(Point{l.X, l.Y})
-	length := 14
-	at.X -= 7
-	if l.X == 0 {
-		at.X = left
-		length = right - left
-	}
+func (f fitted) limit(l gate.Limit) string {
+	at := Point{left, f.place(Point{Y: l.Value}).Y}
 	far := top
 	if l.Floor {
 		far = bottom
 	}
-	return shape("missed", at, fmt.Sprintf("h%dV%dh-%[1]dz", length, far)) + shape("limit", at, fmt.Sprint("h", length))
+	across := fmt.Sprint("H", right)
+	return shape("missed", at, fmt.Sprint(across, "V", far, "H", left)) + shape("limit", at, across)
 }
 
 func (f fitted) frame() string {
@@ -116,15 +109,13 @@ func (f fitted) curve(index int, c Curve) (svg string) {
 		svg += upright("other", from) + bar
 	}
 	svg += f.line(class+" pale", c.Beside) + f.line(class, c.Line)
-	for _, p := range c.Marks {
-		svg += shape(class+" marker", f.place(p), markers[index%len(markers)])
+	for i, p := range c.Line {
+		if len(c.Line) <= maxMarkers || i%(len(c.Line)/5) == 0 {
+			svg += marker(index, f.place(p))
+		}
 	}
-	for _, p := range c.Missed {
+	for _, p := range thinned(c.Missed) {
 		svg += shape("cross", f.place(p), cross)
-	}
-	x := f.place(Point{X: c.Answer}).X
-	if c.Answer > 0 && x < right {
-		svg += upright(class+" thin", x)
 	}
 	return svg
 }

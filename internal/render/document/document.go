@@ -151,10 +151,10 @@ type Term struct {
 	Meaning string
 }
 
-// Bars are two measures of each strategy. They are HTML, not a picture, so that
+// Bars are measures of each strategy. They are HTML, not a picture, so that
 // names of any length wrap on a page of any width.
 type Bars struct {
-	Headings [2]string
+	Headings []string
 	Rows     []BarRow
 }
 
@@ -162,7 +162,7 @@ type Bars struct {
 type BarRow struct {
 	Name    string
 	Verdict Cell
-	Bars    [2]Bar
+	Bars    []Bar
 }
 
 // A Bar has a Share of the longest one's length.
@@ -202,8 +202,7 @@ type Timeline struct {
 // A Moment is one row of a Timeline.
 type Moment struct {
 	results.Event
-	// Pause, if set, tells of a long time before this step.
-	Time, Text, Pause string
+	Time, Text string
 	// Before and After say of each lane whether it holds the lock.
 	Before, After []bool
 	// Overlap means that several hold it from this step to the next.

@@ -122,7 +122,7 @@ func (t Table) split(fits func(Table) bool) (parts []Table) {
 		from = to
 	}
 	parts[0].Title = t.Title
-	return slices.DeleteFunc(parts, func(part Table) bool { return len(part.Rows) == 0 })
+	return parts
 }
 
 // part is the table with its keys and the columns from one index up to another.
@@ -133,10 +133,7 @@ func (t Table) part(from, to int) Table {
 	columns := slices.Concat(t.Columns[:t.Keys], t.Columns[from:to])
 	part := Table{Columns: columns, Keys: t.Keys, isLastPart: to == len(t.Columns)}
 	for _, row := range t.Rows {
-		hasFigures := slices.ContainsFunc(row[from:to], func(c Cell) bool { return c.Text != Absent })
-		if hasFigures || from == t.Keys || t.Matrix { // the first part names the rows without figures
-			part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
-		}
+		part.Rows = append(part.Rows, slices.Concat(row[:t.Keys], row[from:to]))
 	}
 	return part
 }

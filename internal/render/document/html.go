@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
@@ -38,7 +37,7 @@ func WriteHTML(w io.Writer, blocks []Block) error {
 	depth := 0
 	said := map[string]bool{}
 	_, err := layout.Funcs(template.FuncMap{
-		"prose": prose, "sign": sign, "rank": rank, "verdictCell": VerdictCell,
+		"prose": prose, "sign": sign, "rank": Rank, "verdictCell": VerdictCell,
 		"command": command, "sane": display.Sane,
 		"name":  func(text string) string { return display.Clip(text, display.MaxName) },
 		"text":  func(text string) string { return display.Clip(text, 2*display.MaxText) },
@@ -67,24 +66,12 @@ func WriteHTML(w io.Writer, blocks []Block) error {
 		return err
 	}
 	return layout.Execute(w, map[string]any{
-		"Title": pageTitle(blocks), "Style": template.CSS(pageCSS), "Script": template.JS(sortJS), "Blocks": blocks,
+		"Style": template.CSS(pageCSS), "Script": template.JS(sortJS), "Blocks": blocks,
 	})
 }
 
-func pageTitle(blocks []Block) (title string) {
-	for _, block := range blocks {
-		switch b := block.(type) {
-		case Answer:
-			title = cmp.Or(title, plain(b.Headline))
-		case Section:
-			title = cmp.Or(title, pageTitle(b.Blocks))
-		}
-	}
-	return title
-}
-
 // bounded gives what is drawn of a block, and the note that owns up to the rest.
-func bounded(block Block) []Block {
+func bounded(block Block) (parts []Block) {
 	var note string
 	switch b := block.(type) {
 	case nil, Drawing:
@@ -94,7 +81,6 @@ func bounded(block Block) []Block {
 			return nil
 		}
 		if b.ID+b.Title == "" { // it only groups, and must not make the headings in it smaller
-			var parts []Block
 			for _, inner := range b.Blocks {
 				parts = append(parts, bounded(inner)...)
 			}
@@ -105,7 +91,6 @@ func bounded(block Block) []Block {
 			slices.SortStableFunc(b.Rows, func(x, y []Cell) int { return worstRank(y) - worstRank(x) })
 			b.Rows, note = display.FirstOf(b.Rows, maxRows, "results, worst verdicts first")
 		}
-		var parts []Block
 		for _, part := range b.split(fitsPage) {
 			parts = append(parts, part)
 		}
@@ -123,18 +108,9 @@ const pageWidth = 124
 
 // fitsPage tells whether a desktop shows all of a table's columns. A matrix shrinks its cells.
 func fitsPage(t Table) bool {
-	natural, least := t.columnWidths(t.headings())
-	for i := range least {
-		least[i] = min(least[i], narrowestProse) // a page breaks even a long word
-	}
-	if len(least) > 0 {
-		least[0] = min(natural[0], widestRowHeading)
-	}
-	return t.Matrix || totalWidth(least, columnGap) <= pageWidth
+	_, fits := t.layOut(pageWidth)
+	return fits || t.Matrix
 }
-
-// widestRowHeading is as in page.css.
-const widestRowHeading = 30
 
 func isEmpty(block Block) bool {
 	switch b := block.(type) {
@@ -160,10 +136,11 @@ var (
 	signs = []string{"", "✓", "≈", "?", "■", "✕", "✕"}
 )
 
-func rank(v results.Verdict) int { return slices.Index(bestFirst, v) + 1 }
+// Rank is higher for a worse verdict, and zero for none.
+func Rank(v results.Verdict) int { return slices.Index(bestFirst, v) + 1 }
 
 func sign(c Cell) string {
-	s := signs[rank(c.Verdict)]
+	s := signs[Rank(c.Verdict)]
 	if s != c.Text {
 		return s
 	}
@@ -172,7 +149,7 @@ func sign(c Cell) string {
 
 func worstRank(row []Cell) (worst int) {
 	for _, c := range row {
-		worst = max(worst, rank(c.Verdict))
+		worst = max(worst, Rank(c.Verdict))
 	}
 	return worst
 }

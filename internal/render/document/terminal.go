@@ -97,16 +97,10 @@ func (s screen) wrap(text, indent, hanging string) string {
 	if s.unbroken || len(indent)+widthOf(text) <= min(s.room, pipeWidth) {
 		return indent + text + "\n"
 	}
-	if at := closingCommand.FindStringIndex(text); at != nil { // whole, for copying
-		return s.wrap(text[:at[0]+1], indent, hanging) + hanging + text[at[0]+2:] + "\n"
-	}
 	margin := strings.Repeat(" ", len(indent))
 	lines := breakLines(text, min(s.room, Width)-len(indent), hanging[len(indent):])
 	return indent + strings.ReplaceAll(lines, "\n", "\n"+margin) + "\n"
 }
-
-// closingCommand finds the command with which a sentence ends.
-var closingCommand = regexp.MustCompile(`: lockbench ([a-z]+ )?--`)
 
 type heading string
 

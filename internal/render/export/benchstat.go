@@ -13,31 +13,28 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-var benchUnits = []struct {
-	unit   string
-	figure figure.Figure
-}{
-	{"sales/s", figure.Named("sales_per_sec")},
-	{"p50-sec", figure.Named("p50")},
-	{"p99-sec", figure.Named("p99")},
-	{"cmds/buyer", figure.Named("commands_per_attempt")},
-	{"fairness", figure.Named("fairness")},
-	{"oversold", figure.Named("oversold")},
-	{"lost-updates", figure.Named("lost_updates")},
-	{"unserved", figure.Named("unserved")},
+var benchUnits = []struct{ unit, figure string }{
+	{"sales/s", "sales_per_sec"},
+	{"p50-sec", "p50"},
+	{"p99-sec", "p99"},
+	{"cmds/buyer", "commands_per_attempt"},
+	{"fairness", "fairness"},
+	{"oversold", "oversold"},
+	{"lost-updates", "lost_updates"},
+	{"unserved", "unserved"},
 }
 
 // Benchstat writes Go's benchmark format, with a line for each trial.
 func Benchstat(w io.Writer, run *results.Run) error {
 	out := bufio.NewWriter(w)
 	for _, remark := range remarks(run) {
-		fmt.Fprintf(out, "# %s\n", remark)
+		fmt.Fprintf(out, "# %s\n", display.Line(remark))
 	}
 	fmt.Fprintf(out, "goos: %s\ngoarch: %s\npkg: lockbench\ncpu: %s\n", display.Line(run.Host.OS),
 		display.Line(run.Host.Arch), display.Line(run.Host.CPU))
 	for _, u := range benchUnits {
 		fmt.Fprintf(out, "Unit %s better=%s\n", u.unit,
-			map[bool]string{true: "higher", false: "lower"}[u.figure.HigherIsBetter])
+			map[bool]string{true: "higher", false: "lower"}[figure.Named(u.figure).HigherIsBetter])
 	}
 	fmt.Fprintln(out, "Unit capacity better=higher")
 	embedded := false
@@ -60,19 +57,19 @@ func Benchstat(w io.Writer, run *results.Run) error {
 	return out.Flush()
 }
 
-func benchValues(t results.Trial, r *results.Result) string {
-	var values string
+func benchValues(t results.Trial, r *results.Result) (values string) {
 	c := r.Capacity
 	if c != nil && (c.Rate != nil || c.Clients != nil) {
-		values = " " + csvNumber(c.Rate) + csvNumber(c.Clients) + " capacity"
+		values = " " + csvValue(c.Rate) + csvValue(c.Clients) + " capacity"
 	}
 	for _, u := range benchUnits {
-		v := u.figure.Of(t)
+		f := figure.Named(u.figure)
+		v := f.Of(t)
 		// A count that is zero throughout would only make benchstat warn about its mean.
-		if v == nil || u.figure.Unit == figure.Count && slices.Max(u.figure.Values(r.Trials)) == 0 {
+		if v == nil || f.Unit == figure.Count && slices.Max(f.Values(r.Trials)) == 0 {
 			continue
 		}
-		if u.figure.Unit == figure.Milliseconds {
+		if f.Unit == figure.Milliseconds {
 			v = new(*v / 1000)
 		}
 		values += fmt.Sprintf(" %.9g %s", *v, u.unit)

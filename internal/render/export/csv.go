@@ -1,22 +1,28 @@
 package export
 
 import (
+	"cmp"
 	"encoding/csv"
+	"fmt"
 	"io"
+	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results"
 )
 
-type csvField struct{ name, value string }
+type csvField struct {
+	name  string
+	value any
+}
 
 // CSV writes a row for each result.
 func CSV(w io.Writer, run *results.Run) error {
@@ -32,7 +38,7 @@ func CSV(w io.Writer, run *results.Run) error {
 	for _, e := range entries(run) {
 		var record []string
 		for _, f := range csvRow(e, decisions[e.Result]) {
-			record = append(record, f.value)
+			record = append(record, csvValue(f.value))
 		}
 		records = append(records, record)
 	}
@@ -51,66 +57,49 @@ func csvRow(e entry, decision gate.Decision) []csvField {
 	r := e.Result
 	run := e.run
 	s := r.Summary
-	var c results.Capacity
-	if r.Capacity != nil {
-		c = *r.Capacity
-	}
-	significant := ""
-	if s.Significant != nil {
-		significant = strconv.FormatBool(*s.Significant)
-	}
-	alone := results.Run{
-		Command:  run.Command,
-		Complete: run.Complete,
-		Settings: run.Settings,
-		Results:  []results.Result{*r},
-	}
+	c := cmp.Or(r.Capacity, &results.Capacity{})
+	alone := *run
+	alone.Results = []results.Result{*r}
 	var promises []string
 	for _, p := range r.Promises {
 		promises = append(promises, p.Name+"="+string(p.Status))
 	}
 	warnings := slices.Concat(run.Warnings,
 		slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return slices.Contains(run.Warnings, w) }))
-	row := slices.Concat([]csvField{
-		{"strategy", csvText(r.Strategy)}, {"fault", csvText(r.Fault)},
-		{"clients", csvNumber(&r.Clients)}, {"hold_ms", csvNumber(&r.HoldMs)}, {"rate", csvNumber(&r.Rate)},
-		{"verdict", csvText(string(r.Verdict))}, {"trials", strconv.Itoa(len(r.Trials))},
-	}, csvFigures(r, "sold", "stock_left", "oversold", "lost_updates", "duplicates", "overlaps", "unserved",
-		"undersold", "fence_refusals", "sales_per_sec", "answers_per_sec", "p50_ms", "p90_ms", "p99_ms", "p999_ms",
-		"max_ms", "resumed_ms", "commands_per_attempt",
-		"fairness"), csvInterval("sales_per_sec", s.SalesPerSecCI), csvInterval("p99_ms", s.P99MsCI), []csvField{
-		{"ratio_to_best", csvNumber(s.RatioToBest)},
-		{"significant", significant},
-		{
-			"capacity_rate",
-			csvNumber(c.Rate),
+	row := slices.Concat(
+		[]csvField{
+			{"strategy", r.Strategy}, {"fault", r.Fault}, {"clients", r.Clients}, {"hold_ms", r.HoldMs},
+			{"rate", r.Rate}, {"verdict", r.Verdict}, {"trials", len(r.Trials)},
 		},
-		{"capacity_clients", csvNumber(c.Clients)},
-		{"limited_by", csvText(c.LimitedBy)},
-		{"embedded", strconv.FormatBool(r.Embedded)},
-		{"complete", strconv.FormatBool(run.Complete)},
-		{"skipped", csvText(r.Skipped)},
-		{"evidence", csvText(gate.Evidence(r))},
-		{"warnings", csvText(strings.Join(warnings, " | "))},
-		{"notes", csvText(strings.Join(view.Notes(&alone), " | "))},
-		{"procs", csvNumber(&r.Procs)},
-		{"items", csvNumber(&r.Items)},
-		{"segments", csvNumber(&r.Segments)},
-		{"threads", csvNumber(&r.Threads)},
-		{"pool", csvNumber(&r.Pool)},
-		{"add_rtt_ms", csvNumber(&r.AddRTTMs)},
-		{"inapplicable", strconv.FormatBool(r.Inapplicable)},
-	}, csvFigures(r, "lost_orders", "no_sales_ms", "recovered_ms", "drain_ms"), []csvField{
-		{
-			"promises",
-			csvText(strings.Join(promises, " ")),
+		csvFigures(r, "sold", "stock_left", "oversold", "lost_updates", "duplicates", "overlaps", "unserved",
+			"undersold", "fence_refusals", "sales_per_sec", "answers_per_sec", "p50_ms", "p90_ms", "p99_ms", "p999_ms",
+			"max_ms", "resumed_ms", "commands_per_attempt", "fairness"),
+		csvInterval("sales_per_sec", s.SalesPerSecCI),
+		csvInterval("p99_ms", s.P99MsCI),
+		[]csvField{
+			{"ratio_to_best", s.RatioToBest}, {"significant", s.Significant},
+			{"capacity_rate", c.Rate}, {"capacity_clients", c.Clients}, {"limited_by", c.LimitedBy},
+			{"embedded", r.Embedded}, {"complete", run.Complete}, {"skipped", r.Skipped},
+			{"evidence", gate.Evidence(r)},
+			{"warnings", strings.Join(warnings, " | ")},
+			{"notes", strings.Join(view.Notes(&alone), " | ")},
+			{"procs", r.Procs}, {"items", r.Items}, {"segments", r.Segments}, {"threads", r.Threads},
+			{"pool", r.Pool}, {"add_rtt_ms", r.AddRTTMs}, {"inapplicable", r.Inapplicable},
 		},
-		{"experiment", csvText(e.experiment)},
-		{"gate", decisionNames[decision]},
-	})
-	later := csvTarget(c.Target)
+		csvFigures(r, "lost_orders", "no_sales_ms", "recovered_ms", "drain_ms"),
+		[]csvField{
+			{"promises", strings.Join(promises, " ")}, {"experiment", e.experiment}, {"gate", decisionNames[decision]},
+		})
+	var later []csvField
+	for _, name := range []string{"rate", "procs", "segments", "measured"} {
+		field := csvField{name: "target_" + name}
+		if c.Target != nil {
+			field.value = jsonfield.Find(c.Target, name).Interface()
+		}
+		later = append(later, field)
+	}
 	for _, swept := range label.Settings {
-		later = append(later, csvField{swept.Field(), csvNumber(new(swept.Of(r)))})
+		later = append(later, csvField{swept.Field(), swept.Of(r)})
 	}
 	for _, f := range figure.All {
 		if f.Shown != described.NoColumn {
@@ -122,23 +111,6 @@ func csvRow(e entry, decision gate.Decision) []csvField {
 	})...)
 }
 
-// csvTarget is empty without --target.
-func csvTarget(t *results.Target) []csvField {
-	fields := []csvField{
-		{name: "target_rate"},
-		{name: "target_procs"},
-		{name: "target_segments"},
-		{name: "target_measured"},
-	}
-	if t != nil {
-		for i, value := range []string{csvNumber(&t.Rate), csvNumber(&t.Procs), csvNumber(&t.Segments),
-			strconv.FormatBool(t.Measured)} {
-			fields[i].value = value
-		}
-	}
-	return fields
-}
-
 func csvFigures(r *results.Result, names ...string) (fields []csvField) {
 	for _, name := range names {
 		field := csvField{name: name}
@@ -146,7 +118,7 @@ func csvFigures(r *results.Result, names ...string) (fields []csvField) {
 		if value != nil && *value == figure.Never {
 			field.value = "never"
 		} else if len(r.Trials) > 0 {
-			field.value = csvNumber(value)
+			field.value = value
 		}
 		fields = append(fields, field)
 	}
@@ -154,18 +126,26 @@ func csvFigures(r *results.Result, names ...string) (fields []csvField) {
 }
 
 func csvInterval(name string, ends *[2]float64) []csvField {
-	fields := []csvField{{name: name + "_ci_low"}, {name: name + "_ci_high"}}
+	var low, high any
 	if ends != nil {
-		fields[0].value, fields[1].value = csvNumber(&ends[0]), csvNumber(&ends[1])
+		low, high = ends[0], ends[1]
 	}
-	return fields
+	return []csvField{{name + "_ci_low", low}, {name + "_ci_high", high}}
 }
 
-func csvNumber[N int | int64 | float64](n *N) string {
-	if n == nil {
+// csvValue is empty for nil, and for a nil pointer.
+func csvValue(value any) string {
+	v := reflect.Indirect(reflect.ValueOf(value))
+	switch v.Kind() {
+	case reflect.Invalid:
 		return ""
+	case reflect.String:
+		return csvText(v.String())
+	case reflect.Float64:
+		return display.Exact(v.Float())
+	default:
+		return fmt.Sprint(v)
 	}
-	return display.Exact(float64(*n))
 }
 
 // csvText puts an apostrophe before what a spreadsheet would run as a formula.

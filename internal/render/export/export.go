@@ -2,18 +2,13 @@
 package export
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results"
@@ -28,17 +23,13 @@ func JSON(w io.Writer, run *results.Run) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	// encoding/json lets these controls through, and a terminal would obey them.
-	isControl := func(r rune) bool { return r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
-	for at := bytes.IndexFunc(text, isControl); at >= 0; at = bytes.IndexFunc(text, isControl) {
-		control, size := utf8.DecodeRune(text[at:])
-		fmt.Fprintf(out, `%s\u%04x`, text[:at], control)
-		text = text[at+size:]
-	}
-	_, _ = out.Write(append(text, '\n')) // Flush reports any error
-	return out.Flush()
+	escape := func(control string) string { return fmt.Sprintf(`\u%04x`, []rune(control)[0]) }
+	_, err = fmt.Fprintln(w, controls.ReplaceAllStringFunc(string(text), escape))
+	return err
 }
+
+// controls are the control and direction characters that encoding/json lets through. A terminal would obey them.
+var controls = regexp.MustCompile("[\u007f-\u009f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 // An entry is a result, wherever it stands in a run or a plan.
 type entry struct {
@@ -85,9 +76,6 @@ func remarks(run *results.Run) []string {
 	all := view.Notes(run)
 	for _, e := range view.Parts(run) {
 		all = append(all, e.Run.Warnings...)
-	}
-	for i := range all {
-		all[i] = display.Line(all[i])
 	}
 	return all
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -21,7 +22,7 @@ func HLog(w io.Writer, run *results.Run) error {
 	err := errors.Join(log.OutputLogFormatVersion(), log.OutputStartTime(started), log.OutputBaseTime(started))
 	const units = "Values are nanoseconds. Trials are laid end to end, whenever they really ran."
 	for _, remark := range append([]string{units}, remarks(run)...) {
-		err = errors.Join(err, log.OutputComment(" "+remark))
+		err = errors.Join(err, log.OutputComment(" "+display.Line(remark)))
 	}
 	if err := errors.Join(err, log.OutputLegend()); err != nil {
 		return err

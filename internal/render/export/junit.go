@@ -72,13 +72,14 @@ func writeJUnit(w io.Writer, command string, cells gate.Cells, output map[string
 		suite := suiteOf(c.Experiment)
 		test := junitCase{Name: c.Name, Class: suite.Name}
 		reasons := strings.Join(c.Reasons, "; ")
+		missed := &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
 		switch {
 		case c.Unfinished:
-			test.Error = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
+			test.Error = missed
 			suite.Errors++
 			root.Errors++
 		case c.Decision == gate.Missed:
-			test.Failure = &junitMessage{reasons, strings.Join(c.Reasons, "\n")}
+			test.Failure = missed
 			suite.Failures++
 			root.Failures++
 		case c.Decision == gate.NotApplicable:

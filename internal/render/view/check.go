@@ -19,16 +19,13 @@ func (c check) scenario() string {
 		display.Count(len(c.all), "lock")+", with seed "+whole(c.Settings.Seed)+".")
 }
 
-func (c check) tables() []document.Block {
-	return []document.Block{c.matrix(), findingList(c.findings())}
+func (c check) tables() document.Block { return group(c.matrix(), findingList(c.findings())) }
+
+func (c check) picture() document.Block {
+	return c.section("matrix", "", withLegend(c.matrix(), statusTerms))
 }
 
-func (c check) picture() []document.Block {
-	matrix := c.matrix()
-	return []document.Block{c.section("matrix", "", matrix, legend(matrix, statusTerms))}
-}
-
-func (check) figures() []document.Block { return nil }
+func (check) results() document.Block { return nil }
 
 func (check) brief(r *result) string { return listed(promiseNames(having(r, results.StatusBroken)), 2) }
 
@@ -81,7 +78,7 @@ func (c check) matrix() document.Table {
 		cell.Link = when(cell.Verdict.WorseThan(results.Safe), c.links[r])
 		return cell
 	})
-	t.Columns = append(t.Columns, numbers("experiments")...)
+	t.Columns = append(t.Columns, numeric("experiments"))
 	for i, r := range c.all {
 		t.Rows[i] = append(t.Rows[i], countCell(int64(r.Experiments), false))
 	}

@@ -98,7 +98,7 @@ func figureCell(f figure.Figure) func(*result) document.Cell {
 }
 
 func interval(spell func(float64) string, of func(*results.Summary) *[2]float64) column {
-	return column{document.Column{Heading: "95% CI"}, func(r *result) document.Cell {
+	return column{numeric("95% CI"), func(r *result) document.Cell {
 		if ends := of(&r.Summary); ends != nil {
 			return document.Cell{Text: spell(ends[0]) + ".." + spell(ends[1]), Value: &ends[0]}
 		}

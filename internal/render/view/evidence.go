@@ -42,13 +42,13 @@ func hasEvidence(r *result) bool {
 }
 
 func (v *view) evidence() document.List {
-	return unbroken(v.eachResult("Evidence", func(r *result) []string {
+	return unbroken(v.eachResult("Evidence", func(r *result) string {
 		separator := either(len(r.Trials) > 1, " ", ", ")
-		return []string{when(hasEvidence(r), display.Join(separator, VerdictCell(r).Text, evidenceOf(r)))}
+		return when(hasEvidence(r), display.Join(separator, VerdictCell(r).Text, evidenceOf(r)))
 	}))
 }
 
-// findings are the results with more to show than the table of failures does.
+// findings are the results with evidence or a story.
 func (v *view) findings() (all []finding) {
 	for _, r := range v.measured {
 		worst := results.WorstTrial(r.Trials)
@@ -56,7 +56,7 @@ func (v *view) findings() (all []finding) {
 		if len(worst.Trace) > 0 {
 			stories = slices.Concat([]results.Violation{{Text: "the whole run", Events: worst.Trace}}, stories)
 		}
-		if len(stories) > 0 || hasEvidence(r) && !r.Verdict.WorseThan(results.Overlap) {
+		if len(stories) > 0 || hasEvidence(r) {
 			item := document.Item{About: v.names.Name(r), Text: evidenceOf(r), Verdict: r.Verdict}
 			all = append(all, finding{item, r, stories, orZero(worst.Overlaps) > 0})
 		}
@@ -98,30 +98,7 @@ func isWeak(c gate.Cell) bool { return results.Verdict(c.Found).WorseThan(result
 
 func isMissed(c gate.Cell) bool { return c.Decision == gate.Missed }
 
-func wentWrong(c gate.Cell) bool { return isMissed(c) || isWeak(c) }
-
 func why(c gate.Cell) string { return cmp.Or(strings.Join(c.Reasons, "; "), c.Evidence) }
-
-// failures has a row for each result that was not safe or missed a requirement.
-func (v *view) failures() document.Table {
-	t := document.Table{Columns: wordColumns("strategy", "verdict", "what went wrong")}
-	for _, c := range where(v.cells, wentWrong) {
-		row := []document.Cell{textCell(c.Name), foundCell(c.Found), textCell(why(c))}
-		row[1].Link = v.links[c.Result]
-		if !isMissed(c) && c.Result != nil {
-			row[2] = textCell(evidenceOf(c.Result))
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	return t
-}
-
-const failuresID = "failures"
-
-// explanation is the place on a page that tells why a result was not safe.
-func (v *view) explanation(r *result) string {
-	return cmp.Or(v.links[r], when(r.Verdict.WorseThan(results.Overlap), v.anchor+failuresID))
-}
 
 // foundCell takes a verdict, a promise's status, or why there is neither.
 func foundCell(word string) document.Cell {

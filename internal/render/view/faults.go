@@ -2,11 +2,11 @@ package view
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
@@ -20,19 +20,17 @@ func (f faults) scenario() string {
 	return f.withSettings("Each fault strikes a small sale of its own, with " + f.buyers())
 }
 
-func (f faults) tables() []document.Block {
+func (f faults) tables() document.Block {
 	matrix := f.matrix()
 	resumed := matrix
 	resumed.Title = "Time from the fault to the next sale" + f.leaseNote()
 	resumed.Rows = mapped(matrix.Rows, func(row []document.Cell) []document.Cell {
 		return mapped(row, func(c document.Cell) document.Cell { return textCell(cmp.Or(c.Beneath, c.Text)) })
 	})
-	return []document.Block{matrix, legend(matrix, verdictTerms), resumed}
+	return group(withLegend(matrix, verdictTerms), resumed)
 }
 
-func (f faults) picture() []document.Block { return []document.Block{f.matrixSection()} }
-
-func (f faults) figures() []document.Block { return f.withResults(f.table(f.columnsOf(figure.Count))) }
+func (f faults) results() document.Block { return f.table(f.columnsOf(figure.Count)) }
 
 func (faults) brief(*result) string { return "" }
 
@@ -48,18 +46,17 @@ var verdictTerms = document.Legend{
 	term("not run", "", "It was not tested, because the run ended first."),
 }
 
-func (f faults) matrixSection() document.Block {
+func (f faults) picture() document.Block {
 	if !f.names.Faults {
 		return nil
 	}
-	matrix := f.matrix()
 	hint := "Beneath each verdict, where there is room, is the time from the fault to the next sale" + f.leaseNote() +
 		"."
-	return f.section("matrix", "", matrix, legend(matrix, verdictTerms), document.Hint{hint})
+	return f.section("matrix", "", withLegend(f.matrix(), verdictTerms), document.Hint{hint})
 }
 
 func (f faults) matrix() document.Table {
-	loads := f.names.Loads()
+	loads := label.Labeller{Swept: f.names.Swept} // without the fault
 	rows := grouped(f.all, loads.Name)
 	names := mapped(rows, func(row []*result) string { return loads.Name(row[0]) })
 	heading := func(r *result) string { return cmp.Or(r.Fault, "no-fault") }
@@ -72,7 +69,7 @@ func (f faults) matrix() document.Table {
 			cell.Text = "?"
 		}
 		cell.Beneath = resumed(r)
-		cell.Link = f.explanation(r)
+		cell.Link = f.links[r]
 		return cell
 	})
 }
@@ -111,8 +108,6 @@ func (v *view) testedAgainst(strategy string) string {
 
 // answer ranks no strategy above another for having more parts that a fault can strike.
 func (f faults) answer() document.Answer {
-	asked := f.askedFaults()
-	all := either(len(asked) > 2, "all "+display.Count(len(asked), "fault"), cmp.Or(listed(asked, 2), "no fault"))
 	var sound, partly []*result
 	var gaps []string
 	for _, rows := range grouped(f.measured, strategyOf) {
@@ -124,34 +119,18 @@ func (f faults) answer() document.Answer {
 			partly = append(partly, rows...)
 		default:
 			sound = append(sound, rows...)
-			all = either(len(met) < len(asked), "every fault that applies", all)
 		}
-		gaps = append(gaps, when(len(met) < len(asked), f.testedAgainst(rows[0].Strategy)))
+		gaps = append(gaps, when(len(met) < len(f.askedFaults()), f.testedAgainst(rows[0].Strategy)))
 	}
-	ran := display.Count(len(faultsOf(f.measured)), "fault")
-	safeUnder := faultsOf(slices.Concat(where(grouped(f.measured, faultOf), isSafe)...))
-	none := either(len(strategiesOf(f.measured)) > 1,
-		"No "+f.noun+" was shown to be safe under "+all+".",
-		named(f.measured)+" was safe under "+whole(len(safeUnder))+" of the "+ran+" that ran.")
+	const all = " under every fault of this run that applies."
 	claims := nonEmpty(
-		when(len(sound) > 0, heldUp(sound)+" under "+all+"."),
+		when(len(sound) > 0, heldUp(sound)+all),
 		when(len(partly) > 0, heldUp(partly)+" so far, but some faults were not tested."),
-		when(len(sound)+len(partly) == 0, none))
+		when(len(sound)+len(partly) == 0, "No "+f.noun+" was shown to be safe"+all))
 	return document.Answer{Headline: claims[0], Details: append(claims[1:], first(maxNamed, nonEmpty(gaps...))...)}
 }
 
 func heldUp(rows []*result) string {
 	overlapped := len(withVerdict(rows, results.Overlap)) > 0
 	return named(rows) + either(overlapped, " kept the data right", was(strategiesOf(rows))+" safe")
-}
-
-func (f faults) closing() document.Paragraph {
-	closing := f.view.closing()
-	for _, r := range f.measured {
-		if len(closing) > 0 && !f.Settings.Trace && r.LeaseMs > 0 && r.Verdict.WorseThan(results.Inconclusive) {
-			flags := selection(r) + " --fault " + r.Fault + " --trace"
-			return append(closing, "To watch one failure step by step, run: lockbench faults"+flags)
-		}
-	}
-	return closing
 }

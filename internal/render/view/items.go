@@ -1,6 +1,8 @@
 package view
 
 import (
+	"fmt"
+
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
@@ -14,16 +16,12 @@ const (
 // byItem splits the totals of a sale of several items, where they would look like bad
 // arithmetic: units are left, and yet some were oversold. A lone result always has it.
 func (v *view) byItem() document.Block {
-	tables, note := display.FirstOf(nonNil(mapped(v.measured, v.itemTable)), maxItemTables, "tables by item")
+	tables := where(mapped(v.measured, v.itemTable), func(b document.Block) bool { return b != nil })
+	tables, note := display.FirstOf(tables, maxItemTables, "tables by item")
 	hint := "Each item has its own stock, so one item can be oversold while another has units left."
 	return group(group(tables...), document.Hint{when(len(tables) > 0, hint)}, document.Aside{note})
 }
 
-func nonNil(blocks []document.Block) []document.Block {
-	return where(blocks, func(b document.Block) bool { return b != nil })
-}
-
-// itemTable has a row for the items that it leaves out, so that each column adds up.
 func (v *view) itemTable(r *result) document.Block {
 	worst := results.WorstTrial(r.Trials)
 	shown := worst.ByItem
@@ -34,9 +32,11 @@ func (v *view) itemTable(r *result) document.Block {
 	if len(shown) == 0 {
 		return nil
 	}
+	const firstHarm = 2
 	totals := []*int64{&worst.Sold, worst.StockLeft, worst.Oversold, worst.LostUpdates, worst.LostOrders}
 	table := document.Table{
-		Title:   "By item: " + v.names.Name(r) + when(len(r.Trials) > 1, ", in its worst trial"),
+		Title: "By item: " + v.names.Name(r) + when(len(r.Trials) > 1, ", in its worst trial") +
+			when(len(shown) < r.Items, fmt.Sprintf(" (%d of %d items)", len(shown), r.Items)),
 		Columns: wordColumns("item"),
 	}
 	for i, heading := range numbers("sold", "left", "oversold", "lost", "lost_orders") {
@@ -44,28 +44,14 @@ func (v *view) itemTable(r *result) document.Block {
 			table.Columns = append(table.Columns, heading)
 		}
 	}
-	addRow := func(name string, counts []int64) {
-		const firstHarm = 2
-		row := document.Cells(name)
-		for i, n := range counts {
+	for _, c := range shown {
+		row := document.Cells(whole(c.Item))
+		for i, n := range []int64{c.Sold, orZero(c.StockLeft), orZero(c.Oversold), c.LostUpdates, c.LostOrders} {
 			if totals[i] != nil {
 				row = append(row, countCell(n, i >= firstHarm))
 			}
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	rest := mapped(totals, orZero)
-	for _, c := range shown {
-		counts := []int64{c.Sold, orZero(c.StockLeft), orZero(c.Oversold), c.LostUpdates, c.LostOrders}
-		addRow(whole(c.Item), counts)
-		for i, n := range counts {
-			rest[i] -= n
-		}
-	}
-	others := r.Items - len(shown)
-	if others > 0 {
-		addRow(display.Count(others, "other"), rest)
-	}
-	addRow("all", mapped(totals, orZero))
 	return table
 }

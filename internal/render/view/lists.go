@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -24,6 +25,11 @@ func has[T any](all []T, test func(T) bool) bool { return slices.ContainsFunc(al
 func flat[T, U any](all []T, parts func(T) []U) []U { return slices.Concat(mapped(all, parts)...) }
 
 func first[T any](n int, all []T) []T { return all[:min(n, len(all))] }
+
+// highest is never below zero.
+func highest[T any, N int | float64](all []T, of func(T) N) N {
+	return slices.Max(append(mapped(all, of), 0))
+}
 
 func pointers[T any](all []T) []*T {
 	each := make([]*T, len(all))
@@ -76,25 +82,17 @@ func whole[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
 func strategyOf(r *result) string { return r.Strategy }
 
-func faultOf(r *result) string { return r.Fault }
-
 func strategiesOf(rows []*result) []string { return distinct(mapped(rows, strategyOf)) }
 
-func faultsOf(rows []*result) []string { return distinct(mapped(rows, faultOf)) }
+func faultsOf(rows []*result) []string {
+	return distinct(mapped(rows, func(r *result) string { return r.Fault }))
+}
 
 func withVerdict(rows []*result, verdict results.Verdict) []*result {
 	return where(rows, func(r *result) bool { return r.Verdict == verdict })
 }
 
-func worseFirst(a, b results.Verdict) int {
-	switch {
-	case a.WorseThan(b):
-		return -1
-	case b.WorseThan(a):
-		return 1
-	}
-	return 0
-}
+func worseFirst(a, b results.Verdict) int { return document.Rank(b) - document.Rank(a) }
 
 func worstOf(rows []*result) *result {
 	return slices.MinFunc(rows, func(a, b *result) int { return worseFirst(a.Verdict, b.Verdict) })
@@ -103,8 +101,6 @@ func worstOf(rows []*result) *result {
 func of(strategy string, rows []*result) []*result {
 	return where(rows, func(r *result) bool { return r.Strategy == strategy })
 }
-
-func trialsOf(r *result) []results.Trial { return r.Trials }
 
 func isEmbedded(r *result) bool { return r.Embedded }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
@@ -37,18 +38,20 @@ func Notes(run *results.Run) []string {
 	}))
 	trusting := where(measured,
 		func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) })
-	for _, same := range grouped(trusting, storeOf) {
-		all = append(all, names(same)+": The store kept the data right, but no fault struck the store itself. "+
-			"To test that, run: lockbench"+selection(same...)+" --duration 6s --during store-failover@3s")
-	}
+	all = append(all, fill("%s: The store kept the data right, but no fault struck the store itself. "+
+		"To test that, run a sale with --duration 6s --during store-failover@3s.", names(trusting)))
 	all = append(all, fill("%s: There is no lock on the item, so buyers do their work in parallel and the stock "+
 		"may run out meanwhile.", names(where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 }))))
+	drains := func(r *result) bool { return !r.Service && figure.Named("drain").In(r) != nil }
+	all = append(all, fill("%s: Buyers are answered before their orders are stored, so a crash may lose orders "+
+		"that were already confirmed.", names(where(timed, drains))))
 	durable, volatile := withDurability(timed, true), withDurability(timed, false)
 	if durable != "" && volatile != "" {
 		all = append(all, "A write is on disk before the reply on "+durable+", but not on "+volatile+
 			". Keep that in mind when you compare speeds.")
 	}
-	for _, same := range grouped(where(timed, hasAdapter), strategyOf) {
+	adapted := where(timed, func(r *result) bool { return r.PipeMs > 0 })
+	for _, same := range grouped(adapted, strategyOf) {
 		all = append(all, names(same)+": Every acquire and release also goes through the pipe to the --exec adapter, "+
 			"which adds "+display.Ms(same[0].PipeMs)+".")
 	}
@@ -65,8 +68,6 @@ func noteList(run *results.Run) document.List {
 	return document.List{Title: "Notes", Items: document.Items(Notes(run)...)}
 }
 
-func hasAdapter(r *result) bool { return r.PipeMs > 0 }
-
 func strikesOf(r *result) []results.Strike {
 	return flat(r.Trials, func(t results.Trial) []results.Strike { return t.Struck })
 }
@@ -77,16 +78,6 @@ func wasStruck(r *result) bool { return r.Fault != "" || len(strikesOf(r)) > 0 }
 // had the last word.
 func trustsTheStore(r *result) bool {
 	return (r.LockFree || r.Fenced) && !r.Verdict.WorseThan(results.Overlap) && wasStruck(r)
-}
-
-// storeOf is the --store that a result ran with, and empty for the default.
-func storeOf(r *result) string {
-	for _, s := range r.Servers {
-		if s.Role == "store" && s.Kind != "redis" {
-			return s.Kind
-		}
-	}
-	return ""
 }
 
 // withDurability leaves out a service's servers, which all of its designs share.
@@ -101,28 +92,14 @@ func withDurability(rows []*result, durable bool) string {
 }
 
 func (v *view) closing() document.Paragraph {
-	safe := withVerdict(v.measured, results.Safe)
 	switch {
-	case len(safe) == 0:
+	case len(withVerdict(v.measured, results.Safe)) == 0:
 		return nil
 	case has(v.measured, wasStruck):
 		return document.Paragraph{`"safe" is evidence, not proof. It covers only the faults that were injected here.`}
 	}
 	return document.Paragraph{
 		`No fault was injected, so "safe" covers only a sale in which nothing fails.`,
-		when(!v.service, "To inject faults, run: lockbench faults"+selection(safe...)),
+		when(!v.service, `To inject faults, run "lockbench faults" with the same strategies.`),
 	}
-}
-
-// selection is the flags that pick the results' strategies again.
-func selection(rows ...*result) string {
-	names := strings.Join(strategiesOf(rows), ",")
-	flags := " --strategy " + either(len(names) > display.MaxName, "all", names)
-	if len(grouped(rows, storeOf)) == 1 { // some designs take a SQL store whatever --store says
-		flags += fill(" --store %s", storeOf(rows[0]))
-	}
-	for _, name := range strategiesOf(where(rows, hasAdapter)) {
-		flags += " --exec " + name + "=COMMAND"
-	}
-	return flags
 }

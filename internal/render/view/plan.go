@@ -56,7 +56,6 @@ func newPlan(run *results.Run) plan {
 // text fits about one screen.
 func (p plan) text() []document.Block {
 	grid := p.grid()
-	terms := legend(grid, planTerms)
 	grid.Rows = flat(grid.Rows, func(row []document.Cell) [][]document.Cell {
 		beneath := mapped(row, func(c document.Cell) string { return c.Beneath })
 		if len(nonEmpty(beneath...)) == 0 {
@@ -65,7 +64,8 @@ func (p plan) text() []document.Block {
 		return [][]document.Cell{row, document.Cells(beneath...)}
 	})
 	return []document.Block{
-		p.opening(), grid, terms, brief(p.wentWrong()), brief(p.notCovered()), brief(noteList(p.Run)), p.answer(),
+		p.opening(), withLegend(grid, planTerms),
+		brief(p.wentWrong()), brief(p.notCovered()), brief(noteList(p.Run)), p.answer(),
 		document.Paragraph{p.summary()},
 	}
 }
@@ -83,18 +83,16 @@ func brief(list document.List) document.List {
 }
 
 func (p plan) page() []document.Block {
-	grid := p.grid()
 	blocks := []document.Block{
-		p.section("answer", "", p.opening(), p.answer(), p.section("matrix", "", grid, legend(grid, planTerms))),
+		p.section("answer", "", p.opening(), p.answer(), p.section("matrix", "", withLegend(p.grid(), planTerms))),
 		p.wentWrong(),
 		noteList(p.Run),
-		p.tradeOffs(),
 		document.Aside{p.summary(), when(len(p.experiments) > maxIllustrated,
 			"Only the first "+whole(maxIllustrated)+" experiments have charts and timelines.")},
 	}
 	for i, e := range p.experiments {
-		parts := append(e.page(nil, i < maxIllustrated), e.setup("How to run it alone"))
-		blocks = append(blocks, e.section("top", "Experiment: "+e.name, parts...))
+		parts := group(e.page(nil, i < maxIllustrated), e.setup("How to run it alone"))
+		blocks = append(blocks, e.section("top", "Experiment: "+e.name, parts))
 	}
 	return append(blocks, p.setup("How the plan was run"))
 }

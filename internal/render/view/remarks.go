@@ -2,23 +2,21 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
-	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 
 // eachResult lists what there is to say of each result.
-func (v *view) eachResult(title string, texts func(*result) []string) document.List {
+func (v *view) eachResult(title string, say func(*result) string) document.List {
 	list := document.List{Title: title}
 	for _, r := range v.measured {
-		for _, text := range nonEmpty(texts(r)...) {
+		if text := say(r); text != "" {
 			list.Items = append(list.Items, document.Item{About: v.names.Name(r), Text: text})
 		}
 	}
@@ -101,29 +99,6 @@ func unmatched(r *result) []string {
 	})
 }
 
-// tradeOffs are what each built-in design of a comparison gives up, as far as the run shows it.
-func (v *view) tradeOffs() document.Block {
-	if !v.compares() || v.service {
-		return nil
-	}
-	return v.remarks("What each design gives up", v.measured, func(r *result) []string {
-		drains := figure.Named("drain").In(r) != nil
-		facts := []string{
-			when(drains, "Buyers are answered before their orders are stored."),
-			when(!r.LockFree && r.Segments <= 1 && r.Permits <= 1 && r.Verdict == results.Safe,
-				"Buyers of one item take turns, so the work of a purchase limits the throughput."),
-		}
-		for _, s := range r.Servers {
-			loss := either(r.LockFree, "can make it admit buyers for whom the store has no unit left",
-				"can make it forget who holds the lock")
-			loss = either(s.Role == "store" || drains, "can lose orders that were already confirmed", loss)
-			facts = append(facts, when(s.Durable != nil && !*s.Durable,
-				s.Product+" replies before a write is on disk, so a crash "+loss+"."))
-		}
-		return facts
-	})
-}
-
 // tally counts the gate's cells aloud, those that cannot apply among them.
 func (v *view) tally() document.Paragraph {
 	what := either(v.Settings.Require == "", "Expectations", "Requirements"+inBrackets(v.Settings.Require))
@@ -135,10 +110,8 @@ const shownCulprits = 5
 // culprits names the buyers behind an unsafe service's violations.
 func (v *view) culprits() document.List {
 	return unbroken(v.remarks("Buyers to search for in the service's logs", v.measured, func(r *result) []string {
-		all := results.WorstTrial(r.Trials).Culprits
-		more := fmt.Sprintf(`the run saved as JSON names %d more, under "culprits"`, len(all)-shownCulprits)
-		texts := mapped(first(shownCulprits, all), func(c results.Culprit) string { return c.Text })
-		return append(texts, when(len(all) > shownCulprits, more))
+		shown, note := display.FirstOf(results.WorstTrial(r.Trials).Culprits, shownCulprits, `"culprits"`)
+		return append(mapped(shown, func(c results.Culprit) string { return c.Text }), note)
 	}))
 }
 

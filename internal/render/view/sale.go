@@ -50,30 +50,26 @@ func (s sale) scenario() string {
 	return s.withSettings(arrive + when(!one, " all at once"))
 }
 
-func (s sale) tables() []document.Block {
-	return []document.Block{s.results(), s.byItem(), s.detail()}
-}
+func (s sale) tables() document.Block { return group(s.results(), s.byItem(), s.detail()) }
 
-func (s sale) figures() []document.Block { return s.withResults(s.results()) }
-
-func (s sale) picture() []document.Block {
-	return []document.Block{s.bars(saleBars), faults(s).matrixSection()}
+func (s sale) picture() document.Block {
+	bars := s.bars(column{numeric("Sales a second"), salesColumn.cell}, column{numeric("p99 latency"), p99Column.cell})
+	return group(bars, faults(s).picture())
 }
 
 func (s sale) results() document.Block {
 	table := s.table(slices.Concat(s.columnsOf(figure.Count), []column{
 		salesColumn,
 		s.ifMeasured(interval(display.Number, func(s *results.Summary) *[2]float64 { return s.SalesPerSecCI })),
-		onlyIf(s.isRanked(), column{document.Column{Heading: "vs best"}, s.versusBest}),
+		onlyIf(s.isRanked(), column{numeric("vs best"), s.versusBest}),
 	}, s.columnsOf(figure.PerSecond), []column{
 		p50Column, p99Column,
 		s.ifMeasured(interval(display.Ms, func(s *results.Summary) *[2]float64 { return s.P99MsCI })),
 		s.ifMeasured(readersColumn), s.ifMeasured(writersColumn),
 	}, s.columnsOf(figure.Ratio), s.columnsOf(figure.Milliseconds)))
-	hasInterval := has(s.measured, func(r *result) bool { return r.Summary.SalesPerSecCI != nil })
 	return group(table, document.Hint{
-		when(s.isRepeated(), "Counts are from the worst trial. Speeds are the median of the trials."+
-			when(!hasInterval, " Confidence intervals need --repeat 6.")),
+		when(s.isRepeated(), "Counts are from the worst trial. Speeds are the median of the trials. "+
+			"Confidence intervals need at least --repeat 6."),
 		when(s.isRanked(), `"vs best" divides `+either(has(s.measured, s.isPaced), "p99", "sales/s")+
 			" by that of the best safe "+s.noun+". A ~ means that the difference is not significant, "+
 			"and a ? that there are too few trials to tell; use "+enoughTrials+"."),

@@ -25,11 +25,8 @@ func keptUp(r *result) bool {
 // equally fast, and differ only in how their buyers fare.
 func (s sale) isPaced(r *result) bool { return r.Rate > 0 || s.Settings.RampMs > 0 }
 
-func unservedShare(r *result) (highest float64) {
-	for _, t := range r.Trials {
-		highest = max(highest, float64(t.Unserved)/float64(max(t.Attempts, 1)))
-	}
-	return highest
+func unservedShare(r *result) float64 {
+	return highest(r.Trials, func(t results.Trial) float64 { return float64(t.Unserved) / float64(max(t.Attempts, 1)) })
 }
 
 // servedFewer tells whether a paced sale left clearly more than this share unserved.

@@ -102,8 +102,7 @@ func byServer(ms map[string]float64) string {
 
 // swept gives a setting's value, or the ends of its sweep. It is empty up to the usual value.
 func (v *view) swept(s *label.Setting, usual float64) string {
-	values := mapped(v.all, s.Of)
-	return when(slices.Max(append(values, 0)) > usual, span(values, s.Spell))
+	return when(highest(v.all, s.Of) > usual, span(mapped(v.all, s.Of), s.Spell))
 }
 
 // span gives the one value, or the lowest and the highest.

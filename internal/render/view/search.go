@@ -7,6 +7,7 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
@@ -26,25 +27,25 @@ func (s search) scenario() string {
 	return s.withSettings("Buyers" + s.processes() + " arrive" + s.manner() + s.inFlight() + each)
 }
 
-func (s search) tables() []document.Block {
+func (s search) tables() document.Block {
 	load := rateKey
 	if s.seeksClients() {
-		load = stepKey{"buyers", func(s results.Step) float64 { return float64(s.Clients) }}
+		load = stepKey{"buyers", "clients"}
 	}
 	steps := mapped(s.measured, func(r *result) document.Block { return s.stepTable(r, load) })
-	return append(steps, s.results())
+	return group(group(steps...), s.results())
 }
 
-func (s search) figures() []document.Block { return s.withResults(s.results()) }
+func (s search) picture() document.Block { return s.bars(capacityColumn) }
 
-func (s search) picture() []document.Block { return []document.Block{s.bars(s.capacityBars)} }
+var capacityColumn = column{numeric("capacity"), capacityCell}
 
 func (s search) results() document.Block {
-	ceiling := onlyIf(!s.service, column{document.Column{Heading: "lock ceiling"}, func(r *result) document.Cell {
+	ceiling := onlyIf(!s.service, column{numeric("lock ceiling"), func(r *result) document.Cell {
 		return numberCell(positive(orZero(r.Capacity).CeilingPerSec), perSecond)
 	}})
 	table := s.table(slices.Concat(
-		[]column{{document.Column{Heading: "capacity"}, capacityCell}, ceiling, salesColumn},
+		[]column{capacityColumn, ceiling, salesColumn},
 		s.columnsOf(figure.PerSecond),
 		[]column{p50Column, p99Column, s.ifMeasured(readersColumn), s.ifMeasured(writersColumn)},
 		s.columnsOf(figure.Milliseconds),
@@ -52,12 +53,14 @@ func (s search) results() document.Block {
 	table.Title = "The highest load that meets " + s.Settings.Require
 	hint := "The lock ceiling is the most that the locks could sell in a second, " +
 		"since each buyer holds one for the work and the round trips to the store."
-	return group(table, document.Hint{when(ceiling.cell != nil, hint)}, s.limits("What limited the capacity"))
+	return group(
+		table,
+		document.Hint{when(ceiling.cell != nil, hint)},
+		s.eachResult("What limited the capacity", limitDetail),
+	)
 }
 
-func (s search) limits(title string) document.List {
-	return s.eachResult(title, func(r *result) []string { return []string{orZero(r.Capacity).Detail} })
-}
+func limitDetail(r *result) string { return orZero(r.Capacity).Detail }
 
 func limitedBy(r *result) string { return orZero(r.Capacity).LimitedBy }
 
@@ -97,11 +100,9 @@ func (search) beats(best, r *result) bool {
 	return gate.Capacity(best) >= clearRateFactor*gate.Capacity(r) && !isLowerBound(r)
 }
 
-func (s search) unit() string {
-	return either(s.seeksClients(), "buyers in one rush", "arrivals a second")
+func (s search) score(r *result) string {
+	return display.Number(gate.Capacity(r)) + either(s.seeksClients(), " buyers in one rush", " arrivals a second")
 }
-
-func (s search) score(r *result) string { return display.Number(gate.Capacity(r)) + " " + s.unit() }
 
 func (search) doubts(r *result) []string {
 	why := either(limitedBy(r) == results.LimitMachine, "because other programs kept this machine busy",
@@ -132,17 +133,18 @@ func (s search) noWinner() string {
 		" is safe and meets the requirement."
 }
 
-// A stepKey is one of the things that a search varies.
-type stepKey struct {
-	heading string
-	of      func(results.Step) float64
-}
+// A stepKey is one of the things that a search varies, with its name in a saved step.
+type stepKey struct{ heading, field string }
 
-var rateKey = stepKey{"arrivals/s", func(s results.Step) float64 { return s.Rate }}
+var rateKey = stepKey{"arrivals/s", "rate"}
 
 // stepTable has the loads that a search tried, with the usual figures and any other that made a step fail.
 func (s search) stepTable(r *result, keys ...stepKey) document.Table {
-	load := func(t results.Trial) []float64 { return mapped(keys, func(k stepKey) float64 { return k.of(*t.Step) }) }
+	load := func(t results.Trial) []float64 {
+		step := *t.Step
+		step.Segments = cmp.Or(step.Segments, r.Segments)
+		return mapped(keys, func(k stepKey) float64 { return *jsonfield.Number(step, k.field) })
+	}
 	steps := where(r.Trials, func(t results.Trial) bool { return t.Step != nil })
 	slices.SortStableFunc(steps, func(a, b results.Trial) int { return slices.Compare(load(a), load(b)) })
 	figures := []string{"sales/s", "unserved", "p50", "p99"}

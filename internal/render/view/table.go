@@ -36,9 +36,9 @@ func words(heading string) document.Column { return document.Column{Heading: hea
 
 func wordColumns(headings ...string) []document.Column { return mapped(headings, words) }
 
-func numbers(headings ...string) []document.Column {
-	return mapped(headings, func(heading string) document.Column { return document.Column{Heading: heading} })
-}
+func numeric(heading string) document.Column { return document.Column{Heading: heading} }
+
+func numbers(headings ...string) []document.Column { return mapped(headings, numeric) }
 
 // keyColumns tell rows apart: the swept settings, the fault, then the strategy.
 func (v *view) keyColumns() []document.Column {
@@ -86,10 +86,10 @@ func term(text string, verdict results.Verdict, meaning string) document.Term {
 
 var skippedTerm = term("skipped", "", "It was not tested, for the reason that is given below.")
 
-// legend keeps the terms that a matrix uses.
-func legend(matrix document.Table, terms document.Legend) document.Legend {
+// withLegend follows a matrix with the terms that it uses.
+func withLegend(matrix document.Table, terms document.Legend) document.Block {
 	cells := flat(matrix.Rows, func(row []document.Cell) []document.Cell { return row[1:] })
-	return where(terms, func(t document.Term) bool {
+	return group(matrix, document.Legend(where(terms, func(t document.Term) bool {
 		return has(cells, func(c document.Cell) bool { return c.Text == t.Text })
-	})
+	})))
 }

@@ -26,28 +26,26 @@ func (t target) scenario() string {
 		", and each number of instances is tried for " + display.ExactMs(t.Settings.DurationMs))
 }
 
-func (t target) tables() []document.Block {
+func (t target) tables() document.Block {
 	steps := mapped(t.measured, func(r *result) document.Block {
-		keys := []stepKey{
-			{"segments", func(s results.Step) float64 { return float64(cmp.Or(s.Segments, r.Segments)) }},
-			{"instances", func(s results.Step) float64 { return float64(s.Procs) }},
-			rateKey,
-		}
+		keys := []stepKey{{"segments", "segments"}, {"instances", "procs"}, rateKey}
 		if !has(r.Trials, func(t results.Trial) bool { return orZero(t.Step).Segments > 0 }) {
 			keys = keys[1:]
 		}
 		return t.stepTable(r, keys...)
 	})
-	return append(steps, t.results(), t.needs())
+	return group(group(steps...), t.results(), t.needs())
 }
 
-func (t target) figures() []document.Block { return t.withResults(t.results()) }
-
-func (t target) picture() []document.Block { return []document.Block{t.needs()} }
+func (t target) picture() document.Block { return t.needs() }
 
 func (t target) results() document.Block {
-	assumed := func(r *result) []string { return []string{display.Join(" ", targetOf(r).Assumptions...)} }
-	return group(t.ceilings(), t.eachResult("What the predictions assume", assumed), t.limits("What fell short"))
+	assumed := func(r *result) string { return display.Join(" ", targetOf(r).Assumptions...) }
+	return group(
+		t.ceilings(),
+		t.eachResult("What the predictions assume", assumed),
+		t.eachResult("What fell short", limitDetail),
+	)
 }
 
 func (target) score(r *result) string {
@@ -135,7 +133,7 @@ func (t target) answer() (a document.Answer) {
 
 func (t target) needs() document.Table {
 	count := func(heading string, of func(results.Target) int) column {
-		return column{document.Column{Heading: heading}, func(r *result) document.Cell {
+		return column{numeric(heading), func(r *result) document.Cell {
 			return numberCell(positive(float64(of(targetOf(r)))), display.Number)
 		}}
 	}
@@ -169,7 +167,7 @@ func (t target) ceilings() document.Block {
 		return nil
 	}
 	table := t.table(mapped(headings, func(wanted string) column {
-		return column{document.Column{Heading: wanted}, func(r *result) document.Cell {
+		return column{numeric(wanted), func(r *result) document.Cell {
 			for _, c := range targetOf(r).Ceilings {
 				if heading(c) == wanted {
 					return numberCell(&c.PerSec, display.Number)

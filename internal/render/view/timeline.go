@@ -30,8 +30,8 @@ func timeline(story results.Violation, shade bool) document.Timeline {
 	})
 	essential := slices.DeleteFunc(slices.Clone(nearest), isIncidental)
 	buyers := first(maxLanes, distinct(mapped(slices.Concat(essential, nearest), buyerOf)))
+	crowded := len(nearest) > maxSteps && len(essential) > 0
 	events := where(story.Events, func(e results.Event) bool {
-		crowded := len(nearest) > maxSteps && len(essential) > 0
 		return (e.Buyer == "" || slices.Contains(buyers, e.Buyer)) && (!crowded || !isIncidental(e))
 	})
 	slices.SortStableFunc(events, func(a, b results.Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
@@ -55,8 +55,6 @@ func timeline(story results.Violation, shade bool) document.Timeline {
 		holders := len(where(holding, func(holds bool) bool { return holds }))
 		handedOver := i+1 < len(events) && events[i+1].AtMs == e.AtMs
 		row.Overlap = shade && holders > 1 && !handedOver
-		gap := e.AtMs - events[max(i-1, 0)].AtMs
-		row.Pause = when(gap >= 20 && gap > (events[len(events)-1].AtMs-events[0].AtMs)/4, display.Ms(gap))
 		t.Rows = append(t.Rows, row)
 	}
 	before := len(where(events, func(e results.Event) bool { return e.AtMs < story.AtMs }))
@@ -128,11 +126,7 @@ func whichTrial(r *result, index int) string {
 
 func eventRow(e results.Event) []document.Cell {
 	process := either(e.Process > 0, whole(e.Process), document.Absent)
-	row := document.Cells(eventTime(e.AtMs), process, cmp.Or(e.Buyer, document.Absent), e.Step, e.Result)
-	if e.Step == results.EventFault || e.Step == results.EventKilled {
-		row[3].Verdict = results.Unsafe
-	}
-	return row
+	return document.Cells(eventTime(e.AtMs), process, cmp.Or(e.Buyer, document.Absent), e.Step, e.Result)
 }
 
 // eventTime keeps one unit and the digits that put steps in order.

@@ -19,10 +19,10 @@ type command interface {
 	scenario() string
 	answer() document.Answer
 	// tables are the figures, for a terminal.
-	tables() []document.Block
-	// picture stands under a page's answer, and figures follow it.
-	picture() []document.Block
-	figures() []document.Block
+	tables() document.Block
+	// picture stands under a page's answer, and results follow it unless they are nil.
+	picture() document.Block
+	results() document.Block
 	// findings are a page's evidence.
 	findings() []finding
 	// brief is the figure that stands for a result in a plan's grid.
@@ -91,7 +91,7 @@ func Text(run *results.Run) []document.Block {
 		return append(newPlan(run).text(), document.Paragraph{more})
 	}
 	v := newView(run, gate.Judge(run), nil)
-	return []document.Block{group(v.text(noteList(run), v.tradeOffs())...), v.command.closing()}
+	return []document.Block{v.text(noteList(run)), v.command.closing()}
 }
 
 // Markdown is Text, with the detail of a plan that a terminal has no room for.
@@ -102,22 +102,21 @@ func Markdown(run *results.Run) []document.Block {
 	p := newPlan(run)
 	blocks := p.text()
 	for _, e := range p.experiments {
-		blocks = append(blocks, e.section("top", "Experiment: "+e.name, e.text(nil, nil)...))
+		blocks = append(blocks, e.section("top", "Experiment: "+e.name, e.text(nil)))
 	}
 	return blocks
 }
 
-// text takes the notes and the trade-offs, which a plan gives once for all its experiments.
-func (v *view) text(notes, tradeOffs document.Block) []document.Block {
-	blocks := []document.Block{
-		v.opening(), document.Paragraph{when(len(v.all) == 0, "No trial was finished.")}, group(v.command.tables()...),
-		v.courseDrawings(), v.strikes(), v.flowSteps(), v.exchanges(), v.traces(),
-		v.evidence(), v.culprits(), v.counting(), v.shrunk(), v.caveats(), notes,
-	}
+// text takes the notes, which a plan gives once for all its experiments.
+func (v *view) text(notes document.Block) document.Block {
+	var answer document.Block
 	if v.compares() || v.Settings.Target > 0 {
-		blocks = append(blocks, v.answerWithDoubts())
+		answer = v.answerWithDoubts()
 	}
-	return append(blocks, tradeOffs, v.tally())
+	return group(
+		v.opening(), document.Paragraph{when(len(v.all) == 0, "No trial was finished.")}, v.command.tables(),
+		v.strikes(), v.flowSteps(), v.exchanges(), v.traces(),
+		v.evidence(), v.culprits(), v.counting(), v.shrunk(), v.caveats(), notes, answer, v.tally())
 }
 
 // Page is the report for HTML. It opens with the scenario and the answer.
@@ -126,31 +125,25 @@ func Page(run *results.Run) []document.Block {
 		return newPlan(run).page()
 	}
 	v := newView(run, gate.Judge(run), nil)
-	notes := group(noteList(run), v.tradeOffs(), document.Aside(v.command.closing()))
-	return append(v.page(notes, true), v.setup("How it was run"))
+	notes := group(noteList(run), document.Aside(v.command.closing()))
+	return []document.Block{v.page(notes, true), v.setup("How it was run")}
 }
 
-func (v *view) page(notes document.Block, pictures bool) []document.Block {
+func (v *view) page(notes document.Block, pictures bool) document.Block {
 	// first, for the links
 	evidence := v.section("findings", "Evidence", v.illustrated(pictures), v.culprits(), v.shrunk())
-	var charts []document.Block
+	var figures, charts document.Block
+	if own := v.command.results(); own != nil {
+		figures = group(
+			v.section("failures", "What went wrong", document.List{Items: document.Items(v.cells.Misses()...)}),
+			v.section("results", "Results", own, v.counting(), v.byItem(), v.flowSteps(), v.strikes(), v.exchanges()))
+	}
 	if pictures && v.ranking != nil {
 		charts = v.ranking.charts()
 	}
-	return []document.Block{
-		v.section("answer", "", v.opening(), v.answerWithDoubts(), v.tally(), group(v.command.picture()...)),
-		notes, group(v.command.figures()...), group(charts...), evidence,
-		v.section("warnings", "Remarks", v.caveats()),
-	}
-}
-
-// withResults are a page's figures, of which a command gives the first.
-func (v *view) withResults(first ...document.Block) []document.Block {
-	return []document.Block{
-		v.section(failuresID, "What went wrong", v.failures()),
-		v.section("results", "Results",
-			group(first...), v.counting(), v.byItem(), v.flowSteps(), v.strikes(), v.exchanges()),
-	}
+	return group(
+		v.section("answer", "", v.opening(), v.answerWithDoubts(), v.tally(), v.command.picture()),
+		notes, figures, evidence, charts, v.section("warnings", "Remarks", v.caveats()))
 }
 
 func (v *view) section(id, title string, blocks ...document.Block) document.Section {
@@ -164,13 +157,8 @@ func (v *view) compares() bool { return v.ranking != nil && len(strategiesOf(v.m
 
 // VerdictCell is a result's verdict, or why it has none.
 func VerdictCell(r *results.Result) document.Cell {
-	switch {
-	case gate.DoesNotApply(r):
-		return document.Cell{Text: "n/a"}
-	case r.Skipped != "":
-		return document.Cell{Text: "skipped"}
-	case r.Verdict == "":
-		return document.Cell{Text: "not run"}
+	if gate.DoesNotApply(r) {
+		return textCell("n/a")
 	}
-	return document.VerdictCell(r.Verdict)
+	return foundCell(gate.Found(r))
 }

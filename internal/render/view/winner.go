@@ -22,7 +22,7 @@ type ranking interface {
 	// certainty says how sure the gap between two results is.
 	certainty(best, rival *result) string
 	noWinner() string
-	charts() []document.Block
+	charts() document.Block
 }
 
 // Without enough trials for a test of significance, only a lead as wide as these names
@@ -50,7 +50,7 @@ func (v *view) holdRaces() {
 		missed[c.Result] = true
 	}
 	// In a sweep of permits, a strategy that has none competes with the largest semaphore.
-	mostPermits := slices.Max(append(mapped(v.measured, permitsOf), 0))
+	mostPermits := highest(v.measured, permitsOf)
 	conditions := func(r *result) string {
 		rival := *r
 		rival.Permits = cmp.Or(r.Permits, mostPermits)

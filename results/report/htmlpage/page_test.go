@@ -33,7 +33,7 @@ func wantAll(t *testing.T, text string, wants ...string) {
 func TestEachKindOfRunHasItsSections(t *testing.T) {
 	t.Parallel()
 	wantAll(t, words(render(t, comparison())), "etcd is not installed", "Latency by percentile", "(log scale)",
-		"Stock left", "the other strategies", "B reads stock 97", "lockbench --seed 7",
+		"Stock left", "B reads stock 97", "lockbench --seed 7",
 		"Server: Redis 7.0.15 (started by lockbench")
 	wantAll(t, words(render(t, clientSweep())), "Load against latency", "required: p99 < 1s",
 		"required: sales_per_sec >= 300", "Showing 3 of 4 conditions")
@@ -44,8 +44,8 @@ func TestEachKindOfRunHasItsSections(t *testing.T) {
 	wantAll(t, words(render(t, runtest.CheckRun())), "mine broke the promise of release.", "C takes the lock",
 		"--experiment stale-release/same-process", "the adapter died")
 	wantAll(t, words(render(t, runtest.StruckRun())), "The sale under strikes", "Errors", "p99 latency of the answers",
-		"a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
-	wantAll(t, words(render(t, runtest.CapacitySweep())), "Capacity against processes")
+		"is a strike, in", "--during pause@2s+1s was UNSAFE in 4 of 5 reruns")
+	wantAll(t, words(render(t, runtest.CapacitySweep())), "Load against latency", " processes")
 }
 
 func TestAPageOpensWithItsScenario(t *testing.T) {
@@ -74,7 +74,7 @@ func TestAPlansPageStartsWithTheAnswerAndTheGridAndGivesEachNoteOnce(t *testing.
 		}
 	}
 	for _, note := range []string{
-		"do their work in parallel", "forget who holds the lock", "evidence, not proof",
+		"do their work in parallel", "evidence, not proof",
 		"orders in the store afterwards", "Lower is better",
 	} {
 		if n := strings.Count(text, note); n != 1 {
