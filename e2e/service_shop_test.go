@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -45,6 +46,8 @@ func fetch(url string) string {
 // A testShop sells one unit to a person, with the traits of real services.
 type testShop struct {
 	units int
+	// soldOutFlag, if set, is given to lockbench in place of the right pattern.
+	soldOutFlag string
 	// twice forgets who has bought, later stores orders a second after their
 	// replies, and sameReply answers "end" to all.
 	twice, later, sameReply, login bool
@@ -82,7 +85,7 @@ func (s *testShop) open(t *testing.T) *testShop {
 func (s *testShop) flags(counts ...string) []string {
 	flags := []string{"--procs", "2", "--url", s.URL + "/buy?user={buyer}"}
 	if !s.sameReply {
-		flags = append(flags, "--sold", "bought", "--sold-out", "sold out", "--limit", "one each")
+		flags = append(flags, "--sold", "bought", "--sold-out", cmp.Or(s.soldOutFlag, "sold out"), "--limit", "one each")
 	}
 	for _, name := range counts {
 		flag, _, _ := strings.Cut(name, "/")

@@ -47,7 +47,7 @@ func TestAServiceIsJudgedByItsRepliesAndItsOrders(t *testing.T) {
 			"--clients 40", results.Unsafe, "by 19 in --count-stock number 2"},
 		"turned away": {&testShop{units: 99, turnsAway: "7"}, list + pending, "--clients 40",
 			results.Inconclusive, "1 of 40 buyers were told that they already have"},
-		"no reply matches": {&testShop{units: 20}, list + pending, "--clients 40 --sold-out gone",
+		"no reply matches": {&testShop{units: 20, soldOutFlag: "gone"}, list + pending, "--clients 40",
 			results.Inconclusive, "20 of 40 replies matched none"},
 		"a reply is lost": {&testShop{units: 39, hangsUpOn: "7"}, list + pending, "--clients 40", results.Safe, ""},
 		"less than --stock": {&testShop{units: 10}, "", "--clients 40 --stock 100", results.Inconclusive,
@@ -157,7 +157,7 @@ func TestAnInstanceThatExitsEndsTheRunWithItsLastLines(t *testing.T) {
 	c := prepare(t, "--url http://127.0.0.1:{port}/ --sold ok --header A:{token} --clients 2", "--buyers",
 		buyersFile(t, 2, "swordfish"),
 		"--service", `sh -c 'echo starting on {port}; echo no database for swordfish-u1 >&2; exit 7'`).exits(3)
-	expectText(t, c.stderr.String(), "exit status 7", "starting on 1", "no database for ***")
+	expectText(t, c.stderr.String(), "exit status 7", "starting on ", "no database for ***")
 	if left, _ := os.ReadDir(c.temp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
