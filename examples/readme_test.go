@@ -11,11 +11,19 @@ import (
 	"testing"
 )
 
-// shownCheck is a block of shell that checks the Spring shop, and the broken promise that the page shows after it.
-var shownCheck = regexp.MustCompile("(?s)```sh\n([^`]*lockbench check[^`]*spring-shop[^`]*)```.*?(\\S+ is BROKEN)")
-
 func TestTheManualsCheckOfTheSpringShopRunsAsItIsPrinted(t *testing.T) {
 	t.Parallel()
+	expectShownCheck(t, "spring-shop")
+}
+
+func TestTheReadmesCheckOfTheTicketShopRunsAsItIsPrinted(t *testing.T) {
+	t.Parallel()
+	expectShownCheck(t, "shop.py")
+}
+
+// expectShownCheck runs the first block of shell that checks a shop, and expects the broken promise that follows it.
+func expectShownCheck(t *testing.T, shop string) {
+	shownCheck := regexp.MustCompile("(?s)```sh\n([^`]*lockbench check[^`]*" + shop + "[^`]*)```.*?(\\w\\S* is BROKEN)")
 	pages, err := filepath.Glob("../docs/*.md")
 	must(t, err)
 	var manual strings.Builder
@@ -26,7 +34,7 @@ func TestTheManualsCheckOfTheSpringShopRunsAsItIsPrinted(t *testing.T) {
 	}
 	shown := shownCheck.FindStringSubmatch(manual.String())
 	if shown == nil {
-		t.Fatal("the manual shows no check of the Spring shop")
+		t.Fatal("the manual shows no check of " + shop)
 	}
 	self, err := os.Executable()
 	must(t, err)
