@@ -14,8 +14,14 @@ import (
 
 // checkOfService completes the job of a check whose subject is a service.
 func (f *saleFlags) checkOfService(j *job) {
-	f.refuse(!f.given("service"), "check must stand between the service and its servers, so lockbench has to start the service: give --service")
-	f.refuse(!f.given("url"), "--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'")
+	f.refuse(
+		!f.given("service"),
+		"check must stand between the service and its servers, so lockbench has to start the service: give --service",
+	)
+	f.refuse(
+		!f.given("url"),
+		"--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'",
+	)
 	f.readSettings()
 	f.refuseUnused()
 	if f.err != nil {
@@ -29,12 +35,17 @@ func (f *saleFlags) checkOfService(j *job) {
 	j.settings.Strategies = f.ownStrategies()
 	j.settings.Instances = f.Shop.Copies
 	config := servicecheck.Config{
-		Servers: f.Servers, Stock: f.Sale.Stock, Wait: f.Sale.Wait, Retry: f.Sale.Retry,
-		OneEach: f.Shop.Limits() || f.Sale.Clicks > 1, Patience: service.UsualPatience, Promises: f.promises(),
+		Servers:    f.Servers,
+		Stock:      f.Sale.Stock,
+		Wait:       f.Sale.Wait,
+		Retry:      f.Sale.Retry,
+		OneEach:    f.Shop.Limits() || f.Sale.Clicks > 1,
+		Patience:   service.UsualPatience,
+		Promises:   f.promises(),
+		Serial:     strings.Contains(strings.ToLower(f.text("promise")), "serial"),
 		Experiment: f.text("experiment"),
 		Shop:       f.Shop,
 	}
-	config.Serial = strings.Contains(strings.ToLower(f.text("promise")), "serial")
 	f.check("experiment", config.Validate())
 	for _, kind := range f.Shop.Servers() {
 		f.refuse(f.Servers.Given[kind] != "" && !f.given("before"), "lockbench restores only servers that it started, "+
@@ -53,7 +64,9 @@ func (f *saleFlags) checkOfService(j *job) {
 		}
 		return checks
 	}
-	f.Sale.Clicks, f.Sweep = 1, nil // how many people it needs shows only later
+	// How many people it needs shows only later.
+	f.Sale.Clicks = 1
+	f.Sweep = nil
 	f.loadBuyers()
 }
 
@@ -69,8 +82,12 @@ func fitToSubject(settings, own []plan.Setting) []plan.Setting {
 	has := func(settings flagSettings) func(string) bool {
 		return func(key string) bool { return len(settings.find(key).Values) > 0 }
 	}
-	ofService := checksService(has(own)) || checksService(has(settings)) && !has(settings)("strategy") && !has(settings)("exec")
-	return slices.DeleteFunc(settings, func(s plan.Setting) bool { return !has(own)(s.Key) && unusedByCheck(s.Key, ofService) })
+	ofService := checksService(has(own)) ||
+		checksService(has(settings)) && !has(settings)("strategy") && !has(settings)("exec")
+	return slices.DeleteFunc(
+		settings,
+		func(s plan.Setting) bool { return !has(own)(s.Key) && unusedByCheck(s.Key, ofService) },
+	)
 }
 
 // unusedByCheck tells whether a setting means nothing to a check of that subject.

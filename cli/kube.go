@@ -135,9 +135,10 @@ func (f *saleFlags) checkReachable() error {
 	for _, kind := range servers.Kinds {
 		if loopback.MatchString(f.Servers.Given[kind]) {
 			warn(
-				"in a pod, the address of --" + string(
+				fmt.Sprintf(
+					"in a pod, the address of --%s means that pod itself: give one that the pods can reach",
 					kind,
-				) + " means that pod itself: give one that the pods can reach",
+				),
 			)
 		}
 	}

@@ -66,12 +66,8 @@ func hostPort(lowestPort int) setting.Parser[string] {
 			text = ":" + text
 		}
 		host, port, _ := net.SplitHostPort(strings.TrimPrefix(text, "tcp://"))
-		if n, err := strconv.ParseUint(
-			port,
-			10,
-			16,
-		); err != nil || int(n) < lowestPort ||
-			strings.ContainsAny(host, "@/ ") {
+		n, err := strconv.ParseUint(port, 10, 16)
+		if err != nil || int(n) < lowestPort || strings.ContainsAny(host, "@/ ") {
 			return "", errors.New(
 				"give a host and a port, as in 10.0.0.5:7700 or [fd00::5]:7700; with :7700 a coordinator listens on " +
 					"every interface",

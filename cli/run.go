@@ -150,13 +150,7 @@ func publish(run *results.Run, files []outFile, format report.Format) (err error
 // worthSaving keeps a run that failed before it measured anything from replacing a good file.
 func worthSaving(run *results.Run) bool {
 	tookPlace := func(t results.Trial) bool { return t.Attempts > 0 || t.Verdict != results.Inconclusive }
-	return run.Complete ||
-		slices.ContainsFunc(
-			run.Results,
-			func(r results.Result) bool { return r.Experiments > 0 || slices.ContainsFunc(r.Trials, tookPlace) },
-		) ||
-		slices.ContainsFunc(
-			run.Experiments,
-			func(e results.Experiment) bool { return e.Run != nil && worthSaving(e.Run) },
-		)
+	measured := func(r results.Result) bool { return r.Experiments > 0 || slices.ContainsFunc(r.Trials, tookPlace) }
+	ran := func(e results.Experiment) bool { return e.Run != nil && worthSaving(e.Run) }
+	return run.Complete || slices.ContainsFunc(run.Results, measured) || slices.ContainsFunc(run.Experiments, ran)
 }

@@ -111,8 +111,11 @@ func (f *saleFlags) refuseForService() {
 	resets := restores || f.Shop.Before != nil
 	f.refuse(several && f.Sale.Stock > 0 && !resets,
 		"this run has several trials, and each needs the full --stock: give --before a command that resets the service")
-	f.refuse(f.Search == campaign.SearchRate && f.Shop.CountStock == nil && !f.Shop.HasInvariants(),
-		"capacity must check that each load is safe, so it needs the service's stock: give --count-stock, or invariants")
+	f.refuse(
+		f.Search == campaign.SearchRate && f.Shop.CountStock == nil && !f.Shop.HasInvariants(),
+		"capacity must check that each load is safe, so it needs the service's stock: give --count-stock, or "+
+			"invariants",
+	)
 	f.refuse(f.Search == campaign.SearchClients && f.Shop.CountStock == nil && f.Sale.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
 	f.refuse(warmsUp && !resets,

@@ -101,7 +101,12 @@ func (s *shop) cancel(c *cart) {
 func main() {
 	s := &shop{users: map[string]string{}, carts: map[string]*cart{}}
 	listen := flag.String("listen", "127.0.0.1:8080", "the address to listen on")
-	flag.BoolVar(&s.checksEarly, "check-early", false, "check the stock when the cart is filled, and not at the checkout")
+	flag.BoolVar(
+		&s.checksEarly,
+		"check-early",
+		false,
+		"check the stock when the cart is filled, and not at the checkout",
+	)
 	flag.Parse()
 	for pattern, handle := range map[string]http.HandlerFunc{
 		"POST /login":               s.logIn,

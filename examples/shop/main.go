@@ -35,7 +35,12 @@ func redisLock(client *redis.Client, lease time.Duration) lock {
 		leave, _ := local(ctx)
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
-		held, err := locks.Obtain(ctx, "shop:lock", lease, &redislock.Options{RetryStrategy: redislock.LinearBackoff(2 * time.Millisecond)})
+		held, err := locks.Obtain(
+			ctx,
+			"shop:lock",
+			lease,
+			&redislock.Options{RetryStrategy: redislock.LinearBackoff(2 * time.Millisecond)},
+		)
 		if err != nil {
 			leave()
 			return nil, err
@@ -86,7 +91,11 @@ func main() {
 	flag.Parse()
 
 	client := redis.NewClient(&redis.Options{Addr: *address, MaxRetries: -1})
-	s := shop{redis: client, work: *work, lock: map[string]lock{"mutex": processMutex(), "redis": redisLock(client, *lease)}[*kind]}
+	s := shop{
+		redis: client,
+		work:  *work,
+		lock:  map[string]lock{"mutex": processMutex(), "redis": redisLock(client, *lease)}[*kind],
+	}
 	if s.lock == nil {
 		log.Fatal("-lock is mutex or redis")
 	}

@@ -80,24 +80,12 @@ func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter,
 		}
 	}
 	// After a reset there may be no counter to print.
-	if c.earlierOrders, err = run(
-		ctx,
-		s,
-		"--count-orders",
-		shop.CountOrders,
-		readCount,
-	); err != nil &&
-		shop.Before == nil {
+	c.earlierOrders, err = run(ctx, s, "--count-orders", shop.CountOrders, readCount)
+	if err != nil && shop.Before == nil {
 		return nil, err
 	}
-	if c.earlierListed, err = run(
-		ctx,
-		s,
-		"--list-orders",
-		shop.ListOrders,
-		listOrders,
-	); err != nil &&
-		shop.Before == nil {
+	c.earlierListed, err = run(ctx, s, "--list-orders", shop.ListOrders, listOrders)
+	if err != nil && shop.Before == nil {
 		return nil, err
 	}
 	places, err := c.readStock(ctx)

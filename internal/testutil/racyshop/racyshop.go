@@ -51,7 +51,10 @@ func serve(design, port string, servers []string) (err error) {
 		case "redis":
 			cache = redis.NewClient(&redis.Options{Addr: u.Host, MaxRetries: -1})
 		case "mysql":
-			db, err = sql.Open("mysql", fmt.Sprintf("%s@tcp(%s)%s?compress=%t", u.User, u.Host, u.Path, design == Compresses))
+			db, err = sql.Open(
+				"mysql",
+				fmt.Sprintf("%s@tcp(%s)%s?compress=%t", u.User, u.Host, u.Path, design == Compresses),
+			)
 		default:
 			db, err = sql.Open("pgx", address)
 		}
@@ -59,7 +62,8 @@ func serve(design, port string, servers []string) (err error) {
 			return err
 		}
 	}
-	var s shop = &sqlShop{design: design, db: db, cache: cache, postgres: strings.Contains(strings.Join(servers, " "), "postgres")}
+	var s shop = &sqlShop{design: design, db: db, cache: cache,
+		postgres: strings.Contains(strings.Join(servers, " "), "postgres")}
 	if db == nil {
 		s = newRedisShop(design, port, cache)
 	}
@@ -68,13 +72,16 @@ func serve(design, port string, servers []string) (err error) {
 			s.poll(context.Background())
 		}
 	}()
-	return http.ListenAndServe("127.0.0.1:"+port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:gosec // a test's own server
-		_, value, _ := strings.Cut(r.URL.RawQuery, "=")
-		text, err := s.answer(context.WithoutCancel(r.Context()), r.URL.Path, value)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		_, _ = fmt.Fprintln(w, text)
-	}))
+	return http.ListenAndServe(
+		"127.0.0.1:"+port,
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:gosec // a test's own server
+			_, value, _ := strings.Cut(r.URL.RawQuery, "=")
+			text, err := s.answer(context.WithoutCancel(r.Context()), r.URL.Path, value)
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+				return
+			}
+			_, _ = fmt.Fprintln(w, text)
+		}),
+	)
 }

@@ -77,12 +77,24 @@ func (s *redisShop) answer(ctx context.Context, path, value string) (string, err
 		if s.design == ChecksThenActs && s.SIsMember(ctx, "buyers", value).Val() {
 			return OneEach, nil
 		}
-		return sellScript.Run(ctx, s, []string{"stock", "buyers", s.sellsTo}, value, s.mode(ChecksThenActs, "", "check")).Text()
+		return sellScript.Run(
+			ctx,
+			s,
+			[]string{"stock", "buyers", s.sellsTo},
+			value,
+			s.mode(ChecksThenActs, "", "check"),
+		).Text()
 	case "/cancel":
 		if err := s.LPos(ctx, "orders", value, redis.LPosArgs{}).Err(); err != nil {
 			return "", err
 		}
-		return "cancelled", cancelScript.Run(ctx, s, []string{"orders", "stock"}, value, s.mode(CancelsTwice, "blindly", "")).Err()
+		return "cancelled", cancelScript.Run(
+			ctx,
+			s,
+			[]string{"orders", "stock"},
+			value,
+			s.mode(CancelsTwice, "blindly", ""),
+		).Err()
 	case "/reset":
 		s.FlushDB(ctx)
 		return "", s.Set(ctx, "stock", value, 0).Err()
@@ -97,7 +109,8 @@ func (s *redisShop) answer(ctx context.Context, path, value string) (string, err
 // consume starts with what it had not acknowledged, also after an error.
 func (s *redisShop) consume(ctx context.Context, working string) {
 	for ; ; time.Sleep(10 * time.Millisecond) {
-		for s.LMove(ctx, working, "queue", "LEFT", "RIGHT").Err() == nil { //nolint:revive // the condition does the work
+		for s.LMove(ctx, working, "queue", "LEFT",
+			"RIGHT").Err() == nil { //nolint:revive // the condition does the work
 		}
 		for s.storeNext(ctx, working) == nil { //nolint:revive // as above
 		}

@@ -111,7 +111,9 @@ func (s *sqlShop) answer(ctx context.Context, path, value string) (string, error
 	return strings.Join(lines, "\n"), t.commit()
 }
 
-var unlockScript = redis.NewScript(`if redis.call('get', KEYS[1]) == ARGV[1] then redis.call('del', KEYS[1]) end return 0`)
+var unlockScript = redis.NewScript(
+	`if redis.call('get', KEYS[1]) == ARGV[1] then redis.call('del', KEYS[1]) end return 0`,
+)
 
 func (s *sqlShop) lock(ctx context.Context, user string) (unlock func()) {
 	if s.cache == nil {
