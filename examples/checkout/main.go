@@ -86,7 +86,8 @@ func (s *shop) checkOut(c *cart) {
 	time.AfterFunc(20*time.Millisecond, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if c.state = "sold out"; s.stock > 0 || s.checksEarly && c.wasInStock {
+		c.state = "sold out"
+		if s.stock > 0 || s.checksEarly && c.wasInStock {
 			s.stock, c.state = s.stock-1, "bought"
 		}
 	})

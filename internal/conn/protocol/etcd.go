@@ -33,7 +33,9 @@ func (e *etcd) request(unread []byte) (Message, error) {
 	}
 	if len(unread) < len(clientPreface) {
 		return Message{}, nil
-	} else if e.greeted = true; !bytes.HasPrefix(unread, []byte(clientPreface)) {
+	}
+	e.greeted = true
+	if !bytes.HasPrefix(unread, []byte(clientPreface)) {
 		return Message{}, errUnknown
 	}
 	return Message{Data: unread[:len(clientPreface)]}, nil

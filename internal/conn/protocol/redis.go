@@ -101,7 +101,8 @@ func readCommand(unread []byte) (words []string, size int, err error) {
 		size = bytes.IndexByte(unread, '\n') + 1
 		return strings.Fields(string(unread[:size])), size, nil
 	}
-	if size, err = readValue(unread, func([]byte) {}); size > 0 {
+	size, err = readValue(unread, func([]byte) {})
+	if size > 0 {
 		_, _ = readValue(unread, func(text []byte) { words = append(words, string(text)) })
 	}
 	return words, size, err

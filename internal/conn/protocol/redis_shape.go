@@ -56,7 +56,8 @@ func describeCommand(words []string) Statement {
 		keys = keys[:len(keys)/2]
 	case verb == "SET":
 		for _, word := range arguments[min(2, len(arguments)):] {
-			if word = strings.ToUpper(word); slices.Contains(setOptions, word) {
+			word = strings.ToUpper(word)
+			if slices.Contains(setOptions, word) {
 				options = append(options, word)
 			}
 		}

@@ -36,7 +36,8 @@ func zookeeperPacket(unread []byte, afterHandshake *bool) (m Message, _ error) {
 	} else if int(length)+4 > len(unread) {
 		return m, nil
 	}
-	if m.Data = unread[:length+4]; *afterHandshake {
+	m.Data = unread[:length+4]
+	if *afterHandshake {
 		m.Turn = max(0, int64(int32(binary.BigEndian.Uint32(unread[4:]))))
 	}
 	*afterHandshake = true

@@ -134,7 +134,8 @@ func run[T any](
 		}
 		own = s.at(in)
 	}
-	if value, err = read(ctx, own.fill(command)); err == nil || ctx.Err() != nil {
+	value, err = read(ctx, own.fill(command))
+	if err == nil || ctx.Err() != nil {
 		return value, err
 	}
 	if lost := s.health(); lost != nil {

@@ -196,7 +196,8 @@ func (p *play) race(ctx context.Context) error {
 	p.await(p.calls[0])
 	p.await(second)
 	p.settle(ctx)
-	if err = cmp.Or(err, p.end(ctx)); err == nil && overran > stalledAfter {
+	err = cmp.Or(err, p.end(ctx))
+	if err == nil && overran > stalledAfter {
 		err = untested("the machine stalled while a request was held back; run the check again when it is less busy")
 	}
 	if err != nil {

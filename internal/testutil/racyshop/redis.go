@@ -40,9 +40,11 @@ var (
 		redis.call('decr', KEYS[1]) redis.call('sadd', KEYS[2], ARGV[1]) redis.call('lpush', KEYS[3], ARGV[1])
 		return 'bought'`)
 	cancelScript = redis.NewScript(`
-		if redis.call('lrem', KEYS[1], 1, ARGV[1]) == 1 or ARGV[2] == 'blindly' then redis.call('incr', KEYS[2]) end return 0`)
+		if redis.call('lrem', KEYS[1], 1, ARGV[1]) == 1 or ARGV[2] == 'blindly' then
+			redis.call('incr', KEYS[2]) end return 0`)
 	storeScript = redis.NewScript(`
-		if ARGV[2] == 'again' or not redis.call('lpos', KEYS[1], ARGV[1]) then redis.call('lpush', KEYS[1], ARGV[1]) end return 0`)
+		if ARGV[2] == 'again' or not redis.call('lpos', KEYS[1], ARGV[1]) then
+			redis.call('lpush', KEYS[1], ARGV[1]) end return 0`)
 )
 
 func newRedisShop(design, port string, client *redis.Client) *redisShop {

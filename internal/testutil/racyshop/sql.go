@@ -160,7 +160,8 @@ func (t *transaction) sell(user string) string {
 		return SoldOut
 	}
 	if t.run("UPDATE stock SET units = ?", left); t.design == TwoCommits {
-		if t.err = t.commit(); t.err == nil {
+		t.err = t.commit()
+		if t.err == nil {
 			*t = *t.begin(t.ctx)
 		}
 	}
