@@ -39,6 +39,6 @@ func (b bench) check() {
 			continue
 		}
 		report("check of "+result.Strategy+": seconds", seconds,
-			fmt.Sprintf("%d experiments, %s; %.0f s of CPU", result.Experiments, result.Verdict, median(cpu)))
+			"%d experiments, %s; %.0f s of CPU", result.Experiments, result.Verdict, median(cpu))
 	}
 }

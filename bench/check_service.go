@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -40,7 +39,7 @@ func (b bench) checkService() {
 		log.Fatalf("check ran %d experiments, and not %d", result.Experiments, want)
 	}
 	report("check of a purchase of 15 requests, in seconds", seconds,
-		fmt.Sprintf("target at most 60; %d experiments", result.Experiments))
+		"target at most 60; %d experiments", result.Experiments)
 }
 
 // shops times one check of each published shop, with its setup. They are installed first, which is not timed.
@@ -55,6 +54,6 @@ func (bench) shops() {
 		check := exec.Command("make", append(arguments, "check", "FLAGS=--promise stock --format json")...)
 		result := firstResult(must(check.Output()))
 		report(shop.name+", in seconds", []float64{time.Since(start).Seconds()},
-			fmt.Sprintf("target at most %s; %d experiments, %s", shop.target, result.Experiments, result.Verdict))
+			"target at most %s; %d experiments, %s", shop.target, result.Experiments, result.Verdict)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"log"
 	"strings"
 )
@@ -21,8 +20,7 @@ const (
 func (b bench) flow() {
 	base, stop := b.startNginx()
 	defer stop()
-	path := b.write("flow.yaml", flowFile)
-	flags := fmt.Sprintf("--url %s --flow %s", base, path)
+	flags := "--url " + base + " --flow " + b.write("flow.yaml", flowFile)
 
 	purchases := b.sales("%s --clients %d", flags, httpConnections)
 	requests := func() sample {
@@ -45,14 +43,11 @@ func (b bench) flow() {
 		log.Fatalf("lockbench met errors: %v", trial.Errors)
 	}
 	report("50,000 buyers at the barrier: MiB", []float64{peak},
-		fmt.Sprintf("target 1024; all served in %.1f s", trial.Seconds))
-	_, short := b.peak(flags + " --duration 3s")
-	_, long := b.peak(flags + " --duration 30s")
-	report("a flow for ten times as long: peak memory", []float64{long / short},
-		fmt.Sprintf("target 1.5; %.0f against %.0f MiB", long, short))
+		"target 1024; all served in %.1f s", trial.Seconds)
+	b.growth("a flow for ten times as long: peak memory", flags)
 
 	// The last buyer has arrived before the first one's pause is over.
 	b.write("flow.yaml", strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1))
 	trial, peak = b.peak(flags + " --rate 5000 --duration 10s")
-	report("50,000 buyers who pause: MiB", []float64{peak}, fmt.Sprintf("target 300; %d bought", trial.Outcomes.Sold))
+	report("50,000 buyers who pause: MiB", []float64{peak}, "target 300; %d bought", trial.Outcomes.Sold)
 }

@@ -11,11 +11,13 @@ import (
 // The benchmarks of the handoff lock.
 
 func (b bench) ceiling() {
-	for _, c := range []struct{ hold, target string }{{"0", "0.75"}, {"1ms", "0.9"}} {
-		b.compare("handoff, 500 buyers / none, one buyer; hold "+c.hold, c.target,
-			b.sales("--strategy handoff --clients 500 --hold %s", c.hold),
-			b.sales("--strategy none --clients 1 --hold %s", c.hold))
+	compare := func(hold, target string) {
+		b.compare("handoff, 500 buyers / none, one buyer; hold "+hold, target,
+			b.sales("--strategy handoff --clients 500 --hold %s", hold),
+			b.sales("--strategy none --clients 1 --hold %s", hold))
 	}
+	compare("0", "0.75")
+	compare("1ms", "0.9")
 }
 
 var retries = []string{"1ms", "10ms", "2ms..250ms", "100ms", "1s"}

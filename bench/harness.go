@@ -97,7 +97,7 @@ func (b bench) timing() {
 			cpu = append(cpu, *trial.WorkerCPU)
 		}
 		report(fmt.Sprintf("--hold %s: median excess in us", hold), excess,
-			fmt.Sprintf("target 100 us or 10%%; the worker used %.2f cores", median(cpu)))
+			"target 100 us or 10%%; the worker used %.2f cores", median(cpu))
 	}
 	var delivered, lag []float64
 	for range b.rounds {
@@ -107,7 +107,7 @@ func (b bench) timing() {
 		lag = append(lag, trial.Latency[results.LatencyLag].P99Ms)
 	}
 	report("open loop at half the ceiling: delivered / asked", delivered,
-		fmt.Sprintf("target 0.98 to 1.02; lag p99 %.2f ms", median(lag)))
+		"target 0.98 to 1.02; lag p99 %.2f ms", median(lag))
 }
 
 // saving times a sweep of 990 results, in three rounds at most: each takes minutes.

@@ -158,13 +158,13 @@ func (b bench) compare(name, target string, ours, theirs func() sample) {
 		}
 		ratios = append(ratios, rates[0][round]/rates[1][round])
 	}
-	report(name, ratios, fmt.Sprintf("target %s; %.0f against %.0f a second; %.1f against %.1f us of CPU each",
-		target, median(rates[0]), median(rates[1]), median(costs[0]), median(costs[1])))
+	report(name, ratios, "target %s; %.0f against %.0f a second; %.1f against %.1f us of CPU each",
+		target, median(rates[0]), median(rates[1]), median(costs[0]), median(costs[1]))
 }
 
-func report(name string, values []float64, remark string) {
+func report(name string, values []float64, remark string, args ...any) {
 	fmt.Printf("  %-52s %8.3f (%.3f to %.3f)  %s\n", name, median(values), slices.Min(values), slices.Max(values),
-		remark)
+		fmt.Sprintf(remark, args...))
 }
 
 func median(values []float64) float64 {

@@ -23,15 +23,19 @@ func (b bench) memory() {
 				seconds = append(seconds, trial.Seconds)
 			}
 			report(fmt.Sprintf("%s, %d buyers: MiB", strategy, clients), peaks,
-				fmt.Sprintf("all served in %.2f s", median(seconds)))
+				"all served in %.2f s", median(seconds))
 		}
 	}
-	for _, flags := range []string{"", "--ttl 300ms --during pause@200ms,crash@900ms+100ms,reset@1500ms"} {
-		_, short := b.peak("--strategy handoff --hold 0 --duration 3s " + flags)
-		_, long := b.peak("--strategy handoff --hold 0 --duration 30s " + flags)
-		report("ten times as long: peak memory", []float64{long / short},
-			fmt.Sprintf("target 1.5; %.0f against %.0f MiB %s", long, short, flags))
-	}
+	const sale = "--strategy handoff --hold 0"
+	b.growth("ten times as long: peak memory", sale)
+	b.growth("the same, under faults", sale+" --ttl 300ms --during pause@200ms,crash@900ms+100ms,reset@1500ms")
+}
+
+// growth compares the peak memory of a long sale with that of a short one.
+func (b bench) growth(name, flags string) {
+	_, short := b.peak(flags + " --duration 3s")
+	_, long := b.peak(flags + " --duration 30s")
+	report(name, []float64{long / short}, "target 1.5; %.0f against %.0f MiB", long, short)
 }
 
 func (b bench) million() {
@@ -46,7 +50,7 @@ func (b bench) million() {
 		rates = append(rates, trial.AnswersPerSec/steady.AnswersPerSec)
 		seconds = append(seconds, trial.Seconds)
 	}
-	report("a million buyers: MiB", peaks, fmt.Sprintf("target 512; all served in %.1f s", median(seconds)))
+	report("a million buyers: MiB", peaks, "target 512; all served in %.1f s", median(seconds))
 	report("their memory / that of 100,000", growths, "target 2")
 	report("their rate / the steady one", rates, "target 0.7")
 }

@@ -42,8 +42,8 @@ func (b bench) target() {
 		report(
 			fmt.Sprintf("%s --procs %d", c.flags, c.instances),
 			ratios,
-			fmt.Sprintf("predicted / measured, target 0.85 to 1.15; %s; %.0f against %.0f a second",
-				limit, median(predictions), median(rates)),
+			"predicted / measured, target 0.85 to 1.15; %s; %.0f against %.0f a second",
+			limit, median(predictions), median(rates),
 		)
 	}
 }

@@ -18,9 +18,8 @@ const longestCapture = 64 << 10
 // A capture fills one of a visit's values from a reply.
 type capture struct {
 	Capture
-	slot   int
-	inBody bool
-	find   func(*walk) (value string, found bool)
+	slot int
+	find func(*walk) (value string, found bool)
 }
 
 // jsonPathIndex is [0] or ['name'], as JSONPath and JavaScript write what gjson writes after a dot.
@@ -28,23 +27,23 @@ var jsonPathIndex = regexp.MustCompile(`\[['"]?([\w-]+)['"]?\]`)
 
 var errNoName = errors.New("needs a name of letters, digits and _ that starts with a letter")
 
-// newCapture also adds the name to the scope. Its errors follow that name.
-func newCapture(written Capture, known *scope) (capture, error) {
-	c := capture{Capture: written, slot: indexOf(known.names, written.Name)}
+// addCapture also adds the name to the scope. Its errors follow that name.
+func (s *scope) addCapture(to *step, written Capture) error {
+	c := capture{Capture: written, slot: indexOf(s.names, written.Name)}
 	switch {
 	case !placeholder.IsName(c.Name):
-		return c, errNoName
-	case c.slot >= 0 && c.slot < len(known.Columns) || indexOf([]string{"buyer", "item"}, c.Name) >= 0,
-		known.Variant != "" && c.Name == "variant":
-		return c, errors.New("has a name that lockbench or a column of --buyers fills already; choose another")
+		return errNoName
+	case c.slot >= 0 && c.slot < len(s.Columns) || indexOf([]string{"buyer", "item"}, c.Name) >= 0,
+		s.Variant != "" && c.Name == "variant":
+		return errors.New("has a name that lockbench or a column of --buyers fills already; choose another")
 	case c.slot < 0:
-		c.slot = len(known.names)
-		known.names = append(known.names, c.Name)
+		c.slot = len(s.names)
+		s.names = append(s.names, c.Name)
 	}
 	query := c.Query
-	c.inBody = c.Source == "json" || c.Source == "regex"
 	switch c.Source {
 	case "json":
+		to.needsBody = true
 		path := strings.TrimPrefix(jsonPathIndex.ReplaceAllString(strings.TrimPrefix(query, "$"), ".$1"), ".")
 		c.find = func(w *walk) (string, bool) {
 			found := gjson.GetBytes(w.reply.sent, path)
@@ -53,11 +52,12 @@ func newCapture(written Capture, known *scope) (capture, error) {
 	case "regex":
 		pattern, err := regexp.Compile(query)
 		if err != nil {
-			return c, fmt.Errorf("has a mistake in its regex: %w", err)
+			return fmt.Errorf("has a mistake in its regex: %w", err)
 		}
-		body := bodyFor(query)
+		to.needsBody = true
+		asSent := spellsOut.MatchString(query)
 		c.find = func(w *walk) (string, bool) {
-			groups := pattern.FindSubmatch(body(&w.reply))
+			groups := pattern.FindSubmatch(w.reply.body(asSent))
 			if groups == nil {
 				return "", false
 			}
@@ -76,9 +76,11 @@ func newCapture(written Capture, known *scope) (capture, error) {
 	case "cookie":
 		c.find = func(w *walk) (string, bool) { return w.cookies.latest(query) }
 	default:
-		return c, fmt.Errorf("cannot come from %q; write json, regex, header or cookie", c.Source)
+		return fmt.Errorf("cannot come from %q; write json, regex, header or cookie", c.Source)
 	}
-	return c, nil
+	to.captures = append(to.captures, c)
+	s.captures = append(s.captures, c)
+	return nil
 }
 
 // capture takes what a step's last reply has.

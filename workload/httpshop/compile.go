@@ -19,6 +19,7 @@ type step struct {
 	requests []*request
 	judge
 	captures []capture
+	tally
 }
 
 // A program is a Config that is ready to be sent.
@@ -88,26 +89,22 @@ func (c Config) compile() (*program, error) {
 }
 
 // newStep also adds the step's captures to the scope.
-func (c *scope) newStep(s Step, last bool) (_ *step, err error) {
-	compiled := &step{Step: s, writes: true}
-	for i := range c.URLs {
-		r, err := c.newRequest(s, i)
+func (s *scope) newStep(written Step, last bool) (*step, error) {
+	compiled := &step{Step: written, writes: true}
+	for i := range s.URLs {
+		r, err := s.newRequest(written, i)
 		if err != nil {
 			return nil, err
 		}
 		compiled.requests = append(compiled.requests, r)
 	}
-	if compiled.judge, err = c.newJudge(s, last); err != nil {
+	if err := s.addRules(compiled, last); err != nil {
 		return nil, err
 	}
-	for _, written := range s.Captures {
-		capture, err := newCapture(written, c)
-		if err != nil {
-			return nil, c.Flow.mistake(written.Line, "the capture %s %w", written.Name, err)
+	for _, capture := range written.Captures {
+		if err := s.addCapture(compiled, capture); err != nil {
+			return nil, s.Flow.mistake(capture.Line, "the capture %s %w", capture.Name, err)
 		}
-		compiled.captures = append(compiled.captures, capture)
-		c.captures = append(c.captures, capture)
-		compiled.needsBody = compiled.needsBody || capture.inBody
 	}
 	return compiled, nil
 }

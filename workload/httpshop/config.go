@@ -11,8 +11,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 // Config describes the purchase and its replies. In URLs, Headers and Body, {buyer}
@@ -81,15 +79,6 @@ func position(i int, list []string) string {
 	return " number " + strconv.Itoa(i+1)
 }
 
-func parseHeader(line string) (name, value string, err error) {
-	name, value, found := strings.Cut(line, ":")
-	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-	if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-		return "", "", errors.New("must be one line of the form 'Name: value'")
-	}
-	return name, value, nil
-}
-
 var (
 	hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	// net/url escapes a path, but sends a query as it was typed.
@@ -105,10 +94,10 @@ func parseURL(raw string) (*url.URL, error) {
 		raw = "http://" + raw
 	}
 	u, err := url.Parse(raw)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" {
 		return nil, errURL
 	}
-	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil {
+	if _, err := strconv.ParseUint(port(u), 10, 16); err != nil {
 		return nil, errURL
 	}
 	if strings.Contains(raw, ",http://") || strings.Contains(raw, ",https://") {
@@ -118,8 +107,8 @@ func parseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-func port(u *url.URL) string {
-	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-}
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+func port(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }
 
 func hostPort(u *url.URL) string { return net.JoinHostPort(u.Hostname(), port(u)) }

@@ -29,7 +29,7 @@ func (r *reply) decode() (err error) {
 	if bytes.Contains(r.read, []byte(`\u`)) || bytes.Contains(r.read, []byte(`\/`)) {
 		r.read = jsonEscape.ReplaceAllFunc(r.read, func(escaped []byte) []byte {
 			var plain string
-			if escaped[1] == '\\' || json.Unmarshal(slices.Concat([]byte(`"`), escaped, []byte(`"`)), &plain) != nil {
+			if escaped[1] == '\\' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escaped), &plain) != nil {
 				return escaped
 			}
 			return []byte(plain)
@@ -38,14 +38,14 @@ func (r *reply) decode() (err error) {
 	return err
 }
 
-// bodyFor gives a pattern that spells out an escape, or a final line break, the body that has them.
-func bodyFor(pattern string) func(*reply) []byte {
-	if spellsOut.MatchString(pattern) {
-		return func(r *reply) []byte { return r.sent }
+func (r *reply) body(asSent bool) []byte {
+	if asSent {
+		return r.sent
 	}
-	return func(r *reply) []byte { return r.read }
+	return r.read
 }
 
+// spellsOut matches a pattern that spells out an escape or a final line break, and so needs the body as it was sent.
 var spellsOut = regexp.MustCompile(`\\\\[u/]|\\n\$?$`)
 
 // A rule recognises the replies of one meaning.
@@ -56,14 +56,14 @@ type rule struct {
 	outcome workload.Outcome
 	// again means that it gives no outcome, and that the request is sent again.
 	again  bool
-	body   func(*reply) []byte
+	asSent bool
 	inBody func([]byte) bool
 }
 
 func (r *rule) fits(reply *reply) bool {
 	// A server error means what the user says only where its status is named, or where it says to ask again.
 	anyStatus := len(r.Statuses) == 0 && (reply.Status < http.StatusInternalServerError || r.again)
-	return (anyStatus || slices.Contains(r.Statuses, reply.Status)) && r.inBody(r.body(reply))
+	return (anyStatus || slices.Contains(r.Statuses, reply.Status)) && r.inBody(reply.body(r.asSent))
 }
 
 // A judge tells what the replies to one step mean.
@@ -75,9 +75,8 @@ type judge struct {
 	inFlow, needsBody bool
 }
 
-func (c Config) newJudge(s Step, last bool) (judge, error) {
-	j := judge{last: last, inFlow: c.Flow != nil}
-	j.anyReply = c.AnyReply && !c.AsFlow().Tells()
+func (c Config) addRules(s *step, last bool) error {
+	s.judge = judge{last: last, anyReply: c.AnyReply && !c.AsFlow().Tells(), inFlow: c.Flow != nil}
 	for _, r := range []*rule{
 		{Match: s.Sold, name: "sold", outcome: workload.Sold},
 		{Match: s.SoldOut, name: "sold-out", outcome: workload.SoldOut},
@@ -88,37 +87,27 @@ func (c Config) newJudge(s Step, last bool) (judge, error) {
 		if !r.given() {
 			continue
 		}
-		if slices.ContainsFunc(r.Statuses, func(status int) bool { return status < 200 || status > 599 }) {
-			return j, c.blame(s, r.name+"-status", " takes HTTP statuses from 200 to 599")
+		compiled, err := regexp.Compile(r.Pattern)
+		if err != nil {
+			return c.blame(s.Step, r.name, ": %w; put a backslash before a character that is meant literally", err)
 		}
-		var err error
-		if r.inBody, err = matcher(r.Pattern); err != nil {
-			return j, c.blame(s, r.name, ": %w; put a backslash before a character that is meant literally", err)
+		r.inBody = compiled.Match
+		if regexp.QuoteMeta(r.Pattern) == r.Pattern { // this is faster
+			literal := []byte(r.Pattern)
+			r.inBody = func(body []byte) bool { return bytes.Contains(body, literal) }
 		}
-		r.body = bodyFor(r.Pattern)
-		j.needsBody = j.needsBody || r.Pattern != ""
+		r.asSent = spellsOut.MatchString(r.Pattern)
+		s.needsBody = s.needsBody || r.Pattern != ""
 		if r.name == "expect" {
-			j.expect = r
+			s.expect = r
 		} else {
-			j.rules = append(j.rules, r)
+			s.rules = append(s.rules, r)
 		}
-		if !j.inFlow {
+		if !s.inFlow {
 			r.name = "--" + r.name
 		}
 	}
-	return j, nil
-}
-
-func matcher(pattern string) (func([]byte) bool, error) {
-	compiled, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
-	if regexp.QuoteMeta(pattern) == pattern {
-		literal := []byte(pattern)
-		return func(body []byte) bool { return bytes.Contains(body, literal) }, nil
-	}
-	return compiled.Match, nil
+	return nil
 }
 
 // follows tells whether a reply is a redirect to follow. One whose status the step names is its answer.
@@ -133,44 +122,34 @@ var anyAnswer = &rule{outcome: workload.SoldOut}
 
 // meaning gives the rule that a reply meets, or nil if the flow goes on. Its errors
 // never quote the body: a service may echo the request's credentials.
-func (j *judge) meaning(reply *reply) (*rule, error) {
-	found, err := j.match(reply)
-	if found != nil || err != nil {
-		return found, err
-	}
-	status := reply.Status
-	acceptable := status < http.StatusBadRequest
-	if j.expect != nil {
-		acceptable = j.expect.fits(reply)
-	}
-	switch {
-	case acceptable && !j.last:
-		return nil, nil
-	case acceptable && j.anyReply && (status/100 == 2 || j.expect != nil):
-		return anyAnswer, nil
-	}
-	return nil, errors.New(j.complaint(status, acceptable))
-}
-
-func (j *judge) match(reply *reply) (found *rule, _ error) {
+func (j *judge) meaning(reply *reply) (found *rule, _ error) {
 	for _, r := range j.rules {
 		switch {
 		case !r.fits(reply):
 		case found == nil, r.again && r.Pattern != "" && found.Pattern == "": // such as a 200 that says "pending"
 			found = r
 		default:
-			return nil, fmt.Errorf(
-				"with a reply that matches both %s and %s; narrow them, for example with ^ and $",
-				found.name,
-				r.name,
-			)
+			return nil, fmt.Errorf("with a reply that matches both %s and %s; narrow them, for example with ^ and $",
+				found.name, r.name)
 		}
 	}
-	if found != nil && !found.again && found.outcome == workload.Sold && len(found.Statuses) == 0 &&
-		reply.Status >= http.StatusBadRequest {
-		return nil, fmt.Errorf("(a refusal) with a body that matches %s; narrow that pattern", found.name)
+	acceptable := reply.Status < http.StatusBadRequest
+	if found != nil {
+		if !acceptable && !found.again && found.outcome == workload.Sold && len(found.Statuses) == 0 {
+			return nil, fmt.Errorf("(a refusal) with a body that matches %s; narrow that pattern", found.name)
+		}
+		return found, nil
 	}
-	return found, nil
+	if j.expect != nil {
+		acceptable = j.expect.fits(reply)
+	}
+	switch {
+	case acceptable && !j.last:
+		return nil, nil
+	case acceptable && j.anyReply && (reply.Status/100 == 2 || j.expect != nil):
+		return anyAnswer, nil
+	}
+	return nil, errors.New(j.complaint(reply.Status, acceptable))
 }
 
 func (j *judge) complaint(status int, acceptable bool) string {

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
 
 // A request is one step for one instance, as it goes on the wire.
@@ -35,10 +37,10 @@ type request struct {
 
 func (c *scope) newRequest(s Step, instance int) (*request, error) {
 	r := &request{}
-	if err := c.address(r, s, instance); err != nil {
+	err := c.address(r, s, instance)
+	if err != nil {
 		return nil, err
 	}
-	var err error
 	if r.method, err = s.method(); err != nil {
 		return nil, c.blame(s, "method", " %w", err)
 	}
@@ -103,7 +105,7 @@ func (c *scope) address(r *request, s Step, instance int) error {
 		case hasScheme.MatchString(path) || strings.HasPrefix(path, "//"):
 			return c.blame(s, "url", " must be a path, such as /cart, because --url gives the service's address")
 		case path != "" && mark.FindString(path) == path:
-			r.link = c.cut(path, always(asItIs))
+			r.link = c.cut(path, asItIs)
 		}
 		if r.url, err = parseURL(below(base, path)); err != nil {
 			return c.blame(
@@ -113,7 +115,7 @@ func (c *scope) address(r *request, s Step, instance int) error {
 			)
 		}
 	}
-	r.target = c.cut(r.url.RequestURI(), always(inURL))
+	r.target = c.cut(r.url.RequestURI(), placeholder.InURL)
 	r.writtenTarget = origin.ReplaceAllString(written, "/")
 	c.typed.URL(written)
 	return nil
@@ -129,9 +131,11 @@ func below(base, path string) string {
 func parseHeaders(lines []string, fill func(string) (string, error)) (http.Header, error) {
 	header := http.Header{}
 	for i, line := range lines {
-		name, value, err := parseHeader(line)
-		if err == nil {
-			value, err = fill(value)
+		name, value, found := strings.Cut(line, ":")
+		name = strings.TrimSpace(name)
+		value, err := fill(strings.TrimSpace(value))
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			err = errors.New("must be one line of the form 'Name: value'")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", position(i, lines), err)
@@ -149,19 +153,18 @@ func (r *request) assemble(header http.Header, body string, known *scope) {
 		}
 	}
 	r.body = known.cut(body, bodyEscape(header.Get("Content-Type"), body))
-	r.hasLength = body != "" || r.method == http.MethodPost || r.method == http.MethodPut ||
-		r.method == http.MethodPatch
+	r.hasLength = body != "" || slices.Contains([]string{"POST", "PUT", "PATCH"}, r.method)
 	r.closes = httpguts.HeaderValuesContainsToken(header["Connection"], "close")
 	if user := r.url.User; user != nil && header.Get("Authorization") == "" {
 		password, _ := user.Password()
-		r.login = known.cut(user.Username()+":"+password, always(asItIs))
+		r.login = known.cut(user.Username()+":"+password, asItIs)
 	}
-	r.contentType = known.cut(headerLines(http.Header{"Content-Type": header["Content-Type"]}), always(inHeader))
+	r.contentType = known.cut(headerLines(http.Header{"Content-Type": header["Content-Type"]}), inHeader)
 	typed := strings.Join(header["Cookie"], "; ")
 	if mark.FindString(typed) == typed && typed != "" {
-		r.cookie = known.cut(typed, always(inHeader)) // one value holds all the cookies
+		r.cookie = known.cut(typed, inHeader) // one value holds all the cookies
 	} else if typed != "" {
-		r.cookie = known.cut(typed, always(inCookie))
+		r.cookie = known.cut(typed, inCookie)
 	}
 	// Copied from a browser, the last two would describe another request than this one.
 	for _, name := range []string{"Host", "Content-Type", "Cookie", "Content-Length", "Transfer-Encoding"} {
@@ -171,16 +174,13 @@ func (r *request) assemble(header http.Header, body string, known *scope) {
 	if header["User-Agent"] == nil {
 		header.Set("User-Agent", "lockbench")
 	}
-	r.lines = known.cut(" HTTP/1.1\r\nHost: "+r.host+"\r\n"+headerLines(header), always(inHeader))
+	r.lines = known.cut(" HTTP/1.1\r\nHost: "+r.host+"\r\n"+headerLines(header), inHeader)
 }
 
-func headerLines(header http.Header) (lines string) {
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		for _, value := range header[name] {
-			lines += name + ": " + value + "\r\n"
-		}
-	}
-	return lines
+func headerLines(header http.Header) string {
+	var lines strings.Builder
+	_ = header.Write(&lines) // a Builder cannot fail
+	return lines.String()
 }
 
 // A hop is where a redirect or a captured link has led. Its zero value is the step's own request.
@@ -190,22 +190,20 @@ type hop struct {
 	plain bool
 }
 
-// build appends one visit's request.
+// build writes one visit's request into an empty buffer.
 func (r *request) build(out []byte, v *Visit, to hop) []byte {
 	method := r.method
 	if to.plain {
 		method = http.MethodGet
 	}
 	out = append(append(out, method...), ' ')
-	targetAt := len(out)
 	out = append(out, to.target...)
 	if to.target == "" {
 		out = r.target.fill(out, v)
 	}
-	target := out[targetAt:]
 	out = r.lines.fill(out, v)
 	if r.cookie != nil || len(v.cookies) > 0 {
-		out = v.cookies.appendHeader(out, pathOf(target), string(r.cookie.fill(nil, v)))
+		out = v.cookies.appendHeader(out, pathOf(out), string(r.cookie.fill(nil, v)))
 	}
 	if r.login != nil {
 		out = append(out, "Authorization: Basic "...)
@@ -231,26 +229,25 @@ func targetOf(built []byte) []byte {
 	return target
 }
 
-func pathOf(target []byte) string {
-	path, _, _ := bytes.Cut(target, []byte("?"))
+func pathOf(built []byte) string {
+	path, _, _ := bytes.Cut(targetOf(built), []byte("?"))
 	return string(path)
 }
 
-// resolve gives the target to which a link leads from another. It is false unless that is on the
+// resolve gives the target to which a link leads from another. It is empty unless that is on the
 // request's own instance, or has the name by which the Host header or another --url calls the service.
-func (r *request) resolve(from, link string, hosts []string) (target string, inService bool) {
-	base, err := url.Parse(r.url.Scheme + "://" + r.url.Host + from)
-	if err != nil {
-		return "", false
+func (r *request) resolve(from, link string, hosts []string) (target string) {
+	to, err := url.Parse(r.url.Scheme + "://" + r.url.Host + from)
+	if err == nil {
+		to, err = to.Parse(strings.TrimSpace(link))
 	}
-	to, err := base.Parse(strings.TrimSpace(link))
-	if err != nil || to.Scheme != "http" && to.Scheme != "https" {
-		return "", false
+	if err != nil || defaultPorts[to.Scheme] == "" {
+		return ""
 	}
 	same := func(host string) bool { return strings.EqualFold(host, hostPort(to)) }
 	if !slices.ContainsFunc(hosts, same) && !strings.EqualFold(to.Host, r.host) {
-		return "", false
+		return ""
 	}
 	to.RawQuery = unsafeInQuery.ReplaceAllStringFunc(to.RawQuery, url.PathEscape)
-	return to.RequestURI(), true
+	return to.RequestURI()
 }

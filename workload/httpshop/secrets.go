@@ -60,7 +60,7 @@ func (w *walk) sample() string {
 
 // excerpt is the start of a text, on one line and without the secrets.
 func excerpt(text string, secrets []string, longest int) string {
-	shown := secret.Hide(strings.ToValidUTF8(text[:min(len(text), sampledBytes)], "?"), slices.Values(secrets))
+	shown := secret.Hide(text[:min(len(text), sampledBytes)], slices.Values(secrets))
 	words := strings.FieldsFunc(shown, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
 	runes := []rune(strings.Join(words, " "))
 	if len(runes) > longest {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,10 +57,17 @@ type Shop struct {
 	keepsCookies bool
 	// untaken counts the requests that Connect has opened connections for.
 	untaken atomic.Int64
-	tally   tally
-	trace   trace
 	// commands has an element for each that is running.
 	commands chan struct{}
+
+	// mu guards these four, and each step's tally.
+	mu sync.Mutex
+	// rows are the steps that are counted, from a time on.
+	rows []*step
+	from time.Time
+	// secrets are those of the exchanges in trace.
+	trace   []*traced
+	secrets []string
 
 	// life ends with Close.
 	life context.Context
@@ -79,11 +87,11 @@ func Open(config Config, options Options) (*Shop, error) {
 		program:      compiled,
 		options:      options,
 		keepsCookies: config.Flow != nil || config.Again != "" || len(config.AgainStatus) > 0,
+		commands:     make(chan struct{}, commandsAtOnce),
 	}
-	s.commands = make(chan struct{}, commandsAtOnce)
 	s.life, s.end = context.WithCancel(context.Background())
 	if config.Flow != nil {
-		s.tally.addRows(config.Flow, compiled)
+		s.addRows(config.Flow)
 	}
 	var roots *x509.CertPool
 	if len(config.TLSCA) > 0 {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"html"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,7 +24,7 @@ type text []piece
 type piece struct {
 	fixed  string
 	slot   int
-	escape func(string) string
+	escape escape
 }
 
 // These stand for {item} and {variant}, which are not among a visit's values.
@@ -117,12 +116,18 @@ func selectsFields(text, name string) bool {
 	return graphQL.MatchString(text) && regexp.MustCompile(`[\w)]\s*\{`+regexp.QuoteMeta(name)+`\}`).MatchString(text)
 }
 
-// cut divides marked text. escapeAfter picks each value's escape by what precedes it.
-func (s *scope) cut(marked string, escapeAfter func(before string) func(string) string) (t text) {
+// An escape keeps a value text in the place where it lands.
+type escape = func(string) string
+
+// cut divides marked text. A nil escape is for JSON, where each value's depends on what precedes it.
+func (s *scope) cut(marked string, escape escape) (t text) {
 	from := 0
 	for _, at := range mark.FindAllStringSubmatchIndex(marked, -1) {
 		if n, err := strconv.Atoi(marked[at[2]:at[3]]); err == nil && n+variantSlot < len(s.names) {
-			p := piece{marked[from:at[0]], n + variantSlot, escapeAfter(marked[:at[0]])}
+			p := piece{marked[from:at[0]], n + variantSlot, escape}
+			if escape == nil {
+				p.escape = inJSON(marked[:at[0]])
+			}
 			if p.slot == variantSlot {
 				p = piece{fixed: p.fixed + p.escape(s.Variant)}
 			}
@@ -133,14 +138,7 @@ func (s *scope) cut(marked string, escapeAfter func(before string) func(string) 
 	return append(t, piece{fixed: marked[from:]})
 }
 
-func always(escape func(string) string) func(string) func(string) string {
-	return func(string) func(string) string { return escape }
-}
-
 func asItIs(value string) string { return value }
-
-// inURL serves a path, a query and a form: not every reader takes + for a space.
-func inURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
 
 // inHeader keeps a value on its line. HTTP has no escape for a control character.
 func inHeader(value string) string {
@@ -155,11 +153,6 @@ func inHeader(value string) string {
 // inCookie also keeps a value from starting another cookie.
 func inCookie(value string) string { return strings.ReplaceAll(inHeader(value), ";", "%3B") }
 
-func inJSONString(value string) string {
-	quoted, _ := json.Marshal(value) // a string cannot fail
-	return string(quoted[1 : len(quoted)-1])
-}
-
 var jsonScalar = regexp.MustCompile(`^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$`)
 
 // asJSONValue quotes whatever is not a number or a truth value.
@@ -167,34 +160,34 @@ func asJSONValue(value string) string {
 	if jsonScalar.MatchString(value) {
 		return value
 	}
-	return `"` + inJSONString(value) + `"`
+	return `"` + placeholder.InJSON(value) + `"`
 }
 
 // inGraphQLQuery finds what a query's JSON string has so far.
 var inGraphQLQuery = regexp.MustCompile(`"query"\s*:\s*("(?:[^"\\]|\\.)*\{(?:[^"\\]|\\.)*)$`)
 
-func inJSON(before string) func(string) string {
+func inJSON(before string) escape {
 	query := inGraphQLQuery.FindStringSubmatch(before)
 	switch {
 	case query != nil && placeholder.InString(gjson.Parse(query[1]+`"`).Str): // GraphQL's strings have JSON's escapes
-		return func(value string) string { return inJSONString(inJSONString(value)) }
+		return func(value string) string { return placeholder.InJSON(placeholder.InJSON(value)) }
 	case placeholder.InString(before):
-		return inJSONString
+		return placeholder.InJSON
 	}
 	return asJSONValue
 }
 
 func isJSON(marked string) bool { return json.Valid([]byte(mark.ReplaceAllString(marked, "1"))) }
 
-func bodyEscape(contentType, marked string) func(string) func(string) string {
+func bodyEscape(contentType, marked string) escape {
 	contentType = strings.ToLower(contentType)
 	switch {
 	case strings.Contains(contentType, "urlencoded"):
-		return always(inURL)
+		return placeholder.InURL
 	case strings.Contains(contentType, "xml"):
-		return always(html.EscapeString)
+		return html.EscapeString
 	case strings.Contains(contentType, "json") || isJSON(marked) && strings.ContainsAny(marked, `{["`):
-		return inJSON
+		return nil
 	}
-	return always(asItIs)
+	return asItIs
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/secret"
@@ -19,13 +18,7 @@ const (
 	longestTraced    = 300
 )
 
-// A trace keeps the replies unmasked until the end, since one may hold what a later step captures.
-type trace struct {
-	mu        sync.Mutex
-	exchanges []*traced
-	secrets   []string
-}
-
+// A traced exchange keeps its reply unmasked until the end, since that may hold what a later step captures.
 type traced struct {
 	results.Exchange
 	// hop is the target to which a redirect or a link led, and rest is what follows it in Request.
@@ -49,7 +42,7 @@ func (w *walk) noteRequest(r *request, to hop) {
 	if r.writtenRest != "" && !to.plain {
 		t.rest = " | " + w.asWritten(r.writtenRest)
 	}
-	for _, cookie := range w.cookies.forPath(pathOf(targetOf(w.reply.Request))) {
+	for _, cookie := range w.cookies.forPath(pathOf(w.reply.Request)) {
 		t.Cookies = append(t.Cookies, cookie.name)
 	}
 	w.traced = t
@@ -115,25 +108,25 @@ func (w *walk) keep(s *step, next string, answered bool) {
 		t.Status = w.reply.Status
 		t.Reply = w.replyText()
 	}
-	trace := &w.shop.trace
-	trace.mu.Lock()
-	defer trace.mu.Unlock()
-	trace.secrets = append(trace.secrets, w.secrets()...)
-	if len(trace.exchanges) < mostTraced {
-		trace.exchanges = append(trace.exchanges, t)
+	shop := w.shop
+	shop.mu.Lock()
+	defer shop.mu.Unlock()
+	shop.secrets = append(shop.secrets, w.secrets()...)
+	if len(shop.trace) < mostTraced {
+		shop.trace = append(shop.trace, t)
 	}
 }
 
 // Exchanges lists the requests and replies that Options.Trace has kept, with their secrets masked.
 func (s *Shop) Exchanges() (all []results.Exchange) {
-	s.trace.mu.Lock()
-	defer s.trace.mu.Unlock()
-	slices.Sort(s.trace.secrets)
-	s.trace.secrets = slices.Compact(s.trace.secrets)
-	for _, t := range s.trace.exchanges {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	slices.Sort(s.secrets)
+	s.secrets = slices.Compact(s.secrets)
+	for _, t := range s.trace {
 		e := t.Exchange
-		e.Request += excerpt(secret.ShownTarget(t.hop), s.trace.secrets, longestTraced) + t.rest
-		e.Reply = excerpt(e.Reply, s.trace.secrets, longestTraced)
+		e.Request += excerpt(secret.ShownTarget(t.hop), s.secrets, longestTraced) + t.rest
+		e.Reply = excerpt(e.Reply, s.secrets, longestTraced)
 		if t.repeats > 0 {
 			e.Result += fmt.Sprintf(" (%d such replies in a row)", t.repeats+1)
 		}

@@ -49,7 +49,7 @@ type Reply struct {
 
 // A Result is what came of some steps.
 type Result struct {
-	// Ended means that a step gave an Outcome, or broke off with Err. After Buy it is always set.
+	// Ended means that a step gave an Outcome, or broke off with Err. After the last step it is always set.
 	Ended   bool
 	Outcome workload.Outcome
 	// Step is the name of the last step that ran, and Status that of its reply, or zero without one.
@@ -85,14 +85,9 @@ func (v *Visit) Clone() *Visit {
 	}
 }
 
-// Buy runs the step that races, and those after it, at an instance that is given by its place in URLs.
-// The context counts only until the
-// first request is sent. From then on there may be an order, so the steps go on to their end.
-func (v *Visit) Buy(ctx context.Context, instance int) Result {
-	return v.Steps(ctx, instance, v.shop.race, len(v.shop.purchase))
-}
-
-// Steps runs the purchase's steps from one place up to, but not including, another.
+// Steps runs the purchase's steps from one place up to, but not including, another, at an instance that is given by
+// its place in URLs. The context counts only until the step that races is sent. From then on there may be an order,
+// so the steps go on to their end.
 func (v *Visit) Steps(ctx context.Context, instance, from, to int) Result {
 	v.walk = walk{Visit: v, ctx: ctx, instance: instance, wrote: from > v.shop.race}
 	return v.walk.through(v.shop.purchase[from:to])
@@ -146,9 +141,6 @@ type walk struct {
 }
 
 func (w *walk) through(steps []*step) (result Result) {
-	if len(steps) == 0 {
-		return result
-	}
 	w.reply.Exchange = httpconn.NewExchange()
 	w.now = time.Now()
 	defer w.reply.Free()
@@ -168,7 +160,7 @@ func (w *walk) through(steps []*step) (result Result) {
 		if result.Ended && result.Outcome == workload.GaveUp {
 			break
 		}
-		w.shop.tally.count(s, began, w.now, w.requests, result.Err)
+		w.count(s, began, result.Err)
 		if result.Ended || w.thinks && rand.Float64() < s.Leave {
 			break
 		}
@@ -181,11 +173,12 @@ func (w *walk) command(s *step) (result Result) {
 	began := time.Now()
 	_, err := hook.Run(w.ctx, w.Fill(s.run), 0)
 	<-w.shop.commands
+	w.now = time.Now()
 	if err != nil {
 		w.wrote = true
 		result = w.brokenOff(s, err)
 	}
-	w.shop.tally.count(s, began, time.Now(), 0, result.Err)
+	w.count(s, began, result.Err)
 	return result
 }
 
@@ -193,7 +186,14 @@ func (w *walk) command(s *step) (result Result) {
 func (w *walk) step(s *step) Result {
 	options := &w.shop.options
 	began := w.now
-	to, err := w.firstHop(s)
+	var to hop
+	var err error
+	if r := s.requests[w.instance]; r.link != nil {
+		to.target = r.resolve("/", string(r.link.fill(nil, w.Visit)), w.shop.hosts)
+		if to.target == "" {
+			err = errors.New("its url is a captured link that leaves the service, which is never followed")
+		}
+	}
 	for tries := 1; err == nil; tries++ {
 		if to, err = w.fetch(s, to); err != nil {
 			w.tellWatch(0, nil)
@@ -232,18 +232,6 @@ func (w *walk) tellWatch(status int, found *rule) {
 	w.done = nil
 }
 
-func (w *walk) firstHop(s *step) (hop, error) {
-	r := s.requests[w.instance]
-	if r.link == nil {
-		return hop{}, nil
-	}
-	target, inService := r.resolve("/", string(r.link.fill(nil, w.Visit)), w.shop.hosts)
-	if !inService {
-		return hop{}, errors.New("its url is a captured link that leaves the service, which is never followed")
-	}
-	return hop{target: target}, nil
-}
-
 // conclude takes a step's last reply. found is nil if it gave no outcome.
 func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 	// Also after a mistake, since a sample masks what was captured.
@@ -254,14 +242,14 @@ func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 		result.Ended = true
 		result.Outcome = found.outcome
 		if uncaptured != nil && found.outcome == workload.Sold {
-			w.uncaptured = w.inStep(s, fmt.Errorf("%s answered %w", w.address(), uncaptured))
+			w.uncaptured = s.named(fmt.Errorf("%s answered %w", w.address(), uncaptured))
 		}
 	case mistake == nil:
 		mistake = uncaptured
 	}
 	if mistake != nil {
 		result = w.brokenOff(s, fmt.Errorf("%s answered %d %w", w.address(), w.reply.Status, mistake))
-		w.shop.tally.noteMistake(s, w.reply.Status, w.sample)
+		w.noteMistake(s)
 	}
 	w.noteResult(s, result, mistake)
 	return w.withReply(result)
@@ -276,14 +264,15 @@ func (w *walk) withReply(result Result) Result {
 }
 
 func (w *walk) brokenOff(s *step, err error) Result {
-	result := Result{Ended: true, Outcome: workload.Failed, Step: s.Name, Err: w.inStep(s, err)}
+	result := Result{Ended: true, Outcome: workload.Failed, Step: s.Name, Err: s.named(err)}
 	if w.wrote {
 		result.Outcome = workload.Unknown
 	}
 	return result
 }
 
-func (*walk) inStep(s *step, err error) error {
+// named says in which step an error happened.
+func (s *step) named(err error) error {
 	if s.Name == "" {
 		return err
 	}
@@ -302,12 +291,12 @@ func (w *walk) fetch(s *step, to hop) (hop, error) {
 		}
 		status := w.reply.Status
 		if !s.follows(status) {
-			return to, w.decode(s)
+			return to, nil
 		}
 		location, found := w.reply.Header("Location")
-		target, inService := r.resolve(string(targetOf(w.reply.Request)), location, w.shop.hosts)
-		if !found || !inService {
-			return to, w.decode(s)
+		target := r.resolve(string(targetOf(w.reply.Request)), location, w.shop.hosts)
+		if !found || target == "" {
+			return to, nil
 		}
 		w.tellWatch(status, nil)
 		w.noteHeaders(s)
@@ -323,16 +312,6 @@ func becomesGet(method string, status int) bool {
 		return method != http.MethodGet
 	}
 	return method == http.MethodPost && (status == http.StatusMovedPermanently || status == http.StatusFound)
-}
-
-func (w *walk) decode(s *step) error {
-	if !s.needsBody {
-		return nil
-	}
-	if err := w.reply.decode(); err != nil {
-		return fmt.Errorf("%s gave no whole reply: %w", w.address(), err)
-	}
-	return nil
 }
 
 // exchange sends one request, once.
@@ -368,6 +347,9 @@ func (w *walk) exchange(s *step, to hop) error {
 	err = conn.Do(e, w.sent, w.sent.Add(shop.options.Wait))
 	w.now = time.Now()
 	shop.pools[w.instance].Return(conn, w.now)
+	if err == nil && s.needsBody {
+		err = w.reply.decode()
+	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("%s did not answer within %v (--wait)", w.address(), shop.options.Wait)
@@ -375,7 +357,7 @@ func (w *walk) exchange(s *step, to hop) error {
 		return fmt.Errorf("%s gave no whole reply: %w", w.address(), err)
 	case shop.keepsCookies:
 		for _, line := range e.SetCookies() {
-			w.cookies.receive(string(line), pathOf(targetOf(e.Request)))
+			w.cookies.receive(string(line), pathOf(e.Request))
 		}
 	}
 	return nil

@@ -41,8 +41,8 @@ func (r FlowReader) Parse(text []byte) (*httpshop.Flow, error) {
 
 // Read reads a flow that stands in a plan.
 func (r FlowReader) Read(node *yaml.Node) (*httpshop.Flow, error) {
-	r.require(node.Kind != yaml.SequenceNode, node.Line, "a flow has keys, such as steps; put this under steps:")
-	sections := r.fields(node, "a flow", "steps", "cancel", "operations", "stubs", "invariants", "ignore")
+	sections := r.fields(node, "requests go under steps, and a flow itself",
+		"steps", "cancel", "operations", "stubs", "invariants", "ignore")
 	flow := &httpshop.Flow{Steps: r.steps(sections["steps"], "step")}
 	r.require(flow.Steps != nil, node.Line, "the flow has no steps; "+listSteps)
 	cancel := sections["cancel"]
@@ -69,7 +69,7 @@ func (r FlowReader) Read(node *yaml.Node) (*httpshop.Flow, error) {
 
 // steps names those that have no name by a word and their number.
 func (r *FlowReader) steps(list pair, unnamed string) (steps []httpshop.Step) {
-	for _, item := range r.list(list, `start each step with "- "`) {
+	for _, item := range r.list(list, `takes a list; start each step with "- "`) {
 		r.countStep(item.line)
 		number := len(steps) + 1
 		if unnamed == "step" {
@@ -131,7 +131,7 @@ func (r *FlowReader) stub(p pair) httpshop.Stub {
 		stub.Answers = append(stub.Answers, httpshop.StubAnswer{
 			URL:    url,
 			Method: strings.ToUpper(r.text(keys["method"], oneMethod)),
-			Status: cmp.Or(parsed(r, keys["status"], setting.WholeNumber(200, 599)), 200),
+			Status: cmp.Or(parsed(r, keys["status"], httpStatus), 200),
 			Reply:  r.body(keys["reply"], nil),
 			Delay:  parsed(r, keys["delay"], setting.Duration(0)),
 		})
@@ -146,9 +146,9 @@ func (r *FlowReader) invariant(p pair) httpshop.Invariant {
 	invariant := httpshop.Invariant{Name: p.key, Line: p.line}
 	if p.value.Kind == yaml.MappingNode {
 		query := r.only(p, wanted)
-		invariant.Server = strategies.Server(fold(query.key))
+		invariant.Server = strategies.Server(strings.ToLower(query.key))
 		isSQL := invariant.Server == strategies.Postgres || invariant.Server == strategies.MySQL
-		r.require(isSQL, p.line, "%s %s", p.key, wanted)
+		r.want(isSQL, p, wanted)
 		p.value = query.value
 	}
 	invariant.Query = r.text(p, wanted)

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
 
 var formHeader = regexp.MustCompile(`(?i)^content-type\s*:.*urlencoded`)
@@ -29,12 +28,12 @@ func (r *FlowReader) body(p pair, headers []string) string {
 	return r.json(p)
 }
 
-var keepBraces = strings.NewReplacer("%7B", "{", "%7D", "}", "+", "%20")
+var keepBraces = strings.NewReplacer("%7B", "{", "%7D", "}")
 
 func (r *FlowReader) form(p pair) string {
 	var fields []string
 	for _, field := range r.pairs(p.value, "the body of a form takes names, each with one value") {
-		fields = append(fields, url.QueryEscape(field.key)+"="+url.QueryEscape(r.filled(field, setting.Plain)))
+		fields = append(fields, placeholder.InURL(field.key)+"="+placeholder.InURL(r.filled(field, setting.Plain)))
 	}
 	return keepBraces.Replace(strings.Join(fields, "&"))
 }
@@ -65,10 +64,4 @@ func (r *FlowReader) json(p pair) string {
 	return quoteJSON(r.expand(p, node.Value, setting.Plain))
 }
 
-func quoteJSON(text string) string {
-	var quoted bytes.Buffer
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string cannot fail
-	return strings.TrimSpace(quoted.String())
-}
+func quoteJSON(text string) string { return `"` + placeholder.InJSON(text) + `"` }

@@ -36,7 +36,7 @@ func (r *FlowReader) step(node *yaml.Node) httpshop.Step {
 	}
 	step.Body = r.body(keys["body"], step.Headers)
 	if p := keys["together"]; p.value != nil {
-		r.require(p.value.Decode(&step.Together) == nil && !isNull(p.value), p.line, "together takes true or false")
+		r.want(p.value.Decode(&step.Together) == nil && !isNull(p.value), p, "takes true or false")
 	}
 	for key, p := range keys {
 		step.Lines[key] = p.line
@@ -116,34 +116,35 @@ func (r *FlowReader) pattern(p pair) string {
 	if p.value == nil {
 		return ""
 	}
-	r.require(r.text(p, wanted) != "", p.line, "%s %s", p.key, wanted)
+	r.want(r.text(p, wanted) != "", p, wanted)
 	return strings.TrimRight(p.value.Value, "\n")
 }
+
+var httpStatus = setting.WholeNumber(200, 599)
 
 func (r *FlowReader) statuses(p pair) (statuses []int) {
 	const wanted = "takes HTTP statuses from 200 to 599, as in 429 or [200, 201]"
 	for _, item := range p.items() {
 		for text := range strings.FieldsSeq(strings.ReplaceAll(r.text(item, wanted), ",", " ")) {
-			status, err := setting.WholeNumber(200, 599)(text)
-			r.require(err == nil, p.line, "%s %s", p.key, wanted)
+			status, err := httpStatus(text)
+			r.blame(p, err)
 			statuses = append(statuses, status)
 		}
 	}
-	r.require(statuses != nil || p.value == nil, p.line, "%s %s", p.key, wanted)
+	r.want(statuses != nil || p.value == nil, p, wanted)
 	return statuses
 }
 
 func (r *FlowReader) captures(p pair) (captures []httpshop.Capture) {
-	const example = "as in cart: {json: data.cart.id}; the sources are json, regex, header and cookie"
-	const wanted = "takes one source, " + example + ". Put a regex in single quotes"
-	for _, named := range r.pairs(p.value, "capture takes names, each with the source of its value, "+example) {
+	const wanted = "takes one source (json, regex, header or cookie), as in cart: {json: cart.id}; quote a regex"
+	for _, named := range r.pairs(p.value, "capture takes names, each of which "+wanted) {
 		capture := httpshop.Capture{Name: named.key, Line: named.line}
 		named.key = "the capture " + named.key
 		source := r.only(named, wanted)
 		named.value = source.value
 		capture.Source = strings.ToLower(source.key)
 		capture.Query = r.text(named, wanted)
-		r.require(capture.Query != "", named.line, "%s %s", named.key, wanted)
+		r.want(capture.Query != "", named, wanted)
 		captures = append(captures, capture)
 	}
 	return captures

@@ -76,7 +76,7 @@ var flowMistakes = map[string]string{
 	"    sold: again":            "line 4: sold is given twice",
 	"    limit: (":               "line 4: limit: error parsing regexp",
 	"    expect: {ok: true}":     "line 4: expect takes one regular expression",
-	"    again-status: 42":       "line 4: again-status takes HTTP statuses",
+	"    again-status: 42":       `line 4: again-status: "42" is not a whole number from 200`,
 	"    method: GET /":          "line 4: method must be",
 	"    method: POST.":          "line 4: method must be",
 	"    header: Bearer hunter2": "line 4: header must be one line",
@@ -115,7 +115,7 @@ func TestAMistakeInAFlowNamesItsLine(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{"": "the flow is empty", "steps:": "has no steps",
-		"- url: /": "put this under steps", "steps:\n- url: /": "line 2: no step has sold"} {
+		"- url: /": "line 1: requests go under steps", "steps:\n- url: /": "line 2: no step has sold"} {
 		if _, err := readFlow(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}

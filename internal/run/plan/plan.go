@@ -22,6 +22,8 @@ const (
 	keyExpect  = "expect"
 )
 
+var ownKeys = []string{keyName, keyExpect}
+
 // IsCommand tells the key that chooses the command.
 func IsCommand(key string) bool { return key == KeyCommand }
 
@@ -71,14 +73,6 @@ func Errorf(line int, format string, args ...any) error {
 	return Error{line, fmt.Errorf(format, args...)}
 }
 
-var separators = strings.NewReplacer("-", "", "_", "", " ", "")
-
-// Same tells whether two names are one, however each is cased and divided: add-rtt,
-// --add-rtt, ADD_RTT and addRtt are.
-func Same(a, b string) bool { return fold(a) == fold(b) }
-
-func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
-
 // A planReader knows the names of the flags.
 type planReader struct {
 	reader
@@ -93,27 +87,20 @@ func Parse(text []byte, flags []string) (Plan, error) {
 		return Plan{}, err
 	}
 	r := planReader{keys: append([]string{KeyCommand}, flags...)}
-	for _, p := range r.pairs(root, "a plan has the keys defaults and experiments") {
-		r.require(spelt(p.key, flags) == "", p.line, "%s belongs under defaults, or in an experiment", p.key)
-	}
-	sections := r.fields(root, "a plan", "defaults", "experiments")
+	sections := r.fields(root, "a flag belongs under defaults or in an experiment, and a plan itself",
+		"defaults", "experiments")
 	var plan Plan
 	for _, p := range r.pairs(sections["defaults"].value, "defaults takes flags and their values, as in {hold: 5ms}") {
-		r.require(!Same(p.key, keyName) && !Same(p.key, keyExpect), p.line,
+		r.require(spelt(p.key, ownKeys) == "", p.line,
 			"%s belongs in an experiment, not in defaults", p.key)
 		plan.Defaults = append(plan.Defaults, r.setting(p))
 	}
 	lines := map[string]int{}
-	items := r.list(sections["experiments"], "start each with - name:")
-	if len(items) > MaxExperiments {
-		r.fail(
-			items[MaxExperiments].line,
+	items := r.list(sections["experiments"], "takes a list; start each with - name:")
+	for i, item := range items {
+		r.require(i < MaxExperiments, item.line,
 			"the plan has %d experiments, and the limit is %d; a list of values sweeps within one",
-			len(items),
-			MaxExperiments,
-		)
-	}
-	for _, item := range items {
+			len(items), MaxExperiments)
 		e := r.experiment(item)
 		name := strings.ToLower(e.Name)
 		r.require(lines[name] == 0, e.Line, namedTwice, "experiment", lines[name], e.Name)
@@ -127,7 +114,7 @@ func Parse(text []byte, flags []string) (Plan, error) {
 func (r *planReader) experiment(item pair) Experiment {
 	e := Experiment{Line: item.line}
 	for _, p := range r.pairs(item.value, "an experiment takes keys and values, starting with - name:") {
-		switch fold(p.key) {
+		switch spelt(p.key, ownKeys) {
 		case keyName:
 			e.Name = r.name(p)
 		case keyExpect:
@@ -149,11 +136,10 @@ func (r *planReader) setting(p pair) Setting {
 	const wanted = "takes a value or a list of values; put text that has a colon, or starts with { or [, in quotes"
 	s := Setting{Key: spelt(p.key, r.keys), Line: p.line, Listed: p.value.Kind != yaml.ScalarNode}
 	switch {
-	case s.Key == "" && p.inBraces && isNull(p.value) && p.value.Value == "":
-		r.fail(p.line, "unknown key %q; inside {...} a comma ends a value, so put one that has commas in quotes", p.key)
 	case s.Key == "":
-		hint := setting.Suggestion(strings.ReplaceAll(p.key, "_", "-"), append(r.keys, keyName, keyExpect))
-		r.fail(p.line, "unknown key %q%s; keys are the names of flags (see lockbench --help)", p.key, hint)
+		hint := setting.Suggestion(strings.ReplaceAll(p.key, "_", "-"), append(r.keys, ownKeys...))
+		r.fail(p.line, "unknown key %q%s; keys are the names of flags (see lockbench --help), "+
+			"and inside {...} a value that has commas needs quotes", p.key, hint)
 	case isNull(p.value) && p.value.Value != "":
 		return s
 	case s.Key == keyFlow && s.Listed:

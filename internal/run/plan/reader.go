@@ -7,16 +7,16 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
 
 const namedTwice = "the %s on line %d is named %q too; give each its own name"
 
 // A pair is a key of a mapping, and its value with any alias resolved. The value is nil if the key is left out.
 type pair struct {
-	key      string
-	line     int
-	value    *yaml.Node
-	inBraces bool
+	key   string
+	line  int
+	value *yaml.Node
 }
 
 // items takes one value as a list of one, and gives each item the list's key.
@@ -48,6 +48,11 @@ func (r *reader) require(holds bool, line int, format string, args ...any) {
 	}
 }
 
+// want says what a key takes, unless its value is that.
+func (r *reader) want(holds bool, p pair, wanted string) {
+	r.require(holds, p.line, "%s %s", p.key, wanted)
+}
+
 // blame notes what is wrong with a key's value, if anything is.
 func (r *reader) blame(p pair, err error) { r.require(err == nil, p.line, "%s: %w", p.key, err) }
 
@@ -64,17 +69,12 @@ func (r *reader) pairs(node *yaml.Node, wanted string) (pairs []pair) {
 	var merged []pair
 	for both := range slices.Chunk(node.Content, 2) {
 		key := resolve(both[0])
-		p := pair{strings.TrimSpace(key.Value), both[0].Line, resolve(both[1]), node.Style&yaml.FlowStyle != 0}
+		p := pair{strings.TrimSpace(key.Value), both[0].Line, resolve(both[1])}
 		r.require(p.key != "", p.line, "%s", wanted)
-		first := lines[fold(p.key)]
-		r.require(
-			first == 0,
-			p.line,
-			"%s is given twice, here and on line %d; keep one, with a list for several values",
-			p.key,
-			first,
-		)
-		lines[fold(p.key)] = p.line
+		name := placeholder.Fold(p.key)
+		r.require(lines[name] == 0, p.line,
+			"%s is given twice, here and on line %d; keep one, with a list for several values", p.key, lines[name])
+		lines[name] = p.line
 		if key.Tag == "!!merge" {
 			merged = p.items()
 		} else {
@@ -83,8 +83,9 @@ func (r *reader) pairs(node *yaml.Node, wanted string) (pairs []pair) {
 	}
 	for _, source := range merged {
 		for _, p := range r.pairs(source.value, "<< takes the alias of a mapping") {
-			if lines[fold(p.key)] == 0 {
-				lines[fold(p.key)] = p.line
+			name := placeholder.Fold(p.key)
+			if lines[name] == 0 {
+				lines[name] = p.line
 				pairs = append(pairs, p)
 			}
 		}
@@ -110,7 +111,7 @@ func (r *reader) fields(node *yaml.Node, what string, known ...string) map[strin
 // spelt finds a key among the known ones, however it is cased and divided.
 func spelt(key string, known []string) string {
 	for _, name := range known {
-		if Same(name, key) {
+		if placeholder.Same(name, key) {
 			return name
 		}
 	}
@@ -120,15 +121,12 @@ func spelt(key string, known []string) string {
 // only reads a mapping with one key.
 func (r *reader) only(p pair, wanted string) pair {
 	pairs := r.pairs(p.value, p.key+" "+wanted)
-	if len(pairs) != 1 {
-		r.fail(p.line, "%s %s", p.key, wanted)
-		return pair{}
-	}
-	return pairs[0]
+	r.want(len(pairs) == 1, p, wanted)
+	return append(pairs, pair{})[0]
 }
 
-func (r *reader) list(p pair, howTo string) []pair {
-	r.require(isNull(p.value) || p.value.Kind == yaml.SequenceNode, p.line, "%s takes a list; %s", p.key, howTo)
+func (r *reader) list(p pair, wanted string) []pair {
+	r.want(isNull(p.value) || p.value.Kind == yaml.SequenceNode, p, wanted)
 	return p.items()
 }
 
@@ -137,7 +135,7 @@ func (r *reader) text(p pair, wanted string) string {
 	if p.value == nil {
 		return ""
 	}
-	r.require(p.value.Kind == yaml.ScalarNode && !isNull(p.value), p.line, "%s %s", p.key, wanted)
+	r.want(p.value.Kind == yaml.ScalarNode && !isNull(p.value), p, wanted)
 	return strings.TrimSpace(p.value.Value)
 }
 

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,12 +17,12 @@ import (
 type Lookup func(name string) (string, bool)
 
 var (
-	reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
-	// In an address, what comes before a password, and before a query's value.
+	reference = regexp.MustCompile(`\$\$\{|\$\{(?:[A-Za-z_]\w*\})?`)
+	// In an address, what comes before and after a password, and before a query's value.
 	beforeUserinfo = regexp.MustCompile(`://[^/@]*$`)
+	afterUserinfo  = regexp.MustCompile(`^[^/@]*@`)
 	beforeValue    = regexp.MustCompile(`(^|[?&])[^?&=\s]+=[^&]*$`)
-	// A value that is percent-encoded already stays as it is.
-	needsEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^\w.~-]`)
+	encodedTwice   = regexp.MustCompile(`%25([0-9A-Fa-f]{2})`)
 )
 
 // Expand fills in each ${NAME}. $${ stands for ${ itself. A variable's value stays text:
@@ -32,34 +31,30 @@ func Expand(template string, syntax setting.Syntax, lookup Lookup) (string, erro
 	if (syntax == setting.Command || syntax == setting.NamedCommand) && reference.MatchString(template) {
 		return expandCommand(template, syntax == setting.NamedCommand, lookup)
 	}
-	var out strings.Builder
-	done := 0
-	for _, at := range reference.FindAllStringSubmatchIndex(template, -1) {
-		out.WriteString(template[done:at[0]])
-		done = at[1]
-		switch {
-		case template[at[0]:at[1]] == "$${":
-			out.WriteString("${")
-		case at[2] < 0:
-			return "", errors.New(
-				"a variable is written ${NAME}, with no default; write $${ for a ${ that is meant literally",
-			)
+	filled := ""
+	for reference.MatchString(template) {
+		found := reference.FindString(template)
+		before, after, _ := strings.Cut(template, found)
+		filled += before
+		template = after
+		switch found {
+		case "$${":
+			filled += "${"
+		case "${":
+			return "", errors.New("a variable is written ${NAME}, with no default; write $${ for a literal ${")
 		default:
-			name := template[at[2]:at[3]]
+			name := strings.Trim(found, "${}")
 			value, set := lookup(name)
 			if !set {
-				return "", fmt.Errorf(
-					"the environment variable %s is not set; export it, or write its value here",
-					name,
-				)
+				return "", fmt.Errorf("the environment variable %s is not set; export it, or write its value here", name)
 			}
-			out.WriteString(escape(strings.TrimRight(value, "\r\n"), syntax, out.String(), template[done:]))
+			filled += escape(strings.TrimRight(value, "\r\n"), syntax, filled, after)
 		}
-		if out.Len() > maxValueBytes {
+		if len(filled) > maxValueBytes {
 			return "", fmt.Errorf("with its variables filled in, this is over the limit of %d KiB", maxValueBytes>>10)
 		}
 	}
-	return out.String() + template[done:], nil
+	return filled + template, nil
 }
 
 const maxValueBytes = 64 << 10
@@ -70,11 +65,9 @@ func escape(value string, syntax setting.Syntax, before, after string) string {
 	switch {
 	case syntax == setting.Body && isJSON:
 		if placeholder.InString(before) {
-			quoted, _ := json.Marshal(value) // a string always can be
-			return string(quoted[1 : len(quoted)-1])
+			return placeholder.InJSON(value)
 		}
-	case isAddress && beforeUserinfo.MatchString(before) && strings.Contains(after, "@") &&
-		!strings.Contains(strings.Split(after, "@")[0], "/"):
+	case isAddress && beforeUserinfo.MatchString(before) && afterUserinfo.MatchString(after):
 		if !strings.HasSuffix(before, "://") || !strings.HasPrefix(after, "@") { // else it is user:password
 			return percentEncode(value)
 		}
@@ -85,25 +78,18 @@ func escape(value string, syntax setting.Syntax, before, after string) string {
 	return value
 }
 
+// percentEncode leaves what is percent-encoded already as it is.
 func percentEncode(value string) string {
-	return needsEscape.ReplaceAllStringFunc(value, func(found string) (encoded string) {
-		if len(found) == 3 && found[0] == '%' {
-			return found
-		}
-		for _, b := range []byte(found) {
-			encoded += fmt.Sprintf("%%%02X", b)
-		}
-		return encoded
-	})
+	return encodedTwice.ReplaceAllString(placeholder.InURL(value), "%$1")
 }
 
 // expandCommand keeps each argument one word. A variable in the program's place may hold a whole command.
 func expandCommand(template string, named bool, lookup Lookup) (string, error) {
-	name, command := "", template
-	if cut := strings.IndexByte(template, '='); named && cut >= 0 {
-		name, command = template[:cut+1], template[cut+1:]
+	name := ""
+	if named {
+		name = template[:strings.Index(template, "=")+1]
 	}
-	words, err := usercommand.Split(command)
+	words, err := usercommand.Split(template[len(name):])
 	if err != nil {
 		return "", err
 	}

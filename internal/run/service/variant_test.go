@@ -57,7 +57,7 @@ func TestAVariantIsTextInARequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	client.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0)
+	client.NewVisit([]string{"1"}, 0).Steps(t.Context(), 0, 0, 1)
 	if got, want := <-got, strings.Repeat(oddName+"|", 3)+`{"v": "it's \"a\u0026b\" $(x);/"}`; got != want {
 		t.Errorf("got %s", got)
 	}

@@ -1,8 +1,10 @@
-// Package placeholder finds the {names} in what users type.
+// Package placeholder finds the {names} in what users type, and escapes the values that fill them.
 package placeholder
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 )
@@ -14,8 +16,7 @@ var pattern = regexp.MustCompile(`\{([\pL_](?:[\pL\pN_ .-]*[\pL\pN_])?)\}|%7[Bb]
 // Replace fills in each {name} that value knows, and leaves the others.
 func Replace(text string, value func(name string) (string, bool)) string {
 	return pattern.ReplaceAllStringFunc(text, func(found string) string {
-		match := pattern.FindStringSubmatch(found)
-		if filled, known := value(match[1] + match[2]); known {
+		if filled, known := value(Names(found)[0]); known {
 			return filled
 		}
 		return found
@@ -69,11 +70,19 @@ func Names(texts ...string) (names []string) {
 	return names
 }
 
-// Same tells whether two names differ only as "User ID" and "user_id" do.
-func Same(a, b string) bool { return strings.EqualFold(bare(a), bare(b)) }
+// Same tells whether two names are one, however each is cased and divided: "User ID", user_id and --user-id are.
+func Same(a, b string) bool { return Fold(a) == Fold(b) }
 
-func bare(name string) string {
-	return strings.Join(strings.Fields(separators.Replace(name)), "")
+// Fold gives all the spellings of a name one form.
+func Fold(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "") }
+
+var separators = regexp.MustCompile(`[\s\pZ_-]`)
+
+// InURL escapes a value for a path, a query or a form: not every reader takes + for a space.
+func InURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
+
+// InJSON escapes a value for a place in a JSON string.
+func InJSON(value string) string {
+	quoted, _ := json.Marshal(value) // a string cannot fail
+	return string(quoted[1 : len(quoted)-1])
 }
-
-var separators = strings.NewReplacer("_", "", "-", "")

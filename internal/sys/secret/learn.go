@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
 
 const secretName = `(?i:pass|pwd|secret|token|auth|api.?key|cookie)[\w.-]*`
@@ -32,8 +34,8 @@ var (
 	secretVariable = regexp.MustCompile(
 		`(?i)(^|_)(PG|REDISCLI_)?(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|API_?KEY|ACCESS_KEY|AUTH)$|_PWD$`,
 	)
-	placeholder = regexp.MustCompile(`\{\w+\}|%7B\w+%7D`)
-	jsonMember  = regexp.MustCompile(
+	inBraces   = regexp.MustCompile(`\{\w+\}|%7B\w+%7D`)
+	jsonMember = regexp.MustCompile(
 		`\{\w+\}|(?:"((?:[^"\\]|\\.)*)"\s*:\s*)?(?:"((?:[^"\\]|\\.)*)"|(-?\b\d[\w.+-]*))?`,
 	)
 	xmlElement = regexp.MustCompile(`<([\w:-]+)[^<>]*>([^<>]+)<`)
@@ -44,27 +46,23 @@ var (
 func (s *Set) Public(words ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.public == nil {
-		s.public = map[string]bool{}
-	}
 	for _, word := range words {
-		s.public[lowerASCII(word)] = true
+		s.public = append(s.public, lowerASCII(word))
 	}
 }
 
 func (s *Set) add(value string, e entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.known == nil {
-		s.known = map[entry]bool{}
+	if s.entries == nil {
+		s.entries = map[entry]bool{}
 	}
 	ordinary := e.ordinary
 	for _, spelling := range spellings(strings.TrimSpace(value)) {
 		e.text = lowerASCII(spelling)
-		e.ordinary = ordinary || figureOrWord.MatchString(spelling) || s.public[e.text]
-		if strings.TrimSpace(spelling) != "" && !alreadyShown.MatchString(spelling) && !s.known[e] {
-			s.known[e] = true
-			s.entries = append(s.entries, e)
+		e.ordinary = ordinary || figureOrWord.MatchString(spelling) || slices.Contains(s.public, e.text)
+		if strings.TrimSpace(spelling) != "" && !alreadyShown.MatchString(spelling) {
+			s.entries[e] = true
 		}
 	}
 }
@@ -73,7 +71,7 @@ func (s *Set) add(value string, e entry) {
 func (s *Set) Values() (values []string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, e := range s.entries {
+	for e := range s.entries {
 		values = append(values, e.text)
 	}
 	return values
@@ -92,17 +90,16 @@ func spellings(value string) (all []string) {
 	}
 	for _, text := range plain {
 		inGo := strconv.Quote(text)
-		inJSON, _ := json.Marshal(text) // a string always can be
 		all = append(
 			all,
 			text,
 			url.QueryEscape(text),
 			url.PathEscape(text),
-			strings.ReplaceAll(url.QueryEscape(text), "+", "%20"),
+			placeholder.InURL(text),
 			url.User(text).String(),
 			html.EscapeString(text),
 			inGo[1:len(inGo)-1],
-			string(inJSON[1:len(inJSON)-1]),
+			placeholder.InJSON(text),
 		)
 	}
 	return all
@@ -110,11 +107,8 @@ func spellings(value string) (all []string) {
 
 // Password learns a password or a token.
 func (s *Set) Password(value string) {
-	s.add(value, entry{shown: Mask, places: inQuotes | asPassword})
-	if strings.Contains(value, ",") { // a flag that takes a list quotes only a part
-		for part := range strings.SplitSeq(value, ",") {
-			s.add(part, entry{shown: Mask, places: inQuotes | asPassword})
-		}
+	for _, part := range append(strings.Split(value, ","), value) { // a flag that takes a list quotes only a part
+		s.add(part, entry{shown: Mask, places: inQuotes | asPassword})
 	}
 }
 
@@ -125,7 +119,7 @@ func (s *Set) Variable(name, value string) {
 
 // value learns a value of a query, a header or a body, around its placeholders.
 func (s *Set) value(name, value string) {
-	for _, part := range placeholder.Split(value, -1) {
+	for _, part := range inBraces.Split(value, -1) {
 		s.add(part, entry{shown: Mask, name: lowerASCII(name)})
 		if part == value && namedSecret.MatchString(name) {
 			s.Password(part)
@@ -146,7 +140,7 @@ func (s *Set) Passwords(text string) {
 		for _, match := range option.FindAllStringSubmatch(text, -1) {
 			// A placeholder stands for a secret, and messages must be able to name it.
 			value := strings.Join(match[1:], "")
-			if placeholder.FindString(value) != value {
+			if inBraces.FindString(value) != value {
 				s.Password(value)
 			}
 		}

@@ -21,9 +21,8 @@ const Mask = "***"
 // A Set is the secrets known so far. Its zero value is empty and ready.
 type Set struct {
 	mu      sync.RWMutex
-	entries []entry
-	known   map[entry]bool
-	public  map[string]bool
+	entries map[entry]bool
+	public  []string
 }
 
 // An entry is one spelling of a secret, in lower case.
@@ -51,13 +50,15 @@ const (
 const shortestPart = 8
 
 var (
-	figureOrWord = regexp.MustCompile(`^(?s:.{1,4}|-?\d{1,7}(\.\d{1,3})?(ns|us|µs|ms|s|m|h|%)?|[A-Za-z][a-z]{0,7})$`)
-	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
-	urlPassword  = regexp.MustCompile(`://[^\s:/@]*:([^\s/]\S*)@`)
-	dsnPassword  = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`) // as in MySQL's user:password@tcp(host)
-	cutShort     = regexp.MustCompile("^[\"`]*($|\\.\\.\\.|…)")
-	alreadyShown = regexp.MustCompile(`^(x{5}|\*{3}|\$\{\w+\})$`)
-	passwordNext = regexp.MustCompile(`(?:` + secretName + `[\\"']*[=:]\s*|(?:auth|bearer|basic|-a) |-p)[\\"']*$`)
+	figureOrWord  = regexp.MustCompile(`^(?s:.{1,4}|-?\d{1,7}(\.\d{1,3})?(ns|us|µs|ms|s|m|h|%)?|[A-Za-z][a-z]{0,7})$`)
+	quoted        = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
+	urlPassword   = regexp.MustCompile(`://[^\s:/@]*:([^\s/]\S*)@`)
+	dsnPassword   = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`) // as in MySQL's user:password@tcp(host)
+	cutShort      = regexp.MustCompile("^[\"`]*($|\\.\\.\\.|…)")
+	portNext      = regexp.MustCompile(`^:\d`)
+	addressBefore = regexp.MustCompile(`[:/@]$`)
+	alreadyShown  = regexp.MustCompile(`^(x{5}|\*{3}|\$\{\w+\})$`)
+	passwordNext  = regexp.MustCompile(`(?:` + secretName + `[\\"']*[=:]\s*|(?:auth|bearer|basic|-a) |-p)[\\"']*$`)
 )
 
 // Text masks the secrets in a text of lockbench's own, and any URL's password.
@@ -77,7 +78,7 @@ func (s *Set) mask(text string, foreign bool) string {
 	var spans []span
 	lower := lowerASCII(text)
 	s.mu.RLock()
-	for _, e := range s.entries {
+	for e := range s.entries {
 		if e.ordinary {
 			spans = e.findInPlace(spans, lower, foreign)
 		} else {
@@ -133,13 +134,12 @@ func (e entry) findInPlace(spans []span, text string, foreign bool) []span {
 		if after != "" && isWordByte(after[0]) {
 			continue
 		}
-		whole := before == "" || !isWordByte(before[len(before)-1])
 		inAddressLogin := strings.HasSuffix(before, ":") && strings.HasPrefix(after, "@")
 		isPassword := e.places&asPassword != 0 && (passwordNext.MatchString(before) || inAddressLogin)
 		isEcho := foreign && (e.places&echoed == 0 || e.besideNeighbour(before, after))
 		isQuoted := slices.ContainsFunc(quotes, func(q []int) bool { return q[0] < start && end < q[1] })
-		isAddress := e.places&inAddress != 0 && partOfAddress(before, after)
-		if isPassword || whole && (isEcho || e.named(before) || isQuoted || isAddress) {
+		isAddress := e.places&inAddress != 0 && (addressBefore.MatchString(before) || portNext.MatchString(after))
+		if isPassword || !endsInWord(before) && (isEcho || e.named(before) || isQuoted || isAddress) {
 			spans = append(spans, span{start, end, e.shown})
 		}
 	}
@@ -150,14 +150,7 @@ func (e entry) findInPlace(spans []span, text string, foreign bool) []span {
 func (e entry) named(before string) bool {
 	rest := strings.TrimRight(before, ` \"':=`)
 	ahead, found := strings.CutSuffix(rest, e.name)
-	return e.name != "" && found && strings.ContainsAny(before[len(rest):], ":=") &&
-		(ahead == "" || !isWordByte(ahead[len(ahead)-1]))
-}
-
-var portNext = regexp.MustCompile(`^:\d`)
-
-func partOfAddress(before, after string) bool {
-	return before != "" && strings.ContainsRune(":/@", rune(before[len(before)-1])) || portNext.MatchString(after)
+	return e.name != "" && found && strings.ContainsAny(before[len(rest):], ":=") && !endsInWord(ahead)
 }
 
 func occurrences(text, part string) (starts []int) {
@@ -173,9 +166,6 @@ func occurrences(text, part string) (starts []int) {
 
 // replace makes one of spans that overlap.
 func replace(text string, spans []span) string {
-	if len(spans) == 0 {
-		return text
-	}
 	// Of equal spans, a variable's name sorts before the mask.
 	slices.SortFunc(
 		spans,
@@ -191,6 +181,8 @@ func replace(text string, spans []span) string {
 	}
 	return out.String() + text[done:]
 }
+
+func endsInWord(text string) bool { return text != "" && isWordByte(text[len(text)-1]) }
 
 func isWordByte(b byte) bool { return b >= 'a' && b <= 'z' || b >= '0' && b <= '9' }
 

@@ -52,9 +52,10 @@ func ShownTarget(target string) string {
 	path, query, _ := strings.Cut(target, "?")
 	path, _, _ = strings.Cut(path, ";") // as in ;jsessionid=
 	var pairs []string
-	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
+	for pair := range strings.SplitSeq(query, "&") {
 		name, value, _ := strings.Cut(pair, "=")
 		switch {
+		case pair == "":
 		case strings.Trim(value, "=") == "":
 			pairs = append(pairs, Mask)
 		case lonePlaceholder.MatchString(value):
