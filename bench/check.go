@@ -13,7 +13,7 @@ const redissonAdapter = "examples/redisson/target/adapter.jar"
 
 // check times a whole `lockbench check` of each lock, in three rounds at most. It mostly waits,
 // so this is a time and not a ratio.
-func (b bench) check() {
+func check() {
 	locks := []string{
 		"--strategy=lua", "--strategy=watchdog", "--strategy=semaphore", "--strategy=rwlock", "--strategy=zookeeper",
 	}
@@ -26,13 +26,13 @@ func (b bench) check() {
 	for _, lock := range locks {
 		var seconds, cpu []float64
 		var result results.Result
-		for round := 0; round < min(b.rounds, 3) && result.Skipped == ""; round++ {
-			cmd := exec.Command(b.binary, "check", "--format=json", lock)
+		for round := 0; round < slowRounds() && result.Skipped == ""; round++ {
+			cmd := exec.Command(binary, "check", "--format=json", lock)
 			start := time.Now()
 			output, _ := cmd.Output() // a lock that is skipped or inconclusive still has a result
 			seconds = append(seconds, time.Since(start).Seconds())
 			cpu = append(cpu, cpuOf(cmd).Seconds())
-			result = firstResult(output)
+			result = firstResult(output, nil)
 		}
 		if result.Skipped != "" {
 			fmt.Printf("  %s is left out: %s\n", result.Strategy, result.Skipped)

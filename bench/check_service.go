@@ -18,20 +18,20 @@ func init() { racyshop.Main() }
 
 // checkService times every race of a sound purchase of 15 requests. The time includes the start of
 // MariaDB and of the instances, so it is a little more than the target is about.
-func (b bench) checkService() {
+func checkService() {
 	const base = "http://127.0.0.1:{port}"
 	self := must(os.Executable())
 	service := shellescape.QuoteCommand([]string{self, racyshop.Serve, racyshop.Long, "{port}", "{redis}", "{mysql}"})
 	const get = "curl -fsS " + base
 	var seconds []float64
 	var result results.Result
-	for range min(b.rounds, 3) {
+	for range slowRounds() {
 		start := time.Now()
-		cmd := b.command("check --promise stock,one-each,replies --require safe",
+		cmd := command("check --promise stock,one-each,replies --require safe",
 			"--service", service, "--url", base+"/buy?user={buyer}",
 			"--sold", racyshop.Bought, "--sold-out", racyshop.SoldOut, "--limit", racyshop.OneEach,
 			"--before", get+"/reset?stock={stock}", "--list-orders", get+"/orders", "--count-stock", get+"/stock")
-		result = firstResult(must(cmd.Output()))
+		result = firstResult(cmd.Output())
 		seconds = append(seconds, time.Since(start).Seconds())
 	}
 	// Each of three scenes holds each request, and none, on the other instance and on the same one.
@@ -43,7 +43,7 @@ func (b bench) checkService() {
 }
 
 // shops times one check of each published shop, with its setup. They are installed first, which is not timed.
-func (bench) shops() {
+func shops() {
 	for _, shop := range []struct{ name, target, arguments string }{
 		{"django-oscar, until its oversell is found", "60", "-C examples/oscar"},
 		{"Vendure 3.6.3, whose coupon holds", "300", "-C examples/vendure SALE=coupon VERSION=3.6.3"},
@@ -52,7 +52,7 @@ func (bench) shops() {
 		must(exec.Command("make", append(arguments, "install")...).Output())
 		start := time.Now()
 		check := exec.Command("make", append(arguments, "check", "FLAGS=--promise stock --format json")...)
-		result := firstResult(must(check.Output()))
+		result := firstResult(check.Output())
 		report(shop.name+", in seconds", []float64{time.Since(start).Seconds()},
 			"target at most %s; %d experiments, %s", shop.target, result.Experiments, result.Verdict)
 	}

@@ -17,37 +17,39 @@ const (
 `
 )
 
-func (b bench) flow() {
-	base, stop := b.startNginx()
+func flow() {
+	base, stop := startNginx()
 	defer stop()
-	flags := "--url " + base + " --flow " + b.write("flow.yaml", flowFile)
+	flags := "--url " + base + " --flow " + write("flow.yaml", flowFile)
 
-	purchases := b.sales("%s --clients %d", flags, httpConnections)
+	crowded := flags + " --clients " + httpConnections
+	purchases := sales("%s", crowded)
 	requests := func() sample {
 		s := purchases()
 		return sample{s.rate * flowSteps, s.requests * flowSteps, s.cpu}
 	}
-	b.compare("requests of a flow of four steps / of --url alone", "0.7", requests,
-		b.sales("--url %s/buy?buyer={buyer} --sold placed --clients %d", base, httpConnections))
+	compare("requests of a flow of four steps / of --url alone", "0.7", requests,
+		sales("--url %s/buy?buyer={buyer} --sold placed --clients %s", base, httpConnections))
 
-	if b.released != "" {
-		released := b
-		released.binary = b.released
-		b.compare("a flow without pauses / in the release", "1", purchases,
-			released.sales("%s --clients %d", flags, httpConnections))
+	if released != "" {
+		compare("a flow without pauses / in the release", "1", purchases, func() sample {
+			cmd := steadyCommand(crowded)
+			cmd.Path = released
+			return sampleOf(cmd)
+		})
 	}
 
 	// One nginx process may have too few files for a connection to each buyer, so they share 16,000.
-	trial, peak := b.peak(flags + " --clients 50000 --threads 4000")
+	trial, peak := withPeak(flags + " --clients 50000 --threads 4000")
 	if trial.Outcomes.Sold != trial.Attempts {
 		log.Fatalf("lockbench met errors: %v", trial.Errors)
 	}
 	report("50,000 buyers at the barrier: MiB", []float64{peak},
 		"target 1024; all served in %.1f s", trial.Seconds)
-	b.growth("a flow for ten times as long: peak memory", flags)
+	growth("a flow for ten times as long: peak memory", flags)
 
 	// The last buyer has arrived before the first one's pause is over.
-	b.write("flow.yaml", strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1))
-	trial, peak = b.peak(flags + " --rate 5000 --duration 10s")
+	write("flow.yaml", strings.Replace(flowFile, "together: true", "pause: 12s..16s", 1))
+	trial, peak = withPeak(flags + " --rate 5000 --duration 10s")
 	report("50,000 buyers who pause: MiB", []float64{peak}, "target 300; %d bought", trial.Outcomes.Sold)
 }

@@ -10,14 +10,14 @@ import (
 
 // The benchmarks of the handoff lock.
 
-func (b bench) ceiling() {
-	compare := func(hold, target string) {
-		b.compare("handoff, 500 buyers / none, one buyer; hold "+hold, target,
-			b.sales("--strategy handoff --clients 500 --hold %s", hold),
-			b.sales("--strategy none --clients 1 --hold %s", hold))
+func ceiling() {
+	atHold := func(hold, target string) {
+		compare("handoff, 500 buyers / none, one buyer; hold "+hold, target,
+			sales("--strategy handoff --clients 500 --hold %s", hold),
+			sales("--strategy none --clients 1 --hold %s", hold))
 	}
-	compare("0", "0.75")
-	compare("1ms", "0.9")
+	atHold("0", "0.75")
+	atHold("1ms", "0.9")
 }
 
 var retries = []string{"1ms", "10ms", "2ms..250ms", "100ms", "1s"}
@@ -26,20 +26,20 @@ func p99(trial results.Trial) float64 { return trial.Latency[results.LatencyAll]
 
 // rivals compares handoff with the best of the others in each round, for speed
 // and for p99 separately.
-func (b bench) rivals() {
+func rivals() {
 	field := []string{"pubsub", "rueidis"} // woken, so --retry means nothing to them
 	for _, polling := range []string{"lua", "redislock", "redlock"} {
-		field = append(field, b.tune(polling)...)
+		field = append(field, tune(polling)...)
 	}
 	var speeds, tails, fairness []float64
 	rates, p99s := map[string][]float64{}, map[string][]float64{}
 	field = append(field, "handoff")
-	for round := range b.rounds {
+	for round := range rounds {
 		var ours results.Trial
 		fastest, shortest := 0.0, math.Inf(1)
 		for i := range field {
 			entrant := field[(i+round)%len(field)]
-			trial := b.crowd(entrant)
+			trial := crowd(entrant)
 			rates[entrant] = append(rates[entrant], trial.SalesPerSec)
 			p99s[entrant] = append(p99s[entrant], p99(trial))
 			if entrant == "handoff" {
@@ -61,18 +61,18 @@ func (b bench) rivals() {
 	report("handoff's fairness", fairness, "target 0.98")
 }
 
-func (b bench) crowd(entrant string) results.Trial {
-	return b.steady("--strategy %s --clients 500 --hold 0", entrant)
+func crowd(entrant string) results.Trial {
+	return steady("--strategy %s --clients 500 --hold 0", entrant)
 }
 
 // tune finds the --retry with which a lock sells fastest, and the one with its
 // lowest p99.
-func (b bench) tune(strategy string) []string {
+func tune(strategy string) []string {
 	var fastest, shortest string
 	bestRate, bestP99 := -1.0, math.Inf(1)
 	for _, retry := range retries {
 		entrant := strategy + " --retry " + retry
-		trial := b.crowd(entrant)
+		trial := crowd(entrant)
 		if trial.SalesPerSec > bestRate {
 			fastest, bestRate = entrant, trial.SalesPerSec
 		}

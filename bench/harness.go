@@ -29,8 +29,8 @@ var peerKeys = []string{
 }
 
 // peer is a plain client, with stock of its own to sell.
-func (b bench) peer() *redis.Client {
-	options := must(redis.ParseURL(b.address(strategies.Redis)))
+func peer() *redis.Client {
+	options := must(redis.ParseURL(address(strategies.Redis)))
 	options.Protocol = 2
 	client := redis.NewClient(options)
 	must(client.Set(context.Background(), peerKeys[0], int64(1e12), 0).Result())
@@ -41,58 +41,59 @@ func load(client *redis.Client, path string) (sha string) {
 	return must(client.ScriptLoad(context.Background(), string(must(os.ReadFile(path)))).Result())
 }
 
-func (b bench) generator() {
-	client := b.peer()
+func generator() {
+	client := peer()
 	defer client.Close()
 	take := load(client, "workload/redisstore/take.lua")
-	redisBenchmark := func(connections, depth int) func() sample {
+	redisBenchmark := func(connections, depth string) contender {
 		rate := 50_000.0 // each run sizes the next, so that it lasts as long as ours
 		return func() sample {
-			requests := math.Round(rate * b.length.Seconds())
-			cmd := exec.Command("redis-benchmark", "-u", b.address(strategies.Redis), "--csv",
-				"-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth), "-n", fmt.Sprintf("%.0f", requests),
+			requests := math.Round(rate * length.Seconds())
+			cmd := exec.Command("redis-benchmark", "-u", address(strategies.Redis), "--csv",
+				"-c", connections, "-P", depth, "-n", fmt.Sprintf("%.0f", requests),
 				"evalsha", take, "2", peerKeys[0], peerKeys[1], "", "")
 			rows := must(csv.NewReader(bytes.NewReader(must(cmd.Output()))).ReadAll())
 			rate = must(strconv.ParseFloat(rows[len(rows)-1][1], 64))
 			return sample{rate, requests, cpuOf(cmd)}
 		}
 	}
-	atomic := func(flags string) func() sample { return b.sales("--strategy atomic --clients 500 --hold 0 %s", flags) }
-	b.compare("atomic / redis-benchmark -c 500", "0.9", atomic("--pool 125"), redisBenchmark(500, 1))
-	b.compare("atomic --procs 1 / redis-benchmark -c 500", "0.9", atomic("--procs 1 --pool 500"),
-		redisBenchmark(500, 1))
-	b.compare("atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9", atomic("--pipeline"), redisBenchmark(4, 125))
+	atomic := func(flags string) contender { return sales("--strategy atomic --clients 500 --hold 0 %s", flags) }
+	compare("atomic / redis-benchmark -c 500", "0.9", atomic("--pool 125"), redisBenchmark("500", "1"))
+	compare("atomic --procs 1 / redis-benchmark -c 500", "0.9", atomic("--procs 1 --pool 500"),
+		redisBenchmark("500", "1"))
+	compare("atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9", atomic("--pipeline"), redisBenchmark("4", "125"))
 }
 
-func (b bench) overhead() {
+func overhead() {
 	ctx := context.Background()
-	client := b.peer()
+	client := peer()
 	defer client.Close()
-	write := load(client, "workload/redisstore/write.lua")
+	writeStock := load(client, "workload/redisstore/write.lua")
 	release := load(client, "strategies/redislock/lua_release.lua")
 	lock := []string{"lockbench_benchmarks_1:lock:0"}
 	bare := func() sample {
-		start, cpu := time.Now(), process.OwnCPU()
+		start := time.Now()
+		cpu := process.OwnCPU()
 		sales := 0
-		for ; time.Since(start) < b.length; sales++ {
+		for ; time.Since(start) < length; sales++ {
 			owner := "bare-loop-12-" + strconv.Itoa(sales)
 			if !must(client.SetNX(ctx, lock[0], owner, 10*time.Second).Result()) {
 				log.Fatal("the bare loop was refused its lock")
 			}
 			stock := must(client.Get(ctx, peerKeys[0]).Int64())
-			must(client.EvalSha(ctx, write, peerKeys, "", "", stock-1).Result())
+			must(client.EvalSha(ctx, writeStock, peerKeys, "", "", stock-1).Result())
 			must(client.EvalSha(ctx, release, lock, owner).Result())
 		}
 		return sample{float64(sales) / time.Since(start).Seconds(), float64(sales), process.OwnCPU() - cpu}
 	}
-	b.compare("lua, one buyer / a bare go-redis loop", "0.95", b.sales("--strategy lua --clients 1 --hold 0"), bare)
+	compare("lua, one buyer / a bare go-redis loop", "0.95", sales("--strategy lua --clients 1 --hold 0"), bare)
 }
 
-func (b bench) timing() {
+func timing() {
 	for _, hold := range []time.Duration{100 * time.Microsecond, time.Millisecond, 10 * time.Millisecond} {
 		var excess, cpu []float64
-		for range b.rounds {
-			trial := b.steady("--strategy lua --clients 1 --hold %s", hold)
+		for range rounds {
+			trial := steady("--strategy lua --clients 1 --hold %s", hold)
 			excess = append(excess, 1000*(trial.Latency[results.LatencyWork].P50Ms-results.Ms(hold)))
 			cpu = append(cpu, *trial.WorkerCPU)
 		}
@@ -100,9 +101,9 @@ func (b bench) timing() {
 			"target 100 us or 10%%; the worker used %.2f cores", median(cpu))
 	}
 	var delivered, lag []float64
-	for range b.rounds {
-		rate := b.steady("--strategy atomic --clients 500 --hold 0").SalesPerSec / 2
-		trial := b.steady("--strategy atomic --clients 500 --hold 0 --rate %.0f", rate)
+	for range rounds {
+		rate := steady("--strategy atomic --clients 500 --hold 0").SalesPerSec / 2
+		trial := steady("--strategy atomic --clients 500 --hold 0 --rate %.0f", rate)
 		delivered = append(delivered, trial.AnswersPerSec/rate)
 		lag = append(lag, trial.Latency[results.LatencyLag].P99Ms)
 	}
@@ -111,21 +112,20 @@ func (b bench) timing() {
 }
 
 // saving times a sweep of 990 results, in three rounds at most: each takes minutes.
-func (b bench) saving() {
+func saving() {
 	var clients []string
 	for n := range 330 {
 		clients = append(clients, strconv.Itoa(n+1))
 	}
-	sweep := func(flags string) func() sample {
+	sweep := func(flags string) contender {
 		return func() sample {
-			cmd := b.command(
+			cmd := command(
 				"--strategy atomic --procs 1 --hold 0,100us,200us --clients " + strings.Join(clients, ",") + flags)
 			start := time.Now()
 			must(cmd.Output())
 			return sample{990 / time.Since(start).Seconds(), 990, cpuOf(cmd)}
 		}
 	}
-	b.rounds = min(b.rounds, 3)
-	b.compare("a sweep's results a second, without --out / with", "at most 1.15",
-		sweep(""), sweep(fmt.Sprintf(" --out %s/run.json --out %[1]s/run.html --out %[1]s/run.csv", b.dir)))
+	compareIn(slowRounds(), "a sweep's results a second, without --out / with", "at most 1.15",
+		sweep(""), sweep(fmt.Sprintf(" --out %s/run.json --out %[1]s/run.html --out %[1]s/run.csv", dir)))
 }

@@ -17,7 +17,7 @@ import (
 // The benchmark of --url. It needs nginx, wrk and vegeta.
 
 const (
-	httpConnections = 500
+	httpConnections = "500"
 	nginxConfig     = `daemon off; master_process off; pid nginx.pid; error_log stderr;
 events { worker_connections 18000; }
 http {
@@ -35,19 +35,19 @@ http {
 }`
 )
 
-func (b bench) http() {
-	base, stop := b.startNginx()
+func http() {
+	base, stop := startNginx()
 	defer stop()
 	url := base + "/buy"
-	ours := b.sales("--url %s?buyer={buyer} --sold placed --clients %d", url, httpConnections)
-	b.compare("--url / wrk, on nginx", "0.75", ours, func() sample { return b.wrk(url) })
-	b.compare("--url / vegeta, on nginx", "above 1", ours, func() sample { return b.vegeta(url) })
+	ours := sales("--url %s?buyer={buyer} --sold placed --clients %s", url, httpConnections)
+	compare("--url / wrk, on nginx", "0.75", ours, func() sample { return wrk(url) })
+	compare("--url / vegeta, on nginx", "above 1", ours, func() sample { return vegeta(url) })
 }
 
-func (b bench) startNginx() (base string, stop func()) {
+func startNginx() (base string, stop func()) {
 	nginx := &process.Supervisor{Address: "127.0.0.1:" + must(process.FreePort())}
-	config := b.write("nginx.conf", fmt.Sprintf(nginxConfig, nginx.Address))
-	cmd := exec.Command("sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec nginx -p "$0" -c "$1" -e stderr`, b.dir, config)
+	config := write("nginx.conf", fmt.Sprintf(nginxConfig, nginx.Address))
+	cmd := exec.Command("sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec nginx -p "$0" -c "$1" -e stderr`, dir, config)
 	if err := nginx.Start(context.Background(), cmd, time.Minute); err != nil {
 		log.Fatal("nginx ", err)
 	}
@@ -57,10 +57,10 @@ func (b bench) startNginx() (base string, stop func()) {
 var wrkTotals = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.]+)`)
 
 // wrk runs with one thread and with two, and the faster counts.
-func (b bench) wrk(url string) (best sample) {
+func wrk(url string) (best sample) {
 	for _, threads := range []string{"1", "2"} {
-		cmd := exec.Command("wrk", "-t", threads, "-c", strconv.Itoa(httpConnections),
-			"-d", fmt.Sprintf("%.0fs", max(1, b.length.Seconds())), url+"?buyer=1")
+		cmd := exec.Command("wrk", "-t", threads, "-c", httpConnections,
+			"-d", fmt.Sprintf("%.0fs", max(1, length.Seconds())), url+"?buyer=1")
 		output := string(must(cmd.Output()))
 		totals := wrkTotals.FindStringSubmatch(output)
 		if totals == nil || strings.Contains(output, "Non-2xx") {
@@ -74,11 +74,10 @@ func (b bench) wrk(url string) (best sample) {
 }
 
 // vegeta is charged for its attack alone, not for its report.
-func (b bench) vegeta(url string) sample {
-	saved := b.write("vegeta", "")
-	workers := strconv.Itoa(httpConnections)
-	attack := exec.Command("vegeta", "attack", "-rate", "0", "-workers", workers, "-max-workers", workers,
-		"-duration", b.length.String(), "-output", saved)
+func vegeta(url string) sample {
+	saved := write("vegeta", "")
+	attack := exec.Command("vegeta", "attack", "-rate", "0", "-workers", httpConnections,
+		"-max-workers", httpConnections, "-duration", length.String(), "-output", saved)
 	attack.Stdin = strings.NewReader("GET " + url + "?buyer=1\n")
 	must(attack.Output())
 	var totals struct{ Requests, Throughput float64 }

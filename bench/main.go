@@ -26,48 +26,47 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-type bench struct {
+// These are set once, before the first benchmark.
+var (
 	binary, released string
 	rounds           int
 	length           time.Duration
-	fleet            *servers.Fleet
+	fleet            = servers.NewFleet("lockbench_bench", servers.Options{})
 	// dir is a temporary folder.
 	dir string
-}
+)
 
 func main() {
 	log.SetFlags(0)
 	redisconn.Quiet()
-	var b bench
-	flag.StringVar(&b.binary, "binary", "bin/lockbench", "the lockbench to measure")
-	flag.StringVar(&b.released, "released", "", "the last release's lockbench, to compare a flow's speed with")
-	flag.IntVar(&b.rounds, "rounds", 7, "interleaved rounds")
-	flag.DurationVar(&b.length, "length", 2*time.Second, "the measured window of each run")
+	flag.StringVar(&binary, "binary", "bin/lockbench", "the lockbench to measure")
+	flag.StringVar(&released, "released", "", "the last release's lockbench, to compare a flow's speed with")
+	flag.IntVar(&rounds, "rounds", 7, "interleaved rounds")
+	flag.DurationVar(&length, "length", 2*time.Second, "the measured window of each run")
 	flag.Parse()
 
-	dir, remove, err := process.TempDir()
-	b.dir = must(dir, err)
+	made, remove, err := process.TempDir()
+	dir = must(made, err)
 	defer remove()
-	b.fleet = servers.NewFleet("lockbench_bench", servers.Options{})
-	defer b.fleet.Close()
-	redis := b.server(strategies.Redis).Info
+	defer fleet.Close()
+	redis := server(strategies.Redis).Info
 	if redis.Origin == results.OriginEmbedded {
 		log.Fatal("the benchmarks need redis-server and redis-benchmark")
 	}
 	fmt.Printf("%s %s; medians of %d interleaved rounds, with the lowest and highest\n",
-		redis.Product, redis.Version, b.rounds)
+		redis.Product, redis.Version, rounds)
 
 	for _, part := range []struct {
 		name string
 		run  func()
 	}{
-		{"generator", b.generator}, {"http", b.http}, {"flow", b.flow}, {"overhead", b.overhead},
-		{"ceiling", b.ceiling}, {"rivals", b.rivals},
-		{"designs", b.designs}, {"target", b.target}, {"timing", b.timing}, {"memory", b.memory},
-		{"million", b.million}, {"saving", b.saving},
-		{"check-service", b.checkService},
-		{"shops", b.shops},
-		{"check", b.check},
+		{"generator", generator}, {"http", http}, {"flow", flow}, {"overhead", overhead},
+		{"ceiling", ceiling}, {"rivals", rivals},
+		{"designs", designs}, {"target", target}, {"timing", timing}, {"memory", memory},
+		{"million", million}, {"saving", saving},
+		{"check-service", checkService},
+		{"shops", shops},
+		{"check", check},
 	} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 			fmt.Printf("\n%s\n", part.name)
@@ -87,39 +86,41 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (b bench) server(kind strategies.Server) *servers.Service {
-	return must(b.fleet.Get(context.Background(), kind))
+func server(kind strategies.Server) *servers.Service {
+	return must(fleet.Get(context.Background(), kind))
 }
 
-func (b bench) address(kind strategies.Server) string {
-	return strings.Join(b.server(kind).Addresses, ",")
+func address(kind strategies.Server) string {
+	return strings.Join(server(kind).Addresses, ",")
 }
 
 // write puts a file in the temporary folder, and returns its path.
-func (b bench) write(name, text string) string {
-	path := filepath.Join(b.dir, name)
+func write(name, text string) string {
+	path := filepath.Join(dir, name)
 	return must(path, os.WriteFile(path, []byte(text), 0o600))
 }
 
 // command takes flags that are split at spaces, and then any that are not.
-func (b bench) command(flags string, more ...string) *exec.Cmd {
-	more = append(more, "--format=json", "--redis", b.address(strategies.Redis),
-		"--redlock", b.address(strategies.Redlock))
-	return exec.Command(b.binary, append(strings.Fields(flags), more...)...)
+func command(flags string, more ...string) *exec.Cmd {
+	more = append(more, "--format=json", "--redis", address(strategies.Redis), "--redlock", address(strategies.Redlock))
+	return exec.Command(binary, append(strings.Fields(flags), more...)...)
 }
 
-func firstResult(output []byte) results.Result {
-	return must(results.Read(bytes.NewReader(output))).Results[0]
+// slowRounds is for what takes minutes.
+func slowRounds() int { return min(rounds, 3) }
+
+func firstResult(output []byte, err error) results.Result {
+	return must(results.Read(bytes.NewReader(must(output, err)))).Results[0]
 }
 
-func firstTrial(cmd *exec.Cmd) results.Trial { return firstResult(must(cmd.Output())).Trials[0] }
+func firstTrial(cmd *exec.Cmd) results.Trial { return firstResult(cmd.Output()).Trials[0] }
 
-func (b bench) steadyCommand(flags string) *exec.Cmd {
-	return b.command(flags, "--warmup=300ms", "--duration", b.length.String())
+func steadyCommand(flags string) *exec.Cmd {
+	return command(flags, "--warmup=300ms", "--duration", length.String())
 }
 
-func (b bench) steady(format string, args ...any) results.Trial {
-	return firstTrial(b.steadyCommand(fmt.Sprintf(format, args...)))
+func steady(format string, args ...any) results.Trial {
+	return firstTrial(steadyCommand(fmt.Sprintf(format, args...)))
 }
 
 // cpuOf includes the children that the command waited for.
@@ -134,25 +135,31 @@ type sample struct {
 	cpu            time.Duration
 }
 
-func (b bench) sales(format string, args ...any) func() sample {
-	return func() sample {
-		cmd := b.steadyCommand(fmt.Sprintf(format, args...))
-		trial := firstTrial(cmd)
-		if trial.Outcomes.Failed+trial.Outcomes.Unknown > 0 {
-			log.Fatalf("lockbench met errors: %v", trial.Errors)
-		}
-		return sample{trial.SalesPerSec, float64(trial.Attempts), cpuOf(cmd)}
-	}
+// A contender is one side of a comparison.
+type contender = func() sample
+
+func sales(format string, args ...any) contender {
+	return func() sample { return sampleOf(steadyCommand(fmt.Sprintf(format, args...))) }
 }
 
-// compare runs two things in turn, each going first every other round.
-func (b bench) compare(name, target string, ours, theirs func() sample) {
+func sampleOf(cmd *exec.Cmd) sample {
+	trial := firstTrial(cmd)
+	if trial.Outcomes.Failed+trial.Outcomes.Unknown > 0 {
+		log.Fatalf("lockbench met errors: %v", trial.Errors)
+	}
+	return sample{trial.SalesPerSec, float64(trial.Attempts), cpuOf(cmd)}
+}
+
+func compare(name, target string, sides ...contender) { compareIn(rounds, name, target, sides...) }
+
+// compareIn runs ours and theirs in turn, each going first every other round.
+func compareIn(rounds int, name, target string, sides ...contender) {
 	var rates, costs [2][]float64
 	var ratios []float64
-	for round := range b.rounds {
+	for round := range rounds {
 		for i := range 2 {
 			side := (i + round) % 2
-			s := []func() sample{ours, theirs}[side]()
+			s := sides[side]()
 			rates[side] = append(rates[side], s.rate)
 			costs[side] = append(costs[side], s.cpu.Seconds()*1e6/s.requests)
 		}

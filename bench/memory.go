@@ -13,12 +13,12 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-func (b bench) memory() {
+func memory() {
 	for _, strategy := range []string{"handoff --precheck flag", "atomic"} {
 		for _, clients := range []int{5_000, 50_000} {
 			var peaks, seconds []float64
-			for range b.rounds {
-				trial, peak := b.rush(fmt.Sprintf("--strategy %s --clients %d", strategy, clients))
+			for range rounds {
+				trial, peak := rush(fmt.Sprintf("--strategy %s --clients %d", strategy, clients))
 				peaks = append(peaks, peak)
 				seconds = append(seconds, trial.Seconds)
 			}
@@ -27,27 +27,27 @@ func (b bench) memory() {
 		}
 	}
 	const sale = "--strategy handoff --hold 0"
-	b.growth("ten times as long: peak memory", sale)
-	b.growth("the same, under faults", sale+" --ttl 300ms --during pause@200ms,crash@900ms+100ms,reset@1500ms")
+	growth("ten times as long: peak memory", sale)
+	growth("the same, under faults", sale+" --ttl 300ms --during pause@200ms,crash@900ms+100ms,reset@1500ms")
 }
 
 // growth compares the peak memory of a long sale with that of a short one.
-func (b bench) growth(name, flags string) {
-	_, short := b.peak(flags + " --duration 3s")
-	_, long := b.peak(flags + " --duration 30s")
+func growth(name, flags string) {
+	_, short := withPeak(flags + " --duration 3s")
+	_, long := withPeak(flags + " --duration 30s")
 	report(name, []float64{long / short}, "target 1.5; %.0f against %.0f MiB", long, short)
 }
 
-func (b bench) million() {
+func million() {
 	const flags = "--strategy atomic --pipeline --threads 200"
 	var peaks, growths, rates, seconds []float64
-	for range b.rounds {
-		steady := b.steady(flags + " --clients 800")
-		_, tenth := b.peak(flags + " --clients 100000")
-		trial, peak := b.rush(flags + " --clients 1000000")
+	for range rounds {
+		usual := steady(flags + " --clients 800")
+		_, tenth := withPeak(flags + " --clients 100000")
+		trial, peak := rush(flags + " --clients 1000000")
 		peaks = append(peaks, peak)
 		growths = append(growths, peak/tenth)
-		rates = append(rates, trial.AnswersPerSec/steady.AnswersPerSec)
+		rates = append(rates, trial.AnswersPerSec/usual.AnswersPerSec)
 		seconds = append(seconds, trial.Seconds)
 	}
 	report("a million buyers: MiB", peaks, "target 512; all served in %.1f s", median(seconds))
@@ -55,21 +55,21 @@ func (b bench) million() {
 	report("their rate / the steady one", rates, "target 0.7")
 }
 
-// rush is peak for a sale that must serve everybody.
-func (b bench) rush(flags string) (results.Trial, float64) {
-	trial, peak := b.peak(flags)
+// rush is withPeak for a sale that must serve everybody.
+func rush(flags string) (results.Trial, float64) {
+	trial, peak := withPeak(flags)
 	if trial.Verdict != results.Safe || trial.Unserved > 0 {
 		log.Fatalf("%s: %s, %d unserved", flags, trial.Verdict, trial.Unserved)
 	}
 	return trial, peak
 }
 
-// peak runs a sale, and returns the sum over its processes of each one's highest
+// withPeak runs a sale, and returns the sum over its processes of each one's highest
 // proportional set size, in MiB. That counts the binary, which they share, once.
 // It needs Linux.
-func (b bench) peak(flags string) (results.Trial, float64) {
+func withPeak(flags string) (results.Trial, float64) {
 	must(os.Stat("/proc/self/smaps_rollup"))
-	cmd := b.command(flags)
+	cmd := command(flags)
 	var output bytes.Buffer
 	cmd.Stdout = &output
 	must(0, cmd.Start())
@@ -84,13 +84,13 @@ func (b bench) peak(flags string) (results.Trial, float64) {
 			_, line, _ := strings.Cut(string(rollup), "\nPss:")
 			var kib float64
 			_, _ = fmt.Sscan(line, &kib)
-			growth := max(0, kib/1024-highest[pid])
-			highest[pid] += growth
-			total += growth
+			rise := max(0, kib/1024-highest[pid])
+			highest[pid] += rise
+			total += rise
 		}
 		select {
 		case err := <-done:
-			return firstResult(must(output.Bytes(), err)).Trials[0], total
+			return firstResult(output.Bytes(), err).Trials[0], total
 		case <-time.After(20 * time.Millisecond):
 		}
 	}

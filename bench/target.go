@@ -9,9 +9,8 @@ import (
 // target compares what capacity --target predicts with what is then measured. The
 // prediction comes from closed loops with one buyer, one connection or one lock, and with
 // no cap on threads, so it has seen none of these settings.
-func (b bench) target() {
-	mysql := " --store mysql --mysql " + b.address(strategies.MySQL)
-	b.rounds = min(b.rounds, 3) // each takes a whole search
+func target() {
+	mysql := " --store mysql --mysql " + address(strategies.MySQL)
 	for _, c := range []struct {
 		flags, store string
 		instances    int
@@ -27,13 +26,13 @@ func (b bench) target() {
 	} {
 		var ratios, predictions, rates []float64
 		var limit string
-		for range b.rounds {
-			sized := firstResult(must(b.command("capacity --target 20 --strategy " + c.flags + c.store).Output()))
+		for range slowRounds() { // each takes a whole search
+			sized := firstResult(command("capacity --target 20 --strategy " + c.flags + c.store).Output())
 			predicted := sized.Capacity.Target.Ceilings.With(c.instances)
 			// Under skew, the other items sell too fast until the buyers have piled up at the most popular one.
 			sale := fmt.Sprintf("--strategy %s --procs %d --clients 120 --warmup 8s --duration 6s%s", c.flags,
 				c.instances, c.store)
-			measured := firstTrial(b.command(sale)).AnswersPerSec
+			measured := firstTrial(command(sale)).AnswersPerSec
 			ratios = append(ratios, predicted.PerSec/measured)
 			predictions = append(predictions, predicted.PerSec)
 			rates = append(rates, measured)
