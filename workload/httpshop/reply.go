@@ -2,7 +2,6 @@ package httpshop
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -27,13 +27,7 @@ func (r *reply) decode() (err error) {
 	r.sent, err = r.Text()
 	r.read = bytes.TrimRight(r.sent, "\r\n")
 	if bytes.Contains(r.read, []byte(`\u`)) || bytes.Contains(r.read, []byte(`\/`)) {
-		r.read = jsonEscape.ReplaceAllFunc(r.read, func(escaped []byte) []byte {
-			var plain string
-			if escaped[1] == '\\' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escaped), &plain) != nil {
-				return escaped
-			}
-			return []byte(plain)
-		})
+		r.read = jsonEscape.ReplaceAllFunc(r.read, placeholder.FromJSON)
 	}
 	return err
 }

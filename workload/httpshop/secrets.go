@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
@@ -62,9 +63,5 @@ func (w *walk) sample() string {
 func excerpt(text string, secrets []string, longest int) string {
 	shown := secret.Hide(text[:min(len(text), sampledBytes)], slices.Values(secrets))
 	words := strings.FieldsFunc(shown, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
-	runes := []rune(strings.Join(words, " "))
-	if len(runes) > longest {
-		return string(runes[:longest]) + "..."
-	}
-	return string(runes)
+	return display.Clip(strings.Join(words, " "), longest)
 }

@@ -1,6 +1,7 @@
 package httpshop
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -93,17 +94,13 @@ func Open(config Config, options Options) (*Shop, error) {
 	if config.Flow != nil {
 		s.addRows(config.Flow)
 	}
-	var roots *x509.CertPool
-	if len(config.TLSCA) > 0 {
-		// The authority may be meant for the servers alone, so the usual ones stay.
-		if roots, err = x509.SystemCertPool(); err != nil {
-			roots = x509.NewCertPool()
-		}
-		roots.AppendCertsFromPEM(config.TLSCA)
-	}
 	for _, r := range compiled.purchase[0].requests {
 		pool := &httpconn.Pool{Address: hostPort(r.url)}
 		if r.url.Scheme == "https" {
+			// The authority may be meant for the servers alone, so the usual ones stay, if there are any.
+			usual, _ := x509.SystemCertPool()
+			roots := cmp.Or(usual, x509.NewCertPool())
+			roots.AppendCertsFromPEM(config.TLSCA)
 			pool.TLS = &tls.Config{ServerName: r.url.Hostname(), RootCAs: roots, NextProtos: []string{"http/1.1"}}
 		}
 		s.pools = append(s.pools, pool)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// mostTraced bounds a process's trace, and mostTracedInStep that of a step whose replies keep changing.
+	// mostTraced bounds a process's trace, and mostTracedInStep that of a step that keeps asking again.
 	mostTraced       = 2000
 	mostTracedInStep = 12
 	longestTraced    = 300
@@ -23,8 +23,6 @@ type traced struct {
 	results.Exchange
 	// hop is the target to which a redirect or a link led, and rest is what follows it in Request.
 	hop, rest string
-	// repeats counts the equal exchanges that followed it.
-	repeats int
 }
 
 func (w *walk) noteRequest(r *request, to hop) {
@@ -60,14 +58,7 @@ func (w *walk) asWritten(part string) string {
 
 // note traces a reply after which the step goes on.
 func (w *walk) note(s *step, next string) {
-	t := w.traced
-	last := w.lastTraced
-	switch {
-	case t == nil:
-	case last != nil && last.Step == s.Name && last.hop == t.hop &&
-		last.Status == w.reply.Status && last.Reply == w.replyText():
-		last.repeats++
-	case w.requests < mostTracedInStep:
+	if w.requests < mostTracedInStep {
 		w.keep(s, next, true)
 	}
 	w.traced = nil
@@ -90,6 +81,9 @@ func (w *walk) noteResult(s *step, result Result, mistake error) {
 			w.traced.Captured = append(w.traced.Captured, shown)
 		}
 	}
+	if w.requests > mostTracedInStep {
+		next += fmt.Sprintf(" (after %d requests, not all of which are shown)", w.requests)
+	}
 	w.keep(s, next, true)
 }
 
@@ -99,7 +93,6 @@ func (w *walk) keep(s *step, next string, answered bool) {
 	if t == nil {
 		return
 	}
-	w.lastTraced = t
 	w.traced = nil
 	t.Step = s.Name
 	t.Result = next
@@ -127,9 +120,6 @@ func (s *Shop) Exchanges() (all []results.Exchange) {
 		e := t.Exchange
 		e.Request += excerpt(secret.ShownTarget(t.hop), s.secrets, longestTraced) + t.rest
 		e.Reply = excerpt(e.Reply, s.secrets, longestTraced)
-		if t.repeats > 0 {
-			e.Result += fmt.Sprintf(" (%d such replies in a row)", t.repeats+1)
-		}
 		all = append(all, e)
 	}
 	return all

@@ -136,8 +136,8 @@ type walk struct {
 	sent, now time.Time
 	requests  int64
 	reply     reply
-	// Under Options.Trace, traced is the request under way, and lastTraced the last one that was kept.
-	traced, lastTraced *traced
+	// Under Options.Trace, traced is the request under way.
+	traced *traced
 }
 
 func (w *walk) through(steps []*step) (result Result) {

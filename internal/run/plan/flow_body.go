@@ -64,4 +64,11 @@ func (r *FlowReader) json(p pair) string {
 	return quoteJSON(r.expand(p, node.Value, setting.Plain))
 }
 
-func quoteJSON(text string) string { return `"` + placeholder.InJSON(text) + `"` }
+// quoteJSON leaves & < and > as they were typed.
+func quoteJSON(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string cannot fail
+	return strings.TrimSpace(quoted.String())
+}

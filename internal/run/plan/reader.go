@@ -122,7 +122,10 @@ func spelt(key string, known []string) string {
 func (r *reader) only(p pair, wanted string) pair {
 	pairs := r.pairs(p.value, p.key+" "+wanted)
 	r.want(len(pairs) == 1, p, wanted)
-	return append(pairs, pair{})[0]
+	if pairs == nil {
+		return pair{}
+	}
+	return pairs[0]
 }
 
 func (r *reader) list(p pair, wanted string) []pair {

@@ -46,7 +46,10 @@ func Expand(template string, syntax setting.Syntax, lookup Lookup) (string, erro
 			name := strings.Trim(found, "${}")
 			value, set := lookup(name)
 			if !set {
-				return "", fmt.Errorf("the environment variable %s is not set; export it, or write its value here", name)
+				return "", fmt.Errorf(
+					"the environment variable %s is not set; export it, or write its value here",
+					name,
+				)
 			}
 			filled += escape(strings.TrimRight(value, "\r\n"), syntax, filled, after)
 		}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 )
 
 // The limits of a file with its aliases written out.
@@ -24,21 +26,13 @@ const (
 // jsonEscape matches the halves into which JSON cuts a character such as an emoji. YAML takes it only whole.
 var jsonEscape = regexp.MustCompile(`\\\\|\\u[dD][89abAB]\w\w\\u\w{4}`)
 
-func wholeCharacter(escaped []byte) []byte {
-	var character string
-	if escaped[1] == 'u' && json.Unmarshal(fmt.Appendf(nil, `"%s"`, escaped), &character) == nil {
-		return []byte(character)
-	}
-	return escaped
-}
-
 // fence is a line around text that was copied from Markdown.
 var fence = regexp.MustCompile("(?m)^```\\w*")
 
 // decode gives the root of the file's one document. Its messages call that a kind, and tell how to fill an empty one.
 func decode(text []byte, kind, toFill string) (root *yaml.Node, _ error) {
 	if json.Valid(text) {
-		text = jsonEscape.ReplaceAllFunc(text, wholeCharacter)
+		text = jsonEscape.ReplaceAllFunc(text, placeholder.FromJSON)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(fence.ReplaceAll(text, nil)))
 	for {

@@ -196,7 +196,7 @@ func (d *database) drainLog(s *session) map[*table][]string {
 		s.exec(fmt.Sprintf(d.forget, strings.Join(batch, " UNION ALL ")))
 	}
 	for _, t := range d.present {
-		t.cascade(deleted[t], written, map[[2]string]bool{})
+		t.cascade(deleted[t], written, map[string]bool{})
 	}
 	return written
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"iter"
 )
 
 // A session is a transaction that keeps its first error, and does nothing after it.
@@ -47,7 +48,7 @@ func (s *session) exec(statements ...string) (changed int64) {
 }
 
 // rows gives the rows of a query, which must be read before the next statement. NULL is "NULL".
-func (s *session) rows(query string) func(yield func([]string) bool) {
+func (s *session) rows(query string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		if s.err != nil {
 			return

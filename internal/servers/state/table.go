@@ -134,7 +134,7 @@ type cascade struct{ Child, Column, Referenced string }
 
 // cascade adds to written the rows that may have gone with these deleted ones. It finds them in the mirrors, because
 // a trigger that looked for them would take locks.
-func (t *table) cascade(deleted []string, written map[*table][]string, seen map[[2]string]bool) {
+func (t *table) cascade(deleted []string, written map[*table][]string, seen map[string]bool) {
 	for _, c := range t.Cascades {
 		child := t.database.present[c.Child]
 		if len(deleted) == 0 || child == nil {
@@ -151,8 +151,8 @@ func (t *table) cascade(deleted []string, written map[*table][]string, seen map[
 			}
 		}
 		suspects = slices.DeleteFunc(suspects, func(key string) bool {
-			was := seen[[2]string{child.ID, key}]
-			seen[[2]string{child.ID, key}] = true
+			was := seen[child.ID+key]
+			seen[child.ID+key] = true
 			return was
 		})
 		written[child] = append(written[child], suspects...)

@@ -2,7 +2,7 @@
 package hook
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,12 +18,12 @@ import (
 // output. More than most bytes of that end the command at once; with a most of zero the
 // output is discarded. Whatever the command started ends with it. Errors name the program,
 // and none of its arguments.
-func Run(ctx context.Context, command []string, most int) (output []byte, err error) {
+func Run(ctx context.Context, command []string, most int) ([]byte, error) {
 	return RunWithin(ctx, time.Minute, command, most)
 }
 
 // RunWithin is Run with another time limit.
-func RunWithin(ctx context.Context, timeout time.Duration, command []string, most int) (output []byte, err error) {
+func RunWithin(ctx context.Context, timeout time.Duration, command []string, most int) ([]byte, error) {
 	if len(command) == 0 {
 		return nil, errors.New("the command is empty")
 	}
@@ -46,34 +46,28 @@ func RunWithin(ctx context.Context, timeout time.Duration, command []string, mos
 	case <-ctx.Done():
 	}
 	child.Kill()
-	if cause := context.Cause(ctx); cause != nil { // also if the command then ended by itself
-		err = cause
-	}
+	err = cmp.Or(context.Cause(ctx), err) // the cause counts also if the command then ended by itself
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = errors.New("it left a process running; start services with --service, or outside lockbench")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s failed: %w; %s", mask.Text(filepath.Base(command[0])), err, mask.Stderr(&stderr))
 	}
-	return stdout.kept.Bytes(), nil
+	return stdout.kept, nil
 }
 
 // limited is a Writer that keeps up to most bytes, and reports any more.
 type limited struct {
-	kept     bytes.Buffer
+	kept     []byte
 	most     int
 	overflow func(error)
 }
 
 func (l *limited) Write(p []byte) (int, error) {
-	if l.kept.Len()+len(p) <= l.most {
-		l.kept.Write(p)
+	if len(l.kept)+len(p) <= l.most {
+		l.kept = append(l.kept, p...)
 	} else if l.most > 0 {
-		size, unit := l.most>>10, "KiB"
-		if size >= 1<<10 {
-			size, unit = size>>10, "MiB"
-		}
-		l.overflow(fmt.Errorf("it printed more than %d %s, which is the limit", size, unit))
+		l.overflow(fmt.Errorf("it printed more than %d KiB, which is the limit", l.most>>10))
 	}
 	return len(p), nil
 }

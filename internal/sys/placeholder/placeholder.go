@@ -86,3 +86,12 @@ func InJSON(value string) string {
 	quoted, _ := json.Marshal(value) // a string cannot fail
 	return string(quoted[1 : len(quoted)-1])
 }
+
+// FromJSON gives the characters for which some of JSON's escapes stand. It leaves an escaped backslash as it is.
+func FromJSON(escapes []byte) []byte {
+	var plain string
+	if escapes[1] == '\\' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escapes), &plain) != nil {
+		return escapes
+	}
+	return []byte(plain)
+}

@@ -21,15 +21,12 @@ func Hide(text string, values iter.Seq[string]) string {
 	folded := lowerASCII(text)
 	// Each fragment of the text, and each shorter stretch that cuts no word, by where it starts.
 	starts := map[string][]int{}
-	// Nearly all fragments of the values are ruled out here, which is faster than a map.
-	possible := make([]bool, 1<<16)
 	inWord := func(at int) bool { return at < len(text) && endsInWord(folded[:at]) && isWordByte(folded[at]) }
 	for from := range len(text) {
 		for to := from + 1; to <= min(from+fragment, len(text)); to++ {
 			if to-from == fragment || !inWord(from) && !inWord(to) {
 				part := folded[from:to]
 				starts[part] = append(starts[part], from)
-				possible[sketch(part)] = true
 			}
 		}
 	}
@@ -43,12 +40,10 @@ func Hide(text string, values iter.Seq[string]) string {
 			size := min(fragment, len(spelling))
 			for i := 0; i+size <= len(spelling); i++ {
 				part := spelling[i : i+size]
-				if size > 0 && possible[sketch(part)] {
-					for _, from := range starts[part] {
-						hide(from, size)
-					}
-					delete(starts, part)
+				for _, from := range starts[part] {
+					hide(from, size)
 				}
+				delete(starts, part)
 			}
 		}
 	}
@@ -58,10 +53,6 @@ func Hide(text string, values iter.Seq[string]) string {
 		}
 	}
 	return strings.ToValidUTF8(string(shown), Mask)
-}
-
-func sketch(part string) uint16 {
-	return uint16(part[0])<<9 ^ uint16(part[len(part)/2])<<5 ^ uint16(part[len(part)-1])
 }
 
 // namedValue is a field that is named like a secret, in JSON (also within a string), a form, a header, XML or

@@ -82,13 +82,10 @@ func spellings(value string) (all []string) {
 	if url.QueryEscape(value) == value { // as nearly all of a file's values are
 		return []string{value}
 	}
-	plain := []string{value}
-	for _, unescape := range []func(string) (string, error){url.PathUnescape, url.QueryUnescape} {
-		if decoded, err := unescape(value); err == nil && !slices.Contains(plain, decoded) {
-			plain = append(plain, decoded)
-		}
-	}
-	for _, text := range plain {
+	// Where a value cannot be decoded, these are empty, and so no secrets.
+	fromPath, _ := url.PathUnescape(value)
+	fromQuery, _ := url.QueryUnescape(value)
+	for _, text := range slices.Compact([]string{value, fromPath, fromQuery}) {
 		inGo := strconv.Quote(text)
 		all = append(
 			all,

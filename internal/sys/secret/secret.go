@@ -50,10 +50,11 @@ const (
 const shortestPart = 8
 
 var (
-	figureOrWord  = regexp.MustCompile(`^(?s:.{1,4}|-?\d{1,7}(\.\d{1,3})?(ns|us|µs|ms|s|m|h|%)?|[A-Za-z][a-z]{0,7})$`)
-	quoted        = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
-	urlPassword   = regexp.MustCompile(`://[^\s:/@]*:([^\s/]\S*)@`)
-	dsnPassword   = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`) // as in MySQL's user:password@tcp(host)
+	figureOrWord = regexp.MustCompile(`^(?s:.{1,4}|-?\d{1,7}(\.\d{1,3})?(ns|us|µs|ms|s|m|h|%)?|[A-Za-z][a-z]{0,7})$`)
+	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`[^`]*`")
+	urlPassword  = regexp.MustCompile(`://[^\s:/@]*:([^\s/]\S*)@`)
+	// as in MySQL's user:password@tcp(host)
+	dsnPassword   = regexp.MustCompile(`((?:^|[\s="'])[^\s:/@="']+:)[^\s/]\S*@`)
 	cutShort      = regexp.MustCompile("^[\"`]*($|\\.\\.\\.|…)")
 	portNext      = regexp.MustCompile(`^:\d`)
 	addressBefore = regexp.MustCompile(`[:/@]$`)
@@ -102,9 +103,9 @@ func (s *Set) mask(text string, foreign bool) string {
 func (e entry) findAnywhere(spans []span, text string) []span {
 	part := min(len(e.text), shortestPart)
 	for _, start := range occurrences(text, e.text[:part]) {
-		end := start + part
-		for end < len(text) && end-start < len(e.text) && text[end] == e.text[end-start] {
-			end++
+		end := min(len(text), start+len(e.text))
+		for !strings.HasPrefix(e.text, text[start:end]) {
+			end--
 		}
 		if end-start == len(e.text) || cutShort.MatchString(text[end:]) {
 			spans = append(spans, span{start, end, e.shown})
@@ -112,8 +113,9 @@ func (e entry) findAnywhere(spans []span, text string) []span {
 	}
 	for _, start := range occurrences(text, e.text[len(e.text)-part:]) {
 		end := start + part
-		for start > 0 && end-start < len(e.text) && text[start-1] == e.text[len(e.text)-1-(end-start)] {
-			start--
+		start = max(0, end-len(e.text))
+		for !strings.HasSuffix(e.text, text[start:end]) {
+			start++
 		}
 		if start == 0 || strings.HasSuffix(text[:start], "...") {
 			spans = append(spans, span{start, end, e.shown})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
-	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -46,8 +45,8 @@ type person struct{ number, line int32 }
 // placeholders that it must fill. No error quotes anything in the file but an id.
 func Load(path, tablePath string, names []string) (*File, error) {
 	in, err := os.Open(path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot open it: %w", failure.Err)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open it: %w", errors.Unwrap(err))
 	}
 	defer in.Close()
 	if info, err := in.Stat(); err == nil && info.Size() > MaxBytes {
@@ -148,8 +147,7 @@ func (h header) check(row []string) ([]string, error) {
 	}
 	for i, value := range row {
 		switch {
-		case strings.Contains(value, separator) || strings.IndexByte(value, rowEnd) >= 0 ||
-			h.needed[i] && !utf8.ValidString(value):
+		case strings.ContainsAny(value, separator+string(rowEnd)) || h.needed[i] && !utf8.ValidString(value):
 			return nil, errors.New("is not UTF-8: save the file as CSV UTF-8")
 		case !h.needed[i]:
 		case value == "":
@@ -159,7 +157,7 @@ func (h header) check(row []string) ([]string, error) {
 				"has a number in column %d that a spreadsheet has rounded, as in 1.23E+17: export that column as text",
 				h.skip+i+1,
 			)
-		case i == 0 && strings.HasSuffix(value, ".0") && strings.Trim(value[:len(value)-2], "0123456789") == "":
+		case i == 0 && strings.TrimLeft(value, "0123456789") == ".0":
 			return nil, errors.New(
 				"has an id that ends in .0, as if it were a fraction: export that column as whole numbers",
 			)

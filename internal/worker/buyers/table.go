@@ -5,6 +5,7 @@ package buyers
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ const (
 	offsetSize = 4
 )
 
+var order = binary.LittleEndian
+
 // A Table has a row for each person. Many goroutines may read it at once.
 type Table struct {
 	file    *os.File
@@ -35,17 +38,12 @@ func Open(path string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rows [offsetSize]byte
+	var rows uint32
 	end, err := file.Seek(-offsetSize, io.SeekEnd)
-	if err == nil {
-		_, err = file.ReadAt(rows[:], end)
-	}
-	if err != nil {
+	if err := cmp.Or(err, binary.Read(file, order, &rows)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	t := &Table{file: file, rows: int64(binary.LittleEndian.Uint32(rows[:]))}
-	t.indexAt = end - (t.rows+1)*offsetSize
-	return t, nil
+	return &Table{file, int64(rows), end - int64(rows+1)*offsetSize}, nil
 }
 
 // Close closes the table's file.
@@ -60,8 +58,8 @@ func (t *Table) Row(person int64) ([]string, error) {
 	if _, err := t.file.ReadAt(bounds[:], t.indexAt+(person-1)*offsetSize); err != nil {
 		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
 	}
-	from, to := binary.LittleEndian.Uint32(bounds[:]), binary.LittleEndian.Uint32(bounds[offsetSize:])
-	row := make([]byte, to-from-1)
+	from := order.Uint32(bounds[:])
+	row := make([]byte, order.Uint32(bounds[offsetSize:])-from-1)
 	if _, err := t.file.ReadAt(row, int64(from)); err != nil {
 		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
 	}
@@ -85,19 +83,19 @@ func (t *Table) Secrets() iter.Seq[string] {
 type tableWriter struct {
 	out     *bufio.Writer // keeps the first error for finish
 	offsets []byte
-	size    int64
+	size    uint32
 }
 
 func (w *tableWriter) add(row []string) {
-	w.offsets = binary.LittleEndian.AppendUint32(w.offsets, uint32(w.size))
+	w.offsets = order.AppendUint32(w.offsets, w.size)
 	n, _ := w.out.WriteString(strings.Join(row, separator))
 	_ = w.out.WriteByte(rowEnd)
-	w.size += int64(n) + 1
+	w.size += uint32(n) + 1
 }
 
 func (w *tableWriter) finish() error {
 	rows := len(w.offsets) / offsetSize
 	_, _ = w.out.Write(w.offsets)
-	_ = binary.Write(w.out, binary.LittleEndian, []uint32{uint32(w.size), uint32(rows)})
+	_ = binary.Write(w.out, order, []uint32{w.size, uint32(rows)})
 	return w.out.Flush()
 }
