@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/google/shlex"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
@@ -18,7 +18,6 @@ const longestQuote = 200
 
 var (
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-	control    = regexp.MustCompile(`\p{Cc}`)
 	operator   = regexp.MustCompile(`^(\|\|?|&&?|;|<|\d?>>?(&\d|/\S+)?)$`)
 )
 
@@ -64,11 +63,22 @@ func NewMask(command []string, addresses ...string) Mask {
 
 // Text returns one printable line without the known passwords, or any in an address.
 func (m Mask) Text(text string) string {
-	return control.ReplaceAllString(m.known.Foreign(text), " ")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, m.known.Foreign(text))
 }
 
 // Quote is the start of Text, in quotes.
-func (m Mask) Quote(text string) string { return "`" + display.Clip(m.Text(text), longestQuote) + "`" }
+func (m Mask) Quote(text string) string {
+	runes := []rune(m.Text(text))
+	if len(runes) > longestQuote {
+		return "`" + string(runes[:longestQuote]) + "...`"
+	}
+	return "`" + string(runes) + "`"
+}
 
 // Stderr words the end of a command's standard error, to follow an error's cause.
 func (m Mask) Stderr(tail fmt.Stringer) string {
