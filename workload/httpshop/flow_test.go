@@ -277,6 +277,22 @@ func TestNoSampleOrTraceHoldsACookieOrACapturedValue(t *testing.T) {
 	}
 }
 
+func TestATraceOfLongPollingEndsWithItsLastReply(t *testing.T) {
+	var polls atomic.Int64
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if polls.Add(1) < 20 {
+			fmt.Fprint(w, "pending")
+		}
+	})
+	shop := openFlow(t, s.URL, Options{Trace: true},
+		Step{URL: "/result", Again: Match{Pattern: "pending"}, Sold: Match{Statuses: []int{200}}})
+	buy(t, shop)
+	shown := shop.Exchanges()
+	if len(shown) != mostTracedInStep || !strings.HasPrefix(shown[len(shown)-1].Result, "sold (after 20 requests") {
+		t.Errorf("%+v", shown)
+	}
+}
+
 func TestALoginsReplyIsShownWithoutTheSecretsThatItNames(t *testing.T) {
 	s := serve(t, replying(200, `{"access_token": "oatmeal", "user": {"password": "swordfish", "name": "ann"}}`))
 	misspelt := Step{URL: "/login", Captures: []Capture{{Name: "token", Source: "json", Query: "acces_token"}}}

@@ -97,10 +97,12 @@ func Parse(text []byte, flags []string) (Plan, error) {
 	}
 	lines := map[string]int{}
 	items := r.list(sections["experiments"], "takes a list; start each with - name:")
-	for i, item := range items {
-		r.require(i < MaxExperiments, item.line,
+	if len(items) > MaxExperiments {
+		r.fail(items[MaxExperiments].line,
 			"the plan has %d experiments, and the limit is %d; a list of values sweeps within one",
 			len(items), MaxExperiments)
+	}
+	for _, item := range items {
 		e := r.experiment(item)
 		name := strings.ToLower(e.Name)
 		r.require(lines[name] == 0, e.Line, namedTwice, "experiment", lines[name], e.Name)
