@@ -69,11 +69,6 @@ func wantOutcome(t *testing.T, shop *Shop, want workload.Outcome, wantErr string
 	}
 }
 
-// Buy runs the step that races, and those after it.
-func (v *Visit) Buy(ctx context.Context, instance int) Result {
-	return v.Steps(ctx, instance, v.shop.race, len(v.shop.purchase))
-}
-
 func TestOnlyAClearReplyIsASale(t *testing.T) {
 	for name, c := range map[string]struct {
 		handler http.HandlerFunc

@@ -85,6 +85,11 @@ func (v *Visit) Clone() *Visit {
 	}
 }
 
+// Buy runs the step that races, and those after it.
+func (v *Visit) Buy(ctx context.Context, instance int) Result {
+	return v.Steps(ctx, instance, v.shop.race, len(v.shop.purchase))
+}
+
 // Steps runs the purchase's steps from one place up to, but not including, another, at an instance that is given by
 // its place in URLs. The context counts only until the step that races is sent. From then on there may be an order,
 // so the steps go on to their end.
