@@ -42,7 +42,7 @@ type Auditor struct {
 	course       *course // nil unless a sale that takes time has strikes or impatient buyers
 	stalls       stalls
 	fault        faultRecord
-	wanted       map[*lock]struct{} // locks with waiters and no holder
+	wanted       map[*lock]bool // locks with waiters and no holder
 	stuck        string
 	stuckWaiters int
 	stuckLock    int64
@@ -117,7 +117,7 @@ func New(setup Setup) *Auditor {
 		locks:      map[int64]*lock{},
 		stories:    map[string][]string{},
 		looking:    map[int32]bool{},
-		wanted:     map[*lock]struct{}{},
+		wanted:     map[*lock]bool{},
 		contest:    contest{soldBeforeRepeat: math.MaxInt64},
 		figures:    newFigures(setup),
 		replies:    tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
@@ -178,7 +178,9 @@ func (a *Auditor) arrive(e Event) {
 	if at.reads {
 		delete(a.looking, e.Buyer)
 	} else {
-		a.contest.arrived(at)
+		at.hadCompany = it.open > 0
+		at.soldBefore = it.sold
+		it.latest = at.number
 		it.open++
 	}
 	it.lock.users++
@@ -260,11 +262,11 @@ func (a *Auditor) bury(e Event) {
 	for _, at := range a.openAttempts() {
 		if at.worker == e.Worker {
 			at.remember(e)
+			outcome := workload.Unknown
 			if at.reads {
-				a.answer(at, e.At, workload.Failed)
-			} else {
-				a.answer(at, e.At, workload.Unknown)
+				outcome = workload.Failed
 			}
+			a.answer(at, e.At, outcome)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (e Event) StepName() string {
 
 // StallEvents are the two events of a stall, if what was due at one time came so late as to be one.
 func StallEvents(from, to int64, worker int32) []Event {
-	if _, stalled := clock.Stalled(from, to); !stalled {
+	if !clock.Stalled(from, to) {
 		return nil
 	}
 	return []Event{

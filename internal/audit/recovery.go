@@ -85,21 +85,16 @@ func (a aftermath) servesArrivals(from, to int64) bool {
 func (a aftermath) whyNot() string {
 	const ending = 2 * time.Second
 	from := max(a.ended, a.saleEnd-int64(ending))
-	rate := func(s *series) float64 { return s.perSecond(from, a.saleEnd) }
-	arrivals := rate(&a.arrivals)
-	retries := rate(&a.retries)
-	finished := rate(&a.finished)
-	served := rate(&a.served)
-	answered := "answered"
-	if a.impatient {
-		answered = "answered in time"
-	}
+	arrivals := a.arrivals.perSecond(from, a.saleEnd)
+	retries := a.retries.perSecond(from, a.saleEnd)
+	finished := a.finished.perSecond(from, a.saleEnd)
+	served := a.served.perSecond(from, a.saleEnd)
 	switch {
 	case a.scheduled && a.calmUntil-a.start >= int64(shortestSlice) &&
 		!a.servesArrivals(a.start, a.start+(a.calmUntil-a.start)/2):
 		return fmt.Sprintf("it was overloaded even before the strike, "+
-			"when %.0f buyers a second arrived and %.0f were %s",
-			a.arrivals.perSecond(a.start, a.calmUntil), a.served.perSecond(a.start, a.calmUntil), answered)
+			"when %.0f buyers a second arrived and %.0f were served",
+			a.arrivals.perSecond(a.start, a.calmUntil), a.served.perSecond(a.start, a.calmUntil))
 	case a.ended == 0 || a.saleEnd-from < int64(recoveredFor)/2:
 		return "the sale ended too soon after it; a longer sale may show it recover"
 	case a.impatient && retries > (1-recoveredShare)*arrivals && arrivals+retries > finished/recoveredShare:
@@ -108,15 +103,14 @@ func (a aftermath) whyNot() string {
 			"so the queue kept growing and the work went to buyers who had stopped waiting", arrivals, retries,
 			finished)
 	case !a.scheduled:
-		return fmt.Sprintf("only %.0f buyers a second were %s at the end of the sale, against %.0f before the strike",
-			served, answered, a.usual())
+		return fmt.Sprintf("only %.0f buyers a second were served at the end of the sale, against %.0f before the strike",
+			served, a.usual())
 	case finished > arrivals+retries && a.impatient:
 		return fmt.Sprintf("it was still working off its backlog when the sale ended, "+
 			"with %.0f requests a second finished and %.0f arriving, so a longer sale may show it recover",
 			finished, arrivals+retries)
 	}
 	return fmt.Sprintf("it did not keep up: %.0f%% of the buyers who came after the strike went unserved, "+
-		"and at the end of the sale %.0f a second arrived and %.0f were %s",
-		100*a.unserved.count(a.ended, a.saleEnd)/max(1, a.arrivals.count(a.ended, a.saleEnd)), arrivals, served,
-		answered)
+		"and at the end of the sale %.0f a second arrived and %.0f were served",
+		100*a.unserved.count(a.ended, a.saleEnd)/max(1, a.arrivals.count(a.ended, a.saleEnd)), arrivals, served)
 }

@@ -21,15 +21,15 @@ func (s *series) add(at int64) {
 		s.steps = append(s.steps, step{})
 	}
 	in := &s.steps[s.index(at)]
-	in.count = in.count + 1
+	in.count++
 	in.first = cmp.Or(in.first, at)
 	in.last = at
 }
 
 // between returns the steps from the one that has `from` up to the one that has `to`.
 func (s *series) between(from, to int64) []step {
-	first := min(s.index(from), int64(len(s.steps)))
-	return s.steps[first:max(first, min(s.index(to), int64(len(s.steps))))]
+	end := min(s.index(to), int64(len(s.steps)))
+	return s.steps[min(s.index(from), end):end]
 }
 
 func (s *series) count(from, to int64) (n float64) {

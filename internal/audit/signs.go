@@ -63,7 +63,7 @@ func (a *Auditor) noteGrant(at *attempt, e Event) {
 		gap := a.runningTime() - l.idle.since
 		s.handOvers++
 		if gap > max(2*a.setup.Retry.Max, min(a.setup.Lease/2, 900*time.Millisecond)) {
-			s.lateHandOvers = s.lateHandOvers + 1
+			s.lateHandOvers++
 			s.longestHandOver = max(s.longestHandOver, gap)
 		}
 	}

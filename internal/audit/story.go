@@ -138,7 +138,7 @@ func sentence(clauses ...string) string {
 	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
 }
 
-func plural(n int64, noun string) string { return tally.Plural(n, noun) }
+var plural = tally.Plural
 
 // brief rounds a duration to three digits.
 func brief(d time.Duration) time.Duration {

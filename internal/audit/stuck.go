@@ -62,7 +62,7 @@ func (a *Auditor) updateIdleness(it *lock) {
 		it.idle = idleness{since: now, waitedSince: now, lastRefusal: now, active: true}
 	}
 	if it.idle.active && it.waiting > 0 {
-		a.wanted[it] = struct{}{}
+		a.wanted[it] = true
 	} else {
 		delete(a.wanted, it)
 	}

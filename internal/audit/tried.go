@@ -25,13 +25,6 @@ type contest struct {
 	cancelled        bool
 }
 
-func (c *contest) arrived(at *attempt) {
-	it := at.item
-	at.hadCompany = it.open > 0
-	at.soldBefore = it.sold
-	it.latest = at.number
-}
-
 func (c *contest) answered(at *attempt, now int64, outcome workload.Outcome) {
 	c.dueTogether = c.dueTogether || at.scheduled < at.item.lastAnswer
 	at.item.lastAnswer = now

@@ -178,8 +178,8 @@ func (e *Engine) Heal() (err error) {
 // The proxies and the clock of the history are in this process, and what stalls it is
 // likely to stall the others.
 func (e *Engine) WatchStalls() (stop func()) {
-	return clock.WatchStalls(func(stall clock.Stall) {
-		record := audit.Strike{Effect: audit.Stalled, Begin: e.Time(stall.From), End: e.Time(stall.To)}
+	return clock.WatchStalls(func(from, to int64) {
+		record := audit.Strike{Effect: audit.Stalled, Begin: e.Time(from), End: e.Time(to)}
 		e.add(&Active{engine: e, End: func() error { return nil }, record: record})
 	})
 }

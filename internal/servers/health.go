@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/internal/conn"
-	"github.com/lockbench/lockbench/internal/conn/redisconn"
 )
 
 // Health is what a user's Redis tells of the harm that a run may do to it, or
@@ -19,8 +17,6 @@ type Health struct {
 	Evicted int64
 	// Short, if not empty, says that a run must stop for want of room.
 	Short string
-	// ClockAhead is the server's wall clock less this host's.
-	ClockAhead time.Duration
 	// Untold, if not empty, says that room and evictions cannot be watched.
 	Untold string
 }
@@ -45,7 +41,6 @@ const (
 type reading struct {
 	used, limit, evicted int64
 	policy               string
-	clockAhead           time.Duration
 }
 
 func (s *Service) read(ctx context.Context) (readings []reading, _ error) {
@@ -55,11 +50,10 @@ func (s *Service) read(ctx context.Context) (readings []reading, _ error) {
 			return nil, err
 		}
 		readings = append(readings, reading{
-			used:       info.number("used_memory") - info.number("mem_not_counted_for_evict"),
-			limit:      info.number("maxmemory"),
-			evicted:    info.number("evicted_keys"),
-			policy:     cmp.Or(info["maxmemory_policy"], "its policy is unknown"),
-			clockAhead: redisconn.ClockAhead(ctx, client),
+			used:    info.number("used_memory") - info.number("mem_not_counted_for_evict"),
+			limit:   info.number("maxmemory"),
+			evicted: info.number("evicted_keys"),
+			policy:  cmp.Or(info["maxmemory_policy"], "its policy is unknown"),
 		})
 	}
 	return readings, nil
@@ -82,7 +76,7 @@ func (r reading) String() string {
 		harm, r.policy)
 }
 
-// Health costs two round trips to each of a user's Redis servers, and nothing otherwise.
+// Health costs one round trip to each of a user's Redis servers, and nothing otherwise.
 func (s *Service) Health(ctx context.Context) (Health, error) {
 	var health Health
 	readings, err := s.read(ctx)
@@ -94,9 +88,6 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 		if r.used == 0 {
 			health.Untold = "Redis does not answer INFO, so lockbench cannot check that the run fits in maxmemory, " +
 				"or notice evictions; allow +info in the user's ACL"
-		}
-		if r.clockAhead.Abs() > health.ClockAhead.Abs() {
-			health.ClockAhead = r.clockAhead
 		}
 	}
 	return health, err

@@ -29,7 +29,7 @@ func (b *buyer) haltIfAimedAt(point workload.Point) workload.Action {
 	t := b.trial
 	a := t.aim.Load()
 	if a != nil && point == workload.AfterRead && b.stock > 0 && t.aim.CompareAndSwap(a, nil) {
-		t.journal.flush(wire.Report{Progress: &wire.Progress{Buyer: a.number, State: wire.Halted}})
+		t.report(wire.Progress{Buyer: a.number, State: wire.Halted})
 		<-a.over
 	}
 	return workload.GoOn

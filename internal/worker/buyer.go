@@ -65,7 +65,7 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	}
 	number := t.attempts.Add(1)
 	b.stock = math.MaxInt64
-	b.round = b.round + 1
+	b.round++
 	a.ID = t.plan.OrderID(number)
 	a.Fence = 0
 	a.Fenced = false
@@ -107,7 +107,6 @@ func (b *buyer) resume() {
 
 // conclude ends an attempt, unless it only pauses.
 func (b *buyer) conclude(outcome workload.Outcome, err error) {
-	t := b.trial
 	a := &b.attempt
 	if a.Resume != nil {
 		return
@@ -119,14 +118,10 @@ func (b *buyer) conclude(outcome workload.Outcome, err error) {
 	if outcome == workload.Unknown {
 		a.Lane = ""
 	}
-	if err != nil {
-		t.errors.add(err)
-	}
+	b.trial.errors.add(err)
 	if then := a.Then; then != nil {
 		a.Then = nil
-		if err := then(); err != nil {
-			t.errors.add(err)
-		}
+		b.trial.errors.add(then())
 	}
 }
 
@@ -158,6 +153,9 @@ type errorTally struct {
 var sourceAddress = regexp.MustCompile(`\S+:\d+->`)
 
 func (e *errorTally) add(err error) {
+	if err == nil {
+		return
+	}
 	text := sourceAddress.ReplaceAllString(strings.ReplaceAll(err.Error(), "\n", "; "), "")
 	text = strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
 	e.mu.Lock()

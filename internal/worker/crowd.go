@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
+	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
@@ -46,7 +47,11 @@ func (c *crowd) run(start, skip int64) {
 		return
 	}
 	_ = clock.SleepUntil(c.waits, start) // if the sale is stopped, each buyer finds that out
-	c.markOpening(start)
+	if c.shopper != nil {
+		c.shopper.OpenAt(start)
+	}
+	c.before.CPU = process.OwnCPU()
+	c.began = clock.Now()
 	length := c.plan.Warmup + c.plan.Duration
 	if c.plan.Duration > 0 {
 		time.AfterFunc(length+wire.Drain-clock.Since(start), c.stopWaits)

@@ -91,23 +91,10 @@ func (j *journal) flush(report wire.Report) {
 
 // run pulses and flushes until the returned function is called.
 func (j *journal) run() (stop func()) {
-	stopped := make(chan struct{})
-	var running sync.WaitGroup
-	every := func(period time.Duration, do func()) {
-		ticks := time.Tick(period)
-		for {
-			select {
-			case <-ticks:
-				do()
-			case <-stopped:
-				return
-			}
-		}
-	}
-	running.Go(func() { every(clock.PulseEvery, j.pulse) })
-	running.Go(func() { every(flushEvery, func() { j.flush(wire.Report{}) }) })
+	stopPulsing := clock.Every(clock.PulseEvery, j.pulse)
+	stopFlushing := clock.Every(flushEvery, func() { j.flush(wire.Report{}) })
 	return func() {
-		close(stopped)
-		running.Wait()
+		stopPulsing()
+		stopFlushing()
 	}
 }

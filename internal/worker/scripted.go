@@ -14,11 +14,6 @@ import (
 func (t *trial) startScripted(instruction wire.Instruction) {
 	actions := make(chan workload.Action, 1)
 	t.halted[instruction.Buyer] = actions
-	report := func(p wire.Progress) {
-		p.Buyer = instruction.Buyer
-		t.journal.flush(wire.Report{Progress: &p})
-	}
-
 	b := t.newBuyer(instruction.Buyer)
 	b.attempt.Wait = instruction.Wait
 	b.attempt.Scripted = true
@@ -38,7 +33,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 		case workload.Acquired:
 			admitted = true
 		case workload.Waiting:
-			report(wire.Progress{State: wire.Waiting})
+			t.report(wire.Progress{Buyer: b.number, State: wire.Waiting})
 		}
 	}
 	armed := instruction.Point
@@ -46,7 +41,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 		if point != armed {
 			return workload.GoOn
 		}
-		report(wire.Progress{State: wire.Halted})
+		t.report(wire.Progress{Buyer: b.number, State: wire.Halted})
 		select {
 		case action = <-actions:
 		case <-t.waits.Done():
@@ -59,12 +54,12 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 
 	t.buyers.Go(func() {
 		outcome, err := b.buy(0, clock.Now())
-		finished := wire.Progress{State: wire.Finished, Outcome: outcome,
+		finished := wire.Progress{Buyer: b.number, State: wire.Finished, Outcome: outcome,
 			Admitted: admitted || outcome < workload.GaveUp}
 		if err != nil {
 			finished.Err = err.Error()
 		}
-		report(finished)
+		t.report(finished)
 	})
 }
 
@@ -100,5 +95,7 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 	if errors.Is(err, strategies.ErrNotAcquired) {
 		finished.Outcome = workload.GaveUp
 	}
-	t.journal.flush(wire.Report{Progress: &finished})
+	t.report(finished)
 }
+
+func (t *trial) report(news wire.Progress) { t.journal.flush(wire.Report{Progress: &news}) }

@@ -99,15 +99,15 @@ func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Ins
 
 	t.journal.last = clock.Now() // connecting was no stall
 	t.journal.flush(wire.Report{Ready: &ready})
-	stopJournal := sync.OnceFunc(t.journal.run())
+	stopJournal := t.journal.run()
 	defer stopJournal()
 	if err := t.obey(ctx, instructions, crowd, broken); err != nil {
 		return err
 	}
 	done := t.summary()
 	if drainer, storesLater := t.opened.Inner.(workload.Drainer); storesLater {
-		var since time.Duration
-		if since, err = drainer.Drain(ctx); err != nil {
+		since, err := drainer.Drain(ctx)
+		if err != nil {
 			return err
 		}
 		if since >= 0 {
@@ -175,15 +175,6 @@ func (t *trial) obey(ctx context.Context, instructions <-chan wire.Instruction, 
 			}
 		}
 	}
-}
-
-// markOpening starts the measuring of CPU, at the crowd's start.
-func (t *trial) markOpening(start int64) {
-	if t.shopper != nil {
-		t.shopper.OpenAt(start)
-	}
-	t.before.CPU = process.OwnCPU()
-	t.began = clock.Now()
 }
 
 func (t *trial) totals() (d wire.Done) {

@@ -52,8 +52,8 @@ func (r *Report) blameStep() {
 		return step.Count > 0 && step.Errors == step.Count
 	})
 	if i >= 0 && r.Verdict != results.Unsafe {
-		r.Verdict, r.Evidence = results.Inconclusive, "a step failed for every buyer who reached it: "+
-			r.Steps[i].Failure()
+		r.Verdict = results.Inconclusive
+		r.Evidence = "a step failed for every buyer who reached it: " + r.Steps[i].Failure()
 	}
 	ran := map[string]int64{}
 	for _, step := range r.Steps {

@@ -1,7 +1,9 @@
 package coordinator
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
@@ -9,35 +11,6 @@ import (
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
-
-func (s *session) load(findings audit.Findings, total wire.Done) load {
-	l := load{
-		length: total.Elapsed, busy: findings.Busy, lockWait: findings.LockWait,
-		backlog: findings.Trial.Backlog, clients: s.Clients, hosts: map[string]hostLoad{},
-	}
-	if s.Threads > 0 && s.Threads*s.Procs <= s.Clients {
-		l.backlog = 0 // the cap is part of what is measured
-	}
-	if s.Store != nil && s.Store.Kind == strategies.Redis {
-		l.storePoolWait = total.StorePoolWait
-	} else {
-		// A database's pool fills with waiters for a row's lock, and a service has
-		// locks of its own. More clients would only wait there too.
-		l.lockWait = l.busy
-	}
-	if s.serverCores != nil {
-		l.serverCores = *s.serverCores
-		l.serverIsLocal = s.Services()[0].Info.Origin != results.OriginGuest
-	}
-	for _, w := range s.workers {
-		host := l.hosts[w.ready.Host]
-		host.cores = w.done.Cores
-		host.threads += w.done.Threads
-		host.used += float64(w.done.CPU) / float64(max(1, total.Elapsed))
-		l.hosts[w.ready.Host] = host
-	}
-	return l
-}
 
 // connectionLimit says how lockbench held back a service's buyers, or is empty.
 func (s *session) connectionLimit(total wire.Done, attempts int64) string {
@@ -60,46 +33,43 @@ func (s *session) connectionLimit(total wire.Done, attempts int64) string {
 	return ""
 }
 
-// load is what shows whether lockbench itself set the pace.
-type load struct {
-	length                        time.Duration
-	busy, lockWait, storePoolWait time.Duration
-	backlog                       int64
-	clients                       int
-	serverCores                   float64
-	serverIsLocal                 bool
-	hosts                         map[string]hostLoad
-}
-
-type hostLoad struct {
-	used           float64
-	cores, threads int
-}
-
 // saturated is the share of the cores from which runnable work queues for them.
 const saturated = 0.85
 
 // generatorLimit names the limit and its remedy, or is empty. A trial of under
 // half a second is one burst, which fills any processor.
-func generatorLimit(l load) string {
+func (s *session) generatorLimit(total wire.Done, found audit.Findings) string {
 	const prefix = "the generator, not the lock, was the limit: "
-	if l.length < 500*time.Millisecond {
-		return ""
-	}
-	for _, host := range l.hosts {
-		available := float64(min(host.cores, host.threads))
-		crowdedOut := l.serverIsLocal && host.used > l.serverCores &&
-			host.used+l.serverCores > saturated*float64(host.cores)
-		if host.used > saturated*available || crowdedOut {
-			return prefix + "its workers used all the processor time that they could get; " +
-				"use more cores and --procs, --pipeline, or --remote workers"
-		}
-	}
+	serverCores := *cmp.Or(s.serverCores, new(0.0))
+	capped := s.Threads > 0 && s.Threads*s.Procs <= s.Clients // the cap is part of what is measured
 	switch {
-	case l.storePoolWait > l.busy/2 && l.serverCores < saturated:
+	case total.Elapsed < 500*time.Millisecond:
+	case s.workersSaturated(total.Elapsed, serverCores):
+		return prefix + "its workers used all the processor time that they could get; " +
+			"use more cores and --procs, --pipeline, or --remote workers"
+	case s.Store == nil || s.Store.Kind != strategies.Redis || serverCores >= saturated:
+		// A database's pool fills with waiters for a row's lock, and a service has
+		// locks of its own. More clients would only wait there too.
+	case total.StorePoolWait > found.Busy/2:
 		return prefix + "attempts spent most of their time waiting for a pooled connection to the store; raise --pool"
-	case l.backlog > int64(2*l.clients) && l.lockWait < l.busy/2 && l.serverCores < saturated:
-		return fmt.Sprintf("%sarrivals queued because all %d clients were at work; raise --clients", prefix, l.clients)
+	case !capped && found.Backlog > int64(2*s.Clients) && found.LockWait < found.Busy/2:
+		return fmt.Sprintf("%sarrivals queued because all %d clients were at work; raise --clients", prefix, s.Clients)
 	}
 	return ""
+}
+
+// workersSaturated tells whether those of some host had no processor time to spare.
+func (s *session) workersSaturated(elapsed time.Duration, serverCores float64) bool {
+	serverIsLocal := serverCores > 0 && s.Services()[0].Info.Origin != results.OriginGuest
+	usedOn := map[string]float64{}
+	threadsOn := map[string]int{}
+	for _, w := range s.workers {
+		usedOn[w.ready.Host] += float64(w.done.CPU) / float64(elapsed)
+		threadsOn[w.ready.Host] += w.done.Threads
+	}
+	return slices.ContainsFunc(s.workers, func(w *worker) bool {
+		used := usedOn[w.ready.Host]
+		crowdedOut := serverIsLocal && used > serverCores && used+serverCores > saturated*float64(w.done.Cores)
+		return crowdedOut || used > saturated*float64(min(w.done.Cores, threadsOn[w.ready.Host]))
+	})
 }

@@ -4,30 +4,42 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
+	"github.com/lockbench/lockbench/strategies"
 )
 
 func TestTheGeneratorIsBlamedOnlyForItsOwnLimits(t *testing.T) {
-	using := func(cores float64) map[string]hostLoad {
-		return map[string]hostLoad{"here": {used: cores, cores: 2, threads: 4}}
-	}
 	for name, c := range map[string]struct {
-		change func(*load)
-		remedy string
+		workerCores, serverCores float64
+		origin                   string
+		burst                    bool
+		backlog                  int64
+		lockWait, poolWait       time.Duration
+		remedy                   string
 	}{
-		"a slow lock":             {func(l *load) { l.backlog, l.lockWait = 1000, 9*time.Second }, ""},
-		"a busy server elsewhere": {func(l *load) { l.serverCores, l.storePoolWait = 0.98, 9*time.Second }, ""},
-		"a short burst":           {func(l *load) { l.length, l.hosts = time.Millisecond, using(2) }, ""},
-		"busy workers":            {func(l *load) { l.hosts = using(1.9) }, "--procs"},
-		"workers and a private server": {func(l *load) {
-			l.hosts, l.serverCores, l.serverIsLocal = using(1.2), 0.7,
-				true
-		}, "--procs"},
-		"a small pool":    {func(l *load) { l.storePoolWait = 9 * time.Second }, "--pool"},
-		"too few clients": {func(l *load) { l.backlog = 1000 }, "--clients"},
+		"a slow lock":             {backlog: 1000, lockWait: 9 * time.Second},
+		"a busy server elsewhere": {serverCores: 0.98, origin: results.OriginGuest, poolWait: 9 * time.Second},
+		"a short burst":           {burst: true, workerCores: 2},
+		"busy workers":            {workerCores: 1.9, remedy: "--procs"},
+		"workers and a private server": {workerCores: 1.2, serverCores: 0.7, origin: results.OriginPrivate,
+			remedy: "--procs"},
+		"a small pool":    {poolWait: 9 * time.Second, remedy: "--pool"},
+		"too few clients": {backlog: 1000, remedy: "--clients"},
 	} {
-		l := load{length: 2 * time.Second, busy: 10 * time.Second, clients: 8, hosts: using(0.2)}
-		c.change(&l)
-		got := generatorLimit(l)
+		total := wire.Done{Elapsed: 2 * time.Second, StorePoolWait: c.poolWait, Cores: 2, Threads: 4}
+		if c.burst {
+			total.Elapsed = time.Millisecond
+		}
+		total.CPU = time.Duration(c.workerCores * float64(total.Elapsed))
+		s := &session{serverCores: &c.serverCores, workers: []*worker{{ready: &wire.Ready{}, done: &total}}}
+		s.Clients = 8
+		s.Store = &servers.Service{Kind: strategies.Redis, Info: results.Server{Origin: c.origin}}
+		found := audit.Findings{Trial: results.Trial{Backlog: c.backlog}, Busy: 10 * time.Second, LockWait: c.lockWait}
+		got := s.generatorLimit(total, found)
 		if (got == "") != (c.remedy == "") || !strings.Contains(got, c.remedy) {
 			t.Errorf("%s: got %q, want one that names %q", name, got, c.remedy)
 		}

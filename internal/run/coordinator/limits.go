@@ -46,14 +46,13 @@ func MostOpenRequests(procs, instances int) int {
 // connections is how many one worker opens to each lock server and to the store.
 func (t Trial) connections(plan wire.Plan) (lock, store int) {
 	switch {
-	case t.Lock == nil || t.Shop != nil:
+	case t.Shop != nil:
+		return 0, plan.Env().Contenders * t.Shop.Instances()
+	case t.Lock == nil:
 	case t.Entry.Connections != nil:
 		lock = t.Entry.Connections(plan.Env())
 	default:
 		lock = plan.Env().Connections()
-	}
-	if t.Shop != nil {
-		return 0, plan.Env().Contenders * t.Shop.Instances()
 	}
 	return lock, plan.Store().Connections
 }

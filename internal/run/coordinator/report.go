@@ -20,17 +20,13 @@ import (
 func (s *session) report(findings audit.Findings) Report {
 	r := Report{Findings: findings, Lease: s.lease(), Permits: s.model().Permits}
 	r.During = s.During.String()
+	r.Errors = map[string]int64{}
 	if s.Fault != nil && s.faults.failure != nil {
 		_, hopeless := errors.AsType[fault.Hopeless](s.faults.failure)
 		r.Void = !hopeless && r.Verdict == results.Inconclusive
 	}
 	for _, w := range s.watches {
 		r.warn(w.before.Untold)
-		ahead := w.before.ClockAhead
-		if s.Entry.UsersOwn && w.service == s.Lock && ahead.Abs() > s.TTL/10 {
-			r.warn(fmt.Sprintf("the clock of the lock's server differs from this host's by %s: a lock that sets its "+
-				"expiry by the client's clock gets another lease than it asked for", ahead.Abs().Round(time.Second/10)))
-		}
 	}
 	var total wire.Done
 	complete := true
@@ -81,10 +77,11 @@ func (s *session) report(findings audit.Findings) Report {
 		return r
 	}
 	if len(r.Errors) > 0 {
-		r.warn("attempts met errors, most often: " + commonest(r.Errors))
+		byCount := func(a, b string) int { return cmp.Compare(r.Errors[a], r.Errors[b]) }
+		r.warn("attempts met errors, most often: " + slices.MaxFunc(slices.Sorted(maps.Keys(r.Errors)), byCount))
 	}
 	if complete {
-		limit := cmp.Or(s.connectionLimit(total, r.Attempts), generatorLimit(s.load(findings, total)))
+		limit := cmp.Or(s.connectionLimit(total, r.Attempts), s.generatorLimit(total, findings))
 		r.GeneratorLimited = limit != ""
 		r.warn(limit)
 	}
@@ -93,9 +90,6 @@ func (s *session) report(findings audit.Findings) Report {
 
 func (r *Report) addComplaints(done *wire.Done) {
 	for text, n := range done.Errors {
-		if r.Errors == nil {
-			r.Errors = map[string]int64{}
-		}
 		r.Errors[text] += n
 	}
 	for _, warning := range done.Warnings {
@@ -117,13 +111,4 @@ func (r *Report) warn(warning string) {
 	if warning != "" && !slices.Contains(r.Warnings, warning) {
 		r.Warnings = append(r.Warnings, warning)
 	}
-}
-
-func commonest(counts map[string]int64) (text string) {
-	for _, candidate := range slices.Sorted(maps.Keys(counts)) {
-		if counts[candidate] > counts[text] {
-			text = candidate
-		}
-	}
-	return text
 }

@@ -11,25 +11,17 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
-// routes are a trial's proxies: those that only add a distance, and for each worker
-// that a fault can cut off, its own to the lock's servers.
-type routes struct {
-	delayed []*proxy.Set
-	own     []*proxy.Set
+// newProxies makes a set that adds a server's distance, and lasts until the sale is over.
+func (s *session) newProxies(server *servers.Service) *proxy.Set {
+	set := &proxy.Set{Options: proxy.Options{RoundTrip: s.distance(server.Kind)}}
+	s.proxies = append(s.proxies, set)
+	return set
 }
 
-func (r *routes) close() {
-	for _, set := range slices.Concat(r.own, r.delayed) {
+func (s *session) closeProxies() {
+	for _, set := range slices.Backward(s.proxies) {
 		set.Close()
 	}
-}
-
-// links are a worker's own, if it has any.
-func (r *routes) links(place int) []*proxy.Proxy {
-	if place >= len(r.own) {
-		return nil
-	}
-	return r.own[place].Proxies
 }
 
 // route points the plans at the proxies that the trial needs.
@@ -53,19 +45,17 @@ func (s *session) route(ctx context.Context, plans []wire.Plan) error {
 	}
 
 	for i := range s.linkedWorkers() {
-		own := &proxy.Set{Options: proxy.Options{RoundTrip: s.distance(s.Lock.Kind)}}
+		own := s.newProxies(s.Lock)
 		if s.Fault != nil { // only scripts aim at single requests
 			own.Options.Protocol = s.Lock.Kind
 		}
 		addresses, err := s.Lock.Reroute(own.Via)
-		if err != nil {
-			own.Close()
-			if Skips(err) && s.Fault != nil && s.Fault.Reach == fault.Release {
-				return nil
-			}
+		if Skips(err) && s.Fault != nil && s.Fault.Reach == fault.Release {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		s.routes.own = append(s.routes.own, own)
+		s.links[i] = own.Proxies
 		plans[i].LockServers = addresses
 	}
 	return nil
@@ -86,11 +76,8 @@ func (t Trial) linkedWorkers() int {
 
 // reach returns the addresses at which workers find a server.
 func (s *session) reach(ctx context.Context, server *servers.Service) ([]string, error) {
-	distance := s.distance(server.Kind)
-	if distance > 0 {
-		delayed := &proxy.Set{Options: proxy.Options{RoundTrip: distance}}
-		s.routes.delayed = append(s.routes.delayed, delayed)
-		addresses, err := server.Reroute(delayed.Via)
+	if s.distance(server.Kind) > 0 {
+		addresses, err := server.Reroute(s.newProxies(server).Via)
 		if err != nil {
 			return nil, errors.New("--add-rtt: " + err.Error()) // not wrapped: it is no reason to skip
 		}

@@ -42,9 +42,7 @@ func (s *session) sell(ctx context.Context) error {
 	}
 	s.auditor = audit.New(s.setup())
 	lost := s.startWatches(ctx)
-	if s.struck() {
-		s.startFaults(ctx)
-	}
+	s.startFaults(ctx)
 
 	err := s.follow(ctx, lost)
 	s.end = clock.Now()
@@ -59,10 +57,8 @@ func (s *session) sell(ctx context.Context) error {
 
 func (s *session) follow(ctx context.Context, lost <-chan error) error {
 	ticks := time.Tick(tick)
-	var faultsOver, instanceLost <-chan error
-	if s.faults != nil {
-		faultsOver = s.faults.over
-	}
+	faultsOver := s.faults.over
+	var instanceLost <-chan error
 	if s.site != nil {
 		instanceLost = s.site.Lost()
 	}
@@ -185,7 +181,7 @@ func (s *session) checkPulse(striking bool) error {
 	switch {
 	case s.stopped && s.quiet > stoppedWithin+s.Hold:
 		for _, w := range s.workers {
-			s.bury(w) // the lock ignores cancellation; the verdict is in
+			w.bury() // the lock ignores cancellation; the verdict is in
 		}
 	case s.quiet > limit:
 		return fmt.Errorf("attempts were still unanswered %s after their waits had run out: "+
@@ -216,9 +212,7 @@ func (s *session) setup() audit.Setup {
 
 // drain gives the audit all that is known to be in order, and returns up to when.
 func (s *session) drain() int64 {
-	if s.faults != nil {
-		s.faults.stamp()
-	}
+	s.faults.stamp()
 	return s.merger.Drain(func(e audit.Event) {
 		if s.History != nil {
 			s.History(e)
@@ -228,12 +222,10 @@ func (s *session) drain() int64 {
 }
 
 func (s *session) closeHistory() {
-	if s.faults != nil {
-		s.faults.running.Wait()
-		s.faults.stream.Add(nil, audit.Ended)
-	}
+	s.faults.running.Wait()
+	s.faults.stream.Add(nil, audit.Ended)
 	for _, w := range s.workers {
-		s.bury(w)
+		w.bury()
 	}
 	for _, w := range s.watches {
 		w.stream.Add(nil, audit.Ended)
@@ -259,13 +251,11 @@ func (s *session) ending() audit.Ending {
 			after.Unmatched += replies.Count
 		}
 	}
-	if s.faults != nil {
-		after.Notes = s.faults.engine.Notes()
-		after.Strikes = s.faults.engine.Strikes()
-		after.Planned = len(s.During)
-		if s.faults.failure != nil {
-			after.Spoiled = s.faults.failure.Error()
-		}
+	after.Notes = s.faults.engine.Notes()
+	after.Strikes = s.faults.engine.Strikes()
+	after.Planned = len(s.During)
+	if s.faults.failure != nil {
+		after.Spoiled = s.faults.failure.Error()
 	}
 	return after
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-// faults are a trial's script or its strikes, played in goroutines of their own.
+// faults are a trial's script or its strikes, if any, played in goroutines of their own.
 type faults struct {
 	engine *fault.Engine
 	news   chan wire.Progress
@@ -64,7 +64,7 @@ func (s *session) startFaults(ctx context.Context) {
 		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: s.leaseOrTTL(), Wait: s.Wait,
 		Send: func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
 		News: f.news,
-		Target: fault.Target{Process: workers[0], Number: 1, Links: s.routes.links(0), Break: s.breaker(s.Lock),
+		Target: fault.Target{Process: workers[0], Number: 1, Links: s.links[0], Break: s.breaker(s.Lock),
 			Server: product(s.Lock)},
 		Server: s.Lock,
 	}
@@ -86,11 +86,12 @@ func (s *session) breaker(server *servers.Service) func(context.Context, servers
 		return nil
 	}
 	w := s.watches[slices.Index(s.Services(), server)]
-	return func(ctx context.Context, breakage servers.Breakage) (story string, err error) {
-		w.excuse(func() error {
-			story, err = server.Undergo(ctx, breakage)
-			return err
-		})
+	return func(ctx context.Context, breakage servers.Breakage) (string, error) {
+		w.pinging.Lock()
+		defer w.pinging.Unlock()
+		story, err := server.Undergo(ctx, breakage)
+		w.broken = err != nil
+		w.due = clock.Now() + int64(pingEvery)
 		return story, err
 	}
 }

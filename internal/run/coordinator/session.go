@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"sync"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/audit/lockmodel"
-	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -29,7 +28,10 @@ const (
 // A session is one trial under way. One goroutine owns it.
 type session struct {
 	Trial
-	routes routes
+	// proxies are all that the trial has. links has those that only one worker uses, by
+	// its place, which lead to the lock's servers and which a fault can cut.
+	proxies []*proxy.Set
+	links   map[int][]*proxy.Proxy
 	// site is nil unless the buyers go to a service.
 	site *service.Site
 	// mirrors is the folder of the workers' unsent events, where one may be killed.
@@ -89,8 +91,8 @@ func (s *session) admit(w *worker) {
 	s.talking.Go(func() {
 		for last := false; !last; {
 			d := delivery{from: w}
-			d.err = w.Conn.Receive(&d.report)
-			last = d.err != nil || d.report.Done != nil || d.report.Failed != ""
+			d.err = w.Conn.Receive(&d.Report)
+			last = d.err != nil || d.Done != nil || d.Failed != ""
 			select {
 			case s.inbox <- d:
 			case <-s.closed:
@@ -111,44 +113,36 @@ func (s *session) dismiss() {
 
 func (s *session) receive(d delivery) error {
 	w := d.from
-	report := d.report
 	switch {
 	case w.gone:
 		return nil
-	case d.err != nil && w.doomed.Load(), report.Failed != "" && w.doomed.Load():
+	case w.doomed.Load() && (d.err != nil || d.Failed != ""):
 		return s.buryKilled(w)
 	case d.err != nil:
 		return w.lost(d.err)
-	case report.Failed != "":
-		return fmt.Errorf("%s: %s", w, report.Failed)
+	case d.Failed != "":
+		return fmt.Errorf("%s: %s", w, d.Failed)
 	}
-	if err := s.record(w, report.Events, report.Watermark-w.Offset); err != nil {
+	if err := s.record(w, d.Events, d.Watermark-w.Offset); err != nil {
 		return err
 	}
 	switch {
-	case report.Progress != nil && s.faults != nil:
-		s.faults.hear(*report.Progress)
-	case report.Withdrawn:
+	case d.Progress != nil:
+		s.faults.hear(*d.Progress)
+	case d.Withdrawn:
 		w.withdrawn = true
-	case report.RefusedAlone != nil:
-		s.alone.refused = report.RefusedAlone
-	case report.Done != nil:
-		w.done = report.Done
-		w.gone = true
-		w.stream.Add(nil, audit.Ended)
-		close(w.buried)
+	case d.RefusedAlone != nil:
+		s.alone.refused = d.RefusedAlone
+	case d.Done != nil:
+		w.done = d.Done
+		w.leave()
 	}
 	return nil
 }
 
 // record adds a batch of a worker's events to the history.
 func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
-	source := wire.Source{Worker: int32(w.index), Offset: w.Offset, Buyers: int32(s.Clients + fault.MaxBuyers),
-		Items: int32(s.Items)}
-	if s.Impatient() || w.plan.Pauses() {
-		source.Buyers = math.MaxInt32 // a buyer's further attempts have numbers of their own
-	}
-	if s.decoded, err = wire.DecodeEvents(s.decoded[:0], batch, source); err != nil {
+	if s.decoded, err = wire.DecodeEvents(s.decoded[:0], batch, int32(w.index), w.Offset); err != nil {
 		return fmt.Errorf("%s sent %w", w, err)
 	}
 	for _, e := range s.decoded {
@@ -162,28 +156,19 @@ func (s *session) record(w *worker, batch []byte, watermark int64) (err error) {
 	}
 	w.silence = 0
 	w.lastSign = watermark
-	w.received = w.received + int64(len(batch))
+	w.received += int64(len(batch))
 	w.stream.Add(s.decoded, watermark)
 	return nil
 }
 
 // buryKilled first takes the events that the worker had no time to send.
 func (s *session) buryKilled(w *worker) error {
-	defer s.bury(w)
+	defer w.bury()
 	unsent, err := wire.Unsent(w.plan.Mirror, w.received)
 	if err != nil {
 		return fmt.Errorf("the last events of %s cannot be read: %w", w, err)
 	}
 	return s.record(w, unsent, w.lastSign)
-}
-
-// bury ends a worker's history at its last sign of life.
-func (s *session) bury(w *worker) {
-	if !w.gone {
-		w.gone = true
-		w.stream.Add([]audit.Event{{At: w.lastSign, Step: audit.Died, Worker: int32(w.index)}}, audit.Ended)
-		close(w.buried)
-	}
 }
 
 // model says who may hold the lock together. Every worker runs the same lock.

@@ -35,10 +35,8 @@ type striker struct {
 }
 
 func (s *session) newStriker() *striker {
-	k := &striker{session: s, lease: s.leaseOrTTL(), places: slices.Clone(s.workers), launched: len(s.workers)}
-	k.opens = s.start + int64(s.Warmup)
-	k.closes = k.opens + int64(s.Length())
-	return k
+	return &striker{session: s, lease: s.leaseOrTTL(), opens: s.start + int64(s.Warmup),
+		closes: s.start + int64(s.Warmup+s.Length()), places: slices.Clone(s.workers), launched: len(s.workers)}
 }
 
 // errNoHolder ends a strike that found nothing to hit. The audit sees that it is missing.
@@ -84,7 +82,7 @@ func (k *striker) target(kind *fault.Kind) (target fault.Target) {
 	}
 	target.Server = product(k.ServerOf(kind))
 	for place := range k.Procs {
-		target.Links = append(target.Links, k.routes.links(place)...)
+		target.Links = append(target.Links, k.links[place]...)
 	}
 	if k.site != nil {
 		target.Links = k.site.Links(kind)
@@ -152,7 +150,7 @@ func (k *striker) atHolder(ctx context.Context, target *fault.Target) error {
 				target.Process = w
 				target.Number = w.index + 1
 				target.Name = "the holder's process"
-				target.Links = k.routes.links(w.place)
+				target.Links = k.links[w.place]
 				target.Replace = func() error { return k.replace(ctx, w) }
 				target.Defer(func() error {
 					w.send(wire.Instruction{Kind: wire.Disarm, Buyer: news.Buyer})
@@ -198,7 +196,7 @@ func (k *striker) join(ctx context.Context, w *worker) error {
 	select {
 	case k.joining <- w:
 		k.places[w.place] = w
-		k.launched = k.launched + 1
+		k.launched++
 		return nil
 	case <-ctx.Done():
 		w.Dismiss()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit"
+	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
@@ -90,7 +91,7 @@ func Skips(err error) bool {
 
 func newSession(t Trial) *session {
 	return &session{Trial: t, inbox: make(chan delivery, t.Procs), joining: make(chan *worker),
-		closed: make(chan struct{})}
+		closed: make(chan struct{}), links: map[int][]*proxy.Proxy{}}
 }
 
 func (s *session) run(ctx context.Context) (report Report, err error) {
@@ -110,7 +111,7 @@ func (s *session) run(ctx context.Context) (report Report, err error) {
 
 func (s *session) runSale(ctx context.Context) (report Report, err error) {
 	plans := s.plans()
-	defer s.routes.close()
+	defer s.closeProxies()
 	openCount := s.Entry.OpenCount
 	if s.Shop == nil {
 		err = s.route(ctx, plans)
@@ -131,7 +132,7 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 		return report, err
 	}
 	defer func() { count.Close(err == nil) }()
-	if s.kills() && s.Shop == nil {
+	if s.Shop == nil && (s.Fault != nil && s.Fault.Kills || s.During.Has((*fault.Kind).Kills)) {
 		var remove func()
 		if s.mirrors, remove, err = process.TempDir(); err != nil {
 			return report, err
@@ -142,7 +143,7 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 	dismiss := sync.OnceFunc(s.dismiss)
 	defer dismiss()
 	// A rush alone is too short for the system's coarse ticks, so the workers' start is watched too.
-	stopWatching := sync.OnceValue(process.WatchLoad())
+	stopWatching := process.WatchLoad()
 	defer stopWatching()
 	if err = errors.Join(s.prepareServers(ctx), s.prepareWorkers(ctx, plans)); err != nil {
 		return report, err
@@ -232,13 +233,7 @@ func (t Trial) keepsStock(server *servers.Service) bool {
 	return server == t.Store || t.Entry.AdmitsInRedis || t.Shop != nil
 }
 
-func (t Trial) struck() bool { return t.Fault != nil || t.During != nil }
-
 func (t Trial) breaksDuring() bool { return t.During.Has((*fault.Kind).Breaks) }
-
-func (t Trial) kills() bool {
-	return t.Fault != nil && t.Fault.Kills || t.During.Has((*fault.Kind).Kills)
-}
 
 // plans deals the buyers out. A process that a script kills gets none, and neither
 // do those that are only there for its rivals.
@@ -263,7 +258,6 @@ func (t Trial) plan() wire.Plan {
 	plan := wire.Plan{
 		Sale: t.Sale, Namespace: t.Namespace, TLSCA: t.TLSCA, Stride: t.Clients,
 		Strategy: t.Entry.Name, Command: t.Entry.Command, Lease: t.Lease, LockKind: t.Entry.Needs,
-		Aimed: t.breaksDuring() && t.Shop == nil, KeepIDs: t.struck() && t.Shop == nil,
 		Surges: t.During.Surges(t.Surge),
 	}
 	if t.Entry.Command != nil {
@@ -281,6 +275,8 @@ func (t Trial) plan() wire.Plan {
 	if t.Lock != nil {
 		plan.LockServers = t.Lock.Addresses
 	}
+	plan.Aimed = t.breaksDuring()
+	plan.KeepIDs = t.Fault != nil || t.During != nil
 	plan.StoreKind = t.Store.Kind
 	plan.StoreAddress = t.Store.Addresses[0]
 	return plan

@@ -37,10 +37,10 @@ func (s *session) rushAfterWarmUp(ctx context.Context) (Report, error) {
 	report, err := s.runSale(ctx)
 	if warmUp.Verdict == results.Unsafe {
 		report.Stale = warmUp.Stale
-	}
-	if warmUp.Verdict == results.Unsafe && report.Verdict != results.Unsafe && err == nil {
-		report.Verdict, report.Evidence = results.Unsafe, "during the warm-up, which the figures leave out: "+
-			warmUp.Evidence
+		if report.Verdict != results.Unsafe && err == nil {
+			report.Verdict = results.Unsafe
+			report.Evidence = "during the warm-up, which the figures leave out: " + warmUp.Evidence
+		}
 	}
 	return report, err
 }

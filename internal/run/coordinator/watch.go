@@ -61,15 +61,15 @@ func (s *session) startWatches(ctx context.Context) <-chan error {
 }
 
 func (w *watch) ping(ctx context.Context) error {
-	// A client that ignores its deadline must not hold up the verdict, and the end
-	// of one trial must not cancel a ping on a connection that others share.
-	answer := make(chan error, 1)
 	w.pinging.Lock()
 	defer w.pinging.Unlock()
 	if w.broken {
 		w.stream.Add(nil, clock.Now())
 		return nil
 	}
+	// A client that ignores its deadline must not hold up the verdict, and the end
+	// of one trial must not cancel a ping on a connection that others share.
+	answer := make(chan error, 1)
 	ping := w.service.Ping
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lostAfter)
@@ -123,17 +123,9 @@ func (w *watch) evictions() string {
 
 func lostServer(server *servers.Service, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s (%s) was lost: no answer for %s", server.Info.Product, server.Kind, lostAfter)
+		err = fmt.Errorf("no answer for %s", lostAfter)
 	}
 	return fmt.Errorf("%s (%s) was lost: %w", server.Info.Product, server.Kind, err)
-}
-
-// excuse runs something that takes the server down on purpose.
-func (w *watch) excuse(outage func() error) {
-	w.pinging.Lock()
-	defer w.pinging.Unlock()
-	w.broken = outage() != nil
-	w.due = clock.Now() + int64(pingEvery)
 }
 
 // confirmServers catches a server that died since its last ping.

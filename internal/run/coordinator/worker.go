@@ -31,17 +31,16 @@ type worker struct {
 	received, arrivals int64
 	// silence counts the coordinator's own ticks, so that a coordinator that was
 	// itself suspended blames nobody.
-	silence                time.Duration
-	gone                   bool
-	withdrawing, withdrawn bool
-	buried                 chan struct{}
-	paused, doomed         atomic.Bool
+	silence                      time.Duration
+	gone, withdrawing, withdrawn bool
+	buried                       chan struct{}
+	paused, doomed               atomic.Bool
 }
 
 type delivery struct {
-	from   *worker
-	report wire.Report
-	err    error
+	from *worker
+	wire.Report
+	err error
 }
 
 // Pause, Resume and Kill make a worker a [fault.Process] whose silence is expected.
@@ -70,6 +69,20 @@ func (w *worker) String() string {
 		return fmt.Sprintf("worker %d", w.place+1)
 	}
 	return fmt.Sprintf("worker %d (pid %d on %s)", w.place+1, w.ready.PID, w.ready.Host)
+}
+
+// leave ends its history, perhaps with some last events.
+func (w *worker) leave(last ...audit.Event) {
+	if !w.gone {
+		w.gone = true
+		w.stream.Add(last, audit.Ended)
+		close(w.buried)
+	}
+}
+
+// bury ends its history at its last sign of life.
+func (w *worker) bury() {
+	w.leave(audit.Event{At: w.lastSign, Step: audit.Died, Worker: int32(w.index)})
 }
 
 // lost words the end of a worker that did not say goodbye.

@@ -1,7 +1,7 @@
 package clock
 
 import (
-	"context"
+	"sync"
 	"time"
 )
 
@@ -12,36 +12,36 @@ const (
 	stallAfter = 50 * time.Millisecond
 )
 
-// A Stall is a time in which a process did not run or a server did not answer.
-// From and To are readings of Now.
-type Stall struct{ From, To int64 }
-
 // Stalled tells whether something that was due at one reading, and came at another, was stalled.
-func Stalled(due, came int64) (Stall, bool) {
-	return Stall{due, came}, came-due > int64(stallAfter)
+func Stalled(due, came int64) bool { return came-due > int64(stallAfter) }
+
+// WatchStalls reports each stall of this process, as two readings of Now, until stop has returned.
+func WatchStalls(report func(from, to int64)) (stop func()) {
+	last := Now()
+	return Every(2*PulseEvery, func() {
+		now := Now()
+		if Stalled(last, now) {
+			report(last, now)
+		}
+		last = now
+	})
 }
 
-// WatchStalls reports each stall of this process until stop has returned.
-func WatchStalls(report func(Stall)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
+// Every does something once in each period, and a last time when it is stopped.
+func Every(period time.Duration, do func()) (stop func()) {
 	stopped := make(chan struct{})
-	last := Now()
 	go func() {
-		defer close(stopped)
-		for pulses := time.Tick(2 * PulseEvery); ctx.Err() == nil; {
+		for ticks := time.Tick(period); ; {
 			select {
-			case <-pulses:
-			case <-ctx.Done():
-			}
-			stall, stalled := Stalled(last, Now())
-			last = stall.To
-			if stalled {
-				report(stall)
+			case <-ticks:
+				do()
+			case stopped <- struct{}{}:
+				return
 			}
 		}
 	}()
-	return func() {
-		cancel()
+	return sync.OnceFunc(func() {
 		<-stopped
-	}
+		do()
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -24,21 +23,20 @@ func (p *Process) CPU() (used time.Duration) {
 func tickReader() func() ticks {
 	var allowed unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &allowed)
-	proc, _ := procfs.NewDefaultFS()
-	strangers := map[string]bool{}
+	strangers := map[int]bool{}
 	ours := map[int]bool{os.Getpid(): true}
 	return func() (t ticks) {
-		names, _ := namesIn("/proc")
-		for _, name := range names {
-			if name[0] > '9' || strangers[name] {
+		all, _ := proc.AllProcs()
+		for _, p := range all {
+			if strangers[p.PID] {
 				continue
 			}
-			s, _ := readStat("/proc/" + name)
-			if ours[s.pid] || ours[s.parent] || hasMark(s.pid, familyMark) {
-				ours[s.pid] = true
-				t.own += float64(s.ticks) + 1 // what its two times lose, on average, by being rounded down
+			s, _ := p.Stat()
+			if ours[s.PID] || ours[s.PPID] || hasMark(s.PID, familyMark) {
+				ours[s.PID] = true
+				t.own += float64(ticksOf(s)) + 1 // what its two times lose, on average, by being rounded down
 			} else {
-				strangers[name] = true
+				strangers[p.PID] = true
 			}
 		}
 		machine, _ := proc.Stat()

@@ -1,6 +1,10 @@
 package process
 
-import "time"
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/clock"
+)
 
 // A Load is how this machine's processors were used over some time.
 type Load struct {
@@ -28,20 +32,10 @@ const (
 func WatchLoad() (stop func() *Load) {
 	read := tickReader()
 	readings := []ticks{read()}
-	stopped := make(chan struct{})
-	go func() {
-		for pulses := time.Tick(readLoadEvery); ; {
-			select {
-			case <-pulses:
-				readings = append(readings, read())
-			case stopped <- struct{}{}:
-				return
-			}
-		}
-	}()
+	stopReading := clock.Every(readLoadEvery, func() { readings = append(readings, read()) })
 	return func() *Load {
-		<-stopped
-		return loadOf(append(readings, read()))
+		stopReading()
+		return loadOf(readings)
 	}
 }
 

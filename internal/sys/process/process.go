@@ -3,7 +3,6 @@ package process
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"runtime"
 	"sync"
@@ -30,14 +29,6 @@ type Process struct {
 // not through StdoutPipe.
 func Start(cmd *exec.Cmd) (*Process, error) {
 	isolate(cmd)
-	return start(cmd)
-}
-
-// StartServer is Start in a session of its own, as a daemon has. Linux shares the
-// processor out by session, so a server that stayed in this one would get no more
-// of it than each of the workers that wait for it.
-func StartServer(cmd *exec.Cmd) (*Process, error) {
-	detach(cmd)
 	return start(cmd)
 }
 
@@ -91,15 +82,4 @@ func (p *Process) Kill() {
 		p.tether.release()
 	})
 	<-p.done
-}
-
-// Stop sends the child a signal, gives it time to exit, and kills what is left.
-func (p *Process) Stop(signal os.Signal, grace time.Duration) {
-	if p.cmd.Process.Signal(signal) == nil {
-		select {
-		case <-p.done:
-		case <-time.After(grace):
-		}
-	}
-	p.Kill()
 }

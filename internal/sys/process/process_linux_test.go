@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -118,9 +117,9 @@ func startScript(t *testing.T, script string) (p *Process, leaf int, gone func()
 }
 
 func stateOf(pid int) byte {
-	s, ok := readStat("/proc/" + strconv.Itoa(pid))
-	if ok && !s.exited() {
-		return s.state
+	p, _ := proc.Proc(pid)
+	if s, err := p.Stat(); err == nil && !strings.Contains(exited, s.State) {
+		return s.State[0]
 	}
 	return 0
 }
@@ -222,16 +221,22 @@ func TestAFullTemporaryFolderIsNamed(t *testing.T) {
 	}
 }
 
-func FuzzAProcessMayHaveAnyName(f *testing.F) {
-	f.Add("a) S 1 (b\n")
-	f.Fuzz(func(t *testing.T, name string) {
-		parseStat(name)
-		got, ok := parseStat("7 (" + name + ") T 5 6 6 0 -1 0 0 0 0 0 0 0 0 0 20 0 3 0 99 0\n")
-		want := (stat{member{pid: 7, parent: 5, group: 6, name: name, state: 'T'}, 3, 99})
-		if !ok || got != want {
-			t.Errorf("got %+v", got)
-		}
-	})
+func TestAProcessMayHaveAnyName(t *testing.T) {
+	const name = "a) S 1 (b\n"
+	shell := filepath.Join(t.TempDir(), name)
+	must(t, os.Symlink("/bin/sh", shell))
+	cmd := exec.Command(shell)
+	_, err := cmd.StdinPipe()
+	must(t, err)
+	p, err := Start(cmd)
+	must(t, err)
+	defer p.Kill()
+	must(t, p.Pause())
+	family, err := p.family()
+	must(t, err)
+	if len(family) != 1 || family[0].name != name || family[0].parent != os.Getpid() || family[0].group != p.PID() {
+		t.Errorf("got %#v", family)
+	}
 }
 
 func BenchmarkStartAndKill(b *testing.B) {

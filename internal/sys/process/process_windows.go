@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"syscall"
@@ -40,12 +41,10 @@ func newTether(*exec.Cmd) (*tether, error) {
 }
 
 func (t *tether) tie(child *os.Process) (err error) {
-	if handleErr := child.WithHandle(func(handle uintptr) {
+	handleErr := child.WithHandle(func(handle uintptr) {
 		err = windows.AssignProcessToJobObject(t.job, windows.Handle(handle))
-	}); handleErr != nil {
-		return handleErr
-	}
-	return err
+	})
+	return cmp.Or(handleErr, err)
 }
 
 func (t *tether) release() { _ = windows.CloseHandle(t.job) }

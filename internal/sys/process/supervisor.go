@@ -34,7 +34,10 @@ func (s *Supervisor) Start(ctx context.Context, cmd *exec.Cmd, within time.Durat
 	var output Tail
 	cmd.Stdout = &output
 	cmd.Stderr = &output
-	child, err := StartServer(cmd)
+	// Linux shares the processor out by session, so a server that stayed in this one
+	// would get no more of it than each of the workers that wait for it.
+	detach(cmd)
+	child, err := start(cmd)
 	if err != nil {
 		return fmt.Errorf("could not be started: %w", err)
 	}
@@ -117,9 +120,17 @@ func (s *Supervisor) Kill() {
 
 // Stop sends the process a signal, gives it time to exit, and kills what is left.
 func (s *Supervisor) Stop(signal os.Signal, grace time.Duration) {
-	if child := s.running.Swap(nil); child != nil {
-		child.Stop(signal, grace)
+	child := s.running.Swap(nil)
+	if child == nil {
+		return
 	}
+	if child.cmd.Process.Signal(signal) == nil {
+		select {
+		case <-child.done:
+		case <-time.After(grace):
+		}
+	}
+	child.Kill()
 }
 
 // Await polls until check succeeds. Otherwise it returns the last error that was the

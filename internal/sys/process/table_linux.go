@@ -8,8 +8,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
+
+// proc is the system's table of processes. If it is missing, so are they.
+var proc, _ = procfs.NewDefaultFS()
 
 // killMarked goes round again for those that were started meanwhile.
 const killMarked = `for round in 1 2 3 4 5; do
@@ -29,8 +33,9 @@ func (t *tether) brand() {
 		limit.Cur = t.mark
 		_ = unix.Prlimit(t.child, unix.RLIMIT_LOCKS, &limit, nil) // the environment remains
 	}
-	child, _ := readStat("/proc/" + strconv.Itoa(t.child))
-	t.born = child.born
+	child, _ := proc.Proc(t.child)
+	stat, _ := child.Stat()
+	t.born = stat.Starttime
 }
 
 func hasMark(pid int, mark uint64) bool {
@@ -46,91 +51,45 @@ func hasMark(pid int, mark uint64) bool {
 // /proc again, for one whose parent forked and exited while it was being read.
 func (t *tether) candidates() ([]member, error) {
 	var found []member
-	seen := map[string]bool{}
+	seen := map[int]bool{}
 	for round, more := 0, true; more && round < 10; round++ {
-		names, err := namesIn("/proc")
+		all, err := proc.AllProcs()
 		if err != nil {
 			return nil, err
 		}
 		more = false
-		for _, name := range names {
-			if name[0] > '9' || seen[name] {
+		for _, p := range all {
+			if seen[p.PID] {
 				continue
 			}
-			seen[name] = true
+			seen[p.PID] = true
 			more = true
-			s, ok := readStat("/proc/" + name)
-			if ok && s.born >= t.born && (!s.exited() || s.threads > 1) {
-				s.marked = hasMark(s.pid, t.mark)
-				found = append(found, s.member)
+			s, err := p.Stat()
+			if err == nil && s.Starttime >= t.born && (!strings.Contains(exited, s.State) || s.NumThreads > 1) {
+				found = append(found, member{pid: s.PID, parent: s.PPID, group: s.PGRP, name: s.Comm,
+					marked: hasMark(s.PID, t.mark), ticks: ticksOf(s)})
 			}
 		}
 	}
 	return found, nil
 }
 
-// stopped looks at every thread of a process that has been sent SIGSTOP. One that
-// waits in the kernel (D), as for its stopped child to exec, stops on its way out.
+// The letters of a thread's state. One that waits in the kernel (D), as for its stopped
+// child to exec, stops on its way out.
+const (
+	exited = "ZX"
+	halted = "TtD"
+)
+
+// stopped looks at every thread of a process that has been sent SIGSTOP.
 func (m member) stopped() bool {
-	tasks := "/proc/" + strconv.Itoa(m.pid) + "/task/"
-	threads, err := namesIn(tasks)
+	threads, err := proc.AllThreads(m.pid)
 	for _, thread := range threads {
-		s, ok := readStat(tasks + thread)
-		if ok && !s.exited() && !strings.ContainsRune("TtD", rune(s.state)) {
+		if s, err := thread.Stat(); err == nil && !strings.Contains(exited+halted, s.State) {
 			return false
 		}
 	}
 	return err == nil
 }
 
-func namesIn(path string) ([]string, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	return dir.Readdirnames(0)
-}
-
-type stat struct {
-	member
-	threads int
-	born    uint64
-}
-
-func (s stat) exited() bool { return s.state == 'Z' || s.state == 'X' }
-
-// readStat reports false for a process that has gone. It runs for every process of
-// the host, and os.ReadFile would make twice the system calls.
-func readStat(dir string) (stat, bool) {
-	file, err := unix.Open(dir+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return stat{}, false
-	}
-	defer func() { _ = unix.Close(file) }()
-	var line [1024]byte
-	n, _ := unix.Read(file, line[:])
-	return parseStat(string(line[:max(n, 0)]))
-}
-
-// parseStat reads "PID (NAME) STATE PARENT GROUP ...", where NAME may hold anything.
-func parseStat(line string) (s stat, ok bool) {
-	pid, rest, _ := strings.Cut(line, " (")
-	end := strings.LastIndexByte(rest, ')')
-	fields := strings.Fields(rest[end+1:])
-	if end < 0 || len(fields) < 20 {
-		return stat{}, false
-	}
-	s.name = rest[:end]
-	s.state = fields[0][0]
-	s.pid, _ = strconv.Atoi(pid)
-	s.parent, _ = strconv.Atoi(fields[1])
-	s.group, _ = strconv.Atoi(fields[2])
-	for _, field := range fields[11:15] {
-		n, _ := strconv.Atoi(field)
-		s.ticks += n
-	}
-	s.threads, _ = strconv.Atoi(fields[17])
-	s.born, _ = strconv.ParseUint(fields[19], 10, 64)
-	return s, s.pid > 0
-}
+func ticksOf(s procfs.ProcStat) int { return int(s.UTime+s.STime) + s.CUTime + s.CSTime }

@@ -27,10 +27,8 @@ func (t *tether) candidates() ([]member, error) {
 	var found []member
 	for line := range strings.Lines(string(table)) {
 		var m member
-		var state string
-		_, err := fmt.Sscan(line, &m.pid, &m.parent, &m.group, &state, &m.name)
-		if err == nil && state[0] != 'Z' {
-			m.state = state[0]
+		_, err := fmt.Sscan(line, &m.pid, &m.parent, &m.group, &m.state, &m.name)
+		if err == nil && m.state[0] != 'Z' {
 			m.marked = strings.Contains(line, "_LOCKBENCH_"+strconv.FormatUint(t.mark, 10)+"=")
 			found = append(found, m)
 		}
@@ -38,4 +36,4 @@ func (t *tether) candidates() ([]member, error) {
 	return found, nil
 }
 
-func (m member) stopped() bool { return m.state == 'T' }
+func (m member) stopped() bool { return m.state[0] == 'T' }

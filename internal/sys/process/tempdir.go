@@ -1,10 +1,10 @@
 package process
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,15 +21,11 @@ func TempDir() (dir string, remove func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		revoke()
-		return "", nil, unusable(err)
-	}
 	remove = func() {
 		_ = os.RemoveAll(dir)
 		revoke()
 	}
-	if err := CheckRoom(dir); err != nil {
+	if err := cmp.Or(unusable(os.Mkdir(dir, 0o700)), CheckRoom(dir)); err != nil {
 		remove()
 		return "", nil, err
 	}
@@ -41,16 +37,13 @@ func TempDir() (dir string, remove func(), err error) {
 func CheckRoom(dir string) error {
 	probe := filepath.Join(dir, ".room")
 	defer func() { _ = os.Remove(probe) }()
-	if err := os.WriteFile(probe, make([]byte, leastRoom), 0o600); err != nil {
-		return unusable(err)
-	}
-	return nil
+	return unusable(os.WriteFile(probe, make([]byte, leastRoom), 0o600))
 }
 
 func unusable(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
+	if err == nil {
+		return nil
 	}
 	return fmt.Errorf("cannot write to the temporary folder %s (%w); set TMPDIR to a folder that exists and has room",
-		os.TempDir(), err)
+		os.TempDir(), errors.Unwrap(err))
 }

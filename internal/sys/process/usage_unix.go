@@ -3,12 +3,11 @@
 package process
 
 import (
-	"fmt"
-	"os"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 func ownUsage() (usage syscall.Rusage) {
@@ -25,11 +24,9 @@ func OwnCPU() time.Duration {
 // OwnPeakRSS is the most memory that this process has had resident, in bytes.
 func OwnPeakRSS() int64 {
 	// Linux's rusage starts from the parent's peak.
-	status, _ := os.ReadFile("/proc/self/status")
-	if _, line, found := strings.Cut(string(status), "\nVmHWM:"); found {
-		var kib int64
-		_, _ = fmt.Sscan(line, &kib)
-		return kib * 1024
+	self, _ := procfs.Self()
+	if status, err := self.NewStatus(); err == nil {
+		return int64(status.VmHWM)
 	}
 	peak := int64(ownUsage().Maxrss) //nolint:unconvert // 32 bits on some platforms
 	if runtime.GOOS == "darwin" {

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,7 +35,7 @@ func (l Local) Launch(_ context.Context, n int) ([]*Worker, error) {
 	threads := (runtime.GOMAXPROCS(0) + n - 1) / n
 	environment := append([]string{"GOMAXPROCS=" + strconv.Itoa(threads), "GOGC=300"}, os.Environ()...)
 
-	workers := make([]*Worker, 0, n)
+	var workers []*Worker
 	for range n {
 		cmd := exec.Command(binary, l.Arguments...)
 		cmd.Env = environment
@@ -74,13 +75,10 @@ func start(cmd *exec.Cmd) (*Worker, error) {
 		ExitReason: func() string {
 			select {
 			case <-child.Done():
+				return stderr.Quote(errors.New(cmd.ProcessState.String())).Error()
 			case <-time.After(2 * time.Second):
 				return stderr.String()
 			}
-			if last := stderr.String(); last != "" {
-				return fmt.Sprintf("%v; its last output: %s", cmd.ProcessState, last)
-			}
-			return cmd.ProcessState.String()
 		},
 		Dismiss: func() {
 			child.Kill()

@@ -102,8 +102,7 @@ func (c *steadyClock) correct(report *wire.Report) (err error) {
 	defer c.mu.Unlock()
 	c.steer(c.gauge.during(c.lastRead, report.Watermark), len(report.Events) > 0)
 	if c.shift != 0 || c.lastTold > c.lastRead {
-		all := wire.Source{Offset: c.shift, Buyers: math.MaxInt32, Items: math.MaxInt32}
-		if c.events, err = wire.DecodeEvents(c.events[:0], report.Events, all); err != nil {
+		if c.events, err = wire.DecodeEvents(c.events[:0], report.Events, 0, c.shift); err != nil {
 			return err
 		}
 		report.Events = report.Events[:0]

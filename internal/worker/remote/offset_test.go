@@ -51,7 +51,7 @@ func (w *world) tell(t *testing.T, c *steadyClock, done *wire.Done) (at, waterma
 	if err := c.correct(&report); err != nil {
 		t.Fatal(err)
 	}
-	events, err := wire.DecodeEvents(nil, report.Events, wire.Source{Offset: c.offset, Buyers: 1, Items: 1})
+	events, err := wire.DecodeEvents(nil, report.Events, 0, c.offset)
 	if err != nil || events[0].Value > events[0].At {
 		t.Fatalf("an arrival became %+v, %v", events, err)
 	}

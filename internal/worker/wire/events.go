@@ -20,38 +20,28 @@ func AppendEvent(batch []byte, e audit.Event) []byte {
 	return append(batch, byte(e.Step))
 }
 
-// A Source is a worker whose events are decoded.
-type Source struct {
-	Worker int32
-	// Offset is its clock minus the coordinator's.
-	Offset int64
-	// Buyers and Items bound the numbers that it may use.
-	Buyers, Items int32
-}
-
 var errBadEvents = errors.New("a malformed batch of events")
 
-// DecodeEvents appends a batch's events, on the coordinator's clock.
-func DecodeEvents(events []audit.Event, batch []byte, from Source) ([]audit.Event, error) {
+// DecodeEvents appends a batch's events, on the coordinator's clock. The worker's is offset ahead of that.
+func DecodeEvents(events []audit.Event, batch []byte, worker int32, offset int64) ([]audit.Event, error) {
 	if len(batch)%eventSize != 0 {
 		return nil, errBadEvents
 	}
 	for ; len(batch) > 0; batch = batch[eventSize:] {
 		e := audit.Event{
-			At:     int64(binary.LittleEndian.Uint64(batch)) - from.Offset,
+			At:     int64(binary.LittleEndian.Uint64(batch)) - offset,
 			Value:  int64(binary.LittleEndian.Uint64(batch[8:])),
 			Buyer:  int32(binary.LittleEndian.Uint32(batch[16:])),
 			Item:   int32(binary.LittleEndian.Uint32(batch[20:])),
 			Step:   workload.Step(batch[24]),
-			Worker: from.Worker,
+			Worker: worker,
 		}
 		if e.Step == workload.Arrived {
-			e.Value -= from.Offset
+			e.Value -= offset
 		}
 		known := e.Step <= workload.Operated || e.Step == audit.StallBegan || e.Step == audit.StallEnded ||
 			e.Step == audit.Numbered
-		if !known || e.Buyer < 0 || e.Buyer >= from.Buyers || e.Item < 0 || e.Item >= from.Items ||
-			e.Step == workload.Answered && (e.Value < 0 || e.Value > int64(workload.Abandoned)) {
+		if !known || e.Buyer < 0 || e.Step == workload.Answered && (e.Value < 0 || e.Value > int64(workload.Abandoned)) {
 			return nil, errBadEvents
 		}
 		events = append(events, e)

@@ -11,8 +11,6 @@ import (
 	"github.com/lockbench/lockbench/workload"
 )
 
-var source = Source{Worker: 3, Offset: 1000, Buyers: 10, Items: 2}
-
 func sample() []byte {
 	var stream bytes.Buffer
 	batch := AppendEvent(nil, audit.Event{At: 5000, Value: 4000, Buyer: 7, Item: 1, Step: workload.Arrived})
@@ -26,7 +24,7 @@ func TestEventsArriveOnTheCoordinatorsClock(t *testing.T) {
 	if err := conn.Receive(&report); err != nil {
 		t.Fatal(err)
 	}
-	events, err := DecodeEvents(nil, report.Events, source)
+	events, err := DecodeEvents(nil, report.Events, 3, 1000)
 	want := (audit.Event{At: 4000, Value: 3000, Buyer: 7, Item: 1, Worker: 3, Step: workload.Arrived})
 	if err != nil || events[0] != want {
 		t.Errorf("got %+v, %v", events, err)
@@ -68,7 +66,7 @@ func FuzzWhateverDecodesCanBeAudited(f *testing.F) {
 	}
 	f.Add(batch)
 	f.Fuzz(func(t *testing.T, batch []byte) {
-		events, err := DecodeEvents(nil, batch, source)
+		events, err := DecodeEvents(nil, batch, 3, 1000)
 		if err != nil {
 			return
 		}
