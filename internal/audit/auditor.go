@@ -16,12 +16,12 @@ import (
 // An Auditor folds a history, event by event, in memory that does not grow with
 // its length.
 type Auditor struct {
-	setup      Setup
+	Setup
 	stuckAfter time.Duration
 	now        int64
 
 	open     map[int32]*attempt // by buyer
-	items    map[int32]*item
+	byItem   map[int32]*item
 	locks    map[int64]*lock // those that attempts name
 	wishes   []wish          // by person, in a rush
 	looking  map[int32]bool  // buyers whose next attempt only reads
@@ -41,14 +41,14 @@ type Auditor struct {
 	figures      figures
 	course       *course // nil unless a sale that takes time has strikes or impatient buyers
 	stalls       stalls
-	fault        faultRecord
+	struck       strikeRecord
 	wanted       map[*lock]bool // locks with waiters and no holder
 	stuck        string
 	stuckWaiters int
 	stuckLock    int64
 	violations   []violation
 	stories      map[string][]string // the texts of the violations, by kind
-	trace        []*attempt
+	traced       []*attempt
 	victim       *attempt
 }
 
@@ -109,11 +109,11 @@ const (
 // New returns an Auditor that has seen nothing.
 func New(setup Setup) *Auditor {
 	a := &Auditor{
-		setup:      setup,
+		Setup:      setup,
 		stuckAfter: setup.StuckAfter(setup.Lease),
 		now:        setup.Start,
 		open:       map[int32]*attempt{},
-		items:      map[int32]*item{},
+		byItem:     map[int32]*item{},
 		locks:      map[int64]*lock{},
 		stories:    map[string][]string{},
 		looking:    map[int32]bool{},
@@ -162,10 +162,10 @@ func (a *Auditor) Observe(e Event) {
 }
 
 func (a *Auditor) arrive(e Event) {
-	it := a.items[e.Item]
+	it := a.byItem[e.Item]
 	if it == nil {
 		it = &item{id: e.Item, lock: lock{id: int64(e.Item)}}
-		a.items[e.Item] = it
+		a.byItem[e.Item] = it
 	}
 	const usualSteps = 8
 	at := &attempt{
@@ -184,13 +184,13 @@ func (a *Auditor) arrive(e Event) {
 		it.open++
 	}
 	it.lock.users++
-	if a.setup.Trace && len(a.trace) < maxTracedAttempts {
-		a.trace = append(a.trace, at)
+	if a.Trace && len(a.traced) < maxTracedAttempts {
+		a.traced = append(a.traced, at)
 	}
-	if a.setup.Fault && int(e.Buyer) == a.setup.Clients {
+	if a.Fault && int(e.Buyer) == a.Clients {
 		a.victim = at
 	}
-	if a.setup.Locked && !a.setup.NamesLocks {
+	if a.Locked && !a.NamesLocks {
 		a.beginWait(at)
 	}
 }
@@ -277,14 +277,14 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 	a.leaveLock(at)
 	delete(a.open, at.buyer)
 	a.outcomes[outcome]++
-	if a.setup.Service {
+	if a.Service {
 		outcome = a.noteReply(at, now, outcome)
 	}
 	switch {
-	case outcome == workload.Sold, outcome == workload.SoldOut && a.setup.Silent:
+	case outcome == workload.Sold, outcome == workload.SoldOut && a.Silent:
 		a.sales++
 		at.item.sold++
-		a.fault.sold(now)
+		a.struck.sold(now)
 	case outcome == workload.Unknown:
 		a.noteUnclear(at)
 	}
@@ -297,7 +297,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 		a.contest.answered(at, now, outcome)
 	}
 	served := outcome.IsAnswer()
-	if served && a.setup.Patience > 0 && time.Duration(now-at.scheduled) > a.setup.Patience {
+	if served && a.Patience > 0 && time.Duration(now-at.scheduled) > a.Patience {
 		served = false
 		a.abandoned++
 	}
@@ -311,12 +311,12 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) workload.Outcome {
 	repeated := a.replies.Add(tally.Reply{
 		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance, Holding: at.holding,
-		Sent: a.setup.sinceStart(at.started - at.paused), At: a.setup.sinceStart(now),
+		Sent: a.sinceStart(at.started - at.paused), At: a.sinceStart(now),
 	})
 	if !repeated {
 		return outcome
 	}
-	if a.setup.Silent {
+	if a.Silent {
 		// Such an answer does not show that the person was recognised, so only its own time counts.
 		at.soldBefore = at.item.sold
 	}
@@ -325,7 +325,7 @@ func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) wo
 
 // noteWish keeps count of the people of a rush who wanted an item in vain.
 func (a *Auditor) noteWish(at *attempt, outcome workload.Outcome) {
-	w := &a.wishes[int(at.client)/max(1, a.setup.Clicks)]
+	w := &a.wishes[int(at.client)/max(1, a.Clicks)]
 	switch {
 	case outcome == workload.Sold || outcome == workload.Limit:
 		if *w == inVain {

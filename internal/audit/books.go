@@ -65,9 +65,9 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 	var left, undersold int64
 	var byItem []results.ItemCount
 	for id, count := range after.Counts {
-		it := cmp.Or(a.items[int32(id)], &item{})
+		it := cmp.Or(a.byItem[int32(id)], &item{})
 		replies := tally.Replies{Sold: it.sold, Unknown: it.unknown}
-		stock := tally.Stock{Units: new(a.setup.InitialStock()), Guarded: a.setup.GuardedWrite}
+		stock := tally.Stock{Units: new(a.InitialStock()), Guarded: a.GuardedWrite}
 		if !count.Missing {
 			stock.Left = []int64{count.Stock}
 		}
@@ -76,11 +76,11 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 		books.unsettled += replies.Unknown
 		books.missing = books.missing || count.Missing
 		left += count.Stock
-		undersold += max(0, min(it.unserved, count.Stock, a.setup.Stock-count.Orders))
+		undersold += max(0, min(it.unserved, count.Stock, a.Stock-count.Orders))
 
 		saved := results.ItemCount{Item: id, Sold: count.Orders, LostUpdates: balance.LostUpdates,
 			LostOrders: balance.LostOrders}
-		if a.setup.Stock > 0 {
+		if a.Stock > 0 {
 			saved.StockLeft = &count.Stock
 			saved.Oversold = new(balance.Oversold)
 		}
@@ -92,10 +92,10 @@ func (a *Auditor) reconcileStore(trial *results.Trial, after Ending) (books stor
 	trial.Leaked = &books.Leaked
 	trial.LostOrders = new(books.LostOrders)
 	trial.Duplicates = &books.Duplicates
-	if a.setup.Stock > 0 {
+	if a.Stock > 0 {
 		trial.StockLeft = &left
 		trial.Oversold = &books.Oversold
-		if !a.setup.steady() {
+		if !a.steady() {
 			trial.Undersold = &undersold
 		}
 	}

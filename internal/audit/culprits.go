@@ -22,9 +22,9 @@ func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []
 		saved := results.Culprit{Buyer: o.BuyerID(c.Person), Kind: c.Kind, Instance: c.Instance}
 		saved.Text = "buyer " + saved.Buyer + " " + c.Told
 		if c.Instance > 0 {
-			saved.AtMs = results.Ms(c.At - a.setup.Warmup)
-			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, brief(c.At-a.setup.Warmup))
-			number, when := a.strikeNear(a.setup.Start + int64(c.At))
+			saved.AtMs = results.Ms(c.At - a.Warmup)
+			saved.Text += fmt.Sprintf(" instance %d at %s", c.Instance, brief(c.At-a.Warmup))
+			number, when := a.strikeNear(a.Start + int64(c.At))
 			if when != "" {
 				saved.Strike = strikes[number].Kind
 				saved.Text += fmt.Sprintf(", %s the %s", when, saved.Strike)
@@ -41,7 +41,7 @@ func (a *Auditor) tellCulprits(o Outside, strikes []Strike, final bool) (told []
 // strikeNear finds the strike that is nearest to a time, and says how they relate.
 func (a *Auditor) strikeNear(at int64) (number int32, when string) {
 	nearest := int64(nearStrike)
-	for _, s := range a.fault.strikes {
+	for _, s := range a.struck.strikes {
 		distance := max(0, s.began-at, at-cmp.Or(s.ended, s.began))
 		if distance >= nearest {
 			continue

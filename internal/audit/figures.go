@@ -16,7 +16,7 @@ const (
 
 // figures gathers the speeds. Only what falls after the warm-up counts.
 type figures struct {
-	setup Setup
+	Setup
 	// windowStart is when measuring begins. Unless hasPrelude is set nothing comes
 	// before it, whatever a remote worker's clock makes of the start.
 	windowStart int64
@@ -46,7 +46,7 @@ type figures struct {
 
 func newFigures(setup Setup) figures {
 	f := figures{
-		setup: setup, hasPrelude: setup.Warmup > 0, latency: map[string]*results.Recorder{},
+		Setup: setup, hasPrelude: setup.Warmup > 0, latency: map[string]*results.Recorder{},
 		intervalLength: stretchOf(setup, time.Second, maxIntervals), current: results.NewRecorder(),
 		stockStride: 1, stockCurve: []results.StockPoint{{Stock: setup.Stock * int64(setup.Items)}},
 	}
@@ -66,15 +66,15 @@ func stretchOf(setup Setup, unit, most time.Duration) time.Duration {
 	return max(unit, (setup.Length()/most + unit - 1).Truncate(unit))
 }
 
-func (f *figures) openAt(start int64) { f.windowStart = start + int64(f.setup.Warmup) }
+func (f *figures) openAt(start int64) { f.windowStart = start + int64(f.Warmup) }
 
-func (f *figures) windowEnd() int64 { return f.windowStart + int64(f.setup.Duration) }
+func (f *figures) windowEnd() int64 { return f.windowStart + int64(f.Duration) }
 
 // record adds a time that ends now to a histogram, if it counts. An open loop measures
 // the arrivals of its window. A closed loop measures what happens in it, or a buyer
 // starved since the warm-up would never be seen.
 func (f *figures) record(name string, at *attempt, now, nanoseconds int64) (counts bool) {
-	if f.setup.Rate > 0 {
+	if f.Rate > 0 {
 		now = at.scheduled - at.paused
 	}
 	if f.hasPrelude && now < f.windowStart {
@@ -91,7 +91,7 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, ser
 	sold := outcome == workload.Sold
 	f.lastAnswer = now
 	f.busy += time.Duration(now - at.started)
-	if f.setup.Locked {
+	if f.Locked {
 		f.lockWait += time.Duration(cmp.Or(at.acquired, now) - at.started)
 	}
 	if sold {
@@ -108,14 +108,14 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, ser
 	}
 	// An open loop's rates are those of its arrivals, so a buyer who pauses past the window is no backlog.
 	ended := now
-	if f.setup.Rate > 0 {
+	if f.Rate > 0 {
 		ended -= at.paused
 	}
 	switch {
 	case f.hasPrelude && ended < f.windowStart:
-	case !f.setup.steady() || ended < f.windowEnd():
+	case !f.steady() || ended < f.windowEnd():
 		f.countInWindow(at, sold, served)
-	case f.setup.Rate > 0:
+	case f.Rate > 0:
 		f.backlog++
 	}
 	latency := now - at.scheduled
@@ -128,10 +128,10 @@ func (f *figures) answered(at *attempt, now int64, outcome workload.Outcome, ser
 	}
 	if at.reads {
 		f.record(results.LatencyReaders, at, now, latency)
-	} else if f.setup.Readers > 0 {
+	} else if f.Readers > 0 {
 		f.record(results.LatencyWriters, at, now, latency)
 	}
-	if f.setup.Rate > 0 || !f.setup.steady() {
+	if f.Rate > 0 || !f.steady() {
 		f.record(results.LatencyLag, at, now, at.started-at.scheduled)
 	}
 }
@@ -171,11 +171,11 @@ func (f *figures) closeInterval(length time.Duration) {
 
 // plotStock keeps every stride-th sale, and doubles the stride when it has too many.
 func (f *figures) plotStock(now int64) {
-	if f.setup.Stock == 0 {
+	if f.Stock == 0 {
 		return
 	}
 	f.unitsSold++
-	f.lastStock = results.StockPoint{AtMs: inMs(now - f.setup.Start), Stock: f.stockCurve[0].Stock - f.unitsSold}
+	f.lastStock = results.StockPoint{AtMs: inMs(now - f.Start), Stock: f.stockCurve[0].Stock - f.unitsSold}
 	if f.unitsSold%f.stockStride != 0 {
 		return
 	}
@@ -192,9 +192,9 @@ func (f *figures) plotStock(now int64) {
 // fill writes the speeds into a trial that ended at end.
 func (f *figures) fill(trial *results.Trial, end int64) {
 	// A rush has no window, so each of its rates is taken up to its last event.
-	window := f.setup.sinceStart(f.lastAnswer)
-	selling := f.setup.sinceStart(f.lastSale)
-	if f.setup.steady() {
+	window := f.sinceStart(f.lastAnswer)
+	selling := f.sinceStart(f.lastSale)
+	if f.steady() {
 		window = time.Duration(min(end, f.windowEnd()) - f.windowStart)
 		selling = window
 	}
@@ -209,7 +209,7 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 
 	none := results.NewRecorder().Histogram()
 	trial.Latency = map[string]results.Histogram{results.LatencyAll: none, results.LatencySold: none}
-	if f.setup.Locked {
+	if f.Locked {
 		trial.Latency[results.LatencyWait] = none
 		trial.Latency[results.LatencyHold] = none
 	}
@@ -220,7 +220,7 @@ func (f *figures) fill(trial *results.Trial, end int64) {
 		f.closeInterval(max(time.Microsecond, time.Duration(f.lastAnswer-f.windowStart)-f.intervalStart()))
 	}
 	trial.Intervals = append([]results.Interval{}, f.intervals...)
-	if f.setup.Stock > 0 {
+	if f.Stock > 0 {
 		trial.StockCurve = f.stockCurve
 		if f.unitsSold%f.stockStride != 0 {
 			trial.StockCurve = append(trial.StockCurve, f.lastStock)

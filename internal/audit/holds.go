@@ -37,8 +37,8 @@ func (a *Auditor) ask(at *attempt, id int64) {
 		next := *at
 		next.steps = nil
 		next.counted = false
-		if slices.Contains(a.trace, at) {
-			a.trace = append(a.trace, &next)
+		if slices.Contains(a.traced, at) {
+			a.traced = append(a.traced, &next)
 		}
 		at = &next
 		a.open[at.buyer] = at
@@ -84,7 +84,9 @@ func (at *attempt) joins(h lockmodel.Holders) lockmodel.Holders {
 
 func (at *attempt) leaves(h lockmodel.Holders) lockmodel.Holders {
 	own := at.joins(lockmodel.Holders{})
-	return lockmodel.Holders{Exclusive: h.Exclusive - own.Exclusive, Shared: h.Shared - own.Shared}
+	h.Exclusive -= own.Exclusive
+	h.Shared -= own.Shared
+	return h
 }
 
 func (a *Auditor) beginHold(at *attempt, now int64) {
@@ -97,19 +99,19 @@ func (a *Auditor) beginHold(at *attempt, now int64) {
 		a.figures.record(results.LatencyGap, at, now, now-it.lastEnd)
 	}
 	it.held = at.joins(it.held)
-	if !a.setup.Model.Allows(it.held) {
+	if !a.Model.Allows(it.held) {
 		a.noteRivals(at)
 	}
 	it.staleRelease = nil
 	at.holderIndex = len(it.holders)
 	it.holders = append(it.holders, at)
-	a.fault.lastGrant = now
+	a.struck.lastGrant = now
 	it.freed = false
 }
 
 func (a *Auditor) noteRivals(at *attempt) {
 	it := at.lock
-	model := a.setup.Model
+	model := a.Model
 	for _, holder := range it.holders {
 		if len(at.rivalries) == model.Capacity()-1+maxRivals {
 			return
@@ -150,8 +152,8 @@ func (a *Auditor) endHold(at *attempt, now int64) {
 	at.rivalries = nil
 
 	length := time.Duration(now - at.acquired)
-	if a.setup.Expires && length > a.setup.Lease && int(at.buyer) != a.setup.Clients {
-		a.fault.overstayed = length
+	if a.Expires && length > a.Lease && int(at.buyer) != a.Clients {
+		a.struck.overstayed = length
 	}
 	a.figures.record(results.LatencyHold, at, now, now-at.acquired)
 	a.updateIdleness(it)
@@ -161,10 +163,10 @@ func (a *Auditor) settle(r rivalry) {
 	// Within one process the order of events is certain.
 	certain := r.earlier.worker == r.later.worker
 	margin := a.clockError(r.earlier) + a.clockError(r.later)
-	model := a.setup.Model
-	if model.Capacity() > 1 && len(a.setup.ClockErrors) > 0 {
+	model := a.Model
+	if model.Capacity() > 1 && len(a.ClockErrors) > 0 {
 		// The earlier holders must also have overlapped each other, whichever clocks they have.
-		margin = 2 * int64(slices.Max(a.setup.ClockErrors))
+		margin = 2 * int64(slices.Max(a.ClockErrors))
 		certain = certain && margin == 0
 	}
 	beyondDoubt := r.earlier.ended-r.later.acquired > margin && r.later.ended-r.earlier.acquired > margin
@@ -203,16 +205,16 @@ func (r rivalry) story(model lockmodel.Model) string {
 }
 
 func (a *Auditor) clockError(at *attempt) int64 {
-	if int(at.worker) >= len(a.setup.ClockErrors) {
+	if int(at.worker) >= len(a.ClockErrors) {
 		return 0
 	}
-	return int64(a.setup.ClockErrors[at.worker])
+	return int64(a.ClockErrors[at.worker])
 }
 
 // outlived tells whether a hold's first lease had run out. The server starts the
 // lease a little before the holder hears of it.
 func (a *Auditor) outlived(at *attempt, now int64) bool {
-	return a.setup.Expires && time.Duration(now-at.acquired) > a.setup.Lease*9/10
+	return a.Expires && time.Duration(now-at.acquired) > a.Lease*9/10
 }
 
 func (a *Auditor) released(at *attempt, e Event) {
@@ -245,7 +247,7 @@ func (a *Auditor) wrote(at *attempt, stock int64) {
 	for _, earlier := range it.writes {
 		if earlier.stock == stock {
 			read := fmt.Sprint("a stock of ", stock+1)
-			if a.setup.Stock == 0 {
+			if a.Stock == 0 {
 				read = "the same stock"
 			}
 			both := slices.SortedFunc(slices.Values([]*attempt{earlier.by, at}), byArrival)

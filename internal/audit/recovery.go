@@ -103,8 +103,8 @@ func (a aftermath) whyNot() string {
 			"so the queue kept growing and the work went to buyers who had stopped waiting", arrivals, retries,
 			finished)
 	case !a.scheduled:
-		return fmt.Sprintf("only %.0f buyers a second were served at the end of the sale, against %.0f before the strike",
-			served, a.usual())
+		return fmt.Sprintf("only %.0f buyers a second were served at the end of the sale, "+
+			"against %.0f before the strike", served, a.usual())
 	case finished > arrivals+retries && a.impatient:
 		return fmt.Sprintf("it was still working off its backlog when the sale ended, "+
 			"with %.0f requests a second finished and %.0f arriving, so a longer sale may show it recover",

@@ -34,7 +34,7 @@ type serviceJudge struct {
 
 // judgeService fills in a service's counts, and gives its verdict.
 func (a *Auditor) judgeService(trial *results.Trial, after Ending) (results.Verdict, string) {
-	s := serviceJudge{Outside: *after.Outside, setup: a.setup, trial: trial, unmatched: after.Unmatched,
+	s := serviceJudge{Outside: *after.Outside, setup: a.Setup, trial: trial, unmatched: after.Unmatched,
 		cancelled: a.contest.cancelled}
 	// If the sale broke off, its history may lack the end. A list with strangers in
 	// it may have other ids than those of {buyer}.
@@ -127,7 +127,7 @@ func (s *serviceJudge) howLongWaited() string {
 // unreadable says why the replies or the list cannot be taken at their word.
 func (s *serviceJudge) unreadable() string {
 	t := s.trial
-	unknown := s.trial.Outcomes.Unknown
+	unknown := t.Outcomes.Unknown
 	switch {
 	case s.Strangers > 0:
 		return "--list-orders lists " + plural(s.Strangers, "order") + " of buyers who sent no request in this sale: " +
@@ -203,7 +203,7 @@ func (s Setup) mustRunOut() bool { return !s.steady() && !s.During }
 
 // lastUnitUncontested says why a rush against a service proves too little, if it does.
 func (a *Auditor) lastUnitUncontested(o *Outside) string {
-	if o == nil || o.Stock.Units == nil || o.Contested || !a.setup.mustRunOut() {
+	if o == nil || o.Stock.Units == nil || o.Contested || !a.mustRunOut() {
 		return ""
 	}
 	return fmt.Sprintf("nobody competed for the last unit, so an oversell could not have shown: %s bought %d of %s. "+

@@ -39,7 +39,7 @@ const (
 )
 
 // untouched tells whether the attempt began and went on without a fault at work.
-func (a *Auditor) untouched(at *attempt) bool { return at.started >= a.fault.calmSince }
+func (a *Auditor) untouched(at *attempt) bool { return at.started >= a.struck.calmSince }
 
 func (a *Auditor) noteGrant(at *attempt, e Event) {
 	s := &a.signs
@@ -62,7 +62,7 @@ func (a *Auditor) noteGrant(at *attempt, e Event) {
 	if l.freed && l.idle.active && at.started < l.lastEnd {
 		gap := a.runningTime() - l.idle.since
 		s.handOvers++
-		if gap > max(2*a.setup.Retry.Max, min(a.setup.Lease/2, 900*time.Millisecond)) {
+		if gap > max(2*a.Retry.Max, min(a.Lease/2, 900*time.Millisecond)) {
 			s.lateHandOvers++
 			s.longestHandOver = max(s.longestHandOver, gap)
 		}
@@ -71,21 +71,21 @@ func (a *Auditor) noteGrant(at *attempt, e Event) {
 
 func (a *Auditor) noteAnswer(at *attempt, outcome workload.Outcome) {
 	s := &a.signs
-	if outcome == workload.GaveUp && time.Duration(a.now-at.started) < a.setup.Wait*9/10 {
+	if outcome == workload.GaveUp && time.Duration(a.now-at.started) < a.Wait*9/10 {
 		s.cutOff++
 	}
 	if outcome.IsAnswer() {
 		s.lastAnswer = a.now
 	}
 	// Broken connections are found one by one, long after the strike that broke them.
-	if !a.untouched(at) || a.fault.serverStruck || a.setup.During && len(a.fault.strikes) > 0 {
+	if !a.untouched(at) || a.struck.serverStruck || a.During && len(a.struck.strikes) > 0 {
 		return
 	}
 	failed := outcome == workload.Failed || outcome == workload.Unknown
 	switch {
 	case failed && at.steps[len(at.steps)-1].Step != Died && !at.refusedByFence():
 		s.errors++
-	case !a.setup.Locked || at.acquired != 0 || outcome == workload.GaveUp:
+	case !a.Locked || at.acquired != 0 || outcome == workload.GaveUp:
 		s.answers++
 	}
 }
@@ -100,11 +100,11 @@ func (a *Auditor) fencesInDoubt() string {
 	refused := "the store refused " + plural(s.fenceRefusals, "fencing token")
 	switch {
 	case s.fenceRefusals == 0:
-	case a.setup.calm() && a.overlaps == 0:
+	case a.calm() && a.overlaps == 0:
 		return refused + ", though there was no fault and no two owners held the lock at once. " +
 			"The lock must give each new holder a higher token than the last"
 	case 2*s.fallenTokens <= s.tokens:
-	case !a.fault.serverStruck:
+	case !a.struck.serverStruck:
 		return refused + " of holders that the fault had not touched. " +
 			"The lock must give each new holder a higher token than the last"
 	case a.overlaps == 0:
@@ -135,16 +135,16 @@ func (a *Auditor) warnings(trial results.Trial, after Ending) []string {
 		"and are counted as %s", results.MaxLatency)
 	warn(s.ignoredTokens, "the lock returned a fencing token in Hold.Fence, but Hold.Fenced was false, "+
 		"so the store did not check the token: set Fenced to true")
-	warn(!a.setup.Fault && a.longStall() != "", "%s. The figures include that stall, "+
+	warn(!a.Fault && a.longStall() != "", "%s. The figures include that stall, "+
 		"and a lease may have run out because of it", a.longStall())
 	if after.Outside != nil {
 		warn(after.Outside.Warning != "", "%s", after.Outside.Warning)
 	}
-	if !a.setup.calm() {
+	if !a.calm() {
 		return warnings // refused rivals and lost leases are the faults' doing
 	}
 	// A lease that is left to run out keeps everyone waiting; a lost wake-up, only the last.
-	neverFreed := s.lateHandOvers > 1 && 2*s.lateHandOvers > s.handOvers && s.longestHandOver < a.setup.Lease*3/2
+	neverFreed := s.lateHandOvers > 1 && 2*s.lateHandOvers > s.handOvers && s.longestHandOver < a.Lease*3/2
 	warn(neverFreed, "after %d of %d releases, the next buyer got the lock only when the lease ran out. "+
 		"Either the release reports success and frees nothing, or it wakes no waiter", s.lateHandOvers, s.handOvers)
 	warn(!neverFreed && s.lateHandOvers > 0, "after %s, the lock stayed free for up to %s although buyers were "+
@@ -174,7 +174,7 @@ func (a *Auditor) describeUnserved(trial results.Trial, neverFreed bool) string 
 	switch {
 	case o.GaveUp == 0 || a.stuck != "" || neverFreed:
 		return text
-	case a.setup.steady() && 2*a.signs.cutOff > o.GaveUp:
+	case a.steady() && 2*a.signs.cutOff > o.GaveUp:
 		return text + ". The sale ended while they were waiting, so their true latency is higher than shown. " +
 			"Lower the load"
 	}

@@ -39,7 +39,7 @@ func (a *Auditor) record(kind string, at int64, text string, cast ...*attempt) {
 	}
 	a.stories[kind] = append(a.stories[kind], text)
 	cast = slices.Compact(slices.DeleteFunc(cast, func(at *attempt) bool { return at == nil }))
-	told := results.Violation{Kind: kind, AtMs: inMs(at - a.setup.Start), Text: text}
+	told := results.Violation{Kind: kind, AtMs: inMs(at - a.Start), Text: text}
 	a.violations = append(a.violations, violation{told, cast})
 }
 
@@ -62,12 +62,12 @@ func (a *Auditor) tellViolations(notes []Note) (told []results.Violation) {
 func (a *Auditor) tell(cast []*attempt, notes []Note) []results.Event {
 	events := Timeline{}
 	for _, note := range notes {
-		events.AddFault(inMs(note.At-a.setup.Start), note.Text)
+		events.AddFault(inMs(note.At-a.Start), note.Text)
 	}
 	for _, at := range cast {
 		for _, e := range at.steps {
 			step, result := a.describe(e)
-			events.Add(inMs(e.At-a.setup.Start), int(at.worker)+1, at.name(), step, result)
+			events.Add(inMs(e.At-a.Start), int(at.worker)+1, at.name(), step, result)
 		}
 	}
 	return events
@@ -76,7 +76,7 @@ func (a *Auditor) tell(cast []*attempt, notes []Note) []results.Event {
 func (a *Auditor) describe(e Event) (step, result string) {
 	switch e.Step {
 	case workload.Arrived:
-		if a.setup.Items > 1 {
+		if a.Items > 1 {
 			result = fmt.Sprintf("item %d", e.Item)
 		}
 		return results.EventArrive, result

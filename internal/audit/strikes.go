@@ -38,7 +38,7 @@ func (a *Auditor) runningTime() time.Duration {
 	if a.stalls.open > 0 {
 		now = a.stalls.openSince
 	}
-	return time.Duration(now - a.setup.Start - a.stalls.total)
+	return time.Duration(now - a.Start - a.stalls.total)
 }
 
 // A strike is what the events have shown of the [Strike] with that number.
@@ -59,7 +59,7 @@ type recent struct {
 	calmSince int64
 }
 
-type faultRecord struct {
+type strikeRecord struct {
 	strikes []strike
 	// serverStruck means that a server may have lost its locks.
 	serverStruck bool
@@ -69,7 +69,7 @@ type faultRecord struct {
 	overstayed time.Duration
 }
 
-func (f *faultRecord) sold(now int64) {
+func (f *strikeRecord) sold(now int64) {
 	f.lastSale = now
 	if len(f.strikes) > 0 && f.resumed == 0 {
 		f.resumed = now
@@ -77,7 +77,7 @@ func (f *faultRecord) sold(now int64) {
 }
 
 // endStrikes ends the strike that an event names or, after a script, all of them.
-func (f *faultRecord) endStrikes(e Event) {
+func (f *strikeRecord) endStrikes(e Event) {
 	f.calmSince = e.At
 	for i, s := range f.strikes {
 		if s.ended == 0 && (e.Step == FaultOver || s.number == e.Buyer) {
@@ -97,39 +97,39 @@ func (a *Auditor) interruption(e Event) {
 		a.noteStall(e)
 	case FaultBegan:
 		a.stalls.begin(a.now)
-		a.fault.calmSince = Ended
+		a.struck.calmSince = Ended
 	case FaultOver:
 		a.stalls.end(a.now)
-		a.fault.endStrikes(e)
-		if a.setup.steady() {
+		a.struck.endStrikes(e)
+		if a.steady() {
 			a.figures.openAt(e.Value)
 		}
 	case Struck:
-		a.fault.strikes = append(a.fault.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value),
-			began: e.At, soldOut: a.soldOut(), recent: a.fault.recent})
-		a.fault.serverStruck = a.fault.serverStruck || Effect(e.Value) == Forgotten
-		a.fault.calmSince = Ended
-		if a.setup.During {
+		a.struck.strikes = append(a.struck.strikes, strike{number: e.Buyer, worker: e.Worker, effect: Effect(e.Value),
+			began: e.At, soldOut: a.soldOut(), recent: a.struck.recent})
+		a.struck.serverStruck = a.struck.serverStruck || Effect(e.Value) == Forgotten
+		a.struck.calmSince = Ended
+		if a.During {
 			a.stalls.begin(a.now)
 		}
 	case StrikeOver:
-		if a.setup.During {
+		if a.During {
 			a.stalls.end(a.now)
-			a.fault.endStrikes(e)
+			a.struck.endStrikes(e)
 		}
 	}
 }
 
 func (a *Auditor) soldOut() bool {
-	if a.setup.Service && !a.setup.Silent && a.setup.Items == 1 {
+	if a.Service && !a.Silent && a.Items == 1 {
 		return a.outcomes[workload.SoldOut] > 0 // its stock may be unknown
 	}
-	return a.setup.Stock > 0 && a.sales >= a.setup.Stock*int64(a.setup.Items)
+	return a.Stock > 0 && a.sales >= a.Stock*int64(a.Items)
 }
 
 func (a *Auditor) noteStall(e Event) {
-	began := max(e.At-e.Value, a.setup.Start)
-	planned := slices.ContainsFunc(a.fault.strikes, func(s strike) bool {
+	began := max(e.At-e.Value, a.Start)
+	planned := slices.ContainsFunc(a.struck.strikes, func(s strike) bool {
 		return s.effect == Paused && s.worker == e.Worker && (s.ended == 0 || began < s.ended)
 	})
 	length := time.Duration(e.At - began)
@@ -140,7 +140,7 @@ func (a *Auditor) noteStall(e Event) {
 }
 
 func (a *Auditor) longStall() string {
-	if a.stalls.longest <= a.setup.Lease/3 {
+	if a.stalls.longest <= a.Lease/3 {
 		return ""
 	}
 	who := "a worker"
@@ -153,13 +153,13 @@ func (a *Auditor) longStall() string {
 // voidedBy names what, other than the script, could have made a lease run out.
 func (a *Auditor) voidedBy() string {
 	switch {
-	case !a.setup.Fault || !a.setup.Expires:
+	case !a.Fault || !a.Expires:
 		return ""
 	case a.longStall() != "":
 		return a.longStall() + ". That stall was not part of the fault, so use a quieter machine or a longer --ttl"
-	case a.fault.overstayed > 0:
+	case a.struck.overstayed > 0:
 		return fmt.Sprintf("a second holder kept the lock for %s, which is longer than its own lease and was not "+
-			"part of the fault. Use a longer --ttl", brief(a.fault.overstayed))
+			"part of the fault. Use a longer --ttl", brief(a.struck.overstayed))
 	}
 	return ""
 }
@@ -170,14 +170,14 @@ const lateBy = 500 * time.Millisecond
 
 // untestedBy says why the faults could not have shown a violation.
 func (a *Auditor) untestedBy(planned int) string {
-	strikes := a.fault.strikes
+	strikes := a.struck.strikes
 	switch {
-	case a.setup.Fault && len(strikes) == 0:
+	case a.Fault && len(strikes) == 0:
 		return "the fault never struck, so nothing was tested"
-	case a.setup.Fault && a.setup.Locked && a.fault.lastGrant < a.fault.calmSince:
+	case a.Fault && a.Locked && a.struck.lastGrant < a.struck.calmSince:
 		return "nobody got the lock after the fault, and the buyers gave up too soon to tell whether it is stuck. " +
 			"Raise --wait"
-	case !a.setup.During:
+	case !a.During:
 		return ""
 	case len(strikes) < planned:
 		return fmt.Sprintf("only %d of the %d strikes landed before the sale ended. A strike at a holder needs a "+
@@ -195,7 +195,7 @@ func (a *Auditor) untestedBy(planned int) string {
 				"Raise the stock, or strike earlier", at)
 		case s.ended == 0 || s.ended > a.course.end+int64(lateBy):
 			return a.tooShortFor(s)
-		case a.setup.Locked && a.fault.lastGrant < followedFrom && !a.soldOut():
+		case a.Locked && a.struck.lastGrant < followedFrom && !a.soldOut():
 			return fmt.Sprintf("nobody got the lock after the strike at %s, "+
 				"and the sale ended too soon to tell whether it is stuck. Make the sale longer, or --ttl shorter", at)
 		case a.signs.lastAnswer < followedFrom:
@@ -210,7 +210,7 @@ func (a *Auditor) untestedBy(planned int) string {
 func (a *Auditor) tooShortFor(s strike) string {
 	at := a.course.timeOf(s)
 	flag := "--ramp"
-	if a.setup.steady() {
+	if a.steady() {
 		flag = "--duration"
 	}
 	if s.ended == 0 {

@@ -45,16 +45,16 @@ func (a *Auditor) tooGentle(after Ending) string {
 }
 
 func (a *Auditor) nobodyAskedAgain(o *Outside) string {
-	units := a.setup.InitialStock()
+	units := a.InitialStock()
 	if o != nil {
 		units = cmp.Or(o.Stock.PerItem, value(o.Stock.Units))
 	}
 	const doubt = "nobody who got a unit is known to have asked again while units were left, " +
 		"so a second order could not have shown. "
 	switch {
-	case !a.setup.repeats() || a.contest.soldBeforeRepeat < units:
+	case !a.repeats() || a.contest.soldBeforeRepeat < units:
 		return ""
-	case a.setup.Clicks > 1:
+	case a.Clicks > 1:
 		return doubt + "Raise --stock, or spread the people over a --ramp"
 	}
 	return doubt + "A buyer retries only after an error or after --patience, so lower --patience, raise --stock, " +
@@ -64,15 +64,15 @@ func (a *Auditor) nobodyAskedAgain(o *Outside) string {
 // nothingToForget finds a server that was struck when it had no write to lose. A
 // failover can lose only the writes within its lag, which is its Length.
 func (a *Auditor) nothingToForget(told []Strike) string {
-	for _, s := range a.fault.strikes {
-		if s.effect != Forgotten || !a.setup.During {
+	for _, s := range a.struck.strikes {
+		if s.effect != Forgotten || !a.During {
 			continue
 		}
 		strike := told[s.number]
 		lastWrite := s.lastSale
 		if !strike.KeepsStock {
 			// A lock that another strike has just kept from changing hands is a case of its own.
-			lastWrite = max(s.lastGrant, min(s.calmSince, s.began)+int64(a.setup.Lease))
+			lastWrite = max(s.lastGrant, min(s.calmSince, s.began)+int64(a.Lease))
 		}
 		if strike.Length > 0 && time.Duration(s.began-lastWrite) > strike.Length {
 			return fmt.Sprintf("no write was confirmed in the %s before the %s at %s, "+
@@ -92,17 +92,17 @@ func (a *Auditor) uncontested() string {
 	const remedy = ", so no race could have shown. Send more buyers in the same time: raise --clients or --rate, " +
 		"or shorten --ramp"
 	switch {
-	case a.setup.Fault: // its script decides who meets whom
-	case a.setup.Service && !a.contest.dueTogether:
+	case a.Fault: // its script decides who meets whom
+	case a.Service && !a.contest.dueTogether:
 		return "no two attempts competed: each was answered before the next arrived" + remedy
-	case a.setup.Model.Permits > 1 && a.contest.mostAtOneLock <= a.setup.Model.Permits:
+	case a.Model.Permits > 1 && a.contest.mostAtOneLock <= a.Model.Permits:
 		return fmt.Sprintf("the semaphore has %d permits and no more than %d attempts wanted one at once, "+
 			"so it never had to refuse anyone. Raise --clients, --rate or --hold",
-			a.setup.Model.Permits, a.contest.mostAtOneLock)
-	case a.setup.Readers > 0 && a.outcomes[workload.Looked] == 0:
+			a.Model.Permits, a.contest.mostAtOneLock)
+	case a.Readers > 0 && a.outcomes[workload.Looked] == 0:
 		return "no reader got to read the stock, so readers and buyers never met. Raise --readers or --clients"
-	case a.setup.Service || a.contest.met:
-	case a.setup.Readers > 0:
+	case a.Service || a.contest.met:
+	case a.Readers > 0:
 		return "no two attempts to buy competed for an item, so no race could have shown. Raise --clients, " +
 			"or lower --readers"
 	case a.contest.dueTogether:
@@ -117,6 +117,6 @@ func (a *Auditor) uncontested() string {
 // missedByChance tells whether the attempts of a brief rush were due at once and yet
 // did not meet. They may well meet the next time.
 func (a *Auditor) missedByChance() bool {
-	brief := a.setup.sinceStart(a.figures.lastAnswer) < time.Second
-	return !a.setup.Service && !a.setup.steady() && brief && a.contest.dueTogether && !a.contest.met
+	brief := a.sinceStart(a.figures.lastAnswer) < time.Second
+	return !a.Service && !a.steady() && brief && a.contest.dueTogether && !a.contest.met
 }

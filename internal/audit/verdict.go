@@ -73,19 +73,19 @@ type Findings struct {
 // Finish gives the verdict. The Auditor is not used after it.
 func (a *Auditor) Finish(after Ending) Findings {
 	o := a.told()
-	trial := results.Trial{Attempts: a.attempts, Outcomes: o, Unserved: o.GaveUp + o.Failed + o.Unknown + a.abandoned,
-		FenceRefusals: a.signs.fenceRefusals}
-	trial.Abandoned = a.abandoned + o.Abandoned
-	trial.Retries = a.retries
+	trial := results.Trial{
+		Attempts: a.attempts, Retries: a.retries, Outcomes: o, FenceRefusals: a.signs.fenceRefusals,
+		Unserved: o.GaveUp + o.Failed + o.Unknown + a.abandoned, Abandoned: a.abandoned + o.Abandoned,
+	}
 	a.figures.fill(&trial, after.End)
 	if a.course != nil {
-		a.course.fill(&trial, a.fault.strikes, after.Strikes, after.End, a.soldOut())
+		a.course.fill(&trial, a.struck.strikes, after.Strikes, after.End, a.soldOut())
 	}
-	if a.setup.Locked {
+	if a.Locked {
 		trial.Overlaps = &a.overlaps
 	}
-	if a.setup.Fault && a.fault.resumed != 0 {
-		trial.ResumedMs = new(inMs(a.fault.resumed - a.fault.strikes[0].began))
+	if a.Fault && a.struck.resumed != 0 {
+		trial.ResumedMs = new(inMs(a.struck.resumed - a.struck.strikes[0].began))
 	}
 	if after.LastOrder != 0 {
 		trial.DrainMs = new(inMs(max(0, after.LastOrder-a.figures.lastAnswer)))
@@ -113,8 +113,8 @@ func (a *Auditor) Finish(after Ending) Findings {
 	}
 	trial.Warnings = a.warnings(trial, after)
 	trial.Violations = a.tellViolations(after.Notes)
-	if a.setup.Trace {
-		trial.Trace = a.tell(a.trace, after.Notes)
+	if a.Trace {
+		trial.Trace = a.tell(a.traced, after.Notes)
 	}
 	again := void != "" || trial.Uncontested && a.missedByChance()
 	return Findings{Trial: trial, Void: again, Fenced: a.signs.fenced, Busy: a.figures.busy,
@@ -127,7 +127,7 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 	store := after.struckStore()
 	// Unless a queue or a condition stands between them, an order is written before its
 	// buyer is told, and only the store can lose it.
-	if books.missing || books.LostOrders > 0 && after.LastOrder == 0 && !a.setup.GuardedWrite && after.Spoiled == "" {
+	if books.missing || books.LostOrders > 0 && after.LastOrder == 0 && !a.GuardedWrite && after.Spoiled == "" {
 		after.DataLost = cmp.Or(after.DataLost, "the store lost data")
 	}
 	if after.Spoiled != "" && store == "" {
@@ -161,23 +161,18 @@ func (a *Auditor) judgeStore(trial *results.Trial, after Ending, void string) (r
 		return results.Inconclusive, doubt
 	}
 	refusals := a.signs.fenceRefusals
+	whyRight := "the data is right, though nothing protected it"
 	switch {
 	case trial.Sold == 0:
 		return results.Inconclusive, "nothing was sold, so no violation could have shown"
-	case a.overlaps > 0 && refusals > 0:
-		return results.Overlap, sentence(a.story(overlapKind),
-			"the store refused "+plural(refusals, "stale fencing token")+", so the data is right")
-	case a.overlaps > 0 && a.setup.Model.Permits > 0:
-		return results.Overlap, sentence(a.story(overlapKind), "the store's conditional decrement kept the stock right")
-	case a.overlaps > 0:
-		return results.Overlap, sentence(a.story(overlapKind), "the data is right, though nothing protected it")
+	case a.overlaps == 0:
+		return results.Safe, ""
+	case refusals > 0:
+		whyRight = "the store refused " + plural(refusals, "stale fencing token") + ", so the data is right"
+	case a.Model.Permits > 0:
+		whyRight = "the store's conditional decrement kept the stock right"
 	}
-	return results.Safe, ""
+	return results.Overlap, sentence(a.story(overlapKind), whyRight)
 }
 
-func value(n *int64) int64 {
-	if n == nil {
-		return 0
-	}
-	return *n
-}
+func value(n *int64) int64 { return *cmp.Or(n, new(int64)) }

@@ -21,7 +21,7 @@ func (t *trial) reportWithdrawn(buyersGone <-chan struct{}) {
 // tryAlone asks for a lock that nobody else wants. It is no attempt, and is not in the history.
 func (t *trial) tryAlone(ctx context.Context, instruction wire.Instruction) {
 	hold, err := t.opened.Locker.Acquire(ctx, strategies.Request{Key: t.env.Key(instruction.Lock),
-		Owner: t.plan.IDPrefix + "alone", Wait: instruction.Wait})
+		Owner: t.IDPrefix + "alone", Wait: instruction.Wait})
 	if err == nil && hold.Release != nil {
 		_ = hold.Release(ctx) // the sweep removes what this leaves
 	}

@@ -14,8 +14,8 @@ import (
 // A buyer makes attempts, one at a time. Under a cap on threads it stands for one
 // buyer after another.
 type buyer struct {
-	trial   *trial
-	attempt workload.Attempt
+	workload.Attempt
+	trial *trial
 	// stock is what its attempt has read, if it has.
 	stock int64
 	// round counts its attempts, where it is the same buyer in all.
@@ -29,21 +29,21 @@ type buyer struct {
 }
 
 func (t *trial) newBuyer(number int) *buyer {
-	b := &buyer{trial: t, attempt: workload.Attempt{Wait: t.plan.Wait}}
+	b := &buyer{trial: t, Attempt: workload.Attempt{Wait: t.Wait}}
 	b.become(number)
-	b.attempt.Saw = b.record
-	if t.plan.Aimed {
-		b.attempt.At = b.haltIfAimedAt
+	b.Saw = b.record
+	if t.Aimed {
+		b.At = b.haltIfAimedAt
 	}
 	return b
 }
 
 func (b *buyer) become(number int) {
-	b.attempt.Buyer = number
+	b.Buyer = number
 	b.number = number
-	clicks := b.trial.plan.Clicks
+	clicks := b.trial.Clicks
 	if clicks > 1 {
-		b.attempt.Person = number/clicks + 1
+		b.Person = number/clicks + 1
 	}
 }
 
@@ -51,39 +51,38 @@ func (b *buyer) record(step workload.Step, value int64) {
 	if step == workload.Read {
 		b.stock = value
 	}
-	b.trial.journal.record(b.number, b.attempt.Item, step, value)
+	b.trial.journal.record(b.number, b.Item, step, value)
 }
 
 // buy makes one attempt, timed from scheduled. After the sale has ended the
 // attempt is still counted, as one that gave up.
 func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	t := b.trial
-	a := &b.attempt
-	if a.Key == "" || a.Item != item {
-		a.Item = item
-		a.Key = t.env.Key(item)
+	if b.Key == "" || b.Item != item {
+		b.Item = item
+		b.Key = t.env.Key(item)
 	}
 	number := t.attempts.Add(1)
 	b.stock = math.MaxInt64
 	b.round++
-	a.ID = t.plan.OrderID(number)
-	a.Fence = 0
-	a.Fenced = false
-	a.Seed = (uint64(t.plan.Seed)<<32^uint64(b.number))*goldenRatio + b.round
-	if !a.Scripted && b.answered == nil { // an impatient crowd draws its own readers
-		a.Reads = t.drawReader()
+	b.ID = t.OrderID(number)
+	b.Fence = 0
+	b.Fenced = false
+	b.Seed = (uint64(t.Seed)<<32^uint64(b.number))*goldenRatio + b.round
+	if !b.Scripted && b.answered == nil { // an impatient crowd draws its own readers
+		b.Reads = t.drawReader()
 	}
 	seller := t.opened.Seller
-	if a.Reads {
+	if b.Reads {
 		seller = t.opened.Reader
 		b.record(workload.Looking, 0)
 	}
 	b.record(workload.Arrived, scheduled)
 	if b.retrying {
-		b.record(workload.Retried, int64(a.Buyer))
+		b.record(workload.Retried, int64(b.Buyer))
 	}
-	if t.plan.KeepIDs {
-		a.Lane = cmp.Or(a.Lane, a.ID)
+	if t.KeepIDs {
+		b.Lane = cmp.Or(b.Lane, b.ID)
 		b.record(audit.Numbered, number)
 	}
 	outcome := workload.GaveUp
@@ -91,7 +90,7 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	select {
 	case <-t.waits.Done():
 	default:
-		outcome, err = seller.Sell(t.waits, a)
+		outcome, err = seller.Sell(t.waits, &b.Attempt)
 	}
 	b.conclude(outcome, err)
 	return outcome, err
@@ -99,16 +98,15 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 
 // resume goes on with an attempt whose pause is over.
 func (b *buyer) resume() {
-	goOn := b.attempt.Resume
-	b.attempt.Resume = nil
-	b.record(workload.Resumed, int64(b.attempt.Pause))
+	goOn := b.Resume
+	b.Resume = nil
+	b.record(workload.Resumed, int64(b.Pause))
 	b.conclude(goOn(b.trial.waits))
 }
 
 // conclude ends an attempt, unless it only pauses.
 func (b *buyer) conclude(outcome workload.Outcome, err error) {
-	a := &b.attempt
-	if a.Resume != nil {
+	if b.Resume != nil {
 		return
 	}
 	b.record(workload.Answered, int64(outcome))
@@ -116,11 +114,11 @@ func (b *buyer) conclude(outcome workload.Outcome, err error) {
 		b.answered(outcome)
 	}
 	if outcome == workload.Unknown {
-		a.Lane = ""
+		b.Lane = ""
 	}
 	b.trial.errors.add(err)
-	if then := a.Then; then != nil {
-		a.Then = nil
+	if then := b.Then; then != nil {
+		b.Then = nil
 		b.trial.errors.add(then())
 	}
 }
@@ -128,11 +126,11 @@ func (b *buyer) conclude(outcome workload.Outcome, err error) {
 // drawReader tells whether the next attempt only reads the stock. Multiples of the golden
 // ratio fall so evenly that even a small rush has nearly the share that was asked for.
 func (t *trial) drawReader() bool {
-	if t.plan.Readers == 0 {
+	if t.Readers == 0 {
 		return false
 	}
-	draw := (t.draws.Add(1) + uint64(t.plan.First)<<32 + uint64(t.plan.Seed)) * goldenRatio
-	return float64(draw>>11) < t.plan.Readers*(1<<53)
+	draw := (t.draws.Add(1) + uint64(t.First)<<32 + uint64(t.Seed)) * goldenRatio
+	return float64(draw>>11) < t.Readers*(1<<53)
 }
 
 // goldenRatio spreads neighbouring seeds out, since PCG takes its seed as it comes.

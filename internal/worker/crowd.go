@@ -21,16 +21,16 @@ type crowd struct {
 }
 
 func newCrowd(t *trial) *crowd {
-	c := &crowd{trial: t, popularity: workload.NewPopularity(t.plan.Items, t.plan.Skew)}
-	for i := range t.plan.AtOnce() {
-		c.threads = append(c.threads, t.newBuyer(c.plan.Number(i)))
+	c := &crowd{trial: t, popularity: workload.NewPopularity(t.Items, t.Skew)}
+	for i := range t.AtOnce() {
+		c.threads = append(c.threads, t.newBuyer(c.Number(i)))
 	}
 	return c
 }
 
 // itemOf is what a person in a rush wants, with every click.
 func (c *crowd) itemOf(person int) int {
-	if c.plan.Items <= 1 {
+	if c.Items <= 1 {
 		return 0
 	}
 	return c.popularity.Pick(c.random(person))
@@ -38,7 +38,7 @@ func (c *crowd) itemOf(person int) int {
 
 // random is one of the seed's independent streams.
 func (c *crowd) random(stream int) *rand.Rand {
-	return rand.New(rand.NewPCG(uint64(c.plan.Seed), uint64(stream+1)*goldenRatio))
+	return rand.New(rand.NewPCG(uint64(c.Seed), uint64(stream+1)*goldenRatio))
 }
 
 // run leaves out the first arrivals, which a killed worker in this place has taken.
@@ -52,14 +52,14 @@ func (c *crowd) run(start, skip int64) {
 	}
 	c.before.CPU = process.OwnCPU()
 	c.began = clock.Now()
-	length := c.plan.Warmup + c.plan.Duration
-	if c.plan.Duration > 0 {
+	length := c.Warmup + c.Duration
+	if c.Duration > 0 {
 		time.AfterFunc(length+wire.Drain-clock.Since(start), c.stopWaits)
 	}
 	switch {
-	case c.plan.Impatient() || c.plan.Pauses():
+	case c.Impatient() || c.Pauses():
 		c.runImpatient(start, skip)
-	case c.plan.Duration > 0 && c.plan.Rate == 0:
+	case c.Duration > 0 && c.Rate == 0:
 		c.closedLoop(start + int64(length))
 	default:
 		c.dispatch(c.arrivals(start, skip))
@@ -74,18 +74,17 @@ type arrival struct {
 
 // inRush is the arrival of the worker's nth buyer. One person's clicks share an instant and an item.
 func (c *crowd) inRush(start int64, nth int) arrival {
-	p := &c.plan
-	buyer := p.Number(nth)
-	people := (p.Clients + p.Clicks - 1) / p.Clicks
-	share := float64(buyer/p.Clicks) / float64(people)
-	if p.Spike {
+	buyer := c.Number(nth)
+	people := (c.Clients + c.Clicks - 1) / c.Clicks
+	share := float64(buyer/c.Clicks) / float64(people)
+	if c.Spike {
 		share = workload.SpikeArrival(share)
 	}
-	delay := time.Duration(share * float64(p.Ramp))
-	if p.Shop != nil && p.Clicks > 1 && buyer >= p.Clicks {
+	delay := time.Duration(share * float64(c.Ramp))
+	if c.Shop != nil && c.Clicks > 1 && buyer >= c.Clicks {
 		delay = max(delay, headStart)
 	}
-	return arrival{buyer, c.itemOf(buyer / p.Clicks), start + int64(delay)}
+	return arrival{buyer, c.itemOf(buyer / c.Clicks), start + int64(delay)}
 }
 
 // headStart lets the first person's clicks reach a service together, before the crowd has bought all there is.
@@ -93,12 +92,12 @@ const headStart = 10 * time.Millisecond
 
 // closedLoop has each buyer come back at once. Those who find no thread free queue for one, which is in their latency.
 func (c *crowd) closedLoop(end int64) {
-	queue := make(chan arrival, c.plan.Buyers())
+	queue := make(chan arrival, c.Buyers())
 	for nth := range cap(queue) {
-		queue <- arrival{buyer: c.plan.Number(nth), due: clock.Now()}
+		queue <- arrival{buyer: c.Number(nth), due: clock.Now()}
 	}
 	for _, b := range c.threads {
-		random := c.random(b.attempt.Buyer)
+		random := c.random(b.Buyer)
 		c.buyers.Go(func() {
 			for {
 				select {
@@ -141,7 +140,7 @@ func (c *crowd) dispatch(arrivals iter.Seq[arrival]) {
 		unstarted = unstarted[1:]
 		c.buyers.Go(func() {
 			for a, more := next, true; more; a, more = <-due {
-				if c.plan.Duration == 0 {
+				if c.Duration == 0 {
 					b.become(a.buyer)
 					b.round = 0
 				}
@@ -154,20 +153,19 @@ func (c *crowd) dispatch(arrivals iter.Seq[arrival]) {
 // arrivals are those of an open loop, with its surges in place, or else each buyer's first. It leaves out the
 // first few.
 func (c *crowd) arrivals(start, skip int64) iter.Seq[arrival] {
-	p := &c.plan
 	return func(yield func(arrival) bool) {
-		if p.Rate == 0 {
-			for nth := int(skip); nth < p.Buyers(); nth++ {
+		if c.Rate == 0 {
+			for nth := int(skip); nth < c.Buyers(); nth++ {
 				if !yield(c.inRush(start, nth)) {
 					return
 				}
 			}
 			return
 		}
-		random := c.random(p.First)
-		for offset := range c.schedule(p.Surges.Stretch(p.Duration), random) {
-			due := start + int64(p.Warmup+p.Surges.Compress(offset-p.Warmup))
-			next := arrival{p.First, c.popularity.Pick(random), due}
+		random := c.random(c.First)
+		for offset := range c.schedule(c.Surges.Stretch(c.Duration), random) {
+			due := start + int64(c.Warmup+c.Surges.Compress(offset-c.Warmup))
+			next := arrival{c.First, c.popularity.Pick(random), due}
 			skip--
 			if skip < 0 && !yield(next) {
 				return
@@ -180,24 +178,23 @@ func (c *crowd) arrivals(start, skip int64) iter.Seq[arrival] {
 // Even ones are dealt out in turn; Poisson
 // ones are shared like the clients, so that the shares add up exactly.
 func (c *crowd) schedule(length time.Duration, random *rand.Rand) iter.Seq[time.Duration] {
-	p := c.plan
-	if p.EvenArrivals {
-		return workload.EvenArrivals(p.Rate/float64(p.Stride), float64(p.First)/float64(p.Stride), p.Warmup+length)
+	if c.EvenArrivals {
+		return workload.EvenArrivals(c.Rate/float64(c.Stride), float64(c.First)/float64(c.Stride), c.Warmup+length)
 	}
-	clientsBefore := p.First*(p.Clients/p.Stride) + min(p.First, p.Clients%p.Stride)
+	clientsBefore := c.First*(c.Clients/c.Stride) + min(c.First, c.Clients%c.Stride)
 	share := func(of time.Duration) int64 {
-		perClient := p.Rate * of.Seconds() / float64(p.Clients)
+		perClient := c.Rate * of.Seconds() / float64(c.Clients)
 		ofEarlierWorkers := math.Round(perClient * float64(clientsBefore))
-		return int64(math.Round(perClient*float64(clientsBefore+p.Buyers())) - ofEarlierWorkers)
+		return int64(math.Round(perClient*float64(clientsBefore+c.Buyers())) - ofEarlierWorkers)
 	}
 	return func(yield func(time.Duration) bool) {
-		for at := range workload.PoissonArrivals(share(p.Warmup), p.Warmup, random) {
+		for at := range workload.PoissonArrivals(share(c.Warmup), c.Warmup, random) {
 			if !yield(at) {
 				return
 			}
 		}
 		for at := range workload.PoissonArrivals(share(length), length, random) {
-			if !yield(p.Warmup + at) {
+			if !yield(c.Warmup + at) {
 				return
 			}
 		}

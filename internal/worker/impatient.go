@@ -67,21 +67,20 @@ type request struct {
 const mostOpenPerBuyer = 64
 
 func (c *crowd) runImpatient(start, skip int64) {
-	p := c.plan
-	q := &impatientCrowd{crowd: c, end: start + int64(p.Warmup+p.Duration), people: int(skip), wake: func() {}}
-	threads := cmp.Or(p.Threads, mostOpenPerBuyer*p.Buyers())
+	q := &impatientCrowd{crowd: c, end: start + int64(c.Warmup+c.Duration), people: int(skip), wake: func() {}}
+	threads := cmp.Or(c.Threads, mostOpenPerBuyer*c.Buyers())
 	switch {
-	case p.Duration == 0:
+	case c.Duration == 0:
 		q.end = math.MaxInt64
-	case p.Rate > 0:
-		threads = p.AtOnce()
+	case c.Rate > 0:
+		threads = c.AtOnce()
 	default:
-		q.comeBack = c.random(p.First)
+		q.comeBack = c.random(c.First)
 		start = clock.Now()
 		skip = 0 // all buyers of a closed loop start afresh
 	}
-	q.busy = make(chan struct{}, min(threads, cmp.Or(p.Sockets, threads)))
-	q.pauses = p.Pauses()
+	q.busy = make(chan struct{}, min(threads, cmp.Or(c.Sockets, threads)))
+	q.pauses = c.Pauses()
 	if q.pauses { // they keep much memory for long, which a worker's usual setting would make four times as much
 		defer debug.SetGCPercent(debug.SetGCPercent(75))
 	}
@@ -115,7 +114,7 @@ func (q *impatientCrowd) take() *request {
 			until = r.next
 			if r.settled || r.next <= clock.Now() {
 				heap.Pop(&q.agenda)
-				patienceEnds := r.due + int64(q.plan.Patience)
+				patienceEnds := r.due + int64(q.Patience)
 				switch {
 				case r.resume != nil:
 					return r
@@ -161,25 +160,24 @@ func (q *impatientCrowd) send(r *request) {
 	}
 	r.sent = true
 	q.waiting++
-	if q.plan.Patience > 0 {
-		r.next = r.due + int64(q.plan.Patience)
+	if q.Patience > 0 {
+		r.next = r.due + int64(q.Patience)
 		heap.Push(&q.agenda, r)
 	}
 }
 
 // personOf is zero where nobody can ask twice, which spares the design a look for an earlier order.
 func (q *impatientCrowd) personOf(buyer int) int {
-	p := &q.plan
 	switch {
-	case p.Retries == 0 && p.Clicks <= 1:
+	case q.Retries == 0 && q.Clicks <= 1:
 		return 0
-	case p.Duration == 0:
-		return buyer/p.Clicks + 1
+	case q.Duration == 0:
+		return buyer/q.Clicks + 1
 	case q.shopper != nil:
 		return int(q.shopper.NextPerson())
 	}
 	q.people++
-	return q.plan.Number(q.people-1) + 1
+	return q.Number(q.people-1) + 1
 }
 
 // settle ends a buyer's wait for a request, and plans what the buyer does next.
@@ -190,8 +188,8 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 	r.settled = true
 	q.waiting--
 	switch {
-	case now >= q.end || q.plan.Duration == 0 && q.waits.Err() != nil:
-	case !answered && r.retries < q.plan.Retries:
+	case now >= q.end || q.Duration == 0 && q.waits.Err() != nil:
+	case !answered && r.retries < q.Retries:
 		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads,
 			retries: r.retries + 1, next: now})
 	case q.comeBack != nil && q.waits.Err() == nil:
@@ -202,12 +200,12 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 func (q *impatientCrowd) start(r *request) {
 	q.awaitThread()
 	b := q.idleBuyer()
-	b.attempt.Buyer = r.buyer
-	b.attempt.Person = r.person
+	b.Buyer = r.buyer
+	b.Person = r.person
 	b.retrying = r.retries > 0
 	b.number = b.spareNumber
-	b.attempt.Reads = r.reads
-	if q.plan.Duration == 0 && !b.retrying || q.comeBack != nil && !q.plan.Impatient() {
+	b.Reads = r.reads
+	if q.Duration == 0 && !b.retrying || q.comeBack != nil && !q.Impatient() {
 		b.number = r.buyer
 	}
 	b.answered = func(outcome workload.Outcome) {
@@ -218,7 +216,7 @@ func (q *impatientCrowd) start(r *request) {
 		defer q.mu.Unlock()
 		// Of a late answer the buyer hears nothing: the agenda settles it, at the time when they left.
 		now := clock.Now()
-		if q.plan.Patience == 0 || now <= r.due+int64(q.plan.Patience) {
+		if q.Patience == 0 || now <= r.due+int64(q.Patience) {
 			q.settle(r, now, outcome.IsAnswer())
 			q.wake()
 		}
@@ -232,10 +230,10 @@ func (q *impatientCrowd) work(b *buyer, r *request, goOn func()) {
 		goOn()
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		paused := b.attempt.Resume != nil
+		paused := b.Resume != nil
 		if paused {
-			r.due += int64(b.attempt.Pause)
-			heap.Push(&q.agenda, &request{next: clock.Now() + int64(b.attempt.Pause), resume: func() {
+			r.due += int64(b.Pause)
+			heap.Push(&q.agenda, &request{next: clock.Now() + int64(b.Pause), resume: func() {
 				q.awaitThread()
 				q.work(b, r, b.resume)
 			}})
@@ -266,7 +264,7 @@ func (q *impatientCrowd) idleBuyer() (b *buyer) {
 		return b
 	}
 	b = q.newBuyer(0)
-	b.spareNumber = q.plan.Clients + q.plan.Number(q.made)
+	b.spareNumber = q.Clients + q.Number(q.made)
 	q.made++
 	return b
 }

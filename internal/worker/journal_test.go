@@ -14,7 +14,7 @@ func TestRecordingAnAttemptAllocatesNothing(t *testing.T) {
 	b := (&trial{journal: newJournal(wire.NewConn(nil, io.Discard))}).newBuyer(0)
 	attempt := func() {
 		for step := range workload.Answered + 1 {
-			b.attempt.Saw(step, 1)
+			b.Saw(step, 1)
 		}
 	}
 	for range 2 { // both buffers grow once

@@ -15,19 +15,19 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 	actions := make(chan workload.Action, 1)
 	t.halted[instruction.Buyer] = actions
 	b := t.newBuyer(instruction.Buyer)
-	b.attempt.Wait = instruction.Wait
-	b.attempt.Scripted = true
+	b.Wait = instruction.Wait
+	b.Scripted = true
 	if instruction.Point != 0 {
-		b.attempt.MorePermits = t.opened.Model.Capacity() - 1
+		b.MorePermits = t.opened.Model.Capacity() - 1
 	}
 	switch {
 	case t.locksPerson:
-		b.attempt.Person = t.plan.Clients + 1 // or they would not meet at one lock
-	case b.attempt.Person > 0:
-		b.attempt.Person = instruction.Buyer + 1 // nobody else's
+		b.Person = t.Clients + 1 // or they would not meet at one lock
+	case b.Person > 0:
+		b.Person = instruction.Buyer + 1 // nobody else's
 	}
 	admitted := false
-	b.attempt.Saw = func(step workload.Step, value int64) {
+	b.Saw = func(step workload.Step, value int64) {
 		b.record(step, value)
 		switch step {
 		case workload.Acquired:
@@ -37,7 +37,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 		}
 	}
 	armed := instruction.Point
-	b.attempt.At = func(point workload.Point) (action workload.Action) {
+	b.At = func(point workload.Point) (action workload.Action) {
 		if point != armed {
 			return workload.GoOn
 		}
@@ -80,7 +80,7 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 	}
 	for err == nil && len(t.rehearsal) < wanted {
 		var hold strategies.Hold
-		request := strategies.Request{Key: t.env.Key(0), Owner: t.plan.OrderID(t.attempts.Add(1)),
+		request := strategies.Request{Key: t.env.Key(0), Owner: t.OrderID(t.attempts.Add(1)),
 			Wait: instruction.Wait}
 		if hold, err = t.opened.Locker.Acquire(t.waits, request); err == nil {
 			t.rehearsal = append(t.rehearsal, hold)

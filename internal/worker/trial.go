@@ -29,7 +29,7 @@ type adapter interface {
 
 // A trial is one worker's part of one sale.
 type trial struct {
-	plan    wire.Plan
+	wire.Plan
 	env     strategies.Env
 	opened  *catalog.Opening
 	journal *journal
@@ -59,7 +59,7 @@ type trial struct {
 
 func runTrial(ctx context.Context, conn *wire.Conn, instructions <-chan wire.Instruction, plan wire.Plan,
 	known catalog.Catalog) error {
-	t := &trial{plan: plan, env: plan.Env(), aims: map[int]*aim{}, halted: map[int]chan workload.Action{}}
+	t := &trial{Plan: plan, env: plan.Env(), aims: map[int]*aim{}, halted: map[int]chan workload.Action{}}
 	t.waits, t.stopWaits = context.WithCancel(ctx)
 	defer t.stopWaits()
 	entry, err := known.For(plan)

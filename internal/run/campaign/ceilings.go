@@ -46,17 +46,17 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 	s.addCeiling(results.LimitThreads, float64(s.cell.trial.Threads)/s.purchase.Seconds(), true)
 	s.addProcessorCeilings(alone, contended, pooled)
 
-	s.model.MostInstances = mostProcs
-	s.model.TooMany = fmt.Sprintf("lockbench starts at most %d processes for --target", mostProcs)
+	s.MostInstances = mostProcs
+	s.TooMany = fmt.Sprintf("lockbench starts at most %d processes for --target", mostProcs)
 	for procs := 2; procs <= mostProcs; procs++ {
-		layout := capacity.Layout{Instances: procs, Segments: s.model.Segments, Rate: s.Target}
+		layout := capacity.Layout{Instances: procs, Segments: s.Segments, Rate: s.Target}
 		if err := s.trialOf(layout).CheckLimits(); err != nil {
-			s.model.MostInstances = procs - 1
-			s.model.TooMany = fmt.Sprintf("with %d instances, %v", procs, err)
+			s.MostInstances = procs - 1
+			s.TooMany = fmt.Sprintf("with %d instances, %v", procs, err)
 			break
 		}
 	}
-	s.model.Assumptions = append(s.model.Assumptions, sameServers,
+	s.Assumptions = append(s.Assumptions, sameServers,
 		"The servers accept the connections of every instance.",
 		"Each instance has one processor core, and does no more work for a purchase than lockbench's worker does.")
 	return nil
@@ -134,7 +134,7 @@ func (s *sizer) addProcessorCeilings(loops ...coordinator.Report) {
 		perServerCore = max(perServerCore, loop.AnswersPerSec/orZero(loop.ServerCPU))
 	}
 	s.addCeiling(results.LimitCPU, perWorkerCore, true)
-	s.model.MachinePerSec = float64(runtime.NumCPU()) * perLocalCore
+	s.MachinePerSec = float64(runtime.NumCPU()) * perLocalCore
 	s.addServerCeiling(t, perServerCore)
 }
 
@@ -153,25 +153,25 @@ func (s *sizer) addServerCeiling(t coordinator.Trial, perCore float64) {
 		assumption = "The servers have processor time to spare, which lockbench could not measure."
 	}
 	s.addCeiling(results.LimitServer, float64(cores)*perCore, false)
-	s.model.Assumptions = append(s.model.Assumptions, assumption)
+	s.Assumptions = append(s.Assumptions, assumption)
 }
 
 // modelService can only look from outside: at what one instance serves when it is
 // crowded, and at whether several serve as many times that.
 func (s *sizer) modelService(ctx context.Context) error {
 	t := s.cell.trial
-	s.model.MostInstances = len(t.Shop.URLs)
-	s.model.TooMany = "--url names only " + display.Count(len(t.Shop.URLs), "instance")
+	s.MostInstances = len(t.Shop.URLs)
+	s.TooMany = "--url names only " + display.Count(len(t.Shop.URLs), "instance")
 	if t.Shop.Starts() {
-		s.model.MostInstances = mostServiceInstances
-		s.model.TooMany = fmt.Sprintf("lockbench starts at most %d instances for --target", mostServiceInstances)
+		s.MostInstances = mostServiceInstances
+		s.TooMany = fmt.Sprintf("lockbench starts at most %d instances for --target", mostServiceInstances)
 	}
 	one, err := s.measureOneInstance(ctx)
 	if err != nil {
 		return err
 	}
 	most := one
-	instances := min(int(math.Ceil(s.Target/one))+1, s.model.MostInstances)
+	instances := min(int(math.Ceil(s.Target/one))+1, s.MostInstances)
 	if one < s.Target && instances > 1 {
 		defer t.Shop.Resize(instances)()
 		several, err := s.closedLoop(ctx, t, t.Procs, s.serviceCrowd())
@@ -184,11 +184,11 @@ func (s *sizer) modelService(ctx context.Context) error {
 		most = max(one, several.AnswersPerSec)
 		// Instances that wait for this machine's processors, or for lockbench, look just the same.
 		couldScale := !several.MachineFull && !several.MachineBusy && !several.GeneratorLimited
-		if couldScale && several.AnswersPerSec < scales*min(float64(instances)*one, offered, s.model.MachinePerSec) {
+		if couldScale && several.AnswersPerSec < scales*min(float64(instances)*one, offered, s.MachinePerSec) {
 			s.addCeiling(sharedByInstances(t), most, false)
 		}
 	}
-	s.model.Assumptions = append(s.model.Assumptions, sameServers,
+	s.Assumptions = append(s.Assumptions, sameServers,
 		"Each instance gets a machine of its own, and its even share of the buyers.",
 		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+
 			display.Number(most)+" buyers a second.")
@@ -214,12 +214,12 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	}
 	perSec = crowded.AnswersPerSec
 	instanceCores := (t.Shop.CPU() - before).Seconds() / float64(max(1, crowded.Attempts)) * perSec
-	s.model.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded))
+	s.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded))
 	switch {
 	case instanceCores > fullProcessors:
 		s.addCeiling(results.LimitCPU, perSec, true)
 	// lockbench took what the instance could have used
-	case instanceCores > 0 && perSec > fullProcessors*s.model.MachinePerSec:
+	case instanceCores > 0 && perSec > fullProcessors*s.MachinePerSec:
 		s.addCeiling(results.LimitCPU, perSec/instanceCores, true)
 	default:
 		s.addCeiling(results.LimitThreads, perSec, true)

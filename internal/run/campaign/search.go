@@ -85,14 +85,15 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 // well as one buyer, because a gentle load could pass without ever breaking the lock.
 func (c *Campaign) surveyDesign(ctx context.Context, cell *cell, found *results.Capacity) (start float64, _ error) {
 	const largestCrowd = 200
-	crowds := []int{min(cell.trial.Clients, largestCrowd)}
+	t := cell.trial
+	crowds := []int{min(t.Clients, largestCrowd)}
 	var locks float64
-	if cell.trial.Entry.Holds && !cell.trial.Entry.LocksPerson {
-		crowds = append([]int{1}, crowds...)
-		locks = capacity.Locks(cell.trial.Items, cell.trial.Segments, cell.trial.Skew)
+	if t.Entry.Holds && !t.Entry.LocksPerson {
+		crowds = []int{1, crowds[0]}
+		locks = capacity.Locks(t.Items, t.Segments, t.Skew)
 	}
 	for _, clients := range crowds {
-		t := cell.withClients(clients)
+		t = cell.withClients(clients)
 		t.Warmup = 0
 		t.Duration = max(500*time.Millisecond, 5*t.Hold)
 		report, err := c.survey(ctx, cell, t)

@@ -19,15 +19,15 @@ import (
 // A sizer answers --target for one cell.
 type sizer struct {
 	*Campaign
-	cell  *cell
-	model capacity.Model
+	capacity.Model
+	cell *cell
 	// purchase is how long one takes with nobody else about.
 	purchase time.Duration
 }
 
 func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	s := &sizer{Campaign: c, cell: cell}
-	s.model = capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}
+	s.Model = capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}
 	c.note(c.Label(cell.result) + ": measuring service times")
 	measure := s.modelDesign
 	if cell.trial.Shop != nil {
@@ -38,10 +38,10 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	var limit capacity.Limit
 	if errors.As(err, &limit) { // no number of instances mends it
 		err = nil
-		target = results.Target{Rate: c.Target, Segments: s.model.Segments, Limit: limit.By, Measured: true,
+		target = results.Target{Rate: c.Target, Segments: s.Segments, Limit: limit.By, Measured: true,
 			Ceilings: results.Ceilings{}}
 	} else if err == nil {
-		target, limit, err = capacity.Size(c.Target, s.model,
+		target, limit, err = capacity.Size(c.Target, s.Model,
 			func(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
 				return s.tryLayout(ctx, layout, confirming)
 			})
@@ -51,7 +51,7 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	}
 	cell.result.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
 	shared := target.Ceilings.Lowest(false)
-	if s.model.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
+	if s.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
 		cell.result.Capacity.CeilingPerSec = shared.PerSec
 	}
 	return nil
@@ -81,13 +81,13 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 	}
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
 	with := display.Count(layout.Instances, "instance")
-	if layout.Segments != s.model.Segments {
+	if layout.Segments != s.Segments {
 		step.Segments = layout.Segments
 		with += " and " + display.Count(layout.Segments, "segment")
 	}
 	limit, err := s.step(ctx, s.cell, t, step, func(trial coordinator.Report) bool {
 		if t.Shop != nil {
-			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.model.MachinePerSec
+			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.MachinePerSec
 		}
 		// a full pool is the instance's own limit
 		return localCores(t, trial) > fullProcessors*float64(runtime.NumCPU())
@@ -118,7 +118,7 @@ func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clie
 	t.Threads = 0
 	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
 	report, err := s.survey(ctx, s.cell, t)
-	s.model.Busy = s.model.Busy || report.MachineBusy
+	s.Busy = s.Busy || report.MachineBusy
 	return report, err
 }
 
@@ -141,7 +141,7 @@ func median(trial coordinator.Report, latency string) time.Duration {
 // addCeiling leaves out one that could not be measured.
 func (s *sizer) addCeiling(limit string, perSec float64, perInstance bool) {
 	if perSec > 0 && !math.IsInf(perSec, 1) {
-		s.model.Ceilings = append(s.model.Ceilings,
+		s.Ceilings = append(s.Ceilings,
 			results.Ceiling{Limit: limit, PerSec: perSec, PerInstance: perInstance})
 	}
 }

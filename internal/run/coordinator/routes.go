@@ -52,7 +52,8 @@ func (s *session) route(ctx context.Context, plans []wire.Plan) error {
 		addresses, err := s.Lock.Reroute(own.Via)
 		if Skips(err) && s.Fault != nil && s.Fault.Reach == fault.Release {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		s.links[i] = own.Proxies

@@ -69,9 +69,8 @@ type Process struct {
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Cmd: cmd, t: t}
-	p.stdout.grew = make(chan struct{}, 1)
-	p.stderr.grew = p.stdout.grew
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	cmd.Stdout = &p.stdout
+	cmd.Stderr = &p.stderr
 	var err error
 	if p.Process, err = process.Start(cmd); err != nil {
 		t.Fatal(err)
@@ -90,19 +89,17 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 func (p *Process) Says(pattern string) string {
 	p.t.Helper()
 	wanted := regexp.MustCompile(pattern)
-	timeout := time.After(patience)
+	deadline := time.Now().Add(patience)
 	for over := false; ; {
 		if match := wanted.FindStringSubmatch(p.Stderr() + p.Stdout()); match != nil {
 			return match[len(match)-1]
 		}
-		if over {
+		if over || time.Now().After(deadline) {
 			p.t.Fatalf("%q never said %q:\n%s", p.Cmd.Args[1:], pattern, p.Stderr())
 		}
 		select {
-		case <-p.stdout.grew:
+		case <-time.After(5 * time.Millisecond):
 		case <-p.Done():
-			over = true
-		case <-timeout:
 			over = true
 		}
 	}
@@ -141,16 +138,11 @@ func (p *Process) Run() *results.Run {
 type output struct {
 	mu   sync.Mutex
 	text bytes.Buffer
-	grew chan struct{}
 }
 
 func (o *output) Write(chunk []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	select {
-	case o.grew <- struct{}{}:
-	default:
-	}
 	return o.text.Write(chunk)
 }
 

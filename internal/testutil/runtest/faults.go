@@ -33,10 +33,10 @@ func PausedHolder() results.Violation {
 
 // Struck makes a trial a steady sale of six seconds, with none during a strike in
 // its third. Sales come back unless recoveredMs is nil.
-func Struck(kind string, recoveredMs *float64) func(*results.Trial) {
+func Struck(kind string, recoveredMs *float64) Change {
 	return func(t *results.Trial) {
 		t.During = kind + "@2s+1s"
-		t.LostOrders = new(int64(0))
+		t.LostOrders = new(int64)
 		t.Struck = []results.Strike{
 			{Kind: kind, AtMs: 2000, ForMs: 1000, NoSalesMs: 1010, RecoveredMs: recoveredMs, Text: "process 2"},
 		}
@@ -52,7 +52,7 @@ func Struck(kind string, recoveredMs *float64) func(*results.Trial) {
 				slice.Errors = 2
 				slice.P99Ms = ms - 1900
 			} else if ms >= 3000 && (recoveredMs == nil || ms < 2000+*recoveredMs) {
-				slice.Sales = slice.Sales / 2
+				slice.Sales /= 2
 				slice.P99Ms = 1000
 			}
 			t.Course = append(t.Course, slice)

@@ -26,23 +26,25 @@ func Histogram(n int, slowest time.Duration) results.Histogram {
 	return h
 }
 
+// A Change makes a trial differ from the usual one.
+type Change = func(*results.Trial)
+
 // Trial is a safe rush of 500 buyers for 100 units. Its latencies reach 400 s
 // over the given speed, so a slower trial is slower in every figure.
-func Trial(salesPerSec float64, changes ...func(*results.Trial)) results.Trial {
+func Trial(salesPerSec float64, changes ...Change) results.Trial {
 	slowest := time.Duration(400 * float64(time.Second) / salesPerSec)
-	zero := func() *int64 { return new(int64(0)) }
 	t := results.Trial{
 		Verdict:            results.Safe,
 		Seconds:            slowest.Seconds(),
 		Attempts:           500,
 		Outcomes:           results.Outcomes{Sold: 100, SoldOut: 400},
 		Sold:               100,
-		StockLeft:          zero(),
-		Oversold:           zero(),
-		LostUpdates:        zero(),
-		Duplicates:         zero(),
-		Overlaps:           zero(),
-		Undersold:          zero(),
+		StockLeft:          new(int64),
+		Oversold:           new(int64),
+		LostUpdates:        new(int64),
+		Duplicates:         new(int64),
+		Overlaps:           new(int64),
+		Undersold:          new(int64),
 		CommandsPerAttempt: new(11.3),
 		SalesPerSec:        salesPerSec,
 		AnswersPerSec:      500 / slowest.Seconds(),
@@ -69,22 +71,21 @@ func Oversell(t *results.Trial) {
 }
 
 // Judged gives a trial another verdict.
-func Judged(verdict results.Verdict, evidence string) func(*results.Trial) {
+func Judged(verdict results.Verdict, evidence string) Change {
 	return func(t *results.Trial) { t.Verdict, t.Evidence = verdict, evidence }
 }
 
 // Step makes a trial a step of a search for the rate, which passed unless limited.
-func Step(rate float64, limitedBy string, confirming bool) func(*results.Trial) {
+func Step(rate float64, limitedBy string, confirming bool) Change {
 	return func(t *results.Trial) {
 		t.Step = &results.Step{Rate: rate, Passed: limitedBy == "", LimitedBy: limitedBy, Confirming: confirming}
 	}
 }
 
 // Trials has a safe trial for each speed.
-func Trials(salesPerSec ...float64) []results.Trial {
-	trials := make([]results.Trial, len(salesPerSec))
-	for i, speed := range salesPerSec {
-		trials[i] = Trial(speed)
+func Trials(salesPerSec ...float64) (trials []results.Trial) {
+	for _, speed := range salesPerSec {
+		trials = append(trials, Trial(speed))
 	}
 	return trials
 }
@@ -116,7 +117,10 @@ func Result(strategy string, trials ...results.Trial) results.Result {
 
 // Skipped is a result that could not be run.
 func Skipped(strategy, reason string) results.Result {
-	return results.Result{Strategy: strategy, Clients: 500, HoldMs: 1, Procs: 4, Items: 1, Segments: 1, Skipped: reason}
+	r := Result(strategy)
+	r.Servers = nil
+	r.Skipped = reason
+	return r
 }
 
 // Under is a strategy's result under a fault.

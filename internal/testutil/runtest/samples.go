@@ -87,7 +87,7 @@ func PlanRun() *results.Run {
 // that it needs. Every design keeps up, and atomic answers far sooner than handoff.
 // One failover could not be tried on batched.
 func WholeSale() *results.Run {
-	paced := func(strategy string, speed float64, changes ...func(*results.Trial)) results.Result {
+	paced := func(strategy string, speed float64, changes ...Change) results.Result {
 		r := Result(
 			strategy,
 			Trial(
