@@ -39,12 +39,8 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		servertest.Missing(t, "curl")
 	}
-	c := prepare(
-		t,
-		"plan plan.yaml --out run.json --out run.html --out run.md --out run.xml",
-	).with(
-		"SHOP_TOKEN=s3cret-token",
-	)
+	c := prepare(t, "plan plan.yaml --out run.json --out run.html --out run.md --out run.xml")
+	c = c.with("SHOP_TOKEN=s3cret-token")
 	plan := strings.NewReplacer("SELF", c.Path, "DESIGN", racyshop.ChecksThenActs).Replace(checkOfAService)
 	if err := os.WriteFile(filepath.Join(c.Dir, "plan.yaml"), []byte(plan), 0o600); err != nil {
 		t.Fatal(err)
@@ -52,8 +48,13 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	c.exits(1)
 	const evidence, again = "Buyer 1 clicked twice and has 2 orders.", "--experiment double-click/redis-eval-stock"
 	sides := []string{evidence, "second click, instance 2", "SISMEMBER buyers", "held back here", again}
-	for name, wanted := range map[string][]string{"": sides, "run.html": sides, "run.md": sides, "run.json": sides,
-		"run.xml": {"<failure", evidence}} {
+	for name, wanted := range map[string][]string{
+		"":         {"BROKEN", "one-each"}, // a plan's terminal report is a summary
+		"run.html": sides,
+		"run.md":   sides,
+		"run.json": sides,
+		"run.xml":  {"<failure", evidence},
+	} {
 		content := c.stdout.Bytes()
 		if name != "" {
 			content, _ = os.ReadFile(filepath.Join(c.Dir, name))

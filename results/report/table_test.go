@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/lockbench/lockbench/internal/testutil/runtest"
@@ -83,6 +84,26 @@ func TestColourChangesNothingButTheColour(t *testing.T) {
 		stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(colored.String(), "")
 		if stripped == colored.String() || stripped != write(t, report.Table, sample()) {
 			t.Errorf("%s in colour:\n%s", name, colored.String())
+		}
+	}
+}
+
+func TestTheDrawnHistogramHoldsEveryAttempt(t *testing.T) {
+	lastBar := regexp.MustCompile(`<= +\S+ +\d+ 100\.0%.*\n\n`)
+	for _, latencies := range [][]time.Duration{
+		{0}, {0, 0, time.Second}, {time.Millisecond}, {time.Second, time.Second + time.Millisecond},
+		{100, 200, 300}, {1, time.Microsecond, 200 * time.Hour},
+		{time.Millisecond, 2 * time.Millisecond, 3 * time.Second},
+	} {
+		recorder := results.NewRecorder()
+		for _, latency := range latencies {
+			recorder.Record(latency)
+		}
+		table := write(t, report.Table, runtest.Run(runtest.Result("lua", results.Trial{
+			Verdict: results.Safe, Latency: map[string]results.Histogram{results.LatencyAll: recorder.Histogram()},
+		})))
+		if bars := strings.Count(table, "<="); bars > 40 || !lastBar.MatchString(table) {
+			t.Errorf("%v:\n%s", latencies, table)
 		}
 	}
 }

@@ -1,9 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
@@ -18,7 +20,9 @@ func (s sale) detail() document.Block {
 		return nil
 	}
 	r := s.all[0]
-	return group(percentiles(r.Trials), s.outcomes(r))
+	title := "Latency of every attempt" + when(len(r.Trials) > 1, " in the worst trial")
+	histogram := drawHistogram(title, results.WorstTrial(r.Trials).Latency[results.LatencyAll])
+	return group(histogram, percentiles(r.Trials), s.outcomes(r))
 }
 
 var histogramMeanings = map[string]string{
@@ -77,4 +81,42 @@ func (s sale) outcomes(r *result) document.Paragraph {
 		when(orZero(worst.Undersold) > 0,
 			"Unserved buyers could have bought "+display.Count(orZero(worst.Undersold), "more unit")+"."),
 		when(r.Fault != "", "Time from the fault to the next sale: "+resumed(r)+"."))}
+}
+
+// histogramBar is the room that the figures before a bar leave it.
+const histogramBar = document.DrawingWidth - 32
+
+// drawHistogram has round buckets up to the p99, and one more for a long tail.
+func drawHistogram(title string, h results.Histogram) document.Drawing {
+	all, err := h.Decode()
+	if err != nil || h.Count <= 0 {
+		return nil
+	}
+	const buckets, finest = 12, 0.001
+	low := float64(all.Min()) / 1e6
+	p99 := results.PercentileMs(all, 99)
+	step := display.RoundUp(max((p99-low)/buckets, p99/100, finest)) // no finer than the labels' three digits
+	first := math.Ceil(low / step)
+	counts := make([]int64, int(math.Ceil(p99/step)-first)+2)
+	for _, b := range all.Distribution() {
+		bucket := int(math.Ceil(float64(b.To)/1e6/step) - first)
+		counts[min(max(bucket, 0), len(counts)-1)] += b.Count
+	}
+	drawing := document.Drawing{title}
+	var below int64
+	for i, count := range counts {
+		if below == h.Count {
+			break
+		}
+		below += count
+		edge := (first + float64(i)) * step
+		if i == len(counts)-1 {
+			edge = max(edge, h.MaxMs)
+		}
+		share := math.Floor(1000*float64(below)/float64(h.Count)) / 10 // 100% only when it is all
+		blocks := int(math.Round(histogramBar * float64(count) / float64(slices.Max(counts))))
+		bar := cmp.Or(strings.Repeat("█", blocks), when(count > 0, "▏"))
+		drawing = append(drawing, fmt.Sprintf("  <= %7s %8d %5.1f%%  %s", display.Ms(edge), count, share, bar))
+	}
+	return drawing
 }
