@@ -64,8 +64,7 @@ func main() {
 		{"ceiling", ceiling}, {"rivals", rivals},
 		{"designs", designs}, {"target", target}, {"timing", timing}, {"memory", memory},
 		{"million", million}, {"saving", saving},
-		{"check-service", checkService},
-		{"shops", shops},
+		{"check-service", checkServices},
 		{"check", check},
 	} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {

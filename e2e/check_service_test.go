@@ -1,20 +1,53 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/lockbench/lockbench/internal/testutil/racyshop"
+	"github.com/redis/go-redis/v9"
+
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 )
+
+// With this as its first argument, the test binary is a shop that asks whether a person has ordered, and then sells.
+func init() {
+	if len(os.Args) != 4 || os.Args[1] != "e2e-racy-shop" {
+		return
+	}
+	db := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + os.Args[3]})
+	panic(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx := r.Context()
+		_, value, _ := strings.Cut(r.URL.RawQuery, "=")
+		switch {
+		case r.URL.Path == "/reset":
+			db.FlushDB(ctx)
+			db.Set(ctx, "stock", value, 0)
+		case r.URL.Path == "/orders":
+			fmt.Fprint(w, strings.Join(db.LRange(ctx, "orders", 0, -1).Val(), "\n"))
+		case r.URL.Path == "/stock":
+			fmt.Fprint(w, db.Get(ctx, "stock").Val())
+		case db.SIsMember(ctx, "buyers", value).Val():
+			fmt.Fprint(w, "one each")
+		case db.Decr(ctx, "stock").Val() < 0:
+			db.Incr(ctx, "stock")
+			fmt.Fprint(w, "sold out")
+		default:
+			db.SAdd(ctx, "buyers", value)
+			db.RPush(ctx, "orders", value)
+			fmt.Fprint(w, "bought")
+		}
+	})))
+}
 
 // The plan's shared settings are for sales too, and a check takes those that it can use.
 const checkOfAService = `
 defaults:
-  service: SELF racyshop DESIGN {port} {redis}
+  service: SELF e2e-racy-shop {port} {redis_port}
   url: http://127.0.0.1:{port}/buy?token={buyer}
   header: "Authorization: Bearer ${SHOP_TOKEN}"
   sold: bought
@@ -41,12 +74,12 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	}
 	c := prepare(t, "plan plan.yaml --out run.json --out run.html --out run.md --out run.xml")
 	c = c.with("SHOP_TOKEN=s3cret-token")
-	plan := strings.NewReplacer("SELF", c.Path, "DESIGN", racyshop.ChecksThenActs).Replace(checkOfAService)
+	plan := strings.ReplaceAll(checkOfAService, "SELF", c.Path)
 	if err := os.WriteFile(filepath.Join(c.Dir, "plan.yaml"), []byte(plan), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	c.exits(1)
-	const evidence, again = "Buyer 1 clicked twice and has 2 orders.", "--experiment double-click/redis-eval-stock"
+	const evidence, again = "Buyer 1 clicked twice and has 2 orders.", "--experiment double-click/redis-decr-stock"
 	sides := []string{evidence, "second click, instance 2", "SISMEMBER buyers", "held back here", again}
 	for name, wanted := range map[string][]string{
 		"":         {"BROKEN", "one-each"}, // a plan's terminal report is a summary

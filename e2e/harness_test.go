@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/cli"
-	"github.com/lockbench/lockbench/internal/testutil/racyshop"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/results"
 )
@@ -23,7 +22,6 @@ const asLockbench = "E2E_AS_LOCKBENCH"
 // The test binary is also lockbench, and so also its workers. Tests mostly wait, so all run in parallel but the few
 // short ones that need the processors to themselves.
 func TestMain(m *testing.M) {
-	racyshop.Main()
 	switch os.Getenv(asLockbench) {
 	case "plain":
 		cli.Main()

@@ -6,7 +6,8 @@
 .PHONY: check sale plan install clean
 
 LOCKBENCH ?= lockbench
-SHOP = --variant unlocked,locked --url 'http://127.0.0.1:{port}' --flow flow.yaml \
+VARIANTS ?= unlocked,locked
+SHOP = --variant $(VARIANTS) --url 'http://127.0.0.1:{port}' --flow flow.yaml \
   --service '.venv/bin/python shop.py serve {postgres} {port} {provider} {variant}'
 
 check: install

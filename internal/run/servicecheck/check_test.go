@@ -14,14 +14,13 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/run/service"
-	"github.com/lockbench/lockbench/internal/testutil/racyshop"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 func TestMain(m *testing.M) {
-	racyshop.Main()
+	racyMain()
 	ticketsMain()
 	os.Exit(m.Run())
 }
@@ -69,12 +68,12 @@ func (tr trial) run(t *testing.T) {
 	shop := &service.Shop{
 		Config: httpshop.Config{
 			URLs:    []string{base + "/buy?user={buyer}"},
-			Sold:    racyshop.Bought,
-			SoldOut: racyshop.SoldOut,
-			Limit:   racyshop.OneEach,
+			Sold:    saysBought,
+			SoldOut: saysSoldOut,
+			Limit:   saysOneEach,
 		},
 		Command: append(
-			[]string{os.Args[0], racyshop.Serve, tr.design, "{port}"},
+			[]string{os.Args[0], asRacyShop, tr.design, "{port}"},
 			strings.Fields(tr.servers)...),
 		Copies:     2,
 		Before:     get("/reset?stock={stock}"),
@@ -149,7 +148,7 @@ func withNames(t *testing.T, c *Config) {
 // flawed are checked here at the experiment that breaks them, and by the long test in a whole search.
 var flawed = map[string]trial{
 	"a lock that is released before the commit": {
-		design:  racyshop.UnlocksBeforeCommit,
+		design:  unlocksBeforeCommit,
 		servers: "{redis} {mysql}",
 		want:    map[string]string{oneEach: "double-click/mysql-commit"},
 		shows: `{"side":1,"server":"redis","text":"EVAL (GET, DEL) ` +
@@ -157,20 +156,20 @@ var flawed = map[string]trial{
 			`here"},{"side":2,"server":"redis","text":"SET lock:? EX NX"}`,
 	},
 	"a check and then an act": {
-		design:  racyshop.ChecksThenActs,
+		design:  checksThenActs,
 		servers: "{redis}",
 		change:  withNames,
 		want:    map[string]string{oneEach: "double-click/redis-eval-stock"},
 		shows:   "INCR visits:?",
 	},
 	"a consumer that acknowledges too early": {
-		design:  racyshop.AcksEarly,
+		design:  acksEarly,
 		servers: "{redis}",
 		want:    map[string]string{crash: "crash/redis-lrem-working/reply-lost"},
 		shows:   "but the orders are 0",
 	},
 	"a consumer that stores an order twice": {
-		design:  racyshop.StoresTwice,
+		design:  storesTwice,
 		servers: "{redis}",
 		want:    map[string]string{crash: "crash/redis-eval-orders/reply-lost"},
 		shows:   "ordered once and has 2 orders",
@@ -194,14 +193,14 @@ func everyPromise(reason string) map[string]string {
 
 func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 	runAll(t, map[string]trial{
-		"every race": {design: racyshop.Sound, servers: "{redis}", only: oneEach},
+		"every race": {design: sound, servers: "{redis}", only: oneEach},
 		"a slow heartbeat is no request of the purchase": {
-			design: racyshop.BeatsSlowly, servers: "{redis}", only: "two-buyers/redis-incr-beats",
+			design: beatsSlowly, servers: "{redis}", only: "two-buyers/redis-incr-beats",
 			change: func(_ *testing.T, c *Config) { c.Shop.Copies = 1 },
 			shows:  `"name":"stock","status":"kept","experiments":3`,
 		},
 		"a purchase that fails": {
-			design:  racyshop.Sound,
+			design:  sound,
 			servers: "{redis}",
 			want:    everyPromise("a purchase with nobody else about did not succeed"),
 			change: func(_ *testing.T, c *Config) {

@@ -12,7 +12,8 @@ import (
 	"time"
 )
 
-const fileSession = 2 * time.Second
+// fileSession is so much longer than the lease that is asked for that no stall can hide the difference.
+const fileSession = 4 * time.Second
 
 // fileLock is a lock that processes share: a file, whose time is that of its last
 // renewal, and which holds an address at which its holder listens while it lives.

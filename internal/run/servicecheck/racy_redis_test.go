@@ -1,4 +1,4 @@
-package racyshop
+package servicecheck
 
 import (
 	"context"
@@ -9,21 +9,21 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// The designs of a shop on Redis alone, beside Sound, which sells in one script.
+// The designs of a shop on Redis alone, beside sound, which sells in one script.
 const (
-	// ChecksThenActs asks whether the person has ordered, and then sells.
-	ChecksThenActs = "checks-then-acts"
-	// BeatsSlowly is Sound, with a heartbeat that does not come twice in a short idle spell.
-	BeatsSlowly = "beats-slowly"
-	// CancelsTwice gives the unit back, whether or not it was the one to remove the order.
-	CancelsTwice = "cancels-twice"
-	// Queue answers at once. A consumer on either instance stores the order, at most once, and
+	// checksThenActs asks whether the person has ordered, and then sells.
+	checksThenActs = "checks-then-acts"
+	// beatsSlowly is sound, with a heartbeat that does not come twice in a short idle spell.
+	beatsSlowly = "beats-slowly"
+	// cancelsTwice gives the unit back, whether or not it was the one to remove the order.
+	cancelsTwice = "cancels-twice"
+	// queues answers at once. A consumer on either instance stores the order, at most once, and
 	// then acknowledges it.
-	Queue = "queue"
-	// AcksEarly acknowledges an order before storing it.
-	AcksEarly = "acks-early"
-	// StoresTwice stores an order each time that it is delivered.
-	StoresTwice = "stores-twice"
+	queues = "queue"
+	// acksEarly acknowledges an order before storing it.
+	acksEarly = "acks-early"
+	// storesTwice stores an order each time that it is delivered.
+	storesTwice = "stores-twice"
 )
 
 type redisShop struct {
@@ -49,11 +49,11 @@ var (
 
 func newRedisShop(design, port string, client *redis.Client) *redisShop {
 	s := &redisShop{Client: client, design: design, sellsTo: "orders"}
-	if design == Queue || design == AcksEarly || design == StoresTwice {
+	if design == queues || design == acksEarly || design == storesTwice {
 		s.sellsTo = "queue"
 		go s.consume(context.Background(), "working:"+port)
 	}
-	if design == BeatsSlowly {
+	if design == beatsSlowly {
 		go func() {
 			for range time.Tick(1600 * time.Millisecond) {
 				s.Incr(context.Background(), "beats")
@@ -76,15 +76,15 @@ func (s *redisShop) answer(ctx context.Context, path, value string) (string, err
 	switch path {
 	case "/buy":
 		s.Incr(ctx, "visits:"+value) // a person's name in a key, which no finding may show
-		if s.design == ChecksThenActs && s.SIsMember(ctx, "buyers", value).Val() {
-			return OneEach, nil
+		if s.design == checksThenActs && s.SIsMember(ctx, "buyers", value).Val() {
+			return saysOneEach, nil
 		}
 		return sellScript.Run(
 			ctx,
 			s,
 			[]string{"stock", "buyers", s.sellsTo},
 			value,
-			s.mode(ChecksThenActs, "", "check"),
+			s.mode(checksThenActs, "", "check"),
 		).Text()
 	case "/cancel":
 		if err := s.LPos(ctx, "orders", value, redis.LPosArgs{}).Err(); err != nil {
@@ -95,7 +95,7 @@ func (s *redisShop) answer(ctx context.Context, path, value string) (string, err
 			s,
 			[]string{"orders", "stock"},
 			value,
-			s.mode(CancelsTwice, "blindly", ""),
+			s.mode(cancelsTwice, "blindly", ""),
 		).Err()
 	case "/reset":
 		s.FlushDB(ctx)
@@ -121,13 +121,13 @@ func (s *redisShop) consume(ctx context.Context, working string) {
 
 func (s *redisShop) storeNext(ctx context.Context, working string) error {
 	user, err := s.BLMove(ctx, "queue", working, "RIGHT", "LEFT", 0).Result()
-	if err == nil && s.design == AcksEarly {
+	if err == nil && s.design == acksEarly {
 		err = s.LRem(ctx, working, 1, user).Err()
 	}
 	if err == nil {
-		err = storeScript.Run(ctx, s, []string{"orders"}, user, s.mode(StoresTwice, "again", "")).Err()
+		err = storeScript.Run(ctx, s, []string{"orders"}, user, s.mode(storesTwice, "again", "")).Err()
 	}
-	if err == nil && s.design != AcksEarly {
+	if err == nil && s.design != acksEarly {
 		err = s.LRem(ctx, working, 1, user).Err()
 	}
 	return err

@@ -1,6 +1,4 @@
-// Package racyshop has small shops, sound and flawed, on which the check of a service is tested
-// and timed. They use ordinary drivers with pools, and send requests of their own all the time.
-package racyshop
+package servicecheck
 
 import (
 	"context"
@@ -18,20 +16,22 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Serve is the first argument that makes a program that calls Main into a shop.
-const Serve = "racyshop"
+// The racy shops, sound and flawed, use ordinary drivers with pools, and send requests of their own all the time.
+
+// asRacyShop is the first argument that makes a program that calls racyMain into a shop.
+const asRacyShop = "racyshop"
 
 // The replies to /buy?user=NAME.
 const (
-	Bought  = "bought"
-	SoldOut = "sold out"
-	OneEach = "one each"
+	saysBought  = "bought"
+	saysSoldOut = "sold out"
+	saysOneEach = "one each"
 )
 
-// Main returns at once unless the program was run as `racyshop DESIGN PORT SERVER...`. The
-// designs are named in sql.go and redis.go.
-func Main() {
-	if args := os.Args[1:]; len(args) > 3 && args[0] == Serve {
+// racyMain returns at once unless the program was run as `racyshop DESIGN PORT SERVER...`. The
+// designs are named in the two files beside this one.
+func racyMain() {
+	if args := os.Args[1:]; len(args) > 3 && args[0] == asRacyShop {
 		log.Fatal(serve(args[1], args[2], args[3:]))
 	}
 }
@@ -53,7 +53,7 @@ func serve(design, port string, servers []string) (err error) {
 		case "mysql":
 			db, err = sql.Open(
 				"mysql",
-				fmt.Sprintf("%s@tcp(%s)%s?compress=%t", u.User, u.Host, u.Path, design == Compresses),
+				fmt.Sprintf("%s@tcp(%s)%s?compress=%t", u.User, u.Host, u.Path, design == compresses),
 			)
 		default:
 			db, err = sql.Open("pgx", address)

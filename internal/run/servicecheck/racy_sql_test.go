@@ -1,4 +1,4 @@
-package racyshop
+package servicecheck
 
 import (
 	"cmp"
@@ -15,19 +15,19 @@ import (
 // The designs of a shop on MySQL or PostgreSQL. It locks the person in Redis if it has one,
 // and otherwise the stock's row.
 const (
-	Sound = "sound"
-	// Long is Sound with more to read, which makes 15 requests where there is a Redis.
-	Long = "long"
-	// Compresses is Sound on a MySQL connection that a proxy cannot read.
-	Compresses = "compresses"
-	// UnlocksBeforeCommit releases its Redis lock inside the transaction.
-	UnlocksBeforeCommit = "unlocks-before-commit"
-	// TakesNoLock reads the stock, and writes back one less.
-	TakesNoLock = "takes-no-lock"
-	// FailsToSerialize is safe through its isolation level, and does not retry.
-	FailsToSerialize = "fails-to-serialize"
-	// TwoCommits takes the unit in one transaction, and stores the order in the next.
-	TwoCommits = "two-commits"
+	sound = "sound"
+	// readsMuch is sound with more to read, which makes 15 requests where there is a Redis.
+	readsMuch = "long"
+	// compresses is sound on a MySQL connection that a proxy cannot read.
+	compresses = "compresses"
+	// unlocksBeforeCommit releases its Redis lock inside the transaction.
+	unlocksBeforeCommit = "unlocks-before-commit"
+	// takesNoLock reads the stock, and writes back one less.
+	takesNoLock = "takes-no-lock"
+	// failsToSerialize is safe through its isolation level, and does not retry.
+	failsToSerialize = "fails-to-serialize"
+	// twoCommits takes the unit in one transaction, and stores the order in the next.
+	twoCommits = "two-commits"
 )
 
 type sqlShop struct {
@@ -37,17 +37,17 @@ type sqlShop struct {
 	postgres bool
 }
 
-// A transaction keeps its first error, after which its statements do nothing.
-type transaction struct {
+// A sqlTx keeps its first error, after which its statements do nothing.
+type sqlTx struct {
 	*sqlShop
 	ctx context.Context
 	tx  *sql.Tx
 	err error
 }
 
-func (s *sqlShop) begin(ctx context.Context) *transaction {
-	t, options := &transaction{sqlShop: s, ctx: ctx}, sql.TxOptions{}
-	if s.design == FailsToSerialize {
+func (s *sqlShop) begin(ctx context.Context) *sqlTx {
+	t, options := &sqlTx{sqlShop: s, ctx: ctx}, sql.TxOptions{}
+	if s.design == failsToSerialize {
 		options.Isolation = sql.LevelSerializable
 	}
 	t.tx, t.err = s.db.BeginTx(ctx, &options)
@@ -55,7 +55,7 @@ func (s *sqlShop) begin(ctx context.Context) *transaction {
 }
 
 // run returns the first column of each row.
-func (t *transaction) run(statement string, values ...any) (column []string) {
+func (t *sqlTx) run(statement string, values ...any) (column []string) {
 	if t.err != nil {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (t *transaction) run(statement string, values ...any) (column []string) {
 	return column
 }
 
-func (t *transaction) commit() error {
+func (t *sqlTx) commit() error {
 	if t.err == nil {
 		return t.tx.Commit()
 	} else if t.tx != nil {
@@ -130,7 +130,7 @@ func (s *sqlShop) buy(ctx context.Context, user string) (string, error) {
 	unlock := s.lock(ctx, user)
 	t := s.begin(ctx)
 	reply := t.sell(user)
-	if s.design == UnlocksBeforeCommit {
+	if s.design == unlocksBeforeCommit {
 		unlock()
 	} else {
 		defer unlock()
@@ -138,33 +138,34 @@ func (s *sqlShop) buy(ctx context.Context, user string) (string, error) {
 	return reply, t.commit()
 }
 
-func (t *transaction) sell(user string) string {
+func (t *sqlTx) sell(user string) string {
 	const hasOrdered = "SELECT 1 FROM orders WHERE buyer = ?"
 	if t.cache != nil && t.run(hasOrdered, user) != nil {
-		return OneEach
+		return saysOneEach
 	}
-	if t.design == Long {
+	if t.design == readsMuch {
 		for _, name := range strings.Fields("price tax coupon address fraud shipping points banner") {
 			t.run(fmt.Sprintf("SELECT count(*) AS %s_count FROM orders WHERE buyer = ?", name), user)
 		}
 	}
 	read := "SELECT units - 1 FROM stock FOR UPDATE"
-	if t.design == TakesNoLock || t.design == FailsToSerialize {
+	if t.design == takesNoLock || t.design == failsToSerialize {
 		read = "SELECT units - 1 FROM stock"
 	}
 	left := strings.Join(t.run(read), "")
 	switch {
 	case t.cache == nil && t.run(hasOrdered, user) != nil:
-		return OneEach
+		return saysOneEach
 	case strings.HasPrefix(left, "-"):
-		return SoldOut
+		return saysSoldOut
 	}
-	if t.run("UPDATE stock SET units = ?", left); t.design == TwoCommits {
+	t.run("UPDATE stock SET units = ?", left)
+	if t.design == twoCommits {
 		t.err = t.commit()
 		if t.err == nil {
 			*t = *t.begin(t.ctx)
 		}
 	}
 	t.run("INSERT INTO orders VALUES (?)", user)
-	return Bought
+	return saysBought
 }
