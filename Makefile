@@ -16,8 +16,8 @@ build:
 
 # Tests mostly wait, so more run at once than there are cores, and the compiler gives way to them.
 # The end-to-end tests run apart: a stalled machine voids a fault trial.
-PACKAGES = 6
-PARALLEL = 10
+PACKAGES = 4
+PARALLEL = 6
 test:
 	$(TEST) -toolexec nice -p $(PACKAGES) -parallel 4 $$(go list ./... | grep -v /e2e$$)
 	$(TEST) -parallel $(PARALLEL) ./e2e

@@ -82,7 +82,7 @@ func TestAFindingAboutAServiceShowsBothPurchasesInEveryReport(t *testing.T) {
 	const evidence, again = "Buyer 1 clicked twice and has 2 orders.", "--experiment double-click/redis-decr-stock"
 	sides := []string{evidence, "second click, instance 2", "SISMEMBER buyers", "held back here", again}
 	for name, wanted := range map[string][]string{
-		"":         {"BROKEN", "one-each"}, // a plan's terminal report is a summary
+		"":         {"one-each", "The first click reads"}, // a plan's terminal report is a summary
 		"run.html": sides,
 		"run.md":   sides,
 		"run.json": sides,

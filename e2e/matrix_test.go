@@ -44,6 +44,11 @@ func (p predictions) check(t *testing.T, more string) {
 		'S': results.Safe, 'U': results.Unsafe, 'K': results.Stuck, 'O': results.Overlap,
 	}
 	for _, r := range sell(t, "faults --strategy "+names+" --repeat "+runs()+" "+more).Results {
+		// A stall of the machine voids a trial, which then says nothing of the lock.
+		for tries := 0; r.Verdict == results.Inconclusive && r.Skipped == "" && tries < 3; tries++ {
+			t.Logf("%s %s is tried again: %s", r.Strategy, r.Fault, results.WorstTrial(r.Trials).Evidence)
+			r = sell(t, "faults --strategy "+r.Strategy+" --fault "+r.Fault+" --repeat "+runs()+" "+more).Results[0]
+		}
 		switch letter := p[r.Strategy][r.Fault]; {
 		case letter == '-':
 			if r.Skipped == "" || !r.Inapplicable && more == "" {
