@@ -9,7 +9,8 @@ import (
 )
 
 func TestCheckTellsTheTicketShopsDesignsApart(t *testing.T) {
-	run, _, stderr := runPlan(t, "tickets", "../tickets/plan.yaml", "--only", "races", "--promise", "serial")
+	run, _, stderr := runPlan(t, "tickets", "../tickets/plan.yaml", "--only", "races",
+		"--experiment", "pay+pay/provider-post-charges")
 	rows := run.Experiments[0].Run.Results
 	if len(rows) != 2 || rows[0].Verdict != results.Broken || rows[1].Verdict != results.Safe {
 		t.Fatalf("%+v\n%s", rows, stderr)

@@ -286,8 +286,8 @@ func TestTheSweepFollowsAClusterWhoseGivenNodeHasDied(t *testing.T) {
 	awaitRedisText(t, "keys=1",
 		func(ctx context.Context) *redis.StringCmd { return replica.admin.Info(ctx, "keyspace") })
 	must(t, servers.AwaitRedis(ctx, func(ctx context.Context) error {
-		if slots := master.admin.ClusterSlots(ctx).Val(); len(slots) == 0 ||
-			len(slots[0].Nodes) < 2 { //nolint:staticcheck // its successor needs Redis 7
+		slots := master.admin.ClusterSlots(ctx).Val() //nolint:staticcheck // its successor needs Redis 7
+		if len(slots) == 0 || len(slots[0].Nodes) < 2 {
 			return errors.New("the master does not list its replica")
 		}
 		return nil

@@ -165,7 +165,6 @@ func (c *Campaign) probe(ctx context.Context, cell *cell, load float64,
 func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step,
 	atOwnLimit func(coordinator.Report) bool) (capacity.Limit, error) {
 	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
-		//nolint:nilerr // a limit, not a failure
 		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil
 	}
 	t.Rate = step.Rate

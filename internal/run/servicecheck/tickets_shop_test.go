@@ -102,7 +102,9 @@ func (s *tickets) answer(path, value string) (answer string) {
 }
 
 func (s *tickets) charge(path string) {
-	must(0, must(http.Post(s.bank+path, "", strings.NewReader("amount=100&nonce="+rand.Text()))).Body.Close())
+	response, err := http.Post(s.bank+path, "", strings.NewReader("amount=100&nonce="+rand.Text()))
+	must(0, err)
+	response.Body.Close()
 }
 
 // work is what the shop does by itself.

@@ -61,7 +61,7 @@ func (t Till) untilNoConflict(
 		return !errors.Is(err, workload.ErrConflict), nil
 	})
 	if left != nil {
-		return workload.GaveUp, nil //nolint:nilerr // an outcome, not a failure
+		return workload.GaveUp, nil // an outcome, not a failure
 	}
 	return workload.AfterWrite(outcome, err)
 }
