@@ -3,6 +3,8 @@ package protocol
 import (
 	"regexp"
 	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Each pattern matches the pieces of a statement that need a decision: comments, quoted
@@ -30,8 +32,15 @@ var (
 	sqlCall  = regexp.MustCompile(`(?i)^(?:SELECT|DO) (\w+)\(`)
 )
 
+// described spares an ORM's long statements from being read again each time, which would delay them.
+var described, _ = lru.New[[2]string, Statement](1024)
+
 // describeSQL takes the values out of a statement. In MySQL, double quotes enclose a value.
 func describeSQL(text string, piece *regexp.Regexp) Statement {
+	key := [2]string{text, piece.String()}
+	if s, known := described.Get(key); known {
+		return s
+	}
 	shape := strings.Join(strings.Fields(strings.ToValidUTF8(withoutValues(text, piece), "?")), " ")
 	shape = rowList.ReplaceAllString(valueList.ReplaceAllString(strings.Trim(shape, "; "), "?"), "(?)")
 	s := Statement{
@@ -43,7 +52,9 @@ func describeSQL(text string, piece *regexp.Regexp) Statement {
 			s.Object = match[1]
 		}
 	}
-	return s.with([]byte(text + ";")) // never the digest of nothing
+	s = s.with([]byte(text + ";")) // never the digest of nothing
+	described.Add(key, s)
+	return s
 }
 
 func withoutValues(text string, piece *regexp.Regexp) string {

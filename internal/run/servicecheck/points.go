@@ -128,6 +128,9 @@ func (c *checker) survey(requests []*request) {
 			c.lens.volatile[field{table.Name, column}] = true
 		}
 	}
+	if len(tables) != len(c.traffic.tables) {
+		c.traffic.readBefore.Clear()
+	}
 	c.traffic.tables = tables
 }
 

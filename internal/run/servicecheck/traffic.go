@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/lockbench/lockbench/internal/conn/protocol"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
@@ -23,6 +25,8 @@ type traffic struct {
 	tables map[string]bool
 	// idle has what the service sends when nobody is buying, by its habit.
 	idle map[string]*request
+	// readBefore has the meaning of each shape of SQL, since an ORM's take long to read.
+	readBefore sync.Map
 }
 
 // A request is one that an instance or a command sent.
@@ -34,16 +38,23 @@ type request struct {
 	kind, habit string
 	// ends, for a commit or a rollback, is the last write of its transaction, or else the last read.
 	ends *request
+	meaning
+	// begun means that it follows BEGIN, and opens that it may fix its transaction's snapshot.
+	begun, opens bool
+	// noise looks like what the idle service sends. An action may send it too.
+	noise bool
+}
+
+// A meaning is what a request's text says of it.
+type meaning struct {
 	// subjects are the tables, keys or stub that it names. A commit has its transaction's.
 	subjects []string
 	// reads means that it changes nothing and takes no lock, if its subjects are plain tables.
 	reads bool
-	// begun means that it follows BEGIN, and opens that it may fix its transaction's snapshot.
-	begun, opens bool
 	// plumbing changes nothing that others could see, so holding it is the same as holding the next request.
 	plumbing bool
-	// noise looks like what the idle service sends. An action may send it too.
-	noise bool
+	// locks is its FOR UPDATE or FOR SHARE.
+	locks string
 }
 
 func (r *request) matters() bool { return !r.plumbing && !r.noise }
@@ -66,12 +77,19 @@ var (
 	// pure may stand before a parenthesis in a plain read. Any other function may write, or read other tables.
 	pure = strings.Fields(`select from join on where and or not in exists any all as using over by when then else
 		distinct union filter values count sum min max avg coalesce nullif lower upper cast now array_agg`)
-	// digits may number a shard, or a name that a library made up.
-	digits = regexp.MustCompile(`\d+`)
 )
+
+// withoutDigits drops what may number a shard, or a name that a library made up.
+func withoutDigits(text string) string {
+	return strings.Join(strings.FieldsFunc(text, unicode.IsDigit), " ")
+}
 
 // readSQL finds a statement's subjects. Any word that is a table's name counts, wherever it stands.
 func (t *traffic) readSQL(r *request) {
+	if known, found := t.readBefore.Load(r.tap.Name + r.Shape); found {
+		r.meaning = known.(meaning)
+		return
+	}
 	r.reads = r.Verb == "SELECT" && !locksOrWrites.MatchString(r.Shape)
 	for _, match := range sqlName.FindAllStringSubmatch(r.Shape, -1) {
 		name, named, called := strings.ToLower(match[2]), match[1] != "", match[3] != ""
@@ -83,12 +101,14 @@ func (t *traffic) readSQL(r *request) {
 	}
 	// In PostgreSQL, DO runs a block.
 	r.plumbing = plumbing.MatchString(r.Shape) || r.Shape == "DO ?" && r.tap.Server == strategies.MySQL
+	r.locks = rowLock.FindString(r.Shape)
+	t.readBefore.Store(r.tap.Name+r.Shape, r.meaning)
 }
 
 // A transaction is what one connection has sent since it last committed.
 type transaction struct {
 	// sum has the subjects of them all, and last is what its commit ends.
-	sum         request
+	sum         meaning
 	last        *request
 	begun, read bool
 }
@@ -149,7 +169,7 @@ func (t *traffic) reader() func(proxy.Request) *request {
 			r.plumbing = redisChore.MatchString(r.Verb)
 		}
 		r.kind = r.tap.Name + "-" + r.action()
-		r.habit = r.tap.Name + digits.ReplaceAllString(r.Shape, "")
+		r.habit = r.tap.Name + withoutDigits(r.Shape)
 		if r.ends != nil {
 			r.kind += after + r.ends.action()
 			r.habit += r.ends.habit
@@ -162,7 +182,7 @@ func (t *traffic) reader() func(proxy.Request) *request {
 const after = "-after-"
 
 func (r *request) action() string {
-	words := strings.Split(slug(digits.ReplaceAllString(r.Verb+" "+r.Object, " ")+rowLock.FindString(r.Shape)), "-")
+	words := strings.Split(slug(withoutDigits(r.Verb+" "+r.Object)+r.locks), "-")
 	return strings.Join(words[:min(len(words), 6)], "-")
 }
 

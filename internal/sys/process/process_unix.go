@@ -105,8 +105,9 @@ func (p *Process) idReused() bool {
 // A member is a line of the system's table of processes.
 type member struct {
 	pid, parent, group int
+	name               string
 	// state is set only where ps lists the processes.
-	name, state string
+	state string //nolint:unused // on Linux
 	// marked is set for one that carries the tether's mark.
 	marked bool
 	// ticks is its processor time, with that of the children which it has waited for. Only Linux tells.
