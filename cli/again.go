@@ -19,10 +19,7 @@ import (
 
 // again is the command that repeats the run, without anything that may be secret.
 func (f *saleFlags) again() string {
-	words := []string{"lockbench"}
-	if f.Command != results.CommandRun {
-		words = append(words, f.Command)
-	}
+	words := []string{invocation(f.Command)}
 	f.set.Visit(func(flag *pflag.Flag) {
 		apart := slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name)
 		if !apart && syntaxOf(flag.Name) != setting.Address {
@@ -37,7 +34,7 @@ func (f *saleFlags) again() string {
 			words = append(words, "--"+string(kind), shellescape.Quote(address))
 		}
 	}
-	return strings.Join(append(words, "--seed", strconv.FormatInt(f.Sale.Seed, 10)), " ")
+	return strings.Join(append(words, "--seed", strconv.FormatInt(f.Seed, 10)), " ")
 }
 
 func publicValue(flag, value string) string {
@@ -56,4 +53,9 @@ func publicValue(flag, value string) string {
 	default:
 		return value
 	}
+}
+
+// invocation is what one types to run a command, before its flags.
+func invocation(command string) string {
+	return strings.TrimSuffix("lockbench "+command, " "+results.CommandRun)
 }

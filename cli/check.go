@@ -47,9 +47,9 @@ and holds each of them back in turn while another operation runs.`,
     --url 'http://127.0.0.1:{port}' --flow flow.yaml`,
 		Args: noArguments,
 	}
-	read := defineCheck(cmd, known)
+	f := defineFlags(cmd, results.CommandCheck, known)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		j, err := read()
+		j, err := f.checkJob()
 		if err != nil {
 			return err
 		}
@@ -59,13 +59,8 @@ and holds each of them back in turn while another operation runs.`,
 	return cmd
 }
 
-// defineCheck defines the flags, and returns the function that reads them.
-func defineCheck(cmd *cobra.Command, known catalog.Catalog) (read func() (job, error)) {
-	return defineFlags(cmd, results.CommandCheck, known).checkJob
-}
-
 func (f *saleFlags) checkJob() (job, error) {
-	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), settings: results.Settings{
+	j := job{command: results.CommandCheck, format: parse(f, "format", report.ParseFormat), Settings: results.Settings{
 		Faults:  []string{},
 		Clients: []int{},
 		HoldMs:  []float64{},
@@ -128,13 +123,11 @@ func (f *saleFlags) checkOfLocks(j *job) {
 	}
 	f.refuse(c.Experiment != "" && c.Duration > 0,
 		"--duration: it lengthens the search, and --experiment replaces the search: leave one out")
-	f.Sale.Seed = c.Seed
-	j.settings.Again = f.again()
-	j.settings.Seed = c.Seed
-	j.settings.DurationMs = results.Ms(c.Duration)
-	for _, lock := range c.Locks {
-		j.settings.Strategies = append(j.settings.Strategies, lock.Name)
-	}
+	f.Seed = c.Seed
+	j.Again = f.again()
+	j.Seed = c.Seed
+	j.DurationMs = results.Ms(c.Duration)
+	j.Strategies = catalog.Catalog{Entries: c.Locks}.Names()
 	binary, err := os.Executable()
 	if f.err == nil {
 		f.err = couldNotRun(err)

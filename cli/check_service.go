@@ -28,18 +28,18 @@ func (f *saleFlags) checkOfService(j *job) {
 		return
 	}
 	if !f.given("stock") {
-		f.Sale.Stock = 0
+		f.Stock = 0
 	}
 	// A service is checked without chance, so there is no seed to repeat.
-	j.settings.Again = strings.TrimSuffix(f.again(), " --seed 0")
-	j.settings.Strategies = f.ownStrategies()
-	j.settings.Instances = f.Shop.Copies
+	j.Again = strings.TrimSuffix(f.again(), " --seed 0")
+	j.Strategies = f.ownStrategies()
+	j.Instances = f.Shop.Copies
 	config := servicecheck.Config{
 		Servers:    f.Servers,
-		Stock:      f.Sale.Stock,
-		Wait:       f.Sale.Wait,
-		Retry:      f.Sale.Retry,
-		OneEach:    f.Shop.Limits() || f.Sale.Clicks > 1,
+		Stock:      f.Stock,
+		Wait:       f.Wait,
+		Retry:      f.Retry,
+		OneEach:    f.Shop.Limits() || f.Clicks > 1,
 		Patience:   service.UsualPatience,
 		Promises:   f.promises(),
 		Serial:     strings.Contains(strings.ToLower(f.text("promise")), "serial"),
@@ -57,7 +57,7 @@ func (f *saleFlags) checkOfService(j *job) {
 			again := strings.NewReplacer(
 				" --experiment "+shellescape.Quote(config.Experiment), "",
 				" --variant "+shellescape.Quote(f.text("variant")), " --variant "+shellescape.Quote(shop.Variant),
-			).Replace(j.settings.Again)
+			).Replace(j.Again)
 			config.Shop = shop
 			config.Again = func(experiment string) string { return again + " --experiment " + experiment }
 			checks.all = append(checks.all, servicecheck.New(config))
@@ -65,7 +65,7 @@ func (f *saleFlags) checkOfService(j *job) {
 		return checks
 	}
 	// How many people it needs shows only later.
-	f.Sale.Clicks = 1
+	f.Clicks = 1
 	f.Sweep = nil
 	f.loadBuyers()
 }

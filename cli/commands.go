@@ -129,7 +129,7 @@ func commandsUsing(s *setting.Setting) string {
 	var users []string
 	for _, command := range planCommands {
 		if s.Use&jobsOf[command] != 0 {
-			users = append(users, "`"+strings.TrimSuffix("lockbench "+command, " "+results.CommandRun)+"`")
+			users = append(users, "`"+invocation(command)+"`")
 		}
 	}
 	return display.List(users, len(users))

@@ -41,13 +41,14 @@ holds your servers' passwords: pipe it to kubectl, and do not commit it.`,
 }
 
 func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().String("workers", "", "share the buyers among `N` worker pods")
-	cmd.Flags().String("image", "", "a container `IMAGE` that has lockbench on its PATH")
-	cmd.Flags().String("name", "lockbench", "the `NAME` with which the names of the run's objects begin")
-	cmd.Flags().String("cpu", "1", "the `CORES` that each pod requests, such as 2 or 500m")
+	flags := cmd.Flags()
+	flags.String("workers", "", "share the buyers among `N` worker pods")
+	flags.String("image", "", "a container `IMAGE` that has lockbench on its PATH")
+	flags.String("name", "lockbench", "the `NAME` with which the names of the run's objects begin")
+	flags.String("cpu", "1", "the `CORES` that each pod requests, such as 2 or 500m")
 	f := defineFlags(cmd, command, known)
 	for _, name := range []string{"listen", "remote", "out", "history", "procs", "fault", "add-rtt", "embedded"} {
-		if flag := f.set.Lookup(name); flag != nil {
+		if flag := flags.Lookup(name); flag != nil {
 			flag.Hidden = true // known only to be refused with a reason
 		}
 	}

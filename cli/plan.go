@@ -46,9 +46,10 @@ an experiment could not run or finish.`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		Args:              takes(1, "one file, as in: lockbench plan sale.yaml; put a name of several words in quotes"),
 	}
-	cmd.Flags().SortFlags = false
-	only := cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")
-	dryRun := cmd.Flags().Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	only := flags.StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")
+	dryRun := flags.Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
 	reader := newPlanReader(cmd, known)
 	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {
 		p, err := reader.read(arguments[0], *only)
@@ -57,7 +58,12 @@ an experiment could not run or finish.`,
 		}
 		warn(p.warnings...)
 		if *dryRun {
-			return couldNotRun(p.print())
+			var blocks []string
+			for _, e := range p.experiments {
+				blocks = append(blocks, "# "+oneLine(e.name)+"\n"+e.line+"\n")
+			}
+			_, err = fmt.Print(strings.Join(blocks, "\n"))
+			return couldNotRun(err)
 		}
 		p.again = reader.again(arguments[0], *only)
 		return p.run(cmd.Context())
@@ -84,15 +90,6 @@ type experiment struct {
 	results int
 }
 
-func (p checkedPlan) print() error {
-	var blocks []string
-	for _, e := range p.experiments {
-		blocks = append(blocks, "# "+oneLine(e.name)+"\n"+e.line+"\n")
-	}
-	_, err := fmt.Print(strings.Join(blocks, "\n"))
-	return err
-}
-
 // run goes on past an experiment that could not run, since the others still answer their questions.
 func (p checkedPlan) run(ctx context.Context) (err error) {
 	whole := newRun(results.CommandPlan, results.Settings{
@@ -106,7 +103,7 @@ func (p checkedPlan) run(ctx context.Context) (err error) {
 	whole.Results = []results.Result{}
 	for _, e := range p.experiments {
 		whole.Experiments = append(whole.Experiments, results.Experiment{Name: e.name, Expect: e.expect})
-		for _, name := range e.settings.Strategies {
+		for _, name := range e.Strategies {
 			if !slices.Contains(whole.Settings.Strategies, name) {
 				whole.Settings.Strategies = append(whole.Settings.Strategies, name)
 			}
@@ -121,7 +118,7 @@ func (p checkedPlan) run(ctx context.Context) (err error) {
 			break
 		}
 		fmt.Fprintf(os.Stderr, "experiment %d of %d: %s\n", i+1, len(p.experiments), oneLine(e.name))
-		run := newRun(e.command, e.settings)
+		run := newRun(e.command, e.Settings)
 		whole.Experiments[i].Run = run
 		if failure := e.runInto(ctx, run, saver); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", e.name, failure))

@@ -24,11 +24,11 @@ var planCommands = []string{results.CommandRun, results.CommandFaults, results.C
 
 // defineJob gives a command's own flags and validation, so a plan has no second definition of either.
 func defineJob(command string, known catalog.Catalog) (*pflag.FlagSet, func() (job, error)) {
-	cmd := new(cobra.Command)
+	f := defineFlags(new(cobra.Command), command, known)
 	if command == results.CommandCheck {
-		return cmd.Flags(), defineCheck(cmd, known)
+		return f.set, f.checkJob
 	}
-	return cmd.Flags(), defineFlags(cmd, command, known).saleJob
+	return f.set, f.saleJob
 }
 
 // A planReader turns a file and the command line's overrides into jobs.
@@ -86,7 +86,9 @@ func (r planReader) read(path string, only []string) (p checkedPlan, _ error) {
 	}
 	p, err = r.check(file, only)
 	if _, inFile := errors.AsType[plan.Error](err); inFile {
-		learnEveryVariable(text) // the message may quote any value
+		for _, match := range variable.FindAllSubmatch(text, -1) { // the message may quote any value
+			learnVariable(string(match[1]))
+		}
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return p, err
@@ -218,14 +220,14 @@ func (r planReader) experiment(
 	if e.job, err = read(); err != nil {
 		return e, nil, locate(err, written, settings)
 	}
-	words := []string{"lockbench"}
-	if command != results.CommandRun {
-		words = append(words, command)
-	}
 	e.name = written.Name
-	e.line = commandLine(words, flags, settings)
-	e.results = countResults(e.settings, flags)
-	e.expect, err = plan.Resolve(written.Expect, scopeOf(e.job, flags))
+	e.line = commandLine([]string{invocation(command)}, flags, settings)
+	e.results = countResults(e.Settings, flags)
+	scope := plan.Scope{Command: command, Strategies: e.Strategies, Under: e.Faults}
+	if command == results.CommandCheck {
+		scope.Under = (&saleFlags{set: flags}).promises()
+	}
+	e.expect, err = plan.Resolve(written.Expect, scope)
 	return e, flags, err
 }
 
@@ -236,14 +238,6 @@ func commandOf(settings flagSettings) (string, error) {
 		return "", plan.Error{Line: s.Line, Err: err}
 	}
 	return command, nil
-}
-
-func scopeOf(j job, flags *pflag.FlagSet) plan.Scope {
-	scope := plan.Scope{Command: j.command, Strategies: j.settings.Strategies, Under: j.settings.Faults}
-	if j.command == results.CommandCheck {
-		scope.Under = (&saleFlags{set: flags}).promises()
-	}
-	return scope
 }
 
 // countResults multiplies the lists that sweep.

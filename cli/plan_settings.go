@@ -178,12 +178,6 @@ func learnVariable(name string) {
 
 var variable = regexp.MustCompile(`\$\{(\w+)\}`)
 
-func learnEveryVariable(file []byte) {
-	for _, match := range variable.FindAllSubmatch(file, -1) {
-		learnVariable(string(match[1]))
-	}
-}
-
 // commandLine is built from the settings as they were written, so no variable's value can be in it.
 func commandLine(words []string, flags *pflag.FlagSet, settings []plan.Setting) string {
 	for _, s := range settings {

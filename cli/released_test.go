@@ -69,7 +69,7 @@ func TestTheDefaultStrategiesAndFaultsAreTheReleasedOnes(t *testing.T) {
 	j, err := read()
 	const want = "[none setnx lua reentrant pubsub watchdog redlock handoff atomic] " +
 		"[slow pause partition crash nested early-release late-release split-release lost-reply failover restart]"
-	if got := fmt.Sprint(j.settings.Strategies, j.settings.Faults); got != want || err != nil {
+	if got := fmt.Sprint(j.Strategies, j.Faults); got != want || err != nil {
 		t.Errorf("%s, %v", got, err)
 	}
 }

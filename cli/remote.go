@@ -34,7 +34,7 @@ func (f *saleFlags) readRemoteWorkers() {
 		"--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
 	f.refuse(f.Servers.Embedded, "remote workers cannot reach the embedded Redis: give --redis in place of --embedded")
 	f.joining = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
-	f.Sale.Procs = f.joining
+	f.Procs = f.joining
 	f.Sweep["procs"] = []any{f.joining}
 	f.readMeeting("listen", 0)
 }

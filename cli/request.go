@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
@@ -52,50 +53,57 @@ func (f *saleFlags) saleJob() (job, error) {
 	f.outnumberTheStock()
 	files, err := outFiles(f.each("out"))
 	return job{
-		command: f.Command, settings: f.settings(), format: format, files: files, ineffective: f.ineffective(),
+		command: f.Command, Settings: f.settings(), format: format, files: files, ineffective: f.ineffective(),
 		start: func() measurer { return campaign.New(f.Config) },
 	}, err
 }
 
 // fitDefaults settles the defaults that depend on other flags.
 func (f *saleFlags) fitDefaults() {
-	f.Sale.Precheck = strings.TrimSuffix(f.Sale.Precheck, "off")
+	f.Precheck = strings.TrimSuffix(f.Precheck, "off")
 	if !f.given("seed") {
-		f.Sale.Seed = rand.Int64N(math.MaxInt32)
+		f.Seed = rand.Int64N(math.MaxInt32)
 	}
 	if f.Search == campaign.SearchClients {
-		f.Sale.Duration, f.Sale.Warmup = 0, 0
+		f.Duration, f.Warmup = 0, 0
 	}
-	if !f.given("stock") && f.Sale.Duration > 0 {
-		f.Sale.Stock = 0
+	if !f.given("stock") && f.Duration > 0 {
+		f.Stock = 0
 	}
 	if f.runsService() {
-		f.fitDefaultsForService()
-	}
-	length := f.Sale.Length()
-	if f.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
-		f.Sale.TTL = min(f.Sale.TTL, length/(fault.LeasesToDrawIn+1))
-	}
-	f.Sale.TTL = f.Sale.TTL.Truncate(time.Millisecond)
-	if f.Trace && !f.given("clients") {
-		f.Sweep["clients"] = []any{max(tracedClients, f.Sale.Clicks)}
-		if f.given("flow") {
-			f.Sweep["clients"] = []any{f.Sale.Clicks} // one person
+		// Its stock is otherwise unknown.
+		if !f.given("stock") && !f.Shop.SetsStock() {
+			f.Stock = 0
 		}
+		if f.openLoop() && !f.given("clients") && f.onlyService() {
+			f.Sweep["clients"] = []any{coordinator.MostOpenRequests(int(f.Sweep.Min("procs")), f.Shop.Instances())}
+		}
+	}
+	length := f.Length()
+	if f.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
+		f.TTL = min(f.TTL, length/(fault.LeasesToDrawIn+1))
+	}
+	f.TTL = f.TTL.Truncate(time.Millisecond)
+	if f.Trace && !f.given("clients") {
+		clients := max(tracedClients, f.Clicks)
+		if f.given("flow") {
+			clients = f.Clicks // one person
+		}
+		f.Sweep["clients"] = []any{clients}
 	}
 }
 
 // outnumberTheStock makes the default clients of a service's rush count people, where counting
 // clicks would leave nobody to compete for the last unit. It needs the rows of --buyers.
 func (f *saleFlags) outnumberTheStock() {
-	if !f.runsService() || f.given("clients") || f.Trace || f.Search != "" || f.Sale.Clicks < 2 {
+	if !f.runsService() || f.given("clients") || f.Trace || f.Search != "" || f.Clicks < 2 {
 		return
 	}
 	clients := int(f.Sweep.Max("clients"))
-	units := int(f.Sale.Stock) * int(f.Sweep.Max("items"))
+	units := int(f.Stock) * int(f.Sweep.Max("items"))
 	people := f.Shop.AtMostPeople(clients)
-	if clients <= units*f.Sale.Clicks && people > units {
-		f.Sweep["clients"] = []any{people * f.Sale.Clicks}
+	if clients <= units*f.Clicks && people > units {
+		f.Sweep["clients"] = []any{people * f.Clicks}
 	}
 }
 
@@ -155,7 +163,7 @@ func (f *saleFlags) readServers() {
 	for _, kind := range servers.Kinds {
 		name := string(kind)
 		address := strings.TrimSpace(f.text(name))
-		replaced := f.Servers.Embedded && (kind == strategies.Redis || kind == strategies.Redlock)
+		replaced := f.Servers.Embedded && servers.IsRedis(kind)
 		f.refuse(replaced && f.given(name), "--embedded and --%s both say which Redis to use: leave one out", name)
 		f.refuse(f.given(name) && address == "",
 			"--%s is empty: give an address, or leave it out to use a private server", name)

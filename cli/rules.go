@@ -9,10 +9,10 @@ import (
 // foundByTarget are the flags that fix a number of processes or instances.
 var foundByTarget = []string{"procs", "instances", "remote"}
 
-func (f *saleFlags) openLoop() bool { return f.Sale.Rate > 0 || f.Search == campaign.SearchRate }
+func (f *saleFlags) openLoop() bool { return f.Rate > 0 || f.Search == campaign.SearchRate }
 
 func (f *saleFlags) refuseContradictions() {
-	steady := f.Sale.Duration > 0
+	steady := f.Duration > 0
 	f.refuseOversized()
 	f.refuseForStrikes()
 
@@ -29,29 +29,29 @@ func (f *saleFlags) refuseContradictions() {
 			"--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}
 	f.refuse(f.openLoop() && !steady, "--rate needs --duration: say how long buyers keep arriving")
-	f.refuse(f.Sale.Warmup > 0 && !steady && !f.onlyService(),
+	f.refuse(f.Warmup > 0 && !steady && !f.onlyService(),
 		"--warmup needs --duration: only a rush against a service has a warm-up")
-	f.refuse(f.Sale.Ramp > 0 && steady,
+	f.refuse(f.Ramp > 0 && steady,
 		"--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(f.Sale.Clicks > 1 && steady,
+	f.refuse(f.Clicks > 1 && steady,
 		"--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(float64(f.Sale.Clicks) > f.Sweep.Min("clients"),
-		"--clicks %d is more than --clients, which counts every click: raise --clients", f.Sale.Clicks)
-	f.refuse(f.Sale.Readers == 1,
+	f.refuse(float64(f.Clicks) > f.Sweep.Min("clients"),
+		"--clicks %d is more than --clients, which counts every click: raise --clients", f.Clicks)
+	f.refuse(f.Readers == 1,
 		"--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
-	f.refuse(f.Sale.Skew > 0 && f.Sweep.Max("items") == 1, "--skew needs several items: give --items")
+	f.refuse(f.Skew > 0 && f.Sweep.Max("items") == 1, "--skew needs several items: give --items")
 	f.refuse(len(f.Faults) > 0 && f.Sweep.Min("procs") == 1,
 		"a fault needs a competing buyer in another process: raise --procs to 2 or more")
 	f.refuse(f.Trace && (steady || f.Sweep.Max("clients") > maxTracedClients),
 		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
-	f.refuse(f.Gate != nil && f.Gate.Names("oversold") && f.Sale.Stock == 0 && !f.given("count-stock"),
+	f.refuse(f.Gate != nil && f.Gate.Names("oversold") && f.Stock == 0 && !f.given("count-stock"),
 		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require "+
 			"lost_updates=0")
 	f.refuseForService()
 }
 
 func (f *saleFlags) refuseForStrikes() {
-	length := f.Sale.Length()
+	length := f.Length()
 	if !f.given("during") {
 		for _, name := range []string{"no_sales", "recovered"} {
 			f.refuse(f.Gate != nil && f.Gate.Names(name),
@@ -68,12 +68,12 @@ func (f *saleFlags) refuseForStrikes() {
 			"--during random chooses the length of each strike from the lease, and lockbench does not know your "+
 				"service's lease: give it as --ttl")
 		for _, strike := range f.During.Schedule {
-			f.refuse(strike.Kind.Leases > 0 && strike.Length == 0,
+			f.refuse(strike.Leases > 0 && strike.Length == 0,
 				"--during: %s needs a length, since the service's lease is unknown: write %[1]s+3s", strike)
 		}
 	}
-	f.check("during", f.During.Schedule.Fit(length, f.Sale.TTL))
-	f.refuse(f.During.Random != nil && length < fault.LeasesToDrawIn*f.Sale.TTL,
+	f.check("during", f.During.Schedule.Fit(length, f.TTL))
+	f.refuse(f.During.Random != nil && length < fault.LeasesToDrawIn*f.TTL,
 		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower "+
 			"--ttl, or make the sale longer", fault.LeasesToDrawIn)
 }
@@ -95,27 +95,26 @@ func (f *saleFlags) refuseOversized() {
 
 // readArrivals settles how the buyers come, and refuses what contradicts it.
 func (f *saleFlags) readArrivals() {
-	sale := &f.Sale
 	surges := f.During.Has((*fault.Kind).IsSurge)
-	sale.EvenArrivals = f.Arrivals == "even"
-	sale.Spike = f.Arrivals == "spike"
+	f.EvenArrivals = f.Arrivals == "even"
+	f.Spike = f.Arrivals == "spike"
 	if !surges {
-		sale.Surge = 0
+		f.Surge = 0
 	}
-	f.refuse(sale.Spike && sale.Ramp == 0,
+	f.refuse(f.Spike && f.Ramp == 0,
 		"--arrivals spike needs --ramp: say how long the buyers of the rush keep arriving. For more buyers during a "+
 			"steady sale, use --during surge@AT+LENGTH")
-	f.refuse(f.given("arrivals") && !f.openLoop() && !sale.Spike && (!sale.EvenArrivals || sale.Ramp == 0),
+	f.refuse(f.given("arrivals") && !f.openLoop() && !f.Spike && (!f.EvenArrivals || f.Ramp == 0),
 		"--arrivals %s needs --rate: only an open loop has such arrivals", f.Arrivals)
 	f.refuse(f.given("surge") && !surges,
 		"--surge says how large a surge is: say when it comes too, as in --during surge@3s+2s")
 	f.refuse(surges && !f.openLoop(),
 		"a surge multiplies the arrivals of an open loop: give --rate and --duration. For a rush, use --ramp with "+
 			"--arrivals spike")
-	f.refuse(surges && f.Sweep.Max("rate")*sale.Surge > setting.MaxRate,
+	f.refuse(surges && f.Sweep.Max("rate")*f.Surge > setting.MaxRate,
 		"the surge would bring more than %d buyers a second, which is the limit: lower --rate or --surge",
 		setting.MaxRate)
-	f.refuse(sale.Impatient() && len(f.Faults) > 0,
+	f.refuse(f.Impatient() && len(f.Faults) > 0,
 		"--fault plays a fixed scene, whose buyers neither stop waiting nor retry: use --during with --patience and "+
 			"--retries")
 }

@@ -59,18 +59,18 @@ func (t *inTurn) Close() (err error) {
 // A job is a command that measures, with its flags read and checked. It has started
 // nothing, so a plan can check all of its jobs before the first runs.
 type job struct {
-	command  string
-	settings results.Settings
-	format   report.Format
-	files    []outFile
-	start    func() measurer
+	command string
+	results.Settings
+	format report.Format
+	files  []outFile
+	start  func() measurer
 	// ineffective has a warning for each given flag that has no effect.
 	ineffective map[string]string
 }
 
 // run measures, prints and saves whatever was finished, and applies the gate.
 func (j job) run(ctx context.Context) error {
-	run := newRun(j.command, j.settings)
+	run := newRun(j.command, j.Settings)
 	m := j.start()
 	err := measure(ctx, m, run, newSaver(j.files, run))
 	if run.Results != nil {

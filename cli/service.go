@@ -6,7 +6,6 @@ import (
 
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/campaign"
-	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -42,16 +41,6 @@ func (f *saleFlags) readShops() {
 		if f.err == nil && !f.given("buyers") {
 			f.err = f.Shop.Check()
 		}
-	}
-}
-
-// fitDefaultsForService settles the stock, which is otherwise unknown, and the size of an open loop.
-func (f *saleFlags) fitDefaultsForService() {
-	if !f.given("stock") && !f.Shop.SetsStock() {
-		f.Sale.Stock = 0
-	}
-	if f.openLoop() && !f.given("clients") && f.onlyService() {
-		f.Sweep["clients"] = []any{coordinator.MostOpenRequests(int(f.Sweep.Min("procs")), f.Shop.Instances())}
 	}
 }
 
@@ -97,10 +86,10 @@ func (f *saleFlags) refuseForService() {
 		"--add-rtt has no effect on a service, unless --service names a server such as {redis}: leave it out")
 	f.refuse(f.During.Has((*fault.Kind).Breaks) && !f.Shop.Starts(),
 		"--during strikes only instances that lockbench starts: give --service")
-	f.refuse(!alone && f.Sale.Stock == 0 && f.Sale.Duration == 0,
+	f.refuse(!alone && f.Stock == 0 && f.Duration == 0,
 		"to compare a service with other strategies, give the --stock that it has")
 	several := f.Search != "" || f.Repeat*f.Sweep.Size(maxResults) > 1
-	warmsUp := f.Sale.Warmup > 0 && f.Sale.Duration == 0
+	warmsUp := f.Warmup > 0 && f.Duration == 0
 	given := func(kind strategies.Server) bool { return f.Servers.Given[kind] != "" }
 	private := f.Shop.Starts() && !slices.ContainsFunc(f.Shop.Servers(), given)
 	several = several || len(f.Shops) > 1 && !private
@@ -109,22 +98,22 @@ func (f *saleFlags) refuseForService() {
 		shop.Restores = restores && (several || warmsUp)
 	}
 	resets := restores || f.Shop.Before != nil
-	f.refuse(several && f.Sale.Stock > 0 && !resets,
+	f.refuse(several && f.Stock > 0 && !resets,
 		"this run has several trials, and each needs the full --stock: give --before a command that resets the service")
 	f.refuse(
 		f.Search == campaign.SearchRate && f.Shop.CountStock == nil && !f.Shop.HasInvariants(),
 		"capacity must check that each load is safe, so it needs the service's stock: give --count-stock, or "+
 			"invariants",
 	)
-	f.refuse(f.Search == campaign.SearchClients && f.Shop.CountStock == nil && f.Sale.Stock == 0,
+	f.refuse(f.Search == campaign.SearchClients && f.Shop.CountStock == nil && f.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
 	f.refuse(warmsUp && !resets,
 		"a warm-up before a rush uses up the stock: give --before a command that resets the service")
-	f.refuse(f.Sale.Cancel > 0 && !f.Shop.Cancels(),
+	f.refuse(f.Cancel > 0 && !f.Shop.Cancels(),
 		"--cancel needs the steps that give an order back: list them in the flow, under cancel")
-	f.refuse(f.Sale.Cancel > 0 && f.Shop.AnyReply,
+	f.refuse(f.Cancel > 0 && f.Shop.AnyReply,
 		"--cancel needs to know who has bought: give a step of the flow a sold pattern")
-	f.refuse(f.Shop.RacingStep() > 0 && f.Sale.Duration == 0 && f.Sweep.Max("clients") > maxPrepared,
+	f.refuse(f.Shop.RacingStep() > 0 && f.Duration == 0 && f.Sweep.Max("clients") > maxPrepared,
 		"at most %d buyers can wait for the step with together, each with their own cookies: lower --clients",
 		maxPrepared)
 	f.loadBuyers()

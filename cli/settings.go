@@ -17,7 +17,7 @@ import (
 func (f *saleFlags) settings() results.Settings {
 	s := results.Settings{
 		Strategies: f.strategyNames(), Faults: namesOf(f.Faults), Remote: f.joining,
-		RetryMinMs: results.Ms(f.Sale.Retry.Min), RetryMaxMs: results.Ms(f.Sale.Retry.Max),
+		RetryMinMs: results.Ms(f.Retry.Min), RetryMaxMs: results.Ms(f.Retry.Max),
 		During: f.During.String(), Require: f.text("require"), Again: f.again(),
 	}
 	for _, described := range setting.All {

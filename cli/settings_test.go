@@ -61,7 +61,7 @@ func TestFlagsReachTheSavedSettings(t *testing.T) {
 		),
 	)
 	j, err2 := read()
-	j.settings.Again = ""
+	j.Again = ""
 	want := results.Settings{
 		Strategies: []string{
 			"lua",
@@ -88,8 +88,8 @@ func TestFlagsReachTheSavedSettings(t *testing.T) {
 		Require:          "safe,unserved=0",
 		AddRTTByServerMs: map[string]float64{"redis": 1},
 	}
-	if err != nil || err2 != nil || !reflect.DeepEqual(j.settings, want) {
-		t.Errorf("%v, %v\n got %+v\nwant %+v", err, err2, j.settings, want)
+	if err != nil || err2 != nil || !reflect.DeepEqual(j.Settings, want) {
+		t.Errorf("%v, %v\n got %+v\nwant %+v", err, err2, j.Settings, want)
 	}
 }
 

@@ -24,7 +24,7 @@ func TestVariantsAreTheRowsOfARun(t *testing.T) {
 		"--body {variant} --variant a,b --stock 5":                           "give --before",
 	} {
 		j, err := readSale(t, "--sold ok "+line)
-		if got := fmt.Sprint(j.settings.Strategies, err); !strings.Contains(got, want) {
+		if got := fmt.Sprint(j.Strategies, err); !strings.Contains(got, want) {
 			t.Errorf("%s: %s", line, got)
 		}
 	}
@@ -43,8 +43,8 @@ experiments:
 		t.Fatal(err, err2)
 	}
 	for _, e := range p.experiments {
-		if fmt.Sprint(e.settings.Strategies) != "[Old way new]" || len(e.expect) != 1 {
-			t.Errorf("%s: %q, %+v", e.name, e.settings.Strategies, e.expect)
+		if fmt.Sprint(e.Strategies) != "[Old way new]" || len(e.expect) != 1 {
+			t.Errorf("%s: %q, %+v", e.name, e.Strategies, e.expect)
 		}
 	}
 }

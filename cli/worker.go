@@ -46,18 +46,14 @@ its run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 	f.set.Lookup("stdio").Hidden = true
 	defineSecretFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if f.given("stdio") {
-			return couldNotRun(serveParent(known))
+		if !f.given("stdio") {
+			return f.join(cmd.Context())
 		}
-		return f.join(cmd.Context())
+		parent := wire.NewConn(os.Stdin, os.Stdout)
+		os.Stdout = os.Stderr // what a user's lock prints must not reach the coordinator
+		return couldNotRun(worker.Serve(parent, known))
 	}
 	return cmd
-}
-
-func serveParent(known catalog.Catalog) error {
-	conn := wire.NewConn(os.Stdin, os.Stdout)
-	os.Stdout = os.Stderr // what a user's lock prints must not reach the coordinator
-	return worker.Serve(conn, known)
 }
 
 func (f *saleFlags) join(ctx context.Context) error {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/wire"
-	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -138,6 +138,9 @@ func (s *Script) rival(worker int, haltAt workload.Point) *buyer {
 	if s.Break != nil {
 		deadline = time.Now().Add(patience)
 	}
+	// On Redis a grant outlives the connection that asked for it. The other
+	// servers' locks go with their sessions, and tries do fail during an election.
+	onRedis := s.Server != nil && servers.IsRedis(s.Server.Kind)
 	var failed *buyer
 	for s.err == nil {
 		b := s.start(worker, 0, haltAt)
@@ -145,7 +148,7 @@ func (s *Script) rival(worker int, haltAt workload.Point) *buyer {
 		switch {
 		case b.halted() || b.Admitted:
 			return b
-		case b.Outcome == workload.GaveUp && failed != nil && s.onRedis():
+		case b.Outcome == workload.GaveUp && failed != nil && onRedis:
 			s.fail(fmt.Errorf("a rival was refused, perhaps only because a failed try before it took the lock (%s)",
 				failed.Err))
 		case b.Outcome == workload.GaveUp:
@@ -157,12 +160,6 @@ func (s *Script) rival(worker int, haltAt workload.Point) *buyer {
 		failed = b
 	}
 	return nil
-}
-
-// onRedis tells whether a grant outlives the connection that asked for it. The
-// other servers' locks go with their sessions, and tries do fail during an election.
-func (s *Script) onRedis() bool {
-	return s.Server != nil && (s.Server.Kind == strategies.Redis || s.Server.Kind == strategies.Redlock)
 }
 
 // rivalsUntilAdmitted sends rivals until one is admitted, or the time is over.

@@ -100,6 +100,13 @@ func (e *Engine) Inject(ctx context.Context, in Injection) (*Active, error) {
 	// Heal may come while the action is still beginning.
 	begun := make(chan error, 1)
 	var number int
+	stamp := func(step workload.Step) {
+		if e.Stamp != nil {
+			e.Stamp(audit.Event{
+				Step: step, Buyer: int32(number), Value: int64(action.Effect), Worker: int32(target.Number - 1),
+			})
+		}
+	}
 	a.End = sync.OnceValue(func() (err error) {
 		if <-begun == nil && action.End != nil {
 			err = action.End(target)
@@ -111,11 +118,11 @@ func (e *Engine) Inject(ctx context.Context, in Injection) (*Active, error) {
 				s.HungUp = e.Time(target.Catch.HungUpAt())
 			}
 		})
-		e.stamp(audit.StrikeOver, number, action, target)
+		stamp(audit.StrikeOver)
 		return err
 	})
 	number = e.add(a)
-	e.stamp(audit.Struck, number, action, target)
+	stamp(audit.Struck)
 	a.tell(strings.NewReplacer("{process}", target.Name, "{server}", target.Server).Replace(in.Story))
 
 	var story string
@@ -136,17 +143,6 @@ func (e *Engine) add(a *Active) (number int) {
 	defer e.mu.Unlock()
 	e.struck = append(e.struck, a)
 	return len(e.struck) - 1
-}
-
-func (e *Engine) stamp(step workload.Step, number int, action Action, target Target) {
-	if e.Stamp != nil {
-		e.Stamp(audit.Event{
-			Step:   step,
-			Buyer:  int32(number),
-			Value:  int64(action.Effect),
-			Worker: int32(target.Number - 1),
-		})
-	}
 }
 
 func (a *Active) tell(story string) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
@@ -90,7 +91,7 @@ func (s *Script) atRequest(_ context.Context, target *Target) error {
 func (s *Script) loseReply() {
 	// In SQL the grant follows BEGIN or SET; elsewhere it is the first request.
 	aim := proxy.Aim{AtReply: true}
-	if s.Server.Kind == strategies.MySQL || s.Server.Kind == strategies.Postgres {
+	if servers.IsSQL(s.Server.Kind) {
 		aim.Skip = s.sent.acquire - 1
 	}
 	s.catch = proxy.Arm(s.Links, aim)

@@ -22,9 +22,9 @@ func Draw(kinds []*Kind, seed int64, sale, lease time.Duration) (s Schedule) {
 	for range 2 + random.IntN(3) {
 		strike := Scheduled{Kind: kinds[random.IntN(len(kinds))]}
 		switch {
-		case strike.Kind.Leases > 0 && random.IntN(4) > 0:
+		case strike.Leases > 0 && random.IntN(4) > 0:
 			strike.Length = between(lease*5/4, min(2*lease, last-first))
-		case strike.Kind.Leases > 0 || strike.Kind.Length > 0 && !strike.Kind.Lags:
+		case strike.Leases > 0 || strike.Kind.Length > 0 && !strike.Lags:
 			strike.Length = max(10*time.Millisecond, between(lease/10, lease))
 		}
 		strike.At = between(first, max(first, min(last-strike.Length, sale/2)))
@@ -40,7 +40,7 @@ func (s Schedule) landing(end, lease time.Duration) (kept Schedule) {
 	var heldAgain time.Duration
 	for _, strike := range s {
 		lands := strike.At
-		if strike.Kind.Aim == AtHolder || strike.Kind.Aim == AtHoldersLink {
+		if strike.Aim == AtHolder || strike.Aim == AtHoldersLink {
 			lands = max(lands, heldAgain)
 		}
 		if lands+strike.Lasts(lease) <= end {

@@ -17,7 +17,7 @@ import (
 // Scheduled is one strike that is planned during a sale. At counts from the start of the measured
 // window. Length is zero for the kind's default.
 type Scheduled struct {
-	Kind       *Kind
+	*Kind
 	At, Length time.Duration
 	// NoLag is a failover's +0s: the replica confirms every commit.
 	NoLag bool
@@ -25,17 +25,17 @@ type Scheduled struct {
 
 func (s Scheduled) String() string {
 	if s.Length == 0 && !s.NoLag {
-		return s.Kind.String() + "@" + s.At.String()
+		return fmt.Sprintf("%s@%s", s.Kind, s.At)
 	}
-	return s.Kind.String() + "@" + s.At.String() + "+" + s.Length.String()
+	return fmt.Sprintf("%s@%s+%s", s.Kind, s.At, s.Length)
 }
 
 // Lasts is how long the strike goes on. It is zero for one that takes as long as it takes.
 func (s Scheduled) Lasts(lease time.Duration) time.Duration {
-	if s.Kind.Lags {
+	if s.Lags {
 		return 0
 	}
-	return cmp.Or(s.Length, s.Kind.Length, time.Duration(s.Kind.Leases)*lease)
+	return cmp.Or(s.Length, s.Kind.Length, time.Duration(s.Leases)*lease)
 }
 
 // Lag is how long before a failover the replica stops following.
@@ -50,12 +50,14 @@ func (s Scheduled) Lag() time.Duration {
 type Schedule []Scheduled
 
 // String is the schedule as --during takes it.
-func (s Schedule) String() string {
-	parts := make([]string, len(s))
-	for i, strike := range s {
-		parts[i] = strike.String()
+func (s Schedule) String() string { return join(s, ",") }
+
+func join[T fmt.Stringer](all []T, separator string) string {
+	var parts []string
+	for _, one := range all {
+		parts = append(parts, one.String())
 	}
-	return strings.Join(parts, ",")
+	return strings.Join(parts, separator)
 }
 
 // Has tells whether any strike is of such a kind.
@@ -69,7 +71,7 @@ func (s Schedule) Surges(factor float64) (surges workload.Surges) {
 	for _, strike := range s {
 		from := max(strike.At, over)
 		to := strike.At + strike.Lasts(0)
-		if strike.Kind.IsSurge() && to > from {
+		if strike.IsSurge() && to > from {
 			surges = append(surges, workload.Surge{At: from, Length: to - from, Factor: factor})
 			over = to
 		}
@@ -85,7 +87,7 @@ func (s Schedule) Fit(sale, lease time.Duration) error {
 		case strike.At >= sale:
 			return fmt.Errorf("%s falls outside the sale, which lasts %s: strike earlier, or make the sale longer",
 				strike, sale)
-		case strike.At+lasts > sale && strike.Length == 0 && strike.Kind.Leases > 0:
+		case strike.At+lasts > sale && strike.Length == 0 && strike.Leases > 0:
 			return fmt.Errorf(
 				"%s lasts two leases, %s, and the sale ends after %s: lower --ttl, give it a +LENGTH, or make the "+
 					"sale longer",
@@ -116,7 +118,7 @@ func (d During) String() string {
 	if !d.Named {
 		return random
 	}
-	return random + ":" + kindNames(d.Random, ",")
+	return random + ":" + join(d.Random, ",")
 }
 
 // Has tells whether any kind that may strike is such.
@@ -182,7 +184,7 @@ func findKind(text string) (*Kind, error) {
 	name := victims[len(victims)-1]
 	i := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Name == name })
 	if i < 0 {
-		return nil, errors.New("unknown kind; choose from " + kindNames(Kinds, ", ") + ", or give random alone")
+		return nil, errors.New("unknown kind; choose from " + join(Kinds, ", ") + ", or give random alone")
 	}
 	kind := Kinds[i]
 	for _, victim := range victims[:len(victims)-1] {
@@ -202,14 +204,6 @@ func findKind(text string) (*Kind, error) {
 	return kind, nil
 }
 
-func kindNames(kinds []*Kind, separator string) string {
-	names := make([]string, len(kinds))
-	for i, kind := range kinds {
-		names[i] = kind.String()
-	}
-	return strings.Join(names, separator)
-}
-
 func parseStrike(text string) (s Scheduled, err error) {
 	name, times, timed := strings.Cut(text, "@")
 	if s.Kind, err = findKind(name); err != nil {
@@ -226,12 +220,12 @@ func parseStrike(text string) (s Scheduled, err error) {
 	if !lasts {
 		return s, nil
 	}
-	if s.Kind.Lags && (length == "0" || length == "0s" || length == "0ms") {
+	if s.Lags && (length == "0" || length == "0s" || length == "0ms") {
 		s.NoLag = true
 		return s, nil
 	}
-	if s.Kind.Length == 0 && s.Kind.Leases == 0 && !s.Kind.Lags {
-		return s, fmt.Errorf("%s takes as long as it takes; leave the length out", s.Kind.Name)
+	if s.Kind.Length == 0 && s.Leases == 0 && !s.Lags {
+		return s, fmt.Errorf("%s takes as long as it takes; leave the length out", s.Name)
 	}
 	s.Length, err = time.ParseDuration(length)
 	if err != nil || s.Length < time.Millisecond || s.Length > longest {

@@ -21,6 +21,11 @@ func IsSQL(kind strategies.Server) bool {
 	return kind == strategies.MySQL || kind == strategies.Postgres
 }
 
+// IsRedis reports whether a kind of server is made of Redis servers: one, or RedLock's several.
+func IsRedis(kind strategies.Server) bool {
+	return kind == strategies.Redis || kind == strategies.Redlock
+}
+
 // A driver is all that lockbench knows about one kind of server. No error of one quotes a password.
 type driver interface {
 	// normalize refuses a malformed address without connecting.

@@ -69,10 +69,6 @@ func (m mysqlServer) follow(ctx context.Context, primary *node, port string) (*n
 	return replica, m.catchUp(ctx, primary, replica)
 }
 
-func (m mysqlServer) status(ctx context.Context, replica *node) (map[string]string, error) {
-	return m.ask(ctx, replica, m.say("SHOW REPLICA STATUS"))
-}
-
 func (m mysqlServer) catchUp(ctx context.Context, primary, replica *node) error {
 	row, err := m.ask(ctx, primary, "SELECT @@GLOBAL."+m.either("gtid_executed", "gtid_binlog_pos")+" AS written")
 	if err != nil {
@@ -80,7 +76,7 @@ func (m mysqlServer) catchUp(ctx context.Context, primary, replica *node) error 
 	}
 	written := row["written"]
 	err = process.Await(ctx, startTimeout, func(ctx context.Context) error {
-		status, err := m.status(ctx, replica)
+		status, err := m.ask(ctx, replica, m.say("SHOW REPLICA STATUS"))
 		receives := status[m.say("Replica_IO_Running")] == "Yes"
 		if err != nil || receives && (!m.isMariaDB() || sequenceOf(status["Gtid_IO_Pos"]) >= sequenceOf(written)) {
 			return err
@@ -127,7 +123,7 @@ func (m mysqlServer) promote(ctx context.Context, replica *node, link *proxy.Pro
 	if err := m.run(ctx, replica, m.say("STOP REPLICA IO_THREAD")); err != nil {
 		return err
 	}
-	status, err := m.status(ctx, replica)
+	status, err := m.ask(ctx, replica, m.say("SHOW REPLICA STATUS"))
 	if err != nil {
 		return err
 	}

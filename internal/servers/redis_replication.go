@@ -56,7 +56,7 @@ func (r redisReplication) follow(ctx context.Context, primary *node, port string
 // machine must not set it off, nor may it lead the replica round the link.
 func (r redisReplication) monitor(ctx context.Context, primary *node) error {
 	const never = 2_000_000_000
-	_ = r.forget(ctx) // the pair before, if there was one
+	_ = r.sentinel.tell(ctx, "SENTINEL", "REMOVE", primaryName) // the pair before, if there was one
 	err := r.sentinel.tell(ctx, "SENTINEL", "MONITOR", primaryName, "127.0.0.1", primary.port, 1)
 	if err := cmp.Or(err, r.setPatience(ctx, never, never)); err != nil {
 		return err
@@ -67,10 +67,6 @@ func (r redisReplication) monitor(ctx context.Context, primary *node) error {
 		replicas, err := sentinel.Replicas(ctx, primaryName).Result()
 		return len(replicas) > 0 && replicas[0]["runid"] != "", err
 	})
-}
-
-func (r redisReplication) forget(ctx context.Context) error {
-	return r.sentinel.tell(ctx, "SENTINEL", "REMOVE", primaryName)
 }
 
 func (r redisReplication) setPatience(ctx context.Context, downAfterMs, failoverMs int) error {
@@ -99,7 +95,7 @@ func (r redisReplication) promote(ctx context.Context, replica *node, _ *proxy.P
 	if err := awaitRedisInfo(ctx, replica, "role", "master"); err != nil {
 		return err
 	}
-	return r.forget(ctx)
+	return r.sentinel.tell(ctx, "SENTINEL", "REMOVE", primaryName)
 }
 
 func awaitRedisInfo(ctx context.Context, n *node, field, want string) error {

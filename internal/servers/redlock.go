@@ -24,7 +24,7 @@ func (redlockDriver) normalize(list string, _ bool) (string, error) {
 			return "", err
 		}
 		target, _ := redisconn.Parse(address, nil) // as Normalize did
-		server := strings.Replace(target.Options.Addr, "localhost", "127.0.0.1", 1)
+		server := strings.Replace(target.Addr, "localhost", "127.0.0.1", 1)
 		if seen[server] {
 			return "", fmt.Errorf("%s is listed twice; RedLock needs independent servers", server)
 		}

@@ -97,7 +97,7 @@ func (s *Service) TLSCA() []byte { return s.tlsCA }
 // AdapterAddresses are the Addresses as any client library reads them.
 func (s *Service) AdapterAddresses(ctx context.Context) ([]string, error) {
 	return s.rewrite(func(address string) (string, error) {
-		if s.Kind != strategies.Redis && s.Kind != strategies.Redlock {
+		if !IsRedis(s.Kind) {
 			return address, nil
 		}
 		return redisconn.Ordinary(ctx, address, s.tlsCA)

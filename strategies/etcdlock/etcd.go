@@ -70,7 +70,9 @@ func open(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use etcd at %s: %w", shown, err)
 	}
-	observe(client)
+	// These let a call's context learn two things that the mutex does not tell:
+	// when it starts to wait, and whether its unlock found the key.
+	client.Watcher, client.KV = observedWatcher{client.Watcher}, observedKV{client.KV}
 	p := &sessions{client: client, asked: max(1, int64(math.Ceil(env.TTL.Seconds()))), claimed: map[claim]*session{}}
 	if err := p.fill(ctx, max(1, env.Contenders)); err != nil {
 		_ = p.Close()

@@ -11,12 +11,6 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// observe lets a call's context learn two things that the mutex does not tell:
-// when it starts to wait, and whether its unlock found the key.
-func observe(client *clientv3.Client) {
-	client.Watcher, client.KV = observedWatcher{client.Watcher}, observedKV{client.KV}
-}
-
 type (
 	onWatchKey struct{} // of a func() to call
 	deletedKey struct{} // of an *int64 to set

@@ -24,9 +24,9 @@ func (h *Hold) Lost() <-chan struct{} { return h.turn.lost }
 // known to have been lost, or the hold was released before. After any other
 // error the lock is free within one lease.
 func (h *Hold) Release() error {
-	h.line.locker.mu.Lock()
+	h.line.mu.Lock()
 	confirmed, err := h.release()
-	h.line.locker.mu.Unlock()
+	h.line.mu.Unlock()
 	if confirmed != nil {
 		return <-confirmed
 	}
@@ -48,7 +48,7 @@ func (h *Hold) release() (<-chan error, error) {
 	if h.turn.depth > 0 {
 		return nil, nil
 	}
-	if l.waiters.Len() > 0 && h.turn.left > 0 && l.locker.worthStarting(h.turn.expiry) {
+	if l.waiters.Len() > 0 && h.turn.left > 0 && l.worthStarting(h.turn.expiry) {
 		l.pass()
 		return nil, nil
 	}

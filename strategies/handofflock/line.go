@@ -18,8 +18,8 @@ const never = time.Duration(math.MaxInt64)
 // in Redis. It exists only while the lock is in use. Its methods need the
 // Locker's mutex.
 type line struct {
-	locker *Locker
-	key    string
+	*Locker
+	key string
 
 	waiters list.List
 	// patient counts the waiters who are willing to queue.
@@ -128,8 +128,8 @@ func (l *line) dismissAll(err error) {
 // startTurn accepts a grant, unless too little of its lease is left. Counting
 // the waiters now makes those who come straight back wait for the next turn.
 func (l *line) startTurn(fence int64, stamp time.Duration) bool {
-	expiry := l.locker.expiry(stamp)
-	if !l.locker.worthStarting(expiry) {
+	expiry := l.expiry(stamp)
+	if !l.worthStarting(expiry) {
 		return false
 	}
 	l.turn = &turn{
@@ -150,14 +150,14 @@ func (l *line) pass() {
 	t.left--
 	t.fence++
 	t.owner, t.depth = w.owner, 1
-	l.locker.highestFence = max(l.locker.highestFence, t.fence)
+	l.highestFence = max(l.highestFence, t.fence)
 	w.finish(&Hold{line: l, turn: t, fence: t.fence}, nil)
 }
 
 // loseIfExpired is asked before each use of a turn: after a pause, the timer
 // need not be the first to run.
 func (l *line) loseIfExpired() bool {
-	expired := l.turn != nil && l.locker.now() >= l.turn.expiry
+	expired := l.turn != nil && l.now() >= l.turn.expiry
 	if expired {
 		l.lose()
 	}
@@ -171,7 +171,7 @@ func (l *line) lose() {
 }
 
 func (l *line) retireTicket() {
-	l.ticket = l.locker.newTicket()
+	l.ticket = l.newTicket()
 	l.sent, l.stale, l.due = false, true, 0
 }
 
@@ -198,12 +198,12 @@ func (l *line) advance() {
 	if l.idle() && l.sent {
 		l.retireTicket()
 	}
-	now := l.locker.now()
+	now := l.now()
 	wake := never
 	switch {
 	case l.inFlight:
 	case l.idle() && !l.stale:
-		delete(l.locker.lines, l.key)
+		delete(l.lines, l.key)
 	case now >= l.due:
 		l.send(now)
 	default:
@@ -223,9 +223,9 @@ func (l *line) advance() {
 }
 
 func (l *line) wake() {
-	l.locker.mu.Lock()
-	defer l.locker.mu.Unlock()
-	if l.locker.lines[l.key] == l {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lines[l.key] == l {
 		l.advance()
 	}
 }

@@ -126,7 +126,7 @@ func (l *Locker) Close() error {
 func (l *Locker) lineOf(key string) *line {
 	found := l.lines[key]
 	if found == nil {
-		found = &line{locker: l, key: key, ticket: l.newTicket()}
+		found = &line{Locker: l, key: key, ticket: l.newTicket()}
 		l.lines[key] = found
 	}
 	return found

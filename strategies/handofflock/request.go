@@ -68,23 +68,22 @@ func (l *line) want() string {
 }
 
 func (l *line) send(now time.Duration) {
-	locker := l.locker
 	req := request{
 		want:         l.want(),
 		ticket:       l.ticket,
 		stamp:        now,
-		highestFence: locker.highestFence,
+		highestFence: l.highestFence,
 		stale:        l.stale,
 		leavers:      l.leavers,
 	}
 	l.inFlight = true
-	l.due = now + locker.heartbeat()
+	l.due = now + l.heartbeat()
 	l.sent = req.want != wantLeave
 	l.stale, l.leavers = false, nil
-	locker.background.Go(func() {
-		answer, err := locker.ask(l.key, req)
-		locker.mu.Lock()
-		defer locker.mu.Unlock()
+	l.background.Go(func() {
+		answer, err := l.ask(l.key, req)
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		l.inFlight = false
 		if err != nil {
 			l.failed(req, err)
@@ -121,7 +120,7 @@ func (l *line) answered(req request, answer reply) {
 	switch {
 	case req.ticket != l.ticket || req.want == wantLeave || l.idle():
 	case l.turn != nil && answer.fence == l.turn.firstFence:
-		l.turn.expiry = l.locker.expiry(req.stamp)
+		l.turn.expiry = l.expiry(req.stamp)
 	case l.turn != nil:
 		// An answer to "wait" can be older than the message that began the turn.
 		if req.want == wantRenew {
@@ -136,7 +135,7 @@ func (l *line) answered(req request, answer reply) {
 		l.sent, l.due = false, 0
 		l.decide()
 	default:
-		l.due = min(l.due, l.locker.now()+answer.lapse+time.Millisecond)
+		l.due = min(l.due, l.now()+answer.lapse+time.Millisecond)
 		l.decide()
 	}
 	l.failures = 0
@@ -145,13 +144,13 @@ func (l *line) answered(req request, answer reply) {
 func (l *line) failed(req request, err error) {
 	l.failures++
 	if l.failures == 1 {
-		l.failingSince = l.locker.now()
+		l.failingSince = l.now()
 	}
 	l.err = fmt.Errorf("handoff: lock %s: %w", l.key, err)
-	l.due = l.locker.now() + min(pause(l.failures), l.locker.heartbeat())
+	l.due = l.now() + min(pause(l.failures), l.heartbeat())
 	switch {
-	case l.locker.closed || isPermanent(err) ||
-		conn.Is[redis.Error](err) && l.locker.now()-l.failingSince > l.locker.lease:
+	case l.closed || isPermanent(err) ||
+		conn.Is[redis.Error](err) && l.now()-l.failingSince > l.lease:
 		l.dismissAll(l.err)
 		req.tellLeavers(l.err)
 	case l.failures >= maxFailures:

@@ -69,7 +69,7 @@ func (w *waiter) await(ctx context.Context, req strategies.Request) (*Hold, erro
 func (w *waiter) giveUp(cancelled error) (*Hold, error) {
 	l := w.line
 	var left <-chan error
-	l.locker.mu.Lock()
+	l.mu.Lock()
 	switch {
 	case w.place != nil:
 		w.finish(nil, l.refusal())
@@ -82,7 +82,7 @@ func (w *waiter) giveUp(cancelled error) (*Hold, error) {
 	case w.hold != nil && cancelled != nil:
 		left, _ = w.hold.release() // a hold that is lost needs no release
 	}
-	l.locker.mu.Unlock()
+	l.mu.Unlock()
 	if left != nil {
 		select {
 		case <-left:

@@ -31,7 +31,7 @@ type bench struct {
 
 func (s suite) attempt(c check, shortLease time.Duration) error {
 	b := &bench{suite: s, shortLease: shortLease, env: strategies.Env{
-		Servers: s.config.Servers, TLSCA: s.config.TLSCA, Pipeline: s.config.Pipeline,
+		Servers: s.Servers, TLSCA: s.TLSCA, Pipeline: s.Pipeline,
 		Namespace: "lockbench_test_" + strings.ToLower(rand.Text()[:10]),
 		Items:     2, TTL: longLease, Permits: 3, Pool: 2, Contenders: 2,
 		Retry: strategies.Retry{Min: 2 * time.Millisecond, Max: 100 * time.Millisecond},
@@ -39,8 +39,8 @@ func (s suite) attempt(c check, shortLease time.Duration) error {
 	b.ctx, b.stop = context.WithCancelCause(context.Background())
 	defer b.stop(nil)
 	apart(func() {
-		if s.strategy.Prepare != nil {
-			b.must("Prepare", 0, func() error { return s.strategy.Prepare(b.ctx, b.env) })
+		if s.Prepare != nil {
+			b.must("Prepare", 0, func() error { return s.Prepare(b.ctx, b.env) })
 		}
 		b.leaveOnePermit()
 		c.run(b)
@@ -51,12 +51,12 @@ func (s suite) attempt(c check, shortLease time.Duration) error {
 
 // leaveOnePermit takes all of a semaphore's other permits, so that the checks of a mutex apply to it.
 func (b *bench) leaveOnePermit() {
-	if b.strategy.Permits == nil {
+	if b.Permits == nil {
 		return
 	}
 	bystander := b.open(longLease, 2)
 	for item := range b.env.Items {
-		for range b.strategy.Permits(b.env) - 1 {
+		for range b.Permits(b.env) - 1 {
 			b.take(b.ctx, bystander, strategies.Request{Key: b.env.Key(item), Owner: rand.Text()}, "a free permit")
 		}
 	}
@@ -104,7 +104,7 @@ func (b *bench) open(lease time.Duration, contenders int) (locker strategies.Loc
 	ctx, cancel := context.WithCancel(b.ctx)
 	defer cancel() // a Locker outlives it
 	b.must("Open", 0, func() (err error) {
-		locker, err = b.strategy.Open(ctx, env)
+		locker, err = b.Open(ctx, env)
 		return err
 	})
 	b.lockers = append(b.lockers, locker)
@@ -114,7 +114,7 @@ func (b *bench) open(lease time.Duration, contenders int) (locker strategies.Loc
 // pair opens two processes, or one for a lock that knows no more.
 func (b *bench) pair(firstLease, secondLease time.Duration, contenders int) (first, second strategies.Locker) {
 	first = b.open(firstLease, contenders)
-	if b.config.OneProcess {
+	if b.OneProcess {
 		return first, first
 	}
 	return first, b.open(secondLease, contenders)

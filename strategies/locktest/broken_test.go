@@ -162,7 +162,7 @@ func TestTheSuiteCatchesALockThat(t *testing.T) {
 				// A stall can hide a flaw, or be reported in its place.
 				for _, scale := range []time.Duration{1, 4, 16} {
 					s := suite{
-						strategy:    flawed(t, c.flaw),
+						Strategy:    flawed(t, c.flaw),
 						patience:    30 * time.Second,
 						shortLeases: []time.Duration{scale * 200 * time.Millisecond},
 					}

@@ -75,7 +75,7 @@ const processes, contendersEach, rounds = 3, 4, 4
 // so that some fall between a grant and its reply.
 func cancellingInFlight(b *bench) {
 	var lockers []strategies.Locker
-	if b.config.OneProcess {
+	if b.OneProcess {
 		lockers = append(lockers, b.open(longLease, processes*contendersEach))
 	} else {
 		for range processes {

@@ -38,7 +38,7 @@ type Config struct {
 func Run(t *testing.T, strategy strategies.Strategy, config Config) {
 	t.Helper()
 	s := suite{
-		strategy: strategy, config: config,
+		Strategy: strategy, Config: config,
 		patience:    30 * time.Second,
 		shortLeases: []time.Duration{300 * time.Millisecond, 2 * time.Second, 8 * time.Second},
 	}
@@ -62,8 +62,8 @@ func Run(t *testing.T, strategy strategies.Strategy, config Config) {
 }
 
 type suite struct {
-	strategy strategies.Strategy
-	config   Config
+	strategies.Strategy
+	Config
 	// patience is the limit on what should happen at once.
 	patience time.Duration
 	// shortLeases are those of a timed check's attempts.

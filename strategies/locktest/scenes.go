@@ -27,7 +27,7 @@ func scenes(names ...string) func(*bench) {
 func waitLimit(b *bench) {
 	holder, waiter := b.pair(longLease, b.shortLease, 2)
 	lease := b.shortLease
-	if !b.config.OneProcess {
+	if !b.OneProcess {
 		lease = b.leaseOf(waiter)
 	}
 	b.play("take:X take:A ask:A:2 await:A free:X vacant:X", promise.Traits{Lease: lease, Leaseless: true}, waiter,
@@ -43,7 +43,7 @@ func renewal(b *bench) {
 
 // play has the judge of `lockbench check` look at a script, and adds what only a Go lock promises.
 func (b *bench) play(steps string, traits promise.Traits, first, second strategies.Locker) {
-	traits.Reentrant = b.strategy.Reentrant
+	traits.Reentrant = b.Reentrant
 	traits.ExtraSlack = b.shortLease
 	limit := b.patience
 	if traits.Lease < longLease {
@@ -84,7 +84,7 @@ func (b *bench) checkAnswers(history promise.History) {
 		case c.Answer == promise.Failed:
 			b.failf("Acquire returned %q, not ErrNotAcquired", c.Error)
 		case c.Release || c.Answer == promise.No:
-		case b.strategy.Fenced && !c.Fenced:
+		case b.Fenced && !c.Fenced:
 			b.failf("the strategy claims to be fenced, but a Hold had no fence")
 		case c.Fence < 0 || c.Fence > strategies.MaxFence:
 			b.failf("fence %d is not from 0 to MaxFence", c.Fence)

@@ -45,10 +45,8 @@ func Row() strategies.Strategy {
 	}
 }
 
-func lockTable(env strategies.Env) (string, error) { return sqlconn.Table(env.Namespace, "locks") }
-
 func createLockTable(ctx context.Context, env strategies.Env) error {
-	table, err := lockTable(env)
+	table, err := sqlconn.Table(env.Namespace, lockTable)
 	if err != nil {
 		return err
 	}
@@ -66,7 +64,7 @@ func createLockTable(ctx context.Context, env strategies.Env) error {
 }
 
 func openRow(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-	table, err := lockTable(env)
+	table, err := sqlconn.Table(env.Namespace, lockTable)
 	if err != nil {
 		return nil, err
 	}
@@ -81,3 +79,5 @@ func openRow(ctx context.Context, env strategies.Env) (strategies.Locker, error)
 		Evict:   evict,
 	})
 }
+
+const lockTable = "locks"

@@ -46,7 +46,7 @@ type poller struct {
 }
 
 // polling makes the Open of a lock that differs from the others only in one try.
-func polling(try tryFunc, scripts ...*redis.Script) func(context.Context, strategies.Env) (strategies.Locker, error) {
+func polling(try tryFunc, scripts ...*redis.Script) openFunc {
 	return func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		s, err := connect(ctx, env, scripts...)
 		return poller{s, try}, err
@@ -89,3 +89,6 @@ func tagged(key string) string {
 	}
 	return "{" + key + "}"
 }
+
+// openFunc is the type of a strategy's Open.
+type openFunc = func(context.Context, strategies.Env) (strategies.Locker, error)

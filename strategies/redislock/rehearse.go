@@ -13,9 +13,7 @@ import (
 // rehearsed makes an Open that first takes and releases a lock of its own, on a
 // client that is not metered. That is how a library's private scripts get loaded
 // before the clock starts.
-func rehearsed(
-	open func(context.Context, strategies.Env) (strategies.Locker, error),
-) func(context.Context, strategies.Env) (strategies.Locker, error) {
+func rehearsed(open openFunc) openFunc {
 	return func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 		rehearsal := env
 		rehearsal.Meter, rehearsal.Pool, rehearsal.TTL = nil, 1, 3*time.Minute

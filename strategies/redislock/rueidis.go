@@ -125,13 +125,12 @@ func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
 	if err != nil {
 		return rueidis.ClientOption{}, err
 	}
-	server := target.Options
 	option := rueidis.ClientOption{
-		InitAddress:       []string{server.Addr},
-		Username:          server.Username,
-		Password:          server.Password,
-		SelectDB:          server.DB,
-		TLSConfig:         server.TLSConfig,
+		InitAddress:       []string{target.Addr},
+		Username:          target.Username,
+		Password:          target.Password,
+		SelectDB:          target.DB,
+		TLSConfig:         target.TLSConfig,
 		ForceSingleClient: target.Single(),
 		DisableRetry:      true,
 		ConnWriteTimeout:  redisconn.Timeout,
@@ -143,11 +142,11 @@ func rueidisOption(env strategies.Env) (rueidis.ClientOption, error) {
 			MasterSet: target.Master,
 			Username:  target.SentinelUsername,
 			Password:  target.SentinelPassword,
-			TLSConfig: server.TLSConfig,
+			TLSConfig: target.TLSConfig,
 		}
 	}
 	option.DialCtxFn = func(ctx context.Context, address string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
-		return target.Dial(ctx, server.Network, address)
+		return target.Dial(ctx, target.Network, address)
 	}
 	return option, nil
 }

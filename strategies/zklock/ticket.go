@@ -19,7 +19,7 @@ const numberSeparator = "-lock-"
 
 // A ticket is one contender's place in the queue of a lock.
 type ticket struct {
-	conn *zkconn.Conn
+	*zkconn.Conn
 	// queue is the lock's node. The contender's node in it is named prefix and a number.
 	queue, prefix string
 	// node is the path of that node, if it is known to have been created.
@@ -44,7 +44,7 @@ func (t *ticket) awaitTurn(ctx context.Context, req strategies.Request) error {
 		if err == nil {
 			err = t.outwait(ctx, before, deadline, waiting)
 		}
-		if err != nil && !errors.Is(err, errNotListed) && !t.conn.Interrupted(err) {
+		if err != nil && !errors.Is(err, errNotListed) && !t.Interrupted(err) {
 			return err
 		}
 	}
@@ -62,7 +62,7 @@ func (t *ticket) findPlace() (before string, err error) {
 			return "", err
 		}
 	}
-	names, _, err := t.conn.Children(t.queue)
+	names, _, err := t.Children(t.queue)
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +72,7 @@ func (t *ticket) findPlace() (before string, err error) {
 		return "", errNotListed
 	}
 	t.node = t.queue + "/" + own
-	t.session = t.conn.SessionID()
+	t.session = t.SessionID()
 	return before, nil
 }
 
@@ -107,15 +107,15 @@ func (t *ticket) join() error {
 			return err
 		}
 	}
-	node, err := t.conn.Create(t.queue+"/"+t.prefix, nil, zk.FlagEphemeralSequential, t.conn.ACL)
+	node, err := t.Create(t.queue+"/"+t.prefix, nil, zk.FlagEphemeralSequential, t.ACL)
 	switch {
 	case err == nil:
 		t.node = node
-	case t.conn.Interrupted(err):
+	case t.Interrupted(err):
 		t.unanswered = true
 	case errors.Is(err, zk.ErrNoNode):
 		for _, parent := range []string{path.Dir(t.queue), t.queue} {
-			if _, err := t.conn.Create(parent, nil, zk.FlagPersistent, t.conn.ACL); err != nil &&
+			if _, err := t.Create(parent, nil, zk.FlagPersistent, t.ACL); err != nil &&
 				!errors.Is(err, zk.ErrNodeExists) {
 				return err
 			}
@@ -128,10 +128,10 @@ func (t *ticket) join() error {
 // search finds the ticket's nodes by their prefix.
 func (t *ticket) search() (nodes []string, err error) {
 	// The new connection's server may lag behind the one that took the creation.
-	if _, err := t.conn.Sync(t.queue); err != nil {
+	if _, err := t.Sync(t.queue); err != nil {
 		return nil, err
 	}
-	names, _, err := t.conn.Children(t.queue)
+	names, _, err := t.Children(t.queue)
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil, nil
 	}
@@ -149,7 +149,7 @@ func (t *ticket) outwait(ctx context.Context, before string, deadline time.Time,
 		return strategies.ErrNotAcquired
 	}
 	// Unlike exists, getData leaves no watch behind on a node that is already gone.
-	_, _, changed, err := t.conn.GetW(t.queue + "/" + before)
+	_, _, changed, err := t.GetW(t.queue + "/" + before)
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil
 	}
@@ -173,10 +173,10 @@ func (t *ticket) withdraw() error {
 	for repeated := false; ; repeated = true {
 		err := t.deleteNodes()
 		switch {
-		case t.conn.Interrupted(err):
+		case t.Interrupted(err):
 		case !errors.Is(err, zk.ErrNoNode):
 			return err
-		case repeated && t.conn.SessionID() == t.session:
+		case repeated && t.SessionID() == t.session:
 			return nil // the deletion whose reply was lost had run
 		default:
 			return strategies.ErrNotHeld
@@ -194,7 +194,7 @@ func (t *ticket) deleteNodes() error {
 			if node == t.node {
 				continue
 			}
-			if err := t.conn.Delete(node, -1); err != nil && !errors.Is(err, zk.ErrNoNode) {
+			if err := t.Delete(node, -1); err != nil && !errors.Is(err, zk.ErrNoNode) {
 				return err
 			}
 		}
@@ -202,5 +202,5 @@ func (t *ticket) deleteNodes() error {
 	if t.node == "" {
 		return nil
 	}
-	return t.conn.Delete(t.node, -1)
+	return t.Delete(t.node, -1)
 }

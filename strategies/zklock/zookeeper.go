@@ -113,7 +113,7 @@ func (l *locker) nodeOf(key string) string { return l.home + "/" + url.PathEscap
 
 func (l *locker) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
 	return bounded.Acquire(ctx, req.Wait, func(ctx context.Context) (strategies.Hold, error) {
-		t := &ticket{conn: l.conn, queue: l.nodeOf(req.Key), prefix: rand.Text() + numberSeparator}
+		t := &ticket{Conn: l.conn, queue: l.nodeOf(req.Key), prefix: rand.Text() + numberSeparator}
 		if err := t.awaitTurn(ctx, req); err != nil {
 			_ = t.withdraw() // there may be no node to delete
 			return strategies.Hold{}, l.conn.Explain(err)

@@ -22,7 +22,7 @@ const stocksPerPipeline = 1000
 var countSource string
 
 type ledger struct {
-	config workload.StoreConfig
+	workload.StoreConfig
 
 	mu     sync.Mutex
 	client redis.UniversalClient // nil after a failure
@@ -35,7 +35,7 @@ func OpenLedger(ctx context.Context, config workload.StoreConfig) (workload.Ledg
 	if err != nil {
 		return nil, err
 	}
-	return &ledger{config: config, client: client}, nil
+	return &ledger{StoreConfig: config, client: client}, nil
 }
 
 func (l *ledger) Close() error {
@@ -52,7 +52,7 @@ func (l *ledger) Fill(ctx context.Context) error {
 		pipe.Unlink(ctx, slices.Concat(segments...)...)
 		pipe.HSet(ctx, segments[0][ordersKey], filledField, 1)
 		for segment, keys := range segments {
-			pipe.Set(ctx, keys[stockKey], ledgers.Share(l.config, segment), 0)
+			pipe.Set(ctx, keys[stockKey], ledgers.Share(l.StoreConfig, segment), 0)
 		}
 	}, nil)
 }
@@ -106,7 +106,7 @@ func (l *ledger) lastOfLanes(ctx context.Context, item int) (map[string]bool, er
 	ids := map[string]bool{}
 	for cursor := uint64(0); ; {
 		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
-			pipe.HScan(ctx, keysOf(l.config.Namespace, item, 0)[ordersKey], cursor,
+			pipe.HScan(ctx, keysOf(l.Namespace, item, 0)[ordersKey], cursor,
 				laneField(workload.Order{Lane: "*"}), 1000)
 		})
 		if err != nil {
@@ -130,13 +130,13 @@ func (l *ledger) eachItem(
 	queue func(redis.Pipeliner, [][]string),
 	read func(redis.Cmder) error,
 ) error {
-	segments := make([][]string, ledgers.Segments(l.config))
+	segments := make([][]string, ledgers.Segments(l.StoreConfig))
 	step := max(1, stocksPerPipeline/len(segments))
-	for first := 0; first < l.config.Items; first += step {
+	for first := 0; first < l.Items; first += step {
 		replies, err := l.send(ctx, func(pipe redis.Pipeliner) {
-			for item := first; item < min(first+step, l.config.Items); item++ {
+			for item := first; item < min(first+step, l.Items); item++ {
 				for segment := range segments {
-					segments[segment] = keysOf(l.config.Namespace, item, segment)
+					segments[segment] = keysOf(l.Namespace, item, segment)
 				}
 				queue(pipe, segments)
 			}
@@ -158,7 +158,7 @@ func (l *ledger) send(ctx context.Context, queue func(redis.Pipeliner)) (replies
 	defer l.mu.Unlock()
 	err = ledgers.Persist(ctx, redisconn.MayPass, func() (err error) {
 		if l.client == nil {
-			if l.client, err = connect(ctx, l.config); err != nil {
+			if l.client, err = connect(ctx, l.StoreConfig); err != nil {
 				return err
 			}
 		}

@@ -93,9 +93,9 @@ func (k *lock) together(intruder, victim *hold) string {
 	if intruder.Wait > 0 {
 		how = "waited for " + span(intruder.took()) + " and then " + how
 	}
-	if k.Model.Permits > 1 {
+	if k.Permits > 1 {
 		return fmt.Sprintf("%s %s while %s and %d more owners still held all its %d permits.",
-			intruder, how, victim, len(intruder.beside)-1, k.Model.Permits)
+			intruder, how, victim, len(intruder.beside)-1, k.Permits)
 	}
 	where := "different processes"
 	if intruder.Process == victim.Process {

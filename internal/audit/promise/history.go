@@ -99,7 +99,7 @@ func (c Call) waited() time.Duration {
 
 // Traits are what is claimed or known of a lock.
 type Traits struct {
-	Model lockmodel.Model
+	lockmodel.Model
 	// Lease is also the yardstick of time for a lock that has none.
 	Lease time.Duration
 	// Leaseless holds last until they are released or their connection ends.

@@ -184,7 +184,7 @@ func (k *lock) checkSpinning(c *call, end time.Duration) {
 		previous = r.At
 		repeats[r.Shape]++
 		// One try may ask for each of a semaphore's permits in turn.
-		if repeats[r.Shape] < k.allow.SpinRepeats+k.Model.Permits {
+		if repeats[r.Shape] < k.allow.SpinRepeats+k.Permits {
 			continue
 		}
 		firstBurst = min(firstBurst, r.At)

@@ -30,8 +30,9 @@ func (k *lock) safety() {
 // may have stood do not count, because the model allows whatever it allows with an owner fewer.
 // So one sweep does, and no search of all orders is needed.
 func (k *lock) hadRoom(h *hold, earlier []*hold) bool {
-	if h.timely() || k.admits(h.beside, h.Shared) {
-		return k.admits(h.beside, h.Shared)
+	admitted := k.admits(h.beside, h.Shared)
+	if admitted || h.timely() {
+		return admitted
 	}
 	// A grant that came late stood for at least an instant, at its earliest end or after it.
 	// Room can open only then, or when another hold ends.

@@ -32,7 +32,14 @@ type edge struct {
 func (k *lock) findObstacles() {
 	add := func(o obstacle) { k.edges = append(k.edges, edge{o.from, 1, &o}, edge{max(o.from, o.until), -1, &o}) }
 	for _, h := range k.holds {
-		o := k.obstacleOf(h)
+		// A hold is in the way until the latest moment at which a sound lock ends it. While its
+		// owner lives and has not released it, that is only known once others have taken its place.
+		o := obstacle{from: h.Answered, until: h.over, call: h.call, hold: h}
+		if lastRequest, excused := k.excuse(h.Process, h.Sent, h.over, never); excused {
+			o.until = max(h.over, lastRequest) + k.longestLease()
+			o.expires = true
+		}
+		o.until = min(o.until, k.displaced(h.call, h.touched))
 		add(o)
 		if k.LocalMutex && h.over > o.until {
 			add(obstacle{from: o.until, until: h.over, local: true, call: h.call, hold: h})
@@ -49,7 +56,7 @@ func (k *lock) findObstacles() {
 		// A lock with several holders may guard its count with a mutex, which even a release can leave taken.
 		if c.excused && (!c.Release || k.Model != lockmodel.Model{}) {
 			add(obstacle{from: c.Sent, until: max(c.ended(), c.excusedUntil) + lingers, expires: true, call: c})
-		} else if k.Model.ReadWrite && !c.Shared && c.Wait > 0 {
+		} else if k.ReadWrite && !c.Shared && c.Wait > 0 {
 			add(obstacle{from: c.Sent, until: c.ended(), queued: true, call: c})
 		}
 		// A call may answer first and clean up in the background, where a fault can still hit it.
@@ -60,18 +67,6 @@ func (k *lock) findObstacles() {
 		}
 	}
 	slices.SortStableFunc(k.edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
-}
-
-// obstacleOf lasts until the latest moment at which a sound lock ends the hold. While its
-// owner lives and has not released it, that is only known once others have taken its place.
-func (k *lock) obstacleOf(h *hold) obstacle {
-	o := obstacle{from: h.Answered, until: h.over, call: h.call, hold: h}
-	if lastRequest, excused := k.excuse(h.Process, h.Sent, h.over, never); excused {
-		o.until = max(h.over, lastRequest) + k.longestLease()
-		o.expires = true
-	}
-	o.until = min(o.until, k.displaced(h.call, h.touched))
-	return o
 }
 
 // displaced is when the lock first proved to have no room for what a call may have left, after a time.
@@ -107,7 +102,7 @@ func (k *lock) vacancies(c *call, edges []edge) (found []vacancy) {
 		case e.call == c, e.queued && !c.Shared, e.local && e.call.Process != c.Process:
 			continue
 		case e.hold == nil:
-			inTheWay.Exclusive += e.change * k.Model.Capacity()
+			inTheWay.Exclusive += e.change * k.Capacity()
 		case e.call.Shared:
 			inTheWay.Shared += e.change
 		default:

@@ -39,8 +39,8 @@ func Ordinary(ctx context.Context, address string, tlsCA []byte) (string, error)
 	u.Scheme = strings.TrimSuffix(u.Scheme, sentinelSuffix)
 	u.RawQuery = query.Encode()
 	u.Path = ""
-	if target.Options.DB != 0 {
-		u.Path = "/" + strconv.Itoa(target.Options.DB)
+	if target.DB != 0 {
+		u.Path = "/" + strconv.Itoa(target.DB)
 	}
 	for _, node := range target.Nodes {
 		u.Host, err = target.serverBehind(ctx, node)
@@ -84,7 +84,7 @@ func Hello(ctx context.Context, client *redis.Client) map[string]string {
 // AnswersPing tells whether something that speaks Redis's protocol is there, without
 // the handshake.
 func (t Target) AnswersPing(ctx context.Context) bool {
-	conn, err := t.Dial(ctx, t.Options.Network, t.Options.Addr)
+	conn, err := t.Dial(ctx, t.Network, t.Addr)
 	if err != nil {
 		return false
 	}

@@ -86,12 +86,11 @@ func Open(ctx context.Context, config Config, scripts ...*redis.Script) (redis.U
 }
 
 func newClient(target Target, config Config) redis.UniversalClient {
-	server := target.Options
 	options := &redis.UniversalOptions{
 		Addrs: target.Nodes, MasterName: target.Master,
 		SentinelUsername: target.SentinelUsername, SentinelPassword: target.SentinelPassword,
-		Username: server.Username, Password: server.Password, DB: server.DB,
-		TLSConfig: server.TLSConfig, ClientName: server.ClientName, DialTimeout: server.DialTimeout,
+		Username: target.Username, Password: target.Password, DB: target.DB,
+		TLSConfig: target.TLSConfig, ClientName: target.ClientName, DialTimeout: target.DialTimeout,
 		Dialer: target.dialForPool,
 
 		// A command whose reply is late may have run. Sent again, SET NX would refuse
@@ -117,7 +116,7 @@ func newClient(target Target, config Config) redis.UniversalClient {
 	switch {
 	case target.Single():
 		single := options.Simple()
-		single.Network, single.Addr = server.Network, server.Addr
+		single.Network, single.Addr = target.Network, target.Addr
 		return redis.NewClient(single)
 	case target.Cluster():
 		cluster := options.Cluster()

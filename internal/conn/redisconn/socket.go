@@ -75,7 +75,7 @@ func (f failedDial) SetWriteDeadline(time.Time) error { return nil }
 // Dial connects to one of the target's servers or sentinels. Its certificate may
 // name that host or the address's first, which all of a service's nodes may share.
 func (t Target) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	options := redis.Options{DialTimeout: cmp.Or(t.Options.DialTimeout, dialTimeout), TLSConfig: t.Options.TLSConfig}
+	options := redis.Options{DialTimeout: cmp.Or(t.DialTimeout, dialTimeout), TLSConfig: t.TLSConfig}
 	dialled, err := redis.NewDialer(&options)(ctx, network, address)
 	if conn.Is[x509.HostnameError](err) && !t.Single() {
 		options.TLSConfig = options.TLSConfig.Clone()

@@ -14,7 +14,7 @@ import (
 // or a cluster.
 type Target struct {
 	// Options has the credentials, database and TLS settings of the data servers.
-	Options *redis.Options
+	*redis.Options
 	// Nodes are the sentinels, or some of a cluster's nodes. One server has none.
 	Nodes []string
 	// Master is set behind Sentinel.
@@ -56,10 +56,10 @@ func Parse(address string, tlsCA []byte) (Target, error) {
 	if err != nil || u.Scheme == "unix" && !target.Single() {
 		return Target{}, errAddress
 	}
-	if target.Cluster() && target.Options.DB != 0 {
+	if target.Cluster() && target.DB != 0 {
 		return Target{}, errCluster
 	}
-	if secure := target.Options.TLSConfig; secure != nil {
+	if secure := target.TLSConfig; secure != nil {
 		secure.RootCAs, err = conn.Authorities(tlsCA)
 	}
 	return target, err

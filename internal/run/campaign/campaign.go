@@ -38,7 +38,7 @@ type Config struct {
 	During fault.During
 
 	// Sale has the first value of each of the lists that are swept.
-	Sale  wire.Sale
+	wire.Sale
 	Sweep Sweep
 	// Arrivals is what --arrivals says, which Sale has as two switches.
 	Arrivals string
@@ -131,8 +131,8 @@ func (c *Campaign) Close() (err error) {
 // or after Run.
 func (c *Campaign) Results() (all []results.Result) {
 	for _, cell := range c.cells {
-		if cell.result.Skipped != "" || len(cell.result.Trials) > 0 {
-			all = append(all, cell.result)
+		if cell.Skipped != "" || len(cell.Trials) > 0 {
+			all = append(all, cell.Result)
 		}
 	}
 	return all
@@ -167,7 +167,7 @@ func (c *Campaign) schedule() (jobs []job) {
 }
 
 func (c *Campaign) runnable() []*cell {
-	return slices.DeleteFunc(slices.Clone(c.cells), func(c *cell) bool { return c.result.Skipped != "" })
+	return slices.DeleteFunc(slices.Clone(c.cells), func(c *cell) bool { return c.Skipped != "" })
 }
 
 // rerunsOfVoid is how often a trial that chance spoiled is run again.
@@ -184,10 +184,10 @@ func (c *Campaign) runJob(ctx context.Context, j job) error {
 	if coordinator.Skips(err) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if len(j.cell.result.Trials) == 0 {
+		if len(j.cell.Trials) == 0 {
 			j.cell.skip(err)
 		}
-		c.watcher.Tried(j.cell.result, nil, true)
+		c.watcher.Tried(j.cell.Result, nil, true)
 		return nil
 	}
 	return c.keep(ctx, j.cell, report, err, true)
@@ -200,7 +200,7 @@ func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial)
 	if err != nil || !report.Stale || report.Verdict != results.Unsafe || cell.first(results.Unsafe) >= 0 {
 		return report, err
 	}
-	c.note(c.Label(cell.result) + ": unsafe after a restore of its servers; trying again on new instances")
+	c.note(c.Label(cell.Result) + ": unsafe after a restore of its servers; trying again on new instances")
 	trial.Shop.Leave()
 	if trial.Duration == 0 {
 		trial.Warmup = 0 // which would end in a restore
@@ -237,7 +237,7 @@ func (c *Campaign) tryOnce(
 	}
 	if len(own) > 0 {
 		c.mu.Lock()
-		cell.result.Servers = describeServers(trial)
+		cell.Servers = describeServers(trial)
 		c.mu.Unlock()
 	}
 	if c.History != "" {
@@ -256,18 +256,17 @@ func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Repo
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if report.Verdict != "" {
-		result := &cell.result
-		result.Skipped = ""
-		result.LeaseMs = results.Ms(report.Lease)
-		result.PipeMs = results.Ms(report.Pipe)
-		result.Permits = cmp.Or(report.Permits, result.Permits)
-		result.Fenced = result.Fenced || report.Fenced
+		cell.Skipped = ""
+		cell.LeaseMs = results.Ms(report.Lease)
+		cell.PipeMs = results.Ms(report.Pipe)
+		cell.Permits = cmp.Or(report.Permits, cell.Permits)
+		cell.Fenced = cell.Fenced || report.Fenced
 		report.Warnings = append(report.Warnings, cell.remarks...)
-		result.Trials = append(result.Trials, report.Trial)
-		c.watcher.Tried(*result, &report.Trial, counts)
+		cell.Trials = append(cell.Trials, report.Trial)
+		c.watcher.Tried(cell.Result, &report.Trial, counts)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.Label(cell.result), err)
+		return fmt.Errorf("%s: %w", c.Label(cell.Result), err)
 	}
 	return nil
 }

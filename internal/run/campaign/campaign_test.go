@@ -100,7 +100,7 @@ func TestAStrategyRunsOnceForTheValuesThatMeanNothingToIt(t *testing.T) {
 	}
 	var got []string
 	for _, cell := range c.cells {
-		r := cell.result
+		r := cell.Result
 		got = append(got, fmt.Sprintf("%s/%d/%d/%d", r.Strategy[:3], r.Clients, cell.trial.Procs, r.Permits))
 	}
 	if want := "[lua/1/1/0 sem/1/1/2 sem/1/1/3 lua/8/2/0 sem/8/2/2 sem/8/2/3]"; fmt.Sprint(got) != want {
@@ -129,7 +129,7 @@ func TestAStrikeThatHasNoVictimIsRefusedBeforeAnySale(t *testing.T) {
 
 func TestAStrikeThatOnlySomeStrategiesCanMeetSkipsTheOthers(t *testing.T) {
 	c, err := planned(t, Config{Strategies: []catalog.Entry{lua, catalog.None()}, Servers: embedded}, "outage@1s")
-	if err != nil || c.cells[0].result.Skipped != "" || !c.cells[1].result.Inapplicable {
+	if err != nil || c.cells[0].Result.Skipped != "" || !c.cells[1].Result.Inapplicable {
 		t.Error(err, c.Results())
 	}
 }

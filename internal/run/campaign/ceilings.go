@@ -43,7 +43,7 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.addCeiling(results.LimitThreads, float64(s.cell.trial.Threads)/s.purchase.Seconds(), true)
+	s.addCeiling(results.LimitThreads, float64(s.trial.Threads)/s.purchase.Seconds(), true)
 	s.addProcessorCeilings(alone, contended, pooled)
 
 	s.MostInstances = mostProcs
@@ -65,7 +65,7 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 // measureContention sends a crowd in several processes at one item. That also shows an
 // unsafe design, which one instance under a gentle load might not.
 func (s *sizer) measureContention(ctx context.Context) (coordinator.Report, error) {
-	t := s.cell.trial
+	t := s.trial
 	limit := ""
 	items := capacity.Locks(t.Items, t.Segments, t.Skew)
 	entry := t.Entry
@@ -92,7 +92,7 @@ func (s *sizer) measureContention(ctx context.Context) (coordinator.Report, erro
 
 // measurePool keeps one connection busy, over so many items that nobody waits for a lock.
 func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coordinator.Report, error) {
-	t := s.cell.trial
+	t := s.trial
 	size := t.PoolFor(t.Store.Kind)
 	if t.Lock != nil {
 		size = min(size, t.PoolFor(t.Lock.Kind))
@@ -126,7 +126,7 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 // addProcessorCeilings takes the least processor time that a purchase cost in any loop,
 // since an idle process spends some too.
 func (s *sizer) addProcessorCeilings(loops ...coordinator.Report) {
-	t := s.cell.trial
+	t := s.trial
 	var perWorkerCore, perLocalCore, perServerCore float64
 	for _, loop := range loops {
 		perWorkerCore = max(perWorkerCore, loop.AnswersPerSec/orZero(loop.WorkerCPU))
@@ -142,7 +142,7 @@ func (s *sizer) addProcessorCeilings(loops ...coordinator.Report) {
 func (s *sizer) addServerCeiling(t coordinator.Trial, perCore float64) {
 	cores := 0
 	for _, server := range t.Services() {
-		if server.Kind == strategies.Redis || server.Kind == strategies.Redlock {
+		if servers.IsRedis(server.Kind) {
 			cores += server.Info.Nodes
 		} else {
 			cores += runtime.NumCPU()
@@ -159,7 +159,7 @@ func (s *sizer) addServerCeiling(t coordinator.Trial, perCore float64) {
 // modelService can only look from outside: at what one instance serves when it is
 // crowded, and at whether several serve as many times that.
 func (s *sizer) modelService(ctx context.Context) error {
-	t := s.cell.trial
+	t := s.trial
 	s.MostInstances = len(t.Shop.URLs)
 	s.TooMany = "--url names only " + display.Count(len(t.Shop.URLs), "instance")
 	if t.Shop.Starts() {
@@ -201,7 +201,7 @@ func (s *sizer) serviceCrowd() int {
 }
 
 func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error) {
-	t := s.cell.trial
+	t := s.trial
 	defer t.Shop.Resize(1)()
 	if _, err := s.measurePurchase(ctx); err != nil {
 		return 0, err

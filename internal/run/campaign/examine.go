@@ -26,7 +26,7 @@ func (c *Campaign) examineUsersLocks(ctx context.Context, cells []*cell) error {
 	known := map[string]*examination{}
 	for _, cell := range cells {
 		t := &cell.trial
-		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil || cell.result.Skipped != "" {
+		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil || cell.Skipped != "" {
 			continue
 		}
 		e := cmp.Or(known[t.Entry.Name], &examination{})
@@ -90,7 +90,7 @@ func (c *Campaign) whereabouts(ctx context.Context, t coordinator.Trial) error {
 // learnLease times an adapter's lease, which need not be the one that it is asked for.
 func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) error {
 	t := &cell.trial
-	if t.Entry.Command == nil || cell.result.Skipped != "" || t.Fault == nil && t.During == nil {
+	if t.Entry.Command == nil || cell.Skipped != "" || t.Fault == nil && t.During == nil {
 		return nil
 	}
 	if e.lease == nil {
@@ -99,7 +99,7 @@ func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) e
 			return err
 		}
 		adapter := execlock.Definition{Name: t.Entry.Name, Server: t.Entry.Needs, Command: t.Entry.Command}
-		env := strategies.Env{Servers: addresses, Namespace: c.newNamespace(), TTL: min(c.Sale.TTL, time.Second)}
+		env := strategies.Env{Servers: addresses, Namespace: c.newNamespace(), TTL: min(c.TTL, time.Second)}
 		lease, err := execlock.MeasureLease(ctx, adapter, t.Environment, env, c.note)
 		if err != nil {
 			return err

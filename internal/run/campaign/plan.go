@@ -25,8 +25,8 @@ import (
 
 // A cell is one result, and the trial that measures it.
 type cell struct {
-	trial  coordinator.Trial
-	result results.Result
+	trial coordinator.Trial
+	results.Result
 	// procs is as asked for: the trial has no more than it has buyers.
 	procs int
 	// during has those kinds of strike that can reach this strategy.
@@ -39,13 +39,13 @@ type cell struct {
 
 // skip gives the reason why the cell cannot be had.
 func (c *cell) skip(reason error) {
-	_, c.result.Inapplicable = errors.AsType[fault.NotApplicable](reason)
-	c.result.Skipped = reason.Error()
+	_, c.Inapplicable = errors.AsType[fault.NotApplicable](reason)
+	c.Skipped = reason.Error()
 }
 
 // first is the place of the first trial with a verdict, or -1.
 func (c *cell) first(verdict results.Verdict) int {
-	return slices.IndexFunc(c.result.Trials, func(t results.Trial) bool { return t.Verdict == verdict })
+	return slices.IndexFunc(c.Trials, func(t results.Trial) bool { return t.Verdict == verdict })
 }
 
 // A Refusal is the error of flags that make no sense together, where it takes the
@@ -80,7 +80,7 @@ func (c *Campaign) plan(ctx context.Context) error {
 					return err
 				}
 				cells = append(cells, cell)
-				planned = append(planned, cell.result)
+				planned = append(planned, cell.Result)
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) 
 		result.Fault = f.Name
 		t.TTL = max(t.TTL, f.MinLease)
 	}
-	return &cell{trial: t, result: result, procs: sale.Procs}
+	return &cell{trial: t, Result: result, procs: sale.Procs}
 }
 
 // equip gives a cell its servers, or marks it as skipped.
@@ -161,17 +161,17 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 		return nil
 	}
 
-	cell.result.Servers = describeServers(*t)
-	for _, server := range cell.result.Servers {
-		cell.result.Embedded = cell.result.Embedded || server.Origin == results.OriginEmbedded
+	cell.Servers = describeServers(*t)
+	for _, server := range cell.Servers {
+		cell.Embedded = cell.Embedded || server.Origin == results.OriginEmbedded
 	}
-	if cell.result.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
+	if cell.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
 		return errors.New(
 			"the timings of the embedded Redis are not those of a real server, so no speed can be required of it: " +
 				"install redis-server, or give --redis",
 		)
 	}
-	if err := c.aim(cell); err != nil || cell.result.Skipped != "" {
+	if err := c.aim(cell); err != nil || cell.Skipped != "" {
 		return err
 	}
 	return cmp.Or(t.CheckLimits(), t.CheckRoom(ctx))

@@ -37,12 +37,12 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 	for _, cell := range cells {
 		err := search(ctx, cell)
 		if coordinator.Skips(err) {
-			cell.result.Trials = []results.Trial{}
+			cell.Trials = []results.Trial{}
 			cell.skip(err)
 		} else if err != nil {
 			return err
 		}
-		c.watcher.Tried(cell.result, nil, true)
+		c.watcher.Tried(cell.Result, nil, true)
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	} else {
 		found.Rate = &answer
 	}
-	cell.result.Capacity = found
+	cell.Capacity = found
 	return nil
 }
 
@@ -171,7 +171,7 @@ func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, st
 	if step.Confirming {
 		t.Duration *= confirmingLength
 	}
-	t.Seed += int64(len(cell.result.Trials))
+	t.Seed += int64(len(cell.Trials))
 	t.During = cell.schedule(t)
 	return capacity.Insist(step.Confirming, func() (capacity.Limit, error) {
 		report, err := c.try(ctx, cell, t)

@@ -46,8 +46,7 @@ func (c *Campaign) runSideBySide(ctx context.Context, jobs []job) error {
 
 // startsHeavyServers picks out the trials whose JVMs and databases would stall others.
 func startsHeavyServers(t coordinator.Trial) bool {
-	return t.Fault.Reach == fault.Server && t.Entry.Needs != strategies.Redis && t.Entry.Needs != strategies.Redlock ||
-		t.Entry.Command != nil
+	return t.Fault.Reach == fault.Server && !servers.IsRedis(t.Entry.Needs) || t.Entry.Command != nil
 }
 
 func (c *Campaign) runWithin(ctx context.Context, budgets map[strategies.Server]*semaphore.Weighted, j job) error {

@@ -78,7 +78,7 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 // checkLag refuses a failover's lag that the server's replication cannot have.
 func checkLag(strike fault.Scheduled, server *servers.Service) error {
 	switch {
-	case !strike.Kind.Lags || strike.Length == 0 && !strike.NoLag, servers.IsSQL(server.Kind):
+	case !strike.Lags || strike.Length == 0 && !strike.NoLag, servers.IsSQL(server.Kind):
 		return nil
 	case server.Kind != strategies.Redis:
 		return fmt.Errorf("%s has no replica that lags; leave out the +LAG", server.Kind)
@@ -116,8 +116,8 @@ func (c *Campaign) giveBreakableServers(ctx context.Context, t *coordinator.Tria
 	}
 	for _, strike := range t.During {
 		if server := t.StruckBy(strike.Kind); server != nil {
-			r := role{server, server == t.Store && (strike.Kind.Aim == fault.AtStore || server != t.Lock)}
-			breakages[r] = append(breakages[r], strike.Kind.Breakage)
+			r := role{server, server == t.Store && (strike.Aim == fault.AtStore || server != t.Lock)}
+			breakages[r] = append(breakages[r], strike.Breakage)
 		}
 	}
 	t.Named = maps.Clone(t.Named)
@@ -163,10 +163,10 @@ func (c *Campaign) shrinkAll(ctx context.Context) error {
 
 func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
 	t := cell.trial
-	verdict := cell.result.Trials[round].Verdict
+	verdict := cell.Trials[round].Verdict
 	t.Seed += int64(round)
 	shows := func(schedule fault.Schedule) (bool, error) {
-		c.note(fmt.Sprintf("%s: shrinking, with %s", c.Label(cell.result), schedule))
+		c.note(fmt.Sprintf("%s: shrinking, with %s", c.Label(cell.Result), schedule))
 		t.During = schedule
 		report, err := c.try(ctx, cell, t)
 		return report.Verdict == verdict, err
@@ -186,7 +186,7 @@ func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
 		}
 	}
 	if err == nil {
-		cell.result.Shrunk = shrunk
+		cell.Shrunk = shrunk
 	}
 	return err
 }

@@ -20,7 +20,7 @@ import (
 type sizer struct {
 	*Campaign
 	capacity.Model
-	cell *cell
+	*cell
 	// purchase is how long one takes with nobody else about.
 	purchase time.Duration
 }
@@ -28,7 +28,7 @@ type sizer struct {
 func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	s := &sizer{Campaign: c, cell: cell}
 	s.Model = capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}
-	c.note(c.Label(cell.result) + ": measuring service times")
+	c.note(c.Label(cell.Result) + ": measuring service times")
 	measure := s.modelDesign
 	if cell.trial.Shop != nil {
 		measure = s.modelService
@@ -49,17 +49,17 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	if err != nil {
 		return err
 	}
-	cell.result.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
+	cell.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
 	shared := target.Ceilings.Lowest(false)
 	if s.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
-		cell.result.Capacity.CeilingPerSec = shared.PerSec
+		cell.Capacity.CeilingPerSec = shared.PerSec
 	}
 	return nil
 }
 
 // trialOf has so many clients that only the instances' own threads can run out.
 func (s *sizer) trialOf(layout capacity.Layout) coordinator.Trial {
-	t := s.cell.trial
+	t := s.trial
 	t.Segments = layout.Segments
 	if t.Shop != nil {
 		return t
@@ -124,7 +124,7 @@ func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clie
 
 // measurePurchase times one buyer alone.
 func (s *sizer) measurePurchase(ctx context.Context) (coordinator.Report, error) {
-	alone, err := s.closedLoop(ctx, s.cell.trial, 1, 1)
+	alone, err := s.closedLoop(ctx, s.trial, 1, 1)
 	// The rate includes the slow purchases, but a few purchases give only a rough one.
 	const enoughToCount = 100
 	s.purchase = median(alone, results.LatencyAll)

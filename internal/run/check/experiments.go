@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/script"
 	"github.com/lockbench/lockbench/strategies"
@@ -85,22 +86,18 @@ func (e experiment) strikesProcess2() bool {
 func (s *subject) spared(e experiment) bool { return slices.ContainsFunc(e.allSteps(), s.rulesOut) }
 
 func (s *subject) rulesOut(step script.Step) bool {
-	serverless := s.entry.Needs == strategies.NoServer
+	serverless := s.Needs == strategies.NoServer
 	switch step.Verb {
 	case "pause":
 		return !process.CanPause
 	case "refuse", "forget", "forget-scripts":
-		return !s.onRedis()
+		return !servers.IsRedis(s.Needs)
 	case "snare":
-		return serverless || !s.onRedis() && redisErrors[step.Word()] != ""
+		return serverless || !servers.IsRedis(s.Needs) && redisErrors[step.Word()] != ""
 	case "cut", "reset", "sever", "lapse", "restart":
 		return serverless
 	}
 	return !step.Suits(s.traits)
-}
-
-func (s *subject) onRedis() bool {
-	return s.entry.Needs == strategies.Redis || s.entry.Needs == strategies.Redlock
 }
 
 // scenes are the experiments that need no rehearsal, for locks of every kind, but for the lone waiters.

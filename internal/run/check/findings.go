@@ -86,7 +86,8 @@ func followsFromAnother(f finding, all []finding) bool {
 func addsTo(simpler []finding, f finding) bool {
 	alike := 0
 	for _, other := range simpler {
-		if other.Key != f.Key || without(f.Promises, other.Promises) != nil {
+		unbroken := func(name string) bool { return !slices.Contains(other.Promises, name) }
+		if other.Key != f.Key || slices.ContainsFunc(f.Promises, unbroken) {
 			continue
 		}
 		// If a symptom shows with no fault, a fault that comes before it has nothing to do with it.
@@ -105,13 +106,4 @@ func unusable(f finding) bool {
 	rule := promise.Rule(f.Key)
 	basic := rule == promise.GrantedTwice || rule == promise.NotFreed || rule == promise.NotAdmitted
 	return basic && f.Experiment == plainest && brokenAt(f) <= f.Run.aftermath
-}
-
-func without(all, unwanted []string) (rest []string) {
-	for _, name := range all {
-		if !slices.Contains(unwanted, name) {
-			rest = append(rest, name)
-		}
-	}
-	return rest
 }

@@ -163,7 +163,7 @@ func (p *play) noteHang() {
 	c := p.history.Calls[i]
 	call := fmt.Sprintf("%s had not returned after %v", c.Name(), (p.history.End - c.Sent).Round(time.Second))
 	if p.faultsBefore(audit.Never) == 0 {
-		p.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.entry.Name, call)
+		p.err = fmt.Errorf("adapter %s hangs: %s, though nothing was wrong with the server", p.Name, call)
 	} else {
 		p.hung = call + ", though the fault was long over. " +
 			"The lock's client seems to have no timeout for its requests, so give it one"

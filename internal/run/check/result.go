@@ -27,7 +27,7 @@ func (s *subject) judge(o outcome) (j search.Judgement) {
 	case o.hung != "" && !o.doubtful():
 		j.Doubt = fmt.Sprintf("in the experiment %s, %s", o.name, o.hung)
 		j.Doubted = []string{promise.Recovery}
-		if s.entry.Needs == strategies.NoServer {
+		if s.Needs == strategies.NoServer {
 			j.Doubted = []string{promise.Waiting}
 		}
 	case o.Stalled:
@@ -45,7 +45,7 @@ func (o outcome) doubtful() bool { return o.Stalled && o.moves == nil && o.Viola
 
 func (s *subject) tell(f finding) results.Finding {
 	return results.Finding{
-		Experiment: f.Experiment, Evidence: f.Evidence, Again: s.Again(s.entry, f.Experiment),
+		Experiment: f.Experiment, Evidence: f.Evidence, Again: s.Again(s.Entry, f.Experiment),
 		Events: f.Run.timeline(brokenAt(f)),
 	}
 }
@@ -106,7 +106,7 @@ func (s *subject) inapplicable(fenced bool) map[string]string {
 	if !fenced {
 		reasons[promise.Fence] = "the lock gives no fencing tokens"
 	}
-	if s.entry.Needs == strategies.NoServer {
+	if s.Needs == strategies.NoServer {
 		reasons[promise.Recovery] = "the lock has no server"
 	}
 	return reasons

@@ -76,18 +76,18 @@ func (s *subject) rigFor(ctx context.Context, needs setup) (*rig, error) {
 
 func (r *rig) prepare(ctx context.Context) (err error) {
 	if r.ownServer {
-		if r.service, err = r.fleet.Breakable(ctx, r.entry.Needs, servers.Restart); err != nil {
+		if r.service, err = r.fleet.Breakable(ctx, r.Needs, servers.Restart); err != nil {
 			return err
 		}
 	}
-	r.env = environment(r.entry.Needs, "lockbench_check_"+strings.ToLower(rand.Text()[:10]), r.ttl)
+	r.env = environment(r.Needs, "lockbench_check_"+strings.ToLower(rand.Text()[:10]), r.ttl)
 	if r.service != nil {
 		r.env.Servers = r.service.Addresses
 	}
-	if r.entry.Prepare == nil {
+	if r.Prepare == nil {
 		return nil
 	}
-	return r.entry.Prepare(ctx, r.env)
+	return r.Prepare(ctx, r.env)
 }
 
 func environment(server strategies.Server, namespace string, ttl time.Duration) strategies.Env {
@@ -105,7 +105,7 @@ func environment(server strategies.Server, namespace string, ttl time.Duration) 
 // sharers is how many experiments may share a process that none of them strikes. Locks on
 // the other servers tie up a connection or a session for each owner, and could run out.
 func sharers(server strategies.Server) int {
-	if server == strategies.Redis || server == strategies.Redlock || server == strategies.ZooKeeper {
+	if servers.IsRedis(server) || server == strategies.ZooKeeper {
 		return 4
 	}
 	return 1
@@ -116,7 +116,7 @@ func (r *rig) borrow(ctx context.Context, shared, fresh bool) *lockProcess {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.processes, func(p *lockProcess) bool {
-		return shared && p.shared && !p.retired && p.users > 0 && p.users < sharers(r.entry.Needs)
+		return shared && p.shared && !p.retired && p.users > 0 && p.users < sharers(r.Needs)
 	})
 	if i < 0 {
 		i = slices.IndexFunc(r.processes, func(p *lockProcess) bool { return p.users == 0 })
@@ -154,7 +154,7 @@ func (r *rig) start(ctx context.Context, p *lockProcess) (err error) {
 	defer r.starts.Release(1)
 	env := r.env
 	if r.service != nil {
-		p.links.Options.Protocol = r.entry.Needs
+		p.links.Options.Protocol = r.Needs
 		if env.Servers, err = r.service.Reroute(p.links.Via); err != nil {
 			return err
 		}
@@ -172,9 +172,9 @@ func (p *lockProcess) end() {
 }
 
 func (r *rig) definition() execlock.Definition {
-	d := execlock.Definition{Name: r.entry.Name, Server: r.entry.Needs, Command: r.entry.Command}
+	d := execlock.Definition{Name: r.Name, Server: r.Needs, Command: r.Command}
 	if d.Command == nil {
-		d.Command = slices.Concat(r.Serve, []string{r.entry.Name, r.env.Namespace, r.ttl.String()})
+		d.Command = slices.Concat(r.Serve, []string{r.Name, r.env.Namespace, r.ttl.String()})
 	}
 	if r.ownLease > 0 {
 		d.Lease = &r.ownLease
@@ -195,7 +195,7 @@ func (r *rig) trouble(ctx context.Context, p *lockProcess) error {
 	err := p.Ping(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("adapter %s hangs: for %v it did not answer even a request that needs no server",
-			r.entry.Name, pingPatience)
+			r.Name, pingPatience)
 	}
 	return err
 }

@@ -22,7 +22,7 @@ import (
 // A subject is one lock under check.
 type subject struct {
 	*Check
-	entry    catalog.Entry
+	catalog.Entry
 	server   *servers.Service
 	starts   *semaphore.Weighted
 	search   *search.Search[experiment, outcome]
@@ -49,7 +49,7 @@ type subject struct {
 
 func (c *Check) newSubject(entry catalog.Entry, server *servers.Service) *subject {
 	s := &subject{
-		Check: c, entry: entry, server: server,
+		Check: c, Entry: entry, server: server,
 		rehearsed: map[string][]string{}, starts: semaphore.NewWeighted(int64(2 * runtime.NumCPU())),
 	}
 	s.search = search.New(search.Config[experiment, outcome]{
@@ -66,7 +66,7 @@ func (c *Check) newSubject(entry catalog.Entry, server *servers.Service) *subjec
 	return s
 }
 
-func (s *subject) note(text string) { s.Note(s.entry.Name + ": " + text) }
+func (s *subject) note(text string) { s.Note(s.Name + ": " + text) }
 
 // mostFailures is after how many failures of an adapter under faults the search ends.
 const mostFailures = 12
@@ -101,7 +101,7 @@ func (s *subject) check(ctx context.Context) *subject {
 		`A "lease_ms" in the ready line saves this wait.`)
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
-	again := s.newSubject(s.entry, s.server)
+	again := s.newSubject(s.Entry, s.server)
 	var timing sync.WaitGroup
 	timing.Go(func() {
 		again.ownLease = s.timeOwnLease(ctx)
@@ -135,15 +135,15 @@ func (s *subject) examineAll(ctx context.Context) {
 	for _, p := range points() {
 		strikes = append(strikes, p.strikes(worthStriking(s.rehearsed[p.name]))...)
 	}
-	if s.entry.Needs != strategies.NoServer && strikes == nil && ctx.Err() == nil {
+	if s.Needs != strategies.NoServer && strikes == nil && ctx.Err() == nil {
 		s.search.Doubt(fmt.Sprintf("the lock sent nothing to the %s that lockbench gave it, so no fault can reach it; "+
 			"connect to the address in the environment, and name the server with --exec NAME:SERVER=COMMAND",
-			s.entry.Needs), s.Promises...)
+			s.Needs), s.Promises...)
 		return
 	}
 	all := append(scenes(), strikes...)
 	draw := s.randomSequences()
-	if s.startTime < slowStart || s.entry.Command == nil {
+	if s.startTime < slowStart || s.Command == nil {
 		all = append(all, draw(firstSequences)...)
 	}
 	s.examine(ctx, inEachForm(modes, loneWaiters, loneWaiter))

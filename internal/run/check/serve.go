@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -22,7 +23,7 @@ func Serve(ctx context.Context, lock strategies.Strategy, namespace, ttl string)
 	}
 	a := &adapter{env: environment(lock.Needs, namespace, lease), output: os.Stdout}
 	os.Stdout = os.Stderr // what the lock prints must not be taken for a reply
-	list := os.Getenv("LOCKBENCH_" + strings.ToUpper(string(lock.Needs)))
+	list := os.Getenv(campaign.Variable(lock.Needs))
 	if lock.Needs == strategies.Redlock {
 		a.env.Servers = strings.Split(list, ",")
 	} else if list != "" {
@@ -100,8 +101,14 @@ func (a *adapter) answer(ctx context.Context, r request) {
 			cancel.(context.CancelFunc)()
 		}
 	case r.Op == "acquire":
+		if !strings.Contains(r.Key, ":lock:") {
+			r.Key = a.env.Key(a.env.Items - 1) // a lock may know only the keys that it has prepared
+		}
 		var hold strategies.Hold
-		if hold, err = a.locker.Acquire(ctx, a.terms(r)); err == nil {
+		hold, err = a.locker.Acquire(ctx, strategies.Request{
+			Key: r.Key, Owner: r.Owner, Shared: r.Mode == "shared", Wait: time.Duration(r.WaitMs) * time.Millisecond,
+		})
+		if err == nil {
 			a.holds.Store(r.Owner, append(holds, hold))
 		}
 		if hold.Fenced {
@@ -120,12 +127,4 @@ func (a *adapter) answer(ctx context.Context, r request) {
 		reply["error"] = err.Error()
 	}
 	a.say(reply)
-}
-
-func (a *adapter) terms(r request) strategies.Request {
-	if !strings.Contains(r.Key, ":lock:") {
-		r.Key = a.env.Key(a.env.Items - 1) // a lock may know only the keys that it has prepared
-	}
-	wait := time.Duration(r.WaitMs) * time.Millisecond
-	return strategies.Request{Key: r.Key, Owner: r.Owner, Shared: r.Mode == "shared", Wait: wait}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/script"
 )
 
@@ -44,7 +45,7 @@ func (p *play) strike(step script.Step) error {
 		return p.tellRedis(audit.Refused, "the server lost its cached scripts", "SCRIPT", "FLUSH")
 	case "restart":
 		in := fault.Injection{Action: fault.Restart, Target: fault.Target{Break: p.service.Undergo}}
-		if !p.onRedis() {
+		if !servers.IsRedis(p.Needs) {
 			in.Action.Effect = audit.Disconnected // it keeps its data on disk
 		}
 		_, err := p.engine.Inject(p.ctx, in)

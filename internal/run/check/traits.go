@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/audit/promise"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/execlock"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -28,7 +30,7 @@ const (
 
 // usualTTL is short, but leaves a client the time that it needs to connect again.
 func (s *subject) usualTTL() time.Duration {
-	switch s.entry.Needs {
+	switch s.Needs {
 	case strategies.ZooKeeper:
 		return 4 * time.Second
 	case strategies.Etcd:
@@ -44,14 +46,10 @@ func (s *subject) traitsOf(process *execlock.Locker, ttl time.Duration) promise.
 	if t.Lease == 0 {
 		t.Lease, t.Leaseless = ttl, true
 	}
-	if s.entry.Needs == strategies.Etcd {
+	if s.Needs == strategies.Etcd {
 		t.Sweep = 600 * time.Millisecond
 	}
 	return t
-}
-
-func (s *subject) onSQL() bool {
-	return s.entry.Needs == strategies.MySQL || s.entry.Needs == strategies.Postgres
 }
 
 // readClaims starts the first process, and sizes the search by how long that took.
@@ -78,7 +76,7 @@ func (s *subject) readClaims(ctx context.Context) error {
 	// Five servers to a request, or many permits to a lock, cost processor time.
 	load := max(1, len(r.env.Servers)/2, permits/4)
 	s.lanes = max(fewestLanes, min(mostLanes/load, int(startBudget/s.startTime)))
-	if s.onSQL() {
+	if servers.IsSQL(s.Needs) {
 		s.lanes = fewestLanes
 	}
 	// A semaphore that grants its holder's second acquire may only have handed out a second permit.
@@ -88,7 +86,7 @@ func (s *subject) readClaims(ctx context.Context) error {
 		Reentrant:   claimed(s.claims.Reentrant, permits == 0),
 	}
 	s.traits = s.traitsOf(p.Locker, r.ttl)
-	s.fixedLease = s.ownLease > 0 || s.entry.Command != nil && s.claims.LeaseMs != nil && !s.traits.Leaseless
+	s.fixedLease = s.ownLease > 0 || s.Command != nil && s.claims.LeaseMs != nil && !s.traits.Leaseless
 	return nil
 }
 
@@ -108,7 +106,7 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 	try("neighbour", "take:B take:A take:C")
 	try("renewal", "take:A "+silence+" watch:X:0.6")
 	try("renewal", "take:A free:A take:A "+silence+" watch:X:0.6")
-	if s.onSQL() {
+	if servers.IsSQL(s.Needs) {
 		try("death-at-once", "take:A kill:1 sleep:0.4 probe:X")
 	}
 	for _, pause := range []string{"0ms", "70ms", "190ms", "330ms"} {
@@ -128,7 +126,8 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 	t := &s.traits
 	dead := keptOut(histories["death"])
 	alive := keptOut(histories["renewal"])
-	t.Leaseless = t.Leaseless || s.onSQL() && s.claims.LeaseMs == nil && keptOut(histories["death-at-once"]) == 0
+	t.Leaseless = t.Leaseless ||
+		servers.IsSQL(s.Needs) && s.claims.LeaseMs == nil && keptOut(histories["death-at-once"]) == 0
 	t.Reentrant = claimed(s.claims.Reentrant, slices.ContainsFunc(histories["reentry"], enteredTwice))
 	t.Renewed = !t.Leaseless && claimed(s.claims.Renewed, alive > 0 && (dead == 0 || alive > dead+t.Lease/4))
 	t.LocalMutex = slices.ContainsFunc(histories["neighbour"], refusedWithoutAsking)
@@ -136,12 +135,7 @@ func (s *subject) discover(ctx context.Context) (outlived bool) {
 	return dead > 0 && s.claims.LeaseMs == nil && s.ownLease == 0
 }
 
-func claimed(claim *bool, found bool) bool {
-	if claim != nil {
-		return *claim
-	}
-	return found
-}
+func claimed(claim *bool, found bool) bool { return *cmp.Or(claim, &found) }
 
 func enteredTwice(h promise.History) bool {
 	grants := 0

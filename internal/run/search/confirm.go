@@ -64,8 +64,8 @@ func (s *Search[E, R]) sifted(keep func(*suspect[E, R]) bool) (all []Finding[R])
 			}
 		}
 	})
-	if s.config.Sift != nil {
-		return s.config.Sift(all)
+	if s.Sift != nil {
+		return s.Sift(all)
 	}
 	return firstOfEachKey(all)
 }
@@ -130,7 +130,7 @@ func (s *Search[E, R]) repeat(ctx context.Context, open []*suspect[E, R]) {
 	s.spread(ctx, again, func(i int) {
 		suspects := shownBy[again[i].String()]
 		// With one lane, each repeat costs the user time.
-		if s.config.Spread == nil && !slices.ContainsFunc(suspects, unconfirmed) {
+		if s.Spread == nil && !slices.ContainsFunc(suspects, unconfirmed) {
 			return
 		}
 		if t, ok := s.attempt(ctx, again[i], 1+i%repeats); ok {

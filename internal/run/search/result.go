@@ -14,7 +14,7 @@ func (s *Search[E, R]) SumUp(result *results.Result, interrupted bool, inapplica
 	counted := slices.DeleteFunc(slices.Clone(s.trials), func(t trial[E, R]) bool { return t.Missed })
 	result.Experiments = len(counted)
 	applicable := false
-	for _, name := range s.config.Promises {
+	for _, name := range s.Promises {
 		p := results.Promise{Name: name, Status: results.StatusInconclusive, Findings: []results.Finding{}}
 		for _, t := range counted {
 			if slices.Contains(t.experiment.Promises(), name) && !slices.Contains(t.Untested, name) {
@@ -23,7 +23,7 @@ func (s *Search[E, R]) SumUp(result *results.Result, interrupted bool, inapplica
 		}
 		for _, f := range s.Findings() {
 			if f.breaks(name) {
-				p.Findings = append(p.Findings, s.config.Tell(f))
+				p.Findings = append(p.Findings, s.Tell(f))
 			}
 		}
 		doubt := s.doubt(name, interrupted)
@@ -37,7 +37,7 @@ func (s *Search[E, R]) SumUp(result *results.Result, interrupted bool, inapplica
 			p.Reason = doubt
 		case p.Experiments > 0:
 			p.Status = results.StatusKept
-		case s.config.Partial:
+		case s.Partial:
 			p.Status, p.Reason = results.StatusNotApplicable, "this experiment does not test it"
 		default:
 			p.Reason = "no experiment put it to the test"

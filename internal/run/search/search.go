@@ -77,7 +77,7 @@ type Config[E Experiment, R any] struct {
 
 // A Search gathers what any number of calls of [Search.Run] show. Config's functions may call its methods.
 type Search[E Experiment, R any] struct {
-	config Config[E, R]
+	Config[E, R]
 
 	// confirming is held by the lane that repeats violations.
 	confirming sync.Mutex
@@ -102,7 +102,7 @@ type trial[E, R any] struct {
 
 // New runs nothing yet.
 func New[E Experiment, R any](config Config[E, R]) *Search[E, R] {
-	return &Search[E, R]{config: config, doubts: map[string]string{}, noted: time.Now()}
+	return &Search[E, R]{Config: config, doubts: map[string]string{}, noted: time.Now()}
 }
 
 // Run runs a batch of experiments, and confirms what they find. It confirms the first violation of each
@@ -133,7 +133,7 @@ func (s *Search[E, R]) Run(ctx context.Context, experiments []E) error {
 	})
 	s.confirm(ctx, false)
 	if skipped > 0 {
-		s.config.Note(fmt.Sprintf("%d of %d experiments were left out: %s", skipped, len(experiments), why))
+		s.Note(fmt.Sprintf("%d of %d experiments were left out: %s", skipped, len(experiments), why))
 	}
 	return s.ended(ctx)
 }
@@ -199,10 +199,10 @@ func (s *Search[E, R]) ended(ctx context.Context) error {
 }
 
 func (s *Search[E, R]) skip(e E) string {
-	if s.config.Skip == nil {
+	if s.Skip == nil {
 		return ""
 	}
-	return s.config.Skip(e)
+	return s.Skip(e)
 }
 
 // spread calls run for each experiment until the search has ended, and tells of the progress.
@@ -218,11 +218,11 @@ func (s *Search[E, R]) spread(ctx context.Context, experiments []E, run func(i i
 		s.done++
 		if time.Since(s.noted) >= progressEvery {
 			s.noted = time.Now()
-			s.config.Note(fmt.Sprintf("%d of %d experiments and repeats so far", s.done, s.planned))
+			s.Note(fmt.Sprintf("%d of %d experiments and repeats so far", s.done, s.planned))
 		}
 	}
-	if s.config.Spread != nil {
-		s.config.Spread(experiments, step)
+	if s.Spread != nil {
+		s.Spread(experiments, step)
 		return
 	}
 	for i := range experiments {
@@ -234,13 +234,13 @@ func (s *Search[E, R]) spread(ctx context.Context, experiments []E, run func(i i
 func (s *Search[E, R]) attempt(ctx context.Context, e E, repeat int) (t trial[E, R], ok bool) {
 	failedBefore := false
 	for n := 1; ; n++ {
-		run, err := s.config.Play(ctx, e, repeat)
+		run, err := s.Play(ctx, e, repeat)
 		_, untested := errors.AsType[Untested](err)
 		switch {
 		case ctx.Err() != nil:
 			return t, false
 		case err == nil:
-			t = trial[E, R]{s.config.Judge(run), e, run}
+			t = trial[E, R]{s.Judge(run), e, run}
 			if !t.amiss() || len(t.Violations) > 0 || n >= attempts {
 				return t, true
 			}
@@ -264,7 +264,7 @@ func (s *Search[E, R]) record(t trial[E, R]) {
 	s.trials = slices.DeleteFunc(s.trials, func(old trial[E, R]) bool { return old.experiment.String() == name })
 	s.trials = append(s.trials, t)
 	for _, v := range t.Violations {
-		if slices.ContainsFunc(s.config.Promises, v.breaks) {
+		if slices.ContainsFunc(s.Promises, v.breaks) {
 			f := Finding[R]{Violation: v, Experiment: name, Run: t.run, number: len(s.suspects)}
 			s.suspects = append(s.suspects, &suspect[E, R]{Finding: f, experiment: t.experiment})
 		}

@@ -113,7 +113,7 @@ func TestWhatRunsShowOfAPromise(t *testing.T) {
 
 func TestASkippedExperimentLeavesItsPromisesInDoubt(t *testing.T) {
 	f := newFixture(nil)
-	f.config.Skip = func(e scripted) string { return map[scripted]string{"bad": "no time"}[e] }
+	f.Skip = func(e scripted) string { return map[scripted]string{"bad": "no time"}[e] }
 	if err := f.Run(t.Context(), []scripted{"ok", "bad"}); err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +137,7 @@ func TestALaterBatchClearsADoubt(t *testing.T) {
 
 func TestNothingTestedIsNotSafe(t *testing.T) {
 	f := newFixture(nil)
-	f.config.Partial = true
+	f.Partial = true
 	if err := f.Run(t.Context(), []scripted{"idle"}); err != nil {
 		t.Fatal(err)
 	}
@@ -148,14 +148,14 @@ func TestNothingTestedIsNotSafe(t *testing.T) {
 
 func TestLanesReportWhatSiftChooses(t *testing.T) {
 	f := newFixture(nil)
-	f.config.Spread = func(experiments []scripted, run func(int)) {
+	f.Spread = func(experiments []scripted, run func(int)) {
 		var lanes sync.WaitGroup
 		for i := range experiments {
 			lanes.Go(func() { run(i) })
 		}
 		lanes.Wait()
 	}
-	f.config.Sift = func(all []Finding[string]) []Finding[string] {
+	f.Sift = func(all []Finding[string]) []Finding[string] {
 		slices.SortFunc(all, func(a, b Finding[string]) int { return len(a.Experiment) - len(b.Experiment) })
 		return all[:min(2, len(all))]
 	}

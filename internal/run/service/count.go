@@ -19,7 +19,7 @@ type saleCount struct {
 
 // OpenCount resets the service, and notes what it has before the sale.
 func (s *Site) OpenCount(ctx context.Context, plan wire.Plan) (catalog.Count, error) {
-	if err := cmp.Or(s.shop.unrestored, s.shop.CheckRows(plan.Sale)); err != nil {
+	if err := cmp.Or(s.unrestored, s.CheckRows(plan.Sale)); err != nil {
 		return nil, err
 	}
 	s.ampleStock = plan.AmpleStock()
@@ -40,13 +40,13 @@ func (c saleCount) Read(ctx context.Context, into *audit.Ending) error {
 		counts.Balance = c.unread(into.Replies)
 		counts.Doubt = "the service could not be counted"
 	}
-	site := c.site
+
 	into.LastOrder = counts.LastChange
 	into.Outside = &audit.Outside{
-		Counts: counts, Invariants: site.shop.HasInvariants(),
-		BuyerID: site.shop.buyerID, Stoppages: site.stoppages, Warning: site.StrayCall(),
+		Counts: counts, Invariants: c.HasInvariants(),
+		BuyerID: c.buyerID, Stoppages: c.stoppages, Warning: c.StrayCall(),
 	}
-	if rows := site.shop.People(); rows > 0 && site.board.Numbered.Load() > rows {
+	if rows := c.People(); rows > 0 && c.board.Numbered.Load() > rows {
 		into.Outside.RowsUsedUp = rows
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 // A Counter reads the service's counts with the user's commands, for one sale or
 // one experiment.
 type Counter struct {
-	site  *Site
+	*Site
 	stock tally.Stock
 	// countPending is nil where that command cannot help.
 	countPending []string
@@ -31,7 +31,7 @@ type Counter struct {
 // Reset runs --before, and returns a Counter that counts from then on. Stock is what
 // each item should have, or zero if that is not known.
 func (s *Site) Reset(ctx context.Context, stock int64, items int) (*Counter, error) {
-	before := values{"stock": strconv.FormatInt(cmp.Or(stock, s.ampleStock), 10)}.fill(s.shop.Before)
+	before := values{"stock": strconv.FormatInt(cmp.Or(stock, s.ampleStock), 10)}.fill(s.Before)
 	if _, err := run(ctx, s, "--before", before, runHook); err != nil {
 		return nil, err
 	}
@@ -52,12 +52,12 @@ func (s *Site) leftPending(ctx context.Context) (bool, error) {
 	const said = "--count-pending prints %d before anybody buys, where it must print 0: " +
 		"make --before clear the unfinished work, such as messages that were never acknowledged"
 	for start := clock.Now(); ; {
-		pending, err := run(ctx, s, "--count-pending", s.shop.CountPending, readCount)
+		pending, err := run(ctx, s, "--count-pending", s.CountPending, readCount)
 		switch {
 		case err != nil || pending == 0: // after a reset there may be no queue to count
-			s.shop.wasIdle = true
+			s.wasIdle = true
 			return false, nil //nolint:nilerr // a lasting error shows when the counts are read
-		case s.shop.wasIdle:
+		case s.wasIdle:
 			s.setting.tell(fmt.Sprintf(said, pending))
 			return true, nil
 		case clock.Since(start) > UsualPatience.Still:
@@ -71,8 +71,7 @@ func (s *Site) leftPending(ctx context.Context) (bool, error) {
 
 // Counter is Reset without --before: it takes the service as it stands.
 func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter, err error) {
-	shop := s.shop
-	c = &Counter{site: s, countPending: shop.CountPending}
+	c = &Counter{Site: s, countPending: s.CountPending}
 	if stock > 0 {
 		c.stock.Units = new(stock * int64(items))
 		if items > 1 {
@@ -80,12 +79,12 @@ func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter,
 		}
 	}
 	// After a reset there may be no counter to print.
-	c.earlierOrders, err = run(ctx, s, "--count-orders", shop.CountOrders, readCount)
-	if err != nil && shop.Before == nil {
+	c.earlierOrders, err = run(ctx, s, "--count-orders", s.CountOrders, readCount)
+	if err != nil && s.Before == nil {
 		return nil, err
 	}
-	c.earlierListed, err = run(ctx, s, "--list-orders", shop.ListOrders, listOrders)
-	if err != nil && shop.Before == nil {
+	c.earlierListed, err = run(ctx, s, "--list-orders", s.ListOrders, listOrders)
+	if err != nil && s.Before == nil {
 		return nil, err
 	}
 	places, err := c.readStock(ctx)
@@ -128,7 +127,7 @@ func run[T any](
 	}
 	own := s.direct
 	if s.cluster != nil {
-		in, err := s.cluster.anyRunning(ctx)
+		in, err := s.anyRunning(ctx)
 		if err != nil {
 			return value, err
 		}
@@ -138,10 +137,7 @@ func run[T any](
 	if err == nil || ctx.Err() != nil {
 		return value, err
 	}
-	if lost := s.health(); lost != nil {
-		return value, lost
-	}
-	return value, s.shop.blame(flag, own, err)
+	return value, cmp.Or(s.health(), s.blame(flag, own, err))
 }
 
 // A reading is what the commands print at one time. Each figure is zero without its command.
@@ -153,23 +149,22 @@ type reading struct {
 
 // read asks for the pending work last, so that two readings enclose it with counts.
 func (c *Counter) read(ctx context.Context) (r reading, err error) {
-	shop := c.site.shop
 	var ordersErr, listErr, stockErr, dataErr error
-	r.orders, ordersErr = run(ctx, c.site, "--count-orders", shop.CountOrders, readCount)
+	r.orders, ordersErr = run(ctx, c.Site, "--count-orders", c.CountOrders, readCount)
 	r.orders -= c.earlierOrders
-	r.listed, listErr = run(ctx, c.site, "--list-orders", shop.ListOrders, c.listPeople)
+	r.listed, listErr = run(ctx, c.Site, "--list-orders", c.ListOrders, c.listPeople)
 	r.stock, stockErr = c.readStock(ctx)
 	if c.data != nil {
 		r.broken, dataErr = c.brokenInvariants(ctx)
 		r.writes = c.writes(ctx)
 	}
-	r.pending, err = run(ctx, c.site, "--count-pending", c.countPending, readCount)
+	r.pending, err = run(ctx, c.Site, "--count-pending", c.countPending, readCount)
 	return r, errors.Join(ordersErr, listErr, stockErr, dataErr, err)
 }
 
 func (c *Counter) readStock(ctx context.Context) (places []int64, err error) {
-	for _, command := range c.site.shop.CountStock {
-		units, err := run(ctx, c.site, "--count-stock", command, readCount)
+	for _, command := range c.CountStock {
+		units, err := run(ctx, c.Site, "--count-stock", command, readCount)
 		if err != nil {
 			return nil, err
 		}
@@ -182,7 +177,7 @@ func (c *Counter) reconcile(r reading, replies *tally.Replies) tally.Balance {
 	orders := tally.Orders{Buyers: r.listed}
 	stock := c.stock
 	stock.Left = r.stock
-	if c.site.shop.CountOrders != nil {
+	if c.CountOrders != nil {
 		orders.Count = &r.orders
 	}
 	return tally.Reconcile(stock, orders, replies)

@@ -22,11 +22,10 @@ var writeCounters = map[strategies.Server]string{
 
 // openData refuses an invariant that cannot judge the sale, and saves what the next trial must start from.
 func (c *Counter) openData(ctx context.Context, plan wire.Plan) (err error) {
-	shop := c.site.shop
-	if !shop.Restores && !shop.HasInvariants() {
+	if !c.Restores && !c.HasInvariants() {
 		return nil
 	}
-	if c.data, err = state.Open(ctx, c.site.setting.Servers, false); err != nil {
+	if c.data, err = state.Open(ctx, c.setting.Servers, false); err != nil {
 		return err
 	}
 	broken, err := c.brokenInvariants(ctx)
@@ -35,7 +34,7 @@ func (c *Counter) openData(ctx context.Context, plan wire.Plan) (err error) {
 			"before anybody buys, " + broken + ": correct the query, or the data that the sale starts from",
 		)
 	}
-	if err != nil || !shop.Restores {
+	if err != nil || !c.Restores {
 		return err
 	}
 	if err := c.data.Restorable(); err != nil {
@@ -45,8 +44,8 @@ func (c *Counter) openData(ctx context.Context, plan wire.Plan) (err error) {
 		return err
 	}
 	start := fmt.Sprint(c.earlierOrders, c.earlierListed, *cmp.Or(c.stock.Units, new(int64)))
-	shop.firstStart = cmp.Or(shop.firstStart, start)
-	if start != shop.firstStart {
+	c.firstStart = cmp.Or(c.firstStart, start)
+	if start != c.firstStart {
 		return errors.New("lockbench restored the servers, but the counts are not those of the first trial's start, " +
 			"so the service keeps state somewhere else: give --before a command that resets it")
 	}
@@ -57,8 +56,8 @@ func (c *Counter) openData(ctx context.Context, plan wire.Plan) (err error) {
 // Close restores the data after a sale that ran to its end. A failure is that of the next.
 func (c saleCount) Close(whole bool) {
 	if whole && c.saved != nil {
-		c.site.shop.unrestored = c.saved.Restore(c.ctx)
-		c.site.cluster.restored = true
+		c.unrestored = c.saved.Restore(c.ctx)
+		c.restored = true
 	}
 	if c.data != nil {
 		c.data.Close()
@@ -66,7 +65,7 @@ func (c saleCount) Close(whole bool) {
 }
 
 // Stale tells whether the instances may remember what a restore has taken from their servers.
-func (s *Site) Stale() bool { return s.cluster != nil && s.cluster.restored }
+func (s *Site) Stale() bool { return s.cluster != nil && s.restored }
 
 // HasInvariants tells whether the flow has any.
 func (s *Shop) HasInvariants() bool { return len(s.Description().Invariants) > 0 }
@@ -74,7 +73,7 @@ func (s *Shop) HasInvariants() bool { return len(s.Description().Invariants) > 0
 // brokenInvariants names those that return a row.
 func (c *Counter) brokenInvariants(ctx context.Context) (string, error) {
 	var broken []string
-	for _, invariant := range c.site.shop.Description().Invariants {
+	for _, invariant := range c.Description().Invariants {
 		rows, err := c.data.Query(ctx, invariant.Server, invariant.Query)
 		if err != nil {
 			return "", fmt.Errorf("the invariant %q, on line %d: %w", invariant.Name, invariant.Line, err)
@@ -91,7 +90,7 @@ func (c *Counter) brokenInvariants(ctx context.Context) (string, error) {
 func (c *Counter) writes(ctx context.Context) string {
 	all := map[strategies.Server][][]string{}
 	for server, query := range writeCounters {
-		if !c.site.shop.Counted() && c.countPending == nil {
+		if !c.Counted() && c.countPending == nil {
 			all[server], _ = c.data.Query(ctx, server, query) // the service may have no such server
 		}
 	}

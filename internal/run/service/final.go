@@ -43,26 +43,25 @@ func (c *Counter) Final(
 	replies *tally.Replies,
 	patience Patience,
 ) (counts tally.Counts, err error) {
-	shop := c.site.shop
 	start := clock.Now()
-	if !shop.Counted() && (c.data == nil || !shop.HasInvariants()) {
+	if !c.Counted() && (c.data == nil || !c.HasInvariants()) {
 		return tally.Counts{Balance: c.reconcile(reading{}, replies)}, nil
 	}
-	if err := clock.Sleep(ctx, shop.Settle); err != nil {
+	if err := clock.Sleep(ctx, c.Settle); err != nil {
 		return counts, err
 	}
 	w := watch{Patience: patience, silent: replies.Silent, asksPending: c.countPending != nil}
 	for told := start; ; {
 		asked := clock.Now()
 		next, err := c.read(ctx)
-		if err := cmp.Or(c.site.health(), err); err != nil {
+		if err := cmp.Or(c.health(), err); err != nil {
 			return counts, err
 		}
 		if w.see(next, asked, clock.Now()) {
 			counts.Balance = c.reconcile(next, replies)
 		}
 		counts.Watched = clock.Since(start)
-		if shop.Counted() { // or else what changed need not be an order
+		if c.Counted() { // or else what changed need not be an order
 			counts.LastChange, counts.LongestPause = w.lastChange, w.longestPause
 		}
 		needed, reason := w.needs(&counts.Balance)
@@ -74,8 +73,8 @@ func (c *Counter) Final(
 		}
 		if clock.Since(told) >= progressEvery {
 			told = clock.Now()
-			c.site.setting.tell(fmt.Sprintf("waiting for the service's counts (%v so far, at most %v): %s",
-				counts.Watched.Round(time.Second), shop.Settle+patience.Longest, reason))
+			c.setting.tell(fmt.Sprintf("waiting for the service's counts (%v so far, at most %v): %s",
+				counts.Watched.Round(time.Second), c.Settle+patience.Longest, reason))
 		}
 		// The user's commands may be heavy, so they run ever less often while nothing happens.
 		pause := max(patience.Every, min(w.still/10, needed-w.still))
@@ -86,7 +85,7 @@ func (c *Counter) Final(
 }
 
 func (c *Counter) mismatch(r reading) string {
-	if c.site.shop.CountOrders == nil || r.listed == nil || r.orders == int64(len(r.listed)) {
+	if c.CountOrders == nil || r.listed == nil || r.orders == int64(len(r.listed)) {
 		return ""
 	}
 	return fmt.Sprintf(

@@ -49,14 +49,14 @@ func (c *Counter) listPeople(ctx context.Context, command []string) ([]int64, er
 		return nil, err
 	}
 	people := []int64{}
-	forms := c.site.shop.idForms()
+	forms := c.idForms()
 	var stranger string
 	for line, orders := range lines {
 		orders -= c.earlierListed[line]
 		if orders <= 0 {
 			continue
 		}
-		person := c.site.shop.person(line, forms)
+		person := c.person(line, forms)
 		if person == 0 && (stranger == "" || line < stranger) {
 			stranger = line
 		}

@@ -164,10 +164,10 @@ func (s *Shop) CheckRows(sale wire.Sale) error {
 	if sale.Rate > 0 {
 		people = int64(math.Round(sale.Rate*sale.Warmup.Seconds()) + math.Round(sale.Rate*sale.Duration.Seconds()))
 	}
-	if s.buyers != nil && people > s.buyers.Rows() {
+	if s.buyers != nil && people > s.People() {
 		return fmt.Errorf(
 			"--buyers has %d rows, and this sale needs %d, one for each person: add rows, or lower the load",
-			s.buyers.Rows(),
+			s.People(),
 			people,
 		)
 	}

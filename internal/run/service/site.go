@@ -51,14 +51,14 @@ func (s Setting) distance(kind strategies.Server) time.Duration {
 
 // A Site is the service as it stands for one trial.
 type Site struct {
-	shop    *Shop
+	*Shop
 	config  httpshop.Config
 	setting Setting
 	// direct has the servers' addresses, with no proxy between.
 	direct values
 	// cluster is nil without --service, and board with remote workers.
-	cluster *cluster
-	board   *board.Board
+	*cluster
+	board *board.Board
 	// ampleStock is the {stock} of a sale that must not run out.
 	ampleStock int64
 
@@ -76,7 +76,7 @@ type Site struct {
 // Open readies the service for a trial. Instances stay from one trial to the next,
 // so that a JVM is not measured cold each time, unless they are struck.
 func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
-	site := &Site{shop: s, config: s.Config, setting: setting, direct: values{}}
+	site := &Site{Shop: s, config: s.Config, setting: setting, direct: values{}}
 	for kind, server := range setting.Servers {
 		site.direct.add(kind, server.Addresses)
 	}
@@ -125,13 +125,13 @@ func (c *cluster) suits(next Setting) bool {
 
 func (s *Site) urls() (urls []string) {
 	if s.cluster == nil {
-		for _, raw := range s.shop.URLs {
+		for _, raw := range s.URLs {
 			urls = append(urls, placeholder.Replace(raw, s.direct.get))
 		}
 		return urls
 	}
-	for _, in := range s.cluster.instances {
-		urls = append(urls, placeholder.Replace(s.shop.URLs[0], s.at(in).get))
+	for _, in := range s.instances {
+		urls = append(urls, placeholder.Replace(s.URLs[0], s.at(in).get))
 	}
 	return urls
 }
@@ -146,7 +146,7 @@ func (s *Site) at(in *instance) values {
 func (s *Site) Equip(plan *wire.Plan) {
 	own := s.direct
 	if s.cluster != nil {
-		own = s.at(s.cluster.instances[0])
+		own = s.at(s.instances[0])
 	}
 	plan.Shop = texts.Rewrite(&s.config, func(field, text string) string {
 		if field == "Run" {
@@ -155,10 +155,10 @@ func (s *Site) Equip(plan *wire.Plan) {
 		return text
 	})
 	if s.board != nil {
-		plan.Board = filepath.Join(s.shop.folder, boardFile)
+		plan.Board = filepath.Join(s.folder, boardFile)
 	}
-	if s.shop.buyers != nil {
-		plan.BuyersTable = filepath.Join(s.shop.folder, tableFile)
+	if s.buyers != nil {
+		plan.BuyersTable = filepath.Join(s.folder, tableFile)
 	}
 }
 
@@ -175,16 +175,16 @@ func (s *Site) Forget() {
 func (s *Site) Lost() <-chan error { return cmp.Or(s.cluster, &cluster{}).lost }
 
 func (s *Site) health() error {
-	if s.cluster == nil || s.setting.Tapped || s.cluster.exit.Load() == nil {
+	if s.cluster == nil || s.setting.Tapped || s.exit.Load() == nil {
 		return nil
 	}
-	return *s.cluster.exit.Load()
+	return *s.exit.Load()
 }
 
 // Close ends the trial. No Strike or End may be under way.
 func (s *Site) Close() {
 	if s.setting.struck() || s.health() != nil {
-		s.shop.stopInstances()
+		s.stopInstances()
 	}
 	if s.board != nil {
 		_ = s.board.Close()

@@ -110,7 +110,7 @@ func (s *Site) follow(
 
 // Links are every instance's to the server that a kind of strike cuts off.
 func (s *Site) Links(kind *fault.Kind) (links []*proxy.Proxy) {
-	for _, in := range s.cluster.instances {
+	for _, in := range s.instances {
 		links = append(links, s.linksOf(in, kind)...)
 	}
 	return links
@@ -118,7 +118,7 @@ func (s *Site) Links(kind *fault.Kind) (links []*proxy.Proxy) {
 
 func (s *Site) linksOf(in *instance, kind *fault.Kind) []*proxy.Proxy {
 	for _, set := range in.links {
-		if s.shop.cuts(kind, strategies.Server(set.Name)) {
+		if s.cuts(kind, strategies.Server(set.Name)) {
 			return set.Proxies
 		}
 	}
@@ -143,7 +143,7 @@ func (s *Site) Disturb(_ context.Context, target *fault.Target) error {
 
 // claim waits for an instance with a request open: the one of that number, or with zero another at each try.
 func (s *Site) claim(ctx context.Context, number, try int) (*stoppage, error) {
-	all := s.cluster.instances
+	all := s.instances
 	for start := clock.Now(); clock.Since(start) < busyWithin; {
 		for i := range all {
 			in := all[(try+i)%len(all)]
@@ -178,7 +178,7 @@ func (s *Site) pace() time.Duration {
 
 // others sums up the requests that all instances but one have open, and have answered.
 func (s *Site) others(but *instance) (open, answered int64) {
-	for i, in := range s.cluster.instances {
+	for i, in := range s.instances {
 		if in != but {
 			open += s.board.Instances[i].Open.Load()
 			answered += s.board.Instances[i].Answered.Load()

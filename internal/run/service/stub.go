@@ -110,7 +110,7 @@ func (s *stubs) close() {
 
 // TakeCalls returns the calls that the stubs of a Tapped site have had since it was last called.
 func (s *Site) TakeCalls() []Call {
-	stubs := s.shop.stubs
+	stubs := s.stubs
 	stubs.mu.Lock()
 	defer stubs.mu.Unlock()
 	calls := stubs.calls
@@ -120,7 +120,7 @@ func (s *Site) TakeCalls() []Call {
 
 // StrayCall describes the first call that no entry of a stub has matched. It is empty if there was none.
 func (s *Site) StrayCall() string {
-	s.shop.stubs.mu.Lock()
-	defer s.shop.stubs.mu.Unlock()
-	return s.shop.private(s.shop.stubs.stray)
+	s.stubs.mu.Lock()
+	defer s.stubs.mu.Unlock()
+	return s.private(s.stubs.stray)
 }

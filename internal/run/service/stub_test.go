@@ -42,7 +42,7 @@ func TestAStubAnswersByItsFirstMatchingEntry(t *testing.T) {
 			t.Errorf("%s got %q, want %q", path, got, want)
 		}
 	}
-	site := &Site{shop: &Shop{stubs: played}}
+	site := &Site{Shop: &Shop{stubs: played}}
 	if calls := site.TakeCalls(); len(calls) != 7 ||
 		calls[0] != (Call{"bank", "/charges", "/charges", "amount=5", "a"}) {
 		t.Errorf("the calls are %v", calls)

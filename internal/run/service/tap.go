@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 	"github.com/lockbench/lockbench/strategies"
@@ -28,7 +29,7 @@ type Tap struct {
 }
 
 // IsSQL tells whether its requests are statements.
-func (t Tap) IsSQL() bool { return t.Server == strategies.MySQL || t.Server == strategies.Postgres }
+func (t Tap) IsSQL() bool { return servers.IsSQL(t.Server) }
 
 // NoProxy is the error of a server before which no proxy can stand.
 type NoProxy struct{ error }
@@ -37,7 +38,7 @@ func (e NoProxy) Unwrap() error { return e.error }
 
 // Taps are those of a site that is Tapped.
 func (s *Site) Taps() (taps []Tap) {
-	for _, in := range s.cluster.instances {
+	for _, in := range s.instances {
 		taps = append(taps, tapsOf(in.links, in.number)...)
 	}
 	return taps
@@ -63,9 +64,9 @@ type Runner struct {
 
 // NewRunner gives commands the {port} of an instance, which counts from 0.
 func (s *Site) NewRunner(instance int) (Runner, error) {
-	own := s.at(s.cluster.instances[instance])
-	links, err := s.shop.reroute(s.shop.jobWords(), s.cluster.setting, own)
-	return Runner{tapsOf(links, 0), s.shop, own}, err
+	own := s.at(s.instances[instance])
+	links, err := s.reroute(s.jobWords(), s.cluster.setting, own)
+	return Runner{tapsOf(links, 0), s.Shop, own}, err
 }
 
 // Run runs a command for a person.
@@ -94,16 +95,16 @@ func (s *Shop) Untapped() []strategies.Server {
 
 // Aim makes an instance the target of a fault. [Site.Revive] replaces one that was killed.
 func (s *Site) Aim(target *fault.Target, instance int) {
-	in := s.cluster.instances[instance-1]
+	in := s.instances[instance-1]
 	target.Process, target.Number, target.Name = in, in.number, in.String()
 }
 
 // Revive starts the instances that are not running. If one had exited by itself, it says how.
 func (s *Site) Revive(ctx context.Context) (exit string, _ error) {
-	if cause := s.cluster.exit.Swap(nil); cause != nil {
+	if cause := s.exit.Swap(nil); cause != nil {
 		exit = (*cause).Error()
 	}
-	for _, in := range s.cluster.instances {
+	for _, in := range s.instances {
 		if in.Running() == nil {
 			if err := in.start(ctx, listenWithin); err != nil {
 				return exit, err
@@ -139,5 +140,5 @@ func (s *Shop) Row(person int64) ([]string, error) {
 // Limits tells whether any reply can say that a person has an order already.
 func (s *Shop) Limits() bool {
 	limits := func(step httpshop.Step) bool { return step.Limit.Pattern != "" || step.Limit.Statuses != nil }
-	return s.Limit != "" || s.LimitStatus != nil || s.Flow != nil && slices.ContainsFunc(s.Flow.Steps, limits)
+	return s.Limit != "" || s.LimitStatus != nil || slices.ContainsFunc(s.Description().Steps, limits)
 }

@@ -37,9 +37,10 @@ func PerBuyer() Entry {
 	return Entry{Strategy: lock, Design: Design{
 		Holds: true, LocksPerson: true,
 		seller: func(_ context.Context, o *Opening) (workload.Seller, error) {
-			purchase := workload.Purchase{Locker: o.Locker, Store: o.store, Hold: o.Plan.Hold}
-			purchase.Decrementer = o.store.(workload.Decrementer)
-			return sellers.PerBuyer{Purchase: purchase, Key: o.Plan.Env().Key}, nil
+			purchase := workload.Purchase{
+				Locker: o.Locker, Store: o.store, Hold: o.Hold, Decrementer: o.store.(workload.Decrementer),
+			}
+			return sellers.PerBuyer{Purchase: purchase, Key: o.Env().Key}, nil
 		},
 	}}
 }
@@ -129,9 +130,9 @@ func Queue() Entry {
 			config.UniqueOrders = true
 		},
 		seller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			env := o.Plan.Env()
+			env := o.Env()
 			env.Meter = &o.LockMeter
-			queue, err := sellers.OpenQueue(ctx, env, sellers.Till{Store: o.store, Hold: o.Plan.Hold})
+			queue, err := sellers.OpenQueue(ctx, env, sellers.Till{Store: o.store, Hold: o.Hold})
 			if err != nil {
 				return nil, fmt.Errorf("connecting to the queue: %w", err)
 			}

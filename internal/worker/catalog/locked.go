@@ -16,7 +16,7 @@ func Lock(strategy strategies.Strategy) Entry {
 }
 
 func purchase(_ context.Context, o *Opening) (workload.Seller, error) {
-	purchase := workload.Purchase{Locker: o.Locker, Store: o.store, Hold: o.Plan.Hold}
+	purchase := workload.Purchase{Locker: o.Locker, Store: o.store, Hold: o.Hold}
 	if o.Model.Permits > 0 {
 		purchase.Semaphore = true
 		purchase.Decrementer = o.store.(workload.Decrementer)

@@ -101,7 +101,7 @@ func Reserve() Entry {
 	}, Design: Design{
 		LockFree: true, NeedsSQL: true, AdmitsInRedis: true,
 		seller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
-			tickets, err := o.openStore(ctx, strategies.Redis, o.Plan.Tickets(), &o.LockMeter)
+			tickets, err := o.openStore(ctx, strategies.Redis, o.Tickets(), &o.LockMeter)
 			if err != nil {
 				return nil, err
 			}

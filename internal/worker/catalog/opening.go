@@ -18,7 +18,7 @@ import (
 
 // An Opening is one worker's seller, with the connections behind it.
 type Opening struct {
-	Plan wire.Plan
+	wire.Plan
 	// Seller takes the attempts. Inner is the design's own, without the precheck.
 	Seller, Inner workload.Seller
 	// Reader takes the attempts that only read the stock.
@@ -57,7 +57,7 @@ func (e Entry) Connect(ctx context.Context, plan wire.Plan) (*Opening, error) {
 func (o *Opening) open(ctx context.Context, e Entry) (err error) {
 	config := e.storeConfig(o.Plan)
 	if !e.Service {
-		o.store, err = o.openStore(ctx, o.Plan.StoreKind, config, &o.StoreMeter)
+		o.store, err = o.openStore(ctx, o.StoreKind, config, &o.StoreMeter)
 	}
 	if err == nil && e.HasLocker() {
 		err = o.openLocker(ctx, e)
@@ -66,7 +66,7 @@ func (o *Opening) open(ctx context.Context, e Entry) (err error) {
 		o.Inner, err = e.seller(ctx, o)
 	}
 	if config.Segments > 1 {
-		split := &sellers.Segmented{Seller: o.Inner, Store: o.store, Segments: config.Segments, Key: o.Plan.Env().Key}
+		split := &sellers.Segmented{Seller: o.Inner, Store: o.store, Segments: config.Segments, Key: o.Env().Key}
 		o.Inner = split
 		o.readWith(split.ReadAny)
 	}
@@ -81,7 +81,7 @@ func (o *Opening) readWith(read func(context.Context, workload.Order) (workload.
 // till is for a seller without a Locker, whose buyers queue for the store's connections.
 func (o *Opening) till(store workload.Store, meter *strategies.Meter) sellers.Till {
 	turns := sellers.NewTurns(store.(interface{ Connections() int }).Connections(), meter)
-	return sellers.Till{Store: store, Turns: turns, Hold: o.Plan.Hold, Retry: o.Plan.Retry}
+	return sellers.Till{Store: store, Turns: turns, Hold: o.Hold, Retry: o.Retry}
 }
 
 // keep has Close close something.
@@ -138,8 +138,8 @@ func (o *Opening) Lease() time.Duration {
 	if leaser, ok := o.Locker.(strategies.Leaser); ok {
 		return leaser.Lease()
 	}
-	if o.Locker == nil || o.Plan.LockKind == strategies.NoServer {
+	if o.Locker == nil || o.LockKind == strategies.NoServer {
 		return 0
 	}
-	return o.Plan.TTL
+	return o.TTL
 }

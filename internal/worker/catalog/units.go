@@ -46,11 +46,11 @@ func SkipLocked() Entry {
 		},
 		seller: func(_ context.Context, o *Opening) (workload.Seller, error) {
 			till := o.till(o.store, &o.StoreMeter)
-			if o.Plan.Stock > 0 {
+			if o.Stock > 0 {
 				o.readWith(o.store.(*sqlstore.Shop).ReadUnits)
 			}
-			latest := make([]atomic.Int64, o.Plan.Items)
-			return sellers.SkipLocked{Till: till, Endless: o.Plan.Stock == 0, Latest: latest}, nil
+			latest := make([]atomic.Int64, o.Items)
+			return sellers.SkipLocked{Till: till, Endless: o.Stock == 0, Latest: latest}, nil
 		},
 	}}
 }

@@ -1,6 +1,7 @@
 package execlock
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -145,10 +146,7 @@ func (l *Locker) hold(req strategies.Request, r reply) (strategies.Hold, error) 
 	}
 	return strategies.Hold{Fence: r.fence, Fenced: r.fenced, Release: func(ctx context.Context) error {
 		ctx = context.WithoutCancel(ctx)
-		endTurn, err := l.turn(ctx, req.Owner)
-		if err != nil {
-			return err
-		}
+		endTurn, _ := l.turn(ctx, req.Owner) // only the end of ctx fails it
 		defer endTurn()
 		return l.release(ctx, req)
 	}}, nil
@@ -224,13 +222,15 @@ func (l *Locker) warm(ctx context.Context, namespace string) error {
 		return ctx.Err()
 	}
 	l.warmUpKey = namespace + ":warmup:" + randomID()
-	if err := l.Contend(ctx, l, l.warmUpKey); err != nil {
-		return l.withStderr(err)
-	}
+	err := l.Contend(ctx, l, l.warmUpKey)
 	if closed(l.gone) {
-		return l.err
+		return cmp.Or(err, l.err)
 	}
-	err := l.timePipe(ctx)
+	if err != nil {
+		_ = l.Close() // so that all of its standard error has arrived
+		return fmt.Errorf("%w; %s", err, l.mask.Stderr(&l.stderr))
+	}
+	err = l.timePipe(ctx)
 	l.stall = 2 * max(l.ttl, l.Lease())
 	return err
 }
@@ -251,14 +251,6 @@ func (l *Locker) Contend(ctx context.Context, waiter *Locker, key string) error 
 		}
 	}
 	return nil
-}
-
-func (l *Locker) withStderr(err error) error {
-	if closed(l.gone) {
-		return err
-	}
-	_ = l.Close() // so that all of its standard error has arrived
-	return fmt.Errorf("%w; %s", err, l.mask.Stderr(&l.stderr))
 }
 
 // timePipe releases for owners that hold nothing, which an adapter can refuse

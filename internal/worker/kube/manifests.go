@@ -67,6 +67,13 @@ func (r Run) Write(w io.Writer) error {
 		[]string{"worker", fmt.Sprintf("--join=%s-coordinator:%d", r.Name, port)},
 		worker.arguments...)
 
+	workers := object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers}
+	pod := r.podSpec(worker)
+	pod["topologySpreadConstraints"] = list{object{
+		"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway",
+		"labelSelector": object{"matchLabels": r.labels(worker.role)},
+	}}
+
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
@@ -78,7 +85,7 @@ func (r Run) Write(w io.Writer) error {
 			"selector": r.labels("coordinator"), "ports": list{object{"name": "join", "port": port}},
 		}}),
 		r.job("-coordinator", object{}, coordinator.role, r.podSpec(coordinator)),
-		r.workersJob(worker),
+		r.job("-workers", workers, worker.role, pod),
 	} {
 		if err := encoder.Encode(manifest); err != nil {
 			return err
@@ -137,16 +144,6 @@ func (r Run) manifest(apiVersion, kind, suffix string, rest object) object {
 	rest["apiVersion"], rest["kind"] = apiVersion, kind
 	rest["metadata"] = object{"name": r.Name + suffix, "labels": r.labels("")}
 	return rest
-}
-
-func (r Run) workersJob(c *container) object {
-	pod := r.podSpec(c)
-	pod["topologySpreadConstraints"] = list{object{
-		"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway",
-		"labelSelector": object{"matchLabels": r.labels(c.role)},
-	}}
-	return r.job("-workers", object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers},
-		c.role, pod)
 }
 
 // job never runs a pod again: a new worker could not take up a lost one's buyers.

@@ -26,7 +26,7 @@ const (
 
 // Hosts are those that join a coordinator. They serve one trial at a time.
 type Hosts struct {
-	options  Options
+	Options
 	size     int
 	listener net.Listener
 	deadline time.Time
@@ -50,7 +50,7 @@ func Listen(options Options, size int) (*Hosts, error) {
 		return nil, err
 	}
 	c := &Hosts{
-		options:  options,
+		Options:  options,
 		size:     size,
 		listener: listener,
 		deadline: time.Now().Add(options.JoinTimeout),
@@ -83,7 +83,7 @@ func (c *Hosts) accept() {
 			continue
 		}
 		c.running.Go(func() {
-			l := newLink(c.life, socket, tls.Server(socket, c.options.Credentials.config))
+			l := newLink(c.life, socket, tls.Server(socket, c.Credentials.config))
 			s, err := c.admit(l)
 			<-unproven
 			if err != nil {
@@ -112,10 +112,10 @@ func (c *Hosts) admit(l *link) (*joinedHost, error) {
 	}
 	defer close(s.greeted)
 	if err := c.place(s, hello.Version); err != nil {
-		_ = l.send(greeting{Version: c.options.Version, Refusal: err.Error()})
+		_ = l.send(greeting{Version: c.Version, Refusal: err.Error()})
 		return nil, err
 	}
-	_ = l.send(greeting{Version: c.options.Version}) // listen meets the same error
+	_ = l.send(greeting{Version: c.Version}) // listen meets the same error
 	return s, nil
 }
 
@@ -123,16 +123,16 @@ func (c *Hosts) place(s *joinedHost, version string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case version != c.options.Version:
+	case version != c.Version:
 		return fmt.Errorf("the worker is lockbench %.80s and the coordinator is %s: run the same version on both",
-			version, c.options.Version)
+			version, c.Version)
 	case c.closing:
 		return errors.New("the run is over")
 	case len(c.joined) == c.size:
 		return fmt.Errorf("the run already has the %d that --remote asks for", c.size)
 	}
 	c.joined = append(c.joined, s)
-	c.options.logf("joined %d/%d: %s", len(c.joined), c.size, s.name)
+	c.logf("joined %d/%d: %s", len(c.joined), c.size, s.name)
 	if len(c.joined) == c.size {
 		close(c.complete)
 	}
@@ -144,7 +144,7 @@ func (c *Hosts) vacate(s *joinedHost) {
 	defer c.mu.Unlock()
 	if len(c.joined) < c.size && !c.closing {
 		c.joined = slices.DeleteFunc(c.joined, func(other *joinedHost) bool { return other == s })
-		c.options.logf("%v; its place is free again", s.lost())
+		c.logf("%v; its place is free again", s.lost())
 	}
 }
 
@@ -153,9 +153,9 @@ func (c *Hosts) tellRefusal(from net.Addr, reason error) {
 	switch {
 	case c.life.Err() != nil:
 	case n <= mostRefusalsTold:
-		c.options.logf("refused %s: %v", from, reason)
+		c.logf("refused %s: %v", from, reason)
 	case n == mostRefusalsTold+1:
-		c.options.logf("further refusals are not shown")
+		c.logf("further refusals are not shown")
 	}
 }
 
@@ -204,7 +204,7 @@ func (c *Hosts) await(ctx context.Context) error {
 	defer c.mu.Unlock()
 	if len(c.joined) < c.size {
 		return fmt.Errorf("only %d of %d workers joined within %s: start each with `lockbench worker --join ADDR` "+
-			"and the same %s, or raise --join-timeout", len(c.joined), c.size, c.options.JoinTimeout, TokenVariable)
+			"and the same %s, or raise --join-timeout", len(c.joined), c.size, c.JoinTimeout, TokenVariable)
 	}
 	return nil
 }

@@ -24,11 +24,11 @@ type Faults interface {
 // A Player plays the steps of one experiment, on one goroutine.
 type Player struct {
 	Faults
+	promise.Traits
 	// Interrupts are run by the playing goroutine, whenever it waits.
 	Interrupts chan func()
 
 	ctx     context.Context
-	traits  promise.Traits
 	lockers [2]strategies.Locker
 	keys    []string
 	id      string
@@ -64,7 +64,7 @@ func NewPlayer(
 		Faults:     faults,
 		Interrupts: make(chan func(), 1),
 		ctx:        ctx,
-		traits:     traits,
+		Traits:     traits,
 		lockers:    [2]strategies.Locker{first, second},
 		keys:       keys,
 		id:         strings.ToLower(rand.Text()[:12]),

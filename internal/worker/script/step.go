@@ -117,9 +117,9 @@ func (s Step) Suits(t promise.Traits) bool {
 	case "cancel":
 		return t.Cancellable
 	case "read":
-		return t.Model.ReadWrite
+		return t.ReadWrite
 	case "room":
-		return t.Model.Permits > 1
+		return t.Permits > 1
 	}
 	return true
 }

@@ -26,7 +26,7 @@ func (p *Player) Do(step Step) (played bool) {
 	if len(step.Arguments) > 0 {
 		seat = step.Arguments[0]
 	}
-	lease := p.traits.Lease
+	lease := p.Lease
 	switch step.Verb {
 	case "take":
 		p.await(p.ask(seat, 0))
@@ -54,8 +54,8 @@ func (p *Player) Do(step Step) (played bool) {
 	case "watch":
 		p.watch(seat, step.Time(lease))
 	case "outlast", "outlast-if-renewed":
-		if p.traits.Renewed {
-			p.watch(seat, lease*7/5+p.traits.Sweep)
+		if p.Renewed {
+			p.watch(seat, lease*7/5+p.Sweep)
 		} else if step.Verb == "outlast" {
 			p.Wait(nil, lease*11/20)
 			p.probe(seat)
@@ -87,7 +87,7 @@ func (p *Player) Finish() {
 
 // patience is how long past its time something is waited for: enough to prove it late.
 func (p *Player) patience() time.Duration {
-	return 2*p.traits.Lease + p.traits.Sweep + 4*p.traits.Slack()
+	return 2*p.Lease + p.Sweep + 4*p.Slack()
 }
 
 func (p *Player) owner(seat string) *owner {
@@ -127,7 +127,7 @@ func (p *Player) ask(seat string, wait time.Duration) *owner {
 // mayAskAgain is false where a lock that is not reentrant could rightly give the owner a
 // second hold, which nothing promises to keep apart from the first.
 func (p *Player) mayAskAgain(o *owner) bool {
-	return p.traits.Reentrant || p.traits.Model.Permits == 0 && !o.Shared && !p.struckSince(o.Process, 0)
+	return p.Reentrant || p.Permits == 0 && !o.Shared && !p.struckSince(o.Process, 0)
 }
 
 func (p *Player) leave(o *owner) *owner {
@@ -177,7 +177,7 @@ func (p *Player) probe(seat string) bool {
 // owners compete as they do for a mutex, so that every scene applies. A filler is replaced
 // only once it may have lost its permit, because its release could hide or cause a symptom.
 func (p *Player) fill(seat string) {
-	if p.traits.Model.Permits <= 1 {
+	if p.Permits <= 1 {
 		return
 	}
 	key := seats[seat].key
@@ -188,10 +188,10 @@ func (p *Player) fill(seat string) {
 	if p.struckSince(process, audit.Never) {
 		return // it cannot reach the server now
 	}
-	wanted := p.traits.Model.Permits - p.room
+	wanted := p.Permits - p.room
 	var kept []*owner
 	for _, o := range p.fillers[key] {
-		expired := p.traits.Expiring() && p.Now()-o.began > p.traits.Lease
+		expired := p.Expiring() && p.Now()-o.began > p.Lease
 		if len(kept) >= wanted || p.struckSince(o.Process, o.began) || expired {
 			p.await(p.leave(o))
 		} else {
@@ -216,7 +216,7 @@ func (p *Player) repeat(seat string, limit, pause time.Duration, done func() boo
 }
 
 func (p *Player) watch(seat string, length time.Duration) {
-	p.repeat(seat, length, p.traits.Lease/6, func() bool { return p.probe(seat) })
+	p.repeat(seat, length, p.Lease/6, func() bool { return p.probe(seat) })
 }
 
 // drop has all holders release, but for the fillers and those who are busy.
