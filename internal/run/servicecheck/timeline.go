@@ -125,7 +125,7 @@ func (p *play) timeline(lines []line, cause gap) (sides []string, statements []r
 // no table, such as an advisory lock's.
 func keyLabel(l line, lines []line) string {
 	keyOf := func(r *request) string {
-		if r.tap.IsSQL() && r.subjects == nil {
+		if r.tap.IsSQL() && r.subjects == nil && r.Object != "" {
 			return fmt.Sprint(r.Digest)
 		}
 		return strings.Join(r.Keys[:min(1, len(r.Keys))], "")
