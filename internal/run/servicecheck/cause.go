@@ -34,6 +34,14 @@ func (p *play) gapIn(lines []line) gap {
 		}
 	}
 	g.on = p.subjectOf(cmp.Or(g.first, p.held))
+	// A transaction's first read fixes its snapshot, so the one that is stale may come after the held request.
+	for _, l := range lines {
+		stale := l.side == 1 && l.At >= p.held.At && l.reads && l.ends == nil
+		if stale && (g.first == nil || g.first.opens && !p.overwrites(lines, g.on)) &&
+			p.overwrites(lines, p.subjectOf(l.request)) {
+			g.first, g.on = l.request, p.subjectOf(l.request)
+		}
+	}
 	// Where the first holds a lock, the gap is the second's: it read without one, and now waits to write.
 	if blocked != nil && g.first != nil && !g.first.reads {
 		on := p.subjectOf(blocked)
@@ -53,6 +61,13 @@ func (p *play) gapIn(lines []line) gap {
 		}
 	}
 	return g
+}
+
+// overwrites tells whether the second changes a table. Another buyer's new order is no concern of the first's.
+func (p *play) overwrites(lines []line, table string) bool {
+	return slices.ContainsFunc(lines, func(l line) bool {
+		return l.side == 2 && l.writes(table) && (p.onePerson || l.Verb != "INSERT")
+	})
 }
 
 // subjectOf chooses the table that a request is about. A view or a function hides its tables, so what

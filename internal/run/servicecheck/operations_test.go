@@ -65,10 +65,13 @@ func breaks(promise, experiment string) map[string]string {
 
 func TestARaceBetweenOperationsIsFoundWithItsCause(t *testing.T) {
 	const expires, charges = "expire+pay/postgres-update-holds", "pay+pay/bank-post-charges"
+	const snapshot = "webhook+webhook/mysql-select-tickets"
 	both := map[string]string{serial: "last-unit/postgres-sync", stock: "last-unit/postgres-sync"}
 	runAll(t, map[string]trial{
 		"a job that expires a paid hold": ticketShop("expires-paid", "{postgres}", expires, breaks(serial, expires),
 			`"cause":{"on":"holds","first":"SELECT id FROM holds WHERE state = ?","then":"UPDATE holds SET state = ?`),
+		"a read from an earlier snapshot": ticketShop("issues-twice", "{mysql}", snapshot, breaks(serial, snapshot),
+			`"cause":{"on":"tickets","first":"SELECT id FROM tickets WHERE hold = ?"`),
 		"a card that is charged twice": ticketShop("charges-twice", "{mysql}", charges, breaks(serial, charges),
 			`"differences":["bank /charges"],"endings":[{"name":"this race","values":["2 calls"]}`, purchaseAlone),
 		"a consumer that issues twice": ticketShop(

@@ -92,9 +92,23 @@ func newChecker(config Config, note func(string)) *checker {
 		Tell:     c.tell,
 		Note:     note,
 		Skip:     c.skip,
+		Sift:     simplest,
 		Partial:  config.Experiment != "",
 	})
 	return c
+}
+
+// simplest has one finding for each key: the first that needs no race, or else the first.
+func simplest(all []search.Finding[*play]) (chosen []search.Finding[*play]) {
+	for _, f := range all {
+		i := slices.IndexFunc(chosen, func(old search.Finding[*play]) bool { return old.Key == f.Key })
+		if i < 0 {
+			chosen = append(chosen, f)
+		} else if chosen[i].Run.held != nil && f.Run.held == nil {
+			chosen[i] = f
+		}
+	}
+	return chosen
 }
 
 func (c *checker) wanted(promise string) bool {
@@ -107,7 +121,9 @@ func (c *checker) open(promise, key string) bool {
 }
 
 func (c *checker) skip(e experiment) string {
-	unbroken := func(invariant httpshop.Invariant) bool { return c.open(invariants, invariant.Name) }
+	unbroken := func(invariant httpshop.Invariant) bool {
+		return e.point == nil || c.open(invariants, invariant.Name) // it may break without a race too
+	}
 	for _, promise := range e.promises {
 		switch {
 		case promise == serial && c.open(serial, e.pair()),
