@@ -46,8 +46,8 @@ func TestByDefaultThePeopleWhoClickOutnumberAServicesUnits(t *testing.T) {
 		"--stock 1000 --clicks 2":                        200,
 		"--clicks 2":                                     200,
 	} {
-		if r, err := readSale(t, "--sold ok "+line); err != nil || r.Settings.Clients[0] != want {
-			t.Errorf("%s: %v clients, %v; want %d", line, r.Settings.Clients, err, want)
+		if r, err := readSale(t, "--sold ok "+line); err != nil || r.Clients[0] != want {
+			t.Errorf("%s: %v clients, %v; want %d", line, r.Clients, err, want)
 		}
 	}
 }

@@ -134,7 +134,7 @@ func holders(holds []*hold) (count lockmodel.Holders) {
 	return count
 }
 
-func (k *lock) admits(holds []*hold, shared bool) bool { return k.Model.Admits(holders(holds), shared) }
+func (k *lock) admits(holds []*hold, shared bool) bool { return k.Admits(holders(holds), shared) }
 
 // leaseStart allows for a lease that counts from an earlier request of the process: one that
 // got the lock for a neighbour, kept a place in a queue, or lost its reply.

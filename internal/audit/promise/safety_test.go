@@ -42,7 +42,7 @@ func generate(random *rand.Rand, traits Traits) (h History, operations []porcupi
 	for i := range 2 + random.IntN(6) {
 		owner := uint(1) << i
 		grant := Call{Owner: strconv.Itoa(i), Process: i + 1, Key: "key", Sent: upTo(4000), Answer: Yes}
-		grant.Shared = traits.Model.ReadWrite && random.IntN(3) > 0
+		grant.Shared = traits.ReadWrite && random.IntN(3) > 0
 		if grant.Shared {
 			readers |= owner
 		}

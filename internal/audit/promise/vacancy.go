@@ -74,7 +74,7 @@ func (k *lock) displaced(c *call, after time.Duration) time.Duration {
 	for _, next := range k.holds {
 		if next.Answered > after && next.leaseStart > c.Sent && next.timely() &&
 			!slices.ContainsFunc(next.beside, func(h *hold) bool { return h.call == c }) &&
-			!k.Model.Admits(holders(next.beside).With(c.Shared), next.Shared) {
+			!k.Admits(holders(next.beside).With(c.Shared), next.Shared) {
 			return next.Answered
 		}
 	}
@@ -109,7 +109,7 @@ func (k *lock) vacancies(c *call, edges []edge) (found []vacancy) {
 			inTheWay.Exclusive += e.change
 		}
 		wasFree := free
-		free = k.Model.Admits(inTheWay, c.Shared)
+		free = k.Admits(inTheWay, c.Shared)
 		if free && !wasFree {
 			v = vacancy{from: e.at, after: e.obstacle}
 		} else if wasFree && !free && e.at > max(v.from, c.Sent) {

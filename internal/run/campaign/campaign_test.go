@@ -129,7 +129,7 @@ func TestAStrikeThatHasNoVictimIsRefusedBeforeAnySale(t *testing.T) {
 
 func TestAStrikeThatOnlySomeStrategiesCanMeetSkipsTheOthers(t *testing.T) {
 	c, err := planned(t, Config{Strategies: []catalog.Entry{lua, catalog.None()}, Servers: embedded}, "outage@1s")
-	if err != nil || c.cells[0].Result.Skipped != "" || !c.cells[1].Result.Inapplicable {
+	if err != nil || c.cells[0].Skipped != "" || !c.cells[1].Inapplicable {
 		t.Error(err, c.Results())
 	}
 }

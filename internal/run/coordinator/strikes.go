@@ -95,7 +95,7 @@ func (k *striker) trigger(strike fault.Scheduled) fault.Trigger {
 	at := k.opens + int64(strike.At)
 	server := k.StruckBy(strike.Kind)
 	lag := strike.Lag()
-	if strike.Kind.Lags && server.FreezeReplica != nil && lag > 0 {
+	if strike.Lags && server.FreezeReplica != nil && lag > 0 {
 		// The lag counts from the freeze, which may have had to wait for a new replica.
 		triggers = append(triggers, fault.At(at-int64(lag)), func(ctx context.Context, _ *fault.Target) error {
 			if err := server.FreezeReplica(ctx); err != nil {
@@ -108,7 +108,7 @@ func (k *striker) trigger(strike fault.Scheduled) fault.Trigger {
 	if k.site != nil {
 		triggers = append(triggers, k.site.Disturb)
 	}
-	atHolder := strike.Kind.Aim <= fault.AtHoldersLink
+	atHolder := strike.Aim <= fault.AtHoldersLink
 	switch {
 	case atHolder && k.site != nil:
 		triggers = append(triggers, k.site.AtHolder(strike.Kind, strike.Lasts(k.lease)))

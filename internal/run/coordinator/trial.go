@@ -184,7 +184,7 @@ func (s *session) prepareServers(ctx context.Context) error {
 		switch {
 		case strike.NoLag:
 			err = server.ConfirmCommits(ctx)
-		case server != nil && server.Persist != nil && s.keepsStock(server) && strike.Kind.Breakage == servers.Restart:
+		case server != nil && server.Persist != nil && s.keepsStock(server) && strike.Breakage == servers.Restart:
 			err = server.Persist(ctx) // as its schedule of snapshots would have before the sale
 		}
 		if err != nil {
