@@ -41,8 +41,7 @@ func (t *trial) newBuyer(number int) *buyer {
 func (b *buyer) become(number int) {
 	b.Buyer = number
 	b.number = number
-	clicks := b.trial.Clicks
-	if clicks > 1 {
+	if clicks := b.trial.Clicks; clicks > 1 {
 		b.Person = number/clicks + 1
 	}
 }
@@ -72,9 +71,9 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 	if !b.Scripted && b.answered == nil { // an impatient crowd draws its own readers
 		b.Reads = t.drawReader()
 	}
-	seller := t.opened.Seller
+	seller := t.Seller
 	if b.Reads {
-		seller = t.opened.Reader
+		seller = t.Reader
 		b.record(workload.Looking, 0)
 	}
 	b.record(workload.Arrived, scheduled)

@@ -67,7 +67,9 @@ type request struct {
 const mostOpenPerBuyer = 64
 
 func (c *crowd) runImpatient(start, skip int64) {
-	q := &impatientCrowd{crowd: c, end: start + int64(c.Warmup+c.Duration), people: int(skip), wake: func() {}}
+	q := &impatientCrowd{
+		crowd: c, end: start + int64(c.Warmup+c.Duration), people: int(skip), pauses: c.Pauses(), wake: func() {},
+	}
 	threads := cmp.Or(c.Threads, mostOpenPerBuyer*c.Buyers())
 	switch {
 	case c.Duration == 0:
@@ -80,7 +82,6 @@ func (c *crowd) runImpatient(start, skip int64) {
 		skip = 0 // all buyers of a closed loop start afresh
 	}
 	q.busy = make(chan struct{}, min(threads, cmp.Or(c.Sockets, threads)))
-	q.pauses = c.Pauses()
 	if q.pauses { // they keep much memory for long, which a worker's usual setting would make four times as much
 		defer debug.SetGCPercent(debug.SetGCPercent(75))
 	}
@@ -97,9 +98,12 @@ func (c *crowd) runImpatient(start, skip int64) {
 	}
 }
 
+// plan puts a request on the agenda, at its next.
+func (q *impatientCrowd) plan(r *request) { heap.Push(&q.agenda, r) }
+
 func (q *impatientCrowd) scheduleNext() {
 	if a, more := q.nextArrival(); more {
-		heap.Push(&q.agenda, &request{arrival: a, scheduled: true, next: a.due})
+		q.plan(&request{arrival: a, scheduled: true, next: a.due})
 	}
 }
 
@@ -123,7 +127,7 @@ func (q *impatientCrowd) take() *request {
 					return r
 				case !r.settled && patienceEnds > r.next: // the buyer has paused since
 					r.next = patienceEnds
-					heap.Push(&q.agenda, r)
+					q.plan(r)
 				default:
 					q.settle(r, r.next, false)
 				}
@@ -162,7 +166,7 @@ func (q *impatientCrowd) send(r *request) {
 	q.waiting++
 	if q.Patience > 0 {
 		r.next = r.due + int64(q.Patience)
-		heap.Push(&q.agenda, r)
+		q.plan(r)
 	}
 }
 
@@ -190,10 +194,11 @@ func (q *impatientCrowd) settle(r *request, now int64, answered bool) {
 	switch {
 	case now >= q.end || q.Duration == 0 && q.waits.Err() != nil:
 	case !answered && r.retries < q.Retries:
-		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads,
-			retries: r.retries + 1, next: now})
+		q.plan(&request{
+			arrival: arrival{r.buyer, r.item, now}, person: r.person, reads: r.reads, retries: r.retries + 1, next: now,
+		})
 	case q.comeBack != nil && q.waits.Err() == nil:
-		heap.Push(&q.agenda, &request{arrival: arrival{r.buyer, q.popularity.Pick(q.comeBack), now}, next: now})
+		q.plan(&request{arrival: arrival{r.buyer, q.popularity.Pick(q.comeBack), now}, next: now})
 	}
 }
 
@@ -233,7 +238,7 @@ func (q *impatientCrowd) work(b *buyer, r *request, goOn func()) {
 		paused := b.Resume != nil
 		if paused {
 			r.due += int64(b.Pause)
-			heap.Push(&q.agenda, &request{next: clock.Now() + int64(b.Pause), resume: func() {
+			q.plan(&request{next: clock.Now() + int64(b.Pause), resume: func() {
 				q.awaitThread()
 				q.work(b, r, b.resume)
 			}})
@@ -257,8 +262,7 @@ func (q *impatientCrowd) awaitThread() {
 func (q *impatientCrowd) idleBuyer() (b *buyer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	last := len(q.idle) - 1
-	if last >= 0 {
+	if last := len(q.idle) - 1; last >= 0 {
 		b = q.idle[last]
 		q.idle = q.idle[:last]
 		return b

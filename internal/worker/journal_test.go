@@ -6,12 +6,13 @@ import (
 	"io"
 	"testing"
 
+	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/workload"
 )
 
 func TestRecordingAnAttemptAllocatesNothing(t *testing.T) {
-	b := (&trial{journal: newJournal(wire.NewConn(nil, io.Discard))}).newBuyer(0)
+	b := (&trial{Opening: new(catalog.Opening), journal: newJournal(wire.NewConn(nil, io.Discard))}).newBuyer(0)
 	attempt := func() {
 		for step := range workload.Answered + 1 {
 			b.Saw(step, 1)

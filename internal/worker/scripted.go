@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -18,7 +19,7 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 	b.Wait = instruction.Wait
 	b.Scripted = true
 	if instruction.Point != 0 {
-		b.MorePermits = t.opened.Model.Capacity() - 1
+		b.MorePermits = t.Model.Capacity() - 1
 	}
 	switch {
 	case t.locksPerson:
@@ -67,24 +68,13 @@ func (t *trial) startScripted(instruction wire.Instruction) {
 // the requests of each. Nothing is recorded or metered.
 func (t *trial) rehearse(instruction wire.Instruction) {
 	var err error
-	wanted := 1
-	if instruction.Fill {
-		wanted = t.opened.Model.Capacity()
-	}
-	if t.rehearsal != nil {
+	if t.rehearsal == nil {
+		err = t.takeForRehearsal(instruction)
+	} else {
 		for _, hold := range t.rehearsal {
 			err = errors.Join(err, hold.Release(t.waits))
 		}
 		t.rehearsal = nil
-		wanted = 0
-	}
-	for err == nil && len(t.rehearsal) < wanted {
-		var hold strategies.Hold
-		request := strategies.Request{Key: t.env.Key(0), Owner: t.OrderID(t.attempts.Add(1)),
-			Wait: instruction.Wait}
-		if hold, err = t.opened.Locker.Acquire(t.waits, request); err == nil {
-			t.rehearsal = append(t.rehearsal, hold)
-		}
 	}
 	t.before = t.totals()
 	finished := wire.Progress{Buyer: wire.Rehearser, State: wire.Finished}
@@ -98,4 +88,69 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 	t.report(finished)
 }
 
+func (t *trial) takeForRehearsal(instruction wire.Instruction) error {
+	for {
+		owner := t.OrderID(t.attempts.Add(1))
+		hold, err := t.Locker.Acquire(t.waits, strategies.Request{Key: t.env.Key(0), Owner: owner, Wait: instruction.Wait})
+		if err != nil {
+			return err
+		}
+		t.rehearsal = append(t.rehearsal, hold)
+		if !instruction.Fill || len(t.rehearsal) == t.Model.Capacity() {
+			return nil
+		}
+	}
+}
+
 func (t *trial) report(news wire.Progress) { t.journal.flush(wire.Report{Progress: &news}) }
+
+// An aim is a strike's search for a holder in this process.
+type aim struct {
+	number int
+	over   chan struct{}
+}
+
+func (t *trial) takeAim(number int) {
+	t.aims[number] = &aim{number, make(chan struct{})}
+	t.aim.Store(t.aims[number])
+}
+
+func (t *trial) disarm(number int) {
+	if a := t.aims[number]; a != nil {
+		t.aim.CompareAndSwap(a, nil)
+		close(a.over)
+		delete(t.aims, number)
+	}
+}
+
+// haltIfAimedAt passes over a buyer who will not write, since the stock is gone.
+func (b *buyer) haltIfAimedAt(point workload.Point) workload.Action {
+	t := b.trial
+	a := t.aim.Load()
+	if a != nil && point == workload.AfterRead && b.stock > 0 && t.aim.CompareAndSwap(a, nil) {
+		t.report(wire.Progress{Buyer: a.number, State: wire.Halted})
+		<-a.over
+	}
+	return workload.GoOn
+}
+
+// reportWithdrawn waits until this process asks for no lock any more. An adapter that
+// cannot cancel goes on asking after its buyers have left.
+func (t *trial) reportWithdrawn(buyersGone <-chan struct{}) {
+	<-buyersGone
+	if t.Adapter != nil {
+		t.Adapter.AwaitIdle()
+	}
+	t.journal.flush(wire.Report{Withdrawn: true})
+}
+
+// tryAlone asks for a lock that nobody else wants. It is no attempt, and is not in the history.
+func (t *trial) tryAlone(ctx context.Context, instruction wire.Instruction) {
+	hold, err := t.Locker.Acquire(ctx, strategies.Request{
+		Key: t.env.Key(instruction.Lock), Owner: t.IDPrefix + "alone", Wait: instruction.Wait,
+	})
+	if err == nil && hold.Release != nil {
+		_ = hold.Release(ctx) // the sweep removes what this leaves
+	}
+	t.journal.flush(wire.Report{RefusedAlone: new(errors.Is(err, strategies.ErrNotAcquired))})
+}

@@ -165,7 +165,7 @@ func (r *rig) start(ctx context.Context, p *lockProcess) (err error) {
 
 func (p *lockProcess) end() {
 	if p.Locker != nil {
-		p.Process().Kill()
+		p.Process.Kill()
 		_ = p.Close() // it only waits
 	}
 	p.links.Close()

@@ -28,7 +28,7 @@ func (p *play) heal() { _ = p.engine.Heal() } // fails only for a process that i
 
 func (p *play) target(n int) fault.Target {
 	of := p.pair[n-1]
-	return fault.Target{Process: of.Process(), Number: n, Name: fmt.Sprint("process ", n), Links: of.links.Proxies}
+	return fault.Target{Process: of.Process, Number: n, Name: fmt.Sprint("process ", n), Links: of.links.Proxies}
 }
 
 // strike plays a step that is a fault, or the end of one.

@@ -65,7 +65,7 @@ func (s *subject) readClaims(ctx context.Context) error {
 		return err
 	}
 	s.startTime = time.Since(began)
-	s.claims = p.Claims()
+	s.claims = p.Claims
 	s.warnings = append(s.warnings, p.Warnings()...)
 	permits := s.claims.Model.Permits
 	if permits > mostPermits {

@@ -1,6 +1,7 @@
 package buyers
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -18,8 +19,7 @@ const sampledRows = 50
 type header struct {
 	delimiter rune
 	lineEnd   byte
-	// line is the header's own, and length the bytes up to its end.
-	line, length int
+	sampledRow
 	// skip counts the columns before the first that has a name, such as pandas' index.
 	skip   int
 	names  []string
@@ -36,7 +36,8 @@ func newReader(text io.Reader, delimiter rune) *csv.Reader {
 
 // A sampledRow is one that is not empty, without its empty values at the end.
 type sampledRow struct {
-	values       []string
+	values []string
+	// line is the row's own, and length the bytes up to its end.
 	line, length int
 }
 
@@ -100,22 +101,19 @@ func findHeader(start string, names []string) (header, error) {
 	if rows == nil {
 		return h, errors.New("it is empty: it needs a header, and a row for each person")
 	}
-	lacking := rows[at].lacks(names)
+	h.sampledRow = rows[at]
+	lacking := h.lacks(names)
 	switch {
 	case lacking != "":
-		return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name",
-			lacking, rows[at].line)
+		return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name", lacking, h.line)
 	case len(names) > 0:
-	case rows[at].isData():
-		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token",
-			rows[at].line)
+	case h.isData():
+		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token", h.line)
 	default:
-		at = pastTitles(rows, at)
+		h.sampledRow = rows[pastTitles(rows, at)]
 	}
-	h.line = rows[at].line
-	h.length = rows[at].length
-	h.skip = slices.IndexFunc(rows[at].values, func(name string) bool { return name != "" })
-	h.names = rows[at].values[h.skip:]
+	h.skip = slices.Index(h.values, h.first())
+	h.names = h.values[h.skip:]
 	return h, h.markNeeded(names)
 }
 
@@ -155,9 +153,8 @@ func pastTitles(rows []sampledRow, at int) int {
 	return at
 }
 
-func (r sampledRow) first() string {
-	return r.values[slices.IndexFunc(r.values, func(value string) bool { return value != "" })]
-}
+// first is the first value that is not empty.
+func (r sampledRow) first() string { return cmp.Or(r.values...) }
 
 // isData is true of a row that starts with a number or a mail address.
 func (r sampledRow) isData() bool {

@@ -132,7 +132,7 @@ func (h header) check(row []string) ([]string, error) {
 		return nil, nil
 	}
 	// Some programs leave out empty values at a row's end, but a lone value is a note.
-	width := h.skip + len(h.names)
+	width := len(h.values)
 	short := len(row) < width && (len(row) == 1 || h.needed[len(h.names)-1])
 	if filled > width || short {
 		return nil, fmt.Errorf("does not fit the header, with values for %d of its %d columns: "+
@@ -174,10 +174,9 @@ func isFence(row []string) bool { return len(row) == 1 && strings.HasPrefix(row[
 // trim takes the space off each value, and counts them up to the last that is not empty.
 func trim(row []string) (filled int) {
 	for i, value := range row {
-		row[i] = strings.TrimFunc(
-			value,
-			func(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' },
-		)
+		row[i] = strings.TrimFunc(value, func(r rune) bool {
+			return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff'
+		})
 		if row[i] != "" {
 			filled = i + 1
 		}

@@ -55,12 +55,14 @@ func (t *Table) Rows() int64 { return t.rows }
 // Row returns the values of a person, numbered from 1.
 func (t *Table) Row(person int64) ([]string, error) {
 	var bounds [2 * offsetSize]byte
-	if _, err := t.file.ReadAt(bounds[:], t.indexAt+(person-1)*offsetSize); err != nil {
-		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
+	var row []byte
+	_, err := t.file.ReadAt(bounds[:], t.indexAt+(person-1)*offsetSize)
+	if err == nil {
+		from := order.Uint32(bounds[:])
+		row = make([]byte, order.Uint32(bounds[offsetSize:])-from-1)
+		_, err = t.file.ReadAt(row, int64(from))
 	}
-	from := order.Uint32(bounds[:])
-	row := make([]byte, order.Uint32(bounds[offsetSize:])-from-1)
-	if _, err := t.file.ReadAt(row, int64(from)); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("reading the copy of --buyers: %w", err)
 	}
 	return strings.Split(string(row), separator), nil

@@ -5,7 +5,6 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/lockbench/lockbench/internal/worker/execlock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -91,18 +90,18 @@ func (c Catalog) For(plan wire.Plan) (Entry, error) {
 
 // Find returns the entry of a name.
 func (c Catalog) Find(name string) (Entry, bool) {
-	i := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Name == name })
-	if i < 0 {
-		return Entry{}, false
+	for _, entry := range c.Entries {
+		if entry.Name == name {
+			return entry, true
+		}
 	}
-	return c.Entries[i], true
+	return Entry{}, false
 }
 
 // Names lists the entries' names.
-func (c Catalog) Names() []string {
-	names := make([]string, len(c.Entries))
-	for i, entry := range c.Entries {
-		names[i] = entry.Name
+func (c Catalog) Names() (names []string) {
+	for _, entry := range c.Entries {
+		names = append(names, entry.Name)
 	}
 	return names
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lockbench/lockbench/internal/worker/execlock"
+	"github.com/lockbench/lockbench/internal/worker/shopper"
 	"github.com/lockbench/lockbench/internal/worker/wire"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload"
@@ -50,4 +51,19 @@ func Adapter(definition execlock.Definition, environment map[string]string) Entr
 func (e Entry) ByDefault() Entry {
 	e.Default = true
 	return e
+}
+
+// Service is the entry of --url. Its count needs the user's commands, so the
+// coordinator's side adds that.
+func Service() Entry {
+	return Entry{
+		Strategy: strategies.Strategy{Name: "http", Summary: "your own service, at --url"},
+		Design: Design{Service: true, seller: func(ctx context.Context, o *Opening) (workload.Seller, error) {
+			seller, err := shopper.Open(ctx, o.Plan, &o.StoreMeter)
+			if err == nil {
+				o.keep(seller)
+			}
+			return seller, err
+		}},
+	}
 }

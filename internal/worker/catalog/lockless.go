@@ -86,8 +86,7 @@ func Reserve() Entry {
 		Needs:   strategies.Redis,
 		Explanation: strategies.Explanation{
 			Mechanism: "Redis holds a ticket for each unit. A buyer who gets one spends --hold and writes the order " +
-				"to the SQL store; everyone else is turned away without touching it. With --store redis it uses " +
-				"whichever SQL server is at hand.",
+				"to the SQL store; everyone else is turned away without touching it." + anySQL,
 			Commands: []string{
 				"Redis: EVALSHA of a script that takes a ticket",
 				"SQL: UPDATE the stock WHERE stock > 0 and INSERT the order, in one transaction",

@@ -24,8 +24,11 @@ type Opening struct {
 	// Reader takes the attempts that only read the stock.
 	Reader workload.Seller
 	// Locker is nil for a design without one. Model says who may hold it together.
-	Locker                strategies.Locker
-	Model                 lockmodel.Model
+	Locker strategies.Locker
+	Model  lockmodel.Model
+	// Adapter is the Locker of a strategy from --exec.
+	Adapter *execlock.Locker
+
 	LockMeter, StoreMeter strategies.Meter
 
 	store   workload.Store
@@ -35,27 +38,8 @@ type Opening struct {
 // Connect opens the entry's seller for a worker.
 func (e Entry) Connect(ctx context.Context, plan wire.Plan) (*Opening, error) {
 	o := &Opening{Plan: plan}
-	if err := o.open(ctx, e); err != nil {
-		o.Close()
-		return nil, err
-	}
-	o.Reader = o.Inner
-	if !e.Holds {
-		o.Reader = workload.Purchase{Store: o.store, Hold: plan.Hold}
-	}
-	switch {
-	case plan.Precheck == "" || e.Service:
-		o.Seller = o.Inner
-	case plan.Precheck == wire.PrecheckStore:
-		o.Seller = workload.PrecheckStore(o.Inner, o.store)
-	default:
-		o.Seller = workload.PrecheckFlag(o.Inner)
-	}
-	return o, nil
-}
-
-func (o *Opening) open(ctx context.Context, e Entry) (err error) {
-	config := e.storeConfig(o.Plan)
+	config := e.storeConfig(plan)
+	var err error
 	if !e.Service {
 		o.store, err = o.openStore(ctx, o.StoreKind, config, &o.StoreMeter)
 	}
@@ -65,12 +49,29 @@ func (o *Opening) open(ctx context.Context, e Entry) (err error) {
 	if err == nil {
 		o.Inner, err = e.seller(ctx, o)
 	}
+	if err != nil {
+		o.Close()
+		return nil, err
+	}
 	if config.Segments > 1 {
 		split := &sellers.Segmented{Seller: o.Inner, Store: o.store, Segments: config.Segments, Key: o.Env().Key}
 		o.Inner = split
 		o.readWith(split.ReadAny)
 	}
-	return err
+
+	o.Reader = o.Inner
+	if !e.Holds {
+		o.Reader = workload.Purchase{Store: o.store, Hold: o.Hold}
+	}
+	switch {
+	case o.Precheck == "" || e.Service:
+		o.Seller = o.Inner
+	case o.Precheck == wire.PrecheckStore:
+		o.Seller = workload.PrecheckStore(o.Inner, o.store)
+	default:
+		o.Seller = workload.PrecheckFlag(o.Inner)
+	}
+	return o, nil
 }
 
 // readWith changes how prechecks and readers learn whether anything is left.
@@ -122,8 +123,9 @@ func (o *Opening) openLocker(ctx context.Context, e Entry) error {
 	}
 	o.Locker = locker
 	o.Model.ReadWrite = e.Shared
-	if adapter, ok := locker.(*execlock.Locker); ok {
-		o.Model = adapter.Claims().Model
+	o.Adapter, _ = locker.(*execlock.Locker)
+	if o.Adapter != nil {
+		o.Model = o.Adapter.Claims.Model
 	} else if e.Permits != nil {
 		o.Model.Permits = max(1, e.Permits(env))
 	}

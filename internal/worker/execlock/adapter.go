@@ -26,49 +26,60 @@ var errClosed = errors.New("the adapter was closed")
 
 // An adapter is the user's running program.
 type adapter struct {
+	// Process is the command with all that it started, for a fault to strike.
+	Process *process.Process
+	// Claims are what the ready line says of the lock.
+	Claims Claims
+	// Broken delivers once, when the adapter breaks the protocol or exits unasked.
+	Broken chan error
+
 	name   string
 	mask   usercommand.Mask
 	limits patience
-	cmd    *exec.Cmd
-	child  *process.Process
-	stderr process.Tail
+	// stall is how long a fault may keep a request from its server.
+	stall time.Duration
 
+	cmd                *exec.Cmd
+	stderr             process.Tail
 	input, output, log *os.File
 
-	ready   chan struct{} // closed by its first line
+	ready   chan struct{} // closed by its first line, once Claims is set
 	queued  chan struct{} // outbox has something
-	closing <-chan struct{}
+	closing context.Context
 	close   func()
-	broken  chan error
 	gone    chan struct{} // closed when err is set and the process has ended
 	err     error
-	claims  Claims // set before ready is closed
 
 	mu     sync.Mutex
 	outbox bytes.Buffer
 	lastID int64
-	open   map[int64]openRequest
+	open   map[int64]sent
 	clock  time.Duration
 }
 
-type openRequest struct {
-	op           string
+// A sent request gets one answer.
+type sent struct {
+	request
 	allowed, due time.Duration
 	answer       chan reply
 }
 
-func start(name string, command, environment []string, mask usercommand.Mask, limits patience) (*adapter, error) {
-	open, stop := context.WithCancel(context.Background())
+func start(d Definition, environment []string, mask usercommand.Mask) (*adapter, error) {
 	a := &adapter{
-		name: name, mask: mask, limits: limits,
-		cmd:   exec.Command(command[0], command[1:]...),
-		ready: make(chan struct{}), queued: make(chan struct{}, 1), closing: open.Done(), close: stop,
-		broken: make(chan error, 1), gone: make(chan struct{}),
-		open: map[int64]openRequest{},
+		Broken: make(chan error, 1),
+		name:   d.Name,
+		mask:   mask,
+		limits: cmp.Or(d.limits, usualPatience),
+		cmd:    exec.Command(d.Command[0], d.Command[1:]...),
+		ready:  make(chan struct{}),
+		queued: make(chan struct{}, 1),
+		gone:   make(chan struct{}),
+		open:   map[int64]sent{},
 	}
+	a.closing, a.close = context.WithCancel(context.Background())
 	a.cmd.Env = environment
 	if err := a.launch(); err != nil {
-		return nil, fmt.Errorf("adapter %s cannot start: %s", name, mask.Text(err.Error()))
+		return nil, fmt.Errorf("adapter %s cannot start: %s", d.Name, mask.Text(err.Error()))
 	}
 	go a.write()
 	go a.supervise()
@@ -86,7 +97,7 @@ func (a *adapter) launch() error {
 	a.cmd.Stdin, a.cmd.Stdout, a.cmd.Stderr = stdin, stdout, stderr
 	err := cmp.Or(inputErr, outputErr, logErr)
 	if err == nil {
-		a.child, err = process.Start(a.cmd)
+		a.Process, err = process.Start(a.cmd)
 	}
 	if err != nil {
 		closeAll(input, output, log)
@@ -100,26 +111,21 @@ func closeAll(pipes ...*os.File) {
 	}
 }
 
-// A sent request gets one answer.
-type sent struct {
-	id     int64
-	answer <-chan reply
-}
-
 // send queues a request, and never blocks: an adapter may have stopped reading.
-func (a *adapter) send(req request, allowed time.Duration) sent {
-	answer := make(chan reply, 1)
+func (a *adapter) send(req request, wait time.Duration) sent {
+	allowed := wait + a.stall + a.limits.reply
 	a.mu.Lock()
 	a.lastID++
 	req.ID = a.lastID
-	a.open[req.ID] = openRequest{op: req.Op, allowed: allowed, due: a.clock + allowed, answer: answer}
+	open := sent{req, allowed, a.clock + allowed, make(chan reply, 1)}
+	a.open[req.ID] = open
 	_ = json.NewEncoder(&a.outbox).Encode(req) // strings and integers, into memory
 	a.mu.Unlock()
 	select {
 	case a.queued <- struct{}{}:
 	default:
 	}
-	return sent{req.ID, answer}
+	return open
 }
 
 func (a *adapter) write() {
@@ -166,7 +172,7 @@ func (a *adapter) overdue() string {
 		if a.clock > req.due {
 			return fmt.Sprintf(
 				"did not answer request %d (%s) within %v (does it answer every request, and flush its output?)", id,
-				req.op, req.allowed)
+				req.Op, req.allowed)
 		}
 	}
 	return ""
@@ -175,7 +181,7 @@ func (a *adapter) overdue() string {
 // supervise waits for the first reason to end the adapter, ends it, and only then
 // words the error, when all that the adapter printed has arrived.
 func (a *adapter) supervise() {
-	exited := a.child.Done()
+	exited := a.Process.Done()
 	drained := make(chan struct{})
 	logged := make(chan struct{})
 	var readErr error
@@ -185,14 +191,14 @@ func (a *adapter) supervise() {
 	}()
 	go func() {
 		readErr = readOutput(a.output, func(claims Claims) {
-			a.claims = claims
+			a.Claims = claims
 			close(a.ready)
 		}, a.deliver)
 		close(drained)
 	}()
 
 	cause := a.watch(exited, drained)
-	asked := closed(a.closing)
+	asked := a.closing.Err() != nil
 	if cause == "" {
 		cause = "closed its standard output"
 		if a.ends(exited) {
@@ -204,7 +210,7 @@ func (a *adapter) supervise() {
 		a.ends(drained)
 		a.ends(exited)
 	}
-	a.child.Kill()
+	a.Process.Kill()
 	a.ends(drained)
 	a.ends(logged)
 	closeAll(a.output, a.log)
@@ -215,7 +221,7 @@ func (a *adapter) supervise() {
 			cause = a.explain(cause, readErr)
 		}
 		a.err = fmt.Errorf("adapter %s %s; %s", a.name, cause, a.mask.Stderr(&a.stderr))
-		a.broken <- a.err
+		a.Broken <- a.err
 	}
 	close(a.gone)
 }
@@ -228,7 +234,7 @@ func (a *adapter) watch(exited, drained <-chan struct{}) (cause string) {
 		select {
 		case <-ticker.C:
 			cause = a.overdue()
-		case <-a.closing:
+		case <-a.closing.Done():
 			return errClosed.Error()
 		case <-exited:
 			if !a.cmd.ProcessState.Success() {

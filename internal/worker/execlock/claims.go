@@ -1,6 +1,7 @@
 package execlock
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -22,54 +23,45 @@ var claimNames = []string{"lease_ms", "renewed", "reentrant", "permits", "shared
 // Claims are what an adapter's ready line says of its lock. Nil is no claim.
 type Claims struct {
 	// LeaseMs is zero for a lock that has no lease.
-	LeaseMs            *int64
+	LeaseMs            *int64 `json:"-"`
 	Renewed, Reentrant *bool
 	// Model comes from "permits" and "shared".
-	Model lockmodel.Model
+	Model lockmodel.Model `json:"-"`
 	// Cancel means that the adapter understands the cancel request.
 	Cancel bool
 	// unknown names the line's other fields.
 	unknown []string
 }
 
-func parseClaims(line []byte) (Claims, error) {
+func parseClaims(line []byte) (claims Claims, _ error) {
 	var fields struct {
 		// Some languages print every number as 30000.0.
-		LeaseMs            *float64 `json:"lease_ms"`
-		Permits            *float64
-		Renewed, Reentrant *bool
-		Shared, Cancel     bool
+		LeaseMs *float64 `json:"lease_ms"`
+		Permits *float64
+		Shared  bool
 	}
 	var all map[string]json.RawMessage
-	if json.Unmarshal(line, &fields) != nil || json.Unmarshal(line, &all) != nil {
-		return Claims{}, errors.New(
+	if cmp.Or(json.Unmarshal(line, &claims), json.Unmarshal(line, &fields), json.Unmarshal(line, &all)) != nil {
+		return claims, errors.New(
 			`made a claim of the wrong type ("lease_ms" and "permits" are numbers, and the other claims are true or ` +
-				`false)`,
-		)
+				`false)`)
 	}
-	claims := Claims{
-		Renewed:   fields.Renewed,
-		Reentrant: fields.Reentrant,
-		Model:     lockmodel.Model{ReadWrite: fields.Shared},
-		Cancel:    fields.Cancel,
-	}
-	ms := fields.LeaseMs
-	if ms != nil {
+	if ms := fields.LeaseMs; ms != nil {
 		if *ms < 0 || *ms > float64(longestLease.Milliseconds()) {
-			return Claims{}, errors.New(`claimed a "lease_ms" that is not between 0 and one day`)
+			return claims, errors.New(`claimed a "lease_ms" that is not between 0 and one day`)
 		}
 		claims.LeaseMs = new(int64(math.Ceil(*ms)))
 	}
 	n := fields.Permits
-	if n != nil {
-		if *n < 1 || *n > mostPermits || *n != math.Trunc(*n) {
-			return Claims{}, errors.New(`claimed a number of "permits" that is not a whole number from 1 to a million`)
-		}
-		if fields.Shared {
-			return Claims{}, errors.New(
-				`claimed both "permits" and "shared", but a lock is either a semaphore or a read-write lock`,
-			)
-		}
+	switch {
+	case n == nil:
+		claims.Model.ReadWrite = fields.Shared
+	case *n < 1 || *n > mostPermits || *n != math.Trunc(*n):
+		return claims, errors.New(`claimed a number of "permits" that is not a whole number from 1 to a million`)
+	case fields.Shared:
+		return claims, errors.New(
+			`claimed both "permits" and "shared", but a lock is either a semaphore or a read-write lock`)
+	default:
 		claims.Model.Permits = int(*n)
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -85,7 +77,7 @@ func parseClaims(line []byte) (Claims, error) {
 // Warnings implements [strategies.Warner]. It names each claim that lockbench does not
 // know, because a misspelt claim changes what the lock is held to.
 func (l *Locker) Warnings() (warnings []string) {
-	for _, name := range l.claims.unknown {
+	for _, name := range l.Claims.unknown {
 		warnings = append(warnings, "The adapter's ready line claims "+l.mask.Quote(name)+
 			", which lockbench does not know and has ignored. The claims that it knows are: "+
 			strings.Join(claimNames, ", ")+".")

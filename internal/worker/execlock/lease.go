@@ -64,12 +64,6 @@ func (l Lease) Remark() string {
 	}
 }
 
-// leaseLimits say how long a rival asks while the holder is stopped, and once it is dead.
-type leaseLimits struct{ stopped, dead time.Duration }
-
-// A lease of a minute is a common default.
-var usualLeaseLimits = leaseLimits{stopped: 62 * time.Second, dead: 3 * time.Second}
-
 // MeasureLease returns the lease that the adapter claims, or else times it, for up to
 // 65 s: one process fills a lock and is stopped, which also stops its renewals, and
 // another keeps asking. progress, if not nil, gets a line about once a second. The
@@ -81,44 +75,27 @@ func MeasureLease(
 	env strategies.Env,
 	progress func(line string),
 ) (Lease, error) {
-	return measureLease(ctx, d, environment, env, progress, usualLeaseLimits)
-}
-
-func measureLease(
-	ctx context.Context,
-	d Definition,
-	environment map[string]string,
-	env strategies.Env,
-	progress func(string),
-	limits leaseLimits,
-) (Lease, error) {
 	if env.TTL > time.Minute {
 		env.TTL = time.Second
 	}
-	holder, err := open(ctx, d, environment, env, usualPatience)
+	holder, err := open(ctx, d, environment, env)
 	if err != nil {
 		return Lease{}, err
 	}
 	defer func() {
-		holder.Process().Kill()
+		holder.Process.Kill()
 		_ = holder.Close()
 	}()
-	if holder.Claims().LeaseMs != nil {
+	if holder.Claims.LeaseMs != nil {
 		return Lease{Claimed, holder.Lease(), env.TTL}, nil
 	}
-	rival, err := open(ctx, d, environment, env, usualPatience)
+	rival, err := open(ctx, d, environment, env)
 	if err != nil {
 		return Lease{}, err
 	}
 	defer rival.Close()
-	trial := leaseTrial{
-		holder:   holder,
-		rival:    rival,
-		key:      env.Namespace + ":lease:" + randomID(),
-		ttl:      env.TTL,
-		progress: progress,
-	}
-	lease, err := trial.run(ctx, limits)
+	trial := leaseTrial{holder: holder, rival: rival, key: env.Namespace + ":lease:" + randomID(), progress: progress}
+	lease, err := trial.run(ctx)
 	if err != nil {
 		return Lease{}, fmt.Errorf(`measuring the lease of %s (a "lease_ms" in its ready line would spare this): %w`,
 			d.Name, err)
@@ -129,27 +106,28 @@ func measureLease(
 type leaseTrial struct {
 	holder, rival *Locker
 	key           string
-	ttl           time.Duration
 	progress      func(string)
 
 	// The lease began between asked and stopped, and still ran at refused.
 	asked, stopped, refused time.Time
 }
 
-func (t *leaseTrial) run(ctx context.Context, limits leaseLimits) (Lease, error) {
+func (t *leaseTrial) run(ctx context.Context) (Lease, error) {
+	limits := t.holder.limits
+	ttl := t.holder.ttl
 	t.asked = time.Now()
-	for range t.holder.Claims().Model.Capacity() {
-		_, err := t.holder.Acquire(ctx,
-			strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
+	for range t.holder.Claims.Model.Capacity() {
+		_, err := t.holder.Acquire(ctx, strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
 		if errors.Is(err, strategies.ErrNotAcquired) {
-			return Lease{}, errors.New("it refused a lock that was free")
-		} else if err != nil {
+			err = errors.New("it refused a lock that was free")
+		}
+		if err != nil {
 			return Lease{}, err
 		}
 	}
 	if !process.CanPause {
-		t.holder.Process().Kill()
-	} else if err := t.holder.Process().Pause(); err != nil {
+		t.holder.Process.Kill()
+	} else if err := t.holder.Process.Pause(); err != nil {
 		return Lease{}, err
 	}
 	t.stopped = time.Now()
@@ -158,14 +136,14 @@ func (t *leaseTrial) run(ctx context.Context, limits leaseLimits) (Lease, error)
 		return Lease{}, err
 	}
 	if !freed.IsZero() {
-		return leaseBetween(t.refused.Sub(t.stopped), freed.Sub(t.asked), t.ttl), nil
+		return leaseBetween(t.refused.Sub(t.stopped), freed.Sub(t.asked), ttl), nil
 	}
-	t.holder.Process().Kill()
+	t.holder.Process.Kill()
 	freed, err = t.askUntil(ctx, time.Now().Add(limits.dead))
 	if freed.IsZero() {
-		return Lease{Kind: Endless, Asked: t.ttl}, err
+		return Lease{Kind: Endless, Asked: ttl}, err
 	}
-	return Lease{Kind: UntilDeath, Asked: t.ttl}, nil
+	return Lease{Kind: UntilDeath, Asked: ttl}, nil
 }
 
 // askUntil returns when the rival was granted the lock, or zero if it never was.
@@ -190,13 +168,11 @@ func (t *leaseTrial) askUntil(ctx context.Context, deadline time.Time) (time.Tim
 		waited := time.Since(t.stopped)
 		if t.progress != nil && waited >= shown+time.Second {
 			shown = waited.Truncate(time.Second)
-			t.progress(
-				fmt.Sprintf(
-					`timing the lease of %s: %v of at most 65s (a "lease_ms" in its ready line saves this wait)`,
-					t.rival.name, shown),
-			)
+			const line = `timing the lease of %s: %v of at most 65s (a "lease_ms" in its ready line saves this wait)`
+			t.progress(fmt.Sprintf(line, t.rival.name, shown))
 		}
-		if err := clock.Sleep(ctx, min(max(waited/40, 10*time.Millisecond), 250*time.Millisecond)); err != nil {
+		pause := min(max(waited/40, 10*time.Millisecond), 250*time.Millisecond)
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return time.Time{}, err
 		}
 	}

@@ -11,28 +11,24 @@ import (
 )
 
 func TestTheLeaseIsThatOfAStoppedHolder(t *testing.T) {
-	patient, hasty := leaseLimits{
-		time.Minute,
-		time.Minute,
-	}, leaseLimits{
-		1100 * time.Millisecond,
-		500 * time.Millisecond,
-	}
+	const long, briefly = time.Minute, 1100 * time.Millisecond
 	for mode, c := range map[string]struct {
-		limits leaseLimits
-		want   LeaseKind
+		stopped, dead time.Duration
+		want          LeaseKind
 	}{
-		"renewed":    {patient, AsAsked},
-		"session":    {patient, Timed},
-		"connection": {leaseLimits{hasty.stopped, time.Minute}, UntilDeath},
-		"endless":    {hasty, Endless},
+		"renewed":    {long, long, AsAsked},
+		"session":    {long, long, Timed},
+		"connection": {briefly, long, UntilDeath},
+		"endless":    {briefly, 500 * time.Millisecond, Endless},
 	} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			var lines []string
 			env := strategies.Env{Namespace: "lockbench_test", TTL: time.Second}
-			got, err := measureLease(t.Context(), fakeDefinition(mode, t.TempDir()), nil, env,
-				func(line string) { lines = append(lines, line) }, c.limits)
+			d := fakeDefinition(mode, t.TempDir())
+			d.limits = usualPatience
+			d.limits.stopped, d.limits.dead = c.stopped, c.dead
+			got, err := MeasureLease(t.Context(), d, nil, env, func(line string) { lines = append(lines, line) })
 			if err != nil || got.Kind != c.want || (got.Remark() == "") != (c.want == AsAsked) {
 				t.Fatalf("got %+v, %v", got, err)
 			}
@@ -54,8 +50,10 @@ func TestAClaimSavesTheMeasuring(t *testing.T) {
 
 func TestAServerThatHasGoneIsNoEndlessLease(t *testing.T) {
 	t.Parallel()
-	_, err := measureLease(t.Context(), fakeDefinition("failing", t.TempDir()), nil, strategies.Env{TTL: time.Second},
-		nil, leaseLimits{0, time.Second})
+	d := fakeDefinition("failing", t.TempDir())
+	d.limits = usualPatience
+	d.limits.stopped = 0
+	_, err := MeasureLease(t.Context(), d, nil, strategies.Env{TTL: time.Second}, nil)
 	wantError(t, err, "measuring the lease of mine", "connection refused")
 }
 

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -26,35 +25,24 @@ var ErrAnswered = errors.New("could not")
 // A Locker is one running adapter.
 type Locker struct {
 	*adapter
-	ttl, lease time.Duration
-	roundTrip  time.Duration
-	warmUpKey  string
-	// stall is how long a fault may keep a request from its server.
-	stall time.Duration
+	// PipeRoundTrip is the median time of a request that needs no server: what
+	// running the lock in another process adds to each acquire and release.
+	PipeRoundTrip time.Duration
 
+	ttl, lease time.Duration
+	warmUpKey  string
 	// busy has a channel for each owner with an open request, closed at its end.
 	busy sync.Map
 }
 
-// PipeRoundTrip is the median time of a request that needs no server: what
-// running the lock in another process adds to each acquire and release.
-func (l *Locker) PipeRoundTrip() time.Duration { return l.roundTrip }
-
-// Claims returns what the adapter says of its lock.
-func (l *Locker) Claims() Claims { return l.claims }
-
 // Lease implements [strategies.Leaser]: the lease claimed, or else the one
 // measured, or else the one asked for.
 func (l *Locker) Lease() time.Duration {
-	ms := l.claims.LeaseMs
-	if ms != nil {
+	if ms := l.Claims.LeaseMs; ms != nil {
 		return time.Duration(*ms) * time.Millisecond
 	}
 	return l.lease
 }
-
-// Process is the command with all that it started, for a fault to strike.
-func (l *Locker) Process() *process.Process { return l.child }
 
 // Ping returns nil once the adapter has answered a request that needs no server.
 func (l *Locker) Ping(ctx context.Context) error {
@@ -63,9 +51,6 @@ func (l *Locker) Ping(ctx context.Context) error {
 }
 
 func randomID() string { return strings.ToLower(rand.Text()[:12]) }
-
-// Broken delivers once, when the adapter breaks the protocol or exits unasked.
-func (l *Locker) Broken() <-chan error { return l.broken }
 
 // Close closes the adapter's input, and kills it unless it exits at once.
 func (l *Locker) Close() error {
@@ -97,8 +82,8 @@ func (l *Locker) AcquireOrCancel(
 	// The owner's turn lasts until the cancel is answered, so that it cannot hit a later request.
 	awaitCancel := func() {}
 	sendCancel := sync.OnceFunc(func() {
-		if l.claims.Cancel {
-			cancelling := l.send(request{Op: "cancel", Key: req.Key, Owner: req.Owner, Acquire: acquire.id}, req.Wait)
+		if l.Claims.Cancel {
+			cancelling := l.send(request{Op: "cancel", Key: req.Key, Owner: req.Owner, Acquire: acquire.ID}, req.Wait)
 			awaitCancel = func() { _, _ = l.await(context.Background(), cancelling) }
 		}
 	})
@@ -121,7 +106,7 @@ func (l *Locker) AcquireOrCancel(
 				late, _ := l.await(context.Background(), acquire)
 				awaitCancel()
 				if late.ok {
-					_ = l.release(context.Background(), req)
+					_ = l.release(req)
 				}
 			}()
 			return strategies.Hold{}, ctx.Err()
@@ -131,7 +116,7 @@ func (l *Locker) AcquireOrCancel(
 
 func (l *Locker) mode(req strategies.Request) string {
 	switch {
-	case !l.claims.Model.ReadWrite:
+	case !l.Claims.Model.ReadWrite:
 		return ""
 	case req.Shared:
 		return "shared"
@@ -144,16 +129,15 @@ func (l *Locker) hold(req strategies.Request, r reply) (strategies.Hold, error) 
 	if err := l.verdict(r, "acquire", strategies.ErrNotAcquired); err != nil {
 		return strategies.Hold{}, err
 	}
-	return strategies.Hold{Fence: r.fence, Fenced: r.fenced, Release: func(ctx context.Context) error {
-		ctx = context.WithoutCancel(ctx)
-		endTurn, _ := l.turn(ctx, req.Owner) // only the end of ctx fails it
+	return strategies.Hold{Fence: r.fence, Fenced: r.fenced, Release: func(context.Context) error {
+		endTurn, _ := l.turn(context.Background(), req.Owner) // only the end of a context fails it
 		defer endTurn()
-		return l.release(ctx, req)
+		return l.release(req)
 	}}, nil
 }
 
-func (l *Locker) release(ctx context.Context, req strategies.Request) error {
-	r, err := l.await(ctx, l.send(request{Op: "release", Key: req.Key, Owner: req.Owner}, 0))
+func (l *Locker) release(req strategies.Request) error {
+	r, err := l.await(context.Background(), l.send(request{Op: "release", Key: req.Key, Owner: req.Owner}, 0))
 	if err != nil {
 		return err
 	}
@@ -184,10 +168,6 @@ func (l *Locker) AwaitIdle() {
 	for _, turn := range l.busy.Range {
 		<-turn.(chan struct{})
 	}
-}
-
-func (l *Locker) send(req request, wait time.Duration) sent {
-	return l.adapter.send(req, wait+l.stall+l.limits.reply)
 }
 
 func (l *Locker) await(ctx context.Context, req sent) (reply, error) {
@@ -267,6 +247,6 @@ func (l *Locker) timePipe(ctx context.Context) error {
 		samples = append(samples, time.Since(start))
 	}
 	slices.Sort(samples)
-	l.roundTrip = samples[len(samples)/2]
+	l.PipeRoundTrip = samples[len(samples)/2]
 	return nil
 }

@@ -29,17 +29,13 @@ func fakeDefinition(arguments ...string) Definition {
 func openFake(t *testing.T, mode string, limits patience) (*Locker, error) {
 	t.Helper()
 	variables := map[string]string{"LOCKBENCH_MYSQL": "db", "GORACE": "atexit_sleep_ms=0"}
-	locker, err := open(
-		t.Context(),
-		fakeDefinition(mode),
-		variables,
-		strategies.Env{
-			Servers:   []string{"redis://:hunter2@127.0.0.1:1"},
-			Namespace: "lockbench_test",
-			TTL:       1500 * time.Microsecond,
-		},
-		limits,
-	)
+	d := fakeDefinition(mode)
+	d.limits = limits
+	locker, err := open(t.Context(), d, variables, strategies.Env{
+		Servers:   []string{"redis://:hunter2@127.0.0.1:1"},
+		Namespace: "lockbench_test",
+		TTL:       1500 * time.Microsecond,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +111,7 @@ func TestRepliesInAnyOrderReachTheirOwners(t *testing.T) {
 				})
 			}
 			buyers.Wait()
-			if locker.PipeRoundTrip() <= 0 {
+			if locker.PipeRoundTrip <= 0 {
 				t.Error("the pipe was not timed")
 			}
 		})
@@ -220,7 +216,7 @@ func TestCloseEndsOpenAcquiresAndAnAdapterThatStays(t *testing.T) {
 	if !errors.Is(err, errClosed) {
 		t.Error(err)
 	}
-	if locker.cmd.ProcessState == nil || len(locker.Broken()) != 0 {
+	if locker.cmd.ProcessState == nil || len(locker.Broken) != 0 {
 		t.Error("want the process ended, and nothing broken")
 	}
 }
@@ -285,7 +281,7 @@ func TestAnAdapterThatGoesWrongIsEndedAndQuoted(t *testing.T) {
 			if deed != "twice" {
 				wantError(t, err, want, lastWords)
 			}
-			wantError(t, <-locker.Broken(), "adapter mine ", want, lastWords)
+			wantError(t, <-locker.Broken, "adapter mine ", want, lastWords)
 			_, err = locker.Acquire(t.Context(), strategies.Request{Key: "k", Owner: "later"})
 			wantError(t, err, want)
 			if locker.cmd.ProcessState == nil {
@@ -341,7 +337,7 @@ func TestAnAdapterWorksBehindALauncherThatExits(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer locker.Close()
-	<-locker.Process().Done()
+	<-locker.Process.Done()
 	mustAcquire(t, locker, "a")
 }
 

@@ -3,6 +3,7 @@ package execlock
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -136,11 +137,11 @@ func parseReply(line []byte) (reply, error) {
 		return reply{}, errors.New(`answered with neither "ok" nor "error"`)
 	}
 	r := reply{id: *fields.ID, ok: fields.OK != nil && *fields.OK}
-	if fields.Error != nil {
+	switch {
+	case fields.OK == nil:
+		r.problem = cmp.Or(*fields.Error, "an error without a text")
+	case fields.Error != nil:
 		r.problem = *fields.Error
-	}
-	if fields.OK == nil && r.problem == "" {
-		r.problem = "an error without a text"
 	}
 	if r.ok && r.problem != "" {
 		return reply{}, errors.New(`answered with both "ok": true and "error"`)

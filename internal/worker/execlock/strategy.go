@@ -25,6 +25,8 @@ type patience struct {
 	ready, reply, exit time.Duration
 	// pipe cuts the timing of the pipe short for an adapter that answers slowly.
 	pipe time.Duration
+	// stopped and dead say how long a rival that times a lease asks: while the holder is stopped, and once it is dead.
+	stopped, dead time.Duration
 }
 
 var (
@@ -33,6 +35,9 @@ var (
 		reply: 30 * time.Second,
 		exit:  time.Second,
 		pipe:  500 * time.Millisecond,
+		// A lease of a minute is a common default.
+		stopped: 62 * time.Second,
+		dead:    3 * time.Second,
 	}
 	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 )
@@ -45,6 +50,9 @@ type Definition struct {
 	Command []string
 	// Lease, if set, is what [MeasureLease] found. It stands where the adapter claims none.
 	Lease *time.Duration
+
+	// limits are usualPatience unless they are set.
+	limits patience
 }
 
 var serverKinds = []strategies.Server{
@@ -90,7 +98,7 @@ func Strategy(d Definition, environment map[string]string) strategies.Strategy {
 		},
 		Needs: d.Server,
 		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-			locker, err := open(ctx, d, environment, env, usualPatience)
+			locker, err := open(ctx, d, environment, env)
 			if err != nil {
 				return nil, err
 			}
@@ -102,22 +110,16 @@ func Strategy(d Definition, environment map[string]string) strategies.Strategy {
 // Start runs the command and warms it up. The command gets this process's
 // environment less its LOCKBENCH_ variables, plus that of the lock's server.
 func Start(ctx context.Context, d Definition, env strategies.Env) (*Locker, error) {
-	limits := usualPatience
-	limits.pipe = 0 // a check starts a hundred processes, and reports no speed
-	locker, err := open(ctx, d, nil, env, limits)
+	d.limits = usualPatience
+	d.limits.pipe = 0 // a check starts a hundred processes, and reports no speed
+	locker, err := open(ctx, d, nil, env)
 	if err == nil {
 		locker.stall = time.Hour // a check keeps its own watch on calls that hang
 	}
 	return locker, err
 }
 
-func open(
-	ctx context.Context,
-	d Definition,
-	environment map[string]string,
-	env strategies.Env,
-	limits patience,
-) (*Locker, error) {
+func open(ctx context.Context, d Definition, environment map[string]string, env strategies.Env) (*Locker, error) {
 	// The user's own LOCKBENCH_ variables are left out: an adapter that read
 	// one would go round the proxies that inject faults.
 	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LOCKBENCH_") })
@@ -126,7 +128,7 @@ func open(
 	}
 	variables = append(variables, "LOCKBENCH_"+strings.ToUpper(string(d.Server))+"="+strings.Join(env.Servers, ","))
 	mask := usercommand.NewMask(d.Command, slices.AppendSeq(slices.Clone(env.Servers), maps.Values(environment))...)
-	adapter, err := start(d.Name, d.Command, variables, mask, limits)
+	adapter, err := start(d, variables, mask)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,6 +39,25 @@ type Run struct {
 	Coordinator, Worker Pod
 }
 
+// These check the fields of a Run that have their names.
+var (
+	// Name leaves room, in a DNS label's 63, for what Jobs and their pods add.
+	Name = matching(`^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$`,
+		"up to 40 lower-case letters, digits and hyphens, from a letter to a letter or digit")
+	// Image has no slash after a colon, as a URL has.
+	Image = matching(`^[\w\[]([\w./@+\[\]-]|:+[\w.@+\[\]-])*$`, "an image's name, as in team/lockbench:1")
+	CPU   = matching(`^(\d{1,6}m|\d{1,3}(\.\d{1,3})?|\.\d{1,3})$`, "cores or thousandths of one, as in 2, 0.5 or 500m")
+)
+
+func matching(pattern, wanted string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if !regexp.MustCompile(pattern).MatchString(text) {
+			return "", fmt.Errorf("%q is not valid here; give %s", text, wanted)
+		}
+		return text, nil
+	}
+}
+
 // A Pod is what the user's flags add to one role's command.
 type Pod struct {
 	Arguments []string
@@ -53,26 +73,19 @@ type (
 
 // Write prints the manifests, with a token of their own.
 func (r Run) Write(w io.Writer) error {
-	secrets := vault{name: r.Name, data: map[string]string{}}
-	token := rand.Text()
-
-	coordinator := secrets.container("coordinator", r.Coordinator, token)
-	coordinator.arguments = append(coordinator.arguments, fmt.Sprintf("--listen=:%d", port),
-		fmt.Sprintf("--remote=%d", r.Workers))
-	if r.TLSCA != nil {
-		coordinator.arguments = append(coordinator.arguments, "--tls-ca="+secrets.file(coordinator, "ca.pem", r.TLSCA))
-	}
-	worker := secrets.container("worker", r.Worker, token)
-	worker.arguments = append(
-		[]string{"worker", fmt.Sprintf("--join=%s-coordinator:%d", r.Name, port)},
-		worker.arguments...)
-
-	workers := object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers}
-	pod := r.podSpec(worker)
-	pod["topologySpreadConstraints"] = list{object{
+	secret := vault{}
+	secret.keep(remote.TokenVariable, []byte(rand.Text()))
+	r.Coordinator.Arguments = slices.Concat(r.Coordinator.Arguments,
+		[]string{fmt.Sprint("--listen=:", port), fmt.Sprint("--remote=", r.Workers)})
+	r.Worker.Arguments = append([]string{"worker", fmt.Sprintf("--join=%s-coordinator:%d", r.Name, port)},
+		r.Worker.Arguments...)
+	coordinator := r.podSpec("coordinator", r.Coordinator, r.TLSCA, secret)
+	worker := r.podSpec("worker", r.Worker, nil, secret)
+	worker["topologySpreadConstraints"] = list{object{
 		"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway",
-		"labelSelector": object{"matchLabels": r.labels(worker.role)},
+		"labelSelector": object{"matchLabels": r.labels("worker")},
 	}}
+	workers := object{"completionMode": "Indexed", "completions": r.Workers, "parallelism": r.Workers}
 
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
@@ -80,12 +93,12 @@ func (r Run) Write(w io.Writer) error {
 	for _, manifest := range []object{
 		// The Secret is immutable, so that applying a second run of one name fails aloud and
 		// does not change the token under the first.
-		r.manifest("v1", "Secret", "", object{"immutable": true, "data": secrets.data}),
+		r.manifest("v1", "Secret", "", object{"immutable": true, "data": secret}),
 		r.manifest("v1", "Service", "-coordinator", object{"spec": object{
 			"selector": r.labels("coordinator"), "ports": list{object{"name": "join", "port": port}},
 		}}),
-		r.job("-coordinator", object{}, coordinator.role, r.podSpec(coordinator)),
-		r.job("-workers", workers, worker.role, pod),
+		r.job("-coordinator", object{}, "coordinator", coordinator),
+		r.job("-workers", workers, "worker", worker),
 	} {
 		if err := encoder.Encode(manifest); err != nil {
 			return err
@@ -94,42 +107,11 @@ func (r Run) Write(w io.Writer) error {
 	return encoder.Close()
 }
 
-// A container is what one role runs, and its share of the Secret.
-type container struct {
-	role             string
-	arguments        []string
-	variables, files list
-}
+// A vault is the Secret's data.
+type vault map[string]string
 
-// A vault gathers the Secret's data.
-type vault struct {
-	name string
-	data map[string]string
-}
-
-func (v vault) container(role string, pod Pod, token string) *container {
-	c := &container{role: role, arguments: slices.Clone(pod.Arguments)}
-	v.variable(c, remote.TokenVariable, token)
-	for _, name := range slices.Sorted(maps.Keys(pod.Variables)) {
-		v.variable(c, name, pod.Variables[name])
-	}
-	if pod.SecretFlags != nil {
-		flags, _ := json.Marshal(pod.SecretFlags) // strings cannot fail
-		c.arguments = append(c.arguments, "--"+SecretFlags+"="+v.file(c, role+"-flags.json", flags))
-	}
-	return c
-}
-
-func (v vault) variable(c *container, name, value string) {
-	v.data[name] = base64.StdEncoding.EncodeToString([]byte(value))
-	c.variables = append(c.variables,
-		object{"name": name, "valueFrom": object{"secretKeyRef": object{"name": v.name, "key": name}}})
-}
-
-func (v vault) file(c *container, name string, content []byte) (path string) {
-	v.data[name] = base64.StdEncoding.EncodeToString(content)
-	c.files = append(c.files, object{"key": name, "path": name})
-	return secretDir + "/" + name
+func (v vault) keep(name string, content []byte) {
+	v[name] = base64.StdEncoding.EncodeToString(content)
 }
 
 func (r Run) labels(role string) object {
@@ -153,18 +135,44 @@ func (r Run) job(suffix string, spec object, role string, pod object) object {
 	return r.manifest("batch/v1", "Job", suffix, object{"spec": spec})
 }
 
-func (r Run) podSpec(c *container) object {
-	volumes := list{object{"name": "tmp", "emptyDir": object{}}}
-	mounts := list{object{"name": "tmp", "mountPath": "/tmp"}}
-	if c.files != nil {
-		volumes = append(volumes,
-			object{"name": "secrets", "secret": object{"secretName": r.Name, "items": c.files, "defaultMode": 0o440}})
-		mounts = append(mounts, object{"name": "secrets", "mountPath": secretDir, "readOnly": true})
-	}
+// podSpec refers to the pod's secrets, and adds them to the vault.
+func (r Run) podSpec(role string, pod Pod, tlsCA []byte, secret vault) object {
 	var arguments []string
-	for _, argument := range c.arguments {
+	for _, argument := range pod.Arguments {
 		arguments = append(arguments, strings.ReplaceAll(argument, "$", "$$")) // or Kubernetes would expand $(NAME)
 	}
+
+	var variables, files list
+	addVariable := func(name string) {
+		variables = append(variables,
+			object{"name": name, "valueFrom": object{"secretKeyRef": object{"name": r.Name, "key": name}}})
+	}
+	addVariable(remote.TokenVariable)
+	for _, name := range slices.Sorted(maps.Keys(pod.Variables)) {
+		secret.keep(name, []byte(pod.Variables[name]))
+		addVariable(name)
+	}
+
+	addFile := func(flag, name string, content []byte) {
+		secret.keep(name, content)
+		files = append(files, object{"key": name, "path": name})
+		arguments = append(arguments, "--"+flag+"="+secretDir+"/"+name)
+	}
+	if pod.SecretFlags != nil {
+		flags, _ := json.Marshal(pod.SecretFlags) // strings cannot fail
+		addFile(SecretFlags, role+"-flags.json", flags)
+	}
+	if tlsCA != nil {
+		addFile("tls-ca", "ca.pem", tlsCA)
+	}
+	volumes := list{object{"name": "tmp", "emptyDir": object{}}}
+	mounts := list{object{"name": "tmp", "mountPath": "/tmp"}}
+	if files != nil {
+		volumes = append(volumes,
+			object{"name": "secrets", "secret": object{"secretName": r.Name, "items": files, "defaultMode": 0o440}})
+		mounts = append(mounts, object{"name": "secrets", "mountPath": secretDir, "readOnly": true})
+	}
+
 	return object{
 		"restartPolicy":                "Never",
 		"automountServiceAccountToken": false,
@@ -179,11 +187,11 @@ func (r Run) podSpec(c *container) object {
 		},
 		"containers": list{
 			object{
-				"name":         c.role,
+				"name":         role,
 				"image":        r.Image,
 				"command":      list{"lockbench"},
 				"args":         arguments,
-				"env":          c.variables,
+				"env":          variables,
 				"volumeMounts": mounts,
 				// No limit: throttling would be measured as the lock's latency.
 				"resources": object{"requests": object{"cpu": r.CPU, "memory": "256Mi"}},

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/launch"
 )
@@ -105,18 +103,12 @@ func (c *Hosts) admit(l *link) (*joinedHost, error) {
 	if err := l.receive(&hello); err != nil {
 		return nil, err
 	}
-	s := &joinedHost{
-		link:    l,
-		name:    fmt.Sprintf("%.64s at %s", hello.Host, l.socket.RemoteAddr()),
-		greeted: make(chan struct{}),
-	}
-	defer close(s.greeted)
-	if err := c.place(s, hello.Version); err != nil {
+	s := &joinedHost{link: l, name: fmt.Sprintf("%.64s at %s", hello.Host, l.socket.RemoteAddr())}
+	err := c.place(s, hello.Version)
+	if err != nil {
 		_ = l.send(greeting{Version: c.Version, Refusal: err.Error()})
-		return nil, err
 	}
-	_ = l.send(greeting{Version: c.Version}) // listen meets the same error
-	return s, nil
+	return s, err
 }
 
 func (c *Hosts) place(s *joinedHost, version string) error {
@@ -131,6 +123,8 @@ func (c *Hosts) place(s *joinedHost, version string) error {
 	case len(c.joined) == c.size:
 		return fmt.Errorf("the run already has the %d that --remote asks for", c.size)
 	}
+	// The greeting goes out before anyone else knows of the link, and is too small to block.
+	_ = s.send(greeting{Version: c.Version}) // listen meets the same error
 	c.joined = append(c.joined, s)
 	c.logf("joined %d/%d: %s", len(c.joined), c.size, s.name)
 	if len(c.joined) == c.size {
@@ -169,29 +163,8 @@ func (c *Hosts) Launch(ctx context.Context, n int) ([]*launch.Worker, error) {
 			return nil, err
 		}
 	}
-	members := make([]*launch.Worker, n)
-	var launching errgroup.Group
-	launching.SetLimit(launchedAtOnce)
-	for i, s := range c.joined[:n] {
-		launching.Go(func() (err error) {
-			<-s.greeted
-			members[i], err = s.startWorker()
-			return err
-		})
-	}
-	if err := launching.Wait(); err != nil {
-		for _, member := range members {
-			if member != nil {
-				member.Dismiss()
-			}
-		}
-		return nil, err
-	}
-	return members, nil
+	return launch.Several(n, func(nth int) (*launch.Worker, error) { return c.joined[nth].startWorker() })
 }
-
-// launchedAtOnce is low so that probes do not queue here, which would widen the bounds.
-const launchedAtOnce = 8
 
 func (c *Hosts) await(ctx context.Context) error {
 	select {
@@ -225,10 +198,7 @@ func (c *Hosts) Close(failure error) {
 	patience := time.AfterFunc(silence, c.hangUp)
 	defer patience.Stop()
 	for _, s := range c.joined {
-		c.running.Go(func() {
-			<-s.greeted
-			s.post(goodbye)
-		})
+		c.running.Go(func() { s.post(goodbye) })
 	}
 	for _, s := range c.joined {
 		<-s.life.Done()

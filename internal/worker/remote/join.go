@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -78,28 +79,17 @@ func (h Host) knock(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	l := newLink(ctx, socket, tls.Client(socket, h.Credentials.config))
-	err = l.handshake()
-	if conn.Is[*tls.CertificateVerificationError](err) {
-		return nil, refusal(
-			fmt.Sprintf("the server at %s does not know this %s: give both ends the same one, and check the address",
-				h.Address, TokenVariable),
-		)
-	}
-	if conn.Is[tls.RecordHeaderError](err) {
-		return nil, refusal(
-			fmt.Sprintf("the server at %s is no lockbench coordinator: give --join the address of its --listen",
-				h.Address),
-		)
-	}
 	name, _ := os.Hostname()
-	if err == nil {
-		err = l.send(greeting{Version: h.Version, Host: name})
-	}
 	var answer greeting
-	if err == nil {
-		err = l.receive(&answer)
-	}
-	if err == nil && answer.Refusal != "" {
+	// The link's first error ends it, and so the steps after that one fail at once.
+	err = cmp.Or(l.handshake(), l.send(greeting{Version: h.Version, Host: name}), l.receive(&answer))
+	switch {
+	case conn.Is[*tls.CertificateVerificationError](err):
+		err = refusal("the server at " + h.Address + " does not know this " + TokenVariable +
+			": give both ends the same one, and check the address")
+	case conn.Is[tls.RecordHeaderError](err):
+		err = refusal("the server at " + h.Address + " is no lockbench coordinator: give --join the address of its --listen")
+	case answer.Refusal != "":
 		err = refusal("the coordinator refused this worker: " + answer.Refusal)
 		l.fail(err)
 	}
@@ -109,7 +99,8 @@ func (h Host) knock(ctx context.Context) (*link, error) {
 func (h Host) serve(l *link) error {
 	var offsets gauge
 	probe := func() { l.post(frame{Kind: ping, Sent: clock.Now()}) }
-	go l.every(probeEvery, probe)
+	stopProbing := clock.Every(probeEvery, probe)
+	defer stopProbing()
 
 	var current *relay
 	defer func() { current.stop() }()
@@ -132,7 +123,7 @@ func (h Host) serve(l *link) error {
 			}
 		case data:
 			if current != nil {
-				current.tunnel.deliver(f.Data)
+				current.deliver(f.Data)
 			}
 		case end:
 			current.stop()

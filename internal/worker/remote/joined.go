@@ -14,22 +14,21 @@ import (
 // A joinedHost is the coordinator's end of one host's link.
 type joinedHost struct {
 	*link
-	name string
-	// greeted is closed once frames may be sent.
-	greeted chan struct{}
+	name    string
 	current atomic.Pointer[engagement]
 }
 
 // An engagement is a host's part in one trial. Its channels take one frame each.
 type engagement struct {
-	tunnel             *tunnel
+	*tunnel
 	begun, died, ended chan frame
 }
 
 // listen handles the host's frames until the link ends.
 func (s *joinedHost) listen() {
 	// A pong may wait behind reports that the audit has not reached; a beat does not.
-	go s.every(silence/10, func() { s.post(frame{Kind: beat}) })
+	stopBeating := clock.Every(silence/10, func() { s.post(frame{Kind: beat}) })
+	defer stopBeating()
 	for {
 		var f frame
 		if s.receive(&f) != nil {
@@ -49,13 +48,13 @@ func (e *engagement) hear(f frame) (expected bool) {
 	var news chan frame
 	switch f.Kind {
 	case data:
-		e.tunnel.deliver(f.Data)
+		e.deliver(f.Data)
 		return true
 	case begun:
 		news = e.begun
 	case died:
 		news = e.died
-		defer e.tunnel.close()
+		defer e.close()
 	case ended:
 		news = e.ended
 	}
@@ -81,7 +80,7 @@ func (s *joinedHost) startWorker() (*launch.Worker, error) {
 		return nil, err
 	}
 	return &launch.Worker{
-		Conn: e.tunnel.Conn, Offset: measured.Offset, ClockError: measured.ClockError,
+		Conn: e.Conn, Offset: measured.Offset, ClockError: measured.ClockError,
 		ExitReason: func() string {
 			select {
 			case last := <-e.died:
@@ -91,7 +90,7 @@ func (s *joinedHost) startWorker() (*launch.Worker, error) {
 			}
 		},
 		Dismiss: func() {
-			e.tunnel.close()
+			e.close()
 			// The books are read next, so its buyers must have stopped. If the link
 			// fails here, the next Launch says so.
 			_, _ = s.ask(end, e.ended)

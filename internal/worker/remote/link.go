@@ -129,19 +129,6 @@ func (l *link) timed(setDeadline func(time.Time) error, do func() error) error {
 	return context.Cause(l.life)
 }
 
-// every repeats something for as long as the link lives.
-func (l *link) every(period time.Duration, do func()) {
-	ticks := time.Tick(period)
-	for {
-		select {
-		case <-ticks:
-			do()
-		case <-l.life.Done():
-			return
-		}
-	}
-}
-
 // A tunnel is one trial's conversation inside a link.
 type tunnel struct {
 	*wire.Conn

@@ -10,7 +10,7 @@ import (
 
 // A relay stands between the coordinator and one trial's process.
 type relay struct {
-	tunnel  *tunnel
+	*tunnel
 	worker  *launch.Worker
 	clock   *steadyClock
 	running sync.WaitGroup
@@ -28,7 +28,7 @@ func (h Host) startRelay(l *link, steady *steadyClock) *relay {
 	r.running.Go(func() { r.passInstructions(h.Allow) })
 	r.running.Go(r.passReports)
 	r.running.Go(func() {
-		<-r.tunnel.life.Done()
+		<-r.life.Done()
 		r.worker.Dismiss()
 	})
 	return r
@@ -37,21 +37,21 @@ func (h Host) startRelay(l *link, steady *steadyClock) *relay {
 // stop returns once the process is dead and the relay will send no more.
 func (r *relay) stop() {
 	if r != nil {
-		r.tunnel.close()
+		r.close()
 		r.running.Wait()
 	}
 }
 
 func (r *relay) passInstructions(allow func(wire.Plan) error) {
-	defer r.tunnel.close()
+	defer r.close()
 	for {
 		var instruction wire.Instruction
-		if r.tunnel.Receive(&instruction) != nil {
+		if r.Receive(&instruction) != nil {
 			return
 		}
 		if instruction.Plan != nil {
 			if err := allow(*instruction.Plan); err != nil {
-				_ = r.tunnel.Send(wire.Report{Failed: err.Error()})
+				_ = r.Send(wire.Report{Failed: err.Error()})
 				return
 			}
 		}
@@ -69,14 +69,14 @@ func (r *relay) passReports() {
 		if err == nil && report.Failed == "" {
 			err = r.clock.correct(&report)
 		}
-		if r.tunnel.life.Err() != nil {
+		if r.life.Err() != nil {
 			return
 		}
 		if err != nil {
-			r.tunnel.link.post(frame{Kind: died, Text: r.worker.ExitReason()})
+			r.link.post(frame{Kind: died, Text: r.worker.ExitReason()})
 			return
 		}
-		if r.tunnel.Send(report) != nil || report.Done != nil || report.Failed != "" {
+		if r.Send(report) != nil || report.Done != nil || report.Failed != "" {
 			return
 		}
 	}

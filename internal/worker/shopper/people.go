@@ -39,14 +39,13 @@ type person struct {
 
 // Prepare takes a rush's people through the steps before the one that races. itemOf takes a person's number from 0.
 func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prepared wire.Prepared) {
-	plan := &s.plan
-	if plan.Duration > 0 || s.race == 0 && (plan.Clicks <= 1 || plan.Shop.Flow == nil) {
+	if s.Duration > 0 || s.race == 0 && (s.Clicks <= 1 || s.Shop.Flow == nil) {
 		return prepared
 	}
 	s.people = map[int64]*person{}
 	var trips []*trip
-	for nth := range plan.Buyers() {
-		buyer := plan.Number(nth)
+	for nth := range s.Buyers() {
+		buyer := s.Number(nth)
 		number := s.personOf(buyer)
 		p := cmp.Or(s.people[number], &person{number: number})
 		s.people[number] = p
@@ -66,9 +65,9 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 			s.endedEarly += t.person.clicks
 		}
 	}
-	prepared.Steps = s.shop.Steps()
+	prepared.Steps = s.client.Steps()
 	if prepared.Failed == prepared.People {
-		prepared.Exchanges = s.shop.Exchanges()
+		prepared.Exchanges = s.client.Exchanges()
 	}
 	return prepared
 }
@@ -76,7 +75,7 @@ func (s *Seller) Prepare(ctx context.Context, itemOf func(person int) int) (prep
 // walkToBarrier has all people pause together, also before the step that races, so that they still race.
 func (s *Seller) walkToBarrier(ctx context.Context, trips []*trip) {
 	for step := 0; len(trips) > 0; step++ {
-		s.shop.Disconnect()
+		s.client.Disconnect()
 		_ = clock.Sleep(ctx, s.steps[step].Pause.Max) // the steps give up
 		if step == s.race {
 			return
@@ -134,14 +133,11 @@ func (t *trip) noteLuck() {
 		t.gotThrough()
 	case !busy && t.luck.refused.Add(1) == hopelessAfter && t.luck.through.Load() == 0:
 		failure := results.FlowStep{Error: result.Err.Error()}
-		for _, replies := range t.shop.Unmatched() {
+		for _, replies := range t.client.Unmatched() {
 			if replies.Step == result.Step && replies.Status == result.Status {
 				failure.Sample = replies.Sample
 			}
 		}
-		t.broken <- errors.New("no buyer got as far as the sale: " + failure.Failure())
+		t.Broken <- errors.New("no buyer got as far as the sale: " + failure.Failure())
 	}
 }
-
-// Broken tells of a steady sale whose flow fails for everybody before the step that races.
-func (s *Seller) Broken() <-chan error { return s.broken }

@@ -59,7 +59,7 @@ func (s *Seller) draw(p *person, lot int, share float64) int {
 		p.drawn = map[int]int{}
 	}
 	if _, known := p.drawn[lot]; !known {
-		p.drawn[lot] = pick(s.draws[lot].Add(1)-1, share, uint64(s.plan.Seed)<<8+uint64(lot))
+		p.drawn[lot] = pick(s.draws[lot].Add(1)-1, share, uint64(s.Seed)<<8+uint64(lot))
 	}
 	return p.drawn[lot]
 }

@@ -20,8 +20,11 @@ import (
 
 // A Seller sends one worker's buyers to the service.
 type Seller struct {
-	shop *httpshop.Shop
-	plan wire.Plan
+	wire.Plan
+	// Broken tells of a steady sale whose flow fails for everybody before the step that races.
+	Broken chan error
+
+	client *httpshop.Shop
 	// table is nil without --buyers, and board where nothing needs to be shared.
 	table *buyers.Table
 	board *board.Board
@@ -39,30 +42,28 @@ type Seller struct {
 	turns, numbered atomic.Int64
 	outOfSockets    atomic.Bool
 	luck            luck
-	broken          chan error
 }
 
 // Open makes sure that the service of a plan can be reached.
 func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Seller, err error) {
 	s := &Seller{
-		plan: plan, steps: plan.Shop.AsFlow().Steps, race: plan.Shop.RacingStep(), shared: sharedOperations(plan),
-		draws: new(board.Draws), broken: make(chan error, 1),
+		Plan: plan, steps: plan.Shop.AsFlow().Steps, race: plan.Shop.RacingStep(), shared: sharedOperations(plan),
+		draws: new(board.Draws), Broken: make(chan error, 1),
 	}
-	if plan.BuyersTable != "" {
-		s.table, err = buyers.Open(plan.BuyersTable)
+	config := *s.Shop
+	config.TLSCA = s.TLSCA
+	s.client, err = httpshop.Open(config, httpshop.Options{
+		Wait: s.Wait, Retry: s.Retry, Meter: meter, Trace: s.Trace, Pauses: true,
+	})
+	if err != nil {
+		return nil, err
 	}
-	if plan.Board != "" && err == nil {
-		s.board, err = board.Open(plan.Board)
+	err = s.client.Reach(ctx)
+	if err == nil && s.BuyersTable != "" {
+		s.table, err = buyers.Open(s.BuyersTable)
 	}
-	if err == nil {
-		config := *plan.Shop
-		config.TLSCA = plan.TLSCA
-		s.shop, err = httpshop.Open(config, httpshop.Options{
-			Wait: plan.Wait, Retry: plan.Retry, Meter: meter, Trace: plan.Trace, Pauses: true,
-		})
-	}
-	if err == nil {
-		err = s.shop.Reach(ctx)
+	if err == nil && s.Board != "" {
+		s.board, err = board.Open(s.Board)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -76,31 +77,29 @@ func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Sell
 // Connect opens a connection for each buyer who sends a request at the very start.
 // Those who arrive later connect when they need to.
 func (s *Seller) Connect(ctx context.Context) {
-	if s.plan.Rate == 0 && s.plan.Ramp == 0 && (s.race > 0 && s.plan.Duration == 0 || s.steps[0].Pause.Max == 0) {
-		s.shop.Connect(ctx, min(s.plan.AtOnce(), s.plan.Buyers()-s.endedEarly))
+	if s.Rate == 0 && s.Ramp == 0 && (s.race > 0 && s.Duration == 0 || s.steps[0].Pause.Max == 0) {
+		s.client.Connect(ctx, min(s.AtOnce(), s.Buyers()-s.endedEarly))
 	}
 }
 
 // OpenAt tells the time of the start, on this process's clock.
 func (s *Seller) OpenAt(start int64) {
-	if s.plan.Warmup > 0 {
-		s.shop.MeasureFrom(time.Now().Add(s.plan.Warmup - clock.Since(start)))
+	if s.Warmup > 0 {
+		s.client.MeasureFrom(time.Now().Add(s.Warmup - clock.Since(start)))
 	}
 }
 
 // Summarize adds what only the service's client knows.
 func (s *Seller) Summarize(done *wire.Done) {
-	done.Unmatched = s.shop.Unmatched()
-	done.Steps = s.shop.Steps()
-	done.Exchanges = s.shop.Exchanges()
+	done.Unmatched = s.client.Unmatched()
+	done.Steps = s.client.Steps()
+	done.Exchanges = s.client.Exchanges()
 	done.OutOfSockets = s.outOfSockets.Load()
 }
 
 // Close disconnects. No attempt may be under way.
-func (s *Seller) Close() (err error) {
-	if s.shop != nil {
-		err = s.shop.Close()
-	}
+func (s *Seller) Close() error {
+	err := s.client.Close()
 	if s.table != nil {
 		err = errors.Join(err, s.table.Close())
 	}
@@ -144,51 +143,41 @@ func (s *Seller) newTrip(p *person, item, instance int) *trip {
 	if s.table != nil {
 		row, err = s.table.Row(p.number)
 	}
-	t.visit = s.shop.NewVisit(row, item)
+	t.visit = s.client.NewVisit(row, item)
 	t.result = httpshop.Result{Ended: err != nil, Outcome: workload.Failed, Err: err}
 	return t
 }
 
-// hangUp closes a connection that nobody is about to use, since it may keep a worker from those who still wait.
-func (t *trip) hangUp() {
-	p := &t.plan
-	if t.connected && p.Duration == 0 && p.Ramp == 0 && p.AtOnce() == p.Buyers() {
-		go t.shop.Leave(t.instance)
-	}
-}
-
 // personOf numbers the person of a rush's buyer, from 1.
-func (s *Seller) personOf(buyer int) int64 { return int64(buyer/max(1, s.plan.Clicks)) + 1 }
+func (s *Seller) personOf(buyer int) int64 { return int64(buyer/max(1, s.Clicks)) + 1 }
 
 // assign numbers the person from 1. In a steady sale each attempt is a new one, unless it says who it is.
 func (s *Seller) assign(attempt *workload.Attempt) (person int64, instance int) {
-	p := &s.plan
-	if p.Duration == 0 {
+	if s.Duration == 0 {
 		return s.personOf(attempt.Buyer), s.instanceOf(attempt.Buyer)
 	}
 	person = int64(attempt.Person)
 	if person == 0 {
 		person = s.NextPerson()
 	}
-	return person, (int(s.turns.Add(1)-1) + p.First) % len(p.Shop.URLs)
+	return person, (int(s.turns.Add(1)-1) + s.First) % len(s.Shop.URLs)
 }
 
 // NextPerson numbers a new person of a steady sale, from 1.
 func (s *Seller) NextPerson() int64 {
 	if s.board == nil { // a remote worker
-		return (s.numbered.Add(1)-1)*int64(s.plan.Stride) + int64(s.plan.First) + 1
+		return (s.numbered.Add(1)-1)*int64(s.Stride) + int64(s.First) + 1
 	}
 	return s.board.Numbered.Add(1)
 }
 
 // instanceOf spreads a rush's buyers, and one person's clicks, over the instances.
 func (s *Seller) instanceOf(buyer int) int {
-	p := &s.plan
-	if p.Clicks <= 1 {
-		return (buyer/p.Stride + p.First) % len(p.Shop.URLs)
+	if s.Clicks <= 1 {
+		return (buyer/s.Stride + s.First) % len(s.Shop.URLs)
 	}
 	// A person's clicks are neighbouring buyers. The shift keeps a process, which
 	// has every nth buyer, from calling one instance alone.
-	shift := int(uint32(buyer/p.Clicks+1) * 0x9e3779b1 >> 16)
-	return (buyer + shift) % len(p.Shop.URLs)
+	shift := int(uint32(buyer/s.Clicks+1) * 0x9e3779b1 >> 16)
+	return (buyer + shift) % len(s.Shop.URLs)
 }

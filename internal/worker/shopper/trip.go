@@ -66,7 +66,7 @@ func (t *trip) goOn(ctx context.Context) (workload.Outcome, error) {
 
 // timeToThink is the same for each click of a person, so that they stay together.
 func (t *trip) timeToThink(pause httpshop.Pause) time.Duration {
-	random := rand.New(rand.NewPCG(uint64(t.plan.Seed)<<8+uint64(t.next), uint64(t.person.number)))
+	random := rand.New(rand.NewPCG(uint64(t.Seed)<<8+uint64(t.next), uint64(t.person.number)))
 	return pause.Min + time.Duration(random.Int64N(int64(pause.Max-pause.Min)+1))
 }
 
@@ -92,7 +92,7 @@ func (t *trip) routedStep(ctx context.Context) {
 	}
 	if t.next == 0 || board.Instances[t.instance].Down.Load() {
 		var up bool
-		t.instance, up = board.LeastBusy(t.instance, len(t.plan.Shop.URLs))
+		t.instance, up = board.LeastBusy(t.instance, len(t.Shop.URLs))
 		if !up {
 			_ = clock.Sleep(ctx, 20*time.Millisecond) // or refused buyers would spin, and starve the new instance
 		}
@@ -104,6 +104,13 @@ func (t *trip) routedStep(ctx context.Context) {
 	if t.result.Ended && t.result.Outcome.IsAnswer() {
 		instance.Answered.Add(1)
 		board.FirstAnswer.CompareAndSwap(0, clock.Now())
+	}
+}
+
+// hangUp closes a connection that nobody is about to use, since it may keep a worker from those who still wait.
+func (t *trip) hangUp() {
+	if t.connected && t.Duration == 0 && t.Ramp == 0 && t.AtOnce() == t.Buyers() {
+		go t.client.Leave(t.instance)
 	}
 }
 
@@ -139,7 +146,7 @@ func (t *trip) afterAnswer() error {
 	outcome := t.result.Outcome
 	p.mu.Lock()
 	p.answered++
-	if outcome == workload.Sold || outcome == workload.SoldOut && t.plan.Shop.AnyReply {
+	if outcome == workload.Sold || outcome == workload.SoldOut && t.Shop.AnyReply {
 		p.bought = cmp.Or(p.bought, t)
 	}
 	last := p.answered == p.clicks
@@ -166,7 +173,7 @@ func (t *trip) operate(visit *httpshop.Visit, from, to int) {
 func (t *trip) start(visit *httpshop.Visit, operation int, name string) {
 	person := t.person.number
 	instance := t.instance
-	cancels := name == httpshop.CancelName && t.plan.Shop.Cancels() && !t.plan.Shop.AnyReply
+	cancels := name == httpshop.CancelName && t.Shop.Cancels() && !t.Shop.AnyReply
 	if !cancels {
 		t.attempt.Saw(workload.Operated, person<<8|int64(operation))
 	}

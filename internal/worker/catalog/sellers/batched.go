@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockbench/lockbench/workload"
 )
@@ -27,15 +28,17 @@ func NewBatched(till Till) *Batched { return &Batched{Till: till, lines: map[int
 type line struct {
 	tickets []*ticket
 	writing bool
-	scarce  bool // someone was told sold out
+	// scarce means that someone was told sold out. Only the line's writer uses it.
+	scarce bool
 }
 
 type ticket struct {
-	order      workload.Order
-	sent, left bool // under the seller's mutex
-	answered   chan struct{}
-	outcome    workload.Outcome
-	err        error
+	order workload.Order
+	// claimed is set by whoever comes first: the buyer who leaves, or the write that takes the order.
+	claimed  atomic.Bool
+	answered chan struct{}
+	outcome  workload.Outcome
+	err      error
 }
 
 // Sell makes one purchase attempt.
@@ -45,11 +48,10 @@ func (s *Batched) Sell(ctx context.Context, a *workload.Attempt) (workload.Outco
 	patience := patienceOf(ctx, a)
 	select {
 	case <-t.answered:
-		return t.outcome, t.err
 	case <-patience.runsOut():
 	case <-patience.leave:
 	}
-	if s.leave(t) {
+	if !t.claimed.Swap(true) { // once the order is in a write, its buyer stays
 		return workload.GaveUp, nil
 	}
 	<-t.answered
@@ -73,57 +75,47 @@ func (s *Batched) join(order workload.Order) *ticket {
 	return t
 }
 
-// leave fails once the order is in a write.
-func (s *Batched) leave(t *ticket) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t.left = !t.sent
-	return t.left
-}
-
 func (s *Batched) serve(l *line) {
-	for more := true; more; {
+	for {
 		// The batch stays open while it waits for a connection.
 		s.Turns.take(&patience{})
-		batch, scarce := s.cut(l)
-		more = len(batch) > 0
-		if more {
-			s.write(l, batch, scarce)
+		batch := s.cut(l)
+		if batch == nil {
+			s.Turns.pass()
+			return
 		}
+		s.write(l, batch)
 		s.Turns.pass()
 	}
 }
 
 // cut takes the next batch off the line. An empty one ends the line's writer.
-func (s *Batched) cut(l *line) (batch []*ticket, scarce bool) {
+func (s *Batched) cut(l *line) (batch []*ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; len(l.tickets) > 0 && len(batch) < maxBatch; l.tickets = l.tickets[1:] {
-		if t := l.tickets[0]; !t.left {
-			t.sent = true
+		if t := l.tickets[0]; !t.claimed.Swap(true) {
 			batch = append(batch, t)
 		}
 	}
-	l.writing = len(batch) > 0
-	if len(l.tickets) == 0 {
+	if batch == nil {
 		l.tickets = nil
+		l.writing = false
 	}
-	return batch, l.scarce
+	return batch
 }
 
-func (s *Batched) write(l *line, batch []*ticket, scarce bool) {
+func (s *Batched) write(l *line, batch []*ticket) {
 	orders := make([]workload.Order, len(batch))
 	for i, t := range batch {
 		orders[i] = t.order
 	}
-	outcomes, err := s.shop().TakeMany(context.Background(), orders, scarce)
+	outcomes, err := s.shop().TakeMany(context.Background(), orders, l.scarce)
 	for i, t := range batch {
 		t.outcome, t.err = workload.AfterWrite(outcomes[i], err)
 		close(t.answered)
 	}
 	if err == nil && slices.Contains(outcomes, workload.SoldOut) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
 		l.scarce = true
 	}
 }

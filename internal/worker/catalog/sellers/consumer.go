@@ -78,16 +78,9 @@ func (c *consumer) abandoned(ctx context.Context) ([]redis.XMessage, error) {
 	if len(ids) == 0 {
 		return nil, err
 	}
-	return c.client.XClaim(
-		ctx,
-		&redis.XClaimArgs{
-			Stream:   c.stream,
-			Group:    consumerGroup,
-			Consumer: c.name,
-			MinIdle:  abandonedAfter,
-			Messages: ids,
-		},
-	).Result()
+	return c.client.XClaim(ctx, &redis.XClaimArgs{
+		Stream: c.stream, Group: consumerGroup, Consumer: c.name, MinIdle: abandonedAfter, Messages: ids,
+	}).Result()
 }
 
 func (c *consumer) deliver(ctx context.Context, entries []redis.XMessage) error {

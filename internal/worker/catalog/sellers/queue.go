@@ -57,7 +57,8 @@ func OpenQueue(ctx context.Context, env strategies.Env, till Till) (*Queue, erro
 	if !config.Pipeline {
 		q.Turns = NewTurns(config.Connections, env.Meter)
 	}
-	config.Connections, config.Pipeline = 1, false
+	config.Connections = 1
+	config.Pipeline = false
 	own, err := redisconn.Open(ctx, config)
 	if err != nil {
 		return nil, errors.Join(err, client.Close())
@@ -89,7 +90,7 @@ func (q *Queue) Sell(ctx context.Context, a *workload.Attempt) (workload.Outcome
 	code, err := admitScript.Run(context.WithoutCancel(ctx), q.client, q.keys, a.Item, a.Person, a.ID).Int()
 	switch {
 	case err == nil:
-		return [...]workload.Outcome{workload.Sold, workload.SoldOut, workload.Limit}[code], nil
+		return workload.Outcome(code), nil // Sold, SoldOut or Limit
 	case redisconn.WroteNothing(err):
 		return workload.Failed, fmt.Errorf("admit: %w", err)
 	}
