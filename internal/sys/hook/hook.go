@@ -40,11 +40,8 @@ func RunWithin(ctx context.Context, timeout time.Duration, command []string, mos
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the command: %s", mask.Text(err.Error()))
 	}
-	select {
-	case <-child.Done():
-		err = child.Err()
-	case <-ctx.Done():
-	}
+	context.AfterFunc(ctx, child.Kill)
+	err = child.Err()
 	child.Kill()
 	err = cmp.Or(context.Cause(ctx), err) // the cause counts also if the command then ended by itself
 	if errors.Is(err, exec.ErrWaitDelay) {

@@ -47,14 +47,11 @@ func CheckBraces(text string, meant func(name string) bool) error {
 	return nil
 }
 
-var quoteOrEscape = regexp.MustCompile(`\\.|"`)
+var escaped = regexp.MustCompile(`\\.`)
 
 // InString tells whether what follows the start of a JSON text stands in a string.
-func InString(before string) (inside bool) {
-	for _, mark := range quoteOrEscape.FindAllString(before, -1) {
-		inside = inside != (mark == `"`)
-	}
-	return inside
+func InString(before string) bool {
+	return strings.Count(escaped.ReplaceAllString(before, ""), `"`)%2 == 1
 }
 
 // IsName tells whether a name in braces would be a placeholder.

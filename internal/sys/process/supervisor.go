@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
 // A Supervisor keeps one place, such as a private server or an instance of a service,
@@ -148,10 +150,8 @@ func Await(ctx context.Context, within time.Duration, check func(context.Context
 		if last == nil || ctx.Err() == nil && time.Now().Before(deadline) {
 			last = err
 		}
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, pause) != nil {
 			return last
-		case <-time.After(pause):
 		}
 	}
 }

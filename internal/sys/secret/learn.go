@@ -87,17 +87,8 @@ func spellings(value string) (all []string) {
 	fromQuery, _ := url.QueryUnescape(value)
 	for _, text := range slices.Compact([]string{value, fromPath, fromQuery}) {
 		inGo := strconv.Quote(text)
-		all = append(
-			all,
-			text,
-			url.QueryEscape(text),
-			url.PathEscape(text),
-			placeholder.InURL(text),
-			url.User(text).String(),
-			html.EscapeString(text),
-			inGo[1:len(inGo)-1],
-			placeholder.InJSON(text),
-		)
+		all = append(all, text, url.QueryEscape(text), url.PathEscape(text), placeholder.InURL(text),
+			url.User(text).String(), html.EscapeString(text), inGo[1:len(inGo)-1], placeholder.InJSON(text))
 	}
 	return all
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/lockbench/lockbench/internal/sys/texts"
 )
 
 // Mask stands for a secret that has no name.
@@ -169,10 +171,9 @@ func occurrences(text, part string) (starts []int) {
 // replace makes one of spans that overlap.
 func replace(text string, spans []span) string {
 	// Of equal spans, a variable's name sorts before the mask.
-	slices.SortFunc(
-		spans,
-		func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.shown, b.shown)) },
-	)
+	slices.SortFunc(spans, func(a, b span) int {
+		return cmp.Or(a.start-b.start, b.end-a.end, cmp.Compare(a.shown, b.shown))
+	})
 	var out strings.Builder
 	done := 0
 	for _, s := range spans {
@@ -197,4 +198,14 @@ func lowerASCII(text string) string {
 		}
 	}
 	return string(lower)
+}
+
+// Masked returns value with the secrets masked in every string of it, but for the fields that keep names.
+func Masked[T any](s *Set, value T, keep func(field string) bool) T {
+	return texts.Rewrite(value, func(field, text string) string {
+		if keep(field) {
+			return text
+		}
+		return s.Text(text)
+	})
 }

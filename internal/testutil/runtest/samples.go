@@ -15,20 +15,13 @@ func StruckRun() *results.Run {
 	lua := Result("lua", Trial(400, Oversell, Struck("pause", nil)))
 	lua.Shrunk = &results.Shrunk{During: "pause@2s+1s", Verdict: results.Unsafe, Showed: 4, Reruns: 5}
 	handoff := Result("handoff", Trial(800, Struck("pause", new(1400.0))))
-	queue := Result("queue",
-		Trial(2000, Struck("pause", new(1050.0)), func(t *results.Trial) { t.DrainMs = new(320.0) }))
 	handoff.Fenced = true
+	queue := Result("queue", Trial(2000, Struck("pause", new(1050.0))))
+	queue.Trials[0].DrainMs = new(320.0)
 	queue.LockFree = true
-	queue.Servers = append(
-		queue.Servers,
-		results.Server{
-			Role:    "store",
-			Kind:    "mysql",
-			Product: "MariaDB",
-			Origin:  results.OriginPrivate,
-			Durable: new(true),
-		},
-	)
+	queue.Servers = append(queue.Servers, results.Server{
+		Role: "store", Kind: "mysql", Product: "MariaDB", Origin: results.OriginPrivate, Durable: new(true),
+	})
 	run := Run(lua, handoff, queue)
 	run.Settings.During = "pause@2s+1s"
 	run.Settings.DurationMs = 6000
@@ -88,13 +81,10 @@ func PlanRun() *results.Run {
 // One failover could not be tried on batched.
 func WholeSale() *results.Run {
 	paced := func(strategy string, speed float64, changes ...Change) results.Result {
-		r := Result(
-			strategy,
-			Trial(
-				speed,
-				append(changes,
-					func(t *results.Trial) { t.SalesPerSec, t.Warnings = 79, []string{"the machine was busy"} })...),
-		)
+		trial := Trial(speed, changes...)
+		trial.SalesPerSec = 79
+		trial.Warnings = []string{"the machine was busy"}
+		r := Result(strategy, trial)
 		r.LockFree = strategy != "handoff"
 		return r
 	}
