@@ -117,26 +117,21 @@ func (p *sessions) lend(s *session, c claim) *session {
 // lease is revoked once nobody uses it: a deletion could overtake a write that
 // is still on its way, but no key can be written under a revoked lease.
 func (p *sessions) giveBack(s *session, keyDeleted bool) {
-	if p.endUse(s, keyDeleted) {
-		_ = s.Close() // it is no longer renewed, so at worst it expires
-	}
-}
-
-func (p *sessions) endUse(s *session, keyDeleted bool) (revoke bool) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	s.spoilt = s.spoilt || !keyDeleted
 	s.users--
-	if s.users > 0 {
-		return false
-	}
-	if p.claimed[s.claim] == s {
+	unused := s.users == 0
+	revoke := unused && s.spoilt
+	if unused && p.claimed[s.claim] == s {
 		delete(p.claimed, s.claim)
 	}
-	if !s.spoilt {
+	if unused && !revoke {
 		p.idle = append(p.idle, s)
 	}
-	return s.spoilt
+	p.mu.Unlock()
+	if revoke {
+		_ = s.Close() // it is no longer renewed, so at worst it expires
+	}
 }
 
 // Close revokes the leases for as long as the server keeps answering. Any that

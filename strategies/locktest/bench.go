@@ -136,8 +136,7 @@ func (b *bench) closeAll() {
 // leaseOf is the lease of a Locker opened with the short one. For a lock that has
 // none it is the one asked for, since that serves as well to time a check.
 func (b *bench) leaseOf(locker strategies.Locker) time.Duration {
-	leaser, ok := locker.(strategies.Leaser)
-	if ok && leaser.Lease() > 0 {
+	if leaser, ok := locker.(strategies.Leaser); ok && leaser.Lease() > 0 {
 		return leaser.Lease()
 	}
 	return b.shortLease

@@ -3,6 +3,8 @@ package locktest
 import (
 	"context"
 	"errors"
+	"runtime/pprof"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,30 +71,29 @@ func lateRelease(b *bench) {
 	b.expectFree(rival, "after a release whose context had ended")
 }
 
-const processes, contendersEach, rounds = 3, 4, 4
+const processes, contenders, rounds = 3, 12, 4
 
 // cancellingInFlight has several contenders in each of several processes cancel at many moments,
 // so that some fall between a grant and its reply.
 func cancellingInFlight(b *bench) {
-	var lockers []strategies.Locker
+	lockers := make([]strategies.Locker, processes)
 	if b.OneProcess {
-		lockers = append(lockers, b.open(longLease, processes*contendersEach))
-	} else {
-		for range processes {
-			lockers = append(lockers, b.open(longLease, contendersEach))
-		}
+		lockers = lockers[:1]
+	}
+	for i := range lockers {
+		lockers[i] = b.open(longLease, contenders/len(lockers))
 	}
 	var holders atomic.Int32
-	var contenders sync.WaitGroup
-	for i := range processes * contendersEach {
-		contenders.Go(func() {
+	var running sync.WaitGroup
+	for i := range contenders {
+		running.Go(func() {
 			for round := range rounds {
-				n := time.Duration(round*processes*contendersEach + i)
+				n := time.Duration(round*contenders + i)
 				b.cancelAfter(n*n*2*time.Microsecond, lockers[i%len(lockers)], &holders)
 			}
 		})
 	}
-	contenders.Wait()
+	running.Wait()
 	for _, locker := range lockers {
 		b.expectFree(locker, "after all contenders had left")
 	}
@@ -115,4 +116,42 @@ func (b *bench) cancelAfter(delay time.Duration, locker strategies.Locker, holde
 		holders.Add(-1)
 		b.release(b.ctx, hold)
 	}
+}
+
+// leakCheck runs last, when whatever a library starts once for the whole process
+// is already there.
+var leakCheck = check{"no goroutine outlives Close", exact, leaks}
+
+// leaks marks the lock's goroutines with a profiler label, which their children
+// inherit. Comparing all goroutines before and after would blame the lock for
+// those of parallel tests, and of a server in this process.
+func leaks(b *bench) {
+	pprof.Do(b.ctx, pprof.Labels("locktest", b.env.Namespace), func(context.Context) {
+		cancellingInFlight(b)
+		b.closeAll()
+	})
+	deadline := time.Now().Add(b.patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		left := b.labelledGoroutines()
+		if left == "" {
+			return
+		}
+		if time.Now().After(deadline) {
+			b.failf("goroutines were still running %v after Close:\n%s", b.patience, left)
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (b *bench) labelledGoroutines() (stacks string) {
+	var profile strings.Builder
+	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
+		b.failf("listing goroutines: %w", err)
+	}
+	for stack := range strings.SplitSeq(profile.String(), "\n\n") {
+		if strings.Contains(stack, b.env.Namespace) {
+			stacks += stack + "\n"
+		}
+	}
+	return stacks
 }

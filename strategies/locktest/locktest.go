@@ -15,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -95,4 +98,19 @@ func (s suite) run(c check) (err error) {
 		}
 	}
 	return err
+}
+
+// Redis starts a stand-in for Redis inside the test's process, and returns its
+// URL. It is miniredis with keys that really expire, and stops with the test.
+func Redis(t testing.TB) string {
+	t.Helper()
+	server := miniredis.RunT(t)
+	last := time.Now()
+	// Its own ClockTTL would let keys expire in the middle of a script.
+	t.Cleanup(clock.Every(5*time.Millisecond, func() {
+		step := time.Since(last)
+		server.FastForward(step)
+		last = last.Add(step)
+	}))
+	return "redis://" + server.Addr()
 }

@@ -30,15 +30,15 @@ func waitLimit(b *bench) {
 	if !b.OneProcess {
 		lease = b.leaseOf(waiter)
 	}
-	b.play("take:X take:A ask:A:2 await:A free:X vacant:X", promise.Traits{Lease: lease, Leaseless: true}, waiter,
-		holder)
+	traits := promise.Traits{Lease: lease, Leaseless: true}
+	b.play("take:X take:A ask:A:2 await:A free:X vacant:X", traits, waiter, holder)
 }
 
 func renewal(b *bench) {
 	holder, rival := b.pair(b.shortLease, longLease, 2)
 	// Past two leases, a single renewal is not enough.
-	b.play("take:A ask:X:2.25 await:X free:A vacant:X", promise.Traits{Lease: b.leaseOf(holder), Renewed: true}, holder,
-		rival)
+	b.play("take:A ask:X:2.25 await:X free:A vacant:X",
+		promise.Traits{Lease: b.leaseOf(holder), Renewed: true}, holder, rival)
 }
 
 // play has the judge of `lockbench check` look at a script, and adds what only a Go lock promises.

@@ -1,3 +1,4 @@
+// Package mysqllock has the locks that MySQL and MariaDB offer.
 package mysqllock
 
 import (
@@ -67,4 +68,15 @@ func lockName(key string) any {
 	}
 	sum := sha256.Sum256([]byte(key))
 	return fmt.Sprintf("lockbench#%x", sum[:24])
+}
+
+// evict needs no privilege: users see and may end their own sessions.
+func evict(ctx context.Context, session *sqlconn.Session, pattern string) error {
+	var id uint64
+	err := session.Row(ctx, "SELECT id FROM information_schema.processlist WHERE info LIKE ?", pattern).Scan(&id)
+	if err != nil {
+		return err
+	}
+	_, err = session.Exec(ctx, "KILL ?", id)
+	return err
 }

@@ -6,7 +6,9 @@ package redislock
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -34,6 +36,11 @@ func (s session) Lease() time.Duration { return wholeMilliseconds(s.env.TTL) }
 
 func wholeMilliseconds(d time.Duration) time.Duration {
 	return max(time.Millisecond, (d + time.Millisecond - 1).Truncate(time.Millisecond))
+}
+
+// run runs a script whose arguments are an owner and the lease.
+func (s session) run(ctx context.Context, script *redis.Script, owner string, keys ...string) *redis.Cmd {
+	return script.Run(ctx, s.client, keys, owner, s.Lease().Milliseconds())
 }
 
 // A tryFunc asks for a lock once. A refusal is a Hold without a Release.
@@ -92,3 +99,28 @@ func tagged(key string) string {
 
 // openFunc is the type of a strategy's Open.
 type openFunc = func(context.Context, strategies.Env) (strategies.Locker, error)
+
+// rehearsed makes an Open that first takes and releases a lock of its own, on a
+// client that is not metered. That is how a library's private scripts get loaded
+// before the clock starts.
+func rehearsed(open openFunc) openFunc {
+	return func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
+		rehearsal := env
+		rehearsal.Meter = nil
+		rehearsal.Pool = 1
+		rehearsal.TTL = 3 * time.Minute
+		locker, err := open(ctx, rehearsal)
+		if err != nil {
+			return nil, err
+		}
+		owner := rand.Text()
+		hold, err := locker.Acquire(ctx, strategies.Request{Key: env.Namespace + ":rehearsal:" + owner, Owner: owner})
+		if err == nil {
+			err = hold.Release(ctx)
+		}
+		if err := errors.Join(err, locker.(io.Closer).Close()); err != nil {
+			return nil, err
+		}
+		return open(ctx, env)
+	}
+}

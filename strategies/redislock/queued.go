@@ -27,7 +27,6 @@ var (
 
 // Semaphore admits Env.Permits owners at once, in order of arrival.
 func Semaphore() strategies.Strategy {
-	permits := func(env strategies.Env) int { return max(1, env.Permits) }
 	return strategies.Strategy{
 		Name: "semaphore",
 		Summary: "admits --permits buyers at once, each with a lease; the store's conditional decrement guards the " +
@@ -49,9 +48,7 @@ func Semaphore() strategies.Strategy {
 		Needs:       strategies.Redis,
 		Permits:     permits,
 		Connections: poolAndSubscription,
-		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-			return openQueued(ctx, env, permits(env), false)
-		},
+		Open:        listen(queue{}.acquire, queuedAcquire, queuedRelease),
 	}
 }
 
@@ -75,9 +72,7 @@ func RWLock() strategies.Strategy {
 		Needs:       strategies.Redis,
 		Shared:      true,
 		Connections: poolAndSubscription,
-		Open: func(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
-			return openQueued(ctx, env, 1, true)
-		},
+		Open:        listen(queue{readWrite: true}.acquire, queuedAcquire, queuedRelease),
 	}
 }
 
@@ -93,20 +88,16 @@ func queuedSteps(grantedIf string) []string {
 	}
 }
 
-// queued is a lock whose holders and waiters stand in one queue on the server.
-type queued struct {
-	listening
-	// permits is how many exclusive holders it admits.
-	permits   int
-	readWrite bool
-}
+func permits(env strategies.Env) int { return max(1, env.Permits) }
 
-func openQueued(ctx context.Context, env strategies.Env, permits int, readWrite bool) (strategies.Locker, error) {
-	l, err := listen(ctx, env, queuedAcquire, queuedRelease)
-	return queued{l, permits, readWrite}, err
-}
+// A queue is a lock whose holders and waiters stand in line on the server: a semaphore, or a read-write lock.
+type queue struct{ readWrite bool }
 
-func (q queued) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
+func (q queue) acquire(ctx context.Context, l *listening, req strategies.Request) (strategies.Hold, error) {
+	atOnce := permits(l.env)
+	if q.readWrite {
+		atOnce = 1 // of the writers
+	}
 	// The call's own name keeps its requests, however late, from touching another hold of the same owner.
 	call := rand.Text()
 	base := tagged(req.Key)
@@ -116,14 +107,14 @@ func (q queued) Acquire(ctx context.Context, req strategies.Request) (strategies
 	// mayBeQueued is false only while the server surely has no entry for this call.
 	mayBeQueued := false
 	// A waiter takes a place only once it can be woken, or it would hold up those behind it.
-	err := q.acquire(ctx, req, channels+req.Owner, func(ctx context.Context, waits bool) (bool, time.Duration, error) {
-		ms, err := queuedAcquire.Run(ctx, q.client, keys,
-			req.Owner, call, q.permits, q.Lease().Milliseconds(), q.readWrite && req.Shared, waits).Int64()
+	err := l.await(ctx, req, channels+req.Owner, func(ctx context.Context, waits bool) (bool, time.Duration, error) {
+		ms, err := queuedAcquire.Run(ctx, l.client, keys,
+			req.Owner, call, atOnce, l.Lease().Milliseconds(), q.readWrite && req.Shared, waits).Int64()
 		mayBeQueued = waits || err != nil
-		return errors.Is(err, redis.Nil), min(time.Duration(ms)*time.Millisecond, q.Lease()/3), unlessNil(err)
+		return errors.Is(err, redis.Nil), min(time.Duration(ms)*time.Millisecond, l.Lease()/3), unlessNil(err)
 	})
 	hold := holdUntil(func(ctx context.Context) (bool, error) {
-		return queuedRelease.Run(ctx, q.client, keys, req.Owner, call, q.permits, channels).Bool()
+		return queuedRelease.Run(ctx, l.client, keys, req.Owner, call, atOnce, channels).Bool()
 	})
 	if err == nil {
 		return hold, nil

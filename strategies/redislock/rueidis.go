@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -67,10 +68,7 @@ func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, erro
 		ClientOption: option,
 		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
 			client, err := rueidis.NewClient(option)
-			if err != nil {
-				return nil, err
-			}
-			return observedClient{client, env.Meter}, nil
+			return observedClient{client, env.Meter}, err
 		},
 		KeyValidity:    lease,
 		KeyMajority:    1,
@@ -79,10 +77,7 @@ func openRueidis(_ context.Context, env strategies.Env) (strategies.Locker, erro
 		// fails on a free lock, and no invalidation follows to wake its caller.
 		TryNextAfter: redisconn.Timeout,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return rueidisLock{locker, lease}, nil
+	return rueidisLock{locker, lease}, err
 }
 
 // checkServerForRueidis refuses a server whose own traits would be blamed on the lock.
@@ -168,7 +163,8 @@ func (r rueidisLock) Acquire(ctx context.Context, req strategies.Request) (strat
 	}
 	wait, cancel := context.WithTimeoutCause(ctx, req.Wait, errWaitOver)
 	defer cancel()
-	call := startRueidisCall(wait, req, r.lease)
+	call := &rueidisCall{wait: wait, lease: r.lease, waiting: sync.OnceFunc(req.Waiting), disarm: nothingArmed}
+	call.life, call.end = context.WithCancelCause(context.WithValue(context.WithoutCancel(ctx), rueidisCallKey{}, call))
 	held, release, err := take(call.life, req.Key)
 	inTime := call.disarm()
 	if err == nil && !inTime {
@@ -190,4 +186,77 @@ func (r rueidisLock) Acquire(ctx context.Context, req strategies.Request) (strat
 		release()
 		return stillHeld, nil
 	}), nil
+}
+
+// A rueidisCall follows one acquire through the library, which takes a single
+// context for both the wait and the hold, and keeps refusals and errors to itself.
+// That context has no deadline, and is cancelled only between tries, so that no
+// grant is abandoned.
+type rueidisCall struct {
+	life context.Context
+	end  context.CancelCauseFunc
+	// wait ends with the wait.
+	wait context.Context
+
+	lease   time.Duration
+	waiting func()
+
+	// The library makes one try at a time, so these need no mutex.
+	granted bool
+	// disarm stops whatever is about to end life, and reports whether it was in time.
+	disarm func() bool
+}
+
+type rueidisCallKey struct{}
+
+func nothingArmed() bool { return true }
+
+var errLateAnswer = errors.New("rueidislock got no answer in time")
+
+// try sends one of the call's tries.
+func (c *rueidisCall) try(ctx context.Context, send func(context.Context) rueidis.RedisResult) rueidis.RedisResult {
+	if !c.disarm() {
+		// Too late for this call, but it has used up a wake-up. If the lock is free,
+		// the library now takes it, gives it back and wakes the next waiter.
+		<-c.life.Done()
+		return send(context.WithoutCancel(ctx))
+	}
+	c.disarm = nothingArmed
+	result := send(ctx)
+	err := result.Error()
+	reply, _ := rueidis.IsRedisErr(err)
+	switch {
+	case err == nil:
+		// The library drops a grant that it sees too late, and would wait on unwatched.
+		c.granted = true
+		c.disarm = time.AfterFunc(c.lease, func() { c.end(errLateAnswer) }).Stop
+	case rueidis.IsRedisNil(err):
+		if c.wait.Err() == nil {
+			c.waiting()
+		}
+		c.disarm = context.AfterFunc(c.wait, func() { c.end(whyOver(c.wait)) })
+	case reply != nil && reply.IsNoScript(): // the script follows in full
+	case ctx.Err() != nil:
+		c.end(errLateAnswer)
+	default:
+		c.end(err)
+	}
+	return result
+}
+
+// An observedClient meters the library's commands, and shows each call its tries.
+type observedClient struct {
+	rueidis.Client
+	meter *strategies.Meter
+}
+
+func (o observedClient) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
+	send := func(ctx context.Context) rueidis.RedisResult {
+		o.meter.Sent(1)
+		return o.Client.Do(ctx, cmd)
+	}
+	if call, ok := ctx.Value(rueidisCallKey{}).(*rueidisCall); ok && !call.granted {
+		return call.try(ctx, send)
+	}
+	return send(ctx)
 }

@@ -100,11 +100,12 @@ func number(name string) string {
 func (t *ticket) join() error {
 	if t.unanswered {
 		nodes, err := t.search()
+		if err != nil {
+			return err
+		}
 		if len(nodes) > 0 {
 			t.node = nodes[0]
-		}
-		if len(nodes) > 0 || err != nil {
-			return err
+			return nil
 		}
 	}
 	node, err := t.Create(t.queue+"/"+t.prefix, nil, zk.FlagEphemeralSequential, t.ACL)
@@ -115,8 +116,8 @@ func (t *ticket) join() error {
 		t.unanswered = true
 	case errors.Is(err, zk.ErrNoNode):
 		for _, parent := range []string{path.Dir(t.queue), t.queue} {
-			if _, err := t.Create(parent, nil, zk.FlagPersistent, t.ACL); err != nil &&
-				!errors.Is(err, zk.ErrNodeExists) {
+			_, err := t.Create(parent, nil, zk.FlagPersistent, t.ACL)
+			if err != nil && !errors.Is(err, zk.ErrNodeExists) {
 				return err
 			}
 		}

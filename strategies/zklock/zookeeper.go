@@ -57,7 +57,7 @@ func Strategy() strategies.Strategy {
 
 // A locker is one session, shared by all the contenders of a process.
 type locker struct {
-	conn *zkconn.Conn
+	*zkconn.Conn
 	// home is the parent of every lock's node.
 	home string
 }
@@ -67,7 +67,7 @@ func open(ctx context.Context, env strategies.Env) (strategies.Locker, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.conn.CountWith(env.Meter)
+	l.CountWith(env.Meter)
 	return l, nil
 }
 
@@ -80,7 +80,7 @@ func connect(ctx context.Context, env strategies.Env) (*locker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use ZooKeeper at %s: %w", secret.ShownAddress(address.String()), err)
 	}
-	return &locker{conn: conn, home: path.Join(conn.Root, env.Namespace)}, nil
+	return &locker{Conn: conn, home: path.Join(conn.Root, env.Namespace)}, nil
 }
 
 // preparedItems bounds what is stored ahead of need. The node of a later item
@@ -94,17 +94,17 @@ func prepare(ctx context.Context, env strategies.Env) error {
 	if err != nil {
 		return err
 	}
-	defer l.conn.Close()
-	creations := []any{&zk.CreateRequest{Path: l.home, Acl: l.conn.ACL}}
+	defer l.Close()
+	creations := []any{&zk.CreateRequest{Path: l.home, Acl: l.ACL}}
 	for item := range min(env.Items, preparedItems) {
-		creations = append(creations, &zk.CreateRequest{Path: l.nodeOf(env.Key(item)), Acl: l.conn.ACL})
+		creations = append(creations, &zk.CreateRequest{Path: l.nodeOf(env.Key(item)), Acl: l.ACL})
 	}
 	err = bounded.Call(ctx, func() error {
-		_, err := l.conn.Multi(creations...)
+		_, err := l.Multi(creations...)
 		return err
 	})
 	if err != nil && !errors.Is(err, zk.ErrNodeExists) {
-		return fmt.Errorf("cannot create ZooKeeper nodes: %w", l.conn.Explain(err))
+		return fmt.Errorf("cannot create ZooKeeper nodes: %w", l.Explain(err))
 	}
 	return nil
 }
@@ -113,18 +113,18 @@ func (l *locker) nodeOf(key string) string { return l.home + "/" + url.PathEscap
 
 func (l *locker) Acquire(ctx context.Context, req strategies.Request) (strategies.Hold, error) {
 	return bounded.Acquire(ctx, req.Wait, func(ctx context.Context) (strategies.Hold, error) {
-		t := &ticket{Conn: l.conn, queue: l.nodeOf(req.Key), prefix: rand.Text() + numberSeparator}
+		t := &ticket{Conn: l.Conn, queue: l.nodeOf(req.Key), prefix: rand.Text() + numberSeparator}
 		if err := t.awaitTurn(ctx, req); err != nil {
 			_ = t.withdraw() // there may be no node to delete
-			return strategies.Hold{}, l.conn.Explain(err)
+			return strategies.Hold{}, l.Explain(err)
 		}
 		return bounded.Hold(t.withdraw), nil
 	})
 }
 
-func (l *locker) Lease() time.Duration { return l.conn.Timeout() }
+func (l *locker) Lease() time.Duration { return l.Timeout() }
 
 func (l *locker) Close() error {
-	l.conn.Close()
+	l.Conn.Close()
 	return nil
 }

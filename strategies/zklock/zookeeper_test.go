@@ -19,12 +19,12 @@ func TestOnARealServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer admin.conn.Close()
+	defer admin.Close()
 	queueOf := func(env strategies.Env) string { return "/" + env.Namespace + "/" + env.Key(0) }
 	subject := servertest.Subject{
 		Strategy: Strategy(), Service: service, AcquireRequests: 2,
 		Queued: func(_ context.Context, env strategies.Env) (int, error) {
-			names, _, err := admin.conn.Children(queueOf(env))
+			names, _, err := admin.Children(queueOf(env))
 			return len(names), err
 		},
 	}
@@ -61,10 +61,10 @@ func TestOnARealServer(t *testing.T) {
 			locker := r.Open(servertest.LongLease)
 			hold := r.Take(locker)
 			waiter := r.Queue(r.Context(), locker)
-			names, _, err := admin.conn.Children(queueOf(r.Env))
+			names, _, err := admin.Children(queueOf(r.Env))
 			r.Must(err)
 			last := slices.IndexFunc(names, func(name string) bool { return number(name) == "0000000001" })
-			r.Must(admin.conn.Delete(queueOf(r.Env)+"/"+names[last], -1))
+			r.Must(admin.Delete(queueOf(r.Env)+"/"+names[last], -1))
 			r.Must(hold.Release(r.Context()))
 			r.Finish(waiter) // whose release finds a node only if it queued again
 		},
