@@ -61,12 +61,9 @@ func (c Config) compile() (*program, error) {
 	}
 	for i, o := range flow.Operations {
 		if len(o.After) == 0 {
-			return nil, flow.mistake(
-				o.Line,
+			return nil, flow.mistake(o.Line,
 				"the operation %q must name the step from which it is possible, as in after: %s",
-				o.Name,
-				flow.Steps[len(flow.Steps)-1].Name,
-			)
+				o.Name, flow.Steps[len(flow.Steps)-1].Name)
 		}
 		own := known.upTo(knownAfter[slices.Min(o.After)])
 		if err := flow.checkOperation(i, own); err != nil {

@@ -108,11 +108,8 @@ func (c *scope) address(r *request, s Step, instance int) error {
 			r.link = c.cut(path, asItIs)
 		}
 		if r.url, err = parseURL(below(base, path)); err != nil {
-			return c.blame(
-				s,
-				"url",
-				" is not a path such as /cart?user={buyer}; write a %% that is meant literally as %%25",
-			)
+			return c.blame(s, "url",
+				" is not a path such as /cart?user={buyer}; write a %% that is meant literally as %%25")
 		}
 	}
 	r.target = c.cut(r.url.RequestURI(), placeholder.InURL)
@@ -161,9 +158,11 @@ func (r *request) assemble(header http.Header, body string, known *scope) {
 	}
 	r.contentType = known.cut(headerLines(http.Header{"Content-Type": header["Content-Type"]}), inHeader)
 	typed := strings.Join(header["Cookie"], "; ")
-	if mark.FindString(typed) == typed && typed != "" {
-		r.cookie = known.cut(typed, inHeader) // one value holds all the cookies
-	} else if typed != "" {
+	switch typed {
+	case "":
+	case mark.FindString(typed): // one value holds all the cookies
+		r.cookie = known.cut(typed, inHeader)
+	default:
 		r.cookie = known.cut(typed, inCookie)
 	}
 	// Copied from a browser, the last two would describe another request than this one.

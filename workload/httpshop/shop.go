@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/httpconn"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -66,9 +67,9 @@ type Shop struct {
 	// rows are the steps that are counted, from a time on.
 	rows []*step
 	from time.Time
-	// secrets are those of the exchanges in trace.
-	trace   []*traced
-	secrets []string
+	// tracedSecrets are those of the exchanges in trace.
+	trace         []*traced
+	tracedSecrets []string
 
 	// life ends with Close.
 	life context.Context
@@ -114,15 +115,16 @@ func (s *Shop) Reach(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, reachWithin)
 	defer cancel()
 	for _, pool := range s.pools {
-		conn, err := pool.Dial(ctx)
-		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		probe, err := pool.Dial(ctx)
+		switch {
+		case conn.Is[x509.UnknownAuthorityError](err):
 			return fmt.Errorf("--url: %w; give --tls-ca the authority that signed it", err)
-		} else if errors.Is(err, httpconn.ErrHTTP2) {
+		case errors.Is(err, httpconn.ErrHTTP2):
 			return fmt.Errorf("--url: %w", err)
-		} else if err != nil {
+		case err != nil:
 			return fmt.Errorf("--url: %w; is the service running?", err)
 		}
-		conn.Close()
+		probe.Close()
 	}
 	return nil
 }

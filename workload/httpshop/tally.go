@@ -46,9 +46,9 @@ func (w *walk) count(s *step, began time.Time, err error) {
 	if s.latency == nil {
 		return
 	}
-	w.shop.mu.Lock()
-	defer w.shop.mu.Unlock()
-	if began.Before(w.shop.from) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if began.Before(w.from) {
 		return
 	}
 	s.row.Count++
@@ -62,8 +62,8 @@ func (w *walk) count(s *step, began time.Time, err error) {
 
 // noteMistake takes a sample only of the first reply of its kind, since masking is slow.
 func (w *walk) noteMistake(s *step) {
-	w.shop.mu.Lock()
-	defer w.shop.mu.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	i := slices.IndexFunc(s.unmatched, func(u results.Unmatched) bool { return u.Status == w.reply.Status })
 	if i < 0 {
 		i = len(s.unmatched)

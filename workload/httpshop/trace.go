@@ -1,11 +1,16 @@
 package httpshop
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
@@ -26,7 +31,7 @@ type traced struct {
 }
 
 func (w *walk) noteRequest(r *request, to hop) {
-	if !w.shop.options.Trace {
+	if !w.options.Trace {
 		return
 	}
 	method, _, _ := strings.Cut(string(w.reply.Request), " ")
@@ -48,11 +53,11 @@ func (w *walk) noteRequest(r *request, to hop) {
 
 // asWritten shows part of a request with the names of its secret values, and without the values that were typed.
 func (w *walk) asWritten(part string) string {
-	return placeholder.Replace(excerpt(part, w.shop.typed.Values(), longestTraced), func(name string) (string, bool) {
+	return placeholder.Replace(excerpt(part, w.typed.Values(), longestTraced), func(name string) (string, bool) {
 		if name == "item" {
 			return strconv.Itoa(w.item), true
 		}
-		return w.values[0], indexOf([]string{"buyer", w.shop.names[0]}, name) >= 0
+		return w.values[0], indexOf([]string{"buyer", w.names[0]}, name) >= 0
 	})
 }
 
@@ -101,12 +106,11 @@ func (w *walk) keep(s *step, next string, answered bool) {
 		t.Status = w.reply.Status
 		t.Reply = w.replyText()
 	}
-	shop := w.shop
-	shop.mu.Lock()
-	defer shop.mu.Unlock()
-	shop.secrets = append(shop.secrets, w.secrets()...)
-	if len(shop.trace) < mostTraced {
-		shop.trace = append(shop.trace, t)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.tracedSecrets = append(w.tracedSecrets, w.secrets()...)
+	if len(w.trace) < mostTraced {
+		w.trace = append(w.trace, t)
 	}
 }
 
@@ -114,13 +118,67 @@ func (w *walk) keep(s *step, next string, answered bool) {
 func (s *Shop) Exchanges() (all []results.Exchange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	slices.Sort(s.secrets)
-	s.secrets = slices.Compact(s.secrets)
+	slices.Sort(s.tracedSecrets)
+	s.tracedSecrets = slices.Compact(s.tracedSecrets)
 	for _, t := range s.trace {
 		e := t.Exchange
-		e.Request += excerpt(secret.ShownTarget(t.hop), s.secrets, longestTraced) + t.rest
-		e.Reply = excerpt(e.Reply, s.secrets, longestTraced)
+		e.Request += excerpt(secret.ShownTarget(t.hop), s.tracedSecrets, longestTraced) + t.rest
+		e.Reply = excerpt(e.Reply, s.tracedSecrets, longestTraced)
 		all = append(all, e)
 	}
 	return all
+}
+
+const (
+	longestSample = 120
+	// sampledBytes is more than is shown, so that a secret is not cut before it is masked.
+	sampledBytes = 2048
+)
+
+// secrets lists all that a visit sends or has been given, in any step, but for the person's id.
+func (w *walk) secrets() []string {
+	var led secret.Set
+	location, _ := w.reply.Header("Location") // the body of a redirect repeats it
+	led.URL(location)
+	login := w.purchase[0].requests[w.instance].login.fill(nil, w.Visit)
+	secrets := slices.Concat(w.values, w.typed.Values(), led.Values())
+	secrets = append(secrets, base64.StdEncoding.EncodeToString(login))
+	for _, cookie := range w.cookies {
+		secrets = append(secrets, strings.Trim(cookie.value, `"`))
+	}
+	// What any step would capture here is as secret as what it does capture.
+	for _, c := range w.captures {
+		value, _ := c.find(w)
+		secrets = append(secrets, value)
+	}
+	return slices.DeleteFunc(secrets, func(value string) bool { return strings.EqualFold(value, w.values[0]) })
+}
+
+// replyText is the start of the reply, in which the visit's own secrets are not yet masked.
+func (w *walk) replyText() string {
+	_ = w.reply.decode() // a body that cannot be decoded is shown as empty
+	body := w.reply.read
+	if page := htmlBody.FindIndex(body); page != nil { // its head and its tags would fill the sample
+		body = htmlMarkup.ReplaceAll(body[page[0]:], []byte(" "))
+		body = bytes.Join(bytes.Fields(body), []byte(" "))
+	}
+	return secret.HideNamed(string(body[:min(len(body), sampledBytes)]))
+}
+
+var (
+	htmlBody   = regexp.MustCompile(`(?i)<body[\s>]`)
+	htmlMarkup = regexp.MustCompile(`(?is)<script.*?</script>|<style.*?</style>|<[^<>]*>`)
+)
+
+// sample is the start of the reply, fit to be shown.
+func (w *walk) sample() string {
+	text := w.replyText()
+	return excerpt(text, w.secrets(), longestSample)
+}
+
+// excerpt is the start of a text, on one line and without the secrets.
+func excerpt(text string, secrets []string, longest int) string {
+	shown := secret.Hide(text[:min(len(text), sampledBytes)], slices.Values(secrets))
+	words := strings.FieldsFunc(shown, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
+	return display.Clip(strings.Join(words, " "), longest)
 }

@@ -94,7 +94,7 @@ func (v *Visit) Buy(ctx context.Context, instance int) Result {
 // its place in URLs. The context counts only until the step that races is sent. From then on there may be an order,
 // so the steps go on to their end.
 func (v *Visit) Steps(ctx context.Context, instance, from, to int) Result {
-	v.walk = walk{Visit: v, ctx: ctx, instance: instance, wrote: from > v.shop.race}
+	v.walk = walk{Shop: v.shop, Visit: v, ctx: ctx, instance: instance, wrote: from > v.shop.race}
 	return v.walk.through(v.shop.purchase[from:to])
 }
 
@@ -105,7 +105,7 @@ func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 		err := fmt.Errorf("%q could not run: %w", name, v.uncaptured)
 		return Result{Ended: true, Outcome: workload.Failed, Err: err}
 	}
-	v.walk = walk{Visit: v, ctx: ctx, instance: instance, thinks: v.shop.options.Pauses}
+	v.walk = walk{Shop: v.shop, Visit: v, ctx: ctx, instance: instance, thinks: v.shop.options.Pauses}
 	return v.walk.through(v.shop.operations[name])
 }
 
@@ -125,6 +125,7 @@ func (v *Visit) Fill(words []string) []string {
 
 // A walk is a visit's way through some steps, at one instance.
 type walk struct {
+	*Shop
 	*Visit
 	ctx      context.Context
 	instance int
@@ -174,10 +175,10 @@ func (w *walk) through(steps []*step) (result Result) {
 }
 
 func (w *walk) command(s *step) (result Result) {
-	w.shop.commands <- struct{}{}
+	w.commands <- struct{}{}
 	began := time.Now()
 	_, err := hook.Run(w.ctx, w.Fill(s.run), 0)
-	<-w.shop.commands
+	<-w.commands
 	w.now = time.Now()
 	if err != nil {
 		w.wrote = true
@@ -189,12 +190,11 @@ func (w *walk) command(s *step) (result Result) {
 
 // step sends a step's request, and again for as long as its replies ask for that.
 func (w *walk) step(s *step) Result {
-	options := &w.shop.options
 	began := w.now
 	var to hop
 	var err error
 	if r := s.requests[w.instance]; r.link != nil {
-		to.target = r.resolve("/", string(r.link.fill(nil, w.Visit)), w.shop.hosts)
+		to.target = r.resolve("/", string(r.link.fill(nil, w.Visit)), w.hosts)
 		if to.target == "" {
 			err = errors.New("its url is a captured link that leaves the service, which is never followed")
 		}
@@ -210,12 +210,12 @@ func (w *walk) step(s *step) Result {
 			return w.conclude(s, found, mistake)
 		}
 		w.note(s, "asks again")
-		left := options.Wait + w.watched - w.now.Sub(began)
+		left := w.options.Wait + w.watched - w.now.Sub(began)
 		if left <= 0 {
 			const still = "%s still answered with a reply that matches %s after %v (--wait)"
-			return w.withReply(w.brokenOff(s, fmt.Errorf(still, w.address(), found.name, options.Wait)))
+			return w.withReply(w.brokenOff(s, fmt.Errorf(still, w.address(), found.name, w.options.Wait)))
 		}
-		err = clock.Sleep(w.ctx, min(options.Retry.Pause(tries), left))
+		err = clock.Sleep(w.ctx, min(w.options.Retry.Pause(tries), left))
 		w.now = time.Now()
 	}
 	if w.ctx.Err() != nil && !w.wrote {
@@ -262,7 +262,7 @@ func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 
 func (w *walk) withReply(result Result) Result {
 	result.Status = w.reply.Status
-	if w.shop.options.Samples {
+	if w.options.Samples {
 		result.Sample = w.sample()
 	}
 	return result
@@ -284,7 +284,7 @@ func (s *step) named(err error) error {
 	return fmt.Errorf("in the step '%s', %w", s.Name, err)
 }
 
-func (w *walk) address() string { return w.shop.hosts[w.instance] }
+func (w *walk) address() string { return w.hosts[w.instance] }
 
 // fetch sends a request and follows its redirects. It returns the last hop, which is the one
 // to ask again: a browser that reloads a page does not repeat the POST that led there.
@@ -299,7 +299,7 @@ func (w *walk) fetch(s *step, to hop) (hop, error) {
 			return to, nil
 		}
 		location, found := w.reply.Header("Location")
-		target := r.resolve(string(targetOf(w.reply.Request)), location, w.shop.hosts)
+		target := r.resolve(string(targetOf(w.reply.Request)), location, w.hosts)
 		if !found || target == "" {
 			return to, nil
 		}
@@ -327,7 +327,6 @@ func (w *walk) exchange(s *step, to hop) error {
 		w.watched += blocked
 		w.now = w.now.Add(blocked)
 	}
-	shop := w.shop
 	r := s.requests[w.instance]
 	e := w.reply.Exchange
 	w.sent = w.now
@@ -338,29 +337,29 @@ func (w *walk) exchange(s *step, to hop) error {
 	e.Last = r.closes
 	e.NeedsBody = s.needsBody
 	w.noteRequest(r, to)
-	conn, err := shop.connection(w.ctx, w.instance, w.sent)
+	conn, err := w.connection(w.ctx, w.instance, w.sent)
 	if err != nil {
 		w.now = time.Now()
 		return err
 	}
 	if s.writes {
 		w.wrote = true
-		w.ctx = shop.life
+		w.ctx = w.life
 	}
 	w.requests++
-	shop.options.Meter.Sent(1)
-	err = conn.Do(e, w.sent, w.sent.Add(shop.options.Wait))
+	w.options.Meter.Sent(1)
+	err = conn.Do(e, w.sent, w.sent.Add(w.options.Wait))
 	w.now = time.Now()
-	shop.pools[w.instance].Return(conn, w.now)
+	w.pools[w.instance].Return(conn, w.now)
 	if err == nil && s.needsBody {
 		err = w.reply.decode()
 	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("%s did not answer within %v (--wait)", w.address(), shop.options.Wait)
+		return fmt.Errorf("%s did not answer within %v (--wait)", w.address(), w.options.Wait)
 	case err != nil:
 		return fmt.Errorf("%s gave no whole reply: %w", w.address(), err)
-	case shop.keepsCookies:
+	case w.keepsCookies:
 		for _, line := range e.SetCookies() {
 			w.cookies.receive(string(line), pathOf(e.Request))
 		}

@@ -140,11 +140,8 @@ func readStock(get *redis.StringCmd) (workload.Reading, error) {
 }
 
 func (s *store) Write(ctx context.Context, order workload.Order, stock int64) error {
-	written, err := writeScript.Run(
-		ctx,
-		s.client,
-		s.keys(order),
-		withLane(order, person(order), fence(order), stock)...).Bool()
+	args := withLane(order, person(order), fence(order), stock)
+	written, err := writeScript.Run(ctx, s.client, s.keys(order), args...).Bool()
 	if err == nil && !written {
 		return workload.ErrFenceRefused
 	}
@@ -161,12 +158,9 @@ func (s *store) Decrement(ctx context.Context, order workload.Order) (workload.O
 }
 
 func (s *store) take(ctx context.Context, order workload.Order, personCheck string) (workload.Outcome, error) {
-	code, err := takeScript.Run(
-		ctx,
-		s.client,
-		s.keys(order)[:fenceKey],
-		withLane(order, person(order), personCheck)...).Int()
-	return [...]workload.Outcome{workload.Sold, workload.SoldOut, workload.Limit}[code], classify(err)
+	args := withLane(order, person(order), personCheck)
+	code, err := takeScript.Run(ctx, s.client, s.keys(order)[:fenceKey], args...).Int()
+	return workload.Outcome(code), classify(err) // Sold, SoldOut or Limit
 }
 
 func (s *store) TakeIfUnchanged(

@@ -70,10 +70,8 @@ func postgresLockWithin(wait time.Duration, selection string) (begin, query stri
 	if wait == 0 {
 		return "BEGIN", "SELECT " + selection + " FOR UPDATE NOWAIT"
 	}
-	return fmt.Sprintf(
-			"BEGIN; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = %d",
-			min(sqlconn.WholeMs(wait), 1<<31-1),
-		),
+	limit := min(sqlconn.WholeMs(wait), 1<<31-1)
+	return fmt.Sprint("BEGIN; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = ", limit),
 		"SELECT " + selection + " AND set_config('statement_timeout', '0', true) IS NOT NULL FOR UPDATE"
 }
 
