@@ -30,7 +30,8 @@ type shop struct {
 
 func (s *shop) reset(_ http.ResponseWriter, r *http.Request) {
 	s.stock, _ = strconv.Atoi(r.FormValue("stock"))
-	s.users, s.carts = map[string]string{}, map[string]*cart{}
+	clear(s.users)
+	clear(s.carts)
 }
 
 func (s *shop) listOrders(w http.ResponseWriter, _ *http.Request) {
@@ -88,26 +89,24 @@ func (s *shop) checkOut(c *cart) {
 		defer s.mu.Unlock()
 		c.state = "sold out"
 		if s.stock > 0 || s.checksEarly && c.wasInStock {
-			s.stock, c.state = s.stock-1, "bought"
+			s.stock--
+			c.state = "bought"
 		}
 	})
 }
 
 func (s *shop) cancel(c *cart) {
 	if c.state == "bought" {
-		s.stock, c.state = s.stock+1, "cancelled"
+		s.stock++
+		c.state = "cancelled"
 	}
 }
 
 func main() {
 	s := &shop{users: map[string]string{}, carts: map[string]*cart{}}
 	listen := flag.String("listen", "127.0.0.1:8080", "the address to listen on")
-	flag.BoolVar(
-		&s.checksEarly,
-		"check-early",
-		false,
-		"check the stock when the cart is filled, and not at the checkout",
-	)
+	flag.BoolVar(&s.checksEarly, "check-early", false,
+		"check the stock when the cart is filled, and not at the checkout")
 	flag.Parse()
 	for pattern, handle := range map[string]http.HandlerFunc{
 		"POST /login":               s.logIn,

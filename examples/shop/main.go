@@ -35,12 +35,9 @@ func redisLock(client *redis.Client, lease time.Duration) lock {
 		leave, _ := local(ctx)
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
-		held, err := locks.Obtain(
-			ctx,
-			"shop:lock",
-			lease,
-			&redislock.Options{RetryStrategy: redislock.LinearBackoff(2 * time.Millisecond)},
-		)
+		held, err := locks.Obtain(ctx, "shop:lock", lease, &redislock.Options{
+			RetryStrategy: redislock.LinearBackoff(2 * time.Millisecond),
+		})
 		if err != nil {
 			leave()
 			return nil, err

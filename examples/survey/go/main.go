@@ -20,24 +20,26 @@ import (
 )
 
 func main() {
-	library := strings.Join(os.Args[1:], " ")
-	connect, known := map[string]func(time.Duration) (acquire, error){
-		"redsync": withRedsync, "redislock": withRedislock, "rueidislock": withRueidislock,
-	}[library]
-	if !known {
+	switch strings.Join(os.Args[1:], " ") {
+	case "redsync":
+		serve(false, withRedsync)
+	case "redislock":
+		serve(false, withRedislock)
+	case "rueidislock":
+		serve(true, withRueidislock)
+	default:
 		log.Fatal("give one argument: redsync, redislock or rueidislock")
-	}
-	if err := serve(message{"renewed": library == "rueidislock", "reentrant": false}, connect); err != nil {
-		log.Fatal(err)
 	}
 }
 
-func withRedsync(time.Duration) (acquire, error) {
+func newClient() *redis.Client {
 	options, err := redis.ParseURL(os.Getenv("LOCKBENCH_REDIS"))
-	if err != nil {
-		return nil, err
-	}
-	locks := redsync.New(goredis.NewPool(redis.NewClient(options)))
+	check(err)
+	return redis.NewClient(options)
+}
+
+func withRedsync(time.Duration) acquire {
+	locks := redsync.New(goredis.NewPool(newClient()))
 	refused := func(err error) bool {
 		_, taken := errors.AsType[*redsync.ErrTaken](err)
 		return taken || errors.Is(err, redsync.ErrFailed) || errors.Is(err, redsync.ErrLockAlreadyExpired)
@@ -59,15 +61,11 @@ func withRedsync(time.Duration) (acquire, error) {
 			held, err := mutex.Unlock()
 			return held, unless(refused(err), err)
 		}, nil
-	}, nil
+	}
 }
 
-func withRedislock(time.Duration) (acquire, error) {
-	options, err := redis.ParseURL(os.Getenv("LOCKBENCH_REDIS"))
-	if err != nil {
-		return nil, err
-	}
-	locks := redislock.New(redis.NewClient(options))
+func withRedislock(time.Duration) acquire {
+	locks := redislock.New(newClient())
 	return func(ctx context.Context, key string, ttl, wait time.Duration) (release, error) {
 		retry := redislock.NoRetry()
 		if wait > 0 {
@@ -84,18 +82,17 @@ func withRedislock(time.Duration) (acquire, error) {
 			err := lock.Release(context.Background())
 			return err == nil, unless(errors.Is(err, redislock.ErrLockNotHeld), err)
 		}, nil
-	}, nil
+	}
 }
 
-func withRueidislock(ttl time.Duration) (acquire, error) {
+func withRueidislock(ttl time.Duration) acquire {
 	option, err := rueidis.ParseURL(os.Getenv("LOCKBENCH_REDIS"))
-	if err != nil {
-		return nil, err
-	}
+	check(err)
 	locks, err := rueidislock.NewLocker(rueidislock.LockerOption{
 		ClientOption: option, KeyValidity: ttl, KeyMajority: 1, NoLoopTracking: true,
 		TryNextAfter: ttl / 2, // the timeout of a try; a busy host misses the default, 20 ms
 	})
+	check(err)
 	return func(ctx context.Context, key string, _, wait time.Duration) (release, error) {
 		// The context is also the hold's life, so it must not have a deadline.
 		ctx, cancel := context.WithCancel(ctx)
@@ -118,7 +115,7 @@ func withRueidislock(ttl time.Duration) (acquire, error) {
 			defer free()
 			return held.Err() == nil, nil
 		}, nil
-	}, err
+	}
 }
 
 func unless(refused bool, err error) error {

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
+	"log"
 	"os"
 	"sync"
 	"time"
@@ -27,74 +27,60 @@ type message map[string]any
 
 // serve speaks the protocol of lockbench --exec. It connects at the first request,
 // since some clients take the lease as a setting.
-func serve(claims message, connect func(ttl time.Duration) (acquire, error)) error {
-	output := json.NewEncoder(os.Stdout)
-	var speaking sync.Mutex
-	say := func(m message) {
-		speaking.Lock()
-		defer speaking.Unlock()
-		_ = output.Encode(m) // the input ends too if lockbench has gone
-	}
-	claims["ready"], claims["protocol"], claims["cancel"] = true, 1, true
-	say(claims)
-
-	var locks holds
-	input := bufio.NewScanner(os.Stdin)
-	for input.Scan() {
-		var r request
-		err := json.Unmarshal(input.Bytes(), &r)
-		if err == nil && locks.acquire == nil {
-			locks.acquire, err = connect(r.TTL * time.Millisecond)
-		}
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithCancel(context.Background())
-		if r.Op == "acquire" {
-			locks.cancels.Store(r.ID, cancel) // before the next line is read, which may cancel it
-		}
-		go func() {
-			if ok, err := locks.perform(ctx, cancel, r); err != nil {
-				say(message{"id": r.ID, "error": err.Error()})
-			} else {
-				say(message{"id": r.ID, "ok": ok})
-			}
-		}()
-	}
-	return input.Err()
-}
-
-type holds struct {
-	acquire acquire
+func serve(renewed bool, connect func(ttl time.Duration) acquire) {
+	say(message{"ready": true, "protocol": 1, "cancel": true, "renewed": renewed, "reentrant": false})
+	var take acquire
 	// cancels are those of the open acquires, by ID; releases those of the holds, by key and owner.
-	cancels, releases sync.Map
+	var cancels, releases sync.Map
+	for input := json.NewDecoder(os.Stdin); input.More(); {
+		var r request
+		check(input.Decode(&r))
+		if take == nil {
+			take = connect(r.TTL * time.Millisecond)
+		}
+		hold := [2]string{r.Key, r.Owner}
+		switch r.Op {
+		case "acquire":
+			ctx, cancel := context.WithCancel(context.Background())
+			cancels.Store(r.ID, cancel)
+			go func() {
+				free, err := take(ctx, r.Key, r.TTL*time.Millisecond, r.Wait*time.Millisecond)
+				cancels.Delete(r.ID)
+				if free != nil {
+					releases.Store(hold, free)
+				}
+				r.answer(free != nil, err)
+			}()
+		case "cancel":
+			cancel, open := cancels.Load(r.Acquire)
+			if open {
+				cancel.(context.CancelFunc)()
+			}
+			r.answer(open, nil)
+		case "release":
+			if free, held := releases.LoadAndDelete(hold); held {
+				go func() { r.answer(free.(release)()) }()
+			} else {
+				r.answer(false, nil)
+			}
+		}
+	}
 }
 
-func (h *holds) perform(ctx context.Context, cancel context.CancelFunc, r request) (bool, error) {
-	hold := [2]string{r.Key, r.Owner}
-	if r.Op == "acquire" {
-		free, err := h.acquire(ctx, r.Key, r.TTL*time.Millisecond, r.Wait*time.Millisecond)
-		h.cancels.Delete(r.ID)
-		if free == nil {
-			cancel()
-			return false, err
-		}
-		h.releases.Store(hold, release(func() (bool, error) {
-			defer cancel()
-			return free()
-		}))
-		return true, nil
+func (r request) answer(ok bool, err error) {
+	if err != nil {
+		say(message{"id": r.ID, "error": err.Error()})
+	} else {
+		say(message{"id": r.ID, "ok": ok})
 	}
-	defer cancel()
-	if r.Op == "cancel" {
-		cancelAcquire, open := h.cancels.Load(r.Acquire)
-		if open {
-			cancelAcquire.(context.CancelFunc)()
-		}
-		return open, nil
+}
+
+// say writes a line in one piece, so many may call it at once.
+func say(m message) { check(json.NewEncoder(os.Stdout).Encode(m)) }
+
+// check ends the adapter on an error that is not one request's.
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
 	}
-	if free, held := h.releases.LoadAndDelete(hold); held {
-		return free.(release)()
-	}
-	return false, nil
 }
