@@ -142,18 +142,36 @@ func TestAnExperimentThatRanTooSlowlyIsInDoubt(t *testing.T) {
 	// From its first experiment on, a process is as slow as on an overloaded machine.
 	const slow = `while read -r line; do case $line in *-Y\"*) pause=0.1;; esac; sleep ${pause:-0}; echo "$line"; ` +
 		`done | "$0" -serve sound lockbench_slow 1s`
-	lock := execlock.Definition{Name: "mine", Server: strategies.Redis, Command: []string{"sh", "-c", slow, os.Args[0]}}
-	c := newCheck(t, "")
-	s := c.newSubject(catalog.Adapter(lock, nil), servertest.Start(t, strategies.Redis))
-	defer s.closeRigs()
-	if err := s.readClaims(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	s := subjectOf(t, slow)
 	s.quickestPing(time.Millisecond)
 	o := s.run(t.Context(), newExperiment("slow", loneWaiter, "take:Y sleep:0.6 free:Y"))
 	if o.err != nil || !o.doubtful() {
 		t.Errorf("got %+v (%v)", o.Judgement, o.err)
 	}
+}
+
+func TestARaceThatASlowRivalMissedIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	// X's release comes after the request that it was to overtake has gone on.
+	const slow = `while read -r line; do case $line in *release*-X\"*|*-X\"*release*) (sleep 0.3; echo "$line") & ;; ` +
+		`*) echo "$line";; esac; done | "$0" -serve repairs-a-released-lock lockbench_late 1s`
+	s := subjectOf(t, slow)
+	o := s.run(t.Context(), newExperiment("late", loneWaiter, "take:X snare:2:held ask:A:100ms await:A vacant:X"))
+	if o.err != nil || !o.unforced || s.judge(o).Doubt == "" {
+		t.Errorf("got %+v (%v)", s.judge(o), o.err)
+	}
+}
+
+// subjectOf has a shell script for its adapter, in which $0 is this program.
+func subjectOf(t *testing.T, script string) *subject {
+	command := []string{"sh", "-c", script, os.Args[0]}
+	lock := catalog.Adapter(execlock.Definition{Name: "mine", Server: strategies.Redis, Command: command}, nil)
+	s := newCheck(t, "").newSubject(lock, servertest.Start(t, strategies.Redis))
+	t.Cleanup(s.closeRigs)
+	if err := s.readClaims(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return s
 }
 
 func expectInconclusive(t *testing.T, command []string, cause string) {

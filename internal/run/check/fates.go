@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -161,7 +162,13 @@ func (p *play) meet(ctx context.Context, f fate, catch *proxy.Catch, over chan s
 		defer close(over)
 		p.act(f.meanwhile)
 		letGo()
-		struck.Amend(func(s *audit.Strike) { p.tooSlow = p.tooSlow || f.brief() && p.traits.Disrupts(*s) })
+		calls := p.History().Calls
+		struck.Amend(func(s *audit.Strike) {
+			p.tooSlow = p.tooSlow || f.brief() && p.traits.Disrupts(*s)
+			p.unforced = slices.ContainsFunc(calls, func(c promise.Call) bool {
+				return c.Process == 2 && c.Wait == 0 && c.Sent > s.Begin && c.Answered > s.End
+			})
+		})
 		p.act(f.then)
 	}
 	select {

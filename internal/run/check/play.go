@@ -28,6 +28,9 @@ type outcome struct {
 	requests []string
 	// missed means that the request to be struck never came.
 	missed bool
+	// unforced means that a held request went on before process 2 had done its part. Either the
+	// request kept it waiting, as it will in every attempt, or it was slow this once.
+	unforced bool
 	// hung tells of a call that never returned after a fault.
 	hung string
 	// leftOut tells why the lock could not undergo the experiment.

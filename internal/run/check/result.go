@@ -36,6 +36,8 @@ func (s *subject) judge(o outcome) (j search.Judgement) {
 		if o.doubtful() {
 			j.Doubted = promise.Names()
 		}
+	case o.unforced:
+		j.Doubt = "the race may not have been forced"
 	}
 	return j
 }

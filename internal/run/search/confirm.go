@@ -25,6 +25,8 @@ type Violation struct {
 
 func (v Violation) breaks(promise string) bool { return slices.Contains(v.Promises, promise) }
 
+func (v Violation) breaksAny(promises []string) bool { return slices.ContainsFunc(promises, v.breaks) }
+
 // A Finding is a violation, with the last run that showed it.
 type Finding[R any] struct {
 	Violation
@@ -42,6 +44,8 @@ type suspect[E, R any] struct {
 	// shown and cleared count its repeats. One that went amiss clears nothing.
 	shown, cleared int
 	repeated       bool
+	// needsRepeat means that its run went amiss, so that only a repeat can show that the experiment is passed.
+	needsRepeat bool
 }
 
 func (f *suspect[E, R]) confirmed() bool { return f.shown > 1 || f.shown == 1 && !f.Timed }
@@ -103,7 +107,7 @@ func (s *Search[E, R]) letGo(f *suspect[E, R]) bool {
 			inVain++
 		}
 	}
-	return f.Theme != "" && inVain >= mostInVain
+	return f.Theme != "" && !f.needsRepeat && inVain >= mostInVain
 }
 
 // confirm repeats suspects until none is open.
@@ -145,7 +149,8 @@ func (s *Search[E, R]) repeat(ctx context.Context, open []*suspect[E, R]) {
 	}
 }
 
-// weigh counts a repeat for or against each suspect of its experiment.
+// weigh counts a repeat for or against each suspect of its experiment. One bug can show in several ways,
+// so another violation of the same promise clears nothing, and becomes a suspect itself.
 func (s *Search[E, R]) weigh(t trial[E, R], suspects []*suspect[E, R]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -156,8 +161,23 @@ func (s *Search[E, R]) weigh(t trial[E, R], suspects []*suspect[E, R]) {
 			f.Run = t.run
 			f.Evidence = t.Violations[i].Evidence
 		} else if !t.amiss() {
-			f.cleared++
 			f.ByChance = true
+			if !slices.ContainsFunc(t.Violations, func(v Violation) bool { return v.breaksAny(f.Promises) }) {
+				f.cleared++
+			}
 		}
+	}
+	for _, v := range t.Violations {
+		known := func(f *suspect[E, R]) bool { return f.Experiment == t.experiment.String() && f.Key == v.Key }
+		if !slices.ContainsFunc(s.suspects, known) {
+			s.suspect(t, v)
+		}
+	}
+}
+
+func (s *Search[E, R]) suspect(t trial[E, R], v Violation) {
+	if v.breaksAny(s.Promises) {
+		f := Finding[R]{Violation: v, Experiment: t.experiment.String(), Run: t.run, number: len(s.suspects)}
+		s.suspects = append(s.suspects, &suspect[E, R]{Finding: f, experiment: t.experiment, needsRepeat: t.amiss()})
 	}
 }

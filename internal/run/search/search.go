@@ -264,9 +264,6 @@ func (s *Search[E, R]) record(t trial[E, R]) {
 	s.trials = slices.DeleteFunc(s.trials, func(old trial[E, R]) bool { return old.experiment.String() == name })
 	s.trials = append(s.trials, t)
 	for _, v := range t.Violations {
-		if slices.ContainsFunc(s.Promises, v.breaks) {
-			f := Finding[R]{Violation: v, Experiment: name, Run: t.run, number: len(s.suspects)}
-			s.suspects = append(s.suspects, &suspect[E, R]{Finding: f, experiment: t.experiment})
-		}
+		s.suspect(t, v)
 	}
 }

@@ -23,9 +23,14 @@ var judgements = map[string]Judgement{
 	"other":    {Violations: []Violation{{Promises: []string{"p"}, Key: "other"}}},
 	"unwanted": {Violations: []Violation{{Promises: []string{"q"}, Key: "q"}}},
 	"late":     {Violations: []Violation{{Promises: []string{"p"}, Key: "p", Timed: true, Theme: "late"}}},
-	"missed":   {Missed: true},
-	"idle":     {Untested: []string{"p"}},
-	"stalled":  {Doubt: "it stalled", Doubted: []string{"p"}},
+	"asleep":   {Violations: []Violation{{Promises: []string{"p"}, Key: "asleep", Timed: true}}},
+	"blurred": {
+		Violations: []Violation{{Promises: []string{"p"}, Key: "p", Timed: true, Theme: "late"}},
+		Doubt:      "it stalled",
+	},
+	"missed":  {Missed: true},
+	"idle":    {Untested: []string{"p"}},
+	"stalled": {Doubt: "it stalled", Doubted: []string{"p"}},
 }
 
 var errFatal = errors.New("fatal")
@@ -87,7 +92,10 @@ func TestWhatRunsShowOfAPromise(t *testing.T) {
 		{[]scripted{"bad", "fatal"}, broken, "", 3, 1},
 		{[]scripted{"bad ok ok bad"}, broken, "", 4, 1},
 		{[]scripted{"bad ok"}, inconclusive, "did not settle", 4, 0},
-		{[]scripted{"bad other"}, inconclusive, "did not settle", 4, 0},
+		{[]scripted{"bad other"}, broken, "", 5, 1},
+		{[]scripted{"asleep late"}, broken, "", 6, 1},
+		{[]scripted{"asleep late late ok"}, inconclusive, "did not settle", 7, 0},
+		{[]scripted{"late ok", "late ok ok", "late ok ok ok", "blurred bad"}, broken, "", 15, 1},
 		{[]scripted{"bad ok", "bad"}, broken, "", 6, 1},
 		{[]scripted{"bad", "bad bad", "other"}, broken, "", 5, 2},
 		{[]scripted{"bad interrupt"}, inconclusive, "before it could repeat", 2, 0},
