@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"slices"
-	"strconv"
+	"fmt"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
@@ -17,24 +15,42 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// again is the command that repeats the run, without anything that may be secret.
-func (f *saleFlags) again() string {
-	words := []string{invocation(f.Command)}
-	f.set.Visit(func(flag *pflag.Flag) {
-		apart := slices.Contains([]string{"out", "format", "seed", kube.SecretFlags}, flag.Name)
-		if !apart && syntaxOf(flag.Name) != setting.Address {
-			words = append(words, shownFlag(flag, plan.Setting{Key: flag.Name, Values: valuesOf(flag)})...)
-		}
-	})
+// again is the command that repeats the run, without its seed, and without anything that may be secret.
+func (f *commandFlags) again() string {
+	line := invocation(f.Command) + f.typed().without(func(key string) bool {
+		return isOutputFlag(key) || key == "seed" || key == kube.SecretFlags || syntaxOf(key) == setting.Address
+	}).words()
 	for _, kind := range servers.Kinds {
 		address := f.Servers.Given[kind]
 		if strings.ContainsAny(address, "@=") {
-			words = append(words, "--"+string(kind), `"$`+campaign.Variable(kind)+`"`)
+			line += fmt.Sprintf(` --%s "$%s"`, kind, campaign.Variable(kind))
 		} else if address != "" {
-			words = append(words, "--"+string(kind), shellescape.Quote(address))
+			line += fmt.Sprintf(" --%s %s", kind, shellescape.Quote(address))
 		}
 	}
-	return strings.Join(append(words, "--seed", strconv.FormatInt(f.Seed, 10)), " ")
+	return line
+}
+
+// words writes settings as flags, each after a space. It shows what a plan says, and so no variable's value, but
+// for passwords. What was typed may come from a shell's variable, and is shown as in a saved run.
+func (all flagSettings) words() (line string) {
+	for _, s := range all {
+		for _, value := range occurrences(s) {
+			var passwords secret.Set
+			passwords.Passwords(value)
+			value = passwords.Text(value)
+			line += " --" + s.Key
+			switch {
+			case setting.Named(s.Key).Type.Form == setting.Switch:
+				line += strings.TrimSuffix("="+plan.ShellWord(truth(value)), "=true")
+			case s.Line == 0:
+				line += " " + shellescape.Quote(publicValue(s.Key, value))
+			default:
+				line += " " + plan.ShellWord(value)
+			}
+		}
+	}
+	return line
 }
 
 func publicValue(flag, value string) string {
@@ -50,9 +66,8 @@ func publicValue(flag, value string) string {
 		return nameAndServer + "=COMMAND"
 	case setting.Command:
 		return "COMMAND"
-	default:
-		return value
 	}
+	return value
 }
 
 // invocation is what one types to run a command, before its flags.

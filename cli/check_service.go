@@ -1,28 +1,26 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
-	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/run/servicecheck"
 )
 
-// checkOfService completes the job of a check whose subject is a service.
-func (f *saleFlags) checkOfService(j *job) {
-	f.refuse(
-		!f.given("service"),
-		"check must stand between the service and its servers, so lockbench has to start the service: give --service",
-	)
-	f.refuse(
-		!f.given("url"),
-		"--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'",
-	)
+// serviceFlags make a service the subject of a check.
+var serviceFlags = []string{"url", "service"}
+
+func (f *commandFlags) readCheckOfService() {
+	f.refuse(!f.given("service"),
+		"check must stand between the service and its servers, so lockbench has to start the service: give --service")
+	f.refuse(!f.given("url"),
+		"--service needs --url, which says where a buyer buys, as in 'http://127.0.0.1:{port}/buy?user={buyer}'")
 	f.readSettings()
+	f.readServers()
+	f.readShops()
 	f.refuseUnused()
 	if f.err != nil {
 		return
@@ -30,10 +28,10 @@ func (f *saleFlags) checkOfService(j *job) {
 	if !f.given("stock") {
 		f.Stock = 0
 	}
-	// A service is checked without chance, so there is no seed to repeat.
-	j.Again = strings.TrimSuffix(f.again(), " --seed 0")
-	j.Strategies = f.ownStrategies()
-	j.Instances = f.Shop.Copies
+	f.readStrategies()
+
+	f.saved.Again = f.again() // with no seed, since a service is checked without chance
+	f.saved.Instances = f.Shop.Copies
 	config := servicecheck.Config{
 		Servers:    f.Servers,
 		Stock:      f.Stock,
@@ -51,50 +49,34 @@ func (f *saleFlags) checkOfService(j *job) {
 		f.refuse(f.Servers.Given[kind] != "" && !f.given("before"), "lockbench restores only servers that it started, "+
 			"so leave out the address of %s, or give --before a command that resets the service", kind)
 	}
-	j.start = func() measurer {
+	f.start = func() measurer {
 		checks := &inTurn{}
 		for _, shop := range f.Shops {
 			again := strings.NewReplacer(
 				" --experiment "+shellescape.Quote(config.Experiment), "",
 				" --variant "+shellescape.Quote(f.text("variant")), " --variant "+shellescape.Quote(shop.Variant),
-			).Replace(j.Again)
+			).Replace(f.saved.Again)
 			config.Shop = shop
 			config.Again = func(experiment string) string { return again + " --experiment " + experiment }
 			checks.all = append(checks.all, servicecheck.New(config))
 		}
 		return checks
 	}
-	// How many people it needs shows only later.
-	f.Clicks = 1
-	f.Sweep = nil
-	f.loadBuyers()
-}
-
-// checksService tells the subject of a check from its flags.
-func checksService(given func(flag string) bool) bool {
-	return slices.ContainsFunc([]string{"url", "service"}, given)
+	f.loadBuyers() // how many of them it needs shows only later
 }
 
 // fitToSubject leaves out of a plan's check what the plan shares for the other kind of subject.
 // Where the shared settings name both a service and locks, the experiment's own decide, or else
 // the locks are checked.
-func fitToSubject(settings, own []plan.Setting) []plan.Setting {
-	has := func(settings flagSettings) func(string) bool {
-		return func(key string) bool { return len(settings.find(key).Values) > 0 }
+func fitToSubject(settings, own flagSettings) flagSettings {
+	subject := setting.Locks
+	if own.has(serviceFlags...) || settings.has(serviceFlags...) && !settings.has("strategy", "exec") {
+		subject = setting.Service
 	}
-	ofService := checksService(has(own)) ||
-		checksService(has(settings)) && !has(settings)("strategy") && !has(settings)("exec")
-	return slices.DeleteFunc(
-		settings,
-		func(s plan.Setting) bool { return !has(own)(s.Key) && unusedByCheck(s.Key, ofService) },
-	)
+	return settings.without(func(key string) bool { return !own.has(key) && unusedByCheck(key, subject) })
 }
 
 // unusedByCheck tells whether a setting means nothing to a check of that subject.
-func unusedByCheck(flag string, ofService bool) bool {
-	subject := setting.Locks
-	if ofService {
-		subject = setting.Service
-	}
+func unusedByCheck(flag string, subject setting.Use) bool {
 	return setting.Named(flag).Use&setting.Check&subject == 0
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -34,30 +33,14 @@ settings differ, there are too few trials, or a result is missing.`,
 		Args:              takes(2, "two saved runs, as in: lockbench diff old.json new.json"),
 		ValidArgsFunction: completeSavedRun,
 	}
-	name := formatFlag(cmd, "print the comparison in this `FORMAT`: table, markdown or junit", "table", "markdown",
-		"junit")
-	out := cmd.Flags().StringArray("out", nil,
-		"also save the comparison to this `FILE`: .md or .xml (JUnit); may be repeated")
-	bounds := cmd.Flags().StringArray("max-regress", nil,
+	f := newFlags(cmd)
+	f.set.String("format", "table", "print the comparison in this `FORMAT`: table, markdown or junit")
+	f.complete("format", []string{"table", "markdown", "junit"})
+	f.set.StringArray("out", nil, "also save the comparison to this `FILE`: .md or .xml (JUnit); may be repeated")
+	f.set.StringArray("max-regress", nil,
 		"exit with status 1 if a verdict got worse, or a figure got worse by more than these `BOUNDS`, such as "+
 			"'p99=20%'; give 'verdict' to compare only verdicts")
-	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		format, _ := report.ParseFormat(*name) // its error lists formats that diff does not have
-		if diffWriters[format] == nil {
-			return fmt.Errorf("--format: diff cannot print %q; use table or markdown, or junit for a CI system", *name)
-		}
-		for _, path := range *out {
-			format, _ := report.FormatOfFile(path)
-			if diffWriters[format] == nil {
-				return fmt.Errorf("--out: diff cannot save %q; end the name in .md or .xml", path)
-			}
-		}
-		files, err := outFiles(*out)
-		if err != nil {
-			return err
-		}
-		return runDiff(paths[0], paths[1], *bounds, format, files)
-	}
+	cmd.RunE = f.runDiff
 	return cmd
 }
 
@@ -67,35 +50,35 @@ var diffWriters = map[report.Format]func(io.Writer, *diff.Diff) error{
 	report.JUnit:    func(w io.Writer, d *diff.Diff) error { return export.JUnitCells(w, "diff", d.Cells, d.Notes) },
 }
 
-func runDiff(oldPath, newPath string, bounds []string, format report.Format, files []outFile) (err error) {
+func (f *commandFlags) runDiff(_ *cobra.Command, paths []string) (err error) {
+	// The errors of package report would list formats that diff does not have.
+	format, _ := report.ParseFormat(f.text("format"))
+	f.refuse(diffWriters[format] == nil,
+		"--format: diff cannot print %q; use table or markdown, or junit for a CI system", f.text("format"))
+	for _, path := range f.each("out") {
+		format, _ := report.FormatOfFile(path)
+		f.refuse(diffWriters[format] == nil, "--out: diff cannot save %q; end the name in .md or .xml", path)
+	}
+	f.readOutput()
 	var limits *diff.Limits
-	if len(bounds) > 0 {
-		limits, err = diff.ParseLimits(strings.Join(bounds, ","))
-		if err != nil {
-			return fmt.Errorf("--max-regress: %w", err)
-		}
+	if f.given("max-regress") {
+		limits, err = diff.ParseLimits(strings.Join(f.each("max-regress"), ","))
+		f.check("max-regress", err)
 	}
-	before, err := readRun(oldPath)
-	if err != nil {
-		return err
-	}
-	after, err := readRun(newPath)
-	if err != nil {
-		return err
+	before, after := f.readRun(paths[0]), f.readRun(paths[1])
+	if f.err != nil {
+		return f.err
 	}
 	d := diff.Compare(before, after, limits)
-	for _, file := range files {
-		var content bytes.Buffer
-		if failure := errors.Join(diffWriters[file.format](&content, d), file.write(content.Bytes())); failure != nil {
-			err = errors.Join(err, fmt.Errorf("could not save %s: %w", file.path, failure))
-		}
+	for _, file := range f.files {
+		err = errors.Join(err, file.save(func(w io.Writer) error { return diffWriters[file.format](w, d) }))
 	}
 	err = errors.Join(err, diffWriters[format](os.Stdout, d))
 	switch {
 	case err != nil || limits == nil:
 		return couldNotRun(err)
 	case len(d.Regressions) > 0:
-		return exitError{exitMissed, firstOf("--max-regress was missed", d.Regressions)}
+		return exitError{firstOf("--max-regress was missed", d.Regressions), exitMissed}
 	case len(d.Obstacles) > 0:
 		return firstOf("--max-regress cannot be judged", d.Obstacles)
 	}
@@ -103,9 +86,8 @@ func runDiff(oldPath, newPath string, bounds []string, format report.Format, fil
 }
 
 func firstOf(what string, reasons []string) error {
-	text := what + ": " + reasons[0]
 	if len(reasons) > 1 {
-		text += fmt.Sprintf(" (and %d more)", len(reasons)-1)
+		return fmt.Errorf("%s: %s (and %d more)", what, reasons[0], len(reasons)-1)
 	}
-	return errors.New(text)
+	return fmt.Errorf("%s: %s", what, reasons[0])
 }

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
@@ -22,29 +19,24 @@ func newListCommand(known catalog.Catalog) *cobra.Command {
 		Use:   "list",
 		Short: "List the strategies, the faults and the strikes",
 		Args:  noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			var usual, others, faults, strikes [][2]string
+		RunE: func(*cobra.Command, []string) error {
+			byDefault := map[bool][]row{}
 			for _, entry := range known.Entries {
-				row := [2]string{entry.Name, entry.Summary}
-				if entry.Default {
-					usual = append(usual, row)
-				} else {
-					others = append(others, row)
-				}
+				byDefault[entry.Default] = append(byDefault[entry.Default], row{entry.Name, entry.Summary})
 			}
+			var faults, strikes []row
 			for _, f := range fault.All() {
-				faults = append(faults, [2]string{f.Name, f.Summary})
+				faults = append(faults, row{f.Name, f.Summary})
 			}
 			for _, kind := range fault.Kinds {
-				strikes = append(strikes, [2]string{kind.Name + "@", kind.Summary})
+				strikes = append(strikes, row{kind.Name + "@", kind.Summary})
 			}
-			out := bufio.NewWriter(cmd.OutOrStdout())
-			fmt.Fprintln(out, "To learn more about a strategy or a fault, run: lockbench explain NAME")
-			writeSection(out, "Strategies that run by default:", usual)
-			writeSection(out, "Other strategies, for --strategy:", others)
-			writeSection(out, "Faults, for --fault. Each happens before the other buyers come:", faults)
-			writeSection(out, "Strikes, for --during [VICTIM:]KIND@AT[+LENGTH]. Each happens mid-sale:", strikes)
-			return couldNotRun(out.Flush())
+			_, err := fmt.Println("To learn more about a strategy or a fault, run: lockbench explain NAME")
+			writeSection("Strategies that run by default:", byDefault[true])
+			writeSection("Other strategies, for --strategy:", byDefault[false])
+			writeSection("Faults, for --fault. Each happens before the other buyers come:", faults)
+			writeSection("Strikes, for --during [VICTIM:]KIND@AT[+LENGTH]. Each happens mid-sale:", strikes)
+			return couldNotRun(err)
 		},
 	}
 }
@@ -57,52 +49,55 @@ func newExplainCommand(known catalog.Catalog) *cobra.Command {
 		Example:   "  lockbench explain watchdog\n  lockbench explain pause",
 		ValidArgs: names,
 		Args:      takes(1, "one name, as in `lockbench explain lua`; `lockbench list` names them all"),
-		RunE: func(cmd *cobra.Command, arguments []string) error {
+		RunE: func(_ *cobra.Command, arguments []string) error {
 			typed := strings.TrimSpace(arguments[0])
 			name, err := setting.OneOf("strategy or fault", names...)(typed)
-			strike, _, _ := strings.Cut(typed, "@")
-			for _, kind := range fault.Kinds {
-				if err != nil && strings.EqualFold(strike, kind.Name) {
-					explain(cmd.OutOrStdout(), kind.Name+"@", kind.Summary, strategies.Explanation{
-						Mechanism: "This is a strike: it happens at the time that you give, in the middle of a " +
-							"sale. The report says what it cost, and how long the sale took to recover.",
-						Show: "lockbench --strategy lua --rate 100 --duration 8s --ttl 1s --during " + kind.Name +
-							"@2s",
-					}, "", "")
-					return nil
-				}
-			}
 			if err != nil {
-				return err
+				return explainStrike(typed, err)
 			}
 			if entry, ok := known.Find(name); ok {
 				explanation := entry.Explanation
 				explanation.Show = cmp.Or(explanation.Show, "lockbench faults --strategy "+name)
-				explain(cmd.OutOrStdout(), name, entry.Summary, explanation, "What it sends", "What breaks it")
-				return nil
+				explain(name, entry.Summary, explanation, "What it sends", "What breaks it")
+			} else {
+				f := fault.All()[slices.Index(faultNames(), name)]
+				explain(name, f.Summary, f.Explanation, "Step by step", "What it breaks")
 			}
-			f := fault.All()[slices.Index(faultNames(), name)]
-			explain(cmd.OutOrStdout(), name, f.Summary, f.Explanation, "Step by step", "What it breaks")
 			return nil
 		},
 	}
 }
 
-func explain(w io.Writer, name, summary string, e strategies.Explanation, commandsTitle, breaksTitle string) {
-	fmt.Fprintln(w, wordwrap.WrapString(name+": "+summary, helpWidth))
-	section := func(title, text string) {
-		if text != "" {
-			fmt.Fprintf(w, "\n%s\n  %s\n", title, strings.ReplaceAll(text, "\n", "\n  "))
+// explainStrike returns the error if no kind of strike was typed.
+func explainStrike(typed string, unknown error) error {
+	name, _, _ := strings.Cut(typed, "@")
+	for _, kind := range fault.Kinds {
+		if strings.EqualFold(name, kind.Name) {
+			explain(kind.Name+"@", kind.Summary, strategies.Explanation{
+				Mechanism: "This is a strike: it happens at the time that you give, in the middle of a sale. " +
+					"The report says what it cost, and how long the sale took to recover.",
+				Show: "lockbench --strategy lua --rate 100 --duration 8s --ttl 1s --during " + kind.Name + "@2s",
+			}, "", "")
+			return nil
 		}
 	}
-	const width = helpWidth - 2
-	var commands []string
-	for _, command := range e.Commands { // the indent shows where one goes on
-		commands = append(commands, strings.ReplaceAll(wordwrap.WrapString(command, width-4), "\n", "\n    "))
+	return unknown
+}
+
+func explain(name, summary string, e strategies.Explanation, commandsTitle, breaksTitle string) {
+	fmt.Println(wrap(name+": "+summary, 0))
+	section := func(title, text string) {
+		if text != "" {
+			fmt.Printf("\n%s\n  %s\n", title, text)
+		}
 	}
-	section("How it works", wordwrap.WrapString(e.Mechanism, width))
-	section(commandsTitle, strings.Join(commands, "\n"))
-	section(breaksTitle, wordwrap.WrapString(e.Breaks, width))
-	section("What to use instead", wordwrap.WrapString(e.Instead, width))
-	section("To see it for yourself", e.Show)
+	var commands []string
+	for _, command := range e.Commands {
+		commands = append(commands, wrap(command, 6)) // the indent shows where one goes on
+	}
+	section("How it works", wrap(e.Mechanism, 2))
+	section(commandsTitle, strings.Join(commands, "\n  "))
+	section(breaksTitle, wrap(e.Breaks, 2))
+	section("What to use instead", wrap(e.Instead, 2))
+	section("To see it for yourself", strings.ReplaceAll(e.Show, "\n", "\n  "))
 }

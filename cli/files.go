@@ -29,39 +29,48 @@ type outFile struct {
 	format report.Format
 	// stream is set for a pipe or a device, which is written once, at the end.
 	stream *os.File
+	// spent is the time that saving it has taken during the run.
+	spent time.Duration
 }
 
-// outFiles refuses a file that cannot be written, and changes none.
-func outFiles(paths []string) (files []outFile, _ error) {
-	for _, path := range paths {
-		format, err := report.FormatOfFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("--out: %w", err)
+// An output is where a report goes.
+type output struct {
+	// format is that of standard output.
+	format report.Format
+	files  []outFile
+}
+
+// readOutput opens no pipe after a mistake.
+func (f *commandFlags) readOutput() {
+	f.format = parse(f, "format", report.ParseFormat)
+	for _, path := range f.each("out") {
+		if f.err == nil {
+			file, err := newOutFile(path)
+			f.check("out", err)
+			f.files = append(f.files, file)
 		}
-		file := outFile{path: path, format: format}
-		info, missing := os.Stat(path)
-		if missing == nil && !info.Mode().IsRegular() {
-			file.stream, err = openStream(path)
-		} else {
-			file.path = followLinks(path)
-			err = checkWritable(file.path)
-		}
-		if errors.Is(err, syscall.ENXIO) {
-			return nil, fmt.Errorf(
-				"--out: %s is a pipe that nothing reads; start its reader first, or choose a file",
-				path,
-			)
-		}
-		if err != nil {
-			return nil, fmt.Errorf(
-				"--out: cannot write %s: %w; choose a file in a folder that exists and that you may write to",
-				path,
-				errors.Unwrap(err),
-			)
-		}
-		files = append(files, file)
 	}
-	return files, nil
+}
+
+// newOutFile refuses a file that cannot be written, and changes none.
+func newOutFile(path string) (file outFile, err error) {
+	file.path = path
+	if file.format, err = report.FormatOfFile(path); err != nil {
+		return file, err
+	}
+	if info, missing := os.Stat(path); missing == nil && !info.Mode().IsRegular() {
+		file.stream, err = openStream(path)
+	} else {
+		file.path = followLinks(path)
+		err = checkWritable(file.path)
+	}
+	if errors.Is(err, syscall.ENXIO) {
+		err = fmt.Errorf("%s is a pipe that nothing reads; start its reader first, or choose a file", path)
+	} else if err != nil {
+		err = fmt.Errorf("cannot write %s: %w; choose a file in a folder that exists and that you may write to",
+			path, errors.Unwrap(err))
+	}
+	return file, err
 }
 
 // openStream gives a pipe's reader a moment to start, where a plain open would wait for ever.
@@ -108,19 +117,25 @@ func checkWritable(path string) error {
 	return os.Remove(probe.Name())
 }
 
-func save(files []outFile, run *results.Run) (errs error) {
+func save(files []outFile, run *results.Run) (err error) {
 	run = masked(run)
 	for _, file := range files {
-		var content bytes.Buffer
-		err := report.Write(&content, file.format, run, report.Options{})
-		if err == nil {
-			err = file.write(content.Bytes())
-		}
-		if err != nil {
-			errs = errors.Join(errs, fmt.Errorf("could not save %s: %w", file.path, err))
-		}
+		draw := func(w io.Writer) error { return report.Write(w, file.format, run, report.Options{}) }
+		err = errors.Join(err, file.save(draw))
 	}
-	return errs
+	return err
+}
+
+func (f outFile) save(draw func(io.Writer) error) error {
+	var content bytes.Buffer
+	err := draw(&content)
+	if err == nil {
+		err = f.write(content.Bytes())
+	}
+	if err != nil {
+		return fmt.Errorf("could not save %s: %w", f.path, err)
+	}
+	return nil
 }
 
 // stalledReader is how long a pipe's reader may hold up the clean-up.
@@ -166,12 +181,22 @@ func readText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(
-		io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxTextFile+1),
-	)
+	defer file.Close()
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxTextFile+1))
 	if len(text) > maxTextFile {
-		return nil, fmt.Errorf("%s is over the limit of 1 MiB", path)
+		err = errors.New("the file is over the limit of 1 MiB")
 	}
 	return text, err
+}
+
+// inFile names the file in which something is wrong, or says what to name in place of one that cannot be read.
+func inFile(path, wanted string, err error) error {
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot read %s: %w; name %s", path, unreadable.Err, wanted)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }

@@ -14,11 +14,11 @@ import (
 )
 
 func saveTo(path string) error {
-	files, err := outFiles([]string{path})
+	file, err := newOutFile(path)
 	if err != nil {
 		return err
 	}
-	return save(files, runtest.Run(runtest.Result("lua", runtest.Trials(400)...)))
+	return save([]outFile{file}, runtest.Run(runtest.Result("lua", runtest.Trials(400)...)))
 }
 
 func TestOutWritesThroughLinksAndKeepsModes(t *testing.T) {
@@ -26,10 +26,7 @@ func TestOutWritesThroughLinksAndKeepsModes(t *testing.T) {
 	err := errors.Join(
 		os.Mkdir("links", 0o755),
 		os.WriteFile("old", nil, 0o600),
-		os.Symlink(
-			"../old",
-			"links/old.json",
-		),
+		os.Symlink("../old", "links/old.json"),
 		os.Symlink("../new", "links/new.json"),
 		os.Symlink("loop.json", "loop.json"),
 	)
@@ -38,7 +35,7 @@ func TestOutWritesThroughLinksAndKeepsModes(t *testing.T) {
 	}
 	for _, name := range []string{"old", "new"} {
 		_, notLink := os.Readlink("links/" + name + ".json")
-		if _, err := readRun(name); err != nil || notLink != nil {
+		if _, err := lockbench(t, "report", name); err != nil || notLink != nil {
 			t.Errorf("%s: %v, %v", name, err, notLink)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // readSale reads a command line against a service, in which DIR is a folder with 150 buyers and a flow.
-func readSale(t *testing.T, line string) (job, error) {
+func readSale(t *testing.T, line string) (results.Settings, error) {
 	dir, rows := t.TempDir(), []string{"id"}
 	for id := range 150 {
 		rows = append(rows, strconv.Itoa(id+1))
@@ -26,14 +26,14 @@ func readSale(t *testing.T, line string) (job, error) {
 	}
 	known, _ := newCatalog(nil)
 	cmd := new(cobra.Command)
-	f := defineFlags(cmd, results.CommandRun, known)
+	f := defineFlags(cmd, known, results.CommandRun)
 	guardFlags(cmd)
 	if err := f.set.Parse(strings.Fields("--url shop.test " + strings.ReplaceAll(line, "DIR", dir))); err != nil {
 		t.Fatal(err)
 	}
-	j, err := f.saleJob()
+	err := f.read()
 	t.Cleanup(f.Shop.Close)
-	return j, err
+	return f.saved, err
 }
 
 func TestByDefaultThePeopleWhoClickOutnumberAServicesUnits(t *testing.T) {
@@ -53,11 +53,8 @@ func TestByDefaultThePeopleWhoClickOutnumberAServicesUnits(t *testing.T) {
 }
 
 func TestAMisspeltCaptureHasItsLineAlsoWithBuyers(t *testing.T) {
-	if _, err := readSale(
-		t,
-		"--flow DIR/flow.yaml --buyers DIR/buyers.csv",
-	); err == nil ||
-		!strings.Contains(err.Error(), "flow.yaml: line 3: url has {carte}") {
+	_, err := readSale(t, "--flow DIR/flow.yaml --buyers DIR/buyers.csv")
+	if err == nil || !strings.Contains(err.Error(), "flow.yaml: line 3: url has {carte}") {
 		t.Error(err)
 	}
 }

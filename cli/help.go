@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
-	"github.com/lockbench/lockbench/results"
 )
 
 // helpWidth is the width of the help, of list and of explain.
@@ -22,51 +20,44 @@ const helpWidth = 80
 func addHelp(root *cobra.Command) {
 	var names []string
 	for _, topic := range setting.Topics {
-		names = append(names, topic.Name)
-		root.AddCommand(&cobra.Command{Use: topic.Name, Short: topic.Title})
+		if topic.Name != "" {
+			names = append(names, topic.Name)
+			page := &cobra.Command{Use: topic.Name, Short: topic.Title}
+			page.SetHelpFunc(func(*cobra.Command, []string) { writeTopic(topic) })
+			root.AddCommand(page)
+		}
 	}
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
-		w := cmd.OutOrStdout()
-		if i := slices.Index(names, cmd.Name()); i >= 0 {
-			writeTopic(w, setting.Topics[i])
-			return
-		}
-		fmt.Fprintln(w, wordwrap.WrapString(cmp.Or(cmd.Long, cmd.Short+"."), helpWidth))
+		fmt.Println(wrap(cmp.Or(cmd.Long, cmd.Short+"."), 0))
 		if cmd != root {
-			fmt.Fprintf(w, "\nUsage:\n  %s\n", cmd.UseLine())
+			fmt.Printf("\nUsage:\n  %s\n", cmd.UseLine())
 		}
 		if cmd.Example != "" {
-			fmt.Fprintf(w, "\nExamples:\n%s\n", cmd.Example)
+			fmt.Printf("\nExamples:\n%s\n", cmd.Example)
 		}
-		var commands [][2]string
+		var commands []row
 		for _, sub := range cmd.Commands() {
 			if sub.IsAvailableCommand() {
-				commands = append(commands, [2]string{sub.Name(), sub.Short})
+				commands = append(commands, row{sub.Name(), sub.Short})
 			}
 		}
-		writeSection(w, "Commands, each with its own --help:", commands)
+		writeSection("Commands, each with its own --help:", commands)
 		if cmd != root {
-			writeFlags(w, cmd.Flags())
+			writeAllFlags(cmd)
 			return
 		}
-		writeSection(w, "Common flags:", flagRows(cmd.Flags(), func(s *setting.Setting) bool { return s.Common }))
-		fmt.Fprintf(
-			w,
-			"\nFor the other flags, run lockbench help TOPIC, with one of these topics:\n  %s\n",
-			strings.Join(names, ", "),
-		)
+		writeFlags("Common flags", cmd, func(s *setting.Setting) bool { return s.Common })
+		fmt.Printf("\nFor the other flags, run lockbench help TOPIC, with one of these topics:\n  %s\n",
+			strings.Join(names, ", "))
 	})
 }
 
 // writeTopic has the flags of every command, and says where a plain run lacks one.
-func writeTopic(w io.Writer, topic *setting.Topic) {
-	f := &saleFlags{set: &pflag.FlagSet{}}
-	f.Command = results.CommandRun
+func writeTopic(topic *setting.Topic) {
+	f := newFlags(new(cobra.Command))
+	f.set.SortFlags = false
 	var swept []string
-	for _, s := range setting.All {
-		if s.Topic != topic {
-			continue
-		}
+	for _, s := range topic.Settings {
 		f.define(s)
 		if s.Use&setting.Run == 0 {
 			f.set.Lookup(s.Flag).Usage += "; only for " + commandsUsing(s)
@@ -75,35 +66,29 @@ func writeTopic(w io.Writer, topic *setting.Topic) {
 			swept = append(swept, "--"+s.Flag)
 		}
 	}
-	fmt.Fprintf(w, "%s\n\n%s\n", topic.Title, wordwrap.WrapString(topic.Text, helpWidth))
-	writeSection(w, "Flags:", flagRows(f.set, func(*setting.Setting) bool { return true }))
+	fmt.Printf("%s\n\n%s\n", topic.Title, wrap(topic.Text, 0))
+	writeAllFlags(f.cmd)
 	if swept != nil {
-		fmt.Fprintf(
-			w,
-			"\n%s\n",
-			wordwrap.WrapString(
-				"These take a list, such as 1,10,100, and give a result for each value: "+strings.Join(swept, ", ")+".",
-				helpWidth,
-			),
-		)
+		text := "These take a list, such as 1,10,100, and give a result for each value: " + strings.Join(swept, ", ")
+		fmt.Printf("\n%s\n", wrap(text+".", 0))
 	}
 }
 
-// writeFlags lists a command's own flags first, and then the settings by topic.
-func writeFlags(w io.Writer, flags *pflag.FlagSet) {
-	strategy := flags.Lookup("strategy")
-	few := strategy == nil || strategy.Hidden
-	writeSection(w, "Flags:", flagRows(flags, func(s *setting.Setting) bool { return few || s.Topic == nil }))
-	if few {
-		return
-	}
-	for _, topic := range slices.Insert(slices.Clone(setting.Topics), 1, setting.TopicCheck) {
-		writeSection(w, topic.Title+":", flagRows(flags, func(s *setting.Setting) bool { return s.Topic == topic }))
+// writeAllFlags lists the flags of a command that measures by topic, after its own, and any other's together.
+func writeAllFlags(cmd *cobra.Command) {
+	strategy := cmd.Flag("strategy")
+	byTopic := cmd.HasParent() && strategy != nil && !strategy.Hidden
+	writeFlags("Flags", cmd, func(s *setting.Setting) bool { return !byTopic || s.Use == 0 })
+	for _, topic := range setting.Topics {
+		writeFlags(topic.Title, cmd, func(s *setting.Setting) bool {
+			return byTopic && slices.Contains(topic.Settings, s)
+		})
 	}
 }
 
-func flagRows(flags *pflag.FlagSet, wanted func(*setting.Setting) bool) (rows [][2]string) {
-	flags.VisitAll(func(flag *pflag.Flag) {
+func writeFlags(title string, cmd *cobra.Command, wanted func(*setting.Setting) bool) {
+	var rows []row
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden || flag.Name == "help" || !wanted(setting.Named(flag.Name)) {
 			return
 		}
@@ -111,24 +96,30 @@ func flagRows(flags *pflag.FlagSet, wanted func(*setting.Setting) bool) (rows []
 		if !slices.Contains([]string{"", "0", "false", "[]"}, flag.DefValue) {
 			usage += " (default: " + flag.DefValue + ")"
 		}
-		rows = append(rows, [2]string{strings.TrimSpace("--" + flag.Name + " " + value), usage})
+		rows = append(rows, row{strings.TrimSpace("--" + flag.Name + " " + value), usage})
 	})
-	return rows
+	writeSection(title+":", rows)
 }
 
+type row struct{ name, text string }
+
 // writeSection lists names, each with a text that wraps in a column of its own.
-func writeSection(w io.Writer, title string, rows [][2]string) {
+func writeSection(title string, rows []row) {
 	if rows == nil {
 		return
 	}
 	widest := 0
-	for _, row := range rows {
-		widest = max(widest, len(row[0]))
+	for _, r := range rows {
+		widest = max(widest, len(r.name))
 	}
-	indent := 2 + widest + 2
-	fmt.Fprintf(w, "\n%s\n", title)
-	for _, row := range rows {
-		text := wordwrap.WrapString(row[1], uint(max(helpWidth-indent, helpWidth/2)))
-		fmt.Fprintf(w, "  %-*s  %s\n", widest, row[0], strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent)))
+	fmt.Printf("\n%s\n", title)
+	for _, r := range rows {
+		fmt.Printf("  %-*s  %s\n", widest, r.name, wrap(r.text, 2+widest+2))
 	}
+}
+
+// wrap fits a text that starts in a column to the help's width, and starts its other lines there too.
+func wrap(text string, column int) string {
+	text = wordwrap.WrapString(text, uint(max(helpWidth-column, helpWidth/2)))
+	return strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", column))
 }

@@ -13,12 +13,15 @@ func TestTheHelpFitsOneScreenAndEveryFlagIsOneTopicAway(t *testing.T) {
 		t.Errorf("--help has %d lines, %v", lines, err)
 	}
 	for _, topic := range setting.Topics {
+		if topic.Name == "" {
+			continue
+		}
 		page, _ := lockbench(t, "help", topic.Name)
 		pages += page
-	}
-	for _, s := range setting.All {
-		if s.Topic != setting.TopicCheck && !strings.Contains(pages, "\n  --"+s.Flag+" ") {
-			t.Errorf("no topic has --%s", s.Flag)
+		for _, s := range topic.Settings {
+			if !strings.Contains(page, "\n  --"+s.Flag+" ") {
+				t.Errorf("the topic %s lacks --%s", topic.Name, s.Flag)
+			}
 		}
 	}
 	for _, line := range []string{"list", "explain redlock", "explain pause", "faults -h", "check -h", "capacity -h",
@@ -37,11 +40,8 @@ func TestAnUnknownFlagGetsTheSuggestionThatMeansTheSame(t *testing.T) {
 	for typed, want := range map[string]string{"--timeout": "--wait", "--concurrency": "--clients", "--qps": "--rate",
 		"--colour": "", "--clientz": "--clients", "-ttl": "--ttl"} {
 		_, err := lockbench(t, typed, "5")
-		if _, got, _ := strings.Cut(
-			err.Error(),
-			"did you mean ",
-		); !strings.HasPrefix(got, want) ||
-			want == "" && got != "" {
+		_, got, _ := strings.Cut(err.Error(), "did you mean ")
+		if !strings.HasPrefix(got, want) || want == "" && got != "" {
 			t.Errorf("%s: %v", typed, err)
 		}
 	}

@@ -9,31 +9,36 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
 
-// ineffective has, by flag, a warning for each one that none of the chosen strategies uses. These
-// are not refused, because one script often runs the same flags with one strategy after another.
-func (f *saleFlags) ineffective() map[string]string {
-	warnings := map[string]string{}
-	for _, s := range setting.All {
-		if f.given(s.Flag) &&
-			!slices.ContainsFunc(f.Strategies, func(e catalog.Entry) bool { return f.affects(s, e) }) {
-			warnings[s.Flag] = fmt.Sprintf("--%s has no effect on %s", s.Flag, display.List(f.strategyNames(), 3))
-			if slices.Contains(setting.Named("store").Type.Choices, s.Flag) && !f.runsService() {
-				warnings[s.Flag] += "; to keep the stock there, add --store " + s.Flag
-			}
-		}
+// ineffective is the warning for a given flag that none of a sale's strategies uses, and otherwise empty. Such a
+// flag is not refused, because one script often runs the same flags with one strategy after another.
+func (f *commandFlags) ineffective(flag string) string {
+	affected := func(e catalog.Entry) bool { return f.affects(flag, e) }
+	if f.Command == results.CommandCheck || !f.given(flag) || slices.ContainsFunc(f.Strategies, affected) {
+		return ""
 	}
-	return warnings
+	warning := fmt.Sprintf("--%s has no effect on %s", flag, display.List(f.saved.Strategies, 3))
+	if slices.Contains(setting.Named("store").Type.Choices, flag) && !f.hasService {
+		warning += "; to keep the stock there, add --store " + flag
+	}
+	return warning
 }
 
-func (f *saleFlags) affects(s *setting.Setting, e catalog.Entry) bool {
-	switch s.Flag {
+func (f *commandFlags) warnOfIneffective() {
+	for _, s := range f.typed() {
+		warn(f.ineffective(s.Key))
+	}
+}
+
+func (f *commandFlags) affects(flag string, e catalog.Entry) bool {
+	switch flag {
 	case "ttl":
 		return e.Holds || f.given("during")
 	case "retry":
-		return !e.Service || slices.ContainsFunc([]string{"again", "again-status", "flow", "retries"}, f.given)
+		return !e.Service || f.given("again", "again-status", "flow", "retries")
 	case "segments":
 		return e.Splits()
 	case "permits":
@@ -43,10 +48,10 @@ func (f *saleFlags) affects(s *setting.Setting, e catalog.Entry) bool {
 	case "embedded":
 		return f.usesServer(e, strategies.Redis) || f.usesServer(e, strategies.Redlock)
 	}
-	return s.Type.Syntax != setting.Address || f.usesServer(e, strategies.Server(s.Flag))
+	return syntaxOf(flag) != setting.Address || f.usesServer(e, strategies.Server(flag))
 }
 
-func (f *saleFlags) usesServer(e catalog.Entry, kind strategies.Server) bool {
+func (f *commandFlags) usesServer(e catalog.Entry, kind strategies.Server) bool {
 	if e.Service {
 		return slices.Contains(f.Shop.Servers(), kind)
 	}
@@ -55,8 +60,8 @@ func (f *saleFlags) usesServer(e catalog.Entry, kind strategies.Server) bool {
 		servers.IsSQL(kind) && e.NeedsSQL && f.Store == strategies.Redis
 }
 
-func warn(warnings ...string) {
-	for _, warning := range warnings {
+func warn(warning string) {
+	if warning != "" {
 		fmt.Fprintln(os.Stderr, "warning:", oneLine(warning))
 	}
 }

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/kube"
@@ -46,27 +43,18 @@ func newManifestCommand(command string, known catalog.Catalog, cmd *cobra.Comman
 	flags.String("image", "", "a container `IMAGE` that has lockbench on its PATH")
 	flags.String("name", "lockbench", "the `NAME` with which the names of the run's objects begin")
 	flags.String("cpu", "1", "the `CORES` that each pod requests, such as 2 or 500m")
-	f := defineFlags(cmd, command, known)
-	for _, name := range []string{"listen", "remote", "out", "history", "procs", "fault", "add-rtt", "embedded"} {
-		if flag := flags.Lookup(name); flag != nil {
-			flag.Hidden = true // known only to be refused with a reason
-		}
-	}
 	cmd.Args = noArguments
-	cmd.RunE = func(*cobra.Command, []string) error {
-		run, err := f.kubeRun()
-		if err != nil {
-			return err
-		}
-		return couldNotRun(run.Write(os.Stdout))
+	cmd.RunE = defineFlags(cmd, known, command).writeManifests
+	for _, name := range []string{"listen", "remote", "out", "history", "procs", "fault", "add-rtt", "embedded"} {
+		_ = flags.MarkHidden(name) // those that it has are known only to be refused with a reason
 	}
 	return cmd
 }
 
-func (f *saleFlags) kubeRun() (kube.Run, error) {
+func (f *commandFlags) writeManifests(*cobra.Command, []string) error {
 	f.refuse(!f.given("workers") || !f.given("image"),
 		"kube needs --workers N and --image IMAGE: how many pods buy, and what they run")
-	f.refuse(f.given("listen") || f.given("remote"), "kube sets --listen and --remote itself: give only --workers")
+	f.refuse(f.given("listen", "remote"), "kube sets --listen and --remote itself: give only --workers")
 	f.refuse(f.given("history"), "--history would save inside a pod that then ends: leave it out")
 	f.refuse(f.given("out"),
 		"--out would save inside a pod that then ends: give --format json, and save the coordinator's log")
@@ -77,13 +65,12 @@ func (f *saleFlags) kubeRun() (kube.Run, error) {
 		Image: parse(f, "image", kube.Image),
 		CPU:   parse(f, "cpu", kube.CPU),
 	}
-	j, err := f.saleJob()
-	if err != nil {
-		return run, err
+	if err := f.read(); err != nil {
+		return err
 	}
-	warn(slices.Sorted(maps.Values(j.ineffective))...)
+	f.warnOfIneffective()
 	if err := f.checkReachable(); err != nil {
-		return run, err
+		return err
 	}
 	run.Workers = f.joining
 	run.TLSCA = f.Servers.TLSCA
@@ -94,26 +81,26 @@ func (f *saleFlags) kubeRun() (kube.Run, error) {
 	if f.Command != results.CommandRun {
 		run.Coordinator.Arguments = []string{f.Command}
 	}
-	f.set.Visit(func(flag *pflag.Flag) {
-		handOn(flag, &run.Coordinator)
-		if flag.Name == "exec" || flag.Name == "join-timeout" {
-			handOn(flag, &run.Worker)
+	for _, s := range f.typed() {
+		handOn(s, &run.Coordinator)
+		if s.Key == "exec" || s.Key == "join-timeout" {
+			handOn(s, &run.Worker)
 		}
-	})
-	return run, nil
+	}
+	return couldNotRun(run.Write(os.Stdout))
 }
 
 // handOn gives a flag to a pod: among its secrets, if a password may be in it.
-func handOn(flag *pflag.Flag, pod *kube.Pod) {
-	syntax := syntaxOf(flag.Name)
-	switch {
-	case syntax == setting.Address ||
-		slices.Contains([]string{"workers", "image", "name", "cpu", "tls-ca", kube.SecretFlags}, flag.Name):
-	case syntax == setting.Plain:
-		pod.Arguments = append(pod.Arguments, "--"+flag.Name+"="+flag.Value.String())
-	default:
-		for _, value := range valuesOf(flag) {
-			pod.SecretFlags = append(pod.SecretFlags, [2]string{flag.Name, value})
+func handOn(s plan.Setting, pod *kube.Pod) {
+	described := setting.Named(s.Key)
+	for _, value := range s.Values {
+		switch {
+		case described.Use == 0, described.Type.Syntax == setting.Address, s.Key == "tls-ca":
+			// It is kube's own flag, or reaches the pod in another way.
+		case described.Type.Syntax == setting.Plain:
+			pod.Arguments = append(pod.Arguments, "--"+s.Key+"="+value)
+		default:
+			pod.SecretFlags = append(pod.SecretFlags, [2]string{s.Key, value})
 		}
 	}
 }
@@ -121,51 +108,30 @@ func handOn(flag *pflag.Flag, pod *kube.Pod) {
 var loopback = regexp.MustCompile(`(?i)(^|[/@(=,\s])(localhost|127\.\d+\.\d+\.\d+|\[::1\])($|[:/),\s])|^unix:`)
 
 // checkReachable finds now what would otherwise fail only inside the cluster.
-func (f *saleFlags) checkReachable() error {
+func (f *commandFlags) checkReachable() error {
+	need := func(kind strategies.Server) {
+		f.refuse(f.hasDesign && f.Servers.Given[kind] == "",
+			"kube starts no servers: give --%s, at an address that the pods can reach", kind)
+	}
+	need(f.Store)
 	for _, entry := range f.Strategies {
-		needs := []strategies.Server{f.Store}
 		if f.StrategiesNamed {
-			needs = append(needs, cmp.Or(entry.Needs, f.Store))
-		}
-		for _, kind := range needs {
-			if !entry.Service && f.Servers.Given[kind] == "" {
-				return fmt.Errorf("kube starts no servers: give --%s, at an address that the pods can reach", kind)
-			}
+			need(cmp.Or(entry.Needs, f.Store))
 		}
 	}
 	for _, kind := range servers.Kinds {
 		if loopback.MatchString(f.Servers.Given[kind]) {
-			warn(
-				fmt.Sprintf(
-					"in a pod, the address of --%s means that pod itself: give one that the pods can reach",
-					kind,
-				),
-			)
+			warn("in a pod, the address of --" + string(kind) + " means that pod itself: give one that the pods can reach")
 		}
 	}
-	return nil
+	return f.err
 }
 
-// defineSecretFlags lets a pod read flags from its Secret, which keeps them off its
-// command line.
-func defineSecretFlags(cmd *cobra.Command) {
-	path := cmd.Flags().String(kube.SecretFlags, "", "JSON `FILE` of more flags")
-	cmd.Flags().Lookup(kube.SecretFlags).Hidden = true
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *path == "" {
-			return nil
-		}
-		text, err := readText(*path)
-		var flags [][2]string
-		if err == nil && json.Unmarshal(text, &flags) != nil {
-			err = errors.New("it is not a list of names and values, as lockbench kube writes")
-		}
-		for _, flag := range flags {
-			err = cmp.Or(err, cmd.Flags().Set(flag[0], flag[1]))
-		}
-		if err != nil {
-			return fmt.Errorf("--%s: %w", kube.SecretFlags, err)
-		}
-		return nil
+// readSecretFlags reads the flags that a pod is given in its Secret.
+func readSecretFlags(path string) (flags [][2]string, _ error) {
+	text, err := readText(path)
+	if err == nil && json.Unmarshal(text, &flags) != nil {
+		err = errors.New("it is not a list of names and values, as lockbench kube writes")
 	}
+	return flags, err
 }

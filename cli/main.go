@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/run/campaign"
@@ -27,18 +28,15 @@ const (
 
 // An exitError is an error with its exit status. Any other is bad usage.
 type exitError struct {
+	error
 	status int
-	err    error
 }
 
-func (e exitError) Error() string { return e.err.Error() }
-func (e exitError) Unwrap() error { return e.err }
-
 func couldNotRun(err error) error {
-	if _, senseless := errors.AsType[campaign.Refusal](err); err == nil || senseless {
+	if err == nil || errors.As(err, new(campaign.Refusal)) {
 		return err
 	}
-	return exitError{exitCouldNotRun, err}
+	return exitError{err, exitCouldNotRun}
 }
 
 // Main runs the command line with the built-in strategies and any extra ones, and
@@ -114,7 +112,7 @@ func rejoinLists(arguments []string) []string {
 // an adapter's control characters off the terminal.
 func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r < ' ' || r >= 0x7f && r < 0xa0 {
+		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r

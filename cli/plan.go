@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
+	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/plan"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/results/report"
 )
 
 func newPlanCommand(known catalog.Catalog) *cobra.Command {
@@ -46,68 +46,53 @@ an experiment could not run or finish.`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 		Args:              takes(1, "one file, as in: lockbench plan sale.yaml; put a name of several words in quotes"),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	only := flags.StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")
-	dryRun := flags.Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
-	reader := newPlanReader(cmd, known)
-	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {
-		p, err := reader.read(arguments[0], *only)
-		if err != nil {
+	cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")
+	dryRun := cmd.Flags().Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
+	p := &planCommand{commandFlags: defineFlags(cmd, known, planCommands...)}
+	for _, s := range setting.All {
+		cmd.Flag(s.Flag).Hidden = !isOutputFlag(s.Flag)
+	}
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if err := p.readFile(paths[0]); err != nil {
 			return err
 		}
-		warn(p.warnings...)
-		if *dryRun {
-			var blocks []string
-			for _, e := range p.experiments {
-				blocks = append(blocks, "# "+oneLine(e.name)+"\n"+e.line+"\n")
-			}
-			_, err = fmt.Print(strings.Join(blocks, "\n"))
-			return couldNotRun(err)
+		for _, warning := range p.warnings {
+			warn(warning)
 		}
-		p.again = reader.again(arguments[0], *only)
-		return p.run(cmd.Context())
+		if !*dryRun {
+			return p.run(cmd.Context())
+		}
+		var blocks []string
+		for _, e := range p.experiments {
+			blocks = append(blocks, "# "+oneLine(e.Name)+"\n"+e.line+"\n")
+		}
+		_, err := fmt.Print(strings.Join(blocks, "\n"))
+		return couldNotRun(err)
 	}
 	return cmd
 }
 
-// A checkedPlan is ready to run.
-type checkedPlan struct {
+// A planCommand has the flags of every command that a plan can run, which override its file.
+type planCommand struct {
+	*commandFlags
+	// experiments are those that were chosen.
 	experiments []experiment
-	format      report.Format
-	files       []outFile
-	again       string
 	warnings    []string
 }
 
-// An experiment is a job with a name, and what is expected of it.
+// An experiment is a command with a name, and what is expected of it.
 type experiment struct {
-	job
-	name   string
-	expect []results.Expectation
+	*commandFlags
+	results.Experiment
 	// line is its command line, with ${NAME} for each variable.
-	line    string
-	results int
+	line string
 }
 
 // run goes on past an experiment that could not run, since the others still answer their questions.
-func (p checkedPlan) run(ctx context.Context) (err error) {
-	whole := newRun(results.CommandPlan, results.Settings{
-		Strategies: []string{},
-		Faults:     []string{},
-		Clients:    []int{},
-		HoldMs:     []float64{},
-		Rates:      []float64{},
-		Again:      p.again,
-	})
-	whole.Results = []results.Result{}
+func (p *planCommand) run(ctx context.Context) (err error) {
+	whole := newRun(results.CommandPlan, p.saved)
 	for _, e := range p.experiments {
-		whole.Experiments = append(whole.Experiments, results.Experiment{Name: e.name, Expect: e.expect})
-		for _, name := range e.Strategies {
-			if !slices.Contains(whole.Settings.Strategies, name) {
-				whole.Settings.Strategies = append(whole.Settings.Strategies, name)
-			}
-		}
+		whole.Experiments = append(whole.Experiments, e.Experiment)
 	}
 	saver := newSaver(p.files, whole)
 	complete := true
@@ -117,11 +102,14 @@ func (p checkedPlan) run(ctx context.Context) (err error) {
 			err = cmp.Or(err, errors.New("interrupted"))
 			break
 		}
-		fmt.Fprintf(os.Stderr, "experiment %d of %d: %s\n", i+1, len(p.experiments), oneLine(e.name))
-		run := newRun(e.command, e.Settings)
+		fmt.Fprintf(os.Stderr, "experiment %d of %d: %s\n", i+1, len(p.experiments), oneLine(e.Name))
+		run := newRun(e.Command, e.saved)
 		whole.Experiments[i].Run = run
-		if failure := e.runInto(ctx, run, saver); failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", e.name, failure))
+		m := e.start()
+		_, failure := e.measure(ctx, m, run, saver)
+		saver.checkpoint(func() {})
+		if failure = errors.Join(failure, keep(run, e.files...), m.Close()); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", e.Name, failure))
 		}
 		complete = complete && run.Complete
 	}
@@ -130,26 +118,13 @@ func (p checkedPlan) run(ctx context.Context) (err error) {
 	if err == nil { // before the report, so that its answer stays in sight
 		cells := gate.Judge(whole)
 		missed = applyGate(cells, "the plan's gate was missed")
-		suggestExpectations(whole, cells)
+		p.suggestExpectations(cells)
 	}
-	return cmp.Or(couldNotRun(errors.Join(err, publish(whole, p.files, p.format))), missed)
+	return cmp.Or(couldNotRun(errors.Join(err, p.publish(whole))), missed)
 }
 
-func (e experiment) runInto(ctx context.Context, run *results.Run, saver *saver) error {
-	m := e.start()
-	err := measure(ctx, m, run, saver)
-	if run.Results == nil {
-		run.Results = []results.Result{}
-	}
-	saver.checkpoint(func() {})
-	if worthSaving(run) {
-		err = errors.Join(err, save(e.files, run))
-	}
-	return errors.Join(err, m.Close())
-}
-
-func suggestExpectations(whole *results.Run, cells gate.Cells) {
-	for _, e := range whole.Experiments {
+func (p *planCommand) suggestExpectations(cells gate.Cells) {
+	for _, e := range p.experiments {
 		own := slices.DeleteFunc(slices.Clone(cells), func(c gate.Cell) bool { return c.Experiment != e.Name })
 		block := plan.ExpectBlock(own)
 		if block != "" {

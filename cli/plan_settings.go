@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -8,13 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-	"github.com/spf13/pflag"
-
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/plan"
-	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -29,6 +26,11 @@ func (all flagSettings) find(key string) plan.Setting {
 		}
 	}
 	return plan.Setting{}
+}
+
+// has tells whether any of the keys has a value.
+func (all flagSettings) has(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return all.find(key).Values != nil })
 }
 
 func (all flagSettings) without(unwanted func(key string) bool) flagSettings {
@@ -56,24 +58,24 @@ func layer(layers ...[]plan.Setting) (settings flagSettings) {
 	return settings
 }
 
-// fitDefaults takes out what is meant for sales, where a command has a flag of the
+// fitShared takes out what is meant for sales, where a command has a flag of the
 // same name with a narrower meaning.
-func (r planReader) fitDefaults(defaults flagSettings, command string, all flagSettings) (fitted flagSettings) {
-	searches := command == results.CommandCapacity
-	rushes := searches && strings.EqualFold(strings.Join(all.find("search").Values, ""), campaign.SearchClients)
-	sizes := searches && all.find("target").Values != nil
+func (e experiment) fitShared(defaults, all flagSettings) (fitted flagSettings) {
+	searches := e.Command == results.CommandCapacity
+	rushes := searches && strings.EqualFold(cmp.Or(all.find("search").Values...), campaign.SearchClients)
+	sizes := searches && all.has("target")
 	usual, _ := commandOf(defaults)
-	checks := command == results.CommandCheck && usual != command
+	checks := e.Command == results.CommandCheck && usual != e.Command
 	for _, s := range defaults {
 		switch {
 		case (checks || rushes) && (s.Key == "duration" || s.Key == "warmup"),
 			sizes && slices.Contains(foundByTarget, s.Key):
 			continue
 		case checks && s.Key == "require":
-			s.Values = without(s.Values, func(term string) bool { return strings.ContainsAny(term, "<=>") })
+			s.Values = slices.DeleteFunc(setting.Items(s.Values...), func(term string) bool { return strings.ContainsAny(term, "<=>") })
 		case checks && s.Key == "strategy":
-			locks := without(s.Values, func(name string) bool {
-				entry, found := r.known.Find(strings.ToLower(name))
+			locks := slices.DeleteFunc(setting.Items(s.Values...), func(name string) bool {
+				entry, found := e.known.Find(strings.ToLower(name))
 				return found && !entry.HasLocker()
 			})
 			if len(locks) > 0 { // or else it would check the usual ones, which nobody asked for
@@ -85,46 +87,31 @@ func (r planReader) fitDefaults(defaults flagSettings, command string, all flagS
 	return fitted
 }
 
-func without(list []string, unwanted func(string) bool) (kept []string) {
-	for item := range strings.SplitSeq(strings.Join(list, ","), ",") {
-		item = strings.TrimSpace(item)
-		if item != "" && !unwanted(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
+func (f *commandFlags) lacks(flag string) bool { return f.set.Lookup(flag) == nil }
 
-// apply sets flags as a command line would, and leaves out the settings that are none of them.
-func apply(flags *pflag.FlagSet, settings []plan.Setting) error {
+// apply sets flags as a command line would.
+func (f *commandFlags) apply(settings flagSettings) (err error) {
 	for _, s := range settings {
-		flag := flags.Lookup(s.Key)
-		if flag == nil {
-			continue
-		}
 		t := setting.Named(s.Key).Type
 		if s.Listed && (t.Form == setting.Switch || t.Form == setting.Single && t.Syntax != setting.Address) {
 			return plan.Errorf(s.Line, "%s takes one value, not a list; put text that starts with [ in quotes", s.Key)
 		}
 		if s.Flow != nil {
-			flow, err := flowReader().Read(s.Flow)
-			if err != nil {
+			if f.inlineFlow, err = flowReader.Read(s.Flow); err != nil {
 				return err
 			}
-			flag.Value = inlineFlow{flag.Value, flow}
 		}
-		for _, value := range occurrences(flag, s) {
+		for _, value := range occurrences(s) {
 			if s.Line > 0 {
-				var err error
-				if value, err = plan.Expand(value, syntaxOf(s.Key), environmentFor(s.Key)); err != nil {
+				if value, err = plan.Expand(value, t.Syntax, environmentFor(s.Key)); err != nil {
 					return plan.Errorf(s.Line, "%s: %w", s.Key, err)
 				}
 			}
 			learnFlag(s.Key, value)
-			if flag.Value.Type() == "bool" {
+			if t.Form == setting.Switch {
 				value = truth(value)
 			}
-			if flags.Set(s.Key, value) != nil { // only a switch parses its value here
+			if f.set.Set(s.Key, value) != nil { // only a switch parses its value here
 				return plan.Errorf(s.Line, "%s takes true or false", s.Key)
 			}
 		}
@@ -133,11 +120,11 @@ func apply(flags *pflag.FlagSet, settings []plan.Setting) error {
 }
 
 // occurrences has a value for each time that the flag would be given.
-func occurrences(flag *pflag.Flag, s plan.Setting) []string {
-	if s.Key == "out" && !s.Listed && s.Line > 0 {
-		return without(s.Values, func(string) bool { return false })
-	}
-	if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
+func occurrences(s plan.Setting) []string {
+	switch {
+	case s.Key == "out" && !s.Listed && s.Line > 0:
+		return setting.Items(s.Values...)
+	case setting.Named(s.Key).Type.Form == setting.Repeated:
 		return s.Values
 	}
 	return []string{strings.Join(s.Values, ",")}
@@ -177,35 +164,3 @@ func learnVariable(name string) {
 }
 
 var variable = regexp.MustCompile(`\$\{(\w+)\}`)
-
-// commandLine is built from the settings as they were written, so no variable's value can be in it.
-func commandLine(words []string, flags *pflag.FlagSet, settings []plan.Setting) string {
-	for _, s := range settings {
-		if flag := flags.Lookup(s.Key); flag != nil {
-			words = append(words, shownFlag(flag, s)...)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-// shownFlag shows what the file says, but for passwords. An override may come from a
-// shell's variable, and is shown as in a saved run.
-func shownFlag(flag *pflag.Flag, s plan.Setting) (words []string) {
-	for _, value := range occurrences(flag, s) {
-		var passwords secret.Set
-		passwords.Passwords(value)
-		value = passwords.Text(value)
-		isSwitch := flag.Value.Type() == "bool"
-		switch {
-		case isSwitch && truth(value) == "true":
-			words = append(words, "--"+s.Key)
-		case isSwitch:
-			words = append(words, "--"+s.Key+"="+plan.ShellWord(truth(value)))
-		case s.Line == 0:
-			words = append(words, "--"+s.Key, shellescape.Quote(publicValue(s.Key, value)))
-		default:
-			words = append(words, "--"+s.Key, plan.ShellWord(value))
-		}
-	}
-	return words
-}

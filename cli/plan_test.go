@@ -6,15 +6,32 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
 )
 
-func dryRun(t *testing.T, text string, flags ...string) (string, error) {
+func writePlan(t *testing.T, text string) (path string) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "plan.yaml")
+	path = filepath.Join(t.TempDir(), "plan.yaml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return lockbench(t, append([]string{"plan", path, "--dry-run"}, flags...)...)
+	return path
+}
+
+func readPlan(t *testing.T, text string) *planCommand {
+	t.Helper()
+	known, _ := newCatalog(nil)
+	p := &planCommand{commandFlags: defineFlags(new(cobra.Command), known, planCommands...)}
+	if err := p.readFile(writePlan(t, text)); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func dryRun(t *testing.T, text string, flags ...string) (string, error) {
+	t.Helper()
+	return lockbench(t, append([]string{"plan", writePlan(t, text), "--dry-run"}, flags...)...)
 }
 
 const cleanPlan = `defaults: {hold: 5ms, strategy: [watchdog, atomic], duration: 2s, require: "safe,p99<2s"}
@@ -65,11 +82,8 @@ func TestTheCommandLineOverridesAPlanAndPicksFromIt(t *testing.T) {
 		"--clients many":           `in the experiment "a rush": --clients: "many"`,
 		"--strategy lua":           `line 9: expect: this experiment does not run the strategy "watchdog"`,
 	} {
-		if _, err := dryRun(
-			t,
-			cleanPlan,
-			strings.Fields(flags)...); err == nil ||
-			!strings.Contains(err.Error(), want) {
+		_, err := dryRun(t, cleanPlan, strings.Fields(flags)...)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", flags, err)
 		}
 	}
@@ -150,15 +164,8 @@ func TestADryRunShowsVariablesByName(t *testing.T) {
 func TestTheExamplePlansAreValid(t *testing.T) {
 	for name, experiments := range map[string]int{"choose-a-design.yaml": 4, "gate-my-lock.yaml": 3,
 		"whole-sale.yaml": 5} {
-		if got, err := lockbench(
-			t,
-			"plan",
-			"../examples/plans/"+name,
-			"--dry-run",
-		); strings.Count(
-			got,
-			"\nlockbench ",
-		) != experiments {
+		got, err := lockbench(t, "plan", "../examples/plans/"+name, "--dry-run")
+		if strings.Count(got, "\nlockbench ") != experiments {
 			t.Errorf("%s: %v\n%s", name, err, got)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -128,19 +128,8 @@ func describeTrial(result results.Result, trial *results.Trial) string {
 		return ": skipped"
 	case trial.Step == nil:
 		return ": " + string(trial.Verdict)
+	case trial.Passed:
+		return " " + campaign.Load(*trial.Step) + ": passed"
 	}
-	load := fmt.Sprintf(" at %.6g a second", trial.Rate)
-	if trial.Rate == 0 {
-		load = fmt.Sprintf(" with %d buyers", trial.Clients)
-	}
-	if trial.Procs > 0 {
-		load += " with " + display.Count(trial.Procs, "instance")
-	}
-	if trial.Segments > 0 {
-		load += " and " + display.Count(trial.Segments, "segment")
-	}
-	if trial.Passed {
-		return load + ": passed"
-	}
-	return load + ": failed (" + trial.LimitedBy + ")"
+	return fmt.Sprintf(" %s: failed (%s)", campaign.Load(*trial.Step), trial.LimitedBy)
 }

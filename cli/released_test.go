@@ -28,7 +28,7 @@ func TestTheReleasedCommandsKeepTheirFlagsAndDefaults(t *testing.T) {
 		words := strings.Fields(line)
 		if name, isFlag := strings.CutPrefix(words[0], "--"); isFlag {
 			released := strings.Join(words[1:], " ")
-			flag := cmd.Flags().Lookup(name)
+			flag := cmd.Flag(name)
 			if flag == nil {
 				if lost := cmd.CommandPath() + " --" + name; !changelogNames(t, lost) {
 					t.Errorf("`%s` is gone, and CHANGELOG.md does not say so", lost)
@@ -37,12 +37,8 @@ func TestTheReleasedCommandsKeepTheirFlagsAndDefaults(t *testing.T) {
 				t.Errorf("%s --%s was %q by default, and is %q", cmd.CommandPath(), name, released, now)
 			}
 		} else if words[0] != "#" {
-			if cmd, _, _ = newRootCommand(
-				known,
-			).Find(
-				words[1:],
-			); cmd == nil ||
-				cmd.CommandPath() != strings.TrimSpace(line) {
+			cmd, _, _ = newRootCommand(known).Find(words[1:])
+			if cmd == nil || cmd.CommandPath() != strings.TrimSpace(line) {
 				t.Fatalf("%s is gone", line)
 			}
 		}
@@ -65,11 +61,11 @@ func TestTheDefaultStrategiesAndFaultsAreTheReleasedOnes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, read := defineJob(results.CommandFaults, known)
-	j, err := read()
+	f := defineFlags(new(cobra.Command), known, results.CommandFaults)
+	err = f.read()
 	const want = "[none setnx lua reentrant pubsub watchdog redlock handoff atomic] " +
 		"[slow pause partition crash nested early-release late-release split-release lost-reply failover restart]"
-	if got := fmt.Sprint(j.Strategies, j.Faults); got != want || err != nil {
+	if got := fmt.Sprint(f.saved.Strategies, f.saved.Faults); got != want || err != nil {
 		t.Errorf("%s, %v", got, err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/remote"
 )
 
-func (f *saleFlags) readRemoteWorkers() {
+func (f *commandFlags) readRemoteWorkers() {
 	flag := "remote"
 	switch {
 	case f.given("workers"): // kube's
@@ -30,7 +30,7 @@ func (f *saleFlags) readRemoteWorkers() {
 	f.refuse(f.given("procs"), "--procs and --%s both say how many workers there are: leave --procs out", flag)
 	f.refuse(len(f.Faults) > 0 || f.During.Has((*fault.Kind).Breaks),
 		"faults strike only workers that lockbench starts itself: run them without --%s", flag)
-	f.refuse(f.Sweep.Max("add-rtt") > 0 || f.Distances != nil,
+	f.refuse(f.Max("add-rtt") > 0 || len(f.Distances) > 0,
 		"--add-rtt delays only workers that lockbench starts itself: leave it or --%s out", flag)
 	f.refuse(f.Servers.Embedded, "remote workers cannot reach the embedded Redis: give --redis in place of --embedded")
 	f.joining = parse(f, flag, setting.WholeNumber(1, setting.MaxProcs))
@@ -40,11 +40,11 @@ func (f *saleFlags) readRemoteWorkers() {
 }
 
 // readMeeting leaves out the credentials, which are slow to derive.
-func (f *saleFlags) readMeeting(addressFlag string, lowestPort int) {
+func (f *commandFlags) readMeeting(addressFlag string, lowestPort int) {
 	f.meeting = remote.Options{
 		Address:     parse(f, addressFlag, hostPort(lowestPort)),
 		JoinTimeout: parse(f, "join-timeout", setting.Duration(time.Millisecond)),
-		Version:     moduleVersion(),
+		Version:     moduleVersion,
 		Log: func(line string) {
 			if isTerminal(os.Stderr) {
 				fmt.Fprint(os.Stderr, clearLine)
@@ -54,7 +54,7 @@ func (f *saleFlags) readMeeting(addressFlag string, lowestPort int) {
 	}
 }
 
-func (f *saleFlags) readCredentials() (err error) {
+func (f *commandFlags) readCredentials() (err error) {
 	f.meeting.Credentials, err = remote.NewCredentials(os.Getenv(remote.TokenVariable))
 	return err
 }
@@ -68,19 +68,17 @@ func hostPort(lowestPort int) setting.Parser[string] {
 		host, port, _ := net.SplitHostPort(strings.TrimPrefix(text, "tcp://"))
 		n, err := strconv.ParseUint(port, 10, 16)
 		if err != nil || int(n) < lowestPort || strings.ContainsAny(host, "@/ ") {
-			return "", errors.New(
-				"give a host and a port, as in 10.0.0.5:7700 or [fd00::5]:7700; with :7700 a coordinator listens on " +
-					"every interface",
-			)
+			return "", errors.New("give a host and a port, as in 10.0.0.5:7700 or [fd00::5]:7700; " +
+				"with :7700 a coordinator listens on every interface")
 		}
 		return net.JoinHostPort(host, port), nil
 	}
 }
 
 // runWithHosts runs a job, with the remote workers if there are any.
-func (f *saleFlags) runWithHosts(ctx context.Context, j job) error {
+func (f *commandFlags) runWithHosts(ctx context.Context) error {
 	if f.joining == 0 {
-		return j.run(ctx)
+		return f.run(ctx)
 	}
 	if err := f.readCredentials(); err != nil {
 		return err
@@ -90,7 +88,7 @@ func (f *saleFlags) runWithHosts(ctx context.Context, j job) error {
 		return couldNotRun(fmt.Errorf("--listen: %w; choose a free port on an address of this host", err))
 	}
 	f.Launcher = hosts
-	err = j.run(ctx)
+	err = f.run(ctx)
 	if statusOf(ctx, err) == exitMissed {
 		hosts.Close(nil) // the workers did their part
 	} else {

@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"crypto/x509"
-	"errors"
-	"math"
-	"math/rand/v2"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -17,9 +15,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/servers"
-	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/results/report"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -31,53 +27,44 @@ const (
 	maxTracedClients = 50
 )
 
-// saleJob reads and checks the command line of a sale.
-func (f *saleFlags) saleJob() (job, error) {
+func (f *commandFlags) readSale() {
 	f.readSettings()
+	f.readServers()
+	f.readShops()
 	f.During = parse(f, "during", fault.ParseDuring)
 	f.Gate = parse(f, "require", gate.Parse)
 	f.readStrategies()
 	f.readFaults()
 	f.refuseUnused()
 	f.readRemoteWorkers()
-	format := parse(f, "format", report.ParseFormat)
 	if f.err != nil {
-		return job{}, f.err
+		return
 	}
 	f.fitDefaults()
 	f.readArrivals()
 	f.refuseContradictions()
-	if f.err != nil {
-		return job{}, f.err
+	if f.hasService {
+		f.refuseForService()
+		f.outnumberTheStock()
 	}
-	f.outnumberTheStock()
-	files, err := outFiles(f.each("out"))
-	return job{
-		command: f.Command, Settings: f.settings(), format: format, files: files, ineffective: f.ineffective(),
-		start: func() measurer { return campaign.New(f.Config) },
-	}, err
+	f.readOutput()
+	f.noteSettings()
+	f.start = func() measurer { return campaign.New(f.Config) }
 }
 
 // fitDefaults settles the defaults that depend on other flags.
-func (f *saleFlags) fitDefaults() {
+func (f *commandFlags) fitDefaults() {
 	f.Precheck = strings.TrimSuffix(f.Precheck, "off")
-	if !f.given("seed") {
-		f.Seed = rand.Int64N(math.MaxInt32)
-	}
+
 	if f.Search == campaign.SearchClients {
 		f.Duration, f.Warmup = 0, 0
 	}
-	if !f.given("stock") && f.Duration > 0 {
+	// A steady sale's stock is endless, and a service's unknown unless lockbench sets it.
+	if !f.given("stock") && (f.Duration > 0 || f.hasService && !f.Shop.SetsStock()) {
 		f.Stock = 0
 	}
-	if f.runsService() {
-		// Its stock is otherwise unknown.
-		if !f.given("stock") && !f.Shop.SetsStock() {
-			f.Stock = 0
-		}
-		if f.openLoop() && !f.given("clients") && f.onlyService() {
-			f.Sweep["clients"] = []any{coordinator.MostOpenRequests(int(f.Sweep.Min("procs")), f.Shop.Instances())}
-		}
+	if !f.hasDesign && f.openLoop() && !f.given("clients") {
+		f.Sweep["clients"] = []any{coordinator.MostOpenRequests(int(f.Min("procs")), f.Shop.Instances())}
 	}
 	length := f.Length()
 	if f.During.Random != nil && !f.given("ttl") && length > time.Second/10 {
@@ -95,19 +82,19 @@ func (f *saleFlags) fitDefaults() {
 
 // outnumberTheStock makes the default clients of a service's rush count people, where counting
 // clicks would leave nobody to compete for the last unit. It needs the rows of --buyers.
-func (f *saleFlags) outnumberTheStock() {
-	if !f.runsService() || f.given("clients") || f.Trace || f.Search != "" || f.Clicks < 2 {
+func (f *commandFlags) outnumberTheStock() {
+	if f.err != nil || f.given("clients") || f.Trace || f.Search != "" || f.Clicks < 2 {
 		return
 	}
-	clients := int(f.Sweep.Max("clients"))
-	units := int(f.Stock) * int(f.Sweep.Max("items"))
+	clients := int(f.Max("clients"))
+	units := int(f.Stock) * int(f.Max("items"))
 	people := f.Shop.AtMostPeople(clients)
 	if clients <= units*f.Clicks && people > units {
 		f.Sweep["clients"] = []any{people * f.Clicks}
 	}
 }
 
-func (f *saleFlags) readStrategies() {
+func (f *commandFlags) readStrategies() {
 	own := f.ownStrategies()
 	names := f.names("strategy", f.known.Names())
 	namesOwn := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(own, name) })
@@ -115,35 +102,33 @@ func (f *saleFlags) readStrategies() {
 		names = append(names, own...)
 	}
 	f.StrategiesNamed = names != nil && !slices.Contains(names, all)
+	usual := names == nil
 	if !f.StrategiesNamed {
-		f.Strategies = slices.DeleteFunc(
-			slices.Clone(f.known.Entries),
-			func(e catalog.Entry) bool { return names == nil && !e.Default },
-		)
-		return
+		names = f.known.Names()
 	}
 	for _, name := range names {
 		entry, _ := f.known.Find(name)
-		f.Strategies = append(f.Strategies, entry)
+		if entry.Default || !usual {
+			f.Strategies = append(f.Strategies, entry)
+			f.hasService = f.hasService || entry.Service
+			f.hasDesign = f.hasDesign || !entry.Service
+		}
 	}
 }
 
 // names reads a flag's list of some of the choices, or all.
-func (f *saleFlags) names(flag string, choices []string) []string {
-	return parse(f, flag, setting.ListOf(setting.OneOf(flag, slices.Concat(choices, []string{all})...)))
+func (f *commandFlags) names(flag string, choices []string) []string {
+	return parse(f, flag, setting.ListOf(setting.OneOf(flag, append(slices.Clip(choices), all)...)))
 }
 
-func faultNames() []string { return namesOf(fault.All()) }
-
-func namesOf(faults []*fault.Fault) []string {
-	names := []string{}
-	for _, f := range faults {
+func faultNames() (names []string) {
+	for _, f := range fault.All() {
 		names = append(names, f.Name)
 	}
 	return names
 }
 
-func (f *saleFlags) readFaults() {
+func (f *commandFlags) readFaults() {
 	names := f.names("fault", append(faultNames(), "none"))
 	if slices.Contains(names, all) {
 		names = faultNames()
@@ -151,13 +136,14 @@ func (f *saleFlags) readFaults() {
 	for _, name := range names {
 		if i := slices.Index(faultNames(), name); i >= 0 {
 			f.Faults = append(f.Faults, fault.All()[i])
+			f.saved.Faults = append(f.saved.Faults, name)
 		}
 	}
 	f.refuse(f.Command == results.CommandFaults && f.Faults == nil,
 		"faults needs a fault: name one with --fault, or leave that out for all")
 }
 
-func (f *saleFlags) readServers() {
+func (f *commandFlags) readServers() {
 	f.Servers.Given = map[strategies.Server]string{}
 	f.Servers.TLSCA = parse(f, "tls-ca", readCA)
 	for _, kind := range servers.Kinds {
@@ -181,20 +167,20 @@ func (f *saleFlags) readServers() {
 func readCA(path string) ([]byte, error) {
 	pem, err := readText(path)
 	if err == nil && !x509.NewCertPool().AppendCertsFromPEM(pem) {
-		err = errors.New(
-			path + " holds no PEM certificate; give the authority's certificate, which starts with BEGIN CERTIFICATE",
-		)
+		err = fmt.Errorf(
+			"%s holds no PEM certificate; give the authority's certificate, which starts with BEGIN CERTIFICATE", path)
 	}
 	return pem, err
 }
 
 // takeDistances reads the values of --add-rtt that name a server, and returns the bare ones.
-func (f *saleFlags) takeDistances() string {
+func (f *commandFlags) takeDistances() string {
+	f.Distances = map[strategies.Server]time.Duration{}
 	var kinds, bare []string
 	for _, kind := range servers.Kinds {
 		kinds = append(kinds, string(kind))
 	}
-	for value := range strings.SplitSeq(f.text("add-rtt"), ",") {
+	for _, value := range setting.Items(f.text("add-rtt")) {
 		name, text, named := strings.Cut(value, "=")
 		if !named {
 			bare = append(bare, value)
@@ -207,12 +193,10 @@ func (f *saleFlags) takeDistances() string {
 		f.refuse(doubled && earlier != roundTrip,
 			"--add-rtt gives %s two different times; a list can sweep only times that name no server, as in "+
 				"--add-rtt 0,1ms,2ms", name)
-		if f.Distances == nil {
-			f.Distances = map[strategies.Server]time.Duration{}
-		}
+
 		f.Distances[strategies.Server(name)] = roundTrip
 	}
-	if f.Distances != nil && strings.TrimSpace(strings.Join(bare, "")) == "" {
+	if len(f.Distances) > 0 && bare == nil {
 		return "0"
 	}
 	return strings.Join(bare, ",")

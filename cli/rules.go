@@ -9,9 +9,9 @@ import (
 // foundByTarget are the flags that fix a number of processes or instances.
 var foundByTarget = []string{"procs", "instances", "remote"}
 
-func (f *saleFlags) openLoop() bool { return f.Rate > 0 || f.Search == campaign.SearchRate }
+func (f *commandFlags) openLoop() bool { return f.Rate > 0 || f.Search == campaign.SearchRate }
 
-func (f *saleFlags) refuseContradictions() {
+func (f *commandFlags) refuseContradictions() {
 	steady := f.Duration > 0
 	f.refuseOversized()
 	f.refuseForStrikes()
@@ -23,34 +23,34 @@ func (f *saleFlags) refuseContradictions() {
 			f.refuse(f.Target > 0 && f.given(name),
 				"--target finds the number of instances itself, on this machine: leave out --%s", name)
 		}
-		f.refuse(!steady && (f.given("duration") || f.given("warmup")),
+		f.refuse(!steady && f.given("duration", "warmup"),
 			"--search clients runs rushes, which have no --duration or --warmup: leave those out")
 		f.refuse(!steady && len(f.Sweep["clients"]) > 1,
 			"--search clients finds the clients itself: give --clients one number to start from, or leave it out")
 	}
 	f.refuse(f.openLoop() && !steady, "--rate needs --duration: say how long buyers keep arriving")
-	f.refuse(f.Warmup > 0 && !steady && !f.onlyService(),
+	f.refuse(f.Warmup > 0 && !steady && f.hasDesign,
 		"--warmup needs --duration: only a rush against a service has a warm-up")
 	f.refuse(f.Ramp > 0 && steady,
 		"--ramp is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
 	f.refuse(f.Clicks > 1 && steady,
 		"--clicks is for a rush, in which each buyer comes once, and --duration is for a steady sale: leave one out")
-	f.refuse(float64(f.Clicks) > f.Sweep.Min("clients"),
+	f.refuse(float64(f.Clicks) > f.Min("clients"),
 		"--clicks %d is more than --clients, which counts every click: raise --clients", f.Clicks)
 	f.refuse(f.Readers == 1,
 		"--readers 100%% leaves nobody to buy, so the lock would guard nothing: give a lower share, such as 99%%")
-	f.refuse(f.Skew > 0 && f.Sweep.Max("items") == 1, "--skew needs several items: give --items")
-	f.refuse(len(f.Faults) > 0 && f.Sweep.Min("procs") == 1,
+	f.refuse(f.Skew > 0 && f.Max("items") == 1, "--skew needs several items: give --items")
+	f.refuse(len(f.Faults) > 0 && f.Min("procs") == 1,
 		"a fault needs a competing buyer in another process: raise --procs to 2 or more")
-	f.refuse(f.Trace && (steady || f.Sweep.Max("clients") > maxTracedClients),
+	f.refuse(f.Trace && (steady || f.Max("clients") > maxTracedClients),
 		"--trace is for a small rush: use at most --clients %d, and no --duration", maxTracedClients)
 	f.refuse(f.Gate != nil && f.Gate.Names("oversold") && f.Stock == 0 && !f.given("count-stock"),
 		"--require names oversold, which cannot happen while the stock is endless: give --stock, or require "+
 			"lost_updates=0")
-	f.refuseForService()
+
 }
 
-func (f *saleFlags) refuseForStrikes() {
+func (f *commandFlags) refuseForStrikes() {
 	length := f.Length()
 	if !f.given("during") {
 		for _, name := range []string{"no_sales", "recovered"} {
@@ -63,7 +63,7 @@ func (f *saleFlags) refuseForStrikes() {
 		"--fault happens before the other buyers come, and --during in the middle of the sale, so they cannot be "+
 			"combined: leave one out")
 	f.refuse(length == 0, "--during needs a sale that takes time: give --duration, or --ramp")
-	if f.runsService() {
+	if f.hasService {
 		f.refuse(f.During.Random != nil && !f.given("ttl"),
 			"--during random chooses the length of each strike from the lease, and lockbench does not know your "+
 				"service's lease: give it as --ttl")
@@ -79,22 +79,23 @@ func (f *saleFlags) refuseForStrikes() {
 }
 
 // refuseOversized applies the limits that bind several lists together.
-func (f *saleFlags) refuseOversized() {
-	count := len(f.Strategies) * max(1, len(f.Faults)) * f.Sweep.Size(maxResults)
-	clients := f.Sweep.Max("clients")
-	threads := f.Sweep.Max("threads")
+func (f *commandFlags) refuseOversized() {
+
+	clients := f.Max("clients")
+	threads := f.Max("threads")
 	f.refuse(clients > setting.MaxClients && threads == 0,
 		"--clients above %d needs --threads too, as in --threads 200, because each buyer that is being served takes "+
 			"memory", setting.MaxClients)
-	f.refuse(min(clients, threads*f.Sweep.Max("procs")) > setting.MaxClients,
+	f.refuse(min(clients, threads*f.Max("procs")) > setting.MaxClients,
 		"--threads times --procs puts more than %d buyers to work at once: lower one", setting.MaxClients)
-	f.refuse(f.Sweep.Max("items")*f.Sweep.Max("segments") > setting.MaxItems,
+	f.refuse(f.Max("items")*f.Max("segments") > setting.MaxItems,
 		"--items times --segments is over the limit of %d locks: lower one", setting.MaxItems)
-	f.refuse(count > maxResults, "these lists make more results than the limit, which is %d: shorten them", maxResults)
+	f.refuse(f.countResults() > maxResults,
+		"these lists make more results than the limit, which is %d: shorten them", maxResults)
 }
 
 // readArrivals settles how the buyers come, and refuses what contradicts it.
-func (f *saleFlags) readArrivals() {
+func (f *commandFlags) readArrivals() {
 	surges := f.During.Has((*fault.Kind).IsSurge)
 	f.EvenArrivals = f.Arrivals == "even"
 	f.Spike = f.Arrivals == "spike"
@@ -111,10 +112,14 @@ func (f *saleFlags) readArrivals() {
 	f.refuse(surges && !f.openLoop(),
 		"a surge multiplies the arrivals of an open loop: give --rate and --duration. For a rush, use --ramp with "+
 			"--arrivals spike")
-	f.refuse(surges && f.Sweep.Max("rate")*f.Surge > setting.MaxRate,
+	f.refuse(surges && f.Max("rate")*f.Surge > setting.MaxRate,
 		"the surge would bring more than %d buyers a second, which is the limit: lower --rate or --surge",
 		setting.MaxRate)
 	f.refuse(f.Impatient() && len(f.Faults) > 0,
 		"--fault plays a fixed scene, whose buyers neither stop waiting nor retry: use --during with --patience and "+
 			"--retries")
+}
+
+func (f *commandFlags) countResults() int {
+	return len(f.Strategies) * max(1, len(f.Faults)) * f.Combinations(maxResults)
 }

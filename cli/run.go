@@ -11,7 +11,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/results"
-	"github.com/lockbench/lockbench/results/report"
 )
 
 // A measurer does the work of one command.
@@ -56,25 +55,13 @@ func (t *inTurn) Close() (err error) {
 	return err
 }
 
-// A job is a command that measures, with its flags read and checked. It has started
-// nothing, so a plan can check all of its jobs before the first runs.
-type job struct {
-	command string
-	results.Settings
-	format report.Format
-	files  []outFile
-	start  func() measurer
-	// ineffective has a warning for each given flag that has no effect.
-	ineffective map[string]string
-}
-
 // run measures, prints and saves whatever was finished, and applies the gate.
-func (j job) run(ctx context.Context) error {
-	run := newRun(j.command, j.Settings)
-	m := j.start()
-	err := measure(ctx, m, run, newSaver(j.files, run))
-	if run.Results != nil {
-		err = errors.Join(err, publish(run, j.files, j.format))
+func (f *commandFlags) run(ctx context.Context) error {
+	run := newRun(f.Command, f.saved)
+	m := f.start()
+	begun, err := f.measure(ctx, m, run, newSaver(f.files, run))
+	if begun {
+		err = errors.Join(err, f.publish(run))
 	}
 	if err = errors.Join(err, m.Close()); err != nil {
 		return couldNotRun(err)
@@ -92,7 +79,7 @@ func applyGate(cells gate.Cells, missed string) error {
 		fmt.Fprintln(os.Stderr, "gate:", tally)
 	}
 	if len(misses) > 0 {
-		return exitError{exitMissed, errors.New(missed)}
+		return exitError{errors.New(missed), exitMissed}
 	}
 	return nil
 }
@@ -100,31 +87,30 @@ func applyGate(cells gate.Cells, missed string) error {
 func newRun(command string, settings results.Settings) *results.Run {
 	return &results.Run{
 		Format: results.Format, Command: command, Started: time.Now().UTC().Truncate(time.Second),
-		Settings: settings, Host: thisHost(), Warnings: []string{},
+		Settings: settings, Host: thisHost(), Warnings: []string{}, Results: []results.Result{},
 	}
 }
 
-// measure fills run in. Its Results stay nil if the work was refused before it began.
-func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) error {
+// measure fills run in, and tells whether the work began, or was refused before that.
+func (f *commandFlags) measure(ctx context.Context, m measurer, run *results.Run, s *saver) (begun bool, err error) {
 	surviveClosedPipes()
 	update := func() {
-		run.Results = append([]results.Result{}, m.Results()...)
+		run.Results = append(run.Results[:0], m.Results()...)
 		results.Summarize(run)
 	}
 	progress := &progress{
 		out: os.Stderr, terminal: isTerminal(os.Stderr),
 		label:      func(r results.Result) string { return r.Strategy },
-		afterTrial: func() { saver.checkpoint(update) },
+		afterTrial: func() { s.checkpoint(update) },
 	}
 	if c, ok := m.(interface{ Label(results.Result) string }); ok { // it knows what is swept
 		progress.label = c.Label
 	}
-	if run.Command != results.CommandCapacity { // a search has as many steps as it takes
-		s := run.Settings
-		progress.expected = time.Duration((s.WarmupMs + s.DurationMs + s.RampMs) * float64(time.Millisecond))
+	if f.Search == "" { // a search has as many steps as it takes
+		progress.expected = f.Warmup + f.Duration + f.Ramp
 	}
 	stop := progress.start()
-	err := m.Run(ctx, progress)
+	err = m.Run(ctx, progress)
 	stop()
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")
@@ -133,21 +119,26 @@ func measure(ctx context.Context, m measurer, run *results.Run, saver *saver) er
 	if err != nil {
 		run.Warnings = append(run.Warnings, "it could not finish: "+oneLine(err.Error()))
 	}
-	if progress.begun || run.Complete {
+	begun = progress.begun || run.Complete
+	if begun {
 		update()
 	}
-	return err
+	return begun, err
 }
 
 // publish saves a run that is over, and prints it.
-func publish(run *results.Run, files []outFile, format report.Format) (err error) {
-	if worthSaving(run) {
-		err = save(files, run)
-	}
-	return errors.Join(err, show(format, run))
+func (o output) publish(run *results.Run) error {
+	return errors.Join(keep(run, o.files...), show(o.format, run))
 }
 
-// worthSaving keeps a run that failed before it measured anything from replacing a good file.
+// keep saves a run, unless that would replace a good file with one that failed before it measured anything.
+func keep(run *results.Run, files ...outFile) error {
+	if !worthSaving(run) {
+		return nil
+	}
+	return save(files, run)
+}
+
 func worthSaving(run *results.Run) bool {
 	tookPlace := func(t results.Trial) bool { return t.Attempts > 0 || t.Verdict != results.Inconclusive }
 	measured := func(r results.Result) bool { return r.Experiments > 0 || slices.ContainsFunc(r.Trials, tookPlace) }

@@ -21,7 +21,7 @@ func lockbench(t *testing.T, arguments ...string) (printed string, _ error) {
 	defer func(stdout *os.File) { os.Stdout, secrets = stdout, secret.Set{} }(os.Stdout)
 	os.Stdout = file
 	if err = execute(t.Context(), arguments, nil); err != nil {
-		err = exitError{statusOf(t.Context(), err), errors.New(oneLine(err.Error()))}
+		err = exitError{errors.New(oneLine(err.Error())), statusOf(t.Context(), err)}
 	}
 	_ = file.Close()
 	content, _ := os.ReadFile(file.Name())
@@ -34,10 +34,8 @@ func TestReportAndDiffExitAsTheirGatesAndFilesDeserve(t *testing.T) {
 		"old.json": {390, 400, 405, 410}, "same.json": {395, 399, 402, 412}, "slow.json": {260, 263, 270, 273},
 		"once.json": {400},
 	} {
-		if err := save(
-			[]outFile{{path: path, format: report.JSON}},
-			runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...)),
-		); err != nil {
+		run := runtest.Run(runtest.Result("lua", runtest.Trials(speeds...)...))
+		if err := save([]outFile{{path: path, format: report.JSON}}, run); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/results"
@@ -9,7 +11,7 @@ import (
 // Saving rewrites a whole file, so doing it after every trial of a long sweep would
 // cost the square of its length. It gets a share of the time instead.
 const (
-	savingShare = 0.07
+	savingPercent = 7
 	// savingAllowance lets a small run save after every trial.
 	savingAllowance = 200 * time.Millisecond
 )
@@ -19,39 +21,27 @@ const (
 type saver struct {
 	run   *results.Run
 	files []outFile
-	// spent is by file, so that a slow page does not hold the JSON back.
-	spent []time.Duration
+
 	began time.Time
 	now   func() time.Time
 }
 
 func newSaver(files []outFile, run *results.Run) *saver {
-	s := &saver{run: run, began: time.Now(), now: time.Now}
-	for _, file := range files {
-		if file.stream == nil {
-			s.files = append(s.files, file)
-			s.spent = append(s.spent, 0)
-		}
-	}
-	return s
+	files = slices.DeleteFunc(slices.Clone(files), func(file outFile) bool { return file.stream != nil })
+	return &saver{run: run, files: files, began: time.Now(), now: time.Now}
 }
 
 // checkpoint saves the files that have time left, after update has brought the run up to date.
+// Each has a share of its own, so that a slow page does not hold the JSON back.
 func (s *saver) checkpoint(update func()) {
-	updated := false
-	for i := range s.files {
+	update = sync.OnceFunc(update)
+	for i, file := range s.files {
 		start := s.now()
-		budget := savingAllowance + time.Duration(savingShare*float64(start.Sub(s.began)))
-		if s.spent[i] > budget/time.Duration(len(s.files)) {
-			continue
-		}
-		if !updated {
+		budget := savingAllowance + start.Sub(s.began)*savingPercent/100
+		if file.spent <= budget/time.Duration(len(s.files)) {
 			update()
-			updated = true
+			_ = keep(s.run, file) // the last save reports a lasting failure
+			s.files[i].spent += s.now().Sub(start)
 		}
-		if worthSaving(s.run) {
-			_ = save(s.files[i:i+1], s.run) // the last save reports a lasting failure
-		}
-		s.spent[i] += s.now().Sub(start)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
+	"github.com/lockbench/lockbench/internal/worker/kube"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -23,8 +24,7 @@ func syntaxOf(flag string) setting.Syntax { return setting.Named(flag).Type.Synt
 
 // learnSecrets reads the arguments unparsed, since a mistyped command line is the one that gets quoted.
 func learnSecrets(arguments []string, known catalog.Catalog) {
-	secrets.Public(known.Names()...)
-	secrets.Public(faultNames()...)
+	secrets.Public(append(known.Names(), faultNames()...)...)
 	secrets.Public("lockbench", "localhost", "zookeeper", "PostgreSQL", string(results.Inconclusive))
 	secrets.Environment(os.Environ())
 	for i, argument := range arguments {
@@ -33,19 +33,25 @@ func learnSecrets(arguments []string, known catalog.Catalog) {
 			value = arguments[i+1]
 		}
 		secrets.Passwords(argument)
-		if strings.HasPrefix(name, "-") {
-			learnFlag(strings.TrimLeft(name, "-"), value)
+		flag := strings.TrimLeft(name, "-")
+		if flag != name {
+			learnFlag(flag, value)
 		}
-		// The shell splits an unquoted Authorization: Bearer TOKEN.
-		if syntaxOf(strings.TrimLeft(name, "-")) == setting.Header && strings.HasSuffix(value, ":") {
-			for _, rest := range arguments[i+1:] {
-				flag, _, _ := strings.Cut(strings.TrimLeft(rest, "-"), "=")
-				if strings.HasPrefix(rest, "--") && setting.Named(flag).Use != 0 {
-					break
-				} else if rest != value {
-					secrets.Password(rest)
-				}
-			}
+		if syntaxOf(flag) == setting.Header && strings.HasSuffix(value, ":") {
+			learnRestOfHeader(value, arguments[i+1:])
+		}
+	}
+}
+
+// learnRestOfHeader is for an unquoted Authorization: Bearer TOKEN, which the shell splits.
+func learnRestOfHeader(name string, arguments []string) {
+	for _, word := range arguments {
+		flag, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
+		if strings.HasPrefix(word, "--") && setting.Named(flag).Use != 0 {
+			return
+		}
+		if word != name {
+			secrets.Password(word)
 		}
 	}
 }
@@ -68,7 +74,7 @@ func learnFlag(name, value string) {
 	}
 }
 
-// guardFlags has every command check its flags' values before it reads them.
+// guardFlags makes each flag of every command a givenValue, unless it is repeated for each of its values.
 func guardFlags(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		guardFlags(sub)
@@ -78,38 +84,24 @@ func guardFlags(cmd *cobra.Command) {
 			flag.Value = givenValue{flag.Value, flag}
 		}
 	})
-	run := cmd.RunE
-	if run == nil {
-		return
-	}
-	cmd.RunE = func(cmd *cobra.Command, arguments []string) (err error) {
-		cmd.Flags().Visit(func(flag *pflag.Flag) {
-			for _, value := range valuesOf(flag) {
-				learnFlag(flag.Name, value) // a pod's come from a file
-				name, _, _ := strings.Cut(value, "=")
-				if name, dashed := strings.CutPrefix(name, "--"); dashed && cmd.Flags().Lookup(name) != nil {
-					err = fmt.Errorf(
-						"--%s needs a value, but --%s follows it; see %s --help",
-						flag.Name,
-						name,
-						cmd.CommandPath(),
-					)
-				}
-			}
-		})
-		if err != nil {
-			return err
-		}
-		return run(cmd, arguments)
-	}
 }
 
-// valuesOf has several values for a flag that is repeatable.
-func valuesOf(flag *pflag.Flag) []string {
-	if repeated, ok := flag.Value.(pflag.SliceValue); ok {
-		return repeated.GetSlice()
+// checkValues comes before every command. It adds the flags of a pod's Secret, and learns the secrets among them.
+func checkValues(cmd *cobra.Command, _ []string) error {
+	f := newFlags(cmd)
+	for _, flag := range parse(f, kube.SecretFlags, readSecretFlags) {
+		f.check(kube.SecretFlags, f.set.Set(flag[0], flag[1]))
 	}
-	return []string{flag.Value.String()}
+	for _, s := range f.typed() {
+		for _, value := range s.Values {
+			learnFlag(s.Key, value)
+			word, _, _ := strings.Cut(value, "=")
+			name, dashed := strings.CutPrefix(word, "--")
+			f.refuse(dashed && cmd.Flag(name) != nil,
+				"--%s needs a value, but %s follows it; see %s --help", s.Key, word, cmd.CommandPath())
+		}
+	}
+	return f.err
 }
 
 // nameFields are the fields of a saved run that programs read, and no outside text enters.
@@ -127,19 +119,16 @@ func masked(run *results.Run) *results.Run {
 
 // splitSecret is the error for a stray word that may be the rest of a secret's value, and nil
 // if no flag with such a value was given. It does not quote the word.
-func splitSecret(flags *pflag.FlagSet) error {
+func splitSecret(cmd *cobra.Command) error {
 	var suspects []string
-	flags.Visit(func(flag *pflag.Flag) {
-		if syntaxOf(flag.Name) != setting.Plain {
-			suspects = append(suspects, "--"+flag.Name)
+	for _, s := range newFlags(cmd).typed() {
+		if syntaxOf(s.Key) != setting.Plain {
+			suspects = append(suspects, s.Key)
 		}
-	})
+	}
 	if suspects == nil {
 		return nil
 	}
-	return fmt.Errorf(
-		"one argument belongs to no flag (it is not shown, since it may be a password); if the value of %s has "+
-			"spaces, put it in quotes",
-		strings.Join(suspects, " or "),
-	)
+	return fmt.Errorf("one argument belongs to no flag (it is not shown, since it may be a password); "+
+		"if the value of --%s has spaces, put it in quotes", strings.Join(suspects, " or --"))
 }

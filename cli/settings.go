@@ -1,38 +1,37 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
-	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/results"
 )
 
-// settings is what a saved run says of its command line.
-func (f *saleFlags) settings() results.Settings {
-	s := results.Settings{
-		Strategies: f.strategyNames(), Faults: namesOf(f.Faults), Remote: f.joining,
-		RetryMinMs: results.Ms(f.Retry.Min), RetryMaxMs: results.Ms(f.Retry.Max),
-		During: f.During.String(), Require: f.text("require"), Again: f.again(),
-	}
+// noteSettings fills in what a saved sale says of its command line.
+func (f *commandFlags) noteSettings() {
+	s := &f.saved
 	for _, described := range setting.All {
 		if described.Label != "" {
-			setting.Save(&s, described.SettingsField(), f.Sweep[described.Flag]...)
+			setting.Save(s, described.SettingsField(), f.Sweep[described.Flag]...)
 		} else if value := described.Stored(&f.Config); value != nil {
-			setting.Save(&s, described.SettingsField(), value)
+			setting.Save(s, described.SettingsField(), value)
 		}
 	}
-	if !f.given("service") {
-		s.Instances = 0
-	}
-	if f.Distances != nil {
-		s.AddRTTByServerMs = map[string]float64{}
-	}
+	s.Remote = f.joining
+	s.RetryMinMs = results.Ms(f.Retry.Min)
+	s.RetryMaxMs = results.Ms(f.Retry.Max)
+	s.During = f.During.String()
+	s.Again = fmt.Sprint(f.again(), " --seed ", f.Seed)
+	s.AddRTTByServerMs = map[string]float64{}
 	for server, roundTrip := range f.Distances {
 		s.AddRTTByServerMs[string(server)] = results.Ms(roundTrip)
 	}
@@ -40,17 +39,40 @@ func (f *saleFlags) settings() results.Settings {
 		s.Procs = min(s.Procs, slices.Max(s.Clients))
 	}
 	if f.Target > 0 {
-		s.Procs, s.Instances = 0, 0
+		s.Procs = 0
 	}
-	return s
+	if f.Target > 0 || !f.given("service") {
+		s.Instances = 0
+	}
 }
 
-func (f *saleFlags) strategyNames() []string { return catalog.Catalog{Entries: f.Strategies}.Names() }
+// blankSettings has empty lists, where the saved format allows no null.
+func blankSettings() results.Settings {
+	return results.Settings{Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}}
+}
 
 func thisHost() results.Host {
 	name, _ := os.Hostname()
 	return results.Host{
 		Name: name, OS: runtime.GOOS, Arch: runtime.GOARCH, CPU: cpuid.CPU.BrandName, CPUs: runtime.NumCPU(),
-		Go: runtime.Version(), Lockbench: version(),
+		Go: runtime.Version(), Lockbench: version,
 	}
 }
+
+// versions gives a tag, or a name that ends in the commit, which is the same for an archive's binary and for
+// go install. The full one also names the commit behind a tag, where the build recorded it.
+func versions() (module, full string) {
+	info, _ := debug.ReadBuildInfo()
+	info = cmp.Or(info, new(debug.BuildInfo))
+	module = cmp.Or(info.Main.Version, "(devel)")
+	for _, s := range info.Settings {
+		commit := fmt.Sprintf("%.12s", s.Value)
+		if s.Key == "vcs.revision" && !strings.Contains(module, commit) {
+			return module, module + " (commit " + commit + ")"
+		}
+	}
+	return module, module
+}
+
+// version also names the commit behind a tag, where the build recorded it.
+var moduleVersion, version = versions()

@@ -1,10 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,11 +30,8 @@ func TestEverySettingHasTheFieldsThatItNames(t *testing.T) {
 		if s.Label != "" &&
 			(!strings.HasPrefix(s.Into, "Sale.") || s.Type.Form != setting.List ||
 				!jsonfield.Find(results.Result{}, s.Field()).IsValid()) {
-			t.Errorf(
-				"--%s sweeps, so it needs a list, a field in wire.Sale, and %s in results.Result",
-				s.Flag,
-				s.Field(),
-			)
+			t.Errorf("--%s sweeps, so it needs a list, a field in wire.Sale, and %s in results.Result",
+				s.Flag, s.Field())
 		}
 		if s.Type.Syntax != setting.Plain && jsonfield.Find(results.Settings{}, s.SettingsField()).IsValid() {
 			t.Errorf("--%s may hold a password, and must not be saved", s.Flag)
@@ -50,23 +45,11 @@ func TestEverySettingHasTheFieldsThatItNames(t *testing.T) {
 }
 
 func TestFlagsReachTheSavedSettings(t *testing.T) {
-	known, _ := newCatalog(nil)
-	flags, read := defineJob(results.CommandRun, known)
-	err := flags.Parse(
-		rejoinLists(
-			strings.Fields(
-				"--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms --pipeline " +
-					"--precheck off --seed 9 --require safe,unserved=0",
-			),
-		),
-	)
-	j, err2 := read()
-	j.Again = ""
+	f := readRunFlags(t, "--strategy lua, none --clients 2,3 --hold 1ms,500us --pool 7,8 --add-rtt redis=1ms "+
+		"--pipeline --precheck off --seed 9 --require safe,unserved=0")
+	f.saved.Again = ""
 	want := results.Settings{
-		Strategies: []string{
-			"lua",
-			"none",
-		},
+		Strategies:       []string{"lua", "none"},
 		Faults:           []string{},
 		Clients:          []int{2, 3},
 		HoldMs:           []float64{1, 0.5},
@@ -88,9 +71,19 @@ func TestFlagsReachTheSavedSettings(t *testing.T) {
 		Require:          "safe,unserved=0",
 		AddRTTByServerMs: map[string]float64{"redis": 1},
 	}
-	if err != nil || err2 != nil || !reflect.DeepEqual(j.Settings, want) {
-		t.Errorf("%v, %v\n got %+v\nwant %+v", err, err2, j.Settings, want)
+	if !reflect.DeepEqual(f.saved, want) {
+		t.Errorf("\n got %+v\nwant %+v", f.saved, want)
 	}
+}
+
+func readRunFlags(t *testing.T, line string) *commandFlags {
+	t.Helper()
+	known, _ := newCatalog(nil)
+	f := defineFlags(new(cobra.Command), known, results.CommandRun)
+	if err := cmp.Or(f.set.Parse(rejoinLists(strings.Fields(line))), f.read()); err != nil {
+		t.Fatalf("%s: %v", line, err)
+	}
+	return f
 }
 
 func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
@@ -103,10 +96,8 @@ func TestAFlagThatWouldHaveNoEffectIsRefused(t *testing.T) {
 		"--hold 1ms" + shop:    "--hold has no effect on a service",
 		"--instances 3" + shop: "--instances needs --service",
 	} {
-		if _, err := lockbench(
-			t,
-			strings.Fields(line)...); statusOf(t.Context(), err) != exitUsage ||
-			!strings.Contains(err.Error(), want) {
+		_, err := lockbench(t, strings.Fields(line)...)
+		if statusOf(t.Context(), err) != exitUsage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", line, err, want)
 		}
 	}
@@ -127,7 +118,6 @@ func TestTheRestOfAnUnquotedValueIsNotShown(t *testing.T) {
 }
 
 func TestAFlagThatNoChosenStrategyUsesGivesAWarning(t *testing.T) {
-	known, _ := newCatalog(nil)
 	for line, want := range map[string]string{
 		"--strategy atomic --ttl 1s --segments 2":                  "segments ttl",
 		"--strategy atomic,lua --ttl 1s --segments 2 --redis db:1": "",
@@ -136,26 +126,28 @@ func TestAFlagThatNoChosenStrategyUsesGivesAWarning(t *testing.T) {
 		"--url http://127.0.0.1:1/ --sold ok --store mysql --pool 2 --retry 1s --ttl 1s --embedded": "embedded pool " +
 			"retry store ttl",
 	} {
-		f := defineFlags(new(cobra.Command), results.CommandRun, known)
-		err := f.set.Parse(strings.Fields(line))
-		r, err2 := f.saleJob()
-		if got := strings.Join(slices.Sorted(maps.Keys(r.ineffective)), " "); got != want || err != nil || err2 != nil {
-			t.Errorf("%s: warned of %q, want %q; %v, %v", line, got, want, err, err2)
+		f := readRunFlags(t, line)
+		var warned []string
+		for _, s := range setting.All {
+			if f.ineffective(s.Flag) != "" {
+				warned = append(warned, s.Flag)
+			}
+		}
+		slices.Sort(warned)
+		if got := strings.Join(warned, " "); got != want {
+			t.Errorf("%s: warned of %q, want %q", line, got, want)
 		}
 	}
 }
 
 func TestAPlanWarnsOfKeysThatHaveNoEffect(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "plan.yaml")
-	err := os.WriteFile(path, []byte(`defaults: {strategy: atomic, ttl: 1s, promise: lease, segments: 2}
+	p := readPlan(t, `defaults: {strategy: atomic, ttl: 1s, promise: lease, segments: 2}
 experiments:
   - {name: a, permits: 2}
-  - {name: b, strategy: lua}`), 0o600)
-	known, _ := newCatalog(nil)
-	p, err2 := newPlanReader(new(cobra.Command), known).read(path, nil)
+  - {name: b, strategy: lua}`)
 	const want = `[in the experiment "a", --permits has no effect on atomic line 1: the default promise has no ` +
 		`effect on any experiment]`
-	if got := fmt.Sprint(p.warnings); got != want || err != nil || err2 != nil {
-		t.Error(got, err, err2)
+	if got := fmt.Sprint(p.warnings); got != want {
+		t.Error(got)
 	}
 }

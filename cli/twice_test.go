@@ -21,7 +21,7 @@ func TestEveryFlagThatIsGivenTwiceAddsUpOrIsRefused(t *testing.T) {
 				t.Fatal(err)
 			}
 			err := cmd.Flags().Set(flag.Name, "0")
-			got := strings.Join(valuesOf(flag), ",")
+			got := strings.Join(newFlags(cmd).each(flag.Name), ",")
 			if (err == nil) != (got == "1,0") || err != nil && setting.Named(flag.Name).Type.Form == setting.List {
 				t.Errorf("%s --%s: %q, %v", cmd.CommandPath(), flag.Name, got, err)
 			}

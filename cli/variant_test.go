@@ -2,12 +2,8 @@ package cli
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/spf13/cobra"
 )
 
 func TestVariantsAreTheRowsOfARun(t *testing.T) {
@@ -31,20 +27,14 @@ func TestVariantsAreTheRowsOfARun(t *testing.T) {
 }
 
 func TestAPlanExpectsAVerdictOfEachVariant(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "plan.yaml")
-	err := os.WriteFile(path, []byte(`
+	p := readPlan(t, `
 defaults: {variant: [Old way, new], service: 'shop {variant} {port} {redis}', url: 'localhost:{port}', sold: ok}
 experiments:
   - {name: races, command: check, before: reset, expect: {Old way: broken}}
-  - {name: rush, stock: 5, repeat: 3, expect: {new: safe}}`), 0o600)
-	known, _ := newCatalog(nil)
-	p, err2 := newPlanReader(new(cobra.Command), known).read(path, nil)
-	if err != nil || err2 != nil {
-		t.Fatal(err, err2)
-	}
+  - {name: rush, stock: 5, repeat: 3, expect: {new: safe}}`)
 	for _, e := range p.experiments {
-		if fmt.Sprint(e.Strategies) != "[Old way new]" || len(e.expect) != 1 {
-			t.Errorf("%s: %q, %+v", e.name, e.Strategies, e.expect)
+		if fmt.Sprint(e.saved.Strategies) != "[Old way new]" || len(e.Expect) != 1 {
+			t.Errorf("%s: %q, %+v", e.Name, e.saved.Strategies, e.Expect)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,22 +31,15 @@ its run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 		Example: "  " + remote.TokenVariable + "=... lockbench worker --join coordinator:7700",
 		Args:    noArguments,
 	}
-	f := &saleFlags{set: cmd.Flags()}
+	f := newFlags(cmd)
 	f.set.String("join", "", "the `ADDRESS` of the coordinator, as host:port")
-	f.set.String(
-		"join-timeout",
-		setting.Named("join-timeout").Default,
-		"the longest `TIME` to keep trying to reach the coordinator",
-	)
-	f.set.StringArray(
-		"exec",
-		nil,
-		"allow the coordinator to run this adapter here: the same `NAME=COMMAND` that it was given; may be repeated",
-	)
+	f.set.String("join-timeout", setting.Named("join-timeout").Default,
+		"the longest `TIME` to keep trying to reach the coordinator")
+	f.set.StringArray("exec", nil,
+		"allow the coordinator to run this adapter here: the same `NAME=COMMAND` that it was given; may be repeated")
 	f.set.Bool("stdio", false, "serve the process that started this one")
 	f.set.Lookup("stdio").Hidden = true
-	defineSecretFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(*cobra.Command, []string) error {
 		if !f.given("stdio") {
 			return f.join(cmd.Context())
 		}
@@ -56,7 +50,7 @@ its run is over. Both need the same secret in ` + remote.TokenVariable + `.`,
 	return cmd
 }
 
-func (f *saleFlags) join(ctx context.Context) error {
+func (f *commandFlags) join(ctx context.Context) error {
 	f.refuse(!f.given("join"), "worker needs --join ADDR: the host and port of the coordinator's --listen")
 	var allowed [][]string
 	for _, definition := range f.each("exec") {
@@ -65,10 +59,7 @@ func (f *saleFlags) join(ctx context.Context) error {
 		allowed = append(allowed, adapter.Command)
 	}
 	f.readMeeting("join", 1)
-	if f.err != nil {
-		return f.err
-	}
-	if err := f.readCredentials(); err != nil {
+	if err := cmp.Or(f.err, f.readCredentials()); err != nil {
 		return err
 	}
 	return couldNotRun(remote.Host{Options: f.meeting, Workers: localWorkers, Allow: allowOnly(allowed)}.Join(ctx))
@@ -77,12 +68,11 @@ func (f *saleFlags) join(ctx context.Context) error {
 // allowOnly keeps the token from being a way to run anything on a worker's host.
 func allowOnly(commands [][]string) func(wire.Plan) error {
 	return func(plan wire.Plan) error {
-		if plan.Command != nil &&
-			!slices.ContainsFunc(commands, func(command []string) bool { return slices.Equal(command, plan.Command) }) {
+		isWanted := func(command []string) bool { return slices.Equal(command, plan.Command) }
+		if plan.Command != nil && !slices.ContainsFunc(commands, isWanted) {
 			return fmt.Errorf(
 				"it may not run the command of --exec %s: start every worker with the coordinator's exact --exec",
-				plan.Strategy,
-			)
+				plan.Strategy)
 		}
 		if plan.Shop != nil && plan.Shop.RunsCommands() {
 			return errors.New("it may not run the command of a flow's operation")

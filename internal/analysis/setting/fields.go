@@ -16,7 +16,7 @@ import (
 // results.Settings, and in results.Result, if they have a field of that name.
 func (s *Setting) Field() string {
 	name := strings.ReplaceAll(s.Flag, "-", "_")
-	if s.Type.unit == milliseconds {
+	if s.Type.timed {
 		name += "_ms"
 	}
 	return name
@@ -28,9 +28,7 @@ func (s *Setting) SettingsField() string { return cmp.Or(s.SavedAs, s.Field()) }
 // Store puts values into the setting's field of a *campaign.Config. The field of a
 // setting that sweeps gets the first.
 func (s *Setting) Store(config any, values ...any) {
-	if field := s.fieldIn(config); field.IsValid() {
-		assign(field, s.Type.Form != Single, values)
-	}
+	assign(s.fieldIn(config), s.Type.Form != Single, values)
 }
 
 // Stored is the value in the setting's field of a *campaign.Config, or nil if it has none.
@@ -55,17 +53,14 @@ func (s *Setting) fieldIn(config any) reflect.Value {
 
 // Save puts values into the field of that name in a *results.Settings or a *results.Result.
 func Save(record any, name string, values ...any) {
-	field := jsonfield.Find(record, name)
-	if !field.IsValid() {
-		return
-	}
-	saved := slices.Clone(values)
-	for i, value := range saved {
+	var saved []any
+	for _, value := range values {
 		if d, timed := value.(time.Duration); timed {
-			saved[i] = float64(d) / float64(time.Millisecond)
+			value = float64(d) / float64(time.Millisecond)
 		}
+		saved = append(saved, value)
 	}
-	assign(field, len(saved) == 0 || reflect.TypeOf(saved[0]).Kind() != reflect.Slice, saved)
+	assign(jsonfield.Find(record, name), true, saved)
 }
 
 // assign gives a slice all of the values if they are its elements, and any other field the first.
@@ -75,7 +70,7 @@ func assign(field reflect.Value, elements bool, values []any) {
 		for i := range values {
 			assign(field.Index(i), false, values[i:])
 		}
-	} else if len(values) > 0 {
+	} else if field.IsValid() && len(values) > 0 {
 		field.Set(reflect.ValueOf(values[0]).Convert(field.Type()))
 	}
 }
@@ -85,14 +80,13 @@ var Swept = slices.DeleteFunc(slices.Clone(All), func(s *Setting) bool { return 
 
 // Spell gives a saved value bare, as in "4" or "5ms".
 func (s *Setting) Spell(value float64) string {
-	switch s.Type.unit {
-	case milliseconds:
+	switch {
+	case s.Type.timed:
 		return display.ExactMs(value)
-	case fraction:
+	case s.Type.share:
 		return fmt.Sprintf("%.6g%%", 100*value)
-	default:
-		return display.Exact(display.Sane(value))
 	}
+	return display.Exact(display.Sane(value))
 }
 
 // Phrase gives a saved value for a sentence, as in "4 threads" or "hold 5ms".

@@ -2,7 +2,6 @@ package setting
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/strategies"
@@ -19,24 +18,17 @@ const (
 )
 
 // All are the settings, in the order of the help and of a result's label.
-var All = slices.Concat(
-	under(TopicSale, Sales, sale),
-	under(TopicLoad, Sales, load),
-	under(TopicFaults, Run|Capacity, faults),
-	under(TopicCheck, Check, check),
-	under(TopicResults, Everywhere, output),
-	under(TopicServers, purchases, servers),
-	under(TopicService, Service, service),
-	under(TopicRemote, Sales, remote),
-)
+var All = allSettings()
 
-// under gives a group of settings their topic, and their Use unless they have their own.
-func under(topic *Topic, use Use, settings []*Setting) []*Setting {
-	for _, s := range settings {
-		s.Topic = topic
-		s.Use = cmp.Or(s.Use, use)
+// allSettings also gives each its topic's Use, unless it has its own.
+func allSettings() (all []*Setting) {
+	for _, topic := range Topics {
+		for _, s := range topic.Settings {
+			s.Use = cmp.Or(s.Use, topic.use)
+			all = append(all, s)
+		}
 	}
-	return settings
+	return all
 }
 
 // purchases are the jobs in which buyers buy: every sale, and the check of a service.
@@ -55,16 +47,16 @@ var sale = []*Setting{
 	{Flag: "exec", Type: repeated(Type{Syntax: NamedCommand}), Use: Everywhere & Locks, Common: true,
 		Help: "test your own lock through an adapter: `NAME=COMMAND`, or NAME:SERVER=COMMAND if it is not on Redis"},
 	{
-		Flag:    "clients",
-		Type:    list(count(1, MaxQueuedClients)),
-		Default: "200",
-		Except:  map[Use]Exception{Faults: {Default: "20"}},
-		Common:  true,
-		Into:    "Sale.Clients",
-		Label:   "buyer",
-		Help:    "send `N` buyers; with --rate, at most N are served at once (for a service, as many as it takes)",
+		Flag:      "clients",
+		Type:      list(count(1, MaxQueuedClients)),
+		Default:   "200",
+		DefaultIn: ByCommand{Faults: "20"},
+		Common:    true,
+		Into:      "Sale.Clients",
+		Label:     "buyer",
+		Help:      "send `N` buyers; with --rate, at most N are served at once (for a service, as many as it takes)",
 	},
-	{Flag: "stock", Type: count(1, 1_000_000_000), Default: "100", Except: map[Use]Exception{Faults: {Default: "10"}},
+	{Flag: "stock", Type: count(1, 1_000_000_000), Default: "100", DefaultIn: ByCommand{Faults: "10"},
 		Use: purchases, Common: true, Into: "Sale.Stock",
 		Help: "start with `N` units of each item; with --duration they are endless unless you give this"},
 	{
@@ -78,18 +70,18 @@ var sale = []*Setting{
 		Help:    "the `TIME` that a purchase works between reading the stock and writing it",
 	},
 	{
-		Flag:    "ttl",
-		Type:    duration(time.Millisecond),
-		Default: "10s",
-		Except:  map[Use]Exception{Faults: {Default: "1s"}},
-		Into:    "Sale.TTL",
-		Help:    "the lease: a lock expires after this `TIME` unless it is renewed",
+		Flag:      "ttl",
+		Type:      duration(time.Millisecond),
+		Default:   "10s",
+		DefaultIn: ByCommand{Faults: "1s"},
+		Into:      "Sale.TTL",
+		Help:      "the lease: a lock expires after this `TIME` unless it is renewed",
 	},
 	{Flag: "wait", Type: duration(0), Default: "30s", Use: purchases, Into: "Sale.Wait",
 		Help: "the timeout: a buyer gives up after waiting this `TIME` for the lock or the service; 0 tries once"},
 	{
 		Flag:    "retry",
-		Type:    parsed(Span(time.Microsecond), bare),
+		Type:    parsed(Span(time.Microsecond)),
 		Default: "2ms..250ms",
 		Use:     purchases,
 		Into:    "Sale.Retry",
@@ -132,10 +124,11 @@ var sale = []*Setting{
 
 var load = []*Setting{
 	{Flag: "duration", Type: duration(time.Millisecond), Use: Sales | Check&Locks, Common: true, Into: "Sale.Duration",
-		Help: "run a steady sale for this `TIME`, in place of one rush of buyers",
-		Except: map[Use]Exception{
-			Capacity: {"2s", "the `TIME` that each step of a search for the rate takes"},
-			Check:    {Help: "search each lock for this `TIME`, with more random sequences"},
+		Help:      "run a steady sale for this `TIME`, in place of one rush of buyers",
+		DefaultIn: ByCommand{Capacity: "2s"},
+		HelpIn: ByCommand{
+			Capacity: "the `TIME` that each step of a search for the rate takes",
+			Check:    "search each lock for this `TIME`, with more random sequences",
 		}},
 	{
 		Flag:    "rate",
@@ -147,7 +140,7 @@ var load = []*Setting{
 		Label:   "%s/s",
 		Help:    "`N` buyers arrive each second, whether or not earlier ones were served (an open loop)",
 	},
-	{Flag: "warmup", Type: duration(0), Except: map[Use]Exception{Capacity: {Default: "500ms"}}, Into: "Sale.Warmup",
+	{Flag: "warmup", Type: duration(0), DefaultIn: ByCommand{Capacity: "500ms"}, Into: "Sale.Warmup",
 		Help: "run for this `TIME` before measuring begins; before a rush, this is only for a service"},
 	{Flag: "ramp", Type: duration(0), Default: "0", Into: "Sale.Ramp",
 		Help: "spread the arrivals of a rush over this `TIME`"},
@@ -181,12 +174,12 @@ var load = []*Setting{
 	{Flag: "repeat", Type: count(1, 1000), Default: "1", Use: Run | Faults, Into: "Repeat", Incidental: true,
 		Help: "measure each result `N` times; 6 or more give confidence intervals"},
 	{
-		Flag:   "search",
-		Type:   choice("search", "rate", "clients"),
-		Except: map[Use]Exception{Capacity: {Default: "rate"}},
-		Use:    Capacity,
-		Into:   "Search",
-		Help:   "`WHAT` the search raises: rate (arrivals a second) or clients (buyers in one rush)",
+		Flag:      "search",
+		Type:      choice("search", "rate", "clients"),
+		DefaultIn: ByCommand{Capacity: "rate"},
+		Use:       Capacity,
+		Into:      "Search",
+		Help:      "`WHAT` the search raises: rate (arrivals a second) or clients (buyers in one rush)",
 	},
 	{Flag: "target", Type: decimal(1, MaxRate), Use: Capacity, Common: true, Into: "Target",
 		Help: "find how many instances it takes to serve `RATE` buyers a second, in place of the highest load"},
@@ -197,9 +190,7 @@ var load = []*Setting{
 		Into:       "Sale.Seed",
 		Incidental: true,
 		Help:       "the seed `N` for arrivals, items, retry pauses and random strikes (default: random)",
-		Except: map[Use]Exception{
-			Check: {Help: "the seed `N` for the random sequences (default: 1, or random with --duration)"},
-		},
+		HelpIn:     ByCommand{Check: "the seed `N` for the random sequences (default: 1, or random with --duration)"},
 	},
 }
 
@@ -207,7 +198,7 @@ var faults = []*Setting{
 	{
 		Flag:       "fault",
 		Type:       list(text),
-		Except:     map[Use]Exception{Faults: {Default: "all"}},
+		DefaultIn:  ByCommand{Faults: "all"},
 		Use:        Run | Faults,
 		SavedAs:    "faults",
 		Incidental: true,
@@ -238,9 +229,7 @@ var output = []*Setting{
 		Common:     true,
 		Incidental: true,
 		Help:       "exit with status 1 unless every result meets these `TERMS`, such as 'safe,p99<50ms'",
-		Except: map[Use]Exception{
-			Check: {Help: "exit with status 1 unless every verdict is this `VERDICT`, such as safe"},
-		},
+		HelpIn:     ByCommand{Check: "exit with status 1 unless every verdict is this `VERDICT`, such as safe"},
 	},
 	{Flag: "out", Type: repeated(text), Common: true,
 		Help: "also save the report to this `FILE`: .json, .csv, .md, .html, .xml (JUnit) or .hlog"},
@@ -252,7 +241,7 @@ var output = []*Setting{
 	},
 	{Flag: "trace", Type: onOrOff, Use: Run | Faults, Into: "Trace", Incidental: true,
 		Help: "show what each buyer of a small rush did, step by step"},
-	{Flag: "history", Type: parsed(folder, bare), Use: Run | Faults, Into: "History",
+	{Flag: "history", Type: parsed(folder), Use: Run | Faults, Into: "History",
 		Help: "save every event of each trial as CSV, in this `FOLDER`"},
 }
 

@@ -17,7 +17,7 @@ var service = []*Setting{
 		Help: "start `N` instances of --service"},
 	{
 		Flag:       "variant",
-		Type:       list(parsed(variantName, bare)),
+		Type:       list(parsed(variantName)),
 		Into:       "Variants",
 		Incidental: true,
 		Help: "compare the designs of these `NAMES`, each on its own servers; {variant} is filled in the " +

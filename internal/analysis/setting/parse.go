@@ -1,6 +1,7 @@
 package setting
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/strategies"
 )
 
@@ -37,7 +39,7 @@ func number(lowest, highest float64) Parser[float64] {
 	return func(text string) (float64, error) {
 		n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		if err != nil || math.IsNaN(n) || n < lowest || n > highest {
-			return 0, fmt.Errorf("%q is not a number from %s to %s", text, plain(lowest), plain(highest))
+			return 0, fmt.Errorf("%q is not a number from %s to %s", text, display.Exact(lowest), display.Exact(highest))
 		}
 		return n, nil
 	}
@@ -68,14 +70,12 @@ func variantName(name string) (string, error) {
 	return name, nil
 }
 
-func plain(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
-
 // Duration reads one of up to a day.
 func Duration(shortest time.Duration) Parser[time.Duration] {
 	return func(text string) (time.Duration, error) {
 		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 		if n, notBare := strconv.ParseFloat(text, 64); err != nil && notBare == nil && n > 0 {
-			return 0, fmt.Errorf("%q has no unit; write %[2]sms or %[2]ss", text, plain(n))
+			return 0, fmt.Errorf("%q has no unit; write %[2]sms or %[2]ss", text, display.Exact(n))
 		}
 		if err != nil || d < shortest || d > longestDuration {
 			return 0, fmt.Errorf("%q is not a duration from %s to 24h, such as 250us, 10ms or 1.5s", text, shortest)
@@ -86,27 +86,28 @@ func Duration(shortest time.Duration) Parser[time.Duration] {
 
 // Span reads a duration, or a range such as 1s..5s.
 func Span(shortest time.Duration) Parser[strategies.Retry] {
-	return func(text string) (r strategies.Retry, err error) {
+	return func(text string) (strategies.Retry, error) {
 		from, to, ranged := strings.Cut(text, "..")
 		if !ranged {
 			to = from
 		}
-		if r.Min, err = Duration(shortest)(strings.TrimSpace(from)); err != nil {
-			return r, err
+		least, badFrom := Duration(shortest)(strings.TrimSpace(from))
+		most, badTo := Duration(shortest)(strings.TrimSpace(to))
+		err := cmp.Or(badFrom, badTo)
+		if err == nil && most < least {
+			err = fmt.Errorf("%q has the longer pause first; write %s..%s", text, most, least)
 		}
-		r.Max, err = Duration(shortest)(strings.TrimSpace(to))
-		if err == nil && r.Max < r.Min {
-			err = fmt.Errorf("%q has the longer pause first; write %s..%s", text, r.Max, r.Min)
-		}
-		return r, err
+		return strategies.Retry{Min: least, Max: most}, err
 	}
 }
 
 // OneOf finds a name, in any letter case, and returns it as spelt in names.
 func OneOf(noun string, names ...string) Parser[string] {
 	return func(text string) (string, error) {
-		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
-			return names[i], nil
+		for _, name := range names {
+			if strings.EqualFold(name, text) {
+				return name, nil
+			}
 		}
 		choices := "choose from " + strings.Join(names, ", ")
 		if len(names) > 6 {
@@ -119,7 +120,7 @@ func OneOf(noun string, names ...string) Parser[string] {
 // Suggestion offers the name that means the same, or else the nearest one if any is near.
 func Suggestion(text string, names []string) string {
 	text = strings.TrimLeft(strings.ToLower(text[:min(len(text), 64)]), "-")
-	best := ""
+	suggestion := ""
 	least := len(text)/3 + 2
 	for _, name := range names {
 		bare := strings.TrimLeft(strings.ToLower(name), "-")
@@ -131,13 +132,11 @@ func Suggestion(text string, names []string) string {
 			distance = 0
 		}
 		if distance < least {
-			best, least = name, distance
+			suggestion = " (did you mean " + name + "?)"
+			least = distance
 		}
 	}
-	if best == "" {
-		return ""
-	}
-	return " (did you mean " + best + "?)"
+	return suggestion
 }
 
 // thousands matches a number such as 50,000, which is no list of 50 and 0.
@@ -148,17 +147,11 @@ func ListOf[T comparable](parse Parser[T]) Parser[[]T] {
 	return func(text string) (values []T, _ error) {
 		if thousands.MatchString(text) {
 			return nil, fmt.Errorf(
-				"in %q a comma would start another value; write numbers without one, as in 50000",
-				text,
-			)
+				"in %q a comma would start another value; write numbers without one, as in 50000", text)
 		}
 		seen := map[T]bool{}
-		for part := range strings.SplitSeq(text, ",") {
-			part = strings.TrimSpace(part)
-			if part == "" {
-				continue
-			}
-			value, err := parse(part)
+		for _, item := range Items(text) {
+			value, err := parse(item)
 			if err != nil {
 				return nil, err
 			}
@@ -167,9 +160,19 @@ func ListOf[T comparable](parse Parser[T]) Parser[[]T] {
 				values = append(values, value)
 			}
 		}
-		if len(values) == 0 {
+		if values == nil {
 			return nil, errors.New("the list is empty; give at least one value")
 		}
 		return values, nil
 	}
+}
+
+// Items splits texts at their commas, and leaves out what is blank.
+func Items(texts ...string) (items []string) {
+	for item := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+		if item := strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
 }

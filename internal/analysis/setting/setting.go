@@ -3,11 +3,6 @@
 // follow from that description.
 package setting
 
-import (
-	"cmp"
-	"slices"
-)
-
 // A Use is a set of jobs. A job is one command on one kind of subject: on locks and
 // built-in designs, or on the user's own service. Narrow a set with &, as in Sales & Service.
 type Use uint8
@@ -34,12 +29,12 @@ type Setting struct {
 	// Default is written as the user would type it.
 	Default string
 	// Help is a plain phrase. The word in backquotes stands for the value.
-	Help  string
-	Topic *Topic
+	Help string
+
 	// Common puts it in lockbench --help, which has room for about a dozen.
 	Common bool
-	// Except has the defaults and the help that differ in some commands.
-	Except map[Use]Exception
+	// DefaultIn and HelpIn have those that differ in some commands.
+	DefaultIn, HelpIn ByCommand
 
 	// Use has the jobs that use it. Any other job refuses it.
 	Use Use
@@ -61,26 +56,18 @@ type Setting struct {
 	Incidental bool
 }
 
-// An Exception replaces those parts of a setting that it has.
-type Exception struct{ Default, Help string }
-
-// In gives the default and the help that apply in a command.
-func (s *Setting) In(command Use) Exception {
-	for use, v := range s.Except {
-		if use&command != 0 {
-			return Exception{cmp.Or(v.Default, s.Default), cmp.Or(v.Help, s.Help)}
-		}
-	}
-	return Exception{s.Default, s.Help}
-}
+// ByCommand has a text for some of Run, Faults, Capacity and Check.
+type ByCommand map[Use]string
 
 // Applies tells whether the setting meant anything to a result that has this value for it.
 func (s *Setting) Applies(value float64) bool { return !s.OnlySome || value != 0 }
 
 // Named returns the setting of a flag. Any other flag gets a plain one that no job uses.
 func Named(flag string) *Setting {
-	if i := slices.IndexFunc(All, func(s *Setting) bool { return s.Flag == flag }); i >= 0 {
-		return All[i]
+	for _, s := range All {
+		if s.Flag == flag {
+			return s
+		}
 	}
 	return &Setting{Flag: flag}
 }

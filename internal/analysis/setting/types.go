@@ -15,7 +15,8 @@ type Type struct {
 	Choices []string
 
 	parse Parser[any]
-	unit  unit
+	// A timed value is saved in milliseconds, and a share as a fraction.
+	timed, share bool
 }
 
 // A Form is how many values a flag takes.
@@ -50,26 +51,19 @@ const (
 	NamedCommand
 )
 
-type unit int
-
-const (
-	bare unit = iota
-	// A duration is saved in milliseconds.
-	milliseconds
-	// A share is saved as a fraction.
-	fraction
-)
-
-func parsed[T any](parse Parser[T], u unit) Type {
-	return Type{parse: func(text string) (any, error) { return parse(strings.TrimSpace(text)) }, unit: u}
+func parsed[T any](parse Parser[T]) Type {
+	return Type{parse: func(text string) (any, error) { return parse(strings.TrimSpace(text)) }}
 }
 
-func count(lowest, highest int64) Type     { return parsed(WholeNumber(lowest, highest), bare) }
-func decimal(lowest, highest float64) Type { return parsed(number(lowest, highest), bare) }
-func duration(shortest time.Duration) Type { return parsed(Duration(shortest), milliseconds) }
+func count(lowest, highest int64) Type     { return parsed(WholeNumber(lowest, highest)) }
+func decimal(lowest, highest float64) Type { return parsed(number(lowest, highest)) }
+
+func duration(shortest time.Duration) Type {
+	return Type{parse: parsed(Duration(shortest)).parse, timed: true}
+}
 
 func choice(noun string, names ...string) Type {
-	t := parsed(OneOf(noun, names...), bare)
+	t := parsed(OneOf(noun, names...))
 	t.Choices = names
 	return t
 }
@@ -77,9 +71,9 @@ func choice(noun string, names ...string) Type {
 var (
 	text       = Type{}
 	onOrOff    = Type{Form: Switch, parse: func(text string) (any, error) { return text == "true", nil }}
-	percentage = parsed(Share, fraction)
+	percentage = Type{parse: parsed(Share).parse, share: true}
 	statuses   = list(count(200, 599))
-	command    = Type{Syntax: Command, parse: parsed(usercommand.Split, bare).parse}
+	command    = Type{Syntax: Command, parse: parsed(usercommand.Split).parse}
 	address    = Type{Syntax: Address}
 )
 

@@ -39,7 +39,7 @@ type Config struct {
 
 	// Sale has the first value of each of the lists that are swept.
 	wire.Sale
-	Sweep Sweep
+	Sweep
 	// Arrivals is what --arrivals says, which Sale has as two switches.
 	Arrivals string
 	Repeat   int
@@ -108,14 +108,21 @@ func (c *Campaign) Run(ctx context.Context, watcher Watcher) error {
 	case results.CommandCapacity:
 		return c.searchAll(ctx)
 	case results.CommandFaults:
-		return c.runSideBySide(ctx, c.schedule())
+		return runSideBySide(ctx, c.schedule())
 	}
-	for _, job := range c.schedule() {
-		if err := c.runJob(ctx, job); err != nil {
+	if err := runInTurn(ctx, c.schedule()); err != nil {
+		return err
+	}
+	return c.shrinkAll(ctx)
+}
+
+func runInTurn(ctx context.Context, jobs []job) error {
+	for _, j := range jobs {
+		if err := j.run(ctx); err != nil {
 			return err
 		}
 	}
-	return c.shrinkAll(ctx)
+	return nil
 }
 
 // Close cleans up the user's servers and stops the private ones.
@@ -149,7 +156,7 @@ func (c *Campaign) note(text string) {
 
 // A job is one trial of one cell.
 type job struct {
-	cell  *cell
+	*cell
 	round int
 }
 
@@ -173,39 +180,37 @@ func (c *Campaign) runnable() []*cell {
 // rerunsOfVoid is how often a trial that chance spoiled is run again.
 const rerunsOfVoid = 2
 
-func (c *Campaign) runJob(ctx context.Context, j job) error {
-	trial := j.cell.trial
-	trial.Seed += int64(j.round)
-	trial.During = j.cell.schedule(trial)
-	report, err := c.try(ctx, j.cell, trial)
+func (j job) run(ctx context.Context) error {
+	trial := j.reseeded(j.trial, j.round)
+	report, err := j.try(ctx, trial)
 	for rerun := 0; err == nil && report.Void && rerun < rerunsOfVoid; rerun++ {
-		report, err = c.try(ctx, j.cell, trial)
+		report, err = j.try(ctx, trial)
 	}
-	if coordinator.Skips(err) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if len(j.cell.Trials) == 0 {
-			j.cell.skip(err)
-		}
-		c.watcher.Tried(j.cell.Result, nil, true)
-		return nil
+	if !coordinator.Skips(err) {
+		return j.keep(ctx, report, err, true)
 	}
-	return c.keep(ctx, j.cell, report, err, true)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.Trials) == 0 {
+		j.skip(err)
+	}
+	j.watcher.Tried(j.Result, nil, true)
+	return nil
 }
 
 // try runs one trial. A service that remembers what a restore took from its servers would look unsafe,
 // so the first violation after a restore must show again on new instances.
-func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial) (coordinator.Report, error) {
-	report, err := c.tryOnce(ctx, cell, trial)
-	if err != nil || !report.Stale || report.Verdict != results.Unsafe || cell.first(results.Unsafe) >= 0 {
+func (c *cell) try(ctx context.Context, trial coordinator.Trial) (coordinator.Report, error) {
+	report, err := c.tryOnce(ctx, trial)
+	if err != nil || !report.Stale || report.Verdict != results.Unsafe || c.first(results.Unsafe) >= 0 {
 		return report, err
 	}
-	c.note(c.Label(cell.Result) + ": unsafe after a restore of its servers; trying again on new instances")
+	c.note(c.title() + ": unsafe after a restore of its servers; trying again on new instances")
 	trial.Shop.Leave()
 	if trial.Duration == 0 {
 		trial.Warmup = 0 // which would end in a restore
 	}
-	again, err := c.tryOnce(ctx, cell, trial)
+	again, err := c.tryOnce(ctx, trial)
 	if again.Verdict == results.Safe {
 		again.Verdict = results.Inconclusive
 		again.Evidence = "new instances were safe, but not those that had lived through a restore of the servers (" +
@@ -216,11 +221,7 @@ func (c *Campaign) try(ctx context.Context, cell *cell, trial coordinator.Trial)
 }
 
 // tryOnce uses servers of the trial's own where a fault breaks them.
-func (c *Campaign) tryOnce(
-	ctx context.Context,
-	cell *cell,
-	trial coordinator.Trial,
-) (report coordinator.Report, err error) {
+func (c *cell) tryOnce(ctx context.Context, trial coordinator.Trial) (report coordinator.Report, err error) {
 	trial.Namespace = c.newNamespace()
 	for _, shop := range c.Shops {
 		// Repeats are interleaved, so a variant that followed itself would be the only warm one.
@@ -237,7 +238,7 @@ func (c *Campaign) tryOnce(
 	}
 	if len(own) > 0 {
 		c.mu.Lock()
-		cell.Servers = describeServers(trial)
+		c.Servers = describeServers(trial)
 		c.mu.Unlock()
 	}
 	if c.History != "" {
@@ -249,24 +250,24 @@ func (c *Campaign) tryOnce(
 func (c *Campaign) newNamespace() string { return fmt.Sprintf("%s_%d", c.name, c.trials.Add(1)) }
 
 // keep adds a trial to its result, unless it was interrupted or never began.
-func (c *Campaign) keep(ctx context.Context, cell *cell, report coordinator.Report, err error, counts bool) error {
+func (c *cell) keep(ctx context.Context, report coordinator.Report, err error, counts bool) error {
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if report.Verdict != "" {
-		cell.Skipped = ""
-		cell.LeaseMs = results.Ms(report.Lease)
-		cell.PipeMs = results.Ms(report.Pipe)
-		cell.Permits = cmp.Or(report.Permits, cell.Permits)
-		cell.Fenced = cell.Fenced || report.Fenced
-		report.Warnings = append(report.Warnings, cell.remarks...)
-		cell.Trials = append(cell.Trials, report.Trial)
-		c.watcher.Tried(cell.Result, &report.Trial, counts)
+		c.Skipped = ""
+		c.LeaseMs = results.Ms(report.Lease)
+		c.PipeMs = results.Ms(report.Pipe)
+		c.Permits = cmp.Or(report.Permits, c.Permits)
+		c.Fenced = c.Fenced || report.Fenced
+		report.Warnings = append(report.Warnings, c.remarks...)
+		c.Trials = append(c.Trials, report.Trial)
+		c.watcher.Tried(c.Result, &report.Trial, counts)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.Label(cell.Result), err)
+		return fmt.Errorf("%s: %w", c.title(), err)
 	}
 	return nil
 }

@@ -82,8 +82,8 @@ func TestRepeatsAreInterleavedAndEachVariantHasItsOwnServers(t *testing.T) {
 	var order string
 	used := map[*servers.Service]bool{}
 	for _, j := range c.schedule() {
-		order += j.cell.trial.Shop.Command[1]
-		used[j.cell.trial.Named[strategies.Redis]] = true
+		order += j.trial.Shop.Command[1]
+		used[j.trial.Named[strategies.Redis]] = true
 	}
 	if order != "abcbcacab" || len(used) != 3 {
 		t.Errorf("%s, on %d servers", order, len(used))

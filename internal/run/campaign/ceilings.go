@@ -126,22 +126,21 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 // addProcessorCeilings takes the least processor time that a purchase cost in any loop,
 // since an idle process spends some too.
 func (s *sizer) addProcessorCeilings(loops ...coordinator.Report) {
-	t := s.trial
 	var perWorkerCore, perLocalCore, perServerCore float64
 	for _, loop := range loops {
 		perWorkerCore = max(perWorkerCore, loop.AnswersPerSec/orZero(loop.WorkerCPU))
-		perLocalCore = max(perLocalCore, loop.AnswersPerSec/localCores(t, loop))
+		perLocalCore = max(perLocalCore, loop.AnswersPerSec/s.localCores(loop))
 		perServerCore = max(perServerCore, loop.AnswersPerSec/orZero(loop.ServerCPU))
 	}
 	s.addCeiling(results.LimitCPU, perWorkerCore, true)
 	s.MachinePerSec = float64(runtime.NumCPU()) * perLocalCore
-	s.addServerCeiling(t, perServerCore)
+	s.addServerCeiling(perServerCore)
 }
 
 // addServerCeiling gives each Redis node one core, which is all that it can use.
-func (s *sizer) addServerCeiling(t coordinator.Trial, perCore float64) {
+func (s *sizer) addServerCeiling(perCore float64) {
 	cores := 0
-	for _, server := range t.Services() {
+	for _, server := range s.trial.Services() {
 		if servers.IsRedis(server.Kind) {
 			cores += server.Info.Nodes
 		} else {
@@ -185,7 +184,7 @@ func (s *sizer) modelService(ctx context.Context) error {
 		// Instances that wait for this machine's processors, or for lockbench, look just the same.
 		couldScale := !several.MachineFull && !several.MachineBusy && !several.GeneratorLimited
 		if couldScale && several.AnswersPerSec < scales*min(float64(instances)*one, offered, s.MachinePerSec) {
-			s.addCeiling(sharedByInstances(t), most, false)
+			s.addCeiling(s.sharedByInstances(), most, false)
 		}
 	}
 	s.Assumptions = append(s.Assumptions, sameServers,
@@ -214,7 +213,7 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	}
 	perSec = crowded.AnswersPerSec
 	instanceCores := (t.Shop.CPU() - before).Seconds() / float64(max(1, crowded.Attempts)) * perSec
-	s.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + localCores(t, crowded))
+	s.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + s.localCores(crowded))
 	switch {
 	case instanceCores > fullProcessors:
 		s.addCeiling(results.LimitCPU, perSec, true)
@@ -224,13 +223,13 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 	default:
 		s.addCeiling(results.LimitThreads, perSec, true)
 	}
-	s.addServerCeiling(t, perSec/orZero(crowded.ServerCPU))
+	s.addServerCeiling(perSec / orZero(crowded.ServerCPU))
 	return perSec, nil
 }
 
 // sharedByInstances is a guess from the servers that the service names.
-func sharedByInstances(t coordinator.Trial) string {
-	named := t.Shop.Servers()
+func (s *sizer) sharedByInstances() string {
+	named := s.trial.Shop.Servers()
 	notSQL := func(kind strategies.Server) bool { return !servers.IsSQL(kind) }
 	if len(named) > 0 && !slices.ContainsFunc(named, notSQL) {
 		return results.LimitRow

@@ -22,19 +22,19 @@ type examination struct {
 	lease     *execlock.Lease
 }
 
-func (c *Campaign) examineUsersLocks(ctx context.Context, cells []*cell) error {
+func (c *Campaign) examineUsersLocks(ctx context.Context) error {
 	known := map[string]*examination{}
-	for _, cell := range cells {
-		t := &cell.trial
-		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil || cell.Skipped != "" {
+	for _, cell := range c.runnable() {
+		t := cell.trial
+		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil {
 			continue
 		}
-		e := cmp.Or(known[t.Entry.Name], &examination{})
-		known[t.Entry.Name] = e
-		if err := cmp.Or(c.locate(ctx, cell, e), ctx.Err()); err != nil {
+		e := cmp.Or(known[cell.Strategy], &examination{})
+		known[cell.Strategy] = e
+		if err := cmp.Or(cell.locate(ctx, e), ctx.Err()); err != nil {
 			return err
 		}
-		if err := c.learnLease(ctx, cell, e); err != nil {
+		if err := cell.learnLease(ctx, e); err != nil {
 			return fmt.Errorf("%s: %w", t.Entry.Name, err)
 		}
 	}
@@ -42,13 +42,13 @@ func (c *Campaign) examineUsersLocks(ctx context.Context, cells []*cell) error {
 }
 
 // locate keeps faults and distances from a server that does not keep the lock.
-func (c *Campaign) locate(ctx context.Context, cell *cell, e *examination) error {
-	t := cell.trial
+func (c *cell) locate(ctx context.Context, e *examination) error {
+	t := c.trial
 	_, distant := t.Distances[t.Lock.Kind]
 	distant = distant || t.AddRTT > 0
-	struck := cell.during.Has(
-		func(k *fault.Kind) bool { return k.Breaks() && k.Aim != fault.AtHolder && k.Aim != fault.AtStore },
-	)
+	struck := c.during.Has(func(k *fault.Kind) bool {
+		return k.Breaks() && k.Aim != fault.AtHolder && k.Aim != fault.AtStore
+	})
 	if !distant && !struck && (t.Fault == nil || t.Fault.Reach < fault.Release) {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (c *Campaign) locate(ctx context.Context, cell *cell, e *examination) error
 	case distant || struck:
 		return Refusal{fmt.Errorf("%s: %w", t.Entry.Name, e.elsewhere)}
 	default:
-		cell.skip(e.elsewhere)
+		c.skip(e.elsewhere)
 	}
 	return nil
 }
@@ -88,9 +88,9 @@ func (c *Campaign) whereabouts(ctx context.Context, t coordinator.Trial) error {
 }
 
 // learnLease times an adapter's lease, which need not be the one that it is asked for.
-func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) error {
-	t := &cell.trial
-	if t.Entry.Command == nil || cell.Skipped != "" || t.Fault == nil && t.During == nil {
+func (c *cell) learnLease(ctx context.Context, e *examination) error {
+	t := &c.trial
+	if t.Entry.Command == nil || c.Skipped != "" || t.Fault == nil && t.During == nil {
 		return nil
 	}
 	if e.lease == nil {
@@ -108,13 +108,13 @@ func (c *Campaign) learnLease(ctx context.Context, cell *cell, e *examination) e
 	}
 	t.Lease = new(e.lease.At(t.TTL))
 	if remark := e.lease.Remark(); remark != "" {
-		cell.remarks = append(cell.remarks, remark)
+		c.remarks = append(c.remarks, remark)
 	}
 	if t.Fault != nil && *t.Lease > t.TTL {
 		// Buyers must outwait a dead holder's lease, or nothing can be said.
 		t.Wait = max(t.Wait, t.StuckAfter(*t.Lease)+time.Second)
 	}
-	t.During = cell.schedule(*t)
+	*t = c.reseeded(*t, 0)
 	if err := t.During.Fit(t.Length(), cmp.Or(*t.Lease, t.TTL)); err != nil {
 		return Refusal{fmt.Errorf("--during: with its lease of %s, %w", *t.Lease, err)}
 	}

@@ -25,6 +25,7 @@ import (
 
 // A cell is one result, and the trial that measures it.
 type cell struct {
+	*Campaign
 	trial coordinator.Trial
 	results.Result
 	// procs is as asked for: the trial has no more than it has buyers.
@@ -37,9 +38,11 @@ type cell struct {
 	orderDelay *time.Duration
 }
 
+func (c *cell) title() string { return c.Label(c.Result) }
+
 // skip gives the reason why the cell cannot be had.
 func (c *cell) skip(reason error) {
-	_, c.Inapplicable = errors.AsType[fault.NotApplicable](reason)
+	c.Inapplicable = errors.As(reason, new(fault.NotApplicable))
 	c.Skipped = reason.Error()
 }
 
@@ -64,7 +67,7 @@ func (c *Campaign) plan(ctx context.Context) error {
 		sale     wire.Sale
 		strategy string
 	}
-	var cells []*cell
+
 	var planned []results.Result
 	seen := map[key]bool{}
 	for _, sale := range c.sales() {
@@ -76,20 +79,16 @@ func (c *Campaign) plan(ctx context.Context) error {
 			seen[key{sale, entry.Name}] = true
 			for _, f := range faults {
 				cell := c.newCell(entry, f, sale)
-				if err := c.equip(ctx, cell); err != nil {
+				if err := cell.equip(ctx); err != nil {
 					return err
 				}
-				cells = append(cells, cell)
+				c.cells = append(c.cells, cell)
 				planned = append(planned, cell.Result)
 			}
 		}
 	}
-	if err := c.examineUsersLocks(ctx, cells); err != nil {
-		return err
-	}
-	c.cells = cells
 	c.labeller = label.For(planned)
-	return nil
+	return c.examineUsersLocks(ctx)
 }
 
 // startServers starts them side by side. Their errors are met again in equip.
@@ -125,15 +124,15 @@ func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) 
 		result.Fault = f.Name
 		t.TTL = max(t.TTL, f.MinLease)
 	}
-	return &cell{trial: t, Result: result, procs: sale.Procs}
+	return &cell{Campaign: c, trial: t, Result: result, procs: sale.Procs}
 }
 
 // equip gives a cell its servers, or marks it as skipped.
-func (c *Campaign) equip(ctx context.Context, cell *cell) error {
-	t := &cell.trial
+func (c *cell) equip(ctx context.Context) error {
+	t := &c.trial
 	if t.Fault != nil {
 		if err := t.Fault.Check(t.Entry); err != nil {
-			cell.skip(err)
+			c.skip(err)
 			return nil // a skipped row, not a failure
 		}
 	}
@@ -143,38 +142,42 @@ func (c *Campaign) equip(ctx context.Context, cell *cell) error {
 		}
 	}
 	err := c.findServers(ctx, t)
-	if err == nil {
-		err = t.CheckSense()
-	} else if !coordinator.Skips(err) {
+	if err != nil && !coordinator.Skips(err) {
 		return err
 	}
+	if err == nil {
+		err = t.CheckSense()
+	}
 	if err != nil {
-		senseless := !coordinator.Skips(err)
-		if senseless {
-			err = Refusal{err}
-		}
-		// More segments than units make no sense for any lock.
-		if c.StrategiesNamed || senseless && int64(t.Segments) > t.InitialStock() {
-			return fmt.Errorf("%s cannot run: %w", t.Entry.Name, err)
-		}
-		cell.skip(err)
-		return nil
+		return c.cannotRun(err)
 	}
 
-	cell.Servers = describeServers(*t)
-	for _, server := range cell.Servers {
-		cell.Embedded = cell.Embedded || server.Origin == results.OriginEmbedded
+	c.Servers = describeServers(*t)
+	for _, server := range c.Servers {
+		c.Embedded = c.Embedded || server.Origin == results.OriginEmbedded
 	}
-	if cell.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
-		return errors.New(
-			"the timings of the embedded Redis are not those of a real server, so no speed can be required of it: " +
-				"install redis-server, or give --redis",
-		)
+	if c.Embedded && (c.Search != "" || c.Gate != nil && c.Gate.NamesSpeed()) {
+		return errors.New("the timings of the embedded Redis are not those of a real server, " +
+			"so no speed can be required of it: install redis-server, or give --redis")
 	}
-	if err := c.aim(cell); err != nil || cell.Skipped != "" {
+	if err := c.aim(); err != nil || c.Skipped != "" {
 		return err
 	}
 	return cmp.Or(t.CheckLimits(), t.CheckRoom(ctx))
+}
+
+// cannotRun skips the cell, unless the user asked for its strategy by name.
+func (c *cell) cannotRun(reason error) error {
+	senseless := !coordinator.Skips(reason)
+	if senseless {
+		reason = Refusal{reason}
+	}
+	// More segments than units make no sense for any lock.
+	if c.StrategiesNamed || senseless && int64(c.trial.Segments) > c.InitialStock() {
+		return fmt.Errorf("%s cannot run: %w", c.Strategy, reason)
+	}
+	c.skip(reason)
+	return nil
 }
 
 func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err error) {
@@ -203,10 +206,8 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
 		err = servers.NotAtHand("the embedded Redis cannot run it; install redis-server, or give --redis")
 	case t.Entry.UsersOwn && t.Lock.Pooler:
-		err = servers.NotAtHand(
-			"--postgres is a pooler in transaction mode, where a session's lock would stay behind in another " +
-				"client's session: give the server's own address",
-		)
+		err = servers.NotAtHand("--postgres is a pooler in transaction mode, where a session's lock would stay " +
+			"behind in another client's session: give the server's own address")
 	}
 	return err
 }
@@ -217,12 +218,8 @@ func (c *Campaign) server(ctx context.Context, shop *service.Shop, kind strategi
 		return nil, nil
 	}
 	if _, local := c.Launcher.(launch.Local); !local && c.Servers.Given[kind] == "" {
-		return nil, servers.NotAtHand(
-			fmt.Sprintf(
-				"remote workers cannot reach a private server; give --%s, at an address that they can reach",
-				kind,
-			),
-		)
+		return nil, servers.NotAtHand(fmt.Sprintf(
+			"remote workers cannot reach a private server; give --%s, at an address that they can reach", kind))
 	}
 	return c.fleets[shop].Get(ctx, kind)
 }
@@ -241,13 +238,12 @@ func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.
 	}
 	for _, kind := range kinds {
 		store, err := c.server(ctx, nil, kind)
-		if _, absent := errors.AsType[servers.NotAtHand](err); !absent {
+		if !errors.As(err, new(servers.NotAtHand)) {
 			return store, err
 		}
 	}
 	return nil, servers.NotAtHand(
-		"it needs a SQL store; install mariadb-server or postgresql, or give --mysql or --postgres",
-	)
+		"it needs a SQL store; install mariadb-server or postgresql, or give --mysql or --postgres")
 }
 
 // Variable is the environment variable that holds the address of a kind of server.

@@ -30,12 +30,12 @@ const (
 func (c *Campaign) searchAll(ctx context.Context) error {
 	cells := c.runnable()
 	c.watcher.Planned(len(cells))
-	search := c.search
-	if c.Target > 0 {
-		search = c.size
-	}
 	for _, cell := range cells {
-		err := search(ctx, cell)
+		search := cell.search
+		if c.Target > 0 {
+			search = cell.size
+		}
+		err := search(ctx)
 		if coordinator.Skips(err) {
 			cell.Trials = []results.Trial{}
 			cell.skip(err)
@@ -47,16 +47,16 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 	return nil
 }
 
-func (c *Campaign) search(ctx context.Context, cell *cell) error {
+func (c *cell) search(ctx context.Context) error {
 	found := &results.Capacity{}
 	bounds := capacity.Range{Start: 50, Highest: setting.MaxRate}
 	var err error
-	if cell.trial.Shop == nil {
-		bounds.Start, err = c.surveyDesign(ctx, cell, found)
+	if c.trial.Shop == nil {
+		bounds.Start, err = c.surveyDesign(ctx, found)
 	}
 	if c.Search == SearchClients {
-		bounds = capacity.Range{Start: float64(cell.trial.Clients), Highest: setting.MaxClients, Whole: true}
-		if cell.trial.Threads > 0 {
+		bounds = capacity.Range{Start: float64(c.trial.Clients), Highest: setting.MaxClients, Whole: true}
+		if c.trial.Threads > 0 {
 			bounds.Highest = setting.MaxQueuedClients
 		}
 	}
@@ -64,7 +64,7 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	var limit capacity.Limit
 	if err == nil {
 		answer, limit, err = capacity.Search(bounds, func(load float64, confirming bool) (capacity.Limit, error) {
-			return c.probe(ctx, cell, load, confirming)
+			return c.probe(ctx, load, confirming)
 		})
 	}
 	if err != nil && !errors.As(err, &limit) {
@@ -77,15 +77,15 @@ func (c *Campaign) search(ctx context.Context, cell *cell) error {
 	} else {
 		found.Rate = &answer
 	}
-	cell.Capacity = found
+	c.Capacity = found
 	return nil
 }
 
 // surveyDesign finds a lock's ceiling, and the rate to start from. It sends a crowd as
 // well as one buyer, because a gentle load could pass without ever breaking the lock.
-func (c *Campaign) surveyDesign(ctx context.Context, cell *cell, found *results.Capacity) (start float64, _ error) {
+func (c *cell) surveyDesign(ctx context.Context, found *results.Capacity) (start float64, _ error) {
 	const largestCrowd = 200
-	t := cell.trial
+	t := c.trial
 	crowds := []int{min(t.Clients, largestCrowd)}
 	var locks float64
 	if t.Entry.Holds && !t.Entry.LocksPerson {
@@ -93,10 +93,10 @@ func (c *Campaign) surveyDesign(ctx context.Context, cell *cell, found *results.
 		locks = capacity.Locks(t.Items, t.Segments, t.Skew)
 	}
 	for _, clients := range crowds {
-		t = cell.withClients(clients)
+		t = c.withClients(clients)
 		t.Warmup = 0
 		t.Duration = max(500*time.Millisecond, 5*t.Hold)
-		report, err := c.survey(ctx, cell, t)
+		report, err := c.survey(ctx, t)
 		found.CeilingPerSec = max(found.CeilingPerSec, locks*capacity.Ceiling(report.Trial))
 		if err != nil {
 			return 0, err
@@ -108,14 +108,14 @@ func (c *Campaign) surveyDesign(ctx context.Context, cell *cell, found *results.
 
 // survey runs a trial as a closed loop that is no step of the search. If that shows
 // that no load can pass, the trial is kept, and the error is a [capacity.Limit].
-func (c *Campaign) survey(ctx context.Context, cell *cell, t coordinator.Trial) (coordinator.Report, error) {
+func (c *cell) survey(ctx context.Context, t coordinator.Trial) (coordinator.Report, error) {
 	t.Clicks = 1
 	t.Ramp = 0
 	t.During = nil
 	if t.Shop == nil {
 		t.Stock = 0
 	}
-	report, err := c.try(ctx, cell, t)
+	report, err := c.try(ctx, t)
 	nothingToSizeBy := c.Target > 0 && report.AnswersPerSec == 0
 	if err == nil && !report.Verdict.WorseThan(results.Inconclusive) && !nothingToSizeBy {
 		return report, nil
@@ -128,7 +128,7 @@ func (c *Campaign) survey(ctx context.Context, cell *cell, t coordinator.Trial) 
 			report.Procs = t.Shop.Instances()
 		}
 	}
-	return report, cmp.Or(c.keep(ctx, cell, report, err, false), error(limit))
+	return report, cmp.Or(c.keep(ctx, report, err, false), error(limit))
 }
 
 func (c *cell) withClients(clients int) coordinator.Trial {
@@ -138,32 +138,43 @@ func (c *cell) withClients(clients int) coordinator.Trial {
 	return t
 }
 
-func (c *Campaign) probe(ctx context.Context, cell *cell, load float64,
-	confirming bool) (limit capacity.Limit, err error) {
-	t := cell.trial
+func (c *cell) probe(ctx context.Context, load float64, confirming bool) (limit capacity.Limit, err error) {
+	t := c.trial
 	step := results.Step{Confirming: confirming}
 	times := 1
-	under := fmt.Sprint("at ", display.Exact(load), " a second, ")
-	if c.Search == SearchClients {
-		t = cell.withClients(int(load))
-		step.Clients = t.Clients
-		under = fmt.Sprint("with ", t.Clients, " buyers, ")
+	if c.Search == SearchRate {
+		step.Rate = load
+	} else {
+		step.Clients = int(load)
+		t = c.withClients(step.Clients)
 		if confirming {
 			times = confirmingRushes
 		}
-	} else {
-		step.Rate = load
 	}
 	for ; times > 0 && limit.By == "" && err == nil; times-- {
-		limit, err = c.step(ctx, cell, t, step, func(r coordinator.Report) bool { return r.GeneratorLimited })
+		limit, err = c.step(ctx, t, step, func(r coordinator.Report) bool { return r.GeneratorLimited })
 	}
-	limit.Detail = under + limit.Detail
 	return limit, err
 }
 
+// Load says what a step tried, as in "with 2 instances at 900 a second".
+func Load(step results.Step) (load string) {
+	if step.Procs > 0 {
+		load = "with " + display.Count(step.Procs, "instance") + " "
+	}
+	if step.Segments > 0 {
+		load += "and " + display.Count(step.Segments, "segment") + " "
+	}
+	if step.Rate == 0 {
+		return fmt.Sprintf("%swith %d buyers", load, step.Clients)
+	}
+	return load + "at " + display.Number(step.Rate) + " a second"
+}
+
 // step tries and judges one load. atOwnLimit tells whether lockbench set its pace.
-func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, step results.Step,
-	atOwnLimit func(coordinator.Report) bool) (capacity.Limit, error) {
+func (c *cell) step(ctx context.Context, t coordinator.Trial, step results.Step,
+	atOwnLimit func(coordinator.Report) bool) (limit capacity.Limit, _ error) {
+	defer func() { limit.Detail = Load(step) + ", " + limit.Detail }()
 	if err := cmp.Or(t.CheckSense(), t.CheckLimits()); err != nil {
 		return capacity.Limit{By: capacity.ByGenerator, Detail: err.Error()}, nil
 	}
@@ -171,15 +182,14 @@ func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, st
 	if step.Confirming {
 		t.Duration *= confirmingLength
 	}
-	t.Seed += int64(len(cell.Trials))
-	t.During = cell.schedule(t)
+	t = c.reseeded(t, len(c.Trials))
 	return capacity.Insist(step.Confirming, func() (capacity.Limit, error) {
-		report, err := c.try(ctx, cell, t)
+		report, err := c.try(ctx, t)
 		report.GeneratorLimited = atOwnLimit(report)
 		report.Step = new(step)
 		var ofOrders capacity.Limit
 		if err == nil && t.Rate > 0 {
-			ofOrders, err = c.orderBacklog(ctx, cell, report)
+			ofOrders, err = c.orderBacklog(ctx, report)
 		}
 		if ofOrders.By != "" {
 			report.Backlog = max(report.Backlog, capacity.Unstored(report.Trial, t.Warmup))
@@ -187,7 +197,7 @@ func (c *Campaign) step(ctx context.Context, cell *cell, t coordinator.Trial, st
 		limit := capacity.Judge(report.Trial, c.Gate, ofOrders)
 		report.Passed = limit.By == ""
 		report.LimitedBy = limit.By
-		return limit, c.keep(ctx, cell, report, err, false)
+		return limit, c.keep(ctx, report, err, false)
 	})
 }
 
@@ -196,22 +206,22 @@ const lightRate = 5
 
 // orderBacklog judges a step whose orders are stored after the answers. If they
 // came late, it first finds out how late they come under a light load.
-func (c *Campaign) orderBacklog(ctx context.Context, cell *cell, step coordinator.Report) (capacity.Limit, error) {
+func (c *cell) orderBacklog(ctx context.Context, step coordinator.Report) (capacity.Limit, error) {
 	if capacity.OrderBacklog(step.Trial, step.OrderPause).By == "" {
 		return capacity.Limit{}, nil
 	}
-	if cell.orderDelay == nil {
-		t := cell.trial
+	if c.orderDelay == nil {
+		t := c.trial
 		t.Rate = lightRate
 		t.EvenArrivals = true
 		t.Duration = time.Second
 		t.Warmup = 0
 		t.During = nil
-		light, err := c.try(ctx, cell, t)
+		light, err := c.try(ctx, t)
 		if err != nil {
 			return capacity.Limit{}, err
 		}
-		cell.orderDelay = new(time.Duration(orZero(light.DrainMs) * float64(time.Millisecond)))
+		c.orderDelay = new(time.Duration(orZero(light.DrainMs) * float64(time.Millisecond)))
 	}
-	return capacity.OrderBacklog(step.Trial, max(step.OrderPause, *cell.orderDelay)), nil
+	return capacity.OrderBacklog(step.Trial, max(step.OrderPause, *c.orderDelay)), nil
 }

@@ -18,30 +18,27 @@ const cellsPerCore = 4
 
 // runSideBySide runs the jobs of a fault matrix at once, as far as the cores and
 // the servers' connection limits allow.
-func (c *Campaign) runSideBySide(ctx context.Context, jobs []job) error {
+func runSideBySide(ctx context.Context, jobs []job) error {
 	budgets := map[strategies.Server]*semaphore.Weighted{}
 	var heavy []job
 	for _, j := range jobs {
-		for service := range j.cell.trial.Connections() {
+		for service := range j.trial.Connections() {
 			budgets[service.Kind] = semaphore.NewWeighted(int64(service.Spare))
 		}
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(min(cellsPerCore*runtime.GOMAXPROCS(0), 32))
 	for _, j := range jobs {
-		if startsHeavyServers(j.cell.trial) {
+		if startsHeavyServers(j.trial) {
 			heavy = append(heavy, j)
 		} else {
-			group.Go(func() error { return c.runWithin(groupCtx, budgets, j) })
+			group.Go(func() error { return j.runWithin(groupCtx, budgets) })
 		}
 	}
-	err := group.Wait()
-	for _, j := range heavy {
-		if err == nil {
-			err = c.runJob(ctx, j)
-		}
+	if err := group.Wait(); err != nil {
+		return err
 	}
-	return err
+	return runInTurn(ctx, heavy)
 }
 
 // startsHeavyServers picks out the trials whose JVMs and databases would stall others.
@@ -49,9 +46,9 @@ func startsHeavyServers(t coordinator.Trial) bool {
 	return t.Fault.Reach == fault.Server && !servers.IsRedis(t.Entry.Needs) || t.Entry.Command != nil
 }
 
-func (c *Campaign) runWithin(ctx context.Context, budgets map[strategies.Server]*semaphore.Weighted, j job) error {
+func (j job) runWithin(ctx context.Context, budgets map[strategies.Server]*semaphore.Weighted) error {
 	needed := map[strategies.Server]int64{}
-	for service, n := range j.cell.trial.Connections() {
+	for service, n := range j.trial.Connections() {
 		// Twice over, since a server is slow to notice that the last cell's are gone.
 		needed[service.Kind] = int64(min(2*n, service.Spare))
 	}
@@ -63,5 +60,5 @@ func (c *Campaign) runWithin(ctx context.Context, budgets map[strategies.Server]
 			defer budgets[kind].Release(n)
 		}
 	}
-	return c.runJob(ctx, j)
+	return j.run(ctx)
 }

@@ -17,36 +17,36 @@ import (
 
 // aim settles which kinds of strike can reach a cell. A random schedule does without
 // those that cannot; any other is skipped, or refused where that is the user's doing.
-func (c *Campaign) aim(cell *cell) error {
-	cell.during = c.During
-	cell.during.Random = nil
+func (c *cell) aim() error {
+	c.during = c.During
+	c.during.Random = nil
 	for _, kind := range c.During.Kinds() {
-		err := c.reaches(cell.trial, kind)
-		_, inapplicable := errors.AsType[fault.NotApplicable](err)
+		err := reaches(c.trial, kind)
+		inapplicable := errors.As(err, new(fault.NotApplicable))
 		switch {
 		case err == nil && c.During.Random != nil:
-			cell.during.Random = append(cell.during.Random, kind)
+			c.during.Random = append(c.during.Random, kind)
 		case err == nil, c.During.Random != nil && (!c.During.Named || inapplicable):
 		case inapplicable && len(c.Strategies) > max(1, len(c.Shops)):
-			cell.skip(err)
+			c.skip(err)
 			return nil
 		default:
-			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind, cell.trial.Entry.Name, err)}
+			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind, c.Strategy, err)}
 		}
 	}
 	for _, strike := range c.During.Schedule {
-		if err := checkLag(strike, cell.trial.StruckBy(strike.Kind)); err != nil {
-			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", strike, cell.trial.Entry.Name, err)}
+		if err := checkLag(strike, c.trial.StruckBy(strike.Kind)); err != nil {
+			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", strike, c.Strategy, err)}
 		}
 	}
-	if c.During.Random != nil && cell.during.Random == nil {
-		cell.skip(fault.NotApplicable("none of these kinds has anything to strike in this strategy"))
+	if c.During.Random != nil && c.during.Random == nil {
+		c.skip(fault.NotApplicable("none of these kinds has anything to strike in this strategy"))
 	}
-	cell.trial.During = cell.schedule(cell.trial)
+	c.trial = c.reseeded(c.trial, 0)
 	return nil
 }
 
-func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
+func reaches(t coordinator.Trial, kind *fault.Kind) error {
 	if err := kind.Check(t.Entry); err != nil {
 		return err
 	}
@@ -66,9 +66,7 @@ func (c *Campaign) reaches(t coordinator.Trial, kind *fault.Kind) error {
 		return err
 	case server.Info.Origin == results.OriginGuest:
 		return fmt.Errorf(
-			"lockbench never kills or restarts your server; leave out --%s to use a private one",
-			server.Kind,
-		)
+			"lockbench never kills or restarts your server; leave out --%s to use a private one", server.Kind)
 	case server.Info.Origin == results.OriginEmbedded:
 		return servers.ErrEmbeddedUnbreakable
 	}
@@ -83,24 +81,20 @@ func checkLag(strike fault.Scheduled, server *servers.Service) error {
 	case server.Kind != strategies.Redis:
 		return fmt.Errorf("%s has no replica that lags; leave out the +LAG", server.Kind)
 	case strike.NoLag:
-		return errors.New(
-			"a Redis primary never waits for its replica; give a lag such as +200ms, or use --store mysql or " +
-				"--store postgres",
-		)
+		return errors.New("a Redis primary never waits for its replica; " +
+			"give a lag such as +200ms, or use --store mysql or --store postgres")
 	}
 	return nil
 }
 
-// schedule is a trial's own, drawn from its seed if it is random.
-func (c *cell) schedule(t coordinator.Trial) fault.Schedule {
-	if c.during.Random == nil {
-		return c.during.Schedule
+// reseeded moves a trial's seed on, and gives it its strikes, which are drawn from that seed if they are random.
+func (c *cell) reseeded(t coordinator.Trial, by int) coordinator.Trial {
+	t.Seed += int64(by)
+	t.During = c.during.Schedule
+	if c.during.Random != nil {
+		t.During = fault.Draw(c.during.Random, t.Seed, t.Length(), cmp.Or(orZero(t.Lease), t.TTL))
 	}
-	lease := t.TTL
-	if t.Lease != nil {
-		lease = cmp.Or(*t.Lease, lease)
-	}
-	return fault.Draw(c.during.Random, t.Seed, t.Length(), lease)
+	return t
 }
 
 // giveBreakableServers puts servers of the trial's own in the place of those that it
@@ -153,7 +147,7 @@ func (c *Campaign) shrinkAll(ctx context.Context) error {
 			round = cell.first(results.Stuck)
 		}
 		if cell.during.Random != nil && round >= 0 {
-			if err := c.shrink(ctx, cell, round); err != nil {
+			if err := cell.shrink(ctx, round); err != nil {
 				return err
 			}
 		}
@@ -161,17 +155,16 @@ func (c *Campaign) shrinkAll(ctx context.Context) error {
 	return nil
 }
 
-func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
-	t := cell.trial
-	verdict := cell.Trials[round].Verdict
-	t.Seed += int64(round)
+func (c *cell) shrink(ctx context.Context, round int) error {
+	t := c.reseeded(c.trial, round)
+	verdict := c.Trials[round].Verdict
 	shows := func(schedule fault.Schedule) (bool, error) {
-		c.note(fmt.Sprintf("%s: shrinking, with %s", c.Label(cell.Result), schedule))
+		c.note(fmt.Sprintf("%s: shrinking, with %s", c.title(), schedule))
 		t.During = schedule
-		report, err := c.try(ctx, cell, t)
+		report, err := c.try(ctx, t)
 		return report.Verdict == verdict, err
 	}
-	shortest, err := cell.schedule(t).Shrink(func(candidate fault.Schedule) (shown bool, err error) {
+	shortest, err := t.During.Shrink(func(candidate fault.Schedule) (shown bool, err error) {
 		for try := 0; try < triesOfCandidate && !shown && err == nil; try++ {
 			shown, err = shows(candidate)
 		}
@@ -186,7 +179,7 @@ func (c *Campaign) shrink(ctx context.Context, cell *cell, round int) error {
 		}
 	}
 	if err == nil {
-		cell.Shrunk = shrunk
+		c.Shrunk = shrunk
 	}
 	return err
 }

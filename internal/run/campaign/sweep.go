@@ -12,8 +12,8 @@ import (
 // A Sweep has, by flag, the values of each setting that sweeps. One that it lacks keeps the sale's own.
 type Sweep map[string][]any
 
-// Size is the number of combinations, up to one more than the limit.
-func (s Sweep) Size(limit int) int {
+// Combinations counts them, up to one more than the limit.
+func (s Sweep) Combinations(limit int) int {
 	size := 1
 	for _, values := range s {
 		size = min(size*max(1, len(values)), limit+1)

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"runtime"
 	"time"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/capacity"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
@@ -18,19 +16,19 @@ import (
 
 // A sizer answers --target for one cell.
 type sizer struct {
-	*Campaign
-	capacity.Model
 	*cell
+	capacity.Model
 	// purchase is how long one takes with nobody else about.
 	purchase time.Duration
 }
 
-func (c *Campaign) size(ctx context.Context, cell *cell) error {
-	s := &sizer{Campaign: c, cell: cell}
-	s.Model = capacity.Model{Segments: cell.trial.Segments, Splits: cell.trial.Entry.Splits()}
-	c.note(c.Label(cell.Result) + ": measuring service times")
+func (c *cell) size(ctx context.Context) error {
+	s := &sizer{cell: c}
+	s.Segments = c.trial.Segments
+	s.Splits = c.trial.Entry.Splits()
+	c.note(c.title() + ": measuring service times")
 	measure := s.modelDesign
-	if cell.trial.Shop != nil {
+	if c.trial.Shop != nil {
 		measure = s.modelService
 	}
 	err := measure(ctx)
@@ -49,10 +47,10 @@ func (c *Campaign) size(ctx context.Context, cell *cell) error {
 	if err != nil {
 		return err
 	}
-	cell.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
+	c.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
 	shared := target.Ceilings.Lowest(false)
 	if s.Splits && shared.Limit != results.LimitServer && shared.Limit != "" {
-		cell.Capacity.CeilingPerSec = shared.PerSec
+		c.Capacity.CeilingPerSec = shared.PerSec
 	}
 	return nil
 }
@@ -80,36 +78,35 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 		defer t.Shop.Resize(layout.Instances)()
 	}
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
-	with := display.Count(layout.Instances, "instance")
+
 	if layout.Segments != s.Segments {
 		step.Segments = layout.Segments
-		with += " and " + display.Count(layout.Segments, "segment")
+
 	}
-	limit, err := s.step(ctx, s.cell, t, step, func(trial coordinator.Report) bool {
+	return s.step(ctx, t, step, func(trial coordinator.Report) bool {
 		if t.Shop != nil {
 			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.MachinePerSec
 		}
 		// a full pool is the instance's own limit
-		return localCores(t, trial) > fullProcessors*float64(runtime.NumCPU())
+		return s.localCores(trial) > fullProcessors*float64(runtime.NumCPU())
 	})
-	limit.Detail = fmt.Sprintf("with %s at %s a second, %s", with, display.Number(layout.Rate), limit.Detail)
-	return limit, err
+
 }
 
 // fullProcessors is the share of this machine's cores from which work queues for them.
 const fullProcessors = 0.85
 
 // localCores is what a trial's workers and private servers used of this machine.
-func localCores(t coordinator.Trial, trial coordinator.Report) float64 {
+func (s *sizer) localCores(trial coordinator.Report) float64 {
 	cores := orZero(trial.WorkerCPU)
-	services := t.Services()
+	services := s.trial.Services()
 	if len(services) > 0 && services[0].Info.Origin != results.OriginGuest {
 		cores += orZero(trial.ServerCPU)
 	}
 	return cores
 }
 
-func orZero(value *float64) float64 { return *cmp.Or(value, new(0.0)) }
+func orZero[T any](value *T) T { return *cmp.Or(value, new(T)) }
 
 // closedLoop measures how much so many clients can buy.
 func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clients int) (coordinator.Report, error) {
@@ -117,7 +114,7 @@ func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clie
 	t.Clients = clients
 	t.Threads = 0
 	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
-	report, err := s.survey(ctx, s.cell, t)
+	report, err := s.survey(ctx, t)
 	s.Busy = s.Busy || report.MachineBusy
 	return report, err
 }

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/internal/worker/wire"
@@ -26,16 +25,18 @@ func (s *session) confirmStuck() (done bool) {
 		return true
 	}
 	// Whatever the crowd left behind by accident is gone within a lease.
-	wait := s.leaseOrTTL() + s.Retry.Max
+	wait := s.lease + s.Retry.Max
 	s.alone.deadline = cmp.Or(s.alone.deadline, clock.Now()+int64(s.Wait+wait+hungAfter))
-	living := slices.DeleteFunc(slices.Clone(s.workers), func(w *worker) bool { return w.gone })
+	living := s.living()
+	allLeft := len(living) > 0
 	for _, w := range living {
 		if !w.withdrawing {
 			w.withdrawing = true
 			w.send(wire.Instruction{Kind: wire.Withdraw})
 		}
+		allLeft = allLeft && w.withdrawn
 	}
-	if !s.alone.asked && len(living) > 0 && !slices.ContainsFunc(living, func(w *worker) bool { return !w.withdrawn }) {
+	if allLeft && !s.alone.asked {
 		s.alone.asked = true
 		living[0].send(wire.Instruction{Kind: wire.TryAlone, Lock: lock, Wait: wait})
 	}

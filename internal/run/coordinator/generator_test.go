@@ -35,7 +35,7 @@ func TestTheGeneratorIsBlamedOnlyForItsOwnLimits(t *testing.T) {
 			total.Elapsed = time.Millisecond
 		}
 		total.CPU = time.Duration(c.workerCores * float64(total.Elapsed))
-		s := &session{serverCores: &c.serverCores, workers: []*worker{{ready: &wire.Ready{}, done: &total}}}
+		s := &session{serverCores: &c.serverCores, workers: []*worker{{ready: &wire.Ready{}, done: total}}}
 		s.Clients = 8
 		s.Store = &servers.Service{Kind: strategies.Redis, Info: results.Server{Origin: c.origin}}
 		found := audit.Findings{Trial: results.Trial{Backlog: c.backlog}, Busy: 10 * time.Second, LockWait: c.lockWait}

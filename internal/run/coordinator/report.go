@@ -18,12 +18,11 @@ import (
 
 // report adds what the workers know of themselves to the audit's findings.
 func (s *session) report(findings audit.Findings) Report {
-	r := Report{Findings: findings, Lease: s.lease(), Permits: s.model().Permits}
+	r := Report{Findings: findings, Lease: s.granted, Permits: s.model.Permits}
 	r.During = s.During.String()
 	r.Errors = map[string]int64{}
 	if s.Fault != nil && s.faults.failure != nil {
-		_, hopeless := errors.AsType[fault.Hopeless](s.faults.failure)
-		r.Void = !hopeless && r.Verdict == results.Inconclusive
+		r.Void = r.Verdict == results.Inconclusive && !errors.As(s.faults.failure, new(fault.Hopeless))
 	}
 	for _, w := range s.watches {
 		r.warn(w.before.Untold)
@@ -31,8 +30,8 @@ func (s *session) report(findings audit.Findings) Report {
 	var total wire.Done
 	complete := true
 	for _, w := range s.workers {
-		done := cmp.Or(w.done, &wire.Done{})
-		complete = complete && w.done != nil
+		done := w.done
+		complete = complete && w.finished
 		r.Workers = append(r.Workers, results.Worker{Host: w.ready.Host, PID: w.ready.PID,
 			ClockErrorMs: results.Ms(w.ClockError), PeakRSSBytes: done.PeakRSS})
 		r.Pipe += w.ready.Pipe / time.Duration(len(s.workers))
@@ -88,7 +87,7 @@ func (s *session) report(findings audit.Findings) Report {
 	return r
 }
 
-func (r *Report) addComplaints(done *wire.Done) {
+func (r *Report) addComplaints(done wire.Done) {
 	for text, n := range done.Errors {
 		r.Errors[text] += n
 	}

@@ -84,7 +84,7 @@ func (s *session) follow(ctx context.Context, lost <-chan error) error {
 			err = s.afterFaults(failure)
 		case <-ticks:
 			stuck := s.auditor.Advance(min(s.drain(), clock.Now()))
-			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.workers)
+			s.idle.follow(!stuck && s.auditor.HalfStuck(), s.living())
 			if stuck && s.waitsEnd != 0 && s.confirmStuck() {
 				s.stop()
 			}
@@ -130,14 +130,11 @@ func (s *session) openAt(start int64) {
 	for _, w := range s.workers {
 		w.send(wire.Instruction{Kind: wire.Open, At: start + w.Offset})
 	}
-	s.waitsEnd = start + int64(s.expectedLength())
-}
-
-func (t Trial) expectedLength() time.Duration {
-	if t.Duration > 0 {
-		return t.Warmup + t.Duration + wire.Drain
+	length := s.Ramp + s.Wait
+	if s.Duration > 0 {
+		length = s.Warmup + s.Duration + wire.Drain
 	}
-	return t.Ramp + t.Wait
+	s.waitsEnd = start + int64(length)
 }
 
 func (s *session) stop() {
@@ -147,17 +144,15 @@ func (s *session) stop() {
 	s.stopped = true
 	s.waitsEnd = clock.Now()
 	s.quiet = 0
-	for _, w := range s.workers {
-		if !w.gone {
-			w.send(wire.Instruction{Kind: wire.Stop})
-		}
+	for _, w := range s.living() {
+		w.send(wire.Instruction{Kind: wire.Stop})
 	}
 }
 
 // checkPulse bounds every way in which a sale could hang.
 func (s *session) checkPulse(striking bool) error {
-	for _, w := range s.workers {
-		if w.gone || w.paused.Load() {
+	for _, w := range s.living() {
+		if w.paused.Load() {
 			continue
 		}
 		w.silence += tick
@@ -193,8 +188,8 @@ func (s *session) checkPulse(striking bool) error {
 func (s *session) setup() audit.Setup {
 	setup := audit.Setup{
 		Sale: s.Sale, Start: s.start, GuardedWrite: s.Entry.AdmitsInRedis,
-		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Model: s.model(),
-		Lease: s.leaseOrTTL(), Expires: s.lease() > 0,
+		Locked: s.Entry.Holds, NamesLocks: s.Entry.NamesLocks(s.Sale), Model: s.model,
+		Lease: s.lease, Expires: s.granted > 0,
 		Fault: s.Fault != nil, During: s.During != nil, Trace: s.Trace,
 	}
 	if shop := s.Shop; shop != nil {
@@ -243,11 +238,10 @@ func (s *session) ending() audit.Ending {
 		after.DataLost = cmp.Or(after.DataLost, w.evictions())
 	}
 	for _, w := range s.workers {
-		done := cmp.Or(w.done, &wire.Done{})
-		if done.LastOrder != 0 {
-			after.LastOrder = max(after.LastOrder, done.LastOrder-w.Offset)
+		if w.done.LastOrder != 0 {
+			after.LastOrder = max(after.LastOrder, w.done.LastOrder-w.Offset)
 		}
-		for _, replies := range done.Unmatched {
+		for _, replies := range w.done.Unmatched {
 			after.Unmatched += replies.Count
 		}
 	}

@@ -61,7 +61,7 @@ func (s *session) startFaults(ctx context.Context) {
 
 	workers := slices.Clone(s.workers)
 	script := &fault.Script{
-		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: s.leaseOrTTL(), Wait: s.Wait,
+		Engine: f.engine, Workers: len(workers), FirstBuyer: s.Clients, Lease: s.lease, Wait: s.Wait,
 		Send: func(worker int, instruction wire.Instruction) { workers[worker].send(instruction) },
 		News: f.news,
 		Target: fault.Target{Process: workers[0], Number: 1, Links: s.links[0], Break: s.breaker(s.Lock),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,6 +50,11 @@ type session struct {
 	auditor *audit.Auditor
 	decoded []audit.Event
 
+	// model says who may hold the lock together. Every worker runs the same lock.
+	model lockmodel.Model
+	// granted is the longest lease, and zero for a lock without one, which has the time of the TTL as its lease.
+	granted, lease time.Duration
+
 	watches     []*watch
 	faults      *faults
 	serverLost  bool
@@ -81,7 +87,10 @@ func (s *session) prepareWorkers(ctx context.Context, plans []wire.Plan) error {
 	}
 	for _, w := range s.workers {
 		s.admit(w)
+		s.model = w.ready.Model
+		s.granted = max(s.granted, w.ready.Lease)
 	}
+	s.lease = cmp.Or(s.granted, s.TTL)
 	return nil
 }
 
@@ -134,7 +143,8 @@ func (s *session) receive(d delivery) error {
 	case d.RefusedAlone != nil:
 		s.alone.refused = d.RefusedAlone
 	case d.Done != nil:
-		w.done = d.Done
+		w.done = *d.Done
+		w.finished = true
 		w.leave()
 	}
 	return nil
@@ -171,16 +181,7 @@ func (s *session) buryKilled(w *worker) error {
 	return s.record(w, unsent, w.lastSign)
 }
 
-// model says who may hold the lock together. Every worker runs the same lock.
-func (s *session) model() lockmodel.Model { return s.workers[0].ready.Model }
-
-// lease is the longest granted, and zero for a lock without one.
-func (s *session) lease() (lease time.Duration) {
-	for _, w := range s.workers {
-		lease = max(lease, w.ready.Lease)
-	}
-	return lease
+// living are the workers whose history has not ended.
+func (s *session) living() []*worker {
+	return slices.DeleteFunc(slices.Clone(s.workers), func(w *worker) bool { return w.gone })
 }
-
-// leaseOrTTL gives a lock that has no lease the time of one all the same.
-func (s *session) leaseOrTTL() time.Duration { return cmp.Or(s.lease(), s.TTL) }

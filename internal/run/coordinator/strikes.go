@@ -20,7 +20,6 @@ import (
 // A striker plays a schedule while the sale goes on.
 type striker struct {
 	*session
-	lease time.Duration
 	// opens is the start of the measured window, and closes its end.
 	opens, closes int64
 
@@ -35,7 +34,7 @@ type striker struct {
 }
 
 func (s *session) newStriker() *striker {
-	return &striker{session: s, lease: s.leaseOrTTL(), opens: s.start + int64(s.Warmup),
+	return &striker{session: s, opens: s.start + int64(s.Warmup),
 		closes: s.start + int64(s.Warmup+s.Length()), places: slices.Clone(s.workers), launched: len(s.workers)}
 }
 

@@ -85,8 +85,7 @@ func Run(ctx context.Context, t Trial) (Report, error) {
 
 // Skips tells whether an error means that the trial cannot be had, and is no failure.
 func Skips(err error) bool {
-	_, absent := errors.AsType[servers.NotAtHand](err)
-	return absent || fault.Skips(err)
+	return errors.As(err, new(servers.NotAtHand)) || fault.Skips(err)
 }
 
 func newSession(t Trial) *session {
@@ -95,16 +94,15 @@ func newSession(t Trial) *session {
 }
 
 func (s *session) run(ctx context.Context) (report Report, err error) {
-	if s.Shop == nil {
-		return s.runSale(ctx)
-	}
-	setting := service.Setting{Servers: s.Named, AddRTT: s.distance, Strikes: s.During, Progress: s.Progress}
-	if s.site, err = s.Shop.Open(ctx, setting); err != nil {
-		return report, err
-	}
-	defer s.site.Close()
-	if s.Duration == 0 && s.Warmup > 0 {
-		return s.rushAfterWarmUp(ctx)
+	if s.Shop != nil {
+		setting := service.Setting{Servers: s.Named, AddRTT: s.distance, Strikes: s.During, Progress: s.Progress}
+		if s.site, err = s.Shop.Open(ctx, setting); err != nil {
+			return report, err
+		}
+		defer s.site.Close()
+		if s.Duration == 0 && s.Warmup > 0 {
+			return s.rushAfterWarmUp(ctx)
+		}
 	}
 	return s.runSale(ctx)
 }
@@ -121,10 +119,10 @@ func (s *session) runSale(ctx context.Context) (report Report, err error) {
 			s.site.Equip(&plans[i])
 		}
 	}
-	if err != nil {
-		return report, err
+	if err == nil {
+		err = s.makeWatches(ctx)
 	}
-	if err := s.makeWatches(ctx); err != nil {
+	if err != nil {
 		return report, err
 	}
 	count, err := openCount(ctx, s.plan())
@@ -206,7 +204,7 @@ func (t Trial) StruckBy(kind *fault.Kind) *servers.Service {
 func (t Trial) ServerOf(kind *fault.Kind) *servers.Service {
 	usual := t.Lock
 	if kind.Aim == fault.AtStore {
-		usual = t.StockKeeper()
+		usual = t.stockKeeper()
 	}
 	for _, server := range slices.Insert(t.Services(), 0, usual) {
 		if kind.Server == "" || server != nil && server.Kind == kind.Server {
@@ -216,15 +214,15 @@ func (t Trial) ServerOf(kind *fault.Kind) *servers.Service {
 	return nil
 }
 
-// StockKeeper is the store. A service's is the first SQL server that it names, or else its first server.
-func (t Trial) StockKeeper() *servers.Service {
+// stockKeeper is the store. A service's is the first SQL server that it names, or else its first server.
+func (t Trial) stockKeeper() *servers.Service {
 	if t.Shop == nil {
 		return t.Store
 	}
-	named := t.Shop.Servers()
-	i := slices.IndexFunc(named, servers.IsSQL)
-	if i >= 0 {
-		return t.Named[named[i]]
+	for _, kind := range t.Shop.Servers() {
+		if servers.IsSQL(kind) {
+			return t.Named[kind]
+		}
 	}
 	return t.Lock
 }

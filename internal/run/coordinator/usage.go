@@ -52,7 +52,7 @@ func (u *idleUsage) follow(idle bool, workers []*worker) {
 	}
 	now := cpuReading{at: clock.Now()}
 	for _, w := range workers {
-		if w.Process != nil && !w.gone {
+		if w.Process != nil {
 			now.used += w.Process.CPU()
 		}
 	}

@@ -114,8 +114,7 @@ func (w *watch) checkRoom(ctx context.Context) error {
 }
 
 func (w *watch) evictions() string {
-	n := w.evicted.Load()
-	if n > 0 {
+	if n := w.evicted.Load(); n > 0 {
 		return fmt.Sprintf("%s evicted %d keys during the trial, perhaps some of yours", w.service.Info.Product, n)
 	}
 	return ""

@@ -24,7 +24,9 @@ type worker struct {
 	plan         wire.Plan
 	prepared     *wire.Prepared
 	ready        *wire.Ready
-	done         *wire.Done
+	// done is zero until it has finished.
+	done     wire.Done
+	finished bool
 	// lastSign is its latest watermark, on the coordinator's clock.
 	lastSign int64
 	// received counts its bytes of events, and arrivals those of its place so far.

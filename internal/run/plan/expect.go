@@ -23,16 +23,9 @@ var (
 
 func words(values ...any) []string { return strings.Fields(fmt.Sprintln(values...)) }
 
-// Scope is what an experiment runs, and so what may be expected of it.
-type Scope struct {
-	Command    string
-	Strategies []string
-	// Under has its faults, or under check its promises.
-	Under []string
-}
-
-// Resolve spells expectations as results do, or refuses one for something that does not run.
-func Resolve(written []Expectation, scope Scope) (all []results.Expectation, _ error) {
+// Resolve spells expectations as results do, or refuses one for something that the experiment does not run.
+// It runs the strategies under some faults or, in a check, promises.
+func Resolve(written []Expectation, command string, strategies, under []string) (all []results.Expectation, _ error) {
 	var r reader
 	for _, e := range written {
 		find := func(word string, names []string, mistake string) string {
@@ -40,37 +33,28 @@ func Resolve(written []Expectation, scope Scope) (all []results.Expectation, _ e
 				return word
 			}
 			name := spelt(word, names)
-			r.require(
-				name != "",
-				e.Line,
-				"expect: "+mistake,
-				word,
-				setting.Suggestion(word, names),
-				strings.Join(names, ", "),
-			)
+			r.require(name != "", e.Line, mistake, word, setting.Suggestion(word, names), strings.Join(names, ", "))
 			return name
 		}
 		noun, allowed := "fault", verdicts
-		if scope.Command == results.CommandCheck {
+		if command == results.CommandCheck {
 			noun, allowed = "promise", statuses
 			if e.Under == "" {
 				allowed = lockVerdicts
 			}
 		}
-		const notRun = "this experiment does not run the "
-		resolved := results.Expectation{
-			Strategy: find(e.Strategy, scope.Strategies, notRun+"strategy %q%s; it runs %s"),
-		}
+		e.Strategy = find(e.Strategy, strategies, "expect: this experiment does not run the strategy %q%s; it runs %s")
 		if e.Under != "" {
-			r.require(len(scope.Under) > 0, e.Line, "expect: this experiment runs no %s, so not %q; "+
-				"give the strategy one verdict, as in %s: safe", noun, e.Under, e.Strategy)
-			resolved.Under = find(e.Under, scope.Under, notRun+noun+" %q%s; it runs %s")
+			r.require(len(under) > 0, e.Line,
+				"expect: this experiment runs no %s, so not %q; give the strategy one verdict, as in %s: safe",
+				noun, e.Under, e.Strategy)
+			e.Under = find(e.Under, under, "expect: this experiment does not run the "+noun+" %q%s; it runs %s")
 		}
 		if e.Verdict == "-" { // as the matrix shows it
 			e.Verdict = string(results.StatusNotApplicable)
 		}
-		resolved.Verdict = find(e.Verdict, allowed, "%q is no verdict here%s; choose from %s")
-		all = append(all, resolved)
+		e.Verdict = find(e.Verdict, allowed, "expect: %q is no verdict here%s; choose from %s")
+		all = append(all, e.Expectation)
 	}
 	return all, r.err
 }

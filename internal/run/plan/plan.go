@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/results"
 )
 
 // MaxExperiments is the most that a plan may have.
@@ -23,9 +24,6 @@ const (
 )
 
 var ownKeys = []string{keyName, keyExpect}
-
-// IsCommand tells the key that chooses the command.
-func IsCommand(key string) bool { return key == KeyCommand }
 
 // A Plan is a file that has the right shape.
 type Plan struct {
@@ -55,8 +53,8 @@ type Setting struct {
 
 // An Expectation is one verdict of an expect block, as it was written.
 type Expectation struct {
-	Strategy, Under, Verdict string
-	Line                     int
+	results.Expectation
+	Line int
 }
 
 // An Error is a mistake on a line of the file.
@@ -73,23 +71,17 @@ func Errorf(line int, format string, args ...any) error {
 	return Error{line, fmt.Errorf(format, args...)}
 }
 
-// A planReader knows the names of the flags.
-type planReader struct {
-	reader
-	keys []string
-}
-
-// Parse reads a plan. Each setting's Key is one of the flags, or KeyCommand.
-func Parse(text []byte, flags []string) (Plan, error) {
+// Parse reads a plan. Each setting's Key is the name of a flag, or KeyCommand.
+func Parse(text []byte) (plan Plan, _ error) {
 	const listThem = `list its experiments under experiments, each starting with "- name:"`
 	root, err := decode(text, "plan", listThem)
 	if err != nil {
-		return Plan{}, err
+		return plan, err
 	}
-	r := planReader{keys: append([]string{KeyCommand}, flags...)}
+	var r reader
 	sections := r.fields(root, "a flag belongs under defaults or in an experiment, and a plan itself",
 		"defaults", "experiments")
-	var plan Plan
+
 	for _, p := range r.pairs(sections["defaults"].value, "defaults takes flags and their values, as in {hold: 5ms}") {
 		r.require(spelt(p.key, ownKeys) == "", p.line,
 			"%s belongs in an experiment, not in defaults", p.key)
@@ -113,7 +105,7 @@ func Parse(text []byte, flags []string) (Plan, error) {
 	return plan, r.err
 }
 
-func (r *planReader) experiment(item pair) Experiment {
+func (r *reader) experiment(item pair) Experiment {
 	e := Experiment{Line: item.line}
 	for _, p := range r.pairs(item.value, "an experiment takes keys and values, starting with - name:") {
 		switch spelt(p.key, ownKeys) {
@@ -134,12 +126,16 @@ var joints = map[string]string{"header": ": ", "exec": "=", "add-rtt": "="}
 
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?\pL*$`)
 
-func (r *planReader) setting(p pair) Setting {
+func (r *reader) setting(p pair) Setting {
 	const wanted = "takes a value or a list of values; put text that has a colon, or starts with { or [, in quotes"
-	s := Setting{Key: spelt(p.key, r.keys), Line: p.line, Listed: p.value.Kind != yaml.ScalarNode}
+	keys := []string{KeyCommand}
+	for _, described := range setting.All {
+		keys = append(keys, described.Flag)
+	}
+	s := Setting{Key: spelt(p.key, keys), Line: p.line, Listed: p.value.Kind != yaml.ScalarNode}
 	switch {
 	case s.Key == "":
-		hint := setting.Suggestion(strings.ReplaceAll(p.key, "_", "-"), append(r.keys, ownKeys...))
+		hint := setting.Suggestion(strings.ReplaceAll(p.key, "_", "-"), append(keys, ownKeys...))
 		r.fail(p.line, "unknown key %q%s; keys are the names of flags (see lockbench --help), "+
 			"and inside {...} a value that has commas needs quotes", p.key, hint)
 	case isNull(p.value) && p.value.Value != "":
@@ -165,7 +161,7 @@ func (r *planReader) setting(p pair) Setting {
 	return s
 }
 
-func (r *planReader) expectations(block pair) (all []Expectation) {
+func (r *reader) expectations(block pair) (all []Expectation) {
 	const wanted = "takes a verdict for each strategy, as in {lua: safe}, " +
 		"or for each of its faults or promises, as in {lua: {pause: unsafe}}"
 	for _, strategy := range r.pairs(block.value, "expect "+wanted) {
@@ -175,7 +171,8 @@ func (r *planReader) expectations(block pair) (all []Expectation) {
 		}
 		for _, cell := range cells {
 			verdict := r.text(pair{key: keyExpect, line: cell.line, value: cell.value}, wanted)
-			all = append(all, Expectation{strategy.key, cell.key, verdict, cell.line})
+			expected := results.Expectation{Strategy: strategy.key, Under: cell.key, Verdict: verdict}
+			all = append(all, Expectation{expected, cell.line})
 		}
 	}
 	r.require(all != nil, block.line, "expect "+wanted)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -8,8 +9,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 )
-
-var flags = []string{"hold", "header", "exec"}
 
 func TestAVariableStaysTextWhereItLands(t *testing.T) {
 	environment := map[string]string{"PW": `a b/"@&`, "ENCODED": "a%2Fb\n", "HOST": "db:1", "RUN": "python3 a.py"}
@@ -41,32 +40,24 @@ func TestTheSuggestedBlockCanBePasted(t *testing.T) {
 		{Strategy: "null", Under: "restart", Decision: gate.Missed, Found: "skipped"},
 		{Strategy: "lua", Decision: gate.Missed, Expected: "unsafe", Found: "safe"},
 	})
-	p, err := Parse([]byte("experiments:\n  - name: a\n"+block), flags)
-	if want := []Expectation{
-		{"null", "slow", "unsafe", 5},
-		{"null", "pause", "unsafe", 6},
-		{"lua", "", "safe", 8},
-	}; err != nil ||
-		!slices.Equal(p.Experiments[0].Expect, want) {
+	p, err := Parse([]byte("experiments:\n  - name: a\n" + block))
+	const want = "[{{null slow unsafe} 5} {{null pause unsafe} 6} {{lua  safe} 8}]"
+	if err != nil || fmt.Sprint(p.Experiments[0].Expect) != want {
 		t.Errorf("%v, %v of\n%s", p, err, block)
 	}
-	if block := ExpectBlock(
-		gate.Cells{{Strategy: "lua", Under: "slow", Decision: gate.Missed, Expected: "safe", Found: "safe"}},
-	); block != "" {
+	missedFigure := gate.Cell{Strategy: "lua", Under: "slow", Decision: gate.Missed, Expected: "safe", Found: "safe"}
+	if block := ExpectBlock(gate.Cells{missedFigure}); block != "" {
 		t.Errorf("for a missed figure:\n%s", block)
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(
-		"x-a: &a {hold: [1, 2]}\ndefaults: {<<: [*a], header: {A: b}}\nexperiments:\n- {name: a, exec: ~, expect: " +
-			"{lua: {slow: safe}, b: c}}\n",
-	)
+	f.Add("x-a: &a {hold: [1, 2]}\ndefaults: {<<: [*a], header: {A: b}}\n" +
+		"experiments:\n- {name: a, exec: ~, expect: {lua: {slow: safe}, b: c}}\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := Parse([]byte(text), flags)
-		if err == nil &&
-			(len(p.Experiments) == 0 ||
-				slices.ContainsFunc(p.Experiments, func(e Experiment) bool { return e.Name == "" || e.Line < 1 })) {
+		p, err := Parse([]byte(text))
+		incomplete := func(e Experiment) bool { return e.Name == "" || e.Line < 1 }
+		if err == nil && (len(p.Experiments) == 0 || slices.ContainsFunc(p.Experiments, incomplete)) {
 			t.Errorf("accepted %+v", p)
 		}
 	})
@@ -81,10 +72,8 @@ func FuzzAVariableIsOneWordOfACommand(f *testing.F) {
 			_, _ = Expand(template, syntax, lookup)
 		}
 		command, _ := Expand("run ${X} last", setting.Command, lookup)
-		if words, err := usercommand.Split(
-			command,
-		); len(value) < maxValueBytes &&
-			!slices.Equal(words, []string{"run", value, "last"}) {
+		words, err := usercommand.Split(command)
+		if len(value) < maxValueBytes && !slices.Equal(words, []string{"run", value, "last"}) {
 			t.Errorf("%q became %q, %v", value, words, err)
 		}
 	})
