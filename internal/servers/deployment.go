@@ -17,7 +17,8 @@ import (
 type deployment struct {
 	// Service is what is handed out. Closing it removes the deployment.
 	Service
-	nodes []*node
+	nodes     []*node
+	breakages []Breakage
 	// living is connected to the nodes that are meant to be up.
 	living atomic.Pointer[Service]
 
@@ -38,7 +39,7 @@ type deployment struct {
 // deploy starts nodes of one recipe and connects to them. Until it is told otherwise, it
 // takes them to keep their data on disk, and to elect a leader.
 func deploy(ctx context.Context, r recipe, size int, breakages []Breakage) (*deployment, error) {
-	d := &deployment{}
+	d := &deployment{breakages: breakages}
 	d.failOver, d.restart, d.mend = d.killLeader, d.restartAll, d.revive
 	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
 	if err := d.launch(ctx, r, size); err != nil {
@@ -49,16 +50,10 @@ func deploy(ctx context.Context, r recipe, size int, breakages []Breakage) (*dep
 	d.Info.Origin = results.OriginPrivate
 	d.watched = nil
 	d.Ping = func(ctx context.Context) error { return d.living.Load().Ping(ctx) }
-	d.Sweep = func(ctx context.Context, run string) error { return d.living.Load().Sweep(ctx, run) }
 	d.Close = d.close
 	if len(breakages) > 0 {
 		d.CPU = nil // it would start anew with each process
-		d.Undergo = func(ctx context.Context, breakage Breakage) (string, error) {
-			if !slices.Contains(breakages, breakage) {
-				return "", errors.New("the service was not built for this breakage")
-			}
-			return d.undergo(ctx, breakage)
-		}
+		d.Undergo = d.undergo
 	}
 	return d, nil
 }
@@ -76,6 +71,9 @@ func (d *deployment) launch(ctx context.Context, r recipe, size int) error {
 }
 
 func (d *deployment) undergo(ctx context.Context, breakage Breakage) (story string, err error) {
+	if !slices.Contains(d.breakages, breakage) {
+		return "", errors.New("the service was not built for this breakage")
+	}
 	strike := d.restart
 	if breakage == Failover {
 		strike = d.failOver

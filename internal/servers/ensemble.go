@@ -58,7 +58,9 @@ func (e ensembleDriver) connect(ctx context.Context, address string, tlsCA []byt
 		return nil, err
 	}
 	members, err := openEach(list.Hosts, func(host string) (*Service, error) {
-		return e.member(ctx, list.Only(host), tlsCA)
+		one := list
+		one.Hosts = []string{host}
+		return e.member(ctx, one, tlsCA)
 	})
 	if members == nil {
 		return nil, err

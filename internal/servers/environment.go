@@ -41,10 +41,10 @@ var postgresClients struct {
 	hidden         []string
 }
 
-// usePostgres adds a server to one of those counts, until done is called.
+// usePostgres adds a server to one of those counts, until done is called, once.
 func usePostgres(count *int) (done func()) {
 	countPostgres(count, 1)
-	return sync.OnceFunc(func() { countPostgres(count, -1) })
+	return func() { countPostgres(count, -1) }
 }
 
 func countPostgres(count *int, change int) {

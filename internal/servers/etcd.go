@@ -105,7 +105,7 @@ func sweepEtcd(ctx context.Context, list hostlist.List, tlsCA []byte, run string
 
 // findEtcd keeps etcd's default timing, whose shortest lease is 2 s.
 func findEtcd() (recipe, error) {
-	program := findProgram([]string{"etcd"})
+	program := findProgram("etcd")
 	if program == "" {
 		return recipe{}, NotAtHand(
 			"etcd is not installed: install it (apt install etcd-server, brew install etcd), or give --etcd host:port")

@@ -9,9 +9,9 @@ import (
 	"github.com/lockbench/lockbench/internal/conn"
 )
 
-// inParallel calls do for all the items at once, and returns its results in their order.
-func inParallel[Item, Result any](items []Item, do func(Item) Result) []Result {
-	all := make([]Result, len(items))
+// inParallel calls do for all the items at once, and returns its errors in their order.
+func inParallel[Item any](items []Item, do func(Item) error) []error {
+	all := make([]error, len(items))
 	var running sync.WaitGroup
 	for i, item := range items {
 		running.Go(func() { all[i] = do(item) })
@@ -28,18 +28,17 @@ func onEach[Item any](items []Item, do func(Item) error) error {
 // openEach opens a service for each place, side by side, and returns those that opened. The error is that
 // of a server which answered, if any did.
 func openEach[Place any](places []Place, open func(Place) (*Service, error)) (opened []*Service, failure error) {
-	type outcome struct {
-		service *Service
-		err     error
+	services, errs := make([]*Service, len(places)), make([]error, len(places))
+	var opening sync.WaitGroup
+	for i, place := range places {
+		opening.Go(func() { services[i], errs[i] = open(place) })
 	}
-	for _, o := range inParallel(places, func(place Place) (o outcome) {
-		o.service, o.err = open(place)
-		return o
-	}) {
-		if o.err == nil {
-			opened = append(opened, o.service)
+	opening.Wait()
+	for i, err := range errs {
+		if err == nil {
+			opened = append(opened, services[i])
 		} else if failure == nil || conn.Unreachable(failure) {
-			failure = o.err
+			failure = err
 		}
 	}
 	return opened, failure

@@ -39,8 +39,8 @@ const (
 
 // A reading is what one server tells.
 type reading struct {
-	used, limit, evicted int64
-	policy               string
+	redisFacts
+	used, limit int64
 }
 
 func (s *Service) read(ctx context.Context) (readings []reading, _ error) {
@@ -49,12 +49,8 @@ func (s *Service) read(ctx context.Context) (readings []reading, _ error) {
 		if err != nil && !conn.Is[redis.Error](err) {
 			return nil, err
 		}
-		readings = append(readings, reading{
-			used:    info.number("used_memory") - info.number("mem_not_counted_for_evict"),
-			limit:   info.number("maxmemory"),
-			evicted: info.number("evicted_keys"),
-			policy:  cmp.Or(info["maxmemory_policy"], "its policy is unknown"),
-		})
+		used := info.number("used_memory") - info.number("mem_not_counted_for_evict")
+		readings = append(readings, reading{info, used, info.number("maxmemory")})
 	}
 	return readings, nil
 }
@@ -68,12 +64,13 @@ func (r reading) lacks(bytes int64) bool {
 
 func (r reading) String() string {
 	harm := "evict keys that are not lockbench's"
-	if r.policy == "noeviction" {
+	policy := cmp.Or(r.redisFacts["maxmemory_policy"], "its policy is unknown")
+	if policy == "noeviction" {
 		harm = "refuse everyone's writes"
 	}
 	return fmt.Sprintf("Redis uses %.1f MB of its maxmemory of %.1f MB, and when that is full it will %s (%s); make "+
 		"the sale smaller, raise maxmemory, or use another server", float64(r.used)/megabyte, float64(r.limit)/megabyte,
-		harm, r.policy)
+		harm, policy)
 }
 
 // Health costs one round trip to each of a user's Redis servers, and nothing otherwise.
@@ -81,7 +78,7 @@ func (s *Service) Health(ctx context.Context) (Health, error) {
 	var health Health
 	readings, err := s.read(ctx)
 	for _, r := range readings {
-		health.Evicted += r.evicted
+		health.Evicted += r.number("evicted_keys")
 		if r.lacks(0) {
 			health.Short = "the server is running out of memory: " + r.String()
 		}

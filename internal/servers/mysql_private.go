@@ -35,7 +35,7 @@ var beforeMySQL8026 = regexp.MustCompile(`Ver (5\.|8\.0\.(1?\d|2[0-5])\b)`)
 
 func findMySQL(ctx context.Context, login sqlLogin, replicated bool) (sqlServer, error) {
 	// MariaDB also answers to mysqld, so that name first lets PATH choose between the two.
-	program := findProgram([]string{"mysqld", "mariadbd"},
+	program := findProgram("mysqld", "mariadbd",
 		"/usr/sbin/mariadbd", "/usr/sbin/mysqld", "/usr/libexec/mariadbd", "/usr/libexec/mysqld",
 		"/usr/local/mysql/bin/mysqld",
 		"/opt/homebrew/opt/mariadb*/bin/mariadbd", "/opt/homebrew/opt/mysql*/bin/mysqld")
@@ -53,12 +53,8 @@ func findMySQL(ctx context.Context, login sqlLogin, replicated bool) (sqlServer,
 		return m, nil
 	}
 	base := filepath.Dir(filepath.Dir(program))
-	m.installer = findProgram([]string{
-		base + "/bin/mariadb-install-db",
-		base + "/scripts/mariadb-install-db",
-		"mariadb-install-db",
-		"mysql_install_db",
-	})
+	m.installer = findProgram(base+"/bin/mariadb-install-db", base+"/scripts/mariadb-install-db",
+		"mariadb-install-db", "mysql_install_db")
 	if m.installer == "" {
 		return nil, NotAtHand("mariadb-install-db is missing; install mariadb-server, or give --mysql")
 	}

@@ -68,7 +68,8 @@ func (c *cleanups) run() {
 func newNode(ctx context.Context, r recipe) (_ *node, err error) {
 	n := &node{recipe: r}
 	for _, port := range []*string{&n.port, &n.peerPort, &n.electionPort} {
-		if *port, err = process.FreePort(); err != nil {
+		*port, err = process.FreePort()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -192,16 +193,15 @@ func awaitThat(ctx context.Context, otherwise string, holds func(context.Context
 	})
 }
 
-// findProgram returns the first of the names on PATH, or else the last match of the first pattern that
-// has one, since distributions keep servers out of users' PATH. It returns "" if there is none.
-func findProgram(names []string, patterns ...string) string {
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
+// findProgram returns the first that exists, or "". Each is a name on PATH, a path, or a pattern of paths whose
+// last match counts, since distributions keep servers out of users' PATH.
+func findProgram(candidates ...string) string {
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
 			return path
 		}
-	}
-	for _, pattern := range patterns {
-		if matches, _ := filepath.Glob(pattern); len(matches) > 0 {
+		matches, _ := filepath.Glob(candidate)
+		if matches != nil && filepath.IsAbs(candidate) {
 			return matches[len(matches)-1]
 		}
 	}

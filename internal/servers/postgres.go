@@ -8,7 +8,7 @@ import (
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
-var postgresSQL = sqlDriver{
+var postgresDriver = sqlDriver{
 	name:       "PostgreSQL",
 	dialect:    sqlconn.Postgres,
 	privateURL: "postgres://lockbench:%s@%s/postgres?sslmode=disable",
@@ -17,23 +17,6 @@ var postgresSQL = sqlDriver{
 	remedy:     postgresRemedy,
 	schema:     "current_schema()",
 	quote:      `"`,
-}
-
-// A postgresDriver lets the user's own server have the user's variables.
-type postgresDriver struct{ sqlDriver }
-
-func (d postgresDriver) normalize(address string, haveCA bool) (string, error) {
-	defer usePostgres(&postgresClients.given)()
-	return d.sqlDriver.normalize(address, haveCA)
-}
-
-func (d postgresDriver) join(ctx context.Context, address string, tlsCA []byte) (*Service, error) {
-	defer usePostgres(&postgresClients.given)()
-	service, err := d.sqlDriver.join(ctx, address, tlsCA)
-	if err == nil {
-		service.afterClose(usePostgres(&postgresClients.given))
-	}
-	return service, err
 }
 
 func postgresRemedy(err error) string {

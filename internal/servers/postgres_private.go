@@ -23,7 +23,7 @@ type postgresServer struct {
 
 // findPostgres looks for the server, since packages of the client alone may have initdb.
 func findPostgres(_ context.Context, login sqlLogin, _ bool) (sqlServer, error) {
-	program := findProgram([]string{"postgres"},
+	program := findProgram("postgres",
 		"/usr/lib/postgresql/[1-9][0-9]/bin/postgres", "/usr/pgsql-*/bin/postgres", "/usr/libexec/postgresql*/postgres",
 		"/opt/homebrew/opt/postgresql*/bin/postgres", "/usr/local/opt/postgresql*/bin/postgres")
 	if program == "" {

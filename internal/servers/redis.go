@@ -23,8 +23,6 @@ func (redisDriver) normalize(address string, _ bool) (string, error) {
 	return redisconn.Normalize(address)
 }
 
-func (redisDriver) address(hostPort string) string { return "redis://" + hostPort }
-
 func (redisDriver) reroute(address string, via Via) (string, error) {
 	target, err := redisconn.Parse(address, nil)
 	u, _ := url.Parse(address)

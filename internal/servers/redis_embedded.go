@@ -24,8 +24,8 @@ func startEmbedded(ctx context.Context) (*Service, error) {
 	}
 	life, end := context.WithCancel(context.Background())
 	go expireLeases(life, server)
-	service.afterClose(end)
-	service.afterClose(server.Close)
+	closing := cleanups{server.Close, end, service.Close}
+	service.Close = closing.run
 	service.watched = nil
 	// It claims to be a Redis version that it is not.
 	service.Info = results.Server{

@@ -176,8 +176,7 @@ func checkRedisMeter(t *testing.T, config redisconn.Config) {
 // moveRedisKeys leaves a key ahead of its slot, as a reshard under way does, and
 // another whose slot has followed it.
 func moveRedisKeys(t *testing.T, setup redisSetup, config redisconn.Config) {
-	config.Repeatable = true
-	client, ctx := openRedis(t, config), t.Context()
+	client, ctx := followRedirects(t, config), t.Context()
 	from, to := setup.masters[0], setup.masters[1]
 	fromID, toID := from.ClusterMyID(ctx).Val(), to.ClusterMyID(ctx).Val()
 	// both of the first master
@@ -200,8 +199,7 @@ func moveRedisKeys(t *testing.T, setup redisSetup, config redisconn.Config) {
 
 func checkRedisSweep(t *testing.T, setup redisSetup, config redisconn.Config, fleet *servers.Fleet) {
 	const each = 50
-	config.Repeatable = true
-	client := openRedis(t, config)
+	client := followRedirects(t, config)
 	for i := range each {
 		must(t, client.Set(t.Context(), fmt.Sprint("wrapped:lockbench_test:", i), 1, 0).Err())
 		must(t, client.Set(t.Context(), fmt.Sprint("lockbench_other:", i), 1, time.Hour).Err())
@@ -339,4 +337,17 @@ func TestARedisNearItsLimitRefusesARunAndTellsOfEvictions(t *testing.T) {
 	if _, confined := health("redis://" + redisGuest + "@" + cache.plain); !strings.Contains(confined.Untold, "+info") {
 		t.Errorf("without INFO it is %+v", confined)
 	}
+}
+
+// followRedirects opens a client for the test's own commands, which may run twice.
+func followRedirects(t *testing.T, config redisconn.Config) redis.UniversalClient {
+	config.Pipeline = false
+	client := openRedis(t, config)
+	if cluster, ok := client.(*redis.ClusterClient); ok {
+		options := *cluster.Options()
+		options.MaxRedirects = 8
+		client = redis.NewClusterClient(&options)
+		t.Cleanup(func() { _ = client.Close() })
+	}
+	return client
 }

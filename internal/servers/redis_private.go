@@ -3,8 +3,10 @@ package servers
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +27,7 @@ func realRedis(options Options) string {
 	if options.Embedded {
 		return ""
 	}
-	return findProgram([]string{"redis-server", "valkey-server"})
+	return findProgram("redis-server", "valkey-server")
 }
 
 // redisRecipe runs a Redis that writes nothing to disk unasked.
@@ -40,13 +42,11 @@ func redisRecipe(program string, arguments ...string) recipe {
 			return cmd, n.write("redis.conf", "")
 		},
 		serves: func(ctx context.Context, n *node) (bool, error) {
-			client := n.redis()
-			defer client.Close()
-			info, err := redisInfo(ctx, client)
-			if err == nil && !strings.Contains(info["config_file"], n.name()) {
+			info, err := n.ask(ctx, "INFO").Text()
+			if err == nil && !strings.Contains(info, n.name()) { // in the path of its config_file
 				return false, errPortTaken
 			}
-			return true, cmp.Or(err, client.Ping(ctx).Err()) // PING fails while a snapshot loads
+			return true, cmp.Or(err, n.tell(ctx, "PING")) // which fails while a snapshot loads
 		},
 		connect: func(ctx context.Context, nodes []*node) (*Service, error) {
 			return openGroup(nodes, func(n *node) (*Service, error) {
@@ -57,20 +57,28 @@ func redisRecipe(program string, arguments ...string) recipe {
 }
 
 // redis returns a client of the node, for the caller to close.
-func (n *node) redis() *redis.Client { return redis.NewClient(n.redisOptions()) }
-
-func (n *node) redisOptions() *redis.Options {
-	return &redis.Options{
+func (n *node) redis() *redis.Client {
+	return redis.NewClient(&redis.Options{
 		Addr: n.Address, Protocol: 2, DisableIdentity: true,
 		ReadTimeout: redisconn.Timeout, ContextTimeoutEnabled: true, MaxRetries: -1, DialerRetries: 1,
-	}
+	})
 }
 
-// tell sends the node one command.
-func (n *node) tell(ctx context.Context, command ...any) error {
+// ask sends the node one command.
+func (n *node) ask(ctx context.Context, command ...any) *redis.Cmd {
 	client := n.redis()
 	defer client.Close()
-	return client.Do(ctx, command...).Err()
+	return client.Do(ctx, command...)
+}
+
+func (n *node) tell(ctx context.Context, command ...any) error { return n.ask(ctx, command...).Err() }
+
+// awaitReply repeats a command until its reply, as it is printed, matches a pattern.
+func (n *node) awaitReply(ctx context.Context, otherwise, pattern string, command ...any) error {
+	return awaitThat(ctx, otherwise, func(ctx context.Context) (bool, error) {
+		reply, err := n.ask(ctx, command...).Result()
+		return regexp.MustCompile(pattern).MatchString(fmt.Sprint(reply)), err
+	})
 }
 
 func deployRedis(ctx context.Context, program string, size int, breakages []Breakage) (*deployment, error) {

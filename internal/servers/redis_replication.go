@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 )
 
 // redisReplication has a Sentinel promote the replica.
 type redisReplication struct {
-	redisDriver
 	program  string
 	sentinel *node
 }
@@ -46,7 +43,7 @@ func (r redisReplication) follow(ctx context.Context, primary *node, port string
 		return replica, err
 	}
 	replica.recipe = primary.recipe // for a restart after its promotion
-	if err := awaitRedisInfo(ctx, replica, "master_link_status", "up"); err != nil {
+	if err := replica.awaitReply(ctx, "its link did not come up", "master_link_status:up", "INFO"); err != nil {
 		return replica, err
 	}
 	return replica, r.monitor(ctx, primary)
@@ -61,12 +58,8 @@ func (r redisReplication) monitor(ctx context.Context, primary *node) error {
 	if err := cmp.Or(err, r.setPatience(ctx, never, never)); err != nil {
 		return err
 	}
-	sentinel := redis.NewSentinelClient(r.sentinel.redisOptions())
-	defer sentinel.Close()
-	return awaitThat(ctx, "the replica is not known to Sentinel", func(ctx context.Context) (bool, error) {
-		replicas, err := sentinel.Replicas(ctx, primaryName).Result()
-		return len(replicas) > 0 && replicas[0]["runid"] != "", err
-	})
+	return r.sentinel.awaitReply(ctx, "the replica is not known to Sentinel", `runid [0-9a-f]{40}`,
+		"SENTINEL", "REPLICAS", primaryName)
 }
 
 func (r redisReplication) setPatience(ctx context.Context, downAfterMs, failoverMs int) error {
@@ -92,17 +85,8 @@ func (r redisReplication) promote(ctx context.Context, replica *node, _ *proxy.P
 	if err := r.setPatience(ctx, 300, 1000); err != nil {
 		return err
 	}
-	if err := awaitRedisInfo(ctx, replica, "role", "master"); err != nil {
+	if err := replica.awaitReply(ctx, "it did not become the master", "role:master", "INFO"); err != nil {
 		return err
 	}
 	return r.sentinel.tell(ctx, "SENTINEL", "REMOVE", primaryName)
-}
-
-func awaitRedisInfo(ctx context.Context, n *node, field, want string) error {
-	client := n.redis()
-	defer client.Close()
-	return awaitThat(ctx, "its "+field+" did not become "+want, func(ctx context.Context) (bool, error) {
-		info, err := redisInfo(ctx, client)
-		return info[field] == want, err
-	})
 }

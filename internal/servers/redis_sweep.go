@@ -63,15 +63,13 @@ func unlink(ctx context.Context, client *redis.Client, keys []string) error {
 	for _, key := range keys {
 		pipe.Unlink(ctx, key)
 	}
-	replies, err := pipe.Exec(ctx)
+	_, err := pipe.Exec(ctx)
 	if !redis.HasErrorPrefix(err, "MOVED") {
 		return err
 	}
-	for _, reply := range replies {
-		if reply.Err() != nil {
-			pipe.Do(ctx, "ASKING")
-			pipe.Do(ctx, reply.Args()...)
-		}
+	for _, key := range keys {
+		pipe.Do(ctx, "ASKING")
+		pipe.Unlink(ctx, key)
 	}
 	_, err = pipe.Exec(ctx)
 	return err

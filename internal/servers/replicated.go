@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 )
@@ -17,8 +18,6 @@ type replication interface {
 	catchUp(ctx context.Context, primary, replica *node) error
 	// promote makes the replica of a dead primary take writes, with all that it has received.
 	promote(ctx context.Context, replica *node, link *proxy.Proxy) error
-	// address is the URL of the server at host:port.
-	address(hostPort string) string
 }
 
 const replicaLags = "the replica did not catch up"
@@ -51,7 +50,7 @@ func replicate(ctx context.Context, d *deployment, how replication) (_ *replicat
 		return nil, err
 	}
 	d.mend = r.addReplica
-	d.Addresses = []string{how.address(r.front.Address())}
+	d.Addresses = []string{strings.Replace(d.Addresses[0], r.primary().Address, r.front.Address(), 1)}
 	d.Info.Nodes = 2
 	d.FreezeReplica = d.inTurn(r.freeze)
 	d.replicated = r
@@ -68,7 +67,8 @@ func (r *replicated) addReplica(ctx context.Context) (err error) {
 	if r.replica != nil {
 		return nil
 	}
-	if r.link, err = r.proxy(); err != nil {
+	r.link, err = r.proxy()
+	if err != nil {
 		return err
 	}
 	_, port, _ := net.SplitHostPort(r.link.Address())

@@ -19,6 +19,8 @@ type Service struct {
 	Kind strategies.Server
 	// Addresses become Env.Servers. They may hold passwords.
 	Addresses []string
+	// TLSCA is the authority that a client of the service trusts, if the user named one.
+	TLSCA []byte
 	// Info has all but Role, Kind and RTTMs filled in by the driver.
 	Info results.Server
 	// Spare is how many more connections each server takes from this host, or
@@ -34,7 +36,7 @@ type Service struct {
 	Ping func(ctx context.Context) error
 	// CPU, if set, is the processor time that the servers have used so far.
 	CPU func(ctx context.Context) (time.Duration, error)
-	// Sweep removes every key, table or node whose name contains the run's name.
+	// Sweep, on the user's server, removes every key, table or node whose name contains the run's name.
 	Sweep func(ctx context.Context, run string) error
 	// Close disconnects, and stops and removes what was started.
 	Close func()
@@ -55,7 +57,6 @@ type Service struct {
 
 	// watched are the Redis servers that have room to run out of.
 	watched []*redis.Client
-	tlsCA   []byte
 	// replicated is set where a replica stands by.
 	replicated *replicated
 }
@@ -82,26 +83,12 @@ func (s *Service) limitTo(spare int, setting string) {
 	}
 }
 
-// afterClose adds to what Close does.
-func (s *Service) afterClose(more func()) {
-	disconnect := s.Close
-	s.Close = func() {
-		disconnect()
-		more()
-	}
-}
-
-// TLSCA is the authority that a client of the service trusts, if the user named one.
-func (s *Service) TLSCA() []byte { return s.tlsCA }
-
 // AdapterAddresses are the Addresses as any client library reads them.
 func (s *Service) AdapterAddresses(ctx context.Context) ([]string, error) {
-	return s.rewrite(func(address string) (string, error) {
-		if !IsRedis(s.Kind) {
-			return address, nil
-		}
-		return redisconn.Ordinary(ctx, address, s.tlsCA)
-	})
+	if !IsRedis(s.Kind) {
+		return s.Addresses, nil
+	}
+	return s.rewrite(func(address string) (string, error) { return redisconn.Ordinary(ctx, address, s.TLSCA) })
 }
 
 // Reroute returns the service's addresses as seen through proxies.

@@ -20,7 +20,7 @@ func StartSQLHost(
 ) (_ *Service, dir string, err error) {
 	k := mysqlDriver
 	if kind == strategies.Postgres {
-		k = postgresSQL
+		k = postgresDriver
 	}
 	find := k.find
 	k.find = func(ctx context.Context, login sqlLogin, replicated bool) (sqlServer, error) {
@@ -68,7 +68,7 @@ func (c changedSQL) recipe() recipe { return c.change(c.sqlServer.recipe()) }
 // if none is installed.
 func StartPgBouncer(t *testing.T, databases string) (string, bool) {
 	t.Helper()
-	program := findProgram([]string{"pgbouncer"}, "/usr/sbin/pgbouncer")
+	program := findProgram("pgbouncer", "/usr/sbin/pgbouncer")
 	if program == "" {
 		return "", false
 	}

@@ -48,7 +48,8 @@ func (k sqlDriver) start(ctx context.Context, options Options, breakages []Break
 		d.Info.Durable = new(false)
 		d.Info.Durability += ", but its files are in memory (set TMPDIR to a folder on a disk)"
 	}
-	if running := d.nodes[0].Running(); len(breakages) == 0 && runtime.GOOS == "linux" {
+	if len(breakages) == 0 && runtime.GOOS == "linux" {
+		running := d.nodes[0].Running()
 		d.CPU = func(context.Context) (time.Duration, error) { return running.CPU(), nil }
 	}
 	if !failsOver {
@@ -56,14 +57,11 @@ func (k sqlDriver) start(ctx context.Context, options Options, breakages []Break
 	}
 	// Making a replica takes seconds of processor time, so a sale pays for it only if it needs another.
 	d.mendAhead = len(breakages) > 1
-	return replicateSQL(ctx, d, server)
+	return &d.Service, replicateSQL(ctx, d, server)
 }
 
-func replicateSQL(ctx context.Context, d *deployment, server sqlServer) (*Service, error) {
+func replicateSQL(ctx context.Context, d *deployment, server sqlServer) error {
 	r, err := replicate(ctx, d, server)
-	if err != nil {
-		return nil, err
-	}
 	d.ConfirmCommits = d.inTurn(func(ctx context.Context) error {
 		r.setSynchronous = server.setSynchronous
 		return r.synchronize(ctx)
@@ -84,7 +82,7 @@ func replicateSQL(ctx context.Context, d *deployment, server sqlServer) (*Servic
 		}
 		return "the primary was killed, and " + promoted + " was promoted", r.replacePrimary(ctx)
 	}
-	return &d.Service, nil
+	return err
 }
 
 // An sqlLogin is what all the nodes of one private service share. It reaches each
@@ -96,12 +94,8 @@ type sqlLogin struct {
 	arguments []string
 }
 
-func (l sqlLogin) address(hostPort string) string {
-	return fmt.Sprintf(l.driver.privateURL, l.password, hostPort)
-}
-
 func (l sqlLogin) config(n *node) sqlconn.Config {
-	return sqlconn.Config{Address: l.address(n.Address)}
+	return sqlconn.Config{Address: fmt.Sprintf(l.driver.privateURL, l.password, n.Address)}
 }
 
 func (l sqlLogin) run(ctx context.Context, n *node, statements ...string) error {
@@ -110,13 +104,25 @@ func (l sqlLogin) run(ctx context.Context, n *node, statements ...string) error 
 	})
 }
 
-// ask returns the first row of a query.
-func (l sqlLogin) ask(ctx context.Context, n *node, query string) (row map[string]string, err error) {
-	err = l.driver.dialect.Visit(ctx, l.config(n), func(session *sqlconn.Session) error {
-		row, err = session.Fields(ctx, query)
-		return err
+// ask returns the first row of a query by its columns' names, or nothing if there is no row.
+func (l sqlLogin) ask(ctx context.Context, n *node, query string) (map[string]string, error) {
+	db, err := l.driver.dialect.DB(l.config(n))
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	rows, err := db.QueryContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	names, _ := rows.Columns()
+	fields := map[string]string{}
+	return fields, sqlconn.Texts(rows, func(row []string) bool {
+		for i, name := range names {
+			fields[name] = row[i]
+		}
+		return false
 	})
-	return row, err
 }
 
 // awaitTrue polls a query for one truth value, and fails with otherwise while it is false.

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,49 +116,28 @@ func sweepZooKeeper(ctx context.Context, list hostlist.List, _ []byte, run strin
 	return conn.Explain(sweepNodes(conn, conn.Root, run, sweepDepth))
 }
 
-func sweepNodes(conn *zkconn.Conn, parent, run string, depth int) error {
-	children, _, err := conn.Children(parent)
-	if errors.Is(err, zk.ErrNoNode) || errors.Is(err, zk.ErrNoAuth) && parent != conn.Root {
-		return nil // someone else's
-	}
-	if err != nil {
-		return err
-	}
-	return onChildren(parent, children, func(node string) error {
-		switch {
-		case strings.Contains(path.Base(node), run):
-			return deleteNodes(conn, node)
-		case depth > 1:
-			return sweepNodes(conn, node, run, depth-1)
-		}
+// sweepNodes looks so many levels below a node for those that are named after the run, and deletes them
+// with all that they hold.
+func sweepNodes(conn *zkconn.Conn, node, run string, depth int) error {
+	ours := strings.Contains(strings.TrimPrefix(node, conn.Root), run)
+	if depth <= 0 && !ours {
 		return nil
-	})
-}
-
-func deleteNodes(conn *zkconn.Conn, node string) error {
-	err := conn.Delete(node, -1)
-	for errors.Is(err, zk.ErrNotEmpty) {
-		var children []string
-		children, _, err = conn.Children(node)
-		if err == nil {
-			err = onChildren(node, children, func(child string) error { return deleteNodes(conn, child) })
-		}
-		if err == nil {
-			err = conn.Delete(node, -1)
-		}
 	}
-	if errors.Is(err, zk.ErrNoNode) {
-		return nil
+	children, _, err := conn.Children(node)
+	var below errgroup.Group
+	below.SetLimit(16) // requests that overlap share one sync to disk
+	for _, child := range children {
+		below.Go(func() error { return sweepNodes(conn, path.Join(node, child), run, depth-1) })
+	}
+	err = cmp.Or(err, below.Wait())
+	if err == nil && ours {
+		err = conn.Delete(node, -1)
+	}
+	switch {
+	case errors.Is(err, zk.ErrNotEmpty): // a child has come meanwhile
+		return sweepNodes(conn, node, run, depth)
+	case errors.Is(err, zk.ErrNoNode), errors.Is(err, zk.ErrNoAuth) && children == nil && !ours && node != conn.Root:
+		return nil // it has gone, or is someone else's
 	}
 	return err
-}
-
-// onChildren overlaps requests, so that many deletions share one sync to disk.
-func onChildren(parent string, children []string, do func(node string) error) error {
-	var all errgroup.Group
-	all.SetLimit(16)
-	for _, child := range children {
-		all.Go(func() error { return do(path.Join(parent, child)) })
-	}
-	return all.Wait()
 }

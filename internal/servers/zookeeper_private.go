@@ -32,7 +32,7 @@ func findZooKeeper() (recipe, error) {
 	if home := os.Getenv("JAVA_HOME"); home != "" {
 		names = slices.Insert(names, 0, filepath.Join(home, "bin", "java"))
 	}
-	java := findProgram(names)
+	java := findProgram(names...)
 	if java == "" {
 		return recipe{}, NotAtHand(
 			"ZooKeeper needs Java: put java on PATH or set JAVA_HOME, or give --zookeeper host:port")
@@ -55,20 +55,20 @@ func findZooKeeperJars() string {
 	if home := os.Getenv("ZOOKEEPER_HOME"); home != "" {
 		homes = append(homes, home)
 	}
-	if script := findProgram([]string{"zkServer.sh", "zkServer"}); script != "" {
+	if script := findProgram("zkServer.sh", "zkServer"); script != "" {
 		script, _ = filepath.EvalSymlinks(script) // it has just been found
 		homes = append(homes, filepath.Dir(filepath.Dir(script)))
 	}
 	for _, home := range homes {
 		for _, folder := range []string{"lib", "libexec/lib", "libexec"} { // Apache's layout, and Homebrew's two
 			folder, _ = filepath.Abs(filepath.Join(home, folder))
-			if findProgram(nil, filepath.Join(folder, "zookeeper-[0-9]*.jar")) != "" {
+			if findProgram(filepath.Join(folder, "zookeeper-[0-9]*.jar")) != "" {
 				return filepath.Join(folder, "*")
 			}
 		}
 	}
 	// Debian's jar names its own dependencies, but no logger.
-	if jar := findProgram(nil, "/usr/share/java/zookeeper.jar"); jar != "" {
+	if jar := findProgram("/usr/share/java/zookeeper.jar"); jar != "" {
 		return jar + ":/usr/share/java/slf4j-simple.jar"
 	}
 	return ""

@@ -3,6 +3,7 @@
 package etcdconn
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -115,4 +116,22 @@ func Explain(err error) error {
 			`%w; give a user, as user:password@host:port, whose role has readwrite on the prefix "lockbench"`, refusal)
 	}
 	return err
+}
+
+// Parse reads a list of endpoints, whose Scheme is then http or https. Its
+// errors never quote it.
+func Parse(address string) (hostlist.List, error) {
+	list, err := hostlist.Parse(address, "2379")
+	list.Scheme = cmp.Or(list.Scheme, "http")
+	switch {
+	case err != nil:
+	case list.Scheme != "http" && list.Scheme != "https":
+		err = errors.New("its scheme is neither http:// nor https://")
+	case list.Path != "":
+		err = errors.New("an endpoint has no path")
+	default:
+		return list, nil
+	}
+	return hostlist.List{}, fmt.Errorf("not an etcd address: %w; write [http[s]://][user:password@]host:port,host:port",
+		err)
 }

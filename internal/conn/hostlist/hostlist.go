@@ -117,9 +117,3 @@ func (l List) String() string {
 	}
 	return strings.Join(entries, ",") + (&url.URL{Path: l.Path}).EscapedPath()
 }
-
-// Only is the list narrowed to the given hosts.
-func (l List) Only(hosts ...string) List {
-	l.Hosts = hosts
-	return l
-}

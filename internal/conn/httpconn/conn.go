@@ -42,30 +42,21 @@ func (c *Conn) ask(request, reply []byte, now, deadline time.Time) (int, error) 
 		}
 	}
 	unsent, n, err := c.socket.ask(request, reply)
-	if len(unsent) > 0 {
+	if len(unsent) > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
 		return c.writeThenRead(unsent, reply, deadline)
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return c.read(reply, deadline)
 	}
 	return n, err
 }
 
-func (c *Conn) read(reply []byte, deadline time.Time) (int, error) {
-	c.lookAgain = time.Time{}
-	if err := c.socket.SetReadDeadline(deadline); err != nil {
-		return 0, err
-	}
-	return c.stream.Read(reply)
-}
-
-func (c *Conn) writeThenRead(request, reply []byte, deadline time.Time) (int, error) {
+func (c *Conn) writeThenRead(unsent, reply []byte, deadline time.Time) (int, error) {
 	c.lookAgain = time.Time{}
 	if err := c.socket.SetDeadline(deadline); err != nil {
 		return 0, err
 	}
-	if _, err := c.stream.Write(request); err != nil {
-		return 0, err
+	if len(unsent) > 0 {
+		if _, err := c.stream.Write(unsent); err != nil {
+			return 0, err
+		}
 	}
 	return c.stream.Read(reply)
 }

@@ -83,7 +83,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 	case s.headEnd > 0 && s.received > s.headEnd:
 		err = errTooLong
 	default:
-		n, err = s.conn.read(p, s.deadline)
+		n, err = s.conn.writeThenRead(nil, p, s.deadline)
 	}
 	s.received += n
 	s.failure = err
@@ -97,18 +97,11 @@ func startsHTTP2(reply []byte) bool {
 		string(reply[5:9]) == "\x00\x00\x00\x00"
 }
 
-// ErrHTTP2 is the error of a server that cannot be tested as it stands.
-var ErrHTTP2 = errors.New(
-	"it speaks only HTTP/2, and lockbench speaks HTTP/1.1; allow HTTP/1.1, or put a proxy in front of it",
-)
-
 var (
+	// ErrHTTP2 is the error of a server that cannot be tested as it stands.
+	ErrHTTP2 = errors.New("it speaks only HTTP/2, and lockbench speaks HTTP/1.1; " +
+		"allow HTTP/1.1, or put a proxy in front of it")
 	errTooLong = fmt.Errorf("it is longer than %d MiB", LongestReply>>20)
-	errHungUp  = errors.New("it closed the connection")
-	errSilent  = errors.New(
-		"it closed a new connection without a reply, as does a service that has crashed, expects https or speaks " +
-			"only HTTP/2",
-	)
 )
 
 // Do sends the request, once, and reads its reply. After an error the Conn is of
@@ -224,9 +217,10 @@ func (e *Exchange) explain(err error) error {
 	case errors.Is(err, errTooLong):
 		return errTooLong
 	case e.conn.hungUp && !e.conn.answered:
-		return errSilent
+		return errors.New("it closed a new connection without a reply, as does a service that has crashed, " +
+			"expects https or speaks only HTTP/2")
 	case errors.Is(e.failure, io.EOF):
-		return errHungUp
+		return errors.New("it closed the connection")
 	case e.failure != nil:
 		return withoutPorts(e.failure)
 	}

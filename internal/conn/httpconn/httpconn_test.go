@@ -285,7 +285,7 @@ func TestARequestOnAHalfClosedConnectionDoesNotWaitForItsTimeout(t *testing.T) {
 	for conn.open() {
 		time.Sleep(time.Millisecond)
 	}
-	if _, err := do(conn, get); !errors.Is(err, errHungUp) {
+	if _, err := do(conn, get); err == nil || err.Error() != "it closed the connection" {
 		t.Error(err)
 	}
 }

@@ -80,13 +80,15 @@ func (p *Pool) examine(now time.Time) bool {
 		}
 		return false
 	}
-	if !slices.ContainsFunc(p.idle[:min(len(p.idle), witnesses)], func(conn *Conn) bool { return !conn.open() }) {
-		p.trusted = true
-		return true
+	for _, witness := range p.idle[:min(len(p.idle), witnesses)] {
+		if !witness.open() {
+			closeAll(&p.idle)
+			p.doubted = true
+			return false
+		}
 	}
-	closeAll(&p.idle)
-	p.doubted = true
-	return false
+	p.trusted = true
+	return true
 }
 
 // dismissWitnesses closes those that no request has needed, since a server may have a worker waiting on each.

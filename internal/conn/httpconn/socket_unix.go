@@ -37,8 +37,7 @@ func (s *socket) ask(request, reply []byte) (unsent []byte, n int, err error) {
 	if err != nil || len(unsent) > 0 {
 		return unsent, 0, err
 	}
-	n, err = readResult(s.n, s.err)
-	return nil, n, err
+	return nil, s.n, s.err
 }
 
 func (d *direct) askStep(fd uintptr) (done bool) {
@@ -58,19 +57,15 @@ func (s *socket) readNow(p []byte) (n int, err error) {
 	if errors.Is(err, syscall.EAGAIN) {
 		return 0, os.ErrDeadlineExceeded
 	}
-	return readResult(n, err)
+	return n, err
 }
 
 func read(fd uintptr, p []byte) (int, error) {
-	for {
-		if n, err := readOnce(fd, p); !errors.Is(err, syscall.EINTR) {
-			return n, err
-		}
-	}
-}
-
-func readResult(n int, err error) (int, error) {
-	if n == 0 && err == nil {
+	n, err := readOnce(fd, p)
+	switch {
+	case errors.Is(err, syscall.EINTR):
+		return read(fd, p)
+	case n == 0 && err == nil:
 		return 0, io.EOF
 	}
 	return max(0, n), err

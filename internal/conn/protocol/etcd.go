@@ -57,8 +57,9 @@ func etcdFrame(unread []byte) (m Message, _ error) {
 	m.Data = unread[:end]
 	// A single call ends its stream. That tells a lease's revocation from its keep-alive,
 	// which is the same message. A call that fails is answered by headers alone.
-	if data := m.Data[frameHeaderSize:]; kind == dataFrame && len(data) > 0 && (endsStream || !isBackground(data)) ||
-		kind == headersFrame && endsStream {
+	data := m.Data[frameHeaderSize:]
+	isCall := kind == dataFrame && len(data) > 0 && (endsStream || !isBackground(data))
+	if isCall || kind == headersFrame && endsStream {
 		m.Turn = int64(binary.BigEndian.Uint32(unread[5:]))
 	}
 	return m, nil

@@ -3,6 +3,7 @@ package protocol
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // mysql follows the classic protocol of MySQL and MariaDB. Each packet has a sequence
@@ -14,7 +15,6 @@ type mysql struct {
 	turns           int64
 	due             []dueCommand
 	prepared        map[uint32]Statement
-	lastPrepared    Statement
 	// wrapping means that a long reply's sequence number has just come round to 0.
 	wrapping bool
 }
@@ -57,7 +57,8 @@ func mysqlPacket(unread []byte) (m Message, sequence byte, payload []byte) {
 func (my *mysql) request(unread []byte) (Message, error) {
 	m, sequence, payload := mysqlPacket(unread)
 	if !my.loggedIn && len(payload) >= 4 {
-		my.loggedIn, my.agreed = true, my.offered&binary.LittleEndian.Uint32(payload)
+		my.loggedIn = true
+		my.agreed = my.offered & binary.LittleEndian.Uint32(payload)
 		if my.agreed&clientSSL != 0 {
 			return m, errEncrypted
 		} else if my.agreed&(clientCompress|clientZstd) != 0 {
@@ -72,7 +73,8 @@ func (my *mysql) request(unread []byte) (Message, error) {
 	if len(payload) > 4 {
 		id = binary.LittleEndian.Uint32(payload[1:])
 	}
-	switch text := payload[1:]; payload[0] {
+	text := payload[1:]
+	switch payload[0] {
 	case comClose:
 		delete(my.prepared, id)
 		return m, nil
@@ -84,14 +86,10 @@ func (my *mysql) request(unread []byte) (Message, error) {
 		}
 		m.Statement = describeSQL(string(text), mysqlPiece)
 	case comPrepare:
-		my.lastPrepared = describeSQL(string(text), mysqlPiece)
-		due.prepares = new(my.lastPrepared)
+		due.prepares = new(describeSQL(string(text), mysqlPiece))
+		my.prepared[lastPreparedID] = *due.prepares
 	case comExecute, comBulkExecute:
-		prepared := my.prepared[id]
-		if id == lastPreparedID {
-			prepared = my.lastPrepared
-		}
-		m.Statement = prepared.orUnknown().with(text[min(4, len(text)):])
+		m.Statement = my.prepared[id].orUnknown().with(text[min(4, len(text)):])
 	}
 	if !m.isPing() {
 		my.turns++
@@ -111,7 +109,8 @@ func (my *mysql) reply(unread []byte) (Message, error) {
 	}
 	if sequence == 1 && !my.wrapping && len(my.due) > 0 {
 		due := my.due[0]
-		m.Turn, my.due = due.turn, my.due[1:]
+		my.due = my.due[1:]
+		m.Turn = due.turn
 		if due.prepares != nil && payload[0] == 0 && len(payload) > 4 {
 			my.prepared[binary.LittleEndian.Uint32(payload[1:])] = *due.prepares
 		}
@@ -127,11 +126,7 @@ func offeredCapabilities(greeting []byte) uint32 {
 	if len(rest) < beforeUpper+2 {
 		return 0
 	}
-	return uint32(
-		binary.LittleEndian.Uint16(rest[beforeLower:]),
-	) | uint32(
-		binary.LittleEndian.Uint16(rest[beforeUpper:]),
-	)<<16
+	return binary.LittleEndian.Uint32(slices.Concat(rest[beforeLower:][:2], rest[beforeUpper:][:2]))
 }
 
 // fixedSizes are those of the attribute types that do not start with their length.

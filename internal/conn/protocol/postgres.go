@@ -1,11 +1,8 @@
 package protocol
 
 import (
-	"bytes"
 	"encoding/binary"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // postgres follows the simple and the extended protocol. A turn lasts until the server
@@ -60,52 +57,42 @@ func (p *postgres) request(unread []byte) (Message, error) {
 		if size == 0 {
 			return Message{}, err
 		}
-		parts, end = append(parts, unread[end:end+size]), end+size
+		parts = append(parts, unread[end:end+size])
+		end += size
 	}
-	m, turn := Message{Data: unread[:end]}, p.syncs+1
+	m := Message{Data: unread[:end], Turn: p.syncs + 1}
 	for _, part := range parts {
-		var err error
-		if m.Statement, err = p.follow(part[0], part[5:]); err != nil {
-			return m, errUnknown
-		}
+		m.Statement = p.follow(part[0], string(part[5:]))
 	}
-	if !m.isPing() {
-		m.Turn = turn
+	if m.isPing() {
+		m.Turn = 0
 	}
 	return m, nil
 }
 
-// follow returns the statement that a message runs, if it runs one.
-func (p *postgres) follow(kind byte, body []byte) (runs Statement, err error) {
+// follow returns the statement that a message runs, if it runs one. The bodies that matter start with
+// one or two strings, each of which ends in a zero byte.
+func (p *postgres) follow(kind byte, body string) (runs Statement) {
+	first, rest, _ := strings.Cut(body, "\x00")
+	second, rest, _ := strings.Cut(rest, "\x00")
 	switch kind {
-	case 'Q':
-		var query pgproto3.Query
-		err = query.Decode(body)
-		runs = describeSQL(query.String, pgPiece)
+	case 'Q': // Query: the text
+		runs = describeSQL(first, pgPiece)
 		p.syncs++
-	case 'P':
-		var parse pgproto3.Parse
-		err = parse.Decode(body)
-		p.prepared[parse.Name] = describeSQL(parse.Query, pgPiece)
-	case 'B':
-		var bind pgproto3.Bind
-		err = bind.Decode(body)
-		values := bytes.Join(bind.Parameters, []byte{0})
-		p.portals[bind.DestinationPortal] = p.prepared[bind.PreparedStatement].orUnknown().with(values)
-	case 'E':
-		var execute pgproto3.Execute
-		err = execute.Decode(body)
-		runs = p.portals[execute.Portal]
-		delete(p.portals, execute.Portal) // executing it again only fetches more rows
+	case 'P': // Parse: a statement's name and its text
+		p.prepared[first] = describeSQL(second, pgPiece)
+	case 'B': // Bind: a portal, its statement and the values
+		p.portals[first] = p.prepared[second].orUnknown().with([]byte(rest))
+	case 'E': // Execute: the portal
+		runs = p.portals[first]
+		delete(p.portals, first) // executing it again only fetches more rows
 		p.executed = p.executed || !runs.isPing()
-	case 'C':
-		var closing pgproto3.Close
-		err = closing.Decode(body)
-		if closing.ObjectType == 'S' {
-			delete(p.prepared, closing.Name)
+	case 'C': // Close: S and a statement's name, or P and a portal
+		if name, isStatement := strings.CutPrefix(first, "S"); isStatement {
+			delete(p.prepared, name)
 		}
-	case 'F':
-		runs = Statement{}.orUnknown()
+	case 'F': // FunctionCall
+		runs = runs.orUnknown()
 		p.syncs++
 	case 'S':
 		if p.executed && !p.inBlock {
@@ -114,7 +101,7 @@ func (p *postgres) follow(kind byte, body []byte) (runs Statement, err error) {
 		p.executed = false
 		p.syncs++
 	}
-	return runs, err
+	return runs
 }
 
 func (p *postgres) reply(unread []byte) (Message, error) {

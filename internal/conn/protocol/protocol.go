@@ -4,6 +4,7 @@ package protocol
 
 import (
 	"bytes"
+	"errors"
 	"hash/crc32"
 	"sync"
 
@@ -48,17 +49,15 @@ type dialect interface {
 	reply(unread []byte) (Message, error)
 }
 
-// unreadable is the error of a dialect that cannot follow its connection any further.
-type unreadable string
-
-func (u unreadable) Error() string { return string(u) }
+// These errors say why a dialect cannot follow its connection any further.
+var (
+	errEncrypted  = errors.New("encrypted")
+	errCompressed = errors.New("compressed")
+	errUnknown    = errors.New("in a protocol that lockbench does not know")
+	errTooLarge   = errors.New("carrying a message of over 16 MiB")
+)
 
 const (
-	errEncrypted  unreadable = "encrypted"
-	errCompressed unreadable = "compressed"
-	errUnknown    unreadable = "in a protocol that lockbench does not know"
-	errTooLarge   unreadable = "carrying a message of over 16 MiB"
-
 	largestMessage = 16 << 20
 	// anyTurn pairs whatever is sent on an unreadable connection with whatever comes back.
 	anyTurn = -1
@@ -76,21 +75,24 @@ type Conn struct {
 
 // Follow starts at the beginning of a connection to that kind of server.
 func Follow(server strategies.Server) *Conn {
+	c := &Conn{}
 	switch server {
 	case strategies.Redis, strategies.Redlock:
-		return &Conn{dialect: &redis{}}
+		c.dialect = &redis{}
 	case strategies.MySQL:
-		return &Conn{dialect: &mysql{prepared: map[uint32]Statement{}}}
+		c.dialect = &mysql{prepared: map[uint32]Statement{}}
 	case strategies.Postgres:
-		return &Conn{dialect: &postgres{prepared: map[string]Statement{}, portals: map[string]Statement{}}}
+		c.dialect = &postgres{prepared: map[string]Statement{}, portals: map[string]Statement{}}
 	case strategies.ZooKeeper:
-		return &Conn{dialect: &zookeeper{}}
+		c.dialect = &zookeeper{}
 	case strategies.Etcd:
-		return &Conn{dialect: &etcd{}}
+		c.dialect = &etcd{}
 	case HTTP:
-		return &Conn{dialect: &http1{}}
+		c.dialect = &http1{}
+	default:
+		c.failure = errUnknown
 	}
-	return &Conn{failure: errUnknown}
+	return c
 }
 
 // with adds values that were sent apart from the statement.
@@ -136,7 +138,8 @@ func (c *Conn) split(unread *[]byte, chunk []byte, next func(dialect, []byte) (M
 		if c.failure != nil {
 			m = Message{Data: *unread, Turn: anyTurn, Statement: Statement{Unreadable: c.failure.Error()}}
 		}
-		messages, *unread = append(messages, m), (*unread)[len(m.Data):]
+		messages = append(messages, m)
+		*unread = (*unread)[len(m.Data):]
 	}
 	return messages
 }

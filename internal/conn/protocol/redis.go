@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,17 +27,7 @@ type dueReply struct {
 // routineCommands are sent on a new or an idle connection, so counting them would give a
 // request another number depending on whether its connection was in the pool.
 var routineCommands = []string{
-	"HELLO",
-	"AUTH",
-	"SELECT",
-	"CLIENT",
-	"INFO",
-	"PING",
-	"ECHO",
-	"COMMAND",
-	"CONFIG",
-	"READONLY",
-	"QUIT",
+	"HELLO", "AUTH", "SELECT", "CLIENT", "INFO", "PING", "ECHO", "COMMAND", "CONFIG", "READONLY", "QUIT",
 }
 
 func (r *redis) request(unread []byte) (Message, error) {
@@ -50,13 +39,16 @@ func (r *redis) request(unread []byte) (Message, error) {
 	counts := !slices.Contains(routineCommands, m.Verb)
 	switch {
 	case m.Verb == "MULTI":
-		r.queued, counts = []Statement{}, false
+		r.queued = []Statement{}
+		counts = false
 	case m.Verb == "EXEC":
-		m.Statement, r.queued = describeTransaction(r.queued), nil
+		m.Statement = describeTransaction(r.queued)
+		r.queued = nil
 	case m.Verb == "DISCARD":
 		r.queued = nil
 	case r.queued != nil: // nothing happens until EXEC
-		r.queued, counts = append(r.queued, m.Statement), false
+		r.queued = append(r.queued, m.Statement)
+		counts = false
 	}
 	if counts {
 		r.turns++
@@ -83,15 +75,16 @@ func (r *redis) reply(unread []byte) (Message, error) {
 	}
 	head := &r.due[0]
 	confirms := strings.HasSuffix(kind, "SUBSCRIBE")
-	switch pushed := unread[0] == '>' ||
-		unread[0] == '*' && r.subscriber && (confirms || strings.HasSuffix(kind, "MESSAGE")); {
+	pushed := unread[0] == '>' || unread[0] == '*' && r.subscriber && (confirms || strings.HasSuffix(kind, "MESSAGE"))
+	switch {
 	case pushed && kind != head.verb:
 		return m, nil
 	case pushed && head.channels > 1:
 		head.channels--
 		return m, nil
 	}
-	m.Turn, r.due = head.turn, r.due[1:]
+	m.Turn = head.turn
+	r.due = r.due[1:]
 	return m, nil
 }
 
@@ -123,20 +116,22 @@ func readValue(unread []byte, visit func([]byte)) (size int, _ error) {
 		if err != nil || n < -1 || n > 1<<30 {
 			return 0, errUnknown
 		}
+		if n == -1 { // a null
+			continue
+		}
 		switch line[0] {
 		case '$', '=', '!':
-			if n >= 0 && size+n+2 > len(unread) {
+			if size+n+2 > len(unread) {
 				return 0, nil
-			} else if n >= 0 {
-				visit(unread[size : size+n])
-				size += n + 2
 			}
+			visit(unread[size : size+n])
+			size += n + 2
 		case '*', '~', '>':
-			missing += max(n, 0)
+			missing += n
 		case '%':
-			missing += 2 * max(n, 0)
+			missing += 2 * n
 		case '|': // attributes come before the value that they describe
-			missing += 2*max(n, 0) + 1
+			missing += 2*n + 1
 		default:
 			return 0, errUnknown
 		}
@@ -147,14 +142,10 @@ func readValue(unread []byte, visit func([]byte)) (size int, _ error) {
 // Refusal returns a harmless command to send in place of a refusable one, and the error
 // to return in place of its reply. So the error keeps its place in a pipeline.
 func Refusal(s Statement, message string) (request, reply []byte) {
+	command := "$4\r\nPING"
 	if s.Verb == "EXEC" {
-		return []byte(
-				"*1\r\n$7\r\nDISCARD\r\n",
-			), fmt.Appendf(
-				nil,
-				"-EXECABORT Transaction discarded because of: %s\r\n",
-				message,
-			)
+		command = "$7\r\nDISCARD"
+		message = "EXECABORT Transaction discarded because of: " + message
 	}
-	return []byte("*1\r\n$4\r\nPING\r\n"), fmt.Appendf(nil, "-%s\r\n", message)
+	return []byte("*1\r\n" + command + "\r\n"), []byte("-" + message + "\r\n")
 }

@@ -2,13 +2,13 @@ package protocol
 
 import (
 	"cmp"
-	"crypto/sha1" //nolint:gosec // Redis names a script by its SHA-1
-	"encoding/hex"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	redisclient "github.com/redis/go-redis/v9"
 )
 
 var (
@@ -17,13 +17,15 @@ var (
 )
 
 func describeCommand(words []string) Statement {
-	s, arguments := Statement{Verb: strings.ToUpper(words[0])}, words[1:]
+	s := Statement{Verb: strings.ToUpper(words[0])}
+	arguments := words[1:]
 	if !commandName.MatchString(s.Verb) {
 		return Statement{Verb: "?", Shape: "?"}
 	}
 	var detail, options []string
 	keys := arguments[:min(1, len(arguments))]
-	switch verb := strings.TrimSuffix(s.Verb, "_RO"); {
+	verb := strings.TrimSuffix(s.Verb, "_RO")
+	switch {
 	case len(arguments) == 0:
 	case verb == "EVAL" || verb == "EVALSHA" || verb == "FCALL":
 		keys = nil
@@ -36,23 +38,21 @@ func describeCommand(words []string) Statement {
 			break
 		}
 		// A client sends the same script now by its text and now by its hash.
-		var calls string
 		s.Verb = "EVAL"
+		calls, _ := scripts.Get(strings.ToLower(arguments[0]))
 		if verb == "EVAL" {
-			calls = scripts.learn(arguments[0])
-		} else {
-			calls = scripts.recall(strings.ToLower(arguments[0]))
+			calls = learnScript(arguments[0])
 		}
 		detail = []string{"(" + cmp.Or(calls, "a script") + ")"}
 	case verb == "SCRIPT":
 		keys = nil
 		if len(arguments) > 1 && strings.EqualFold(arguments[0], "LOAD") {
-			scripts.learn(arguments[1])
+			learnScript(arguments[1])
 			detail = []string{"LOAD"}
 		}
 	case verb == "XREAD" || verb == "XREADGROUP":
-		keys = arguments[slices.IndexFunc(arguments,
-			func(word string) bool { return strings.EqualFold(word, "STREAMS") })+1:]
+		streams := slices.IndexFunc(arguments, func(word string) bool { return strings.EqualFold(word, "STREAMS") })
+		keys = arguments[streams+1:]
 		keys = keys[:len(keys)/2]
 	case verb == "SET":
 		for _, word := range arguments[min(2, len(arguments)):] {
@@ -68,9 +68,7 @@ func describeCommand(words []string) Statement {
 		shape := shapeKey(key)
 		detail = append(detail, shape)
 		s.KeyWords = append(s.KeyWords, keyWord.FindAllString(shape, -1)...)
-	}
-	if len(keys) > 0 {
-		s.Object = shapeKey(keys[0])
+		s.Object = cmp.Or(s.Object, shape)
 	}
 	s.Keys = keys
 	s.Shape = strings.Join(slices.Concat([]string{s.Verb}, detail, options), " ")
@@ -92,36 +90,20 @@ func describeTransaction(queued []Statement) Statement {
 
 // scripts has the commands that each script calls, by its hash. It is shared, because a
 // script is often loaded through one proxy and called through another.
-var scripts = knownScripts{calls: map[string]string{}}
-
-type knownScripts struct {
-	mu    sync.Mutex
-	calls map[string]string
-}
+var scripts, _ = lru.New[string, string](4096) // some clients write their values into each script
 
 var scriptCall = regexp.MustCompile(`(?:redis|server)\.p?call\s*\(\s*['"]([A-Za-z]{1,20})['"]`)
 
-func (k *knownScripts) learn(source string) string {
-	const mostScripts = 4096 // some clients write their values into each script
+func learnScript(source string) string {
 	var calls []string
 	for _, match := range scriptCall.FindAllStringSubmatch(source, -1) {
 		if call := strings.ToUpper(match[1]); !slices.Contains(calls, call) {
 			calls = append(calls, call)
 		}
 	}
-	list, hash := strings.Join(calls, ", "), sha1.Sum([]byte(source)) //nolint:gosec // as above
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(k.calls) < mostScripts {
-		k.calls[hex.EncodeToString(hash[:])] = list
-	}
+	list := strings.Join(calls, ", ")
+	scripts.Add(redisclient.NewScript(source).Hash(), list)
 	return list
-}
-
-func (k *knownScripts) recall(hash string) string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.calls[hash]
 }
 
 var (

@@ -63,7 +63,8 @@ func withoutValues(text string, piece *regexp.Regexp) string {
 		found := text[at[0]:at[1]]
 		shape.WriteString(text[:at[0]])
 		text = text[at[1]:]
-		switch first := found[0]; {
+		first := found[0]
+		switch {
 		case strings.HasPrefix(found, "/*!"), strings.HasPrefix(found, "/*M!"):
 			found = " hidden() " // MySQL runs such a comment
 		case found == "/*":

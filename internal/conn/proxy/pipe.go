@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/protocol"
@@ -18,8 +17,8 @@ type connection struct {
 	number         int64
 	protocol       *protocol.Conn
 	broken         <-chan struct{}
-	// held is the catch that one of the directions is holding.
-	held atomic.Pointer[Catch]
+	// hungUp is closed when nothing more can be read from the client.
+	hungUp chan struct{}
 	// awaited has an awaitedReply for the turn of each request that was caught.
 	awaited sync.Map
 }
@@ -46,10 +45,7 @@ type chunk struct {
 type pipe struct {
 	*connection
 	carriesRequests bool
-	input           <-chan *chunk
 	output          net.Conn
-	// backlog was read while a catch was held. It ends in nil if the input has ended.
-	backlog []*chunk
 	// passing is the part of the chunk in hand that may go on.
 	passing chunk
 }
@@ -59,11 +55,10 @@ type pipe struct {
 func (c *connection) carry(from, to net.Conn) {
 	// Reading ahead lets chunks be delayed side by side, not one after another.
 	input := make(chan *chunk, 256)
-	go read(from, input)
-	p := &pipe{connection: c, carriesRequests: from == c.client, input: input, output: to}
-	for {
-		next := p.next()
-		if next == nil || !p.forward(next) {
+	p := &pipe{connection: c, carriesRequests: from == c.client, output: to}
+	go p.read(from, input)
+	for next := range input {
+		if !p.forward(next) {
 			break
 		}
 	}
@@ -72,8 +67,11 @@ func (c *connection) carry(from, to net.Conn) {
 	}
 }
 
-func read(from net.Conn, chunks chan<- *chunk) {
+func (p *pipe) read(from net.Conn, chunks chan<- *chunk) {
 	defer close(chunks)
+	if p.carriesRequests {
+		defer close(p.hungUp)
+	}
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
@@ -81,29 +79,6 @@ func read(from net.Conn, chunks chan<- *chunk) {
 			return
 		}
 		chunks <- &chunk{data: bytes.Clone(buffer[:n]), arrived: time.Now()}
-	}
-}
-
-// next returns nil if the input has ended, or the connection is broken.
-func (p *pipe) next() (next *chunk) {
-	if len(p.backlog) > 0 {
-		next, p.backlog = p.backlog[0], p.backlog[1:]
-	} else {
-		select {
-		case <-p.broken:
-			return nil
-		case next = <-p.input:
-		}
-	}
-	if next == nil {
-		p.inputEnded()
-	}
-	return next
-}
-
-func (p *pipe) inputEnded() {
-	if c := p.held.Load(); c != nil && p.carriesRequests {
-		c.hungUp.happen(nil)
 	}
 }
 
@@ -164,28 +139,21 @@ func (p *pipe) admitReply(m *protocol.Message) bool {
 	return !awaited.catch.aim.AtReply || p.hold(awaited)
 }
 
-// hold waits for the decision on a catch. It reads on meanwhile, to see a client hang up.
+// hold waits for the decision on a catch, and notes if the client hangs up meanwhile.
 func (p *pipe) hold(awaited awaitedReply) bool {
 	if !p.flush() {
 		return false
 	}
 	c := awaited.catch
-	p.held.Store(c)
-	defer p.held.Store(nil)
 	c.caught.happen(func() { c.first = awaited.request })
-	for {
-		input := p.input
-		if len(p.backlog) > 0 && p.backlog[len(p.backlog)-1] == nil {
-			input = nil
-			p.inputEnded()
-		}
+	for hungUp := p.hungUp; ; hungUp = nil {
 		select {
 		case <-c.decided.done:
 			return !c.drop
 		case <-p.broken:
 			return false
-		case next := <-input:
-			p.backlog = append(p.backlog, next)
+		case <-hungUp:
+			c.hungUp.happen(nil)
 		}
 	}
 }

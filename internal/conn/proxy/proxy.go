@@ -89,6 +89,7 @@ func (p *Proxy) connect(client net.Conn) {
 		number:   connectionsSoFar.Add(1),
 		protocol: protocol.Follow(p.options.Protocol),
 		broken:   p.broken,
+		hungUp:   make(chan struct{}),
 	}
 	if upstream != p.upstream { // redirected meanwhile
 		c.close()
@@ -182,8 +183,6 @@ func (p *Proxy) Close() {
 
 // A Set is the proxies before one service's servers.
 type Set struct {
-	// Name, which may be empty, tells it from other sets of the same protocol.
-	Name    string
 	Options Options
 	Proxies []*Proxy
 }

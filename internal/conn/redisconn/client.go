@@ -37,10 +37,7 @@ type Config struct {
 	Connections int
 	// Pipeline sends the commands of concurrent callers together.
 	Pipeline bool
-	// Repeatable is for commands that may run twice, and are not measured. They
-	// follow a cluster's redirects.
-	Repeatable bool
-	Meter      *strategies.Meter
+	Meter    *strategies.Meter
 }
 
 // ForLock is the Config of a lock's client of one of its servers.
@@ -109,9 +106,6 @@ func newClient(target Target, config Config) redis.UniversalClient {
 	}
 	if config.Pipeline {
 		options.ReadBufferSize, options.WriteBufferSize = batchBufferSize, batchBufferSize
-	}
-	if config.Repeatable {
-		options.MaxRedirects = 8
 	}
 	switch {
 	case target.Single():

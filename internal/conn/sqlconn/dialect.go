@@ -32,8 +32,6 @@ type Dialect struct {
 	begin string
 	// requireOwnSessions, if set, is RequireOwnSessions.
 	requireOwnSessions func(context.Context, driver.Connector) error
-	// explain, if set, gives a statement's error its cause where the server does not.
-	explain func(statement string, err error) error
 	// tableOptions ends a CREATE TABLE.
 	tableOptions string
 	// numbered says that placeholders are $1, $2 and so on.

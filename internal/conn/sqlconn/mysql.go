@@ -30,10 +30,10 @@ var MySQL = Dialect{
 			"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 		}
 	},
-	begin:   "BEGIN",
-	explain: explainMySQL,
+	begin: "BEGIN",
 }
 
+// explainMySQL gives a statement's error its cause, where MySQL does not. Any other error stays as it is.
 func explainMySQL(statement string, err error) error {
 	const syntax, statementLog = 1064, 1665
 	code := MySQLCode(err)
@@ -87,11 +87,13 @@ func mysqlTLS(host string, query url.Values, tlsCA []byte) (*tls.Config, error) 
 	config := &tls.Config{ServerName: host, InsecureSkipVerify: true}
 	var err error
 	if file := query.Get("ssl-ca"); file != "" {
-		if tlsCA, err = os.ReadFile(file); err != nil {
+		tlsCA, err = os.ReadFile(file)
+		if err != nil {
 			return nil, fmt.Errorf("cannot read ssl-ca: %w", err)
 		}
 	}
-	if config.RootCAs, err = conn.Authorities(tlsCA); err != nil {
+	config.RootCAs, err = conn.Authorities(tlsCA)
+	if err != nil {
 		return nil, err
 	}
 	if file := query.Get("ssl-cert"); file != "" {

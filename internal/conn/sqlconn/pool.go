@@ -40,12 +40,10 @@ type Pool struct {
 
 // Open returns a pool whose every connection is made.
 func (d Dialect) Open(ctx context.Context, config Config) (*Pool, error) {
-	if len(config.Setup) > 0 {
-		if err := d.RequireOwnSessions(ctx, config); err != nil {
-			return nil, err
-		}
-	}
 	connector, err := d.connectorOf(config)
+	if err == nil && len(config.Setup) > 0 {
+		err = d.RequireOwnSessions(ctx, config)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -176,4 +174,30 @@ func (e oneLine) Unwrap() error { return e.error }
 func (e oneLine) Error() string {
 	text := e.error.Error()
 	return strings.TrimSpace(text[strings.LastIndex(text, "\n")+1:])
+}
+
+// Texts reads rows as text, in which NULL is "NULL", until they end or each returns false. It closes them.
+func Texts(rows *sql.Rows, each func(row []string) bool) error {
+	defer rows.Close()
+	names, _ := rows.Columns()
+	var cells []any
+	for range names {
+		cells = append(cells, new(sql.NullString))
+	}
+	for rows.Next() {
+		if err := rows.Scan(cells...); err != nil {
+			return err
+		}
+		row := make([]string, len(cells))
+		for i, cell := range cells {
+			row[i] = "NULL"
+			if text := cell.(*sql.NullString); text.Valid {
+				row[i] = text.String
+			}
+		}
+		if !each(row) {
+			break
+		}
+	}
+	return cmp.Or(rows.Close(), rows.Err())
 }

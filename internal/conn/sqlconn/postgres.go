@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -69,6 +70,63 @@ func trust(config *pgconn.Config, tlsCA []byte) error {
 				verifyChainOnly(attempt)
 			}
 		}
+	}
+	return nil
+}
+
+// ErrSharedSessions refuses what would outlast a transaction on a session that
+// then goes to somebody else.
+const ErrSharedSessions = conn.NotAtHand("the address is a pooler in transaction mode, such as PgBouncer, which " +
+	"would hand a session and its lock to other clients; give the server's own address, or the address of a pool in " +
+	"session mode")
+
+// RequireOwnSessions fails with ErrSharedSessions if the address is a pooler that lends the
+// server's sessions for one transaction at a time. It changes nothing to find out.
+func (d Dialect) RequireOwnSessions(ctx context.Context, config Config) error {
+	connector, err := d.connectorOf(config)
+	if err != nil || d.requireOwnSessions == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	return d.requireOwnSessions(ctx, connector)
+}
+
+// postgresSetup changes only a session that is this connection's own: a pooler
+// greets its clients with a process id that it has made up.
+func postgresSetup(c driver.Conn) []string {
+	return []string{
+		fmt.Sprintf(
+			"SELECT set_config('default_transaction_isolation', 'read committed', false) WHERE pg_backend_pid() = %d",
+			pgxOf(c).PgConn().PID()),
+	}
+}
+
+func pgxOf(c driver.Conn) *pgx.Conn { return c.(*stdlib.Conn).Conn() }
+
+// requireOwnPostgresSessions has two clients take turns to ask who serves them.
+// Whichever free session a pooler prefers, one client then meets two, or both meet one.
+func requireOwnPostgresSessions(ctx context.Context, connector driver.Connector) error {
+	var clients [2]*pgx.Conn
+	var servedBy [2]uint32
+	for _, i := range []int{0, 0, 1, 1, 0, 1, 0, 0, 1, 1} {
+		if clients[i] == nil {
+			c, err := connector.Connect(ctx)
+			if err != nil {
+				return oneLine{err}
+			}
+			defer c.Close()
+			clients[i] = pgxOf(c)
+		}
+		var pid uint32
+		err := clients[i].QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&pid)
+		if err != nil || pid == clients[i].PgConn().PID() {
+			return err
+		}
+		if pid == servedBy[1-i] || servedBy[i] != 0 && servedBy[i] != pid {
+			return ErrSharedSessions
+		}
+		servedBy[i] = pid
 	}
 	return nil
 }

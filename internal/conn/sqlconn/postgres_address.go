@@ -55,7 +55,9 @@ func normalizePostgres(address string, haveCA bool) (string, error) {
 		port := strconv.Itoa(int(server.Port))
 		place := net.JoinHostPort(server.Host, port)
 		if !slices.Contains(places, place) {
-			hosts, ports, places = append(hosts, server.Host), append(ports, port), append(places, place)
+			hosts = append(hosts, server.Host)
+			ports = append(ports, port)
+			places = append(places, place)
 		}
 	}
 	if slices.ContainsFunc(hosts, notAHostName.MatchString) {

@@ -1,7 +1,6 @@
 package sqlconn
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -25,10 +24,7 @@ func (s *Session) Exec(ctx context.Context, statement string, args ...any) (int6
 	}
 	result, err := s.conn.ExecContext(ctx, dialect.bind(statement), args...)
 	if err != nil {
-		if dialect.explain != nil {
-			err = dialect.explain(statement, err)
-		}
-		return 0, err
+		return 0, explainMySQL(statement, err)
 	}
 	return result.RowsAffected()
 }
@@ -64,32 +60,6 @@ func (s *Session) Each(ctx context.Context, query string, into []any, then func(
 		then()
 	}
 	return rows.Err()
-}
-
-// Fields returns the first row by its columns' names, or nothing if there is no row.
-func (s *Session) Fields(ctx context.Context, query string) (map[string]string, error) {
-	s.pool.meter.Sent(1)
-	rows, err := s.conn.QueryContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	names, err := rows.Columns()
-	if err != nil || !rows.Next() {
-		return nil, cmp.Or(err, rows.Err())
-	}
-	values := make([]any, len(names))
-	for i := range values {
-		values[i] = new(sql.NullString)
-	}
-	if err := rows.Scan(values...); err != nil {
-		return nil, err
-	}
-	fields := map[string]string{}
-	for i, name := range names {
-		fields[name] = values[i].(*sql.NullString).String
-	}
-	return fields, nil
 }
 
 // Create makes an empty table, in place of any of that name.

@@ -9,9 +9,10 @@ import (
 // turns is a fair semaphore that, unlike x/sync's, can tell a waiter that its
 // place in the queue is taken.
 type turns struct {
-	mu    sync.Mutex
-	free  int
-	queue list.List // of chan struct{}, closed to grant a turn
+	mu   sync.Mutex
+	free int
+	// queue has a channel for each waiter, which is closed to grant its turn.
+	queue list.List
 }
 
 // join returns nil if a turn was free, and otherwise what waits for one.

@@ -1,13 +1,18 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net"
+	"os/exec"
 	"regexp"
+	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,9 +21,10 @@ import (
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
+	"github.com/lockbench/lockbench/strategies"
 )
 
-// A cluster is the instances of --service.
+// A cluster is the instances of --service. Without that flag it is empty.
 type cluster struct {
 	instances []*instance
 	setting   Setting
@@ -31,80 +37,92 @@ type cluster struct {
 
 var hostBeforePort = regexp.MustCompile(`(?:\[([^\]]+)\]|([\w.-]+)):(?:\{|%7[Bb])port`)
 
-func (s *Shop) startCluster(ctx context.Context, setting Setting, direct values) (*cluster, error) {
-	c := &cluster{setting: setting, lost: make(chan error, 1)}
-	host := "127.0.0.1"
-	if match := hostBeforePort.FindStringSubmatch(s.URLs[0]); match != nil {
-		host = match[1] + match[2]
-	}
-	var err error
-	for number := 1; number <= s.Copies && err == nil; number++ {
-		in := &instance{number: number, private: s.private}
+func (s *Site) startCluster(ctx context.Context) (*cluster, error) {
+	c := &cluster{setting: s.setting, lost: make(chan error, 1)}
+	starting, ctx := errgroup.WithContext(ctx)
+	for i := range s.Copies {
+		in := &instance{number: i + 1, private: s.private}
 		in.Lost = func(err error) {
 			err = in.blame(err)
-			if c.exit.CompareAndSwap(nil, &err) && !setting.Tapped {
+			if c.exit.CompareAndSwap(nil, &err) && !s.setting.Tapped {
 				c.lost <- err
 			}
 		}
 		c.instances = append(c.instances, in)
-		in.port, err = process.FreePort()
-		in.Address = net.JoinHostPort(host, in.port)
-		own := maps.Clone(direct)
-		if err == nil {
-			in.links, err = s.reroute(s.Command, setting, own)
-		}
-		own["port"] = in.port
-		in.command = own.fill(s.Command)
-		in.mask = usercommand.NewMask(in.command, own.addresses()...)
+		starting.Go(func() error { return s.launch(ctx, in) })
 	}
-	if err == nil {
-		starting, ctx := errgroup.WithContext(ctx)
-		for _, in := range c.instances {
-			starting.Go(func() error { return in.start(ctx, listenWithin) })
-		}
-		err = starting.Wait()
-	}
-	if err != nil {
+	if err := starting.Wait(); err != nil {
 		c.stop()
 		return nil, err
 	}
 	return c, nil
 }
 
-// reroute changes the addresses that a command names to those of new proxies. A proxy costs
+// launch gives a new instance its port and its ways to the servers, and starts it.
+func (s *Site) launch(ctx context.Context, in *instance) error {
+	port, err := process.FreePort()
+	if err != nil {
+		return err
+	}
+	host := "127.0.0.1"
+	if match := hostBeforePort.FindStringSubmatch(s.URLs[0]); match != nil {
+		host = match[1] + match[2]
+	}
+	in.Address = net.JoinHostPort(host, port)
+	in.direct = maps.Clone(s.direct)
+	in.direct["port"] = port
+	own, err := s.reroute(in, s.Command, in.number)
+	if err == nil && s.setting.Tapped {
+		in.forJobs, err = s.reroute(in, s.jobWords(), 0)
+	}
+	if err != nil {
+		return err
+	}
+	in.command = own.fill(s.Command)
+	in.mask = usercommand.NewMask(in.command, own.addresses()...)
+	return in.start(ctx, listenWithin)
+}
+
+// reroute returns the values for a command, whose addresses lead through new taps of that sender. A proxy costs
 // time, so one stands before a server only where a strike, a distance or a check needs it.
-func (s *Shop) reroute(command []string, setting Setting, own values) (links []*proxy.Set, _ error) {
+func (s *Site) reroute(in *instance, command []string, sender int) (values, error) {
+	own := maps.Clone(in.direct)
+	via := func(kind strategies.Server, name, upstream string) (string, error) {
+		options := proxy.Options{RoundTrip: s.setting.distance(kind), Syncs: true}
+		if s.setting.Tapped {
+			options.Protocol = kind
+		}
+		link, err := proxy.Start(upstream, options)
+		if err != nil {
+			return "", err
+		}
+		in.taps = append(in.taps, Tap{link, sender, kind, name})
+		return link.Address(), nil
+	}
 	for _, kind := range named(command) {
-		distance := setting.distance(kind)
-		cut := setting.Strikes.Has(func(strike *fault.Kind) bool { return s.cuts(strike, kind) })
-		if distance == 0 && !setting.Tapped && !cut {
+		cut := s.setting.Strikes.Has(func(strike *fault.Kind) bool { return s.cuts(strike, kind) })
+		if s.setting.distance(kind) == 0 && !s.setting.Tapped && !cut {
 			continue
 		}
-		set := &proxy.Set{Name: string(kind), Options: proxy.Options{RoundTrip: distance}}
-		if setting.Tapped {
-			set.Options.Protocol = kind
-			set.Options.Syncs = true
-		}
-		links = append(links, set)
-		addresses, err := setting.Servers[kind].Reroute(set.Via)
+		addresses, err := s.setting.Servers[kind].Reroute(func(upstream string) (string, error) {
+			return via(kind, string(kind), upstream)
+		})
 		if err != nil {
-			return links, NoProxy{fmt.Errorf("--service, {%s}: %w", kind, err)}
+			return nil, fmt.Errorf("--service, {%s}: %w", kind, err)
 		}
 		own.add(kind, addresses)
 	}
-	if !setting.Tapped {
-		return links, nil
+	if !s.setting.Tapped {
+		return own, nil
 	}
-	for name, address := range s.stubs.addresses {
-		set := &proxy.Set{Name: name, Options: proxy.Options{Protocol: protocol.HTTP}}
-		links = append(links, set)
-		via, err := set.Via(address)
+	for name, listener := range s.stubs.listeners {
+		address, err := via(protocol.HTTP, name, listener.Addr().String())
 		if err != nil {
-			return links, err
+			return nil, err
 		}
-		own[name] = "http://" + via
+		own[name] = "http://" + address
 	}
-	return links, nil
+	return own, nil
 }
 
 // anyRunning returns an instance that listens, and starts one if crashes left none.
@@ -123,4 +141,46 @@ func (c *cluster) stop() {
 		stopping.Go(in.stop)
 	}
 	stopping.Wait()
+}
+
+const (
+	listenWithin = 2 * time.Minute
+	// stopGrace lets a program such as `docker run` end what it runs elsewhere.
+	stopGrace = 2 * time.Second
+)
+
+// An instance is one place in the service. It is Running only while it listens, and is meant to.
+type instance struct {
+	process.Supervisor
+	number  int
+	command []string
+	// direct fills the placeholders of the user's commands, and forJobs those of the operations, in a check.
+	direct, forJobs values
+	// taps lead to each server that it or its jobs name, where they are needed.
+	taps []Tap
+	mask usercommand.Mask
+	// private is the cluster's.
+	private func(string) string
+}
+
+func (in *instance) String() string { return "instance " + strconv.Itoa(in.number) }
+
+// start returns once the instance listens. With an error nothing of it is left.
+func (in *instance) start(ctx context.Context, within time.Duration) error {
+	if err := in.Start(ctx, exec.Command(in.command[0], in.command[1:]...), within); err != nil {
+		return cmp.Or(ctx.Err(), in.blame(err))
+	}
+	return nil
+}
+
+// blame names the instance in an error of its Supervisor, and hides the secrets in what it printed.
+func (in *instance) blame(err error) error {
+	return fmt.Errorf("--service: %s %s", in, in.private(in.mask.Text(err.Error())))
+}
+
+func (in *instance) stop() {
+	in.Stop(syscall.SIGTERM, stopGrace)
+	for _, tap := range in.taps {
+		tap.Link.Close()
+	}
 }

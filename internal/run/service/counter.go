@@ -93,18 +93,11 @@ func (s *Site) Counter(ctx context.Context, stock int64, items int) (c *Counter,
 		return nil, err
 	case places == nil:
 	case slices.Min(places) != slices.Max(places):
-		return nil, fmt.Errorf(
-			"the --count-stock commands disagree before the sale: they print %v. Give --before a command that "+
-				"resets the stock in every place",
-			places,
-		)
+		return nil, fmt.Errorf("the --count-stock commands disagree before the sale: they print %v. "+
+			"Give --before a command that resets the stock in every place", places)
 	case stock > 0 && places[0] != *c.stock.Units:
-		return nil, fmt.Errorf(
-			"--count-stock prints %d before the sale, but by --stock it should be %d: reset the service with "+
-				"--before, or correct --stock",
-			places[0],
-			*c.stock.Units,
-		)
+		return nil, fmt.Errorf("--count-stock prints %d before the sale, but by --stock it should be %d: "+
+			"reset the service with --before, or correct --stock", places[0], *c.stock.Units)
 	default:
 		c.stock.Units = &places[0]
 	}
@@ -126,18 +119,18 @@ func run[T any](
 		return value, nil
 	}
 	own := s.direct
-	if s.cluster != nil {
+	if s.Starts() {
 		in, err := s.anyRunning(ctx)
 		if err != nil {
 			return value, err
 		}
-		own = s.at(in)
+		own = in.direct
 	}
 	value, err = read(ctx, own.fill(command))
 	if err == nil || ctx.Err() != nil {
 		return value, err
 	}
-	return value, cmp.Or(s.health(), s.blame(flag, own, err))
+	return value, cmp.Or(s.health(), s.blame(flag, err))
 }
 
 // A reading is what the commands print at one time. Each figure is zero without its command.

@@ -88,11 +88,8 @@ func (c *Counter) mismatch(r reading) string {
 	if c.CountOrders == nil || r.listed == nil || r.orders == int64(len(r.listed)) {
 		return ""
 	}
-	return fmt.Sprintf(
-		"--count-orders prints %d, but --list-orders lists %d: both must count the same orders",
-		r.orders,
-		len(r.listed),
-	)
+	return fmt.Sprintf("--count-orders prints %d, but --list-orders lists %d: both must count the same orders",
+		r.orders, len(r.listed))
 }
 
 // A watch follows the readings over time. It reads no clock.
@@ -132,7 +129,10 @@ func (w *watch) agrees(b *tally.Balance) bool { return b.Agrees() && w.last.brok
 
 // needs tells how long the counts must stand still, and why.
 func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
-	const until = ". They are final once they have stood still for %v"
+	const shortens = "; --count-pending shortens this wait"
+	until := func(still time.Duration) string {
+		return fmt.Sprint(". They are final once they have stood still for ", still.Round(time.Second))
+	}
 	switch {
 	case w.asksPending && w.last.pending == 0:
 		return 0, "--count-pending prints 0, but the counts are still changing"
@@ -141,45 +141,34 @@ func (w *watch) needs(b *tally.Balance) (still time.Duration, reason string) {
 	case w.asksPending:
 		return w.Disagreeing, fmt.Sprintf("--count-pending prints %d", w.last.pending)
 	case !w.agrees(b):
-		return w.Disagreeing, fmt.Sprintf(
-			"they do not add up yet, and late writes could mend that"+until+"; --count-pending shortens this wait",
+		return w.Disagreeing, "they do not add up yet, and late writes could mend that" + until(
 			w.Disagreeing,
-		)
+		) + shortens
 	case !w.silent || b.TurnedAway == 0:
-		return w.Still, fmt.Sprintf("they add up"+until, w.Still.Round(time.Second))
+		return w.Still, "they add up" + until(w.Still)
 	case b.RanOut:
 		// A job that stores orders in batches may have another batch to come.
 		still = max(w.Still, 2*w.longestPause)
-		return still, fmt.Sprintf("the stock has run out"+until, still.Round(time.Second))
+		return still, "the stock has run out" + until(still)
 	}
-	return w.Disagreeing, fmt.Sprintf(
-		"%d buyers have no order yet"+until+"; --count-pending shortens this wait",
-		b.TurnedAway,
-		w.Disagreeing,
-	)
+	return w.Disagreeing, fmt.Sprint(b.TurnedAway, " buyers have no order yet", until(w.Disagreeing), shortens)
 }
 
 // outcome tells whether the watch is over and, if the counts are not final by then, why.
 func (w *watch) outcome(b *tally.Balance, needed time.Duration) (over bool, doubt string) {
 	const notFinal = "the service's counts are not final: "
+	age := w.age.Round(time.Second)
 	stood := w.still >= needed && (w.repeated || !w.asksPending)
 	switch {
 	case !stood && w.age < w.Longest:
 		return false, ""
 	case w.last.pending != 0 && (!stood || w.agrees(b) || w.still < w.Disagreeing && !b.Irreparable):
 		// Work that has stood still for as long as counts are ever watched excuses no fault.
-		return true, fmt.Sprintf(
-			notFinal+"--count-pending still prints %d after %v. Check that the service's consumers are running, or "+
-				"give --settle the time that they need",
-			w.last.pending,
-			w.age.Round(time.Second),
-		)
+		return true, fmt.Sprintf(notFinal+"--count-pending still prints %d after %v. Check that the service's "+
+			"consumers are running, or give --settle the time that they need", w.last.pending, age)
 	case !stood:
-		return true, fmt.Sprintf(
-			notFinal+"they were still changing after %v. Give --settle the time that the service needs, or "+
-				"--count-pending",
-			w.age.Round(time.Second),
-		)
+		return true, fmt.Sprintf(notFinal+"they were still changing after %v. "+
+			"Give --settle the time that the service needs, or --count-pending", age)
 	case b.Irreparable && (!w.asksPending || w.last.pending != 0) && w.still < w.Disagreeing:
 		return true, notFinal + "the counting stopped once a violation was certain"
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/hook"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
@@ -43,11 +45,8 @@ func readCount(ctx context.Context, command []string) (int64, error) {
 	if output != "" {
 		printed = mask.Quote(output)
 	}
-	return 0, fmt.Errorf(
-		"%s printed %s; it must print one integer and no heading (mysql -N, psql -At)",
-		mask.Text(filepath.Base(command[0])),
-		printed,
-	)
+	return 0, fmt.Errorf("%s printed %s; it must print one integer and no heading (mysql -N, psql -At)",
+		mask.Text(filepath.Base(command[0])), printed)
 }
 
 // setupWithin allows for a framework's migrations.
@@ -55,21 +54,22 @@ const setupWithin = 10 * time.Minute
 
 // setUp runs --setup once. A trial that breaks a server gets a new and empty one, so it runs
 // again if it names that server.
-func (s *Shop) setUp(ctx context.Context, setting Setting, direct values) error {
-	isNew := func(kind strategies.Server) bool { return s.setUpOn[kind] != setting.Servers[kind] }
+func (s *Site) setUp(ctx context.Context) error {
+	isNew := func(kind strategies.Server) bool { return s.setUpOn[kind] != s.setting.Servers[kind] }
 	if s.Setup == nil || s.setUpOn != nil && !slices.ContainsFunc(named(s.Setup), isNew) {
 		return nil
 	}
-	setting.tell("running --setup")
-	if _, err := hook.RunWithin(ctx, setupWithin, direct.fill(s.Setup), 0); err != nil {
-		return s.blame("--setup", direct, err)
+	s.setting.tell("running --setup")
+	if _, err := hook.RunWithin(ctx, setupWithin, s.direct.fill(s.Setup), 0); err != nil {
+		return s.blame("--setup", err)
 	}
 	s.setUpOn = map[strategies.Server]*servers.Service{}
-	maps.Copy(s.setUpOn, setting.Servers)
+	maps.Copy(s.setUpOn, s.setting.Servers)
 	return nil
 }
 
-// blame is the error of a flag's command, without the secrets that it may have printed.
-func (s *Shop) blame(flag string, own values, err error) error {
-	return fmt.Errorf("%s: %s", flag, s.private(usercommand.NewMask(nil, own.addresses()...).Text(err.Error())))
+// blame is the error of a command, after its flag if it has one, without the secrets that it may have printed.
+func (s *Site) blame(flag string, err error) error {
+	mask := usercommand.NewMask(nil, s.direct.addresses()...)
+	return errors.New(display.Join(": ", flag, s.private(mask.Text(err.Error()))))
 }

@@ -64,11 +64,8 @@ func (c *Counter) listPeople(ctx context.Context, command []string) ([]int64, er
 	}
 	if stranger != "" {
 		// Taking it for nobody's order would accuse the service of losing somebody's.
-		return nil, fmt.Errorf(
-			"it printed %s, which is no {buyer} of this sale; it must print only the buyer of each order, one to a "+
-				"line",
-			usercommand.NewMask(command).Quote(stranger),
-		)
+		return nil, fmt.Errorf("it printed %s, which is no {buyer} of this sale; "+
+			"it must print only the buyer of each order, one to a line", usercommand.NewMask(command).Quote(stranger))
 	}
 	slices.Sort(people)
 	return people, nil

@@ -98,26 +98,21 @@ func (s *Shop) Check() error {
 	case !s.Starts() && hasPort && s.buyers == nil:
 		return errors.New("--url has {port}, which only --service fills in: give the port's number")
 	case hasPlace("port", s.Setup):
-		return errors.New(
-			"--setup runs before any instance starts, so it has no {port}: use --before for a request to the service",
-		)
+		return errors.New("--setup runs before any instance starts, so it has no {port}: " +
+			"use --before for a request to the service")
 	case !s.Starts():
 	case !hasPlace("port", s.Command):
-		return errors.New(
-			"--service must tell each instance its {port}, as in --server.port={port} or env PORT={port} COMMAND",
-		)
+		return errors.New("--service must tell each instance its {port}, " +
+			"as in --server.port={port} or env PORT={port} COMMAND")
 	case len(s.URLs) > 1 || !hasPort:
-		return errors.New(
-			"with --service give one --url, with {port} for each instance's port, as in http://127.0.0.1:{port}/buy",
-		)
+		return errors.New("with --service give one --url, with {port} for each instance's port, " +
+			"as in http://127.0.0.1:{port}/buy")
 	}
 	config := s.Config
 	config.URLs = nil
 	for _, raw := range s.URLs {
-		config.URLs = append(
-			config.URLs,
-			placeholder.Replace(raw, func(name string) (string, bool) { return anyPort, s.fills(name) }),
-		)
+		filled := placeholder.Replace(raw, func(name string) (string, bool) { return anyPort, s.fills(name) })
+		config.URLs = append(config.URLs, filled)
 	}
 	return config.Check()
 }
@@ -133,7 +128,8 @@ func (s *Shop) LoadBuyers(path string) error {
 	if err != nil {
 		return err
 	}
-	if s.buyers, err = buyers.Load(path, table, append(columns, s.NeededColumns()...)); err != nil {
+	s.buyers, err = buyers.Load(path, table, append(columns, s.NeededColumns()...))
+	if err != nil {
 		return cmp.Or(s.mistakeInFlow(path, table), fmt.Errorf("%s: %w", path, err))
 	}
 	s.Columns = s.buyers.Columns
@@ -165,11 +161,8 @@ func (s *Shop) CheckRows(sale wire.Sale) error {
 		people = int64(math.Round(sale.Rate*sale.Warmup.Seconds()) + math.Round(sale.Rate*sale.Duration.Seconds()))
 	}
 	if s.buyers != nil && people > s.People() {
-		return fmt.Errorf(
-			"--buyers has %d rows, and this sale needs %d, one for each person: add rows, or lower the load",
-			s.People(),
-			people,
-		)
+		return fmt.Errorf("--buyers has %d rows, and this sale needs %d, one for each person: "+
+			"add rows, or lower the load", s.People(), people)
 	}
 	return nil
 }
@@ -229,4 +222,29 @@ func hideIfMixed(word string) string {
 		return "***"
 	}
 	return word
+}
+
+// Resize makes the next trials use so many instances: as many of --service, or the first
+// ones of --url. undo goes back to those of the command line.
+func (s *Shop) Resize(instances int) (undo func()) {
+	copies, urls := s.Copies, s.URLs
+	s.Copies = instances
+	if !s.Starts() {
+		s.URLs = urls[:instances]
+	}
+	return func() { s.Copies, s.URLs = copies, urls }
+}
+
+// CPU is the processor time that the running instances of --service have used. It is
+// zero where that cannot be seen.
+func (s *Shop) CPU() (used time.Duration) {
+	if s.kept == nil {
+		return 0
+	}
+	for _, in := range s.kept.instances {
+		if child := in.Running(); child != nil {
+			used += child.CPU()
+		}
+	}
+	return used
 }

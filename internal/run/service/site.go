@@ -52,12 +52,11 @@ func (s Setting) distance(kind strategies.Server) time.Duration {
 // A Site is the service as it stands for one trial.
 type Site struct {
 	*Shop
-	config  httpshop.Config
 	setting Setting
 	// direct has the servers' addresses, with no proxy between.
 	direct values
-	// cluster is nil without --service, and board with remote workers.
 	*cluster
+	// board is nil with remote workers.
 	board *board.Board
 	// ampleStock is the {stock} of a sale that must not run out.
 	ampleStock int64
@@ -76,7 +75,7 @@ type Site struct {
 // Open readies the service for a trial. Instances stay from one trial to the next,
 // so that a JVM is not measured cold each time, unless they are struck.
 func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
-	site := &Site{Shop: s, config: s.Config, setting: setting, direct: values{}}
+	site := &Site{Shop: s, setting: setting, direct: values{}}
 	for kind, server := range setting.Servers {
 		site.direct.add(kind, server.Addresses)
 	}
@@ -85,22 +84,21 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 			return nil, err
 		}
 	}
-	for name, address := range s.stubs.addresses {
-		site.direct[name] = "http://" + address
+	for name, listener := range s.stubs.listeners {
+		site.direct[name] = "http://" + listener.Addr().String()
 	}
 	if s.kept != nil && (!s.kept.suits(setting) || len(s.kept.instances) != s.Copies) {
 		s.stopInstances()
 	}
-	if err := s.setUp(ctx, setting, site.direct); err != nil {
+	if err := site.setUp(ctx); err != nil {
 		return nil, err
 	}
 	if s.Starts() && s.kept == nil {
-		if s.kept, err = s.startCluster(ctx, setting, site.direct); err != nil {
+		if s.kept, err = site.startCluster(ctx); err != nil {
 			return nil, err
 		}
 	}
-	site.cluster = s.kept
-	site.config.URLs = site.urls()
+	site.cluster = cmp.Or(s.kept, &cluster{})
 	if !s.Remote {
 		path, err := s.file(boardFile)
 		if err == nil {
@@ -123,32 +121,28 @@ func (c *cluster) suits(next Setting) bool {
 	return !next.struck() && maps.Equal(c.setting.Servers, next.Servers)
 }
 
-func (s *Site) urls() (urls []string) {
-	if s.cluster == nil {
-		for _, raw := range s.URLs {
-			urls = append(urls, placeholder.Replace(raw, s.direct.get))
+// config has a URL for each instance.
+func (s *Site) config() httpshop.Config {
+	config := s.Config
+	config.URLs = nil
+	for _, raw := range s.URLs {
+		if !s.Starts() {
+			config.URLs = append(config.URLs, placeholder.Replace(raw, s.direct.get))
 		}
-		return urls
+		for _, in := range s.instances {
+			config.URLs = append(config.URLs, placeholder.Replace(raw, in.direct.get))
+		}
 	}
-	for _, in := range s.instances {
-		urls = append(urls, placeholder.Replace(s.URLs[0], s.at(in).get))
-	}
-	return urls
-}
-
-func (s *Site) at(in *instance) values {
-	own := maps.Clone(s.direct)
-	own["port"] = in.port
-	return own
+	return config
 }
 
 // Equip points a worker's plan at the service.
 func (s *Site) Equip(plan *wire.Plan) {
 	own := s.direct
-	if s.cluster != nil {
-		own = s.at(s.instances[0])
+	if s.Starts() {
+		own = s.instances[0].direct
 	}
-	plan.Shop = texts.Rewrite(&s.config, func(field, text string) string {
+	plan.Shop = texts.Rewrite(new(s.config()), func(field, text string) string {
 		if field == "Run" {
 			return own.fill([]string{text})[0]
 		}
@@ -172,10 +166,10 @@ func (s *Site) Forget() {
 }
 
 // Lost tells of an instance that exited unasked, with its last lines.
-func (s *Site) Lost() <-chan error { return cmp.Or(s.cluster, &cluster{}).lost }
+func (s *Site) Lost() <-chan error { return s.lost }
 
 func (s *Site) health() error {
-	if s.cluster == nil || s.setting.Tapped || s.exit.Load() == nil {
+	if s.setting.Tapped || s.exit.Load() == nil {
 		return nil
 	}
 	return *s.exit.Load()

@@ -46,6 +46,8 @@ func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
 			if err != nil {
 				return err
 			}
+			held.Kind = kind.Name
+			held.Length = length
 			target.Process = held.instance
 			target.Links = s.linksOf(held.instance, kind)
 			if _, err := probe.Begin(ctx, *target); err != nil {
@@ -61,7 +63,7 @@ func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
 				if kind.NeedsLinks() { // each cut needs a heal of its own
 					target.Defer(func() error { return probe.End(*target) })
 				}
-				s.follow(ctx, held, kind, target, length)
+				s.follow(ctx, held, kind, target)
 				return nil
 			}
 			s.struck.Delete(held.instance)
@@ -75,13 +77,7 @@ func (s *Site) AtHolder(kind *fault.Kind, length time.Duration) fault.Trigger {
 }
 
 // follow replaces an instance that is killed, and tells the audit what a pause or a partition was seen to do.
-func (s *Site) follow(
-	ctx context.Context,
-	held *stoppage,
-	kind *fault.Kind,
-	target *fault.Target,
-	length time.Duration,
-) {
+func (s *Site) follow(ctx context.Context, held *stoppage, kind *fault.Kind, target *fault.Target) {
 	target.Name = held.String()
 	down := &s.board.Instances[held.number-1].Down
 	down.Store(kind.Kills())
@@ -91,14 +87,12 @@ func (s *Site) follow(
 		return err
 	}
 	var watching sync.WaitGroup
-	watching.Go(func() { s.watch(ctx, held, target.HeldSince+int64(length)) })
+	watching.Go(func() { s.watch(ctx, held, target.HeldSince+int64(held.Length)) })
 	target.Defer(func() error {
 		watching.Wait()
 		s.struck.Delete(held.instance)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		held.Kind = kind.Name
-		held.Length = length
 		held.Alone = held.Alone && held.begun == s.begun.Load()
 		if !kind.Kills() {
 			s.stood += held.Waited
@@ -116,13 +110,13 @@ func (s *Site) Links(kind *fault.Kind) (links []*proxy.Proxy) {
 	return links
 }
 
-func (s *Site) linksOf(in *instance, kind *fault.Kind) []*proxy.Proxy {
-	for _, set := range in.links {
-		if s.cuts(kind, strategies.Server(set.Name)) {
-			return set.Proxies
+func (s *Site) linksOf(in *instance, kind *fault.Kind) (links []*proxy.Proxy) {
+	for _, tap := range in.taps {
+		if s.cuts(kind, tap.Server) {
+			links = append(links, tap.Link)
 		}
 	}
-	return nil
+	return links
 }
 
 // cuts tells whether a kind strikes the way to a server. One that names none means the first of --service.
@@ -143,10 +137,9 @@ func (s *Site) Disturb(_ context.Context, target *fault.Target) error {
 
 // claim waits for an instance with a request open: the one of that number, or with zero another at each try.
 func (s *Site) claim(ctx context.Context, number, try int) (*stoppage, error) {
-	all := s.instances
 	for start := clock.Now(); clock.Since(start) < busyWithin; {
-		for i := range all {
-			in := all[(try+i)%len(all)]
+		for i := range s.instances {
+			in := s.instances[(try+i)%s.Copies]
 			busy := in.Running() != nil && s.board.Instances[in.number-1].Open.Load() > 0
 			if !busy || number != 0 && number != in.number {
 				continue

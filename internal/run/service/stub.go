@@ -30,9 +30,8 @@ type Call struct {
 
 // stubs play the flow's outside services, for as long as the shop is open.
 type stubs struct {
-	// addresses has each one's host:port, by its name.
-	addresses map[string]string
-	servers   []*http.Server
+	// listeners has each one's, by its name.
+	listeners map[string]net.Listener
 	// records is set for a check. A sale makes too many calls to keep them.
 	records bool
 
@@ -43,16 +42,14 @@ type stubs struct {
 }
 
 func startStubs(all []httpshop.Stub, records bool) (*stubs, error) {
-	s := &stubs{addresses: map[string]string{}, records: records}
+	s := &stubs{listeners: map[string]net.Listener{}, records: records}
 	for _, stub := range all {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return s, err
 		}
-		server := &http.Server{Handler: s.play(stub)}
-		go server.Serve(listener) //nolint:errcheck // it ends with Close
-		s.servers = append(s.servers, server)
-		s.addresses[stub.Name] = listener.Addr().String()
+		s.listeners[stub.Name] = listener
+		go http.Serve(listener, s.play(stub)) //nolint:errcheck // it ends with its listener
 	}
 	return s, nil
 }
@@ -103,8 +100,8 @@ func answerTo(r *http.Request, answers []httpshop.StubAnswer) (_ httpshop.StubAn
 }
 
 func (s *stubs) close() {
-	for _, server := range s.servers {
-		_ = server.Close()
+	for _, listener := range s.listeners {
+		_ = listener.Close()
 	}
 }
 

@@ -20,7 +20,8 @@ func TestAStubAnswersByItsFirstMatchingEntry(t *testing.T) {
 	}
 	defer played.close()
 	call := func(method, path, key string) string {
-		request, _ := http.NewRequest(method, "http://"+played.addresses["bank"]+path, strings.NewReader("amount=5"))
+		bank := "http://" + played.listeners["bank"].Addr().String()
+		request, _ := http.NewRequest(method, bank+path, strings.NewReader("amount=5"))
 		request.Header.Set("Idempotency-Key", key)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {

@@ -1,17 +1,13 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
-	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/secret"
-	"github.com/lockbench/lockbench/internal/sys/usercommand"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
@@ -21,7 +17,7 @@ import (
 // A Tap is a proxy through which one instance, or its jobs, reach one server or stub.
 type Tap struct {
 	Link *proxy.Proxy
-	// Instance counts from 1.
+	// Instance counts from 1, and is zero for a job.
 	Instance int
 	Server   strategies.Server
 	// Name is the server's kind, or the stub's name.
@@ -31,48 +27,18 @@ type Tap struct {
 // IsSQL tells whether its requests are statements.
 func (t Tap) IsSQL() bool { return servers.IsSQL(t.Server) }
 
-// NoProxy is the error of a server before which no proxy can stand.
-type NoProxy struct{ error }
-
-func (e NoProxy) Unwrap() error { return e.error }
-
 // Taps are those of a site that is Tapped.
 func (s *Site) Taps() (taps []Tap) {
 	for _, in := range s.instances {
-		taps = append(taps, tapsOf(in.links, in.number)...)
+		taps = append(taps, in.taps...)
 	}
 	return taps
 }
 
-func tapsOf(links []*proxy.Set, instance int) (taps []Tap) {
-	for _, set := range links {
-		for _, link := range set.Proxies {
-			server := set.Options.Protocol
-			taps = append(taps, Tap{link, instance, server, cmp.Or(set.Name, string(server))})
-		}
-	}
-	return taps
-}
-
-// A Runner runs the operations that are commands, behind taps of its own.
-type Runner struct {
-	// Taps have an Instance of zero. The caller closes their links.
-	Taps []Tap
-	shop *Shop
-	own  values
-}
-
-// NewRunner gives commands the {port} of an instance, which counts from 0.
-func (s *Site) NewRunner(instance int) (Runner, error) {
-	own := s.at(s.instances[instance])
-	links, err := s.reroute(s.jobWords(), s.cluster.setting, own)
-	return Runner{tapsOf(links, 0), s.Shop, own}, err
-}
-
-// Run runs a command for a person.
-func (r Runner) Run(ctx context.Context, command []string, visit *httpshop.Visit) error {
-	if _, err := runHook(ctx, visit.Fill(r.own.fill(command))); err != nil {
-		return errors.New(r.shop.private(usercommand.NewMask(nil, r.own.addresses()...).Text(err.Error())))
+// RunJob runs an operation's command for a person, with the {port} of an instance that counts from 0.
+func (s *Site) RunJob(ctx context.Context, instance int, command []string, visit *httpshop.Visit) error {
+	if _, err := runHook(ctx, visit.Fill(s.instances[instance].forJobs.fill(command))); err != nil {
+		return s.blame("", err)
 	}
 	return nil
 }
@@ -86,18 +52,10 @@ func (s *Shop) Private(value string) string {
 }
 
 // Untapped lists the servers that other commands name, and --service does not.
-func (s *Shop) Untapped() []strategies.Server {
-	return slices.DeleteFunc(
-		s.Servers(),
-		func(kind strategies.Server) bool { return slices.Contains(named(s.Command), kind) },
-	)
-}
+func (s *Shop) Untapped() []strategies.Server { return s.Servers()[len(named(s.Command)):] }
 
-// Aim makes an instance the target of a fault. [Site.Revive] replaces one that was killed.
-func (s *Site) Aim(target *fault.Target, instance int) {
-	in := s.instances[instance-1]
-	target.Process, target.Number, target.Name = in, in.number, in.String()
-}
+// Kill ends an instance, which counts from 0. [Site.Revive] replaces it.
+func (s *Site) Kill(instance int) { s.instances[instance].Kill() }
 
 // Revive starts the instances that are not running. If one had exited by itself, it says how.
 func (s *Site) Revive(ctx context.Context) (exit string, _ error) {
@@ -116,7 +74,7 @@ func (s *Site) Revive(ctx context.Context) (exit string, _ error) {
 
 // Client opens a client of the instances in this process.
 func (s *Site) Client(options httpshop.Options, tlsCA []byte) (*httpshop.Shop, error) {
-	config := s.config
+	config := s.config()
 	config.TLSCA = tlsCA
 	return httpshop.Open(config, options)
 }

@@ -2,7 +2,6 @@ package service
 
 import (
 	"errors"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/internal/servers"
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/texts"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
@@ -75,7 +75,7 @@ func escape(name, field, quote string) string {
 	case "Body", "Headers":
 		return "{variant}" // the client fills these, since it knows their types
 	case "URLs", "URL":
-		return strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
+		return placeholder.InURL(name)
 	case "Sold", "SoldOut", "Limit", "Again", "Pattern":
 		return regexp.QuoteMeta(name)
 	case "Reply":
@@ -106,13 +106,13 @@ func openQuote(text string) (quote string) {
 // Leave ends the instances, so that they take no part in another variant's trial.
 func (s *Shop) Leave() {
 	s.stopInstances()
-	if !ownsServers(s.setUpOn) { // the other's --setup may undo this one's
+	if !OwnsServers(s.setUpOn) { // the other's --setup may undo this one's
 		s.setUpOn = nil
 	}
 }
 
-// ownsServers tells whether there are servers, and lockbench started them all.
-func ownsServers(all map[strategies.Server]*servers.Service) bool {
+// OwnsServers tells whether there are servers, and lockbench started them all.
+func OwnsServers(all map[strategies.Server]*servers.Service) bool {
 	for _, server := range all {
 		if server.Info.Origin == results.OriginGuest {
 			return false

@@ -2,7 +2,6 @@ package servicecheck
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"runtime"
@@ -44,33 +43,34 @@ type exchange struct {
 
 func isOperation(c *call) bool { return !c.buys() }
 
-func (s *sale) start(ctx context.Context, b buyer, does action, takesTurns bool) *call {
+func (s *sale) start(b buyer, does action, takesTurns bool) *call {
 	// An idle connection may occupy the worker that this call, or a count, is waiting for.
 	s.client.Disconnect()
 	c := &call{buyer: b, action: does, sentAt: clock.Now(), done: make(chan struct{})}
 	if takesTurns {
-		c.turns, c.replied = make(chan struct{}), make(chan httpshop.Reply, 1)
+		c.turns = make(chan struct{})
+		c.replied = make(chan httpshop.Reply, 1)
 	}
 	c.visit = b.visit.Clone()
 	c.visit.Watch = c.watch
 	go func() {
 		defer close(c.done)
 		defer s.client.Disconnect()
-		c.result = s.perform(ctx, c)
+		c.result = s.perform(c)
 		c.answeredAt = clock.Now()
 	}()
 	return c
 }
 
-func (s *sale) perform(ctx context.Context, c *call) httpshop.Result {
+func (s *sale) perform(c *call) httpshop.Result {
 	switch {
 	case c.buys():
-		return c.visit.Steps(ctx, c.instance, c.point, len(s.Shop.StepNames()))
+		return c.visit.Steps(s.ctx, c.instance, c.point, len(s.StepNames()))
 	case !c.isCommand():
-		return c.visit.Operate(ctx, c.instance, c.name)
+		return c.visit.Operate(s.ctx, c.instance, c.name)
 	}
 	done := c.watch(c.name)
-	if err := s.runners[c.instance].Run(ctx, c.operation.Run, c.visit); err != nil {
+	if err := s.site.RunJob(s.ctx, c.instance, c.operation.Run, c.visit); err != nil {
 		done(httpshop.Reply{Meaning: "failed"})
 		return httpshop.Result{Ended: true, Outcome: workload.Unknown, Step: c.name, Err: err}
 	}
@@ -147,7 +147,7 @@ func (c *checker) answer(result httpshop.Result) string {
 		return fmt.Sprint("status ", result.Status)
 	case !result.Ended:
 		return "done"
-	case c.Shop.AnyReply:
+	case c.AnyReply:
 		return "accepted"
 	}
 	words := map[workload.Outcome]string{workload.SoldOut: "sold out", workload.Limit: "only one each"}
@@ -155,9 +155,10 @@ func (c *checker) answer(result httpshop.Result) string {
 }
 
 // awaitQuiet returns once the service has sent nothing but noise for a while.
-func (c *checker) awaitQuiet(ctx context.Context, recording *tape, quiet time.Duration) {
-	seen, began := 0, clock.Now()
-	for idle := time.Duration(0); idle < quiet && clock.Sleep(ctx, lookEvery) == nil; idle += lookEvery {
+func (c *checker) awaitQuiet(recording *tape, quiet time.Duration) {
+	seen := 0
+	began := clock.Now()
+	for idle := time.Duration(0); idle < quiet && clock.Sleep(c.ctx, lookEvery) == nil; idle += lookEvery {
 		requests := recording.soFar()
 		if slices.ContainsFunc(requests[seen:], (*request).matters) && clock.Since(began) < c.Patience.Disagreeing {
 			idle = 0
@@ -165,3 +166,6 @@ func (c *checker) awaitQuiet(ctx context.Context, recording *tape, quiet time.Du
 		seen = len(requests)
 	}
 }
+
+// sleep ends early if the check does, which the next step finds out.
+func (c *checker) sleep(length time.Duration) { _ = clock.Sleep(c.ctx, length) }

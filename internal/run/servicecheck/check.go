@@ -6,17 +6,16 @@ package servicecheck
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/run/campaign"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/servers/state"
-	"github.com/lockbench/lockbench/internal/sys/clock"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
@@ -37,7 +36,7 @@ func Promises() []string { return []string{serial, invariants, stock, oneEach, r
 
 // Config says what to check.
 type Config struct {
-	Shop    *service.Shop
+	*service.Shop
 	Servers servers.Options
 	// Stock is what --setup or --before leaves, or zero if that is not known.
 	Stock int64
@@ -75,7 +74,7 @@ func New(config Config) *Check {
 }
 
 // Results has one result once an experiment has run, even if the check did not finish.
-func (c *Check) Results() []results.Result { return slices.Clone(c.results) }
+func (c *Check) Results() []results.Result { return c.results }
 
 // Close stops the instances and the private servers.
 func (c *Check) Close() error {
@@ -86,7 +85,7 @@ func (c *Check) Close() error {
 // Run checks the service.
 func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	result := results.Result{
-		Strategy: c.Shop.Entry().Name, Service: true, Procs: c.Shop.Copies, Items: 1, Segments: 1,
+		Strategy: c.Shop.Entry().Name, Service: true, Procs: c.Copies, Items: 1, Segments: 1,
 		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
 	}
 	setting := service.Setting{Servers: map[strategies.Server]*servers.Service{}, Tapped: true, Progress: watcher.Note}
@@ -95,14 +94,15 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 		if err != nil {
 			return err
 		}
-		setting.Servers[kind], result.Servers = server, append(result.Servers, server.Info)
-		result.Servers[len(result.Servers)-1].Role = "store"
+		setting.Servers[kind] = server
+		info := server.Info
+		info.Role = "store"
+		result.Servers = append(result.Servers, info)
 	}
 	checker := newChecker(c.Config, watcher.Note)
-	checker.ownsServers = !slices.ContainsFunc(result.Servers, func(s results.Server) bool {
-		return s.Origin != results.OriginPrivate
-	})
-	err := checker.openAndRun(ctx, setting, func() { watcher.Planned(1) })
+	checker.ctx = ctx
+	checker.ownsServers = service.OwnsServers(setting.Servers)
+	err := checker.openAndRun(setting, func() { watcher.Planned(1) })
 	if err != nil && checker.search.Runs() == nil {
 		return err
 	}
@@ -113,12 +113,12 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	return err
 }
 
-func (c *checker) openAndRun(ctx context.Context, setting service.Setting, started func()) (err error) {
-	c.site, err = c.Shop.Open(ctx, setting)
-	if reason, unproxied := errors.AsType[service.NoProxy](err); unproxied {
+func (c *checker) openAndRun(setting service.Setting, started func()) (err error) {
+	c.site, err = c.Shop.Open(c.ctx, setting)
+	if conn.Is[servers.NotAtHand](err) { // no proxy can stand before a server
 		started()
 		c.search.Doubt(fmt.Sprintf("lockbench cannot see the service's requests (%v). Give it a server without TLS, "+
-			"Sentinel or Cluster, or leave the address out to use a private one", reason), c.Promises...)
+			"Sentinel or Cluster, or leave the address out to use a private one", err), c.Promises...)
 		return nil
 	}
 	if err != nil {
@@ -131,30 +131,20 @@ func (c *checker) openAndRun(ctx context.Context, setting service.Setting, start
 		return err
 	}
 	defer c.client.Close()
-	defer context.AfterFunc(ctx, func() { // nothing else ends the calls that are under way
-		for instance := range c.Shop.Copies {
-			c.kill(instance + 1)
+	defer context.AfterFunc(c.ctx, func() { // nothing else ends the calls that are under way
+		for instance := range c.Copies {
+			c.site.Kill(instance)
 		}
 	})()
 	c.traffic.taps = c.site.Taps()
-	for instance := range min(2, c.Shop.Copies) {
-		runner, err := c.site.NewRunner(instance)
-		for _, tap := range runner.Taps {
-			defer tap.Link.Close()
-		}
-		if err != nil {
-			return err
-		}
-		c.runners = append(c.runners, runner)
-		c.traffic.taps = append(c.traffic.taps, runner.Taps...)
-	}
-	if err := c.watchData(ctx, setting); err != nil {
-		return err
-	}
+	err = c.watchData(setting)
 	if c.data != nil {
 		defer c.data.Close()
 	}
-	err = c.run(ctx)
+	if err != nil {
+		return err
+	}
+	err = c.run()
 	if stray := c.site.StrayCall(); stray != "" {
 		c.warnings = append(c.warnings, stray)
 	}
@@ -162,45 +152,45 @@ func (c *checker) openAndRun(ctx context.Context, setting service.Setting, start
 }
 
 // watchData saves the servers' data as --setup and the instances have left it.
-func (c *checker) watchData(ctx context.Context, setting service.Setting) (err error) {
-	c.restores = c.Shop.Before == nil
+func (c *checker) watchData(setting service.Setting) (err error) {
+	c.restores = c.Before == nil
 	c.compares = c.restores || c.wanted(serial)
 	if c.restores { // an instance may go on filling its tables after it has begun to listen
-		_ = clock.Sleep(ctx, trailing)
+		c.sleep(trailing)
 	}
-	c.data, err = state.Open(ctx, setting.Servers, c.restores)
+	c.data, err = state.Open(c.ctx, setting.Servers, c.restores)
 	if err == nil && c.restores {
 		err = c.data.Restorable()
 	}
 	if err == nil && c.compares {
-		c.base, err = c.data.Save(ctx)
+		c.base, err = c.data.Save(c.ctx)
 	}
-	if err != nil && !c.restores && c.Shop.Description().Invariants == nil { // the counts can still be judged
+	if err != nil && !c.restores && !c.HasInvariants() { // the counts can still be judged
 		c.search.Doubt(err.Error(), serial)
-		c.compares, err = false, nil
+		c.compares = false
+		err = nil
 	}
 	c.survey(nil)
 	return err
 }
 
-func (c Config) countsOrders() bool { return c.Shop.CountOrders != nil || c.Shop.ListOrders != nil }
+func (c Config) countsOrders() bool { return c.CountOrders != nil || c.ListOrders != nil }
 
 func (c Config) inapplicable(promise string) string {
-	flow := c.Shop.Description()
-	operates := slices.ContainsFunc(flow.Operations, func(o httpshop.Operation) bool {
-		return o.Name != httpshop.CancelName || !c.Shop.Cancels()
+	operates := slices.ContainsFunc(c.Description().Operations, func(o httpshop.Operation) bool {
+		return o.Name != httpshop.CancelName || !c.Cancels()
 	})
 	switch {
 	case promise == serial && !c.Serial && !operates && c.countsOrders():
 		return "the orders are counted and the flow has no operations; name it in --promise to test it all the same"
-	case promise == invariants && flow.Invariants == nil:
+	case promise == invariants && !c.HasInvariants():
 		return "the flow has no invariants"
-	case promise == stock && !c.Shop.Counted() && (c.Shop.AnyReply || !c.sellsOut() && c.Stock == 0):
+	case promise == stock && !c.Counted() && (c.AnyReply || !c.sellsOut() && c.Stock == 0):
 		return "no reply says sold out, and nothing counts the stock"
 	case promise == oneEach && !c.OneEach:
 		return "nothing says that a person may order only once; if that is the rule, give --limit, --limit-status " +
 			"or --clicks 2"
-	case promise == crash && !c.Shop.Counted() && flow.Invariants == nil:
+	case promise == crash && !c.Counted() && !c.HasInvariants():
 		return "only an invariant or a count of the orders can show what a crash did"
 	}
 	return ""

@@ -2,7 +2,6 @@ package servicecheck
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"net/url"
@@ -35,18 +34,16 @@ type answer struct {
 }
 
 // changes has what changed since the sale was saved. A call to a stub is a new row of its own table.
-func (s *sale) changes(ctx context.Context) ([]state.Change, error) {
-	all, err := s.saved.Changes(ctx)
+func (s *sale) changes() ([]state.Change, error) {
+	all, err := s.saved.Changes(s.ctx)
 	all = pairUp(all)
 	made := slices.Clone(s.earlierCalls)
 	for _, call := range s.site.TakeCalls() {
 		same := func(old service.Call) bool { return old.Key == call.Key && old.Entry == call.Entry }
 		if !slices.ContainsFunc(made, same) {
 			made = append(made, call)
-			all = append(
-				all,
-				state.Change{Server: protocol.HTTP, Table: call.Stub + " " + call.Entry, After: valuesOf(call)},
-			)
+			table := call.Stub + " " + call.Entry
+			all = append(all, state.Change{Server: protocol.HTTP, Table: table, After: valuesOf(call)})
 		}
 	}
 	s.lens.see(all)
@@ -71,10 +68,13 @@ func valuesOf(call service.Call) map[string]string {
 // pairUp finds the updates in tables with no primary key, each of which is a row that went and one that came.
 func pairUp(changes []state.Change) []state.Change {
 	for i := range changes {
-		gone, best, mostAlike := &changes[i], -1, -1
+		gone := &changes[i]
+		if gone.After != nil || gone.Before == nil || gone.Key != nil {
+			continue
+		}
+		best, mostAlike := gone, -1
 		for j, came := range changes {
-			if gone.After != nil || gone.Before == nil || gone.Key != nil || came.Table != gone.Table ||
-				came.Before != nil {
+			if came.Table != gone.Table || came.Before != nil || came.After == nil {
 				continue
 			}
 			alike := 0
@@ -83,13 +83,12 @@ func pairUp(changes []state.Change) []state.Change {
 					alike++
 				}
 			}
-			if came.After != nil && alike > mostAlike {
-				best, mostAlike = j, alike
+			if alike > mostAlike {
+				best, mostAlike = &changes[j], alike
 			}
 		}
-		if best >= 0 {
-			gone.After, changes[best].After = changes[best].After, nil
-		}
+		gone.After = best.After
+		best.After = nil
 	}
 	return slices.DeleteFunc(changes, func(c state.Change) bool { return c.Before == nil && c.After == nil })
 }
@@ -316,7 +315,8 @@ func (l *lens) view(e ending) map[field][]value {
 			add(fmt.Sprintf("%+f", to-from), after)
 			continue
 		}
-		if times := uses[fmt.Sprint(c.field, c.after)]; ids[after] && l.volatile[c.field] && times > 1 {
+		times := uses[fmt.Sprint(c.field, c.after)]
+		if ids[after] && l.volatile[c.field] && times > 1 {
 			add(fmt.Sprint(times), "a shared id")
 			continue
 		}
@@ -388,7 +388,8 @@ func (l *lens) raw(e ending) map[field][]string {
 	values := map[field][]string{}
 	for _, c := range l.cells(e) {
 		values[c.field] = append(values[c.field], c.after...)
-		if rows := (field{c.table, rowColumn}); !slices.Contains(values[rows], c.row) {
+		rows := field{c.table, rowColumn}
+		if !slices.Contains(values[rows], c.row) {
 			values[rows] = append(values[rows], c.row)
 		}
 	}

@@ -126,7 +126,8 @@ func (p *play) words(f field, values []value) string {
 
 // shown masks a value from a database if it is a known secret, or its column is named like one.
 func (c *checker) shown(column, text string) string {
-	if probe := column + "=x"; secret.HideNamed(probe) != probe {
+	probe := column + "=x"
+	if secret.HideNamed(probe) != probe {
 		return secret.Mask
 	}
 	return display.Clip(secret.HideNamed(c.Shop.Private(text)), display.MaxName)

@@ -2,7 +2,6 @@ package servicecheck
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,9 +9,9 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/audit/tally"
 	"github.com/lockbench/lockbench/internal/run/search"
+	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
-	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
 // A violation is what the service's own data, counts or replies show.
@@ -24,16 +23,16 @@ type violation struct {
 }
 
 // judge sets the violations of a race. What needs other runs of the service comes last.
-func (p *play) judge(ctx context.Context) error {
-	err := p.judgeState(ctx)
-	if err == nil && p.violations == nil {
-		err = p.judgeUncountedStock(ctx)
+func (p *play) judge() error {
+	err := p.judgeState()
+	if err == nil && len(p.violations) == 0 {
+		err = p.judgeUncountedStock()
 	}
 	if err == nil && p.wanted(replies) {
-		err = p.judgeReplies(ctx)
+		err = p.judgeReplies()
 	}
 	if err == nil && p.compares && p.open(serial, p.pair()) && p.point != nil {
-		err = p.judgeSerial(ctx)
+		err = p.judgeSerial()
 	}
 	return err
 }
@@ -59,11 +58,11 @@ func (p *play) judgement() (j search.Judgement) {
 }
 
 // judgeState sets the violations that the invariants and the counts show, or says why the counts prove nothing.
-func (p *play) judgeState(ctx context.Context) error {
-	if err := p.revive(ctx); err != nil {
+func (p *play) judgeState() error {
+	if err := p.revive(); err != nil {
 		return err
 	}
-	counts, err := p.count(ctx, p.mayMend)
+	counts, err := p.count(p.mayMend)
 	if err != nil {
 		return err
 	}
@@ -74,49 +73,35 @@ func (p *play) judgeState(ctx context.Context) error {
 		}
 		p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return !v.certain })
 	}
-	if len(p.violations) == 0 {
-		p.violations = nil
-	}
-	return p.judgeInvariants(ctx)
+	return p.judgeInvariants()
 }
 
-// checkInvariants finds those that are no valid queries.
-func (c *checker) checkInvariants(ctx context.Context) error {
-	flow := c.Shop.Description()
-	for _, invariant := range flow.Invariants {
-		if _, err := c.data.Query(ctx, invariant.Server, invariant.Query); err != nil {
-			err = fmt.Errorf("the invariant %q cannot run: %w", invariant.Name, err)
-			return httpshop.Mistake{File: flow.File, Line: invariant.Line, Err: err}
-		}
+func (p *play) judgeInvariants() error {
+	breaches, err := p.Shop.Breaches(p.ctx, p.data)
+	isNews := func(b service.Breach) bool { return p.open(invariants, b.Name) }
+	if p.settling > 0 && slices.ContainsFunc(breaches, isNews) { // a late write may mend it
+		p.awaitQuiet(p.recording, p.Patience.Still)
+		breaches, err = p.Shop.Breaches(p.ctx, p.data)
 	}
-	return nil
-}
-
-func (p *play) judgeInvariants(ctx context.Context) error {
-	for _, invariant := range p.Shop.Description().Invariants {
-		rows, err := p.data.Query(ctx, invariant.Server, invariant.Query)
-		if rows != nil && p.settling > 0 && p.open(invariants, invariant.Name) { // a late write may mend it
-			p.awaitQuiet(ctx, p.recording, p.Patience.Still)
-			rows, err = p.data.Query(ctx, invariant.Server, invariant.Query)
-		}
-		if err != nil {
-			return untested("the invariant %q failed: %v", invariant.Name, err)
-		}
-		if rows == nil {
-			continue
-		}
-		v := violation{invariants, invariant.Name, fmt.Sprintf("The invariant %q returns a row.", invariant.Name), true}
+	if err != nil {
+		return untested("%v", err)
+	}
+	for _, b := range breaches {
+		evidence := fmt.Sprintf("The invariant %q returns a row.", b.Name)
 		if p.ownsServers {
-			v.evidence = fmt.Sprintf("The invariant %q returns the row (%s).",
-				invariant.Name, p.shown("", strings.Join(rows[0], ", ")))
+			evidence = fmt.Sprintf(
+				"The invariant %q returns the row (%s).",
+				b.Name,
+				p.shown("", strings.Join(b.Row, ", ")),
+			)
 		}
 		if p.wanted(invariants) {
-			p.violations = append(p.violations, v)
+			p.violations = append(p.violations, violation{invariants, b.Name, evidence, true})
 		}
-		if p.crashes && p.wanted(crash) && !p.brokenWithoutCrash[invariant.Name] {
-			p.violations = append(p.violations, violation{crash, "", v.evidence, true})
+		if p.crashes && p.wanted(crash) && !p.brokenWithoutCrash[b.Name] {
+			p.violations = append(p.violations, violation{crash, "", evidence, true})
 		}
-		p.brokenWithoutCrash[invariant.Name] = p.brokenWithoutCrash[invariant.Name] || !p.crashes
+		p.brokenWithoutCrash[b.Name] = p.brokenWithoutCrash[b.Name] || !p.crashes
 	}
 	return nil
 }
@@ -153,14 +138,8 @@ func (p *play) miscounts(b *tally.Balance) (all []violation) {
 	}
 	unbalances := func(a action) bool { return p.scripts[a] != nil && p.scripts[a].unbalances }
 	if units := b.Stock.Units; units != nil && !slices.ContainsFunc(p.actions[:], unbalances) {
-		add(
-			b.Oversold,
-			stock,
-			true,
-			"The stock was %s, and %d were sold.",
-			display.Count(*units, "unit"),
-			*units+b.Oversold,
-		)
+		add(b.Oversold, stock, true, "The stock was %s, and %d were sold.",
+			display.Count(*units, "unit"), *units+b.Oversold)
 		astray := b.LostUpdates
 		if !p.operates() { // a purchase that an operation interrupts may keep its unit
 			astray += b.Leaked
@@ -205,7 +184,7 @@ func stockLeft(places []int64) string {
 
 // toldSoldTwice stands in for a count of the orders. Two clicks that left the data as one does made one order.
 func (p *play) toldSoldTwice() bool {
-	if p.Shop.Counted() || !p.wanted(oneEach) || p.name != "double-click" ||
+	if p.Counted() || !p.wanted(oneEach) || p.name != "double-click" ||
 		slices.ContainsFunc(p.calls, func(c *call) bool { return c.result.Outcome != workload.Sold }) {
 		return false
 	}
@@ -216,32 +195,32 @@ func (p *play) toldSoldTwice() bool {
 }
 
 // sellOut lets people buy a stock that is not counted, until one too many has been served.
-func (s *sale) sellOut(ctx context.Context) (err error) {
-	if units := s.counter.Units(); units != nil && s.Shop.CountStock == nil {
-		_, _, err = s.buyAll(ctx, *units+1)
+func (s *sale) sellOut() (err error) {
+	if units := s.counter.Units(); units != nil && s.CountStock == nil {
+		_, _, err = s.buyAll(*units + 1)
 	}
 	return err
 }
 
 // judgeUncountedStock shows what became of such a stock: one buyer too many is served, or one too few.
 // Data that has been sold out before would be sold out the same way again.
-func (p *play) judgeUncountedStock(ctx context.Context) error {
+func (p *play) judgeUncountedStock() error {
 	units, promise := p.counter.Units(), p.promiseOf(stock)
 	same := func(old ending) bool { return p.lens.differences(old, p.ending) == nil }
-	key := lineup{p.scene, p.cast}
-	if units == nil || p.Shop.CountStock != nil || !p.wanted(promise) || slices.ContainsFunc(p.soldOut[key], same) {
+	if units == nil || p.CountStock != nil || !p.wanted(promise) ||
+		slices.ContainsFunc(p.soldOut[p.lineup], same) {
 		return nil
 	}
-	if err := cmp.Or(p.sellOut(ctx), p.judgeState(ctx)); err != nil || p.violations != nil {
+	if err := cmp.Or(p.sellOut(), p.judgeState()); err != nil || len(p.violations) > 0 {
 		return err
 	}
 	if p.restores && !p.crashes {
-		p.soldOut[key] = append(p.soldOut[key], p.ending)
+		p.soldOut[p.lineup] = append(p.soldOut[p.lineup], p.ending)
 	}
 	if !p.countsOrders() || p.operates() {
 		return nil
 	}
-	counts, err := p.count(ctx, p.mayMend)
+	counts, err := p.count(p.mayMend)
 	if err == nil && counts.Orders < *units {
 		p.search.Doubt(fmt.Sprintf("after %s, only %d of %d units could be sold. Give --count-stock, so that "+
 			"lockbench can tell whether the others are lost", p.experiment, counts.Orders, *units), promise)
@@ -250,25 +229,22 @@ func (p *play) judgeUncountedStock(ctx context.Context) error {
 }
 
 // judgeReplies blames the race for an error, or a sold-out, that no serial order gives.
-func (p *play) judgeReplies(ctx context.Context) error {
+func (p *play) judgeReplies() error {
 	for side, c := range p.calls {
 		result, evidence := c.result, ""
-		refused := result.Status/100 == 4
 		usual := func(run *play) bool {
 			return slices.ContainsFunc(run.calls, func(other *call) bool {
 				same := other.result.Outcome == result.Outcome && other.result.Status == result.Status
 				return same && other.result.Step == result.Step
 			})
 		}
+		inexcusable := c.fails() && p.operates() // even where a serial order fails too
 		switch {
 		case p.hungUp: // the service's own timeout met the hold, with or without a race
-		case c.fails() && p.operates():
-			usual = nil
-			fallthrough
-		case result.Err != nil && !refused:
+		case inexcusable || result.Err != nil && result.Status/100 != 4:
 			evidence = fmt.Sprintf("It ended in an error for %s: %s. If that reply means \"try again\", "+
 				"match it with again or again-status.", p.called(side), p.describe(result))
-		case result.Outcome == workload.SoldOut && c.buys() && !p.Shop.AnyReply && !p.actions[0].last && !p.onePerson:
+		case result.Outcome == workload.SoldOut && c.buys() && !p.AnyReply && !p.actions[0].last && !p.onePerson:
 			evidence = fmt.Sprintf("There was enough for both, and yet %s was told sold out.", p.called(side))
 		}
 		if p.point == nil && result.Err != nil && !p.onePerson && !p.operates() {
@@ -278,8 +254,8 @@ func (p *play) judgeReplies(ctx context.Context) error {
 		if evidence == "" || !p.open(replies, "") {
 			continue
 		}
-		if usual != nil {
-			excused, err := p.anyOrder(ctx, usual)
+		if !inexcusable {
+			excused, err := p.anyOrder(usual)
 			if err != nil {
 				return err
 			}

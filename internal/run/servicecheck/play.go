@@ -2,13 +2,10 @@ package servicecheck
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
-	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/sys/clock"
 )
 
@@ -25,13 +22,11 @@ const (
 	reactsWithin = 1500 * time.Millisecond
 )
 
-var errNeverCame = errors.New("the request never came")
-
 // A play is an experiment under way.
 type play struct {
 	*sale
 	experiment
-	cast int
+	lineup lineup
 	// impatient means that what is found has outlasted the full wait for late writes before.
 	impatient bool
 
@@ -61,72 +56,63 @@ type play struct {
 }
 
 // begin brings the service to where the race begins, and starts to record.
-func (c *checker) begin(ctx context.Context, e experiment, cast int) (*play, error) {
-	s, err := c.prepare(ctx, e.stage(cast))
+func (c *checker) begin(e experiment, cast int) (*play, error) {
+	s, err := c.prepare(e.stage(cast))
 	if err != nil {
 		return nil, err
 	}
-	s.buyers[1].instance = 1 % c.Shop.Copies
+	s.buyers[1].instance = 1 % c.Copies
 	if e.sameInstance || e.crashes {
 		s.buyers[1].instance = 0
 	}
-	return &play{sale: s, experiment: e, cast: cast, recording: c.traffic.record()}, nil
+	return &play{sale: s, experiment: e, lineup: lineup{e.scene, cast}, recording: c.traffic.record()}, nil
 }
 
-func (p *play) call(ctx context.Context, side int, takesTurns bool) *call {
-	c := p.start(ctx, p.buyers[side], p.actions[side], takesTurns)
+func (p *play) call(side int, takesTurns bool) *call {
+	c := p.start(p.buyers[side], p.actions[side], takesTurns)
 	p.calls = append(p.calls, c)
 	return c
 }
 
 // end stops the recording, and takes down how the play ended.
-func (p *play) end(ctx context.Context) (err error) {
+func (p *play) end() (err error) {
 	p.recording.Stop()
 	p.ending = ending{at: clock.Now()}
 	if p.compares {
-		p.ending.changes, err = p.changes(ctx)
+		p.ending.changes, err = p.changes()
 	}
 	for side, c := range p.calls {
 		p.ending.answers = append(p.ending.answers, answer{p.sides[side], c.accepted(), p.answer(c.result)})
 		if c.result.Err != nil && c.result.Status == 0 && !p.crashes && !c.isCommand() {
-			p.kill(c.instance + 1) // or its work would run into the next experiment
+			p.site.Kill(c.instance) // or its work would run into the next experiment
 		}
 	}
 	p.survey(p.recording.soFar())
-	return cmp.Or(ctx.Err(), err)
-}
-
-func (c *checker) kill(instance int) {
-	var target fault.Target
-	c.site.Aim(&target, instance)
-	target.Process.Kill()
+	return cmp.Or(p.ctx.Err(), err)
 }
 
 // play runs an experiment and judges it. A request that only some recordings had gets many chances to come.
-func (c *checker) play(ctx context.Context, e experiment, impatient bool) (p *play, err error) {
+func (c *checker) play(e experiment, impatient bool) (p *play, err error) {
 	if e.point == nil {
-		if p, err = c.inOrder(ctx, e, 0, order{turns: "01"}); err != nil {
+		p, err = c.inOrder(e, 0, order{turns: "01"})
+		if err != nil {
 			return nil, err
 		}
 		p.impatient = impatient
-		return p, p.judge(ctx)
+		return p, p.judge()
 	}
 	chances := 1
 	if e.point.recordings < casts && !e.point.repeats {
 		chances = 2 * casts
 	}
 	for range chances {
-		if p, err = c.begin(ctx, e, e.point.cast); err != nil {
+		p, err = c.begin(e, e.point.cast)
+		if err != nil {
 			return nil, err
 		}
 		p.impatient = impatient
-		if e.crashes {
-			err = p.crash(ctx)
-		} else {
-			err = p.race(ctx)
-		}
-		p.recording.Stop()
-		if !errors.Is(err, errNeverCame) {
+		err = p.strike()
+		if p.held != nil {
 			return p, err
 		}
 	}
@@ -138,9 +124,10 @@ func (c *checker) play(ctx context.Context, e experiment, impatient bool) (p *pl
 		"It may depend on a cache, on chance or on the time")
 }
 
-// strike starts the first, and does an action when the experiment's request comes. That may be on
-// any instance, since a consumer may run anywhere. The caller disarms the catch.
-func (p *play) strike(ctx context.Context, action fault.Action) (*fault.Active, *proxy.Catch, error) {
+// strike starts the first, and plays the race or the crash if the experiment's request comes. That may be on
+// any instance, since a consumer may run anywhere.
+func (p *play) strike() error {
+	defer p.recording.Stop()
 	read, seen := p.traffic.reader(), counter{}
 	var caught *request
 	catch := proxy.Arm(p.traffic.links(), proxy.Aim{AtReply: p.losesReply, Match: func(sent proxy.Request) bool {
@@ -151,59 +138,52 @@ func (p *play) strike(ctx context.Context, action fault.Action) (*fault.Active, 
 		caught = r
 		return true
 	}})
-	first := p.call(ctx, 0, false)
-	coming, giveUp := context.WithCancel(ctx)
-	defer giveUp()
+	defer catch.Disarm()
 	var late time.Duration
 	if p.settling > 0 || p.point.recordings == casts && !p.point.repeats {
 		late = p.usualListen() + 2*p.settling
 	}
-	go func() {
-		<-first.done
-		_ = clock.Sleep(coming, late)
-		giveUp()
-	}()
-	trigger := func(_ context.Context, target *fault.Target) error {
-		if fault.AtRequest(catch)(coming, target) != nil {
-			catch.Disarm()
-			p.await(first)
-			return errNeverCame
-		}
-		p.held = caught
-		p.site.Aim(target, max(1, caught.tap.Instance))
+	first := p.call(0, false)
+	select {
+	case <-catch.Caught():
+	case <-first.done:
+	}
+	select {
+	case <-catch.Caught():
+	case <-time.After(late):
+	case <-p.ctx.Done():
+	}
+	if catch.CaughtAt() == 0 {
 		return nil
 	}
-	active, err := fault.NewEngine().Inject(ctx, fault.Injection{Action: action, Trigger: trigger})
-	return active, catch, err
+	p.held = caught
+	if p.crashes {
+		return p.crash(catch)
+	}
+	return p.race(catch)
 }
 
-func (p *play) race(ctx context.Context) error {
-	hold, catch, err := p.strike(ctx, fault.Delay)
-	defer catch.Disarm()
-	if err != nil {
-		return err
-	}
+func (p *play) race(catch *proxy.Catch) error {
 	if p.jobInterferes() && !p.onePerson && !p.sameInstance { // it gets its turn in the gap too
-		_ = clock.Sleep(ctx, p.pollsEvery+2*lookEvery)
+		p.sleep(p.pollsEvery + 2*lookEvery)
 	}
-	second := p.call(ctx, 1, false)
-	overran := p.awaitSecond(ctx, second)
+	second := p.call(1, false)
+	overran := p.awaitSecond(second)
 	p.releasedAt = clock.Now()
 	p.hungUp = catch.HungUpAt() != 0
 	p.waited = !second.over()
 	p.missed = p.point.noise && p.calls[0].over()
-	err = hold.End()
+	catch.Pass()
 	p.await(p.calls[0])
 	p.await(second)
-	p.settle(ctx)
-	err = cmp.Or(err, p.end(ctx))
-	if err == nil && overran > stalledAfter {
-		err = untested("the machine stalled while a request was held back; run the check again when it is less busy")
-	}
-	if err != nil {
+	p.settle()
+	if err := p.end(); err != nil {
 		return err
 	}
-	return p.judge(ctx)
+	if overran > stalledAfter {
+		return untested("the machine stalled while a request was held back; run the check again when it is less busy")
+	}
+	return p.judge()
 }
 
 // jobInterferes tells whether the idle service writes to something that an action uses.
@@ -212,29 +192,31 @@ func (c *checker) jobInterferes() bool {
 }
 
 // settle waits for the service's background work. The counts have a wait of their own.
-func (p *play) settle(ctx context.Context) {
+func (p *play) settle() {
 	quiet := p.settling
 	if !p.compares && !p.wanted(invariants) {
 		quiet = min(quiet, trailing/2)
 	}
-	p.awaitQuiet(ctx, p.recording, quiet)
+	p.awaitQuiet(p.recording, quiet)
 }
 
 // awaitSecond returns when the second has finished or is blocked. A SQL server tells when a session waits.
 // Elsewhere only time tells: progress is a request that has not been sent yet, and a waiter repeats itself.
-func (p *play) awaitSecond(ctx context.Context, second *call) (overran time.Duration) {
+func (p *play) awaitSecond(second *call) (overran time.Duration) {
 	script := p.scripts[second.action]
-	began, patience := clock.Now(), blockedAfter+2*script.longestGap
+	began := clock.Now()
+	patience := blockedAfter + 2*script.longestGap
 	// Both are counted in looks, since the time gone by includes the machine's stalls.
 	var waited, idle time.Duration
 	var asking time.Duration // the server
 	for progress, waits := 0, 0; idle < patience && waited < slowness*(patience+script.length); waited += lookEvery {
-		if second.over() && (p.settling == 0 || second.result.Err != nil) || clock.Sleep(ctx, lookEvery) != nil {
+		if second.over() && (p.settling == 0 || second.result.Err != nil) || clock.Sleep(p.ctx, lookEvery) != nil {
 			break
 		}
 		now, hindered := p.progressOf(second, script)
 		if now > progress {
-			progress, idle, waits = now, 0, 0
+			progress = now
+			idle, waits = 0, 0
 			continue
 		}
 		if hindered || second.over() {
@@ -243,7 +225,7 @@ func (p *play) awaitSecond(ctx context.Context, second *call) (overran time.Dura
 			idle += lookEvery / slowness
 		}
 		asked := clock.Now()
-		if progress > 0 && p.serverSaysWaiting(ctx) {
+		if progress > 0 && p.serverSaysWaiting() {
 			waits++
 		}
 		asking += clock.Since(asked)
@@ -255,13 +237,11 @@ func (p *play) awaitSecond(ctx context.Context, second *call) (overran time.Dura
 }
 
 // serverSaysWaiting is false where the session that waits could be a background job's.
-func (p *play) serverSaysWaiting(ctx context.Context) bool {
-	if p.data == nil || p.traffic.jobWrites(func(r *request) bool { return r.tap.IsSQL() }) {
-		return false
-	}
-	waiting, _ := p.data.Waiting(ctx) // the hold then ends by the clock
-	return waiting > 0
+func (p *play) serverSaysWaiting() bool {
+	return p.data != nil && !p.traffic.jobWrites(isSQL) && p.data.Waiting(p.ctx) > 0
 }
+
+func isSQL(r *request) bool { return r.tap.IsSQL() }
 
 // progressOf also tells whether something that no server reports may be in the second's way: a lock within
 // the instance, one in Redis, or one that it asks for again and again.
@@ -280,5 +260,5 @@ func (p *play) progressOf(second *call, script *script) (progress int, hindered 
 			hindered = !advances || !r.tap.IsSQL() || p.data == nil
 		}
 	}
-	return progress, hindered || p.sameInstance || p.traffic.jobWrites(func(r *request) bool { return r.tap.IsSQL() })
+	return progress, hindered || p.sameInstance || p.traffic.jobWrites(isSQL)
 }

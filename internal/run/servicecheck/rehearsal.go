@@ -2,13 +2,12 @@ package servicecheck
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/audit/tally"
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/sys/clock"
@@ -43,25 +42,25 @@ func (s *script) has(r *request, times int) bool {
 
 // warmUp sends a buyer to each instance, so that no rehearsal is a cold start. It learns how late
 // the service stores its orders, and what it sends when nobody is buying.
-func (c *checker) warmUp(ctx context.Context) error {
-	s, err := c.reset(ctx, false)
+func (c *checker) warmUp() error {
+	s, err := c.reset(false)
 	if err == nil {
-		err = c.checkInvariants(ctx)
+		_, err = c.Shop.Breaches(c.ctx, c.data) // which finds those that are no valid queries
 	}
 	if err != nil {
 		return err
 	}
 	recording := c.traffic.record()
 	defer recording.Stop()
-	for instance := range min(2, c.Shop.Copies) {
-		result, err := s.buyAlone(ctx, instance)
+	for instance := range min(2, c.Copies) {
+		result, err := s.buyAlone(instance)
 		if err != nil || instance == 0 && !c.bought(result) {
 			return cmp.Or(err, c.notSold(result))
 		}
 	}
 	c.soldBefore = true
 	answeredAt := clock.Now()
-	counts, err := s.counter.Final(ctx, s.told(), c.Patience)
+	counts, err := s.counter.Final(c.ctx, s.told(), c.Patience)
 	switch {
 	case err != nil:
 		return err
@@ -69,20 +68,20 @@ func (c *checker) warmUp(ctx context.Context) error {
 		return search.Untested(counts.Doubt)
 	case counts.LastChange != 0:
 		c.allowFor(time.Duration(counts.LastChange - answeredAt))
-	case !c.Shop.Counted():
-		_ = clock.Sleep(ctx, c.Patience.Still)
+	case !c.Counted():
+		c.sleep(c.Patience.Still)
 	}
 	for _, v := range (&play{sale: s, experiment: experiment{scene: &scene{}}}).miscounts(&counts.Balance) {
 		c.proven[v.promise] = counts.Doubt == "" // or every rehearsal would wait for it to be mended
 	}
 	recording.Stop()
-	if err := c.listen(ctx, idleFor); err != nil {
+	if err := c.listen(idleFor); err != nil {
 		return err
 	}
 	// With no counts to tell, the first rehearsal listens for as long as requests came now.
-	if !c.Shop.Counted() {
+	if !c.Counted() {
 		late := func(r *request) bool { return r.matters() && r.At > answeredAt }
-		err = c.dropHeartbeats(ctx, only(c.traffic.read(recording.Requests()), late), 2*c.Patience.Still)
+		err = c.dropHeartbeats(only(c.traffic.read(recording.Requests()), late), 2*c.Patience.Still)
 		for _, r := range only(c.traffic.read(recording.Requests()), late) {
 			c.expectedLag = time.Duration(r.At - answeredAt)
 		}
@@ -95,44 +94,45 @@ func only[T any](all []T, wanted func(T) bool) []T {
 }
 
 // measureStock finds out how many units there are by buying them, where nothing else tells.
-func (c *checker) measureStock(ctx context.Context) error {
-	if c.Stock > 0 || c.Shop.SetsStock() || c.Shop.CountStock != nil || !c.sellsOut() {
+func (c *checker) measureStock() error {
+	if c.Stock > 0 || c.SetsStock() || c.CountStock != nil || !c.sellsOut() {
 		return nil
 	}
-	s, err := c.reset(ctx, false)
+	s, err := c.reset(false)
 	if err != nil {
 		return err
 	}
-	sold, soldOut, err := s.buyAll(ctx, mostBought)
+	sold, soldOut, err := s.buyAll(mostBought)
 	if soldOut {
-		c.Stock, c.prepared = sold, nil
+		c.Stock = sold
+		c.prepared = nil
 		clear(c.stocked)
 	}
 	if c.restores && err == nil { // selling out may write keys that nothing else does
-		_, err = s.changes(ctx)
+		_, err = s.changes()
 	}
 	return err
 }
 
 // listen learns what the service sends, and changes, while nobody is buying.
-func (c *checker) listen(ctx context.Context, length time.Duration) error {
-	s, err := c.reset(ctx, false)
+func (c *checker) listen(length time.Duration) error {
+	s, err := c.reset(false)
 	if err == nil {
-		err = s.save(ctx)
+		err = s.save()
 	}
 	if err != nil {
 		return err
 	}
 	idle := c.traffic.record()
-	err = clock.Sleep(ctx, length)
+	err = clock.Sleep(c.ctx, length)
 	idle.Stop()
 	if polls := c.traffic.learnNoise(idle.Requests()); polls > 0 && c.pollsEvery == 0 {
-		c.pollsEvery = min(idleFor, idleFor*time.Duration(c.Shop.Copies)/time.Duration(polls))
+		c.pollsEvery = min(idleFor, idleFor*time.Duration(c.Copies)/time.Duration(polls))
 	}
 	if err != nil || !c.compares {
 		return err
 	}
-	changes, err := s.changes(ctx)
+	changes, err := s.changes()
 	c.lens.restless = append(c.lens.restless, changes...)
 	return err
 }
@@ -143,19 +143,20 @@ func (c *checker) allowFor(lag time.Duration) {
 }
 
 // rehearse records an action alone, with other people each time.
-func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
+func (c *checker) rehearse(a action) (*script, error) {
 	began := clock.Now()
-	first, err := c.rehearseTwice(ctx, a)
+	first, err := c.rehearseTwice(a)
 	if err != nil {
 		return nil, err
 	}
-	plays, recordings := []*play{first}, [][]proxy.Request{first.recording.Requests()}
+	plays := []*play{first}
+	recordings := [][]proxy.Request{first.recording.Requests()}
 	listen := trailing / 5
 	if slices.ContainsFunc(pointsOf(c.takesOf(plays)), func(p point) bool { return p.background }) {
 		listen = c.usualListen()
 	}
 	for cast := 1; cast < casts; cast++ {
-		p, err := c.record(ctx, a, cast, 0, listen)
+		p, err := c.record(a, cast, 0, listen)
 		if err != nil {
 			return nil, err
 		}
@@ -170,7 +171,7 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 			suspects = append(suspects, p.request)
 		}
 	}
-	if err := c.dropHeartbeats(ctx, suspects, 2*clock.Since(began)); err != nil {
+	if err := c.dropHeartbeats(suspects, 2*clock.Since(began)); err != nil {
 		return nil, err
 	}
 	takes := c.takesOf(plays)
@@ -179,7 +180,7 @@ func (c *checker) rehearse(ctx context.Context, a action) (*script, error) {
 		c.time(learnt, t)
 	}
 	switch {
-	case len(learnt.points) == 0 && (!a.buys() || a.point <= c.Shop.RacingStep()): // a later step may only wait
+	case len(learnt.points) == 0 && (!a.buys() || a.point <= c.RacingStep()): // a later step may only wait
 		return nil, untested("%s sent no request to a server that lockbench can see. Its command must pass {redis}, "+
 			"{mysql} or {postgres} to the service, and the service must use that address", a)
 	case a.isCommand() && c.compares && first.ending.changes == nil && a.point == a.operation.After[0]+1:
@@ -223,26 +224,26 @@ func (c *checker) time(s *script, t take) {
 
 // rehearseTwice runs an action once to warm it up, and then sees that it ends the same way after a restore.
 // If not, the service may cache the buyer's session, or have a slow job. Each is ruled out once.
-func (c *checker) rehearseTwice(ctx context.Context, a action) (again *play, err error) {
-	first, err := c.record(ctx, a, 0, 0, c.usualListen())
+func (c *checker) rehearseTwice(a action) (again *play, err error) {
+	first, err := c.record(a, 0, 0, c.usualListen())
 	if err == nil {
-		again, err = c.record(ctx, a, 0, 0, c.usualListen())
+		again, err = c.record(a, 0, 0, c.usualListen())
 	}
 	if err == nil && c.compares {
 		err = c.learn(first, again)
 	}
-	_, differs := errors.AsType[search.Untested](err)
 	switch {
-	case !differs:
+	case !conn.Is[search.Untested](err):
 	case c.prepared != nil && a.point > 0:
-		c.preparesAnew, c.prepared = true, nil
-		return c.rehearseTwice(ctx, a)
+		c.preparesAnew = true
+		c.prepared = nil
+		return c.rehearseTwice(a)
 	case again != nil && !c.listenedLong:
 		c.listenedLong = true
-		if err := c.listen(ctx, longestIdle/2); err != nil {
+		if err := c.listen(longestIdle / 2); err != nil {
 			return nil, err
 		}
-		return c.rehearseTwice(ctx, a)
+		return c.rehearseTwice(a)
 	}
 	return again, err
 }
@@ -264,7 +265,7 @@ func (c *checker) learn(first, again *play) error {
 
 // dropHeartbeats tells an action's background work, and what it sends only now and then, from a slow
 // heartbeat. The heartbeat also comes while nobody is buying, if one listens for long enough.
-func (c *checker) dropHeartbeats(ctx context.Context, requests []*request, listen time.Duration) error {
+func (c *checker) dropHeartbeats(requests []*request, listen time.Duration) error {
 	suspects := map[string]bool{}
 	for _, r := range requests {
 		if !c.listenedFor[r.habit] {
@@ -275,7 +276,7 @@ func (c *checker) dropHeartbeats(ctx context.Context, requests []*request, liste
 	idle := c.traffic.record()
 	defer idle.Stop()
 	for began := clock.Now(); len(suspects) > 0 && clock.Since(began) < min(listen, longestIdle); {
-		if err := clock.Sleep(ctx, trailing); err != nil {
+		if err := clock.Sleep(c.ctx, trailing); err != nil {
 			return err
 		}
 		for _, r := range idle.soFar() {
@@ -288,48 +289,47 @@ func (c *checker) dropHeartbeats(ctx context.Context, requests []*request, liste
 	return nil
 }
 
-func (c *checker) record(ctx context.Context, a action, cast, instance int, listen time.Duration) (*play, error) {
-	p, err := c.begin(ctx, experiment{scene: &scene{actions: [2]action{a, a}, onePerson: true}}, cast)
+func (c *checker) record(a action, cast, instance int, listen time.Duration) (*play, error) {
+	p, err := c.begin(experiment{scene: &scene{actions: [2]action{a, a}, onePerson: true}}, cast)
 	if err != nil {
 		return nil, err
 	}
 	defer p.recording.Stop()
 	p.buyers[0].instance = instance
-	result := p.await(p.call(ctx, 0, false))
+	result := p.await(p.call(0, false))
 	switch {
 	case a.buys() && !c.bought(result):
 		return nil, c.notSold(result)
 	case result.Err != nil:
 		return nil, c.failure(a.String()+" did not succeed with nobody else about", result, "Check it, and its after")
 	}
-	c.awaitQuiet(ctx, p.recording, max(listen, c.settling))
-	if err := p.end(ctx); err != nil {
+	c.awaitQuiet(p.recording, max(listen, c.settling))
+	if err := p.end(); err != nil {
 		return nil, err
 	}
 	if a.operates() {
-		return p, p.weigh(ctx)
+		return p, p.weigh()
 	}
-	counts, err := p.count(ctx, p.mayMend)
+	counts, err := p.count(p.mayMend)
 	answeredAt, before := p.calls[0].answeredAt, c.settling
 	if err == nil && counts.LastChange != 0 && clock.Since(answeredAt) < c.Patience.Disagreeing {
 		c.allowFor(time.Duration(counts.LastChange - answeredAt))
 	}
 	if c.settling > before { // the work went on after the recording had stopped
-		return c.record(ctx, a, cast, instance, listen)
+		return c.record(a, cast, instance, listen)
 	}
 	return p, err
 }
 
 // weigh finds out whether an operation keeps the stock and the orders in balance when it runs alone.
-func (p *play) weigh(ctx context.Context) error {
-	if !p.wanted(stock) || p.cast > 0 {
+func (p *play) weigh() error {
+	if !p.wanted(stock) || p.lineup.cast > 0 {
 		return nil
 	}
-	err := p.sellOut(ctx)
-	if err != nil {
+	if err := p.sellOut(); err != nil {
 		return err
 	}
-	counts, err := p.count(ctx, func(*tally.Balance) bool { return false })
+	counts, err := p.count(func(*tally.Balance) bool { return false })
 	p.unbalanced = counts.Oversold+counts.LostUpdates > 0
 	return err
 }

@@ -2,7 +2,6 @@ package servicecheck
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -66,11 +65,11 @@ func (s *scene) stage(cast int) stage {
 }
 
 // prepare brings the service and both buyers to a stage. Where it can, it restores the data of the last time.
-func (c *checker) prepare(ctx context.Context, at stage) (*sale, error) {
+func (c *checker) prepare(at stage) (*sale, error) {
 	if c.prepared != nil && c.preparedAt == at {
-		return c.prepared.restore(ctx)
+		return c.prepared.restore()
 	}
-	s, err := c.openSale(ctx, at.last)
+	s, err := c.openSale(at.last)
 	if err != nil {
 		return nil, err
 	}
@@ -79,17 +78,18 @@ func (c *checker) prepare(ctx context.Context, at stage) (*sale, error) {
 		if at.onePerson && side == 1 {
 			continue
 		}
-		if s.buyers[side], err = s.newBuyer(int64(at.cast+side+1), side); err != nil {
-			return nil, err
+		s.buyers[side], err = s.newBuyer(int64(at.cast+side+1), side)
+		if err == nil {
+			err = s.walk(s.buyers[side], at.points[side])
 		}
-		if err := s.walk(ctx, s.buyers[side], at.points[side]); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
 	if at.onePerson {
 		s.buyers[1] = s.buyers[0]
 	}
-	if err := s.save(ctx); err != nil || !c.restores || c.preparesAnew {
+	if err := s.save(); err != nil || !c.restores || c.preparesAnew {
 		return s, err
 	}
 	c.prepared, c.preparedAt = new(*s), at
@@ -97,122 +97,124 @@ func (c *checker) prepare(ctx context.Context, at stage) (*sale, error) {
 	return s, nil
 }
 
-func (s *sale) save(ctx context.Context) (err error) {
+func (s *sale) save() (err error) {
 	s.earlierCalls = slices.Concat(s.earlierCalls, s.site.TakeCalls())
 	if s.compares {
-		s.saved, err = s.data.Save(ctx)
+		s.saved, err = s.data.Save(s.ctx)
 	}
 	return err
 }
 
-func (s *sale) restore(ctx context.Context) (*sale, error) {
-	if err := s.revive(ctx); err != nil {
+func (s *sale) restore() (*sale, error) {
+	if err := s.revive(); err != nil {
 		return nil, err
 	}
 	s.site.TakeCalls()
 	again := *s
 	again.answered = slices.Clone(s.answered)
-	return &again, s.saved.Restore(ctx)
+	return &again, s.saved.Restore(s.ctx)
 }
 
 // walk takes a buyer through the first steps of the purchase.
-func (s *sale) walk(ctx context.Context, b buyer, steps int) error {
+func (s *sale) walk(b buyer, steps int) error {
 	if steps == 0 {
 		return nil
 	}
 	recording := s.traffic.record()
 	defer recording.Stop()
-	result := b.visit.Steps(ctx, b.instance, 0, steps)
-	s.awaitQuiet(ctx, recording, s.settling)
+	result := b.visit.Steps(s.ctx, b.instance, 0, steps)
+	s.awaitQuiet(recording, s.settling)
 	switch {
 	case !result.Ended:
 		return nil
-	case steps < len(s.Shop.StepNames()) || !s.bought(result):
+	case steps < len(s.StepNames()) || !s.bought(result):
 		return s.failure("a buyer did not get as far as the race", result,
 			"There must be two units in stock. If an earlier step takes the stock, mark that one with together")
 	}
 	// The order must be stored before anything is done to it.
 	s.answered = append(s.answered, &call{buyer: b, result: result})
-	_, err := s.count(ctx, func(b *tally.Balance) bool { return s.countsOrders() && b.LostOrders > 0 })
+	_, err := s.count(func(b *tally.Balance) bool { return s.countsOrders() && b.LostOrders > 0 })
 	return err
 }
 
 // openSale resets the service, and with last leaves it one unit.
-func (c *checker) openSale(ctx context.Context, last bool) (*sale, error) {
+func (c *checker) openSale(last bool) (*sale, error) {
 	if stocked := c.stocked[last]; stocked != nil {
-		return stocked.restore(ctx)
+		return stocked.restore()
 	}
-	s, err := c.reset(ctx, last)
+	s, err := c.reset(last)
 	if err != nil {
 		return nil, err
 	}
-	switch have := s.counter.Units(); {
+	have := s.counter.Units()
+	switch {
 	case have == nil && last:
 		return nil, untested("lockbench does not know the stock, so it cannot leave exactly one unit: " +
 			"let --setup leave only a few, put {stock} into --before, or give --stock or --count-stock")
 	case have != nil && *have < 2 && !last:
 		c.search.Doubt("there are too few units for a person to get two: leave at least two", oneEach)
 	case last && *have > 1:
-		if err := s.buyDown(ctx, *have); err != nil {
+		if err := s.buyDown(*have); err != nil {
 			return nil, err
 		}
 	}
 	if !c.restores {
 		return s, nil
 	}
-	err = s.save(ctx)
+	err = s.save()
 	c.stocked[last] = new(*s)
 	return s, err
 }
 
-func (c *checker) reset(ctx context.Context, last bool) (s *sale, err error) {
+func (c *checker) reset(last bool) (s *sale, err error) {
 	s = &sale{checker: c, saved: c.base}
 	if c.restores {
-		s, err = s.restore(ctx)
+		s, err = s.restore()
 	} else {
-		err = c.revive(ctx)
+		err = c.revive()
 	}
 	if err != nil {
 		return nil, err
 	}
 	units := c.Stock
 	switch {
-	case !c.Shop.SetsStock():
+	case !c.SetsStock():
 	case last:
 		units = 1
-	case units < plenty || c.Shop.CountStock == nil: // only selling out shows what became of such a stock
+	case units < plenty || c.CountStock == nil: // only selling out shows what became of such a stock
 		units = plenty
 	}
-	s.counter, err = c.site.Reset(ctx, units, 1)
+	s.counter, err = c.site.Reset(c.ctx, units, 1)
 	return s, err
 }
 
 // buyDown leaves one unit, and counts afresh from there.
-func (s *sale) buyDown(ctx context.Context, have int64) error {
+func (s *sale) buyDown(have int64) error {
 	if have > mostBought {
 		return untested("the stock is %d units, which is too many to buy before the last: "+
 			"let --setup leave only a few, or let --before set it to {stock}", have)
 	}
 	for range have - 1 {
-		result, err := s.buyAlone(ctx, 0)
+		result, err := s.buyAlone(0)
 		if err != nil || !s.bought(result) {
 			return cmp.Or(err, s.notSold(result))
 		}
 	}
-	counts, err := s.count(ctx, func(*tally.Balance) bool { return true })
-	if problem := cmp.Or(counts.Describe(), counts.Doubt); err != nil || problem != "" {
+	counts, err := s.count(func(*tally.Balance) bool { return true })
+	problem := cmp.Or(counts.Describe(), counts.Doubt)
+	if err != nil || problem != "" {
 		return cmp.Or(err, untested("after %d purchases, one after the other, that should have left one unit: %s",
 			have-1, problem))
 	}
 	s.answered = nil
-	s.counter, err = s.site.Counter(ctx, 1, 1)
+	s.counter, err = s.site.Counter(s.ctx, 1, 1)
 	return err
 }
 
 // buyAll lets up to so many more people buy, and tells how many did before one was told sold out.
-func (s *sale) buyAll(ctx context.Context, most int64) (sold int64, soldOut bool, _ error) {
+func (s *sale) buyAll(most int64) (sold int64, soldOut bool, _ error) {
 	for began := clock.Now(); sold < min(most, mostBought) && clock.Since(began) < longestBuying; sold++ {
-		result, err := s.buyAlone(ctx, 0)
+		result, err := s.buyAlone(0)
 		if err != nil || !s.bought(result) {
 			return sold, result.Outcome == workload.SoldOut, err
 		}
@@ -228,11 +230,11 @@ func (s *sale) newBuyer(number int64, instance int) (buyer, error) {
 	}
 	person := (s.peopleSkipped+number-1)%people + 1
 	row, err := s.Shop.Row(person)
-	return buyer{person, s.client.NewVisit(row, 0), instance % s.Shop.Copies}, err
+	return buyer{person, s.client.NewVisit(row, 0), instance % s.Copies}, err
 }
 
 // buyAlone brings a person who has not come since the reset, and is in no cast.
-func (s *sale) buyAlone(ctx context.Context, instance int) (httpshop.Result, error) {
+func (s *sale) buyAlone(instance int) (httpshop.Result, error) {
 	s.extras++
 	b, err := s.newBuyer(casts+1+s.extras, instance)
 	if err != nil {
@@ -240,15 +242,15 @@ func (s *sale) buyAlone(ctx context.Context, instance int) (httpshop.Result, err
 	}
 	recording := s.traffic.record()
 	defer recording.Stop()
-	result := s.await(s.start(ctx, b, action{}, false))
-	if !s.Shop.Counted() { // which would wait for the order
-		s.awaitQuiet(ctx, recording, s.settling)
+	result := s.await(s.start(b, action{}, false))
+	if !s.Counted() { // which would wait for the order
+		s.awaitQuiet(recording, s.settling)
 	}
-	return result, ctx.Err()
+	return result, s.ctx.Err()
 }
 
 func (c *checker) bought(result httpshop.Result) bool {
-	return result.Outcome == workload.Sold || c.Shop.AnyReply && result.Outcome == workload.SoldOut
+	return result.Outcome == workload.Sold || c.AnyReply && result.Outcome == workload.SoldOut
 }
 
 func (c *checker) notSold(result httpshop.Result) error {
@@ -265,7 +267,7 @@ func (c *checker) failure(what string, result httpshop.Result, advice string) er
 
 // told has the replies so far.
 func (s *sale) told() *tally.Replies {
-	all := &tally.Replies{KeepAll: true, Silent: s.Shop.AnyReply}
+	all := &tally.Replies{KeepAll: true, Silent: s.AnyReply}
 	sold := map[int64]bool{}
 	for _, c := range s.answered {
 		switch {
@@ -276,7 +278,7 @@ func (s *sale) told() *tally.Replies {
 				all.Add(tally.Reply{Person: b.person, Outcome: workload.Unknown})
 				all.Cancel(b.person, 0, false)
 			}
-		case !sold[c.person] || s.Shop.Counted(): // the replies cannot tell a second order from the same one
+		case !sold[c.person] || s.Counted(): // the replies cannot tell a second order from the same one
 			all.Add(tally.Reply{Person: c.person, Outcome: c.result.Outcome, Instance: c.instance + 1})
 			sold[c.person] = c.result.Outcome == workload.Sold
 		}
@@ -286,21 +288,22 @@ func (s *sale) told() *tally.Replies {
 
 // count reads the counts once the service has had the time that it usually needs. If they
 // do not add up, and worthWaiting says that it matters, it waits until they are final.
-func (s *sale) count(ctx context.Context, worthWaiting func(*tally.Balance) bool) (tally.Counts, error) {
-	brief, final, told := s.Patience, s.Patience, s.told()
-	brief.Still = s.settling
-	if s.Shop.CountPending == nil {
+func (s *sale) count(worthWaiting func(*tally.Balance) bool) (tally.Counts, error) {
+	told := s.told()
+	final := s.Patience
+	final.Still = s.settling
+	brief := final
+	if s.CountPending == nil {
 		brief.Disagreeing = s.settling
 	}
-	counts, err := s.counter.Final(ctx, told, brief)
+	counts, err := s.counter.Final(s.ctx, told, brief)
 	// A service that does not say whom it accepted may only be slow to store the last order.
 	mayBeLate := told.Silent && counts.Counted && counts.Orders == 0 && !slices.ContainsFunc(s.answered, isOperation)
 	if err != nil || !mayBeLate && (counts.Agrees() && counts.Doubt == "" || !worthWaiting(&counts.Balance)) {
 		return counts, err
 	}
-	final.Still = s.settling
 	if counts.Irreparable {
 		final.Still = final.Disagreeing // or the certain violation would end the wait for the others
 	}
-	return s.counter.Final(ctx, told, final)
+	return s.counter.Final(s.ctx, told, final)
 }

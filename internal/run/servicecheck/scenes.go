@@ -66,8 +66,8 @@ func (s *scene) pair() string {
 
 // scenes lists all that can overlap in a flow, with the purchase's own races first.
 func (c Config) scenes() (all []*scene) {
-	purchase := c.purchaseFrom(c.Shop.RacingStep())
-	hasLast := c.sellsOut() || c.Shop.Counted() || c.Stock > 0
+	purchase := c.purchaseFrom(c.RacingStep())
+	hasLast := c.sellsOut() || c.Counted() || c.Stock > 0
 	add := func(first, second action, onePerson bool) {
 		s := c.newScene(first, second, onePerson)
 		known := slices.ContainsFunc(
@@ -86,7 +86,7 @@ func (c Config) scenes() (all []*scene) {
 	add(purchase, purchase, true)
 	add(purchase, purchase, false)
 	crashing := []*scene{newCrash(purchase, "")}
-	for point := range len(c.Shop.StepNames()) + 1 {
+	for point := range len(c.StepNames()) + 1 {
 		actions := c.actionsAt(point)
 		if len(actions) == 0 || actions[0].buys() {
 			if c.comesLater(point) {
@@ -116,21 +116,21 @@ func (c Config) scenes() (all []*scene) {
 // comesLater tells a step that follows the racing one. A person can click twice there too, as on a payment,
 // though no operation marks the point.
 func (c Config) comesLater(point int) bool {
-	steps := c.Shop.Description().Steps
+	steps := c.Description().Steps
 	sells := func(s httpshop.Step) bool { return s.Sold.Pattern != "" || s.Sold.Statuses != nil }
-	return c.Shop.RacingStep() < point && point < len(steps) && !slices.ContainsFunc(steps[:point], sells)
+	return c.RacingStep() < point && point < len(steps) && !slices.ContainsFunc(steps[:point], sells)
 }
 
 func (c Config) sellsOut() bool {
 	says := func(s httpshop.Step) bool { return s.SoldOut.Pattern != "" || s.SoldOut.Statuses != nil }
-	return c.Shop.SoldOut != "" || c.Shop.SoldOutStatus != nil || slices.ContainsFunc(c.Shop.Description().Steps, says)
+	return c.SoldOut != "" || c.SoldOutStatus != nil || slices.ContainsFunc(c.Description().Steps, says)
 }
 
 func (c Config) actionsAt(point int) (all []action) {
-	steps, operations := c.Shop.StepNames(), c.Shop.Description().Operations
+	steps, operations := c.StepNames(), c.Description().Operations
 	for i, o := range operations {
 		if slices.Contains(o.After, point-1) {
-			cancels := o.Name == httpshop.CancelName && c.Shop.Cancels() && point == len(steps)
+			cancels := o.Name == httpshop.CancelName && c.Cancels() && point == len(steps)
 			all = append(all, action{name: o.Name, point: point, operation: &operations[i], cancels: cancels})
 		}
 	}
@@ -141,7 +141,7 @@ func (c Config) actionsAt(point int) (all []action) {
 }
 
 func (c Config) purchaseFrom(point int) action {
-	return action{name: cmp.Or(c.Shop.StepNames()[point], "buy"), point: point}
+	return action{name: cmp.Or(c.StepNames()[point], "buy"), point: point}
 }
 
 // after tells apart the points of an operation that has several.
@@ -149,7 +149,7 @@ func (c Config) after(a action) string {
 	if a.buys() || len(a.operation.After) == 1 {
 		return ""
 	}
-	return slug("after " + c.Shop.StepNames()[a.point-1])
+	return slug("after " + c.StepNames()[a.point-1])
 }
 
 func (c Config) newScene(first, second action, onePerson bool) *scene {
@@ -176,7 +176,7 @@ func (c Config) newScene(first, second action, onePerson bool) *scene {
 		s.title += ", with one unit in stock"
 	}
 	s.variant = display.Join("/", s.variant, cmp.Or(c.after(first), c.after(second)))
-	purchases := first == second && first.buys() && first.point == c.Shop.RacingStep()
+	purchases := first == second && first.buys() && first.point == c.RacingStep()
 	switch {
 	case first.cancels && (second.buys() || second.cancels && onePerson):
 		s.name = "cancel"

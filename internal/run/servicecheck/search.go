@@ -3,7 +3,6 @@ package servicecheck
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers/state"
@@ -20,10 +20,11 @@ import (
 // A checker is the experiments on one service. They share its instances, and so run one at a time.
 type checker struct {
 	Config
+	// ctx is that of the one call of Run in which it lives.
+	ctx     context.Context
 	search  *search.Search[experiment, *play]
 	site    *service.Site
 	client  *httpshop.Shop
-	runners []service.Runner
 	traffic *traffic
 	note    func(string)
 
@@ -81,7 +82,7 @@ func newChecker(config Config, note func(string)) *checker {
 		proven:             map[string]bool{},
 		brokenWithoutCrash: map[string]bool{},
 	}
-	for _, entry := range config.Shop.Description().Ignore {
+	for _, entry := range config.Description().Ignore {
 		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(entry.Pattern))
 		c.lens.ignore = append(c.lens.ignore, regexp.MustCompile("(?is)^"+glob+"$"))
 	}
@@ -127,7 +128,7 @@ func (c *checker) skip(e experiment) string {
 	for _, promise := range e.promises {
 		switch {
 		case promise == serial && c.open(serial, e.pair()),
-			promise == invariants && slices.ContainsFunc(c.Shop.Description().Invariants, unbroken),
+			promise == invariants && slices.ContainsFunc(c.Description().Invariants, unbroken),
 			promise != serial && promise != invariants && c.open(promise, ""):
 			if slices.Contains(c.search.Failed(), experiment{scene: e.scene}) {
 				return "their scene fails even when nothing is held"
@@ -138,16 +139,16 @@ func (c *checker) skip(e experiment) string {
 	return "the promises that they test are broken already"
 }
 
-func (c *checker) attempt(ctx context.Context, e experiment, repeat int) (*play, error) {
-	p, err := c.play(ctx, e, repeat > 0)
-	if _, ok := errors.AsType[search.Untested](err); ok {
+func (c *checker) attempt(_ context.Context, e experiment, repeat int) (*play, error) {
+	p, err := c.play(e, repeat > 0)
+	if conn.Is[search.Untested](err) {
 		err = untested("in %s, %v", e, err)
 	}
 	return p, err
 }
 
-func (c *checker) run(ctx context.Context) error {
-	all, err := c.getReady(ctx)
+func (c *checker) run() error {
+	all, err := c.getReady()
 	// What is inert may turn out not to be, when a later experiment writes to its table.
 	inert := func(e experiment) bool {
 		return e.point != nil && c.inert(e.point.request) && e.String() != c.Experiment
@@ -155,36 +156,38 @@ func (c *checker) run(ctx context.Context) error {
 	for err == nil {
 		batch := slices.DeleteFunc(slices.Clone(all), inert)
 		if len(batch) == 0 {
-			err = c.conclude(ctx)
+			err = c.conclude()
 			break
 		}
 		all = only(all, inert)
 		races := only(batch, func(e experiment) bool { return !e.crashes })
-		err = c.search.Run(ctx, races)
+		err = c.search.Run(c.ctx, races)
 		if err == nil {
-			err = c.checkMemory(ctx, races)
+			err = c.checkMemory(races)
 		}
 		if err == nil {
-			err = c.search.Run(ctx, batch[len(races):])
+			err = c.search.Run(c.ctx, batch[len(races):])
 		}
 	}
-	return c.search.Excuse(cmp.Or(ctx.Err(), err), c.Promises...)
+	return c.search.Excuse(cmp.Or(c.ctx.Err(), err), c.Promises...)
 }
 
 // getReady learns how the service behaves with nobody racing. Whatever fails here ends the check.
-func (c *checker) getReady(ctx context.Context) (all []experiment, err error) {
+func (c *checker) getReady() (all []experiment, err error) {
 	c.note("the instances are up; recording what they send")
-	if err := c.warmUp(ctx); err != nil {
+	if err := c.warmUp(); err != nil {
 		return nil, err
 	}
-	purchase := c.purchaseFrom(c.Shop.RacingStep())
-	if c.scripts[purchase], err = c.rehearse(ctx, purchase); err != nil {
+	purchase := c.purchaseFrom(c.RacingStep())
+	c.scripts[purchase], err = c.rehearse(purchase)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.measureStock(ctx); err != nil {
+	if err := c.measureStock(); err != nil {
 		return nil, err
 	}
-	if all, err = c.plan(ctx); err != nil {
+	all, err = c.plan()
+	if err != nil {
 		return nil, err
 	}
 	return all, c.checkIgnore()
@@ -192,7 +195,7 @@ func (c *checker) getReady(ctx context.Context) (all []experiment, err error) {
 
 // plan rehearses what the wanted scenes need. Races on two instances come first, since they
 // find most, and crashes last, since they are slow and may leave locks behind.
-func (c *checker) plan(ctx context.Context) ([]experiment, error) {
+func (c *checker) plan() ([]experiment, error) {
 	var across, within, crashes []experiment
 	failed := map[action]error{}
 	scenes := c.scenes()
@@ -207,10 +210,10 @@ func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 		}
 		for _, a := range s.actions {
 			if c.scripts[a] == nil && failed[a] == nil {
-				c.scripts[a], failed[a] = c.rehearse(ctx, a)
+				c.scripts[a], failed[a] = c.rehearse(a)
 			}
 		}
-		err := cmp.Or(ctx.Err(), failed[s.actions[0]], failed[s.actions[1]])
+		err := cmp.Or(c.ctx.Err(), failed[s.actions[0]], failed[s.actions[1]])
 		if err != nil || len(s.promises) == 0 {
 			if err := c.search.Excuse(err, s.promises...); err != nil {
 				return nil, err
@@ -223,7 +226,7 @@ func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 			crashes = append(crashes, s.experiments(points, false)...)
 		case s.actions[0].isCommand() || s.actions[1].isCommand():
 			across = append(across, s.experiments(points, false)...)
-		case c.Shop.Copies > 1:
+		case c.Copies > 1:
 			across = append(across, s.experiments(points, false)...)
 			fallthrough
 		default:
@@ -243,12 +246,12 @@ func (c *checker) plan(ctx context.Context) ([]experiment, error) {
 
 // tests tells whether a scene can break a promise. Only the orders or an invariant show what a crash did.
 func (c *checker) tests(s *scene, promise string) bool {
-	shows := c.Shop.Description().Invariants != nil || c.countsOrders() && s.actions[0].buys()
+	shows := c.HasInvariants() || c.countsOrders() && s.actions[0].buys()
 	return c.wanted(promise) && (!s.crashes || shows)
 }
 
 func (c *checker) checkIgnore() error {
-	flow := c.Shop.Description()
+	flow := c.Description()
 	known := slices.Collect(maps.Keys(c.lens.seen))
 	for _, stub := range flow.Stubs {
 		known = append(known, stub.Name)
@@ -273,7 +276,7 @@ func (c *checker) checkIgnore() error {
 
 // checkMemory sees that the races have left nothing in the second's instance, such as a sold-out flag. It
 // would have refused each later rival, and so have hidden their races.
-func (c *checker) checkMemory(ctx context.Context, races []experiment) error {
+func (c *checker) checkMemory(races []experiment) error {
 	checked := map[action]bool{}
 	for _, e := range races {
 		a := e.actions[1]
@@ -281,7 +284,7 @@ func (c *checker) checkMemory(ctx context.Context, races []experiment) error {
 			continue
 		}
 		checked[a] = true
-		_, err := c.record(ctx, a, 0, 1%c.Shop.Copies, 0)
+		_, err := c.record(a, 0, 1%c.Copies, 0)
 		if err := c.search.Excuse(err, c.Promises...); err != nil {
 			return err
 		}
@@ -290,32 +293,32 @@ func (c *checker) checkMemory(ctx context.Context, races []experiment) error {
 }
 
 // conclude looks into the findings, and notes the violations that could not have shown.
-func (c *checker) conclude(ctx context.Context) error {
+func (c *checker) conclude() error {
 	for _, found := range c.search.Findings() {
-		if err := found.Run.compareInstances(ctx, found.Key); err != nil {
+		if err := found.Run.compareInstances(found.Key); err != nil {
 			return err
 		}
 	}
 	// These come last, because a doubt about what was seen says more.
-	for _, server := range c.Shop.Untapped() {
+	for _, server := range c.Untapped() {
 		c.search.Doubt(fmt.Sprintf("your other commands use {%s}, but --service does not, so lockbench cannot see "+
 			"what the service sends to it. Pass {%[1]s} to the service", server), c.Promises...)
 	}
-	if !c.countsOrders() && c.Shop.Description().Invariants == nil {
+	if !c.countsOrders() && !c.HasInvariants() {
 		c.search.Doubt("only the orders show what became of a purchase: give --list-orders or --count-orders", crash)
 	}
 	return nil
 }
 
 // compareInstances says what it reveals that an experiment passes on one instance, or on two.
-func (p *play) compareInstances(ctx context.Context, key string) error {
-	if p.held == nil || p.crashes || p.Shop.Copies == 1 || p.actions[0].isCommand() || p.actions[1].isCommand() {
+func (p *play) compareInstances(key string) error {
+	if p.held == nil || p.crashes || p.Copies == 1 || p.actions[0].isCommand() || p.actions[1].isCommand() {
 		return nil
 	}
 	e := p.experiment
 	e.sameInstance = !e.sameInstance
 	p.reopened = key
-	other, err := p.play(ctx, e, true)
+	other, err := p.play(e, true)
 	p.reopened = ""
 	if err != nil || other.missed {
 		return p.search.Excuse(err)
@@ -331,8 +334,8 @@ func (p *play) compareInstances(ctx context.Context, key string) error {
 }
 
 // revive starts the instances that are not running, as a supervisor would.
-func (c *checker) revive(ctx context.Context) error {
-	exit, err := c.site.Revive(ctx)
+func (c *checker) revive() error {
+	exit, err := c.site.Revive(c.ctx)
 	if exit != "" && len(c.warnings) == 0 {
 		c.warnings = append(c.warnings, "an instance was started again during the check: "+exit)
 	}

@@ -1,7 +1,6 @@
 package servicecheck
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,8 +29,8 @@ type lineup struct {
 }
 
 // inOrder runs a scene's requests one at a time.
-func (c *checker) inOrder(ctx context.Context, e experiment, cast int, o order) (*play, error) {
-	p, err := c.begin(ctx, e, cast)
+func (c *checker) inOrder(e experiment, cast int, o order) (*play, error) {
+	p, err := c.begin(e, cast)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +38,11 @@ func (c *checker) inOrder(ctx context.Context, e experiment, cast int, o order) 
 	if o.swapped {
 		p.buyers[0].instance, p.buyers[1].instance = p.buyers[1].instance, p.buyers[0].instance
 	}
-	calls := []*call{p.call(ctx, 0, true), p.call(ctx, 1, true)}
+	calls := []*call{p.call(0, true), p.call(1, true)}
 	for i, turn := range o.turns {
 		side := turn - '0'
 		goesOn := !o.stops[side] && !strings.ContainsRune(o.turns[i+1:], turn)
-		for p.takeTurn(ctx, calls[side]) && goesOn { //nolint:revive // the condition does the work
+		for p.takeTurn(calls[side]) && goesOn { //nolint:revive // the condition does the work
 		}
 	}
 	for side, call := range calls {
@@ -54,28 +53,27 @@ func (c *checker) inOrder(ctx context.Context, e experiment, cast int, o order) 
 	}
 	// One that was told to ask again may have been waiting for the other.
 	for !calls[0].over() || !calls[1].over() {
-		p.takeTurn(ctx, calls[0])
-		p.takeTurn(ctx, calls[1])
+		p.takeTurn(calls[0])
+		p.takeTurn(calls[1])
 	}
 	p.await(calls[0])
 	p.await(calls[1])
-	if err := p.end(ctx); err != nil {
+	if err := p.end(); err != nil {
 		return nil, err
 	}
-	key := lineup{e.scene, cast}
-	c.serialRuns[key] = append(c.serialRuns[key], p)
+	c.serialRuns[p.lineup] = append(c.serialRuns[p.lineup], p)
 	return p, nil
 }
 
 // takeTurn lets a call send one request, and again for a while if it is told to. It is true if that was answered.
-func (p *play) takeTurn(ctx context.Context, c *call) bool {
+func (p *play) takeTurn(c *call) bool {
 	patience := blockedAfter + 2*p.scripts[c.action].length
 	for began := clock.Now(); !c.over() && clock.Since(began) < patience; {
 		select {
 		case <-c.done:
 		case c.turns <- struct{}{}:
 			if reply := <-c.replied; reply.Meaning != "again" {
-				p.awaitQuiet(ctx, p.recording, p.settling)
+				p.awaitQuiet(p.recording, p.settling)
 				return true
 			}
 		}
@@ -131,16 +129,15 @@ func merge(first, second []exchange, goesFirst func(a, b exchange) bool) string 
 }
 
 // anyOrder tells whether a serial run of the race's requests meets a condition. It runs only as many as it needs.
-func (p *play) anyOrder(ctx context.Context, condition func(*play) bool) (bool, error) {
-	key := lineup{p.scene, p.cast}
-	if slices.ContainsFunc(p.serialRuns[key], condition) {
+func (p *play) anyOrder(condition func(*play) bool) (bool, error) {
+	if slices.ContainsFunc(p.serialRuns[p.lineup], condition) {
 		return true, nil
 	}
 	for _, o := range p.orders() {
-		if slices.ContainsFunc(p.serialRuns[key], func(run *play) bool { return run.order == o }) {
+		if slices.ContainsFunc(p.serialRuns[p.lineup], func(run *play) bool { return run.order == o }) {
 			continue
 		}
-		run, err := p.inOrder(ctx, experiment{scene: p.scene, sameInstance: p.sameInstance}, p.cast, o)
+		run, err := p.inOrder(experiment{scene: p.scene, sameInstance: p.sameInstance}, p.lineup.cast, o)
 		if err != nil || condition(run) {
 			return true, err
 		}
@@ -149,30 +146,30 @@ func (p *play) anyOrder(ctx context.Context, condition func(*play) bool) (bool, 
 }
 
 // judgeSerial looks for a serial order that ends as the race did.
-func (p *play) judgeSerial(ctx context.Context) error {
+func (p *play) judgeSerial() error {
 	// An order with the same answers is closer than any other.
 	distance := func(run *play) int {
 		answers := p.lens.differences(ending{answers: p.ending.answers}, ending{answers: run.ending.answers})
 		return len(p.lens.differences(p.ending, run.ending)) + 1000*len(answers)
 	}
 	matches := func(run *play) bool { return distance(run) == 0 }
-	if matched, err := p.anyOrder(ctx, matches); matched {
+	if matched, err := p.anyOrder(matches); matched {
 		return err
 	}
-	runs := p.serialRuns[lineup{p.scene, p.cast}]
+	runs := p.serialRuns[p.lineup]
 	closest := slices.MinFunc(runs, func(a, b *play) int { return distance(a) - distance(b) })
 	// The closest runs again to show what differs anyway: on the other instance, and once a clock has ticked.
 	for _, swapped := range []bool{true, false} {
 		if !swapped {
-			_ = clock.Sleep(ctx, time.Second-clock.Since(closest.ending.at))
+			p.sleep(time.Second - clock.Since(closest.ending.at))
 		}
 		o := closest.order
 		o.swapped = swapped
-		again, err := p.inOrder(ctx, experiment{scene: p.scene}, p.cast, o)
+		again, err := p.inOrder(experiment{scene: p.scene}, p.lineup.cast, o)
 		if err == nil {
 			err = p.learn(closest, again)
 		}
-		if err != nil || slices.ContainsFunc(p.serialRuns[lineup{p.scene, p.cast}], matches) {
+		if err != nil || slices.ContainsFunc(p.serialRuns[p.lineup], matches) {
 			return err
 		}
 	}
@@ -184,10 +181,8 @@ func (p *play) judgeSerial(ctx context.Context) error {
 		}
 	}
 	if len(p.orders()) > mostOrders {
-		p.remarks = append(
-			p.remarks,
-			fmt.Sprintf("Only the %d orders that are closest to the race were tried.", len(runs)),
-		)
+		remark := fmt.Sprintf("Only the %d orders that are closest to the race were tried.", len(runs))
+		p.remarks = append(p.remarks, remark)
 	}
 	differences := display.List(namesOf(p.lens.differences(p.ending, closest.ending)), 3)
 	evidence := fmt.Sprintf("No serial order ends like this; the closest differs in %s.", differences)

@@ -80,10 +80,8 @@ func (p *play) timeline(lines []line, cause gap) (sides []string, statements []r
 		if !c.isCommand() {
 			sides[side] += fmt.Sprint(", instance ", c.instance+1)
 		}
-		events = append(
-			events,
-			event{c.answeredAt, results.Statement{Side: side + 1, Text: "answer: " + p.answer(c.result)}},
-		)
+		answer := results.Statement{Side: side + 1, Text: "answer: " + p.answer(c.result)}
+		events = append(events, event{c.answeredAt, answer})
 	}
 	if p.held != nil && !p.crashes {
 		events = append(events, event{p.releasedAt, results.Statement{Side: 1, Text: "the held request goes on"}})

@@ -69,7 +69,7 @@ func (dialect *dialect) open(ctx context.Context, server source) error {
 }
 
 func (dialect *dialect) connect(ctx context.Context, server source, address string) (*database, error) {
-	pool, err := dialect.DB(sqlconn.Config{Address: address, TLSCA: server.TLSCA()})
+	pool, err := dialect.DB(sqlconn.Config{Address: address, TLSCA: server.TLSCA})
 	if err != nil {
 		return nil, err
 	}

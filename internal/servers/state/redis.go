@@ -132,7 +132,7 @@ type keyspace struct {
 }
 
 func openRedis(ctx context.Context, server source) error {
-	client, err := redisconn.Open(ctx, redisconn.Config{Address: server.Addresses[0], TLSCA: server.TLSCA()})
+	client, err := redisconn.Open(ctx, redisconn.Config{Address: server.Addresses[0], TLSCA: server.TLSCA})
 	if err != nil {
 		return err
 	}

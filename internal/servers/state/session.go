@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+
+	"github.com/lockbench/lockbench/internal/conn/sqlconn"
 )
 
 // A session is a transaction that keeps its first error, and does nothing after it.
@@ -54,28 +56,9 @@ func (s *session) rows(query string) iter.Seq[[]string] {
 			return
 		}
 		rows, err := s.tx.QueryContext(s.ctx, query)
-		if err != nil {
-			s.err = err
-			return
+		if err == nil {
+			err = sqlconn.Texts(rows, func(row []string) bool { return yield(row) && s.err == nil })
 		}
-		defer func() { s.fail(cmp.Or(rows.Close(), rows.Err())) }()
-		names, _ := rows.Columns()
-		var cells []any
-		for range names {
-			cells = append(cells, new(sql.NullString))
-		}
-		for s.err == nil && rows.Next() {
-			s.fail(rows.Scan(cells...))
-			row := make([]string, len(cells))
-			for i, cell := range cells {
-				row[i] = "NULL"
-				if text := cell.(*sql.NullString); text.Valid {
-					row[i] = text.String
-				}
-			}
-			if !yield(row) {
-				return
-			}
-		}
+		s.fail(err)
 	}
 }

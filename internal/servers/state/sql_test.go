@@ -304,9 +304,9 @@ func TestAQueryOnlyReads(t *testing.T) {
 		s := r.open(t, false)
 		saved := save(t, s)
 		for query, want := range map[string]string{
-			"SELECT id, id, NULL FROM stock ORDER BY 1; -- it's all\n":       "[[1 1 NULL] [2 2 NULL]]",
-			"WITH low AS (SELECT * FROM stock) SELECT '?;' FROM low -- note": "[[?;] [?;]]",
-			"SELECT 1 FROM stock a, stock b, stock c":                        "[[1] [1] [1] [1] [1]]",
+			"SELECT id, id, NULL FROM stock ORDER BY 1; -- it's all\n":       "[1 1 NULL]",
+			"WITH low AS (SELECT * FROM stock) SELECT '?;' FROM low -- note": "[?;]",
+			"SELECT 1 FROM stock a, stock b, stock c":                        "[1]",
 			"SELECT 1 FROM stock WHERE units < 0 UNION SELECT 2 FROM orders": "[]",
 		} {
 			if rows, err := s.Query(t.Context(), "", query); err != nil || fmt.Sprint(rows) != want {
@@ -339,7 +339,7 @@ func TestAQueryNamesOneOfTwoServers(t *testing.T) {
 	_, err = s.Query(t.Context(), "", "SELECT 1")
 	wantError(t, err, "{postgres: QUERY}")
 	rows, err := s.Query(t.Context(), strategies.MySQL, "SELECT DATABASE()")
-	if !slices.Equal(slices.Concat(rows...), []string{"lockbench"}) {
+	if !slices.Equal(rows, []string{"lockbench"}) {
 		t.Errorf("got %v, %v", rows, err)
 	}
 }
@@ -348,11 +348,7 @@ func TestWaitingCountsBlockedSessionsAtOnce(t *testing.T) {
 	onSQL(t, func(t *testing.T, r rig) {
 		r.exec(t, shop)
 		s := r.open(t, true)
-		waiting := func() int {
-			n, err := s.Waiting(t.Context())
-			check(t, err)
-			return n
-		}
+		waiting := func() int { return s.Waiting(t.Context()) }
 		row := "UPDATE stock SET units = 1 WHERE id = 1"
 		advisory := r.pick("SELECT pg_advisory_xact_lock(1)", "SELECT GET_LOCK('a', 60)")
 		for _, c := range []struct{ hold, wait, release string }{
