@@ -42,6 +42,9 @@ func (h *http1) request(unread []byte) (Message, error) {
 }
 
 func (h *http1) reply(unread []byte) (Message, error) {
+	if string(unread) == "HTTP/1.1 100 Continue\r\n\r\n" {
+		return Message{Data: unread}, nil // it only asks for the request's body
+	}
 	h.sending = false
 	return Message{Data: unread, Turn: h.turn}, nil
 }

@@ -338,3 +338,14 @@ func FuzzAQuotedValueNeverChangesTheShape(f *testing.F) {
 		}
 	})
 }
+
+func TestABodyThatWaitedForContinueIsPassedOn(t *testing.T) {
+	c := Follow(HTTP)
+	head := c.Requests([]byte("POST /charges HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 5\r\n\r\n"))
+	interim := c.Replies([]byte("HTTP/1.1 100 Continue\r\n\r\n"))
+	body := c.Requests([]byte("sum=5"))
+	reply := c.Replies([]byte("HTTP/1.1 200 OK\r\n\r\n"))
+	if len(body) != 1 || interim[0].Turn != 0 || reply[0].Turn != head[0].Turn {
+		t.Errorf("the body is %v, between the replies %v and %v", body, interim, reply)
+	}
+}
