@@ -22,10 +22,12 @@ type violation struct {
 	certain bool
 }
 
+func (v violation) isMiscount() bool { return v.promise != invariants }
+
 // judge sets the violations of a race. What needs other runs of the service comes last.
 func (p *play) judge() error {
 	err := p.judgeState()
-	if err == nil && len(p.violations) == 0 {
+	if err == nil && !slices.ContainsFunc(p.violations, violation.isMiscount) {
 		err = p.judgeUncountedStock()
 	}
 	if err == nil && p.wanted(replies) {
@@ -211,7 +213,13 @@ func (p *play) judgeUncountedStock() error {
 		slices.ContainsFunc(p.soldOut[p.lineup], same) {
 		return nil
 	}
-	if err := cmp.Or(p.sellOut(), p.judgeState()); err != nil || len(p.violations) > 0 {
+	breaches := p.violations
+	err := cmp.Or(p.sellOut(), p.judgeState())
+	if len(breaches) > 0 { // they stand, whatever selling out does to the data
+		p.violations = slices.Concat(breaches, only(p.violations, violation.isMiscount))
+		err = p.search.Excuse(err, promise)
+	}
+	if err != nil || len(p.violations) > len(breaches) {
 		return err
 	}
 	if p.restores && !p.crashes {

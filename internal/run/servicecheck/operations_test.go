@@ -87,6 +87,25 @@ func TestARaceBetweenOperationsIsFoundWithItsCause(t *testing.T) {
 	})
 }
 
+const seatsAddUp = "SELECT free FROM seats WHERE free + (SELECT count(*) FROM holds) <> 3"
+
+func TestABrokenInvariantHidesNoOversellOfAStockThatIsNotCounted(t *testing.T) {
+	const loses = "two-buyers/postgres-update-seats"
+	want := map[string]string{serial: loses, invariants: loses, stock: loses}
+	t.Parallel()
+	ticketShop(
+		"loses-updates",
+		"{postgres}",
+		loses,
+		want,
+		"4 were sold",
+		purchaseAlone,
+		withInvariant(seatsAddUp),
+	).run(
+		t,
+	)
+}
+
 // However a purchase words and batches its statements, the gap after its read is held.
 func TestARaceIsFoundWhateverTheValuesCommentsAndBatches(t *testing.T) {
 	trials := map[string]trial{}

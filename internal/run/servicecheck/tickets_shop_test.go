@@ -209,6 +209,9 @@ func (t ticketTx) takeSeat() bool {
 		return t.read("SELECT free FROM seats")[0] != "0" && t.read("SELECT name FROM settings") != nil
 	case t.is("oversells"):
 		return t.read("SELECT free FROM seats")[0] != "0" && t.change(take) > 0
+	case t.is("loses-updates"):
+		free := must(strconv.Atoi(t.read("SELECT free FROM seats")[0]))
+		return free > 0 && t.change("UPDATE seats SET free = ?", free-1) >= 0
 	case t.is("optimistic"):
 		free := t.read("SELECT free FROM seats")[0]
 		return free != "0" && t.change(take+" WHERE free = ?", must(strconv.Atoi(free))) > 0
