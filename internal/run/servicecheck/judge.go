@@ -100,10 +100,10 @@ func (p *play) judgeInvariants() error {
 		if p.wanted(invariants) {
 			p.violations = append(p.violations, violation{invariants, b.Name, evidence, true})
 		}
-		if p.crashes && p.wanted(crash) && !p.brokenWithoutCrash[b.Name] {
+		if p.crashes && p.wanted(crash) && !p.brokenAnyway[b.Name] {
 			p.violations = append(p.violations, violation{crash, "", evidence, true})
 		}
-		p.brokenWithoutCrash[b.Name] = p.brokenWithoutCrash[b.Name] || !p.crashes
+		p.brokenAnyway[b.Name] = p.brokenAnyway[b.Name] || p.held == nil
 	}
 	return nil
 }

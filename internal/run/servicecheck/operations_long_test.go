@@ -56,6 +56,9 @@ func wholeSearches() map[string]trial {
 			"",
 			purchaseAlone,
 		),
+		"a rule that a race breaks, and a crash too": ticketShop("loses-updates,commits-twice", "{postgres}",
+			invariants+","+crash, map[string]string{invariants: "last-unit/", crash: "crash/"}, "",
+			purchaseAlone, withInvariant(seatsAddUp)),
 		"sound on Redis":     ticketShop("", "{redis}", "", nil, ""),
 		"sound with a queue": ticketShop("queue", "{redis}", "", nil, ""),
 		"twice on Redis": ticketShop(

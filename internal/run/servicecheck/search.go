@@ -56,8 +56,9 @@ type checker struct {
 	soldOut    map[lineup][]ending
 
 	// proven marks the promises whose violation has outlasted the full wait for late writes.
-	proven             map[string]bool
-	brokenWithoutCrash map[string]bool
+	proven map[string]bool
+	// brokenAnyway marks the invariants that break with no race and no crash.
+	brokenAnyway map[string]bool
 	// reopened is the key of a finding that is being looked into.
 	reopened string
 	warnings []string
@@ -76,11 +77,11 @@ func newChecker(config Config, note func(string)) *checker {
 			seen:     map[string]bool{},
 			written:  map[string]bool{},
 		},
-		listenedFor:        map[string]bool{},
-		serialRuns:         map[lineup][]*play{},
-		soldOut:            map[lineup][]ending{},
-		proven:             map[string]bool{},
-		brokenWithoutCrash: map[string]bool{},
+		listenedFor:  map[string]bool{},
+		serialRuns:   map[lineup][]*play{},
+		soldOut:      map[lineup][]ending{},
+		proven:       map[string]bool{},
+		brokenAnyway: map[string]bool{},
 	}
 	for _, entry := range config.Description().Ignore {
 		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(entry.Pattern))

@@ -160,6 +160,10 @@ func (t ticketTx) handle(path, value string) string {
 		if !t.takeSeat() {
 			return "sold out"
 		}
+		if t.is("commits-twice") {
+			t.change("COMMIT")
+			t.change("BEGIN")
+		}
 		id := "h" + rand.Text()
 		t.read("SELECT name FROM settings")
 		t.change("INSERT INTO holds (id, buyer, state) VALUES (?, ?, 'held')", id, value)
