@@ -3,6 +3,7 @@ package servers
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,11 @@ import (
 	"testing"
 	"time"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // these tests mostly wait, and the default is one for each core
+	os.Exit(m.Run())
+}
 
 func TestAServerThatExitsWhileStartingIsNotWaitedFor(t *testing.T) {
 	t.Parallel()

@@ -3,6 +3,7 @@ package servicecheck
 import (
 	"cmp"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,6 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	racyMain()
 	ticketsMain()
+	_ = flag.Set("test.parallel", "8") // these tests mostly wait, and the default is one for each core
 	os.Exit(m.Run())
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"database/sql"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -20,8 +21,12 @@ import (
 // fleet starts each server once for all the tests.
 var fleet = servers.NewFleet("lockbench_test", servers.Options{})
 
+// histories is how many each property is tried on. The long tests try more.
+var histories = "25"
+
 func TestMain(m *testing.M) {
 	patience = time.Second
+	_ = flag.Set("rapid.checks", histories)
 	code := m.Run()
 	_ = fleet.Close()
 	os.Exit(code)

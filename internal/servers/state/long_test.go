@@ -1,0 +1,5 @@
+//go:build long
+
+package state
+
+func init() { histories = "100" }
