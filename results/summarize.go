@@ -12,10 +12,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/stats"
 )
 
-// rankingAlpha is stricter than the usual 0.05 because the best result is picked
-// after the fact, so among equals it is the luckiest.
-const rankingAlpha = 0.01
-
 // Summarize derives every result's Verdict, Summary and Warnings from its
 // trials, replacing what they held. Under check, a Verdict only becomes as bad as
 // the promises.
@@ -166,8 +162,8 @@ func rank(all []Result) {
 		}
 		for _, r := range group {
 			r.Summary.RatioToBest = new(r.Summary.SalesPerSec / best.Summary.SalesPerSec)
-			if r != best && stats.CanTell(len(r.Trials), len(best.Trials), rankingAlpha) {
-				r.Summary.Significant = new(stats.P(salesPerSec(r.Trials), salesPerSec(best.Trials)) <= rankingAlpha)
+			if r != best {
+				r.Summary.Significant = stats.DiffersFromBest(salesPerSec(r.Trials), salesPerSec(best.Trials))
 			}
 		}
 	}

@@ -231,7 +231,7 @@ func (d *Diff) judgeBound(cell *gate.Cell, p *Pair, b bound) {
 	case !c.Tellable:
 		d.obstacle(cell,
 			"too few trials to tell a change from noise (%d old, %d new); run both with --repeat 4 or more",
-			c.Trials[0], c.Trials[1])
+			c.OldTrials, c.NewTrials)
 	case worse <= b.percent:
 	case !c.Significant():
 		d.say(&d.Notes, cell.Experiment, p.Name+": "+name+" is past its bound ("+c.Spell()+

@@ -103,9 +103,9 @@ func (p *Pair) newFindings() (experiments []string) {
 
 // A Change is that of one figure's median. A side is nil unless all its trials measured it.
 type Change struct {
-	Before, After *float64
-	Trials        [2]int
-	Tellable      bool
+	Before, After        *float64
+	OldTrials, NewTrials int
+	Tellable             bool
 	// P is zero for a capacity, which its search has already confirmed.
 	P float64
 }
@@ -113,7 +113,7 @@ type Change struct {
 // Change compares the two sides in one figure.
 func (p *Pair) Change(f figure.Figure) Change {
 	before, after := p.Before.SummaryTrials(), p.After.SummaryTrials()
-	c := Change{Trials: [2]int{len(before), len(after)}}
+	c := Change{OldTrials: len(before), NewTrials: len(after)}
 	if f.Name == capacityFigure.Name {
 		c.Before = p.Before.capacity()
 		c.After = p.After.capacity()

@@ -15,13 +15,31 @@ import (
 // A Gate is a set of requirements, all of which a result must meet.
 type Gate struct {
 	verdict results.Verdict
-	bounds  []bound
+	bounds  []Bound
 }
 
-type bound struct {
-	figure figure.Figure
-	op     string
-	limit  float64
+// A Bound is a requirement on one figure.
+type Bound struct {
+	figure.Figure
+	op string
+	// Value is in the figure's unit.
+	Value float64
+}
+
+// Floor tells whether the figure must lie above the value.
+func (b Bound) Floor() bool { return b.op[0] == '>' }
+
+// String is such as "p99 < 50ms".
+func (b Bound) String() string { return b.Name + " " + b.op + " " + b.exact(b.Value) }
+
+// SpeedBounds are the requirements of an expression that a chart can draw as a line: those that bound a rate or a
+// time from one side. A faulty expression has none, and Judge tells of it.
+func SpeedBounds(expr string) []Bound {
+	g, err := Parse(expr)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(g.bounds, func(b Bound) bool { return !b.IsSpeed() || b.op == "=" || b.op == "!=" })
 }
 
 // A Miss is one requirement that a result did not meet.
@@ -43,18 +61,16 @@ func (g *Gate) Misses(result results.Result) []Miss {
 	if result.Skipped != "" {
 		return []Miss{{Verdict, "it was skipped, and so not tested: " + display.Line(result.Skipped)}}
 	}
-	worst := results.WorstTrial(trials).Verdict
-	if len(trials) == 0 { // as under check
-		worst = result.Verdict
+	if len(trials) > 0 { // under check there are none
+		result.Verdict = results.WorstTrial(trials).Verdict
 	}
 	var misses []Miss
 	void := slices.IndexFunc(trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
-	result.Verdict = worst
 	switch {
-	case worst == "":
+	case result.Verdict == "":
 		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
-	case g.verdict != "" && worst != g.verdict:
-		text := fmt.Sprintf("the verdict is %s, but must be %s", worst, g.verdict)
+	case g.verdict != "" && result.Verdict != g.verdict:
+		text := fmt.Sprintf("the verdict is %s, but must be %s", result.Verdict, g.verdict)
 		misses = append(misses, Miss{Verdict, withEvidence(text, Evidence(&result))})
 	case void >= 0:
 		misses = append(misses,
@@ -65,11 +81,11 @@ func (g *Gate) Misses(result results.Result) []Miss {
 		if found == "" {
 			continue
 		}
-		text := fmt.Sprintf("%s %s, but must be %s%s", b.figure.Name, found, comparisonWords[b.op], b.exact(b.limit))
-		if b.figure.IsSpeed() && WasBusy(&result) {
+		text := fmt.Sprintf("%s %s, but must be %s%s", b.Name, found, comparisonWords[b.op], b.exact(b.Value))
+		if b.IsSpeed() && WasBusy(&result) {
 			text += busyMachine
 		}
-		misses = append(misses, Miss{b.figure.Name, text})
+		misses = append(misses, Miss{b.Name, text})
 	}
 	return misses
 }
@@ -97,17 +113,17 @@ func (g *Gate) Names(name string) bool {
 	if err != nil {
 		return g.verdict != "" && (name == Verdict || name == string(g.verdict))
 	}
-	return slices.ContainsFunc(g.bounds, func(b bound) bool { return b.figure.Name == f.Name })
+	return slices.ContainsFunc(g.bounds, func(b Bound) bool { return b.Name == f.Name })
 }
 
 // NamesSpeed tells whether a requirement bounds a rate or a time.
 func (g *Gate) NamesSpeed() bool {
-	return slices.ContainsFunc(g.bounds, func(b bound) bool { return b.figure.IsSpeed() })
+	return slices.ContainsFunc(g.bounds, Bound.IsSpeed)
 }
 
 // miss says what was found in place of what the bound asks, or nothing if it holds.
-func (b bound) miss(trials []results.Trial) string {
-	values := b.figure.Values(trials)
+func (b Bound) miss(trials []results.Trial) string {
+	values := b.Values(trials)
 	among := "the worst"
 	if len(values) < max(1, len(trials)) {
 		return "was not measured"
@@ -115,17 +131,17 @@ func (b bound) miss(trials []results.Trial) string {
 	if slices.Contains(values, figure.Never) { // in whichever trial: a median would hide it
 		return "is never"
 	}
-	if b.figure.Unit != figure.Count {
+	if b.Unit != figure.Count {
 		values = []float64{stats.Median(values)}
 		among = "the median"
 	}
-	values = slices.DeleteFunc(values, func(v float64) bool { return comparisons[b.op](v, b.limit) })
+	values = slices.DeleteFunc(values, func(v float64) bool { return comparisons[b.op](v, b.Value) })
 	if len(values) == 0 {
 		return ""
 	}
-	furthest := slices.MaxFunc(values, func(x, y float64) int { return int(math.Abs(x-b.limit) - math.Abs(y-b.limit)) })
-	spelt := b.figure.Spell(furthest)
-	if furthest != b.limit && spelt == b.figure.Spell(b.limit) {
+	furthest := slices.MaxFunc(values, func(x, y float64) int { return int(math.Abs(x-b.Value) - math.Abs(y-b.Value)) })
+	spelt := b.Spell(furthest)
+	if furthest != b.Value && spelt == b.Spell(b.Value) {
 		spelt = b.exact(furthest) // rounded, it would seem to meet the bound
 	}
 	if len(trials) > 1 {
@@ -134,8 +150,8 @@ func (b bound) miss(trials []results.Trial) string {
 	return "is " + spelt
 }
 
-func (b bound) exact(v float64) string {
-	switch b.figure.Unit {
+func (b Bound) exact(v float64) string {
+	switch b.Unit {
 	case figure.Milliseconds:
 		return display.ExactMs(v)
 	case figure.Seconds:

@@ -6,14 +6,10 @@ import (
 	"testing"
 )
 
-func TestLimitsAreTheOneSidedBounds(t *testing.T) {
-	g, err := Parse("safe,unserved=0,sold.p99<1.5s,sales/s>=500")
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestSpeedBoundsAreTheOneSidedOnes(t *testing.T) {
 	var got []string
-	for _, l := range g.Limits() {
-		got = append(got, fmt.Sprintf("%s: %v, floor %v", l.Text, l.Value, l.Floor))
+	for _, b := range SpeedBounds("safe,unserved=0,oversold<1,p50!=1ms,sold.p99<1.5s,sales/s>=500") {
+		got = append(got, fmt.Sprintf("%s: %v, floor %v", b, b.Value, b.Floor()))
 	}
 	if want := []string{
 		"sold.p99 < 1.5s: 1500, floor false",

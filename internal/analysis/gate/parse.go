@@ -74,7 +74,7 @@ func (g *Gate) add(term figure.Span) error {
 	if err != nil {
 		return err
 	}
-	g.bounds = append(g.bounds, bound{f, op, limit})
+	g.bounds = append(g.bounds, Bound{f, op, limit})
 	return nil
 }
 

@@ -39,3 +39,13 @@ func CanTell(n, m int, alpha float64) bool {
 	}
 	return 2/orderings <= alpha // the two orderings that keep the samples wholly apart
 }
+
+// DiffersFromBest tells whether two samples differ significantly, and is nil if they are too small to tell. It is
+// stricter than the usual 0.05 because the best is picked after the fact, so among equals it is the luckiest.
+func DiffersFromBest(a, best []float64) *bool {
+	const alpha = 0.01
+	if !CanTell(len(a), len(best), alpha) {
+		return nil
+	}
+	return new(P(a, best) <= alpha)
+}

@@ -30,7 +30,7 @@ type Chart struct {
 	// Curve takes one strategy's results.
 	Curve func(rows []*results.Result) Curve
 	// Limits are the requirements that are drawn in.
-	Limits []gate.Limit
+	Limits []gate.Bound
 }
 
 // A Curve is one strategy's part of a chart.

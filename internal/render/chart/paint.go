@@ -67,7 +67,7 @@ func (f fitted) draw(curves []Curve) document.Figure {
 	svg := fmt.Sprintf(`<svg role="img" aria-label="%s" viewBox="0 0 %d %d">`,
 		html.EscapeString(caption), width, height)
 	for _, l := range f.Limits {
-		caption += "; required: " + l.Text
+		caption += "; required: " + l.String()
 		svg += f.limit(l)
 	}
 	svg += f.frame()
@@ -78,10 +78,10 @@ func (f fitted) draw(curves []Curve) document.Figure {
 }
 
 // limit draws a requirement's line, and tints the side of it that misses.
-func (f fitted) limit(l gate.Limit) string {
+func (f fitted) limit(l gate.Bound) string {
 	at := Point{left, f.place(Point{Y: l.Value}).Y}
 	far := top
-	if l.Floor {
+	if l.Floor() {
 		far = bottom
 	}
 	across := fmt.Sprint("H", right)

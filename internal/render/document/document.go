@@ -78,6 +78,9 @@ type Item struct {
 	Open      bool
 }
 
+// ListOf makes a list of plain items.
+func ListOf(title string, texts []string) List { return List{Title: title, Items: Items(texts...)} }
+
 // Items makes plain items.
 func Items(texts ...string) []Item {
 	items := make([]Item, len(texts))
@@ -103,6 +106,9 @@ type Table struct {
 
 	isLastPart bool
 }
+
+// Add appends a row: its first cells, and then the rest.
+func (t *Table) Add(first []Cell, rest ...Cell) { t.Rows = append(t.Rows, append(first, rest...)) }
 
 // A Column holds numbers unless it is of Words, which are aligned left.
 type Column struct {

@@ -63,12 +63,8 @@ func axisOf(s *label.Setting) chart.Scale {
 
 // loadCharts shows each speed that is required, and at least a latency and a throughput.
 func (v *view) loadCharts(along *label.Setting) []chart.Chart {
-	var required []gate.Limit
-	// else the cells tell of it
-	if g, err := gate.Parse(display.Clip(v.Settings.Require, display.MaxText)); err == nil {
-		required = where(g.Limits(), func(l gate.Limit) bool { return l.Figure.IsSpeed() })
-	}
-	names := mapped(required, func(l gate.Limit) string { return l.Figure.Name })
+	required := gate.SpeedBounds(display.Clip(v.Settings.Require, display.MaxText))
+	names := mapped(required, func(b gate.Bound) string { return b.Name })
 	names = distinct(append(names, p99Figure.Name, salesFigure.Name))
 	return mapped(first(maxLoadCharts, names), func(name string) chart.Chart {
 		f := figure.Named(name)
@@ -77,7 +73,7 @@ func (v *view) loadCharts(along *label.Setting) []chart.Chart {
 			c.Title = either(f.Unit == figure.PerSecond, "Throughput", "Length of the trial")
 			c.Y = chart.Roomy(strings.Replace(name, "_per_sec", " a second", 1), display.Number)
 		}
-		c.Limits = where(required, func(l gate.Limit) bool { return l.Figure.Name == name })
+		c.Limits = where(required, func(b gate.Bound) bool { return b.Name == name })
 		c.Curve = func(rows []*result) chart.Curve { return loadCurve(rows, along, f) }
 		return c
 	})
@@ -91,19 +87,17 @@ func loadCurve(rows []*result, along *label.Setting, f figure.Figure) chart.Curv
 		if median != nil && r.Trials[0].Step == nil {
 			points = append(points, chart.Point{X: along.Of(r), Y: *median})
 		}
-		for _, t := range r.Trials {
-			step := t.Step
+		for _, t := range where(r.Trials, isStep) {
 			value := f.Of(t)
-			if step == nil || value == nil {
+			if value == nil {
 				continue
 			}
-			p := chart.Point{X: cmp.Or(step.Rate, float64(step.Clients)), Y: *value}
+			p := chart.Point{X: cmp.Or(t.Rate, float64(t.Clients)), Y: *value}
 			points = append(points, p)
-			if !step.Passed {
+			if !t.Passed {
 				missed = append(missed, p)
 			}
 		}
 	}
-	slices.SortStableFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
-	return chart.Curve{Line: points, Missed: missed}
+	return chart.Curve{Line: sortedBy(points, func(p chart.Point) float64 { return p.X }), Missed: missed}
 }

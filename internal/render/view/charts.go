@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -47,10 +46,8 @@ func (v *view) chartSection(id, title, hint string, races []*race, charts []char
 }
 
 // medianTrial is the trial that stands for a result in the charts.
-func medianTrial(r *result) results.Trial {
-	trials := slices.SortedStableFunc(slices.Values(r.SummaryTrials()), func(a, b results.Trial) int {
-		return cmp.Compare(a.Latency[results.LatencyAll].P99Ms, b.Latency[results.LatencyAll].P99Ms)
-	})
+func medianTrial(r *result) trial {
+	trials := sortedBy(r.SummaryTrials(), func(t trial) float64 { return t.Latency[results.LatencyAll].P99Ms })
 	return trials[len(trials)/2]
 }
 
@@ -64,6 +61,8 @@ var (
 	rankScale    = chart.Linear("percentile", func(index float64) string { return ranks[int(index)] })
 	timeScale    = chart.Linear("time", display.Ms)
 )
+
+func countScale(label string) chart.Scale { return chart.Linear(label, display.Number) }
 
 // percentileCurve has a point for each of the ranks.
 func percentileCurve(h results.Histogram) (c chart.Curve) {
@@ -82,21 +81,20 @@ func (v *view) timeCharts() []chart.Chart {
 	if struck {
 		pick = struckTrial
 	}
-	overTime := func(title string, y chart.Scale, line func(results.Trial) []chart.Point) chart.Chart {
+	overTime := func(title string, y chart.Scale, line func(trial) []chart.Point) chart.Chart {
 		curve := func(rows []*result) chart.Curve {
 			t := pick(rows[0])
 			return chart.Curve{Line: line(t), Strikes: t.Struck}
 		}
 		return chart.Chart{Title: title, X: timeScale, Y: y, Curve: curve}
 	}
-	stock := overTime("Stock left after each sale (below zero means oversold)", chart.Linear("units", display.Number),
-		stockLine)
+	stock := overTime("Stock left after each sale (below zero means oversold)", countScale("units"), stockLine)
 	if !struck && v.Settings.DurationMs == 0 && v.Settings.Stock > 0 && !v.service {
 		return []chart.Chart{stock}
 	}
 
 	charts := []chart.Chart{
-		overTime("Throughput", chart.Linear("sales a second", display.Number), salesLine),
+		overTime("Throughput", countScale("sales a second"), salesLine),
 		overTime("p99 latency of the answers", latencyScale, p99Line),
 	}
 	if !struck {
@@ -106,20 +104,21 @@ func (v *view) timeCharts() []chart.Chart {
 		charts = slices.Insert(charts, 0, chart.Chart{
 			Title: "Goodput, and the offered load (pale): new buyers and retries",
 			X:     timeScale,
-			Y:     chart.Linear("requests a second", display.Number),
+			Y:     countScale("requests a second"),
 			Curve: goodputCurve,
 		})
 	}
-	return append(charts, overTime("Errors", chart.Linear("unserved attempts a second", display.Number), errorLine))
+	return append(charts, overTime("Errors", countScale("unserved attempts a second"), errorLine))
 }
 
-func stockLine(t results.Trial) []chart.Point {
-	return mapped(t.StockCurve,
-		func(p results.StockPoint) chart.Point { return chart.Point{X: p.AtMs, Y: float64(p.Stock)} })
+func stockLine(t trial) []chart.Point {
+	return mapped(t.StockCurve, func(p results.StockPoint) chart.Point {
+		return chart.Point{X: p.AtMs, Y: float64(p.Stock)}
+	})
 }
 
 // courseOf falls back on the trial's intervals.
-func courseOf(t results.Trial) (course []results.Slice) {
+func courseOf(t trial) (course []results.Slice) {
 	if len(t.Course) > 0 {
 		return t.Course
 	}
@@ -134,7 +133,7 @@ func courseOf(t results.Trial) (course []results.Slice) {
 }
 
 // rateLine has a point for every so many slices.
-func rateLine(t results.Trial, together int, count func(results.Slice) int64) (line []chart.Point) {
+func rateLine(t trial, together int, count func(results.Slice) int64) (line []chart.Point) {
 	for some := range slices.Chunk(courseOf(t), together) {
 		var n, ms float64
 		for _, s := range some {
@@ -146,11 +145,11 @@ func rateLine(t results.Trial, together int, count func(results.Slice) int64) (l
 	return line
 }
 
-func salesLine(t results.Trial) []chart.Point {
+func salesLine(t trial) []chart.Point {
 	return rateLine(t, 1, func(s results.Slice) int64 { return s.Sales })
 }
 
-func errorLine(t results.Trial) []chart.Point {
+func errorLine(t trial) []chart.Point {
 	return rateLine(t, 1, func(s results.Slice) int64 { return s.Errors })
 }
 
@@ -164,7 +163,7 @@ func goodputCurve(rows []*result) chart.Curve {
 	}
 }
 
-func p99Line(t results.Trial) (line []chart.Point) {
+func p99Line(t trial) (line []chart.Point) {
 	for _, s := range courseOf(t) {
 		if s.P99Ms > 0 {
 			line = append(line, chart.Point{X: s.StartMs + s.LengthMs/2, Y: s.P99Ms})

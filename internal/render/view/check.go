@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -16,7 +17,7 @@ type check struct {
 func (c check) scenario() string {
 	return "lockbench checked the promises of " + either(c.service,
 		"the service, by disturbing one of its requests at a time.",
-		display.Count(len(c.all), "lock")+", with seed "+whole(c.Settings.Seed)+".")
+		fmt.Sprintf("%s, with seed %d.", display.Count(len(c.all), "lock"), c.Settings.Seed))
 }
 
 func (c check) tables() document.Block { return group(c.matrix(), findingList(c.findings())) }
@@ -30,7 +31,7 @@ func (check) results() document.Block { return nil }
 func (check) brief(r *result) string { return listed(promiseNames(having(r, results.StatusBroken)), 2) }
 
 func (c check) closing() document.Paragraph {
-	return document.Paragraph{when(len(withVerdict(c.measured, results.Safe)) > 0,
+	return document.Paragraph{when(has(c.measured, isSafe),
 		`"kept" is evidence, not proof. It covers only the experiments that ran.`)}
 }
 
@@ -93,10 +94,9 @@ func (c check) answer() document.Answer {
 		claims = append(claims,
 			code(r.Strategy)+" broke the promise"+when(len(promises) > 1, "s")+" of "+listed(promises, 8)+".")
 	}
-	void, sound := withVerdict(c.measured, results.Inconclusive), withVerdict(c.measured, results.Safe)
 	claims = nonEmpty(append(claims,
-		when(len(void) > 0, "The check of "+named(void)+" is inconclusive."),
-		when(len(sound) > 0, named(sound)+" kept every promise that was checked."))...)
+		fill("The check of %s is inconclusive.", named(withVerdict(c.measured, results.Inconclusive))),
+		fill("%s kept every promise that was checked.", named(where(c.measured, isSafe))))...)
 	if len(claims) == 0 {
 		return document.Answer{Headline: "No promise was checked."}
 	}

@@ -20,17 +20,12 @@ func (c check) findings() (all []finding) {
 		for _, p := range r.Promises {
 			for _, alike := range grouped(p.Findings, likeness) {
 				f := alike[0]
-				// One finding can break several promises, and is told once.
-				broken := promiseNames(where(r.Promises, func(other results.Promise) bool {
-					return has(other.Findings, func(g results.Finding) bool {
-						return g.Experiment == f.Experiment && g.Evidence == f.Evidence && likeness(g) == likeness(f)
-					})
-				}))
+				broken := brokenBy(f, r)
 				if broken[0] != p.Name && len(alike) == 1 {
-					continue
+					continue // it was told under the first
 				}
 				item := document.Item{About: about, Verdict: results.Broken}
-				item.Text = display.Join(" ", listed(broken, len(broken))+is(broken)+" BROKEN", f.Title) + "."
+				item.Text = sentences(listed(broken, len(broken)), is(broken), "BROKEN", f.Title) + "."
 				if c.service {
 					item.Blocks = serviceFinding(f, alike[1:])
 				} else {
@@ -43,19 +38,22 @@ func (c check) findings() (all []finding) {
 		untested := having(r, results.StatusInconclusive)
 		for _, same := range grouped(untested, func(p results.Promise) string { return p.Reason }) {
 			names := promiseNames(same)
-			text := strings.Join(names, ", ") + " could not be tested, and so" + is(names) + " inconclusive"
-			item := document.Item{
-				About:   about,
-				Text:    display.Join(": ", text, same[0].Reason),
-				Verdict: results.Inconclusive,
-			}
+			text := commas(names) + " could not be tested, and so " + is(names) + " inconclusive"
+			item := document.Item{About: about, Text: text + fill(": %s", same[0].Reason), Verdict: results.Inconclusive}
 			all = append(all, finding{Item: item, result: r})
 		}
 	}
 	return all
 }
 
-func is(subjects []string) string { return either(len(subjects) == 1, " is", " are") }
+// brokenBy names the promises that have this finding, which can break several.
+func brokenBy(f results.Finding, r *result) []string {
+	return promiseNames(where(r.Promises, func(p results.Promise) bool {
+		return has(p.Findings, func(g results.Finding) bool {
+			return g.Experiment == f.Experiment && g.Evidence == f.Evidence && likeness(g) == likeness(f)
+		})
+	}))
+}
 
 // likeness is the same for findings in which the same things ended up different from the closest order.
 func likeness(f results.Finding) string {
@@ -83,24 +81,9 @@ func experimentFlag(f results.Finding) string {
 
 // serviceFinding leads with the cause. The others are findings in which the same things differed.
 func serviceFinding(f results.Finding, others []results.Finding) []document.Block {
-	endings := document.Table{Columns: []document.Column{words("what differs")}}
-	for _, e := range f.Endings {
-		endings.Columns = append(endings.Columns, words(e.Name))
-	}
-	for i, difference := range f.Differences {
-		row := document.Cells(difference)
-		for _, e := range f.Endings {
-			cell := absent
-			if i < len(e.Values) {
-				cell = textCell(e.Values[i])
-			}
-			row = append(row, cell)
-		}
-		endings.Rows = append(endings.Rows, row)
-	}
-	blocks := []document.Block{document.Paragraph{f.Evidence}, statements(f), endings, document.Paragraph(f.Remarks)}
+	blocks := []document.Block{document.Paragraph{f.Evidence}, statements(f), endings(f), document.Paragraph(f.Remarks)}
 	if len(f.Ignore) > 0 { // Go's quoting is also YAML's
-		entries := "ignore: [" + strings.Join(mapped(f.Ignore, strconv.Quote), ", ") + "]"
+		entries := "ignore: [" + commas(mapped(f.Ignore, strconv.Quote)) + "]"
 		blocks = append(blocks,
 			document.Command{Lead: "If this is harmless, add to the flow:", Line: entries, Below: true})
 	}
@@ -109,6 +92,21 @@ func serviceFinding(f results.Finding, others []results.Finding) []document.Bloc
 		alike.Items = append(alike.Items, document.Item{About: other.Title, Text: experimentFlag(other)})
 	}
 	return append(blocks, again(f), alike)
+}
+
+// endings sets how the race ended beside how each serial order did.
+func endings(f results.Finding) document.Table {
+	names := mapped(f.Endings, func(e results.Ending) string { return e.Name })
+	t := newTable("", wordColumns("what differs"), wordColumns(names...))
+	for i, difference := range f.Differences {
+		t.Add(document.Cells(difference), mapped(f.Endings, func(e results.Ending) document.Cell {
+			if i >= len(e.Values) {
+				return absent
+			}
+			return textCell(e.Values[i])
+		})...)
+	}
+	return t
 }
 
 // statements sets what was sent for each side in a column. Of a run of statements that play
@@ -122,7 +120,7 @@ func statements(f results.Finding) document.Sides {
 	line := func(s results.Statement) document.SideLine {
 		return document.SideLine{
 			Side: min(max(s.Side, 1), len(f.Sides)) - 1, Label: when(len(servers) > 1, s.Server), Mark: s.Mark,
-			Text: s.Text + when(s.Times > 1, " ("+whole(s.Times)+" times)"), Remark: s.Server == "",
+			Text: s.Text + whenf(s.Times > 1, " (%d times)", s.Times), Remark: s.Server == "",
 		}
 	}
 	var run []results.Statement

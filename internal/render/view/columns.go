@@ -97,20 +97,22 @@ func figureCell(f figure.Figure) func(*result) document.Cell {
 	}
 }
 
-func interval(spell func(float64) string, of func(*results.Summary) *[2]float64) column {
-	return column{numeric("95% CI"), func(r *result) document.Cell {
-		if ends := of(&r.Summary); ends != nil {
-			return document.Cell{Text: spell(ends[0]) + ".." + spell(ends[1]), Value: &ends[0]}
+// interval is the column of a figure's confidence interval.
+func (v *view) interval(f figure.Figure, of func(results.Summary) *[2]float64) column {
+	return v.ifMeasured(column{numeric("95% CI"), func(r *result) document.Cell {
+		if ends := of(r.Summary); ends != nil {
+			return document.Cell{Text: f.Spell(ends[0]) + ".." + f.Spell(ends[1]), Value: &ends[0]}
 		}
 		return absent
-	}}
+	}})
 }
 
-func positive(v float64) *float64 {
+// positiveCell is absent for zero, which stands for "none" in a saved run.
+func positiveCell(v float64, spell func(float64) string) document.Cell {
 	if v > 0 {
-		return &v
+		return numberCell(&v, spell)
 	}
-	return nil
+	return absent
 }
 
 func perSecond(v float64) string { return display.Number(v) + "/s" }

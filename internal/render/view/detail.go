@@ -21,7 +21,7 @@ func (s sale) detail() document.Block {
 	}
 	r := s.all[0]
 	title := "Latency of every attempt" + when(len(r.Trials) > 1, " in the worst trial")
-	histogram := drawHistogram(title, results.WorstTrial(r.Trials).Latency[results.LatencyAll])
+	histogram := drawHistogram(title, worstTrial(r).Latency[results.LatencyAll])
 	return group(histogram, percentiles(r.Trials), s.outcomes(r))
 }
 
@@ -40,13 +40,11 @@ var histogramMeanings = map[string]string{
 // ranks are the percentiles that a histogram saves.
 var ranks = []string{"p50", "p90", "p99", "p99.9", "max"}
 
-func percentiles(trials []results.Trial) document.Table {
-	table := document.Table{
-		Title:   when(len(trials) > 1, "Percentiles, each the median of the trials"),
-		Columns: slices.Concat(wordColumns("latency"), numbers("count"), numbers(ranks...), wordColumns("meaning")),
-	}
+func percentiles(trials []trial) document.Table {
+	table := newTable(when(len(trials) > 1, "Percentiles, each the median of the trials"),
+		wordColumns("latency"), numbers("count"), numbers(ranks...), wordColumns("meaning"))
 	for _, name := range figure.Histograms {
-		counts := mapped(trials, func(t results.Trial) float64 { return float64(t.Latency[name].Count) })
+		counts := mapped(trials, func(t trial) float64 { return float64(t.Latency[name].Count) })
 		if slices.Max(counts) == 0 {
 			continue
 		}
@@ -54,33 +52,33 @@ func percentiles(trials []results.Trial) document.Table {
 		for _, rank := range ranks {
 			row = append(row, spellMedian(trials, name+"."+rank))
 		}
-		table.Rows = append(table.Rows, document.Cells(append(row, histogramMeanings[name])...))
+		table.Add(document.Cells(row...), textCell(histogramMeanings[name]))
 	}
 	return table
 }
 
-func spellMedian(trials []results.Trial, name string) string {
+func spellMedian(trials []trial, name string) string {
 	f := figure.Named(name)
 	return numberCell(f.Typical(trials), f.Spell).Text
 }
 
 // outcomes tells of one trial, the worst, so that its counts, length and rate agree.
 func (s sale) outcomes(r *result) document.Paragraph {
-	worst := results.WorstTrial(r.Trials)
+	worst := worstTrial(r)
 	o := worst.Outcomes
-	some := func(n int64, what string) string { return when(n > 0, whole(n)+" "+what) }
+	some := func(n int64, what string) string { return whenf(n > 0, "%d %s", n, what) }
 	told := display.Join(", ", some(o.Sold, "sold"), some(o.SoldOut, "sold out"), some(o.Limit, "over the limit"),
 		some(o.GaveUp, "gave up"), some(o.Failed, "failed"), some(o.Unknown, "unknown"), some(o.Looked, "looked"),
 		some(o.Abandoned, "walked away"))
 	// The outcomes of a steady sale include its warm-up, and the answers after its end.
 	inTime := fmt.Sprintf("Of these, %.0f came within the measured ", display.Sane(worst.AnswersPerSec*worst.Seconds))
-	return document.Paragraph{display.Join(" ",
+	undersold := orZero(worst.Undersold)
+	return document.Paragraph{sentences(
 		"Answers"+when(len(r.Trials) > 1, " in the worst trial")+": "+told+".",
 		either(s.Settings.DurationMs > 0, inTime, "They took ")+display.Ms(1000*worst.Seconds)+",",
 		"at "+display.Number(worst.AnswersPerSec)+" a second.",
-		when(orZero(worst.Undersold) > 0,
-			"Unserved buyers could have bought "+display.Count(orZero(worst.Undersold), "more unit")+"."),
-		when(r.Fault != "", "Time from the fault to the next sale: "+resumed(r)+"."))}
+		whenf(undersold > 0, "Unserved buyers could have bought %s.", display.Count(undersold, "more unit")),
+		whenf(r.Fault != "", "Time from the fault to the next sale: %s.", resumed(r)))}
 }
 
 // histogramBar is the room that the figures before a bar leave it.

@@ -22,43 +22,38 @@ func Diff(d *diff.Diff) (blocks []document.Block) {
 		}
 		blocks = append(blocks, document.Section{Title: c.Experiment, Blocks: tables})
 	}
-	return append(
-		blocks,
-		document.Aside{
-			when(hasMedians,
-				"The figures are medians. A ~ means that the change is not significant (p is above 0.05). A ? means "+
-					"that there are too few trials to tell; use --repeat 4."),
-		},
-		document.List{Title: "Notes", Items: document.Items(d.Notes...)},
-		document.List{Title: "Cannot be judged", Items: document.Items(d.Obstacles...)},
-		document.List{Title: "Regressions", Items: document.Items(d.Regressions...)},
+	const key = "The figures are medians. A ~ means that the change is not significant (p is above 0.05). " +
+		"A ? means that there are too few trials to tell; use --repeat 4."
+	return append(blocks,
+		document.Aside{when(hasMedians, key)},
+		document.ListOf("Notes", d.Notes),
+		document.ListOf("Cannot be judged", d.Obstacles),
+		document.ListOf("Regressions", d.Regressions),
 		document.Paragraph{
 			when(d.Gated && d.Cells.Count(gate.Missed) == 0,
 				"Passed: no verdict got worse, and no figure got significantly worse than its bound allows."),
-			when(d.Gated, "Gate: "+d.Cells.Tally()+"."),
-		},
-	)
+			whenf(d.Gated, "Gate: %s.", d.Cells.Tally()),
+		})
 }
 
 func verdictChanges(pairs []*diff.Pair) document.Table {
-	row := func(p *diff.Pair) []document.Cell {
-		return []document.Cell{{Text: p.Name}, foundCell(p.Before.Found), foundCell(p.After.Found)}
+	t := newTable("", wordColumns("verdict", "old", "new"))
+	for _, p := range pairs {
+		t.Add(document.Cells(p.Name), foundCell(p.Before.Found), foundCell(p.After.Found))
 	}
-	return document.Table{Columns: wordColumns("verdict", "old", "new"), Rows: mapped(pairs, row)}
+	return t
 }
 
 func figureChanges(pairs []*diff.Pair, f figure.Figure) document.Table {
-	t := document.Table{Columns: append(wordColumns(f.Name), numbers("old", "new", "change", "p", "trials")...)}
+	t := newTable("", wordColumns(f.Name), numbers("old", "new", "change", "p", "trials"))
 	for _, p := range where(pairs, (*diff.Pair).BothRan) {
 		c := p.Change(f)
 		delta := either(c.Tellable, when(!c.Significant(), "~ "), "? ") + c.Spell()
 		if c.Before == nil || c.After == nil {
 			delta = document.Absent
 		}
-		t.Rows = append(t.Rows, []document.Cell{
-			{Text: p.Name}, numberCell(c.Before, f.Spell), numberCell(c.After, f.Spell), {Text: delta},
-			numberCell(positive(c.P), decimals(3)), {Text: fmt.Sprintf("%d+%d", c.Trials[0], c.Trials[1])},
-		})
+		t.Add(document.Cells(p.Name), numberCell(c.Before, f.Spell), numberCell(c.After, f.Spell), textCell(delta),
+			positiveCell(c.P, decimals(3)), textCell(fmt.Sprint(c.OldTrials, "+", c.NewTrials)))
 	}
 	return t
 }

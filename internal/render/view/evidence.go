@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -32,13 +31,13 @@ func findingList(all []finding) document.List {
 
 // evidenceOf is what led to a result's verdict or, if that is safe, what it does not cover.
 func evidenceOf(r *result) string {
-	alike := where(r.Trials, func(t results.Trial) bool { return t.Verdict == r.Verdict })
-	often := when(len(r.Trials) > 1, fmt.Sprintf("in %d of %d trials", len(alike), len(r.Trials)))
-	return display.Join(", ", often, results.WorstTrial(r.Trials).Evidence)
+	alike := where(r.Trials, func(t trial) bool { return t.Verdict == r.Verdict })
+	often := whenf(len(r.Trials) > 1, "in %d of %d trials", len(alike), len(r.Trials))
+	return display.Join(", ", often, worstTrial(r).Evidence)
 }
 
 func hasEvidence(r *result) bool {
-	return len(r.Trials) > 0 && (r.Verdict != results.Safe || r.Service && results.WorstTrial(r.Trials).Evidence != "")
+	return len(r.Trials) > 0 && (!isSafe(r) || r.Service && worstTrial(r).Evidence != "")
 }
 
 func (v *view) evidence() document.List {
@@ -51,7 +50,7 @@ func (v *view) evidence() document.List {
 // findings are the results with evidence or a story.
 func (v *view) findings() (all []finding) {
 	for _, r := range v.measured {
-		worst := results.WorstTrial(r.Trials)
+		worst := worstTrial(r)
 		stories := worst.Violations
 		if len(worst.Trace) > 0 {
 			stories = slices.Concat([]results.Violation{{Text: "the whole run", Events: worst.Trace}}, stories)
@@ -87,10 +86,9 @@ func (v *view) illustrated(pictures bool) document.Block {
 			drawn++
 		}
 	}
-	note := fmt.Sprintf("Showing %d of the %d timelines of the worst trials. The run saved as JSON has them all.",
-		drawn, saved)
-	return group(document.Hint{when(drawn > 0, timelineKey)}, findingList(all),
-		document.Aside{when(drawn < saved, note)})
+	note := whenf(drawn < saved,
+		"Showing %d of the %d timelines of the worst trials. The run saved as JSON has them all.", drawn, saved)
+	return group(document.Hint{when(drawn > 0, timelineKey)}, findingList(all), document.Aside{note})
 }
 
 // isWeak tells whether a cell's verdict leaves the data wrong, or in doubt.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
@@ -50,9 +51,8 @@ func (f faults) picture() document.Block {
 	if !f.names.Faults {
 		return nil
 	}
-	hint := "Beneath each verdict, where there is room, is the time from the fault to the next sale" + f.leaseNote() +
-		"."
-	return f.section("matrix", "", withLegend(f.matrix(), verdictTerms), document.Hint{hint})
+	hint := "Beneath each verdict, where there is room, is the time from the fault to the next sale"
+	return f.section("matrix", "", withLegend(f.matrix(), verdictTerms), document.Hint{hint + f.leaseNote() + "."})
 }
 
 func (f faults) matrix() document.Table {
@@ -77,7 +77,7 @@ func (f faults) matrix() document.Table {
 // resumed is "never" if any trial ended stuck without another sale: a median
 // of the other trials would hide it.
 func resumed(r *result) string {
-	never := has(r.Trials, func(t results.Trial) bool { return t.ResumedMs == nil && t.Verdict == results.Stuck })
+	never := has(r.Trials, func(t trial) bool { return t.ResumedMs == nil && t.Verdict == results.Stuck })
 	return either(never, "never", spellMedian(r.Trials, "resumed"))
 }
 
@@ -93,17 +93,18 @@ func (v *view) askedFaults() []string { return distinct(append(faultsOf(v.all), 
 func (v *view) coverage(strategy string) (met, spared, untested []string) {
 	met = faultsOf(of(strategy, v.measured))
 	spared = faultsOf(where(of(strategy, v.all), gate.DoesNotApply))
-	return met, spared, without(without(v.askedFaults(), met), spared)
+	return met, spared, without(v.askedFaults(), slices.Concat(met, spared)...)
 }
 
 // testedAgainst names the faults that a strategy met, and the run's others.
 func (v *view) testedAgainst(strategy string) string {
 	const most = 16
 	met, spared, untested := v.coverage(strategy)
-	against := either(len(met) > 0, listed(met, most)+", and no other fault.", "no fault.")
-	return when(v.names.Faults, code(strategy)+" was tested against "+against+
-		when(len(untested) > 0, " It was not tested against "+listed(untested, most)+".")+
-		when(len(spared) > 0, " It has no part that "+listed(spared, most)+" could strike."))
+	return when(v.names.Faults, sentences(
+		code(strategy)+" was tested against",
+		cmp.Or(fill("%s, and no other fault.", listed(met, most)), "no fault."),
+		fill("It was not tested against %s.", listed(untested, most)),
+		fill("It has no part that %s could strike.", listed(spared, most))))
 }
 
 // answer ranks no strategy above another for having more parts that a fault can strike.
@@ -132,5 +133,5 @@ func (f faults) answer() document.Answer {
 
 func heldUp(rows []*result) string {
 	overlapped := len(withVerdict(rows, results.Overlap)) > 0
-	return named(rows) + either(overlapped, " kept the data right", was(strategiesOf(rows))+" safe")
+	return named(rows) + " " + either(overlapped, "kept the data right", was(strategiesOf(rows))+" safe")
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -15,13 +14,12 @@ func (v *view) flowSteps() document.Block {
 	return group(mapped(v.measured, func(r *result) document.Block {
 		trials := r.SummaryTrials()
 		title := "The steps of the flow" + when(len(v.all) > 1, ": "+v.names.Name(r)) +
-			when(len(trials) > 1, fmt.Sprintf(", all %d trials together", len(trials)))
+			whenf(len(trials) > 1, ", all %d trials together", len(trials))
 		var steps []results.FlowStep
 		for _, t := range trials {
 			steps = results.AddSteps(steps, t.Steps)
-			if load := t.Step; load != nil {
-				title += ", with " + either(load.Rate > 0, buyersASecond(load.Rate),
-					display.Count(load.Clients, "buyer"))
+			if isStep(t) {
+				title += ", with " + either(t.Rate > 0, buyersASecond(t.Rate), display.Count(t.Clients, "buyer"))
 			}
 		}
 		return flowTable(title, steps)
@@ -29,24 +27,20 @@ func (v *view) flowSteps() document.Block {
 }
 
 func flowTable(title string, steps []results.FlowStep) document.Table {
-	table := document.Table{
-		Title:   title,
-		Columns: append(wordColumns("step"), numbers("count", "requests", "errors", "p50", "p99", "max")...),
-	}
+	table := newTable(title, wordColumns("step"), numbers("count", "requests", "errors", "p50", "p99", "max"))
 	for _, s := range steps {
 		operation := cmp.Or(s.Operation, when(s.Cancel, "cancel"))
 		name := strings.Join(distinct([]string{operation, s.Name}), ": ") +
 			when(s.Together && len(steps) > 1, " (races)") +
-			when(s.Share > 0, " ("+display.Number(100*s.Share)+"% of buyers)")
-		row := append(document.Cells(name), countCell(s.Count, false), countCell(s.Requests, false),
-			countCell(s.Errors, true))
-		for _, ms := range []float64{s.Latency.P50Ms, s.Latency.P99Ms, s.Latency.MaxMs} {
-			row = append(row, numberCell(positive(ms), display.Ms))
-		}
-		table.Rows = append(table.Rows, row)
+			whenf(s.Share > 0, " (%s%% of buyers)", display.Number(100*s.Share))
+		table.Add(document.Cells(name),
+			countCell(s.Count, false), countCell(s.Requests, false), countCell(s.Errors, true),
+			timeCell(s.Latency.P50Ms), timeCell(s.Latency.P99Ms), timeCell(s.Latency.MaxMs))
 	}
 	return table
 }
+
+func timeCell(ms float64) document.Cell { return positiveCell(ms, display.Ms) }
 
 // exchanges show what each traced buyer sent to a service, and what came back.
 func (v *view) exchanges() document.Block {
@@ -64,10 +58,10 @@ func (v *view) exchanges() document.Block {
 }
 
 func exchangeItems(e results.Exchange) []document.Item {
-	sent := e.Request + fill(" | cookies: %s", strings.Join(e.Cookies, ", ")) +
-		when(e.Instance > 1, " | to instance "+whole(e.Instance))
-	reply := when(e.Status != 0, "  <- "+whole(e.Status)+" after "+display.Ms(e.TookMs)+fill(": %s", e.Reply))
-	next := "  => " + fill("captures %s; ", strings.Join(e.Captured, ", ")) + e.Result
+	sent := e.Request + fill(" | cookies: %s", commas(e.Cookies)) +
+		whenf(e.Instance > 1, " | to instance %d", e.Instance)
+	reply := whenf(e.Status != 0, "  <- %d after %s%s", e.Status, display.Ms(e.TookMs), fill(": %s", e.Reply))
+	next := "  => " + fill("captures %s; ", commas(e.Captured)) + e.Result
 	items := document.Items(nonEmpty(sent, reply, next)...)
 	items[0].About = e.Step
 	return items

@@ -1,15 +1,21 @@
 package view
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 
 func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
+	return except(all, func(v T) bool { return !keep(v) })
+}
+
+func except[T any](all []T, drop func(T) bool) []T { return slices.DeleteFunc(slices.Clone(all), drop) }
+
+func without[T comparable](all []T, unwanted ...T) []T {
+	return except(all, func(v T) bool { return slices.Contains(unwanted, v) })
 }
 
 func mapped[T, U any](all []T, change func(T) U) []U {
@@ -25,6 +31,11 @@ func has[T any](all []T, test func(T) bool) bool { return slices.ContainsFunc(al
 func flat[T, U any](all []T, parts func(T) []U) []U { return slices.Concat(mapped(all, parts)...) }
 
 func first[T any](n int, all []T) []T { return all[:min(n, len(all))] }
+
+// sortedBy puts the lowest first, and keeps equals in their order.
+func sortedBy[T any, K cmp.Ordered](all []T, key func(T) K) []T {
+	return slices.SortedStableFunc(slices.Values(all), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+}
 
 // highest is never below zero.
 func highest[T any, N int | float64](all []T, of func(T) N) N {
@@ -54,22 +65,12 @@ func grouped[T any, K comparable](all []T, key func(T) K) [][]T {
 	return groups
 }
 
-func nonEmpty(texts ...string) []string { return where(texts, func(s string) bool { return s != "" }) }
+func nonEmpty(texts ...string) []string { return without(texts, "") }
 
 // distinct also leaves out what is empty.
 func distinct(texts []string) []string {
 	return flat(grouped(nonEmpty(texts...), func(s string) string { return s }), slices.Compact)
 }
-
-func either(condition bool, text, otherwise string) string {
-	if condition {
-		return text
-	}
-	return otherwise
-}
-
-// when is the text if the condition holds, and otherwise empty.
-func when(condition bool, text string) string { return either(condition, text, "") }
 
 func orZero[T any](p *T) (value T) {
 	if p != nil {
@@ -77,8 +78,6 @@ func orZero[T any](p *T) (value T) {
 	}
 	return value
 }
-
-func whole[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
 func strategyOf(r *result) string { return r.Strategy }
 
@@ -102,8 +101,11 @@ func of(strategy string, rows []*result) []*result {
 	return where(rows, func(r *result) bool { return r.Strategy == strategy })
 }
 
+func isSafe(r *result) bool { return r.Verdict == results.Safe }
+
+func allSafe(rows []*result) bool { return isSafe(worstOf(rows)) }
+
 func isEmbedded(r *result) bool { return r.Embedded }
 
-func without(names, unwanted []string) []string {
-	return where(names, func(name string) bool { return !slices.Contains(unwanted, name) })
-}
+// worstTrial is the one that stands for a result's verdict and counts.
+func worstTrial(r *result) trial { return results.WorstTrial(r.Trials) }

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -25,30 +24,29 @@ func Notes(run *results.Run) []string {
 			timed = append(timed, own...)
 		}
 	}
-	names := func(rows []*result) string { return strings.Join(strategiesOf(rows), ", ") }
+	names := func(rows []*result) string { return commas(strategiesOf(rows)) }
 	embedded := where(measured, isEmbedded)
-	all := []string{
-		when(!run.Complete, "This run is incomplete, because it was interrupted or could not finish. "+
-			"Only finished trials are shown."),
-		when(len(embedded) > 0, either(len(embedded) == len(measured), "This", names(embedded))+" "+EmbeddedNote+
-			". For real timings, install redis-server or give --redis."),
-	}
 	storeStruck := strategiesOf(where(measured, func(r *result) bool {
 		return has(strikesOf(r), func(s results.Strike) bool { return strings.HasPrefix(s.Kind, "store-") })
 	}))
-	trusting := where(measured,
-		func(r *result) bool { return trustsTheStore(r) && !slices.Contains(storeStruck, r.Strategy) })
-	all = append(all, fill("%s: The store kept the data right, but no fault struck the store itself. "+
-		"To test that, run a sale with --duration 6s --during store-failover@3s.", names(trusting)))
-	all = append(all, fill("%s: There is no lock on the item, so buyers do their work in parallel and the stock "+
-		"may run out meanwhile.", names(where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 }))))
-	drains := func(r *result) bool { return !r.Service && figure.Named("drain").In(r) != nil }
-	all = append(all, fill("%s: Buyers are answered before their orders are stored, so a crash may lose orders "+
-		"that were already confirmed.", names(where(timed, drains))))
+	trusting := without(strategiesOf(where(measured, trustsTheStore)), storeStruck...)
+	parallel := where(timed, func(r *result) bool { return r.LockFree && r.HoldMs > 0 })
+	queued := where(timed, func(r *result) bool { return !r.Service && figure.Named("drain").In(r) != nil })
 	durable, volatile := withDurability(timed, true), withDurability(timed, false)
-	if durable != "" && volatile != "" {
-		all = append(all, "A write is on disk before the reply on "+durable+", but not on "+volatile+
-			". Keep that in mind when you compare speeds.")
+	all := []string{
+		when(!run.Complete,
+			"This run is incomplete, because it was interrupted or could not finish. Only finished trials are shown."),
+		whenf(len(embedded) > 0, "%s %s. For real timings, install redis-server or give --redis.",
+			either(len(embedded) == len(measured), "This", names(embedded)), EmbeddedNote),
+		fill("%s: The store kept the data right, but no fault struck the store itself. "+
+			"To test that, run a sale with --duration 6s --during store-failover@3s.", commas(trusting)),
+		fill("%s: There is no lock on the item, so buyers do their work in parallel and the stock "+
+			"may run out meanwhile.", names(parallel)),
+		fill("%s: Buyers are answered before their orders are stored, so a crash may lose orders "+
+			"that were already confirmed.", names(queued)),
+		whenf(durable != "" && volatile != "",
+			"A write is on disk before the reply on %s, but not on %s. Keep that in mind when you compare speeds.",
+			durable, volatile),
 	}
 	adapted := where(timed, func(r *result) bool { return r.PipeMs > 0 })
 	for _, same := range grouped(adapted, strategyOf) {
@@ -64,12 +62,10 @@ func Parts(run *results.Run) []results.Experiment {
 	return where(all, func(e results.Experiment) bool { return e.Run != nil })
 }
 
-func noteList(run *results.Run) document.List {
-	return document.List{Title: "Notes", Items: document.Items(Notes(run)...)}
-}
+func noteList(run *results.Run) document.List { return document.ListOf("Notes", Notes(run)) }
 
 func strikesOf(r *result) []results.Strike {
-	return flat(r.Trials, func(t results.Trial) []results.Strike { return t.Struck })
+	return flat(r.Trials, func(t trial) []results.Strike { return t.Struck })
 }
 
 func wasStruck(r *result) bool { return r.Fault != "" || len(strikesOf(r)) > 0 }
@@ -88,12 +84,12 @@ func withDurability(rows []*result, durable bool) string {
 			products = append(products, when(s.Durable != nil && *s.Durable == durable && !r.Service, s.Product))
 		}
 	}
-	return strings.Join(distinct(products), ", ")
+	return commas(distinct(products))
 }
 
 func (v *view) closing() document.Paragraph {
 	switch {
-	case len(withVerdict(v.measured, results.Safe)) == 0:
+	case !has(v.measured, isSafe):
 		return nil
 	case has(v.measured, wasStruck):
 		return document.Paragraph{`"safe" is evidence, not proof. It covers only the faults that were injected here.`}

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
@@ -56,13 +55,15 @@ func newPlan(run *results.Run) plan {
 // text fits about one screen.
 func (p plan) text() []document.Block {
 	grid := p.grid()
-	grid.Rows = flat(grid.Rows, func(row []document.Cell) [][]document.Cell {
+	var rows [][]document.Cell
+	for _, row := range grid.Rows {
+		rows = append(rows, row)
 		beneath := mapped(row, func(c document.Cell) string { return c.Beneath })
-		if len(nonEmpty(beneath...)) == 0 {
-			return [][]document.Cell{row}
+		if cmp.Or(beneath...) != "" {
+			rows = append(rows, document.Cells(beneath...))
 		}
-		return [][]document.Cell{row, document.Cells(beneath...)}
-	})
+	}
+	grid.Rows = rows
 	return []document.Block{
 		p.opening(), withLegend(grid, planTerms),
 		brief(p.wentWrong()), brief(p.notCovered()), brief(noteList(p.Run)), p.answer(),
@@ -87,8 +88,8 @@ func (p plan) page() []document.Block {
 		p.section("answer", "", p.opening(), p.answer(), p.section("matrix", "", withLegend(p.grid(), planTerms))),
 		p.wentWrong(),
 		noteList(p.Run),
-		document.Aside{p.summary(), when(len(p.experiments) > maxIllustrated,
-			"Only the first "+whole(maxIllustrated)+" experiments have charts and timelines.")},
+		document.Aside{p.summary(), whenf(len(p.experiments) > maxIllustrated,
+			"Only the first %d experiments have charts and timelines.", maxIllustrated)},
 	}
 	for i, e := range p.experiments {
 		parts := group(e.page(nil, i < maxIllustrated), e.setup("How to run it alone"))
@@ -107,14 +108,14 @@ func (p plan) opening() document.Paragraph {
 
 func (p plan) summary() string {
 	warnings := len(flat(p.experiments, func(e experiment) []document.Item { return e.warnings().Items }))
-	return display.Join(" ", fill("The whole plan: %s. A pass is evidence, not proof.", p.cells.Tally()),
-		when(warnings > 0, "Its experiments gave "+display.Count(warnings, "warning")+"."))
+	return sentences(fill("The whole plan: %s. A pass is evidence, not proof.", p.cells.Tally()),
+		whenf(warnings > 0, "Its experiments gave %s.", display.Count(warnings, "warning")))
 }
 
 // wentWrong has the misses, and then what was not safe though the plan lets it pass.
 func (p plan) wentWrong() document.List {
 	cells := where(p.cells, func(c gate.Cell) bool { return isMissed(c) || isWeak(c) && c.Expected == "" })
-	slices.SortStableFunc(cells, func(a, b gate.Cell) int { return int(b.Decision - a.Decision) })
+	cells = sortedBy(cells, func(c gate.Cell) gate.Decision { return -c.Decision })
 	alike := grouped(cells, func(c gate.Cell) string { return c.Experiment + why(c) })
 	return document.List{Title: "What went wrong", Items: mapped(alike, func(same []gate.Cell) document.Item {
 		names := mapped(same, func(c gate.Cell) string { return c.Name })
@@ -123,8 +124,8 @@ func (p plan) wentWrong() document.List {
 }
 
 func (p plan) notCovered() document.List {
-	return p.remarks(`What "safe" does not cover`, withVerdict(p.measured, results.Safe), func(r *result) []string {
-		return []string{when(r.Service, results.WorstTrial(r.Trials).Evidence)}
+	return p.remarks(`What "safe" does not cover`, where(p.measured, isSafe), func(r *result) []string {
+		return []string{when(r.Service, worstTrial(r).Evidence)}
 	})
 }
 

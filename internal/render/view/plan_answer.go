@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -48,7 +49,7 @@ func quoted(experiments ...experiment) string {
 func (p plan) answer() (a document.Answer) {
 	met := where(p.strategies, p.metEverything)
 	sound := where(met, func(strategy string) bool {
-		return !has(p.weakIn(strategy), func(e experiment) bool { return !e.injectsFailures() })
+		return len(except(p.weakIn(strategy), experiment.injectsFailures)) == 0
 	})
 	chosen := met
 	switch {
@@ -92,15 +93,15 @@ func (p plan) choose(met, sound []string) (chosen []string, a document.Answer) {
 		if !e.compares() || e.injectsFailures() {
 			continue
 		}
-		rivals := where(orZero(e.decisive()).ranked,
-			func(r *result) bool { return slices.Contains(safest, r.Strategy) })
+		ranked := orZero(e.decisive()).ranked
+		rivals := where(ranked, func(r *result) bool { return slices.Contains(safest, r.Strategy) })
 		leaders := e.leaders(rivals)
-		behind := without(safest, strategiesOf(leaders))
-		if len(behind) > 0 && len(leaders) > 0 {
-			chosen = without(chosen, behind)
-			ahead := strategiesOf(leaders)
-			reasons = append(reasons,
-				coded(ahead)+was(ahead)+" clearly ahead in "+quoted(e)+", with "+e.ranking.score(leaders[0]))
+		ahead := strategiesOf(leaders)
+		behind := without(safest, ahead...)
+		if len(behind) > 0 && len(ahead) > 0 {
+			chosen = without(chosen, behind...)
+			reasons = append(reasons, fmt.Sprintf("%s %s clearly ahead in %s, with %s",
+				coded(ahead), was(ahead), quoted(e), e.ranking.score(leaders[0])))
 		}
 	}
 	a.Details = []string{display.Join("; ", reasons...) + "."}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -49,7 +48,7 @@ func (v *view) remarks(title string, rows []*result, texts func(*result) []strin
 	}
 	return document.List{Title: title, Items: mapped(distinct(all), func(text string) document.Item {
 		names := mapped(grouped(concerned[text], strategyOf), brief)
-		return document.Item{About: when(len(v.all) > 1, strings.Join(names, ", ")), Text: text}
+		return document.Item{About: when(len(v.all) > 1, commas(names)), Text: text}
 	})}
 }
 
@@ -68,7 +67,7 @@ func (v *view) caveats() document.Block {
 
 func (v *view) warnings() document.List {
 	list := v.remarks("Warnings", v.measured, func(r *result) []string {
-		return append(without(r.Warnings, v.Warnings), commonErrors(r)...)
+		return append(without(r.Warnings, v.Warnings...), commonErrors(r)...)
 	})
 	list.Items = append(document.Items(distinct(v.Warnings)...), list.Items...)
 	return list
@@ -80,7 +79,7 @@ func commonErrors(r *result) []string {
 	texts := where(slices.Sorted(maps.Keys(counts)), func(text string) bool {
 		return r.Fault == "" && !strings.Contains(strings.Join(r.Warnings, "\n"), text)
 	})
-	slices.SortStableFunc(texts, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
+	texts = sortedBy(texts, func(text string) int64 { return -counts[text] })
 	return mapped(first(3, texts), func(text string) string {
 		return display.Count(counts[text], "attempt") + " ended in an error: " + text
 	})
@@ -88,7 +87,7 @@ func commonErrors(r *result) []string {
 
 // unmatched has a service's replies that meant nothing to lockbench, by status.
 func unmatched(r *result) []string {
-	all := flat(r.Trials, func(t results.Trial) []results.Unmatched { return t.Unmatched })
+	all := flat(r.Trials, func(t trial) []results.Unmatched { return t.Unmatched })
 	kind := func(u results.Unmatched) string { return whole(u.Status) + fill(" to the step '%s'", u.Step) }
 	return mapped(grouped(all, kind), func(same []results.Unmatched) string {
 		var n int64
@@ -110,7 +109,7 @@ const shownCulprits = 5
 // culprits names the buyers behind an unsafe service's violations.
 func (v *view) culprits() document.List {
 	return unbroken(v.remarks("Buyers to search for in the service's logs", v.measured, func(r *result) []string {
-		shown, note := display.FirstOf(results.WorstTrial(r.Trials).Culprits, shownCulprits, `"culprits"`)
+		shown, note := display.FirstOf(worstTrial(r).Culprits, shownCulprits, `"culprits"`)
 		return append(mapped(shown, func(c results.Culprit) string { return c.Text }), note)
 	}))
 }
@@ -128,7 +127,7 @@ func (v *view) counting() document.Aside {
 		// A run saved by an earlier release has no evidence that says so.
 		uncounted = uncounted || v.service && safe && t.Evidence == "" && t.LostOrders == nil && t.StockLeft == nil
 	}
-	return document.Aside{display.Join(" ",
+	return document.Aside{sentences(
 		fill("The service's counts were watched for %s after the sale.", span(watched, display.Ms)),
 		when(uncounted, "Only the service's replies were checked, and not its orders or its stock."),
 		when(uncontested, "The stock did not run out, so the last unit was not contested. "+

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -16,12 +17,8 @@ type sale struct {
 	*view
 }
 
-// alpha is stricter than the usual 0.05 because the best is picked after the
-// fact, so among equals it is the luckiest.
-const (
-	alpha        = 0.01
-	enoughTrials = "--repeat 5"
-)
+// enoughTrials is the fewest with which a lead can be significant.
+const enoughTrials = "--repeat 5"
 
 const busyMachine = "Other programs kept this machine busy, so the speeds may be too low, and their order wrong."
 
@@ -60,51 +57,48 @@ func (s sale) picture() document.Block {
 func (s sale) results() document.Block {
 	table := s.table(slices.Concat(s.columnsOf(figure.Count), []column{
 		salesColumn,
-		s.ifMeasured(interval(display.Number, func(s *results.Summary) *[2]float64 { return s.SalesPerSecCI })),
+		s.interval(salesFigure, func(s results.Summary) *[2]float64 { return s.SalesPerSecCI }),
 		onlyIf(s.isRanked(), column{numeric("vs best"), s.versusBest}),
 	}, s.columnsOf(figure.PerSecond), []column{
 		p50Column, p99Column,
-		s.ifMeasured(interval(display.Ms, func(s *results.Summary) *[2]float64 { return s.P99MsCI })),
+		s.interval(p99Figure, func(s results.Summary) *[2]float64 { return s.P99MsCI }),
 		s.ifMeasured(readersColumn), s.ifMeasured(writersColumn),
 	}, s.columnsOf(figure.Ratio), s.columnsOf(figure.Milliseconds)))
 	return group(table, document.Hint{
 		when(s.isRepeated(), "Counts are from the worst trial. Speeds are the median of the trials. "+
 			"Confidence intervals need at least --repeat 6."),
-		when(s.isRanked(), `"vs best" divides `+either(has(s.measured, s.isPaced), "p99", "sales/s")+
-			" by that of the best safe "+s.noun+". A ~ means that the difference is not significant, "+
-			"and a ? that there are too few trials to tell; use "+enoughTrials+"."),
+		whenf(s.isRanked(), `"vs best" divides %s by that of the best safe %s. A ~ means that the difference is `+
+			"not significant, and a ? that there are too few trials to tell; use %s.",
+			either(has(s.measured, s.isPaced), "p99", "sales/s"), s.noun, enoughTrials),
 	})
 }
 
 func (s sale) isRanked() bool { return s.isRepeated() && s.compares() }
 
 func (s sale) brief(r *result) string {
-	if recovered.In(r) != nil {
-		return "recovered: " + recovered.Spell(*recovered.In(r))
+	if ms := recovered.In(r); ms != nil {
+		return "recovered: " + recovered.Spell(*ms)
 	}
 	return either(s.isPaced(r), "p99 "+display.Ms(r.Summary.P99Ms), perSecond(r.Summary.SalesPerSec))
 }
 
 func (s sale) answer() document.Answer {
 	a := s.view.answer()
-	behind := where(s.alwaysSafe(), func(r *result) bool { return !keptUp(r) })
-	a.Details = append(
-		a.Details,
-		when(s.compares() && has(s.measured, s.isPaced),
-			"The arrivals set the rate of sales, so the results are compared by latency."),
-		when(s.compares() && len(behind) > 0,
-			"These did not keep up with the arrivals: "+listed(mapped(behind, s.names.Name), maxNamed)+"."),
-	)
+	if s.compares() {
+		behind := mapped(except(s.alwaysSafe(), keptUp), s.names.Name)
+		a.Details = append(a.Details,
+			when(has(s.measured, s.isPaced),
+				"The arrivals set the rate of sales, so the results are compared by latency."),
+			fill("These did not keep up with the arrivals: %s.", listed(behind, maxNamed)))
+	}
 	return a
 }
 
 func (s sale) alwaysSafe() []*result {
-	return slices.Concat(where(grouped(s.measured, strategyOf), isSafe)...)
+	return slices.Concat(where(grouped(s.measured, strategyOf), allSafe)...)
 }
 
-func isSafe(rows []*result) bool { return worstOf(rows).Verdict == results.Safe }
-
-func (s sale) canWin(r *result) bool { return keptUp(r) && isSafe(of(r.Strategy, s.measured)) }
+func (s sale) canWin(r *result) bool { return keptUp(r) && allSafe(of(r.Strategy, s.measured)) }
 
 func (s sale) score(r *result) string {
 	p99 := "a p99 latency of " + display.Ms(r.Summary.P99Ms)
@@ -112,8 +106,8 @@ func (s sale) score(r *result) string {
 		return display.Number(r.Summary.SalesPerSec) + " sales a second and " + p99
 	}
 	oneRate := r.Rate > 0 && !slices.Contains(s.names.Swept, label.Rate)
-	return p99 + when(oneRate, " at "+label.Rate.Value(r)+" arrivals a second") +
-		when(r.Summary.Unserved > 0, " and "+display.Count(r.Summary.Unserved, "attempt")+" unserved")
+	return p99 + whenf(oneRate, " at %s arrivals a second", label.Rate.Spell(r.Rate)) +
+		whenf(r.Summary.Unserved > 0, " and %s unserved", display.Count(r.Summary.Unserved, "attempt"))
 }
 
 func (s sale) claim(c *race) string {
@@ -137,25 +131,21 @@ func (s sale) claim(c *race) string {
 
 func (s sale) doubts(r *result) []string {
 	who := code(r.Strategy)
-	fairness := r.Summary.Fairness
+	fairness := display.Sane(*cmp.Or(r.Summary.Fairness, new(1.0)))
 	return []string{
-		when(has(r.Trials, func(t results.Trial) bool { return t.GeneratorLimited }),
-			"lockbench could not send requests any faster, so "+who+" may be faster than it was here."),
+		whenf(has(r.Trials, func(t trial) bool { return t.GeneratorLimited }),
+			"lockbench could not send requests any faster, so %s may be faster than it was here.", who),
 		when(has(s.measured, gate.WasBusy), busyMachine),
-		when(r.Summary.Unserved > 0, who+" left "+display.Count(r.Summary.Unserved, "attempt")+" unserved."),
-		when(fairness != nil && *fairness < 0.5,
-			who+" is unfair: a few buyers made most of the purchases (fairness "+decimals(2)(orZero(fairness))+")."),
+		whenf(r.Summary.Unserved > 0, "%s left %s unserved.", who, display.Count(r.Summary.Unserved, "attempt")),
+		whenf(fairness < 0.5, "%s is unfair: a few buyers made most of the purchases (fairness %.2f).", who, fairness),
 	}
 }
 
 func (s sale) noWinner() string {
-	safe := s.alwaysSafe()
 	swept := len(s.races) > 1
 	switch {
-	case has(safe, keptUp):
-		return s.nobody("safe "+s.noun+" met ", "did not meet ") + s.requirements() + "."
-	case len(safe) > 0:
-		return s.nobody("safe "+s.noun+" kept up", "was safe, but did not keep up") + " with the arrivals."
+	case len(s.alwaysSafe()) > 0:
+		return s.nobody("kept up", "was safe, but did not keep up") + " with the arrivals."
 	case s.compares():
 		return "No " + s.noun + " was shown to be safe" + when(swept, " throughout") + "."
 	}

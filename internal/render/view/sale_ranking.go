@@ -8,13 +8,12 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/internal/render/document"
-	"github.com/lockbench/lockbench/results"
 )
 
 // keptUp tells whether most trials of an open loop answered buyers as fast as
 // they came. Turning them away is no answer, unless a fault was meant to.
 func keptUp(r *result) bool {
-	behind := where(r.Trials, func(t results.Trial) bool {
+	behind := where(r.Trials, func(t trial) bool {
 		_, grew := figure.Backlog(t)
 		return grew || r.Fault == "" && len(t.Struck) == 0 && t.Unserved > t.Attempts/100
 	})
@@ -26,7 +25,7 @@ func keptUp(r *result) bool {
 func (s sale) isPaced(r *result) bool { return r.Rate > 0 || s.Settings.RampMs > 0 }
 
 func unservedShare(r *result) float64 {
-	return highest(r.Trials, func(t results.Trial) float64 { return float64(t.Unserved) / float64(max(t.Attempts, 1)) })
+	return highest(r.Trials, func(t trial) float64 { return float64(t.Unserved) / float64(max(t.Attempts, 1)) })
 }
 
 // servedFewer tells whether a paced sale left clearly more than this share unserved.
@@ -85,10 +84,7 @@ func (s sale) compare(r, best *result) (ratio float64, significant *bool) {
 		by = p99Figure
 	}
 	a, b := by.Values(r.Trials), by.Values(best.Trials)
-	if stats.CanTell(len(a), len(b), alpha) {
-		significant = new(stats.P(a, b) <= alpha)
-	}
-	return stats.Median(a) / stats.Median(b), significant
+	return stats.Median(a) / stats.Median(b), stats.DiffersFromBest(a, b)
 }
 
 func (s sale) versusBest(r *result) document.Cell {

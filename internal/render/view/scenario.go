@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,31 +26,28 @@ func (v *view) withSettings(load string) string {
 	polls := builtIn && has(v.all, func(r *result) bool { return r.Polls })
 	pauses := span([]float64{s.RetryMinMs, s.RetryMaxMs}, display.ExactMs)
 	permits := span(aboveZero(v.all, permitsOf), whole)
-	return display.Join(" ", load+".", v.stock(),
-		when(s.Instances > 0, "The service runs as "+instances(s.Instances)+"."),
-		when(s.Cancel > 0, display.Number(100*s.Cancel)+"% of those who bought cancel their order."),
+	return sentences(load+".", v.stock(),
+		whenf(s.Instances > 0, "The service runs as %s.", instances(s.Instances)),
+		whenf(s.Cancel > 0, "%s%% of those who bought cancel their order.", display.Number(100*s.Cancel)),
 		fill("Each process has %s threads.", v.swept(label.Threads, 0)),
-		when(s.Clicks > 1, "Each person clicks "+whole(s.Clicks)+" times."),
-		when(s.PatienceMs > 0, "A buyer stops waiting after "+display.ExactMs(s.PatienceMs)+"."),
-		when(s.Retries > 0, "A buyer who gets no answer asks again, up to "+display.Count(s.Retries, "time")+"."),
-		when(s.Readers > 0, display.Number(100*s.Readers)+"% of the attempts only read the stock."),
+		whenf(s.Clicks > 1, "Each person clicks %d times.", s.Clicks),
+		whenf(s.PatienceMs > 0, "A buyer stops waiting after %s.", display.ExactMs(s.PatienceMs)),
+		whenf(s.Retries > 0, "A buyer who gets no answer asks again, up to %s.", display.Count(s.Retries, "time")),
+		whenf(s.Readers > 0, "%s%% of the attempts only read the stock.", display.Number(100*s.Readers)),
 		fill("A semaphore has %s permit"+when(permits != "1", "s")+".", permits),
 		fill("The stock is split into %s segments.", v.swept(label.Segments, 1)),
 		when(builtIn, fill("A purchase takes %s of work.", span(s.HoldMs, display.ExactMs))),
-		when(polls && s.WaitMs > 0, "Buyers who poll pause "+pauses+" between tries."),
+		whenf(polls && s.WaitMs > 0, "Buyers who poll pause %s between tries.", pauses),
 		when(locks && s.WaitMs == 0, "Buyers do not wait for a lock."),
 		when(s.Precheck != "off", fill("Latecomers are turned away early (--precheck %s).", s.Precheck)),
 		when(s.Pipeline, "Requests to Redis are pipelined."),
 		fill("Each round trip to a server takes %s longer.", v.swept(label.AddRTT, 0)),
 		fill("Round trips take longer: %s.", byServer(s.AddRTTByServerMs)),
-		when(s.WarmupMs > 0, "A warm-up of "+display.ExactMs(s.WarmupMs)+" is not measured."),
+		whenf(s.WarmupMs > 0, "A warm-up of %s is not measured.", display.ExactMs(s.WarmupMs)),
 		fill("lockbench disturbs the sale with --during %s.", s.During),
-		when(s.Surge > 0, "In a surge, "+display.Number(s.Surge)+" times as many buyers arrive."),
-		when(s.Repeat > 1, "Each sale is run "+whole(s.Repeat)+" times."))
+		whenf(s.Surge > 0, "In a surge, %s times as many buyers arrive.", display.Number(s.Surge)),
+		whenf(s.Repeat > 1, "Each sale is run %d times.", s.Repeat))
 }
-
-// fill is empty without a value.
-func fill(format, value string) string { return when(value != "", fmt.Sprintf(format, value)) }
 
 func (v *view) buyers() string {
 	clients := span(v.Settings.Clients, whole)
@@ -66,15 +62,15 @@ func (v *view) processes() string {
 	return fill(" in %s process"+when(procs != "1", "es"), procs)
 }
 
-func (v *view) manner() string {
-	manners := map[string]string{
-		"poisson":  "at random",
-		"uniform":  "evenly",
-		"constant": "evenly",
-		"spike":    "in a spike",
-	}
-	return fill(" %s", manners[v.Settings.Arrivals])
+// manners follow "arrive", by the value of --arrivals.
+var manners = map[string]string{
+	"poisson":  " at random",
+	"uniform":  " evenly",
+	"constant": " evenly",
+	"spike":    " in a spike",
 }
+
+func (v *view) manner() string { return manners[v.Settings.Arrivals] }
 
 func (v *view) inFlight() string {
 	clients := span(v.Settings.Clients, whole)
@@ -92,7 +88,7 @@ func (v *view) stock() string {
 		return fill("The stock is %s.", units)
 	}
 	return "There are " + items + " items" + fill(" of %s each", units) +
-		when(s.Skew > 0, ", and a few of them draw most of the demand (skew "+display.Number(s.Skew)+")") + "."
+		whenf(s.Skew > 0, ", and a few of them draw most of the demand (skew %s)", display.Number(s.Skew)) + "."
 }
 
 func byServer(ms map[string]float64) string {
@@ -130,7 +126,7 @@ func describeServer(uses []results.Server) string {
 	nodes := slices.Min(mapped(uses, func(s results.Server) int { return s.Nodes }))
 	rtt := stats.Median(mapped(uses, func(s results.Server) float64 { return s.RTTMs }))
 	origin := map[string]string{results.OriginPrivate: "started by lockbench", results.OriginGuest: "yours"}[s.Origin]
-	return display.Join(" ", cmp.Or(s.Product, s.Kind), s.Version) + inBrackets(display.Join(", ",
+	return sentences(cmp.Or(s.Product, s.Kind), s.Version) + inBrackets(display.Join(", ",
 		display.Join(" at ", cmp.Or(origin, s.Origin), s.Address),
 		when(nodes > 1, display.Count(nodes, "node")),
 		when(rtt > 0, "round trip "+display.Ms(rtt))))

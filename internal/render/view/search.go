@@ -42,7 +42,7 @@ var capacityColumn = column{numeric("capacity"), capacityCell}
 
 func (s search) results() document.Block {
 	ceiling := onlyIf(!s.service, column{numeric("lock ceiling"), func(r *result) document.Cell {
-		return numberCell(positive(orZero(r.Capacity).CeilingPerSec), perSecond)
+		return positiveCell(orZero(r.Capacity).CeilingPerSec, perSecond)
 	}})
 	table := s.table(slices.Concat(
 		[]column{capacityColumn, ceiling, salesColumn},
@@ -53,11 +53,7 @@ func (s search) results() document.Block {
 	table.Title = "The highest load that meets " + s.Settings.Require
 	hint := "The lock ceiling is the most that the locks could sell in a second, " +
 		"since each buyer holds one for the work and the round trips to the store."
-	return group(
-		table,
-		document.Hint{when(ceiling.cell != nil, hint)},
-		s.eachResult("What limited the capacity", limitDetail),
-	)
+	return group(table, document.Hint{when(!s.service, hint)}, s.eachResult("What limited the capacity", limitDetail))
 }
 
 func limitDetail(r *result) string { return orZero(r.Capacity).Detail }
@@ -108,7 +104,7 @@ func (search) doubts(r *result) []string {
 	why := either(limitedBy(r) == results.LimitMachine, "because other programs kept this machine busy",
 		"at lockbench's own limit")
 	return []string{
-		when(isLowerBound(r), "The search of "+code(r.Strategy)+" ended "+why+", so its real capacity may be higher."),
+		whenf(isLowerBound(r), "The search of %s ended %s, so its real capacity may be higher.", code(r.Strategy), why),
 	}
 }
 
@@ -123,15 +119,15 @@ func (s search) certainty(best, rival *result) string {
 }
 
 func (s search) noWinner() string {
-	switch {
-	case has(s.measured, s.canWin):
-		return s.nobody("safe "+s.noun+" met ", "did not meet ") + s.requirements() + "."
-	case has(s.measured, func(r *result) bool { return r.Capacity == nil || isLowerBound(r) }):
+	if has(s.measured, func(r *result) bool { return r.Capacity == nil || isLowerBound(r) }) {
 		return "The search ended without an answer."
 	}
 	return "No load was found at which " + either(s.compares(), "any "+s.noun, named(s.measured)) +
 		" is safe and meets the requirement."
 }
+
+// isStep tells whether a trial is of a search. Only then may the fields of its Step be read.
+func isStep(t trial) bool { return t.Step != nil }
 
 // A stepKey is one of the things that a search varies, with its name in a saved step.
 type stepKey struct{ heading, field string }
@@ -140,13 +136,13 @@ var rateKey = stepKey{"arrivals/s", "rate"}
 
 // stepTable has the loads that a search tried, with the usual figures and any other that made a step fail.
 func (s search) stepTable(r *result, keys ...stepKey) document.Table {
-	load := func(t results.Trial) []float64 {
+	load := func(t trial) []float64 {
 		step := *t.Step
 		step.Segments = cmp.Or(step.Segments, r.Segments)
 		return mapped(keys, func(k stepKey) float64 { return *jsonfield.Number(step, k.field) })
 	}
-	steps := where(r.Trials, func(t results.Trial) bool { return t.Step != nil })
-	slices.SortStableFunc(steps, func(a, b results.Trial) int { return slices.Compare(load(a), load(b)) })
+	steps := where(r.Trials, isStep)
+	slices.SortStableFunc(steps, func(a, b trial) int { return slices.Compare(load(a), load(b)) })
 	figures := []string{"sales/s", "unserved", "p50", "p99"}
 	for _, t := range steps {
 		f, err := figure.Lookup(t.LimitedBy)
@@ -154,29 +150,27 @@ func (s search) stepTable(r *result, keys ...stepKey) document.Table {
 			figures = distinct(append(figures, f.Name))
 		}
 	}
-	headings := append(mapped(keys, func(k stepKey) string { return k.heading }), figures...)
-	table := document.Table{
-		Title:   "Loads that were tried: " + s.names.Name(r),
-		Columns: append(numbers(headings...), words("result")),
-		Keys:    len(keys),
-	}
+	headings := mapped(keys, func(k stepKey) string { return k.heading })
+	table := newTable("Loads that were tried: "+s.names.Name(r),
+		numbers(headings...), numbers(figures...), wordColumns("result"))
+	table.Keys = len(keys)
 	for _, t := range steps {
 		texts := mapped(load(t), display.Number)
 		for _, name := range figures {
-			texts = append(texts, spellMedian([]results.Trial{t}, name))
+			texts = append(texts, spellMedian([]trial{t}, name))
 		}
-		table.Rows = append(table.Rows, append(document.Cells(texts...), stepCell(t.Step, t.Verdict)))
+		table.Add(document.Cells(texts...), stepCell(t))
 	}
 	return table
 }
 
-func stepCell(step *results.Step, verdict results.Verdict) document.Cell {
-	cell := document.Cell{Text: "failed: " + step.LimitedBy}
-	if step.Passed {
+func stepCell(t trial) document.Cell {
+	cell := textCell("failed: " + t.LimitedBy)
+	if t.Passed {
 		cell = passedTerm.Cell
-	} else if verdict != results.Safe {
-		cell = document.VerdictCell(verdict)
+	} else if t.Verdict != results.Safe {
+		cell = document.VerdictCell(t.Verdict)
 	}
-	cell.Text += when(step.Confirming, " (confirming)")
+	cell.Text += when(t.Confirming, " (confirming)")
 	return cell
 }

@@ -2,47 +2,43 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/render/document"
-	"github.com/lockbench/lockbench/results"
 )
 
 // struckTrial stands for a result under strikes: of those with its verdict, the
 // one that was slowest to recover.
-func struckTrial(r *result) results.Trial {
+func struckTrial(r *result) trial {
 	trials := r.SummaryTrials()
 	if len(trials) == 0 {
-		return results.Trial{}
+		return trial{}
 	}
-	return slices.MinFunc(trials, func(a, b results.Trial) int {
+	return slices.MinFunc(trials, func(a, b trial) int {
 		return cmp.Or(worseFirst(a.Verdict, b.Verdict), cmp.Compare(orZero(recovered.Of(b)), orZero(recovered.Of(a))))
 	})
 }
 
 func hasCourse(r *result) bool {
-	return has(r.Trials, func(t results.Trial) bool { return len(t.Struck)+len(t.Course) > 0 })
+	return has(r.Trials, func(t trial) bool { return len(t.Struck)+len(t.Course) > 0 })
 }
 
 // strikes has a row for each strike that landed, and explains each "never".
 func (v *view) strikes() document.Block {
-	t := document.Table{
-		Title:   "Strikes" + when(v.isRepeated(), ", in the trial with the worst verdict and the slowest recovery"),
-		Columns: append(v.keyColumns(), words("strike")),
-	}
-	t.Keys = len(t.Columns)
-	t.Columns = slices.Concat(t.Columns, numbers("at", "for", "no_sales", "recovered"), wordColumns("what happened"))
-	for _, r := range where(v.measured, hasCourse) {
+	title := "Strikes" + when(v.isRepeated(), ", in the trial with the worst verdict and the slowest recovery")
+	keys := append(v.keyColumns(), words("strike"))
+	t := newTable(title, keys, numbers("at", "for", "no_sales", "recovered"), wordColumns("what happened"))
+	t.Keys = len(keys)
+	for _, r := range v.measured {
 		for _, s := range struckTrial(r).Struck {
-			t.Rows = append(t.Rows, append(v.keyCells(r), textCell(s.Kind),
+			t.Add(v.keyCells(r), textCell(s.Kind),
 				numberCell(&s.AtMs, display.Ms),
-				numberCell(positive(s.ForMs), display.Ms),
+				timeCell(s.ForMs),
 				numberCell(&s.NoSalesMs, display.Ms),
 				numberCell(new(figure.Recovered(s)), recovered.Spell),
-				document.Cell{Text: s.Text}))
+				document.Cell{Text: s.Text})
 		}
 	}
 	return group(t, unbroken(v.eachResult("Why the sale did not recover", func(r *result) string {
@@ -59,7 +55,7 @@ func (v *view) strikes() document.Block {
 func (v *view) shrunk() document.List {
 	return unbroken(v.eachResult("The fewest strikes that still caused the failure", func(r *result) string {
 		s := orZero(r.Shrunk)
-		return when(r.Shrunk != nil, fmt.Sprintf("--during %s was %s in %d of %s",
-			s.During, document.VerdictCell(s.Verdict).Text, s.Showed, display.Count(s.Reruns, "rerun")))
+		return whenf(r.Shrunk != nil, "--during %s was %s in %d of %s",
+			s.During, document.VerdictCell(s.Verdict).Text, s.Showed, display.Count(s.Reruns, "rerun"))
 	}))
 }

@@ -12,24 +12,25 @@ import (
 
 // table has a row for each result, those under the same conditions together.
 func (v *view) table(columns []column) document.Table {
-	t := document.Table{Columns: append(v.keyColumns(), words("verdict"))}
+	t := newTable("", v.keyColumns(), wordColumns("verdict"))
 	t.Keys = len(t.Columns)
 	columns = where(columns, func(c column) bool { return c.cell != nil })
 	for _, c := range columns {
 		t.Columns = append(t.Columns, c.Column)
 	}
 	for _, r := range slices.Concat(grouped(v.all, v.names.Conditions)...) {
-		row := append(v.keyCells(r), VerdictCell(r))
-		for _, c := range columns {
-			cell := absent // the zeros of a result that did not run were never measured
-			if len(r.Trials) > 0 {
-				cell = c.cell(r)
+		t.Add(append(v.keyCells(r), VerdictCell(r)), mapped(columns, func(c column) document.Cell {
+			if len(r.Trials) == 0 {
+				return absent // the zeros of a result that did not run were never measured
 			}
-			row = append(row, cell)
-		}
-		t.Rows = append(t.Rows, row)
+			return c.cell(r)
+		})...)
 	}
 	return t
+}
+
+func newTable(title string, columns ...[]document.Column) document.Table {
+	return document.Table{Title: title, Columns: slices.Concat(columns...)}
 }
 
 func words(heading string) document.Column { return document.Column{Heading: heading, Words: true} }
@@ -69,13 +70,10 @@ const maxMatrixColumns = 40
 // newMatrix has a row for each name, and a cell for each of those and each heading.
 func newMatrix(corner string, names, headings []string, cell func(int, string) document.Cell) document.Table {
 	headings, note := display.FirstOf(headings, maxMatrixColumns, "columns")
-	t := document.Table{Title: note, Matrix: true, Columns: append(wordColumns(corner), wordColumns(headings...)...)}
+	t := newTable(note, wordColumns(corner), wordColumns(headings...))
+	t.Matrix = true
 	for i, name := range names {
-		row := document.Cells(name)
-		for _, heading := range headings {
-			row = append(row, cell(i, heading))
-		}
-		t.Rows = append(t.Rows, row)
+		t.Add(document.Cells(name), mapped(headings, func(heading string) document.Cell { return cell(i, heading) })...)
 	}
 	return t
 }

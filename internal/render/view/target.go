@@ -29,7 +29,7 @@ func (t target) scenario() string {
 func (t target) tables() document.Block {
 	steps := mapped(t.measured, func(r *result) document.Block {
 		keys := []stepKey{{"segments", "segments"}, {"instances", "procs"}, rateKey}
-		if !has(r.Trials, func(t results.Trial) bool { return orZero(t.Step).Segments > 0 }) {
+		if !has(r.Trials, func(t trial) bool { return orZero(t.Step).Segments > 0 }) {
 			keys = keys[1:]
 		}
 		return t.stepTable(r, keys...)
@@ -40,12 +40,10 @@ func (t target) tables() document.Block {
 func (t target) picture() document.Block { return t.needs() }
 
 func (t target) results() document.Block {
-	assumed := func(r *result) string { return display.Join(" ", targetOf(r).Assumptions...) }
-	return group(
-		t.ceilings(),
+	assumed := func(r *result) string { return sentences(targetOf(r).Assumptions...) }
+	return group(t.ceilings(),
 		t.eachResult("What the predictions assume", assumed),
-		t.eachResult("What fell short", limitDetail),
-	)
+		t.eachResult("What fell short", limitDetail))
 }
 
 func (target) score(r *result) string {
@@ -81,15 +79,15 @@ func (t target) needed(r *result) (sentence, reasons string) {
 	serve := " serve " + buyersASecond(found.Rate)
 	resource := t.resource(found.Limit)
 	shared := found.Ceilings.Lowest(false)
-	ceiling := when(t.resource(shared.Limit) != "", "However many instances there are, "+t.resource(shared.Limit)+
-		" allows about "+buyersASecond(shared.PerSec)+".")
+	ceiling := whenf(t.resource(shared.Limit) != "", "However many instances there are, %s allows about %s.",
+		t.resource(shared.Limit), buyersASecond(shared.PerSec))
 	busy := when(found.Limit == results.LimitMachine,
 		"Other programs kept this machine busy, so a quiet one may do better.")
 	switch {
 	case found.Reachable:
-		fewer := when(found.Procs > 1 && resource != "", "With fewer instances it runs out of "+resource+".")
+		fewer := whenf(found.Procs > 1 && resource != "", "With fewer instances it runs out of %s.", resource)
 		needs := either(found.Measured, " needs ", " is predicted to need ")
-		return who + needs + instances(found.Procs) + " to" + serve + ".", display.Join(" ", fewer, busy, ceiling)
+		return who + needs + instances(found.Procs) + " to" + serve + ".", sentences(fewer, busy, ceiling)
 	case r.Verdict == results.Unsafe:
 		return who + " is unsafe, so no number of instances will do.", ""
 	case found.Rate == 0 || isLowerBound(r):
@@ -108,7 +106,7 @@ func (t target) needed(r *result) (sentence, reasons string) {
 			"stock with a lock of their own. Run again with " + code("--segments "+whole(found.Segments)) +
 			" to find the fewest instances that those need."
 	}
-	return cannot + ": the limit is " + resource + ".", display.Join(" ", ceiling, remedy)
+	return cannot + ": the limit is " + resource + ".", sentences(ceiling, remedy)
 }
 
 // answer puts first the results that need the fewest instances.
@@ -124,7 +122,7 @@ func (t target) answer() (a document.Answer) {
 			a.Headline = sentence
 			sentence = ""
 		}
-		a.Details = append(a.Details, display.Join(" ", sentence, reasons))
+		a.Details = append(a.Details, sentences(sentence, reasons))
 	}
 	a.Headline = cmp.Or(a.Headline, "Several need equally few instances, so none is ahead.")
 	a.Details = append(a.Details, more)
@@ -134,7 +132,7 @@ func (t target) answer() (a document.Answer) {
 func (t target) needs() document.Table {
 	count := func(heading string, of func(results.Target) int) column {
 		return column{numeric(heading), func(r *result) document.Cell {
-			return numberCell(positive(float64(of(targetOf(r)))), display.Number)
+			return positiveCell(float64(of(targetOf(r))), display.Number)
 		}}
 	}
 	atTheAnswer := func(c column) column {
@@ -155,7 +153,7 @@ func (t target) needs() document.Table {
 		atTheAnswer(p50Column), atTheAnswer(p99Column),
 	})
 	table.Title = "What it takes to serve " + buyersASecond(t.Settings.Target) +
-		when(t.Settings.Require != "", " and meet "+t.Settings.Require)
+		fill(" and meet %s", t.Settings.Require)
 	return table
 }
 

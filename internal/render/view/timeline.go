@@ -25,16 +25,14 @@ func buyerOf(e results.Event) string { return e.Buyer }
 // incidental steps go first. It shades overlaps only if asked to: the audit finds them, and a
 // picture of some of the steps must not add any.
 func timeline(story results.Violation, shade bool) document.Timeline {
-	nearest := slices.SortedStableFunc(slices.Values(story.Events), func(a, b results.Event) int {
-		return cmp.Compare(math.Abs(a.AtMs-story.AtMs), math.Abs(b.AtMs-story.AtMs))
-	})
-	essential := slices.DeleteFunc(slices.Clone(nearest), isIncidental)
+	nearest := sortedBy(story.Events, func(e results.Event) float64 { return math.Abs(e.AtMs - story.AtMs) })
+	essential := except(nearest, isIncidental)
 	buyers := first(maxLanes, distinct(mapped(slices.Concat(essential, nearest), buyerOf)))
 	crowded := len(nearest) > maxSteps && len(essential) > 0
 	events := where(story.Events, func(e results.Event) bool {
 		return (e.Buyer == "" || slices.Contains(buyers, e.Buyer)) && (!crowded || !isIncidental(e))
 	})
-	slices.SortStableFunc(events, func(a, b results.Event) int { return cmp.Compare(a.AtMs, b.AtMs) })
+	events = sortedBy(events, func(e results.Event) float64 { return e.AtMs })
 
 	t := document.Timeline{Caption: story.Text}
 	var holding []bool
@@ -52,7 +50,7 @@ func timeline(story results.Violation, shade bool) document.Timeline {
 			holding[lane] = holds
 		}
 		row.After = slices.Clone(holding)
-		holders := len(where(holding, func(holds bool) bool { return holds }))
+		holders := len(without(holding, false))
 		handedOver := i+1 < len(events) && events[i+1].AtMs == e.AtMs
 		row.Overlap = shade && holders > 1 && !handedOver
 		t.Rows = append(t.Rows, row)
@@ -93,7 +91,7 @@ var verbs = map[string]string{
 
 // tell puts a step into words.
 func tell(e results.Event) string {
-	deed := display.Join(" ", display.Clip(e.Buyer, 12), cmp.Or(verbs[e.Step], e.Step))
+	deed := sentences(display.Clip(e.Buyer, 12), cmp.Or(verbs[e.Step], e.Step))
 	separator := either(e.Step == results.EventRead || e.Step == results.EventWrite, " ", ": ")
 	return display.Clip(display.Join(separator, deed, e.Result), 160)
 }
@@ -109,19 +107,18 @@ func (v *view) traces() document.Block {
 			wrong := mapped(t.Violations, func(v results.Violation) document.Item {
 				return document.Item{About: eventTime(v.AtMs), Text: v.Text}
 			})
-			blocks = append(blocks, document.Table{
-				Title:   "Step by step: " + v.names.Name(r) + whichTrial(r, i),
-				Columns: append(numbers("time", "process"), wordColumns("buyer", "step", "result")...),
-				Rows:    mapped(t.Trace, eventRow),
-				Keys:    3,
-			}, document.List{Title: "What went wrong", Items: wrong})
+			steps := newTable("Step by step: "+v.names.Name(r)+whichTrial(r, i),
+				numbers("time", "process"), wordColumns("buyer", "step", "result"))
+			steps.Rows = mapped(t.Trace, eventRow)
+			steps.Keys = 3
+			blocks = append(blocks, steps, document.List{Title: "What went wrong", Items: wrong})
 		}
 	}
 	return group(blocks...)
 }
 
 func whichTrial(r *result, index int) string {
-	return when(len(r.Trials) > 1, ", trial "+whole(index+1))
+	return whenf(len(r.Trials) > 1, ", trial %d", index+1)
 }
 
 func eventRow(e results.Event) []document.Cell {

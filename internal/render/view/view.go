@@ -10,7 +10,10 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-type result = results.Result
+type (
+	result = results.Result
+	trial  = results.Trial
+)
 
 // A command has the parts of a report that differ between the commands. The view
 // has those that most of them share.
@@ -130,12 +133,12 @@ func Page(run *results.Run) []document.Block {
 }
 
 func (v *view) page(notes document.Block, pictures bool) document.Block {
-	// first, for the links
+	// The evidence is made first, because the matrices link to it.
 	evidence := v.section("findings", "Evidence", v.illustrated(pictures), v.culprits(), v.shrunk())
 	var figures, charts document.Block
 	if own := v.command.results(); own != nil {
 		figures = group(
-			v.section("failures", "What went wrong", document.List{Items: document.Items(v.cells.Misses()...)}),
+			v.section("failures", "What went wrong", document.ListOf("", v.cells.Misses())),
 			v.section("results", "Results", own, v.counting(), v.byItem(), v.flowSteps(), v.strikes(), v.exchanges()))
 	}
 	if pictures && v.ranking != nil {

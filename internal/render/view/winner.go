@@ -21,6 +21,7 @@ type ranking interface {
 	claim(*race) string
 	// certainty says how sure the gap between two results is.
 	certainty(best, rival *result) string
+	// noWinner says why no result can win.
 	noWinner() string
 	charts() document.Block
 }
@@ -56,11 +57,12 @@ func (v *view) holdRaces() {
 		rival.Permits = cmp.Or(r.Permits, mostPermits)
 		return v.names.Conditions(&rival)
 	}
-	for _, rows := range grouped(where(v.measured, func(r *result) bool { return len(r.Trials) > 0 }), conditions) {
-		ranked := where(rows,
-			func(r *result) bool { return !missed[r] && !v.barred[r.Strategy] && v.ranking.canWin(r) })
+	eligible := func(r *result) bool { return !missed[r] && !v.barred[r.Strategy] && v.ranking.canWin(r) }
+	ran := where(v.measured, func(r *result) bool { return len(r.Trials) > 0 })
+	for _, rows := range grouped(ran, conditions) {
+		ranked := where(rows, eligible)
 		// The stand-in's speeds do not compare with a real server's.
-		onReal := where(ranked, func(r *result) bool { return !r.Embedded })
+		onReal := except(ranked, isEmbedded)
 		if len(onReal) > 0 {
 			ranked = onReal
 		}
