@@ -29,22 +29,17 @@ type hdrHeader struct {
 	Lowest, Highest                           int64
 }
 
-var emptyHDR = NewRecorder().hdr
-
 // unpack checks the encoding and also tells its inflated size. The header is
 // read first because it alone decides how much the library will inflate.
 func (h Histogram) unpack() (*hdrhistogram.PackedHistogram, int64, error) {
-	lowest := emptyHDR.LowestTrackableValue()
-	highest := emptyHDR.HighestTrackableValue()
-	digits := emptyHDR.SignificantFigures()
 	if h.HDR == "" && h.Count == 0 {
-		return hdrhistogram.NewPacked(lowest, highest, int(digits)), 0, nil
+		return hdrhistogram.NewPacked(lowestNs, highestNs, digits), 0, nil
 	}
 	header, err := readHDRHeader(h.HDR)
 	if err != nil {
 		return nil, 0, fmt.Errorf("hdr is not an HdrHistogram encoding (%w)", err)
 	}
-	if header.Lowest != lowest || header.Highest != highest || int64(header.Digits) != digits {
+	if header.Lowest != lowestNs || header.Highest != highestNs || header.Digits != digits {
 		return nil, 0, errors.New("hdr has a range or precision that lockbench does not use")
 	}
 	packed, err := hdrhistogram.DecodePacked([]byte(h.HDR))

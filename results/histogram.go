@@ -32,6 +32,13 @@ type Histogram struct {
 // MaxLatency is the top of every histogram's range.
 const MaxLatency = 100 * time.Hour
 
+// The range and the precision of every histogram.
+const (
+	lowestNs  = 64
+	highestNs = int64(MaxLatency)
+	digits    = 3
+)
+
 // A Recorder builds a Histogram, to three digits from 0.1 ms up.
 type Recorder struct {
 	hdr     *hdrhistogram.Histogram
@@ -40,7 +47,7 @@ type Recorder struct {
 
 // NewRecorder returns an empty Recorder. It is not safe for concurrent use.
 func NewRecorder() *Recorder {
-	return &Recorder{hdr: hdrhistogram.New(64, int64(MaxLatency), 3)}
+	return &Recorder{hdr: hdrhistogram.New(lowestNs, highestNs, digits)}
 }
 
 // Record counts d, whatever its size: the library would drop what is out of range.

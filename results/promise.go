@@ -72,6 +72,4 @@ type Ending struct {
 }
 
 // VerdictOf is broken if any promise is, else inconclusive if any is, and else safe.
-func VerdictOf(promises []Promise) Verdict {
-	return worse(Safe, Result{Promises: promises}.worstPromise())
-}
+func VerdictOf(promises []Promise) Verdict { return worstOf(Safe, promises) }

@@ -181,13 +181,14 @@ func (r Result) check(command string, budget *int64) error {
 		}
 	}
 	worst := WorstTrial(r.Trials).Verdict
+	byPromises := worstOf(r.Verdict, r.Promises)
 	switch {
 	case r.Strategy == "":
 		return errors.New("it names no strategy")
 	case r.Verdict != "" && !slices.Contains(bestFirst, r.Verdict):
 		return fmt.Errorf("unknown verdict %.40q", r.Verdict)
-	case r.worstPromise().WorseThan(r.Verdict):
-		return fmt.Errorf("its verdict is %q, but its promises make it %q", r.Verdict, r.worstPromise())
+	case byPromises != r.Verdict:
+		return fmt.Errorf("its verdict is %q, but its promises make it %q", r.Verdict, byPromises)
 	case worst.WorseThan(r.Verdict):
 		return fmt.Errorf("its verdict is %q, but one of its trials is %q", r.Verdict, worst)
 	case worst != "" && r.Summary.Trials == 0:

@@ -24,7 +24,7 @@ func Summarize(run *Run) {
 	for i := range run.Results {
 		r := &run.Results[i]
 		if run.Command == CommandCheck && len(r.Trials) == 0 {
-			r.Verdict = worse(r.Verdict, r.worstPromise())
+			r.Verdict = worstOf(r.Verdict, r.Promises)
 			continue
 		}
 		summed := r.SummaryTrials()
@@ -42,9 +42,12 @@ var verdictOfStatus = map[Status]Verdict{
 	StatusNotApplicable: "",
 }
 
-func (r Result) worstPromise() (worst Verdict) {
-	for _, p := range r.Promises {
-		worst = worse(worst, verdictOfStatus[p.Status])
+// worstOf is a verdict, unless one of the promises is worse.
+func worstOf(worst Verdict, promises []Promise) Verdict {
+	for _, p := range promises {
+		if v := verdictOfStatus[p.Status]; v.WorseThan(worst) {
+			worst = v
+		}
 	}
 	return worst
 }
@@ -62,11 +65,7 @@ func (r Result) SummaryTrials() []Trial {
 		case t.Step != nil && t.Segments > 0: // a trial of what would help, not of the result's own setting
 		case t.Step == nil || !t.Passed:
 			failed = append(failed, t)
-		case r.Capacity != nil && r.Capacity.Target != nil:
-			if t.Confirming {
-				passed = append(passed, t)
-			}
-		case r.Capacity == nil || t.load() == r.Capacity.load():
+		case r.Capacity.isAnsweredBy(t.Step):
 			passed = append(passed, t)
 		}
 	}
@@ -107,14 +106,19 @@ func summarize(trials []Trial) Summary {
 	if len(trials) == 0 {
 		return Summary{}
 	}
-	p50 := latencies(trials, func(h Histogram) float64 { return h.P50Ms })
-	p99 := latencies(trials, func(h Histogram) float64 { return h.P99Ms })
+	var p50, p99 []float64
+	for _, t := range trials {
+		if h := t.Latency[LatencyAll]; h.Count > 0 { // the zeros of a trial without an answer would flatter
+			p50 = append(p50, h.P50Ms)
+			p99 = append(p99, h.P99Ms)
+		}
+	}
 	s := Summary{
 		Trials: len(trials), P50Ms: stats.Median(p50), P99Ms: stats.Median(p99),
 		SalesPerSecCI: stats.Interval(salesPerSec(trials)), P99MsCI: stats.Interval(p99),
 	}
 	for _, f := range described.Figures {
-		values := measured(trials, func(t Trial) *float64 { return jsonfield.Number(&t, f.Field()) })
+		values := measured(trials, f.Field())
 		switch {
 		case values == nil:
 		case f.Unit == described.Count:
@@ -202,27 +206,23 @@ func (s *Step) load() float64 {
 	return cmp.Or(s.Rate, float64(s.Clients))
 }
 
-func (c *Capacity) load() float64 { return cmp.Or(orZero(c.Rate), float64(orZero(c.Clients))) }
-
-func salesPerSec(trials []Trial) []float64 {
-	return measured(trials, func(t Trial) *float64 { return new(t.SalesPerSec) })
+// isAnsweredBy tells whether a step that passed can be the one that gave the answer.
+func (c *Capacity) isAnsweredBy(s *Step) bool {
+	switch {
+	case c == nil:
+		return true
+	case c.Target != nil:
+		return s.Confirming
+	}
+	return s.load() == cmp.Or(orZero(c.Rate), float64(orZero(c.Clients)))
 }
 
-// latencies leaves out the trials without an answer, whose zeros would flatter.
-func latencies(trials []Trial, of func(Histogram) float64) []float64 {
-	return measured(trials, func(t Trial) *float64 {
-		h := t.Latency[LatencyAll]
-		if h.Count > 0 {
-			return new(of(h))
-		}
-		return nil
-	})
-}
+func salesPerSec(trials []Trial) []float64 { return measured(trials, "sales_per_sec") }
 
-func measured[T any](trials []Trial, of func(Trial) *T) []T {
-	var values []T
-	for _, t := range trials {
-		if v := of(t); v != nil {
+// measured has a field's value for each trial that measured it.
+func measured(trials []Trial, field string) (values []float64) {
+	for i := range trials {
+		if v := jsonfield.Number(&trials[i], field); v != nil {
 			values = append(values, *v)
 		}
 	}
@@ -236,9 +236,7 @@ func orZero[T any](p *T) (value T) {
 	return value
 }
 
-func worse(a, b Verdict) Verdict { return slices.MaxFunc([]Verdict{a, b}, compareVerdicts) }
-
-func compareVerdicts(a, b Verdict) int { return compareBool(a.WorseThan(b), b.WorseThan(a)) }
+func compareVerdicts(a, b Verdict) int { return a.Severity() - b.Severity() }
 
 func compareBool(a, b bool) int {
 	switch {

@@ -18,6 +18,7 @@ const (
 var bestFirst = []Verdict{Safe, Overlap, Inconclusive, Stuck, Unsafe, Broken}
 
 // WorseThan orders verdicts. Every verdict is worse than none.
-func (v Verdict) WorseThan(other Verdict) bool {
-	return slices.Index(bestFirst, v) > slices.Index(bestFirst, other)
-}
+func (v Verdict) WorseThan(other Verdict) bool { return v.Severity() > other.Severity() }
+
+// Severity is higher for a worse verdict, and zero for none.
+func (v Verdict) Severity() int { return slices.Index(bestFirst, v) + 1 }

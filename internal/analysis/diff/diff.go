@@ -24,8 +24,8 @@ type Diff struct {
 	Cells gate.Cells
 	Gated bool
 
-	limits *Limits
-	said   map[string]bool
+	Limits
+	said map[string]bool
 }
 
 // A Comparison is the results of two runs side by side, and the figures to show of them.
@@ -38,14 +38,14 @@ type Comparison struct {
 // Compare sets two runs side by side. Without limits, only verdicts are judged.
 // Runs with different settings are shown, but nothing in them is a regression.
 func Compare(before, after *results.Run, limits *Limits) *Diff {
-	d := &Diff{Gated: limits != nil, limits: cmp.Or(limits, &Limits{}), said: map[string]bool{}}
+	d := &Diff{Gated: limits != nil, Limits: *cmp.Or(limits, &Limits{}), said: map[string]bool{}}
 	if before.Command == results.CommandPlan && after.Command == results.CommandPlan {
 		d.comparePlans(before, after)
 	} else {
 		d.compareRuns("", before, after)
 	}
-	for i := range d.Cells {
-		if !d.Gated {
+	if !d.Gated {
+		for i := range d.Cells {
 			d.Cells[i].Decision = gate.Ungated
 		}
 	}
@@ -55,15 +55,16 @@ func Compare(before, after *results.Run, limits *Limits) *Diff {
 func (d *Diff) comparePlans(before, after *results.Run) {
 	d.requireComplete("", before, after)
 	runOf := func(plan *results.Run, name string) *results.Run {
-		i := slices.IndexFunc(plan.Experiments, func(e results.Experiment) bool { return e.Name == name })
-		if i >= 0 {
-			return plan.Experiments[i].Run
+		for _, e := range plan.Experiments {
+			if e.Name == name {
+				return e.Run
+			}
 		}
 		return nil
 	}
 	for _, e := range before.Experiments {
 		if now := runOf(after, e.Name); now == nil {
-			d.obstacle(d.wholeRun(e.Name),
+			d.cannotCompare(e.Name,
 				"the experiment is missing from the new run; run it too, or save a new baseline")
 		} else if e.Run != nil {
 			d.compareRuns(e.Name, e.Run, now)
@@ -75,13 +76,13 @@ func (d *Diff) comparePlans(before, after *results.Run) {
 		}
 	}
 	if len(d.Comparisons) == 0 {
-		d.obstacle(d.wholeRun(""), "the plans have no experiment in common")
+		d.cannotCompare("", "the plans have no experiment in common")
 		return
 	}
-	for _, b := range d.limits.bounds {
-		if !slices.ContainsFunc(d.Comparisons, func(c Comparison) bool { return c.shows(b.figure) }) {
-			d.obstacle(d.wholeRun(""), "no experiment measured %s in both runs; leave it out of --max-regress",
-				b.figure.Name)
+	for _, b := range d.bounds {
+		if !slices.ContainsFunc(d.Comparisons, func(c Comparison) bool { return c.shows(b.Figure) }) {
+			d.cannotCompare("", "no experiment measured %s in both runs; leave it out of --max-regress",
+				b.Name)
 		}
 	}
 }
@@ -90,19 +91,22 @@ func (c Comparison) shows(f figure.Figure) bool {
 	return slices.ContainsFunc(c.Figures, func(shown figure.Figure) bool { return shown.Name == f.Name })
 }
 
+// usualFigures are shown even without a bound, by command.
+var usualFigures = map[string][]figure.Figure{
+	results.CommandRun:      {figure.Named("sales_per_sec"), figure.Named("p99")},
+	results.CommandCapacity: {capacityFigure},
+}
+
 func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
-	c := Comparison{Experiment: experiment, Pairs: match(before, after), Figures: map[string][]figure.Figure{
-		results.CommandRun:      {figure.Named("sales_per_sec"), figure.Named("p99")},
-		results.CommandCapacity: {capacityFigure},
-	}[after.Command]}
-	bounds := d.limits.bounds
-	if experiment != "" {
-		bounds = slices.DeleteFunc(slices.Clone(bounds),
-			func(b bound) bool { return !concerns(b, after.Command, c.Pairs) })
-	}
-	for _, b := range bounds {
-		if !c.shows(b.figure) {
-			c.Figures = append(c.Figures, b.figure)
+	c := Comparison{experiment, match(before, after), slices.Clone(usualFigures[after.Command])}
+	var bounds []bound
+	for _, b := range d.bounds {
+		if experiment != "" && !concerns(b, after.Command, c.Pairs) {
+			continue
+		}
+		bounds = append(bounds, b)
+		if !c.shows(b.Figure) {
+			c.Figures = append(c.Figures, b.Figure)
 		}
 	}
 	d.Comparisons = append(d.Comparisons, c)
@@ -115,7 +119,7 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 				"real server.")
 	}
 	if changes := settingChanges(before, after); len(changes) > 0 {
-		d.obstacle(d.wholeRun(experiment), "the settings differ (%s); run both with the same flags",
+		d.cannotCompare(experiment, "the settings differ (%s); run both with the same flags",
 			strings.Join(changes, "; "))
 		return
 	}
@@ -124,41 +128,40 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 		return p.BothRan() || gate.DoesNotApply(p.Before.Result) && gate.DoesNotApply(p.After.Result)
 	}
 	if !slices.ContainsFunc(c.Pairs, inCommon) {
-		d.obstacle(d.wholeRun(experiment),
+		d.cannotCompare(experiment,
 			"the runs have no measured result in common; run both with the same --strategy and --fault")
 	}
 	for _, p := range c.Pairs {
-		d.Cells = append(d.Cells, gate.Cell{
-			Experiment: experiment, Strategy: cmp.Or(p.After.Strategy, p.Before.Strategy),
-			Name: p.Name, Found: p.After.Found, Decision: gate.Passed,
-		})
-		d.judge(&d.Cells[len(d.Cells)-1], p, bounds)
+		cell := gate.Cell{Experiment: experiment, Name: p.Name, Found: p.After.Found, Decision: gate.Passed}
+		d.judge(&cell, p, bounds)
+		d.Cells = append(d.Cells, cell)
 	}
 }
 
 // concerns tells whether a bound is for one of a plan's experiments, which are of
 // different kinds: capacity for a search, and the rest for sales that measured them.
 func concerns(b bound, command string, pairs []*Pair) bool {
-	if b.figure.Name == capacityFigure.Name {
+	if b.Name == capacityFigure.Name {
 		return command == results.CommandCapacity
 	}
 	return command == results.CommandRun &&
-		slices.ContainsFunc(pairs, func(p *Pair) bool { return len(b.figure.Values(p.Before.Trials)) > 0 })
+		slices.ContainsFunc(pairs, func(p *Pair) bool { return len(b.Values(p.Before.Trials)) > 0 })
 }
 
 func (d *Diff) requireComplete(experiment string, runs ...*results.Run) {
 	for i, run := range runs {
 		if !run.Complete {
-			d.obstacle(d.wholeRun(experiment), "the %s run is incomplete; run it again to its end",
+			d.cannotCompare(experiment, "the %s run is incomplete; run it again to its end",
 				[]string{"old", "new"}[i])
 		}
 	}
 }
 
-// wholeRun adds a cell for what concerns no one result.
-func (d *Diff) wholeRun(experiment string) *gate.Cell {
-	d.Cells = append(d.Cells, gate.Cell{Experiment: experiment, Name: "the runs"})
-	return &d.Cells[len(d.Cells)-1]
+// cannotCompare adds an obstacle that concerns no one result.
+func (d *Diff) cannotCompare(experiment, format string, args ...any) {
+	c := gate.Cell{Experiment: experiment, Name: "the runs"}
+	d.obstacle(&c, format, args...)
+	d.Cells = append(d.Cells, c)
 }
 
 func (d *Diff) say(lines *[]string, experiment, text string) {
@@ -213,31 +216,30 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 }
 
 func (d *Diff) judgeBound(cell *gate.Cell, p *Pair, b bound) {
-	c := p.Change(b.figure)
-	name := b.figure.Name
+	c := p.Change(b.Figure)
 	worse := c.percent()
-	if b.figure.HigherIsBetter {
+	if b.HigherIsBetter {
 		worse = -worse
 	}
 	switch {
 	case c.Before == nil || c.After == nil:
-		d.obstacle(cell, "%s was not measured for %s in both runs; leave it out of --max-regress", name, p.Name)
+		d.obstacle(cell, "%s was not measured for %s in both runs; leave it out of --max-regress", b.Name, p.Name)
 	case *c.After == figure.Never && *c.Before != figure.Never:
 		d.miss(&d.Regressions, cell,
-			fmt.Sprintf("%s: %s went from %s to never", p.Name, name, b.figure.Spell(*c.Before)))
+			fmt.Sprintf("%s: %s went from %s to never", p.Name, b.Name, b.Spell(*c.Before)))
 	case !c.Tellable && p.After.Capacity != nil:
 		d.obstacle(cell,
-			"a capacity search has too few trials at its answer to tell a change in %s; bound capacity instead", name)
+			"a capacity search has too few trials at its answer to tell a change in %s; bound capacity instead", b.Name)
 	case !c.Tellable:
 		d.obstacle(cell,
 			"too few trials to tell a change from noise (%d old, %d new); run both with --repeat 4 or more",
 			c.OldTrials, c.NewTrials)
 	case worse <= b.percent:
 	case !c.Significant():
-		d.say(&d.Notes, cell.Experiment, p.Name+": "+name+" is past its bound ("+c.Spell()+
-			"), but the trials vary too much for that to be significant. Raise --repeat.")
+		d.say(&d.Notes, cell.Experiment, fmt.Sprintf("%s: %s is past its bound (%s), "+
+			"but the trials vary too much for that to be significant. Raise --repeat.", p.Name, b.Name, c.Spell()))
 	default:
 		d.miss(&d.Regressions, cell, fmt.Sprintf("%s: %s went from %s to %s (%s), past the bound of %s%%",
-			p.Name, name, b.figure.Spell(*c.Before), b.figure.Spell(*c.After), c.Spell(), display.Exact(b.percent)))
+			p.Name, b.Name, b.Spell(*c.Before), b.Spell(*c.After), c.Spell(), display.Exact(b.percent)))
 	}
 }

@@ -16,7 +16,7 @@ import (
 type Limits struct{ bounds []bound }
 
 type bound struct {
-	figure  figure.Figure
+	figure.Figure
 	percent float64
 }
 
@@ -43,8 +43,8 @@ func ParseLimits(expr string) (*Limits, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(limits.bounds, func(other bound) bool { return other.figure.Name == b.figure.Name }) {
-			return nil, term.Errorf("%s has two bounds; keep one", b.figure.Name)
+		if slices.ContainsFunc(limits.bounds, func(other bound) bool { return other.Name == b.Name }) {
+			return nil, term.Errorf("%s has two bounds; keep one", b.Name)
 		}
 		limits.bounds = append(limits.bounds, b)
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/label"
@@ -28,7 +27,8 @@ type Pair struct {
 type Side struct {
 	*results.Result
 	// Found is the verdict, the promise's status, or why there is neither.
-	Found string
+	Found   string
+	promise results.Promise
 }
 
 // BothRan tells whether both sides have a verdict.
@@ -48,10 +48,7 @@ func match(before, after *results.Run) (pairs []*Pair) {
 	for i, run := range []*results.Run{before, after} {
 		for j := range run.Results {
 			for _, side := range sidesOf(&run.Results[j]) {
-				name := names.Name(side.Result)
-				if len(side.Promises) > 0 {
-					name += " (" + display.Line(side.Promises[0].Name) + ")"
-				}
+				name := label.Qualified(names.Name(side.Result), side.promise.Name)
 				if byName[name] == nil {
 					byName[name] = &Pair{name, nothing, nothing}
 					pairs = append(pairs, byName[name])
@@ -68,33 +65,27 @@ func match(before, after *results.Run) (pairs []*Pair) {
 }
 
 func sidesOf(r *results.Result) (sides []Side) {
-	for i, p := range r.Promises {
-		one := &results.Result{Strategy: r.Strategy, Promises: r.Promises[i : i+1], Verdict: results.Verdict(p.Status)}
-		switch p.Status {
-		case results.StatusKept:
-			one.Verdict = results.Safe
-		case results.StatusNotApplicable:
-			one.Verdict = ""
+	if len(r.Promises) == 0 {
+		return []Side{{Result: r, Found: gate.Found(r)}}
+	}
+	for _, p := range r.Promises {
+		one := &results.Result{Strategy: r.Strategy, Promises: []results.Promise{p}}
+		if p.Status == results.StatusNotApplicable {
 			one.Skipped = cmp.Or(p.Reason, "it does not apply")
 			one.Inapplicable = true
-		default:
+		} else {
+			one.Verdict = results.VerdictOf(one.Promises)
 		}
-		sides = append(sides, Side{one, string(p.Status)})
+		sides = append(sides, Side{one, string(p.Status), p})
 	}
-	if len(sides) > 0 {
-		return sides
-	}
-	return []Side{{r, gate.Found(r)}}
+	return sides
 }
 
 // newFindings are the experiments that break a promise only in the new run.
 func (p *Pair) newFindings() (experiments []string) {
-	if len(p.Before.Promises) == 0 || len(p.After.Promises) == 0 {
-		return nil
-	}
-	for _, f := range p.After.Promises[0].Findings {
-		if !slices.ContainsFunc(p.Before.Promises[0].Findings,
-			func(old results.Finding) bool { return old.Experiment == f.Experiment }) {
+	for _, f := range p.After.promise.Findings {
+		same := func(old results.Finding) bool { return old.Experiment == f.Experiment }
+		if !slices.ContainsFunc(p.Before.promise.Findings, same) {
 			experiments = append(experiments, f.Experiment)
 		}
 	}

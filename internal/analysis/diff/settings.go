@@ -42,11 +42,10 @@ func settingChanges(before, after *results.Run) []string {
 			compared = append(compared, s.SettingsField())
 		}
 	}
-	a, b := reflect.ValueOf(before.Settings), reflect.ValueOf(after.Settings)
-	for field := range a.Type().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	for field, was := range reflect.ValueOf(before.Settings).Fields() {
+		name := jsonfield.Name(field)
 		if !slices.Contains(compared, name) {
-			note(name, a.FieldByIndex(field.Index).Interface(), b.FieldByIndex(field.Index).Interface())
+			note(name, was.Interface(), jsonfield.Find(after.Settings, name).Interface())
 		}
 	}
 	if before.Command == results.CommandCapacity { // there the requirement defines the answer

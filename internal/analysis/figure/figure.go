@@ -34,7 +34,7 @@ const (
 type Figure struct {
 	described.Figure
 	// Of is nil where the trial did not measure it.
-	Of func(results.Trial) *float64
+	Of func(trial) *float64
 }
 
 // Never is the value of a time that did not come.
@@ -57,7 +57,7 @@ func (f Figure) Spell(v float64) string {
 }
 
 // Values has one value for each trial that measured the figure.
-func (f Figure) Values(trials []results.Trial) []float64 {
+func (f Figure) Values(trials []trial) []float64 {
 	var values []float64
 	for _, t := range trials {
 		if v := f.Of(t); v != nil {
@@ -103,7 +103,7 @@ func (f Figure) In(r *results.Result) *float64 {
 // Backlog is how many of an open loop's arrivals the window's answers fell short
 // by, and whether that is more than chance: a queue wanders even when it is
 // stable, the more the longer it is watched.
-func Backlog(t results.Trial) (growth float64, grew bool) {
+func Backlog(t trial) (growth float64, grew bool) {
 	arrivals := float64(t.Latency[results.LatencyAll].Count)
 	growth = arrivals - t.AnswersPerSec*t.Seconds
 	return growth, growth > 3+0.01*arrivals+math.Sqrt(arrivals)/2
@@ -111,16 +111,15 @@ func Backlog(t results.Trial) (growth float64, grew bool) {
 
 // Typical is the figure's median over the trials, and nil if none measured it. It
 // is Never if any trial's is, which a median would hide.
-func (f Figure) Typical(trials []results.Trial) *float64 {
+func (f Figure) Typical(trials []trial) *float64 {
 	values := f.Values(trials)
 	switch {
 	case len(values) == 0:
 		return nil
 	case slices.Contains(values, Never):
 		return new(Never)
-	default:
-		return new(stats.Median(values))
 	}
+	return new(stats.Median(values))
 }
 
 // Recovered is the time from a strike until sales were back, or Never.
@@ -197,7 +196,7 @@ func percentile(key string) (Figure, bool) {
 	if match == nil {
 		return Figure{}, false
 	}
-	histogram := match[1]
+	histogram := cmp.Or(match[1], results.LatencyAll)
 	name := match[2]
 	if strings.HasPrefix(name, "p999") {
 		name = "p99." + name[len("p99"):]
@@ -206,9 +205,7 @@ func percentile(key string) (Figure, bool) {
 	if name != "max" {
 		percent, _ = strconv.ParseFloat(name[1:], 64) // the pattern admits only numbers
 	}
-	if histogram == "" || histogram == results.LatencyAll {
-		histogram = results.LatencyAll
-	} else {
+	if histogram != results.LatencyAll {
 		name = histogram + "." + name
 	}
 	of := func(t trial) *float64 { return percentileOf(t.Latency[histogram], percent) }

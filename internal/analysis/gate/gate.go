@@ -71,10 +71,10 @@ func (g *Gate) Misses(result results.Result) []Miss {
 		return []Miss{{Verdict, "no trial finished, so nothing was measured"}}
 	case g.verdict != "" && result.Verdict != g.verdict:
 		text := fmt.Sprintf("the verdict is %s, but must be %s", result.Verdict, g.verdict)
-		misses = append(misses, Miss{Verdict, withEvidence(text, Evidence(&result))})
+		misses = []Miss{{Verdict, withEvidence(text, Evidence(&result))}}
 	case void >= 0:
-		misses = append(misses,
-			Miss{Verdict, withEvidence("a trial is inconclusive, and that never passes", trials[void].Evidence)})
+		const text = "a trial is inconclusive, and that never passes"
+		misses = []Miss{{Verdict, withEvidence(text, trials[void].Evidence)}}
 	}
 	for _, b := range g.bounds {
 		found := b.miss(trials)
@@ -106,14 +106,9 @@ var comparisonWords = map[string]string{
 	"!=": "other than ",
 }
 
-// Names tells whether a requirement bounds the figure. A verdict such as "safe"
-// counts as a name too.
+// Names tells whether a requirement bounds the figure of that name.
 func (g *Gate) Names(name string) bool {
-	f, err := figure.Lookup(name)
-	if err != nil {
-		return g.verdict != "" && (name == Verdict || name == string(g.verdict))
-	}
-	return slices.ContainsFunc(g.bounds, func(b Bound) bool { return b.Name == f.Name })
+	return slices.ContainsFunc(g.bounds, func(b Bound) bool { return b.Name == name })
 }
 
 // NamesSpeed tells whether a requirement bounds a rate or a time.

@@ -150,8 +150,7 @@ func TestABadExpressionIsRefusedAtItsPlace(t *testing.T) {
 
 func TestAGateKnowsWhatItNames(t *testing.T) {
 	counts := parse(t, "safe,OVERSOLD=0,fairness>0.5")
-	if !counts.Names("oversold") || !counts.Names("safe") || counts.Names("sold") || counts.Names("p99") ||
-		counts.NamesSpeed() {
+	if !counts.Names("oversold") || counts.Names("sold") || counts.Names("p99") || counts.NamesSpeed() {
 		t.Error("a gate on counts is wrong about its names")
 	}
 	for _, expr := range []string{"sold.p50<1s", "sales/s>1", "answers_per_sec>1", "seconds<2"} {

@@ -63,7 +63,7 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 		if len(r.Promises) > 0 {
 			cells = append(cells, j.promises(r)...)
 		} else {
-			cells = append(cells, j.result(r, j.required))
+			cells = append(cells, j.result(r))
 		}
 	}
 	for _, e := range expect {
@@ -71,11 +71,11 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 			c := Cell{
 				Strategy:   e.Strategy,
 				Under:      e.Under,
-				Name:       under(display.Line(e.Strategy), e.Under),
+				Name:       label.Qualified(display.Line(e.Strategy), e.Under),
 				Found:      foundNotRun,
 				Unfinished: !run.Complete,
 			}
-			c.expect(e.Verdict, "")
+			c.expect(e.Verdict)
 			cells = append(cells, c)
 		}
 	}
@@ -86,13 +86,6 @@ func judgeRun(run *results.Run, expect []results.Expectation) (cells Cells) {
 		return append(cells, unfinished(run, Missed))
 	}
 	return append(cells, unfinished(run, Ungated))
-}
-
-func under(name, what string) string {
-	if what == "" {
-		return name
-	}
-	return name + " (" + display.Line(what) + ")"
 }
 
 // expected is empty if the plan expects nothing there.
@@ -106,7 +99,8 @@ func (j judge) expected(strategy, under string) string {
 	return ""
 }
 
-func (j judge) result(r *results.Result, required *Gate) Cell {
+func (j judge) result(r *results.Result) Cell {
+	required := j.required
 	c := Cell{
 		Strategy: r.Strategy,
 		Under:    r.Fault,
@@ -122,7 +116,7 @@ func (j judge) result(r *results.Result, required *Gate) Cell {
 		c.doesNotApply()
 		return c
 	}
-	c.expect(expected, c.Evidence)
+	c.expect(expected)
 	if required == nil || c.Decision == Missed && r.Verdict == "" {
 		return c
 	}
@@ -160,34 +154,33 @@ func (j judge) promises(r *results.Result) (cells Cells) {
 		c := Cell{
 			Strategy: r.Strategy,
 			Under:    p.Name,
-			Name:     under(j.names.Name(r), p.Name),
+			Name:     label.Qualified(j.names.Name(r), p.Name),
 			Result:   r,
 			Found:    string(p.Status),
+			Evidence: display.Line(reasonOf(p)),
 		}
 		kept := p.Status == results.StatusKept
-		why := reasonOf(p)
-		c.Evidence = display.Line(why)
 		explained = explained || !kept && p.Status != results.StatusNotApplicable
 		expected := j.expected(r.Strategy, p.Name)
 		switch {
 		case expected == string(results.Safe):
-			c.expect(string(results.StatusKept), why)
+			c.expect(string(results.StatusKept))
 		case expected != "":
-			c.expect(expected, why)
+			c.expect(expected)
 		case !allKept:
 		case p.Status == results.StatusNotApplicable:
 			c.doesNotApply()
 		case whole != "":
-			c.expect(string(results.StatusKept), why)
+			c.expect(string(results.StatusKept))
 		case kept:
 			c.Decision = Passed
 		default:
-			c.miss(withEvidence("the promise is "+c.Found+", but must be kept", why))
+			c.miss(withEvidence("the promise is "+c.Found+", but must be kept", c.Evidence))
 		}
 		cells = append(cells, c)
 	}
 	if allKept && !explained || !allKept && whole != "" || j.required != nil && !onlySafe {
-		cells = append(cells, j.result(r, j.required))
+		cells = append(cells, j.result(r))
 	}
 	return cells
 }
@@ -225,7 +218,7 @@ func Capacity(r *results.Result) float64 {
 	return 0
 }
 
-func (c *Cell) expect(expected, why string) {
+func (c *Cell) expect(expected string) {
 	c.Expected = expected
 	switch expected {
 	case "":
@@ -233,7 +226,7 @@ func (c *Cell) expect(expected, why string) {
 		c.Decision = Passed
 	default:
 		found := strings.ReplaceAll(c.Found, "_", " ")
-		c.miss(withEvidence("the plan expects "+expected+", but the result is "+found, why))
+		c.miss(withEvidence("the plan expects "+expected+", but the result is "+found, c.Evidence))
 	}
 }
 

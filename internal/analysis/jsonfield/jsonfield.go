@@ -12,11 +12,14 @@ import (
 var indexes sync.Map
 
 // Find returns the field of a struct, or of a pointer to one, at a path such as
-// "outcomes.sold". The field is invalid if there is none.
+// "outcomes.sold". The field is invalid if there is none, or the pointer is nil.
 func Find(record any, path string) reflect.Value {
 	field := reflect.ValueOf(record)
 	for name := range strings.SplitSeq(path, ".") {
 		field = reflect.Indirect(field)
+		if !field.IsValid() {
+			break
+		}
 		index, found := indexOf(field.Type())[name]
 		if !found {
 			return reflect.Value{}
@@ -57,9 +60,14 @@ func indexOf(record reflect.Type) map[string]int {
 	}
 	index := map[string]int{}
 	for field := range record.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		index[name] = field.Index[0]
+		index[Name(field)] = field.Index[0]
 	}
 	indexes.Store(record, index)
 	return index
+}
+
+// Name is a field's name in the saved format.
+func Name(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }

@@ -18,9 +18,6 @@ type Setting struct{ *setting.Setting }
 // Of is the result's value.
 func (s *Setting) Of(r *results.Result) float64 { return *jsonfield.Number(r, s.Field()) }
 
-// Value is the result's value, spelt bare.
-func (s *Setting) Value(r *results.Result) string { return s.Spell(s.Of(r)) }
-
 // Settings are all that can be swept.
 var Settings = func() (all []*Setting) {
 	for _, s := range setting.Swept {
@@ -54,14 +51,12 @@ type Labeller struct {
 // For looks at the results of one run, finished or only planned. Given several
 // runs, it names what varies within any one of them.
 func For(runs ...[]results.Result) Labeller {
-	var l Labeller
+	faulted := func(r results.Result) bool { return r.Fault != "" }
+	l := Labeller{Faults: slices.ContainsFunc(slices.Concat(runs...), faulted)}
 	for _, s := range Settings {
 		if slices.ContainsFunc(runs, s.variesIn) {
 			l.Swept = append(l.Swept, s)
 		}
-	}
-	for _, all := range runs {
-		l.Faults = l.Faults || slices.ContainsFunc(all, func(r results.Result) bool { return r.Fault != "" })
 	}
 	return l
 }
@@ -73,19 +68,24 @@ func (s *Setting) variesIn(all []results.Result) bool {
 	}
 	if s == Procs && len(all) > 0 { // a few buyers need fewer processes than were asked for, which is no sweep
 		highest := slices.Max(values)
-		return slices.ContainsFunc(all,
-			func(r results.Result) bool { return float64(r.Procs) != highest && r.Procs != r.Clients })
+		return slices.ContainsFunc(all, func(r results.Result) bool {
+			return float64(r.Procs) != highest && r.Procs != r.Clients
+		})
 	}
 	return s.Varies(values)
 }
 
 // Name is such as "lua" or "lua (10 buyers, pause)".
 func (l Labeller) Name(r *results.Result) string {
-	conditions := l.Conditions(r)
-	if conditions != "" {
-		return display.Line(r.Strategy) + " (" + conditions + ")"
+	return Qualified(display.Line(r.Strategy), l.Conditions(r))
+}
+
+// Qualified follows a name with a remark in brackets, if there is one.
+func Qualified(name, remark string) string {
+	if remark == "" {
+		return name
 	}
-	return display.Line(r.Strategy)
+	return name + " (" + display.Line(remark) + ")"
 }
 
 // Conditions is such as "10 buyers, pause", and empty if nothing varies. Results

@@ -22,18 +22,16 @@ type Culprit struct {
 	At       time.Duration
 }
 
-// MaxCulprits is the most that a balance names.
-const MaxCulprits = 20
+// maxCulprits is the most that a balance names.
+const maxCulprits = 20
 
-// A census is what comes of going through the named people one by one.
+// A census is what the balance needs to know of the named people, beside their counts in it.
 type census struct {
-	asked, promised, mayHaveOrder, unanswered, turnedAway int64
+	promised, mayHaveOrder int64
+	// revocable counts those who were promised an order, and ran an operation that may have taken it back.
+	revocable int64
 	// gotNoWord counts those people, and left those among them who walked away and have no listed order.
 	gotNoWord, left int64
-	// operators counts those who must have an order, by the operations that they ran.
-	operators map[operators]int64
-	// These count orders, and are zero without a list.
-	duplicates, lost, refused, uncancelled, strangers, takenBack int64
 	// suspects has the first people of each kind of culprit, and buyers has all who
 	// have both an order and a receipt.
 	suspects map[string][]Culprit
@@ -42,9 +40,10 @@ type census struct {
 	listedByItem map[int32]int64
 }
 
-func (r *Replies) census(listed []int64) census {
-	c := census{suspects: map[string][]Culprit{}, listedByItem: map[int32]int64{}, operators: map[operators]int64{}}
-	isListed := listed != nil
+// census goes through the named people one by one. Only a list shows whose orders are wrong.
+func (b *Balance) census(listed []int64) census {
+	r := b.replies
+	c := census{suspects: map[string][]Culprit{}, listedByItem: map[int32]int64{}}
 	for i, h := range r.heard {
 		person := int64(i)
 		orders := int64(0)
@@ -52,15 +51,16 @@ func (r *Replies) census(listed []int64) census {
 			orders++
 		}
 		if h == 0 {
-			c.strangers += orders
+			b.Strangers += orders
 			continue
 		}
-		c.asked++
+		b.People++
 		if h.mustHaveOrder() {
 			c.promised++
 		}
 		if h.mustHaveOrder() && h.any(operated) {
-			c.operators[operators{r.ran[i], orders == 0}]++
+			b.operators[operators{r.ran[i], orders == 0}]++
+			c.revocable++
 		}
 		if h.mayHaveOrder() {
 			c.mayHaveOrder++
@@ -69,20 +69,20 @@ func (r *Replies) census(listed []int64) census {
 			c.buyers = append(c.buyers, person)
 			c.listedByItem[r.receipts[i].item] += orders
 		}
-		kind := c.count(h, orders, isListed)
-		if kind != "" && len(c.suspects[kind]) < MaxCulprits {
+		kind := b.count(&c, h, orders)
+		if kind != "" && len(c.suspects[kind]) < maxCulprits {
 			c.suspects[kind] = append(c.suspects[kind], r.culprit(person, kind, orders))
 		}
 	}
-	c.strangers += int64(len(listed))
+	b.Strangers += int64(len(listed))
 	return c
 }
 
 // count adds one person, and returns the kind of culprit that they may be.
-func (c *census) count(h heard, orders int64, isListed bool) (kind string) {
+func (b *Balance) count(c *census, h heard, orders int64) (kind string) {
 	switch {
-	case orders > 1 || !isListed && h.any(soldAgain):
-		c.duplicates += max(0, orders-1)
+	case orders > 1 || !b.Listed && h.any(soldAgain):
+		b.Duplicates += max(0, orders-1)
 		return results.CulpritDuplicate
 	case h.gotNoWord():
 		c.gotNoWord++
@@ -90,25 +90,25 @@ func (c *census) count(h heard, orders int64, isListed bool) (kind string) {
 			c.left++
 		}
 		return ""
-	case orders == 0 && isListed && h.mustHaveOrder() && h.any(operated):
-		c.takenBack++
+	case orders == 0 && b.Listed && h.mustHaveOrder() && h.any(operated):
+		b.TakenBack++
 		return ""
-	case orders == 0 && isListed && h.mustHaveOrder():
-		c.lost++
+	case orders == 0 && b.Listed && h.mustHaveOrder():
+		b.LostOrders++
 		return results.CulpritLostOrder
 	case orders > 0 && !h.mayHaveOrder() && h.any(cancelled):
-		c.uncancelled++
+		b.Uncancelled++
 		return results.CulpritUncancelled
 	case orders > 0 && !h.mayHaveOrder():
-		c.refused++
+		b.Unconfirmed++
 		return results.CulpritUnconfirmed
 	case orders > 0 || h.mustHaveOrder():
 		return ""
 	case h.any(sold | soldOut):
 	case h.any(accepted | limit):
-		c.turnedAway++
+		b.TurnedAway++
 	default:
-		c.unanswered++
+		b.Unanswered++
 	}
 	if h.any(unknown | cancelled | perhapsCancelled) {
 		return results.CulpritLeaked
@@ -144,20 +144,20 @@ func (h heard) words() string {
 // blame keeps the suspects of the faults that were found. The kinds take turns, so
 // that the first few culprits show each of them.
 func (b *Balance) blame(people census) (culprits []Culprit) {
-	if people.asked == 0 {
+	if b.People == 0 {
 		return nil
 	}
 	people.suspects[results.CulpritOversold] = b.lastBuyers(people.buyers)
 	faults := b.faults()
-	for turn := range MaxCulprits {
+	for turn := range maxCulprits {
 		for _, f := range faults {
 			suspects := people.suspects[f.culprit]
-			if f.count > 0 && turn < len(suspects) {
+			if *f.count > 0 && turn < len(suspects) {
 				culprits = append(culprits, suspects[turn])
 			}
 		}
 	}
-	return culprits[:min(len(culprits), MaxCulprits)]
+	return culprits[:min(len(culprits), maxCulprits)]
 }
 
 // lastBuyers are the first people who bought after their item's units were gone.
@@ -178,7 +178,7 @@ func (b *Balance) lastBuyers(buyers []int64) (late []Culprit) {
 			item = r.receipts[person].item
 		}
 		taken[item]++
-		if taken[item] > units && len(late) < MaxCulprits {
+		if taken[item] > units && len(late) < maxCulprits {
 			late = append(late, r.culprit(person, results.CulpritOversold, 0))
 		}
 	}

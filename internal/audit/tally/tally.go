@@ -2,10 +2,7 @@
 // the orders and the replies add up? [Reconcile] is a pure function of those three.
 package tally
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Stock is what is known of the units, of one item or of a whole service.
 type Stock struct {
@@ -70,7 +67,8 @@ type Balance struct {
 	// Irreparable means that there is a fault which no late write can mend.
 	Irreparable bool
 
-	replies   *Replies
+	replies *Replies
+	// operators counts those who must have an order, by the operations that they ran.
 	operators map[operators]int64
 	// unpromised means that only a count is known, and that it has orders of buyers who walked away.
 	unpromised bool
@@ -78,33 +76,19 @@ type Balance struct {
 
 // Reconcile sets the stock, the orders and the replies against each other.
 func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
-	b := Balance{Stock: stock, Counted: orders.Count != nil || orders.Buyers != nil, Listed: orders.Buyers != nil,
-		replies: replies}
-	people := replies.census(orders.Buyers)
-	b.People = people.asked
-	b.Unanswered = people.unanswered
-	b.TurnedAway = people.turnedAway
-	b.Strangers = people.strangers
+	b := Balance{Stock: stock, Listed: orders.Buyers != nil, replies: replies, operators: map[operators]int64{}}
+	b.Counted = b.Listed || orders.Count != nil
+	people := b.census(orders.Buyers)
+	revocable := people.revocable
 
 	// The replies allow for any number of orders from promised to possible.
 	promised := replies.Sold + people.promised
 	possible := replies.Sold + replies.Unknown + replies.mayOrder - replies.cancels
 	possibleBuyers := replies.Sold + replies.Unknown + people.mayHaveOrder
 
-	b.operators = people.operators
-	var revocable int64
-	for _, orders := range b.operators {
-		revocable += orders
-	}
-
 	switch {
 	case b.Listed:
-		b.TakenBack = people.takenBack
 		b.Orders = int64(len(orders.Buyers))
-		b.Duplicates = people.duplicates
-		b.LostOrders = people.lost
-		b.Unconfirmed = people.refused
-		b.Uncancelled = people.uncancelled
 	case b.byRepliesAlone():
 		// Nothing can contradict the replies, so each Sold is taken for an order.
 		b.Duplicates = max(0, replies.repeated-replies.cancels)
@@ -173,6 +157,4 @@ func (b *Balance) weighStock(promised int64, listedByItem map[int32]int64) {
 }
 
 // Agrees tells whether the stock, the orders and the replies add up.
-func (b *Balance) Agrees() bool {
-	return cmp.Or(b.Oversold, b.Duplicates, b.LostOrders, b.Unconfirmed, b.Uncancelled, b.LostUpdates, b.Leaked) == 0
-}
+func (b *Balance) Agrees() bool { return describe(b.faults()) == "" }

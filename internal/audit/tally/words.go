@@ -11,7 +11,7 @@ import (
 
 // A fault is one way in which the counts can fail to add up.
 type fault struct {
-	count int64
+	count *int64
 	// noun is what is counted, and rest follows it in the sentence.
 	noun, rest string
 	// culprit is the kind of the people behind it, if there are any.
@@ -23,22 +23,22 @@ const irreparableFaults = 2
 
 func (b *Balance) faults() []fault {
 	return []fault{
-		{b.Oversold, "unit", " oversold", results.CulpritOversold},
-		{b.Duplicates, "duplicate order", "", results.CulpritDuplicate},
-		{b.LostUpdates, "update", " lost", ""},
-		{b.Leaked, "unit", " leaked", results.CulpritLeaked},
-		{b.LostOrders, "order", " lost after the buyer was told sold", results.CulpritLostOrder},
-		{b.Unconfirmed, "order", " stored though the buyer was refused or had an order already",
+		{&b.Oversold, "unit", " oversold", results.CulpritOversold},
+		{&b.Duplicates, "duplicate order", "", results.CulpritDuplicate},
+		{&b.LostUpdates, "update", " lost", ""},
+		{&b.Leaked, "unit", " leaked", results.CulpritLeaked},
+		{&b.LostOrders, "order", " lost after the buyer was told sold", results.CulpritLostOrder},
+		{&b.Unconfirmed, "order", " stored though the buyer was refused or had an order already",
 			results.CulpritUnconfirmed},
-		{b.Uncancelled, "order", " still standing after a confirmed cancel", results.CulpritUncancelled},
+		{&b.Uncancelled, "order", " still standing after a confirmed cancel", results.CulpritUncancelled},
 	}
 }
 
 func describe(faults []fault) string {
 	var parts []string
 	for _, f := range faults {
-		if f.count > 0 {
-			parts = append(parts, Plural(f.count, f.noun)+f.rest)
+		if *f.count > 0 {
+			parts = append(parts, Plural(*f.count, f.noun)+f.rest)
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -47,13 +47,10 @@ func describe(faults []fault) string {
 // Add sums the orders and the faults of several items. The sum can only be described.
 func (b *Balance) Add(item Balance) {
 	b.Orders += item.Orders
-	b.Oversold += item.Oversold
-	b.Duplicates += item.Duplicates
-	b.LostUpdates += item.LostUpdates
-	b.Leaked += item.Leaked
-	b.LostOrders += item.LostOrders
-	b.Unconfirmed += item.Unconfirmed
-	b.Uncancelled += item.Uncancelled
+	sums := b.faults()
+	for i, f := range item.faults() {
+		*sums[i].count += *f.count
+	}
 }
 
 // Describe lists the faults, such as "3 units oversold, 1 duplicate order". It is

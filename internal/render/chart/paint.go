@@ -15,7 +15,6 @@ import (
 const (
 	width, height            = 400, 270
 	left, right, top, bottom = 62, 372, 44, 226
-	maxStrikes               = 32
 )
 
 // markers are a circle, a square and a triangle around the point where their path starts.
@@ -103,7 +102,7 @@ func (f fitted) frame() string {
 
 func (f fitted) curve(index int, c Curve) (svg string) {
 	class := pen(index)
-	for _, s := range c.Strikes[:min(len(c.Strikes), maxStrikes)] {
+	for _, s := range c.Strikes {
 		from, to := f.place(Point{X: s.AtMs}).X, f.place(Point{X: s.AtMs + s.ForMs}).X
 		bar := shape(class+" strike", Point{from, float64(top - 3 - 4*index)}, fmt.Sprintf("H%.1f", to))
 		svg += upright("other", from) + bar

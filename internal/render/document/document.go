@@ -83,11 +83,7 @@ func ListOf(title string, texts []string) List { return List{Title: title, Items
 
 // Items makes plain items.
 func Items(texts ...string) []Item {
-	items := make([]Item, len(texts))
-	for i, text := range texts {
-		items[i].Text = text
-	}
-	return items
+	return mapped(texts, func(text string) Item { return Item{Text: text} })
 }
 
 // A Drawing is lines whose columns must stay aligned, and so are never wrapped.
@@ -132,11 +128,7 @@ type Cell struct {
 
 // Cells makes plain cells.
 func Cells(texts ...string) []Cell {
-	cells := make([]Cell, len(texts))
-	for i, text := range texts {
-		cells[i].Text = text
-	}
-	return cells
+	return mapped(texts, func(text string) Cell { return Cell{Text: text} })
 }
 
 // VerdictCell shouts the verdicts that mean harm, so they stand out without colour.
@@ -220,4 +212,11 @@ type Command struct {
 	Lead, Line string
 	// Below keeps it off the line of its Lead.
 	Below bool
+}
+
+func mapped[T, U any](all []T, change func(T) U) (changed []U) {
+	for _, v := range all {
+		changed = append(changed, change(v))
+	}
+	return changed
 }

@@ -35,23 +35,21 @@ func widestOf(texts []string) (widest int) {
 // can have without a word being broken.
 func (t Table) columnWidths(headings []string) (natural, least []int) {
 	for i, column := range t.Columns {
-		heading := widestOf(strings.Split(headings[i], "\n"))
-		widest := heading
-		longestWord := heading
+		widest := widestOf(strings.Split(headings[i], "\n"))
+		longestWord := widest
 		for _, row := range t.Rows {
 			text := display.Line(row[i].Text)
 			widest = max(widest, widthOf(text))
 			longestWord = max(longestWord, widestOf(strings.Fields(text)))
 		}
-		natural = append(natural, widest)
-		least = append(least, widest)
-		switch {
-		case !column.Words:
-		case i < t.Keys:
-			least[i] = max(longestWord, min(widest, widestWholeKey))
-		default:
-			least[i] = max(longestWord, min(widest, narrowestProse))
+		unwrapped := widest // numbers are never wrapped
+		if column.Words && i < t.Keys {
+			unwrapped = widestWholeKey
+		} else if column.Words {
+			unwrapped = narrowestProse
 		}
+		natural = append(natural, widest)
+		least = append(least, max(longestWord, min(widest, unwrapped)))
 	}
 	return natural, least
 }
@@ -75,7 +73,8 @@ type layout struct {
 // by breaking its headings after a hyphen, and where that saves a split that
 // would read badly, by closing the gaps.
 func (t Table) layOut(room int) (l layout, fits bool) {
-	l = layout{headings: t.headings(), gap: columnGap}
+	l.headings = mapped(t.Columns, func(c Column) string { return display.Line(c.Heading) })
+	l.gap = columnGap
 	natural, least := t.columnWidths(l.headings)
 	if totalWidth(natural, l.gap) > min(room, Width) {
 		for i, heading := range l.headings {

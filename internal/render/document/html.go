@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
-	"github.com/lockbench/lockbench/results"
 )
 
 var (
@@ -35,17 +34,17 @@ func WriteHTML(w io.Writer, blocks []Block) error {
 	// Parsed here and not at start-up, which every worker process would pay for.
 	layout := template.New("page")
 	depth := 0
-	said := map[string]bool{}
+	said := map[string]int{}
 	_, err := layout.Funcs(template.FuncMap{
-		"prose": prose, "sign": sign, "rank": Rank, "verdictCell": VerdictCell,
+		"prose": prose, "sign": sign, "verdictCell": VerdictCell,
 		"command": command, "sane": display.Sane,
 		"name":  func(text string) string { return display.Clip(text, display.MaxName) },
 		"text":  func(text string) string { return display.Clip(text, 2*display.MaxText) },
 		"depth": func() int { return depth },
 		// A plan would repeat each explanation under every experiment.
 		"isNew": func(explanation string) bool {
-			defer func() { said[explanation] = true }()
-			return !said[explanation]
+			said[explanation]++
+			return said[explanation] == 1
 		},
 		// Each type of block has the template of its name.
 		"draw": func(blocks []Block) (template.HTML, error) {
@@ -129,18 +128,10 @@ func isEmpty(block Block) bool {
 }
 
 // A page shows a verdict by word, sign and colour, so that any one is enough.
-var (
-	bestFirst = []results.Verdict{
-		results.Safe, results.Overlap, results.Inconclusive, results.Stuck, results.Unsafe, results.Broken,
-	}
-	signs = []string{"", "✓", "≈", "?", "■", "✕", "✕"}
-)
-
-// Rank is higher for a worse verdict, and zero for none.
-func Rank(v results.Verdict) int { return slices.Index(bestFirst, v) + 1 }
+var signs = []string{"", "✓", "≈", "?", "■", "✕", "✕"} // by severity
 
 func sign(c Cell) string {
-	s := signs[Rank(c.Verdict)]
+	s := signs[c.Verdict.Severity()]
 	if s != c.Text {
 		return s
 	}
@@ -149,7 +140,7 @@ func sign(c Cell) string {
 
 func worstRank(row []Cell) (worst int) {
 	for _, c := range row {
-		worst = max(worst, Rank(c.Verdict))
+		worst = max(worst, c.Verdict.Severity())
 	}
 	return worst
 }

@@ -3,19 +3,9 @@ package document
 import (
 	"strings"
 
-	"github.com/fatih/color"
-
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
 )
-
-func (t Table) headings() []string {
-	headings := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		headings[i] = display.Line(c.Heading)
-	}
-	return headings
-}
 
 func (s screen) table(t Table) string {
 	fits := func(part Table) bool {
@@ -50,8 +40,8 @@ func (t Table) lines(l layout, colored bool) string {
 				row[i].Text = rest
 				more = more || goesOn
 				padding := strings.Repeat(" ", max(0, l.widths[i]-widthOf(text)))
-				if colored && text != "" {
-					text = paint(text, c.Verdict)
+				if code, ok := verdictColors[c.Verdict]; ok && colored && text != "" {
+					text = "\x1b[" + code + "m" + text + "\x1b[0m"
 				}
 				if t.Columns[i].Words {
 					line += text + padding
@@ -66,21 +56,12 @@ func (t Table) lines(l layout, colored bool) string {
 	return out.String()
 }
 
-var verdictColors = map[results.Verdict][]color.Attribute{
-	results.Safe:         {color.FgGreen},
-	results.Overlap:      {color.FgYellow},
-	results.Inconclusive: {color.FgCyan},
-	results.Stuck:        {color.FgMagenta, color.Bold},
-	results.Unsafe:       {color.FgRed, color.Bold},
-	results.Broken:       {color.FgRed, color.Bold},
-}
-
-func paint(text string, verdict results.Verdict) string {
-	attributes, ok := verdictColors[verdict]
-	if !ok {
-		return text
-	}
-	brush := color.New(attributes...)
-	brush.EnableColor() // the caller has looked at the terminal and at NO_COLOR
-	return brush.Sprint(text)
+// verdictColors are ANSI codes.
+var verdictColors = map[results.Verdict]string{
+	results.Safe:         "32",   // green
+	results.Overlap:      "33",   // yellow
+	results.Inconclusive: "36",   // cyan
+	results.Stuck:        "35;1", // magenta, bold
+	results.Unsafe:       "31;1", // red, bold
+	results.Broken:       "31;1",
 }

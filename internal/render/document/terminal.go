@@ -43,10 +43,7 @@ func (s screen) draw(block Block) (text string) {
 			text += s.wrap(line, "", "  ")
 		}
 	case Legend:
-		widest := 0
-		for _, term := range b {
-			widest = max(widest, widthOf(term.Text))
-		}
+		widest := widestOf(mapped(b, func(t Term) string { return t.Text }))
 		for _, term := range b {
 			text += s.wrap(term.Meaning, "  "+letters.FillRight(term.Text, widest+2), strings.Repeat(" ", widest+4))
 		}
@@ -119,11 +116,8 @@ func asText(blocks []Block) (flat []Block) {
 			flat = append(flat, Paragraph(b))
 		case Answer:
 			// The details are indented, so that no line begins with a strategy's name as a table's row does.
-			list := List{Title: "Answer: " + plain(b.Headline)}
-			for _, detail := range slices.Concat(b.Details, b.Alerts) {
-				list.Items = append(list.Items, Item{Text: plain(detail)})
-			}
-			flat = append(flat, list)
+			details := mapped(slices.Concat(b.Details, b.Alerts), plain)
+			flat = append(flat, ListOf("Answer: "+plain(b.Headline), details))
 		default:
 			if !isEmpty(b) {
 				flat = append(flat, b)
@@ -135,11 +129,7 @@ func asText(blocks []Block) (flat []Block) {
 
 // paragraphs puts an empty line between those that draw anything.
 func paragraphs[T any](all []T, draw func(T) string) string {
-	parts := make([]string, len(all))
-	for i, one := range all {
-		parts[i] = draw(one)
-	}
-	return display.Join("\n", parts...)
+	return display.Join("\n", mapped(all, draw)...)
 }
 
 var lineWithText = regexp.MustCompile(`(?m)^.`)

@@ -33,11 +33,14 @@ func Benchstat(w io.Writer, run *results.Run) error {
 	fmt.Fprintf(out, "goos: %s\ngoarch: %s\npkg: lockbench\ncpu: %s\n", display.Line(run.Host.OS),
 		display.Line(run.Host.Arch), display.Line(run.Host.CPU))
 	for _, u := range benchUnits {
-		fmt.Fprintf(out, "Unit %s better=%s\n", u.unit,
-			map[bool]string{true: "higher", false: "lower"}[figure.Named(u.figure).HigherIsBetter])
+		better := "lower"
+		if figure.Named(u.figure).HigherIsBetter {
+			better = "higher"
+		}
+		fmt.Fprintf(out, "Unit %s better=%s\n", u.unit, better)
 	}
 	fmt.Fprintln(out, "Unit capacity better=higher")
-	embedded := false
+	var note string
 	for _, r := range entries(run) {
 		name := "Sale/" + r.identity()
 		if r.Verdict != results.Safe || len(r.Trials) == 0 {
@@ -46,9 +49,13 @@ func Benchstat(w io.Writer, run *results.Run) error {
 		}
 		// As a setting it is printed by benchstat, which also keeps such results
 		// out of the table of a real server's.
-		if len(r.Trials) > 0 && r.Embedded != embedded {
-			embedded = r.Embedded
-			fmt.Fprintln(out, "note:"+map[bool]string{true: " " + view.EmbeddedNote}[embedded])
+		own := ""
+		if r.Embedded {
+			own = " " + view.EmbeddedNote
+		}
+		if len(r.Trials) > 0 && own != note {
+			note = own
+			fmt.Fprintln(out, "note:"+note)
 		}
 		for _, t := range r.SummaryTrials() {
 			fmt.Fprintf(out, "Benchmark%s %d%s\n", name, max(t.Attempts, 1), benchValues(t, r.Result))

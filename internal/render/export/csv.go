@@ -19,28 +19,15 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-type csvField struct {
-	name  string
-	value any
-}
-
 // CSV writes a row for each result.
 func CSV(w io.Writer, run *results.Run) error {
 	decisions := map[*results.Result]gate.Decision{}
 	for _, c := range gate.Judge(run) {
 		decisions[c.Result] = max(decisions[c.Result], c.Decision)
 	}
-	var header []string
-	for _, f := range csvRow(entry{Result: &results.Result{}, run: run}, gate.Ungated) {
-		header = append(header, f.name)
-	}
-	records := [][]string{header}
+	records := [][]string{newCSVRow(entry{Result: &results.Result{}, run: run}, gate.Ungated).names}
 	for _, e := range entries(run) {
-		var record []string
-		for _, f := range csvRow(e, decisions[e.Result]) {
-			record = append(record, csvValue(f.value))
-		}
-		records = append(records, record)
+		records = append(records, newCSVRow(e, decisions[e.Result]).values)
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
@@ -51,86 +38,99 @@ var decisionNames = map[gate.Decision]string{
 	gate.Missed:        "missed",
 }
 
-// csvRow gains columns only at its end, since scripts count them. The released ones keep
+// A csvRow is one result's values, with the names of their columns.
+type csvRow struct {
+	result        *results.Result
+	names, values []string
+}
+
+// newCSVRow gains columns only at its end, since scripts count them. The released ones keep
 // their places, and every other swept setting and shown figure follows them.
-func csvRow(e entry, decision gate.Decision) []csvField {
+func newCSVRow(e entry, decision gate.Decision) *csvRow {
 	r := e.Result
-	run := e.run
-	s := r.Summary
 	c := cmp.Or(r.Capacity, &results.Capacity{})
-	alone := *run
+	alone := *e.run
 	alone.Results = []results.Result{*r}
 	var promises []string
 	for _, p := range r.Promises {
 		promises = append(promises, p.Name+"="+string(p.Status))
 	}
-	warnings := slices.Concat(run.Warnings,
-		slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return slices.Contains(run.Warnings, w) }))
-	row := slices.Concat(
-		[]csvField{
-			{"strategy", r.Strategy}, {"fault", r.Fault}, {"clients", r.Clients}, {"hold_ms", r.HoldMs},
-			{"rate", r.Rate}, {"verdict", r.Verdict}, {"trials", len(r.Trials)},
-		},
-		csvFigures(r, "sold", "stock_left", "oversold", "lost_updates", "duplicates", "overlaps", "unserved",
-			"undersold", "fence_refusals", "sales_per_sec", "answers_per_sec", "p50_ms", "p90_ms", "p99_ms", "p999_ms",
-			"max_ms", "resumed_ms", "commands_per_attempt", "fairness"),
-		csvInterval("sales_per_sec", s.SalesPerSecCI),
-		csvInterval("p99_ms", s.P99MsCI),
-		[]csvField{
-			{"ratio_to_best", s.RatioToBest}, {"significant", s.Significant},
-			{"capacity_rate", c.Rate}, {"capacity_clients", c.Clients}, {"limited_by", c.LimitedBy},
-			{"embedded", r.Embedded}, {"complete", run.Complete}, {"skipped", r.Skipped},
-			{"evidence", gate.Evidence(r)},
-			{"warnings", strings.Join(warnings, " | ")},
-			{"notes", strings.Join(view.Notes(&alone), " | ")},
-			{"procs", r.Procs}, {"items", r.Items}, {"segments", r.Segments}, {"threads", r.Threads},
-			{"pool", r.Pool}, {"add_rtt_ms", r.AddRTTMs}, {"inapplicable", r.Inapplicable},
-		},
-		csvFigures(r, "lost_orders", "no_sales_ms", "recovered_ms", "drain_ms"),
-		[]csvField{
-			{"promises", strings.Join(promises, " ")}, {"experiment", e.experiment}, {"gate", decisionNames[decision]},
-		})
-	var later []csvField
-	for _, name := range []string{"rate", "procs", "segments", "measured"} {
-		field := csvField{name: "target_" + name}
-		if c.Target != nil {
-			field.value = jsonfield.Find(c.Target, name).Interface()
-		}
-		later = append(later, field)
-	}
+	own := slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return slices.Contains(alone.Warnings, w) })
+
+	row := &csvRow{result: r}
+	row.fields("", r, "strategy", "fault", "clients", "hold_ms", "rate", "verdict")
+	row.add("trials", len(r.Trials))
+	row.figures("sold", "stock_left", "oversold", "lost_updates", "duplicates", "overlaps", "unserved",
+		"undersold", "fence_refusals", "sales_per_sec", "answers_per_sec", "p50_ms", "p90_ms", "p99_ms", "p999_ms",
+		"max_ms", "resumed_ms", "commands_per_attempt", "fairness")
+	row.interval("sales_per_sec", r.Summary.SalesPerSecCI)
+	row.interval("p99_ms", r.Summary.P99MsCI)
+	row.fields("", r.Summary, "ratio_to_best", "significant")
+	row.fields("capacity_", c, "rate", "clients")
+	row.add("limited_by", c.LimitedBy)
+	row.add("embedded", r.Embedded)
+	row.add("complete", alone.Complete)
+	row.add("skipped", r.Skipped)
+	row.add("evidence", gate.Evidence(r))
+	row.add("warnings", strings.Join(slices.Concat(alone.Warnings, own), " | "))
+	row.add("notes", strings.Join(view.Notes(&alone), " | "))
+	row.fields("", r, "procs", "items", "segments", "threads", "pool", "add_rtt_ms", "inapplicable")
+	row.figures("lost_orders", "no_sales_ms", "recovered_ms", "drain_ms")
+	row.add("promises", strings.Join(promises, " "))
+	row.add("experiment", e.experiment)
+	row.add("gate", decisionNames[decision])
+	row.fields("target_", c.Target, "rate", "procs", "segments", "measured")
 	for _, swept := range label.Settings {
-		later = append(later, csvField{swept.Field(), swept.Of(r)})
+		row.add(swept.Field(), swept.Of(r))
 	}
 	for _, f := range figure.All {
 		if f.Shown != described.NoColumn {
-			later = append(later, csvFigures(r, strings.TrimPrefix(f.Field(), "outcomes."))...)
+			row.figures(strings.TrimPrefix(f.Field(), "outcomes."))
 		}
 	}
-	return append(row, slices.DeleteFunc(later, func(f csvField) bool {
-		return slices.ContainsFunc(row, func(placed csvField) bool { return placed.name == f.name })
-	})...)
+	return row
 }
 
-func csvFigures(r *results.Result, names ...string) (fields []csvField) {
+// add leaves a column where it is, if the row has it already.
+func (row *csvRow) add(name string, value any) {
+	if !slices.Contains(row.names, name) {
+		row.names = append(row.names, name)
+		row.values = append(row.values, csvValue(value))
+	}
+}
+
+// fields adds those of a saved record, which may be a nil pointer.
+func (row *csvRow) fields(prefix string, record any, names ...string) {
 	for _, name := range names {
-		field := csvField{name: name}
-		value := figure.Named(name).In(r)
-		if value != nil && *value == figure.Never {
-			field.value = "never"
-		} else if len(r.Trials) > 0 {
-			field.value = value
+		var value any
+		if field := jsonfield.Find(record, name); field.IsValid() {
+			value = field.Interface()
 		}
-		fields = append(fields, field)
+		row.add(prefix+name, value)
 	}
-	return fields
 }
 
-func csvInterval(name string, ends *[2]float64) []csvField {
+func (row *csvRow) figures(names ...string) {
+	for _, name := range names {
+		value := figure.Named(name).In(row.result)
+		switch {
+		case value == nil || len(row.result.Trials) == 0:
+			row.add(name, nil)
+		case *value == figure.Never:
+			row.add(name, "never")
+		default:
+			row.add(name, value)
+		}
+	}
+}
+
+func (row *csvRow) interval(name string, ends *[2]float64) {
 	var low, high any
 	if ends != nil {
 		low, high = ends[0], ends[1]
 	}
-	return []csvField{{name + "_ci_low", low}, {name + "_ci_high", high}}
+	row.add(name+"_ci_low", low)
+	row.add(name+"_ci_high", high)
 }
 
 // csvValue is empty for nil, and for a nil pointer.

@@ -65,7 +65,7 @@ func (e entry) identity() string {
 	add("fault", e.Fault)
 	for _, s := range label.Settings {
 		if s == label.Clients || s == label.Hold || s == label.Rate && e.Rate > 0 || slices.Contains(e.swept, s) {
-			add(s.Flag, s.Value(e.Result))
+			add(s.Flag, s.Spell(s.Of(e.Result)))
 		}
 	}
 	return strings.Join(pairs, "/")

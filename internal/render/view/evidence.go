@@ -69,8 +69,7 @@ const timelineKey = "Click a line to open its timeline. Each buyer has a lane, w
 
 // illustrated has the findings, worst first, with as many timelines as fit.
 func (v *view) illustrated(pictures bool) document.Block {
-	all := v.command.findings()
-	slices.SortStableFunc(all, func(a, b finding) int { return worseFirst(a.Verdict, b.Verdict) })
+	all := sortedBy(v.command.findings(), func(f finding) int { return -f.Verdict.Severity() })
 	var drawn, saved int
 	for i, f := range pointers(first(document.MaxItems, all)) {
 		f.ID = v.anchor + "finding-" + whole(i+1)

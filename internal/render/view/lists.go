@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lockbench/lockbench/internal/render/document"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -91,7 +90,7 @@ func withVerdict(rows []*result, verdict results.Verdict) []*result {
 	return where(rows, func(r *result) bool { return r.Verdict == verdict })
 }
 
-func worseFirst(a, b results.Verdict) int { return document.Rank(b) - document.Rank(a) }
+func worseFirst(a, b results.Verdict) int { return b.Severity() - a.Severity() }
 
 func worstOf(rows []*result) *result {
 	return slices.MinFunc(rows, func(a, b *result) int { return worseFirst(a.Verdict, b.Verdict) })
