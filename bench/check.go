@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -24,14 +26,14 @@ func check() {
 		fmt.Println("  Redisson is left out; build it with make -C examples redisson")
 	}
 	for _, lock := range locks {
-		var seconds, cpu []float64
+		var seconds, cpu figures
 		var result results.Result
 		for round := 0; round < slowRounds() && result.Skipped == ""; round++ {
 			cmd := exec.Command(binary, "check", "--format=json", lock)
 			start := time.Now()
 			output, _ := cmd.Output() // a lock that is skipped or inconclusive still has a result
 			seconds = append(seconds, time.Since(start).Seconds())
-			cpu = append(cpu, cpuOf(cmd).Seconds())
+			cpu = append(cpu, cpuOf(cmd))
 			result = firstResult(output, nil)
 		}
 		if result.Skipped != "" {
@@ -39,6 +41,23 @@ func check() {
 			continue
 		}
 		report("check of "+result.Strategy+": seconds", seconds,
-			"%d experiments, %s; %.0f s of CPU", result.Experiments, result.Verdict, median(cpu))
+			"%d experiments, %s; %.0f s of CPU", result.Experiments, result.Verdict, stats.Median(cpu))
 	}
+}
+
+// checkServices times one check of each example shop, with its setup. It is installed first, which is not timed.
+func checkServices() {
+	checkShop("the ticket shop that is sound", "60", "tickets VARIANTS=locked", "all")
+	checkShop("django-oscar, until its oversell is found", "60", "oscar", "stock")
+	checkShop("Vendure 3.6.3, whose coupon holds", "300", "vendure SALE=coupon VERSION=3.6.3", "stock")
+}
+
+func checkShop(name, target, shop, promises string) {
+	arguments := strings.Fields("--silent LOCKBENCH=../../bin/lockbench -C examples/" + shop)
+	must(exec.Command("make", append(arguments, "install")...).Output())
+	start := time.Now()
+	check := exec.Command("make", append(arguments, "check", "FLAGS=--format json --promise "+promises)...)
+	result := firstResult(check.Output())
+	report(name+", in seconds", figures{time.Since(start).Seconds()},
+		"target at most %s; %d experiments, %s", target, result.Experiments, result.Verdict)
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -41,6 +40,8 @@ func load(client *redis.Client, path string) (sha string) {
 	return must(client.ScriptLoad(context.Background(), string(must(os.ReadFile(path)))).Result())
 }
 
+const atomicCrowd = "--strategy atomic --clients 500 --hold 0"
+
 func generator() {
 	client := peer()
 	defer client.Close()
@@ -53,15 +54,16 @@ func generator() {
 				"-c", connections, "-P", depth, "-n", fmt.Sprintf("%.0f", requests),
 				"evalsha", take, "2", peerKeys[0], peerKeys[1], "", "")
 			rows := must(csv.NewReader(bytes.NewReader(must(cmd.Output()))).ReadAll())
-			rate = must(strconv.ParseFloat(rows[len(rows)-1][1], 64))
-			return sample{rate, requests, cpuOf(cmd)}
+			rate = number(rows[len(rows)-1][1])
+			return sample{rate, cpuOf(cmd) / requests}
 		}
 	}
-	atomic := func(flags string) contender { return sales("--strategy atomic --clients 500 --hold 0 %s", flags) }
-	compare("atomic / redis-benchmark -c 500", "0.9", atomic("--pool 125"), redisBenchmark("500", "1"))
-	compare("atomic --procs 1 / redis-benchmark -c 500", "0.9", atomic("--procs 1 --pool 500"),
-		redisBenchmark("500", "1"))
-	compare("atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9", atomic("--pipeline"), redisBenchmark("4", "125"))
+	compare(rounds, "atomic / redis-benchmark -c 500", "0.9",
+		sales(atomicCrowd, "--pool 125"), redisBenchmark("500", "1"))
+	compare(rounds, "atomic --procs 1 / redis-benchmark -c 500", "0.9",
+		sales(atomicCrowd, "--procs 1 --pool 500"), redisBenchmark("500", "1"))
+	compare(rounds, "atomic --pipeline / redis-benchmark -c 4 -P 125", "0.9",
+		sales(atomicCrowd, "--pipeline"), redisBenchmark("4", "125"))
 }
 
 func overhead() {
@@ -84,48 +86,41 @@ func overhead() {
 			must(client.EvalSha(ctx, writeStock, peerKeys, "", "", stock-1).Result())
 			must(client.EvalSha(ctx, release, lock, owner).Result())
 		}
-		return sample{float64(sales) / time.Since(start).Seconds(), float64(sales), process.OwnCPU() - cpu}
+		return sample{float64(sales) / time.Since(start).Seconds(), (process.OwnCPU() - cpu).Seconds() / float64(sales)}
 	}
-	compare("lua, one buyer / a bare go-redis loop", "0.95", sales("--strategy lua --clients 1 --hold 0"), bare)
+	compare(rounds, "lua, one buyer / a bare go-redis loop", "0.95", sales("--strategy lua --clients 1 --hold 0"), bare)
 }
 
 func timing() {
 	for _, hold := range []time.Duration{100 * time.Microsecond, time.Millisecond, 10 * time.Millisecond} {
-		var excess, cpu []float64
-		for range rounds {
-			trial := steady("--strategy lua --clients 1 --hold %s", hold)
-			excess = append(excess, 1000*(trial.Latency[results.LatencyWork].P50Ms-results.Ms(hold)))
-			cpu = append(cpu, *trial.WorkerCPU)
-		}
-		report(fmt.Sprintf("--hold %s: median excess in us", hold), excess,
-			"target 100 us or 10%%; the worker used %.2f cores", median(cpu))
+		name := fmt.Sprintf("--hold %s: median excess in us", hold)
+		repeat(rounds, name, "target 100 us or 10%%; the worker used %.2f cores", func() figures {
+			trial := steady("--strategy lua --clients 1 --hold", hold)
+			return figures{1000 * (trial.Latency[results.LatencyWork].P50Ms - results.Ms(hold)), *trial.WorkerCPU}
+		})
 	}
-	var delivered, lag []float64
-	for range rounds {
-		rate := steady("--strategy atomic --clients 500 --hold 0").SalesPerSec / 2
-		trial := steady("--strategy atomic --clients 500 --hold 0 --rate %.0f", rate)
-		delivered = append(delivered, trial.AnswersPerSec/rate)
-		lag = append(lag, trial.Latency[results.LatencyLag].P99Ms)
-	}
-	report("open loop at half the ceiling: delivered / asked", delivered,
-		"target 0.98 to 1.02; lag p99 %.2f ms", median(lag))
+	const name = "open loop at half the ceiling: delivered / asked"
+	repeat(rounds, name, "target 0.98 to 1.02; lag p99 %.2f ms", func() figures {
+		rate := math.Round(steady(atomicCrowd).SalesPerSec / 2)
+		trial := steady(atomicCrowd, "--rate", rate)
+		return figures{trial.AnswersPerSec / rate, trial.Latency[results.LatencyLag].P99Ms}
+	})
 }
 
 // saving times a sweep of 990 results, in three rounds at most: each takes minutes.
 func saving() {
-	var clients []string
+	clients := ""
 	for n := range 330 {
-		clients = append(clients, strconv.Itoa(n+1))
+		clients += fmt.Sprint(n+1, ",")
 	}
 	sweep := func(flags string) contender {
 		return func() sample {
-			cmd := command(
-				"--strategy atomic --procs 1 --hold 0,100us,200us --clients " + strings.Join(clients, ",") + flags)
+			cmd := command("--strategy atomic --procs 1 --hold 0,100us,200us --clients", clients, flags)
 			start := time.Now()
 			must(cmd.Output())
-			return sample{990 / time.Since(start).Seconds(), 990, cpuOf(cmd)}
+			return sample{990 / time.Since(start).Seconds(), cpuOf(cmd) / 990}
 		}
 	}
-	compareIn(slowRounds(), "a sweep's results a second, without --out / with", "at most 1.15",
-		sweep(""), sweep(fmt.Sprintf(" --out %s/run.json --out %[1]s/run.html --out %[1]s/run.csv", dir)))
+	compare(slowRounds(), "a sweep's results a second, without --out / with", "at most 1.15",
+		sweep(""), sweep(fmt.Sprintf("--out %s/run.json --out %[1]s/run.html --out %[1]s/run.csv", dir)))
 }

@@ -16,9 +16,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/process"
@@ -56,21 +58,27 @@ func main() {
 	fmt.Printf("%s %s; medians of %d interleaved rounds, with the lowest and highest\n",
 		redis.Product, redis.Version, rounds)
 
-	for _, part := range []struct {
-		name string
-		run  func()
-	}{
-		{"generator", generator}, {"http", http}, {"flow", flow}, {"overhead", overhead},
-		{"ceiling", ceiling}, {"rivals", rivals},
-		{"designs", designs}, {"target", target}, {"timing", timing}, {"memory", memory},
-		{"million", million}, {"saving", saving},
-		{"check-service", checkServices},
-		{"check", check},
-	} {
-		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
-			fmt.Printf("\n%s\n", part.name)
-			part.run()
-		}
+	part("generator", generator)
+	part("http", http)
+	part("flow", flow)
+	part("overhead", overhead)
+	part("ceiling", ceiling)
+	part("rivals", rivals)
+	part("designs", designs)
+	part("target", target)
+	part("timing", timing)
+	part("memory", memory)
+	part("million", million)
+	part("saving", saving)
+	part("check-service", checkServices)
+	part("check", check)
+}
+
+// part runs one, unless the command line names only others.
+func part(name string, run func()) {
+	if flag.NArg() == 0 || slices.Contains(flag.Args(), name) {
+		fmt.Printf("\n%s\n", name)
+		run()
 	}
 }
 
@@ -99,11 +107,24 @@ func write(name, text string) string {
 	return must(path, os.WriteFile(path, []byte(text), 0o600))
 }
 
-// command takes flags that are split at spaces, and then any that are not.
-func command(flags string, more ...string) *exec.Cmd {
-	more = append(more, "--format=json", "--redis", address(strategies.Redis), "--redlock", address(strategies.Redlock))
-	return exec.Command(binary, append(strings.Fields(flags), more...)...)
+// program splits a command line at spaces.
+func program(line ...any) *exec.Cmd {
+	words := strings.Fields(fmt.Sprintln(line...))
+	return exec.Command(words[0], words[1:]...)
 }
+
+func command(flags ...any) *exec.Cmd {
+	return program(binary, fmt.Sprintln(flags...),
+		"--format=json --redis", address(strategies.Redis), "--redlock", address(strategies.Redlock))
+}
+
+func number(text string) float64 { return must(strconv.ParseFloat(text, 64)) }
+
+func steadyCommand(flags ...any) *exec.Cmd {
+	return command(append(flags, "--warmup=300ms --duration", length)...)
+}
+
+func steady(flags ...any) results.Trial { return firstTrial(steadyCommand(flags...)) }
 
 // slowRounds is for what takes minutes.
 func slowRounds() int { return min(rounds, 3) }
@@ -114,31 +135,24 @@ func firstResult(output []byte, err error) results.Result {
 
 func firstTrial(cmd *exec.Cmd) results.Trial { return firstResult(cmd.Output()).Trials[0] }
 
-func steadyCommand(flags string) *exec.Cmd {
-	return command(flags, "--warmup=300ms", "--duration", length.String())
+// cpuOf is in seconds, and includes the children that the command waited for.
+func cpuOf(cmd *exec.Cmd) float64 {
+	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 }
 
-func steady(format string, args ...any) results.Trial {
-	return firstTrial(steadyCommand(fmt.Sprintf(format, args...)))
-}
-
-// cpuOf includes the children that the command waited for.
-func cpuOf(cmd *exec.Cmd) time.Duration {
-	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-}
-
-// A sample is one run of a generator. Its CPU is that of all its processes, from
-// start to exit, and none of the server's.
+// A sample is one run of a generator.
 type sample struct {
-	rate, requests float64
-	cpu            time.Duration
+	rate float64
+	// cost is the CPU time for each request in seconds: that of all its processes, from start to exit, and none of
+	// the server's.
+	cost float64
 }
 
 // A contender is one side of a comparison.
 type contender = func() sample
 
-func sales(format string, args ...any) contender {
-	return func() sample { return sampleOf(steadyCommand(fmt.Sprintf(format, args...))) }
+func sales(flags ...any) contender {
+	return func() sample { return sampleOf(steadyCommand(flags...)) }
 }
 
 func sampleOf(cmd *exec.Cmd) sample {
@@ -146,34 +160,44 @@ func sampleOf(cmd *exec.Cmd) sample {
 	if trial.Outcomes.Failed+trial.Outcomes.Unknown > 0 {
 		log.Fatalf("lockbench met errors: %v", trial.Errors)
 	}
-	return sample{trial.SalesPerSec, float64(trial.Attempts), cpuOf(cmd)}
+	return sample{trial.SalesPerSec, cpuOf(cmd) / float64(trial.Attempts)}
 }
 
-func compare(name, target string, sides ...contender) { compareIn(rounds, name, target, sides...) }
-
-// compareIn runs ours and theirs in turn, each going first every other round.
-func compareIn(rounds int, name, target string, sides ...contender) {
-	var rates, costs [2][]float64
-	var ratios []float64
-	for round := range rounds {
-		for i := range 2 {
-			side := (i + round) % 2
-			s := sides[side]()
-			rates[side] = append(rates[side], s.rate)
-			costs[side] = append(costs[side], s.cpu.Seconds()*1e6/s.requests)
+// compare runs ours and theirs in turn, each going first every other round.
+func compare(rounds int, name, target string, ourSide, theirSide contender) {
+	remark := "target " + target + "; %.0f against %.0f a second; %.1f against %.1f us of CPU each"
+	oursFirst := false
+	repeat(rounds, name, remark, func() figures {
+		var ours, theirs sample
+		oursFirst = !oursFirst
+		if oursFirst {
+			ours, theirs = ourSide(), theirSide()
+		} else {
+			theirs, ours = theirSide(), ourSide()
 		}
-		ratios = append(ratios, rates[0][round]/rates[1][round])
+		return figures{ours.rate / theirs.rate, ours.rate, theirs.rate, 1e6 * ours.cost, 1e6 * theirs.cost}
+	})
+}
+
+// figures are what one round measured. The first is the main one.
+type figures []float64
+
+// repeat reports the main figure of some rounds. The medians of the others fill in the remark.
+func repeat(rounds int, name, remark string, round func() figures) {
+	all := map[int]figures{}
+	for range rounds {
+		for i, figure := range round() {
+			all[i] = append(all[i], figure)
+		}
 	}
-	report(name, ratios, "target %s; %.0f against %.0f a second; %.1f against %.1f us of CPU each",
-		target, median(rates[0]), median(rates[1]), median(costs[0]), median(costs[1]))
+	var medians []any
+	for i := 1; i < len(all); i++ {
+		medians = append(medians, stats.Median(all[i]))
+	}
+	report(name, all[0], remark, medians...)
 }
 
-func report(name string, values []float64, remark string, args ...any) {
-	fmt.Printf("  %-52s %8.3f (%.3f to %.3f)  %s\n", name, median(values), slices.Min(values), slices.Max(values),
-		fmt.Sprintf(remark, args...))
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+func report(name string, values figures, remark string, args ...any) {
+	fmt.Printf("  %-52s %8.3f (%.3f to %.3f)  ", name, stats.Median(values), slices.Min(values), slices.Max(values))
+	fmt.Printf(remark+"\n", args...)
 }

@@ -10,20 +10,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
 
 func memory() {
 	for _, strategy := range []string{"handoff --precheck flag", "atomic"} {
 		for _, clients := range []int{5_000, 50_000} {
-			var peaks, seconds []float64
-			for range rounds {
-				trial, peak := rush(fmt.Sprintf("--strategy %s --clients %d", strategy, clients))
-				peaks = append(peaks, peak)
-				seconds = append(seconds, trial.Seconds)
-			}
-			report(fmt.Sprintf("%s, %d buyers: MiB", strategy, clients), peaks,
-				"all served in %.2f s", median(seconds))
+			name := fmt.Sprintf("%s, %d buyers: MiB", strategy, clients)
+			repeat(rounds, name, "all served in %.2f s", func() figures {
+				trial, peak := rush("--strategy", strategy, "--clients", clients)
+				return figures{peak, trial.Seconds}
+			})
 		}
 	}
 	const sale = "--strategy handoff --hold 0"
@@ -33,31 +31,32 @@ func memory() {
 
 // growth compares the peak memory of a long sale with that of a short one.
 func growth(name, flags string) {
-	_, short := withPeak(flags + " --duration 3s")
-	_, long := withPeak(flags + " --duration 30s")
-	report(name, []float64{long / short}, "target 1.5; %.0f against %.0f MiB", long, short)
+	_, short := withPeak(flags, "--duration 3s")
+	_, long := withPeak(flags, "--duration 30s")
+	report(name, figures{long / short}, "target 1.5; %.0f against %.0f MiB", long, short)
 }
 
 func million() {
 	const flags = "--strategy atomic --pipeline --threads 200"
-	var peaks, growths, rates, seconds []float64
+	var peaks, growths, rates, seconds figures
+
 	for range rounds {
-		usual := steady(flags + " --clients 800")
-		_, tenth := withPeak(flags + " --clients 100000")
-		trial, peak := rush(flags + " --clients 1000000")
+		usual := steady(flags, "--clients 800")
+		_, tenth := withPeak(flags, "--clients 100000")
+		trial, peak := rush(flags, "--clients 1000000")
 		peaks = append(peaks, peak)
 		growths = append(growths, peak/tenth)
 		rates = append(rates, trial.AnswersPerSec/usual.AnswersPerSec)
 		seconds = append(seconds, trial.Seconds)
 	}
-	report("a million buyers: MiB", peaks, "target 512; all served in %.1f s", median(seconds))
+	report("a million buyers: MiB", peaks, "target 512; all served in %.1f s", stats.Median(seconds))
 	report("their memory / that of 100,000", growths, "target 2")
 	report("their rate / the steady one", rates, "target 0.7")
 }
 
 // rush is withPeak for a sale that must serve everybody.
-func rush(flags string) (results.Trial, float64) {
-	trial, peak := withPeak(flags)
+func rush(flags ...any) (results.Trial, float64) {
+	trial, peak := withPeak(flags...)
 	if trial.Verdict != results.Safe || trial.Unserved > 0 {
 		log.Fatalf("%s: %s, %d unserved", flags, trial.Verdict, trial.Unserved)
 	}
@@ -67,9 +66,9 @@ func rush(flags string) (results.Trial, float64) {
 // withPeak runs a sale, and returns the sum over its processes of each one's highest
 // proportional set size, in MiB. That counts the binary, which they share, once.
 // It needs Linux.
-func withPeak(flags string) (results.Trial, float64) {
+func withPeak(flags ...any) (results.Trial, float64) {
 	must(os.Stat("/proc/self/smaps_rollup"))
-	cmd := command(flags)
+	cmd := command(flags...)
 	var output bytes.Buffer
 	cmd.Stdout = &output
 	must(0, cmd.Start())

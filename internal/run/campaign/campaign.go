@@ -3,11 +3,15 @@
 package campaign
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +20,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/label"
+	"github.com/lockbench/lockbench/internal/audit"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
 	"github.com/lockbench/lockbench/internal/run/service"
@@ -116,15 +121,6 @@ func (c *Campaign) Run(ctx context.Context, watcher Watcher) error {
 	return c.shrinkAll(ctx)
 }
 
-func runInTurn(ctx context.Context, jobs []job) error {
-	for _, j := range jobs {
-		if err := j.run(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Close cleans up the user's servers and stops the private ones.
 func (c *Campaign) Close() (err error) {
 	for shop, fleet := range c.fleets {
@@ -154,48 +150,8 @@ func (c *Campaign) note(text string) {
 	c.watcher.Note(text)
 }
 
-// A job is one trial of one cell.
-type job struct {
-	*cell
-	round int
-}
-
-// schedule interleaves the repeats, and starts each round one cell further on, so
-// that neither drift nor going first favours a strategy.
-func (c *Campaign) schedule() (jobs []job) {
-	cells := c.runnable()
-	for round := range c.Repeat {
-		for i := range cells {
-			jobs = append(jobs, job{cells[(i+round)%len(cells)], round})
-		}
-	}
-	c.watcher.Planned(len(jobs))
-	return jobs
-}
-
 func (c *Campaign) runnable() []*cell {
 	return slices.DeleteFunc(slices.Clone(c.cells), func(c *cell) bool { return c.Skipped != "" })
-}
-
-// rerunsOfVoid is how often a trial that chance spoiled is run again.
-const rerunsOfVoid = 2
-
-func (j job) run(ctx context.Context) error {
-	trial := j.reseeded(j.trial, j.round)
-	report, err := j.try(ctx, trial)
-	for rerun := 0; err == nil && report.Void && rerun < rerunsOfVoid; rerun++ {
-		report, err = j.try(ctx, trial)
-	}
-	if !coordinator.Skips(err) {
-		return j.keep(ctx, report, err, true)
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if len(j.Trials) == 0 {
-		j.skip(err)
-	}
-	j.watcher.Tried(j.Result, nil, true)
-	return nil
 }
 
 // try runs one trial. A service that remembers what a restore took from its servers would look unsafe,
@@ -270,4 +226,23 @@ func (c *cell) keep(ctx context.Context, report coordinator.Report, err error, c
 		return fmt.Errorf("%s: %w", c.title(), err)
 	}
 	return nil
+}
+
+// runWithHistory writes a trial's events to a file of its own, named by the order in which the trials began.
+func (c *Campaign) runWithHistory(ctx context.Context, t coordinator.Trial) (coordinator.Report, error) {
+	name := t.Namespace[len(c.name)+1:] + "-" + url.PathEscape(t.Entry.Name)
+	if t.Fault != nil {
+		name += "-" + t.Fault.Name
+	}
+	file, err := os.Create(filepath.Join(c.History, name+".csv"))
+	if err != nil {
+		return coordinator.Report{}, fmt.Errorf("--history: %w", err)
+	}
+	rows := bufio.NewWriter(file) // Flush has the first failure
+	fmt.Fprintln(rows, "at_ns,worker,buyer,item,step,value")
+	t.History = func(e audit.Event) {
+		fmt.Fprintf(rows, "%d,%d,%d,%d,%s,%d\n", e.At, e.Worker+1, e.Buyer, e.Item, e.StepName(), e.Value)
+	}
+	report, err := coordinator.Run(ctx, t)
+	return report, cmp.Or(err, rows.Flush(), file.Close())
 }

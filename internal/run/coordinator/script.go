@@ -26,13 +26,6 @@ type faults struct {
 	failure error
 }
 
-func (f *faults) hear(news wire.Progress) {
-	select {
-	case f.news <- news:
-	default: // the faults are over, and nobody listens
-	}
-}
-
 // stamp adds events that happen now. With none, it only says that nothing else has happened.
 func (f *faults) stamp(events ...audit.Event) {
 	f.dating.Lock()

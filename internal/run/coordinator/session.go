@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/internal/worker/wire"
+	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/workload"
 )
 
@@ -137,7 +139,10 @@ func (s *session) receive(d delivery) error {
 	}
 	switch {
 	case d.Progress != nil:
-		s.faults.hear(*d.Progress)
+		select {
+		case s.faults.news <- *d.Progress:
+		default: // the faults are over, and nobody listens
+		}
 	case d.Withdrawn:
 		w.withdrawn = true
 	case d.RefusedAlone != nil:
@@ -184,4 +189,37 @@ func (s *session) buryKilled(w *worker) error {
 // living are the workers whose history has not ended.
 func (s *session) living() []*worker {
 	return slices.DeleteFunc(slices.Clone(s.workers), func(w *worker) bool { return w.gone })
+}
+
+// connectToService lets a service's workers connect, now that all have done the steps before the one
+// that races. Before that, an idle connection could occupy one of the service's workers.
+func connectToService(ctx context.Context, workers []*worker) error {
+	var total wire.Prepared
+	for _, w := range workers {
+		total.People += w.prepared.People
+		total.Failed += w.prepared.Failed
+		total.Steps = results.AddSteps(total.Steps, w.prepared.Steps)
+		total.Exchanges = append(total.Exchanges, w.prepared.Exchanges...)
+	}
+	if total.People > 0 && total.Failed == total.People {
+		return nobodyPrepared{total}
+	}
+	connecting, ctx := errgroup.WithContext(ctx)
+	for _, w := range workers {
+		connecting.Go(func() error { return w.ask(ctx, wire.Instruction{Kind: wire.Connect}) })
+	}
+	return connecting.Wait()
+}
+
+// nobodyPrepared is the error of a flow that broke off for every person before the sale.
+type nobodyPrepared struct{ wire.Prepared }
+
+func (n nobodyPrepared) Error() string {
+	var failures []string
+	for _, step := range n.Steps {
+		if step.Errors > 0 {
+			failures = append(failures, fmt.Sprintf("for %d of %d buyers, %s", step.Errors, n.People, step.Failure()))
+		}
+	}
+	return "no buyer got as far as the sale: " + strings.Join(failures, "; and ")
 }

@@ -13,6 +13,55 @@ import (
 	"github.com/lockbench/lockbench/strategies"
 )
 
+// A job is one trial of one cell.
+type job struct {
+	*cell
+	round int
+}
+
+// schedule interleaves the repeats, and starts each round one cell further on, so
+// that neither drift nor going first favours a strategy.
+func (c *Campaign) schedule() (jobs []job) {
+	cells := c.runnable()
+	for round := range c.Repeat {
+		for i := range cells {
+			jobs = append(jobs, job{cells[(i+round)%len(cells)], round})
+		}
+	}
+	c.watcher.Planned(len(jobs))
+	return jobs
+}
+
+// rerunsOfVoid is how often a trial that chance spoiled is run again.
+const rerunsOfVoid = 2
+
+func (j job) run(ctx context.Context) error {
+	trial := j.reseeded(j.trial, j.round)
+	report, err := j.try(ctx, trial)
+	for rerun := 0; err == nil && report.Void && rerun < rerunsOfVoid; rerun++ {
+		report, err = j.try(ctx, trial)
+	}
+	if !coordinator.Skips(err) {
+		return j.keep(ctx, report, err, true)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.Trials) == 0 {
+		j.skip(err)
+	}
+	j.watcher.Tried(j.Result, nil, true)
+	return nil
+}
+
+func runInTurn(ctx context.Context, jobs []job) error {
+	for _, j := range jobs {
+		if err := j.run(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // cellsPerCore is low enough that cells, which mostly wait, do not stall each other.
 const cellsPerCore = 4
 
