@@ -76,6 +76,7 @@ func (c *cell) search(ctx context.Context) error {
 		found.Clients = new(int(answer))
 	} else {
 		found.Rate = &answer
+		found.CeilingPerSec = capacity.Upheld(found.CeilingPerSec, answer)
 	}
 	c.Capacity = found
 	return nil
@@ -97,7 +98,7 @@ func (c *cell) surveyDesign(ctx context.Context, found *results.Capacity) (start
 		t.Warmup = 0
 		t.Duration = max(500*time.Millisecond, 5*t.Hold)
 		report, err := c.survey(ctx, t)
-		found.CeilingPerSec = max(found.CeilingPerSec, locks*capacity.Ceiling(report.Trial))
+		found.CeilingPerSec = max(found.CeilingPerSec, locks*capacity.Ceiling(report.Trial, report.Permits))
 		if err != nil {
 			return 0, err
 		}

@@ -89,15 +89,25 @@ func (r Range) round(load float64) float64 {
 	return math.Round(load*10) / 10
 }
 
-// Ceiling is 1 / (hold + round trips to the store), by the time that the lock was
+// Ceiling is permits / (hold + round trips to the store), by the time that the lock was
 // held. The lock's own round trips are left out: one that is passed on inside a
 // process makes none, and would sell above such a ceiling.
-func Ceiling(trial results.Trial) float64 {
+func Ceiling(trial results.Trial, permits int) float64 {
 	held := trial.Latency[results.LatencyHold].P50Ms
 	if held > 0 {
-		return 1000 / held
+		return float64(max(1, permits)) * 1000 / held
 	}
 	return 0
+}
+
+// Upheld is a ceiling once a longer sale has served a rate. It is raised to that rate if the
+// error of a short measurement explains the difference, and is zero if the sale refutes it.
+func Upheld(ceiling, served float64) float64 {
+	const accuracy = 0.85
+	if ceiling < accuracy*served {
+		return 0
+	}
+	return max(ceiling, served)
 }
 
 // Locks is how many locks' worth a sale can keep busy. The most popular item's are the

@@ -88,8 +88,8 @@ func TestWhatLimitsAStep(t *testing.T) {
 func TestTheCeilingCountsOnlyTheTimeThatTheLockIsHeld(t *testing.T) {
 	trial := results.Trial{Latency: map[string]results.Histogram{results.LatencyHold: {P50Ms: 1.25},
 		results.LatencySold: {P50Ms: 2}}}
-	locked := Ceiling(trial)
-	lockFree := Ceiling(results.Trial{})
+	locked := Ceiling(trial, 0)
+	lockFree := Ceiling(results.Trial{}, 0)
 	if locked != 800 || lockFree != 0 {
 		t.Errorf("got %v, and %v without a lock", locked, lockFree)
 	}

@@ -3,6 +3,7 @@ package capacity
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/results"
@@ -72,6 +73,9 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 	}
 	target.Procs = instances
 	target.Reachable = instances > 0
+	if target.Reachable && target.Measured {
+		target.Ceilings = s.ceilingsAfter(instances)
+	}
 	target.Limit = miss.By
 	switch {
 	case err != nil, instances == 0 && (miss.By == BySafety || miss.By == ByErrors):
@@ -85,6 +89,23 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 		err = s.blameShared(&target)
 	}
 	return target, miss, err
+}
+
+// ceilingsAfter squares the ceilings with the sale in which so many instances served the whole rate.
+// If that refutes one, something slowed the loops that measured them all, and none is left.
+func (s *sizing) ceilingsAfter(instances int) results.Ceilings {
+	ceilings := slices.Clone(s.Ceilings)
+	for i, ceiling := range ceilings {
+		served := s.rate
+		if ceiling.PerInstance {
+			served /= float64(instances)
+		}
+		ceilings[i].PerSec = Upheld(ceiling.PerSec, served)
+		if ceilings[i].PerSec == 0 {
+			return results.Ceilings{}
+		}
+	}
+	return ceilings
 }
 
 // instancesAt is how many instances the rate would keep busy to that share.

@@ -157,3 +157,32 @@ func TestALimitIsNamedOnlyOnEvidence(t *testing.T) {
 		t.Errorf("with steps on a busy machine: %+v", got)
 	}
 }
+
+func TestNoCeilingIsBelowWhatWasServed(t *testing.T) {
+	const rate = 50
+	for _, c := range []struct{ threads, lock, want float64 }{
+		{threads: 200, lock: 100, want: 100},
+		{threads: 200, lock: 47, want: rate},
+		{threads: 47, lock: 100, want: rate},
+		{threads: 200, lock: 36, want: math.Inf(1)},
+		{threads: 36, lock: 100, want: math.Inf(1)},
+	} {
+		s := system{perInstance: 200, perSegment: 100, tolerates: 1, machine: 1e7}
+		model := s.model()
+		model.Ceilings[1].PerSec = c.threads
+		model.Ceilings[2].PerSec = c.lock
+		got, _, err := Size(rate, model, s.try)
+		if err != nil || got.Procs != 1 || got.Ceilings == nil || got.Ceilings.With(1).PerSec != c.want {
+			t.Errorf("believing in %+v: %+v, %v", c, got, err)
+		}
+	}
+}
+
+func TestASemaphoresCeilingCountsItsPermits(t *testing.T) {
+	trial := results.Trial{Latency: map[string]results.Histogram{results.LatencyHold: {P50Ms: 10}}}
+	for permits, want := range map[int]float64{0: 100, 1: 100, 8: 800} {
+		if got := Ceiling(trial, permits); got != want {
+			t.Errorf("%d permits: %v, want %v", permits, got, want)
+		}
+	}
+}
