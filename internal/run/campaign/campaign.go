@@ -167,11 +167,10 @@ func (c *cell) try(ctx context.Context, trial coordinator.Trial) (coordinator.Re
 		trial.Warmup = 0 // which would end in a restore
 	}
 	again, err := c.tryOnce(ctx, trial)
-	if again.Verdict == results.Safe {
-		again.Verdict = results.Inconclusive
-		again.Evidence = "new instances were safe, but not those that had lived through a restore of the servers (" +
-			report.Evidence + "). Either that is a rare race, or the service keeps state in its memory: " +
-			"give --before a command that resets it"
+	if again.Verdict == results.Safe || again.Uncontested {
+		again.Overrule(results.Inconclusive, fmt.Sprintf("new instances were safe, but not those that had lived "+
+			"through a restore of the servers (%s). Either that is a rare race, or the service keeps state in its "+
+			"memory: give --before a command that resets it", report.Evidence))
 	}
 	return again, err
 }

@@ -119,8 +119,7 @@ func (r *Report) blameStep() {
 		return step.Count > 0 && step.Errors == step.Count
 	})
 	if i >= 0 && r.Verdict != results.Unsafe {
-		r.Verdict = results.Inconclusive
-		r.Evidence = "a step failed for every buyer who reached it: " + r.Steps[i].Failure()
+		r.Overrule(results.Inconclusive, "a step failed for every buyer who reached it: "+r.Steps[i].Failure())
 	}
 	ran := map[string]int64{}
 	for _, step := range r.Steps {
@@ -194,4 +193,12 @@ func (s *session) workersSaturated(elapsed time.Duration, serverCores float64) b
 		crowdedOut := serverIsLocal && used > serverCores && used+serverCores > saturated*float64(w.done.Cores)
 		return crowdedOut || used > saturated*float64(min(w.done.Cores, threadsOn[w.ready.Host]))
 	})
+}
+
+// Overrule replaces the audit's verdict. The trial then no longer counts as one that was merely too light,
+// which a search would pass.
+func (r *Report) Overrule(verdict results.Verdict, evidence string) {
+	r.Verdict = verdict
+	r.Evidence = evidence
+	r.Uncontested = false
 }

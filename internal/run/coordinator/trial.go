@@ -333,8 +333,7 @@ func (s *session) rushAfterWarmUp(ctx context.Context) (Report, error) {
 	if warmUp.Verdict == results.Unsafe {
 		report.Stale = warmUp.Stale
 		if report.Verdict != results.Unsafe && err == nil {
-			report.Verdict = results.Unsafe
-			report.Evidence = "during the warm-up, which the figures leave out: " + warmUp.Evidence
+			report.Overrule(results.Unsafe, "during the warm-up, which the figures leave out: "+warmUp.Evidence)
 		}
 	}
 	return report, err

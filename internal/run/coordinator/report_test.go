@@ -45,3 +45,14 @@ func TestTheGeneratorIsBlamedOnlyForItsOwnLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepThatAlwaysFailsIsNotMerelyTooLightALoad(t *testing.T) {
+	var r Report
+	r.Verdict = results.Inconclusive
+	r.Uncontested = true
+	r.Steps = []results.FlowStep{{Name: "pay", Count: 3, Errors: 3}}
+	r.blameStep()
+	if r.Verdict != results.Inconclusive || r.Uncontested || !strings.Contains(r.Evidence, "failed for every buyer") {
+		t.Errorf("%s, uncontested %v: %s", r.Verdict, r.Uncontested, r.Evidence)
+	}
+}
