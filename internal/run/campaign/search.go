@@ -206,7 +206,7 @@ func (c *cell) step(ctx context.Context, t coordinator.Trial, step results.Step,
 const lightRate = 5
 
 // orderBacklog judges a step whose orders are stored after the answers. If they
-// came late, it first finds out how late they come under a light load.
+// came late, it first finds out how late they come under a light load, which may itself prove unsafe.
 func (c *cell) orderBacklog(ctx context.Context, step coordinator.Report) (capacity.Limit, error) {
 	if capacity.OrderBacklog(step.Trial, step.OrderPause).By == "" {
 		return capacity.Limit{}, nil
@@ -221,6 +221,10 @@ func (c *cell) orderBacklog(ctx context.Context, step coordinator.Report) (capac
 		light, err := c.try(ctx, t)
 		if err != nil {
 			return capacity.Limit{}, err
+		}
+		if light.Verdict == results.Unsafe {
+			light.Step = &results.Step{Rate: lightRate, LimitedBy: capacity.BySafety}
+			return capacity.Safety(light.Trial), c.keep(ctx, light, nil, false)
 		}
 		c.orderDelay = new(time.Duration(orZero(light.DrainMs) * float64(time.Millisecond)))
 	}

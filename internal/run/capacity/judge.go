@@ -25,6 +25,9 @@ const (
 // safe, serve everyone unless they say otherwise, and keep up with an open loop.
 // Under strikes some go unserved at any load. ofOrders is its [OrderBacklog].
 func Judge(trial results.Trial, required *gate.Gate, ofOrders Limit) Limit {
+	if ofOrders.Fatal {
+		return ofOrders
+	}
 	if trial.Uncontested {
 		// The load was too light to show a race, which is a reason to try a heavier one.
 		trial.Verdict = results.Safe

@@ -43,3 +43,11 @@ func TestOrdersThatFellBehindAreCounted(t *testing.T) {
 		t.Errorf("got %d", got)
 	}
 }
+
+func TestAnUnsafeLightSaleEndsASearchWhateverElseTheStepMissed(t *testing.T) {
+	unsafe := Safety(results.Trial{Verdict: results.Unsafe})
+	step := results.Trial{Verdict: results.Safe, Unserved: 1, MachineBusy: true}
+	if got := Judge(step, nil, unsafe); !got.Fatal || got.By != BySafety {
+		t.Errorf("%+v", got)
+	}
+}
