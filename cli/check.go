@@ -33,8 +33,8 @@ A lock on Redis takes about half a minute.
 With --service, it checks your own service for these promises instead:
 ` + strings.Join(servicecheck.Promises(), ", ") + `.
 
-It records the requests that each operation sends to Redis, MySQL and PostgreSQL,
-and holds each of them back in turn while another operation runs.`,
+It records the requests that each operation sends to Redis, MySQL and
+PostgreSQL, and holds each of them back in turn while another operation runs.`,
 		Example: `  lockbench check --strategy lua,setnx
   lockbench check --exec 'mine=python3 adapter.py' --require safe --out check.html
   lockbench check --strategy setnx --experiment stale-release/same-process

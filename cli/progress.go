@@ -71,7 +71,7 @@ func (p *progress) tick() {
 	}
 	status += fmt.Sprintf(", %v so far", elapsed.Truncate(time.Second))
 	if p.terminal {
-		percent /= max(1, p.steps)
+		percent = min(100, percent/max(1, p.steps)) // a schedule is shrunk after the last step
 		fmt.Fprintf(p.out, "%s%3d%% |%-20s| %s", clearLine, percent, strings.Repeat("█", percent/5), status)
 	} else if time.Since(p.lastLine) >= longestSilence {
 		p.println(status)

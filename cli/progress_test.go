@@ -28,3 +28,13 @@ func TestProgressMovesDuringATrial(t *testing.T) {
 		})
 	}
 }
+
+func TestTheBarStopsAtItsEnd(t *testing.T) {
+	var out strings.Builder
+	p := &progress{out: &out, terminal: true, expected: time.Second, begun: true, done: 1, steps: 1}
+	p.stepBegan = time.Now().Add(-time.Minute)
+	p.tick()
+	if !strings.Contains(out.String(), "100% |"+strings.Repeat("█", 20)+"|") {
+		t.Error(out.String())
+	}
+}
