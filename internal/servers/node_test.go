@@ -74,8 +74,8 @@ func TestPostgresOnMacOSIsDurableOnlyWithWriteThrough(t *testing.T) {
 		}
 	}
 	for system, want := range map[string]bool{"darwin": true, "linux": false} {
-		if arguments := postgresArguments("1",
-			system); slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
+		arguments := postgresArguments("1", system)
+		if slices.Contains(arguments, "wal_sync_method=fsync_writethrough") != want {
 			t.Errorf("on %s the arguments are %q", system, arguments)
 		}
 	}
@@ -86,8 +86,8 @@ func TestMySQLsOlderWordsAreUsedUpTo8025(t *testing.T) {
 		"5.7.20": true, "8.0.4-rc": true, "8.0.25": true,
 		"8.0.26": false, "8.0.40-0ubuntu0": false, "8.4.2": false, "9.6.0": false,
 	} {
-		if got := beforeMySQL8026.MatchString(
-			"/usr/sbin/mysqld  Ver " + version + " for Linux on x86_64"); got != want {
+		got := beforeMySQL8026.MatchString("/usr/sbin/mysqld  Ver " + version + " for Linux on x86_64")
+		if got != want {
 			t.Errorf("%s: %v", version, got)
 		}
 	}

@@ -322,10 +322,8 @@ func TestARedisNearItsLimitRefusesARunAndTellsOfEvictions(t *testing.T) {
 		t.Errorf("an idle server is %+v", before)
 	}
 	must(t, service.Fits(ctx, servers.Need{Keys: 100, Connections: 8}))
-	if err := service.Fits(
-		ctx,
-		servers.Need{Keys: 100_000},
-	); !strings.Contains(fmt.Sprint(err), "maxmemory of 4.0 MB, and when that is full it will evict") {
+	err := service.Fits(ctx, servers.Need{Keys: 100_000})
+	if !strings.Contains(fmt.Sprint(err), "maxmemory of 4.0 MB, and when that is full it will evict") {
 		t.Errorf("got %v", err)
 	}
 	for i := range 500 {

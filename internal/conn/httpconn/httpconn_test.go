@@ -55,7 +55,7 @@ func do(conn *Conn, request string) (body string, err error) {
 	defer e.Free()
 	e.Request = append(e.Request, request...)
 	e.NeedsBody = true
-	if err = conn.Do(e, time.Now(), time.Now().Add(time.Minute)); err != nil {
+	if err := conn.Do(e, time.Now(), time.Now().Add(time.Minute)); err != nil {
 		return "", err
 	}
 	text, err := e.Text()
@@ -150,10 +150,12 @@ func FuzzNoErrorQuotesTheReply(f *testing.F) {
 func TestARequestLargerThanTheSocketsBufferIsSentWhole(t *testing.T) {
 	const size = 16 << 20
 	conn := dial(t, replying(t, func() string { return replies["length"].reply }))
-	if body, err := do(
-		conn,
-		fmt.Sprintf("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s", size, strings.Repeat("a", size)),
-	); body != "placed" {
+	request := fmt.Sprintf(
+		"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s",
+		size,
+		strings.Repeat("a", size),
+	)
+	if body, err := do(conn, request); body != "placed" {
 		t.Error(body, err)
 	}
 }
@@ -222,12 +224,8 @@ func TestABodyThatIsNotNeededMayBeOfAnySize(t *testing.T) {
 	e := NewExchange()
 	defer e.Free()
 	e.Request = append(e.Request, get...)
-	if err := conn.Do(
-		e,
-		time.Now(),
-		time.Now().Add(time.Minute),
-	); err != nil || e.Status != http.StatusOK ||
-		conn.spent {
+	err := conn.Do(e, time.Now(), time.Now().Add(time.Minute))
+	if err != nil || e.Status != http.StatusOK || conn.spent {
 		t.Error(e.Status, err)
 	}
 }

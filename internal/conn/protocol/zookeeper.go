@@ -10,19 +10,8 @@ import (
 type zookeeper struct{ connected, accepted bool }
 
 var zookeeperVerbs = map[int32]string{
-	1:   "create",
-	2:   "delete",
-	3:   "exists",
-	4:   "getData",
-	5:   "setData",
-	8:   "getChildren",
-	9:   "sync",
-	12:  "getChildren",
-	14:  "multi",
-	15:  "create",
-	17:  "checkWatches",
-	18:  "removeWatches",
-	19:  "create",
+	1: "create", 15: "create", 19: "create", 2: "delete", 3: "exists", 4: "getData", 5: "setData",
+	8: "getChildren", 12: "getChildren", 9: "sync", 14: "multi", 17: "checkWatches", 18: "removeWatches",
 	-11: "closeSession",
 }
 

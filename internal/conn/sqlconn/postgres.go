@@ -95,11 +95,9 @@ func (d Dialect) RequireOwnSessions(ctx context.Context, config Config) error {
 // postgresSetup changes only a session that is this connection's own: a pooler
 // greets its clients with a process id that it has made up.
 func postgresSetup(c driver.Conn) []string {
-	return []string{
-		fmt.Sprintf(
-			"SELECT set_config('default_transaction_isolation', 'read committed', false) WHERE pg_backend_pid() = %d",
-			pgxOf(c).PgConn().PID()),
-	}
+	const own = "SELECT set_config('default_transaction_isolation', 'read committed', false) WHERE pg_backend_pid() " +
+		"= %d"
+	return []string{fmt.Sprintf(own, pgxOf(c).PgConn().PID())}
 }
 
 func pgxOf(c driver.Conn) *pgx.Conn { return c.(*stdlib.Conn).Conn() }

@@ -21,11 +21,8 @@ func TestCountReadsWhatToolsPrint(t *testing.T) {
 
 func TestCountNeverGuesses(t *testing.T) {
 	for _, output := range []string{"", "count(*)\n5\n", "1 2", "1.5", "1,000", "ERR 7", "99999999999999999999"} {
-		if got, err := readCount(
-			t.Context(),
-			[]string{"printf", "%s", output},
-		); err == nil || !strings.Contains(err.Error(), "one integer") ||
-			strings.Contains(err.Error(), "\n") {
+		got, err := readCount(t.Context(), []string{"printf", "%s", output})
+		if err == nil || !strings.Contains(err.Error(), "one integer") || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %d, %v", output, got, err)
 		}
 	}
@@ -40,11 +37,8 @@ func TestAFailingHookIsQuotedWithoutItsPassword(t *testing.T) {
 		err.Error() != want {
 		t.Error(err)
 	}
-	if _, err := runHook(
-		t.Context(),
-		[]string{"no-such-program"},
-	); err == nil ||
-		!strings.Contains(err.Error(), "no-such-program") {
+	_, err = runHook(t.Context(), []string{"no-such-program"})
+	if err == nil || !strings.Contains(err.Error(), "no-such-program") {
 		t.Error(err)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,24 +29,15 @@ func TestServersAreNamedAndFilledIn(t *testing.T) {
 		},
 		Before: []string{"{zookeeper_port} {redis_port}"},
 	}
-	if got, want := shop.Servers(), []strategies.Server{
-		strategies.MySQL,
-		strategies.Redis,
-		strategies.ZooKeeper,
-	}; !reflect.DeepEqual(
-		got,
-		want,
-	) {
+	if got := fmt.Sprint(shop.Servers()); got != "[mysql redis zookeeper]" {
 		t.Errorf("got %v", got)
 	}
 	v := values{}
 	v.add(strategies.MySQL, []string{"mysql://me:p%40ss@db:3306/sale?ssl-mode=DISABLED"})
 	v.add(strategies.Redis, []string{"redis://r:1"})
 	v.add(strategies.ZooKeeper, []string{"a:2181,b:2182/root"})
-	if got, want := fmt.Sprint(
-		v.fill(shop.Command),
-		v.fill(shop.Before),
-	), "[--db=jdbc:mysql://db:3306/sale me:p@ss redis://r:1 ${etcd} {print}] [2181 1]"; got != want {
+	got := fmt.Sprint(v.fill(shop.Command), v.fill(shop.Before))
+	if got != "[--db=jdbc:mysql://db:3306/sale me:p@ss redis://r:1 ${etcd} {print}] [2181 1]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -126,10 +116,8 @@ func TestAListOfOrdersIsReadAsToolsPrintIt(t *testing.T) {
 		shop := &Shop{ListOrders: []string{}, Config: httpshop.Config{Body: "mail=u{buyer}@shop.test"}}
 		return counting(t, shop, `echo earlier; [ $n = 0 ] || printf '`+output+`'`, 3, 5, 12)
 	}
-	if got, err := list(
-		`12\r\n\n 3 \n1) "3"\nu5@shop.test`,
-	); err != nil || got.Describe() != "1 duplicate order" || got.Strangers != 0 ||
-		got.Culprits[0].Person != 3 {
+	got, err := list(`12\r\n\n 3 \n1) "3"\nu5@shop.test`)
+	if err != nil || got.Describe() != "1 duplicate order" || got.Strangers != 0 || got.Culprits[0].Person != 3 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := list(`user_id\n1\n`); err == nil || !strings.Contains(err.Error(), "`user_id`, which is no {buyer}") {

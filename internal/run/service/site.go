@@ -80,7 +80,8 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 		site.direct.add(kind, server.Addresses)
 	}
 	if s.stubs == nil {
-		if s.stubs, err = startStubs(s.Description().Stubs, setting.Tapped); err != nil {
+		s.stubs, err = startStubs(s.Description().Stubs, setting.Tapped)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +95,8 @@ func (s *Shop) Open(ctx context.Context, setting Setting) (_ *Site, err error) {
 		return nil, err
 	}
 	if s.Starts() && s.kept == nil {
-		if s.kept, err = site.startCluster(ctx); err != nil {
+		s.kept, err = site.startCluster(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

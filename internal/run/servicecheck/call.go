@@ -129,7 +129,7 @@ func (c *call) fails() bool {
 }
 
 // describe says what somebody was told.
-func (c *checker) describe(result httpshop.Result) string {
+func (c *Check) describe(result httpshop.Result) string {
 	switch {
 	case result.Err != nil && result.Sample != "":
 		return fmt.Sprintf("%v (%q)", result.Err, display.Clip(result.Sample, 120))
@@ -139,7 +139,7 @@ func (c *checker) describe(result httpshop.Result) string {
 	return "the answer was " + c.answer(result)
 }
 
-func (c *checker) answer(result httpshop.Result) string {
+func (c *Check) answer(result httpshop.Result) string {
 	switch {
 	case result.Err != nil && result.Status == 0:
 		return "none"
@@ -155,7 +155,7 @@ func (c *checker) answer(result httpshop.Result) string {
 }
 
 // awaitQuiet returns once the service has sent nothing but noise for a while.
-func (c *checker) awaitQuiet(recording *tape, quiet time.Duration) {
+func (c *Check) awaitQuiet(recording *tape, quiet time.Duration) {
 	seen := 0
 	began := clock.Now()
 	for idle := time.Duration(0); idle < quiet && clock.Sleep(c.ctx, lookEvery) == nil; idle += lookEvery {
@@ -168,4 +168,4 @@ func (c *checker) awaitQuiet(recording *tape, quiet time.Duration) {
 }
 
 // sleep ends early if the check does, which the next step finds out.
-func (c *checker) sleep(length time.Duration) { _ = clock.Sleep(c.ctx, length) }
+func (c *Check) sleep(length time.Duration) { _ = clock.Sleep(c.ctx, length) }

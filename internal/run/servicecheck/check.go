@@ -7,12 +7,14 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/run/campaign"
+	"github.com/lockbench/lockbench/internal/run/search"
 	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/servers/state"
@@ -58,19 +60,88 @@ type Config struct {
 	holdsAll bool
 }
 
-// A Check is one run of the command.
+// A Check is one run of the command. Its experiments share the service's instances, and so run one at a time.
 type Check struct {
 	Config
+	// ctx is that of Run, which is called once.
+	ctx     context.Context
 	fleet   *servers.Fleet
 	results []results.Result
+	search  *search.Search[experiment, *play]
+	site    *service.Site
+	client  *httpshop.Shop
+	traffic *traffic
+
+	// data is nil if it cannot be read, and is not needed. With restores it takes the place of --before,
+	// and with compares each ending has what changed.
+	data                            *state.State
+	restores, compares, ownsServers bool
+	// The saves: before anything, with all units or the last, and with the buyers of the latest stage.
+	base       *state.Saved
+	stocked    map[bool]*sale
+	prepared   *sale
+	preparedAt stage
+	// preparesAnew means that the service remembers buyers, so they cannot be restored.
+	preparesAnew  bool
+	peopleSkipped int64
+
+	// What has been learnt of the service.
+	scripts map[action]*script
+	lens    *lens
+	// settling is the time that it needs after a reply to finish its work, and zero if it has none left then.
+	// pollsEvery is the longest time between the polls of the idle service, or zero.
+	// expectedLag stands in for settling until the first rehearsal is over.
+	settling, pollsEvery, expectedLag time.Duration
+	// listenedFor has the habits of the background requests that are known to be work or noise.
+	listenedFor              map[string]bool
+	listenedLong, soldBefore bool
+	// serialRuns are those so far, and soldOut the endings after which the stock was right.
+	serialRuns map[lineup][]*play
+	soldOut    map[lineup][]ending
+
+	// proven marks the promises whose violation has outlasted the full wait for late writes.
+	proven map[string]bool
+	// brokenAnyway marks the invariants that break with no race and no crash.
+	brokenAnyway map[string]bool
+	// reopened is the key of a finding that is being looked into.
+	reopened string
+	warnings []string
 }
 
 // New starts nothing yet.
 func New(config Config) *Check {
-	return &Check{
-		Config: config,
-		fleet:  servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers),
+	c := &Check{
+		Config:  config,
+		fleet:   servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers),
+		traffic: &traffic{names: map[string]bool{}, idle: map[string]*request{}},
+		stocked: map[bool]*sale{},
+		scripts: map[action]*script{},
+		lens: &lens{
+			volatile: map[field]bool{},
+			words:    map[string]int{},
+			seen:     map[string]bool{},
+			written:  map[string]bool{},
+		},
+		listenedFor:  map[string]bool{},
+		serialRuns:   map[lineup][]*play{},
+		soldOut:      map[lineup][]ending{},
+		proven:       map[string]bool{},
+		brokenAnyway: map[string]bool{},
 	}
+	for _, entry := range config.Description().Ignore {
+		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(entry.Pattern))
+		c.lens.ignore = append(c.lens.ignore, regexp.MustCompile("(?is)^"+glob+"$"))
+	}
+	c.search = search.New(search.Config[experiment, *play]{
+		Promises: config.Promises,
+		Play:     c.attempt,
+		Judge:    (*play).judgement,
+		Tell:     c.tell,
+		Skip:     c.skip,
+		Sift:     simplest,
+		Partial:  config.Experiment != "",
+	})
+	return c
 }
 
 // Results has one result once an experiment has run, even if the check did not finish.
@@ -86,7 +157,7 @@ func (c *Check) Close() error {
 func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 	result := results.Result{
 		Strategy: c.Shop.Entry().Name, Service: true, Procs: c.Copies, Items: 1, Segments: 1,
-		Servers: []results.Server{}, Warnings: []string{}, Trials: []results.Trial{},
+		Servers: []results.Server{}, Trials: []results.Trial{},
 	}
 	setting := service.Setting{Servers: map[strategies.Server]*servers.Service{}, Tapped: true, Progress: watcher.Note}
 	for _, kind := range c.Shop.Servers() {
@@ -99,21 +170,21 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 		info.Role = "store"
 		result.Servers = append(result.Servers, info)
 	}
-	checker := newChecker(c.Config, watcher.Note)
-	checker.ctx = ctx
-	checker.ownsServers = service.OwnsServers(setting.Servers)
-	err := checker.openAndRun(setting, func() { watcher.Planned(1) })
-	if err != nil && checker.search.Runs() == nil {
+	c.ctx = ctx
+	c.search.Note = watcher.Note
+	c.ownsServers = service.OwnsServers(setting.Servers)
+	err := c.openAndRun(setting, func() { watcher.Planned(1) })
+	if err != nil && c.search.Runs() == nil {
 		return err
 	}
-	checker.search.SumUp(&result, err != nil, checker.inapplicable)
-	result.Warnings = append(result.Warnings, checker.warnings...)
+	c.search.SumUp(&result, err != nil, c.inapplicable)
+	result.Warnings = append([]string{}, c.warnings...)
 	c.results = append(c.results, result)
 	watcher.Tried(result, &results.Trial{Verdict: result.Verdict}, true)
 	return err
 }
 
-func (c *checker) openAndRun(setting service.Setting, started func()) (err error) {
+func (c *Check) openAndRun(setting service.Setting, started func()) (err error) {
 	c.site, err = c.Shop.Open(c.ctx, setting)
 	if conn.Is[servers.NotAtHand](err) { // no proxy can stand before a server
 		started()
@@ -152,7 +223,7 @@ func (c *checker) openAndRun(setting service.Setting, started func()) (err error
 }
 
 // watchData saves the servers' data as --setup and the instances have left it.
-func (c *checker) watchData(setting service.Setting) (err error) {
+func (c *Check) watchData(setting service.Setting) (err error) {
 	c.restores = c.Before == nil
 	c.compares = c.restores || c.wanted(serial)
 	if c.restores { // an instance may go on filling its tables after it has begun to listen

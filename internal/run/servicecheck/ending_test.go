@@ -90,7 +90,7 @@ func TestOnlyWhatDoesNotDifferAnywayIsADifference(t *testing.T) {
 		flow := &httpshop.Flow{
 			Ignore: []httpshop.Ignored{{Pattern: "visits.n"}, {Pattern: "views:*"}, {Pattern: "mail"}},
 		}
-		l := newChecker(Config{Shop: &service.Shop{Config: httpshop.Config{Flow: flow}}}, nil).lens
+		l := New(Config{Shop: &service.Shop{Config: httpshop.Config{Flow: flow}}}).lens
 		if c.again == "" {
 			c.again = c.serial
 		}
@@ -108,7 +108,7 @@ func TestOnlyWhatDoesNotDifferAnywayIsADifference(t *testing.T) {
 }
 
 func TestACountThatMovesDifferentlyEachTimeIsNotPutDownToChance(t *testing.T) {
-	l := newChecker(Config{Shop: &service.Shop{}}, nil).lens
+	l := New(Config{Shop: &service.Shop{}}).lens
 	got := l.learn(endingOf("stock: id=1 n=9 > id=1 n=8"), endingOf("stock: id=1 n=9 > id=1 n=7"))
 	if len(got) != 1 || got[0].String() != "stock.n" {
 		t.Errorf("a stock that is kept in memory differs in %v", got)

@@ -16,7 +16,7 @@ import (
 )
 
 // tell leads with the cause, and then shows the requests in the order in which they were sent.
-func (c *checker) tell(found search.Finding[*play]) results.Finding {
+func (c *Check) tell(found search.Finding[*play]) results.Finding {
 	p := found.Run
 	f := results.Finding{Experiment: p.String(), Title: p.title, Again: c.Again(p.String()), Remarks: p.remarks}
 	if slices.Contains(found.Promises, serial) {
@@ -125,7 +125,7 @@ func (p *play) words(f field, values []value) string {
 }
 
 // shown masks a value from a database if it is a known secret, or its column is named like one.
-func (c *checker) shown(column, text string) string {
+func (c *Check) shown(column, text string) string {
 	probe := column + "=x"
 	if secret.HideNamed(probe) != probe {
 		return secret.Mask

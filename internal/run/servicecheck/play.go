@@ -56,7 +56,7 @@ type play struct {
 }
 
 // begin brings the service to where the race begins, and starts to record.
-func (c *checker) begin(e experiment, cast int) (*play, error) {
+func (c *Check) begin(e experiment, cast int) (*play, error) {
 	s, err := c.prepare(e.stage(cast))
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (p *play) end() (err error) {
 }
 
 // play runs an experiment and judges it. A request that only some recordings had gets many chances to come.
-func (c *checker) play(e experiment, impatient bool) (p *play, err error) {
+func (c *Check) play(e experiment, impatient bool) (p *play, err error) {
 	if e.point == nil {
 		p, err = c.inOrder(e, 0, order{turns: "01"})
 		if err != nil {
@@ -187,7 +187,7 @@ func (p *play) race(catch *proxy.Catch) error {
 }
 
 // jobInterferes tells whether the idle service writes to something that an action uses.
-func (c *checker) jobInterferes() bool {
+func (c *Check) jobInterferes() bool {
 	return c.traffic.jobWrites(func(r *request) bool { return slices.ContainsFunc(r.subjects, c.lens.isContested) })
 }
 

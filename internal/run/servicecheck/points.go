@@ -94,13 +94,13 @@ func name(points []point) {
 
 // inert tells whether holding a request is the same as holding the next one: it only reads plain tables that
 // nothing has written to, whether by a statement's text or by what changed, and it fixes no snapshot.
-func (c *checker) inert(r *request) bool {
+func (c *Check) inert(r *request) bool {
 	return c.restores && !c.holdsAll && !r.opens && r.tap.IsSQL() && r.subjects != nil && c.readsStill(r) &&
 		!slices.ContainsFunc(r.subjects, func(table string) bool { return !c.traffic.tables[table] })
 }
 
 // readsStill tells whether a request only reads what nothing is known to write to.
-func (c *checker) readsStill(r *request) bool {
+func (c *Check) readsStill(r *request) bool {
 	return r.reads && !slices.ContainsFunc(r.subjects, func(name string) bool {
 		plain, known := c.traffic.tables[name]
 		return c.lens.written[name] || known && !plain
@@ -108,7 +108,7 @@ func (c *checker) readsStill(r *request) bool {
 }
 
 // survey learns from a run whether any request could not be read, and which tables have been written to.
-func (c *checker) survey(requests []*request) {
+func (c *Check) survey(requests []*request) {
 	for _, r := range requests {
 		if r.Unreadable != "" {
 			c.search.Doubt(fmt.Sprintf("the service's connection to {%s} is %s, so lockbench cannot see its requests. "+

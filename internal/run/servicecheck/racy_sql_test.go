@@ -63,7 +63,8 @@ func (t *sqlTx) run(statement string, values ...any) (column []string) {
 		statement = strings.Replace(statement, "?", "$1", 1)
 	}
 	rows, err := t.tx.QueryContext(t.ctx, statement, values...)
-	if t.err = err; err != nil {
+	t.err = err
+	if err != nil {
 		return nil
 	}
 	defer rows.Close()

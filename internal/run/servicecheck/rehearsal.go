@@ -42,7 +42,7 @@ func (s *script) has(r *request, times int) bool {
 
 // warmUp sends a buyer to each instance, so that no rehearsal is a cold start. It learns how late
 // the service stores its orders, and what it sends when nobody is buying.
-func (c *checker) warmUp() error {
+func (c *Check) warmUp() error {
 	s, err := c.reset(false)
 	if err == nil {
 		_, err = c.Shop.Breaches(c.ctx, c.data) // which finds those that are no valid queries
@@ -94,7 +94,7 @@ func only[T any](all []T, wanted func(T) bool) []T {
 }
 
 // measureStock finds out how many units there are by buying them, where nothing else tells.
-func (c *checker) measureStock() error {
+func (c *Check) measureStock() error {
 	if c.Stock > 0 || c.SetsStock() || c.CountStock != nil || !c.sellsOut() {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (c *checker) measureStock() error {
 }
 
 // listen learns what the service sends, and changes, while nobody is buying.
-func (c *checker) listen(length time.Duration) error {
+func (c *Check) listen(length time.Duration) error {
 	s, err := c.reset(false)
 	if err == nil {
 		err = s.save()
@@ -138,12 +138,12 @@ func (c *checker) listen(length time.Duration) error {
 }
 
 // allowFor takes note that the service was still at work so long after a reply.
-func (c *checker) allowFor(lag time.Duration) {
+func (c *Check) allowFor(lag time.Duration) {
 	c.settling = max(c.settling, trailing/2+2*lag, trailing/2+c.pollsEvery)
 }
 
 // rehearse records an action alone, with other people each time.
-func (c *checker) rehearse(a action) (*script, error) {
+func (c *Check) rehearse(a action) (*script, error) {
 	began := clock.Now()
 	first, err := c.rehearseTwice(a)
 	if err != nil {
@@ -191,9 +191,9 @@ func (c *checker) rehearse(a action) (*script, error) {
 }
 
 // usualListen is how long after a reply a request still belongs to the action. A consumer may have to poll for it.
-func (c *checker) usualListen() time.Duration { return trailing + c.pollsEvery + c.expectedLag }
+func (c *Check) usualListen() time.Duration { return trailing + c.pollsEvery + c.expectedLag }
 
-func (c *checker) takesOf(plays []*play) (takes []take) {
+func (c *Check) takesOf(plays []*play) (takes []take) {
 	for _, p := range plays {
 		takes = append(takes, take{c.traffic.read(p.recording.Requests()), p.calls[0].sentAt, p.calls[0].answeredAt})
 	}
@@ -202,7 +202,7 @@ func (c *checker) takesOf(plays []*play) (takes []take) {
 
 // time takes the least gap and length of the takes, which a stall of the machine cannot move. What only one
 // take has may be a rare heartbeat, and so says nothing of how long the action takes.
-func (c *checker) time(s *script, t take) {
+func (c *Check) time(s *script, t take) {
 	var gap time.Duration
 	last := t.sentAt
 	for _, r := range only(t.requests, (*request).matters) {
@@ -224,7 +224,7 @@ func (c *checker) time(s *script, t take) {
 
 // rehearseTwice runs an action once to warm it up, and then sees that it ends the same way after a restore.
 // If not, the service may cache the buyer's session, or have a slow job. Each is ruled out once.
-func (c *checker) rehearseTwice(a action) (again *play, err error) {
+func (c *Check) rehearseTwice(a action) (again *play, err error) {
 	first, err := c.record(a, 0, 0, c.usualListen())
 	if err == nil {
 		again, err = c.record(a, 0, 0, c.usualListen())
@@ -249,7 +249,7 @@ func (c *checker) rehearseTwice(a action) (again *play, err error) {
 }
 
 // learn compares two runs of the same requests in the same order.
-func (c *checker) learn(first, again *play) error {
+func (c *Check) learn(first, again *play) error {
 	differences := c.lens.learn(first.ending, again.ending)
 	if differences == nil {
 		return nil
@@ -265,7 +265,7 @@ func (c *checker) learn(first, again *play) error {
 
 // dropHeartbeats tells an action's background work, and what it sends only now and then, from a slow
 // heartbeat. The heartbeat also comes while nobody is buying, if one listens for long enough.
-func (c *checker) dropHeartbeats(requests []*request, listen time.Duration) error {
+func (c *Check) dropHeartbeats(requests []*request, listen time.Duration) error {
 	suspects := map[string]bool{}
 	for _, r := range requests {
 		if !c.listenedFor[r.habit] {
@@ -289,7 +289,7 @@ func (c *checker) dropHeartbeats(requests []*request, listen time.Duration) erro
 	return nil
 }
 
-func (c *checker) record(a action, cast, instance int, listen time.Duration) (*play, error) {
+func (c *Check) record(a action, cast, instance int, listen time.Duration) (*play, error) {
 	p, err := c.begin(experiment{scene: &scene{actions: [2]action{a, a}, onePerson: true}}, cast)
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func untested(format string, values ...any) error {
 
 // A sale is the few purchases between two resets of the service.
 type sale struct {
-	*checker
+	*Check
 	counter *service.Counter
 	// answered are the calls so far, and extras the people who came only to buy a unit.
 	answered []*call
@@ -65,7 +65,7 @@ func (s *scene) stage(cast int) stage {
 }
 
 // prepare brings the service and both buyers to a stage. Where it can, it restores the data of the last time.
-func (c *checker) prepare(at stage) (*sale, error) {
+func (c *Check) prepare(at stage) (*sale, error) {
 	if c.prepared != nil && c.preparedAt == at {
 		return c.prepared.restore()
 	}
@@ -138,7 +138,7 @@ func (s *sale) walk(b buyer, steps int) error {
 }
 
 // openSale resets the service, and with last leaves it one unit.
-func (c *checker) openSale(last bool) (*sale, error) {
+func (c *Check) openSale(last bool) (*sale, error) {
 	if stocked := c.stocked[last]; stocked != nil {
 		return stocked.restore()
 	}
@@ -166,8 +166,8 @@ func (c *checker) openSale(last bool) (*sale, error) {
 	return s, err
 }
 
-func (c *checker) reset(last bool) (s *sale, err error) {
-	s = &sale{checker: c, saved: c.base}
+func (c *Check) reset(last bool) (s *sale, err error) {
+	s = &sale{Check: c, saved: c.base}
 	if c.restores {
 		s, err = s.restore()
 	} else {
@@ -249,16 +249,16 @@ func (s *sale) buyAlone(instance int) (httpshop.Result, error) {
 	return result, s.ctx.Err()
 }
 
-func (c *checker) bought(result httpshop.Result) bool {
+func (c *Check) bought(result httpshop.Result) bool {
 	return result.Outcome == workload.Sold || c.AnyReply && result.Outcome == workload.SoldOut
 }
 
-func (c *checker) notSold(result httpshop.Result) error {
+func (c *Check) notSold(result httpshop.Result) error {
 	return c.failure("a purchase with nobody else about did not succeed", result,
 		"A sale with --clients 1 --trace shows its requests and replies")
 }
 
-func (c *checker) failure(what string, result httpshop.Result, advice string) error {
+func (c *Check) failure(what string, result httpshop.Result, advice string) error {
 	if c.restores && c.soldBefore {
 		advice += ". If the service keeps state outside its servers, give --before a command that resets it"
 	}

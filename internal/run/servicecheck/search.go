@@ -5,100 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/lockbench/lockbench/internal/conn"
 	"github.com/lockbench/lockbench/internal/run/search"
-	"github.com/lockbench/lockbench/internal/run/service"
-	"github.com/lockbench/lockbench/internal/servers/state"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
-
-// A checker is the experiments on one service. They share its instances, and so run one at a time.
-type checker struct {
-	Config
-	// ctx is that of the one call of Run in which it lives.
-	ctx     context.Context
-	search  *search.Search[experiment, *play]
-	site    *service.Site
-	client  *httpshop.Shop
-	traffic *traffic
-	note    func(string)
-
-	// data is nil if it cannot be read, and is not needed. With restores it takes the place of --before,
-	// and with compares each ending has what changed.
-	data                            *state.State
-	restores, compares, ownsServers bool
-	// The saves: before anything, with all units or the last, and with the buyers of the latest stage.
-	base       *state.Saved
-	stocked    map[bool]*sale
-	prepared   *sale
-	preparedAt stage
-	// preparesAnew means that the service remembers buyers, so they cannot be restored.
-	preparesAnew  bool
-	peopleSkipped int64
-
-	// What has been learnt of the service.
-	scripts map[action]*script
-	lens    *lens
-	// settling is the time that it needs after a reply to finish its work, and zero if it has none left then.
-	// pollsEvery is the longest time between the polls of the idle service, or zero.
-	// expectedLag stands in for settling until the first rehearsal is over.
-	settling, pollsEvery, expectedLag time.Duration
-	// listenedFor has the habits of the background requests that are known to be work or noise.
-	listenedFor              map[string]bool
-	listenedLong, soldBefore bool
-	// serialRuns are those so far, and soldOut the endings after which the stock was right.
-	serialRuns map[lineup][]*play
-	soldOut    map[lineup][]ending
-
-	// proven marks the promises whose violation has outlasted the full wait for late writes.
-	proven map[string]bool
-	// brokenAnyway marks the invariants that break with no race and no crash.
-	brokenAnyway map[string]bool
-	// reopened is the key of a finding that is being looked into.
-	reopened string
-	warnings []string
-}
-
-func newChecker(config Config, note func(string)) *checker {
-	c := &checker{
-		Config:  config,
-		note:    note,
-		traffic: &traffic{names: map[string]bool{}, idle: map[string]*request{}},
-		stocked: map[bool]*sale{},
-		scripts: map[action]*script{},
-		lens: &lens{
-			volatile: map[field]bool{},
-			words:    map[string]int{},
-			seen:     map[string]bool{},
-			written:  map[string]bool{},
-		},
-		listenedFor:  map[string]bool{},
-		serialRuns:   map[lineup][]*play{},
-		soldOut:      map[lineup][]ending{},
-		proven:       map[string]bool{},
-		brokenAnyway: map[string]bool{},
-	}
-	for _, entry := range config.Description().Ignore {
-		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(entry.Pattern))
-		c.lens.ignore = append(c.lens.ignore, regexp.MustCompile("(?is)^"+glob+"$"))
-	}
-	c.search = search.New(search.Config[experiment, *play]{
-		Promises: config.Promises,
-		Play:     c.attempt,
-		Judge:    (*play).judgement,
-		Tell:     c.tell,
-		Note:     note,
-		Skip:     c.skip,
-		Sift:     simplest,
-		Partial:  config.Experiment != "",
-	})
-	return c
-}
 
 // simplest has one finding for each key: the first that needs no race, or else the first.
 func simplest(all []search.Finding[*play]) (chosen []search.Finding[*play]) {
@@ -113,16 +25,16 @@ func simplest(all []search.Finding[*play]) (chosen []search.Finding[*play]) {
 	return chosen
 }
 
-func (c *checker) wanted(promise string) bool {
+func (c *Check) wanted(promise string) bool {
 	return slices.Contains(c.Promises, promise) && c.inapplicable(promise) == ""
 }
 
 // open tells whether a violation is wanted, and has no finding yet.
-func (c *checker) open(promise, key string) bool {
+func (c *Check) open(promise, key string) bool {
 	return c.wanted(promise) && (promise+key == c.reopened || !c.search.Found(promise+key))
 }
 
-func (c *checker) skip(e experiment) string {
+func (c *Check) skip(e experiment) string {
 	unbroken := func(invariant httpshop.Invariant) bool {
 		return e.point == nil || c.open(invariants, invariant.Name) // it may break without a race too
 	}
@@ -140,7 +52,7 @@ func (c *checker) skip(e experiment) string {
 	return "the promises that they test are broken already"
 }
 
-func (c *checker) attempt(_ context.Context, e experiment, repeat int) (*play, error) {
+func (c *Check) attempt(_ context.Context, e experiment, repeat int) (*play, error) {
 	p, err := c.play(e, repeat > 0)
 	if conn.Is[search.Untested](err) {
 		err = untested("in %s, %v", e, err)
@@ -148,7 +60,7 @@ func (c *checker) attempt(_ context.Context, e experiment, repeat int) (*play, e
 	return p, err
 }
 
-func (c *checker) run() error {
+func (c *Check) run() error {
 	all, err := c.getReady()
 	// What is inert may turn out not to be, when a later experiment writes to its table.
 	inert := func(e experiment) bool {
@@ -174,8 +86,8 @@ func (c *checker) run() error {
 }
 
 // getReady learns how the service behaves with nobody racing. Whatever fails here ends the check.
-func (c *checker) getReady() (all []experiment, err error) {
-	c.note("the instances are up; recording what they send")
+func (c *Check) getReady() (all []experiment, err error) {
+	c.search.Note("the instances are up; recording what they send")
 	if err := c.warmUp(); err != nil {
 		return nil, err
 	}
@@ -196,7 +108,7 @@ func (c *checker) getReady() (all []experiment, err error) {
 
 // plan rehearses what the wanted scenes need. Races on two instances come first, since they
 // find most, and crashes last, since they are slow and may leave locks behind.
-func (c *checker) plan() ([]experiment, error) {
+func (c *Check) plan() ([]experiment, error) {
 	var across, within, crashes []experiment
 	failed := map[action]error{}
 	scenes := c.scenes()
@@ -246,12 +158,12 @@ func (c *checker) plan() ([]experiment, error) {
 }
 
 // tests tells whether a scene can break a promise. Only the orders or an invariant show what a crash did.
-func (c *checker) tests(s *scene, promise string) bool {
+func (c *Check) tests(s *scene, promise string) bool {
 	shows := c.HasInvariants() || c.countsOrders() && s.actions[0].buys()
 	return c.wanted(promise) && (!s.crashes || shows)
 }
 
-func (c *checker) checkIgnore() error {
+func (c *Check) checkIgnore() error {
 	flow := c.Description()
 	known := slices.Collect(maps.Keys(c.lens.seen))
 	for _, stub := range flow.Stubs {
@@ -277,7 +189,7 @@ func (c *checker) checkIgnore() error {
 
 // checkMemory sees that the races have left nothing in the second's instance, such as a sold-out flag. It
 // would have refused each later rival, and so have hidden their races.
-func (c *checker) checkMemory(races []experiment) error {
+func (c *Check) checkMemory(races []experiment) error {
 	checked := map[action]bool{}
 	for _, e := range races {
 		a := e.actions[1]
@@ -294,7 +206,7 @@ func (c *checker) checkMemory(races []experiment) error {
 }
 
 // conclude looks into the findings, and notes the violations that could not have shown.
-func (c *checker) conclude() error {
+func (c *Check) conclude() error {
 	for _, found := range c.search.Findings() {
 		if err := found.Run.compareInstances(found.Key); err != nil {
 			return err
@@ -335,7 +247,7 @@ func (p *play) compareInstances(key string) error {
 }
 
 // revive starts the instances that are not running, as a supervisor would.
-func (c *checker) revive() error {
+func (c *Check) revive() error {
 	exit, err := c.site.Revive(c.ctx)
 	if exit != "" && len(c.warnings) == 0 {
 		c.warnings = append(c.warnings, "an instance was started again during the check: "+exit)

@@ -29,7 +29,7 @@ type lineup struct {
 }
 
 // inOrder runs a scene's requests one at a time.
-func (c *checker) inOrder(e experiment, cast int, o order) (*play, error) {
+func (c *Check) inOrder(e experiment, cast int, o order) (*play, error) {
 	p, err := c.begin(e, cast)
 	if err != nil {
 		return nil, err

@@ -108,7 +108,7 @@ func TestOnlyWhatCannotMatterIsPassedOver(t *testing.T) {
 		"1 DISCARD ALL":                                                       "held",
 		"1 FROBNICATE":                                                        "held",
 	} {
-		c := &checker{traffic: trafficTo(strategies.Postgres), restores: true, lens: &lens{}}
+		c := &Check{traffic: trafficTo(strategies.Postgres), restores: true, lens: &lens{}}
 		requests := c.traffic.read(sent(statements))
 		r, got := requests[len(requests)-1], "held"
 		if r.plumbing {
@@ -123,11 +123,8 @@ func TestOnlyWhatCannotMatterIsPassedOver(t *testing.T) {
 }
 
 func TestMySQLCommitsWhenAutocommitIsTurnedOn(t *testing.T) {
-	requests := trafficTo(
-		strategies.MySQL,
-	).read(
-		sent("1 UPDATE stock SET a = 1 | 1 SET autocommit = 1 | 1 SET autocommit = 0"),
-	)
+	statements := sent("1 UPDATE stock SET a = 1 | 1 SET autocommit = 1 | 1 SET autocommit = 0")
+	requests := trafficTo(strategies.MySQL).read(statements)
 	if got := fmt.Sprint(requests[1].plumbing, requests[2].plumbing); got != "false true" {
 		t.Errorf("the two SETs are plumbing: %s", got)
 	}
