@@ -96,14 +96,15 @@ func (a *Auditor) Finish(after Ending) Findings {
 	case after.Outside != nil:
 		trial.Verdict, trial.Evidence = a.judgeService(&trial, after)
 	case after.Counts == nil:
-		trial.Verdict, trial.Evidence = results.Inconclusive,
-			cmp.Or(after.Spoiled, "the store could not be read after the sale")
+		trial.Verdict = results.Inconclusive
+		trial.Evidence = cmp.Or(after.Spoiled, "the store could not be read after the sale")
 	default:
 		trial.Verdict, trial.Evidence = a.judgeStore(&trial, after, void)
 	}
 	doubt := a.untestedBy(after.Planned)
 	if doubt != "" && !trial.Verdict.WorseThan(results.Overlap) {
-		trial.Verdict, trial.Evidence = results.Inconclusive, doubt
+		trial.Verdict = results.Inconclusive
+		trial.Evidence = doubt
 	}
 	doubt = a.tooGentle(after)
 	if doubt != "" && trial.Verdict == results.Safe {

@@ -22,8 +22,7 @@ func Interval(values []float64) *[2]float64 {
 	if len(values) < 6 {
 		return nil
 	}
-	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts in place
-	s := benchmath.AssumeNothing.Summary(sample, 0.95)
+	s := benchmath.AssumeNothing.Summary(sample(values), 0.95)
 	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
 		return nil
 	}
@@ -48,4 +47,8 @@ func DiffersFromBest(a, best []float64) *bool {
 		return nil
 	}
 	return new(P(a, best) <= alpha)
+}
+
+func sample(values []float64) *benchmath.Sample {
+	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // it sorts in place
 }

@@ -1,9 +1,10 @@
 package stats
 
 import (
-	"math"
 	"slices"
 	"sort"
+
+	"golang.org/x/perf/benchmath"
 )
 
 // maxExact bounds the smaller sample's size times both together: 50 trials
@@ -21,6 +22,9 @@ func P(a, b []float64) float64 {
 	if len(a) == 0 {
 		return 1
 	}
+	if len(a)*(len(a)+len(b)) > maxExact { // one has over 50 values, for which benchmath approximates, and rightly
+		return benchmath.AssumeNothing.Compare(sample(a), sample(b)).P
+	}
 	pooled := slices.Sorted(slices.Values(slices.Concat(a, b)))
 	// Equal values share the mean of their ranks, which doubled is a whole number.
 	rank := func(v float64) int {
@@ -34,9 +38,7 @@ func P(a, b []float64) float64 {
 	for _, v := range a {
 		observed += rank(v)
 	}
-	if len(a)*len(pooled) > maxExact {
-		return approximateP(ranks, len(a), observed)
-	}
+
 	var below, above, all float64
 	for sum, ways := range waysToSum(ranks, len(a)) {
 		all += ways
@@ -66,21 +68,4 @@ func waysToSum(ranks []int, n int) []float64 {
 		}
 	}
 	return ways[n]
-}
-
-// approximateP is the normal approximation, with the variance that the ties leave.
-func approximateP(ranks []int, n, observed int) float64 {
-	total := float64(len(ranks))
-	picked := float64(n)
-	mean := total
-	squares := 0.0
-	for _, rank := range ranks {
-		squares += (float64(rank) - mean) * (float64(rank) - mean)
-	}
-	variance := picked * (total - picked) / (total * (total - 1)) * squares
-	distance := math.Abs(float64(observed)-picked*mean) - 1 // half a rank, for continuity
-	if distance <= 0 {
-		return 1
-	}
-	return math.Erfc(distance / math.Sqrt(2*variance))
 }

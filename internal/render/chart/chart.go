@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	maxPoints = 160
+
 	// maxMarkers is the longest line with a marker on every point.
 	maxMarkers = 32
 	// penCount is the most lines that one chart has.
@@ -83,7 +83,7 @@ func (c Chart) fit(own [][]*results.Result) (f fitted, curves []Curve) {
 	var xs, ys []float64
 	for _, rows := range own {
 		made := c.Curve(rows)
-		made.Line = thinned(made.Line)
+
 		curves = append(curves, made)
 		for _, p := range slices.Concat(made.Line, made.Beside) {
 			xs = append(xs, display.Sane(p.X))
@@ -97,26 +97,4 @@ func (c Chart) fit(own [][]*results.Result) (f fitted, curves []Curve) {
 		ys = append(ys, display.Sane(l.Value))
 	}
 	return fitted{c, c.X(xs), c.Y(ys)}, curves
-}
-
-// thinned keeps the lowest and highest point of each stretch, so that no stall
-// or spike is smoothed away.
-func thinned(points []Point) []Point {
-	if len(points) <= maxPoints {
-		return points
-	}
-	out := []Point{points[0]}
-	for stretch := range slices.Chunk(points, 2*len(points)/maxPoints+1) {
-		low, high := 0, 0
-		for i, p := range stretch {
-			if p.Y < stretch[low].Y {
-				low = i
-			}
-			if p.Y > stretch[high].Y {
-				high = i
-			}
-		}
-		out = append(out, stretch[min(low, high)], stretch[max(low, high)])
-	}
-	return append(out, points[len(points)-1])
 }

@@ -1,18 +1,26 @@
 package chart
 
 import (
-	"slices"
+	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/lockbench/lockbench/internal/analysis/display"
+	"github.com/lockbench/lockbench/results"
 )
 
-func TestThinningKeepsAStallOfOneSecondInTenMinutes(t *testing.T) {
+func TestALineKeepsAStallOfOneSecondInTenMinutes(t *testing.T) {
 	line := make([]Point, 600)
 	for i := range line {
 		line[i] = Point{X: float64(i), Y: 100}
 	}
 	line[317].Y = 0
-	if got := thinned(line); len(got) > maxPoints+4 || !slices.Contains(got, line[317]) {
-		t.Errorf("got %d points, and the stall: %v", len(got), slices.Contains(got, line[317]))
+	scale := Linear("", display.Number)
+	c := Chart{X: scale, Y: scale, Curve: func([]*results.Result) Curve { return Curve{Line: line} }}
+	f, curves := c.fit(make([][]*results.Result, 1))
+	stall := f.place(line[317])
+	if svg := string(f.draw(curves).SVG); !strings.Contains(svg, fmt.Sprintf(" %.1f,%.1f ", stall.X, stall.Y)) {
+		t.Errorf("the stall is not in %s", svg)
 	}
 }
 

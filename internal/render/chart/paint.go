@@ -113,7 +113,7 @@ func (f fitted) curve(index int, c Curve) (svg string) {
 			svg += marker(index, f.place(p))
 		}
 	}
-	for _, p := range thinned(c.Missed) {
+	for _, p := range c.Missed {
 		svg += shape("cross", f.place(p), cross)
 	}
 	return svg

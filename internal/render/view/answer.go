@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -44,7 +45,7 @@ func (v *view) answer() (a document.Answer) {
 	a.Headline = code(best.Strategy) + v.ranking.claim(c) + v.ranking.score(best) + under + "."
 	switch {
 	case len(leaders) > 1:
-		a.Headline = "There is no clear winner" + under + ": the figures cannot tell " + named(leaders) + " apart."
+		a.Headline = fmt.Sprintf("There is no clear winner%s: the figures cannot tell %s apart.", under, named(leaders))
 		for _, r := range first(maxNamed, leaders) {
 			a.Details = append(a.Details, code(r.Strategy)+" was safe, with "+v.ranking.score(r)+".")
 		}

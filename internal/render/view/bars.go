@@ -11,7 +11,7 @@ import (
 const maxBars = 30
 
 // bars are the picture under a page's answer: one for each strategy and column, the winner's first.
-func (v *view) bars(columns ...column) document.Block {
+func (v *view) bars(columns ...column) block {
 	if !v.compares() || len(v.races) == 0 {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/chart"
-	"github.com/lockbench/lockbench/internal/render/document"
 )
 
 const maxLoadCharts = 4
@@ -23,23 +22,20 @@ func (v *view) mainSweep() *label.Setting {
 	return cmp.Or(v.names.Swept...)
 }
 
-func (s search) charts() document.Block {
+func (s search) charts() block {
 	searched := label.Rate
 	if s.seeksClients() {
 		searched = label.Clients
 	}
 	hint := "Each marker is one load that the search tried. A cross is a load that did not pass."
-	return group(
-		s.chartSection("load", "Load against latency", hint, s.races, s.loadCharts(searched)),
-		s.answerCharts(),
-	)
+	return group(s.loadSection(hint, s.races, searched), s.answerCharts())
 }
 
-func (s search) answerCharts() document.Block {
+func (s search) answerCharts() block {
 	return s.trialCharts("Each line shows a " + s.noun + " at its own capacity, so the loads differ.")
 }
 
-func (t target) charts() document.Block { return t.answerCharts() }
+func (t target) charts() block { return t.answerCharts() }
 
 // racesAlong merges the races that differ only in one setting.
 func (v *view) racesAlong(along *label.Setting) []*race {
@@ -61,12 +57,12 @@ func axisOf(s *label.Setting) chart.Scale {
 	return chart.Roomy(cmp.Or(names[s.Flag], s.Flag), spell)
 }
 
-// loadCharts shows each speed that is required, and at least a latency and a throughput.
-func (v *view) loadCharts(along *label.Setting) []chart.Chart {
+// loadSection shows each speed that is required, and at least a latency and a throughput.
+func (v *view) loadSection(hint string, races []*race, along *label.Setting) block {
 	required := gate.SpeedBounds(display.Clip(v.Settings.Require, display.MaxText))
 	names := mapped(required, func(b gate.Bound) string { return b.Name })
 	names = distinct(append(names, p99Figure.Name, salesFigure.Name))
-	return mapped(first(maxLoadCharts, names), func(name string) chart.Chart {
+	charts := mapped(first(maxLoadCharts, names), func(name string) chart.Chart {
 		f := figure.Named(name)
 		c := chart.Chart{Title: name + " latency", X: axisOf(along), Y: latencyScale}
 		if f.Unit != figure.Milliseconds {
@@ -77,6 +73,7 @@ func (v *view) loadCharts(along *label.Setting) []chart.Chart {
 		c.Curve = func(rows []*result) chart.Curve { return loadCurve(rows, along, f) }
 		return c
 	})
+	return v.chartSection("load", "Load against latency", hint, races, charts)
 }
 
 // loadCurve has a point for each step of a search, and otherwise for each result.

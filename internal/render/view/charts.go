@@ -12,18 +12,18 @@ import (
 // maxCharted bounds the conditions that each section draws, and so the size of the page.
 const maxCharted = 3
 
-func (s sale) charts() document.Block {
-	var sweep document.Block
+func (s sale) charts() block {
+	var sweep block
 	if along := s.mainSweep(); along != nil {
 		hint := "Each marker is the median of one result's trials."
-		sweep = s.chartSection("load", "Load against latency", hint, s.racesAlong(along), s.loadCharts(along))
+		sweep = s.loadSection(hint, s.racesAlong(along), along)
 	}
 	which := when(s.isRepeated(), "Each line is the trial with the median p99.")
 	return group(sweep, s.trialCharts(which))
 }
 
 // trialCharts show one trial of each result. The hint says which.
-func (v *view) trialCharts(which string) document.Block {
+func (v *view) trialCharts(which string) block {
 	title := either(v.Settings.During != "", "The sale under strikes", "The sale over time")
 	hint := which + when(has(v.measured, hasCourse),
 		" Over time, each line is the worst trial. A bar at the top is a strike, in its line's colour.")
@@ -36,9 +36,9 @@ func (v *view) trialCharts(which string) document.Block {
 }
 
 // chartSection draws the charts for as many of the races as fit.
-func (v *view) chartSection(id, title, hint string, races []*race, charts []chart.Chart) document.Block {
+func (v *view) chartSection(id, title, hint string, races []*race, charts []chart.Chart) block {
 	races, raceNote := display.FirstOf(races, maxCharted, "conditions, heaviest first")
-	drawn := mapped(races, func(c *race) document.Block {
+	drawn := mapped(races, func(c *race) block {
 		own, note := display.FirstOf(grouped(c.rows, strategyOf), chart.MaxLines, "strategies")
 		return document.Section{Title: c.conditions, Blocks: append(chart.Panels(own, charts), document.Aside{note})}
 	})
@@ -132,7 +132,7 @@ func courseOf(t trial) (course []results.Slice) {
 	return course
 }
 
-// rateLine has a point for every so many slices.
+// rateLine draws a count for each second, with a point for every so many slices.
 func rateLine(t trial, together int, count func(results.Slice) int64) (line []chart.Point) {
 	for some := range slices.Chunk(courseOf(t), together) {
 		var n, ms float64

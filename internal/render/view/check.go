@@ -20,13 +20,13 @@ func (c check) scenario() string {
 		fmt.Sprintf("%s, with seed %d.", display.Count(len(c.all), "lock"), c.Settings.Seed))
 }
 
-func (c check) tables() document.Block { return group(c.matrix(), findingList(c.findings())) }
+func (c check) tables() block { return group(c.matrix(), findingList(c.findings())) }
 
-func (c check) picture() document.Block {
+func (c check) picture() block {
 	return c.section("matrix", "", withLegend(c.matrix(), statusTerms))
 }
 
-func (check) results() document.Block { return nil }
+func (check) results() block { return nil }
 
 func (check) brief(r *result) string { return listed(promiseNames(having(r, results.StatusBroken)), 2) }
 
@@ -88,11 +88,11 @@ func (c check) matrix() document.Table {
 
 func (c check) answer() document.Answer {
 	broken := withVerdict(c.measured, results.Broken)
-	claims := []string{when(len(broken) > 1, named(broken)+" broke promises.")}
+	claims := []string{whenf(len(broken) > 1, "%s broke promises.", named(broken))}
 	for _, r := range first(maxNamed, broken) {
 		promises := promiseNames(having(r, results.StatusBroken))
-		claims = append(claims,
-			code(r.Strategy)+" broke the promise"+when(len(promises) > 1, "s")+" of "+listed(promises, 8)+".")
+		claims = append(claims, fmt.Sprintf("%s broke the %s of %s.",
+			code(r.Strategy), either(len(promises) > 1, "promises", "promise"), listed(promises, 8)))
 	}
 	claims = nonEmpty(append(claims,
 		fill("The check of %s is inconclusive.", named(withVerdict(c.measured, results.Inconclusive))),

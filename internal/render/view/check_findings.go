@@ -30,7 +30,7 @@ func (c check) findings() (all []finding) {
 					item.Blocks = serviceFinding(f, alike[1:])
 				} else {
 					item.Text += " " + f.Evidence
-					item.Blocks = []document.Block{again(f)}
+					item.Blocks = []block{again(f)}
 				}
 				all = append(all, finding{item, r, lockStory(f), true})
 			}
@@ -80,8 +80,8 @@ func experimentFlag(f results.Finding) string {
 }
 
 // serviceFinding leads with the cause. The others are findings in which the same things differed.
-func serviceFinding(f results.Finding, others []results.Finding) []document.Block {
-	blocks := []document.Block{document.Paragraph{f.Evidence}, statements(f), endings(f), document.Paragraph(f.Remarks)}
+func serviceFinding(f results.Finding, others []results.Finding) []block {
+	blocks := []block{document.Paragraph{f.Evidence}, statements(f), endings(f), document.Paragraph(f.Remarks)}
 	if len(f.Ignore) > 0 { // Go's quoting is also YAML's
 		entries := "ignore: [" + commas(mapped(f.Ignore, strconv.Quote)) + "]"
 		blocks = append(blocks,

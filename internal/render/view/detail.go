@@ -15,7 +15,7 @@ import (
 )
 
 // detail is what there is room for when a run has a single result.
-func (s sale) detail() document.Block {
+func (s sale) detail() block {
 	if len(s.all) != 1 || len(s.all[0].Trials) == 0 || s.all[0].Summary.P99Ms == 0 {
 		return nil
 	}

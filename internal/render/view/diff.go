@@ -14,7 +14,7 @@ import (
 func Diff(d *diff.Diff) (blocks []document.Block) {
 	hasMedians := false
 	for _, c := range d.Comparisons {
-		tables := []document.Block{verdictChanges(c.Pairs)}
+		tables := []block{verdictChanges(c.Pairs)}
 		for _, f := range c.Figures {
 			t := figureChanges(c.Pairs, f)
 			tables = append(tables, t)

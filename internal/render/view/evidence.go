@@ -68,7 +68,7 @@ const timelineKey = "Click a line to open its timeline. Each buyer has a lane, w
 	"that two hold it at once. R and W are the read and the write of the stock. A dashed line is the fault."
 
 // illustrated has the findings, worst first, with as many timelines as fit.
-func (v *view) illustrated(pictures bool) document.Block {
+func (v *view) illustrated(pictures bool) block {
 	all := sortedBy(v.command.findings(), func(f finding) int { return -f.Verdict.Severity() })
 	var drawn, saved int
 	for i, f := range pointers(first(document.MaxItems, all)) {

@@ -21,7 +21,7 @@ func (f faults) scenario() string {
 	return f.withSettings("Each fault strikes a small sale of its own, with " + f.buyers())
 }
 
-func (f faults) tables() document.Block {
+func (f faults) tables() block {
 	matrix := f.matrix()
 	resumed := matrix
 	resumed.Title = "Time from the fault to the next sale" + f.leaseNote()
@@ -31,7 +31,7 @@ func (f faults) tables() document.Block {
 	return group(withLegend(matrix, verdictTerms), resumed)
 }
 
-func (f faults) results() document.Block { return f.table(f.columnsOf(figure.Count)) }
+func (f faults) results() block { return f.table(f.columnsOf(figure.Count)) }
 
 func (faults) brief(*result) string { return "" }
 
@@ -47,7 +47,7 @@ var verdictTerms = document.Legend{
 	term("not run", "", "It was not tested, because the run ended first."),
 }
 
-func (f faults) picture() document.Block {
+func (f faults) picture() block {
 	if !f.names.Faults {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (v *view) askedFaults() []string { return distinct(append(faultsOf(v.all), 
 
 // coverage sorts the run's faults by what became of them for one strategy.
 func (v *view) coverage(strategy string) (met, spared, untested []string) {
-	met = faultsOf(of(strategy, v.measured))
+	met = faultsOf(v.byStrategy[strategy])
 	spared = faultsOf(where(of(strategy, v.all), gate.DoesNotApply))
 	return met, spared, without(v.askedFaults(), slices.Concat(met, spared)...)
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // flowSteps has a table for each result that ran a flow, so that the slow step can be seen.
-func (v *view) flowSteps() document.Block {
-	return group(mapped(v.measured, func(r *result) document.Block {
+func (v *view) flowSteps() block {
+	return group(mapped(v.measured, func(r *result) block {
 		trials := r.SummaryTrials()
 		title := "The steps of the flow" + when(len(v.all) > 1, ": "+v.names.Name(r)) +
 			whenf(len(trials) > 1, ", all %d trials together", len(trials))
@@ -43,8 +43,8 @@ func flowTable(title string, steps []results.FlowStep) document.Table {
 func timeCell(ms float64) document.Cell { return positiveCell(ms, display.Ms) }
 
 // exchanges show what each traced buyer sent to a service, and what came back.
-func (v *view) exchanges() document.Block {
-	var blocks []document.Block
+func (v *view) exchanges() block {
+	var blocks []block
 	for _, r := range v.all {
 		for i, t := range r.Trials {
 			for _, own := range grouped(t.Exchanges, func(e results.Exchange) string { return e.Buyer }) {

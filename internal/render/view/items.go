@@ -17,14 +17,14 @@ const (
 
 // byItem splits the totals of a sale of several items, where they would look like bad
 // arithmetic: units are left, and yet some were oversold. A lone result always has it.
-func (v *view) byItem() document.Block {
+func (v *view) byItem() block {
 	tables := without(mapped(v.measured, v.itemTable), nil)
 	tables, note := display.FirstOf(tables, maxItemTables, "tables by item")
 	hint := "Each item has its own stock, so one item can be oversold while another has units left."
 	return group(group(tables...), document.Hint{when(len(tables) > 0, hint)}, document.Aside{note})
 }
 
-func (v *view) itemTable(r *result) document.Block {
+func (v *view) itemTable(r *result) block {
 	worst := worstTrial(r)
 	shown := worst.ByItem
 	if len(v.all) > 1 || isStep(worst) { // a comparison or a search has room only for what went wrong

@@ -53,7 +53,7 @@ func newPlan(run *results.Run) plan {
 }
 
 // text fits about one screen.
-func (p plan) text() []document.Block {
+func (p plan) text() []block {
 	grid := p.grid()
 	var rows [][]document.Cell
 	for _, row := range grid.Rows {
@@ -64,7 +64,7 @@ func (p plan) text() []document.Block {
 		}
 	}
 	grid.Rows = rows
-	return []document.Block{
+	return []block{
 		p.opening(), withLegend(grid, planTerms),
 		brief(p.wentWrong()), brief(p.notCovered()), brief(noteList(p.Run)), p.answer(),
 		document.Paragraph{p.summary()},
@@ -83,8 +83,8 @@ func brief(list document.List) document.List {
 	return list
 }
 
-func (p plan) page() []document.Block {
-	blocks := []document.Block{
+func (p plan) page() []block {
+	blocks := []block{
 		p.section("answer", "", p.opening(), p.answer(), p.section("matrix", "", withLegend(p.grid(), planTerms))),
 		p.wentWrong(),
 		noteList(p.Run),
@@ -101,7 +101,7 @@ func (p plan) page() []document.Block {
 func (p plan) opening() document.Paragraph {
 	subjects := cmp.Or(listed(p.strategies, 12), "nothing")
 	return document.Paragraph{
-		"This plan puts " + subjects + " through " + display.Count(len(p.experiments), "experiment") + ".",
+		fmt.Sprintf("This plan puts %s through %s.", subjects, display.Count(len(p.experiments), "experiment")),
 		p.serversUsed(),
 	}
 }
@@ -149,7 +149,7 @@ func (p plan) grid() document.Table {
 		e := p.experiments[row]
 		cell := p.outcome(e, strategy)
 		cell.Link = when(cell.Verdict != "", e.anchor+"top")
-		own := of(strategy, e.measured)
+		own := e.byStrategy[strategy]
 		if len(own) == 1 {
 			cell.Beneath = cmp.Or(harm(own[0]), e.command.brief(own[0]))
 		}
@@ -175,7 +175,7 @@ func (e experiment) cellsOf(strategy string) gate.Cells {
 // outcome sums up how one strategy did in one experiment.
 func (p plan) outcome(e experiment, strategy string) document.Cell {
 	cells := e.cellsOf(strategy)
-	ran := of(strategy, e.measured)
+	ran := e.byStrategy[strategy]
 	switch {
 	case has(cells, func(c gate.Cell) bool { return isMissed(c) && !c.Untested() }):
 		return missedTerm.Cell

@@ -53,7 +53,7 @@ func (v *view) remarks(title string, rows []*result, texts func(*result) []strin
 }
 
 // caveats are what was not understood, not tested or warned of.
-func (v *view) caveats() document.Block {
+func (v *view) caveats() block {
 	return group(
 		v.remarks("Replies that matched no pattern or status", v.measured, unmatched),
 		v.remarks("Skipped, and so not tested", v.all, func(r *result) []string {

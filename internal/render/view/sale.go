@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -31,30 +32,30 @@ var (
 func (s sale) scenario() string {
 	set := s.Settings
 	one := slices.Equal(set.Clients, []int{1})
-	arrive := s.buyers() + " arrive" + when(one, "s")
+	load := s.buyers() + " arrive" + when(one, "s")
 	length := display.ExactMs(set.DurationMs)
 	switch {
 	case len(set.Rates) > 0 && slices.Max(set.Rates) > 0:
 		rates := span(set.Rates, label.Rate.Spell)
-		return s.withSettings(
-			rates + " buyers a second arrive" + s.manner() + " for " + length + s.processes() + s.inFlight())
+		load = rates + " buyers a second arrive" + s.manner() + " for " + length + s.processes() + s.inFlight()
 	case set.DurationMs > 0:
-		return s.withSettings(s.buyers() + " buy" + when(one, "s") + " again and again for " + length)
+		load = s.buyers() + " buy" + when(one, "s") + " again and again for " + length
 	case set.RampMs > 0:
-		return s.withSettings(
-			arrive + when(set.Arrivals == "spike", s.manner()) + " over " + display.ExactMs(set.RampMs))
+		load += when(set.Arrivals == "spike", s.manner()) + " over " + display.ExactMs(set.RampMs)
+	case !one:
+		load += " all at once"
 	}
-	return s.withSettings(arrive + when(!one, " all at once"))
+	return s.withSettings(load)
 }
 
-func (s sale) tables() document.Block { return group(s.results(), s.byItem(), s.detail()) }
+func (s sale) tables() block { return group(s.results(), s.byItem(), s.detail()) }
 
-func (s sale) picture() document.Block {
+func (s sale) picture() block {
 	bars := s.bars(column{numeric("Sales a second"), salesColumn.cell}, column{numeric("p99 latency"), p99Column.cell})
 	return group(bars, faults(s).picture())
 }
 
-func (s sale) results() document.Block {
+func (s sale) results() block {
 	table := s.table(slices.Concat(s.columnsOf(figure.Count), []column{
 		salesColumn,
 		s.interval(salesFigure, func(s results.Summary) *[2]float64 { return s.SalesPerSecCI }),
@@ -98,7 +99,7 @@ func (s sale) alwaysSafe() []*result {
 	return slices.Concat(where(grouped(s.measured, strategyOf), allSafe)...)
 }
 
-func (s sale) canWin(r *result) bool { return keptUp(r) && allSafe(of(r.Strategy, s.measured)) }
+func (s sale) canWin(r *result) bool { return keptUp(r) && allSafe(s.byStrategy[r.Strategy]) }
 
 func (s sale) score(r *result) string {
 	p99 := "a p99 latency of " + display.Ms(r.Summary.P99Ms)
@@ -150,7 +151,7 @@ func (s sale) noWinner() string {
 		return "No " + s.noun + " was shown to be safe" + when(swept, " throughout") + "."
 	}
 	verdict := name(VerdictCell(worstOf(s.measured)).Text)
-	return "The " + when(swept, "worst ") + "verdict on " + named(s.measured) + " is " + verdict + "."
+	return fmt.Sprintf("The %sverdict on %s is %s.", when(swept, "worst "), named(s.measured), verdict)
 }
 
 func (s sale) certainty(best, rival *result) string {

@@ -133,7 +133,7 @@ func describeServer(uses []results.Server) string {
 }
 
 // setup is what a reader of a page needs to repeat the run.
-func (v *view) setup(title string) document.Block {
+func (v *view) setup(title string) block {
 	h := v.Host
 	cpus := when(h.CPUs > 0, display.Count(h.CPUs, "CPU"))
 	return v.section("setup", title, document.Command{Line: v.Settings.Again}, document.Aside{

@@ -27,20 +27,20 @@ func (s search) scenario() string {
 	return s.withSettings("Buyers" + s.processes() + " arrive" + s.manner() + s.inFlight() + each)
 }
 
-func (s search) tables() document.Block {
+func (s search) tables() block {
 	load := rateKey
 	if s.seeksClients() {
 		load = stepKey{"buyers", "clients"}
 	}
-	steps := mapped(s.measured, func(r *result) document.Block { return s.stepTable(r, load) })
+	steps := mapped(s.measured, func(r *result) block { return s.stepTable(r, load) })
 	return group(group(steps...), s.results())
 }
 
-func (s search) picture() document.Block { return s.bars(capacityColumn) }
+func (s search) picture() block { return s.bars(capacityColumn) }
 
 var capacityColumn = column{numeric("capacity"), capacityCell}
 
-func (s search) results() document.Block {
+func (s search) results() block {
 	ceiling := onlyIf(!s.service, column{numeric("lock ceiling"), func(r *result) document.Cell {
 		return positiveCell(orZero(r.Capacity).CeilingPerSec, perSecond)
 	}})

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -26,7 +27,7 @@ func hasCourse(r *result) bool {
 }
 
 // strikes has a row for each strike that landed, and explains each "never".
-func (v *view) strikes() document.Block {
+func (v *view) strikes() block {
 	title := "Strikes" + when(v.isRepeated(), ", in the trial with the worst verdict and the slowest recovery")
 	keys := append(v.keyColumns(), words("strike"))
 	t := newTable(title, keys, numbers("at", "for", "no_sales", "recovered"), wordColumns("what happened"))
@@ -44,7 +45,7 @@ func (v *view) strikes() document.Block {
 	return group(t, unbroken(v.eachResult("Why the sale did not recover", func(r *result) string {
 		for _, s := range struckTrial(r).Struck {
 			if s.WhyNotRecovered != "" { // a later strike met a sale that was already down
-				return "it never recovered from the " + s.Kind + ", because " + s.WhyNotRecovered + "."
+				return fmt.Sprintf("it never recovered from the %s, because %s.", s.Kind, s.WhyNotRecovered)
 			}
 		}
 		return ""

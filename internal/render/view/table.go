@@ -85,7 +85,7 @@ func term(text string, verdict results.Verdict, meaning string) document.Term {
 var skippedTerm = term("skipped", "", "It was not tested, for the reason that is given below.")
 
 // withLegend follows a matrix with the terms that it uses.
-func withLegend(matrix document.Table, terms document.Legend) document.Block {
+func withLegend(matrix document.Table, terms document.Legend) block {
 	cells := flat(matrix.Rows, func(row []document.Cell) []document.Cell { return row[1:] })
 	return group(matrix, document.Legend(where(terms, func(t document.Term) bool {
 		return has(cells, func(c document.Cell) bool { return c.Text == t.Text })

@@ -26,8 +26,8 @@ func (t target) scenario() string {
 		", and each number of instances is tried for " + display.ExactMs(t.Settings.DurationMs))
 }
 
-func (t target) tables() document.Block {
-	steps := mapped(t.measured, func(r *result) document.Block {
+func (t target) tables() block {
+	steps := mapped(t.measured, func(r *result) block {
 		keys := []stepKey{{"segments", "segments"}, {"instances", "procs"}, rateKey}
 		if !has(r.Trials, func(t trial) bool { return orZero(t.Step).Segments > 0 }) {
 			keys = keys[1:]
@@ -37,9 +37,9 @@ func (t target) tables() document.Block {
 	return group(group(steps...), t.results(), t.needs())
 }
 
-func (t target) picture() document.Block { return t.needs() }
+func (t target) picture() block { return t.needs() }
 
-func (t target) results() document.Block {
+func (t target) results() block {
 	assumed := func(r *result) string { return sentences(targetOf(r).Assumptions...) }
 	return group(t.ceilings(),
 		t.eachResult("What the predictions assume", assumed),
@@ -158,7 +158,7 @@ func (t target) needs() document.Table {
 }
 
 // ceilings has a column for each resource that was measured.
-func (t target) ceilings() document.Block {
+func (t target) ceilings() block {
 	heading := func(c results.Ceiling) string { return name(c.Limit) + when(c.PerInstance, "/instance") }
 	headings := distinct(flat(t.measured, func(r *result) []string { return mapped(targetOf(r).Ceilings, heading) }))
 	if len(headings) == 0 {

@@ -97,8 +97,8 @@ func tell(e results.Event) string {
 }
 
 // traces tell each traced trial step by step, and then what went wrong in it.
-func (v *view) traces() document.Block {
-	var blocks []document.Block
+func (v *view) traces() block {
+	var blocks []block
 	for _, r := range v.all {
 		for i, t := range r.Trials {
 			if len(t.Trace) == 0 || len(t.Exchanges) > 0 {

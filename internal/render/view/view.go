@@ -13,6 +13,7 @@ import (
 type (
 	result = results.Result
 	trial  = results.Trial
+	block  = document.Block
 )
 
 // A command has the parts of a report that differ between the commands. The view
@@ -22,10 +23,10 @@ type command interface {
 	scenario() string
 	answer() document.Answer
 	// tables are the figures, for a terminal.
-	tables() document.Block
+	tables() block
 	// picture stands under a page's answer, and results follow it unless they are nil.
-	picture() document.Block
-	results() document.Block
+	picture() block
+	results() block
 	// findings are a page's evidence.
 	findings() []finding
 	// brief is the figure that stands for a result in a plan's grid.
@@ -43,6 +44,8 @@ type view struct {
 	names   label.Labeller
 	// all are the results, and measured those that have a verdict.
 	all, measured []*result
+	// byStrategy has the measured ones.
+	byStrategy map[string][]*result
 	// service means that the results are designs of the user's service. The noun is what to call one.
 	service bool
 	noun    string
@@ -80,6 +83,10 @@ func newView(run *results.Run, cells gate.Cells, barred map[string]bool) *view {
 func (v *view) take(rows []*result) {
 	v.all = rows
 	v.measured = where(rows, func(r *result) bool { return r.Skipped == "" && r.Verdict != "" })
+	v.byStrategy = map[string][]*result{}
+	for _, r := range v.measured {
+		v.byStrategy[r.Strategy] = append(v.byStrategy[r.Strategy], r)
+	}
 	v.service = !has(rows, func(r *result) bool { return !r.Service })
 	if len(rows) == 0 { // it was interrupted
 		v.service = v.Settings.Instances > 0
@@ -94,7 +101,7 @@ func Text(run *results.Run) []document.Block {
 		return append(newPlan(run).text(), document.Paragraph{more})
 	}
 	v := newView(run, gate.Judge(run), nil)
-	return []document.Block{v.text(noteList(run)), v.command.closing()}
+	return []block{v.text(noteList(run)), v.command.closing()}
 }
 
 // Markdown is Text, with the detail of a plan that a terminal has no room for.
@@ -111,8 +118,8 @@ func Markdown(run *results.Run) []document.Block {
 }
 
 // text takes the notes, which a plan gives once for all its experiments.
-func (v *view) text(notes document.Block) document.Block {
-	var answer document.Block
+func (v *view) text(notes block) block {
+	var answer block
 	if v.compares() || v.Settings.Target > 0 {
 		answer = v.answerWithDoubts()
 	}
@@ -129,13 +136,13 @@ func Page(run *results.Run) []document.Block {
 	}
 	v := newView(run, gate.Judge(run), nil)
 	notes := group(noteList(run), document.Aside(v.command.closing()))
-	return []document.Block{v.page(notes, true), v.setup("How it was run")}
+	return []block{v.page(notes, true), v.setup("How it was run")}
 }
 
-func (v *view) page(notes document.Block, pictures bool) document.Block {
+func (v *view) page(notes block, pictures bool) block {
 	// The evidence is made first, because the matrices link to it.
 	evidence := v.section("findings", "Evidence", v.illustrated(pictures), v.culprits(), v.shrunk())
-	var figures, charts document.Block
+	var figures, charts block
 	if own := v.command.results(); own != nil {
 		figures = group(
 			v.section("failures", "What went wrong", document.ListOf("", v.cells.Misses())),
@@ -149,14 +156,14 @@ func (v *view) page(notes document.Block, pictures bool) document.Block {
 		notes, figures, evidence, charts, v.section("warnings", "Remarks", v.caveats()))
 }
 
-func (v *view) section(id, title string, blocks ...document.Block) document.Section {
+func (v *view) section(id, title string, blocks ...block) document.Section {
 	return document.Section{ID: v.anchor + id, Title: title, Blocks: blocks}
 }
 
-func group(blocks ...document.Block) document.Block { return document.Section{Blocks: blocks} }
+func group(blocks ...block) block { return document.Section{Blocks: blocks} }
 
 // compares tells whether the run sets the speeds of several strategies side by side.
-func (v *view) compares() bool { return v.ranking != nil && len(strategiesOf(v.measured)) > 1 }
+func (v *view) compares() bool { return v.ranking != nil && len(v.byStrategy) > 1 }
 
 // VerdictCell is a result's verdict, or why it has none.
 func VerdictCell(r *results.Result) document.Cell {

@@ -3,8 +3,6 @@ package view
 import (
 	"cmp"
 	"slices"
-
-	"github.com/lockbench/lockbench/internal/render/document"
 )
 
 // A ranking is a command that sets the speeds of its results against each other.
@@ -23,7 +21,7 @@ type ranking interface {
 	certainty(best, rival *result) string
 	// noWinner says why no result can win.
 	noWinner() string
-	charts() document.Block
+	charts() block
 }
 
 // Without enough trials for a test of significance, only a lead as wide as these names
