@@ -52,6 +52,13 @@ func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
 	struck := func(recovered *float64) *results.Run {
 		return runtest.Run(runtest.Result("lua", runtest.Trial(400, runtest.Struck("pause", recovered))))
 	}
+	lightStart := search(100)
+	light := runtest.Trial(400, runtest.Step(10, "", false), runtest.Judged(results.Inconclusive, "nobody competed"))
+	light.Uncontested = true
+	lightStart.Results[0].Trials = append(lightStart.Results[0].Trials, light)
+	onlyLight := search(10)
+	onlyLight.Results[0].Trials = []results.Trial{light}
+	results.Summarize(onlyLight)
 	for name, c := range map[string]struct {
 		before, after        *results.Run
 		limits               string
@@ -68,6 +75,9 @@ func TestTheGatePassesFailsOrSaysWhyItCannotTell(t *testing.T) {
 			usual, "", ""},
 		"verdicts alone": {runtest.Run(lua(400)), runtest.Run(lua(4)), "verdict", "", ""},
 		"same capacity":  {search(100), search(95), "capacity=10%", "", ""},
+
+		"a search that began too light":  {lightStart, lightStart, "capacity=10%", "", ""},
+		"a search that stayed too light": {onlyLight, onlyLight, "capacity=10%", "", "inconclusive trial"},
 
 		"nothing to strike": {with(meaningless), with(meaningless), "verdict", "", ""},
 		"a known bug":       {checked(results.StatusBroken), checked(results.StatusBroken), "verdict", "", ""},

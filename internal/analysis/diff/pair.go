@@ -34,9 +34,11 @@ type Side struct {
 // BothRan tells whether both sides have a verdict.
 func (p *Pair) BothRan() bool { return p.Before.Verdict != "" && p.After.Verdict != "" }
 
+// isInconclusive passes over the steps that a search went past because they were too light to show a race.
 func (s Side) isInconclusive() bool {
-	return s.Verdict == results.Inconclusive ||
-		slices.ContainsFunc(s.Trials, func(t results.Trial) bool { return t.Verdict == results.Inconclusive })
+	return s.Verdict == results.Inconclusive || slices.ContainsFunc(s.Trials, func(t results.Trial) bool {
+		return t.Verdict == results.Inconclusive && (t.Step == nil || !t.Uncontested)
+	})
 }
 
 // match pairs results by the settings that either run swept, so that two runs
