@@ -75,6 +75,8 @@ func spellSetting(value any) string {
 		value = slices.Sorted(slices.Values(list))
 	case []float64:
 		value = slices.Sorted(slices.Values(list))
+	case map[string]float64:
+		value = strings.TrimPrefix(fmt.Sprint(list), "map")
 	}
 	return cmp.Or(strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ","), "unset")
 }
