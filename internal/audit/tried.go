@@ -47,7 +47,8 @@ func (a *Auditor) tooGentle(after Ending) string {
 func (a *Auditor) nobodyAskedAgain(o *Outside) string {
 	units := a.InitialStock()
 	if o != nil {
-		units = cmp.Or(o.Stock.PerItem, value(o.Stock.Units))
+		// A sale whose stock is not known gets this far only if it never ran out.
+		units = cmp.Or(o.Stock.PerItem, value(o.Stock.Units), units)
 	}
 	const doubt = "nobody who got a unit is known to have asked again while units were left, " +
 		"so a second order could not have shown. "

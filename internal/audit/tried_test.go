@@ -45,6 +45,22 @@ func TestAPersonMustAskAgainWhileUnitsAreLeft(t *testing.T) {
 	}
 }
 
+func TestAStockThatIsNotKnownAndNeverRanOutHadUnitsLeftForARepeat(t *testing.T) {
+	sale := serviceSale{
+		vary: func(s *Setup) {
+			steady(s)
+			s.Clicks = 2 // so that two replies are one person's
+		},
+		amend: func(e *Ending) { e.Outside.Invariants = true },
+	}
+	sale.told = "slsl"
+	expect(t, "a repeat", sale.audit(), results.Safe, "no invariant")
+	sale.told = "sfsf"
+	expect(t, "no repeat", sale.audit(), results.Inconclusive, "asked again")
+	sale.told = "sloo"
+	expect(t, "it ran out", sale.audit(), results.Inconclusive, "the stock is not known")
+}
+
 func TestALockWithClicksMustRefuseSomebody(t *testing.T) {
 	setup := lockedSale()
 	setup.Clicks = 2
