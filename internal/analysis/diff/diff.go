@@ -25,7 +25,6 @@ type Diff struct {
 	Gated bool
 
 	Limits
-	said map[string]bool
 }
 
 // A Comparison is the results of two runs side by side, and the figures to show of them.
@@ -38,7 +37,7 @@ type Comparison struct {
 // Compare sets two runs side by side. Without limits, only verdicts are judged.
 // Runs with different settings are shown, but nothing in them is a regression.
 func Compare(before, after *results.Run, limits *Limits) *Diff {
-	d := &Diff{Gated: limits != nil, Limits: *cmp.Or(limits, &Limits{}), said: map[string]bool{}}
+	d := &Diff{Gated: limits != nil, Limits: *cmp.Or(limits, &Limits{})}
 	if before.Command == results.CommandPlan && after.Command == results.CommandPlan {
 		d.comparePlans(before, after)
 	} else {
@@ -72,7 +71,7 @@ func (d *Diff) comparePlans(before, after *results.Run) {
 	}
 	for _, e := range after.Experiments {
 		if runOf(before, e.Name) == nil {
-			d.say(&d.Notes, e.Name, "the experiment is not in the old run, so it is not judged.")
+			say(&d.Notes, e.Name, "the experiment is not in the old run, so it is not judged.")
 		}
 	}
 	if len(d.Comparisons) == 0 {
@@ -111,12 +110,11 @@ func (d *Diff) compareRuns(experiment string, before, after *results.Run) {
 	}
 	d.Comparisons = append(d.Comparisons, c)
 	for _, note := range surroundings(before, after) {
-		d.say(&d.Notes, "", note)
+		say(&d.Notes, "", note)
 	}
 	if slices.ContainsFunc(c.Pairs, func(p *Pair) bool { return p.Before.Embedded || p.After.Embedded }) {
-		d.say(&d.Notes, "",
-			"A run used an embedded Redis (miniredis). Its verdicts are valid, but its timings are not those of a "+
-				"real server.")
+		say(&d.Notes, "", "A run used an embedded Redis (miniredis). "+
+			"Its verdicts are valid, but its timings are not those of a real server.")
 	}
 	if changes := settingChanges(before, after); len(changes) > 0 {
 		d.cannotCompare(experiment, "the settings differ (%s); run both with the same flags",
@@ -164,22 +162,21 @@ func (d *Diff) cannotCompare(experiment, format string, args ...any) {
 	d.Cells = append(d.Cells, c)
 }
 
-func (d *Diff) say(lines *[]string, experiment, text string) {
+func say(lines *[]string, experiment, text string) {
 	line := display.Line(display.Join(": ", experiment, text))
-	if !d.said[line] {
-		d.said[line] = true
+	if !slices.Contains(*lines, line) {
 		*lines = append(*lines, line)
 	}
 }
 
-func (d *Diff) miss(lines *[]string, c *gate.Cell, text string) {
-	d.say(lines, c.Experiment, text)
+func miss(lines *[]string, c *gate.Cell, text string) {
+	say(lines, c.Experiment, text)
 	c.Decision = gate.Missed
 	c.Reasons = append(c.Reasons, display.Line(text))
 }
 
 func (d *Diff) obstacle(c *gate.Cell, format string, args ...any) {
-	d.miss(&d.Obstacles, c, fmt.Sprintf(format, args...))
+	miss(&d.Obstacles, c, fmt.Sprintf(format, args...))
 }
 
 func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
@@ -195,11 +192,11 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 		d.obstacle(c, "%s was skipped in the old run; save a new baseline", p.Name)
 	case before.Verdict == "":
 		c.Decision = gate.Ungated
-		d.say(&d.Notes, c.Experiment, p.Name+" was not measured in the old run, so it is not judged.")
+		say(&d.Notes, c.Experiment, p.Name+" was not measured in the old run, so it is not judged.")
 	case after.Verdict == "":
 		d.obstacle(c, "%s is missing from the new run; run it too, or save a new baseline", p.Name)
 	case after.Verdict.WorseThan(before.Verdict):
-		d.miss(&d.Regressions, c,
+		miss(&d.Regressions, c,
 			display.Join(": ", p.Name+" was "+before.Found+" and is now "+after.Found, gate.Evidence(after.Result)))
 	case before.isInconclusive() || after.isInconclusive():
 		d.obstacle(c, "%s has an inconclusive trial, which shows nothing; run it again", p.Name)
@@ -207,7 +204,7 @@ func (d *Diff) judge(c *gate.Cell, p *Pair, bounds []bound) {
 		d.obstacle(c, "one run used the embedded Redis and the other a real server; use the same for both")
 	default:
 		for _, experiment := range p.newFindings() {
-			d.say(&d.Notes, c.Experiment, p.Name+" was already broken, and is now also broken in "+experiment+".")
+			say(&d.Notes, c.Experiment, p.Name+" was already broken, and is now also broken in "+experiment+".")
 		}
 		for _, b := range bounds {
 			d.judgeBound(c, p, b)
@@ -225,7 +222,7 @@ func (d *Diff) judgeBound(cell *gate.Cell, p *Pair, b bound) {
 	case c.Before == nil || c.After == nil:
 		d.obstacle(cell, "%s was not measured for %s in both runs; leave it out of --max-regress", b.Name, p.Name)
 	case *c.After == figure.Never && *c.Before != figure.Never:
-		d.miss(&d.Regressions, cell,
+		miss(&d.Regressions, cell,
 			fmt.Sprintf("%s: %s went from %s to never", p.Name, b.Name, b.Spell(*c.Before)))
 	case !c.Tellable && p.After.Capacity != nil:
 		d.obstacle(cell,
@@ -236,10 +233,10 @@ func (d *Diff) judgeBound(cell *gate.Cell, p *Pair, b bound) {
 			c.OldTrials, c.NewTrials)
 	case worse <= b.percent:
 	case !c.Significant():
-		d.say(&d.Notes, cell.Experiment, fmt.Sprintf("%s: %s is past its bound (%s), "+
+		say(&d.Notes, cell.Experiment, fmt.Sprintf("%s: %s is past its bound (%s), "+
 			"but the trials vary too much for that to be significant. Raise --repeat.", p.Name, b.Name, c.Spell()))
 	default:
-		d.miss(&d.Regressions, cell, fmt.Sprintf("%s: %s went from %s to %s (%s), past the bound of %s%%",
+		miss(&d.Regressions, cell, fmt.Sprintf("%s: %s went from %s to %s (%s), past the bound of %s%%",
 			p.Name, b.Name, b.Spell(*c.Before), b.Spell(*c.After), c.Spell(), display.Exact(b.percent)))
 	}
 }

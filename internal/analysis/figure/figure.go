@@ -18,18 +18,6 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// A Unit is what a figure's values are.
-type Unit = described.Unit
-
-// The units.
-const (
-	Count        = described.Count
-	Ratio        = described.Ratio
-	PerSecond    = described.PerSecond
-	Milliseconds = described.Milliseconds
-	Seconds      = described.Seconds
-)
-
 // A Figure is one number of a trial, with the way to read it.
 type Figure struct {
 	described.Figure
@@ -41,16 +29,16 @@ type Figure struct {
 var Never = math.Inf(1)
 
 // IsSpeed tells whether the figure depends on how fast the servers are.
-func (f Figure) IsSpeed() bool { return f.Unit >= PerSecond }
+func (f Figure) IsSpeed() bool { return f.Unit >= described.PerSecond }
 
 // Spell gives a value with its unit, rounded for reading.
 func (f Figure) Spell(v float64) string {
 	switch {
 	case v == Never:
 		return "never"
-	case f.Unit == Milliseconds:
+	case f.Unit == described.Milliseconds:
 		return display.Ms(v)
-	case f.Unit == Seconds:
+	case f.Unit == described.Seconds:
 		return display.Ms(v * 1000)
 	}
 	return display.Number(v)
@@ -94,7 +82,7 @@ func (f Figure) In(r *results.Result) *float64 {
 		return jsonfield.Number(&r.Summary, f.Field())
 	}
 	values := f.Values(r.SummaryTrials())
-	if f.Unit == Count && values != nil {
+	if f.Unit == described.Count && values != nil {
 		return new(slices.Max(values))
 	}
 	return f.Typical(r.SummaryTrials())
@@ -209,7 +197,7 @@ func percentile(key string) (Figure, bool) {
 		name = histogram + "." + name
 	}
 	of := func(t trial) *float64 { return percentileOf(t.Latency[histogram], percent) }
-	return Figure{described.Figure{Name: name, Unit: Milliseconds}, of}, slices.Contains(Histograms, histogram)
+	return Figure{described.Figure{Name: name, Unit: described.Milliseconds}, of}, slices.Contains(Histograms, histogram)
 }
 
 func percentileOf(h results.Histogram, percent float64) *float64 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/stats"
 	"github.com/lockbench/lockbench/results"
 )
@@ -126,7 +127,7 @@ func (b Bound) miss(trials []results.Trial) string {
 	if slices.Contains(values, figure.Never) { // in whichever trial: a median would hide it
 		return "is never"
 	}
-	if b.Unit != figure.Count {
+	if b.Unit != described.Count {
 		values = []float64{stats.Median(values)}
 		among = "the median"
 	}
@@ -147,9 +148,9 @@ func (b Bound) miss(trials []results.Trial) string {
 
 func (b Bound) exact(v float64) string {
 	switch b.Unit {
-	case figure.Milliseconds:
+	case described.Milliseconds:
 		return display.ExactMs(v)
-	case figure.Seconds:
+	case described.Seconds:
 		return display.Exact(v) + "s"
 	}
 	return display.Exact(v)

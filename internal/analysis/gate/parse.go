@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/results"
 )
 
@@ -103,17 +104,17 @@ func (g *Gate) addVerdict(word figure.Span) error {
 // given the unit already.
 func parseValue(value figure.Span, f figure.Figure, namedMs bool) (float64, error) {
 	text := strings.ToLower(value.Text)
-	if f.Unit == figure.PerSecond {
+	if f.Unit == described.PerSecond {
 		text = strings.TrimSpace(strings.TrimSuffix(text, "/s"))
 	}
 	v, err := strconv.ParseFloat(text, 64)
 	if err == nil && number.MatchString(text) {
-		if f.Unit == figure.Milliseconds && !namedMs && v != 0 {
+		if f.Unit == described.Milliseconds && !namedMs && v != 0 {
 			return 0, value.Errorf("%s needs a unit, as in %[1]sms or %[1]ss", text)
 		}
 		return v, nil
 	}
-	if f.Unit != figure.Milliseconds && f.Unit != figure.Seconds {
+	if f.Unit != described.Milliseconds && f.Unit != described.Seconds {
 		return 0, value.Errorf("%s takes a plain number of 0 or more, not %q", f.Name, value.Text)
 	}
 	digits, unit, spaced := strings.Cut(text, " ")
@@ -124,7 +125,7 @@ func parseValue(value figure.Span, f figure.Figure, namedMs bool) (float64, erro
 	if err != nil || d < 0 {
 		return 0, value.Errorf("%s takes a time such as 50ms or 1.5s, not %q", f.Name, value.Text)
 	}
-	if f.Unit == figure.Seconds {
+	if f.Unit == described.Seconds {
 		return d.Seconds(), nil
 	}
 	return results.Ms(d), nil

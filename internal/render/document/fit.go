@@ -67,12 +67,13 @@ type layout struct {
 	headings []string
 	widths   []int
 	gap      int
+	fits     bool
 }
 
 // layOut makes a table fit the room, if it can: by wrapping its columns of words,
 // by breaking its headings after a hyphen, and where that saves a split that
 // would read badly, by closing the gaps.
-func (t Table) layOut(room int) (l layout, fits bool) {
+func (t Table) layOut(room int) (l layout) {
 	l.headings = mapped(t.Columns, func(c Column) string { return display.Line(c.Heading) })
 	l.gap = columnGap
 	natural, least := t.columnWidths(l.headings)
@@ -94,23 +95,24 @@ func (t Table) layOut(room int) (l layout, fits bool) {
 			}
 		}
 		if widest < 0 {
-			return l, false
+			return l
 		}
 		l.widths[widest] = max(least[widest], l.widths[widest]*9/10)
 	}
-	return l, true
+	l.fits = true
+	return l
 }
 
 // split deals the columns of a table that does not fit into several tables, each of
 // which repeats the keys. It cuts at a Break where that helps.
-func (t Table) split(fits func(Table) bool) (parts []Table) {
+func (t Table) split(room int) (parts []Table) {
 	t.Keys = min(max(t.Keys, 1), len(t.Columns))
 	if t.Keys == len(t.Columns) {
 		return []Table{t}
 	}
 	for from := t.Keys; from < len(t.Columns); {
 		to := len(t.Columns)
-		for to > from+1 && !fits(t.part(from, to)) {
+		for to > from+1 && !t.part(from, to).layOut(room).fits {
 			to--
 		}
 		cut := slices.IndexFunc(t.Columns[from+1:to], func(c Column) bool { return c.Break })

@@ -90,10 +90,10 @@ func bounded(block Block) (parts []Block) {
 			slices.SortStableFunc(b.Rows, func(x, y []Cell) int { return worstRank(y) - worstRank(x) })
 			b.Rows, note = display.FirstOf(b.Rows, maxRows, "results, worst verdicts first")
 		}
-		for _, part := range b.split(fitsPage) {
-			parts = append(parts, part)
+		block = b
+		if !b.Matrix { // which shrinks its cells instead
+			return append(mapped(b.split(pageWidth), func(part Table) Block { return part }), Aside{note})
 		}
-		return append(parts, Aside{note})
 	case List:
 		b.Items, note = display.FirstOf(b.Items, MaxItems, "entries")
 		block = b
@@ -104,12 +104,6 @@ func bounded(block Block) (parts []Block) {
 // pageWidth is how many characters of a table fit in a window of 1280 pixels, also
 // in a font as wide as DejaVu Sans.
 const pageWidth = 124
-
-// fitsPage tells whether a desktop shows all of a table's columns. A matrix shrinks its cells.
-func fitsPage(t Table) bool {
-	_, fits := t.layOut(pageWidth)
-	return fits || t.Matrix
-}
 
 func isEmpty(block Block) bool {
 	switch b := block.(type) {

@@ -8,12 +8,8 @@ import (
 )
 
 func (s screen) table(t Table) string {
-	fits := func(part Table) bool {
-		_, fits := part.layOut(s.room)
-		return fits
-	}
-	return paragraphs(t.split(fits), func(part Table) string {
-		l, _ := part.layOut(s.room)
+	return paragraphs(t.split(s.room), func(part Table) string {
+		l := part.layOut(s.room)
 		rows := [][]Cell{Cells(l.headings...)}
 		for _, row := range part.Rows {
 			var wrapped []Cell

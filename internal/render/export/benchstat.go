@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/render/view"
 	"github.com/lockbench/lockbench/results"
 )
@@ -73,10 +74,10 @@ func benchValues(t results.Trial, r *results.Result) (values string) {
 		f := figure.Named(u.figure)
 		v := f.Of(t)
 		// A count that is zero throughout would only make benchstat warn about its mean.
-		if v == nil || f.Unit == figure.Count && slices.Max(f.Values(r.Trials)) == 0 {
+		if v == nil || f.Unit == described.Count && slices.Max(f.Values(r.Trials)) == 0 {
 			continue
 		}
-		if f.Unit == figure.Milliseconds {
+		if f.Unit == described.Milliseconds {
 			v = new(*v / 1000)
 		}
 		values += fmt.Sprintf(" %.9g %s", *v, u.unit)

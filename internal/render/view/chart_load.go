@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/chart"
@@ -65,8 +66,8 @@ func (v *view) loadSection(hint string, races []*race, along *label.Setting) blo
 	charts := mapped(first(maxLoadCharts, names), func(name string) chart.Chart {
 		f := figure.Named(name)
 		c := chart.Chart{Title: name + " latency", X: axisOf(along), Y: latencyScale}
-		if f.Unit != figure.Milliseconds {
-			c.Title = either(f.Unit == figure.PerSecond, "Throughput", "Length of the trial")
+		if f.Unit != described.Milliseconds {
+			c.Title = either(f.Unit == described.PerSecond, "Throughput", "Length of the trial")
 			c.Y = chart.Roomy(strings.Replace(name, "_per_sec", " a second", 1), display.Number)
 		}
 		c.Limits = where(required, func(b gate.Bound) bool { return b.Name == name })

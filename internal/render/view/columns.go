@@ -34,7 +34,7 @@ func latencyColumn(name, meaning string) column {
 }
 
 // columnsOf gives the columns of the described figures of one unit.
-func (v *view) columnsOf(unit figure.Unit) (all []column) {
+func (v *view) columnsOf(unit described.Unit) (all []column) {
 	s := v.Settings
 	for _, f := range figure.All {
 		if f.Unit != unit || f.Shown == described.NoColumn {
@@ -51,7 +51,7 @@ func (v *view) columnsOf(unit figure.Unit) (all []column) {
 			described.IfStruck:    s.During != "" && measured,
 		}[f.Shown]
 		notZero := has(v.measured, func(r *result) bool { return orZero(f.In(r)) != 0 })
-		all = append(all, onlyIf(wanted && (measured || !v.service) || unit == figure.Count && notZero, c))
+		all = append(all, onlyIf(wanted && (measured || !v.service) || unit == described.Count && notZero, c))
 	}
 	return all
 }
@@ -86,11 +86,11 @@ func figureCell(f figure.Figure) func(*result) document.Cell {
 	return func(r *result) document.Cell {
 		value := f.In(r)
 		switch {
-		case value != nil && f.Unit == figure.Count:
+		case value != nil && f.Unit == described.Count:
 			return countCell(int64(*value), f.Harm != "")
 		case f.Name == "fairness": // it lies between 0 and 1
 			return numberCell(value, decimals(2))
-		case f.Unit == figure.Ratio:
+		case f.Unit == described.Ratio:
 			return numberCell(value, decimals(1))
 		}
 		return numberCell(value, f.Spell)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
-	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/document"
@@ -31,7 +31,7 @@ func (f faults) tables() block {
 	return group(withLegend(matrix, verdictTerms), resumed)
 }
 
-func (f faults) results() block { return f.table(f.columnsOf(figure.Count)) }
+func (f faults) results() block { return f.table(f.columnsOf(described.Count)) }
 
 func (faults) brief(*result) string { return "" }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/label"
 	"github.com/lockbench/lockbench/internal/render/document"
@@ -56,15 +57,15 @@ func (s sale) picture() block {
 }
 
 func (s sale) results() block {
-	table := s.table(slices.Concat(s.columnsOf(figure.Count), []column{
+	table := s.table(slices.Concat(s.columnsOf(described.Count), []column{
 		salesColumn,
 		s.interval(salesFigure, func(s results.Summary) *[2]float64 { return s.SalesPerSecCI }),
 		onlyIf(s.isRanked(), column{numeric("vs best"), s.versusBest}),
-	}, s.columnsOf(figure.PerSecond), []column{
+	}, s.columnsOf(described.PerSecond), []column{
 		p50Column, p99Column,
 		s.interval(p99Figure, func(s results.Summary) *[2]float64 { return s.P99MsCI }),
 		s.ifMeasured(readersColumn), s.ifMeasured(writersColumn),
-	}, s.columnsOf(figure.Ratio), s.columnsOf(figure.Milliseconds)))
+	}, s.columnsOf(described.Ratio), s.columnsOf(described.Milliseconds)))
 	return group(table, document.Hint{
 		when(s.isRepeated(), "Counts are from the worst trial. Speeds are the median of the trials. "+
 			"Confidence intervals need at least --repeat 6."),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
 	"github.com/lockbench/lockbench/internal/analysis/figure"
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/internal/render/document"
@@ -46,9 +47,9 @@ func (s search) results() block {
 	}})
 	table := s.table(slices.Concat(
 		[]column{capacityColumn, ceiling, salesColumn},
-		s.columnsOf(figure.PerSecond),
+		s.columnsOf(described.PerSecond),
 		[]column{p50Column, p99Column, s.ifMeasured(readersColumn), s.ifMeasured(writersColumn)},
-		s.columnsOf(figure.Milliseconds),
+		s.columnsOf(described.Milliseconds),
 		[]column{{words("limited by"), func(r *result) document.Cell { return textCell(limitedBy(r)) }}}))
 	table.Title = "The highest load that meets " + s.Settings.Require
 	hint := "The lock ceiling is the most that the locks could sell in a second, " +
