@@ -39,8 +39,9 @@ func saved(change func(*results.Run)) string {
 }
 
 func withHDR(hdr string) string {
-	return saved(
-		func(r *results.Run) { r.Results[0].Trials[0].Latency["all"] = results.Histogram{Count: 500, HDR: hdr} })
+	return saved(func(r *results.Run) {
+		r.Results[0].Trials[0].Latency["all"] = results.Histogram{Count: 500, HDR: hdr}
+	})
 }
 
 func TestARunReadsTheSameHoweverItWasSavedAgain(t *testing.T) {

@@ -44,10 +44,8 @@ func TestSummarizingAgainChangesNothing(t *testing.T) {
 	if !reflect.DeepEqual(once, run.Results) {
 		t.Errorf("first %+v, then %+v", once, run.Results)
 	}
-	if got, want := run.Results[1].Warnings, []string{
-		"41 buyers gave up after 1.2s",
-		"nobody competed",
-	}; !slices.Equal(got, want) {
+	want := []string{"41 buyers gave up after 1.2s", "nobody competed"}
+	if got := run.Results[1].Warnings; !slices.Equal(got, want) {
 		t.Errorf("warnings %q, want %q", got, want)
 	}
 }

@@ -176,22 +176,23 @@ func (s *serviceJudge) wentWithout() string {
 // blindness says why an unsafe service would have looked no different. Invariants stand in for a count of a stock
 // that never ran out. Nothing tells whether any of them would see an oversell.
 func (s *serviceJudge) blindness() string {
+	lastUnitMatters := s.Contested || s.setup.mustRunOut()
+	stockCounted := len(s.Stock.Left) > 0
 	switch {
 	case s.setup.Silent && !s.Listed && s.setup.repeats() && s.Orders < s.People:
 		return "neither the replies nor a count of the orders can show that a person bought twice: give --list-orders"
-	case s.Stock.Units == nil && (!s.Invariants || s.Contested || s.setup.mustRunOut()):
+	case s.Stock.Units == nil && (!s.Invariants || lastUnitMatters):
 		return "the stock is not known, so an oversell could not have shown: give --stock or --count-stock"
-	case s.setup.Items > 1 && (s.Contested || s.setup.mustRunOut()) &&
-		(s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
+	case s.setup.Items > 1 && lastUnitMatters && (s.Stock.PerItem == 0 || s.setup.Silent && !s.Listed):
 		return "only the total over all items is known, so one item's oversell could hide behind another's unsold " +
 			"units: give each item the same stock and name it in --stock, " +
 			"and give --list-orders if the replies do not tell who bought"
 	case s.setup.Cancel > 0 && !s.cancelled:
 		return "no cancel was confirmed, so --cancel tested nothing: see the errors of the steps under cancel"
-	case s.setup.Cancel > 0 && len(s.Stock.Left) == 0:
+	case s.setup.Cancel > 0 && !stockCounted:
 		return "the stock was not counted, so a cancelled unit that never came back could not have shown: " +
 			"give --count-stock"
-	case len(s.Stock.Left) == 0 && !s.Contested && !s.setup.mustRunOut() && !s.Invariants:
+	case !stockCounted && !lastUnitMatters && !s.Invariants:
 		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, " +
 			"or send more buyers than there are units"
 	}

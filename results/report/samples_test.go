@@ -38,16 +38,11 @@ var samples = map[string]func() *results.Run{
 }
 
 func serviceRun() *results.Run {
-	r := runtest.Result(
-		"http",
-		runtest.Trial(400, runtest.Judged(results.Inconclusive, "nothing was sold"), func(t *results.Trial) {
-			t.Unmatched, t.DrainMs = []results.Unmatched{
-				{Status: 401, Count: 200, Sample: "log in first"},
-				{Status: 502, Count: 1},
-			}, new(1200.0)
-			t.Overlaps, t.LostUpdates = nil, nil
-		}),
-	)
+	t := runtest.Trial(400, runtest.Judged(results.Inconclusive, "nothing was sold"))
+	t.Unmatched = []results.Unmatched{{Status: 401, Count: 200, Sample: "log in first"}, {Status: 502, Count: 1}}
+	t.DrainMs = new(1200.0)
+	t.Overlaps, t.LostUpdates = nil, nil
+	r := runtest.Result("http", t)
 	r.Servers, r.Service = nil, true
 	run := runtest.Run(r)
 	run.Settings.Instances = 2
@@ -56,22 +51,22 @@ func serviceRun() *results.Run {
 
 // itemsRun has 30 items, of which one is oversold while the least wanted have units left.
 func itemsRun() *results.Run {
-	r := runtest.Result(
-		"none",
-		runtest.Trial(400, runtest.Judged(results.Unsafe, "39 units oversold"), func(t *results.Trial) {
-			items := make([]results.ItemCount, 30)
-			t.Sold = 0
-			for i := range items {
-				sold := int64(100 - 2*i)
-				items[i] = results.ItemCount{Item: i, Sold: sold, StockLeft: new(100 - sold), Oversold: new(int64(0))}
-				t.Sold, *t.StockLeft = t.Sold+sold, *t.StockLeft+100-sold
-			}
-			items[0].Sold, items[0].Oversold, items[0].LostUpdates = 139, new(int64(39)), 39
-			t.Sold, t.Oversold, t.LostUpdates, t.ByItem = t.Sold+39, new(int64(39)), new(
-				int64(39),
-			), results.NotableItems(items)
-		}),
-	)
+	t := runtest.Trial(400, runtest.Judged(results.Unsafe, "39 units oversold"))
+	t.Sold = 39
+	t.Oversold = new(int64(39))
+	t.LostUpdates = new(int64(39))
+	items := make([]results.ItemCount, 30)
+	for i := range items {
+		sold := int64(100 - 2*i)
+		items[i] = results.ItemCount{Item: i, Sold: sold, StockLeft: new(100 - sold), Oversold: new(int64(0))}
+		t.Sold += sold
+		*t.StockLeft += 100 - sold
+	}
+	items[0].Sold += 39
+	items[0].Oversold = t.Oversold
+	items[0].LostUpdates = 39
+	t.ByItem = results.NotableItems(items)
+	r := runtest.Result("none", t)
 	r.Items = 30
 	run := runtest.Run(r)
 	run.Settings.Items, run.Settings.Skew = 30, 1.1
@@ -155,18 +150,11 @@ func faultsRun() *results.Run {
 				r = runtest.Skipped(row[0], "its server is yours")
 			}
 			if verdict, ran := verdicts[row[1][i]]; ran {
-				r = runtest.Result(
-					row[0],
-					runtest.Trial(
-						400,
-						runtest.Judged(verdict, "B came in while A held the lock"),
-						func(t *results.Trial) {
-							if verdict != results.Stuck {
-								t.ResumedMs = new(1010.0)
-							}
-						},
-					),
-				)
+				t := runtest.Trial(400, runtest.Judged(verdict, "B came in while A held the lock"))
+				if verdict != results.Stuck {
+					t.ResumedMs = new(1010.0)
+				}
+				r = runtest.Result(row[0], t)
 				r.LeaseMs = 1000
 			}
 			r.Fault, r.LockFree = fault, row[0] == "atomic"

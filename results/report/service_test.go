@@ -129,6 +129,8 @@ func variants(command string, names ...string) *results.Run {
 }
 
 func TestTheDesignsOfAServiceAreNeverDescribedAsStrategies(t *testing.T) {
+	markup := regexp.MustCompile(`(?s)<style>.*</style>|class="[^"]*"|</?code>`)
+	ofLocks := regexp.MustCompile(`.*(overlaps|\block\b|segment|poll|--strategy|gives up|of work)`)
 	sale, search := variants(results.CommandRun, "lua", "none"), variants(results.CommandCapacity, "lua", "none")
 	plan := runtest.Plan(results.Experiment{Name: "sale", Run: sale}, results.Experiment{Name: "peak", Run: search})
 	for run, want := range map[*results.Run]string{
@@ -136,11 +138,9 @@ func TestTheDesignsOfAServiceAreNeverDescribedAsStrategies(t *testing.T) {
 		plan: "The design to choose is lua.",
 	} {
 		for _, format := range []report.Format{report.Table, report.Markdown, report.HTML} {
-			text := regexp.MustCompile(`(?s)<style>.*</style>|class="[^"]*"|</?code>`).ReplaceAllString(
-				write(t, format, run), "")
+			text := markup.ReplaceAllString(write(t, format, run), "")
 			wantAll(t, text, want)
-			if found := regexp.MustCompile(`.*(overlaps|\block\b|segment|poll|--strategy|gives up|of work)`).FindString(
-				text); found != "" {
+			if found := ofLocks.FindString(text); found != "" {
 				t.Errorf("%s as %s speaks of %q", run.Command, format, found)
 			}
 		}

@@ -68,8 +68,8 @@ func TestDuplicatesAreShownUnderClicksOrWhenThereAreAny(t *testing.T) {
 	if !strings.Contains(write(t, report.Table, run), "duplicates") {
 		t.Error("a run with several clicks each has no duplicates column")
 	}
-	run = runtest.Run(
-		runtest.Result("local", runtest.Trial(400, func(t *results.Trial) { t.Duplicates = new(int64(77)) })))
+	twice := func(t *results.Trial) { t.Duplicates = new(int64(77)) }
+	run = runtest.Run(runtest.Result("local", runtest.Trial(400, twice)))
 	if table := write(t, report.Table, run); !regexp.MustCompile(`duplicates.*\n.* 77 `).MatchString(table) {
 		t.Errorf("no duplicates in:\n%s", table)
 	}

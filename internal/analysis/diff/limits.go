@@ -23,7 +23,9 @@ type bound struct {
 const example = "p99=20%,sales_per_sec=10%"
 
 // capacityFigure is a search's answer, which belongs to a result and not to a trial.
-var capacityFigure = figure.Figure{Figure: described.Figure{Name: "capacity", Unit: described.Ratio, HigherIsBetter: true}}
+var capacityFigure = figure.Figure{
+	Figure: described.Figure{Name: "capacity", Unit: described.Ratio, HigherIsBetter: true},
+}
 
 var percentage = regexp.MustCompile(`^([0-9]{1,9}(?:\.[0-9]+)?)\s*%$`)
 

@@ -197,7 +197,8 @@ func percentile(key string) (Figure, bool) {
 		name = histogram + "." + name
 	}
 	of := func(t trial) *float64 { return percentileOf(t.Latency[histogram], percent) }
-	return Figure{described.Figure{Name: name, Unit: described.Milliseconds}, of}, slices.Contains(Histograms, histogram)
+	f := Figure{described.Figure{Name: name, Unit: described.Milliseconds}, of}
+	return f, slices.Contains(Histograms, histogram)
 }
 
 func percentileOf(h results.Histogram, percent float64) *float64 {

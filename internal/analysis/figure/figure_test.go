@@ -3,6 +3,7 @@ package figure
 import (
 	"testing"
 
+	"github.com/lockbench/lockbench/internal/analysis/figure/described"
 	"github.com/lockbench/lockbench/internal/analysis/jsonfield"
 	"github.com/lockbench/lockbench/results"
 )
@@ -21,7 +22,7 @@ func TestEveryFigureGoesFromItsTrialsToItsResult(t *testing.T) {
 		want := 2.0 // the median
 		if f.Name == "sold" || f.Name == "stock_left" {
 			want = 1 // the worst trial's
-		} else if f.Unit == Count {
+		} else if f.Unit == described.Count {
 			want = 7
 		}
 		if got := Named(f.Field()).In(&run.Results[0]); got == nil || *got != want {

@@ -99,18 +99,15 @@ func TestAMissGivesTheMeasuredValue(t *testing.T) {
 }
 
 func TestASkippedResultNeverPasses(t *testing.T) {
-	if misses := parse(t, "oversold=0").Misses(
-		runtest.Skipped("etcd", "not installed"),
-	); len(misses) != 1 ||
-		!strings.Contains(misses[0].Text, "not installed") {
+	misses := parse(t, "oversold=0").Misses(runtest.Skipped("etcd", "not installed"))
+	if len(misses) != 1 || !strings.Contains(misses[0].Text, "not installed") {
 		t.Errorf("got %q", misses)
 	}
 }
 
 func TestOneSlowTrialDoesNotMissASpeed(t *testing.T) {
-	if misses := parse(t, "p99<1s,sales_per_sec>=400").Misses(
-		runtest.Result("lua", runtest.Trials(400, 4, 500)...),
-	); len(misses) > 0 {
+	misses := parse(t, "p99<1s,sales_per_sec>=400").Misses(runtest.Result("lua", runtest.Trials(400, 4, 500)...))
+	if len(misses) > 0 {
 		t.Errorf("got %q", misses)
 	}
 }

@@ -21,10 +21,9 @@ func TestAWholeRunIsJudgedCellByCell(t *testing.T) {
 	slow := runtest.Under("slow", runtest.Result("lua", plain))
 	pause := runtest.Under("pause", runtest.Result("lua", runtest.Trial(400, runtest.Oversell)))
 	nested, absent := runtest.Inapplicable("lua", "nested"), runtest.Skipped("etcd", "not installed")
-	sound, flawed, void := runtest.Checked("lua", results.StatusKept), runtest.Checked(
-		"mine",
-		results.StatusBroken,
-	), runtest.Checked("mine", results.StatusInconclusive)
+	sound := runtest.Checked("lua", results.StatusKept)
+	flawed := runtest.Checked("mine", results.StatusBroken)
+	void := runtest.Checked("mine", results.StatusInconclusive)
 	found := func(rate float64) results.Result {
 		r := runtest.Result("lua", runtest.Trial(4, runtest.Step(80, "p99", false)))
 		r.Capacity = &results.Capacity{Rate: &rate, Detail: "too slow"}
@@ -96,15 +95,12 @@ func TestTheWorstStrikeCountsAndOneThatNeverRecoveredMissesAnyBound(t *testing.T
 		})
 	}
 	late, never := struck(new(2000.0)), struck(nil)
-	if misses := parse(t, "no_sales=900ms,recovered=2s,drain_ms=30,lost_orders=0").Misses(
-		runtest.Result("lua", late),
-	); len(misses) > 0 {
+	misses := parse(t, "no_sales=900ms,recovered=2s,drain_ms=30,lost_orders=0").Misses(runtest.Result("lua", late))
+	if len(misses) > 0 {
 		t.Error(misses)
 	}
-	if misses := parse(t, "recovered<1h,recovered>1ms").Misses(
-		runtest.Result("lua", late, late, never),
-	); len(misses) != 2 ||
-		!strings.Contains(misses[0].Text, "recovered is never") {
+	misses = parse(t, "recovered<1h,recovered>1ms").Misses(runtest.Result("lua", late, late, never))
+	if len(misses) != 2 || !strings.Contains(misses[0].Text, "recovered is never") {
 		t.Error(misses)
 	}
 }

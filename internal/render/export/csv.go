@@ -55,7 +55,8 @@ func newCSVRow(e entry, decision gate.Decision) *csvRow {
 	for _, p := range r.Promises {
 		promises = append(promises, p.Name+"="+string(p.Status))
 	}
-	own := slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return slices.Contains(alone.Warnings, w) })
+	saidOfTheRun := func(warning string) bool { return slices.Contains(alone.Warnings, warning) }
+	own := slices.DeleteFunc(slices.Clone(r.Warnings), saidOfTheRun)
 
 	row := &csvRow{result: r}
 	row.fields("", r, "strategy", "fault", "clients", "hold_ms", "rate", "verdict")

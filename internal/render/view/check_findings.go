@@ -38,8 +38,9 @@ func (c check) findings() (all []finding) {
 		untested := having(r, results.StatusInconclusive)
 		for _, same := range grouped(untested, func(p results.Promise) string { return p.Reason }) {
 			names := promiseNames(same)
-			text := commas(names) + " could not be tested, and so " + is(names) + " inconclusive"
-			item := document.Item{About: about, Text: text + fill(": %s", same[0].Reason), Verdict: results.Inconclusive}
+			text := commas(names) + " could not be tested, and so " + is(names) + " inconclusive" +
+				fill(": %s", same[0].Reason)
+			item := document.Item{About: about, Text: text, Verdict: results.Inconclusive}
 			all = append(all, finding{Item: item, result: r})
 		}
 	}

@@ -26,8 +26,8 @@ func scramble(random *rand.Rand, v reflect.Value, every int) {
 		}
 	case reflect.Slice, reflect.Array:
 		if hit && v.Kind() == reflect.Slice {
-			v.Set(
-				reflect.AppendSlice(v.Slice(0, random.IntN(v.Len()+1)), reflect.MakeSlice(v.Type(), random.IntN(2), 1)))
+			kept := v.Slice(0, random.IntN(v.Len()+1))
+			v.Set(reflect.AppendSlice(kept, reflect.MakeSlice(v.Type(), random.IntN(2), 1)))
 		}
 		for i := range v.Len() {
 			scramble(random, v.Index(i), every)

@@ -184,48 +184,29 @@ func TestChromiumShowsThePage(t *testing.T) {
 			savePicture(tab, t, name+"-answer.png", chromedp.ScreenshotScale(chromedp.CSS("#answer"), 2))
 
 			// The reader may lack the font that the labels were measured in, and have a wider one.
-			act(
-				tab,
-				t,
-				chromedp.Evaluate[int](
-					`document.styleSheets[0].insertRule("body svg text { font-family: monospace !important }")`),
-			)
+			const widen = `document.styleSheets[0].insertRule("body svg text { font-family: monospace !important }")`
+			act(tab, t, chromedp.Evaluate[int](widen))
 			for _, problem := range act(tab, t, chromedp.Evaluate[[]string](layoutProblems)) {
 				t.Errorf("in another font: %.200s", problem)
 			}
 		})
 	}
 	t.Run("headings sort by value and keep what was skipped last", func(t *testing.T) {
-		tab := open(
-			browser,
-			t,
-			runOf(results.CommandRun,
-				results.Result{Strategy: "b", Clients: 200, HoldMs: 1, Procs: 4, Skipped: "absent"},
-				result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))),
-		)
-		headings := act(
-			tab,
-			t,
-			chromedp.Evaluate[[]string](
-				`[...document.querySelectorAll("#results thead th")].map(th => th.textContent)`),
-		)
+		skipped := result("b")
+		skipped.Skipped = "absent"
+		tab := open(browser, t, runOf(results.CommandRun,
+			skipped, result("d", rush(90)), result("a", rush(1000)), result("c", broken(rush(200), 1))))
+		texts := func(selector string) []string {
+			script := fmt.Sprintf("[...document.querySelectorAll(%q)].map(th => th.textContent)", selector)
+			return act(tab, t, chromedp.Evaluate[[]string](script))
+		}
+		headings := texts("#results thead th")
 		for _, click := range []struct{ heading, want string }{
 			{"sales/s", "dcab"}, {"sales/s", "acdb"}, {"p99", "acdb"}, {"strategy", "abcd"}, {"verdict", "adcb"},
 		} {
-			act(
-				tab,
-				t,
-				chromedp.Click(
-					chromedp.CSS(
-						fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1)),
-				),
-			)
-			if got := act(
-				tab,
-				t,
-				chromedp.Evaluate[string](
-					`[...document.querySelectorAll("#results tbody th")].map(th => th.textContent).join("")`),
-			); got != click.want {
+			button := fmt.Sprintf("#results th:nth-child(%d) button", slices.Index(headings, click.heading)+1)
+			act(tab, t, chromedp.Click(chromedp.CSS(button)))
+			if got := strings.Join(texts("#results tbody th"), ""); got != click.want {
 				t.Errorf("after a click on %s the order is %s, want %s", click.heading, got, click.want)
 			}
 		}

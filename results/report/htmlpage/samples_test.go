@@ -69,25 +69,10 @@ func broken(t results.Trial, oversold int64) results.Trial {
 }
 
 func result(strategy string, trials ...results.Trial) results.Result {
-	return results.Result{
-		Strategy: strategy,
-		Clients:  200,
-		HoldMs:   1,
-		Procs:    4,
-		LockFree: strategy == "atomic",
-		Trials:   trials,
-		Servers: []results.Server{
-			{
-				Role:    "lock",
-				Kind:    "redis",
-				Product: "Redis",
-				Version: "7.0.15",
-				Origin:  results.OriginPrivate,
-				Nodes:   1,
-				RTTMs:   0.05,
-			},
-		},
-	}
+	r := runtest.Result(strategy, trials...)
+	r.Clients = 200
+	r.LockFree = strategy == "atomic"
+	return r
 }
 
 func runOf(command string, all ...results.Result) *results.Run {
@@ -97,15 +82,13 @@ func runOf(command string, all ...results.Result) *results.Run {
 		Complete: true,
 		Results:  all,
 		Settings: results.Settings{
-			Clients: []int{
-				200,
-			},
-			HoldMs: []float64{1},
-			Procs:  4,
-			Stock:  100,
-			Items:  1,
-			TTLMs:  10_000,
-			Again:  "lockbench --seed 7",
+			Clients: []int{200},
+			HoldMs:  []float64{1},
+			Procs:   4,
+			Stock:   100,
+			Items:   1,
+			TTLMs:   10_000,
+			Again:   "lockbench --seed 7",
 		},
 	}
 	results.Summarize(run)
@@ -118,7 +101,9 @@ func twentyNames() []string {
 }
 
 func comparison() *results.Run {
-	all := []results.Result{{Strategy: "etcd", Clients: 200, HoldMs: 1, Procs: 4, Skipped: "etcd is not installed"}}
+	etcd := result("etcd")
+	etcd.Skipped = "etcd is not installed"
+	all := []results.Result{etcd}
 	for i, strategy := range twentyNames() {
 		trial := rush(60 + float64(i*137%700))
 		switch strategy {
@@ -187,15 +172,9 @@ func steady(seconds int, salesPerSec float64, latency results.Histogram) results
 	t := results.Trial{Verdict: results.Safe, Seconds: float64(seconds), SalesPerSec: salesPerSec,
 		Latency: map[string]results.Histogram{results.LatencyAll: latency, results.LatencySold: latency}}
 	for i := range seconds {
-		t.Intervals = append(
-			t.Intervals,
-			results.Interval{
-				StartS:  float64(i),
-				Seconds: 1,
-				Sales:   int64(salesPerSec * (1 + math.Sin(float64(i))/9)),
-				Latency: latency,
-			},
-		)
+		sales := int64(salesPerSec * (1 + math.Sin(float64(i))/9))
+		interval := results.Interval{StartS: float64(i), Seconds: 1, Sales: sales, Latency: latency}
+		t.Intervals = append(t.Intervals, interval)
 	}
 	return t
 }
@@ -210,9 +189,9 @@ func faultMatrix() *results.Run {
 			t.ResumedMs = new(float64(3 + 250*j))
 			switch {
 			case strategy == "fenced" && j < 3:
-				t.Verdict, t.Overlaps, t.Violations = results.Overlap, new(int64(1)), []results.Violation{
-					runtest.PausedHolder(),
-				}
+				t.Verdict = results.Overlap
+				t.Overlaps = new(int64(1))
+				t.Violations = []results.Violation{runtest.PausedHolder()}
 			case i < 3 && fault == "nested":
 				t.Verdict, t.Evidence, t.ResumedMs = results.Stuck, "A could not enter its own lock", nil
 			case i == 0 && fault == "restart":
@@ -242,16 +221,10 @@ func awkward() *results.Run {
 		t.Evidence, t.Warnings, t.Errors = text, []string{text}, map[string]int64{text: 3}
 		t.Violations[0].Text = text
 		for j := range 60 {
-			t.Violations[0].Events = append(
-				t.Violations[0].Events,
-				results.Event{
-					AtMs:    1004 + float64(j),
-					Buyer:   fmt.Sprint(text, j%9),
-					Process: 256,
-					Step:    results.EventRead,
-					Result:  text,
-				},
-			)
+			read := runtest.Event(1004+float64(j), "", results.EventRead, text)
+			read.Buyer = fmt.Sprint(text, j%9)
+			read.Process = 256
+			t.Violations[0].Events = append(t.Violations[0].Events, read)
 		}
 		r := result(text, t)
 		r.Fault, r.Servers[0].Product = text, text
