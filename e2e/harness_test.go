@@ -105,11 +105,16 @@ func (c *command) json() *results.Run {
 
 func (c *command) saved(name string) *results.Run {
 	c.t.Helper()
-	content, err := os.ReadFile(filepath.Join(c.Dir, name))
+	return read(c.t, []byte(readFile(c.t, filepath.Join(c.Dir, name))))
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
 	if err != nil {
-		c.t.Fatal(err)
+		t.Fatal(err)
 	}
-	return read(c.t, content)
+	return string(content)
 }
 
 func read(t *testing.T, content []byte) *results.Run {

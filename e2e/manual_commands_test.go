@@ -26,7 +26,7 @@ func TestTheManualsQuickCommandsRun(t *testing.T) {
 	notQuick := regexp.MustCompile(`^(capacity|faults|plan|diff|kube|worker|report)|` +
 		`--(duration|repeat|store|require|url|redis|exec|listen)|LOCKBENCH_`)
 	for _, path := range manualPages() {
-		for _, block := range shellBlock.FindAllStringSubmatch(readPage(t, path), -1) {
+		for _, block := range shellBlock.FindAllStringSubmatch(readFile(t, path), -1) {
 			var lines []string
 			for _, found := range command.FindAllStringSubmatch(block[1], -1) {
 				lines = append(lines, found[1])

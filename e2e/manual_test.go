@@ -23,15 +23,6 @@ var (
 	measured     = regexp.MustCompile(`\S*\d\S*`)
 )
 
-func readPage(t *testing.T, path string) string {
-	t.Helper()
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(page)
-}
-
 func manualPages() []string {
 	pages, _ := filepath.Glob("../docs/*.md") // fails only for a malformed pattern
 	return append(pages, "../README.md")
@@ -87,7 +78,7 @@ func excerpt(output, shown string) (text string, missing []string) {
 // their stock in SQL take long, so a test runs either them or the others.
 func expectExamples(t *testing.T, path string, onSQL bool) {
 	needRedis(t)
-	page := readPage(t, path)
+	page := readFile(t, path)
 	examples := shownCommand.FindAllStringSubmatch(page, -1)
 	if len(examples) == 0 || len(examples) != strings.Count(page, "```console") {
 		t.Fatalf("%s has %d examples that can be run, of %d", path, len(examples), strings.Count(page, "```console"))
@@ -127,7 +118,7 @@ func TestTheReadmeShowsWhatItsExamplesPrint(t *testing.T) {
 func TestTheManualCanBeReadAtOneSitting(t *testing.T) {
 	t.Parallel()
 	const mostPages, mostWords, mostWordsOfChanges = 14, 25_000, 800
-	wordsIn := func(path string) int { return len(strings.Fields(readPage(t, path))) }
+	wordsIn := func(path string) int { return len(strings.Fields(readFile(t, path))) }
 	pages, words := manualPages(), 0
 	for _, path := range pages {
 		words += wordsIn(path)
@@ -146,7 +137,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	heading := regexp.MustCompile(`(?m)^#+ (.*)`)
 	punctuation := regexp.MustCompile(`[^\w -]`)
 	for _, path := range append(manualPages(), "../CHANGELOG.md") {
-		for _, found := range link.FindAllStringSubmatch(readPage(t, path), -1) {
+		for _, found := range link.FindAllStringSubmatch(readFile(t, path), -1) {
 			target, anchor := filepath.Join(filepath.Dir(path), found[1]), found[2]
 			if found[1] == "" {
 				target = path
@@ -156,7 +147,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
-			} else if anchor != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(readPage(t, target), -1),
+			} else if anchor != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(readFile(t, target), -1),
 				isAnchor) {
 				t.Errorf("%s: %s has no heading #%s", path, target, anchor)
 			}

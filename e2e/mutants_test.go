@@ -1,14 +1,12 @@
 package e2e
 
 import (
-	"cmp"
-	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
+	"regexp"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/lockbench/lockbench/results"
@@ -16,33 +14,30 @@ import (
 
 type mutation struct{ file, sound, flawed string }
 
-// buildMutant builds a copy of lockbench with some of its scripts spoiled. It leaves a core to the other tests.
-func buildMutant(t *testing.T, mutations ...mutation) string {
-	dir := t.TempDir()
-	replace := map[string]string{}
+// spoilScripts copies this program, and changes the Lua scripts that are embedded in it. That needs no compiler,
+// but each must keep its length, so its comments make room.
+func spoilScripts(t *testing.T, mutations ...mutation) string {
+	if runtime.GOOS == "darwin" {
+		t.Skip("macOS does not run a program that was changed after it was signed")
+	}
+	program := readFile(t, prepare(t, "").Path)
+	comment := regexp.MustCompile(`(?m)^--.*`)
 	for _, m := range mutations {
-		path, _ := filepath.Abs(filepath.Join("..", m.file))
-		source, err := os.ReadFile(cmp.Or(replace[path], path))
-		if err != nil || !strings.Contains(string(source), m.sound) {
-			t.Fatalf("%s has no %q: %v", m.file, m.sound, err)
+		sound := readFile(t, filepath.Join("..", m.file))
+		flawed := strings.Replace(comment.ReplaceAllString(sound, ""), m.sound, m.flawed, 1)
+		if !strings.Contains(program, sound) || !strings.Contains(sound, m.sound) || len(flawed) > len(sound) {
+			t.Fatalf("%q cannot be replaced in %s", m.sound, m.file)
 		}
-		replace[path] = filepath.Join(dir, filepath.Base(path))
-		write(t, replace[path], []byte(strings.Replace(string(source), m.sound, m.flawed, 1)))
+		program = strings.ReplaceAll(program, sound, flawed+strings.Repeat(" ", len(sound)-len(flawed)))
 	}
-	overlay, _ := json.Marshal(map[string]any{"Replace": replace})
-	write(t, filepath.Join(dir, "overlay.json"), overlay)
-
-	binary := filepath.Join(dir, "mutant.exe")
-	arguments := []string{"build", "-p=1", "-buildvcs=false", "-ldflags=-s -w", "-overlay",
-		filepath.Join(dir, "overlay.json"), "-o", binary}
-	info, _ := debug.ReadBuildInfo()
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		arguments = append(arguments, "-race") // the libraries are in the cache that way
+	// A process that is forked while the file is open would keep it from running.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	mutant := filepath.Join(t.TempDir(), "mutant.exe")
+	if err := os.WriteFile(mutant, []byte(program), 0o700); err != nil {
+		t.Fatal(err)
 	}
-	if output, err := exec.Command("go", append(arguments, "../cmd/lockbench")...).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	return binary
+	return mutant
 }
 
 func write(t *testing.T, path string, content []byte) {
@@ -54,7 +49,7 @@ func write(t *testing.T, path string, content []byte) {
 
 func TestEachSafeguardIsMissedWhenItIsTakenOut(t *testing.T) {
 	t.Parallel()
-	mutant := buildMutant(t,
+	mutant := spoilScripts(t,
 		mutation{"strategies/redislock/lua_release.lua", "redis.call('get', KEYS[1]) == ARGV[1]", "true"},
 		mutation{"strategies/redislock/watchdog_renew.lua", "redis.call('pexpire', KEYS[1], ARGV[2])", "1"},
 		// The usual recipe for fencing: only the write checks and records the token.

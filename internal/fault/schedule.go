@@ -88,13 +88,8 @@ func (s Schedule) Fit(sale, lease time.Duration) error {
 			return fmt.Errorf("%s falls outside the sale, which lasts %s: strike earlier, or make the sale longer",
 				strike, sale)
 		case strike.At+lasts > sale && strike.Length == 0 && strike.Leases > 0:
-			return fmt.Errorf(
-				"%s lasts two leases, %s, and the sale ends after %s: lower --ttl, give it a +LENGTH, or make the "+
-					"sale longer",
-				strike,
-				lasts,
-				sale,
-			)
+			return fmt.Errorf("%s lasts two leases, %s, and the sale ends after %s: lower --ttl, give it a +LENGTH, "+
+				"or make the sale longer", strike, lasts, sale)
 		case strike.At+lasts > sale:
 			return fmt.Errorf("%s lasts until %s, and the sale ends after %s: shorten it, or make the sale longer",
 				strike, strike.At+lasts, sale)

@@ -82,12 +82,8 @@ func TestAClientWithoutATimeoutLeavesOnlyRecoveryInDoubt(t *testing.T) {
 func TestAnAdapterThatHangsIsInconclusive(t *testing.T) {
 	const serve = `echo '{"ready":true,"protocol":1}'; while read -r line; do id=${line#*:}; id=${id%%,*}
 case $line in SILENT) ;; *) echo "{\"id\":$id,\"ok\":true}";; esac; done`
-	together(
-		t,
-		[]string{"*:lock:*", "*release*:lock:*"},
-		func(s string) string { return s },
-		func(t *testing.T, silent string) {
-			expectInconclusive(t, []string{"sh", "-c", strings.Replace(serve, "SILENT", silent, 1)}, "adapter mine")
-		},
-	)
+	silences := []string{"*:lock:*", "*release*:lock:*"}
+	together(t, silences, func(s string) string { return s }, func(t *testing.T, silent string) {
+		expectInconclusive(t, []string{"sh", "-c", strings.Replace(serve, "SILENT", silent, 1)}, "adapter mine")
+	})
 }
