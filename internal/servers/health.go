@@ -44,8 +44,8 @@ type reading struct {
 }
 
 func (s *Service) read(ctx context.Context) (readings []reading, _ error) {
-	for _, client := range s.watched {
-		info, err := redisInfo(ctx, client)
+	for _, ask := range s.watched {
+		info, err := ask(ctx)
 		if err != nil && !conn.Is[redis.Error](err) {
 			return nil, err
 		}

@@ -100,7 +100,8 @@ func clusterNodes(ctx context.Context, cluster *redis.ClusterClient) (nodes []st
 
 func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*Service, error) {
 	hello := redisconn.Hello(ctx, client)
-	info, _ := redisInfo(ctx, client) // a guest may be denied it
+	ask := func(ctx context.Context) (redisFacts, error) { return redisInfo(ctx, client) }
+	info, _ := ask(ctx) // a guest may be denied it
 	mode, role := cmp.Or(hello["mode"], info["redis_mode"]), cmp.Or(hello["role"], info["role"])
 	switch {
 	case mode == "cluster" && !inCluster:
@@ -111,12 +112,12 @@ func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*
 		return nil, misfit("it is a replica, which takes no writes; give the address of its primary")
 	}
 	service := &Service{
-		Info:    results.Server{Product: "Redis", Nodes: 1, Version: cmp.Or(hello["version"], info["redis_version"])},
-		Spare:   Unlimited,
-		Ping:    func(ctx context.Context) error { return client.Ping(ctx).Err() },
-		Close:   func() {},
-		watched: []*redis.Client{client},
+		Info:  results.Server{Product: "Redis", Nodes: 1, Version: cmp.Or(hello["version"], info["redis_version"])},
+		Spare: Unlimited,
+		Ping:  func(ctx context.Context) error { return client.Ping(ctx).Err() },
+		Close: func() {},
 	}
+	service.watched = append(service.watched, ask)
 	if hello["server"] == "valkey" {
 		service.Info.Product = "Valkey"
 	}
@@ -126,7 +127,7 @@ func describeRedis(ctx context.Context, client *redis.Client, inCluster bool) (*
 	}
 	if info["used_cpu_user"] != "" {
 		service.CPU = func(ctx context.Context) (time.Duration, error) {
-			info, err := redisInfo(ctx, client)
+			info, err := ask(ctx)
 			used, unreadable := time.ParseDuration(info["used_cpu_user"] + "s" + info["used_cpu_sys"] + "s")
 			return used, cmp.Or(err, unreadable)
 		}

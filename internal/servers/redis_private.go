@@ -42,7 +42,7 @@ func redisRecipe(program string, arguments ...string) recipe {
 			return cmd, n.write("redis.conf", "")
 		},
 		serves: func(ctx context.Context, n *node) (bool, error) {
-			info, err := n.ask(ctx, "INFO").Text()
+			info, err := askRedis(ctx, n, "INFO").Text()
 			if err == nil && !strings.Contains(info, n.name()) { // in the path of its config_file
 				return false, errPortTaken
 			}
@@ -56,27 +56,27 @@ func redisRecipe(program string, arguments ...string) recipe {
 	}
 }
 
-// redis returns a client of the node, for the caller to close.
-func (n *node) redis() *redis.Client {
+// redisOf returns a client for the caller to close. It is no method, for the reason given at Service.watched.
+func redisOf(n *node) *redis.Client {
 	return redis.NewClient(&redis.Options{
 		Addr: n.Address, Protocol: 2, DisableIdentity: true,
 		ReadTimeout: redisconn.Timeout, ContextTimeoutEnabled: true, MaxRetries: -1, DialerRetries: 1,
 	})
 }
 
-// ask sends the node one command.
-func (n *node) ask(ctx context.Context, command ...any) *redis.Cmd {
-	client := n.redis()
+// askRedis sends the node one command.
+func askRedis(ctx context.Context, n *node, command ...any) *redis.Cmd {
+	client := redisOf(n)
 	defer client.Close()
 	return client.Do(ctx, command...)
 }
 
-func (n *node) tell(ctx context.Context, command ...any) error { return n.ask(ctx, command...).Err() }
+func (n *node) tell(ctx context.Context, command ...any) error { return askRedis(ctx, n, command...).Err() }
 
 // awaitReply repeats a command until its reply, as it is printed, matches a pattern.
 func (n *node) awaitReply(ctx context.Context, otherwise, pattern string, command ...any) error {
 	return awaitThat(ctx, otherwise, func(ctx context.Context) (bool, error) {
-		reply, err := n.ask(ctx, command...).Result()
+		reply, err := askRedis(ctx, n, command...).Result()
 		return regexp.MustCompile(pattern).MatchString(fmt.Sprint(reply)), err
 	})
 }

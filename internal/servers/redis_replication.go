@@ -68,7 +68,7 @@ func (r redisReplication) setPatience(ctx context.Context, downAfterMs, failover
 }
 
 func (redisReplication) catchUp(ctx context.Context, primary, _ *node) error {
-	client := primary.redis()
+	client := redisOf(primary)
 	defer client.Close()
 	// WAIT covers the stream up to its own connection's last write.
 	pipe := client.Pipeline()
