@@ -71,7 +71,9 @@ func askRedis(ctx context.Context, n *node, command ...any) *redis.Cmd {
 	return client.Do(ctx, command...)
 }
 
-func (n *node) tell(ctx context.Context, command ...any) error { return askRedis(ctx, n, command...).Err() }
+func (n *node) tell(ctx context.Context, command ...any) error {
+	return askRedis(ctx, n, command...).Err()
+}
 
 // awaitReply repeats a command until its reply, as it is printed, matches a pattern.
 func (n *node) awaitReply(ctx context.Context, otherwise, pattern string, command ...any) error {
