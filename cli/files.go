@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -63,8 +64,7 @@ func newOutFile(path string) (file outFile, err error) {
 	if info, missing := os.Stat(path); missing == nil && !info.Mode().IsRegular() {
 		file.stream, err = openStream(path)
 	} else {
-		file.path = followLinks(path)
-		err = checkWritable(file.path)
+		file.path, err = replaceable(path, errors.Is(missing, fs.ErrNotExist))
 	}
 	if errors.Is(err, syscall.ENXIO) {
 		err = fmt.Errorf("%s is a pipe that nothing reads; start its reader first, or choose a file", path)
@@ -85,38 +85,21 @@ func openStream(path string) (*os.File, error) {
 	}
 }
 
-// followLinks differs from filepath.EvalSymlinks in that the file need not exist yet.
-func followLinks(path string) string {
-	const mostLinks = 40 // of a loop, which opening the file then reports
-	for range mostLinks {
-		folder, name := filepath.Split(path)
-		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-			path = filepath.Join(resolved, name)
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Dir(path) + string(filepath.Separator) + target
-		}
-		path = target
-	}
-	return path
-}
-
-func checkWritable(path string) error {
-	if existing, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
-		_ = existing.Close()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".lockbench-")
+// replaceable follows a path's links to the file, which it tries to write and to put another beside.
+func replaceable(path string, missing bool) (string, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
-		return err
+		return "", err
 	}
-	_ = probe.Close()
-	return os.Remove(probe.Name())
+	_ = file.Close()
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return "", err
+	}
+	if missing {
+		return path, os.Remove(path)
+	}
+	probe, err := os.MkdirTemp(filepath.Dir(path), ".lockbench-")
+	return path, cmp.Or(err, os.Remove(probe))
 }
 
 func save(files []outFile, run *results.Run) (err error) {

@@ -121,7 +121,7 @@ func (f *commandFlags) checkReachable() error {
 	}
 	for _, kind := range servers.Kinds {
 		if loopback.MatchString(f.Servers.Given[kind]) {
-			warn("in a pod, the address of --" + string(kind) + " means that pod itself: give one that the pods can reach")
+			tell("warning: in a pod, the address of --%s means that pod itself: give one that the pods can reach", kind)
 		}
 	}
 	return f.err

@@ -47,7 +47,7 @@ func Main(extra ...strategies.Strategy) {
 	ctx := untilInterrupted()
 	err := execute(ctx, os.Args[1:], extra)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "lockbench:", oneLine(err.Error()))
+		tell("lockbench: %v", err)
 	}
 	os.Exit(statusOf(ctx, err))
 }
@@ -106,6 +106,11 @@ func rejoinLists(arguments []string) []string {
 		}
 	}
 	return joined
+}
+
+// tell writes a line to standard error.
+func tell(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, oneLine(fmt.Sprintf(format, args...)))
 }
 
 // oneLine is the way to standard error. It masks secrets, and keeps a server's or

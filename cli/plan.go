@@ -49,6 +49,7 @@ an experiment could not run or finish.`,
 	cmd.Flags().StringArray("only", nil, "run only the experiment of this `NAME`; may be repeated")
 	dryRun := cmd.Flags().Bool("dry-run", false, "check the file, print each experiment's command, and run nothing")
 	p := &planCommand{commandFlags: defineFlags(cmd, known, planCommands...)}
+	p.Command = results.CommandPlan
 	for _, s := range setting.All {
 		cmd.Flag(s.Flag).Hidden = !isOutputFlag(s.Flag)
 	}
@@ -90,20 +91,19 @@ type experiment struct {
 
 // run goes on past an experiment that could not run, since the others still answer their questions.
 func (p *planCommand) run(ctx context.Context) (err error) {
-	whole := newRun(results.CommandPlan, p.saved)
+	whole := p.newRun()
 	for _, e := range p.experiments {
 		whole.Experiments = append(whole.Experiments, e.Experiment)
 	}
 	saver := newSaver(p.files, whole)
-	complete := true
+	finished := 0
 	for i, e := range p.experiments {
 		if ctx.Err() != nil {
-			complete = false
 			err = cmp.Or(err, errors.New("interrupted"))
 			break
 		}
-		fmt.Fprintf(os.Stderr, "experiment %d of %d: %s\n", i+1, len(p.experiments), oneLine(e.Name))
-		run := newRun(e.Command, e.saved)
+		tell("experiment %d of %d: %s", i+1, len(p.experiments), e.Name)
+		run := e.newRun()
 		whole.Experiments[i].Run = run
 		m := e.start()
 		_, failure := e.measure(ctx, m, run, saver)
@@ -111,9 +111,11 @@ func (p *planCommand) run(ctx context.Context) (err error) {
 		if failure = errors.Join(failure, keep(run, e.files...), m.Close()); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", e.Name, failure))
 		}
-		complete = complete && run.Complete
+		if run.Complete {
+			finished++
+		}
 	}
-	whole.Complete = complete
+	whole.Complete = finished == len(p.experiments)
 	var missed error
 	if err == nil { // before the report, so that its answer stays in sight
 		cells := gate.Judge(whole)

@@ -22,7 +22,6 @@ const (
 // progress shows a bar on a terminal, and otherwise a line for each trial. Both tell the
 // time while a step goes on.
 type progress struct {
-	label      func(results.Result) string
 	afterTrial func()
 	out        io.Writer
 	terminal   bool
@@ -80,7 +79,7 @@ func (p *progress) tick() {
 
 func (p *progress) println(line string) {
 	p.clear()
-	fmt.Fprintln(p.out, line)
+	fmt.Fprintln(p.out, oneLine(line))
 	p.lastLine = time.Now()
 }
 
@@ -103,7 +102,7 @@ func (p *progress) Tried(result results.Result, trial *results.Trial, counts boo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.terminal || !counts { // the bar cannot show the steps of a search
-		p.println(fmt.Sprintf("[%d/%d] %s", p.done+1, p.steps, oneLine(p.label(result)+describeTrial(result, trial))))
+		p.println(fmt.Sprintf("[%d/%d] %s%s", p.done+1, p.steps, result.Strategy, describeTrial(result, trial)))
 	}
 	if counts {
 		p.done++
@@ -115,7 +114,7 @@ func (p *progress) Tried(result results.Result, trial *results.Trial, counts boo
 func (p *progress) Note(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.println(oneLine(text))
+	p.println(text)
 }
 
 func describeTrial(result results.Result, trial *results.Trial) string {

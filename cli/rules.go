@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/lockbench/lockbench/internal/analysis/display"
@@ -182,6 +181,6 @@ func (f *commandFlags) usesServer(e catalog.Entry, kind strategies.Server) bool 
 
 func warn(warning string) {
 	if warning != "" {
-		fmt.Fprintln(os.Stderr, "warning:", oneLine(warning))
+		tell("warning: %s", warning)
 	}
 }

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
+
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockbench/lockbench/internal/analysis/gate"
 	"github.com/lockbench/lockbench/internal/run/campaign"
@@ -57,7 +59,7 @@ func (t *inTurn) Close() (err error) {
 
 // run measures, prints and saves whatever was finished, and applies the gate.
 func (f *commandFlags) run(ctx context.Context) error {
-	run := newRun(f.Command, f.saved)
+	run := f.newRun()
 	m := f.start()
 	begun, err := f.measure(ctx, m, run, newSaver(f.files, run))
 	if begun {
@@ -73,10 +75,10 @@ func (f *commandFlags) run(ctx context.Context) error {
 func applyGate(cells gate.Cells, missed string) error {
 	misses := cells.Misses()
 	for _, miss := range misses {
-		fmt.Fprintln(os.Stderr, "missed:", oneLine(miss))
+		tell("missed: %s", miss)
 	}
 	if tally := cells.Tally(); tally != "" {
-		fmt.Fprintln(os.Stderr, "gate:", tally)
+		tell("gate: %s", tally)
 	}
 	if len(misses) > 0 {
 		return exitError{errors.New(missed), exitMissed}
@@ -84,10 +86,15 @@ func applyGate(cells gate.Cells, missed string) error {
 	return nil
 }
 
-func newRun(command string, settings results.Settings) *results.Run {
+func (f *commandFlags) newRun() *results.Run {
+	name, _ := os.Hostname()
 	return &results.Run{
-		Format: results.Format, Command: command, Started: time.Now().UTC().Truncate(time.Second),
-		Settings: settings, Host: thisHost(), Warnings: []string{}, Results: []results.Result{},
+		Format: results.Format, Command: f.Command, Started: time.Now().UTC().Truncate(time.Second),
+		Settings: f.saved, Warnings: []string{}, Results: []results.Result{},
+		Host: results.Host{
+			Name: name, OS: runtime.GOOS, Arch: runtime.GOARCH, CPU: cpuid.CPU.BrandName, CPUs: runtime.NumCPU(),
+			Go: runtime.Version(), Lockbench: version,
+		},
 	}
 }
 
@@ -98,25 +105,18 @@ func (f *commandFlags) measure(ctx context.Context, m measurer, run *results.Run
 		run.Results = append(run.Results[:0], m.Results()...)
 		results.Summarize(run)
 	}
-	progress := &progress{
-		out: os.Stderr, terminal: isTerminal(os.Stderr),
-		label:      func(r results.Result) string { return r.Strategy },
-		afterTrial: func() { s.checkpoint(update) },
-	}
-	if c, ok := m.(interface{ Label(results.Result) string }); ok { // it knows what is swept
-		progress.label = c.Label
-	}
+	progress := &progress{out: os.Stderr, terminal: isTerminal(os.Stderr), afterTrial: func() { s.checkpoint(update) }}
 	if f.Search == "" { // a search has as many steps as it takes
 		progress.expected = f.Warmup + f.Duration + f.Ramp
 	}
 	stop := progress.start()
 	err = m.Run(ctx, progress)
 	stop()
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
 	run.Complete = err == nil
 	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
 		run.Warnings = append(run.Warnings, "it could not finish: "+oneLine(err.Error()))
 	}
 	begun = progress.begun || run.Complete

@@ -3,14 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/klauspost/cpuid/v2"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/run/campaign"
@@ -54,14 +51,6 @@ func (f *commandFlags) noteSettings() {
 // blankSettings has empty lists, where the saved format allows no null.
 func blankSettings() results.Settings {
 	return results.Settings{Faults: []string{}, Clients: []int{}, HoldMs: []float64{}, Rates: []float64{}}
-}
-
-func thisHost() results.Host {
-	name, _ := os.Hostname()
-	return results.Host{
-		Name: name, OS: runtime.GOOS, Arch: runtime.GOARCH, CPU: cpuid.CPU.BrandName, CPUs: runtime.NumCPU(),
-		Go: runtime.Version(), Lockbench: version,
-	}
 }
 
 // versions gives a tag, or a name that ends in the commit, which is the same for an archive's binary and for

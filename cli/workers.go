@@ -58,7 +58,7 @@ func (f *commandFlags) readMeeting(addressFlag string, lowestPort int) {
 			if isTerminal(os.Stderr) {
 				fmt.Fprint(os.Stderr, clearLine)
 			}
-			fmt.Fprintln(os.Stderr, oneLine(line))
+			tell("%s", line)
 		},
 	}
 }

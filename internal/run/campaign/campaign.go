@@ -73,7 +73,7 @@ type Config struct {
 type Watcher interface {
 	// Planned gives the number of trials, or of searches.
 	Planned(steps int)
-	// Tried tells of a trial of result. With counts set, one planned step is over.
+	// Tried tells of a trial of result, whose Strategy is the name to show. With counts set, one planned step is over.
 	Tried(result results.Result, trial *results.Trial, counts bool)
 	// Note tells of work that is no planned step.
 	Note(text string)
@@ -83,6 +83,7 @@ type Watcher interface {
 type Campaign struct {
 	Config
 	name string
+
 	// fleets has the servers of each shop, and under nil those of the strategies.
 	fleets map[*service.Shop]*servers.Fleet
 	trials atomic.Int64
@@ -140,9 +141,6 @@ func (c *Campaign) Results() (all []results.Result) {
 	}
 	return all
 }
-
-// Label names a result by its strategy, its fault and whatever is swept.
-func (c *Campaign) Label(r results.Result) string { return c.labeller.Name(&r) }
 
 func (c *Campaign) note(text string) {
 	c.mu.Lock()
@@ -219,7 +217,7 @@ func (c *cell) keep(ctx context.Context, report coordinator.Report, err error, c
 		c.Fenced = c.Fenced || report.Fenced
 		report.Warnings = append(report.Warnings, c.remarks...)
 		c.Trials = append(c.Trials, report.Trial)
-		c.watcher.Tried(c.Result, &report.Trial, counts)
+		c.tell(&report.Trial, counts)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.title(), err)

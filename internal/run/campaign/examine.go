@@ -25,8 +25,7 @@ type examination struct {
 func (c *Campaign) examineUsersLocks(ctx context.Context) error {
 	known := map[string]*examination{}
 	for _, cell := range c.runnable() {
-		t := cell.trial
-		if !t.Entry.UsersOwn || t.Shop != nil || t.Lock == nil {
+		if !cell.trial.Entry.UsersOwn || cell.Service || cell.trial.Lock == nil {
 			continue
 		}
 		e := cmp.Or(known[cell.Strategy], &examination{})
@@ -35,7 +34,7 @@ func (c *Campaign) examineUsersLocks(ctx context.Context) error {
 			return err
 		}
 		if err := cell.learnLease(ctx, e); err != nil {
-			return fmt.Errorf("%s: %w", t.Entry.Name, err)
+			return fmt.Errorf("%s: %w", cell.Strategy, err)
 		}
 	}
 	return nil
@@ -59,7 +58,7 @@ func (c *cell) locate(ctx context.Context, e *examination) error {
 	switch {
 	case e.elsewhere == nil:
 	case distant || struck:
-		return Refusal{fmt.Errorf("%s: %w", t.Entry.Name, e.elsewhere)}
+		return Refusal{fmt.Errorf("%s: %w", c.Strategy, e.elsewhere)}
 	default:
 		c.skip(e.elsewhere)
 	}
@@ -98,7 +97,7 @@ func (c *cell) learnLease(ctx context.Context, e *examination) error {
 		if err != nil {
 			return err
 		}
-		adapter := execlock.Definition{Name: t.Entry.Name, Server: t.Entry.Needs, Command: t.Entry.Command}
+		adapter := execlock.Definition{Name: c.Strategy, Server: t.Entry.Needs, Command: t.Entry.Command}
 		env := strategies.Env{Servers: addresses, Namespace: c.newNamespace(), TTL: min(c.TTL, time.Second)}
 		lease, err := execlock.MeasureLease(ctx, adapter, t.Environment, env, c.note)
 		if err != nil {

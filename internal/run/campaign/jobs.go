@@ -49,7 +49,7 @@ func (j job) run(ctx context.Context) error {
 	if len(j.Trials) == 0 {
 		j.skip(err)
 	}
-	j.watcher.Tried(j.Result, nil, true)
+	j.tell(nil, true)
 	return nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/lockbench/lockbench/internal/analysis/setting"
 	"github.com/lockbench/lockbench/internal/fault"
 	"github.com/lockbench/lockbench/internal/run/coordinator"
-	"github.com/lockbench/lockbench/internal/run/service"
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/worker/catalog"
 	"github.com/lockbench/lockbench/internal/worker/launch"
@@ -38,7 +37,14 @@ type cell struct {
 	orderDelay *time.Duration
 }
 
-func (c *cell) title() string { return c.Label(c.Result) }
+// title names it by its strategy, its fault and whatever is swept.
+func (c *cell) title() string { return c.labeller.Name(&c.Result) }
+
+func (c *cell) tell(trial *results.Trial, counts bool) {
+	shown := c.Result
+	shown.Strategy = c.title()
+	c.watcher.Tried(shown, trial, counts)
+}
 
 // skip gives the reason why the cell cannot be had.
 func (c *cell) skip(reason error) {
@@ -96,8 +102,9 @@ func (c *Campaign) startServers(ctx context.Context) {
 	var starting sync.WaitGroup
 	for _, entry := range c.Strategies {
 		if !entry.Service {
-			starting.Go(func() { _, _ = c.storeFor(ctx, entry) })
-			starting.Go(func() { _, _ = c.server(ctx, nil, entry.Needs) })
+			cell := c.newCell(entry, nil, c.Sale)
+			starting.Go(func() { _, _ = cell.store(ctx) })
+			starting.Go(func() { _, _ = cell.server(ctx, entry.Needs) })
 		}
 	}
 	starting.Wait()
@@ -136,12 +143,12 @@ func (c *cell) equip(ctx context.Context) error {
 			return nil // a skipped row, not a failure
 		}
 	}
-	if !t.Entry.Service {
-		if _, err := c.server(ctx, nil, c.Store); err != nil {
+	if !c.Service {
+		if _, err := c.server(ctx, c.Store); err != nil {
 			return fmt.Errorf("--store %s: %w", c.Store, err)
 		}
 	}
-	err := c.findServers(ctx, t)
+	err := c.findServers(ctx)
 	if err != nil && !coordinator.Skips(err) {
 		return err
 	}
@@ -180,27 +187,28 @@ func (c *cell) cannotRun(reason error) error {
 	return nil
 }
 
-func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err error) {
-	if t.Entry.Service {
-		t.Shop = c.Shops[max(0, slices.Index(c.Variants, t.Entry.Name))]
+func (c *cell) findServers(ctx context.Context) (err error) {
+	t := &c.trial
+	if c.Service {
+		t.Shop = c.Shops[max(0, slices.Index(c.Variants, c.Strategy))]
 		t.Named = map[strategies.Server]*servers.Service{}
 		for _, kind := range t.Shop.Servers() {
-			if t.Named[kind], err = c.server(ctx, t.Shop, kind); err != nil {
+			if t.Named[kind], err = c.server(ctx, kind); err != nil {
 				return err
 			}
 			t.Lock = cmp.Or(t.Lock, t.Named[kind])
 		}
 		return nil
 	}
-	if t.Store, err = c.storeFor(ctx, t.Entry); err != nil {
+	if t.Store, err = c.store(ctx); err != nil {
 		return err
 	}
 	// An adapter is told of the servers in use. Its lock's own is added later.
 	t.Environment = map[string]string{Variable(t.Store.Kind): t.Store.Addresses[0]}
-	for kind, address := range c.Servers.Given {
+	for kind, address := range c.Config.Servers.Given {
 		t.Environment[Variable(kind)] = address
 	}
-	t.Lock, err = c.server(ctx, nil, t.Entry.Needs)
+	t.Lock, err = c.server(ctx, t.Entry.Needs)
 	switch {
 	case err != nil || t.Lock == nil:
 	case t.Entry.NeedsRealRedis && t.Lock.Info.Origin == results.OriginEmbedded:
@@ -212,32 +220,32 @@ func (c *Campaign) findServers(ctx context.Context, t *coordinator.Trial) (err e
 	return err
 }
 
-// server is a shop's, or with nil the strategies'. It is nil for no server.
-func (c *Campaign) server(ctx context.Context, shop *service.Shop, kind strategies.Server) (*servers.Service, error) {
+// server is the cell's shop's, or else the strategies'. It is nil for no server.
+func (c *cell) server(ctx context.Context, kind strategies.Server) (*servers.Service, error) {
 	if kind == strategies.NoServer {
 		return nil, nil
 	}
-	if _, local := c.Launcher.(launch.Local); !local && c.Servers.Given[kind] == "" {
+	if _, local := c.Launcher.(launch.Local); !local && c.Config.Servers.Given[kind] == "" {
 		return nil, servers.NotAtHand(fmt.Sprintf(
 			"remote workers cannot reach a private server; give --%s, at an address that they can reach", kind))
 	}
-	return c.fleets[shop].Get(ctx, kind)
+	return c.fleets[c.trial.Shop].Get(ctx, kind)
 }
 
-// storeFor is the --store, except that some designs need a SQL one. It then takes one
+// store is the --store, except that some designs need a SQL one. It then takes one
 // that the user gave, or else a private one if Redis is private too.
-func (c *Campaign) storeFor(ctx context.Context, entry catalog.Entry) (*servers.Service, error) {
-	if !entry.NeedsSQL || c.Store != strategies.Redis {
-		return c.server(ctx, nil, c.Store)
+func (c *cell) store(ctx context.Context) (*servers.Service, error) {
+	if !c.trial.Entry.NeedsSQL || c.Store != strategies.Redis {
+		return c.server(ctx, c.Store)
 	}
 	kinds := []strategies.Server{strategies.MySQL, strategies.Postgres}
 	for _, kind := range kinds {
-		if c.Servers.Given[kind] != "" {
-			return c.server(ctx, nil, kind)
+		if c.Config.Servers.Given[kind] != "" {
+			return c.server(ctx, kind)
 		}
 	}
 	for _, kind := range kinds {
-		store, err := c.server(ctx, nil, kind)
+		store, err := c.server(ctx, kind)
 		if !errors.As(err, new(servers.NotAtHand)) {
 			return store, err
 		}

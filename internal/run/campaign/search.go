@@ -42,7 +42,7 @@ func (c *Campaign) searchAll(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		c.watcher.Tried(cell.Result, nil, true)
+		cell.tell(nil, true)
 	}
 	return nil
 }

@@ -170,16 +170,19 @@ func (c *cell) shrink(ctx context.Context, round int) error {
 		}
 		return shown, err
 	})
-	shrunk := &results.Shrunk{During: shortest.String(), Verdict: verdict}
-	for ; err == nil && shrunk.Reruns < rerunsOfShrunk; shrunk.Reruns++ {
-		var shown bool
-		shown, err = shows(shortest)
+	if err != nil {
+		return err
+	}
+	shrunk := &results.Shrunk{During: shortest.String(), Verdict: verdict, Reruns: rerunsOfShrunk}
+	for range rerunsOfShrunk {
+		shown, err := shows(shortest)
+		if err != nil {
+			return err
+		}
 		if shown {
 			shrunk.Showed++
 		}
 	}
-	if err == nil {
-		c.Shrunk = shrunk
-	}
-	return err
+	c.Shrunk = shrunk
+	return nil
 }

@@ -39,12 +39,11 @@ func Judge(trial results.Trial, required *gate.Gate, ofOrders Limit) Limit {
 	}
 	limit := judgeLoad(trial, cmp.Or(required, &gate.Gate{}))
 	if limit.By != "" && trial.GeneratorLimited {
-		limit = Limit{By: ByGenerator, Detail: limit.Detail + ", while lockbench itself was at its limit"}
+		limit = limitBy(ByGenerator, "%s, while lockbench itself was at its limit", limit)
 	}
 	limit = cmp.Or(limit, ofOrders)
 	if limit.By != "" && trial.MachineBusy {
-		return Limit{By: ByMachine, Detail: limit.Detail + "; this machine was busy with other programs, " +
-			"so the load may not be too high"}
+		return limitBy(ByMachine, "%s; this machine was busy with other programs, so the load may not be too high", limit)
 	}
 	return limit
 }
@@ -64,8 +63,7 @@ func Insist(confirming bool, try func() (Limit, error)) (Limit, error) {
 func Safety(trial results.Trial) Limit {
 	errors := trial.Outcomes.Failed + trial.Outcomes.Unknown
 	if trial.Verdict == results.Inconclusive && errors > 0 && trial.During == "" {
-		return Limit{By: ByErrors, Detail: fmt.Sprintf("%d of %d attempts ended in an error: %s", errors,
-			trial.Attempts, trial.Evidence)}
+		return limitBy(ByErrors, "%d of %d attempts ended in an error: %s", errors, trial.Attempts, trial.Evidence)
 	}
 	return Limit{By: BySafety, Detail: fmt.Sprintf("%s: %s", trial.Verdict, trial.Evidence),
 		Fatal: trial.Verdict == results.Unsafe}
@@ -79,12 +77,11 @@ func judgeLoad(trial results.Trial, required *gate.Gate) Limit {
 	}
 	growth, grew := figure.Backlog(trial)
 	if grew && trial.Rate > 0 {
-		return Limit{By: "backlog", Detail: fmt.Sprintf("the queue kept growing: while %d buyers arrived, "+
-			"it grew by %.0f", trial.Latency[results.LatencyAll].Count, growth)}
+		return limitBy("backlog", "the queue kept growing: while %d buyers arrived, it grew by %.0f",
+			trial.Latency[results.LatencyAll].Count, growth)
 	}
 	if trial.Unserved > 0 && !required.Names("unserved") && trial.During == "" {
-		return Limit{By: "unserved", Detail: fmt.Sprintf("%d of %d attempts went unserved", trial.Unserved,
-			trial.Attempts)}
+		return limitBy("unserved", "%d of %d attempts went unserved", trial.Unserved, trial.Attempts)
 	}
 	return Limit{}
 }
@@ -104,9 +101,9 @@ func OrderBacklog(trial results.Trial, usualDelay time.Duration) Limit {
 	if trial.DrainMs == nil || *trial.DrainMs <= allowedMs {
 		return Limit{}
 	}
-	return Limit{By: "backlog", Detail: fmt.Sprintf(
+	return limitBy("backlog",
 		"the orders were stored more slowly than they were taken: the last one came %s after the last answer",
-		display.Ms(*trial.DrainMs))}
+		display.Ms(*trial.DrainMs))
 }
 
 // Unstored is about how many orders were still to be stored at the last answer, if they were stored at an even pace.

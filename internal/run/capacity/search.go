@@ -3,6 +3,7 @@
 package capacity
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/lockbench/lockbench/results"
@@ -13,6 +14,10 @@ type Limit struct {
 	By, Detail string
 	// Fatal means that no load can be said to pass.
 	Fatal bool
+}
+
+func limitBy(by, format string, args ...any) Limit {
+	return Limit{By: by, Detail: fmt.Sprintf(format, args...)}
 }
 
 // Error lets a Limit end a search before it has begun.
@@ -37,7 +42,7 @@ const (
 // Search returns the highest load that was confirmed, or zero, and the limit
 // that the nearest load above it met.
 func Search(r Range, probe Probe) (float64, Limit, error) {
-	limit := Limit{By: "search limit", Detail: "every load passed, up to the highest that lockbench can make"}
+	limit := limitBy("search limit", "every load passed, up to the highest that lockbench can make")
 	passed := 0.0
 	missed := math.Inf(1)
 	for load := r.round(r.Start); load > passed && load < missed && missed > passed*(1+precision); {

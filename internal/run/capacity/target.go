@@ -22,9 +22,9 @@ type Model struct {
 	MachinePerSec float64
 	// MostInstances can run here, and TooMany is a clause on why no more can.
 	MostInstances int
+	TooMany       string
 	// Busy means that other programs slowed those loops, so that the ceilings may be too low.
-	Busy    bool
-	TooMany string
+	Busy bool
 }
 
 // A Layout is one steady sale to try.
@@ -116,8 +116,8 @@ func (s *sizing) instancesAt(share float64) int {
 func (s *sizing) atFullRate(instances, segments int, confirming bool) (Limit, error) {
 	switch {
 	case s.rate > hopelessLoad*s.MachinePerSec:
-		return Limit{By: ByGenerator, Detail: "this machine's processors can make only about " +
-			display.Number(s.MachinePerSec) + " purchases a second"}, nil
+		return limitBy(ByGenerator, "this machine's processors can make only about %s purchases a second",
+			display.Number(s.MachinePerSec)), nil
 	case instances > s.MostInstances:
 		return Limit{By: ByGenerator, Detail: s.TooMany}, nil
 	}
@@ -148,8 +148,8 @@ func (s *sizing) predict(target *results.Target) (int, Limit, error) {
 	margin := fmt.Sprintf("No ceiling is planned to be more than %.0f%% full", 100*full)
 	if s.rate > full*s.shared.PerSec {
 		target.Assumptions = append(target.Assumptions, margin+".")
-		return 0, Limit{By: s.shared.Limit, Detail: "all instances together can serve about " +
-			display.Number(s.shared.PerSec) + " buyers a second"}, nil
+		return 0, limitBy(s.shared.Limit, "all instances together can serve about %s buyers a second",
+			display.Number(s.shared.PerSec)), nil
 	}
 	target.Assumptions = append(target.Assumptions,
 		margin+", and the requirements were tested on one instance at its share of the load.")

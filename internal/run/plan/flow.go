@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/strategies"
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
@@ -51,13 +52,13 @@ func (r FlowReader) Read(node *yaml.Node) (*httpshop.Flow, error) {
 			{Name: httpshop.CancelName, After: []int{len(flow.Steps) - 1}, Steps: steps, Line: cancel.line},
 		}
 	}
-	for _, p := range r.pairs(sections["operations"].value, "operations takes names, each with after and steps") {
+	for _, p := range r.named(sections["operations"], "takes names, each with after and steps") {
 		flow.Operations = append(flow.Operations, r.operation(p, flow.Steps))
 	}
-	for _, p := range r.pairs(sections["stubs"].value, "stubs takes names, each with a list of its answers") {
+	for _, p := range r.named(sections["stubs"], "takes names, each with a list of its answers") {
 		flow.Stubs = append(flow.Stubs, r.stub(p))
 	}
-	for _, p := range r.pairs(sections["invariants"].value, "invariants takes names, each with its query") {
+	for _, p := range r.named(sections["invariants"], "takes names, each with its query") {
 		flow.Invariants = append(flow.Invariants, r.invariant(p))
 	}
 	for _, p := range sections["ignore"].items() {
@@ -147,8 +148,7 @@ func (r *FlowReader) invariant(p pair) httpshop.Invariant {
 	if p.value.Kind == yaml.MappingNode {
 		query := r.only(p, wanted)
 		invariant.Server = strategies.Server(strings.ToLower(query.key))
-		isSQL := invariant.Server == strategies.Postgres || invariant.Server == strategies.MySQL
-		r.want(isSQL, p, wanted)
+		r.want(servers.IsSQL(invariant.Server), p, wanted)
 		p.value = query.value
 	}
 	invariant.Query = r.text(p, wanted)

@@ -106,7 +106,7 @@ func (r *FlowReader) headers(p pair) (lines []string) {
 			lines = append(lines, r.filled(item, setting.Header))
 			continue
 		}
-		for _, header := range r.pairs(item.value, "header takes lines such as 'Name: value'") {
+		for _, header := range r.named(item, "takes lines such as 'Name: value'") {
 			lines = append(lines, header.key+": "+r.filled(header, setting.Header))
 		}
 	}
@@ -141,7 +141,7 @@ func (r *FlowReader) statuses(p pair) (statuses []int) {
 
 func (r *FlowReader) captures(p pair) (captures []httpshop.Capture) {
 	const wanted = "takes one source (json, regex, header or cookie), as in cart: {json: cart.id}; quote a regex"
-	for _, named := range r.pairs(p.value, "capture takes names, each of which "+wanted) {
+	for _, named := range r.named(p, "takes names, each of which "+wanted) {
 		capture := httpshop.Capture{Name: named.key, Line: named.line}
 		named.key = "the capture " + named.key
 		source := r.only(named, wanted)

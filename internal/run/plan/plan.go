@@ -82,9 +82,8 @@ func Parse(text []byte) (plan Plan, _ error) {
 	sections := r.fields(root, "a flag belongs under defaults or in an experiment, and a plan itself",
 		"defaults", "experiments")
 
-	for _, p := range r.pairs(sections["defaults"].value, "defaults takes flags and their values, as in {hold: 5ms}") {
-		r.require(spelt(p.key, ownKeys) == "", p.line,
-			"%s belongs in an experiment, not in defaults", p.key)
+	for _, p := range r.named(sections["defaults"], "takes flags and their values, as in {hold: 5ms}") {
+		r.want(spelt(p.key, ownKeys) == "", p, "belongs in an experiment, not in defaults")
 		plan.Defaults = append(plan.Defaults, r.setting(p))
 	}
 	lines := map[string]int{}
@@ -145,7 +144,7 @@ func (r *reader) setting(p pair) Setting {
 	}
 	for _, item := range p.items() {
 		if joint := joints[s.Key]; joint != "" && item.value.Kind == yaml.MappingNode {
-			for _, named := range r.pairs(item.value, s.Key+" "+wanted) {
+			for _, named := range r.named(item, wanted) {
 				s.Values = append(s.Values, named.key+joint+r.text(named, wanted))
 			}
 		} else if !isNull(item.value) {
@@ -157,14 +156,14 @@ func (r *reader) setting(p pair) Setting {
 			"%s: %s could be one number or several; write %s, or the list [%s]",
 			s.Key, value, strings.ReplaceAll(value, ",", ""), strings.ReplaceAll(value, ",", ", "))
 	}
-	r.require(s.Values != nil, s.Line, "%s is empty; give it a value, or null to take a default away", s.Key)
+	r.want(s.Values != nil, p, "is empty; give it a value, or null to take a default away")
 	return s
 }
 
 func (r *reader) expectations(block pair) (all []Expectation) {
 	const wanted = "takes a verdict for each strategy, as in {lua: safe}, " +
 		"or for each of its faults or promises, as in {lua: {pause: unsafe}}"
-	for _, strategy := range r.pairs(block.value, "expect "+wanted) {
+	for _, strategy := range r.named(block, wanted) {
 		cells := []pair{{line: strategy.line, value: strategy.value}}
 		if strategy.value.Kind == yaml.MappingNode && len(strategy.value.Content) > 0 {
 			cells = r.pairs(strategy.value, "expect "+wanted)
@@ -175,6 +174,6 @@ func (r *reader) expectations(block pair) (all []Expectation) {
 			all = append(all, Expectation{expected, cell.line})
 		}
 	}
-	r.require(all != nil, block.line, "expect "+wanted)
+	r.want(all != nil, block, wanted)
 	return all
 }

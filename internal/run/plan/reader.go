@@ -93,6 +93,9 @@ func (r *reader) pairs(node *yaml.Node, wanted string) (pairs []pair) {
 	return pairs
 }
 
+// named reads a key's mapping, or says what the key takes.
+func (r *reader) named(p pair, wanted string) []pair { return r.pairs(p.value, p.key+" "+wanted) }
+
 // fields reads a mapping that may have only the known keys, and any that start with x-, as a place for anchors.
 func (r *reader) fields(node *yaml.Node, what string, known ...string) map[string]pair {
 	has := what + " has the keys " + strings.Join(known, ", ")
@@ -120,7 +123,7 @@ func spelt(key string, known []string) string {
 
 // only reads a mapping with one key.
 func (r *reader) only(p pair, wanted string) pair {
-	pairs := r.pairs(p.value, p.key+" "+wanted)
+	pairs := r.named(p, wanted)
 	r.want(len(pairs) == 1, p, wanted)
 	if pairs == nil {
 		return pair{}

@@ -47,9 +47,7 @@ func Expand(template string, syntax setting.Syntax, lookup Lookup) (string, erro
 			value, set := lookup(name)
 			if !set {
 				return "", fmt.Errorf(
-					"the environment variable %s is not set; export it, or write its value here",
-					name,
-				)
+					"the environment variable %s is not set; export it, or write its value here", name)
 			}
 			filled += escape(strings.TrimRight(value, "\r\n"), syntax, filled, after)
 		}
@@ -65,6 +63,8 @@ const maxValueBytes = 64 << 10
 func escape(value string, syntax setting.Syntax, before, after string) string {
 	isAddress := syntax == setting.Address || syntax == setting.URL
 	isJSON := strings.HasPrefix(before, "{") || strings.HasPrefix(before, "[")
+	inQuery := isAddress && strings.Contains(before, "?")
+	inForm := syntax == setting.Body && !strings.HasPrefix(before, "<")
 	switch {
 	case syntax == setting.Body && isJSON:
 		if placeholder.InString(before) {
@@ -74,8 +74,7 @@ func escape(value string, syntax setting.Syntax, before, after string) string {
 		if !strings.HasSuffix(before, "://") || !strings.HasPrefix(after, "@") { // else it is user:password
 			return percentEncode(value)
 		}
-	case (isAddress && strings.Contains(before, "?") || syntax == setting.Body && !strings.HasPrefix(before, "<")) &&
-		beforeValue.MatchString(before):
+	case (inQuery || inForm) && beforeValue.MatchString(before):
 		return percentEncode(value)
 	}
 	return value

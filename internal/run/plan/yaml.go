@@ -73,20 +73,14 @@ func explainSyntax(err error, lines []string) error {
 	case mistake.Stage == yaml.ComposerStage:
 		return Errorf(line, "no anchor goes with this alias; put a value that starts with * in quotes")
 	case pasted >= 0:
-		return Errorf(
-			pasted+1,
-			"this line has a no-break space, as text copied from a web page does; type an ordinary one",
-		)
+		return Errorf(pasted+1,
+			"this line has a no-break space, as text copied from a web page does; type an ordinary one")
 	case line > 0 && tabbed.MatchString(lines[line-1]):
 		return Errorf(line, "YAML allows no tab in indentation; use spaces")
 	}
-	return Errorf(
-		cmp.Or(mistake.ContextMark.Line, line),
-		"not YAML: %s, on line %d; check the indentation, and put in "+
-			`quotes a value that has ": ", or has ${NAME} or {buyer} inside [...] or {...}`,
-		mistake.Message,
-		line,
-	)
+	return Errorf(cmp.Or(mistake.ContextMark.Line, line), "not YAML: %s, on line %d; check the indentation, "+
+		`and put in quotes a value that has ": ", or has ${NAME} or {buyer} inside [...] or {...}`,
+		mistake.Message, line)
 }
 
 // size is what a document comes to with its aliases written out.
