@@ -90,6 +90,10 @@ for i, key in ipairs(ARGV) do
 	local parts, copies = {'', '', ''}, {}
 	for _, database in ipairs(databases) do read(key, database, parts, copies) end
 	if private then parts[3] = cmsgpack.pack(copies) end
+	if #parts > 3 and copies[1][1] ~= '0' then
+		table.insert(parts, '(database)')
+		table.insert(parts, copies[1][1])
+	end
 	all[i] = #copies > 0 and parts or {}
 end
 return all`

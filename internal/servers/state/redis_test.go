@@ -120,6 +120,15 @@ func TestAKeysChangeHasItsContent(t *testing.T) {
 	}
 }
 
+func TestAKeyThatMovesToAnotherDatabaseHasChanged(t *testing.T) {
+	r := newRedisRig(t)
+	r.do(t, "SET s 1")
+	saved := save(t, r.open(t, true))
+	r.do(t, "MOVE s 1")
+	wantChanges(t, saved, "s[] [value:1]>[(database):1 value:1]")
+	wantRestored(t, saved)
+}
+
 func TestEveryKeyOfManyIsSaved(t *testing.T) {
 	r := newRedisRig(t)
 	const fill = "for i = 1, 12000 do redis.call('SET', i, i) end return 0"
