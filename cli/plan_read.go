@@ -53,10 +53,10 @@ func (p *planCommand) readFile(path string) error {
 
 func planOutput(settings flagSettings) (output, error) {
 	f := newFlags(new(cobra.Command), "format", "out")
-	f.fail(f.apply(settings.without(f.lacks)))
+	f.apply(settings.without(f.lacks))
 	f.readOutput()
 	if line := settings.blamedBy(f.err).Line; line > 0 {
-		f.err = plan.Error{Line: line, Err: f.err}
+		f.err = plan.Errorf(line, "%w", f.err)
 	}
 	return f.output, f.err
 }
@@ -151,13 +151,9 @@ func (p *planCommand) readExperiment(
 	e.commandFlags = defineFlags(new(cobra.Command), p.known, command)
 	e.Name = written.Name
 	for _, s := range layer(written.Settings).without(isCommand) {
-		switch {
-		case s.Key == "format":
-			return e, plan.Errorf(s.Line, "format is for the whole plan: put it under defaults")
-		case e.lacks(s.Key):
-			return e, plan.Errorf(s.Line,
-				"%s is no setting of the command %s: leave it out, or change the experiment's command", s.Key, command)
-		}
+		e.refuseOn(s.Line, s.Key == "format", "format is for the whole plan: put it under defaults")
+		e.refuseOn(s.Line, e.lacks(s.Key),
+			"%s is no setting of the command %s: leave it out, or change the experiment's command", s.Key, command)
 	}
 	defaults = e.fitShared(defaults, layer(defaults, written.Settings, overrides))
 	settings := layer(defaults, written.Settings, overrides)
@@ -165,12 +161,11 @@ func (p *planCommand) readExperiment(
 		settings = fitToSubject(settings, written.Settings)
 	}
 	settings = settings.without(e.lacks)
-	if err := e.apply(settings); err != nil {
-		return e, err
-	}
-	if e.given("remote") {
-		return e, plan.Errorf(max(settings.find("remote").Line, written.Line),
-			"remote workers leave when a run ends, so a plan cannot use them: run this experiment as a command of its own")
+	e.apply(settings)
+	e.refuseOn(max(settings.find("remote").Line, written.Line), e.given("remote"),
+		"remote workers leave when a run ends, so a plan cannot use them: run this experiment as a command of its own")
+	if e.err != nil {
+		return e, e.err
 	}
 	if err := e.read(); err != nil {
 		return e, locate(err, written, settings)
@@ -188,11 +183,12 @@ func isCommand(key string) bool { return key == plan.KeyCommand }
 
 func commandOf(settings flagSettings) (string, error) {
 	s := settings.find(plan.KeyCommand)
-	command, err := setting.OneOf("command", planCommands...)(cmp.Or(strings.Join(s.Values, ","), results.CommandRun))
+	name := cmp.Or(strings.Join(s.Values, ","), results.CommandRun)
+	command, err := setting.OneOf("command", planCommands...)(name)
 	if err != nil {
-		return "", plan.Error{Line: s.Line, Err: err}
+		err = plan.Errorf(s.Line, "%w", err)
 	}
-	return command, nil
+	return command, err
 }
 
 // locate gives a flag's error the line that it stems from.
@@ -209,5 +205,5 @@ func locate(err error, written plan.Experiment, settings flagSettings) error {
 	if blamed.Key != "" && blamed.Line == 0 { // the command line's
 		return err
 	}
-	return plan.Error{Line: line, Err: err}
+	return plan.Errorf(line, "%w", err)
 }

@@ -72,7 +72,10 @@ func (e experiment) fitShared(defaults, all flagSettings) (fitted flagSettings) 
 			sizes && slices.Contains(foundByTarget, s.Key):
 			continue
 		case checks && s.Key == "require":
-			s.Values = slices.DeleteFunc(setting.Items(s.Values...), func(term string) bool { return strings.ContainsAny(term, "<=>") })
+			s.Values = slices.DeleteFunc(
+				setting.Items(s.Values...),
+				func(term string) bool { return strings.ContainsAny(term, "<=>") },
+			)
 		case checks && s.Key == "strategy":
 			locks := slices.DeleteFunc(setting.Items(s.Values...), func(name string) bool {
 				entry, found := e.known.Find(strings.ToLower(name))
@@ -90,33 +93,37 @@ func (e experiment) fitShared(defaults, all flagSettings) (fitted flagSettings) 
 func (f *commandFlags) lacks(flag string) bool { return f.set.Lookup(flag) == nil }
 
 // apply sets flags as a command line would.
-func (f *commandFlags) apply(settings flagSettings) (err error) {
+func (f *commandFlags) apply(settings flagSettings) {
 	for _, s := range settings {
 		t := setting.Named(s.Key).Type
-		if s.Listed && (t.Form == setting.Switch || t.Form == setting.Single && t.Syntax != setting.Address) {
-			return plan.Errorf(s.Line, "%s takes one value, not a list; put text that starts with [ in quotes", s.Key)
-		}
+		takesOne := t.Form == setting.Switch || t.Form == setting.Single && t.Syntax != setting.Address
+		f.refuseOn(s.Line, s.Listed && takesOne,
+			"%s takes one value, not a list; put text that starts with [ in quotes", s.Key)
+		var err error
 		if s.Flow != nil {
-			if f.inlineFlow, err = flowReader.Read(s.Flow); err != nil {
-				return err
-			}
+			f.inlineFlow, err = flowReader.Read(s.Flow)
+			f.fail(err)
 		}
 		for _, value := range occurrences(s) {
 			if s.Line > 0 {
-				if value, err = plan.Expand(value, t.Syntax, environmentFor(s.Key)); err != nil {
-					return plan.Errorf(s.Line, "%s: %w", s.Key, err)
-				}
+				value, err = plan.Expand(value, t.Syntax, environmentFor(s.Key))
+				f.refuseOn(s.Line, err != nil, "%s: %w", s.Key, err)
 			}
 			learnFlag(s.Key, value)
 			if t.Form == setting.Switch {
 				value = truth(value)
 			}
-			if f.set.Set(s.Key, value) != nil { // only a switch parses its value here
-				return plan.Errorf(s.Line, "%s takes true or false", s.Key)
-			}
+			err = f.set.Set(s.Key, value) // only a switch parses its value here
+			f.refuseOn(s.Line, err != nil, "%s takes true or false", s.Key)
 		}
 	}
-	return nil
+}
+
+// refuseOn notes a mistake on a line of the plan, if there is one.
+func (f *commandFlags) refuseOn(line int, mistaken bool, format string, args ...any) {
+	if mistaken {
+		f.fail(plan.Errorf(line, format, args...))
+	}
 }
 
 // occurrences has a value for each time that the flag would be given.

@@ -67,12 +67,13 @@ func (f *commandFlags) refuseForStrikes() {
 		}
 		return
 	}
+	random := f.During.Random != nil
 	f.refuse(len(f.Faults) > 0,
 		"--fault happens before the other buyers come, and --during in the middle of the sale, so they cannot be "+
 			"combined: leave one out")
 	f.refuse(length == 0, "--during needs a sale that takes time: give --duration, or --ramp")
 	if f.hasService {
-		f.refuse(f.During.Random != nil && !f.given("ttl"),
+		f.refuse(random && !f.given("ttl"),
 			"--during random chooses the length of each strike from the lease, and lockbench does not know your "+
 				"service's lease: give it as --ttl")
 		for _, strike := range f.During.Schedule {
@@ -81,7 +82,7 @@ func (f *commandFlags) refuseForStrikes() {
 		}
 	}
 	f.check("during", f.During.Schedule.Fit(length, f.TTL))
-	f.refuse(f.During.Random != nil && length < fault.LeasesToDrawIn*f.TTL,
+	f.refuse(random && length < fault.LeasesToDrawIn*f.TTL,
 		"--during random needs a sale of at least %d leases, so that a pause can be longer than a lease: lower "+
 			"--ttl, or make the sale longer", fault.LeasesToDrawIn)
 }

@@ -26,21 +26,20 @@ type measurer interface {
 // inTurn runs measurers of one step each, and closes each before the next begins.
 type inTurn struct {
 	campaign.Watcher
-	all    []measurer
-	closed int
+	all []measurer
 }
 
 func (t *inTurn) Planned(int) { t.Watcher.Planned(len(t.all)) }
 
-func (t *inTurn) Run(ctx context.Context, watcher campaign.Watcher) error {
+func (t *inTurn) Run(ctx context.Context, watcher campaign.Watcher) (err error) {
 	t.Watcher = watcher
 	for _, m := range t.all {
-		t.closed++
-		if err := errors.Join(m.Run(ctx, t), m.Close()); err != nil {
-			return err
+		if err == nil {
+			err = m.Run(ctx, t)
 		}
+		err = errors.Join(err, m.Close())
 	}
-	return nil
+	return err
 }
 
 func (t *inTurn) Results() (all []results.Result) {
@@ -50,12 +49,8 @@ func (t *inTurn) Results() (all []results.Result) {
 	return all
 }
 
-func (t *inTurn) Close() (err error) {
-	for _, m := range t.all[t.closed:] {
-		err = errors.Join(err, m.Close())
-	}
-	return err
-}
+// Close has nothing left to do after Run.
+func (*inTurn) Close() error { return nil }
 
 // run measures, prints and saves whatever was finished, and applies the gate.
 func (f *commandFlags) run(ctx context.Context) error {

@@ -69,38 +69,42 @@ func (f *commandFlags) loadBuyers() {
 }
 
 func (f *commandFlags) refuseForService() {
+	shop := f.Shop
 	alone := !f.hasDesign
 	f.refuse(alone && len(f.Faults) > 0,
 		"no fault can reach inside a service: strike its instances with --service and --during, or test its lock "+
 			"through --exec")
-	f.refuse(alone && f.given("add-rtt") && !f.Shop.Reaches(),
+	f.refuse(alone && f.given("add-rtt") && !shop.Reaches(),
 		"--add-rtt has no effect on a service, unless --service names a server such as {redis}: leave it out")
-	f.refuse(f.During.Has((*fault.Kind).Breaks) && !f.Shop.Starts(),
+	f.refuse(f.During.Has((*fault.Kind).Breaks) && !shop.Starts(),
 		"--during strikes only instances that lockbench starts: give --service")
 	f.refuse(!alone && f.Stock == 0 && f.Duration == 0,
 		"to compare a service with other strategies, give the --stock that it has")
 	warmsUp := f.Warmup > 0 && f.Duration == 0
 	given := func(kind strategies.Server) bool { return f.Servers.Given[kind] != "" }
-	private := f.Shop.Starts() && !slices.ContainsFunc(f.Shop.Servers(), given)
+	private := shop.Starts() && !slices.ContainsFunc(shop.Servers(), given)
 	several := f.Search != "" || f.Repeat*f.Combinations(maxResults) > 1 || len(f.Shops) > 1 && !private
-	restores := private && f.Shop.Reaches() && f.Shop.Before == nil
-	for _, shop := range f.Shops {
-		shop.Restores = restores && (several || warmsUp)
+	restores := private && shop.Reaches() && shop.Before == nil
+	for _, variant := range f.Shops {
+		variant.Restores = restores && (several || warmsUp)
 	}
-	resets := restores || f.Shop.Before != nil
+	resets := restores || shop.Before != nil
 	f.refuse(several && f.Stock > 0 && !resets,
 		"this run has several trials, and each needs the full --stock: give --before a command that resets the service")
-	f.refuse(f.Search == campaign.SearchRate && f.Shop.CountStock == nil && !f.Shop.HasInvariants(),
-		"capacity must check that each load is safe, so it needs the service's stock: give --count-stock, or invariants")
-	f.refuse(f.Search == campaign.SearchClients && f.Shop.CountStock == nil && f.Stock == 0,
+	f.refuse(
+		f.Search == campaign.SearchRate && shop.CountStock == nil && !shop.HasInvariants(),
+		"capacity must check that each load is safe, so it needs the service's stock: give --count-stock, or "+
+			"invariants",
+	)
+	f.refuse(f.Search == campaign.SearchClients && shop.CountStock == nil && f.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
 	f.refuse(warmsUp && !resets,
 		"a warm-up before a rush uses up the stock: give --before a command that resets the service")
-	f.refuse(f.Cancel > 0 && !f.Shop.Cancels(),
+	f.refuse(f.Cancel > 0 && !shop.Cancels(),
 		"--cancel needs the steps that give an order back: list them in the flow, under cancel")
-	f.refuse(f.Cancel > 0 && f.Shop.AnyReply,
+	f.refuse(f.Cancel > 0 && shop.AnyReply,
 		"--cancel needs to know who has bought: give a step of the flow a sold pattern")
-	f.refuse(f.Shop.RacingStep() > 0 && f.Duration == 0 && f.Max("clients") > maxPrepared,
+	f.refuse(shop.RacingStep() > 0 && f.Duration == 0 && f.Max("clients") > maxPrepared,
 		"at most %d buyers can wait for the step with together, each with their own cookies: lower --clients",
 		maxPrepared)
 	f.loadBuyers()

@@ -140,13 +140,19 @@ var load = []*Setting{
 	{"target", decimal(1, MaxRate), "Target",
 		"find how many instances it takes to serve `RATE` buyers a second, in place of the highest load",
 		Traits{Use: Capacity, Common: true}},
-	{"seed", count(0, strategies.MaxFence), "Sale.Seed",
+	{
+		"seed",
+		count(0, strategies.MaxFence),
+		"Sale.Seed",
 		"the seed `N` for arrivals, items, retry pauses and random strikes (default: random)",
 		Traits{
 			Use:        Sales | Check&Locks,
 			Incidental: true,
-			HelpIn:     ByCommand{Check: "the seed `N` for the random sequences (default: 1, or random with --duration)"},
-		}},
+			HelpIn: ByCommand{
+				Check: "the seed `N` for the random sequences (default: 1, or random with --duration)",
+			},
+		},
+	},
 }
 
 var faults = []*Setting{
@@ -182,9 +188,13 @@ var output = []*Setting{
 	{"out", repeated(text), readApart,
 		"also save the report to this `FILE`: .json, .csv, .md, .html, .xml (JUnit) or .hlog",
 		Traits{Common: true}},
-	{"format", Type{Choices: []string{"table", "json", "csv", "markdown", "html", "junit", "benchstat", "hlog"}}, readApart,
+	{
+		"format",
+		Type{Choices: []string{"table", "json", "csv", "markdown", "html", "junit", "benchstat", "hlog"}},
+		readApart,
 		"print the report in this `FORMAT`: table, json, csv, markdown, html, junit, benchstat or hlog",
-		Traits{Default: "table"}},
+		Traits{Default: "table"},
+	},
 	{"trace", onOrOff, "Trace",
 		"show what each buyer of a small rush did, step by step",
 		Traits{Use: Run | Faults, Incidental: true}},

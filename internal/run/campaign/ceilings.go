@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"runtime"
@@ -30,19 +29,10 @@ const (
 	sameServers = "The servers in production are as fast, and as far away, as those that were measured."
 )
 
-func (s *sizer) modelDesign(ctx context.Context) error {
-	alone, err := s.measurePurchase(ctx)
-	if err != nil {
-		return err
-	}
-	contended, err := s.measureContention(ctx)
-	if err != nil {
-		return err
-	}
-	pooled, err := s.measurePool(ctx, alone)
-	if err != nil {
-		return err
-	}
+func (s *sizer) modelDesign() {
+	alone := s.measurePurchase()
+	contended := s.measureContention()
+	pooled := s.measurePool(alone)
 	s.addCeiling(results.LimitThreads, float64(s.trial.Threads)/s.purchase.Seconds(), true)
 	s.addProcessorCeilings(alone, contended, pooled)
 
@@ -59,12 +49,11 @@ func (s *sizer) modelDesign(ctx context.Context) error {
 	s.Assumptions = append(s.Assumptions, sameServers,
 		"The servers accept the connections of every instance.",
 		"Each instance has one processor core, and does no more work for a purchase than lockbench's worker does.")
-	return nil
 }
 
 // measureContention sends a crowd in several processes at one item. That also shows an
 // unsafe design, which one instance under a gentle load might not.
-func (s *sizer) measureContention(ctx context.Context) (coordinator.Report, error) {
+func (s *sizer) measureContention() coordinator.Report {
 	t := s.trial
 	limit := ""
 	items := capacity.Locks(t.Items, t.Segments, t.Skew)
@@ -83,15 +72,15 @@ func (s *sizer) measureContention(ctx context.Context) (coordinator.Report, erro
 	t.Items = 1
 	t.Segments = 1
 	t.Skew = 0
-	trial, err := s.closedLoop(ctx, t, max(2, t.Procs), max(crowd, 4*t.Permits))
+	trial := s.closedLoop(t, max(2, t.Procs), max(crowd, 4*t.Permits))
 	if limit != "" {
 		s.addCeiling(limit, items*trial.AnswersPerSec, false)
 	}
-	return trial, err
+	return trial
 }
 
 // measurePool keeps one connection busy, over so many items that nobody waits for a lock.
-func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coordinator.Report, error) {
+func (s *sizer) measurePool(alone coordinator.Report) coordinator.Report {
 	t := s.trial
 	size := t.PoolFor(t.Store.Kind)
 	if t.Lock != nil {
@@ -112,15 +101,15 @@ func (s *sizer) measurePool(ctx context.Context, alone coordinator.Report) (coor
 	t.Procs = 1
 	t.Clients = min(2+2*int(s.purchase/inUse), mostClients/4)
 	if t.Pipeline && !servers.IsSQL(t.Store.Kind) || t.CheckLimits() != nil {
-		return alone, nil //nolint:nilerr // there is no pool, or too many connections beside it
+		return alone // there is no pool, or too many connections beside it
 	}
-	trial, err := s.closedLoop(ctx, t, 1, t.Clients)
+	trial := s.closedLoop(t, 1, t.Clients)
 	perConnection := trial.AnswersPerSec
 	if perConnection > 0.8*float64(t.Clients)/s.purchase.Seconds() { // too few clients to keep it busy
 		perConnection = max(perConnection, 1/inUse.Seconds())
 	}
 	s.addCeiling(results.LimitPool, float64(size)*perConnection, true)
-	return trial, err
+	return trial
 }
 
 // addProcessorCeilings takes the least processor time that a purchase cost in any loop,
@@ -157,7 +146,7 @@ func (s *sizer) addServerCeiling(perCore float64) {
 
 // modelService can only look from outside: at what one instance serves when it is
 // crowded, and at whether several serve as many times that.
-func (s *sizer) modelService(ctx context.Context) error {
+func (s *sizer) modelService() {
 	t := s.trial
 	s.MostInstances = len(t.Shop.URLs)
 	s.TooMany = "--url names only " + display.Count(len(t.Shop.URLs), "instance")
@@ -165,18 +154,15 @@ func (s *sizer) modelService(ctx context.Context) error {
 		s.MostInstances = mostServiceInstances
 		s.TooMany = fmt.Sprintf("lockbench starts at most %d instances for --target", mostServiceInstances)
 	}
-	one, err := s.measureOneInstance(ctx)
-	if err != nil {
-		return err
+	one := s.measureOneInstance()
+	if s.err != nil {
+		return
 	}
 	most := one
 	instances := min(int(math.Ceil(s.Target/one))+1, s.MostInstances)
 	if one < s.Target && instances > 1 {
 		defer t.Shop.Resize(instances)()
-		several, err := s.closedLoop(ctx, t, t.Procs, s.serviceCrowd())
-		if err != nil {
-			return err
-		}
+		several := s.closedLoop(t, t.Procs, s.serviceCrowd())
 		// Short of this share of what they could serve apart, the instances wait for each other.
 		const scales = 0.75
 		offered := float64(s.serviceCrowd()) / s.purchase.Seconds()
@@ -191,7 +177,6 @@ func (s *sizer) modelService(ctx context.Context) error {
 		"Each instance gets a machine of its own, and its even share of the buyers.",
 		"Nothing else that the instances share, such as a lock, a row or a server, runs out. That was seen only up to "+
 			display.Number(most)+" buyers a second.")
-	return nil
 }
 
 // serviceCrowd is enough clients for twice the target.
@@ -199,18 +184,13 @@ func (s *sizer) serviceCrowd() int {
 	return min(4+int(2*s.Target*s.purchase.Seconds()), 4*mostClients)
 }
 
-func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error) {
+func (s *sizer) measureOneInstance() (perSec float64) {
 	t := s.trial
 	defer t.Shop.Resize(1)()
-	if _, err := s.measurePurchase(ctx); err != nil {
-		return 0, err
-	}
+	s.measurePurchase()
 	before := t.Shop.CPU()
 	clients := min(s.serviceCrowd(), mostClients)
-	crowded, err := s.closedLoop(ctx, t, t.Procs, clients)
-	if err != nil {
-		return 0, err
-	}
+	crowded := s.closedLoop(t, t.Procs, clients)
 	perSec = crowded.AnswersPerSec
 	instanceCores := (t.Shop.CPU() - before).Seconds() / float64(max(1, crowded.Attempts)) * perSec
 	s.MachinePerSec = float64(runtime.NumCPU()) * perSec / (instanceCores + s.localCores(crowded))
@@ -224,7 +204,7 @@ func (s *sizer) measureOneInstance(ctx context.Context) (perSec float64, _ error
 		s.addCeiling(results.LimitThreads, perSec, true)
 	}
 	s.addServerCeiling(perSec / orZero(crowded.ServerCPU))
-	return perSec, nil
+	return perSec
 }
 
 // sharedByInstances is a guess from the servers that the service names.

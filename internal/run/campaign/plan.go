@@ -27,8 +27,7 @@ type cell struct {
 	*Campaign
 	trial coordinator.Trial
 	results.Result
-	// procs is as asked for: the trial has no more than it has buyers.
-	procs int
+
 	// during has those kinds of strike that can reach this strategy.
 	during fault.During
 	// remarks are warnings for each of its trials.
@@ -131,7 +130,7 @@ func (c *Campaign) newCell(entry catalog.Entry, f *fault.Fault, sale wire.Sale) 
 		result.Fault = f.Name
 		t.TTL = max(t.TTL, f.MinLease)
 	}
-	return &cell{Campaign: c, trial: t, Result: result, procs: sale.Procs}
+	return &cell{Campaign: c, trial: t, Result: result}
 }
 
 // equip gives a cell its servers, or marks it as skipped.

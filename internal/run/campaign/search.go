@@ -135,7 +135,7 @@ func (c *cell) survey(ctx context.Context, t coordinator.Trial) (coordinator.Rep
 func (c *cell) withClients(clients int) coordinator.Trial {
 	t := c.trial
 	t.Clients = clients
-	t.Procs = min(c.procs, clients)
+	t.Procs = min(c.Procs, clients) // the result has as many as were asked for
 	return t
 }
 

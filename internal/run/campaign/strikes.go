@@ -18,15 +18,17 @@ import (
 // aim settles which kinds of strike can reach a cell. A random schedule does without
 // those that cannot; any other is skipped, or refused where that is the user's doing.
 func (c *cell) aim() error {
-	c.during = c.During
+	asked := c.During
+	random := asked.Random != nil
+	c.during = asked
 	c.during.Random = nil
-	for _, kind := range c.During.Kinds() {
+	for _, kind := range asked.Kinds() {
 		err := reaches(c.trial, kind)
 		inapplicable := errors.As(err, new(fault.NotApplicable))
 		switch {
-		case err == nil && c.During.Random != nil:
+		case err == nil && random:
 			c.during.Random = append(c.during.Random, kind)
-		case err == nil, c.During.Random != nil && (!c.During.Named || inapplicable):
+		case err == nil, random && (!asked.Named || inapplicable):
 		case inapplicable && len(c.Strategies) > max(1, len(c.Shops)):
 			c.skip(err)
 			return nil
@@ -34,12 +36,12 @@ func (c *cell) aim() error {
 			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", kind, c.Strategy, err)}
 		}
 	}
-	for _, strike := range c.During.Schedule {
+	for _, strike := range asked.Schedule {
 		if err := checkLag(strike, c.trial.StruckBy(strike.Kind)); err != nil {
 			return Refusal{fmt.Errorf("--during: %s cannot strike %s: %w", strike, c.Strategy, err)}
 		}
 	}
-	if c.During.Random != nil && c.during.Random == nil {
+	if random && c.during.Random == nil {
 		c.skip(fault.NotApplicable("none of these kinds has anything to strike in this strategy"))
 	}
 	c.trial = c.reseeded(c.trial, 0)

@@ -14,38 +14,39 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// A sizer answers --target for one cell.
+// A sizer answers --target for one cell. After an error its loops run no more, and measure nothing.
 type sizer struct {
 	*cell
 	capacity.Model
 	// purchase is how long one takes with nobody else about.
 	purchase time.Duration
+
+	ctx context.Context
+	err error
 }
 
 func (c *cell) size(ctx context.Context) error {
-	s := &sizer{cell: c}
+	s := &sizer{cell: c, ctx: ctx}
 	s.Segments = c.trial.Segments
 	s.Splits = c.trial.Entry.Splits()
 	c.note(c.title() + ": measuring service times")
-	measure := s.modelDesign
-	if c.trial.Shop != nil {
-		measure = s.modelService
+	if c.Service {
+		s.modelService()
+	} else {
+		s.modelDesign()
 	}
-	err := measure(ctx)
 	var target results.Target
 	var limit capacity.Limit
-	if errors.As(err, &limit) { // no number of instances mends it
-		err = nil
+	switch {
+	case s.err == nil:
+		target, limit, s.err = capacity.Size(c.Target, s.Model, s.tryLayout)
+	case errors.As(s.err, &limit): // no number of instances mends it
+		s.err = nil
 		target = results.Target{Rate: c.Target, Segments: s.Segments, Limit: limit.By, Measured: true,
 			Ceilings: results.Ceilings{}}
-	} else if err == nil {
-		target, limit, err = capacity.Size(c.Target, s.Model,
-			func(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
-				return s.tryLayout(ctx, layout, confirming)
-			})
 	}
-	if err != nil {
-		return err
+	if s.err != nil {
+		return s.err
 	}
 	c.Capacity = &results.Capacity{Target: &target, LimitedBy: target.Limit, Detail: limit.Detail}
 	shared := target.Ceilings.Lowest(false)
@@ -72,7 +73,7 @@ func (s *sizer) trialOf(layout capacity.Layout) coordinator.Trial {
 	return t
 }
 
-func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirming bool) (capacity.Limit, error) {
+func (s *sizer) tryLayout(layout capacity.Layout, confirming bool) (capacity.Limit, error) {
 	t := s.trialOf(layout)
 	if t.Shop != nil {
 		defer t.Shop.Resize(layout.Instances)()
@@ -83,7 +84,7 @@ func (s *sizer) tryLayout(ctx context.Context, layout capacity.Layout, confirmin
 		step.Segments = layout.Segments
 
 	}
-	return s.step(ctx, t, step, func(trial coordinator.Report) bool {
+	return s.step(s.ctx, t, step, func(trial coordinator.Report) bool {
 		if t.Shop != nil {
 			return trial.GeneratorLimited || trial.MachineFull || layout.Rate > fullProcessors*s.MachinePerSec
 		}
@@ -109,26 +110,28 @@ func (s *sizer) localCores(trial coordinator.Report) float64 {
 func orZero[T any](value *T) T { return *cmp.Or(value, new(T)) }
 
 // closedLoop measures how much so many clients can buy.
-func (s *sizer) closedLoop(ctx context.Context, t coordinator.Trial, procs, clients int) (coordinator.Report, error) {
+func (s *sizer) closedLoop(t coordinator.Trial, procs, clients int) (report coordinator.Report) {
 	t.Procs = min(procs, clients)
 	t.Clients = clients
 	t.Threads = 0
 	t.Duration = max(t.Duration/2, 10*t.Hold, 10*s.purchase)
-	report, err := s.survey(ctx, t)
+	if s.err == nil {
+		report, s.err = s.survey(s.ctx, t)
+	}
 	s.Busy = s.Busy || report.MachineBusy
-	return report, err
+	return report
 }
 
 // measurePurchase times one buyer alone.
-func (s *sizer) measurePurchase(ctx context.Context) (coordinator.Report, error) {
-	alone, err := s.closedLoop(ctx, s.trial, 1, 1)
+func (s *sizer) measurePurchase() coordinator.Report {
+	alone := s.closedLoop(s.trial, 1, 1)
 	// The rate includes the slow purchases, but a few purchases give only a rough one.
 	const enoughToCount = 100
 	s.purchase = median(alone, results.LatencyAll)
 	if alone.Latency[results.LatencyAll].Count >= enoughToCount {
 		s.purchase = time.Duration(float64(time.Second) / alone.AnswersPerSec)
 	}
-	return alone, err
+	return alone
 }
 
 func median(trial coordinator.Report, latency string) time.Duration {

@@ -167,12 +167,13 @@ func (s *sizing) predict(target *results.Target) (int, Limit, error) {
 // blameShared names what all instances share as the limit, if it is busy or if more
 // segments prove to help, and finds how many segments it takes.
 func (s *sizing) blameShared(target *results.Target) (err error) {
-	isBusy := s.rate >= busy*s.shared.PerSec
+	shared := s.shared
+	isBusy := s.rate >= busy*shared.PerSec
 	if isBusy {
-		target.Limit = s.shared.Limit
+		target.Limit = shared.Limit
 	}
 	segmentsAt := func(share float64) int {
-		return max(s.Segments+1, int(math.Ceil(float64(s.Segments)*s.rate/(share*s.shared.PerSec))))
+		return max(s.Segments+1, int(math.Ceil(float64(s.Segments)*s.rate/(share*shared.PerSec))))
 	}
 	segments := 0
 	miss := Limit{By: ByGenerator}
@@ -184,9 +185,9 @@ func (s *sizing) blameShared(target *results.Target) (err error) {
 	}
 	switch {
 	case segments > 0:
-		target.Limit = s.shared.Limit
+		target.Limit = shared.Limit
 		target.Segments = segments
-	case isBusy && miss.By == ByGenerator && s.Splits && s.shared.Limit != results.LimitServer:
+	case isBusy && miss.By == ByGenerator && s.Splits && shared.Limit != results.LimitServer:
 		target.Segments = segmentsAt(full)
 		target.Assumptions = append(target.Assumptions, "The number of segments was not tried. "+
 			"It assumes that buyers spread evenly over segments that do not slow each other.")

@@ -60,7 +60,7 @@ func (t Trial) connections(plan wire.Plan) (lock, store int) {
 // Connections is how many the trial opens to each of its servers.
 func (t Trial) Connections() map[*servers.Service]int {
 	needed := map[*servers.Service]int{}
-	for _, plan := range t.plans() {
+	for _, plan := range t.deal(t.plan()) {
 		lock, store := t.connections(plan)
 		needed[t.Lock] += lock
 		needed[t.Store] += store
@@ -122,7 +122,7 @@ func (t Trial) CheckRoom(ctx context.Context) error {
 }
 
 func (t Trial) checkFiles(needed map[*servers.Service]int) error {
-	lock, store := t.connections(t.plans()[t.Procs-1])
+	lock, store := t.connections(t.deal(t.plan())[t.Procs-1])
 	if t.Lock != nil {
 		lock *= len(t.Lock.Addresses)
 	}

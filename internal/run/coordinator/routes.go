@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/lockbench/lockbench/internal/conn/proxy"
 	"github.com/lockbench/lockbench/internal/fault"
@@ -18,28 +17,26 @@ func (s *session) newProxies(server *servers.Service) *proxy.Set {
 	return set
 }
 
-func (s *session) closeProxies() {
-	for _, set := range slices.Backward(s.proxies) {
-		set.Close()
+// route gives the workers' plans, which point at the proxies that the trial needs.
+func (s *session) route(ctx context.Context) ([]wire.Plan, error) {
+	plan := s.plan()
+	if s.Shop != nil {
+		s.site.Equip(&plan)
+		return s.deal(plan), nil
 	}
-}
-
-// route points the plans at the proxies that the trial needs.
-func (s *session) route(ctx context.Context, plans []wire.Plan) error {
 	for _, server := range s.Services() {
 		addresses, err := s.reach(ctx, server)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for i := range plans {
-			if server == s.Lock {
-				plans[i].LockServers = addresses
-			}
-			if server == s.Store && s.distance(server.Kind) > 0 {
-				plans[i].StoreAddress = addresses[0]
-			}
+		if server == s.Lock {
+			plan.LockServers = addresses
+		}
+		if server == s.Store && s.distance(server.Kind) > 0 {
+			plan.StoreAddress = addresses[0]
 		}
 	}
+	plans := s.deal(plan)
 	if s.RivalsLock != nil {
 		plans[1].LockServers = s.RivalsLock.Addresses
 	}
@@ -51,15 +48,15 @@ func (s *session) route(ctx context.Context, plans []wire.Plan) error {
 		}
 		addresses, err := s.Lock.Reroute(own.Via)
 		if Skips(err) && s.Fault != nil && s.Fault.Reach == fault.Release {
-			return nil
+			break
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 		s.links[i] = own.Proxies
 		plans[i].LockServers = addresses
 	}
-	return nil
+	return plans, nil
 }
 
 // linkedWorkers is how many workers, the first ones, get proxies of their own.

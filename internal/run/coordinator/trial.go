@@ -109,22 +109,21 @@ func (s *session) run(ctx context.Context) (report Report, err error) {
 }
 
 func (s *session) runSale(ctx context.Context) (report Report, err error) {
-	plans := s.plans()
-	defer s.closeProxies()
-	openCount := s.Entry.OpenCount
-	if s.Shop == nil {
-		err = s.route(ctx, plans)
-	} else {
-		openCount = s.site.OpenCount
-		for i := range plans {
-			s.site.Equip(&plans[i])
+	defer func() {
+		for _, set := range slices.Backward(s.proxies) {
+			set.Close()
 		}
-	}
+	}()
+	plans, err := s.route(ctx)
 	if err == nil {
 		err = s.makeWatches(ctx)
 	}
 	if err != nil {
 		return report, err
+	}
+	openCount := s.Entry.OpenCount
+	if s.Shop != nil {
+		openCount = s.site.OpenCount
 	}
 	count, err := openCount(ctx, s.plan())
 	if err != nil {
@@ -234,21 +233,20 @@ func (t Trial) keepsStock(server *servers.Service) bool {
 
 func (t Trial) breaksDuring() bool { return t.During.Has((*fault.Kind).Breaks) }
 
-// plans deals the buyers out. A process that a script kills gets none, and neither
+// deal shares a plan's buyers among the workers. A process that a script kills gets none, and neither
 // do those that are only there for its rivals.
-func (t Trial) plans() []wire.Plan {
+func (t Trial) deal(plan wire.Plan) (plans []wire.Plan) {
 	spared := 0
 	if t.Fault != nil && t.Fault.Kills {
 		spared = 1
 	}
-	plans := make([]wire.Plan, t.Procs)
-	for i := range plans {
-		plans[i] = t.plan()
-		plans[i].First = i - spared
-		plans[i].Stride = min(t.Procs-spared, t.Clients)
-		if i < spared {
-			plans[i].First = t.Clients
+	plan.Stride = min(t.Procs-spared, t.Clients)
+	for place := range t.Procs {
+		plan.First = place - spared
+		if place < spared {
+			plan.First = t.Clients
 		}
+		plans = append(plans, plan)
 	}
 	return plans
 }

@@ -19,8 +19,8 @@ const pingEvery = 100 * time.Millisecond
 // A watch pings a server throughout the sale. The audit gets no further than its
 // last answer, so a frozen server is never mistaken for a stuck lock.
 type watch struct {
-	service *servers.Service
-	stream  *audit.Stream
+	*servers.Service
+	stream *audit.Stream
 	// before is the server's health at the start, and evicted the keys that it has dropped since.
 	before  servers.Health
 	evicted atomic.Int64
@@ -38,7 +38,7 @@ func (s *session) makeWatches(ctx context.Context) error {
 		if err != nil {
 			return lostServer(server, err)
 		}
-		s.watches = append(s.watches, &watch{service: server, stream: s.merger.Grow(), before: health})
+		s.watches = append(s.watches, &watch{Service: server, stream: s.merger.Grow(), before: health})
 	}
 	return nil
 }
@@ -70,7 +70,7 @@ func (w *watch) ping(ctx context.Context) error {
 	// A client that ignores its deadline must not hold up the verdict, and the end
 	// of one trial must not cancel a ping on a connection that others share.
 	answer := make(chan error, 1)
-	ping := w.service.Ping
+	ping := w.Ping
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lostAfter)
 		defer cancel()
@@ -85,13 +85,13 @@ func (w *watch) ping(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if err != nil {
-		return lostServer(w.service, err)
+		return lostServer(w.Service, err)
 	}
 
 	// Timed from when it was due, since the proxies and the stand-in stall with
 	// this process.
 	now := clock.Now()
-	usual := int64(w.service.Info.RTTMs * float64(time.Millisecond))
+	usual := int64(w.Info.RTTMs * float64(time.Millisecond))
 	w.stream.Add(audit.StallEvents(w.due+usual, now, audit.NoWorker), now)
 	err = w.checkRoom(ctx)
 	w.due = clock.Now() + int64(pingEvery)
@@ -102,9 +102,9 @@ func (w *watch) ping(ctx context.Context) error {
 func (w *watch) checkRoom(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lostAfter)
 	defer cancel()
-	health, err := w.service.Health(ctx)
+	health, err := w.Health(ctx)
 	if err != nil {
-		return lostServer(w.service, err)
+		return lostServer(w.Service, err)
 	}
 	w.evicted.Store(max(w.evicted.Load(), health.Evicted-w.before.Evicted))
 	if trouble := cmp.Or(w.evictions(), health.Short); trouble != "" {
@@ -115,7 +115,7 @@ func (w *watch) checkRoom(ctx context.Context) error {
 
 func (w *watch) evictions() string {
 	if n := w.evicted.Load(); n > 0 {
-		return fmt.Sprintf("%s evicted %d keys during the trial, perhaps some of yours", w.service.Info.Product, n)
+		return fmt.Sprintf("%s evicted %d keys during the trial, perhaps some of yours", w.Info.Product, n)
 	}
 	return ""
 }

@@ -58,17 +58,11 @@ type Expectation struct {
 }
 
 // An Error is a mistake on a line of the file.
-type Error struct {
-	Line int
-	Err  error
-}
-
-func (e Error) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
-func (e Error) Unwrap() error { return e.Err }
+type Error struct{ error }
 
 // Errorf makes an Error.
 func Errorf(line int, format string, args ...any) error {
-	return Error{line, fmt.Errorf(format, args...)}
+	return Error{fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))}
 }
 
 // Parse reads a plan. Each setting's Key is the name of a flag, or KeyCommand.
