@@ -59,15 +59,8 @@ var wrkTotals = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.
 // wrk runs with one thread and with two, and the faster counts.
 func wrk(url string) (best sample) {
 	for _, threads := range []string{"1", "2"} {
-		cmd := program(
-			"wrk -t",
-			threads,
-			"-c",
-			httpConnections,
-			"-d",
-			max(1, math.Round(length.Seconds())),
-			url+"?buyer=1",
-		)
+		seconds := max(1, math.Round(length.Seconds()))
+		cmd := program("wrk -t", threads, "-c", httpConnections, "-d", seconds, url+"?buyer=1")
 		output := string(must(cmd.Output()))
 		totals := wrkTotals.FindStringSubmatch(output)
 		if totals == nil || strings.Contains(output, "Non-2xx") {

@@ -50,7 +50,7 @@ func (f *commandFlags) readCheck() {
 	f.saved.Procs, f.saved.Items, f.saved.Repeat = 2, 1, 1
 
 	parse(f, "require", gate.Parse)
-	f.refuse(strings.ContainsAny(f.text("require"), "<=>"),
+	f.refuse(isBound(f.text("require")),
 		"--require: check measures no figures; require a verdict, as in --require safe")
 	f.readOutput()
 	if f.given(serviceFlags...) {

@@ -58,6 +58,9 @@ func layer(layers ...[]plan.Setting) (settings flagSettings) {
 	return settings
 }
 
+// isBound tells a term of --require that bounds a figure from one that names a verdict.
+func isBound(term string) bool { return strings.ContainsAny(term, "<=>") }
+
 // fitShared takes out what is meant for sales, where a command has a flag of the
 // same name with a narrower meaning.
 func (e experiment) fitShared(defaults, all flagSettings) (fitted flagSettings) {
@@ -72,10 +75,7 @@ func (e experiment) fitShared(defaults, all flagSettings) (fitted flagSettings) 
 			sizes && slices.Contains(foundByTarget, s.Key):
 			continue
 		case checks && s.Key == "require":
-			s.Values = slices.DeleteFunc(
-				setting.Items(s.Values...),
-				func(term string) bool { return strings.ContainsAny(term, "<=>") },
-			)
+			s.Values = slices.DeleteFunc(setting.Items(s.Values...), isBound)
 		case checks && s.Key == "strategy":
 			locks := slices.DeleteFunc(setting.Items(s.Values...), func(name string) bool {
 				entry, found := e.known.Find(strings.ToLower(name))

@@ -39,11 +39,13 @@ func (f *commandFlags) readShops() {
 		return
 	}
 	f.Shops, f.err = shop.Variants(f.Variants, f.given("buyers"))
-	for _, variant := range f.Shops {
-		if !f.given("buyers") {
+	if f.err == nil {
+		f.Shop = f.Shops[0]
+	}
+	if !f.given("buyers") { // or else their columns must be known first
+		for _, variant := range f.Shops {
 			f.fail(variant.Check())
 		}
-		f.Shop = f.Shops[0]
 	}
 }
 
@@ -91,11 +93,9 @@ func (f *commandFlags) refuseForService() {
 	resets := restores || shop.Before != nil
 	f.refuse(several && f.Stock > 0 && !resets,
 		"this run has several trials, and each needs the full --stock: give --before a command that resets the service")
-	f.refuse(
-		f.Search == campaign.SearchRate && shop.CountStock == nil && !shop.HasInvariants(),
-		"capacity must check that each load is safe, so it needs the service's stock: give --count-stock, or "+
-			"invariants",
-	)
+	f.refuse(f.Search == campaign.SearchRate && shop.CountStock == nil && !shop.HasInvariants(),
+		"capacity must check that each load is safe, so it needs the service's stock: "+
+			"give --count-stock, or invariants")
 	f.refuse(f.Search == campaign.SearchClients && shop.CountStock == nil && f.Stock == 0,
 		"capacity passes only loads that are safe: give --stock or --count-stock to judge the service by")
 	f.refuse(warmsUp && !resets,

@@ -39,12 +39,8 @@ func number(lowest, highest float64) Parser[float64] {
 	return func(text string) (float64, error) {
 		n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		if err != nil || math.IsNaN(n) || n < lowest || n > highest {
-			return 0, fmt.Errorf(
-				"%q is not a number from %s to %s",
-				text,
-				display.Exact(lowest),
-				display.Exact(highest),
-			)
+			return 0, fmt.Errorf("%q is not a number from %s to %s",
+				text, display.Exact(lowest), display.Exact(highest))
 		}
 		return n, nil
 	}

@@ -34,23 +34,15 @@ func FuzzAcceptedValuesAreWithinTheirBounds(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if list, err := ListOf(
-			WholeNumber(1, 100),
-		)(
-			text,
-		); err == nil &&
-			(slices.Min(list) < 1 || slices.Max(list) > 100) {
+		list, err := ListOf(WholeNumber(1, 100))(text)
+		if err == nil && (slices.Min(list) < 1 || slices.Max(list) > 100) {
 			t.Errorf("whole numbers %v", list)
 		}
 		if n, err := number(1, 100)(text); err == nil && (n < 1 || n > 100 || math.IsNaN(n)) {
 			t.Errorf("number %v", n)
 		}
-		if r, err := Span(
-			time.Microsecond,
-		)(
-			text,
-		); err == nil &&
-			(r.Min <= 0 || r.Max < r.Min || r.Max > longestDuration) {
+		r, err := Span(time.Microsecond)(text)
+		if err == nil && (r.Min <= 0 || r.Max < r.Min || r.Max > longestDuration) {
 			t.Errorf("retry %v", r)
 		}
 	})

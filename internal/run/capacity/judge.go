@@ -43,11 +43,8 @@ func Judge(trial results.Trial, required *gate.Gate, ofOrders Limit) Limit {
 	}
 	limit = cmp.Or(limit, ofOrders)
 	if limit.By != "" && trial.MachineBusy {
-		return limitBy(
-			ByMachine,
-			"%s; this machine was busy with other programs, so the load may not be too high",
-			limit,
-		)
+		return limitBy(ByMachine,
+			"%s; this machine was busy with other programs, so the load may not be too high", limit)
 	}
 	return limit
 }

@@ -125,10 +125,9 @@ func (r *Report) blameStep() {
 	for _, step := range r.Steps {
 		ran[step.Operation] += step.Count
 		if step.Share > 0 && ran[step.Operation] == 0 && r.Verdict == results.Safe {
-			r.Verdict = results.Inconclusive
+			r.Overrule(results.Inconclusive, fmt.Sprintf("no buyer ran the operation %q, so it was not tested: "+
+				"too few got past the step that its after names. Send more buyers, or raise its share", step.Operation))
 			r.Uncontested = true
-			r.Evidence = fmt.Sprintf("no buyer ran the operation %q, so it was not tested: "+
-				"too few got past the step that its after names. Send more buyers, or raise its share", step.Operation)
 		}
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/lockbench/lockbench/workload/httpshop"
 )
 
-// MaxSteps is the most that a flow may have, with the steps and commands of its operations.
-const MaxSteps = 50
+// maxSteps is the most that a flow may have, with the steps and commands of its operations.
+const maxSteps = 50
 
 const (
 	keyFlow   = "flow"
@@ -88,7 +88,7 @@ func (r *FlowReader) steps(list pair, unnamed string) (steps []httpshop.Step) {
 
 func (r *FlowReader) countStep(line int) {
 	r.stepsSoFar++
-	r.require(r.stepsSoFar <= MaxSteps, line, "the flow has more than %d steps, which is the limit", MaxSteps)
+	r.require(r.stepsSoFar <= maxSteps, line, "the flow has more than %d steps, which is the limit", maxSteps)
 }
 
 func stepNamed(steps []httpshop.Step, name string) int {

@@ -100,17 +100,15 @@ var flowMistakes = map[string]string{
 	"    limit:\u00a0a\n    again: b":                  "line 4: this line has a no-break space",
 	"cancels: []":                                      `line 4: unknown key "cancels"`,
 	"\t- url: /":                                       "line 4: YAML allows no tab",
-	strings.Repeat("  - url: /\n", MaxSteps):           "line 53: the flow has more than 50 steps",
+	strings.Repeat("  - url: /\n", maxSteps):           "line 53: the flow has more than 50 steps",
 }
 
 const firstStep = "steps:\n  - url: /buy\n    sold: ok\n"
 
 func TestAMistakeInAFlowNamesItsLine(t *testing.T) {
 	for rest, want := range flowMistakes {
-		if _, err := readFlow(
-			firstStep + rest,
-		); err == nil || !strings.Contains(err.Error(), want) ||
-			strings.Contains(err.Error(), "hunter2") {
+		_, err := readFlow(firstStep + rest)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q: got %v, want %s", rest, err, want)
 		}
 	}
@@ -136,7 +134,7 @@ func FuzzAFlowIsReadOrRefusedWithALineOfItsOwn(f *testing.F) {
 		if mistake, ok := errors.AsType[httpshop.Mistake](err); ok && (mistake.Line < 1 || mistake.Line > len(text)) {
 			t.Errorf("no such line: %v", err)
 		}
-		if err == nil && (len(flow.Steps) == 0 || len(flow.AllSteps()) > MaxSteps) {
+		if err == nil && (len(flow.Steps) == 0 || len(flow.AllSteps()) > maxSteps) {
 			t.Errorf("%d steps, and %d in all", len(flow.Steps), len(flow.AllSteps()))
 		}
 	})

@@ -13,8 +13,8 @@ import (
 	"github.com/lockbench/lockbench/results"
 )
 
-// MaxExperiments is the most that a plan may have.
-const MaxExperiments = 200
+// maxExperiments is the most that a plan may have.
+const maxExperiments = 200
 
 // The keys that are no flags.
 const (
@@ -82,10 +82,10 @@ func Parse(text []byte) (plan Plan, _ error) {
 	}
 	lines := map[string]int{}
 	items := r.list(sections["experiments"], "takes a list; start each with - name:")
-	if len(items) > MaxExperiments {
-		r.fail(items[MaxExperiments].line,
+	if len(items) > maxExperiments {
+		r.fail(items[maxExperiments].line,
 			"the plan has %d experiments, and the limit is %d; a list of values sweeps within one",
-			len(items), MaxExperiments)
+			len(items), maxExperiments)
 	}
 	for _, item := range items {
 		e := r.experiment(item)
