@@ -91,11 +91,8 @@ func (p *play) judgeInvariants() error {
 	for _, b := range breaches {
 		evidence := fmt.Sprintf("The invariant %q returns a row.", b.Name)
 		if p.ownsServers {
-			evidence = fmt.Sprintf(
-				"The invariant %q returns the row (%s).",
-				b.Name,
-				p.shown("", strings.Join(b.Row, ", ")),
-			)
+			row := p.shown("", strings.Join(b.Row, ", "))
+			evidence = fmt.Sprintf("The invariant %q returns the row (%s).", b.Name, row)
 		}
 		if p.wanted(invariants) {
 			p.violations = append(p.violations, violation{invariants, b.Name, evidence, true})
@@ -208,7 +205,9 @@ func (s *sale) sellOut() (err error) {
 // Data that has been sold out before would be sold out the same way again.
 func (p *play) judgeUncountedStock() error {
 	units, promise := p.counter.Units(), p.promiseOf(stock)
-	same := func(old ending) bool { return p.lens.differences(old, p.ending) == nil }
+	strict := *p.lens
+	strict.ignore = nil // it may cover the stock
+	same := func(old ending) bool { return strict.differences(old, p.ending) == nil }
 	if units == nil || p.CountStock != nil || !p.wanted(promise) ||
 		slices.ContainsFunc(p.soldOut[p.lineup], same) {
 		return nil

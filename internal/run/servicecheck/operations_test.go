@@ -89,21 +89,17 @@ func TestARaceBetweenOperationsIsFoundWithItsCause(t *testing.T) {
 
 const seatsAddUp = "SELECT free FROM seats WHERE free + (SELECT count(*) FROM holds) <> 3"
 
-func TestABrokenInvariantHidesNoOversellOfAStockThatIsNotCounted(t *testing.T) {
-	const loses = "two-buyers/postgres-update-seats"
-	want := map[string]string{serial: loses, invariants: loses, stock: loses}
-	t.Parallel()
-	ticketShop(
-		"loses-updates",
-		"{postgres}",
-		loses,
-		want,
-		"4 were sold",
-		purchaseAlone,
-		withInvariant(seatsAddUp),
-	).run(
-		t,
-	)
+func TestNothingHidesTheOversellOfAStockThatIsNotCounted(t *testing.T) {
+	const flaw, race, shows = "loses-updates", "two-buyers/postgres-update-seats", "4 were sold"
+	all := map[string]string{serial: race, invariants: race, stock: race}
+	rule := withInvariant(seatsAddUp)
+	ignore := func(flow *httpshop.Flow) { flow.Ignore = []httpshop.Ignored{{Pattern: "seats"}} }
+	runAll(t, map[string]trial{
+		"a broken invariant": ticketShop(flaw, "{postgres}", race, all, shows, purchaseAlone, rule),
+		// The name of a request that is never sent has each request of the pair held, the harmless ones first.
+		"an ignored table": ticketShop(flaw, "{postgres}", "two-buyers/postgres-never", breaks(stock, race), shows,
+			purchaseAlone, ignore),
+	})
 }
 
 // However a purchase words and batches its statements, the gap after its read is held.
