@@ -66,8 +66,7 @@ func (s session) hold(req strategies.Request, release releaseFunc) strategies.Ho
 }
 
 func deleteBlindly(ctx context.Context, s session, req strategies.Request) (bool, error) {
-	deleted, err := s.client.Del(ctx, req.Key).Result()
-	return deleted == 1, err
+	return s.client.Do(ctx, "del", req.Key).Bool()
 }
 
 // SetNXNoTTL is SETNX without an expiry, released by DEL.

@@ -77,9 +77,9 @@ func counting(r servertest.Rig) {
 	time.Sleep(lease * 2 / 5) // a heartbeat is due at a third
 	r.Must(hold.Release(r.Context()))
 	metered, _ := r.Env.Meter.Totals()
-	got := [2]int{int(metered), len(recording.Stop())}
-	if n := r.AcquireRequests + 1; got != [2]int{n, n} {
-		r.Errorf("the metered and the recorded requests are %v, want %d of each", got, n)
+	recorded := len(recording.Stop())
+	if want := r.AcquireRequests + 1; int(metered) != want || recorded != want {
+		r.Errorf("%d requests were metered and %d recorded, want %d of each", metered, recorded, want)
 	}
 }
 
@@ -92,7 +92,8 @@ func lostReplies(r servertest.Rig) {
 			r.AwaitQueued(1)
 			_ = hold.Release(r.Context()) // its reply may be the lost one
 		}
-		if reply.Disarm(); reply.CaughtAt() == 0 {
+		reply.Disarm()
+		if reply.CaughtAt() == 0 {
 			r.Fatalf("reply %d was not dropped", n)
 		}
 		r.AwaitQueued(0)

@@ -122,21 +122,18 @@ func (r Rig) Queue(ctx context.Context, locker strategies.Locker) (result func()
 	waiting, finished := make(chan struct{}), make(chan struct{})
 	req := r.Request(Patience)
 	req.OnWait = func() { close(waiting) }
-	var hold strategies.Hold
-	var err error
-	go func() {
+	result = sync.OnceValues(func() (strategies.Hold, error) {
 		defer close(finished)
-		hold, err = locker.Acquire(ctx, req)
-	}()
+		return locker.Acquire(ctx, req)
+	})
+	go result() //nolint:errcheck // each later call waits for this one, and gets its error
 	select {
 	case <-waiting:
 	case <-finished:
+		_, err := result()
 		r.Fatalf("a request that should wait returned %v", err)
 	}
-	return func() (strategies.Hold, error) {
-		<-finished
-		return hold, err
-	}
+	return result
 }
 
 // Finish expects a queued owner to be served, and releases its hold.

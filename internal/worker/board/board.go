@@ -3,20 +3,19 @@
 package board
 
 import (
-	"errors"
 	"os"
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/edsrzf/mmap-go"
-
 	"github.com/lockbench/lockbench/internal/analysis/setting"
+	"github.com/lockbench/lockbench/internal/sys/mapped"
 )
 
 // A Board is one process's view of the shared file.
 type Board struct {
 	*layout
-	mapped mmap.MMap
+	// Close ends all use of the Board.
+	Close func() error
 }
 
 type layout struct {
@@ -51,19 +50,12 @@ func Create(path string) (*Board, error) {
 
 // Open maps a board that Create has made.
 func Open(path string) (*Board, error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	shared, unmap, err := mapped.Open[layout](path)
 	if err != nil {
 		return nil, err
 	}
-	mapped, err := mmap.MapRegion(file, int(unsafe.Sizeof(layout{})), mmap.RDWR, 0, 0)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, err
-	}
-	return &Board{(*layout)(unsafe.Pointer(&mapped[0])), mapped}, nil
+	return &Board{shared, unmap}, nil
 }
-
-// Close ends all use of the Board.
-func (b *Board) Close() error { return b.mapped.Unmap() }
 
 // LeastBusy picks among n instances as a load balancer does, starting at first.
 // It is false if all are down.

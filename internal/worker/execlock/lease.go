@@ -59,9 +59,8 @@ func (l Lease) Remark() string {
 	case Endless:
 		return `it has no lease, or one of over a minute: a stopped holder kept the lock that long, and still when ` +
 			`killed; claim "lease_ms" in the ready line to save the wait`
-	default:
-		return ""
 	}
+	return ""
 }
 
 // MeasureLease returns the lease that the adapter claims, or else times it, for up to
@@ -82,10 +81,8 @@ func MeasureLease(
 	if err != nil {
 		return Lease{}, err
 	}
-	defer func() {
-		holder.Process.Kill()
-		_ = holder.Close()
-	}()
+	defer holder.Close()
+	defer holder.Process.Kill() // it may be stopped
 	if holder.Claims.LeaseMs != nil {
 		return Lease{Claimed, holder.Lease(), env.TTL}, nil
 	}

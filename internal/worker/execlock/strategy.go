@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/usercommand"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -55,10 +56,6 @@ type Definition struct {
 	limits patience
 }
 
-var serverKinds = []strategies.Server{
-	strategies.Redis, strategies.Redlock, strategies.MySQL, strategies.Postgres, strategies.ZooKeeper, strategies.Etcd,
-}
-
 // Parse reads the value of --exec. Its errors never quote the command, which may
 // hold a password.
 func Parse(flagValue string) (d Definition, err error) {
@@ -74,7 +71,7 @@ func Parse(flagValue string) (d Definition, err error) {
 	if placed {
 		d.Server = strategies.Server(strings.ToLower(strings.TrimSpace(server)))
 	}
-	if !slices.Contains(serverKinds, d.Server) {
+	if !slices.Contains(servers.Kinds, d.Server) {
 		return Definition{}, errors.New(
 			"in --exec NAME:SERVER=COMMAND, SERVER is one of redis, redlock, mysql, postgres, zookeeper and etcd",
 		)

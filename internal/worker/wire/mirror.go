@@ -1,70 +1,59 @@
 package wire
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/edsrzf/mmap-go"
+	"github.com/lockbench/lockbench/internal/sys/mapped"
 )
 
 // MaxBatch bounds a batch of events.
 const MaxBatch = 12 << 20
 
-// A mirror's file has two halves, for the batch being sent and the one being
-// filled. Each starts with its place in the worker's whole history, and its length.
-const (
-	halfHeader = 16
-	halfSize   = halfHeader + MaxBatch
-)
+// halves are a mirror's file: one is the batch being sent, and the other the one being filled.
+type halves [2]struct {
+	// place is that of the batch in the worker's whole history.
+	place, length atomic.Int64
+	batch         [MaxBatch]byte
+}
 
 // A Mirror keeps a worker's unsent events in a mapped file, where the coordinator
 // finds them if the worker is killed. It costs no system call.
 type Mirror struct {
-	memory mmap.MMap
-	half   []byte
-	turn   int
+	halves  *halves
+	unmap   func() error
+	filling int
 }
 
 // CreateMirror makes the file of a mirror. It takes room only as it is used.
 func CreateMirror(path string) error {
-	return errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, 2*halfSize))
+	return errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, int64(unsafe.Sizeof(halves{}))))
 }
 
 // OpenMirror maps the file for the rest of this process's life.
 func OpenMirror(path string) (*Mirror, error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	memory, err := mmap.Map(file, mmap.RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	return &Mirror{memory: memory, half: memory[:halfSize]}, nil
+	shared, unmap, err := mapped.Open[halves](path)
+	return &Mirror{halves: shared, unmap: unmap}, err
 }
-
-func place(half []byte) *atomic.Int64  { return (*atomic.Int64)(unsafe.Pointer(&half[0])) }
-func length(half []byte) *atomic.Int64 { return (*atomic.Int64)(unsafe.Pointer(&half[8])) }
 
 // Copy takes what has been added to the batch being filled.
 func (m *Mirror) Copy(batch []byte) {
-	had := length(m.half).Load()
-	copy(m.half[halfHeader+had:], batch[had:])
-	length(m.half).Store(int64(len(batch)))
+	half := &m.halves[m.filling]
+	had := half.length.Load()
+	copy(half.batch[had:], batch[had:])
+	half.length.Store(int64(len(batch)))
 }
 
 // Turn starts the next batch. The one before the last must have been sent.
 func (m *Mirror) Turn() {
-	next := place(m.half).Load() + length(m.half).Load()
-	m.turn = 1 - m.turn
-	m.half = m.memory[m.turn*halfSize:][:halfSize]
-	length(m.half).Store(0)
-	place(m.half).Store(next)
+	last := &m.halves[m.filling]
+	m.filling = 1 - m.filling
+	next := &m.halves[m.filling]
+	next.length.Store(0)
+	next.place.Store(last.place.Load() + last.length.Load())
 }
 
 // Unsent returns the events that a dead worker recorded after the bytes received.
@@ -73,16 +62,19 @@ func Unsent(path string, received int64) (batch []byte, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	halves := [][]byte{m.memory[:halfSize], m.memory[halfSize:]}
-	slices.SortFunc(halves, func(x, y []byte) int { return cmp.Compare(place(x).Load(), place(y).Load()) })
-	for _, half := range halves {
-		from := received + int64(len(batch)) - place(half).Load()
-		to := length(half).Load()
+	inOrder := []int{0, 1}
+	if m.halves[1].place.Load() < m.halves[0].place.Load() {
+		slices.Reverse(inOrder)
+	}
+	for _, i := range inOrder {
+		half := &m.halves[i]
+		from := received + int64(len(batch)) - half.place.Load()
+		to := half.length.Load()
 		if to > 0 && from < 0 || to > MaxBatch {
 			err = errors.New("a gap in the history")
 		} else if from >= 0 && from < to {
-			batch = append(batch, half[halfHeader+from:halfHeader+to]...)
+			batch = append(batch, half.batch[from:to]...)
 		}
 	}
-	return batch, errors.Join(err, m.memory.Unmap())
+	return batch, errors.Join(err, m.unmap())
 }

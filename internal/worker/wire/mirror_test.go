@@ -13,7 +13,7 @@ func TestAMirrorGivesExactlyWhatWasNotReceived(t *testing.T) {
 	if err = errors.Join(created, err); err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = m.memory.Unmap() }()
+	defer func() { _ = m.unmap() }()
 	for _, batch := range []string{"first ", "second "} {
 		m.Copy([]byte(batch))
 		m.Turn()
