@@ -3,6 +3,7 @@ package httpshop
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -95,5 +96,18 @@ func TestAWatchSeesEveryRequestAndItsTimeIsNotTheServices(t *testing.T) {
 	want := []string{"hold{200 }", "pay{303 }", "pay{200 again}", "pay{200 sold}"}
 	if got.Outcome != workload.Sold || !slices.Equal(seen, want) {
 		t.Errorf("%+v after %q", got, seen)
+	}
+}
+
+func TestAValueInAJobsScriptStaysText(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip(err)
+	}
+	const name = `O'Brien "the 2nd"; $(echo x) *`
+	visit := openTickets(t, Options{}).NewVisit([]string{name}, 0)
+	words := visit.Fill([]string{"sh", "-c", `printf '%s|' {buyer} "<{buyer}>" '<{buyer}>' "$0" "${buyer}"`, "{buyer}"})
+	got, err := exec.Command(words[0], words[1:]...).CombinedOutput()
+	if want := fmt.Sprintf("%s|<%[1]s>|<%[1]s>|%[1]s||", name); string(got) != want || err != nil {
+		t.Errorf("printed %s, %v; want %s", got, err, want)
 	}
 }

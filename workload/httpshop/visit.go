@@ -111,7 +111,7 @@ func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 
 // Fill puts the visit's values into the words of a command, and leaves any other {name}.
 func (v *Visit) Fill(words []string) []string {
-	return placeholder.Command(words, func(name string) (string, bool) {
+	return placeholder.QuotedCommand(words, func(name string) (string, bool) {
 		slot := indexOf(v.shop.names, name)
 		switch {
 		case slot >= 0:

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // A browser's address bar percent-encodes the braces. JSON's own braces are
@@ -31,6 +33,30 @@ func Command(words []string, value func(name string) (string, bool)) (filled []s
 			texts[i] = Replace(text, value)
 		}
 		filled = append(filled, strings.Join(texts, "${"))
+	}
+	return filled
+}
+
+var (
+	// startsScript ends with the words after which a command's next word is read by a shell.
+	startsScript = regexp.MustCompile(`\b(ba|da|z)?sh( -\w+)* -\w*c$`)
+	// stretch is a part of a script: in single quotes, in double quotes, or in none.
+	stretch = regexp.MustCompile(`(?s)(')[^']*'|(")(?:[^"\\]|\\.)*"|(?:[^'"\\]|\\.)+`)
+)
+
+// QuotedCommand is Command for values that may hold anything: in a script under sh -c, each stays text.
+func QuotedCommand(words []string, value func(name string) (string, bool)) []string {
+	filled := Command(words, value)
+	for i, word := range words {
+		if startsScript.MatchString(strings.Join(words[:i], " ")) {
+			filled[i] = stretch.ReplaceAllStringFunc(word, func(part string) string {
+				quote := stretch.ReplaceAllString(part, "$1$2")
+				return Command([]string{part}, func(name string) (string, bool) {
+					text, known := value(name)
+					return quote + shellescape.Quote(text) + quote, known
+				})[0]
+			})
+		}
 	}
 	return filled
 }
