@@ -111,3 +111,26 @@ func TestAValueInAJobsScriptStaysText(t *testing.T) {
 		t.Errorf("printed %s, %v; want %s", got, err, want)
 	}
 }
+
+func TestAnOperationThatIsLeftHalfwayDidNotGoThrough(t *testing.T) {
+	s := serve(t, replying(http.StatusOK, "placed"))
+	shop, err := Open(Config{URLs: []string{s.URL}, Flow: &Flow{
+		Steps: []Step{{Name: "buy", URL: "/buy", Sold: sells}},
+		Operations: []Operation{
+			{Name: "halfway", After: []int{0}, Steps: []Step{{URL: "/ask", Leave: 1}, {URL: "/confirm"}}},
+			{Name: "whole", After: []int{0}, Steps: []Step{{URL: "/ask"}, {URL: "/confirm", Leave: 1}}},
+		},
+	}}, Options{Pauses: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer shop.Close()
+	visit := shop.NewVisit([]string{"1"}, 0)
+	got := visit.Operate(t.Context(), 0, "halfway")
+	if !got.Ended || got.Outcome != workload.Unknown || got.Err != nil || s.requests.Load() != 1 {
+		t.Errorf("left after the first step: %+v, in %d requests", got, s.requests.Load())
+	}
+	if got := visit.Operate(t.Context(), 0, "whole"); got.Ended {
+		t.Errorf("left after the last step: %+v", got)
+	}
+}

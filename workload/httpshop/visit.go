@@ -99,7 +99,7 @@ func (v *Visit) Steps(ctx context.Context, instance, from, to int) Result {
 }
 
 // Operate runs the steps or the command of an operation. It went through unless the Result has Ended.
-// The outcome of one that broke off is Unknown if it may have had an effect.
+// The outcome of one that broke off, or whose person walked away, is Unknown if it may have had an effect.
 func (v *Visit) Operate(ctx context.Context, instance int, name string) Result {
 	if v.uncaptured != nil {
 		err := fmt.Errorf("%q could not run: %w", name, v.uncaptured)
@@ -150,7 +150,7 @@ func (w *walk) through(steps []*step) (result Result) {
 	w.reply.Exchange = httpconn.NewExchange()
 	w.now = time.Now()
 	defer w.reply.Free()
-	for _, s := range steps {
+	for i, s := range steps {
 		if w.thinks && s.Pause.Max > 0 {
 			_ = clock.Sleep(w.ctx, s.Pause.Min+rand.N(s.Pause.Max-s.Pause.Min+1)) // the step gives up
 			w.now = time.Now()
@@ -167,8 +167,11 @@ func (w *walk) through(steps []*step) (result Result) {
 			break
 		}
 		w.count(s, began, result.Err)
-		if result.Ended || w.thinks && rand.Float64() < s.Leave {
+		if result.Ended {
 			break
+		}
+		if w.thinks && i < len(steps)-1 && rand.Float64() < s.Leave {
+			return Result{Ended: true, Outcome: workload.Unknown, Step: s.Name}
 		}
 	}
 	return result
