@@ -1,9 +1,11 @@
 package lockcheck_test
 
 import (
+	"flag"
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
@@ -28,8 +30,14 @@ func TestOnlyAFlawedLockFailsTheTest(t *testing.T) {
 	t.Run("two locks (in one subtest)", func(t *testing.T) {
 		config := lockcheck.Config{Experiment: "stale-release/same-process", Promises: []string{"release"}}
 		sound, flawed := &failures{T: t}, &failures{T: t}
-		lockcheck.Run(sound, redislock.Lua(), config)
+		// The checks mostly wait, so they run together. A lock's process still comes to them in turn.
+		var checks sync.WaitGroup
+		checks.Go(func() { lockcheck.Run(sound, redislock.Lua(), config) })
+		if flag.NArg() > 0 {
+			checks.Wait()
+		}
 		lockcheck.Run(flawed, redislock.SetNX(), config)
+		checks.Wait()
 		if strings.Contains(sound.text, "is broken") {
 			t.Errorf("lua: %s", sound.text)
 		}

@@ -61,9 +61,8 @@ func TestHalfOfASpikeArrivesInItsFirstTenthAndTheRestEverMoreThinly(t *testing.T
 		t.Errorf("the middle buyer arrives at %v", got)
 	}
 	for n := 1.0; n < 100; n++ {
-		if before, at, after := SpikeArrival(
-			(n-1)/100,
-		), SpikeArrival(n/100), SpikeArrival((n+1)/100); after-at <= at-before {
+		before, at, after := SpikeArrival((n-1)/100), SpikeArrival(n/100), SpikeArrival((n+1)/100)
+		if after-at <= at-before {
 			t.Fatalf("the gaps shrink at buyer %v", n)
 		}
 	}

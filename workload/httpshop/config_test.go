@@ -59,10 +59,8 @@ func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
 		plain := request.build(nil, shop.NewVisit([]string{"7", "x"}, 3), hop{})
 		head, sent, _ := strings.Cut(string(built), "\r\n\r\n")
 		plainHead, _, _ := strings.Cut(string(plain), "\r\n\r\n")
-		if line, _, _ := strings.Cut(
-			head,
-			"\r\n",
-		); strings.Count(line, " ") != 2 ||
+		line, _, _ := strings.Cut(head, "\r\n")
+		if strings.Count(line, " ") != 2 ||
 			strings.Count(head, "\n") != strings.Count(plainHead, "\n") {
 			t.Fatalf("the value changed the request's shape: %q", built)
 		}

@@ -151,10 +151,8 @@ func TestARedirectIsFollowedOnlyWithinTheService(t *testing.T) {
 			t.Errorf("%s: %+v", query, got)
 		}
 	}
-	if got := buy(
-		t,
-		openFlow(t, s.URL, Options{}, Step{URL: "/?status=302&to=/done", Sold: Match{Statuses: []int{302}}}),
-	); got.Outcome != workload.Sold {
+	got := buy(t, openFlow(t, s.URL, Options{}, Step{URL: "/?status=302&to=/done", Sold: Match{Statuses: []int{302}}}))
+	if got.Outcome != workload.Sold {
 		t.Errorf("a redirect whose status is named: %+v", got)
 	}
 	for link, want := range map[string]workload.Outcome{"/done": workload.Sold, "http://" + other: workload.Unknown} {
@@ -162,10 +160,8 @@ func TestARedirectIsFollowedOnlyWithinTheService(t *testing.T) {
 			URL:      "/?status=202&to=" + link,
 			Captures: []Capture{{Name: "next", Source: "header", Query: "Location"}},
 		}
-		if got := buy(
-			t,
-			openFlow(t, s.URL, Options{}, first, Step{URL: "{next}", Sold: Match{Pattern: "GET|placed"}}),
-		); got.Outcome != want {
+		got := buy(t, openFlow(t, s.URL, Options{}, first, Step{URL: "{next}", Sold: Match{Pattern: "GET|placed"}}))
+		if got.Outcome != want {
 			t.Errorf("the link %s: %+v", link, got)
 		}
 	}
@@ -233,10 +229,8 @@ func TestAFlowThatBreaksOffIsFailedBeforeTheRaceAndUnknownAfter(t *testing.T) {
 		"the first one races": {[]Step{{URL: "/refuses"}, last}, workload.Unknown},
 		"no outcome":          {[]Step{{URL: "/", Sold: sells}, fine}, workload.Unknown},
 	} {
-		if got := buy(
-			t,
-			openFlow(t, s.URL, Options{}, c.steps...),
-		); got.Outcome != c.want ||
+		got := buy(t, openFlow(t, s.URL, Options{}, c.steps...))
+		if got.Outcome != c.want ||
 			(got.Err != nil) != (c.want >= workload.Failed) {
 			t.Errorf("%s: %+v", name, got)
 		}

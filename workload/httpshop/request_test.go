@@ -102,13 +102,8 @@ func TestPatternAndStatusMustBothMatch(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := shop.NewVisit(
-			[]string{"1"},
-			0,
-		).Buy(
-			t.Context(),
-			0,
-		); got.Outcome != c.want ||
+		got := shop.NewVisit([]string{"1"}, 0).Buy(t.Context(), 0)
+		if got.Outcome != c.want ||
 			(got.Err != nil) != (c.want == workload.Unknown) {
 			t.Errorf("%d %q: got %+v", c.status, c.body, got)
 		}

@@ -127,12 +127,8 @@ func TestARefusingServiceFails(t *testing.T) {
 	wantOutcome(t, shop, workload.Sold, "")
 	s.Close()
 	wantOutcome(t, shop, workload.Failed, "cannot connect")
-	if err := openShop(
-		t,
-		Config{URLs: []string{s.URL + "?hunter2"}},
-	).Reach(
-		t.Context(),
-	); err == nil || strings.Contains(err.Error(), "hunter2") ||
+	err := openShop(t, Config{URLs: []string{s.URL + "?hunter2"}}).Reach(t.Context())
+	if err == nil || strings.Contains(err.Error(), "hunter2") ||
 		!strings.Contains(err.Error(), "is the service running") {
 		t.Error(err)
 	}
@@ -174,13 +170,8 @@ func TestCancellingStopsOnlyWhatIsNotSent(t *testing.T) {
 	})
 	shop := openShop(t, Config{URLs: []string{s.URL}})
 	for _, want := range []workload.Outcome{workload.Sold, workload.GaveUp} {
-		if got := shop.NewVisit(
-			[]string{"1"},
-			0,
-		).Buy(
-			ctx,
-			0,
-		); got.Outcome != want || got.Err != nil ||
+		got := shop.NewVisit([]string{"1"}, 0).Buy(ctx, 0)
+		if got.Outcome != want || got.Err != nil ||
 			s.requests.Load() != 1 {
 			t.Errorf("got %+v after %d requests; want %v", got, s.requests.Load(), want)
 		}

@@ -63,9 +63,8 @@ func TestAnOrdinarySecretIsMaskedOnlyAsASecret(t *testing.T) {
 		if got := s.Text(report); got != report {
 			t.Errorf("the password %s made it %q", password, got)
 		}
-		if got := s.Text(
-			fmt.Sprintf(`u:%s@db, password=%[1]s, "got %[1]s"`, password),
-		); got != `u:***@db, password=***, "got ***"` {
+		got := s.Text(fmt.Sprintf(`u:%s@db, password=%[1]s, "got %[1]s"`, password))
+		if got != `u:***@db, password=***, "got ***"` {
 			t.Errorf("the password %s shows in %q", password, got)
 		}
 	}
@@ -103,12 +102,8 @@ func FuzzNoPasswordSurvives(f *testing.F) {
 			learn(other)
 		}
 		s.Passwords("redis://" + url.UserPassword("u", password).String() + "@db")
-		if got := s.Text(
-			fmt.Sprintf("%s %[1]q %s %s", password, url.QueryEscape(password), other),
-		); strings.Contains(
-			got,
-			password,
-		) {
+		got := s.Text(fmt.Sprintf("%s %[1]q %s %s", password, url.QueryEscape(password), other))
+		if strings.Contains(got, password) {
 			t.Errorf("%q shows in %q", password, got)
 		}
 	})

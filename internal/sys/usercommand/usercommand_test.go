@@ -25,9 +25,8 @@ func TestSplitNamesWhatNeedsAShellWithoutQuotingIt(t *testing.T) {
 		"run hunter2 | wc -l": "sh -c", "cd hunter2 && run": "sh -c", "run hunter2 2>/dev/null": "sh -c",
 		"run hunter2 2>&1": "sh -c",
 	} {
-		if _, err := Split(
-			command,
-		); err == nil || !strings.Contains(err.Error(), want) ||
+		_, err := Split(command)
+		if err == nil || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Split(%q): %v; want %q", command, err, want)
 		}

@@ -28,10 +28,7 @@ func load(t *testing.T, content string, names ...string) (*File, error) {
 const clean = "id,token\n7,hunter2\n08,\"é,\"\"x\"\n"
 
 func saved() map[string]string {
-	utf16, _ := unicode.UTF16(
-		unicode.LittleEndian,
-		unicode.UseBOM,
-	).NewEncoder().String(
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(
 		strings.ReplaceAll(clean, "\n", "\r\n"),
 	)
 	return map[string]string{
@@ -105,11 +102,8 @@ func TestAMistakeIsNamedAndNoValueIsQuoted(t *testing.T) {
 		"PK\x03\x04hunter2":                    "CSV UTF-8",
 		clean + strings.Repeat("hunter2", 1e5): "64 KiB",
 	} {
-		if _, err := load(
-			t,
-			content,
-			"token",
-		); err == nil || !strings.Contains(err.Error(), want) ||
+		_, err := load(t, content, "token")
+		if err == nil || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q: got %v, want %q", content, err, want)
 		}
@@ -140,9 +134,8 @@ func FuzzEveryRowThatLoadsHasAnIDOfItsOwn(f *testing.F) {
 			return
 		}
 		for person := int64(1); person <= file.Rows(); person++ {
-			if row, err := file.Row(
-				person,
-			); err != nil || len(row) != len(file.Columns) || row[0] == "" ||
+			row, err := file.Row(person)
+			if err != nil || len(row) != len(file.Columns) || row[0] == "" ||
 				file.Person(row[0]) != person {
 				t.Fatalf("person %d: %q, %v", person, row, err)
 			}

@@ -105,10 +105,12 @@ func findHeader(start string, names []string) (header, error) {
 	lacking := h.lacks(names)
 	switch {
 	case lacking != "":
-		return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name", lacking, h.line)
+		return h, fmt.Errorf("the request has {%s}, and the header (line %d) has no column of that name",
+			lacking, h.line)
 	case len(names) > 0:
 	case h.isData():
-		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token", h.line)
+		return h, fmt.Errorf("line %d is no header: the file must start with its columns' names, such as id,token",
+			h.line)
 	default:
 		h.sampledRow = rows[pastTitles(rows, at)]
 	}

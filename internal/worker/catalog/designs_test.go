@@ -2,11 +2,14 @@ package catalog_test
 
 import (
 	"context"
+	"maps"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/internal/conn/redisconn"
 	"github.com/lockbench/lockbench/internal/conn/sqlconn"
@@ -22,21 +25,32 @@ import (
 
 func TestDesigns(t *testing.T) {
 	redisServer := servertest.StartReal(t, strategies.Redis)
+	// The checks mostly wait, for a server to start or a commit, so many run at once, however few the cores.
+	var stores sync.WaitGroup
+	defer stores.Wait()
 	for _, store := range []strategies.Server{strategies.Redis, strategies.MySQL, strategies.Postgres} {
-		t.Run(string(store), func(t *testing.T) {
-			t.Parallel()
-			addresses := map[strategies.Server]string{strategies.Redis: redisServer.Addresses[0]}
-			groups := []map[string]func(*sale){onAnyStore}
-			if store != strategies.Redis {
-				addresses[store], groups = servertest.Start(t, store).Addresses[0], append(groups, onSQL)
-			}
-			for _, checks := range groups {
-				for name, check := range checks {
-					t.Run(name, func(t *testing.T) { check(&sale{T: t, addresses: addresses, store: store}) })
-				}
-			}
+		stores.Go(func() {
+			t.Run(string(store), func(t *testing.T) { checkDesigns(t, store, redisServer.Addresses[0]) })
 		})
 	}
+}
+
+func checkDesigns(t *testing.T, store strategies.Server, redisAddress string) {
+	addresses := map[strategies.Server]string{strategies.Redis: redisAddress}
+	checks := maps.Clone(onAnyStore)
+	if store != strategies.Redis {
+		addresses[store] = servertest.Start(t, store).Addresses[0]
+		maps.Copy(checks, onSQL)
+	}
+	var running errgroup.Group
+	running.SetLimit(4) // within the server's connections
+	for name, check := range checks {
+		running.Go(func() error {
+			t.Run(name, func(t *testing.T) { check(&sale{T: t, addresses: addresses, store: store}) })
+			return nil
+		})
+	}
+	_ = running.Wait()
 }
 
 // sellsExactly has twelve people want each of two items of seven units.
@@ -211,12 +225,8 @@ var onSQL = map[string]func(*sale){
 			s.told(s.buy(s.Context(), s.attempt(buyer, 0, 0)), workload.Sold)
 		}
 		client, stream := s.redis(), s.plan.Namespace+":{queue}:stream"
-		s.check(
-			client.XReadGroup(
-				s.Context(),
-				&redis.XReadGroupArgs{Group: "orders", Consumer: "dead", Streams: []string{stream, ">"}, Block: -1},
-			).Err(),
-		)
+		dead := &redis.XReadGroupArgs{Group: "orders", Consumer: "dead", Streams: []string{stream, ">"}, Block: -1}
+		s.check(client.XReadGroup(s.Context(), dead).Err())
 		for _, statement := range []string{"INSERT INTO %_orders (item, person, attempt) VALUES (0, 0, 'buyer-1')",
 			"UPDATE %_stock SET units = 4, version = 1"} {
 			_, err := s.session().Exec(s.Context(), strings.Replace(statement, "%", s.plan.Namespace, 1))

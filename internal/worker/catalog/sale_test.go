@@ -38,11 +38,13 @@ func (s *sale) check(err error) {
 
 func (s *sale) open(entry catalog.Entry, load wire.Sale) {
 	s.Helper()
-	load.Items, load.Segments, load.Clients, load.Procs, load.Pool = max(
-		1,
-		load.Items,
-	), max(1, load.Segments), 100, 2, max(1, load.Pool)
-	load.TTL, load.Retry = time.Minute, strategies.Retry{Min: time.Millisecond, Max: 10 * time.Millisecond}
+	load.Items = max(1, load.Items)
+	load.Segments = max(1, load.Segments)
+	load.Pool = max(1, load.Pool)
+	load.Clients = 100
+	load.Procs = 2
+	load.TTL = time.Minute
+	load.Retry = strategies.Retry{Min: time.Millisecond, Max: 10 * time.Millisecond}
 	s.plan = wire.Plan{
 		Sale:         load,
 		Namespace:    "lockbench_" + strings.ToLower(rand.Text()),

@@ -114,7 +114,8 @@ func (t *leaseTrial) run(ctx context.Context) (Lease, error) {
 	ttl := t.holder.ttl
 	t.asked = time.Now()
 	for range t.holder.Claims.Model.Capacity() {
-		_, err := t.holder.Acquire(ctx, strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead})
+		request := strategies.Request{Key: t.key, Owner: "holder-" + randomID(), Wait: limits.dead}
+		_, err := t.holder.Acquire(ctx, request)
 		if errors.Is(err, strategies.ErrNotAcquired) {
 			err = errors.New("it refused a lock that was free")
 		}

@@ -136,10 +136,7 @@ func TestRefusalsBecomeTheContractsErrors(t *testing.T) {
 
 func TestTheAdapterGetsRoundedUpTimesAndOnlyTheRunsServers(t *testing.T) {
 	t.Setenv("LOCKBENCH_ETCD", "the user's own")
-	_, err := mustOpen(
-		t,
-		"plain",
-	).Acquire(t.Context(), strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond})
+	_, err := mustOpen(t, "plain").Acquire(t.Context(), strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond})
 	wantError(t, err, "adapter mine could not acquire: `2 1 db|`")
 }
 
@@ -241,10 +238,8 @@ func TestAnAdapterThatCannotBeginFailsOpen(t *testing.T) {
 			wantError(t, err, c.want...)
 		})
 	}
-	_, err := Strategy(
-		Definition{Name: "mine", Command: []string{"no-such-program", "hunter2"}},
-		nil,
-	).Open(t.Context(), strategies.Env{Servers: []string{""}})
+	missing := Definition{Name: "mine", Command: []string{"no-such-program", "hunter2"}}
+	_, err := Strategy(missing, nil).Open(t.Context(), strategies.Env{Servers: []string{""}})
 	wantError(t, err, "adapter mine cannot start", "no-such-program")
 }
 

@@ -88,7 +88,9 @@ func (h Host) knock(ctx context.Context) (*link, error) {
 		err = refusal("the server at " + h.Address + " does not know this " + TokenVariable +
 			": give both ends the same one, and check the address")
 	case conn.Is[tls.RecordHeaderError](err):
-		err = refusal("the server at " + h.Address + " is no lockbench coordinator: give --join the address of its --listen")
+		err = refusal(
+			"the server at " + h.Address + " is no lockbench coordinator: give --join the address of its --listen",
+		)
 	case answer.Refusal != "":
 		err = refusal("the coordinator refused this worker: " + answer.Refusal)
 		l.fail(err)
