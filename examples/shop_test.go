@@ -64,14 +64,14 @@ func TestTheShopOversellsWithAMutex(t *testing.T) {
 
 func TestTheShopIsSafeWithARedisLock(t *testing.T) {
 	t.Parallel()
-	flags := openShop(t, "redis", "20")
 	for name, load := range map[string][]string{
 		"rush":     {"--clients", "60"},
 		"steady":   {"--clients", "8", "--duration", "500ms"},
 		"capacity": {"capacity", "--search", "clients", "--clients", "21", "--require", "safe,attempts<=21"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run, _ := lockbench(t, slices.Concat(load, flags)...)
+			t.Parallel()
+			run, _ := lockbench(t, append(load, openShop(t, "redis", "20")...)...)
 			for _, trial := range run.Results[0].Trials {
 				if trial.Verdict != results.Safe || trial.Sold == 0 || trial.Sold != trial.Outcomes.Sold ||
 					trial.Sold+*trial.StockLeft != 20 {

@@ -125,6 +125,7 @@ func stateOf(pid int) byte {
 }
 
 func TestSignalsReachBehindWrappersAndNoFurther(t *testing.T) {
+	t.Parallel()
 	for name, script := range wrappers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -175,6 +176,7 @@ func killOwner(t *testing.T, role, script string, signal syscall.Signal) {
 }
 
 func TestNothingOutlivesItsOwner(t *testing.T) {
+	t.Parallel()
 	for name, script := range wrappers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -188,6 +190,7 @@ func TestNothingOutlivesItsOwner(t *testing.T) {
 }
 
 func TestAnOwnerKilledWhileStartingLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for range 20 {
 		killOwner(t, "hasty", "exec env -i sleep 600", syscall.SIGKILL)
 	}

@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheLeaseIsThatOfAStoppedHolder(t *testing.T) {
+	t.Parallel()
 	const long, briefly = time.Minute, 1100 * time.Millisecond
 	for mode, c := range map[string]struct {
 		stopped, dead time.Duration

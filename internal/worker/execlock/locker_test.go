@@ -87,6 +87,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 const lastWords = "its standard error ends: last words about redis://:***@127.0.0.1:1"
 
 func TestRepliesInAnyOrderReachTheirOwners(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"plain", "windows", "cold"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
@@ -136,7 +137,8 @@ func TestRefusalsBecomeTheContractsErrors(t *testing.T) {
 
 func TestTheAdapterGetsRoundedUpTimesAndOnlyTheRunsServers(t *testing.T) {
 	t.Setenv("LOCKBENCH_ETCD", "the user's own")
-	_, err := mustOpen(t, "plain").Acquire(t.Context(), strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond})
+	echo := strategies.Request{Key: "do:echo", Owner: "a", Wait: time.Nanosecond}
+	_, err := mustOpen(t, "plain").Acquire(t.Context(), echo)
 	wantError(t, err, "adapter mine could not acquire: `2 1 db|`")
 }
 

@@ -20,8 +20,8 @@ import (
 	"github.com/lockbench/lockbench/internal/worker/wire"
 )
 
-// silence is how long the other end may say nothing.
-const silence = 10 * time.Second
+// silence is how long the other end may say nothing. Only tests change it.
+var silence = 10 * time.Second
 
 // Options are what both ends need.
 type Options struct {

@@ -44,23 +44,19 @@ type scene struct {
 	buyerPID int
 }
 
-func midSale(t *testing.T, arguments ...string) scene {
+// midSale gives both ends the variables.
+func midSale(t *testing.T, variables []string, arguments ...string) scene {
 	t.Helper()
 	arguments = withDefault(arguments, "--ttl", "1h")
-	s := scene{
-		t: t,
-		coordinator: coordinate(
-			t,
-			1,
-			append([]string{"--strategy", "deaf", "--clients", "1", "--wait", "1h"}, arguments...)...),
-	}
+	arguments = append([]string{"--strategy", "deaf", "--clients", "1", "--wait", "1h"}, arguments...)
+	s := scene{t: t, coordinator: coordinateWith(t, variables, 1, arguments...)}
 	var err error
 	if s.network, err = proxy.Start(s.coordinator.Listening(), proxy.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.network.Close)
 	bell := listen(t)
-	s.worker = join(t, s.network.Address(), bellVariable+"="+bell.Addr().String())
+	s.worker = join(t, s.network.Address(), append(variables, bellVariable+"="+bell.Addr().String())...)
 	go func() {
 		<-s.worker.Done()
 		_ = bell.Close() // fails the test if the sale never began
@@ -98,17 +94,17 @@ func workerNeverJoins(t *testing.T) {
 }
 
 func connectionIsSilent(t *testing.T) {
-	coordinator := coordinate(t, 1, "--strategy", "lua")
+	coordinator := coordinateWith(t, []string{hasty}, 1, "--strategy", "lua")
 	stranger, err := net.Dial("tcp", coordinator.Listening())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer stranger.Close()
-	coordinator.Says("refused .*silent for 10s")
+	coordinator.Says("refused .*silent for 4s")
 }
 
 func workerIsKilled(t *testing.T) {
-	s := midSale(t)
+	s := midSale(t, nil)
 	s.worker.Kill()
 	s.endsInconclusive("was lost")
 }
@@ -117,7 +113,7 @@ func workerIsTerminated(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("no signals")
 	}
-	s := midSale(t)
+	s := midSale(t, nil)
 	if err := s.worker.Cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +122,7 @@ func workerIsTerminated(t *testing.T) {
 }
 
 func buyersAreKilled(t *testing.T) {
-	s := midSale(t)
+	s := midSale(t, nil)
 	buyers, err := os.FindProcess(s.buyerPID)
 	if err == nil {
 		err = buyers.Kill()
@@ -139,21 +135,21 @@ func buyersAreKilled(t *testing.T) {
 }
 
 func coordinatorIsKilled(t *testing.T) {
-	s := midSale(t)
+	s := midSale(t, nil)
 	s.coordinator.Kill()
 	s.worker.Exits(3).Says("the coordinator at .* is gone")
 	s.buyerEnds()
 }
 
 func networkIsCut(t *testing.T) {
-	s := midSale(t)
+	s := midSale(t, []string{hasty})
 	s.network.Cut()
-	s.worker.Exits(3).Says("is gone: it was silent for 10s")
-	s.endsInconclusive("was lost: .*silent for 10s")
+	s.worker.Exits(3).Says("is gone: it was silent for 4s")
+	s.endsInconclusive("was lost: .*silent for 4s")
 }
 
 func trialIsStuck(t *testing.T) {
-	s := midSale(t, "--strategy", "atomic", "--ttl", "100ms")
+	s := midSale(t, nil, "--strategy", "atomic", "--ttl", "100ms")
 	s.buyerEnds()
 	run := s.coordinator.Exits(0).Run()
 	s.worker.Exits(0)

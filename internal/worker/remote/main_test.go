@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/lockbench/lockbench/internal/testutil/remotetest"
 	"github.com/lockbench/lockbench/internal/testutil/servertest"
+	"github.com/lockbench/lockbench/internal/worker/remote"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
 )
@@ -18,7 +20,13 @@ import (
 // If bellVariable is set, the deaf lock dials that address on each acquire.
 const bellVariable = "REMOTETEST_BELL"
 
+// hasty, among a process's variables, has it give a silent end up after 4 s.
+const hasty = "REMOTETEST_HASTY=1"
+
 func TestMain(m *testing.M) {
+	if slices.Contains(os.Environ(), hasty) {
+		*remote.Silence = 4 * time.Second
+	}
 	// deaf never grants, and ignores cancellation: only killing its process ends it.
 	deaf := strategies.LockerFunc(func(context.Context, strategies.Request) (strategies.Hold, error) {
 		if bell := os.Getenv(bellVariable); bell != "" {
@@ -41,10 +49,18 @@ func TestMain(m *testing.M) {
 // coordinate starts a coordinator on loopback, with a Redis of its own.
 func coordinate(t testing.TB, workers int, arguments ...string) *remotetest.Process {
 	t.Helper()
+	return coordinateWith(t, nil, workers, arguments...)
+}
+
+// coordinateWith is coordinate with more variables.
+func coordinateWith(t testing.TB, variables []string, workers int, arguments ...string) *remotetest.Process {
+	t.Helper()
 	redis := servertest.Start(t, strategies.Redis).Addresses[0]
 	arguments = append(arguments, "--remote", strconv.Itoa(workers), "--redis", redis, "--format", "json")
 	arguments = withDefault(arguments, "--listen", "127.0.0.1:0")
-	return remotetest.Start(t, remotetest.Command(arguments...))
+	cmd := remotetest.Command(arguments...)
+	cmd.Env = append(cmd.Env, variables...)
+	return remotetest.Start(t, cmd)
 }
 
 // withDefault adds a flag unless it is there, since one that is given twice is refused.
