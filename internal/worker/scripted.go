@@ -90,8 +90,8 @@ func (t *trial) rehearse(instruction wire.Instruction) {
 
 func (t *trial) takeForRehearsal(instruction wire.Instruction) error {
 	for {
-		owner := t.OrderID(t.attempts.Add(1))
-		hold, err := t.Locker.Acquire(t.waits, strategies.Request{Key: t.env.Key(0), Owner: owner, Wait: instruction.Wait})
+		request := strategies.Request{Key: t.env.Key(0), Owner: t.OrderID(t.attempts.Add(1)), Wait: instruction.Wait}
+		hold, err := t.Locker.Acquire(t.waits, request)
 		if err != nil {
 			return err
 		}
