@@ -96,16 +96,11 @@ func TestAStrikeIsNotDrawnWhereTheSaleMayEndBeforeItFindsAHolder(t *testing.T) {
 
 func TestShrinkingKeepsOnlyTheStrikesThatAreNeeded(t *testing.T) {
 	for _, needed := range []string{"crash@2s", "reset@1s,outage@4s"} {
-		shortest, _ := schedule(
-			t,
-			"reset@1s,crash@2s,pause@3s,outage@4s",
-		).Shrink(
-			func(candidate Schedule) (bool, error) {
-				return !slices.ContainsFunc(schedule(t, needed), func(s Scheduled) bool {
-					return !slices.Contains(candidate, s)
-				}), nil
-			},
-		)
+		shows := func(candidate Schedule) (bool, error) {
+			leftOut := func(s Scheduled) bool { return !slices.Contains(candidate, s) }
+			return !slices.ContainsFunc(schedule(t, needed), leftOut), nil
+		}
+		shortest, _ := schedule(t, "reset@1s,crash@2s,pause@3s,outage@4s").Shrink(shows)
 		if shortest.String() != needed {
 			t.Errorf("%s, want %s", shortest, needed)
 		}

@@ -287,6 +287,19 @@ func TestATraceOfLongPollingEndsWithItsLastReply(t *testing.T) {
 	}
 }
 
+func TestATraceShowsTheReplyThatTheFlowWaitsFor(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"result": %q}`, map[string]string{"/hold": "h-4711", "/pay": "paid"}[r.URL.Path])
+	})
+	hold := Step{URL: "/hold", Captures: []Capture{{Name: "hold", Source: "json", Query: "result"}}}
+	shop := openFlow(t, s.URL, Options{Trace: true}, hold, Step{URL: "/pay", Sold: Match{Pattern: "paid"}})
+	buy(t, shop)
+	shown := shop.Exchanges()
+	if shown[0].Reply != `{"result": "***"}` || shown[1].Reply != `{"result": "paid"}` {
+		t.Errorf("%+v", shown)
+	}
+}
+
 func TestALoginsReplyIsShownWithoutTheSecretsThatItNames(t *testing.T) {
 	s := serve(t, replying(200, `{"access_token": "oatmeal", "user": {"password": "swordfish", "name": "ann"}}`))
 	misspelt := Step{URL: "/login", Captures: []Capture{{Name: "token", Source: "json", Query: "acces_token"}}}

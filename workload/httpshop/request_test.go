@@ -138,18 +138,8 @@ func TestAnEchoedRequestIsShownWithoutItsSecrets(t *testing.T) {
 		if len(got) != 1 || got[0].Status != 401 || got[0].Count != 3 {
 			t.Fatalf("%s: %+v", name, got)
 		}
-		rest := strings.NewReplacer(
-			"no entry for u42: ",
-			"",
-			"u=u42&key=",
-			"",
-			"Basic",
-			"",
-			"***",
-			"",
-		).Replace(
-			got[0].Sample,
-		)
+		harmless := strings.NewReplacer("no entry for u42: ", "", "u=u42&key=", "", "Basic", "", "***", "")
+		rest := harmless.Replace(got[0].Sample)
 		if strings.TrimSpace(rest) != "" {
 			t.Errorf("%s: %q", name, got[0].Sample)
 		}

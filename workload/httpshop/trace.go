@@ -146,10 +146,16 @@ func (w *walk) secrets() []string {
 	for _, cookie := range w.cookies {
 		secrets = append(secrets, strings.Trim(cookie.value, `"`))
 	}
-	// What any step would capture here is as secret as what it does capture.
+	// What any step would capture here is as secret as what it does capture, unless the flow names it as a reply.
 	for _, c := range w.captures {
 		value, _ := c.find(w)
-		secrets = append(secrets, value)
+		awaits := func(s *step) bool {
+			patterns := []string{s.Sold.Pattern, s.SoldOut.Pattern, s.Limit.Pattern, s.Again.Pattern, s.Expect.Pattern}
+			return slices.Contains(patterns, value)
+		}
+		if !slices.ContainsFunc(w.purchase, awaits) {
+			secrets = append(secrets, value)
+		}
 	}
 	return slices.DeleteFunc(secrets, func(value string) bool { return strings.EqualFold(value, w.values[0]) })
 }
