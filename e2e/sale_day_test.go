@@ -83,7 +83,7 @@ func (o *boxOffice) sell(t *testing.T, load, hold, pay, rest string) results.Tri
 	if err := os.WriteFile(path, []byte(flow), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return sell(t, load+" --settle 100ms", "--url", o.URL, "--flow", path,
+	return sell(t, load, "--url", o.URL, "--flow", path, "--count-pending", "echo 0",
 		"--list-orders", get("/orders"), "--count-stock", get("/stock")).Results[0].Trials[0]
 }
 
@@ -133,13 +133,8 @@ func TestBuyersWhoWalkAwayAreNeitherFailedNorUnserved(t *testing.T) {
 				t.Errorf("%d holds are left: %+v", len(office.held), trial.Outcomes)
 			}
 			if trial.Verdict != results.Safe || trial.Unserved > 0 || trial.Sold != 15 {
-				t.Errorf(
-					"%s, with %d sold and %d unserved: %s",
-					trial.Verdict,
-					trial.Sold,
-					trial.Unserved,
-					trial.Evidence,
-				)
+				t.Errorf("%s, with %d sold and %d unserved: %s",
+					trial.Verdict, trial.Sold, trial.Unserved, trial.Evidence)
 			}
 			expectText(t, trial.Evidence, "5 units that buyers who walked away may hold")
 		})

@@ -74,6 +74,22 @@ func TestWhatAStrikeCost(t *testing.T) {
 	}
 }
 
+func TestTheTimeAfterTheLastUnitIsNoOutageThoughAUnitWentWithoutAnAnswer(t *testing.T) {
+	for _, items := range []int{1, 2} {
+		var h history
+		orders := h.sales(0, 1000, 5)
+		h.strike(0, 1000, 1200, 0)
+		h.attempt(1, 999, 1100, workload.Unknown)
+		orders += h.sales(1200, 1995, 5) + 1
+		h.attempt(0, 2000, 2001, workload.SoldOut)
+		setup := struckSale()
+		setup.Items = items
+		setup.Stock = orders / int64(items)
+		trial := h.observe(setup).Finish(Ending{End: ms(6000), Strikes: make([]Strike, 1), Planned: 1})
+		near(t, "no_sales_ms", trial.Struck[0].NoSalesMs, 201)
+	}
+}
+
 func TestALaterStrikesSilenceIsItsOwn(t *testing.T) {
 	var h history
 	orders := h.sales(0, 1000, 5) + h.sales(1200, 2000, 5) + h.sales(4000, 6000, 5)

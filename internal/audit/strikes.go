@@ -120,11 +120,17 @@ func (a *Auditor) interruption(e Event) {
 	}
 }
 
+// soldOut goes by the answers too, since the last units may have gone to attempts that got none.
 func (a *Auditor) soldOut() bool {
-	if a.Service && !a.Silent && a.Items == 1 {
-		return a.outcomes[workload.SoldOut] > 0 // its stock may be unknown
+	told := a.outcomes[workload.SoldOut] > 0 && !a.Silent
+	if a.Items == 1 && (told || a.Service && !a.Silent) { // a service's stock may be unknown
+		return told
 	}
-	return a.Stock > 0 && a.sales >= a.Stock*int64(a.Items)
+	taken := a.sales
+	if told {
+		taken += a.outcomes[workload.Unknown]
+	}
+	return a.Stock > 0 && taken >= a.Stock*int64(a.Items)
 }
 
 func (a *Auditor) noteStall(e Event) {

@@ -164,6 +164,7 @@ func (k *lock) explainRefusal(c *call, freeSince time.Duration) Violation {
 			dead, still(dead.died), span(k.Lease))
 		earlier := last(living, func(h *hold) bool { return h.Answered < dead.Answered })
 		if earlier == nil {
+			v.Evidence += " The lease may be missing or too long, or each refused try may start it anew."
 			return v
 		}
 		v.Rule = Prolonged

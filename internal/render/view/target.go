@@ -148,7 +148,9 @@ func (t target) needs() document.Table {
 		onlyIf(!t.service, count("segments", func(t results.Target) int { return t.Segments })),
 		{words("limit"), func(r *result) document.Cell { return textCell(targetOf(r).Limit) }},
 		{words("answer is"), func(r *result) document.Cell {
-			return textCell(when(targetOf(r).Rate > 0, either(targetOf(r).Measured, "measured", "predicted")))
+			found := targetOf(r)
+			answered := found.Reachable || found.Rate > 0 && !isLowerBound(r)
+			return textCell(when(answered, either(found.Measured, "measured", "predicted")))
 		}},
 		atTheAnswer(p50Column), atTheAnswer(p99Column),
 	})

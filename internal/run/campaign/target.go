@@ -79,10 +79,8 @@ func (s *sizer) tryLayout(layout capacity.Layout, confirming bool) (capacity.Lim
 		defer t.Shop.Resize(layout.Instances)()
 	}
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
-
 	if layout.Segments != s.Segments {
 		step.Segments = layout.Segments
-
 	}
 	return s.step(s.ctx, t, step, func(trial coordinator.Report) bool {
 		if t.Shop != nil {
@@ -91,7 +89,6 @@ func (s *sizer) tryLayout(layout capacity.Layout, confirming bool) (capacity.Lim
 		// a full pool is the instance's own limit
 		return s.localCores(trial) > fullProcessors*float64(runtime.NumCPU())
 	})
-
 }
 
 // fullProcessors is the share of this machine's cores from which work queues for them.
