@@ -3,6 +3,10 @@ RELEASE := a4faba5
 
 # vet is part of lint.
 TEST := go test -vet=off
+# $(call tagged,TAG) is the arguments that run only the tests in the files with that build tag.
+files = $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build $(1)' *)
+tagged = -count=1 -timeout 2h -p 1 -tags $(1) -run "^($$(sed -n 's/^func \(Test\w*\).*/\1/p' $(files) | paste -sd '|'))$$" \
+	$(addprefix ./,$(sort $(dir $(files))))
 ARGS ?= --strategy lua --clients 500
 
 .PHONY: run build test test-race test-matrix test-manual test-release test-servers test-examples test-spring test-netns test-kube test-long survey soak fuzz lint lint-examples bench bench-state dist
@@ -14,22 +18,23 @@ run:
 build:
 	go build -ldflags=-s -o bin/lockbench ./cmd/lockbench
 
-# Tests mostly wait, so more run at once than there are cores, and the compiler gives way to them.
-# The end-to-end tests run apart: a stalled machine voids a fault trial.
+# Tests mostly wait, so more run at once than there are cores, and the compiler gives way to them. The slowest
+# packages start first. The end-to-end tests run apart: a stalled machine voids a fault trial.
 PACKAGES = 4
-PARALLEL = 6
+PARALLEL = 8
 test:
-	$(TEST) -toolexec nice -p $(PACKAGES) -parallel 4 $$(go list ./... | grep -v /e2e$$)
+	$(TEST) -toolexec nice -p $(PACKAGES) -parallel $(PARALLEL) ./internal/run/check ./internal/servers \
+		$$(go list ./... | grep -v /e2e$$)
 	$(TEST) -parallel $(PARALLEL) ./e2e
 
 # Apart from test, since it compiles every dependency a second time.
 test-race:
 	$(MAKE) test TEST='$(TEST) -race' PACKAGES=1 PARALLEL=4
 
-# Every cell of the fault matrix. RUNS=10 repeats each.
+# Every cell of the fault matrix, and the failovers of each server. RUNS=10 repeats each sale.
 RUNS ?= 1
 test-matrix:
-	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -count=1 -timeout 2h -tags matrix -run MatrixIs ./e2e
+	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -parallel 4 $(call tagged,matrix)
 
 # The commands that the manual shows.
 test-manual:
@@ -58,10 +63,9 @@ test-kube:
 	$(TEST) -count=1 -tags kube ./internal/worker/kube
 
 # What must hold in hundreds of trials, and whole searches of check.
-LONG = $(shell git grep -l '^//go:build long')
 test-long:
 	$(MAKE) -C examples redis-py
-	$(TEST) -count=1 -timeout 2h -p 1 -tags long -run "$$(sed -n 's/^func \(Test\w*\).*/\1/p' $(LONG) | paste -sd '|')" $(addprefix ./,$(sort $(dir $(LONG))))
+	$(TEST) $(call tagged,long)
 
 survey:
 	$(MAKE) -C examples survey

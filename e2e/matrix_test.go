@@ -68,13 +68,6 @@ func TestTheLadderTracesWhatWentWrong(t *testing.T) {
 	expectText(t, c.stdout.String(), "A's late release deleted ", "both read a stock of 9", "acquire", "held up")
 }
 
-func TestServerFaultsAreSkippedOnTheStandIn(t *testing.T) {
-	t.Parallel()
-	lua := documentedMatrix(t)["lua"]
-	lua["failover"], lua["restart"] = '-', '-'
-	predictions{"lua": lua}.check(t, "--embedded")
-}
-
 func TestAFaultWorksOnASteadyRun(t *testing.T) {
 	t.Parallel()
 	r := sell(t, "--strategy fenced --fault pause --ttl 1s --clients 8 --duration 300ms").Results[0]

@@ -22,6 +22,6 @@ for package; do
 	(
 		export PATH="$folder/${package/=/-}/bin:$PATH" LOCKBENCH_TEST_NO_SKIP=1 LOCKBENCH_TEST_PACKAGE=$package
 		go test -vet=off -count=1 -v -tags versions -run "TestANewerServer/$kind" ./e2e
-		go test -vet=off -count=1 -p 1 -run "SQLStores/$kind|ForgetsWhat/$kind|UsersEnvironment" ./workload/sqlstore ./internal/servers
+		go test -vet=off -count=1 -p 1 -tags matrix -run "SQLStores/$kind|ForgetsWhat/$kind|UsersEnvironment" ./workload/sqlstore ./internal/servers
 	)
 done

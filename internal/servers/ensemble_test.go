@@ -15,8 +15,6 @@ import (
 	"github.com/lockbench/lockbench/internal/sys/process"
 	"github.com/lockbench/lockbench/results"
 	"github.com/lockbench/lockbench/strategies"
-	"github.com/lockbench/lockbench/strategies/etcdlock"
-	"github.com/lockbench/lockbench/strategies/zklock"
 )
 
 // installedReplicated skips like servertest.Missing, which this package cannot import.
@@ -69,14 +67,6 @@ func takeSessionLock(t *testing.T, strategy strategies.Strategy, env strategies.
 	}
 	t.Cleanup(func() { _ = locker.(io.Closer).Close() })
 	return locker.Acquire(t.Context(), strategies.Request{Key: env.Key(0), Owner: "owner"})
-}
-
-// Three ZooKeepers take long to start, so they are in long_test.go.
-func TestALockOutlivesItsServersBreakage(t *testing.T) {
-	t.Parallel()
-	outlivesBreakages(t, zklock.Strategy(), 1, Restart)
-	outlivesBreakages(t, etcdlock.Strategy(), 1, Restart)
-	outlivesBreakages(t, etcdlock.Strategy(), 3, Failover, Failover, Restart)
 }
 
 func outlivesBreakages(t *testing.T, strategy strategies.Strategy, size int, breakages ...Breakage) {

@@ -3,7 +3,6 @@ package servers
 import (
 	"context"
 	"errors"
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,11 +11,6 @@ import (
 	"testing"
 	"time"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // these tests mostly wait, and the default is one for each core
-	os.Exit(m.Run())
-}
 
 func TestAServerThatExitsWhileStartingIsNotWaitedFor(t *testing.T) {
 	t.Parallel()

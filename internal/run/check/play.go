@@ -127,6 +127,8 @@ func (p *play) playAndJudge() {
 		}
 	}
 	p.noteHang()
+	// A slow machine lets a renewed lease run out, and the lock would be taken for one that does not renew.
+	p.Stalled = p.tooSlow && p.name == "trying/renewal"
 	if p.err == nil && !p.unjudged {
 		p.Judgement = promise.Judge(p.history, p.traits)
 		p.Stalled = p.Stalled || p.tooSlow

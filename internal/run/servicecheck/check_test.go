@@ -3,7 +3,6 @@ package servicecheck
 import (
 	"cmp"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +22,6 @@ import (
 func TestMain(m *testing.M) {
 	racyMain()
 	ticketsMain()
-	_ = flag.Set("test.parallel", "8") // these tests mostly wait, and the default is one for each core
 	os.Exit(m.Run())
 }
 
