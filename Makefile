@@ -22,9 +22,9 @@ build:
 # packages start first. The end-to-end tests run apart: a stalled machine voids a fault trial.
 PACKAGES = 4
 PARALLEL = 8
+SLOWEST = ./internal/run/check ./strategies/... ./internal/run/servicecheck ./internal/servers/... ./internal/worker/...
 test:
-	$(TEST) -toolexec nice -p $(PACKAGES) -parallel $(PARALLEL) ./internal/run/check ./internal/servers \
-		$$(go list ./... | grep -v /e2e$$)
+	$(TEST) -toolexec nice -p $(PACKAGES) -parallel $(PARALLEL) $(SLOWEST) $$(go list ./... | grep -v /e2e$$)
 	$(TEST) -parallel $(PARALLEL) ./e2e
 
 # Apart from test, since it compiles every dependency a second time.
