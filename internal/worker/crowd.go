@@ -96,18 +96,23 @@ func (c *crowd) closedLoop(end int64) {
 	for nth := range cap(queue) {
 		queue <- arrival{buyer: c.Number(nth), due: clock.Now()}
 	}
+	takeTurns := len(c.threads) < cap(queue)
 	for _, b := range c.threads {
 		random := c.random(b.Buyer)
+		next := <-queue
 		c.buyers.Go(func() {
 			for {
-				select {
-				case next := <-queue:
-					b.become(next.buyer)
-					_, _ = b.buy(c.popularity.Pick(random), next.due)
-					next.due = clock.Now()
-					if next.due < end && c.waits.Err() == nil {
-						queue <- next
+				b.become(next.buyer)
+				_, _ = b.buy(c.popularity.Pick(random), next.due)
+				next.due = clock.Now()
+				if next.due < end && c.waits.Err() == nil {
+					if !takeTurns {
+						continue
 					}
+					queue <- next
+				}
+				select {
+				case next = <-queue:
 				default:
 					return
 				}
