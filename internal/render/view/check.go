@@ -79,7 +79,7 @@ func (c check) matrix() document.Table {
 		cell.Link = when(cell.Verdict.WorseThan(results.Safe), c.links[r])
 		return cell
 	})
-	t.Columns = append(t.Columns, numeric("experiments"))
+	t.Columns = append(t.Columns, numberColumn("experiments"))
 	for i, r := range c.all {
 		t.Rows[i] = append(t.Rows[i], countCell(int64(r.Experiments), false))
 	}

@@ -99,7 +99,7 @@ func figureCell(f figure.Figure) func(*result) document.Cell {
 
 // interval is the column of a figure's confidence interval.
 func (v *view) interval(f figure.Figure, of func(results.Summary) *[2]float64) column {
-	return v.ifMeasured(column{numeric("95% CI"), func(r *result) document.Cell {
+	return v.ifMeasured(column{numberColumn("95% CI"), func(r *result) document.Cell {
 		if ends := of(r.Summary); ends != nil {
 			return document.Cell{Text: f.Spell(ends[0]) + ".." + f.Spell(ends[1]), Value: &ends[0]}
 		}

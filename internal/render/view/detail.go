@@ -42,7 +42,7 @@ var ranks = []string{"p50", "p90", "p99", "p99.9", "max"}
 
 func percentiles(trials []trial) document.Table {
 	table := newTable(when(len(trials) > 1, "Percentiles, each the median of the trials"),
-		wordColumns("latency"), numbers("count"), numbers(ranks...), wordColumns("meaning"))
+		wordColumns("latency"), numberColumns("count"), numberColumns(ranks...), wordColumns("meaning"))
 	for _, name := range figure.Histograms {
 		counts := mapped(trials, func(t trial) float64 { return float64(t.Latency[name].Count) })
 		if slices.Max(counts) == 0 {

@@ -45,7 +45,7 @@ func verdictChanges(pairs []*diff.Pair) document.Table {
 }
 
 func figureChanges(pairs []*diff.Pair, f figure.Figure) document.Table {
-	t := newTable("", wordColumns(f.Name), numbers("old", "new", "change", "p", "trials"))
+	t := newTable("", wordColumns(f.Name), numberColumns("old", "new", "change", "p", "trials"))
 	for _, p := range where(pairs, (*diff.Pair).BothRan) {
 		c := p.Change(f)
 		delta := either(c.Tellable, when(!c.Significant(), "~ "), "? ") + c.Spell()

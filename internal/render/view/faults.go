@@ -92,7 +92,7 @@ func (v *view) askedFaults() []string { return distinct(append(faultsOf(v.all), 
 // coverage sorts the run's faults by what became of them for one strategy.
 func (v *view) coverage(strategy string) (met, spared, untested []string) {
 	met = faultsOf(v.byStrategy[strategy])
-	spared = faultsOf(where(of(strategy, v.all), gate.DoesNotApply))
+	spared = faultsOf(where(ofStrategy(strategy, v.all), gate.DoesNotApply))
 	return met, spared, without(v.askedFaults(), slices.Concat(met, spared)...)
 }
 

@@ -27,7 +27,7 @@ func (v *view) flowSteps() block {
 }
 
 func flowTable(title string, steps []results.FlowStep) document.Table {
-	table := newTable(title, wordColumns("step"), numbers("count", "requests", "errors", "p50", "p99", "max"))
+	table := newTable(title, wordColumns("step"), numberColumns("count", "requests", "errors", "p50", "p99", "max"))
 	for _, s := range steps {
 		operation := cmp.Or(s.Operation, when(s.Cancel, "cancel"))
 		name := strings.Join(distinct([]string{operation, s.Name}), ": ") +

@@ -39,7 +39,7 @@ func (v *view) itemTable(r *result) block {
 	title := "By item: " + v.names.Name(r) + when(len(r.Trials) > 1, ", in its worst trial") +
 		whenf(len(shown) < r.Items, " (%d of %d items)", len(shown), r.Items)
 	headings := mapped(counts, func(f figure.Figure) string { return cmp.Or(f.Heading, f.Name) })
-	table := newTable(title, wordColumns("item"), numbers(headings...))
+	table := newTable(title, wordColumns("item"), numberColumns(headings...))
 	for _, item := range shown {
 		table.Add(document.Cells(whole(item.Item)), mapped(counts, func(f figure.Figure) document.Cell {
 			return countCell(int64(orZero(jsonfield.Number(item, f.Name))), f.Harm != "")

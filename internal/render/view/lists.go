@@ -3,9 +3,9 @@ package view
 import (
 	"cmp"
 	"slices"
-
-	"github.com/lockbench/lockbench/results"
 )
+
+// The operations on slices that views are written in. None changes the slice that it is given.
 
 func where[T any](all []T, keep func(T) bool) []T {
 	return except(all, func(v T) bool { return !keep(v) })
@@ -27,8 +27,10 @@ func mapped[T, U any](all []T, change func(T) U) []U {
 
 func has[T any](all []T, test func(T) bool) bool { return slices.ContainsFunc(all, test) }
 
+// flat joins the parts of all elements into one slice.
 func flat[T, U any](all []T, parts func(T) []U) []U { return slices.Concat(mapped(all, parts)...) }
 
+// first is the first n, or all if there are fewer.
 func first[T any](n int, all []T) []T { return all[:min(n, len(all))] }
 
 // sortedBy puts the lowest first, and keeps equals in their order.
@@ -36,7 +38,7 @@ func sortedBy[T any, K cmp.Ordered](all []T, key func(T) K) []T {
 	return slices.SortedStableFunc(slices.Values(all), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
 }
 
-// highest is never below zero.
+// highest is the highest value of any element, and never below zero.
 func highest[T any, N int | float64](all []T, of func(T) N) N {
 	return slices.Max(append(mapped(all, of), 0))
 }
@@ -66,9 +68,10 @@ func grouped[T any, K comparable](all []T, key func(T) K) [][]T {
 
 func nonEmpty(texts ...string) []string { return without(texts, "") }
 
-// distinct also leaves out what is empty.
+// distinct has the first of each text, and no empty one.
 func distinct(texts []string) []string {
-	return flat(grouped(nonEmpty(texts...), func(s string) string { return s }), slices.Compact)
+	equals := grouped(nonEmpty(texts...), func(s string) string { return s })
+	return flat(equals, slices.Compact)
 }
 
 func orZero[T any](p *T) (value T) {
@@ -77,34 +80,3 @@ func orZero[T any](p *T) (value T) {
 	}
 	return value
 }
-
-func strategyOf(r *result) string { return r.Strategy }
-
-func strategiesOf(rows []*result) []string { return distinct(mapped(rows, strategyOf)) }
-
-func faultsOf(rows []*result) []string {
-	return distinct(mapped(rows, func(r *result) string { return r.Fault }))
-}
-
-func withVerdict(rows []*result, verdict results.Verdict) []*result {
-	return where(rows, func(r *result) bool { return r.Verdict == verdict })
-}
-
-func worseFirst(a, b results.Verdict) int { return b.Severity() - a.Severity() }
-
-func worstOf(rows []*result) *result {
-	return slices.MinFunc(rows, func(a, b *result) int { return worseFirst(a.Verdict, b.Verdict) })
-}
-
-func of(strategy string, rows []*result) []*result {
-	return where(rows, func(r *result) bool { return r.Strategy == strategy })
-}
-
-func isSafe(r *result) bool { return r.Verdict == results.Safe }
-
-func allSafe(rows []*result) bool { return isSafe(worstOf(rows)) }
-
-func isEmbedded(r *result) bool { return r.Embedded }
-
-// worstTrial is the one that stands for a result's verdict and counts.
-func worstTrial(r *result) trial { return results.WorstTrial(r.Trials) }

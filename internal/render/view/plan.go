@@ -196,5 +196,6 @@ func (p plan) outcome(e experiment, strategy string) document.Cell {
 }
 
 func (p plan) hasNoLockToCheck(e experiment, strategy string) bool {
-	return e.Command == results.CommandCheck && has(of(strategy, p.all), func(r *result) bool { return r.LockFree })
+	lockFree := has(ofStrategy(strategy, p.all), func(r *result) bool { return r.LockFree })
+	return e.Command == results.CommandCheck && lockFree
 }

@@ -38,11 +38,11 @@ func (s sale) scenario() string {
 	switch {
 	case len(set.Rates) > 0 && slices.Max(set.Rates) > 0:
 		rates := span(set.Rates, label.Rate.Spell)
-		load = rates + " buyers a second arrive" + s.manner() + " for " + length + s.processes() + s.inFlight()
+		load = rates + " buyers a second arrive" + s.arrivalManner() + " for " + length + s.processes() + s.mostAtOnce()
 	case set.DurationMs > 0:
 		load = s.buyers() + " buy" + when(one, "s") + " again and again for " + length
 	case set.RampMs > 0:
-		load += when(set.Arrivals == "spike", s.manner()) + " over " + display.ExactMs(set.RampMs)
+		load += when(set.Arrivals == "spike", s.arrivalManner()) + " over " + display.ExactMs(set.RampMs)
 	case !one:
 		load += " all at once"
 	}
@@ -52,7 +52,9 @@ func (s sale) scenario() string {
 func (s sale) tables() block { return group(s.results(), s.byItem(), s.detail()) }
 
 func (s sale) picture() block {
-	bars := s.bars(column{numeric("Sales a second"), salesColumn.cell}, column{numeric("p99 latency"), p99Column.cell})
+	bars := s.bars(
+		column{numberColumn("Sales a second"), salesColumn.cell},
+		column{numberColumn("p99 latency"), p99Column.cell})
 	return group(bars, faults(s).picture())
 }
 
@@ -60,7 +62,7 @@ func (s sale) results() block {
 	table := s.table(slices.Concat(s.columnsOf(described.Count), []column{
 		salesColumn,
 		s.interval(salesFigure, func(s results.Summary) *[2]float64 { return s.SalesPerSecCI }),
-		onlyIf(s.isRanked(), column{numeric("vs best"), s.versusBest}),
+		onlyIf(s.isRanked(), column{numberColumn("vs best"), s.versusBest}),
 	}, s.columnsOf(described.PerSecond), []column{
 		p50Column, p99Column,
 		s.interval(p99Figure, func(s results.Summary) *[2]float64 { return s.P99MsCI }),

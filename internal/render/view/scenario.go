@@ -19,6 +19,7 @@ func (v *view) opening() document.Paragraph {
 }
 
 // withSettings follows the words on a sale's load with a sentence for each thing that was set.
+// A sentence from when, whenf or fill is empty where it does not apply.
 func (v *view) withSettings(load string) string {
 	s := v.Settings
 	builtIn := !v.service // a service has its own hold and retries
@@ -70,9 +71,9 @@ var manners = map[string]string{
 	"spike":    " in a spike",
 }
 
-func (v *view) manner() string { return manners[v.Settings.Arrivals] }
+func (v *view) arrivalManner() string { return manners[v.Settings.Arrivals] }
 
-func (v *view) inFlight() string {
+func (v *view) mostAtOnce() string {
 	clients := span(v.Settings.Clients, whole)
 	return when(clients != "0", fill(", at most %s at once", clients))
 }
@@ -126,10 +127,11 @@ func describeServer(uses []results.Server) string {
 	nodes := slices.Min(mapped(uses, func(s results.Server) int { return s.Nodes }))
 	rtt := stats.Median(mapped(uses, func(s results.Server) float64 { return s.RTTMs }))
 	origin := map[string]string{results.OriginPrivate: "started by lockbench", results.OriginGuest: "yours"}[s.Origin]
-	return sentences(cmp.Or(s.Product, s.Kind), s.Version) + inBrackets(display.Join(", ",
+	details := display.Join(", ",
 		display.Join(" at ", cmp.Or(origin, s.Origin), s.Address),
 		when(nodes > 1, display.Count(nodes, "node")),
-		when(rtt > 0, "round trip "+display.Ms(rtt))))
+		when(rtt > 0, "round trip "+display.Ms(rtt)))
+	return sentences(cmp.Or(s.Product, s.Kind), s.Version) + inBrackets(details)
 }
 
 // setup is what a reader of a page needs to repeat the run.

@@ -25,7 +25,7 @@ func (s search) scenario() string {
 		return s.withSettings("Ever more buyers" + s.processes() + " rush at once")
 	}
 	each := when(s.Settings.DurationMs > 0, ". Each rate is tried for "+display.ExactMs(s.Settings.DurationMs))
-	return s.withSettings("Buyers" + s.processes() + " arrive" + s.manner() + s.inFlight() + each)
+	return s.withSettings("Buyers" + s.processes() + " arrive" + s.arrivalManner() + s.mostAtOnce() + each)
 }
 
 func (s search) tables() block {
@@ -39,10 +39,10 @@ func (s search) tables() block {
 
 func (s search) picture() block { return s.bars(capacityColumn) }
 
-var capacityColumn = column{numeric("capacity"), capacityCell}
+var capacityColumn = column{numberColumn("capacity"), capacityCell}
 
 func (s search) results() block {
-	ceiling := onlyIf(!s.service, column{numeric("lock ceiling"), func(r *result) document.Cell {
+	ceiling := onlyIf(!s.service, column{numberColumn("lock ceiling"), func(r *result) document.Cell {
 		return positiveCell(orZero(r.Capacity).CeilingPerSec, perSecond)
 	}})
 	table := s.table(slices.Concat(
@@ -50,7 +50,7 @@ func (s search) results() block {
 		s.columnsOf(described.PerSecond),
 		[]column{p50Column, p99Column, s.ifMeasured(readersColumn), s.ifMeasured(writersColumn)},
 		s.columnsOf(described.Milliseconds),
-		[]column{{words("limited by"), func(r *result) document.Cell { return textCell(limitedBy(r)) }}}))
+		[]column{{wordColumn("limited by"), func(r *result) document.Cell { return textCell(limitedBy(r)) }}}))
 	table.Title = "The highest load that meets " + s.Settings.Require
 	hint := "The lock ceiling is the most that the locks could sell in a second, " +
 		"since each buyer holds one for the work and the round trips to the store."
@@ -153,7 +153,7 @@ func (s search) stepTable(r *result, keys ...stepKey) document.Table {
 	}
 	headings := mapped(keys, func(k stepKey) string { return k.heading })
 	table := newTable("Loads that were tried: "+s.names.Name(r),
-		numbers(headings...), numbers(figures...), wordColumns("result"))
+		numberColumns(headings...), numberColumns(figures...), wordColumns("result"))
 	table.Keys = len(keys)
 	for _, t := range steps {
 		texts := mapped(load(t), display.Number)

@@ -29,8 +29,8 @@ func hasCourse(r *result) bool {
 // strikes has a row for each strike that landed, and explains each "never".
 func (v *view) strikes() block {
 	title := "Strikes" + when(v.isRepeated(), ", in the trial with the worst verdict and the slowest recovery")
-	keys := append(v.keyColumns(), words("strike"))
-	t := newTable(title, keys, numbers("at", "for", "no_sales", "recovered"), wordColumns("what happened"))
+	keys := append(v.keyColumns(), wordColumn("strike"))
+	t := newTable(title, keys, numberColumns("at", "for", "no_sales", "recovered"), wordColumns("what happened"))
 	t.Keys = len(keys)
 	for _, r := range v.measured {
 		for _, s := range struckTrial(r).Struck {

@@ -19,12 +19,13 @@ func (v *view) table(columns []column) document.Table {
 		t.Columns = append(t.Columns, c.Column)
 	}
 	for _, r := range slices.Concat(grouped(v.all, v.names.Conditions)...) {
-		t.Add(append(v.keyCells(r), VerdictCell(r)), mapped(columns, func(c column) document.Cell {
+		figures := mapped(columns, func(c column) document.Cell {
 			if len(r.Trials) == 0 {
 				return absent // the zeros of a result that did not run were never measured
 			}
 			return c.cell(r)
-		})...)
+		})
+		t.Add(append(v.keyCells(r), VerdictCell(r)), figures...)
 	}
 	return t
 }
@@ -33,18 +34,23 @@ func newTable(title string, columns ...[]document.Column) document.Table {
 	return document.Table{Title: title, Columns: slices.Concat(columns...)}
 }
 
-func words(heading string) document.Column { return document.Column{Heading: heading, Words: true} }
+func wordColumn(heading string) document.Column {
+	return document.Column{Heading: heading, Words: true}
+}
 
-func wordColumns(headings ...string) []document.Column { return mapped(headings, words) }
+func wordColumns(headings ...string) []document.Column { return mapped(headings, wordColumn) }
 
-func numeric(heading string) document.Column { return document.Column{Heading: heading} }
+func numberColumn(heading string) document.Column { return document.Column{Heading: heading} }
 
-func numbers(headings ...string) []document.Column { return mapped(headings, numeric) }
+func numberColumns(headings ...string) []document.Column { return mapped(headings, numberColumn) }
 
 // keyColumns tell rows apart: the swept settings, the fault, then the strategy.
 func (v *view) keyColumns() []document.Column {
-	swept := numbers(mapped(v.names.Swept, func(s *label.Setting) string { return s.Flag })...)
-	return append(swept, wordColumns(nonEmpty(when(v.names.Faults, "fault"), "strategy")...)...)
+	keys := mapped(v.names.Swept, func(s *label.Setting) document.Column { return numberColumn(s.Flag) })
+	if v.names.Faults {
+		keys = append(keys, wordColumn("fault"))
+	}
+	return append(keys, wordColumn("strategy"))
 }
 
 func (v *view) keyCells(r *result) []document.Cell {
@@ -73,7 +79,8 @@ func newMatrix(corner string, names, headings []string, cell func(int, string) d
 	t := newTable(note, wordColumns(corner), wordColumns(headings...))
 	t.Matrix = true
 	for i, name := range names {
-		t.Add(document.Cells(name), mapped(headings, func(heading string) document.Cell { return cell(i, heading) })...)
+		cells := mapped(headings, func(heading string) document.Cell { return cell(i, heading) })
+		t.Add(document.Cells(name), cells...)
 	}
 	return t
 }
@@ -87,7 +94,8 @@ var skippedTerm = term("skipped", "", "It was not tested, for the reason that is
 // withLegend follows a matrix with the terms that it uses.
 func withLegend(matrix document.Table, terms document.Legend) block {
 	cells := flat(matrix.Rows, func(row []document.Cell) []document.Cell { return row[1:] })
-	return group(matrix, document.Legend(where(terms, func(t document.Term) bool {
+	used := where(terms, func(t document.Term) bool {
 		return has(cells, func(c document.Cell) bool { return c.Text == t.Text })
-	})))
+	})
+	return group(matrix, document.Legend(used))
 }

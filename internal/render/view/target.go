@@ -22,7 +22,7 @@ func buyersASecond(rate float64) string { return display.Number(rate) + " buyers
 func instances(n int) string { return display.Count(n, "instance") }
 
 func (t target) scenario() string {
-	return t.withSettings(buyersASecond(t.Settings.Target) + " arrive" + t.manner() +
+	return t.withSettings(buyersASecond(t.Settings.Target) + " arrive" + t.arrivalManner() +
 		", and each number of instances is tried for " + display.ExactMs(t.Settings.DurationMs))
 }
 
@@ -131,7 +131,7 @@ func (t target) answer() (a document.Answer) {
 
 func (t target) needs() document.Table {
 	count := func(heading string, of func(results.Target) int) column {
-		return column{numeric(heading), func(r *result) document.Cell {
+		return column{numberColumn(heading), func(r *result) document.Cell {
 			return positiveCell(float64(of(targetOf(r))), display.Number)
 		}}
 	}
@@ -146,8 +146,8 @@ func (t target) needs() document.Table {
 	table := t.table([]column{
 		count("instances", func(t results.Target) int { return t.Procs }),
 		onlyIf(!t.service, count("segments", func(t results.Target) int { return t.Segments })),
-		{words("limit"), func(r *result) document.Cell { return textCell(targetOf(r).Limit) }},
-		{words("answer is"), func(r *result) document.Cell {
+		{wordColumn("limit"), func(r *result) document.Cell { return textCell(targetOf(r).Limit) }},
+		{wordColumn("answer is"), func(r *result) document.Cell {
 			found := targetOf(r)
 			answered := found.Reachable || found.Rate > 0 && !isLowerBound(r)
 			return textCell(when(answered, either(found.Measured, "measured", "predicted")))
@@ -167,7 +167,7 @@ func (t target) ceilings() block {
 		return nil
 	}
 	table := t.table(mapped(headings, func(wanted string) column {
-		return column{numeric(wanted), func(r *result) document.Cell {
+		return column{numberColumn(wanted), func(r *result) document.Cell {
 			for _, c := range targetOf(r).Ceilings {
 				if heading(c) == wanted {
 					return numberCell(&c.PerSec, display.Number)

@@ -108,7 +108,7 @@ func (v *view) traces() block {
 				return document.Item{About: eventTime(v.AtMs), Text: v.Text}
 			})
 			steps := newTable("Step by step: "+v.names.Name(r)+whichTrial(r, i),
-				numbers("time", "process"), wordColumns("buyer", "step", "result"))
+				numberColumns("time", "process"), wordColumns("buyer", "step", "result"))
 			steps.Rows = mapped(t.Trace, eventRow)
 			steps.Keys = 3
 			blocks = append(blocks, steps, document.List{Title: "What went wrong", Items: wrong})
