@@ -61,7 +61,9 @@ func (f *commandFlags) readRun(path string) (run *results.Run) {
 		path = "standard input"
 	} else {
 		file, err = os.Open(path)
-		defer file.Close() // a nil file closes too
+		if err == nil {
+			defer file.Close()
+		}
 	}
 	if cmp.Or(f.err, err) == nil {
 		run, err = results.Read(file)

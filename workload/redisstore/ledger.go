@@ -85,8 +85,8 @@ func (l ledger) Find(ctx context.Context, orders []workload.Order) ([]bool, erro
 				ids := map[string]bool{}
 				key := keysOf(l.Namespace, order.Item, 0)[ordersKey]
 				fields := client.HScan(ctx, key, 0, laneField(workload.Order{Lane: "*"}), 1000).Iterator()
-				for fields.Next(ctx) && fields.Next(ctx) { // a lane's name, and then its value
-					ids[fields.Val()] = true
+				for text := range fields.Vals(ctx) { // the lanes' names come too, and no ID is like one
+					ids[text] = true
 				}
 				if err := fields.Err(); err != nil {
 					return err

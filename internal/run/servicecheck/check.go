@@ -185,7 +185,7 @@ func (c *Check) Run(ctx context.Context, watcher campaign.Watcher) error {
 }
 
 func (c *Check) openAndRun(setting service.Setting, started func()) (err error) {
-	c.site, err = c.Shop.Open(c.ctx, setting)
+	c.site, err = c.Open(c.ctx, setting)
 	if conn.Is[servers.NotAtHand](err) { // no proxy can stand before a server
 		started()
 		c.search.Doubt(fmt.Sprintf("lockbench cannot see the service's requests (%v). Give it a server without TLS, "+

@@ -55,8 +55,13 @@ type trial struct {
 func runAll(t *testing.T, trials map[string]trial) {
 	t.Parallel()
 	var running sync.WaitGroup
+	turns := make(chan struct{}, 6) // more would starve each other's services
 	for name, tr := range trials {
-		running.Go(func() { t.Run(name, tr.run) })
+		turns <- struct{}{}
+		running.Go(func() {
+			t.Run(name, tr.run)
+			<-turns
+		})
 	}
 	running.Wait()
 }
@@ -140,7 +145,7 @@ func withNames(t *testing.T, c *Config) {
 	for letter := 'a'; letter <= 'h'; letter++ {
 		rows += fmt.Sprintf("zoe%c\n", letter)
 	}
-	if err := cmp.Or(os.WriteFile(path, []byte(rows), 0o600), c.Shop.LoadBuyers(path)); err != nil {
+	if err := cmp.Or(os.WriteFile(path, []byte(rows), 0o600), c.LoadBuyers(path)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -196,7 +201,7 @@ func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 		"every race": {design: sound, servers: "{redis}", only: oneEach},
 		"a slow heartbeat is no request of the purchase": {
 			design: beatsSlowly, servers: "{redis}", only: "two-buyers/redis-incr-beats",
-			change: func(_ *testing.T, c *Config) { c.Shop.Copies = 1 },
+			change: func(_ *testing.T, c *Config) { c.Copies = 1 },
 			shows:  `"name":"stock","status":"kept","experiments":3`,
 		},
 		"a purchase that fails": {
@@ -204,7 +209,7 @@ func TestASoundShopKeepsItsPromisesUnlessTheyCannotBeTested(t *testing.T) {
 			servers: "{redis}",
 			want:    everyPromise("a purchase with nobody else about did not succeed"),
 			change: func(_ *testing.T, c *Config) {
-				c.Shop.Sold = "paid"
+				c.Sold = "paid"
 			},
 		},
 	})

@@ -130,5 +130,5 @@ func (c *Check) shown(column, text string) string {
 	if secret.HideNamed(probe) != probe {
 		return secret.Mask
 	}
-	return display.Clip(secret.HideNamed(c.Shop.Private(text)), display.MaxName)
+	return display.Clip(secret.HideNamed(c.Private(text)), display.MaxName)
 }

@@ -79,11 +79,11 @@ func (p *play) judgeState() error {
 }
 
 func (p *play) judgeInvariants() error {
-	breaches, err := p.Shop.Breaches(p.ctx, p.data)
+	breaches, err := p.Breaches(p.ctx, p.data)
 	isNews := func(b service.Breach) bool { return p.open(invariants, b.Name) }
 	if p.settling > 0 && slices.ContainsFunc(breaches, isNews) { // a late write may mend it
 		p.awaitQuiet(p.recording, p.Patience.Still)
-		breaches, err = p.Shop.Breaches(p.ctx, p.data)
+		breaches, err = p.Breaches(p.ctx, p.data)
 	}
 	if err != nil {
 		return untested("%v", err)

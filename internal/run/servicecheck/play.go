@@ -41,6 +41,8 @@ type play struct {
 	// hungUp means that the service gave up on that request while it was held, and waited that the
 	// second could not finish meanwhile.
 	hungUp, waited bool
+	// overheld means that a slow machine kept the second waiting for much longer than was planned.
+	overheld bool
 	// missed means that the request never came, or that the first was answered all the same, so
 	// that it may have been a background job's.
 	missed bool
@@ -180,10 +182,15 @@ func (p *play) race(catch *proxy.Catch) error {
 	if err := p.end(); err != nil {
 		return err
 	}
+	stalled := untested("the machine stalled while a request was held back; run the check again when it is less busy")
 	if overran > stalledAfter {
-		return untested("the machine stalled while a request was held back; run the check again when it is less busy")
+		return stalled
 	}
-	return p.judge()
+	err := p.judge()
+	if err == nil && p.overheld && p.violations != nil { // a sound lock's lease may have run out
+		return stalled
+	}
+	return err
 }
 
 // jobInterferes tells whether the idle service writes to something that an action uses.
@@ -209,6 +216,7 @@ func (p *play) awaitSecond(second *call) (overran time.Duration) {
 	// Both are counted in looks, since the time gone by includes the machine's stalls.
 	var waited, idle time.Duration
 	var asking time.Duration // the server
+	progressedAt := began
 	for progress, waits := 0, 0; idle < patience && waited < slowness*(patience+script.length); waited += lookEvery {
 		if second.over() && (p.settling == 0 || second.result.Err != nil) || clock.Sleep(p.ctx, lookEvery) != nil {
 			break
@@ -216,9 +224,11 @@ func (p *play) awaitSecond(second *call) (overran time.Duration) {
 		now, hindered := p.progressOf(second, script)
 		if now > progress {
 			progress = now
+			progressedAt = clock.Now()
 			idle, waits = 0, 0
 			continue
 		}
+		p.overheld = p.overheld || hindered && !second.over() && clock.Since(progressedAt) > patience+stalledAfter
 		if hindered || second.over() {
 			idle += lookEvery
 		} else {

@@ -45,7 +45,7 @@ func (s *script) has(r *request, times int) bool {
 func (c *Check) warmUp() error {
 	s, err := c.reset(false)
 	if err == nil {
-		_, err = c.Shop.Breaches(c.ctx, c.data) // which finds those that are no valid queries
+		_, err = c.Breaches(c.ctx, c.data) // which finds those that are no valid queries
 	}
 	if err != nil {
 		return err

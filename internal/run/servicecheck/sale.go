@@ -223,13 +223,13 @@ func (s *sale) buyAll(most int64) (sold int64, soldOut bool, _ error) {
 }
 
 func (s *sale) newBuyer(number int64, instance int) (buyer, error) {
-	people := cmp.Or(s.Shop.People(), usualPeople+mostBought)
+	people := cmp.Or(s.People(), usualPeople+mostBought)
 	if number > people {
 		return buyer{}, untested("an experiment needs more people than the %d rows of --buyers: "+
 			"add rows, or leave fewer units in stock", people)
 	}
 	person := (s.peopleSkipped+number-1)%people + 1
-	row, err := s.Shop.Row(person)
+	row, err := s.Row(person)
 	return buyer{person, s.client.NewVisit(row, 0), instance % s.Copies}, err
 }
 
