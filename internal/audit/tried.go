@@ -115,9 +115,9 @@ func (a *Auditor) uncontested() string {
 	return ""
 }
 
-// missedByChance tells whether the attempts of a brief rush were due at once and yet
-// did not meet. They may well meet the next time.
+// missedByChance tells whether the attempts of a brief rush that was too gentle, or a person's
+// clicks, were due at once and yet did not meet. They may well meet the next time.
 func (a *Auditor) missedByChance() bool {
 	brief := a.sinceStart(a.figures.lastAnswer) < time.Second
-	return !a.Service && !a.steady() && brief && a.contest.dueTogether && !a.contest.met
+	return !a.Service && !a.steady() && brief && a.contest.dueTogether && (!a.contest.met || a.Clicks > 1)
 }

@@ -157,18 +157,15 @@ func TestStuck(t *testing.T) {
 		"refused now and then":         {refusals(1500), false},
 		"waiting behind a holder": {func(h *history) {
 			h.hold(3, 5, 4000, workload.SoldOut)
-			h.attempt(2, 10, 3000,
-				workload.GaveUp)
+			h.attempt(2, 10, 3000, workload.GaveUp)
 		}, false},
 		"waiting through an outage": {func(h *history) {
 			h.stall(NoWorker, 100, 2500)
-			h.attempt(2, 10, 3000,
-				workload.GaveUp)
+			h.attempt(2, 10, 3000, workload.GaveUp)
 		}, false},
 		"waiting long after one": {func(h *history) {
 			h.stall(NoWorker, 100, 500)
-			h.attempt(2, 10, 3000,
-				workload.GaveUp)
+			h.attempt(2, 10, 3000, workload.GaveUp)
 		}, true},
 	} {
 		h := twoSales()
@@ -206,6 +203,18 @@ func TestASaleInWhichNobodyCompetedIsNotSafe(t *testing.T) {
 			got.Void != c.again {
 			t.Errorf("%s: got %s (%s), void %v", name, got.Verdict, got.Evidence, got.Void)
 		}
+	}
+}
+
+func TestARushThatOneProcessWonBeforeAnySecondClickIsRunAgain(t *testing.T) {
+	var h history
+	h.attempt(0, 0, 2, workload.Sold)
+	h.attempt(2, 0, 2, workload.Sold)
+	h.attempt(1, 0, 5, workload.SoldOut)
+	setup := Setup{Start: start, Sale: Sale{Clients: 6, Clicks: 2, Items: 1, Stock: 2}}
+	got := h.audit(setup, workload.ItemCount{Orders: 2})
+	if got.Verdict != results.Inconclusive || !strings.Contains(got.Evidence, "asked again") || !got.Void {
+		t.Errorf("got %s (%s), void %v", got.Verdict, got.Evidence, got.Void)
 	}
 }
 
