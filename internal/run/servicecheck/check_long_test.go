@@ -64,7 +64,7 @@ func TestAWholeSearchBreaksOnlyThePromisesThatAShopDoesNotKeep(t *testing.T) {
 			design: sound,
 			want:   everyPromise("the purchase sent no request to a server that lockbench can see"),
 			change: func(t *testing.T, c *Config) {
-				c.Command = append(c.Shop.Command, servertest.Start(t, "redis").Addresses[0])
+				c.Command = append(c.Command, servertest.Start(t, "redis").Addresses[0])
 			},
 		},
 		"a consumer that dies before it acknowledges": {
@@ -77,7 +77,7 @@ func TestAWholeSearchBreaksOnlyThePromisesThatAShopDoesNotKeep(t *testing.T) {
 			servers: "{redis}",
 			only:    "last-unit/redis-eval-stock",
 			change: func(_ *testing.T, c *Config) {
-				c.Before, c.Stock, c.Shop.CountStock = get("/reset?stock=6"), 6, nil
+				c.Before, c.Stock, c.CountStock = get("/reset?stock=6"), 6, nil
 			},
 		},
 		"a cancel that counts twice": {
