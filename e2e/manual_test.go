@@ -45,10 +45,11 @@ func verdictsIn(output string) (rows []string) {
 }
 
 // opening tells a report's paragraphs apart by their first words, whatever was measured.
+// It takes four to tell a table of counts from that of the speeds.
 func opening(paragraph string) string {
 	line, _, _ := strings.Cut(paragraph, "\n")
 	words := strings.Fields(measured.ReplaceAllString(line, "N"))
-	return strings.Join(words[:min(2, len(words))], " ")
+	return strings.Join(words[:min(4, len(words))], " ")
 }
 
 // excerpt has the paragraphs of the output that a page shows, with "..." for those that it leaves
