@@ -77,7 +77,8 @@ fuzz:
 	grep -rH --include='*_test.go' '^func Fuzz' . | sed -E 's|/[^/]*:func (\w+).*| \1|' | \
 		while read -r package name; do go test -run '^$$' -fuzz "^$$name\$$" -fuzztime 20s "$$package" || exit; done
 
-# .ci/run pins the version of golangci-lint.
+# .ci/run pins the version of golangci-lint. Its cache holds absolute paths, so a checkout cannot share one.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	golangci-lint run --build-tags $(TAGS) ./...
 
