@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/lockbench/lockbench/internal/servers"
 	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/texts"
@@ -18,8 +16,6 @@ import (
 var (
 	// variantPlace is not ${variant}, which a script fills in by itself.
 	variantPlace = regexp.MustCompile(`\$\{variant\}|(\{variant\}|%7[Bb]variant%7[Dd])`)
-	// startsScript ends with the words after which a command's next word is read by a shell.
-	startsScript = regexp.MustCompile(`\b(ba|da|z)?sh( -\w+)* -\w*c$`)
 	// quotationMark also finds what a backslash escapes, so that it is passed over.
 	quotationMark = regexp.MustCompile(`\\.|['"]`)
 	notInWord     = regexp.MustCompile(`\W`)
@@ -49,7 +45,7 @@ func (s *Shop) Variants(names []string, hasBuyers bool) (shops []*Shop, _ error)
 func (s *Shop) withVariant(name string) (_ *Shop, used bool) {
 	var earlier, lastField string
 	shop := texts.Rewrite(*s, func(field, text string) string {
-		if startsScript.MatchString(earlier) {
+		if placeholder.StartsScript(earlier) {
 			field = "script"
 		}
 		if lastField == "Source" { // a capture's query
@@ -81,7 +77,7 @@ func escape(name, field, quote string) string {
 	case "Reply":
 		return strings.ReplaceAll(name, `"`, `\"`)
 	case "script":
-		return quote + shellescape.Quote(name) + quote
+		return placeholder.InScript(name, quote)
 	case "Query":
 		if quote == "" && notInWord.MatchString(name) {
 			return "'" + escape(name, field, "'") + "'"

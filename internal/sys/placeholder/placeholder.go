@@ -38,22 +38,27 @@ func Command(words []string, value func(name string) (string, bool)) (filled []s
 }
 
 var (
-	// startsScript ends with the words after which a command's next word is read by a shell.
-	startsScript = regexp.MustCompile(`\b(ba|da|z)?sh( -\w+)* -\w*c$`)
+	shellCall = regexp.MustCompile(`\b(ba|da|z)?sh( -\w+)* -\w*c$`)
 	// stretch is a part of a script: in single quotes, in double quotes, or in none.
 	stretch = regexp.MustCompile(`(?s)(')[^']*'|(")(?:[^"\\]|\\.)*"|(?:[^'"\\]|\\.)+`)
 )
+
+// StartsScript tells whether a shell reads the word that follows this start of a command.
+func StartsScript(start string) bool { return shellCall.MatchString(start) }
+
+// InScript escapes a value for a shell's script, where it follows an open quote or none.
+func InScript(value, quote string) string { return quote + shellescape.Quote(value) + quote }
 
 // QuotedCommand is Command for values that may hold anything: in a script under sh -c, each stays text.
 func QuotedCommand(words []string, value func(name string) (string, bool)) []string {
 	filled := Command(words, value)
 	for i, word := range words {
-		if startsScript.MatchString(strings.Join(words[:i], " ")) {
+		if StartsScript(strings.Join(words[:i], " ")) {
 			filled[i] = stretch.ReplaceAllStringFunc(word, func(part string) string {
 				quote := stretch.ReplaceAllString(part, "$1$2")
 				return Command([]string{part}, func(name string) (string, bool) {
 					text, known := value(name)
-					return quote + shellescape.Quote(text) + quote, known
+					return InScript(text, quote), known
 				})[0]
 			})
 		}
