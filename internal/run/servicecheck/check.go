@@ -76,9 +76,9 @@ type Check struct {
 	// and with compares each ending has what changed.
 	data                            *state.State
 	restores, compares, ownsServers bool
-	// The saves: before anything, with all units or the last, and with the buyers of the latest stage.
+	// The saves: before anything, with each number of units, and with the buyers of the latest stage.
 	base       *state.Saved
-	stocked    map[bool]*sale
+	stocked    map[int64]*sale
 	prepared   *sale
 	preparedAt stage
 	// preparesAnew means that the service remembers buyers, so they cannot be restored.
@@ -114,7 +114,7 @@ func New(config Config) *Check {
 		Config:  config,
 		fleet:   servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers),
 		traffic: &traffic{names: map[string]bool{}, idle: map[string]*request{}},
-		stocked: map[bool]*sale{},
+		stocked: map[int64]*sale{},
 		scripts: map[action]*script{},
 		lens: &lens{
 			volatile: map[field]bool{},

@@ -251,7 +251,7 @@ func (p *play) judgeReplies() error {
 		case inexcusable || result.Err != nil && result.Status/100 != 4:
 			evidence = fmt.Sprintf("It ended in an error for %s: %s. If that reply means \"try again\", "+
 				"match it with again or again-status.", p.called(side), p.describe(result))
-		case result.Outcome == workload.SoldOut && c.buys() && !p.AnyReply && !p.actions[0].last && !p.onePerson:
+		case result.Outcome == workload.SoldOut && c.buys() && !p.AnyReply && p.actions[0].units != 1 && !p.onePerson:
 			evidence = fmt.Sprintf("There was enough for both, and yet %s was told sold out.", p.called(side))
 		}
 		if p.point == nil && result.Err != nil && !p.onePerson && !p.operates() {

@@ -59,6 +59,8 @@ func wholeSearches() map[string]trial {
 		"a rule that a race breaks, and a crash too": ticketShop("loses-updates,commits-twice", "{postgres}",
 			invariants+","+crash, map[string]string{invariants: "last-unit/", crash: "crash/"}, "",
 			purchaseAlone, withInvariant(seatsAddUp)),
+		"a sale that closes as a unit comes back": ticketShop("closes-at-the-last", "{postgres}", serial,
+			breaks(serial, "hold+expire/"), "with two units in stock"),
 		"sound on Redis":     ticketShop("", "{redis}", "", nil, ""),
 		"sound with a queue": ticketShop("queue", "{redis}", "", nil, ""),
 		"twice on Redis": ticketShop(

@@ -87,6 +87,15 @@ func TestARaceBetweenOperationsIsFoundWithItsCause(t *testing.T) {
 	})
 }
 
+func TestASaleThatClosesJustAsAUnitComesBackIsFound(t *testing.T) {
+	const race, cause = "hold+expire/postgres-update-settings/other-buyer/", `"on":"se`
+	trials := map[string]trial{}
+	for flaw, stock := range map[string]string{"when-refusing": "last-unit", "at-the-last": "last-two-units"} {
+		trials[flaw] = ticketShop("closes-"+flaw, "{postgres}", race+stock, breaks(serial, race+stock), cause)
+	}
+	runAll(t, trials)
+}
+
 const seatsAddUp = "SELECT free FROM seats WHERE free + (SELECT count(*) FROM holds) <> 3"
 
 func TestNothingHidesTheOversellOfAStockThatIsNotCounted(t *testing.T) {

@@ -43,7 +43,7 @@ func (s *script) has(r *request, times int) bool {
 // warmUp sends a buyer to each instance, so that no rehearsal is a cold start. It learns how late
 // the service stores its orders, and what it sends when nobody is buying.
 func (c *Check) warmUp() error {
-	s, err := c.reset(false)
+	s, err := c.reset(0)
 	if err == nil {
 		_, err = c.Breaches(c.ctx, c.data) // which finds those that are no valid queries
 	}
@@ -98,7 +98,7 @@ func (c *Check) measureStock() error {
 	if c.Stock > 0 || c.SetsStock() || c.CountStock != nil || !c.sellsOut() {
 		return nil
 	}
-	s, err := c.reset(false)
+	s, err := c.reset(0)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (c *Check) measureStock() error {
 
 // listen learns what the service sends, and changes, while nobody is buying.
 func (c *Check) listen(length time.Duration) error {
-	s, err := c.reset(false)
+	s, err := c.reset(0)
 	if err == nil {
 		err = s.save()
 	}
@@ -180,7 +180,8 @@ func (c *Check) rehearse(a action) (*script, error) {
 		c.time(learnt, t)
 	}
 	switch {
-	case len(learnt.points) == 0 && (!a.buys() || a.point <= c.RacingStep()): // a later step may only wait
+	case a.buys() && (a.point > c.RacingStep() || a.rival > 0): // it may only wait, or be refused at once
+	case len(learnt.points) == 0:
 		return nil, untested("%s sent no request to a server that lockbench can see. Its command must pass {redis}, "+
 			"{mysql} or {postgres} to the service, and the service must use that address", a)
 	case a.isCommand() && c.compares && first.ending.changes == nil && a.point == a.operation.After[0]+1:
@@ -290,7 +291,8 @@ func (c *Check) dropHeartbeats(requests []*request, listen time.Duration) error 
 }
 
 func (c *Check) record(a action, cast, instance int, listen time.Duration) (*play, error) {
-	p, err := c.begin(experiment{scene: &scene{actions: [2]action{a, a}, onePerson: true}}, cast)
+	alone := &scene{actions: [2]action{a, {point: a.rival}}, onePerson: a.rival == 0}
+	p, err := c.begin(experiment{scene: alone}, cast)
 	if err != nil {
 		return nil, err
 	}
@@ -298,6 +300,7 @@ func (c *Check) record(a action, cast, instance int, listen time.Duration) (*pla
 	p.buyers[0].instance = instance
 	result := p.await(p.call(0, false))
 	switch {
+	case a.rival > 0 && a.units == 1: // there may be nothing left to buy
 	case a.buys() && !c.bought(result):
 		return nil, c.notSold(result)
 	case result.Err != nil:
@@ -309,6 +312,9 @@ func (c *Check) record(a action, cast, instance int, listen time.Duration) (*pla
 	}
 	if a.operates() {
 		return p, p.weigh()
+	}
+	if a.rival > 0 { // whose unit the counts may miss
+		return p, nil
 	}
 	counts, err := p.count(p.mayMend)
 	answeredAt, before := p.calls[0].answeredAt, c.settling

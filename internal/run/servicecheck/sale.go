@@ -54,14 +54,15 @@ type buyer struct {
 // A stage is where a race begins.
 type stage struct {
 	// points has how far each buyer has come.
-	points          [2]int
-	last, onePerson bool
+	points    [2]int
+	units     int64
+	onePerson bool
 	// cast chooses the people, since a service may send other requests for others.
 	cast int
 }
 
 func (s *scene) stage(cast int) stage {
-	return stage{[2]int{s.actions[0].point, s.actions[1].point}, s.actions[0].last, s.onePerson, cast}
+	return stage{[2]int{s.actions[0].point, s.actions[1].point}, s.actions[0].units, s.onePerson, cast}
 }
 
 // prepare brings the service and both buyers to a stage. Where it can, it restores the data of the last time.
@@ -69,12 +70,16 @@ func (c *Check) prepare(at stage) (*sale, error) {
 	if c.prepared != nil && c.preparedAt == at {
 		return c.prepared.restore()
 	}
-	s, err := c.openSale(at.last)
+	s, err := c.openSale(at.units)
 	if err != nil {
 		return nil, err
 	}
-	// The second comes no further than the first, or else there is enough for both.
-	for _, side := range []int{1, 0} {
+	// Whoever goes further may take the last unit, and so goes last.
+	sides := []int{1, 0}
+	if at.points[0] < at.points[1] {
+		slices.Reverse(sides)
+	}
+	for _, side := range sides {
 		if at.onePerson && side == 1 {
 			continue
 		}
@@ -137,24 +142,24 @@ func (s *sale) walk(b buyer, steps int) error {
 	return err
 }
 
-// openSale resets the service, and with last leaves it one unit.
-func (c *Check) openSale(last bool) (*sale, error) {
-	if stocked := c.stocked[last]; stocked != nil {
+// openSale resets the service, and leaves it so many units, or plenty.
+func (c *Check) openSale(units int64) (*sale, error) {
+	if stocked := c.stocked[units]; stocked != nil {
 		return stocked.restore()
 	}
-	s, err := c.reset(last)
+	s, err := c.reset(units)
 	if err != nil {
 		return nil, err
 	}
 	have := s.counter.Units()
 	switch {
-	case have == nil && last:
+	case have == nil && units > 0:
 		return nil, untested("lockbench does not know the stock, so it cannot leave exactly one unit: " +
 			"let --setup leave only a few, put {stock} into --before, or give --stock or --count-stock")
-	case have != nil && *have < 2 && !last:
+	case have != nil && *have < 2 && units == 0:
 		c.search.Doubt("there are too few units for a person to get two: leave at least two", oneEach)
-	case last && *have > 1:
-		if err := s.buyDown(*have); err != nil {
+	case units > 0 && *have > units:
+		if err := s.buyDown(*have, units); err != nil {
 			return nil, err
 		}
 	}
@@ -162,11 +167,11 @@ func (c *Check) openSale(last bool) (*sale, error) {
 		return s, nil
 	}
 	err = s.save()
-	c.stocked[last] = new(*s)
+	c.stocked[units] = new(*s)
 	return s, err
 }
 
-func (c *Check) reset(last bool) (s *sale, err error) {
+func (c *Check) reset(units int64) (s *sale, err error) {
 	s = &sale{Check: c, saved: c.base}
 	if c.restores {
 		s, err = s.restore()
@@ -176,25 +181,26 @@ func (c *Check) reset(last bool) (s *sale, err error) {
 	if err != nil {
 		return nil, err
 	}
-	units := c.Stock
 	switch {
 	case !c.SetsStock():
-	case last:
-		units = 1
-	case units < plenty || c.CountStock == nil: // only selling out shows what became of such a stock
+		units = c.Stock
+	case units > 0:
+	case c.CountStock == nil: // only selling out shows what became of such a stock
 		units = plenty
+	default:
+		units = max(c.Stock, plenty)
 	}
 	s.counter, err = c.site.Reset(c.ctx, units, 1)
 	return s, err
 }
 
-// buyDown leaves one unit, and counts afresh from there.
-func (s *sale) buyDown(have int64) error {
+// buyDown leaves so many units, and counts afresh from there.
+func (s *sale) buyDown(have, units int64) error {
 	if have > mostBought {
 		return untested("the stock is %d units, which is too many to buy before the last: "+
 			"let --setup leave only a few, or let --before set it to {stock}", have)
 	}
-	for range have - 1 {
+	for range have - units {
 		result, err := s.buyAlone(0)
 		if err != nil || !s.bought(result) {
 			return cmp.Or(err, s.notSold(result))
@@ -203,11 +209,11 @@ func (s *sale) buyDown(have int64) error {
 	counts, err := s.count(func(*tally.Balance) bool { return true })
 	problem := cmp.Or(counts.Describe(), counts.Doubt)
 	if err != nil || problem != "" {
-		return cmp.Or(err, untested("after %d purchases, one after the other, that should have left one unit: %s",
-			have-1, problem))
+		return cmp.Or(err, untested("after %d purchases, one after the other, that should have left %s: %s",
+			have-units, display.Count(units, "unit"), problem))
 	}
 	s.answered = nil
-	s.counter, err = s.site.Counter(s.ctx, 1, 1)
+	s.counter, err = s.site.Counter(s.ctx, units, 1)
 	return err
 }
 

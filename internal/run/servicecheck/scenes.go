@@ -21,8 +21,15 @@ type action struct {
 	// operation is nil for the rest of the purchase. cancels means that it gives the order back.
 	operation *httpshop.Operation
 	cancels   bool
-	// last means that one unit is in stock. Selling that may take other requests, such as a sold-out flag.
-	last bool
+	// units is the stock, or 0 for plenty. Near its end a purchase may send other requests, such as a sold-out flag.
+	units int64
+	// rival is the point to which another buyer has come beforehand, who may have taken a unit.
+	rival int
+}
+
+func (a action) with(units int64) action {
+	a.units = units
+	return a
 }
 
 func (a action) String() string {
@@ -61,7 +68,7 @@ func (s *scene) clicksTwice() bool { return s.onePerson && s.actions[0].buys() &
 func (s *scene) pair() string {
 	names := []string{s.actions[0].name, s.actions[1].name}
 	slices.Sort(names)
-	return fmt.Sprint(names, s.onePerson, s.actions[0].last)
+	return fmt.Sprint(names, s.onePerson, s.actions[0].units == 1)
 }
 
 // scenes lists all that can overlap in a flow, with the purchase's own races first.
@@ -70,19 +77,13 @@ func (c Config) scenes() (all []*scene) {
 	hasLast := c.sellsOut() || c.Counted() || c.Stock > 0
 	add := func(first, second action, onePerson bool) {
 		s := c.newScene(first, second, onePerson)
-		known := slices.ContainsFunc(
-			all,
-			func(old *scene) bool { return old.name == s.name && old.variant == s.variant },
-		)
-		if !known && (hasLast || !first.last) {
+		same := func(old *scene) bool { return old.name == s.name && old.variant == s.variant }
+		asPlenty := first.units == 2 && c.Stock == 2 && !c.SetsStock()
+		if !slices.ContainsFunc(all, same) && (hasLast || first.units == 0) && !asPlenty {
 			all = append(all, s)
 		}
 	}
-	onLast := func(a action) action {
-		a.last = true
-		return a
-	}
-	add(onLast(purchase), onLast(purchase), false)
+	add(purchase.with(1), purchase.with(1), false)
 	add(purchase, purchase, true)
 	add(purchase, purchase, false)
 	crashing := []*scene{newCrash(purchase, "")}
@@ -101,10 +102,15 @@ func (c Config) scenes() (all []*scene) {
 				}
 			}
 		}
+		latecomer := purchase
+		latecomer.rival = point
 		for _, a := range slices.DeleteFunc(actions, action.buys) {
 			add(a, purchase, false)
-			add(purchase, a, false)
-			add(onLast(a), purchase, false)
+			add(latecomer, a, false)
+			add(a.with(1), purchase, false)
+			// If the rival has a unit, the latecomer finds none left, or else takes the last.
+			add(latecomer.with(1), a, false)
+			add(latecomer.with(2), a, false)
 			if !a.isCommand() {
 				crashing = append(crashing, newCrash(a, display.Join("/", slug(a.name), c.after(a))))
 			}
@@ -171,9 +177,13 @@ func (c Config) newScene(first, second action, onePerson bool) *scene {
 		s.variant = "other-buyer"
 		s.title += " for two buyers"
 	}
-	if first.last {
+	switch first.units {
+	case 1:
 		s.variant += "/last-unit"
 		s.title += ", with one unit in stock"
+	case 2:
+		s.variant += "/last-two-units"
+		s.title += ", with two units in stock"
 	}
 	s.variant = display.Join("/", s.variant, cmp.Or(c.after(first), c.after(second)))
 	purchases := first == second && first.buys() && first.point == c.RacingStep()
@@ -182,7 +192,7 @@ func (c Config) newScene(first, second action, onePerson bool) *scene {
 		s.name = "cancel"
 	case purchases && onePerson:
 		s.rename("double-click", "click", "when one person clicks twice")
-	case purchases && first.last:
+	case purchases && first.units == 1:
 		s.rename("last-unit", "buyer", "when two buyers race for the last unit")
 	case purchases:
 		s.rename("two-buyers", "buyer", "when two purchases overlap")

@@ -30,7 +30,9 @@ func TestEveryPairRacesAndEachExperimentsNameLeadsBackToIt(t *testing.T) {
 		expire+expire pay-now+pay-now expire+pay-now pay-now+expire
 		expire+expire/other-buyer pay-now+pay-now/other-buyer expire+pay-now/other-buyer pay-now+expire/other-buyer
 		expire+hold/other-buyer hold+expire/other-buyer expire+hold/other-buyer/last-unit
+		hold+expire/other-buyer/last-unit hold+expire/other-buyer/last-two-units
 		cancel cancel+cancel/other-buyer cancel/other-buyer hold+cancel/other-buyer cancel/other-buyer/last-unit
+		hold+cancel/other-buyer/last-unit hold+cancel/other-buyer/last-two-units
 		crash crash/cancel`
 	if got := strings.Join(names, " "); got != strings.Join(strings.Fields(want), " ") {
 		t.Errorf("the scenes are %s", got)

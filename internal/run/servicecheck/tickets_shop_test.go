@@ -157,7 +157,14 @@ func (t ticketTx) handle(path, value string) string {
 	case "setup":
 		t.setUp()
 	case "hold":
-		if !t.takeSeat() {
+		taken := t.takeSeat()
+		if t.is("closes-when-refusing") && !taken ||
+			t.is("closes-at-the-last") && taken && t.read("SELECT free FROM seats")[0] == "0" {
+			t.change("COMMIT")
+			t.change("BEGIN")
+			t.change("UPDATE settings SET name = 'closed'")
+		}
+		if !taken {
 			return "sold out"
 		}
 		if t.is("commits-twice") {
@@ -193,12 +200,19 @@ func (t ticketTx) handle(path, value string) string {
 		for _, id := range t.read("SELECT id FROM holds WHERE state = 'held'" + t.lockUnless("expires-paid")) {
 			if t.change("UPDATE holds SET state = 'expired' WHERE id = ? AND state <> 'expired'", id) > 0 {
 				t.change("UPDATE seats SET free = free + 1")
+				t.reopen()
 			}
 		}
 	case "recount":
 		t.change("UPDATE seats SET free = 3 - (SELECT count(*) FROM holds WHERE state <> 'expired')")
 	}
 	return "done"
+}
+
+func (t ticketTx) reopen() {
+	if t.is("closes") {
+		t.change("UPDATE settings SET name = 'EUR'")
+	}
 }
 
 func (t ticketTx) takeSeat() bool {
