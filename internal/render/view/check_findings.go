@@ -86,6 +86,7 @@ func serviceFinding(f results.Finding, others []results.Finding) []block {
 	if len(f.Ignore) > 0 { // Go's quoting is also YAML's
 		entries := "ignore: [" + commas(mapped(f.Ignore, strconv.Quote)) + "]"
 		blocks = append(blocks,
+			document.Paragraph{"To fix it, close that gap with a lock that both take, or with a conditional write."},
 			document.Command{Lead: "If this is harmless, add to the flow:", Line: entries, Below: true})
 	}
 	alike := document.List{Title: "The same things also differ", Unbroken: true}
