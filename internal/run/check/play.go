@@ -127,13 +127,12 @@ func (p *play) playAndJudge() {
 		}
 	}
 	p.noteHang()
-	// A slow machine lets a renewed lease run out, and the lock would be taken for one that does not renew.
-	p.Stalled = p.tooSlow && p.name == "trying/renewal"
 	if p.err == nil && !p.unjudged {
 		p.Judgement = promise.Judge(p.history, p.traits)
-		p.Stalled = p.Stalled || p.tooSlow
 		p.history.Requests = nil // a lock that spins sends a great many
 	}
+	// This holds for a discovery too: leases that run out too soon hide a lock's traits and requests.
+	p.Stalled = p.Stalled || p.tooSlow
 }
 
 // end shows what an experiment has left in the lock. Then it makes ordinary use of the
