@@ -63,11 +63,11 @@ func TestAQueueWhoseConsumersAreKilledLosesAndDoublesNoOrder(t *testing.T) {
 func TestEachDesignsSafeguardIsMissedWhenItIsTakenOut(t *testing.T) {
 	const sellers = "internal/worker/catalog/sellers/"
 	noPersonCheck := buildMutant(t,
-		mutation{sellers + "perbuyer.go", "if a.Person == 0 {", "if true {"},
+		mutation{sellers + "designs.go", "if a.Person == 0 {", "if true {"},
 		mutation{sellers + "segments.go", "case a.Person > 0:", "case false:"},
 		mutation{sellers + "admit.lua", "if hasOrder then", "if false then"},
 		mutation{"workload/sqlstore/locked.go", "if order.Person > 0 {", "if false {"},
-		mutation{"workload/sqlstore/units.go", "if added == 0 {", "if added < 0 {"},
+		mutation{"workload/sqlstore/units.go", "if err == nil && order.Person > 0 {", "if false {"},
 		mutation{"workload/sqlstore/many.go", "HasOrder: hasOrder[order.Person]", "HasOrder: false"},
 	)
 	noStockCheck := buildMutant(t,
