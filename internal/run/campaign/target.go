@@ -77,6 +77,9 @@ func (s *sizer) tryLayout(layout capacity.Layout, confirming bool) (capacity.Lim
 	t := s.trialOf(layout)
 	if t.Shop != nil {
 		defer t.Shop.Resize(layout.Instances)()
+		if t.CheckLimits() != nil { // the clients were chosen for fewer instances
+			t.Clients = min(t.Clients, coordinator.MostOpenRequests(t.Procs, layout.Instances))
+		}
 	}
 	step := results.Step{Rate: layout.Rate, Procs: layout.Instances, Confirming: confirming}
 	if layout.Segments != s.Segments {

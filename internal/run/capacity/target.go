@@ -23,7 +23,7 @@ type Model struct {
 	// MostInstances can run here, and TooMany is a clause on why no more can.
 	MostInstances int
 	TooMany       string
-	// Busy means that other programs slowed those loops, so that the ceilings may be too low.
+	// Busy means that other programs slowed those loops, so that a ceiling may be too low, or missing.
 	Busy bool
 }
 
@@ -65,7 +65,7 @@ func Size(rate float64, model Model, try Try) (results.Target, Limit, error) {
 	s := &sizing{Model: model, rate: rate, try: try, shared: model.Ceilings.Lowest(false)}
 	target := results.Target{Rate: rate, Segments: s.Segments, Ceilings: s.Ceilings, Measured: true}
 	instances, miss, err := s.measure()
-	if err == nil && instances == 0 && miss.By == ByGenerator {
+	if err == nil && instances == 0 && miss.By == ByGenerator && !s.Busy {
 		target.Measured = false
 		target.Assumptions = append([]string{"The load was not measured in full, because " + miss.Detail + "."},
 			s.Assumptions...)

@@ -147,6 +147,11 @@ func TestALimitIsNamedOnlyOnEvidence(t *testing.T) {
 	if got.Limit != ByMachine || got.Segments != 1 {
 		t.Errorf("with ceilings from a busy machine: %+v", got)
 	}
+	busy.Ceilings = busy.Ceilings[:2]
+	got, _, _ = Size(500, busy, s.try)
+	if got.Limit != ByMachine || got.Reachable {
+		t.Errorf("with a lock that a busy machine hid: %+v", got)
+	}
 	got, _, _ = Size(500, service, s.try)
 	if got.Limit != results.LimitLock || got.Segments != 1 {
 		t.Errorf("with a stock that lockbench cannot split: %+v", got)
