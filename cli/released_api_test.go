@@ -37,11 +37,8 @@ func TestTheReleasedGoNamesKeepTheirMeaning(t *testing.T) {
 	}
 	for _, change := range apidiff.ModuleChanges(before, publicPackages(t, "..")).Changes {
 		if name := changedName(change.Message); !change.Compatible && !changelogNames(t, name) {
-			t.Errorf(
-				"%s; if users gain by that, name `%s` in CHANGELOG.md, with what to use in its place",
-				change.Message,
-				name,
-			)
+			t.Errorf("%s; if users gain by that, name `%s` in CHANGELOG.md, with what to use in its place",
+				change.Message, name)
 		}
 	}
 }
@@ -55,19 +52,8 @@ func changedName(message string) string {
 
 // publicPackages has the compiler's own view of what another module can import.
 func publicPackages(t *testing.T, root string) *apidiff.Module {
-	list := exec.Command(
-		"go",
-		"list",
-		"-export",
-		"-deps",
-		"-f",
-		"{{.ImportPath}} {{.Export}}",
-		"./cli/...",
-		"./lockcheck/...",
-		"./results/...",
-		"./strategies/...",
-		"./workload/...",
-	)
+	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./cli/...",
+		"./lockcheck/...", "./results/...", "./strategies/...", "./workload/...")
 	list.Dir, list.Stderr = root, os.Stderr
 	listed, err := list.Output()
 	if err != nil {
@@ -78,11 +64,8 @@ func publicPackages(t *testing.T, root string) *apidiff.Module {
 		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
 		compiled[path] = file
 	}
-	reader := importer.ForCompiler(
-		token.NewFileSet(),
-		"gc",
-		func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) },
-	)
+	reader := importer.ForCompiler(token.NewFileSet(), "gc",
+		func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
 	m := &apidiff.Module{Path: module}
 	for path, file := range compiled {
 		// A folder that has only tests has no file.

@@ -85,15 +85,8 @@ func (s *testShop) open(t *testing.T) *testShop {
 func (s *testShop) flags(counts ...string) []string {
 	flags := []string{"--procs", "2", "--url", s.URL + "/buy?user={buyer}"}
 	if !s.sameReply {
-		flags = append(
-			flags,
-			"--sold",
-			"bought",
-			"--sold-out",
-			cmp.Or(s.soldOutFlag, "sold out"),
-			"--limit",
-			"one each",
-		)
+		flags = append(flags, "--sold", "bought", "--sold-out", cmp.Or(s.soldOutFlag, "sold out"),
+			"--limit", "one each")
 	}
 	for _, name := range counts {
 		flag, _, _ := strings.Cut(name, "/")

@@ -22,17 +22,8 @@ func TestInvariantsWaitUntilAServiceWithNoCountsIsQuiet(t *testing.T) {
 func TestAStrikeHitsTheServerAndTheInstanceThatItNames(t *testing.T) {
 	t.Parallel()
 	needRedis(t)
-	flags := seatSale(
-		t,
-		"postgres",
-		seatFlow,
-		"--variant",
-		"sound",
-		"--list-orders",
-		"list",
-		"--count-pending",
-		"echo 0",
-	)
+	flags := seatSale(t, "postgres", seatFlow, "--variant", "sound", "--list-orders", "list",
+		"--count-pending", "echo 0")
 	flags[3] = "env CACHE={redis} " + flags[3] // so that the first server is the other one
 	const during = "postgres:outage@500ms+200ms,postgres:restart@1s,instance1:crash@6s+100ms"
 	struck := sell(t, "--clients 4 --procs 1 --duration 9s --during "+during, flags...).Results[0].Trials[0]

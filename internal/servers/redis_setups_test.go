@@ -60,14 +60,7 @@ func redisAuthority(t *testing.T, names ...string) (ca []byte, arguments []strin
 	must(t,
 		os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), ca...), 0o600))
 	return ca, []string{
-		"--tls-cert-file",
-		file,
-		"--tls-key-file",
-		file,
-		"--tls-ca-cert-file",
-		file,
-		"--tls-auth-clients",
-		"no",
+		"--tls-cert-file", file, "--tls-key-file", file, "--tls-ca-cert-file", file, "--tls-auth-clients", "no",
 	}
 }
 

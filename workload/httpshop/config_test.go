@@ -34,12 +34,8 @@ func TestCheckNamesTheFlagAndNoSecret(t *testing.T) {
 }
 
 func FuzzRequestStaysOneRequestToItsHost(f *testing.F) {
-	f.Add(
-		"http://u:{v}@h:1/a b/{item}/{v}?q=é {buyer}&v={v}",
-		"X: {v}",
-		`{"v": {v}, "w": "{v}"}`,
-		"a\r\n\r\nGET / HTTP/1.1\"",
-	)
+	f.Add("http://u:{v}@h:1/a b/{item}/{v}?q=é {buyer}&v={v}", "X: {v}", `{"v": {v}, "w": "{v}"}`,
+		"a\r\n\r\nGET / HTTP/1.1\"")
 	f.Add("h/%7Bbuyer%7D?%zz", "host:x", "", "")
 	f.Fuzz(func(t *testing.T, url, header, body, value string) {
 		config := Config{

@@ -140,12 +140,8 @@ func TestARedirectIsFollowedOnlyWithinTheService(t *testing.T) {
 	} {
 		got := buy(
 			t,
-			openFlow(
-				t,
-				s.URL,
-				Options{},
-				Step{URL: "/?" + query, Body: "a=1", Sold: Match{Pattern: `^GET \.$|placed`}},
-			),
+			openFlow(t, s.URL, Options{},
+				Step{URL: "/?" + query, Body: "a=1", Sold: Match{Pattern: `^GET \.$|placed`}}),
 		)
 		if (got.Outcome == workload.Sold) != (want == "") || !strings.Contains(fmt.Sprint(got.Err), want) {
 			t.Errorf("%s: %+v", query, got)
@@ -183,23 +179,15 @@ func TestAStepIsAskedAgainUntilItsWaitRunsOut(t *testing.T) {
 			fmt.Fprint(w, "pending")
 		}
 	})
-	shop := openFlow(
-		t,
-		s.URL,
-		Options{},
-		Step{URL: "/buy", Method: "POST", Again: Match{Pattern: "busy|pending"}, Sold: Match{Statuses: []int{200}}},
-	)
+	shop := openFlow(t, s.URL, Options{},
+		Step{URL: "/buy", Method: "POST", Again: Match{Pattern: "busy|pending"}, Sold: Match{Statuses: []int{200}}})
 	got := buy(t, shop)
 	row := shop.Steps()[0]
 	if got.Outcome != workload.Sold || posts.Load() != 3 || row.Count != 1 || row.Requests != 6 {
 		t.Errorf("%+v after %d POSTs: %+v", got, posts.Load(), row)
 	}
-	shop = openFlow(
-		t,
-		s.URL,
-		Options{Wait: time.Second},
-		Step{URL: "/never", Again: Match{Pattern: "pending"}, Sold: sells},
-	)
+	shop = openFlow(t, s.URL, Options{Wait: time.Second},
+		Step{URL: "/never", Again: Match{Pattern: "pending"}, Sold: sells})
 	shop.options.Retry.Min = time.Hour
 	if got := buy(t, shop); got.Outcome != workload.Unknown || !strings.Contains(got.Err.Error(), "still answered") {
 		t.Error(got)

@@ -67,11 +67,8 @@ func gzipped(body string) string {
 	w := gzip.NewWriter(&packed)
 	_, _ = io.WriteString(w, body)
 	_ = w.Close()
-	return fmt.Sprintf(
-		"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\nContent-Length: %d\r\n\r\n%s",
-		packed.Len(),
-		&packed,
-	)
+	return fmt.Sprintf("HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\nContent-Length: %d\r\n\r\n%s", packed.Len(),
+		&packed)
 }
 
 const ok = "HTTP/1.1 200 OK\r\n"
@@ -150,11 +147,8 @@ func FuzzNoErrorQuotesTheReply(f *testing.F) {
 func TestARequestLargerThanTheSocketsBufferIsSentWhole(t *testing.T) {
 	const size = 16 << 20
 	conn := dial(t, replying(t, func() string { return replies["length"].reply }))
-	request := fmt.Sprintf(
-		"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s",
-		size,
-		strings.Repeat("a", size),
-	)
+	request := fmt.Sprintf("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: %d\r\n\r\n%s", size,
+		strings.Repeat("a", size))
 	if body, err := do(conn, request); body != "placed" {
 		t.Error(body, err)
 	}

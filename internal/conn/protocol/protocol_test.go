@@ -74,23 +74,8 @@ var conversations = map[string]struct {
 	"a pipeline with a transaction": {
 		strategies.Redis,
 		[]string{
-			command(
-				"HELLO",
-				"3",
-				"AUTH",
-				"ann",
-				"s3cret",
-			) + command(
-				"get",
-				"stock:1",
-			) + command(
-				"MULTI",
-			) + command(
-				"DECR",
-				"stock:1",
-			) + command(
-				"EXEC",
-			),
+			command("HELLO", "3", "AUTH", "ann", "s3cret") + command("get", "stock:1") + command("MULTI") +
+				command("DECR", "stock:1") + command("EXEC"),
 			"%1\r\n+proto\r\n:3\r\n>2\r\n$10\r\ninvalidate\r\n_\r\n" +
 				"$-1\r\n+OK\r\n+QUEUED\r\n|1\r\n+a\r\n+b\r\n*1\r\n:4\r\n",
 		},
@@ -100,52 +85,17 @@ var conversations = map[string]struct {
 		strategies.Redis,
 		[]string{
 			command("SUBSCRIBE", "a", "b") + command("PING") + command("UNSUBSCRIBE"),
-			command(
-				"subscribe",
-				"a",
-			) + command(
-				"message",
-				"a",
-				"x",
-			) + command(
-				"subscribe",
-				"b",
-			) + command(
-				"pong",
-				"",
-			) + command(
-				"unsubscribe",
-				"a",
-			) + command(
-				"unsubscribe",
-				"b",
-			),
+			command("subscribe", "a") + command("message", "a", "x") + command("subscribe", "b") +
+				command("pong", "") + command("unsubscribe", "a") + command("unsubscribe", "b"),
 		},
 		"SUBSCRIBE a | UNSUBSCRIBE | reply 1 | reply 2",
 	},
 	"a script by its hash": {
 		strategies.Redis,
 		[]string{
-			command(
-				"EVAL",
-				"return redis.call('ping')",
-				"0",
-			) + command(
-				"GET",
-				"a",
-			) + command(
-				"EVALSHA",
-				"b3a02c833904802db9c34a3cf1292eee3246df3c",
-				"1",
-				"lock:7",
-				"s3cret",
-			) + command(
-				"EVAL",
-				unlock,
-				"1",
-				"lock:7",
-				"s3cret",
-			),
+			command("EVAL", "return redis.call('ping')", "0") + command("GET", "a") +
+				command("EVALSHA", "b3a02c833904802db9c34a3cf1292eee3246df3c", "1", "lock:7", "s3cret") +
+				command("EVAL", unlock, "1", "lock:7", "s3cret"),
 		},
 		"EVAL (PING) | GET a | EVAL (PING) lock:? | EVAL (GET, DEL) lock:?",
 	},

@@ -49,18 +49,8 @@ func TestAFlowReadsTheSameHoweverItWasSaved(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		login, cart, buy := flow.Steps[0], flow.Steps[1], flow.Steps[2]
-		got := fmt.Sprintln(
-			login.Name,
-			login.Body,
-			cart.Name,
-			cart.Headers[1],
-			cart.Body,
-			buy.URL,
-			buy.Together,
-			buy.Again.Statuses,
-			buy.Sold.Pattern,
-			flow.Operations[0].Steps[0].URL,
-		)
+		got := fmt.Sprintln(login.Name, login.Body, cart.Name, cart.Headers[1], cart.Body, buy.URL, buy.Together,
+			buy.Again.Statuses, buy.Sold.Pattern, flow.Operations[0].Steps[0].URL)
 		want := `log in {"user":{buyer},"mail":"u{buyer}@shop.test","password":"a\"b&c",` +
 			`"zip":"00100","price":1.50,"tags":[true,null,"no"]} ` +
 			"step 2 X-Token: {token} a%20b={token}%20%26%20co /buy?key=a%22b%26c true [429 502 503] 1 {token}\n"

@@ -94,11 +94,8 @@ func counting(t *testing.T, shop *Shop, script string, people ...int64) (tally.C
 	for _, person := range people {
 		replies.Add(tally.Reply{Person: person, Outcome: workload.Sold})
 	}
-	return counter.Final(
-		t.Context(),
-		&replies,
-		Patience{Every: time.Millisecond, Still: 50 * time.Millisecond, Disagreeing: time.Minute, Longest: time.Minute},
-	)
+	return counter.Final(t.Context(), &replies,
+		Patience{Every: time.Millisecond, Still: 50 * time.Millisecond, Disagreeing: time.Minute, Longest: time.Minute})
 }
 
 func TestOnlyTheSalesOwnOrdersAreCountedAndLateOnesAreAwaited(t *testing.T) {

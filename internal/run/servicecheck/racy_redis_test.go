@@ -79,24 +79,14 @@ func (s *redisShop) answer(ctx context.Context, path, value string) (string, err
 		if s.design == checksThenActs && s.SIsMember(ctx, "buyers", value).Val() {
 			return saysOneEach, nil
 		}
-		return sellScript.Run(
-			ctx,
-			s,
-			[]string{"stock", "buyers", s.sellsTo},
-			value,
-			s.mode(checksThenActs, "", "check"),
-		).Text()
+		return sellScript.Run(ctx, s, []string{"stock", "buyers", s.sellsTo}, value,
+			s.mode(checksThenActs, "", "check")).Text()
 	case "/cancel":
 		if err := s.LPos(ctx, "orders", value, redis.LPosArgs{}).Err(); err != nil {
 			return "", err
 		}
-		return "cancelled", cancelScript.Run(
-			ctx,
-			s,
-			[]string{"orders", "stock"},
-			value,
-			s.mode(cancelsTwice, "blindly", ""),
-		).Err()
+		return "cancelled", cancelScript.Run(ctx, s, []string{"orders", "stock"}, value,
+			s.mode(cancelsTwice, "blindly", "")).Err()
 	case "/reset":
 		s.FlushDB(ctx)
 		return "", s.Set(ctx, "stock", value, 0).Err()

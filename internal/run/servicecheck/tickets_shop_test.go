@@ -279,13 +279,8 @@ func (s *tickets) holdVariously(buyer string) string {
 	}
 	take := comment() + "UPDATE seats SET free = free " + pick("- 1", "+ -1", "-1")
 	note := pick("NULL", "-7", "''", "'it''s; COMMIT'", "$q$--$q$")
-	store := fmt.Sprintf(
-		"INSERT INTO holds (id, buyer, note)%s VALUES ('h%s', '%s', %s)",
-		comment(),
-		rand.Text(),
-		buyer,
-		note,
-	)
+	store := fmt.Sprintf("INSERT INTO holds (id, buyer, note)%s VALUES ('h%s', '%s', %s)", comment(), rand.Text(),
+		buyer, note)
 	if random.IntN(3) == 0 {
 		store = fmt.Sprintf("INSERT INTO holds (id, buyer) VALUES ('h%s', '%s')", rand.Text(), buyer)
 	}
@@ -294,18 +289,8 @@ func (s *tickets) holdVariously(buyer string) string {
 	conn := must(s.db.Conn(context.Background()))
 	defer conn.Close()
 	for batch := range strings.SplitSeq(batches, "|") {
-		parts := strings.NewReplacer(
-			"START TRANSACTION",
-			"START TRANSACTION",
-			"BEGIN",
-			"BEGIN",
-			"LOCAL",
-			"LOCAL",
-			"A",
-			take,
-			"B",
-			store,
-		)
+		parts := strings.NewReplacer("START TRANSACTION", "START TRANSACTION", "BEGIN", "BEGIN", "LOCAL", "LOCAL", "A",
+			take, "B", store)
 		must(conn.ExecContext(context.Background(), parts.Replace(batch)))
 	}
 	return "hold=none"

@@ -59,15 +59,8 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 			}
 			first, _ := f.Row(1)
 			second, _ := f.Row(2)
-			got := fmt.Sprint(
-				f.Rows(),
-				first,
-				second,
-				f.Person("08"),
-				f.Person("8"),
-				slices.Collect(f.Secrets()),
-				placeholder.Same(f.Columns[1], "token"),
-			)
+			got := fmt.Sprint(f.Rows(), first, second, f.Person("08"), f.Person("8"), slices.Collect(f.Secrets()),
+				placeholder.Same(f.Columns[1], "token"))
 			if want := `2 [7 hunter2] [08 é,"x] 2 0 [hunter2 é,"x] true`; got != want {
 				t.Errorf("%s %v: got %s", name, names, got)
 			}

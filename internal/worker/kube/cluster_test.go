@@ -45,18 +45,9 @@ func writeFile(t *testing.T, path, content string) string {
 func startCluster(t *testing.T) cluster {
 	remotetest.Need(t, "kube-apiserver", "kube-controller-manager", "kubectl")
 	etcd, dir, token := servertest.Start(t, strategies.Etcd).Addresses[0], t.TempDir(), rand.Text()
-	key := writeFile(
-		t,
-		filepath.Join(dir, "accounts.key"),
-		string(
-			pem.EncodeToMemory(
-				&pem.Block{
-					Type:  "RSA PRIVATE KEY",
-					Bytes: x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048))),
-				},
-			),
-		),
-	)
+	private := x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048)))
+	encoded := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: private})
+	key := writeFile(t, filepath.Join(dir, "accounts.key"), string(encoded))
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	_ = free.Close()
@@ -70,19 +61,13 @@ func startCluster(t *testing.T) cluster {
 			"--service-account-key-file="+key, "--service-account-signing-key-file="+key,
 			"--service-account-issuer=test"),
 	).Says("Serving securely")
-	c := cluster{
-		t,
-		writeFile(
-			t,
-			filepath.Join(dir, "kubeconfig"),
-			fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "test",
+	config := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "test",
 		"clusters": [{"name": "test",
 			"cluster": {"server": "https://127.0.0.1:%d", "certificate-authority": "apiserver.crt"}}],
 		"users": [{"name": "test", "user": {"token": %q}}],
-		"contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": "sale"}}]}`, port,
-				token),
-		),
-	}
+		"contexts": [{"name": "test", "context": {"cluster": "test", "user": "test", "namespace": "sale"}}]}`,
+		port, token)
+	c := cluster{t, writeFile(t, filepath.Join(dir, "kubeconfig"), config)}
 	c.until("ok", "get", "--raw=/readyz")
 	remotetest.Start(
 		t,

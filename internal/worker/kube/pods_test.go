@@ -29,22 +29,8 @@ func TestARestrictedNamespaceCreatesThePodsAndTheirCommandsCompleteASale(t *test
 
 	const password = "hunter2-$(HOME)"
 	arguments := []string{
-		"--workers",
-		"4",
-		"--image",
-		"lockbench",
-		"--redis",
-		"redis://:" + password + "@redis:6379",
-		"--tls-ca",
-		caFile(t),
-		"--exec",
-		adapter,
-		"--strategy",
-		"lua,open",
-		"--hold",
-		"5ms",
-		"--format",
-		"json",
+		"--workers", "4", "--image", "lockbench", "--redis", "redis://:" + password + "@redis:6379",
+		"--tls-ca", caFile(t), "--exec", adapter, "--strategy", "lua,open", "--hold", "5ms", "--format", "json",
 	}
 	c.kubectl(kube(t, arguments...).Exits(0).Stdout(), "apply", "--warnings-as-errors", "--validate=strict",
 		"--filename=-").Exits(0)
