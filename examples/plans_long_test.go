@@ -29,8 +29,8 @@ func TestTheWholeSalePlanAnswersItsThreeQuestions(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(root, "sale.html"))
 	must(t, err)
 	_, rest, _ := strings.Cut(string(page), "<body>")
-	for _, part := range []string{"20 items", "<h1>", "How many instances it takes", "What each failure costs",
-		"Experiment: opening spike"} {
+	for _, part := range []string{"<h1>", "instances for the peak", "MySQL replica lags", "lost order",
+		"Experiment: opening spike", "20 items"} {
 		var found bool
 		_, rest, found = strings.Cut(rest, part)
 		if !found {

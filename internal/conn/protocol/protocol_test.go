@@ -104,16 +104,7 @@ var conversations = map[string]struct {
 		strategies.MySQL,
 		append(
 			mysqlLogin(0),
-			packet(
-				0,
-				"\x0e",
-			)+packet(
-				0,
-				"\x03SELECT 1",
-			)+packet(
-				0,
-				"\x03COMMIT",
-			),
+			packet(0, "\x0e")+packet(0, "\x03SELECT 1")+packet(0, "\x03COMMIT"),
 			packet(1, "\x00")+packet(1, "\x01")+packet(2, "\xfe")+packet(1, "\x00"),
 		),
 		"COMMIT | reply 1",
@@ -124,19 +115,8 @@ var conversations = map[string]struct {
 			mysqlLogin(0),
 			packet(0, "\x16SELECT a FROM t WHERE b = ?"),
 			packet(1, "\x00\x07\x00\x00\x00"),
-			packet(
-				0,
-				"\x16DELETE FROM t",
-			)+packet(
-				0,
-				"\x17\xff\xff\xff\xff",
-			)+packet(
-				0,
-				"\x17\x07\x00\x00\x00s3cret",
-			)+packet(
-				0,
-				"\x19\x07\x00\x00\x00",
-			),
+			packet(0, "\x16DELETE FROM t")+packet(0, "\x17\xff\xff\xff\xff")+
+				packet(0, "\x17\x07\x00\x00\x00s3cret")+packet(0, "\x19\x07\x00\x00\x00"),
 			packet(1, "\x00\x08\x00\x00\x00")+packet(1, "\x01")+packet(255, "row")+packet(0, "row")+packet(1, "\xfe"),
 		),
 		"DELETE FROM t | SELECT a FROM t WHERE b = ? | reply 1",
