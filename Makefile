@@ -64,7 +64,7 @@ test-kube:
 
 # What must hold in hundreds of trials, and whole searches of check.
 test-long:
-	$(MAKE) -C examples redis-py
+	$(MAKE) -C examples redis-py redisson node-redlock tickets
 	$(TEST) $(call tagged,long)
 
 survey:
@@ -80,7 +80,7 @@ fuzz:
 # .ci/run pins the version of golangci-lint. Its cache holds absolute paths, so a checkout cannot share one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
-	golangci-lint run --build-tags $(TAGS) ./...
+	GOGC=400 golangci-lint run --build-tags $(TAGS) ./...
 
 lint-examples:
 	$(MAKE) -C examples lint

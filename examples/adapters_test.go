@@ -6,10 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -23,59 +20,11 @@ import (
 	"github.com/lockbench/lockbench/strategies/redislock"
 )
 
-// The flags make a JVM start sooner, which is most of what these tests wait for.
-const java = "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar redisson/target/adapter.jar "
-
-var adapters = map[string]string{
-	"redisson":            java + "watchdog",
-	"redisson-lease":      java + "lease",
-	"redisson-fair":       java + "fair",
-	"redisson-fenced":     java + "fenced",
-	"redisson-redlock":    java + "redlock",
-	"redisson-semaphore":  java + "semaphore",
-	"redisson-read-write": java + "read-write",
-	"kazoo":               "kazoo/.venv/bin/python kazoo/adapter.py",
-	"node-redlock":        "node node-redlock/dist/adapter.js",
-	"redis-py":            "redis-py/.venv/bin/python redis-py/adapter.py",
-}
-
-// lockServers has the adapters whose lock is not on one Redis.
-var lockServers = map[string]string{"redisson-redlock": ":redlock", "kazoo": ":zookeeper"}
-
 func adapter(t *testing.T, name string) strategies.Strategy {
 	t.Helper()
 	definition, err := execlock.Parse(name + "=" + adapters[name])
 	must(t, err)
 	return execlock.Strategy(definition, nil)
-}
-
-// The whole matrix takes minutes, so these are the cells that tell the locks apart.
-func TestFaultsTellTheLibrariesApart(t *testing.T) {
-	t.Parallel()
-	servertest.StartReal(t, strategies.Redis)
-	for _, c := range []struct {
-		fault string
-		want  map[string]string
-	}{
-		{"slow", map[string]string{"redisson": "safe", "watchdog": "safe", "redisson-lease": "unsafe",
-			"pubsub": "unsafe", "node-redlock": "unsafe", "redis-py": "unsafe"}},
-		{"pause", map[string]string{"redisson": "unsafe", "watchdog": "unsafe", "redisson-fenced": "overlap"}},
-		{"nested", map[string]string{"redisson-fair": "safe", "redis-py": "stuck"}},
-	} {
-		t.Run(c.fault, func(t *testing.T) {
-			t.Parallel()
-			wantVerdicts(t, c.want, "faults", "--fault", c.fault, "--procs", "2")
-		})
-	}
-}
-
-func TestRedissonsRedLockGetsTheFaultsOfFiveServers(t *testing.T) {
-	t.Parallel()
-	servertest.StartReal(t, strategies.Redis)
-	// Few buyers, since Redisson waits seconds for the dead node in every call.
-	wantVerdicts(t, map[string]string{"redisson-redlock": "safe"}, "faults", "--fault", "failover", "--procs", "2",
-		"--clients", "2")
-	wantVerdicts(t, map[string]string{"redisson-redlock": "unsafe"}, "faults", "--fault", "partition", "--procs", "2")
 }
 
 // Its session of 4 s outlasts the two leases of --ttl for which a rival would ask.
@@ -125,25 +74,6 @@ func TestRedissonsSemaphoreAndReadWriteLockAdmitSeveralHolders(t *testing.T) {
 			t.Errorf("%s: a cancelled wait for a full lock ended with %v", name, err)
 		}
 	}
-}
-
-func wantVerdicts(t *testing.T, want map[string]string, args ...string) results.Run {
-	t.Helper()
-	names := slices.Sorted(maps.Keys(want))
-	for _, name := range names {
-		if command, ok := adapters[name]; ok {
-			args = append(args, "--exec", name+lockServers[name]+"="+command)
-		}
-	}
-	run, _ := lockbench(t, append(args, "--strategy", strings.Join(names, ","))...)
-	got := map[string]string{}
-	for _, result := range run.Results {
-		got[result.Strategy] = string(result.Verdict)
-	}
-	if !maps.Equal(got, want) {
-		t.Fatalf("got  %v\nwant %v", got, want)
-	}
-	return run
 }
 
 func TestWatchdogAndRedissonExcludeAndWakeEachOther(t *testing.T) {

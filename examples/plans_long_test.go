@@ -47,7 +47,6 @@ func TestTheWholeSalePlanAnswersItsThreeQuestions(t *testing.T) {
 	}
 }
 
-// It needs `make -C examples/tickets install`.
 func TestTheTicketPlanJudgesBothDesignsThreeWays(t *testing.T) {
 	run, status, stderr := runPlan(t, "tickets", "../tickets/plan.yaml")
 	if !run.Complete || status != 1 {
