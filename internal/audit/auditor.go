@@ -24,7 +24,7 @@ type Auditor struct {
 	byItem   map[int32]*item
 	locks    map[int64]*lock // those that attempts name
 	wishes   []wish          // by person, in a rush
-	looking  map[int32]bool  // buyers whose next attempt only reads
+	upcoming map[source]announcement
 	attempts int64
 	// abandoned counts the answers that came after their buyers had stopped waiting.
 	retries, abandoned int64
@@ -116,7 +116,7 @@ func New(setup Setup) *Auditor {
 		byItem:     map[int32]*item{},
 		locks:      map[int64]*lock{},
 		stories:    map[string][]string{},
-		looking:    map[int32]bool{},
+		upcoming:   map[source]announcement{},
 		wanted:     map[*lock]bool{},
 		contest:    contest{soldBeforeRepeat: math.MaxInt64},
 		figures:    newFigures(setup),
@@ -146,8 +146,8 @@ func (a *Auditor) Observe(e Event) {
 		a.interruption(e)
 	case Died:
 		a.bury(e)
-	case workload.Looking:
-		a.looking[e.Buyer] = true
+	case workload.Looking, Numbered:
+		a.announce(e)
 	case workload.Operated:
 		a.replies.Operate(e.Value>>8, int(uint8(e.Value)))
 	case workload.Cancelled:
@@ -161,6 +161,28 @@ func (a *Auditor) Observe(e Event) {
 	}
 }
 
+// An announcement tells of a buyer's next attempt. It comes before the arrival, so that a worker that
+// is killed at any moment leaves no attempt that cannot be looked up.
+type announcement struct {
+	reads bool
+	order int64
+}
+
+// A source has the worker too, because the one that replaces it has the same buyers.
+type source struct{ worker, buyer int32 }
+
+func sourceOf(e Event) source { return source{e.Worker, e.Buyer} }
+
+func (a *Auditor) announce(e Event) {
+	next := a.upcoming[sourceOf(e)]
+	if e.Step == Numbered {
+		next.order = e.Value
+	} else {
+		next.reads = true
+	}
+	a.upcoming[sourceOf(e)] = next
+}
+
 func (a *Auditor) arrive(e Event) {
 	it := a.byItem[e.Item]
 	if it == nil {
@@ -168,16 +190,16 @@ func (a *Auditor) arrive(e Event) {
 		a.byItem[e.Item] = it
 	}
 	const usualSteps = 8
+	announced := a.upcoming[sourceOf(e)]
 	at := &attempt{
 		number: a.attempts, buyer: e.Buyer, client: e.Buyer, worker: e.Worker, item: it, lock: &it.lock, instance: 1,
 		scheduled: e.Value, started: e.At, steps: append(make([]Event, 0, usualSteps), e),
+		reads: announced.reads, order: announced.order,
 	}
 	a.open[e.Buyer] = at
 	a.attempts++
-	at.reads = a.looking[e.Buyer]
-	if at.reads {
-		delete(a.looking, e.Buyer)
-	} else {
+	delete(a.upcoming, sourceOf(e))
+	if !at.reads {
 		at.hadCompany = it.open > 0
 		at.soldBefore = it.sold
 		it.latest = at.number
@@ -214,8 +236,6 @@ func (a *Auditor) step(at *attempt, e Event) {
 		at.scheduled += e.Value
 		at.started += e.Value
 		at.soldBefore = at.item.sold
-	case Numbered:
-		at.order = e.Value
 	case workload.Filled:
 		at.morePermits = int(e.Value)
 	case workload.Asking:

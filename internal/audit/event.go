@@ -40,7 +40,7 @@ const (
 	// with the script.
 	Struck
 	StrikeOver
-	// Numbered gives an attempt the number in its order's ID.
+	// Numbered gives a buyer's next attempt the number in its order's ID.
 	Numbered
 )
 

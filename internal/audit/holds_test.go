@@ -106,8 +106,8 @@ func TestAcrossHostsOnlyAnOverlapBeyondTheClockErrorCounts(t *testing.T) {
 
 func TestAKilledHoldersHoldEndsAtItsLastSignOfLife(t *testing.T) {
 	var h history
-	h.add(0, 0, workload.Arrived, start)
 	h.add(0, 0, Numbered, 1)
+	h.add(0, 0, workload.Arrived, start)
 	h.add(0, 1, workload.Acquired, -1)
 	h.add(0, 5, Died, 0)
 	h.hold(1, 900, 901, workload.Sold)
@@ -146,4 +146,19 @@ func TestTheMergerOrdersStreamsHoweverTheyAreBatched(t *testing.T) {
 			t.Fatalf("sent %d, got %v", sent, got)
 		}
 	})
+}
+
+func TestAWorkerThatIsKilledBetweenAnyTwoEventsLeavesNoAttemptThatCannotBeLookedUp(t *testing.T) {
+	for recorded := range 3 {
+		var h history
+		for _, step := range []workload.Step{Numbered, workload.Arrived}[:recorded] {
+			h.add(0, 0, step, start)
+		}
+		h.add(0, 5, Died, 0)
+		a := h.observe(lockedSale())
+		unclear := a.Ending(a.now, func(int32, int64) string { return "id" }).Unclear
+		if want := recorded / 2; len(unclear) != want || a.told().Unknown != int64(want) {
+			t.Errorf("after %d events, %d are unknown and %v looked up", recorded, a.told().Unknown, unclear)
+		}
+	}
 }

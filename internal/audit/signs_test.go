@@ -90,8 +90,8 @@ func TestAnUnansweredWriteIsLookedUpAndHidesNoOversell(t *testing.T) {
 	} {
 		var h history
 		h.hold(0, 1, 2, workload.Sold)
-		h.hold(1, 3, 4, workload.Unknown)
 		h.add(1, 0, Numbered, 1)
+		h.hold(1, 3, 4, workload.Unknown)
 		a := h.observe(lockedSale())
 		after := a.Ending(a.now, func(int32, int64) string { return "id" })
 		after.Counts = []workload.ItemCount{c.count}

@@ -76,13 +76,13 @@ func (b *buyer) buy(item int, scheduled int64) (workload.Outcome, error) {
 		seller = t.Reader
 		b.record(workload.Looking, 0)
 	}
-	b.record(workload.Arrived, scheduled)
-	if b.retrying {
-		b.record(workload.Retried, int64(b.Buyer))
-	}
 	if t.KeepIDs {
 		b.Lane = cmp.Or(b.Lane, b.ID)
 		b.record(audit.Numbered, number)
+	}
+	b.record(workload.Arrived, scheduled)
+	if b.retrying {
+		b.record(workload.Retried, int64(b.Buyer))
 	}
 	outcome := workload.GaveUp
 	var err error
