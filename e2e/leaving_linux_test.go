@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -30,7 +31,11 @@ func TestAClosedTerminalCleansUpLikeCtrlC(t *testing.T) {
 	admin, hostPort := usersRedis(t)
 	c := prepare(t, "--strategy atomic,lua --hold 100ms --clients 500 --wait 1h --out run.json --redis "+hostPort)
 	c.Stdout, c.Stderr = closedPipe(t), closedPipe(t)
+	// Under nohup a child inherits that SIGHUP is ignored, unless its parent catches it.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
 	c.start()
+	signal.Stop(caught)
 	awaitASale(t, admin, "lockbench_*_2:*orders")
 	started := descendants(c.Process.Pid)
 	for range 2 { // from the shell, and from the kernel
