@@ -31,7 +31,7 @@ test:
 test-race:
 	$(MAKE) test TEST='$(TEST) -race' PACKAGES=1 PARALLEL=4
 
-# Every cell of the fault matrix, and the failovers of each server. RUNS=10 repeats each sale.
+# Every strategy and store, every cell of the fault matrix, and each server's failovers. RUNS=10 repeats each sale.
 RUNS ?= 1
 test-matrix:
 	LOCKBENCH_TEST_RUNS=$(RUNS) $(TEST) -parallel 4 $(call tagged,matrix)
@@ -79,8 +79,11 @@ fuzz:
 
 # .ci/run pins the version of golangci-lint. Its cache holds absolute paths, so a checkout cannot share one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
+# In one workspace, the example's module shares the slow analysis of the libraries.
+lint: export GOWORK = $(CURDIR)/bin/go.work
 lint:
-	GOGC=400 golangci-lint run --build-tags $(TAGS) ./...
+	mkdir -p bin && rm -f "$$GOWORK" && go work init "$(CURDIR)" "$(CURDIR)/examples/golock"
+	GOGC=400 golangci-lint run --build-tags $(TAGS) ./... ./examples/golock/...
 
 lint-examples:
 	$(MAKE) -C examples lint

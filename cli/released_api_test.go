@@ -3,9 +3,13 @@
 package cli
 
 import (
-	"go/importer"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"go/ast"
+	"go/parser"
 	"go/token"
-	"io"
+	"go/types"
 	"os"
 	"os/exec"
 	"path"
@@ -50,32 +54,64 @@ func changedName(message string) string {
 	return strings.NewReplacer("(", "", ")", "", "*", "").Replace(path.Base(name))
 }
 
-// publicPackages has the compiler's own view of what another module can import.
+// A listedPackage is what go list says of a package.
+type listedPackage struct {
+	ImportPath, Dir string
+	GoFiles         []string
+	ImportMap       map[string]string
+	checked         map[string]*types.Package
+}
+
+func (p listedPackage) Import(path string) (*types.Package, error) {
+	return p.checked[cmp.Or(p.ImportMap[path], path)], nil
+}
+
+// declarations skips the bodies of functions, which makes it many times quicker than the compiler.
+func (p listedPackage) declarations(positions *token.FileSet) (*types.Package, error) {
+	if p.ImportPath == "unsafe" {
+		return types.Unsafe, nil
+	}
+	var files []*ast.File
+	for _, name := range p.GoFiles {
+		file, err := parser.ParseFile(positions, filepath.Join(p.Dir, name), nil, parser.SkipObjectResolution)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	config := types.Config{Importer: p, IgnoreFuncBodies: true}
+	return config.Check(p.ImportPath, positions, files, nil)
+}
+
+// publicPackages has the type checker's view of what another module can import.
 func publicPackages(t *testing.T, root string) *apidiff.Module {
-	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./cli/...",
-		"./lockcheck/...", "./results/...", "./strategies/...", "./workload/...")
-	list.Dir, list.Stderr = root, os.Stderr
-	listed, err := list.Output()
+	list := exec.Command("go", "list", "-deps", "-json", "./cli/...", "./lockcheck/...", "./results/...",
+		"./strategies/...", "./workload/...")
+	list.Dir = root
+	list.Env = append(os.Environ(), "CGO_ENABLED=0")
+	list.Stderr = os.Stderr
+	output, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	compiled := map[string]string{}
-	for line := range strings.Lines(string(listed)) {
-		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
-		compiled[path] = file
-	}
-	reader := importer.ForCompiler(token.NewFileSet(), "gc",
-		func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
-	m := &apidiff.Module{Path: module}
-	for path, file := range compiled {
-		// A folder that has only tests has no file.
-		if file != "" && strings.HasPrefix(path, module+"/") && !strings.Contains(path+"/", "/internal/") {
-			pkg, err := reader.Import(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			m.Packages = append(m.Packages, pkg)
+	public := &apidiff.Module{Path: module}
+	checked := map[string]*types.Package{}
+	positions := token.NewFileSet()
+	// A package is listed after those that it imports.
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		listed := listedPackage{checked: checked}
+		if err := decoder.Decode(&listed); err != nil {
+			t.Fatal(err)
+		}
+		path := listed.ImportPath
+		checked[path], err = listed.declarations(positions)
+		if err != nil {
+			t.Fatal(err)
+		}
+		onlyTests := len(listed.GoFiles) == 0
+		if !onlyTests && strings.HasPrefix(path, module+"/") && !strings.Contains(path+"/", "/internal/") {
+			public.Packages = append(public.Packages, checked[path])
 		}
 	}
-	return m
+	return public
 }

@@ -1,5 +1,5 @@
-# Needs a JDK 17 with Maven, Node 20.19 or later, Python 3.10 or later, redis-server,
-# zookeeper and golangci-lint. Each example installs its libraries in its own folder; Maven
+# Needs a JDK 17 with Maven, Node 20.19 or later, Python 3.10 or later, redis-server
+# and zookeeper. Each example installs its libraries in its own folder; Maven
 # keeps them in its usual repository.
 
 .PHONY: build spring-shop redisson node-redlock redis-py kazoo tickets python-linters go lint test survey survey-shops clean
@@ -56,7 +56,6 @@ lint: redisson node-redlock tickets python-linters
 	redis-py/.venv/bin/mypy redis-py/adapter.py && redis-py/.venv/bin/mypy kazoo/adapter.py
 	cd oscar && ../redis-py/.venv/bin/mypy *.py
 	redis-py/.venv/bin/mypy --python-executable tickets/.venv/bin/python tickets/shop.py
-	cd golock && golangci-lint run --allow-parallel-runners
 
 test: redisson node-redlock redis-py kazoo spring-shop tickets
 	go test -vet=off -count=1 -parallel 3 -tags interop .
