@@ -42,6 +42,10 @@ func (f *commandFlags) readShops() {
 	if f.err == nil {
 		f.Shop = f.Shops[0]
 	}
+	if !f.given("cancel") && shop.Cancels() && !shop.AnyReply { // the flow's share means the same
+		isCancel := func(o httpshop.Operation) bool { return o.Name == httpshop.CancelName }
+		f.Cancel = shop.Flow.Operations[slices.IndexFunc(shop.Flow.Operations, isCancel)].Share
+	}
 	if !f.given("buyers") { // or else their columns must be known first
 		for _, variant := range f.Shops {
 			f.fail(variant.Check())

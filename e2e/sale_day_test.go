@@ -18,6 +18,8 @@ import (
 // A boxOffice holds a seat, and sells it on payment. Its webhook changes nothing, unless it loses an order.
 type boxOffice struct {
 	losesAnOrder, keepsRefundedSeat bool
+	// overbooks is how many seats it holds beyond those that it has.
+	overbooks int
 
 	*httptest.Server
 	mu   sync.Mutex
@@ -40,7 +42,7 @@ func (o *boxOffice) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, holds := o.held[user]
 	switch path := r.URL.Path; {
 	case path == "/hold" && (holds || order >= 0):
-	case path == "/hold" && o.free == 0:
+	case path == "/hold" && o.free == -o.overbooks:
 		fmt.Fprint(w, "sold out")
 	case path == "/hold":
 		o.free--
@@ -52,7 +54,7 @@ func (o *boxOffice) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		o.paid = append(o.paid, user)
 		fallthrough
 	case path == "/pay":
-		time.Sleep(time.Millisecond) // so that payments meet
+		time.Sleep(5 * time.Millisecond) // longer than between two arrivals, so that payments meet
 		fmt.Fprint(w, "paid")
 	case path == "/refund", path == "/webhook" && o.losesAnOrder && o.asked[path] == 3:
 		o.paid = slices.Delete(o.paid, order, order+1)
@@ -184,6 +186,33 @@ func TestAShareOfTheBuyersRunEachOperation(t *testing.T) {
 				t.Errorf("rows against requests: %q", rows)
 			}
 		})
+	}
+}
+
+func TestNeitherLeaversNorCancelsHideAnOversell(t *testing.T) {
+	t.Parallel()
+	const cancel = "operations: {cancel: {after: pay, share: 25%, steps: [{url: '/refund?user={buyer}', pause: 3s}]}}"
+	for name, c := range map[string]struct{ hold, rest string }{
+		"leavers": {hold: "leave: 25%"},
+		"cancels": {rest: cancel},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			trial := (&boxOffice{free: 18, overbooks: 2}).sell(t, "--clients 30", c.hold, "", c.rest)
+			if trial.Verdict != results.Unsafe || trial.Sold != 15 || *trial.Oversold != 2 {
+				t.Errorf("%s, with %d sold: %s", trial.Verdict, trial.Sold, trial.Evidence)
+			}
+		})
+	}
+}
+
+func TestTheFlagOutranksTheFlowsShareOfCancels(t *testing.T) {
+	t.Parallel()
+	const cancel = "operations: {cancel: {after: pay, share: 25%, steps: [{url: '/refund?user={buyer}'}]}}"
+	office := &boxOffice{free: 20}
+	trial := office.sell(t, "--clients 30 --cancel 0%", "", "", cancel)
+	if trial.Verdict != results.Safe || office.asked["/refund"] > 0 {
+		t.Errorf("%s, after %d cancels: %s", trial.Verdict, office.asked["/refund"], trial.Evidence)
 	}
 }
 

@@ -107,8 +107,10 @@ const (
 	Looking  // comes just before the arrival of an attempt that only reads the stock
 	Filled   // value: how many permits of a semaphore its coming hold has beside its own
 	Resumed  // it goes on after a pause; value: the pause's nanoseconds
-	Holding  // its buyer walks away after a step that may have taken a unit
+	Holding  // its buyer has got past a step that may have taken a unit
 	Operated // an operation begins, perhaps after its attempt; value: 256 times the person, plus its number
+	// an operation or a cancel has paused, and sends its first request; value: the person
+	Operating
 )
 
 // The values of a Released step.

@@ -69,8 +69,9 @@ type attempt struct {
 	hadCompany bool
 	// soldBefore is the sales of its item by then.
 	soldBefore int64
-	// holding marks one whose buyer walked away, perhaps with a unit.
-	untimed, holding bool
+	untimed    bool
+	// heldAt, unless zero, is when its buyer got past a step that may have taken a unit.
+	heldAt time.Duration
 	// paused is the time that its buyer took to think. It has moved scheduled and started on by as much.
 	paused             int64
 	scheduled, started int64
@@ -122,6 +123,7 @@ func New(setup Setup) *Auditor {
 		figures:    newFigures(setup),
 		replies:    tally.Replies{Silent: setup.Silent, KeepAll: setup.ListsOrders},
 	}
+	a.replies.InOrder = !slices.ContainsFunc(setup.ClockErrors, func(bound time.Duration) bool { return bound > 0 })
 	if !setup.steady() && !setup.Service {
 		a.wishes = make([]wish, setup.Clients)
 	}
@@ -150,6 +152,8 @@ func (a *Auditor) Observe(e Event) {
 		a.announce(e)
 	case workload.Operated:
 		a.replies.Operate(e.Value>>8, int(uint8(e.Value)))
+	case workload.Operating:
+		a.replies.MayReturn(e.Value, e.Item)
 	case workload.Cancelled:
 		confirmed := e.Value > 0
 		a.replies.Cancel(max(e.Value, -e.Value), e.Item, confirmed)
@@ -230,7 +234,7 @@ func (a *Auditor) step(at *attempt, e Event) {
 	case workload.Untimed:
 		at.untimed = true
 	case workload.Holding:
-		at.holding = true
+		at.heldAt = max(1, a.sinceStart(e.At))
 	case workload.Resumed:
 		at.paused += e.Value
 		at.scheduled += e.Value
@@ -330,7 +334,7 @@ func (a *Auditor) answer(at *attempt, now int64, outcome workload.Outcome) {
 // noteReply returns what a service's reply amounts to: good news that a person has had already is no sale.
 func (a *Auditor) noteReply(at *attempt, now int64, outcome workload.Outcome) workload.Outcome {
 	repeated := a.replies.Add(tally.Reply{
-		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance, Holding: at.holding,
+		Person: at.person, Item: at.item.id, Outcome: outcome, Instance: at.instance, HeldAt: at.heldAt,
 		Sent: a.sinceStart(at.started - at.paused), At: a.sinceStart(now),
 	})
 	if !repeated {

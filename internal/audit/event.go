@@ -55,7 +55,7 @@ func (e Event) StepName() string {
 		"arrived", "waiting", "acquired", "read", "worked", "wrote", "fence_refused", "conflicted",
 		"reentered", "reentry_refused", "releasing", "released", "answered", "asking", "named",
 		"routed", "cancelled", "untimed", "retried",
-		"looking", "filled", "resumed", "holding", "operated",
+		"looking", "filled", "resumed", "holding", "operated", "operating",
 	}[e.Step]
 }
 

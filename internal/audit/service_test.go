@@ -68,6 +68,12 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 	stopped := func(all ...Stoppage) serviceSale {
 		return serviceSale{"ss", units(9, 7), counted(2), steady, func(e *Ending) { e.Outside.Stoppages = all }}
 	}
+	invariants := func(strikes ...Strike) func(*Ending) {
+		return func(e *Ending) {
+			e.Outside.Invariants = true
+			e.Strikes = strikes
+		}
+	}
 	holder := Stoppage{Kind: "pause", Length: 2 * time.Second, Pace: 50 * time.Millisecond,
 		Waited: 1900 * time.Millisecond, Alone: true}
 	missed := holder
@@ -120,6 +126,9 @@ func TestAServicesVerdictIsEarned(t *testing.T) {
 		"silent, never ran out": {sale{"ooo", units(9), counted(3), silent, nil}, unsure, "last unit"},
 		"silent clicks": {sale{"oooooo", units(2, 0), counted(2), silentClicks, nil}, unsure,
 			"--list-orders"},
+		"invariants stand in": {sale{"ss", tally.Stock{}, none, steady, invariants()}, safe, "no invariant"},
+		"but see no lost order": {sale{"ss", tally.Stock{}, none, steady,
+			invariants(Strike{Server: "PostgreSQL", KeepsStock: true})}, unsure, "PostgreSQL was struck"},
 		"a holder kept its lock": {stopped(missed, holder), safe, ""},
 		"no holder was seen":     {stopped(missed, accompanied), unsure, "known to have hit a holder"},
 		"the lock passed on":     {stopped(holder, passedOn), unsure, "passed on"},

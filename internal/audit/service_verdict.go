@@ -30,12 +30,14 @@ type serviceJudge struct {
 	// unmatched counts the replies that no pattern or status claimed.
 	unmatched int64
 	cancelled bool
+	// forgetful names a server that may have lost data in a strike.
+	forgetful string
 }
 
 // judgeService fills in a service's counts, and gives its verdict.
 func (a *Auditor) judgeService(trial *results.Trial, after Ending) (results.Verdict, string) {
 	s := serviceJudge{Outside: *after.Outside, setup: a.Setup, trial: trial, unmatched: after.Unmatched,
-		cancelled: a.contest.cancelled}
+		cancelled: a.contest.cancelled, forgetful: after.struckStore()}
 	// If the sale broke off, its history may lack the end. A list with strangers in
 	// it may have other ids than those of {buyer}.
 	final := after.Spoiled == "" && s.Doubt == "" && s.Strangers == 0
@@ -72,6 +74,14 @@ func (s *serviceJudge) notCovered() string {
 	if s.Held > 0 {
 		gaps = append(gaps, "the stock lacks "+plural(s.Held, "unit")+" that buyers who walked away may hold, "+
 			"so a leak of as many could not have shown")
+	}
+	if s.TakenBack > 0 {
+		gaps = append(gaps, "the operations are taken to have given back the "+plural(s.TakenBack, "order")+
+			" of those who ran them")
+	}
+	if resold := s.Resold(); resold > 0 {
+		gaps = append(gaps, plural(resold, "buyer")+" beyond the stock bought what others gave back, so an oversell "+
+			"of as many could not have shown: also run a sale in which nobody gives a unit back")
 	}
 	if s.setup.Limits && !s.setup.repeats() {
 		gaps = append(gaps, "nobody asked twice, so the limit of one each was not tested: run a rush with --clicks 2")
@@ -142,6 +152,8 @@ func (s *serviceJudge) unreadable() string {
 	case t.Sold == 0 && unknown > 0:
 		return "nothing was sold, and " + plural(unknown, "request") + " got no clear answer: " +
 			"see the errors for the cause"
+	case t.Outcomes.Abandoned == t.Attempts && t.Attempts > 0:
+		return "every buyer walked away, so nothing was sold: lower leave"
 	case t.Sold == 0 && t.Outcomes.Sold == 0:
 		return "nothing was sold: if the service had sold out already, give --before a command that resets it"
 	case s.RowsUsedUp > 0:
@@ -192,6 +204,9 @@ func (s *serviceJudge) blindness() string {
 	case s.setup.Cancel > 0 && !stockCounted:
 		return "the stock was not counted, so a cancelled unit that never came back could not have shown: " +
 			"give --count-stock"
+	case s.forgetful != "" && !s.Counted && !stockCounted:
+		return s.forgetful + " was struck, but nothing was counted, so an order that it lost could not have shown: " +
+			"give --list-orders"
 	case !stockCounted && !lastUnitMatters && !s.Invariants:
 		return "the stock neither ran out nor was counted, so an oversell could not have shown: give --count-stock, " +
 			"or send more buyers than there are units"

@@ -1,6 +1,9 @@
 package tally
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // operations has a bit for each operation that a person ran. Those from the eighth on share one.
 type operations uint8
@@ -22,7 +25,40 @@ func (r *Replies) Operate(person int64, operation int) {
 	r.ran = reaching(r.ran, person)
 	r.heard[person] |= operated
 	r.ran[person] |= 1 << min(operation, 7)
-	r.mayHaveFreed = r.mayHaveFreed || !r.heard[person].any(sold)
+	r.holds.mayBeFreed = r.holds.mayBeFreed || !r.heard[person].any(sold)
+}
+
+// MayReturn notes that a person's unit may go back to the stock from now on.
+func (r *Replies) MayReturn(person int64, item int32) {
+	if person <= 0 || person > mostPeople {
+		return
+	}
+	r.heard = reaching(r.heard, person)
+	if r.heard[person]&(sold|mayReturn) == sold {
+		r.item(item).standing--
+	}
+	r.heard[person] |= mayReturn
+}
+
+// oversoldAtOnce counts the people beyond the stock who had a unit at one time. Whatever was
+// given back later hides them from the final counts.
+func (b *Balance) oversoldAtOnce() (people int64) {
+	if b.Stock.Units == nil || b.Stock.Guarded {
+		return 0
+	}
+	for _, item := range b.replies.items {
+		people += max(0, item.mostStanding-cmp.Or(b.Stock.PerItem, *b.Stock.Units))
+	}
+	return people
+}
+
+// Resold counts the people beyond the stock who were told sold. In a balance that agrees, theirs
+// are units that others gave back.
+func (b *Balance) Resold() int64 {
+	if b.Stock.Units == nil {
+		return 0
+	}
+	return max(0, b.toldSold-*b.Stock.Units)
 }
 
 // takenBackByRule tells whether the orders that are gone are just those of everybody who ran certain operations,
@@ -53,7 +89,11 @@ func (b *Balance) Unexplained() string {
 		return fmt.Sprintf("%d of the buyers who were told sold, and who also ran an operation, can have no order. "+
 			"That may be the operation's doing, or a lost order or an oversell. Give --list-orders, "+
 			"and if an operation gives the order back, name it cancel", b.TakenBack)
-	case b.Held > b.replies.holders:
+	case b.heldTooMany():
+		return fmt.Sprintf("%d buyers held a unit at once, from a stock of %d. Unless their holds expired within %v, "+
+			"the service oversells, and those who walked away hide it: run the sale without leave",
+			b.replies.holds.atOnce, *b.Stock.Units, shortestHold)
+	case b.Held > b.replies.holds.abandoned:
 		return Plural(b.Held, "unit") + " left the stock with no order, and may have leaked. " +
 			"If buyers who walked away hold them, give the step that takes a unit its sold-out reply"
 	case b.unpromised:

@@ -3,7 +3,37 @@ package tally
 import (
 	"strings"
 	"testing"
+
+	"github.com/lockbench/lockbench/workload"
 )
+
+func TestOnlyThoseWhoAskForAUnitCompeteForTheLast(t *testing.T) {
+	for people, want := range map[string]bool{"s s a": false, "s s f": false, "s s u": true, "s s h": true} {
+		if b := Reconcile(stock(2, 0), list(1, 2), told(people, false)); b.Contested != want {
+			t.Errorf("%s: contested is %v", people, b.Contested)
+		}
+	}
+}
+
+func TestACancelHidesNoOversellThatCameBeforeIt(t *testing.T) {
+	for _, c := range []struct {
+		inOrder, cancelsFirst bool
+		want                  int64
+	}{{true, false, 1}, {true, true, 0}, {false, false, 0}} {
+		r := &Replies{InOrder: c.inOrder}
+		r.Add(Reply{Person: 1, Outcome: workload.Sold})
+		if c.cancelsFirst {
+			r.MayReturn(1, 0)
+		}
+		r.Add(Reply{Person: 2, Outcome: workload.Sold})
+		r.MayReturn(1, 0)
+		r.Cancel(1, 0, true)
+		b := Reconcile(stock(1, 0), list(2), r)
+		if b.Oversold != c.want || b.Irreparable != (c.want > 0) || b.Resold() != 1 {
+			t.Errorf("%+v: %q, with %d resold", c, b.Describe(), b.Resold())
+		}
+	}
+}
 
 // In these sales R is a refund and W a webhook, which the balance is not told.
 func TestOperationsAndLeaversExcuseOnlyWhatTheyExplain(t *testing.T) {
@@ -40,7 +70,16 @@ func TestOperationsAndLeaversExcuseOnlyWhatTheyExplain(t *testing.T) {
 		"nobody held a unit":    {told: "a s", stock: stock(9, 7), orders: list(2), doubt: "may have leaked"},
 		"holds in a count": {told: "h h s", stock: stock(9, 7), orders: count(2),
 			doubt: "could hide in the count"},
-		"early all the same": {told: "h sW o", stock: stock(9, 7), orders: list(2), doubt: "only 1 of 9 units"},
+		"more holds than units": {told: "h h s", stock: stock(2, -1), orders: list(3),
+			fault: "1 unit oversold (beside 1 order, buyers who walked away hold 2 units)"},
+		"and lost updates":        {told: "H B H o", stock: stock(2, 0), orders: list(2), doubt: "3 buyers held"},
+		"and nothing counted":     {told: "H B H o", stock: stock(2), doubt: "3 buyers held"},
+		"one has expired by then": {told: "h b h o", stock: stock(2, 0), orders: list(2)},
+		"a job has freed one":     {told: "RH B H o", stock: stock(2, 0), orders: list(2)},
+		"a cart takes no unit":    {told: "H B B o", stock: stock(2, 0), orders: list(2, 3)},
+		"each click holds a unit": {told: "HH B o", stock: stock(3, 0), orders: list(2)},
+		"the clicks share a hold": {told: "aH B", stock: stock(9, 6), orders: list(2), fault: "1 unit leaked"},
+		"early all the same":      {told: "h sW o", stock: stock(9, 7), orders: list(2), doubt: "only 1 of 9 units"},
 	} {
 		b := Reconcile(c.stock, c.orders, told(c.told, false))
 		fault := b.Describe()

@@ -28,6 +28,8 @@ const maxCulprits = 20
 // A census is what the balance needs to know of the named people, beside their counts in it.
 type census struct {
 	promised, mayHaveOrder int64
+	// contenders counts those who got as far as asking for a unit.
+	contenders int64
 	// revocable counts those who were promised an order, and ran an operation that may have taken it back.
 	revocable int64
 	// gotNoWord counts those people, and left those among them who walked away and have no listed order.
@@ -55,6 +57,12 @@ func (b *Balance) census(listed []int64) census {
 			continue
 		}
 		b.People++
+		if h.any(sold | soldOut | limit | unknown | accepted | holding) {
+			c.contenders++
+		}
+		if h.any(sold) {
+			b.toldSold++
+		}
 		if h.mustHaveOrder() {
 			c.promised++
 		}

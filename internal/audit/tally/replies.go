@@ -13,12 +13,12 @@ type Reply struct {
 	Person  int64
 	Item    int32
 	Outcome workload.Outcome
-	// Holding marks a buyer who walked away after a step that may have taken a unit.
-	Holding bool
 	// Instance, from 1, is the one that was asked.
 	Instance int
 	// Sent and At are the times of the request and of the reply, from the sale's start.
 	Sent, At time.Duration
+	// HeldAt, unless zero, is when the buyer got past a step that may have taken a unit.
+	HeldAt time.Duration
 }
 
 // Replies are what the buyers of a sale were told. The zero value has none.
@@ -31,6 +31,8 @@ type Replies struct {
 	// KeepAll keeps the time and the instance of every person's reply. Otherwise
 	// only the first people have them, so that a long sale takes a byte a person.
 	KeepAll bool
+	// InOrder means that replies and operations are added in the order in which they really happened.
+	InOrder bool
 
 	heard    []heard      // by person
 	receipts []receipt    // by person
@@ -42,9 +44,7 @@ type Replies struct {
 	mayOrder, repeated, cancels int64
 	anyCancel                   bool
 	soldAfterSoldOut            int64
-	// holders counts the people who were Holding, and mayHaveFreed means that an operation could give such units back.
-	holders      int64
-	mayHaveFreed bool
+	holds                       holds
 }
 
 // heard has a bit for each kind of reply that a person got.
@@ -61,9 +61,12 @@ const (
 	accepted
 	cancelled
 	perhapsCancelled
-	// left is a buyer who walked away, and operated one who ran an operation.
+	// left is a buyer who walked away, and holding one who may have taken a unit along.
 	left
+	holding
+	// operated is a buyer who ran an operation, and mayReturn one who has sent a request of that or of a cancel.
 	operated
+	mayReturn
 )
 
 func (h heard) any(of heard) bool { return h&of != 0 }
@@ -92,6 +95,8 @@ type itemReplies struct {
 	promised, unknown int64
 	soldOut           bool
 	soldOutAt         time.Duration
+	// standing counts the people who were told sold, and have begun nothing that could give the unit back.
+	standing, mostStanding int64
 }
 
 const (
@@ -115,7 +120,11 @@ func (r *Replies) Add(reply Reply) (repeated bool) {
 		return false
 	}
 	item := r.item(reply.Item)
+	if kind == left && reply.HeldAt > 0 {
+		kind |= holding
+	}
 	before := r.record(reply, kind)
+	r.holds.add(reply, kind, before)
 	switch {
 	case kind == sold && before.any(sold):
 		r.heard[reply.Person] |= soldAgain
@@ -124,11 +133,13 @@ func (r *Replies) Add(reply Reply) (repeated bool) {
 		if !before.any(cancelled | perhapsCancelled) {
 			item.promised++
 		}
+		if r.InOrder && !before.any(mayReturn) {
+			item.standing++
+			item.mostStanding = max(item.mostStanding, item.standing)
+		}
 		if item.soldOut && reply.Sent > item.soldOutAt+clearlyLater {
 			r.soldAfterSoldOut++
 		}
-	case reply.Holding && !before.any(left):
-		r.holders++
 	case kind == unknown:
 		item.unknown++
 	case kind == soldOut && !item.soldOut:

@@ -68,6 +68,8 @@ type Balance struct {
 	Irreparable bool
 
 	replies *Replies
+	// toldSold counts the people who were, whatever became of their orders.
+	toldSold int64
 	// operators counts those who must have an order, by the operations that they ran.
 	operators map[operators]int64
 	// unpromised means that only a count is known, and that it has orders of buyers who walked away.
@@ -113,10 +115,13 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 			b.TurnedAway = max(0, b.TurnedAway-b.Orders)
 		}
 	}
-	b.weighStock(promised-b.TakenBack, people.listedByItem)
-	b.Held = min(b.Leaked, people.left)
-	b.Leaked -= b.Held
+	b.weighStock(promised-b.TakenBack, people)
+	b.weighHolds(people.left)
+	atOnce := b.oversoldAtOnce()
+	b.Oversold = max(b.Oversold, atOnce)
 	switch {
+	case atOnce > 0:
+		b.Irreparable = true
 	// a cancel on its way can still take an order back
 	case b.byRepliesAlone(), b.Counted && !replies.anyCancel && revocable == 0:
 		b.Irreparable = b.Oversold+b.Duplicates > 0
@@ -129,13 +134,13 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 
 func (b *Balance) byRepliesAlone() bool { return !b.Counted && len(b.Stock.Left) == 0 }
 
-func (b *Balance) weighStock(promised int64, listedByItem map[int32]int64) {
+func (b *Balance) weighStock(promised int64, people census) {
 	stock := b.Stock
 	for id, item := range b.replies.items {
 		b.Contested = b.Contested || item.soldOut
 		if stock.PerItem > 0 && !stock.Guarded {
 			// Kept apart, so that one item's surplus cannot cancel another's oversell.
-			b.Oversold += max(0, max(item.promised-b.TakenBack, listedByItem[id])-stock.PerItem)
+			b.Oversold += max(0, max(item.promised-b.TakenBack, people.listedByItem[id])-stock.PerItem)
 		}
 	}
 	if stock.Units == nil {
@@ -153,7 +158,7 @@ func (b *Balance) weighStock(promised int64, listedByItem map[int32]int64) {
 		b.Leaked = max(b.Leaked, fall-b.Orders)
 	}
 	b.RanOut = b.Orders >= units || len(stock.Left) > 0 && slices.Max(stock.Left) <= 0
-	b.Contested = b.Contested || b.RanOut && b.People > units
+	b.Contested = b.Contested || b.RanOut && people.contenders > units
 }
 
 // Agrees tells whether the stock, the orders and the replies add up.

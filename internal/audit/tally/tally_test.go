@@ -12,7 +12,8 @@ import (
 
 // told has a word for each person, and in it a letter for each reply: s is sold, o sold
 // out, l limit, u unknown, f failed, k looked, c a confirmed cancel and p an unclear one.
-// R and W are two operations, a is walking away, and h doing so with a hold.
+// R and W are two operations, a is walking away, h doing so with a hold, and b buying a hold.
+// The people come a second apart, except that H and B hold at the very start.
 func told(people string, silent bool) *Replies {
 	outcomes := map[rune]workload.Outcome{
 		's': workload.Sold, 'o': workload.SoldOut, 'l': workload.Limit, 'u': workload.Unknown, 'f': workload.Failed,
@@ -28,8 +29,16 @@ func told(people string, silent bool) *Replies {
 				r.Cancel(person, 0, letter == 'c')
 			case 'R', 'W':
 				r.Operate(person, strings.IndexRune("RW", letter))
-			case 'a', 'h':
-				r.Add(Reply{Person: person, Outcome: workload.Abandoned, Holding: letter == 'h'})
+			case 'a':
+				r.Add(Reply{Person: person, Outcome: workload.Abandoned})
+			case 'h':
+				r.Add(Reply{Person: person, Outcome: workload.Abandoned, At: at, HeldAt: at})
+			case 'b':
+				r.Add(Reply{Person: person, Outcome: workload.Sold, At: at, HeldAt: at})
+			case 'H':
+				r.Add(Reply{Person: person, Outcome: workload.Abandoned, At: at, HeldAt: 1})
+			case 'B':
+				r.Add(Reply{Person: person, Outcome: workload.Sold, At: at, HeldAt: 1})
 			default:
 				r.Add(Reply{Person: person, Outcome: outcomes[letter], Instance: 1, Sent: at, At: at})
 			}

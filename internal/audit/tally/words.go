@@ -75,7 +75,7 @@ func (b *Balance) explanation() string {
 			"give --list-orders to show that)"
 	}
 	if b.LostUpdates+b.Leaked == 0 || len(b.Stock.Left) == 0 {
-		return ""
+		return b.hiddenOversell()
 	}
 	var falls []string
 	for i, left := range b.Stock.Left {
@@ -88,27 +88,41 @@ func (b *Balance) explanation() string {
 	return fmt.Sprintf(" (the stock fell %s for %s)", strings.Join(falls, " and "), Plural(b.Orders, "order"))
 }
 
+// hiddenOversell explains one that the number of orders does not show.
+func (b *Balance) hiddenOversell() string {
+	switch {
+	case b.Oversold == 0 || b.Stock.Units == nil || b.Orders > *b.Stock.Units:
+	case b.Held > 0:
+		return fmt.Sprintf(" (beside %s, buyers who walked away hold %s)",
+			Plural(b.Orders, "order"), Plural(b.Held, "unit"))
+	case b.TakenBack > 0 || b.replies.anyCancel:
+		return " (before any of those buyers gave a unit back)"
+	}
+	return ""
+}
+
 // SoldOutEarly describes buyers who were told sold out while there should have been
 // units. Then the stock was not what it was taken for, or units were held back.
 func (b *Balance) SoldOutEarly(items int) string {
 	r := b.replies
 	stock := b.Stock
+	held := r.holds.abandoned
 	// A unit may have come back after others were refused.
-	if stock.Units == nil || r.anyCancel || r.mayHaveFreed || b.TakenBack > 0 {
+	if stock.Units == nil || r.anyCancel || r.holds.mayBeFreed || b.TakenBack > 0 {
 		return ""
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.items)) {
 		item := r.items[id]
 		switch {
 		case !item.soldOut:
-		case stock.PerItem > 0 && item.promised+item.unknown+r.holders < stock.PerItem:
+		case stock.PerItem > 0 && item.promised+item.unknown+held < stock.PerItem:
 			return fmt.Sprintf("buyers were told that item %d was sold out, but only %d of its %d units were sold", id,
 				item.promised, stock.PerItem)
-		case items == 1 && b.Orders+r.holders < *stock.Units:
+		case items == 1 && b.Orders+held < *stock.Units:
 			return fmt.Sprintf("buyers were told sold out, but only %d of %d units were sold", b.Orders, *stock.Units)
 		}
 	}
-	if r.soldAfterSoldOut > r.holders {
+	if r.soldAfterSoldOut > held {
 		return Plural(r.soldAfterSoldOut, "unit") + " went to buyers who came after others had been told sold out"
 	}
 	return ""

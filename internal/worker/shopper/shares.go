@@ -1,7 +1,6 @@
 package shopper
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -13,17 +12,28 @@ import (
 // notPicked is what a draw gives the people outside a share.
 const notPicked = -1
 
-// sharedOperations are those that the sale runs.
+// sharedOperations are those that the sale runs. It writes --cancel into the worker's copy of the flow.
 func sharedOperations(plan wire.Plan) (shared []httpshop.Operation) {
-	for _, operation := range plan.Shop.AsFlow().Operations {
-		if operation.Name == httpshop.CancelName && operation.Run == nil {
-			operation.Share = cmp.Or(plan.Cancel, operation.Share)
+	operations := plan.Shop.AsFlow().Operations
+	for i := range operations {
+		operation := &operations[i]
+		if operation.Name == httpshop.CancelName && plan.Shop.Cancels() && !plan.Shop.AnyReply {
+			operation.Share = plan.Cancel
 		}
 		if operation.Share > 0 {
-			shared = append(shared, operation)
+			shared = append(shared, *operation)
 		}
 	}
 	return shared
+}
+
+func takingStep(steps []httpshop.Step) int {
+	if !slices.ContainsFunc(steps, func(s httpshop.Step) bool { return s.Leave > 0 }) {
+		return -1
+	}
+	return slices.IndexFunc(steps, func(s httpshop.Step) bool {
+		return (&httpshop.Flow{Steps: []httpshop.Step{s}}).Tells()
+	})
 }
 
 func (s *Seller) leaves(p *person, step int) bool {

@@ -35,6 +35,8 @@ type Seller struct {
 
 	steps []httpshop.Step
 	race  int
+	// takes is the first step that can be sold out, and so may take a unit. It is -1 if nobody walks away.
+	takes int
 	// shared are the operations with a share. draws counts the people for whom each lot has been drawn.
 	shared []httpshop.Operation
 	draws  *board.Draws
@@ -50,6 +52,7 @@ func Open(ctx context.Context, plan wire.Plan, meter *strategies.Meter) (_ *Sell
 		Plan: plan, steps: plan.Shop.AsFlow().Steps, race: plan.Shop.RacingStep(), shared: sharedOperations(plan),
 		draws: new(board.Draws), Broken: make(chan error, 1),
 	}
+	s.takes = takingStep(s.steps)
 	config := *s.Shop
 	config.TLSCA = s.TLSCA
 	s.client, err = httpshop.Open(config, httpshop.Options{
@@ -131,6 +134,9 @@ func (s *Seller) Sell(ctx context.Context, attempt *workload.Attempt) (workload.
 	t.visit = t.visit.Clone()
 	if t.result.Ended {
 		attempt.Saw(workload.Untimed, 0)
+	}
+	if attempt.Buyer%max(1, s.Clicks) == 0 { // the clicks share what was held before the barrier
+		t.noteHold(0)
 	}
 	t.operate(t.visit, 0, t.next) // they have waited at the barrier too
 	return t.goOn(ctx)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"syscall"
 	"time"
 
@@ -58,10 +59,18 @@ func (t *trip) goOn(ctx context.Context) (workload.Outcome, error) {
 		if from < t.race {
 			t.noteLuck()
 		}
+		t.noteHold(from)
 		t.operate(t.visit, from, t.next)
 	}
 	t.finish()
 	return t.result.Outcome, t.result.Err
+}
+
+// noteHold tells the audit if the steps from one on have taken a unit, where buyers may walk away with it.
+func (t *trip) noteHold(from int) {
+	if from <= t.takes && t.takes < t.next {
+		t.attempt.Saw(workload.Holding, 0)
+	}
 }
 
 // timeToThink is the same for each click of a person, so that they stay together.
@@ -120,10 +129,6 @@ func (t *trip) finish() {
 	}
 	if t.result.Outcome == workload.Abandoned {
 		t.attempt.Saw(workload.Untimed, 0)
-		// A step that can be sold out is one that takes a unit.
-		if (&httpshop.Flow{Steps: t.steps[:t.next]}).Tells() {
-			t.attempt.Saw(workload.Holding, 0)
-		}
 	}
 	if t.result.Outcome.IsAnswer() {
 		t.hangUp()
@@ -176,6 +181,15 @@ func (t *trip) start(visit *httpshop.Visit, operation int, name string) {
 	cancels := name == httpshop.CancelName && t.Shop.Cancels() && !t.Shop.AnyReply
 	if !cancels {
 		t.attempt.Saw(workload.Operated, person<<8|int64(operation))
+	}
+	// It can give no unit back during its first pause.
+	begin := sync.OnceFunc(func() { t.attempt.Saw(workload.Operating, person) })
+	visit.Watch = func(string) func(httpshop.Reply) {
+		begin()
+		return func(httpshop.Reply) {}
+	}
+	if t.shared[operation].Run != nil {
+		begin()
 	}
 	t.operations.Go(func() error {
 		result := visit.Operate(context.Background(), instance, name)

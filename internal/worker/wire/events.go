@@ -39,7 +39,7 @@ func DecodeEvents(events []audit.Event, batch []byte, worker int32, offset int64
 		if e.Step == workload.Arrived {
 			e.Value -= offset
 		}
-		known := e.Step <= workload.Operated || e.Step == audit.StallBegan || e.Step == audit.StallEnded ||
+		known := e.Step <= workload.Operating || e.Step == audit.StallBegan || e.Step == audit.StallEnded ||
 			e.Step == audit.Numbered
 		if !known || e.Buyer < 0 || e.Item < 0 ||
 			e.Step == workload.Answered && (e.Value < 0 || e.Value > int64(workload.Abandoned)) {
