@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/lockbench/lockbench/internal/sys/placeholder"
 	"github.com/lockbench/lockbench/internal/sys/secret"
 )
 
@@ -19,6 +21,8 @@ type step struct {
 	requests []*request
 	judge
 	captures []capture
+	// skips is a name that an operation uses, and only a later step of the purchase captures.
+	skips string
 	tally
 }
 
@@ -78,6 +82,13 @@ func (c Config) compile() (*program, error) {
 				return nil, err
 			}
 			p.operations[o.Name] = append(p.operations[o.Name], compiled)
+		}
+		for _, name := range placeholder.Names(strings.Join(append(textsOf(o.Steps), o.Run...), " ")) {
+			for i, s := range p.purchase {
+				if slot := indexOf(known.names, name); knownAfter[i] <= slot && slot < knownAfter[len(knownAfter)-1] {
+					s.skips = name
+				}
+			}
 		}
 		known.names = append(known.names, own.names[len(known.names):]...)
 	}

@@ -114,14 +114,18 @@ func (c Config) Thinking() (longest time.Duration) {
 
 // Texts lists the parts of the requests and commands, but for URLs, in which a {name} may stand.
 func (c Config) Texts() []string {
-	texts := slices.Clone(c.Headers)
-	for _, s := range c.AsFlow().AllSteps() {
-		texts = append(append(texts, s.URL, s.Body), s.Headers...)
-	}
+	texts := slices.Concat(c.Headers, textsOf(c.AsFlow().AllSteps()))
 	for _, o := range c.AsFlow().Operations {
 		for _, name := range c.Flow.outsideNames(o.Run) {
 			texts = append(texts, "{"+name+"}")
 		}
+	}
+	return texts
+}
+
+func textsOf(steps []Step) (texts []string) {
+	for _, s := range steps {
+		texts = append(append(texts, s.URL, s.Body), s.Headers...)
 	}
 	return texts
 }

@@ -81,6 +81,30 @@ func TestAPurchaseStopsAtAnyPointForAnOperation(t *testing.T) {
 	}
 }
 
+func TestAnOperationIsNotSentWithoutWhatASkippedStepCaptures(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "placed") })
+	order := Capture{Name: "order", Source: "json", Query: "id"}
+	for url, wantSent := range map[string]bool{"/refund/{order}": false, "/refund/{buyer}": true} {
+		shop, err := Open(Config{URLs: []string{s.URL}, Flow: &Flow{
+			Steps: []Step{
+				{Name: "try", URL: "/try", Sold: sells},
+				{Name: "poll", URL: "/poll", Sold: sells, Captures: []Capture{order}},
+			},
+			Operations: []Operation{{Name: "refund", After: []int{1}, Steps: []Step{{Name: "refund", URL: url}}}},
+		}}, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = shop.Close() })
+		visit := shop.NewVisit([]string{"1"}, 0)
+		bought := visit.Buy(t.Context(), 0)
+		refund := visit.Operate(t.Context(), 0, "refund")
+		if bought.Outcome != workload.Sold || (refund.Err == nil) != wantSent {
+			t.Errorf("%s: %+v, then %+v", url, bought, refund)
+		}
+	}
+}
+
 func TestAWatchSeesEveryRequestAndItsTimeIsNotTheServices(t *testing.T) {
 	t.Parallel()
 	const wait = time.Second

@@ -249,6 +249,9 @@ func (w *walk) conclude(s *step, found *rule, mistake error) Result {
 	case found != nil:
 		result.Ended = true
 		result.Outcome = found.outcome
+		if uncaptured == nil && s.skips != "" {
+			uncaptured = fmt.Errorf("sold before a later step could capture {%s}", s.skips)
+		}
 		if uncaptured != nil && found.outcome == workload.Sold {
 			w.uncaptured = s.named(fmt.Errorf("%s answered %w", w.address(), uncaptured))
 		}
