@@ -74,7 +74,7 @@ func addEntry(known *catalog.Catalog, entry catalog.Entry) error {
 	case name == "" || name != strings.TrimSpace(name) || strings.Contains(name, ","):
 		return fmt.Errorf("%q cannot name a strategy: use a word with no comma", name)
 	case slices.ContainsFunc(append(known.Names(), all), isTaken):
-		return fmt.Errorf("the strategy name %q is taken: choose another", name)
+		return fmt.Errorf("the name %q is taken: choose another", name)
 	case !entry.Service && !entry.HasLocker():
 		return fmt.Errorf("strategy %s has no Open", name)
 	case entry.Permits != nil && entry.Shared:

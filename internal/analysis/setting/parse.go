@@ -88,13 +88,16 @@ func Duration(shortest time.Duration) Parser[time.Duration] {
 // Span reads a duration, or a range such as 1s..5s.
 func Span(shortest time.Duration) Parser[strategies.Retry] {
 	return func(text string) (strategies.Retry, error) {
-		from, to, ranged := strings.Cut(text, "..")
+		from, to, ranged := strings.Cut(strings.Replace(text, "...", "..", 1), "..")
 		if !ranged {
 			to = from
 		}
 		least, badFrom := Duration(shortest)(strings.TrimSpace(from))
 		most, badTo := Duration(shortest)(strings.TrimSpace(to))
 		err := cmp.Or(badFrom, badTo)
+		if err != nil && !ranged {
+			err = fmt.Errorf("%w; a range is written 1s..5s", err)
+		}
 		if err == nil && most < least {
 			err = fmt.Errorf("%q has the longer pause first; write %s..%s", text, most, least)
 		}

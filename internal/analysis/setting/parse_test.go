@@ -25,6 +25,7 @@ func TestValuesAreTakenAsPeopleTypeThem(t *testing.T) {
 	same(0.125)(Share("12.5 %"))
 	same(time.Duration(0))(Duration(0)("0"))
 	same(strategies.Retry{Min: 100 * time.Microsecond, Max: time.Second})(Span(time.Microsecond)("100µs .. 1s"))
+	same(strategies.Retry{Min: time.Millisecond, Max: 5 * time.Second})(Span(time.Microsecond)("1ms...5s"))
 	same(strategies.Retry{Min: time.Second, Max: time.Second})(Span(time.Microsecond)("1s"))
 	same([]string{"lua", "none"})(ListOf(OneOf("strategy", "none", "lua"))(" LUA , None"))
 }
