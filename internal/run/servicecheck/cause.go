@@ -87,15 +87,19 @@ func (p *play) subjectOf(r *request) string {
 	written := only(r.subjects, func(name string) bool {
 		return !r.tap.IsSQL() || p.lens.written[name] || slices.Contains(changed, name)
 	})
-	for _, name := range written {
-		if slices.Contains(differing, name) {
-			return name
-		}
-	}
+	likely := slices.Concat(only(written, func(name string) bool { return slices.Contains(differing, name) }), written)
 	hidden := only(slices.Concat(p.held.subjects, differing), func(name string) bool {
 		return slices.Contains(changed, name)
 	})
-	return slices.Concat(written, hidden, r.subjects, []string{cmp.Or(r.Object, r.tap.Name)})[0]
+	if r.reads && !p.readsStill(r) { // a read can only go stale where the other writes
+		suspects := likely
+		if len(suspects) == 0 {
+			suspects = slices.Concat(hidden, changed)
+		}
+		lines := p.lines()
+		likely = append(only(suspects, func(name string) bool { return p.overwrites(lines, name) }), likely...)
+	}
+	return slices.Concat(likely, hidden, r.subjects, []string{cmp.Or(r.Object, r.tap.Name)})[0]
 }
 
 func (r *request) writes(name string) bool {

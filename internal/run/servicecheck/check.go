@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -111,26 +110,17 @@ type Check struct {
 // New starts nothing yet.
 func New(config Config) *Check {
 	c := &Check{
-		Config:  config,
-		fleet:   servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers),
-		traffic: &traffic{names: map[string]bool{}, idle: map[string]*request{}},
-		stocked: map[int64]*sale{},
-		scripts: map[action]*script{},
-		lens: &lens{
-			volatile: map[field]bool{},
-			words:    map[string]int{},
-			seen:     map[string]bool{},
-			written:  map[string]bool{},
-		},
+		Config:       config,
+		fleet:        servers.NewFleet("lockbench_"+strings.ToLower(rand.Text()[:10]), config.Servers),
+		traffic:      &traffic{names: map[string]bool{}, idle: map[string]*request{}},
+		stocked:      map[int64]*sale{},
+		scripts:      map[action]*script{},
+		lens:         newLens(config.Description().Ignore),
 		listenedFor:  map[string]bool{},
 		serialRuns:   map[lineup][]*play{},
 		soldOut:      map[lineup][]ending{},
 		proven:       map[string]bool{},
 		brokenAnyway: map[string]bool{},
-	}
-	for _, entry := range config.Description().Ignore {
-		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(entry.Pattern))
-		c.lens.ignore = append(c.lens.ignore, regexp.MustCompile("(?is)^"+glob+"$"))
 	}
 	c.search = search.New(search.Config[experiment, *play]{
 		Promises: config.Promises,

@@ -79,6 +79,36 @@ func TestOnlyWhatDoesNotDifferAnywayIsADifference(t *testing.T) {
 			"@hold:-xYz: > value=1 | @held: > qwe=", "@hold:abc_d: > value=1 | @held: > rty=",
 			"@hold:7f: > value=1 | @held: > u1=", "",
 		},
+		"a clock that has not ticked, and then has": {
+			"holds: > id=1 at=2030-01-01T09:15:00Z", "", "holds: > id=1 at=2030-01-01T09:15:02.5Z", "",
+		},
+		"two appointments at one time": {
+			"visit: > id=1 at=2030-01-01T09:00:00 | visit: > id=2 at=2030-01-01T09:30:00", "",
+			"visit: > id=1 at=2030-01-01T09:00:00 | visit: > id=2 at=2030-01-01T09:00:00", "visit.at",
+		},
+		"a lost renewal, counted from the clock": {
+			"plan: > id=1 to=2030-03-01T09:00:00", "plan: > id=1 to=2030-03-01T09:00:01",
+			"plan: > id=1 to=2030-02-01T09:00:02", "plan.to",
+		},
+		"a date that is random": {"plan: > id=1 to=2030-01-01", "plan: > id=1 to=2030-05-05",
+			"plan: > id=1 to=2030-09-09", ""},
+		"a lost element of an array": {
+			"cart: id=1 of={} > id=1 of={a,b}", "cart: id=1 of={} > id=1 of={c,d}", "cart: id=1 of={} > id=1 of={e}",
+			"cart.of",
+		},
+		"a token and its copy": {
+			"keys: id=1 k=a > id=1 k=aaaaaaaaaaaaaaaa | @key: value=a > value=aaaaaaaaaaaaaaaa",
+			"keys: id=1 k=a > id=1 k=bbbbbbbbbbbbbbbb | @key: value=a > value=bbbbbbbbbbbbbbbb",
+			"keys: id=1 k=a > id=1 k=cccccccccccccccc | @key: value=a > value=dddddddddddddddd", "key.value keys.k",
+		},
+		"the names of the instances": {
+			"job: > by=aaaaaaaaaaaaaaaa for=bbbbbbbbbbbbbbbb", "job: > by=bbbbbbbbbbbbbbbb for=aaaaaaaaaaaaaaaa",
+			"job: > by=aaaaaaaaaaaaaaaa for=aaaaaaaaaaaaaaaa", "",
+		},
+		"a version from a sequence": {
+			"docs: > id=2 v=5 | docs: id=1 v=1 > id=1 v=6", "docs: > id=2 v=7 | docs: id=1 v=1 > id=1 v=8",
+			"docs: > id=2 v=9 | docs: id=1 v=1 > id=1 v=12", "",
+		},
 		"a list in another order": {"@q: 0=a > 0=a 1=b 2=c", "", "@q: 0=a > 0=c 1=b 2=a", ""},
 		"another amount": {`bank /pay: > body={"sum":5}`, "", `bank /pay: > body={"sum":9}`,
 			"bank /pay.body.sum"},

@@ -124,9 +124,6 @@ func (c *Check) survey(requests []*request) {
 		name := bareName(table.Name)
 		plain, twice := tables[name]
 		tables[name] = table.Plain && (plain || !twice)
-		for _, column := range table.Times {
-			c.lens.volatile[field{table.Name, column}] = true
-		}
 	}
 	if len(tables) != len(c.traffic.tables) {
 		c.traffic.readBefore.Clear()

@@ -255,8 +255,8 @@ func (c *Check) learn(first, again *play) error {
 	if differences == nil {
 		return nil
 	}
-	err := untested("the same requests ended differently after a reset, in %s, so the service keeps state somewhere "+
-		"else. Give --before a command that resets all of it, or list what may differ under ignore",
+	err := untested("the same requests ended differently after a reset, in %s. If the service keeps state somewhere "+
+		"else, give --before a command that resets all of it. If that is only chance, list it under ignore",
 		display.List(namesOf(differences), 3))
 	if !c.restores { // the counts can still be judged
 		return c.search.Excuse(err, serial)

@@ -91,14 +91,18 @@ func (t *traffic) readSQL(r *request) {
 		return
 	}
 	r.reads = r.Verb == "SELECT" && !locksOrWrites.MatchString(r.Shape)
+	var mentioned []string // these come last, since a column may be named like a table
 	for _, match := range sqlName.FindAllStringSubmatch(r.Shape, -1) {
 		name, named, called := strings.ToLower(match[2]), match[1] != "", match[3] != ""
 		_, known := t.tables[name]
-		if (known || named) && !slices.Contains(r.subjects, name) {
+		if named {
 			r.subjects = append(r.subjects, name)
+		} else if known {
+			mentioned = append(mentioned, name)
 		}
 		r.reads = r.reads && (!called || slices.Contains(pure, name))
 	}
+	r.subjects = withoutRepeats(append(r.subjects, mentioned...))
 	// In PostgreSQL, DO runs a block.
 	r.plumbing = plumbing.MatchString(r.Shape) || r.Shape == "DO ?" && r.tap.Server == strategies.MySQL
 	r.locks = rowLock.FindString(r.Shape)

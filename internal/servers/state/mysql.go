@@ -78,7 +78,6 @@ WITH typed AS (
 	SELECT MD5(CONCAT(table_schema, '/', table_name)) AS id, JSON_QUOTE(column_name) AS name,
 		ordinal_position AS position, CONCAT('´', REPLACE(column_name, '´', '´´'), '´') AS quoted,
 		column_key = 'PRI' AS keyed, extra NOT REGEXP '(VIRTUAL|STORED) GENERATED' AS kept,
-		data_type REGEXP '^(date|time)' AS timed,
 		CONCAT('IFNULL(', REPLACE(CASE
 			WHEN data_type REGEXP 'binary|blob|geom|point|linestring|polygon' THEN 'CONCAT("x''", HEX(?), "''")'
 			WHEN data_type REGEXP 'int$|decimal|double|bit' THEN 'CONVERT(? + 0 USING utf8mb4)'
@@ -91,7 +90,6 @@ WITH typed AS (
 		table_schema = DATABASE())),
 grouped AS (
 	SELECT id, GROUP_CONCAT(name ORDER BY position) AS names,
-		GROUP_CONCAT(IF(timed, name, NULL) ORDER BY position) AS times,
 		GROUP_CONCAT(IF(kept, name, NULL) ORDER BY position) AS kept_names,
 		IF(MAX(keyed AND NOT kept), NULL, GROUP_CONCAT(IF(keyed, name, NULL) ORDER BY position)) AS key_names,
 		GROUP_CONCAT(IF(kept, quoted, NULL) ORDER BY position) AS list,
@@ -127,8 +125,8 @@ named AS (
 		CONCAT('´', REPLACE(table_schema, '´', '´´'), '´.´', REPLACE(table_name, '´', '´´'), '´') AS quoted,
 		CONCAT('event_object_schema = ', QUOTE(table_schema), ' AND event_object_table = ', QUOTE(table_name)) AS its
 	FROM information_schema.tables WHERE table_type NOT IN ('SEQUENCE', 'SYSTEM VIEW', 'TEMPORARY'))
-SELECT CONCAT('{"Columns": [', names, '], "Times": ', IFNULL(CONCAT('[', times, ']'), 'null'),
-	', "Values": [', IFNULL(kept_names, ''), '], "Key": ', IFNULL(CONCAT('[', key_names, ']'), 'null'),
+SELECT CONCAT('{"Columns": [', names,
+	'], "Values": [', IFNULL(kept_names, ''), '], "Key": ', IFNULL(CONCAT('[', key_names, ']'), 'null'),
 	', "Cascades": [', IFNULL(children, ''), '],', SUBSTRING(JSON_OBJECT(
 		'ID', id, 'Name', name, 'Root', name, 'Or', IF(by_key IS NULL, ',', ' OR '),
 		'Stored', based = 1, 'Plain', based = 1, 'Watchable', engine <=> 'InnoDB', 'Watched', triggers <=> 3,

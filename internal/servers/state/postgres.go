@@ -48,7 +48,7 @@ WITH named AS (
 SELECT json_build_object(
 	'ID', c.oid::text, 'Name', name, 'Version', concat_ws(' ', c.oid, relfilenode, ours.xmin),
 	'Root', coalesce((SELECT name FROM named root WHERE root.oid = pg_partition_root(c.oid)), name),
-	'Columns', names, 'Times', times, 'Values', stored, 'Key', CASE WHEN key <@ stored THEN key END, 'Or', ',',
+	'Columns', names, 'Values', stored, 'Key', CASE WHEN key <@ stored THEN key END, 'Or', ',',
 	'Parts', ARRAY['{table}', quoted, '{own}', 'ONLY ' || quoted, '{key}', 'quote_literal(ctid)', '{match}', 'ctid IN',
 		'{columns}', list, '{row}', literals],
 	'Stored', relkind = 'r', 'Watchable', relkind = 'r', 'Watched', ours.tgenabled = 'A',
@@ -60,12 +60,12 @@ SELECT json_build_object(
 				|| CASE tgenabled WHEN 'A' THEN 'ALWAYS' ELSE 'REPLICA' END || ' TRIGGER ' || quote_ident(tgname)]))
 		FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R') AND tgname <> 'lockbench_state'))
 FROM named c LEFT JOIN pg_trigger ours ON tgrelid = c.oid AND tgname = 'lockbench_state', LATERAL (
-	SELECT array_agg(attname) AS names, array_agg(attname) FILTER (WHERE timed) AS times,
+	SELECT array_agg(attname) AS names,
 		array_agg(attname) FILTER (WHERE kept) AS stored, array_agg(attname) FILTER (WHERE keyed) AS key,
 		string_agg(quote_ident(attname), ',') FILTER (WHERE kept) AS list,
 		string_agg('quote_nullable(' || quote_ident(attname) || '::text)', $$ || ',' || $$)
 			FILTER (WHERE kept) AS literals
-	FROM (SELECT attname, attgenerated = '' AS kept, typcategory = 'D' AS timed,
+	FROM (SELECT attname, attgenerated = '' AS kept,
 			EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'
 				AND attnum = ANY (conkey)) AS keyed
 		FROM pg_attribute JOIN pg_type t ON t.oid = atttypid

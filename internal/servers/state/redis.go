@@ -265,6 +265,9 @@ func fields(parts []string) map[string]string {
 	for field := range slices.Chunk(parts[partFields:], 2) {
 		all[field[0]] = field[1]
 	}
+	if parts[partTTL] != "0" {
+		all["(expires)"] = "yes"
+	}
 	return all
 }
 

@@ -67,7 +67,7 @@ func (r redisRig) dumpKeys() (lines []string) {
 			}
 			lines = append(lines, fmt.Sprint(database, key, c.Get(ctx, key).Val(), c.HGetAll(ctx, key).Val(),
 				c.LRange(ctx, key, 0, -1).Val(), c.SMembersMap(ctx, key).Val(),
-				c.ZRangeWithScores(ctx, key, 0, -1).Val(), entries))
+				c.ZRangeWithScores(ctx, key, 0, -1).Val(), entries, c.TTL(ctx, key).Val() > 0))
 		}
 	}
 	slices.Sort(lines)
@@ -106,7 +106,7 @@ func TestAKeysChangeHasItsContent(t *testing.T) {
 		r.do(t, "FLUSHALL", "SET s 1", "SET gone 1", "SET same 1")
 		s := r.open(t, true)
 		saved := save(t, s)
-		r.do(t, "INCR s", "DEL gone", "EXPIRE same 100", "HSET h f v", "ZADD z 1.5 m", "SADD set m", "RPUSH l a b",
+		r.do(t, "INCR s", "DEL gone", "SET same 1", "HSET h f v", "ZADD z 1.5 m", "SADD set m", "RPUSH l a b",
 			"XADD x * f v g w")
 		wantChanges(t, saved, "s[] [value:1]>[value:2]", "gone[] [value:1]>[]", "h[] []>[f:v]", "z[] []>[m:1.5]",
 			"set[] []>[m:]", "l[] []>[0:a 1:b]", "x[] []>[0:f v g w]")
@@ -141,16 +141,17 @@ func TestEveryKeyOfManyIsSaved(t *testing.T) {
 	}
 }
 
-func TestExpiryIsRestoredAndIsNoChange(t *testing.T) {
+func TestExpiryIsRestoredAndOnlyHavingOneIsAChange(t *testing.T) {
 	r := newRedisRig(t)
-	r.do(t, "SET deleted 1 EX 50", "SET persisted 1 EX 1000", "SET lasting 1")
+	r.do(t, "SET deleted 1 EX 50", "SET persisted 1 EX 1000", "SET lasting 1", "SET renewed 1 EX 1000")
 	s := r.open(t, true)
 	save(t, s)
 	r.do(t, "SET brief 1 PX 500")
 	saved := save(t, s)
-	r.do(t, "DEL deleted", "PERSIST persisted", "EXPIRE lasting 100")
+	r.do(t, "DEL deleted", "PERSIST persisted", "EXPIRE lasting 100", "EXPIRE renewed 2000")
 	eventually(t, "the key expired", func() bool { return r.send(0, "GET brief").Err() != nil })
-	wantChanges(t, saved, "deleted[] [value:1]>[]")
+	wantChanges(t, saved, "deleted[] [(expires):yes value:1]>[]", "lasting[] [value:1]>[(expires):yes value:1]",
+		"persisted[] [(expires):yes value:1]>[value:1]")
 	wantRestored(t, saved)
 	for key, want := range map[string][2]int{"deleted": {1, 50}, "persisted": {900, 1000}, "lasting": {-1, -1}} {
 		if ttl, _ := r.send(0, "TTL "+key).Int(); ttl < want[0] || ttl > want[1] {

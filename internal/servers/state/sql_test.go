@@ -254,8 +254,8 @@ func TestTablesSayWhichArePlain(t *testing.T) {
 				twice int GENERATED ALWAYS AS (2 * id) STORED);;
 			CREATE VIEW recent AS SELECT id FROM other.holds`)
 		want := []Table{
-			{r.Kind, "other.holds", []string{"id", "day", "at", "twice"}, []string{"day", "at"}, true},
-			{r.Kind, "recent", []string{"id"}, nil, false},
+			{r.Kind, "other.holds", []string{"id", "day", "at", "twice"}, true},
+			{r.Kind, "recent", []string{"id"}, false},
 		}
 		if r.Kind == strategies.Postgres {
 			r.exec(t, `CREATE TABLE s (id int) PARTITION BY LIST (id); CREATE TABLE t PARTITION OF s DEFAULT;
@@ -263,7 +263,7 @@ func TestTablesSayWhichArePlain(t *testing.T) {
 				CREATE RULE nothing AS ON DELETE TO v DO INSTEAD NOTHING;
 				CREATE TABLE w (id int); CREATE TABLE x () INHERITS (w)`)
 			for _, name := range strings.Fields("s t u v w x") {
-				want = append(want, Table{r.Kind, name, []string{"id"}, nil, false})
+				want = append(want, Table{r.Kind, name, []string{"id"}, false})
 			}
 		}
 		s := r.open(t, true)

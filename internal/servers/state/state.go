@@ -48,7 +48,7 @@ type Change struct {
 	// Key lists the columns of the primary key.
 	Key []string
 	// Before and After are by column, with NULL as "NULL". They are nil where the row or key is absent.
-	// Generated columns are left out.
+	// Generated columns are left out. Of a key's expiry they tell only that there is one.
 	Before, After map[string]string
 }
 
@@ -57,8 +57,6 @@ type Table struct {
 	Server  strategies.Server
 	Name    string
 	Columns []string
-	// Times are the columns of a date or time type.
-	Times []string
 	// Plain is a base table whose reading reads nothing else: it has no partitions, inheritance, policy or rule.
 	// If it is tracked, it is also known that nobody had written to it by the last save, restore or look for changes.
 	Plain bool
