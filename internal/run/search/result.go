@@ -70,7 +70,8 @@ func (s *Search[E, R]) doubt(promise string, interrupted bool) string {
 	for _, f := range s.suspects {
 		// What no slow machine can cause did happen, however rare it is.
 		if f.inVain() && f.breaks(promise) && (!f.Timed || f.cleared < repeats-1) {
-			unsettled := "its repeats did not settle that. Run the check again, on a machine that is not busy"
+			unsettled := "its repeats did not settle that. Run the check again, on a machine that is not busy, " +
+				"and with no random choice of rows or keys"
 			return fmt.Sprintf(seemed, f.Experiment, unsettled, f.Evidence)
 		}
 	}

@@ -28,6 +28,15 @@ func (p *play) lines() (lines []line) {
 			lines = append(lines, line{r, owners[r.Connection]})
 		}
 	}
+	// A poll that begins a transaction and finds work belongs with that work.
+	next := map[int64]line{}
+	for i, l := range slices.Backward(lines) {
+		work, goesOn := next[l.Connection]
+		if l.side == jobSide && l.begun && goesOn && !work.begun && work.ends == nil {
+			lines[i].side = work.side
+		}
+		next[l.Connection] = lines[i]
+	}
 	return lines
 }
 
