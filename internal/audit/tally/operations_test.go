@@ -15,6 +15,12 @@ func TestOnlyThoseWhoAskForAUnitCompeteForTheLast(t *testing.T) {
 	}
 }
 
+func TestAStockBelowZeroMayStillBeMended(t *testing.T) {
+	if b := Reconcile(stock(2, -1), list(3), told("h h s", false)); b.Oversold != 1 || b.Irreparable {
+		t.Errorf("%q, irreparable %v", b.Describe(), b.Irreparable)
+	}
+}
+
 func TestACancelHidesNoOversellThatCameBeforeIt(t *testing.T) {
 	for _, c := range []struct {
 		inOrder, cancelsFirst bool

@@ -116,7 +116,6 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 		}
 	}
 	b.weighStock(promised-b.TakenBack, people)
-	b.weighHolds(people.left)
 	atOnce := b.oversoldAtOnce()
 	b.Oversold = max(b.Oversold, atOnce)
 	switch {
@@ -128,6 +127,7 @@ func Reconcile(stock Stock, orders Orders, replies *Replies) Balance {
 	case stock.Units != nil:
 		b.Irreparable = promised-revocable > *stock.Units
 	}
+	b.weighHolds(people.left) // only now, since a late write can mend a stock below zero
 	b.Culprits = b.blame(people)
 	return b
 }
