@@ -24,7 +24,7 @@ PACKAGES = 4
 PARALLEL = 8
 SLOWEST = ./internal/run/check ./strategies/... ./internal/run/servicecheck ./internal/servers/... ./internal/worker/...
 test:
-	$(TEST) -toolexec nice -p $(PACKAGES) -parallel $(PARALLEL) $(SLOWEST) $$(go list ./... | grep -v /e2e$$)
+	$(TEST) -toolexec 'env GOGC=400 nice' -p $(PACKAGES) -parallel $(PARALLEL) $(SLOWEST) $$(go list ./... | grep -v /e2e$$)
 	$(TEST) -parallel $(PARALLEL) ./e2e
 
 # Apart from test, since it compiles every dependency a second time.
